@@ -1,0 +1,142 @@
+//! The two CRCs that Kafka uses, and the search for the one bit that explains a mismatch.
+
+/// Which CRC guards the bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Crc {
+    /// CRC-32C: v2 batches and producer snapshots.
+    Castagnoli,
+    /// Plain CRC-32: v0 and v1 messages.
+    Ieee,
+}
+
+/// The one bit whose flip explains a mismatch. Bit 0 is the least significant of its byte.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Flip {
+    /// In the big-endian checksum field itself.
+    InChecksum { byte: usize, bit: u8 },
+    /// In the bytes that the checksum covers.
+    InData { byte: usize, bit: u8 },
+}
+
+impl Crc {
+    #[inline]
+    pub(crate) fn of(self, bytes: &[u8]) -> u32 {
+        self.append(0, bytes)
+    }
+
+    /// Continues the checksum `so_far` over more bytes.
+    #[inline]
+    pub(crate) fn append(self, so_far: u32, bytes: &[u8]) -> u32 {
+        match self {
+            Crc::Castagnoli => {
+                short::append(so_far, bytes).unwrap_or_else(|| crc32c::crc32c_append(so_far, bytes))
+            }
+            Crc::Ieee => {
+                let mut hasher = crc32fast::Hasher::new_with_initial(so_far);
+                hasher.update(bytes);
+                hasher.finalize()
+            }
+        }
+    }
+
+    /// Finds the single flipped bit that turns `stored` into `computed` over `len` bytes.
+    ///
+    /// A CRC is linear, so the difference depends only on the flipped bit's distance from the end.
+    /// Random damage matches some bit by chance about once in 2^29 / `len` times.
+    pub(crate) fn locate_flip(self, stored: u32, computed: u32, len: usize) -> Option<Flip> {
+        let difference = stored ^ computed;
+        if difference.is_power_of_two() {
+            let bit = difference.trailing_zeros();
+            return Some(Flip::InChecksum { byte: 3 - bit as usize / 8, bit: bit as u8 % 8 });
+        }
+        let polynomial: u32 = match self {
+            Crc::Castagnoli => 0x82f6_3b78,
+            Crc::Ieee => 0xedb8_8320,
+        };
+        let mut effect = 1;
+        for byte in (0..len).rev() {
+            for bit in (0..8).rev() {
+                effect = (effect >> 1) ^ (polynomial * (effect & 1));
+                if effect == difference {
+                    return Some(Flip::InData { byte, bit });
+                }
+            }
+        }
+        None
+    }
+}
+
+/// One-record batches are too short for the crate's three interleaved streams to pay off.
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code)]
+mod short {
+    use std::arch::x86_64::{_mm_crc32_u8, _mm_crc32_u64};
+
+    const MAX_BYTES: usize = 1024;
+
+    #[inline]
+    pub(super) fn append(so_far: u32, bytes: &[u8]) -> Option<u32> {
+        (bytes.len() < MAX_BYTES && is_x86_feature_detected!("sse4.2"))
+            // SAFETY: SSE4.2 was just detected, and the function needs nothing else.
+            .then(|| unsafe { append_with_sse(so_far, bytes) })
+    }
+
+    #[target_feature(enable = "sse4.2")]
+    fn append_with_sse(so_far: u32, bytes: &[u8]) -> u32 {
+        let (words, tail) = bytes.as_chunks();
+        let mut wide = u64::from(!so_far);
+        for word in words {
+            wide = _mm_crc32_u64(wide, u64::from_le_bytes(*word));
+        }
+        let mut crc = wide as u32;
+        for byte in tail {
+            crc = _mm_crc32_u8(crc, *byte);
+        }
+        !crc
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+mod short {
+    pub(super) fn append(_so_far: u32, _bytes: &[u8]) -> Option<u32> {
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_give_the_standard_check_values() {
+        assert_eq!(Crc::Castagnoli.of(b"123456789"), 0xe306_9283);
+        assert_eq!(Crc::Ieee.of(b"123456789"), 0xcbf4_3926);
+    }
+
+    #[test]
+    fn short_pieces_add_up_to_the_whole() {
+        let bytes: Vec<u8> = (0..5000u32).map(|n| (n * 31 / 7) as u8).collect();
+        for crc in [Crc::Castagnoli, Crc::Ieee] {
+            let pieced = bytes.chunks(333).fold(0, |so_far, piece| crc.append(so_far, piece));
+            assert_eq!(pieced, crc.of(&bytes));
+        }
+    }
+
+    #[test]
+    fn every_single_flip_is_located() {
+        let bytes = *b"the quick brown fox";
+        for crc in [Crc::Castagnoli, Crc::Ieee] {
+            let stored = crc.of(&bytes);
+            for (byte, bit) in (0..bytes.len()).flat_map(|byte| (0..8).map(move |bit| (byte, bit)))
+            {
+                let mut damaged = bytes;
+                damaged[byte] ^= 1 << bit;
+                let found = crc.locate_flip(stored, crc.of(&damaged), bytes.len());
+                assert_eq!(found, Some(Flip::InData { byte, bit }));
+            }
+            let found = crc.locate_flip(stored ^ 0x0004_0000, stored, bytes.len());
+            assert_eq!(found, Some(Flip::InChecksum { byte: 1, bit: 2 }));
+            assert_eq!(crc.locate_flip(stored, crc.of(b"the quick brown dog"), bytes.len()), None);
+        }
+    }
+}

@@ -1,0 +1,71 @@
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+/// An operation on a path could not proceed.
+///
+/// Damage inside a file is never an `Error`: scans yield it as data.
+#[derive(Debug)]
+pub struct Error {
+    kind: ErrorKind,
+    path: PathBuf,
+    cause: Cause,
+}
+
+/// The broad reason for an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The operating system refused. The error's `source` is its [`io::Error`].
+    Io,
+    /// The path exists, but it is not one of Kafka's files and holds none.
+    NotKafka,
+}
+
+#[derive(Debug)]
+enum Cause {
+    Io(io::Error),
+    Text(&'static str),
+}
+
+impl Error {
+    pub(crate) fn io(path: &Path, cause: io::Error) -> Self {
+        Error { kind: ErrorKind::Io, path: path.to_owned(), cause: Cause::Io(cause) }
+    }
+
+    pub(crate) fn not_kafka(path: &Path, reason: &'static str) -> Self {
+        Error { kind: ErrorKind::NotKafka, path: path.to_owned(), cause: Cause::Text(reason) }
+    }
+
+    /// The broad reason.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The file or directory concerned.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The reason alone, without the path.
+    pub(crate) fn reason(&self) -> &dyn fmt::Display {
+        match &self.cause {
+            Cause::Io(cause) => cause,
+            Cause::Text(reason) => reason,
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.path.display(), self.reason())
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match &self.cause {
+            Cause::Io(cause) => Some(cause),
+            Cause::Text(_) => None,
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! What every other layer needs: units, errors, limits, checksums and the wire cursor.
+
+pub(crate) mod checksum;
+pub(crate) mod decode_error;
+pub(crate) mod error;
+pub(crate) mod limits;
+pub(crate) mod uuid;
+pub(crate) mod wire;
+
+/// A record's place in a partition's log. Never a byte count: see [`Position`].
+pub type Offset = i64;
+
+/// A byte's place in a file. Never a log offset: see [`Offset`].
+pub type Position = u64;
+
+/// Milliseconds since the Unix epoch, as Kafka stores them. Producers may send any value.
+pub type Timestamp = i64;
+
+/// What Kafka stores where a timestamp is absent.
+pub(crate) const NO_TIMESTAMP: Timestamp = -1;

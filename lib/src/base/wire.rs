@@ -1,0 +1,203 @@
+//! A cursor over Kafka's wire types. All use of nom stays in this file.
+//!
+//! Integers are big-endian. Varints hold 7 bits a byte, low group first, and the signed ones are
+//! zigzag-encoded (Kafka's `ByteUtils`).
+
+use nom::IResult;
+use nom::number::complete as number;
+
+use super::Position;
+use super::decode_error::{DecodeError, DecodeErrorKind};
+
+/// Reads fields in order and knows the file position of each, so that errors need no rebasing.
+#[derive(Clone, Debug)]
+pub(crate) struct Cursor<'a> {
+    rest: &'a [u8],
+    /// Kept in place of the current position, because reading does not change it.
+    end: Position,
+}
+
+type Read<T> = Result<T, DecodeError>;
+
+macro_rules! fixed_width {
+    ($($name:ident: $parser:path;)*) => {$(
+        #[inline]
+        pub(crate) fn $name(&mut self, field: &'static str) -> Read<$name> {
+            self.parse(field, $parser)
+        }
+    )*};
+}
+
+impl<'a> Cursor<'a> {
+    #[inline]
+    pub(crate) fn new(bytes: &'a [u8], position: Position) -> Self {
+        Cursor { rest: bytes, end: position + bytes.len() as u64 }
+    }
+
+    #[inline]
+    pub(crate) fn position(&self) -> Position {
+        self.end - self.rest.len() as u64
+    }
+
+    #[inline]
+    pub(crate) fn rest(&self) -> &'a [u8] {
+        self.rest
+    }
+
+    /// An error about the field that starts here.
+    #[inline]
+    pub(crate) fn error(&self, kind: DecodeErrorKind, field: &'static str) -> DecodeError {
+        DecodeError::new(kind, field, self.position())
+    }
+
+    /// Fails unless everything was read. `last_field` names what should have been the end.
+    #[inline]
+    pub(crate) fn finish(&self, last_field: &'static str) -> Read<()> {
+        match self.rest {
+            [] => Ok(()),
+            _ => Err(self.error(DecodeErrorKind::TrailingBytes, last_field)),
+        }
+    }
+
+    #[inline]
+    fn parse<T>(
+        &mut self,
+        field: &'static str,
+        parser: impl FnOnce(&'a [u8]) -> IResult<&'a [u8], T, ()>,
+    ) -> Read<T> {
+        let (rest, value) =
+            parser(self.rest).map_err(|_| self.error(DecodeErrorKind::Truncated, field))?;
+        self.rest = rest;
+        Ok(value)
+    }
+
+    fixed_width! {
+        u8: number::be_u8;
+        i16: number::be_i16;
+        i32: number::be_i32;
+        u32: number::be_u32;
+        i64: number::be_i64;
+    }
+
+    #[inline]
+    pub(crate) fn bytes(&mut self, len: usize, field: &'static str) -> Read<&'a [u8]> {
+        self.parse(field, nom::bytes::complete::take(len))
+    }
+
+    /// Splits off a cursor over the next `len` bytes.
+    #[inline]
+    pub(crate) fn section(&mut self, len: usize, field: &'static str) -> Read<Cursor<'a>> {
+        let rest = self.bytes(len, field)?;
+        Ok(Cursor { rest, end: self.position() })
+    }
+
+    /// Bytes whose length was just read. Kafka takes any negative length for null.
+    #[inline]
+    pub(crate) fn nullable(&mut self, len: i32, field: &'static str) -> Read<Option<&'a [u8]>> {
+        usize::try_from(len).ok().map(|len| self.bytes(len, field)).transpose()
+    }
+
+    /// Like Kafka, accepts padded encodings and drops surplus bits of the last byte.
+    #[inline(always)]
+    fn unsigned<const MAX_BYTES: usize>(&mut self, field: &'static str) -> Read<u64> {
+        let (value, rest) = match *self.rest {
+            [low, ref rest @ ..] if low < 0x80 => (low.into(), rest),
+            [low, high, ref rest @ ..] if high < 0x80 => {
+                (u64::from(low & 0x7f) | u64::from(high) << 7, rest)
+            }
+            _ => long_varint(self.rest, MAX_BYTES).map_err(|kind| self.error(kind, field))?,
+        };
+        self.rest = rest;
+        Ok(value)
+    }
+
+    #[inline(always)]
+    pub(crate) fn unsigned_varint(&mut self, field: &'static str) -> Read<u32> {
+        Ok(self.unsigned::<5>(field)? as u32)
+    }
+
+    #[inline(always)]
+    pub(crate) fn varint(&mut self, field: &'static str) -> Read<i32> {
+        let zigzag = self.unsigned_varint(field)?;
+        Ok((zigzag >> 1) as i32 ^ -((zigzag & 1) as i32))
+    }
+
+    #[inline(always)]
+    pub(crate) fn varlong(&mut self, field: &'static str) -> Read<i64> {
+        let zigzag = self.unsigned::<10>(field)?;
+        Ok((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+    }
+
+    /// A varint that is a length or a count, and so cannot be negative.
+    #[inline(always)]
+    pub(crate) fn varint_size(&mut self, field: &'static str) -> Read<usize> {
+        let start = self.position();
+        usize::try_from(self.varint(field)?)
+            .map_err(|_| DecodeError::new(DecodeErrorKind::Invalid, field, start))
+    }
+
+    /// A varint length and that many bytes, or null.
+    #[inline(always)]
+    pub(crate) fn varint_bytes(&mut self, field: &'static str) -> Read<Option<&'a [u8]>> {
+        let len = self.varint(field)?;
+        self.nullable(len, field)
+    }
+}
+
+fn long_varint(bytes: &[u8], max_bytes: usize) -> Result<(u64, &[u8]), DecodeErrorKind> {
+    let mut value = 0;
+    for index in 0..max_bytes {
+        let byte = *bytes.get(index).ok_or(DecodeErrorKind::Truncated)?;
+        value |= u64::from(byte & 0x7f) << (7 * index);
+        if byte < 0x80 {
+            return Ok((value, &bytes[index + 1..]));
+        }
+    }
+    Err(DecodeErrorKind::Invalid)
+}
+
+/// The `N` bytes at a fixed place in a header whose length the caller has checked.
+#[inline]
+pub(crate) fn array_at<const N: usize>(header: &[u8], at: usize) -> [u8; N] {
+    header[at..at + N].try_into().expect("the range is N bytes long")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn varint(bytes: &[u8]) -> Result<i32, DecodeErrorKind> {
+        Cursor::new(bytes, 0).varint("n").map_err(|error| error.kind())
+    }
+
+    #[test]
+    fn varints_are_zigzag_with_the_low_group_first() {
+        assert_eq!(varint(&[0x00]), Ok(0));
+        assert_eq!(varint(&[0x01]), Ok(-1));
+        assert_eq!(varint(&[0xd8, 0x04]), Ok(300));
+        assert_eq!(varint(&[0xfe, 0xff, 0xff, 0xff, 0x0f]), Ok(i32::MAX));
+        assert_eq!(varint(&[0xff, 0xff, 0xff, 0xff, 0x0f]), Ok(i32::MIN));
+        let lowest = [0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0x01];
+        assert_eq!(Cursor::new(&lowest, 0).varlong("n"), Ok(i64::MIN));
+    }
+
+    #[test]
+    fn padding_and_surplus_bits_are_accepted() {
+        assert_eq!(varint(&[0x82, 0x80, 0x00]), Ok(1));
+        assert_eq!(varint(&[0x82, 0x80, 0x80, 0x80, 0x70]), Ok(1));
+    }
+
+    #[test]
+    fn endless_and_cut_varints_are_refused() {
+        assert_eq!(varint(&[0x80; 6]), Err(DecodeErrorKind::Invalid));
+        assert_eq!(varint(&[0x80; 2]), Err(DecodeErrorKind::Truncated));
+    }
+
+    #[test]
+    fn errors_carry_the_file_position_of_their_field() {
+        let mut cursor = Cursor::new(&[0, 1, 2], 1000);
+        assert_eq!(cursor.i16("first"), Ok(1));
+        let error = cursor.i32("second").unwrap_err();
+        assert_eq!((error.field(), error.position()), ("second", 1002));
+    }
+}

@@ -1,0 +1,224 @@
+//! The three indexes of a segment. None has a header or a checksum.
+//!
+//! ```text
+//! .index      i32 offset minus base, i32 position                              (OffsetIndex)
+//! .timeindex  i64 timestamp, i32 offset minus base                             (TimeIndex)
+//! .txnindex   i16 version, i64 producer id, first, last and last stable offset (AbortedTxn)
+//! ```
+//!
+//! The first two are preallocated with zeros while their segment is active. Their entry count is
+//! stored nowhere, so the views end at the last entry that is not all zeros.
+
+use std::iter::FusedIterator;
+
+use crate::base::decode_error::{DecodeError, DecodeErrorKind};
+use crate::base::wire::{Cursor, array_at};
+use crate::base::{Offset, Position, Timestamp};
+
+pub(crate) const OFFSET_ENTRY_BYTES: usize = 8;
+pub(crate) const TIME_ENTRY_BYTES: usize = 12;
+pub(crate) const TXN_ENTRY_BYTES: usize = 34;
+
+fn unpadded<const N: usize>(bytes: &[u8]) -> &[[u8; N]] {
+    let entries = bytes.as_chunks().0;
+    &entries[..entries.iter().rposition(|entry| *entry != [0; N]).map_or(0, |last| last + 1)]
+}
+
+fn absolute(base: Offset, entry: &[u8], at: usize) -> Offset {
+    base.saturating_add(i32::from_be_bytes(array_at(entry, at)).into())
+}
+
+/// A view of an `.index` file, without its padding.
+#[derive(Clone, Debug)]
+pub struct OffsetIndex<'a> {
+    entries: &'a [[u8; OFFSET_ENTRY_BYTES]],
+    base: Offset,
+}
+
+/// A promise that every batch before `position` ends below `offset`.
+///
+/// Only some writers store an offset of the batch at `position`. Followers and the cleaner of
+/// older releases store one from a later batch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct OffsetIndexEntry {
+    /// The absolute offset.
+    pub offset: Offset,
+    /// Where a batch starts in the segment.
+    pub position: Position,
+}
+
+impl<'a> OffsetIndex<'a> {
+    /// Views the index of the segment whose file name holds `base`.
+    pub fn new(bytes: &'a [u8], base: Offset) -> Self {
+        OffsetIndex { entries: unpadded(bytes), base }
+    }
+
+    fn read(&self, entry: &[u8; OFFSET_ENTRY_BYTES]) -> OffsetIndexEntry {
+        OffsetIndexEntry {
+            offset: absolute(self.base, entry, 0),
+            position: u32::from_be_bytes(array_at(entry, 4)).into(),
+        }
+    }
+
+    /// The entries in file order.
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = OffsetIndexEntry> + use<'a> {
+        let index = self.clone();
+        self.entries.iter().map(move |entry| index.read(entry))
+    }
+
+    /// The last entry at or below `offset`, by binary search. It is only as true as the file.
+    pub fn lookup(&self, offset: Offset) -> Option<OffsetIndexEntry> {
+        let after = self.entries.partition_point(|entry| self.read(entry).offset <= offset);
+        Some(self.read(&self.entries[after.checked_sub(1)?]))
+    }
+}
+
+/// A view of a `.timeindex` file, without its padding.
+#[derive(Clone, Debug)]
+pub struct TimeIndex<'a> {
+    entries: &'a [[u8; TIME_ENTRY_BYTES]],
+    base: Offset,
+}
+
+/// A promise that the segment's timestamps first reach `timestamp` in the batch holding `offset`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TimeIndexEntry {
+    /// The largest timestamp up to `offset`.
+    pub timestamp: Timestamp,
+    /// The absolute offset.
+    pub offset: Offset,
+}
+
+impl<'a> TimeIndex<'a> {
+    /// Views the time index of the segment whose file name holds `base`.
+    pub fn new(bytes: &'a [u8], base: Offset) -> Self {
+        // A lone zero entry is no padding: it is timestamp 0 at the base offset.
+        let entries = match bytes.len() {
+            TIME_ENTRY_BYTES => bytes.as_chunks().0,
+            _ => unpadded(bytes),
+        };
+        TimeIndex { entries, base }
+    }
+
+    fn read(&self, entry: &[u8; TIME_ENTRY_BYTES]) -> TimeIndexEntry {
+        TimeIndexEntry {
+            timestamp: i64::from_be_bytes(array_at(entry, 0)),
+            offset: absolute(self.base, entry, 8),
+        }
+    }
+
+    /// The entries in file order.
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = TimeIndexEntry> + use<'a> {
+        let index = self.clone();
+        self.entries.iter().map(move |entry| index.read(entry))
+    }
+
+    /// The last entry at or below `timestamp`, by binary search. It is only as true as the file.
+    pub fn lookup(&self, timestamp: Timestamp) -> Option<TimeIndexEntry> {
+        let after = self.entries.partition_point(|entry| self.read(entry).timestamp <= timestamp);
+        Some(self.read(&self.entries[after.checked_sub(1)?]))
+    }
+}
+
+/// An iterator over a `.txnindex` file. It ends after an error.
+#[derive(Clone, Debug)]
+pub struct TransactionIndex<'a> {
+    cursor: Cursor<'a>,
+}
+
+/// A transaction that `read_committed` consumers must skip.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct AbortedTransaction {
+    /// Whose transaction it was.
+    pub producer_id: i64,
+    /// Its first record, which may lie in an earlier segment.
+    pub first_offset: Offset,
+    /// Its abort marker.
+    pub last_offset: Offset,
+    /// The lowest offset that was still undecided after the abort.
+    pub last_stable_offset: Offset,
+}
+
+impl<'a> TransactionIndex<'a> {
+    /// Walks the entries in `bytes`.
+    pub fn new(bytes: &'a [u8]) -> Self {
+        TransactionIndex { cursor: Cursor::new(bytes, 0) }
+    }
+
+    fn read(&mut self) -> Result<AbortedTransaction, DecodeError> {
+        let start = self.cursor.clone();
+        let mut entry = self.cursor.section(TXN_ENTRY_BYTES, "last entry")?;
+        if entry.i16("entry version")? != 0 {
+            return Err(start.error(DecodeErrorKind::Invalid, "entry version"));
+        }
+        Ok(AbortedTransaction {
+            producer_id: entry.i64("producer id")?,
+            first_offset: entry.i64("first offset")?,
+            last_offset: entry.i64("last offset")?,
+            last_stable_offset: entry.i64("last stable offset")?,
+        })
+    }
+}
+
+impl Iterator for TransactionIndex<'_> {
+    type Item = Result<AbortedTransaction, DecodeError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.cursor.rest().is_empty() {
+            return None;
+        }
+        Some(self.read().inspect_err(|_| self.cursor = Cursor::new(&[], 0)))
+    }
+}
+
+impl FusedIterator for TransactionIndex<'_> {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn offset_entries_are_relative_and_end_at_the_padding() {
+        let bytes = [
+            0, 0, 0, 5, 0, 0, 0x10, 0x01, // offset base + 5 at byte 4097
+            0, 0, 1, 0, 0, 0, 0x20, 0x02, // offset base + 256 at byte 8194
+            0, 0, 0, 0, 0, 0, 0, 0, // padding
+        ];
+        let index = OffsetIndex::new(&bytes, 1000);
+        let entries: Vec<_> = index.entries().map(|entry| (entry.offset, entry.position)).collect();
+        assert_eq!(entries, [(1005, 4097), (1256, 8194)]);
+        assert_eq!(index.lookup(1004), None);
+        assert_eq!(index.lookup(1255).unwrap().position, 4097);
+        assert_eq!(index.lookup(1256).unwrap().position, 8194);
+    }
+
+    #[test]
+    fn a_zero_time_entry_counts_only_when_it_is_the_whole_file() {
+        let entry = TimeIndexEntry { timestamp: 0, offset: 7 };
+        assert_eq!(TimeIndex::new(&[0; 12], 7).entries().collect::<Vec<_>>(), [entry]);
+        assert_eq!(TimeIndex::new(&[0; 24], 7).entries().len(), 0);
+    }
+
+    #[test]
+    fn a_cut_transaction_entry_is_the_last_item() {
+        let mut bytes = vec![0, 0]; // version
+        for field in [9i64, 100, 120, 121] {
+            bytes.extend(field.to_be_bytes());
+        }
+        bytes.extend([0; 10]);
+        let items: Vec<_> = TransactionIndex::new(&bytes).collect();
+        let whole = AbortedTransaction {
+            producer_id: 9,
+            first_offset: 100,
+            last_offset: 120,
+            last_stable_offset: 121,
+        };
+        assert_eq!(
+            items,
+            [Ok(whole), Err(DecodeError::new(DecodeErrorKind::Truncated, "last entry", 34))]
+        );
+    }
+}

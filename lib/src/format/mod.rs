@@ -1,0 +1,12 @@
+//! Views of Kafka's files and of the entries in them. Nothing here opens a file or passes a verdict.
+
+pub(crate) mod batch;
+pub(crate) mod control;
+pub(crate) mod file_name;
+pub(crate) mod frame;
+pub(crate) mod index;
+mod legacy;
+pub(crate) mod producer_snapshot;
+pub(crate) mod record;
+pub(crate) mod records;
+pub(crate) mod text;

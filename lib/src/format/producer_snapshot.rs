@@ -1,0 +1,87 @@
+//! A producer `.snapshot` (Kafka's `ProducerStateManager`).
+//!
+//! ```text
+//! i16 version (1), u32 CRC-32C of the rest, i32 count, then for each producer:
+//! i64 id, i16 epoch, i32 last sequence, i64 last offset, i32 offset delta, i64 timestamp,
+//! i32 coordinator epoch, i64 first offset of the open transaction
+//! ```
+
+use crate::base::checksum::Crc;
+use crate::base::decode_error::{DecodeError, DecodeErrorKind};
+use crate::base::wire::Cursor;
+use crate::base::{Offset, Timestamp};
+
+const VERSION: i16 = 1;
+const ENTRY_BYTES: usize = 46;
+
+/// A view of a `.snapshot` file: the producers' state below the offset in the file's name.
+#[derive(Clone, Debug)]
+pub struct ProducerSnapshot<'a> {
+    entries: &'a [[u8; ENTRY_BYTES]],
+}
+
+/// What a broker remembers of one producer. Fields hold -1 where Kafka has no value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ProducerState {
+    /// The producer's id.
+    pub producer_id: i64,
+    /// Its current epoch.
+    pub producer_epoch: i16,
+    /// The last sequence number of its last batch.
+    pub last_sequence: i32,
+    /// The last offset of that batch.
+    pub last_offset: Offset,
+    /// That batch's last offset minus its base offset.
+    pub offset_delta: i32,
+    /// When the producer last wrote.
+    pub timestamp: Timestamp,
+    /// The epoch of the coordinator that wrote its last marker.
+    pub coordinator_epoch: i32,
+    /// Where its open transaction begins.
+    pub transaction_first_offset: Offset,
+}
+
+impl<'a> ProducerSnapshot<'a> {
+    /// Verifies the version, the checksum and the size.
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, DecodeError> {
+        let mut cursor = Cursor::new(bytes, 0);
+        let version = cursor.i16("snapshot version")?;
+        let at_checksum = cursor.clone();
+        let stored = cursor.u32("snapshot checksum")?;
+        if stored != Crc::Castagnoli.of(cursor.rest()) {
+            return Err(at_checksum.error(DecodeErrorKind::ChecksumMismatch, "snapshot checksum"));
+        }
+        let at_count = cursor.clone();
+        let count = cursor.i32("producer count")?;
+        let (entries, remainder) = cursor.rest().as_chunks();
+        let fits = remainder.is_empty() && usize::try_from(count) == Ok(entries.len());
+        let bad_version = |kind| Err(DecodeError::new(kind, "snapshot version", 0));
+        match version {
+            VERSION if fits => Ok(ProducerSnapshot { entries }),
+            VERSION => Err(at_count.error(DecodeErrorKind::Invalid, "producer count")),
+            // The version lies outside the checksum: on this layout, another one is damage.
+            _ if fits => bad_version(DecodeErrorKind::Invalid),
+            _ => bad_version(DecodeErrorKind::Unsupported),
+        }
+    }
+
+    /// The producers, in no particular order.
+    pub fn producers(&self) -> impl ExactSizeIterator<Item = ProducerState> + use<'a> {
+        self.entries.iter().map(|entry| read(entry).expect("an entry holds all its fields"))
+    }
+}
+
+fn read(entry: &[u8; ENTRY_BYTES]) -> Result<ProducerState, DecodeError> {
+    let mut cursor = Cursor::new(entry, 0);
+    Ok(ProducerState {
+        producer_id: cursor.i64("producer id")?,
+        producer_epoch: cursor.i16("producer epoch")?,
+        last_sequence: cursor.i32("last sequence")?,
+        last_offset: cursor.i64("last offset")?,
+        offset_delta: cursor.i32("offset delta")?,
+        timestamp: cursor.i64("timestamp")?,
+        coordinator_epoch: cursor.i32("coordinator epoch")?,
+        transaction_first_offset: cursor.i64("transaction's first offset")?,
+    })
+}

@@ -1,0 +1,166 @@
+//! The walk over a batch's records, in any format and codec.
+
+use std::iter::FusedIterator;
+
+use super::batch::{Batch, TimestampType};
+use super::frame::{self, Version};
+use super::legacy;
+use super::record::Record;
+use crate::base::decode_error::{DecodeError, DecodeErrorKind};
+use crate::base::wire::Cursor;
+use crate::base::{NO_TIMESTAMP, Offset, Position, Timestamp};
+use crate::codec::{Compression, Decompressor};
+
+/// An iterator over the records of a [`Batch`]. It allocates nothing, and ends after an error.
+#[derive(Clone, Debug)]
+pub struct Records<'a> {
+    cursor: Cursor<'a>,
+    shape: Shape<'a>,
+    index: u32,
+    base_offset: Offset,
+    base_timestamp: Timestamp,
+    append_time: Option<Timestamp>,
+    /// The batch's position, when the cursor is in decompressed bytes.
+    expanded_from: Option<Position>,
+}
+
+#[derive(Clone, Debug)]
+enum Shape<'a> {
+    V2 { count: u32 },
+    LegacySingle(Batch<'a>),
+    LegacyWrapped,
+    Done,
+}
+
+impl<'a> Records<'a> {
+    #[inline]
+    pub(super) fn new(
+        batch: &Batch<'a>,
+        decompressor: &'a mut Decompressor,
+    ) -> Result<Self, DecodeError> {
+        let mut records = Records {
+            cursor: Cursor::new(&[], 0),
+            shape: Shape::Done,
+            index: 0,
+            base_offset: 0,
+            base_timestamp: 0,
+            append_time: (batch.timestamp_type() == Some(TimestampType::LogAppendTime))
+                .then(|| batch.max_timestamp().unwrap_or(NO_TIMESTAMP)),
+            expanded_from: None,
+        };
+        match (batch.head().version, batch.compression()) {
+            (Version::V2, _) => records.open_v2(batch, decompressor)?,
+            (_, Compression::NONE) => records.shape = Shape::LegacySingle(*batch),
+            _ => records.open_wrapper(batch, decompressor)?,
+        }
+        Ok(records)
+    }
+
+    #[inline]
+    fn open_v2(
+        &mut self,
+        batch: &Batch<'a>,
+        decompressor: &'a mut Decompressor,
+    ) -> Result<(), DecodeError> {
+        let head = batch.head();
+        let count = u32::try_from(head.i32_at(frame::RECORD_COUNT_AT)).map_err(|_| {
+            let at = batch.position() + frame::RECORD_COUNT_AT as u64;
+            DecodeError::new(DecodeErrorKind::Invalid, "record count", at)
+        })?;
+        // Kafka never looks at the payload of a batch that declares no records.
+        if count == 0 {
+            return Ok(());
+        }
+        self.shape = Shape::V2 { count };
+        self.base_offset = head.known_first_offset();
+        self.base_timestamp = head.i64_at(frame::BASE_TIMESTAMP_AT);
+        let payload = &batch.as_bytes()[frame::HEADER_BYTES..];
+        if batch.compression() == Compression::NONE {
+            self.cursor = Cursor::new(payload, batch.position() + frame::HEADER_BYTES as u64);
+            return Ok(());
+        }
+        self.expand(batch, payload, decompressor)
+    }
+
+    fn open_wrapper(
+        &mut self,
+        wrapper: &Batch<'a>,
+        decompressor: &'a mut Decompressor,
+    ) -> Result<(), DecodeError> {
+        let invalid = |field| DecodeError::new(DecodeErrorKind::Invalid, field, wrapper.position());
+        if wrapper.compression() == Compression::ZSTD {
+            return Err(invalid("codec for a legacy message"));
+        }
+        let payload = legacy::fields(wrapper)?.value.ok_or_else(|| invalid("wrapper value"))?;
+        self.expand(wrapper, payload, decompressor)?;
+        self.base_offset = legacy::inner_offset_base(wrapper, self.cursor.rest())?;
+        self.shape = Shape::LegacyWrapped;
+        Ok(())
+    }
+
+    fn expand(
+        &mut self,
+        batch: &Batch<'_>,
+        payload: &[u8],
+        decompressor: &'a mut Decompressor,
+    ) -> Result<(), DecodeError> {
+        let expanded =
+            decompressor.expand(batch.compression(), batch.magic(), payload, batch.position())?;
+        self.cursor = Cursor::new(expanded, 0);
+        self.expanded_from = Some(batch.position());
+        Ok(())
+    }
+
+    /// The size of the records not yet read, after decompression.
+    #[cfg(feature = "analysis")]
+    pub(crate) fn unread_bytes(&self) -> usize {
+        self.cursor.rest().len()
+    }
+
+    /// Everything but the next record of a v2 batch, kept out of the hot loop.
+    fn next_rare(&mut self) -> Option<Result<Record<'a>, DecodeError>> {
+        match std::mem::replace(&mut self.shape, Shape::Done) {
+            Shape::V2 { .. } => self.cursor.finish("last record").err().map(Err),
+            Shape::LegacySingle(message) => Some(legacy::fields(&message)),
+            Shape::LegacyWrapped if !self.cursor.rest().is_empty() => {
+                self.shape = Shape::LegacyWrapped;
+                Some(legacy::read_inner(&mut self.cursor))
+            }
+            Shape::LegacyWrapped | Shape::Done => None,
+        }
+    }
+
+    #[cold]
+    fn fail(&mut self, error: DecodeError) -> DecodeError {
+        self.shape = Shape::Done;
+        match self.expanded_from {
+            Some(batch) => error.in_expanded_record(self.index, batch),
+            None => error.in_record(self.index),
+        }
+    }
+}
+
+impl<'a> Iterator for Records<'a> {
+    type Item = Result<Record<'a>, DecodeError>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let read = match self.shape {
+            Shape::V2 { count } if self.index < count => Record::read_relative(&mut self.cursor),
+            Shape::V2 { .. } if self.cursor.rest().is_empty() => return None,
+            _ => self.next_rare()?,
+        };
+        Some(match read {
+            Ok(mut record) => {
+                self.index += 1;
+                record.offset = record.offset.wrapping_add(self.base_offset);
+                record.timestamp =
+                    self.append_time.unwrap_or(record.timestamp.wrapping_add(self.base_timestamp));
+                Ok(record)
+            }
+            Err(error) => Err(self.fail(error)),
+        })
+    }
+}
+
+impl FusedIterator for Records<'_> {}

@@ -1,0 +1,80 @@
+//! Kafka's text files. All accept the line ends that Java does: LF, CRLF and CR.
+
+pub(crate) mod checkpoint;
+pub(crate) mod meta_properties;
+pub(crate) mod partition_metadata;
+
+use std::str::FromStr;
+
+use crate::base::Position;
+use crate::base::decode_error::{DecodeError, DecodeErrorKind};
+
+/// One line, with what an error about it needs.
+#[derive(Clone, Copy)]
+struct Line<'a> {
+    bytes: &'a [u8],
+    number: u32,
+    position: Position,
+}
+
+impl<'a> Line<'a> {
+    fn error(&self, kind: DecodeErrorKind, field: &'static str) -> DecodeError {
+        DecodeError::new(kind, field, self.position).on_line(self.number)
+    }
+
+    fn invalid(&self, field: &'static str) -> DecodeError {
+        self.error(DecodeErrorKind::Invalid, field)
+    }
+
+    /// The line as text. It names the causes that an editor would not show.
+    fn text(&self) -> Result<&'a str, DecodeError> {
+        match std::str::from_utf8(self.bytes) {
+            Ok(text) if text.starts_with('\u{feff}') => Err(self.invalid("text (byte-order mark)")),
+            Ok(text) if text.contains('\0') => Err(self.invalid("text (NUL bytes)")),
+            Ok(text) => Ok(text),
+            Err(_) => Err(self.invalid("text (not UTF-8)")),
+        }
+    }
+
+    fn number<T: FromStr>(&self, digits: &str, field: &'static str) -> Result<T, DecodeError> {
+        digits.parse().map_err(|_| self.invalid(field))
+    }
+}
+
+struct Lines<'a> {
+    rest: &'a [u8],
+    next_number: u32,
+    position: Position,
+}
+
+impl<'a> Lines<'a> {
+    fn new(bytes: &'a [u8]) -> Self {
+        Lines { rest: bytes, next_number: 1, position: 0 }
+    }
+
+    /// The next line, which must exist.
+    fn require(&mut self, field: &'static str) -> Result<Line<'a>, DecodeError> {
+        self.next().ok_or_else(|| {
+            DecodeError::new(DecodeErrorKind::Truncated, field, self.position)
+                .on_line(self.next_number)
+        })
+    }
+}
+
+impl<'a> Iterator for Lines<'a> {
+    type Item = Line<'a>;
+
+    fn next(&mut self) -> Option<Line<'a>> {
+        if self.rest.is_empty() {
+            return None;
+        }
+        let len = self.rest.iter().position(|byte| b"\r\n".contains(byte));
+        let (bytes, ending) = self.rest.split_at(len.unwrap_or(self.rest.len()));
+        let ending_len = if ending.starts_with(b"\r\n") { 2 } else { ending.len().min(1) };
+        let line = Line { bytes, number: self.next_number, position: self.position };
+        self.rest = &ending[ending_len..];
+        self.next_number = self.next_number.saturating_add(1);
+        self.position += (bytes.len() + ending_len) as u64;
+        Some(line)
+    }
+}

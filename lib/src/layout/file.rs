@@ -1,0 +1,144 @@
+use std::ffi::OsStr;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::base::Offset;
+use crate::base::error::Error;
+use crate::base::limits::Limits;
+use crate::format::file_name::{FileKind, FileName, FileState};
+use crate::scan::buffer::Buffer;
+use crate::scan::scanner::Scanner;
+use crate::scan::window::Window;
+use crate::store::{Node, Source, Store, all_zero};
+
+/// Far above any real index, snapshot or checkpoint, and below what would exhaust memory.
+const MAX_LOADED_BYTES: u64 = 256 << 20;
+const BLOCK_BYTES: u64 = 48 << 10;
+
+/// One of Kafka's files, as it was when its directory was listed.
+#[derive(Clone, Debug)]
+pub struct KafkaFile {
+    store: Arc<dyn Store>,
+    path: PathBuf,
+    pub(crate) name: FileName,
+    /// The size, or why the listing could not give one.
+    size: Result<u64, Arc<io::Error>>,
+}
+
+impl KafkaFile {
+    pub(super) fn new(
+        store: &Arc<dyn Store>,
+        path: PathBuf,
+        name: FileName,
+        node: io::Result<Node>,
+    ) -> Self {
+        let size = match node {
+            Ok(Node::File { len }) => Ok(len),
+            Ok(_) => Err(Arc::new(io::Error::other("not a regular file"))),
+            Err(error) => Err(Arc::new(error)),
+        };
+        KafkaFile { store: Arc::clone(store), path, name, size }
+    }
+
+    /// The path, which starts with the one that the inventory was opened on.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(crate) fn file_name(&self) -> &OsStr {
+        self.path.file_name().unwrap_or_default()
+    }
+
+    /// What the file holds.
+    pub fn kind(&self) -> FileKind {
+        self.name.kind
+    }
+
+    /// Whether it is in use.
+    pub fn state(&self) -> FileState {
+        self.name.state
+    }
+
+    /// The offset in the file's name: a segment's base, or the first offset after a snapshot.
+    pub fn offset(&self) -> Option<Offset> {
+        self.name.offset
+    }
+
+    /// The size in bytes, padding included.
+    pub fn size(&self) -> u64 {
+        self.size.as_ref().map_or(0, |&size| size)
+    }
+
+    pub(crate) fn is_live(&self, kind: FileKind) -> bool {
+        self.kind() == kind && self.state() == FileState::Live
+    }
+
+    /// Whether the file is made of record batches.
+    pub(crate) fn holds_batches(&self) -> bool {
+        matches!(self.kind(), FileKind::Log | FileKind::KraftSnapshot)
+    }
+
+    /// Loads the file, for one of the views. An index comes without most of its zero padding.
+    ///
+    /// A file above 256 MiB is refused: read segments with a [`SegmentReader`](crate::SegmentReader).
+    pub fn read(&self) -> Result<Vec<u8>, Error> {
+        let is_padded = matches!(self.kind(), FileKind::OffsetIndex | FileKind::TimeIndex);
+        let load = if is_padded && self.size() > BLOCK_BYTES { load_unpadded } else { load };
+        load(self.open()?.as_ref(), self.size()).map_err(|cause| Error::io(&self.path, cause))
+    }
+
+    pub(crate) fn scanner(
+        &self,
+        limits: &Limits,
+        buffer: Buffer,
+    ) -> Result<Scanner<'static>, Error> {
+        Ok(Scanner::new(Window::file(self.open()?, self.size(), buffer), limits))
+    }
+
+    pub(super) fn open(&self) -> Result<Box<dyn Source>, Error> {
+        match &self.size {
+            Ok(_) => self.store.open(&self.path),
+            Err(cause) => Err(io::Error::new(cause.kind(), Arc::clone(cause))),
+        }
+        .map_err(|cause| Error::io(&self.path, cause))
+    }
+}
+
+fn load(source: &(dyn Source + 'static), len: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; within_limit(len)?];
+    let read = source.read_fully(&mut bytes, 0)?;
+    bytes.truncate(read);
+    Ok(bytes)
+}
+
+/// Loads up to the last block that is not all zeros. A block holds whole entries of either index.
+fn load_unpadded(source: &(dyn Source + 'static), len: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut block = vec![0; BLOCK_BYTES as usize];
+    let mut position = 0;
+    loop {
+        let data = source.skip_hole(position);
+        position = data - data % BLOCK_BYTES;
+        if data >= len {
+            return Ok(bytes);
+        }
+        let read = source
+            .read_fully(&mut block[..(len - position).min(BLOCK_BYTES) as usize], position)?;
+        if !all_zero(&block[..read]) {
+            bytes.resize(within_limit(position)?, 0);
+            bytes.extend_from_slice(&block[..read]);
+        }
+        position += BLOCK_BYTES;
+    }
+}
+
+fn within_limit(len: u64) -> io::Result<usize> {
+    if len > MAX_LOADED_BYTES {
+        return Err(io::Error::new(
+            io::ErrorKind::FileTooLarge,
+            "too large to load (over 256 MiB)",
+        ));
+    }
+    Ok(len as usize)
+}

@@ -1,0 +1,84 @@
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::discover::discover;
+use super::file::KafkaFile;
+use super::listing::Scope;
+use super::log_dir::LogDir;
+use super::partition::Partition;
+use crate::base::error::Error;
+use crate::store::Disk;
+
+/// Everything of Kafka's under some paths.
+///
+/// A path is one file, a partition directory, a log dir, or a folder with any of these at any
+/// depth. A file or a partition named alone brings its siblings and its parent's checkpoints along,
+/// as evidence.
+#[derive(Debug, Default)]
+pub struct Inventory {
+    pub(super) log_dirs: Vec<LogDir>,
+    /// Files in plain folders that are not Kafka's.
+    pub(crate) foreign: Vec<PathBuf>,
+    pub(super) unreadable: Vec<Error>,
+}
+
+impl Inventory {
+    /// Looks under `paths`. It fails when one of them is missing or holds nothing of Kafka's.
+    pub fn open<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>) -> Result<Self, Error> {
+        discover(Arc::new(Disk), paths)
+    }
+
+    /// Like [`open`](Self::open), but segments are mapped into memory when they are read.
+    ///
+    /// # Safety
+    ///
+    /// No file under `paths` may change while the inventory, or anything made from it, is in use.
+    /// If one shrinks, or the disk fails, the process is killed by `SIGBUS`.
+    #[cfg(feature = "mmap")]
+    #[allow(unsafe_code)]
+    pub unsafe fn open_mapped<P: AsRef<Path>>(
+        paths: impl IntoIterator<Item = P>,
+    ) -> Result<Self, Error> {
+        // SAFETY: the caller makes the same promise.
+        discover(Arc::new(unsafe { crate::store::MappedDisk::new() }), paths)
+    }
+
+    /// The log dirs, in the order of the paths and then by name.
+    pub fn log_dirs(&self) -> &[LogDir] {
+        &self.log_dirs
+    }
+
+    /// The partitions that were asked for, in all log dirs.
+    pub fn partitions(&self) -> impl Iterator<Item = &Partition> {
+        self.log_dirs.iter().flat_map(LogDir::partitions)
+    }
+
+    /// Narrows the analyses to the partitions that `keep` accepts. The rest still serve as context.
+    pub fn select(&mut self, mut keep: impl FnMut(&Partition) -> bool) {
+        for partition in self.log_dirs.iter_mut().flat_map(|dir| &mut dir.all_partitions) {
+            if !partition.scope.is_nothing() && !keep(partition) {
+                partition.scope = Scope::NOTHING;
+            }
+        }
+    }
+
+    /// The files that were among the paths themselves, each with its partition if it has one.
+    pub fn named_files(&self) -> Result<Vec<(KafkaFile, Option<&Partition>)>, Error> {
+        let mut named = Vec::new();
+        for dir in &self.log_dirs {
+            let in_root = dir.files().iter().filter(|file| dir.scope.names(file.path()));
+            named.extend(in_root.map(|file| (file.clone(), None)));
+            for partition in dir.partitions().filter(|partition| !partition.scope.is_everything()) {
+                let files = partition.files()?.into_iter();
+                let files = files.filter(|file| partition.scope.names(file.path()));
+                named.extend(files.map(|file| (file, Some(partition))));
+            }
+        }
+        Ok(named)
+    }
+
+    /// The folders that could not be looked into.
+    pub fn unreadable(&self) -> &[Error] {
+        &self.unreadable
+    }
+}

@@ -1,0 +1,33 @@
+use std::path::{Path, PathBuf};
+
+use super::file::KafkaFile;
+use super::listing::{Listing, Scope};
+use super::partition::Partition;
+
+/// A directory that holds partition directories: one of a broker's `log.dirs`, or a part of one.
+#[derive(Debug)]
+pub struct LogDir {
+    pub(super) path: PathBuf,
+    /// The root's own files. Its directories are the ones that are no partitions.
+    pub(crate) listing: Listing,
+    pub(crate) scope: Scope,
+    /// Every partition known, with those that only serve as context.
+    pub(crate) all_partitions: Vec<Partition>,
+}
+
+impl LogDir {
+    /// The directory. It is the parent of a partition directory that was named alone.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Kafka's files in the root, such as the checkpoints and `meta.properties`.
+    pub fn files(&self) -> &[KafkaFile] {
+        &self.listing.files
+    }
+
+    /// The partitions that were asked for, by topic and number.
+    pub fn partitions(&self) -> impl Iterator<Item = &Partition> {
+        self.all_partitions.iter().filter(|partition| !partition.scope.is_nothing())
+    }
+}

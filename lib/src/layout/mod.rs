@@ -1,0 +1,10 @@
+//! What lies under a path: log dirs, partition directories, segments and their files.
+
+mod discover;
+pub(crate) mod file;
+pub(crate) mod inventory;
+pub(crate) mod listing;
+pub(crate) mod log_dir;
+pub(crate) mod partition;
+pub(crate) mod segment;
+mod sniff;

@@ -1,0 +1,173 @@
+//! A segment's files, and seeking in it through indexes that are never taken on trust.
+
+use std::collections::HashMap;
+
+use super::file::KafkaFile;
+use super::listing::Listing;
+use crate::base::error::Error;
+use crate::base::limits::Limits;
+use crate::base::{NO_TIMESTAMP, Offset, Position, Timestamp};
+use crate::format::batch::Batch;
+use crate::format::file_name::FileKind;
+use crate::format::index::{OffsetIndex, OffsetIndexEntry, TimeIndex};
+use crate::scan::buffer::Buffer;
+use crate::scan::entry::Entry;
+use crate::scan::reader::SegmentReader;
+use crate::scan::scanner::{Place, Scanner};
+
+/// A `.log` file with the indexes beside it.
+#[derive(Clone, Debug)]
+pub struct Segment {
+    pub(crate) log: KafkaFile,
+    pub(crate) offset_index: Option<KafkaFile>,
+    pub(crate) time_index: Option<KafkaFile>,
+    pub(crate) transaction_index: Option<KafkaFile>,
+}
+
+impl Segment {
+    pub(crate) fn live_in(listing: &Listing) -> Vec<Segment> {
+        let by_offset = |kind| -> HashMap<_, _> {
+            listing.live(kind).map(|file| (file.offset(), file.clone())).collect()
+        };
+        let mut offset_indexes = by_offset(FileKind::OffsetIndex);
+        let mut time_indexes = by_offset(FileKind::TimeIndex);
+        let mut transaction_indexes = by_offset(FileKind::TransactionIndex);
+        let segments = listing.live(FileKind::Log).map(|log| Segment {
+            log: log.clone(),
+            offset_index: offset_indexes.remove(&log.offset()),
+            time_index: time_indexes.remove(&log.offset()),
+            transaction_index: transaction_indexes.remove(&log.offset()),
+        });
+        segments.collect()
+    }
+
+    /// A file of batches that has no indexes: a copy, a leftover or a KRaft snapshot.
+    #[cfg(feature = "analysis")]
+    pub(crate) fn alone(log: &KafkaFile) -> Segment {
+        Segment { log: log.clone(), offset_index: None, time_index: None, transaction_index: None }
+    }
+
+    /// The `.log` file.
+    pub fn log(&self) -> &KafkaFile {
+        &self.log
+    }
+
+    /// The offset in the file's name. No record of the segment lies below it.
+    pub fn base_offset(&self) -> Offset {
+        self.log.offset().filter(|_| self.log.kind() == FileKind::Log).unwrap_or(0)
+    }
+
+    /// A reader at the start.
+    pub fn read(&self) -> Result<SegmentReader, Error> {
+        Ok(SegmentReader::from_scanner(self.scanner()?))
+    }
+
+    /// A reader at the first batch that reaches `offset`, or at damage that may hide it.
+    ///
+    /// The index is used where the log bears it out. Otherwise the segment is scanned.
+    pub fn read_from_offset(&self, offset: Offset) -> Result<SegmentReader, Error> {
+        let mut scanner = self.scanner()?;
+        self.seek_offset(&mut scanner, offset);
+        Ok(SegmentReader::from_scanner(scanner))
+    }
+
+    /// A reader at the first batch with a record at or after `timestamp`, or at damage that may
+    /// hide it. Later batches can still hold earlier times.
+    ///
+    /// The indexes are used where the log bears them out. Otherwise the segment is scanned.
+    pub fn read_from_time(&self, timestamp: Timestamp) -> Result<SegmentReader, Error> {
+        let mut scanner = self.scanner()?;
+        self.seek_time(&mut scanner, timestamp);
+        Ok(SegmentReader::from_scanner(scanner))
+    }
+
+    pub(crate) fn scanner(&self) -> Result<Scanner<'static>, Error> {
+        self.log.scanner(&Limits::default(), Buffer::default())
+    }
+
+    pub(crate) fn seek_offset(&self, scanner: &mut Scanner<'_>, offset: Offset) {
+        let index = load(&self.offset_index);
+        let start = OffsetIndex::new(&index, self.base_offset())
+            .lookup(offset)
+            .filter(|entry| self.first_offset_at(scanner, entry).is_some());
+        scanner.seek(at(start.map_or(0, |entry| entry.position)));
+        skip_while(scanner, |batch| batch.last_offset() < offset);
+        skip_damage_below(scanner, offset);
+    }
+
+    pub(crate) fn seek_time(&self, scanner: &mut Scanner<'_>, timestamp: Timestamp) {
+        let bytes = load(&self.time_index);
+        let index = TimeIndex::new(&bytes, self.base_offset());
+        let is_ordered =
+            index.entries().is_sorted_by(|a, b| a.timestamp < b.timestamp && a.offset <= b.offset);
+        let borne_out = index.lookup(timestamp.saturating_sub(1)).filter(|_| is_ordered).is_some_and(|entry| {
+            self.seek_offset(scanner, entry.offset);
+            matches!(scanner.next_entry(), Some(Entry::Batch(batch)) if batch.max_timestamp() == Some(entry.timestamp))
+        });
+        if !borne_out {
+            scanner.seek(at(0));
+        }
+        skip_while(scanner, |batch| batch.max_timestamp().unwrap_or(NO_TIMESTAMP) < timestamp);
+    }
+
+    /// A position from which on every offset is above `offset`, if the index proves one.
+    #[cfg(feature = "analysis")]
+    pub(crate) fn position_after(
+        &self,
+        scanner: &mut Scanner<'_>,
+        offset: Offset,
+    ) -> Option<Position> {
+        let index = load(&self.offset_index);
+        // The first entry above `offset` may name the very batch that holds it.
+        let entry = OffsetIndex::new(&index, self.base_offset())
+            .entries()
+            .filter(|entry| entry.offset > offset)
+            .nth(1)?;
+        (self.first_offset_at(scanner, &entry)? > offset).then_some(entry.position)
+    }
+
+    /// The first offset of the batch that `entry` points at, if that batch bears the entry out.
+    fn first_offset_at(
+        &self,
+        scanner: &mut Scanner<'_>,
+        entry: &OffsetIndexEntry,
+    ) -> Option<Offset> {
+        scanner.seek(at(entry.position.min(self.log.size())));
+        let Entry::Batch(batch) = scanner.next_entry()? else { return None };
+        Some(batch.head().known_first_offset())
+            .filter(|first| (self.base_offset()..=entry.offset).contains(first))
+    }
+}
+
+/// An index that cannot be read only costs a scan.
+fn load(index: &Option<KafkaFile>) -> Vec<u8> {
+    index.as_ref().and_then(|file| file.read().ok()).unwrap_or_default()
+}
+
+fn at(position: Position) -> Place {
+    Place { position, last_offset: None }
+}
+
+/// Leaves the scanner before the first entry that is not a batch to be skipped.
+fn skip_while(scanner: &mut Scanner<'_>, is_before: impl Fn(&Batch<'_>) -> bool) {
+    loop {
+        let place = scanner.place();
+        match scanner.next_entry() {
+            Some(Entry::Batch(batch)) if is_before(&batch) => {}
+            _ => return scanner.seek(place),
+        }
+    }
+}
+
+/// Passes over damage after which the log is still at or below `offset`.
+fn skip_damage_below(scanner: &mut Scanner<'_>, offset: Offset) {
+    loop {
+        let place = scanner.place();
+        match scanner.next_entry() {
+            Some(Entry::Damage(damage))
+                if damage.facts.offset_after.is_some_and(|after| after <= offset) => {}
+            _ => return scanner.seek(place),
+        }
+        skip_while(scanner, |batch| batch.last_offset() < offset);
+    }
+}

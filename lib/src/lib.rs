@@ -1,0 +1,114 @@
+//! A zero-copy parser and an offline checker for Apache Kafka's files on disk.
+//!
+//! No broker is needed, inputs are only ever read, and no input makes the library panic or
+//! allocate what the input claims. There are three ways in.
+//!
+//! # Bytes in memory
+//!
+//! A [`Scan`] walks a segment and accounts for every byte of it. Damage is an item like any other,
+//! so one bad batch does not end the investigation. Keys and values borrow the input.
+//!
+//! ```
+//! use kfsck::{Decompressor, Entry, Scan};
+//!
+//! let segment = std::fs::read("../testdata/damaged/orders-0/00000000000000000000.log")?;
+//! let mut decompressor = Decompressor::new();
+//! for entry in Scan::new(&segment) {
+//!     match entry {
+//!         Entry::Batch(batch) => {
+//!             for record in batch.records(&mut decompressor)? {
+//!                 let record = record?;
+//!                 println!("{}: {:?}", record.offset(), record.value());
+//!             }
+//!         }
+//!         Entry::Damage(damage) => println!("bytes {:?}: {:?}", damage.range(), damage.cause()),
+//!         _ => {}
+//!     }
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! The other files have views of their own, such as [`OffsetIndex`] and [`ProducerSnapshot`].
+//!
+//! # Files and streams
+//!
+//! A [`SegmentReader`] yields the same entries in bounded memory, from a file or any
+//! [`Read`](std::io::Read). An [`Inventory`] finds the segments, and a [`Segment`] seeks.
+//!
+//! ```
+//! use kfsck::{Entry, Inventory};
+//!
+//! let inventory = Inventory::open(["../testdata/healthy/orders-0"])?;
+//! let partition = inventory.partitions().next().expect("the path is a partition");
+//! let mut reader = partition.segments()?[0].read_from_offset(100)?;
+//! let Some(Entry::Batch(batch)) = reader.next_entry() else { panic!("offset 100 is intact") };
+//! assert!(batch.base_offset() <= Some(100) && batch.last_offset() >= 100);
+//! # Ok::<(), kfsck::Error>(())
+//! ```
+//!
+//! # Whole directories
+//!
+//! With the `analysis` feature, `Check` verifies an inventory in parallel and `Query` reads its
+//! records through filters.
+//!
+//! ```
+//! # #[cfg(feature = "analysis")] {
+//! use std::ops::ControlFlow;
+//! use kfsck::{Check, Inventory};
+//!
+//! let inventory = Inventory::open(["../testdata/damaged"])?;
+//! let summary = Check::new().run(&inventory, |finding| {
+//!     println!("{}: {}", finding.code(), finding.message());
+//!     ControlFlow::Continue(())
+//! });
+//! assert_eq!(summary.errors(), 2);
+//! # }
+//! # Ok::<(), kfsck::Error>(())
+//! ```
+//!
+//! # Features
+//!
+//! | Feature | Default | Adds |
+//! |---|---|---|
+//! | `gzip`, `snappy`, `lz4`, `zstd` | yes | The codec. Without it, its batches are unsupported, not corrupt. Only `zstd` needs a C compiler |
+//! | `mmap` | no | The `open_mapped` constructors |
+//! | `analysis` | no | `Check`, `Query`, findings and the parallel pipeline |
+
+// The analyses are the only users of some lower-layer items. The build with them still warns.
+#![cfg_attr(not(feature = "analysis"), allow(dead_code))]
+
+// The layers, lowest first. A module imports only from those above it in this list.
+mod base;
+mod codec;
+mod format;
+mod store;
+mod scan;
+mod layout;
+
+pub use crate::base::decode_error::{DecodeError, DecodeErrorKind};
+pub use crate::base::error::{Error, ErrorKind};
+pub use crate::base::limits::Limits;
+pub use crate::base::uuid::Uuid;
+pub use crate::base::{Offset, Position, Timestamp};
+pub use crate::codec::{Compression, Decompressor};
+pub use crate::format::batch::{Batch, TimestampType};
+pub use crate::format::control::{ControlRecord, ControlType};
+pub use crate::format::file_name::{FileKind, FileState, PartitionState};
+pub use crate::format::index::{
+    AbortedTransaction, OffsetIndex, OffsetIndexEntry, TimeIndex, TimeIndexEntry, TransactionIndex,
+};
+pub use crate::format::producer_snapshot::{ProducerSnapshot, ProducerState};
+pub use crate::format::record::{Header, Headers, Record};
+pub use crate::format::records::Records;
+pub use crate::format::text::checkpoint::{
+    EpochCheckpoint, EpochEntry, OffsetCheckpoint, OffsetCheckpointEntry,
+};
+pub use crate::format::text::meta_properties::MetaProperties;
+pub use crate::format::text::partition_metadata::PartitionMetadata;
+pub use crate::layout::file::KafkaFile;
+pub use crate::layout::inventory::Inventory;
+pub use crate::layout::log_dir::LogDir;
+pub use crate::layout::partition::Partition;
+pub use crate::layout::segment::Segment;
+pub use crate::scan::entry::{Damage, DamageCause, Entry, Unreadable, UnreadableCause};
+pub use crate::scan::reader::{Scan, SegmentReader};

@@ -1,0 +1,213 @@
+//! Asks whether a batch stands at a position, at a cost that crafted input cannot inflate.
+
+use std::io::Read;
+
+use super::window::Window;
+use crate::base::limits::Limits;
+use crate::base::{Offset, Position};
+use crate::format::frame::{HEADER_BYTES, Head, LENGTH_AT, MAGIC_AT, PREFIX_BYTES, Version};
+use crate::store::all_zero;
+
+/// How many positions one step of a search tries.
+const SEARCH_BYTES: usize = 16 << 10;
+/// How many bytes may be checksummed in vain for each byte of progress.
+const CREDIT_PER_BYTE: u64 = 8;
+
+/// Where a batch lies, and which offsets it claims.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Frame {
+    pub(super) start: Position,
+    pub(super) end: Position,
+    pub(super) version: Version,
+    /// For a compressed legacy wrapper, its last offset.
+    pub(super) first_offset: Offset,
+    pub(super) last_offset: Offset,
+    pub(super) knows_first_offset: bool,
+}
+
+impl Frame {
+    #[inline]
+    fn new(head: &Head<'_>, start: Position) -> Option<Self> {
+        Some(Frame {
+            start,
+            end: start + head.size()? as u64,
+            version: head.version,
+            first_offset: head.known_first_offset(),
+            last_offset: head.last_offset(),
+            knows_first_offset: head.base_offset().is_some(),
+        })
+    }
+
+    #[inline]
+    pub(super) fn size(&self) -> usize {
+        (self.end - self.start) as usize
+    }
+}
+
+/// The outcome of one step of a search.
+pub(super) enum Step {
+    Found(Frame),
+    NothingBefore(Position),
+    End,
+}
+
+pub(super) struct Probe<'a, R> {
+    pub(super) window: Window<'a, R>,
+    pub(super) max_batch_bytes: usize,
+    /// Bytes that may still be checksummed in vain. Without this, a file of headers that each
+    /// claim a huge batch would take quadratic time.
+    credit: u64,
+    credited_up_to: Position,
+}
+
+impl<'a, R: Read> Probe<'a, R> {
+    pub(super) fn new(window: Window<'a, R>, limits: &Limits) -> Self {
+        let max_batch_bytes = limits.batch_bytes;
+        Probe { window, max_batch_bytes, credit: max_credit(max_batch_bytes), credited_up_to: 0 }
+    }
+
+    pub(super) fn set_limits(&mut self, limits: &Limits) {
+        self.max_batch_bytes = limits.batch_bytes;
+        self.credit = max_credit(limits.batch_bytes);
+    }
+
+    /// The frame that the header at `position` claims, read as `version` or as its magic says.
+    #[inline]
+    pub(super) fn claimed_at(
+        &mut self,
+        position: Position,
+        version: Option<Version>,
+    ) -> Option<Frame> {
+        let bytes = self.window.peek(position, HEADER_BYTES);
+        let head = version.map_or_else(|| Head::new(bytes), |as_| Head::as_version(bytes, as_))?;
+        Frame::new(&head, position)
+    }
+
+    /// The claimed frame, if a broker could have written its header.
+    #[inline]
+    pub(super) fn plausible_at(&mut self, position: Position) -> Option<Frame> {
+        let head = Head::new(self.window.peek(position, HEADER_BYTES))?;
+        head.is_plausible().then(|| Frame::new(&head, position))?
+    }
+
+    /// The plausible frame, if its checksum holds.
+    pub(super) fn verified_at(&mut self, position: Position) -> Option<Frame> {
+        self.plausible_at(position).filter(|frame| self.checksum_holds(frame))
+    }
+
+    /// Whether the input ends at `position`, or goes on with a plausible header.
+    #[inline]
+    pub(super) fn is_boundary(&mut self, position: Position) -> bool {
+        self.plausible_at(position).is_some()
+            || (self.window.reaches(position) && !self.window.reaches(position + 1))
+    }
+
+    /// Whether the frame is within the size limit and the input.
+    #[inline]
+    pub(super) fn fits(&mut self, frame: &Frame) -> bool {
+        frame.size() <= self.max_batch_bytes && self.window.reaches(frame.end)
+    }
+
+    /// Whether the frame fits and its checksum holds. Out of credit, the answer is no.
+    pub(super) fn checksum_holds(&mut self, frame: &Frame) -> bool {
+        self.can_afford(frame) && self.checksum_holds_at_any_cost(frame)
+    }
+
+    /// Whether a failure on this frame would stay within the credit.
+    #[inline]
+    pub(super) fn can_afford(&mut self, frame: &Frame) -> bool {
+        self.has_credit(frame.start, frame.size())
+    }
+
+    /// Takes `size` bytes of credit for work at `position`, if there is that much.
+    pub(super) fn spend(&mut self, position: Position, size: usize) -> bool {
+        let has_credit = self.has_credit(position, size);
+        if has_credit {
+            self.credit -= size as u64;
+        }
+        has_credit
+    }
+
+    #[inline]
+    fn has_credit(&mut self, position: Position, size: usize) -> bool {
+        if size as u64 > self.credit {
+            let progress = position.saturating_sub(self.credited_up_to);
+            self.credited_up_to += progress;
+            let earned = self.credit.saturating_add(progress.saturating_mul(CREDIT_PER_BYTE));
+            self.credit = earned.min(max_credit(self.max_batch_bytes));
+        }
+        size as u64 <= self.credit
+    }
+
+    #[inline]
+    pub(super) fn checksum_holds_at_any_cost(&mut self, frame: &Frame) -> bool {
+        if !self.fits(frame) {
+            return false;
+        }
+        let bytes = self.window.peek(frame.start, frame.size());
+        let covered = frame.version.crc_field().end;
+        let holds = bytes.len() == frame.size()
+            && Head::as_version(bytes, frame.version)
+                .is_some_and(|head| head.stored_crc() == frame.version.crc().of(&bytes[covered..]));
+        if !holds {
+            self.credit = self.credit.saturating_sub(frame.size() as u64);
+        }
+        holds
+    }
+
+    /// Looks for a verified batch at `from` or a little after.
+    pub(super) fn search(&mut self, from: Position) -> Step {
+        let block_end = from + SEARCH_BYTES as u64;
+        let mut at = from;
+        while at < block_end {
+            let positions = (block_end - at) as usize;
+            let block = self.window.peek(at, positions + HEADER_BYTES);
+            let Some(skipped) = first_plausible(block, positions) else {
+                return match block.len().min(positions) {
+                    0 if at == from => Step::End,
+                    tried => Step::NothingBefore(at + tried as u64),
+                };
+            };
+            at += skipped as u64;
+            match self.verified_at(at) {
+                Some(frame) => return Step::Found(frame),
+                None => at += 1,
+            }
+        }
+        Step::NothingBefore(block_end)
+    }
+
+    /// Where a search that reached `position` may go on without reading the hole there.
+    pub(super) fn past_hole(&mut self, position: Position) -> Position {
+        if !all_zero(self.window.peek(position, HEADER_BYTES)) {
+            return position;
+        }
+        // A header may begin with zeros, and so inside the hole.
+        self.window.skip_hole(position).saturating_sub(PREFIX_BYTES as u64).max(position)
+    }
+}
+
+fn max_credit(max_batch_bytes: usize) -> u64 {
+    (max_batch_bytes as u64).saturating_mul(2)
+}
+
+/// The first of `positions` places in `block` where a plausible header with a possible length starts.
+fn first_plausible(block: &[u8], positions: usize) -> Option<usize> {
+    const GROUP: usize = 32;
+    // Whole groups are ruled out with vector instructions: text has no magic, zeros no length.
+    let may_hold_one = |&first: &usize| match block.get(first..first + GROUP + MAGIC_AT) {
+        Some(group) => {
+            group[MAGIC_AT..].iter().fold(u8::MAX, |least, &byte| least.min(byte)) <= 2
+                && !all_zero(&group[LENGTH_AT..])
+        }
+        None => true,
+    };
+    let positions = positions.min(block.len());
+    (0..positions)
+        .step_by(GROUP)
+        .filter(may_hold_one)
+        .flat_map(|first| first..positions.min(first + GROUP))
+        .find(|&at| {
+            Head::new(&block[at..]).is_some_and(|head| head.size().is_some() && head.is_plausible())
+        })
+}

@@ -1,0 +1,181 @@
+//! The scan loop. The path of a sound batch is here; `diagnose.rs` takes over where that fails.
+
+use std::io::Read;
+
+use super::diagnose::diagnose;
+use super::entry::{Entry, Span, Unreadable, UnreadableCause};
+use super::probe::{Frame, Probe};
+use super::window::{NoStream, ReadFailure, Window};
+use crate::base::limits::Limits;
+use crate::base::{Offset, Position};
+use crate::format::frame::Version;
+
+/// All that one entry hands to the next. Two scans that agree on it agree from there on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Place {
+    pub(crate) position: Position,
+    /// The last offset of the last intact batch.
+    pub(crate) last_offset: Option<Offset>,
+}
+
+pub(crate) struct Scanner<'a, R = NoStream> {
+    probe: Probe<'a, R>,
+    place: Place,
+    verifies_checksums: bool,
+    /// Where padding ends that the search for the end of some damage has already read.
+    known_padding_end: Option<Position>,
+    finished: bool,
+}
+
+impl<'a, R: Read> Scanner<'a, R> {
+    pub(crate) fn new(window: Window<'a, R>, limits: &Limits) -> Self {
+        Scanner {
+            probe: Probe::new(window, limits),
+            place: Place::default(),
+            verifies_checksums: true,
+            known_padding_end: None,
+            finished: false,
+        }
+    }
+
+    pub(super) fn set_limits(&mut self, limits: &Limits) {
+        self.probe.set_limits(limits);
+    }
+
+    /// Goes on from `place`, which must be where an entry starts. A stream cannot.
+    pub(crate) fn seek(&mut self, place: Place) {
+        self.probe.window.rewind(place.position);
+        self.place = place;
+        self.known_padding_end = None;
+        self.finished = false;
+    }
+
+    pub(crate) fn place(&self) -> Place {
+        self.place
+    }
+
+    #[inline]
+    pub(crate) fn next_entry(&mut self) -> Option<Entry<'_>> {
+        let span = self.next_span()?;
+        let window = &mut self.probe.window;
+        Some(span.borrow(move |position, len| window.peek(position, len)))
+    }
+
+    #[inline]
+    pub(super) fn next_span(&mut self) -> Option<Span> {
+        if self.known_padding_end.is_none() && !self.finished {
+            self.probe.window.release(self.place.position);
+            if let Some(frame) = self.sound_batch() {
+                self.place = Place { position: frame.end, last_offset: Some(frame.last_offset) };
+                return Some(Span::Batch { range: frame.start..frame.end, version: frame.version });
+            }
+        }
+        let span = self.other_span()?;
+        self.place.position = span.range().end;
+        Some(span)
+    }
+
+    /// The batch here, if its checksum holds. That is enough: the survey judges its other fields.
+    #[inline]
+    fn sound_batch(&mut self) -> Option<Frame> {
+        let frame = self.probe.claimed_at(self.place.position, None)?;
+        if !self.verifies_checksums && self.is_well_framed(&frame) {
+            return Some(frame);
+        }
+        let worth_verifying = self.probe.can_afford(&frame) || self.is_well_framed(&frame);
+        (worth_verifying && self.probe.checksum_holds_at_any_cost(&frame)).then_some(frame)
+    }
+
+    /// Whether the header is plausible and leads to the end or to the very next offset.
+    #[inline]
+    fn is_well_framed(&mut self, frame: &Frame) -> bool {
+        if self.probe.plausible_at(frame.start).is_none() || !self.probe.fits(frame) {
+            return false;
+        }
+        match self.probe.plausible_at(frame.end) {
+            Some(next) => next.first_offset == frame.last_offset.wrapping_add(1),
+            None => self.probe.is_boundary(frame.end),
+        }
+    }
+
+    #[cold]
+    fn other_span(&mut self) -> Option<Span> {
+        let start = self.place.position;
+        if self.finished {
+            return None;
+        }
+        if let Some(end) = self.known_padding_end.take() {
+            self.finished = true;
+            return Some(Span::Padding(start..end));
+        }
+        if self.probe.window.peek(start, 1).is_empty() {
+            self.finished = true;
+            return self
+                .probe
+                .window
+                .take_lost_tail(Position::MAX)
+                .map(|lost| unreadable(start, lost));
+        }
+        let diagnosis = diagnose(&mut self.probe, self.place);
+        let read = start..diagnosis.padding_end.unwrap_or(diagnosis.span.range().end);
+        if let Some(lost) = self.probe.window.take_lost_tail(read.end) {
+            self.finished = true;
+            return Some(unreadable(start, lost));
+        }
+        if let Some(bad) = self.probe.window.bad_block_in(&read) {
+            return Some(unreadable(start, ReadFailure { range: read, ..bad.clone() }));
+        }
+        self.known_padding_end = diagnosis.padding_end;
+        if let Span::Damage { facts, intact_as: Some(Version::V2) } = &diagnosis.span {
+            self.place.last_offset = facts.claim.as_ref().map(|claim| claim.last_offset);
+        }
+        Some(diagnosis.span)
+    }
+}
+
+/// What the parallel sweep needs to scan one chunk of a file.
+#[cfg(feature = "analysis")]
+impl<'a> Scanner<'a> {
+    /// Trusts a batch that is well framed. Checksums are still used to find the end of damage.
+    pub(crate) fn skip_checksums(&mut self) {
+        self.verifies_checksums = false;
+    }
+
+    /// Moves to the first batch that starts in `range`, and says whether there is one.
+    ///
+    /// This is a guess: only a scan from the start knows that the batch is a true one.
+    pub(crate) fn guess_start(&mut self, range: std::ops::Range<Position>) -> bool {
+        use super::probe::Step;
+        let mut at = range.start;
+        while at < range.end {
+            self.probe.window.release(at);
+            at = match self.probe.search(at) {
+                Step::Found(frame) if frame.start >= range.end => break,
+                Step::Found(frame) if self.probe.is_boundary(frame.end) => {
+                    self.place = Place { position: frame.start, last_offset: None };
+                    return true;
+                }
+                Step::Found(frame) => frame.end,
+                Step::NothingBefore(next) => self.probe.past_hole(next),
+                Step::End => break,
+            };
+        }
+        false
+    }
+
+    /// Whether the next entry is padding that was already read, and would be read again by another.
+    pub(crate) fn has_read_ahead(&self) -> bool {
+        self.known_padding_end.is_some()
+    }
+
+    pub(crate) fn into_window(self) -> Window<'a> {
+        self.probe.window
+    }
+}
+
+fn unreadable(start: Position, failure: ReadFailure) -> Span {
+    Span::Unreadable(Unreadable {
+        range: start..failure.range.end.max(start),
+        cause: UnreadableCause::Io(failure.error),
+    })
+}

@@ -1,0 +1,77 @@
+//! The one seam through which all input is read. Nothing behind it can write.
+
+mod disk;
+#[cfg(feature = "mmap")]
+mod mmap;
+mod platform;
+
+use std::ffi::OsString;
+use std::fmt::Debug;
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub(crate) use self::disk::Disk;
+#[cfg(feature = "mmap")]
+pub(crate) use self::mmap::MappedDisk;
+use crate::base::Position;
+
+/// A tree of files.
+pub(crate) trait Store: Debug + Send + Sync {
+    /// The entries of a directory, in any order. An entry may fail by itself.
+    fn list(&self, directory: &Path) -> io::Result<Vec<(OsString, io::Result<Node>)>>;
+
+    fn stat(&self, path: &Path) -> io::Result<Node>;
+
+    /// The one absolute name of `path`, with `.`, `..` and links resolved.
+    fn resolve(&self, path: &Path) -> io::Result<PathBuf>;
+
+    fn open(&self, path: &Path) -> io::Result<Box<dyn Source>>;
+}
+
+/// What a path leads to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Node {
+    Directory,
+    File {
+        len: u64,
+    },
+    /// A FIFO, socket or device, which opening or reading could block on.
+    Special,
+}
+
+/// An open file.
+pub(crate) trait Source: Send + Sync {
+    /// Reads at `position`. Zero means the end of the file.
+    fn read_at(&self, buffer: &mut [u8], position: Position) -> io::Result<usize>;
+
+    /// Where the hole at `position` ends, in a sparse file. `position` itself is always right.
+    fn skip_hole(&self, position: Position) -> Position {
+        position
+    }
+
+    /// The whole file, when it is in memory anyway.
+    fn in_memory(&self) -> Option<&[u8]> {
+        None
+    }
+}
+
+impl dyn Source {
+    /// Fills `buffer` unless the file ends first, and says how much was read.
+    pub(crate) fn read_fully(&self, buffer: &mut [u8], position: Position) -> io::Result<usize> {
+        let mut filled = 0;
+        while filled < buffer.len() {
+            match self.read_at(&mut buffer[filled..], position + filled as u64) {
+                Ok(0) => break,
+                Ok(read) => filled += read,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(filled)
+    }
+}
+
+/// Whether all bytes are zero. Written without an early exit inside a block, so that it vectorises.
+pub(crate) fn all_zero(bytes: &[u8]) -> bool {
+    bytes.chunks(256).all(|block| block.iter().fold(0, |any, byte| any | byte) == 0)
+}
