@@ -84,6 +84,16 @@ mod format;
 mod store;
 mod scan;
 mod layout;
+#[cfg(feature = "analysis")]
+mod parallel;
+#[cfg(feature = "analysis")]
+mod finding;
+#[cfg(feature = "analysis")]
+mod survey;
+#[cfg(feature = "analysis")]
+mod check;
+#[cfg(feature = "analysis")]
+mod query;
 
 pub use crate::base::decode_error::{DecodeError, DecodeErrorKind};
 pub use crate::base::error::{Error, ErrorKind};
@@ -112,3 +122,11 @@ pub use crate::layout::partition::Partition;
 pub use crate::layout::segment::Segment;
 pub use crate::scan::entry::{Damage, DamageCause, Entry, Unreadable, UnreadableCause};
 pub use crate::scan::reader::{Scan, SegmentReader};
+#[cfg(feature = "analysis")]
+pub use crate::{
+    check::Check,
+    finding::{Finding, Severity, code::Code, summary::Summary},
+    parallel::{Resources, progress::Progress},
+    query::{Query, QueryOutput, selected::Selected},
+    survey::Depth,
+};

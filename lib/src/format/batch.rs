@@ -218,6 +218,21 @@ impl<'a> Batch<'a> {
         self.has_v2_attribute(frame::CONTROL_BIT)
     }
 
+    /// How the header contradicts itself: a v2 batch spans an offset or more, and holds no more
+    /// records than it spans.
+    #[inline]
+    pub(crate) fn contradiction(&self) -> Option<DecodeError> {
+        let span = self.last_offset().wrapping_sub(self.base_offset()?).wrapping_add(1);
+        let count = i64::from(self.record_count()?);
+        let (field, at) = match count {
+            _ if span < 1 => ("last offset delta", frame::LAST_OFFSET_DELTA_AT),
+            ..0 => ("record count", frame::RECORD_COUNT_AT),
+            _ if count > span => ("record count for its offset range", frame::RECORD_COUNT_AT),
+            _ => return None,
+        };
+        Some(DecodeError::new(DecodeErrorKind::Invalid, field, self.position + at as u64))
+    }
+
     /// The records. Uncompressed ones borrow the batch; others are expanded into `decompressor`.
     ///
     /// This fails when the batch cannot be decompressed. A malformed record is an error item, and

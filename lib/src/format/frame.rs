@@ -57,8 +57,6 @@ pub(crate) enum Version {
 }
 
 impl Version {
-    pub(crate) const ALL: [Version; 3] = [Version::V2, Version::V1, Version::V0];
-
     #[inline]
     pub(crate) fn from_magic(magic: u8) -> Option<Self> {
         match magic {

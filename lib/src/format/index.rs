@@ -54,6 +54,12 @@ impl<'a> OffsetIndex<'a> {
         OffsetIndex { entries: unpadded(bytes), base }
     }
 
+    /// Entry number `index` of a file, padding or not.
+    #[inline]
+    pub(crate) fn entry_at(bytes: &[u8], base: Offset, index: usize) -> Option<OffsetIndexEntry> {
+        Some(OffsetIndex { entries: &[], base }.read(bytes.as_chunks().0.get(index)?))
+    }
+
     fn read(&self, entry: &[u8; OFFSET_ENTRY_BYTES]) -> OffsetIndexEntry {
         OffsetIndexEntry {
             offset: absolute(self.base, entry, 0),
@@ -100,6 +106,12 @@ impl<'a> TimeIndex<'a> {
             _ => unpadded(bytes),
         };
         TimeIndex { entries, base }
+    }
+
+    /// Entry number `index` of a file, padding or not.
+    #[inline]
+    pub(crate) fn entry_at(bytes: &[u8], base: Offset, index: usize) -> Option<TimeIndexEntry> {
+        Some(TimeIndex { entries: &[], base }.read(bytes.as_chunks().0.get(index)?))
     }
 
     fn read(&self, entry: &[u8; TIME_ENTRY_BYTES]) -> TimeIndexEntry {

@@ -1,5 +1,6 @@
 //! Views of Kafka's files and of the entries in them. Nothing here opens a file or passes a verdict.
 
+mod annotate;
 pub(crate) mod batch;
 pub(crate) mod control;
 pub(crate) mod file_name;

@@ -1,11 +1,12 @@
 use std::ffi::OsStr;
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::base::Offset;
 use crate::base::error::Error;
 use crate::base::limits::Limits;
+use crate::base::{Offset, Position};
 use crate::format::file_name::{FileKind, FileName, FileState};
 use crate::scan::buffer::Buffer;
 use crate::scan::scanner::Scanner;
@@ -84,8 +85,17 @@ impl KafkaFile {
     /// A file above 256 MiB is refused: read segments with a [`SegmentReader`](crate::SegmentReader).
     pub fn read(&self) -> Result<Vec<u8>, Error> {
         let is_padded = matches!(self.kind(), FileKind::OffsetIndex | FileKind::TimeIndex);
-        let load = if is_padded && self.size() > BLOCK_BYTES { load_unpadded } else { load };
-        load(self.open()?.as_ref(), self.size()).map_err(|cause| Error::io(&self.path, cause))
+        if !is_padded || self.size() <= BLOCK_BYTES {
+            return self.read_range(0..self.size());
+        }
+        load_unpadded(self.open()?.as_ref(), self.size())
+            .map_err(|cause| Error::io(&self.path, cause))
+    }
+
+    /// Loads the bytes in `range`, or fewer where the file ends. More than 256 MiB are refused.
+    pub fn read_range(&self, range: Range<Position>) -> Result<Vec<u8>, Error> {
+        let range = range.start..range.end.min(self.size());
+        load(self.open()?.as_ref(), range).map_err(|cause| Error::io(&self.path, cause))
     }
 
     pub(crate) fn scanner(
@@ -105,9 +115,9 @@ impl KafkaFile {
     }
 }
 
-fn load(source: &(dyn Source + 'static), len: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; within_limit(len)?];
-    let read = source.read_fully(&mut bytes, 0)?;
+fn load(source: &(dyn Source + 'static), range: Range<Position>) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; within_limit(range.end.saturating_sub(range.start))?];
+    let read = source.read_fully(&mut bytes, range.start)?;
     bytes.truncate(read);
     Ok(bytes)
 }

@@ -239,7 +239,6 @@ impl<R: Read> Case<'_, '_, R> {
             cause,
             offset_before: self.floor,
             offset_after: next.map(|next| next.first_offset),
-            offset_after_is_exact: next.is_some_and(|next| next.knows_first_offset),
             claim: None,
         })
     }

@@ -22,7 +22,17 @@ pub enum Entry<'a> {
     Unreadable(Unreadable),
 }
 
-impl Entry<'_> {
+impl<'a> Entry<'a> {
+    /// The batch whose checksum holds: a sound one, or one that is [intact](Damage::intact_batch)
+    /// but for its length or magic.
+    pub fn intact_batch(&self) -> Option<Batch<'a>> {
+        match self {
+            Entry::Batch(batch) => Some(*batch),
+            Entry::Damage(damage) => damage.intact_batch(),
+            _ => None,
+        }
+    }
+
     /// The bytes that the entry accounts for.
     pub fn range(&self) -> Range<Position> {
         match self {
@@ -51,10 +61,15 @@ pub(crate) struct DamageFacts {
     /// The last offset of the intact batch before, and the first of the one after.
     pub(crate) offset_before: Option<Offset>,
     pub(crate) offset_after: Option<Offset>,
-    /// False when the batch after is a compressed legacy wrapper, which tells only its last offset.
-    pub(crate) offset_after_is_exact: bool,
     /// What the first damaged batch says of itself, when its header is believable.
     pub(crate) claim: Option<Claim>,
+}
+
+impl DamageFacts {
+    /// Damage of which only the place and the cause are known.
+    pub(crate) fn bare(range: Range<Position>, cause: DamageCause) -> Self {
+        DamageFacts { range, cause, offset_before: None, offset_after: None, claim: None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

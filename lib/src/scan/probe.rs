@@ -22,7 +22,6 @@ pub(super) struct Frame {
     /// For a compressed legacy wrapper, its last offset.
     pub(super) first_offset: Offset,
     pub(super) last_offset: Offset,
-    pub(super) knows_first_offset: bool,
 }
 
 impl Frame {
@@ -34,7 +33,6 @@ impl Frame {
             version: head.version,
             first_offset: head.known_first_offset(),
             last_offset: head.last_offset(),
-            knows_first_offset: head.base_offset().is_some(),
         })
     }
 

@@ -141,6 +141,11 @@ impl<'a> Scanner<'a> {
         self.verifies_checksums = false;
     }
 
+    /// Keeps reads beyond `position` short, since another chunk reads those bytes.
+    pub(crate) fn expect_to_stop_at(&mut self, position: Position) {
+        self.probe.window.read_ahead_until(position);
+    }
+
     /// Moves to the first batch that starts in `range`, and says whether there is one.
     ///
     /// This is a guess: only a scan from the start knows that the batch is a true one.

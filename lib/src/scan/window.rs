@@ -18,6 +18,8 @@ pub(crate) struct Window<'a, R = NoStream> {
     keep: Position,
     /// Where the input ends, once that is known.
     end: Option<Position>,
+    /// Beyond this, only the pages asked for are read.
+    read_ahead_end: Position,
     /// Blocks that could not be read. They show as zeros.
     bad_blocks: Vec<ReadFailure>,
     /// Why the input ended early.
@@ -50,6 +52,11 @@ impl<'a> Window<'a> {
         Window::new(input, Some(len), buffer)
     }
 
+    #[cfg(feature = "analysis")]
+    pub(super) fn read_ahead_until(&mut self, position: Position) {
+        self.read_ahead_end = position;
+    }
+
     /// Gives the buffer back for the next window.
     #[cfg(feature = "analysis")]
     pub(crate) fn into_buffer(self) -> Buffer {
@@ -59,7 +66,15 @@ impl<'a> Window<'a> {
 
 impl<'a, R: Read> Window<'a, R> {
     fn new(input: Input<'a, R>, end: Option<Position>, buffer: Buffer) -> Self {
-        Window { input, buffer, keep: 0, end, bad_blocks: Vec::new(), lost_tail: None }
+        Window {
+            input,
+            buffer,
+            keep: 0,
+            end,
+            read_ahead_end: Position::MAX,
+            bad_blocks: Vec::new(),
+            lost_tail: None,
+        }
     }
 
     pub(crate) fn stream(reader: R) -> Self {
@@ -131,7 +146,8 @@ impl<'a, R: Read> Window<'a, R> {
         }
         while self.buffer.end() < wanted.min(self.end.unwrap_or(wanted)) {
             let at = self.buffer.end();
-            let left = self.end.map_or(u64::MAX, |end| end - at);
+            let goal = self.read_ahead_end.max(wanted.next_multiple_of(PAGE as u64));
+            let left = goal.min(self.end.unwrap_or(goal)) - at;
             let room = self.buffer.room(left.min(READ_BYTES as u64) as usize, self.keep);
             let outcome = match &mut self.input {
                 Input::File(source) => read_file(source.as_ref(), room, at, &mut self.bad_blocks),

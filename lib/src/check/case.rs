@@ -1,0 +1,229 @@
+//! One partition under examination: its facts, and what the rules have concluded so far.
+
+use std::ops::{Range, RangeInclusive};
+use std::path::Path;
+
+use crate::base::{Offset, Position};
+use crate::finding::code::Code;
+use crate::finding::{Finding, Severity};
+use crate::format::file_name::{FileKind, PartitionName, PartitionState};
+use crate::layout::file::KafkaFile;
+use crate::survey::batch::Traits;
+use crate::survey::partition::PartitionFacts;
+use crate::survey::root::{Checkpointed, RootFacts, Shutdown};
+use crate::survey::segment::{SegmentFacts, Use};
+use crate::survey::stretches::Stretch;
+
+/// More gaps than this are the cleaner's work, not an accident.
+const MAX_ACCIDENTAL_GAPS: u64 = 3;
+
+/// A finding's place in the case, for later rules to fold their observations into.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct FindingId(usize);
+
+pub(super) struct Case<'a> {
+    pub(super) root: &'a RootFacts<'a>,
+    pub(super) facts: &'a PartitionFacts<'a>,
+    pub(super) shutdown: Shutdown,
+    pub(super) checkpointed: Checkpointed,
+    /// The live segments by base offset, then the other files of batches.
+    pub(super) logs: Vec<Log<'a>>,
+    /// Offsets of the live log that a finding already accounts for.
+    pub(super) holes: Vec<(RangeInclusive<Offset>, FindingId)>,
+    findings: Vec<Finding>,
+}
+
+/// A file of batches, with its place in the partition.
+pub(super) struct Log<'a> {
+    pub(super) facts: &'a SegmentFacts,
+    /// The base of the next live segment.
+    pub(super) ceiling: Option<Offset>,
+    /// Whether it is live and only empty segments follow it.
+    pub(super) ends_the_log: bool,
+    /// The stretches whose offsets are believed, corrected where that is certain.
+    pub(super) trusted: Vec<Stretch>,
+    pub(super) misnumbered: Vec<Misnumbered>,
+    /// Where bytes may have been inserted or removed, so that later index positions are off.
+    pub(super) shifted_from: Option<(Position, FindingId)>,
+}
+
+pub(super) struct Misnumbered {
+    pub(super) bytes: Range<Position>,
+    /// What to add to a claimed offset to get the true one, when that is certain.
+    pub(super) correction: Option<i64>,
+    pub(super) finding: FindingId,
+}
+
+impl<'a> Case<'a> {
+    pub(super) fn new(root: &'a RootFacts<'a>, facts: &'a PartitionFacts<'a>) -> Self {
+        let last_with_data = facts.segments.iter().rposition(|segment| segment.log().size() > 0);
+        let log = |facts, ceiling, ends_the_log| Log {
+            facts,
+            ceiling,
+            ends_the_log,
+            trusted: Vec::new(),
+            misnumbered: Vec::new(),
+            shifted_from: None,
+        };
+        let live = facts.segments.iter().enumerate().map(|(index, segment)| {
+            log(
+                segment,
+                facts.segments.get(index + 1).map(SegmentFacts::base),
+                Some(index) >= last_with_data,
+            )
+        });
+        let others = facts
+            .others
+            .iter()
+            .filter(|other| other.usage != Use::Swap || survives_start(facts, other.log()));
+        Case {
+            root,
+            facts,
+            shutdown: root.shutdown_of(facts.partition),
+            checkpointed: root.checkpointed(facts.partition),
+            logs: live.chain(others.map(|other| log(other, None, false))).collect(),
+            holes: Vec::new(),
+            findings: Vec::new(),
+        }
+    }
+
+    pub(super) fn report(&mut self, finding: Finding) -> FindingId {
+        self.findings.push(finding);
+        FindingId(self.findings.len() - 1)
+    }
+
+    /// Records that what is wrong with the file at `path` is a consequence of `finding`.
+    pub(super) fn fold(&mut self, finding: FindingId, path: &Path) {
+        self.findings[finding.0].relate(path);
+    }
+
+    pub(super) fn live_logs(&self) -> &[Log<'a>] {
+        &self.logs[..self.facts.segments.len()]
+    }
+
+    /// The finding that accounts for `offset` being unreadable or gone.
+    pub(super) fn hole_at(&self, offset: Offset) -> Option<FindingId> {
+        self.holes
+            .iter()
+            .find(|(offsets, _)| offsets.contains(&offset))
+            .map(|&(_, finding)| finding)
+    }
+
+    pub(super) fn is_metadata_log(&self) -> bool {
+        self.facts.partition.name.as_ref().is_some_and(PartitionName::is_metadata_log)
+    }
+
+    /// Whether the directory is named like a partition, so that files can be missed in it.
+    pub(super) fn is_partition_directory(&self) -> bool {
+        self.facts.partition.name.is_some()
+    }
+
+    /// Whether the next start verifies this segment, and so rebuilds its indexes.
+    pub(super) fn is_recovered(&self, log: &Log<'_>) -> bool {
+        let recovery_point = self.checkpointed.recovery_point.unwrap_or(0);
+        self.is_metadata_log()
+            || (self.shutdown == Shutdown::Unclean
+                && log.ceiling.is_none_or(|next| next > recovery_point))
+    }
+
+    /// An index that the next start rebuilds does no harm.
+    pub(super) fn index_severity(&self, log: &Log<'_>) -> Severity {
+        let is_rebuilt = self.is_recovered(log) || log.facts.segment.offset_index.is_none();
+        if is_rebuilt { Severity::Warning } else { Severity::Error }
+    }
+
+    /// Whether the cleaner has been at work here, or on the leader that this replica copied.
+    pub(super) fn shows_compaction(&self) -> bool {
+        self.checkpointed.first_dirty.is_some()
+            || self.facts.segments.iter().any(|segment| segment.totals.traits.has(Traits::CLEANED))
+            || self.live_logs().iter().map(Log::inner_gaps).sum::<u64>() > MAX_ACCIDENTAL_GAPS
+    }
+
+    /// The offset that a broker is known to have written the log up to.
+    pub(super) fn flushed_end(&self) -> Option<Offset> {
+        let snapshots = self.facts.listing.live(FileKind::ProducerSnapshot);
+        let final_snapshot = snapshots.filter(|_| self.shutdown == Shutdown::Clean).next_back();
+        self.checkpointed.recovery_point.or_else(|| final_snapshot?.offset())
+    }
+
+    /// The offset after the last intact batch, or the base of an empty last segment.
+    pub(super) fn end_offset(&self) -> Option<Offset> {
+        self.live_logs().last().filter(|log| log.facts.is_known()).map(Log::next_offset)
+    }
+
+    /// The findings about what was asked for, by file and position.
+    pub(super) fn into_findings(self) -> Vec<Finding> {
+        let partition = self.facts.partition;
+        let is_asked_for = |finding: &Finding| {
+            partition.scope.includes(finding.path())
+                || finding.related_paths().iter().any(|path| partition.scope.names(path))
+        };
+        // The data is about to go, but a broker still loads the directory first.
+        let cap = |finding: &Finding| match finding.code() {
+            Code::FILE_NAME_INVALID
+            | Code::EPOCH_CHECKPOINT_MALFORMED
+            | Code::PARTITION_METADATA_MALFORMED => Severity::Error,
+            _ if partition.state() == PartitionState::Delete => Severity::Warning,
+            _ => Severity::Error,
+        };
+        let findings = self.findings.into_iter().filter(is_asked_for).map(|finding| {
+            let cap = cap(&finding);
+            finding.at_most(cap).in_partition(partition)
+        });
+        let mut findings: Vec<_> = findings.collect();
+        fn place(finding: &Finding) -> impl Ord {
+            (finding.path(), finding.bytes().map(|bytes| bytes.start))
+        }
+        findings.sort_by(|a, b| place(a).cmp(&place(b)));
+        findings
+    }
+}
+
+impl Log<'_> {
+    pub(super) fn is_live(&self) -> bool {
+        self.facts.usage == Use::Live
+    }
+
+    pub(super) fn next_offset(&self) -> Offset {
+        self.trusted.last().map_or(self.facts.base(), |last| last.last.saturating_add(1))
+    }
+
+    /// How often offsets jump between two batches that touch.
+    pub(super) fn inner_gaps(&self) -> u64 {
+        let jumps = self.trusted.windows(2).filter(|pair| {
+            pair[0].bytes.end == pair[1].bytes.start
+                && pair[0].last.saturating_add(1) < pair[1].first
+        });
+        jumps.count() as u64 + self.trusted.iter().map(|stretch| stretch.inner_gaps).sum::<u64>()
+    }
+
+    /// The finding about wrong offsets from `from` to `to`. The batch after them sees them too.
+    pub(super) fn misnumbered_around(&self, from: Position, to: Position) -> Option<FindingId> {
+        let touching = |position| {
+            self.misnumbered
+                .iter()
+                .find(|wrong| (wrong.bytes.start..=wrong.bytes.end).contains(&position))
+        };
+        touching(from).and(touching(to)).map(|wrong| wrong.finding)
+    }
+
+    /// The true offset of what the batch at `position` calls `claimed`, if that is known.
+    pub(super) fn true_offset(&self, position: Position, claimed: Offset) -> Option<Offset> {
+        match self.misnumbered.iter().find(|wrong| wrong.bytes.contains(&position)) {
+            Some(wrong) => Some(claimed.wrapping_add(wrong.correction?)),
+            None => Some(claimed),
+        }
+    }
+}
+
+/// A start deletes every `.swap` file from the lowest unfinished `.cleaned` one on.
+fn survives_start(facts: &PartitionFacts<'_>, swap: &KafkaFile) -> bool {
+    let is_unfinished =
+        |file: &KafkaFile| file.state() == crate::format::file_name::FileState::Cleaned;
+    facts.partition.scope.names(swap.path())
+        || !facts
+            .listing
+            .files
+            .iter()
+            .any(|file| is_unfinished(file) && file.offset() <= swap.offset())
+}

@@ -1,0 +1,116 @@
+//! Turns the survey's facts into findings. Each file below holds the rules for one kind of fault.
+
+mod case;
+mod damage;
+mod epochs;
+mod files;
+mod gaps;
+mod indexes;
+mod kraft;
+mod numbering;
+mod producers;
+mod root;
+mod tally;
+mod transactions;
+
+use std::ops::ControlFlow;
+
+use self::case::Case;
+use crate::finding::code::Code;
+use crate::finding::summary::Summary;
+use crate::finding::{Finding, faults};
+use crate::layout::inventory::Inventory;
+use crate::parallel::Resources;
+use crate::survey::partition::PartitionFacts;
+use crate::survey::root::RootFacts;
+use crate::survey::{Depth, Surveyed, survey};
+
+/// Verifies every file of an [`Inventory`], reading each byte once.
+#[derive(Clone, Debug, Default)]
+pub struct Check {
+    depth: Depth,
+    resources: Resources,
+}
+
+impl Check {
+    /// A check at the full depth, on all cores.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets how far into each batch to look.
+    #[must_use]
+    pub fn depth(mut self, depth: Depth) -> Self {
+        self.depth = depth;
+        self
+    }
+
+    /// Sets the threads, limits and progress handle.
+    #[must_use]
+    pub fn resources(mut self, resources: Resources) -> Self {
+        self.resources = resources;
+        self
+    }
+
+    /// Runs the check, and passes each finding to `report`, which may stop it.
+    ///
+    /// `report` runs on the calling thread. Findings come by log dir, partition, file and position,
+    /// and are the same at any number of threads.
+    pub fn run(
+        &self,
+        inventory: &Inventory,
+        mut report: impl FnMut(Finding) -> ControlFlow<()>,
+    ) -> Summary {
+        let mut summary = Summary::default();
+        let mut emit = |summary: &mut Summary, findings: Vec<Finding>| {
+            findings.into_iter().try_for_each(|finding| {
+                summary.count(&finding);
+                report(finding)
+            })
+        };
+        let mut flow = emit(&mut summary, outside_log_dirs(inventory));
+        if flow.is_continue() {
+            flow = survey(inventory.log_dirs().iter(), self.depth, &self.resources, |surveyed| {
+                let findings = match surveyed {
+                    Surveyed::LogDir(root) => {
+                        tally::add_root(&mut summary, root);
+                        root::check(root)
+                    }
+                    Surveyed::Partition(root, facts) => {
+                        tally::add_partition(&mut summary, facts);
+                        check_partition(root, facts)
+                    }
+                    Surveyed::Unlisted(partition, error) => {
+                        vec![faults::unreadable(&error).in_partition(partition)]
+                    }
+                };
+                emit(&mut summary, findings)
+            });
+        }
+        summary.was_stopped = flow.is_break();
+        summary
+    }
+}
+
+fn outside_log_dirs(inventory: &Inventory) -> Vec<Finding> {
+    let foreign = inventory
+        .foreign
+        .iter()
+        .map(|path| Finding::new(Code::FOREIGN_FILE, path, "not a Kafka file"));
+    inventory.unreadable().iter().map(faults::unreadable).chain(foreign).collect()
+}
+
+/// The order matters: a rule folds what it sees into the findings of the rules before it.
+fn check_partition(root: &RootFacts<'_>, facts: &PartitionFacts<'_>) -> Vec<Finding> {
+    let mut case = Case::new(root, facts);
+    numbering::check(&mut case);
+    damage::check(&mut case);
+    gaps::check(&mut case);
+    indexes::check(&mut case);
+    transactions::check(&mut case);
+    producers::check(&mut case);
+    epochs::check(&mut case);
+    kraft::check(&mut case);
+    files::check(&mut case);
+    case.into_findings()
+}

@@ -1,0 +1,84 @@
+use std::fmt;
+
+use super::Severity;
+use super::catalog::{ALL, Id};
+
+/// The kind of a [`Finding`](crate::Finding), with its entry in the catalogue.
+///
+/// Names never change and are never reused. New codes are added.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Code(pub(super) Id);
+
+pub(super) struct Explanation {
+    pub(super) name: &'static str,
+    pub(super) severity: Severity,
+    pub(super) title: &'static str,
+    pub(super) meaning: &'static str,
+    pub(super) broker: &'static str,
+    pub(super) harmless: &'static str,
+    pub(super) next: &'static str,
+}
+
+impl Code {
+    /// Every code, grouped by the files that it concerns.
+    pub fn all() -> impl Iterator<Item = Code> {
+        ALL.iter().copied()
+    }
+
+    /// The code with this name.
+    pub fn from_name(name: &str) -> Option<Code> {
+        Code::all().find(|code| code.name() == name)
+    }
+
+    /// The stable name, such as `batch-crc-mismatch`.
+    pub fn name(self) -> &'static str {
+        self.0.explanation().name
+    }
+
+    /// The highest severity that a finding with this code has.
+    pub fn severity(self) -> Severity {
+        self.0.explanation().severity
+    }
+
+    /// What it means, in a few words.
+    pub fn title(self) -> &'static str {
+        self.0.explanation().title
+    }
+
+    /// What it means.
+    pub fn meaning(self) -> &'static str {
+        self.0.explanation().meaning
+    }
+
+    /// What a broker does on meeting it.
+    pub fn broker_behaviour(self) -> &'static str {
+        self.0.explanation().broker
+    }
+
+    /// How it can come about with nothing wrong.
+    pub fn harmless_causes(self) -> &'static str {
+        self.0.explanation().harmless
+    }
+
+    /// What to do about it.
+    pub fn next_step(self) -> &'static str {
+        self.0.explanation().next
+    }
+
+    /// Whether it reports something that could not be checked, which leaves a run incomplete.
+    pub fn means_unchecked(self) -> bool {
+        matches!(self, Code::UNREADABLE | Code::LIMIT_REACHED | Code::UNSUPPORTED_FORMAT)
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl fmt::Debug for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}

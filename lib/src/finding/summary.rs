@@ -1,0 +1,83 @@
+use super::{Finding, Severity};
+
+/// What a run covered and found.
+#[derive(Clone, Debug, Default)]
+#[must_use = "a run that was not complete proves nothing"]
+pub struct Summary {
+    errors: u64,
+    warnings: u64,
+    notes: u64,
+    unchecked: u64,
+    pub(crate) was_stopped: bool,
+    pub(crate) partitions: u64,
+    pub(crate) files: u64,
+    pub(crate) bytes: u64,
+    pub(crate) batches: u64,
+    pub(crate) records: u64,
+}
+
+impl Summary {
+    pub(crate) fn count(&mut self, finding: &Finding) {
+        *match finding.severity() {
+            Severity::Error => &mut self.errors,
+            Severity::Warning => &mut self.warnings,
+            Severity::Note => &mut self.notes,
+        } += 1;
+        self.unchecked += u64::from(finding.code().means_unchecked());
+    }
+
+    /// Whether the run reached its end, and nothing was left unchecked on the way.
+    pub fn is_complete(&self) -> bool {
+        !self.was_stopped && self.unchecked == 0
+    }
+
+    /// Whether the run was cancelled, or stopped by its callback.
+    pub fn was_stopped(&self) -> bool {
+        self.was_stopped
+    }
+
+    /// The number of errors.
+    pub fn errors(&self) -> u64 {
+        self.errors
+    }
+
+    /// The number of warnings.
+    pub fn warnings(&self) -> u64 {
+        self.warnings
+    }
+
+    /// The number of notes.
+    pub fn notes(&self) -> u64 {
+        self.notes
+    }
+
+    /// How many of the warnings only say that something [was not checked](crate::Code::means_unchecked).
+    pub fn unchecked(&self) -> u64 {
+        self.unchecked
+    }
+
+    /// The partition directories covered.
+    pub fn partitions(&self) -> u64 {
+        self.partitions
+    }
+
+    /// The files read.
+    pub fn files(&self) -> u64 {
+        self.files
+    }
+
+    /// The size of those files, without the zeros that they were preallocated with.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    /// The intact batches in segments.
+    pub fn batches(&self) -> u64 {
+        self.batches
+    }
+
+    /// The data records in those batches. Control records are not counted.
+    pub fn records(&self) -> u64 {
+        self.records
+    }
+}

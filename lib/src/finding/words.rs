@@ -1,0 +1,87 @@
+//! Phrases that findings share.
+
+use std::fmt::Write;
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+use crate::base::Offset;
+
+/// "1 batch", "2 batches".
+pub(crate) fn count(number: u64, singular: &str) -> String {
+    let (stem, ending) = match singular {
+        _ if number == 1 => (singular, ""),
+        _ if singular.ends_with("ch") => (singular, "es"),
+        _ if singular.ends_with("ry") => (&singular[..singular.len() - 1], "ies"),
+        _ => (singular, "s"),
+    };
+    format!("{number} {stem}{ending}")
+}
+
+/// "offset 7", "offsets 7-9".
+pub(crate) fn offsets(range: &RangeInclusive<Offset>) -> String {
+    match (range.start(), range.end()) {
+        (first, last) if first == last => format!("offset {first}"),
+        (first, last) => format!("offsets {first}-{last}"),
+    }
+}
+
+/// "offset 7 is", "offsets 7-9 are".
+pub(crate) fn offsets_are(range: &RangeInclusive<Offset>) -> String {
+    format!("{} {}", offsets(range), if range.start() == range.end() { "is" } else { "are" })
+}
+
+/// The last part of a path, to name a neighbour.
+pub(crate) fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// A path as one inert shell word, for a suggested command.
+pub(crate) fn quoted_path(path: &Path) -> String {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    // A leading hyphen would be taken for a flag.
+    let prefix: &[u8] = if bytes.starts_with(b"-") { b"./" } else { b"" };
+    quoted(&[prefix, bytes].concat())
+}
+
+/// Bytes as one inert shell word.
+pub(crate) fn quoted(bytes: &[u8]) -> String {
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-./+:,@".contains(byte);
+    match std::str::from_utf8(bytes) {
+        Ok(text) if !text.is_empty() && bytes.iter().all(is_plain) => text.to_owned(),
+        Ok(text) if !text.contains(char::is_control) => {
+            format!("'{}'", text.replace('\'', r"'\''"))
+        }
+        _ => {
+            let escaped = bytes.iter().fold(String::new(), |mut word, byte| {
+                match is_plain(byte) {
+                    true => word.push(char::from(*byte)),
+                    false => write!(word, r"\x{byte:02x}").expect("a string grows"),
+                }
+                word
+            });
+            format!("$'{escaped}'")
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hostile_names_become_one_inert_word() {
+        assert_eq!(quoted(b"d/orders-0"), "d/orders-0");
+        assert_eq!(quoted(b"a b; rm $(x)"), "'a b; rm $(x)'");
+        assert_eq!(quoted(b"it's"), r"'it'\''s'");
+        assert_eq!(quoted(b"a\x1b'\xff"), r"$'a\x1b\x27\xff'");
+        assert_eq!(quoted_path(Path::new("-rf")), "./-rf");
+    }
+
+    #[test]
+    fn nouns_agree_with_their_number() {
+        assert_eq!(
+            [count(1, "batch"), count(2, "batch"), count(0, "entry")],
+            ["1 batch", "2 batches", "0 entries"]
+        );
+    }
+}

@@ -1,0 +1,198 @@
+//! Which parts of which files a query reads.
+
+use std::sync::Arc;
+
+use super::filter::Filter;
+use super::isolation::Isolation;
+use super::visit::Source;
+use super::{Query, tail};
+use crate::base::Offset;
+use crate::finding::code::Code;
+use crate::finding::{Finding, faults};
+use crate::format::file_name::{FileKind, FileState, PartitionState};
+use crate::layout::inventory::Inventory;
+use crate::layout::listing::Listing;
+use crate::layout::partition::Partition;
+use crate::layout::segment::Segment;
+use crate::parallel::sweep::{FileScan, Step, Sweeper};
+use crate::scan::buffer::Buffer;
+use crate::survey::root::{RootFacts, Shutdown};
+
+/// What must reach the calling thread in its place among the records.
+pub(super) enum Mark {
+    Partition,
+    File,
+    Finding(Box<Finding>),
+}
+
+pub(super) fn steps<'a, S>(
+    query: &'a Query,
+    inventory: &'a Inventory,
+) -> impl Iterator<Item = Step<S>>
+where
+    S: Sweeper<Task = Mark, Context = Source<'a>>,
+{
+    let unreadable = inventory.unreadable().iter().map(|error| finding(faults::unreadable(error)));
+    unreadable.chain(inventory.log_dirs().iter().flat_map(move |dir| {
+        let mut in_root = Vec::new();
+        for file in
+            dir.files().iter().filter(|file| file.holds_batches() && dir.scope.names(file.path()))
+        {
+            Planner { query, partition: None, steps: &mut in_root }.alone(Segment::alone(file));
+        }
+        let root = RootFacts::load(dir);
+        // A directory that was set aside is read only when it is asked for by name.
+        let is_wanted = |partition: &&Partition| {
+            partition.state() == PartitionState::Live || !partition.was_found
+        };
+        in_root.into_iter().chain(dir.partitions().filter(is_wanted).flat_map(move |partition| {
+            let mut steps = vec![mark(Mark::Partition)];
+            match partition.list() {
+                Ok(listing) => Planner { query, partition: Some(partition), steps: &mut steps }
+                    .directory(partition, &root, &listing),
+                Err(error) => {
+                    steps.push(finding(faults::unreadable(&error).in_partition(partition)))
+                }
+            }
+            steps
+        }))
+    }))
+}
+
+fn mark<S: Sweeper<Task = Mark>>(task: Mark) -> Step<S> {
+    Step::Task { task, bytes: 0 }
+}
+
+fn finding<S: Sweeper<Task = Mark>>(finding: Finding) -> Step<S> {
+    mark(Mark::Finding(Box::new(finding)))
+}
+
+struct Planner<'a, 's, S: Sweeper> {
+    query: &'a Query,
+    partition: Option<&'a Partition>,
+    steps: &'s mut Vec<Step<S>>,
+}
+
+impl<'a, S: Sweeper<Task = Mark, Context = Source<'a>>> Planner<'a, '_, S> {
+    fn directory(&mut self, partition: &Partition, root: &RootFacts<'_>, listing: &Listing) {
+        let live = Segment::live_in(listing);
+        let wanted: Vec<_> = live
+            .iter()
+            .filter(|segment| partition.scope.includes(segment.log.path()))
+            .cloned()
+            .collect();
+        if !wanted.is_empty() {
+            let (filter, open_transaction) = self.resolve(&live, &wanted);
+            for segment in &wanted {
+                let next =
+                    live.partition_point(|other| other.base_offset() <= segment.base_offset());
+                let source = Source {
+                    ceiling: live.get(next).map(Segment::base_offset),
+                    shutdown: root.shutdown_of(partition),
+                    recovery_point: root.checkpointed(partition).recovery_point,
+                    ..self.source(segment, &filter)
+                };
+                self.scan(segment, source);
+            }
+            self.steps.extend(open_transaction.map(finding));
+        }
+        for file in
+            listing.files.iter().filter(|file| file.holds_batches() && !file.is_live(FileKind::Log))
+        {
+            // A copy beside live segments would repeat their records.
+            let is_only_data = file.state() == FileState::Copy && live.is_empty();
+            if partition.scope.names(file.path()) || is_only_data {
+                self.alone(Segment::alone(file));
+            }
+        }
+    }
+
+    fn alone(&mut self, segment: Segment) {
+        let segments = [segment];
+        let (filter, open_transaction) = self.resolve(&segments, &segments);
+        self.scan(&segments[0], self.source(&segments[0], &filter));
+        self.steps.extend(open_transaction.map(finding));
+    }
+
+    /// Turns isolation and tail into a filter for one log, of which `wanted` is to be read.
+    fn resolve(&self, log: &[Segment], wanted: &[Segment]) -> (Arc<Filter>, Option<Finding>) {
+        let Query { filter, is_read_committed, tail, resources } = self.query;
+        let mut filter = filter.clone();
+        let mut open_transaction = None;
+        if *is_read_committed {
+            let isolation = Isolation::of(log, &resources.limits);
+            if let Some((first, producer)) =
+                isolation.first_open().filter(|&(first, _)| filter.overlaps(&(first..=Offset::MAX)))
+            {
+                filter.narrow_offsets(Offset::MIN..=first.saturating_sub(1));
+                let message = format!(
+                    "records from offset {first} on are held back by an open transaction of producer {producer}"
+                );
+                let finding = Finding::new(
+                    Code::OPEN_TRANSACTION,
+                    self.partition.map_or(log[0].log.path(), Partition::path),
+                    message,
+                );
+                open_transaction =
+                    Some(self.partition.into_iter().fold(finding, Finding::in_partition));
+            }
+            filter.aborted = Some(Arc::new(isolation.aborted));
+        }
+        if let Some(first) =
+            tail.and_then(|count| tail::first_offset(wanted, &filter, count, &resources.limits))
+        {
+            filter.narrow_offsets(first..=Offset::MAX);
+        }
+        (Arc::new(filter), open_transaction)
+    }
+
+    fn source(&self, segment: &Segment, filter: &Arc<Filter>) -> Source<'a> {
+        Source {
+            file: segment.log.clone(),
+            partition: self.partition,
+            filter: Arc::clone(filter),
+            ceiling: None,
+            shutdown: Shutdown::Unknown,
+            recovery_point: None,
+        }
+    }
+
+    fn scan(&mut self, segment: &Segment, source: Source<'a>) {
+        let filter = Arc::clone(&source.filter);
+        let last = source.ceiling.map_or(Offset::MAX, |ceiling| ceiling - 1);
+        if !filter.overlaps(&(segment.base_offset()..=last)) {
+            return;
+        }
+        let mut scan = FileScan::whole(&segment.log, source);
+        let from_offset = filter
+            .offsets
+            .as_ref()
+            .map(|offsets| *offsets.start())
+            .filter(|&first| first > segment.base_offset());
+        let to_offset =
+            filter.offsets.as_ref().map(|offsets| *offsets.end()).filter(|&end| end < last);
+        let from_time =
+            filter.times.as_ref().map(|times| *times.start()).filter(|&first| first > 0);
+        // Seeking without an index would read the same bytes serially. A file that cannot be opened
+        // is reported when it is scanned.
+        if segment.offset_index.is_some()
+            && from_offset.or(to_offset).or(from_time).is_some()
+            && let Ok(mut scanner) =
+                segment.log.scanner(&self.query.resources.limits, Buffer::default())
+        {
+            scan.end = to_offset
+                .and_then(|end| segment.position_after(&mut scanner, end))
+                .unwrap_or(scan.end);
+            if let Some(offset) = from_offset {
+                segment.seek_offset(&mut scanner, offset);
+                scan.start = scanner.place();
+            } else if let Some(time) = from_time {
+                segment.seek_time(&mut scanner, time);
+                scan.start = scanner.place();
+            }
+        }
+        scan.end =
+            filter.position.map_or(scan.end, |position| scan.end.min(position.saturating_add(1)));
+        self.steps.extend([mark(Mark::File), Step::Scan(scan)]);
+    }
+}

@@ -1,0 +1,98 @@
+//! The facts about one partition directory.
+
+use std::collections::HashSet;
+
+use super::Parsed;
+use super::index_audit::{IndexFacts, OffsetIndexAudit, TimeIndexAudit};
+use super::producers::SnapshotFacts;
+use super::segment::{SegmentFacts, Use};
+use super::transactions::{self, Transactions};
+use crate::base::decode_error::{DecodeError, DecodeErrorKind};
+use crate::format::file_name::{FileKind, FileState};
+use crate::format::index::AbortedTransaction;
+use crate::format::text::checkpoint::EpochCheckpoint;
+use crate::format::text::partition_metadata::PartitionMetadata;
+use crate::layout::file::KafkaFile;
+use crate::layout::listing::Listing;
+use crate::layout::partition::Partition;
+
+#[derive(Debug)]
+pub(crate) struct PartitionFacts<'a> {
+    pub(crate) partition: &'a Partition,
+    pub(crate) listing: Listing,
+    /// The live segments by base offset, with those that were not scanned.
+    pub(crate) segments: Vec<SegmentFacts>,
+    /// The other files of batches that were scanned.
+    pub(crate) others: Vec<SegmentFacts>,
+    /// As they stand after the last live segment.
+    pub(crate) transactions: Transactions,
+    pub(crate) epoch_checkpoint: Option<Parsed<EpochCheckpoint>>,
+    pub(crate) metadata: Option<Parsed<PartitionMetadata>>,
+    pub(crate) quorum_state: Option<Parsed<()>>,
+    /// Indexes and snapshots that there is no live segment to hold against.
+    pub(crate) lone_indexes: Vec<IndexFacts>,
+    pub(crate) lone_transaction_indexes: Vec<Parsed<Vec<AbortedTransaction>>>,
+    pub(crate) lone_snapshots: Vec<SnapshotFacts>,
+}
+
+impl<'a> PartitionFacts<'a> {
+    /// Reads the files that belong to no segment.
+    pub(super) fn load(partition: &'a Partition, listing: Listing) -> Self {
+        let one = |kind| listing.live(kind).next();
+        let bases: HashSet<_> = listing.live(FileKind::Log).map(KafkaFile::offset).collect();
+        let lone = |kind| {
+            let (bases, scope) = (&bases, &partition.scope);
+            listing.files.iter().filter(move |file| {
+                file.kind() == kind
+                    && match file.state() {
+                        FileState::Live if kind == FileKind::ProducerSnapshot => bases.is_empty(),
+                        FileState::Live => !bases.contains(&file.offset()),
+                        _ => scope.names(file.path()),
+                    }
+            })
+        };
+        let offset_indexes =
+            lone(FileKind::OffsetIndex).map(|file| OffsetIndexAudit::load(file).without_log());
+        let time_indexes =
+            lone(FileKind::TimeIndex).map(|file| TimeIndexAudit::load(file).without_log());
+        PartitionFacts {
+            partition,
+            segments: Vec::new(),
+            others: Vec::new(),
+            transactions: Transactions::default(),
+            epoch_checkpoint: one(FileKind::EpochCheckpoint)
+                .map(|file| Parsed::read(file, EpochCheckpoint::parse)),
+            metadata: one(FileKind::PartitionMetadata)
+                .map(|file| Parsed::read(file, PartitionMetadata::parse)),
+            quorum_state: one(FileKind::QuorumState)
+                .map(|file| Parsed::read(file, parse_quorum_state)),
+            lone_indexes: offset_indexes.chain(time_indexes).collect(),
+            lone_transaction_indexes: lone(FileKind::TransactionIndex)
+                .map(transactions::read_index)
+                .collect(),
+            lone_snapshots: lone(FileKind::ProducerSnapshot)
+                .map(SnapshotFacts::load_alone)
+                .collect(),
+            listing,
+        }
+    }
+
+    pub(super) fn add(&mut self, segment: SegmentFacts) {
+        match segment.usage {
+            Use::Live => self.segments.push(segment),
+            _ => self.others.push(segment),
+        }
+    }
+}
+
+fn parse_quorum_state(bytes: &[u8]) -> Result<(), DecodeError> {
+    let invalid = |field, position| DecodeError::new(DecodeErrorKind::Invalid, field, position);
+    // A broker reads the first line and the first value on it.
+    let line = bytes.split(|&byte| byte == b'\n').next().unwrap_or_default();
+    match serde_json::Deserializer::from_slice(line).into_iter::<serde_json::Value>().next() {
+        Some(Ok(state)) if state["data_version"].is_u64() => Ok(()),
+        Some(Ok(_)) => Err(invalid("data_version", 0)),
+        Some(Err(error)) => Err(invalid("JSON", error.column() as u64)),
+        None => Err(DecodeError::new(DecodeErrorKind::Truncated, "file", 0)),
+    }
+}

@@ -1,0 +1,116 @@
+//! Which files the survey reads, and in which order.
+
+use super::Surveyor;
+use super::partition::PartitionFacts;
+use super::root::RootFacts;
+use super::segment::{SegmentSurvey, Subject, Use};
+use crate::base::error::Error;
+use crate::format::file_name::{FileKind, FileState};
+use crate::layout::file::KafkaFile;
+use crate::layout::listing::{Listing, Scope};
+use crate::layout::log_dir::LogDir;
+use crate::layout::partition::Partition;
+use crate::layout::segment::Segment;
+use crate::parallel::sweep::{FileScan, Step};
+
+/// Small files to be loaded on a worker, or a mark that must keep its place among them.
+pub(super) enum Request<'a> {
+    Partition(&'a Partition, Listing),
+    Segment(Box<Subject>),
+    Ready(Loaded<'a>),
+}
+
+pub(super) enum Loaded<'a> {
+    Root(Box<RootFacts<'a>>),
+    Partition(Box<PartitionFacts<'a>>),
+    Unlisted(&'a Partition, Error),
+    Segment(Box<SegmentSurvey>),
+    PartitionEnd,
+}
+
+impl<'a> Request<'a> {
+    pub(super) fn load(self) -> Loaded<'a> {
+        match self {
+            Request::Partition(partition, listing) => {
+                Loaded::Partition(Box::new(PartitionFacts::load(partition, listing)))
+            }
+            Request::Segment(subject) => Loaded::Segment(Box::new(SegmentSurvey::load(*subject))),
+            Request::Ready(loaded) => loaded,
+        }
+    }
+
+    fn step(self, bytes: u64) -> Step<Surveyor<'a>> {
+        Step::Task { task: self, bytes }
+    }
+}
+
+/// The root is read before any partition is listed, so that its checkpoints are never ahead of the
+/// segments of a running broker.
+pub(super) fn steps(dir: &LogDir) -> impl Iterator<Item = Step<Surveyor<'_>>> {
+    let root = Request::Ready(Loaded::Root(Box::new(RootFacts::load(dir))));
+    std::iter::once(root.step(0)).chain(dir.partitions().flat_map(partition_steps))
+}
+
+fn partition_steps(partition: &Partition) -> Vec<Step<Surveyor<'_>>> {
+    let listing = match partition.list() {
+        Ok(listing) => listing,
+        Err(error) => return vec![Request::Ready(Loaded::Unlisted(partition, error)).step(0)],
+    };
+    let mut subjects = live_subjects(&listing, &partition.scope);
+    subjects.extend(other_subjects(&listing, &partition.scope));
+
+    let mut steps = vec![Request::Partition(partition, listing).step(0)];
+    for subject in subjects {
+        let scan = subject.is_scanned.then(|| FileScan::whole(&subject.segment.log, ()));
+        let bytes = subject.side_files().map(KafkaFile::size).sum();
+        steps.push(Request::Segment(Box::new(subject)).step(bytes));
+        steps.extend(scan.map(Step::Scan));
+    }
+    steps.push(Request::Ready(Loaded::PartitionEnd).step(0));
+    steps
+}
+
+/// The live segments, each with the snapshots that were taken while it was active or as it rolled.
+fn live_subjects(listing: &Listing, scope: &Scope) -> Vec<Subject> {
+    let segments = Segment::live_in(listing);
+    let next_bases: Vec<_> = segments.iter().skip(1).map(Segment::base_offset).collect();
+    let mut snapshots = listing.live(FileKind::ProducerSnapshot).peekable();
+    let needs_whole_log =
+        listing.live(FileKind::EpochCheckpoint).any(|file| scope.includes(file.path()));
+
+    let subjects = segments.into_iter().enumerate().map(|(index, segment)| {
+        let next_base = next_bases.get(index).copied();
+        let is_due = |file: &&KafkaFile| next_base.is_none() || file.offset() <= next_base;
+        let snapshots = std::iter::from_fn(|| snapshots.next_if(is_due)).cloned().collect();
+        let mut subject = Subject { segment, usage: Use::Live, snapshots, is_scanned: false };
+        subject.is_scanned = needs_whole_log
+            || scope.includes(subject.segment.log.path())
+            || subject.side_files().any(|file| scope.includes(file.path()));
+        subject
+    });
+    subjects.collect()
+}
+
+/// The other files of batches. A leftover is read only if a broker would use it, or it was named.
+fn other_subjects<'a>(listing: &'a Listing, scope: &'a Scope) -> impl Iterator<Item = Subject> {
+    listing
+        .files
+        .iter()
+        .filter(|file| file.holds_batches() && scope.includes(file.path()))
+        .filter_map(|file| {
+            let usage = match (file.kind(), file.state()) {
+                (FileKind::Log, FileState::Live) => return None,
+                (FileKind::KraftSnapshot, _) if file.offset().is_none() => return None,
+                (FileKind::Log, FileState::Swap) => Use::Swap,
+                (FileKind::KraftSnapshot, FileState::Live) => Use::KraftSnapshot,
+                (_, state) if state == FileState::Copy || scope.names(file.path()) => Use::Alone,
+                _ => return None,
+            };
+            Some(Subject {
+                segment: Segment::alone(file),
+                usage,
+                snapshots: Vec::new(),
+                is_scanned: true,
+            })
+        })
+}

@@ -1,0 +1,107 @@
+//! What the root of a log dir says about its partitions.
+
+use std::collections::HashMap;
+
+use super::Parsed;
+use crate::base::Offset;
+use crate::format::file_name::{self, FileKind, PartitionName, PartitionState};
+use crate::format::text::checkpoint::OffsetCheckpoint;
+use crate::format::text::meta_properties::MetaProperties;
+use crate::layout::log_dir::LogDir;
+use crate::layout::partition::Partition;
+
+/// An offset by topic and partition number.
+pub(crate) type Rows = HashMap<(String, i32), Offset>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Shutdown {
+    Clean,
+    /// Killed, or still running.
+    Unclean,
+    /// The files were taken out of their log dir.
+    Unknown,
+}
+
+#[derive(Debug)]
+pub(crate) struct RootFacts<'a> {
+    pub(crate) dir: &'a LogDir,
+    pub(crate) shutdown: Shutdown,
+    pub(crate) checkpoints: Vec<Parsed<Rows>>,
+    pub(crate) meta_properties: Option<Parsed<MetaProperties>>,
+}
+
+/// One partition's rows. All are absent for a directory that the checkpoints do not describe.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Checkpointed {
+    pub(crate) recovery_point: Option<Offset>,
+    pub(crate) high_watermark: Option<Offset>,
+    pub(crate) log_start: Option<Offset>,
+    pub(crate) first_dirty: Option<Offset>,
+}
+
+impl<'a> RootFacts<'a> {
+    pub(crate) fn load(dir: &'a LogDir) -> Self {
+        let listing = &dir.listing;
+        let shutdown = match listing.live(FileKind::CleanShutdown).next() {
+            Some(_) => Shutdown::Clean,
+            None if listing.has_root_files() => Shutdown::Unclean,
+            None => Shutdown::Unknown,
+        };
+        let checkpoints = listing.live(FileKind::OffsetCheckpoint).map(|file| {
+            Parsed::read(file, |bytes| {
+                let checkpoint = OffsetCheckpoint::parse(bytes)?;
+                let rows = checkpoint.entries().iter();
+                Ok(rows.map(|row| ((row.topic.to_owned(), row.partition), row.offset)).collect())
+            })
+        });
+        let meta_properties = listing.live(FileKind::MetaProperties).next();
+        RootFacts {
+            dir,
+            shutdown,
+            checkpoints: checkpoints.collect(),
+            meta_properties: meta_properties.map(|file| Parsed::read(file, MetaProperties::parse)),
+        }
+    }
+
+    fn rows(&self, name: &str) -> Option<&Rows> {
+        self.checkpoints.iter().find(|checkpoint| checkpoint.file.file_name() == name)?.get()
+    }
+
+    pub(crate) fn checkpointed(&self, partition: &Partition) -> Checkpointed {
+        // A directory that was set aside shares its name with the one that took its place.
+        let Some(name) = partition.name.as_ref().filter(|name| name.state == PartitionState::Live)
+        else {
+            return Checkpointed::default();
+        };
+        let key = (name.topic.clone(), name.number);
+        let row = |file| self.rows(file)?.get(&key).copied();
+        Checkpointed {
+            recovery_point: row(file_name::RECOVERY_POINTS),
+            high_watermark: row(file_name::HIGH_WATERMARKS),
+            log_start: row(file_name::LOG_START_OFFSETS),
+            first_dirty: row(file_name::CLEANER_OFFSETS),
+        }
+    }
+
+    /// Whether a missing row in the cleaner's checkpoint means that it never ran on the partition.
+    pub(crate) fn knows_the_cleaner(&self) -> bool {
+        self.rows(file_name::CLEANER_OFFSETS).is_some()
+    }
+
+    pub(crate) fn is_kraft(&self) -> bool {
+        let properties = self.meta_properties.as_ref().and_then(Parsed::get);
+        properties.is_some_and(|properties| properties.version() >= 1)
+    }
+
+    /// How the broker last left `partition`.
+    pub(crate) fn shutdown_of(&self, partition: &Partition) -> Shutdown {
+        match partition.name {
+            // A broker never closes these, so they look like a crash under any marker.
+            Some(PartitionName {
+                state: PartitionState::Delete | PartitionState::Stray, ..
+            }) => Shutdown::Unclean,
+            Some(_) => self.shutdown,
+            None => Shutdown::Unknown,
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! Follows transactions along a partition, and holds each segment's `.txnindex` against them.
+
+use std::collections::HashMap;
+
+use super::batch::{BatchFacts, Role};
+use super::{Parsed, Unusable};
+use crate::base::decode_error::{DecodeError, DecodeErrorKind};
+use crate::base::{Offset, Position, Timestamp};
+use crate::format::index::{AbortedTransaction, TXN_ENTRY_BYTES, TransactionIndex};
+use crate::layout::file::KafkaFile;
+
+#[derive(Debug, Default)]
+pub(crate) struct Transactions {
+    producers: HashMap<i64, Producer>,
+    next_offset: Option<Offset>,
+    /// How many times offsets have jumped. A marker may have been lost in any of the gaps.
+    gaps: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Producer {
+    open: Option<OpenTransaction>,
+    last_commit: Option<Offset>,
+    coordinator_epoch: Option<i32>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct OpenTransaction {
+    pub(crate) producer_id: i64,
+    pub(crate) producer_epoch: i16,
+    /// That of the producer's last marker in this partition.
+    pub(crate) coordinator_epoch: Option<i32>,
+    pub(crate) first_offset: Offset,
+    pub(crate) first_timestamp: Timestamp,
+    pub(crate) last_timestamp: Timestamp,
+    /// The first offset after the last gap, and the count of gaps by then.
+    unbroken_from: (Offset, u64),
+}
+
+/// What the log knew of a producer when its marker came.
+pub(super) struct Ending {
+    /// The first offset of data that certainly belongs to the transaction.
+    first_offset: Option<Offset>,
+    last_commit: Option<Offset>,
+}
+
+impl Transactions {
+    /// Takes in a batch. If it is a marker, says what it ends.
+    #[inline]
+    pub(super) fn add_batch(&mut self, batch: &BatchFacts) -> Option<Ending> {
+        self.gaps += u64::from(self.next_offset.is_some_and(|next| next != batch.first_offset));
+        self.next_offset = Some(batch.last_offset.wrapping_add(1));
+        match batch.role {
+            // The cleaner leaves an emptied batch behind when all of its transaction is gone.
+            Role::TransactionalData if batch.records > 0 => self.add_data(batch),
+            Role::Commit | Role::Abort | Role::UnknownMarker => {
+                return Some(self.add_marker(batch));
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn add_data(&mut self, batch: &BatchFacts) {
+        let producer = self.producers.entry(batch.producer_id).or_default();
+        let unbroken_from = (batch.first_offset, self.gaps);
+        let open = producer.open.get_or_insert(OpenTransaction {
+            producer_id: batch.producer_id,
+            producer_epoch: batch.producer_epoch,
+            coordinator_epoch: producer.coordinator_epoch,
+            first_offset: batch.first_offset,
+            first_timestamp: batch.first_timestamp,
+            last_timestamp: batch.max_timestamp,
+            unbroken_from,
+        });
+        open.producer_epoch = batch.producer_epoch;
+        open.last_timestamp = batch.max_timestamp;
+        if open.unbroken_from.1 != self.gaps {
+            open.unbroken_from = unbroken_from;
+        }
+    }
+
+    fn add_marker(&mut self, marker: &BatchFacts) -> Ending {
+        let producer = self.producers.entry(marker.producer_id).or_default();
+        let unbroken_from = producer.open.take().map(|open| open.unbroken_from);
+        let ending = Ending {
+            first_offset: unbroken_from
+                .filter(|&(_, gaps)| gaps == self.gaps)
+                .map(|(offset, _)| offset),
+            last_commit: producer.last_commit,
+        };
+        if marker.role == Role::Commit {
+            producer.last_commit = Some(marker.last_offset);
+        }
+        if marker.role != Role::UnknownMarker {
+            producer.coordinator_epoch = Some(marker.sequence);
+        }
+        ending
+    }
+
+    /// The transactions that no marker has ended, by first offset.
+    pub(crate) fn open(&self) -> Vec<OpenTransaction> {
+        let mut open: Vec<_> =
+            self.producers.values().filter_map(|producer| producer.open).collect();
+        open.sort_by_key(|transaction| (transaction.first_offset, transaction.producer_id));
+        open
+    }
+}
+
+/// A segment's aborts, as its `.txnindex` and its batches tell them.
+#[derive(Debug, Default)]
+pub(crate) struct AbortFacts {
+    pub(crate) index: Option<Parsed<Vec<AbortedTransaction>>>,
+    /// Aborted transactions with data in the log and no entry.
+    pub(crate) unindexed: Vec<Unindexed>,
+    /// By number, the entries that name no abort marker of their producer.
+    pub(crate) without_marker: Vec<usize>,
+    /// By number, the entries that leave out aborted data or take in committed data.
+    pub(crate) misplaced: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Unindexed {
+    pub(crate) producer_id: i64,
+    pub(crate) first_offset: Offset,
+    pub(crate) marker_offset: Offset,
+    pub(crate) marker_position: Position,
+}
+
+pub(super) struct AbortAudit {
+    facts: AbortFacts,
+    is_matched: Vec<bool>,
+}
+
+impl AbortAudit {
+    pub(super) fn load(file: Option<&KafkaFile>) -> Self {
+        let facts = AbortFacts { index: file.map(read_index), ..AbortFacts::default() };
+        AbortAudit { is_matched: vec![false; facts.entries().len()], facts }
+    }
+
+    pub(super) fn add_marker(&mut self, marker: &BatchFacts, ending: Ending) {
+        if marker.role == Role::Commit {
+            return;
+        }
+        let entries = self.facts.entries();
+        let found =
+            entries.binary_search_by_key(&marker.last_offset, |entry| entry.last_offset).ok();
+        match found.filter(|&index| entries[index].producer_id == marker.producer_id) {
+            Some(index) => {
+                let first = entries[index].first_offset;
+                self.is_matched[index] = true;
+                if ending.first_offset.is_some_and(|data| data < first)
+                    || ending.last_commit >= Some(first)
+                {
+                    self.facts.misplaced.push(index);
+                }
+            }
+            None if marker.role == Role::Abort => {
+                self.facts.unindexed.extend(ending.first_offset.map(|first_offset| Unindexed {
+                    producer_id: marker.producer_id,
+                    first_offset,
+                    marker_offset: marker.last_offset,
+                    marker_position: marker.position,
+                }));
+            }
+            None => {}
+        }
+    }
+
+    pub(super) fn finish(mut self, log_is_known: bool) -> AbortFacts {
+        if log_is_known {
+            self.facts.without_marker =
+                (0..self.is_matched.len()).filter(|&index| !self.is_matched[index]).collect();
+        }
+        self.facts
+    }
+}
+
+impl AbortFacts {
+    /// The entries of a well-formed index, which rise by their marker's offset.
+    pub(crate) fn entries(&self) -> &[AbortedTransaction] {
+        self.index.as_ref().and_then(Parsed::get).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn is_unusable(&self) -> Option<(&KafkaFile, &Unusable)> {
+        let index = self.index.as_ref()?;
+        Some((&index.file, index.content.as_ref().err()?))
+    }
+}
+
+/// Reads a `.txnindex`, and refuses entries that no log could bear out.
+pub(crate) fn read_index(file: &KafkaFile) -> Parsed<Vec<AbortedTransaction>> {
+    Parsed::read(file, |bytes| {
+        let mut lowest_marker = file.offset().unwrap_or(0);
+        let positions = (0..).step_by(TXN_ENTRY_BYTES);
+        let entries = TransactionIndex::new(bytes).zip(positions).map(|(entry, position)| {
+            let entry = entry?;
+            let field = match entry {
+                _ if entry.last_offset < lowest_marker => "last offset (too low for its place)",
+                _ if !(0..entry.last_offset).contains(&entry.first_offset) => "first offset",
+                _ if entry.last_stable_offset < 0 => "last stable offset",
+                _ => {
+                    lowest_marker = entry.last_offset.saturating_add(1);
+                    return Ok(entry);
+                }
+            };
+            Err(DecodeError::new(DecodeErrorKind::Invalid, field, position))
+        });
+        entries.collect()
+    })
+}
