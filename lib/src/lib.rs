@@ -97,6 +97,10 @@ pub use crate::format::file_name::{FileKind, FileState, PartitionState};
 pub use crate::format::index::{
     AbortedTransaction, OffsetIndex, OffsetIndexEntry, TimeIndex, TimeIndexEntry, TransactionIndex,
 };
+pub use crate::format::internal::json::Secrets;
+pub use crate::format::internal::message::{Decoded, Message};
+pub use crate::format::internal::topic::InternalTopic;
+pub use crate::format::internal::value::{Field, Struct, UnknownTag, Value};
 pub use crate::format::producer_snapshot::{ProducerSnapshot, ProducerState};
 pub use crate::format::record::{Header, Headers, Record};
 pub use crate::format::records::Records;

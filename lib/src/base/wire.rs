@@ -8,6 +8,7 @@ use nom::number::complete as number;
 
 use super::Position;
 use super::decode_error::{DecodeError, DecodeErrorKind};
+use super::uuid::Uuid;
 
 /// Reads fields in order and knows the file position of each, so that errors need no rebasing.
 #[derive(Clone, Debug)]
@@ -73,10 +74,17 @@ impl<'a> Cursor<'a> {
 
     fixed_width! {
         u8: number::be_u8;
+        i8: number::be_i8;
         i16: number::be_i16;
+        u16: number::be_u16;
         i32: number::be_i32;
         u32: number::be_u32;
         i64: number::be_i64;
+        f64: number::be_f64;
+    }
+
+    pub(crate) fn uuid(&mut self, field: &'static str) -> Read<Uuid> {
+        Ok(Uuid::from_bytes(array_at(self.bytes(16, field)?, 0)))
     }
 
     #[inline]

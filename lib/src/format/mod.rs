@@ -5,6 +5,7 @@ pub(crate) mod control;
 pub(crate) mod file_name;
 pub(crate) mod frame;
 pub(crate) mod index;
+pub(crate) mod internal;
 mod legacy;
 pub(crate) mod producer_snapshot;
 pub(crate) mod record;
