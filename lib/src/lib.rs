@@ -84,6 +84,8 @@ mod format;
 mod store;
 mod scan;
 mod layout;
+#[cfg(feature = "analysis")]
+mod replay;
 
 pub use crate::base::decode_error::{DecodeError, DecodeErrorKind};
 pub use crate::base::error::{Error, ErrorKind};

@@ -1,0 +1,156 @@
+//! What each metadata record changes (Kafka's `MetadataDelta` and `PartitionRegistration`).
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::{Assignment, Broker, Config, Configs, Endpoint, Topic};
+use crate::base::uuid::Uuid;
+use crate::format::internal::message::Message;
+use crate::format::internal::value::Struct;
+use crate::replay::fields::{flag, int, ints, optional_int, structs, text, uuid, uuids};
+
+const TOPIC_RESOURCE: i8 = 2;
+const BROKER_RESOURCE: i8 = 4;
+const NO_LEADER_CHANGE: i32 = -2;
+
+#[derive(Debug, Default)]
+pub(super) struct Image {
+    pub(super) topics: HashMap<Uuid, Topic>,
+    pub(super) topic_ids: BTreeMap<String, Uuid>,
+    pub(super) removed_topics: BTreeMap<Uuid, Option<String>>,
+    pub(super) topic_configs: HashMap<String, Configs>,
+    /// By the broker's id as text, which is empty for the cluster's defaults.
+    pub(super) broker_configs: HashMap<String, Configs>,
+    pub(super) brokers: BTreeMap<i32, Broker>,
+}
+
+impl Image {
+    /// A change to something unknown is passed over: the record that made it was lost to a flaw.
+    pub(super) fn apply(&mut self, record: &Message<'_>) {
+        let Some((name, data)) = record.type_name().zip(record.data()) else { return };
+        match name {
+            "TopicRecord" => self.add_topic(data),
+            "RemoveTopicRecord" => self.remove_topic(data),
+            "PartitionRecord" => self.add_partition(data),
+            "PartitionChangeRecord" => self.change_partition(data),
+            "ConfigRecord" => self.set_config(data),
+            "RegisterBrokerRecord" => self.register_broker(data),
+            "UnregisterBrokerRecord" => self.unregister_broker(data),
+            "BrokerRegistrationChangeRecord" => self.change_broker(data),
+            "FenceBrokerRecord" => self.set_fenced(data, true),
+            "UnfenceBrokerRecord" => self.set_fenced(data, false),
+            _ => None,
+        };
+    }
+
+    fn add_topic(&mut self, data: &Struct<'_>) -> Option<()> {
+        let (name, id) = (text(data, "name")?, uuid(data, "topicId")?);
+        if let Some(replaced) = self.topic_ids.insert(name.clone(), id).filter(|&old| old != id) {
+            self.topics.remove(&replaced);
+            self.removed_topics.insert(replaced, Some(name.clone()));
+        }
+        self.topics.insert(id, Topic { name, id, partitions: BTreeMap::new() });
+        Some(())
+    }
+
+    fn remove_topic(&mut self, data: &Struct<'_>) -> Option<()> {
+        let id = uuid(data, "topicId")?;
+        let name = self.topics.remove(&id).map(|topic| topic.name);
+        if let Some(name) = &name {
+            self.topic_ids.remove(name);
+            self.topic_configs.remove(name);
+        }
+        self.removed_topics.insert(id, name);
+        Some(())
+    }
+
+    fn add_partition(&mut self, data: &Struct<'_>) -> Option<()> {
+        let assignment = Assignment {
+            replicas: ints(data, "replicas")?,
+            directories: uuids(data, "directories").unwrap_or_default(),
+            isr: ints(data, "isr")?,
+            adding_replicas: ints(data, "addingReplicas")?,
+            removing_replicas: ints(data, "removingReplicas")?,
+            leader: optional_int(data, "leader"),
+            leader_epoch: int(data, "leaderEpoch")?,
+        };
+        let topic = self.topics.get_mut(&uuid(data, "topicId")?)?;
+        topic.partitions.insert(int(data, "partitionId")?, assignment);
+        Some(())
+    }
+
+    fn change_partition(&mut self, data: &Struct<'_>) -> Option<()> {
+        let topic = self.topics.get_mut(&uuid(data, "topicId")?)?;
+        let assignment = topic.partitions.get_mut(&int(data, "partitionId")?)?;
+        update(&mut assignment.replicas, ints(data, "replicas"));
+        update(&mut assignment.directories, uuids(data, "directories"));
+        update(&mut assignment.isr, ints(data, "isr"));
+        update(&mut assignment.adding_replicas, ints(data, "addingReplicas"));
+        update(&mut assignment.removing_replicas, ints(data, "removingReplicas"));
+        // The record holds no epoch. Naming a leader, even the same one, starts the next.
+        if int(data, "leader") != Some(NO_LEADER_CHANGE) {
+            assignment.leader = optional_int(data, "leader");
+            assignment.leader_epoch = assignment.leader_epoch.saturating_add(1);
+        }
+        Some(())
+    }
+
+    fn set_config(&mut self, data: &Struct<'_>) -> Option<()> {
+        let by_resource = match int(data, "resourceType")? {
+            TOPIC_RESOURCE => &mut self.topic_configs,
+            BROKER_RESOURCE => &mut self.broker_configs,
+            _ => return None,
+        };
+        let configs = by_resource.entry(text(data, "resourceName")?).or_default();
+        let (name, is_secret) = (text(data, "name")?, data.field("value")?.is_secret());
+        match text(data, "value") {
+            Some(value) => configs.insert(name, Config { value, is_secret }),
+            None => configs.remove(&name),
+        };
+        Some(())
+    }
+
+    fn register_broker(&mut self, data: &Struct<'_>) -> Option<()> {
+        let endpoint = |data| {
+            Some(Endpoint {
+                listener: text(data, "name")?,
+                host: text(data, "host")?,
+                port: int(data, "port")?,
+            })
+        };
+        let broker = Broker {
+            epoch: int(data, "brokerEpoch")?,
+            rack: text(data, "rack"),
+            endpoints: structs(data, "endPoints").map(endpoint).collect::<Option<_>>()?,
+            directories: uuids(data, "logDirs").unwrap_or_default(),
+            is_fenced: flag(data, "fenced")?,
+            is_shutting_down: flag(data, "inControlledShutdown").unwrap_or(false),
+        };
+        self.brokers.insert(int(data, "brokerId")?, broker);
+        Some(())
+    }
+
+    fn unregister_broker(&mut self, data: &Struct<'_>) -> Option<()> {
+        self.brokers.remove(&int(data, "brokerId")?).map(drop)
+    }
+
+    /// In this record 0, or an empty list, stands for no change.
+    fn change_broker(&mut self, data: &Struct<'_>) -> Option<()> {
+        let broker = self.brokers.get_mut(&int(data, "brokerId")?)?;
+        let switch = |name| int::<i8>(data, name).filter(|&to| to != 0).map(|to| to > 0);
+        update(&mut broker.is_fenced, switch("fenced"));
+        update(&mut broker.is_shutting_down, switch("inControlledShutdown"));
+        update(&mut broker.directories, uuids(data, "logDirs").filter(|ids| !ids.is_empty()));
+        Some(())
+    }
+
+    fn set_fenced(&mut self, data: &Struct<'_>, is_fenced: bool) -> Option<()> {
+        self.brokers.get_mut(&int(data, "id")?)?.is_fenced = is_fenced;
+        Some(())
+    }
+}
+
+fn update<T>(target: &mut T, change: Option<T>) {
+    if let Some(value) = change {
+        *target = value;
+    }
+}

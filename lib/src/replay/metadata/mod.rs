@@ -1,0 +1,140 @@
+//! Topics, configs and brokers, from the KRaft log and its snapshots.
+
+mod image;
+mod load;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use self::load::Replayed;
+use super::cluster::Cluster;
+use super::source::{Source, replay_best};
+use crate::base::Timestamp;
+use crate::base::uuid::Uuid;
+use crate::format::internal::topic::InternalTopic;
+
+/// The cluster's metadata at the end of its log. The last records may not have been committed.
+#[derive(Debug)]
+pub(crate) struct Metadata {
+    replayed: Replayed,
+    source: Source,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Topic {
+    pub(crate) name: String,
+    pub(crate) id: Uuid,
+    pub(crate) partitions: BTreeMap<i32, Assignment>,
+}
+
+/// Where a partition lives.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Assignment {
+    pub(crate) replicas: Vec<i32>,
+    /// The log dir of each replica, in the same order. It is empty before Kafka 3.7.
+    pub(crate) directories: Vec<Uuid>,
+    pub(crate) isr: Vec<i32>,
+    pub(crate) adding_replicas: Vec<i32>,
+    pub(crate) removing_replicas: Vec<i32>,
+    /// `None` while the partition is offline, as it is after its last replica stopped cleanly.
+    pub(crate) leader: Option<i32>,
+    pub(crate) leader_epoch: i32,
+}
+
+/// Configs that were set through the cluster, by name. Those in a properties file are not known.
+pub(crate) type Configs = BTreeMap<String, Config>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Config {
+    pub(crate) value: String,
+    pub(crate) is_secret: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Broker {
+    pub(crate) epoch: i64,
+    pub(crate) rack: Option<String>,
+    pub(crate) endpoints: Vec<Endpoint>,
+    pub(crate) directories: Vec<Uuid>,
+    pub(crate) is_fenced: bool,
+    pub(crate) is_shutting_down: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Endpoint {
+    pub(crate) listener: String,
+    pub(crate) host: String,
+    pub(crate) port: u16,
+}
+
+impl Metadata {
+    /// `None` if the cluster's dirs hold no metadata log: it uses ZooKeeper, or keeps it elsewhere.
+    pub(crate) fn load(cluster: &Cluster<'_>) -> Option<Self> {
+        let copies = cluster.copies(InternalTopic::ClusterMetadata).remove(&0)?;
+        let (replayed, source) = replay_best(&copies, load::replay)?;
+        Some(Metadata { replayed, source })
+    }
+
+    /// By name.
+    pub(crate) fn topics(&self) -> impl Iterator<Item = &Topic> {
+        self.replayed.image.topic_ids.values().filter_map(|&id| self.topic_by_id(id))
+    }
+
+    pub(crate) fn topic(&self, name: &str) -> Option<&Topic> {
+        self.topic_by_id(*self.replayed.image.topic_ids.get(name)?)
+    }
+
+    pub(crate) fn topic_by_id(&self, id: Uuid) -> Option<&Topic> {
+        self.replayed.image.topics.get(&id)
+    }
+
+    /// The ids of removed topics, with their names where known. Only the log that is still on disk
+    /// tells of them, since a snapshot does not.
+    pub(crate) fn removed_topics(&self) -> &BTreeMap<Uuid, Option<String>> {
+        &self.replayed.image.removed_topics
+    }
+
+    /// The registered brokers, by id.
+    pub(crate) fn brokers(&self) -> &BTreeMap<i32, Broker> {
+        &self.replayed.image.brokers
+    }
+
+    pub(crate) fn topic_configs(&self, name: &str) -> &Configs {
+        or_empty(self.replayed.image.topic_configs.get(name))
+    }
+
+    /// The dynamic configs of one broker, without the cluster's defaults.
+    pub(crate) fn broker_configs(&self, id: i32) -> &Configs {
+        or_empty(self.replayed.image.broker_configs.get(&id.to_string()))
+    }
+
+    /// The dynamic configs of all brokers.
+    pub(crate) fn default_broker_configs(&self) -> &Configs {
+        or_empty(self.replayed.image.broker_configs.get(""))
+    }
+
+    /// The time of the last record. An idle controller writes twice a second, so this is about
+    /// when the copy stopped following the cluster.
+    pub(crate) fn last_time(&self) -> Option<Timestamp> {
+        self.replayed.last_time
+    }
+
+    pub(crate) fn source(&self) -> &Source {
+        &self.source
+    }
+
+    /// The snapshot that the replay started from.
+    pub(crate) fn snapshot(&self) -> Option<&Path> {
+        self.replayed.snapshot.as_deref()
+    }
+
+    /// Newer snapshots that were not intact. They cost nothing if the source is complete.
+    pub(crate) fn skipped_snapshots(&self) -> &[PathBuf] {
+        &self.replayed.skipped_snapshots
+    }
+}
+
+fn or_empty(configs: Option<&Configs>) -> &Configs {
+    static EMPTY: Configs = Configs::new();
+    configs.unwrap_or(&EMPTY)
+}

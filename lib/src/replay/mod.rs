@@ -1,0 +1,16 @@
+//! What a cluster knew when it stopped, rebuilt from its metadata log and its coordinators' topics.
+//!
+//! Loading never fails. Each result names the copies it was read from and what was wrong with them.
+
+#![allow(dead_code)]
+
+pub(crate) mod cluster;
+pub(crate) mod coordinators;
+mod fields;
+pub(crate) mod groups;
+pub(crate) mod metadata;
+mod reader;
+pub(crate) mod source;
+pub(crate) mod transactions;
+#[cfg(test)]
+mod tests;
