@@ -89,6 +89,8 @@ mod parallel;
 #[cfg(feature = "analysis")]
 mod finding;
 #[cfg(feature = "analysis")]
+mod replay;
+#[cfg(feature = "analysis")]
 mod survey;
 #[cfg(feature = "analysis")]
 mod check;
@@ -107,6 +109,10 @@ pub use crate::format::file_name::{FileKind, FileState, PartitionState};
 pub use crate::format::index::{
     AbortedTransaction, OffsetIndex, OffsetIndexEntry, TimeIndex, TimeIndexEntry, TransactionIndex,
 };
+pub use crate::format::internal::json::Secrets;
+pub use crate::format::internal::message::{Decoded, Message};
+pub use crate::format::internal::topic::InternalTopic;
+pub use crate::format::internal::value::{Field, Struct, UnknownTag, Value};
 pub use crate::format::producer_snapshot::{ProducerSnapshot, ProducerState};
 pub use crate::format::record::{Header, Headers, Record};
 pub use crate::format::records::Records;
