@@ -1,0 +1,66 @@
+//! `kfsck dump`.
+
+use std::io::IsTerminal;
+
+use kfsck::QueryOutput;
+
+use super::dump_entries;
+use super::records::{Form, Page, Printer};
+use crate::args::DumpArgs;
+use crate::exit::{Failure, Status, Totals};
+use crate::render::{progress, report};
+use crate::settings;
+
+pub fn run(args: &DumpArgs) -> Result<Status, Failure> {
+    let form = match args {
+        DumpArgs { hex: true, .. } => Form::Hex,
+        DumpArgs { batches: true, .. } => Form::Batches(args.output.format),
+        _ => Form::of_records(args.output.format, args.template.as_ref()),
+    };
+    let inventory = settings::inventory(&args.input)?;
+    let entry_files = dump_entries::files(&inventory, args)?;
+    let (resources, progress) = settings::resources(&args.input);
+    let mut query = settings::query(&args.filters)?.resources(resources);
+    if form.counts_batches() {
+        query = query.batches_only();
+    }
+
+    let mut printer = Printer::new(form, &args.output, args.filters.limit);
+    let mut totals = Totals::default();
+    if form.is_json() {
+        let mut line = Vec::new();
+        report::run_line(&mut line, "dump", &args.input);
+        let _ = printer.stdout.write(line);
+    }
+    let flow = entry_files.iter().try_for_each(|(file, partition)| {
+        dump_entries::print(file, *partition, args, &mut printer, &mut totals)
+    });
+    let entries = printer.items;
+    if flow.is_continue() {
+        // On a terminal the records themselves show the progress.
+        let shows_progress = !args.output.quiet && !std::io::stdout().is_terminal();
+        totals.add(&progress::showing(shows_progress, &inventory, &progress, |bar| {
+            query.run(
+                &inventory,
+                |page: &mut Page, selected| page.add(selected, form, &args.decoding),
+                |output| match output {
+                    QueryOutput::Gathered(page) => printer.page(&page),
+                    QueryOutput::Finding { finding, file, .. } => {
+                        bar.suspend(|| printer.finding(&finding, file.as_ref()))
+                    }
+                    _ => std::ops::ControlFlow::Continue(()),
+                },
+            )
+        }));
+    }
+
+    totals.was_stopped &= !printer.is_satisfied();
+    *(if form.counts_batches() { &mut totals.batches } else { &mut totals.records }) =
+        printer.items - entries;
+    printer.stdout.finish(if form.is_json() {
+        report::summary_line(&totals)
+    } else {
+        Vec::new()
+    })?;
+    Ok(totals.status(false))
+}

@@ -1,0 +1,8 @@
+//! A file for each command. Each validates its arguments, calls the library and renders the result.
+
+pub mod check;
+mod decode;
+pub mod dump;
+mod dump_entries;
+pub mod explain;
+mod records;

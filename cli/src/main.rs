@@ -1,0 +1,30 @@
+//! The `kfsck` command: arguments, rendering and exit statuses. Every Kafka rule is in the library.
+
+// The layers, lowest first. A module imports only from those above it in this list.
+mod exit;
+mod escape;
+mod stdout;
+mod args;
+mod render;
+mod settings;
+mod command;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::args::{Arguments, Command};
+use crate::exit::Status;
+
+fn main() -> ExitCode {
+    let outcome = match Arguments::parse().command {
+        Command::Check(args) => command::check::run(&args),
+        Command::Dump(args) => command::dump::run(&args),
+        Command::Explain(args) => command::explain::run(&args),
+    };
+    let status = outcome.unwrap_or_else(|failure| {
+        stdout::complain(&format!("kfsck: {}\n", escape::text(&failure.to_string())));
+        Status::CouldNotRun
+    });
+    status.into()
+}

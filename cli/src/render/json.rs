@@ -1,0 +1,271 @@
+//! Writes JSON lines straight into a buffer, since a dump writes millions of them.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+/// An object under construction. It is closed when dropped.
+pub struct Object<'a> {
+    out: &'a mut Vec<u8>,
+    is_empty: bool,
+    closing: &'static [u8],
+}
+
+/// What can stand after a key.
+pub trait Value {
+    fn write(&self, out: &mut Vec<u8>);
+}
+
+/// Bytes as `null`, `{"text":...}` or `{"base64":...}`.
+pub struct Bytes<'a>(pub Option<&'a [u8]>);
+
+/// JSON that is already rendered.
+pub struct Raw<'a>(pub &'a [u8]);
+
+/// Anything, as the string that it displays as.
+pub struct Text<T>(pub T);
+
+impl<'a> Object<'a> {
+    /// A line of output, which starts with its type.
+    pub fn line(out: &'a mut Vec<u8>, type_: &str) -> Self {
+        let mut line = Object::nested(out);
+        line.closing = b"}\n";
+        line.field("type", type_);
+        line
+    }
+
+    pub fn nested(out: &'a mut Vec<u8>) -> Self {
+        out.push(b'{');
+        Object { out, is_empty: true, closing: b"}" }
+    }
+
+    /// Fields without braces, to be added to many lines with [`extend`](Self::extend).
+    pub fn fragment(out: &'a mut Vec<u8>) -> Self {
+        Object { out, is_empty: false, closing: b"" }
+    }
+
+    pub fn extend(&mut self, fragment: &[u8]) -> &mut Self {
+        self.out.extend_from_slice(fragment);
+        self
+    }
+
+    /// Writes a key, and returns the buffer for exactly one value.
+    #[inline]
+    pub fn key(&mut self, key: &'static str) -> &mut Vec<u8> {
+        self.out.extend_from_slice(if self.is_empty { b"\"" } else { b",\"" });
+        self.is_empty = false;
+        self.out.extend_from_slice(key.as_bytes());
+        self.out.extend_from_slice(b"\":");
+        self.out
+    }
+
+    #[inline]
+    pub fn field(&mut self, key: &'static str, value: impl Value) -> &mut Self {
+        value.write(self.key(key));
+        self
+    }
+
+    /// A field that is left out when it does not apply.
+    #[inline]
+    pub fn optional(&mut self, key: &'static str, value: Option<impl Value>) -> &mut Self {
+        if let Some(value) = value {
+            self.field(key, value);
+        }
+        self
+    }
+
+    /// `path`, and `path_base64` too for a name that is not UTF-8.
+    pub fn path(&mut self, path: &Path) -> &mut Self {
+        let exact =
+            path.to_str().is_none().then(|| STANDARD.encode(path.as_os_str().as_encoded_bytes()));
+        self.field("path", path).optional("path_base64", exact)
+    }
+
+    /// `text` or `base64`, whichever holds `bytes` without loss.
+    #[inline]
+    pub fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
+        if let Ok(text) = std::str::from_utf8(bytes) {
+            return self.field("text", text);
+        }
+        let out = self.key("base64");
+        out.push(b'"');
+        let start = out.len();
+        out.resize(start + bytes.len().div_ceil(3) * 4, 0);
+        STANDARD.encode_slice(bytes, &mut out[start..]).expect("the room was just made");
+        out.push(b'"');
+        self
+    }
+}
+
+impl Drop for Object<'_> {
+    fn drop(&mut self) {
+        self.out.extend_from_slice(self.closing);
+    }
+}
+
+/// Writes an array, with one call of `write` for each item.
+pub fn array<T>(
+    out: &mut Vec<u8>,
+    items: impl IntoIterator<Item = T>,
+    mut write: impl FnMut(&mut Vec<u8>, T),
+) {
+    out.push(b'[');
+    for (index, item) in items.into_iter().enumerate() {
+        if index > 0 {
+            out.push(b',');
+        }
+        write(out, item);
+    }
+    out.push(b']');
+}
+
+macro_rules! integers {
+    ($($type:ty)*) => {$(
+        impl Value for $type {
+            #[inline]
+            fn write(&self, out: &mut Vec<u8>) {
+                out.extend_from_slice(itoa::Buffer::new().format(*self).as_bytes());
+            }
+        }
+    )*};
+}
+integers!(i8 u8 i16 u16 i32 u32 i64 u64 usize);
+
+impl Value for bool {
+    fn write(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(if *self { b"true" } else { b"false" });
+    }
+}
+
+impl Value for str {
+    fn write(&self, out: &mut Vec<u8>) {
+        out.reserve(self.len() + 2);
+        out.push(b'"');
+        let mut rest = self.as_bytes();
+        while let Some(at) = rest.iter().position(|&byte| NEEDS_A_LOOK[usize::from(byte)]) {
+            out.extend_from_slice(&rest[..at]);
+            rest = escape(out, &rest[at..]);
+        }
+        out.extend_from_slice(rest);
+        out.push(b'"');
+    }
+}
+
+/// The first byte of U+0080 to U+009F, which terminals act on as they do on the ASCII controls.
+const C1_LEAD: u8 = 0xc2;
+
+const NEEDS_A_LOOK: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0;
+    while byte < table.len() {
+        table[byte] = matches!(byte as u8, ..b' ' | b'"' | b'\\' | 0x7f | C1_LEAD);
+        byte += 1;
+    }
+    table
+};
+
+/// Writes the first character of `text`, and returns the rest.
+#[inline]
+fn escape<'a>(out: &mut Vec<u8>, text: &'a [u8]) -> &'a [u8] {
+    let (code, rest) = match *text {
+        [C1_LEAD, code @ ..0xa0, ref rest @ ..] | [code @ ..C1_LEAD, ref rest @ ..] => (code, rest),
+        _ => {
+            out.push(text[0]);
+            return &text[1..];
+        }
+    };
+    match code {
+        b'"' | b'\\' => out.extend_from_slice(&[b'\\', code]),
+        b'\n' => out.extend_from_slice(br"\n"),
+        b'\t' => out.extend_from_slice(br"\t"),
+        _ => {
+            let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
+            out.extend_from_slice(&[b'\\', b'u', b'0', b'0', digit(code >> 4), digit(code & 0xf)]);
+        }
+    }
+    rest
+}
+
+impl Value for String {
+    fn write(&self, out: &mut Vec<u8>) {
+        self.as_str().write(out);
+    }
+}
+
+impl Value for Path {
+    fn write(&self, out: &mut Vec<u8>) {
+        if self.as_os_str().is_empty() { ".".write(out) } else { self.to_string_lossy().write(out) }
+    }
+}
+
+impl Value for std::path::PathBuf {
+    fn write(&self, out: &mut Vec<u8>) {
+        self.as_path().write(out);
+    }
+}
+
+impl<T: Value> Value for [T] {
+    fn write(&self, out: &mut Vec<u8>) {
+        array(out, self, |out, item| item.write(out));
+    }
+}
+
+impl<T: Value + ?Sized> Value for &T {
+    #[inline]
+    fn write(&self, out: &mut Vec<u8>) {
+        T::write(self, out);
+    }
+}
+
+impl Value for Bytes<'_> {
+    #[inline]
+    fn write(&self, out: &mut Vec<u8>) {
+        match self.0 {
+            Some(bytes) => {
+                Object::nested(out).bytes(bytes);
+            }
+            None => out.extend_from_slice(b"null"),
+        }
+    }
+}
+
+impl Value for Raw<'_> {
+    fn write(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(self.0);
+    }
+}
+
+impl<T: Display> Value for Text<T> {
+    fn write(&self, out: &mut Vec<u8>) {
+        self.0.to_string().write(out);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_text_reads_back_the_same_and_holds_no_control_character() {
+        let text: String = (0..0x300).filter_map(char::from_u32).chain(['\u{1f980}']).collect();
+        let mut out = Vec::new();
+        text.write(&mut out);
+        assert_eq!(serde_json::from_slice::<String>(&out).unwrap(), text);
+        assert!(!String::from_utf8(out).unwrap().contains(char::is_control));
+    }
+
+    #[test]
+    fn null_empty_text_and_binary_stay_distinct() {
+        let mut out = Vec::new();
+        Object::line(&mut out, "t")
+            .field("a", Bytes(None))
+            .field("b", Bytes(Some(b"")))
+            .field("c", Bytes(Some(b"\xff")));
+        assert_eq!(
+            out,
+            b"{\"type\":\"t\",\"a\":null,\"b\":{\"text\":\"\"},\"c\":{\"base64\":\"/w==\"}}\n"
+        );
+    }
+}

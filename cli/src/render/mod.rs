@@ -1,0 +1,12 @@
+//! Turns the library's results into text and JSON.
+
+pub mod batch;
+pub mod entries;
+pub mod finding;
+pub mod hex;
+pub mod json;
+pub mod progress;
+pub mod record;
+pub mod report;
+pub mod style;
+pub mod units;

@@ -1,0 +1,90 @@
+//! The first and the last lines of a report.
+
+use std::path::PathBuf;
+
+use kfsck::Severity;
+
+use super::json::Object;
+use super::style::{self, Painter};
+use super::units;
+use crate::args::Input;
+use crate::exit::Totals;
+
+/// The version of the JSON lines. Adding types, fields or values does not raise it.
+const FORMAT: u32 = 1;
+
+/// Starts the `run` line, to which a command adds its own settings.
+pub fn run_line<'a>(out: &'a mut Vec<u8>, command: &str, input: &Input) -> Object<'a> {
+    let paths: &[PathBuf] = &input.paths;
+    let pattern = input
+        .topic
+        .as_ref()
+        .and_then(|regex| regex.as_str().strip_prefix("^(?:")?.strip_suffix(")$"));
+    let mut line = Object::line(out, "run");
+    line.field("format", FORMAT)
+        .field("command", command)
+        .field("paths", paths)
+        .optional("topic_pattern", pattern)
+        .optional("partitions", Some(&input.partition[..]).filter(|numbers| !numbers.is_empty()));
+    line
+}
+
+pub fn summary_line(totals: &Totals) -> Vec<u8> {
+    let mut out = Vec::new();
+    Object::line(&mut out, "summary")
+        .field("complete", totals.is_complete())
+        .field("errors", totals.errors)
+        .field("warnings", totals.warnings)
+        .field("notes", totals.notes)
+        .field("unchecked", totals.unchecked)
+        .field("partitions", totals.partitions)
+        .field("files", totals.files)
+        .field("bytes", totals.bytes)
+        .field("batches", totals.batches)
+        .field("records", totals.records);
+    out
+}
+
+/// "checked 9 partitions: ...".
+pub fn coverage(totals: &Totals) -> String {
+    let partitions = match totals.partitions {
+        0 => String::new(),
+        partitions => format!("{}: ", units::count(partitions, "partition")),
+    };
+    let (batches, records) =
+        (units::count(totals.batches, "batch"), units::count(totals.records, "record"));
+    format!(
+        "checked {partitions}{}, {}, {batches}, {records}",
+        units::count(totals.files, "file"),
+        units::size(totals.bytes)
+    )
+}
+
+/// The last line of a text report. `hidden_notes` were counted and not listed.
+pub fn verdict(totals: &Totals, hidden_notes: u64, painter: Painter) -> String {
+    let mut parts = Vec::new();
+    for (number, severity) in
+        [(totals.errors, Severity::Error), (totals.warnings, Severity::Warning)]
+    {
+        if number > 0 {
+            parts.push(
+                painter.paint(style::of(severity), units::count(number, &severity.to_string())),
+            );
+        }
+    }
+    if parts.is_empty() && totals.is_complete() {
+        parts.push(painter.paint(style::GOOD, "no damage found"));
+    }
+    if !totals.is_complete() {
+        let why = if totals.was_stopped {
+            "the run was interrupted"
+        } else {
+            "not everything could be checked"
+        };
+        parts.push(painter.paint(style::of(Severity::Warning), format!("incomplete: {why}")));
+    }
+    if hidden_notes > 0 {
+        parts.push(format!("{} (see --verbose)", units::count(hidden_notes, "note")));
+    }
+    parts.join(", ")
+}

@@ -1,0 +1,86 @@
+//! From arguments to the library's options.
+
+use kfsck::{Inventory, Limits, Progress, Query, Resources};
+
+use crate::args::{Depth, Filters, Input, Isolation};
+use crate::exit::{Failure, Status};
+
+/// Finds what is under the paths, narrowed to `--topic` and `--partition`.
+pub fn inventory(input: &Input) -> Result<Inventory, Failure> {
+    let mut inventory =
+        if input.mmap { open_mapped(input)? } else { Inventory::open(&input.paths)? };
+    if input.topic.is_none() && input.partition.is_empty() {
+        return Ok(inventory);
+    }
+    inventory.select(|partition| {
+        let has_topic =
+            |pattern: &regex::Regex| partition.topic().is_some_and(|topic| pattern.is_match(topic));
+        let has_number = partition.number().is_some_and(|number| input.partition.contains(&number));
+        input.topic.as_ref().is_none_or(has_topic) && (input.partition.is_empty() || has_number)
+    });
+    // A mistyped topic must not pass for a clean one.
+    if inventory.partitions().next().is_none() {
+        let flags = match (&input.topic, input.partition.is_empty()) {
+            (Some(_), true) => "--topic, which must match a topic's whole name",
+            (Some(_), false) => "--topic and --partition",
+            (None, _) => "--partition",
+        };
+        return Err(Failure::Refused(format!("no partition under these paths matches {flags}")));
+    }
+    Ok(inventory)
+}
+
+#[allow(unsafe_code)]
+fn open_mapped(input: &Input) -> Result<Inventory, kfsck::Error> {
+    // SAFETY: by giving --mmap the user vouches that the files do not change, as its help says.
+    unsafe { Inventory::open_mapped(&input.paths) }
+}
+
+/// The threads and limits of a run, and a progress handle that an interrupt cancels.
+pub fn resources(input: &Input) -> (Resources, Progress) {
+    let progress = Progress::default();
+    let cancelled = progress.clone();
+    // Without a handler the signal kills the process, which is no success either.
+    ctrlc::set_handler(move || {
+        // A second signal ends a run that is stuck on a disk or a pipe.
+        if cancelled.is_cancelled() {
+            std::process::exit(Status::Incomplete as i32);
+        }
+        cancelled.cancel();
+    })
+    .ok();
+
+    let mut limits = Limits::default();
+    limits = input.max_batch_bytes.into_iter().fold(limits, Limits::max_batch_bytes);
+    limits = input.max_expanded_bytes.into_iter().fold(limits, Limits::max_expanded_bytes);
+    let resources = Resources::default().limits(&limits).progress(&progress);
+    (input.threads.into_iter().fold(resources, Resources::threads), progress)
+}
+
+pub fn depth(depth: Depth) -> kfsck::Depth {
+    match depth {
+        Depth::Structure => kfsck::Depth::Structure,
+        Depth::Checksums => kfsck::Depth::Checksums,
+        Depth::Records => kfsck::Depth::Records,
+    }
+}
+
+pub fn query(filters: &Filters) -> Result<Query, Failure> {
+    let mut query = Query::new();
+    if filters.since.is_some() || filters.until.is_some() {
+        let times = filters.since.unwrap_or(i64::MIN)..=filters.until.unwrap_or(i64::MAX);
+        if times.is_empty() {
+            return Err(Failure::Refused("--since is later than --until".into()));
+        }
+        query = query.times(times);
+    }
+    if filters.isolation == Isolation::ReadCommitted {
+        query = query.read_committed();
+    }
+    let key = filters.key.as_ref().map(|key| key.as_encoded_bytes()).or(filters.key_hex.as_deref());
+    query = key.into_iter().fold(query, Query::key);
+    query = filters.offsets.clone().into_iter().fold(query, Query::offsets);
+    query = filters.producer_id.into_iter().fold(query, Query::producer_id);
+    query = filters.position.into_iter().fold(query, Query::position);
+    Ok(filters.tail.into_iter().fold(query, Query::tail))
+}
