@@ -1,14 +1,15 @@
 use std::fmt;
 
 use super::Severity;
-use super::catalog::{ALL, Id};
+use super::catalog::GROUPS;
 
 /// The kind of a [`Finding`](crate::Finding), with its entry in the catalogue.
 ///
 /// Names never change and are never reused. New codes are added.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Code(pub(super) Id);
+pub struct Code(pub(super) &'static Explanation);
 
+#[derive(PartialEq, Eq, Hash)]
 pub(super) struct Explanation {
     pub(super) name: &'static str,
     pub(super) severity: Severity,
@@ -22,7 +23,7 @@ pub(super) struct Explanation {
 impl Code {
     /// Every code, grouped by the files that it concerns.
     pub fn all() -> impl Iterator<Item = Code> {
-        ALL.iter().copied()
+        GROUPS.iter().copied().flatten().copied()
     }
 
     /// The code with this name.
@@ -32,37 +33,37 @@ impl Code {
 
     /// The stable name, such as `batch-crc-mismatch`.
     pub fn name(self) -> &'static str {
-        self.0.explanation().name
+        self.0.name
     }
 
     /// The highest severity that a finding with this code has.
     pub fn severity(self) -> Severity {
-        self.0.explanation().severity
+        self.0.severity
     }
 
     /// What it means, in a few words.
     pub fn title(self) -> &'static str {
-        self.0.explanation().title
+        self.0.title
     }
 
     /// What it means.
     pub fn meaning(self) -> &'static str {
-        self.0.explanation().meaning
+        self.0.meaning
     }
 
     /// What a broker does on meeting it.
     pub fn broker_behaviour(self) -> &'static str {
-        self.0.explanation().broker
+        self.0.broker
     }
 
     /// How it can come about with nothing wrong.
     pub fn harmless_causes(self) -> &'static str {
-        self.0.explanation().harmless
+        self.0.harmless
     }
 
     /// What to do about it.
     pub fn next_step(self) -> &'static str {
-        self.0.explanation().next
+        self.0.next
     }
 
     /// Whether it reports something that could not be checked, which leaves a run incomplete.

@@ -1,0 +1,66 @@
+//! The flags that have one spelling in every command.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use regex::Regex;
+
+use super::values;
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Input")]
+pub struct Input {
+    /// A file, a partition directory, a log dir, or a folder that holds any of these
+    #[arg(value_name = "PATH", required = true, help_heading = "Arguments")]
+    pub paths: Vec<PathBuf>,
+    /// Only topics whose whole name matches
+    #[arg(long, value_name = "REGEX", value_parser = values::whole_name)]
+    pub topic: Option<Regex>,
+    /// Only these partitions of each topic
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    pub partition: Vec<i32>,
+    /// How many threads verify and decode [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+    /// Map files into memory. Only for a stable copy: a file that shrinks, or a bad disk, kills the process
+    #[arg(long)]
+    pub mmap: bool,
+    /// The largest batch to load, such as 512M [default: 128M]
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    pub max_batch_bytes: Option<usize>,
+    /// The largest size to decompress a batch to [default: 128M]
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    pub max_expanded_bytes: Option<usize>,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// The form of the output
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    /// When to use colour
+    #[arg(long, value_enum, value_name = "WHEN", default_value_t)]
+    pub color: Color,
+    /// No progress bar, headings or closing lines: only results, errors and warnings
+    #[arg(short, long)]
+    pub quiet: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    /// For people
+    #[default]
+    Text,
+    /// One JSON object on each line
+    Json,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+pub enum Color {
+    #[default]
+    Auto,
+    Always,
+    Never,
+}

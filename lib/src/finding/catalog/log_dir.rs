@@ -1,0 +1,87 @@
+//! The metadata log, the root of a log dir, and files that are not live data.
+
+use super::{NO_STEP, NONE};
+
+catalog! {
+    KRAFT_SNAPSHOT_INCOMPLETE = "kraft-snapshot-incomplete", Error, "a KRaft snapshot has no footer" {
+        meaning: "The file ends at a batch boundary before its last record. In a snapshot that is not \
+            the newest it is a warning, as is any damage there.",
+        broker: "It loads the newest snapshot as it is, and so forgets metadata.",
+        harmless: NONE,
+        next: "Move the file away if an older snapshot and the log after it exist. Otherwise let the \
+            node fetch its metadata again from a healthy quorum.",
+    }
+    KRAFT_SNAPSHOT_MISSING = "kraft-snapshot-missing", Error, "no snapshot covers the start of the metadata log" {
+        meaning: "The metadata log starts above 0, and no snapshot holds what came before.",
+        broker: "The start aborts.",
+        harmless: NONE,
+        next: "Restore the snapshot, or let the node fetch its metadata again from a healthy quorum.",
+    }
+    QUORUM_STATE_MALFORMED = "quorum-state-malformed", Error, "quorum-state is malformed" {
+        meaning: "The file is not a JSON object with a data_version.",
+        broker: "The start aborts.",
+        harmless: NONE,
+        next: "Move the file away while the node is stopped. It forgets its last vote, and starts.",
+    }
+    CHECKPOINT_MALFORMED = "checkpoint-malformed", Error, "an offset checkpoint is malformed" {
+        meaning: "One of the four checkpoints in the root does not follow its layout. The partitions \
+            are checked without it.",
+        broker: "It takes the log dir offline. If only a number is unreadable, it ignores the whole \
+            file, stops its cleaner or serves no partition, depending on the file.",
+        harmless: NONE,
+        next: "Correct the line, or move the file away. Without the recovery points a crash is followed \
+            by a full recovery, and without the log starts deleted records come back.",
+    }
+    META_PROPERTIES_MALFORMED = "meta-properties-malformed", Error, "meta.properties is malformed" {
+        meaning: "The file does not name the node and its cluster.",
+        broker: "The start aborts.",
+        harmless: NONE,
+        next: "Restore the file from a backup. Formatting the directory anew gives it another identity.",
+    }
+    FILE_NAME_INVALID = "file-name-invalid", Error, "a file has a segment's ending but no offset" {
+        meaning: "A name in a partition directory ends like one of Kafka's and does not start with a \
+            number, as the ._ files of macOS do.",
+        broker: "The start aborts, with an error that names no file.",
+        harmless: NONE,
+        next: "Move the file out of the partition directory.",
+    }
+    FOREIGN_DIRECTORY = "foreign-directory", Error, "a log dir holds a directory that is no partition" {
+        meaning: "Its name is not TOPIC-NUMBER. lost+found is the usual one.",
+        broker: "The start aborts.",
+        harmless: NONE,
+        next: "Move the directory away, or point log.dirs at a folder below the mount point.",
+    }
+    FOREIGN_FILE = "foreign-file", Note, "a file is not Kafka's" {
+        meaning: "Neither its name nor its content is recognised. It is not checked.",
+        broker: "It ignores the file.",
+        harmless: "Always.",
+        next: NO_STEP,
+    }
+    SEGMENT_COPY = "segment-copy", Note, "a file under another name is a segment" {
+        meaning: "It is recognised by its content and checked by itself, without indexes or neighbours.",
+        broker: "It does not serve the file.",
+        harmless: "Always.",
+        next: NO_STEP,
+    }
+    LEFTOVER_FILES = "leftover-files", Note, "files await deletion or replacement" {
+        meaning: "Files ending in .deleted, .cleaned, .tmp or .part are not live data, and are checked \
+            only when named. A .log.swap is checked.",
+        broker: "The next start deletes them, and puts finished .swap files in place.",
+        harmless: "Retention, compaction or a snapshot was under way.",
+        next: "Nothing needs to be done. A .deleted segment is intact, and can fill a hole.",
+    }
+    INACTIVE_PARTITION = "inactive-partition", Note, "a partition directory is not served" {
+        meaning: "It ends in -delete, -future or -stray. Damage to the data of a -delete directory is a \
+            warning at most.",
+        broker: "It removes a -delete directory, goes on filling a -future one, and keeps a -stray one.",
+        harmless: "A deleted topic, a move between log dirs, or a reassignment.",
+        next: "If a -stray directory holds data that should be served, keep it, and find out why the \
+            metadata does not assign it here.",
+    }
+    UNCLEAN_SHUTDOWN = "unclean-shutdown", Note, "the broker did not stop cleanly" {
+        meaning: "There is no .kafka_cleanshutdown. The broker was killed, or is running.",
+        broker: "The next start recovers each partition from its recovery point on.",
+        harmless: "A running broker, or a copy of one.",
+        next: "If no error is reported, nothing needs to be done.",
+    }
+}

@@ -1,0 +1,59 @@
+//! The one catalogue of findings. It feeds the reports, `kfsck explain` and `docs/findings.md`.
+
+use super::code::Code;
+
+/// Defines a constant on [`Code`] for each entry, and `CODES`, the list of them.
+macro_rules! catalog {
+    ($($id:ident = $name:literal, $severity:ident, $title:literal {
+        meaning: $meaning:expr, broker: $broker:expr, harmless: $harmless:expr, next: $next:expr,
+    })*) => {
+        use crate::finding::code::{Code, Explanation};
+
+        pub(super) const CODES: &[Code] = &[$(Code::$id),*];
+
+        impl Code {$(
+            #[doc = concat!("`", $name, "`: ", $title, ".")]
+            pub const $id: Code = Code(&Explanation {
+                name: $name,
+                severity: crate::finding::Severity::$severity,
+                title: $title,
+                meaning: $meaning,
+                broker: $broker,
+                harmless: $harmless,
+                next: $next,
+            });
+        )*}
+    };
+}
+
+mod batches;
+mod segments;
+mod indexes;
+mod partition_files;
+mod log_dir;
+mod unchecked;
+
+pub(super) const GROUPS: &[&[Code]] = &[
+    batches::CODES,
+    segments::CODES,
+    indexes::CODES,
+    partition_files::CODES,
+    log_dir::CODES,
+    unchecked::CODES,
+];
+
+const NONE: &str = "None.";
+const NOTHING: &str = "Nothing.";
+const NO_STEP: &str = "Nothing needs to be done.";
+const CUTS_THE_LOG: &str = "Consumers and followers stop at this batch. A start that recovers the \
+    segment cuts it here and deletes every later segment.";
+const UNFLUSHED: &str = "A crash can leave this at the very end of a log, above the recovery point. \
+    It is then a warning.";
+const REBUILT: &str = "After a crash, the indexes from the recovery point on are rebuilt. It is then \
+    a warning.";
+const REFETCH: &str = "Keep a copy of the partition directory. If another replica is intact and in \
+    sync, stop this broker and move the directory away, so that it is fetched again. If this is the \
+    only copy, save its records with `kfsck dump` before any start.";
+const REBUILD_INDEXES: &str = "Stop the broker and delete the segment's .index file: the next start \
+    rebuilds all its indexes. Do so only while the .log has no error, since a rebuild cuts a segment \
+    at its first bad batch.";

@@ -1,0 +1,25 @@
+//! What could not be checked.
+
+use super::NOTHING;
+
+catalog! {
+    UNREADABLE = "unreadable", Warning, "something could not be read" {
+        meaning: "The operating system refused, or the file shrank. The bytes may be sound, and the run \
+            is incomplete.",
+        broker: "If it cannot read them either, it takes the log dir offline.",
+        harmless: "kfsck runs as a user who may not read the file, or a running broker removed it.",
+        next: "Run again as the broker's user. After an I/O error, copy the disk before anything else.",
+    }
+    LIMIT_REACHED = "limit-reached", Warning, "a batch is too large to check" {
+        meaning: "Stored or decompressed, it exceeds the memory limit. The run is incomplete.",
+        broker: NOTHING,
+        harmless: "A topic with very large batches.",
+        next: "Raise --max-batch-bytes or --max-expanded-bytes and run again.",
+    }
+    UNSUPPORTED_FORMAT = "unsupported-format", Warning, "a format is newer than this tool" {
+        meaning: "A version or codec is unknown to this build. The run is incomplete.",
+        broker: "A release that does not know it either cannot read it, and neither can its consumers.",
+        harmless: "A later Kafka release, or a vendor's build.",
+        next: "Use a newer kfsck. If no broker of yours writes such a format, treat it as damage.",
+    }
+}
