@@ -1,1 +1,21 @@
-//! x
+//! Builds and damages Kafka's files, for tests, fuzz targets and benchmarks.
+//!
+//! It shares no code with the parser, so that one mistake cannot hide another. Everything here
+//! panics on failure, as a test should.
+
+mod batch;
+mod codec;
+pub mod damage;
+pub mod fixtures;
+mod log;
+mod log_dir;
+mod rng;
+pub mod shared;
+
+pub use crate::batch::{Batch, Record};
+pub use crate::codec::Codec;
+pub use crate::log::{
+    Log, Producer, index_bytes, snapshot_bytes, time_index_bytes, txn_index_bytes,
+};
+pub use crate::log_dir::LogDir;
+pub use crate::rng::Rng;

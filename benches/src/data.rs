@@ -1,0 +1,134 @@
+//! Generates segments that look like production data, with their indexes.
+
+use std::fmt;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use kfsck_testdata::{Batch, Codec, Record, Rng, index_bytes, time_index_bytes};
+
+const BATCH_BYTES: usize = 16 << 10;
+const INDEX_INTERVAL: usize = 4096;
+const FIRST_TIMESTAMP: i64 = 1_790_000_000_000;
+const SEGMENT: &str = "00000000000000000000";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// Batches of 16 KiB before compression.
+    Batched(Codec),
+    /// One record in each batch.
+    Single,
+    /// A megabyte of batches, and a hole for the rest.
+    Preallocated,
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Shape::Batched(Codec::None) => f.write_str("plain"),
+            Shape::Batched(codec) => f.write_str(&format!("{codec:?}").to_lowercase()),
+            Shape::Single => f.write_str("one-record batches"),
+            Shape::Preallocated => f.write_str("sparse preallocated"),
+        }
+    }
+}
+
+pub struct Data {
+    folder: PathBuf,
+    bytes: u64,
+}
+
+pub struct Segment {
+    pub partition: PathBuf,
+    pub log: PathBuf,
+}
+
+impl Data {
+    pub fn new(folder: PathBuf, bytes: u64) -> Self {
+        Data { folder, bytes }
+    }
+
+    /// A partition of one segment, generated unless an earlier run left it.
+    pub fn segment(&self, shape: Shape) -> io::Result<Segment> {
+        let folder = self.folder.join(shape.to_string().replace(' ', "_"));
+        if !folder.exists() {
+            eprintln!("generating {}", folder.display());
+            // A run that is interrupted must not leave something that looks finished.
+            let unfinished = folder.with_extension(std::process::id().to_string());
+            generate(&unfinished.join("orders-0"), shape, self.bytes)?;
+            fs::rename(&unfinished, &folder).or_else(|_| fs::remove_dir_all(&unfinished))?;
+        }
+        let partition = folder.join("orders-0");
+        Ok(Segment { log: partition.join(SEGMENT).with_extension("log"), partition })
+    }
+}
+
+/// Appends batch by batch, as a broker does, since that decides how the page cache holds the file.
+fn generate(partition: &Path, shape: Shape, bytes: u64) -> io::Result<()> {
+    fs::create_dir_all(partition)?;
+    let path = partition.join(SEGMENT);
+    let mut log =
+        io::BufWriter::with_capacity(BATCH_BYTES, File::create(path.with_extension("log"))?);
+    let (mut offsets, mut times) = (Vec::new(), Vec::new());
+    let mut rng = Rng::new(1);
+    let (mut offset, mut position, mut plain_bytes) = (0, 0, 0);
+    while plain_bytes < if shape == Shape::Preallocated { 1 << 20 } else { bytes } {
+        let batch = next_batch(&mut rng, shape, offset);
+        let records = batch.encode_records();
+        let encoded = batch.encode_v2_around(&batch.codec.compress(&records));
+        if position - offsets.last().map_or(0, |&(_, indexed)| indexed) > INDEX_INTERVAL {
+            offsets.push((batch.last_offset(), position));
+            times.push((batch.largest_timestamp(), batch.last_offset()));
+        }
+        log.write_all(&encoded)?;
+        offset = batch.last_offset() + 1;
+        position += encoded.len();
+        plain_bytes += 61 + records.len() as u64;
+    }
+    let log = log.into_inner()?;
+    if shape == Shape::Preallocated {
+        log.set_len(bytes.max(position as u64))?;
+    }
+    log.sync_all()?;
+    fs::write(path.with_extension("index"), index_bytes(0, &offsets))?;
+    fs::write(path.with_extension("timeindex"), time_index_bytes(0, &times))?;
+    fs::write(partition.join("leader-epoch-checkpoint"), "0\n1\n0 0\n")
+}
+
+fn next_batch(rng: &mut Rng, shape: Shape, offset: i64) -> Batch {
+    const ABOUT_RECORD_BYTES: usize = 224;
+    let (count, codec) = match shape {
+        Shape::Batched(codec) => (BATCH_BYTES / ABOUT_RECORD_BYTES, codec),
+        Shape::Single => (1, Codec::None),
+        Shape::Preallocated => (BATCH_BYTES / ABOUT_RECORD_BYTES, Codec::None),
+    };
+    let records = (0..count as i64)
+        .map(|number| Record { timestamp_delta: number, ..order(rng, offset + number) });
+    Batch::new(records)
+        .at(offset)
+        .timed(FIRST_TIMESTAMP + offset)
+        .by(7, offset as i32)
+        .stored_as(2, codec)
+}
+
+/// A 16-byte key and about 200 bytes of JSON.
+fn order(rng: &mut Rng, number: i64) -> Record {
+    let customer = format!("cust-{:011}", rng.below(5_000_000));
+    let value = format!(
+        r#"{{"order_id":{number},"customer":"{customer}","status":"{}","sku":"SKU-{:06}","quantity":{},"price":{}.{:02},"currency":"{}","channel":"{}","trace":"{:016x}","gift":{}}}"#,
+        rng.pick(&["created", "paid", "packed", "shipped", "delivered", "returned"]),
+        rng.below(200_000),
+        1 + rng.below(9),
+        rng.below(900),
+        rng.below(100),
+        rng.pick(&["EUR", "USD", "GBP", "JPY"]),
+        rng.pick(&["web-checkout", "mobile-app", "partner-api", "point-of-sale"]),
+        rng.bits(),
+        rng.below(10) == 0,
+    );
+    Record {
+        key: Some(customer.into_bytes()),
+        value: Some(value.into_bytes()),
+        ..Record::default()
+    }
+}

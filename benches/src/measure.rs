@@ -1,0 +1,60 @@
+//! Times one process, and asks GNU time for its processor time and peak memory.
+
+use std::io::{self, Read};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+const NOT_FOUND: i32 = 127;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sample {
+    pub wall: Duration,
+    pub cpu: Duration,
+    pub peak_bytes: u64,
+}
+
+impl Sample {
+    /// The median times, and the highest peak.
+    pub fn median(samples: &[Sample]) -> Sample {
+        let median = |time: fn(&Sample) -> Duration| {
+            let mut times: Vec<_> = samples.iter().map(time).collect();
+            times.sort();
+            times[times.len() / 2]
+        };
+        Sample {
+            wall: median(|sample| sample.wall),
+            cpu: median(|sample| sample.cpu),
+            peak_bytes: samples.iter().map(|sample| sample.peak_bytes).max().unwrap_or(0),
+        }
+    }
+}
+
+/// Runs `command` with its output discarded. A failure would make any time meaningless.
+pub fn run(command: &Command) -> io::Result<Sample> {
+    let name = command.get_program().to_string_lossy();
+    let mut timed = Command::new("time");
+    timed.args(["--format", "\n%U %S %M"]).arg(command.get_program()).args(command.get_args());
+
+    let start = Instant::now();
+    let spawned = timed.stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
+    let mut child =
+        spawned.map_err(|error| io::Error::other(format!("GNU time is needed: {error}")))?;
+    let mut report = String::new();
+    child.stderr.take().expect("it was piped").read_to_string(&mut report)?;
+    let status = child.wait()?;
+    let wall = start.elapsed();
+
+    let figures: Vec<f64> =
+        report.lines().last().unwrap_or_default().split(' ').flat_map(str::parse).collect();
+    match (status.code(), figures.as_slice()) {
+        (Some(0), &[user, system, kibibytes]) => Ok(Sample {
+            wall,
+            cpu: Duration::from_secs_f64(user + system),
+            peak_bytes: kibibytes as u64 * 1024,
+        }),
+        (Some(NOT_FOUND), _) => {
+            Err(io::Error::new(io::ErrorKind::NotFound, format!("{name} is not installed")))
+        }
+        _ => Err(io::Error::other(format!("{name} failed with {status}: {report}"))),
+    }
+}

@@ -1,0 +1,66 @@
+use std::collections::HashSet;
+use std::fmt::Write;
+
+use kfsck::Code;
+
+use crate::support::{assert_current, command, kfsck, run};
+
+#[test]
+fn a_code_is_explained_in_four_parts() {
+    let explained = kfsck("explain", "zeroed-range");
+    assert_eq!(explained.status, 0);
+    for part in [
+        "zeroed-range (error)",
+        "Meaning:",
+        "What a broker does:",
+        "Harmless causes:",
+        "Next step:",
+    ] {
+        assert!(explained.stdout.contains(part), "{part}");
+    }
+}
+
+#[test]
+fn the_list_has_every_code_once() {
+    let listed = run(command().arg("explain")).stdout;
+    let names: HashSet<_> = listed.lines().map(|line| line.split(' ').next().unwrap()).collect();
+    assert_eq!(names.len(), Code::all().count());
+}
+
+#[test]
+fn an_unknown_code_suggests_similar_ones() {
+    let refused = kfsck("explain", "crc");
+    assert_eq!(refused.status, 2);
+    assert!(refused.stderr.contains("did you mean batch-crc-mismatch"), "{}", refused.stderr);
+}
+
+#[test]
+fn the_reference_page_is_the_catalogue() {
+    let mut page = String::from(
+        "# Findings\n\n\
+         <!-- Generated from lib/src/finding/catalog by `KFSCK_BLESS=1 cargo test`. -->\n\n\
+         `kfsck explain CODE` prints the same entries. The severity is the highest that a code has;\n\
+         [check.md](check.md) says when it is lower.\n\n\
+         | Code | Severity | In short |\n|---|---|---|\n",
+    );
+    for code in Code::all() {
+        writeln!(page, "| [`{code}`](#{code}) | {} | {} |", code.severity(), code.title()).unwrap();
+    }
+    for code in Code::all() {
+        writeln!(
+            page,
+            "\n## {code}\n\n{}\n\n- **What a broker does.** {}",
+            code.meaning(),
+            code.broker_behaviour()
+        )
+        .unwrap();
+        writeln!(
+            page,
+            "- **Harmless causes.** {}\n- **Next step.** {}",
+            code.harmless_causes(),
+            code.next_step()
+        )
+        .unwrap();
+    }
+    assert_current("docs/findings.md", &page);
+}

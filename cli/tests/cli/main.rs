@@ -1,0 +1,9 @@
+//! The binary, as its users meet it.
+
+mod support;
+
+mod check;
+mod corpus;
+mod dump;
+mod explain;
+mod paths;

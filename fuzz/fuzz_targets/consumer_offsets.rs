@@ -1,0 +1,10 @@
+//! Any key and value as a record of `__consumer_offsets`.
+
+#![no_main]
+
+use kfsck::InternalTopic;
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| kfsck_fuzz::decode(
+    InternalTopic::ConsumerOffsets,
+    input
+));

@@ -1,0 +1,58 @@
+//! A whole partition with edits in its files, through `Check` and `Query`.
+
+#![no_main]
+
+use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
+
+use kfsck::{Check, Inventory, Query, Resources};
+use kfsck_testdata::{Batch, Codec, Log, LogDir, damage};
+
+const FILES: [&str; 8] = [
+    "t-0/0.log",
+    "t-0/0.index",
+    "t-0/0.timeindex",
+    "t-0/0.txnindex",
+    "t-0/60.log",
+    "t-0/60.snapshot",
+    "t-0/leader-epoch-checkpoint",
+    "recovery-point-offset-checkpoint",
+];
+
+/// Which file, where, what to write there, whether to cut the file after it, and whether to reseal.
+type Edit<'a> = (u8, u16, &'a [u8], bool, bool);
+
+libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Edit<'_>>)| {
+    let (was_killed, edits) = input;
+    let aborted =
+        Log::default().push(Batch::sample(9).in_transaction(1)).push(Batch::marker(1, false));
+    let log =
+        aborted.fill(5).roll().elect(3).push(Batch::sample(5).stored_as(2, Codec::Snappy)).fill(1);
+    let dir = if was_killed { LogDir::killed(&log) } else { LogDir::stopped(&log) };
+    for (file, at, with, cuts, reseals) in edits.into_iter().take(4) {
+        dir.edit(FILES[usize::from(file) % FILES.len()], |bytes| {
+            let at = usize::from(at) % (bytes.len() + 1);
+            let end = if cuts { bytes.len() } else { bytes.len().min(at + with.len()) };
+            bytes.splice(at..end, with.iter().copied());
+            if reseals {
+                damage::reseal_all(bytes);
+            }
+        });
+    }
+
+    let inventory = Inventory::open([dir.root()]).unwrap();
+    let resources = Resources::default().threads(NonZeroUsize::MIN).limits(&kfsck_fuzz::limits());
+    let checked = Check::new().resources(resources.clone()).run(&inventory, |finding| {
+        assert!(
+            finding.offsets().is_none_or(|offsets| !offsets.is_empty())
+                || !finding.offsets_are_exact()
+        );
+        ControlFlow::Continue(())
+    });
+    let query = Query::new().resources(resources);
+    let read = |query: Query| query.run(&inventory, |(), _| {}, |_| ControlFlow::Continue(()));
+    let everything = read(query.clone());
+    // What stops a reader is never passed in silence by the check.
+    assert!(everything.errors() == 0 || checked.errors() + checked.warnings() > 0);
+    assert!(read(query.read_committed().offsets(5..).tail(30)).records() <= everything.records());
+});

@@ -1,0 +1,21 @@
+//! Any bytes as each of the text files. CRLF line ends never change the verdict.
+
+#![no_main]
+
+use kfsck::{EpochCheckpoint, MetaProperties, OffsetCheckpoint, PartitionMetadata};
+
+fn parse(bytes: &[u8]) -> String {
+    let checkpoints = (OffsetCheckpoint::parse(bytes).ok(), EpochCheckpoint::parse(bytes).ok());
+    format!(
+        "{:?}",
+        (checkpoints, PartitionMetadata::parse(bytes).ok(), MetaProperties::parse(bytes).ok())
+    )
+}
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let parsed = parse(bytes);
+    if !bytes.contains(&b'\r') {
+        let lines: Vec<_> = bytes.split(|&byte| byte == b'\n').collect();
+        assert_eq!(parse(&lines.join(&b"\r\n"[..])), parsed);
+    }
+});
