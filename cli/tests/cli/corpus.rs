@@ -1,1 +1,148 @@
+//! `check` and `dump` on the outside corpus: real clusters, old releases, and damage with known effects.
 
+use std::collections::BTreeSet;
+
+use kfsck_testdata::shared::Shared;
+use serde_json::Value;
+
+use crate::support::{digest, kfsck, list, stated_digest};
+
+const RELEASES: [&str; 6] =
+    ["kafka-0.9", "kafka-0.10", "kafka-1.1", "kafka-2.8", "upgraded", "clients"];
+const CLUSTERS: [&str; 5] = ["healthy", "killed", "diverged", "jbod", "unbootable"];
+
+/// These need the cluster's metadata, or a model of the broker's start.
+const BEYOND_ONE_PARTITION: [&str; 4] = [
+    "log-start-beyond-end",
+    "partition-metadata-other-id",
+    "meta-properties-missing",
+    "meta-properties-other-node",
+];
+
+#[test]
+fn old_releases_and_other_clients_are_quiet_and_read_as_kafka_reads_them() {
+    let Some(shared) = Shared::find("the releases") else { return };
+    for name in RELEASES.map(|name| format!("releases/{name}")) {
+        let dir = shared.unpack(&name);
+        for depth in ["structure", "checksums", "records"] {
+            assert_eq!(
+                kfsck(&format!("check --format json --depth {depth}"), dir.root()).alarms(),
+                [Value::Null; 0]
+            );
+        }
+        for partition in list(&shared.json(&format!("{name}.json"))["partitions"]) {
+            let broker = partition["broker"].to_string().replace(['"'], "").replace("broker-", "");
+            let path = dir.path(&format!(
+                "broker-{broker}/{}-{}",
+                partition["topic"].as_str().unwrap(),
+                partition["partition"]
+            ));
+            let records = kfsck("dump --format json", &path).of_type("record");
+            assert_eq!(digest(&records), stated_digest(partition, "records"), "{path:?}");
+        }
+    }
+}
+
+#[test]
+fn clusters_are_quiet_and_read_as_their_consumers_read_them() {
+    let Some(shared) = Shared::find("the clusters") else { return };
+    for name in CLUSTERS.map(|name| format!("clusters/{name}")) {
+        let (dir, truth) = (shared.unpack(&name), shared.json(&format!("{name}.json")));
+        assert_eq!(kfsck("check --format json", dir.root()).alarms(), [Value::Null; 0], "{name}");
+        let topics = truth["topics"].as_object().unwrap().iter().filter(|(_, topic)| topic["internal"] == false);
+        for (topic, partition) in topics.flat_map(|(name, topic)| list(&topic["partitions"]).iter().map(move |partition| (name, partition))) {
+            let replica = &partition["per_replica"][partition["leader"].to_string()];
+            for isolation in ["read_uncommitted", "read_committed"]
+                .into_iter()
+                .filter(|isolation| replica[isolation].is_object())
+            {
+                let (first, end) = (
+                    partition["log_start_offset"].as_i64(),
+                    replica[isolation]["end_offset"].as_i64(),
+                );
+                let path = dir.path(&format!("{}/{topic}-{}", replica["dir"].as_str().unwrap(), partition["partition"]));
+let run = kfsck(&format!("dump --format json --isolation {isolation}"), &path);
+                let records = run.of_type("record");
+                let served = records
+                    .iter()
+                    .filter(|record| (first..end).contains(&record["offset"].as_i64()));
+                assert_eq!(
+                    digest(served),
+                    stated_digest(&replica[isolation], "count"),
+                    "{path:?}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn in_the_wild_only_what_git_lost_is_reported() {
+    let Some(shared) = Shared::find("the wild log dirs") else { return };
+    let dir = shared.unpack_wild();
+    let absent = std::fs::read_to_string(shared.path("wild/ABSENT.txt")).unwrap();
+    let alarms = kfsck("check --format json", dir.root()).alarms();
+    assert!(!alarms.is_empty());
+    for alarm in alarms {
+        let path =
+            alarm["path"].as_str().unwrap().strip_prefix(dir.root().to_str().unwrap()).unwrap();
+        let is_true = match alarm["code"].as_str().unwrap() {
+            "index-missing" => absent.contains(&path[1..]) || path.starts_with("/asayers"),
+            "index-orphan" | "segment-missing" => path.starts_with("/8sylla"),
+            "meta-properties-malformed" | "partition-metadata-malformed" => {
+                path.starts_with("/znsio")
+            }
+            _ => false,
+        };
+        assert!(is_true, "{alarm}");
+    }
+}
+
+fn offsets(ranges: &Value) -> BTreeSet<i64> {
+    list(ranges)
+        .iter()
+        .flat_map(|range| range[0].as_i64().unwrap()..=range[1].as_i64().unwrap())
+        .collect()
+}
+
+#[test]
+fn each_damage_case_is_found_in_its_file_with_its_offsets() {
+    let Some(shared) = Shared::find("the damage cases") else { return };
+    for (case, dir) in shared
+        .damage_cases()
+        .filter(|(case, _)| !BEYOND_ONE_PARTITION.iter().any(|name| case["name"] == *name))
+    {
+        let (name, truth) = (&case["name"], &case["truth"]);
+        let alarms = kfsck("check --format json", dir.root()).alarms();
+        let errors: Vec<_> = alarms.iter().filter(|alarm| alarm["severity"] == "error").collect();
+        let is_in_place = |alarm: &Value| {
+            let path = std::path::Path::new(alarm["path"].as_str().unwrap());
+            list(&truth["paths"])
+                .iter()
+                .any(|place| path.starts_with(dir.path(place.as_str().unwrap())))
+        };
+        match truth["class"].as_str().unwrap() {
+            "healthy" => assert!(alarms.is_empty(), "{name}: {alarms:?}"),
+            "residue" => assert!(errors.is_empty(), "{name}: {errors:?}"),
+            _ => assert!(
+                alarms.iter().any(is_in_place) && errors.iter().all(|error| is_in_place(error)),
+                "{name}: {alarms:?}"
+            ),
+        }
+
+        let unreadable = &offsets(&truth["lost_offsets"]) | &offsets(&truth["altered_offsets"]);
+        if !unreadable.is_empty() {
+            let named = errors.iter().flat_map(|error| {
+                error["first_offset"].as_i64().unwrap()..=error["last_offset"].as_i64().unwrap()
+            });
+            assert_eq!(named.collect::<BTreeSet<_>>(), unreadable, "{name}");
+        }
+        let broker = &case["broker"];
+        let harms_consumers =
+            broker["consumer"].as_object().is_some_and(|partitions| !partitions.is_empty());
+        assert!(
+            !errors.is_empty() || (broker["start"] == "ok" && !harms_consumers),
+            "{name} should be an error"
+        );
+    }
+}

@@ -168,7 +168,7 @@ fn is_misnamed(stretch: &Stretch, room: Room) -> bool {
 fn room_for_last_stretch(case: &Case<'_>, log: &Log<'_>, sorting: &Sorting) -> Option<Room> {
     let last = sorting.trusted.last().filter(|_| log.is_live())?;
     let first = sorting.next_free(1);
-    if last.first == first {
+    if last.first == first || log.ceiling == last.last.checked_add(1) {
         return None;
     }
     if let Some(ceiling) = log.ceiling.filter(|&ceiling| last.last >= ceiling) {

@@ -6,6 +6,7 @@ use crate::base::Offset;
 use crate::finding::code::Code;
 use crate::finding::{Finding, Severity};
 use crate::format::file_name::FileKind;
+use crate::format::producer_snapshot::has_whole_entries;
 use crate::survey::producers::SnapshotFacts;
 use crate::survey::root::Shutdown;
 
@@ -38,7 +39,7 @@ fn verdict(case: &Case<'_>, facts: &SnapshotFacts, log_is_sound: bool) -> Option
         // A snapshot is written in place, and flushed with its segment.
         let is_unflushed =
             case.shutdown == Shutdown::Unclean && file.offset() >= case.checkpointed.recovery_point;
-        let is_residue = is_unflushed && file.size() == 0;
+        let is_residue = is_unflushed && !has_whole_entries(file.size());
         return Some(if is_residue { finding.at_most(Severity::Note) } else { finding });
     }
     let mismatch = |detail: String| {

@@ -12,6 +12,7 @@ use crate::base::wire::Cursor;
 use crate::base::{Offset, Timestamp};
 
 const VERSION: i16 = 1;
+const HEADER_BYTES: u64 = 10;
 const ENTRY_BYTES: usize = 46;
 
 /// A view of a `.snapshot` file: the producers' state below the offset in the file's name.
@@ -70,6 +71,11 @@ impl<'a> ProducerSnapshot<'a> {
     pub fn producers(&self) -> impl ExactSizeIterator<Item = ProducerState> + use<'a> {
         self.entries.iter().map(|entry| read(entry).expect("an entry holds all its fields"))
     }
+}
+
+/// Whether a snapshot can have this size. One that cannot was cut short.
+pub(crate) fn has_whole_entries(size: u64) -> bool {
+    size % ENTRY_BYTES as u64 == HEADER_BYTES
 }
 
 fn read(entry: &[u8; ENTRY_BYTES]) -> Result<ProducerState, DecodeError> {

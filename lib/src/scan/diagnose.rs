@@ -72,15 +72,21 @@ impl<R: Read> Case<'_, '_, R> {
         })
     }
 
-    /// The next batch, if the suspect's length leads to its very next offset.
+    /// The next batch, if the suspect's own fields lead to it.
     fn next_by_length(&mut self) -> Option<Frame> {
-        let end = self.suspect.claimed_end()?;
         let next_offset = self.suspect.next_offset()?;
-        if end - self.suspect.start > self.probe.max_batch_bytes as u64 {
-            return None;
-        }
-        let next = self.probe.plausible_at(end).filter(|next| next.first_offset == next_offset)?;
-        self.trail.extend(&mut self.probe.window, end);
+        let within_limit =
+            |end: &Position| end - self.suspect.start <= self.probe.max_batch_bytes as u64;
+        let by_length = self
+            .suspect
+            .claimed_end()
+            .filter(within_limit)
+            .and_then(|end| self.probe.plausible_at(end));
+        let next = by_length.filter(|next| next.first_offset == next_offset).or_else(|| {
+            let end = self.suspect.legacy_end(self.probe)?;
+            self.probe.verified_at(end).filter(|next| next.first_offset >= next_offset)
+        })?;
+        self.trail.extend(&mut self.probe.window, next.start);
         Some(next)
     }
 
@@ -96,6 +102,10 @@ impl<R: Read> Case<'_, '_, R> {
                         || Some(next.start) == self.suspect.claimed_end()
                     {
                         return Some(next);
+                    }
+                    if self.suspect.contains(&next) {
+                        at = next.end;
+                        continue;
                     }
                     let chain = Chain::follow(self.probe, next, self.floor, self.suspect.start);
                     if chain.is_true(self.probe, &self.suspect, self.floor) {

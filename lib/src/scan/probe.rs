@@ -10,6 +10,8 @@ use crate::store::all_zero;
 
 /// How many positions one step of a search tries.
 const SEARCH_BYTES: usize = 16 << 10;
+/// A search passes over a legacy message with a longer key.
+const MAX_KEY_BYTES: u64 = 64 << 10;
 /// How many bytes may be checksummed in vain for each byte of progress.
 const CREDIT_PER_BYTE: u64 = 8;
 
@@ -90,7 +92,21 @@ impl<'a, R: Read> Probe<'a, R> {
 
     /// The plausible frame, if its checksum holds.
     pub(super) fn verified_at(&mut self, position: Position) -> Option<Frame> {
-        self.plausible_at(position).filter(|frame| self.checksum_holds(frame))
+        let frame = self.plausible_at(position)?;
+        // A legacy header says too little, and a false one would have megabytes read in vain.
+        let adds_up = frame.version == Version::V2 || self.legacy_end(position, frame.version) == Some(frame.end);
+        (adds_up && self.checksum_holds(&frame)).then_some(frame)
+    }
+
+    /// Where the sizes of its key and value say that the legacy message at `start` ends.
+    pub(super) fn legacy_end(&mut self, start: Position, version: Version) -> Option<Position> {
+        let mut after_field = |at: Position| {
+            let len = i32::from_be_bytes(*self.window.peek(at, 4).first_chunk()?);
+            Some(at + 4 + len.max(0) as u64)
+        };
+        after_field(start + version.legacy_key_at() as u64)
+            .filter(|key_end| key_end - start <= MAX_KEY_BYTES)
+            .and_then(after_field)
     }
 
     /// Whether the input ends at `position`, or goes on with a plausible header.
@@ -106,20 +122,34 @@ impl<'a, R: Read> Probe<'a, R> {
         frame.size() <= self.max_batch_bytes && self.window.reaches(frame.end)
     }
 
-    /// Whether the frame fits and its checksum holds. Out of credit, the answer is no.
-    pub(super) fn checksum_holds(&mut self, frame: &Frame) -> bool {
-        self.can_afford(frame) && self.checksum_holds_at_any_cost(frame)
+    /// Whether the header is plausible and leads to the end or to the very next offset.
+    #[inline]
+    pub(super) fn is_well_framed(&mut self, frame: &Frame) -> bool {
+        if self.plausible_at(frame.start).is_none() || !self.fits(frame) {
+            return false;
+        }
+        match self.plausible_at(frame.end) {
+            Some(next) => next.first_offset == frame.last_offset.wrapping_add(1),
+            None => self.is_boundary(frame.end),
+        }
     }
 
-    /// Whether a failure on this frame would stay within the credit.
+    /// Whether the frame fits and its checksum holds. Out of credit, the answer is no.
+    pub(super) fn checksum_holds(&mut self, frame: &Frame) -> bool {
+        let is_affordable = self.can_afford(frame)
+            || (self.has_credit(frame.start, frame.size()) && self.is_well_framed(frame));
+        is_affordable && self.checksum_holds_at_any_cost(frame)
+    }
+
+    /// Whether a failure on this frame would leave the credit that is kept for well-framed ones.
     #[inline]
     pub(super) fn can_afford(&mut self, frame: &Frame) -> bool {
-        self.has_credit(frame.start, frame.size())
+        self.has_credit(frame.start, frame.size().saturating_add(self.max_batch_bytes))
     }
 
     /// Takes `size` bytes of credit for work at `position`, if there is that much.
     pub(super) fn spend(&mut self, position: Position, size: usize) -> bool {
-        let has_credit = self.has_credit(position, size);
+        let has_credit = self.has_credit(position, size.saturating_add(self.max_batch_bytes));
         if has_credit {
             self.credit -= size as u64;
         }
@@ -186,7 +216,7 @@ impl<'a, R: Read> Probe<'a, R> {
 }
 
 fn max_credit(max_batch_bytes: usize) -> u64 {
-    (max_batch_bytes as u64).saturating_mul(2)
+    (max_batch_bytes as u64).saturating_mul(3)
 }
 
 /// The first of `positions` places in `block` where a plausible header with a possible length starts.

@@ -79,23 +79,11 @@ impl<'a, R: Read> Scanner<'a, R> {
     #[inline]
     fn sound_batch(&mut self) -> Option<Frame> {
         let frame = self.probe.claimed_at(self.place.position, None)?;
-        if !self.verifies_checksums && self.is_well_framed(&frame) {
+        if !self.verifies_checksums && self.probe.is_well_framed(&frame) {
             return Some(frame);
         }
-        let worth_verifying = self.probe.can_afford(&frame) || self.is_well_framed(&frame);
+        let worth_verifying = self.probe.can_afford(&frame) || self.probe.is_well_framed(&frame);
         (worth_verifying && self.probe.checksum_holds_at_any_cost(&frame)).then_some(frame)
-    }
-
-    /// Whether the header is plausible and leads to the end or to the very next offset.
-    #[inline]
-    fn is_well_framed(&mut self, frame: &Frame) -> bool {
-        if self.probe.plausible_at(frame.start).is_none() || !self.probe.fits(frame) {
-            return false;
-        }
-        match self.probe.plausible_at(frame.end) {
-            Some(next) => next.first_offset == frame.last_offset.wrapping_add(1),
-            None => self.probe.is_boundary(frame.end),
-        }
     }
 
     #[cold]

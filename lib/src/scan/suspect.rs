@@ -4,7 +4,7 @@ use std::io::Read;
 
 use super::REACH;
 use super::entry::DamageCause;
-use super::probe::Probe;
+use super::probe::{Frame, Probe};
 use crate::base::checksum::Flip;
 use crate::base::wire::Cursor;
 use crate::base::{Offset, Position};
@@ -68,6 +68,18 @@ impl Suspect {
     /// The offset that a batch right after this one would start at.
     pub(super) fn next_offset(&self) -> Option<Offset> {
         self.plausible_head()?.last_offset().checked_add(1)
+    }
+
+    /// Where the sizes of its key and value say that a legacy message ends.
+    pub(super) fn legacy_end<R: Read>(&self, probe: &mut Probe<'_, R>) -> Option<Position> {
+        let head = self.plausible_head().filter(|head| head.version != Version::V2)?;
+        probe.legacy_end(self.start, head.version).filter(|end| end - self.start <= REACH)
+    }
+
+    /// Whether `frame` lies within the bytes and the offsets that the suspect claims. The messages
+    /// inside a legacy wrapper do, where compression has left them as they were.
+    pub(super) fn contains(&self, frame: &Frame) -> bool {
+        self.claimed_end() > Some(frame.start) && self.next_offset() > Some(frame.first_offset)
     }
 
     /// The one bit that explains the checksum of the frame that the suspect claims.

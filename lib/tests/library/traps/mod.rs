@@ -1,0 +1,8 @@
+//! Healthy states that look wrong. Each test shows that one raises no alarm and, where there is one,
+//! that its damaged twin does. `docs/check.md` lists them by the same numbers.
+
+mod batches;
+mod checkpoints;
+mod indexes;
+mod producers;
+mod segments;
