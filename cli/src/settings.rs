@@ -7,16 +7,15 @@ use crate::exit::{Failure, Status};
 
 /// Finds what is under the paths, narrowed to `--topic` and `--partition`.
 pub fn inventory(input: &Input) -> Result<Inventory, Failure> {
-    let mut inventory =
-        if input.mmap { open_mapped(input)? } else { Inventory::open(&input.paths)? };
-    if input.topic.is_none() && input.partition.is_empty() {
+    let mut inventory = whole_inventory(input)?;
+    if !input.is_narrowed() {
         return Ok(inventory);
     }
     inventory.select(|partition| {
-        let has_topic =
-            |pattern: &regex::Regex| partition.topic().is_some_and(|topic| pattern.is_match(topic));
-        let has_number = partition.number().is_some_and(|number| input.partition.contains(&number));
-        input.topic.as_ref().is_none_or(has_topic) && (input.partition.is_empty() || has_number)
+        partition
+            .topic()
+            .zip(partition.number())
+            .is_some_and(|(topic, number)| input.selects(topic, number))
     });
     // A mistyped topic must not pass for a clean one.
     if inventory.partitions().next().is_none() {
@@ -28,6 +27,10 @@ pub fn inventory(input: &Input) -> Result<Inventory, Failure> {
         return Err(Failure::Refused(format!("no partition under these paths matches {flags}")));
     }
     Ok(inventory)
+}
+
+pub fn whole_inventory(input: &Input) -> Result<Inventory, kfsck::Error> {
+    if input.mmap { open_mapped(input) } else { Inventory::open(&input.paths) }
 }
 
 #[allow(unsafe_code)]

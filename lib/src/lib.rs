@@ -93,7 +93,11 @@ mod replay;
 #[cfg(feature = "analysis")]
 mod survey;
 #[cfg(feature = "analysis")]
+mod context;
+#[cfg(feature = "analysis")]
 mod check;
+#[cfg(feature = "analysis")]
+mod describe;
 #[cfg(feature = "analysis")]
 mod query;
 
@@ -131,8 +135,14 @@ pub use crate::scan::reader::{Scan, SegmentReader};
 #[cfg(feature = "analysis")]
 pub use crate::{
     check::Check,
+    context::verdict::TransactionStatus,
+    describe::groups::{GroupDescription, GroupOffset, OutOfRange},
+    describe::topics::{LogDescription, PartitionDescription, Placement},
+    describe::transactions::TransactionDescription,
+    describe::{Describe, Description},
     finding::{Finding, Severity, code::Code, summary::Summary},
     parallel::{Resources, progress::Progress},
     query::{Query, QueryOutput, selected::Selected},
+    replay::groups::GroupProtocol,
     survey::Depth,
 };

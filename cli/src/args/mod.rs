@@ -1,6 +1,7 @@
 //! The command line. Flags are a promise: add to them, and never rename one.
 
 mod check;
+mod describe;
 mod dump;
 mod shared;
 mod template;
@@ -9,6 +10,7 @@ mod values;
 use clap::{Args, Parser, Subcommand};
 
 pub use self::check::{CheckArgs, Depth};
+pub use self::describe::{DescribeArgs, GroupsArgs, Subject};
 pub use self::dump::{Decoding, DumpArgs, Filters, Isolation};
 pub use self::shared::{Color, Format, Input, Output};
 pub use self::template::{Field, Template};
@@ -36,6 +38,9 @@ pub enum Command {
     /// Print records, batches, or the entries of any other Kafka file
     #[command(after_help = EXIT_STATUSES)]
     Dump(DumpArgs),
+    /// Say what the cluster's own tools would, from its disks
+    #[command(subcommand, after_help = EXIT_STATUSES)]
+    Describe(Subject),
     /// Explain a finding's code, or list them all
     Explain(ExplainArgs),
 }

@@ -34,6 +34,19 @@ pub struct Input {
     pub max_expanded_bytes: Option<usize>,
 }
 
+impl Input {
+    /// Whether `--topic` or `--partition` was given.
+    pub fn is_narrowed(&self) -> bool {
+        self.topic.is_some() || !self.partition.is_empty()
+    }
+
+    /// Whether those two flags take in this partition.
+    pub fn selects(&self, topic: &str, partition: i32) -> bool {
+        self.topic.as_ref().is_none_or(|pattern| pattern.is_match(topic))
+            && (self.partition.is_empty() || self.partition.contains(&partition))
+    }
+}
+
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Output")]
 pub struct Output {

@@ -2,6 +2,7 @@
 
 pub mod check;
 mod decode;
+pub mod describe;
 pub mod dump;
 mod dump_entries;
 pub mod explain;

@@ -71,7 +71,7 @@ impl TextFindings {
                 .expect("a string grows");
         }
         let mut remarks = finding.remarks().to_vec();
-        if finding.severity() > Severity::Note {
+        if finding.severity() > Severity::Note || finding.advice() != finding.code().next_step() {
             remarks.push(match self.given_advice.insert(finding.advice().to_owned()) {
                 true => format!("next: {}", finding.advice()),
                 false => format!("next: as above (kfsck explain {})", finding.code()),

@@ -121,6 +121,18 @@ pub fn array<T>(
     out.push(b']');
 }
 
+/// Writes an object whose keys are data.
+pub fn map<'a>(out: &mut Vec<u8>, entries: impl IntoIterator<Item = (&'a str, impl Value)>) {
+    out.push(b'{');
+    for (index, (key, value)) in entries.into_iter().enumerate() {
+        out.extend((index > 0).then_some(b','));
+        key.write(out);
+        out.push(b':');
+        value.write(out);
+    }
+    out.push(b'}');
+}
+
 macro_rules! integers {
     ($($type:ty)*) => {$(
         impl Value for $type {

@@ -1,6 +1,7 @@
 //! Turns the library's results into text and JSON.
 
 pub mod batch;
+pub mod description;
 pub mod entries;
 pub mod finding;
 pub mod hex;
@@ -9,5 +10,7 @@ pub mod offsets_csv;
 pub mod progress;
 pub mod record;
 pub mod report;
+pub mod reset;
 pub mod style;
+pub mod table;
 pub mod units;

@@ -57,7 +57,13 @@ impl Painter {
 pub fn wrap(text: &str, indent: usize) -> String {
     let mut wrapped = String::new();
     let mut column = indent;
-    for word in text.split(' ') {
+    let mut is_in_command = false;
+    // A command between backticks stays on one line, so that it can be pasted.
+    let words = text.split(|character| {
+        is_in_command ^= character == '`';
+        character == ' ' && !is_in_command
+    });
+    for word in words {
         let width = word.chars().count();
         if column > indent && column + 1 + width > WIDTH {
             wrapped.push('\n');

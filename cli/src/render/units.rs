@@ -57,6 +57,16 @@ fn civil(milliseconds: i64) -> Option<DateTime> {
         .filter(|time| time.year() >= 0)
 }
 
+/// "45s", "12m5s", "3h20m", "9d4h".
+pub fn duration(milliseconds: i64) -> String {
+    match milliseconds / 1000 {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m{}s", seconds / 60, seconds % 60),
+        seconds @ ..86_400 => format!("{}h{}m", seconds / 3600, seconds / 60 % 60),
+        seconds => format!("{}d{}h", seconds / 86_400, seconds / 3600 % 24),
+    }
+}
+
 pub fn size(bytes: u64) -> String {
     match bytes.checked_ilog(1024).unwrap_or(0).min(4) {
         0 => format!("{bytes} B"),

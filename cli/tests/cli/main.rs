@@ -4,6 +4,7 @@ mod support;
 
 mod check;
 mod corpus;
+mod describe;
 mod dump;
 mod explain;
 mod paths;

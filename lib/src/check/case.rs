@@ -188,6 +188,11 @@ impl Log<'_> {
         self.trusted.last().map_or(self.facts.base(), |last| last.last.saturating_add(1))
     }
 
+    /// Whether offsets lie too far above the base for an index, whose entries then mean nothing.
+    pub(super) fn overflows(&self) -> bool {
+        self.next_offset().saturating_sub(self.facts.base()) > i64::from(i32::MAX) + 1
+    }
+
     /// How often offsets jump between two batches that touch.
     pub(super) fn inner_gaps(&self) -> u64 {
         let jumps = self.trusted.windows(2).filter(|pair| {

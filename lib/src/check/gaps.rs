@@ -166,7 +166,8 @@ fn examine(case: &mut Case<'_>, gap: &Gap, shows_compaction: bool) -> bool {
 fn own_indexes<'a>(case: &Case<'a>, gap: &Gap) -> Vec<Witness<'a>> {
     let log = &case.logs[gap.log];
     let facts = log.facts;
-    let may_be_stale = log.ceiling.is_none() && case.shutdown == Shutdown::Unclean;
+    let is_unreliable =
+        log.overflows() || (log.ceiling.is_none() && case.shutdown == Shutdown::Unclean);
     let indexes = [&facts.offset_index, &facts.time_index]
         .into_iter()
         .flatten()
@@ -198,7 +199,7 @@ fn own_indexes<'a>(case: &Case<'a>, gap: &Gap) -> Vec<Witness<'a>> {
             Some((&index.file, entry.last_offset))
         });
     let witnesses =
-        indexed.chain(aborted).filter(|_| !may_be_stale).map(|(file, offset)| Witness {
+        indexed.chain(aborted).filter(|_| !is_unreliable).map(|(file, offset)| Witness {
             path: file.path(),
             says: format!("{} has an entry for offset {offset}", words::file_name(file.path())),
             proves: true,

@@ -36,9 +36,7 @@ fn codes(index: &IndexFacts) -> Codes {
 pub(super) fn check(case: &mut Case<'_>) {
     let facts = case.facts;
     for (number, segment) in facts.segments.iter().enumerate() {
-        // The entries of a segment that overflows have wrapped around, and a broker splits it anyway.
-        if case.logs[number].next_offset().saturating_sub(segment.base()) > i64::from(i32::MAX) + 1
-        {
+        if case.logs[number].overflows() {
             continue;
         }
         for index in [&segment.offset_index, &segment.time_index].into_iter().flatten() {

@@ -16,10 +16,12 @@ mod transactions;
 use std::ops::ControlFlow;
 
 use self::case::Case;
+use crate::context::Context;
 use crate::finding::code::Code;
 use crate::finding::summary::Summary;
 use crate::finding::{Finding, faults};
 use crate::layout::inventory::Inventory;
+use crate::layout::partition::Partition;
 use crate::parallel::Resources;
 use crate::survey::partition::PartitionFacts;
 use crate::survey::root::RootFacts;
@@ -70,22 +72,30 @@ impl Check {
         };
         let mut flow = emit(&mut summary, outside_log_dirs(inventory));
         if flow.is_continue() {
-            flow = survey(inventory.log_dirs().iter(), self.depth, &self.resources, |surveyed| {
-                let findings = match surveyed {
-                    Surveyed::LogDir(root) => {
-                        tally::add_root(&mut summary, root);
-                        root::check(root)
-                    }
-                    Surveyed::Partition(root, facts) => {
-                        tally::add_partition(&mut summary, facts);
-                        check_partition(root, facts)
-                    }
-                    Surveyed::Unlisted(partition, error) => {
-                        vec![faults::unreadable(&error).in_partition(partition)]
-                    }
-                };
-                emit(&mut summary, findings)
-            });
+            let contexts = Context::all_in(inventory);
+            let is_selected = |partition: &Partition| !partition.scope.is_nothing();
+            flow = survey(
+                inventory.log_dirs().iter(),
+                &is_selected,
+                self.depth,
+                &self.resources,
+                |surveyed| {
+                    let findings = match surveyed {
+                        Surveyed::LogDir(root) => {
+                            tally::add_root(&mut summary, root);
+                            root::check(root)
+                        }
+                        Surveyed::Partition(root, facts) => {
+                            tally::add_partition(&mut summary, facts);
+                            check_partition(root, facts, Context::of(&contexts, root.dir))
+                        }
+                        Surveyed::Unlisted(partition, error) => {
+                            vec![faults::unreadable(&error).in_partition(partition)]
+                        }
+                    };
+                    emit(&mut summary, findings)
+                },
+            );
         }
         summary.was_stopped = flow.is_break();
         summary
@@ -101,13 +111,18 @@ fn outside_log_dirs(inventory: &Inventory) -> Vec<Finding> {
 }
 
 /// The order matters: a rule folds what it sees into the findings of the rules before it.
-fn check_partition(root: &RootFacts<'_>, facts: &PartitionFacts<'_>) -> Vec<Finding> {
+fn check_partition(
+    root: &RootFacts<'_>,
+    facts: &PartitionFacts<'_>,
+    context: Option<&Context<'_>>,
+) -> Vec<Finding> {
     let mut case = Case::new(root, facts);
     numbering::check(&mut case);
     damage::check(&mut case);
     gaps::check(&mut case);
     indexes::check(&mut case);
     transactions::check(&mut case);
+    context.into_iter().for_each(|context| transactions::check_open(&mut case, context));
     producers::check(&mut case);
     epochs::check(&mut case);
     kraft::check(&mut case);

@@ -3,7 +3,6 @@
 use crate::finding::summary::Summary;
 use crate::format::file_name::FileState;
 use crate::layout::file::KafkaFile;
-use crate::survey::batch::FlawKind;
 use crate::survey::partition::PartitionFacts;
 use crate::survey::root::RootFacts;
 use crate::survey::segment::Use;
@@ -20,13 +19,7 @@ pub(super) fn add_root(summary: &mut Summary, root: &RootFacts<'_>) {
 pub(super) fn add_partition(summary: &mut Summary, facts: &PartitionFacts<'_>) {
     summary.partitions += 1;
     for log in facts.segments.iter().chain(&facts.others).filter(|log| log.is_known()) {
-        let padding =
-            log.faults.iter().filter(|fault| matches!(fault.flaw.kind, FlawKind::Padding));
-        add_file(
-            summary,
-            log.log(),
-            padding.map(|fault| fault.flaw.bytes.end - fault.flaw.bytes.start).sum(),
-        );
+        add_file(summary, log.log(), log.padding());
         if matches!(log.usage, Use::Live | Use::Alone)
             || facts.partition.scope.names(log.log().path())
         {

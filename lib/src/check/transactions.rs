@@ -2,8 +2,10 @@
 
 use super::case::Case;
 use super::files::unusable;
+use crate::context::Context;
 use crate::finding::code::Code;
 use crate::finding::{Finding, words};
+use crate::format::file_name::PartitionState;
 use crate::format::index::TXN_ENTRY_BYTES;
 use crate::survey::Unusable;
 use crate::survey::segment::SegmentFacts;
@@ -33,6 +35,27 @@ pub(super) fn check(case: &mut Case<'_>) {
     for index in &facts.lone_transaction_indexes {
         if let Err(why) = &index.content {
             case.report(unusable(Code::TXNINDEX_CORRUPT, &index.file, why));
+        }
+    }
+}
+
+/// Asks the coordinator about each open transaction, unless its marker may lie in a hole.
+pub(super) fn check_open(case: &mut Case<'_>, context: &Context<'_>) {
+    let facts = case.facts;
+    if facts.partition.state() != PartitionState::Live || !facts.partition.scope.is_everything() {
+        return;
+    }
+    for open in facts.open_transactions() {
+        if case.holes.iter().all(|(hole, _)| *hole.end() < open.first_offset) {
+            let message = format!(
+                "producer {} has a transaction open from offset {}",
+                open.producer_id, open.first_offset
+            );
+            let in_flight =
+                || Finding::new(Code::OPEN_TRANSACTION, facts.partition.path(), message);
+            case.report(
+                context.judge(facts, &open).hanging(facts, &open).unwrap_or_else(in_flight),
+            );
         }
     }
 }

@@ -114,9 +114,9 @@ impl Coordinators {
         (0..self.count.get().unwrap_or(0)).filter(|number| !self.present.contains_key(number))
     }
 
-    /// Whether every partition is known to be present, and was replayed in full.
+    /// Whether every partition seems to be present, and was replayed in full.
     pub(crate) fn is_complete(&self) -> bool {
-        matches!(self.count, PartitionCount::Known(_))
+        self.count != PartitionCount::Unknown
             && self.missing().next().is_none()
             && self.present.values().all(Source::is_complete)
     }

@@ -25,7 +25,7 @@ pub(crate) struct Groups {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Group {
     /// `None` for a group that only commits offsets.
-    pub(crate) protocol: Option<Protocol>,
+    pub(crate) protocol: Option<GroupProtocol>,
     /// A classic group's kind of client, such as `consumer` or `connect`.
     pub(crate) protocol_type: Option<String>,
     /// By member id. A classic group stores its members only when a rebalance ends.
@@ -34,11 +34,17 @@ pub(crate) struct Group {
     pub(crate) offsets: BTreeMap<(String, i32), Commit>,
 }
 
+/// How the members of a group divide their work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Protocol {
+#[non_exhaustive]
+pub enum GroupProtocol {
+    /// The clients assign the partitions, as all did before Kafka 4.0.
     Classic,
+    /// The coordinator assigns the partitions.
     Consumer,
+    /// Members share partitions, and acknowledge single records.
     Share,
+    /// The coordinator assigns the tasks of a Kafka Streams application.
     Streams,
 }
 
@@ -69,14 +75,14 @@ impl Groups {
     }
 }
 
-impl Protocol {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Protocol::Classic => "classic",
-            Protocol::Consumer => "consumer",
-            Protocol::Share => "share",
-            Protocol::Streams => "streams",
-        }
+impl std::fmt::Display for GroupProtocol {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(match self {
+            GroupProtocol::Classic => "classic",
+            GroupProtocol::Consumer => "consumer",
+            GroupProtocol::Share => "share",
+            GroupProtocol::Streams => "streams",
+        })
     }
 }
 
@@ -132,16 +138,22 @@ impl GroupShard {
             }
             "GroupMetadata" => self.group(id).set_classic(value)?,
             "ConsumerGroupMetadata" => {
-                self.group(id).set_exists(Protocol::Consumer, value.is_some())
+                self.group(id).set_exists(GroupProtocol::Consumer, value.is_some())
             }
-            "ShareGroupMetadata" => self.group(id).set_exists(Protocol::Share, value.is_some()),
-            "StreamsGroupMetadata" => self.group(id).set_exists(Protocol::Streams, value.is_some()),
+            "ShareGroupMetadata" => {
+                self.group(id).set_exists(GroupProtocol::Share, value.is_some())
+            }
+            "StreamsGroupMetadata" => {
+                self.group(id).set_exists(GroupProtocol::Streams, value.is_some())
+            }
             "ConsumerGroupMemberMetadata" => {
-                self.group(id).set_member(Protocol::Consumer, key, value)?
+                self.group(id).set_member(GroupProtocol::Consumer, key, value)?
             }
-            "ShareGroupMemberMetadata" => self.group(id).set_member(Protocol::Share, key, value)?,
+            "ShareGroupMemberMetadata" => {
+                self.group(id).set_member(GroupProtocol::Share, key, value)?
+            }
             "StreamsGroupMemberMetadata" => {
-                self.group(id).set_member(Protocol::Streams, key, value)?
+                self.group(id).set_member(GroupProtocol::Streams, key, value)?
             }
             _ => {}
         }
@@ -186,7 +198,7 @@ impl GroupShard {
 
 impl Group {
     /// A group can change protocol, and the old one's tombstones must not end the new one.
-    fn set_exists(&mut self, protocol: Protocol, exists: bool) {
+    fn set_exists(&mut self, protocol: GroupProtocol, exists: bool) {
         if exists != (self.protocol == Some(protocol)) {
             self.protocol = exists.then_some(protocol);
             self.protocol_type = None;
@@ -198,7 +210,7 @@ impl Group {
         // A broker may write a record with no protocol type for a group that nobody ever joined.
         let protocol_type = value.and_then(|value| text(value, "protocolType"));
         let protocol_type = protocol_type.filter(|name| !name.is_empty());
-        self.set_exists(Protocol::Classic, protocol_type.is_some());
+        self.set_exists(GroupProtocol::Classic, protocol_type.is_some());
         if protocol_type.is_some() {
             self.protocol_type = protocol_type;
             self.members = structs(value?, "members")
@@ -210,7 +222,7 @@ impl Group {
 
     fn set_member(
         &mut self,
-        protocol: Protocol,
+        protocol: GroupProtocol,
         key: &Struct<'_>,
         value: Option<&Struct<'_>>,
     ) -> Option<()> {
@@ -318,7 +330,7 @@ mod tests {
 
         assert_eq!(replay(&[CLASSIC]).unwrap().protocol_type.as_deref(), Some("connect"));
         let upgraded = replay(&[CLASSIC, MEMBER, Raw(CLASSIC_KEY, None)]).unwrap();
-        assert_eq!(upgraded.protocol, Some(Protocol::Consumer));
+        assert_eq!(upgraded.protocol, Some(GroupProtocol::Consumer));
         assert_eq!(upgraded.members["m"].client_id, "c");
         assert!(replay(&[MEMBER, Raw(MEMBER_KEY, None)]).unwrap().members.is_empty());
         assert_eq!(replay(&[MEMBER, Raw(CONSUMER_KEY, None)]), None);

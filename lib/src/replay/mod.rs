@@ -10,6 +10,7 @@ mod fields;
 pub(crate) mod groups;
 pub(crate) mod metadata;
 mod reader;
+pub(crate) mod share;
 pub(crate) mod source;
 pub(crate) mod transactions;
 #[cfg(test)]

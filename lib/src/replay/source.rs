@@ -11,7 +11,6 @@ use crate::layout::file::KafkaFile;
 use crate::layout::listing::Listing;
 use crate::layout::partition::Partition;
 use crate::layout::segment::Segment;
-use crate::scan::entry::Entry;
 
 /// The copy of a partition that was replayed.
 #[derive(Clone, Debug)]
@@ -54,9 +53,9 @@ impl Source {
 
 /// How far a copy got. The order is that of the fields, and the greatest is the one to believe.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Reach {
-    leader_epoch: Option<i32>,
-    end_offset: Offset,
+pub(crate) struct Reach {
+    pub(crate) leader_epoch: Option<i32>,
+    pub(crate) end_offset: Offset,
 }
 
 /// Replays the copy that reaches furthest. Among equals, it takes the first without a flaw.
@@ -92,7 +91,7 @@ pub(super) fn replay_best<T>(
     first
 }
 
-fn reach(listing: &Listing) -> Reach {
+pub(crate) fn reach(listing: &Listing) -> Reach {
     let segments = Segment::live_in(listing);
     let log = segments.iter().rev().find_map(reach_of_segment).unwrap_or_default();
     // A KRaft follower that has just fetched a snapshot has an empty log.
@@ -110,15 +109,12 @@ fn reach(listing: &Listing) -> Reach {
 }
 
 fn reach_of_segment(segment: &Segment) -> Option<Reach> {
-    let mut reader = segment.read().ok()?;
-    let mut reach = None;
-    while let Some(entry) = reader.next_entry() {
-        if let Entry::Batch(batch) = entry {
-            let end_offset = batch.last_offset().saturating_add(1);
-            reach = Some(Reach { leader_epoch: batch.leader_epoch(), end_offset });
-        }
-    }
-    reach
+    let mut scanner = segment.scanner().ok()?;
+    segment.seek_offset(&mut scanner, Offset::MAX);
+    let last_offset = scanner.place().last_offset?;
+    segment.seek_offset(&mut scanner, last_offset);
+    let leader_epoch = scanner.next_entry()?.intact_batch().and_then(|batch| batch.leader_epoch());
+    Some(Reach { leader_epoch, end_offset: last_offset.saturating_add(1) })
 }
 
 fn snapshot_epoch(snapshot: &KafkaFile) -> Option<i32> {

@@ -17,6 +17,8 @@ use crate::format::record::Record;
 pub(crate) struct Transactions {
     pub(crate) by_id: BTreeMap<String, Transaction>,
     pub(crate) coordinators: Coordinators,
+    /// When a coordinator last wrote.
+    pub(crate) last_update: Option<Timestamp>,
     id_by_producer: HashMap<i64, String>,
 }
 
@@ -63,7 +65,8 @@ impl Transactions {
             id_by_producer
                 .extend(producers.into_iter().flatten().map(|producer| (producer, id.clone())));
         }
-        Transactions { by_id, coordinators, id_by_producer }
+        let last_update = by_id.values().map(|transaction| transaction.update_time).max();
+        Transactions { by_id, coordinators, last_update, id_by_producer }
     }
 
     /// The transactional id whose current, previous or next producer id this is, with its state.

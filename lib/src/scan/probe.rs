@@ -10,6 +10,8 @@ use crate::store::all_zero;
 
 /// How many positions one step of a search tries.
 const SEARCH_BYTES: usize = 16 << 10;
+/// A search verifies a larger batch only if another follows it. Brokers allow 1 MiB by default.
+const LARGE_BYTES: usize = 2 << 20;
 /// A search passes over a legacy message with a longer key.
 const MAX_KEY_BYTES: u64 = 64 << 10;
 /// How many bytes may be checksummed in vain for each byte of progress.
@@ -94,8 +96,22 @@ impl<'a, R: Read> Probe<'a, R> {
     pub(super) fn verified_at(&mut self, position: Position) -> Option<Frame> {
         let frame = self.plausible_at(position)?;
         // A legacy header says too little, and a false one would have megabytes read in vain.
-        let adds_up = frame.version == Version::V2 || self.legacy_end(position, frame.version) == Some(frame.end);
-        (adds_up && self.checksum_holds(&frame)).then_some(frame)
+        let adds_up = frame.version == Version::V2
+            || self.legacy_end(position, frame.version) == Some(frame.end);
+        let leads_on = |probe: &mut Self| {
+            frame.size() <= LARGE_BYTES || (probe.fits(&frame) && probe.is_far_boundary(frame.end))
+        };
+        (adds_up && leads_on(self) && self.checksum_holds(&frame)).then_some(frame)
+    }
+
+    /// Like [`is_boundary`](Self::is_boundary), for a position that may be megabytes ahead.
+    pub(super) fn is_far_boundary(&mut self, position: Position) -> bool {
+        let mut header = [0; HEADER_BYTES];
+        match self.window.copy_from_afar(position, &mut header) {
+            0 => self.window.reaches(position),
+            len => Head::new(&header[..len])
+                .is_some_and(|head| head.size().is_some() && head.is_plausible()),
+        }
     }
 
     /// Where the sizes of its key and value say that the legacy message at `start` ends.

@@ -98,6 +98,18 @@ impl<'a, R: Read> Window<'a, R> {
         &rest[..len.min(rest.len())]
     }
 
+    /// Copies the bytes at `position`, and says how many there are. A file does not load those
+    /// in between, so a wrong length costs no memory.
+    pub(super) fn copy_from_afar(&mut self, position: Position, bytes: &mut [u8]) -> usize {
+        if let (Input::File(source), Some(end)) = (&self.input, self.end) {
+            let len = end.saturating_sub(position).min(bytes.len() as u64) as usize;
+            return source.read_fully(&mut bytes[..len], position).unwrap_or(0);
+        }
+        let found = self.peek(position, bytes.len());
+        bytes[..found.len()].copy_from_slice(found);
+        found.len()
+    }
+
     /// Whether the input has bytes up to `end`. A file answers without reading.
     #[inline]
     pub(super) fn reaches(&mut self, end: Position) -> bool {

@@ -50,8 +50,7 @@ pub(crate) struct BatchFacts {
     pub(crate) size: u32,
     pub(crate) records: u32,
     pub(crate) leader_epoch: i32,
-    /// The last sequence number of data, and the coordinator's epoch of a marker.
-    pub(crate) sequence: i32,
+    pub(crate) last_sequence: i32,
     pub(crate) producer_epoch: i16,
     pub(crate) magic: u8,
     pub(crate) codec: Compression,
@@ -184,7 +183,7 @@ fn from_header(batch: &Batch<'_>) -> BatchFacts {
         size: batch.as_bytes().len() as u32,
         records: records.max(0) as u32,
         leader_epoch: batch.leader_epoch().unwrap_or(-1),
-        sequence: batch.sequence_at(last_offset).unwrap_or(-1),
+        last_sequence: batch.sequence_at(last_offset).unwrap_or(-1),
         producer_epoch: batch.producer_epoch().unwrap_or(-1),
         magic: batch.magic() as u8,
         codec: batch.compression(),
@@ -240,7 +239,6 @@ fn open_control(
     for record in batch.records(decompressor)? {
         let control = ControlRecord::parse(&record?)
             .map_err(|error| DecodeError::new(error.kind(), error.field(), batch.position()))?;
-        facts.sequence = control.coordinator_epoch().unwrap_or(-1);
         facts.role = match control.control_type() {
             ControlType::COMMIT => Role::Commit,
             ControlType::ABORT => Role::Abort,

@@ -87,9 +87,10 @@ pub(crate) enum Surveyed<'s, 'a> {
     Unlisted(&'a Partition, Error),
 }
 
-/// Surveys the partitions that `log_dirs` were asked for.
+/// Surveys the partitions of `log_dirs` that `is_wanted` accepts.
 pub(crate) fn survey<'a>(
     log_dirs: impl Iterator<Item = &'a LogDir>,
+    is_wanted: &dyn Fn(&Partition) -> bool,
     depth: Depth,
     resources: &Resources,
     mut report: impl FnMut(Surveyed<'_, 'a>) -> ControlFlow<()>,
@@ -98,7 +99,7 @@ pub(crate) fn survey<'a>(
     let mut partition: Option<PartitionFacts<'a>> = None;
     let mut segment: Option<SegmentSurvey> = None;
     let surveyor = Surveyor { depth, requests: std::marker::PhantomData };
-    sweep(&surveyor, resources, log_dirs.flat_map(plan::steps), |event| {
+    sweep(&surveyor, resources, log_dirs.flat_map(|dir| plan::steps(dir, is_wanted)), |event| {
         match (event, &mut segment, &mut partition) {
             (Event::Chunk(pieces), Some(segment), Some(partition)) => {
                 segment.take_in(pieces, &mut partition.transactions);

@@ -6,7 +6,7 @@ use super::Parsed;
 use super::index_audit::{IndexFacts, OffsetIndexAudit, TimeIndexAudit};
 use super::producers::SnapshotFacts;
 use super::segment::{SegmentFacts, Use};
-use super::transactions::{self, Transactions};
+use super::transactions::{self, OpenTransaction, Transactions};
 use crate::base::decode_error::{DecodeError, DecodeErrorKind};
 use crate::format::file_name::{FileKind, FileState};
 use crate::format::index::AbortedTransaction;
@@ -74,6 +74,26 @@ impl<'a> PartitionFacts<'a> {
                 .map(SnapshotFacts::load_alone)
                 .collect(),
             listing,
+        }
+    }
+
+    /// The transactions that a broker would find open here. It takes a survey of the whole log.
+    pub(crate) fn open_transactions(&self) -> Vec<OpenTransaction> {
+        let Some(last) =
+            self.segments.last().filter(|_| self.segments.iter().all(SegmentFacts::is_known))
+        else {
+            return Vec::new();
+        };
+        let end =
+            last.totals.last_batch.map_or(last.base(), |batch| batch.last_offset.saturating_add(1));
+        let snapshots = self.segments.iter().flat_map(|segment| &segment.snapshots);
+        let mut usable = snapshots
+            .filter(|facts| facts.snapshot.get().is_some() && facts.file().offset() <= Some(end));
+        match usable.next_back() {
+            Some(newest) => {
+                self.transactions.open(newest.file().offset().unwrap_or(0), &newest.in_transaction)
+            }
+            None => self.transactions.open(0, &[]),
         }
     }
 

@@ -46,9 +46,17 @@ impl<'a> Request<'a> {
 
 /// The root is read before any partition is listed, so that its checkpoints are never ahead of the
 /// segments of a running broker.
-pub(super) fn steps(dir: &LogDir) -> impl Iterator<Item = Step<Surveyor<'_>>> {
+pub(super) fn steps<'a>(
+    dir: &'a LogDir,
+    is_wanted: &dyn Fn(&Partition) -> bool,
+) -> impl Iterator<Item = Step<Surveyor<'a>>> {
     let root = Request::Ready(Loaded::Root(Box::new(RootFacts::load(dir))));
-    std::iter::once(root.step(0)).chain(dir.partitions().flat_map(partition_steps))
+    std::iter::once(root.step(0)).chain(
+        dir.all_partitions
+            .iter()
+            .filter(move |partition| is_wanted(partition))
+            .flat_map(partition_steps),
+    )
 }
 
 fn partition_steps(partition: &Partition) -> Vec<Step<Surveyor<'_>>> {
@@ -56,7 +64,9 @@ fn partition_steps(partition: &Partition) -> Vec<Step<Surveyor<'_>>> {
         Ok(listing) => listing,
         Err(error) => return vec![Request::Ready(Loaded::Unlisted(partition, error)).step(0)],
     };
-    let mut subjects = live_subjects(&listing, &partition.scope);
+    // A partition that is wanted as another's context is wanted whole.
+    let scope = if partition.scope.is_nothing() { &Scope::Everything } else { &partition.scope };
+    let mut subjects = live_subjects(&listing, scope);
     subjects.extend(other_subjects(&listing, &partition.scope));
 
     let mut steps = vec![Request::Partition(partition, listing).step(0)];

@@ -17,6 +17,8 @@ pub(crate) struct SnapshotFacts {
     pub(crate) contradicted: Option<LastBatch>,
     /// The last offsets of batches that the snapshot knows and the segment lacks.
     pub(crate) absent: Vec<Offset>,
+    /// The producers that it has inside a transaction.
+    pub(crate) in_transaction: Vec<ProducerState>,
 }
 
 /// A snapshot's memory of a producer's last batch.
@@ -35,18 +37,26 @@ impl SnapshotFacts {
 
     fn load(file: &KafkaFile, mut visit: impl FnMut(&ProducerState)) -> Self {
         let end = file.offset().unwrap_or(Offset::MAX);
-        let mut impossible = None;
+        let (mut impossible, mut in_transaction) = (None, Vec::new());
         let snapshot = Parsed::read(file, |bytes| {
             for producer in ProducerSnapshot::parse(bytes)?.producers() {
                 if producer.last_offset.max(producer.transaction_first_offset) >= end {
                     impossible.get_or_insert(producer);
                 } else {
                     visit(&producer);
+                    in_transaction
+                        .extend((producer.transaction_first_offset >= 0).then_some(producer));
                 }
             }
             Ok(())
         });
-        SnapshotFacts { snapshot, impossible, contradicted: None, absent: Vec::new() }
+        SnapshotFacts {
+            snapshot,
+            impossible,
+            contradicted: None,
+            absent: Vec::new(),
+            in_transaction,
+        }
     }
 
     pub(crate) fn file(&self) -> &KafkaFile {
@@ -93,7 +103,7 @@ impl SnapshotAudit {
             let snapshot = &mut self.snapshots[expected.snapshot as usize];
             let agrees = expected.last_offset == batch.last_offset
                 && expected.producer_id == batch.producer_id
-                && expected.last_sequence == batch.sequence;
+                && expected.last_sequence == batch.last_sequence;
             if expected.last_offset < batch.first_offset {
                 snapshot.absent.push(expected.last_offset);
             } else if !agrees {

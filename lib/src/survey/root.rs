@@ -88,6 +88,10 @@ impl<'a> RootFacts<'a> {
         self.rows(file_name::CLEANER_OFFSETS).is_some()
     }
 
+    pub(crate) fn node_id(&self) -> Option<i32> {
+        self.meta_properties.as_ref()?.get()?.node_id()
+    }
+
     pub(crate) fn is_kraft(&self) -> bool {
         let properties = self.meta_properties.as_ref().and_then(Parsed::get);
         properties.is_some_and(|properties| properties.version() >= 1)

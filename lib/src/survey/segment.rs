@@ -108,6 +108,13 @@ impl SegmentFacts {
         self.segment.base_offset()
     }
 
+    /// How many bytes at the end are preallocated zeros.
+    pub(crate) fn padding(&self) -> u64 {
+        let padding =
+            self.faults.last().filter(|fault| matches!(fault.flaw.kind, FlawKind::Padding));
+        padding.map_or(0, |fault| fault.flaw.bytes.end - fault.flaw.bytes.start)
+    }
+
     /// Whether the facts describe the whole file.
     pub(crate) fn is_known(&self) -> bool {
         self.is_scanned && self.failure.is_none()

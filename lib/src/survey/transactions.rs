@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use super::batch::{BatchFacts, Role};
 use super::{Parsed, Unusable};
 use crate::base::decode_error::{DecodeError, DecodeErrorKind};
-use crate::base::{Offset, Position, Timestamp};
+use crate::base::{NO_TIMESTAMP, Offset, Position, Timestamp};
 use crate::format::index::{AbortedTransaction, TXN_ENTRY_BYTES, TransactionIndex};
+use crate::format::producer_snapshot::ProducerState;
 use crate::layout::file::KafkaFile;
 
 #[derive(Debug, Default)]
@@ -20,21 +21,20 @@ pub(crate) struct Transactions {
 #[derive(Clone, Copy, Debug, Default)]
 struct Producer {
     open: Option<OpenTransaction>,
+    /// The first offset of its data after the last gap, and the count of gaps by then.
+    unbroken_from: Option<(Offset, u64)>,
+    last_data: Option<Offset>,
+    last_marker: Option<Offset>,
     last_commit: Option<Offset>,
-    coordinator_epoch: Option<i32>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct OpenTransaction {
     pub(crate) producer_id: i64,
     pub(crate) producer_epoch: i16,
-    /// That of the producer's last marker in this partition.
-    pub(crate) coordinator_epoch: Option<i32>,
     pub(crate) first_offset: Offset,
-    pub(crate) first_timestamp: Timestamp,
-    pub(crate) last_timestamp: Timestamp,
-    /// The first offset after the last gap, and the count of gaps by then.
-    unbroken_from: (Offset, u64),
+    pub(crate) first_timestamp: Option<Timestamp>,
+    pub(crate) last_timestamp: Option<Timestamp>,
 }
 
 /// What the log knew of a producer when its marker came.
@@ -62,46 +62,71 @@ impl Transactions {
     }
 
     fn add_data(&mut self, batch: &BatchFacts) {
+        let known = |timestamp| Some(timestamp).filter(|&timestamp| timestamp != NO_TIMESTAMP);
         let producer = self.producers.entry(batch.producer_id).or_default();
-        let unbroken_from = (batch.first_offset, self.gaps);
-        let open = producer.open.get_or_insert(OpenTransaction {
+        producer.open = Some(OpenTransaction {
             producer_id: batch.producer_id,
             producer_epoch: batch.producer_epoch,
-            coordinator_epoch: producer.coordinator_epoch,
-            first_offset: batch.first_offset,
-            first_timestamp: batch.first_timestamp,
-            last_timestamp: batch.max_timestamp,
-            unbroken_from,
+            first_offset: producer.open.map_or(batch.first_offset, |open| open.first_offset),
+            first_timestamp: producer
+                .open
+                .map_or(known(batch.first_timestamp), |open| open.first_timestamp),
+            last_timestamp: known(batch.max_timestamp),
         });
-        open.producer_epoch = batch.producer_epoch;
-        open.last_timestamp = batch.max_timestamp;
-        if open.unbroken_from.1 != self.gaps {
-            open.unbroken_from = unbroken_from;
+        producer.last_data = Some(batch.last_offset);
+        if producer.unbroken_from.is_none_or(|(_, gaps)| gaps != self.gaps) {
+            producer.unbroken_from = Some((batch.first_offset, self.gaps));
         }
     }
 
     fn add_marker(&mut self, marker: &BatchFacts) -> Ending {
         let producer = self.producers.entry(marker.producer_id).or_default();
-        let unbroken_from = producer.open.take().map(|open| open.unbroken_from);
+        let unbroken_from = producer.unbroken_from.take().filter(|&(_, gaps)| gaps == self.gaps);
         let ending = Ending {
-            first_offset: unbroken_from
-                .filter(|&(_, gaps)| gaps == self.gaps)
-                .map(|(offset, _)| offset),
+            first_offset: unbroken_from.map(|(offset, _)| offset),
             last_commit: producer.last_commit,
         };
+        producer.open = None;
+        producer.last_marker = Some(marker.last_offset);
         if marker.role == Role::Commit {
-            producer.last_commit = Some(marker.last_offset);
-        }
-        if marker.role != Role::UnknownMarker {
-            producer.coordinator_epoch = Some(marker.sequence);
+            producer.last_commit = producer.last_marker;
         }
         ending
     }
 
-    /// The transactions that no marker has ended, by first offset.
-    pub(crate) fn open(&self) -> Vec<OpenTransaction> {
-        let mut open: Vec<_> =
-            self.producers.values().filter_map(|producer| producer.open).collect();
+    /// The open transactions by first offset, as a broker rebuilds them from a snapshot taken at
+    /// `snapshot_offset` and the log after it. Only the snapshot knows one whose data has expired.
+    pub(crate) fn open(
+        &self,
+        snapshot_offset: Offset,
+        in_snapshot: &[ProducerState],
+    ) -> Vec<OpenTransaction> {
+        let is_replayed = |offset: Option<Offset>| offset >= Some(snapshot_offset);
+        let begun_since =
+            self.producers.values().filter(|producer| is_replayed(producer.last_data));
+        let mut open: HashMap<_, _> = begun_since
+            .filter_map(|producer| producer.open)
+            .map(|open| (open.producer_id, open))
+            .collect();
+        for state in in_snapshot {
+            let producer = self.producers.get(&state.producer_id).copied().unwrap_or_default();
+            if !is_replayed(producer.last_marker) {
+                let time = Some(state.timestamp).filter(|&timestamp| timestamp != NO_TIMESTAMP);
+                let first_offset = state.transaction_first_offset;
+                let remembered = OpenTransaction {
+                    producer_id: state.producer_id,
+                    producer_epoch: state.producer_epoch,
+                    first_offset,
+                    first_timestamp: time,
+                    last_timestamp: time,
+                };
+                open.insert(
+                    state.producer_id,
+                    OpenTransaction { first_offset, ..producer.open.unwrap_or(remembered) },
+                );
+            }
+        }
+        let mut open: Vec<_> = open.into_values().collect();
         open.sort_by_key(|transaction| (transaction.first_offset, transaction.producer_id));
         open
     }

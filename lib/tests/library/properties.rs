@@ -35,8 +35,16 @@ fn record() -> impl Strategy<Value = Record> {
 fn batch() -> impl Strategy<Value = Batch> {
     (prop::collection::vec(record(), 1..6), 0u8..6, prop::sample::select(&Codec::ALL[..])).prop_map(
         |(records, magic, codec)| {
-            Batch::new(records)
-                .stored_as(if codec == Codec::Zstd { 2 } else { magic.min(2) }, codec)
+            let mut batch = Batch::new(records)
+                .stored_as(if codec == Codec::Zstd { 2 } else { magic.min(2) }, codec);
+            // Noise leaves a wrapper's inner messages as they are, and damage can lay those bare.
+            if batch.magic < 2 && codec != Codec::None {
+                batch
+                    .records
+                    .iter_mut()
+                    .for_each(|record| record.value.get_or_insert_default().extend([b'x'; 64]));
+            }
+            batch
         },
     )
 }

@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::replay::coordinators::PartitionCount;
-use crate::replay::groups::Protocol;
+use crate::replay::groups::GroupProtocol;
 use crate::replay::transactions::TransactionState;
 
 const KRAFT_FIXTURES: [&str; 3] = ["healthy", "kafka-4.4", "kafka-4.4-killed"];
@@ -87,8 +87,8 @@ fn committed_offsets_are_as_the_admin_client_listed_them() {
 #[test]
 fn each_group_has_its_protocol() {
     let Loaded { metadata, groups, .. } = load_fixture("kafka-4.4");
-    assert_eq!(groups.by_id["billing"].protocol, Some(Protocol::Classic));
-    assert_eq!(groups.by_id["shipping"].protocol, Some(Protocol::Consumer));
+    assert_eq!(groups.by_id["billing"].protocol, Some(GroupProtocol::Classic));
+    assert_eq!(groups.by_id["shipping"].protocol, Some(GroupProtocol::Consumer));
     assert!(groups.coordinators.is_complete());
     let commit = &groups.by_id["shipping"].offsets[&("orders".to_owned(), 0)];
     assert!(Some(commit.time) < metadata.unwrap().last_time());
@@ -113,7 +113,7 @@ fn under_zookeeper_the_partition_count_is_only_inferred() {
     let Loaded { metadata, groups, transactions } = load_fixture("upgraded");
     assert!(metadata.is_none());
     assert_eq!(groups.coordinators.count, PartitionCount::Inferred(1));
-    assert!(!groups.coordinators.is_complete());
+    assert_eq!(groups.coordinators.missing().count(), 0);
     assert_eq!(transactions.coordinators.count, PartitionCount::Unknown);
 }
 

@@ -1,0 +1,102 @@
+//! What the rest of a cluster says about a partition: its metadata, coordinators and other replicas.
+//!
+//! Each part is read when it is first needed, whatever partitions were selected.
+
+pub(crate) mod doubts;
+pub(crate) mod replicas;
+pub(crate) mod verdict;
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use self::replicas::Replicas;
+use crate::format::file_name::PartitionState;
+use crate::layout::inventory::Inventory;
+use crate::layout::log_dir::LogDir;
+use crate::layout::partition::Partition;
+use crate::replay::cluster::Cluster;
+use crate::replay::metadata::Metadata;
+use crate::replay::transactions::Transactions;
+use crate::survey::root::RootFacts;
+
+/// The live directories of each partition, with the number of their log dir in the cluster.
+type Directories<'a> = BTreeMap<(String, i32), Vec<(usize, &'a Partition)>>;
+
+pub(crate) struct Context<'a> {
+    pub(crate) cluster: Cluster<'a>,
+    metadata: OnceCell<Option<Metadata>>,
+    transactions: OnceCell<Transactions>,
+    roots: OnceCell<Vec<RootFacts<'a>>>,
+    directories: OnceCell<Directories<'a>>,
+}
+
+impl<'a> Context<'a> {
+    /// One for each cluster that the inventory holds log dirs of.
+    pub(crate) fn all_in(inventory: &'a Inventory) -> Vec<Self> {
+        let context = |cluster| Context {
+            cluster,
+            metadata: OnceCell::new(),
+            transactions: OnceCell::new(),
+            roots: OnceCell::new(),
+            directories: OnceCell::new(),
+        };
+        Cluster::all_in(inventory).into_iter().map(context).collect()
+    }
+
+    pub(crate) fn of<'c>(contexts: &'c [Self], dir: &LogDir) -> Option<&'c Self> {
+        contexts.iter().find(|context| context.cluster.contains(dir))
+    }
+
+    pub(crate) fn metadata(&self) -> Option<&Metadata> {
+        self.metadata.get_or_init(|| Metadata::load(&self.cluster)).as_ref()
+    }
+
+    pub(crate) fn transactions(&self) -> &Transactions {
+        self.transactions.get_or_init(|| Transactions::load(&self.cluster, self.metadata()))
+    }
+
+    fn roots(&self) -> &[RootFacts<'a>] {
+        self.roots.get_or_init(|| {
+            self.cluster.log_dirs().iter().map(|dir| RootFacts::load(dir)).collect()
+        })
+    }
+
+    fn directories(&self) -> &Directories<'a> {
+        self.directories.get_or_init(|| {
+            let mut directories = Directories::new();
+            for (number, dir) in self.cluster.log_dirs().iter().enumerate() {
+                for partition in &dir.all_partitions {
+                    if let Some(name) =
+                        partition.name.as_ref().filter(|name| name.state == PartitionState::Live)
+                    {
+                        directories
+                            .entry((name.topic.clone(), name.number))
+                            .or_default()
+                            .push((number, partition));
+                    }
+                }
+            }
+            directories
+        })
+    }
+
+    /// The partitions of which a live directory was asked for, by topic and number.
+    pub(crate) fn selected(&self) -> impl Iterator<Item = (&str, i32)> {
+        let is_selected = |(_, partition): &(usize, &Partition)| !partition.scope.is_nothing();
+        self.directories()
+            .iter()
+            .filter(move |(_, copies)| copies.iter().any(is_selected))
+            .map(|((topic, number), _)| (topic.as_str(), *number))
+    }
+
+    pub(crate) fn has_copy(&self, topic: &str, number: i32) -> bool {
+        self.directories().contains_key(&(topic.to_owned(), number))
+    }
+
+    /// The copies of a partition that are at hand, if there are any.
+    pub(crate) fn replicas(&self, topic: &str, number: i32) -> Option<Replicas<'_>> {
+        let copies = self.directories().get(&(topic.to_owned(), number))?;
+        let copies = copies.iter().map(|&(root, partition)| (&self.roots()[root], partition));
+        Replicas::read(copies, self.metadata().and_then(|metadata| metadata.topic(topic)), number)
+    }
+}
