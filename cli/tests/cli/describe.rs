@@ -1,5 +1,7 @@
 //! `kfsck describe`, held against what Kafka's admin client said before the brokers stopped.
 
+use std::collections::HashMap;
+
 use kfsck_testdata::shared::Shared;
 use kfsck_testdata::{Batch, LogDir, fixtures};
 use serde_json::{Value, json};
@@ -103,9 +105,20 @@ fn the_clusters_of_the_corpus_are_described_as_their_brokers_described_them() {
         let topics = describe("topics", &dir).of_type("topic_partition");
         assert_topics(&topics, &truth["topics"], &PLACE[..2]);
         truth["topics"].as_object_mut().unwrap().retain(|topic, _| !topic.starts_with("__"));
-        // After a kill the truth is what recovery kept, which takes in records not yet committed.
-        let end = if name == "killed" { "log_end_offset" } else { "high_watermark" };
-        assert_topics(&topics, &truth["topics"], &[PLACE[0], PLACE[2], (end, "end_offset")]);
+        assert_topics(&topics, &truth["topics"], &PLACE[..3]);
+        // Of what was being written at the kill, recovery kept more than was known to be committed.
+        let mut uncommitted = HashMap::new();
+        for line in topics.iter().filter(|line| truth["topics"][line["topic"].as_str().unwrap()].is_object()) {
+            let partition = &truth["topics"][line["topic"].as_str().unwrap()]["partitions"][line["partition"].as_u64().unwrap() as usize];
+            let [committed, end, kept] = [&line["high_watermark"], &line["log_end_offset"], &partition["end_offset"]].map(|offset| offset.as_i64().unwrap());
+            let highest = if partition["acked_end_offset"].is_null() { committed } else { end };
+            assert!((committed..=highest).contains(&kept), "{name}: {line}");
+            uncommitted.insert(columns([line], &["topic", "partition"]), kept - committed);
+        }
+        let groups = truth["groups"].as_object_mut().unwrap().values_mut();
+        for offset in groups.flat_map(|group| group["offsets"].as_array_mut().unwrap()) {
+            offset["lag"] = json!(offset["lag"].as_i64().unwrap() - uncommitted[&columns([&*offset], &["topic", "partition"])]);
+        }
         if ["killed", "unbootable"].contains(&name) {
             assert_topics(
                 &topics,
