@@ -108,16 +108,25 @@ fn the_clusters_of_the_corpus_are_described_as_their_brokers_described_them() {
         assert_topics(&topics, &truth["topics"], &PLACE[..3]);
         // Of what was being written at the kill, recovery kept more than was known to be committed.
         let mut uncommitted = HashMap::new();
-        for line in topics.iter().filter(|line| truth["topics"][line["topic"].as_str().unwrap()].is_object()) {
-            let partition = &truth["topics"][line["topic"].as_str().unwrap()]["partitions"][line["partition"].as_u64().unwrap() as usize];
-            let [committed, end, kept] = [&line["high_watermark"], &line["log_end_offset"], &partition["end_offset"]].map(|offset| offset.as_i64().unwrap());
+        for line in topics
+            .iter()
+            .filter(|line| truth["topics"][line["topic"].as_str().unwrap()].is_object())
+        {
+            let partition = &truth["topics"][line["topic"].as_str().unwrap()]["partitions"]
+                [line["partition"].as_u64().unwrap() as usize];
+            let [committed, end, kept] =
+                [&line["high_watermark"], &line["log_end_offset"], &partition["end_offset"]]
+                    .map(|offset| offset.as_i64().unwrap());
             let highest = if partition["acked_end_offset"].is_null() { committed } else { end };
             assert!((committed..=highest).contains(&kept), "{name}: {line}");
             uncommitted.insert(columns([line], &["topic", "partition"]), kept - committed);
         }
         let groups = truth["groups"].as_object_mut().unwrap().values_mut();
         for offset in groups.flat_map(|group| group["offsets"].as_array_mut().unwrap()) {
-            offset["lag"] = json!(offset["lag"].as_i64().unwrap() - uncommitted[&columns([&*offset], &["topic", "partition"])]);
+            offset["lag"] = json!(
+                offset["lag"].as_i64().unwrap()
+                    - uncommitted[&columns([&*offset], &["topic", "partition"])]
+            );
         }
         if ["killed", "unbootable"].contains(&name) {
             assert_topics(
@@ -259,7 +268,9 @@ fn with_stray_transaction(fixture: &str, age_ms: i64) -> (LogDir, i64) {
     );
     let offset = last["last_offset"].as_i64().unwrap() + 1;
     let batch = Batch::sample(1).in_transaction(9999).at(offset).timed(now - age_ms);
-    let epoch = kfsck("dump --format json --tail 1", dir.path("orders-1/leader-epoch-checkpoint")).lines().remove(1);
+    let epoch = kfsck("dump --format json --tail 1", dir.path("orders-1/leader-epoch-checkpoint"))
+        .lines()
+        .remove(1);
     let batch = Batch { leader_epoch: epoch["epoch"].as_i64().unwrap() as i32, ..batch };
     dir.edit(last["path"].as_str().unwrap(), |bytes| bytes.extend(batch.encode()));
     (dir, offset)

@@ -35,12 +35,16 @@ struct Witness<'a> {
 
 pub(super) fn check(case: &mut Case<'_>) {
     let shows_compaction = case.shows_compaction();
+    let being_replaced = being_replaced(case);
     let mut harmless = 0;
     for index in 0..case.live_logs().len() {
         let log = &case.logs[index];
         harmless += log.trusted.iter().map(|stretch| stretch.inner_gaps).sum::<u64>();
         for gap in gaps_in(case, index) {
-            if !is_accounted_for(case, &gap.offsets) {
+            let mut accounted_for = case.holes.iter().map(|(hole, _)| hole).chain(&being_replaced);
+            if !accounted_for.any(|other| {
+                other.start() <= gap.offsets.end() && gap.offsets.start() <= other.end()
+            }) {
                 harmless += u64::from(!examine(case, &gap, shows_compaction));
             }
         }
@@ -98,24 +102,14 @@ fn former_end(case: &Case<'_>, log: &Log<'_>) -> Option<Offset> {
     }
 }
 
-fn is_accounted_for(case: &Case<'_>, offsets: &RangeInclusive<Offset>) -> bool {
-    let overlaps = |other: &RangeInclusive<Offset>| {
-        other.start() <= offsets.end() && offsets.start() <= other.end()
-    };
-    // The cleaner has renamed the old files, and not yet the new ones.
-    let mut swaps = case
-        .facts
-        .listing
-        .files
-        .iter()
-        .filter(|file| file.kind() == FileKind::Log && file.state() == FileState::Swap);
-    case.holes.iter().any(|(hole, _)| overlaps(hole))
-        || swaps.any(|swap| swap.offset().is_some_and(|base| offsets.contains(&base)))
-        || case
-            .logs
-            .iter()
-            .filter(|log| log.facts.usage == Use::Swap)
-            .any(|swap| overlaps(&(swap.facts.base()..=swap.next_offset())))
+/// The offsets that `.swap` files hold. The cleaner has renamed the old files, and not yet these.
+fn being_replaced(case: &Case<'_>) -> Vec<RangeInclusive<Offset>> {
+    let files = case.facts.listing.files.iter();
+    let swaps =
+        files.filter(|file| file.kind() == FileKind::Log && file.state() == FileState::Swap);
+    let scanned = case.logs.iter().filter(|log| log.facts.usage == Use::Swap);
+    let by_name = swaps.filter_map(KafkaFile::offset).map(|base| base..=base);
+    by_name.chain(scanned.map(|swap| swap.facts.base()..=swap.next_offset())).collect()
 }
 
 /// Reports the gap if some file speaks of it, and says whether one did.

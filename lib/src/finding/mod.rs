@@ -219,7 +219,9 @@ impl Finding {
     }
 
     pub(crate) fn relate(&mut self, path: &Path) {
-        if path != self.path && !self.related.iter().any(|related| related == path) {
+        // Repeats come close together, and a list can have thousands of paths.
+        let mut recent = self.related.iter().rev().take(8);
+        if path != self.path && !recent.any(|related| related == path) {
             self.related.push(path.to_owned());
         }
     }

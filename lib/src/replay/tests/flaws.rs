@@ -80,7 +80,7 @@ fn a_missing_partition_is_named_and_a_stray_copy_does_not_count() {
 fn the_epoch_decides_between_copies_then_the_length_then_the_damage() {
     let (folder, first) = healthy();
     let second = folder.path().join("second");
-    copy_folder(&first, &second);
+    fs::rename(fixtures::copy("healthy").root(), &second).unwrap();
     let chosen = || offsets_source(folder.path()).path.parent().unwrap().to_owned();
     assert_eq!(chosen(), first);
 

@@ -7,15 +7,11 @@ use crate::replay::transactions::TransactionState;
 
 const KRAFT_FIXTURES: [&str; 3] = ["healthy", "kafka-4.4", "kafka-4.4-killed"];
 
-fn expected(name: &str) -> Value {
-    serde_json::from_slice(&fs::read(format!("{TESTDATA}/expected/{name}.json")).unwrap()).unwrap()
-}
-
 #[test]
 fn topics_are_as_the_admin_client_described_them() {
     for name in KRAFT_FIXTURES {
         let metadata = load_fixture(name).metadata.unwrap();
-        let expected = &expected(name)["topics"];
+        let expected = &fixtures::expected(name)["topics"];
         assert_eq!(metadata.source().flaws, [], "{name}");
         assert_eq!(metadata.topics().count(), expected.as_object().unwrap().len(), "{name}");
         for topic in metadata.topics() {
@@ -59,7 +55,7 @@ fn a_removed_topic_a_password_and_the_broker_are_known() {
         metadata.broker_configs(1).values().chain(metadata.default_broker_configs().values());
     let secrets: Vec<_> =
         configs.filter(|config| config.is_secret).map(|config| &config.value).collect();
-    assert_eq!(json!(secrets), json!([expected("kafka-4.4")["secrets"][0]]));
+    assert_eq!(json!(secrets), json!([fixtures::expected("kafka-4.4")["secrets"][0]]));
 
     assert_eq!(metadata.brokers()[&1].endpoints[0].host, "127.0.0.1");
     assert!(metadata.brokers()[&1].is_fenced);
@@ -70,7 +66,7 @@ fn a_removed_topic_a_password_and_the_broker_are_known() {
 fn committed_offsets_are_as_the_admin_client_listed_them() {
     for name in KRAFT_FIXTURES.into_iter().chain(["upgraded"]) {
         let groups = load_fixture(name).groups;
-        let expected = &expected(name)["groups"];
+        let expected = &fixtures::expected(name)["groups"];
         assert_eq!(groups.coordinators.present[&0].flaws, [], "{name}");
         assert!(groups.by_id.keys().eq(expected.as_object().unwrap().keys()), "{name}");
         for (id, group) in &groups.by_id {
@@ -100,7 +96,7 @@ fn only_the_killed_broker_has_an_ongoing_transaction() {
     assert!(!clean.by_id.is_empty());
     assert!(clean.by_id.values().all(|transaction| transaction.state.is_finished()));
 
-    let open = &expected("kafka-4.4-killed")["open_transactions"][0];
+    let open = &fixtures::expected("kafka-4.4-killed")["open_transactions"][0];
     let killed = load_fixture("kafka-4.4-killed").transactions;
     let (_, transaction) = killed.of_producer(open["producer_id"].as_i64().unwrap()).unwrap();
     assert_eq!(transaction.state, TransactionState::Ongoing);
@@ -152,6 +148,6 @@ fn dirs_that_name_no_cluster_are_grouped_by_their_folder() {
 
 #[test]
 fn a_partition_named_alone_brings_its_context() {
-    let loaded = load(&Path::new(TESTDATA).join("healthy/orders-0"));
+    let loaded = load(&fixtures::path("healthy/orders-0"));
     assert!(loaded.metadata.is_some() && loaded.groups.by_id.contains_key("billing"));
 }

@@ -3,9 +3,10 @@
 mod flaws;
 mod ground_truth;
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
+use kfsck_testdata::fixtures;
 use tempfile::TempDir;
 
 use super::cluster::Cluster;
@@ -14,26 +15,10 @@ use super::metadata::Metadata;
 use super::transactions::Transactions;
 use crate::layout::inventory::Inventory;
 
-const TESTDATA: &str = "../testdata";
-
 /// Puts a fixture into `folder` under its own name, and gives that log dir.
 fn unpack(name: &str, folder: &Path) -> PathBuf {
-    match File::open(format!("{TESTDATA}/archives/{name}.tar.gz")) {
-        Ok(file) => tar::Archive::new(flate2::read::GzDecoder::new(file)).unpack(folder).unwrap(),
-        Err(_) => copy_folder(&Path::new(TESTDATA).join(name), &folder.join(name)),
-    }
+    fs::rename(fixtures::copy(name).root(), folder.join(name)).unwrap();
     folder.join(name)
-}
-
-fn copy_folder(from: &Path, to: &Path) {
-    fs::create_dir_all(to).unwrap();
-    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
-        if entry.path().is_dir() {
-            copy_folder(&entry.path(), &to.join(entry.file_name()));
-        } else {
-            fs::copy(entry.path(), to.join(entry.file_name())).unwrap();
-        }
-    }
 }
 
 struct Loaded {
