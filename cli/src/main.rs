@@ -4,6 +4,7 @@
 mod exit;
 mod escape;
 mod stdout;
+mod reports;
 mod args;
 mod render;
 mod settings;
@@ -20,6 +21,7 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Check(args) => command::check::run(&args),
         Command::Dump(args) => command::dump::run(&args),
+        Command::Merge(args) => command::merge::run(&args),
         Command::Explain(args) => command::explain::run(&args),
     };
     let status = outcome.unwrap_or_else(|failure| {

@@ -1,25 +1,61 @@
 //! From arguments to the library's options.
 
-use kfsck::{Inventory, Limits, Progress, Query, Resources};
+use std::io::{IsTerminal, StdinLock};
+
+use kfsck::{ArchiveOptions, ErrorKind, Inventory, Limits, Progress, Query, Resources};
 
 use crate::args::{Depth, Filters, Input, Isolation};
 use crate::exit::{Failure, Status};
+use crate::render::member;
 
-/// Finds what is under the paths, narrowed to `--topic` and `--partition`.
+/// The path that stands for standard input.
+pub const STDIN: &str = "-";
+
+/// Finds what is under the paths, narrowed to `--topic`, `--partition` and `--shard`.
 pub fn inventory(input: &Input) -> Result<Inventory, Failure> {
+    let archives = archive_options(input)?;
     let mut inventory =
-        if input.mmap { open_mapped(input)? } else { Inventory::open(&input.paths)? };
-    if input.topic.is_none() && input.partition.is_empty() {
-        return Ok(inventory);
+        if input.mmap { open_mapped(archives, input)? } else { archives.open(&input.paths)? };
+    member::register_archives(inventory.archives());
+    if input.topic.is_some() || !input.partition.is_empty() {
+        select_by_name(&mut inventory, input)?;
     }
+    if let Some(shard) = input.shard {
+        inventory.select_shard(shard);
+    }
+    Ok(inventory)
+}
+
+fn archive_options(input: &Input) -> Result<ArchiveOptions, Failure> {
+    let mut options = input.temp_dir.iter().fold(ArchiveOptions::new(), ArchiveOptions::temp_dir);
+    if let Some(bytes) = input.temp_bytes {
+        options = options.temp_bytes(bytes as u64);
+    }
+    if input.paths.iter().any(|path| path.starts_with(STDIN)) {
+        options = options.stream(STDIN, piped_stdin()?)?;
+    }
+    Ok(options)
+}
+
+/// Standard input, unless reading it would only wait for the keyboard.
+pub fn piped_stdin() -> Result<StdinLock<'static>, Failure> {
+    Some(std::io::stdin().lock()).filter(|stdin| !stdin.is_terminal()).ok_or_else(|| {
+        Failure::Refused("- stands for standard input, and nothing is piped into it".into())
+    })
+}
+
+fn select_by_name(inventory: &mut Inventory, input: &Input) -> Result<(), Failure> {
     inventory.select(|partition| {
         let has_topic =
             |pattern: &regex::Regex| partition.topic().is_some_and(|topic| pattern.is_match(topic));
         let has_number = partition.number().is_some_and(|number| input.partition.contains(&number));
         input.topic.as_ref().is_none_or(has_topic) && (input.partition.is_empty() || has_number)
     });
-    // A mistyped topic must not pass for a clean one.
-    if inventory.partitions().next().is_none() {
+    // A mistyped topic must not pass for a clean one. A damaged archive may have lost the right one.
+    let has_lost_members = inventory.unreadable().iter().any(|error| {
+        matches!(error.kind(), ErrorKind::ArchiveTruncated | ErrorKind::ArchiveCorrupt)
+    });
+    if inventory.partitions().next().is_none() && !has_lost_members {
         let flags = match (&input.topic, input.partition.is_empty()) {
             (Some(_), true) => "--topic, which must match a topic's whole name",
             (Some(_), false) => "--topic and --partition",
@@ -27,13 +63,13 @@ pub fn inventory(input: &Input) -> Result<Inventory, Failure> {
         };
         return Err(Failure::Refused(format!("no partition under these paths matches {flags}")));
     }
-    Ok(inventory)
+    Ok(())
 }
 
 #[allow(unsafe_code)]
-fn open_mapped(input: &Input) -> Result<Inventory, kfsck::Error> {
+fn open_mapped(archives: ArchiveOptions, input: &Input) -> Result<Inventory, kfsck::Error> {
     // SAFETY: by giving --mmap the user vouches that the files do not change, as its help says.
-    unsafe { Inventory::open_mapped(&input.paths) }
+    unsafe { archives.open_mapped(&input.paths) }
 }
 
 /// The threads and limits of a run, and a progress handle that an interrupt cancels.

@@ -72,6 +72,7 @@
 //! |---|---|---|
 //! | `gzip`, `snappy`, `lz4`, `zstd` | yes | The codec. Without it, its batches are unsupported, not corrupt. Only `zstd` needs a C compiler |
 //! | `mmap` | no | The `open_mapped` constructors |
+//! | `archive` | no | Tar archives as paths, plain or under gzip, zstd or xz, and `ArchiveOptions`. It needs a C compiler |
 //! | `analysis` | no | `Check`, `Query`, findings and the parallel pipeline |
 
 // The analyses are the only users of some lower-layer items. The build with them still warns.
@@ -121,11 +122,14 @@ pub use crate::format::text::checkpoint::{
 };
 pub use crate::format::text::meta_properties::MetaProperties;
 pub use crate::format::text::partition_metadata::PartitionMetadata;
+#[cfg(feature = "archive")]
+pub use crate::layout::archives::ArchiveOptions;
 pub use crate::layout::file::KafkaFile;
 pub use crate::layout::inventory::Inventory;
 pub use crate::layout::log_dir::LogDir;
 pub use crate::layout::partition::Partition;
 pub use crate::layout::segment::Segment;
+pub use crate::layout::shard::Shard;
 pub use crate::scan::entry::{Damage, DamageCause, Entry, Unreadable, UnreadableCause};
 pub use crate::scan::reader::{Scan, SegmentReader};
 #[cfg(feature = "analysis")]

@@ -2,6 +2,7 @@
 
 mod check;
 mod dump;
+mod merge;
 mod shared;
 mod template;
 mod values;
@@ -10,6 +11,7 @@ use clap::{Args, Parser, Subcommand};
 
 pub use self::check::{CheckArgs, Depth};
 pub use self::dump::{Decoding, DumpArgs, Filters, Isolation};
+pub use self::merge::MergeArgs;
 pub use self::shared::{Color, Format, Input, Output};
 pub use self::template::{Field, Template};
 
@@ -36,6 +38,9 @@ pub enum Command {
     /// Print records, batches, or the entries of any other Kafka file
     #[command(after_help = EXIT_STATUSES)]
     Dump(DumpArgs),
+    /// Join the JSON reports of several shards or hosts into one
+    #[command(after_help = EXIT_STATUSES)]
+    Merge(MergeArgs),
     /// Explain a finding's code, or list them all
     Explain(ExplainArgs),
 }

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use kfsck::Shard;
 use regex::Regex;
 
 use super::values;
@@ -11,7 +12,7 @@ use super::values;
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Input")]
 pub struct Input {
-    /// A file, a partition directory, a log dir, or a folder that holds any of these
+    /// A file, a partition directory, a log dir, a folder that holds any of these, or a tar archive of one (- for standard input)
     #[arg(value_name = "PATH", required = true, help_heading = "Arguments")]
     pub paths: Vec<PathBuf>,
     /// Only topics whose whole name matches
@@ -20,6 +21,12 @@ pub struct Input {
     /// Only these partitions of each topic
     #[arg(long, value_name = "N", value_delimiter = ',')]
     pub partition: Vec<i32>,
+    /// Only the K-th of N parts of the partitions. `kfsck merge` joins the JSON reports
+    #[arg(long, value_name = "K/N", value_parser = values::shard)]
+    pub shard: Option<Shard>,
+    /// A name for this host or copy, which the JSON report carries into `kfsck merge`
+    #[arg(long, value_name = "TEXT")]
+    pub label: Option<String>,
     /// How many threads verify and decode [default: one for each core]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
@@ -32,6 +39,12 @@ pub struct Input {
     /// The largest size to decompress a batch to [default: 128M]
     #[arg(long, value_name = "SIZE", value_parser = values::size)]
     pub max_expanded_bytes: Option<usize>,
+    /// Where standard input and members of compressed archives are held [default: $TMPDIR or /tmp]
+    #[arg(long, value_name = "DIR")]
+    pub temp_dir: Option<PathBuf>,
+    /// The space there for each compressed archive, which two partitions may exceed [default: 2G]
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    pub temp_bytes: Option<usize>,
 }
 
 #[derive(Debug, Args)]

@@ -60,6 +60,12 @@ pub fn size(text: &str) -> Result<usize, String> {
         .ok_or_else(|| "expected a number of bytes, with K, M or G after it if you like".into())
 }
 
+pub fn shard(text: &str) -> Result<kfsck::Shard, &'static str> {
+    text.split_once('/')
+        .and_then(|(number, count)| kfsck::Shard::new(number.parse().ok()?, count.parse().ok()?))
+        .ok_or("expected K/N with K from 1 to N, such as 2/8")
+}
+
 pub fn hex(text: &str) -> Result<Box<[u8]>, String> {
     let digits: Option<Vec<_>> =
         text.chars().filter(|c| *c != ' ').map(|c| c.to_digit(16)).collect();

@@ -21,18 +21,27 @@ pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
     let mut text = TextFindings::new(painter);
     let mut stdout = Stdout::new();
     let mut hidden_notes = 0;
+    let mut section = None;
 
     // The first line waits in the buffer, where it cannot fail.
     if args.output.format == Format::Json {
         let mut line = Vec::new();
-        report::run_line(&mut line, "check", &args.input).field("depth", Text(depth));
+        report::run_line(&mut line, "check", &args.input)
+            .field("depth", Text(depth))
+            .optional("strict", args.strict.then_some(true));
         let _ = stdout.write(line);
     }
     let summary = progress::showing(!args.output.quiet, &inventory, &progress, |bar| {
         Check::new().depth(depth).resources(resources).run(&inventory, |finding| {
             let mut rendered = Vec::new();
             match args.output.format {
-                Format::Json => finding::json(&mut rendered, &finding),
+                Format::Json => {
+                    let is_new = section.replace(finding.section()) != Some(finding.section());
+                    if is_new && args.input.shard.is_some() {
+                        report::section_line(&mut rendered, finding.section());
+                    }
+                    finding::json(&mut rendered, &finding)
+                }
                 Format::Text if is_listed(&finding, args) => {
                     rendered = text.full(&finding).into_bytes()
                 }
@@ -56,7 +65,9 @@ pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
         Format::Text => {
             let (coverage, verdict) =
                 (report::coverage(&totals), report::verdict(&totals, hidden_notes, painter));
-            format!("{coverage}{}\n{verdict}\n", caveat(depth)).into_bytes()
+            let shard =
+                args.input.shard.map(|shard| format!("shard {shard}: ")).unwrap_or_default();
+            format!("{shard}{coverage}{}\n{verdict}\n", caveat(depth)).into_bytes()
         }
     })?;
     Ok(totals.status(args.strict))

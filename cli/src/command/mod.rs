@@ -5,4 +5,5 @@ mod decode;
 pub mod dump;
 mod dump_entries;
 pub mod explain;
+pub mod merge;
 mod records;

@@ -76,11 +76,16 @@ impl<'a> Object<'a> {
         self
     }
 
-    /// `path`, and `path_base64` too for a name that is not UTF-8.
+    /// `path`, with `member` inside an archive. A name that is not UTF-8 comes as base64 too.
     pub fn path(&mut self, path: &Path) -> &mut Self {
-        let exact =
-            path.to_str().is_none().then(|| STANDARD.encode(path.as_os_str().as_encoded_bytes()));
-        self.field("path", path).optional("path_base64", exact)
+        let exact = |path: &Path| {
+            path.to_str().is_none().then(|| STANDARD.encode(path.as_os_str().as_encoded_bytes()))
+        };
+        let (path, member) = super::member::split(path);
+        self.field("path", path)
+            .optional("path_base64", exact(path))
+            .optional("member", member)
+            .optional("member_base64", member.and_then(exact))
     }
 
     /// `text` or `base64`, whichever holds `bytes` without loss.

@@ -5,6 +5,8 @@ pub mod entries;
 pub mod finding;
 pub mod hex;
 pub mod json;
+pub mod member;
+pub mod merged;
 pub mod progress;
 pub mod record;
 pub mod report;

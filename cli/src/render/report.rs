@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use kfsck::Severity;
 
-use super::json::Object;
+use super::json::{Object, Text};
 use super::style::{self, Painter};
 use super::units;
 use crate::args::Input;
@@ -25,8 +25,15 @@ pub fn run_line<'a>(out: &'a mut Vec<u8>, command: &str, input: &Input) -> Objec
         .field("command", command)
         .field("paths", paths)
         .optional("topic_pattern", pattern)
-        .optional("partitions", Some(&input.partition[..]).filter(|numbers| !numbers.is_empty()));
+        .optional("partitions", Some(&input.partition[..]).filter(|numbers| !numbers.is_empty()))
+        .optional("label", input.label.as_ref())
+        .optional("shard", input.shard.map(Text));
     line
+}
+
+/// Tells `kfsck merge` where the lines after it stand among those of other shards.
+pub fn section_line(out: &mut Vec<u8>, section: u64) {
+    Object::line(out, "section").field("order", section);
 }
 
 pub fn summary_line(totals: &Totals) -> Vec<u8> {

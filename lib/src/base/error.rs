@@ -19,6 +19,10 @@ pub enum ErrorKind {
     Io,
     /// The path exists, but it is not one of Kafka's files and holds none.
     NotKafka,
+    /// An archive ends before its end mark.
+    ArchiveTruncated,
+    /// An archive's headers or its compression do not decode.
+    ArchiveCorrupt,
 }
 
 #[derive(Debug)]
@@ -34,6 +38,11 @@ impl Error {
 
     pub(crate) fn not_kafka(path: &Path, reason: &'static str) -> Self {
         Error { kind: ErrorKind::NotKafka, path: path.to_owned(), cause: Cause::Text(reason) }
+    }
+
+    #[cfg(feature = "archive")]
+    pub(crate) fn archive(path: &Path, kind: ErrorKind, cause: io::Error) -> Self {
+        Error { kind, path: path.to_owned(), cause: Cause::Io(cause) }
     }
 
     /// The broad reason.

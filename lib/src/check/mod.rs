@@ -62,29 +62,31 @@ impl Check {
         mut report: impl FnMut(Finding) -> ControlFlow<()>,
     ) -> Summary {
         let mut summary = Summary::default();
-        let mut emit = |summary: &mut Summary, findings: Vec<Finding>| {
-            findings.into_iter().try_for_each(|finding| {
+        let mut emit = |summary: &mut Summary, section, findings: Vec<Finding>| {
+            findings.into_iter().try_for_each(|mut finding| {
+                finding.section = section;
                 summary.count(&finding);
                 report(finding)
             })
         };
-        let mut flow = emit(&mut summary, outside_log_dirs(inventory));
+        let mut flow = emit(&mut summary, 0, outside_log_dirs(inventory));
         if flow.is_continue() {
             flow = survey(inventory.log_dirs().iter(), self.depth, &self.resources, |surveyed| {
-                let findings = match surveyed {
+                let (section, findings) = match surveyed {
                     Surveyed::LogDir(root) => {
                         tally::add_root(&mut summary, root);
-                        root::check(root)
+                        (root.dir.section, root::check(root))
                     }
                     Surveyed::Partition(root, facts) => {
                         tally::add_partition(&mut summary, facts);
-                        check_partition(root, facts)
+                        (facts.partition.section, check_partition(root, facts))
                     }
-                    Surveyed::Unlisted(partition, error) => {
-                        vec![faults::unreadable(&error).in_partition(partition)]
-                    }
+                    Surveyed::Unlisted(partition, error) => (
+                        partition.section,
+                        vec![faults::unreadable(&error).in_partition(partition)],
+                    ),
                 };
-                emit(&mut summary, findings)
+                emit(&mut summary, section, findings)
             });
         }
         summary.was_stopped = flow.is_break();

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::code::Code;
 use super::{Finding, words};
 use crate::base::decode_error::{DecodeError, DecodeErrorKind};
-use crate::base::error::Error;
+use crate::base::error::{Error, ErrorKind};
 use crate::base::{Offset, Position};
 use crate::layout::file::KafkaFile;
 use crate::scan::entry::{DamageCause, DamageFacts, Unreadable, UnreadableCause};
@@ -151,7 +151,17 @@ pub(crate) fn unreadable_bytes(
 }
 
 pub(crate) fn unreadable(error: &Error) -> Finding {
-    Finding::new(Code::UNREADABLE, error.path(), format!("cannot be read: {}", error.reason()))
+    let (code, message) = match error.kind() {
+        ErrorKind::ArchiveTruncated => (Code::ARCHIVE_TRUNCATED, "the archive is cut short"),
+        ErrorKind::ArchiveCorrupt => (Code::ARCHIVE_CORRUPT, "the archive is corrupt"),
+        _ => {
+            let message = format!("cannot be read: {}", error.reason());
+            return Finding::new(Code::UNREADABLE, error.path(), message);
+        }
+    };
+    Finding::new(code, error.path(), message)
+        .with_detail(error.reason().to_string())
+        .with_remark("other findings in this archive may follow from this one")
 }
 
 /// A small file that does not parse. A version from the future is not the file's fault.

@@ -58,6 +58,7 @@ pub struct Finding {
     cause: Option<DamageCause>,
     records_after: Option<u64>,
     related: Vec<PathBuf>,
+    pub(crate) section: u64,
 }
 
 impl Finding {
@@ -146,6 +147,12 @@ impl Finding {
     pub fn related_paths(&self) -> &[PathBuf] {
         &self.related
     }
+
+    /// The part of a [`Check`](crate::Check) that found it. The number rises along a run and is the
+    /// same in every [`Shard`](crate::Shard), so a stable sort by it restores the order of one run.
+    pub fn section(&self) -> u64 {
+        self.section
+    }
 }
 
 impl Finding {
@@ -166,6 +173,7 @@ impl Finding {
             cause: None,
             records_after: None,
             related: Vec::new(),
+            section: 0,
         }
     }
 

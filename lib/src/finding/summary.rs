@@ -51,7 +51,7 @@ impl Summary {
         self.notes
     }
 
-    /// How many of the warnings only say that something [was not checked](crate::Code::means_unchecked).
+    /// How many of the findings say that something [was not checked](crate::Code::means_unchecked).
     pub fn unchecked(&self) -> u64 {
         self.unchecked
     }

@@ -1,6 +1,7 @@
 //! The walk that turns paths into an [`Inventory`].
 
 use std::collections::{HashMap, HashSet};
+use std::iter::once;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,9 +13,11 @@ use crate::base::error::Error;
 use crate::format::file_name::{FileKind, FileName, REMOTE_INDEX_CACHE};
 use crate::store::{Node, Store};
 
+/// `damage` is what is wrong with the archives in `store`.
 pub(crate) fn discover<P: AsRef<Path>>(
     store: Arc<dyn Store>,
     paths: impl IntoIterator<Item = P>,
+    damage: Vec<Error>,
 ) -> Result<Inventory, Error> {
     let mut walk = Walk {
         store,
@@ -24,14 +27,28 @@ pub(crate) fn discover<P: AsRef<Path>>(
         visited: HashSet::new(),
     };
     for path in paths {
-        walk.add(path.as_ref())?;
+        let path = path.as_ref();
+        // That a damaged archive lacks what was asked for is a result, not a mistake in the path.
+        let is_explained = damage.iter().any(|error| path.starts_with(error.path()));
+        match walk.add(path) {
+            Err(error) if !is_explained => return Err(error),
+            _ => {}
+        }
     }
+    walk.inventory.unreadable.splice(..0, damage);
+    let mut sections = 1..;
     for dir in &mut walk.inventory.log_dirs {
         fn key(partition: &Partition) -> impl Ord {
             (partition.topic(), partition.number(), partition.path())
         }
         dir.all_partitions.sort_by(|a, b| key(a).cmp(&key(b)));
+        dir.all_partitions.sort_by_cached_key(|partition| walk.store.turn_of(partition.path()));
+        let of_partitions = dir.all_partitions.iter_mut().map(|partition| &mut partition.section);
+        for (section, number) in once(&mut dir.section).chain(of_partitions).zip(&mut sections) {
+            *section = number;
+        }
     }
+    walk.inventory.announce_visits();
     Ok(walk.inventory)
 }
 
@@ -129,6 +146,7 @@ impl Walk {
                 name: name_of(path),
                 scope: Scope::NOTHING,
                 was_found: true,
+                section: 0,
             });
             partitions.len() - 1
         });
@@ -156,6 +174,7 @@ impl Walk {
             listing,
             scope: Scope::NOTHING,
             all_partitions: Vec::new(),
+            section: 0,
         });
         for partition in partitions {
             self.partition(dir, &partition);

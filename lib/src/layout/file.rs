@@ -71,6 +71,12 @@ impl KafkaFile {
         self.size.as_ref().map_or(0, |&size| size)
     }
 
+    /// Whether the file can be read out of turn at no extra cost. In a compressed archive it cannot.
+    #[allow(dead_code)]
+    pub(crate) fn has_random_access(&self) -> bool {
+        self.store.has_random_access(&self.path)
+    }
+
     pub(crate) fn is_live(&self, kind: FileKind) -> bool {
         self.kind() == kind && self.state() == FileState::Live
     }

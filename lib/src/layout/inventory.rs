@@ -1,31 +1,33 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::discover::discover;
 use super::file::KafkaFile;
 use super::listing::Scope;
 use super::log_dir::LogDir;
 use super::partition::Partition;
+use super::shard::Shard;
 use crate::base::error::Error;
-use crate::store::Disk;
+use crate::store::{Disk, Store};
 
 /// Everything of Kafka's under some paths.
 ///
 /// A path is one file, a partition directory, a log dir, or a folder with any of these at any
 /// depth. A file or a partition named alone brings its siblings and its parent's checkpoints along,
-/// as evidence.
+/// as evidence. With the `archive` feature, a tar archive counts as a folder.
 #[derive(Debug, Default)]
 pub struct Inventory {
     pub(super) log_dirs: Vec<LogDir>,
     /// Files in plain folders that are not Kafka's.
     pub(crate) foreign: Vec<PathBuf>,
     pub(super) unreadable: Vec<Error>,
+    #[cfg(feature = "archive")]
+    pub(super) archives: Vec<PathBuf>,
 }
 
 impl Inventory {
     /// Looks under `paths`. It fails when one of them is missing or holds nothing of Kafka's.
     pub fn open<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>) -> Result<Self, Error> {
-        discover(Arc::new(Disk), paths)
+        Inventory::open_in(Arc::new(Disk), paths)
     }
 
     /// Like [`open`](Self::open), but segments are mapped into memory when they are read.
@@ -40,7 +42,24 @@ impl Inventory {
         paths: impl IntoIterator<Item = P>,
     ) -> Result<Self, Error> {
         // SAFETY: the caller makes the same promise.
-        discover(Arc::new(unsafe { crate::store::MappedDisk::new() }), paths)
+        Inventory::open_in(Arc::new(unsafe { crate::store::MappedDisk::new() }), paths)
+    }
+
+    fn open_in<P: AsRef<Path>>(
+        disk: Arc<dyn Store>,
+        paths: impl IntoIterator<Item = P>,
+    ) -> Result<Self, Error> {
+        #[cfg(feature = "archive")]
+        return super::archives::ArchiveOptions::new().open_in(disk, paths);
+        #[cfg(not(feature = "archive"))]
+        super::discover::discover(disk, paths, Vec::new())
+    }
+
+    /// The archives that the paths led into. The path of a member is its archive's path, followed
+    /// by its name.
+    #[cfg(feature = "archive")]
+    pub fn archives(&self) -> impl Iterator<Item = &Path> {
+        self.archives.iter().map(PathBuf::as_path)
     }
 
     /// The log dirs, in the order of the paths and then by name.
@@ -60,6 +79,29 @@ impl Inventory {
                 partition.scope = Scope::NOTHING;
             }
         }
+        self.announce_visits();
+    }
+
+    /// Narrows the analyses to one shard of the partitions, which may be empty.
+    ///
+    /// Whatever belongs to no named partition is left to the first shard, so that all shards
+    /// together report each finding once.
+    pub fn select_shard(&mut self, shard: Shard) {
+        self.select(|partition| match &partition.name {
+            Some(name) => shard.holds(&name.topic, name.number),
+            None => shard.is_first(),
+        });
+        if !shard.is_first() {
+            self.log_dirs.iter_mut().for_each(|dir| dir.scope = Scope::NOTHING);
+            self.foreign.clear();
+            self.unreadable.clear();
+        }
+    }
+
+    pub(super) fn announce_visits(&self) {
+        if let Some(first) = self.partitions().next() {
+            first.store.expect_visits(&self.partitions().map(Partition::path).collect::<Vec<_>>());
+        }
     }
 
     /// The files that were among the paths themselves, each with its partition if it has one.
@@ -77,7 +119,7 @@ impl Inventory {
         Ok(named)
     }
 
-    /// The folders that could not be looked into.
+    /// The folders that could not be looked into, and the archives that are cut or corrupt.
     pub fn unreadable(&self) -> &[Error] {
         &self.unreadable
     }

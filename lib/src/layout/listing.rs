@@ -87,7 +87,7 @@ pub(super) fn named_copy(store: &Arc<dyn Store>, path: &Path) -> Result<KafkaFil
     if copy.kind() != FileKind::Log || sniff::starts_like_a_segment(&copy)? {
         Ok(copy)
     } else if sniff::is_archive(&copy)? {
-        Err(Error::not_kafka(path, "this is an archive: unpack it first"))
+        Err(Error::not_kafka(path, "this file is compressed or an archive: unpack it first"))
     } else if sniff::has_a_batch_early(&copy)? {
         Ok(copy)
     } else {

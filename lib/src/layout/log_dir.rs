@@ -13,6 +13,8 @@ pub struct LogDir {
     pub(crate) scope: Scope,
     /// Every partition known, with those that only serve as context.
     pub(crate) all_partitions: Vec<Partition>,
+    /// Its place among all log dirs and partitions of the inventory, whatever is selected.
+    pub(crate) section: u64,
 }
 
 impl LogDir {
@@ -26,7 +28,8 @@ impl LogDir {
         &self.listing.files
     }
 
-    /// The partitions that were asked for, by topic and number.
+    /// The partitions that were asked for, by topic and number. In a compressed archive that is too
+    /// large for the temporary space, they come in the order in which it holds them.
     pub fn partitions(&self) -> impl Iterator<Item = &Partition> {
         self.all_partitions.iter().filter(|partition| !partition.scope.is_nothing())
     }

@@ -1,5 +1,7 @@
 //! What lies under a path: log dirs, partition directories, segments and their files.
 
+#[cfg(feature = "archive")]
+pub(crate) mod archives;
 mod discover;
 pub(crate) mod file;
 pub(crate) mod inventory;
@@ -7,4 +9,5 @@ pub(crate) mod listing;
 pub(crate) mod log_dir;
 pub(crate) mod partition;
 pub(crate) mod segment;
+pub(crate) mod shard;
 mod sniff;

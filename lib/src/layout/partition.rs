@@ -19,6 +19,8 @@ pub struct Partition {
     pub(crate) scope: Scope,
     /// Whether it was found inside a folder, not named by itself.
     pub(crate) was_found: bool,
+    /// Its place among all log dirs and partitions of the inventory, whatever is selected.
+    pub(crate) section: u64,
 }
 
 impl Partition {

@@ -1,5 +1,7 @@
-//! The one seam through which all input is read. Nothing behind it can write.
+//! The one seam through which all input is read. Nothing behind it can write to an input.
 
+#[cfg(feature = "archive")]
+pub(crate) mod archive;
 mod disk;
 #[cfg(feature = "mmap")]
 mod mmap;
@@ -26,6 +28,20 @@ pub(crate) trait Store: Debug + Send + Sync {
     fn resolve(&self, path: &Path) -> io::Result<PathBuf>;
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn Source>>;
+
+    /// Whether files under `path` can be read in any order at no extra cost. Those in a compressed
+    /// archive cannot: going back may mean decompressing it again.
+    fn has_random_access(&self, _path: &Path) -> bool {
+        true
+    }
+
+    /// The turn of `directory` among its siblings, where the order of visits decides their cost.
+    fn turn_of(&self, _directory: &Path) -> Option<u64> {
+        None
+    }
+
+    /// Announces the directories whose files will be read, so that no others are fetched with them.
+    fn expect_visits(&self, _directories: &[&Path]) {}
 }
 
 /// What a path leads to.

@@ -1,0 +1,86 @@
+//! Splits a file into reports, each from its `run` line to its `summary`.
+
+use std::io::{BufRead, Read};
+
+use super::line::Line;
+
+/// The newest `format` of a `run` line that this release knows.
+const FORMAT: u64 = 1;
+const MAX_LINE_BYTES: u64 = 64 << 20;
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+#[derive(Debug)]
+pub struct Report {
+    /// Where it was read, for messages.
+    pub(super) origin: String,
+    pub(super) run: Line,
+    pub(super) body: Vec<Line>,
+    pub(super) summary: Line,
+}
+
+/// Reads every report in `input`. The error is a message that starts with `name`.
+pub fn read(name: &str, mut input: impl BufRead) -> Result<Vec<Report>, String> {
+    let mut reports = Vec::new();
+    let mut open: Option<Report> = None;
+    let mut bytes = Vec::new();
+    for number in 1_u64.. {
+        bytes.clear();
+        let read = input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes);
+        if read.map_err(|error| format!("{name}: {error}"))? == 0 {
+            break;
+        }
+        let text = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes).trim_ascii();
+        if text.is_empty() {
+            continue;
+        }
+        let here = || format!("{name}, line {number}");
+        let line = Line::parse(text).filter(|line| line.text("type").is_some());
+        open = match (open, line) {
+            (None, Some(run)) if run.is("run") => {
+                check_run(&run).map_err(|why| format!("{}: {why}", here()))?;
+                let origin = if number == 1 { name.to_owned() } else { here() };
+                Some(Report { origin, run, body: Vec::new(), summary: Line::default() })
+            }
+            (None, _) => {
+                return Err(format!(
+                    "{}: not the start of a report; write reports with --format json",
+                    here()
+                ));
+            }
+            (Some(_), None) => {
+                return Err(format!("{}: the report is cut or garbled here", here()));
+            }
+            (Some(report), Some(line)) if line.is("run") => return Err(cut(&report)),
+            (Some(report), Some(summary)) if summary.is("summary") => {
+                if summary.get::<bool>("complete").is_none()
+                    || summary.get::<u64>("errors").is_none()
+                {
+                    return Err(format!("{}: the summary does not say how the run ended", here()));
+                }
+                reports.push(Report { summary, ..report });
+                None
+            }
+            (Some(mut report), Some(line)) => {
+                report.body.push(line);
+                Some(report)
+            }
+        };
+    }
+    match open {
+        Some(report) => Err(cut(&report)),
+        None if reports.is_empty() => Err(format!("{name}: empty; the run behind it has failed")),
+        None => Ok(reports),
+    }
+}
+
+fn check_run(run: &Line) -> Result<(), String> {
+    match run.get::<u64>("format") {
+        Some(..=FORMAT) if run.text("command").is_some() => Ok(()),
+        Some(format) if format > FORMAT => Err(format!("format {format} needs a newer kfsck")),
+        _ => Err("the run line lacks its format or its command".into()),
+    }
+}
+
+fn cut(report: &Report) -> String {
+    format!("{}: the report is cut short, with no summary; repeat that run", report.origin)
+}
