@@ -7,6 +7,7 @@ pub mod hex;
 pub mod json;
 pub mod member;
 pub mod merged;
+pub mod offsets_csv;
 pub mod progress;
 pub mod record;
 pub mod report;

@@ -23,6 +23,8 @@ pub enum ErrorKind {
     ArchiveTruncated,
     /// An archive's headers or its compression do not decode.
     ArchiveCorrupt,
+    /// Reading an archive would take more memory than the library allows itself.
+    ArchiveTooLarge,
 }
 
 #[derive(Debug)]

@@ -67,7 +67,7 @@ impl Index {
             };
             outcome.unwrap_or_else(|error| index.note(&error));
             if index.tree.bytes() + index.file_bytes > MAX_INDEX_BYTES {
-                index.note(&io::Error::other("it has too many members to list"));
+                index.note(&io::Error::new(ErrorKind::OutOfMemory, "it has too many members"));
                 break;
             }
         }
@@ -99,9 +99,7 @@ impl Index {
                 continue;
             }
             if zero_blocks > 0 {
-                self.note(&super::corrupt(
-                    "zeros stand in place of a header, where tar would stop",
-                ));
+                self.note(&super::corrupt("a header is zeroed, which tar takes for the end"));
             }
             if headers::is_header(&block) {
                 return Some(block);

@@ -14,6 +14,8 @@ mod refetch;
 mod index;
 mod opened;
 mod mounts;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use self::mounts::Mounts;
 pub(crate) use self::spool::{Spool, TempSpace};

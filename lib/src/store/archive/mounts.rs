@@ -89,6 +89,7 @@ impl Mounts {
                 Error::archive(path, ErrorKind::ArchiveTruncated, fault)
             }
             io::ErrorKind::InvalidData => Error::archive(path, ErrorKind::ArchiveCorrupt, fault),
+            io::ErrorKind::OutOfMemory => Error::archive(path, ErrorKind::ArchiveTooLarge, fault),
             _ => Error::io(path, fault),
         }))
     }

@@ -42,6 +42,7 @@ struct State {
     stream: Option<Stream>,
     /// The most recently used comes last. A failure is kept too, or each file would repeat it.
     loads: VecDeque<(usize, Result<Load, Arc<io::Error>>)>,
+    #[cfg(test)]
     passes: u32,
 }
 
@@ -120,7 +121,10 @@ impl Refetcher {
         let members = &state.plan[number];
         let first = members.first().map_or(0, |member| member.start);
         state.stream.take_if(|stream| stream.position() > first || stream.has_failed());
-        state.passes += u32::from(state.stream.is_none());
+        #[cfg(test)]
+        {
+            state.passes += u32::from(state.stream.is_none());
+        }
         let stream = state.stream.get_or_insert_with(|| Stream::new(&self.stored));
         let mut spool = Spool::new(&self.space)?;
         let mut places = HashMap::new();

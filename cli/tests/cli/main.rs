@@ -1,0 +1,11 @@
+//! The binary, as its users meet it.
+
+mod support;
+
+mod archives;
+mod check;
+mod corpus;
+mod dump;
+mod explain;
+mod paths;
+mod sharding;
