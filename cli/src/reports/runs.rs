@@ -1,6 +1,6 @@
 //! Sorts reports into runs, and joins the shards of each into the report of an unsharded run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::line::Line;
 use super::read::Report;
@@ -9,32 +9,21 @@ use super::summary;
 /// Reports are shards of one run when their `run` lines differ in nothing else.
 pub(super) fn join_shards(reports: Vec<Report>) -> Result<Vec<Report>, String> {
     let mut runs: Vec<Report> = Vec::new();
-    let mut sharded: Vec<Shards> = Vec::new();
+    let mut sharded = BTreeMap::<String, Shards>::new();
     for mut report in reports {
         let Some((number, count)) = shard_of(&report)? else {
             runs.push(report);
             continue;
         };
         report.run.retain(|key, _| key != "shard");
-        let known = sharded.iter().position(|shards| is_same_run(&shards.run, &report.run));
-        let at = known.unwrap_or(sharded.len());
-        if known.is_none() {
-            sharded.push(Shards { run: report.run.clone(), count, reports: BTreeMap::new() });
-        }
-        sharded[at].add(number, count, report)?;
+        let new = || Shards { label: report.run.text("label"), count, reports: BTreeMap::new() };
+        sharded.entry(identity(&report.run)).or_insert_with(new).add(number, count, report)?;
     }
     let is_alone = sharded.len() == 1;
-    for shards in sharded {
+    for shards in sharded.into_values() {
         runs.extend(shards.join(is_alone)?);
     }
-    for (index, run) in runs.iter().enumerate() {
-        if let Some(first) = runs[..index].iter().find(|first| repeats(first, run)) {
-            return Err(format!(
-                "{} and {} report the same run; if they come from two hosts, give each a --label",
-                first.origin, run.origin
-            ));
-        }
-    }
+    refuse_repeats(&runs)?;
     Ok(runs)
 }
 
@@ -50,20 +39,29 @@ fn shard_of(report: &Report) -> Result<Option<(u32, u32)>, String> {
     }
 }
 
-/// The order of fields may have been changed by a tool such as `jq`.
-fn is_same_run(a: &Line, b: &Line) -> bool {
-    let value = |line: &Line, key| line.get::<serde_json::Value>(key);
-    a.fields().chain(b.fields()).all(|(key, _)| value(a, key) == value(b, key))
+/// The same for equal lines, even if a tool such as `jq` has reordered their fields.
+fn identity(run: &Line) -> String {
+    let text = run.to_string();
+    serde_json::from_str::<serde_json::Value>(&text).map_or(text, |value| value.to_string())
 }
 
 /// Hosts without labels may well use the same paths, but hardly hold the very same data.
-fn repeats(a: &Report, b: &Report) -> bool {
-    is_same_run(&a.run, &b.run)
-        && (a.run.raw("label").is_some() || (a.summary == b.summary && a.body == b.body))
+fn refuse_repeats(runs: &[Report]) -> Result<(), String> {
+    let mut seen = HashMap::new();
+    for report in runs {
+        let content = report.run.raw("label").is_none().then_some((&report.summary, &report.body));
+        if let Some(first) = seen.insert((identity(&report.run), content), &report.origin) {
+            return Err(format!(
+                "{first} and {} report the same run; if they come from two hosts, give each a --label",
+                report.origin
+            ));
+        }
+    }
+    Ok(())
 }
 
 struct Shards {
-    run: Line,
+    label: Option<String>,
     count: u32,
     reports: BTreeMap<u32, Report>,
 }
@@ -105,7 +103,7 @@ impl Shards {
     }
 
     fn describe_gap(&self, missing: u32, is_alone: bool) -> String {
-        let label = self.run.text("label").map(|label| format!(" of {label}")).unwrap_or_default();
+        let label = self.label.as_ref().map(|label| format!(" of {label}")).unwrap_or_default();
         let more = match self.count as usize - self.reports.len() - 1 {
             0 => String::new(),
             more => format!(", and {more} more"),
