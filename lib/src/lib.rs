@@ -93,7 +93,13 @@ mod replay;
 #[cfg(feature = "analysis")]
 mod survey;
 #[cfg(feature = "analysis")]
+mod fingerprint;
+#[cfg(feature = "analysis")]
 mod check;
+#[cfg(feature = "analysis")]
+mod compare;
+#[cfg(feature = "analysis")]
+mod manifest;
 #[cfg(feature = "analysis")]
 mod query;
 
@@ -135,4 +141,12 @@ pub use crate::{
     parallel::{Resources, progress::Progress},
     query::{Query, QueryOutput, selected::Selected},
     survey::Depth,
+};
+#[cfg(feature = "analysis")]
+pub use crate::{
+    compare::outcome::{Comparison, HurtGroup, Replica, Verdict},
+    compare::samples::{Sample, SampleRecord},
+    compare::{Compare, CompareOutput},
+    finding::sides::{Committed, Side},
+    fingerprint::manifest::{Manifest, ManifestError},
 };

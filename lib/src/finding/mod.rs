@@ -3,6 +3,7 @@
 pub(crate) mod catalog;
 pub(crate) mod code;
 pub(crate) mod faults;
+pub(crate) mod sides;
 pub(crate) mod summary;
 pub(crate) mod words;
 
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 use self::code::Code;
 use crate::base::{Offset, Position, Timestamp};
+use crate::format::file_name::PartitionName;
 use crate::layout::partition::Partition;
 use crate::scan::entry::DamageCause;
 
@@ -58,6 +60,8 @@ pub struct Finding {
     cause: Option<DamageCause>,
     records_after: Option<u64>,
     related: Vec<PathBuf>,
+    committed: Option<sides::Committed>,
+    sides: Vec<sides::Side>,
 }
 
 impl Finding {
@@ -166,11 +170,17 @@ impl Finding {
             cause: None,
             records_after: None,
             related: Vec::new(),
+            committed: None,
+            sides: Vec::new(),
         }
     }
 
     pub(crate) fn in_partition(self, partition: &Partition) -> Self {
-        let partition = partition.name.as_ref().map(|name| (name.topic.clone(), name.number));
+        self.in_named(partition.name.as_ref())
+    }
+
+    pub(crate) fn in_named(self, name: Option<&PartitionName>) -> Self {
+        let partition = name.map(|name| (name.topic.clone(), name.number));
         Finding { partition, ..self }
     }
 

@@ -98,6 +98,29 @@ impl KafkaFile {
         load(self.open()?.as_ref(), range).map_err(|cause| Error::io(&self.path, cause))
     }
 
+    /// Passes the whole file to `take`, front to back.
+    #[cfg(feature = "analysis")]
+    pub(crate) fn read_blocks(
+        &self,
+        mut take: impl FnMut(&[u8]) -> std::ops::ControlFlow<()>,
+    ) -> Result<(), Error> {
+        let source = self.open()?;
+        let mut block = vec![0; self.size().min(256 << 10) as usize];
+        let mut position = 0;
+        while position < self.size() {
+            let wanted = (self.size() - position).min(block.len() as u64) as usize;
+            let failed = |cause| Error::io(&self.path, cause);
+            if source.read_fully(&mut block[..wanted], position).map_err(failed)? < wanted {
+                return Err(failed(io::Error::other("the file shrank while it was read")));
+            }
+            if take(&block[..wanted]).is_break() {
+                break;
+            }
+            position += wanted as u64;
+        }
+        Ok(())
+    }
+
     pub(crate) fn scanner(
         &self,
         limits: &Limits,

@@ -31,6 +31,8 @@ mod segments;
 mod indexes;
 mod partition_files;
 mod log_dir;
+mod replicas;
+mod manifests;
 mod unchecked;
 
 pub(super) const GROUPS: &[&[Code]] = &[
@@ -39,6 +41,8 @@ pub(super) const GROUPS: &[&[Code]] = &[
     indexes::CODES,
     partition_files::CODES,
     log_dir::CODES,
+    replicas::CODES,
+    manifests::CODES,
     unchecked::CODES,
 ];
 
