@@ -47,6 +47,8 @@ pub fn all() -> Vec<Contest> {
     contests.extend(codecs.map(|codec| against_cat("check", Shape::Batched(codec), Goal::None)));
     contests.push(against_cat("dump", plain, Goal::None));
     contests.push(against_cat("dump --format json", plain, Goal::None));
+    contests.push(against_cmp(plain, Goal::TimesFaster(2.5)));
+    contests.push(against_cmp(Shape::Single, Goal::None));
     contests
 }
 
@@ -61,6 +63,22 @@ fn against_cat(arguments: &'static str, shape: Shape, goal: Goal) -> Contest {
             Ok(Commands {
                 kfsck: command(arguments, [segment.partition]),
                 peer: command("cat", [segment.log]),
+            })
+        }),
+    }
+}
+
+fn against_cmp(shape: Shape, goal: Goal) -> Contest {
+    Contest {
+        name: format!("`compare`, two replicas, {shape}"),
+        peer: "`cmp`",
+        goal,
+        max_rounds: usize::MAX,
+        commands: Box::new(move |data| {
+            let (one, other) = (data.segment(shape)?, data.replica(shape)?);
+            Ok(Commands {
+                kfsck: command("compare", [one.partition, other.partition]),
+                peer: command("cmp", [one.log, other.log]),
             })
         }),
     }

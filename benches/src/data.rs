@@ -50,7 +50,16 @@ impl Data {
 
     /// A partition of one segment, generated unless an earlier run left it.
     pub fn segment(&self, shape: Shape) -> io::Result<Segment> {
-        let folder = self.folder.join(shape.to_string().replace(' ', "_"));
+        self.segment_in(&shape.to_string(), shape)
+    }
+
+    /// The same bytes in other files, so that the page cache holds them twice.
+    pub fn replica(&self, shape: Shape) -> io::Result<Segment> {
+        self.segment_in(&format!("{shape} replica"), shape)
+    }
+
+    fn segment_in(&self, name: &str, shape: Shape) -> io::Result<Segment> {
+        let folder = self.folder.join(name.replace(' ', "_"));
         if !folder.exists() {
             eprintln!("generating {}", folder.display());
             // A run that is interrupted must not leave something that looks finished.

@@ -37,7 +37,7 @@ pub fn path(path: &Path) -> String {
     }
 }
 
-fn escaped(bytes: &[u8]) -> String {
+pub fn escaped(bytes: &[u8]) -> String {
     let mut out = Vec::new();
     push(&mut out, bytes);
     String::from_utf8(out).expect("only whole characters were pushed")

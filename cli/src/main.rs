@@ -7,6 +7,7 @@ mod stdout;
 mod args;
 mod render;
 mod settings;
+mod manifests;
 mod command;
 
 use std::process::ExitCode;
@@ -19,6 +20,8 @@ use crate::exit::Status;
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Check(args) => command::check::run(&args),
+        Command::Compare(args) => command::compare::run(&args),
+        Command::Manifest(args) => command::manifest::run(&args),
         Command::Dump(args) => command::dump::run(&args),
         Command::Explain(args) => command::explain::run(&args),
     };

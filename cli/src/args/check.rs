@@ -9,6 +9,9 @@ pub struct CheckArgs {
     /// How far to look into each batch
     #[arg(long, value_enum, default_value_t)]
     pub depth: Depth,
+    /// First hold the files against this manifest, made by `kfsck manifest`
+    #[arg(long, value_name = "FILE")]
+    pub manifest: Option<std::path::PathBuf>,
     /// Exit with 1 on a warning too
     #[arg(long)]
     pub strict: bool,

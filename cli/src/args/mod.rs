@@ -1,6 +1,7 @@
 //! The command line. Flags are a promise: add to them, and never rename one.
 
 mod check;
+mod compare;
 mod dump;
 mod shared;
 mod template;
@@ -9,6 +10,7 @@ mod values;
 use clap::{Args, Parser, Subcommand};
 
 pub use self::check::{CheckArgs, Depth};
+pub use self::compare::{CompareArgs, ManifestArgs};
 pub use self::dump::{Decoding, DumpArgs, Filters, Isolation};
 pub use self::shared::{Color, Format, Input, Output};
 pub use self::template::{Field, Template};
@@ -33,6 +35,12 @@ pub enum Command {
     /// Verify every file, and say what is damaged and what is lost
     #[command(after_help = EXIT_STATUSES)]
     Check(CheckArgs),
+    /// Compare replicas, backups or manifests by offset, and say which copy to trust
+    #[command(after_help = EXIT_STATUSES)]
+    Compare(CompareArgs),
+    /// Write a fingerprint with no payloads, for `check --manifest` and `compare`
+    #[command(after_help = EXIT_STATUSES)]
+    Manifest(ManifestArgs),
     /// Print records, batches, or the entries of any other Kafka file
     #[command(after_help = EXIT_STATUSES)]
     Dump(DumpArgs),

@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::values;
 
-#[derive(Debug, Args)]
+#[derive(Clone, Debug, Args)]
 #[command(next_help_heading = "Input")]
 pub struct Input {
     /// A file, a partition directory, a log dir, or a folder that holds any of these

@@ -9,12 +9,14 @@ use crate::exit::{Failure, Status, Totals};
 use crate::render::finding::{self, TextFindings};
 use crate::render::json::Text;
 use crate::render::style::Painter;
-use crate::render::{progress, report};
-use crate::settings;
+use crate::render::{comparison, progress, report};
 use crate::stdout::Stdout;
+use crate::{manifests, settings};
 
 pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
     let inventory = settings::inventory(&args.input)?;
+    let manifest =
+        args.manifest.as_ref().map(|path| manifests::open(path, &args.input)).transpose()?;
     let (resources, progress) = settings::resources(&args.input);
     let depth = settings::depth(args.depth);
     let painter = Painter::for_stdout(args.output.color);
@@ -25,11 +27,14 @@ pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
     // The first line waits in the buffer, where it cannot fail.
     if args.output.format == Format::Json {
         let mut line = Vec::new();
-        report::run_line(&mut line, "check", &args.input).field("depth", Text(depth));
+        report::run_line(&mut line, "check", &args.input)
+            .field("depth", Text(depth))
+            .optional("manifest", args.manifest.as_ref());
         let _ = stdout.write(line);
     }
+    let mut totals = Totals::default();
     let summary = progress::showing(!args.output.quiet, &inventory, &progress, |bar| {
-        Check::new().depth(depth).resources(resources).run(&inventory, |finding| {
+        let mut print = |finding: Finding| {
             let mut rendered = Vec::new();
             match args.output.format {
                 Format::Json => finding::json(&mut rendered, &finding),
@@ -45,10 +50,13 @@ pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
                 stdout.write(rendered)?;
                 stdout.flush()
             })
-        })
+        };
+        if let Some(manifest) = &manifest {
+            totals.add(&manifest.verify(&inventory, &resources, &mut print));
+        }
+        Check::new().depth(depth).resources(resources).run(&inventory, print)
     });
 
-    let mut totals = Totals::default();
     totals.add(&summary);
     stdout.finish(match args.output.format {
         Format::Json => report::summary_line(&totals),
@@ -56,7 +64,9 @@ pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
         Format::Text => {
             let (coverage, verdict) =
                 (report::coverage(&totals), report::verdict(&totals, hidden_notes, painter));
-            format!("{coverage}{}\n{verdict}\n", caveat(depth)).into_bytes()
+            let against = args.manifest.as_ref().map_or("", |_| ", also against the manifest");
+            let hint = comparison::hint(&inventory, &args.input.paths);
+            format!("{coverage}{against}{}\n{verdict}\n{hint}", caveat(depth)).into_bytes()
         }
     })?;
     Ok(totals.status(args.strict))

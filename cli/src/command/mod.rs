@@ -1,8 +1,10 @@
 //! A file for each command. Each validates its arguments, calls the library and renders the result.
 
 pub mod check;
+pub mod compare;
 mod decode;
 pub mod dump;
 mod dump_entries;
 pub mod explain;
+pub mod manifest;
 mod records;

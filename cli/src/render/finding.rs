@@ -34,6 +34,12 @@ pub fn json(out: &mut Vec<u8>, finding: &Finding) {
     if let Some(DamageCause::FlippedBit { position, bit, .. }) = finding.cause() {
         line.field("flipped_byte", position).field("flipped_bit", bit);
     }
+    if let Some(committed) = finding.committed() {
+        line.field("committed", Text(committed));
+        super::json::array(line.key("sides"), finding.sides(), |out, side| {
+            Object::nested(out).path(side.path()).optional("leader_epoch", side.leader_epoch());
+        });
+    }
     let message = match finding.detail() {
         Some(detail) => format!("{}: {detail}", finding.message()),
         None => finding.message().to_owned(),
@@ -70,7 +76,8 @@ impl TextFindings {
             writeln!(text, "   {}  {}{survivors}", gutter("|"), self.strip(finding, &bytes, size))
                 .expect("a string grows");
         }
-        let mut remarks = finding.remarks().to_vec();
+        let mut remarks: Vec<_> = super::comparison::sides(finding).into_iter().collect();
+        remarks.extend_from_slice(finding.remarks());
         if finding.severity() > Severity::Note {
             remarks.push(match self.given_advice.insert(finding.advice().to_owned()) {
                 true => format!("next: {}", finding.advice()),

@@ -62,6 +62,11 @@ pub fn coverage(totals: &Totals) -> String {
 
 /// The last line of a text report. `hidden_notes` were counted and not listed.
 pub fn verdict(totals: &Totals, hidden_notes: u64, painter: Painter) -> String {
+    verdict_or("no damage found", totals, hidden_notes, painter)
+}
+
+/// The same line, with other words for a run that found nothing.
+pub fn verdict_or(clean: &str, totals: &Totals, hidden_notes: u64, painter: Painter) -> String {
     let mut parts = Vec::new();
     for (number, severity) in
         [(totals.errors, Severity::Error), (totals.warnings, Severity::Warning)]
@@ -73,7 +78,7 @@ pub fn verdict(totals: &Totals, hidden_notes: u64, painter: Painter) -> String {
         }
     }
     if parts.is_empty() && totals.is_complete() {
-        parts.push(painter.paint(style::GOOD, "no damage found"));
+        parts.push(painter.paint(style::GOOD, clean));
     }
     if !totals.is_complete() {
         let why = if totals.was_stopped {

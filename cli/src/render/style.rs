@@ -57,7 +57,13 @@ impl Painter {
 pub fn wrap(text: &str, indent: usize) -> String {
     let mut wrapped = String::new();
     let mut column = indent;
-    for word in text.split(' ') {
+    // A command stays on one line, so that it can be pasted.
+    let mut is_in_command = false;
+    let is_break = |character| {
+        is_in_command ^= character == '`';
+        character == ' ' && !is_in_command
+    };
+    for word in text.split(is_break) {
         let width = word.chars().count();
         if column > indent && column + 1 + width > WIDTH {
             wrapped.push('\n');

@@ -3,6 +3,7 @@
 mod support;
 
 mod check;
+mod compare;
 mod corpus;
 mod dump;
 mod explain;

@@ -7,7 +7,8 @@ use crate::fingerprint::overlap;
 
 pub(super) fn settle(case: &Case<'_>, pairwise: &[Difference]) -> Vec<Difference> {
     let mut settled: Vec<Difference> = Vec::new();
-    for difference in pairwise.iter().filter(|difference| !is_overtaken(case, pairwise, difference)) {
+    for difference in pairwise.iter().filter(|difference| !is_overtaken(case, pairwise, difference))
+    {
         let difference = weigh(case, pairwise, difference.clone());
         let is_same = |known: &&mut Difference| {
             let is_open = |difference: &Difference| difference.blame == Blame::Nobody;
@@ -36,7 +37,8 @@ fn join(known: &mut Difference, more: Difference) {
     if more.offsets.end() > known.offsets.end() {
         (known.is_exact, known.scattered) = (more.is_exact, more.scattered);
     }
-    known.offsets = known.first().min(*more.offsets.start())..=*known.offsets.end().max(more.offsets.end());
+    known.offsets =
+        known.first().min(*more.offsets.start())..=*known.offsets.end().max(more.offsets.end());
 }
 
 /// Whether a third copy shows that a still later leader went back to the "older" history.
@@ -61,7 +63,8 @@ fn weigh(case: &Case<'_>, pairwise: &[Difference], mut difference: Difference) -
         return difference;
     }
     let other = difference.others[0];
-    let [for_odd, for_other] = [difference.odd, other].map(|side| support(case, pairwise, &difference, side));
+    let [for_odd, for_other] =
+        [difference.odd, other].map(|side| support(case, pairwise, &difference, side));
     difference.blame = match (difference.blame, for_odd.cmp(&for_other)) {
         (_, Less) | (Blame::Likely, Equal) => Blame::Certain,
         (Blame::Minority | Blame::Possible, Greater) => {
@@ -77,7 +80,12 @@ fn weigh(case: &Case<'_>, pairwise: &[Difference], mut difference: Difference) -
 }
 
 /// How many copies hold what `side` holds where the difference begins, itself included.
-fn support(case: &Case<'_>, pairwise: &[Difference], difference: &Difference, side: usize) -> usize {
+fn support(
+    case: &Case<'_>,
+    pairwise: &[Difference],
+    difference: &Difference,
+    side: usize,
+) -> usize {
     let at = difference.first()..=difference.first();
     let agrees = |member: usize| {
         let print = &case.members[member].print;

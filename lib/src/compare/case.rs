@@ -46,7 +46,9 @@ pub(super) fn judge<'a>(
 ) -> (Vec<Finding>, Comparison) {
     let Set { name, origins, lacking } = set;
     let mut findings = match context.options.is_strict {
-        true => lacking.iter().map(|dir| describe::missing_replica(dir, &origins[0].path)).collect(),
+        true => {
+            lacking.iter().map(|dir| describe::missing_replica(dir, &origins[0].path)).collect()
+        }
         false => Vec::new(),
     };
     let comparison = if let [only] = &origins[..] {
@@ -88,20 +90,24 @@ impl<'a> Case<'a> {
             };
             let mut member = Member { origin, print, log, incarnation: case.members.len() };
             let fits = |known: &&Member<'_>| {
-                let mut same = case.members.iter().filter(|other| other.incarnation == known.incarnation);
+                let mut same =
+                    case.members.iter().filter(|other| other.incarnation == known.incarnation);
                 same.all(|other| case.may_be_one_topic(other, &member))
             };
-            member.incarnation = case.members.iter().find(fits).map_or(member.incarnation, |m| m.incarnation);
+            member.incarnation =
+                case.members.iter().find(fits).map_or(member.incarnation, |m| m.incarnation);
             case.members.push(member);
         }
 
         let count = case.members.len();
         let pairs = (0..count).flat_map(|one| (one + 1..count).map(move |other| [one, other]));
         let pairs = pairs.filter(|&[one, other]| case.are_one_topic(one, other));
-        let pairwise: Vec<_> = pairs.flat_map(|at| Pair { case: &case, at }.differences()).collect();
+        let pairwise: Vec<_> =
+            pairs.flat_map(|at| Pair { case: &case, at }.differences()).collect();
         case.differences = blame::settle(&case, &pairwise);
         case.lags = (0..count).filter_map(|member| reach::lag(&case, member)).collect();
-        case.late_starts = (0..count).filter_map(|member| reach::late_start(&case, member)).collect();
+        case.late_starts =
+            (0..count).filter_map(|member| reach::late_start(&case, member)).collect();
         case
     }
 

@@ -22,14 +22,21 @@ struct Replayed<'a> {
 
 impl<'a> Context<'a> {
     pub(super) fn new(inventory: &'a Inventory, options: &'a Compare) -> Self {
-        let replayed = |cluster| Replayed { cluster, metadata: OnceCell::new(), groups: OnceCell::new() };
-        Context { options, clusters: Cluster::all_in(inventory).into_iter().map(replayed).collect() }
+        let replayed =
+            |cluster| Replayed { cluster, metadata: OnceCell::new(), groups: OnceCell::new() };
+        Context {
+            options,
+            clusters: Cluster::all_in(inventory).into_iter().map(replayed).collect(),
+        }
     }
 
     /// The one cluster that the members' files lie in.
     fn cluster_of(&self, members: &[Member<'_>]) -> Option<&Replayed<'a>> {
         let holds = |replayed: &&Replayed<'_>| {
-            members.iter().filter_map(|member| member.origin.dir).any(|dir| replayed.cluster.contains(dir))
+            members
+                .iter()
+                .filter_map(|member| member.origin.dir)
+                .any(|dir| replayed.cluster.contains(dir))
         };
         let named = self.clusters.iter().filter(holds).filter(|found| found.cluster.id().is_some());
         match named.collect::<Vec<_>>()[..] {
@@ -46,6 +53,8 @@ impl<'a> Context<'a> {
 
     pub(super) fn groups(&self, members: &[Member<'_>]) -> Option<&Groups> {
         let replayed = self.cluster_of(members)?;
-        Some(replayed.groups.get_or_init(|| Groups::load(&replayed.cluster, self.metadata(members))))
+        Some(
+            replayed.groups.get_or_init(|| Groups::load(&replayed.cluster, self.metadata(members))),
+        )
     }
 }

@@ -14,19 +14,25 @@ use crate::finding::words::{self, quoted, quoted_path};
 use crate::finding::{Finding, Severity};
 use crate::fingerprint::{Flaw, Offsets};
 
-pub(super) fn findings(case: &Case<'_>, trusted: Option<usize>, hurt: &[HurtGroup]) -> Vec<Finding> {
+pub(super) fn findings(
+    case: &Case<'_>,
+    trusted: Option<usize>,
+    hurt: &[HurtGroup],
+) -> Vec<Finding> {
     let mut findings = other_topics(case);
     for (at, member) in case.members.iter().enumerate() {
         findings.extend(member.print.flaws.iter().map(|own| flaw(case, at, own, trusted)));
     }
     findings.extend(case.differences.iter().filter_map(|found| difference(case, found, hurt)));
-    findings.extend(case.late_starts.iter().map(|s| shortfall(case, Code::REPLICA_STARTS_LATER, s)));
+    findings
+        .extend(case.late_starts.iter().map(|s| shortfall(case, Code::REPLICA_STARTS_LATER, s)));
     findings.extend(case.lags.iter().map(|lag| shortfall(case, Code::REPLICA_LAGS, lag)));
     findings
 }
 
 pub(super) fn missing_replica(dir: &Path, copy: &Path) -> Finding {
-    let finding = Finding::new(Code::REPLICA_MISSING, dir, "this log dir has no copy of the partition");
+    let finding =
+        Finding::new(Code::REPLICA_MISSING, dir, "this log dir has no copy of the partition");
     finding.with_remark(format!("there is one in {}", copy.display())).with_related([copy])
 }
 
@@ -35,7 +41,8 @@ fn path<'a>(case: &'a Case<'_>, member: usize) -> &'a Path {
 }
 
 fn list(case: &Case<'_>, members: &[usize]) -> String {
-    let names: Vec<_> = members.iter().map(|&member| path(case, member).to_string_lossy()).collect();
+    let names: Vec<_> =
+        members.iter().map(|&member| path(case, member).to_string_lossy()).collect();
     names.join(" and ")
 }
 
@@ -62,14 +69,19 @@ fn other_topics(case: &Case<'_>) -> Vec<Finding> {
             (None, None) => "no id".into(),
         }
     };
-    let others = (0..case.members.len()).filter(|&at| case.members[at].incarnation == at && at != main);
+    let others =
+        (0..case.members.len()).filter(|&at| case.members[at].incarnation == at && at != main);
     let findings = others.map(|other| {
         let message = "the copies belong to different topics of this name";
         let which = if current.is_some() { "the current one" } else { "another" };
         let all = of(other).into_iter().chain(of(main));
         Finding::new(Code::OTHER_TOPIC, path(case, other), message)
             .with_detail(identity(other))
-            .with_remark(format!("{which}, with {}, is in {}", identity(main), list(case, &of(main))))
+            .with_remark(format!(
+                "{which}, with {}, is in {}",
+                identity(main),
+                list(case, &of(main))
+            ))
             .with_related(all.map(|member| path(case, member)))
     });
     findings.collect()
@@ -151,33 +163,69 @@ fn headline(case: &Case<'_>, found: &Difference) -> Option<(Code, String)> {
     let some = if found.is_exact { offsets.clone() } else { format!("some of {offsets}") };
     let keys = words::count(found.scattered.count, "key");
     Some(match found.cause {
-        Cause::Content => (Code::CONTENT_DIFFERS, format!("the copies differ at {some}, under valid checksums")),
-        Cause::Epoch => (Code::EPOCH_DIFFERS, format!("the copies give {offsets} different leader epochs")),
-        Cause::Undecodable => (Code::BATCH_UNDECODABLE, format!("the batch of {offsets} is malformed in one copy")),
-        Cause::NotDecoded => (Code::LIMIT_REACHED, format!("the bytes of {offsets} differ, and were not decoded")),
-        Cause::Missing => (Code::RECORDS_MISSING, format!("a copy lacks {some}, and compaction cannot explain it")),
-        Cause::PerhapsMissing => (Code::RECORDS_MISSING, format!("a copy lacks {some}, unless the topic is compacted")),
-        Cause::TombstoneLost if found.blame == Blame::Nobody => {
-            (Code::TOMBSTONE_LOST, format!("either one copy missed the tombstones of {keys}, or another lost them"))
+        Cause::Content => {
+            (Code::CONTENT_DIFFERS, format!("the copies differ at {some}, under valid checksums"))
         }
-        Cause::TombstoneLost => (Code::TOMBSTONE_LOST, format!("a copy missed the deletion of {keys}")),
-        Cause::TombstoneAhead => {
-            (Code::TOMBSTONE_LOST, format!("a copy is too far behind to learn of the deletion of {keys}"))
+        Cause::Epoch => {
+            (Code::EPOCH_DIFFERS, format!("the copies give {offsets} different leader epochs"))
         }
-        Cause::MarkerLost => (Code::MARKER_LOST, format!("a copy missed the end of a transaction at {offsets}")),
-        Cause::Fork(Stakes::Committed) => (Code::UNCLEAN_ELECTION, format!("a new leader went on without committed {offsets}")),
-        Cause::Fork(Stakes::Uncommitted) => (Code::UNCOMMITTED_TAIL, format!("a new leader went on without uncommitted {offsets}")),
-        Cause::Fork(Stakes::Unknown) => (Code::HISTORIES_UNDECIDED, format!("a new leader went on without {offsets}")),
+        Cause::Undecodable => {
+            (Code::BATCH_UNDECODABLE, format!("the batch of {offsets} is malformed in one copy"))
+        }
+        Cause::NotDecoded => {
+            (Code::LIMIT_REACHED, format!("the bytes of {offsets} differ, and were not decoded"))
+        }
+        Cause::Changed => (Code::UNREADABLE, "a copy changed while it was compared".into()),
+        Cause::Missing => (
+            Code::RECORDS_MISSING,
+            format!("a copy lacks {some}, and compaction cannot explain it"),
+        ),
+        Cause::PerhapsMissing => {
+            (Code::RECORDS_MISSING, format!("a copy lacks {some}, unless the topic is compacted"))
+        }
+        Cause::TombstoneLost if found.blame == Blame::Nobody => (
+            Code::TOMBSTONE_LOST,
+            format!("either one copy missed the tombstones of {keys}, or another lost them"),
+        ),
+        Cause::TombstoneLost => {
+            (Code::TOMBSTONE_LOST, format!("a copy missed the deletion of {keys}"))
+        }
+        Cause::TombstoneAhead => (
+            Code::TOMBSTONE_LOST,
+            format!("a copy is too far behind to learn of the deletion of {keys}"),
+        ),
+        Cause::MarkerLost => {
+            (Code::MARKER_LOST, format!("a copy missed the end of a transaction at {offsets}"))
+        }
+        Cause::Fork(Stakes::Committed) => {
+            (Code::UNCLEAN_ELECTION, format!("a new leader went on without committed {offsets}"))
+        }
+        Cause::Fork(Stakes::Uncommitted) => {
+            (Code::UNCOMMITTED_TAIL, format!("a new leader went on without uncommitted {offsets}"))
+        }
+        Cause::Fork(Stakes::Unknown) => {
+            (Code::HISTORIES_UNDECIDED, format!("a new leader went on without {offsets}"))
+        }
         Cause::Rewritten if case.is_compacted() != Some(true) => {
             (Code::BYTES_DIFFER, format!("the same records are stored in other bytes at {some}"))
         }
-        Cause::FilesNeeded => (Code::FILES_NEEDED, format!("the digests of {some} differ, and the files are needed")),
-        Cause::Edge => (Code::EDGE_NOT_COMPARED, format!("the files are needed to compare {offsets}")),
+        Cause::FilesNeeded => {
+            (Code::FILES_NEEDED, format!("the digests of {some} differ, and the files are needed"))
+        }
+        Cause::Edge => {
+            (Code::EDGE_NOT_COMPARED, format!("the files are needed to compare {offsets}"))
+        }
         Cause::Rewritten | Cause::Compacted => return None,
     })
 }
 
-fn fork(case: &Case<'_>, found: &Difference, stakes: Stakes, hurt: &[HurtGroup], mut finding: Finding) -> Finding {
+fn fork(
+    case: &Case<'_>,
+    found: &Difference,
+    stakes: Stakes,
+    hurt: &[HurtGroup],
+    mut finding: Finding,
+) -> Finding {
     let (first, older) = (found.first(), &case.members[found.odd].print);
     if let Some(mark) = older.high_watermark.filter(|&mark| first < mark && mark < older.end) {
         finding = finding.with_remark(format!("those from offset {mark} on were never committed"));
@@ -186,23 +234,33 @@ fn fork(case: &Case<'_>, found: &Difference, stakes: Stakes, hurt: &[HurtGroup],
         let newer = found.others.iter().copied().max_by_key(|&at| case.members[at].print.end);
         let newer = newer.unwrap_or(found.odd);
         let own = first..=case.members[newer].print.end - 1;
-        let is_committed = case.committed(first, found.others.iter().copied(), newer) == Committed::Yes;
-        finding = finding.with_remark(match (trust::has_two_histories(case, found), is_committed) {
-            (true, true) => format!("both histories hold committed records: the newer has {}", words::offsets(&own)),
-            (true, false) => format!("the newer history has its own {}", words::offsets(&own)),
-            (false, _) => "the new leader has written nothing, so this only looks like lag".into(),
-        });
+        let is_committed =
+            case.committed(first, found.others.iter().copied(), newer) == Committed::Yes;
+        finding =
+            finding.with_remark(match (trust::has_two_histories(case, found), is_committed) {
+                (true, true) => format!(
+                    "both histories hold committed records: the newer has {}",
+                    words::offsets(&own)
+                ),
+                (true, false) => format!("the newer history has its own {}", words::offsets(&own)),
+                (false, _) => {
+                    "the new leader has written nothing, so this only looks like lag".into()
+                }
+            });
     }
-    let hurt = hurt.iter().filter(|group| group.reset_to() == first && stakes != Stakes::Uncommitted);
+    let hurt =
+        hurt.iter().filter(|group| group.reset_to() == first && stakes != Stakes::Uncommitted);
     finding = hurt.fold(finding, |finding, group| finding.with_remark(harm(case, group)));
     let groups = || case.context.groups(&case.members).map(|groups| &groups.coordinators);
     if stakes == Stakes::Committed && groups().is_none_or(|known| !known.is_complete()) {
-        finding = finding.with_remark("not all of __consumer_offsets is at hand, so other groups may be hurt");
+        finding = finding
+            .with_remark("not all of __consumer_offsets is at hand, so other groups may be hurt");
     }
     if case.is_raft_log() {
         return finding.at_most(Severity::Note);
     }
-    let place = if case.members[found.odd].log.is_some() { "" } else { ", on the host that has the files" };
+    let place =
+        if case.members[found.odd].log.is_some() { "" } else { ", on the host that has the files" };
     finding.with_advice(format!(
         "That copy deletes these records when its broker rejoins. Save them first{place}: `{} --format json`",
         dump(case, found.odd, &found.offsets)

@@ -28,6 +28,8 @@ pub(super) enum Cause {
     Undecodable,
     /// A batch could not be decoded within the limits, or by this build.
     NotDecoded,
+    /// The odd copy's files changed between two readings.
+    Changed,
     Missing,
     /// Compaction would explain it, but nothing shows that the topic is compacted.
     PerhapsMissing,
@@ -71,7 +73,12 @@ pub(super) struct Scattered {
 }
 
 impl Difference {
-    pub(super) fn new(cause: Cause, offsets: Offsets, [odd, other]: [usize; 2], blame: Blame) -> Self {
+    pub(super) fn new(
+        cause: Cause,
+        offsets: Offsets,
+        [odd, other]: [usize; 2],
+        blame: Blame,
+    ) -> Self {
         let scattered = Scattered::default();
         Difference { cause, offsets, is_exact: true, odd, others: vec![other], blame, scattered }
     }
@@ -81,7 +88,8 @@ impl Difference {
     }
 
     pub(super) fn is_between(&self, one: usize, other: usize) -> bool {
-        (self.odd == one && self.others.contains(&other)) || (self.odd == other && self.others.contains(&one))
+        (self.odd == one && self.others.contains(&other))
+            || (self.odd == other && self.others.contains(&one))
     }
 
     pub(super) fn sides(&self) -> impl Iterator<Item = usize> {
@@ -97,13 +105,16 @@ impl Cause {
     /// Whether the copies are proven to serve different committed data.
     pub(super) fn is_divergence(self) -> bool {
         use Cause::*;
-        matches!(self, Content | Epoch | Missing | TombstoneLost | MarkerLost | Fork(Stakes::Committed))
+        matches!(
+            self,
+            Content | Epoch | Missing | TombstoneLost | MarkerLost | Fork(Stakes::Committed)
+        )
     }
 
     /// Whether it leaves open if they do.
     pub(super) fn is_doubt(self) -> bool {
         use Cause::*;
-        matches!(self, NotDecoded | PerhapsMissing | FilesNeeded | Fork(Stakes::Unknown))
+        matches!(self, NotDecoded | Changed | PerhapsMissing | FilesNeeded | Fork(Stakes::Unknown))
     }
 
     pub(super) fn is_harmful(self) -> bool {
@@ -130,9 +141,18 @@ impl Scattered {
         self.listed.truncate(MAX_LISTED);
     }
 
-    pub(super) fn into_difference(self, cause: Cause, sides: [usize; 2], blame: Blame) -> Option<Difference> {
+    pub(super) fn into_difference(
+        self,
+        cause: Cause,
+        sides: [usize; 2],
+        blame: Blame,
+    ) -> Option<Difference> {
         let offsets = *self.listed.first()?..=self.highest;
         let is_exact = offsets.end().abs_diff(*offsets.start()) + 1 == self.count;
-        Some(Difference { is_exact, scattered: self, ..Difference::new(cause, offsets, sides, blame) })
+        Some(Difference {
+            is_exact,
+            scattered: self,
+            ..Difference::new(cause, offsets, sides, blame)
+        })
     }
 }

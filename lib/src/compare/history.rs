@@ -18,7 +18,8 @@ pub(super) fn disagreements(prints: [&Fingerprint; 2]) -> Vec<Disagreement> {
         if let Some(offsets) = overlap(&(a.first..=a.last), &(b.first..=b.last))
             && a.epoch != b.epoch
         {
-            let is_borne_out = [0, 1].map(|side| is_borne_out(prints[side], at[side], *offsets.start()));
+            let is_borne_out =
+                [0, 1].map(|side| is_borne_out(prints[side], at[side], *offsets.start()));
             found.push(Disagreement { offsets, is_borne_out });
         }
         at[usize::from(b.last < a.last)] += 1;
@@ -32,7 +33,8 @@ fn is_borne_out(print: &Fingerprint, run: usize, offset: Offset) -> Option<bool>
         return Some(listed == epoch);
     }
     // Epochs never fall, so one that lies outside its two neighbours is wrong.
-    let (before, after) = (print.epochs.get(run.checked_sub(1)?)?.epoch, print.epochs.get(run + 1)?.epoch);
+    let (before, after) =
+        (print.epochs.get(run.checked_sub(1)?)?.epoch, print.epochs.get(run + 1)?.epoch);
     (before <= after && !(before..=after).contains(&epoch)).then_some(false)
 }
 

@@ -59,7 +59,11 @@ impl<'a> Matching<'a> {
         let mut matching = Matching { holders: Vec::new(), by_name: BTreeMap::new() };
         for dir in inventory.log_dirs() {
             for partition in dir.partitions() {
-                matching.add(partition.name.clone(), !partition.was_found, Source::Files(partition));
+                matching.add(
+                    partition.name.clone(),
+                    !partition.was_found,
+                    Source::Files(partition),
+                );
             }
             let root = RootFacts::load(dir);
             let names = dir.all_partitions.iter().map(|partition| partition.name.clone());
@@ -67,15 +71,22 @@ impl<'a> Matching<'a> {
             let (path, identity) = (dir.path().to_owned(), log::identity(&root));
             matching.holders.push(Holder { path, identity, root: Some(root), is_whole });
         }
-        for (manifest, dir) in manifests.iter().flat_map(|m| m.log_dirs.iter().map(move |d| (m, d))) {
+        for (manifest, dir) in manifests.iter().flat_map(|m| m.log_dirs.iter().map(move |d| (m, d)))
+        {
             let path = manifest.path_of(dir);
-            let names = dir.partitions.iter().map(|partition| PartitionName::parse(&partition.name));
+            let names =
+                dir.partitions.iter().map(|partition| PartitionName::parse(&partition.name));
             for (partition, name) in dir.partitions.iter().zip(names.clone()) {
                 let source = Source::Listed(inside(&path, &partition.name), &partition.print);
                 matching.add(name, !dir.is_whole && dir.partitions.len() == 1, source);
             }
             let is_whole = dir.is_whole && !is_a_controller(names);
-            matching.holders.push(Holder { path, identity: dir.identity.clone(), root: None, is_whole });
+            matching.holders.push(Holder {
+                path,
+                identity: dir.identity.clone(),
+                root: None,
+                is_whole,
+            });
         }
         // A copy that lost its name can only be meant for the one partition that has one.
         if matching.by_name.len() == 2
@@ -93,13 +104,18 @@ impl<'a> Matching<'a> {
         let state = name.as_ref().map(|name| name.state);
         if was_named || !matches!(state, Some(PartitionState::Delete | PartitionState::Stray)) {
             let key = name.as_ref().map(|name| (name.topic.clone(), name.number));
-            self.by_name.entry(key).or_default().push(Entry { holder: self.holders.len(), name, source });
+            self.by_name.entry(key).or_default().push(Entry {
+                holder: self.holders.len(),
+                name,
+                source,
+            });
         }
     }
 
     /// Two log dirs count even with no partition in common, since that is an answer too.
     pub(super) fn has_two_copies(&self) -> bool {
-        self.holders.len() > 1 || self.by_name.values().any(|set| self.open(set).0.origins.len() > 1)
+        self.holders.len() > 1
+            || self.by_name.values().any(|set| self.open(set).0.origins.len() > 1)
     }
 
     /// Each set with the logs to fingerprint. A partition is listed only when its turn comes.
@@ -136,11 +152,13 @@ impl<'a> Matching<'a> {
         let name = entries.iter().find_map(|entry| entry.name.clone());
         let has_it = |at: usize| {
             let is_at = |entry: &Entry<'_>| {
-                entry.holder == at || are_disks_of_one_broker(&self.holders[at], &self.holders[entry.holder])
+                entry.holder == at
+                    || are_disks_of_one_broker(&self.holders[at], &self.holders[entry.holder])
             };
             entries.iter().any(is_at)
         };
-        let lacking = self.holders.iter().enumerate().filter(|&(at, holder)| holder.is_whole && !has_it(at));
+        let lacking =
+            self.holders.iter().enumerate().filter(|&(at, holder)| holder.is_whole && !has_it(at));
         let lacking = lacking.map(|(_, holder)| holder.path.clone()).collect();
         (Set { name, origins, lacking }, logs)
     }

@@ -100,8 +100,14 @@ impl Comparison {
         }
     }
 
-    pub(super) fn new(case: &Case<'_>, decision: Decision, hurt_groups: Vec<HurtGroup>, samples: Vec<Sample>) -> Self {
-        let furthest_behind = case.lags.iter().min_by_key(|lag| lag.offsets.start() - lag.offsets.end());
+    pub(super) fn new(
+        case: &Case<'_>,
+        decision: Decision,
+        hurt_groups: Vec<HurtGroup>,
+        samples: Vec<Sample>,
+    ) -> Self {
+        let furthest_behind =
+            case.lags.iter().min_by_key(|lag| lag.offsets.start() - lag.offsets.end());
         Comparison {
             name: case.name.clone(),
             verdict: case.verdict(),
@@ -166,7 +172,8 @@ impl Replica {
     fn new(case: &Case<'_>, member: usize) -> Self {
         let print = &case.members[member].print;
         let differing = case.differences.iter().filter(|difference| {
-            let is_party = difference.blame == Blame::Nobody && difference.sides().any(|side| side == member);
+            let is_party =
+                difference.blame == Blame::Nobody && difference.sides().any(|side| side == member);
             (difference.cause.is_harmful() || matches!(difference.cause, Cause::Fork(_)))
                 && (difference.odd == member || is_party)
         });
@@ -177,7 +184,9 @@ impl Replica {
             offsets: print.start..print.end,
             high_watermark: print.high_watermark,
             leader_epoch: Some(history::latest_epoch(print)).filter(|&epoch| epoch != NO_EPOCH),
-            damaged: flaws.map(|flaw| flaw.finding.offsets().unwrap_or(first(&flaw.hidden))).collect(),
+            damaged: flaws
+                .map(|flaw| flaw.finding.offsets().unwrap_or(first(&flaw.hidden)))
+                .collect(),
             differing: differing.map(|difference| difference.offsets.clone()).collect(),
             costs: trust::costs(case, member),
         }
@@ -245,7 +254,7 @@ impl HurtGroup {
         self.is_past_the_end
     }
 
-    /// Whether it is proven to have read the older history. A commit without a leader epoch leaves
+    /// Whether it is proven to have read the older history. A commit without a leader epoch can leave
     /// that open.
     pub fn is_certain(&self) -> bool {
         self.is_certain

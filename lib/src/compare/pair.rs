@@ -42,13 +42,19 @@ impl<'a> Pair<'a> {
             let are_both_real = disagreement.is_borne_out == [Some(true); 2];
             let odd = disagreement.is_borne_out.iter().position(|&side| side == Some(false));
             let odd = odd.filter(|_| disagreement.is_borne_out != [Some(false); 2]);
-            let is_same_data = || !self.content(&disagreement.offsets).iter().any(|d| d.cause.is_harmful());
+            let is_same_data =
+                || !self.content(&disagreement.offsets).iter().any(|d| d.cause.is_harmful());
             if are_both_real || (odd.is_none() && !is_same_data()) {
                 fork = Some(*disagreement.offsets.start());
                 break;
             }
             let blame = if odd.is_some() { Blame::Likely } else { Blame::Minority };
-            found.push(Difference::new(Cause::Epoch, disagreement.offsets, self.from(odd.unwrap_or(0)), blame));
+            found.push(Difference::new(
+                Cause::Epoch,
+                disagreement.offsets,
+                self.from(odd.unwrap_or(0)),
+                blame,
+            ));
         }
         let common_end = prints[0].end.min(prints[1].end);
         let is_cut_off = |side: usize| history::was_cut_off(prints[side], prints[1 - side]);
@@ -69,6 +75,11 @@ impl<'a> Pair<'a> {
                 missing.for_each(|difference| difference.cause = Cause::Missing);
             }
         }
+        let has_changed =
+            |&side: &usize| self.member(side).log.as_ref().is_some_and(|log| log.has_changed.get());
+        if let Some(side) = (0..2).find(has_changed) {
+            return vec![Difference::new(Cause::Changed, shared, self.from(side), Blame::Nobody)];
+        }
         found.extend(fork.map(|fork| self.fork_at(fork)));
         self.recognise_legacy_fork(found, common_end)
     }
@@ -88,7 +99,11 @@ impl<'a> Pair<'a> {
     }
 
     /// Before Kafka 0.11 there are no epochs, so a fork shows only as tails that differ.
-    fn recognise_legacy_fork(&self, mut found: Vec<Difference>, common_end: Offset) -> Vec<Difference> {
+    fn recognise_legacy_fork(
+        &self,
+        mut found: Vec<Difference>,
+        common_end: Offset,
+    ) -> Vec<Difference> {
         let is_legacy_tail = |difference: &&mut Difference| {
             difference.cause == Cause::Content
                 && *difference.offsets.end() == common_end - 1
@@ -96,7 +111,8 @@ impl<'a> Pair<'a> {
         };
         if let Some(tail) = found.iter_mut().find(is_legacy_tail) {
             let forks = [0, 1].map(|side| self.fork_of(side, tail.first()));
-            let mut uncommitted = forks.into_iter().filter(|fork| fork.cause == Cause::Fork(Stakes::Uncommitted));
+            let mut uncommitted =
+                forks.into_iter().filter(|fork| fork.cause == Cause::Fork(Stakes::Uncommitted));
             match (uncommitted.next(), uncommitted.next()) {
                 (Some(fork), None) => *tail = fork,
                 // It may be an unclean election, which no majority settles.
@@ -116,7 +132,8 @@ impl<'a> Pair<'a> {
             regions.dedup_by(|next, before| {
                 let touches = *before.offsets.end() >= next.offsets.start() - 1;
                 if touches {
-                    before.offsets = *before.offsets.start()..=*next.offsets.end().max(before.offsets.end());
+                    before.offsets =
+                        *before.offsets.start()..=*next.offsets.end().max(before.offsets.end());
                 }
                 touches
             });
@@ -139,7 +156,9 @@ impl<'a> Pair<'a> {
             let spans = &self.member(side).print.spans;
             let from = spans.partition_point(|span| span.last < *region.offsets.start());
             match self.cursor(side, &region.offsets) {
-                Some(mut cursor) => Box::new(std::iter::from_fn(move || cursor.next_with(|_, span| span))),
+                Some(mut cursor) => {
+                    Box::new(std::iter::from_fn(move || cursor.next_with(|_, span| span)))
+                }
                 None => Box::new(spans[from..].iter().copied()),
             }
         });
@@ -211,11 +230,18 @@ impl Found {
     /// `continues` says that the copies agree on nothing since the difference before.
     fn add(&mut self, new: Difference, continues: bool) {
         let is_full = self.0.len() >= MAX_RANGES;
-        let is_told_once = matches!(new.cause, Cause::Rewritten | Cause::Compacted | Cause::FilesNeeded);
+        let is_told_once =
+            matches!(new.cause, Cause::Rewritten | Cause::Compacted | Cause::FilesNeeded);
         let same = self.0.iter_mut().rfind(|old| (old.cause, old.odd) == (new.cause, new.odd));
         match same {
-            Some(old) if is_full || is_told_once || *old.offsets.end() >= new.first() - 1 || continues => {
-                old.is_exact &= new.is_exact && (continues || *old.offsets.end() >= new.first() - 1);
+            Some(old)
+                if is_full
+                    || is_told_once
+                    || *old.offsets.end() >= new.first() - 1
+                    || continues =>
+            {
+                old.is_exact &=
+                    new.is_exact && (continues || *old.offsets.end() >= new.first() - 1);
                 old.offsets = old.first()..=*new.offsets.end().max(old.offsets.end());
             }
             _ => self.0.push(new),

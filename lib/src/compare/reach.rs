@@ -46,7 +46,8 @@ pub(super) fn late_start(case: &Case<'_>, member: usize) -> Option<Shortfall> {
     };
     let peers = (0..case.members.len()).filter(|&peer| case.are_one_topic(member, peer));
     let holder = peers.clone().min_by_key(|&peer| serves_from(peer))?;
-    let offsets = serves_from(holder)..=case.members[member].print.start.min(case.members[holder].print.end) - 1;
+    let offsets = serves_from(holder)
+        ..=case.members[member].print.start.min(case.members[holder].print.end) - 1;
     let committed = case.committed(*offsets.start(), peers, holder);
     (!offsets.is_empty()).then_some(Shortfall { member, holder, offsets, committed })
 }

@@ -47,7 +47,11 @@ struct Reader<'a> {
 }
 
 /// Reports each difference in `window`, with whether it directly continues the one before.
-pub(super) fn compare(pair: &Pair<'_>, window: &Offsets, mut report: impl FnMut(Unequal, Offsets, bool)) {
+pub(super) fn compare(
+    pair: &Pair<'_>,
+    window: &Offsets,
+    mut report: impl FnMut(Unequal, Offsets, bool),
+) {
     let mut readers = [0, 1].map(|side| Reader {
         cursor: pair.cursor(side, window),
         decompressor: pair.case.decompressor(),
@@ -80,7 +84,10 @@ pub(super) fn compare(pair: &Pair<'_>, window: &Offsets, mut report: impl FnMut(
         });
         if let Some((side, span, kind)) = failure {
             let is_limit = matches!(kind, DecodeErrorKind::TooLarge | DecodeErrorKind::Unsupported);
-            tell(Some(if is_limit { Unequal::NotDecoded } else { Unequal::Undecodable(side) }), span.first..=span.last);
+            tell(
+                Some(if is_limit { Unequal::NotDecoded } else { Unequal::Undecodable(side) }),
+                span.first..=span.last,
+            );
             readers[side].batch = None;
             readers[1 - side].skips_through = span.last;
             continue;
@@ -90,7 +97,11 @@ pub(super) fn compare(pair: &Pair<'_>, window: &Offsets, mut report: impl FnMut(
             (true, true) if a.pop() != b.pop() || is_reframed(a, b, pair) => Unequal::Content,
             (true, true) => Unequal::Bytes,
             (is_first, _) => {
-                if is_first { a.pop() } else { b.pop() };
+                if is_first {
+                    a.pop()
+                } else {
+                    b.pop()
+                };
                 Unequal::OnlyIn(usize::from(!is_first))
             }
         };
@@ -125,7 +136,10 @@ impl Reader<'_> {
                 None => {}
             }
             let (decompressor, scratch) = (&mut self.decompressor, &mut self.scratch);
-            self.batch = self.cursor.as_mut()?.next_with(|batch, span| digest(batch, span, decompressor, scratch));
+            self.batch = self
+                .cursor
+                .as_mut()?
+                .next_with(|batch, span| digest(batch, span, decompressor, scratch));
             self.batch.as_ref()?;
         }
     }
@@ -135,7 +149,12 @@ impl Reader<'_> {
     }
 }
 
-fn digest(batch: &Batch<'_>, span: Span, decompressor: &mut Decompressor, scratch: &mut Vec<u8>) -> Digested {
+fn digest(
+    batch: &Batch<'_>,
+    span: Span,
+    decompressor: &mut Decompressor,
+    scratch: &mut Vec<u8>,
+) -> Digested {
     let mut records = || {
         let mut digests = VecDeque::new();
         let mut floor = span.first;
@@ -150,9 +169,13 @@ fn digest(batch: &Batch<'_>, span: Span, decompressor: &mut Decompressor, scratc
         Ok(digests)
     };
     let records = records();
-    let all_records = records.iter().flatten().fold(0, |sum: u64, (_, digest)| sum.wrapping_add(*digest));
+    let all_records =
+        records.iter().flatten().fold(0, |sum: u64, (_, digest)| sum.wrapping_add(*digest));
     // Two compressors need not agree on the bytes, so only the header of their output is held.
-    let header = batch.as_bytes().get(frame::ATTRIBUTES_AT..frame::HEADER_BYTES).filter(|_| batch.magic() == 2);
+    let header = batch
+        .as_bytes()
+        .get(frame::ATTRIBUTES_AT..frame::HEADER_BYTES)
+        .filter(|_| batch.magic() == 2);
     let framing = match batch.compression() {
         Compression::NONE => span.digest,
         _ => XxHash3_64::oneshot(header.unwrap_or_default()),

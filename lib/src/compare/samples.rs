@@ -79,7 +79,8 @@ pub(super) fn take(case: &Case<'_>) -> Vec<Sample> {
 }
 
 fn samples(case: &Case<'_>, difference: &Difference) -> Option<Vec<Sample>> {
-    let other = difference.others.iter().copied().find(|&other| case.members[other].log.is_some())?;
+    let other =
+        difference.others.iter().copied().find(|&other| case.members[other].log.is_some())?;
     let sides = [difference.odd, other];
     let listed = &difference.scattered.listed;
     let is_wanted = |offset| listed.is_empty() || listed.contains(&offset);
@@ -109,14 +110,16 @@ fn first_records(
     let mut found = Vec::new();
     let mut add = |batch: &Batch<'_>| {
         let records = batch.records(&mut decompressor).into_iter().flatten().map_while(Result::ok);
-        let wanted = records.filter(|record| offsets.contains(&record.offset()) && is_wanted(record.offset()));
+        let wanted = records
+            .filter(|record| offsets.contains(&record.offset()) && is_wanted(record.offset()));
         found.extend(wanted.take(OFFSETS_PER_DIFFERENCE).map(|record| SampleRecord {
             offset: record.offset(),
             timestamp: record.timestamp(),
             leader_epoch: batch.leader_epoch(),
             key: record.key().map(Vec::from),
             value: record.value().map(Vec::from),
-            headers: record.headers().map(|h| (h.key().to_vec(), h.value().map(Vec::from))).collect(),
+            headers:
+                record.headers().map(|h| (h.key().to_vec(), h.value().map(Vec::from))).collect(),
         }));
         found.len() < OFFSETS_PER_DIFFERENCE
     };

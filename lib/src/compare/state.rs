@@ -52,7 +52,8 @@ pub(super) fn differences(pair: &Pair<'_>, shared: &Offsets) -> Vec<Difference> 
     let readable = *shared.start()..=Offset::MAX;
     let mut gaps = [0, 1].map(|_| Gaps::starting_at(*shared.start()));
     let transactions = [0, 1].map(|side| {
-        let (Some(cursor), Some(log)) = (pair.cursor(side, &readable), &pair.member(side).log) else {
+        let (Some(cursor), Some(log)) = (pair.cursor(side, &readable), &pair.member(side).log)
+        else {
             return Transactions::default();
         };
         let see = |batch: &Batch<'_>, span: Span| gaps[side].add(batch, span, log);
@@ -108,9 +109,12 @@ impl States<'_> {
         while cursor.next_with(|batch, span| look(batch, span.first)).is_some() {}
 
         // The cleaner stops at an open transaction, so one that it has passed did end.
-        let cleaned = self.pair.member(other).print.first_dirty.filter(|&at| at - 1 <= *self.shared.end());
+        let cleaned =
+            self.pair.member(other).print.first_dirty.filter(|&at| at - 1 <= *self.shared.end());
         for (producer, open) in self.transactions[side].open() {
-            let is_open_there = self.transactions[other].at(producer, open.first).is_some_and(|t| t.marker.is_none());
+            let is_open_there = self.transactions[other]
+                .at(producer, open.first)
+                .is_some_and(|t| t.marker.is_none());
             if cleaned.is_some_and(|cleaned| open.first < cleaned) && !is_open_there {
                 lost.entry(open.first).or_insert(open.first);
             }
@@ -129,11 +133,15 @@ impl States<'_> {
         let mut decompressor = self.pair.case.decompressor();
         let mut add = |batch: &Batch<'_>| {
             let producer = batch.producer_id().filter(|_| batch.is_transactional());
-            let transaction = producer.and_then(|id| self.transactions[side].at(id, batch.last_offset()));
-            if batch.is_control() || transaction.is_some_and(|t| t.is_aborted || t.marker.is_none()) {
+            let transaction =
+                producer.and_then(|id| self.transactions[side].at(id, batch.last_offset()));
+            if batch.is_control() || transaction.is_some_and(|t| t.is_aborted || t.marker.is_none())
+            {
                 return;
             }
-            for record in batch.records(&mut decompressor).into_iter().flatten().map_while(Result::ok) {
+            for record in
+                batch.records(&mut decompressor).into_iter().flatten().map_while(Result::ok)
+            {
                 // The cleaner drops records without a key. Elsewhere each stands for itself.
                 let hash = match record.key() {
                     _ if record.offset() < *self.readable.start() => continue,
@@ -144,7 +152,8 @@ impl States<'_> {
                 while keys.len() >= MAX_KEYS && slice.holds(hash) && !keys.contains_key(&hash) {
                     later.push(slice.split());
                     // Draining frees the slots, which removing in place would not.
-                    let kept: Vec<_> = keys.drain().filter(|&(hash, _)| slice.holds(hash)).collect();
+                    let kept: Vec<_> =
+                        keys.drain().filter(|&(hash, _)| slice.holds(hash)).collect();
                     keys.extend(kept);
                 }
                 if slice.holds(hash) {
@@ -165,8 +174,12 @@ impl States<'_> {
         let earlier_value = last[other].filter(|last| !last.is_tombstone);
         // The other copy may hold the record in a transaction that it has yet to see end.
         let is_undecided_there = self.transactions[other].at(record.producer, offset);
-        let is_undecided_there = is_undecided_there.is_some_and(|t| t.is_aborted || t.marker.is_none());
-        if offset > *self.shared.end() || is_undecided_there || (0..2).any(|side| self.is_damaged_from(side, offset)) {
+        let is_undecided_there =
+            is_undecided_there.is_some_and(|t| t.is_aborted || t.marker.is_none());
+        if offset > *self.shared.end()
+            || is_undecided_there
+            || (0..2).any(|side| self.is_damaged_from(side, offset))
+        {
             return;
         }
         if record.is_tombstone {

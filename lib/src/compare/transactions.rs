@@ -28,7 +28,11 @@ pub(super) struct Transactions(HashMap<i64, Vec<Transaction>>);
 
 impl Transactions {
     /// `see` is shown every batch, so that the caller needs no pass of its own.
-    pub(super) fn read(mut cursor: Cursor<'_>, decompressor: &mut Decompressor, mut see: impl FnMut(&Batch<'_>, Span)) -> Self {
+    pub(super) fn read(
+        mut cursor: Cursor<'_>,
+        decompressor: &mut Decompressor,
+        mut see: impl FnMut(&Batch<'_>, Span),
+    ) -> Self {
         let mut kept = Transactions::default();
         let mut open = HashMap::<i64, Transaction>::new();
         let (mut next, mut gaps) = (0, 0);
@@ -37,14 +41,22 @@ impl Transactions {
             next = batch.last_offset().saturating_add(1);
             let producer = batch.producer_id().filter(|_| batch.is_transactional())?;
             if let Some(is_aborted) = marker(batch, decompressor) {
-                let ended = Transaction { marker: Some(first), is_aborted, ..open.remove(&producer)? };
+                let ended =
+                    Transaction { marker: Some(first), is_aborted, ..open.remove(&producer)? };
                 if is_aborted || gaps > ended.gaps_before {
                     kept.0.entry(producer).or_default().push(ended);
                 }
             } else if !batch.is_control() && batch.record_count() > Some(0) {
                 let (marker, resumed_at) = (None, None);
                 let (gaps_seen, gaps_before) = (gaps, gaps);
-                let begun = Transaction { first, marker, is_aborted: false, resumed_at, gaps_seen, gaps_before };
+                let begun = Transaction {
+                    first,
+                    marker,
+                    is_aborted: false,
+                    resumed_at,
+                    gaps_seen,
+                    gaps_before,
+                };
                 let transaction = open.entry(producer).or_insert(begun);
                 if gaps > transaction.gaps_seen {
                     (transaction.resumed_at, transaction.gaps_seen) = (Some(first), gaps);
@@ -52,7 +64,8 @@ impl Transactions {
             }
             Some(())
         };
-        while cursor.next_with(|batch, span| (see(batch, span), add(batch, span.first))).is_some() {}
+        while cursor.next_with(|batch, span| (see(batch, span), add(batch, span.first))).is_some() {
+        }
         for (producer, transaction) in open {
             kept.0.entry(producer).or_default().push(transaction);
         }

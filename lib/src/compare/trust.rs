@@ -30,26 +30,41 @@ pub(super) fn has_two_histories(case: &Case<'_>, fork: &Difference) -> bool {
 }
 
 fn choose(case: &Case<'_>) -> Result<usize, &'static str> {
-    let current = case.current_incarnation().ok_or("nothing at hand says which topic is the current one")?;
-    let members = || (0..case.members.len()).filter(|&member| case.members[member].incarnation == current);
-    let differences = || case.differences.iter().filter(|d| case.members[d.odd].incarnation == current);
+    let current =
+        case.current_incarnation().ok_or("nothing at hand says which topic is the current one")?;
+    let members =
+        || (0..case.members.len()).filter(|&member| case.members[member].incarnation == current);
+    let differences =
+        || case.differences.iter().filter(|d| case.members[d.odd].incarnation == current);
     for fork in differences() {
         match fork.cause {
             Cause::Fork(Stakes::Committed) if has_two_histories(case, fork) => {
-                return Err("each history holds records that the other lacks, so either choice loses data");
+                return Err(
+                    "each history holds records that the other lacks, so either choice loses data",
+                );
             }
-            Cause::Fork(Stakes::Unknown) => return Err("no high watermark says which history was committed"),
+            Cause::Fork(Stakes::Unknown) => {
+                return Err("no high watermark says which history was committed");
+            }
             _ => {}
         }
     }
     let is_faulty = |member: usize| {
-        case.is_damaged(member) || case.is_unread(member) || differences().any(|d| disqualifies(d, member))
+        case.is_damaged(member)
+            || case.is_unread(member)
+            || differences().any(|d| disqualifies(d, member))
     };
     let sound: Vec<_> = members().filter(|&member| !is_faulty(member)).collect();
     let rank = |&member: &usize| {
         let (origin, print) = (&case.members[member].origin, &case.members[member].print);
         let is_odd = differences().any(|difference| difference.blames(member));
-        (Reverse(print.end), origin.is_set_aside, print.start, is_odd, Reverse(history::latest_epoch(print)))
+        (
+            Reverse(print.end),
+            origin.is_set_aside,
+            print.start,
+            is_odd,
+            Reverse(history::latest_epoch(print)),
+        )
     };
     let best = sound.iter().copied().min_by_key(rank).ok_or("every copy has a fault of its own")?;
 
@@ -63,12 +78,16 @@ fn choose(case: &Case<'_>) -> Result<usize, &'static str> {
     };
     match differences().find(is_open).map(|difference| difference.cause) {
         Some(Cause::FilesNeeded) => return Err("the manifests do not tell: compare the files"),
+        Some(Cause::Changed) => return Err("a copy changed while it was compared"),
         Some(Cause::NotDecoded) => return Err("some batches differ and could not be decoded"),
-        Some(Cause::Content | Cause::Epoch) => return Err("no majority within one leader epoch settles it"),
+        Some(Cause::Content | Cause::Epoch) => {
+            return Err("no majority within one leader epoch settles it");
+        }
         Some(_) => return Err("either side may be the one at fault"),
         None => {}
     }
-    let lacks_committed = case.lags.iter().any(|lag| lag.member == best && lag.committed != Committed::No);
+    let lacks_committed =
+        case.lags.iter().any(|lag| lag.member == best && lag.committed != Committed::No);
     if lacks_committed {
         return Err("the only sound copies lack offsets that a faulty one holds");
     }
@@ -113,26 +132,32 @@ fn praise(case: &Case<'_>, trusted: usize) -> &'static str {
 pub(super) fn costs(case: &Case<'_>, member: usize) -> Vec<String> {
     let lose = |offsets: Offsets, kind: &str| format!("lose {kind}{}", words::offsets(&offsets));
     let end = case.members.iter().map(|member| member.print.end).max().unwrap_or(0);
-    let flaws = case.members[member].print.flaws.iter().filter(|f| !f.finding.code().means_unchecked());
+    let flaws =
+        case.members[member].print.flaws.iter().filter(|f| !f.finding.code().means_unchecked());
     let hidden = flaws.filter_map(|flaw| {
         let is_bounded = *flaw.hidden.end() < Offset::MAX;
-        overlap(&flaw.finding.offsets().filter(|_| is_bounded).unwrap_or(flaw.hidden.clone()), &(0..=end - 1))
+        overlap(
+            &flaw.finding.offsets().filter(|_| is_bounded).unwrap_or(flaw.hidden.clone()),
+            &(0..=end - 1),
+        )
     });
     let mut costs: Vec<_> = hidden.map(|offsets| lose(offsets, "")).collect();
     for difference in &case.differences {
         let offsets = difference.offsets.clone();
         let serve = |what: &str| format!("serve {what} {}", words::offsets(&offsets));
         costs.extend(match difference.cause {
-            Cause::Fork(stakes) if difference.others.contains(&member) => {
-                (stakes != Stakes::Uncommitted).then(|| lose(offsets.clone(), "the older history's "))
-            }
+            Cause::Fork(stakes) if difference.others.contains(&member) => (stakes
+                != Stakes::Uncommitted)
+                .then(|| lose(offsets.clone(), "the older history's ")),
             _ if !difference.blames(member) => None,
             Cause::Fork(_) => {
                 let ends = difference.others.iter().map(|&newer| case.members[newer].print.end);
                 let newer = difference.first()..=ends.max().unwrap_or(0) - 1;
                 (!newer.is_empty()).then(|| lose(newer, "the newer history's "))
             }
-            Cause::Missing | Cause::Undecodable if !difference.is_exact => Some(lose(offsets.clone(), "some of ")),
+            Cause::Missing | Cause::Undecodable if !difference.is_exact => {
+                Some(lose(offsets.clone(), "some of "))
+            }
             Cause::Missing | Cause::Undecodable => Some(lose(offsets.clone(), "")),
             Cause::Content => Some(serve("altered records at")),
             Cause::Epoch => Some(serve("a wrong leader epoch at")),

@@ -20,7 +20,10 @@ pub(crate) enum MismatchKind {
 }
 
 /// The parts of `window` in which the digests do not prove the two sides equal.
-pub(crate) fn mismatches<I: Iterator<Item = Span>>(sides: [I; 2], window: &Offsets) -> Vec<Mismatch> {
+pub(crate) fn mismatches<I: Iterator<Item = Span>>(
+    sides: [I; 2],
+    window: &Offsets,
+) -> Vec<Mismatch> {
     let mut sides = sides.map(|spans| {
         spans
             .skip_while(|span| span.last < *window.start())
@@ -33,7 +36,8 @@ pub(crate) fn mismatches<I: Iterator<Item = Span>>(sides: [I; 2], window: &Offse
             [None, None] => return found,
             [Some(a), Some(b)] if a.first <= b.last && b.first <= a.last => [a, b],
             [a, b] => {
-                let side = usize::from(a.is_none() || b.is_some_and(|b| Some(b.last) < a.map(|a| a.last)));
+                let side =
+                    usize::from(a.is_none() || b.is_some_and(|b| Some(b.last) < a.map(|a| a.last)));
                 if let Some(span) = sides[side].next() {
                     add(&mut found, &[span], MismatchKind::OnlyIn(side), window);
                 }
@@ -100,7 +104,10 @@ mod tests {
 
     #[test]
     fn other_cuts_of_the_same_batches_agree() {
-        assert_eq!(kinds(&[(0, 29), (30, 59)], &[(0, 9), (10, 39), (40, 49), (50, 59)], 0..=59), []);
+        assert_eq!(
+            kinds(&[(0, 29), (30, 59)], &[(0, 9), (10, 39), (40, 49), (50, 59)], 0..=59),
+            []
+        );
     }
 
     #[test]

@@ -5,6 +5,7 @@ use super::{Fingerprint, Location, Offsets, Span, digest};
 use crate::base::Offset;
 use crate::base::limits::Limits;
 use crate::format::batch::Batch;
+use crate::layout::file::KafkaFile;
 use crate::scan::buffer::Buffer;
 use crate::scan::entry::Entry;
 use crate::scan::scanner::{Place, Scanner};
@@ -28,7 +29,8 @@ impl<'a> Cursor<'a> {
         offsets: Offsets,
         limits: &'a Limits,
     ) -> Self {
-        let span = print.spans.get(print.spans.partition_point(|span| span.last < *offsets.start()));
+        let span =
+            print.spans.get(print.spans.partition_point(|span| span.last < *offsets.start()));
         let past_the_end = Location { segment: log.segments.len(), position: 0 };
         let (at, floor) = span.map_or((past_the_end, 0), |span| (span.at, span.first));
         Cursor { log, print, limits, offsets, at, scanner: None, floor }
@@ -36,20 +38,27 @@ impl<'a> Cursor<'a> {
 
     /// Passes the next batch to `take`, with a span of its own.
     ///
-    /// Damage is passed over, since the fingerprint has it. What can no longer be read shows as
-    /// missing, never as equal.
+    /// Damage is passed over, since the fingerprint has it. Damage that it does not have marks the
+    /// log as [changed](Log::has_changed).
     pub(crate) fn next_with<T>(&mut self, take: impl FnOnce(&Batch<'_>, Span) -> T) -> Option<T> {
         while self.floor <= *self.offsets.end() {
             let file = self.log.segments.get(self.at.segment)?;
             if self.scanner.is_none() {
                 self.scanner = file.scanner(self.limits, Buffer::default()).ok();
-                if let Some(scanner) = &mut self.scanner {
-                    scanner.seek(Place { position: self.at.position, last_offset: None });
+                match &mut self.scanner {
+                    Some(scanner) => {
+                        scanner.seek(Place { position: self.at.position, last_offset: None })
+                    }
+                    None => self.expect_a_flaw_in(file),
                 }
             }
             let batch = match self.scanner.as_mut().and_then(Scanner::next_entry) {
                 Some(Entry::Batch(batch)) => batch,
-                Some(_) => continue,
+                Some(Entry::Padding(_)) => continue,
+                Some(_) => {
+                    self.expect_a_flaw_in(file);
+                    continue;
+                }
                 None => {
                     self.scanner = None;
                     self.at = Location { segment: self.at.segment + 1, position: 0 };
@@ -66,10 +75,19 @@ impl<'a> Cursor<'a> {
                 break;
             }
             if last >= *self.offsets.start() {
-                return Some(take(&batch, Span { first, last, batches: 1, digest: digest(&batch), at }));
+                return Some(take(
+                    &batch,
+                    Span { first, last, batches: 1, digest: digest(&batch), at },
+                ));
             }
         }
         self.at.segment = self.log.segments.len();
         None
+    }
+
+    fn expect_a_flaw_in(&self, file: &KafkaFile) {
+        if self.print.flaws.iter().all(|flaw| flaw.finding.path() != file.path()) {
+            self.log.has_changed.set(true);
+        }
     }
 }

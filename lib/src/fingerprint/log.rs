@@ -1,11 +1,10 @@
 //! The files that make up one copy of a partition, and what lies beside them.
 
+use std::cell::Cell;
 use std::path::PathBuf;
 
 use super::manifest::DirIdentity;
 use super::{Fingerprint, Flaw};
-use crate::layout::log_dir::LogDir;
-use crate::survey::Parsed;
 use crate::base::Offset;
 use crate::finding::faults;
 use crate::format::file_name::{FileKind, FileState, PartitionName};
@@ -13,8 +12,10 @@ use crate::format::text::checkpoint::EpochCheckpoint;
 use crate::format::text::partition_metadata::PartitionMetadata;
 use crate::layout::file::KafkaFile;
 use crate::layout::listing::Listing;
+use crate::layout::log_dir::LogDir;
 use crate::layout::partition::Partition;
 use crate::replay::metadata::Metadata;
+use crate::survey::Parsed;
 use crate::survey::root::{RootFacts, Shutdown};
 
 #[derive(Clone, Debug)]
@@ -26,6 +27,8 @@ pub(crate) struct Log {
     pub(super) recovery_point: Option<Offset>,
     /// How many of the last batches get a span each.
     pub(crate) listed_singly: usize,
+    /// Set when a second reading fails where the first did not, as under a running cleaner.
+    pub(crate) has_changed: Cell<bool>,
     /// What is known before a segment is read.
     pub(crate) known: Fingerprint,
 }
@@ -101,6 +104,7 @@ impl Log {
             shutdown: root.shutdown_of(partition),
             recovery_point: checkpointed.recovery_point,
             listed_singly: 0,
+            has_changed: Cell::new(false),
             known,
         }
     }

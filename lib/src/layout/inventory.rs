@@ -62,6 +62,15 @@ impl Inventory {
         }
     }
 
+    /// Whether more than one log dir holds a live copy of some partition that was asked for.
+    pub fn holds_replicas(&self) -> bool {
+        let mut seen = std::collections::HashSet::new();
+        let names = self.partitions().filter_map(|partition| partition.name.as_ref());
+        let mut live =
+            names.filter(|name| name.state == crate::format::file_name::PartitionState::Live);
+        live.any(|name| !seen.insert((&name.topic, name.number)))
+    }
+
     /// The files that were among the paths themselves, each with its partition if it has one.
     pub fn named_files(&self) -> Result<Vec<(KafkaFile, Option<&Partition>)>, Error> {
         let mut named = Vec::new();

@@ -40,7 +40,9 @@ impl Manifest {
             inventory.unreadable().iter().try_for_each(|e| reporter.emit(faults::unreadable(e)))?;
             let clusters = Cluster::all_in(inventory);
             let metadata: Vec<_> = clusters.iter().map(Metadata::load).collect();
-            for (dir, name) in inventory.log_dirs().iter().zip(listing::names_of_log_dirs(inventory)) {
+            for (dir, name) in
+                inventory.log_dirs().iter().zip(listing::names_of_log_dirs(inventory))
+            {
                 let cluster = clusters.iter().position(|cluster| cluster.contains(dir));
                 let metadata = cluster.and_then(|cluster| metadata[cluster].as_ref());
                 let listed = list_dir(dir, metadata, resources, &mut reporter)?;
@@ -80,7 +82,8 @@ fn list_dir(
 
     let logs = partitions.iter().map(|(partition, listing)| {
         let mut log = Log::live(&root, partition, listing);
-        let singles = log.bytes() / DATA_BYTES_PER_SINGLE + listing.files.len() as u64 * SINGLES_PER_FILE;
+        let singles =
+            log.bytes() / DATA_BYTES_PER_SINGLE + listing.files.len() as u64 * SINGLES_PER_FILE;
         log.listed_singly = singles.min(MAX_SINGLES) as usize;
         let name = partition.name.as_ref();
         let configured = name.and_then(|name| log::is_compacted_by_config(name, || metadata));
@@ -91,7 +94,9 @@ fn list_dir(
         for (_, print) in prints {
             // What cannot be read is reported when it is hashed.
             let flaws = print.flaws.iter().filter(|flaw| flaw.finding.code() != Code::UNREADABLE);
-            flaws.into_iter().try_for_each(|flaw| reporter.emit(flaw.finding.clone().in_partition(partition)))?;
+            flaws
+                .into_iter()
+                .try_for_each(|flaw| reporter.emit(flaw.finding.clone().in_partition(partition)))?;
             reporter.summary.partitions += 1;
             reporter.summary.batches += print.batches;
             reporter.summary.records += print.records;
@@ -102,7 +107,8 @@ fn list_dir(
     })?;
 
     let folders = partitions.iter().enumerate();
-    let folders = folders.map(|(at, (partition, listing))| (Some(at), Folder::of(listing, &partition.scope)));
+    let folders =
+        folders.map(|(at, (partition, listing))| (Some(at), Folder::of(listing, &partition.scope)));
     let folders = [(None, Folder::of(&dir.listing, &dir.scope))].into_iter().chain(folders);
     listing::hash(folders, resources, |at, files, failures| {
         tally(&mut reporter.summary, &files);

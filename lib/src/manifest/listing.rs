@@ -39,7 +39,9 @@ pub(super) fn names_of_log_dirs(inventory: &Inventory) -> Vec<String> {
     let is_shared =
         |&at: &usize| paths.iter().all(|path| at < path.len() && path.get(at) == paths[0].get(at));
     let shared = (0..paths.first().map_or(0, Vec::len)).take_while(is_shared).count();
-    let name = |path: &Vec<String>| if path.len() == shared { ".".into() } else { path[shared..].join("/") };
+    let name = |path: &Vec<String>| {
+        if path.len() == shared { ".".into() } else { path[shared..].join("/") }
+    };
     paths.iter().map(name).collect()
 }
 
@@ -118,7 +120,11 @@ impl<Label: Send> Sweeper for FileHasher<'_, Label> {
         let read = file.read_blocks(|block| {
             hasher.update(block);
             // The sweep drops this outcome once the run is cancelled.
-            if self.0.progress.is_cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if self.0.progress.is_cancelled() {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
         });
         (job, read.map(|()| hasher.finalize().into()))
     }

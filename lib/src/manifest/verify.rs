@@ -13,7 +13,9 @@ use crate::finding::{Finding, Severity, faults, words};
 use crate::fingerprint::align::mismatches;
 use crate::fingerprint::cursor::Cursor;
 use crate::fingerprint::log::{self, Log};
-use crate::fingerprint::manifest::{Content, ListedDir, ListedFile, ListedPartition, Manifest, inside};
+use crate::fingerprint::manifest::{
+    Content, ListedDir, ListedFile, ListedPartition, Manifest, inside,
+};
 use crate::fingerprint::take::take;
 use crate::fingerprint::{Offsets, Span, overlap};
 use crate::format::file_name::{FileKind, FileName, FileState, PartitionName};
@@ -45,7 +47,11 @@ impl Manifest {
                     Some(at) => verify_dir(unmatched.remove(at), &root, resources, &mut reporter)?,
                     None => {
                         let message = "this log dir is not in the manifest";
-                        reporter.emit(Finding::new(Code::MANIFEST_FILE_EXTRA, dir.path(), message))?;
+                        reporter.emit(Finding::new(
+                            Code::MANIFEST_FILE_EXTRA,
+                            dir.path(),
+                            message,
+                        ))?;
                     }
                 }
             }
@@ -53,7 +59,11 @@ impl Manifest {
             for dir in unmatched.into_iter().filter(|_| dirs.iter().any(log::was_named_whole)) {
                 let partitions = words::count(dir.partitions.len() as u64, "partition");
                 let message = format!("the log dir {} is missing, with {partitions}", dir.name);
-                reporter.emit(Finding::new(Code::MANIFEST_FILE_MISSING, &self.path_of(dir), message))?;
+                reporter.emit(Finding::new(
+                    Code::MANIFEST_FILE_MISSING,
+                    &self.path_of(dir),
+                    message,
+                ))?;
             }
             ControlFlow::Continue(())
         })();
@@ -79,13 +89,15 @@ fn verify_dir(
     reporter: &mut Reporter<impl FnMut(Finding) -> ControlFlow<()>>,
 ) -> ControlFlow<()> {
     let dir = root.dir;
-    let mut expected: BTreeMap<_, _> = listed.partitions.iter().map(|p| (p.name.clone(), p)).collect();
+    let mut expected: BTreeMap<_, _> =
+        listed.partitions.iter().map(|p| (p.name.clone(), p)).collect();
     let is_only_pair = listed.partitions.len() == 1 && dir.all_partitions.len() == 1;
     let mut pairs = Vec::new();
     for partition in dir.partitions() {
         // A partition that was copied by itself may have been given any name.
         let is_renamed = is_only_pair && partition.name.is_none();
-        let name = if is_renamed { listed.partitions[0].name.clone() } else { partition_name(partition) };
+        let name =
+            if is_renamed { listed.partitions[0].name.clone() } else { partition_name(partition) };
         match expected.remove(&name) {
             Some(listed) => pairs.push((partition, listed)),
             None if listed.is_whole || !partition.was_found => {
@@ -117,7 +129,9 @@ fn verify_dir(
                 let changes = changes(&listed.files, &found, dir.path(), scope, listed.is_whole);
                 changes.into_iter().map(|(_, finding)| finding).collect()
             }
-            Ok(Some((partition, listed))) => verify_partition(listed, &found, root, partition, resources),
+            Ok(Some((partition, listed))) => {
+                verify_partition(listed, &found, root, partition, resources)
+            }
         };
         failures.into_iter().chain(findings).try_for_each(|finding| reporter.emit(finding))
     })
@@ -125,8 +139,9 @@ fn verify_dir(
 
 fn missing_partition(dir: &LogDir, listed: &ListedPartition) -> Finding {
     let path = inside(dir.path(), &listed.name);
-    let finding = Finding::new(Code::MANIFEST_FILE_MISSING, &path, "the whole partition is missing")
-        .in_named(PartitionName::parse(&listed.name).as_ref());
+    let finding =
+        Finding::new(Code::MANIFEST_FILE_MISSING, &path, "the whole partition is missing")
+            .in_named(PartitionName::parse(&listed.name).as_ref());
     affecting(finding, &[listed.print.start..=listed.print.end - 1], true)
 }
 
@@ -150,7 +165,9 @@ fn changes<'a>(
         let finding = match contents {
             _ if !scope.includes(&path) => return None,
             [Some(_), None] => finding(Code::MANIFEST_FILE_MISSING, "is missing"),
-            [None, Some(_)] if lists_everything => finding(Code::MANIFEST_FILE_EXTRA, "is not in the manifest"),
+            [None, Some(_)] if lists_everything => {
+                finding(Code::MANIFEST_FILE_EXTRA, "is not in the manifest")
+            }
             [Some(Content::Unreadable { .. }), Some(_)] => {
                 finding(Code::UNREADABLE, "could not be read when the manifest was made")
             }
@@ -184,14 +201,20 @@ fn verify_partition(
     let changes =
         changes(&listed.files, found, partition.path(), &partition.scope, !listed.print.is_partial);
     let needs_offsets = changes.iter().any(|(name, _)| segment_base(name).is_some());
-    let (differing, are_exact) =
-        if needs_offsets { differing_offsets(listed, root, partition, resources) } else { (vec![], true) };
+    let (differing, are_exact) = if needs_offsets {
+        differing_offsets(listed, root, partition, resources)
+    } else {
+        (vec![], true)
+    };
     let findings = changes.into_iter().map(|(name, finding)| {
         let Some(base) = segment_base(name) else { return finding };
-        let neighbours = if finding.code() == Code::MANIFEST_FILE_EXTRA { found } else { &listed.files };
-        let next = neighbours.iter().filter_map(|file| segment_base(&file.name)).filter(|&b| b > base);
+        let neighbours =
+            if finding.code() == Code::MANIFEST_FILE_EXTRA { found } else { &listed.files };
+        let next =
+            neighbours.iter().filter_map(|file| segment_base(&file.name)).filter(|&b| b > base);
         let segment = base..=next.min().map_or(Offset::MAX, |next| next - 1);
-        let within: Vec<_> = differing.iter().filter_map(|offsets| overlap(offsets, &segment)).collect();
+        let within: Vec<_> =
+            differing.iter().filter_map(|offsets| overlap(offsets, &segment)).collect();
         let is_whole_file = finding.code() != Code::MANIFEST_FILE_CHANGED;
         affecting(finding, &within, are_exact || is_whole_file)
     });
@@ -199,7 +222,9 @@ fn verify_partition(
 }
 
 fn segment_base(name: &str) -> Option<Offset> {
-    FileName::parse(name).filter(|name| (name.kind, name.state) == (FileKind::Log, FileState::Live))?.offset
+    FileName::parse(name)
+        .filter(|name| (name.kind, name.state) == (FileKind::Log, FileState::Live))?
+        .offset
 }
 
 /// Where the copy's batches are not the manifest's, and whether that is known to the batch.
@@ -222,12 +247,17 @@ fn differing_offsets(
             ];
             for mismatch in mismatches(sides, &everything) {
                 // Damage tells more closely where, inside a range.
-                let hidden = print.flaws.iter().filter_map(|flaw| overlap(&flaw.hidden, &mismatch.offsets));
+                let hidden =
+                    print.flaws.iter().filter_map(|flaw| overlap(&flaw.hidden, &mismatch.offsets));
                 let hidden: Vec<_> = hidden.collect();
                 are_exact &= mismatch.is_tight;
                 differing.extend(if hidden.is_empty() { vec![mismatch.offsets] } else { hidden });
             }
-            for (run, was) in print.epochs.iter().flat_map(|run| listed.print.epochs.iter().map(move |was| (run, was))) {
+            for (run, was) in print
+                .epochs
+                .iter()
+                .flat_map(|run| listed.print.epochs.iter().map(move |was| (run, was)))
+            {
                 let both = overlap(&(run.first..=run.last), &(was.first..=was.last));
                 differing.extend(both.filter(|_| run.epoch != was.epoch));
             }
@@ -240,9 +270,12 @@ fn differing_offsets(
 
 fn affecting(finding: Finding, ranges: &[Offsets], is_exact: bool) -> Finding {
     let first = ranges.iter().map(|range| *range.start()).min();
-    let all = first.zip(ranges.iter().map(|range| *range.end()).max()).map(|(first, last)| first..=last);
+    let all =
+        first.zip(ranges.iter().map(|range| *range.end()).max()).map(|(first, last)| first..=last);
     let Some(all) = all.filter(|all| !all.is_empty()) else { return finding };
     let is_exact = is_exact && ranges.is_sorted_by(|a, b| *a.end() >= b.start() - 1);
     let hedge = if is_exact { "" } else { "some of " };
-    finding.with_remark(format!("this affects {hedge}{}", words::offsets(&all))).with_offsets(all, is_exact)
+    finding
+        .with_remark(format!("this affects {hedge}{}", words::offsets(&all)))
+        .with_offsets(all, is_exact)
 }

@@ -1,6 +1,7 @@
 //! How a copy differs from the manifest of its source.
 
-const RUNNING: &str = "A broker ran on the source between the manifest and the copy, or on the copy.";
+const RUNNING: &str =
+    "A broker ran on the source between the manifest and the copy, or on the copy.";
 const UNAWARE: &str = "It knows nothing of manifests. The other findings say what it would do.";
 const COPY_AGAIN: &str = "Copy it again from the source. If the source has moved on, `kfsck compare \
     MANIFEST COPY` tells whether the records still agree.";

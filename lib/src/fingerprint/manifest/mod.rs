@@ -78,8 +78,13 @@ pub(crate) struct ListedFile {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Content {
-    Hashed { size: u64, blake3: [u8; 32] },
-    Unreadable { size: u64 },
+    Hashed {
+        size: u64,
+        blake3: [u8; 32],
+    },
+    Unreadable {
+        size: u64,
+    },
     /// Not one of Kafka's files. It is never opened.
     Foreign,
 }
@@ -90,7 +95,8 @@ impl Manifest {
     pub fn select(&mut self, mut keep: impl FnMut(&str, i32) -> bool) {
         for dir in &mut self.log_dirs {
             dir.partitions.retain(|partition| {
-                PartitionName::parse(&partition.name).is_some_and(|name| keep(&name.topic, name.number))
+                PartitionName::parse(&partition.name)
+                    .is_some_and(|name| keep(&name.topic, name.number))
             });
         }
     }

@@ -51,14 +51,20 @@ impl Manifest {
         let mut buffer = Vec::new();
         for number in 1.. {
             buffer.clear();
-            input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut buffer).map_err(Cause::Io)?;
+            input
+                .by_ref()
+                .take(MAX_LINE_BYTES)
+                .read_until(b'\n', &mut buffer)
+                .map_err(Cause::Io)?;
             let line = if number == 1 { check_signature(&buffer)? } else { &buffer };
             if line.is_empty() {
                 break;
             }
             let line = line.trim_ascii_end();
             let object = serde_json::from_slice::<Value>(line).unwrap_or_default();
-            if let Some(version) = object["version"].as_u64().filter(|&v| number == 1 && v > VERSION) {
+            if let Some(version) =
+                object["version"].as_u64().filter(|&v| number == 1 && v > VERSION)
+            {
                 return Err(Cause::Newer(version));
             }
             if line.starts_with(CHECKSUM_LINE) && object.is_object() {
@@ -83,13 +89,15 @@ impl Manifest {
         match line["type"].as_str()? {
             "log_dir" => self.log_dirs.push(log_dir(line)?),
             "partition" => {
-                let partition = ListedPartition { name: name()?, print: print(line)?, files: vec![] };
+                let partition =
+                    ListedPartition { name: name()?, print: print(line)?, files: vec![] };
                 self.log_dirs.last_mut()?.partitions.push(partition);
             }
             type_ @ ("file" | "foreign") => {
                 let content = if type_ == "file" { content(line)? } else { Content::Foreign };
                 let dir = self.log_dirs.last_mut()?;
-                let files = dir.partitions.last_mut().map_or(&mut dir.files, |last| &mut last.files);
+                let files =
+                    dir.partitions.last_mut().map_or(&mut dir.files, |last| &mut last.files);
                 files.push(ListedFile { name: name()?, content });
             }
             "flaw" => {
@@ -99,7 +107,8 @@ impl Manifest {
             }
             "ranges" => {
                 let print = &mut self.log_dirs.last_mut()?.partitions.last_mut()?.print;
-                let next = print.spans.last().map_or(print.start, |span| span.last.saturating_add(1));
+                let next =
+                    print.spans.last().map_or(print.start, |span| span.last.saturating_add(1));
                 spans::decode(line["digests"].as_str()?, next, &mut print.spans)?;
             }
             // Later releases may add types without raising the version.
@@ -156,7 +165,12 @@ fn log_dir(line: &Value) -> Option<ListedDir> {
 fn content(line: &Value) -> Option<Content> {
     let size = line["size"].as_u64()?;
     let hash = optional(&line["blake3"], |hex| blake3::Hash::from_hex(hex.as_str()?).ok())?;
-    Some(hash.map_or(Content::Unreadable { size }, |hash| Content::Hashed { size, blake3: hash.into() }))
+    Some(
+        hash.map_or(Content::Unreadable { size }, |hash| Content::Hashed {
+            size,
+            blake3: hash.into(),
+        }),
+    )
 }
 
 fn print(line: &Value) -> Option<Fingerprint> {

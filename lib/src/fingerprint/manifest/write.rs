@@ -17,13 +17,16 @@ impl Manifest {
         lines.put(format!("{SIGNATURE},\"version\":{VERSION}}}\n"))?;
         for dir in &self.log_dirs {
             let identity = &dir.identity;
-            lines.object("log_dir", [
-                ("path", json!(dir.name)),
-                ("whole", json!(dir.is_whole)),
-                ("cluster_id", json!(identity.cluster_id)),
-                ("node_id", json!(identity.node_id)),
-                ("directory_id", json!(identity.directory_id.map(|id| id.to_string()))),
-            ])?;
+            lines.object(
+                "log_dir",
+                [
+                    ("path", json!(dir.name)),
+                    ("whole", json!(dir.is_whole)),
+                    ("cluster_id", json!(identity.cluster_id)),
+                    ("node_id", json!(identity.node_id)),
+                    ("directory_id", json!(identity.directory_id.map(|id| id.to_string()))),
+                ],
+            )?;
             lines.files(&dir.files)?;
             dir.partitions.iter().try_for_each(|partition| lines.partition(partition))?;
         }
@@ -45,7 +48,11 @@ impl<W: Write> Lines<W> {
     }
 
     /// Keeps the order of `fields`, and leaves the null ones out.
-    fn object<const N: usize>(&mut self, type_: &str, fields: [(&str, Value); N]) -> io::Result<()> {
+    fn object<const N: usize>(
+        &mut self,
+        type_: &str,
+        fields: [(&str, Value); N],
+    ) -> io::Result<()> {
         let fields = fields.iter().filter(|(_, value)| !value.is_null());
         let fields: String = fields.map(|(key, value)| format!(",\"{key}\":{value}")).collect();
         self.put(format!("{{\"type\":\"{type_}\"{fields}}}\n"))
@@ -57,7 +64,10 @@ impl<W: Write> Lines<W> {
             match file.content {
                 Content::Hashed { size, blake3 } => {
                     let hash = blake3::Hash::from_bytes(blake3).to_hex();
-                    self.object("file", [name, ("size", json!(size)), ("blake3", json!(hash.as_str()))])
+                    self.object(
+                        "file",
+                        [name, ("size", json!(size)), ("blake3", json!(hash.as_str()))],
+                    )
                 }
                 Content::Unreadable { size } => self.object("file", [name, ("size", json!(size))]),
                 Content::Foreign => self.object("foreign", [name]),
@@ -67,30 +77,37 @@ impl<W: Write> Lines<W> {
 
     fn partition(&mut self, partition: &ListedPartition) -> io::Result<()> {
         let print = &partition.print;
-        let epochs: Vec<_> = print.epochs.iter().map(|run| (run.epoch, run.first, run.last)).collect();
-        self.object("partition", [
-            ("name", json!(partition.name)),
-            ("topic_id", json!(print.topic_id.map(|id| id.to_string()))),
-            ("partial", json!(print.is_partial.then_some(true))),
-            ("start", json!(print.start)),
-            ("end", json!(print.end)),
-            ("high_watermark", json!(print.high_watermark)),
-            ("log_start", json!(print.log_start)),
-            ("first_dirty", json!(print.first_dirty)),
-            ("compacted", json!(print.is_compacted)),
-            ("epochs", json!(epochs)),
-            ("epoch_checkpoint", json!(print.checkpoint)),
-        ])?;
+        let epochs: Vec<_> =
+            print.epochs.iter().map(|run| (run.epoch, run.first, run.last)).collect();
+        self.object(
+            "partition",
+            [
+                ("name", json!(partition.name)),
+                ("topic_id", json!(print.topic_id.map(|id| id.to_string()))),
+                ("partial", json!(print.is_partial.then_some(true))),
+                ("start", json!(print.start)),
+                ("end", json!(print.end)),
+                ("high_watermark", json!(print.high_watermark)),
+                ("log_start", json!(print.log_start)),
+                ("first_dirty", json!(print.first_dirty)),
+                ("compacted", json!(print.is_compacted)),
+                ("epochs", json!(epochs)),
+                ("epoch_checkpoint", json!(print.checkpoint)),
+            ],
+        )?;
         self.files(&partition.files)?;
         for flaw in &print.flaws {
             let finding = &flaw.finding;
-            self.object("flaw", [
-                ("code", json!(finding.code().name())),
-                ("severity", json!(finding.severity().to_string())),
-                ("file", json!(words::file_name(finding.path()))),
-                ("first", json!(flaw.hidden.start())),
-                ("last", json!(Some(flaw.hidden.end()).filter(|&&last| last < i64::MAX))),
-            ])?;
+            self.object(
+                "flaw",
+                [
+                    ("code", json!(finding.code().name())),
+                    ("severity", json!(finding.severity().to_string())),
+                    ("file", json!(words::file_name(finding.path()))),
+                    ("first", json!(flaw.hidden.start())),
+                    ("last", json!(Some(flaw.hidden.end()).filter(|&&last| last < i64::MAX))),
+                ],
+            )?;
         }
         let mut next = print.start;
         for spans in print.spans.chunks(SPANS_PER_LINE) {
