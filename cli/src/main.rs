@@ -8,6 +8,7 @@ mod reports;
 mod args;
 mod render;
 mod settings;
+mod manifests;
 mod command;
 
 use std::process::ExitCode;
@@ -20,6 +21,8 @@ use crate::exit::Status;
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Check(args) => command::check::run(&args),
+        Command::Compare(args) => command::compare::run(&args),
+        Command::Manifest(args) => command::manifest::run(&args),
         Command::Dump(args) => command::dump::run(&args),
         Command::Merge(args) => command::merge::run(&args),
         Command::Explain(args) => command::explain::run(&args),

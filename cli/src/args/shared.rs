@@ -9,7 +9,7 @@ use regex::Regex;
 
 use super::values;
 
-#[derive(Debug, Args)]
+#[derive(Clone, Debug, Args)]
 #[command(next_help_heading = "Input")]
 pub struct Input {
     /// A file, a partition directory, a log dir, a folder that holds any of these, or a tar archive of one (- for standard input)

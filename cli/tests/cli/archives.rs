@@ -237,6 +237,21 @@ fn a_path_may_lead_into_an_archive_of_any_name() {
 }
 
 #[test]
+fn only_a_plain_tar_can_be_compared_but_any_can_be_held_against_a_manifest() {
+    let (healthy, folder) = (fixtures::path("healthy"), LogDir::empty("backups"));
+    let manifest = folder.root().join("manifest");
+    run(command().arg("manifest").arg(&healthy).arg("--output").arg(&manifest));
+    for (suffix, status) in [("tar", 0), ("tar.gz", 2)] {
+        let archive = store(&folder, suffix, &compress(suffix, &shuffled_tar(&healthy)));
+        let compared = run(command().args(["compare", "--strict"]).arg(&healthy).arg(&archive));
+        assert_eq!(compared.status, status, "{}", compared.stdout);
+        assert_eq!(compared.stderr.contains("needs random access"), status == 2);
+        let verified = run(command().args(["check", "--manifest"]).arg(&manifest).arg(&archive));
+        assert_eq!(verified.status, 0, "{}", verified.stdout);
+    }
+}
+
+#[test]
 fn the_archives_of_the_corpus_give_the_findings_of_their_directories() {
     let Some(shared) = Shared::find("the corpus's archives") else { return };
     let mut archives = vec![shared.path("wild/log-dirs.tar.gz")];

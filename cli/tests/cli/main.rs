@@ -4,6 +4,7 @@ mod support;
 
 mod archives;
 mod check;
+mod compare;
 mod corpus;
 mod dump;
 mod explain;

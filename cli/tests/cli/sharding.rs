@@ -57,6 +57,29 @@ fn merged_shards_are_one_run_byte_for_byte() {
 }
 
 #[test]
+fn merged_shards_of_a_comparison_are_one_run_too() {
+    let (dir, folder) = (LogDir::empty("brokers"), LogDir::empty("manifests"));
+    dir.copy_in(&fixtures::path("damaged"), "b1");
+    dir.copy_in(&fixtures::path("healthy"), "b2");
+    // Neighbours fall into different shards, and each must notice what is missing.
+    dir.remove("b2/orders-0");
+    dir.remove("b2/orders-1");
+    let manifest = folder.root().join("b1.manifest");
+    run(command().arg("manifest").arg(dir.root().join("b1")).arg("--output").arg(&manifest));
+    for first in [dir.root().join("b1"), manifest] {
+        let compare = |flags: &str| {
+            let mut compare = command();
+            compare.args(["compare", "--strict", "--format", "json"]).args(flags.split_whitespace());
+            run(compare.arg(&first).arg(dir.root().join("b2")))
+        };
+        let whole = compare("");
+        let reports = [3, 1, 2].map(|number| compare(&format!("--shard {number}/3")).stdout);
+        let merged = merge("--format json", &reports);
+        assert_eq!((merged.status, &merged.stdout), (1, &whole.stdout), "{}", merged.stderr);
+    }
+}
+
+#[test]
 fn an_empty_shard_is_clean_but_a_mistyped_topic_is_not() {
     let healthy = fixtures::path("healthy");
     let runs = [1, 2].map(|k| kfsck(&format!("{CHECK} --topic audit --shard {k}/2"), &healthy));

@@ -70,6 +70,7 @@ impl Code {
     pub fn means_unchecked(self) -> bool {
         matches!(self, Code::UNREADABLE | Code::LIMIT_REACHED | Code::UNSUPPORTED_FORMAT)
             || matches!(self, Code::ARCHIVE_TRUNCATED | Code::ARCHIVE_CORRUPT)
+            || matches!(self, Code::FILES_NEEDED | Code::HISTORIES_UNDECIDED)
     }
 }
 

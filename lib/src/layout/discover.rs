@@ -173,6 +173,7 @@ impl Walk {
             path: path.to_owned(),
             listing,
             scope: Scope::NOTHING,
+            is_whole_in_first_shard: false,
             all_partitions: Vec::new(),
             section: 0,
         });

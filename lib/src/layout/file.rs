@@ -71,12 +71,6 @@ impl KafkaFile {
         self.size.as_ref().map_or(0, |&size| size)
     }
 
-    /// Whether the file can be read out of turn at no extra cost. In a compressed archive it cannot.
-    #[allow(dead_code)]
-    pub(crate) fn has_random_access(&self) -> bool {
-        self.store.has_random_access(&self.path)
-    }
-
     pub(crate) fn is_live(&self, kind: FileKind) -> bool {
         self.kind() == kind && self.state() == FileState::Live
     }
@@ -102,6 +96,29 @@ impl KafkaFile {
     pub fn read_range(&self, range: Range<Position>) -> Result<Vec<u8>, Error> {
         let range = range.start..range.end.min(self.size());
         load(self.open()?.as_ref(), range).map_err(|cause| Error::io(&self.path, cause))
+    }
+
+    /// Passes the whole file to `take`, front to back.
+    #[cfg(feature = "analysis")]
+    pub(crate) fn read_blocks(
+        &self,
+        mut take: impl FnMut(&[u8]) -> std::ops::ControlFlow<()>,
+    ) -> Result<(), Error> {
+        let source = self.open()?;
+        let mut block = vec![0; self.size().min(256 << 10) as usize];
+        let mut position = 0;
+        while position < self.size() {
+            let wanted = (self.size() - position).min(block.len() as u64) as usize;
+            let failed = |cause| Error::io(&self.path, cause);
+            if source.read_fully(&mut block[..wanted], position).map_err(failed)? < wanted {
+                return Err(failed(io::Error::other("the file shrank while it was read")));
+            }
+            if take(&block[..wanted]).is_break() {
+                break;
+            }
+            position += wanted as u64;
+        }
+        Ok(())
     }
 
     pub(crate) fn scanner(

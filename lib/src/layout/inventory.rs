@@ -92,7 +92,10 @@ impl Inventory {
             None => shard.is_first(),
         });
         if !shard.is_first() {
-            self.log_dirs.iter_mut().for_each(|dir| dir.scope = Scope::NOTHING);
+            for dir in &mut self.log_dirs {
+                dir.is_whole_in_first_shard |= dir.scope.is_everything();
+                dir.scope = Scope::NOTHING;
+            }
             self.foreign.clear();
             self.unreadable.clear();
         }
@@ -102,6 +105,15 @@ impl Inventory {
         if let Some(first) = self.partitions().next() {
             first.store.expect_visits(&self.partitions().map(Partition::path).collect::<Vec<_>>());
         }
+    }
+
+    /// Whether more than one log dir holds a live copy of some partition that was asked for.
+    pub fn holds_replicas(&self) -> bool {
+        let mut seen = std::collections::HashSet::new();
+        let names = self.partitions().filter_map(|partition| partition.name.as_ref());
+        let mut live =
+            names.filter(|name| name.state == crate::format::file_name::PartitionState::Live);
+        live.any(|name| !seen.insert((&name.topic, name.number)))
     }
 
     /// The files that were among the paths themselves, each with its partition if it has one.

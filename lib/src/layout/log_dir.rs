@@ -11,6 +11,8 @@ pub struct LogDir {
     /// The root's own files. Its directories are the ones that are no partitions.
     pub(crate) listing: Listing,
     pub(crate) scope: Scope,
+    /// Whether all of it was asked for, and its own files are left to the first shard.
+    pub(crate) is_whole_in_first_shard: bool,
     /// Every partition known, with those that only serve as context.
     pub(crate) all_partitions: Vec<Partition>,
     /// Its place among all log dirs and partitions of the inventory, whatever is selected.

@@ -54,6 +54,11 @@ impl Partition {
         Ok(Segment::live_in(&Listing::read(&self.store, &self.path)?))
     }
 
+    /// Whether its files can be read out of turn at no extra cost. In a compressed archive they cannot.
+    pub(crate) fn has_random_access(&self) -> bool {
+        self.store.has_random_access(&self.path)
+    }
+
     pub(crate) fn list(&self) -> Result<Listing, Error> {
         let mut listing = Listing::read(&self.store, &self.path)?;
         listing.recognise_copies(&self.store, &self.scope);

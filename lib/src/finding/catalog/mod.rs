@@ -32,6 +32,8 @@ mod indexes;
 mod partition_files;
 mod log_dir;
 mod archives;
+mod replicas;
+mod manifests;
 mod unchecked;
 
 pub(super) const GROUPS: &[&[Code]] = &[
@@ -41,6 +43,8 @@ pub(super) const GROUPS: &[&[Code]] = &[
     partition_files::CODES,
     log_dir::CODES,
     archives::CODES,
+    replicas::CODES,
+    manifests::CODES,
     unchecked::CODES,
 ];
 
