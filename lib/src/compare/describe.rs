@@ -172,8 +172,9 @@ fn headline(case: &Case<'_>, found: &Difference) -> Option<(Code, String)> {
         Cause::Undecodable => {
             (Code::BATCH_UNDECODABLE, format!("the batch of {offsets} is malformed in one copy"))
         }
-        Cause::NotDecoded => {
-            (Code::LIMIT_REACHED, format!("the bytes of {offsets} differ, and were not decoded"))
+        Cause::NotDecoded { is_too_large } => {
+            let code = if is_too_large { Code::LIMIT_REACHED } else { Code::UNSUPPORTED_FORMAT };
+            (code, format!("the bytes of {offsets} differ, and were not decoded"))
         }
         Cause::Changed => (Code::UNREADABLE, "a copy changed while it was compared".into()),
         Cause::Missing => (

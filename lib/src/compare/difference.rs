@@ -27,7 +27,9 @@ pub(super) enum Cause {
     /// The odd copy's batch does not decode.
     Undecodable,
     /// A batch could not be decoded within the limits, or by this build.
-    NotDecoded,
+    NotDecoded {
+        is_too_large: bool,
+    },
     /// The odd copy's files changed between two readings.
     Changed,
     Missing,
@@ -114,7 +116,10 @@ impl Cause {
     /// Whether it leaves open if they do.
     pub(super) fn is_doubt(self) -> bool {
         use Cause::*;
-        matches!(self, NotDecoded | Changed | PerhapsMissing | FilesNeeded | Fork(Stakes::Unknown))
+        matches!(
+            self,
+            NotDecoded { .. } | Changed | PerhapsMissing | FilesNeeded | Fork(Stakes::Unknown)
+        )
     }
 
     pub(super) fn is_harmful(self) -> bool {

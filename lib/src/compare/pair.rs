@@ -174,7 +174,9 @@ impl<'a> Pair<'a> {
         match unequal {
             Unequal::Content => add(Cause::Content, 0, Blame::Minority),
             Unequal::Undecodable(side) => add(Cause::Undecodable, side, Blame::Certain),
-            Unequal::NotDecoded => add(Cause::NotDecoded, 0, Blame::Nobody),
+            Unequal::NotDecoded { is_too_large } => {
+                add(Cause::NotDecoded { is_too_large }, 0, Blame::Minority)
+            }
             Unequal::Bytes => add(Cause::Rewritten, 0, Blame::Minority),
             Unequal::OnlyIn(side) => match self.case.is_compacted() {
                 Some(true) => add(Cause::Compacted, 0, Blame::Nobody),

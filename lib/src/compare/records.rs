@@ -19,7 +19,9 @@ pub(super) enum Unequal {
     Content,
     OnlyIn(usize),
     Undecodable(usize),
-    NotDecoded,
+    NotDecoded {
+        is_too_large: bool,
+    },
     /// The records agree, and the batches that hold them do not.
     Bytes,
 }
@@ -83,11 +85,12 @@ pub(super) fn compare(
             Some((side, batch.span, *batch.records.as_ref().err()?))
         });
         if let Some((side, span, kind)) = failure {
-            let is_limit = matches!(kind, DecodeErrorKind::TooLarge | DecodeErrorKind::Unsupported);
-            tell(
-                Some(if is_limit { Unequal::NotDecoded } else { Unequal::Undecodable(side) }),
-                span.first..=span.last,
-            );
+            let unequal = match kind {
+                DecodeErrorKind::TooLarge => Unequal::NotDecoded { is_too_large: true },
+                DecodeErrorKind::Unsupported => Unequal::NotDecoded { is_too_large: false },
+                _ => Unequal::Undecodable(side),
+            };
+            tell(Some(unequal), span.first..=span.last);
             readers[side].batch = None;
             readers[1 - side].skips_through = span.last;
             continue;
@@ -158,7 +161,12 @@ fn digest(
     let mut records = || {
         let mut digests = VecDeque::new();
         let mut floor = span.first;
-        for record in batch.records(decompressor).map_err(|error| error.kind())? {
+        let records = batch.records(decompressor).map_err(|error| error.kind())?;
+        // Bytes under a count of zero must not pass for a batch that the cleaner emptied.
+        if batch.record_count() == Some(0) && records.unread_bytes() > 0 {
+            return Err(DecodeErrorKind::Invalid);
+        }
+        for record in records {
             let record = record.map_err(|error| error.kind())?;
             if !(floor..=span.last).contains(&record.offset()) {
                 return Err(DecodeErrorKind::Invalid);

@@ -79,7 +79,9 @@ fn choose(case: &Case<'_>) -> Result<usize, &'static str> {
     match differences().find(is_open).map(|difference| difference.cause) {
         Some(Cause::FilesNeeded) => return Err("the manifests do not tell: compare the files"),
         Some(Cause::Changed) => return Err("a copy changed while it was compared"),
-        Some(Cause::NotDecoded) => return Err("some batches differ and could not be decoded"),
+        Some(Cause::NotDecoded { .. }) => {
+            return Err("some batches differ and could not be decoded");
+        }
         Some(Cause::Content | Cause::Epoch) => {
             return Err("no majority within one leader epoch settles it");
         }

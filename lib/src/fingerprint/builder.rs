@@ -118,8 +118,13 @@ impl Builder {
         let Some((batch, segment)) = self.held.take() else { return };
         let floor = self.floor(segment);
         let is_undercut = next.is_some_and(|next| floor < next && next <= batch.last);
-        let has_jumped = is_undercut && batch.first > floor && !self.is_swap(segment);
-        if has_jumped { self.misplace(batch, segment) } else { self.accept(batch, segment) }
+        let ends_by_its_count = || next == batch.first.checked_add(batch.count.into());
+        let is_wrong = is_undercut && (batch.first > floor || ends_by_its_count());
+        if is_wrong && !self.is_swap(segment) {
+            self.misplace(batch, segment)
+        } else {
+            self.accept(batch, segment)
+        }
     }
 
     fn is_swap(&self, segment: usize) -> bool {
