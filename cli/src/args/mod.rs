@@ -2,6 +2,7 @@
 
 mod check;
 mod compare;
+mod describe;
 mod dump;
 mod shared;
 mod template;
@@ -11,6 +12,7 @@ use clap::{Args, Parser, Subcommand};
 
 pub use self::check::{CheckArgs, Depth};
 pub use self::compare::{CompareArgs, ManifestArgs};
+pub use self::describe::{DescribeArgs, GroupsArgs, Subject};
 pub use self::dump::{Decoding, DumpArgs, Filters, Isolation};
 pub use self::shared::{Color, Format, Input, Output};
 pub use self::template::{Field, Template};
@@ -44,6 +46,9 @@ pub enum Command {
     /// Print records, batches, or the entries of any other Kafka file
     #[command(after_help = EXIT_STATUSES)]
     Dump(DumpArgs),
+    /// Say what the cluster's own tools would, from its disks
+    #[command(subcommand, after_help = EXIT_STATUSES)]
+    Describe(Subject),
     /// Explain a finding's code, or list them all
     Explain(ExplainArgs),
 }

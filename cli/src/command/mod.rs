@@ -3,6 +3,7 @@
 pub mod check;
 pub mod compare;
 mod decode;
+pub mod describe;
 pub mod dump;
 mod dump_entries;
 pub mod explain;

@@ -5,6 +5,7 @@ mod support;
 mod check;
 mod compare;
 mod corpus;
+mod describe;
 mod dump;
 mod explain;
 mod paths;

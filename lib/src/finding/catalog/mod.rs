@@ -31,6 +31,7 @@ mod segments;
 mod indexes;
 mod partition_files;
 mod log_dir;
+mod cluster;
 mod replicas;
 mod manifests;
 mod unchecked;
@@ -41,6 +42,7 @@ pub(super) const GROUPS: &[&[Code]] = &[
     indexes::CODES,
     partition_files::CODES,
     log_dir::CODES,
+    cluster::CODES,
     replicas::CODES,
     manifests::CODES,
     unchecked::CODES,
