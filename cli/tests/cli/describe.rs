@@ -246,7 +246,9 @@ fn with_stray_transaction(fixture: &str, age_ms: i64) -> (LogDir, i64) {
     );
     let offset = last["last_offset"].as_i64().unwrap() + 1;
     let batch = Batch::sample(1).in_transaction(9999).at(offset).timed(now - age_ms);
-    let epoch = kfsck("dump --format json --tail 1", dir.path("orders-1/leader-epoch-checkpoint")).lines().remove(1);
+    let epoch = kfsck("dump --format json --tail 1", dir.path("orders-1/leader-epoch-checkpoint"))
+        .lines()
+        .remove(1);
     let batch = Batch { leader_epoch: epoch["epoch"].as_i64().unwrap() as i32, ..batch };
     dir.edit(last["path"].as_str().unwrap(), |bytes| bytes.extend(batch.encode()));
     (dir, offset)

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
-use super::context::Context;
+use super::Compare;
 use super::difference::{Cause, Difference};
 use super::matching::{Origin, Set};
 use super::outcome::{Comparison, Verdict};
@@ -12,12 +12,15 @@ use super::reach::{self, Shortfall};
 use super::{blame, describe, groups, samples, trust};
 use crate::base::Offset;
 use crate::codec::Decompressor;
+use crate::context::Context;
 use crate::finding::sides::Committed;
 use crate::finding::{Finding, Severity};
 use crate::fingerprint::cursor::Cursor;
 use crate::fingerprint::log::{self, Log};
 use crate::fingerprint::{Fingerprint, Offsets};
 use crate::format::file_name::PartitionName;
+use crate::replay::groups::Groups;
+use crate::replay::metadata::Metadata;
 
 /// One copy.
 pub(super) struct Member<'a> {
@@ -35,17 +38,20 @@ pub(super) struct Case<'a> {
     pub(super) differences: Vec<Difference>,
     pub(super) lags: Vec<Shortfall>,
     pub(super) late_starts: Vec<Shortfall>,
-    pub(super) context: &'a Context<'a>,
+    pub(super) options: &'a Compare,
+    /// The cluster that the copies lie in, if that is one.
+    pub(super) context: Option<&'a dyn ClusterFacts>,
     is_compacted: OnceCell<Option<bool>>,
 }
 
 pub(super) fn judge<'a>(
     set: Set<'a>,
     prints: Vec<(Log, Fingerprint)>,
-    context: &'a Context<'a>,
+    options: &'a Compare,
+    contexts: &'a [Context<'_>],
 ) -> (Vec<Finding>, Comparison) {
     let Set { name, origins, lacking } = set;
-    let mut findings = match context.options.is_strict {
+    let mut findings = match options.is_strict {
         true => {
             lacking.iter().map(|dir| describe::missing_replica(dir, &origins[0].path)).collect()
         }
@@ -54,7 +60,8 @@ pub(super) fn judge<'a>(
     let comparison = if let [only] = &origins[..] {
         Comparison::single(name.as_ref(), &only.path)
     } else {
-        let case = Case::new(name.clone(), origins, prints, context);
+        let context = cluster_of(&origins, contexts).map(|context| context as &dyn ClusterFacts);
+        let case = Case::new(name.clone(), origins, prints, options, context);
         let decision = trust::decide(&case);
         let hurt = groups::hurt(&case);
         findings.extend(describe::findings(&case, decision.trusted, &hurt));
@@ -63,12 +70,42 @@ pub(super) fn judge<'a>(
     (findings.into_iter().map(|finding| finding.in_named(name.as_ref())).collect(), comparison)
 }
 
+/// A copy that was taken out of its log dir names no cluster, and so contradicts none.
+fn cluster_of<'c, 'i>(
+    origins: &[Origin<'_>],
+    contexts: &'c [Context<'i>],
+) -> Option<&'c Context<'i>> {
+    let all = origins.iter().filter_map(|origin| Context::of(contexts, origin.dir?));
+    let mut named = all.clone().filter(|context| context.cluster.id().is_some());
+    match named.next() {
+        Some(first) => named.all(|other| std::ptr::eq(first, other)).then_some(first),
+        None => all.clone().next(),
+    }
+}
+
+/// What a case asks of its cluster. It hides the lifetime of the inventory from every other type.
+pub(super) trait ClusterFacts {
+    fn metadata(&self) -> Option<&Metadata>;
+    fn groups(&self) -> &Groups;
+}
+
+impl ClusterFacts for Context<'_> {
+    fn metadata(&self) -> Option<&Metadata> {
+        Context::metadata(self)
+    }
+
+    fn groups(&self) -> &Groups {
+        Context::groups(self)
+    }
+}
+
 impl<'a> Case<'a> {
     fn new(
         name: Option<PartitionName>,
         origins: Vec<Origin<'a>>,
         prints: Vec<(Log, Fingerprint)>,
-        context: &'a Context<'a>,
+        options: &'a Compare,
+        context: Option<&'a dyn ClusterFacts>,
     ) -> Self {
         let mut case = Case {
             name,
@@ -76,6 +113,7 @@ impl<'a> Case<'a> {
             differences: Vec::new(),
             lags: Vec::new(),
             late_starts: Vec::new(),
+            options,
             context,
             is_compacted: OnceCell::new(),
         };
@@ -102,8 +140,7 @@ impl<'a> Case<'a> {
         let count = case.members.len();
         let pairs = (0..count).flat_map(|one| (one + 1..count).map(move |other| [one, other]));
         let pairs = pairs.filter(|&[one, other]| case.are_one_topic(one, other));
-        let pairwise: Vec<_> =
-            pairs.flat_map(|at| Pair { case: &case, at }.differences()).collect();
+        let pairwise: Vec<_> = pairs.flat_map(|at| Pair::new(&case, at).differences()).collect();
         case.differences = blame::settle(&case, &pairwise);
         case.lags = (0..count).filter_map(|member| reach::lag(&case, member)).collect();
         case.late_starts =
@@ -135,7 +172,7 @@ impl<'a> Case<'a> {
         if !self.has_incarnations() {
             return Some(0);
         }
-        let id = self.context.metadata(&self.members)?.topic(&self.name.as_ref()?.topic)?.id;
+        let id = self.context?.metadata()?.topic(&self.name.as_ref()?.topic)?.id;
         self.members.iter().find(|member| member.print.topic_id == Some(id)).map(|m| m.incarnation)
     }
 
@@ -147,7 +184,7 @@ impl<'a> Case<'a> {
     pub(super) fn is_compacted(&self) -> Option<bool> {
         *self.is_compacted.get_or_init(|| {
             let shown = self.members.iter().map(|member| member.print.is_compacted).max().flatten();
-            let metadata = || self.context.metadata(&self.members);
+            let metadata = || self.context?.metadata();
             let name = self.name.as_ref().filter(|_| shown != Some(true));
             shown.max(name.and_then(|name| log::is_compacted_by_config(name, metadata)))
         })
@@ -155,16 +192,16 @@ impl<'a> Case<'a> {
 
     pub(super) fn cursor(&self, member: usize, offsets: &Offsets) -> Option<Cursor<'_>> {
         let member = &self.members[member];
-        let limits = &self.context.options.resources.limits;
+        let limits = &self.options.resources.limits;
         Some(Cursor::new(member.log.as_ref()?, &member.print, offsets.clone(), limits))
     }
 
     pub(super) fn decompressor(&self) -> Decompressor {
-        Decompressor::with_limits(&self.context.options.resources.limits)
+        Decompressor::with_limits(&self.options.resources.limits)
     }
 
     pub(super) fn is_cancelled(&self) -> bool {
-        self.context.options.resources.progress.is_cancelled()
+        self.options.resources.progress.is_cancelled()
     }
 
     /// Whether a high watermark of the `witnesses` lies above `offset`, which `holder` holds.

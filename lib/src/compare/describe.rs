@@ -116,7 +116,7 @@ fn shortfall(case: &Case<'_>, code: Code, shortfall: &Shortfall) -> Finding {
     let Shortfall { member, holder, offsets, committed } = shortfall;
     let place = if code == Code::REPLICA_LAGS { "at its end" } else { "at its start" };
     let message = format!("a copy lacks {} {place}", words::offsets(offsets));
-    let is_fault = case.context.options.is_strict && *committed != Committed::No;
+    let is_fault = case.options.is_strict && *committed != Committed::No;
     Finding::new(code, path(case, *member), message)
         .at_most(if is_fault { Severity::Error } else { Severity::Note })
         .with_offsets(offsets.clone(), true)
@@ -252,7 +252,7 @@ fn fork(
     let hurt =
         hurt.iter().filter(|group| group.reset_to() == first && stakes != Stakes::Uncommitted);
     finding = hurt.fold(finding, |finding, group| finding.with_remark(harm(case, group)));
-    let groups = || case.context.groups(&case.members).map(|groups| &groups.coordinators);
+    let groups = || case.context.map(|context| context.groups()).map(|groups| &groups.coordinators);
     if stakes == Stakes::Committed && groups().is_none_or(|known| !known.is_complete()) {
         finding = finding
             .with_remark("not all of __consumer_offsets is at hand, so other groups may be hurt");

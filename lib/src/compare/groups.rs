@@ -11,7 +11,7 @@ pub(super) fn hurt(case: &Case<'_>) -> Vec<HurtGroup> {
         |d: &&Difference| matches!(d.cause, Cause::Fork(Stakes::Committed | Stakes::Unknown));
     let forks: Vec<_> = case.differences.iter().filter(is_unclean).collect();
     let Some(name) = case.name.as_ref().filter(|_| !forks.is_empty()) else { return Vec::new() };
-    let Some(groups) = case.context.groups(&case.members) else { return Vec::new() };
+    let Some(groups) = case.context.map(|context| context.groups()) else { return Vec::new() };
     let key = (name.topic.clone(), name.number);
     let hurt = groups.by_id.iter().filter_map(|(id, group)| {
         let commit = group.offsets.get(&key)?;

@@ -5,12 +5,13 @@
 
 mod blame;
 mod case;
-mod context;
+
 mod describe;
 mod difference;
 mod gaps;
 mod groups;
 mod history;
+mod key_filter;
 mod matching;
 pub(crate) mod outcome;
 mod pair;
@@ -24,10 +25,10 @@ mod trust;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use self::context::Context;
 use self::matching::Matching;
 use self::outcome::Comparison;
 use crate::base::error::Error;
+use crate::context::Context;
 use crate::finding::summary::Summary;
 use crate::finding::{Finding, faults};
 use crate::fingerprint::manifest::Manifest;
@@ -116,7 +117,7 @@ impl Compare {
     ) -> Result<Summary, Error> {
         let matching = Matching::new(inventory, &self.manifests);
         self.admit(inventory, &matching)?;
-        let context = Context::new(inventory, self);
+        let contexts = Context::all_in(inventory);
         let mut summary = Summary::default();
         let mut emit = |summary: &mut Summary, output: CompareOutput| {
             if let CompareOutput::Finding(finding) = &output {
@@ -135,7 +136,7 @@ impl Compare {
                     summary.batches += print.batches;
                     summary.records += print.records;
                 }
-                let (findings, comparison) = case::judge(set, prints, &context);
+                let (findings, comparison) = case::judge(set, prints, self, &contexts);
                 // A second reading that was cut short would pass for missing records.
                 if self.resources.progress.is_cancelled() {
                     return ControlFlow::Break(());

@@ -1,7 +1,10 @@
 //! Every difference between two copies, as far as those two can tell.
 
+use std::cell::RefCell;
+
 use super::case::{Case, Member};
 use super::difference::{Blame, Cause, Difference, Stakes};
+use super::key_filter::KeyFilter;
 use super::records::{self, Unequal};
 use super::{history, state};
 use crate::base::Offset;
@@ -16,9 +19,15 @@ pub(super) struct Pair<'a> {
     pub(super) case: &'a Case<'a>,
     /// Indexes into the case's members.
     pub(super) at: [usize; 2],
+    /// The keys of the records that only one side holds.
+    pub(super) one_sided_keys: RefCell<KeyFilter>,
 }
 
 impl<'a> Pair<'a> {
+    pub(super) fn new(case: &'a Case<'a>, at: [usize; 2]) -> Self {
+        Pair { case, at, one_sided_keys: RefCell::default() }
+    }
+
     pub(super) fn member(&self, side: usize) -> &'a Member<'a> {
         &self.case.members[self.at[side]]
     }

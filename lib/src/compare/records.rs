@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use twox_hash::XxHash3_64;
 
+use super::key_filter::KeyFilter;
 use super::pair::Pair;
 use crate::base::Offset;
 use crate::base::decode_error::DecodeErrorKind;
@@ -35,8 +36,15 @@ struct Digested {
     framing: (Compression, u64),
     /// The sum of the digests of its records.
     all_records: u64,
-    /// The offsets and digests of the records, or why there are none.
-    records: Result<VecDeque<(Offset, u64)>, DecodeErrorKind>,
+    /// The records, or why there are none.
+    records: Result<VecDeque<Item>, DecodeErrorKind>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Item {
+    offset: Offset,
+    digest: u64,
+    key: Option<u64>,
 }
 
 struct Reader<'a> {
@@ -100,11 +108,10 @@ pub(super) fn compare(
             (true, true) if a.pop() != b.pop() || is_reframed(a, b, pair) => Unequal::Content,
             (true, true) => Unequal::Bytes,
             (is_first, _) => {
-                if is_first {
-                    a.pop()
-                } else {
-                    b.pop()
-                };
+                let item = if is_first { a.pop() } else { b.pop() };
+                if let Some(key) = item.and_then(|item| item.key) {
+                    pair.one_sided_keys.borrow_mut().insert(key);
+                }
                 Unequal::OnlyIn(usize::from(!is_first))
             }
         };
@@ -128,7 +135,9 @@ impl Reader<'_> {
         loop {
             match &mut self.batch {
                 Some(Digested { records: Ok(records), .. }) => match records.front() {
-                    Some(&(offset, _)) if offset > self.skips_through => return Some(offset),
+                    Some(&Item { offset, .. }) if offset > self.skips_through => {
+                        return Some(offset);
+                    }
                     Some(_) => {
                         records.pop_front();
                         continue;
@@ -147,7 +156,7 @@ impl Reader<'_> {
         }
     }
 
-    fn pop(&mut self) -> Option<(Offset, u64)> {
+    fn pop(&mut self) -> Option<Item> {
         self.batch.as_mut()?.records.as_mut().ok()?.pop_front()
     }
 }
@@ -172,13 +181,15 @@ fn digest(
                 return Err(DecodeErrorKind::Invalid);
             }
             floor = record.offset().saturating_add(1);
-            digests.push_back((record.offset(), record_digest(batch, &record, scratch)));
+            let (digest, key) =
+                (record_digest(batch, &record, scratch), record.key().map(KeyFilter::hash));
+            digests.push_back(Item { offset: record.offset(), digest, key });
         }
         Ok(digests)
     };
     let records = records();
     let all_records =
-        records.iter().flatten().fold(0, |sum: u64, (_, digest)| sum.wrapping_add(*digest));
+        records.iter().flatten().fold(0, |sum: u64, item| sum.wrapping_add(item.digest));
     // Two compressors need not agree on the bytes, so only the header of their output is held.
     let header = batch
         .as_bytes()

@@ -70,7 +70,7 @@ impl SampleRecord {
 
 /// The metadata log gives none, since its records can hold passwords.
 pub(super) fn take(case: &Case<'_>) -> Vec<Sample> {
-    if !case.context.options.keeps_samples || case.is_raft_log() {
+    if !case.options.keeps_samples || case.is_raft_log() {
         return Vec::new();
     }
     let is_shown = |d: &&Difference| d.cause.is_harmful() || matches!(d.cause, Cause::Fork(_));

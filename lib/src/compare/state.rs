@@ -1,7 +1,7 @@
 //! Compares the final states that a read_committed consumer would build from two compacted copies.
 //!
-//! Keys are held as hashes, a slice of the hash space at a time. A slice with too many keys is
-//! halved and read again, so memory does not grow with the topic.
+//! Only a key with a record on one side alone can differ. Those are held as hashes, a slice of the
+//! hash space at a time. A slice with too many is halved and read again, so memory stays bounded.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -9,6 +9,7 @@ use twox_hash::XxHash3_128;
 
 use super::difference::{Blame, Cause, Difference, Scattered};
 use super::gaps::Gaps;
+use super::key_filter::KeyFilter;
 use super::pair::Pair;
 use super::transactions::{self, Transactions};
 use crate::base::Offset;
@@ -131,6 +132,7 @@ impl States<'_> {
     fn read_keys(&self, side: usize, slice: &mut Slice, later: &mut Vec<Slice>, keys: &mut Keys) {
         let Some(mut cursor) = self.pair.cursor(side, &self.readable) else { return };
         let mut decompressor = self.pair.case.decompressor();
+        let one_sided = self.pair.one_sided_keys.borrow();
         let mut add = |batch: &Batch<'_>| {
             let producer = batch.producer_id().filter(|_| batch.is_transactional());
             let transaction =
@@ -145,6 +147,7 @@ impl States<'_> {
                 // The cleaner drops records without a key. Elsewhere each stands for itself.
                 let hash = match record.key() {
                     _ if record.offset() < *self.readable.start() => continue,
+                    Some(key) if !one_sided.may_hold(KeyFilter::hash(key)) => continue,
                     Some(key) => XxHash3_128::oneshot(key),
                     None if self.pair.case.is_compacted() == Some(true) => continue,
                     None => XxHash3_128::oneshot_with_seed(1, &record.offset().to_le_bytes()),

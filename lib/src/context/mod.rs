@@ -15,6 +15,7 @@ use crate::layout::inventory::Inventory;
 use crate::layout::log_dir::LogDir;
 use crate::layout::partition::Partition;
 use crate::replay::cluster::Cluster;
+use crate::replay::groups::Groups;
 use crate::replay::metadata::Metadata;
 use crate::replay::transactions::Transactions;
 use crate::survey::root::RootFacts;
@@ -26,6 +27,7 @@ pub(crate) struct Context<'a> {
     pub(crate) cluster: Cluster<'a>,
     metadata: OnceCell<Option<Metadata>>,
     transactions: OnceCell<Transactions>,
+    groups: OnceCell<Groups>,
     roots: OnceCell<Vec<RootFacts<'a>>>,
     directories: OnceCell<Directories<'a>>,
 }
@@ -37,6 +39,7 @@ impl<'a> Context<'a> {
             cluster,
             metadata: OnceCell::new(),
             transactions: OnceCell::new(),
+            groups: OnceCell::new(),
             roots: OnceCell::new(),
             directories: OnceCell::new(),
         };
@@ -53,6 +56,10 @@ impl<'a> Context<'a> {
 
     pub(crate) fn transactions(&self) -> &Transactions {
         self.transactions.get_or_init(|| Transactions::load(&self.cluster, self.metadata()))
+    }
+
+    pub(crate) fn groups(&self) -> &Groups {
+        self.groups.get_or_init(|| Groups::load(&self.cluster, self.metadata()))
     }
 
     fn roots(&self) -> &[RootFacts<'a>] {

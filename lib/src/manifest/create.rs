@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::listing::{self, Folder, Reporter};
+use crate::context::Context;
 use crate::finding::code::Code;
 use crate::finding::summary::Summary;
 use crate::finding::{Finding, faults, words};
@@ -14,7 +15,6 @@ use crate::layout::listing::Listing;
 use crate::layout::log_dir::LogDir;
 use crate::layout::partition::Partition;
 use crate::parallel::Resources;
-use crate::replay::cluster::Cluster;
 use crate::replay::metadata::Metadata;
 use crate::survey::root::RootFacts;
 
@@ -38,13 +38,11 @@ impl Manifest {
         let mut manifest = Manifest::default();
         let flow = (|| {
             inventory.unreadable().iter().try_for_each(|e| reporter.emit(faults::unreadable(e)))?;
-            let clusters = Cluster::all_in(inventory);
-            let metadata: Vec<_> = clusters.iter().map(Metadata::load).collect();
+            let contexts = Context::all_in(inventory);
             for (dir, name) in
                 inventory.log_dirs().iter().zip(listing::names_of_log_dirs(inventory))
             {
-                let cluster = clusters.iter().position(|cluster| cluster.contains(dir));
-                let metadata = cluster.and_then(|cluster| metadata[cluster].as_ref());
+                let metadata = Context::of(&contexts, dir).and_then(Context::metadata);
                 let listed = list_dir(dir, metadata, resources, &mut reporter)?;
                 manifest.log_dirs.push(ListedDir { name, ..listed });
             }

@@ -277,13 +277,16 @@ fn more_keys_than_the_table_holds_are_all_judged() {
     };
     let [away, cleaned] = [true, false].map(|keeps_the_deleted| {
         let log = Log::default().push(put("first", Some("1")));
-        let log = if keeps_the_deleted { log.push(keys(0)) } else { log.skip(10_000) };
-        let log = (1..24).fold(log, |log, batch| log.push(keys(batch * 10_000)));
-        let dir = LogDir::stopped(&log.skip(10_000).push(put("last", Some("1"))));
-        dir.checkpoint("cleaner", 250_001);
+        let log = if keeps_the_deleted {
+            (0..24).fold(log, |log, batch| log.push(keys(batch * 10_000)))
+        } else {
+            log.skip(240_000)
+        };
+        let dir = LogDir::stopped(&log.skip(240_000).push(put("last", Some("1"))));
+        dir.checkpoint("cleaner", 480_001);
         dir
     });
-    compare(&[&away, &cleaned]).is(Verdict::Diverged, &["error tombstone-lost 1-10000"]);
+    compare(&[&away, &cleaned]).is(Verdict::Diverged, &["error tombstone-lost 1-240000"]);
 }
 
 #[test]
