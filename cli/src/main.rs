@@ -24,6 +24,7 @@ fn main() -> ExitCode {
         Command::Compare(args) => command::compare::run(&args),
         Command::Manifest(args) => command::manifest::run(&args),
         Command::Dump(args) => command::dump::run(&args),
+        Command::Describe(subject) => command::describe::run(&subject),
         Command::Merge(args) => command::merge::run(&args),
         Command::Explain(args) => command::explain::run(&args),
     };

@@ -94,6 +94,8 @@ mod replay;
 #[cfg(feature = "analysis")]
 mod survey;
 #[cfg(feature = "analysis")]
+mod context;
+#[cfg(feature = "analysis")]
 mod fingerprint;
 #[cfg(feature = "analysis")]
 mod check;
@@ -101,6 +103,8 @@ mod check;
 mod compare;
 #[cfg(feature = "analysis")]
 mod manifest;
+#[cfg(feature = "analysis")]
+mod describe;
 #[cfg(feature = "analysis")]
 mod query;
 
@@ -141,9 +145,15 @@ pub use crate::scan::reader::{Scan, SegmentReader};
 #[cfg(feature = "analysis")]
 pub use crate::{
     check::Check,
+    context::verdict::TransactionStatus,
+    describe::groups::{GroupDescription, GroupOffset, OutOfRange},
+    describe::topics::{LogDescription, PartitionDescription, Placement},
+    describe::transactions::TransactionDescription,
+    describe::{Describe, Description},
     finding::{Finding, Severity, code::Code, summary::Summary},
     parallel::{Resources, progress::Progress},
     query::{Query, QueryOutput, selected::Selected},
+    replay::groups::GroupProtocol,
     survey::Depth,
 };
 #[cfg(feature = "analysis")]

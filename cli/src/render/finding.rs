@@ -78,7 +78,7 @@ impl TextFindings {
         }
         let mut remarks: Vec<_> = super::comparison::sides(finding).into_iter().collect();
         remarks.extend_from_slice(finding.remarks());
-        if finding.severity() > Severity::Note {
+        if finding.severity() > Severity::Note || finding.advice() != finding.code().next_step() {
             remarks.push(match self.given_advice.insert(finding.advice().to_owned()) {
                 true => format!("next: {}", finding.advice()),
                 false => format!("next: as above (kfsck explain {})", finding.code()),

@@ -2,6 +2,7 @@
 
 pub mod batch;
 pub mod comparison;
+pub mod description;
 pub mod entries;
 pub mod finding;
 pub mod hex;
@@ -12,5 +13,7 @@ pub mod offsets_csv;
 pub mod progress;
 pub mod record;
 pub mod report;
+pub mod reset;
 pub mod style;
+pub mod table;
 pub mod units;

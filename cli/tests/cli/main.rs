@@ -6,6 +6,7 @@ mod archives;
 mod check;
 mod compare;
 mod corpus;
+mod describe;
 mod dump;
 mod explain;
 mod paths;

@@ -1,7 +1,10 @@
 //! Every difference between two copies, as far as those two can tell.
 
+use std::cell::RefCell;
+
 use super::case::{Case, Member};
 use super::difference::{Blame, Cause, Difference, Stakes};
+use super::key_filter::KeyFilter;
 use super::records::{self, Unequal};
 use super::{history, state};
 use crate::base::Offset;
@@ -16,9 +19,15 @@ pub(super) struct Pair<'a> {
     pub(super) case: &'a Case<'a>,
     /// Indexes into the case's members.
     pub(super) at: [usize; 2],
+    /// The keys of the records that only one side holds.
+    pub(super) one_sided_keys: RefCell<KeyFilter>,
 }
 
 impl<'a> Pair<'a> {
+    pub(super) fn new(case: &'a Case<'a>, at: [usize; 2]) -> Self {
+        Pair { case, at, one_sided_keys: RefCell::default() }
+    }
+
     pub(super) fn member(&self, side: usize) -> &'a Member<'a> {
         &self.case.members[self.at[side]]
     }
@@ -174,7 +183,9 @@ impl<'a> Pair<'a> {
         match unequal {
             Unequal::Content => add(Cause::Content, 0, Blame::Minority),
             Unequal::Undecodable(side) => add(Cause::Undecodable, side, Blame::Certain),
-            Unequal::NotDecoded => add(Cause::NotDecoded, 0, Blame::Nobody),
+            Unequal::NotDecoded { is_too_large } => {
+                add(Cause::NotDecoded { is_too_large }, 0, Blame::Minority)
+            }
             Unequal::Bytes => add(Cause::Rewritten, 0, Blame::Minority),
             Unequal::OnlyIn(side) => match self.case.is_compacted() {
                 Some(true) => add(Cause::Compacted, 0, Blame::Nobody),

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use twox_hash::XxHash3_64;
 
+use super::key_filter::KeyFilter;
 use super::pair::Pair;
 use crate::base::Offset;
 use crate::base::decode_error::DecodeErrorKind;
@@ -19,7 +20,9 @@ pub(super) enum Unequal {
     Content,
     OnlyIn(usize),
     Undecodable(usize),
-    NotDecoded,
+    NotDecoded {
+        is_too_large: bool,
+    },
     /// The records agree, and the batches that hold them do not.
     Bytes,
 }
@@ -33,8 +36,15 @@ struct Digested {
     framing: (Compression, u64),
     /// The sum of the digests of its records.
     all_records: u64,
-    /// The offsets and digests of the records, or why there are none.
-    records: Result<VecDeque<(Offset, u64)>, DecodeErrorKind>,
+    /// The records, or why there are none.
+    records: Result<VecDeque<Item>, DecodeErrorKind>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Item {
+    offset: Offset,
+    digest: u64,
+    key: Option<u64>,
 }
 
 struct Reader<'a> {
@@ -83,11 +93,12 @@ pub(super) fn compare(
             Some((side, batch.span, *batch.records.as_ref().err()?))
         });
         if let Some((side, span, kind)) = failure {
-            let is_limit = matches!(kind, DecodeErrorKind::TooLarge | DecodeErrorKind::Unsupported);
-            tell(
-                Some(if is_limit { Unequal::NotDecoded } else { Unequal::Undecodable(side) }),
-                span.first..=span.last,
-            );
+            let unequal = match kind {
+                DecodeErrorKind::TooLarge => Unequal::NotDecoded { is_too_large: true },
+                DecodeErrorKind::Unsupported => Unequal::NotDecoded { is_too_large: false },
+                _ => Unequal::Undecodable(side),
+            };
+            tell(Some(unequal), span.first..=span.last);
             readers[side].batch = None;
             readers[1 - side].skips_through = span.last;
             continue;
@@ -97,11 +108,10 @@ pub(super) fn compare(
             (true, true) if a.pop() != b.pop() || is_reframed(a, b, pair) => Unequal::Content,
             (true, true) => Unequal::Bytes,
             (is_first, _) => {
-                if is_first {
-                    a.pop()
-                } else {
-                    b.pop()
-                };
+                let item = if is_first { a.pop() } else { b.pop() };
+                if let Some(key) = item.and_then(|item| item.key) {
+                    pair.one_sided_keys.borrow_mut().insert(key);
+                }
                 Unequal::OnlyIn(usize::from(!is_first))
             }
         };
@@ -125,7 +135,9 @@ impl Reader<'_> {
         loop {
             match &mut self.batch {
                 Some(Digested { records: Ok(records), .. }) => match records.front() {
-                    Some(&(offset, _)) if offset > self.skips_through => return Some(offset),
+                    Some(&Item { offset, .. }) if offset > self.skips_through => {
+                        return Some(offset);
+                    }
                     Some(_) => {
                         records.pop_front();
                         continue;
@@ -144,7 +156,7 @@ impl Reader<'_> {
         }
     }
 
-    fn pop(&mut self) -> Option<(Offset, u64)> {
+    fn pop(&mut self) -> Option<Item> {
         self.batch.as_mut()?.records.as_mut().ok()?.pop_front()
     }
 }
@@ -158,19 +170,26 @@ fn digest(
     let mut records = || {
         let mut digests = VecDeque::new();
         let mut floor = span.first;
-        for record in batch.records(decompressor).map_err(|error| error.kind())? {
+        let records = batch.records(decompressor).map_err(|error| error.kind())?;
+        // Bytes under a count of zero must not pass for a batch that the cleaner emptied.
+        if batch.record_count() == Some(0) && records.unread_bytes() > 0 {
+            return Err(DecodeErrorKind::Invalid);
+        }
+        for record in records {
             let record = record.map_err(|error| error.kind())?;
             if !(floor..=span.last).contains(&record.offset()) {
                 return Err(DecodeErrorKind::Invalid);
             }
             floor = record.offset().saturating_add(1);
-            digests.push_back((record.offset(), record_digest(batch, &record, scratch)));
+            let (digest, key) =
+                (record_digest(batch, &record, scratch), record.key().map(KeyFilter::hash));
+            digests.push_back(Item { offset: record.offset(), digest, key });
         }
         Ok(digests)
     };
     let records = records();
     let all_records =
-        records.iter().flatten().fold(0, |sum: u64, (_, digest)| sum.wrapping_add(*digest));
+        records.iter().flatten().fold(0, |sum: u64, item| sum.wrapping_add(item.digest));
     // Two compressors need not agree on the bytes, so only the header of their output is held.
     let header = batch
         .as_bytes()

@@ -31,6 +31,7 @@ mod segments;
 mod indexes;
 mod partition_files;
 mod log_dir;
+mod cluster;
 mod archives;
 mod replicas;
 mod manifests;
@@ -42,6 +43,7 @@ pub(super) const GROUPS: &[&[Code]] = &[
     indexes::CODES,
     partition_files::CODES,
     log_dir::CODES,
+    cluster::CODES,
     archives::CODES,
     replicas::CODES,
     manifests::CODES,
