@@ -13,11 +13,8 @@ pub const STDIN: &str = "-";
 
 /// Finds what is under the paths, narrowed to `--topic`, `--partition` and `--shard`.
 pub fn inventory(input: &Input) -> Result<Inventory, Failure> {
-    let archives = archive_options(input)?;
-    let mut inventory =
-        if input.mmap { open_mapped(archives, input)? } else { archives.open(&input.paths)? };
-    member::register_archives(inventory.archives());
-    if input.topic.is_some() || !input.partition.is_empty() {
+    let mut inventory = whole_inventory(input)?;
+    if input.is_narrowed() {
         select_by_name(&mut inventory, input)?;
     }
     if let Some(shard) = input.shard {
@@ -46,10 +43,10 @@ pub fn piped_stdin() -> Result<StdinLock<'static>, Failure> {
 
 fn select_by_name(inventory: &mut Inventory, input: &Input) -> Result<(), Failure> {
     inventory.select(|partition| {
-        let has_topic =
-            |pattern: &regex::Regex| partition.topic().is_some_and(|topic| pattern.is_match(topic));
-        let has_number = partition.number().is_some_and(|number| input.partition.contains(&number));
-        input.topic.as_ref().is_none_or(has_topic) && (input.partition.is_empty() || has_number)
+        partition
+            .topic()
+            .zip(partition.number())
+            .is_some_and(|(topic, number)| input.selects(topic, number))
     });
     // A mistyped topic must not pass for a clean one. A damaged archive may have lost the right one.
     let has_lost_members = inventory.unreadable().iter().any(|error| {
@@ -64,6 +61,14 @@ fn select_by_name(inventory: &mut Inventory, input: &Input) -> Result<(), Failur
         return Err(Failure::Refused(format!("no partition under these paths matches {flags}")));
     }
     Ok(())
+}
+
+pub fn whole_inventory(input: &Input) -> Result<Inventory, Failure> {
+    let archives = archive_options(input)?;
+    let inventory =
+        if input.mmap { open_mapped(archives, input)? } else { archives.open(&input.paths)? };
+    member::register_archives(inventory.archives());
+    Ok(inventory)
 }
 
 #[allow(unsafe_code)]

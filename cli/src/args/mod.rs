@@ -1,6 +1,7 @@
 //! The command line. Flags are a promise: add to them, and never rename one.
 
 mod check;
+mod describe;
 mod dump;
 mod merge;
 mod shared;
@@ -10,6 +11,7 @@ mod values;
 use clap::{Args, Parser, Subcommand};
 
 pub use self::check::{CheckArgs, Depth};
+pub use self::describe::{DescribeArgs, GroupsArgs, Subject};
 pub use self::dump::{Decoding, DumpArgs, Filters, Isolation};
 pub use self::merge::MergeArgs;
 pub use self::shared::{Color, Format, Input, Output};
@@ -38,6 +40,9 @@ pub enum Command {
     /// Print records, batches, or the entries of any other Kafka file
     #[command(after_help = EXIT_STATUSES)]
     Dump(DumpArgs),
+    /// Say what the cluster's own tools would, from its disks
+    #[command(subcommand, after_help = EXIT_STATUSES)]
+    Describe(Subject),
     /// Join the JSON reports of several shards or hosts into one
     #[command(after_help = EXIT_STATUSES)]
     Merge(MergeArgs),

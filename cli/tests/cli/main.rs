@@ -5,6 +5,7 @@ mod support;
 mod archives;
 mod check;
 mod corpus;
+mod describe;
 mod dump;
 mod explain;
 mod paths;

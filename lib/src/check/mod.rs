@@ -16,10 +16,12 @@ mod transactions;
 use std::ops::ControlFlow;
 
 use self::case::Case;
+use crate::context::Context;
 use crate::finding::code::Code;
 use crate::finding::summary::Summary;
 use crate::finding::{Finding, faults};
 use crate::layout::inventory::Inventory;
+use crate::layout::partition::Partition;
 use crate::parallel::Resources;
 use crate::survey::partition::PartitionFacts;
 use crate::survey::root::RootFacts;
@@ -71,23 +73,32 @@ impl Check {
         };
         let mut flow = emit(&mut summary, 0, outside_log_dirs(inventory));
         if flow.is_continue() {
-            flow = survey(inventory.log_dirs().iter(), self.depth, &self.resources, |surveyed| {
-                let (section, findings) = match surveyed {
-                    Surveyed::LogDir(root) => {
-                        tally::add_root(&mut summary, root);
-                        (root.dir.section, root::check(root))
-                    }
-                    Surveyed::Partition(root, facts) => {
-                        tally::add_partition(&mut summary, facts);
-                        (facts.partition.section, check_partition(root, facts))
-                    }
-                    Surveyed::Unlisted(partition, error) => (
-                        partition.section,
-                        vec![faults::unreadable(&error).in_partition(partition)],
-                    ),
-                };
-                emit(&mut summary, section, findings)
-            });
+            let contexts = Context::all_in(inventory);
+            let is_selected = |partition: &Partition| !partition.scope.is_nothing();
+            flow = survey(
+                inventory.log_dirs().iter(),
+                &is_selected,
+                self.depth,
+                &self.resources,
+                |surveyed| {
+                    let (section, findings) = match surveyed {
+                        Surveyed::LogDir(root) => {
+                            tally::add_root(&mut summary, root);
+                            (root.dir.section, root::check(root))
+                        }
+                        Surveyed::Partition(root, facts) => {
+                            tally::add_partition(&mut summary, facts);
+                            let context = Context::of(&contexts, root.dir);
+                            (facts.partition.section, check_partition(root, facts, context))
+                        }
+                        Surveyed::Unlisted(partition, error) => (
+                            partition.section,
+                            vec![faults::unreadable(&error).in_partition(partition)],
+                        ),
+                    };
+                    emit(&mut summary, section, findings)
+                },
+            );
         }
         summary.was_stopped = flow.is_break();
         summary
@@ -103,13 +114,18 @@ fn outside_log_dirs(inventory: &Inventory) -> Vec<Finding> {
 }
 
 /// The order matters: a rule folds what it sees into the findings of the rules before it.
-fn check_partition(root: &RootFacts<'_>, facts: &PartitionFacts<'_>) -> Vec<Finding> {
+fn check_partition(
+    root: &RootFacts<'_>,
+    facts: &PartitionFacts<'_>,
+    context: Option<&Context<'_>>,
+) -> Vec<Finding> {
     let mut case = Case::new(root, facts);
     numbering::check(&mut case);
     damage::check(&mut case);
     gaps::check(&mut case);
     indexes::check(&mut case);
     transactions::check(&mut case);
+    context.into_iter().for_each(|context| transactions::check_open(&mut case, context));
     producers::check(&mut case);
     epochs::check(&mut case);
     kraft::check(&mut case);
