@@ -69,7 +69,9 @@ fn merged_shards_of_a_comparison_are_one_run_too() {
     for first in [dir.root().join("b1"), manifest] {
         let compare = |flags: &str| {
             let mut compare = command();
-            compare.args(["compare", "--strict", "--format", "json"]).args(flags.split_whitespace());
+            compare
+                .args(["compare", "--strict", "--format", "json"])
+                .args(flags.split_whitespace());
             run(compare.arg(&first).arg(dir.root().join("b2")))
         };
         let whole = compare("");

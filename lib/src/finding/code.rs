@@ -70,7 +70,9 @@ impl Code {
     pub fn means_unchecked(self) -> bool {
         matches!(
             self,
-            Code::UNREADABLE | Code::ARCHIVE_TRUNCATED | Code::ARCHIVE_CORRUPT
+            Code::UNREADABLE
+                | Code::ARCHIVE_TRUNCATED
+                | Code::ARCHIVE_CORRUPT
                 | Code::LIMIT_REACHED
                 | Code::UNSUPPORTED_FORMAT
                 | Code::COORDINATOR_MISSING
