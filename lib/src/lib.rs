@@ -72,6 +72,7 @@
 //! |---|---|---|
 //! | `gzip`, `snappy`, `lz4`, `zstd` | yes | The codec. Without it, its batches are unsupported, not corrupt. Only `zstd` needs a C compiler |
 //! | `mmap` | no | The `open_mapped` constructors |
+//! | `archive` | no | Tar archives as paths, plain or under gzip, zstd or xz, and `ArchiveOptions`. It needs a C compiler |
 //! | `analysis` | no | `Check`, `Query`, findings and the parallel pipeline |
 
 // The analyses are the only users of some lower-layer items. The build with them still warns.
@@ -95,7 +96,13 @@ mod survey;
 #[cfg(feature = "analysis")]
 mod context;
 #[cfg(feature = "analysis")]
+mod fingerprint;
+#[cfg(feature = "analysis")]
 mod check;
+#[cfg(feature = "analysis")]
+mod compare;
+#[cfg(feature = "analysis")]
+mod manifest;
 #[cfg(feature = "analysis")]
 mod describe;
 #[cfg(feature = "analysis")]
@@ -125,11 +132,14 @@ pub use crate::format::text::checkpoint::{
 };
 pub use crate::format::text::meta_properties::MetaProperties;
 pub use crate::format::text::partition_metadata::PartitionMetadata;
+#[cfg(feature = "archive")]
+pub use crate::layout::archives::ArchiveOptions;
 pub use crate::layout::file::KafkaFile;
 pub use crate::layout::inventory::Inventory;
 pub use crate::layout::log_dir::LogDir;
 pub use crate::layout::partition::Partition;
 pub use crate::layout::segment::Segment;
+pub use crate::layout::shard::Shard;
 pub use crate::scan::entry::{Damage, DamageCause, Entry, Unreadable, UnreadableCause};
 pub use crate::scan::reader::{Scan, SegmentReader};
 #[cfg(feature = "analysis")]
@@ -145,4 +155,12 @@ pub use crate::{
     query::{Query, QueryOutput, selected::Selected},
     replay::groups::GroupProtocol,
     survey::Depth,
+};
+#[cfg(feature = "analysis")]
+pub use crate::{
+    compare::outcome::{Comparison, HurtGroup, Replica, Verdict},
+    compare::samples::{Sample, SampleRecord},
+    compare::{Compare, CompareOutput},
+    finding::sides::{Committed, Side},
+    fingerprint::manifest::{Manifest, ManifestError},
 };

@@ -1,8 +1,10 @@
 //! The command line. Flags are a promise: add to them, and never rename one.
 
 mod check;
+mod compare;
 mod describe;
 mod dump;
+mod merge;
 mod shared;
 mod template;
 mod values;
@@ -10,8 +12,10 @@ mod values;
 use clap::{Args, Parser, Subcommand};
 
 pub use self::check::{CheckArgs, Depth};
+pub use self::compare::{CompareArgs, ManifestArgs};
 pub use self::describe::{DescribeArgs, GroupsArgs, Subject};
 pub use self::dump::{Decoding, DumpArgs, Filters, Isolation};
+pub use self::merge::MergeArgs;
 pub use self::shared::{Color, Format, Input, Output};
 pub use self::template::{Field, Template};
 
@@ -35,12 +39,21 @@ pub enum Command {
     /// Verify every file, and say what is damaged and what is lost
     #[command(after_help = EXIT_STATUSES)]
     Check(CheckArgs),
+    /// Compare replicas, backups or manifests by offset, and say which copy to trust
+    #[command(after_help = EXIT_STATUSES)]
+    Compare(CompareArgs),
+    /// Write a fingerprint with no payloads, for `check --manifest` and `compare`
+    #[command(after_help = EXIT_STATUSES)]
+    Manifest(ManifestArgs),
     /// Print records, batches, or the entries of any other Kafka file
     #[command(after_help = EXIT_STATUSES)]
     Dump(DumpArgs),
     /// Say what the cluster's own tools would, from its disks
     #[command(subcommand, after_help = EXIT_STATUSES)]
     Describe(Subject),
+    /// Join the JSON reports of several shards or hosts into one
+    #[command(after_help = EXIT_STATUSES)]
+    Merge(MergeArgs),
     /// Explain a finding's code, or list them all
     Explain(ExplainArgs),
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use kfsck::Severity;
 
-use super::json::Object;
+use super::json::{Object, Text};
 use super::style::{self, Painter};
 use super::units;
 use crate::args::Input;
@@ -25,8 +25,15 @@ pub fn run_line<'a>(out: &'a mut Vec<u8>, command: &str, input: &Input) -> Objec
         .field("command", command)
         .field("paths", paths)
         .optional("topic_pattern", pattern)
-        .optional("partitions", Some(&input.partition[..]).filter(|numbers| !numbers.is_empty()));
+        .optional("partitions", Some(&input.partition[..]).filter(|numbers| !numbers.is_empty()))
+        .optional("label", input.label.as_ref())
+        .optional("shard", input.shard.map(Text));
     line
+}
+
+/// Tells `kfsck merge` where the lines after it stand among those of other shards.
+pub fn section_line(out: &mut Vec<u8>, section: u64) {
+    Object::line(out, "section").field("order", section);
 }
 
 pub fn summary_line(totals: &Totals) -> Vec<u8> {
@@ -62,6 +69,11 @@ pub fn coverage(totals: &Totals) -> String {
 
 /// The last line of a text report. `hidden_notes` were counted and not listed.
 pub fn verdict(totals: &Totals, hidden_notes: u64, painter: Painter) -> String {
+    verdict_or("no damage found", totals, hidden_notes, painter)
+}
+
+/// The same line, with other words for a run that found nothing.
+pub fn verdict_or(clean: &str, totals: &Totals, hidden_notes: u64, painter: Painter) -> String {
     let mut parts = Vec::new();
     for (number, severity) in
         [(totals.errors, Severity::Error), (totals.warnings, Severity::Warning)]
@@ -73,7 +85,7 @@ pub fn verdict(totals: &Totals, hidden_notes: u64, painter: Painter) -> String {
         }
     }
     if parts.is_empty() && totals.is_complete() {
-        parts.push(painter.paint(style::GOOD, "no damage found"));
+        parts.push(painter.paint(style::GOOD, clean));
     }
     if !totals.is_complete() {
         let why = if totals.was_stopped {

@@ -2,9 +2,12 @@
 
 mod support;
 
+mod archives;
 mod check;
+mod compare;
 mod corpus;
 mod describe;
 mod dump;
 mod explain;
 mod paths;
+mod sharding;

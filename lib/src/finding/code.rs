@@ -71,10 +71,14 @@ impl Code {
         matches!(
             self,
             Code::UNREADABLE
+                | Code::ARCHIVE_TRUNCATED
+                | Code::ARCHIVE_CORRUPT
                 | Code::LIMIT_REACHED
                 | Code::UNSUPPORTED_FORMAT
                 | Code::COORDINATOR_MISSING
                 | Code::CONTEXT_INCOMPLETE
+                | Code::FILES_NEEDED
+                | Code::HISTORIES_UNDECIDED
         )
     }
 }
