@@ -22,11 +22,8 @@ impl Shared {
         let shared = env::var_os("KFSCK_SHARED").map(|folder| Shared(folder.into()));
         if shared.is_none() {
             // Written directly, since the test harness hides what a passing test prints.
-            writeln!(
-                std::io::stderr(),
-                "skipped {test}: KFSCK_SHARED does not name the outside corpus"
-            )
-            .unwrap();
+            let line = format!("skipped {test}: KFSCK_SHARED does not name the outside corpus\n");
+            std::io::stderr().write_all(line.as_bytes()).unwrap();
         }
         shared
     }

@@ -34,7 +34,7 @@ pub fn last_instant(text: &str) -> Result<i64, String> {
 fn instants(text: &str) -> Result<RangeInclusive<i64>, String> {
     let in_utc = |time: DateTime| Some(TimeZone::UTC.to_timestamp(time).ok()?.as_millisecond());
     let instant = |milliseconds| milliseconds..=milliseconds;
-    let day = || Some(in_utc(text.parse::<Date>().ok().filter(|_| !text.contains(':'))?.into())?);
+    let day = || in_utc(text.parse::<Date>().ok().filter(|_| !text.contains(':'))?.into());
     (text.parse().ok().map(instant))
         .or_else(|| text.parse::<Timestamp>().ok().map(|time| instant(time.as_millisecond())))
         .or_else(|| day().map(|start| start..=start + DAY_MS - 1))

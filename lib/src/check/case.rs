@@ -141,8 +141,8 @@ impl<'a> Case<'a> {
 
     /// The offset that a broker is known to have written the log up to.
     pub(super) fn flushed_end(&self) -> Option<Offset> {
-        let snapshots = self.facts.listing.live(FileKind::ProducerSnapshot);
-        let final_snapshot = snapshots.filter(|_| self.shutdown == Shutdown::Clean).next_back();
+        let newest_snapshot = self.facts.listing.live(FileKind::ProducerSnapshot).next_back();
+        let final_snapshot = newest_snapshot.filter(|_| self.shutdown == Shutdown::Clean);
         self.checkpointed.recovery_point.or_else(|| final_snapshot?.offset())
     }
 

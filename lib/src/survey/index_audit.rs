@@ -72,6 +72,9 @@ impl IndexFacts {
     }
 }
 
+/// Gives the offset and the other field of an entry, from the file, its base and the entry's number.
+type ReadEntry = fn(&[u8], Offset, usize) -> Option<(Offset, i64)>;
+
 /// What both audits share: the entries, the next to be matched, and the record of mismatches.
 struct Audit {
     facts: IndexFacts,
@@ -79,7 +82,7 @@ struct Audit {
     next: u64,
     /// The offset and the other field of entry `next`.
     pending: Option<(Offset, i64)>,
-    entry: fn(&[u8], Offset, usize) -> Option<(Offset, i64)>,
+    entry: ReadEntry,
 }
 
 impl Audit {
@@ -87,7 +90,7 @@ impl Audit {
         file: &KafkaFile,
         entry_bytes: usize,
         count: fn(&[u8]) -> usize,
-        entry: fn(&[u8], Offset, usize) -> Option<(Offset, i64)>,
+        entry: ReadEntry,
         offsets_rise_by: i64,
     ) -> Self {
         let (mut bytes, failure) = match file.read() {

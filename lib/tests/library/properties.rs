@@ -116,7 +116,7 @@ proptest! {
         let dir = LogDir::stopped(&log.roll().fill(1));
         assert_quiet(&dir);
         let sound = dir.read("t-0/0.log");
-        dir.edit("t-0/0.log", |segment| drop(harm(segment, seed)));
+        dir.edit("t-0/0.log", |segment| _ = harm(segment, seed));
         let damaged = dir.read("t-0/0.log");
         let survivors: Vec<_> = Scan::new(&damaged).filter_map(|entry| entry.intact_batch()).map(|batch| &batch.as_bytes()[17..]).collect();
         let has_damage = Scan::new(&damaged).any(|entry| !matches!(entry, Entry::Batch(_)));

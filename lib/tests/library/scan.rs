@@ -162,10 +162,7 @@ fn a_batch_inside_a_value_is_never_taken_for_a_real_one() {
             (carrier.end - 40, vec![1; 30]),
         ];
         // With no header, no length and no record framing around them, only their offsets could tell.
-        if envelope.is_empty() && codec == Codec::None
-            || magic == 2 && codec == Codec::None
-            || inner_base == 0
-        {
+        if (codec == Codec::None && (envelope.is_empty() || magic == 2)) || inner_base == 0 {
             edits.extend([(carrier.start, vec![0; 26]), (carrier.start, vec![0xee; 26])]);
         }
         for (at, with) in edits {
