@@ -17,9 +17,14 @@ use crate::args::{Arguments, Command};
 use crate::exit::Status;
 
 fn main() -> ExitCode {
+    // It takes the spellings of Kafka's parser, and reports bad ones as Kafka does.
+    if let Some(args) = args::DumpLogArgs::from_process() {
+        return command::dump_log::run(args).into();
+    }
     let outcome = match Arguments::parse().command {
         Command::Check(args) => command::check::run(&args),
         Command::Dump(args) => command::dump::run(&args),
+        Command::DumpLog(args) => Ok(command::dump_log::run(Ok(args))),
         Command::Explain(args) => command::explain::run(&args),
     };
     let status = outcome.unwrap_or_else(|failure| {

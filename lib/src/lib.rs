@@ -96,9 +96,12 @@ mod survey;
 mod check;
 #[cfg(feature = "analysis")]
 mod query;
+#[cfg(feature = "analysis")]
+mod dump_log;
 
 pub use crate::base::decode_error::{DecodeError, DecodeErrorKind};
 pub use crate::base::error::{Error, ErrorKind};
+pub use crate::base::java_text::java_text;
 pub use crate::base::limits::Limits;
 pub use crate::base::uuid::Uuid;
 pub use crate::base::{Offset, Position, Timestamp};
@@ -131,7 +134,9 @@ pub use crate::scan::reader::{Scan, SegmentReader};
 #[cfg(feature = "analysis")]
 pub use crate::{
     check::Check,
+    dump_log::{DumpLogFile, finding::DumpLogFinding, frame::DumpLogBatch, record::DumpLogRecord},
     finding::{Finding, Severity, code::Code, summary::Summary},
+    format::internal::tool::SkippedRecord,
     parallel::{Resources, progress::Progress},
     query::{Query, QueryOutput, selected::Selected},
     survey::Depth,

@@ -2,6 +2,7 @@
 
 mod check;
 mod dump;
+mod dump_log;
 mod shared;
 mod template;
 mod values;
@@ -10,6 +11,7 @@ use clap::{Args, Parser, Subcommand};
 
 pub use self::check::{CheckArgs, Depth};
 pub use self::dump::{Decoding, DumpArgs, Filters, Isolation};
+pub use self::dump_log::{Contents, DecoderClass, DumpLogArgs, KAFKA_VERSION};
 pub use self::shared::{Color, Format, Input, Output};
 pub use self::template::{Field, Template};
 
@@ -36,6 +38,7 @@ pub enum Command {
     /// Print records, batches, or the entries of any other Kafka file
     #[command(after_help = EXIT_STATUSES)]
     Dump(DumpArgs),
+    DumpLog(DumpLogArgs),
     /// Explain a finding's code, or list them all
     Explain(ExplainArgs),
 }

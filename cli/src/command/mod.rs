@@ -4,5 +4,6 @@ pub mod check;
 mod decode;
 pub mod dump;
 mod dump_entries;
+pub mod dump_log;
 pub mod explain;
 mod records;

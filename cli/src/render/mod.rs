@@ -1,6 +1,7 @@
 //! Turns the library's results into text and JSON.
 
 pub mod batch;
+pub mod dump_log;
 pub mod entries;
 pub mod finding;
 pub mod hex;

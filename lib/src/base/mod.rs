@@ -3,6 +3,7 @@
 pub(crate) mod checksum;
 pub(crate) mod decode_error;
 pub(crate) mod error;
+pub(crate) mod java_text;
 pub(crate) mod limits;
 pub(crate) mod uuid;
 pub(crate) mod wire;

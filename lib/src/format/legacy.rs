@@ -39,7 +39,7 @@ pub(super) fn read_inner<'a>(messages: &mut Cursor<'a>) -> Result<Record<'a>, De
 }
 
 /// The inner magic may differ from the wrapper's: an old cleaner wrote that, and Kafka reads it.
-fn frame_inner<'a>(messages: &mut Cursor<'a>) -> Result<Batch<'a>, DecodeError> {
+pub(super) fn frame_inner<'a>(messages: &mut Cursor<'a>) -> Result<Batch<'a>, DecodeError> {
     let message = Batch::parse(messages.rest(), messages.position())
         .ok()
         .filter(|message| message.head().version != Version::V2)

@@ -11,7 +11,7 @@ use crate::base::decode_error::{DecodeError, DecodeErrorKind};
 use crate::base::wire::Cursor;
 use crate::base::{Offset, Timestamp};
 
-const VERSION: i16 = 1;
+pub(crate) const VERSION: i16 = 1;
 const ENTRY_BYTES: usize = 46;
 
 /// A view of a `.snapshot` file: the producers' state below the offset in the file's name.
@@ -40,6 +40,15 @@ pub struct ProducerState {
     pub coordinator_epoch: i32,
     /// Where its open transaction begins.
     pub transaction_first_offset: Offset,
+}
+
+impl ProducerState {
+    /// The first sequence number of the last batch, if there is one. Sequences wrap at `i32::MAX`.
+    pub fn first_sequence(&self) -> Option<i32> {
+        let first = self.last_sequence.wrapping_sub(self.offset_delta);
+        let has_wrapped = self.last_sequence < self.offset_delta;
+        (self.last_offset >= 0).then_some(if has_wrapped { first ^ i32::MIN } else { first })
+    }
 }
 
 impl<'a> ProducerSnapshot<'a> {

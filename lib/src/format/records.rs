@@ -117,6 +117,28 @@ impl<'a> Records<'a> {
         self.cursor.rest().len()
     }
 
+    /// The next record of a legacy batch with the message that holds it, whatever its checksum.
+    #[cfg(feature = "analysis")]
+    pub(crate) fn next_message(&mut self) -> Option<Result<(Record<'a>, Batch<'a>), DecodeError>> {
+        let message = match std::mem::replace(&mut self.shape, Shape::Done) {
+            Shape::LegacySingle(message) => Ok(message),
+            Shape::LegacyWrapped if !self.cursor.rest().is_empty() => {
+                self.shape = Shape::LegacyWrapped;
+                legacy::frame_inner(&mut self.cursor)
+            }
+            _ => return None,
+        };
+        Some(match message.and_then(|message| Ok((legacy::fields(&message)?, message))) {
+            Ok((mut record, message)) => {
+                self.index += 1;
+                record.offset = record.offset.wrapping_add(self.base_offset);
+                record.timestamp = self.append_time.unwrap_or(record.timestamp);
+                Ok((record, message))
+            }
+            Err(error) => Err(self.fail(error)),
+        })
+    }
+
     /// Everything but the next record of a v2 batch, kept out of the hot loop.
     fn next_rare(&mut self) -> Option<Result<Record<'a>, DecodeError>> {
         match std::mem::replace(&mut self.shape, Shape::Done) {

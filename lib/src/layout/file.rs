@@ -28,7 +28,7 @@ pub struct KafkaFile {
 }
 
 impl KafkaFile {
-    pub(super) fn new(
+    pub(crate) fn new(
         store: &Arc<dyn Store>,
         path: PathBuf,
         name: FileName,
@@ -106,7 +106,7 @@ impl KafkaFile {
         Ok(Scanner::new(Window::file(self.open()?, self.size(), buffer), limits))
     }
 
-    pub(super) fn open(&self) -> Result<Box<dyn Source>, Error> {
+    pub(crate) fn open(&self) -> Result<Box<dyn Source>, Error> {
         match &self.size {
             Ok(_) => self.store.open(&self.path),
             Err(cause) => Err(io::Error::new(cause.kind(), Arc::clone(cause))),

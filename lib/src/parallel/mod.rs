@@ -1,6 +1,6 @@
 //! Work on many cores whose results arrive in order, in bounded memory.
 
-mod pipeline;
+pub(crate) mod pipeline;
 pub(crate) mod progress;
 pub(crate) mod sweep;
 
@@ -39,7 +39,7 @@ impl Resources {
         self
     }
 
-    fn thread_count(&self) -> usize {
+    pub(crate) fn thread_count(&self) -> usize {
         self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from)
     }
 }

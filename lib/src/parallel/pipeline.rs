@@ -9,17 +9,17 @@ const MIN_WEIGHT: u64 = 16 << 10;
 /// How many full bundles each thread may be ahead of the consumer.
 const BUNDLES_PER_THREAD: u64 = 3;
 
-pub(super) struct Pipeline<NewScratch, Work> {
-    pub(super) threads: usize,
+pub(crate) struct Pipeline<NewScratch, Work> {
+    pub(crate) threads: usize,
     /// Light jobs are handed to a thread together, up to about this weight in bytes.
-    pub(super) bundle_weight: u64,
-    pub(super) new_scratch: NewScratch,
-    pub(super) work: Work,
+    pub(crate) bundle_weight: u64,
+    pub(crate) new_scratch: NewScratch,
+    pub(crate) work: Work,
 }
 
 impl<NewScratch, Work> Pipeline<NewScratch, Work> {
     /// `jobs` come with their weights. Both they and `consume` run on the calling thread.
-    pub(super) fn run<Job: Send, Output: Send, Scratch: Send>(
+    pub(crate) fn run<Job: Send, Output: Send, Scratch: Send>(
         &self,
         jobs: impl Iterator<Item = (Job, u64)>,
         mut consume: impl FnMut(&mut Scratch, Output) -> ControlFlow<()>,

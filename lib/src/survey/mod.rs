@@ -3,6 +3,7 @@
 //! Worker threads verify and decode. They hand over a few words per batch, so everything that
 //! depends on order runs on the calling thread as plain sequential code.
 
+pub(crate) mod alone;
 pub(crate) mod batch;
 pub(crate) mod index_audit;
 pub(crate) mod partition;

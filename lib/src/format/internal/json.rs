@@ -7,6 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::message::Message;
 use super::value::{Field, Struct, UnknownTag, Value};
+use crate::base::java_text::java_text;
 
 /// What Kafka prints in place of a password.
 const MASK: &str = "\"[hidden]\"";
@@ -145,7 +146,7 @@ impl Json<'_> {
 
 fn write_string(out: &mut String, bytes: &[u8]) -> fmt::Result {
     out.push('"');
-    for character in String::from_utf8_lossy(bytes).chars() {
+    for character in java_text(bytes).chars() {
         match character {
             '"' | '\\' => write!(out, "\\{character}")?,
             '\x08' => out.push_str("\\b"),

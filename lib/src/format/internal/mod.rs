@@ -9,6 +9,8 @@ mod layouts;
 pub(crate) mod message;
 mod read;
 mod secret;
+#[cfg(feature = "analysis")]
+pub(crate) mod tool;
 pub(crate) mod topic;
 pub(crate) mod value;
 #[cfg(test)]

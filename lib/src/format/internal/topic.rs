@@ -15,7 +15,7 @@ use crate::base::wire::Cursor;
 use crate::format::control::ControlRecord;
 use crate::format::record::Record;
 
-const FRAME_VERSION: i16 = 1;
+pub(super) const FRAME_VERSION: i16 = 1;
 
 /// A topic that Kafka writes for itself, and the decoder of its records.
 ///
@@ -172,7 +172,10 @@ fn metadata_value<'a>(
     }
 }
 
-fn find(layouts: &'static [RecordLayout], type_id: i16) -> Option<&'static RecordLayout> {
+pub(super) fn find(
+    layouts: &'static [RecordLayout],
+    type_id: i16,
+) -> Option<&'static RecordLayout> {
     layouts.iter().find(|layout| layout.id == type_id)
 }
 
@@ -183,7 +186,10 @@ fn version(value: &mut Cursor<'_>) -> Result<i16, DecodeError> {
     }
 }
 
-fn short_varint(value: &mut Cursor<'_>, field: &'static str) -> Result<i16, DecodeError> {
+pub(super) fn short_varint(
+    value: &mut Cursor<'_>,
+    field: &'static str,
+) -> Result<i16, DecodeError> {
     let start = value.position();
     i16::try_from(value.unsigned_varint(field)?)
         .map_err(|_| DecodeError::new(DecodeErrorKind::Invalid, field, start))

@@ -1,0 +1,180 @@
+//! Records as the decoders of `kafka-dump-log.sh` read them, and their reasons for skipping one.
+//!
+//! The reasons are part of that tool's standard output, so they have its wording.
+
+use super::layout::{FieldLayout, Fields, Kind, RecordLayout};
+use super::layouts;
+use super::message::{Decoded, Message};
+use super::read::read_value;
+use super::topic::{FRAME_VERSION, InternalTopic, find, short_varint};
+use super::value::{Field, Struct, Value};
+use crate::base::decode_error::{DecodeError, DecodeErrorKind};
+use crate::base::uuid::Uuid;
+use crate::base::wire::Cursor;
+use crate::format::control::ControlType;
+
+/// Why a decoder of `kafka-dump-log.sh` has nothing to print of a record.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SkippedRecord {
+    /// A coordinator's record has no key. The tool gives up there.
+    NoKey,
+    /// The coordinator has no record type with this number.
+    UnknownType(i16),
+    /// Any other reason, in the tool's words wherever they are known.
+    Malformed(String),
+}
+
+const NULL_REMOTE_VALUE: &str = "Cannot invoke \"java.nio.ByteBuffer.remaining()\" because the \
+    return value of \"org.apache.kafka.common.record.internal.Record.value()\" is null";
+const PREVIEW_FRAME: &str = "Could not deserialize metadata record with frame version 0. Note \
+    that upgrades from the preview release of KRaft in 2.8 to newer versions are not supported.";
+
+pub(crate) fn decode<'a>(
+    topic: InternalTopic,
+    key: Option<&'a [u8]>,
+    value: Option<&'a [u8]>,
+) -> Result<Decoded<'a>, SkippedRecord> {
+    let value = match (topic, value) {
+        (InternalTopic::RemoteLogMetadata, None) => Err(NULL_REMOTE_VALUE.to_owned()),
+        (InternalTopic::RemoteLogMetadata | InternalTopic::ClusterMetadata, _) => {
+            metadata(topic.layouts(), value.unwrap_or_default())
+        }
+        _ => return coordinator(topic.layouts(), key.ok_or(SkippedRecord::NoKey)?, value),
+    };
+    Ok(Decoded { key: None, value: Some(value.map_err(SkippedRecord::Malformed)?) })
+}
+
+fn coordinator<'a>(
+    layouts: &'static [RecordLayout],
+    key: &'a [u8],
+    value: Option<&'a [u8]>,
+) -> Result<Decoded<'a>, SkippedRecord> {
+    let malformed = SkippedRecord::Malformed;
+    let leading_number = |bytes, part| {
+        let mut body = Cursor::new(bytes, 0);
+        let number = body.i16("version");
+        number
+            .map(|number| (number, body))
+            .map_err(|_| malformed(format!("Could not read version from {part}'s buffer.")))
+    };
+    let unreadable = |version, part, reason: String| {
+        malformed(format!(
+            "Could not read record with version {version} from {part}'s buffer due to: {reason}."
+        ))
+    };
+    let (id, body) = leading_number(key, "key")?;
+    let layout = find(layouts, id).ok_or(SkippedRecord::UnknownType(id))?;
+    let decoded_key = Message::key(layout, body)
+        .map_err(|error| unreadable(id, "key", java_reason(&error, layout.key, key, false)))?;
+    let Some(value) = value else { return Ok(Decoded { key: Some(decoded_key), value: None }) };
+
+    let (version, body) = leading_number(value, "value")?;
+    if !(0..=layout.newest_version).contains(&version) {
+        return Err(malformed(format!("Found an unknown record version {version} for {id} type")));
+    }
+    let decoded_value = Message::value(layout, version, body).map_err(|error| {
+        let is_flexible = version >= layout.flexible_since;
+        unreadable(version, "value", java_reason(&error, layout.value, value, is_flexible))
+    })?;
+    Ok(Decoded { key: Some(decoded_key), value: Some(decoded_value) })
+}
+
+fn metadata<'a>(layouts: &'static [RecordLayout], value: &'a [u8]) -> Result<Message<'a>, String> {
+    let mut body = Cursor::new(value, 0);
+    let mut number = |name| {
+        // Kafka reads a signed number, and cuts a negative one to 16 bits.
+        match body.clone().unsigned_varint(name).map(|number| number as i32) {
+            Ok(..0) => Ok(body.unsigned_varint(name).unwrap_or(0) as i16),
+            Ok(_) => short_varint(&mut body, name)
+                .map_err(|_| format!("Value for {name} was too large.")),
+            Err(_) => Err(format!("Error while reading {name}")),
+        }
+    };
+    match number("frame version")? {
+        FRAME_VERSION => {}
+        0 => return Err(PREVIEW_FRAME.to_owned()),
+        other => {
+            return Err(format!(
+                "Could not deserialize metadata record due to unknown frame version \
+                 {other}(only frame version {FRAME_VERSION} is supported)"
+            ));
+        }
+    }
+    let (id, version) = (number("type")?, number("version")?);
+    let layout = find(layouts, id).ok_or_else(|| {
+        format!(
+            "org.apache.kafka.common.errors.UnsupportedVersionException: Unknown metadata id {id}"
+        )
+    })?;
+    let message = Message::value(layout, version, body)
+        .and_then(|message| message.read_as_newest_known())
+        .map_err(|_| format!("Failed to deserialize record with type {id}"))?;
+    match message.raw().len() {
+        0 => Ok(message),
+        left => Err(format!("Found {left} byte(s) of garbage after {id}")),
+    }
+}
+
+/// The message of the exception that Kafka's reader throws where ours gave `error`.
+fn java_reason(error: &DecodeError, fields: Fields, bytes: &[u8], is_flexible: bool) -> String {
+    let (before, after) = bytes.split_at((error.position() as usize).min(bytes.len()));
+    let field = field_named(fields, error.field());
+    let is_string = field.is_some_and(|field| matches!(field.kind, Kind::String));
+    match (error.kind(), field) {
+        (DecodeErrorKind::Invalid, Some(field)) if !field.is_array => {
+            format!("non-nullable field {} was serialized as null", field.name)
+        }
+        // With room for a string's length, it was the string that did not fit.
+        (DecodeErrorKind::Truncated, Some(_)) if is_string && !is_flexible && after.len() >= 2 => {
+            let length = before.last_chunk().map_or(0, |&length| i16::from_be_bytes(length));
+            let left = after.len();
+            format!("Error reading byte array of {length} byte(s): only {left} byte(s) available")
+        }
+        // Java's buffers run out without a message.
+        (DecodeErrorKind::Truncated, _) if after.len() < 16 => "null".to_owned(),
+        _ => error.to_string(),
+    }
+}
+
+fn field_named(fields: Fields, name: &str) -> Option<&'static FieldLayout> {
+    fields.iter().find_map(|field| match field.kind {
+        _ if field.name == name => Some(field),
+        Kind::Struct(inner) => field_named(inner, name),
+        _ => None,
+    })
+}
+
+/// The value of one of KRaft's control records. The tool reads each as version 0, whatever it says.
+pub(crate) fn kraft_control(
+    control_type: ControlType,
+    value: &[u8],
+) -> Result<Option<Struct<'_>>, DecodeError> {
+    let layout = find(layouts::control::RECORDS, control_type.id());
+    let Some(layout) = layout.filter(|layout| layout.flexible_since == 0) else { return Ok(None) };
+    let read_as = |version| read_value(&mut Cursor::new(value, 0), layout, version);
+    let version = Cursor::new(value, 0).i16("version")?;
+    // Where that makes the tool throw, the record may still be a sound one of its own version.
+    let Ok(mut read) = read_as(0) else { return read_as(version.max(0)).map(Some) };
+    if control_type == ControlType::LEADER_CHANGE && version > 0 {
+        add_unread_directory_ids(&mut read);
+    }
+    Ok(Some(read))
+}
+
+/// The tool prints the fields of the stated version, and so these at their default.
+fn add_unread_directory_ids(leader_change: &mut Struct<'_>) {
+    for field in &mut leader_change.fields {
+        let Value::Array(voters) = &mut field.value else { continue };
+        for voter in voters {
+            let Value::Struct(voter) = voter else { continue };
+            voter.fields.push(Field {
+                name: "voterDirectoryId",
+                value: Value::Uuid(Uuid::from_bytes([0; 16])),
+                labels: &[],
+                is_secret: false,
+                is_default_tag: false,
+            });
+        }
+    }
+}
