@@ -47,6 +47,7 @@ pub fn all() -> Vec<Contest> {
     contests.extend(codecs.map(|codec| against_cat("check", Shape::Batched(codec), Goal::None)));
     contests.push(against_cat("dump", plain, Goal::None));
     contests.push(against_cat("dump --format json", plain, Goal::None));
+    contests.push(crate::kafka_tool::dump_log(plain));
     contests
 }
 

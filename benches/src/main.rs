@@ -4,6 +4,7 @@
 
 mod contests;
 mod data;
+mod kafka_tool;
 mod measure;
 
 use std::io;

@@ -5,5 +5,6 @@ mod support;
 mod check;
 mod corpus;
 mod dump;
+mod dump_log;
 mod explain;
 mod paths;

@@ -80,8 +80,7 @@ fn state_name(message: &Message<'_>, name: &str) -> Option<&'static str> {
         }
         _ => return None,
     };
-    let id = usize::try_from(message.get(name)?.as_i64()?).ok();
-    Some(id.and_then(|id| states.get(id)).unwrap_or(&"null"))
+    states.get(usize::try_from(message.get(name)?.as_i64()?).ok()?).copied()
 }
 
 /// Each kind of value occurs in one role only.

@@ -37,9 +37,9 @@ pub(crate) fn decode<'a>(
 ) -> Result<Decoded<'a>, SkippedRecord> {
     let value = match (topic, value) {
         (InternalTopic::RemoteLogMetadata, None) => Err(NULL_REMOTE_VALUE.to_owned()),
-        (InternalTopic::RemoteLogMetadata | InternalTopic::ClusterMetadata, _) => {
-            metadata(topic.layouts(), value.unwrap_or_default())
-        }
+        (InternalTopic::RemoteLogMetadata, Some(value)) => metadata(topic.layouts(), value)
+            .and_then(|message| remote_objection(&message).map_or(Ok(message), Err)),
+        (InternalTopic::ClusterMetadata, _) => metadata(topic.layouts(), value.unwrap_or_default()),
         _ => return coordinator(topic.layouts(), key.ok_or(SkippedRecord::NoKey)?, value),
     };
     Ok(Decoded { key: None, value: Some(value.map_err(SkippedRecord::Malformed)?) })
@@ -55,7 +55,7 @@ fn coordinator<'a>(
         let mut body = Cursor::new(bytes, 0);
         let number = body.i16("version");
         number
-            .map(|number| (number, body))
+            .map(|number| (number, body.rest()))
             .map_err(|_| malformed(format!("Could not read version from {part}'s buffer.")))
     };
     let unreadable = |version, part, reason: String| {
@@ -65,17 +65,20 @@ fn coordinator<'a>(
     };
     let (id, body) = leading_number(key, "key")?;
     let layout = find(layouts, id).ok_or(SkippedRecord::UnknownType(id))?;
-    let decoded_key = Message::key(layout, body)
-        .map_err(|error| unreadable(id, "key", java_reason(&error, layout.key, key, false)))?;
+    let read_key = |bytes| Message::key(layout, Cursor::new(bytes, 0));
+    let decoded_key = read_key(body).map_err(|error| {
+        unreadable(id, "key", java_reason(&error, layout.key, body, false, read_key))
+    })?;
     let Some(value) = value else { return Ok(Decoded { key: Some(decoded_key), value: None }) };
 
     let (version, body) = leading_number(value, "value")?;
     if !(0..=layout.newest_version).contains(&version) {
         return Err(malformed(format!("Found an unknown record version {version} for {id} type")));
     }
-    let decoded_value = Message::value(layout, version, body).map_err(|error| {
+    let read = |bytes| Message::value(layout, version, Cursor::new(bytes, 0));
+    let decoded_value = read(body).map_err(|error| {
         let is_flexible = version >= layout.flexible_since;
-        unreadable(version, "value", java_reason(&error, layout.value, value, is_flexible))
+        unreadable(version, "value", java_reason(&error, layout.value, body, is_flexible, read))
     })?;
     Ok(Decoded { key: Some(decoded_key), value: Some(decoded_value) })
 }
@@ -116,23 +119,66 @@ fn metadata<'a>(layouts: &'static [RecordLayout], value: &'a [u8]) -> Result<Mes
     }
 }
 
-/// The message of the exception that Kafka's reader throws where ours gave `error`.
-fn java_reason(error: &DecodeError, fields: Fields, bytes: &[u8], is_flexible: bool) -> String {
-    let (before, after) = bytes.split_at((error.position() as usize).min(bytes.len()));
+/// What the constructors of Kafka's classes for tiered storage refuse.
+fn remote_objection(message: &Message<'_>) -> Option<String> {
+    let number = |name| message.get(name).and_then(Value::as_i64);
+    let is_segment = message.get("remoteLogSegmentId").is_some();
+    let epochs = message.get("segmentLeaderEpochs").and_then(Value::as_array);
+    Some(match number("startOffset").zip(number("endOffset")).filter(|_| is_segment) {
+        Some((start @ ..0, _)) => format!(
+            "Unexpected start offset = {start}. StartOffset for a remote segment cannot be negative"
+        ),
+        Some((start, end)) if end < start => format!(
+            "Unexpected end offset = {end}. EndOffset for a remote segment cannot be less than \
+             startOffset = {start}"
+        ),
+        _ if epochs.is_some_and(<[_]>::is_empty) => {
+            "segmentLeaderEpochs can not be null or empty".to_owned()
+        }
+        _ if number("remoteLogSegmentState").is_some_and(|state| !(0..4).contains(&state)) => {
+            "state can not be null".to_owned()
+        }
+        _ if number("remotePartitionDeleteState").is_some_and(|state| !(0..3).contains(&state)) => {
+            "null".to_owned()
+        }
+        _ => return None,
+    })
+}
+
+/// The message of the exception that Kafka's reader throws where `read` gave `error` on `body`.
+fn java_reason<'a>(
+    error: &DecodeError,
+    fields: Fields,
+    body: &'a [u8],
+    is_flexible: bool,
+    read: impl Fn(&'a [u8]) -> Result<Message<'a>, DecodeError>,
+) -> String {
+    let at = (error.position() as usize).min(body.len());
+    let left = body.len() - at;
     let field = field_named(fields, error.field());
-    let is_string = field.is_some_and(|field| matches!(field.kind, Kind::String));
+    // If it was a string that did not fit, then one byte less cuts its length short.
+    let stated_length = || {
+        let earlier = read(&body[..at.checked_sub(1)?]).err()?;
+        let mut length = Cursor::new(body.get(earlier.position() as usize..at)?, 0);
+        let stated = match field.filter(|_| earlier.field() == error.field())?.kind {
+            _ if is_flexible => i64::from(length.unsigned_varint("length").ok()?) - 1,
+            Kind::String => length.i16("length").ok()?.into(),
+            _ => length.i32("length").ok()?.into(),
+        };
+        let is_sized = matches!(field?.kind, Kind::String | Kind::Bytes);
+        (is_sized && length.rest().is_empty() && stated > left as i64).then_some(stated)
+    };
     match (error.kind(), field) {
-        (DecodeErrorKind::Invalid, Some(field)) if !field.is_array => {
+        (DecodeErrorKind::Invalid, Some(field)) => {
             format!("non-nullable field {} was serialized as null", field.name)
         }
-        // With room for a string's length, it was the string that did not fit.
-        (DecodeErrorKind::Truncated, Some(_)) if is_string && !is_flexible && after.len() >= 2 => {
-            let length = before.last_chunk().map_or(0, |&length| i16::from_be_bytes(length));
-            let left = after.len();
-            format!("Error reading byte array of {length} byte(s): only {left} byte(s) available")
-        }
-        // Java's buffers run out without a message.
-        (DecodeErrorKind::Truncated, _) if after.len() < 16 => "null".to_owned(),
+        (DecodeErrorKind::Truncated, _) => match stated_length() {
+            Some(length) => format!(
+                "Error reading byte array of {length} byte(s): only {left} byte(s) available"
+            ),
+            // Java's buffers run out without a message.
+            None => "null".to_owned(),
+        },
         _ => error.to_string(),
     }
 }
