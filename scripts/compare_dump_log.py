@@ -40,7 +40,9 @@ def findings(stderr: bytes) -> set[Finding]:
             heading = match
         elif heading is not None:
             is_start = line.startswith("  -1 is followed by")
-            found.add(("-1 is followed by" if is_start else heading[1], heading[2], line))
+            found.add(
+                ("-1 is followed by" if is_start else heading[1], heading[2], line)
+            )
         elif not line.startswith("kfsck: "):
             reason = line.partition("failed schema validation")[0]
             found.add(("Other lines", "", reason))
@@ -57,8 +59,16 @@ class Comparison:
 
     def dump(self, runs: Sequence[Run]) -> Result:
         files = ",".join(run.file for run in runs)
-        command = [str(self.kfsck), "dump-log", "--files", files, *runs[0].flags.split()]
-        done = subprocess.run(command, cwd=self.folder, capture_output=True, check=False)
+        command = [
+            str(self.kfsck),
+            "dump-log",
+            "--files",
+            files,
+            *runs[0].flags.split(),
+        ]
+        done = subprocess.run(
+            command, cwd=self.folder, capture_output=True, check=False
+        )
         return Result(done.returncode, done.stdout, done.stderr)
 
     def note(self, kind: str, example: object, is_listed: bool = True) -> None:
@@ -82,7 +92,9 @@ class Comparison:
         else:
             is_wording = _unworded(ours.stdout) == _unworded(stdout)
             kind = "wording after `skipping.`" if is_wording else "stdout"
-            self.note(kind, (cases[0][0], _first_difference(stdout, ours.stdout)), is_wording)
+            self.note(
+                kind, (cases[0][0], _first_difference(stdout, ours.stdout)), is_wording
+            )
         theirs = set().union(*(findings(result.stderr) for _, result in cases))
         own = findings(ours.stderr)
         for verdict, lines in [
@@ -107,7 +119,9 @@ class Comparison:
             return
         exception = _THROWN.search(kafka.stderr)
         name = exception[1].decode() if exception else "?"
-        kind = f"Kafka throws {name} on {Path(run.file).suffix}, kfsck exits {ours.status}"
+        kind = (
+            f"Kafka throws {name} on {Path(run.file).suffix}, kfsck exits {ours.status}"
+        )
         self.note(kind, (run, kafka.stderr[:200], ours.stderr[:300]))
 
 
@@ -128,7 +142,9 @@ def _in_groups(cases: Iterable[Case]) -> Iterator[list[Case]]:
         if case[1].status != 0:
             yield [case]
             continue
-        if group and (len(group) == _FILES_AT_ONCE or group[0][0].flags != case[0].flags):
+        if group and (
+            len(group) == _FILES_AT_ONCE or group[0][0].flags != case[0].flags
+        ):
             yield group
             group = []
         group.append(case)

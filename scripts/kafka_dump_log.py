@@ -22,8 +22,10 @@ _LOG_MODES = [
     "--share-group-state-decoder",
     "--cluster-metadata-decoder",
     "--remote-log-metadata-decoder",
-    f"--key-decoder-class {_CLASSES}.IntegerDecoder"
-    f" --value-decoder-class {_CLASSES}.LongDecoder",
+    (
+        f"--key-decoder-class {_CLASSES}.IntegerDecoder"
+        f" --value-decoder-class {_CLASSES}.LongDecoder"
+    ),
 ]
 _INDEX_MODES = ["", "--verify-index-only", "--index-sanity-check"]
 _MODES = {

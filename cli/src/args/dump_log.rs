@@ -99,7 +99,7 @@ impl DumpLogArgs {
             return None;
         }
         let name = if is_alias { name } else { "kfsck dump-log" };
-        Some(Self::try_parse_from(std::iter::once(name.into()).chain(with_two_dashes(words))))
+        Some(Self::try_parse_from(std::iter::once(name.into()).chain(respelled(words))))
     }
 
     pub fn help() -> String {
@@ -158,19 +158,23 @@ fn decoder_class(flag: &Option<Option<String>>) -> Result<DecoderClass, String> 
     }
 }
 
-/// Turns `-files` into `--files`, and leaves values alone.
-fn with_two_dashes(words: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    let command = DumpLogArgs::command();
-    let flags: Vec<_> = command.get_arguments().filter_map(clap::Arg::get_long).collect();
+/// Turns `-files` into `--files`, and drops a value that is joined to a flag which takes none.
+fn respelled(words: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let mut command = DumpLogArgs::command();
+    command.build();
     let mut respelled: Vec<OsString> = Vec::new();
     for word in words {
         let text = word.to_string_lossy();
-        let name = text.strip_prefix('-').and_then(|flag| flag.split('=').next());
-        let is_flag = name.is_some_and(|name| name == "help" || flags.contains(&name))
-            && respelled.last().is_none_or(|last| last != "--files");
-        let mut dash = OsString::from(if is_flag { "-" } else { "" });
-        dash.push(&word);
-        respelled.push(dash);
+        let dashed = text.strip_prefix("--").or_else(|| text.strip_prefix('-'));
+        let name = dashed.and_then(|flag| flag.split('=').next());
+        let flag = name
+            .filter(|_| respelled.last().is_none_or(|last| last != "--files"))
+            .and_then(|name| command.get_arguments().find(|flag| flag.get_long() == Some(name)));
+        respelled.push(match flag.zip(name) {
+            Some((flag, name)) if !flag.get_action().takes_values() => format!("--{name}").into(),
+            Some(_) if !text.starts_with("--") => [OsStr::new("-"), &word].into_iter().collect(),
+            _ => word,
+        });
     }
     respelled
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use kfsck_testdata::{Batch, Log, LogDir, damage, fixtures, index_bytes};
+use kfsck_testdata::{Batch, Codec, Log, LogDir, damage, fixtures, index_bytes};
 use sha2::{Digest, Sha256};
 
 use crate::support::{Run, command, kfsck, run};
@@ -105,6 +105,32 @@ fn a_followers_index_is_no_mismatch() {
 }
 
 #[test]
+fn a_time_index_is_listed_when_its_offset_index_leads_nowhere() {
+    let (dir, _) = segment(3);
+    dir.write(INDEX, index_bytes(0, &[(9, 1 << 20)]));
+    let run = dump_log(&dir, "", TIME_INDEX);
+    assert_eq!((run.status, count(&run, " offset: 29\n")), (1, 1));
+    assert!(run.stderr.contains("its .index points at byte 1048576"), "{}", run.stderr);
+}
+
+#[test]
+fn batches_that_expand_far_are_all_printed() {
+    let batch = || Batch::of_values([vec![b'x'; 3 << 20]]).stored_as(2, Codec::Zstd);
+    let dir = LogDir::stopped(&(0..8).fold(Log::starting_at(0), |log, _| log.push(batch())));
+    let run = dump_log(&dir, "--deep-iteration", LOG);
+    assert_eq!((run.status, count(&run, " valueSize: 3145728 "), &*run.stderr), (0, 8, ""));
+}
+
+#[test]
+fn a_fault_in_every_batch_is_reported_briefly() {
+    let keyless = |log: Log, _| log.push(Batch::of_values(["value"]));
+    let dir = LogDir::stopped(&(0..50).fold(Log::starting_at(0), keyless));
+    let run = dump_log(&dir, "--offsets-decoder", LOG);
+    assert_eq!((run.status, count(&run, "| offset"), run.stderr.lines().count()), (1, 50, 21));
+    assert!(run.stderr.ends_with(": and 30 more\n"), "{}", run.stderr);
+}
+
+#[test]
 fn no_file_is_created() {
     let (dir, _) = segment(3);
     dir.remove(INDEX);
@@ -196,7 +222,7 @@ fn flags_are_spelled_and_refused_as_in_kafka() {
     let log = "testdata/healthy/orders-0/00000000000000000000.log";
     let plain = kfsck("dump-log --deep-iteration --files", log);
     let odd = format!("-files={},,", log.replace('/', "//"));
-    let respelled = kfsck("dump-log -deep-iteration --deep-iteration stray", odd);
+    let respelled = kfsck("dump-log -deep-iteration --deep-iteration=yes stray", odd);
     assert_eq!((respelled.status, respelled.stdout), (0, plain.stdout));
 
     for bad in ["--help", "--deep", "--max-bytes x", "--max-bytes=-1", "--files a"] {

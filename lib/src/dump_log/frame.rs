@@ -7,6 +7,9 @@ use crate::codec::{Compression, Decompressor};
 use crate::format::batch::Batch;
 use crate::format::frame::{self, Version};
 
+/// One fault, such as a wrong decoder, can spoil every batch.
+const MAX_FAILURES: usize = 20;
+
 /// What the tool makes of the bytes where a batch should start.
 #[derive(Clone, Copy)]
 pub(super) enum Framing {
@@ -73,6 +76,10 @@ pub(super) struct Trace {
     pub(super) last_record: Option<Offset>,
     pub(super) jumps: Vec<Jump>,
     pub(super) failures: Vec<String>,
+    /// The failures beyond those that are kept.
+    pub(super) more_failures: usize,
+    /// The size of the records that were read, after decompression.
+    pub(super) record_bytes: usize,
     /// Where the last batch with a valid checksum ends.
     pub(super) valid_end: Option<Position>,
 }
@@ -87,6 +94,13 @@ impl Trace {
         }
     }
 
+    pub(super) fn add_failure(&mut self, failure: String) {
+        match self.failures.len() {
+            MAX_FAILURES.. => self.more_failures += 1,
+            _ => self.failures.push(failure),
+        }
+    }
+
     /// Takes in what came next, and leaves that empty.
     pub(super) fn append(&mut self, next: &mut Trace) {
         if let Some((offset, position)) = next.first_record.take() {
@@ -94,7 +108,9 @@ impl Trace {
             self.last_record = next.last_record.take();
         }
         self.jumps.append(&mut next.jumps);
-        self.failures.append(&mut next.failures);
+        next.failures.drain(..).for_each(|failure| self.add_failure(failure));
+        self.more_failures += std::mem::take(&mut next.more_failures);
+        next.record_bytes = 0;
         self.valid_end = next.valid_end.take().or(self.valid_end);
     }
 }
@@ -147,6 +163,12 @@ impl<'a> DumpLogBatch<'a> {
         self.size
     }
 
+    /// The producer's sequence number at the last offset.
+    #[inline]
+    pub fn last_sequence(&self) -> Option<i32> {
+        Some(sequence_at(&self.batch, self.batch.base_sequence()?, self.batch.last_offset()))
+    }
+
     /// Whether the checksum holds.
     #[inline]
     pub fn is_valid(&self) -> bool {
@@ -179,15 +201,16 @@ impl<'a> DumpLogBatch<'a> {
     fn read(&mut self, mut visit: impl FnMut(&DumpLogRecord<'_>)) -> Result<(), DecodeError> {
         let batch = self.batch;
         let mut records = batch.records(self.decompressor)?;
+        self.trace.record_bytes += records.unread_bytes();
         let mut take = |record: DumpLogRecord<'_>| {
             self.trace.add_record(record.get().offset(), batch.position());
             visit(&record);
         };
         if batch.head().version == Version::V2 {
-            let is_numbered = batch.base_sequence().is_some_and(|first| first >= 0);
+            let first = batch.base_sequence().filter(|&first| first >= 0);
             for record in records {
                 let record = record?;
-                let sequence = is_numbered.then(|| batch.sequence_at(record.offset())).flatten();
+                let sequence = first.map(|first| sequence_at(&batch, first, record.offset()));
                 take(DumpLogRecord { record, sequence, message: None });
             }
             return Ok(());
@@ -201,6 +224,14 @@ impl<'a> DumpLogBatch<'a> {
 
     #[cold]
     fn fail(&mut self, reason: &dyn std::fmt::Display) {
-        self.trace.failures.push(format!("the batch at byte {}: {reason}", self.batch.position()));
+        self.trace.add_failure(format!("the batch at byte {}: {reason}", self.batch.position()));
     }
+}
+
+/// Unlike [`Batch::sequence_at`], Kafka's arithmetic also wraps for an offset below the base.
+#[inline]
+fn sequence_at(batch: &Batch<'_>, first: i32, offset: Offset) -> i32 {
+    let delta = offset.wrapping_sub(batch.head().known_first_offset()) as i32;
+    let has_wrapped = first > i32::MAX.wrapping_sub(delta);
+    first.wrapping_add(delta) ^ if has_wrapped { i32::MIN } else { 0 }
 }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::ops::{ControlFlow, Range};
 
 use super::finding::DumpLogFinding;
-use super::frame::{DumpLogBatch, Framing};
+use super::frame::{DumpLogBatch, Framing, Jump};
 use super::walk::{Halt, Walk};
 use super::{DumpLogFile, resources_for};
 use crate::base::{NO_TIMESTAMP, Offset, Position, Timestamp};
@@ -20,9 +20,13 @@ use crate::layout::file::KafkaFile;
 use crate::layout::segment::Segment;
 use crate::survey::alone::survey_alone;
 use crate::survey::batch::FlawKind;
+use crate::survey::index_audit::IndexFacts;
 
 /// How many batches are looked through in file order, before they are taken to be sorted.
 const NEARBY_BATCHES: usize = 256;
+
+/// Stands for a length that reaches past the end of the log, where the tool's search ends.
+const DEAD_END: Offset = Offset::MAX;
 
 /// What the survey holds against an index and its log.
 struct Doubts {
@@ -32,6 +36,8 @@ struct Doubts {
     damage: Vec<Range<Position>>,
     /// Whether the log's own offsets are out of order, which puts every entry in doubt.
     is_misnumbered: bool,
+    /// Whether the `.index` beside a `.timeindex` is wrong. The tool finds each batch through it.
+    is_misled: bool,
 }
 
 impl Doubts {
@@ -45,7 +51,7 @@ impl Doubts {
     }
 
     fn is_empty(&self) -> bool {
-        self.wrong.is_empty() && self.damage.is_empty() && !self.is_misnumbered
+        self.wrong.is_empty() && self.damage.is_empty() && !self.is_misnumbered && !self.is_misled
     }
 }
 
@@ -110,6 +116,9 @@ impl DumpLogFile {
         let bytes = self.sibling(FileKind::OffsetIndex, "index").read().unwrap_or_default();
         let index = OffsetIndex::new(&bytes, self.offset().unwrap_or(0));
         let start_for = |offset| index.lookup(offset).map_or(0, |entry| entry.position);
+        if doubts.is_misled {
+            self.judge_starts(&log, entries.iter().map(|entry| start_for(entry.offset)));
+        }
         let batches = self.timed_batches(&log, start_for(entries[0].offset), &entries);
         let is_padding = |entry: &TimeIndexEntry| {
             entry.timestamp == 0 && entry.offset == self.file.offset().unwrap_or(0)
@@ -161,25 +170,42 @@ impl DumpLogFile {
 
     fn doubts(&mut self, log: &KafkaFile) -> Doubts {
         let mut segment = Segment::alone(log);
-        match self.kind() {
-            FileKind::TimeIndex => segment.time_index = Some(self.file.clone()),
-            _ => segment.offset_index = Some(self.file.clone()),
-        }
+        segment.offset_index = Some(self.sibling(FileKind::OffsetIndex, "index"));
+        segment.time_index = (self.kind() == FileKind::TimeIndex).then(|| self.file.clone());
         let facts = survey_alone(segment, &resources_for(log));
         if let Some(error) = &facts.failure {
             self.fail(format!("its .log cannot be read: {}", error.reason()));
         }
-        let mut wrong = Vec::new();
-        for index in facts.offset_index.iter().chain(&facts.time_index) {
-            wrong.extend(index.first_disorder.map(|_| 0..index.entries));
-            wrong.extend(index.mismatches.iter().map(|mismatch| mismatch.entries.clone()));
-        }
+        let wrong_entries = |index: Option<&IndexFacts>| -> Vec<_> {
+            let Some(index) = index else { return Vec::new() };
+            let mismatches = index.mismatches.iter().map(|mismatch| mismatch.entries.clone());
+            mismatches.chain(index.first_disorder.map(|_| 0..index.entries)).collect()
+        };
+        let (time_index, offset_index) = (facts.time_index.as_ref(), facts.offset_index.as_ref());
         let flaws = facts.faults.iter().map(|fault| &fault.flaw);
         let damage = flaws.filter(|flaw| !matches!(flaw.kind, FlawKind::Padding));
         Doubts {
-            wrong,
+            wrong: wrong_entries(time_index.or(offset_index)),
+            is_misled: time_index.is_some() && !wrong_entries(offset_index).is_empty(),
             damage: damage.map(|flaw| flaw.bytes.clone()).collect(),
             is_misnumbered: !facts.stretches.is_sorted_by(|a, b| a.last < b.first),
+        }
+    }
+
+    /// The tool throws where a wrong `.index` sends it past the log, or to an impossible length.
+    fn judge_starts(&mut self, log: &KafkaFile, mut starts: impl Iterator<Item = Position>) {
+        let is_astray = |&start: &Position| {
+            let header = log.read_range(start..start + HEADER_BYTES as u64).unwrap_or_default();
+            let left = log.size().checked_sub(start);
+            left.is_none_or(|left| matches!(Framing::of(&header, left), Framing::Impossible))
+        };
+        match starts.find(is_astray) {
+            Some(start) => {
+                self.fail(format!("its .index points at byte {start}, where no batch starts"))
+            }
+            None => {
+                self.remark("its .index does not agree with its .log, and `kfsck check` says how")
+            }
         }
     }
 
@@ -204,15 +230,18 @@ impl DumpLogFile {
             page.push(Timed { position, last_offset, max_timestamp });
         };
         let mut batches = Vec::new();
-        let mut deliver = |page: &mut Vec<Timed>| {
+        let mut deliver = |page: &mut Vec<Timed>, _: &[Jump]| {
             batches.append(page);
             ControlFlow::Continue(())
         };
         let Ok(mut walk) = Walk::open(log, start, u64::MAX) else { return Vec::new() };
+        let mut dead_ends = Vec::new();
         while let ControlFlow::Continue(halt) = walk.run(&render, &mut deliver) {
             let skipped = walk.look_past_halt().unwrap_or_default();
-            if !matches!(halt, Halt::End | Halt::Short) {
-                walk.trace.failures.extend(skipped.faults);
+            match halt {
+                Halt::End => break,
+                Halt::Short => dead_ends.push(walk.position),
+                _ => skipped.faults.into_iter().for_each(|fault| walk.trace.add_failure(fault)),
             }
             if !skipped.next_batch.is_some_and(|position| walk.resume(position)) {
                 break;
@@ -221,6 +250,11 @@ impl DumpLogFile {
         if let Some(failure) = walk.trace.failures.first() {
             self.fail(format!("its .log is damaged: {failure}"));
         }
+        batches.extend(dead_ends.into_iter().map(|position| Timed {
+            position,
+            last_offset: DEAD_END,
+            max_timestamp: NO_TIMESTAMP,
+        }));
         batches.sort_by_key(|batch| batch.position);
         batches
     }
@@ -256,7 +290,7 @@ fn time_faults(
             (previous >= indexed).then_some(DumpLogFinding::TimeOutOfOrder { indexed, previous }),
         ],
         other => {
-            let found = other.map(|batch| batch.last_offset);
+            let found = other.map(|batch| batch.last_offset).filter(|&last| last != DEAD_END);
             [Some(DumpLogFinding::OffsetNotFound { indexed: entry.offset, found }), None]
         }
     };

@@ -1,17 +1,15 @@
 //! A log or a KRaft snapshot: where the tool stops, and what is done about it.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
-use super::DumpLogFile;
 use super::finding::DumpLogFinding;
 use super::frame::{DumpLogBatch, Jump};
 use super::walk::{Halt, Walk};
+use super::{DumpLogFile, checked};
 use crate::base::Position;
 use crate::finding::{Finding, Severity};
-
-/// One fault, such as a wrong decoder, can spoil every batch.
-const MAX_FAILURES: usize = 20;
 
 impl DumpLogFile {
     /// Reads the batches of a log or a KRaft snapshot that lie within its first `max_bytes`.
@@ -35,6 +33,16 @@ impl DumpLogFile {
                 return ControlFlow::Continue(());
             }
         };
+        let faults = LazyCell::new(|| checked(&file, Severity::Warning));
+        let mut true_jumps = BTreeMap::new();
+        let mut deliver = |page: &mut Page, jumps: &[Jump]| {
+            // Offsets never go back. They leap forward after compaction, which the check knows.
+            let is_true = |jump: &&Jump| {
+                jump.after <= jump.before || faults.iter().any(|fault| touches(fault, jump))
+            };
+            true_jumps.extend(jumps.iter().filter(is_true).map(|jump| (jump.before, jump.after)));
+            deliver(page)
+        };
         loop {
             let halt = walk.run(&render, &mut deliver)?;
             let next_batch = self.after_halt(&mut walk, halt, max_bytes.is_some());
@@ -42,12 +50,13 @@ impl DumpLogFile {
                 break;
             }
         }
-        let failures = walk.trace.failures;
-        failures.iter().take(MAX_FAILURES).for_each(|failure| self.fail(failure));
-        if failures.len() > MAX_FAILURES {
-            self.fail(format!("and {} more", failures.len() - MAX_FAILURES));
+        walk.trace.failures.iter().for_each(|failure| self.fail(failure));
+        if walk.trace.more_failures > 0 {
+            self.fail(format!("and {} more", walk.trace.more_failures));
         }
-        self.judge_jumps(&walk.trace.jumps);
+        for (before, after) in true_jumps {
+            self.findings.push(DumpLogFinding::NonConsecutive { before, after });
+        }
         ControlFlow::Continue(())
     }
 
@@ -81,40 +90,25 @@ impl DumpLogFile {
                 Halt::Unreadable(error) => error.to_string(),
                 _ => "no batch starts here".to_owned(),
             };
-            walk.trace.failures.push(format!("byte {}: {reason}", walk.position));
+            walk.trace.add_failure(format!("byte {}: {reason}", walk.position));
         }
-        walk.trace.failures.extend(skipped.faults);
+        skipped.faults.into_iter().for_each(|fault| walk.trace.add_failure(fault));
         skipped.next_batch
     }
 
     fn judge_padding(&mut self, start: Position) {
         let reaches_zeros = |finding: &Finding| finding.bytes().is_some_and(|at| at.end > start);
-        match self.checked(Severity::Error).into_iter().find(reaches_zeros) {
+        match checked(&self.file, Severity::Error).into_iter().find(reaches_zeros) {
             Some(finding) => self.fail(finding.message()),
             None => self
                 .remark(format!("only zeros follow from byte {start}, as in a preallocated file")),
         }
     }
+}
 
-    /// Offsets never go back. They go forward in leaps after compaction, which the check knows.
-    fn judge_jumps(&mut self, jumps: &[Jump]) {
-        let goes_back = |jump: &Jump| jump.after <= jump.before;
-        let faults =
-            if jumps.iter().all(goes_back) { Vec::new() } else { self.checked(Severity::Warning) };
-        let is_at_fault = |jump: &Jump, fault: &Finding| {
-            fault.bytes().is_some_and(|bytes| (bytes.start..=bytes.end).contains(&jump.position))
-                || fault.offsets().is_some_and(|offsets| {
-                    *offsets.start() < jump.after && *offsets.end() > jump.before
-                })
-        };
-        let true_jumps: BTreeMap<_, _> = jumps
-            .iter()
-            .filter(|jump| goes_back(jump) || faults.iter().any(|fault| is_at_fault(jump, fault)))
-            .map(|jump| (jump.before, jump.after))
-            .collect();
-        let findings = true_jumps.into_iter();
-        self.findings.extend(
-            findings.map(|(before, after)| DumpLogFinding::NonConsecutive { before, after }),
-        );
-    }
+fn touches(fault: &Finding, jump: &Jump) -> bool {
+    fault.bytes().is_some_and(|bytes| (bytes.start..=bytes.end).contains(&jump.position))
+        || fault
+            .offsets()
+            .is_some_and(|lost| *lost.start() < jump.after && *lost.end() > jump.before)
 }

@@ -115,23 +115,23 @@ impl DumpLogFile {
         let name = format!("{}.{extension}", stem(&self.file.file_name().to_string_lossy()));
         on_disk(self.file.path().with_file_name(name), kind, self.offset())
     }
+}
 
-    /// The check's findings on this file. They tell damage from compaction and preallocation,
-    /// which takes the files around it.
-    fn checked(&self, at_least: Severity) -> Vec<Finding> {
-        let mut findings = Vec::new();
-        if let Ok(inventory) = Inventory::open([self.file.path()]) {
-            let check = Check::new().depth(Depth::Checksums).resources(resources_for(&self.file));
-            let _ = check.run(&inventory, |finding| {
-                let is_here = finding.path().file_name() == self.file.path().file_name();
-                if is_here && finding.severity() >= at_least {
-                    findings.push(finding);
-                }
-                ControlFlow::Continue(())
-            });
-        }
-        findings
+/// The check's findings on `file`. They tell damage from compaction and preallocation,
+/// which takes the files around it.
+fn checked(file: &KafkaFile, at_least: Severity) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if let Ok(inventory) = Inventory::open([file.path()]) {
+        let check = Check::new().depth(Depth::Checksums).resources(resources_for(file));
+        let _ = check.run(&inventory, |finding| {
+            let is_here = finding.path().file_name() == file.path().file_name();
+            if is_here && finding.severity() >= at_least {
+                findings.push(finding);
+            }
+            ControlFlow::Continue(())
+        });
     }
+    findings
 }
 
 fn stem(name: &str) -> &str {

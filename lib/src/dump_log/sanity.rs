@@ -1,6 +1,6 @@
 //! The tool's `--index-sanity-check`: the file's size, and its last entry against its first.
 
-use super::DumpLogFile;
+use super::{DumpLogFile, checked};
 use crate::base::Offset;
 use crate::finding::Severity;
 use crate::format::file_name::FileKind;
@@ -47,7 +47,8 @@ impl DumpLogFile {
                 ));
             }
             below_base(ends.1.offset, base).or_else(|| {
-                let faults = if is_padded { self.checked(Severity::Error) } else { Vec::new() };
+                let faults =
+                    if is_padded { checked(&self.file, Severity::Error) } else { Vec::new() };
                 Some(faults.first()?.message().to_owned())
             })
         });

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::io;
 use std::ops::ControlFlow;
 
-use super::frame::{DumpLogBatch, Framing, Trace};
+use super::frame::{DumpLogBatch, Framing, Jump, Trace};
 use crate::base::Position;
 use crate::base::error::Error;
 use crate::base::limits::Limits;
@@ -18,6 +18,9 @@ use crate::store::Source;
 
 /// A block and the text made of it should both stay in a core's cache.
 const BLOCK_BYTES: usize = 256 << 10;
+
+/// A block that expands beyond this is finished page by page, on the calling thread.
+const MAX_PAGE_RECORD_BYTES: usize = 8 << 20;
 
 /// Why the length fields lead no further.
 #[derive(Debug)]
@@ -55,6 +58,7 @@ struct Block<Page> {
     position: Position,
     /// Where the last batch ends. The bytes after it belong to the next block.
     framed: usize,
+    rendered: usize,
     page: Page,
     trace: Trace,
 }
@@ -65,11 +69,12 @@ impl<'a> Walk<'a> {
         Ok(Walk { file, source: file.open()?, end: end.min(file.size()), position: start, trace })
     }
 
-    /// Goes as far as the length fields lead. `deliver` gets the pages in order, and empties them.
+    /// Goes as far as the length fields lead. `deliver` gets the pages in order with the jumps
+    /// that they hold, and empties the pages.
     pub(super) fn run<Page: Default + Send>(
         &mut self,
         render: &(impl Fn(&mut Page, DumpLogBatch<'_>) + Sync),
-        deliver: &mut impl FnMut(&mut Page) -> ControlFlow<()>,
+        deliver: &mut impl FnMut(&mut Page, &[Jump]) -> ControlFlow<()>,
     ) -> ControlFlow<(), Halt> {
         let spare = RefCell::new(Vec::new());
         let mut halt = None;
@@ -88,9 +93,16 @@ impl<'a> Walk<'a> {
                 (block, bundle_weight)
             })
         });
-        let flow = pipeline.run(blocks, |_, mut block| {
-            trace.append(&mut block.trace);
-            deliver(&mut block.page)?;
+        let flow = pipeline.run(blocks, |decompressor, mut block| {
+            loop {
+                trace.append(&mut block.trace);
+                deliver(&mut block.page, &trace.jumps)?;
+                trace.jumps.clear();
+                if block.rendered == block.framed {
+                    break;
+                }
+                block.render(decompressor, render);
+            }
             if block.buffer.len() <= BLOCK_BYTES {
                 spare.borrow_mut().push(block);
             }
@@ -103,7 +115,7 @@ impl<'a> Walk<'a> {
 
     /// Reads the next batches, and says why there are no more after them.
     fn fill<Page>(&mut self, block: &mut Block<Page>) -> io::Result<Option<Halt>> {
-        (block.position, block.filled, block.framed) = (self.position, 0, 0);
+        (block.position, block.filled, block.framed, block.rendered) = (self.position, 0, 0, 0);
         let left = self.end.saturating_sub(self.position);
         self.read(block, left.min(BLOCK_BYTES as u64) as usize)?;
         loop {
@@ -184,13 +196,15 @@ impl<Page> Block<Page> {
         decompressor: &mut Decompressor,
         render: &impl Fn(&mut Page, DumpLogBatch<'_>),
     ) {
-        let mut at = 0;
-        while at < self.framed {
-            let rest = &self.buffer[at..self.filled];
-            let Framing::Frame(frame) = Framing::of(rest, rest.len() as u64) else { return };
-            let Some(batch) = frame.view(rest, self.position + at as u64) else { return };
+        while self.rendered < self.framed && self.trace.record_bytes < MAX_PAGE_RECORD_BYTES {
+            let rest = &self.buffer[self.rendered..self.filled];
+            let position = self.position + self.rendered as u64;
+            let Framing::Frame(frame) = Framing::of(rest, rest.len() as u64) else {
+                unreachable!("these bytes were framed when they were read");
+            };
+            let batch = frame.view(rest, position).expect("a frame spans a header");
             render(&mut self.page, DumpLogBatch::new(batch, frame, decompressor, &mut self.trace));
-            at += frame.size;
+            self.rendered += frame.size;
         }
     }
 }

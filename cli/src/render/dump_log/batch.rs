@@ -44,7 +44,7 @@ fn batch_line(out: &mut Vec<u8>, batch: &DumpLogBatch<'_>) {
             .number(" lastOffset: ", last_offset)
             .number(" count: ", header.record_count().unwrap_or(-1))
             .number(" baseSequence: ", header.base_sequence().unwrap_or(-1))
-            .number(" lastSequence: ", header.sequence_at(last_offset).unwrap_or(-1))
+            .number(" lastSequence: ", batch.last_sequence().unwrap_or(-1))
             .number(" producerId: ", header.producer_id().unwrap_or(-1))
             .number(" producerEpoch: ", header.producer_epoch().unwrap_or(-1))
             .number(" partitionLeaderEpoch: ", header.leader_epoch().unwrap_or(-1))
