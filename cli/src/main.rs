@@ -25,6 +25,7 @@ fn main() -> ExitCode {
         Command::Check(args) => command::check::run(&args),
         Command::Dump(args) => command::dump::run(&args),
         Command::DumpLog(args) => Ok(command::dump_log::run(Ok(args))),
+        Command::Describe(subject) => command::describe::run(&subject),
         Command::Explain(args) => command::explain::run(&args),
     };
     let status = outcome.unwrap_or_else(|failure| {

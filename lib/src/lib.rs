@@ -93,7 +93,11 @@ mod replay;
 #[cfg(feature = "analysis")]
 mod survey;
 #[cfg(feature = "analysis")]
+mod context;
+#[cfg(feature = "analysis")]
 mod check;
+#[cfg(feature = "analysis")]
+mod describe;
 #[cfg(feature = "analysis")]
 mod query;
 #[cfg(feature = "analysis")]
@@ -134,10 +138,16 @@ pub use crate::scan::reader::{Scan, SegmentReader};
 #[cfg(feature = "analysis")]
 pub use crate::{
     check::Check,
+    context::verdict::TransactionStatus,
+    describe::groups::{GroupDescription, GroupOffset, OutOfRange},
+    describe::topics::{LogDescription, PartitionDescription, Placement},
+    describe::transactions::TransactionDescription,
+    describe::{Describe, Description},
     dump_log::{DumpLogFile, finding::DumpLogFinding, frame::DumpLogBatch, record::DumpLogRecord},
     finding::{Finding, Severity, code::Code, summary::Summary},
     format::internal::tool::SkippedRecord,
     parallel::{Resources, progress::Progress},
     query::{Query, QueryOutput, selected::Selected},
+    replay::groups::GroupProtocol,
     survey::Depth,
 };

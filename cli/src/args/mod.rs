@@ -1,6 +1,7 @@
 //! The command line. Flags are a promise: add to them, and never rename one.
 
 mod check;
+mod describe;
 mod dump;
 mod dump_log;
 mod shared;
@@ -10,6 +11,7 @@ mod values;
 use clap::{Args, Parser, Subcommand};
 
 pub use self::check::{CheckArgs, Depth};
+pub use self::describe::{DescribeArgs, GroupsArgs, Subject};
 pub use self::dump::{Decoding, DumpArgs, Filters, Isolation};
 pub use self::dump_log::{Contents, DecoderClass, DumpLogArgs, KAFKA_VERSION};
 pub use self::shared::{Color, Format, Input, Output};
@@ -39,6 +41,9 @@ pub enum Command {
     #[command(after_help = EXIT_STATUSES)]
     Dump(DumpArgs),
     DumpLog(DumpLogArgs),
+    /// Say what the cluster's own tools would, from its disks
+    #[command(subcommand, after_help = EXIT_STATUSES)]
+    Describe(Subject),
     /// Explain a finding's code, or list them all
     Explain(ExplainArgs),
 }
