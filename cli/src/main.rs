@@ -4,9 +4,11 @@
 mod exit;
 mod escape;
 mod stdout;
+mod reports;
 mod args;
 mod render;
 mod settings;
+mod manifests;
 mod command;
 
 use std::process::ExitCode;
@@ -23,9 +25,12 @@ fn main() -> ExitCode {
     }
     let outcome = match Arguments::parse().command {
         Command::Check(args) => command::check::run(&args),
+        Command::Compare(args) => command::compare::run(&args),
+        Command::Manifest(args) => command::manifest::run(&args),
         Command::Dump(args) => command::dump::run(&args),
         Command::DumpLog(args) => Ok(command::dump_log::run(Ok(args))),
         Command::Describe(subject) => command::describe::run(&subject),
+        Command::Merge(args) => command::merge::run(&args),
         Command::Explain(args) => command::explain::run(&args),
     };
     let status = outcome.unwrap_or_else(|failure| {

@@ -1,10 +1,13 @@
 //! A file for each command. Each validates its arguments, calls the library and renders the result.
 
 pub mod check;
+pub mod compare;
 mod decode;
 pub mod describe;
 pub mod dump;
 mod dump_entries;
 pub mod dump_log;
 pub mod explain;
+pub mod manifest;
+pub mod merge;
 mod records;

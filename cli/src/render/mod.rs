@@ -2,11 +2,14 @@
 
 pub mod batch;
 pub mod dump_log;
+pub mod comparison;
 pub mod description;
 pub mod entries;
 pub mod finding;
 pub mod hex;
 pub mod json;
+pub mod member;
+pub mod merged;
 pub mod offsets_csv;
 pub mod progress;
 pub mod record;

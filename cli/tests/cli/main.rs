@@ -2,10 +2,13 @@
 
 mod support;
 
+mod archives;
 mod check;
+mod compare;
 mod corpus;
 mod describe;
 mod dump;
 mod dump_log;
 mod explain;
 mod paths;
+mod sharding;
