@@ -4,6 +4,7 @@ mod check;
 mod compare;
 mod describe;
 mod dump;
+mod dump_log;
 mod merge;
 mod shared;
 mod template;
@@ -15,6 +16,7 @@ pub use self::check::{CheckArgs, Depth};
 pub use self::compare::{CompareArgs, ManifestArgs};
 pub use self::describe::{DescribeArgs, GroupsArgs, Subject};
 pub use self::dump::{Decoding, DumpArgs, Filters, Isolation};
+pub use self::dump_log::{Contents, DecoderClass, DumpLogArgs, KAFKA_VERSION};
 pub use self::merge::MergeArgs;
 pub use self::shared::{Color, Format, Input, Output};
 pub use self::template::{Field, Template};
@@ -48,6 +50,7 @@ pub enum Command {
     /// Print records, batches, or the entries of any other Kafka file
     #[command(after_help = EXIT_STATUSES)]
     Dump(DumpArgs),
+    DumpLog(DumpLogArgs),
     /// Say what the cluster's own tools would, from its disks
     #[command(subcommand, after_help = EXIT_STATUSES)]
     Describe(Subject),
