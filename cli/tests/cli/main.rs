@@ -10,5 +10,6 @@ mod describe;
 mod dump;
 mod dump_log;
 mod explain;
+mod layers;
 mod paths;
 mod sharding;

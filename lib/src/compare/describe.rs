@@ -281,7 +281,7 @@ fn harm(case: &Case<'_>, group: &HurtGroup) -> String {
     }
     let partition = case.name.as_ref().map(|name| format!("{}:{}", name.topic, name.number));
     format!(
-        "{text}. Reset it: `kafka-consumer-groups.sh --bootstrap-server BROKER --group {id} --topic {} \
+        "{text}. Reset it: `kafka-consumer-groups.sh --bootstrap-server HOST:PORT --group {id} --topic {} \
          --reset-offsets --to-offset {} --execute`",
         quoted(partition.unwrap_or_default().as_bytes()),
         group.reset_to()
