@@ -15,6 +15,14 @@ use crate::stdout::{self, Stdout};
 use crate::{escape, settings};
 
 pub fn run(subject: &Subject) -> Result<Status, Failure> {
+    let (Subject::Topics(args)
+    | Subject::Transactions(args)
+    | Subject::Groups(GroupsArgs { shared: args, .. })) = subject;
+    if args.input.shard.is_some() {
+        return Err(Failure::Refused(
+            "describe answers for a whole cluster, and takes no --shard".into(),
+        ));
+    }
     match subject {
         Subject::Topics(args) => {
             let description = describe(args, &settings::inventory(&args.input)?, Describe::topics);

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use kfsck_testdata::fixtures;
 
 /// These share facts, and never import one another.
-const ANALYSES: [&str; 7] = ["check", "compare", "manifest", "describe", "search", "pills", "dump_log"];
+const ANALYSES: [&str; 7] =
+    ["check", "compare", "manifest", "describe", "search", "pills", "dump_log"];
 
 fn sources(module: &Path) -> Vec<PathBuf> {
     match fs::read_dir(module) {
@@ -19,14 +20,24 @@ fn sources(module: &Path) -> Vec<PathBuf> {
 fn no_module_imports_from_a_higher_layer() {
     for root in ["../lib/src/lib.rs", "../cli/src/main.rs"].map(fixtures::path) {
         let declarations = fs::read_to_string(&root).unwrap();
-        let layers: Vec<_> = declarations.lines().filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';')).collect();
+        let layers: Vec<_> = declarations
+            .lines()
+            .filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';'))
+            .collect();
         assert!(layers.len() > 5);
         for (height, &layer) in layers.iter().enumerate() {
-            let is_peer = |other: &&str| *other != layer && ANALYSES.contains(other) && ANALYSES.contains(&layer);
-            let forbidden: Vec<_> = layers[height + 1..].iter().copied().chain(layers.iter().copied().filter(is_peer)).collect();
+            let is_peer = |other: &&str| {
+                *other != layer && ANALYSES.contains(other) && ANALYSES.contains(&layer)
+            };
+            let forbidden: Vec<_> = layers[height + 1..]
+                .iter()
+                .copied()
+                .chain(layers.iter().copied().filter(is_peer))
+                .collect();
             for source in sources(&root.with_file_name(layer)) {
                 let code = fs::read_to_string(&source).unwrap();
-                let import = forbidden.iter().find(|other| code.contains(&format!("crate::{other}::")));
+                let import =
+                    forbidden.iter().find(|other| code.contains(&format!("crate::{other}::")));
                 assert_eq!(import, None, "{}", source.display());
             }
         }

@@ -126,10 +126,15 @@ impl<'a> Case<'a> {
                 && log.ceiling.is_none_or(|next| next > recovery_point))
     }
 
-    /// An index that the next start rebuilds does no harm.
-    pub(super) fn index_severity(&self, log: &Log<'_>) -> Severity {
+    /// A finding about one of the segment's indexes, which does no harm if the next start rebuilds it.
+    pub(super) fn unless_rebuilt(&self, log: &Log<'_>, finding: Finding) -> Finding {
         let is_rebuilt = self.is_recovered(log) || log.facts.segment.offset_index.is_none();
-        if is_rebuilt { Severity::Warning } else { Severity::Error }
+        if !is_rebuilt || finding.severity() == Severity::Note || finding.code().means_unchecked() {
+            return finding;
+        }
+        let advice =
+            "If no error is reported, start the broker: it rebuilds this segment's indexes.";
+        finding.at_most(Severity::Warning).with_advice(advice)
     }
 
     /// Whether the cleaner has been at work here, or on the leader that this replica copied.

@@ -1,7 +1,7 @@
 //! Bytes that cannot be read as batches: which offsets they hide, and whether a crash explains them.
 
 use super::case::{Case, Log};
-use crate::base::{NO_TIMESTAMP, Offset};
+use crate::base::Offset;
 use crate::finding::code::Code;
 use crate::finding::faults::{self, Bounds, Loss};
 use crate::finding::{Finding, Severity, words};
@@ -190,7 +190,7 @@ fn as_crash_residue(case: &Case<'_>, finding: Finding, bounds: Bounds) -> Findin
             .with_advice("Let another in-sync replica lead, so that this one fetches the records again."),
         _ if case.shutdown == Shutdown::Unclean => finding
             .with_remark("a write that a crash or a copy cut short; nothing says that it was committed")
-            .with_advice("Start the broker: recovery cuts the fragment off."),
+            .with_advice("If no error is reported, start the broker: recovery cuts the fragment off."),
         _ => finding
             .with_remark("normal if the file was copied from a running or killed broker, and damage otherwise")
             .with_advice("Check the whole log dir, whose checkpoints tell the two apart."),
@@ -248,16 +248,15 @@ fn with_effect_of_a_start(
 }
 
 fn with_surroundings(log: &Log<'_>, fault: &Fault, finding: Finding) -> Finding {
-    let known = |timestamp| Some(timestamp).filter(|&timestamp| timestamp != NO_TIMESTAMP);
     let (from, to, own_records) = match fault.after {
         Some(own) if is_own_batch(fault) => {
             let counted =
                 if own.is_data() && !own.traits.has(Traits::UNDECODABLE) { own.records } else { 0 };
-            (known(own.first_timestamp), known(own.max_timestamp), counted)
+            (own.first_time(), own.last_time(), counted)
         }
         after => (
-            fault.before.and_then(|batch| known(batch.max_timestamp)),
-            after.and_then(|batch| known(batch.first_timestamp)),
+            fault.before.and_then(|batch| batch.last_time()),
+            after.and_then(|batch| batch.first_time()),
             0,
         ),
     };

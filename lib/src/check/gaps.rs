@@ -144,6 +144,13 @@ fn examine(case: &mut Case<'_>, gap: &Gap, shows_compaction: bool) -> bool {
             .with_detail(strongest.says.clone())
             .with_related(witnesses.iter().map(|witness| witness.path))
             .at_most(if strongest.proves { Severity::Error } else { Severity::Warning });
+    if gap.position.is_none() {
+        let next = case.live_logs().get(gap.log + 1).and_then(|next| next.facts.totals.first_batch);
+        finding = finding.with_times(
+            log.facts.totals.last_batch.and_then(|batch| batch.last_time()),
+            next.and_then(|batch| batch.first_time()),
+        );
+    }
     if code != Code::SEGMENT_MISSING {
         let position = gap.position.unwrap_or(file.size());
         finding = finding.with_bytes(position..position);

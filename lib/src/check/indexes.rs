@@ -120,7 +120,7 @@ fn verdict(
         None if is_last || index.file.kind() != FileKind::TimeIndex => return None,
         None => closing_entry(log, index)?,
     };
-    Some(finding.at_most(case.index_severity(log)))
+    Some(case.unless_rebuilt(log, finding))
 }
 
 fn malformed(index: &IndexFacts) -> Option<Finding> {

@@ -22,7 +22,7 @@ pub(super) fn check(case: &mut Case<'_>) {
     for snapshot in snapshots.filter(|snapshot| snapshot.faults.is_empty()) {
         // The preview in Kafka 2.8 wrote neither header nor footer.
         let should_have_footer =
-            snapshot.totals.first_role.is_none_or(|role| role == Role::SnapshotHeader);
+            snapshot.totals.first_batch.is_none_or(|batch| batch.role == Role::SnapshotHeader);
         if should_have_footer
             && snapshot.totals.last_batch.is_none_or(|batch| batch.role != Role::SnapshotFooter)
         {

@@ -13,19 +13,21 @@ use crate::survey::segment::SegmentFacts;
 pub(super) fn check(case: &mut Case<'_>) {
     let facts = case.facts;
     for (number, segment) in facts.segments.iter().enumerate() {
-        let severity = case.index_severity(&case.logs[number]);
         let finding = match segment.aborts.is_unusable() {
             // A broker reads the version before it decides to rebuild anything.
             Some((file, why @ Unusable::Malformed(error))) if error.field() == "entry version" => {
                 Some(unusable(Code::TXNINDEX_CORRUPT, file, why))
             }
             Some((file, why)) => {
-                Some(unusable(Code::TXNINDEX_CORRUPT, file, why).at_most(severity))
+                Some(case.unless_rebuilt(
+                    &case.logs[number],
+                    unusable(Code::TXNINDEX_CORRUPT, file, why),
+                ))
             }
             None => {
                 let finding = contradicted(case, number, segment)
                     .or_else(|| incomplete(case, number, segment));
-                finding.map(|finding| finding.at_most(severity))
+                finding.map(|finding| case.unless_rebuilt(&case.logs[number], finding))
             }
         };
         if let Some(finding) = finding {

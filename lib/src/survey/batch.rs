@@ -101,6 +101,14 @@ impl BatchFacts {
         self.position..self.position + u64::from(self.size)
     }
 
+    pub(crate) fn first_time(&self) -> Option<Timestamp> {
+        (self.first_timestamp != NO_TIMESTAMP).then_some(self.first_timestamp)
+    }
+
+    pub(crate) fn last_time(&self) -> Option<Timestamp> {
+        (self.max_timestamp != NO_TIMESTAMP).then_some(self.max_timestamp)
+    }
+
     #[inline]
     pub(crate) fn is_data(&self) -> bool {
         matches!(self.role, Role::Data | Role::TransactionalData)

@@ -2,7 +2,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::batch::{BatchFacts, Flaw, FlawKind, Piece, Role, Traits};
+use super::batch::{BatchFacts, Flaw, FlawKind, Piece, Traits};
 use super::index_audit::{IndexFacts, OffsetIndexAudit, TimeIndexAudit};
 use super::producers::{SnapshotAudit, SnapshotFacts};
 use super::stretches::{Stretch, Stretches};
@@ -95,7 +95,7 @@ pub(crate) struct Totals {
     pub(crate) has_producers: bool,
     pub(crate) odd_batches: u64,
     pub(crate) first_odd_batch: Option<BatchFacts>,
-    pub(crate) first_role: Option<Role>,
+    pub(crate) first_batch: Option<BatchFacts>,
     pub(crate) last_batch: Option<BatchFacts>,
 }
 
@@ -274,7 +274,7 @@ impl Default for Totals {
             has_producers: false,
             odd_batches: 0,
             first_odd_batch: None,
-            first_role: None,
+            first_batch: None,
             last_batch: None,
         }
     }
@@ -299,7 +299,7 @@ impl Totals {
             self.odd_batches += 1;
             self.first_odd_batch.get_or_insert(batch);
         }
-        self.first_role.get_or_insert(batch.role);
+        self.first_batch.get_or_insert(batch);
         self.last_batch = Some(batch);
     }
 }

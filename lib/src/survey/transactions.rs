@@ -62,16 +62,13 @@ impl Transactions {
     }
 
     fn add_data(&mut self, batch: &BatchFacts) {
-        let known = |timestamp| Some(timestamp).filter(|&timestamp| timestamp != NO_TIMESTAMP);
         let producer = self.producers.entry(batch.producer_id).or_default();
         producer.open = Some(OpenTransaction {
             producer_id: batch.producer_id,
             producer_epoch: batch.producer_epoch,
             first_offset: producer.open.map_or(batch.first_offset, |open| open.first_offset),
-            first_timestamp: producer
-                .open
-                .map_or(known(batch.first_timestamp), |open| open.first_timestamp),
-            last_timestamp: known(batch.max_timestamp),
+            first_timestamp: producer.open.map_or(batch.first_time(), |open| open.first_timestamp),
+            last_timestamp: batch.last_time(),
         });
         producer.last_data = Some(batch.last_offset);
         if producer.unbroken_from.is_none_or(|(_, gaps)| gaps != self.gaps) {
