@@ -12,7 +12,9 @@ use kfsck::{Compare, Inventory, Manifest, Resources};
 const SAMPLE: &[u8] = include_bytes!("../../testdata/expected/healthy-v1.manifest");
 
 fn sealed(bytes: &[u8]) -> Vec<u8> {
-    let lines = bytes.split(|&byte| byte == b'\n').filter(|line| !line.starts_with(br#"{"type":"checksum""#));
+    let lines = bytes
+        .split(|&byte| byte == b'\n')
+        .filter(|line| !line.starts_with(br#"{"type":"checksum""#));
     let mut file = b"{\"type\":\"kfsck-manifest\",\"version\":1}\n".to_vec();
     for line in lines.map(<[u8]>::trim_ascii_end).filter(|line| !line.is_empty()) {
         file.extend([line, b"\n"].concat());

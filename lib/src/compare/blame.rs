@@ -3,6 +3,7 @@
 use super::case::Case;
 use super::difference::{Blame, Cause, Difference};
 use super::history;
+use crate::finding::code::Code;
 use crate::fingerprint::overlap;
 
 pub(super) fn settle(case: &Case<'_>, pairwise: &[Difference]) -> Vec<Difference> {
@@ -65,7 +66,17 @@ fn weigh(case: &Case<'_>, pairwise: &[Difference], mut difference: Difference) -
     let other = difference.others[0];
     let [for_odd, for_other] =
         [difference.odd, other].map(|side| support(case, pairwise, &difference, side));
-    difference.blame = match (difference.blame, for_odd.cmp(&for_other)) {
+    // Once a copy's numbering has gone wrong, what follows may be shifted, so it loses a tie.
+    let keeps_count = |side: usize| {
+        let mut flaws = case.members[side].print.flaws.iter();
+        !flaws.any(|flaw| {
+            flaw.finding.code() == Code::BATCH_OFFSET_WRONG
+                && *flaw.hidden.start() <= difference.first()
+        })
+    };
+    let balance =
+        for_odd.cmp(&for_other).then(keeps_count(difference.odd).cmp(&keeps_count(other)));
+    difference.blame = match (difference.blame, balance) {
         (_, Less) | (Blame::Likely, Equal) => Blame::Certain,
         (Blame::Minority | Blame::Possible, Greater) => {
             if difference.blame == Blame::Possible {

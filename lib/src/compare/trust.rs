@@ -57,7 +57,8 @@ fn choose(case: &Case<'_>) -> Result<usize, &'static str> {
     let sound: Vec<_> = members().filter(|&member| !is_faulty(member)).collect();
     let rank = |&member: &usize| {
         let (origin, print) = (&case.members[member].origin, &case.members[member].print);
-        let is_odd = differences().any(|difference| difference.blames(member));
+        let is_odd =
+            !print.flaws.is_empty() || differences().any(|difference| difference.blames(member));
         (
             Reverse(print.end),
             origin.is_set_aside,
