@@ -4,6 +4,7 @@
 mod exit;
 mod escape;
 mod stdout;
+mod reports;
 mod args;
 mod render;
 mod settings;
@@ -24,6 +25,7 @@ fn main() -> ExitCode {
         Command::Manifest(args) => command::manifest::run(&args),
         Command::Dump(args) => command::dump::run(&args),
         Command::Describe(subject) => command::describe::run(&subject),
+        Command::Merge(args) => command::merge::run(&args),
         Command::Explain(args) => command::explain::run(&args),
     };
     let status = outcome.unwrap_or_else(|failure| {

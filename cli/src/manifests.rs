@@ -50,7 +50,8 @@ pub fn with_inventory(input: &Input) -> Result<(Inventory, Vec<Manifest>), Failu
     let mut manifests = named.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
 
     // A topic may be in the manifests alone, so the filters are applied to both afterwards.
-    let unfiltered = Input { paths, topic: None, partition: Vec::new(), ..input.clone() };
+    let unfiltered =
+        Input { paths, topic: None, partition: Vec::new(), shard: None, ..input.clone() };
     let mut inventory = match settings::inventory(&unfiltered) {
         Err(Failure::Input(error))
             if error.kind() == ErrorKind::NotKafka && input.paths.len() == 1 =>
@@ -75,6 +76,12 @@ pub fn with_inventory(input: &Input) -> Result<(Inventory, Vec<Manifest>), Failu
             return Err(Failure::Refused(
                 "no partition in these copies matches --topic and --partition".into(),
             ));
+        }
+    }
+    if let Some(shard) = input.shard {
+        inventory.select_shard(shard);
+        for manifest in &mut manifests {
+            manifest.select(|topic, number| shard.holds(topic, number));
         }
     }
     Ok((inventory, manifests))

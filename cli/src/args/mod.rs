@@ -4,6 +4,7 @@ mod check;
 mod compare;
 mod describe;
 mod dump;
+mod merge;
 mod shared;
 mod template;
 mod values;
@@ -14,6 +15,7 @@ pub use self::check::{CheckArgs, Depth};
 pub use self::compare::{CompareArgs, ManifestArgs};
 pub use self::describe::{DescribeArgs, GroupsArgs, Subject};
 pub use self::dump::{Decoding, DumpArgs, Filters, Isolation};
+pub use self::merge::MergeArgs;
 pub use self::shared::{Color, Format, Input, Output};
 pub use self::template::{Field, Template};
 
@@ -49,6 +51,9 @@ pub enum Command {
     /// Say what the cluster's own tools would, from its disks
     #[command(subcommand, after_help = EXIT_STATUSES)]
     Describe(Subject),
+    /// Join the JSON reports of several shards or hosts into one
+    #[command(after_help = EXIT_STATUSES)]
+    Merge(MergeArgs),
     /// Explain a finding's code, or list them all
     Explain(ExplainArgs),
 }

@@ -8,4 +8,5 @@ pub mod dump;
 mod dump_entries;
 pub mod explain;
 pub mod manifest;
+pub mod merge;
 mod records;

@@ -7,6 +7,8 @@ pub mod entries;
 pub mod finding;
 pub mod hex;
 pub mod json;
+pub mod member;
+pub mod merged;
 pub mod offsets_csv;
 pub mod progress;
 pub mod record;

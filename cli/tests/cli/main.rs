@@ -2,6 +2,7 @@
 
 mod support;
 
+mod archives;
 mod check;
 mod compare;
 mod corpus;
@@ -9,3 +10,4 @@ mod describe;
 mod dump;
 mod explain;
 mod paths;
+mod sharding;

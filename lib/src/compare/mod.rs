@@ -152,6 +152,13 @@ impl Compare {
 
     /// The one place where inputs are refused. Where digests differ, files are read at positions.
     fn admit(&self, inventory: &Inventory, matching: &Matching<'_>) -> Result<(), Error> {
+        let in_sequence = inventory.partitions().find(|partition| !partition.has_random_access());
+        if let Some(partition) = in_sequence {
+            return Err(Error::not_kafka(
+                partition.path(),
+                "comparing needs random access, which a compressed archive does not give: decompress it, or compare its manifest",
+            ));
+        }
         if matching.has_two_copies() {
             return Ok(());
         }

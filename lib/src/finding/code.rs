@@ -71,6 +71,8 @@ impl Code {
         matches!(
             self,
             Code::UNREADABLE
+                | Code::ARCHIVE_TRUNCATED
+                | Code::ARCHIVE_CORRUPT
                 | Code::LIMIT_REACHED
                 | Code::UNSUPPORTED_FORMAT
                 | Code::COORDINATOR_MISSING

@@ -153,5 +153,6 @@ pub(crate) fn identity(root: &RootFacts<'_>) -> DirIdentity {
 /// Whether the directory itself was asked for, not just some partitions or files in it.
 pub(crate) fn was_named_whole(dir: &LogDir) -> bool {
     dir.scope.is_everything()
+        || dir.is_whole_in_first_shard
         || (!dir.listing.has_root_files() && dir.all_partitions.iter().any(|found| found.was_found))
 }

@@ -19,6 +19,8 @@ pub struct Partition {
     pub(crate) scope: Scope,
     /// Whether it was found inside a folder, not named by itself.
     pub(crate) was_found: bool,
+    /// Its place among all log dirs and partitions of the inventory, whatever is selected.
+    pub(crate) section: u64,
 }
 
 impl Partition {
@@ -50,6 +52,11 @@ impl Partition {
     /// The live segments, by base offset.
     pub fn segments(&self) -> Result<Vec<Segment>, Error> {
         Ok(Segment::live_in(&Listing::read(&self.store, &self.path)?))
+    }
+
+    /// Whether its files can be read out of turn at no extra cost. In a compressed archive they cannot.
+    pub(crate) fn has_random_access(&self) -> bool {
+        self.store.has_random_access(&self.path)
     }
 
     pub(crate) fn list(&self) -> Result<Listing, Error> {

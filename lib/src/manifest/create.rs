@@ -63,6 +63,7 @@ fn list_dir(
     let mut listed = ListedDir {
         identity: log::identity(&root),
         is_whole: log::was_named_whole(dir)
+            && !dir.is_whole_in_first_shard
             && dir.all_partitions.iter().all(|partition| partition.scope.is_everything()),
         ..ListedDir::default()
     };

@@ -32,6 +32,7 @@ mod indexes;
 mod partition_files;
 mod log_dir;
 mod cluster;
+mod archives;
 mod replicas;
 mod manifests;
 mod unchecked;
@@ -43,6 +44,7 @@ pub(super) const GROUPS: &[&[Code]] = &[
     partition_files::CODES,
     log_dir::CODES,
     cluster::CODES,
+    archives::CODES,
     replicas::CODES,
     manifests::CODES,
     unchecked::CODES,
