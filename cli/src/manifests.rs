@@ -12,6 +12,9 @@ use crate::settings;
 pub fn open(path: &Path, input: &Input) -> Result<Manifest, Failure> {
     let mut manifest = read(path)?;
     narrow(&mut manifest, input);
+    if let Some(shard) = input.shard {
+        manifest.select_shard(shard);
+    }
     Ok(manifest)
 }
 
@@ -81,7 +84,7 @@ pub fn with_inventory(input: &Input) -> Result<(Inventory, Vec<Manifest>), Failu
     if let Some(shard) = input.shard {
         inventory.select_shard(shard);
         for manifest in &mut manifests {
-            manifest.select(|topic, number| shard.holds(topic, number));
+            manifest.select_shard(shard);
         }
     }
     Ok((inventory, manifests))

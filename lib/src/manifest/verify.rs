@@ -45,6 +45,7 @@ impl Manifest {
                 let is_only_pair = dirs.len() == 1 && self.log_dirs.len() == 1;
                 match counterpart(&unmatched, &root, &name).or(is_only_pair.then_some(0)) {
                     Some(at) => verify_dir(unmatched.remove(at), &root, resources, &mut reporter)?,
+                    None if self.is_later_shard => {}
                     None => {
                         let message = "this log dir is not in the manifest";
                         reporter.emit(Finding::new(
@@ -56,9 +57,9 @@ impl Manifest {
                 }
             }
             // Whoever names one partition does not ask about other log dirs.
-            for dir in unmatched.into_iter().filter(|_| dirs.iter().any(log::was_named_whole)) {
-                let partitions = words::count(dir.partitions.len() as u64, "partition");
-                let message = format!("the log dir {} is missing, with {partitions}", dir.name);
+            let is_asked = !self.is_later_shard && dirs.iter().any(log::was_named_whole);
+            for dir in unmatched.into_iter().filter(|_| is_asked) {
+                let message = format!("the whole log dir {} is missing", dir.name);
                 reporter.emit(Finding::new(
                     Code::MANIFEST_FILE_MISSING,
                     &self.path_of(dir),

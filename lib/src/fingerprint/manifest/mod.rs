@@ -10,6 +10,7 @@ use std::{fmt, io};
 use super::Fingerprint;
 use crate::base::uuid::Uuid;
 use crate::format::file_name::PartitionName;
+use crate::layout::shard::Shard;
 
 /// How every manifest starts, whatever its version.
 const SIGNATURE: &str = r#"{"type":"kfsck-manifest""#;
@@ -41,6 +42,8 @@ pub struct Manifest {
     /// What reports call it.
     pub(crate) path: PathBuf,
     pub(crate) log_dirs: Vec<ListedDir>,
+    /// Whether what belongs to no partition is left to another shard.
+    pub(crate) is_later_shard: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -98,6 +101,19 @@ impl Manifest {
                 PartitionName::parse(&partition.name)
                     .is_some_and(|name| keep(&name.topic, name.number))
             });
+        }
+    }
+
+    /// Narrows the manifest to one shard, as
+    /// [`Inventory::select_shard`](crate::Inventory::select_shard) does for files.
+    pub fn select_shard(&mut self, shard: Shard) {
+        self.is_later_shard = !shard.is_first();
+        for dir in &mut self.log_dirs {
+            dir.partitions.retain(|partition| match PartitionName::parse(&partition.name) {
+                Some(name) => shard.holds(&name.topic, name.number),
+                None => shard.is_first(),
+            });
+            dir.files.retain(|_| shard.is_first());
         }
     }
 

@@ -30,7 +30,7 @@ impl Manifest {
 
     /// Reads a manifest that reports will call `path`. CRLF and a byte order mark do no harm.
     pub fn read(input: impl Read, path: impl AsRef<Path>) -> Result<Self, ManifestError> {
-        let mut manifest = Manifest { path: path.as_ref().to_owned(), log_dirs: Vec::new() };
+        let mut manifest = Manifest { path: path.as_ref().to_owned(), ..Manifest::default() };
         match manifest.read_lines(BufReader::new(input)) {
             Ok(()) => Ok(manifest),
             Err(cause) => Err(ManifestError { path: manifest.path, cause }),
