@@ -12,9 +12,6 @@ use crate::settings;
 pub fn open(path: &Path, input: &Input) -> Result<Manifest, Failure> {
     let mut manifest = read(path)?;
     narrow(&mut manifest, input);
-    if let Some(shard) = input.shard {
-        manifest.select_shard(shard);
-    }
     Ok(manifest)
 }
 
