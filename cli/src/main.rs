@@ -19,11 +19,16 @@ use crate::args::{Arguments, Command};
 use crate::exit::Status;
 
 fn main() -> ExitCode {
+    // It takes the spellings of Kafka's parser, and reports bad ones as Kafka does.
+    if let Some(args) = args::DumpLogArgs::from_process() {
+        return command::dump_log::run(args).into();
+    }
     let outcome = match Arguments::parse().command {
         Command::Check(args) => command::check::run(&args),
         Command::Compare(args) => command::compare::run(&args),
         Command::Manifest(args) => command::manifest::run(&args),
         Command::Dump(args) => command::dump::run(&args),
+        Command::DumpLog(args) => Ok(command::dump_log::run(Ok(args))),
         Command::Describe(subject) => command::describe::run(&subject),
         Command::Merge(args) => command::merge::run(&args),
         Command::Explain(args) => command::explain::run(&args),

@@ -107,9 +107,12 @@ mod manifest;
 mod describe;
 #[cfg(feature = "analysis")]
 mod query;
+#[cfg(feature = "analysis")]
+mod dump_log;
 
 pub use crate::base::decode_error::{DecodeError, DecodeErrorKind};
 pub use crate::base::error::{Error, ErrorKind};
+pub use crate::base::java_text::java_text;
 pub use crate::base::limits::Limits;
 pub use crate::base::uuid::Uuid;
 pub use crate::base::{Offset, Position, Timestamp};
@@ -150,7 +153,9 @@ pub use crate::{
     describe::topics::{LogDescription, PartitionDescription, Placement},
     describe::transactions::TransactionDescription,
     describe::{Describe, Description},
+    dump_log::{DumpLogFile, finding::DumpLogFinding, frame::DumpLogBatch, record::DumpLogRecord},
     finding::{Finding, Severity, code::Code, summary::Summary},
+    format::internal::tool::SkippedRecord,
     parallel::{Resources, progress::Progress},
     query::{Query, QueryOutput, selected::Selected},
     replay::groups::GroupProtocol,

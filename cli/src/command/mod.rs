@@ -6,6 +6,7 @@ mod decode;
 pub mod describe;
 pub mod dump;
 mod dump_entries;
+pub mod dump_log;
 pub mod explain;
 pub mod manifest;
 pub mod merge;

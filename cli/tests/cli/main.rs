@@ -8,6 +8,7 @@ mod compare;
 mod corpus;
 mod describe;
 mod dump;
+mod dump_log;
 mod explain;
 mod paths;
 mod sharding;
