@@ -81,7 +81,7 @@ pub fn with_inventory(input: &Input) -> Result<(Inventory, Vec<Manifest>), Failu
     if let Some(shard) = input.shard {
         inventory.select_shard(shard);
         for manifest in &mut manifests {
-            manifest.select(|topic, number| shard.holds(topic, number));
+            manifest.select_shard(shard);
         }
     }
     Ok((inventory, manifests))
