@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
@@ -19,12 +20,14 @@ pub enum ErrorKind {
     Io,
     /// The path exists, but it is not one of Kafka's files and holds none.
     NotKafka,
+    /// A schema file does not compile, or a path named for its schemas holds none.
+    BadSchema,
 }
 
 #[derive(Debug)]
 enum Cause {
     Io(io::Error),
-    Text(&'static str),
+    Text(Cow<'static, str>),
 }
 
 impl Error {
@@ -33,7 +36,20 @@ impl Error {
     }
 
     pub(crate) fn not_kafka(path: &Path, reason: &'static str) -> Self {
-        Error { kind: ErrorKind::NotKafka, path: path.to_owned(), cause: Cause::Text(reason) }
+        Error {
+            kind: ErrorKind::NotKafka,
+            path: path.to_owned(),
+            cause: Cause::Text(reason.into()),
+        }
+    }
+
+    #[cfg(feature = "schemas")]
+    pub(crate) fn bad_schema(path: &Path, reason: String) -> Self {
+        Error {
+            kind: ErrorKind::BadSchema,
+            path: path.to_owned(),
+            cause: Cause::Text(reason.into()),
+        }
     }
 
     /// The broad reason.
