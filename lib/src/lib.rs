@@ -84,6 +84,8 @@ mod format;
 mod store;
 mod scan;
 mod layout;
+#[cfg(feature = "schemas")]
+mod payload;
 
 pub use crate::base::decode_error::{DecodeError, DecodeErrorKind};
 pub use crate::base::error::{Error, ErrorKind};
@@ -110,5 +112,12 @@ pub use crate::layout::inventory::Inventory;
 pub use crate::layout::log_dir::LogDir;
 pub use crate::layout::partition::Partition;
 pub use crate::layout::segment::Segment;
+#[cfg(feature = "schemas")]
+pub use crate::payload::{
+    fault::{Fault, FaultKind},
+    frame::Payload,
+    registry::SchemaRegistry,
+    schema::{Schema, SchemaKind},
+};
 pub use crate::scan::entry::{Damage, DamageCause, Entry, Unreadable, UnreadableCause};
 pub use crate::scan::reader::{Scan, SegmentReader};

@@ -1,0 +1,18 @@
+//! What is inside one key or value: its shape, its schema, and whether a consumer could read it.
+//!
+//! Nothing here knows of findings or threads, and only the loaders read files.
+
+#![allow(dead_code)]
+
+pub(crate) mod fault;
+pub(crate) mod json;
+mod json_out;
+pub(crate) mod frame;
+pub(crate) mod schema;
+pub(crate) mod registry;
+pub(crate) mod class;
+pub(crate) mod shape;
+mod learn;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,129 @@
+//! Finds the registry's topic and merges its replicas.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use super::replica::{Definitions, Replica};
+use super::{Registered, SchemaRegistry};
+use crate::base::error::Error;
+use crate::format::file_name::PartitionState;
+use crate::layout::inventory::Inventory;
+use crate::layout::partition::Partition;
+use crate::payload::frame::SchemaId;
+
+const TOPIC: &str = "_schemas";
+
+impl SchemaRegistry {
+    /// Reads the `_schemas` topic, whether or not it was selected. Without one, it is empty.
+    pub fn find(inventory: &Inventory) -> Self {
+        Self::from_partitions(schemas_partitions(inventory))
+    }
+
+    /// Reads an inventory that was opened for its schemas, whatever the topic is called.
+    ///
+    /// It fails when no record there is a registry's.
+    pub fn from_inventory(inventory: &Inventory) -> Result<Self, Error> {
+        let has_usual_name =
+            inventory.partitions().any(|partition| partition.topic() == Some(TOPIC));
+        let registry = if has_usual_name {
+            Self::find(inventory)
+        } else {
+            Self::from_partitions(inventory.partitions())
+        };
+        if registry.replicas.is_empty() {
+            let path = match (inventory.partitions().count(), inventory.log_dirs().first()) {
+                (1, _) => inventory.partitions().next().map(Partition::path),
+                (_, dir) => dir.map(|dir| dir.path()),
+            };
+            let reason = "holds no readable record of a schema registry";
+            return Err(Error::bad_schema(path.unwrap_or(".".as_ref()), reason.to_owned()));
+        }
+        Ok(registry)
+    }
+
+    pub(crate) fn from_partitions<'a>(partitions: impl IntoIterator<Item = &'a Partition>) -> Self {
+        let mut definitions = Definitions::new();
+        let mut copies = HashMap::<_, Vec<_>>::new();
+        for (order, partition) in partitions.into_iter().enumerate() {
+            let replica = Replica::read(partition, &mut definitions);
+            // A partition of the usual name counts even when damage left nothing of it.
+            if replica.is_registry || replica.has_gaps && partition.topic() == Some(TOPIC) {
+                let name = (partition.topic(), partition.number());
+                copies.entry(name).or_default().push((order, replica));
+            }
+        }
+        let rank =
+            |(order, replica): &(usize, Replica)| (Reverse(replica.end), replica.has_gaps, *order);
+        // Damage does no harm where a sound copy reaches as far.
+        let has_gaps = copies.values().any(|copies| {
+            copies.iter().min_by_key(|copy| rank(copy)).is_some_and(|(_, best)| best.has_gaps)
+        });
+        let mut replicas: Vec<_> = copies.into_values().flatten().collect();
+        replicas.sort_by_key(rank);
+        Self::merge(replicas.into_iter().map(|(_, replica)| replica).collect(), has_gaps)
+    }
+
+    /// Every schema of any replica is known. The first replica that has it says if it is deleted.
+    fn merge(replicas: Vec<Replica>, has_gaps: bool) -> Self {
+        let mut schemas: Vec<Registered> = Vec::new();
+        let mut places = HashMap::new();
+        for (index, replica) in replicas.iter().enumerate() {
+            for version in replica.versions() {
+                let place = *places.entry(Arc::as_ptr(&version.definition)).or_insert_with(|| {
+                    schemas.push(Registered {
+                        definition: Arc::clone(&version.definition),
+                        state: version.state,
+                        replica: index,
+                        compiled: OnceLock::new(),
+                    });
+                    schemas.len() - 1
+                });
+                // A schema lives while any subject has it.
+                let schema = &mut schemas[place];
+                if schema.replica == index {
+                    schema.state = schema.state.min(version.state);
+                }
+            }
+        }
+        schemas.sort_by_key(|schema| schema.state);
+
+        let mut by_id = HashMap::<_, Vec<_>>::new();
+        for (place, Registered { definition, .. }) in schemas.iter().enumerate() {
+            for id in definition
+                .guid
+                .map(SchemaId::Guid)
+                .into_iter()
+                .chain([SchemaId::Number(definition.id)])
+            {
+                by_id.entry(id).or_default().push(place);
+            }
+        }
+        let lacks_guids = schemas.iter().any(|schema| schema.definition.guid.is_none());
+        SchemaRegistry { schemas, by_id, replicas, has_gaps, lacks_guids }
+    }
+
+    /// A registry of one sound replica with these keys and values.
+    #[cfg(test)]
+    pub(in crate::payload) fn from_records(records: &[(String, Option<String>)]) -> Self {
+        let (mut replica, mut definitions) = (Replica::default(), Definitions::new());
+        for (key, value) in records {
+            replica.apply(
+                Some(key.as_bytes()),
+                value.as_deref().map(str::as_bytes),
+                &mut definitions,
+            );
+        }
+        let has_gaps = replica.has_gaps;
+        Self::merge(vec![replica], has_gaps)
+    }
+}
+
+/// A directory that is queued for removal belongs to a topic that no longer exists.
+fn schemas_partitions(inventory: &Inventory) -> impl Iterator<Item = &Partition> {
+    let all = inventory.log_dirs().iter().flat_map(|dir| &dir.all_partitions);
+    all.filter(|partition| partition.topic() == Some(TOPIC)).filter(|partition| {
+        partition.state() != PartitionState::Delete
+            || !partition.was_found && !partition.scope.is_nothing()
+    })
+}

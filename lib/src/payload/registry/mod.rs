@@ -1,0 +1,225 @@
+//! The schemas of a Confluent-compatible registry, read from its topic.
+
+mod definition;
+mod replica;
+mod load;
+
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use self::definition::{Definition, Reference};
+use self::replica::{Replica, State};
+use super::fault::{Fault, FaultKind};
+use super::frame::{Frame, Payload, SchemaId};
+use super::schema::{Compiled, Schema, SchemaKind, Source};
+
+/// The schemas that a registry keeps in its topic. No registry server is needed or contacted.
+///
+/// A schema is compiled when a payload first names it. The default is an empty registry.
+///
+/// ```
+/// use kfsck::{FaultKind, Inventory, Payload, SchemaRegistry};
+///
+/// let registry = SchemaRegistry::find(&Inventory::open(["../testdata/healthy"])?);
+/// let mut json = Vec::new();
+/// let fault = registry.decode(Payload::new(b"plain text"), &mut json).unwrap_err();
+/// assert_eq!(fault.kind(), FaultKind::WrongMagic);
+/// # Ok::<(), kfsck::Error>(())
+/// ```
+#[derive(Default)]
+pub struct SchemaRegistry {
+    /// Live ones first.
+    schemas: Vec<Registered>,
+    /// Places in `schemas`. Each context numbers its own, and a payload does not name its context.
+    by_id: HashMap<SchemaId, Vec<usize>>,
+    /// The one that reaches furthest first.
+    replicas: Vec<Replica>,
+    has_gaps: bool,
+    lacks_guids: bool,
+}
+
+struct Registered {
+    definition: Arc<Definition>,
+    state: State,
+    /// Where its references are looked up first.
+    replica: usize,
+    compiled: OnceLock<Result<Compiled, String>>,
+}
+
+const MAX_REFERENCE_DEPTH: usize = 64;
+
+impl SchemaRegistry {
+    /// How many schemas are known, deleted ones included.
+    pub fn len(&self) -> usize {
+        self.schemas.len()
+    }
+
+    /// Whether no schema is known.
+    pub fn is_empty(&self) -> bool {
+        self.schemas.is_empty()
+    }
+
+    /// False when damage hid a part of the topic. An unknown id then proves nothing.
+    pub fn is_complete(&self) -> bool {
+        !self.has_gaps
+    }
+
+    /// Appends a framed Avro, Protobuf or JSON Schema payload to `out` as compact JSON.
+    ///
+    /// Bytes become base64, an Avro union its value, and a decimal a number. Protobuf fields keep
+    /// their names; those that were not written are left out, and unknown ones appear as lists
+    /// under their numbers. Deleted schemas still decode, and JSON is not tested against its
+    /// schema. After a fault, `out` is as it was.
+    pub fn decode(&self, payload: Payload<'_>, out: &mut Vec<u8>) -> Result<(), Fault> {
+        let frame = payload.require_frame()?;
+        let start = out.len();
+        self.try_each(frame.id, |schema| {
+            self.compiled(schema)?.decode(&frame, out).inspect_err(|_| out.truncate(start))
+        })
+    }
+
+    /// Checks a payload against the schema that it names, which must be of the kind `expected`.
+    pub(super) fn check(
+        &self,
+        frame: &Frame<'_>,
+        expected: Option<SchemaKind>,
+    ) -> Result<(), Fault> {
+        self.try_each(frame.id, |schema| {
+            let deleted = |how| {
+                Err(Fault::new(
+                    FaultKind::DeletedSchema,
+                    format_args!("schema {} was {how}", frame.id),
+                ))
+            };
+            // Its references may since have been given to other schemas.
+            if schema.state == State::Purged {
+                return deleted("deleted for good, and the registry no longer serves it");
+            }
+            if let Some((kind, expected)) = schema.definition.kind.zip(expected)
+                && kind != expected
+            {
+                return Err(kind.instead_of(expected, frame));
+            }
+            self.compiled(schema)?.check(frame)?;
+            if schema.state == State::SoftDeleted { deleted("soft-deleted") } else { Ok(()) }
+        })
+    }
+
+    /// Tests a payload, framed or not, against a consumer's own schema.
+    pub(crate) fn check_for(&self, consumer: &Schema, payload: Payload<'_>) -> Result<(), Fault> {
+        match payload.frame().map(|frame| frame.id) {
+            Some(id) if self.knows(id) => self.try_each(id, |writer| {
+                consumer.check_written_by(payload, self.compiled(writer).map(Some))
+            }),
+            // Without its writer, an Avro body that does not fit may only be of another version.
+            Some(id) if consumer.kind() == SchemaKind::Avro && !self.is_empty() => {
+                consumer.check_written_by(payload, Ok(None)).map_err(|_| self.unknown(id))
+            }
+            _ => consumer.check_written_by(payload, Ok(None)),
+        }
+    }
+
+    pub(crate) fn knows(&self, id: SchemaId) -> bool {
+        self.by_id.contains_key(&id)
+    }
+
+    /// The kind of the schemas of this id, if they are known and of one kind.
+    pub(crate) fn kind_of(&self, id: SchemaId) -> Option<SchemaKind> {
+        let mut kinds =
+            self.by_id.get(&id)?.iter().map(|&place| self.schemas[place].definition.kind);
+        kinds.next()?.filter(|&first| kinds.all(|kind| kind == Some(first)))
+    }
+
+    /// Succeeds if any schema of this id does. Otherwise the mildest fault is the verdict.
+    fn try_each(
+        &self,
+        id: SchemaId,
+        mut attempt: impl FnMut(&Registered) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let is_mild = |fault: &Fault| {
+            matches!(fault.kind(), FaultKind::DeletedSchema | FaultKind::NotChecked)
+        };
+        let mut verdict: Option<Fault> = None;
+        for &place in self.by_id.get(&id).into_iter().flatten() {
+            let Err(fault) = attempt(&self.schemas[place]) else { return Ok(()) };
+            if verdict.as_ref().is_none_or(|earlier| !is_mild(earlier) && is_mild(&fault)) {
+                verdict = Some(fault);
+            }
+        }
+        Err(verdict.unwrap_or_else(|| self.unknown(id)))
+    }
+
+    #[cold]
+    fn unknown(&self, id: SchemaId) -> Fault {
+        let excuse = match id {
+            _ if self.has_gaps => "the registry's topic is damaged",
+            _ if self.is_empty() => "no registry was found",
+            SchemaId::Guid(_) if self.lacks_guids => "the GUIDs of some schemas are not stored",
+            _ => {
+                let reason = format!("schema {id} is not in the registry");
+                return Fault::new(FaultKind::UnknownSchemaId, reason);
+            }
+        };
+        Fault::not_checked(format_args!("schema {id} is unknown, but {excuse}"))
+    }
+
+    fn compiled<'a>(&self, schema: &'a Registered) -> Result<&'a Compiled, Fault> {
+        schema.compiled.get_or_init(|| self.compile(schema)).as_ref().map_err(|cause| {
+            Fault::not_checked(format_args!("schema {} is unusable: {cause}", schema.definition.id))
+        })
+    }
+
+    fn compile(&self, schema: &Registered) -> Result<Compiled, String> {
+        let definition = &schema.definition;
+        let kind = definition.kind.ok_or("its type is not supported")?;
+        if definition.is_encoded {
+            return Err("its rules encrypt or encode the body".to_owned());
+        }
+        let mut closure = Closure {
+            own: &self.replicas[schema.replica],
+            all: &self.replicas,
+            seen: HashSet::new(),
+            sources: Vec::new(),
+        };
+        closure.add(definition, 0)?;
+        Compiled::new(kind, &definition.text, &closure.sources)
+    }
+}
+
+/// Gathers what a schema refers to, directly or not, with each after what it needs itself.
+struct Closure<'a> {
+    own: &'a Replica,
+    all: &'a [Replica],
+    seen: HashSet<&'a Reference>,
+    sources: Vec<Source<'a>>,
+}
+
+impl<'a> Closure<'a> {
+    fn add(&mut self, definition: &'a Definition, depth: usize) -> Result<(), String> {
+        if depth > MAX_REFERENCE_DEPTH {
+            return Err(format!("references are nested more than {MAX_REFERENCE_DEPTH} deep"));
+        }
+        for reference @ Reference { name, subject, version } in &definition.references {
+            if self.seen.insert(reference) {
+                let target = ([self.own].into_iter().chain(self.all))
+                    .find_map(|replica| replica.definition(subject, *version))
+                    .ok_or_else(|| {
+                        format!("it needs version {version} of {subject}, which is missing")
+                    })?;
+                self.add(target, depth + 1)?;
+                self.sources.push(Source { name, text: &target.text });
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for SchemaRegistry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SchemaRegistry")
+            .field("len", &self.len())
+            .field("is_complete", &self.is_complete())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,189 @@
+//! Walks an Avro body under the schema that wrote it.
+
+use super::resolve::{check_fields, check_symbol};
+use super::{AvroSchema, Record, Type, TypeId};
+use crate::payload::fault::{Fault, FaultKind};
+use crate::payload::json_out::JsonOut;
+use crate::payload::schema::body::{Body, deeper, text};
+
+/// Nulls and empty records take no bytes, so a few bytes can claim any number of them.
+const FREE_VALUES: usize = 1 << 16;
+const VALUES_PER_BYTE: usize = 8;
+
+impl AvroSchema {
+    /// Reads a body that this schema wrote, as a consumer with the schema `reader` would.
+    pub(in crate::payload::schema) fn read(
+        &self,
+        body: &[u8],
+        reader: Option<&AvroSchema>,
+        mut out: JsonOut<'_>,
+    ) -> Result<(), Fault> {
+        // Confluent's serializer writes a byte array as it is, without its length.
+        if let Type::Bytes { scale: None } = self.types[self.root] {
+            out.base64(body);
+            return Ok(());
+        }
+        let mut walk = Walk {
+            writer: self,
+            reader: reader.unwrap_or(self),
+            body: Body::new(body),
+            out,
+            values_left: body.len().saturating_mul(VALUES_PER_BYTE).saturating_add(FREE_VALUES),
+        };
+        walk.value(self.root, reader.map(|reader| reader.root), 0)?;
+        match walk.body.rest().len() {
+            0 => Ok(()),
+            left => Err(Fault::new(
+                FaultKind::TrailingBytes,
+                format_args!(
+                    "the value ends after {} of the body's {} bytes",
+                    body.len() - left,
+                    body.len()
+                ),
+            )),
+        }
+    }
+}
+
+struct Walk<'a, 'o> {
+    writer: &'a AvroSchema,
+    reader: &'a AvroSchema,
+    body: Body<'a>,
+    out: JsonOut<'o>,
+    values_left: usize,
+}
+
+impl<'a> Walk<'a, '_> {
+    /// `wanted` is the reader's type, unless there is no reader or it skips this value.
+    fn value(
+        &mut self,
+        written: TypeId,
+        wanted: Option<TypeId>,
+        depth: usize,
+    ) -> Result<(), Fault> {
+        self.values_left = (self.values_left.checked_sub(1))
+            .ok_or_else(|| Fault::not_checked("too many values that take no bytes"))?;
+        self.out.check_room()?;
+
+        let mut written = &self.writer.types[written];
+        while let Type::Union(branches) = written {
+            written = &self.writer.types[*self.choose(branches, "a union's branch")?];
+        }
+        let wanted = wanted.map(|wanted| self.reader.resolve(wanted, written)).transpose()?;
+        let wanted_inside = match wanted {
+            Some(&(Type::Array(inside) | Type::Map(inside))) => Some(inside),
+            _ => None,
+        };
+        match written {
+            Type::Record(record) => self.record(record, wanted, deeper(depth)?),
+            &Type::Array(item) => self.blocks(["[", "]"], |walk, index| {
+                walk.out.item();
+                walk.value(item, wanted_inside, deeper(depth)?)
+                    .map_err(|fault| fault.in_item(index))
+            }),
+            &Type::Map(item) => self.blocks(["{", "}"], |walk, index| {
+                let key = walk.sized().and_then(text).map_err(|fault| fault.in_item(index))?;
+                walk.out.member(key);
+                walk.value(item, wanted_inside, deeper(depth)?).map_err(|fault| fault.in_field(key))
+            }),
+            _ => self.scalar(written, wanted),
+        }
+    }
+
+    fn scalar(&mut self, written: &'a Type, wanted: Option<&Type>) -> Result<(), Fault> {
+        match written {
+            Type::Boolean => match self.body.array("a boolean")? {
+                [byte @ (0 | 1)] => self.out.plain(byte == 1),
+                [byte] => return Err(Fault::undecodable(format_args!("a boolean of {byte}"))),
+            },
+            Type::Int => self.out.plain(self.body.int("an int")?),
+            Type::Long => self.out.plain(self.body.long("a long")?),
+            Type::Float => self.out.float(f32::from_le_bytes(self.body.array("a float")?)),
+            Type::Double => self.out.float(f64::from_le_bytes(self.body.array("a double")?)),
+            Type::String => {
+                let string = text(self.sized()?)?;
+                self.out.string(string);
+            }
+            Type::Bytes { scale } => {
+                let bytes = self.sized()?;
+                self.binary(bytes, *scale);
+            }
+            Type::Fixed { size, scale, .. } => {
+                let bytes = self.body.claimed(*size as i128)?;
+                self.binary(bytes, *scale);
+            }
+            Type::Enum { symbols, .. } => {
+                let symbol = self.choose(symbols, "an enum's symbol")?;
+                check_symbol(symbol, wanted)?;
+                self.out.string(symbol);
+            }
+            _ => self.out.raw("null"),
+        }
+        Ok(())
+    }
+
+    fn record(
+        &mut self,
+        written: &Record,
+        wanted: Option<&Type>,
+        depth: usize,
+    ) -> Result<(), Fault> {
+        let wanted = match wanted {
+            Some(Type::Record(wanted)) => check_fields(written, wanted).map(|()| Some(wanted))?,
+            _ => None,
+        };
+        self.out.raw("{");
+        for field in &written.fields {
+            let wanted = wanted
+                .and_then(|wanted| Some(wanted.fields[*wanted.by_name.get(&field.name)?].type_id));
+            self.out.member(&field.name);
+            self.value(field.type_id, wanted, depth)
+                .map_err(|fault| fault.in_field(&field.name))?;
+        }
+        self.out.raw("}");
+        Ok(())
+    }
+
+    /// An array or a map: counted blocks of items, up to a count of zero.
+    fn blocks(
+        &mut self,
+        [open, close]: [&str; 2],
+        mut item: impl FnMut(&mut Self, usize) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        self.out.raw(open);
+        let mut index = 0;
+        loop {
+            let count = self.body.long("a count of items")?;
+            if count == 0 {
+                self.out.raw(close);
+                return Ok(());
+            }
+            if count < 0 {
+                self.body.long("a block's size")?;
+            }
+            for _ in 0..count.unsigned_abs() {
+                item(self, index)?;
+                index += 1;
+            }
+        }
+    }
+
+    fn choose<T>(&mut self, choices: &'a [T], what: &'static str) -> Result<&'a T, Fault> {
+        let index = self.body.int(what)?;
+        usize::try_from(index).ok().and_then(|index| choices.get(index)).ok_or_else(|| {
+            Fault::undecodable(format_args!("{what} has the index {index}, of {}", choices.len()))
+        })
+    }
+
+    fn sized(&mut self) -> Result<&'a [u8], Fault> {
+        let len = self.body.long("a length")?;
+        self.body.claimed(len.into())
+    }
+
+    fn binary(&mut self, bytes: &[u8], scale: Option<usize>) {
+        match scale {
+            Some(scale) => self.out.decimal(bytes, scale),
+            None => self.out.base64(bytes),
+        }
+    }
+}

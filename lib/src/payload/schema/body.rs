@@ -1,0 +1,79 @@
+//! Reads the primitives that Avro and Protobuf share, and fails with faults.
+
+use crate::base::decode_error::{DecodeError, DecodeErrorKind};
+use crate::base::wire::Cursor;
+use crate::payload::fault::{Fault, FaultKind};
+
+/// The deepest nesting of Avro values or Protobuf messages that is followed.
+pub(super) const MAX_DEPTH: usize = 100;
+
+pub(super) struct Body<'a>(Cursor<'a>);
+
+impl<'a> Body<'a> {
+    #[inline]
+    pub(super) fn new(bytes: &'a [u8]) -> Self {
+        Body(Cursor::new(bytes, 0))
+    }
+
+    #[inline]
+    pub(super) fn rest(&self) -> &'a [u8] {
+        self.0.rest()
+    }
+
+    #[inline]
+    pub(super) fn int(&mut self, what: &'static str) -> Result<i32, Fault> {
+        self.0.varint(what).map_err(unreadable)
+    }
+
+    #[inline]
+    pub(super) fn long(&mut self, what: &'static str) -> Result<i64, Fault> {
+        self.0.varlong(what).map_err(unreadable)
+    }
+
+    /// A varint as stored, with the zigzag decoding undone.
+    #[inline]
+    pub(super) fn unsigned(&mut self, what: &'static str) -> Result<u64, Fault> {
+        self.long(what).map(|signed| (signed << 1 ^ signed >> 63) as u64)
+    }
+
+    #[inline]
+    pub(super) fn array<const N: usize>(&mut self, what: &'static str) -> Result<[u8; N], Fault> {
+        let mut array = [0; N];
+        array.copy_from_slice(self.0.bytes(N, what).map_err(unreadable)?);
+        Ok(array)
+    }
+
+    /// Bytes whose length the input or the schema claims.
+    #[inline]
+    pub(super) fn claimed(&mut self, len: i128) -> Result<&'a [u8], Fault> {
+        let left = self.rest().len();
+        usize::try_from(len).ok().and_then(|len| self.0.bytes(len, "bytes").ok()).ok_or_else(|| {
+            Fault::undecodable(format_args!("a length of {len} with {left} left in the body"))
+        })
+    }
+}
+
+#[cold]
+fn unreadable(error: DecodeError) -> Fault {
+    match error.kind() {
+        DecodeErrorKind::Truncated => {
+            Fault::undecodable(format_args!("the body ends inside {}", error.field()))
+        }
+        _ => Fault::undecodable(format_args!("the varint of {} does not end", error.field())),
+    }
+}
+
+#[inline]
+pub(super) fn text(bytes: &[u8]) -> Result<&str, Fault> {
+    simdutf8::basic::from_utf8(bytes)
+        .map_err(|_| Fault::new(FaultKind::InvalidUtf8, "the string is not UTF-8"))
+}
+
+/// The depth one level further in.
+#[inline]
+pub(super) fn deeper(depth: usize) -> Result<usize, Fault> {
+    if depth >= MAX_DEPTH {
+        return Err(Fault::not_checked(format_args!("nested more than {MAX_DEPTH} deep")));
+    }
+    Ok(depth + 1)
+}

@@ -1,0 +1,120 @@
+//! One face for the three kinds of schema.
+
+use super::SchemaKind;
+use super::avro::AvroSchema;
+use super::json_schema::JsonSchema;
+use super::protobuf::ProtobufSchema;
+use crate::payload::fault::Fault;
+use crate::payload::frame::Frame;
+use crate::payload::json;
+use crate::payload::json_out::JsonOut;
+
+/// The text of a schema that another refers to, and the name by which it does.
+pub(in crate::payload) struct Source<'a> {
+    pub(in crate::payload) name: &'a str,
+    pub(in crate::payload) text: &'a str,
+}
+
+pub(in crate::payload) struct Compiled(Language);
+
+enum Language {
+    Avro(AvroSchema),
+    Protobuf(ProtobufSchema),
+    Json(Box<JsonSchema>),
+}
+
+impl Compiled {
+    /// Each of `references` comes after those that it needs itself. The error is the reason.
+    pub(in crate::payload) fn new(
+        kind: SchemaKind,
+        text: &str,
+        references: &[Source<'_>],
+    ) -> Result<Self, String> {
+        match kind {
+            SchemaKind::Avro => {
+                Ok(Compiled(Language::Avro(AvroSchema::compile(text, references)?)))
+            }
+            SchemaKind::Protobuf => Compiled::protobuf("<schema>", text, &|name| {
+                let source = references.iter().find(|source| source.name == name);
+                Ok(source.map(|source| source.text.to_owned()))
+            }),
+            SchemaKind::JsonSchema => {
+                Ok(Compiled(Language::Json(Box::new(JsonSchema::compile(text, references)?))))
+            }
+        }
+    }
+
+    pub(super) fn protobuf(
+        name: &str,
+        text: &str,
+        import: super::protobuf::Import<'_>,
+    ) -> Result<Self, String> {
+        Ok(Compiled(Language::Protobuf(ProtobufSchema::compile(name, text, import)?)))
+    }
+
+    pub(in crate::payload) fn kind(&self) -> SchemaKind {
+        match self.0 {
+            Language::Avro(_) => SchemaKind::Avro,
+            Language::Protobuf(_) => SchemaKind::Protobuf,
+            Language::Json(_) => SchemaKind::JsonSchema,
+        }
+    }
+
+    /// Checks a payload that names this schema.
+    pub(in crate::payload) fn check(&self, frame: &Frame<'_>) -> Result<(), Fault> {
+        self.read(frame, None)
+    }
+
+    /// Checks that a consumer with this schema can read what `writer`, or else itself, wrote.
+    pub(super) fn read(&self, frame: &Frame<'_>, writer: Option<&Compiled>) -> Result<(), Fault> {
+        match (&self.0, writer) {
+            (Language::Avro(schema), None) => schema.read(frame.body(), None, JsonOut::nowhere()),
+            (Language::Avro(reader), Some(Compiled(Language::Avro(writer)))) => {
+                writer.read(frame.body(), Some(reader), JsonOut::nowhere())
+            }
+            (Language::Protobuf(schema), None) => schema.check(frame, None),
+            (Language::Protobuf(reader), Some(Compiled(Language::Protobuf(writer)))) => {
+                reader.check(frame, Some(writer))
+            }
+            (Language::Json(schema), None | Some(Compiled(Language::Json(_)))) => {
+                schema.check(frame.body(), frame.body_start())
+            }
+            (_, Some(writer)) => Err(writer.kind().instead_of(self.kind(), frame)),
+        }
+    }
+
+    /// Checks a payload that has no framing.
+    pub(super) fn check_bare(&self, body: &[u8]) -> Result<(), Fault> {
+        let verdict = match &self.0 {
+            Language::Avro(schema) => schema.read(body, None, JsonOut::nowhere()),
+            Language::Protobuf(schema) => schema.check_bare(body),
+            Language::Json(schema) => schema.check(body, 0),
+        };
+        verdict.map_err(|fault| if body.is_empty() { Fault::empty() } else { fault })
+    }
+
+    /// Appends the body as JSON. After a fault, `out` may hold a part of it.
+    pub(in crate::payload) fn decode(
+        &self,
+        frame: &Frame<'_>,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Fault> {
+        let body = frame.body();
+        match &self.0 {
+            Language::Avro(schema) => schema.read(body, None, JsonOut::for_body(body, out)),
+            Language::Protobuf(schema) => schema.decode(frame, JsonOut::for_body(body, out)),
+            Language::Json(_) => {
+                json::validate(body).map_err(|error| Fault::json(error, frame.body_start()))?;
+                json::compact(body, out);
+                Ok(())
+            }
+        }
+    }
+}
+
+impl SchemaKind {
+    #[cold]
+    pub(in crate::payload) fn instead_of(self, expected: SchemaKind, frame: &Frame<'_>) -> Fault {
+        Fault::undecodable(format_args!("schema {} is {self}, not {expected}", frame.id))
+    }
+}

@@ -1,0 +1,85 @@
+//! Compiled schemas of the three kinds, and a consumer's own.
+
+mod body;
+mod avro;
+mod protobuf;
+mod json_schema;
+mod compiled;
+mod file;
+
+use std::fmt;
+use std::path::Path;
+
+pub(super) use self::compiled::{Compiled, Source};
+pub(super) use self::protobuf::check_wire_format;
+use super::fault::Fault;
+use super::frame::Payload;
+use crate::base::error::Error;
+
+/// The language of a schema.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum SchemaKind {
+    /// Apache Avro.
+    Avro,
+    /// Protocol Buffers, `proto2` or `proto3`.
+    Protobuf,
+    /// JSON Schema. Draft 7 is assumed where `$schema` names none.
+    JsonSchema,
+}
+
+impl fmt::Display for SchemaKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            SchemaKind::Avro => "Avro",
+            SchemaKind::Protobuf => "Protobuf",
+            SchemaKind::JsonSchema => "JSON Schema",
+        })
+    }
+}
+
+/// The schema that a consumer reads with.
+pub struct Schema(Compiled);
+
+impl Schema {
+    /// Compiles an `.avsc` file, a `.proto` file or a JSON Schema.
+    ///
+    /// A `.proto` file may import the files beside and below it, Google's well-known types and
+    /// those built into Confluent's registry. A `$ref` never leaves the file.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
+        file::compile(path.as_ref()).map(Schema)
+    }
+
+    /// The schema's language.
+    pub fn kind(&self) -> SchemaKind {
+        self.0.kind()
+    }
+
+    /// Tests a payload that may or may not be framed.
+    ///
+    /// `writer` is the schema that the frame names, or nothing if that is unknown. Avro is then
+    /// read as if this schema had written it.
+    pub(super) fn check_written_by(
+        &self,
+        payload: Payload<'_>,
+        writer: Result<Option<&Compiled>, Fault>,
+    ) -> Result<(), Fault> {
+        let Some(frame) = payload.frame() else { return self.0.check_bare(payload.bytes()) };
+        let framed = writer.and_then(|writer| self.0.read(&frame, writer));
+        // Bare Avro can start like a frame. The other two formats cannot.
+        let may_be_bare = self.kind() == SchemaKind::Avro && !frame.is_in_header();
+        framed.or_else(|fault| {
+            if may_be_bare && self.0.check_bare(payload.bytes()).is_ok() {
+                Ok(())
+            } else {
+                Err(fault)
+            }
+        })
+    }
+}
+
+impl fmt::Debug for Schema {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Schema").field("kind", &self.kind()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,84 @@
+//! Checks a Protobuf body against a message.
+
+use super::wire::{Value, unpack};
+use super::{Field, Message, ProtobufSchema, Type};
+use crate::payload::fault::Fault;
+use crate::payload::frame::Frame;
+use crate::payload::schema::body::{Body, deeper, text};
+
+/// Checks all that can be without the schema.
+pub(in crate::payload) fn check_wire_format(frame: &Frame<'_>) -> Result<(), Fault> {
+    let mut body = Body::new(frame.protobuf()?.1);
+    while let Some(tag) = body.tag()? {
+        body.value(tag, 0).map_err(|fault| fault.in_field(&tag.0.to_string()))?;
+    }
+    Ok(())
+}
+
+impl ProtobufSchema {
+    pub(super) fn check_message(
+        &self,
+        message: &Message,
+        bytes: &[u8],
+        depth: usize,
+    ) -> Result<(), Fault> {
+        let mut body = Body::new(bytes);
+        while let Some(tag @ (number, wire_type)) = body.tag()? {
+            let field = message.field(number).filter(|field| field.takes(wire_type));
+            let before = &bytes[..bytes.len() - body.rest().len()];
+            let verdict = body.value(tag, depth).and_then(|value| match (field, value) {
+                (Some(field), Value::Bytes(bytes)) => {
+                    self.check_content(message, field, bytes, depth)
+                }
+                _ => Ok(()),
+            });
+            verdict.map_err(|fault| match field {
+                Some(field) if field.is_repeated && !field.is_number() => {
+                    fault.in_item(occurrences(field, before).count()).in_field(&field.name)
+                }
+                Some(field) => fault.in_field(&field.name),
+                None => fault.in_field(&number.to_string()),
+            })?;
+        }
+        if message.has_required { check_required(message, bytes) } else { Ok(()) }
+    }
+
+    fn check_content(
+        &self,
+        message: &Message,
+        field: &Field,
+        bytes: &[u8],
+        depth: usize,
+    ) -> Result<(), Fault> {
+        match field.kind {
+            Type::Message | Type::Group => {
+                self.check_message(&self.messages[field.target], bytes, deeper(depth)?)
+            }
+            Type::String if message.is_proto3 => text(bytes).map(|_| ()),
+            Type::String | Type::Bytes => Ok(()),
+            _ => unpack(field, bytes, |_| Ok(())),
+        }
+    }
+}
+
+fn check_required(message: &Message, bytes: &[u8]) -> Result<(), Fault> {
+    let mut required = message.fields.iter().filter(|field| field.is_required);
+    match required.find(|field| occurrences(field, bytes).next().is_none()) {
+        Some(field) => Err(Fault::undecodable("it is required and missing").in_field(&field.name)),
+        None => Ok(()),
+    }
+}
+
+/// The values of one field, as far as `bytes` can be read.
+pub(super) fn occurrences<'a>(field: &Field, bytes: &'a [u8]) -> impl Iterator<Item = Value<'a>> {
+    let mut body = Body::new(bytes);
+    std::iter::from_fn(move || {
+        loop {
+            let tag @ (number, wire_type) = body.tag().ok()??;
+            let value = body.value(tag, 0).ok()?;
+            if number == field.number && field.takes(wire_type) {
+                return Some(value);
+            }
+        }
+    })
+}

@@ -1,0 +1,128 @@
+//! The usual shape of a topic's keys or values, and the verdict on one of them.
+
+use std::fmt;
+
+use super::fault::{Fault, FaultKind};
+use super::frame::{Payload, SchemaId};
+use super::json;
+use super::registry::SchemaRegistry;
+use super::schema::{SchemaKind, check_wire_format};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    Json,
+    Text,
+    /// The numbers and UUIDs of Kafka's own serializers.
+    FixedWidth(usize),
+    /// Confluent's framing, with schemas that the registry holds.
+    Registered(Option<SchemaKind>),
+    /// Confluent's framing, where there is no registry or it does not fit the topic. Only what
+    /// needs no schema is checked.
+    Framed(Option<SchemaKind>),
+    /// Binary data that nothing can be said against.
+    Opaque,
+    /// Several formats, none of them rare enough to call a mistake. Nothing is checked.
+    Mixed,
+    /// The sample is too small to say. Nothing is checked.
+    Undecided,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Shape {
+    pub(super) format: Format,
+    /// Whether empty payloads are so common that they must be meant.
+    pub(super) may_be_empty: bool,
+    /// The times that Kafka Streams appends to the key of a window.
+    pub(super) window_bytes: usize,
+}
+
+impl Shape {
+    /// A shape that is given, not learned.
+    pub(crate) fn new(format: Format) -> Self {
+        Shape { format, may_be_empty: false, window_bytes: 0 }
+    }
+
+    /// Framing with schemas of one kind, checked as far as `registry` allows.
+    pub(crate) fn framed(kind: SchemaKind, registry: &SchemaRegistry) -> Self {
+        let format = if registry.is_empty() { Format::Framed } else { Format::Registered };
+        Shape::new(format(Some(kind)))
+    }
+
+    pub(crate) fn format(&self) -> Format {
+        self.format
+    }
+
+    /// Whether [`judge`](Self::judge) can find anything.
+    pub(crate) fn is_checked(&self) -> bool {
+        !matches!(self.format, Format::Opaque | Format::Mixed | Format::Undecided)
+    }
+
+    /// Whether a consumer that expects this shape can read `payload`.
+    #[inline]
+    pub(crate) fn judge(
+        &self,
+        payload: Payload<'_>,
+        registry: &SchemaRegistry,
+    ) -> Result<(), Fault> {
+        let bytes = payload.bytes();
+        match self.format {
+            Format::Opaque | Format::Mixed | Format::Undecided => Ok(()),
+            _ if bytes.is_empty() && self.may_be_empty => Ok(()),
+            Format::Json | Format::FixedWidth(_) if bytes.is_empty() => Err(Fault::empty()),
+            Format::Json => json::validate(bytes).map_err(|error| Fault::json(error, 0)),
+            Format::Text => json::first_invalid_utf8(bytes).map_or(Ok(()), |position| {
+                let reason = format!("invalid UTF-8 at byte {position}");
+                Err(Fault::new(FaultKind::InvalidUtf8, reason))
+            }),
+            Format::FixedWidth(width) if bytes.len() == width => Ok(()),
+            Format::FixedWidth(width) => {
+                let reason = format!("its length is {}, not {width}", bytes.len());
+                Err(Fault::new(FaultKind::WrongWidth, reason))
+            }
+            Format::Registered(kind) => self.judge_framed(payload, kind, Some(registry)),
+            Format::Framed(kind) => self.judge_framed(payload, kind, None),
+        }
+    }
+
+    fn judge_framed(
+        &self,
+        payload: Payload<'_>,
+        kind: Option<SchemaKind>,
+        registry: Option<&SchemaRegistry>,
+    ) -> Result<(), Fault> {
+        let frame = payload.without_last(self.window_bytes).require_frame()?;
+        // A first byte of 1 is far more often a mistake than the version that a GUID follows.
+        if matches!(frame.id, SchemaId::Guid(_))
+            && !frame.is_in_header()
+            && registry.is_none_or(|registry| !registry.knows(frame.id))
+        {
+            return Err(Fault::new(FaultKind::WrongMagic, "the magic byte is 0x01, not 0x00"));
+        }
+        match (registry, kind) {
+            (Some(registry), _) => registry.check(&frame, kind),
+            (None, Some(SchemaKind::Protobuf)) => check_wire_format(&frame),
+            (None, Some(SchemaKind::JsonSchema)) => {
+                json::validate(frame.body()).map_err(|error| Fault::json(error, frame.body_start()))
+            }
+            (None, _) => Ok(()),
+        }
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.format {
+            Format::Json => f.write_str("JSON"),
+            Format::Text => f.write_str("UTF-8 text"),
+            Format::FixedWidth(width) => write!(f, "{width} bytes wide"),
+            Format::Registered(Some(kind)) => write!(f, "Confluent-framed {kind}"),
+            Format::Registered(None) => f.write_str("Confluent-framed"),
+            Format::Framed(Some(kind)) => write!(f, "Confluent-framed {kind}, schemas unknown"),
+            Format::Framed(None) => f.write_str("Confluent-framed, schemas unknown"),
+            Format::Opaque => f.write_str("opaque"),
+            Format::Mixed => f.write_str("mixed"),
+            Format::Undecided => f.write_str("too few to tell"),
+        }?;
+        if self.window_bytes > 0 { f.write_str(", windowed") } else { Ok(()) }
+    }
+}
