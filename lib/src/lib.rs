@@ -86,6 +86,18 @@ mod scan;
 mod layout;
 #[cfg(feature = "schemas")]
 mod payload;
+#[cfg(feature = "analysis")]
+mod parallel;
+#[cfg(feature = "analysis")]
+mod finding;
+#[cfg(feature = "analysis")]
+mod replay;
+#[cfg(feature = "analysis")]
+mod survey;
+#[cfg(feature = "analysis")]
+mod check;
+#[cfg(feature = "analysis")]
+mod query;
 
 pub use crate::base::decode_error::{DecodeError, DecodeErrorKind};
 pub use crate::base::error::{Error, ErrorKind};
@@ -99,6 +111,10 @@ pub use crate::format::file_name::{FileKind, FileState, PartitionState};
 pub use crate::format::index::{
     AbortedTransaction, OffsetIndex, OffsetIndexEntry, TimeIndex, TimeIndexEntry, TransactionIndex,
 };
+pub use crate::format::internal::json::Secrets;
+pub use crate::format::internal::message::{Decoded, Message};
+pub use crate::format::internal::topic::InternalTopic;
+pub use crate::format::internal::value::{Field, Struct, UnknownTag, Value};
 pub use crate::format::producer_snapshot::{ProducerSnapshot, ProducerState};
 pub use crate::format::record::{Header, Headers, Record};
 pub use crate::format::records::Records;
@@ -121,3 +137,11 @@ pub use crate::payload::{
 };
 pub use crate::scan::entry::{Damage, DamageCause, Entry, Unreadable, UnreadableCause};
 pub use crate::scan::reader::{Scan, SegmentReader};
+#[cfg(feature = "analysis")]
+pub use crate::{
+    check::Check,
+    finding::{Finding, Severity, code::Code, summary::Summary},
+    parallel::{Resources, progress::Progress},
+    query::{Query, QueryOutput, selected::Selected},
+    survey::Depth,
+};

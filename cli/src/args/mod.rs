@@ -1,0 +1,50 @@
+//! The command line. Flags are a promise: add to them, and never rename one.
+
+mod check;
+mod dump;
+mod shared;
+mod template;
+mod values;
+
+use clap::{Args, Parser, Subcommand};
+
+pub use self::check::{CheckArgs, Depth};
+pub use self::dump::{Decoding, DumpArgs, Filters, Isolation};
+pub use self::shared::{Color, Format, Input, Output};
+pub use self::template::{Field, Template};
+
+const EXIT_STATUSES: &str = "\
+Exit status:
+  0  finished, and found no error
+  1  errors found
+  2  could not run
+  3  no error found, but not everything was checked";
+
+/// Checks and reads Apache Kafka's files on disk. It needs no broker, and never changes a file.
+#[derive(Debug, Parser)]
+#[command(name = "kfsck", version, after_help = EXIT_STATUSES, max_term_width = 100)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Verify every file, and say what is damaged and what is lost
+    #[command(after_help = EXIT_STATUSES)]
+    Check(CheckArgs),
+    /// Print records, batches, or the entries of any other Kafka file
+    #[command(after_help = EXIT_STATUSES)]
+    Dump(DumpArgs),
+    /// Explain a finding's code, or list them all
+    Explain(ExplainArgs),
+}
+
+#[derive(Debug, Args)]
+pub struct ExplainArgs {
+    /// A code, such as batch-crc-mismatch
+    pub code: Option<String>,
+    /// The form of the output
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+}
