@@ -13,6 +13,11 @@ pub enum Status {
     Incomplete = 3,
 }
 
+impl Status {
+    /// A search follows grep.
+    pub const NO_MATCH: Status = Status::ErrorsFound;
+}
+
 impl From<Status> for ExitCode {
     fn from(status: Status) -> Self {
         ExitCode::from(status as u8)

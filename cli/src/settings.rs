@@ -1,8 +1,10 @@
 //! From arguments to the library's options.
 
-use kfsck::{Inventory, Limits, Progress, Query, Resources};
+use std::path::Path;
 
-use crate::args::{Depth, Filters, Input, Isolation};
+use kfsck::{Decoder, Inventory, Limits, Progress, Query, Resources, SchemaRegistry, Secrets};
+
+use crate::args::{Decoding, Depth, Filters, Input, Isolation};
 use crate::exit::{Failure, Status};
 
 /// Finds what is under the paths, narrowed to `--topic` and `--partition`.
@@ -63,6 +65,21 @@ pub fn depth(depth: Depth) -> kfsck::Depth {
         Depth::Checksums => kfsck::Depth::Checksums,
         Depth::Records => kfsck::Depth::Records,
     }
+}
+
+/// The schemas at `--registry`.
+pub fn registry(path: &Path) -> Result<SchemaRegistry, Failure> {
+    Ok(SchemaRegistry::from_inventory(&Inventory::open([path])?)?)
+}
+
+pub fn decoder(decoding: &Decoding, inventory: &Inventory) -> Result<Option<Decoder>, Failure> {
+    let decoder = match (decoding.decode_as, &decoding.registry) {
+        (Some(topic), _) => Decoder::new(SchemaRegistry::default()).assume_topic(topic),
+        (None, Some(path)) => Decoder::new(registry(path)?),
+        (None, None) if decoding.decode => Decoder::new(SchemaRegistry::find(inventory)),
+        (None, None) => return Ok(None),
+    };
+    Ok(Some(decoder.secrets(if decoding.show_secrets { Secrets::Shown } else { Secrets::Masked })))
 }
 
 pub fn query(filters: &Filters) -> Result<Query, Failure> {

@@ -73,6 +73,8 @@
 //! | `gzip`, `snappy`, `lz4`, `zstd` | yes | The codec. Without it, its batches are unsupported, not corrupt. Only `zstd` needs a C compiler |
 //! | `mmap` | no | The `open_mapped` constructors |
 //! | `analysis` | no | `Check`, `Query`, findings and the parallel pipeline |
+//! | `search` | no | `Search` and `Pattern`, for a `Query` |
+//! | `schemas` | no | `Pills`, and the decoding of Avro, Protobuf and JSON Schema payloads |
 
 // The analyses are the only users of some lower-layer items. The build with them still warns.
 #![cfg_attr(not(feature = "analysis"), allow(dead_code))]
@@ -116,7 +118,7 @@ pub use crate::format::internal::message::{Decoded, Message};
 pub use crate::format::internal::topic::InternalTopic;
 pub use crate::format::internal::value::{Field, Struct, UnknownTag, Value};
 pub use crate::format::producer_snapshot::{ProducerSnapshot, ProducerState};
-pub use crate::format::record::{Header, Headers, Record};
+pub use crate::format::record::{Header, Headers, Record, RecordPart};
 pub use crate::format::records::Records;
 pub use crate::format::text::checkpoint::{
     EpochCheckpoint, EpochEntry, OffsetCheckpoint, OffsetCheckpointEntry,
@@ -130,10 +132,16 @@ pub use crate::layout::partition::Partition;
 pub use crate::layout::segment::Segment;
 #[cfg(feature = "schemas")]
 pub use crate::payload::{
+    decoder::{Decoder, Readable},
     fault::{Fault, FaultKind},
     frame::Payload,
     registry::SchemaRegistry,
     schema::{Schema, SchemaKind},
+};
+#[cfg(feature = "search")]
+pub use crate::query::{
+    pattern::{Pattern, PatternError},
+    search::Search,
 };
 pub use crate::scan::entry::{Damage, DamageCause, Entry, Unreadable, UnreadableCause};
 pub use crate::scan::reader::{Scan, SegmentReader};

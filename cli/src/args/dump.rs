@@ -34,9 +34,12 @@ pub struct DumpArgs {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Decoding")]
 pub struct Decoding {
-    /// Decode the records of Kafka's internal topics, and control records
+    /// Decode as JSON: Avro and Protobuf that name their schema, Kafka's internal topics, and control records
     #[arg(long)]
     pub decode: bool,
+    /// Take the schemas from this copy of a registry's topic [default: _schemas under the PATHs]
+    #[arg(long, value_name = "PATH", requires = "decode")]
+    pub registry: Option<std::path::PathBuf>,
     /// Decode as this internal topic, for files that were taken out of their directory
     #[arg(long, value_name = "TOPIC", value_parser = values::internal_topic)]
     pub decode_as: Option<kfsck::InternalTopic>,

@@ -2,6 +2,7 @@
 
 mod check;
 mod dump;
+mod search;
 mod shared;
 mod template;
 mod values;
@@ -10,8 +11,10 @@ use clap::{Args, Parser, Subcommand};
 
 pub use self::check::{CheckArgs, Depth};
 pub use self::dump::{Decoding, DumpArgs, Filters, Isolation};
+pub use self::search::{Part, SearchArgs};
 pub use self::shared::{Color, Format, Input, Output};
 pub use self::template::{Field, Template};
+pub use self::values::hex;
 
 const EXIT_STATUSES: &str = "\
 Exit status:
@@ -36,6 +39,9 @@ pub enum Command {
     /// Print records, batches, or the entries of any other Kafka file
     #[command(after_help = EXIT_STATUSES)]
     Dump(DumpArgs),
+    /// Find the records whose key, value or headers match a pattern
+    #[command(after_help = search::EXIT_STATUSES)]
+    Search(SearchArgs),
     /// Explain a finding's code, or list them all
     Explain(ExplainArgs),
 }

@@ -19,6 +19,7 @@ pub fn run(args: &DumpArgs) -> Result<Status, Failure> {
     };
     let inventory = settings::inventory(&args.input)?;
     let entry_files = dump_entries::files(&inventory, args)?;
+    let decoder = settings::decoder(&args.decoding, &inventory)?;
     let (resources, progress) = settings::resources(&args.input);
     let mut query = settings::query(&args.filters)?.resources(resources);
     if form.counts_batches() {
@@ -42,7 +43,7 @@ pub fn run(args: &DumpArgs) -> Result<Status, Failure> {
         totals.add(&progress::showing(shows_progress, &inventory, &progress, |bar| {
             query.run(
                 &inventory,
-                |page: &mut Page, selected| page.add(selected, form, &args.decoding),
+                |page: &mut Page, selected| page.add(selected, form, decoder.as_ref()),
                 |output| match output {
                     QueryOutput::Gathered(page) => printer.page(&page),
                     QueryOutput::Finding { finding, file, .. } => {

@@ -1,8 +1,9 @@
 //! A file for each command. Each validates its arguments, calls the library and renders the result.
 
 pub mod check;
-mod decode;
+mod counts;
 pub mod dump;
 mod dump_entries;
 pub mod explain;
 mod records;
+pub mod search;

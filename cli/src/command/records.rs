@@ -4,10 +4,9 @@ use std::io::IsTerminal;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use kfsck::{Finding, KafkaFile, Partition, Selected};
+use kfsck::{Decoder, Finding, KafkaFile, Partition, Readable, Selected};
 
-use super::decode::Decoder;
-use crate::args::{Decoding, Format, Output, Template};
+use crate::args::{Format, Output, Template};
 use crate::escape;
 use crate::render::finding::{self, TextFindings};
 use crate::render::json::Object;
@@ -66,7 +65,7 @@ impl Page {
         self.item_ends.push(self.out.len());
     }
 
-    pub fn add(&mut self, selected: &Selected<'_>, form: Form<'_>, decoding: &Decoding) {
+    pub fn add(&mut self, selected: &Selected<'_>, form: Form<'_>, decoder: Option<&Decoder>) {
         if self.origin.is_empty() {
             *self = Page::of(selected.file(), selected.partition());
         }
@@ -80,9 +79,11 @@ impl Page {
             Form::Template { .. } if batch.is_control() => return,
             Form::Records(_) | Form::Template { .. } => {}
         }
-        let decoder = Decoder::for_batch(decoding, selected);
         for record in selected.records() {
-            let (key, value) = decoder.payloads(&record);
+            let (key, value) = match decoder {
+                Some(decoder) => selected.decode(&record, decoder),
+                None => (Readable::raw(record.key()), Readable::raw(record.value())),
+            };
             let shown = Shown { batch, record: &record, key, value };
             match form {
                 Form::Template { template, is_exact } => {

@@ -2,55 +2,33 @@
 
 use std::io::Write;
 
-use kfsck::{Batch, ControlRecord, Partition, Record};
+use kfsck::{Batch, ControlRecord, Partition, Readable, Record};
 
 use super::json::{self, Bytes, Object, Raw, Text, Value};
 use super::units;
 use crate::args::{Field, Template};
 use crate::escape;
 
-/// A key or a value, with its decoded form if there is one.
-#[derive(Debug, Default)]
-pub struct Payload<'a> {
-    pub bytes: Option<&'a [u8]>,
-    /// As JSON.
-    pub decoded: Option<String>,
-    pub decode_error: Option<String>,
-    /// Whether the bytes hold a secret, and so must not be shown.
-    pub is_withheld: bool,
-}
-
 /// A record, ready to be shown.
 pub struct Shown<'a> {
     pub batch: &'a Batch<'a>,
     pub record: &'a Record<'a>,
-    pub key: Payload<'a>,
-    pub value: Payload<'a>,
+    pub key: Readable<'a>,
+    pub value: Readable<'a>,
 }
 
-impl Payload<'_> {
-    /// What stands for the payload where only one form is shown.
-    fn best(&self) -> Option<&[u8]> {
-        match &self.decoded {
-            Some(decoded) => Some(decoded.as_bytes()),
-            None if self.is_withheld => Some(b"[hidden]"),
-            None => self.bytes,
-        }
-    }
-}
-
-impl Value for Payload<'_> {
+impl Value for Readable<'_> {
     #[inline]
     fn write(&self, out: &mut Vec<u8>) {
-        let Some(bytes) = self.bytes else { return Bytes(None).write(out) };
+        let Some(bytes) = self.bytes() else { return Bytes(None).write(out) };
         let mut object = Object::nested(out);
-        match self.is_withheld {
+        match self.is_withheld() {
             true => object.field("masked", true),
             false => object.bytes(bytes),
         };
         object
-            .optional("decoded", self.decoded.as_ref().map(|decoded| Raw(decoded.as_bytes())))
-            .optional("decode_error", self.decode_error.as_ref());
+            .optional("decoded", self.json().map(|decoded| Raw(decoded.as_bytes())))
+            .optional("decode_error", self.error());
     }
 }
 
@@ -100,7 +78,7 @@ impl Shown<'_> {
             write!(out, "  producer {producer}/{}", self.batch.producer_epoch().unwrap_or(-1))
                 .expect("a vector grows");
         }
-        if let Some(decoded) = &self.value.decoded {
+        if let Some(decoded) = self.value.json() {
             labelled(out, b"  ", Some(decoded.as_bytes()));
         }
     }
@@ -112,7 +90,7 @@ impl Shown<'_> {
             labelled(out, if index == 0 { b"  headers: " } else { b", " }, Some(header.key()));
             labelled(out, b"=", header.value());
         }
-        if let Some(error) = self.key.decode_error.as_ref().or(self.value.decode_error.as_ref()) {
+        if let Some(error) = self.key.error().or(self.value.error()) {
             labelled(out, b"  not decoded: ", Some(error.as_bytes()));
         }
     }
@@ -128,7 +106,7 @@ impl Shown<'_> {
         let push = |out: &mut Vec<u8>, bytes: &[u8]| {
             if is_exact { out.extend_from_slice(bytes) } else { escape::push(out, bytes) }
         };
-        let size = |payload: &Payload<'_>| payload.bytes.map_or(-1, |bytes| bytes.len() as i64);
+        let size = |payload: &Readable<'_>| payload.bytes().map_or(-1, |bytes| bytes.len() as i64);
         for field in &template.0 {
             match field {
                 Field::Literal(bytes) => out.extend_from_slice(bytes),

@@ -68,6 +68,28 @@ impl<'a> Record<'a> {
     }
 }
 
+/// A part of a [`Record`] that holds bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum RecordPart {
+    /// The key.
+    Key,
+    /// The value.
+    Value,
+    /// The key or the value of any header.
+    Header,
+}
+
+impl std::fmt::Display for RecordPart {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(match self {
+            RecordPart::Key => "key",
+            RecordPart::Value => "value",
+            RecordPart::Header => "header",
+        })
+    }
+}
+
 /// One header of a [`Record`].
 #[derive(Clone, Debug)]
 pub struct Header<'a> {

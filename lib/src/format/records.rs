@@ -111,10 +111,14 @@ impl<'a> Records<'a> {
         Ok(())
     }
 
-    /// The size of the records not yet read, after decompression.
+    /// The records not yet read, after decompression.
     #[cfg(feature = "analysis")]
-    pub(crate) fn unread_bytes(&self) -> usize {
-        self.cursor.rest().len()
+    #[inline]
+    pub(crate) fn unread(&self) -> &'a [u8] {
+        match self.shape {
+            Shape::LegacySingle(message) => message.as_bytes(),
+            _ => self.cursor.rest(),
+        }
     }
 
     /// Everything but the next record of a v2 batch, kept out of the hot loop.

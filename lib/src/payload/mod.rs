@@ -11,6 +11,7 @@ pub(crate) mod frame;
 pub(crate) mod schema;
 pub(crate) mod registry;
 pub(crate) mod class;
+pub(crate) mod decoder;
 pub(crate) mod shape;
 mod learn;
 

@@ -4,10 +4,12 @@ use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use super::isolation::Aborted;
+use super::predicate::{Omitted, Predicate};
 use crate::base::decode_error::DecodeError;
 use crate::base::{Offset, Position, Timestamp};
 use crate::codec::Decompressor;
 use crate::format::batch::Batch;
+use crate::format::internal::topic::InternalTopic;
 use crate::format::record::Record;
 use crate::format::records::Records;
 
@@ -19,14 +21,35 @@ pub(super) struct Filter {
     pub(super) producer_id: Option<i64>,
     pub(super) position: Option<Position>,
     pub(super) aborted: Option<Arc<Aborted>>,
+    pub(super) predicates: Vec<Arc<dyn Predicate>>,
+    /// Which of Kafka's own topics the log being read belongs to.
+    pub(super) internal_topic: Option<InternalTopic>,
     pub(super) is_for_batches: bool,
 }
 
 /// A batch that passed the filter.
+#[derive(Debug)]
 pub(super) struct Kept<'a> {
     /// Validated to the end. Absent when the batch was selected by its header.
     pub(super) records: Option<Records<'a>>,
     pub(super) kept_records: u64,
+    omitted: Omitted,
+}
+
+impl<'a> Kept<'a> {
+    #[inline]
+    pub(super) fn records<'k>(&'k self) -> impl Iterator<Item = Record<'a>> + use<'a, 'k> {
+        let mut records = self.records.clone();
+        let mut places = 0..;
+        std::iter::from_fn(move || {
+            loop {
+                let record = records.as_mut()?.next()?.ok()?;
+                if !self.omitted.contains(places.next()?) {
+                    return Some(record);
+                }
+            }
+        })
+    }
 }
 
 impl Filter {
@@ -59,17 +82,23 @@ impl Filter {
                 .is_none_or(|times| batch.max_timestamp().is_some_and(|max| max >= *times.start()))
             && self.producer_id.is_none_or(|id| batch.producer_id() == Some(id))
             && self.aborted.as_ref().is_none_or(|aborted| !aborted.holds(batch))
-            && (self.key.is_none() || !batch.is_control())
+            && !(self.looks_at_content() && batch.is_control())
     }
 
     #[inline]
-    pub(super) fn keeps(&self, record: &Record<'_>) -> bool {
+    fn looks_at_content(&self) -> bool {
+        self.key.is_some() || !self.predicates.is_empty()
+    }
+
+    #[inline]
+    fn keeps(&self, record: &Record<'_>) -> bool {
         self.offsets.as_ref().is_none_or(|offsets| offsets.contains(&record.offset()))
             && self
                 .times
                 .as_ref()
                 .is_none_or(|times| record.timestamp().is_some_and(|time| times.contains(&time)))
             && self.key.as_ref().is_none_or(|key| record.key() == Some(key))
+            && self.predicates.iter().all(|predicate| predicate.keeps(record, self.internal_topic))
     }
 
     /// Decides on a batch. One that does not decode to its end gives no record at all.
@@ -86,20 +115,23 @@ impl Filter {
             |times: &RangeInclusive<Timestamp>| batch.max_timestamp() <= Some(*times.end());
         let has_first_offset = batch.base_offset().is_some() || self.offsets.is_none();
         if self.is_for_batches
-            && self.key.is_none()
+            && !self.looks_at_content()
             && has_first_offset
             && self.times.as_ref().is_none_or(is_unbounded)
         {
-            return Ok(Some(Kept { records: None, kept_records: 0 }));
+            return Ok(Some(Kept { records: None, kept_records: 0, omitted: Omitted::default() }));
         }
         if let Some(error) = batch.contradiction() {
             return Err(error);
         }
         let records = batch.records(decompressor)?;
-        let mut kept_records = 0;
-        for record in records.clone() {
-            kept_records += u64::from(self.keeps(&record?));
+        if !self.predicates.iter().all(|predicate| predicate.may_keep_any(records.unread())) {
+            return Ok(None);
         }
-        Ok((kept_records > 0).then_some(Kept { records: Some(records), kept_records }))
+        let (mut kept_records, mut omitted) = (0, Omitted::default());
+        for (place, record) in records.clone().enumerate() {
+            if self.keeps(&record?) { kept_records += 1 } else { omitted.insert(place) }
+        }
+        Ok((kept_records > 0).then_some(Kept { records: Some(records), kept_records, omitted }))
     }
 }

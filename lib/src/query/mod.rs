@@ -2,12 +2,18 @@
 
 mod filter;
 mod isolation;
+#[cfg(feature = "search")]
+pub(crate) mod pattern;
 mod plan;
+mod predicate;
+#[cfg(feature = "search")]
+pub(crate) mod search;
 pub(crate) mod selected;
 mod tail;
 mod visit;
 
 use std::ops::{Bound, ControlFlow, RangeBounds, RangeInclusive};
+use std::sync::Arc;
 
 use self::filter::Filter;
 use self::selected::Selected;
@@ -15,6 +21,7 @@ use self::visit::{Part, Visitor};
 use crate::base::{Offset, Position, Timestamp};
 use crate::finding::summary::Summary;
 use crate::finding::{Finding, faults};
+use crate::format::record::Record;
 use crate::layout::file::KafkaFile;
 use crate::layout::inventory::Inventory;
 use crate::parallel::Resources;
@@ -96,6 +103,28 @@ impl Query {
         self
     }
 
+    /// Keeps the data records that `predicate` accepts, and that pass any given before.
+    ///
+    /// It runs on the worker threads, and may be asked about a record more than once.
+    #[must_use]
+    pub fn matching(
+        mut self,
+        predicate: impl Fn(&Record<'_>) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.filter.predicates.push(Arc::new(predicate::Custom(predicate)));
+        self
+    }
+
+    /// Keeps the data records that `search` selects.
+    ///
+    /// The records of a batch are walked only if its bytes, decompressed, may hold a match.
+    #[cfg(feature = "search")]
+    #[must_use]
+    pub fn search(mut self, search: search::Search) -> Self {
+        self.filter.predicates.push(Arc::new(search));
+        self
+    }
+
     /// Keeps the batches of this producer.
     #[must_use]
     pub fn producer_id(mut self, id: i64) -> Self {
@@ -125,7 +154,7 @@ impl Query {
         self
     }
 
-    /// Selects batches by their headers, without decoding records unless a key is asked for.
+    /// Selects batches by their headers, without decoding records unless their content is asked for.
     /// [`tail`](Self::tail) then counts batches.
     #[must_use]
     pub fn batches_only(mut self) -> Self {

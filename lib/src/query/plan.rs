@@ -10,13 +10,15 @@ use crate::base::Offset;
 use crate::finding::code::Code;
 use crate::finding::{Finding, faults};
 use crate::format::file_name::{FileKind, FileState, PartitionState};
+use crate::format::internal::topic::InternalTopic;
 use crate::layout::inventory::Inventory;
 use crate::layout::listing::Listing;
 use crate::layout::partition::Partition;
 use crate::layout::segment::Segment;
 use crate::parallel::sweep::{FileScan, Step, Sweeper};
 use crate::scan::buffer::Buffer;
-use crate::survey::root::{RootFacts, Shutdown};
+use crate::survey::root::RootFacts;
+use crate::survey::site::Site;
 
 /// What must reach the calling thread in its place among the records.
 pub(super) enum Mark {
@@ -84,15 +86,7 @@ impl<'a, S: Sweeper<Task = Mark, Context = Source<'a>>> Planner<'a, '_, S> {
         if !wanted.is_empty() {
             let (filter, open_transaction) = self.resolve(&live, &wanted);
             for segment in &wanted {
-                let next =
-                    live.partition_point(|other| other.base_offset() <= segment.base_offset());
-                let source = Source {
-                    ceiling: live.get(next).map(Segment::base_offset),
-                    shutdown: root.shutdown_of(partition),
-                    recovery_point: root.checkpointed(partition).recovery_point,
-                    ..self.source(segment, &filter)
-                };
-                self.scan(segment, source);
+                self.scan(segment, self.source(Site::of(segment, &live, partition, root), &filter));
             }
             self.steps.extend(open_transaction.map(finding));
         }
@@ -110,7 +104,7 @@ impl<'a, S: Sweeper<Task = Mark, Context = Source<'a>>> Planner<'a, '_, S> {
     fn alone(&mut self, segment: Segment) {
         let segments = [segment];
         let (filter, open_transaction) = self.resolve(&segments, &segments);
-        self.scan(&segments[0], self.source(&segments[0], &filter));
+        self.scan(&segments[0], self.source(Site::alone(&segments[0].log), &filter));
         self.steps.extend(open_transaction.map(finding));
     }
 
@@ -118,6 +112,10 @@ impl<'a, S: Sweeper<Task = Mark, Context = Source<'a>>> Planner<'a, '_, S> {
     fn resolve(&self, log: &[Segment], wanted: &[Segment]) -> (Arc<Filter>, Option<Finding>) {
         let Query { filter, is_read_committed, tail, resources } = self.query;
         let mut filter = filter.clone();
+        filter.internal_topic = match log[0].log.kind() {
+            FileKind::KraftSnapshot => Some(InternalTopic::ClusterMetadata),
+            _ => self.partition.and_then(Partition::topic).and_then(InternalTopic::from_name),
+        };
         let mut open_transaction = None;
         if *is_read_committed {
             let isolation = Isolation::of(log, &resources.limits);
@@ -146,20 +144,13 @@ impl<'a, S: Sweeper<Task = Mark, Context = Source<'a>>> Planner<'a, '_, S> {
         (Arc::new(filter), open_transaction)
     }
 
-    fn source(&self, segment: &Segment, filter: &Arc<Filter>) -> Source<'a> {
-        Source {
-            file: segment.log.clone(),
-            partition: self.partition,
-            filter: Arc::clone(filter),
-            ceiling: None,
-            shutdown: Shutdown::Unknown,
-            recovery_point: None,
-        }
+    fn source(&self, site: Site, filter: &Arc<Filter>) -> Source<'a> {
+        Source { site, partition: self.partition, filter: Arc::clone(filter) }
     }
 
     fn scan(&mut self, segment: &Segment, source: Source<'a>) {
         let filter = Arc::clone(&source.filter);
-        let last = source.ceiling.map_or(Offset::MAX, |ceiling| ceiling - 1);
+        let last = source.site.ceiling.map_or(Offset::MAX, |ceiling| ceiling - 1);
         if !filter.overlaps(&(segment.base_offset()..=last)) {
             return;
         }

@@ -1,9 +1,11 @@
-use super::filter::Filter;
+use super::filter::Kept;
 use crate::format::batch::Batch;
+use crate::format::internal::topic::InternalTopic;
 use crate::format::record::Record;
-use crate::format::records::Records;
 use crate::layout::file::KafkaFile;
 use crate::layout::partition::Partition;
+#[cfg(feature = "schemas")]
+use crate::payload::decoder::{Decoder, Readable};
 
 /// A batch that a [`Query`](crate::Query) selected, and where it comes from.
 #[derive(Debug)]
@@ -11,8 +13,9 @@ pub struct Selected<'a> {
     pub(super) file: &'a KafkaFile,
     pub(super) partition: Option<&'a Partition>,
     pub(super) batch: Batch<'a>,
-    pub(super) records: Option<Records<'a>>,
-    pub(super) filter: &'a Filter,
+    pub(super) kept: &'a Kept<'a>,
+    #[cfg_attr(not(feature = "schemas"), allow(dead_code))]
+    pub(super) internal_topic: Option<InternalTopic>,
 }
 
 impl<'a> Selected<'a> {
@@ -34,12 +37,20 @@ impl<'a> Selected<'a> {
     /// Its records that pass the filters. There may be none in a query for
     /// [batches only](crate::Query::batches_only).
     pub fn records(&self) -> impl Iterator<Item = Record<'a>> + use<'a> {
-        let filter = self.filter;
-        self.records
-            .clone()
-            .into_iter()
-            .flatten()
-            .map_while(Result::ok)
-            .filter(|record| filter.keeps(record))
+        self.kept.records()
+    }
+
+    /// How many [`records`](Self::records) there are.
+    pub fn record_count(&self) -> u64 {
+        self.kept.kept_records
+    }
+
+    /// The key and the value of one of its records, decoded as their topic or their framing says.
+    #[cfg(feature = "schemas")]
+    pub fn decode<'r>(&self, record: &Record<'r>, decoder: &Decoder) -> (Readable<'r>, Readable<'r>) {
+        match self.batch.is_control() {
+            true => decoder.control(record),
+            false => decoder.data(record, self.internal_topic),
+        }
     }
 }

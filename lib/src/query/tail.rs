@@ -69,8 +69,7 @@ fn last_matches(
         if filter.is_for_batches {
             add(batch.last_offset());
         } else if !batch.is_control() {
-            let records = kept.records.into_iter().flatten().flatten();
-            records.filter(|record| filter.keeps(record)).for_each(|record| add(record.offset()));
+            kept.records().for_each(|record| add(record.offset()));
         }
     }
     offsets

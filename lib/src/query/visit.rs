@@ -10,16 +10,15 @@ use super::selected::Selected;
 use crate::base::{Offset, Position};
 use crate::codec::Decompressor;
 use crate::finding::code::Code;
-use crate::finding::faults::{self, Bounds, Loss};
+use crate::finding::faults;
 use crate::finding::summary::Summary;
-use crate::finding::{Finding, Severity, words};
+use crate::finding::{Finding, words};
 use crate::format::batch::Batch;
-use crate::format::file_name::FileKind;
 use crate::layout::file::KafkaFile;
 use crate::layout::partition::Partition;
 use crate::parallel::sweep::Sweeper;
-use crate::scan::entry::{DamageCause, DamageFacts, Entry};
-use crate::survey::root::Shutdown;
+use crate::scan::entry::{DamageFacts, Entry};
+use crate::survey::site::Site;
 
 /// How much a chunk may take in before it is delivered, counting records as decompressed.
 const MAX_CHUNK_WEIGHT: usize = 4 << 20;
@@ -28,18 +27,23 @@ const RECORD_WEIGHT: usize = 128;
 
 /// A file that a query reads, with what is needed to judge its damage.
 pub(super) struct Source<'a> {
-    pub(super) file: KafkaFile,
+    pub(super) site: Site,
     pub(super) partition: Option<&'a Partition>,
     pub(super) filter: Arc<Filter>,
-    /// The base of the next segment.
-    pub(super) ceiling: Option<Offset>,
-    pub(super) shutdown: Shutdown,
-    pub(super) recovery_point: Option<Offset>,
 }
 
 pub(super) enum Part<T> {
     Gathered(T),
     Finding(Box<Finding>, Option<KafkaFile>),
+}
+
+impl<T> Part<T> {
+    fn finding(&self) -> Option<&Finding> {
+        match self {
+            Part::Finding(finding, _) => Some(finding),
+            Part::Gathered(_) => None,
+        }
+    }
 }
 
 pub(super) struct Chunk<T> {
@@ -125,9 +129,9 @@ impl<'a, T: Default + Send, Gather: Fn(&mut T, &Selected<'_>) + Sync> Sweeper
         let (finding, batch) = match entry {
             Entry::Batch(batch) => (None, Some(batch)),
             Entry::Damage(damage) => (source.damage(&damage.facts), damage.intact_batch()),
-            Entry::Padding(zeros) => (source.padding(zeros, chunk.parts.last()), None),
+            Entry::Padding(zeros) => (source.site.padding(zeros, chunk.parts.last().and_then(Part::finding)), None),
             Entry::Unreadable(unreadable) => {
-                (Some(faults::unreadable_bytes(&source.file, &unreadable, None)), None)
+                (Some(faults::unreadable_bytes(&source.site.file, &unreadable, None)), None)
             }
         };
         chunk.parts.extend(finding.map(|finding| source.part(finding)));
@@ -160,41 +164,32 @@ impl<T: Default, Gather: Fn(&mut T, &Selected<'_>)> Visitor<'_, T, Gather> {
         let kept = match source.filter.apply(&batch, decompressor) {
             Ok(Some(kept)) => kept,
             Ok(None) => return,
-            Err(error) => {
-                let loss = Loss {
-                    offsets: first..=batch.last_offset(),
-                    is_exact: batch.base_offset().is_some() && batch.contradiction().is_none(),
-                };
-                let loss = Some(loss).filter(|loss| !loss.offsets.is_empty());
-                return chunk.parts.push(source.part(faults::undecodable(
-                    &source.file,
-                    bytes,
-                    &error,
-                    loss.as_ref(),
-                )));
-            }
+            Err(error) => return chunk.parts.push(source.part(source.site.undecodable(&batch, &error))),
         };
         chunk.batches += 1;
         chunk.records += if batch.is_control() { 0 } else { kept.kept_records };
-        let expanded = kept.records.as_ref().map_or(0, |records| records.unread_bytes());
+        let expanded = kept.records.as_ref().map_or(0, |records| records.unread().len());
         chunk.weight += expanded + (kept.kept_records as usize + 1) * RECORD_WEIGHT;
 
         if !matches!(chunk.parts.last(), Some(Part::Gathered(_))) {
             chunk.parts.push(Part::Gathered(T::default()));
         }
         if let Some(Part::Gathered(gathered)) = chunk.parts.last_mut() {
-            let Source { file, partition, filter, .. } = source;
-            (self.gather)(
-                gathered,
-                &Selected { file, partition: *partition, batch, records: kept.records, filter },
-            );
+            let selected = Selected {
+                file: &source.site.file,
+                partition: source.partition,
+                batch,
+                kept: &kept,
+                internal_topic: source.filter.internal_topic,
+            };
+            (self.gather)(gathered, &selected);
         }
     }
 }
 
 impl Source<'_> {
     pub(super) fn part<T>(&self, finding: Finding) -> Part<T> {
-        let file = finding.bytes().map(|_| self.file.clone());
+        let file = finding.bytes().map(|_| self.site.file.clone());
         Part::Finding(
             Box::new(self.partition.into_iter().fold(finding, Finding::in_partition)),
             file,
@@ -205,39 +200,16 @@ impl Source<'_> {
     fn disorder<T>(&self, bytes: Range<Position>, first: Offset) -> Part<T> {
         let finding = Finding::new(
             Code::BATCH_OFFSET_WRONG,
-            self.file.path(),
+            self.site.file.path(),
             format!("offsets go back to {first} here"),
         )
         .with_detail("this batch or one before it has a wrong base offset")
-        .with_advice(format!("kfsck check {}", words::quoted_path(self.file.path())));
-        self.part(finding.with_segment_bytes(bytes, self.file.size()))
+        .with_advice(format!("kfsck check {}", words::quoted_path(self.site.file.path())));
+        self.part(finding.with_segment_bytes(bytes, self.site.file.size()))
     }
 
     fn damage(&self, damage: &DamageFacts) -> Option<Finding> {
-        let is_log = self.file.kind() == FileKind::Log;
-        let lowest =
-            damage.offset_before.map(|before| before.saturating_add(1)).or(self.file.offset());
-        let highest = damage.offset_after.or(self.ceiling).map(|after| after.saturating_sub(1));
-        let loss =
-            Loss::within(Bounds { lowest, highest, are_tight: false }, damage).filter(|_| is_log);
-        let hidden = lowest.unwrap_or(Offset::MIN)..=highest.unwrap_or(Offset::MAX);
-        if is_log && !hidden.is_empty() && !self.filter.overlaps(&hidden) {
-            return None;
-        }
-        let finding = faults::damage(&self.file, damage, loss.as_ref());
-        let is_crash_residue = damage.cause == DamageCause::Truncated
-            && self.shutdown == Shutdown::Unclean
-            && self.ceiling.is_none()
-            && self.recovery_point <= lowest;
-        Some(if is_crash_residue { finding.at_most(Severity::Warning) } else { finding })
-    }
-
-    fn padding<T>(&self, zeros: Range<Position>, previous: Option<&Part<T>>) -> Option<Finding> {
-        let follows_damage = matches!(previous, Some(Part::Finding(finding, _)) if finding.bytes().is_some_and(|bytes| bytes.end == zeros.start));
-        let is_finished = self.ceiling.is_some() || self.shutdown == Shutdown::Clean;
-        (is_finished && !follows_damage).then(|| {
-            let cause = DamageCause::Zeroed { zeros: zeros.clone() };
-            faults::damage(&self.file, &DamageFacts::bare(zeros, cause), None)
-        })
+        let is_wanted = self.site.hidden_by(damage).is_none_or(|hidden| self.filter.overlaps(&hidden));
+        is_wanted.then(|| self.site.damage(damage))
     }
 }

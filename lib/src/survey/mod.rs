@@ -9,6 +9,7 @@ pub(crate) mod partition;
 mod plan;
 pub(crate) mod producers;
 pub(crate) mod root;
+pub(crate) mod site;
 pub(crate) mod segment;
 pub(crate) mod stretches;
 pub(crate) mod transactions;

@@ -1,0 +1,156 @@
+//! Chooses the decoder for a record's key and value, and keeps secrets back.
+
+use std::sync::Arc;
+
+use super::class::is_plausible;
+use super::frame::Payload;
+use super::registry::SchemaRegistry;
+use crate::base::decode_error::DecodeError;
+use crate::format::internal::json::Secrets;
+use crate::format::internal::message::{Decoded, Message};
+use crate::format::internal::topic::InternalTopic;
+use crate::format::record::Record;
+
+/// Turns keys and values into JSON: those of Kafka's internal topics, of control records, and of
+/// the schemas in a registry. [`Selected::decode`](crate::Selected::decode) applies it.
+#[derive(Clone, Debug)]
+pub struct Decoder {
+    registry: Arc<SchemaRegistry>,
+    topic: Option<InternalTopic>,
+    secrets: Secrets,
+}
+
+/// A key or a value, with its decoded form if it has one.
+#[derive(Debug)]
+pub struct Readable<'a> {
+    bytes: Option<&'a [u8]>,
+    json: Option<String>,
+    error: Option<String>,
+    is_withheld: bool,
+}
+
+impl Decoder {
+    /// A decoder with the schemas of `registry`, which may be empty. It masks secrets.
+    pub fn new(registry: impl Into<Arc<SchemaRegistry>>) -> Self {
+        Decoder { registry: registry.into(), topic: None, secrets: Secrets::Masked }
+    }
+
+    /// Takes every data record for one of `topic`, as for files out of their directory.
+    #[must_use]
+    pub fn assume_topic(mut self, topic: InternalTopic) -> Self {
+        self.topic = Some(topic);
+        self
+    }
+
+    /// Sets whether passwords, SCRAM keys and tokens are shown.
+    #[must_use]
+    pub fn secrets(mut self, secrets: Secrets) -> Self {
+        self.secrets = secrets;
+        self
+    }
+
+    pub(crate) fn control<'a>(&self, record: &Record<'a>) -> (Readable<'a>, Readable<'a>) {
+        self.internal(record, Decoded::control(record), false)
+    }
+
+    /// `topic` is the internal topic that the record's file belongs to.
+    pub(crate) fn data<'a>(
+        &self,
+        record: &Record<'a>,
+        topic: Option<InternalTopic>,
+    ) -> (Readable<'a>, Readable<'a>) {
+        match self.topic.or(topic) {
+            Some(topic) => self.internal(record, topic.decode(record), topic.may_hold_secrets()),
+            None => (self.framed(Payload::key_of(record)), self.framed(Payload::value_of(record))),
+        }
+    }
+
+    fn internal<'a>(
+        &self,
+        record: &Record<'a>,
+        decoded: Result<Decoded<'_>, DecodeError>,
+        may_hold_secrets: bool,
+    ) -> (Readable<'a>, Readable<'a>) {
+        let (mut key, mut value) = (Readable::raw(record.key()), Readable::raw(record.value()));
+        let is_masking = self.secrets == Secrets::Masked;
+        match decoded {
+            Ok(decoded) => {
+                let fill = |readable: &mut Readable<'_>, message: Option<&Message<'_>>| {
+                    let Some(message) = message else { return };
+                    message.write_json(readable.json.insert(String::new()), self.secrets);
+                    readable.is_withheld = is_masking && message.has_secret();
+                };
+                fill(&mut key, decoded.key());
+                fill(&mut value, decoded.value());
+            }
+            Err(error) => {
+                value.is_withheld = is_masking && may_hold_secrets && value.bytes.is_some();
+                (if value.bytes.is_some() { &mut value } else { &mut key }).error =
+                    Some(error.to_string());
+            }
+        }
+        (key, value)
+    }
+
+    fn framed<'a>(&self, payload: Option<Payload<'a>>) -> Readable<'a> {
+        let mut readable = Readable::raw(payload.map(|payload| payload.bytes()));
+        let Some((payload, frame)) = payload.and_then(|payload| Some((payload, payload.frame()?)))
+        else {
+            return readable;
+        };
+        // Eight bytes that start with a zero are far more often a number than a frame.
+        let may_be_number = payload.bytes().len() == size_of::<i64>() && !frame.is_in_header();
+        let mut json = Vec::new();
+        match self.registry.decode(payload, &mut json) {
+            Ok(()) => readable.json = String::from_utf8(json).ok(),
+            Err(fault) if !may_be_number && (is_plausible(&frame) || self.registry.knows(frame.id)) => {
+                readable.error = Some(fault.to_string());
+            }
+            Err(_) => {}
+        }
+        readable
+    }
+}
+
+impl<'a> Readable<'a> {
+    /// Bytes that are not decoded, or a null.
+    #[inline]
+    pub fn raw(bytes: Option<&'a [u8]>) -> Self {
+        Readable { bytes, json: None, error: None, is_withheld: false }
+    }
+
+    /// The bytes as stored, unless they are null. They may [hold a secret](Self::is_withheld).
+    #[inline]
+    pub fn bytes(&self) -> Option<&'a [u8]> {
+        self.bytes
+    }
+
+    /// The decoded form.
+    #[inline]
+    pub fn json(&self) -> Option<&str> {
+        self.json.as_deref()
+    }
+
+    /// Why bytes that should decode do not.
+    #[inline]
+    pub fn error(&self) -> Option<&str> {
+        self.error.as_deref()
+    }
+
+    /// Whether the stored bytes hold a secret, and so must not be shown.
+    #[inline]
+    pub fn is_withheld(&self) -> bool {
+        self.is_withheld
+    }
+
+    /// What stands for it where only one form is shown: the JSON, else the bytes, unless those
+    /// are withheld.
+    #[inline]
+    pub fn best(&self) -> Option<&[u8]> {
+        match &self.json {
+            Some(json) => Some(json.as_bytes()),
+            None if self.is_withheld => Some(b"[hidden]"),
+            None => self.bytes,
+        }
+    }
+}
