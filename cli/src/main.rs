@@ -21,6 +21,7 @@ fn main() -> ExitCode {
         Command::Check(args) => command::check::run(&args),
         Command::Dump(args) => command::dump::run(&args),
         Command::Search(args) => command::search::run(&args),
+        Command::Pills(args) => command::pills::run(&args),
         Command::Explain(args) => command::explain::run(&args),
     };
     let status = outcome.unwrap_or_else(|failure| {

@@ -100,6 +100,8 @@ mod survey;
 mod check;
 #[cfg(feature = "analysis")]
 mod query;
+#[cfg(feature = "schemas")]
+mod pills;
 
 pub use crate::base::decode_error::{DecodeError, DecodeErrorKind};
 pub use crate::base::error::{Error, ErrorKind};
@@ -137,6 +139,11 @@ pub use crate::payload::{
     frame::Payload,
     registry::SchemaRegistry,
     schema::{Schema, SchemaKind},
+};
+#[cfg(feature = "schemas")]
+pub use crate::pills::{
+    Expected, Pills,
+    output::{Blocker, BlockerKind, GroupPosition, Pill, PillsOutput, TopicShape},
 };
 #[cfg(feature = "search")]
 pub use crate::query::{

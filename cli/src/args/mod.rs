@@ -2,6 +2,7 @@
 
 mod check;
 mod dump;
+mod pills;
 mod search;
 mod shared;
 mod template;
@@ -11,6 +12,7 @@ use clap::{Args, Parser, Subcommand};
 
 pub use self::check::{CheckArgs, Depth};
 pub use self::dump::{Decoding, DumpArgs, Filters, Isolation};
+pub use self::pills::{Expect, PillsArgs};
 pub use self::search::{Part, SearchArgs};
 pub use self::shared::{Color, Format, Input, Output};
 pub use self::template::{Field, Template};
@@ -42,6 +44,9 @@ pub enum Command {
     /// Find the records whose key, value or headers match a pattern
     #[command(after_help = search::EXIT_STATUSES)]
     Search(SearchArgs),
+    /// Find the records that break consumers, and the groups that are stuck at them
+    #[command(after_help = EXIT_STATUSES)]
+    Pills(PillsArgs),
     /// Explain a finding's code, or list them all
     Explain(ExplainArgs),
 }

@@ -5,5 +5,6 @@ mod counts;
 pub mod dump;
 mod dump_entries;
 pub mod explain;
+pub mod pills;
 mod records;
 pub mod search;

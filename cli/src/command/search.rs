@@ -55,7 +55,10 @@ pub fn run(args: &SearchArgs) -> Result<Status, Failure> {
                 QueryOutput::Finding { finding, file, .. } => {
                     // Records under wrong offsets are searched all the same.
                     has_blind_spot |= finding.severity() > Severity::Note
-                        && !matches!(finding.code(), Code::BATCH_OFFSET_WRONG | Code::OPEN_TRANSACTION);
+                        && !matches!(
+                            finding.code(),
+                            Code::BATCH_OFFSET_WRONG | Code::OPEN_TRANSACTION
+                        );
                     bar.suspend(|| printer.finding(&finding, file.as_ref()))
                 }
                 _ => ControlFlow::Continue(()),
@@ -71,7 +74,11 @@ pub fn run(args: &SearchArgs) -> Result<Status, Failure> {
     totals.was_stopped = has_blind_spot || totals.was_stopped && !printer.is_satisfied();
     *(if form.counts_batches() { &mut totals.batches } else { &mut totals.records }) =
         printer.items;
-    printer.stdout.finish(if form.is_json() { report::summary_line(&totals) } else { Vec::new() })?;
+    printer.stdout.finish(if form.is_json() {
+        report::summary_line(&totals)
+    } else {
+        Vec::new()
+    })?;
     Ok(match summary.batches() {
         _ if !totals.is_complete() => Status::Incomplete,
         0 => Status::NO_MATCH,
@@ -85,7 +92,8 @@ fn pattern(args: &SearchArgs) -> Result<Pattern, Failure> {
     }
     let refuse = |reason| Failure::Refused(format!("the pattern is not valid: {reason}"));
     let text = args.pattern.to_str();
-    let text = text.ok_or_else(|| refuse("it is not UTF-8; use -F alone, or --hex-pattern".into()))?;
+    let text =
+        text.ok_or_else(|| refuse("it is not UTF-8; use -F alone, or --hex-pattern".into()))?;
     if args.hex_pattern {
         return args::hex(text).map(Pattern::bytes).map_err(refuse);
     }

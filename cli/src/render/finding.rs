@@ -14,6 +14,11 @@ use crate::escape;
 const STRIP_CELLS: u64 = 40;
 
 pub fn json(out: &mut Vec<u8>, finding: &Finding) {
+    json_line(out, finding);
+}
+
+/// The line while it is still open, for a command to add its own evidence.
+pub fn json_line<'a>(out: &'a mut Vec<u8>, finding: &Finding) -> Object<'a> {
     let mut line = Object::line(out, "finding");
     line.field("code", finding.code().name())
         .field("severity", Text(finding.severity()))
@@ -43,6 +48,7 @@ pub fn json(out: &mut Vec<u8>, finding: &Finding) {
         .field("message", message)
         .optional("remarks", Some(finding.remarks()).filter(|remarks| !remarks.is_empty()))
         .field("advice", finding.advice());
+    line
 }
 
 /// Renders findings for people, and remembers which advice it has already given.
@@ -58,8 +64,19 @@ impl TextFindings {
 
     /// The whole finding, followed by a blank line.
     pub fn full(&mut self, finding: &Finding) -> String {
+        self.with_evidence(finding, None, None)
+    }
+
+    /// Like [`full`](Self::full), with an excerpt that is already escaped and one more remark.
+    pub fn with_evidence(
+        &mut self,
+        finding: &Finding,
+        excerpt: Option<String>,
+        remark: Option<String>,
+    ) -> String {
         let gutter = |mark| self.painter.paint(style::GUTTER, mark);
         let mut text = self.brief(finding);
+        text.extend(excerpt.map(|excerpt| format!("   {}  {excerpt}\n", gutter("|"))));
         if let Some((bytes, size)) = finding.bytes().zip(finding.file_size()) {
             let survivors = match finding.intact_records_after() {
                 Some(0) | None => String::new(),
@@ -71,6 +88,7 @@ impl TextFindings {
                 .expect("a string grows");
         }
         let mut remarks = finding.remarks().to_vec();
+        remarks.extend(remark);
         if finding.severity() > Severity::Note {
             remarks.push(match self.given_advice.insert(finding.advice().to_owned()) {
                 true => format!("next: {}", finding.advice()),

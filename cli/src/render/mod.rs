@@ -5,6 +5,7 @@ pub mod entries;
 pub mod finding;
 pub mod hex;
 pub mod json;
+pub mod pill;
 pub mod progress;
 pub mod record;
 pub mod report;

@@ -22,6 +22,8 @@ pub enum ErrorKind {
     NotKafka,
     /// A schema file does not compile, or a path named for its schemas holds none.
     BadSchema,
+    /// The consumer group that was asked for has no committed offsets under the paths.
+    NoSuchGroup,
 }
 
 #[derive(Debug)]
@@ -50,6 +52,11 @@ impl Error {
             path: path.to_owned(),
             cause: Cause::Text(reason.into()),
         }
+    }
+
+    #[cfg(feature = "schemas")]
+    pub(crate) fn no_such_group(path: &Path, reason: String) -> Self {
+        Error { kind: ErrorKind::NoSuchGroup, ..Error::bad_schema(path, reason) }
     }
 
     /// The broad reason.

@@ -68,7 +68,13 @@ impl Code {
 
     /// Whether it reports something that could not be checked, which leaves a run incomplete.
     pub fn means_unchecked(self) -> bool {
-        matches!(self, Code::UNREADABLE | Code::LIMIT_REACHED | Code::UNSUPPORTED_FORMAT)
+        matches!(
+            self,
+            Code::UNREADABLE
+                | Code::LIMIT_REACHED
+                | Code::UNSUPPORTED_FORMAT
+                | Code::PILL_NOT_CHECKED
+        )
     }
 }
 

@@ -66,6 +66,14 @@ impl<'a> Record<'a> {
     pub fn headers(&self) -> Headers<'a> {
         self.headers.clone()
     }
+
+    /// The size of the key, the value and the headers together.
+    #[cfg(feature = "schemas")]
+    #[inline]
+    pub(crate) fn payload_bytes(&self) -> usize {
+        let len = |bytes: Option<&[u8]>| bytes.map_or(0, <[u8]>::len);
+        len(self.key) + len(self.value) + self.headers.bytes.len()
+    }
 }
 
 /// A part of a [`Record`] that holds bytes.

@@ -86,13 +86,31 @@ impl Segment {
     }
 
     pub(crate) fn seek_offset(&self, scanner: &mut Scanner<'_>, offset: Offset) {
+        self.seek_index_entry(scanner, offset);
+        skip_while(scanner, |batch| batch.last_offset() < offset);
+        skip_damage_below(scanner, offset);
+    }
+
+    /// Moves to where a broker starts its walk towards `offset`, or to the start.
+    pub(crate) fn seek_index_entry(&self, scanner: &mut Scanner<'_>, offset: Offset) {
         let index = load(&self.offset_index);
         let start = OffsetIndex::new(&index, self.base_offset())
             .lookup(offset)
             .filter(|entry| self.first_offset_at(scanner, entry).is_some());
         scanner.seek(at(start.map_or(0, |entry| entry.position)));
-        skip_while(scanner, |batch| batch.last_offset() < offset);
-        skip_damage_below(scanner, offset);
+    }
+
+    /// The first offset whose lookup in the index lands on a batch at or after `position`.
+    #[cfg(feature = "schemas")]
+    pub(crate) fn first_indexed_from(&self, position: Position, limits: &Limits) -> Option<Offset> {
+        /// Bytes that were inserted or removed leave every later entry pointing beside its batch.
+        const MAX_TRIES: usize = 8;
+        let mut scanner = self.log.scanner(limits, Buffer::default()).ok()?;
+        let index = load(&self.offset_index);
+        let index = OffsetIndex::new(&index, self.base_offset());
+        let mut entries =
+            index.entries().filter(|entry| entry.position >= position).take(MAX_TRIES);
+        Some(entries.find(|entry| self.first_offset_at(&mut scanner, entry).is_some())?.offset)
     }
 
     pub(crate) fn seek_time(&self, scanner: &mut Scanner<'_>, timestamp: Timestamp) {

@@ -4,7 +4,7 @@ use super::frame::{Frame, Payload, SchemaId};
 use super::json::{self, JsonProblem};
 
 /// A guess from one payload, which can be wrong: many a number looks framed. It takes a sample to
-/// know, and to see a fixed width.
+/// know.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Class {
     Empty,
@@ -13,9 +13,7 @@ pub(crate) enum Class {
     Json,
     /// UTF-8 with no control characters but those of a log line.
     Text,
-    Binary {
-        width: usize,
-    },
+    Binary,
 }
 
 /// Registries count from 1. Far larger ids are the start of something else, such as UTF-16.
@@ -37,7 +35,7 @@ impl Class {
             _ if bytes.is_empty() => Class::Empty,
             [b'{' | b'[', ..] if is_json() => Class::Json,
             _ if is_text(bytes) => Class::Text,
-            _ => Class::Binary { width: bytes.len() },
+            _ => Class::Binary,
         }
     }
 }

@@ -103,7 +103,9 @@ impl Decoder {
         let mut json = Vec::new();
         match self.registry.decode(payload, &mut json) {
             Ok(()) => readable.json = String::from_utf8(json).ok(),
-            Err(fault) if !may_be_number && (is_plausible(&frame) || self.registry.knows(frame.id)) => {
+            Err(fault)
+                if !may_be_number && (is_plausible(&frame) || self.registry.knows(frame.id)) =>
+            {
                 readable.error = Some(fault.to_string());
             }
             Err(_) => {}

@@ -17,6 +17,7 @@ struct Details {
     kind: FaultKind,
     field: String,
     reason: String,
+    position: Option<usize>,
 }
 
 /// The broad reason for a [`Fault`].
@@ -55,7 +56,12 @@ const MAX_TEXT_BYTES: usize = 240;
 impl Fault {
     #[cold]
     pub(super) fn new(kind: FaultKind, reason: impl fmt::Display) -> Self {
-        Fault(Box::new(Details { kind, field: String::new(), reason: shorten(reason.to_string()) }))
+        Fault(Box::new(Details {
+            kind,
+            field: String::new(),
+            reason: shorten(reason.to_string()),
+            position: None,
+        }))
     }
 
     #[cold]
@@ -82,7 +88,17 @@ impl Fault {
             _ => FaultKind::MalformedJson,
         };
         let position = start + error.position;
-        Fault::new(kind, format_args!("{} at byte {position}", error.problem.text()))
+        Fault::new(kind, format_args!("{} at byte {position}", error.problem.text())).at(position)
+    }
+
+    pub(super) fn at(mut self, position: usize) -> Self {
+        self.0.position = Some(position);
+        self
+    }
+
+    /// The byte of the payload where reading failed, if one can be named.
+    pub(crate) fn position(&self) -> Option<usize> {
+        self.0.position
     }
 
     /// The path grows from the inside out as a failed read unwinds, so a sound one never pays.

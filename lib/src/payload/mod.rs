@@ -2,8 +2,6 @@
 //!
 //! Nothing here knows of findings or threads, and only the loaders read files.
 
-#![allow(dead_code)]
-
 pub(crate) mod fault;
 pub(crate) mod json;
 mod json_out;

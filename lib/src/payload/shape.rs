@@ -72,7 +72,7 @@ impl Shape {
             Format::Json => json::validate(bytes).map_err(|error| Fault::json(error, 0)),
             Format::Text => json::first_invalid_utf8(bytes).map_or(Ok(()), |position| {
                 let reason = format!("invalid UTF-8 at byte {position}");
-                Err(Fault::new(FaultKind::InvalidUtf8, reason))
+                Err(Fault::new(FaultKind::InvalidUtf8, reason).at(position))
             }),
             Format::FixedWidth(width) if bytes.len() == width => Ok(()),
             Format::FixedWidth(width) => {

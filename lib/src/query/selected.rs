@@ -47,7 +47,11 @@ impl<'a> Selected<'a> {
 
     /// The key and the value of one of its records, decoded as their topic or their framing says.
     #[cfg(feature = "schemas")]
-    pub fn decode<'r>(&self, record: &Record<'r>, decoder: &Decoder) -> (Readable<'r>, Readable<'r>) {
+    pub fn decode<'r>(
+        &self,
+        record: &Record<'r>,
+        decoder: &Decoder,
+    ) -> (Readable<'r>, Readable<'r>) {
         match self.batch.is_control() {
             true => decoder.control(record),
             false => decoder.data(record, self.internal_topic),

@@ -129,7 +129,9 @@ impl<'a, T: Default + Send, Gather: Fn(&mut T, &Selected<'_>) + Sync> Sweeper
         let (finding, batch) = match entry {
             Entry::Batch(batch) => (None, Some(batch)),
             Entry::Damage(damage) => (source.damage(&damage.facts), damage.intact_batch()),
-            Entry::Padding(zeros) => (source.site.padding(zeros, chunk.parts.last().and_then(Part::finding)), None),
+            Entry::Padding(zeros) => {
+                (source.site.padding(zeros, chunk.parts.last().and_then(Part::finding)), None)
+            }
             Entry::Unreadable(unreadable) => {
                 (Some(faults::unreadable_bytes(&source.site.file, &unreadable, None)), None)
             }
@@ -164,7 +166,9 @@ impl<T: Default, Gather: Fn(&mut T, &Selected<'_>)> Visitor<'_, T, Gather> {
         let kept = match source.filter.apply(&batch, decompressor) {
             Ok(Some(kept)) => kept,
             Ok(None) => return,
-            Err(error) => return chunk.parts.push(source.part(source.site.undecodable(&batch, &error))),
+            Err(error) => {
+                return chunk.parts.push(source.part(source.site.undecodable(&batch, &error)));
+            }
         };
         chunk.batches += 1;
         chunk.records += if batch.is_control() { 0 } else { kept.kept_records };
@@ -209,7 +213,8 @@ impl Source<'_> {
     }
 
     fn damage(&self, damage: &DamageFacts) -> Option<Finding> {
-        let is_wanted = self.site.hidden_by(damage).is_none_or(|hidden| self.filter.overlaps(&hidden));
+        let is_wanted =
+            self.site.hidden_by(damage).is_none_or(|hidden| self.filter.overlaps(&hidden));
         is_wanted.then(|| self.site.damage(damage))
     }
 }

@@ -27,7 +27,12 @@ pub(crate) struct Site {
 impl Site {
     /// A file that is no live segment.
     pub(crate) fn alone(file: &KafkaFile) -> Self {
-        Site { file: file.clone(), ceiling: None, shutdown: Shutdown::Unknown, recovery_point: None }
+        Site {
+            file: file.clone(),
+            ceiling: None,
+            shutdown: Shutdown::Unknown,
+            recovery_point: None,
+        }
     }
 
     /// One of the `live` segments of `partition`.

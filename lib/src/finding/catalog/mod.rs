@@ -31,6 +31,7 @@ mod segments;
 mod indexes;
 mod partition_files;
 mod log_dir;
+mod pills;
 mod unchecked;
 
 pub(super) const GROUPS: &[&[Code]] = &[
@@ -39,6 +40,7 @@ pub(super) const GROUPS: &[&[Code]] = &[
     indexes::CODES,
     partition_files::CODES,
     log_dir::CODES,
+    pills::CODES,
     unchecked::CODES,
 ];
 

@@ -1,0 +1,144 @@
+//! Records that are sound on disk, and that a consumer may not survive.
+
+use super::NONE;
+
+const SERVES: &str = "It stores and serves the record like any other.";
+const SKIP: &str = "Fix the producer. Make the consumer skip these records, or move its group to the \
+    next good offset.";
+const ON_PURPOSE: &str = "The topic's consumers expect several formats. --expect or --schema says \
+    which one to test for.";
+
+catalog! {
+    PILL_MALFORMED_JSON = "pill-malformed-json", Error, "a key or value is not JSON" {
+        meaning: "The topic holds JSON, and this is cut short, malformed or something else.",
+        broker: SERVES,
+        harmless: ON_PURPOSE,
+        next: SKIP,
+    }
+    PILL_INVALID_UTF8 = "pill-invalid-utf8", Error, "text is not UTF-8" {
+        meaning: "The topic holds text, or the schema says that this field does, and the bytes are in \
+            another encoding or are no text at all.",
+        broker: SERVES,
+        harmless: "Java's StringDeserializer replaces such bytes and goes on. Strict decoders fail.",
+        next: SKIP,
+    }
+    PILL_WRONG_MAGIC = "pill-wrong-magic", Error, "the schema framing is wrong or missing" {
+        meaning: "The topic's records name their schema, in a header or after a magic byte, and this \
+            one does not. Confluent's deserializers fail with \"Unknown magic byte!\".",
+        broker: SERVES,
+        harmless: ON_PURPOSE,
+        next: SKIP,
+    }
+    PILL_EMPTY = "pill-empty", Error, "a key or value is empty" {
+        meaning: "It has no bytes, and the topic's format needs some. A null would be a tombstone.",
+        broker: SERVES,
+        harmless: "The consumer's deserializer takes no bytes for a null.",
+        next: SKIP,
+    }
+    PILL_WRONG_WIDTH = "pill-wrong-width", Error, "a number or UUID has the wrong length" {
+        meaning: "The topic holds numbers or UUIDs of one width, and Kafka's deserializers for them \
+            refuse any other.",
+        broker: SERVES,
+        harmless: ON_PURPOSE,
+        next: SKIP,
+    }
+    PILL_UNKNOWN_SCHEMA = "pill-unknown-schema", Error, "a record names a schema that does not exist" {
+        meaning: "The registry's topic has no schema of this id. The producer may have used another \
+            registry.",
+        broker: SERVES,
+        harmless: "The copy of _schemas is older than the record.",
+        next: "Find the registry that the producer used, and import the schema under the same id. \
+            Otherwise move the group to the next good offset.",
+    }
+    PILL_UNDECODABLE = "pill-undecodable", Error, "a body does not decode under its schema" {
+        meaning: "The Avro or Protobuf body is cut short or malformed, or names a message that its \
+            schema lacks.",
+        broker: SERVES,
+        harmless: "The schemas are those of another registry, which numbers them differently.",
+        next: SKIP,
+    }
+    PILL_TRAILING_BYTES = "pill-trailing-bytes", Error, "bytes are left after an Avro body" {
+        meaning: "The body ends before the record does, so another schema may have written it.",
+        broker: SERVES,
+        harmless: "Some deserializers ignore what is left.",
+        next: SKIP,
+    }
+    PILL_SCHEMA_VIOLATION = "pill-schema-violation", Error, "JSON breaks its JSON Schema" {
+        meaning: "The body is JSON, and the schema that it names, or the consumer's, rejects it.",
+        broker: SERVES,
+        harmless: "The consumer does not validate.",
+        next: SKIP,
+    }
+    PILL_OFFSET_DELTAS = "pill-offset-deltas", Error, "records are misnumbered inside a batch" {
+        meaning: "Under a valid checksum, record offsets fall, repeat or leave the batch's range. \
+            Consumers drop the records that seem old, or fetch the batch again and again.",
+        broker: "It serves the batch as it is.",
+        harmless: NONE,
+        next: "Save the records with `kfsck dump`, move the group to the next good offset, and upgrade \
+            the client that wrote them.",
+    }
+    PILL_LARGE_RECORD = "pill-large-record", Warning, "a record is far larger than the others" {
+        meaning: "It can exceed a consumer's memory, its time for a poll, or the limit of the system \
+            that it writes to.",
+        broker: SERVES,
+        harmless: "The consumers are built for it. --large-record sets the size.",
+        next: "If a consumer stalls here, raise its limits or move its group to the next good offset.",
+    }
+    PILL_LARGE_BATCH = "pill-large-batch", Warning, "a batch is very large, stored or expanded" {
+        meaning: "Old clients cannot fetch a batch above their fetch size, and every client holds it \
+            in memory, decompressed.",
+        broker: "It serves the whole batch, whatever the fetch size.",
+        harmless: "The consumers are built for it. --large-batch and --large-expanded set the sizes.",
+        next: "If a consumer stalls here, raise its max.partition.fetch.bytes and its memory.",
+    }
+    PILL_TIMESTAMP = "pill-timestamp", Warning, "a timestamp cannot be right" {
+        meaning: "It is negative, zero, far ahead of the topic's others, or not in milliseconds. Kafka \
+            Streams fails on a negative one, and closes its windows on one far ahead.",
+        broker: "It keeps the segment until retention has passed for its largest timestamp.",
+        harmless: "The producer stamps records with the time of an event long ago or yet to come.",
+        next: "Fix the producer's clock or unit. message.timestamp.after.max.ms and \
+            message.timestamp.before.max.ms make the broker refuse such records.",
+    }
+    PILL_DELETED_SCHEMA = "pill-deleted-schema", Warning, "a record names a deleted schema" {
+        meaning: "A registry still serves a soft-deleted schema by its id. After a permanent deletion, \
+            only consumers that have it cached can read the record.",
+        broker: SERVES,
+        harmless: "No consumer will read these records again.",
+        next: "Import the schema again under the same id, before a consumer restarts.",
+    }
+    PILL_TOMBSTONE = "pill-tombstone", Warning, "a value is null where hardly any other is" {
+        meaning: "The topic is not compacted, so its consumers may not expect a null.",
+        broker: SERVES,
+        harmless: "The topic is compacted, and the files at hand do not show it.",
+        next: "Make the consumer handle a null value, or move its group to the next good offset.",
+    }
+    PILL_NULL_KEY = "pill-null-key", Warning, "a key is null in a compacted topic" {
+        meaning: "The record was written before compaction was switched on. Consumers that build a \
+            table fail on it, or drop it.",
+        broker: "The cleaner discards the record.",
+        harmless: "The record is not needed.",
+        next: "Save the record with `kfsck dump` if it matters.",
+    }
+    PILL_FORMAT_CHANGE = "pill-format-change", Warning, "the format changes for good" {
+        meaning: "From this offset on, the partition holds another format. A producer that was deployed \
+            with the wrong serializer looks like this.",
+        broker: SERVES,
+        harmless: "A planned migration.",
+        next: "If the change was not planned, roll the producer back. No offset lies past it until then.",
+    }
+    PILL_MIXED_FORMATS = "pill-mixed-formats", Warning, "a topic holds several formats" {
+        meaning: "Departures recur all through the topic, so they are taken for its habit, and are not \
+            listed one by one.",
+        broker: SERVES,
+        harmless: "The consumers expect them all.",
+        next: "To list each record, say what the consumer needs with --expect or --schema.",
+    }
+    PILL_NOT_CHECKED = "pill-not-checked", Warning, "a key or value could not be checked" {
+        meaning: "It is past a limit of nesting or size, or its schema is missing or unusable. The run \
+            is incomplete.",
+        broker: SERVES,
+        harmless: "The record may well be sound.",
+        next: "Name an intact copy of the registry's topic with --registry, or read the record with \
+            `kfsck dump`.",
+    }
+}

@@ -1,0 +1,210 @@
+//! Says what a group at one offset of a partition sits at, or meets within a poll.
+
+use std::ops::RangeInclusive;
+
+use super::log_end::{LogEnd, open_transaction};
+use super::output::{Blocker, BlockerKind, Pill};
+use super::poll::Poll;
+use super::study::Study;
+use super::topics::Replica;
+use super::trail::Kind;
+use super::{runs, wording};
+use crate::base::Offset;
+use crate::finding::code::Code;
+use crate::finding::summary::Summary;
+use crate::finding::{Severity, words};
+
+/// The copies of a partition, and the one that a leader would serve.
+pub(super) struct Served<'a> {
+    study: &'a Study<'a>,
+    replicas: &'a [Replica<'a>],
+    best: usize,
+    pub(super) end: LogEnd,
+}
+
+impl<'a> Served<'a> {
+    pub(super) fn new(study: &'a Study<'a>, replicas: &'a [Replica<'a>]) -> Option<Self> {
+        let limits = &study.settings.resources.limits;
+        let ends = replicas.iter().map(|replica| LogEnd::of(replica, limits)).enumerate();
+        let (best, end) = ends.rev().max_by_key(|&(_, end)| end)?;
+        Some(Served { study, replicas, best, end })
+    }
+
+    /// The blocker of a group at `committed`, and the pills within its poll. What was read is added
+    /// to `read`.
+    pub(super) fn look(
+        &self,
+        committed: Offset,
+        read: &mut Summary,
+    ) -> (Option<Blocker>, Vec<Pill>) {
+        read.partitions += self.replicas.len() as u64;
+        if let Some(blocker) = self.out_of_range(committed) {
+            return (Some(blocker), Vec::new());
+        }
+        if committed == self.end.offset {
+            return (None, Vec::new());
+        }
+        let (polls, mut trails): (Vec<_>, Vec<_>) =
+            self.replicas.iter().map(|replica| Poll::read(self.study, replica, committed)).unzip();
+        for (poll, trail) in polls.iter().zip(&trails) {
+            read.files += poll.files;
+            trail.count_in(read);
+        }
+        let poll = &polls[self.best];
+        let mut runs = runs::merge(&mut trails);
+        runs.retain(|shared| !matches!(shared.kind, Kind::Habit(_)));
+        let mut pills = wording::pills(&self.study.profile, self.replicas, runs, trails);
+        pills.retain(|pill| lies_in(pill, committed, poll));
+
+        let of_severity = |severity| {
+            let mut candidates = pills.iter().filter(|pill| !pill.finding.code().means_unchecked());
+            let pill = candidates.find(|pill| {
+                pill.finding.severity() == severity
+                    || severity == Severity::Error
+                        && pill.finding.code() == Code::PILL_FORMAT_CHANGE
+            })?;
+            Some(self.of_pill(pill, committed, poll))
+        };
+        let certain = [of_severity(Severity::Error), self.open_transaction(committed, poll)];
+        let blocker =
+            (certain.into_iter().flatten().min_by_key(|blocker| *blocker.offsets.start()))
+                .or_else(|| of_severity(Severity::Warning))
+                .or_else(|| self.gap(committed, poll).filter(|_| pills.is_empty()));
+        (blocker, pills)
+    }
+
+    fn out_of_range(&self, committed: Offset) -> Option<Blocker> {
+        let (start, end) = (self.replicas[self.best].log_start, self.end.offset);
+        let (resume, message, advice) = if committed < start {
+            (
+                start,
+                format!(
+                    "the log starts at {start}: {} deleted before the group read so far",
+                    words::offsets_are(&(committed..=start - 1))
+                ),
+                "A consumer falls back on auto.offset.reset: it fails under none, and skips the whole \
+                 log under latest. Move the group to the start of the log.",
+            )
+        } else if committed > end {
+            (
+                end,
+                format!("the log ends at {end}: records that the group has read are not in it"),
+                "Make sure that the leader's copy is among the paths. If it is, the log was truncated \
+                 or the topic created anew: move the group to the end, or further back.",
+            )
+        } else {
+            return None;
+        };
+        Some(Blocker {
+            kind: BlockerKind::OutOfRange,
+            code: None,
+            offsets: committed..=committed,
+            records_before: 0,
+            resume_offset: Some(resume),
+            message,
+            advice: advice.to_owned(),
+        })
+    }
+
+    fn of_pill(&self, pill: &Pill, committed: Offset, poll: &Poll) -> Blocker {
+        let finding = &pill.finding;
+        let offsets = finding.offsets().unwrap_or(committed..=committed);
+        let records_before = poll.records_before(*offsets.start());
+        let is_damage = pill.records.is_none();
+        let has_sound_copy = is_damage && self.replicas.len() > 1 + finding.related_paths().len();
+        // A warning further on is no reason to skip the records before it.
+        let is_cause = finding.severity() == Severity::Error || records_before == 0;
+        let advice = match pill.next_good_offset {
+            _ if has_sound_copy => {
+                "It holds the group only while this copy leads. Compare the \
+                replicas, and make a sound one the leader before you skip anything."
+            }
+            Some(_) if finding.severity() == Severity::Error => {
+                "Make the consumer skip it, or move the group past it."
+            }
+            None if is_damage => {
+                "No later offset can be fetched from this copy. Run `kfsck check` on it."
+            }
+            _ => finding.advice(),
+        };
+        Blocker {
+            kind: if is_damage { BlockerKind::Damage } else { BlockerKind::Pill },
+            code: Some(finding.code()),
+            offsets,
+            records_before,
+            resume_offset: pill.next_good_offset.filter(|_| is_cause),
+            message: match is_damage {
+                true => format!("{} in {}", finding.message(), finding.path().display()),
+                false => finding.message().to_owned(),
+            },
+            advice: advice.to_owned(),
+        }
+    }
+
+    /// A group beyond the transaction's start evidently reads uncommitted records.
+    fn open_transaction(&self, committed: Offset, poll: &Poll) -> Option<Blocker> {
+        let limits = &self.study.settings.resources.limits;
+        let (first, producer) = (poll.has_transactions)
+            .then(|| open_transaction(&self.replicas[self.best], self.end, limits))?
+            .filter(|&(first, _)| first >= committed && poll.reaches(first))?;
+        Some(Blocker {
+            kind: BlockerKind::OpenTransaction,
+            code: None,
+            offsets: first..=self.end.offset.saturating_sub(1).max(first),
+            records_before: poll.records_before(first),
+            resume_offset: None,
+            message: format!(
+                "producer {producer} has a transaction open since offset {first}, and read_committed \
+                 consumers get nothing from there on"
+            ),
+            advice:
+                "Moving the group does not help. The coordinator aborts the transaction when it \
+                     times out; if it does not, use kafka-transactions.sh find-hanging and abort."
+                    .to_owned(),
+        })
+    }
+
+    /// A gap between two records of a poll stops no client, so only those at its ends count.
+    fn gap(&self, committed: Offset, poll: &Poll) -> Option<Blocker> {
+        let last = self.end.offset.saturating_sub(1);
+        let offsets: RangeInclusive<Offset> = match poll.occupied {
+            None => committed..=last,
+            Some((first, _)) if first > committed => committed..=first - 1,
+            Some((_, occupied)) if !poll.is_full && occupied < last => occupied + 1..=last,
+            Some(_) => return None,
+        };
+        let (cause, advice) = match self.study.topic.is_compacted {
+            true => (
+                "compacted away",
+                "Current clients step over the gap, and the lag counts offsets that hold nothing. If \
+                 the group does not move, upgrade the client or move the group past the gap.",
+            ),
+            false => (
+                "not in the log, which is not known to be compacted",
+                "Consumers step over the gap. Run `kfsck check` to see whether a segment is missing.",
+            ),
+        };
+        let records_before = poll.records_before(*offsets.start());
+        Some(Blocker {
+            kind: BlockerKind::CompactionGap,
+            code: None,
+            records_before,
+            resume_offset: offsets.end().checked_add(1).filter(|_| records_before == 0),
+            message: format!("{} {cause}", words::offsets_are(&offsets)),
+            advice: advice.to_owned(),
+            offsets,
+        })
+    }
+}
+
+/// Whether a fetch from `committed` meets the pill within `poll`.
+fn lies_in(pill: &Pill, committed: Offset, poll: &Poll) -> bool {
+    let Some(offsets) = pill.finding.offsets() else {
+        return pill.next_good_offset.is_none_or(|next| next > committed);
+    };
+    // Damage to the framing also catches the fetches that start a little after it.
+    let is_damage = pill.records.is_none() && !pill.finding.code().means_unchecked();
+    let is_ahead = *offsets.end() >= committed
+        || is_damage && pill.next_good_offset.is_none_or(|next| next > committed);
+    is_ahead && poll.reaches(*offsets.start())
+}

@@ -1,0 +1,81 @@
+//! What the end of one copy says, read without a pass over the whole log.
+
+use std::collections::HashMap;
+
+use super::topics::Replica;
+use crate::base::Offset;
+use crate::base::limits::Limits;
+use crate::format::batch::Batch;
+use crate::format::producer_snapshot::ProducerSnapshot;
+use crate::format::text::checkpoint::EpochCheckpoint;
+use crate::scan::buffer::Buffer;
+
+/// How far a copy got. The greatest is the one that a leader would serve.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct LogEnd {
+    leader_epoch: Option<i32>,
+    pub(super) offset: Offset,
+}
+
+impl LogEnd {
+    pub(super) fn of(replica: &Replica<'_>, limits: &Limits) -> Self {
+        let base = replica.segments.last().map_or(0, |placed| placed.segment.base_offset());
+        let mut end = LogEnd { leader_epoch: None, offset: base };
+        batches_from(replica, Offset::MAX, limits, |batch| {
+            end.leader_epoch = batch.leader_epoch();
+            end.offset = end.offset.max(batch.last_offset().saturating_add(1));
+        });
+        // A leader that wrote nothing shows only in the checkpoint.
+        let checkpointed = || {
+            let bytes = replica.epoch_checkpoint.as_ref()?.read().ok()?;
+            let checkpoint = EpochCheckpoint::parse(&bytes).ok()?;
+            Some(checkpoint.entries().iter().rfind(|entry| entry.start_offset <= end.offset)?.epoch)
+        };
+        LogEnd { leader_epoch: end.leader_epoch.max(checkpointed()), ..end }
+    }
+}
+
+/// The first offset and the producer of the oldest transaction that is open at `end`.
+pub(super) fn open_transaction(
+    replica: &Replica<'_>,
+    end: LogEnd,
+    limits: &Limits,
+) -> Option<(Offset, i64)> {
+    let snapshot = replica.producer_snapshots.iter().rev().find_map(|file| {
+        let offset = file.offset().filter(|&offset| offset <= end.offset)?;
+        let bytes = file.read().ok()?;
+        let producers = ProducerSnapshot::parse(&bytes).ok()?.producers();
+        let open = producers.filter(|state| state.transaction_first_offset >= 0);
+        Some((
+            offset,
+            open.map(|state| (state.producer_id, state.transaction_first_offset)).collect(),
+        ))
+    });
+    let (from, mut open): (_, HashMap<_, _>) = snapshot.unwrap_or_default();
+    batches_from(replica, from, limits, |batch| {
+        let is_new = batch.is_transactional() && batch.last_offset() >= from;
+        let Some(producer) = batch.producer_id().filter(|_| is_new) else { return };
+        if batch.is_control() {
+            open.remove(&producer);
+        } else if batch.record_count() > Some(0) {
+            open.entry(producer).or_insert(batch.head().known_first_offset());
+        }
+    });
+    open.into_iter().map(|(producer, offset)| (offset, producer)).min()
+}
+
+/// Visits the intact batches from the index entry for `offset` on.
+fn batches_from(
+    replica: &Replica<'_>,
+    offset: Offset,
+    limits: &Limits,
+    mut visit: impl FnMut(&Batch<'_>),
+) {
+    for placed in replica.segments_from(offset) {
+        let Ok(mut scanner) = placed.site.file.scanner(limits, Buffer::default()) else { continue };
+        placed.segment.seek_index_entry(&mut scanner, offset);
+        while let Some(entry) = scanner.next_entry() {
+            entry.intact_batch().inspect(&mut visit);
+        }
+    }
+}

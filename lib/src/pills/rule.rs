@@ -1,0 +1,164 @@
+//! What a topic's keys, or its values, are held against.
+
+use std::sync::Arc;
+
+use super::Expected;
+use super::eras::{self, Label};
+use super::sample::Sample;
+use crate::format::record::RecordPart;
+use crate::payload::fault::{Fault, FaultKind};
+use crate::payload::frame::Payload;
+use crate::payload::registry::SchemaRegistry;
+use crate::payload::schema::{Schema, SchemaKind};
+use crate::payload::shape::{Format, Shape};
+
+/// A departure is the topic's habit when the sample has this many separate runs of it,
+const STEADY_RUNS: usize = 8;
+/// which is at least one in so many records,
+const STEADY_ONE_IN: usize = 250;
+/// in this many quarters of the sample.
+const STEADY_QUARTERS: u32 = 3;
+
+pub(super) struct Rule {
+    test: Test,
+    pub(super) is_given: bool,
+    /// The format that took over, and the label of its payloads.
+    pub(super) successor: Option<(Label, Shape)>,
+    habits: Vec<Departure>,
+}
+
+enum Test {
+    Shape(Shape),
+    Schema(Arc<Schema>),
+}
+
+/// A way to depart from a shape.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Departure {
+    /// Something else altogether.
+    Foreign(Label),
+    /// A faulty instance of the format.
+    Broken(FaultKind),
+}
+
+impl Rule {
+    /// A rule that accepts anything.
+    pub(super) fn none() -> Self {
+        Rule::of(Test::Shape(Shape::new(Format::Opaque)), false)
+    }
+
+    fn of(test: Test, is_given: bool) -> Self {
+        Rule { test, is_given, successor: None, habits: Vec::new() }
+    }
+
+    pub(super) fn given(expected: &Expected, registry: &SchemaRegistry) -> Self {
+        let test = match expected {
+            Expected::Json => Test::Shape(Shape::new(Format::Json)),
+            Expected::Utf8 => Test::Shape(Shape::new(Format::Text)),
+            Expected::Avro => Test::Shape(Shape::framed(SchemaKind::Avro, registry)),
+            Expected::Protobuf => Test::Shape(Shape::framed(SchemaKind::Protobuf, registry)),
+            Expected::Schema(schema) => Test::Schema(Arc::clone(schema)),
+        };
+        Rule::of(test, true)
+    }
+
+    pub(super) fn learn(sample: &Sample, part: RecordPart, registry: &SchemaRegistry) -> Self {
+        let eras = eras::learn(sample, part, registry);
+        let mut rule =
+            Rule { successor: eras.successor, ..Rule::of(Test::Shape(eras.first), false) };
+        let departures: Vec<_> = (sample.records().filter_map(|record| record.payload(part)))
+            .map(|payload| {
+                let fault = match rule.successor_of(payload, registry) {
+                    Some(shape) => shape.judge(payload, registry),
+                    None => rule.judge(payload, registry),
+                };
+                Departure::of(payload, &fault.err()?, registry)
+            })
+            .collect();
+        rule.habits = habits(&departures);
+        rule
+    }
+
+    #[inline]
+    pub(super) fn judge(
+        &self,
+        payload: Payload<'_>,
+        registry: &SchemaRegistry,
+    ) -> Result<(), Fault> {
+        match &self.test {
+            Test::Shape(shape) => shape.judge(payload, registry),
+            Test::Schema(schema) => registry.check_for(schema, payload),
+        }
+    }
+
+    /// The later shape, if `payload` is meant to have it.
+    #[inline]
+    pub(super) fn successor_of(
+        &self,
+        payload: Payload<'_>,
+        registry: &SchemaRegistry,
+    ) -> Option<Shape> {
+        let (label, shape) = self.successor?;
+        (Label::of(payload, registry) == label).then_some(shape)
+    }
+
+    pub(super) fn is_habit(
+        &self,
+        payload: Payload<'_>,
+        fault: &Fault,
+        registry: &SchemaRegistry,
+    ) -> bool {
+        !self.habits.is_empty()
+            && Departure::of(payload, fault, registry).is_some_and(|it| self.habits.contains(&it))
+    }
+
+    pub(super) fn has_no_usual_format(&self) -> bool {
+        matches!(self.test, Test::Shape(shape) if shape.format() == Format::Mixed)
+    }
+
+    /// The shape in words, without its successor.
+    pub(super) fn name(&self) -> String {
+        match &self.test {
+            Test::Shape(shape) => shape.to_string(),
+            Test::Schema(schema) => format!("the consumer's schema ({})", schema.kind()),
+        }
+    }
+}
+
+impl Departure {
+    fn of(payload: Payload<'_>, fault: &Fault, registry: &SchemaRegistry) -> Option<Self> {
+        match (fault.kind(), Label::of(payload, registry)) {
+            (FaultKind::NotChecked | FaultKind::DeletedSchema, _) => None,
+            (FaultKind::WrongMagic | FaultKind::WrongWidth, label) => {
+                Some(Departure::Foreign(label))
+            }
+            // A few random bytes are often text.
+            (_, Label::Text | Label::Binary) => Some(Departure::Foreign(Label::Binary)),
+            (_, Label::Empty) => Some(Departure::Foreign(Label::Empty)),
+            (kind, _) => Some(Departure::Broken(kind)),
+        }
+    }
+}
+
+/// The departures that recur steadily. `sample` has an entry for each payload, in order.
+fn habits(sample: &[Option<Departure>]) -> Vec<Departure> {
+    let mut tallies: Vec<(Departure, usize, u8)> = Vec::new();
+    for (place, &departure) in sample.iter().enumerate() {
+        let starts_run = place == 0 || sample[place - 1] != departure;
+        let Some(departure) = departure.filter(|_| starts_run) else { continue };
+        let quarter = 1 << (place * 4 / sample.len());
+        match tallies.iter_mut().find(|(known, ..)| *known == departure) {
+            Some((_, runs, quarters)) => (*runs, *quarters) = (*runs + 1, *quarters | quarter),
+            None => tallies.push((departure, 1, quarter)),
+        }
+    }
+    let is_steady = |&(_, runs, quarters): &(Departure, usize, u8)| {
+        runs >= STEADY_RUNS
+            && runs * STEADY_ONE_IN >= sample.len()
+            && quarters.count_ones() >= STEADY_QUARTERS
+    };
+    // Beside one habit, another needs less proof.
+    let has_habit = tallies.iter().any(is_steady);
+    tallies.retain(|tally| is_steady(tally) || has_habit && tally.1 * 2 >= STEADY_RUNS);
+    tallies.into_iter().map(|(departure, ..)| departure).collect()
+}
