@@ -47,7 +47,36 @@ pub fn all() -> Vec<Contest> {
     contests.extend(codecs.map(|codec| against_cat("check", Shape::Batched(codec), Goal::None)));
     contests.push(against_cat("dump", plain, Goal::None));
     contests.push(against_cat("dump --format json", plain, Goal::None));
+    contests.push(against_ripgrep("search -cF", "rg -acF", RARE_LITERAL, Goal::AtMostTimes(1.5)));
+    contests.push(against_ripgrep("search -c", "rg -ac", RARE_REGEX, Goal::None));
+    contests.push(against_cat("pills", plain, Goal::AtMostTimes(10.0)));
     contests
+}
+
+/// Each matches a few records.
+const RARE_LITERAL: &str = r#"order_id":1234,"#;
+const RARE_REGEX: &str = r"SKU-00012\d.,.quantity.:[19]";
+
+fn against_ripgrep(
+    ours: &'static str,
+    peer: &'static str,
+    pattern: &'static str,
+    goal: Goal,
+) -> Contest {
+    let shape = Shape::Batched(Codec::None);
+    Contest {
+        name: format!("`{ours}`, {shape}"),
+        peer: "`rg`",
+        goal,
+        max_rounds: usize::MAX,
+        commands: Box::new(move |data| {
+            let segment = data.segment(shape)?;
+            Ok(Commands {
+                kfsck: command(ours, [pattern.into(), segment.partition]),
+                peer: command(peer, [pattern.into(), segment.log]),
+            })
+        }),
+    }
 }
 
 fn against_cat(arguments: &'static str, shape: Shape, goal: Goal) -> Contest {

@@ -10,6 +10,7 @@ pub mod fixtures;
 mod log;
 mod log_dir;
 mod rng;
+pub mod schemas;
 pub mod shared;
 
 pub use crate::batch::{Batch, Record};

@@ -8,12 +8,16 @@ use kfsck::{Expected, GroupPosition, Pills, PillsOutput, Schema, Severity};
 use crate::args::{Expect, Format, PillsArgs};
 use crate::exit::{Failure, Status, Totals};
 use crate::render::finding::TextFindings;
+use crate::render::offsets_csv::{self, Row};
 use crate::render::style::{self, Painter};
-use crate::render::{pill, progress, report, units};
+use crate::render::{pill, progress, report, reset, units};
 use crate::settings;
-use crate::stdout::Stdout;
+use crate::stdout::{self, Stdout};
 
 pub fn run(args: &PillsArgs) -> Result<Status, Failure> {
+    if let Some(path) = args.export.as_ref().filter(|path| path.exists()) {
+        return Err(Failure::Refused(format!("{}: exists, and is not replaced", path.display())));
+    }
     let pills = configure(args)?;
     let inventory = settings::inventory(&args.input)?;
     let (resources, progress) = settings::resources(&args.input);
@@ -54,14 +58,28 @@ pub fn run(args: &PillsArgs) -> Result<Status, Failure> {
     keep_worth_showing(&mut positions, args);
     totals.unchecked += u64::from(positions.iter().any(|position| position.end_offset().is_none()));
     let stuck = positions.iter().filter(|position| position.blocker().is_some()).count() as u64;
+    let rows: Vec<_> = positions.iter().filter_map(reset_row).collect();
+    let export = args.export.as_deref().filter(|_| !rows.is_empty());
+    export.map_or(Ok(()), |path| offsets_csv::export(path, &rows))?;
     if is_json {
         positions.iter().for_each(|position| pill::group_json(&mut out, position));
+        export.inspect(|path| reset::json(&mut out, path, &rows));
         out.extend(report::summary_line(&totals));
     } else {
         if !args.output.quiet {
             out.extend(pill::shapes_text(&shapes, painter).bytes());
         }
         out.extend(positions.iter().flat_map(|it| pill::group_text(it, painter).into_bytes()));
+        match (export, &args.export) {
+            (Some(path), _) => out.extend(reset::text(path, &rows).bytes()),
+            (None, Some(_)) => {
+                stdout::complain("kfsck: no group needs moving, so no file was written\n")
+            }
+            (None, None) if !rows.is_empty() && !args.output.quiet => {
+                out.extend(reset::HINT.bytes())
+            }
+            (None, None) => {}
+        }
         if !args.output.quiet || totals.was_stopped {
             let verdict = verdict(&totals, stuck, args, painter);
             out.extend(format!("{}\n{verdict}\n", report::coverage(&totals)).bytes());
@@ -69,6 +87,16 @@ pub fn run(args: &PillsArgs) -> Result<Status, Failure> {
     }
     stdout.finish(out)?;
     Ok(if args.strict && stuck > 0 { Status::ErrorsFound } else { totals.status(args.strict) })
+}
+
+fn reset_row(position: &GroupPosition) -> Option<Row<'_>> {
+    let offset = position.blocker()?.resume_offset()?;
+    Some(Row {
+        group: position.group(),
+        topic: position.topic(),
+        partition: position.partition(),
+        offset,
+    })
 }
 
 fn configure(args: &PillsArgs) -> Result<Pills, Failure> {

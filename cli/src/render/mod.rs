@@ -10,5 +10,6 @@ pub mod offsets_csv;
 pub mod progress;
 pub mod record;
 pub mod report;
+pub mod reset;
 pub mod style;
 pub mod units;

@@ -49,8 +49,14 @@ fn clusters_are_quiet_and_read_as_their_consumers_read_them() {
     for name in CLUSTERS.map(|name| format!("clusters/{name}")) {
         let (dir, truth) = (shared.unpack(&name), shared.json(&format!("{name}.json")));
         assert_eq!(kfsck("check --format json", dir.root()).alarms(), [Value::Null; 0], "{name}");
-        let topics = truth["topics"].as_object().unwrap().iter().filter(|(_, topic)| topic["internal"] == false);
-        for (topic, partition) in topics.flat_map(|(name, topic)| list(&topic["partitions"]).iter().map(move |partition| (name, partition))) {
+        let topics = truth["topics"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .filter(|(_, topic)| topic["internal"] == false);
+        for (topic, partition) in topics.flat_map(|(name, topic)| {
+            list(&topic["partitions"]).iter().map(move |partition| (name, partition))
+        }) {
             let replica = &partition["per_replica"][partition["leader"].to_string()];
             for isolation in ["read_uncommitted", "read_committed"]
                 .into_iter()
@@ -60,17 +66,17 @@ fn clusters_are_quiet_and_read_as_their_consumers_read_them() {
                     partition["log_start_offset"].as_i64(),
                     replica[isolation]["end_offset"].as_i64(),
                 );
-                let path = dir.path(&format!("{}/{topic}-{}", replica["dir"].as_str().unwrap(), partition["partition"]));
-let run = kfsck(&format!("dump --format json --isolation {isolation}"), &path);
+                let path = dir.path(&format!(
+                    "{}/{topic}-{}",
+                    replica["dir"].as_str().unwrap(),
+                    partition["partition"]
+                ));
+                let run = kfsck(&format!("dump --format json --isolation {isolation}"), &path);
                 let records = run.of_type("record");
                 let served = records
                     .iter()
                     .filter(|record| (first..end).contains(&record["offset"].as_i64()));
-                assert_eq!(
-                    digest(served),
-                    stated_digest(&replica[isolation], "count"),
-                    "{path:?}"
-                );
+                assert_eq!(digest(served), stated_digest(&replica[isolation], "count"), "{path:?}");
             }
         }
     }

@@ -7,3 +7,5 @@ mod corpus;
 mod dump;
 mod explain;
 mod paths;
+mod pills;
+mod search;

@@ -176,7 +176,7 @@ impl<'a> Head<'a> {
         if self.version == Version::V2 {
             let span = i64::from(self.i32_at(LAST_OFFSET_DELTA_AT)) + 1;
             return span > 0
- && self.attributes() <= 0xff
+                && self.attributes() <= 0xff
                 && (0..=span).contains(&self.i32_at(RECORD_COUNT_AT).into())
                 && self.i32_at(LEADER_EPOCH_AT) >= -1
                 && self.i64_at(PRODUCER_ID_AT) >= -1;

@@ -12,7 +12,7 @@ use super::{runs, wording};
 use crate::base::Offset;
 use crate::finding::code::Code;
 use crate::finding::summary::Summary;
-use crate::finding::{Severity, words};
+use crate::finding::{Finding, Severity, words};
 
 /// The copies of a partition, and the one that a leader would serve.
 pub(super) struct Served<'a> {
@@ -51,24 +51,32 @@ impl<'a> Served<'a> {
             trail.count_in(read);
         }
         let poll = &polls[self.best];
-        let mut runs = runs::merge(&mut trails);
-        runs.retain(|shared| !matches!(shared.kind, Kind::Habit(_)));
+        // The topic's habits are all around, so one counts only where the group sits right at it.
+        for (kind, runs) in trails.iter_mut().flat_map(|trail| &mut trail.runs) {
+            if matches!(kind, Kind::Habit(_)) {
+                runs.retain(|run| run.first == committed && !run.is_scattered());
+            }
+        }
+        let runs = runs::merge(&mut trails);
         let mut pills = wording::pills(&self.study.profile, self.replicas, runs, trails);
         pills.retain(|pill| lies_in(pill, committed, poll));
 
-        let of_severity = |severity| {
-            let mut candidates = pills.iter().filter(|pill| !pill.finding.code().means_unchecked());
-            let pill = candidates.find(|pill| {
-                pill.finding.severity() == severity
-                    || severity == Severity::Error
-                        && pill.finding.code() == Code::PILL_FORMAT_CHANGE
-            })?;
+        let first_pill = |is_wanted: &dyn Fn(&Finding) -> bool| {
+            let pill = pills.iter().find(|pill| is_wanted(&pill.finding))?;
             Some(self.of_pill(pill, committed, poll))
         };
-        let certain = [of_severity(Severity::Error), self.open_transaction(committed, poll)];
+        let stops_consumers = |finding: &Finding| {
+            finding.severity() == Severity::Error || finding.code() == Code::PILL_FORMAT_CHANGE
+        };
+        // A group that has read into a run of oddities is not stopped by them.
+        let may_stop_this_one = |finding: &Finding| {
+            !finding.code().means_unchecked()
+                && finding.offsets().is_some_and(|offsets| *offsets.start() >= committed)
+        };
+        let certain = [first_pill(&stops_consumers), self.open_transaction(committed, poll)];
         let blocker =
             (certain.into_iter().flatten().min_by_key(|blocker| *blocker.offsets.start()))
-                .or_else(|| of_severity(Severity::Warning))
+                .or_else(|| first_pill(&may_stop_this_one))
                 .or_else(|| self.gap(committed, poll).filter(|_| pills.is_empty()));
         (blocker, pills)
     }
@@ -112,8 +120,9 @@ impl<'a> Served<'a> {
         let records_before = poll.records_before(*offsets.start());
         let is_damage = pill.records.is_none();
         let has_sound_copy = is_damage && self.replicas.len() > 1 + finding.related_paths().len();
-        // A warning further on is no reason to skip the records before it.
-        let is_cause = finding.severity() == Severity::Error || records_before == 0;
+        // A warning is no reason to skip the records before it, or more than a poll of them.
+        let is_cause = finding.severity() == Severity::Error
+            || records_before == 0 && poll.reaches(offsets.end().saturating_add(1));
         let advice = match pill.next_good_offset {
             _ if has_sound_copy => {
                 "It holds the group only while this copy leads. Compare the \

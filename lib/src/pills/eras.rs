@@ -13,6 +13,8 @@ use crate::payload::shape::{Format, Shape};
 const MIN_STRETCH: usize = 8;
 /// More stretches in one partition are a mixture.
 const MAX_STRETCHES: usize = 5;
+const MIN_STRAYS: usize = 3;
+const STRAY_ONE_IN: usize = 200;
 /// The offsets that a format must last for, unless it fills a quarter of the partition.
 const LASTING_OFFSETS: i64 = 25;
 
@@ -89,6 +91,9 @@ pub(super) fn learn(sample: &Sample, part: RecordPart, registry: &SchemaRegistry
         let is_episode = partitions.iter().flatten().any(|stretch| stretch.label == other)
             && (partitions.iter())
                 .all(|it| it.is_empty() || it.iter().any(|stretch| stretch.label == usual));
+        // So is a topic with many strays of further kinds beside it.
+        let strays = payloads().map(label).filter(|it| ![usual, other].contains(it)).count();
+        let is_episode = is_episode && (strays < MIN_STRAYS || strays * STRAY_ONE_IN < filled);
         let first = shape_without(other);
         return if is_episode && is_structured(first) { Eras { first, ..whole } } else { whole };
     };

@@ -55,9 +55,13 @@ impl Profile {
         let is_tombstone = sample.records().map(|it| it.payload(RecordPart::Value).is_none());
         let tombstone_runs =
             (is_tombstone.collect::<Vec<_>>().chunk_by(|a, b| a == b)).filter(|run| run[0]).count();
+        let (key, value) =
+            (rule(&settings.key, RecordPart::Key), rule(&settings.value, RecordPart::Value));
+        // Consumers that take any value do not stop at a null, or at a key in another encoding.
+        let takes_anything = value.has_no_usual_format();
         Profile {
-            key: rule(&settings.key, RecordPart::Key),
-            value: rule(&settings.value, RecordPart::Value),
+            key: if takes_anything && key.is_learned_text() { Rule::none() } else { key },
+            value,
             sampled: sample.records().count(),
             has_keys: sample.records().any(|record| record.payload(RecordPart::Key).is_some()),
             large_record: (settings.large_record)
@@ -66,7 +70,9 @@ impl Profile {
             large_expanded: settings
                 .large_expanded
                 .unwrap_or(LARGE_EXPANDED_BYTES.max(large_batch)),
-            expects_tombstones: topic.is_compacted || tombstone_runs > MAX_STRAY_TOMBSTONES,
+            expects_tombstones: topic.is_compacted
+                || takes_anything
+                || tombstone_runs > MAX_STRAY_TOMBSTONES,
             needs_keys: topic.is_compacted,
             horizon: horizon(&sample, topic.cluster_time),
             checks_times: true,
@@ -101,7 +107,7 @@ impl Profile {
         }
         match time {
             ..0 => Some("is negative"),
-            0 => Some("is zero"),
+            0 => Some("is the first instant of 1970"),
             _ if SECONDS.contains(&time) => Some("looks like seconds, not milliseconds"),
             _ if SECONDS.contains(&(time / 1_000_000)) => {
                 Some("looks like microseconds, not milliseconds")

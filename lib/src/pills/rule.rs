@@ -18,6 +18,7 @@ const STEADY_RUNS: usize = 8;
 const STEADY_ONE_IN: usize = 250;
 /// in this many quarters of the sample.
 const STEADY_QUARTERS: u32 = 3;
+const RECURRING_RUNS: usize = 3;
 
 pub(super) struct Rule {
     test: Test,
@@ -112,6 +113,11 @@ impl Rule {
             && Departure::of(payload, fault, registry).is_some_and(|it| self.habits.contains(&it))
     }
 
+    /// Whether it was learned, and asks no more than UTF-8.
+    pub(super) fn is_learned_text(&self) -> bool {
+        !self.is_given && matches!(self.test, Test::Shape(shape) if shape.format() == Format::Text)
+    }
+
     pub(super) fn has_no_usual_format(&self) -> bool {
         matches!(self.test, Test::Shape(shape) if shape.format() == Format::Mixed)
     }
@@ -152,13 +158,19 @@ fn habits(sample: &[Option<Departure>]) -> Vec<Departure> {
             None => tallies.push((departure, 1, quarter)),
         }
     }
-    let is_steady = |&(_, runs, quarters): &(Departure, usize, u8)| {
+    let is_steady = |runs: usize, quarters: u8| {
         runs >= STEADY_RUNS
             && runs * STEADY_ONE_IN >= sample.len()
             && quarters.count_ones() >= STEADY_QUARTERS
     };
-    // Beside one habit, another needs less proof.
-    let has_habit = tallies.iter().any(is_steady);
-    tallies.retain(|tally| is_steady(tally) || has_habit && tally.1 * 2 >= STEADY_RUNS);
+    // Several foreign formats that each come back bear one another out.
+    let is_recurring = |&(departure, runs, _): &(Departure, usize, u8)| {
+        matches!(departure, Departure::Foreign(_)) && runs >= RECURRING_RUNS
+    };
+    let (runs, quarters) = (tallies.iter().filter(|tally| is_recurring(tally)))
+        .fold((0, 0), |(runs, quarters), tally| (runs + tally.1, quarters | tally.2));
+    tallies.retain(|tally| {
+        is_steady(tally.1, tally.2) || is_recurring(tally) && is_steady(runs, quarters)
+    });
     tallies.into_iter().map(|(departure, ..)| departure).collect()
 }

@@ -45,12 +45,9 @@ pub(super) fn merge(trails: &mut [Trail]) -> Vec<Shared> {
             && (later.run.first > kept.run.first
                 || later.run.evidence.fingerprint == kept.run.evidence.fingerprint);
         if is_same {
-            if later.run.last > kept.run.last {
-                kept.run.last = later.run.last;
-                if later.run.records > kept.run.records {
-                    (kept.run.records, kept.run.places) =
-                        (later.run.records, later.run.places.clone());
-                }
+            kept.run.last = kept.run.last.max(later.run.last);
+            if later.run.records > kept.run.records {
+                (kept.run.records, kept.run.places) = (later.run.records, later.run.places.clone());
             }
             kept.copies.push(later.run.evidence.file.clone());
         }

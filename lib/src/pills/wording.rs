@@ -90,6 +90,9 @@ pub(super) fn of_run(profile: &Profile, replica: &Replica<'_>, shared: Shared) -
         .with_bytes(evidence.batch)
         .with_offsets(offsets, !is_scattered)
         .with_related(copies.iter().map(KafkaFile::path));
+    if matches!(kind, Kind::Habit(_)) {
+        finding = finding.at_most(Severity::Warning);
+    }
     if !is_change && !matches!(kind, Kind::Tombstone | Kind::NullKey) {
         let is_one = run.records == 1 || matches!(kind, Kind::Misnumbered | Kind::LargeBatch);
         let which = if is_one { String::new() } else { format!("at offset {}, ", run.first) };

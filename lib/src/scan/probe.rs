@@ -94,7 +94,8 @@ impl<'a, R: Read> Probe<'a, R> {
     pub(super) fn verified_at(&mut self, position: Position) -> Option<Frame> {
         let frame = self.plausible_at(position)?;
         // A legacy header says too little, and a false one would have megabytes read in vain.
-        let adds_up = frame.version == Version::V2 || self.legacy_end(position, frame.version) == Some(frame.end);
+        let adds_up = frame.version == Version::V2
+            || self.legacy_end(position, frame.version) == Some(frame.end);
         (adds_up && self.checksum_holds(&frame)).then_some(frame)
     }
 

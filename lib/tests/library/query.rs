@@ -131,3 +131,12 @@ fn highly_compressed_data_keeps_its_order_at_any_thread_count() {
         assert_eq!(run(Query::new().resources(threads(count)), &dir), all(0..100_000));
     }
 }
+
+#[test]
+fn an_embedders_predicates_narrow_the_other_filters() {
+    let dir = LogDir::stopped(&Log::sample());
+    let query = Query::new().offsets(..500).matching(|record| record.offset() % 2 == 0);
+    let query = query.matching(|record| record.offset() % 75 == 0);
+    assert_eq!(run(query.clone(), &dir), all([0, 150, 300, 450]));
+    assert_eq!(run(query.tail(2), &dir), all([300, 450]));
+}
