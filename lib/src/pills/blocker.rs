@@ -41,9 +41,6 @@ impl<'a> Served<'a> {
         if let Some(blocker) = self.out_of_range(committed) {
             return (Some(blocker), Vec::new());
         }
-        if committed == self.end.offset {
-            return (None, Vec::new());
-        }
         let (polls, mut trails): (Vec<_>, Vec<_>) =
             self.replicas.iter().map(|replica| Poll::read(self.study, replica, committed)).unzip();
         for (poll, trail) in polls.iter().zip(&trails) {
@@ -175,12 +172,12 @@ impl<'a> Served<'a> {
 
     /// A gap between two records of a poll stops no client, so only those at its ends count.
     fn gap(&self, committed: Offset, poll: &Poll) -> Option<Blocker> {
-        let last = self.end.offset.saturating_sub(1);
+        let last = self.end.offset - 1;
         let offsets: RangeInclusive<Offset> = match poll.occupied {
-            None => committed..=last,
+            None if committed <= last => committed..=last,
             Some((first, _)) if first > committed => committed..=first - 1,
             Some((_, occupied)) if !poll.is_full && occupied < last => occupied + 1..=last,
-            Some(_) => return None,
+            _ => return None,
         };
         let (cause, advice) = match self.study.topic.is_compacted {
             true => (

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use super::topics::Replica;
 use crate::base::Offset;
 use crate::base::limits::Limits;
-use crate::format::batch::Batch;
 use crate::format::producer_snapshot::ProducerSnapshot;
 use crate::format::text::checkpoint::EpochCheckpoint;
 use crate::scan::buffer::Buffer;
+use crate::scan::entry::{DamageCause, Entry};
 
 /// How far a copy got. The greatest is the one that a leader would serve.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,9 +21,19 @@ impl LogEnd {
     pub(super) fn of(replica: &Replica<'_>, limits: &Limits) -> Self {
         let base = replica.segments.last().map_or(0, |placed| placed.segment.base_offset());
         let mut end = LogEnd { leader_epoch: None, offset: base };
-        batches_from(replica, Offset::MAX, limits, |batch| {
-            end.leader_epoch = batch.leader_epoch();
-            end.offset = end.offset.max(batch.last_offset().saturating_add(1));
+        entries_from(replica, Offset::MAX, limits, |entry| {
+            let last = match (entry.intact_batch(), entry) {
+                (Some(batch), _) => {
+                    end.leader_epoch = batch.leader_epoch();
+                    Some(batch.last_offset())
+                }
+                // A broker counts a batch that fails its checksum, and not one that is cut short.
+                (None, Entry::Damage(damage)) if *damage.cause() != DamageCause::Truncated => {
+                    damage.claimed_offsets().map(|offsets| *offsets.end())
+                }
+                _ => None,
+            };
+            end.offset = end.offset.max(last.map_or(0, |last| last.saturating_add(1)));
         });
         // A leader that wrote nothing shows only in the checkpoint.
         let checkpointed = || {
@@ -52,7 +62,8 @@ pub(super) fn open_transaction(
         ))
     });
     let (from, mut open): (_, HashMap<_, _>) = snapshot.unwrap_or_default();
-    batches_from(replica, from, limits, |batch| {
+    entries_from(replica, from, limits, |entry| {
+        let Some(batch) = entry.intact_batch() else { return };
         let is_new = batch.is_transactional() && batch.last_offset() >= from;
         let Some(producer) = batch.producer_id().filter(|_| is_new) else { return };
         if batch.is_control() {
@@ -64,18 +75,18 @@ pub(super) fn open_transaction(
     open.into_iter().map(|(producer, offset)| (offset, producer)).min()
 }
 
-/// Visits the intact batches from the index entry for `offset` on.
-fn batches_from(
+/// Visits the entries from the index entry for `offset` on.
+fn entries_from(
     replica: &Replica<'_>,
     offset: Offset,
     limits: &Limits,
-    mut visit: impl FnMut(&Batch<'_>),
+    mut visit: impl FnMut(&Entry<'_>),
 ) {
     for placed in replica.segments_from(offset) {
         let Ok(mut scanner) = placed.site.file.scanner(limits, Buffer::default()) else { continue };
         placed.segment.seek_index_entry(&mut scanner, offset);
         while let Some(entry) = scanner.next_entry() {
-            entry.intact_batch().inspect(&mut visit);
+            visit(&entry);
         }
     }
 }

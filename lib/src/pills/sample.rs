@@ -18,6 +18,8 @@ const RECORDS_PER_POINT: usize = 48;
 /// Batches are read whole, up to this many records of each.
 const RECORDS_PER_BATCH: usize = 128;
 const BYTES_PER_POINT: usize = 96 << 10;
+/// Where the points are closer than this, the log is small, and what lies between them is read too.
+const DENSE_SPACING: u64 = 4 << 10;
 /// Past this much in all, only small records are kept.
 const MAX_BYTES: usize = 16 << 20;
 const SMALL_RECORD_BYTES: usize = 4 << 10;
@@ -75,6 +77,7 @@ impl Sample {
             decompressor: Decompressor::with_limits(limits),
             records: Vec::new(),
             bytes: 0,
+            is_dense: false,
         };
         let read = |replica| sampler.partition(replica, points as u64);
         Sample(replicas.into_iter().step_by(stride).map(read).collect())
@@ -91,11 +94,13 @@ struct Sampler<'a> {
     decompressor: Decompressor,
     records: Vec<Sampled>,
     bytes: usize,
+    is_dense: bool,
 }
 
 impl Sampler<'_> {
     fn partition(&mut self, replica: &Replica<'_>, points: u64) -> Vec<Sampled> {
         let spacing = replica.size().div_ceil(points).max(1);
+        self.is_dense = spacing <= DENSE_SPACING;
         let files = replica.segments.iter().map(|placed| &placed.site.file);
         let last = files.clone().rfind(|file| file.size() > 0).map(KafkaFile::path);
         let mut passed = 0u64;
@@ -103,16 +108,19 @@ impl Sampler<'_> {
             let first = passed.next_multiple_of(spacing) - passed;
             passed += file.size();
             let is_last = Some(file.path()) == last;
-            if first < file.size() || is_last {
+            if first < file.size() || is_last || self.is_dense {
                 // A file that cannot be opened is reported when it is scanned.
                 let Ok(mut scanner) = file.scanner(self.limits, std::mem::take(&mut self.buffer))
                 else {
                     continue;
                 };
                 let mut reached = 0;
-                for point in (first..file.size()).step_by(spacing as usize) {
-                    if seek(&mut scanner, reached, point, point.saturating_add(spacing)) {
-                        self.read_point(&mut scanner);
+                for point in
+                    (if self.is_dense { 0 } else { first }..file.size()).step_by(spacing as usize)
+                {
+                    let next = point.saturating_add(spacing);
+                    if seek(&mut scanner, reached, point, next) {
+                        self.read_point(&mut scanner, next);
                         reached = scanner.place().position;
                     }
                 }
@@ -125,9 +133,14 @@ impl Sampler<'_> {
         std::mem::take(&mut self.records)
     }
 
-    fn read_point(&mut self, scanner: &mut Scanner<'_>) {
-        let (enough, mut bytes) = (self.records.len() + RECORDS_PER_POINT, 0);
-        while self.records.len() < enough && bytes < BYTES_PER_POINT {
+    fn read_point(&mut self, scanner: &mut Scanner<'_>, next_point: Position) {
+        let (before, mut bytes) = (self.records.len(), 0);
+        while match self.records.len() - before {
+            taken if self.is_dense => {
+                taken < 4 * RECORDS_PER_BATCH && scanner.place().position < next_point
+            }
+            taken => taken < RECORDS_PER_POINT && bytes < BYTES_PER_POINT,
+        } {
             let Some(batch) = scanner.next_entry().and_then(|entry| entry.intact_batch()) else {
                 return;
             };
@@ -156,7 +169,8 @@ impl Sampler<'_> {
         let (count, bytes) = (records.clone()).fold((0usize, 0), |(count, bytes), record| {
             (count + 1, bytes + record.payload_bytes())
         });
-        let stride = count.div_ceil(RECORDS_PER_BATCH).max(bytes.div_ceil(2 * BYTES_PER_POINT));
+        let room = if self.is_dense { MAX_BYTES / 16 } else { 2 * BYTES_PER_POINT };
+        let stride = count.div_ceil(RECORDS_PER_BATCH).max(bytes.div_ceil(room));
         for record in records.step_by(stride.max(1)) {
             let size = record.payload_bytes();
             if self.bytes + size <= MAX_BYTES || size <= SMALL_RECORD_BYTES {

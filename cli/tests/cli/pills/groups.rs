@@ -2,7 +2,7 @@
 
 use kfsck_testdata::{Batch, Log, LogDir, Record, damage};
 
-use super::{found, json, json_but};
+use super::{found, json, json_but, log_of};
 use crate::support::kfsck;
 
 /// A broker with `log`, in which each of these groups has committed an offset.
@@ -85,6 +85,21 @@ fn framing_damage_also_holds_a_group_just_past_it() {
     dir.edit("t-0/0.log", |bytes| bytes[frames[1].start..frames[2].end].fill(0));
     let indexed = u32::from_be_bytes(dir.read("t-0/0.index")[..4].try_into().unwrap());
     assert_eq!(blocked("", &dir), [format!("past damage 10 {indexed}")]);
+}
+
+#[test]
+fn a_group_at_a_damaged_last_batch_has_not_caught_up() {
+    let dir = with_groups(&json_but(100, &[]), &[("done", 100), ("last", 90)]);
+    dir.edit("t-0/0.log", |bytes| *bytes.iter_mut().nth_back(5).unwrap() ^= 1);
+    assert_eq!(blocked("", &dir), ["last damage 90 100"]);
+}
+
+#[test]
+fn a_habit_of_the_topic_counts_only_for_a_group_right_at_it() {
+    let values = (0..1000).map(|at| if at % 50 == 7 { b"plain".into() } else { json(at) });
+    let dir = with_groups(&log_of(values), &[("at", 57), ("before", 56)]);
+    assert_eq!(blocked("", &dir), ["at pill 57 58"]);
+    assert_eq!(kfsck("pills --group at", dir.root()).status, 0);
 }
 
 #[test]

@@ -192,7 +192,7 @@ fn after_framing_damage_the_next_good_offset_comes_from_the_index() {
     dir.edit("t-0/0.log", |bytes| bytes[frames[1].end - 5] ^= 1);
     assert_eq!(found("", &dir), ["batch-crc-mismatch 10-19 20"]);
 
-    dir.edit("t-0/0.log", |bytes| bytes[frames[1].start..frames[2].end]);
+    dir.edit("t-0/0.log", |bytes| bytes[frames[1].start..frames[2].end].fill(0));
     let index = dir.read("t-0/0.index");
     let indexed = u32::from_be_bytes(index[..4].try_into().unwrap());
     assert!(indexed > 30);
