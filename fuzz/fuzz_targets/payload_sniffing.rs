@@ -16,7 +16,12 @@ libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Stretch<'_>>)| {
     let mut records = Vec::new();
     for (key, value, id, repeats) in stretches.into_iter().take(24) {
         let headers = Vec::from_iter(id.map(|id| (b"__value_schema_id".into(), Some(id.into()))));
-        let record = Record { key: key.map(Vec::from), value: value.map(Vec::from), headers, ..Record::default() };
+        let record = Record {
+            key: key.map(Vec::from),
+            value: value.map(Vec::from),
+            headers,
+            ..Record::default()
+        };
         records.extend(std::iter::repeat_n(record, usize::from(repeats % 32) + 1));
     }
     let batches = records.chunks(16).map(|records| Batch::new(records.to_vec()));
@@ -33,7 +38,8 @@ libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Stretch<'_>>)| {
             let record = &records[*offsets.start() as usize];
             if finding.code() == Code::PILL_MALFORMED_JSON {
                 let mut fields = record.key.iter().chain(&record.value);
-                let is_malformed = |bytes: &Vec<u8>| serde_json::from_slice::<serde_json::Value>(bytes).is_err();
+                let is_malformed =
+                    |bytes: &Vec<u8>| serde_json::from_slice::<serde_json::Value>(bytes).is_err();
                 assert!(record.headers.len() == 1 || fields.any(is_malformed), "{finding}");
             }
         }

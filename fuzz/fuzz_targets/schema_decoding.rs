@@ -69,9 +69,11 @@ libfuzzer_sys::fuzz_target!(|input: (u8, Option<&str>, &[u8])| {
         let dir = LogDir::stopped(&Log::default().push(Batch::of_values([&payload])));
         dir.write(file_name, own_text.unwrap_or(text));
         let Ok(schema) = Schema::from_file(dir.path(file_name)) else { return };
-        let pills = (Pills::new().registry(registry).expect_values(Expected::Schema(schema.into())))
-            .resources(Resources::default().threads(NonZeroUsize::MIN));
-        let summary = pills.run(&Inventory::open([dir.root()]).unwrap(), |_| ControlFlow::Continue(()));
+        let pills =
+            (Pills::new().registry(registry).expect_values(Expected::Schema(schema.into())))
+                .resources(Resources::default().threads(NonZeroUsize::MIN));
+        let summary =
+            pills.run(&Inventory::open([dir.root()]).unwrap(), |_| ControlFlow::Continue(()));
         assert!(summary.unwrap().errors() <= 1);
     }
 });

@@ -56,7 +56,7 @@ impl Poll {
                     poll.add(&batch, committed, study.settings.poll_records, &mut decompressor);
                 }
                 examiner.entry(&mut trail, entry, &mut decompressor);
-                if poll.is_full && !trail.ends_unreadable() || resources.progress.is_cancelled() {
+                if poll.is_full && !trail.ends_undecided() || resources.progress.is_cancelled() {
                     return (poll, trail);
                 }
             }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::eras::is_lasting;
 use crate::base::{Offset, Position};
 use crate::finding::Finding;
 use crate::finding::code::Code;
@@ -154,10 +155,14 @@ impl Trail {
         summary.bytes += self.bytes;
     }
 
-    /// Whether the last record is one that no consumer can read.
-    pub(super) fn ends_unreadable(&self) -> bool {
-        let mut unreadable =
-            self.runs.iter().filter(|(kind, _)| matches!(kind, Kind::Unreadable(_)));
-        unreadable.any(|(_, runs)| runs.last().is_some_and(|run| run.places.end == self.records))
+    /// Whether it ends inside a run of bad records, or too early in a new format to call that lasting.
+    pub(super) fn ends_undecided(&self) -> bool {
+        self.runs.iter().any(|(kind, runs)| {
+            runs.last().filter(|run| run.places.end == self.records).is_some_and(|run| match kind {
+                Kind::Unreadable(_) => true,
+                Kind::Successor(_) => !is_lasting(run.records as i64, i64::MAX),
+                _ => false,
+            })
+        })
     }
 }

@@ -56,7 +56,7 @@ fn one_payload_has_a_class() {
     assert_eq!(class(b"[INFO] up"), Class::Text);
     assert_eq!(class(b"42"), Class::Text);
     assert_eq!(class(&framed(7, b"x")), Class::Framed(SchemaId::Number(7)));
-    assert_eq!(class(&7u64.to_be_bytes()), Class::Binary { width: 8 });
+    assert_eq!(class(&7u64.to_be_bytes()), Class::Binary);
 }
 
 #[test]
