@@ -1,6 +1,7 @@
 //! The command line. Flags are a promise: add to them, and never rename one.
 
 mod check;
+mod describe;
 mod dump;
 mod pills;
 mod search;
@@ -11,6 +12,7 @@ mod values;
 use clap::{Args, Parser, Subcommand};
 
 pub use self::check::{CheckArgs, Depth};
+pub use self::describe::{DescribeArgs, GroupsArgs, Subject};
 pub use self::dump::{Decoding, DumpArgs, Filters, Isolation};
 pub use self::pills::{Expect, PillsArgs};
 pub use self::search::{Part, SearchArgs};
@@ -41,6 +43,9 @@ pub enum Command {
     /// Print records, batches, or the entries of any other Kafka file
     #[command(after_help = EXIT_STATUSES)]
     Dump(DumpArgs),
+    /// Say what the cluster's own tools would, from its disks
+    #[command(subcommand, after_help = EXIT_STATUSES)]
+    Describe(Subject),
     /// Find the records whose key, value or headers match a pattern
     #[command(after_help = search::EXIT_STATUSES)]
     Search(SearchArgs),

@@ -89,7 +89,7 @@ impl TextFindings {
         }
         let mut remarks = finding.remarks().to_vec();
         remarks.extend(remark);
-        if finding.severity() > Severity::Note {
+        if finding.severity() > Severity::Note || finding.advice() != finding.code().next_step() {
             remarks.push(match self.given_advice.insert(finding.advice().to_owned()) {
                 true => format!("next: {}", finding.advice()),
                 false => format!("next: as above (kfsck explain {})", finding.code()),

@@ -1,6 +1,7 @@
 //! Turns the library's results into text and JSON.
 
 pub mod batch;
+pub mod description;
 pub mod entries;
 pub mod finding;
 pub mod hex;
@@ -12,4 +13,5 @@ pub mod record;
 pub mod report;
 pub mod reset;
 pub mod style;
+pub mod table;
 pub mod units;

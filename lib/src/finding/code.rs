@@ -73,6 +73,8 @@ impl Code {
             Code::UNREADABLE
                 | Code::LIMIT_REACHED
                 | Code::UNSUPPORTED_FORMAT
+                | Code::COORDINATOR_MISSING
+                | Code::CONTEXT_INCOMPLETE
                 | Code::PILL_NOT_CHECKED
         )
     }
