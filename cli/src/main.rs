@@ -4,9 +4,11 @@
 mod exit;
 mod escape;
 mod stdout;
+mod reports;
 mod args;
 mod render;
 mod settings;
+mod manifests;
 mod command;
 
 use std::process::ExitCode;
@@ -19,8 +21,11 @@ use crate::exit::Status;
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Check(args) => command::check::run(&args),
+        Command::Compare(args) => command::compare::run(&args),
+        Command::Manifest(args) => command::manifest::run(&args),
         Command::Dump(args) => command::dump::run(&args),
         Command::Describe(subject) => command::describe::run(&subject),
+        Command::Merge(args) => command::merge::run(&args),
         Command::Search(args) => command::search::run(&args),
         Command::Pills(args) => command::pills::run(&args),
         Command::Explain(args) => command::explain::run(&args),

@@ -34,7 +34,7 @@ pub fn last_instant(text: &str) -> Result<i64, String> {
 fn instants(text: &str) -> Result<RangeInclusive<i64>, String> {
     let in_utc = |time: DateTime| Some(TimeZone::UTC.to_timestamp(time).ok()?.as_millisecond());
     let instant = |milliseconds| milliseconds..=milliseconds;
-    let day = || Some(in_utc(text.parse::<Date>().ok().filter(|_| !text.contains(':'))?.into())?);
+    let day = || in_utc(text.parse::<Date>().ok().filter(|_| !text.contains(':'))?.into());
     (text.parse().ok().map(instant))
         .or_else(|| text.parse::<Timestamp>().ok().map(|time| instant(time.as_millisecond())))
         .or_else(|| day().map(|start| start..=start + DAY_MS - 1))
@@ -58,6 +58,12 @@ pub fn size(text: &str) -> Result<usize, String> {
         .and_then(|(number, shift)| number.checked_mul(1 << shift))
         .filter(|&bytes| bytes > 0)
         .ok_or_else(|| "expected a number of bytes, with K, M or G after it if you like".into())
+}
+
+pub fn shard(text: &str) -> Result<kfsck::Shard, &'static str> {
+    text.split_once('/')
+        .and_then(|(number, count)| kfsck::Shard::new(number.parse().ok()?, count.parse().ok()?))
+        .ok_or("expected K/N with K from 1 to N, such as 2/8")
 }
 
 pub fn hex(text: &str) -> Result<Box<[u8]>, String> {

@@ -1,11 +1,14 @@
 //! A file for each command. Each validates its arguments, calls the library and renders the result.
 
 pub mod check;
+pub mod compare;
 mod counts;
 pub mod describe;
 pub mod dump;
 mod dump_entries;
 pub mod explain;
+pub mod manifest;
+pub mod merge;
 pub mod pills;
 mod records;
 pub mod search;

@@ -39,6 +39,12 @@ pub fn json_line<'a>(out: &'a mut Vec<u8>, finding: &Finding) -> Object<'a> {
     if let Some(DamageCause::FlippedBit { position, bit, .. }) = finding.cause() {
         line.field("flipped_byte", position).field("flipped_bit", bit);
     }
+    if let Some(committed) = finding.committed() {
+        line.field("committed", Text(committed));
+        super::json::array(line.key("sides"), finding.sides(), |out, side| {
+            Object::nested(out).path(side.path()).optional("leader_epoch", side.leader_epoch());
+        });
+    }
     let message = match finding.detail() {
         Some(detail) => format!("{}: {detail}", finding.message()),
         None => finding.message().to_owned(),
@@ -87,7 +93,8 @@ impl TextFindings {
             writeln!(text, "   {}  {}{survivors}", gutter("|"), self.strip(finding, &bytes, size))
                 .expect("a string grows");
         }
-        let mut remarks = finding.remarks().to_vec();
+        let mut remarks: Vec<_> = super::comparison::sides(finding).into_iter().collect();
+        remarks.extend_from_slice(finding.remarks());
         remarks.extend(remark);
         if finding.severity() > Severity::Note || finding.advice() != finding.code().next_step() {
             remarks.push(match self.given_advice.insert(finding.advice().to_owned()) {

@@ -1,11 +1,14 @@
 //! Turns the library's results into text and JSON.
 
 pub mod batch;
+pub mod comparison;
 pub mod description;
 pub mod entries;
 pub mod finding;
 pub mod hex;
 pub mod json;
+pub mod member;
+pub mod merged;
 pub mod pill;
 pub mod offsets_csv;
 pub mod progress;

@@ -2,11 +2,14 @@
 
 mod support;
 
+mod archives;
 mod check;
+mod compare;
 mod corpus;
 mod describe;
 mod dump;
 mod explain;
 mod paths;
+mod sharding;
 mod pills;
 mod search;

@@ -20,6 +20,12 @@ pub enum ErrorKind {
     Io,
     /// The path exists, but it is not one of Kafka's files and holds none.
     NotKafka,
+    /// An archive ends before its end mark.
+    ArchiveTruncated,
+    /// An archive's headers or its compression do not decode.
+    ArchiveCorrupt,
+    /// Reading an archive would take more memory than the library allows itself.
+    ArchiveTooLarge,
     /// A schema file does not compile, or a path named for its schemas holds none.
     BadSchema,
     /// The consumer group that was asked for has no committed offsets under the paths.
@@ -57,6 +63,11 @@ impl Error {
     #[cfg(feature = "schemas")]
     pub(crate) fn no_such_group(path: &Path, reason: String) -> Self {
         Error { kind: ErrorKind::NoSuchGroup, ..Error::bad_schema(path, reason) }
+    }
+
+    #[cfg(feature = "archive")]
+    pub(crate) fn archive(path: &Path, kind: ErrorKind, cause: io::Error) -> Self {
+        Error { kind, path: path.to_owned(), cause: Cause::Io(cause) }
     }
 
     /// The broad reason.

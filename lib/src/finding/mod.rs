@@ -3,6 +3,7 @@
 pub(crate) mod catalog;
 pub(crate) mod code;
 pub(crate) mod faults;
+pub(crate) mod sides;
 pub(crate) mod summary;
 pub(crate) mod words;
 
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 use self::code::Code;
 use crate::base::{Offset, Position, Timestamp};
+use crate::format::file_name::PartitionName;
 use crate::layout::partition::Partition;
 use crate::scan::entry::DamageCause;
 
@@ -58,6 +60,9 @@ pub struct Finding {
     cause: Option<DamageCause>,
     records_after: Option<u64>,
     related: Vec<PathBuf>,
+    pub(crate) section: u64,
+    committed: Option<sides::Committed>,
+    sides: Vec<sides::Side>,
 }
 
 impl Finding {
@@ -146,6 +151,12 @@ impl Finding {
     pub fn related_paths(&self) -> &[PathBuf] {
         &self.related
     }
+
+    /// The part of a [`Check`](crate::Check) that found it. The number rises along a run and is the
+    /// same in every [`Shard`](crate::Shard), so a stable sort by it restores the order of one run.
+    pub fn section(&self) -> u64 {
+        self.section
+    }
 }
 
 impl Finding {
@@ -166,11 +177,18 @@ impl Finding {
             cause: None,
             records_after: None,
             related: Vec::new(),
+            section: 0,
+            committed: None,
+            sides: Vec::new(),
         }
     }
 
     pub(crate) fn in_partition(self, partition: &Partition) -> Self {
-        let partition = partition.name.as_ref().map(|name| (name.topic.clone(), name.number));
+        self.in_named(partition.name.as_ref())
+    }
+
+    pub(crate) fn in_named(self, name: Option<&PartitionName>) -> Self {
+        let partition = name.map(|name| (name.topic.clone(), name.number));
         Finding { partition, ..self }
     }
 
@@ -219,7 +237,9 @@ impl Finding {
     }
 
     pub(crate) fn relate(&mut self, path: &Path) {
-        if path != self.path && !self.related.iter().any(|related| related == path) {
+        // Repeats come close together, and a list can have thousands of paths.
+        let mut recent = self.related.iter().rev().take(8);
+        if path != self.path && !recent.any(|related| related == path) {
             self.related.push(path.to_owned());
         }
     }

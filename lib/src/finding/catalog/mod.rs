@@ -32,6 +32,9 @@ mod indexes;
 mod partition_files;
 mod log_dir;
 mod cluster;
+mod archives;
+mod replicas;
+mod manifests;
 mod pills;
 mod unchecked;
 
@@ -42,6 +45,9 @@ pub(super) const GROUPS: &[&[Code]] = &[
     partition_files::CODES,
     log_dir::CODES,
     cluster::CODES,
+    archives::CODES,
+    replicas::CODES,
+    manifests::CODES,
     pills::CODES,
     unchecked::CODES,
 ];
