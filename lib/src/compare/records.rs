@@ -172,7 +172,7 @@ fn digest(
         let mut floor = span.first;
         let records = batch.records(decompressor).map_err(|error| error.kind())?;
         // Bytes under a count of zero must not pass for a batch that the cleaner emptied.
-        if batch.record_count() == Some(0) && records.unread_bytes() > 0 {
+        if batch.record_count() == Some(0) && !records.unread().is_empty() {
             return Err(DecodeErrorKind::Invalid);
         }
         for record in records {
