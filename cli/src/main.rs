@@ -31,6 +31,8 @@ fn main() -> ExitCode {
         Command::DumpLog(args) => Ok(command::dump_log::run(Ok(args))),
         Command::Describe(subject) => command::describe::run(&subject),
         Command::Merge(args) => command::merge::run(&args),
+        Command::Search(args) => command::search::run(&args),
+        Command::Pills(args) => command::pills::run(&args),
         Command::Explain(args) => command::explain::run(&args),
     };
     let status = outcome.unwrap_or_else(|failure| {

@@ -74,6 +74,8 @@
 //! | `mmap` | no | The `open_mapped` constructors |
 //! | `archive` | no | Tar archives as paths, plain or under gzip, zstd or xz, and `ArchiveOptions`. It needs a C compiler |
 //! | `analysis` | no | `Check`, `Query`, findings and the parallel pipeline |
+//! | `search` | no | `Search` and `Pattern`, for a `Query` |
+//! | `schemas` | no | `Pills`, and the decoding of Avro, Protobuf and JSON Schema payloads |
 
 // The analyses are the only users of some lower-layer items. The build with them still warns.
 #![cfg_attr(not(feature = "analysis"), allow(dead_code))]
@@ -85,6 +87,8 @@ mod format;
 mod store;
 mod scan;
 mod layout;
+#[cfg(feature = "schemas")]
+mod payload;
 #[cfg(feature = "analysis")]
 mod parallel;
 #[cfg(feature = "analysis")]
@@ -109,6 +113,8 @@ mod describe;
 mod query;
 #[cfg(feature = "analysis")]
 mod dump_log;
+#[cfg(feature = "schemas")]
+mod pills;
 
 pub use crate::base::decode_error::{DecodeError, DecodeErrorKind};
 pub use crate::base::error::{Error, ErrorKind};
@@ -128,7 +134,7 @@ pub use crate::format::internal::message::{Decoded, Message};
 pub use crate::format::internal::topic::InternalTopic;
 pub use crate::format::internal::value::{Field, Struct, UnknownTag, Value};
 pub use crate::format::producer_snapshot::{ProducerSnapshot, ProducerState};
-pub use crate::format::record::{Header, Headers, Record};
+pub use crate::format::record::{Header, Headers, Record, RecordPart};
 pub use crate::format::records::Records;
 pub use crate::format::text::checkpoint::{
     EpochCheckpoint, EpochEntry, OffsetCheckpoint, OffsetCheckpointEntry,
@@ -143,6 +149,24 @@ pub use crate::layout::log_dir::LogDir;
 pub use crate::layout::partition::Partition;
 pub use crate::layout::segment::Segment;
 pub use crate::layout::shard::Shard;
+#[cfg(feature = "schemas")]
+pub use crate::payload::{
+    decoder::{Decoder, Readable},
+    fault::{Fault, FaultKind},
+    frame::Payload,
+    registry::SchemaRegistry,
+    schema::{Schema, SchemaKind},
+};
+#[cfg(feature = "schemas")]
+pub use crate::pills::{
+    Expected, Pills,
+    output::{Blocker, BlockerKind, GroupPosition, Pill, PillsOutput, TopicShape},
+};
+#[cfg(feature = "search")]
+pub use crate::query::{
+    pattern::{Pattern, PatternError},
+    search::Search,
+};
 pub use crate::scan::entry::{Damage, DamageCause, Entry, Unreadable, UnreadableCause};
 pub use crate::scan::reader::{Scan, SegmentReader};
 #[cfg(feature = "analysis")]

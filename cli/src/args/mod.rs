@@ -6,6 +6,8 @@ mod describe;
 mod dump;
 mod dump_log;
 mod merge;
+mod pills;
+mod search;
 mod shared;
 mod template;
 mod values;
@@ -18,8 +20,11 @@ pub use self::describe::{DescribeArgs, GroupsArgs, Subject};
 pub use self::dump::{Decoding, DumpArgs, Filters, Isolation};
 pub use self::dump_log::{Contents, DecoderClass, DumpLogArgs, KAFKA_VERSION};
 pub use self::merge::MergeArgs;
+pub use self::pills::{Expect, PillsArgs};
+pub use self::search::{Part, SearchArgs};
 pub use self::shared::{Color, Format, Input, Output};
 pub use self::template::{Field, Template};
+pub use self::values::hex;
 
 const EXIT_STATUSES: &str = "\
 Exit status:
@@ -57,6 +62,12 @@ pub enum Command {
     /// Join the JSON reports of several shards or hosts into one
     #[command(after_help = EXIT_STATUSES)]
     Merge(MergeArgs),
+    /// Find the records whose key, value or headers match a pattern
+    #[command(after_help = search::EXIT_STATUSES)]
+    Search(SearchArgs),
+    /// Find the records that break consumers, and the groups that are stuck at them
+    #[command(after_help = EXIT_STATUSES)]
+    Pills(PillsArgs),
     /// Explain a finding's code, or list them all
     Explain(ExplainArgs),
 }

@@ -2,7 +2,7 @@
 
 pub mod check;
 pub mod compare;
-mod decode;
+mod counts;
 pub mod describe;
 pub mod dump;
 mod dump_entries;
@@ -10,4 +10,6 @@ pub mod dump_log;
 pub mod explain;
 pub mod manifest;
 pub mod merge;
+pub mod pills;
 mod records;
+pub mod search;

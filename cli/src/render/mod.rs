@@ -10,6 +10,7 @@ pub mod hex;
 pub mod json;
 pub mod member;
 pub mod merged;
+pub mod pill;
 pub mod offsets_csv;
 pub mod progress;
 pub mod record;

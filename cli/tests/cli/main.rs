@@ -13,3 +13,5 @@ mod explain;
 mod layers;
 mod paths;
 mod sharding;
+mod pills;
+mod search;

@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
@@ -25,12 +26,16 @@ pub enum ErrorKind {
     ArchiveCorrupt,
     /// Reading an archive would take more memory than the library allows itself.
     ArchiveTooLarge,
+    /// A schema file does not compile, or a path named for its schemas holds none.
+    BadSchema,
+    /// The consumer group that was asked for has no committed offsets under the paths.
+    NoSuchGroup,
 }
 
 #[derive(Debug)]
 enum Cause {
     Io(io::Error),
-    Text(&'static str),
+    Text(Cow<'static, str>),
 }
 
 impl Error {
@@ -39,7 +44,25 @@ impl Error {
     }
 
     pub(crate) fn not_kafka(path: &Path, reason: &'static str) -> Self {
-        Error { kind: ErrorKind::NotKafka, path: path.to_owned(), cause: Cause::Text(reason) }
+        Error {
+            kind: ErrorKind::NotKafka,
+            path: path.to_owned(),
+            cause: Cause::Text(reason.into()),
+        }
+    }
+
+    #[cfg(feature = "schemas")]
+    pub(crate) fn bad_schema(path: &Path, reason: String) -> Self {
+        Error {
+            kind: ErrorKind::BadSchema,
+            path: path.to_owned(),
+            cause: Cause::Text(reason.into()),
+        }
+    }
+
+    #[cfg(feature = "schemas")]
+    pub(crate) fn no_such_group(path: &Path, reason: String) -> Self {
+        Error { kind: ErrorKind::NoSuchGroup, ..Error::bad_schema(path, reason) }
     }
 
     #[cfg(feature = "archive")]

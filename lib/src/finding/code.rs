@@ -79,6 +79,7 @@ impl Code {
                 | Code::CONTEXT_INCOMPLETE
                 | Code::FILES_NEEDED
                 | Code::HISTORIES_UNDECIDED
+                | Code::PILL_NOT_CHECKED
         )
     }
 }

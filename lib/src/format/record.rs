@@ -66,6 +66,36 @@ impl<'a> Record<'a> {
     pub fn headers(&self) -> Headers<'a> {
         self.headers.clone()
     }
+
+    /// The size of the key, the value and the headers together.
+    #[cfg(feature = "schemas")]
+    #[inline]
+    pub(crate) fn payload_bytes(&self) -> usize {
+        let len = |bytes: Option<&[u8]>| bytes.map_or(0, <[u8]>::len);
+        len(self.key) + len(self.value) + self.headers.bytes.len()
+    }
+}
+
+/// A part of a [`Record`] that holds bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum RecordPart {
+    /// The key.
+    Key,
+    /// The value.
+    Value,
+    /// The key or the value of any header.
+    Header,
+}
+
+impl std::fmt::Display for RecordPart {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(match self {
+            RecordPart::Key => "key",
+            RecordPart::Value => "value",
+            RecordPart::Header => "header",
+        })
+    }
 }
 
 /// One header of a [`Record`].

@@ -35,6 +35,7 @@ mod cluster;
 mod archives;
 mod replicas;
 mod manifests;
+mod pills;
 mod unchecked;
 
 pub(super) const GROUPS: &[&[Code]] = &[
@@ -47,6 +48,7 @@ pub(super) const GROUPS: &[&[Code]] = &[
     archives::CODES,
     replicas::CODES,
     manifests::CODES,
+    pills::CODES,
     unchecked::CODES,
 ];
 
