@@ -201,7 +201,7 @@ impl<'a> DumpLogBatch<'a> {
     fn read(&mut self, mut visit: impl FnMut(&DumpLogRecord<'_>)) -> Result<(), DecodeError> {
         let batch = self.batch;
         let mut records = batch.records(self.decompressor)?;
-        self.trace.record_bytes += records.unread_bytes();
+        self.trace.record_bytes += records.unread().len();
         let mut take = |record: DumpLogRecord<'_>| {
             self.trace.add_record(record.get().offset(), batch.position());
             visit(&record);
