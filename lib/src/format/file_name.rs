@@ -72,6 +72,7 @@ pub(crate) const LOG_START_OFFSETS: &str = "log-start-offset-checkpoint";
 pub(crate) const CLEANER_OFFSETS: &str = "cleaner-offset-checkpoint";
 pub(crate) const EPOCH_CHECKPOINT: &str = "leader-epoch-checkpoint";
 pub(crate) const PARTITION_METADATA: &str = "partition.metadata";
+pub(crate) const LOCK: &str = ".lock";
 /// The one directory in a log dir that is no partition. Tiered storage keeps it.
 pub(crate) const REMOTE_INDEX_CACHE: &str = "remote-log-index-cache";
 
@@ -139,7 +140,7 @@ fn fixed_name(name: &str) -> Option<FileKind> {
         "meta.properties" => FileKind::MetaProperties,
         "bootstrap.checkpoint" => FileKind::KraftSnapshot,
         ".kafka_cleanshutdown" => FileKind::CleanShutdown,
-        ".lock" | "remote_log_snapshot" | "_rlmm_committed_offsets" => FileKind::Housekeeping,
+        LOCK | "remote_log_snapshot" | "_rlmm_committed_offsets" => FileKind::Housekeeping,
         _ => return None,
     })
 }

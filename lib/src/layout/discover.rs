@@ -10,7 +10,7 @@ use super::listing::{Listing, Scope, named_copy};
 use super::log_dir::LogDir;
 use super::partition::{Partition, name_of};
 use crate::base::error::Error;
-use crate::format::file_name::{FileKind, FileName, REMOTE_INDEX_CACHE};
+use crate::format::file_name::{FileKind, FileName, LOCK, REMOTE_INDEX_CACHE};
 use crate::store::{Node, Store};
 
 /// `damage` is what is wrong with the archives in `store`.
@@ -162,6 +162,7 @@ impl Walk {
         }
         // A parent that cannot be listed only means less evidence.
         let mut listing = Listing::read(&self.store, path).unwrap_or_default();
+        let lock = listing.files.iter().find(|file| file.file_name() == LOCK).cloned();
         listing.files.retain(|file| file.name.belongs_in_root());
         if !listing.has_root_files() {
             listing = Listing::default();
@@ -171,6 +172,7 @@ impl Walk {
             listing.directories.extract_if(.., |directory| name_of(directory).is_some()).collect();
         self.inventory.log_dirs.push(LogDir {
             path: path.to_owned(),
+            lock,
             listing,
             scope: Scope::NOTHING,
             is_whole_in_first_shard: false,

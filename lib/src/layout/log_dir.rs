@@ -8,6 +8,8 @@ use super::partition::Partition;
 #[derive(Debug)]
 pub struct LogDir {
     pub(super) path: PathBuf,
+    /// The file that a running broker keeps locked.
+    pub(super) lock: Option<KafkaFile>,
     /// The root's own files. Its directories are the ones that are no partitions.
     pub(crate) listing: Listing,
     pub(crate) scope: Scope,
@@ -28,6 +30,14 @@ impl LogDir {
     /// Kafka's files in the root, such as the checkpoints and `meta.properties`.
     pub fn files(&self) -> &[KafkaFile] {
         &self.listing.files
+    }
+
+    /// Whether a running broker holds the directory's lock now. Asking takes no lock.
+    ///
+    /// A `.lock` file alone proves nothing, since a crash leaves it behind. A broker on another host
+    /// shows only if the file system shares its locks.
+    pub fn is_held_by_a_broker(&self) -> bool {
+        self.lock.as_ref().is_some_and(|lock| lock.open().is_ok_and(|lock| lock.is_locked()))
     }
 
     /// The partitions that were asked for, by topic and number. In a compressed archive that is too

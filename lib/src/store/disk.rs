@@ -61,4 +61,8 @@ impl Source for File {
     fn skip_hole(&self, position: Position) -> Position {
         platform::next_data(self, position).unwrap_or(position)
     }
+
+    fn is_locked(&self) -> bool {
+        platform::is_locked(self)
+    }
 }

@@ -63,6 +63,10 @@ impl Source for MappedFile {
         self.file.skip_hole(position)
     }
 
+    fn is_locked(&self) -> bool {
+        self.file.is_locked()
+    }
+
     fn in_memory(&self) -> Option<&[u8]> {
         Some(&self.map)
     }

@@ -65,6 +65,11 @@ pub(crate) trait Source: Send + Sync {
         position
     }
 
+    /// Whether another process holds a lock on the file. Asking takes none.
+    fn is_locked(&self) -> bool {
+        false
+    }
+
     /// The whole file, when it is in memory anyway.
     fn in_memory(&self) -> Option<&[u8]> {
         None

@@ -29,3 +29,23 @@ pub(super) fn next_data(file: &File, position: Position) -> Option<Position> {
 pub(super) fn next_data(_file: &File, _position: Position) -> Option<Position> {
     None
 }
+
+/// Whether another process holds a record lock on the file, as the JVM takes them. Asking takes none.
+#[cfg(any(target_os = "linux", target_os = "freebsd", target_os = "macos"))]
+pub(super) fn is_locked(file: &File) -> bool {
+    use rustix::process::{FlockType, fcntl_getlk};
+    matches!(fcntl_getlk(file, &FlockType::WriteLock.into()), Ok(Some(_)))
+}
+
+/// A lock on Windows is mandatory, so a read inside it fails, even beyond the end of the file.
+#[cfg(windows)]
+pub(super) fn is_locked(file: &File) -> bool {
+    const ERROR_LOCK_VIOLATION: i32 = 33;
+    read_at(file, &mut [0], 0)
+        .is_err_and(|error| error.raw_os_error() == Some(ERROR_LOCK_VIOLATION))
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "freebsd", target_os = "macos", windows)))]
+pub(super) fn is_locked(_file: &File) -> bool {
+    false
+}
