@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 
 use kfsck_testdata::fixtures;
 
-/// These share facts, and never import one another.
-const ANALYSES: [&str; 7] =
-    ["check", "compare", "manifest", "describe", "search", "pills", "dump_log"];
+/// These share facts, and never import one another. `dump_log` and `salvage` are built on `check`.
+const ANALYSES: [&str; 6] = ["check", "compare", "manifest", "describe", "forecast", "pills"];
 
 fn sources(module: &Path) -> Vec<PathBuf> {
     match fs::read_dir(module) {
