@@ -2,10 +2,23 @@
 
 use std::ffi::OsString;
 use std::io;
+use std::path::PathBuf;
 
 use kfsck_testdata::Codec;
 
 use crate::data::{Data, Shape};
+use crate::kafka_tool;
+
+const PLAIN: Shape = Shape::Batched(Codec::None);
+/// Each matches a few records.
+const RARE_LITERAL: &str = r#"order_id":1234,"#;
+const RARE_REGEX: &str = r"SKU-00012\d.,.quantity.:[19]";
+
+/// The binary to measure, and the data to give it.
+pub struct Bench {
+    pub kfsck: PathBuf,
+    pub data: Data,
+}
 
 pub struct Contest {
     pub name: String,
@@ -17,13 +30,16 @@ pub struct Contest {
     pub commands: Box<MakeCommands>,
 }
 
-type MakeCommands = dyn Fn(&Data) -> io::Result<Commands>;
+type MakeCommands = dyn Fn(&Bench) -> io::Result<Commands>;
+
+/// A program and its arguments.
+pub type CommandLine = Vec<OsString>;
 
 pub struct Commands {
-    /// The arguments for kfsck.
-    pub kfsck: Vec<OsString>,
-    /// The peer's program and its arguments.
-    pub peer: Vec<OsString>,
+    pub ours: CommandLine,
+    pub peer: CommandLine,
+    /// Runs before each of the two, and is not timed.
+    pub before: Option<CommandLine>,
 }
 
 #[derive(Clone, Copy)]
@@ -34,31 +50,94 @@ pub enum Goal {
 }
 
 pub fn all() -> Vec<Contest> {
-    let plain = Shape::Batched(Codec::None);
-    let mut contests = vec![
-        against_cat("check --depth checksums", plain, Goal::AtMostTimes(1.5)),
-        against_cat("check", plain, Goal::AtMostTimes(2.0)),
-        against_cat("check --mmap", plain, Goal::None),
-        against_cat("check --depth checksums", Shape::Single, Goal::None),
+    use Goal::{AtMostTimes, TimesFaster};
+    let deep = "--deep-iteration --skip-record-metadata";
+    let deep_check = |codec, times| {
+        kafka_tool::against("check", deep, Shape::Batched(codec), TimesFaster(times))
+    };
+    let printing = |ours, goal| kafka_tool::against(ours, "--print-data-log", PLAIN, goal);
+    vec![
+        against_cat("check --depth checksums", PLAIN, AtMostTimes(1.25)),
+        against_cat("check --depth checksums", Shape::Single, AtMostTimes(1.75)),
+        against_cat("check", PLAIN, AtMostTimes(1.5)),
+        against_cat("check --mmap", PLAIN, Goal::None),
         against_cat("check", Shape::Single, Goal::None),
         against_cat("check", Shape::Preallocated, Goal::None),
-    ];
-    let codecs = [Codec::Lz4, Codec::Snappy, Codec::Gzip, Codec::Zstd];
-    contests.extend(codecs.map(|codec| against_cat("check", Shape::Batched(codec), Goal::None)));
-    contests.push(against_cat("dump", plain, Goal::None));
-    contests.push(against_cat("dump --format json", plain, Goal::None));
-    contests.push(crate::kafka_tool::dump_log(plain));
-    contests.push(against_cmp(plain, Goal::TimesFaster(2.5)));
-    contests.push(against_cmp(Shape::Single, Goal::None));
-    contests.push(against_ripgrep("search -cF", "rg -acF", RARE_LITERAL, Goal::AtMostTimes(1.5)));
-    contests.push(against_ripgrep("search -c", "rg -ac", RARE_REGEX, Goal::None));
-    contests.push(against_cat("pills", plain, Goal::AtMostTimes(10.0)));
-    contests
+        cold_check(),
+        small_partitions(),
+        deep_check(Codec::Lz4, 8.0),
+        deep_check(Codec::Snappy, 7.0),
+        deep_check(Codec::Gzip, 6.0),
+        deep_check(Codec::Zstd, 6.0),
+        against_ripgrep("search -cF", "rg -acF", RARE_LITERAL, AtMostTimes(1.25)),
+        against_ripgrep("search -c", "rg -ac", RARE_REGEX, Goal::None),
+        against_cat("pills", PLAIN, AtMostTimes(8.0)),
+        against_cmp(PLAIN, TimesFaster(3.5)),
+        against_cmp(Shape::Single, Goal::None),
+        printing("dump-log --print-data-log --files", TimesFaster(25.0)),
+        printing("dump --format json", TimesFaster(12.0)),
+        against_cat("dump", PLAIN, Goal::None),
+        record_walk(PLAIN, TimesFaster(3.0)),
+        record_walk(Shape::Single, Goal::None),
+    ]
 }
 
-/// Each matches a few records.
-const RARE_LITERAL: &str = r#"order_id":1234,"#;
-const RARE_REGEX: &str = r"SKU-00012\d.,.quantity.:[19]";
+impl Contest {
+    pub fn new(
+        name: String,
+        peer: &'static str,
+        goal: Goal,
+        commands: impl Fn(&Bench) -> io::Result<Commands> + 'static,
+    ) -> Self {
+        Contest { name, peer, goal, max_rounds: usize::MAX, commands: Box::new(commands) }
+    }
+}
+
+impl Bench {
+    /// kfsck with the words of `line`, then `paths`.
+    pub fn kfsck(
+        &self,
+        line: &str,
+        paths: impl IntoIterator<Item = impl Into<OsString>>,
+    ) -> CommandLine {
+        [vec![self.kfsck.clone().into()], command(line, paths)].concat()
+    }
+}
+
+/// The words of `line`, then `paths`.
+pub fn command(line: &str, paths: impl IntoIterator<Item = impl Into<OsString>>) -> CommandLine {
+    line.split(' ').map(OsString::from).chain(paths.into_iter().map(Into::into)).collect()
+}
+
+fn against_cat(ours: &'static str, shape: Shape, goal: Goal) -> Contest {
+    Contest::new(format!("`{ours}`, {shape}"), "`cat`", goal, move |bench| {
+        let segment = bench.data.segment(shape)?;
+        let ours = bench.kfsck(ours, [segment.partition]);
+        Ok(Commands { ours, peer: command("cat", [segment.log]), before: None })
+    })
+}
+
+fn cold_check() -> Contest {
+    Contest::new(format!("`check`, {PLAIN}, cold cache"), "`cat`", Goal::None, |bench| {
+        let segment = bench.data.segment(PLAIN)?;
+        let mut input = OsString::from("if=");
+        input.push(&segment.log);
+        Ok(Commands {
+            ours: bench.kfsck("check", [segment.partition]),
+            peer: command("cat", [segment.log]),
+            before: Some(command("dd iflag=nocache count=0 status=none", [input])),
+        })
+    })
+}
+
+fn small_partitions() -> Contest {
+    Contest::new("`check`, 10,000 small partitions".into(), "`find`, `cat`", Goal::None, |bench| {
+        let log_dir = bench.data.small_partitions(10_000, 1)?;
+        let cat_each = ["-type", "f", "-exec", "cat", "{}", "+"].map(OsString::from);
+        let peer = [command("find", [&log_dir]), cat_each.into()].concat();
+        Ok(Commands { ours: bench.kfsck("check", [log_dir]), peer, before: None })
+    })
+}
 
 fn against_ripgrep(
     ours: &'static str,
@@ -66,55 +145,27 @@ fn against_ripgrep(
     pattern: &'static str,
     goal: Goal,
 ) -> Contest {
-    let shape = Shape::Batched(Codec::None);
-    Contest {
-        name: format!("`{ours}`, {shape}"),
-        peer: "`rg`",
-        goal,
-        max_rounds: usize::MAX,
-        commands: Box::new(move |data| {
-            let segment = data.segment(shape)?;
-            Ok(Commands {
-                kfsck: command(ours, [pattern.into(), segment.partition]),
-                peer: command(peer, [pattern.into(), segment.log]),
-            })
-        }),
-    }
-}
-
-fn against_cat(arguments: &'static str, shape: Shape, goal: Goal) -> Contest {
-    Contest {
-        name: format!("`{arguments}`, {shape}"),
-        peer: "`cat`",
-        goal,
-        max_rounds: usize::MAX,
-        commands: Box::new(move |data| {
-            let segment = data.segment(shape)?;
-            Ok(Commands {
-                kfsck: command(arguments, [segment.partition]),
-                peer: command("cat", [segment.log]),
-            })
-        }),
-    }
+    Contest::new(format!("`{ours}`, {PLAIN}"), "`rg`", goal, move |bench| {
+        let segment = bench.data.segment(PLAIN)?;
+        let ours = bench.kfsck(ours, [pattern.into(), segment.partition]);
+        Ok(Commands { ours, peer: command(peer, [pattern.into(), segment.log]), before: None })
+    })
 }
 
 fn against_cmp(shape: Shape, goal: Goal) -> Contest {
-    Contest {
-        name: format!("`compare`, two replicas, {shape}"),
-        peer: "`cmp`",
-        goal,
-        max_rounds: usize::MAX,
-        commands: Box::new(move |data| {
-            let (one, other) = (data.segment(shape)?, data.replica(shape)?);
-            Ok(Commands {
-                kfsck: command("compare", [one.partition, other.partition]),
-                peer: command("cmp", [one.log, other.log]),
-            })
-        }),
-    }
+    Contest::new(format!("`compare`, two replicas, {shape}"), "`cmp`", goal, move |bench| {
+        let (one, other) = (bench.data.segment(shape)?, bench.data.replica(shape)?);
+        let ours = bench.kfsck("compare", [one.partition, other.partition]);
+        Ok(Commands { ours, peer: command("cmp", [one.log, other.log]), before: None })
+    })
 }
 
-/// The words of `line`, then `paths`.
-pub fn command(line: &str, paths: impl IntoIterator<Item = impl Into<OsString>>) -> Vec<OsString> {
-    line.split(' ').map(OsString::from).chain(paths.into_iter().map(Into::into)).collect()
+fn record_walk(shape: Shape, goal: Goal) -> Contest {
+    Contest::new(format!("Library record walk, {shape}"), "kafka-protocol", goal, move |bench| {
+        let (this, log) = (std::env::current_exe()?, bench.data.segment(shape)?.log);
+        let walk = |library: &str| {
+            vec![(&this).into(), "--walk-with".into(), library.into(), (&log).into()]
+        };
+        Ok(Commands { ours: walk("kfsck"), peer: walk("kafka-protocol"), before: None })
+    })
 }

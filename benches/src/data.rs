@@ -5,12 +5,11 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use kfsck_testdata::{Batch, Codec, Record, Rng, index_bytes, time_index_bytes};
+use kfsck_testdata::{Batch, Codec, Log, Record, Rng, index_bytes, time_index_bytes};
 
 const BATCH_BYTES: usize = 16 << 10;
 const INDEX_INTERVAL: usize = 4096;
 const FIRST_TIMESTAMP: i64 = 1_790_000_000_000;
-const SEGMENT: &str = "00000000000000000000";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
@@ -59,28 +58,59 @@ impl Data {
     }
 
     fn segment_in(&self, name: &str, shape: Shape) -> io::Result<Segment> {
+        let fill = |folder: &Path| generate(&folder.join("orders-0"), shape, 0, self.bytes);
+        let partition = self.folder(name, |folder| fill(folder).map(drop))?.join("orders-0");
+        Ok(Segment { log: segment_file(&partition, 0, "log"), partition })
+    }
+
+    /// A cleanly stopped log dir whose partitions have `segments` segments of about 4 KiB each.
+    pub fn small_partitions(&self, count: usize, segments: usize) -> io::Result<PathBuf> {
+        self.folder(&format!("{count} partitions of {segments}"), |folder| {
+            let log = (1..segments).fold(Log::default().fill(4), |log, _| log.roll().fill(4));
+            let mut checkpoint = format!("0\n{count}\n");
+            for number in 0..count {
+                log.write(&folder.join(format!("orders-{number}")));
+                checkpoint += &format!("orders {number} {}\n", log.end_offset());
+            }
+            fs::write(folder.join("recovery-point-offset-checkpoint"), &checkpoint)?;
+            fs::write(folder.join("replication-offset-checkpoint"), &checkpoint)?;
+            fs::write(folder.join("meta.properties"), "version=0\nbroker.id=1\n")?;
+            fs::write(folder.join(".kafka_cleanshutdown"), "")
+        })
+    }
+
+    /// The folder of this name. `fill` writes it, unless an earlier run has.
+    pub fn folder(
+        &self,
+        name: &str,
+        fill: impl FnOnce(&Path) -> io::Result<()>,
+    ) -> io::Result<PathBuf> {
         let folder = self.folder.join(name.replace(' ', "_"));
         if !folder.exists() {
             eprintln!("generating {}", folder.display());
             // A run that is interrupted must not leave something that looks finished.
             let unfinished = folder.with_extension(std::process::id().to_string());
-            generate(&unfinished.join("orders-0"), shape, self.bytes)?;
+            fill(&unfinished)?;
             fs::rename(&unfinished, &folder).or_else(|_| fs::remove_dir_all(&unfinished))?;
         }
-        let partition = folder.join("orders-0");
-        Ok(Segment { log: partition.join(SEGMENT).with_extension("log"), partition })
+        Ok(folder)
     }
 }
 
-/// Appends batch by batch, as a broker does, since that decides how the page cache holds the file.
-fn generate(partition: &Path, shape: Shape, bytes: u64) -> io::Result<()> {
+pub fn segment_file(partition: &Path, base: i64, extension: &str) -> PathBuf {
+    partition.join(format!("{base:020}.{extension}"))
+}
+
+/// Writes the segment at `base`, and returns the offset after it.
+///
+/// It appends batch by batch, as a broker does, since that decides how the page cache holds it.
+pub fn generate(partition: &Path, shape: Shape, base: i64, bytes: u64) -> io::Result<i64> {
     fs::create_dir_all(partition)?;
-    let path = partition.join(SEGMENT);
-    let mut log =
-        io::BufWriter::with_capacity(BATCH_BYTES, File::create(path.with_extension("log"))?);
+    let path = |extension| segment_file(partition, base, extension);
+    let mut log = io::BufWriter::with_capacity(BATCH_BYTES, File::create(path("log"))?);
     let (mut offsets, mut times) = (Vec::new(), Vec::new());
     let mut rng = Rng::new(1);
-    let (mut offset, mut position, mut plain_bytes) = (0, 0, 0);
+    let (mut offset, mut position, mut plain_bytes) = (base, 0, 0);
     while plain_bytes < if shape == Shape::Preallocated { 1 << 20 } else { bytes } {
         let batch = next_batch(&mut rng, shape, offset);
         let records = batch.encode_records();
@@ -99,9 +129,13 @@ fn generate(partition: &Path, shape: Shape, bytes: u64) -> io::Result<()> {
         log.set_len(bytes.max(position as u64))?;
     }
     log.sync_all()?;
-    fs::write(path.with_extension("index"), index_bytes(0, &offsets))?;
-    fs::write(path.with_extension("timeindex"), time_index_bytes(0, &times))?;
-    fs::write(partition.join("leader-epoch-checkpoint"), "0\n1\n0 0\n")
+    // A closed segment's last entry is its largest time.
+    let largest = (FIRST_TIMESTAMP + offset - 1, offset - 1);
+    times.extend(Some(largest).filter(|largest| times.last() != Some(largest)));
+    fs::write(path("index"), index_bytes(base, &offsets))?;
+    fs::write(path("timeindex"), time_index_bytes(base, &times))?;
+    fs::write(partition.join("leader-epoch-checkpoint"), "0\n1\n0 0\n")?;
+    Ok(offset)
 }
 
 fn next_batch(rng: &mut Rng, shape: Shape, offset: i64) -> Batch {

@@ -1,4 +1,4 @@
-//! The row against Kafka's own `kafka-dump-log.sh`.
+//! The rows against Kafka's own `kafka-dump-log.sh`.
 
 use std::ffi::OsString;
 use std::io;
@@ -7,26 +7,20 @@ use std::path::PathBuf;
 use crate::contests::{Commands, Contest, Goal, command};
 use crate::data::Shape;
 
-const FLAGS: &str = "--print-data-log --files";
 /// The heap and the collector that Kafka's start script gives its tools.
 const JAVA: &str = "java -Xmx256M -XX:+UseG1GC -Dfile.encoding=UTF-8 -cp";
+const TOOL: &str = "org.apache.kafka.tools.DumpLogSegments";
 
-pub fn dump_log(shape: Shape) -> Contest {
-    Contest {
-        name: format!("`dump-log --print-data-log`, {shape}"),
-        peer: "`kafka-dump-log.sh` 4.4.0",
-        goal: Goal::TimesFaster(15.0),
-        max_rounds: 3,
-        commands: Box::new(move |data| {
-            let classpath = classpath()?;
-            let log = data.segment(shape)?.log;
-            let tool = command(&format!("org.apache.kafka.tools.DumpLogSegments {FLAGS}"), [&log]);
-            Ok(Commands {
-                kfsck: command(&format!("dump-log {FLAGS}"), [&log]),
-                peer: [command(JAVA, [classpath]), tool].concat(),
-            })
-        }),
-    }
+/// kfsck with the arguments `ours`, against the tool with `flags`.
+pub fn against(ours: &'static str, flags: &'static str, shape: Shape, goal: Goal) -> Contest {
+    let name = format!("`{}`, {shape}", ours.trim_end_matches(" --files"));
+    let contest = Contest::new(name, "`kafka-dump-log.sh`", goal, move |bench| {
+        let (classpath, log) = (classpath()?, bench.data.segment(shape)?.log);
+        let tool = command(&format!("{TOOL} {flags} --files"), [&log]);
+        let peer = [command(JAVA, [classpath]), tool].concat();
+        Ok(Commands { ours: bench.kfsck(ours, [&log]), peer, before: None })
+    });
+    Contest { max_rounds: 3, ..contest }
 }
 
 /// The jars where `scripts/kafka_release.py` keeps them.

@@ -4,8 +4,10 @@
 
 mod contests;
 mod data;
+mod extremes;
 mod kafka_tool;
 mod measure;
+mod walk;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -13,7 +15,7 @@ use std::process::Command;
 
 use clap::Parser;
 
-use crate::contests::{Contest, Goal};
+use crate::contests::{Bench, Contest, Goal};
 use crate::data::Data;
 use crate::measure::Sample;
 
@@ -34,20 +36,34 @@ struct Options {
     /// A binary to measure, in place of building the release one
     #[arg(long)]
     kfsck: Option<PathBuf>,
+    /// Run the huge and the hostile inputs instead. They take about 20 GiB of disk
+    #[arg(long)]
+    extremes: bool,
+    /// Be one side of the library's row, on the segment that is named
+    #[arg(long, hide = true)]
+    walk_with: Option<walk::Library>,
 }
 
 fn main() -> io::Result<()> {
     let options = Options::parse();
-    let kfsck = options.kfsck.clone().map_or_else(build_release, Ok)?;
-    let data = Data::new(options.data.join(options.mebibytes.to_string()), options.mebibytes << 20);
+    if let Some(library) = options.walk_with {
+        return walk::run(library, Path::new(&options.names.concat()));
+    }
+    let bench = Bench {
+        kfsck: options.kfsck.clone().map_or_else(build_release, Ok)?,
+        data: Data::new(options.data.join(options.mebibytes.to_string()), options.mebibytes << 20),
+    };
+    let is_wanted = |row: &str| {
+        options.names.is_empty() || options.names.iter().any(|name| row.contains(name))
+    };
+    if options.extremes {
+        return extremes::run(&bench, is_wanted);
+    }
 
     println!("| Work | Peer | kfsck ms | Peer ms | Result | Goal | kfsck CPU ms | Peak MiB |");
     println!("|---|---|--:|--:|---|---|--:|--:|");
-    let is_wanted = |contest: &Contest| {
-        options.names.is_empty() || options.names.iter().any(|name| contest.name.contains(name))
-    };
-    for contest in contests::all().into_iter().filter(is_wanted) {
-        match run(&contest, &kfsck, &data, options.rounds) {
+    for contest in contests::all().into_iter().filter(|contest| is_wanted(&contest.name)) {
+        match run(&contest, &bench, options.rounds) {
             Ok((ours, peer)) => print_row(&contest, ours, peer),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 eprintln!("skipped {}: {error}", contest.name)
@@ -72,17 +88,14 @@ fn build_release() -> io::Result<PathBuf> {
 }
 
 /// The medians of kfsck and of its peer. An untimed first round warms the cache.
-fn run(
-    contest: &Contest,
-    kfsck: &Path,
-    data: &Data,
-    rounds: usize,
-) -> io::Result<(Sample, Sample)> {
-    let commands = (contest.commands)(data)?;
+fn run(contest: &Contest, bench: &Bench, rounds: usize) -> io::Result<(Sample, Sample)> {
+    let commands = (contest.commands)(bench)?;
     let (mut ours, mut peer) = (Vec::new(), Vec::new());
     for _ in 0..=rounds.min(contest.max_rounds) {
-        peer.push(measure::run(Command::new(&commands.peer[0]).args(&commands.peer[1..]))?);
-        ours.push(measure::run(Command::new(kfsck).args(&commands.kfsck))?);
+        for (command, samples) in [(&commands.peer, &mut peer), (&commands.ours, &mut ours)] {
+            commands.before.iter().try_for_each(|before| measure::run(before, 0).map(drop))?;
+            samples.push(measure::run(command, 0)?);
+        }
     }
     Ok((Sample::median(&ours[1..]), Sample::median(&peer[1..])))
 }
@@ -101,7 +114,7 @@ fn print_row(contest: &Contest, ours: Sample, peer: Sample) {
         Goal::None => (format!("{ratio:.2}x the time"), String::new()),
     };
     let [ours_ms, peer_ms, cpu_ms] = [ours.wall, peer.wall, ours.cpu].map(|time| time.as_millis());
-    let peak = ours.peak_bytes as f64 / f64::from(1 << 20);
+    let peak = ours.peak_mebibytes();
     println!(
         "| {} | {} | {ours_ms} | {peer_ms} | {result} | {goal} | {cpu_ms} | {peak:.1} |",
         contest.name, contest.peer

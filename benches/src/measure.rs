@@ -1,5 +1,6 @@
 //! Times one process, and asks GNU time for its processor time and peak memory.
 
+use std::ffi::OsString;
 use std::io::{self, Read};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -14,6 +15,10 @@ pub struct Sample {
 }
 
 impl Sample {
+    pub fn peak_mebibytes(&self) -> f64 {
+        self.peak_bytes as f64 / f64::from(1 << 20)
+    }
+
     /// The median times, and the highest peak.
     pub fn median(samples: &[Sample]) -> Sample {
         let median = |time: fn(&Sample) -> Duration| {
@@ -29,11 +34,11 @@ impl Sample {
     }
 }
 
-/// Runs `command` with its output discarded. A failure would make any time meaningless.
-pub fn run(command: &Command) -> io::Result<Sample> {
-    let name = command.get_program().to_string_lossy();
+/// Runs `command` with its output discarded. Another exit status would make any time meaningless.
+pub fn run(command: &[OsString], expected_status: i32) -> io::Result<Sample> {
+    let name = command[0].to_string_lossy();
     let mut timed = Command::new("time");
-    timed.args(["--format", "\n%U %S %M"]).arg(command.get_program()).args(command.get_args());
+    timed.args(["--format", "\n%U %S %M"]).args(command);
 
     let start = Instant::now();
     let spawned = timed.stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
@@ -47,7 +52,7 @@ pub fn run(command: &Command) -> io::Result<Sample> {
     let figures: Vec<f64> =
         report.lines().last().unwrap_or_default().split(' ').flat_map(str::parse).collect();
     match (status.code(), figures.as_slice()) {
-        (Some(0), &[user, system, kibibytes]) => Ok(Sample {
+        (Some(status), &[user, system, kibibytes]) if status == expected_status => Ok(Sample {
             wall,
             cpu: Duration::from_secs_f64(user + system),
             peak_bytes: kibibytes as u64 * 1024,

@@ -7,6 +7,7 @@ mod batch;
 mod codec;
 pub mod damage;
 pub mod fixtures;
+pub mod hostile;
 mod log;
 mod log_dir;
 mod rng;

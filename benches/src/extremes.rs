@@ -1,0 +1,164 @@
+//! Inputs that are huge or hostile. Each runs once, with few open files and little memory allowed.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use kfsck_testdata::{Batch, Codec, Producer, Record, hostile, snapshot_bytes};
+
+use crate::contests::{Bench, CommandLine, command};
+use crate::data::{self, Shape};
+use crate::measure;
+
+const CONFINED: &str = "prlimit --nofile=256 --as=536870912";
+const GIB: u64 = 1 << 30;
+
+/// A name, the exit status that is right, and the command.
+type Case = (&'static str, i32, fn(&Bench) -> io::Result<CommandLine>);
+
+const CASES: [Case; 10] = [
+    ("1 GiB in one partition", 0, |bench| check(bench, gibibytes(bench, 1)?)),
+    ("10 GiB in ten segments", 0, |bench| check(bench, gibibytes(bench, 10)?)),
+    ("`dump --format json` of 10 GiB", 0, |bench| {
+        Ok(bench.kfsck("dump --format json", [gibibytes(bench, 10)?]))
+    }),
+    ("A segment of 2 GiB less one byte", 0, |bench| check(bench, largest_segment(bench)?)),
+    ("10,000 partitions, 300,000 files", 0, |bench| {
+        check(bench, bench.data.small_partitions(10_000, 7)?)
+    }),
+    ("A million transactional producers", 0, |bench| check(bench, many_producers(bench)?)),
+    ("`compare` of ten million keys, one side compacted", 0, |bench| {
+        Ok(bench.kfsck("compare", [many_keys(bench)?]))
+    }),
+    ("100 compression bombs of 1 GiB in each codec that can hold one", 3, |bench| {
+        check(bench, one_segment(bench, "bombs", |out| repeat_at_next_offsets(out, 100))?)
+    }),
+    ("1 GiB of headers that each claim 100 MiB", 1, |bench| {
+        check(bench, near_valid(bench, 100 << 20)?)
+    }),
+    ("1 GiB of headers that each claim 1 KiB", 1, |bench| check(bench, near_valid(bench, 1 << 10)?)),
+];
+
+pub fn run(bench: &Bench, is_wanted: impl Fn(&str) -> bool) -> io::Result<()> {
+    println!("| Input | Exit | Seconds | Peak MiB |");
+    println!("|---|--:|--:|--:|");
+    for (name, status, arguments) in CASES.into_iter().filter(|(name, ..)| is_wanted(name)) {
+        let confined = [command(CONFINED, None::<OsString>), arguments(bench)?].concat();
+        // The first run fills the page cache.
+        measure::run(&confined, status)?;
+        let sample = measure::run(&confined, status)?;
+        let (seconds, peak) = (sample.wall.as_secs_f64(), sample.peak_mebibytes());
+        println!("| {name} | {status} | {seconds:.2} | {peak:.1} |");
+    }
+    Ok(())
+}
+
+fn check(bench: &Bench, path: PathBuf) -> io::Result<CommandLine> {
+    Ok(bench.kfsck("check", [path]))
+}
+
+fn gibibytes(bench: &Bench, count: usize) -> io::Result<PathBuf> {
+    bench.data.folder(&format!("{count} GiB"), |folder| {
+        let partition = folder.join("orders-0");
+        let segment = |base, _| data::generate(&partition, Shape::Batched(Codec::None), base, GIB);
+        (0..count).try_fold(0, segment).map(drop)
+    })
+}
+
+fn one_segment(
+    bench: &Bench,
+    name: &str,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<PathBuf> {
+    bench.data.folder(name, |folder| write_segment(&folder.join("orders-0"), write))
+}
+
+fn write_segment(
+    partition: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    fs::create_dir_all(partition)?;
+    let mut log = BufWriter::new(File::create(data::segment_file(partition, 0, "log"))?);
+    write(&mut log)?;
+    log.flush()?;
+    fs::write(data::segment_file(partition, 0, "index"), [])
+}
+
+fn largest_segment(bench: &Bench) -> io::Result<PathBuf> {
+    const VALUE_BYTES: usize = 512 << 10;
+    one_segment(bench, "largest segment", |out| {
+        let batch = |offset, len| Batch::of_values([vec![b'x'; len]]).at(offset).encode();
+        let overhead = batch(0, VALUE_BYTES).len() - VALUE_BYTES;
+        let mut left = i32::MAX as usize;
+        for offset in 0.. {
+            let is_last = left < 2 * VALUE_BYTES;
+            let bytes = batch(offset, if is_last { left - overhead } else { VALUE_BYTES });
+            out.write_all(&bytes)?;
+            left -= bytes.len();
+            if is_last {
+                break;
+            }
+        }
+        assert_eq!(left, 0);
+        Ok(())
+    })
+}
+
+fn many_producers(bench: &Bench) -> io::Result<PathBuf> {
+    const COUNT: i64 = 1_000_000;
+    bench.data.folder("producers", |folder| {
+        let partition = folder.join("orders-0");
+        write_segment(&partition, |out| {
+            (0..COUNT).try_for_each(|id| {
+                out.write_all(&Batch::sample(1).in_transaction(id).at(2 * id).encode())?;
+                out.write_all(&Batch::marker(id, true).at(2 * id + 1).encode())
+            })
+        })?;
+        let state = |id| Producer { id, last_offset: 2 * id, ..Producer::default() };
+        let snapshot = snapshot_bytes(&Vec::from_iter((0..COUNT).map(state)));
+        fs::write(data::segment_file(&partition, 2 * COUNT, "snapshot"), snapshot)
+    })
+}
+
+/// Every key is written twice. One replica has lost the first of each to its cleaner.
+fn many_keys(bench: &Bench) -> io::Result<PathBuf> {
+    const KEYS: i64 = 10_000_000;
+    const PER_BATCH: i64 = 500;
+    let batch = |first: i64| {
+        let record = |offset: i64| Record {
+            key: Some((offset / 2).to_string().into_bytes()),
+            value: Some(offset.to_string().into_bytes()),
+            ..Record::default()
+        };
+        Batch::new((first..first + PER_BATCH).map(record)).at(first)
+    };
+    let cleaned = |mut batch: Batch| {
+        batch.records.retain(|record| record.offset_delta % 2 == 1);
+        batch
+    };
+    bench.data.folder("keys", |folder| {
+        let batches = || (0..2 * KEYS).step_by(PER_BATCH as usize).map(batch);
+        write_segment(&folder.join("whole/table-0"), |out| {
+            batches().try_for_each(|batch| out.write_all(&batch.encode()))
+        })?;
+        write_segment(&folder.join("cleaned/table-0"), |out| {
+            batches().try_for_each(|batch| out.write_all(&cleaned(batch).encode()))
+        })
+    })
+}
+
+fn repeat_at_next_offsets(out: &mut dyn Write, count: usize) -> io::Result<()> {
+    let bombs = [Codec::Gzip, Codec::Lz4, Codec::Zstd].map(|codec| hostile::bomb(codec, 1 << 30));
+    for (offset, bomb) in (0i64..).zip(bombs.iter().cycle().take(count * bombs.len())) {
+        out.write_all(&offset.to_be_bytes())?;
+        out.write_all(&bomb[8..])?;
+    }
+    Ok(())
+}
+
+fn near_valid(bench: &Bench, claimed_bytes: usize) -> io::Result<PathBuf> {
+    one_segment(bench, &format!("headers {claimed_bytes}"), |out| {
+        out.write_all(&hostile::near_valid_headers(GIB as usize, claimed_bytes))
+    })
+}
