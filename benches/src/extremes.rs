@@ -37,7 +37,9 @@ const CASES: [Case; 10] = [
     ("1 GiB of headers that each claim 100 MiB", 1, |bench| {
         check(bench, near_valid(bench, 100 << 20)?)
     }),
-    ("1 GiB of headers that each claim 1 KiB", 1, |bench| check(bench, near_valid(bench, 1 << 10)?)),
+    ("1 GiB of headers that each claim 1 KiB", 1, |bench| {
+        check(bench, near_valid(bench, 1 << 10)?)
+    }),
 ];
 
 pub fn run(bench: &Bench, is_wanted: impl Fn(&str) -> bool) -> io::Result<()> {

@@ -53,9 +53,8 @@ fn main() -> io::Result<()> {
         kfsck: options.kfsck.clone().map_or_else(build_release, Ok)?,
         data: Data::new(options.data.join(options.mebibytes.to_string()), options.mebibytes << 20),
     };
-    let is_wanted = |row: &str| {
-        options.names.is_empty() || options.names.iter().any(|name| row.contains(name))
-    };
+    let is_wanted =
+        |row: &str| options.names.is_empty() || options.names.iter().any(|name| row.contains(name));
     if options.extremes {
         return extremes::run(&bench, is_wanted);
     }

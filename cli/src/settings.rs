@@ -4,11 +4,11 @@ use std::io::{IsTerminal, StdinLock};
 use std::path::Path;
 
 use kfsck::{
-    ArchiveOptions, Decoder, ErrorKind, Inventory, Limits, Progress, Query, Resources,
+    Decoder, ErrorKind, Inventory, InventoryOptions, Limits, Progress, Query, Resources,
     SchemaRegistry, Secrets,
 };
 
-use crate::args::{Decoding, Depth, Filters, Input, Isolation};
+use crate::args::{Decoding, Depth, Filters, Input, Isolation, LimitArgs, PageCache};
 use crate::exit::{Failure, Status};
 use crate::render::member;
 
@@ -27,15 +27,38 @@ pub fn inventory(input: &Input) -> Result<Inventory, Failure> {
     Ok(inventory)
 }
 
-fn archive_options(input: &Input) -> Result<ArchiveOptions, Failure> {
-    let mut options = input.temp_dir.iter().fold(ArchiveOptions::new(), ArchiveOptions::temp_dir);
-    if let Some(bytes) = input.temp_bytes {
-        options = options.temp_bytes(bytes as u64);
-    }
-    if input.paths.iter().any(|path| path.starts_with(STDIN)) {
-        options = options.stream(STDIN, piped_stdin()?)?;
-    }
-    Ok(options)
+/// How files are read, whichever flag names them.
+pub fn reading(input: &Input) -> InventoryOptions {
+    let mut options = InventoryOptions::new().limits(&limits(&input.limits));
+    options = input.temp_dir.iter().fold(options, InventoryOptions::temp_dir);
+    options = input
+        .temp_bytes
+        .map(|bytes| bytes as u64)
+        .into_iter()
+        .fold(options, InventoryOptions::temp_bytes);
+    options = input.rate_limit.into_iter().fold(options, InventoryOptions::rate_limit);
+    options = match input.page_cache {
+        PageCache::Auto => options,
+        PageCache::Spare => options.spare_page_cache(true),
+        PageCache::Use => options.spare_page_cache(false),
+    };
+    if input.mmap { mapped(options) } else { options }
+}
+
+#[allow(unsafe_code)]
+fn mapped(options: InventoryOptions) -> InventoryOptions {
+    // SAFETY: by giving --mmap the user vouches that the files do not change, as its help says.
+    unsafe { options.mapped() }
+}
+
+fn limits(given: &LimitArgs) -> Limits {
+    let mut limits = Limits::default();
+    limits = given.max_batch_bytes.into_iter().fold(limits, Limits::max_batch_bytes);
+    limits = given.max_expanded_bytes.into_iter().fold(limits, Limits::max_expanded_bytes);
+    limits = given.max_file_bytes.into_iter().fold(limits, Limits::max_file_bytes);
+    limits = given.max_window_bytes.into_iter().fold(limits, Limits::max_window_bytes);
+    limits = given.max_members.into_iter().fold(limits, Limits::max_members);
+    given.max_nesting.map(usize::from).into_iter().fold(limits, Limits::max_nesting)
 }
 
 /// Standard input, unless reading it would only wait for the keyboard.
@@ -68,20 +91,16 @@ fn select_by_name(inventory: &mut Inventory, input: &Input) -> Result<(), Failur
 }
 
 pub fn whole_inventory(input: &Input) -> Result<Inventory, Failure> {
-    let archives = archive_options(input)?;
-    let inventory =
-        if input.mmap { open_mapped(archives, input)? } else { archives.open(&input.paths)? };
+    let mut options = reading(input);
+    if input.paths.iter().any(|path| path.starts_with(STDIN)) {
+        options = options.stream(STDIN, piped_stdin()?)?;
+    }
+    let inventory = options.open(&input.paths)?;
     member::register_archives(inventory.archives());
     Ok(inventory)
 }
 
-#[allow(unsafe_code)]
-fn open_mapped(archives: ArchiveOptions, input: &Input) -> Result<Inventory, kfsck::Error> {
-    // SAFETY: by giving --mmap the user vouches that the files do not change, as its help says.
-    unsafe { archives.open_mapped(&input.paths) }
-}
-
-/// The threads and limits of a run, and a progress handle that an interrupt cancels.
+/// The threads of a run, and a progress handle that an interrupt cancels.
 pub fn resources(input: &Input) -> (Resources, Progress) {
     let progress = Progress::default();
     let cancelled = progress.clone();
@@ -95,10 +114,7 @@ pub fn resources(input: &Input) -> (Resources, Progress) {
     })
     .ok();
 
-    let mut limits = Limits::default();
-    limits = input.max_batch_bytes.into_iter().fold(limits, Limits::max_batch_bytes);
-    limits = input.max_expanded_bytes.into_iter().fold(limits, Limits::max_expanded_bytes);
-    let resources = Resources::default().limits(&limits).progress(&progress);
+    let resources = Resources::default().progress(&progress);
     (input.threads.into_iter().fold(resources, Resources::threads), progress)
 }
 
@@ -111,14 +127,18 @@ pub fn depth(depth: Depth) -> kfsck::Depth {
 }
 
 /// The schemas at `--registry`.
-pub fn registry(path: &Path) -> Result<SchemaRegistry, Failure> {
-    Ok(SchemaRegistry::from_inventory(&Inventory::open([path])?)?)
+pub fn registry(path: &Path, input: &Input) -> Result<SchemaRegistry, Failure> {
+    Ok(SchemaRegistry::from_inventory(&reading(input).open([path])?)?)
 }
 
-pub fn decoder(decoding: &Decoding, inventory: &Inventory) -> Result<Option<Decoder>, Failure> {
+pub fn decoder(
+    decoding: &Decoding,
+    input: &Input,
+    inventory: &Inventory,
+) -> Result<Option<Decoder>, Failure> {
     let decoder = match (decoding.decode_as, &decoding.registry) {
         (Some(topic), _) => Decoder::new(SchemaRegistry::default()).assume_topic(topic),
-        (None, Some(path)) => Decoder::new(registry(path)?),
+        (None, Some(path)) => Decoder::new(registry(path, input)?),
         (None, None) if decoding.decode => Decoder::new(SchemaRegistry::find(inventory)),
         (None, None) => return Ok(None),
     };

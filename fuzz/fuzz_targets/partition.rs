@@ -5,7 +5,7 @@
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 
-use kfsck::{Check, Inventory, Query, Resources};
+use kfsck::{Check, InventoryOptions, Query, Resources};
 use kfsck_testdata::{Batch, Codec, Log, LogDir, damage};
 
 const FILES: [&str; 8] = [
@@ -40,8 +40,8 @@ libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Edit<'_>>)| {
         });
     }
 
-    let inventory = Inventory::open([dir.root()]).unwrap();
-    let resources = Resources::default().threads(NonZeroUsize::MIN).limits(&kfsck_fuzz::limits());
+    let inventory = InventoryOptions::new().limits(&kfsck_fuzz::limits()).open([dir.root()]).unwrap();
+    let resources = Resources::default().threads(NonZeroUsize::MIN);
     let checked = Check::new().resources(resources.clone()).run(&inventory, |finding| {
         assert!(
             finding.offsets().is_none_or(|offsets| !offsets.is_empty())

@@ -71,8 +71,8 @@
 //! | Feature | Default | Adds |
 //! |---|---|---|
 //! | `gzip`, `snappy`, `lz4`, `zstd` | yes | The codec. Without it, its batches are unsupported, not corrupt. Only `zstd` needs a C compiler |
-//! | `mmap` | no | The `open_mapped` constructors |
-//! | `archive` | no | Tar archives as paths, plain or under gzip, zstd or xz, and `ArchiveOptions`. It needs a C compiler |
+//! | `mmap` | no | Reading through memory maps |
+//! | `archive` | no | Tar archives as paths, plain or under gzip, zstd or xz. It needs a C compiler |
 //! | `analysis` | no | `Check`, `Query`, findings and the parallel pipeline |
 //! | `search` | no | `Search` and `Pattern`, for a `Query` |
 //! | `schemas` | no | `Pills`, and the decoding of Avro, Protobuf and JSON Schema payloads |
@@ -141,11 +141,10 @@ pub use crate::format::text::checkpoint::{
 };
 pub use crate::format::text::meta_properties::MetaProperties;
 pub use crate::format::text::partition_metadata::PartitionMetadata;
-#[cfg(feature = "archive")]
-pub use crate::layout::archives::ArchiveOptions;
 pub use crate::layout::file::KafkaFile;
 pub use crate::layout::inventory::Inventory;
 pub use crate::layout::log_dir::LogDir;
+pub use crate::layout::options::InventoryOptions;
 pub use crate::layout::partition::Partition;
 pub use crate::layout::segment::Segment;
 pub use crate::layout::shard::Shard;

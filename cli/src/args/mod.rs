@@ -22,7 +22,7 @@ pub use self::dump_log::{Contents, DecoderClass, DumpLogArgs, KAFKA_VERSION};
 pub use self::merge::MergeArgs;
 pub use self::pills::{Expect, PillsArgs};
 pub use self::search::{Part, SearchArgs};
-pub use self::shared::{Color, Format, Input, Output};
+pub use self::shared::{Color, Format, Input, LimitArgs, Output, PageCache};
 pub use self::template::{Field, Template};
 pub use self::values::hex;
 

@@ -1,6 +1,6 @@
 //! The flags that have one spelling in every command.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
@@ -30,21 +30,57 @@ pub struct Input {
     /// How many threads verify and decode [default: one for each core]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
+    /// Read no more than this many bytes a second, such as 50M
+    #[arg(long, value_name = "SIZE", value_parser = values::rate)]
+    pub rate_limit: Option<NonZeroU64>,
+    /// Whether reads go through the page cache
+    #[arg(long, value_enum, value_name = "MODE", default_value_t, hide_short_help = true)]
+    pub page_cache: PageCache,
     /// Map files into memory. Only for a stable copy: a file that shrinks, or a bad disk, kills the process
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["rate_limit", "page_cache"], hide_short_help = true)]
     pub mmap: bool,
-    /// The largest batch to load, such as 512M [default: 128M]
-    #[arg(long, value_name = "SIZE", value_parser = values::size)]
-    pub max_batch_bytes: Option<usize>,
-    /// The largest size to decompress a batch to [default: 128M]
-    #[arg(long, value_name = "SIZE", value_parser = values::size)]
-    pub max_expanded_bytes: Option<usize>,
     /// Where standard input and members of compressed archives are held [default: $TMPDIR or /tmp]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", hide_short_help = true)]
     pub temp_dir: Option<PathBuf>,
     /// The space there for each compressed archive, which two partitions may exceed [default: 2G]
-    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    #[arg(long, value_name = "SIZE", value_parser = values::size, hide_short_help = true)]
     pub temp_bytes: Option<usize>,
+    #[command(flatten)]
+    pub limits: LimitArgs,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+pub enum PageCache {
+    /// Spare it under --rate-limit and beside a running broker, and use it otherwise
+    #[default]
+    Auto,
+    /// Read around it, so that it holds afterwards what it held before
+    Spare,
+    /// Read through it
+    Use,
+}
+
+#[derive(Clone, Debug, Args)]
+#[command(next_help_heading = "Limits (what exceeds one is reported as not checked)")]
+pub struct LimitArgs {
+    /// The largest batch to load, such as 512M [default: 128M]
+    #[arg(long, value_name = "SIZE", value_parser = values::size, hide_short_help = true)]
+    pub max_batch_bytes: Option<usize>,
+    /// The largest size to decompress a batch to [default: 128M]
+    #[arg(long, value_name = "SIZE", value_parser = values::size, hide_short_help = true)]
+    pub max_expanded_bytes: Option<usize>,
+    /// The largest index, snapshot or checkpoint to load [default: 256M]
+    #[arg(long, value_name = "SIZE", value_parser = values::size, hide_short_help = true)]
+    pub max_file_bytes: Option<usize>,
+    /// The largest window that the compression of an archive may ask for [default: 128M]
+    #[arg(long, value_name = "SIZE", value_parser = values::size, hide_short_help = true)]
+    pub max_window_bytes: Option<usize>,
+    /// The most members to list in one archive [default: 2000000]
+    #[arg(long, value_name = "N", hide_short_help = true)]
+    pub max_members: Option<usize>,
+    /// How deep to follow Avro and Protobuf payloads, up to 500 [default: 100]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=500), hide_short_help = true)]
+    pub max_nesting: Option<u16>,
 }
 
 impl Input {

@@ -1,5 +1,6 @@
 //! Parsers for the values of flags. clap adds the flag and the value to their messages.
 
+use std::num::NonZeroU64;
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
@@ -58,6 +59,11 @@ pub fn size(text: &str) -> Result<usize, String> {
         .and_then(|(number, shift)| number.checked_mul(1 << shift))
         .filter(|&bytes| bytes > 0)
         .ok_or_else(|| "expected a number of bytes, with K, M or G after it if you like".into())
+}
+
+pub fn rate(text: &str) -> Result<NonZeroU64, String> {
+    let bytes = size(text.strip_suffix("/s").unwrap_or(text))?;
+    NonZeroU64::try_from(bytes as u64).map_err(|error| error.to_string())
 }
 
 pub fn shard(text: &str) -> Result<kfsck::Shard, &'static str> {

@@ -19,7 +19,7 @@ pub fn run(args: &DumpArgs) -> Result<Status, Failure> {
     };
     let inventory = settings::inventory(&args.input)?;
     let entry_files = dump_entries::files(&inventory, args)?;
-    let decoder = settings::decoder(&args.decoding, &inventory)?;
+    let decoder = settings::decoder(&args.decoding, &args.input, &inventory)?;
     let (resources, progress) = settings::resources(&args.input);
     let mut query = settings::query(&args.filters)?.resources(resources);
     if form.counts_batches() {

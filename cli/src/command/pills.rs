@@ -105,7 +105,8 @@ fn configure(args: &PillsArgs) -> Result<Pills, Failure> {
     pills = expected(given.expect, &given.schema)?.into_iter().fold(pills, Pills::expect_values);
     pills =
         expected(given.expect_key, &given.key_schema)?.into_iter().fold(pills, Pills::expect_keys);
-    let registry = given.registry.as_deref().map(settings::registry).transpose()?;
+    let registry =
+        given.registry.as_deref().map(|path| settings::registry(path, &args.input)).transpose()?;
     pills = registry.into_iter().fold(pills, Pills::registry);
     pills = given.large_record.into_iter().fold(pills, Pills::large_record_bytes);
     pills = given.large_batch.into_iter().fold(pills, Pills::large_batch_bytes);

@@ -20,7 +20,7 @@ pub fn run(args: &SearchArgs) -> Result<Status, Failure> {
     };
     let pattern = pattern(args)?;
     let inventory = settings::inventory(&args.input)?;
-    let decoder = settings::decoder(&args.decoding, &inventory)?;
+    let decoder = settings::decoder(&args.decoding, &args.input, &inventory)?;
     let (resources, progress) = settings::resources(&args.input);
     let search = search(pattern, args, decoder.as_ref());
     let mut query = settings::query(&args.filters)?.search(search).resources(resources);

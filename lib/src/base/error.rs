@@ -24,8 +24,8 @@ pub enum ErrorKind {
     ArchiveTruncated,
     /// An archive's headers or its compression do not decode.
     ArchiveCorrupt,
-    /// Reading an archive would take more memory than the library allows itself.
-    ArchiveTooLarge,
+    /// Loading the file, or listing the archive, would exceed the [`Limits`](crate::Limits).
+    TooLarge,
     /// A schema file does not compile, or a path named for its schemas holds none.
     BadSchema,
     /// The consumer group that was asked for has no committed offsets under the paths.
@@ -40,7 +40,10 @@ enum Cause {
 
 impl Error {
     pub(crate) fn io(path: &Path, cause: io::Error) -> Self {
-        Error { kind: ErrorKind::Io, path: path.to_owned(), cause: Cause::Io(cause) }
+        let is_over_a_limit =
+            cause.kind() == io::ErrorKind::FileTooLarge && cause.raw_os_error().is_none();
+        let kind = if is_over_a_limit { ErrorKind::TooLarge } else { ErrorKind::Io };
+        Error { kind, path: path.to_owned(), cause: Cause::Io(cause) }
     }
 
     pub(crate) fn not_kafka(path: &Path, reason: &'static str) -> Self {

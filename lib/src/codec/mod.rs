@@ -97,6 +97,10 @@ impl Decompressor {
         }
     }
 
+    pub(crate) fn set_limits(&mut self, limits: &Limits) {
+        self.output.set_limit(limits.expanded_bytes);
+    }
+
     /// Expands `input`, which belongs to the batch of format `magic` at `position`.
     pub(crate) fn expand(
         &mut self,

@@ -14,6 +14,12 @@ impl Output {
         Output { buffer: Vec::new(), filled: 0, limit }
     }
 
+    pub(super) fn set_limit(&mut self, limit: usize) {
+        if limit != self.limit {
+            *self = Output::new(limit);
+        }
+    }
+
     pub(super) fn clear(&mut self) {
         self.filled = 0;
     }

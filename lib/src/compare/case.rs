@@ -192,12 +192,13 @@ impl<'a> Case<'a> {
 
     pub(super) fn cursor(&self, member: usize, offsets: &Offsets) -> Option<Cursor<'_>> {
         let member = &self.members[member];
-        let limits = &self.options.resources.limits;
-        Some(Cursor::new(member.log.as_ref()?, &member.print, offsets.clone(), limits))
+        Some(Cursor::new(member.log.as_ref()?, &member.print, offsets.clone()))
     }
 
     pub(super) fn decompressor(&self) -> Decompressor {
-        Decompressor::with_limits(&self.options.resources.limits)
+        let mut files =
+            self.members.iter().flat_map(|member| &member.log).flat_map(|log| &log.segments);
+        files.next().map_or_else(Decompressor::new, |file| Decompressor::with_limits(file.limits()))
     }
 
     pub(super) fn is_cancelled(&self) -> bool {

@@ -53,7 +53,7 @@ impl Describe {
         Self::default()
     }
 
-    /// Sets the threads, limits and progress handle.
+    /// Sets the threads and the progress handle.
     #[must_use]
     pub fn resources(mut self, resources: Resources) -> Self {
         self.resources = resources;

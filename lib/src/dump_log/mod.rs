@@ -139,7 +139,7 @@ fn stem(name: &str) -> &str {
 }
 
 fn on_disk(path: PathBuf, kind: FileKind, offset: Option<Offset>) -> KafkaFile {
-    let store: Arc<dyn Store> = Arc::new(Disk);
+    let store: Arc<dyn Store> = Arc::new(Disk::default());
     let node = store.stat(&path);
     KafkaFile::new(&store, path, FileName { kind, state: FileState::Live, offset }, node)
 }

@@ -156,7 +156,7 @@ impl<'a> Walk<'a> {
 
     /// Scans for the next valid batch. A wrong length may have led past it already.
     pub(super) fn look_past_halt(&self) -> Result<Skipped, Error> {
-        let mut scanner = self.file.scanner(&Limits::default(), Buffer::default())?;
+        let mut scanner = self.file.scanner(Buffer::default())?;
         let start = self.trace.valid_end.unwrap_or(0);
         scanner.seek(Place { position: start, last_offset: None });
         let mut skipped = Skipped::default();

@@ -154,14 +154,10 @@ pub(crate) fn unreadable(error: &Error) -> Finding {
     let (code, message) = match error.kind() {
         ErrorKind::ArchiveTruncated => (Code::ARCHIVE_TRUNCATED, "the archive is cut short"),
         ErrorKind::ArchiveCorrupt => (Code::ARCHIVE_CORRUPT, "the archive is corrupt"),
-        ErrorKind::ArchiveTooLarge => {
-            return Finding::new(
-                Code::UNREADABLE,
-                error.path(),
-                "the archive is not read to its end",
-            )
-            .with_detail(error.reason().to_string())
-            .with_advice("Unpack it, and run kfsck on the directory.");
+        ErrorKind::TooLarge => {
+            let message = format!("not read to its end: {}", error.reason());
+            return Finding::new(Code::LIMIT_REACHED, error.path(), message)
+                .with_advice("Raise that limit and run again.");
         }
         _ => {
             let message = format!("cannot be read: {}", error.reason());

@@ -3,7 +3,6 @@
 use super::log::Log;
 use super::{Fingerprint, Location, Offsets, Span, digest};
 use crate::base::Offset;
-use crate::base::limits::Limits;
 use crate::format::batch::Batch;
 use crate::layout::file::KafkaFile;
 use crate::scan::buffer::Buffer;
@@ -13,7 +12,6 @@ use crate::scan::scanner::{Place, Scanner};
 pub(crate) struct Cursor<'a> {
     log: &'a Log,
     print: &'a Fingerprint,
-    limits: &'a Limits,
     offsets: Offsets,
     at: Location,
     scanner: Option<Scanner<'static>>,
@@ -23,17 +21,12 @@ pub(crate) struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     /// A cursor over the batches that hold any of `offsets`.
-    pub(crate) fn new(
-        log: &'a Log,
-        print: &'a Fingerprint,
-        offsets: Offsets,
-        limits: &'a Limits,
-    ) -> Self {
+    pub(crate) fn new(log: &'a Log, print: &'a Fingerprint, offsets: Offsets) -> Self {
         let span =
             print.spans.get(print.spans.partition_point(|span| span.last < *offsets.start()));
         let past_the_end = Location { segment: log.segments.len(), position: 0 };
         let (at, floor) = span.map_or((past_the_end, 0), |span| (span.at, span.first));
-        Cursor { log, print, limits, offsets, at, scanner: None, floor }
+        Cursor { log, print, offsets, at, scanner: None, floor }
     }
 
     /// Passes the next batch to `take`, with a span of its own.
@@ -44,7 +37,7 @@ impl<'a> Cursor<'a> {
         while self.floor <= *self.offsets.end() {
             let file = self.log.segments.get(self.at.segment)?;
             if self.scanner.is_none() {
-                self.scanner = file.scanner(self.limits, Buffer::default()).ok();
+                self.scanner = file.scanner(Buffer::default()).ok();
                 match &mut self.scanner {
                     Some(scanner) => {
                         scanner.seek(Place { position: self.at.position, last_offset: None })

@@ -20,8 +20,8 @@ pub(crate) fn discover<P: AsRef<Path>>(
     damage: Vec<Error>,
 ) -> Result<Inventory, Error> {
     let mut walk = Walk {
+        inventory: Inventory { limits: store.limits().clone(), ..Inventory::default() },
         store,
-        inventory: Inventory::default(),
         log_dirs: HashMap::new(),
         partitions: HashMap::new(),
         visited: HashSet::new(),

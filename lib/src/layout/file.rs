@@ -13,8 +13,6 @@ use crate::scan::scanner::Scanner;
 use crate::scan::window::Window;
 use crate::store::{Node, Source, Store, all_zero};
 
-/// Far above any real index, snapshot or checkpoint, and below what would exhaust memory.
-const MAX_LOADED_BYTES: u64 = 256 << 20;
 const BLOCK_BYTES: u64 = 48 << 10;
 
 /// One of Kafka's files, as it was when its directory was listed.
@@ -82,20 +80,21 @@ impl KafkaFile {
 
     /// Loads the file, for one of the views. An index comes without most of its zero padding.
     ///
-    /// A file above 256 MiB is refused: read segments with a [`SegmentReader`](crate::SegmentReader).
+    /// A file above the [limit](Limits::max_file_bytes) is refused: read segments with a [`SegmentReader`](crate::SegmentReader).
     pub fn read(&self) -> Result<Vec<u8>, Error> {
         let is_padded = matches!(self.kind(), FileKind::OffsetIndex | FileKind::TimeIndex);
         if !is_padded || self.size() <= BLOCK_BYTES {
             return self.read_range(0..self.size());
         }
-        load_unpadded(self.open()?.as_ref(), self.size())
+        load_unpadded(self.open()?.as_ref(), self.size(), self.limits())
             .map_err(|cause| Error::io(&self.path, cause))
     }
 
-    /// Loads the bytes in `range`, or fewer where the file ends. More than 256 MiB are refused.
+    /// Loads the bytes in `range`, or fewer where the file ends. The same limit holds.
     pub fn read_range(&self, range: Range<Position>) -> Result<Vec<u8>, Error> {
         let range = range.start..range.end.min(self.size());
-        load(self.open()?.as_ref(), range).map_err(|cause| Error::io(&self.path, cause))
+        load(self.open()?.as_ref(), range, self.limits())
+            .map_err(|cause| Error::io(&self.path, cause))
     }
 
     /// Passes the whole file to `take`, front to back.
@@ -121,12 +120,12 @@ impl KafkaFile {
         Ok(())
     }
 
-    pub(crate) fn scanner(
-        &self,
-        limits: &Limits,
-        buffer: Buffer,
-    ) -> Result<Scanner<'static>, Error> {
-        Ok(Scanner::new(Window::file(self.open()?, self.size(), buffer), limits))
+    pub(crate) fn limits(&self) -> &Limits {
+        self.store.limits()
+    }
+
+    pub(crate) fn scanner(&self, buffer: Buffer) -> Result<Scanner<'static>, Error> {
+        Ok(Scanner::new(Window::file(self.open()?, self.size(), buffer), self.limits()))
     }
 
     pub(crate) fn open(&self) -> Result<Box<dyn Source>, Error> {
@@ -138,15 +137,23 @@ impl KafkaFile {
     }
 }
 
-fn load(source: &(dyn Source + 'static), range: Range<Position>) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; within_limit(range.end.saturating_sub(range.start))?];
+fn load(
+    source: &(dyn Source + 'static),
+    range: Range<Position>,
+    limits: &Limits,
+) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; within_limit(range.end.saturating_sub(range.start), limits)?];
     let read = source.read_fully(&mut bytes, range.start)?;
     bytes.truncate(read);
     Ok(bytes)
 }
 
 /// Loads up to the last block that is not all zeros. A block holds whole entries of either index.
-fn load_unpadded(source: &(dyn Source + 'static), len: u64) -> io::Result<Vec<u8>> {
+fn load_unpadded(
+    source: &(dyn Source + 'static),
+    len: u64,
+    limits: &Limits,
+) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let mut block = vec![0; BLOCK_BYTES as usize];
     let mut position = 0;
@@ -159,19 +166,15 @@ fn load_unpadded(source: &(dyn Source + 'static), len: u64) -> io::Result<Vec<u8
         let read = source
             .read_fully(&mut block[..(len - position).min(BLOCK_BYTES) as usize], position)?;
         if !all_zero(&block[..read]) {
-            bytes.resize(within_limit(position)?, 0);
+            bytes.resize(within_limit(position, limits)?, 0);
             bytes.extend_from_slice(&block[..read]);
         }
         position += BLOCK_BYTES;
     }
 }
 
-fn within_limit(len: u64) -> io::Result<usize> {
-    if len > MAX_LOADED_BYTES {
-        return Err(io::Error::new(
-            io::ErrorKind::FileTooLarge,
-            "too large to load (over 256 MiB)",
-        ));
-    }
-    Ok(len as usize)
+fn within_limit(len: u64, limits: &Limits) -> io::Result<usize> {
+    let too_large =
+        || io::Error::new(io::ErrorKind::FileTooLarge, "it is larger than --max-file-bytes allows");
+    usize::try_from(len).ok().filter(|&len| len <= limits.file_bytes).ok_or_else(too_large)
 }

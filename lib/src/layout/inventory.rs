@@ -1,13 +1,13 @@
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use super::file::KafkaFile;
 use super::listing::Scope;
 use super::log_dir::LogDir;
+use super::options::InventoryOptions;
 use super::partition::Partition;
 use super::shard::Shard;
 use crate::base::error::Error;
-use crate::store::{Disk, Store};
+use crate::base::limits::Limits;
 
 /// Everything of Kafka's under some paths.
 ///
@@ -20,39 +20,17 @@ pub struct Inventory {
     /// Files in plain folders that are not Kafka's.
     pub(crate) foreign: Vec<PathBuf>,
     pub(super) unreadable: Vec<Error>,
+    pub(crate) limits: Limits,
     #[cfg(feature = "archive")]
     pub(super) archives: Vec<PathBuf>,
 }
 
 impl Inventory {
     /// Looks under `paths`. It fails when one of them is missing or holds nothing of Kafka's.
+    ///
+    /// [`InventoryOptions`] has more to say about how files are read.
     pub fn open<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>) -> Result<Self, Error> {
-        Inventory::open_in(Arc::new(Disk), paths)
-    }
-
-    /// Like [`open`](Self::open), but segments are mapped into memory when they are read.
-    ///
-    /// # Safety
-    ///
-    /// No file under `paths` may change while the inventory, or anything made from it, is in use.
-    /// If one shrinks, or the disk fails, the process is killed by `SIGBUS`.
-    #[cfg(feature = "mmap")]
-    #[allow(unsafe_code)]
-    pub unsafe fn open_mapped<P: AsRef<Path>>(
-        paths: impl IntoIterator<Item = P>,
-    ) -> Result<Self, Error> {
-        // SAFETY: the caller makes the same promise.
-        Inventory::open_in(Arc::new(unsafe { crate::store::MappedDisk::new() }), paths)
-    }
-
-    fn open_in<P: AsRef<Path>>(
-        disk: Arc<dyn Store>,
-        paths: impl IntoIterator<Item = P>,
-    ) -> Result<Self, Error> {
-        #[cfg(feature = "archive")]
-        return super::archives::ArchiveOptions::new().open_in(disk, paths);
-        #[cfg(not(feature = "archive"))]
-        super::discover::discover(disk, paths, Vec::new())
+        InventoryOptions::new().open(paths)
     }
 
     /// The archives that the paths led into. The path of a member is its archive's path, followed

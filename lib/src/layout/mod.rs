@@ -1,12 +1,11 @@
 //! What lies under a path: log dirs, partition directories, segments and their files.
 
-#[cfg(feature = "archive")]
-pub(crate) mod archives;
 mod discover;
 pub(crate) mod file;
 pub(crate) mod inventory;
 pub(crate) mod listing;
 pub(crate) mod log_dir;
+pub(crate) mod options;
 pub(crate) mod partition;
 pub(crate) mod segment;
 pub(crate) mod shard;

@@ -24,6 +24,11 @@ pub struct Partition {
 }
 
 impl Partition {
+    #[cfg(feature = "analysis")]
+    pub(crate) fn limits(&self) -> &crate::base::limits::Limits {
+        self.store.limits()
+    }
+
     /// The directory. It is empty for a file that was named without one.
     pub fn path(&self) -> &Path {
         &self.path

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use super::file::KafkaFile;
 use super::listing::Listing;
 use crate::base::error::Error;
-use crate::base::limits::Limits;
 use crate::base::{NO_TIMESTAMP, Offset, Position, Timestamp};
 use crate::format::batch::Batch;
 use crate::format::file_name::FileKind;
@@ -82,7 +81,7 @@ impl Segment {
     }
 
     pub(crate) fn scanner(&self) -> Result<Scanner<'static>, Error> {
-        self.log.scanner(&Limits::default(), Buffer::default())
+        self.log.scanner(Buffer::default())
     }
 
     pub(crate) fn seek_offset(&self, scanner: &mut Scanner<'_>, offset: Offset) {
@@ -102,10 +101,10 @@ impl Segment {
 
     /// The first offset whose lookup in the index lands on a batch at or after `position`.
     #[cfg(feature = "schemas")]
-    pub(crate) fn first_indexed_from(&self, position: Position, limits: &Limits) -> Option<Offset> {
+    pub(crate) fn first_indexed_from(&self, position: Position) -> Option<Offset> {
         /// Bytes that were inserted or removed leave every later entry pointing beside its batch.
         const MAX_TRIES: usize = 8;
-        let mut scanner = self.log.scanner(limits, Buffer::default()).ok()?;
+        let mut scanner = self.log.scanner(Buffer::default()).ok()?;
         let index = load(&self.offset_index);
         let index = OffsetIndex::new(&index, self.base_offset());
         let mut entries =

@@ -2,7 +2,6 @@
 
 use super::file::KafkaFile;
 use crate::base::error::Error;
-use crate::base::limits::Limits;
 use crate::format::frame::{HEADER_BYTES, Head};
 use crate::scan::buffer::Buffer;
 use crate::scan::entry::Entry;
@@ -34,7 +33,7 @@ pub(super) fn is_archive(file: &KafkaFile) -> Result<bool, Error> {
 
 fn has_a_batch(file: &KafkaFile, within: u64) -> Result<bool, Error> {
     let window = Window::file(file.open()?, within, Buffer::default());
-    Ok(match Scanner::new(window, &Limits::default()).next_entry() {
+    Ok(match Scanner::new(window, file.limits()).next_entry() {
         Some(Entry::Batch(_)) => true,
         Some(Entry::Damage(damage)) => damage.facts.offset_after.is_some(),
         _ => false,

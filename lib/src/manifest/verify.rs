@@ -241,7 +241,7 @@ fn differing_offsets(
     let _ = take([((), vec![log])].into_iter(), resources, |(), prints| {
         for (log, print) in prints {
             let everything = 0..=Offset::MAX;
-            let mut cursor = Cursor::new(&log, &print, everything.clone(), &resources.limits);
+            let mut cursor = Cursor::new(&log, &print, everything.clone());
             let sides: [&mut dyn Iterator<Item = Span>; 2] = [
                 &mut listed.print.spans.iter().copied(),
                 &mut std::iter::from_fn(|| cursor.next_with(|_, span| span)),

@@ -7,13 +7,11 @@ pub(crate) mod sweep;
 use std::num::NonZeroUsize;
 
 use self::progress::Progress;
-use crate::base::limits::Limits;
 
-/// How an analysis runs. None of this changes what it finds within the limits.
+/// How an analysis runs. None of this changes what it finds.
 #[derive(Clone, Debug, Default)]
 pub struct Resources {
     threads: Option<NonZeroUsize>,
-    pub(crate) limits: Limits,
     pub(crate) progress: Progress,
 }
 
@@ -22,13 +20,6 @@ impl Resources {
     #[must_use]
     pub fn threads(mut self, threads: NonZeroUsize) -> Self {
         self.threads = Some(threads);
-        self
-    }
-
-    /// Replaces the default limits.
-    #[must_use]
-    pub fn limits(mut self, limits: &Limits) -> Self {
-        self.limits = limits.clone();
         self
     }
 

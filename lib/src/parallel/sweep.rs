@@ -106,10 +106,7 @@ pub(crate) fn sweep<S: Sweeper>(
     let pipeline = Pipeline {
         threads: resources.thread_count(),
         bundle_weight: S::CHUNK_BYTES,
-        new_scratch: || Scratch {
-            buffer: Buffer::default(),
-            decompressor: Decompressor::with_limits(&resources.limits),
-        },
+        new_scratch: || Scratch { buffer: Buffer::default(), decompressor: Decompressor::new() },
         work: |scratch: &mut Scratch, job| worker.run(scratch, job),
     };
     let mut reached = Place::default();
@@ -141,6 +138,9 @@ pub(crate) fn sweep<S: Sweeper>(
             }
             if reached.position >= range.end {
                 return ControlFlow::Continue(());
+            }
+            if resources.progress.is_cancelled() {
+                return ControlFlow::Break(());
             }
             result = worker.scan(scratch, &scan, Some(reached), reached.position..range.end);
         }
@@ -189,7 +189,8 @@ impl<S: Sweeper> Worker<'_, S> {
         range: Range<Position>,
     ) -> Result<Option<Scanned<S::Chunk>>, Error> {
         let buffer = std::mem::take(&mut scratch.buffer);
-        let mut scanner = scan.file.scanner(&self.resources.limits, buffer)?;
+        let mut scanner = scan.file.scanner(buffer)?;
+        scratch.decompressor.set_limits(scan.file.limits());
         if !self.sweeper.verifies_checksums() {
             scanner.skip_checksums();
         }
@@ -211,7 +212,9 @@ impl<S: Sweeper> Worker<'_, S> {
                     break;
                 };
                 let decompressor = &mut scratch.decompressor;
-                if self.sweeper.visit(&scan.context, &mut chunk, entry, decompressor).is_break() {
+                if self.sweeper.visit(&scan.context, &mut chunk, entry, decompressor).is_break()
+                    || self.resources.progress.is_cancelled()
+                {
                     break;
                 }
             }

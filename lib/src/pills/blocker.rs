@@ -24,8 +24,7 @@ pub(super) struct Served<'a> {
 
 impl<'a> Served<'a> {
     pub(super) fn new(study: &'a Study<'a>, replicas: &'a [Replica<'a>]) -> Option<Self> {
-        let limits = &study.settings.resources.limits;
-        let ends = replicas.iter().map(|replica| LogEnd::of(replica, limits)).enumerate();
+        let ends = replicas.iter().map(LogEnd::of).enumerate();
         let (best, end) = ends.rev().max_by_key(|&(_, end)| end)?;
         Some(Served { study, replicas, best, end })
     }
@@ -149,9 +148,8 @@ impl<'a> Served<'a> {
 
     /// A group beyond the transaction's start evidently reads uncommitted records.
     fn open_transaction(&self, committed: Offset, poll: &Poll) -> Option<Blocker> {
-        let limits = &self.study.settings.resources.limits;
         let (first, producer) = (poll.has_transactions)
-            .then(|| open_transaction(&self.replicas[self.best], self.end, limits))?
+            .then(|| open_transaction(&self.replicas[self.best], self.end))?
             .filter(|&(first, _)| first >= committed && poll.reaches(first))?;
         Some(Blocker {
             kind: BlockerKind::OpenTransaction,

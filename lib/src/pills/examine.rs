@@ -6,7 +6,6 @@ use super::trail::{Evidence, Kind, Obstacle, Trail};
 use crate::base::Offset;
 use crate::base::checksum::Crc;
 use crate::base::decode_error::DecodeError;
-use crate::base::limits::Limits;
 use crate::codec::Decompressor;
 use crate::finding::code::Code;
 use crate::finding::{Finding, faults};
@@ -24,7 +23,6 @@ const EXCERPT_BYTES: usize = 64;
 pub(super) struct Examiner<'a> {
     pub(super) profile: &'a Profile,
     pub(super) registry: &'a SchemaRegistry,
-    pub(super) limits: &'a Limits,
     pub(super) placed: &'a Placed,
     /// Records below it are passed over.
     pub(super) floor: Offset,
@@ -87,11 +85,7 @@ impl Examiner<'_> {
                 damage.offset_after.or(site.ceiling).or(claim.last_offset.checked_add(1))
             }
             // A broker finds an offset by walking the batch headers from an index entry.
-            None => self
-                .placed
-                .segment
-                .first_indexed_from(damage.range.end, self.limits)
-                .or(site.ceiling),
+            None => self.placed.segment.first_indexed_from(damage.range.end).or(site.ceiling),
         }
     }
 

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use super::topics::Replica;
 use crate::base::Offset;
-use crate::base::limits::Limits;
 use crate::format::producer_snapshot::ProducerSnapshot;
 use crate::format::text::checkpoint::EpochCheckpoint;
 use crate::scan::buffer::Buffer;
@@ -18,10 +17,10 @@ pub(super) struct LogEnd {
 }
 
 impl LogEnd {
-    pub(super) fn of(replica: &Replica<'_>, limits: &Limits) -> Self {
+    pub(super) fn of(replica: &Replica<'_>) -> Self {
         let base = replica.segments.last().map_or(0, |placed| placed.segment.base_offset());
         let mut end = LogEnd { leader_epoch: None, offset: base };
-        entries_from(replica, Offset::MAX, limits, |entry| {
+        entries_from(replica, Offset::MAX, |entry| {
             let last = match (entry.intact_batch(), entry) {
                 (Some(batch), _) => {
                     end.leader_epoch = batch.leader_epoch();
@@ -46,11 +45,7 @@ impl LogEnd {
 }
 
 /// The first offset and the producer of the oldest transaction that is open at `end`.
-pub(super) fn open_transaction(
-    replica: &Replica<'_>,
-    end: LogEnd,
-    limits: &Limits,
-) -> Option<(Offset, i64)> {
+pub(super) fn open_transaction(replica: &Replica<'_>, end: LogEnd) -> Option<(Offset, i64)> {
     let snapshot = replica.producer_snapshots.iter().rev().find_map(|file| {
         let offset = file.offset().filter(|&offset| offset <= end.offset)?;
         let bytes = file.read().ok()?;
@@ -62,7 +57,7 @@ pub(super) fn open_transaction(
         ))
     });
     let (from, mut open): (_, HashMap<_, _>) = snapshot.unwrap_or_default();
-    entries_from(replica, from, limits, |entry| {
+    entries_from(replica, from, |entry| {
         let Some(batch) = entry.intact_batch() else { return };
         let is_new = batch.is_transactional() && batch.last_offset() >= from;
         let Some(producer) = batch.producer_id().filter(|_| is_new) else { return };
@@ -76,14 +71,9 @@ pub(super) fn open_transaction(
 }
 
 /// Visits the entries from the index entry for `offset` on.
-fn entries_from(
-    replica: &Replica<'_>,
-    offset: Offset,
-    limits: &Limits,
-    mut visit: impl FnMut(&Entry<'_>),
-) {
+fn entries_from(replica: &Replica<'_>, offset: Offset, mut visit: impl FnMut(&Entry<'_>)) {
     for placed in replica.segments_from(offset) {
-        let Ok(mut scanner) = placed.site.file.scanner(limits, Buffer::default()) else { continue };
+        let Ok(mut scanner) = placed.site.file.scanner(Buffer::default()) else { continue };
         placed.segment.seek_index_entry(&mut scanner, offset);
         while let Some(entry) = scanner.next_entry() {
             visit(&entry);

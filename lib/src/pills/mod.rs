@@ -166,7 +166,7 @@ impl Pills {
         self
     }
 
-    /// Sets the threads, limits and progress handle.
+    /// Sets the threads and the progress handle.
     #[must_use]
     pub fn resources(mut self, resources: Resources) -> Self {
         self.resources = resources;

@@ -33,10 +33,11 @@ impl Poll {
         let resources = &study.settings.resources;
         let floor = committed.saturating_sub(LOOK_BACK_OFFSETS).max(replica.log_start);
         let (mut poll, mut trail) = (Poll::default(), Trail::default());
-        let mut decompressor = Decompressor::with_limits(&resources.limits);
+        let mut decompressor = Decompressor::new();
         for placed in replica.segments_from(floor) {
+            decompressor.set_limits(placed.site.file.limits());
             poll.files += 1;
-            let mut scanner = match placed.site.file.scanner(&resources.limits, Buffer::default()) {
+            let mut scanner = match placed.site.file.scanner(Buffer::default()) {
                 Ok(scanner) => scanner,
                 Err(error) => {
                     let finding = faults::unreadable(&error);

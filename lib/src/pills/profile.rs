@@ -45,7 +45,7 @@ impl Profile {
         if topic.is_internal() {
             return Profile::lenient();
         }
-        let sample = Sample::take(topic, &settings.resources.limits);
+        let sample = Sample::take(topic);
         let rule = |expected: &Option<Expected>, part| match expected {
             Some(expected) => Rule::given(expected, registry),
             None => Rule::learn(&sample, part, registry),

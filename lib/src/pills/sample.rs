@@ -1,7 +1,6 @@
 //! Takes a sample that is spread over a topic. It depends on the files alone.
 
 use super::topics::{Replica, Topic};
-use crate::base::limits::Limits;
 use crate::base::{Offset, Position, Timestamp};
 use crate::codec::Decompressor;
 use crate::format::batch::Batch;
@@ -64,7 +63,7 @@ impl Sampled {
 }
 
 impl Sample {
-    pub(super) fn take(topic: &Topic<'_>, limits: &Limits) -> Self {
+    pub(super) fn take(topic: &Topic<'_>) -> Self {
         let largest = topic.partitions.iter().filter_map(|replicas| {
             replicas.iter().rev().max_by_key(|replica| replica.size()).filter(|it| it.size() > 0)
         });
@@ -72,9 +71,8 @@ impl Sample {
         let stride = replicas.len().div_ceil(MAX_PARTITIONS).max(1);
         let points = POINTS / replicas.len().div_ceil(stride).max(1);
         let mut sampler = Sampler {
-            limits,
             buffer: Buffer::default(),
-            decompressor: Decompressor::with_limits(limits),
+            decompressor: Decompressor::new(),
             records: Vec::new(),
             bytes: 0,
             is_dense: false,
@@ -88,8 +86,7 @@ impl Sample {
     }
 }
 
-struct Sampler<'a> {
-    limits: &'a Limits,
+struct Sampler {
     buffer: Buffer,
     decompressor: Decompressor,
     records: Vec<Sampled>,
@@ -97,7 +94,7 @@ struct Sampler<'a> {
     is_dense: bool,
 }
 
-impl Sampler<'_> {
+impl Sampler {
     fn partition(&mut self, replica: &Replica<'_>, points: u64) -> Vec<Sampled> {
         let spacing = replica.size().div_ceil(points).max(1);
         self.is_dense = spacing <= DENSE_SPACING;
@@ -109,9 +106,9 @@ impl Sampler<'_> {
             passed += file.size();
             let is_last = Some(file.path()) == last;
             if first < file.size() || is_last || self.is_dense {
+                self.decompressor.set_limits(file.limits());
                 // A file that cannot be opened is reported when it is scanned.
-                let Ok(mut scanner) = file.scanner(self.limits, std::mem::take(&mut self.buffer))
-                else {
+                let Ok(mut scanner) = file.scanner(std::mem::take(&mut self.buffer)) else {
                     continue;
                 };
                 let mut reached = 0;

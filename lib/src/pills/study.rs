@@ -22,8 +22,7 @@ impl<'a> Study<'a> {
     }
 
     pub(super) fn examiner<'s>(&'s self, placed: &'s Placed, floor: Offset) -> Examiner<'s> {
-        let limits = &self.settings.resources.limits;
-        Examiner { profile: &self.profile, registry: self.registry, limits, placed, floor }
+        Examiner { profile: &self.profile, registry: self.registry, placed, floor }
     }
 
     /// What was assumed, unless there are no records to assume anything of.

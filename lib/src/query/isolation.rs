@@ -7,7 +7,6 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use crate::base::Offset;
-use crate::base::limits::Limits;
 use crate::codec::Decompressor;
 use crate::format::batch::Batch;
 use crate::format::control::{ControlRecord, ControlType};
@@ -39,14 +38,15 @@ pub(super) struct Isolation {
 
 impl Isolation {
     /// Follows the transactions through `segments`. What cannot be read, the query itself reports.
-    pub(super) fn of(segments: &[Segment], limits: &Limits) -> Self {
+    pub(super) fn of(segments: &[Segment]) -> Self {
         let mut isolation = Isolation::default();
-        let mut decompressor = Decompressor::with_limits(limits);
+        let mut decompressor = Decompressor::new();
         for segment in segments {
+            decompressor.set_limits(segment.log.limits());
             let index =
                 segment.transaction_index.as_ref().and_then(|file| read_index(file).content.ok());
             let mut indexed = index.unwrap_or_default().into_iter().peekable();
-            let Ok(mut scanner) = segment.log.scanner(limits, Buffer::default()) else { continue };
+            let Ok(mut scanner) = segment.log.scanner(Buffer::default()) else { continue };
             let mut is_after_damage = false;
             while let Some(entry) = scanner.next_entry() {
                 let Some(batch) = entry.intact_batch() else {

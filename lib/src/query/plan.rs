@@ -118,7 +118,7 @@ impl<'a, S: Sweeper<Task = Mark, Context = Source<'a>>> Planner<'a, '_, S> {
         };
         let mut open_transaction = None;
         if *is_read_committed {
-            let isolation = Isolation::of(log, &resources.limits);
+            let isolation = Isolation::of(log);
             if let Some((first, producer)) =
                 isolation.first_open().filter(|&(first, _)| filter.overlaps(&(first..=Offset::MAX)))
             {
@@ -136,9 +136,7 @@ impl<'a, S: Sweeper<Task = Mark, Context = Source<'a>>> Planner<'a, '_, S> {
             }
             filter.aborted = Some(Arc::new(isolation.aborted));
         }
-        if let Some(first) =
-            tail.and_then(|count| tail::first_offset(wanted, &filter, count, &resources.limits))
-        {
+        if let Some(first) = tail.and_then(|count| tail::first_offset(wanted, &filter, count)) {
             filter.narrow_offsets(first..=Offset::MAX);
         }
         (Arc::new(filter), open_transaction)
@@ -168,8 +166,7 @@ impl<'a, S: Sweeper<Task = Mark, Context = Source<'a>>> Planner<'a, '_, S> {
         // is reported when it is scanned.
         if segment.offset_index.is_some()
             && from_offset.or(to_offset).or(from_time).is_some()
-            && let Ok(mut scanner) =
-                segment.log.scanner(&self.query.resources.limits, Buffer::default())
+            && let Ok(mut scanner) = segment.log.scanner(Buffer::default())
         {
             scan.end = to_offset
                 .and_then(|end| segment.position_after(&mut scanner, end))

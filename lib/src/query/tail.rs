@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 
 use super::filter::Filter;
 use crate::base::Offset;
-use crate::base::limits::Limits;
 use crate::codec::Decompressor;
 use crate::layout::segment::Segment;
 use crate::scan::buffer::Buffer;
@@ -14,19 +13,15 @@ use crate::scan::scanner::Scanner;
 const GROWTH: i64 = 8;
 
 /// The offset from which on `segments` hold `count` matches, or `None` if they hold no more.
-pub(super) fn first_offset(
-    segments: &[Segment],
-    filter: &Filter,
-    count: u64,
-    limits: &Limits,
-) -> Option<Offset> {
+pub(super) fn first_offset(segments: &[Segment], filter: &Filter, count: u64) -> Option<Offset> {
     if count == 0 {
         return Some(Offset::MAX);
     }
-    let mut decompressor = Decompressor::with_limits(limits);
+    let mut decompressor = Decompressor::new();
     let mut wanted = count;
     for segment in segments.iter().rev() {
-        let Ok(mut scanner) = segment.log.scanner(limits, Buffer::default()) else { continue };
+        decompressor.set_limits(segment.log.limits());
+        let Ok(mut scanner) = segment.log.scanner(Buffer::default()) else { continue };
         let upper = filter.offsets.as_ref().map_or(Offset::MAX, |offsets| *offsets.end());
         segment.seek_offset(&mut scanner, upper);
         let near_end = scanner.place().last_offset.unwrap_or(upper.min(segment.base_offset()));

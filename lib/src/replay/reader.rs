@@ -77,6 +77,7 @@ impl Reader {
 
     fn read_file(&mut self, segment: &Segment, is_active: bool, visit: &mut impl Visit) {
         let path = segment.log().path();
+        self.decompressor.set_limits(segment.log().limits());
         let starts_inside = self.start > segment.base_offset();
         let entries =
             if starts_inside { segment.read_from_offset(self.start) } else { segment.read() };

@@ -66,7 +66,7 @@ pub struct SegmentReader<R = io::Empty> {
 impl SegmentReader {
     /// Opens a file for positioned reads. Holes are skipped, and a bad block loses only itself.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::open_in(&Disk, path.as_ref())
+        Self::open_in(&Disk::default(), path.as_ref())
     }
 
     /// Opens a file by mapping it, so that batches borrow the page cache.
@@ -79,7 +79,7 @@ impl SegmentReader {
     #[allow(unsafe_code)]
     pub unsafe fn open_mapped(path: impl AsRef<Path>) -> Result<Self, Error> {
         // SAFETY: the caller makes the same promise.
-        Self::open_in(&unsafe { crate::store::MappedDisk::new() }, path.as_ref())
+        Self::open_in(&unsafe { Disk::default().mapped() }, path.as_ref())
     }
 
     fn open_in(store: &dyn Store, path: &Path) -> Result<Self, Error> {

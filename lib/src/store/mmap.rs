@@ -1,51 +1,34 @@
-//! The file system as a store, with files mapped into memory.
+//! Files mapped into memory.
 
 #![allow(unsafe_code)]
 
-use std::ffi::OsString;
 use std::fs::File;
 use std::io;
-use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
 
-use super::{Disk, Node, Source, Store};
+use super::Source;
 use crate::base::Position;
 
 /// The private field makes the unsafe constructor the only way to have one.
 #[derive(Debug)]
-pub(crate) struct MappedDisk(Disk);
+pub(super) struct Mapper(());
 
-impl MappedDisk {
+impl Mapper {
     /// # Safety
     ///
-    /// No file opened through this store may change or shrink while it is open.
-    pub(crate) unsafe fn new() -> Self {
-        MappedDisk(Disk)
-    }
-}
-
-impl Store for MappedDisk {
-    fn list(&self, directory: &Path) -> io::Result<Vec<(OsString, io::Result<Node>)>> {
-        self.0.list(directory)
+    /// No file given to it may change or shrink while it is open.
+    pub(super) unsafe fn new() -> Self {
+        Mapper(())
     }
 
-    fn stat(&self, path: &Path) -> io::Result<Node> {
-        self.0.stat(path)
-    }
-
-    fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
-        self.0.resolve(path)
-    }
-
-    fn open(&self, path: &Path) -> io::Result<Box<dyn Source>> {
-        let file = File::open(path)?;
+    pub(super) fn map(&self, file: File) -> Box<dyn Source> {
         // SAFETY: whoever called `new` promised that the file stays as it is.
-        Ok(match unsafe { Mmap::map(&file) } {
+        match unsafe { Mmap::map(&file) } {
             Ok(map) => Box::new(MappedFile { file, map }),
             // Some file systems cannot map, and reads give the same results.
             Err(_) => Box::new(file),
-        })
+        }
     }
 }
 

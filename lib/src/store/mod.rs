@@ -6,6 +6,8 @@ mod disk;
 #[cfg(feature = "mmap")]
 mod mmap;
 mod platform;
+mod throttle;
+mod uncached;
 
 use std::ffi::OsString;
 use std::fmt::Debug;
@@ -13,9 +15,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::disk::Disk;
-#[cfg(feature = "mmap")]
-pub(crate) use self::mmap::MappedDisk;
 use crate::base::Position;
+use crate::base::limits::Limits;
 
 /// A tree of files.
 pub(crate) trait Store: Debug + Send + Sync {
@@ -28,6 +29,9 @@ pub(crate) trait Store: Debug + Send + Sync {
     fn resolve(&self, path: &Path) -> io::Result<PathBuf>;
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn Source>>;
+
+    /// How much a file of this store may make its reader allocate.
+    fn limits(&self) -> &Limits;
 
     /// Whether files under `path` can be read in any order at no extra cost. Those in a compressed
     /// archive cannot: going back may mean decompressing it again.

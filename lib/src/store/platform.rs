@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io;
+use std::path::Path;
 
 use crate::base::Position;
 
@@ -48,4 +49,24 @@ pub(super) fn is_locked(file: &File) -> bool {
 #[cfg(not(any(target_os = "linux", target_os = "freebsd", target_os = "macos", windows)))]
 pub(super) fn is_locked(_file: &File) -> bool {
     false
+}
+
+/// Opens a file whose reads pass the page cache by.
+#[cfg(any(target_os = "linux", target_os = "freebsd"))]
+pub(super) fn open_uncached(path: &Path) -> io::Result<File> {
+    use rustix::fs::{Mode, OFlags};
+    let flags = OFlags::RDONLY | OFlags::DIRECT | OFlags::CLOEXEC;
+    Ok(rustix::fs::open(path, flags, Mode::empty())?.into())
+}
+
+#[cfg(target_os = "macos")]
+pub(super) fn open_uncached(path: &Path) -> io::Result<File> {
+    let file = File::open(path)?;
+    rustix::fs::fcntl_nocache(&file, true)?;
+    Ok(file)
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "freebsd", target_os = "macos")))]
+pub(super) fn open_uncached(_path: &Path) -> io::Result<File> {
+    Err(io::ErrorKind::Unsupported.into())
 }

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use kfsck::{Check, Depth, Inventory, Limits, Progress};
+use kfsck::{Check, Depth, Inventory, InventoryOptions, Limits, Progress};
 use kfsck_testdata::{Batch, Codec, Log, LogDir, damage, fixtures};
 
 use crate::support::{
@@ -185,13 +185,16 @@ fn what_is_too_large_or_too_new_leaves_the_run_incomplete() {
         .push(Batch::sample(99).stored_as(2, Codec::Zstd))
         .push(Batch { attributes: 7, ..Batch::sample(1) });
     let dir = LogDir::stopped(&log);
-    let check =
-        Check::new().resources(threads(1).limits(&Limits::default().max_expanded_bytes(5000)));
+    let options = InventoryOptions::new().limits(&Limits::default().max_expanded_bytes(5000));
+    let mut findings = Vec::new();
+    let summary = Check::new().run(&options.open([dir.root()]).unwrap(), |finding| {
+        findings.push(finding);
+        ControlFlow::Continue(())
+    });
     assert_eq!(
-        alarms_in(&findings_with(check.clone(), dir.root())),
+        alarms_in(&findings),
         ["warning limit-reached 10-108", "warning unsupported-format 109-109"]
     );
-    let summary = check.run(&Inventory::open([dir.root()]).unwrap(), |_| ControlFlow::Continue(()));
     assert_eq!((summary.is_complete(), summary.errors(), summary.unchecked()), (false, 0, 2));
 }
 

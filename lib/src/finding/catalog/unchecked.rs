@@ -10,8 +10,9 @@ catalog! {
         harmless: "kfsck runs as a user who may not read the file, or a running broker removed it.",
         next: "Run again as the broker's user. After an I/O error, copy the disk before anything else.",
     }
-    LIMIT_REACHED = "limit-reached", Warning, "a batch is too large to check" {
-        meaning: "Stored or decompressed, it exceeds the memory limit. The run is incomplete.",
+    LIMIT_REACHED = "limit-reached", Warning, "something is too large to check" {
+        meaning: "A batch, as stored or decompressed, exceeds its limit on memory, or a file or an archive \
+            does. The run is incomplete.",
         broker: NOTHING,
         harmless: "A topic with very large batches.",
         next: "Raise --max-batch-bytes or --max-expanded-bytes and run again.",

@@ -11,13 +11,14 @@ use crate::format::file_name::PartitionState;
 use crate::layout::inventory::Inventory;
 use crate::layout::partition::Partition;
 use crate::payload::frame::SchemaId;
+use crate::payload::schema::Levels;
 
 const TOPIC: &str = "_schemas";
 
 impl SchemaRegistry {
     /// Reads the `_schemas` topic, whether or not it was selected. Without one, it is empty.
     pub fn find(inventory: &Inventory) -> Self {
-        Self::from_partitions(schemas_partitions(inventory))
+        Self::from_partitions(schemas_partitions(inventory), inventory)
     }
 
     /// Reads an inventory that was opened for its schemas, whatever the topic is called.
@@ -29,7 +30,7 @@ impl SchemaRegistry {
         let registry = if has_usual_name {
             Self::find(inventory)
         } else {
-            Self::from_partitions(inventory.partitions())
+            Self::from_partitions(inventory.partitions(), inventory)
         };
         if registry.replicas.is_empty() {
             let path = match (inventory.partitions().count(), inventory.log_dirs().first()) {
@@ -42,7 +43,10 @@ impl SchemaRegistry {
         Ok(registry)
     }
 
-    pub(crate) fn from_partitions<'a>(partitions: impl IntoIterator<Item = &'a Partition>) -> Self {
+    fn from_partitions<'a>(
+        partitions: impl IntoIterator<Item = &'a Partition>,
+        inventory: &Inventory,
+    ) -> Self {
         let mut definitions = Definitions::new();
         let mut copies = HashMap::<_, Vec<_>>::new();
         for (order, partition) in partitions.into_iter().enumerate() {
@@ -61,7 +65,11 @@ impl SchemaRegistry {
         });
         let mut replicas: Vec<_> = copies.into_values().flatten().collect();
         replicas.sort_by_key(rank);
-        Self::merge(replicas.into_iter().map(|(_, replica)| replica).collect(), has_gaps)
+        let replicas = replicas.into_iter().map(|(_, replica)| replica).collect();
+        SchemaRegistry {
+            levels: Levels(inventory.limits.nesting),
+            ..Self::merge(replicas, has_gaps)
+        }
     }
 
     /// Every schema of any replica is known. The first replica that has it says if it is deleted.
@@ -100,7 +108,14 @@ impl SchemaRegistry {
             }
         }
         let lacks_guids = schemas.iter().any(|schema| schema.definition.guid.is_none());
-        SchemaRegistry { schemas, by_id, replicas, has_gaps, lacks_guids }
+        SchemaRegistry {
+            schemas,
+            by_id,
+            replicas,
+            has_gaps,
+            lacks_guids,
+            levels: Levels::default(),
+        }
     }
 
     /// A registry of one sound replica with these keys and values.

@@ -12,7 +12,7 @@ use self::definition::{Definition, Reference};
 use self::replica::{Replica, State};
 use super::fault::{Fault, FaultKind};
 use super::frame::{Frame, Payload, SchemaId};
-use super::schema::{Compiled, Schema, SchemaKind, Source};
+use super::schema::{Compiled, Levels, Schema, SchemaKind, Source};
 
 /// The schemas that a registry keeps in its topic. No registry server is needed or contacted.
 ///
@@ -37,6 +37,7 @@ pub struct SchemaRegistry {
     replicas: Vec<Replica>,
     has_gaps: bool,
     lacks_guids: bool,
+    levels: Levels,
 }
 
 struct Registered {
@@ -75,7 +76,9 @@ impl SchemaRegistry {
         let frame = payload.require_frame()?;
         let start = out.len();
         self.try_each(frame.id, |schema| {
-            self.compiled(schema)?.decode(&frame, out).inspect_err(|_| out.truncate(start))
+            self.compiled(schema)?
+                .decode(&frame, self.levels, out)
+                .inspect_err(|_| out.truncate(start))
         })
     }
 
@@ -101,7 +104,7 @@ impl SchemaRegistry {
             {
                 return Err(kind.instead_of(expected, frame));
             }
-            self.compiled(schema)?.check(frame)?;
+            self.compiled(schema)?.check(frame, self.levels)?;
             if schema.state == State::SoftDeleted { deleted("soft-deleted") } else { Ok(()) }
         })
     }
@@ -110,13 +113,13 @@ impl SchemaRegistry {
     pub(crate) fn check_for(&self, consumer: &Schema, payload: Payload<'_>) -> Result<(), Fault> {
         match payload.frame().map(|frame| frame.id) {
             Some(id) if self.knows(id) => self.try_each(id, |writer| {
-                consumer.check_written_by(payload, self.compiled(writer).map(Some))
+                consumer.check_written_by(payload, self.compiled(writer).map(Some), self.levels)
             }),
             // Without its writer, an Avro body that does not fit may only be of another version.
-            Some(id) if consumer.kind() == SchemaKind::Avro && !self.is_empty() => {
-                consumer.check_written_by(payload, Ok(None)).map_err(|_| self.unknown(id))
-            }
-            _ => consumer.check_written_by(payload, Ok(None)),
+            Some(id) if consumer.kind() == SchemaKind::Avro && !self.is_empty() => consumer
+                .check_written_by(payload, Ok(None), self.levels)
+                .map_err(|_| self.unknown(id)),
+            _ => consumer.check_written_by(payload, Ok(None), self.levels),
         }
     }
 

@@ -61,7 +61,7 @@ impl Replica {
         let segments = partition.segments().unwrap_or_default();
         // The topic is compacted, so a later start means that retention or someone removed files.
         replica.has_gaps = segments.first().is_none_or(|first| first.base_offset() > 0);
-        let mut decompressor = Decompressor::new();
+        let mut decompressor = Decompressor::with_limits(partition.limits());
         for segment in segments {
             replica.end = replica.end.max(segment.base_offset());
             let Ok(mut reader) = segment.read() else {

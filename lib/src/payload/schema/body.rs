@@ -1,11 +1,9 @@
 //! Reads the primitives that Avro and Protobuf share, and fails with faults.
 
 use crate::base::decode_error::{DecodeError, DecodeErrorKind};
+use crate::base::limits::Limits;
 use crate::base::wire::Cursor;
 use crate::payload::fault::{Fault, FaultKind};
-
-/// The deepest nesting of Avro values or Protobuf messages that is followed.
-pub(super) const MAX_DEPTH: usize = 100;
 
 pub(super) struct Body<'a>(Cursor<'a>);
 
@@ -69,11 +67,24 @@ pub(super) fn text(bytes: &[u8]) -> Result<&str, Fault> {
         .map_err(|_| Fault::new(FaultKind::InvalidUtf8, "the string is not UTF-8"))
 }
 
-/// The depth one level further in.
-#[inline]
-pub(super) fn deeper(depth: usize) -> Result<usize, Fault> {
-    if depth >= MAX_DEPTH {
-        return Err(Fault::not_checked(format_args!("nested more than {MAX_DEPTH} deep")));
+/// How many more levels of Avro values or Protobuf messages are followed.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::payload) struct Levels(pub(in crate::payload) usize);
+
+impl Levels {
+    /// For a second look at a body that has passed its check.
+    pub(super) const ALL: Levels = Levels(Limits::DEEPEST_NESTING);
+
+    /// What is left one level further in.
+    #[inline]
+    pub(super) fn inside(self) -> Result<Levels, Fault> {
+        let too_deep = || Fault::not_checked("nested deeper than --max-nesting allows");
+        self.0.checked_sub(1).map(Levels).ok_or_else(too_deep)
     }
-    Ok(depth + 1)
+}
+
+impl Default for Levels {
+    fn default() -> Self {
+        Levels(Limits::DEFAULT.nesting)
+    }
 }

@@ -2,6 +2,7 @@
 
 use super::SchemaKind;
 use super::avro::AvroSchema;
+use super::body::Levels;
 use super::json_schema::JsonSchema;
 use super::protobuf::ProtobufSchema;
 use crate::payload::fault::Fault;
@@ -61,20 +62,27 @@ impl Compiled {
     }
 
     /// Checks a payload that names this schema.
-    pub(in crate::payload) fn check(&self, frame: &Frame<'_>) -> Result<(), Fault> {
-        self.read(frame, None)
+    pub(in crate::payload) fn check(&self, frame: &Frame<'_>, levels: Levels) -> Result<(), Fault> {
+        self.read(frame, None, levels)
     }
 
     /// Checks that a consumer with this schema can read what `writer`, or else itself, wrote.
-    pub(super) fn read(&self, frame: &Frame<'_>, writer: Option<&Compiled>) -> Result<(), Fault> {
+    pub(super) fn read(
+        &self,
+        frame: &Frame<'_>,
+        writer: Option<&Compiled>,
+        levels: Levels,
+    ) -> Result<(), Fault> {
         match (&self.0, writer) {
-            (Language::Avro(schema), None) => schema.read(frame.body(), None, JsonOut::nowhere()),
-            (Language::Avro(reader), Some(Compiled(Language::Avro(writer)))) => {
-                writer.read(frame.body(), Some(reader), JsonOut::nowhere())
+            (Language::Avro(schema), None) => {
+                schema.read(frame.body(), None, levels, JsonOut::nowhere())
             }
-            (Language::Protobuf(schema), None) => schema.check(frame, None),
+            (Language::Avro(reader), Some(Compiled(Language::Avro(writer)))) => {
+                writer.read(frame.body(), Some(reader), levels, JsonOut::nowhere())
+            }
+            (Language::Protobuf(schema), None) => schema.check(frame, None, levels),
             (Language::Protobuf(reader), Some(Compiled(Language::Protobuf(writer)))) => {
-                reader.check(frame, Some(writer))
+                reader.check(frame, Some(writer), levels)
             }
             (Language::Json(schema), None | Some(Compiled(Language::Json(_)))) => {
                 schema.check(frame.body(), frame.body_start())
@@ -84,10 +92,10 @@ impl Compiled {
     }
 
     /// Checks a payload that has no framing.
-    pub(super) fn check_bare(&self, body: &[u8]) -> Result<(), Fault> {
+    pub(super) fn check_bare(&self, body: &[u8], levels: Levels) -> Result<(), Fault> {
         let verdict = match &self.0 {
-            Language::Avro(schema) => schema.read(body, None, JsonOut::nowhere()),
-            Language::Protobuf(schema) => schema.check_bare(body),
+            Language::Avro(schema) => schema.read(body, None, levels, JsonOut::nowhere()),
+            Language::Protobuf(schema) => schema.check_bare(body, levels),
             Language::Json(schema) => schema.check(body, 0),
         };
         verdict.map_err(|fault| if body.is_empty() { Fault::empty() } else { fault })
@@ -97,12 +105,15 @@ impl Compiled {
     pub(in crate::payload) fn decode(
         &self,
         frame: &Frame<'_>,
+        levels: Levels,
         out: &mut Vec<u8>,
     ) -> Result<(), Fault> {
         let body = frame.body();
         match &self.0 {
-            Language::Avro(schema) => schema.read(body, None, JsonOut::for_body(body, out)),
-            Language::Protobuf(schema) => schema.decode(frame, JsonOut::for_body(body, out)),
+            Language::Avro(schema) => schema.read(body, None, levels, JsonOut::for_body(body, out)),
+            Language::Protobuf(schema) => {
+                schema.decode(frame, levels, JsonOut::for_body(body, out))
+            }
             Language::Json(_) => {
                 json::validate(body).map_err(|error| Fault::json(error, frame.body_start()))?;
                 json::compact(body, out);

@@ -45,23 +45,28 @@ fn import(directory: &Path, name: &Path) -> Result<Option<String>, String> {
     // stand for the first parts of the name.
     let mut candidates = name.ancestors().skip(1).filter_map(|start| {
         let is_inside = start.as_os_str().is_empty()
-            || Disk.resolve(&directory.join(".")).is_ok_and(|full| full.ends_with(start));
+            || Disk::default()
+                .resolve(&directory.join("."))
+                .is_ok_and(|full| full.ends_with(start));
         Some(directory.join(name.strip_prefix(start).ok()?)).filter(|_| is_inside)
     });
-    let found = candidates.find(|path| Disk.stat(path).is_ok());
+    let found = candidates.find(|path| Disk::default().stat(path).is_ok());
     found.map(|path| read(&path).map_err(|error| error.to_string())).transpose()
 }
 
 fn read(path: &Path) -> Result<String, Error> {
     let failed = |cause: io::Error| Error::io(path, cause);
     let refused = |reason: &str| Error::bad_schema(path, reason.to_owned());
-    let len = match Disk.stat(path).map_err(failed)? {
+    let len = match Disk::default().stat(path).map_err(failed)? {
         Node::File { len } if len <= MAX_FILE_BYTES => len,
         Node::File { .. } => return Err(refused("too large for a schema")),
         _ => return Err(refused("not a regular file")),
     };
     let mut bytes = vec![0; len as usize];
-    let filled = Disk.open(path).and_then(|file| file.read_fully(&mut bytes, 0)).map_err(failed)?;
+    let filled = Disk::default()
+        .open(path)
+        .and_then(|file| file.read_fully(&mut bytes, 0))
+        .map_err(failed)?;
     let text = str::from_utf8(&bytes[..filled]).map_err(|_| refused("not UTF-8 text"))?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }

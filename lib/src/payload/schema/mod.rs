@@ -10,6 +10,7 @@ mod file;
 use std::fmt;
 use std::path::Path;
 
+pub(super) use self::body::Levels;
 pub(super) use self::compiled::{Compiled, Source};
 pub(super) use self::protobuf::check_wire_format;
 use super::fault::Fault;
@@ -63,13 +64,16 @@ impl Schema {
         &self,
         payload: Payload<'_>,
         writer: Result<Option<&Compiled>, Fault>,
+        levels: Levels,
     ) -> Result<(), Fault> {
-        let Some(frame) = payload.frame() else { return self.0.check_bare(payload.bytes()) };
-        let framed = writer.and_then(|writer| self.0.read(&frame, writer));
+        let Some(frame) = payload.frame() else {
+            return self.0.check_bare(payload.bytes(), levels);
+        };
+        let framed = writer.and_then(|writer| self.0.read(&frame, writer, levels));
         // Bare Avro can start like a frame. The other two formats cannot.
         let may_be_bare = self.kind() == SchemaKind::Avro && !frame.is_in_header();
         framed.or_else(|fault| {
-            if may_be_bare && self.0.check_bare(payload.bytes()).is_ok() {
+            if may_be_bare && self.0.check_bare(payload.bytes(), levels).is_ok() {
                 Ok(())
             } else {
                 Err(fault)

@@ -16,8 +16,9 @@ use crate::store::all_zero;
 const SMALL_FILE_BYTES: u64 = 64 << 10;
 /// Enough to tell whether a file starts with a batch.
 const HEAD_BYTES: u64 = 64;
-/// About two million members. A few compressed bytes can claim any number.
-const MAX_INDEX_BYTES: usize = 1 << 30;
+/// What a member with a long name takes in memory. A few compressed bytes can claim any number of
+/// members, names and holes, so the limit on members is held as one on these bytes too.
+const BYTES_PER_MEMBER: usize = 1024;
 
 #[derive(Debug)]
 pub(super) struct File {
@@ -60,16 +61,21 @@ impl Index {
             file_bytes: 0,
             last: None,
         };
+        let max_members = stored.limits.members;
+        let mut members = 0;
         while let Some(block) = index.next_header() {
+            members += 1;
+            let bytes = index.tree.bytes() + index.file_bytes;
+            if members.max(bytes / BYTES_PER_MEMBER) > max_members {
+                let reason = "it has more members than --max-members allows";
+                index.note(&io::Error::new(ErrorKind::OutOfMemory, reason));
+                break;
+            }
             let outcome = match headers::read(block, &mut index.stream) {
                 Ok(entry) => index.add(entry)?,
                 Err(error) => Err(error),
             };
             outcome.unwrap_or_else(|error| index.note(&error));
-            if index.tree.bytes() + index.file_bytes > MAX_INDEX_BYTES {
-                index.note(&io::Error::new(ErrorKind::OutOfMemory, "it has too many members"));
-                break;
-            }
         }
         Ok(index)
     }

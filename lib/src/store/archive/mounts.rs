@@ -1,16 +1,17 @@
 //! The file system, with each archive among the paths standing in as a directory.
 
 use std::ffi::OsString;
+use std::fmt;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{fmt, fs};
 
 use super::headers::{self, BLOCK};
 use super::opened::Archive;
 use super::spool::{Spool, TempSpace};
 use super::stream::{Codec, Stored, Stream};
 use crate::base::error::{Error, ErrorKind};
+use crate::base::limits::Limits;
 use crate::format::file_name::FileName;
 use crate::store::{Node, Source, Store};
 
@@ -52,8 +53,8 @@ impl Mounts {
             self.mounts.push(Mount { path: file.to_owned(), resolved, archive });
             return Ok(None);
         }
-        let stored =
-            stored(Arc::new(fs::File::open(file).map_err(failed)?), len).map_err(failed)?;
+        let source = self.disk.open(file).map_err(failed)?;
+        let stored = self.stored(source.into(), len).map_err(failed)?;
         // The name speaks for an archive whose very start is damaged.
         if SUFFIXES.iter().any(|suffix| name.ends_with(suffix)) || may_be_tar(&stored) {
             return self.mount(file, resolved, &stored);
@@ -67,7 +68,7 @@ impl Mounts {
         spool: Spool,
     ) -> Result<Option<Error>, Error> {
         let len = spool.len();
-        let stored = spool.finish().and_then(|source| stored(source, len));
+        let stored = spool.finish().and_then(|source| self.stored(source, len));
         match stored.map_err(|cause| Error::io(name, cause))? {
             stored if may_be_tar(&stored) => self.mount(name, name.to_owned(), &stored),
             _ if len == 0 => Err(Error::not_kafka(name, "the stream is empty")),
@@ -89,22 +90,22 @@ impl Mounts {
                 Error::archive(path, ErrorKind::ArchiveTruncated, fault)
             }
             io::ErrorKind::InvalidData => Error::archive(path, ErrorKind::ArchiveCorrupt, fault),
-            io::ErrorKind::OutOfMemory => Error::archive(path, ErrorKind::ArchiveTooLarge, fault),
+            io::ErrorKind::OutOfMemory => Error::archive(path, ErrorKind::TooLarge, fault),
             _ => Error::io(path, fault),
         }))
+    }
+
+    fn stored(&self, source: Arc<dyn Source>, len: u64) -> io::Result<Stored> {
+        let mut start = [0; BLOCK as usize];
+        source.read_fully(&mut start, 0)?;
+        let codec = Codec::of(&start).filter(|_| !headers::is_header(&start));
+        Ok(Stored { source, len, codec, limits: self.limits().clone() })
     }
 
     /// The mount that `path` lies in, and the member's name.
     fn find<'a>(&self, path: &'a Path) -> Option<(&Mount, &'a Path)> {
         self.mounts.iter().find_map(|mount| Some((mount, path.strip_prefix(&mount.path).ok()?)))
     }
-}
-
-fn stored(source: Arc<dyn Source>, len: u64) -> io::Result<Stored> {
-    let mut start = [0; BLOCK as usize];
-    source.read_fully(&mut start, 0)?;
-    let codec = Codec::of(&start).filter(|_| !headers::is_header(&start));
-    Ok(Stored { source, len, codec })
 }
 
 /// Compression that fails within the first block may hide an archive too.
@@ -144,6 +145,10 @@ impl Store for Mounts {
             Some((mount, member)) => mount.archive.open(member),
             None => self.disk.open(path),
         }
+    }
+
+    fn limits(&self) -> &Limits {
+        self.disk.limits()
     }
 
     fn has_random_access(&self, path: &Path) -> bool {

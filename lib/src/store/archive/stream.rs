@@ -8,10 +8,11 @@ use liblzma::bufread::XzDecoder;
 
 use super::corrupt;
 use crate::base::Position;
+use crate::base::limits::Limits;
 use crate::store::Source;
 
-/// A decoder's window, as a power of two: twice what `xz -9` and `zstd --long` need.
-const MAX_WINDOW_LOG: u32 = 28;
+/// The powers of two that the zstd library takes.
+const ZSTD_WINDOW_LOGS: (u32, u32) = (10, if usize::BITS < 64 { 30 } else { 31 });
 const BUFFER_BYTES: usize = 128 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +40,7 @@ pub(super) struct Stored {
     pub(super) source: Arc<dyn Source>,
     pub(super) len: u64,
     pub(super) codec: Option<Codec>,
+    pub(super) limits: Limits,
 }
 
 /// Its errors are `UnexpectedEof` for a cut and `InvalidData` for corruption. Any other is not the
@@ -115,7 +117,10 @@ fn classify(error: io::Error) -> io::Error {
     if error.raw_os_error().is_some() || error.kind() == ErrorKind::UnexpectedEof {
         error
     } else if error.to_string().contains("memory") {
-        io::Error::new(ErrorKind::OutOfMemory, "its compression needs a window of over 256 MiB")
+        io::Error::new(
+            ErrorKind::OutOfMemory,
+            "its compression needs a larger window than --max-window-bytes allows",
+        )
     } else {
         corrupt(error.to_string())
     }
@@ -184,15 +189,18 @@ fn next_frame(codec: Codec, mut input: BufReader<Cursor>) -> io::Result<Frame> {
             zeros => input.consume(zeros),
         }
     }
+    let window_bytes = input.get_ref().stored.limits.window_bytes;
     Ok(match codec {
         Codec::Gzip => Frame::Gzip(GzDecoder::new(input)),
         Codec::Zstd => {
             let mut decoder = zstd::Decoder::with_buffer(input)?.single_frame();
-            decoder.window_log_max(MAX_WINDOW_LOG)?;
+            decoder.window_log_max(
+                window_bytes.max(1).ilog2().clamp(ZSTD_WINDOW_LOGS.0, ZSTD_WINDOW_LOGS.1),
+            )?;
             Frame::Zstd(decoder)
         }
         Codec::Xz => {
-            let memory = (1 << MAX_WINDOW_LOG) + (1 << 20);
+            let memory = (window_bytes as u64).saturating_add(1 << 20);
             let flags = liblzma::stream::CONCATENATED;
             let decoder = liblzma::stream::Stream::new_stream_decoder(memory, flags)?;
             Frame::Xz(XzDecoder::new_stream(input, decoder))

@@ -61,7 +61,12 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 fn open(bytes: &[u8], temp_bytes: usize) -> (Archive, Option<String>) {
     let space = TempSpace { bytes: temp_bytes as u64, ..TempSpace::default() };
     let source = Spool::of_stream(&space, bytes).unwrap().finish().unwrap();
-    let stored = Stored { source, len: bytes.len() as u64, codec: Codec::of(bytes) };
+    let stored = Stored {
+        source,
+        len: bytes.len() as u64,
+        codec: Codec::of(bytes),
+        limits: Default::default(),
+    };
     let (archive, fault) = Archive::read(&stored, &space).unwrap();
     (archive, fault.map(|fault| fault.to_string()))
 }
@@ -188,7 +193,7 @@ fn a_cut_member_ends_where_the_archive_does() {
 #[test]
 fn only_compression_takes_random_access_away() {
     let tar = Tar::default().file("a", b"a").end();
-    let mut mounts = Mounts::new(Arc::new(Disk), TempSpace::default());
+    let mut mounts = Mounts::new(Arc::new(Disk::default()), TempSpace::default());
     for (name, bytes) in [("compressed", gzip(&tar)), ("plain", tar)] {
         let spool = Spool::of_stream(&TempSpace::default(), &bytes[..]).unwrap();
         mounts.mount_stream(Path::new(name), spool).unwrap();

@@ -4,7 +4,7 @@ use super::resolve::{check_fields, check_symbol};
 use super::{AvroSchema, Record, Type, TypeId};
 use crate::payload::fault::{Fault, FaultKind};
 use crate::payload::json_out::JsonOut;
-use crate::payload::schema::body::{Body, deeper, text};
+use crate::payload::schema::body::{Body, Levels, text};
 
 /// Nulls and empty records take no bytes, so a few bytes can claim any number of them.
 const FREE_VALUES: usize = 1 << 16;
@@ -16,6 +16,7 @@ impl AvroSchema {
         &self,
         body: &[u8],
         reader: Option<&AvroSchema>,
+        levels: Levels,
         mut out: JsonOut<'_>,
     ) -> Result<(), Fault> {
         // Confluent's serializer writes a byte array as it is, without its length.
@@ -30,7 +31,7 @@ impl AvroSchema {
             out,
             values_left: body.len().saturating_mul(VALUES_PER_BYTE).saturating_add(FREE_VALUES),
         };
-        walk.value(self.root, reader.map(|reader| reader.root), 0)?;
+        walk.value(self.root, reader.map(|reader| reader.root), levels)?;
         match walk.body.rest().len() {
             0 => Ok(()),
             left => Err(Fault::new(
@@ -59,7 +60,7 @@ impl<'a> Walk<'a, '_> {
         &mut self,
         written: TypeId,
         wanted: Option<TypeId>,
-        depth: usize,
+        levels: Levels,
     ) -> Result<(), Fault> {
         self.values_left = (self.values_left.checked_sub(1))
             .ok_or_else(|| Fault::not_checked("too many values that take no bytes"))?;
@@ -75,16 +76,17 @@ impl<'a> Walk<'a, '_> {
             _ => None,
         };
         match written {
-            Type::Record(record) => self.record(record, wanted, deeper(depth)?),
+            Type::Record(record) => self.record(record, wanted, levels.inside()?),
             &Type::Array(item) => self.blocks(["[", "]"], |walk, index| {
                 walk.out.item();
-                walk.value(item, wanted_inside, deeper(depth)?)
+                walk.value(item, wanted_inside, levels.inside()?)
                     .map_err(|fault| fault.in_item(index))
             }),
             &Type::Map(item) => self.blocks(["{", "}"], |walk, index| {
                 let key = walk.sized().and_then(text).map_err(|fault| fault.in_item(index))?;
                 walk.out.member(key);
-                walk.value(item, wanted_inside, deeper(depth)?).map_err(|fault| fault.in_field(key))
+                walk.value(item, wanted_inside, levels.inside()?)
+                    .map_err(|fault| fault.in_field(key))
             }),
             _ => self.scalar(written, wanted),
         }
@@ -126,7 +128,7 @@ impl<'a> Walk<'a, '_> {
         &mut self,
         written: &Record,
         wanted: Option<&Type>,
-        depth: usize,
+        levels: Levels,
     ) -> Result<(), Fault> {
         let wanted = match wanted {
             Some(Type::Record(wanted)) => check_fields(written, wanted).map(|()| Some(wanted))?,
@@ -137,7 +139,7 @@ impl<'a> Walk<'a, '_> {
             let wanted = wanted
                 .and_then(|wanted| Some(wanted.fields[*wanted.by_name.get(&field.name)?].type_id));
             self.out.member(&field.name);
-            self.value(field.type_id, wanted, depth)
+            self.value(field.type_id, wanted, levels)
                 .map_err(|fault| fault.in_field(&field.name))?;
         }
         self.out.raw("}");

@@ -4,13 +4,13 @@ use super::wire::{Value, unpack};
 use super::{Field, Message, ProtobufSchema, Type};
 use crate::payload::fault::Fault;
 use crate::payload::frame::Frame;
-use crate::payload::schema::body::{Body, deeper, text};
+use crate::payload::schema::body::{Body, Levels, text};
 
 /// Checks all that can be without the schema.
 pub(in crate::payload) fn check_wire_format(frame: &Frame<'_>) -> Result<(), Fault> {
     let mut body = Body::new(frame.protobuf()?.1);
     while let Some(tag) = body.tag()? {
-        body.value(tag, 0).map_err(|fault| fault.in_field(&tag.0.to_string()))?;
+        body.value(tag, Levels::ALL).map_err(|fault| fault.in_field(&tag.0.to_string()))?;
     }
     Ok(())
 }
@@ -20,15 +20,15 @@ impl ProtobufSchema {
         &self,
         message: &Message,
         bytes: &[u8],
-        depth: usize,
+        levels: Levels,
     ) -> Result<(), Fault> {
         let mut body = Body::new(bytes);
         while let Some(tag @ (number, wire_type)) = body.tag()? {
             let field = message.field(number).filter(|field| field.takes(wire_type));
             let before = &bytes[..bytes.len() - body.rest().len()];
-            let verdict = body.value(tag, depth).and_then(|value| match (field, value) {
+            let verdict = body.value(tag, levels).and_then(|value| match (field, value) {
                 (Some(field), Value::Bytes(bytes)) => {
-                    self.check_content(message, field, bytes, depth)
+                    self.check_content(message, field, bytes, levels)
                 }
                 _ => Ok(()),
             });
@@ -48,11 +48,11 @@ impl ProtobufSchema {
         message: &Message,
         field: &Field,
         bytes: &[u8],
-        depth: usize,
+        levels: Levels,
     ) -> Result<(), Fault> {
         match field.kind {
             Type::Message | Type::Group => {
-                self.check_message(&self.messages[field.target], bytes, deeper(depth)?)
+                self.check_message(&self.messages[field.target], bytes, levels.inside()?)
             }
             Type::String if message.is_proto3 => text(bytes).map(|_| ()),
             Type::String | Type::Bytes => Ok(()),
@@ -75,7 +75,7 @@ pub(super) fn occurrences<'a>(field: &Field, bytes: &'a [u8]) -> impl Iterator<I
     std::iter::from_fn(move || {
         loop {
             let tag @ (number, wire_type) = body.tag().ok()??;
-            let value = body.value(tag, 0).ok()?;
+            let value = body.value(tag, Levels::ALL).ok()?;
             if number == field.number && field.takes(wire_type) {
                 return Some(value);
             }

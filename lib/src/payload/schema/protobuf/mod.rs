@@ -16,6 +16,7 @@ use prost_reflect::prost_types::field_descriptor_proto::Type;
 
 pub(in crate::payload) use self::check::check_wire_format;
 pub(super) use self::link::Import;
+use super::body::Levels;
 use crate::payload::fault::{Fault, FaultKind};
 use crate::payload::frame::{Frame, MessageIndexes};
 use crate::payload::json_out::JsonOut;
@@ -73,29 +74,39 @@ impl ProtobufSchema {
     }
 
     /// With a `writer`, the message is the one of the same name, wherever it stands in this file.
-    pub(super) fn check(&self, frame: &Frame<'_>, writer: Option<&Self>) -> Result<(), Fault> {
+    pub(super) fn check(
+        &self,
+        frame: &Frame<'_>,
+        writer: Option<&Self>,
+        levels: Levels,
+    ) -> Result<(), Fault> {
         let (indexes, body) = frame.protobuf()?;
         let written = writer.map(|writer| writer.message_at(&indexes)).transpose()?;
         let message = match written.and_then(|written| self.by_name.get(&written.full_name)) {
             Some(&id) => &self.messages[id],
             None => self.message_at(&indexes)?,
         };
-        self.check_message(message, body, 0)
+        self.check_message(message, body, levels)
     }
 
     /// Nothing says which message a bare body is, so it passes as any that it could be.
-    pub(super) fn check_bare(&self, body: &[u8]) -> Result<(), Fault> {
+    pub(super) fn check_bare(&self, body: &[u8], levels: Levels) -> Result<(), Fault> {
         let mut verdicts =
-            self.roots.iter().map(|&id| self.check_message(&self.messages[id], body, 0));
+            self.roots.iter().map(|&id| self.check_message(&self.messages[id], body, levels));
         let first =
             verdicts.next().unwrap_or_else(|| Err(Fault::not_checked("the schema has no message")));
         if first.is_err() && verdicts.any(|verdict| verdict.is_ok()) { Ok(()) } else { first }
     }
 
-    pub(super) fn decode(&self, frame: &Frame<'_>, mut out: JsonOut<'_>) -> Result<(), Fault> {
+    pub(super) fn decode(
+        &self,
+        frame: &Frame<'_>,
+        levels: Levels,
+        mut out: JsonOut<'_>,
+    ) -> Result<(), Fault> {
         let (indexes, body) = frame.protobuf()?;
         let message = self.message_at(&indexes)?;
-        self.check_message(message, body, 0)?;
+        self.check_message(message, body, levels)?;
         self.render(message, body, &mut out)
     }
 

@@ -7,7 +7,7 @@ use super::wire::{Value, unpack};
 use super::{Field, Message, ProtobufSchema, Type};
 use crate::payload::fault::Fault;
 use crate::payload::json_out::JsonOut;
-use crate::payload::schema::body::Body;
+use crate::payload::schema::body::{Body, Levels};
 
 /// A message's values are gathered by field before they are written, which takes memory.
 const MAX_VALUES: usize = 1 << 20;
@@ -35,7 +35,7 @@ impl ProtobufSchema {
             let mut body = Body::new(part.bytes());
             while let Some(tag @ (number, wire_type)) = body.tag()? {
                 let is_known = message.field(number).is_some_and(|field| field.takes(wire_type));
-                by_field.entry((number, is_known)).or_default().push(body.value(tag, 0)?);
+                by_field.entry((number, is_known)).or_default().push(body.value(tag, Levels::ALL)?);
                 count += 1;
                 if count > MAX_VALUES {
                     return Err(Fault::not_checked("too many fields to decode"));

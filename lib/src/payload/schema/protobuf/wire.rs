@@ -2,7 +2,7 @@
 
 use super::{Field, Type};
 use crate::payload::fault::Fault;
-use crate::payload::schema::body::{Body, deeper};
+use crate::payload::schema::body::{Body, Levels};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum WireType {
@@ -68,7 +68,7 @@ impl<'a> Body<'a> {
     pub(super) fn value(
         &mut self,
         (number, wire_type): (u32, WireType),
-        depth: usize,
+        levels: Levels,
     ) -> Result<Value<'a>, Fault> {
         Ok(match wire_type {
             WireType::Varint => Value::Number(self.unsigned("a number")?),
@@ -80,18 +80,18 @@ impl<'a> Body<'a> {
                 let len = self.unsigned("a length")?;
                 Value::Bytes(self.claimed(len.into())?)
             }
-            WireType::Group => Value::Bytes(self.group(number, deeper(depth)?)?),
+            WireType::Group => Value::Bytes(self.group(number, levels.inside()?)?),
             WireType::GroupEnd => return Err(Fault::undecodable("a group ends that is not open")),
         })
     }
 
-    fn group(&mut self, number: u32, depth: usize) -> Result<&'a [u8], Fault> {
+    fn group(&mut self, number: u32, levels: Levels) -> Result<&'a [u8], Fault> {
         let start = self.rest();
         loop {
             let len = start.len() - self.rest().len();
             match self.tag()? {
                 Some(tag) if tag == (number, WireType::GroupEnd) => return Ok(&start[..len]),
-                Some(tag) => self.value(tag, depth)?,
+                Some(tag) => self.value(tag, levels)?,
                 None => return Err(Fault::undecodable("the body ends inside a group")),
             };
         }
@@ -106,7 +106,7 @@ pub(super) fn unpack<'a>(
 ) -> Result<(), Fault> {
     let mut body = Body::new(packed);
     while !body.rest().is_empty() {
-        each(body.value((field.number, field.wire_type()), 0)?)?;
+        each(body.value((field.number, field.wire_type()), Levels::ALL)?)?;
     }
     Ok(())
 }
