@@ -110,7 +110,7 @@ impl<'a, S: Sweeper<Task = Mark, Context = Source<'a>>> Planner<'a, '_, S> {
 
     /// Turns isolation and tail into a filter for one log, of which `wanted` is to be read.
     fn resolve(&self, log: &[Segment], wanted: &[Segment]) -> (Arc<Filter>, Option<Finding>) {
-        let Query { filter, is_read_committed, tail, resources } = self.query;
+        let Query { filter, is_read_committed, tail, .. } = self.query;
         let mut filter = filter.clone();
         filter.internal_topic = match log[0].log.kind() {
             FileKind::KraftSnapshot => Some(InternalTopic::ClusterMetadata),
