@@ -14,6 +14,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from kafka_records import (
     ControlRecord,
@@ -38,25 +39,31 @@ def decode_bytes(encoded: dict[str, str] | None) -> bytes | None:
     return base64.b64decode(encoded["base64"], validate=True)
 
 
+def parse_record(entry: dict[str, Any]) -> Record | None:
+    if entry["type"] == "control":
+        return ControlRecord(entry["offset"])
+    if entry["type"] != "record":
+        return None
+    return DataRecord(
+        entry["offset"],
+        entry["timestamp"],
+        decode_bytes(entry["key"]),
+        decode_bytes(entry["value"]),
+        tuple(
+            (decode_bytes(header["key"]), decode_bytes(header["value"]))
+            for header in entry["headers"]
+        ),
+    )
+
+
 def parse_dump(lines: Iterable[bytes]) -> Iterator[Record]:
     line_type = None
     for line in lines:
         try:
             entry = json.loads(line)
             line_type = entry["type"]
-            if line_type == "control":
-                yield ControlRecord(entry["offset"])
-            elif line_type == "record":
-                yield DataRecord(
-                    entry["offset"],
-                    entry["timestamp"],
-                    decode_bytes(entry["key"]),
-                    decode_bytes(entry["value"]),
-                    tuple(
-                        (decode_bytes(header["key"]), decode_bytes(header["value"]))
-                        for header in entry["headers"]
-                    ),
-                )
+            if record := parse_record(entry):
+                yield record
         except (KeyError, TypeError, ValueError) as error:
             raise BadDumpError(f"{error!r} in the line {brief(line)}") from error
     if line_type != "summary":

@@ -26,6 +26,16 @@ pub fn push(out: &mut Vec<u8>, bytes: &[u8]) {
     }
 }
 
+/// Output that has to be exact in a pipe, made safe line by line.
+pub fn lines(bytes: &[u8]) -> Vec<u8> {
+    let mut out = Vec::with_capacity(bytes.len());
+    for (index, line) in bytes.split(|&byte| byte == b'\n').enumerate() {
+        out.extend((index > 0).then_some(b'\n'));
+        push(&mut out, line);
+    }
+    out
+}
+
 pub fn text(text: &str) -> String {
     escaped(text.as_bytes())
 }

@@ -1,23 +1,35 @@
 //! Standard output that survives a closed pipe, and reports a full disk.
 
-use std::io::{self, BufWriter, StdoutLock, Write};
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 use std::ops::ControlFlow;
 
+use crate::escape;
 use crate::exit::Failure;
 
 pub struct Stdout {
     writer: BufWriter<StdoutLock<'static>>,
     error: Option<io::Error>,
+    escapes: bool,
 }
 
 impl Stdout {
     pub fn new() -> Self {
-        Stdout { writer: BufWriter::with_capacity(64 << 10, io::stdout().lock()), error: None }
+        Stdout {
+            writer: BufWriter::with_capacity(64 << 10, io::stdout().lock()),
+            error: None,
+            escapes: false,
+        }
+    }
+
+    /// For output that holds untrusted bytes as they are. Only a terminal gets them escaped.
+    pub fn for_exact_bytes() -> Self {
+        Stdout { escapes: io::stdout().is_terminal(), ..Stdout::new() }
     }
 
     /// Writes `bytes`. `Break` says that nothing more can be written.
     pub fn write(&mut self, bytes: impl AsRef<[u8]>) -> ControlFlow<()> {
-        self.attempt(|writer| writer.write_all(bytes.as_ref()))
+        let escaped = self.escapes.then(|| escape::lines(bytes.as_ref()));
+        self.attempt(|writer| writer.write_all(escaped.as_deref().unwrap_or(bytes.as_ref())))
     }
 
     pub fn flush(&mut self) -> ControlFlow<()> {
@@ -51,4 +63,10 @@ impl Stdout {
 /// Writes to standard error. If even that fails, the exit status is all that is left.
 pub fn complain(text: &str) {
     io::stderr().write_all(text.as_bytes()).ok();
+}
+
+/// Like [`complain`], for text that holds untrusted names as they are.
+pub fn complain_exactly(text: &str) {
+    let escaped = io::stderr().is_terminal().then(|| escape::lines(text.as_bytes()));
+    io::stderr().write_all(escaped.as_deref().unwrap_or(text.as_bytes())).ok();
 }

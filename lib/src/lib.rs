@@ -115,6 +115,8 @@ mod query;
 mod dump_log;
 #[cfg(feature = "schemas")]
 mod pills;
+#[cfg(all(test, feature = "analysis", feature = "gzip"))]
+mod bad_disks;
 
 pub use crate::base::decode_error::{DecodeError, DecodeErrorKind};
 pub use crate::base::error::{Error, ErrorKind};

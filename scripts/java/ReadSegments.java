@@ -60,7 +60,8 @@ public class ReadSegments {
         position += batch.sizeInBytes();
       }
       return "";
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
+      // A claimed size can exhaust the heap, and snappy throws an Error of its own.
       return "byte " + position + ": " + e;
     }
   }
@@ -78,6 +79,7 @@ public class ReadSegments {
   static String lines(RecordBatch batch) {
     StringBuilder lines = new StringBuilder();
     for (Record record : batch) {
+      record.ensureValid();
       if (batch.isControlBatch()) {
         lines.append("control\t").append(record.offset());
       } else {

@@ -44,14 +44,14 @@ fn dump_all(args: &DumpLogArgs) -> Result<Status, Failure> {
     let mut dump = Dump {
         args,
         records: args.is_deep().then_some(records),
-        stdout: Stdout::new(),
+        stdout: Stdout::for_exact_bytes(),
         closing: Closing::default(),
         status: Status::Clean,
     };
     // `finish` tells a closed pipe from a full disk.
     let _ = paths.iter().try_for_each(|path| dump.file(path));
     dump.stdout.finish("")?;
-    stdout::complain(&dump.closing.text());
+    stdout::complain_exactly(&dump.closing.text());
     Ok(dump.status)
 }
 
@@ -101,7 +101,7 @@ impl Dump<'_> {
     fn complain(&mut self, text: &str) -> ControlFlow<()> {
         if !text.is_empty() {
             self.stdout.flush()?;
-            stdout::complain(text);
+            stdout::complain_exactly(text);
         }
         ControlFlow::Continue(())
     }

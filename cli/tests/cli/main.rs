@@ -15,3 +15,4 @@ mod paths;
 mod sharding;
 mod pills;
 mod search;
+mod unattended;

@@ -155,7 +155,7 @@ pub(crate) fn unreadable(error: &Error) -> Finding {
         ErrorKind::ArchiveTruncated => (Code::ARCHIVE_TRUNCATED, "the archive is cut short"),
         ErrorKind::ArchiveCorrupt => (Code::ARCHIVE_CORRUPT, "the archive is corrupt"),
         ErrorKind::TooLarge => {
-            let message = format!("not read to its end: {}", error.reason());
+            let message = format!("not checked: {}", error.reason());
             return Finding::new(Code::LIMIT_REACHED, error.path(), message)
                 .with_advice("Raise that limit and run again.");
         }

@@ -1,6 +1,6 @@
 //! What lies under a path: log dirs, partition directories, segments and their files.
 
-mod discover;
+pub(crate) mod discover;
 pub(crate) mod file;
 pub(crate) mod inventory;
 pub(crate) mod listing;

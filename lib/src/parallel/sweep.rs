@@ -82,6 +82,7 @@ enum Job<S: Sweeper> {
 enum Output<S: Sweeper> {
     Outcome(S::Outcome),
     Chunk(Arc<FileScan<S::Context>>, Range<Position>, Result<Option<Scanned<S::Chunk>>, Error>),
+    Cancelled,
 }
 
 struct Scanned<Chunk> {
@@ -117,6 +118,7 @@ pub(crate) fn sweep<S: Sweeper>(
         let (scan, range, mut result) = match output {
             Output::Outcome(outcome) => return deliver(Event::Outcome(outcome)),
             Output::Chunk(scan, range, result) => (scan, range, result),
+            Output::Cancelled => return ControlFlow::Break(()),
         };
         resources.progress.advance(range.end - range.start);
         if range.start == scan.start.position {
@@ -171,6 +173,7 @@ struct Worker<'a, S> {
 impl<S: Sweeper> Worker<'_, S> {
     fn run(&self, scratch: &mut Scratch, job: Job<S>) -> Output<S> {
         match job {
+            _ if self.resources.progress.is_cancelled() => Output::Cancelled,
             Job::Task(task) => Output::Outcome(self.sweeper.perform(task)),
             Job::Chunk(scan, range) => {
                 let known_start = (range.start == scan.start.position).then_some(scan.start);

@@ -34,7 +34,11 @@ pub(super) fn diagnose<R: Read>(probe: &mut Probe<'_, R>, place: Place) -> Diagn
     if let Some(span) = case.wrong_magic().or_else(|| case.newer_format()) {
         return Diagnosis { span, padding_end: None };
     }
-    match case.next_by_length().or_else(|| case.next_by_search()) {
+    let next = case.next_by_length().or_else(|| case.next_by_search());
+    if let Some(span) = case.too_large() {
+        return Diagnosis { span, padding_end: None };
+    }
+    match next {
         Some(next) => Diagnosis { span: case.ending_at(next.start, Some(next)), padding_end: None },
         None => case.ending_with_input(),
     }
@@ -72,6 +76,15 @@ impl<R: Read> Case<'_, '_, R> {
         })
     }
 
+    /// The suspect, if the trail has shown it to be sound. Only its size kept it from being loaded.
+    fn too_large(&self) -> Option<Span> {
+        let end = self.suspect.claimed_end().filter(|&end| end == self.trail.end())?;
+        self.trail.completes_suspect().then(|| {
+            let cause = UnreadableCause::TooLarge;
+            Span::Unreadable(Unreadable { range: self.suspect.start..end, cause })
+        })
+    }
+
     /// The next batch, if the suspect's own fields lead to it.
     fn next_by_length(&mut self) -> Option<Frame> {
         let next_offset = self.suspect.next_offset()?;
@@ -83,21 +96,25 @@ impl<R: Read> Case<'_, '_, R> {
             .filter(within_limit)
             .and_then(|end| self.probe.plausible_at(end));
         let next = by_length.filter(|next| next.first_offset == next_offset).or_else(|| {
-            let end = self.suspect.legacy_end(self.probe)?;
-            self.probe.verified_at(end).filter(|next| next.first_offset >= next_offset)
+            // A legacy message tells its end twice. Of two ends that lead on, the far one skips batches.
+            let by_fields = self.suspect.legacy_end(self.probe)?;
+            let nearer = by_length.map(|next| next.start).filter(|&end| end < by_fields);
+            nearer.into_iter().chain([by_fields]).find_map(|end| {
+                self.probe.verified_at(end).filter(|next| next.first_offset >= next_offset)
+            })
         })?;
         self.trail.extend(&mut self.probe.window, next.start);
         Some(next)
     }
 
-    /// The next true batch. The trail ends at it, or with the input.
+    /// The next true batch. The trail ends at it, with the input, or with a suspect that is too large.
     fn next_by_search(&mut self) -> Option<Frame> {
         let mut at = self.suspect.start + 1;
         loop {
-            self.pass(at);
+            self.pass(at)?;
             at = match self.probe.search(at) {
                 Step::Found(next) => {
-                    self.pass(next.start);
+                    self.pass(next.start)?;
                     if self.trail.completes_suspect()
                         || Some(next.start) == self.suspect.claimed_end()
                     {
@@ -113,33 +130,45 @@ impl<R: Read> Case<'_, '_, R> {
                     }
                     chain.end
                 }
-                Step::NothingBefore(next) => self.pass_hole(next),
+                Step::NothingBefore(next) => self.pass_hole(next)?,
                 Step::End => return None,
             };
         }
     }
 
     /// Moves the search up to `position`. Short damage stays in the window, for its diagnosis.
-    fn pass(&mut self, position: Position) {
+    ///
+    /// `None` says that the suspect proved whole on the way. No search would find what follows it, if
+    /// that is as large.
+    fn pass(&mut self, position: Position) -> Option<()> {
+        let ahead = self.trail.end() + 1..=position;
+        if let Some(end) = self.suspect.claimed_end().filter(|end| ahead.contains(end)) {
+            self.suspect.follow_records(self.probe, end);
+            self.trail.extend(&mut self.probe.window, end);
+            if self.too_large().is_some() {
+                return None;
+            }
+        }
         self.suspect.follow_records(self.probe, position);
         self.trail.extend(&mut self.probe.window, position);
         if position - self.suspect.start > REACH {
             self.probe.window.release(position - PREFIX_LOOK_BACK);
         }
+        Some(())
     }
 
     /// Moves the search to `position` and over a hole there, and says where it goes on.
-    fn pass_hole(&mut self, position: Position) -> Position {
-        self.pass(position);
+    fn pass_hole(&mut self, position: Position) -> Option<Position> {
+        self.pass(position)?;
         let past = self.probe.past_hole(position);
         let is_padding = self.trail.trailing_zeros().start == self.suspect.start;
         let worth_skipping = is_padding || past - self.suspect.start > REACH;
         if past - position <= PREFIX_LOOK_BACK || !worth_skipping || !self.trail.skip_hole(past) {
-            return position;
+            return Some(position);
         }
         self.suspect.follow_records(self.probe, past);
         self.probe.window.release(past - PREFIX_LOOK_BACK);
-        past
+        Some(past)
     }
 
     fn ending_with_input(&mut self) -> Diagnosis {
@@ -185,12 +214,6 @@ impl<R: Read> Case<'_, '_, R> {
         let claimed_end = self.suspect.claimed_end();
         let is_one_frame = claimed_end == Some(end);
         if let Some(head) = self.suspect.head().filter(|_| self.trail.completes_suspect()) {
-            if is_one_frame {
-                return Span::Unreadable(Unreadable {
-                    range: start..end,
-                    cause: UnreadableCause::TooLarge,
-                });
-            }
             return self.intact(DamageCause::WrongLength, end, head.version, next);
         }
         let zeros = self.trail.longest_zeros();

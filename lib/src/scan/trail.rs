@@ -10,7 +10,8 @@ use crate::base::checksum::Crc;
 use crate::store::all_zero;
 
 const BLOCK_BYTES: u64 = 64 << 10;
-/// Zeros this long are taken to be no payload, so a hole this long need not be checksummed.
+/// Zeros this long, past the end that a batch claims, are taken to be no payload. So such a hole need
+/// not be checksummed.
 const LONG_ZEROS: u64 = 1 << 20;
 
 pub(super) struct Trail {
@@ -28,6 +29,7 @@ struct RunningChecksum {
     so_far: u32,
     covers_from: Position,
     earliest_end: Position,
+    claimed_end: Position,
 }
 
 impl Trail {
@@ -39,6 +41,7 @@ impl Trail {
             so_far: 0,
             covers_from: start + head.version.crc_field().end as u64,
             earliest_end: start + head.version.min_bytes() as u64,
+            claimed_end: suspect.claimed_end().unwrap_or(start),
         });
         Trail { end: start, checksum, zeros_from: start, longest_zeros: start..start }
     }
@@ -71,7 +74,8 @@ impl Trail {
 
     /// Takes in a hole up to `end` without reading it, and says whether that was possible.
     pub(super) fn skip_hole(&mut self, end: Position) -> bool {
-        let can_skip = self.checksum.is_none() || end - self.end >= LONG_ZEROS;
+        let can_skip = (self.checksum.as_ref())
+            .is_none_or(|running| self.end >= running.claimed_end && end - self.end >= LONG_ZEROS);
         if can_skip {
             self.end = end;
             self.close_zeros(end);
@@ -84,9 +88,9 @@ impl Trail {
         let len = end - self.zeros_from;
         if len > self.longest_zeros.end - self.longest_zeros.start {
             self.longest_zeros = self.zeros_from..end;
-            if len >= LONG_ZEROS {
-                self.checksum = None;
-            }
+        }
+        if len >= LONG_ZEROS {
+            self.checksum.take_if(|running| end > running.claimed_end);
         }
     }
 

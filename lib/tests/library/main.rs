@@ -7,6 +7,7 @@ mod check;
 mod codecs;
 mod compare;
 mod discovery;
+mod exhaustive;
 mod manifest;
 mod properties;
 mod query;

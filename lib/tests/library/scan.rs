@@ -262,6 +262,22 @@ fn a_newer_format_and_an_oversized_batch_are_unreadable_not_damaged() {
 }
 
 #[test]
+fn oversized_batches_are_no_damage_in_a_row_before_padding_or_full_of_zeros() {
+    let zeros = Batch::of_values([vec![0; 3 << 20]]);
+    let log = Log::default().push(Batch::sample(100)).push(zeros).push(Batch::sample(100));
+    let mut segment = log.bytes();
+    let frames = damage::frames(&segment);
+    segment.resize(segment.len() + 5000, 0);
+    let scan = Scan::new(&segment).limits(&Limits::default().max_batch_bytes(2000));
+    let too_large = scan.filter_map(|entry| match entry {
+        Entry::Unreadable(bytes) => Some(bytes.range().start as usize..bytes.range().end as usize),
+        Entry::Padding(_) => None,
+        other => panic!("{other:?}"),
+    });
+    assert_eq!(too_large.collect::<Vec<_>>(), frames);
+}
+
+#[test]
 fn a_failing_stream_ends_in_an_unreadable_entry() {
     struct Failing;
     impl Read for Failing {

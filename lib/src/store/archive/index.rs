@@ -77,6 +77,10 @@ impl Index {
             };
             outcome.unwrap_or_else(|error| index.note(&error));
         }
+        // Half a listing would show files as missing that are only further on.
+        if index.fault.as_ref().is_some_and(|fault| fault.kind() == ErrorKind::OutOfMemory) {
+            index.tree = Tree::new();
+        }
         Ok(index)
     }
 
