@@ -3,10 +3,15 @@
 use std::io::Write;
 use std::path::Path;
 
+/// Whether all is printable ASCII. It has no early exit, so that it vectorises.
+#[inline]
+pub fn is_printable(bytes: &[u8]) -> bool {
+    bytes.iter().fold(0, |highest, byte| byte.wrapping_sub(b' ').max(highest)) <= b'~' - b' '
+}
+
 /// Appends `bytes` as one line of text. Control characters and invalid UTF-8 are spelled out.
 pub fn push(out: &mut Vec<u8>, bytes: &[u8]) {
-    // No early exit, so that the common case vectorises.
-    if bytes.iter().fold(true, |plain, byte| plain & (b' '..=b'~').contains(byte)) {
+    if is_printable(bytes) {
         return out.extend_from_slice(bytes);
     }
     for chunk in bytes.utf8_chunks() {

@@ -34,6 +34,8 @@ fn main() -> ExitCode {
         Command::Search(args) => command::search::run(&args),
         Command::Pills(args) => command::pills::run(&args),
         Command::Explain(args) => command::explain::run(&args),
+        Command::Completions(args) => command::manuals::completions(&args),
+        Command::Man(args) => command::manuals::man(&args),
     };
     let status = outcome.unwrap_or_else(|failure| {
         stdout::complain(&format!("kfsck: {}\n", escape::text(&failure.to_string())));

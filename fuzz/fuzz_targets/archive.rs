@@ -2,10 +2,9 @@
 
 #![no_main]
 
-use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 
-use kfsck::{Check, InventoryOptions, Resources};
+use kfsck::Check;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     findings(input, 1 << 20);
@@ -30,9 +29,9 @@ fn with_header_checksums(input: &[u8]) -> Vec<u8> {
 }
 
 fn findings(archive: &[u8], temp_bytes: u64) -> Option<Vec<String>> {
-    let options = InventoryOptions::new().limits(&kfsck_fuzz::limits()).temp_bytes(temp_bytes).stream("-", archive).unwrap();
+    let options = kfsck_fuzz::options().temp_bytes(temp_bytes).stream("-", archive).unwrap();
     let inventory = options.open(["-"]).ok()?;
-    let resources = Resources::default().threads(NonZeroUsize::MIN);
+    let resources = kfsck_fuzz::one_thread();
     let mut findings = Vec::new();
     let _ = Check::new().resources(resources).run(&inventory, |finding| {
         findings.push(finding.to_string());

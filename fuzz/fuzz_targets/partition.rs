@@ -2,10 +2,9 @@
 
 #![no_main]
 
-use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 
-use kfsck::{Check, InventoryOptions, Query, Resources};
+use kfsck::{Check, Query};
 use kfsck_testdata::{Batch, Codec, Log, LogDir, damage};
 
 const FILES: [&str; 8] = [
@@ -40,8 +39,8 @@ libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Edit<'_>>)| {
         });
     }
 
-    let inventory = InventoryOptions::new().limits(&kfsck_fuzz::limits()).open([dir.root()]).unwrap();
-    let resources = Resources::default().threads(NonZeroUsize::MIN);
+    let inventory = kfsck_fuzz::options().open([dir.root()]).unwrap();
+    let resources = kfsck_fuzz::one_thread();
     let checked = Check::new().resources(resources.clone()).run(&inventory, |finding| {
         assert!(
             finding.offsets().is_none_or(|offsets| !offsets.is_empty())

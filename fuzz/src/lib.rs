@@ -1,10 +1,28 @@
 //! What the fuzz targets share.
 
-use kfsck::{Batch, ControlRecord, Decoded, Decompressor, InternalTopic, Limits, Message, Secrets};
+mod edits;
+
+use std::num::NonZeroUsize;
+
+use kfsck::{
+    Batch, ControlRecord, Decoded, Decompressor, InternalTopic, InventoryOptions, Limits, Message,
+    Resources, Secrets,
+};
+
+pub use crate::edits::{Edit, apply};
 
 /// Low enough that a compression bomb costs the fuzzer little time.
 pub fn limits() -> Limits {
     Limits::default().max_expanded_bytes(1 << 20)
+}
+
+pub fn options() -> InventoryOptions {
+    InventoryOptions::new().limits(&limits())
+}
+
+/// Coverage is only repeatable without threads.
+pub fn one_thread() -> Resources {
+    Resources::default().threads(NonZeroUsize::MIN)
 }
 
 /// Reads all that a batch offers, and holds the records against its header.

@@ -5,6 +5,7 @@ mod compare;
 mod describe;
 mod dump;
 mod dump_log;
+mod manuals;
 mod merge;
 mod pills;
 mod search;
@@ -12,13 +13,14 @@ mod shared;
 mod template;
 mod values;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 
 pub use self::check::{CheckArgs, Depth};
 pub use self::compare::{CompareArgs, ManifestArgs};
 pub use self::describe::{DescribeArgs, GroupsArgs, Subject};
 pub use self::dump::{Decoding, DumpArgs, Filters, Isolation};
 pub use self::dump_log::{Contents, DecoderClass, DumpLogArgs, KAFKA_VERSION};
+pub use self::manuals::{CompletionsArgs, ExplainArgs, ManArgs};
 pub use self::merge::MergeArgs;
 pub use self::pills::{Expect, PillsArgs};
 pub use self::search::{Part, SearchArgs};
@@ -70,13 +72,8 @@ pub enum Command {
     Pills(PillsArgs),
     /// Explain a finding's code, or list them all
     Explain(ExplainArgs),
-}
-
-#[derive(Debug, Args)]
-pub struct ExplainArgs {
-    /// A code, such as batch-crc-mismatch
-    pub code: Option<String>,
-    /// The form of the output
-    #[arg(long, value_enum, default_value_t)]
-    pub format: Format,
+    /// Print the script that makes a shell complete kfsck's commands and flags
+    Completions(CompletionsArgs),
+    /// Print the man page, or write those of all commands
+    Man(ManArgs),
 }

@@ -9,6 +9,7 @@ mod dump_entries;
 pub mod dump_log;
 pub mod explain;
 pub mod manifest;
+pub mod manuals;
 pub mod merge;
 pub mod pills;
 mod records;

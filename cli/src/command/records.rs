@@ -3,6 +3,7 @@
 use std::io::IsTerminal;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use kfsck::{Decoder, Finding, KafkaFile, Partition, Readable, Selected};
 
@@ -49,6 +50,18 @@ pub struct Page {
     item_ends: Vec<usize>,
 }
 
+/// The buffers of pages that were printed. Fresh memory costs a page fault every few records.
+static SPARE_BUFFERS: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
+
+impl Drop for Page {
+    fn drop(&mut self) {
+        if let Some(mut spare) = SPARE_BUFFERS.lock().ok().filter(|_| self.out.capacity() > 0) {
+            self.out.clear();
+            spare.push(std::mem::take(&mut self.out));
+        }
+    }
+}
+
 impl Page {
     pub fn of(file: &KafkaFile, partition: Option<&Partition>) -> Self {
         let mut origin = Vec::new();
@@ -56,7 +69,8 @@ impl Page {
             .path(file.path())
             .optional("topic", partition.and_then(Partition::topic))
             .optional("partition", partition.and_then(Partition::number));
-        Page { path: file.path().to_owned(), origin, ..Page::default() }
+        let out = SPARE_BUFFERS.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default();
+        Page { path: file.path().to_owned(), origin, out, item_ends: Vec::new() }
     }
 
     /// Adds one item. `render` gets the buffer, and the JSON fields that name the file.

@@ -6,6 +6,9 @@ use std::path::Path;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use super::json_text::{push_printable, push_text};
+use crate::escape::is_printable;
+
 /// An object under construction. It is closed when dropped.
 pub struct Object<'a> {
     out: &'a mut Vec<u8>,
@@ -36,6 +39,7 @@ impl<'a> Object<'a> {
         line
     }
 
+    #[inline(always)]
     pub fn nested(out: &'a mut Vec<u8>) -> Self {
         out.push(b'{');
         Object { out, is_empty: true, closing: b"}" }
@@ -52,16 +56,18 @@ impl<'a> Object<'a> {
     }
 
     /// Writes a key, and returns the buffer for exactly one value.
-    #[inline]
+    #[inline(always)]
     pub fn key(&mut self, key: &'static str) -> &mut Vec<u8> {
-        self.out.extend_from_slice(if self.is_empty { b"\"" } else { b",\"" });
-        self.is_empty = false;
+        if !std::mem::take(&mut self.is_empty) {
+            self.out.push(b',');
+        }
+        self.out.push(b'"');
         self.out.extend_from_slice(key.as_bytes());
         self.out.extend_from_slice(b"\":");
         self.out
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn field(&mut self, key: &'static str, value: impl Value) -> &mut Self {
         value.write(self.key(key));
         self
@@ -91,6 +97,10 @@ impl<'a> Object<'a> {
     /// `text` or `base64`, whichever holds `bytes` without loss.
     #[inline]
     pub fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
+        if is_printable(bytes) {
+            push_printable(self.key("text"), bytes);
+            return self;
+        }
         if let Ok(text) = std::str::from_utf8(bytes) {
             return self.field("text", text);
         }
@@ -105,6 +115,7 @@ impl<'a> Object<'a> {
 }
 
 impl Drop for Object<'_> {
+    #[inline(always)]
     fn drop(&mut self) {
         self.out.extend_from_slice(self.closing);
     }
@@ -158,51 +169,8 @@ impl Value for bool {
 
 impl Value for str {
     fn write(&self, out: &mut Vec<u8>) {
-        out.reserve(self.len() + 2);
-        out.push(b'"');
-        let mut rest = self.as_bytes();
-        while let Some(at) = rest.iter().position(|&byte| NEEDS_A_LOOK[usize::from(byte)]) {
-            out.extend_from_slice(&rest[..at]);
-            rest = escape(out, &rest[at..]);
-        }
-        out.extend_from_slice(rest);
-        out.push(b'"');
+        push_text(out, self);
     }
-}
-
-/// The first byte of U+0080 to U+009F, which terminals act on as they do on the ASCII controls.
-const C1_LEAD: u8 = 0xc2;
-
-const NEEDS_A_LOOK: [bool; 256] = {
-    let mut table = [false; 256];
-    let mut byte = 0;
-    while byte < table.len() {
-        table[byte] = matches!(byte as u8, ..b' ' | b'"' | b'\\' | 0x7f | C1_LEAD);
-        byte += 1;
-    }
-    table
-};
-
-/// Writes the first character of `text`, and returns the rest.
-#[inline]
-fn escape<'a>(out: &mut Vec<u8>, text: &'a [u8]) -> &'a [u8] {
-    let (code, rest) = match *text {
-        [C1_LEAD, code @ ..0xa0, ref rest @ ..] | [code @ ..C1_LEAD, ref rest @ ..] => (code, rest),
-        _ => {
-            out.push(text[0]);
-            return &text[1..];
-        }
-    };
-    match code {
-        b'"' | b'\\' => out.extend_from_slice(&[b'\\', code]),
-        b'\n' => out.extend_from_slice(br"\n"),
-        b'\t' => out.extend_from_slice(br"\t"),
-        _ => {
-            let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
-            out.extend_from_slice(&[b'\\', b'u', b'0', b'0', digit(code >> 4), digit(code & 0xf)]);
-        }
-    }
-    rest
 }
 
 impl Value for String {
@@ -263,15 +231,6 @@ impl<T: Display> Value for Text<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn any_text_reads_back_the_same_and_holds_no_control_character() {
-        let text: String = (0..0x300).filter_map(char::from_u32).chain(['\u{1f980}']).collect();
-        let mut out = Vec::new();
-        text.write(&mut out);
-        assert_eq!(serde_json::from_slice::<String>(&out).unwrap(), text);
-        assert!(!String::from_utf8(out).unwrap().contains(char::is_control));
-    }
 
     #[test]
     fn null_empty_text_and_binary_stay_distinct() {

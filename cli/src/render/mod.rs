@@ -8,6 +8,7 @@ pub mod entries;
 pub mod finding;
 pub mod hex;
 pub mod json;
+mod json_text;
 pub mod member;
 pub mod merged;
 pub mod pill;

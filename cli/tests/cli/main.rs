@@ -11,6 +11,7 @@ mod dump;
 mod dump_log;
 mod explain;
 mod layers;
+mod manuals;
 mod paths;
 mod sharding;
 mod pills;

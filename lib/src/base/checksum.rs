@@ -1,5 +1,11 @@
 //! The two CRCs that Kafka uses, and the search for the one bit that explains a mismatch.
 
+#[cfg(target_arch = "x86_64")]
+use super::crc32c_x86::append as tuned;
+
+/// The polynomial of CRC-32C, bit-reversed.
+pub(super) const CASTAGNOLI: u32 = 0x82f6_3b78;
+
 /// Which CRC guards the bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Crc {
@@ -25,11 +31,11 @@ impl Crc {
     }
 
     /// Continues the checksum `so_far` over more bytes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn append(self, so_far: u32, bytes: &[u8]) -> u32 {
         match self {
             Crc::Castagnoli => {
-                short::append(so_far, bytes).unwrap_or_else(|| crc32c::crc32c_append(so_far, bytes))
+                tuned(so_far, bytes).unwrap_or_else(|| crc32c::crc32c_append(so_far, bytes))
             }
             Crc::Ieee => {
                 let mut hasher = crc32fast::Hasher::new_with_initial(so_far);
@@ -50,7 +56,7 @@ impl Crc {
             return Some(Flip::InChecksum { byte: 3 - bit as usize / 8, bit: bit as u8 % 8 });
         }
         let polynomial: u32 = match self {
-            Crc::Castagnoli => 0x82f6_3b78,
+            Crc::Castagnoli => CASTAGNOLI,
             Crc::Ieee => 0xedb8_8320,
         };
         let mut effect = 1;
@@ -66,41 +72,9 @@ impl Crc {
     }
 }
 
-/// One-record batches are too short for the crate's three interleaved streams to pay off.
-#[cfg(target_arch = "x86_64")]
-#[allow(unsafe_code)]
-mod short {
-    use std::arch::x86_64::{_mm_crc32_u8, _mm_crc32_u64};
-
-    const MAX_BYTES: usize = 1024;
-
-    #[inline]
-    pub(super) fn append(so_far: u32, bytes: &[u8]) -> Option<u32> {
-        (bytes.len() < MAX_BYTES && is_x86_feature_detected!("sse4.2"))
-            // SAFETY: SSE4.2 was just detected, and the function needs nothing else.
-            .then(|| unsafe { append_with_sse(so_far, bytes) })
-    }
-
-    #[target_feature(enable = "sse4.2")]
-    fn append_with_sse(so_far: u32, bytes: &[u8]) -> u32 {
-        let (words, tail) = bytes.as_chunks();
-        let mut wide = u64::from(!so_far);
-        for word in words {
-            wide = _mm_crc32_u64(wide, u64::from_le_bytes(*word));
-        }
-        let mut crc = wide as u32;
-        for byte in tail {
-            crc = _mm_crc32_u8(crc, *byte);
-        }
-        !crc
-    }
-}
-
 #[cfg(not(target_arch = "x86_64"))]
-mod short {
-    pub(super) fn append(_so_far: u32, _bytes: &[u8]) -> Option<u32> {
-        None
-    }
+fn tuned(_so_far: u32, _bytes: &[u8]) -> Option<u32> {
+    None
 }
 
 #[cfg(test)]

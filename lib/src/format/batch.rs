@@ -62,6 +62,13 @@ impl<'a> Batch<'a> {
         self.head
     }
 
+    /// The same batch if it is v2, in a form from which the optimiser knows that and its least size.
+    #[cfg(feature = "analysis")]
+    #[inline(always)]
+    pub(crate) fn as_v2(&self) -> Option<Self> {
+        Batch::framed(self.v2()?.bytes(), Version::V2, self.position)
+    }
+
     #[inline]
     fn v2(&self) -> Option<Head<'a>> {
         (self.head.version == Version::V2).then_some(self.head)
@@ -200,6 +207,7 @@ impl<'a> Batch<'a> {
     }
 
     /// The producer's sequence number at `offset`. Sequences wrap to 0 after `i32::MAX`.
+    #[inline(always)]
     pub fn sequence_at(&self, offset: Offset) -> Option<i32> {
         let delta = offset.wrapping_sub(self.base_offset()?) as i32;
         let base = self.base_sequence()?;
@@ -220,7 +228,7 @@ impl<'a> Batch<'a> {
 
     /// How the header contradicts itself: a v2 batch spans an offset or more, and holds no more
     /// records than it spans.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn contradiction(&self) -> Option<DecodeError> {
         let span = self.last_offset().wrapping_sub(self.base_offset()?).wrapping_add(1);
         let count = i64::from(self.record_count()?);

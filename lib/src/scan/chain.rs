@@ -95,7 +95,7 @@ impl Chain {
             self.ending == Ending::Broken
                 && self.end < claimed
                 && claimed - suspect.start <= probe.max_batch_bytes as u64
-                && probe.is_far_boundary(claimed)
+                && probe.is_far_boundary(claimed, ..)
         })
     }
 

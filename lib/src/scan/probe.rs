@@ -1,6 +1,7 @@
 //! Asks whether a batch stands at a position, at a cost that crafted input cannot inflate.
 
 use std::io::Read;
+use std::ops::{RangeBounds, RangeInclusive};
 
 use super::window::Window;
 use crate::base::limits::Limits;
@@ -43,6 +44,11 @@ impl Frame {
     #[inline]
     pub(super) fn size(&self) -> usize {
         (self.end - self.start) as usize
+    }
+
+    /// Where the next batch can start. A segment spans no more offsets than its index can hold.
+    fn next_offsets(&self) -> RangeInclusive<Offset> {
+        self.last_offset.saturating_add(1)..=self.last_offset.saturating_add(i32::MAX.into())
     }
 }
 
@@ -99,18 +105,25 @@ impl<'a, R: Read> Probe<'a, R> {
         let adds_up = frame.version == Version::V2
             || self.legacy_end(position, frame.version) == Some(frame.end);
         let leads_on = |probe: &mut Self| {
-            frame.size() <= LARGE_BYTES || (probe.fits(&frame) && probe.is_far_boundary(frame.end))
+            frame.size() <= LARGE_BYTES
+                || (probe.fits(&frame) && probe.is_far_boundary(frame.end, frame.next_offsets()))
         };
         (adds_up && leads_on(self) && self.checksum_holds(&frame)).then_some(frame)
     }
 
-    /// Like [`is_boundary`](Self::is_boundary), for a position that may be megabytes ahead.
-    pub(super) fn is_far_boundary(&mut self, position: Position) -> bool {
+    /// Like [`is_boundary`](Self::is_boundary), for a position that may be megabytes ahead. A header
+    /// there must start at one of `offsets`.
+    pub(super) fn is_far_boundary(
+        &mut self,
+        position: Position,
+        offsets: impl RangeBounds<Offset>,
+    ) -> bool {
         let mut header = [0; HEADER_BYTES];
         match self.window.copy_from_afar(position, &mut header) {
             0 => self.window.reaches(position),
             len => Head::new(&header[..len])
-                .is_some_and(|head| head.size().is_some() && head.is_plausible()),
+                .filter(|head| head.size().is_some() && head.is_plausible())
+                .is_some_and(|head| offsets.contains(&head.known_first_offset())),
         }
     }
 
@@ -161,6 +174,12 @@ impl<'a, R: Read> Probe<'a, R> {
     #[inline]
     pub(super) fn can_afford(&mut self, frame: &Frame) -> bool {
         self.has_credit(frame.start, frame.size().saturating_add(self.max_batch_bytes))
+    }
+
+    /// Whether any frame within the limit [is affordable](Self::can_afford).
+    #[inline]
+    pub(super) fn has_spare_credit(&self) -> bool {
+        self.credit / 2 >= self.max_batch_bytes as u64
     }
 
     /// Takes `size` bytes of credit for work at `position`, if there is that much.

@@ -1,14 +1,17 @@
 //! The scan loop. The path of a sound batch is here; `diagnose.rs` takes over where that fails.
 
 use std::io::Read;
+use std::ops::Range;
 
 use super::diagnose::diagnose;
 use super::entry::{Entry, Span, Unreadable, UnreadableCause};
 use super::probe::{Frame, Probe};
 use super::window::{NoStream, ReadFailure, Window};
+use crate::base::checksum::Crc;
 use crate::base::limits::Limits;
 use crate::base::{Offset, Position};
-use crate::format::frame::Version;
+use crate::format::batch::Batch;
+use crate::format::frame::{Head, MAGIC_AT, Version};
 
 /// All that one entry hands to the next. Two scans that agree on it agree from there on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,6 +28,7 @@ pub(crate) struct Scanner<'a, R = NoStream> {
     /// Where padding ends that the search for the end of some damage has already read.
     known_padding_end: Option<Position>,
     finished: bool,
+    follows_a_verified_batch: bool,
 }
 
 impl<'a, R: Read> Scanner<'a, R> {
@@ -35,6 +39,7 @@ impl<'a, R: Read> Scanner<'a, R> {
             verifies_checksums: true,
             known_padding_end: None,
             finished: false,
+            follows_a_verified_batch: false,
         }
     }
 
@@ -48,25 +53,60 @@ impl<'a, R: Read> Scanner<'a, R> {
         self.place = place;
         self.known_padding_end = None;
         self.finished = false;
+        self.follows_a_verified_batch = false;
     }
 
     pub(crate) fn place(&self) -> Place {
         self.place
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next_entry(&mut self) -> Option<Entry<'_>> {
-        let span = self.next_span()?;
+        if let Some(range) = self.usual_batch() {
+            let bytes = &self.probe.window.held(range.start)[..(range.end - range.start) as usize];
+            return Batch::framed(bytes, Version::V2, range.start).map(Entry::Batch);
+        }
+        let span = self.any_span()?;
         let window = &mut self.probe.window;
         Some(span.borrow(move |position, len| window.peek(position, len)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn next_span(&mut self) -> Option<Span> {
+        match self.usual_batch() {
+            Some(range) => Some(Span::Batch { range, version: Version::V2 }),
+            None => self.any_span(),
+        }
+    }
+
+    /// Passes a sound v2 batch that is in the window already. It only saves `any_span` its detours,
+    /// which count when each batch has one record.
+    #[inline(always)]
+    fn usual_batch(&mut self) -> Option<Range<Position>> {
+        if !self.follows_a_verified_batch {
+            return None;
+        }
+        let start = self.place.position;
+        let held = self.probe.window.held(start);
+        let head = Head::as_version(held, Version::V2)?;
+        let size = head.size().filter(|&size| size <= self.probe.max_batch_bytes)?;
+        let covered = held.get(Version::V2.crc_field().end..size)?;
+        if held[MAGIC_AT] != Version::V2 as u8 || head.stored_crc() != Crc::Castagnoli.of(covered) {
+            return None;
+        }
+        self.place = Place { position: start + size as u64, last_offset: Some(head.last_offset()) };
+        Some(start..self.place.position)
+    }
+
+    #[inline(never)]
+    fn any_span(&mut self) -> Option<Span> {
+        self.follows_a_verified_batch = false;
         if self.known_padding_end.is_none() && !self.finished {
             self.probe.window.release(self.place.position);
             if let Some(frame) = self.sound_batch() {
                 self.place = Place { position: frame.end, last_offset: Some(frame.last_offset) };
+                self.follows_a_verified_batch =
+                    self.verifies_checksums && self.probe.has_spare_credit();
                 return Some(Span::Batch { range: frame.start..frame.end, version: frame.version });
             }
         }
@@ -137,7 +177,7 @@ impl<'a> Scanner<'a> {
     /// Moves to the first batch that starts in `range`, and says whether there is one.
     ///
     /// This is a guess: only a scan from the start knows that the batch is a true one.
-    pub(crate) fn guess_start(&mut self, range: std::ops::Range<Position>) -> bool {
+    pub(crate) fn guess_start(&mut self, range: Range<Position>) -> bool {
         use super::probe::Step;
         let mut at = range.start;
         while at < range.end {

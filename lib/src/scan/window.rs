@@ -88,14 +88,20 @@ impl<'a, R: Read> Window<'a, R> {
         if wanted > self.buffer.end() && matches!(self.input, Input::File(_) | Input::Stream(_)) {
             self.load(wanted);
         }
-        let rest = match &self.input {
+        let rest = self.held(position);
+        &rest[..len.min(rest.len())]
+    }
+
+    /// All from `position` on that is at hand without a read.
+    #[inline(always)]
+    pub(super) fn held(&self, position: Position) -> &[u8] {
+        match &self.input {
             Input::Slice(bytes) => tail(bytes, position, self.end),
             Input::Mapped(source) => {
                 tail(source.in_memory().unwrap_or_default(), position, self.end)
             }
             Input::File(_) | Input::Stream(_) => self.buffer.from(position),
-        };
-        &rest[..len.min(rest.len())]
+        }
     }
 
     /// Copies the bytes at `position`, and says how many there are. A file does not load those

@@ -115,8 +115,24 @@ impl BatchFacts {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn summarise(
+    entry: Entry<'_>,
+    depth: Depth,
+    decompressor: &mut Decompressor,
+    pieces: &mut Vec<Piece>,
+) {
+    // A copy of the code for one format has no branch on it in each field.
+    if let Entry::Batch(batch) = entry
+        && let Some(batch) = batch.as_v2()
+    {
+        return summarise_batch(&batch, depth, decompressor, pieces);
+    }
+    summarise_any(entry, depth, decompressor, pieces);
+}
+
+#[inline(never)]
+fn summarise_any(
     entry: Entry<'_>,
     depth: Depth,
     decompressor: &mut Decompressor,
@@ -138,7 +154,7 @@ pub(super) fn summarise(
     }
 }
 
-#[inline]
+#[inline(always)]
 fn summarise_batch(
     batch: &Batch<'_>,
     depth: Depth,
@@ -165,7 +181,7 @@ fn summarise_batch(
     pieces.push(Piece::Batch(facts));
 }
 
-#[inline]
+#[inline(always)]
 fn from_header(batch: &Batch<'_>) -> BatchFacts {
     let first_offset = batch.head().known_first_offset();
     let last_offset = batch.last_offset();

@@ -156,7 +156,7 @@ impl<'a> Sweeper for Surveyor<'a> {
         Vec::new()
     }
 
-    #[inline]
+    #[inline(always)]
     fn visit(
         &self,
         (): &(),
