@@ -1,0 +1,1 @@
+"""The parts of the trial of `kfsck forecast` against a real broker."""

@@ -1,0 +1,91 @@
+"""Holds a forecast against what a real start left behind."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from trials.booter import Boot
+from trials.segments import METADATA_LOG, batches, logs_in
+
+Line = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Stages:
+    """One directory: as a broker wrote it, once damaged, and after the start."""
+
+    sound: Path
+    damaged: Path
+    started: Path
+
+
+def mismatches(lines: list[Line], boot: Boot, log_dir: Stages) -> Iterator[str]:
+    forecast = next(line for line in lines if line["type"] == "forecast")
+    if forecast["start"] != boot.start:
+        yield f"start: forecast {forecast['start']}, real {boot.start} {boot.cause}"
+    # Partitions load side by side, so what a failed start gets done is a matter of luck.
+    if forecast["start"] != "ok" or boot.start != "ok":
+        return
+    listed = {Path(entry["path"]).name: entry for entry in forecast["partitions"]}
+    changes = {Path(line["path"]): line for line in lines if line["type"] == "change"}
+    for damaged in sorted(log_dir.damaged.glob("*-[0-9]")):
+        name, entry = damaged.name, listed.get(damaged.name, {})
+        stray = next(log_dir.started.glob(f"{name}.*-stray"), None)
+        stages = Stages(log_dir.sound / name, damaged, stray or log_dir.started / name)
+        if entry.get("stray", False) != bool(stray):
+            yield f"{name}: really {'stray' if stray else 'not stray'}"
+        ends = None if stray or name == METADATA_LOG else boot.ends[name]
+        found = [*_offsets(entry, ends, stages), *_files(changes, stages)]
+        yield from (f"{name}: {mismatch}" for mismatch in found)
+
+
+def _offsets(entry: Line, ends: list[int] | None, stages: Stages) -> Iterator[str]:
+    sound, damaged, started = (
+        [log.read_bytes() for log in logs_in(partition)]
+        for partition in (stages.sound, stages.damaged, stages.started)
+    )
+    before, after = b"".join(damaged), b"".join(started)
+    intact = [b for log in sound for b in batches(log) if b.is_intact_in(before)]
+    gone = [batch for batch in intact if not batch.is_intact_in(after)]
+
+    ranges = entry.get("removed_offsets", [])
+    foreseen = [
+        batch
+        for batch in intact
+        if any(first <= batch.offsets.start <= last for first, last in ranges)
+    ]
+    if foreseen != gone:
+        real = gone and [gone[0].offsets.start, gone[-1].offsets[-1]]
+        yield f"removed offsets: forecast {ranges}, real intact ones within {real}"
+    records = sum(batch.data_records for batch in gone)
+    if entry.get("intact_records", 0) != records:
+        yield f"intact records: forecast {entry.get('intact_records')}, real {records}"
+
+    bases = [int(log.stem) for log in logs_in(stages.damaged)]
+    unchanged_end = max([0, *bases, *(batch.offsets.stop for batch in intact)])
+    end = entry.get("log_end_offset", unchanged_end)
+    if ends and end not in ends:
+        yield f"log end: forecast {end}, real {ends}"
+
+
+def _files(changes: dict[Path, Line], stages: Stages) -> Iterator[str]:
+    for log in logs_in(stages.damaged):
+        before, started = log.read_bytes(), stages.started / log.name
+        after = started.read_bytes() if started.exists() else None
+        change = changes.get(log, {"action": "keep"})
+        is_kept = after is not None and after.startswith(before)
+        match change["action"]:
+            case "keep":
+                holds = is_kept
+            case "cut":
+                # New batches can follow the cut, but not the old bytes.
+                kept, old = before[: change["size"]], before[: change["size"] + 61]
+                holds = after is not None and after.startswith(kept)
+                holds = holds and not (after or b"").startswith(old)
+            case _:
+                # An empty or equal file can take its place.
+                holds = not is_kept or not before or Path(f"{log}.swap").exists()
+        if not holds:
+            size = "gone" if after is None else f"{len(after)} of {len(before)} bytes"
+            yield f"{log.name}: forecast {change['action']}, really {size}"
