@@ -100,9 +100,13 @@ mod survey;
 #[cfg(feature = "analysis")]
 mod context;
 #[cfg(feature = "analysis")]
+mod start;
+#[cfg(feature = "analysis")]
 mod fingerprint;
 #[cfg(feature = "analysis")]
 mod check;
+#[cfg(feature = "analysis")]
+mod forecast;
 #[cfg(feature = "analysis")]
 mod compare;
 #[cfg(feature = "analysis")]
@@ -190,5 +194,8 @@ pub use crate::{
     compare::samples::{Sample, SampleRecord},
     compare::{Compare, CompareOutput},
     finding::sides::{Committed, Side},
+    forecast::outcome::{LogDirForecast, PartitionForecast},
+    forecast::{Forecast, ForecastOutput},
+    start::{FileAction, FileChange, Start},
     fingerprint::manifest::{Manifest, ManifestError},
 };

@@ -2,7 +2,9 @@
 //!
 //! Each part is read when it is first needed, whatever partitions were selected.
 
+pub(crate) mod config;
 pub(crate) mod doubts;
+pub(crate) mod node;
 pub(crate) mod replicas;
 pub(crate) mod verdict;
 

@@ -77,6 +77,7 @@ impl Code {
                 | Code::UNSUPPORTED_FORMAT
                 | Code::COORDINATOR_MISSING
                 | Code::CONTEXT_INCOMPLETE
+                | Code::START_UNKNOWN
                 | Code::FILES_NEEDED
                 | Code::HISTORIES_UNDECIDED
                 | Code::PILL_NOT_CHECKED

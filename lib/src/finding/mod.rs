@@ -59,6 +59,7 @@ pub struct Finding {
     times: Option<RangeInclusive<Timestamp>>,
     cause: Option<DamageCause>,
     records_after: Option<u64>,
+    held_bytes: Option<u64>,
     related: Vec<PathBuf>,
     pub(crate) section: u64,
     committed: Option<sides::Committed>,
@@ -147,6 +148,11 @@ impl Finding {
         self.records_after
     }
 
+    /// How many bytes retention or the cleaner cannot touch because of it.
+    pub fn held_bytes(&self) -> Option<u64> {
+        self.held_bytes
+    }
+
     /// Other files that show the fault or suffer from it.
     pub fn related_paths(&self) -> &[PathBuf] {
         &self.related
@@ -176,6 +182,7 @@ impl Finding {
             times: None,
             cause: None,
             records_after: None,
+            held_bytes: None,
             related: Vec::new(),
             section: 0,
             committed: None,
@@ -202,8 +209,17 @@ impl Finding {
     }
 
     pub(crate) fn with_remark(mut self, remark: impl Into<String>) -> Self {
-        self.remarks.push(remark.into());
+        self.add_remark(remark);
         self
+    }
+
+    pub(crate) fn add_remark(&mut self, remark: impl Into<String>) {
+        self.remarks.push(remark.into());
+    }
+
+    pub(crate) fn hold_back(&mut self, bytes: u64, remark: String) {
+        self.held_bytes = Some(bytes);
+        self.add_remark(remark);
     }
 
     pub(crate) fn with_advice(self, advice: impl Into<String>) -> Self {

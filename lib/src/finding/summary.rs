@@ -14,6 +14,8 @@ pub struct Summary {
     pub(crate) bytes: u64,
     pub(crate) batches: u64,
     pub(crate) records: u64,
+    pub(crate) start_blockers: u64,
+    pub(crate) start_losses: u64,
 }
 
 impl Summary {
@@ -79,5 +81,15 @@ impl Summary {
     /// The data records in those batches. Control records are not counted.
     pub fn records(&self) -> u64 {
         self.records
+    }
+
+    /// How many things would abort a broker's start, or take a log dir offline.
+    pub fn start_blockers(&self) -> u64 {
+        self.start_blockers
+    }
+
+    /// How many intact data records a start would wrongly delete, or set aside as stray.
+    pub fn records_lost_at_start(&self) -> u64 {
+        self.start_losses
     }
 }

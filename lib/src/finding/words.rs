@@ -30,6 +30,17 @@ pub(crate) fn offsets_are(range: &RangeInclusive<Offset>) -> String {
     format!("{} {}", offsets(range), if range.start() == range.end() { "is" } else { "are" })
 }
 
+/// "512 B", "1.5 GiB".
+pub(crate) fn size(bytes: u64) -> String {
+    match bytes.checked_ilog(1024).unwrap_or(0).min(4) {
+        0 => format!("{bytes} B"),
+        power => {
+            let unit = ["KiB", "MiB", "GiB", "TiB"][power as usize - 1];
+            format!("{:.1} {unit}", bytes as f64 / 1024f64.powi(power as i32))
+        }
+    }
+}
+
 /// The last part of a path, to name a neighbour.
 pub(crate) fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()

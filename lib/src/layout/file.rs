@@ -23,6 +23,7 @@ pub struct KafkaFile {
     pub(crate) name: FileName,
     /// The size, or why the listing could not give one.
     size: Result<u64, Arc<io::Error>>,
+    pub(crate) owner: Option<u32>,
 }
 
 impl KafkaFile {
@@ -32,12 +33,17 @@ impl KafkaFile {
         name: FileName,
         node: io::Result<Node>,
     ) -> Self {
-        let size = match node {
-            Ok(Node::File { len }) => Ok(len),
-            Ok(_) => Err(Arc::new(io::Error::other("not a regular file"))),
-            Err(error) => Err(Arc::new(error)),
+        let (size, owner) = match node {
+            Ok(Node::File { len, owner }) => (Ok(len), owner),
+            Ok(_) => (Err(Arc::new(io::Error::other("not a regular file"))), None),
+            Err(error) => (Err(Arc::new(error)), None),
         };
-        KafkaFile { store: Arc::clone(store), path, name, size }
+        KafkaFile { store: Arc::clone(store), path, name, size, owner }
+    }
+
+    /// The file as it would be after a cut at `size`.
+    pub(crate) fn cut_at(&self, size: u64) -> Self {
+        KafkaFile { size: self.size.clone().map(|own| own.min(size)), ..self.clone() }
     }
 
     /// The path, which starts with the one that the inventory was opened on.
@@ -82,6 +88,11 @@ impl KafkaFile {
     ///
     /// A file above the [limit](Limits::max_file_bytes) is refused: read segments with a [`SegmentReader`](crate::SegmentReader).
     pub fn read(&self) -> Result<Vec<u8>, Error> {
+        use FileKind::{EpochCheckpoint, OffsetCheckpoint, QuorumState};
+        if matches!(self.kind(), OffsetCheckpoint | EpochCheckpoint | QuorumState) {
+            return load_to_end(self.open()?.as_ref(), self.size(), self.limits())
+                .map_err(|cause| Error::io(&self.path, cause));
+        }
         let is_padded = matches!(self.kind(), FileKind::OffsetIndex | FileKind::TimeIndex);
         if !is_padded || self.size() <= BLOCK_BYTES {
             return self.read_range(0..self.size());
@@ -146,6 +157,18 @@ fn load(
     let read = source.read_fully(&mut bytes, range.start)?;
     bytes.truncate(read);
     Ok(bytes)
+}
+
+/// Loads a file that a running broker may have replaced by a longer one since it was listed.
+fn load_to_end(source: &(dyn Source + 'static), len: u64, limits: &Limits) -> io::Result<Vec<u8>> {
+    let mut wanted = len;
+    loop {
+        let bytes = load(source, 0..wanted, limits)?;
+        if source.read_fully(&mut [0], bytes.len() as u64)? == 0 {
+            return Ok(bytes);
+        }
+        wanted = 2 * wanted + 64;
+    }
 }
 
 /// Loads up to the last block that is not all zeros. A block holds whole entries of either index.

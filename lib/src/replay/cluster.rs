@@ -82,7 +82,7 @@ impl<'a> Cluster<'a> {
     }
 }
 
-fn meta_properties(dir: &LogDir) -> Option<MetaProperties> {
+pub(crate) fn meta_properties(dir: &LogDir) -> Option<MetaProperties> {
     let file = dir.listing.live(FileKind::MetaProperties).next()?;
     MetaProperties::parse(&file.read().ok()?).ok()
 }

@@ -2,8 +2,6 @@
 //!
 //! Loading never fails. Each result names the copies it was read from and what was wrong with them.
 
-#![allow(dead_code)]
-
 pub(crate) mod cluster;
 pub(crate) mod coordinators;
 mod fields;

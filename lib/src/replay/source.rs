@@ -17,11 +17,6 @@ use crate::layout::segment::Segment;
 pub(crate) struct Source {
     /// The partition directory.
     pub(crate) path: PathBuf,
-    /// How many copies there were to choose from. One alone may lag behind its leader.
-    pub(crate) copies: usize,
-    pub(crate) leader_epoch: Option<i32>,
-    /// The offset after the last batch.
-    pub(crate) end_offset: Offset,
     /// What may have kept records from the replay: each kind once a file.
     pub(crate) flaws: Vec<Flaw>,
 }
@@ -74,15 +69,13 @@ pub(super) fn replay_best<T>(
     let furthest = ranked.first()?.0;
 
     let mut first = None;
-    for (reach, listing, copy) in ranked.into_iter().take_while(|&(reach, ..)| reach == furthest) {
+    for (_, listing, copy) in ranked.into_iter().take_while(|&(reach, ..)| reach == furthest) {
         let mut reader = Reader::default();
         if listing.is_none() {
             reader.note(FlawKind::Unreadable, copy.path());
         }
         let state = replay(&listing.unwrap_or_default(), &mut reader);
-        let Reach { leader_epoch, end_offset } = reach.unwrap_or_default();
-        let (path, flaws) = (copy.path().to_owned(), reader.into_flaws());
-        let source = Source { path, copies: copies.len(), leader_epoch, end_offset, flaws };
+        let source = Source { path: copy.path().to_owned(), flaws: reader.into_flaws() };
         if source.is_complete() {
             return Some((state, source));
         }
@@ -117,7 +110,7 @@ fn reach_of_segment(segment: &Segment) -> Option<Reach> {
     Some(Reach { leader_epoch, end_offset: last_offset.saturating_add(1) })
 }
 
-fn snapshot_epoch(snapshot: &KafkaFile) -> Option<i32> {
+pub(crate) fn snapshot_epoch(snapshot: &KafkaFile) -> Option<i32> {
     snapshot.path().file_stem()?.to_str()?.split_once('-')?.1.parse().ok()
 }
 

@@ -84,7 +84,7 @@ impl SegmentReader {
 
     fn open_in(store: &dyn Store, path: &Path) -> Result<Self, Error> {
         let failed = |cause| Error::io(path, cause);
-        let Node::File { len } = store.stat(path).map_err(failed)? else {
+        let Node::File { len, .. } = store.stat(path).map_err(failed)? else {
             return Err(Error::not_kafka(path, "not a regular file"));
         };
         let window = Window::file(store.open(path).map_err(failed)?, len, Buffer::default());

@@ -106,7 +106,7 @@ fn node(metadata: Metadata) -> Node {
     if metadata.is_dir() {
         Node::Directory
     } else if metadata.is_file() {
-        Node::File { len: metadata.len() }
+        Node::File { len: metadata.len(), owner: platform::owner(&metadata) }
     } else {
         Node::Special
     }

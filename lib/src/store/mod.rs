@@ -54,6 +54,8 @@ pub(crate) enum Node {
     Directory,
     File {
         len: u64,
+        /// The user id, where the store has one.
+        owner: Option<u32>,
     },
     /// A FIFO, socket or device, which opening or reading could block on.
     Special,

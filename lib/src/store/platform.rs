@@ -70,3 +70,13 @@ pub(super) fn open_uncached(path: &Path) -> io::Result<File> {
 pub(super) fn open_uncached(_path: &Path) -> io::Result<File> {
     Err(io::ErrorKind::Unsupported.into())
 }
+
+#[cfg(unix)]
+pub(super) fn owner(metadata: &std::fs::Metadata) -> Option<u32> {
+    Some(std::os::unix::fs::MetadataExt::uid(metadata))
+}
+
+#[cfg(not(unix))]
+pub(super) fn owner(_metadata: &std::fs::Metadata) -> Option<u32> {
+    None
+}

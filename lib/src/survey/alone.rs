@@ -13,7 +13,7 @@ use crate::parallel::sweep::{Event, FileScan, Step, sweep};
 pub(crate) fn survey_alone(segment: Segment, resources: &Resources) -> SegmentFacts {
     let scan = Step::Scan(FileScan::whole(&segment.log, ()));
     let subject = Subject { segment, usage: Use::Alone, snapshots: Vec::new(), is_scanned: true };
-    let mut survey = SegmentSurvey::load(subject);
+    let mut survey = SegmentSurvey::load(subject, Default::default());
     let surveyor = Surveyor { depth: Depth::Checksums, requests: std::marker::PhantomData };
     let flow = sweep(&surveyor, resources, std::iter::once(scan), |event| {
         match event {

@@ -3,6 +3,7 @@
 //! Offset entries are matched by position and time entries by timestamp, so that a batch with a
 //! wrong offset upsets only its own entries.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use super::batch::BatchFacts;
@@ -28,6 +29,8 @@ pub(crate) struct IndexFacts {
     pub(crate) mismatches: Vec<Mismatch>,
     /// The last entry's time, if the segment holds a later one.
     pub(crate) stale_maximum: Option<Timestamp>,
+    /// The position or the time in the file's last slot, which a broker trusts even if it is padding.
+    pub(crate) last_value: Option<i64>,
 }
 
 /// Neighbouring entries that contradict the log in the same way.
@@ -108,6 +111,8 @@ impl Audit {
             !rises
         });
         let is_usable = first_disorder.is_none() && entries > 0;
+        let slots = if failure.is_none() { file.size() as usize / entry_bytes } else { 0 };
+        let last_slot = slots.checked_sub(1);
         let facts = IndexFacts {
             file: file.clone(),
             failure,
@@ -117,6 +122,7 @@ impl Audit {
             highest_offset: is_usable.then_some(previous.0),
             mismatches: Vec::new(),
             stale_maximum: None,
+            last_value: last_slot.map(|slot| entry(&bytes, base, slot).map_or(0, |entry| entry.1)),
         };
         Audit {
             pending: entry(&bytes, base, 0).filter(|_| is_usable),
@@ -175,6 +181,18 @@ impl Audit {
     }
 }
 
+/// Where a lookup in an offset index leads.
+#[derive(Clone, Copy)]
+pub(super) struct Landing {
+    pub(super) position: Position,
+    /// Whether a batch is known to start there, unless it is inside a flaw.
+    pub(super) is_verified: bool,
+}
+
+impl Landing {
+    pub(super) const START: Landing = Landing { position: 0, is_verified: true };
+}
+
 pub(super) struct OffsetIndexAudit {
     audit: Audit,
     /// The last entry that pointed at a batch. Its offset may lie in any later one.
@@ -218,7 +236,7 @@ impl OffsetIndexAudit {
         }
     }
 
-    pub(super) fn finish(mut self, totals: &Totals, log_size: u64) -> IndexFacts {
+    pub(super) fn pass_end(&mut self, totals: &Totals, log_size: u64) {
         let last_offset = totals.last_batch.map(|batch| batch.last_offset);
         self.audit.note_rest(last_offset, log_size, |position| position as u64 >= log_size);
         if let Some((index, entry)) =
@@ -227,6 +245,55 @@ impl OffsetIndexAudit {
             self.audit.next = index;
             self.audit.note(MismatchKind::OutOfRange, entry, log_size);
         }
+    }
+
+    pub(super) fn is_sound(&self) -> bool {
+        self.audit.facts.first_disorder.is_none() && self.audit.facts.mismatches.is_empty()
+    }
+
+    /// The offset in the last slot, or the base if there is none.
+    pub(super) fn last_offset(&self) -> Offset {
+        self.slot(self.slots().saturating_sub(1)).0
+    }
+
+    /// Searches as a broker does (`AbstractIndex`), which decides the result in a disordered file.
+    pub(super) fn look_up(&self, offset: Offset) -> Landing {
+        const WARM_SLOTS: usize = 1024;
+        let Some(last) = self.slots().checked_sub(1) else { return Landing::START };
+        let first_warm = last.saturating_sub(WARM_SLOTS);
+        let (mut low, mut high) = match self.slot(first_warm).0 < offset {
+            true => (first_warm, last),
+            false if self.slot(0).0 > offset => return Landing::START,
+            false => (0, first_warm),
+        };
+        while low < high {
+            let middle = (low + high).div_ceil(2);
+            match self.slot(middle).0.cmp(&offset) {
+                Ordering::Greater => high = middle - 1,
+                Ordering::Less => low = middle,
+                Ordering::Equal => (low, high) = (middle, middle),
+            }
+        }
+        let facts = &self.audit.facts;
+        let is_astray = |mismatch: &Mismatch| {
+            mismatch.kind != MismatchKind::SkipsOffset && mismatch.entries.contains(&(low as u64))
+        };
+        Landing {
+            position: (self.slot(low).1 as i32).max(0) as Position,
+            is_verified: facts.first_disorder.is_none() && !facts.mismatches.iter().any(is_astray),
+        }
+    }
+
+    fn slots(&self) -> usize {
+        self.audit.facts.file.size() as usize / OFFSET_ENTRY_BYTES
+    }
+
+    fn slot(&self, number: usize) -> (Offset, i64) {
+        let base = self.audit.facts.file.offset().unwrap_or(0);
+        (self.audit.entry)(&self.audit.bytes, base, number).unwrap_or((base, 0))
+    }
+
+    pub(super) fn finish(self) -> IndexFacts {
         self.audit.facts
     }
 

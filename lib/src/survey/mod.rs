@@ -9,11 +9,13 @@ pub(crate) mod index_audit;
 pub(crate) mod partition;
 mod plan;
 pub(crate) mod producers;
+pub(crate) mod recovery;
 pub(crate) mod root;
 pub(crate) mod site;
 pub(crate) mod segment;
 pub(crate) mod stretches;
 pub(crate) mod transactions;
+pub(crate) mod unverified;
 
 use std::fmt;
 use std::ops::ControlFlow;
@@ -21,6 +23,7 @@ use std::ops::ControlFlow;
 use self::batch::Piece;
 use self::partition::PartitionFacts;
 use self::plan::{Loaded, Request};
+use self::recovery::IndexSettings;
 use self::root::RootFacts;
 use self::segment::SegmentSurvey;
 use crate::base::decode_error::DecodeError;
@@ -95,13 +98,28 @@ pub(crate) fn survey<'a>(
     is_wanted: &dyn Fn(&Partition) -> bool,
     depth: Depth,
     resources: &Resources,
+    report: impl FnMut(Surveyed<'_, 'a>) -> ControlFlow<()>,
+) -> ControlFlow<()> {
+    let choose = |_: &LogDir, partition: &Partition| is_wanted(partition).then(Default::default);
+    survey_for_start(log_dirs, &choose, depth, resources, report)
+}
+
+/// Gives the settings that a partition would be recovered with, or `None` to pass it over.
+pub(crate) type Choose<'c> = &'c dyn Fn(&LogDir, &Partition) -> Option<IndexSettings>;
+
+/// Like [`survey`], for those who ask what recovery would do.
+pub(crate) fn survey_for_start<'a>(
+    log_dirs: impl Iterator<Item = &'a LogDir>,
+    choose: Choose<'_>,
+    depth: Depth,
+    resources: &Resources,
     mut report: impl FnMut(Surveyed<'_, 'a>) -> ControlFlow<()>,
 ) -> ControlFlow<()> {
     let mut root: Option<RootFacts<'a>> = None;
     let mut partition: Option<PartitionFacts<'a>> = None;
     let mut segment: Option<SegmentSurvey> = None;
     let surveyor = Surveyor { depth, requests: std::marker::PhantomData };
-    sweep(&surveyor, resources, log_dirs.flat_map(|dir| plan::steps(dir, is_wanted)), |event| {
+    sweep(&surveyor, resources, log_dirs.flat_map(|dir| plan::steps(dir, choose)), |event| {
         match (event, &mut segment, &mut partition) {
             (Event::Chunk(pieces), Some(segment), Some(partition)) => {
                 segment.take_in(pieces, &mut partition.transactions);

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::Parsed;
+use super::batch::Traits;
 use super::index_audit::{IndexFacts, OffsetIndexAudit, TimeIndexAudit};
 use super::producers::SnapshotFacts;
 use super::segment::{SegmentFacts, Use};
@@ -28,7 +29,8 @@ pub(crate) struct PartitionFacts<'a> {
     pub(crate) transactions: Transactions,
     pub(crate) epoch_checkpoint: Option<Parsed<EpochCheckpoint>>,
     pub(crate) metadata: Option<Parsed<PartitionMetadata>>,
-    pub(crate) quorum_state: Option<Parsed<()>>,
+    /// The voters that it lists. A dynamic quorum keeps them in its log instead.
+    pub(crate) quorum_state: Option<Parsed<Vec<i32>>>,
     /// Indexes and snapshots that there is no live segment to hold against.
     pub(crate) lone_indexes: Vec<IndexFacts>,
     pub(crate) lone_transaction_indexes: Vec<Parsed<Vec<AbortedTransaction>>>,
@@ -97,6 +99,12 @@ impl<'a> PartitionFacts<'a> {
         }
     }
 
+    /// Whether some batch bears a mark that only the cleaner leaves.
+    pub(crate) fn has_cleaned_batches(&self) -> bool {
+        let mut logs = self.segments.iter().chain(&self.others);
+        logs.any(|log| log.usage != Use::Alone && log.totals.traits.has(Traits::CLEANED))
+    }
+
     pub(super) fn add(&mut self, segment: SegmentFacts) {
         match segment.usage {
             Use::Live => self.segments.push(segment),
@@ -105,12 +113,15 @@ impl<'a> PartitionFacts<'a> {
     }
 }
 
-fn parse_quorum_state(bytes: &[u8]) -> Result<(), DecodeError> {
+fn parse_quorum_state(bytes: &[u8]) -> Result<Vec<i32>, DecodeError> {
     let invalid = |field, position| DecodeError::new(DecodeErrorKind::Invalid, field, position);
     // A broker reads the first line and the first value on it.
     let line = bytes.split(|&byte| byte == b'\n').next().unwrap_or_default();
     match serde_json::Deserializer::from_slice(line).into_iter::<serde_json::Value>().next() {
-        Some(Ok(state)) if state["data_version"].is_u64() => Ok(()),
+        Some(Ok(state)) if state["data_version"].is_u64() => {
+            let voters = state["currentVoters"].as_array().into_iter().flatten();
+            Ok(voters.filter_map(|voter| voter["voterId"].as_i64()?.try_into().ok()).collect())
+        }
         Some(Ok(_)) => Err(invalid("data_version", 0)),
         Some(Err(error)) => Err(invalid("JSON", error.column() as u64)),
         None => Err(DecodeError::new(DecodeErrorKind::Truncated, "file", 0)),

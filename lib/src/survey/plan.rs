@@ -1,6 +1,7 @@
 //! Which files the survey reads, and in which order.
 
-use super::Surveyor;
+use super::{Choose, Surveyor};
+use super::recovery::IndexSettings;
 use super::partition::PartitionFacts;
 use super::root::RootFacts;
 use super::segment::{SegmentSurvey, Subject, Use};
@@ -16,7 +17,7 @@ use crate::parallel::sweep::{FileScan, Step};
 /// Small files to be loaded on a worker, or a mark that must keep its place among them.
 pub(super) enum Request<'a> {
     Partition(&'a Partition, Listing),
-    Segment(Box<Subject>),
+    Segment(Box<Subject>, IndexSettings),
     Ready(Loaded<'a>),
 }
 
@@ -34,7 +35,7 @@ impl<'a> Request<'a> {
             Request::Partition(partition, listing) => {
                 Loaded::Partition(Box::new(PartitionFacts::load(partition, listing)))
             }
-            Request::Segment(subject) => Loaded::Segment(Box::new(SegmentSurvey::load(*subject))),
+            Request::Segment(subject, settings) => Loaded::Segment(Box::new(SegmentSurvey::load(*subject, settings))),
             Request::Ready(loaded) => loaded,
         }
     }
@@ -48,18 +49,18 @@ impl<'a> Request<'a> {
 /// segments of a running broker.
 pub(super) fn steps<'a>(
     dir: &'a LogDir,
-    is_wanted: &dyn Fn(&Partition) -> bool,
+    choose: Choose<'_>,
 ) -> impl Iterator<Item = Step<Surveyor<'a>>> {
     let root = Request::Ready(Loaded::Root(Box::new(RootFacts::load(dir))));
     std::iter::once(root.step(0)).chain(
         dir.all_partitions
             .iter()
-            .filter(move |partition| is_wanted(partition))
-            .flat_map(partition_steps),
+            .filter_map(move |partition| Some(partition_steps(partition, choose(dir, partition)?)))
+            .flatten(),
     )
 }
 
-fn partition_steps(partition: &Partition) -> Vec<Step<Surveyor<'_>>> {
+fn partition_steps(partition: &Partition, settings: IndexSettings) -> Vec<Step<Surveyor<'_>>> {
     let listing = match partition.list() {
         Ok(listing) => listing,
         Err(error) => return vec![Request::Ready(Loaded::Unlisted(partition, error)).step(0)],
@@ -73,7 +74,7 @@ fn partition_steps(partition: &Partition) -> Vec<Step<Surveyor<'_>>> {
     for subject in subjects {
         let scan = subject.is_scanned.then(|| FileScan::whole(&subject.segment.log, ()));
         let bytes = subject.side_files().map(KafkaFile::size).sum();
-        steps.push(Request::Segment(Box::new(subject)).step(bytes));
+        steps.push(Request::Segment(Box::new(subject), settings).step(bytes));
         steps.extend(scan.map(Step::Scan));
     }
     steps.push(Request::Ready(Loaded::PartitionEnd).step(0));

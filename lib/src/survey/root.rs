@@ -1,12 +1,13 @@
 //! What the root of a log dir says about its partitions.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::Parsed;
 use crate::base::Offset;
 use crate::format::file_name::{self, FileKind, PartitionName, PartitionState};
 use crate::format::text::checkpoint::OffsetCheckpoint;
 use crate::format::text::meta_properties::MetaProperties;
+use crate::layout::file::KafkaFile;
 use crate::layout::log_dir::LogDir;
 use crate::layout::partition::Partition;
 
@@ -26,6 +27,8 @@ pub(crate) enum Shutdown {
 pub(crate) struct RootFacts<'a> {
     pub(crate) dir: &'a LogDir,
     pub(crate) shutdown: Shutdown,
+    /// Whether a broker held the directory when its root was read.
+    pub(crate) is_running: bool,
     pub(crate) checkpoints: Vec<Parsed<Rows>>,
     pub(crate) meta_properties: Option<Parsed<MetaProperties>>,
 }
@@ -42,7 +45,9 @@ pub(crate) struct Checkpointed {
 impl<'a> RootFacts<'a> {
     pub(crate) fn load(dir: &'a LogDir) -> Self {
         let listing = &dir.listing;
+        let is_running = dir.is_held_by_a_broker();
         let shutdown = match listing.live(FileKind::CleanShutdown).next() {
+            _ if is_running => Shutdown::Unclean,
             Some(_) => Shutdown::Clean,
             None if listing.has_root_files() => Shutdown::Unclean,
             None => Shutdown::Unknown,
@@ -58,6 +63,7 @@ impl<'a> RootFacts<'a> {
         RootFacts {
             dir,
             shutdown,
+            is_running,
             checkpoints: checkpoints.collect(),
             meta_properties: meta_properties.map(|file| Parsed::read(file, MetaProperties::parse)),
         }
@@ -69,11 +75,13 @@ impl<'a> RootFacts<'a> {
 
     pub(crate) fn checkpointed(&self, partition: &Partition) -> Checkpointed {
         // A directory that was set aside shares its name with the one that took its place.
-        let Some(name) = partition.name.as_ref().filter(|name| name.state == PartitionState::Live)
-        else {
-            return Checkpointed::default();
-        };
-        let key = (name.topic.clone(), name.number);
+        let name = partition.name.as_ref().filter(|name| name.state == PartitionState::Live);
+        name.map_or_else(Checkpointed::default, |name| self.rows_of(&name.topic, name.number))
+    }
+
+    /// The rows that a broker applies to every directory of this name, set aside or not.
+    pub(crate) fn rows_of(&self, topic: &str, number: i32) -> Checkpointed {
+        let key = (topic.to_owned(), number);
         let row = |file| self.rows(file)?.get(&key).copied();
         Checkpointed {
             recovery_point: row(file_name::RECOVERY_POINTS),
@@ -86,6 +94,11 @@ impl<'a> RootFacts<'a> {
     /// Whether a missing row in the cleaner's checkpoint means that it never ran on the partition.
     pub(crate) fn knows_the_cleaner(&self) -> bool {
         self.rows(file_name::CLEANER_OFFSETS).is_some()
+    }
+
+    /// The user that most of the root's files belong to. A broker rewrites them, so it is the broker's.
+    pub(crate) fn owner(&self) -> Option<u32> {
+        usual_owner(self.dir.files())
     }
 
     pub(crate) fn node_id(&self) -> Option<i32> {
@@ -108,4 +121,12 @@ impl<'a> RootFacts<'a> {
             None => Shutdown::Unknown,
         }
     }
+}
+
+pub(crate) fn usual_owner(files: &[KafkaFile]) -> Option<u32> {
+    let mut counts = BTreeMap::<u32, usize>::new();
+    for owner in files.iter().filter_map(|file| file.owner) {
+        *counts.entry(owner).or_default() += 1;
+    }
+    counts.into_iter().max_by_key(|&(_, count)| count).map(|(owner, _)| owner)
 }

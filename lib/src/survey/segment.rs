@@ -5,6 +5,8 @@ use std::ops::{Range, RangeInclusive};
 use super::batch::{BatchFacts, Flaw, FlawKind, Piece, Traits};
 use super::index_audit::{IndexFacts, OffsetIndexAudit, TimeIndexAudit};
 use super::producers::{SnapshotAudit, SnapshotFacts};
+use super::recovery::{IndexSettings, Recovery, RecoveryTrial};
+use super::unverified::Reads;
 use super::stretches::{Stretch, Stretches};
 use super::transactions::{AbortAudit, AbortFacts, Transactions};
 use crate::base::error::Error;
@@ -53,6 +55,8 @@ pub(crate) struct SegmentFacts {
     pub(crate) time_index: Option<IndexFacts>,
     pub(crate) aborts: AbortFacts,
     pub(crate) snapshots: Vec<SnapshotFacts>,
+    pub(crate) recovery: Recovery,
+    pub(crate) reads: Reads,
 }
 
 /// A flaw, with the intact batches around it in its segment.
@@ -88,6 +92,7 @@ pub(crate) struct Totals {
     pub(crate) records: u64,
     pub(crate) min_timestamp: Timestamp,
     pub(crate) max_timestamp: Timestamp,
+    pub(crate) newest: Newest,
     /// A bit for each message format, and for each codec id.
     pub(crate) magics: u8,
     pub(crate) codecs: u8,
@@ -97,6 +102,13 @@ pub(crate) struct Totals {
     pub(crate) first_odd_batch: Option<BatchFacts>,
     pub(crate) first_batch: Option<BatchFacts>,
     pub(crate) last_batch: Option<BatchFacts>,
+}
+
+/// The first batch that has a segment's largest timestamp.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Newest {
+    pub(crate) position: Position,
+    pub(crate) last_offset: Offset,
 }
 
 impl SegmentFacts {
@@ -129,13 +141,14 @@ pub(super) struct SegmentSurvey {
     time_index: Option<TimeIndexAudit>,
     aborts: AbortAudit,
     snapshots: SnapshotAudit,
+    recovery: RecoveryTrial,
     /// How many of the last faults have no batch after them yet.
     open_faults: usize,
 }
 
 impl SegmentSurvey {
     /// Reads the indexes and snapshots, so that each can be verified as the log goes by.
-    pub(super) fn load(subject: Subject) -> Self {
+    pub(super) fn load(subject: Subject, settings: IndexSettings) -> Self {
         let Subject { segment, usage, snapshots, is_scanned } = subject;
         fn wanted(file: &Option<KafkaFile>, is_scanned: bool) -> Option<&KafkaFile> {
             file.as_ref().filter(|_| is_scanned)
@@ -149,6 +162,7 @@ impl SegmentSurvey {
                 if is_scanned { &snapshots } else { &[] },
                 segment.base_offset(),
             ),
+            recovery: RecoveryTrial::new(segment.base_offset(), settings),
             open_faults: 0,
             facts: SegmentFacts {
                 segment,
@@ -163,6 +177,8 @@ impl SegmentSurvey {
                 time_index: None,
                 aborts: AbortFacts::default(),
                 snapshots: Vec::new(),
+                recovery: Recovery::default(),
+                reads: Reads::default(),
             },
         }
     }
@@ -207,11 +223,13 @@ impl SegmentSurvey {
             audit.add_batch(&batch);
         }
         self.snapshots.add_batch(&batch);
+        self.add_epoch(&batch);
+        self.recovery.add_batch(&batch, &self.facts.totals);
+        self.facts.totals.add(batch);
         if let Some(ending) = transactions.add_batch(&batch) {
+            self.recovery.add_marker(&batch, ending.was_open, &self.facts.totals);
             self.aborts.add_marker(&batch, ending);
         }
-        self.add_epoch(&batch);
-        self.facts.totals.add(batch);
     }
 
     #[inline]
@@ -236,27 +254,32 @@ impl SegmentSurvey {
             audit.pass_over(&flaw.bytes);
         }
         let totals = &self.facts.totals;
+        self.recovery.add_flaw(&flaw, totals);
         let fault =
             Fault { flaw, before: totals.last_batch, after: None, records_before: totals.records };
         self.facts.faults.push(fault);
         self.open_faults += 1;
     }
 
-    pub(super) fn finish(self) -> SegmentFacts {
+    pub(super) fn finish(mut self) -> SegmentFacts {
         let mut facts = self.facts;
-        let is_known = facts.is_known();
-        let (totals, size) = (&facts.totals, facts.segment.log.size());
-        facts.offset_index = self.offset_index.map(|audit| match is_known {
-            true => audit.finish(totals, size),
-            false => audit.without_log(),
-        });
-        facts.time_index = self.time_index.map(|audit| match is_known {
-            true => audit.finish(totals, size),
-            false => audit.without_log(),
-        });
+        let (is_known, size) = (facts.is_known(), facts.segment.log.size());
         facts.stretches = self.stretches.finish();
         facts.aborts = self.aborts.finish(is_known);
         facts.snapshots = self.snapshots.finish();
+        facts.recovery = self.recovery.finish(&facts.totals, size, is_known);
+        if let Some(audit) = &mut self.offset_index {
+            audit.pass_end(&facts.totals, size);
+        }
+        facts.reads = Reads::of(&facts, self.offset_index.as_ref());
+        facts.offset_index = self.offset_index.map(|audit| match is_known {
+            true => audit.finish(),
+            false => audit.without_log(),
+        });
+        facts.time_index = self.time_index.map(|audit| match is_known {
+            true => audit.finish(&facts.totals, size),
+            false => audit.without_log(),
+        });
         facts
     }
 }
@@ -268,6 +291,7 @@ impl Default for Totals {
             records: 0,
             min_timestamp: Timestamp::MAX,
             max_timestamp: NO_TIMESTAMP,
+            newest: Newest::default(),
             magics: 0,
             codecs: 0,
             traits: Traits::default(),
@@ -291,7 +315,10 @@ impl Totals {
         if batch.first_timestamp != NO_TIMESTAMP {
             self.min_timestamp = self.min_timestamp.min(batch.first_timestamp);
         }
-        self.max_timestamp = self.max_timestamp.max(batch.max_timestamp);
+        if batch.max_timestamp > self.max_timestamp {
+            self.max_timestamp = batch.max_timestamp;
+            self.newest = Newest { position: batch.position, last_offset: batch.last_offset };
+        }
         self.magics |= 1 << batch.magic;
         self.traits.add_if(true, batch.traits);
         self.has_producers |= batch.producer_id >= 0;

@@ -39,6 +39,7 @@ pub(crate) struct OpenTransaction {
 
 /// What the log knew of a producer when its marker came.
 pub(super) struct Ending {
+    pub(super) was_open: bool,
     /// The first offset of data that certainly belongs to the transaction.
     first_offset: Option<Offset>,
     last_commit: Option<Offset>,
@@ -80,6 +81,7 @@ impl Transactions {
         let producer = self.producers.entry(marker.producer_id).or_default();
         let unbroken_from = producer.unbroken_from.take().filter(|&(_, gaps)| gaps == self.gaps);
         let ending = Ending {
+            was_open: producer.open.is_some(),
             first_offset: unbroken_from.map(|(offset, _)| offset),
             last_commit: producer.last_commit,
         };
@@ -139,6 +141,14 @@ pub(crate) struct AbortFacts {
     pub(crate) without_marker: Vec<usize>,
     /// By number, the entries that leave out aborted data or take in committed data.
     pub(crate) misplaced: Vec<usize>,
+    pub(crate) objection: Option<Objection>,
+}
+
+/// What a broker's own test of a `.txnindex` would find first. It looks at nothing else.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Objection {
+    UnknownVersion,
+    BelowBase,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -156,7 +166,14 @@ pub(super) struct AbortAudit {
 
 impl AbortAudit {
     pub(super) fn load(file: Option<&KafkaFile>) -> Self {
-        let facts = AbortFacts { index: file.map(read_index), ..AbortFacts::default() };
+        let mut objection = None;
+        let index = file.map(|file| {
+            Parsed::read(file, |bytes| {
+                objection = first_objection(file, bytes);
+                parse_index(file, bytes)
+            })
+        });
+        let facts = AbortFacts { index, objection, ..AbortFacts::default() };
         AbortAudit { is_matched: vec![false; facts.entries().len()], facts }
     }
 
@@ -210,9 +227,20 @@ impl AbortFacts {
     }
 }
 
+fn first_objection(file: &KafkaFile, bytes: &[u8]) -> Option<Objection> {
+    let whole_entries = &bytes[..bytes.len() - bytes.len() % TXN_ENTRY_BYTES];
+    TransactionIndex::new(whole_entries).find_map(|entry| match entry {
+        Ok(entry) => (Some(entry.last_offset) < file.offset()).then_some(Objection::BelowBase),
+        Err(_) => Some(Objection::UnknownVersion),
+    })
+}
+
 /// Reads a `.txnindex`, and refuses entries that no log could bear out.
 pub(crate) fn read_index(file: &KafkaFile) -> Parsed<Vec<AbortedTransaction>> {
-    Parsed::read(file, |bytes| {
+    Parsed::read(file, |bytes| parse_index(file, bytes))
+}
+
+fn parse_index(file: &KafkaFile, bytes: &[u8]) -> Result<Vec<AbortedTransaction>, DecodeError> {
         let mut lowest_marker = file.offset().unwrap_or(0);
         let positions = (0..).step_by(TXN_ENTRY_BYTES);
         let entries = TransactionIndex::new(bytes).zip(positions).map(|(entry, position)| {
@@ -228,6 +256,5 @@ pub(crate) fn read_index(file: &KafkaFile) -> Parsed<Vec<AbortedTransaction>> {
             };
             Err(DecodeError::new(DecodeErrorKind::Invalid, field, position))
         });
-        entries.collect()
-    })
+entries.collect()
 }

@@ -31,6 +31,8 @@ mod segments;
 mod indexes;
 mod partition_files;
 mod log_dir;
+mod broker;
+mod start;
 mod cluster;
 mod archives;
 mod replicas;
@@ -44,6 +46,8 @@ pub(super) const GROUPS: &[&[Code]] = &[
     indexes::CODES,
     partition_files::CODES,
     log_dir::CODES,
+    broker::CODES,
+    start::CODES,
     cluster::CODES,
     archives::CODES,
     replicas::CODES,

@@ -98,10 +98,11 @@ fn rows<'a, T, const FIELDS: usize>(
 
 /// Splits as Java does, where space before the first field makes an empty field of its own.
 fn fields<const N: usize>(row: &str) -> Option<[&str; N]> {
-    if row.starts_with(|first: char| first.is_ascii_whitespace()) {
+    const SPACES: [char; 4] = [' ', '\t', '\x0b', '\x0c'];
+    if row.starts_with(SPACES) {
         return None;
     }
-    row.split_ascii_whitespace().collect::<Vec<_>>().try_into().ok()
+    row.split(SPACES).filter(|field| !field.is_empty()).collect::<Vec<_>>().try_into().ok()
 }
 
 #[cfg(test)]

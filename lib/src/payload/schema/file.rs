@@ -58,7 +58,7 @@ fn read(path: &Path) -> Result<String, Error> {
     let failed = |cause: io::Error| Error::io(path, cause);
     let refused = |reason: &str| Error::bad_schema(path, reason.to_owned());
     let len = match Disk::default().stat(path).map_err(failed)? {
-        Node::File { len } if len <= MAX_FILE_BYTES => len,
+        Node::File { len, .. } if len <= MAX_FILE_BYTES => len,
         Node::File { .. } => return Err(refused("too large for a schema")),
         _ => return Err(refused("not a regular file")),
     };

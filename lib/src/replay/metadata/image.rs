@@ -1,6 +1,6 @@
 //! What each metadata record changes (Kafka's `MetadataDelta` and `PartitionRegistration`).
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{Assignment, Broker, Config, Configs, Endpoint, Topic};
 use crate::base::uuid::Uuid;
@@ -16,7 +16,7 @@ const NO_LEADER_CHANGE: i32 = -2;
 pub(super) struct Image {
     pub(super) topics: HashMap<Uuid, Topic>,
     pub(super) topic_ids: BTreeMap<String, Uuid>,
-    pub(super) removed_topics: BTreeMap<Uuid, Option<String>>,
+    pub(super) removed_topics: BTreeSet<Uuid>,
     pub(super) topic_configs: HashMap<String, Configs>,
     /// By the broker's id as text, which is empty for the cluster's defaults.
     pub(super) broker_configs: HashMap<String, Configs>,
@@ -46,7 +46,7 @@ impl Image {
         let (name, id) = (text(data, "name")?, uuid(data, "topicId")?);
         if let Some(replaced) = self.topic_ids.insert(name.clone(), id).filter(|&old| old != id) {
             self.topics.remove(&replaced);
-            self.removed_topics.insert(replaced, Some(name.clone()));
+            self.removed_topics.insert(replaced);
         }
         self.topics.insert(id, Topic { name, id, partitions: BTreeMap::new() });
         Some(())
@@ -59,7 +59,7 @@ impl Image {
             self.topic_ids.remove(name);
             self.topic_configs.remove(name);
         }
-        self.removed_topics.insert(id, name);
+        self.removed_topics.insert(id);
         Some(())
     }
 

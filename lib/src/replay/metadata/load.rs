@@ -8,12 +8,12 @@ use super::image::Image;
 use crate::base::{Offset, Timestamp};
 use crate::format::control::ControlType;
 use crate::format::file_name::FileKind;
-use crate::format::internal::message::Decoded;
+use crate::format::internal::message::{Decoded, Message};
 use crate::format::internal::topic::InternalTopic;
 use crate::layout::file::KafkaFile;
 use crate::layout::listing::Listing;
 use crate::layout::segment::Segment;
-use crate::replay::fields::int;
+use crate::replay::fields::{int, structs};
 use crate::replay::reader::Reader;
 use crate::replay::source::{Flaw, FlawKind};
 
@@ -21,6 +21,7 @@ use crate::replay::source::{Flaw, FlawKind};
 pub(super) struct Replayed {
     pub(super) image: Image,
     pub(super) last_time: Option<Timestamp>,
+    pub(super) voters: Vec<i32>,
     pub(super) snapshot: Option<PathBuf>,
     pub(super) skipped_snapshots: Vec<PathBuf>,
     /// The values of a metadata transaction that has begun and not ended.
@@ -44,14 +45,19 @@ pub(super) fn replay(listing: &Listing, reader: &mut Reader) -> Replayed {
     let flaws_before = reader.flaws().len();
     reader.read_gapless_log(&segments, offset, |batch, record| {
         replayed.last_time = record.timestamp().or(replayed.last_time);
-        if batch.is_control() { Some(()) } else { replayed.apply(record.value()?) }
+        if !batch.is_control() {
+            return replayed.apply(record.value()?);
+        }
+        if let Ok(control) = Decoded::control(record) {
+            control.value().into_iter().for_each(|control| replayed.note_voters(control));
+        }
+        Some(())
     });
     // A transaction without an end does not count, unless that end may be among the lost records.
     if reader.flaws()[flaws_before..].iter().any(|flaw| flaw.kind != FlawKind::Undecodable) {
         replayed.end_transaction();
     }
     replayed.open_transaction = None;
-    add_earlier_removals(&mut replayed.image, &segments, offset);
     replayed
 }
 
@@ -91,6 +97,7 @@ fn read_snapshot(file: &KafkaFile, offset: Offset) -> Start {
         }
         let control = Decoded::control(record).ok()?;
         let control = control.value()?;
+        replayed.note_voters(control);
         has_footer = control.type_id() == ControlType::SNAPSHOT_FOOTER.id();
         if control.type_id() == ControlType::SNAPSHOT_HEADER.id() {
             // The snapshot that formatting writes covers no record, and says 0.
@@ -105,28 +112,19 @@ fn read_snapshot(file: &KafkaFile, offset: Offset) -> Start {
     Start { replayed, offset, flaws: reader.into_flaws() }
 }
 
-/// A snapshot forgets removed topics, but the log that it covers may still be there.
-fn add_earlier_removals(image: &mut Image, segments: &[Segment], snapshot_offset: Offset) {
-    let covered = segments.partition_point(|segment| segment.base_offset() < snapshot_offset);
-    let mut history = Image::default();
-    Reader::default().read_log(&segments[..covered], |batch, record| {
-        if !batch.is_control() && record.offset() < snapshot_offset {
-            history.apply(decode(record.value()?)?.value()?);
-        }
-        Some(())
-    });
-    for (id, name) in history.removed_topics {
-        if !image.topics.contains_key(&id) {
-            image.removed_topics.entry(id).or_insert(name);
-        }
-    }
-}
-
 fn decode(value: &[u8]) -> Option<Decoded<'_>> {
     InternalTopic::ClusterMetadata.decode_bytes(None, Some(value)).ok()
 }
 
 impl Replayed {
+    fn note_voters(&mut self, control: &Message<'_>) {
+        let voters = control.data().into_iter().flat_map(|data| structs(data, "voters"));
+        let voters: Vec<_> = voters.filter_map(|voter| int(voter, "voterId")).collect();
+        if !voters.is_empty() {
+            self.voters = voters;
+        }
+    }
+
     fn apply(&mut self, value: &[u8]) -> Option<()> {
         let decoded = decode(value)?;
         let record = decoded.value().filter(|record| record.data().is_some())?;
@@ -183,6 +181,6 @@ mod tests {
         assert_eq!(image(&[TOPIC, CONFIG]).topic_configs["t"]["n"].value, "v");
         let removed = image(&[TOPIC, CONFIG, REMOVE]);
         assert!(removed.topic_configs.is_empty() && removed.topic_ids.is_empty());
-        assert_eq!(Vec::from_iter(removed.removed_topics.into_values()), [Some("t".to_owned())]);
+        assert_eq!(removed.removed_topics.len(), 1);
     }
 }

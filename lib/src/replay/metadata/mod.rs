@@ -8,10 +8,14 @@ use std::path::{Path, PathBuf};
 
 use self::load::Replayed;
 use super::cluster::Cluster;
+use super::reader::Reader;
 use super::source::{Source, replay_best};
 use crate::base::Timestamp;
 use crate::base::uuid::Uuid;
 use crate::format::internal::topic::InternalTopic;
+use crate::layout::file::KafkaFile;
+use crate::layout::listing::Listing;
+use crate::layout::partition::Partition;
 
 /// The cluster's metadata at the end of its log. The last records may not have been committed.
 #[derive(Debug)]
@@ -75,6 +79,25 @@ impl Metadata {
         Some(Metadata { replayed, source })
     }
 
+    /// What one copy of the metadata log says.
+    pub(crate) fn of_copy(copy: &Partition) -> Option<Self> {
+        let (replayed, source) = replay_best(&[copy], load::replay)?;
+        Some(Metadata { replayed, source })
+    }
+
+    /// What a copy would say if it had only these files.
+    pub(crate) fn of_files(copy: &Partition, files: Vec<KafkaFile>) -> Self {
+        let mut reader = Reader::default();
+        let replayed = load::replay(&Listing { files, ..Listing::default() }, &mut reader);
+        let source = Source { path: copy.path().to_owned(), flaws: reader.into_flaws() };
+        Metadata { replayed, source }
+    }
+
+    /// The quorum's voters. A snapshot of a static quorum does not list them.
+    pub(crate) fn voters(&self) -> &[i32] {
+        &self.replayed.voters
+    }
+
     /// By name.
     pub(crate) fn topics(&self) -> impl Iterator<Item = &Topic> {
         self.replayed.image.topic_ids.values().filter_map(|&id| self.topic_by_id(id))
@@ -88,10 +111,9 @@ impl Metadata {
         self.replayed.image.topics.get(&id)
     }
 
-    /// The ids of removed topics, with their names where known. Only the log that is still on disk
-    /// tells of them, since a snapshot does not.
-    pub(crate) fn removed_topics(&self) -> &BTreeMap<Uuid, Option<String>> {
-        &self.replayed.image.removed_topics
+    /// Whether the log after the snapshot tells of the topic's removal. A snapshot forgets it.
+    pub(crate) fn was_removed(&self, topic: Uuid) -> bool {
+        self.replayed.image.removed_topics.contains(&topic)
     }
 
     /// The registered brokers, by id.

@@ -114,7 +114,11 @@ impl Preamble<'_> {
             // `D` is a directory in an incremental backup, with a list of its files as data.
             b'5' | b'D' => Kind::Directory,
             b'0' if name.ends_with(b"/") => Kind::Directory,
-            b'0' | b'7' | b'S' => Kind::File(self.shape(extensions, data_end)?),
+            b'0' | b'7' | b'S' => {
+                let mut shape = self.shape(extensions, data_end)?;
+                shape.owner = header.uid().ok().and_then(|id| id.try_into().ok());
+                Kind::File(shape)
+            }
             b'1' => Kind::HardLink(link),
             b'2' => Kind::SymbolicLink(link),
             b'g' | b'V' => Kind::NoMember,

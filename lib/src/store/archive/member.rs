@@ -10,11 +10,12 @@ use crate::store::Source;
 /// Above any real file, and low enough that sums of sizes do not overflow.
 const MAX_FILE_BYTES: u64 = 1 << 42;
 
-/// How a file maps to the bytes that the archive stores for it.
+/// How a file maps to the bytes that the archive stores for it, and whose it is.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Shape {
     pub(super) len: u64,
     pub(super) stored_len: u64,
+    pub(super) owner: Option<u32>,
     /// In order, disjoint and not empty. What lies between them is zeros.
     extents: Vec<Extent>,
 }

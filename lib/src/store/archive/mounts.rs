@@ -41,7 +41,7 @@ impl Mounts {
     /// Mounts the archive that `path` names or leads into, if any, and says what is wrong with it.
     pub(crate) fn mount_along(&mut self, path: &Path) -> Result<Option<Error>, Error> {
         let existing = path.ancestors().find_map(|path| Some((path, self.disk.stat(path).ok()?)));
-        let Some((file, Node::File { len })) = existing else { return Ok(None) };
+        let Some((file, Node::File { len, .. })) = existing else { return Ok(None) };
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         if self.find(file).is_some() || FileName::parse(&name).is_some() {
             return Ok(None);

@@ -64,7 +64,10 @@ impl Archive {
     fn node(&self, node: NodeId) -> Node {
         match self.tree.content(node) {
             Content::Directory(_) => Node::Directory,
-            &Content::File(file) => Node::File { len: self.files[file].shape.len },
+            &Content::File(file) => {
+                let shape = &self.files[file].shape;
+                Node::File { len: shape.len, owner: shape.owner }
+            }
             _ => Node::Special,
         }
     }

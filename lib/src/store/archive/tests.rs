@@ -72,7 +72,7 @@ fn open(bytes: &[u8], temp_bytes: usize) -> (Archive, Option<String>) {
 }
 
 fn read(archive: &Archive, name: impl AsRef<Path>) -> Vec<u8> {
-    let Node::File { len } = archive.stat(name.as_ref()).unwrap() else { panic!("not a file") };
+    let Node::File { len, .. } = archive.stat(name.as_ref()).unwrap() else { panic!("not a file") };
     let mut bytes = vec![1; len as usize + 1];
     let read = archive.open(name.as_ref()).unwrap().read_fully(&mut bytes, 0).unwrap();
     bytes.truncate(read);

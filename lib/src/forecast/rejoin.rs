@@ -1,0 +1,161 @@
+//! What each replica would truncate on following the last leader (Kafka's `AbstractFetcherThread`).
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use crate::base::Offset;
+use crate::base::uuid::Uuid;
+use crate::finding::code::Code;
+use crate::finding::sides::{Committed, Side};
+use crate::finding::{Finding, Severity, words};
+use crate::format::file_name::{PartitionName, PartitionState};
+use crate::format::text::checkpoint::EpochEntry;
+use crate::replay::metadata::{Assignment, Metadata};
+use crate::start::Load;
+use crate::survey::Parsed;
+use crate::survey::partition::PartitionFacts;
+use crate::survey::root::RootFacts;
+
+/// The replicas of one cluster's partitions, by topic, number and topic id.
+#[derive(Default)]
+pub(super) struct Replicas(BTreeMap<(String, i32, Option<Uuid>), Vec<Replica>>);
+
+/// One replica, as it would be after its broker's start.
+struct Replica {
+    path: PathBuf,
+    broker: Option<i32>,
+    epochs: Vec<EpochEntry>,
+    /// The last epoch that it took part in, even if it wrote nothing or the start would cut that off.
+    last_epoch: Option<i32>,
+    start: Offset,
+    end: Offset,
+    high_watermark: Option<Offset>,
+}
+
+impl Replicas {
+    pub(super) fn add(
+        &mut self,
+        name: &PartitionName,
+        broker: Option<i32>,
+        root: &RootFacts<'_>,
+        facts: &PartitionFacts<'_>,
+        load: &Load<'_>,
+    ) {
+        let listed = facts.epoch_checkpoint.as_ref().and_then(Parsed::get).and_then(|file| file.entries().last());
+        let id = facts.metadata.as_ref().and_then(Parsed::get).map(|file| file.topic_id());
+        self.0.entry((name.topic.clone(), name.number, id)).or_default().push(Replica {
+            path: facts.partition.path().to_owned(),
+            broker,
+            epochs: load.epochs.clone(),
+            last_epoch: listed.into_iter().chain(load.epochs.last()).map(|entry| entry.epoch).max(),
+            start: load.start_offset,
+            end: load.end_offset,
+            high_watermark: root.checkpointed(facts.partition).high_watermark,
+        });
+    }
+
+    pub(super) fn findings(&self, metadata: Option<&Metadata>) -> impl Iterator<Item = Finding> {
+        self.0.iter().flat_map(move |((topic, number, id), replicas)| {
+            let known = metadata.zip(*id).and_then(|(metadata, id)| metadata.topic_by_id(id));
+            let name = PartitionName { topic: topic.clone(), number: *number, state: PartitionState::Live };
+            let findings = truncations(replicas, known.and_then(|topic| topic.partitions.get(number)));
+            findings.into_iter().map(move |finding| finding.in_named(Some(&name)))
+        })
+    }
+}
+
+fn truncations(replicas: &[Replica], assignment: Option<&Assignment>) -> Vec<Finding> {
+    // Metadata that is older than the logs does not know who led last.
+    let newest_epoch = replicas.iter().filter_map(|replica| replica.last_epoch).max();
+    let assignment = assignment.filter(|assignment| Some(assignment.leader_epoch) >= newest_epoch);
+    let standing = |replica: &Replica| {
+        assignment.zip(replica.broker).map(|(assignment, broker)| {
+            (assignment.leader == Some(broker), assignment.isr.contains(&broker))
+        })
+    };
+    let leader = replicas.iter().rev().max_by_key(|replica| {
+        let is_leader = standing(replica).is_some_and(|(is_leader, _)| is_leader);
+        (is_leader, replica.last_epoch, standing(replica), replica.end)
+    });
+    let Some(leader) = leader else { return Vec::new() };
+    // Two copies of one broker's log dir never follow one another.
+    let followers = replicas.iter().filter(|replica| {
+        !std::ptr::eq(*replica, leader) && (replica.broker.is_none() || replica.broker != leader.broker)
+    });
+    // Without the metadata's word, the longest of one epoch is taken for its leader.
+    let cuts: Vec<_> = followers
+        .map(|follower| (follower, follower.truncation_under(leader).max(follower.start)))
+        .filter(|&(follower, offset)| offset < follower.end)
+        .collect();
+    let findings = cuts.iter().map(|&(follower, offset)| {
+        let fellows = cuts.iter().map(|&(other, _)| other).filter(|other| {
+            !std::ptr::eq(*other, follower) && other.end > offset && other.epoch_at(offset) == follower.epoch_at(offset)
+        });
+        describe(follower, leader, offset, &fellows.collect::<Vec<_>>())
+    });
+    findings.collect()
+}
+
+impl Replica {
+    fn epoch_at(&self, offset: Offset) -> Option<i32> {
+        self.epochs.iter().rfind(|entry| entry.start_offset <= offset).map(|entry| entry.epoch)
+    }
+
+    /// The largest epoch that it has up to `epoch`, and where the one after that begins.
+    fn end_of(&self, epoch: i32) -> (i32, Offset) {
+        let (own, later) = self.epochs.split_at(self.epochs.partition_point(|entry| entry.epoch <= epoch));
+        (own.last().map_or(epoch, |entry| entry.epoch), later.first().map_or(self.end, |entry| entry.start_offset))
+    }
+
+    /// The follower asks where its last epoch ends, cuts back, and asks again until they agree.
+    fn truncation_under(&self, leader: &Replica) -> Offset {
+        let mut end = self.end;
+        while let Some(epoch) = self.epoch_at(end.saturating_sub(1)) {
+            let (shared, leader_end) = leader.end_of(epoch);
+            // Retention has taken that epoch from the leader, which then cannot speak against it.
+            if leader.epochs.first().is_some_and(|first| first.epoch > epoch && first.start_offset <= leader.start && leader.start >= end) {
+                break;
+            }
+            let agreed = end.min(leader_end).min(self.end_of(shared).1);
+            if agreed == end {
+                break;
+            }
+            end = agreed;
+        }
+        end
+    }
+}
+
+/// `fellows` hold the same records from `offset` on, and would truncate them too.
+fn describe(follower: &Replica, leader: &Replica, offset: Offset, fellows: &[&Replica]) -> Finding {
+    let lost = offset..=follower.end - 1;
+    let watermark = fellows.iter().chain([&follower]).filter_map(|replica| replica.high_watermark).max();
+    let message = format!("on rejoining, this replica would truncate {}", words::offsets(&lost));
+    let finding = Finding::new(Code::REJOIN_TRUNCATES, &follower.path, message)
+        .with_offsets(lost.clone(), true)
+        .with_detail(format!("the last leader, {}, does not have them", leader.path.display()))
+        .with_related(fellows.iter().map(|fellow| fellow.path.as_path()));
+    let sides = [follower, leader].map(|replica| Side {
+        path: replica.path.clone(),
+        leader_epoch: replica.epoch_at(offset).filter(|_| offset < replica.end),
+    });
+    let copies = match fellows {
+        [] => "this is the only copy among the paths",
+        _ => "every other copy among the paths would truncate them too",
+    };
+    let save = format!(
+        "Before this broker starts, save them: kfsck dump {} --offsets {}-{} --format json",
+        words::quoted_path(&follower.path),
+        lost.start(),
+        lost.end()
+    );
+    let (committed, finding) = match watermark {
+        Some(watermark) if watermark > offset => {
+            let committed = words::offsets(&(offset..=watermark.min(follower.end) - 1));
+            (Committed::Yes, finding.with_remark(format!("consumers could read {committed}, and {copies}")))
+        }
+        Some(_) => (Committed::No, finding.at_most(Severity::Warning)),
+        None => (Committed::Unknown, finding.at_most(Severity::Warning)),
+    };
+    finding.with_advice(save).between(sides.into(), committed)
+}

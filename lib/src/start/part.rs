@@ -1,0 +1,119 @@
+//! A segment as the loader holds it, and the offsets that its bytes stand for.
+
+use std::ops::{Range, RangeInclusive};
+
+use crate::base::{Offset, Position};
+use crate::scan::entry::{DamageCause, DamageFacts};
+use crate::survey::batch::FlawKind;
+use crate::survey::segment::{Fault, SegmentFacts};
+use crate::survey::stretches::Stretch;
+
+/// A file of batches, or what is left of it after a cut or a split.
+#[derive(Clone)]
+pub(crate) struct Part<'f> {
+    pub(crate) facts: &'f SegmentFacts,
+    pub(crate) base: Offset,
+    pub(crate) bytes: Range<Position>,
+    /// The intact data records in those bytes.
+    pub(crate) records: u64,
+    pub(crate) indexes: Indexes,
+    /// The base of the segment that followed it on disk.
+    pub(crate) ceiling: Option<Offset>,
+    /// The offset that a checkpoint or a snapshot says the log had reached.
+    pub(super) written_end: Option<Offset>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Indexes {
+    Missing,
+    /// Used as they are on disk.
+    Trusted,
+    /// Written by this start. A search through them finds the segment to end before this offset.
+    Rebuilt(Offset),
+}
+
+impl<'f> Part<'f> {
+    pub(super) fn len(&self) -> u64 {
+        self.bytes.end - self.bytes.start
+    }
+
+    /// The file's stretches, with a base offset that cannot be right replaced by the next free one.
+    pub(crate) fn true_stretches(&self) -> Vec<Stretch> {
+        let stretches = &self.facts.stretches;
+        let mut next = self.facts.base();
+        let placed = stretches.iter().enumerate().map(|(index, stretch)| {
+            let end_if_moved = next.saturating_add(stretch.span());
+            let is_too_high = match (stretches.get(index + 1), self.ceiling) {
+                (Some(later), _) => (end_if_moved..=stretch.last).contains(&later.first),
+                (None, Some(ceiling)) => (end_if_moved..=stretch.last).contains(&ceiling),
+                (None, None) => {
+                    let is_one_bit = (stretch.first ^ next).count_ones() == 1;
+                    let is_unheard_of = self.written_end.is_none_or(|end| stretch.last >= end);
+                    self.written_end == Some(end_if_moved)
+                        || (is_one_bit && is_unheard_of && stretch.batches == 1)
+                }
+            };
+            let first = if stretch.first < next || is_too_high { next } else { stretch.first };
+            next = first.saturating_add(stretch.span());
+            Stretch { first, last: next - 1, ..stretch.clone() }
+        });
+        placed.collect()
+    }
+
+    /// The offset after its last intact batch.
+    pub(super) fn true_end(&self) -> Offset {
+        self.offset_at(self.bytes.end)
+    }
+
+    /// The offsets of the batches, intact or damaged, that have bytes from `position` on.
+    pub(super) fn offsets_from(&self, position: Position) -> Option<RangeInclusive<Offset>> {
+        let (lowest, intact_end) = (self.offset_at(position), self.true_end());
+        let end = self.damaged_end(intact_end).unwrap_or(intact_end);
+        // Compaction can have left a gap before the first of them.
+        let stretch = self.true_stretches().into_iter().find(|next| next.bytes.start == position);
+        let claimed = || damage(self.fault_at(position)?)?.claim.as_ref()?.first_offset;
+        let first = stretch.map(|stretch| stretch.first).or_else(claimed);
+        let first = first.filter(|first| (lowest..end).contains(first)).unwrap_or(lowest);
+        Some(first..=end - 1).filter(|offsets| position < self.bytes.end && !offsets.is_empty())
+    }
+
+    /// The offset after the intact batches before `position`.
+    fn offset_at(&self, position: Position) -> Offset {
+        let stretches = self.true_stretches();
+        let Some(index) = stretches.iter().rposition(|stretch| stretch.bytes.start < position) else {
+            return self.facts.base();
+        };
+        let (placed, stored) = (&stretches[index], &self.facts.stretches[index]);
+        // Only recovery cuts inside a stretch.
+        let inside = self.facts.recovery.next_offset.filter(|_| position < placed.bytes.end);
+        inside.map_or(placed.last.saturating_add(1), |next| {
+            next.wrapping_sub(stored.first).wrapping_add(placed.first)
+        })
+    }
+
+    /// The offset after the damaged batches that it ends in. A write that a crash tore has none.
+    fn damaged_end(&self, intact_end: Offset) -> Option<Offset> {
+        let is_tail = |fault: &&Fault| fault.after.is_none() && fault.flaw.bytes.start < self.bytes.end;
+        let damage = self.facts.faults.iter().filter(is_tail).find_map(damage)?;
+        let known_end = self.ceiling.or(self.written_end).filter(|&end| end > intact_end);
+        let claimed_end = damage.claim.as_ref().filter(|claim| claim.is_whole_damage);
+        let claimed_end = claimed_end.map(|claim| claim.last_offset.saturating_add(1));
+        let claimed_end =
+            claimed_end.filter(|&end| end > intact_end && known_end.is_none_or(|known| end <= known));
+        match damage.cause {
+            DamageCause::FlippedBit { .. } => claimed_end.or(known_end),
+            _ => known_end.map(|known| claimed_end.unwrap_or(known)),
+        }
+    }
+
+    fn fault_at(&self, position: Position) -> Option<&'f Fault> {
+        self.facts.faults.iter().find(|fault| fault.flaw.bytes.start == position)
+    }
+}
+
+fn damage(fault: &Fault) -> Option<&DamageFacts> {
+    match &fault.flaw.kind {
+        FlawKind::Damage(damage) => Some(damage),
+        _ => None,
+    }
+}
