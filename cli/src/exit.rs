@@ -38,6 +38,14 @@ pub struct Totals {
     pub bytes: u64,
     pub batches: u64,
     pub records: u64,
+    /// Only for the commands that model a broker's start.
+    pub start: Option<StartTotals>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct StartTotals {
+    pub blockers: u64,
+    pub lost_records: u64,
 }
 
 impl Totals {
@@ -52,6 +60,12 @@ impl Totals {
         self.bytes += summary.bytes();
         self.batches += summary.batches();
         self.records += summary.records();
+    }
+
+    pub fn add_with_start(&mut self, summary: &Summary) {
+        self.add(summary);
+        let (blockers, lost_records) = (summary.start_blockers(), summary.records_lost_at_start());
+        self.start = Some(StartTotals { blockers, lost_records });
     }
 
     pub fn is_complete(&self) -> bool {

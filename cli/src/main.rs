@@ -25,6 +25,7 @@ fn main() -> ExitCode {
     }
     let outcome = match Arguments::parse().command {
         Command::Check(args) => command::check::run(&args),
+        Command::Forecast(args) => command::forecast::run(&args),
         Command::Compare(args) => command::compare::run(&args),
         Command::Manifest(args) => command::manifest::run(&args),
         Command::Dump(args) => command::dump::run(&args),

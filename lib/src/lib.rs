@@ -196,8 +196,8 @@ pub use crate::{
     compare::samples::{Sample, SampleRecord},
     compare::{Compare, CompareOutput},
     finding::sides::{Committed, Side},
+    fingerprint::manifest::{Manifest, ManifestError},
     forecast::outcome::{LogDirForecast, PartitionForecast},
     forecast::{Forecast, ForecastOutput},
     start::{FileAction, FileChange, Start},
-    fingerprint::manifest::{Manifest, ManifestError},
 };

@@ -5,6 +5,7 @@ mod compare;
 mod describe;
 mod dump;
 mod dump_log;
+mod forecast;
 mod merge;
 mod pills;
 mod search;
@@ -19,6 +20,7 @@ pub use self::compare::{CompareArgs, ManifestArgs};
 pub use self::describe::{DescribeArgs, GroupsArgs, Subject};
 pub use self::dump::{Decoding, DumpArgs, Filters, Isolation};
 pub use self::dump_log::{Contents, DecoderClass, DumpLogArgs, KAFKA_VERSION};
+pub use self::forecast::ForecastArgs;
 pub use self::merge::MergeArgs;
 pub use self::pills::{Expect, PillsArgs};
 pub use self::search::{Part, SearchArgs};
@@ -46,6 +48,9 @@ pub enum Command {
     /// Verify every file, and say what is damaged and what is lost
     #[command(after_help = EXIT_STATUSES)]
     Check(CheckArgs),
+    /// Say what a broker would delete or refuse if it were started here, or rejoined its peers
+    #[command(after_help = EXIT_STATUSES)]
+    Forecast(ForecastArgs),
     /// Compare replicas, backups or manifests by offset, and say which copy to trust
     #[command(after_help = EXIT_STATUSES)]
     Compare(CompareArgs),

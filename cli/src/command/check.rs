@@ -9,7 +9,7 @@ use crate::exit::{Failure, Status, Totals};
 use crate::render::finding::{self, TextFindings};
 use crate::render::json::Text;
 use crate::render::style::Painter;
-use crate::render::{comparison, progress, report};
+use crate::render::{comparison, forecast, progress, report};
 use crate::stdout::Stdout;
 use crate::{manifests, settings};
 
@@ -65,7 +65,7 @@ pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
         Check::new().depth(depth).resources(resources).run(&inventory, print)
     });
 
-    totals.add(&summary);
+    totals.add_with_start(&summary);
     stdout.finish(match args.output.format {
         Format::Json => report::summary_line(&totals),
         Format::Text if args.output.quiet && !totals.was_stopped => Vec::new(),
@@ -76,7 +76,9 @@ pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
                 args.input.shard.map(|shard| format!("shard {shard}: ")).unwrap_or_default();
             let against = args.manifest.as_ref().map_or("", |_| ", also against the manifest");
             let hint = comparison::hint(&inventory, &args.input.paths);
-            format!("{shard}{coverage}{against}{}\n{verdict}\n{hint}", caveat(depth)).into_bytes()
+            let start = forecast::warning(totals.start, &args.input.paths, painter);
+            format!("{shard}{coverage}{against}{}\n{verdict}\n{hint}{start}", caveat(depth))
+                .into_bytes()
         }
     })?;
     Ok(totals.status(args.strict))

@@ -8,10 +8,10 @@ use std::iter::once;
 use kfsck::Severity;
 
 use crate::args::{Format, MergeArgs};
-use crate::exit::{Failure, Status, Totals};
+use crate::exit::{Failure, StartTotals, Status, Totals};
 use crate::render::merged::{self, TextLines};
 use crate::render::style::Painter;
-use crate::render::{report, units};
+use crate::render::{forecast, report, units};
 use crate::reports::{self, Line, Merged};
 use crate::stdout::Stdout;
 use crate::{escape, settings};
@@ -65,6 +65,9 @@ fn totals(summary: &Line) -> Totals {
         bytes: count("bytes"),
         batches: count("batches"),
         records: count("records"),
+        start: summary
+            .get("start_blockers")
+            .map(|blockers| StartTotals { blockers, lost_records: count("records_lost_at_start") }),
     }
 }
 
@@ -105,6 +108,7 @@ fn print_text(merged: &Merged, totals: &Totals, args: &MergeArgs, stdout: &mut S
         let counts = verdicts.iter().map(|(verdict, count)| format!("{count} {verdict}"));
         closing += &format!("\n{}", counts.collect::<Vec<_>>().join(", "));
     }
-    let _ =
-        stdout.write(format!("{closing}\n{}\n", report::verdict(totals, hidden_notes, painter)));
+    let verdict = report::verdict(totals, hidden_notes, painter);
+    let start = forecast::warning(totals.start, &[], painter);
+    let _ = stdout.write(format!("{closing}\n{verdict}\n{start}"));
 }

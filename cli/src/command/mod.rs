@@ -8,6 +8,7 @@ pub mod dump;
 mod dump_entries;
 pub mod dump_log;
 pub mod explain;
+pub mod forecast;
 pub mod manifest;
 pub mod merge;
 pub mod pills;

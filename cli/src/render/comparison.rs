@@ -299,14 +299,5 @@ pub fn hint(inventory: &Inventory, paths: &[PathBuf]) -> String {
     if !inventory.holds_replicas() {
         return String::new();
     }
-    let is_plain = |word: &&str| {
-        !word.starts_with('-')
-            && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./+".contains(&byte))
-    };
-    match paths.iter().map(|path| path.to_str().filter(is_plain)).collect::<Option<Vec<_>>>() {
-        Some(words) => {
-            format!("replicas were not compared: run `kfsck compare {}`\n", words.join(" "))
-        }
-        None => "replicas were not compared: run `kfsck compare` on the same paths\n".into(),
-    }
+    format!("replicas were not compared: run {}\n", super::report::command_on("compare", paths))
 }

@@ -50,6 +50,7 @@ pub fn json_line<'a>(out: &'a mut Vec<u8>, finding: &Finding) -> Object<'a> {
         None => finding.message().to_owned(),
     };
     line.optional("intact_records_after", finding.intact_records_after())
+        .optional("held_bytes", finding.held_bytes())
         .optional("related", Some(finding.related_paths()).filter(|paths| !paths.is_empty()))
         .field("message", message)
         .optional("remarks", Some(finding.remarks()).filter(|remarks| !remarks.is_empty()))

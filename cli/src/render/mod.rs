@@ -6,6 +6,7 @@ pub mod comparison;
 pub mod description;
 pub mod entries;
 pub mod finding;
+pub mod forecast;
 pub mod hex;
 pub mod json;
 pub mod member;

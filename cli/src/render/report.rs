@@ -48,7 +48,9 @@ pub fn summary_line(totals: &Totals) -> Vec<u8> {
         .field("files", totals.files)
         .field("bytes", totals.bytes)
         .field("batches", totals.batches)
-        .field("records", totals.records);
+        .field("records", totals.records)
+        .optional("start_blockers", totals.start.map(|start| start.blockers))
+        .optional("records_lost_at_start", totals.start.map(|start| start.lost_records));
     out
 }
 
@@ -99,4 +101,16 @@ pub fn verdict_or(clean: &str, totals: &Totals, hidden_notes: u64, painter: Pain
         parts.push(format!("{} (see --verbose)", units::count(hidden_notes, "note")));
     }
     parts.join(", ")
+}
+
+/// A command to run next. Paths that a shell would need quoted are not spelled out.
+pub fn command_on(command: &str, paths: &[PathBuf]) -> String {
+    let is_plain = |word: &&str| {
+        !word.starts_with('-')
+            && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./+".contains(&byte))
+    };
+    match paths.iter().map(|path| path.to_str().filter(is_plain)).collect::<Option<Vec<_>>>() {
+        Some(words) if !words.is_empty() => format!("`kfsck {command} {}`", words.join(" ")),
+        _ => format!("`kfsck {command}` on the same paths"),
+    }
 }

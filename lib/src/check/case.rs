@@ -4,9 +4,10 @@ use std::ops::{Range, RangeInclusive};
 use std::path::Path;
 
 use crate::base::{Offset, Position};
+use crate::context::config::TopicConfig;
 use crate::finding::code::Code;
 use crate::finding::{Finding, Severity};
-use crate::format::file_name::{FileKind, PartitionName, PartitionState};
+use crate::format::file_name::{FileKind, FileState, PartitionName, PartitionState};
 use crate::layout::file::KafkaFile;
 use crate::survey::batch::Traits;
 use crate::survey::partition::PartitionFacts;
@@ -26,6 +27,7 @@ pub(super) struct Case<'a> {
     pub(super) facts: &'a PartitionFacts<'a>,
     pub(super) shutdown: Shutdown,
     pub(super) checkpointed: Checkpointed,
+    pub(super) config: TopicConfig,
     /// The live segments by base offset, then the other files of batches.
     pub(super) logs: Vec<Log<'a>>,
     /// Offsets of the live log that a finding already accounts for.
@@ -55,7 +57,11 @@ pub(super) struct Misnumbered {
 }
 
 impl<'a> Case<'a> {
-    pub(super) fn new(root: &'a RootFacts<'a>, facts: &'a PartitionFacts<'a>) -> Self {
+    pub(super) fn new(
+        root: &'a RootFacts<'a>,
+        facts: &'a PartitionFacts<'a>,
+        config: TopicConfig,
+    ) -> Self {
         let last_with_data = facts.segments.iter().rposition(|segment| segment.log().size() > 0);
         let log = |facts, ceiling, ends_the_log| Log {
             facts,
@@ -81,6 +87,7 @@ impl<'a> Case<'a> {
             facts,
             shutdown: root.shutdown_of(facts.partition),
             checkpointed: root.checkpointed(facts.partition),
+            config,
             logs: live.chain(others.map(|other| log(other, None, false))).collect(),
             holes: Vec::new(),
             findings: Vec::new(),
@@ -95,6 +102,29 @@ impl<'a> Case<'a> {
     /// Records that what is wrong with the file at `path` is a consequence of `finding`.
     pub(super) fn fold(&mut self, finding: FindingId, path: &Path) {
         self.findings[finding.0].relate(path);
+    }
+
+    /// The error or warning about `path`, and about `position` in it if there are several.
+    pub(super) fn alarm_at(
+        &mut self,
+        path: &Path,
+        position: Option<Position>,
+    ) -> Option<&mut Finding> {
+        let closeness = |finding: &Finding| {
+            let bytes = finding.bytes().zip(position);
+            let is_there = bytes.is_some_and(|(bytes, at)| (bytes.start..=bytes.end).contains(&at));
+            let is_about = finding.path() == path;
+            let is_related = finding.code() == Code::LOG_START_WRONG
+                && finding.related_paths().iter().any(|related| related == path);
+            (finding.severity() > Severity::Note && (is_about || is_related))
+                .then_some((is_there, finding.severity()))
+        };
+        let alarms = self.findings.iter_mut().rev().filter(|finding| closeness(finding).is_some());
+        alarms.max_by_key(|finding| closeness(finding))
+    }
+
+    pub(super) fn has_error(&self) -> bool {
+        self.findings.iter().any(|finding| finding.severity() == Severity::Error)
     }
 
     pub(super) fn live_logs(&self) -> &[Log<'a>] {
@@ -144,6 +174,15 @@ impl<'a> Case<'a> {
             || self.live_logs().iter().map(Log::inner_gaps).sum::<u64>() > MAX_ACCIDENTAL_GAPS
     }
 
+    /// Whether an interrupted swap has yet to put this index of `log` in place.
+    pub(super) fn awaits(&self, log: &SegmentFacts, kind: FileKind) -> bool {
+        let files = &self.facts.listing.files;
+        let siblings =
+            files[files.partition_point(|file| file.offset() < Some(log.base()))..].iter();
+        let mut siblings = siblings.take_while(|file| file.offset() == Some(log.base()));
+        siblings.any(|file| (file.kind(), file.state()) == (kind, FileState::Swap))
+    }
+
     /// The offset that a broker is known to have written the log up to.
     pub(super) fn flushed_end(&self) -> Option<Offset> {
         let newest_snapshot = self.facts.listing.live(FileKind::ProducerSnapshot).next_back();
@@ -166,6 +205,8 @@ impl<'a> Case<'a> {
         // The data is about to go, but a broker still loads the directory first.
         let cap = |finding: &Finding| match finding.code() {
             Code::FILE_NAME_INVALID
+            | Code::START_ABORTS
+            | Code::START_OFFLINE
             | Code::EPOCH_CHECKPOINT_MALFORMED
             | Code::PARTITION_METADATA_MALFORMED => Severity::Error,
             _ if partition.state() == PartitionState::Delete => Severity::Warning,
@@ -228,8 +269,7 @@ impl Log<'_> {
 
 /// A start deletes every `.swap` file from the lowest unfinished `.cleaned` one on.
 fn survives_start(facts: &PartitionFacts<'_>, swap: &KafkaFile) -> bool {
-    let is_unfinished =
-        |file: &KafkaFile| file.state() == crate::format::file_name::FileState::Cleaned;
+    let is_unfinished = |file: &KafkaFile| file.state() == FileState::Cleaned;
     facts.partition.scope.names(swap.path())
         || !facts
             .listing

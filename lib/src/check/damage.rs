@@ -99,7 +99,7 @@ fn report(case: &mut Case<'_>, index: usize, fault: &Fault, bounds: Bounds) -> O
             let finding = faults::damage(file, damage, loss.as_ref());
             match is_crash_residue(case, log, fault, damage, bounds) {
                 true => as_crash_residue(case, finding, bounds),
-                false => with_effect_of_a_start(case, log, Some(damage), finding),
+                false => finding,
             }
         }
         FlawKind::Padding => padding(case, log, fault, loss.as_ref()),
@@ -207,43 +207,14 @@ fn padding(case: &Case<'_>, log: &Log<'_>, fault: &Fault, loss: Option<&Loss>) -
     };
     if loss.is_some() {
         let cause = DamageCause::Zeroed { zeros: bytes.clone() };
-        let finding = faults::damage(file, &DamageFacts::bare(bytes, cause), loss);
-        with_effect_of_a_start(case, log, None, finding)
+        faults::damage(file, &DamageFacts::bare(bytes, cause), loss)
     } else if may_be_active {
         Finding::new(Code::PREALLOCATED, file.path(), format!("the segment ends in {zeros}"))
             .with_bytes(bytes)
     } else {
         let finding =
             Finding::new(Code::ZERO_TAIL, file.path(), format!("{zeros} follow the last batch"));
-        with_effect_of_a_start(case, log, None, finding.with_segment_bytes(bytes, file.size()))
-    }
-}
-
-/// Warns when starting the broker would turn a hole into the loss of everything after it.
-fn with_effect_of_a_start(
-    case: &Case<'_>,
-    log: &Log<'_>,
-    damage: Option<&DamageFacts>,
-    finding: Finding,
-) -> Finding {
-    // Recovery reads any higher magic as 2, and so passes such a batch.
-    let stops_recovery = !matches!(
-        damage,
-        Some(DamageFacts { cause: DamageCause::WrongMagic { stored: 3..=127 }, .. })
-    );
-    let last_doomed = match () {
-        _ if !log.is_live() || !stops_recovery || !case.is_partition_directory() => None,
-        _ if case.is_recovered(log) => case.end_offset(),
-        _ if log.facts.segment.offset_index.is_none() => Some(log.next_offset()),
-        _ => None,
-    };
-    let first_intact = finding.offsets().map(|lost| lost.end().saturating_add(1)).or(log.ceiling);
-    match first_intact.zip(last_doomed).filter(|(first, end)| first < end) {
-        Some((first, end)) => finding.with_remark(format!(
-            "starting the broker now would cut the log here, and delete intact {} too",
-            words::offsets(&(first..=end - 1))
-        )),
-        None => finding,
+        finding.with_segment_bytes(bytes, file.size())
     }
 }
 

@@ -6,11 +6,15 @@ use crate::finding::{Finding, faults, words};
 use crate::format::file_name::{FileName, FileState, PARTITION_METADATA, PartitionState};
 use crate::layout::file::KafkaFile;
 use crate::survey::Unusable;
-use crate::survey::root::Shutdown;
+use crate::survey::root::{RootFacts, Shutdown};
 
 pub(super) fn check(case: &mut Case<'_>) {
     let (partition, listing) = (case.facts.partition, &case.facts.listing);
     topic_id(case);
+    let of_others: Vec<_> = case.facts.files_of_others(case.root).collect();
+    if let Some(finding) = other_owners(&of_others, case.root) {
+        case.report(finding);
+    }
 
     let why = match partition.state() {
         PartitionState::Live => None,
@@ -77,6 +81,19 @@ fn topic_id(case: &mut Case<'_>) {
         let message = "the next start would set the partition aside, for want of a topic id";
         case.report(Finding::new(Code::PARTITION_METADATA_MISSING, &path, message));
     }
+}
+
+/// One finding for the files of a directory that belong to another user than the rest.
+pub(super) fn other_owners(files: &[&KafkaFile], root: &RootFacts<'_>) -> Option<Finding> {
+    let first = files.first()?;
+    let message = match files.len() {
+        1 => "the file belongs to another user than the rest".to_owned(),
+        count => format!("{count} files belong to another user than the rest"),
+    };
+    let usual = root.owner().map(|usual| format!(", and the log dir's checkpoints user {usual}'s"));
+    let finding = Finding::new(Code::FILE_OWNER_DIFFERS, first.path(), message)
+        .with_detail(format!("it is user {}'s{}", first.owner?, usual.unwrap_or_default()));
+    Some(finding.with_related(files.iter().map(|file| file.path())))
 }
 
 /// The finding for a small file that gave no facts.

@@ -59,7 +59,7 @@ pub(super) fn check(case: &mut Case<'_>) {
         case.report(Finding::new(Code::OFFSET_GAP, case.facts.partition.path(), message));
     }
     no_segment_at_all(case);
-    short_swaps(case, shows_compaction);
+    short_swaps(case, shows_compaction || case.config.compacts == Some(true));
 }
 
 fn gaps_in(case: &Case<'_>, index: usize) -> Vec<Gap> {
@@ -118,6 +118,7 @@ fn examine(case: &mut Case<'_>, gap: &Gap, shows_compaction: bool) -> bool {
     witnesses.extend(other_files(case, gap));
     if !shows_compaction {
         witnesses.extend(signs_without_compaction(case, gap));
+        witnesses.extend(topic_config(case, gap));
     }
     let Some(strongest) = witnesses.iter().find(|witness| witness.proves).or(witnesses.first())
     else {
@@ -278,6 +279,20 @@ fn signs_without_compaction<'a>(case: &Case<'a>, gap: &Gap) -> Vec<Witness<'a>> 
         });
     }
     witnesses
+}
+
+/// The metadata holds neither a topic's earlier settings nor the broker's defaults, so it proves nothing.
+fn topic_config<'a>(case: &Case<'a>, gap: &Gap) -> Option<Witness<'a>> {
+    let log = &case.logs[gap.log];
+    let is_deleted = case.checkpointed.log_start > Some(*gap.offsets.end());
+    // A follower names its first segment after an offset that its leader may no longer have.
+    let is_inside = (gap.log, gap.position) != (0, Some(0)) && !is_deleted;
+    (case.config.is_known && case.config.compacts != Some(true) && is_inside).then(|| Witness {
+        path: log.facts.log().path(),
+        says: "the topic is not set to be compacted, and nothing shows that it ever was".into(),
+        proves: false,
+        names_a_segment: gap.position.is_none() && log.ceiling.is_some(),
+    })
 }
 
 /// Whether `file` is a live index whose `.log` is neither there nor on its way in or out.

@@ -207,11 +207,14 @@ fn missing(case: &mut Case<'_>) {
     let with_data = || {
         case.facts.segments.iter().filter(|segment| segment.is_known() && segment.log().size() > 0)
     };
-    let without_index = with_data().filter(|facts| facts.segment.offset_index.is_none());
+    let without_index = with_data().filter(|facts| {
+        facts.segment.offset_index.is_none() && !case.awaits(facts, FileKind::OffsetIndex)
+    });
     // A missing `.index` has the broker rebuild both, and v0 messages have no time to index.
     let without_time_index = with_data().filter(|facts| {
         facts.segment.offset_index.is_some()
             && facts.segment.time_index.is_none()
+            && !case.awaits(facts, FileKind::TimeIndex)
             && facts.totals.max_timestamp > NO_TIMESTAMP
     });
     let groups: [(_, _, Vec<_>); 2] = [

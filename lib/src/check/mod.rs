@@ -1,7 +1,10 @@
 //! Turns the survey's facts into findings. Each file below holds the rules for one kind of fault.
 
+mod broker;
 mod case;
+mod checkpoints;
 mod damage;
+mod effects;
 mod epochs;
 mod files;
 mod gaps;
@@ -10,22 +13,28 @@ mod kraft;
 mod numbering;
 mod producers;
 mod root;
-mod tally;
+mod running;
+mod space;
 mod transactions;
 
+use std::cell::LazyCell;
 use std::ops::ControlFlow;
 
 use self::case::Case;
 use crate::context::Context;
+use crate::context::node::Node;
 use crate::finding::code::Code;
 use crate::finding::summary::Summary;
-use crate::finding::{Finding, faults};
+use crate::finding::{Finding, Severity, faults};
 use crate::layout::inventory::Inventory;
+use crate::layout::log_dir::LogDir;
 use crate::layout::partition::Partition;
 use crate::parallel::Resources;
+use crate::start::placement::Knowledge;
+use crate::start::{Conditions, Load};
 use crate::survey::partition::PartitionFacts;
-use crate::survey::root::RootFacts;
-use crate::survey::{Depth, Surveyed, survey};
+use crate::survey::root::{RootFacts, Shutdown};
+use crate::survey::{Depth, Surveyed, survey_for_start, tally};
 
 /// Verifies every file of an [`Inventory`], reading each byte once.
 #[derive(Clone, Debug, Default)]
@@ -74,31 +83,40 @@ impl Check {
         let mut flow = emit(&mut summary, 0, outside_log_dirs(inventory));
         if flow.is_continue() {
             let contexts = Context::all_in(inventory);
-            let is_selected = |partition: &Partition| !partition.scope.is_nothing();
-            flow = survey(
-                inventory.log_dirs().iter(),
-                &is_selected,
-                self.depth,
-                &self.resources,
-                |surveyed| {
-                    let (section, findings) = match surveyed {
-                        Surveyed::LogDir(root) => {
-                            tally::add_root(&mut summary, root);
-                            (root.dir.section, root::check(root))
-                        }
-                        Surveyed::Partition(root, facts) => {
-                            tally::add_partition(&mut summary, facts);
-                            let context = Context::of(&contexts, root.dir);
-                            (facts.partition.section, check_partition(root, facts, context))
-                        }
-                        Surveyed::Unlisted(partition, error) => (
-                            partition.section,
-                            vec![faults::unreadable(&error).in_partition(partition)],
-                        ),
-                    };
-                    emit(&mut summary, section, findings)
-                },
-            );
+            // Telling brokers apart takes their metadata, which one file alone does not need.
+            let nodes = LazyCell::new(|| Node::all_in(&contexts));
+            let node_of = |dir: &LogDir| &nodes[Node::index_of(&nodes, dir)];
+            let node_for = |dir: &LogDir, partition: &Partition| {
+                (partition.scope.is_everything() && partition.name.is_some()).then(|| node_of(dir))
+            };
+            let choose = |dir: &LogDir, partition: &Partition| {
+                let config = || node_for(dir, partition).map(|node| node.config_of(partition));
+                (!partition.scope.is_nothing()).then(|| config().unwrap_or_default().indexes)
+            };
+            let dirs = inventory.log_dirs().iter();
+            flow = survey_for_start(dirs, &choose, self.depth, &self.resources, |surveyed| {
+                let (section, findings) = match surveyed {
+                    Surveyed::LogDir(root) => {
+                        tally::add_root(&mut summary, root);
+                        let more = match root.dir.scope.is_everything() {
+                            true => broker::check(inventory, &nodes, root, &mut summary),
+                            false => Vec::new(),
+                        };
+                        (root.dir.section, root::check(root, more))
+                    }
+                    Surveyed::Partition(root, facts) => {
+                        tally::add_partition(&mut summary, facts);
+                        let context = Context::of(&contexts, root.dir);
+                        let node = node_for(root.dir, facts.partition);
+                        let findings = check_partition(root, facts, context, node, &mut summary);
+                        (facts.partition.section, findings)
+                    }
+                    Surveyed::Unlisted(partition, error) => {
+                        (partition.section, vec![running::unlisted(inventory, partition, &error)])
+                    }
+                };
+                emit(&mut summary, section, findings)
+            });
         }
         summary.was_stopped = flow.is_break();
         summary
@@ -118,8 +136,11 @@ fn check_partition(
     root: &RootFacts<'_>,
     facts: &PartitionFacts<'_>,
     context: Option<&Context<'_>>,
+    node: Option<&Node<'_, '_>>,
+    summary: &mut Summary,
 ) -> Vec<Finding> {
-    let mut case = Case::new(root, facts);
+    let config = node.map(|node| node.config_of(facts.partition)).unwrap_or_default();
+    let mut case = Case::new(root, facts, config);
     numbering::check(&mut case);
     damage::check(&mut case);
     gaps::check(&mut case);
@@ -130,5 +151,28 @@ fn check_partition(
     epochs::check(&mut case);
     kraft::check(&mut case);
     files::check(&mut case);
-    case.into_findings()
+    checkpoints::check(&mut case);
+
+    let load = node.zip(facts.partition.name.as_ref()).map(|(node, name)| {
+        let conditions = Conditions {
+            root,
+            has_clean_marker: root.shutdown != Shutdown::Unclean,
+            has_indexes: true,
+            config,
+            knowledge: Knowledge::of(node),
+            now: node.now(),
+        };
+        space::check(&mut case, conditions.now);
+        let load = Load::of(name, facts, &conditions);
+        effects::add(&mut case, &load);
+        load
+    });
+    let mut findings = case.into_findings();
+    running::sift(root, facts, &mut findings);
+    let has_error = findings.iter().any(|finding| finding.severity() == Severity::Error);
+    if let Some(load) = load.filter(|_| has_error && root.shutdown != Shutdown::Unknown) {
+        summary.start_blockers += load.blockers();
+        summary.start_losses += load.lost_records();
+    }
+    findings
 }

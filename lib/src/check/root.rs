@@ -1,6 +1,6 @@
 //! The root of a log dir: its checkpoints, `meta.properties` and whatever is no partition.
 
-use super::files::unusable;
+use super::files::{other_owners, unusable};
 use crate::finding::code::Code;
 use crate::finding::{Finding, faults};
 use crate::format::file_name::{FileKind, PartitionName};
@@ -8,15 +8,19 @@ use crate::layout::file::KafkaFile;
 use crate::scan::entry::Entry;
 use crate::survey::root::{RootFacts, Shutdown};
 
-pub(super) fn check(root: &RootFacts<'_>) -> Vec<Finding> {
+/// `more` are the findings that take the rest of the broker to see.
+pub(super) fn check(root: &RootFacts<'_>, more: Vec<Finding>) -> Vec<Finding> {
     let dir = root.dir;
-    let mut findings = Vec::new();
+    let mut findings = more;
     // A controller has only the metadata log, and never writes the marker.
     let is_broker = dir
         .all_partitions
         .iter()
         .any(|partition| !partition.name.as_ref().is_some_and(PartitionName::is_metadata_log));
-    if root.shutdown == Shutdown::Unclean && is_broker {
+    if root.is_running {
+        let message = "a running broker holds this log dir";
+        findings.push(Finding::new(Code::BROKER_RUNNING, dir.path(), message));
+    } else if root.shutdown == Shutdown::Unclean && is_broker {
         findings.push(Finding::new(
             Code::UNCLEAN_SHUTDOWN,
             dir.path(),
@@ -38,6 +42,10 @@ pub(super) fn check(root: &RootFacts<'_>) -> Vec<Finding> {
     {
         findings.extend(damage_in(bootstrap));
     }
+    // A broker only reads meta.properties and the bootstrap, which whoever formatted it owns.
+    let rewritten = dir.listing.live(FileKind::OffsetCheckpoint);
+    let of_others: Vec<_> = rewritten.filter(|file| file.owner != root.owner()).collect();
+    findings.extend(other_owners(&of_others, root));
     let directories = dir.listing.directories.iter();
     findings.extend(directories.map(|path| {
         Finding::new(

@@ -2,10 +2,11 @@
 
 use super::case::Case;
 use super::files::unusable;
+use super::space;
 use crate::context::Context;
 use crate::finding::code::Code;
 use crate::finding::{Finding, words};
-use crate::format::file_name::PartitionState;
+use crate::format::file_name::{FileKind, PartitionState};
 use crate::format::index::TXN_ENTRY_BYTES;
 use crate::survey::Unusable;
 use crate::survey::segment::SegmentFacts;
@@ -53,11 +54,22 @@ pub(super) fn check_open(case: &mut Case<'_>, context: &Context<'_>) {
                 "producer {} has a transaction open from offset {}",
                 open.producer_id, open.first_offset
             );
-            let in_flight =
-                || Finding::new(Code::OPEN_TRANSACTION, facts.partition.path(), message);
-            case.report(
-                context.judge(facts, &open).hanging(facts, &open).unwrap_or_else(in_flight),
-            );
+            let verdict = context.judge(facts, &open);
+            let uncleaned = space::uncleaned_from(case, open.first_offset);
+            let code = match uncleaned {
+                Some(_) if verdict.is_overdue() => Code::CLEANER_BLOCKED,
+                _ => Code::OPEN_TRANSACTION,
+            };
+            let unended = || Finding::new(code, facts.partition.path(), message);
+            let mut finding = verdict.hanging(facts, &open).unwrap_or_else(unended);
+            if let Some(bytes) = uncleaned {
+                let size = words::size(bytes);
+                finding.hold_back(
+                    bytes,
+                    format!("the cleaner stops there, and leaves {size} uncompacted"),
+                );
+            }
+            case.report(finding);
         }
     }
 }
@@ -104,7 +116,7 @@ fn incomplete(case: &Case<'_>, number: usize, segment: &SegmentFacts) -> Option<
             !log.misnumbered.iter().any(|wrong| wrong.bytes.contains(&abort.marker_position))
         })
         .collect();
-    let first = unindexed.first()?;
+    let first = unindexed.first().filter(|_| !case.awaits(segment, FileKind::TransactionIndex))?;
     let path = segment.log().path().with_extension("txnindex");
     let state = if segment.aborts.index.is_some() {
         "the index lacks them"

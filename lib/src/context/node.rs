@@ -66,6 +66,11 @@ impl<'c, 'a> Node<'c, 'a> {
         nodes.iter().position(owns).expect("every log dir has a node")
     }
 
+    pub(crate) fn disk(&self, dir: &LogDir) -> &Disk<'a> {
+        let disk = self.disks.iter().find(|disk| std::ptr::eq(disk.dir, dir));
+        disk.expect("the log dir is one of this node's")
+    }
+
     /// The node's own copy of the metadata log, and the log dir that holds it.
     pub(crate) fn metadata_log(&self) -> Option<(&'a LogDir, &'a Partition)> {
         self.disks.iter().find_map(|disk| Some((disk.dir, disk.metadata_log()?)))
@@ -102,7 +107,9 @@ impl<'a> Disk<'a> {
     }
 
     /// The partitions that a broker would serve from it, with the metadata log.
-    pub(crate) fn live(&self) -> impl Iterator<Item = (&'a PartitionName, &'a Partition)> + use<'a> {
+    pub(crate) fn live(
+        &self,
+    ) -> impl Iterator<Item = (&'a PartitionName, &'a Partition)> + use<'a> {
         let partitions = self.dir.all_partitions.iter();
         let named = partitions.filter_map(|partition| Some((partition.name.as_ref()?, partition)));
         named.filter(|(name, _)| name.state == PartitionState::Live)

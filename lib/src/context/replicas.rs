@@ -8,6 +8,7 @@ use crate::base::Offset;
 use crate::base::uuid::Uuid;
 use crate::format::file_name::FileKind;
 use crate::format::text::partition_metadata::PartitionMetadata;
+use crate::layout::listing::Listing;
 use crate::layout::partition::Partition;
 use crate::replay::metadata::{Assignment, Topic};
 use crate::replay::source::{Reach, reach};
@@ -34,12 +35,9 @@ impl<'a> Replica<'a> {
     fn read(root: &RootFacts<'_>, partition: &'a Partition) -> Self {
         // A directory that cannot be listed reaches nowhere, and the survey reports it.
         let listing = partition.list().unwrap_or_default();
-        let metadata =
-            listing.live(FileKind::PartitionMetadata).next().and_then(|file| file.read().ok());
         Replica {
             partition,
-            topic_id: metadata
-                .and_then(|bytes| Some(PartitionMetadata::parse(&bytes).ok()?.topic_id())),
+            topic_id: topic_id(&listing),
             reach: reach(&listing),
             shutdown: root.shutdown_of(partition),
             node_id: root.node_id(),
@@ -51,6 +49,11 @@ impl<'a> Replica<'a> {
             checkpointed: root.checkpointed(partition),
         }
     }
+}
+
+pub(crate) fn topic_id(listing: &Listing) -> Option<Uuid> {
+    let bytes = listing.live(FileKind::PartitionMetadata).next()?.read().ok()?;
+    Some(PartitionMetadata::parse(&bytes).ok()?.topic_id())
 }
 
 impl<'a> Replicas<'a> {

@@ -111,6 +111,11 @@ impl Context<'_> {
 }
 
 impl Verdict<'_> {
+    /// Whether it has outlived any timeout, with no coordinator to vouch for it.
+    pub(crate) fn is_overdue(&self) -> bool {
+        self.status == TransactionStatus::Unknown && self.age_ms > Some(OVERDUE_MS)
+    }
+
     /// The finding, if the transaction is hanging.
     pub(crate) fn hanging(
         &self,

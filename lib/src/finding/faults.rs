@@ -120,15 +120,21 @@ pub(crate) fn undecodable(
     error: &DecodeError,
     loss: Option<&Loss>,
 ) -> Finding {
-    let (code, state) = match error.kind() {
-        DecodeErrorKind::TooLarge => (Code::LIMIT_REACHED, "not checked"),
-        DecodeErrorKind::Unsupported => (Code::UNSUPPORTED_FORMAT, "not checked"),
-        _ => (Code::BATCH_UNDECODABLE, "malformed under a valid checksum"),
-    };
+    let code = undecodable_code(error);
+    let state =
+        if code.means_unchecked() { "not checked" } else { "malformed under a valid checksum" };
     let message = loss.map_or_else(|| format!("a batch is {state}"), |loss| loss.sentence(state));
     with_loss(Finding::new(code, file.path(), message), loss)
         .with_detail(error.to_string())
         .with_segment_bytes(bytes, file.size())
+}
+
+pub(crate) fn undecodable_code(error: &DecodeError) -> Code {
+    match error.kind() {
+        DecodeErrorKind::TooLarge => Code::LIMIT_REACHED,
+        DecodeErrorKind::Unsupported => Code::UNSUPPORTED_FORMAT,
+        _ => Code::BATCH_UNDECODABLE,
+    }
 }
 
 pub(crate) fn unreadable_bytes(

@@ -101,7 +101,8 @@ impl Forecast {
     ) -> Summary {
         let contexts = Context::all_in(inventory);
         let nodes = Node::all_in(&contexts);
-        let recovered: Vec<_> = nodes.iter().map(|node| quorum::after_recovery(node, &self.resources)).collect();
+        let recovered: Vec<_> =
+            nodes.iter().map(|node| quorum::after_recovery(node, &self.resources)).collect();
         let mut run = Run {
             forecast: self,
             contexts: &contexts,
@@ -169,21 +170,24 @@ impl<'r, R: FnMut(ForecastOutput) -> ControlFlow<()>> Run<'r, '_, R> {
         let (dir, number) = (root.dir, Node::index_of(self.nodes, root.dir));
         let node = &self.nodes[number];
         let path = dir.path().to_owned();
-        let outcome = LogDirForecast { path, start: Start::Ok, scanned_bytes: 0, partitions: Vec::new() };
+        let outcome =
+            LogDirForecast { path, start: Start::Ok, scanned_bytes: 0, partitions: Vec::new() };
         self.dirs.push((number, outcome));
         tally::add_root(&mut self.summary, root);
 
         let disk = node.disk(dir);
         let obstacles = log_dir::obstacles(node, disk, root);
         obstacles.iter().for_each(|obstacle| self.worsen(obstacle.start));
-        self.summary.start_blockers += obstacles.iter().filter(|obstacle| obstacle.start >= Start::Offline).count() as u64;
+        self.summary.start_blockers +=
+            obstacles.iter().filter(|obstacle| obstacle.start >= Start::Offline).count() as u64;
         self.findings(obstacles.iter().map(Obstacle::finding))?;
 
         let knowledge = self.knowledge(number);
-        let is_left_out = |partition: &Partition| partition.name.is_some() && !partition.scope.is_everything();
+        let is_left_out =
+            |partition: &Partition| partition.name.is_some() && !partition.scope.is_everything();
         let doubt = if dir.all_partitions.iter().any(is_left_out) {
             Some("only some of its partitions were looked at")
-        } else if knowledge.newest.is_none() && node.metadata_log().is_some() && !self.metadata_log_fails(number) {
+        } else if knowledge.newest.is_none() && self.recovered[number].is_some() {
             Some("the metadata log cannot be replayed in full, so any partition might be set aside")
         } else {
             None
@@ -193,7 +197,8 @@ impl<'r, R: FnMut(ForecastOutput) -> ControlFlow<()>> Run<'r, '_, R> {
             self.findings([Finding::new(Code::START_UNKNOWN, dir.path(), doubt)])?;
         }
         self.findings(notes(root, knowledge))?;
-        let missing = knowledge.newest.map(|metadata| missing_partitions(node, disk, root, metadata));
+        let missing =
+            knowledge.newest.map(|metadata| missing_partitions(node, disk, root, metadata));
         for finding in missing.into_iter().flatten().filter(|_| !root.is_running) {
             let created = FileChange::new(finding.path(), FileAction::Create);
             self.findings([finding])?;
@@ -232,12 +237,15 @@ impl<'r, R: FnMut(ForecastOutput) -> ControlFlow<()>> Run<'r, '_, R> {
             findings.extend(load.misread_end());
             findings.extend(remains::findings(&load));
             if self.nodes.len() > 1 && !name.is_metadata_log() {
-                let cluster = self.contexts.iter().position(|context| std::ptr::eq(context, node.context));
+                let cluster =
+                    self.contexts.iter().position(|context| std::ptr::eq(context, node.context));
                 self.replicas[cluster.unwrap_or(0)].add(name, node.id, root, facts, &load);
             }
         }
         self.findings(findings.into_iter().map(|finding| finding.in_partition(partition)))?;
-        load.changes.into_iter().try_for_each(|change| (self.report)(ForecastOutput::Change(change)))
+        load.changes
+            .into_iter()
+            .try_for_each(|change| (self.report)(ForecastOutput::Change(change)))
     }
 
     fn knowledge(&self, node: usize) -> Knowledge<'r> {
@@ -274,7 +282,8 @@ fn notes(root: &RootFacts<'_>, knowledge: Knowledge<'_>) -> Vec<Finding> {
         notes.push(Finding::new(Code::BROKER_RUNNING, root.dir.path(), message));
     }
     if knowledge.newest.is_none() {
-        let message = "without the cluster's metadata, stray partitions and topic settings are not known";
+        let message =
+            "without the cluster's metadata, stray partitions and topic settings are not known";
         notes.push(Finding::new(Code::METADATA_UNAVAILABLE, root.dir.path(), message));
     }
     notes

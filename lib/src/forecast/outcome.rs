@@ -57,7 +57,8 @@ impl PartitionForecast {
     pub(super) fn of(path: &Path, name: &PartitionName, load: &Load<'_>) -> Option<Self> {
         let removed = load.removals.iter().flat_map(|removal| removal.offsets.iter().cloned());
         let removed_offsets = merged(removed.collect());
-        let changes = !removed_offsets.is_empty() || load.stray.is_some() || load.true_end.is_some();
+        let changes =
+            !removed_offsets.is_empty() || load.stray.is_some() || load.true_end.is_some();
         changes.then(|| PartitionForecast {
             path: path.to_owned(),
             topic: name.topic.clone(),

@@ -16,7 +16,7 @@ use crate::start::{Conditions, Load, Start};
 use crate::survey::partition::PartitionFacts;
 use crate::survey::{Depth, Parsed, Surveyed, survey};
 
-/// What a sole voter would know after recovering its metadata log, if that loses anything.
+/// What a sole voter would know after recovering its metadata log.
 pub(super) fn after_recovery(node: &Node<'_, '_>, resources: &Resources) -> Option<Metadata> {
     let ((dir, log), own) = node.metadata_log().zip(node.own_metadata())?;
     if own.voters().len() > 1 {
@@ -25,7 +25,7 @@ pub(super) fn after_recovery(node: &Node<'_, '_>, resources: &Resources) -> Opti
     let mut recovered = None;
     let is_log = |partition: &Partition| std::ptr::eq(partition, log);
     let dirs = std::iter::once::<&LogDir>(dir);
-    let _ = survey(dirs, &is_log, Depth::Checksums, &resources.without_progress(), |surveyed| {
+    let _ = survey(dirs, &is_log, Depth::Checksums, resources, |surveyed| {
         if let Surveyed::Partition(root, facts) = surveyed
             && let Some(name) = &log.name
             && is_sole_voter(node, own, facts)
@@ -39,8 +39,8 @@ pub(super) fn after_recovery(node: &Node<'_, '_>, resources: &Resources) -> Opti
                 now: 0,
             };
             let load = Load::of(name, facts, &conditions);
-            if load.start() == Start::Ok && load.removals.iter().any(|removal| !removal.offsets.is_empty()) {
-                let logs = load.parts.iter().map(|part| part.facts.log().as_live().cut_at(part.bytes.end));
+            if load.start() == Start::Ok {
+                let logs = load.parts.iter().map(|part| part.facts.log().as_loaded(part.bytes.end));
                 let snapshot = facts.listing.live(FileKind::KraftSnapshot).next_back().cloned();
                 recovered = Some(Metadata::of_files(log, logs.chain(snapshot).collect()));
             }

@@ -41,7 +41,11 @@ impl Replicas {
         facts: &PartitionFacts<'_>,
         load: &Load<'_>,
     ) {
-        let listed = facts.epoch_checkpoint.as_ref().and_then(Parsed::get).and_then(|file| file.entries().last());
+        let listed = facts
+            .epoch_checkpoint
+            .as_ref()
+            .and_then(Parsed::get)
+            .and_then(|file| file.entries().last());
         let id = facts.metadata.as_ref().and_then(Parsed::get).map(|file| file.topic_id());
         self.0.entry((name.topic.clone(), name.number, id)).or_default().push(Replica {
             path: facts.partition.path().to_owned(),
@@ -57,8 +61,13 @@ impl Replicas {
     pub(super) fn findings(&self, metadata: Option<&Metadata>) -> impl Iterator<Item = Finding> {
         self.0.iter().flat_map(move |((topic, number, id), replicas)| {
             let known = metadata.zip(*id).and_then(|(metadata, id)| metadata.topic_by_id(id));
-            let name = PartitionName { topic: topic.clone(), number: *number, state: PartitionState::Live };
-            let findings = truncations(replicas, known.and_then(|topic| topic.partitions.get(number)));
+            let name = PartitionName {
+                topic: topic.clone(),
+                number: *number,
+                state: PartitionState::Live,
+            };
+            let findings =
+                truncations(replicas, known.and_then(|topic| topic.partitions.get(number)));
             findings.into_iter().map(move |finding| finding.in_named(Some(&name)))
         })
     }
@@ -80,7 +89,8 @@ fn truncations(replicas: &[Replica], assignment: Option<&Assignment>) -> Vec<Fin
     let Some(leader) = leader else { return Vec::new() };
     // Two copies of one broker's log dir never follow one another.
     let followers = replicas.iter().filter(|replica| {
-        !std::ptr::eq(*replica, leader) && (replica.broker.is_none() || replica.broker != leader.broker)
+        !std::ptr::eq(*replica, leader)
+            && (replica.broker.is_none() || replica.broker != leader.broker)
     });
     // Without the metadata's word, the longest of one epoch is taken for its leader.
     let cuts: Vec<_> = followers
@@ -89,7 +99,9 @@ fn truncations(replicas: &[Replica], assignment: Option<&Assignment>) -> Vec<Fin
         .collect();
     let findings = cuts.iter().map(|&(follower, offset)| {
         let fellows = cuts.iter().map(|&(other, _)| other).filter(|other| {
-            !std::ptr::eq(*other, follower) && other.end > offset && other.epoch_at(offset) == follower.epoch_at(offset)
+            !std::ptr::eq(*other, follower)
+                && other.end > offset
+                && other.epoch_at(offset) == follower.epoch_at(offset)
         });
         describe(follower, leader, offset, &fellows.collect::<Vec<_>>())
     });
@@ -103,8 +115,12 @@ impl Replica {
 
     /// The largest epoch that it has up to `epoch`, and where the one after that begins.
     fn end_of(&self, epoch: i32) -> (i32, Offset) {
-        let (own, later) = self.epochs.split_at(self.epochs.partition_point(|entry| entry.epoch <= epoch));
-        (own.last().map_or(epoch, |entry| entry.epoch), later.first().map_or(self.end, |entry| entry.start_offset))
+        let (own, later) =
+            self.epochs.split_at(self.epochs.partition_point(|entry| entry.epoch <= epoch));
+        (
+            own.last().map_or(epoch, |entry| entry.epoch),
+            later.first().map_or(self.end, |entry| entry.start_offset),
+        )
     }
 
     /// The follower asks where its last epoch ends, cuts back, and asks again until they agree.
@@ -113,7 +129,9 @@ impl Replica {
         while let Some(epoch) = self.epoch_at(end.saturating_sub(1)) {
             let (shared, leader_end) = leader.end_of(epoch);
             // Retention has taken that epoch from the leader, which then cannot speak against it.
-            if leader.epochs.first().is_some_and(|first| first.epoch > epoch && first.start_offset <= leader.start && leader.start >= end) {
+            if leader.epochs.first().is_some_and(|first| {
+                first.epoch > epoch && first.start_offset <= leader.start && leader.start >= end
+            }) {
                 break;
             }
             let agreed = end.min(leader_end).min(self.end_of(shared).1);
@@ -129,7 +147,8 @@ impl Replica {
 /// `fellows` hold the same records from `offset` on, and would truncate them too.
 fn describe(follower: &Replica, leader: &Replica, offset: Offset, fellows: &[&Replica]) -> Finding {
     let lost = offset..=follower.end - 1;
-    let watermark = fellows.iter().chain([&follower]).filter_map(|replica| replica.high_watermark).max();
+    let watermark =
+        fellows.iter().chain([&follower]).filter_map(|replica| replica.high_watermark).max();
     let message = format!("on rejoining, this replica would truncate {}", words::offsets(&lost));
     let finding = Finding::new(Code::REJOIN_TRUNCATES, &follower.path, message)
         .with_offsets(lost.clone(), true)
@@ -152,7 +171,10 @@ fn describe(follower: &Replica, leader: &Replica, offset: Offset, fellows: &[&Re
     let (committed, finding) = match watermark {
         Some(watermark) if watermark > offset => {
             let committed = words::offsets(&(offset..=watermark.min(follower.end) - 1));
-            (Committed::Yes, finding.with_remark(format!("consumers could read {committed}, and {copies}")))
+            (
+                Committed::Yes,
+                finding.with_remark(format!("consumers could read {committed}, and {copies}")),
+            )
         }
         Some(_) => (Committed::No, finding.at_most(Severity::Warning)),
         None => (Committed::Unknown, finding.at_most(Severity::Warning)),

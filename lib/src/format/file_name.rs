@@ -72,6 +72,8 @@ pub(crate) const LOG_START_OFFSETS: &str = "log-start-offset-checkpoint";
 pub(crate) const CLEANER_OFFSETS: &str = "cleaner-offset-checkpoint";
 pub(crate) const EPOCH_CHECKPOINT: &str = "leader-epoch-checkpoint";
 pub(crate) const PARTITION_METADATA: &str = "partition.metadata";
+pub(crate) const META_PROPERTIES: &str = "meta.properties";
+pub(crate) const CLEAN_MARKER: &str = ".kafka_cleanshutdown";
 pub(crate) const LOCK: &str = ".lock";
 /// The one directory in a log dir that is no partition. Tiered storage keeps it.
 pub(crate) const REMOTE_INDEX_CACHE: &str = "remote-log-index-cache";
@@ -137,9 +139,9 @@ fn fixed_name(name: &str) -> Option<FileKind> {
         EPOCH_CHECKPOINT => FileKind::EpochCheckpoint,
         PARTITION_METADATA => FileKind::PartitionMetadata,
         "quorum-state" => FileKind::QuorumState,
-        "meta.properties" => FileKind::MetaProperties,
+        META_PROPERTIES => FileKind::MetaProperties,
         "bootstrap.checkpoint" => FileKind::KraftSnapshot,
-        ".kafka_cleanshutdown" => FileKind::CleanShutdown,
+        CLEAN_MARKER => FileKind::CleanShutdown,
         LOCK | "remote_log_snapshot" | "_rlmm_committed_offsets" => FileKind::Housekeeping,
         _ => return None,
     })

@@ -14,7 +14,9 @@ pub(super) fn after_loading(facts: &PartitionFacts<'_>, load: &Load<'_>) -> Vec<
         assign(&mut epochs, row);
     }
     for part in load.parts.iter().filter(|part| matches!(part.indexes, Indexes::Rebuilt(_))) {
-        for run in part.facts.epochs.iter().filter(|run| part.bytes.contains(&run.first.bytes.start)) {
+        for run in
+            part.facts.epochs.iter().filter(|run| part.bytes.contains(&run.first.bytes.start))
+        {
             if run.epoch > epochs.last().map_or(-1, |last: &EpochEntry| last.epoch) {
                 let start_offset = *run.first.offsets.start();
                 assign(&mut epochs, EpochEntry { epoch: run.epoch, start_offset });
@@ -27,9 +29,15 @@ pub(super) fn after_loading(facts: &PartitionFacts<'_>, load: &Load<'_>) -> Vec<
 
 /// A new entry displaces those that it does not rise above.
 fn assign(epochs: &mut Vec<EpochEntry>, new: EpochEntry) {
-    if epochs.last().is_some_and(|last| last.epoch == new.epoch && last.start_offset <= new.start_offset) {
+    if epochs
+        .last()
+        .is_some_and(|last| last.epoch == new.epoch && last.start_offset <= new.start_offset)
+    {
         return;
     }
-    while epochs.pop_if(|last| last.epoch >= new.epoch || last.start_offset >= new.start_offset).is_some() {}
+    while epochs
+        .pop_if(|last| last.epoch >= new.epoch || last.start_offset >= new.start_offset)
+        .is_some()
+    {}
     epochs.push(new);
 }

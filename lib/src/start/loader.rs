@@ -11,6 +11,7 @@ use super::{epochs, producer_state, temporary_files};
 use crate::base::decode_error::DecodeErrorKind;
 use crate::base::{Offset, Position};
 use crate::format::file_name::{FileKind, FileState, PartitionName, PartitionState};
+use crate::layout::file::KafkaFile;
 use crate::survey::partition::PartitionFacts;
 use crate::survey::recovery::Stop;
 use crate::survey::root::Checkpointed;
@@ -55,6 +56,7 @@ impl<'c, 'f> Loader<'c, 'f> {
 
     pub(super) fn load(&mut self) {
         self.read_epoch_checkpoint();
+        self.look_at_owners();
         self.out.parts = self.facts.segments.iter().map(|segment| self.part(segment)).collect();
         temporary_files::resolve(self);
         while !self.open_segments() {}
@@ -103,6 +105,17 @@ impl<'c, 'f> Loader<'c, 'f> {
         });
     }
 
+    /// Permissions are not surveyed, but root may write to anything.
+    fn look_at_owners(&mut self) {
+        let root = self.conditions.root;
+        let is_written =
+            |file: &&KafkaFile| file.offset().is_some() && file.kind() != FileKind::KraftSnapshot;
+        let foreign = self.facts.files_of_others(root).find(is_written);
+        if let Some(file) = foreign.filter(|_| root.owner() != Some(0)) {
+            self.meet(Obstacle::new(Start::Unknown, Cause::OtherOwner, file.path()));
+        }
+    }
+
     fn read_topic_id(&mut self) {
         self.read(&self.facts.metadata, Cause::PartitionMetadata, |field, kind| {
             field == "topic id" || kind == DecodeErrorKind::Truncated
@@ -118,7 +131,9 @@ impl<'c, 'f> Loader<'c, 'f> {
         let Some(Parsed { file, content: Err(why) }) = file else { return };
         let (start, cause) = match why {
             Unusable::Unreadable(_) => (Start::Unknown, Cause::Unreadable),
-            Unusable::Malformed(error) if aborts(error.field(), error.kind()) => (Start::Abort, cause),
+            Unusable::Malformed(error) if aborts(error.field(), error.kind()) => {
+                (Start::Abort, cause)
+            }
             Unusable::Malformed(_) => (Start::Offline, cause),
         };
         self.meet(Obstacle::new(start, cause, file.path()));
@@ -170,7 +185,8 @@ impl<'c, 'f> Loader<'c, 'f> {
                 Recovered::Refused => (Reason::RecoveryRefused, 0, 0),
                 Recovered::Split => return false,
             };
-            let mut removal = Removal::new(reason, facts.log().path()).at(facts.recovery.valid_bytes);
+            let mut removal =
+                Removal::new(reason, facts.log().path()).at(facts.recovery.valid_bytes);
             self.cut(index, position, records, &mut removal);
             self.delete(index + 1.., &mut removal);
             self.out.removals.push(removal);
@@ -195,11 +211,16 @@ impl<'c, 'f> Loader<'c, 'f> {
         if recovery.stop == Some(Stop::OffsetOutOfRange) && self.split(index) {
             return Recovered::Split;
         }
-        self.change(&facts.log().path().with_file_name(format!("{base:020}.index")), FileAction::Rebuild);
+        self.change(
+            &facts.log().path().with_file_name(format!("{base:020}.index")),
+            FileAction::Rebuild,
+        );
         match recovery.stop {
             None => {}
             Some(Stop::BadBatch) if recovery.valid_bytes == facts.log().size() => {}
-            Some(Stop::BadBatch) => return Recovered::Cut(recovery.valid_bytes, recovery.valid_records),
+            Some(Stop::BadBatch) => {
+                return Recovered::Cut(recovery.valid_bytes, recovery.valid_records);
+            }
             Some(Stop::IndexGoesBack) => return Recovered::Refused,
             Some(Stop::OffsetOutOfRange) => self.abort_at(facts, Cause::OffsetOutOfRange),
             Some(Stop::AbortGoesBack) => self.abort_at(facts, Cause::OffsetsGoBack),
@@ -214,10 +235,14 @@ impl<'c, 'f> Loader<'c, 'f> {
     /// Splits a segment wherever an offset is out of range. Kafka refuses unless the last one is.
     fn split(&mut self, index: usize) -> bool {
         let whole = self.out.parts[index].clone();
-        let fits = |base: Offset, offset: Offset| offset.wrapping_sub(base) as u64 <= i32::MAX as u64;
+        let fits =
+            |base: Offset, offset: Offset| offset.wrapping_sub(base) as u64 <= i32::MAX as u64;
         let stretches = &whole.facts.stretches;
-        let overflows = stretches.last().is_some_and(|last| last.last >= whole.base && !fits(whole.base, last.last));
-        if !overflows || !whole.facts.faults.is_empty() || stretches.iter().any(|run| run.first < 0) {
+        let overflows = stretches
+            .last()
+            .is_some_and(|last| last.last >= whole.base && !fits(whole.base, last.last));
+        if !overflows || !whole.facts.faults.is_empty() || stretches.iter().any(|run| run.first < 0)
+        {
             return false;
         }
         let mut pieces: Vec<Part<'f>> = Vec::new();
@@ -234,8 +259,10 @@ impl<'c, 'f> Loader<'c, 'f> {
         // Records are counted by file. A later piece is taken to have one at each offset.
         let mut records = whole.records;
         for piece in pieces.iter_mut().rev() {
-            let offsets = piece.offsets_from(piece.bytes.start).map_or(0, |offsets| offsets.count());
-            piece.records = if piece.bytes.start == 0 { records } else { records.min(offsets as u64) };
+            let offsets =
+                piece.offsets_from(piece.bytes.start).map_or(0, |offsets| offsets.count());
+            piece.records =
+                if piece.bytes.start == 0 { records } else { records.min(offsets as u64) };
             records -= piece.records;
         }
         self.change(whole.facts.log().path(), FileAction::Split);
@@ -256,7 +283,8 @@ impl<'c, 'f> Loader<'c, 'f> {
             _ => {
                 let tail = last.facts.reads.tail;
                 if let Some(position) = tail.bad_header {
-                    let obstacle = Obstacle::new(Start::Abort, Cause::BadTail, last.facts.log().path());
+                    let obstacle =
+                        Obstacle::new(Start::Abort, Cause::BadTail, last.facts.log().path());
                     self.meet(obstacle.at(position));
                     self.out.end_offset = last.true_end();
                     return;
@@ -266,7 +294,8 @@ impl<'c, 'f> Loader<'c, 'f> {
         };
         self.out.end_offset = end.max(log_start);
         if end < log_start {
-            let mut removal = Removal::new(Reason::EndBelowStart(log_start), self.facts.partition.path());
+            let mut removal =
+                Removal::new(Reason::EndBelowStart(log_start), self.facts.partition.path());
             self.delete(.., &mut removal);
             self.out.removals.push(removal);
             self.snapshots.clear();
@@ -274,7 +303,8 @@ impl<'c, 'f> Loader<'c, 'f> {
             let ends = self.out.parts.iter().filter(|part| part.len() > 0).map(Part::true_end);
             let true_end = ends.fold(last.facts.base(), Offset::max);
             // An empty last segment says by its name where the log goes on.
-            self.out.true_end = Some(true_end).filter(|&true_end| true_end != end && last.len() > 0);
+            self.out.true_end =
+                Some(true_end).filter(|&true_end| true_end != end && last.len() > 0);
         }
     }
 
@@ -289,7 +319,11 @@ impl<'c, 'f> Loader<'c, 'f> {
         self.change(log, FileAction::Cut { size: position });
     }
 
-    pub(super) fn delete(&mut self, parts: impl std::ops::RangeBounds<usize>, removal: &mut Removal) {
+    pub(super) fn delete(
+        &mut self,
+        parts: impl std::ops::RangeBounds<usize>,
+        removal: &mut Removal,
+    ) {
         for part in self.out.parts.drain(parts).collect::<Vec<_>>() {
             removal.add(part.offsets_from(part.bytes.start), part.records);
             removal.segments += 1;
@@ -321,7 +355,9 @@ impl<'c, 'f> Loader<'c, 'f> {
         if self.name.is_metadata_log() && obstacle.start == Start::Offline {
             obstacle.start = Start::Abort;
         }
-        if self.out.obstacles.iter().rev().take(64).all(|other| other.path != obstacle.path) {
+        let is_same =
+            |other: &Obstacle| other.path == obstacle.path && other.start == obstacle.start;
+        if !self.out.obstacles.iter().rev().take(64).any(is_same) {
             self.out.obstacles.push(obstacle);
         }
     }

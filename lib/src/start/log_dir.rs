@@ -13,15 +13,23 @@ use crate::survey::root::RootFacts;
 use crate::survey::{Parsed, Unusable};
 
 /// The obstacles in the root of `disk`. One that it shares with an earlier disk is reported here.
-pub(crate) fn obstacles(node: &Node<'_, '_>, disk: &Disk<'_>, root: &RootFacts<'_>) -> Vec<Obstacle> {
+pub(crate) fn obstacles(
+    node: &Node<'_, '_>,
+    disk: &Disk<'_>,
+    root: &RootFacts<'_>,
+) -> Vec<Obstacle> {
     let listing = &disk.dir.listing;
     let earlier = node.disks.iter().take_while(|other| !std::ptr::eq(other.dir, disk.dir));
     let earlier: Vec<_> = earlier.collect();
     let mut obstacles = Vec::from_iter(identity(node, disk, root, &earlier));
     if disk.metadata_log().is_some() {
-        let is_damaged = |bytes: Vec<u8>| Scan::new(&bytes).any(|entry| matches!(entry, Entry::Damage(_)));
-        let damaged = listing.live(FileKind::KraftSnapshot).filter(|file| file.read().is_ok_and(is_damaged));
-        obstacles.extend(damaged.map(|file| Obstacle::new(Start::Abort, Cause::BadBootstrap, file.path())));
+        let is_damaged =
+            |bytes: Vec<u8>| Scan::new(&bytes).any(|entry| matches!(entry, Entry::Damage(_)));
+        let damaged =
+            listing.live(FileKind::KraftSnapshot).filter(|file| file.read().is_ok_and(is_damaged));
+        obstacles.extend(
+            damaged.map(|file| Obstacle::new(Start::Abort, Cause::BadBootstrap, file.path())),
+        );
     }
     // A controller has no log manager, which is what reads the rest.
     if root.checkpoints.is_empty() && disk.metadata_log().is_some() && disk.live().count() == 1 {
@@ -29,7 +37,8 @@ pub(crate) fn obstacles(node: &Node<'_, '_>, disk: &Disk<'_>, root: &RootFacts<'
     }
     obstacles.extend(root.checkpoints.iter().filter_map(checkpoint));
     let foreign = listing.directories.iter();
-    obstacles.extend(foreign.map(|path| Obstacle::new(Start::Abort, Cause::ForeignDirectory, path)));
+    obstacles
+        .extend(foreign.map(|path| Obstacle::new(Start::Abort, Cause::ForeignDirectory, path)));
     obstacles.extend(duplicates(disk, &earlier));
     obstacles
 }
@@ -56,11 +65,16 @@ fn identity(
             return Some(Obstacle::new(start, Cause::NoMetaProperties, &path));
         }
     };
-    let differs = |key: &str, stated: &dyn std::fmt::Display, registered: &dyn std::fmt::Display| {
-        let detail = format!("it has {key}={stated}, and its directory.id is registered under {registered}");
+    let differs = |key: &str,
+                   stated: &dyn std::fmt::Display,
+                   registered: &dyn std::fmt::Display| {
+        let detail =
+            format!("it has {key}={stated}, and its directory.id is registered under {registered}");
         abort(Cause::WrongIdentity(detail))
     };
-    if let Some((stated, id)) = properties.node_id().zip(node.id).filter(|(stated, id)| stated != id) {
+    if let Some((stated, id)) =
+        properties.node_id().zip(node.id).filter(|(stated, id)| stated != id)
+    {
         return differs("node.id", &stated, &id);
     }
     let clusters = properties.cluster_id().zip(node.context.cluster.id());
@@ -85,8 +99,11 @@ fn checkpoint<T>(checkpoint: &Parsed<T>) -> Option<Obstacle> {
 
 fn duplicates(disk: &Disk<'_>, earlier: &[&Disk<'_>]) -> Vec<Obstacle> {
     let seen = earlier.iter().flat_map(|other| other.live());
-    let seen: HashMap<_, _> = seen.map(|(name, first)| ((&name.topic, name.number), first)).collect();
-    let pairs = disk.live().filter_map(|(name, second)| Some((*seen.get(&(&name.topic, name.number))?, second)));
+    let seen: HashMap<_, _> =
+        seen.map(|(name, first)| ((&name.topic, name.number), first)).collect();
+    let pairs = disk
+        .live()
+        .filter_map(|(name, second)| Some((*seen.get(&(&name.topic, name.number))?, second)));
     // Of two incarnations of a topic, one is set aside before they can collide.
     let colliding = pairs.filter(|(first, second)| topic_id(first) == topic_id(second));
     let obstacles = colliding.map(|(first, second)| {

@@ -186,7 +186,9 @@ impl<'f> Load<'f> {
             self.end_offset
         );
         let remark = match self.end_offset < true_end {
-            true => "the records from there on would be hidden, and their offsets given to new ones",
+            true => {
+                "the records from there on would be hidden, and their offsets given to new ones"
+            }
             false => "new records would follow after a jump, and replicas would disagree",
         };
         let code = crate::finding::code::Code::START_MISREADS_END;

@@ -46,8 +46,13 @@ pub(crate) enum Cause {
     BadTail,
     OffsetOutOfRange,
     OffsetsGoBack,
-    IndexFull { settings: IndexSettings, segment_bytes: u64 },
-    Replay { from: Offset },
+    IndexFull {
+        settings: IndexSettings,
+        segment_bytes: u64,
+    },
+    Replay {
+        from: Offset,
+    },
     // In the metadata log.
     NoSnapshot,
     BadSnapshot,
@@ -101,7 +106,9 @@ impl Obstacle {
         let name = words::file_name(&self.path);
         let text = match &self.cause {
             Cause::WrongIdentity(detail) => detail,
-            Cause::Duplicate(other) => return format!("the partition is also in {}", other.display()),
+            Cause::Duplicate(other) => {
+                return format!("the partition is also in {}", other.display());
+            }
             Cause::IndexFull { settings: IndexSettings { interval_bytes, max_bytes }, .. } => {
                 return format!(
                     "with an entry every {interval_bytes} bytes, the rebuilt indexes do not fit \
@@ -109,17 +116,24 @@ impl Obstacle {
                 );
             }
             Cause::Replay { from } => {
-                return format!("producer state is replayed from offset {from}, and meets no valid batch here");
+                return format!(
+                    "producer state is replayed from offset {from}, and meets no valid batch here"
+                );
             }
             Cause::Checkpoint if self.start == Start::Ok => match name.as_str() {
                 file_name::HIGH_WATERMARKS => "a number does not parse, so no partition is served",
                 file_name::CLEANER_OFFSETS => "a number does not parse, so the cleaner dies",
-                file_name::LOG_START_OFFSETS => "a number does not parse, so deleted records come back",
-                _ => "a number does not parse, so after a crash every log is recovered from its start",
+                file_name::LOG_START_OFFSETS => {
+                    "a number does not parse, so deleted records come back"
+                }
+                _ => {
+                    "a number does not parse, so after a crash every log is recovered from its start"
+                }
             },
-            Cause::BadMetaProperties | Cause::Checkpoint | Cause::EpochCheckpoint | Cause::QuorumState => {
-                "the file is malformed"
-            }
+            Cause::BadMetaProperties
+            | Cause::Checkpoint
+            | Cause::EpochCheckpoint
+            | Cause::QuorumState => "the file is malformed",
             Cause::NoMetaProperties => "the file does not exist",
             Cause::BadBootstrap => "the file is damaged",
             Cause::ForeignDirectory => "the directory is not named like a partition",
@@ -128,20 +142,29 @@ impl Obstacle {
             Cause::OtherTopic => "the id is another topic's, so the partition is not served",
             Cause::SegmentTooLarge => "the segment has 2 GiB or more",
             Cause::TransactionIndexVersion => "an entry has an unknown version",
-            Cause::BadSwap | Cause::BadTail => "the search for the segment's end meets no valid header here",
-            Cause::OffsetOutOfRange => "recovery meets an offset that cannot belong to this segment",
-            Cause::OffsetsGoBack => "offsets go back here, and the index that is being rebuilt refuses them",
+            Cause::BadSwap | Cause::BadTail => {
+                "the search for the segment's end meets no valid header here"
+            }
+            Cause::OffsetOutOfRange => {
+                "recovery meets an offset that cannot belong to this segment"
+            }
+            Cause::OffsetsGoBack => {
+                "offsets go back here, and the index that is being rebuilt refuses them"
+            }
             Cause::NoSnapshot => "the log starts above 0, and no snapshot covers what came before",
             Cause::BadSnapshot => "the newest snapshot is damaged, and no other is tried",
             Cause::BadMetadataBatch => "this batch passes recovery, and cannot be replayed",
             Cause::Unreadable => "the file could not be read in full",
-            Cause::OtherOwner => "it has another owner, and the log dir goes offline if it may not be written",
+            Cause::OtherOwner => {
+                "it has another owner, and the log dir goes offline if it may not be written"
+            }
         };
         text.to_owned()
     }
 
     fn remedy(&self) -> String {
-        let is_metadata_log = self.path.parent().is_some_and(|dir| dir.ends_with("__cluster_metadata-0"));
+        let is_metadata_log =
+            self.path.parent().is_some_and(|dir| dir.ends_with("__cluster_metadata-0"));
         let text = match &self.cause {
             Cause::IndexFull { settings, segment_bytes } => {
                 let entries = segment_bytes / settings.interval_bytes.max(1) + 2;
@@ -164,7 +187,9 @@ impl Obstacle {
             Cause::NoMetaProperties => Code::META_PROPERTIES_MISSING.next_step(),
             Cause::BadMetaProperties => Code::META_PROPERTIES_MALFORMED.next_step(),
             Cause::WrongIdentity(_) => Code::META_PROPERTIES_MISMATCH.next_step(),
-            Cause::BadBootstrap => "Copy the file from another node that was formatted for the same cluster.",
+            Cause::BadBootstrap => {
+                "Copy the file from another node that was formatted for the same cluster."
+            }
             Cause::ForeignDirectory => Code::FOREIGN_DIRECTORY.next_step(),
             Cause::Duplicate(_) => Code::PARTITION_DUPLICATED.next_step(),
             Cause::FileName => Code::FILE_NAME_INVALID.next_step(),

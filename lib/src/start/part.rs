@@ -80,7 +80,8 @@ impl<'f> Part<'f> {
     /// The offset after the intact batches before `position`.
     fn offset_at(&self, position: Position) -> Offset {
         let stretches = self.true_stretches();
-        let Some(index) = stretches.iter().rposition(|stretch| stretch.bytes.start < position) else {
+        let Some(index) = stretches.iter().rposition(|stretch| stretch.bytes.start < position)
+        else {
             return self.facts.base();
         };
         let (placed, stored) = (&stretches[index], &self.facts.stretches[index]);
@@ -93,13 +94,14 @@ impl<'f> Part<'f> {
 
     /// The offset after the damaged batches that it ends in. A write that a crash tore has none.
     fn damaged_end(&self, intact_end: Offset) -> Option<Offset> {
-        let is_tail = |fault: &&Fault| fault.after.is_none() && fault.flaw.bytes.start < self.bytes.end;
+        let is_tail =
+            |fault: &&Fault| fault.after.is_none() && fault.flaw.bytes.start < self.bytes.end;
         let damage = self.facts.faults.iter().filter(is_tail).find_map(damage)?;
         let known_end = self.ceiling.or(self.written_end).filter(|&end| end > intact_end);
         let claimed_end = damage.claim.as_ref().filter(|claim| claim.is_whole_damage);
         let claimed_end = claimed_end.map(|claim| claim.last_offset.saturating_add(1));
-        let claimed_end =
-            claimed_end.filter(|&end| end > intact_end && known_end.is_none_or(|known| end <= known));
+        let claimed_end = claimed_end
+            .filter(|&end| end > intact_end && known_end.is_none_or(|known| end <= known));
         match damage.cause {
             DamageCause::FlippedBit { .. } => claimed_end.or(known_end),
             _ => known_end.map(|known| claimed_end.unwrap_or(known)),

@@ -54,10 +54,13 @@ pub(super) fn keeps(loader: &mut Loader<'_, '_>) -> bool {
     let (facts, name) = (loader.facts, loader.name);
     let (root, knowledge) = (loader.conditions.root, loader.conditions.knowledge);
     let (reason, severity, path) = match &facts.metadata {
-        None if root.is_kraft() => (StrayReason::NoTopicId, Severity::Error, facts.partition.path()),
+        None if root.is_kraft() => {
+            (StrayReason::NoTopicId, Severity::Error, facts.partition.path())
+        }
         None => return true,
         Some(file) => {
-            let Some((id, newest)) = file.get().map(|file| file.topic_id()).zip(knowledge.newest) else {
+            let Some((id, newest)) = file.get().map(|file| file.topic_id()).zip(knowledge.newest)
+            else {
                 return true;
             };
             let objection = |metadata| objection(metadata, id, name.number, knowledge.broker);
@@ -93,10 +96,19 @@ pub(super) fn keeps(loader: &mut Loader<'_, '_>) -> bool {
     false
 }
 
-fn objection(metadata: &Metadata, topic: Uuid, number: i32, broker: Option<i32>) -> Option<StrayReason> {
+fn objection(
+    metadata: &Metadata,
+    topic: Uuid,
+    number: i32,
+    broker: Option<i32>,
+) -> Option<StrayReason> {
     let Some(known) = metadata.topic_by_id(topic) else {
         let was_removed = metadata.was_removed(topic);
-        return Some(if was_removed { StrayReason::DeletedTopic } else { StrayReason::UnknownTopic(topic) });
+        return Some(if was_removed {
+            StrayReason::DeletedTopic
+        } else {
+            StrayReason::UnknownTopic(topic)
+        });
     };
     let is_assigned = known.partitions.get(&number).is_some_and(|assignment| {
         broker.is_none_or(|broker| assignment.replicas.contains(&broker))
@@ -110,7 +122,8 @@ impl Stray {
             "a start would set the partition aside as stray, with {}",
             words::count(self.records, "intact record")
         );
-        let finding = Finding::new(Code::PARTITION_STRAY, &self.path, message).at_most(self.severity);
+        let finding =
+            Finding::new(Code::PARTITION_STRAY, &self.path, message).at_most(self.severity);
         match self.reason {
             StrayReason::NoTopicId => finding
                 .with_detail("it has no partition.metadata")
@@ -119,7 +132,9 @@ impl Stray {
                 finding.with_detail(format!("the metadata knows no topic with the id {id}"))
             }
             StrayReason::DeletedTopic => finding.with_detail("its topic was deleted"),
-            StrayReason::NotAssigned => finding.with_detail("this broker is not among its replicas"),
+            StrayReason::NotAssigned => {
+                finding.with_detail("this broker is not among its replicas")
+            }
         }
     }
 }
@@ -139,7 +154,10 @@ pub(crate) fn missing_partitions(
         .map(|name| (name.topic.as_str(), name.number))
         .collect();
     let all = metadata.topics().flat_map(|topic| {
-        topic.partitions.iter().map(|(&number, assignment)| (topic.name.as_str(), number, assignment))
+        topic
+            .partitions
+            .iter()
+            .map(|(&number, assignment)| (topic.name.as_str(), number, assignment))
     });
     let absent = all.filter(|&(topic, number, _)| !present.contains(&(topic, number)));
     let findings = absent.filter_map(|(topic, number, assignment)| {
@@ -168,5 +186,9 @@ pub(crate) fn missing_partitions(
 /// The first hundred ids stand for no directory, such as "unassigned" and "lost".
 fn directory_of(assignment: &Assignment, broker: i32) -> Option<Uuid> {
     let replica = assignment.replicas.iter().position(|&replica| replica == broker)?;
-    assignment.directories.get(replica).copied().filter(|id| u128::from_be_bytes(id.to_bytes()) >= 100)
+    assignment
+        .directories
+        .get(replica)
+        .copied()
+        .filter(|id| u128::from_be_bytes(id.to_bytes()) >= 100)
 }

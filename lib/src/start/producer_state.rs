@@ -15,7 +15,8 @@ use crate::survey::Unusable;
 use crate::survey::partition::PartitionFacts;
 
 pub(super) fn on_disk(facts: &PartitionFacts<'_>) -> BTreeMap<Offset, bool> {
-    let all = facts.segments.iter().flat_map(|segment| &segment.snapshots).chain(&facts.lone_snapshots);
+    let all =
+        facts.segments.iter().flat_map(|segment| &segment.snapshots).chain(&facts.lone_snapshots);
     let verdicts = all.filter_map(|facts| {
         let is_corrupt = matches!(facts.snapshot.content, Err(Unusable::Malformed(_)));
         Some((facts.file().offset()?, !is_corrupt))
@@ -57,7 +58,8 @@ pub(super) fn finish(loader: &mut Loader<'_, '_>) {
     let is_base = |offset: &Offset| parts.binary_search_by_key(offset, |part| part.base).is_ok();
     let newest = snapshots.keys().next_back().copied();
     let last_base = parts.last().map(|part| part.base);
-    snapshots.retain(|offset, _| is_base(offset) || (Some(*offset) == newest && newest > last_base));
+    snapshots
+        .retain(|offset, _| is_base(offset) || (Some(*offset) == newest && newest > last_base));
 
     // After a clean stop, no snapshot at all is taken to mean no producers.
     if !(loader.snapshots.is_empty() && loader.is_clean()) {

@@ -59,7 +59,9 @@ fn recover_snapshots<'f>(loader: &mut Loader<'_, 'f>) -> Option<&'f KafkaFile> {
 
 /// There is no falling back to an older snapshot.
 fn read_snapshot(loader: &mut Loader<'_, '_>, file: &KafkaFile) {
-    let is_it = |other: &&SegmentFacts| other.usage == Use::KraftSnapshot && other.log().path() == file.path();
+    let is_it = |other: &&SegmentFacts| {
+        other.usage == Use::KraftSnapshot && other.log().path() == file.path()
+    };
     let Some(snapshot) = loader.facts.others.iter().find(is_it) else { return };
     let obstacle = |start, cause| Obstacle::new(start, cause, file.path());
     match snapshot.faults.first() {
@@ -67,7 +69,9 @@ fn read_snapshot(loader: &mut Loader<'_, '_>, file: &KafkaFile) {
         Some(fault) if matches!(fault.flaw.kind, FlawKind::Unreadable(_)) => {
             loader.meet(obstacle(Start::Unknown, Cause::Unreadable));
         }
-        Some(fault) => loader.meet(obstacle(Start::Abort, Cause::BadSnapshot).at(fault.flaw.bytes.start)),
+        Some(fault) => {
+            loader.meet(obstacle(Start::Abort, Cause::BadSnapshot).at(fault.flaw.bytes.start))
+        }
         None if file.size() == 0 => loader.meet(obstacle(Start::Abort, Cause::BadSnapshot)),
         None => {}
     }
@@ -78,7 +82,9 @@ fn read_log(loader: &mut Loader<'_, '_>, from: Offset) {
     let mut obstacles = Vec::new();
     for part in &loader.out.parts {
         let path = part.facts.log().path();
-        for fault in part.facts.faults.iter().filter(|fault| fault.flaw.bytes.start < part.bytes.end) {
+        for fault in
+            part.facts.faults.iter().filter(|fault| fault.flaw.bytes.start < part.bytes.end)
+        {
             let is_refused = match &fault.flaw.kind {
                 FlawKind::Damage(damage) => matches!(damage.cause, DamageCause::WrongMagic { .. }),
                 FlawKind::Undecodable(_) | FlawKind::BadHeader { .. } => true,

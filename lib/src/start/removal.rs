@@ -59,7 +59,9 @@ impl Removal {
     pub(super) fn add(&mut self, offsets: Option<RangeInclusive<Offset>>, intact_records: u64) {
         self.intact_records += intact_records;
         match (self.offsets.last_mut(), offsets) {
-            (Some(last), Some(next)) if last.end() < next.start() => *last = *last.start()..=*next.end(),
+            (Some(last), Some(next)) if last.end() < next.start() => {
+                *last = *last.start()..=*next.end()
+            }
             (_, next) => self.offsets.extend(next),
         }
     }
@@ -106,9 +108,13 @@ impl Removal {
             Reason::Rebuild => "rebuilding its indexes cuts the segment at this bad batch".into(),
             Reason::Swap => "the .swap files take the place of segments that hold more".into(),
             Reason::EndBelowStart(start) => {
-                format!("the log ends below its checkpointed start of {start}, so every segment goes")
+                format!(
+                    "the log ends below its checkpointed start of {start}, so every segment goes"
+                )
             }
-            Reason::BelowStart(start) => format!("these segments lie below the log start of {start}"),
+            Reason::BelowStart(start) => {
+                format!("these segments lie below the log start of {start}")
+            }
             Reason::Expiry => "its last entry makes the segment look expired, and it is not".into(),
             Reason::BehindSnapshot => "the log ends before this snapshot, which replaces it".into(),
         }

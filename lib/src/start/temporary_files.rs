@@ -21,7 +21,8 @@ pub(super) fn resolve(loader: &mut Loader<'_, '_>) {
     let is_unfinished = |file: &&KafkaFile| file.state() == FileState::Cleaned;
     let unfinished_from = files.iter().filter(is_unfinished).filter_map(KafkaFile::offset).min();
     let is_finished = |file: &KafkaFile| {
-        file.state() == FileState::Swap && unfinished_from.is_none_or(|from| file.offset() < Some(from))
+        file.state() == FileState::Swap
+            && unfinished_from.is_none_or(|from| file.offset() < Some(from))
     };
     for file in files {
         match file.state() {
@@ -34,10 +35,12 @@ pub(super) fn resolve(loader: &mut Loader<'_, '_>) {
     }
     unreadable_names(loader);
 
-    let swaps = facts.others.iter().filter(|other| other.usage == Use::Swap && is_finished(other.log()));
+    let swaps =
+        facts.others.iter().filter(|other| other.usage == Use::Swap && is_finished(other.log()));
     swap_in(loader, &swaps.collect::<Vec<_>>());
     if loader.conditions.has_indexes {
-        let indexes = files.iter().filter(|file| file.kind() == FileKind::OffsetIndex && is_finished(file));
+        let indexes =
+            files.iter().filter(|file| file.kind() == FileKind::OffsetIndex && is_finished(file));
         for index in indexes {
             let part = loader.out.parts.iter_mut().find(|part| Some(part.base) == index.offset());
             part.into_iter().for_each(|part| part.indexes = Indexes::Trusted);
@@ -68,19 +71,25 @@ fn swap_in<'f>(loader: &mut Loader<'_, 'f>, swaps: &[&'f SegmentFacts]) {
     let mut replaced = first.base()..Offset::MIN;
     for swap in swaps {
         if let Some(position) = swap.reads.tail.bad_header {
-            loader.meet(Obstacle::new(Start::Abort, Cause::BadSwap, swap.log().path()).at(position));
+            loader
+                .meet(Obstacle::new(Start::Abort, Cause::BadSwap, swap.log().path()).at(position));
         }
         replaced.end = replaced.end.max(swap.reads.tail.next_offset.unwrap_or(swap.base()));
     }
     // Opening a `.swap` file gives it a blank index, so it is not recovered for want of one.
     let new: Vec<_> =
         swaps.iter().map(|swap| Part { indexes: Indexes::Trusted, ..loader.part(swap) }).collect();
-    let is_replaced =
-        |part: &mut Part<'_>| replaced.contains(&part.base) || new.iter().any(|new| new.base == part.base);
+    let is_replaced = |part: &mut Part<'_>| {
+        replaced.contains(&part.base) || new.iter().any(|new| new.base == part.base)
+    };
     let old: Vec<_> = loader.out.parts.extract_if(.., is_replaced).collect();
 
     let mut removal = Removal::new(Reason::Swap, first.log().path());
-    let kept: Vec<_> = new.iter().flat_map(Part::true_stretches).map(|run| run.first..run.last.saturating_add(1)).collect();
+    let kept: Vec<_> = new
+        .iter()
+        .flat_map(Part::true_stretches)
+        .map(|run| run.first..run.last.saturating_add(1))
+        .collect();
     for part in &old {
         loader.change(part.facts.log().path(), FileAction::Delete);
         let offsets = part.offsets_from(0).map(|all| *all.start()..all.end().saturating_add(1));
@@ -93,7 +102,10 @@ fn swap_in<'f>(loader: &mut Loader<'_, 'f>, swaps: &[&'f SegmentFacts]) {
     let is_compacted = loader.conditions.config.compacts == Some(true)
         || loader.rows.first_dirty.is_some()
         || loader.facts.has_cleaned_batches()
-        || swaps.iter().any(|swap| swap.stretches.len() > 1 || swap.totals.first_batch.is_some_and(|batch| batch.first_offset > swap.base()));
+        || swaps.iter().any(|swap| {
+            swap.stretches.len() > 1
+                || swap.totals.first_batch.is_some_and(|batch| batch.first_offset > swap.base())
+        });
     if is_compacted && swaps.iter().all(|swap| swap.faults.is_empty()) {
         removal.severity = Severity::Note;
     }

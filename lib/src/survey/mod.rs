@@ -14,6 +14,7 @@ pub(crate) mod root;
 pub(crate) mod site;
 pub(crate) mod segment;
 pub(crate) mod stretches;
+pub(crate) mod tally;
 pub(crate) mod transactions;
 pub(crate) mod unverified;
 

@@ -6,6 +6,7 @@ use super::Parsed;
 use super::batch::Traits;
 use super::index_audit::{IndexFacts, OffsetIndexAudit, TimeIndexAudit};
 use super::producers::SnapshotFacts;
+use super::root::{RootFacts, usual_owner};
 use super::segment::{SegmentFacts, Use};
 use super::transactions::{self, OpenTransaction, Transactions};
 use crate::base::decode_error::{DecodeError, DecodeErrorKind};
@@ -97,6 +98,12 @@ impl<'a> PartitionFacts<'a> {
             }
             None => self.transactions.open(0, &[]),
         }
+    }
+
+    /// The files that belong to another user than the broker, who is told by `root` or by the rest.
+    pub(crate) fn files_of_others(&self, root: &RootFacts<'_>) -> impl Iterator<Item = &KafkaFile> {
+        let usual = root.owner().or_else(|| usual_owner(&self.listing.files));
+        self.listing.files.iter().filter(move |file| file.owner.is_some() && file.owner != usual)
     }
 
     /// Whether some batch bears a mark that only the cleaner leaves.

@@ -1,10 +1,10 @@
 //! Which files the survey reads, and in which order.
 
-use super::{Choose, Surveyor};
-use super::recovery::IndexSettings;
 use super::partition::PartitionFacts;
+use super::recovery::IndexSettings;
 use super::root::RootFacts;
 use super::segment::{SegmentSurvey, Subject, Use};
+use super::{Choose, Surveyor};
 use crate::base::error::Error;
 use crate::format::file_name::{FileKind, FileState};
 use crate::layout::file::KafkaFile;
@@ -35,7 +35,9 @@ impl<'a> Request<'a> {
             Request::Partition(partition, listing) => {
                 Loaded::Partition(Box::new(PartitionFacts::load(partition, listing)))
             }
-            Request::Segment(subject, settings) => Loaded::Segment(Box::new(SegmentSurvey::load(*subject, settings))),
+            Request::Segment(subject, settings) => {
+                Loaded::Segment(Box::new(SegmentSurvey::load(*subject, settings)))
+            }
             Request::Ready(loaded) => loaded,
         }
     }

@@ -241,20 +241,20 @@ pub(crate) fn read_index(file: &KafkaFile) -> Parsed<Vec<AbortedTransaction>> {
 }
 
 fn parse_index(file: &KafkaFile, bytes: &[u8]) -> Result<Vec<AbortedTransaction>, DecodeError> {
-        let mut lowest_marker = file.offset().unwrap_or(0);
-        let positions = (0..).step_by(TXN_ENTRY_BYTES);
-        let entries = TransactionIndex::new(bytes).zip(positions).map(|(entry, position)| {
-            let entry = entry?;
-            let field = match entry {
-                _ if entry.last_offset < lowest_marker => "last offset (too low for its place)",
-                _ if !(0..entry.last_offset).contains(&entry.first_offset) => "first offset",
-                _ if entry.last_stable_offset < 0 => "last stable offset",
-                _ => {
-                    lowest_marker = entry.last_offset.saturating_add(1);
-                    return Ok(entry);
-                }
-            };
-            Err(DecodeError::new(DecodeErrorKind::Invalid, field, position))
-        });
-entries.collect()
+    let mut lowest_marker = file.offset().unwrap_or(0);
+    let positions = (0..).step_by(TXN_ENTRY_BYTES);
+    let entries = TransactionIndex::new(bytes).zip(positions).map(|(entry, position)| {
+        let entry = entry?;
+        let field = match entry {
+            _ if entry.last_offset < lowest_marker => "last offset (too low for its place)",
+            _ if !(0..entry.last_offset).contains(&entry.first_offset) => "first offset",
+            _ if entry.last_stable_offset < 0 => "last stable offset",
+            _ => {
+                lowest_marker = entry.last_offset.saturating_add(1);
+                return Ok(entry);
+            }
+        };
+        Err(DecodeError::new(DecodeErrorKind::Invalid, field, position))
+    });
+    entries.collect()
 }

@@ -95,7 +95,9 @@ impl Reader<'_> {
                 let mut stretches = self.facts.stretches.iter();
                 is_found |= first_offset >= target
                     || stretches.any(|stretch| {
-                        stretch.last > target && stretch.bytes.start < end && stretch.bytes.end > position
+                        stretch.last > target
+                            && stretch.bytes.start < end
+                            && stretch.bytes.end > position
                     });
                 (position, last_offset) = (end, Some(last));
                 continue;

@@ -1,13 +1,13 @@
-//! Counts what a check has covered.
+//! Counts what a survey has covered.
 
+use super::partition::PartitionFacts;
+use super::root::RootFacts;
+use super::segment::Use;
 use crate::finding::summary::Summary;
 use crate::format::file_name::FileState;
 use crate::layout::file::KafkaFile;
-use crate::survey::partition::PartitionFacts;
-use crate::survey::root::RootFacts;
-use crate::survey::segment::Use;
 
-pub(super) fn add_root(summary: &mut Summary, root: &RootFacts<'_>) {
+pub(crate) fn add_root(summary: &mut Summary, root: &RootFacts<'_>) {
     let files = root.dir.files().iter();
     for file in
         files.filter(|file| file.state() == FileState::Live && root.dir.scope.includes(file.path()))
@@ -16,7 +16,7 @@ pub(super) fn add_root(summary: &mut Summary, root: &RootFacts<'_>) {
     }
 }
 
-pub(super) fn add_partition(summary: &mut Summary, facts: &PartitionFacts<'_>) {
+pub(crate) fn add_partition(summary: &mut Summary, facts: &PartitionFacts<'_>) {
     summary.partitions += 1;
     for log in facts.segments.iter().chain(&facts.others).filter(|log| log.is_known()) {
         add_file(summary, log.log(), log.padding());

@@ -1,0 +1,105 @@
+//! `kfsck forecast`.
+
+use std::ops::ControlFlow;
+
+use kfsck::{Code, Finding, Forecast, ForecastOutput, Severity};
+
+use crate::args::{ForecastArgs, Format};
+use crate::exit::{Failure, Status, Totals};
+use crate::render::finding::{self, TextFindings};
+use crate::render::forecast::{self, Changes};
+use crate::render::style::Painter;
+use crate::render::{progress, report};
+use crate::settings;
+use crate::stdout::Stdout;
+
+pub fn run(args: &ForecastArgs) -> Result<Status, Failure> {
+    if args.input.shard.is_some() {
+        return Err(Failure::Refused(
+            "a start concerns a whole broker, so a forecast has no --shard".into(),
+        ));
+    }
+    let inventory = settings::inventory(&args.input)?;
+    let (resources, progress) = settings::resources(&args.input);
+    let mut forecast = Forecast::new().resources(resources);
+    if args.without_indexes {
+        forecast = forecast.without_indexes();
+    }
+    if args.after_crash {
+        forecast = forecast.after_crash();
+    }
+    let painter = Painter::for_stdout(args.output.color);
+    let mut text = TextFindings::new(painter);
+    let mut stdout = Stdout::new();
+    let (mut hidden_notes, mut hidden_changes) = (0, Changes::default());
+
+    let mut rendered = Vec::new();
+    if args.output.format == Format::Json {
+        report::run_line(&mut rendered, "forecast", &args.input)
+            .optional("without_indexes", args.without_indexes.then_some(true))
+            .optional("after_crash", args.after_crash.then_some(true))
+            .optional("strict", args.strict.then_some(true));
+    }
+    let summary = progress::showing(!args.output.quiet, &inventory, &progress, |bar| {
+        forecast.run(&inventory, |output| {
+            match (output, args.output.format) {
+                (ForecastOutput::Finding(found), Format::Json) => {
+                    finding::json(&mut rendered, &found)
+                }
+                (ForecastOutput::Change(change), Format::Json) => {
+                    forecast::change_json(&mut rendered, &change)
+                }
+                (ForecastOutput::LogDir(dir), Format::Json) => {
+                    forecast::log_dir_json(&mut rendered, &dir)
+                }
+                (ForecastOutput::Finding(found), Format::Text) if is_listed(&found, args) => {
+                    rendered.extend(text.full(&found).into_bytes());
+                }
+                (ForecastOutput::Finding(_), Format::Text) => hidden_notes += 1,
+                (ForecastOutput::Change(change), Format::Text) if args.verbose => {
+                    rendered.extend(forecast::change_text(&change).into_bytes());
+                }
+                (ForecastOutput::Change(change), Format::Text) => hidden_changes.add(&change),
+                (ForecastOutput::LogDir(dir), Format::Text) => {
+                    rendered.extend(forecast::log_dir_text(&dir, painter).into_bytes());
+                }
+                _ => {}
+            }
+            if rendered.is_empty() {
+                return ControlFlow::Continue(());
+            }
+            bar.suspend(|| {
+                stdout.write(std::mem::take(&mut rendered))?;
+                stdout.flush()
+            })
+        })
+    });
+
+    let mut totals = Totals::default();
+    totals.add_with_start(&summary);
+    rendered.extend(match args.output.format {
+        Format::Json => report::summary_line(&totals),
+        Format::Text if args.output.quiet && !totals.was_stopped => Vec::new(),
+        Format::Text => {
+            let verdict =
+                report::verdict_or("nothing stands in the way", &totals, hidden_notes, painter);
+            format!("{}{verdict}\n", hidden_changes.line()).into_bytes()
+        }
+    });
+    stdout.finish(rendered)?;
+    Ok(totals.status(args.strict))
+}
+
+/// A loss is listed even if it is meant, and so is whatever limits the forecast.
+fn is_listed(finding: &Finding, args: &ForecastArgs) -> bool {
+    let changes_the_meaning = matches!(
+        finding.code(),
+        Code::START_REMOVES_OFFSETS
+            | Code::PARTITION_STRAY
+            | Code::METADATA_UNAVAILABLE
+            | Code::BROKER_RUNNING
+    );
+    finding.severity() > Severity::Note
+        || args.verbose
+        || (changes_the_meaning && !args.output.quiet)
+}

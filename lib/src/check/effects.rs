@@ -1,0 +1,47 @@
+//! What the model of a start adds to a partition's findings.
+//!
+//! It is a remark on the fault that brings it about, or an error of its own if no rule saw one.
+
+use super::case::Case;
+use crate::finding::code::Code;
+use crate::finding::{Finding, Severity};
+use crate::start::obstacle::Cause;
+use crate::start::placement::StrayReason;
+use crate::start::removal::Reason;
+use crate::start::{Load, Start};
+use crate::survey::root::Shutdown;
+
+pub(super) fn add(case: &mut Case<'_>, load: &Load<'_>) {
+    // Outside its log dir, nothing says how a partition would be started.
+    let is_in_log_dir = case.root.shutdown != Shutdown::Unknown;
+    let mut own: Vec<Finding> = Vec::new();
+    for obstacle in &load.obstacles {
+        if matches!(obstacle.cause, Cause::OtherTopic) {
+            case.report(obstacle.finding_as(Code::TOPIC_ID_MISMATCH));
+        } else if obstacle.start >= Start::Offline && is_in_log_dir {
+            if let Some(cause) = case.alarm_at(&obstacle.path, obstacle.position) {
+                cause.add_remark(obstacle.effect());
+            }
+            own.push(obstacle.finding());
+        }
+    }
+    for removal in &load.removals {
+        let is_harmful = removal.severity == Severity::Error && removal.intact_records > 0;
+        let Some(loss) = removal.loss().filter(|_| is_harmful) else { continue };
+        let cause = case.alarm_at(&removal.path, removal.position);
+        // Its rule has weighed whether the records were meant to go.
+        let is_judged = cause.is_some() && matches!(removal.reason, Reason::EndBelowStart(_));
+        if let Some(cause) = cause.filter(|cause| cause.code() != Code::SWAP_LOSES_DATA) {
+            cause.add_remark(format!("starting the broker now would delete {loss}"));
+        }
+        own.extend(removal.finding().filter(|_| is_in_log_dir && !is_judged));
+    }
+    if !case.has_error() {
+        own.into_iter().for_each(|finding| drop(case.report(finding)));
+    }
+    // A missing partition.metadata has its own rule. A running broker has acted by now.
+    let stray = load.stray.iter().filter(|stray| stray.reason != StrayReason::NoTopicId);
+    if let Some(stray) = stray.last().filter(|_| !case.root.is_running) {
+        case.report(stray.finding());
+    }
+}
