@@ -90,7 +90,6 @@ def main() -> None:
             folder = scratch / str(seed)
             stages, story = prepare(seed, scratch, folder)
             lines = forecast(options.kfsck, stages.damaged)
-            (scratch / "kafka.txt").write_bytes(b"")
             boot = booter.boot(stages.started)
             misses = list(mismatches(lines, boot, stages))
             verdict = next(line for line in lines if line["type"] == "forecast")

@@ -1,11 +1,15 @@
 """Starts a real node on one log dir after another."""
 
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 from fixtures.broker import COMMON_SETTINGS, FIFTY_YEARS_IN_MINUTES
 from kafka_release import LOOPBACK, KafkaError, free_ports
+
+# Every node leaves some memory behind.
+_BOOTS_FOR_A_JVM = 30
 
 _SETTINGS = COMMON_SETTINGS | {
     "node.id": "1",
@@ -43,8 +47,10 @@ class Booter:
         self._command = command
         self._scratch = scratch
         self._process: subprocess.Popen[str] | None = None
+        self._boots = 0
 
     def boot(self, log_dir: Path) -> Boot:
+        (self._scratch / "kafka.txt").write_bytes(b"")
         process = self._process = self._process or self._launch()
         assert process.stdin and process.stdout
         print(self._configure(log_dir), file=process.stdin, flush=True)
@@ -52,10 +58,14 @@ class Booter:
         if not line:
             raise KafkaError(f"the JVM ended: see {self._scratch / 'kafka.txt'}")
         state, start, *rest = line.rstrip("\n").split("\t")
-        if state != "ready":
+        self._boots += 1
+        # After a failed log dir the cleaner's thread lives on.
+        if state != "ready" or start == "offline" or self._boots >= _BOOTS_FOR_A_JVM:
             self.close()
         if start != "ok":
-            return Boot(start, " ".join(rest), {})
+            log = (self._scratch / "kafka.txt").read_text(errors="replace")
+            fault = re.search(r"fatal fault: .*\n(.*)", log)
+            return Boot(start, fault[1] if fault else " ".join(rest), {})
         rows = (row.split() for row in rest if row)
         return Boot(start, "", {name: [*map(int, ends)] for name, *ends in rows})
 
@@ -63,7 +73,7 @@ class Booter:
         if self._process:
             self._process.kill()
             self._process.communicate()
-            self._process = None
+            self._process, self._boots = None, 0
 
     def _launch(self) -> subprocess.Popen[str]:
         with (self._scratch / "kafka.txt").open("ab") as errors:

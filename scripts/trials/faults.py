@@ -110,7 +110,15 @@ def spoilt_side_file(target: Target) -> str:
 
 
 def spoilt_text_file(target: Target) -> str:
-    return _spoil(target, target.file("leader-epoch-checkpoint", "partition.metadata"))
+    names = ("leader-epoch-checkpoint", "partition.metadata", "quorum-state")
+    return _spoil(target, target.file(*names))
+
+
+def other_topic_id(target: Target) -> str:
+    others = Target(target.partition.parent, target.dice)
+    source = others.file("[a-z]*/partition.metadata")
+    (target.partition / source.name).write_bytes(source.read_bytes())
+    return f"{target.partition.name} given {_name(source)}"
 
 
 def spoilt_checkpoint(target: Target) -> str:
@@ -172,6 +180,7 @@ FAULTS: dict[Callable[[Target], str], int] = {
     missing_kind: 4,
     spoilt_side_file: 9,
     spoilt_text_file: 2,
+    other_topic_id: 1,
     spoilt_checkpoint: 2,
     moved_log_start: 1,
     interrupted_swap: 2,
@@ -191,7 +200,7 @@ def inflict(log_dir: Path, count: int, dice: Random) -> list[str]:
     while len(done) < count:
         if not done or partition is None or dice.random() < 0.15:
             partitions = sorted(path for path in log_dir.glob("*-[0-9]"))
-            weights = [1 + len(logs_in(path)) for path in partitions]
+            weights = [_weight(path) for path in partitions]
             partition = dice.choices(partitions, weights)[0]
         fault = dice.choices(list(FAULTS), list(FAULTS.values()))[0]
         try:
@@ -203,6 +212,10 @@ def inflict(log_dir: Path, count: int, dice: Random) -> list[str]:
         partition = partition if partition.exists() else None
     untouched.unlink(missing_ok=True)
     return done
+
+
+def _weight(partition: Path) -> int:
+    return 5 if partition.name == METADATA_LOG else 1 + len(logs_in(partition))
 
 
 def _spoil(target: Target, file: Path) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,9 @@ class Stages:
 
 def mismatches(lines: list[Line], boot: Boot, log_dir: Stages) -> Iterator[str]:
     forecast = next(line for line in lines if line["type"] == "forecast")
-    if forecast["start"] != boot.start:
+    # A partition that loads after another has failed can turn that into an abort.
+    lost_a_race = forecast["start"] == "offline" and "already offline" in boot.cause
+    if forecast["start"] != boot.start and not lost_a_race:
         yield f"start: forecast {forecast['start']}, real {boot.start} {boot.cause}"
     # Partitions load side by side, so what a failed start gets done is a matter of luck.
     if forecast["start"] != "ok" or boot.start != "ok":
@@ -46,7 +49,8 @@ def _offsets(entry: Line, ends: list[int] | None, stages: Stages) -> Iterator[st
         for partition in (stages.sound, stages.damaged, stages.started)
     )
     before, after = b"".join(damaged), b"".join(started)
-    intact = [b for log in sound for b in batches(log) if b.is_intact_in(before)]
+    written = [batch for log in sound for batch in batches(log)]
+    intact = [batch for batch in written if batch.is_intact_in(before)]
     gone = [batch for batch in intact if not batch.is_intact_in(after)]
 
     ranges = entry.get("removed_offsets", [])
@@ -59,7 +63,13 @@ def _offsets(entry: Line, ends: list[int] | None, stages: Stages) -> Iterator[st
         real = gone and [gone[0].offsets.start, gone[-1].offsets[-1]]
         yield f"removed offsets: forecast {ranges}, real intact ones within {real}"
     records = sum(batch.data_records for batch in gone)
-    if entry.get("intact_records", 0) != records:
+    # Damage that runs on into a header can leave too little to know that batch by.
+    doubtful = sum(
+        batch.data_records
+        for previous, batch in pairwise(written)
+        if batch in gone and batch.data not in before and previous not in intact
+    )
+    if not records - doubtful <= entry.get("intact_records", 0) <= records:
         yield f"intact records: forecast {entry.get('intact_records')}, real {records}"
 
     bases = [int(log.stem) for log in logs_in(stages.damaged)]

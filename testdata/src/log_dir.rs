@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use crate::batch::Batch;
+use crate::damage::frames;
 use crate::log::Log;
 
 const CLEAN_MARKER: &str = ".kafka_cleanshutdown";
@@ -72,6 +74,31 @@ impl LogDir {
     /// Makes `offset` the one row, for `t-0`, of the file `NAME-offset-checkpoint`.
     pub fn checkpoint(&self, name: &str, offset: i64) {
         self.write(&format!("{name}-offset-checkpoint"), format!("0\n1\nt 0 {offset}\n"));
+    }
+
+    /// Appends these records to the metadata log as one batch, as a controller would.
+    pub fn append_metadata(&self, values: &[Vec<u8>]) {
+        let files = fs::read_dir(self.path("__cluster_metadata-0")).unwrap();
+        let logs = files
+            .map(|file| file.unwrap().path())
+            .filter(|path| path.extension() == Some("log".as_ref()));
+        let path = logs.max().unwrap();
+        let mut bytes = fs::read(&path).unwrap();
+        let last = &bytes[frames(&bytes).last().unwrap().start..];
+        let int = |at: usize| i32::from_be_bytes(*last[at..].first_chunk().unwrap());
+        let long = |at: usize| i64::from_be_bytes(*last[at..].first_chunk().unwrap());
+        let batch = Batch::of_values(values).at(long(0) + i64::from(int(23)) + 1).timed(long(35));
+        let batch = Batch { leader_epoch: int(12), ..batch };
+        bytes.extend(batch.encode());
+        fs::write(path, bytes).unwrap();
+    }
+
+    /// Sets a topic's config in the metadata log.
+    pub fn configure(&self, topic: &str, name: &str, value: &str) {
+        let text = |text: &str| [&[text.len() as u8 + 1], text.as_bytes()].concat();
+        self.append_metadata(&[
+            [vec![1, 4, 0, 2], text(topic), text(name), text(value), vec![0]].concat()
+        ]);
     }
 
     /// A file's bytes.

@@ -1,23 +1,15 @@
-//! `check` and `dump` on the outside corpus: real clusters, old releases, and damage with known effects.
+//! `check`, `forecast` and `dump` on the outside corpus: real clusters, old releases, and damage with known effects.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use kfsck_testdata::shared::Shared;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::support::{digest, kfsck, list, stated_digest};
+use crate::support::{Run, digest, kfsck, list, stated_digest};
 
 const RELEASES: [&str; 6] =
     ["kafka-0.9", "kafka-0.10", "kafka-1.1", "kafka-2.8", "upgraded", "clients"];
 const CLUSTERS: [&str; 5] = ["healthy", "killed", "diverged", "jbod", "unbootable"];
-
-/// These need the cluster's metadata, or a model of the broker's start.
-const BEYOND_ONE_PARTITION: [&str; 4] = [
-    "log-start-beyond-end",
-    "partition-metadata-other-id",
-    "meta-properties-missing",
-    "meta-properties-other-node",
-];
 
 #[test]
 fn old_releases_and_other_clients_are_quiet_and_read_as_kafka_reads_them() {
@@ -48,7 +40,10 @@ fn clusters_are_quiet_and_read_as_their_consumers_read_them() {
     let Some(shared) = Shared::find("the clusters") else { return };
     for name in CLUSTERS.map(|name| format!("clusters/{name}")) {
         let (dir, truth) = (shared.unpack(&name), shared.json(&format!("{name}.json")));
-        assert_eq!(kfsck("check --format json", dir.root()).alarms(), [Value::Null; 0], "{name}");
+        let alarms = kfsck("check --format json", dir.root()).alarms();
+        let codes: Vec<_> = alarms.iter().map(|alarm| &alarm["code"]).collect();
+        let brokers_that_fail = if truth["restart"]["starts"] == false { 3 } else { 0 };
+        assert_eq!(codes, vec!["start-aborts"; brokers_that_fail], "{name}");
         let topics = truth["topics"]
             .as_object()
             .unwrap()
@@ -114,12 +109,10 @@ fn offsets(ranges: &Value) -> BTreeSet<i64> {
 #[test]
 fn each_damage_case_is_found_in_its_file_with_its_offsets() {
     let Some(shared) = Shared::find("the damage cases") else { return };
-    for (case, dir) in shared
-        .damage_cases()
-        .filter(|(case, _)| !BEYOND_ONE_PARTITION.iter().any(|name| case["name"] == *name))
-    {
+    for (case, dir) in shared.damage_cases() {
         let (name, truth) = (&case["name"], &case["truth"]);
-        let alarms = kfsck("check --format json", dir.root()).alarms();
+        let run = kfsck("check --format json", dir.root());
+        let alarms = run.alarms();
         let errors: Vec<_> = alarms.iter().filter(|alarm| alarm["severity"] == "error").collect();
         let is_in_place = |alarm: &Value| {
             let path = std::path::Path::new(alarm["path"].as_str().unwrap());
@@ -149,6 +142,68 @@ fn each_damage_case_is_found_in_its_file_with_its_offsets() {
         assert!(
             !errors.is_empty() || (broker["start"] == "ok" && !harms_consumers),
             "{name} should be an error"
+        );
+        assert_eq!(run.summary()["start_blockers"] == 0, broker["start"] == "ok", "{name}");
+        assert_forecast(name, broker, &kfsck("forecast --format json", dir.root()));
+    }
+}
+
+fn assert_forecast(name: &Value, broker: &Value, run: &Run) {
+    let [forecast] = &run.of_type("forecast")[..] else { panic!("{name}: {}", run.stdout) };
+    assert_eq!(forecast["start"], broker["start"], "{name}");
+    let effect = |partition: &Value| {
+        let is_lost = partition["stray"] == true || !list(&partition["removed_offsets"]).is_empty();
+        is_lost.then(|| [partition["removed_offsets"].clone(), partition["stray"].clone()])
+    };
+    let by_name: BTreeMap<_, _> = list(&forecast["partitions"])
+        .iter()
+        .map(|entry| {
+            (format!("{}-{}", entry["topic"].as_str().unwrap(), entry["partition"]), entry)
+        })
+        .collect();
+    let real = ["partitions", "internal_partitions"].map(|key| broker[key].as_object().unwrap());
+    let real = || real.iter().copied().flatten();
+    assert_eq!(
+        BTreeMap::from_iter(
+            by_name.iter().filter_map(|(name, entry)| Some((name, effect(entry)?)))
+        ),
+        BTreeMap::from_iter(real().filter_map(|(name, entry)| Some((name, effect(entry)?)))),
+        "{name}"
+    );
+    for (partition, real) in real().filter(|(_, real)| real["log_end_offset"].is_i64()) {
+        if real["stray"] == false {
+            assert_eq!(by_name[partition]["log_end_offset"], real["log_end_offset"], "{name}");
+        }
+    }
+    if broker["start"] != "ok" || real().any(|(_, real)| effect(real).is_some()) {
+        assert_eq!(run.status, 1, "{name}");
+    }
+}
+
+#[test]
+fn the_forecast_knows_which_clusters_start_and_what_rejoining_would_cost() {
+    let Some(shared) = Shared::find("the forecast of the clusters") else { return };
+    for name in CLUSTERS.map(|name| format!("clusters/{name}")) {
+        let (dir, truth) = (shared.unpack(&name), shared.json(&format!("{name}.json")));
+        let run = kfsck("forecast --format json", dir.root());
+        for forecast in run.of_type("forecast") {
+            let is_broker = forecast["path"].as_str().unwrap().contains("broker-");
+            let fails = is_broker && truth["restart"]["starts"] == false;
+            assert_eq!(forecast["start"], if fails { "abort" } else { "ok" }, "{forecast}");
+            assert_eq!(forecast["partitions"], json!([]));
+        }
+        let described = |range: &Value, committed: bool| {
+            let keys = ["topic", "partition", "first_offset", "last_offset"];
+            (keys.map(|key| range[key].clone()), committed)
+        };
+        let alarms = run.alarms();
+        let foreseen = alarms.iter().filter(|alarm| alarm["code"] != "start-aborts");
+        let truncated = list(&truth["divergence"]).iter().filter(|divergence| {
+            divergence["kind"].as_str().is_some_and(|kind| kind.starts_with("un"))
+        });
+        assert_eq!(
+            Vec::from_iter(foreseen.map(|alarm| described(alarm, alarm["severity"] == "error"))),
+            Vec::from_iter(truncated.map(|real| described(real, real["committed"] == true))),
         );
     }
 }

@@ -10,9 +10,12 @@ mod describe;
 mod dump;
 mod dump_log;
 mod explain;
+mod forecast;
 mod layers;
 mod paths;
 mod sharding;
 mod pills;
+#[cfg(target_os = "linux")]
+mod running;
 mod search;
 mod unattended;

@@ -44,7 +44,11 @@ pub(super) fn check(
 }
 
 /// A directory that would pass for a second disk of its neighbour, but for its cluster id.
-fn odd_neighbour<'c, 'a>(nodes: &[Node<'c, 'a>], node: &Node<'c, 'a>, disk: &Disk<'_>) -> Option<Finding> {
+fn odd_neighbour<'c, 'a>(
+    nodes: &[Node<'c, 'a>],
+    node: &Node<'c, 'a>,
+    disk: &Disk<'_>,
+) -> Option<Finding> {
     let own_cluster = disk.properties.as_ref()?.cluster_id()?;
     let others = nodes.iter().take_while(|other| !std::ptr::eq(*other, node));
     let others =

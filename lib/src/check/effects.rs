@@ -18,7 +18,10 @@ pub(super) fn add(case: &mut Case<'_>, load: &Load<'_>) {
     for obstacle in &load.obstacles {
         if matches!(obstacle.cause, Cause::OtherTopic) {
             case.report(obstacle.finding_as(Code::TOPIC_ID_MISMATCH));
-        } else if obstacle.start >= Start::Offline && is_in_log_dir {
+        } else if obstacle.start >= Start::Offline
+            && is_in_log_dir
+            && !matches!(obstacle.cause, Cause::AlreadyOffline)
+        {
             if let Some(cause) = case.alarm_at(&obstacle.path, obstacle.position) {
                 cause.add_remark(obstacle.effect());
             }
@@ -37,7 +40,9 @@ pub(super) fn add(case: &mut Case<'_>, load: &Load<'_>) {
         own.extend(removal.finding().filter(|_| is_in_log_dir && !is_judged));
     }
     if !case.has_error() {
-        own.into_iter().for_each(|finding| drop(case.report(finding)));
+        for finding in own {
+            case.report(finding);
+        }
     }
     // A missing partition.metadata has its own rule. A running broker has acted by now.
     let stray = load.stray.iter().filter(|stray| stray.reason != StrayReason::NoTopicId);

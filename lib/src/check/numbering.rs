@@ -176,6 +176,15 @@ fn room_for_last_stretch(case: &Case<'_>, log: &Log<'_>, sorting: &Sorting) -> O
         let fit = room.fit(last);
         return (fit == Fit::Exactly || (fit != Fit::No && last.first >= ceiling)).then_some(room);
     }
+    // After damage, the end of a clean stop is all that there is to go by.
+    if let Some(end) = case.flushed_end().filter(|&end| last.last >= end && log.ceiling.is_none())
+        && case.shutdown == Shutdown::Clean
+        && let start = end.saturating_sub(last.span())
+        && start > first
+        && (start ^ last.first).count_ones() == 1
+    {
+        return Some(Room { first: start, end: Some(end) });
+    }
     // The log once ended where this stretch would end without the jump before it.
     let end = first.checked_add(last.span())?;
     let mut snapshots = case.facts.listing.live(FileKind::ProducerSnapshot);

@@ -12,10 +12,6 @@ pub(super) fn optional_int<T: TryFrom<i64>>(data: &Struct<'_>, name: &str) -> Op
     int::<i64>(data, name).filter(|&number| number != -1)?.try_into().ok()
 }
 
-pub(super) fn flag(data: &Struct<'_>, name: &str) -> Option<bool> {
-    data.get(name)?.as_bool()
-}
-
 pub(super) fn text(data: &Struct<'_>, name: &str) -> Option<String> {
     Some(String::from_utf8_lossy(data.get(name)?.as_bytes()?).into_owned())
 }

@@ -30,11 +30,9 @@ pub(crate) struct Transaction {
     /// A producer gets a new id when its epoch runs out. These are the ids around that change.
     pub(crate) previous_producer_id: Option<i64>,
     pub(crate) next_producer_id: Option<i64>,
-    pub(crate) next_producer_epoch: Option<i16>,
     pub(crate) state: TransactionState,
     /// By topic.
     pub(crate) partitions: BTreeMap<String, Vec<i32>>,
-    pub(crate) timeout_ms: i32,
     pub(crate) start_time: Option<Timestamp>,
     pub(crate) update_time: Timestamp,
 }
@@ -87,12 +85,10 @@ impl Transaction {
             producer_epoch: int(data, "producerEpoch")?,
             previous_producer_id: optional_int(data, "previousProducerId"),
             next_producer_id: optional_int(data, "nextProducerId"),
-            next_producer_epoch: optional_int(data, "nextProducerEpoch"),
             state: TransactionState::from_id(int(data, "transactionStatus")?),
             partitions: structs(data, "transactionPartitions")
                 .map(|topic| Some((text(topic, "topic")?, ints(topic, "partitionIds")?)))
                 .collect::<Option<_>>()?,
-            timeout_ms: int(data, "transactionTimeoutMs")?,
             start_time: optional_int(data, "transactionStartTimestampMs"),
             update_time: int(data, "transactionLastUpdateTimestampMs")?,
         })

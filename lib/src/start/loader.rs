@@ -204,7 +204,11 @@ impl<'c, 'f> Loader<'c, 'f> {
             return Recovered::Whole;
         }
         let recovery = facts.recovery;
-        let next_offset = recovery.next_offset.unwrap_or(base);
+        // After a failure the model goes on as if it had been mended.
+        let next_offset = match recovery.stop {
+            None | Some(Stop::BadBatch) => recovery.next_offset.unwrap_or(base),
+            Some(_) => self.out.parts[index].true_end(),
+        };
         let end = if recovery.loses_its_end { base } else { next_offset };
         self.out.parts[index].indexes = Indexes::Rebuilt(end);
         self.snapshots.insert(next_offset, true);

@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 
 use super::Start;
+use super::loader::Loader;
 use super::obstacle::{Cause, Obstacle};
 use crate::context::node::{Disk, Node};
-use crate::format::file_name::{FileKind, META_PROPERTIES};
+use crate::format::file_name::{FileKind, LOG_START_OFFSETS, META_PROPERTIES, RECOVERY_POINTS};
 use crate::layout::partition::Partition;
 use crate::scan::entry::Entry;
 use crate::scan::reader::Scan;
 use crate::survey::root::RootFacts;
+use crate::survey::transactions::OpenTransaction;
 use crate::survey::{Parsed, Unusable};
 
 /// The obstacles in the root of `disk`. One that it shares with an earlier disk is reported here.
@@ -95,6 +97,28 @@ fn checkpoint<T>(checkpoint: &Parsed<T>) -> Option<Obstacle> {
         Unusable::Malformed(_) => (Start::Offline, Cause::Checkpoint),
     };
     Some(Obstacle::new(start, cause, checkpoint.file.path()))
+}
+
+/// Two of the checkpoints are read before the logs. If one has failed the log dir, a partition that
+/// must then be renamed, or read to find its open transaction, makes an abort of that.
+pub(super) fn after_failure(loader: &mut Loader<'_, '_>) {
+    let root = loader.conditions.root;
+    let failed = root.checkpoints.iter().filter_map(checkpoint).find(|obstacle| {
+        let is_early =
+            [RECOVERY_POINTS, LOG_START_OFFSETS].iter().any(|name| obstacle.path.ends_with(name));
+        is_early && obstacle.start == Start::Offline
+    });
+    if failed.is_none() || loader.name.is_metadata_log() {
+        return;
+    }
+    let is_kept = |open: &OpenTransaction| open.first_offset < loader.out.end_offset;
+    if loader.out.stray.is_some() || loader.facts.open_transactions().iter().any(is_kept) {
+        loader.meet(Obstacle::new(
+            Start::Abort,
+            Cause::AlreadyOffline,
+            loader.facts.partition.path(),
+        ));
+    }
 }
 
 fn duplicates(disk: &Disk<'_>, earlier: &[&Disk<'_>]) -> Vec<Obstacle> {

@@ -158,6 +158,7 @@ impl<'f> Load<'f> {
         } else if name.state != PartitionState::Stray && placement::keeps(&mut loader) {
             retention::first_pass(&mut loader);
         }
+        log_dir::after_failure(&mut loader);
         loader.out
     }
 

@@ -53,6 +53,7 @@ pub(crate) enum Cause {
     Replay {
         from: Offset,
     },
+    AlreadyOffline,
     // In the metadata log.
     NoSnapshot,
     BadSnapshot,
@@ -151,6 +152,7 @@ impl Obstacle {
             Cause::OffsetsGoBack => {
                 "offsets go back here, and the index that is being rebuilt refuses them"
             }
+            Cause::AlreadyOffline => "it is loaded after a checkpoint has failed the log dir",
             Cause::NoSnapshot => "the log starts above 0, and no snapshot covers what came before",
             Cause::BadSnapshot => "the newest snapshot is damaged, and no other is tried",
             Cause::BadMetadataBatch => "this batch passes recovery, and cannot be replayed",
@@ -202,6 +204,7 @@ impl Obstacle {
                 "Remove .kafka_cleanshutdown, so that recovery cuts the segment, but only if `kfsck \
                  forecast --after-crash` shows no loss. Otherwise write a repaired copy with `kfsck salvage`."
             }
+            Cause::AlreadyOffline => "Mend that checkpoint. The partition itself needs nothing.",
             Cause::NoSnapshot => Code::KRAFT_SNAPSHOT_MISSING.next_step(),
             Cause::BadSnapshot => Code::KRAFT_SNAPSHOT_INCOMPLETE.next_step(),
             Cause::QuorumState => Code::QUORUM_STATE_MALFORMED.next_step(),

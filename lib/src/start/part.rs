@@ -41,20 +41,28 @@ impl<'f> Part<'f> {
     pub(crate) fn true_stretches(&self) -> Vec<Stretch> {
         let stretches = &self.facts.stretches;
         let mut next = self.facts.base();
+        let mut position = 0;
         let placed = stretches.iter().enumerate().map(|(index, stretch)| {
-            let end_if_moved = next.saturating_add(stretch.span());
-            let is_too_high = match (stretches.get(index + 1), self.ceiling) {
-                (Some(later), _) => (end_if_moved..=stretch.last).contains(&later.first),
-                (None, Some(ceiling)) => (end_if_moved..=stretch.last).contains(&ceiling),
-                (None, None) => {
-                    let is_one_bit = (stretch.first ^ next).count_ones() == 1;
+            let limit = stretches.get(index + 1).map(|later| later.first).or(self.ceiling);
+            // After damage, only what follows can tell where a stretch belongs.
+            let before_limit =
+                limit.or(self.written_end).map(|end| end.saturating_sub(stretch.span()));
+            let is_one_bit = |first: &Offset| (stretch.first ^ first).count_ones() == 1;
+            let is_after_damage = stretch.bytes.start > position;
+            let moved =
+                before_limit.filter(|first| is_after_damage && *first >= next && is_one_bit(first));
+            let moved = moved.unwrap_or(next);
+            let end_if_moved = moved.saturating_add(stretch.span());
+            let is_too_high = match limit {
+                Some(limit) => (end_if_moved..=stretch.last).contains(&limit),
+                None => {
                     let is_unheard_of = self.written_end.is_none_or(|end| stretch.last >= end);
                     self.written_end == Some(end_if_moved)
-                        || (is_one_bit && is_unheard_of && stretch.batches == 1)
+                        || (is_one_bit(&moved) && is_unheard_of && stretch.batches == 1)
                 }
             };
-            let first = if stretch.first < next || is_too_high { next } else { stretch.first };
-            next = first.saturating_add(stretch.span());
+            let first = if stretch.first < next || is_too_high { moved } else { stretch.first };
+            (next, position) = (first.saturating_add(stretch.span()), stretch.bytes.end);
             Stretch { first, last: next - 1, ..stretch.clone() }
         });
         placed.collect()

@@ -103,7 +103,7 @@ fn objection(
     broker: Option<i32>,
 ) -> Option<StrayReason> {
     let Some(known) = metadata.topic_by_id(topic) else {
-        let was_removed = metadata.was_removed(topic);
+        let was_removed = metadata.removed_topics().contains_key(&topic);
         return Some(if was_removed {
             StrayReason::DeletedTopic
         } else {

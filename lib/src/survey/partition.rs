@@ -121,16 +121,26 @@ impl<'a> PartitionFacts<'a> {
 }
 
 fn parse_quorum_state(bytes: &[u8]) -> Result<Vec<i32>, DecodeError> {
-    let invalid = |field, position| DecodeError::new(DecodeErrorKind::Invalid, field, position);
+    let error = |kind, field, position| DecodeError::new(kind, field, position);
+    let invalid = |field| error(DecodeErrorKind::Invalid, field, 0);
     // A broker reads the first line and the first value on it.
     let line = bytes.split(|&byte| byte == b'\n').next().unwrap_or_default();
-    match serde_json::Deserializer::from_slice(line).into_iter::<serde_json::Value>().next() {
-        Some(Ok(state)) if state["data_version"].is_u64() => {
-            let voters = state["currentVoters"].as_array().into_iter().flatten();
-            Ok(voters.filter_map(|voter| voter["voterId"].as_i64()?.try_into().ok()).collect())
-        }
-        Some(Ok(_)) => Err(invalid("data_version", 0)),
-        Some(Err(error)) => Err(invalid("JSON", error.column() as u64)),
-        None => Err(DecodeError::new(DecodeErrorKind::Truncated, "file", 0)),
+    let state = serde_json::Deserializer::from_slice(line)
+        .into_iter::<serde_json::Value>()
+        .next()
+        .ok_or_else(|| error(DecodeErrorKind::Truncated, "file", 0))?
+        .map_err(|cause| error(DecodeErrorKind::Invalid, "JSON", cause.column() as u64))?;
+    let own_fields: &[_] = match state["data_version"].as_u64() {
+        Some(0) => &["clusterId", "appliedOffset", "currentVoters"],
+        Some(1) => &["votedDirectoryId"],
+        Some(_) => return Err(error(DecodeErrorKind::Unsupported, "data_version", 0)),
+        None => return Err(invalid("data_version")),
+    };
+    let mut fields = ["leaderId", "leaderEpoch", "votedId"].iter().chain(own_fields);
+    if let Some(missing) = fields.find(|field| state.get(field).is_none()) {
+        return Err(invalid(missing));
     }
+    let voters = state["currentVoters"].as_array().into_iter().flatten();
+    let ids = voters.map(|voter| voter["voterId"].as_i64()?.try_into().ok());
+    ids.collect::<Option<_>>().ok_or_else(|| invalid("voterId"))
 }

@@ -8,6 +8,8 @@ mod codecs;
 mod compare;
 mod discovery;
 mod exhaustive;
+mod forecast;
+mod log_dir;
 mod manifest;
 mod properties;
 mod query;

@@ -80,7 +80,7 @@ fn rows<'a, T, const FIELDS: usize>(
     bytes: &'a [u8],
     read: impl Fn(&Line<'a>, [&'a str; FIELDS]) -> Result<T, DecodeError>,
 ) -> Result<Vec<T>, DecodeError> {
-    let mut lines = Lines::new(bytes);
+    let mut lines = Lines::of_utf8(bytes)?;
     let Some(version) = lines.next() else { return Ok(Vec::new()) };
     if version.number::<i32>(version.text()?, "version")? != 0 {
         return Err(version.invalid("version"));

@@ -52,6 +52,14 @@ impl<'a> Lines<'a> {
         Lines { rest: bytes, next_number: 1, position: 0 }
     }
 
+    /// Java decodes ahead of the line in hand, so bad UTF-8 anywhere is the first fault that it sees.
+    fn of_utf8(bytes: &'a [u8]) -> Result<Self, DecodeError> {
+        match Lines::new(bytes).find(|line| std::str::from_utf8(line.bytes).is_err()) {
+            Some(line) => Err(line.invalid("text (not UTF-8)")),
+            None => Ok(Lines::new(bytes)),
+        }
+    }
+
     /// The next line, which must exist.
     fn require(&mut self, field: &'static str) -> Result<Line<'a>, DecodeError> {
         self.next().ok_or_else(|| {

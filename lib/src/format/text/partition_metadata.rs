@@ -14,7 +14,7 @@ pub struct PartitionMetadata {
 impl PartitionMetadata {
     /// Reads the file as a broker does, which accepts later versions and ignores further lines.
     pub fn parse(bytes: &[u8]) -> Result<Self, DecodeError> {
-        let mut lines = Lines::new(bytes);
+        let mut lines = Lines::of_utf8(bytes)?;
         let line = lines.require("version line")?;
         let version = line.number(value(&line)?, "version")?;
         if version < 0 {
@@ -40,13 +40,11 @@ impl PartitionMetadata {
 
 /// What follows the colon. A broker never looks at the name before it.
 fn value<'a>(line: &Line<'a>) -> Result<&'a str, DecodeError> {
-    let without_mark = line.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line.bytes);
-    Line { bytes: without_mark, ..*line }
-        .text()?
-        .split_once(':')
-        .and_then(|(_, rest)| rest.strip_prefix([' ', '\t']))
-        .map(str::trim_ascii_start)
-        .ok_or_else(|| line.invalid("`name: value` pair"))
+    let pair = std::str::from_utf8(line.bytes).ok().and_then(|text| text.split_once(':'));
+    match pair.and_then(|(_, rest)| rest.strip_prefix([' ', '\t'])).map(str::trim_ascii_start) {
+        Some(value) if !value.is_empty() => Ok(value),
+        _ => Err(line.text().err().unwrap_or_else(|| line.invalid("`name: value` pair"))),
+    }
 }
 
 #[cfg(test)]
@@ -65,6 +63,8 @@ mod tests {
             ("", "the version line is cut short on line 1"),
             ("version: 0\n", "the topic id line is cut short on line 2"),
             ("version 0\n", "invalid `name: value` pair on line 1"),
+            ("version: 0\ntopic_id: ", "invalid `name: value` pair on line 2"),
+            ("version: 0\ntopic_id: q1Sh-9_ISia_zwGINzRvyQ\0\0", "invalid topic id on line 2"),
             ("version: 0\ntopic_id: q1Sh", "invalid topic id on line 2"),
             ("version: 0\ntopic_id: AAAAAAAAAAAAAAAAAAAAAA", "invalid topic id on line 2"),
         ] {

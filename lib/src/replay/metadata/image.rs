@@ -1,12 +1,12 @@
 //! What each metadata record changes (Kafka's `MetadataDelta` and `PartitionRegistration`).
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
-use super::{Assignment, Broker, Config, Configs, Endpoint, Topic};
+use super::{Assignment, Broker, Config, Configs, Topic};
 use crate::base::uuid::Uuid;
 use crate::format::internal::message::Message;
 use crate::format::internal::value::Struct;
-use crate::replay::fields::{flag, int, ints, optional_int, structs, text, uuid, uuids};
+use crate::replay::fields::{int, ints, optional_int, text, uuid, uuids};
 
 const TOPIC_RESOURCE: i8 = 2;
 const BROKER_RESOURCE: i8 = 4;
@@ -16,7 +16,7 @@ const NO_LEADER_CHANGE: i32 = -2;
 pub(super) struct Image {
     pub(super) topics: HashMap<Uuid, Topic>,
     pub(super) topic_ids: BTreeMap<String, Uuid>,
-    pub(super) removed_topics: BTreeSet<Uuid>,
+    pub(super) removed_topics: BTreeMap<Uuid, Option<String>>,
     pub(super) topic_configs: HashMap<String, Configs>,
     /// By the broker's id as text, which is empty for the cluster's defaults.
     pub(super) broker_configs: HashMap<String, Configs>,
@@ -36,8 +36,6 @@ impl Image {
             "RegisterBrokerRecord" => self.register_broker(data),
             "UnregisterBrokerRecord" => self.unregister_broker(data),
             "BrokerRegistrationChangeRecord" => self.change_broker(data),
-            "FenceBrokerRecord" => self.set_fenced(data, true),
-            "UnfenceBrokerRecord" => self.set_fenced(data, false),
             _ => None,
         };
     }
@@ -46,7 +44,7 @@ impl Image {
         let (name, id) = (text(data, "name")?, uuid(data, "topicId")?);
         if let Some(replaced) = self.topic_ids.insert(name.clone(), id).filter(|&old| old != id) {
             self.topics.remove(&replaced);
-            self.removed_topics.insert(replaced);
+            self.removed_topics.insert(replaced, Some(name.clone()));
         }
         self.topics.insert(id, Topic { name, id, partitions: BTreeMap::new() });
         Some(())
@@ -59,7 +57,7 @@ impl Image {
             self.topic_ids.remove(name);
             self.topic_configs.remove(name);
         }
-        self.removed_topics.insert(id);
+        self.removed_topics.insert(id, name);
         Some(())
     }
 
@@ -68,8 +66,6 @@ impl Image {
             replicas: ints(data, "replicas")?,
             directories: uuids(data, "directories").unwrap_or_default(),
             isr: ints(data, "isr")?,
-            adding_replicas: ints(data, "addingReplicas")?,
-            removing_replicas: ints(data, "removingReplicas")?,
             leader: optional_int(data, "leader"),
             leader_epoch: int(data, "leaderEpoch")?,
         };
@@ -84,8 +80,6 @@ impl Image {
         update(&mut assignment.replicas, ints(data, "replicas"));
         update(&mut assignment.directories, uuids(data, "directories"));
         update(&mut assignment.isr, ints(data, "isr"));
-        update(&mut assignment.adding_replicas, ints(data, "addingReplicas"));
-        update(&mut assignment.removing_replicas, ints(data, "removingReplicas"));
         // The record holds no epoch. Naming a leader, even the same one, starts the next.
         if int(data, "leader") != Some(NO_LEADER_CHANGE) {
             assignment.leader = optional_int(data, "leader");
@@ -110,21 +104,7 @@ impl Image {
     }
 
     fn register_broker(&mut self, data: &Struct<'_>) -> Option<()> {
-        let endpoint = |data| {
-            Some(Endpoint {
-                listener: text(data, "name")?,
-                host: text(data, "host")?,
-                port: int(data, "port")?,
-            })
-        };
-        let broker = Broker {
-            epoch: int(data, "brokerEpoch")?,
-            rack: text(data, "rack"),
-            endpoints: structs(data, "endPoints").map(endpoint).collect::<Option<_>>()?,
-            directories: uuids(data, "logDirs").unwrap_or_default(),
-            is_fenced: flag(data, "fenced")?,
-            is_shutting_down: flag(data, "inControlledShutdown").unwrap_or(false),
-        };
+        let broker = Broker { directories: uuids(data, "logDirs").unwrap_or_default() };
         self.brokers.insert(int(data, "brokerId")?, broker);
         Some(())
     }
@@ -133,18 +113,10 @@ impl Image {
         self.brokers.remove(&int(data, "brokerId")?).map(drop)
     }
 
-    /// In this record 0, or an empty list, stands for no change.
+    /// In this record an empty list stands for no change.
     fn change_broker(&mut self, data: &Struct<'_>) -> Option<()> {
         let broker = self.brokers.get_mut(&int(data, "brokerId")?)?;
-        let switch = |name| int::<i8>(data, name).filter(|&to| to != 0).map(|to| to > 0);
-        update(&mut broker.is_fenced, switch("fenced"));
-        update(&mut broker.is_shutting_down, switch("inControlledShutdown"));
         update(&mut broker.directories, uuids(data, "logDirs").filter(|ids| !ids.is_empty()));
-        Some(())
-    }
-
-    fn set_fenced(&mut self, data: &Struct<'_>, is_fenced: bool) -> Option<()> {
-        self.brokers.get_mut(&int(data, "id")?)?.is_fenced = is_fenced;
         Some(())
     }
 }

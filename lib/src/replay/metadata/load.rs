@@ -2,9 +2,11 @@
 //!
 //! `bootstrap.checkpoint` is not read. The first controller copies its records into the log.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use super::image::Image;
+use crate::base::uuid::Uuid;
 use crate::base::{Offset, Timestamp};
 use crate::format::control::ControlType;
 use crate::format::file_name::FileKind;
@@ -22,8 +24,9 @@ pub(super) struct Replayed {
     pub(super) image: Image,
     pub(super) last_time: Option<Timestamp>,
     pub(super) voters: Vec<i32>,
-    pub(super) snapshot: Option<PathBuf>,
-    pub(super) skipped_snapshots: Vec<PathBuf>,
+    /// The segments that begin below the snapshot, and its offset.
+    covered: (Vec<Segment>, Offset),
+    removed_topics: OnceLock<BTreeMap<Uuid, Option<String>>>,
     /// The values of a metadata transaction that has begun and not ended.
     open_transaction: Option<Vec<Vec<u8>>>,
 }
@@ -58,6 +61,8 @@ pub(super) fn replay(listing: &Listing, reader: &mut Reader) -> Replayed {
         replayed.end_transaction();
     }
     replayed.open_transaction = None;
+    let covered = segments.into_iter().take_while(|segment| segment.base_offset() < offset);
+    replayed.covered = (covered.collect(), offset);
     replayed
 }
 
@@ -65,30 +70,24 @@ pub(super) fn replay(listing: &Listing, reader: &mut Reader) -> Replayed {
 /// Failing both, what is left of the newest snapshot is better than nothing.
 fn best_start(listing: &Listing, segments: &[Segment]) -> Start {
     let log_start = segments.first().map_or(Offset::MAX, Segment::base_offset);
-    let mut skipped = Vec::new();
     let mut newest = None;
     for file in listing.live(FileKind::KraftSnapshot).rev() {
         let Some(offset) = file.offset() else { continue };
         if offset < log_start && newest.is_some() {
             break;
         }
-        let mut start = read_snapshot(file, offset);
+        let start = read_snapshot(file, offset);
         // An older snapshot would only lead to the same undecodable records in the log.
         if start.flaws.iter().all(|flaw| flaw.kind == FlawKind::Undecodable) {
-            start.replayed.skipped_snapshots = skipped;
             return start;
         }
-        skipped.push(file.path().to_owned());
         newest.get_or_insert(start);
     }
-    newest.filter(|_| log_start > 0).unwrap_or_else(|| Start {
-        replayed: Replayed { skipped_snapshots: skipped, ..Replayed::default() },
-        ..Start::default()
-    })
+    newest.filter(|_| log_start > 0).unwrap_or_default()
 }
 
 fn read_snapshot(file: &KafkaFile, offset: Offset) -> Start {
-    let mut replayed = Replayed { snapshot: Some(file.path().to_owned()), ..Replayed::default() };
+    let mut replayed = Replayed::default();
     let mut reader = Reader::default();
     let mut has_footer = false;
     reader.read_snapshot(file, |batch, record| {
@@ -117,6 +116,24 @@ fn decode(value: &[u8]) -> Option<Decoded<'_>> {
 }
 
 impl Replayed {
+    /// A snapshot forgets removed topics, but the log that it covers may still be there.
+    pub(super) fn removed_topics(&self) -> &BTreeMap<Uuid, Option<String>> {
+        self.removed_topics.get_or_init(|| {
+            let (segments, snapshot_offset) = &self.covered;
+            let mut history = Image::default();
+            Reader::default().read_log(segments, |batch, record| {
+                if !batch.is_control() && record.offset() < *snapshot_offset {
+                    history.apply(decode(record.value()?)?.value()?);
+                }
+                Some(())
+            });
+            let mut removed = history.removed_topics;
+            removed.retain(|id, _| !self.image.topics.contains_key(id));
+            removed.extend(self.image.removed_topics.clone());
+            removed
+        })
+    }
+
     fn note_voters(&mut self, control: &Message<'_>) {
         let voters = control.data().into_iter().flat_map(|data| structs(data, "voters"));
         let voters: Vec<_> = voters.filter_map(|voter| int(voter, "voterId")).collect();
@@ -181,6 +198,6 @@ mod tests {
         assert_eq!(image(&[TOPIC, CONFIG]).topic_configs["t"]["n"].value, "v");
         let removed = image(&[TOPIC, CONFIG, REMOVE]);
         assert!(removed.topic_configs.is_empty() && removed.topic_ids.is_empty());
-        assert_eq!(removed.removed_topics.len(), 1);
+        assert_eq!(Vec::from_iter(removed.removed_topics.into_values()), [Some("t".to_owned())]);
     }
 }

@@ -38,8 +38,6 @@ pub(crate) struct Assignment {
     /// The log dir of each replica, in the same order. It is empty before Kafka 3.7.
     pub(crate) directories: Vec<Uuid>,
     pub(crate) isr: Vec<i32>,
-    pub(crate) adding_replicas: Vec<i32>,
-    pub(crate) removing_replicas: Vec<i32>,
     /// `None` while the partition is offline, as it is after its last replica stopped cleanly.
     pub(crate) leader: Option<i32>,
     pub(crate) leader_epoch: i32,
@@ -56,19 +54,7 @@ pub(crate) struct Config {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Broker {
-    pub(crate) epoch: i64,
-    pub(crate) rack: Option<String>,
-    pub(crate) endpoints: Vec<Endpoint>,
     pub(crate) directories: Vec<Uuid>,
-    pub(crate) is_fenced: bool,
-    pub(crate) is_shutting_down: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Endpoint {
-    pub(crate) listener: String,
-    pub(crate) host: String,
-    pub(crate) port: u16,
 }
 
 impl Metadata {
@@ -111,9 +97,10 @@ impl Metadata {
         self.replayed.image.topics.get(&id)
     }
 
-    /// Whether the log after the snapshot tells of the topic's removal. A snapshot forgets it.
-    pub(crate) fn was_removed(&self, topic: Uuid) -> bool {
-        self.replayed.image.removed_topics.contains(&topic)
+    /// The ids of removed topics, with their names where known. Only the log that is still on disk
+    /// tells of them, since a snapshot does not. The first call reads the log that a snapshot covers.
+    pub(crate) fn removed_topics(&self) -> &BTreeMap<Uuid, Option<String>> {
+        self.replayed.removed_topics()
     }
 
     /// The registered brokers, by id.
@@ -143,16 +130,6 @@ impl Metadata {
 
     pub(crate) fn source(&self) -> &Source {
         &self.source
-    }
-
-    /// The snapshot that the replay started from.
-    pub(crate) fn snapshot(&self) -> Option<&Path> {
-        self.replayed.snapshot.as_deref()
-    }
-
-    /// Newer snapshots that were not intact. They cost nothing if the source is complete.
-    pub(crate) fn skipped_snapshots(&self) -> &[PathBuf] {
-        &self.replayed.skipped_snapshots
     }
 }
 

@@ -90,7 +90,7 @@ fn the_epoch_decides_between_copies_then_the_length_then_the_damage() {
     edit(&second.join(OFFSETS_LOG), |bytes| bytes.truncate(batch_start(bytes, 1)));
     assert_eq!(chosen(), first);
 
-    let end_offset = offsets_source(&second).end_offset;
+    let end_offset = reach_of(&second.join("__consumer_offsets-0")).end_offset;
     let checkpoint = second.join("__consumer_offsets-0/leader-epoch-checkpoint");
     fs::write(&checkpoint, format!("0\n1\n99 {end_offset}\n")).unwrap();
     assert_eq!(chosen(), second);
@@ -102,18 +102,23 @@ fn the_epoch_decides_between_copies_then_the_length_then_the_damage() {
 fn a_bad_snapshot_gives_way_to_an_older_one_or_to_the_log() {
     let (_folder, dir) = healthy();
     let sound = load(&dir).metadata.unwrap();
-    let snapshot = sound.snapshot().unwrap();
+    let files =
+        fs::read_dir(dir.join("__cluster_metadata-0")).unwrap().map(|file| file.unwrap().path());
+    let snapshot = &files
+        .filter(|path| path.extension().is_some_and(|end| end == "checkpoint"))
+        .max()
+        .unwrap();
 
     let newer = snapshot.with_file_name("00000000000000000100-0000000001.checkpoint");
     fs::copy(snapshot, &newer).unwrap();
     edit(&newer, |bytes| bytes.truncate(batch_start(bytes, 1)));
+    // With the log's first batch damaged, only the older snapshot gives a complete replay.
+    edit(&dir.join(METADATA_LOG), |bytes| flip_a_bit(bytes));
     let from_older = load(&dir).metadata.unwrap();
-    assert_eq!(from_older.snapshot(), Some(snapshot));
-    assert_eq!(from_older.skipped_snapshots(), [newer]);
+    edit(&dir.join(METADATA_LOG), |bytes| flip_a_bit(bytes));
 
     edit(snapshot, |bytes| flip_a_bit(bytes));
     let from_log = load(&dir).metadata.unwrap();
-    assert_eq!((from_log.snapshot(), from_log.skipped_snapshots().len()), (None, 2));
     for metadata in [from_older, from_log] {
         assert!(metadata.source().is_complete());
         assert!(metadata.topics().eq(sound.topics()));

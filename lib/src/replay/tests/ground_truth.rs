@@ -37,16 +37,18 @@ fn topics_are_as_the_admin_client_described_them() {
 
 #[test]
 fn leader_epochs_are_those_that_the_broker_checkpointed() {
-    let Loaded { metadata, groups, .. } = load_fixture("kafka-4.4-killed");
-    let metadata = metadata.unwrap();
+    let dir = fixtures::copy("kafka-4.4-killed");
+    let metadata = load(dir.root()).metadata.unwrap();
     let epoch = metadata.topic("__consumer_offsets").unwrap().partitions[&0].leader_epoch;
     assert!(epoch > 0);
-    assert_eq!(groups.coordinators.present[&0].leader_epoch, Some(epoch));
+    assert_eq!(reach_of(&dir.path("__consumer_offsets-0")).leader_epoch, Some(epoch));
 }
 
 #[test]
-fn a_removed_topic_a_password_and_the_broker_are_known() {
-    let metadata = load_fixture("kafka-4.4").metadata.unwrap();
+fn a_removed_topic_a_password_and_the_voters_are_known() {
+    let dir = fixtures::copy("kafka-4.4");
+    let metadata = load(dir.root()).metadata.unwrap();
+    assert_eq!(load_fixture("kafka-4.4-killed").metadata.unwrap().voters(), [1]);
     let removed = Vec::from_iter(metadata.removed_topics());
     let [(id, Some(name))] = removed[..] else { panic!("{removed:?}") };
     assert!(metadata.topic_by_id(*id).is_none() && metadata.topic(name).is_none());
@@ -56,10 +58,6 @@ fn a_removed_topic_a_password_and_the_broker_are_known() {
     let secrets: Vec<_> =
         configs.filter(|config| config.is_secret).map(|config| &config.value).collect();
     assert_eq!(json!(secrets), json!([fixtures::expected("kafka-4.4")["secrets"][0]]));
-
-    assert_eq!(metadata.brokers()[&1].endpoints[0].host, "127.0.0.1");
-    assert!(metadata.brokers()[&1].is_fenced);
-    assert!(!load_fixture("kafka-4.4-killed").metadata.unwrap().brokers()[&1].is_fenced);
 }
 
 #[test]

@@ -12,6 +12,7 @@ use tempfile::TempDir;
 use super::cluster::Cluster;
 use super::groups::Groups;
 use super::metadata::Metadata;
+use super::source::{Reach, reach};
 use super::transactions::Transactions;
 use crate::layout::inventory::Inventory;
 
@@ -39,4 +40,9 @@ fn load(path: &Path) -> Loaded {
 
 fn load_fixture(name: &str) -> Loaded {
     load(&unpack(name, TempDir::new().unwrap().path()))
+}
+
+fn reach_of(partition: &Path) -> Reach {
+    let inventory = Inventory::open([partition]).unwrap();
+    reach(&inventory.partitions().next().unwrap().list().unwrap())
 }

@@ -4,5 +4,6 @@
 mod batches;
 mod checkpoints;
 mod indexes;
+mod log_dirs;
 mod producers;
 mod segments;

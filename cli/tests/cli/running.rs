@@ -1,0 +1,67 @@
+//! `check` on a log dir whose lock this process holds, as a broker would.
+//! `scripts/check_running_broker.py` does the same with a real one.
+
+use std::fs::File;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use kfsck_testdata::{Batch, Log, LogDir};
+use rustix::fs::{FlockOperation, fcntl_lock};
+
+use crate::support::kfsck;
+
+fn running(log: &Log) -> (LogDir, File) {
+    let dir = LogDir::killed(log);
+    let lock = File::create(dir.path(".lock")).unwrap();
+    fcntl_lock(&lock, FlockOperation::NonBlockingLockExclusive).unwrap();
+    (dir, lock)
+}
+
+fn codes(dir: &LogDir) -> Vec<String> {
+    let findings = kfsck("check --format json", dir.root()).of_type("finding");
+    let codes = findings.iter().map(|finding| finding["code"].as_str().unwrap().to_owned());
+    codes.filter(|code| code != "preallocated").collect()
+}
+
+#[test]
+fn a_write_under_way_is_no_alarm_and_damage_in_a_closed_segment_is() {
+    let (dir, lock) = running(&Log::sample());
+    dir.edit("t-0/400.log", |log| log.extend(&Batch::sample(10).at(600).encode()[..300]));
+    assert_eq!(codes(&dir), ["broker-running", "files-changed"]);
+    dir.edit("t-0/200.log", |log| log[5000] ^= 1);
+    assert_eq!(codes(&dir), ["broker-running", "batch-crc-mismatch", "files-changed"]);
+    drop(lock);
+    assert_eq!(codes(&dir), ["unclean-shutdown", "batch-crc-mismatch", "torn-tail"]);
+}
+
+#[test]
+fn committed_damage_in_the_active_segment_is_an_error() {
+    let (dir, _lock) = running(&Log::sample());
+    dir.edit("t-0/400.log", |log| log[5000] ^= 1);
+    dir.checkpoint("replication", 600);
+    assert_eq!(codes(&dir), ["broker-running", "batch-crc-mismatch"]);
+}
+
+#[test]
+fn segments_that_vanish_and_checkpoints_that_grow_are_no_alarm() {
+    const SEGMENTS: i64 = 150;
+    let (dir, _lock) = running(&(0..SEGMENTS).fold(Log::default(), |log, _| log.fill(1).roll()));
+    let is_done = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            for base in (0..SEGMENTS).map(|segment| segment * 10) {
+                for file in ["log", "index", "timeindex"].map(|kind| format!("t-0/{base}.{kind}")) {
+                    dir.rename(&file, &format!("{file}.deleted"));
+                }
+                let rows = format!("0\n1\n{} 0 1\n", "x".repeat(base as usize / 10 + 1));
+                dir.write("cleaner-offset-checkpoint.tmp", rows);
+                dir.rename("cleaner-offset-checkpoint.tmp", "cleaner-offset-checkpoint");
+                std::thread::sleep(std::time::Duration::from_millis(2));
+            }
+            is_done.store(true, Ordering::Relaxed);
+        });
+        while !is_done.load(Ordering::Relaxed) {
+            let run = kfsck("check --strict", dir.root());
+            assert_eq!(run.status, 0, "{}", run.stdout);
+        }
+    });
+}
