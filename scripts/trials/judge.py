@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +51,8 @@ def _offsets(entry: Line, ends: list[int] | None, stages: Stages) -> Iterator[st
     written = [batch for log in sound for batch in batches(log)]
     intact = [batch for batch in written if batch.is_intact_in(before)]
     gone = [batch for batch in intact if not batch.is_intact_in(after)]
+    # Either answer is right for these.
+    doubtful = [batch for batch in gone if not batch.is_framed_in(before)]
 
     ranges = entry.get("removed_offsets", [])
     foreseen = [
@@ -59,17 +60,11 @@ def _offsets(entry: Line, ends: list[int] | None, stages: Stages) -> Iterator[st
         for batch in intact
         if any(first <= batch.offsets.start <= last for first, last in ranges)
     ]
-    if foreseen != gone:
+    if not set(gone) - set(doubtful) <= set(foreseen) <= set(gone):
         real = gone and [gone[0].offsets.start, gone[-1].offsets[-1]]
         yield f"removed offsets: forecast {ranges}, real intact ones within {real}"
-    records = sum(batch.data_records for batch in gone)
-    # Damage that runs on into a header can leave too little to know that batch by.
-    doubtful = sum(
-        batch.data_records
-        for previous, batch in pairwise(written)
-        if batch in gone and batch.data not in before and previous not in intact
-    )
-    if not records - doubtful <= entry.get("intact_records", 0) <= records:
+    records, margin = (sum(b.data_records for b in some) for some in (gone, doubtful))
+    if not records - margin <= entry.get("intact_records", 0) <= records:
         yield f"intact records: forecast {entry.get('intact_records')}, real {records}"
 
     bases = [int(log.stem) for log in logs_in(stages.damaged)]

@@ -31,6 +31,14 @@ class Batch:
         """Tells whether all that the checksum covers is there, wherever it lies."""
         return self.data[CRC_AT:] in logs
 
+    def is_framed_in(self, logs: bytes) -> bool:
+        """Tells whether enough is left around those bytes to know them for a batch."""
+        start = logs.find(self.data[CRC_AT:]) - CRC_AT
+        stored = int.from_bytes(logs[max(start, 0) : start + CRC_AT])
+        changed_bits = (stored ^ int.from_bytes(self.data[:CRC_AT])).bit_count()
+        ends_in_padding = logs.startswith(bytes(12), start + len(self.data))
+        return changed_bits == 0 or (changed_bits == 1 and not ends_in_padding)
+
 
 def batches(segment: bytes) -> list[Batch]:
     """Follows the length fields for as long as they make sense."""

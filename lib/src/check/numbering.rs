@@ -181,6 +181,7 @@ fn room_for_last_stretch(case: &Case<'_>, log: &Log<'_>, sorting: &Sorting) -> O
         && case.shutdown == Shutdown::Clean
         && let start = end.saturating_sub(last.span())
         && start > first
+        && last.batches == 1
         && (start ^ last.first).count_ones() == 1
     {
         return Some(Room { first: start, end: Some(end) });

@@ -8,6 +8,7 @@ mod remains;
 use std::ops::ControlFlow;
 
 use self::outcome::{LogDirForecast, PartitionForecast};
+use self::quorum::OwnCopy;
 use self::rejoin::Replicas;
 use crate::context::Context;
 use crate::context::node::Node;
@@ -19,7 +20,6 @@ use crate::layout::inventory::Inventory;
 use crate::layout::log_dir::LogDir;
 use crate::layout::partition::Partition;
 use crate::parallel::Resources;
-use crate::replay::metadata::Metadata;
 use crate::start::obstacle::Obstacle;
 use crate::start::placement::{Knowledge, missing_partitions};
 use crate::start::{Conditions, FileAction, FileChange, Load, Start, log_dir};
@@ -101,13 +101,13 @@ impl Forecast {
     ) -> Summary {
         let contexts = Context::all_in(inventory);
         let nodes = Node::all_in(&contexts);
-        let recovered: Vec<_> =
-            nodes.iter().map(|node| quorum::after_recovery(node, &self.resources)).collect();
+        let own_copies: Vec<_> =
+            nodes.iter().map(|node| quorum::own_copy(node, &self.resources)).collect();
         let mut run = Run {
             forecast: self,
             contexts: &contexts,
             nodes: &nodes,
-            recovered: &recovered,
+            own_copies: &own_copies,
             replicas: contexts.iter().map(|_| Replicas::default()).collect(),
             dirs: Vec::new(),
             summary: Summary::default(),
@@ -123,8 +123,8 @@ struct Run<'r, 'a, R> {
     forecast: &'r Forecast,
     contexts: &'r [Context<'a>],
     nodes: &'r [Node<'r, 'a>],
-    /// For each node, the metadata that it is thrown back on.
-    recovered: &'r [Option<Metadata>],
+    /// For each node.
+    own_copies: &'r [OwnCopy],
     /// For each cluster.
     replicas: Vec<Replicas>,
     /// The log dirs so far, each with the number of its node.
@@ -176,7 +176,9 @@ impl<'r, R: FnMut(ForecastOutput) -> ControlFlow<()>> Run<'r, '_, R> {
         tally::add_root(&mut self.summary, root);
 
         let disk = node.disk(dir);
-        let obstacles = log_dir::obstacles(node, disk, root);
+        let mut obstacles = log_dir::obstacles(node, disk, root);
+        let replay_fails = self.own_copies[number].obstacle.clone();
+        obstacles.extend(replay_fails.filter(|_| disk.metadata_log().is_some()));
         obstacles.iter().for_each(|obstacle| self.worsen(obstacle.start));
         self.summary.start_blockers +=
             obstacles.iter().filter(|obstacle| obstacle.start >= Start::Offline).count() as u64;
@@ -187,7 +189,7 @@ impl<'r, R: FnMut(ForecastOutput) -> ControlFlow<()>> Run<'r, '_, R> {
             |partition: &Partition| partition.name.is_some() && !partition.scope.is_everything();
         let doubt = if dir.all_partitions.iter().any(is_left_out) {
             Some("only some of its partitions were looked at")
-        } else if knowledge.newest.is_none() && self.recovered[number].is_some() {
+        } else if knowledge.newest.is_none() && self.own_copies[number].metadata.is_some() {
             Some("the metadata log cannot be replayed in full, so any partition might be set aside")
         } else {
             None
@@ -250,7 +252,7 @@ impl<'r, R: FnMut(ForecastOutput) -> ControlFlow<()>> Run<'r, '_, R> {
 
     fn knowledge(&self, node: usize) -> Knowledge<'r> {
         let known = Knowledge::of(&self.nodes[node]);
-        match &self.recovered[node] {
+        match &self.own_copies[node].metadata {
             Some(left) => {
                 let left = Some(left).filter(|left| left.source().is_complete());
                 Knowledge { own: left, newest: left, ..known }

@@ -41,10 +41,9 @@ impl KafkaFile {
         KafkaFile { store: Arc::clone(store), path, name, size, owner }
     }
 
-    /// The file as a start would leave it: live, and cut at `size`.
-    pub(crate) fn as_loaded(&self, size: u64) -> Self {
-        let name = FileName { state: FileState::Live, ..self.name };
-        KafkaFile { name, size: self.size.clone().map(|own| own.min(size)), ..self.clone() }
+    /// The file as it would be after a cut at `size`.
+    pub(crate) fn cut_at(&self, size: u64) -> Self {
+        KafkaFile { size: self.size.clone().map(|own| own.min(size)), ..self.clone() }
     }
 
     /// The path, which starts with the one that the inventory was opened on.

@@ -1,5 +1,6 @@
 //! Groups and their committed offsets (Kafka's `OffsetMetadataManager` and `GroupMetadataManager`).
 
+use std::collections::BTreeSet;
 use std::collections::{BTreeMap, HashMap};
 
 use super::cluster::Cluster;
@@ -26,10 +27,8 @@ pub(crate) struct Groups {
 pub(crate) struct Group {
     /// `None` for a group that only commits offsets.
     pub(crate) protocol: Option<GroupProtocol>,
-    /// A classic group's kind of client, such as `consumer` or `connect`.
-    pub(crate) protocol_type: Option<String>,
-    /// By member id. A classic group stores its members only when a rebalance ends.
-    pub(crate) members: BTreeMap<String, Member>,
+    /// The member ids. A classic group stores its members only when a rebalance ends.
+    pub(crate) members: BTreeSet<String>,
     /// By topic and partition. A share group keeps its progress in another topic, and has none.
     pub(crate) offsets: BTreeMap<(String, i32), Commit>,
 }
@@ -46,13 +45,6 @@ pub enum GroupProtocol {
     Share,
     /// The coordinator assigns the tasks of a Kafka Streams application.
     Streams,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Member {
-    pub(crate) instance_id: Option<String>,
-    pub(crate) client_id: String,
-    pub(crate) client_host: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -201,7 +193,6 @@ impl Group {
     fn set_exists(&mut self, protocol: GroupProtocol, exists: bool) {
         if exists != (self.protocol == Some(protocol)) {
             self.protocol = exists.then_some(protocol);
-            self.protocol_type = None;
             self.members.clear();
         }
     }
@@ -212,9 +203,8 @@ impl Group {
         let protocol_type = protocol_type.filter(|name| !name.is_empty());
         self.set_exists(GroupProtocol::Classic, protocol_type.is_some());
         if protocol_type.is_some() {
-            self.protocol_type = protocol_type;
             self.members = structs(value?, "members")
-                .map(|member| Some((text(member, "memberId")?, Member::read(member)?)))
+                .map(|member| text(member, "memberId"))
                 .collect::<Option<_>>()?;
         }
         Some(())
@@ -227,24 +217,14 @@ impl Group {
         value: Option<&Struct<'_>>,
     ) -> Option<()> {
         let id = text(key, "memberId")?;
-        if let Some(value) = value {
+        if value.is_some() {
             // Compaction can leave a member's record before its group's.
             self.set_exists(protocol, true);
-            self.members.insert(id, Member::read(value)?);
+            self.members.insert(id);
         } else if self.protocol == Some(protocol) {
             self.members.remove(&id);
         }
         Some(())
-    }
-}
-
-impl Member {
-    fn read(data: &Struct<'_>) -> Option<Self> {
-        Some(Member {
-            instance_id: text(data, "instanceId").or_else(|| text(data, "groupInstanceId")),
-            client_id: text(data, "clientId")?,
-            client_host: text(data, "clientHost")?,
-        })
     }
 }
 
@@ -328,10 +308,10 @@ mod tests {
             Raw(CLASSIC_KEY, Some(b"\0\0\0\x07connect\0\0\0\x01\xff\xff\xff\xff\0\0\0\0"));
         const MEMBER: Step = Raw(MEMBER_KEY, Some(b"\0\0\0\0\x02c\x02h\x01\0\0\0\0\x01\0\0"));
 
-        assert_eq!(replay(&[CLASSIC]).unwrap().protocol_type.as_deref(), Some("connect"));
+        assert_eq!(replay(&[CLASSIC]).unwrap().protocol, Some(GroupProtocol::Classic));
         let upgraded = replay(&[CLASSIC, MEMBER, Raw(CLASSIC_KEY, None)]).unwrap();
         assert_eq!(upgraded.protocol, Some(GroupProtocol::Consumer));
-        assert_eq!(upgraded.members["m"].client_id, "c");
+        assert!(upgraded.members.contains("m"));
         assert!(replay(&[MEMBER, Raw(MEMBER_KEY, None)]).unwrap().members.is_empty());
         assert_eq!(replay(&[MEMBER, Raw(CONSUMER_KEY, None)]), None);
     }

@@ -10,12 +10,13 @@ use crate::format::file_name;
 use crate::format::index::TIME_ENTRY_BYTES;
 use crate::survey::recovery::IndexSettings;
 
-pub(super) const REPLACE_THE_LOG: &str = "Do not start yet. If another replica is intact and in sync, \
+const REPLACE_THE_LOG: &str = "Do not start yet. If another replica is intact and in sync, \
     move this partition directory out of the log dir, so that it is fetched again. If this is the only \
     copy, write a repaired one with `kfsck salvage`.";
 const REFETCH_METADATA: &str = "If the other voters are healthy, move __cluster_metadata-0 out of the \
     log dir, so that it is fetched again. Never do that to a sole voter: restore it from a backup.";
 
+#[derive(Clone)]
 pub(crate) struct Obstacle {
     /// [`Start::Ok`] if the broker comes up, and then does not work as it should.
     pub(crate) start: Start,
@@ -58,6 +59,7 @@ pub(crate) enum Cause {
     NoSnapshot,
     BadSnapshot,
     BadMetadataBatch,
+    Contradiction,
     QuorumState,
     // Anywhere.
     Unreadable,
@@ -65,7 +67,7 @@ pub(crate) enum Cause {
 }
 
 impl Obstacle {
-    pub(super) fn new(start: Start, cause: Cause, path: &Path) -> Self {
+    pub(crate) fn new(start: Start, cause: Cause, path: &Path) -> Self {
         Obstacle { start, cause, path: path.to_owned(), position: None }
     }
 
@@ -156,6 +158,9 @@ impl Obstacle {
             Cause::NoSnapshot => "the log starts above 0, and no snapshot covers what came before",
             Cause::BadSnapshot => "the newest snapshot is damaged, and no other is tried",
             Cause::BadMetadataBatch => "this batch passes recovery, and cannot be replayed",
+            Cause::Contradiction => {
+                "records are missing or come twice, and the replay refuses what follows"
+            }
             Cause::Unreadable => "the file could not be read in full",
             Cause::OtherOwner => {
                 "it has another owner, and the log dir goes offline if it may not be written"
@@ -165,8 +170,6 @@ impl Obstacle {
     }
 
     fn remedy(&self) -> String {
-        let is_metadata_log =
-            self.path.parent().is_some_and(|dir| dir.ends_with("__cluster_metadata-0"));
         let text = match &self.cause {
             Cause::IndexFull { settings, segment_bytes } => {
                 let entries = segment_bytes / settings.interval_bytes.max(1) + 2;
@@ -210,9 +213,14 @@ impl Obstacle {
             Cause::QuorumState => Code::QUORUM_STATE_MALFORMED.next_step(),
             Cause::Unreadable => Code::UNREADABLE.next_step(),
             Cause::OtherOwner => Code::FILE_OWNER_DIFFERS.next_step(),
-            _ if is_metadata_log => REFETCH_METADATA,
-            _ => REPLACE_THE_LOG,
+            _ => replace_the_log(&self.path),
         };
         text.to_owned()
     }
+}
+
+/// The remedy for damage to the file at `path`, where nothing smaller is safe.
+pub(super) fn replace_the_log(path: &Path) -> &'static str {
+    let is_metadata_log = path.ancestors().take(2).any(|dir| dir.ends_with("__cluster_metadata-0"));
+    if is_metadata_log { REFETCH_METADATA } else { REPLACE_THE_LOG }
 }

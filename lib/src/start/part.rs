@@ -49,8 +49,9 @@ impl<'f> Part<'f> {
                 limit.or(self.written_end).map(|end| end.saturating_sub(stretch.span()));
             let is_one_bit = |first: &Offset| (stretch.first ^ first).count_ones() == 1;
             let is_after_damage = stretch.bytes.start > position;
-            let moved =
-                before_limit.filter(|first| is_after_damage && *first >= next && is_one_bit(first));
+            let moved = before_limit.filter(|first| {
+                is_after_damage && stretch.batches == 1 && *first >= next && is_one_bit(first)
+            });
             let moved = moved.unwrap_or(next);
             let end_if_moved = moved.saturating_add(stretch.span());
             let is_too_high = match limit {

@@ -11,7 +11,7 @@ use crate::layout::file::KafkaFile;
 use crate::replay::source::snapshot_epoch;
 use crate::scan::entry::DamageCause;
 use crate::survey::batch::FlawKind;
-use crate::survey::segment::{SegmentFacts, Use};
+use crate::survey::segment::{Fault, SegmentFacts, Use};
 
 pub(super) fn open(loader: &mut Loader<'_, '_>) {
     let facts = loader.facts;
@@ -69,12 +69,20 @@ fn read_snapshot(loader: &mut Loader<'_, '_>, file: &KafkaFile) {
         Some(fault) if matches!(fault.flaw.kind, FlawKind::Unreadable(_)) => {
             loader.meet(obstacle(Start::Unknown, Cause::Unreadable));
         }
+        // The reader stops quietly at a batch that is cut short, and the node goes on without it.
+        Some(fault) if is_cut_short(fault) && fault.records_before > 0 => {}
         Some(fault) => {
             loader.meet(obstacle(Start::Abort, Cause::BadSnapshot).at(fault.flaw.bytes.start))
         }
-        None if file.size() == 0 => loader.meet(obstacle(Start::Abort, Cause::BadSnapshot)),
+        None if file.size() == 0 || (snapshot.totals.records == 0 && file.offset() > Some(0)) => {
+            loader.meet(obstacle(Start::Abort, Cause::BadSnapshot));
+        }
         None => {}
     }
+}
+
+fn is_cut_short(fault: &Fault) -> bool {
+    matches!(&fault.flaw.kind, FlawKind::Damage(damage) if damage.cause == DamageCause::Truncated)
 }
 
 /// The log after the snapshot is decoded, by a reader that is stricter than recovery.

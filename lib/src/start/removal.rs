@@ -132,7 +132,7 @@ impl Removal {
                 "Delete this segment's .index and .timeindex, so that the start rebuilds them. First see \
                  with `kfsck check` that its .log has no error."
             }
-            _ => super::obstacle::REPLACE_THE_LOG,
+            _ => super::obstacle::replace_the_log(&self.path),
         }
     }
 }

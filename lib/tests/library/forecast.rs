@@ -258,6 +258,30 @@ fn a_sole_voter_disowns_what_its_cut_metadata_log_forgets() {
     assert_eq!(outcome(&dir).matches("stray").count(), 0);
 }
 
+#[test]
+fn a_wrong_offset_in_the_metadata_log_aborts_only_if_it_has_old_records_replayed() {
+    // The search for the snapshot's offset 158 begins at byte 8248. A topic is removed at 9.4 kB.
+    for (position, expected) in [(6627, "ok"), (9275, "abort")] {
+        let dir = fixtures::copy("kafka-4.4");
+        let frames = kfsck_testdata::damage::frames(&dir.read(METADATA));
+        let number = frames.iter().position(|frame| frame.end > position).unwrap();
+        edit_batch(&dir, METADATA, number, |batch| batch[5] ^= 1);
+        assert_eq!(outcome(&dir), expected);
+    }
+}
+
+#[test]
+fn a_snapshot_that_lost_only_its_footer_is_loaded() {
+    let snapshot = "__cluster_metadata-0/00000000000000000158-0000000002.checkpoint";
+    for (cut, expected) in [(10, "ok"), (200, "abort")] {
+        let dir = fixtures::copy("kafka-4.4");
+        let bytes = dir.read(snapshot);
+        dir.remove(snapshot);
+        dir.write(snapshot, &bytes[..bytes.len() - cut]);
+        assert_eq!(outcome(&dir), expected);
+    }
+}
+
 /// Brokers 1, 2 and so on, each with one of `logs` and committed up to its end.
 fn cluster(logs: &[Log]) -> LogDir {
     let dir = LogDir::empty("cluster");

@@ -21,27 +21,38 @@ pub(super) struct Image {
     /// By the broker's id as text, which is empty for the cluster's defaults.
     pub(super) broker_configs: HashMap<String, Configs>,
     pub(super) brokers: BTreeMap<i32, Broker>,
+    next_producer_id: i64,
+    /// Whether a record changed something unknown, or repeated one that must not come twice.
+    pub(super) is_contradictory: bool,
 }
 
 impl Image {
     /// A change to something unknown is passed over: the record that made it was lost to a flaw.
     pub(super) fn apply(&mut self, record: &Message<'_>) {
         let Some((name, data)) = record.type_name().zip(record.data()) else { return };
-        match name {
+        let fits = match name {
             "TopicRecord" => self.add_topic(data),
             "RemoveTopicRecord" => self.remove_topic(data),
             "PartitionRecord" => self.add_partition(data),
             "PartitionChangeRecord" => self.change_partition(data),
-            "ConfigRecord" => self.set_config(data),
+            "ConfigRecord" => self.set_config(data).or(Some(())),
+            "ProducerIdsRecord" => self.allot_producer_ids(data),
             "RegisterBrokerRecord" => self.register_broker(data),
             "UnregisterBrokerRecord" => self.unregister_broker(data),
             "BrokerRegistrationChangeRecord" => self.change_broker(data),
-            _ => None,
+            _ => Some(()),
         };
+        self.is_contradictory |= fits.is_none();
+    }
+
+    fn allot_producer_ids(&mut self, data: &Struct<'_>) -> Option<()> {
+        let next = int(data, "nextProducerId")?;
+        (std::mem::replace(&mut self.next_producer_id, next) < next).then_some(())
     }
 
     fn add_topic(&mut self, data: &Struct<'_>) -> Option<()> {
         let (name, id) = (text(data, "name")?, uuid(data, "topicId")?);
+        self.is_contradictory |= self.topic_ids.contains_key(&name);
         if let Some(replaced) = self.topic_ids.insert(name.clone(), id).filter(|&old| old != id) {
             self.topics.remove(&replaced);
             self.removed_topics.insert(replaced, Some(name.clone()));
@@ -57,8 +68,9 @@ impl Image {
             self.topic_ids.remove(name);
             self.topic_configs.remove(name);
         }
+        let was_known = name.is_some();
         self.removed_topics.insert(id, name);
-        Some(())
+        was_known.then_some(())
     }
 
     fn add_partition(&mut self, data: &Struct<'_>) -> Option<()> {
@@ -104,7 +116,10 @@ impl Image {
     }
 
     fn register_broker(&mut self, data: &Struct<'_>) -> Option<()> {
-        let broker = Broker { directories: uuids(data, "logDirs").unwrap_or_default() };
+        let broker = Broker {
+            epoch: int(data, "brokerEpoch")?,
+            directories: uuids(data, "logDirs").unwrap_or_default(),
+        };
         self.brokers.insert(int(data, "brokerId")?, broker);
         Some(())
     }
@@ -117,7 +132,7 @@ impl Image {
     fn change_broker(&mut self, data: &Struct<'_>) -> Option<()> {
         let broker = self.brokers.get_mut(&int(data, "brokerId")?)?;
         update(&mut broker.directories, uuids(data, "logDirs").filter(|ids| !ids.is_empty()));
-        Some(())
+        (broker.epoch == int::<i64>(data, "brokerEpoch")?).then_some(())
     }
 }
 

@@ -33,8 +33,8 @@ pub(super) struct Replayed {
 
 /// The state from which the log is replayed.
 #[derive(Default)]
-struct Start {
-    replayed: Replayed,
+pub(super) struct Start {
+    pub(super) replayed: Replayed,
     offset: Offset,
     flaws: Vec<Flaw>,
 }
@@ -86,7 +86,7 @@ fn best_start(listing: &Listing, segments: &[Segment]) -> Start {
     newest.filter(|_| log_start > 0).unwrap_or_default()
 }
 
-fn read_snapshot(file: &KafkaFile, offset: Offset) -> Start {
+pub(super) fn read_snapshot(file: &KafkaFile, offset: Offset) -> Start {
     let mut replayed = Replayed::default();
     let mut reader = Reader::default();
     let mut has_footer = false;
@@ -142,7 +142,7 @@ impl Replayed {
         }
     }
 
-    fn apply(&mut self, value: &[u8]) -> Option<()> {
+    pub(super) fn apply(&mut self, value: &[u8]) -> Option<()> {
         let decoded = decode(value)?;
         let record = decoded.value().filter(|record| record.data().is_some())?;
         match (record.type_name()?, &mut self.open_transaction) {

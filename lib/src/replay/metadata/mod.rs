@@ -2,9 +2,9 @@
 
 mod image;
 mod load;
+mod startup;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 
 use self::load::Replayed;
 use super::cluster::Cluster;
@@ -14,7 +14,6 @@ use crate::base::Timestamp;
 use crate::base::uuid::Uuid;
 use crate::format::internal::topic::InternalTopic;
 use crate::layout::file::KafkaFile;
-use crate::layout::listing::Listing;
 use crate::layout::partition::Partition;
 
 /// The cluster's metadata at the end of its log. The last records may not have been committed.
@@ -54,6 +53,7 @@ pub(crate) struct Config {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Broker {
+    epoch: i64,
     pub(crate) directories: Vec<Uuid>,
 }
 
@@ -71,12 +71,21 @@ impl Metadata {
         Some(Metadata { replayed, source })
     }
 
-    /// What a copy would say if it had only these files.
-    pub(crate) fn of_files(copy: &Partition, files: Vec<KafkaFile>) -> Self {
+    /// What a node would make of its copy, once recovery has left it these files.
+    pub(crate) fn at_start(
+        copy: &Partition,
+        snapshot: Option<&KafkaFile>,
+        logs: &[KafkaFile],
+    ) -> Self {
         let mut reader = Reader::default();
-        let replayed = load::replay(&Listing { files, ..Listing::default() }, &mut reader);
+        let replayed = startup::replay(snapshot, logs, &mut reader);
         let source = Source { path: copy.path().to_owned(), flaws: reader.into_flaws() };
         Metadata { replayed, source }
+    }
+
+    /// Whether some record did not fit what came before it. A node halts on such a record.
+    pub(crate) fn is_contradictory(&self) -> bool {
+        self.replayed.image.is_contradictory
     }
 
     /// The quorum's voters. A snapshot of a static quorum does not list them.
