@@ -100,9 +100,13 @@ mod survey;
 #[cfg(feature = "analysis")]
 mod context;
 #[cfg(feature = "analysis")]
+mod start;
+#[cfg(feature = "analysis")]
 mod fingerprint;
 #[cfg(feature = "analysis")]
 mod check;
+#[cfg(feature = "analysis")]
+mod forecast;
 #[cfg(feature = "analysis")]
 mod compare;
 #[cfg(feature = "analysis")]
@@ -193,4 +197,7 @@ pub use crate::{
     compare::{Compare, CompareOutput},
     finding::sides::{Committed, Side},
     fingerprint::manifest::{Manifest, ManifestError},
+    forecast::outcome::{LogDirForecast, PartitionForecast},
+    forecast::{Forecast, ForecastOutput},
+    start::{FileAction, FileChange, Start},
 };

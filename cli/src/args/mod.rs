@@ -6,6 +6,7 @@ mod describe;
 mod dump;
 mod dump_log;
 mod manuals;
+mod forecast;
 mod merge;
 mod pills;
 mod search;
@@ -20,6 +21,7 @@ pub use self::compare::{CompareArgs, ManifestArgs};
 pub use self::describe::{DescribeArgs, GroupsArgs, Subject};
 pub use self::dump::{Decoding, DumpArgs, Filters, Isolation};
 pub use self::dump_log::{Contents, DecoderClass, DumpLogArgs, KAFKA_VERSION};
+pub use self::forecast::ForecastArgs;
 pub use self::manuals::{CompletionsArgs, ExplainArgs, ManArgs};
 pub use self::merge::MergeArgs;
 pub use self::pills::{Expect, PillsArgs};
@@ -48,6 +50,9 @@ pub enum Command {
     /// Verify every file, and say what is damaged and what is lost
     #[command(after_help = EXIT_STATUSES)]
     Check(CheckArgs),
+    /// Say what a broker would delete or refuse if it were started here, or rejoined its peers
+    #[command(after_help = EXIT_STATUSES)]
+    Forecast(ForecastArgs),
     /// Compare replicas, backups or manifests by offset, and say which copy to trust
     #[command(after_help = EXIT_STATUSES)]
     Compare(CompareArgs),

@@ -3,8 +3,10 @@
 use std::collections::HashSet;
 
 use super::Parsed;
+use super::batch::Traits;
 use super::index_audit::{IndexFacts, OffsetIndexAudit, TimeIndexAudit};
 use super::producers::SnapshotFacts;
+use super::root::{RootFacts, usual_owner};
 use super::segment::{SegmentFacts, Use};
 use super::transactions::{self, OpenTransaction, Transactions};
 use crate::base::decode_error::{DecodeError, DecodeErrorKind};
@@ -28,7 +30,8 @@ pub(crate) struct PartitionFacts<'a> {
     pub(crate) transactions: Transactions,
     pub(crate) epoch_checkpoint: Option<Parsed<EpochCheckpoint>>,
     pub(crate) metadata: Option<Parsed<PartitionMetadata>>,
-    pub(crate) quorum_state: Option<Parsed<()>>,
+    /// The voters that it lists. A dynamic quorum keeps them in its log instead.
+    pub(crate) quorum_state: Option<Parsed<Vec<i32>>>,
     /// Indexes and snapshots that there is no live segment to hold against.
     pub(crate) lone_indexes: Vec<IndexFacts>,
     pub(crate) lone_transaction_indexes: Vec<Parsed<Vec<AbortedTransaction>>>,
@@ -97,6 +100,18 @@ impl<'a> PartitionFacts<'a> {
         }
     }
 
+    /// The files that belong to another user than the broker, who is told by `root` or by the rest.
+    pub(crate) fn files_of_others(&self, root: &RootFacts<'_>) -> impl Iterator<Item = &KafkaFile> {
+        let usual = root.owner().or_else(|| usual_owner(&self.listing.files));
+        self.listing.files.iter().filter(move |file| file.owner.is_some() && file.owner != usual)
+    }
+
+    /// Whether some batch bears a mark that only the cleaner leaves.
+    pub(crate) fn has_cleaned_batches(&self) -> bool {
+        let mut logs = self.segments.iter().chain(&self.others);
+        logs.any(|log| log.usage != Use::Alone && log.totals.traits.has(Traits::CLEANED))
+    }
+
     pub(super) fn add(&mut self, segment: SegmentFacts) {
         match segment.usage {
             Use::Live => self.segments.push(segment),
@@ -105,14 +120,27 @@ impl<'a> PartitionFacts<'a> {
     }
 }
 
-fn parse_quorum_state(bytes: &[u8]) -> Result<(), DecodeError> {
-    let invalid = |field, position| DecodeError::new(DecodeErrorKind::Invalid, field, position);
+fn parse_quorum_state(bytes: &[u8]) -> Result<Vec<i32>, DecodeError> {
+    let error = |kind, field, position| DecodeError::new(kind, field, position);
+    let invalid = |field| error(DecodeErrorKind::Invalid, field, 0);
     // A broker reads the first line and the first value on it.
     let line = bytes.split(|&byte| byte == b'\n').next().unwrap_or_default();
-    match serde_json::Deserializer::from_slice(line).into_iter::<serde_json::Value>().next() {
-        Some(Ok(state)) if state["data_version"].is_u64() => Ok(()),
-        Some(Ok(_)) => Err(invalid("data_version", 0)),
-        Some(Err(error)) => Err(invalid("JSON", error.column() as u64)),
-        None => Err(DecodeError::new(DecodeErrorKind::Truncated, "file", 0)),
+    let state = serde_json::Deserializer::from_slice(line)
+        .into_iter::<serde_json::Value>()
+        .next()
+        .ok_or_else(|| error(DecodeErrorKind::Truncated, "file", 0))?
+        .map_err(|cause| error(DecodeErrorKind::Invalid, "JSON", cause.column() as u64))?;
+    let own_fields: &[_] = match state["data_version"].as_u64() {
+        Some(0) => &["clusterId", "appliedOffset", "currentVoters"],
+        Some(1) => &["votedDirectoryId"],
+        Some(_) => return Err(error(DecodeErrorKind::Unsupported, "data_version", 0)),
+        None => return Err(invalid("data_version")),
+    };
+    let mut fields = ["leaderId", "leaderEpoch", "votedId"].iter().chain(own_fields);
+    if let Some(missing) = fields.find(|field| state.get(field).is_none()) {
+        return Err(invalid(missing));
     }
+    let voters = state["currentVoters"].as_array().into_iter().flatten();
+    let ids = voters.map(|voter| voter["voterId"].as_i64()?.try_into().ok());
+    ids.collect::<Option<_>>().ok_or_else(|| invalid("voterId"))
 }

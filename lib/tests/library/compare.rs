@@ -319,7 +319,7 @@ fn varied_log() -> Log {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig::with_cases(1500))]
+    #![proptest_config(crate::properties::config(1500))]
 
     #[test]
     fn any_changed_byte_shows_and_its_replica_is_named(
@@ -352,7 +352,8 @@ proptest! {
         let is_harmless = two.partition.verdict() == Verdict::Equivalent;
         prop_assert!(is_harmless || two.partition.trust().is_none_or(|path| !path.starts_with(&odd)), "{:#?}", two.findings);
         prop_assert!(three.partition.trust().is_some_and(|path| !path.starts_with(&odd)), "{:#?}", three.findings);
-        prop_assert!(!three.findings.is_empty());
+        // A delete horizon under a fresh checksum is just what a cleaner leaves.
+        prop_assert!(is_harmless || !three.findings.is_empty());
         prop_assert!(three.findings.iter().all(|finding| finding.path().starts_with(&odd)), "{:#?}", three.findings);
     }
 }

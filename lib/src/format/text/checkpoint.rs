@@ -80,7 +80,7 @@ fn rows<'a, T, const FIELDS: usize>(
     bytes: &'a [u8],
     read: impl Fn(&Line<'a>, [&'a str; FIELDS]) -> Result<T, DecodeError>,
 ) -> Result<Vec<T>, DecodeError> {
-    let mut lines = Lines::new(bytes);
+    let mut lines = Lines::of_utf8(bytes)?;
     let Some(version) = lines.next() else { return Ok(Vec::new()) };
     if version.number::<i32>(version.text()?, "version")? != 0 {
         return Err(version.invalid("version"));
@@ -98,10 +98,11 @@ fn rows<'a, T, const FIELDS: usize>(
 
 /// Splits as Java does, where space before the first field makes an empty field of its own.
 fn fields<const N: usize>(row: &str) -> Option<[&str; N]> {
-    if row.starts_with(|first: char| first.is_ascii_whitespace()) {
+    const SPACES: [char; 4] = [' ', '\t', '\x0b', '\x0c'];
+    if row.starts_with(SPACES) {
         return None;
     }
-    row.split_ascii_whitespace().collect::<Vec<_>>().try_into().ok()
+    row.split(SPACES).filter(|field| !field.is_empty()).collect::<Vec<_>>().try_into().ok()
 }
 
 #[cfg(test)]

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Assignment, Broker, Config, Configs, Endpoint, Topic};
+use super::{Assignment, Broker, Config, Configs, Topic};
 use crate::base::uuid::Uuid;
 use crate::format::internal::message::Message;
 use crate::format::internal::value::Struct;
-use crate::replay::fields::{flag, int, ints, optional_int, structs, text, uuid, uuids};
+use crate::replay::fields::{int, ints, optional_int, text, uuid, uuids};
 
 const TOPIC_RESOURCE: i8 = 2;
 const BROKER_RESOURCE: i8 = 4;
@@ -21,29 +21,38 @@ pub(super) struct Image {
     /// By the broker's id as text, which is empty for the cluster's defaults.
     pub(super) broker_configs: HashMap<String, Configs>,
     pub(super) brokers: BTreeMap<i32, Broker>,
+    next_producer_id: i64,
+    /// Whether a record changed something unknown, or repeated one that must not come twice.
+    pub(super) is_contradictory: bool,
 }
 
 impl Image {
     /// A change to something unknown is passed over: the record that made it was lost to a flaw.
     pub(super) fn apply(&mut self, record: &Message<'_>) {
         let Some((name, data)) = record.type_name().zip(record.data()) else { return };
-        match name {
+        let fits = match name {
             "TopicRecord" => self.add_topic(data),
             "RemoveTopicRecord" => self.remove_topic(data),
             "PartitionRecord" => self.add_partition(data),
             "PartitionChangeRecord" => self.change_partition(data),
-            "ConfigRecord" => self.set_config(data),
+            "ConfigRecord" => self.set_config(data).or(Some(())),
+            "ProducerIdsRecord" => self.allot_producer_ids(data),
             "RegisterBrokerRecord" => self.register_broker(data),
             "UnregisterBrokerRecord" => self.unregister_broker(data),
             "BrokerRegistrationChangeRecord" => self.change_broker(data),
-            "FenceBrokerRecord" => self.set_fenced(data, true),
-            "UnfenceBrokerRecord" => self.set_fenced(data, false),
-            _ => None,
+            _ => Some(()),
         };
+        self.is_contradictory |= fits.is_none();
+    }
+
+    fn allot_producer_ids(&mut self, data: &Struct<'_>) -> Option<()> {
+        let next = int(data, "nextProducerId")?;
+        (std::mem::replace(&mut self.next_producer_id, next) < next).then_some(())
     }
 
     fn add_topic(&mut self, data: &Struct<'_>) -> Option<()> {
         let (name, id) = (text(data, "name")?, uuid(data, "topicId")?);
+        self.is_contradictory |= self.topic_ids.contains_key(&name);
         if let Some(replaced) = self.topic_ids.insert(name.clone(), id).filter(|&old| old != id) {
             self.topics.remove(&replaced);
             self.removed_topics.insert(replaced, Some(name.clone()));
@@ -59,8 +68,9 @@ impl Image {
             self.topic_ids.remove(name);
             self.topic_configs.remove(name);
         }
+        let was_known = name.is_some();
         self.removed_topics.insert(id, name);
-        Some(())
+        was_known.then_some(())
     }
 
     fn add_partition(&mut self, data: &Struct<'_>) -> Option<()> {
@@ -68,8 +78,6 @@ impl Image {
             replicas: ints(data, "replicas")?,
             directories: uuids(data, "directories").unwrap_or_default(),
             isr: ints(data, "isr")?,
-            adding_replicas: ints(data, "addingReplicas")?,
-            removing_replicas: ints(data, "removingReplicas")?,
             leader: optional_int(data, "leader"),
             leader_epoch: int(data, "leaderEpoch")?,
         };
@@ -84,8 +92,6 @@ impl Image {
         update(&mut assignment.replicas, ints(data, "replicas"));
         update(&mut assignment.directories, uuids(data, "directories"));
         update(&mut assignment.isr, ints(data, "isr"));
-        update(&mut assignment.adding_replicas, ints(data, "addingReplicas"));
-        update(&mut assignment.removing_replicas, ints(data, "removingReplicas"));
         // The record holds no epoch. Naming a leader, even the same one, starts the next.
         if int(data, "leader") != Some(NO_LEADER_CHANGE) {
             assignment.leader = optional_int(data, "leader");
@@ -110,20 +116,9 @@ impl Image {
     }
 
     fn register_broker(&mut self, data: &Struct<'_>) -> Option<()> {
-        let endpoint = |data| {
-            Some(Endpoint {
-                listener: text(data, "name")?,
-                host: text(data, "host")?,
-                port: int(data, "port")?,
-            })
-        };
         let broker = Broker {
             epoch: int(data, "brokerEpoch")?,
-            rack: text(data, "rack"),
-            endpoints: structs(data, "endPoints").map(endpoint).collect::<Option<_>>()?,
             directories: uuids(data, "logDirs").unwrap_or_default(),
-            is_fenced: flag(data, "fenced")?,
-            is_shutting_down: flag(data, "inControlledShutdown").unwrap_or(false),
         };
         self.brokers.insert(int(data, "brokerId")?, broker);
         Some(())
@@ -133,19 +128,11 @@ impl Image {
         self.brokers.remove(&int(data, "brokerId")?).map(drop)
     }
 
-    /// In this record 0, or an empty list, stands for no change.
+    /// In this record an empty list stands for no change.
     fn change_broker(&mut self, data: &Struct<'_>) -> Option<()> {
         let broker = self.brokers.get_mut(&int(data, "brokerId")?)?;
-        let switch = |name| int::<i8>(data, name).filter(|&to| to != 0).map(|to| to > 0);
-        update(&mut broker.is_fenced, switch("fenced"));
-        update(&mut broker.is_shutting_down, switch("inControlledShutdown"));
         update(&mut broker.directories, uuids(data, "logDirs").filter(|ids| !ids.is_empty()));
-        Some(())
-    }
-
-    fn set_fenced(&mut self, data: &Struct<'_>, is_fenced: bool) -> Option<()> {
-        self.brokers.get_mut(&int(data, "id")?)?.is_fenced = is_fenced;
-        Some(())
+        (broker.epoch == int::<i64>(data, "brokerEpoch")?).then_some(())
     }
 }
 

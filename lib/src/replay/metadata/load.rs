@@ -2,18 +2,20 @@
 //!
 //! `bootstrap.checkpoint` is not read. The first controller copies its records into the log.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use super::image::Image;
+use crate::base::uuid::Uuid;
 use crate::base::{Offset, Timestamp};
 use crate::format::control::ControlType;
 use crate::format::file_name::FileKind;
-use crate::format::internal::message::Decoded;
+use crate::format::internal::message::{Decoded, Message};
 use crate::format::internal::topic::InternalTopic;
 use crate::layout::file::KafkaFile;
 use crate::layout::listing::Listing;
 use crate::layout::segment::Segment;
-use crate::replay::fields::int;
+use crate::replay::fields::{int, structs};
 use crate::replay::reader::Reader;
 use crate::replay::source::{Flaw, FlawKind};
 
@@ -21,16 +23,18 @@ use crate::replay::source::{Flaw, FlawKind};
 pub(super) struct Replayed {
     pub(super) image: Image,
     pub(super) last_time: Option<Timestamp>,
-    pub(super) snapshot: Option<PathBuf>,
-    pub(super) skipped_snapshots: Vec<PathBuf>,
+    pub(super) voters: Vec<i32>,
+    /// The segments that begin below the snapshot, and its offset.
+    covered: (Vec<Segment>, Offset),
+    removed_topics: OnceLock<BTreeMap<Uuid, Option<String>>>,
     /// The values of a metadata transaction that has begun and not ended.
     open_transaction: Option<Vec<Vec<u8>>>,
 }
 
 /// The state from which the log is replayed.
 #[derive(Default)]
-struct Start {
-    replayed: Replayed,
+pub(super) struct Start {
+    pub(super) replayed: Replayed,
     offset: Offset,
     flaws: Vec<Flaw>,
 }
@@ -44,14 +48,21 @@ pub(super) fn replay(listing: &Listing, reader: &mut Reader) -> Replayed {
     let flaws_before = reader.flaws().len();
     reader.read_gapless_log(&segments, offset, |batch, record| {
         replayed.last_time = record.timestamp().or(replayed.last_time);
-        if batch.is_control() { Some(()) } else { replayed.apply(record.value()?) }
+        if !batch.is_control() {
+            return replayed.apply(record.value()?);
+        }
+        if let Ok(control) = Decoded::control(record) {
+            control.value().into_iter().for_each(|control| replayed.note_voters(control));
+        }
+        Some(())
     });
     // A transaction without an end does not count, unless that end may be among the lost records.
     if reader.flaws()[flaws_before..].iter().any(|flaw| flaw.kind != FlawKind::Undecodable) {
         replayed.end_transaction();
     }
     replayed.open_transaction = None;
-    add_earlier_removals(&mut replayed.image, &segments, offset);
+    let covered = segments.into_iter().take_while(|segment| segment.base_offset() < offset);
+    replayed.covered = (covered.collect(), offset);
     replayed
 }
 
@@ -59,30 +70,24 @@ pub(super) fn replay(listing: &Listing, reader: &mut Reader) -> Replayed {
 /// Failing both, what is left of the newest snapshot is better than nothing.
 fn best_start(listing: &Listing, segments: &[Segment]) -> Start {
     let log_start = segments.first().map_or(Offset::MAX, Segment::base_offset);
-    let mut skipped = Vec::new();
     let mut newest = None;
     for file in listing.live(FileKind::KraftSnapshot).rev() {
         let Some(offset) = file.offset() else { continue };
         if offset < log_start && newest.is_some() {
             break;
         }
-        let mut start = read_snapshot(file, offset);
+        let start = read_snapshot(file, offset);
         // An older snapshot would only lead to the same undecodable records in the log.
         if start.flaws.iter().all(|flaw| flaw.kind == FlawKind::Undecodable) {
-            start.replayed.skipped_snapshots = skipped;
             return start;
         }
-        skipped.push(file.path().to_owned());
         newest.get_or_insert(start);
     }
-    newest.filter(|_| log_start > 0).unwrap_or_else(|| Start {
-        replayed: Replayed { skipped_snapshots: skipped, ..Replayed::default() },
-        ..Start::default()
-    })
+    newest.filter(|_| log_start > 0).unwrap_or_default()
 }
 
-fn read_snapshot(file: &KafkaFile, offset: Offset) -> Start {
-    let mut replayed = Replayed { snapshot: Some(file.path().to_owned()), ..Replayed::default() };
+pub(super) fn read_snapshot(file: &KafkaFile, offset: Offset) -> Start {
+    let mut replayed = Replayed::default();
     let mut reader = Reader::default();
     let mut has_footer = false;
     reader.read_snapshot(file, |batch, record| {
@@ -91,6 +96,7 @@ fn read_snapshot(file: &KafkaFile, offset: Offset) -> Start {
         }
         let control = Decoded::control(record).ok()?;
         let control = control.value()?;
+        replayed.note_voters(control);
         has_footer = control.type_id() == ControlType::SNAPSHOT_FOOTER.id();
         if control.type_id() == ControlType::SNAPSHOT_HEADER.id() {
             // The snapshot that formatting writes covers no record, and says 0.
@@ -105,29 +111,38 @@ fn read_snapshot(file: &KafkaFile, offset: Offset) -> Start {
     Start { replayed, offset, flaws: reader.into_flaws() }
 }
 
-/// A snapshot forgets removed topics, but the log that it covers may still be there.
-fn add_earlier_removals(image: &mut Image, segments: &[Segment], snapshot_offset: Offset) {
-    let covered = segments.partition_point(|segment| segment.base_offset() < snapshot_offset);
-    let mut history = Image::default();
-    Reader::default().read_log(&segments[..covered], |batch, record| {
-        if !batch.is_control() && record.offset() < snapshot_offset {
-            history.apply(decode(record.value()?)?.value()?);
-        }
-        Some(())
-    });
-    for (id, name) in history.removed_topics {
-        if !image.topics.contains_key(&id) {
-            image.removed_topics.entry(id).or_insert(name);
-        }
-    }
-}
-
 fn decode(value: &[u8]) -> Option<Decoded<'_>> {
     InternalTopic::ClusterMetadata.decode_bytes(None, Some(value)).ok()
 }
 
 impl Replayed {
-    fn apply(&mut self, value: &[u8]) -> Option<()> {
+    /// A snapshot forgets removed topics, but the log that it covers may still be there.
+    pub(super) fn removed_topics(&self) -> &BTreeMap<Uuid, Option<String>> {
+        self.removed_topics.get_or_init(|| {
+            let (segments, snapshot_offset) = &self.covered;
+            let mut history = Image::default();
+            Reader::default().read_log(segments, |batch, record| {
+                if !batch.is_control() && record.offset() < *snapshot_offset {
+                    history.apply(decode(record.value()?)?.value()?);
+                }
+                Some(())
+            });
+            let mut removed = history.removed_topics;
+            removed.retain(|id, _| !self.image.topics.contains_key(id));
+            removed.extend(self.image.removed_topics.clone());
+            removed
+        })
+    }
+
+    fn note_voters(&mut self, control: &Message<'_>) {
+        let voters = control.data().into_iter().flat_map(|data| structs(data, "voters"));
+        let voters: Vec<_> = voters.filter_map(|voter| int(voter, "voterId")).collect();
+        if !voters.is_empty() {
+            self.voters = voters;
+        }
+    }
+
+    pub(super) fn apply(&mut self, value: &[u8]) -> Option<()> {
         let decoded = decode(value)?;
         let record = decoded.value().filter(|record| record.data().is_some())?;
         match (record.type_name()?, &mut self.open_transaction) {

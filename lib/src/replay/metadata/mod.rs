@@ -2,16 +2,19 @@
 
 mod image;
 mod load;
+mod startup;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 
 use self::load::Replayed;
 use super::cluster::Cluster;
+use super::reader::Reader;
 use super::source::{Source, replay_best};
 use crate::base::Timestamp;
 use crate::base::uuid::Uuid;
 use crate::format::internal::topic::InternalTopic;
+use crate::layout::file::KafkaFile;
+use crate::layout::partition::Partition;
 
 /// The cluster's metadata at the end of its log. The last records may not have been committed.
 #[derive(Debug)]
@@ -34,8 +37,6 @@ pub(crate) struct Assignment {
     /// The log dir of each replica, in the same order. It is empty before Kafka 3.7.
     pub(crate) directories: Vec<Uuid>,
     pub(crate) isr: Vec<i32>,
-    pub(crate) adding_replicas: Vec<i32>,
-    pub(crate) removing_replicas: Vec<i32>,
     /// `None` while the partition is offline, as it is after its last replica stopped cleanly.
     pub(crate) leader: Option<i32>,
     pub(crate) leader_epoch: i32,
@@ -52,19 +53,8 @@ pub(crate) struct Config {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Broker {
-    pub(crate) epoch: i64,
-    pub(crate) rack: Option<String>,
-    pub(crate) endpoints: Vec<Endpoint>,
+    epoch: i64,
     pub(crate) directories: Vec<Uuid>,
-    pub(crate) is_fenced: bool,
-    pub(crate) is_shutting_down: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Endpoint {
-    pub(crate) listener: String,
-    pub(crate) host: String,
-    pub(crate) port: u16,
 }
 
 impl Metadata {
@@ -73,6 +63,34 @@ impl Metadata {
         let copies = cluster.copies(InternalTopic::ClusterMetadata).remove(&0)?;
         let (replayed, source) = replay_best(&copies, load::replay)?;
         Some(Metadata { replayed, source })
+    }
+
+    /// What one copy of the metadata log says.
+    pub(crate) fn of_copy(copy: &Partition) -> Option<Self> {
+        let (replayed, source) = replay_best(&[copy], load::replay)?;
+        Some(Metadata { replayed, source })
+    }
+
+    /// What a node would make of its copy, once recovery has left it these files.
+    pub(crate) fn at_start(
+        copy: &Partition,
+        snapshot: Option<&KafkaFile>,
+        logs: &[KafkaFile],
+    ) -> Self {
+        let mut reader = Reader::default();
+        let replayed = startup::replay(snapshot, logs, &mut reader);
+        let source = Source { path: copy.path().to_owned(), flaws: reader.into_flaws() };
+        Metadata { replayed, source }
+    }
+
+    /// Whether some record did not fit what came before it. A node halts on such a record.
+    pub(crate) fn is_contradictory(&self) -> bool {
+        self.replayed.image.is_contradictory
+    }
+
+    /// The quorum's voters. A snapshot of a static quorum does not list them.
+    pub(crate) fn voters(&self) -> &[i32] {
+        &self.replayed.voters
     }
 
     /// By name.
@@ -89,9 +107,9 @@ impl Metadata {
     }
 
     /// The ids of removed topics, with their names where known. Only the log that is still on disk
-    /// tells of them, since a snapshot does not.
+    /// tells of them, since a snapshot does not. The first call reads the log that a snapshot covers.
     pub(crate) fn removed_topics(&self) -> &BTreeMap<Uuid, Option<String>> {
-        &self.replayed.image.removed_topics
+        self.replayed.removed_topics()
     }
 
     /// The registered brokers, by id.
@@ -121,16 +139,6 @@ impl Metadata {
 
     pub(crate) fn source(&self) -> &Source {
         &self.source
-    }
-
-    /// The snapshot that the replay started from.
-    pub(crate) fn snapshot(&self) -> Option<&Path> {
-        self.replayed.snapshot.as_deref()
-    }
-
-    /// Newer snapshots that were not intact. They cost nothing if the source is complete.
-    pub(crate) fn skipped_snapshots(&self) -> &[PathBuf] {
-        &self.replayed.skipped_snapshots
     }
 }
 
