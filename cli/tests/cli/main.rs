@@ -20,3 +20,4 @@ mod pills;
 mod running;
 mod search;
 mod unattended;
+mod windows_files;

@@ -18,6 +18,17 @@ pub struct MetaProperties {
 impl MetaProperties {
     /// Reads the file. Comments and unknown keys are skipped.
     pub fn parse(bytes: &[u8]) -> Result<Self, DecodeError> {
+        // Java takes the mark for a part of the first key, which matters unless that is a comment.
+        let has_mark = [&b"\xef\xbb\xbf"[..], b"\xff\xfe", b"\xfe\xff"]
+            .iter()
+            .any(|mark| bytes.starts_with(mark));
+        Self::read(bytes).map_err(|error| match has_mark {
+            true => DecodeError::new(DecodeErrorKind::Invalid, "text (byte-order mark)", 0),
+            false => error,
+        })
+    }
+
+    fn read(bytes: &[u8]) -> Result<Self, DecodeError> {
         let mut properties = MetaProperties::default();
         let (mut broker_id, mut node_id) = (None, None);
         for line in Lines::new(bytes) {
