@@ -33,6 +33,7 @@ fn main() -> ExitCode {
         Command::Merge(args) => command::merge::run(&args),
         Command::Search(args) => command::search::run(&args),
         Command::Pills(args) => command::pills::run(&args),
+        Command::Salvage(args) => command::salvage::run(&args),
         Command::Explain(args) => command::explain::run(&args),
     };
     let status = outcome.unwrap_or_else(|failure| {

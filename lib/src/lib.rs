@@ -115,6 +115,8 @@ mod query;
 mod dump_log;
 #[cfg(feature = "schemas")]
 mod pills;
+#[cfg(feature = "analysis")]
+mod salvage;
 
 pub use crate::base::decode_error::{DecodeError, DecodeErrorKind};
 pub use crate::base::error::{Error, ErrorKind};
@@ -191,4 +193,6 @@ pub use crate::{
     compare::{Compare, CompareOutput},
     finding::sides::{Committed, Side},
     fingerprint::manifest::{Manifest, ManifestError},
+    salvage::item::{SalvageItem, SalvageKind},
+    salvage::{Salvage, SalvagePlan, Salvaged},
 };

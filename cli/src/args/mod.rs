@@ -7,6 +7,7 @@ mod dump;
 mod dump_log;
 mod merge;
 mod pills;
+mod salvage;
 mod search;
 mod shared;
 mod template;
@@ -21,6 +22,7 @@ pub use self::dump::{Decoding, DumpArgs, Filters, Isolation};
 pub use self::dump_log::{Contents, DecoderClass, DumpLogArgs, KAFKA_VERSION};
 pub use self::merge::MergeArgs;
 pub use self::pills::{Expect, PillsArgs};
+pub use self::salvage::SalvageArgs;
 pub use self::search::{Part, SearchArgs};
 pub use self::shared::{Color, Format, Input, LimitArgs, Output, PageCache};
 pub use self::template::{Field, Template};
@@ -68,6 +70,9 @@ pub enum Command {
     /// Find the records that break consumers, and the groups that are stuck at them
     #[command(after_help = EXIT_STATUSES)]
     Pills(PillsArgs),
+    /// Write a repaired copy that a broker starts on
+    #[command(after_help = salvage::EXIT_STATUSES)]
+    Salvage(SalvageArgs),
     /// Explain a finding's code, or list them all
     Explain(ExplainArgs),
 }

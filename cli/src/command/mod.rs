@@ -12,4 +12,5 @@ pub mod manifest;
 pub mod merge;
 pub mod pills;
 mod records;
+pub mod salvage;
 pub mod search;

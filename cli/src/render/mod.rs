@@ -16,6 +16,7 @@ pub mod progress;
 pub mod record;
 pub mod report;
 pub mod reset;
+pub mod salvage;
 pub mod style;
 pub mod table;
 pub mod units;

@@ -19,6 +19,17 @@ pub fn showing<T>(
     progress: &Progress,
     work: impl FnOnce(&ProgressBar) -> T,
 ) -> T {
+    showing_passes(1, is_wanted, inventory, progress, work)
+}
+
+/// The same for work that goes over the segments several times.
+pub fn showing_passes<T>(
+    passes: u64,
+    is_wanted: bool,
+    inventory: &Inventory,
+    progress: &Progress,
+    work: impl FnOnce(&ProgressBar) -> T,
+) -> T {
     let bar = ProgressBar::hidden();
     if !is_wanted || !std::io::stderr().is_terminal() {
         return work(&bar);
@@ -32,7 +43,7 @@ pub fn showing<T>(
                 shown.set_style(
                     ProgressStyle::with_template(TEMPLATE).expect("the template is valid"),
                 );
-                shown.set_length(segment_bytes(inventory));
+                shown.set_length(passes * segment_bytes(inventory));
                 shown.set_draw_target(ProgressDrawTarget::stderr());
                 while is_running(TICK) {
                     shown.set_position(progress.bytes());

@@ -30,6 +30,8 @@ pub enum ErrorKind {
     BadSchema,
     /// The consumer group that was asked for has no committed offsets under the paths.
     NoSuchGroup,
+    /// A salvage would do harm, or its result did not pass the check. Nothing was written.
+    Refused,
 }
 
 #[derive(Debug)]
@@ -66,6 +68,11 @@ impl Error {
     #[cfg(feature = "schemas")]
     pub(crate) fn no_such_group(path: &Path, reason: String) -> Self {
         Error { kind: ErrorKind::NoSuchGroup, ..Error::bad_schema(path, reason) }
+    }
+
+    #[cfg(feature = "analysis")]
+    pub(crate) fn refused(path: &Path, reason: impl Into<Cow<'static, str>>) -> Self {
+        Error { kind: ErrorKind::Refused, path: path.to_owned(), cause: Cause::Text(reason.into()) }
     }
 
     #[cfg(feature = "archive")]

@@ -61,7 +61,17 @@ impl Check {
     pub fn run(
         &self,
         inventory: &Inventory,
+        report: impl FnMut(Finding) -> ControlFlow<()>,
+    ) -> Summary {
+        self.run_and_inspect(inventory, report, |_, _, _| ControlFlow::Continue(()))
+    }
+
+    /// Like [`run`](Self::run), and shows `inspect` the facts that each part's findings rest on.
+    pub(crate) fn run_and_inspect(
+        &self,
+        inventory: &Inventory,
         mut report: impl FnMut(Finding) -> ControlFlow<()>,
+        mut inspect: impl FnMut(&Surveyed<'_, '_>, &[Finding], &[Context<'_>]) -> ControlFlow<()>,
     ) -> Summary {
         let mut summary = Summary::default();
         let mut emit = |summary: &mut Summary, section, findings: Vec<Finding>| {
@@ -81,7 +91,7 @@ impl Check {
                 self.depth,
                 &self.resources,
                 |surveyed| {
-                    let (section, findings) = match surveyed {
+                    let (section, findings) = match &surveyed {
                         Surveyed::LogDir(root) => {
                             tally::add_root(&mut summary, root);
                             (root.dir.section, root::check(root))
@@ -93,9 +103,10 @@ impl Check {
                         }
                         Surveyed::Unlisted(partition, error) => (
                             partition.section,
-                            vec![faults::unreadable(&error).in_partition(partition)],
+                            vec![faults::unreadable(error).in_partition(partition)],
                         ),
                     };
+                    inspect(&surveyed, &findings, &contexts)?;
                     emit(&mut summary, section, findings)
                 },
             );

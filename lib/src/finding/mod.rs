@@ -192,6 +192,16 @@ impl Finding {
         Finding { partition, ..self }
     }
 
+    /// The same finding once the directory `from` is called `to`.
+    pub(crate) fn moved(mut self, from: &Path, to: &Path) -> Self {
+        for path in self.related.iter_mut().chain([&mut self.path]) {
+            if let Ok(inside) = path.strip_prefix(from) {
+                *path = to.components().chain(inside.components()).collect();
+            }
+        }
+        self
+    }
+
     /// Lowers the severity to `cap`, if it is higher.
     pub(crate) fn at_most(self, cap: Severity) -> Self {
         Finding { severity: self.severity.min(cap), ..self }

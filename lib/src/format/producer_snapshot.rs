@@ -82,6 +82,23 @@ impl<'a> ProducerSnapshot<'a> {
     }
 }
 
+/// The file that holds `producers`.
+#[cfg(feature = "analysis")]
+pub(crate) fn encode(producers: &[ProducerState]) -> Vec<u8> {
+    let mut sealed = (producers.len() as i32).to_be_bytes().to_vec();
+    for state in producers {
+        sealed.extend(state.producer_id.to_be_bytes());
+        sealed.extend(state.producer_epoch.to_be_bytes());
+        sealed.extend(state.last_sequence.to_be_bytes());
+        sealed.extend(state.last_offset.to_be_bytes());
+        sealed.extend(state.offset_delta.to_be_bytes());
+        sealed.extend(state.timestamp.to_be_bytes());
+        sealed.extend(state.coordinator_epoch.to_be_bytes());
+        sealed.extend(state.transaction_first_offset.to_be_bytes());
+    }
+    [&VERSION.to_be_bytes()[..], &Crc::Castagnoli.of(&sealed).to_be_bytes(), &sealed].concat()
+}
+
 /// Whether a snapshot can have this size. One that cannot was cut short.
 pub(crate) fn has_whole_entries(size: u64) -> bool {
     size % ENTRY_BYTES as u64 == HEADER_BYTES

@@ -28,7 +28,7 @@ impl Progress {
         self.0.cancelled.load(Relaxed)
     }
 
-    pub(super) fn advance(&self, bytes: u64) {
+    pub(crate) fn advance(&self, bytes: u64) {
         self.0.bytes.fetch_add(bytes, Relaxed);
     }
 }

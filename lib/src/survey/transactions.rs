@@ -45,6 +45,11 @@ pub(super) struct Ending {
 }
 
 impl Transactions {
+    /// Whether no batch so far was part of a transaction.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.producers.is_empty()
+    }
+
     /// Takes in a batch. If it is a marker, says what it ends.
     #[inline]
     pub(super) fn add_batch(&mut self, batch: &BatchFacts) -> Option<Ending> {

@@ -94,6 +94,11 @@ impl Metadata {
         &self.replayed.image.removed_topics
     }
 
+    /// Whether the log that is still on disk tells of an earlier topic called `name`.
+    pub(crate) fn has_removed_a_topic_named(&self, name: &str) -> bool {
+        self.removed_topics().values().any(|removed| removed.as_deref() == Some(name))
+    }
+
     /// The registered brokers, by id.
     pub(crate) fn brokers(&self) -> &BTreeMap<i32, Broker> {
         &self.replayed.image.brokers

@@ -1,0 +1,165 @@
+//! `kfsck salvage`.
+
+use std::path::Path;
+
+use kfsck::{Salvage, SalvageItem, SalvageKind, SalvagePlan, Salvaged, Severity};
+
+use crate::args::{Format, SalvageArgs};
+use crate::exit::{Failure, Status};
+use crate::render::finding::{self, TextFindings};
+use crate::render::json::Object;
+use crate::render::style::{self, Painter};
+use crate::render::{member, progress, report, salvage, units};
+use crate::stdout::{self, Stdout};
+use crate::{escape, settings};
+
+/// The source is checked and then copied, and the copy is checked.
+const PASSES: u64 = 3;
+
+pub fn run(args: &SalvageArgs) -> Result<Status, Failure> {
+    if args.input.mmap || args.input.shard.is_some() {
+        return Err(Failure::Refused("salvage takes neither --mmap nor --shard".into()));
+    }
+    let source = settings::inventory(&args.input)?;
+    let copies = (!args.from.is_empty()).then(|| settings::reading(&args.input).open(&args.from));
+    let copies = copies.transpose()?;
+    member::register_archives(copies.iter().flat_map(|copies| copies.archives()));
+    let (resources, progress) = settings::resources(&args.input);
+    let salvage = Salvage::new()
+        .accept_loss(args.accept_loss)
+        .fix_bits(args.fix_bits)
+        .partitions_only(args.input.is_narrowed())
+        .resources(resources);
+    let salvage =
+        args.index_interval_bytes.into_iter().fold(salvage, Salvage::index_interval_bytes);
+
+    let painter = Painter::for_stdout(args.output.color);
+    let mut stdout = Stdout::new();
+    let passes = if args.dry_run { 1 } else { PASSES };
+    let outcome = progress::showing_passes(passes, !args.output.quiet, &source, &progress, |bar| {
+        let plan = salvage.plan(&source, copies.as_ref(), &args.directory)?;
+        // A report that cannot be printed shows when the output is finished.
+        let _ = bar.suspend(|| {
+            stdout.write(opening(&plan, args, painter))?;
+            stdout.flush()
+        });
+        let written = match args.dry_run {
+            true => plan.can_be_written().map(|()| None),
+            false => plan.write().map(Some),
+        };
+        Ok::<_, kfsck::Error>((plan, written))
+    });
+    let failure = match outcome {
+        Ok((plan, written)) => {
+            stdout.finish(match args.output.format {
+                Format::Json => json_ending(&plan, &written),
+                Format::Text => text_ending(&plan, &written, args, painter).into_bytes(),
+            })?;
+            match written {
+                Ok(_) if plan.loses_data() => return Ok(Status::ErrorsFound),
+                Ok(_) => return Ok(Status::Clean),
+                Err(error) => error,
+            }
+        }
+        Err(error) => error,
+    };
+    if progress.is_cancelled() {
+        stdout::complain("kfsck: interrupted, and nothing is written\n");
+        return Ok(Status::Incomplete);
+    }
+    Err(failure.into())
+}
+
+fn opening(plan: &SalvagePlan, args: &SalvageArgs, painter: Painter) -> Vec<u8> {
+    if args.output.format == Format::Text {
+        return salvage::text(&plan.items().collect::<Vec<_>>(), args.verbose, painter)
+            .into_bytes();
+    }
+    let mut out = Vec::new();
+    report::run_line(&mut out, "salvage", &args.input)
+        .field("output", &args.directory)
+        .optional("from", Some(&args.from[..]).filter(|paths| !paths.is_empty()))
+        .optional("dry_run", args.dry_run.then_some(true))
+        .optional("accept_loss", args.accept_loss.then_some(true))
+        .optional("fix_bits", args.fix_bits.then_some(true));
+    plan.items().for_each(|item| salvage::json(&mut out, item));
+    out
+}
+
+type Outcome = Result<Option<Salvaged>, kfsck::Error>;
+
+fn json_ending(plan: &SalvagePlan, outcome: &Outcome) -> Vec<u8> {
+    let mut out = Vec::new();
+    let written = outcome.as_ref().ok().and_then(Option::as_ref);
+    if let Some(written) = written {
+        written.findings().iter().for_each(|one| finding::json(&mut out, one));
+        written.steps().iter().for_each(|step| salvage::json(&mut out, step));
+    }
+    Object::line(&mut out, "summary")
+        .field("complete", outcome.is_ok())
+        .field("written", written.is_some())
+        .field("bytes", plan.bytes())
+        .field("lost_offsets", lost_offsets(plan))
+        .field("in_doubt", of_kind(plan, SalvageKind::InDoubt).count())
+        .optional("quarantine", quarantine(plan).filter(|_| written.is_some()))
+        .optional("failure", outcome.as_ref().err().map(ToString::to_string));
+    out
+}
+
+fn text_ending(
+    plan: &SalvagePlan,
+    outcome: &Outcome,
+    args: &SalvageArgs,
+    painter: Painter,
+) -> String {
+    let Ok(written) = outcome else { return String::new() };
+    let mut findings = TextFindings::new(painter);
+    let mut text: String =
+        written.iter().flat_map(Salvaged::findings).map(|one| findings.full(one)).collect();
+    if args.output.quiet {
+        return text;
+    }
+    let output = escape::path(&args.directory);
+    text += &match written {
+        Some(_) => format!("wrote and checked {output}"),
+        None => format!("dry run: would write {output}, about {}", units::size(plan.bytes())),
+    };
+    text.extend(
+        quarantine(plan).map(|path| format!(", with a quarantine in {}", escape::path(path))),
+    );
+    let bound = if of_kind(plan, SalvageKind::Lost).all(SalvageItem::offsets_are_exact) {
+        ""
+    } else {
+        "about "
+    };
+    let verdict = match lost_offsets(plan) {
+        0 => painter.paint(style::GOOD, "nothing is lost"),
+        lost => painter.paint(
+            style::of(Severity::Error),
+            format!("{bound}{} lost", units::count(lost, "offset")),
+        ),
+    };
+    text += &format!("\n{verdict}");
+    if let doubts @ 1.. = of_kind(plan, SalvageKind::InDoubt).count() {
+        text += &format!(", {} in doubt", units::count(doubts as u64, "transaction"));
+    }
+    if plan.loses_data() && !args.accept_loss {
+        text += ": writing the copy takes --accept-loss";
+    }
+    text.push('\n');
+    text.extend(written.as_ref().map(|written| salvage::steps(written.steps(), painter)));
+    text
+}
+
+fn of_kind(plan: &SalvagePlan, kind: SalvageKind) -> impl Iterator<Item = &SalvageItem> {
+    plan.items().filter(move |item| item.kind() == kind)
+}
+
+fn lost_offsets(plan: &SalvagePlan) -> u64 {
+    let ranges = of_kind(plan, SalvageKind::Lost).filter_map(SalvageItem::offsets);
+    ranges.fold(0, |sum, lost| sum.saturating_add(lost.end().abs_diff(*lost.start()) + 1))
+}
+
+fn quarantine(plan: &SalvagePlan) -> Option<&Path> {
+    plan.items().any(|item| item.quarantined_as().is_some()).then(|| plan.quarantine())
+}

@@ -1,0 +1,109 @@
+//! Tells where each range of a planned log comes from, what stays out, and what is lost.
+
+use super::Evidence;
+use super::holes::{self, Missing};
+use super::markers;
+use super::piece::{Mends, Origin, Piece};
+use super::reading::{Scrap, ScrapKind};
+use crate::base::Offset;
+use crate::finding::faults::Loss;
+use crate::finding::words;
+use crate::format::frame;
+use crate::salvage::folder::Folder;
+use crate::salvage::item::{SalvageItem, SalvageKind};
+
+pub(super) fn tell(
+    pieces: &[Piece],
+    scraps: &[Scrap],
+    missing: &[Missing],
+    log_start: Offset,
+    evidence: &Evidence<'_>,
+    folder: &mut Folder,
+) {
+    let is_one_range = |a: &Piece, b: &Piece| {
+        let is_unbroken = a.last + 1 == b.first || missing.is_empty();
+        a.touches(b) && is_unbroken && a.origin == b.origin && a.is_as_stored() && b.is_as_stored()
+    };
+    let mut ranges: Vec<_> = pieces.chunk_by(is_one_range).map(range).collect();
+
+    let end = pieces.last().map(|piece| piece.last);
+    for missing in missing {
+        let Some(offsets) = holes::overlap(&missing.offsets, &(log_start..=Offset::MAX)) else {
+            continue;
+        };
+        let is_tail =
+            Some(*offsets.start()) > end && evidence.facts.partition.scope.is_everything();
+        let mut message =
+            Loss { offsets: offsets.clone(), is_exact: missing.is_exact }.sentence("lost");
+        if is_tail {
+            message += ". The log now ends before them, so a leader would use them again";
+        }
+        let mut in_it = scraps.iter().filter_map(|scrap| scrap.fixed.as_ref());
+        if !evidence.fixes_bits && in_it.any(|fixed| offsets.contains(&fixed.last)) {
+            message += ". One flipped bit explains a checksum here: --fix-bits flips it back";
+        }
+        let lost = SalvageItem::new(SalvageKind::Lost, &folder.source, message);
+        ranges.push(lost.with_offsets(offsets, missing.is_exact));
+    }
+    ranges.sort_by_key(|item| item.offsets().map(|offsets| *offsets.start()));
+    let others = std::mem::replace(&mut folder.items, ranges);
+
+    for Scrap { file, bytes, kind, why, .. } in scraps {
+        match kind {
+            ScrapKind::Zeros => {
+                let item = SalvageItem::new(SalvageKind::LeftOut, file.path(), why);
+                folder.items.push(item.with_bytes(bytes.clone()));
+            }
+            _ => folder.leave_out_bytes(file.path(), bytes.clone(), why),
+        }
+    }
+    folder.items.extend(others);
+}
+
+fn range(group: &[Piece]) -> SalvageItem {
+    let (piece, last) = (&group[0], &group[group.len() - 1]);
+    let offsets = piece.first..=last.last;
+    let item = |kind, message: String| {
+        SalvageItem::new(kind, piece.file.path(), message).with_offsets(offsets.clone(), true)
+    };
+    let these = words::offsets_are(&offsets);
+    let item = match (&piece.origin, piece.mends.bit) {
+        (Origin::Made(bytes), _) => {
+            let producer_id = markers::producer_of(bytes);
+            let whose = producer_id.map(|id| format!(" of producer {id}")).unwrap_or_default();
+            let message = format!("{these} the abort marker{whose}, written anew");
+            let mut item = item(SalvageKind::MarkerWritten, message);
+            item.producer_id = producer_id;
+            return item;
+        }
+        (_, Some((byte, bit))) => {
+            // Each bit under the checksum, and of it, explains one of its 2^32 differences.
+            let odds = (1 << 32) / (8 * (piece.size() - frame::PREFIX_BYTES as u64));
+            let message = format!(
+                "{these} restored by flipping bit {bit} of byte {byte} back. Other damage would \
+                 look like this about once in {odds} times"
+            );
+            let mut item = item(SalvageKind::BitFixed, message);
+            item.odds = Some(odds);
+            item
+        }
+        (Origin::Borrowed, _) => {
+            item(SalvageKind::Filled, format!("{these} taken from another copy"))
+        }
+        _ if piece.is_as_stored() => item(SalvageKind::Kept, format!("{these} intact")),
+        _ => item(SalvageKind::Mended, format!("{these} given {}", mended_fields(piece))),
+    };
+    item.with_bytes(piece.bytes.start..last.bytes.end)
+}
+
+fn mended_fields(piece: &Piece) -> String {
+    let Mends { shift, wrong_epoch, framing, .. } = piece.mends;
+    let stored = piece.first.wrapping_sub(shift)..=piece.last.wrapping_sub(shift);
+    let fields = [
+        (shift != 0).then(|| format!("to the batches stored as {}", words::offsets(&stored))),
+        wrong_epoch
+            .map(|wrong| format!("leader epoch {} in place of {wrong}", piece.epoch.unwrap_or(-1))),
+        framing.map(|_| "the length and format byte that their checksum bears out".into()),
+    ];
+    fields.into_iter().flatten().collect::<Vec<_>>().join(", and ")
+}

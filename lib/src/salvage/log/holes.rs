@@ -1,0 +1,242 @@
+//! The offsets that a partition lacks: which are worth filling, and which are a loss if they stay.
+
+use std::ops::RangeInclusive;
+
+use super::Evidence;
+use super::own::Own;
+use super::piece::Piece;
+use super::reading::{Scrap, ScrapKind};
+use crate::base::Offset;
+use crate::finding::Severity;
+use crate::finding::code::Code;
+use crate::survey::root::Shutdown;
+
+type Offsets = RangeInclusive<Offset>;
+
+/// The codes by which `check` tells of offsets that other files remember.
+pub(in crate::salvage) const GAP_CODES: [Code; 3] =
+    [Code::SEGMENT_MISSING, Code::SEGMENT_TRUNCATED, Code::OFFSETS_MISSING];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Place {
+    /// Before the first segment, where retention is as likely a cause as any.
+    Head,
+    Inside,
+    Tail,
+}
+
+pub(super) struct Hole {
+    pub(super) offsets: Offsets,
+    pub(super) place: Place,
+    /// What is still to be filled, in order.
+    pub(super) open: Vec<Offsets>,
+    /// The part that is known to have held batches.
+    required: Option<Offsets>,
+    is_exact: bool,
+    may_hide_a_marker: bool,
+    /// How many bytes stand where the batches did.
+    pub(super) damaged_bytes: u64,
+    /// The batches in it that one flipped bit would restore.
+    pub(super) fixable: Vec<Piece>,
+    fills: Vec<Piece>,
+}
+
+/// Offsets that existed, and that nothing has filled.
+#[derive(Clone, Debug)]
+pub(super) struct Missing {
+    pub(super) offsets: Offsets,
+    pub(super) is_exact: bool,
+    pub(super) may_hide_a_marker: bool,
+}
+
+impl Hole {
+    /// In the order of their offsets. `known_start` is where other files say that the log begins.
+    pub(super) fn all_in(
+        own: &Own,
+        evidence: &Evidence<'_>,
+        known_start: Option<Offset>,
+    ) -> Vec<Hole> {
+        let is_whole = evidence.facts.partition.scope.is_everything();
+        let head = known_start.filter(|_| is_whole && !own.has_gaps && !own.pieces.is_empty());
+        let head = head.map(|start| Hole::new(start..=own.start - 1, Place::Head, None, &[]));
+        let mut holes = Vec::from_iter(head);
+
+        let mut scraps: Vec<_> =
+            own.scraps.iter().filter(|scrap| scrap.kind != ScrapKind::Repeated).collect();
+        scraps.sort_by_key(|scrap| scrap.after);
+        let scraps_after = |offset| {
+            let from = &scraps[scraps.partition_point(|scrap| scrap.after < offset)..];
+            &from[..from.partition_point(|scrap| scrap.after == offset)]
+        };
+        let mut next = own.start;
+        for piece in &own.pieces {
+            if next < piece.first {
+                holes.extend(Hole::inside(
+                    next..=piece.first - 1,
+                    scraps_after(next),
+                    own,
+                    evidence,
+                ));
+            }
+            next = piece.last + 1;
+        }
+        holes.push(Hole::tail(scraps_after(next), own, evidence));
+        holes.retain(|hole| !hole.offsets.is_empty());
+        holes
+    }
+
+    fn new(offsets: Offsets, place: Place, required: Option<Offsets>, scraps: &[&Scrap]) -> Hole {
+        let is_one_data_batch =
+            matches!(scraps, [one] if one.is_only_data && one.claim == required);
+        Hole {
+            open: vec![offsets.clone()],
+            offsets,
+            place,
+            required,
+            is_exact: true,
+            may_hide_a_marker: !is_one_data_batch,
+            damaged_bytes: scraps.iter().map(|scrap| scrap.bytes.end - scrap.bytes.start).sum(),
+            fixable: scraps.iter().filter_map(|scrap| scrap.fixed.clone()).collect(),
+            fills: Vec::new(),
+        }
+    }
+
+    fn inside(gap: Offsets, scraps: &[&Scrap], own: &Own, evidence: &Evidence<'_>) -> Option<Hole> {
+        let witnessed = witnessed(&gap, evidence);
+        let claim = match scraps {
+            [one] if witnessed.is_none() && (one.is_only_data || one.fixed.is_some()) => {
+                one.claim.clone().filter(|claim| overlap(claim, &gap).as_ref() == Some(claim))
+            }
+            _ => None,
+        };
+        let required = (!scraps.is_empty()).then(|| gap.clone()).or(witnessed);
+        if !own.has_gaps {
+            let required = required.map(|_| gap.clone());
+            return Some(Hole::new(gap, Place::Inside, required, scraps));
+        }
+        // What the cleaner removed around the damage must not come back.
+        let offsets = claim.clone().or(required)?;
+        let hole = Hole::new(offsets.clone(), Place::Inside, Some(offsets), scraps);
+        Some(Hole { is_exact: claim.is_some(), ..hole })
+    }
+
+    fn tail(scraps: &[&Scrap], own: &Own, evidence: &Evidence<'_>) -> Hole {
+        let next = own.next_offset();
+        let after = |offsets: &Offsets| offsets.end().saturating_add(1);
+        let (flushed, committed) = match own.ceiling {
+            None if evidence.facts.partition.scope.is_everything() || !own.bases.is_empty() => {
+                (evidence.checkpointed.recovery_point, evidence.checkpointed.high_watermark)
+            }
+            _ => (None, None),
+        };
+        let closed_at = own.ceiling.or(Some(own.end()).filter(|&end| end > next));
+        let clean_end = flushed.filter(|&end| evidence.shutdown == Shutdown::Clean && end >= next);
+        let certain_end = closed_at.max(clean_end);
+        let claimed = scraps.iter().filter_map(|scrap| scrap.claim.as_ref());
+        let claimed = claimed.fold(next, |end, claim| match *claim.start() == end {
+            true => after(claim),
+            false => end,
+        });
+
+        let mut required_end = witnessed(&(next..=Offset::MAX), evidence).as_ref().map(after);
+        if scraps.iter().any(|scrap| is_more_than_residue(scrap, evidence)) {
+            let at_least = Some(claimed.max(next + 1)).max(flushed).max(committed);
+            required_end = required_end.max(certain_end.or(at_least));
+        }
+        let required = required_end.filter(|&end| end > next).map(|end| next..=end - 1);
+        let end = required_end.max(committed.filter(|_| !own.has_gaps)).unwrap_or(next);
+        let hole = Hole::new(next..=end - 1, Place::Tail, required, scraps);
+        Hole { is_exact: !own.has_gaps && required_end == certain_end, ..hole }
+    }
+
+    /// Takes in batches that lie in what is [open](Self::open).
+    pub(super) fn add(&mut self, piece: Piece) {
+        self.cover(&piece.offsets());
+        self.fills.push(piece);
+    }
+
+    /// Records that nothing is missing at these offsets.
+    pub(super) fn cover(&mut self, offsets: &Offsets) {
+        self.open = self.open.iter().flat_map(|open| subtract(open, offsets)).collect();
+    }
+
+    pub(super) fn fix_bits(&mut self) {
+        for fixed in std::mem::take(&mut self.fixable) {
+            if self
+                .open
+                .iter()
+                .any(|open| open.contains(&fixed.first) && open.contains(&fixed.last))
+            {
+                self.add(fixed);
+            }
+        }
+    }
+
+    /// Hands over what fills the hole, what is lost, and all that stays empty.
+    pub(super) fn close(
+        mut self,
+        pieces: &mut Vec<Piece>,
+        missing: &mut Vec<Missing>,
+        gaps: &mut Vec<Offsets>,
+    ) {
+        // What lengthens a log must not open a hole that it did not have.
+        let required_end = self.required.as_ref().map(|required| *required.end());
+        let mut open = self.open.iter();
+        match self.place {
+            Place::Head => {
+                let highest_open = open.next_back().map(|open| *open.end());
+                self.fills.retain(|fill| Some(fill.first) > highest_open);
+            }
+            Place::Tail => {
+                let beyond = open.find(|open| Some(*open.end()) > required_end);
+                self.fills.retain(|fill| beyond.is_none_or(|open| fill.last < *open.start()));
+            }
+            Place::Inside => {}
+        }
+        pieces.append(&mut self.fills);
+        let lost = self.open.iter().filter_map(|open| overlap(open, self.required.as_ref()?));
+        let Hole { is_exact, may_hide_a_marker, .. } = self;
+        missing.extend(lost.map(|offsets| Missing { offsets, is_exact, may_hide_a_marker }));
+        gaps.extend(self.open);
+    }
+}
+
+/// What is still missing once `pieces` are added.
+pub(super) fn without(missing: Vec<Missing>, pieces: &[Piece]) -> Vec<Missing> {
+    pieces.iter().fold(missing, |missing, piece| {
+        let split = |one: &Missing| -> Vec<_> {
+            let rest = subtract(&one.offsets, &piece.offsets());
+            rest.map(|offsets| Missing { offsets, ..one.clone() }).collect()
+        };
+        missing.iter().flat_map(split).collect()
+    })
+}
+
+/// Whether the scrap is more than a write that a crash cut short.
+fn is_more_than_residue(scrap: &Scrap, evidence: &Evidence<'_>) -> bool {
+    let mut errors = evidence.findings.iter().filter(|finding| {
+        finding.severity() == Severity::Error
+            && finding.code() != Code::ZERO_TAIL
+            && finding.path() == scrap.file.path()
+    });
+    scrap.kind == ScrapKind::Unusable
+        || errors.any(|error| error.bytes().is_some_and(|bytes| bytes.contains(&scrap.bytes.start)))
+}
+
+/// The part of `gap` that other files remember.
+fn witnessed(gap: &Offsets, evidence: &Evidence<'_>) -> Option<Offsets> {
+    let findings = evidence.findings.iter().filter(|finding| GAP_CODES.contains(&finding.code()));
+    findings
+        .filter_map(|finding| overlap(&finding.offsets()?, gap))
+        .reduce(|a, b| *a.start().min(b.start())..=*a.end().max(b.end()))
+}
+
+pub(in crate::salvage) fn overlap(a: &Offsets, b: &Offsets) -> Option<Offsets> {
+    Some(*a.start().max(b.start())..=*a.end().min(b.end())).filter(|shared| !shared.is_empty())
+}
+
+fn subtract(from: &Offsets, taken: &Offsets) -> impl Iterator<Item = Offsets> + use<> {
+    let below = *from.start()..=(*from.end()).min(taken.start().saturating_sub(1));
+    let above = (*from.start()).max(taken.end().saturating_add(1))..=*from.end();
+    [below, above].into_iter().filter(|rest| !rest.is_empty())
+}

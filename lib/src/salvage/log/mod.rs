@@ -1,0 +1,139 @@
+//! Plans the repaired log of one partition. Nothing here writes.
+//!
+//! The partition's own batches come first, then what other copies add to its holes, then the
+//! markers that its indexes prove. The result is a list of [`Piece`]s, cut into segments.
+
+mod piece;
+mod reading;
+mod numbering;
+mod epochs;
+mod own;
+mod holes;
+mod revival;
+mod donors;
+mod producers;
+mod markers;
+mod segments;
+mod account;
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use self::donors::Donor;
+pub(super) use self::donors::topic_id_of;
+pub(super) use self::epochs::History;
+pub(super) use self::holes::{GAP_CODES, overlap};
+use self::holes::{Hole, Missing};
+use self::own::Own;
+pub(super) use self::producers::{Memory, Producers};
+pub(super) use self::segments::SegmentPlan;
+use super::folder::Folder;
+use crate::base::Offset;
+use crate::base::error::Error;
+use crate::base::uuid::Uuid;
+use crate::finding::Finding;
+use crate::layout::inventory::Inventory;
+use crate::parallel::Resources;
+use crate::survey::partition::PartitionFacts;
+use crate::survey::root::{Checkpointed, Shutdown};
+
+/// All that is known of a partition before its repair.
+pub(super) struct Evidence<'a> {
+    pub(super) facts: &'a PartitionFacts<'a>,
+    pub(super) findings: &'a [Finding],
+    pub(super) checkpointed: Checkpointed,
+    pub(super) shutdown: Shutdown,
+    pub(super) topic_id: Option<Uuid>,
+    /// Whether the topic's settings ask for compaction.
+    pub(super) is_compacted: bool,
+    pub(super) copies: Option<&'a Inventory>,
+    pub(super) fixes_bits: bool,
+    pub(super) resources: &'a Resources,
+}
+
+pub(super) struct LogPlan {
+    pub(super) segments: Vec<SegmentPlan>,
+    /// The offset after the last batch, or the base of an empty last segment.
+    pub(super) end: Offset,
+    /// The checkpointed start, unless the log cannot have reached it.
+    pub(super) start: Option<Offset>,
+    pub(super) history: History,
+    pub(super) memory: Memory,
+    /// The offsets that no batch holds, where compaction is not known to be the reason.
+    pub(super) gaps: Vec<RangeInclusive<Offset>>,
+    /// The lowest offset that came from another copy.
+    pub(super) first_borrowed: Option<Offset>,
+    /// The files that made up the log.
+    pub(super) own_files: Vec<PathBuf>,
+}
+
+pub(super) fn plan(evidence: &Evidence<'_>, folder: &mut Folder) -> Result<LogPlan, Error> {
+    let resources = evidence.resources;
+    let checkpoint = evidence.facts.epoch_checkpoint.as_ref().and_then(|parsed| parsed.get());
+    let recorded = checkpoint.map(|rows| History::new(rows.entries())).unwrap_or_default();
+
+    let mut own = Own::read(evidence, folder)?;
+    own.pieces = epochs::mend(own.pieces, &recorded, evidence.findings, resources)?;
+    let Checkpointed { log_start, recovery_point, high_watermark, .. } = evidence.checkpointed;
+    let reached = recovery_point.max(high_watermark).max(Some(own.end()));
+    let start = log_start.filter(|&start| Some(start) <= reached);
+    let first_served = start.unwrap_or(0).max(recorded.start().unwrap_or(0));
+    let trusted = Some(&recorded).filter(|rows| rows.describes(&own.pieces, first_served));
+
+    let holes = Hole::all_in(&own, evidence, trusted.and_then(History::start).max(start));
+    let mut donors = if holes.is_empty() { Vec::new() } else { Donor::all_for(&own, evidence) };
+    let (mut added, mut missing, mut gaps) = (Vec::new(), Vec::<Missing>::new(), Vec::new());
+    for mut hole in holes {
+        for donor in &mut donors {
+            donor.fill(&mut hole, &own, trusted, resources, folder)?;
+        }
+        if evidence.fixes_bits {
+            hole.fix_bits();
+        }
+        hole.close(&mut added, &mut missing, &mut gaps);
+    }
+    let first_borrowed = added.iter().map(|piece| piece.first).min();
+    let mut pieces = std::mem::take(&mut own.pieces);
+    pieces.append(&mut added);
+    pieces.sort_by_key(|piece| piece.first);
+    // A batch whose bit was fixed has not had its epoch looked at yet.
+    let mut pieces = epochs::mend(pieces, &recorded, &[], resources)?;
+
+    let first = pieces.first().map_or(own.start, |piece| piece.first.min(own.start));
+    let mut memory = Memory::gather(evidence, first, &missing);
+    let may_have_transactions = !evidence.facts.transactions.is_empty() || first_borrowed.is_some();
+    let mut has_doubts = false;
+    if may_have_transactions && !missing.is_empty() {
+        let ends = markers::restore(&pieces, &missing, &memory, trusted, resources)?;
+        has_doubts = !ends.doubts.is_empty();
+        missing = holes::without(missing, &ends.markers);
+        pieces.extend(ends.markers);
+        pieces.sort_by_key(|piece| piece.first);
+        folder.items.extend(ends.doubts);
+    }
+
+    let after_last = pieces.last().map_or(first, |piece| piece.last + 1);
+    let has_lost_its_tail = missing.last().is_some_and(|last| *last.offsets.end() >= after_last);
+    let last_base = if has_lost_its_tail { after_last } else { Offset::MAX };
+    let end = own.bases.keys().rfind(|&&base| base <= last_base).map_or(first, |&base| base);
+    let end = end.max(after_last);
+    let history = recorded.for_log(&pieces, start.unwrap_or(0).max(first), end);
+    memory.forget_beyond(end);
+    account::tell(&pieces, &own.scraps, &missing, start.unwrap_or(0), evidence, folder);
+
+    let mut segments = segments::cut(pieces, &own, end, resources)?;
+    // Recovery of the last segment would join a transaction in doubt to the producer's next.
+    if has_doubts && evidence.facts.partition.scope.is_everything() {
+        segments::roll(&mut segments, end);
+    }
+    Ok(LogPlan {
+        segments,
+        end,
+        start,
+        history,
+        memory,
+        gaps,
+        first_borrowed,
+        own_files: own.files,
+    })
+}

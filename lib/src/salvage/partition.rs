@@ -1,0 +1,219 @@
+//! The plan for one partition directory: its log, and the fate of every other file in it.
+
+use std::path::PathBuf;
+
+use super::folder::{Content, Folder};
+use super::item::{SalvageItem, SalvageKind};
+use super::log::{self, Evidence, History, LogPlan};
+use super::topic::Topic;
+use super::{Salvage, kraft};
+use crate::base::Offset;
+use crate::base::error::Error;
+use crate::context::Context;
+use crate::finding::{Finding, Severity, words};
+use crate::format::file_name::{
+    EPOCH_CHECKPOINT, FileKind, FileName, FileState, LOCK, PartitionName, PartitionState,
+};
+use crate::layout::file::KafkaFile;
+use crate::layout::inventory::Inventory;
+use crate::survey::partition::PartitionFacts;
+use crate::survey::root::{Checkpointed, RootFacts};
+
+const DEFAULT_INDEX_INTERVAL: u32 = 4096;
+
+pub(super) struct PartitionPlan {
+    pub(super) name: Option<PartitionName>,
+    pub(super) folder: Folder,
+    pub(super) log: LogPlan,
+    pub(super) index_interval: u32,
+    /// Whether it is a directory's worth of files, and not one segment.
+    pub(super) is_whole: bool,
+}
+
+/// What is known beyond the partition's own directory.
+pub(super) struct Known<'a> {
+    pub(super) root: &'a RootFacts<'a>,
+    pub(super) log_start: Option<Offset>,
+    pub(super) context: Option<&'a Context<'a>>,
+    pub(super) copies: Option<&'a Inventory>,
+}
+
+pub(super) fn plan(
+    settings: &Salvage,
+    facts: &PartitionFacts<'_>,
+    findings: &[Finding],
+    known: &Known<'_>,
+) -> Result<PartitionPlan, Error> {
+    let partition = facts.partition;
+    let is_whole = partition.scope.is_everything();
+    let own_name = partition.path().file_name().filter(|_| is_whole);
+    let mut folder =
+        Folder::new(partition.path(), own_name.map_or("segments".into(), PathBuf::from));
+    let metadata = known.context.and_then(|context| context.metadata());
+    let topic = Topic { facts, root: known.root, metadata };
+    let policy = topic.setting("cleanup.policy", "log.cleanup.policy");
+    let evidence = Evidence {
+        facts,
+        findings,
+        checkpointed: Checkpointed {
+            log_start: known.log_start,
+            ..known.root.checkpointed(partition)
+        },
+        shutdown: known.root.shutdown_of(partition),
+        topic_id: if is_whole {
+            topic.plan_id(&mut folder)
+        } else {
+            log::topic_id_of(&facts.listing)
+        },
+        is_compacted: policy.is_some_and(|policy| policy.contains("compact")),
+        copies: known.copies,
+        fixes_bits: settings.fixes_bits,
+        resources: &settings.resources,
+    };
+    let log = log::plan(&evidence, &mut folder)?;
+
+    if is_whole {
+        plan_epochs(facts, &log.history, &mut folder);
+        plan_other_files(facts, findings, &log, &mut folder);
+    }
+    report_rebuilt(findings, &log, &mut folder);
+    let is_metadata_log = partition.name.as_ref().is_some_and(PartitionName::is_metadata_log);
+    if is_whole {
+        kraft::plan(facts, findings, &log, &mut folder);
+    }
+    if partition.state() == PartitionState::Delete {
+        folder
+            .items
+            .retain(|item| !matches!(item.kind(), SalvageKind::Lost | SalvageKind::InDoubt));
+    } else if folder.has(SalvageKind::Lost) && !is_metadata_log {
+        folder.say(SalvageKind::Caution, partition.path(), better_cure(&topic));
+    }
+    let name = partition.name.clone();
+    folder.items = folder.items.into_iter().map(|item| item.in_named(name.as_ref())).collect();
+
+    let interval = topic.setting("index.interval.bytes", "log.index.interval.bytes");
+    let of_broker = settings.index_interval.filter(|_| !is_metadata_log);
+    let index_interval = interval.and_then(|bytes| bytes.parse().ok()).or(of_broker);
+    let index_interval = index_interval.unwrap_or(DEFAULT_INDEX_INTERVAL);
+    Ok(PartitionPlan { name, folder, log, index_interval, is_whole })
+}
+
+/// A follower fetches only the end of a log again, so a hole in a replica stays for good.
+fn better_cure(topic: &Topic<'_>) -> String {
+    const REFILL: &str = "the better cure is to move this directory out of the log dir and start \
+        the broker, which fetches it all again. A copy with a hole rejoins the in-sync replicas, \
+        and can lead";
+    let own = topic.root.node_id();
+    let others = |brokers: &[i32]| {
+        let others = brokers.iter().filter(|&&id| Some(id) != own).map(i32::to_string);
+        Some(others.collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty())
+    };
+    match topic.assignment().map(|known| (others(&known.isr), others(&known.replicas))) {
+        Some((Some(in_sync), _)) => format!(
+            "replicas on other brokers ({in_sync}) were in sync. If one of them is intact and \
+             leads, {REFILL}"
+        ),
+        Some((None, Some(behind))) => format!(
+            "the replicas on other brokers ({behind}) were not in sync, so none of them can refill \
+             this one. They may still have these offsets: name their log dirs with --from"
+        ),
+        Some((None, None)) => {
+            "this is the only replica, so only a backup can have these offsets: name it with --from"
+                .into()
+        }
+        None => format!("if another replica is intact and leads, {REFILL}"),
+    }
+}
+
+fn plan_epochs(facts: &PartitionFacts<'_>, history: &History, folder: &mut Folder) {
+    let path = facts.partition.path().join(EPOCH_CHECKPOINT);
+    let why = match facts.epoch_checkpoint.as_ref().map(|file| file.get()) {
+        Some(Some(stored)) if history.has_rows(stored.entries()) => return folder.keep(&path),
+        Some(Some(_)) => "its rows did not fit the log",
+        Some(None) => "it was malformed",
+        None if history.has_rows(&[]) => return,
+        None => "it was missing",
+    };
+    folder.put(&path, Content::Text(history.text()));
+    folder.rebuilt(&path, why);
+}
+
+fn plan_other_files(
+    facts: &PartitionFacts<'_>,
+    findings: &[Finding],
+    log: &LogPlan,
+    folder: &mut Folder,
+) {
+    let is_used = |file: &KafkaFile| log.own_files.iter().any(|path| path == file.path());
+    let has_segment =
+        |file: &KafkaFile| log.segments.iter().any(|one| Some(one.base) == file.offset());
+    for file in &facts.listing.files {
+        let path = file.path();
+        match (file.kind(), file.state()) {
+            (FileKind::Log, _) if is_used(file) => {}
+            (_, FileState::Copy) => keep_unless_fatal(file.path(), folder),
+            (_, FileState::Deleted) => folder.leave_out(path, "it was about to be deleted"),
+            (_, FileState::Cleaned | FileState::Staging) => {
+                folder.leave_out(path, "it was never finished")
+            }
+            (_, FileState::Swap) => {
+                folder.leave_out(path, "a replacement that the copy does not need")
+            }
+            (FileKind::Log, _) => folder.leave_out(path, "a .swap file replaces it"),
+            (FileKind::OffsetIndex | FileKind::TimeIndex | FileKind::TransactionIndex, _) => {
+                if !has_segment(file) {
+                    folder.leave_out(path, "its segment is not in the copy");
+                }
+            }
+            (FileKind::ProducerSnapshot, _) => {
+                match log.memory.snapshots.iter().any(|sound| sound.path() == path) {
+                    true => folder.keep(path),
+                    false if file.offset() > Some(log.end) => {
+                        folder.leave_out(path, "it lies beyond the log")
+                    }
+                    false => folder.leave_out(
+                        path,
+                        alarm_at(findings, path).map_or("it is cut short", Finding::message),
+                    ),
+                }
+            }
+            (FileKind::EpochCheckpoint | FileKind::PartitionMetadata, _) => {}
+            (FileKind::KraftSnapshot | FileKind::QuorumState, _) => {}
+            _ if file.file_name() == LOCK => {}
+            _ => folder.keep(path),
+        }
+    }
+    for path in facts.listing.foreign.iter().chain(&facts.listing.directories) {
+        keep_unless_fatal(path, folder);
+    }
+}
+
+fn keep_unless_fatal(path: &std::path::Path, folder: &mut Folder) {
+    match FileName::kind_by_suffix(&words::file_name(path)) {
+        Some(_) => folder.leave_out(path, "a broker would not start with this name here"),
+        None => folder.keep(path),
+    }
+}
+
+fn alarm_at<'f>(findings: &'f [Finding], path: &std::path::Path) -> Option<&'f Finding> {
+    findings.iter().find(|finding| finding.severity() > Severity::Note && finding.path() == path)
+}
+
+/// Every index is rebuilt, and producer state where it is needed. Only what was wrong is news.
+fn report_rebuilt(findings: &[Finding], log: &LogPlan, folder: &mut Folder) {
+    for finding in findings.iter().filter(|finding| finding.severity() > Severity::Note) {
+        let name = FileName::parse(&words::file_name(finding.path()));
+        let is_an_index = name.is_some_and(|name| {
+            matches!(
+                name.kind,
+                FileKind::OffsetIndex | FileKind::TimeIndex | FileKind::TransactionIndex
+            ) && log.segments.iter().any(|segment| Some(segment.base) == name.offset)
+        });
+        let is_told = |item: &SalvageItem| item.path() == finding.path();
+        if finding.code() == crate::finding::code::Code::PRODUCER_SNAPSHOT_MISSING
+            || (is_an_index && !folder.items.iter().any(is_told))
+        {
+            folder.rebuilt(finding.path(), finding.message());
+        }
+    }
+}

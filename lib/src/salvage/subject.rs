@@ -1,0 +1,150 @@
+//! What is to be salvaged, and whether the copy may go where it is asked to.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::base::error::Error;
+use crate::format::file_name::FileKind;
+use crate::layout::inventory::Inventory;
+use crate::layout::log_dir::LogDir;
+use crate::layout::partition::Partition;
+
+/// What the copy's directory stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Shape {
+    LogDir,
+    /// A folder of partition directories.
+    Partitions,
+    Partition,
+    /// A folder with one segment and its indexes.
+    Segment,
+}
+
+pub(super) struct Subject<'a> {
+    pub(super) dir: &'a LogDir,
+    pub(super) shape: Shape,
+    /// The one partition of a [`Shape::Partition`] or a [`Shape::Segment`].
+    only: Option<&'a Partition>,
+}
+
+impl<'a> Subject<'a> {
+    pub(super) fn of(source: &'a Inventory, is_for_partitions_only: bool) -> Result<Self, Error> {
+        #[cfg(feature = "archive")]
+        if let Some(archive) = source.archives().next() {
+            return Err(Error::refused(archive, "unpack it first. An archive can serve as --from"));
+        }
+        let dirs = source.log_dirs();
+        let is_whole = |dir: &&LogDir| dir.scope.is_everything();
+        let Some(dir) = dirs.iter().find(is_whole).or(dirs.first()) else {
+            let path = source.unreadable().first().map_or(Path::new(""), Error::path);
+            return Err(Error::refused(path, "nothing here can be read"));
+        };
+        let only = dir.partitions().next().filter(|first| !first.was_found && !is_whole(&dir));
+        let all_are_selected = dir.partitions().count() == dir.all_partitions.len();
+        let shape = match only {
+            Some(only) if only.scope.is_everything() => Shape::Partition,
+            Some(_) => Shape::Segment,
+            None if is_whole(&dir) && all_are_selected && !is_for_partitions_only => Shape::LogDir,
+            None => Shape::Partitions,
+        };
+        let subject = Subject { dir, shape, only };
+
+        let top = only.map_or(dir.path(), Partition::path);
+        let other_root =
+            dirs.iter().filter(is_whole).map(LogDir::path).find(|path| !path.starts_with(top));
+        let other = source.partitions().map(Partition::path).find(|path| !path.starts_with(top));
+        let named = source.named_files()?;
+        let is_one_segment =
+            matches!(&named[..], [(file, Some(_))] if file.kind() == FileKind::Log);
+        let is_empty = shape == Shape::Partitions && !dir.partitions().any(|p| subject.includes(p));
+        let reason = "salvage takes one log dir, one partition directory or one .log file";
+        match other_root.or(other).or(named.first().filter(|_| !is_one_segment).map(|n| n.0.path()))
+        {
+            Some(other) => Err(Error::refused(other, reason)),
+            None if is_empty => match dir.partitions().next() {
+                // A folder that holds one directory of segments, under any name.
+                Some(only) if dir.partitions().count() == 1 => {
+                    Ok(Subject { dir, shape: Shape::Partition, only: Some(only) })
+                }
+                _ => Err(Error::refused(top, reason)),
+            },
+            None => Ok(subject),
+        }
+    }
+
+    pub(super) fn includes(&self, partition: &Partition) -> bool {
+        match self.only {
+            Some(only) => std::ptr::eq(only, partition),
+            None => {
+                partition.name.is_some()
+                    && self
+                        .dir
+                        .all_partitions
+                        .as_ptr_range()
+                        .contains(&std::ptr::from_ref(partition))
+            }
+        }
+    }
+
+    /// The places of the copy and of its quarantine, once nothing speaks against them.
+    pub(super) fn destination(
+        &self,
+        output: &Path,
+        copies: Option<&Inventory>,
+    ) -> Result<(PathBuf, PathBuf), Error> {
+        let other_dirs = copies.iter().flat_map(|copies| copies.log_dirs());
+        let dirs: Vec<_> = std::iter::once(self.dir).chain(other_dirs).collect();
+        if let Some(held) = dirs.iter().find(|dir| dir.is_held_by_a_broker()) {
+            let reason =
+                "a running broker holds this log dir. Stop it, or use a snapshot of its disk";
+            return Err(Error::refused(held.path(), reason));
+        }
+
+        let exists = |path| Error::refused(path, "it exists already, and salvage replaces nothing");
+        let name = output.file_name().ok_or_else(|| exists(output))?;
+        let output = output.with_file_name(name);
+        let quarantine = beside(&output, "quarantine");
+        if let Some(taken) =
+            [&output, &quarantine].into_iter().find(|path| path.symlink_metadata().is_ok())
+        {
+            return Err(Error::refused(taken, "it exists already, and salvage replaces nothing"));
+        }
+
+        let parent = parent_of(&output);
+        let resolved = fs::canonicalize(parent).map_err(|cause| Error::io(parent, cause))?;
+        let roots = dirs.iter().filter(|dir| dir.listing.has_root_files()).map(|dir| dir.path());
+        let folder = self.only.is_none().then(|| self.dir.path());
+        // The folder around a loose segment is no source.
+        let partitions = dirs.iter().flat_map(|dir| &dir.all_partitions);
+        let partitions = partitions.filter(|one| one.name.is_some() || one.scope.is_everything());
+        let mut sources = roots.chain(folder).chain(partitions.map(Partition::path));
+        let holds_it = |source: &&Path| {
+            fs::canonicalize(or_current(source)).is_ok_and(|source| resolved.starts_with(source))
+        };
+        if let Some(source) = sources.find(holds_it) {
+            let reason = format!("it lies inside the source {}", or_current(source).display());
+            return Err(Error::refused(&output, reason));
+        }
+        if parent.join("meta.properties").exists() {
+            let reason =
+                "it lies in a log dir, whose broker would not start with a quarantine there";
+            return Err(Error::refused(&output, reason));
+        }
+        Ok((output, quarantine))
+    }
+}
+
+/// `path` with `.ending` after its name.
+pub(super) fn beside(path: &Path, ending: &str) -> PathBuf {
+    let mut name = path.file_name().unwrap_or_default().to_owned();
+    name.push(format!(".{ending}"));
+    path.with_file_name(name)
+}
+
+pub(super) fn parent_of(path: &Path) -> &Path {
+    or_current(path.parent().unwrap_or(path))
+}
+
+pub(super) fn or_current(directory: &Path) -> &Path {
+    if directory.as_os_str().is_empty() { Path::new(".") } else { directory }
+}
