@@ -117,6 +117,8 @@ mod dump_log;
 mod pills;
 #[cfg(feature = "analysis")]
 mod salvage;
+#[cfg(all(test, feature = "analysis", feature = "gzip"))]
+mod bad_disks;
 
 pub use crate::base::decode_error::{DecodeError, DecodeErrorKind};
 pub use crate::base::error::{Error, ErrorKind};
