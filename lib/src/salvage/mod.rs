@@ -138,7 +138,7 @@ impl Salvage {
                     let known = partition::Known {
                         root: of,
                         log_start: root.log_start(facts.partition),
-                        context: Context::of(contexts, subject.dir),
+                        metadata: Context::of(contexts, subject.dir).and_then(Context::metadata),
                         copies,
                     };
                     partition::plan(self, facts, findings, &known).map(|plan| partitions.push(plan))

@@ -9,7 +9,7 @@ use super::topic::Topic;
 use super::{Salvage, kraft};
 use crate::base::Offset;
 use crate::base::error::Error;
-use crate::context::Context;
+use crate::replay::metadata::Metadata;
 use crate::finding::{Finding, Severity, words};
 use crate::format::file_name::{
     EPOCH_CHECKPOINT, FileKind, FileName, FileState, LOCK, PartitionName, PartitionState,
@@ -34,7 +34,7 @@ pub(super) struct PartitionPlan {
 pub(super) struct Known<'a> {
     pub(super) root: &'a RootFacts<'a>,
     pub(super) log_start: Option<Offset>,
-    pub(super) context: Option<&'a Context<'a>>,
+    pub(super) metadata: Option<&'a Metadata>,
     pub(super) copies: Option<&'a Inventory>,
 }
 
@@ -49,8 +49,7 @@ pub(super) fn plan(
     let own_name = partition.path().file_name().filter(|_| is_whole);
     let mut folder =
         Folder::new(partition.path(), own_name.map_or("segments".into(), PathBuf::from));
-    let metadata = known.context.and_then(|context| context.metadata());
-    let topic = Topic { facts, root: known.root, metadata };
+    let topic = Topic { facts, root: known.root, metadata: known.metadata };
     let policy = topic.setting("cleanup.policy", "log.cleanup.policy");
     let evidence = Evidence {
         facts,
