@@ -77,6 +77,8 @@ pub fn all() -> Vec<Contest> {
         printing("dump-log --print-data-log --files", TimesFaster(25.0)),
         printing("dump --format json", TimesFaster(12.0)),
         against_cat("dump", PLAIN, Goal::None),
+        against_cp(false),
+        against_cp(true),
         record_walk(PLAIN, TimesFaster(3.0)),
         record_walk(Shape::Single, Goal::None),
     ]
@@ -157,6 +159,27 @@ fn against_cmp(shape: Shape, goal: Goal) -> Contest {
         let (one, other) = (bench.data.segment(shape)?, bench.data.replica(shape)?);
         let ours = bench.kfsck("compare", [one.partition, other.partition]);
         Ok(Commands { ours, peer: command("cmp", [one.log, other.log]), before: None })
+    })
+}
+
+/// With a hole, the segment is read once more, and a replica fills it.
+fn against_cp(has_a_hole: bool) -> Contest {
+    let name = format!("`salvage`, {PLAIN}{}", if has_a_hole { ", a hole filled" } else { "" });
+    Contest::new(name, "`cp`, `sync`", Goal::AtMostTimes(2.0), move |bench| {
+        let intact = bench.data.segment(PLAIN)?.partition;
+        let source = if has_a_hole { bench.data.with_a_hole(PLAIN)? } else { intact.clone() };
+        let folder = bench.data.folder("copies", |folder| std::fs::create_dir_all(folder))?;
+        let copy = folder.join("orders-0");
+        let shell = |script: &str, paths: &[&PathBuf]| {
+            [command("sh -c", [script]), paths.iter().map(OsString::from).collect()].concat()
+        };
+        let paths =
+            [source.as_os_str(), "--from".as_ref(), intact.as_ref(), "-o".as_ref(), copy.as_ref()];
+        Ok(Commands {
+            ours: bench.kfsck("salvage", paths),
+            peer: shell(r#"cp -a "$0" "$1" && sync"#, &[&source, &copy]),
+            before: Some(shell(r#"rm -rf "$0" "$0.quarantine" && sync"#, &[&copy])),
+        })
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use kfsck_testdata::{Batch, Codec, Log, Record, Rng, index_bytes, time_index_bytes};
@@ -55,6 +55,18 @@ impl Data {
     /// The same bytes in other files, so that the page cache holds them twice.
     pub fn replica(&self, shape: Shape) -> io::Result<Segment> {
         self.segment_in(&format!("{shape} replica"), shape)
+    }
+
+    /// A partition like that of [`segment`](Self::segment), with a page of zeros in its middle.
+    pub fn with_a_hole(&self, shape: Shape) -> io::Result<PathBuf> {
+        let folder = self.folder(&format!("{shape} with a hole"), |folder| {
+            let partition = folder.join("orders-0");
+            generate(&partition, shape, 0, self.bytes)?;
+            let mut log = File::options().write(true).open(segment_file(&partition, 0, "log"))?;
+            log.seek(SeekFrom::Start(log.metadata()?.len() / 2))?;
+            log.write_all(&[0; 4096])
+        });
+        Ok(folder?.join("orders-0"))
     }
 
     fn segment_in(&self, name: &str, shape: Shape) -> io::Result<Segment> {

@@ -1,5 +1,7 @@
 //! What the fuzz targets share.
 
+pub mod salvage;
+
 use kfsck::{Batch, ControlRecord, Decoded, Decompressor, InternalTopic, Limits, Message, Secrets};
 
 /// Low enough that a compression bomb costs the fuzzer little time.

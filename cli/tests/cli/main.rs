@@ -14,5 +14,6 @@ mod layers;
 mod paths;
 mod sharding;
 mod pills;
+mod salvage;
 mod search;
 mod unattended;

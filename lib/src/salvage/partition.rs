@@ -9,13 +9,13 @@ use super::topic::Topic;
 use super::{Salvage, kraft};
 use crate::base::Offset;
 use crate::base::error::Error;
-use crate::replay::metadata::Metadata;
 use crate::finding::{Finding, Severity, words};
 use crate::format::file_name::{
     EPOCH_CHECKPOINT, FileKind, FileName, FileState, LOCK, PartitionName, PartitionState,
 };
 use crate::layout::file::KafkaFile;
 use crate::layout::inventory::Inventory;
+use crate::replay::metadata::Metadata;
 use crate::survey::partition::PartitionFacts;
 use crate::survey::root::{Checkpointed, RootFacts};
 

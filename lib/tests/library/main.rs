@@ -11,6 +11,7 @@ mod exhaustive;
 mod manifest;
 mod properties;
 mod query;
+mod salvage;
 mod scan;
 mod seek;
 mod traps;

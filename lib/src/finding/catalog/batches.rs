@@ -1,6 +1,6 @@
 //! The bytes and the batches of a segment.
 
-use super::{CUTS_THE_LOG, NONE, REFETCH, UNFLUSHED};
+use super::{CUTS_THE_LOG, MEND, NONE, REFETCH, UNFLUSHED};
 
 catalog! {
     BATCH_CRC_MISMATCH = "batch-crc-mismatch", Error, "a batch fails its checksum" {
@@ -16,7 +16,7 @@ catalog! {
         broker: "Consumers stop here, or silently skip the rest of the segment. A start that recovers \
             the segment cuts it here and deletes every later segment.",
         harmless: NONE,
-        next: REFETCH,
+        next: MEND,
     }
     BATCH_MAGIC_WRONG = "batch-magic-wrong", Error, "a batch's format byte is wrong" {
         meaning: "The v2 checksum holds, so the records are intact, but the byte that names the format \
@@ -24,7 +24,7 @@ catalog! {
         broker: "Consumers and followers stop at this batch. If the byte reads as an older format, \
             recovery also cuts the log here.",
         harmless: NONE,
-        next: REFETCH,
+        next: MEND,
     }
     BATCH_OFFSET_WRONG = "batch-offset-wrong", Error, "batches carry the wrong offsets" {
         meaning: "The base offset lies outside the checksum. These batches pass it, but their offsets \
@@ -32,7 +32,7 @@ catalog! {
         broker: "It serves the records at the wrong offsets, and consumers drop the records that then \
             seem old. Recovery can empty the segment, or abort the start.",
         harmless: NONE,
-        next: REFETCH,
+        next: MEND,
     }
     BATCH_EPOCH_WRONG = "batch-epoch-wrong", Error, "batches carry the wrong leader epoch" {
         meaning: "The leader epoch lies outside the checksum. These batches pass it, but their epoch \
@@ -40,7 +40,7 @@ catalog! {
         broker: "Recovery copies the wrong epoch into the checkpoint and loses the history after it. \
             Replicas may then be truncated at the wrong offset.",
         harmless: NONE,
-        next: REFETCH,
+        next: MEND,
     }
     BATCH_UNDECODABLE = "batch-undecodable", Error, "a batch's content is malformed" {
         meaning: "The checksum holds, but the compressed stream, the records or the record count are \
@@ -48,7 +48,7 @@ catalog! {
         broker: "It notices nothing. Consumers stop at this batch, and the cleaner gives the partition up.",
         harmless: NONE,
         next: "Check the other replicas: if they hold the same bytes, move the consumer groups past \
-            these offsets. If not, replace this replica.",
+            these offsets. If not, replace this replica, or fill it with `kfsck salvage --from`.",
     }
     ZEROED_RANGE = "zeroed-range", Error, "zeros stand where batches should" {
         meaning: "Part of a segment reads as zeros, as after a lost write or a file system repair.",
@@ -76,7 +76,7 @@ catalog! {
         broker: "In the last segment, the start aborts and the next one cuts the zeros off. In an \
             earlier one, consumers stop there, and recovery deletes every later segment.",
         harmless: "A copy of a running broker was laid over a directory with a clean-shutdown marker.",
-        next: "Stop the broker, keep a copy, and truncate the file at the first of these bytes.",
+        next: "Stop the broker, and let `kfsck salvage` write a copy without the zeros.",
     }
     RECORD_OFFSETS_ODD = "record-offsets-odd", Note, "records are numbered oddly inside a batch" {
         meaning: "Under a valid checksum, record offsets fall, repeat or leave the batch's range.",

@@ -8,7 +8,7 @@ catalog! {
         broker: "The next start recovers this segment and rebuilds its indexes. If the segment is \
             damaged, that cuts it at the first bad batch.",
         harmless: "A copy that left out the large preallocated files.",
-        next: "If the .log has no error, start the broker. If it has, deal with that first.",
+        next: "If the .log has no error, start the broker. If it has, run `kfsck salvage` first.",
     }
     INDEX_CORRUPT = "index-corrupt", Error, "an .index is malformed" {
         meaning: "Its entries do not rise, or its size is no multiple of an entry.",
@@ -34,7 +34,8 @@ catalog! {
             missing from the log.",
         broker: "The next start deletes the index.",
         harmless: "A crash while retention was deleting the segment.",
-        next: "If the .log should exist, take it from another replica or a backup.",
+        next: "If the .log should exist, take it from another replica or a backup with \
+            `kfsck salvage --from`.",
     }
     INDEX_UNVERIFIED = "index-unverified", Note, "an index was checked without its log" {
         meaning: "With no .log beside it, only the order and the size of its entries can be checked.",
@@ -86,8 +87,8 @@ catalog! {
         broker: "An unknown version aborts the start. Otherwise read_committed consumers can be given \
             aborted records.",
         harmless: REBUILT,
-        next: "Stop the broker and delete this file and the segment's .index: the next start rebuilds \
-            both. Do so only while the .log has no error.",
+        next: "Stop the broker and run `kfsck salvage`. If the .log has no error, deleting this file and \
+            the segment's .index is enough: the next start rebuilds both.",
     }
     TXNINDEX_INCOMPLETE = "txnindex-incomplete", Error, "aborted transactions are not indexed" {
         meaning: "The log holds an aborted transaction that the .txnindex lacks, or the file is missing.",

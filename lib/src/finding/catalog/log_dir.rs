@@ -8,8 +8,8 @@ catalog! {
             the newest it is a warning, as is any damage there.",
         broker: "It loads the newest snapshot as it is, and so forgets metadata.",
         harmless: NONE,
-        next: "Move the file away if an older snapshot and the log after it exist. Otherwise let the \
-            node fetch its metadata again from a healthy quorum.",
+        next: "If an older snapshot and the log after it exist, `kfsck salvage` leaves this file out. \
+            Otherwise let the node fetch its metadata again from a healthy quorum.",
     }
     KRAFT_SNAPSHOT_MISSING = "kraft-snapshot-missing", Error, "no snapshot covers the start of the metadata log" {
         meaning: "The metadata log starts above 0, and no snapshot holds what came before.",
@@ -29,8 +29,8 @@ catalog! {
         broker: "It takes the log dir offline. If only a number is unreadable, it ignores the whole \
             file, stops its cleaner or serves no partition, depending on the file.",
         harmless: NONE,
-        next: "Correct the line, or move the file away. Without the recovery points a crash is followed \
-            by a full recovery, and without the log starts deleted records come back.",
+        next: "Correct the line, or let `kfsck salvage` rebuild the file. If it is only moved away, a \
+            crash is followed by a full recovery, or deleted records come back.",
     }
     META_PROPERTIES_MALFORMED = "meta-properties-malformed", Error, "meta.properties is malformed" {
         meaning: "The file does not name the node and its cluster.",
@@ -68,7 +68,8 @@ catalog! {
             only when named. A .log.swap is checked.",
         broker: "The next start deletes them, and puts finished .swap files in place.",
         harmless: "Retention, compaction or a snapshot was under way.",
-        next: "Nothing needs to be done. A .deleted segment is intact, and can fill a hole.",
+        next: "Nothing needs to be done. A .deleted segment is intact, and `kfsck salvage` fills \
+            holes from it.",
     }
     INACTIVE_PARTITION = "inactive-partition", Note, "a partition directory is not served" {
         meaning: "It ends in -delete, -future or -stray. Damage to the data of a -delete directory is a \

@@ -61,9 +61,12 @@ const UNFLUSHED: &str = "A crash can leave this at the very end of a log, above 
     It is then a warning.";
 const REBUILT: &str = "After a crash, the indexes from the recovery point on are rebuilt. It is then \
     a warning.";
-const REFETCH: &str = "Keep a copy of the partition directory. If another replica is intact and in \
-    sync, stop this broker and move the directory away, so that it is fetched again. If this is the \
-    only copy, save its records with `kfsck dump` before any start.";
-const REBUILD_INDEXES: &str = "Stop the broker and delete the segment's .index file: the next start \
-    rebuilds all its indexes. Do so only while the .log has no error, since a rebuild cuts a segment \
-    at its first bad batch.";
+const REFETCH: &str = "If another replica is intact and in sync, stop this broker and move the \
+    partition directory out of the log dir, so that it is fetched again. Otherwise, before any start, \
+    write a repaired copy with `kfsck salvage LOG_DIR --from OTHER_COPY --output NEW_DIR`.";
+const MEND: &str = "Before any start, run `kfsck salvage LOG_DIR --output NEW_DIR`, which mends the \
+    field in a copy. Or, if another replica is intact and in sync, move the partition directory out \
+    of the log dir, so that it is fetched again.";
+const REBUILD_INDEXES: &str = "Stop the broker and run `kfsck salvage LOG_DIR --output NEW_DIR`. If \
+    the .log has no error, deleting the segment's .index file is enough: the next start rebuilds all \
+    its indexes. With an error, that would cut the segment at its first bad batch.";

@@ -20,8 +20,8 @@ catalog! {
         broker: "It silently starts with no producer state: retries can be written twice, and open \
             transactions are forgotten.",
         harmless: "A copy that left the snapshots out.",
-        next: "If the log has no error, remove .kafka_cleanshutdown before the start, so that the state \
-            is replayed.",
+        next: "Run `kfsck salvage`. If no log has an error, removing .kafka_cleanshutdown before the start \
+            is enough to have the state replayed.",
     }
     PRODUCER_SNAPSHOT_AHEAD = "producer-snapshot-ahead", Note, "a producer snapshot lies beyond the log" {
         meaning: "Its name is an offset above the end of the log.",
@@ -33,30 +33,33 @@ catalog! {
         meaning: "The file does not follow the checkpoint layout.",
         broker: "It takes the whole log dir offline, or aborts the start.",
         harmless: NONE,
-        next: "Copy the file from another replica, or move it away: a broker starts without it.",
+        next: "Let `kfsck salvage` rebuild the file from the batches, or move it away: a broker starts \
+            without it.",
     }
     EPOCH_CHECKPOINT_MISMATCH = "epoch-checkpoint-mismatch", Warning, "leader-epoch-checkpoint contradicts its log" {
         meaning: "Its rows do not rise, or they give batches another epoch than the batches carry.",
         broker: "It notices nothing. After a change of leader, replicas can be truncated at the wrong offset.",
         harmless: "After a crash the newest rows can be missing. It is then a note.",
-        next: "Copy the file from another replica, or correct it from `kfsck dump --batches`.",
+        next: "Let `kfsck salvage` rebuild the file from the batches.",
     }
     EPOCH_CHECKPOINT_MISSING = "epoch-checkpoint-missing", Warning, "a partition has no leader-epoch-checkpoint" {
         meaning: "The batches carry leader epochs, and the file that lists them is absent.",
         broker: "It creates an empty one, and cannot tell followers where the old epochs end.",
         harmless: "A crash, or a partial copy. It is then a note.",
-        next: "Copy the file from another replica.",
+        next: "Let `kfsck salvage` rebuild the file from the batches.",
     }
     PARTITION_METADATA_MALFORMED = "partition-metadata-malformed", Error, "partition.metadata is malformed" {
         meaning: "The file does not hold a version and a topic id.",
         broker: "It aborts the start, or takes the whole log dir offline.",
         harmless: NONE,
-        next: "Copy the file from another partition or replica of the same topic. Do not delete it.",
+        next: "Let `kfsck salvage` restore the file, or copy it from another partition or replica of the \
+            same topic. Do not delete it.",
     }
     PARTITION_METADATA_MISSING = "partition-metadata-missing", Error, "a KRaft partition has no partition.metadata" {
         meaning: "The directory holds data, and nothing says which topic id it belongs to.",
         broker: "It renames the directory to -stray and serves the partition empty.",
         harmless: "A crash before the first append. The log is then empty, and there is no finding.",
-        next: "Before any start, copy the file from another partition or replica of the same topic.",
+        next: "Before any start, let `kfsck salvage` restore the file, or copy it from another partition \
+            or replica of the same topic.",
     }
 }

@@ -34,14 +34,14 @@ catalog! {
         meaning: "A segment's name is an offset that the segment before it still holds.",
         broker: "It notices nothing. Which of the two a consumer is served depends on where it fetches.",
         harmless: NONE,
-        next: "Find out with `kfsck dump --batches` which file does not belong, and move it away while \
-            the broker is stopped.",
+        next: "If both hold the same batches, `kfsck salvage` keeps them once. If not, find out with \
+            `kfsck dump --batches` which file does not belong.",
     }
     SEGMENT_NAME_MISMATCH = "segment-name-mismatch", Error, "a segment starts below its name" {
         meaning: "The file holds offsets below the one in its name, so it was renamed or replaced.",
         broker: "Fetches for those offsets never reach this file. Recovery aborts the start.",
         harmless: NONE,
-        next: "Stop the broker, give the file the name of its first offset, and delete its indexes.",
+        next: "Stop the broker and run `kfsck salvage`, which names the file after its first offset.",
     }
     SEGMENT_OFFSET_OVERFLOW = "segment-offset-overflow", Warning, "a segment spans too many offsets" {
         meaning: "Offsets lie more than 2^31-1 above the file's name, which an index cannot express. \
@@ -61,7 +61,7 @@ catalog! {
             partition that shows no compaction.",
         broker: "The next start deletes the segment and puts the .swap file in its place, unchecked.",
         harmless: NONE,
-        next: "While the broker is stopped, move the .swap files away. The segment beside them is intact \
-            unless it has a finding of its own.",
+        next: "While the broker is stopped, move the .swap files away, as `kfsck salvage` does. The \
+            segment beside them is intact unless it has a finding of its own.",
     }
 }

@@ -71,7 +71,8 @@ impl Own {
                 && matches!(file.state(), FileState::Deleted | FileState::Swap | FileState::Copy)
                 && !is_chosen(file)
         });
-        let mut lowest_missing = evidence.findings.iter().filter(|f| f.code() == Code::SEGMENT_MISSING);
+        let mut lowest_missing =
+            evidence.findings.iter().filter(|f| f.code() == Code::SEGMENT_MISSING);
         let lowest_missing = lowest_missing.find_map(|finding| Some(*finding.offsets()?.start()));
         let mut own = Own {
             pieces: Vec::new(),

@@ -1,0 +1,249 @@
+//! Damages a partition as some bytes dictate, salvages it, and holds the copy against the original.
+//!
+//! The library's property tests run this too, so it uses nothing else of this crate.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs;
+use std::num::NonZeroUsize;
+use std::ops::{ControlFlow, RangeInclusive};
+use std::path::{Path, PathBuf};
+
+use kfsck::{
+    Check, Code, ControlRecord, ControlType, Decompressor, Entry, ErrorKind, Inventory, Resources,
+    Salvage, SalvageKind, SalvagePlan, Scan, Severity, TransactionIndex,
+};
+use kfsck_testdata::{Batch, Codec, Log, LogDir, Record, Rng, damage};
+
+const MAX_EDITS: usize = 4;
+
+/// The input, as a source of choices. After its end every choice is the first.
+struct Choices<'a>(&'a [u8]);
+
+impl Choices<'_> {
+    fn below(&mut self, limit: usize) -> usize {
+        let bytes = self.0.split_off(..self.0.len().min(2)).unwrap_or_default();
+        bytes.iter().fold(0, |number, &byte| number << 8 | usize::from(byte)) % limit.max(1)
+    }
+
+    fn pick<'t, T>(&mut self, options: &'t [T]) -> &'t T {
+        &options[self.below(options.len())]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Transactional,
+    Compacted,
+    Upgraded,
+}
+
+/// Three segments of about 7 KiB, in which no two records are alike.
+fn build(kind: Kind) -> Log {
+    let (mut log, mut rng) = (Log::default(), Rng::new(7));
+    for number in 0..60 {
+        let records = (0..2 + rng.below(5)).map(|index| Record {
+            key: Some(format!("{number}-{index}").into_bytes()),
+            value: Some(format!("{:016x}{}", rng.bits(), "-".repeat(60)).into_bytes()),
+            ..Record::default()
+        });
+        let batch = Batch::new(records.collect::<Vec<_>>());
+        let codec = rng.pick(&[Codec::None, Codec::None, Codec::Snappy]);
+        let producer = 1 + rng.below(2) as i64;
+        log = match (kind, number) {
+            (_, 20 | 40) => log.roll(),
+            (_, 30 | 50) => log.elect(number / 10),
+            (Kind::Transactional, 58 | 59) => log.push(Batch::marker(i64::from(number) - 57, true)),
+            (Kind::Transactional, _) if number % 3 == 2 => {
+                log.push(Batch::marker(producer, rng.below(2) == 0))
+            }
+            (Kind::Transactional, _) => log.push(batch.in_transaction(producer)),
+            (Kind::Compacted, ..40) => log.push(batch.compacted_to(&[1])).skip(rng.below(9) as i64),
+            (Kind::Upgraded, ..26) => log.push(batch.stored_as(number as u8 / 13, codec)),
+            _ => log.push(batch.stored_as(2, codec)),
+        };
+    }
+    log
+}
+
+/// Makes one edit that leaves checksums alone, and returns the file.
+fn harm(dir: &LogDir, original: &Files, choices: &mut Choices<'_>) -> PathBuf {
+    let all: Vec<_> = original.keys().collect();
+    let logs: Vec<_> = all.iter().copied().filter(|path| is_log(path)).collect();
+    let among = if choices.below(4) == 3 { &all } else { &logs };
+    let name = *choices.pick(among);
+    let path = dir.root().join(name);
+    let Ok(mut bytes) = fs::read(&path) else { return name.clone() };
+
+    let frames = damage::frames(&bytes);
+    let start = match choices.below(2) {
+        // What the checksum omits is a small target, and the hardest part.
+        0 if !frames.is_empty() => choices.pick(&frames).start + choices.below(18),
+        _ => choices.below(bytes.len()),
+    };
+    let longest = *choices.pick(&[1, 8, 200, 3000]);
+    let end = bytes.len().min(start + 1 + choices.below(longest));
+    let mut noise = Rng::new(choices.below(1 << 16) as u64);
+    match choices.below(10) {
+        0..3 if start < end => bytes[start] ^= 1 << noise.below(8),
+        3 => bytes[start..end].fill(0),
+        4 => drop(bytes.splice(start..end, noise.bytes(end - start))),
+        5 => drop(bytes.drain(start..end)),
+        6 => drop(bytes.splice(start..start, noise.bytes(end - start))),
+        7 => bytes.truncate(start),
+        8 => {
+            let other = &original[*choices.pick(&logs)];
+            let misplaced = other[noise.below(other.len())..].iter();
+            bytes[start..end].iter_mut().zip(misplaced).for_each(|(byte, other)| *byte = *other);
+        }
+        _ => return fs::remove_file(path).map(|()| name.clone()).unwrap(),
+    }
+    fs::write(path, bytes).unwrap();
+    name.clone()
+}
+
+type Files = BTreeMap<PathBuf, Vec<u8>>;
+
+fn is_log(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "log")
+}
+
+/// Every file below `root`, by its path from there.
+pub fn files(root: &Path) -> Files {
+    let (mut files, mut directories) = (Files::new(), vec![root.to_owned()]);
+    while let Some(directory) = directories.pop() {
+        for path in fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path()) {
+            if path.is_dir() {
+                directories.push(path);
+            } else {
+                files.insert(path.strip_prefix(root).unwrap().to_owned(), fs::read(&path).unwrap());
+            }
+        }
+    }
+    files
+}
+
+/// A data record, as consumers meet it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Served {
+    /// Its timestamp, key and value.
+    pub content: String,
+    /// Its producer, if it is part of a transaction.
+    pub producer_id: Option<i64>,
+    /// Whether a `read_committed` consumer is given it.
+    pub is_committed: bool,
+}
+
+/// Reads one partition as Kafka's consumer does: a producer's records are skipped from the first
+/// offset of an indexed abort up to its next abort marker.
+pub fn consume(files: &Files) -> BTreeMap<i64, Served> {
+    let indexes = files.iter().filter(|(path, _)| path.extension() == Some("txnindex".as_ref()));
+    let mut aborts: Vec<_> =
+        indexes.flat_map(|(_, bytes)| TransactionIndex::new(bytes)).map(Result::unwrap).collect();
+    let (mut served, mut skipped) = (BTreeMap::new(), HashSet::new());
+    let mut decompressor = Decompressor::new();
+    let logs = files.iter().filter(|(path, _)| is_log(path));
+    for entry in logs.flat_map(|(_, bytes)| Scan::new(bytes)) {
+        let Entry::Batch(batch) = entry else { panic!("{entry:?}") };
+        let begun = aborts.extract_if(.., |abort| abort.first_offset <= batch.last_offset());
+        let begun = begun.filter(|abort| abort.last_offset >= batch.last_offset());
+        skipped.extend(begun.map(|abort| Some(abort.producer_id)));
+        let producer_id = batch.producer_id().filter(|_| batch.is_transactional());
+        for record in batch.records(&mut decompressor).unwrap().map(Result::unwrap) {
+            if !batch.is_control() {
+                let content = format!("{:?}", (record.timestamp(), record.key(), record.value()));
+                let is_committed = !skipped.contains(&producer_id);
+                assert!(served.keys().next_back() < Some(&record.offset()));
+                served.insert(record.offset(), Served { content, producer_id, is_committed });
+            } else if ControlRecord::parse(&record).unwrap().control_type() == ControlType::ABORT {
+                skipped.remove(&producer_id);
+            }
+        }
+    }
+    served
+}
+
+fn resources() -> Resources {
+    Resources::default().threads(NonZeroUsize::MIN)
+}
+
+fn ranges(plan: &SalvagePlan, kind: SalvageKind) -> Vec<RangeInclusive<i64>> {
+    plan.items().filter(|item| item.kind() == kind).filter_map(|item| item.offsets()).collect()
+}
+
+/// Panics if a salvage of the damage that `input` stands for does any harm.
+pub fn run(input: &[u8]) {
+    let choices = &mut Choices(input);
+    let kind = *choices.pick(&[Kind::Transactional, Kind::Compacted, Kind::Upgraded]);
+    let [was_killed, has_backup, fixes_bits] = [(); 3].map(|()| choices.below(3) == 2);
+    let log = build(kind);
+    let (dir, backup) = (LogDir::stopped(&log), LogDir::stopped(&log));
+    if was_killed {
+        dir.remove(".kafka_cleanshutdown");
+        dir.checkpoint("recovery-point", log.last_base());
+    }
+    let original = files(dir.root());
+    let edits = 1 + choices.below(MAX_EDITS);
+    let harmed: Vec<_> = (0..edits).map(|_| harm(&dir, &original, choices)).collect();
+    let (damaged, in_backup) = (files(dir.root()), files(backup.root()));
+
+    let output = dir.root().with_file_name("copy");
+    let copies = has_backup.then(|| Inventory::open([backup.root()]).unwrap());
+    let salvage = Salvage::new().accept_loss(true).fix_bits(fixes_bits).resources(resources());
+    let plan = salvage.plan(&Inventory::open([dir.root()]).unwrap(), copies.as_ref(), &output);
+    let plan = plan.unwrap();
+    let written = plan.write();
+    assert!(files(dir.root()) == damaged && files(backup.root()) == in_backup);
+    let story = format!("{kind:?}, {harmed:?}: {:#?}", plan.items().collect::<Vec<_>>());
+    if let Err(error) = written {
+        let is_identity = |path: &PathBuf| {
+            path.ends_with("meta.properties") || path.ends_with("partition.metadata")
+        };
+        let is_explained = plan.items().any(|item| item.kind() == SalvageKind::Refused)
+            && (edits > 1 || harmed.iter().any(is_identity));
+        assert!(is_explained && error.kind() == ErrorKind::Refused, "{error}: {story}");
+        return assert!(!output.exists() && !plan.quarantine().exists());
+    }
+
+    let lost = ranges(&plan, SalvageKind::Lost);
+    let is_lost = |offset: &i64| lost.iter().any(|lost| lost.contains(offset));
+    let _ =
+        Check::new().resources(resources()).run(&Inventory::open([&output]).unwrap(), |found| {
+            let gaps = [Code::SEGMENT_MISSING, Code::SEGMENT_TRUNCATED, Code::OFFSETS_MISSING];
+            let is_reported = gaps.contains(&found.code())
+                && found
+                    .offsets()
+                    .is_some_and(|mut offsets| offsets.any(|offset| is_lost(&offset)));
+            assert!(found.severity() == Severity::Note || is_reported, "{found}: {story}");
+            ControlFlow::Continue(())
+        });
+
+    let (before, after) = (consume(&original), consume(&files(&output)));
+    let contents: HashSet<_> = before.values().map(|record| &record.content).collect();
+    // Base offsets have no checksum. In a compaction gap, or with the witnesses damaged too, a
+    // wrong one can look right.
+    let offsets_are_provable =
+        kind != Kind::Compacted && (edits == 1 || std::env::var_os("STRICT").is_some());
+    let doubted: Vec<_> = plan.items().filter(|item| item.kind() == SalvageKind::InDoubt).collect();
+    for (offset, record) in &after {
+        assert!(contents.contains(&record.content), "{offset} is new: {story}");
+        if offsets_are_provable {
+            let old = before.get(offset).filter(|old| old.content == record.content);
+            let old = old.unwrap_or_else(|| panic!("{offset} has moved: {story}"));
+            let is_doubted = doubted.iter().any(|doubt| {
+                doubt.producer_id() == record.producer_id
+                    && doubt.offsets().is_some_and(|offsets| offsets.contains(offset))
+            });
+            assert!(old == record || is_doubted || was_killed, "{offset} changed sides: {story}");
+        }
+    }
+
+    // Retention leaves no trace of a first segment either, and a crash none of an unflushed end.
+    let has_lost_its_head = !damaged.keys().any(|path| path.ends_with("00000000000000000000.log"));
+    if offsets_are_provable && !was_killed && !has_lost_its_head {
+        let gone: Vec<_> = before.keys().filter(|offset| !after.contains_key(offset)).collect();
+        assert!(gone.iter().all(|offset| is_lost(offset)), "{gone:?} went unsaid: {story}");
+        assert!(!after.keys().any(is_lost), "{story}");
+        let has_epochs = kind == Kind::Transactional && harmed.iter().all(|path| is_log(path));
+        assert!(gone.is_empty() || !(has_backup && has_epochs), "{gone:?} was at hand: {story}");
+    }
+}
