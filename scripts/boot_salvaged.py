@@ -93,13 +93,12 @@ def salvage(
         paths = truth["paths"]
         is_exempt = any(path.startswith(IDENTITY_AND_METADATA) for path in paths)
         return None if is_exempt and run.returncode == 2 else run.stderr.decode()
-    lost = frozenset() if base else offsets_in(truth["lost_offsets"])
     lines = [json.loads(line) for line in run.stdout.splitlines()]
-    ranges = [
-        [line["first_offset"], line["last_offset"]]
-        for line in lines
-        if line.get("kind") == "lost"
-    ]
+    ranges, markers = (
+        [[one["first_offset"], one["last_offset"]] for one in lines if one.get("kind") == kind]
+        for kind in ("lost", "marker-written")
+    )
+    lost = offsets_in([] if base else truth["lost_offsets"]) - offsets_in(markers)
     if offsets_in(ranges) != lost or run.returncode != bool(lost):
         return f"exit {run.returncode}, with {ranges} reported as lost"
     return Copy(output.name, output, digest_of(output), truth["partition"], lost)

@@ -2,4 +2,4 @@
 
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| kfsck_fuzz::salvage::run(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| kfsck_fuzz::salvage::run(input, 1));

@@ -171,7 +171,10 @@ fn ranges(plan: &SalvagePlan, kind: SalvageKind) -> Vec<RangeInclusive<i64>> {
 }
 
 /// Panics if a salvage of the damage that `input` stands for does any harm.
-pub fn run(input: &[u8]) {
+///
+/// Base offsets have no checksum, so several edits can make a wrong one look right. Chance hardly
+/// ever does that, and a fuzzer aims for it: so offsets count only up to `harmless_edits`.
+pub fn run(input: &[u8], harmless_edits: usize) {
     let choices = &mut Choices(input);
     let kind = *choices.pick(&[Kind::Transactional, Kind::Compacted, Kind::Upgraded]);
     let [was_killed, has_backup, fixes_bits] = [(); 3].map(|()| choices.below(3) == 2);
@@ -219,10 +222,8 @@ pub fn run(input: &[u8]) {
 
     let (before, after) = (consume(&original), consume(&files(&output)));
     let contents: HashSet<_> = before.values().map(|record| &record.content).collect();
-    // Base offsets have no checksum. In a compaction gap, or with the witnesses damaged too, a
-    // wrong one can look right.
-    let offsets_are_provable =
-        kind != Kind::Compacted && (edits == 1 || std::env::var_os("STRICT").is_some());
+    // A batch that has moved within a compaction gap looks right.
+    let offsets_are_provable = kind != Kind::Compacted && edits <= harmless_edits;
     let doubted: Vec<_> = plan.items().filter(|item| item.kind() == SalvageKind::InDoubt).collect();
     for (offset, record) in &after {
         assert!(contents.contains(&record.content), "{offset} is new: {story}");
@@ -237,11 +238,20 @@ pub fn run(input: &[u8]) {
         }
     }
 
-    // Retention leaves no trace of a first segment either, and a crash none of an unflushed end.
-    let has_lost_its_head = !damaged.keys().any(|path| path.ends_with("00000000000000000000.log"));
-    if offsets_are_provable && !was_killed && !has_lost_its_head {
+    // Without its checkpoints, a log does not tell where it began and ended.
+    if offsets_are_provable
+        && harmed.iter().all(|path| !path.to_string_lossy().ends_with("checkpoint"))
+    {
+        let unexplained = ranges(&plan, SalvageKind::Caution);
+        let is_told =
+            |offset| is_lost(offset) || unexplained.iter().any(|gap| gap.contains(offset));
         let gone: Vec<_> = before.keys().filter(|offset| !after.contains_key(offset)).collect();
-        assert!(gone.iter().all(|offset| is_lost(offset)), "{gone:?} went unsaid: {story}");
+        // A log that began in a legacy format has no epoch for its first offset.
+        let is_untraceable = |offset| kind == Kind::Upgraded && Some(offset) < after.keys().next();
+        assert!(
+            gone.iter().all(|offset| is_told(offset) || is_untraceable(offset)),
+            "{gone:?} went unsaid: {story}"
+        );
         assert!(!after.keys().any(is_lost), "{story}");
         let has_epochs = kind == Kind::Transactional && harmed.iter().all(|path| is_log(path));
         assert!(gone.is_empty() || !(has_backup && has_epochs), "{gone:?} was at hand: {story}");

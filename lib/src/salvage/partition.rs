@@ -1,6 +1,7 @@
 //! The plan for one partition directory: its log, and the fate of every other file in it.
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use super::folder::{Content, Folder};
 use super::item::{SalvageItem, SalvageKind};
@@ -9,6 +10,7 @@ use super::topic::Topic;
 use super::{Salvage, kraft};
 use crate::base::Offset;
 use crate::base::error::Error;
+use crate::finding::code::Code;
 use crate::finding::{Finding, Severity, words};
 use crate::format::file_name::{
     EPOCH_CHECKPOINT, FileKind, FileName, FileState, LOCK, PartitionName, PartitionState,
@@ -79,6 +81,10 @@ pub(super) fn plan(
     let is_metadata_log = partition.name.as_ref().is_some_and(PartitionName::is_metadata_log);
     if is_whole {
         kraft::plan(facts, findings, &log, &mut folder);
+    } else if !facts.transactions.is_empty() && !log.memory.knows_the_start() {
+        let message = "no snapshot says which transactions were open where this segment begins, \
+            so its .txnindex may miss their first records. Salvage the whole partition to be sure";
+        folder.say(SalvageKind::Caution, partition.path(), message);
     }
     if partition.state() == PartitionState::Delete {
         folder
@@ -143,9 +149,8 @@ fn plan_other_files(
     log: &LogPlan,
     folder: &mut Folder,
 ) {
-    let is_used = |file: &KafkaFile| log.own_files.iter().any(|path| path == file.path());
-    let has_segment =
-        |file: &KafkaFile| log.segments.iter().any(|one| Some(one.base) == file.offset());
+    let is_used = |file: &KafkaFile| log.own_files.contains(file.path());
+    let sound: HashSet<_> = log.memory.snapshots.iter().map(KafkaFile::path).collect();
     for file in &facts.listing.files {
         let path = file.path();
         match (file.kind(), file.state()) {
@@ -160,22 +165,20 @@ fn plan_other_files(
             }
             (FileKind::Log, _) => folder.leave_out(path, "a .swap file replaces it"),
             (FileKind::OffsetIndex | FileKind::TimeIndex | FileKind::TransactionIndex, _) => {
-                if !has_segment(file) {
+                if !log.has_segment(file.offset()) {
                     folder.leave_out(path, "its segment is not in the copy");
                 }
             }
-            (FileKind::ProducerSnapshot, _) => {
-                match log.memory.snapshots.iter().any(|sound| sound.path() == path) {
-                    true => folder.keep(path),
-                    false if file.offset() > Some(log.end) => {
-                        folder.leave_out(path, "it lies beyond the log")
-                    }
-                    false => folder.leave_out(
-                        path,
-                        alarm_at(findings, path).map_or("it is cut short", Finding::message),
-                    ),
+            (FileKind::ProducerSnapshot, _) => match sound.contains(path) {
+                true => folder.keep(path),
+                false if file.offset() > Some(log.end) => {
+                    folder.leave_out(path, "it lies beyond the log")
                 }
-            }
+                false => folder.leave_out(
+                    path,
+                    alarm_at(findings, path).map_or("it is cut short", what_is_wrong),
+                ),
+            },
             (FileKind::EpochCheckpoint | FileKind::PartitionMetadata, _) => {}
             (FileKind::KraftSnapshot | FileKind::QuorumState, _) => {}
             _ if file.file_name() == LOCK => {}
@@ -187,14 +190,14 @@ fn plan_other_files(
     }
 }
 
-fn keep_unless_fatal(path: &std::path::Path, folder: &mut Folder) {
+fn keep_unless_fatal(path: &Path, folder: &mut Folder) {
     match FileName::kind_by_suffix(&words::file_name(path)) {
         Some(_) => folder.leave_out(path, "a broker would not start with this name here"),
         None => folder.keep(path),
     }
 }
 
-fn alarm_at<'f>(findings: &'f [Finding], path: &std::path::Path) -> Option<&'f Finding> {
+fn alarm_at<'f>(findings: &'f [Finding], path: &Path) -> Option<&'f Finding> {
     findings.iter().find(|finding| finding.severity() > Severity::Note && finding.path() == path)
 }
 
@@ -206,13 +209,19 @@ fn report_rebuilt(findings: &[Finding], log: &LogPlan, folder: &mut Folder) {
             matches!(
                 name.kind,
                 FileKind::OffsetIndex | FileKind::TimeIndex | FileKind::TransactionIndex
-            ) && log.segments.iter().any(|segment| Some(segment.base) == name.offset)
+            ) && log.has_segment(name.offset)
         });
         let is_told = |item: &SalvageItem| item.path() == finding.path();
-        if finding.code() == crate::finding::code::Code::PRODUCER_SNAPSHOT_MISSING
+        if finding.code() == Code::PRODUCER_SNAPSHOT_MISSING
             || (is_an_index && !folder.items.iter().any(is_told))
         {
-            folder.rebuilt(finding.path(), finding.message());
+            folder.rebuilt(finding.path(), what_is_wrong(finding));
         }
     }
+}
+
+/// A message that only names the file says less than its detail.
+fn what_is_wrong(finding: &Finding) -> &str {
+    let names_the_file = finding.message().starts_with(&words::file_name(finding.path()));
+    finding.detail().filter(|_| names_the_file).unwrap_or(finding.message())
 }

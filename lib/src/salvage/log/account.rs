@@ -1,7 +1,7 @@
 //! Tells where each range of a planned log comes from, what stays out, and what is lost.
 
 use super::Evidence;
-use super::holes::{self, Missing};
+use super::holes::{self, Outcome, Place};
 use super::markers;
 use super::piece::{Mends, Origin, Piece};
 use super::reading::{Scrap, ScrapKind};
@@ -15,13 +15,13 @@ use crate::salvage::item::{SalvageItem, SalvageKind};
 pub(super) fn tell(
     pieces: &[Piece],
     scraps: &[Scrap],
-    missing: &[Missing],
+    Outcome { missing, unexplained, .. }: &Outcome,
     log_start: Offset,
     evidence: &Evidence<'_>,
     folder: &mut Folder,
 ) {
     let is_one_range = |a: &Piece, b: &Piece| {
-        let is_unbroken = a.last + 1 == b.first || missing.is_empty();
+        let is_unbroken = a.last + 1 == b.first || (missing.is_empty() && unexplained.is_empty());
         a.touches(b) && is_unbroken && a.origin == b.origin && a.is_as_stored() && b.is_as_stored()
     };
     let mut ranges: Vec<_> = pieces.chunk_by(is_one_range).map(range).collect();
@@ -45,6 +45,27 @@ pub(super) fn tell(
         let lost = SalvageItem::new(SalvageKind::Lost, &folder.source, message);
         ranges.push(lost.with_offsets(offsets, missing.is_exact));
     }
+    let is_metadata_log =
+        evidence.facts.partition.name.as_ref().is_some_and(|name| name.is_metadata_log());
+    for (offsets, place) in unexplained.iter().filter(|(offsets, _)| *offsets.end() >= log_start) {
+        let why = match place {
+            Place::Head if is_metadata_log => continue,
+            Place::Head => {
+                "before the first segment, though a checkpoint has the log start there. That is normal with tiered storage, and just after retention"
+            }
+            Place::Inside => {
+                "in no segment. No other file says that they existed, so compaction may be the reason"
+            }
+            Place::Tail => {
+                "beyond the log, though the high watermark has them as committed. Let another in-sync replica lead"
+            }
+        };
+        let message = format!("{} {why}", words::offsets_are(offsets));
+        ranges.push(
+            SalvageItem::new(SalvageKind::Caution, &folder.source, message)
+                .with_offsets(offsets.clone(), false),
+        );
+    }
     ranges.sort_by_key(|item| item.offsets().map(|offsets| *offsets.start()));
     let others = std::mem::replace(&mut folder.items, ranges);
 
@@ -53,6 +74,13 @@ pub(super) fn tell(
             ScrapKind::Zeros => {
                 let item = SalvageItem::new(SalvageKind::LeftOut, file.path(), why);
                 folder.items.push(item.with_bytes(bytes.clone()));
+            }
+            _ if pieces.iter().any(|piece| piece.mends.bit.is_some() && piece.bytes == *bytes) => {
+                folder.leave_out_bytes(
+                    file.path(),
+                    bytes.clone(),
+                    "the batch before its bit was fixed",
+                );
             }
             _ => folder.leave_out_bytes(file.path(), bytes.clone(), why),
         }
@@ -91,19 +119,18 @@ fn range(group: &[Piece]) -> SalvageItem {
             item(SalvageKind::Filled, format!("{these} taken from another copy"))
         }
         _ if piece.is_as_stored() => item(SalvageKind::Kept, format!("{these} intact")),
-        _ => item(SalvageKind::Mended, format!("{these} given {}", mended_fields(piece))),
+        _ => item(SalvageKind::Mended, format!("{these} intact, and had {}", wrong_fields(piece))),
     };
     item.with_bytes(piece.bytes.start..last.bytes.end)
 }
 
-fn mended_fields(piece: &Piece) -> String {
+fn wrong_fields(piece: &Piece) -> String {
     let Mends { shift, wrong_epoch, framing, .. } = piece.mends;
-    let stored = piece.first.wrapping_sub(shift)..=piece.last.wrapping_sub(shift);
+    let (stored, epoch) = (piece.first.wrapping_sub(shift), piece.epoch.unwrap_or(-1));
     let fields = [
-        (shift != 0).then(|| format!("to the batches stored as {}", words::offsets(&stored))),
-        wrong_epoch
-            .map(|wrong| format!("leader epoch {} in place of {wrong}", piece.epoch.unwrap_or(-1))),
-        framing.map(|_| "the length and format byte that their checksum bears out".into()),
+        (shift != 0).then(|| format!("the base offset {stored}")),
+        wrong_epoch.map(|wrong| format!("leader epoch {wrong} in place of {epoch}")),
+        framing.map(|_| "a wrong length or format byte".into()),
     ];
-    fields.into_iter().flatten().collect::<Vec<_>>().join(", and ")
+    fields.into_iter().flatten().collect::<Vec<_>>().join(" and ")
 }

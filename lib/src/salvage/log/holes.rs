@@ -9,7 +9,7 @@ use super::reading::{Scrap, ScrapKind};
 use crate::base::Offset;
 use crate::finding::Severity;
 use crate::finding::code::Code;
-use crate::survey::root::Shutdown;
+use crate::survey::root::{Checkpointed, Shutdown};
 
 type Offsets = RangeInclusive<Offset>;
 
@@ -47,6 +47,15 @@ pub(super) struct Missing {
     pub(super) offsets: Offsets,
     pub(super) is_exact: bool,
     pub(super) may_hide_a_marker: bool,
+}
+
+/// What became of all holes.
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub(super) pieces: Vec<Piece>,
+    pub(super) missing: Vec<Missing>,
+    /// Offsets that stay empty, and that may never have held a batch of this copy.
+    pub(super) unexplained: Vec<(Offsets, Place)>,
 }
 
 impl Hole {
@@ -111,7 +120,12 @@ impl Hole {
         };
         let required = (!scraps.is_empty()).then(|| gap.clone()).or(witnessed);
         if !own.has_gaps {
-            let required = required.map(|_| gap.clone());
+            // `check` folds a gap into any fault that it takes for its cause.
+            let mut errors =
+                evidence.findings.iter().filter(|one| one.severity() == Severity::Error);
+            let is_named = errors
+                .any(|error| error.offsets().and_then(|named| overlap(&named, &gap)).is_some());
+            let required = (required.is_some() || is_named).then(|| gap.clone());
             return Some(Hole::new(gap, Place::Inside, required, scraps));
         }
         // What the cleaner removed around the damage must not come back.
@@ -123,12 +137,9 @@ impl Hole {
     fn tail(scraps: &[&Scrap], own: &Own, evidence: &Evidence<'_>) -> Hole {
         let next = own.next_offset();
         let after = |offsets: &Offsets| offsets.end().saturating_add(1);
-        let (flushed, committed) = match own.ceiling {
-            None if evidence.facts.partition.scope.is_everything() || !own.bases.is_empty() => {
-                (evidence.checkpointed.recovery_point, evidence.checkpointed.high_watermark)
-            }
-            _ => (None, None),
-        };
+        let Checkpointed { recovery_point, high_watermark, .. } = evidence.checkpointed;
+        let [flushed, committed] =
+            [recovery_point, high_watermark].map(|row| row.filter(|_| own.ends_the_log));
         let closed_at = own.ceiling.or(Some(own.end()).filter(|&end| end > next));
         let clean_end = flushed.filter(|&end| evidence.shutdown == Shutdown::Clean && end >= next);
         let certain_end = closed_at.max(clean_end);
@@ -138,8 +149,9 @@ impl Hole {
             false => end,
         });
 
-        let mut required_end = witnessed(&(next..=Offset::MAX), evidence).as_ref().map(after);
-        if scraps.iter().any(|scrap| is_more_than_residue(scrap, evidence)) {
+        let witnessed_end = witnessed(&(next..=Offset::MAX), evidence).as_ref().map(after);
+        let mut required_end = witnessed_end.max(flushed.filter(|&end| end > own.end()));
+        if scraps.iter().any(|scrap| closed_at.is_some() || is_more_than_residue(scrap, evidence)) {
             let at_least = Some(claimed.max(next + 1)).max(flushed).max(committed);
             required_end = required_end.max(certain_end.or(at_least));
         }
@@ -172,13 +184,7 @@ impl Hole {
         }
     }
 
-    /// Hands over what fills the hole, what is lost, and all that stays empty.
-    pub(super) fn close(
-        mut self,
-        pieces: &mut Vec<Piece>,
-        missing: &mut Vec<Missing>,
-        gaps: &mut Vec<Offsets>,
-    ) {
+    pub(super) fn close(mut self, outcome: &mut Outcome) {
         // What lengthens a log must not open a hole that it did not have.
         let required_end = self.required.as_ref().map(|required| *required.end());
         let mut open = self.open.iter();
@@ -193,23 +199,35 @@ impl Hole {
             }
             Place::Inside => {}
         }
-        pieces.append(&mut self.fills);
-        let lost = self.open.iter().filter_map(|open| overlap(open, self.required.as_ref()?));
-        let Hole { is_exact, may_hide_a_marker, .. } = self;
-        missing.extend(lost.map(|offsets| Missing { offsets, is_exact, may_hide_a_marker }));
-        gaps.extend(self.open);
+        outcome.pieces.append(&mut self.fills);
+        let Hole { is_exact, may_hide_a_marker, place, .. } = self;
+        for open in &self.open {
+            match self.required.as_ref().and_then(|required| overlap(open, required)) {
+                Some(offsets) => {
+                    outcome.missing.push(Missing { offsets, is_exact, may_hide_a_marker })
+                }
+                None => outcome.unexplained.push((open.clone(), place)),
+            }
+        }
     }
 }
 
-/// What is still missing once `pieces` are added.
-pub(super) fn without(missing: Vec<Missing>, pieces: &[Piece]) -> Vec<Missing> {
-    pieces.iter().fold(missing, |missing, piece| {
-        let split = |one: &Missing| -> Vec<_> {
-            let rest = subtract(&one.offsets, &piece.offsets());
-            rest.map(|offsets| Missing { offsets, ..one.clone() }).collect()
-        };
-        missing.iter().flat_map(split).collect()
-    })
+impl Outcome {
+    /// Takes in the markers that are written anew.
+    pub(super) fn add_markers(&mut self, markers: &[Piece]) {
+        for marker in markers {
+            let split = |one: &Missing| -> Vec<_> {
+                let rest = subtract(&one.offsets, &marker.offsets());
+                rest.map(|offsets| Missing { offsets, ..one.clone() }).collect()
+            };
+            self.missing = self.missing.iter().flat_map(split).collect();
+        }
+    }
+
+    pub(super) fn gaps(&self) -> Vec<Offsets> {
+        let missing = self.missing.iter().map(|missing| &missing.offsets);
+        missing.chain(self.unexplained.iter().map(|(offsets, _)| offsets)).cloned().collect()
+    }
 }
 
 /// Whether the scrap is more than a write that a crash cut short.

@@ -16,6 +16,7 @@ mod markers;
 mod segments;
 mod account;
 
+use std::collections::HashSet;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
@@ -23,11 +24,13 @@ use self::donors::Donor;
 pub(super) use self::donors::topic_id_of;
 pub(super) use self::epochs::History;
 pub(super) use self::holes::{GAP_CODES, overlap};
-use self::holes::{Hole, Missing};
+use self::holes::{Hole, Outcome};
 use self::own::Own;
+use self::piece::Origin;
 pub(super) use self::producers::{Memory, Producers};
 pub(super) use self::segments::SegmentPlan;
 use super::folder::Folder;
+use super::item::SalvageKind;
 use crate::base::Offset;
 use crate::base::error::Error;
 use crate::base::uuid::Uuid;
@@ -64,11 +67,18 @@ pub(super) struct LogPlan {
     /// The lowest offset that came from another copy.
     pub(super) first_borrowed: Option<Offset>,
     /// The files that made up the log.
-    pub(super) own_files: Vec<PathBuf>,
+    pub(super) own_files: HashSet<PathBuf>,
+}
+
+impl LogPlan {
+    pub(super) fn has_segment(&self, base: Option<Offset>) -> bool {
+        self.segments.binary_search_by_key(&base, |segment| Some(segment.base)).is_ok()
+    }
 }
 
 pub(super) fn plan(evidence: &Evidence<'_>, folder: &mut Folder) -> Result<LogPlan, Error> {
-    let resources = evidence.resources;
+    let (resources, is_whole) =
+        (evidence.resources, evidence.facts.partition.scope.is_everything());
     let checkpoint = evidence.facts.epoch_checkpoint.as_ref().and_then(|parsed| parsed.get());
     let recorded = checkpoint.map(|rows| History::new(rows.entries())).unwrap_or_default();
 
@@ -80,52 +90,42 @@ pub(super) fn plan(evidence: &Evidence<'_>, folder: &mut Folder) -> Result<LogPl
     let first_served = start.unwrap_or(0).max(recorded.start().unwrap_or(0));
     let trusted = Some(&recorded).filter(|rows| rows.describes(&own.pieces, first_served));
 
-    let holes = Hole::all_in(&own, evidence, trusted.and_then(History::start).max(start));
-    let mut donors = if holes.is_empty() { Vec::new() } else { Donor::all_for(&own, evidence) };
-    let (mut added, mut missing, mut gaps) = (Vec::new(), Vec::<Missing>::new(), Vec::new());
-    for mut hole in holes {
-        for donor in &mut donors {
-            donor.fill(&mut hole, &own, trusted, resources, folder)?;
-        }
-        if evidence.fixes_bits {
-            hole.fix_bits();
-        }
-        hole.close(&mut added, &mut missing, &mut gaps);
-    }
-    let first_borrowed = added.iter().map(|piece| piece.first).min();
+    let mut outcome = fill_holes(&own, trusted, start, evidence, folder)?;
+    let borrowed = outcome.pieces.iter().filter(|piece| piece.origin == Origin::Borrowed);
+    let first_borrowed = borrowed.map(|piece| piece.first).min();
+    let may_have_transactions =
+        !evidence.facts.transactions.is_empty() || !outcome.pieces.is_empty();
     let mut pieces = std::mem::take(&mut own.pieces);
-    pieces.append(&mut added);
+    pieces.append(&mut outcome.pieces);
     pieces.sort_by_key(|piece| piece.first);
     // A batch whose bit was fixed has not had its epoch looked at yet.
     let mut pieces = epochs::mend(pieces, &recorded, &[], resources)?;
 
     let first = pieces.first().map_or(own.start, |piece| piece.first.min(own.start));
-    let mut memory = Memory::gather(evidence, first, &missing);
-    let may_have_transactions = !evidence.facts.transactions.is_empty() || first_borrowed.is_some();
-    let mut has_doubts = false;
-    if may_have_transactions && !missing.is_empty() {
-        let ends = markers::restore(&pieces, &missing, &memory, trusted, resources)?;
-        has_doubts = !ends.doubts.is_empty();
-        missing = holes::without(missing, &ends.markers);
+    let mut memory = Memory::gather(evidence, first, &outcome.missing);
+    if may_have_transactions && !outcome.missing.is_empty() {
+        let ends = markers::restore(&pieces, &outcome.missing, &memory, trusted, resources)?;
+        outcome.add_markers(&ends.markers);
         pieces.extend(ends.markers);
         pieces.sort_by_key(|piece| piece.first);
         folder.items.extend(ends.doubts);
     }
 
+    // A log that lost its end stays short, so that a follower fetches the rest again.
     let after_last = pieces.last().map_or(first, |piece| piece.last + 1);
-    let has_lost_its_tail = missing.last().is_some_and(|last| *last.offsets.end() >= after_last);
-    let last_base = if has_lost_its_tail { after_last } else { Offset::MAX };
-    let end = own.bases.keys().rfind(|&&base| base <= last_base).map_or(first, |&base| base);
-    let end = end.max(after_last);
+    let is_short = outcome.missing.last().is_some_and(|last| *last.offsets.end() >= after_last);
+    let written_end = if is_short { after_last } else { after_last.max(own.last_base()) };
+    let end = written_end.max(start.filter(|_| is_whole).unwrap_or(0));
     let history = recorded.for_log(&pieces, start.unwrap_or(0).max(first), end);
     memory.forget_beyond(end);
-    account::tell(&pieces, &own.scraps, &missing, start.unwrap_or(0), evidence, folder);
+    account::tell(&pieces, &own.scraps, &outcome, start.unwrap_or(0), evidence, folder);
 
-    let mut segments = segments::cut(pieces, &own, end, resources)?;
+    let mut segments = segments::cut(pieces, &own, written_end, resources)?;
     // Recovery of the last segment would join a transaction in doubt to the producer's next.
-    if has_doubts && evidence.facts.partition.scope.is_everything() {
+    if is_whole && (end > written_end || folder.has(SalvageKind::InDoubt)) {
         segments::roll(&mut segments, end);
     }
+    let gaps = outcome.gaps();
     Ok(LogPlan {
         segments,
         end,
@@ -136,4 +136,26 @@ pub(super) fn plan(evidence: &Evidence<'_>, folder: &mut Folder) -> Result<LogPl
         first_borrowed,
         own_files: own.files,
     })
+}
+
+fn fill_holes(
+    own: &Own,
+    history: Option<&History>,
+    start: Option<Offset>,
+    evidence: &Evidence<'_>,
+    folder: &mut Folder,
+) -> Result<Outcome, Error> {
+    let holes = Hole::all_in(own, evidence, history.and_then(History::start).max(start));
+    let mut donors = if holes.is_empty() { Vec::new() } else { Donor::all_for(own, evidence) };
+    let mut outcome = Outcome::default();
+    for mut hole in holes {
+        for donor in &mut donors {
+            donor.fill(&mut hole, own, history, evidence.resources, folder)?;
+        }
+        if evidence.fixes_bits {
+            hole.fix_bits();
+        }
+        hole.close(&mut outcome);
+    }
+    Ok(outcome)
 }

@@ -323,7 +323,11 @@ impl Numbering<'_> {
             true => {
                 by_index(first) || by_one_bit(first) || by_remnant(first) || first == stretch.first
             }
-            false => by_one_bit(first) && (by_index(first) || is_enclosed),
+            // Any value of the lowest byte is one bit away from some offset nearby.
+            false => {
+                by_one_bit(first)
+                    && (by_index(first) || (is_enclosed && first as u8 == stretch.first as u8))
+            }
         };
         let flips = (0..64).map(|bit| stretch.first ^ (1 << bit));
         let mut places: Vec<_> = (aligned.into_iter().flatten().chain(flips))

@@ -1,6 +1,6 @@
 //! The batches that a partition has by itself, in order.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use super::Evidence;
@@ -28,10 +28,12 @@ pub(super) struct Own {
     pub(super) scraps: Vec<Scrap>,
     /// The segments, by the offset that each should be named after.
     pub(super) bases: BTreeMap<Offset, PathBuf>,
-    pub(super) files: Vec<PathBuf>,
+    pub(super) files: HashSet<PathBuf>,
     pub(super) start: Offset,
     /// The base of the next segment, when one was named alone.
     pub(super) ceiling: Option<Offset>,
+    /// Whether the checkpoints speak of its end.
+    pub(super) ends_the_log: bool,
     /// Whether compaction may have left gaps.
     pub(super) has_gaps: bool,
     /// The other files of batches in the directory, which may fill a hole.
@@ -49,10 +51,12 @@ impl Own {
         let facts = evidence.facts;
         let chosen = choose(evidence);
         let has_gaps = shows_compaction(evidence, &chosen);
+        let unscanned = facts.segments.iter().filter(|other| !other.is_scanned);
+        let bases: BTreeSet<_> =
+            chosen.iter().copied().chain(unscanned).map(SegmentFacts::base).collect();
         let base_after = |segment: &SegmentFacts| {
-            let live = facts.segments.iter().filter(|other| !other.is_scanned);
-            let bases = chosen.iter().copied().chain(live).map(SegmentFacts::base);
-            bases.filter(|&base| segment.usage != Use::Alone && base > segment.base()).min()
+            let later = bases.range(segment.base()..).nth(1);
+            later.copied().filter(|_| segment.usage != Use::Alone)
         };
         let mut files = Vec::new();
         for segment in &chosen {
@@ -81,6 +85,9 @@ impl Own {
             files: files.iter().map(|one| one.file.path().to_owned()).collect(),
             start: files.first().map(base_of).or(lowest_missing).unwrap_or(0),
             ceiling: chosen.last().and_then(|last| base_after(last)),
+            ends_the_log: chosen
+                .last()
+                .is_none_or(|last| last.usage != Use::Alone && base_after(last).is_none()),
             has_gaps,
             spares: spares.cloned().collect(),
         };
@@ -101,7 +108,11 @@ impl Own {
 
     /// The offset that a broker would write next.
     pub(super) fn end(&self) -> Offset {
-        self.bases.keys().next_back().map_or(0, |&base| base).max(self.next_offset())
+        self.last_base().max(self.next_offset())
+    }
+
+    pub(super) fn last_base(&self) -> Offset {
+        self.bases.last_key_value().map_or(self.start, |(&base, _)| base)
     }
 
     fn append(

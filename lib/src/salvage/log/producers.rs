@@ -47,6 +47,11 @@ impl Memory {
         }
     }
 
+    /// Whether it is known which transactions were open at the first offset.
+    pub(in crate::salvage) fn knows_the_start(&self) -> bool {
+        self.start == 0 || self.snapshots.iter().any(|file| file.offset() == Some(self.start))
+    }
+
     pub(super) fn forget_beyond(&mut self, end: Offset) {
         self.snapshots.retain(|file| file.offset() <= Some(end));
     }

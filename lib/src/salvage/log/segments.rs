@@ -119,7 +119,7 @@ fn split(
 }
 
 /// Ends the log with an empty segment, so that a start after a crash has nothing to recover.
-pub(in crate::salvage) fn roll(segments: &mut Vec<SegmentPlan>, end: Offset) {
+pub(super) fn roll(segments: &mut Vec<SegmentPlan>, end: Offset) {
     if let Some(last) = segments.last().filter(|last| last.base < end) {
         segments.push(SegmentPlan { base: end, pieces: Vec::new(), model: last.model.clone() });
     }

@@ -4,8 +4,8 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::mpsc::{self, SyncSender};
+use std::sync::{Arc, Mutex};
 use std::thread::{Scope, ScopedJoinHandle};
 
 use super::platform;
@@ -19,23 +19,31 @@ const BUFFER_BYTES: usize = 256 << 10;
 const EARLY_SYNC_BYTES: u64 = 32 << 20;
 /// Far below the usual limit on open files.
 const MAX_UNSYNCED_FILES: usize = 64;
+/// Syncs that wait together share one commit of the journal, which small files are worth.
+const SYNC_THREADS: usize = 8;
 const PAGE: u64 = 4096;
 
 type Unsynced = (Arc<File>, PathBuf);
 type Owner = (u32, u32);
 
-/// A thread that syncs files. It stops at its first failure.
+/// Threads that sync files. Each stops at its first failure.
 pub(super) struct Syncer<'scope> {
     queue: SyncSender<Unsynced>,
-    thread: ScopedJoinHandle<'scope, Result<(), Error>>,
+    threads: Vec<ScopedJoinHandle<'scope, Result<(), Error>>>,
 }
 
 impl<'scope> Syncer<'scope> {
     pub(super) fn start(scope: &'scope Scope<'scope, '_>) -> Self {
         let (queue, files) = mpsc::sync_channel::<Unsynced>(MAX_UNSYNCED_FILES);
-        let sync =
-            |(file, path): Unsynced| file.sync_all().map_err(|cause| Error::io(&path, cause));
-        Syncer { queue, thread: scope.spawn(move || files.into_iter().try_for_each(sync)) }
+        let files = Arc::new(Mutex::new(files));
+        let start = |_| {
+            let files = Arc::clone(&files);
+            let next = move || files.lock().ok()?.recv().ok();
+            let sync =
+                |(file, path): Unsynced| file.sync_all().map_err(|cause| Error::io(&path, cause));
+            scope.spawn(move || std::iter::from_fn(next).try_for_each(sync))
+        };
+        Syncer { queue, threads: (0..SYNC_THREADS).map(start).collect() }
     }
 }
 
@@ -140,9 +148,11 @@ impl<'a> Files<'a> {
 
     /// Waits until all is on the disk. Returns an owner that could not be kept.
     pub(super) fn finish(self) -> Result<Option<Owner>, Error> {
-        let Syncer { queue, thread } = self.syncer;
+        let Syncer { queue, threads } = self.syncer;
         drop(queue);
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        for thread in threads {
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        }
         self.directories.iter().rev().try_fold(self.unkept_owner, |unkept, (path, model)| {
             Ok(unkept.or(finish_directory(path, model.as_deref())?))
         })

@@ -122,6 +122,24 @@ fn a_loss_below_the_log_start_is_none() {
 }
 
 #[test]
+fn offsets_that_were_deleted_are_not_used_again() {
+    let dir = LogDir::stopped(&Log::sample());
+    dir.checkpoint("log-start", 600);
+    dir.resize("t-0/400.log", 5000);
+    let copy = salvaged(&dir, &[]);
+    assert!(!copy.plan.loses_data() && copy.read("t-0/600.log").is_empty());
+}
+
+#[test]
+fn a_torn_write_before_a_roll_leaves_no_silent_hole() {
+    let dir = LogDir::killed(&Log::sample().roll());
+    ["recovery-point", "replication"].iter().for_each(|name| dir.checkpoint(name, 400));
+    dir.edit("t-0/400.log", |bytes| bytes.truncate(bytes.len() - 50));
+    let copy = salvaged(&dir, &[]);
+    assert!(copy.news() == ["lost 590-599"] && !copy.has("t-0/600.log"));
+}
+
+#[test]
 fn segments_that_overlap_must_agree() {
     let dir = LogDir::stopped(&Log::sample());
     dir.write("t-0/300.log", &dir.read("t-0/200.log")[frame(&dir, "t-0/200.log", 10).start..]);

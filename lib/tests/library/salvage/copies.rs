@@ -39,7 +39,7 @@ fn a_deleted_file_fills_a_hole_and_brings_back_nothing_that_retention_took() {
     dir.rename("t-0/200.log", "t-0/200.log.deleted");
     dir.write("t-0/200.log", &dir.read("t-0/200.log.deleted")[..5000]);
     let copy = salvaged(&dir, &[]);
-    assert_eq!(copy.news(), ["filled 240-399"]);
+    assert_eq!(copy.news(), ["caution 0-199", "filled 240-399"]);
     assert!(!copy.has("t-0/0.log") && !copy.has("t-0/200.log.deleted"));
 }
 
