@@ -100,9 +100,13 @@ mod survey;
 #[cfg(feature = "analysis")]
 mod context;
 #[cfg(feature = "analysis")]
+mod start;
+#[cfg(feature = "analysis")]
 mod fingerprint;
 #[cfg(feature = "analysis")]
 mod check;
+#[cfg(feature = "analysis")]
+mod forecast;
 #[cfg(feature = "analysis")]
 mod compare;
 #[cfg(feature = "analysis")]
@@ -197,4 +201,7 @@ pub use crate::{
     fingerprint::manifest::{Manifest, ManifestError},
     salvage::item::{SalvageItem, SalvageKind},
     salvage::{Salvage, SalvagePlan, Salvaged},
+    forecast::outcome::{LogDirForecast, PartitionForecast},
+    forecast::{Forecast, ForecastOutput},
+    start::{FileAction, FileChange, Start},
 };

@@ -10,10 +10,13 @@ mod describe;
 mod dump;
 mod dump_log;
 mod explain;
+mod forecast;
 mod layers;
 mod paths;
 mod sharding;
 mod pills;
 mod salvage;
+#[cfg(target_os = "linux")]
+mod running;
 mod search;
 mod unattended;

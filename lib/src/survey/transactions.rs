@@ -39,6 +39,7 @@ pub(crate) struct OpenTransaction {
 
 /// What the log knew of a producer when its marker came.
 pub(super) struct Ending {
+    pub(super) was_open: bool,
     /// The first offset of data that certainly belongs to the transaction.
     first_offset: Option<Offset>,
     last_commit: Option<Offset>,
@@ -85,6 +86,7 @@ impl Transactions {
         let producer = self.producers.entry(marker.producer_id).or_default();
         let unbroken_from = producer.unbroken_from.take().filter(|&(_, gaps)| gaps == self.gaps);
         let ending = Ending {
+            was_open: producer.open.is_some(),
             first_offset: unbroken_from.map(|(offset, _)| offset),
             last_commit: producer.last_commit,
         };
@@ -144,6 +146,14 @@ pub(crate) struct AbortFacts {
     pub(crate) without_marker: Vec<usize>,
     /// By number, the entries that leave out aborted data or take in committed data.
     pub(crate) misplaced: Vec<usize>,
+    pub(crate) objection: Option<Objection>,
+}
+
+/// What a broker's own test of a `.txnindex` would find first. It looks at nothing else.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Objection {
+    UnknownVersion,
+    BelowBase,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -161,7 +171,14 @@ pub(super) struct AbortAudit {
 
 impl AbortAudit {
     pub(super) fn load(file: Option<&KafkaFile>) -> Self {
-        let facts = AbortFacts { index: file.map(read_index), ..AbortFacts::default() };
+        let mut objection = None;
+        let index = file.map(|file| {
+            Parsed::read(file, |bytes| {
+                objection = first_objection(file, bytes);
+                parse_index(file, bytes)
+            })
+        });
+        let facts = AbortFacts { index, objection, ..AbortFacts::default() };
         AbortAudit { is_matched: vec![false; facts.entries().len()], facts }
     }
 
@@ -215,24 +232,34 @@ impl AbortFacts {
     }
 }
 
+fn first_objection(file: &KafkaFile, bytes: &[u8]) -> Option<Objection> {
+    let whole_entries = &bytes[..bytes.len() - bytes.len() % TXN_ENTRY_BYTES];
+    TransactionIndex::new(whole_entries).find_map(|entry| match entry {
+        Ok(entry) => (Some(entry.last_offset) < file.offset()).then_some(Objection::BelowBase),
+        Err(_) => Some(Objection::UnknownVersion),
+    })
+}
+
 /// Reads a `.txnindex`, and refuses entries that no log could bear out.
 pub(crate) fn read_index(file: &KafkaFile) -> Parsed<Vec<AbortedTransaction>> {
-    Parsed::read(file, |bytes| {
-        let mut lowest_marker = file.offset().unwrap_or(0);
-        let positions = (0..).step_by(TXN_ENTRY_BYTES);
-        let entries = TransactionIndex::new(bytes).zip(positions).map(|(entry, position)| {
-            let entry = entry?;
-            let field = match entry {
-                _ if entry.last_offset < lowest_marker => "last offset (too low for its place)",
-                _ if !(0..entry.last_offset).contains(&entry.first_offset) => "first offset",
-                _ if entry.last_stable_offset < 0 => "last stable offset",
-                _ => {
-                    lowest_marker = entry.last_offset.saturating_add(1);
-                    return Ok(entry);
-                }
-            };
-            Err(DecodeError::new(DecodeErrorKind::Invalid, field, position))
-        });
-        entries.collect()
-    })
+    Parsed::read(file, |bytes| parse_index(file, bytes))
+}
+
+fn parse_index(file: &KafkaFile, bytes: &[u8]) -> Result<Vec<AbortedTransaction>, DecodeError> {
+    let mut lowest_marker = file.offset().unwrap_or(0);
+    let positions = (0..).step_by(TXN_ENTRY_BYTES);
+    let entries = TransactionIndex::new(bytes).zip(positions).map(|(entry, position)| {
+        let entry = entry?;
+        let field = match entry {
+            _ if entry.last_offset < lowest_marker => "last offset (too low for its place)",
+            _ if !(0..entry.last_offset).contains(&entry.first_offset) => "first offset",
+            _ if entry.last_stable_offset < 0 => "last stable offset",
+            _ => {
+                lowest_marker = entry.last_offset.saturating_add(1);
+                return Ok(entry);
+            }
+        };
+        Err(DecodeError::new(DecodeErrorKind::Invalid, field, position))
+    });
+    entries.collect()
 }
