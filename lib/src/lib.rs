@@ -199,9 +199,9 @@ pub use crate::{
     compare::{Compare, CompareOutput},
     finding::sides::{Committed, Side},
     fingerprint::manifest::{Manifest, ManifestError},
-    salvage::item::{SalvageItem, SalvageKind},
-    salvage::{Salvage, SalvagePlan, Salvaged},
     forecast::outcome::{LogDirForecast, PartitionForecast},
     forecast::{Forecast, ForecastOutput},
+    salvage::item::{SalvageItem, SalvageKind},
+    salvage::{Salvage, SalvagePlan, Salvaged},
     start::{FileAction, FileChange, Start},
 };

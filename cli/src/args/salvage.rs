@@ -9,7 +9,7 @@ use super::{Input, Output};
 pub const EXIT_STATUSES: &str = "\
 Exit status:
   0  the copy is written, and nothing is lost
-  1  the copy is written, and offsets are lost
+  1  the copy is written, and offsets are lost or an error remains
   2  nothing is written: it could not run, or it refused
   3  nothing is written: it was interrupted";
 
@@ -37,7 +37,7 @@ pub struct SalvageArgs {
     /// Flip back a single bit that a checksum locates, where no other copy has the batch
     #[arg(long)]
     pub fix_bits: bool,
-    /// The broker's log.index.interval.bytes, for topics whose metadata does not say [default: 4096]
+    /// The index.interval.bytes to rebuild indexes with [default: what the metadata log says, or 4096]
     #[arg(long, value_name = "N", hide_short_help = true)]
     pub index_interval_bytes: Option<u32>,
     /// List every range of every partition, also where nothing changes

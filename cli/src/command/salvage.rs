@@ -56,7 +56,9 @@ pub fn run(args: &SalvageArgs) -> Result<Status, Failure> {
                 Format::Text => text_ending(&plan, &written, args, painter).into_bytes(),
             })?;
             match written {
-                Ok(_) if plan.loses_data() => return Ok(Status::ErrorsFound),
+                Ok(_) if plan.loses_data() || remaining_errors(&written) > 0 => {
+                    return Ok(Status::ErrorsFound);
+                }
                 Ok(_) => return Ok(Status::Clean),
                 Err(error) => error,
             }
@@ -143,12 +145,20 @@ fn text_ending(
     if let doubts @ 1.. = of_kind(plan, SalvageKind::InDoubt).count() {
         text += &format!(", {} in doubt", units::count(doubts as u64, "transaction"));
     }
+    if let errors @ 1.. = remaining_errors(outcome) {
+        text += &format!("; {} that salvage cannot cure", units::count(errors, "error"));
+    }
     if plan.loses_data() && !args.accept_loss {
         text += ": writing the copy takes --accept-loss";
     }
     text.push('\n');
     text.extend(written.as_ref().map(|written| salvage::steps(written.steps(), painter)));
     text
+}
+
+fn remaining_errors(outcome: &Outcome) -> u64 {
+    let findings = outcome.iter().flatten().flat_map(Salvaged::findings);
+    findings.filter(|finding| finding.severity() == Severity::Error).count() as u64
 }
 
 fn of_kind(plan: &SalvagePlan, kind: SalvageKind) -> impl Iterator<Item = &SalvageItem> {

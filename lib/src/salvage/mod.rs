@@ -102,7 +102,7 @@ impl Salvage {
         self
     }
 
-    /// Sets the broker's `log.index.interval.bytes`, for topics whose metadata does not say.
+    /// Sets `index.interval.bytes` for all topics. The default is what the metadata log says, or 4096.
     #[must_use]
     pub fn index_interval_bytes(mut self, bytes: u32) -> Self {
         self.index_interval = Some(bytes);

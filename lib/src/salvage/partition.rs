@@ -15,21 +15,21 @@ use crate::finding::{Finding, Severity, words};
 use crate::format::file_name::{
     EPOCH_CHECKPOINT, FileKind, FileName, FileState, LOCK, PartitionName, PartitionState,
 };
+use crate::format::index::TIME_ENTRY_BYTES;
 use crate::layout::file::KafkaFile;
 use crate::layout::inventory::Inventory;
 use crate::replay::metadata::Metadata;
 use crate::survey::partition::PartitionFacts;
 use crate::survey::root::{Checkpointed, RootFacts};
 
-const DEFAULT_INDEX_INTERVAL: u32 = 4096;
-
 pub(super) struct PartitionPlan {
     pub(super) name: Option<PartitionName>,
     pub(super) folder: Folder,
     pub(super) log: LogPlan,
-    pub(super) index_interval: u32,
+    pub(super) index_interval: u64,
     /// Whether it is a directory's worth of files, and not one segment.
     pub(super) is_whole: bool,
+    pub(super) was_written_after_the_stop: bool,
 }
 
 /// What is known beyond the partition's own directory.
@@ -52,7 +52,7 @@ pub(super) fn plan(
     let mut folder =
         Folder::new(partition.path(), own_name.map_or("segments".into(), PathBuf::from));
     let topic = Topic { facts, root: known.root, metadata: known.metadata };
-    let policy = topic.setting("cleanup.policy", "log.cleanup.policy");
+    let config = topic.config();
     let evidence = Evidence {
         facts,
         findings,
@@ -66,19 +66,27 @@ pub(super) fn plan(
         } else {
             log::topic_id_of(&facts.listing)
         },
-        is_compacted: policy.is_some_and(|policy| policy.contains("compact")),
+        is_compacted: config.compacts == Some(true),
         copies: known.copies,
         fixes_bits: settings.fixes_bits,
         resources: &settings.resources,
     };
-    let log = log::plan(&evidence, &mut folder)?;
+    let mut log = log::plan(&evidence, &mut folder)?;
+
+    let is_metadata_log = partition.name.as_ref().is_some_and(PartitionName::is_metadata_log);
+    let chosen_interval = settings.index_interval.filter(|_| !is_metadata_log);
+    let index_interval = chosen_interval.map_or(config.indexes.interval_bytes, u64::from);
+    // Recovery aborts the start if a rebuilt index outgrows segment.index.bytes.
+    let most_entries = log.segments.last().map_or(0, |last| last.size() / index_interval.max(1));
+    if is_whole && (most_entries + 2) * TIME_ENTRY_BYTES as u64 > config.indexes.max_bytes {
+        log.roll();
+    }
 
     if is_whole {
         plan_epochs(facts, &log.history, &mut folder);
         plan_other_files(facts, findings, &log, &mut folder);
     }
     report_rebuilt(findings, &log, &mut folder);
-    let is_metadata_log = partition.name.as_ref().is_some_and(PartitionName::is_metadata_log);
     if is_whole {
         kraft::plan(facts, findings, &log, &mut folder);
     } else if !facts.transactions.is_empty() && !log.memory.knows_the_start() {
@@ -96,11 +104,9 @@ pub(super) fn plan(
     let name = partition.name.clone();
     folder.items = folder.items.into_iter().map(|item| item.in_named(name.as_ref())).collect();
 
-    let interval = topic.setting("index.interval.bytes", "log.index.interval.bytes");
-    let of_broker = settings.index_interval.filter(|_| !is_metadata_log);
-    let index_interval = interval.and_then(|bytes| bytes.parse().ok()).or(of_broker);
-    let index_interval = index_interval.unwrap_or(DEFAULT_INDEX_INTERVAL);
-    Ok(PartitionPlan { name, folder, log, index_interval, is_whole })
+    let was_written_after_the_stop =
+        findings.iter().any(|finding| finding.code() == Code::CLEAN_MARKER_CONTRADICTED);
+    Ok(PartitionPlan { name, folder, log, index_interval, is_whole, was_written_after_the_stop })
 }
 
 /// A follower fetches only the end of a log again, so a hole in a replica stays for good.

@@ -8,19 +8,19 @@ use super::folder::{Content, Folder};
 use super::item::SalvageKind;
 use super::partition::PartitionPlan;
 use super::subject::{Shape, Subject, or_current};
+use super::topic::BEYOND_REPAIR;
 use crate::base::Offset;
 use crate::base::error::Error;
 use crate::finding::code::Code;
 use crate::finding::{Finding, Severity, words};
 use crate::format::file_name::{
-    CLEANER_OFFSETS, FileKind, FileName, FileState, HIGH_WATERMARKS, LOCK, LOG_START_OFFSETS,
-    PartitionName, PartitionState, RECOVERY_POINTS, REMOTE_INDEX_CACHE,
+    CLEAN_MARKER, CLEANER_OFFSETS, FileKind, FileName, FileState, HIGH_WATERMARKS, LOCK,
+    LOG_START_OFFSETS, PartitionName, PartitionState, RECOVERY_POINTS, REMOTE_INDEX_CACHE,
 };
 use crate::format::text::checkpoint::OffsetCheckpoint;
 use crate::layout::log_dir::LogDir;
 use crate::layout::partition::Partition;
 
-pub(super) const CLEAN_MARKER: &str = ".kafka_cleanshutdown";
 const CHECKPOINTS: [&str; 4] =
     [RECOVERY_POINTS, HIGH_WATERMARKS, LOG_START_OFFSETS, CLEANER_OFFSETS];
 
@@ -66,7 +66,7 @@ impl<'a> Root<'a> {
                 let message =
                     format!("the copy has no root files, so this stays: {name}: {message}");
                 self.folder.say(SalvageKind::Caution, path, message);
-            } else if !is_cured(finding.code()) {
+            } else if !is_cured(finding.code()) && !BEYOND_REPAIR.contains(&finding.code()) {
                 let message = format!(
                     "{name}: {message}. Salvage neither drops nor invents a node's identity. {}",
                     finding.advice()
@@ -106,12 +106,10 @@ impl<'a> Root<'a> {
         }
         let is_clean = self.dir.listing.live(FileKind::CleanShutdown).next().is_some();
         let marker = self.dir.path().join(CLEAN_MARKER);
-        match partitions.iter().any(|partition| partition.folder.has(SalvageKind::Lost)) {
+        match objection_to_the_marker(partitions) {
             _ if !is_clean || !self.is_written => {}
-            true => {
-                self.folder.leave_out(&marker, "it would vouch for a broker that has lost records")
-            }
-            false => self.folder.keep(&marker),
+            Some(why) => self.folder.leave_out(&marker, why),
+            None => self.folder.keep(&marker),
         }
         self.folder
     }
@@ -156,6 +154,15 @@ impl<'a> Root<'a> {
             self.folder.keep(&path);
         }
     }
+}
+
+/// The marker tells the controller that the broker still has all that it acknowledged.
+pub(super) fn objection_to_the_marker(partitions: &[PartitionPlan]) -> Option<&'static str> {
+    if partitions.iter().any(|partition| partition.folder.has(SalvageKind::Lost)) {
+        return Some("it would vouch for a broker that has lost records");
+    }
+    let is_stale = partitions.iter().any(|partition| partition.was_written_after_the_stop);
+    is_stale.then_some("a log goes on after the stop that it tells of")
 }
 
 fn what_malformed_costs(name: &str) -> String {

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use super::SalvagePlan;
 use super::item::{SalvageItem, SalvageKind};
-use super::root::CLEAN_MARKER;
+use super::root;
 use super::subject::{Shape, beside, or_current};
 use super::write::Written;
 use crate::finding::words::quoted_path;
+use crate::format::file_name::CLEAN_MARKER;
 
 pub(super) fn to_put_in_place(plan: &SalvagePlan, written: &Written) -> Vec<SalvageItem> {
     let (root, output) = (named(&plan.root.source), &plan.output);
@@ -46,9 +47,12 @@ pub(super) fn to_put_in_place(plan: &SalvagePlan, written: &Written) -> Vec<Salv
         }
     }
     let marker = plan.root.source.join(CLEAN_MARKER);
-    if plan.shape != Shape::LogDir && plan.loses_data() && marker.exists() {
+    if plan.shape != Shape::LogDir
+        && root::objection_to_the_marker(&plan.partitions).is_some()
+        && marker.exists()
+    {
         steps.push(format!(
-            "Remove the clean marker, which would vouch for a broker that has lost records: `rm {}`",
+            "Remove the clean marker, which must not vouch for these files: `rm {}`",
             quoted_path(&marker)
         ));
     }

@@ -4,10 +4,17 @@ use super::folder::{Content, Folder};
 use super::item::SalvageKind;
 use super::log::topic_id_of;
 use crate::base::uuid::Uuid;
+use crate::context::config::TopicConfig;
+use crate::finding::code::Code;
 use crate::format::file_name::{PARTITION_METADATA, PartitionName, PartitionState};
+use crate::layout::partition::Partition;
 use crate::replay::metadata::{Assignment, Metadata};
 use crate::survey::partition::PartitionFacts;
 use crate::survey::root::RootFacts;
+
+/// Errors about where a partition belongs. The copy has them too, and is still worth having.
+pub(super) const BEYOND_REPAIR: [Code; 3] =
+    [Code::PARTITION_STRAY, Code::TOPIC_ID_MISMATCH, Code::PARTITION_DIRECTORY_MISSING];
 
 /// The id that the metadata log has in every cluster.
 const METADATA_TOPIC_ID: [u8; 16] = 1u128.to_be_bytes();
@@ -23,13 +30,12 @@ impl Topic<'_> {
         self.facts.partition.name.as_ref()
     }
 
-    /// A setting of the topic, or else the default that the cluster gives this broker.
-    pub(super) fn setting(&self, of_topic: &str, of_broker: &str) -> Option<&str> {
-        let name = self.name().filter(|name| !name.is_metadata_log())?;
-        let metadata = self.metadata?;
-        let own = metadata.topic_configs(&name.topic).get(of_topic);
-        let broker = self.root.node_id().and_then(|id| metadata.broker_configs(id).get(of_broker));
-        Some(own.or(broker).or(metadata.default_broker_configs().get(of_broker))?.value.trim())
+    pub(super) fn config(&self) -> TopicConfig {
+        let known = self.name().filter(|name| !name.is_metadata_log()).zip(self.metadata);
+        let config = |(name, metadata): (&PartitionName, _)| {
+            TopicConfig::of(metadata, &name.topic, self.root.node_id())
+        };
+        known.map(config).unwrap_or_default()
     }
 
     pub(super) fn assignment(&self) -> Option<&Assignment> {
@@ -112,7 +118,7 @@ impl Topic<'_> {
     fn is_known_to_nobody(&self, id: Uuid) -> bool {
         let own = self.facts.partition;
         let mut siblings = self.root.dir.all_partitions.iter();
-        let has_it = |other: &crate::layout::partition::Partition| {
+        let has_it = |other: &Partition| {
             other.topic() == own.topic()
                 && other.path() != own.path()
                 && other.list().is_ok_and(|listing| topic_id_of(&listing) == Some(id))

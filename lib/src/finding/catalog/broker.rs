@@ -15,7 +15,8 @@ catalog! {
             lies above the high watermark of a clean stop.",
         broker: "It deletes every segment below that offset, whatever the retention.",
         harmless: "A crash just after the records were deleted on purpose.",
-        next: "Unless these records were meant to go, correct the row before any start.",
+        next: "Unless these records were meant to go, correct the row before any start. \
+            `kfsck salvage` drops one that lies beyond the log.",
     }
     CLEAN_MARKER_CONTRADICTED = "clean-marker-contradicted", Warning, "the log goes on after its clean stop" {
         meaning: "A clean stop flushes the whole log, yet the recovery point lies below its end. The \
@@ -51,7 +52,7 @@ catalog! {
             serves that one empty.",
         harmless: "The topic was deleted, or the replica moved, while the broker was down.",
         next: "If the data should be served, restore the metadata log that belongs with it, or correct \
-            partition.metadata, before any start.",
+            partition.metadata, before any start. `kfsck salvage` replaces an id that nothing knows.",
     }
     TOPIC_ID_MISMATCH = "topic-id-mismatch", Error, "partition.metadata names another topic" {
         meaning: "The metadata has this id for a topic of another name.",

@@ -29,13 +29,13 @@ catalog! {
         broker: "It deletes them without a copy. As a follower it then fetches the end of the log again, \
             but not a hole in the middle.",
         harmless: "Another in-sync replica leads, and holds them all.",
-        next: "Copy the partition directory before any start.",
+        next: "Before any start, write a copy that keeps them with `kfsck salvage LOG_DIR --output NEW_DIR`.",
     }
     START_MISREADS_END = "start-misreads-end", Error, "a start would misread the end of a log" {
         meaning: "The broker takes the end from the last index entry and the headers after it, unverified.",
         broker: "New records get offsets that are in use, or offsets after a jump.",
         harmless: NONE,
-        next: "Mend what `kfsck check` reports for this segment before any start.",
+        next: "Before any start, mend the segment with `kfsck salvage LOG_DIR --output NEW_DIR`.",
     }
     DAMAGE_REMAINS = "damage-remains", Warning, "damage would outlast the start" {
         meaning: "The start neither verifies nor repairs this file.",

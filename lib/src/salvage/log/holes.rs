@@ -150,7 +150,8 @@ impl Hole {
         });
 
         let witnessed_end = witnessed(&(next..=Offset::MAX), evidence).as_ref().map(after);
-        let mut required_end = witnessed_end.max(flushed.filter(|&end| end > own.end()));
+        let written = flushed.max(committed.filter(|_| evidence.shutdown == Shutdown::Clean));
+        let mut required_end = witnessed_end.max(written.filter(|&end| end > own.end()));
         if scraps.iter().any(|scrap| closed_at.is_some() || is_more_than_residue(scrap, evidence)) {
             let at_least = Some(claimed.max(next + 1)).max(flushed).max(committed);
             required_end = required_end.max(certain_end.or(at_least));

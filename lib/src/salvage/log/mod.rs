@@ -71,6 +71,14 @@ pub(super) struct LogPlan {
 }
 
 impl LogPlan {
+    /// Ends the log with an empty segment, so that a start after a crash has nothing to recover.
+    pub(super) fn roll(&mut self) {
+        if let Some(last) = self.segments.last().filter(|last| last.base < self.end) {
+            let model = last.model.clone();
+            self.segments.push(SegmentPlan { base: self.end, pieces: Vec::new(), model });
+        }
+    }
+
     pub(super) fn has_segment(&self, base: Option<Offset>) -> bool {
         self.segments.binary_search_by_key(&base, |segment| Some(segment.base)).is_ok()
     }
@@ -120,22 +128,15 @@ pub(super) fn plan(evidence: &Evidence<'_>, folder: &mut Folder) -> Result<LogPl
     memory.forget_beyond(end);
     account::tell(&pieces, &own.scraps, &outcome, start.unwrap_or(0), evidence, folder);
 
-    let mut segments = segments::cut(pieces, &own, written_end, resources)?;
+    let segments = segments::cut(pieces, &own, written_end, resources)?;
+    let (gaps, own_files) = (outcome.gaps(), own.files);
+    let mut log =
+        LogPlan { segments, end, start, history, memory, gaps, first_borrowed, own_files };
     // Recovery of the last segment would join a transaction in doubt to the producer's next.
     if is_whole && (end > written_end || folder.has(SalvageKind::InDoubt)) {
-        segments::roll(&mut segments, end);
+        log.roll();
     }
-    let gaps = outcome.gaps();
-    Ok(LogPlan {
-        segments,
-        end,
-        start,
-        history,
-        memory,
-        gaps,
-        first_borrowed,
-        own_files: own.files,
-    })
+    Ok(log)
 }
 
 fn fill_holes(

@@ -242,7 +242,9 @@ fn sort(
     let checkpointed = evidence.checkpointed;
     let snapshots = evidence.facts.listing.live(FileKind::ProducerSnapshot);
     let snapshots = snapshots.filter_map(KafkaFile::offset);
-    let clean_end = checkpointed.recovery_point.filter(|_| evidence.shutdown == Shutdown::Clean);
+    let clean_end = checkpointed
+        .recovery_point
+        .filter(|&end| evidence.shutdown == Shutdown::Clean && end > segment.base());
     let landmarks = snapshots.chain(checkpointed.recovery_point).chain(checkpointed.high_watermark);
     // Any offset would be the end of a foreign segment at one of the other bases.
     let is_inside = |&end: &Offset| end > segment.base() && ceiling.is_none_or(|next| end <= next);

@@ -117,10 +117,3 @@ fn split(
         if is_first { overflows && !starts_the_segment } else { overflows || is_due }
     })
 }
-
-/// Ends the log with an empty segment, so that a start after a crash has nothing to recover.
-pub(super) fn roll(segments: &mut Vec<SegmentPlan>, end: Offset) {
-    if let Some(last) = segments.last().filter(|last| last.base < end) {
-        segments.push(SegmentPlan { base: end, pieces: Vec::new(), model: last.model.clone() });
-    }
-}

@@ -29,13 +29,13 @@ impl Indexes {
     pub(super) fn create(
         log: &Path,
         base: Offset,
-        interval: u32,
+        interval: u64,
         files: &Files<'_>,
     ) -> Result<Self, Error> {
         Ok(Indexes {
             log: log.to_owned(),
             base,
-            interval: interval.into(),
+            interval,
             offsets: files.create(&log.with_extension(EXTENSIONS[0]))?,
             times: files.create(&log.with_extension(EXTENSIONS[1]))?,
             aborts: None,

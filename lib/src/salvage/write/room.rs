@@ -26,7 +26,7 @@ impl Need {
     pub(in crate::salvage) fn of(plan: &SalvagePlan) -> Self {
         let mut need = Need::default();
         for partition in &plan.partitions {
-            let interval = u64::from(partition.index_interval).max(HEADER_BYTES as u64);
+            let interval = partition.index_interval.max(HEADER_BYTES as u64);
             for segment in &partition.log.segments {
                 let indexes =
                     segment.size() / interval * (OFFSET_ENTRY_BYTES + TIME_ENTRY_BYTES) as u64;

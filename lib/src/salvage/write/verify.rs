@@ -10,6 +10,7 @@ use crate::finding::{Finding, Severity};
 use crate::layout::options::InventoryOptions;
 use crate::salvage::SalvagePlan;
 use crate::salvage::log::{GAP_CODES, overlap};
+use crate::salvage::topic::BEYOND_REPAIR;
 
 /// Fails on any error but the gaps that the plan knows of. Returns what else is worth telling.
 pub(super) fn run(plan: &SalvagePlan, copy: &Path) -> Result<Vec<Finding>, Error> {
@@ -25,8 +26,10 @@ pub(super) fn run(plan: &SalvagePlan, copy: &Path) -> Result<Vec<Finding>, Error
     if summary.was_stopped() {
         return Err(crate::salvage::interrupted(&plan.output));
     }
-    let is_fatal =
-        |alarm: &&Finding| alarm.severity() == Severity::Error || alarm.code() == Code::UNREADABLE;
+    let is_fatal = |alarm: &&Finding| {
+        (alarm.severity() == Severity::Error && !BEYOND_REPAIR.contains(&alarm.code()))
+            || alarm.code() == Code::UNREADABLE
+    };
     match alarms.iter().find(is_fatal) {
         Some(error) => {
             let reason = format!("the copy did not pass its check, and is removed: {error}");

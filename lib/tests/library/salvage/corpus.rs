@@ -61,7 +61,7 @@ fn each_damage_case_loses_what_is_gone_and_with_the_base_nothing() {
 #[test]
 fn real_brokers_lose_nothing() {
     let Some(shared) = Shared::find("the salvage of real brokers") else { return };
-    let clusters = ["killed", "diverged", "jbod"].map(|name| format!("clusters/{name}"));
+    let clusters = ["killed", "jbod", "unbootable"].map(|name| format!("clusters/{name}"));
     let releases = ["kafka-0.9", "upgraded", "clients"].map(|name| format!("releases/{name}"));
     for name in clusters.iter().chain(&releases) {
         let folder = shared.unpack(name);

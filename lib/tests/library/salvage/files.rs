@@ -65,6 +65,14 @@ fn checkpoints_keep_the_rows_that_can_be_read_and_can_be_true() {
 }
 
 #[test]
+fn a_clean_marker_from_another_moment_is_left_out() {
+    let dir = LogDir::stopped(&Log::sample());
+    ["recovery-point", "replication"].iter().for_each(|name| dir.checkpoint(name, 450));
+    let copy = salvaged(&dir, &[]);
+    assert!(!copy.has(".kafka_cleanshutdown") && batches(&copy.output()) == Log::sample().bytes());
+}
+
+#[test]
 fn what_would_block_a_start_goes_to_the_quarantine_and_other_files_stay() {
     let dir = LogDir::stopped(&Log::sample());
     let (fatal, harmless) = (["lost+found/inode", "t-0/._x.log"], ["NOTES", "t-0/notes/today"]);
