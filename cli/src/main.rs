@@ -34,6 +34,7 @@ fn main() -> ExitCode {
         Command::Merge(args) => command::merge::run(&args),
         Command::Search(args) => command::search::run(&args),
         Command::Pills(args) => command::pills::run(&args),
+        Command::Salvage(args) => command::salvage::run(&args),
         Command::Explain(args) => command::explain::run(&args),
         Command::Completions(args) => command::manuals::completions(&args),
         Command::Man(args) => command::manuals::man(&args),

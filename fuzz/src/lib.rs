@@ -1,6 +1,7 @@
 //! What the fuzz targets share.
 
 mod edits;
+pub mod salvage;
 
 use std::num::NonZeroUsize;
 

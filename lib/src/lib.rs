@@ -119,6 +119,8 @@ mod query;
 mod dump_log;
 #[cfg(feature = "schemas")]
 mod pills;
+#[cfg(feature = "analysis")]
+mod salvage;
 #[cfg(all(test, feature = "analysis", feature = "gzip"))]
 mod bad_disks;
 
@@ -199,5 +201,7 @@ pub use crate::{
     fingerprint::manifest::{Manifest, ManifestError},
     forecast::outcome::{LogDirForecast, PartitionForecast},
     forecast::{Forecast, ForecastOutput},
+    salvage::item::{SalvageItem, SalvageKind},
+    salvage::{Salvage, SalvagePlan, Salvaged},
     start::{FileAction, FileChange, Start},
 };

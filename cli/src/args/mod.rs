@@ -9,6 +9,7 @@ mod manuals;
 mod forecast;
 mod merge;
 mod pills;
+mod salvage;
 mod search;
 mod shared;
 mod template;
@@ -25,6 +26,7 @@ pub use self::forecast::ForecastArgs;
 pub use self::manuals::{CompletionsArgs, ExplainArgs, ManArgs};
 pub use self::merge::MergeArgs;
 pub use self::pills::{Expect, PillsArgs};
+pub use self::salvage::SalvageArgs;
 pub use self::search::{Part, SearchArgs};
 pub use self::shared::{Color, Format, Input, LimitArgs, Output, PageCache};
 pub use self::template::{Field, Template};
@@ -75,6 +77,9 @@ pub enum Command {
     /// Find the records that break consumers, and the groups that are stuck at them
     #[command(after_help = EXIT_STATUSES)]
     Pills(PillsArgs),
+    /// Write a repaired copy that a broker starts on
+    #[command(after_help = salvage::EXIT_STATUSES)]
+    Salvage(SalvageArgs),
     /// Explain a finding's code, or list them all
     Explain(ExplainArgs),
     /// Print the script that makes a shell complete kfsck's commands and flags

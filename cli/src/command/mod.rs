@@ -14,4 +14,5 @@ pub mod manuals;
 pub mod merge;
 pub mod pills;
 mod records;
+pub mod salvage;
 pub mod search;

@@ -16,6 +16,7 @@ mod manuals;
 mod paths;
 mod sharding;
 mod pills;
+mod salvage;
 #[cfg(target_os = "linux")]
 mod running;
 mod search;

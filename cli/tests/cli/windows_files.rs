@@ -63,9 +63,9 @@ fn manifests_reports_and_schemas_give_the_same_result_or_name_the_encoding() {
     for (name, content, line, path) in [
         ("a.manifest", &*manifest, "check --manifest", Some(&*healthy)),
         ("a.jsonl", &report, "merge", None),
-        ("a.avsc", avro, "pills --value-schema", Some(topic.root())),
-        ("a.proto", protobuf, "pills --value-schema", Some(topic.root())),
-        ("a.json", json_schema, "pills --value-schema", Some(json.root())),
+        ("a.avsc", avro, "pills --schema", Some(topic.root())),
+        ("a.proto", protobuf, "pills --schema", Some(topic.root())),
+        ("a.json", json_schema, "pills --schema", Some(json.root())),
     ] {
         let file = folder.path(name);
         let with = |bytes: &[u8]| {

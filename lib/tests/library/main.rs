@@ -13,6 +13,7 @@ mod log_dir;
 mod manifest;
 mod properties;
 mod query;
+mod salvage;
 mod scan;
 mod seek;
 mod traps;
