@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use kfsck::{
-    Check, Compare, CompareOutput, Decoder, Describe, Finding, Inventory, Manifest, Pattern, Pills,
-    Query, SchemaRegistry, Search, Summary, Verdict,
+    Check, Compare, CompareOutput, Decoder, Describe, Finding, Forecast, ForecastOutput, Inventory,
+    Manifest, Pattern, Pills, Query, SchemaRegistry, Search, Start, Summary, Verdict,
 };
 use kfsck_fuzz::{Edit, one_thread, options};
 use kfsck_testdata::{LogDir, fixtures};
@@ -42,12 +42,13 @@ libfuzzer_sys::fuzz_target!(|input: (u8, Vec<Edit<'_>>)| {
     let is_logs = |(path, _): &&(PathBuf, _)| path.extension().is_some_and(|it| it == "log");
     let logs_changed = undo.changed().filter(is_logs).count() > 0;
     let inventory = open(SCENE.copy.root());
-    match command % 6 {
+    match command % 7 {
         0 => check_like_its_archive(&inventory),
         1 => dump_and_search(&inventory),
         2 => drop(Pills::new().resources(one_thread()).run(&inventory, |_| Continue(())).unwrap()),
         3 => describe(&inventory),
         4 => compare(logs_changed),
+        5 => forecast(&inventory),
         _ => verify(&inventory, logs_changed),
     }
 });
@@ -98,6 +99,24 @@ fn describe(inventory: &Inventory) {
     }
     for transaction in describe.transactions(inventory).items() {
         assert!(inventory.partitions().any(|it| it.topic() == Some(&transaction.topic)));
+    }
+}
+
+/// A start that fails is an error, whatever is assumed.
+fn forecast(inventory: &Inventory) {
+    for forecast in
+        [Forecast::new(), Forecast::new().after_crash(), Forecast::new().without_indexes()]
+    {
+        let mut fails = false;
+        let summary = forecast.resources(one_thread()).run(inventory, |output| {
+            if let ForecastOutput::LogDir(dir) = output {
+                fails |= matches!(dir.start(), Start::Abort | Start::Offline);
+                let mut removed = dir.partitions().iter().flat_map(|it| it.removed_offsets());
+                assert!(removed.all(|offsets| !offsets.is_empty()));
+            }
+            Continue(())
+        });
+        assert!(!fails || summary.errors() > 0);
     }
 }
 

@@ -6,7 +6,8 @@ use std::ops::ControlFlow::Continue;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use kfsck::{DumpLogFile, FileKind, InternalTopic, Inventory};
+use kfsck::__private::DumpLogFile;
+use kfsck::{FileKind, InternalTopic, Inventory};
 use kfsck_fuzz::Edit;
 use kfsck_testdata::{LogDir, fixtures};
 

@@ -126,7 +126,6 @@ mod bad_disks;
 
 pub use crate::base::decode_error::{DecodeError, DecodeErrorKind};
 pub use crate::base::error::{Error, ErrorKind};
-pub use crate::base::java_text::java_text;
 pub use crate::base::limits::Limits;
 pub use crate::base::uuid::Uuid;
 pub use crate::base::{Offset, Position, Timestamp};
@@ -184,9 +183,7 @@ pub use crate::{
     describe::topics::{LogDescription, PartitionDescription, Placement},
     describe::transactions::TransactionDescription,
     describe::{Describe, Description},
-    dump_log::{DumpLogFile, finding::DumpLogFinding, frame::DumpLogBatch, record::DumpLogRecord},
     finding::{Finding, Severity, code::Code, summary::Summary},
-    format::internal::tool::SkippedRecord,
     parallel::{Resources, progress::Progress},
     query::{Query, QueryOutput, selected::Selected},
     replay::groups::GroupProtocol,
@@ -205,3 +202,14 @@ pub use crate::{
     salvage::{Salvage, SalvagePlan, Salvaged},
     start::{FileAction, FileChange, Start},
 };
+
+/// What only the `kfsck` binary of the same version may use. It can change in any release.
+#[cfg(feature = "analysis")]
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::base::java_text::java_text;
+    pub use crate::dump_log::finding::DumpLogFinding;
+    pub use crate::dump_log::{DumpLogFile, frame::DumpLogBatch, record::DumpLogRecord};
+    pub use crate::finding::words::{quoted, quoted_path};
+    pub use crate::format::internal::tool::SkippedRecord;
+}

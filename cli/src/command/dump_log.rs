@@ -3,7 +3,8 @@
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use kfsck::{DumpLogFile, DumpLogFinding, FileKind};
+use kfsck::__private::{DumpLogFile, DumpLogFinding};
+use kfsck::FileKind;
 
 use crate::args::{DumpLogArgs, KAFKA_VERSION};
 use crate::escape;

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use kfsck::__private::{quoted, quoted_path};
+
 use super::json::Object;
 use super::offsets_csv::Row;
 use super::units;
@@ -30,39 +32,9 @@ pub fn json(out: &mut Vec<u8>, path: &Path, rows: &[Row<'_>]) {
 fn command(path: &Path, rows: &[Row<'_>]) -> String {
     let groups = rows.chunk_by(|a, b| a.group == b.group).map(|rows| rows[0].group);
     let groups: String =
-        groups.map(|group| format!(" --group {}", shell_word(group.as_bytes()))).collect();
+        groups.map(|group| format!(" --group {}", quoted(group.as_bytes()))).collect();
     format!(
         "kafka-consumer-groups.sh --bootstrap-server HOST:PORT{groups} --reset-offsets --from-file {} --dry-run",
-        shell_word(path.as_os_str().as_encoded_bytes())
+        quoted_path(path)
     )
-}
-
-/// A group's name can hold anything, and must stay one inert word.
-fn shell_word(bytes: &[u8]) -> String {
-    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-./+:,@".contains(byte);
-    let is_quotable = |byte: &u8| (b' '..=b'~').contains(byte) && *byte != b'\'';
-    let text = String::from_utf8_lossy(bytes);
-    if !bytes.is_empty() && bytes.iter().all(is_plain) {
-        return text.into_owned();
-    }
-    if bytes.iter().all(is_quotable) {
-        return format!("'{text}'");
-    }
-    let spell = |byte: &u8| match is_plain(byte) {
-        true => char::from(*byte).to_string(),
-        false => format!(r"\x{byte:02x}"),
-    };
-    format!("$'{}'", bytes.iter().map(spell).collect::<String>())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn hostile_names_stay_one_word() {
-        assert_eq!(shell_word(b"billing"), "billing");
-        assert_eq!(shell_word(b"a $(b)"), "'a $(b)'");
-        assert_eq!(shell_word(b"a'\n"), r"$'a\x27\x0a'");
-    }
 }

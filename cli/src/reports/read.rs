@@ -29,6 +29,9 @@ pub fn read(name: &str, mut input: impl BufRead) -> Result<Vec<Report>, String> 
         if read.map_err(|error| format!("{name}: {error}"))? == 0 {
             break;
         }
+        if number == 1 && matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+            return Err(format!("{name}: it is in UTF-16; save it as UTF-8"));
+        }
         let text = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes).trim_ascii();
         if text.is_empty() {
             continue;

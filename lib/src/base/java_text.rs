@@ -6,8 +6,8 @@ use std::borrow::Cow;
 /// short, becomes one replacement character.
 ///
 /// ```
-/// assert_eq!(kfsck::java_text(b"a\xED\xA0\x80b\xFF\xFF"), "a\u{FFFD}b\u{FFFD}\u{FFFD}");
-/// assert_eq!(kfsck::java_text(b"\xED\xBFc\xED\x9F"), "\u{FFFD}c\u{FFFD}");
+/// assert_eq!(kfsck::__private::java_text(b"a\xED\xA0\x80b\xFF\xFF"), "a\u{FFFD}b\u{FFFD}\u{FFFD}");
+/// assert_eq!(kfsck::__private::java_text(b"\xED\xBFc\xED\x9F"), "\u{FFFD}c\u{FFFD}");
 /// ```
 pub fn java_text(bytes: &[u8]) -> Cow<'_, str> {
     if let Ok(text) = str::from_utf8(bytes) {

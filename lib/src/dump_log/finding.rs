@@ -1,6 +1,6 @@
 use crate::base::{Offset, Timestamp};
 
-/// What a [`DumpLogFile`](crate::DumpLogFile) has to say beside its contents.
+/// What a [`DumpLogFile`](crate::__private::DumpLogFile) has to say beside its contents.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum DumpLogFinding {

@@ -115,7 +115,7 @@ impl Trace {
     }
 }
 
-/// A batch that [`DumpLogFile::batches`](crate::DumpLogFile::batches) hands to a worker thread.
+/// A batch that [`DumpLogFile::batches`](crate::__private::DumpLogFile::batches) hands to a worker thread.
 #[derive(Debug)]
 pub struct DumpLogBatch<'a> {
     batch: Batch<'a>,
@@ -176,7 +176,7 @@ impl<'a> DumpLogBatch<'a> {
     }
 
     /// Passes each record that can be read to `visit`. Its errors, and a batch that cannot be read
-    /// to its end, become a [`Failure`](crate::DumpLogFinding::Failure) of the file.
+    /// to its end, become a [`Failure`](crate::__private::DumpLogFinding::Failure) of the file.
     #[inline]
     pub fn records(mut self, mut visit: impl FnMut(&DumpLogRecord<'_>) -> Result<(), String>) {
         if self.batch.compression().id() > Compression::ZSTD.id() {

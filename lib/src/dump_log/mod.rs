@@ -37,7 +37,7 @@ const SMALL_LOG_BYTES: u64 = 1 << 20;
 /// [`findings`](Self::findings). None creates a file.
 ///
 /// ```
-/// use kfsck::DumpLogFile;
+/// use kfsck::__private::DumpLogFile;
 ///
 /// let path = "../testdata/healthy/orders-0/00000000000000000223.index";
 /// let mut file = DumpLogFile::new(path).expect("the tool knows this ending");

@@ -7,7 +7,7 @@ use crate::format::internal::topic::InternalTopic;
 use crate::format::internal::value::Struct;
 use crate::format::record::Record;
 
-/// A record of a [`DumpLogBatch`](crate::DumpLogBatch).
+/// A record of a [`DumpLogBatch`](crate::__private::DumpLogBatch).
 #[derive(Debug)]
 pub struct DumpLogRecord<'a> {
     pub(super) record: Record<'a>,

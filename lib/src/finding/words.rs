@@ -47,7 +47,7 @@ pub(crate) fn file_name(path: &Path) -> String {
 }
 
 /// A path as one inert shell word, for a suggested command.
-pub(crate) fn quoted_path(path: &Path) -> String {
+pub fn quoted_path(path: &Path) -> String {
     let bytes = path.as_os_str().as_encoded_bytes();
     // A leading hyphen would be taken for a flag.
     let prefix: &[u8] = if bytes.starts_with(b"-") { b"./" } else { b"" };
@@ -55,11 +55,16 @@ pub(crate) fn quoted_path(path: &Path) -> String {
 }
 
 /// Bytes as one inert shell word.
-pub(crate) fn quoted(bytes: &[u8]) -> String {
+pub fn quoted(bytes: &[u8]) -> String {
     let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-./+:,@".contains(byte);
     match std::str::from_utf8(bytes) {
         Ok(text) if !text.is_empty() && bytes.iter().all(is_plain) => text.to_owned(),
-        Ok(text) if !text.contains(char::is_control) => {
+        // What is escaped for the terminal later would no longer be the same word.
+        Ok(text)
+            if !text.contains(|it: char| {
+                it.is_control() || ('\u{2028}'..='\u{2069}').contains(&it)
+            }) =>
+        {
             format!("'{}'", text.replace('\'', r"'\''"))
         }
         _ => {

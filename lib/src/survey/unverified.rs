@@ -79,7 +79,9 @@ impl Reader<'_> {
         let mut last_offset = None;
         while position + (frame::MAGIC_AT as u64) + 1 < size {
             let mut header = [0; frame::HEADER_BYTES];
-            if self.source.read_fully(&mut header, position).is_err() {
+            let listed = (size - position).min(header.len() as u64) as usize;
+            // What cannot be read now, or has shrunk away, says nothing about a start.
+            if !self.source.read_fully(&mut header, position).is_ok_and(|read| read >= listed) {
                 break;
             }
             let Some(len) = frame::claimed_size(&header).map(|len| len as u64) else {

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::ops::{ControlFlow, Range};
 
-use kfsck::{Inventory, Query, QueryOutput};
+use kfsck::{
+    EpochCheckpoint, Inventory, MetaProperties, OffsetCheckpoint, PartitionMetadata, Query,
+    QueryOutput,
+};
 use kfsck_testdata::{Batch, Codec, Log, LogDir, damage, index_bytes};
 
 use crate::support::{alarms_in, findings, threads};
@@ -93,6 +96,11 @@ impl Change {
         bytes
     }
 
+    fn byte(self) -> usize {
+        let (Change::Flip { byte, .. } | Change::Cut { len: byte }) = self;
+        byte
+    }
+
     fn touches(self, bytes: &Range<u64>) -> bool {
         match self {
             Change::Flip { byte, .. } => bytes.contains(&(byte as u64)),
@@ -142,13 +150,47 @@ fn try_all(is_wanted: impl Fn(&str) -> bool) -> BTreeMap<&'static str, usize> {
 }
 
 /// The kind of `docs/robustness.md` that excuses a change which `check` passes over.
-fn unseen(_file: &str, _original: &[u8], _changed: &[u8], _change: Change) -> Option<&'static str> {
-    None
+fn unseen(file: &str, original: &[u8], changed: &[u8], change: Change) -> Option<&'static str> {
+    let kind = file.rsplit(['.', '-']).next().unwrap();
+    let (byte, text) = (change.byte(), String::from_utf8_lossy(changed));
+    let holds_at = |name: &str| text.find(name).is_some_and(|at| byte >= at + name.len());
+    let is_cut = matches!(change, Change::Cut { .. });
+    match kind {
+        "index" if is_cut && byte % 8 == 0 => Some("fewer entries"),
+        "timeindex" | "checkpoint" if is_cut && byte <= 2 => Some("fewer entries"),
+        "index" if byte % 8 == 3 => Some("an entry that still serves"),
+        "timeindex" if byte % 12 == 11 => Some("an entry that still serves"),
+        "txnindex" if byte == 17 && changed[17] < original[17] => {
+            Some("an entry that still serves")
+        }
+        "txnindex" if !is_cut && byte >= 26 => Some("last stable offset"),
+        "metadata" if byte < 21 => Some("the same meaning"),
+        "metadata" => PartitionMetadata::parse(changed).ok().map(|_| "another id"),
+        "properties" if holds_at("node.id=") => {
+            MetaProperties::parse(changed).ok().map(|_| "another id")
+        }
+        "checkpoint" if changed.trim_ascii_end() == original.trim_ascii_end() => {
+            Some("the same meaning")
+        }
+        "checkpoint" if changed.ends_with(b"\x0b") => Some("the same meaning"),
+        "checkpoint" if file.contains("epoch") => {
+            // The offsets before it are in the old formats, which have no epoch.
+            let first = EpochCheckpoint::parse(changed).ok()?.entries()[0];
+            (first.epoch == 2 && first.start_offset < 16).then_some("an entry that still serves")
+        }
+        "checkpoint" => match OffsetCheckpoint::parse(changed).ok()?.entries() {
+            [row] if (row.topic, row.partition) != ("t", 0) => Some("a row of another partition"),
+            [row] if row.offset <= 33 => Some("another offset inside the log"),
+            _ => None,
+        },
+        _ => None,
+    }
 }
 
 #[test]
 fn in_the_legacy_segment() {
-    assert_eq!(Vec::from_iter(try_all(|file| file.ends_with("00.log")).into_keys()), ["reported"]);
+    let outcomes = try_all(|file| file.ends_with("00.log"));
+    assert_eq!(Vec::from_iter(outcomes.into_keys()), ["reported"]);
 }
 
 #[test]

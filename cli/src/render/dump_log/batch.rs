@@ -1,6 +1,7 @@
 //! The lines of a batch and of its records.
 
-use kfsck::{Batch, Compression, ControlType, DumpLogBatch, DumpLogRecord, TimestampType};
+use kfsck::__private::{DumpLogBatch, DumpLogRecord};
+use kfsck::{Batch, Compression, ControlType, TimestampType};
 
 use super::{Text, contents};
 use crate::args::Contents;

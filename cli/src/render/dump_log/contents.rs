@@ -1,6 +1,7 @@
 //! A record's key and payload, under each decoder.
 
-use kfsck::{Decoded, DumpLogRecord, InternalTopic, Message, SkippedRecord};
+use kfsck::__private::{DumpLogRecord, SkippedRecord};
+use kfsck::{Decoded, InternalTopic, Message};
 
 use super::{Text, remote};
 use crate::args::{Contents, DecoderClass};

@@ -1,6 +1,7 @@
 //! The lines of indexes and producer snapshots, and the heading of a log.
 
-use kfsck::{AbortedTransaction, DumpLogFile, OffsetIndexEntry, ProducerState, TimeIndexEntry};
+use kfsck::__private::DumpLogFile;
+use kfsck::{AbortedTransaction, OffsetIndexEntry, ProducerState, TimeIndexEntry};
 
 use super::Text;
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use kfsck::DumpLogFinding;
+use kfsck::__private::DumpLogFinding;
 
 use crate::escape;
 

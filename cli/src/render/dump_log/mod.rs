@@ -50,7 +50,7 @@ impl Text for Vec<u8> {
             self.extend_from_slice(bytes);
             return self;
         }
-        self.text(&kfsck::java_text(bytes))
+        self.text(&kfsck::__private::java_text(bytes))
     }
 
     fn json(&mut self, fields: &kfsck::Struct<'_>) -> &mut Self {

@@ -14,6 +14,7 @@ const MASK: &str = "\"[hidden]\"";
 
 /// Whether output holds passwords, keys and tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Secrets {
     /// Each is replaced by the string `[hidden]`.
     Masked,
@@ -40,6 +41,7 @@ impl Message<'_> {
 
 impl Struct<'_> {
     /// Appends exactly what Kafka prints as `data`: secrets are shown and unknown tags left out.
+    #[doc(hidden)]
     pub fn write_kafka_json(&self, out: &mut String) {
         let mut json = Json { out, secrets: Secrets::Shown, has_unknown_tags: false };
         json.object(self).expect("a String takes any text");

@@ -121,7 +121,7 @@ impl<'a> Message<'a> {
     ///
     /// This is a guess, and its fields may be wrong. As in Kafka, an unknown type is unsupported,
     /// and so is a body with a struct inside.
-    pub fn read_as_newest_known(&self) -> Result<Self, DecodeError> {
+    pub(super) fn read_as_newest_known(&self) -> Result<Self, DecodeError> {
         match self.layout.zip(self.version) {
             _ if self.data.is_some() => Ok(self.clone()),
             Some((layout, version)) => self.clone().read_as(layout, version),

@@ -146,7 +146,7 @@ impl<'a> Field<'a> {
     }
 
     /// Whether this is a tagged field at its default, which Kafka neither stores nor prints.
-    pub fn is_default_tag(&self) -> bool {
+    pub(super) fn is_default_tag(&self) -> bool {
         self.is_default_tag
     }
 }

@@ -32,8 +32,15 @@ impl<'a> Line<'a> {
             Ok(text) if text.starts_with('\u{feff}') => Err(self.invalid("text (byte-order mark)")),
             Ok(text) if text.contains('\0') => Err(self.invalid("text (NUL bytes)")),
             Ok(text) => Ok(text),
-            Err(_) => Err(self.invalid("text (not UTF-8)")),
+            Err(_) => Err(self.not_utf8()),
         }
+    }
+
+    fn not_utf8(&self) -> DecodeError {
+        self.invalid(match self.bytes {
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "text (UTF-16, with a byte-order mark)",
+            _ => "text (not UTF-8)",
+        })
     }
 
     fn number<T: FromStr>(&self, digits: &str, field: &'static str) -> Result<T, DecodeError> {
@@ -55,7 +62,7 @@ impl<'a> Lines<'a> {
     /// Java decodes ahead of the line in hand, so bad UTF-8 anywhere is the first fault that it sees.
     fn of_utf8(bytes: &'a [u8]) -> Result<Self, DecodeError> {
         match Lines::new(bytes).find(|line| std::str::from_utf8(line.bytes).is_err()) {
-            Some(line) => Err(line.invalid("text (not UTF-8)")),
+            Some(line) => Err(line.not_utf8()),
             None => Ok(Lines::new(bytes)),
         }
     }
