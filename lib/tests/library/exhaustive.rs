@@ -174,9 +174,9 @@ fn unseen(file: &str, original: &[u8], changed: &[u8], change: Change) -> Option
         }
         "checkpoint" if changed.ends_with(b"\x0b") => Some("the same meaning"),
         "checkpoint" if file.contains("epoch") => {
-            // The offsets before it are in the old formats, which have no epoch.
+            // Offsets below 16 are in the old formats, which have no epoch, and 17 is in the same batch.
             let first = EpochCheckpoint::parse(changed).ok()?.entries()[0];
-            (first.epoch == 2 && first.start_offset < 16).then_some("an entry that still serves")
+            (first.epoch == 2 && first.start_offset <= 17).then_some("an entry that still serves")
         }
         "checkpoint" => match OffsetCheckpoint::parse(changed).ok()?.entries() {
             [row] if (row.topic, row.partition) != ("t", 0) => Some("a row of another partition"),
