@@ -39,9 +39,18 @@ Exit status:
   2  could not run
   3  no error found, but not everything was checked";
 
-/// Checks and reads Apache Kafka's files on disk. It needs no broker, and never changes a file.
+const WHERE_TO_START: &str = "\
+Where to start:
+  A consumer is stuck        kfsck pills LOG_DIR --group GROUP
+  A disk or a segment fails  kfsck check LOG_DIR
+  A broker will not start    kfsck forecast LOG_DIR...
+  Replicas disagree          kfsck compare LOG_DIR OTHER_LOG_DIR
+  Is this backup sound?      kfsck check BACKUP.tar.gz";
+
+/// Checks and reads Apache Kafka's files on disk. It needs no broker, and never changes its input.
 #[derive(Debug, Parser)]
-#[command(name = "kfsck", version, after_help = EXIT_STATUSES, max_term_width = 100)]
+#[command(name = "kfsck", version, max_term_width = 100)]
+#[command(after_help = format!("{WHERE_TO_START}\n\n{EXIT_STATUSES}"))]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,

@@ -13,7 +13,7 @@ use super::values;
 #[command(next_help_heading = "Input")]
 pub struct Input {
     /// A file, a partition directory, a log dir, a folder that holds any of these, or a tar archive of one (- for standard input)
-    #[arg(value_name = "PATH", required = true, help_heading = "Arguments")]
+    #[arg(value_name = "PATH", required = true, help_heading = None::<&str>)]
     pub paths: Vec<PathBuf>,
     /// Only topics whose whole name matches
     #[arg(long, value_name = "REGEX", value_parser = values::whole_name)]

@@ -19,6 +19,7 @@ mod pills;
 mod salvage;
 #[cfg(target_os = "linux")]
 mod running;
+mod runbooks;
 mod search;
 mod unattended;
 mod windows_files;

@@ -1,0 +1,91 @@
+//! Runs the commands in `docs/runbooks` on the incident that each page is about.
+
+#![cfg(unix)]
+
+use std::path::Path;
+use std::process::Command;
+
+use kfsck::{Decompressor, Describe, Inventory, Scan};
+use kfsck_testdata::{Batch, Log, LogDir, damage, fixtures};
+
+use crate::support::{assert_current, run};
+
+/// Holds the page against what its `$` lines print in `scene`.
+fn replay(name: &str, scene: &LogDir) {
+    let page = format!("docs/runbooks/{name}.md");
+    let text = std::fs::read_to_string(fixtures::path("..").join(&page)).unwrap();
+    let binaries = Path::new(env!("CARGO_BIN_EXE_kfsck")).parent().unwrap();
+    let search_path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
+    let (mut replayed, mut is_transcript) = (String::new(), false);
+    for line in text.lines() {
+        if line.starts_with("```") {
+            is_transcript = line == "```console";
+        } else if let Some(command) = line.strip_prefix("$ ").filter(|_| is_transcript) {
+            let mut shell = Command::new("sh");
+            shell.current_dir(scene.root()).env("PATH", &search_path).env_remove("CLICOLOR_FORCE");
+            let printed = run(shell.args(["-c", &format!("exec 2>&1; {command}")])).stdout;
+            replayed += &format!("{line}\n{printed}");
+            continue;
+        } else if is_transcript {
+            continue;
+        }
+        replayed += &format!("{line}\n");
+    }
+    assert_current(&page, &replayed);
+}
+
+fn scene(log_dirs: &[(&str, &Path)]) -> LogDir {
+    let scene = LogDir::empty("scene");
+    log_dirs.iter().for_each(|(name, from)| scene.copy_in(from, name));
+    scene
+}
+
+#[test]
+fn a_stuck_consumer() {
+    let scene = scene(&[("data", &fixtures::path("healthy"))]);
+    let inventory = Inventory::open([scene.path("data/orders-0")]).unwrap();
+    let groups = Describe::new().groups(&inventory, &["billing"]);
+    let stuck_at = groups.items()[0].offsets[0].offset;
+    let segments = inventory.partitions().next().unwrap().segments().unwrap();
+    let log = segments.iter().rfind(|segment| segment.base_offset() <= stuck_at).unwrap().log();
+    let mut bytes = log.read().unwrap();
+    let mut batches = Scan::new(&bytes).filter_map(|entry| entry.intact_batch());
+    let batch = batches.find(|batch| batch.last_offset() >= stuck_at).unwrap();
+    let mut decompressor = Decompressor::new();
+    let mut records = batch.records(&mut decompressor).unwrap().map(Result::unwrap);
+    let value = records.find(|record| record.offset() == stuck_at).unwrap().value().unwrap();
+    let last_byte = value.as_ptr_range().end.addr() - bytes.as_ptr().addr() - 1;
+    bytes[last_byte] = b',';
+    damage::reseal_all(&mut bytes);
+    std::fs::write(log.path(), bytes).unwrap();
+    replay("stuck-consumer", &scene);
+}
+
+#[test]
+fn a_hole_in_a_segment() {
+    let (data, backup) = (fixtures::path("damaged"), fixtures::path("healthy"));
+    replay("hole-in-a-segment", &scene(&[("data", &data), ("backup", &backup)]));
+}
+
+#[test]
+fn a_broker_that_will_not_start() {
+    let scene = scene(&[("data", &fixtures::path("healthy"))]);
+    std::fs::create_dir(scene.path("data/lost+found")).unwrap();
+    scene.edit("data/orders-1/leader-epoch-checkpoint", |bytes| bytes.fill(0));
+    replay("broker-will-not-start", &scene);
+}
+
+#[test]
+fn replicas_that_disagree() {
+    let common = Log::default().fill(40);
+    let old_leader = LogDir::stopped(&common.clone().fill(6));
+    let new_leader = LogDir::stopped(&common.elect(1).push(Batch::of_values(["new"; 25])));
+    new_leader.write("meta.properties", "version=1\nnode.id=2\ncluster.id=kfsckTestClusterAAAAAA");
+    let brokers = [("broker-1", old_leader.root()), ("broker-2", new_leader.root())];
+    replay("replicas-disagree", &scene(&brokers));
+}
+
+#[test]
+fn a_nightly_backup_check() {
+    replay("nightly-backup-check", &scene(&[("snapshot", &fixtures::path("healthy"))]));
+}
