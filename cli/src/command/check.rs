@@ -1,7 +1,5 @@
 //! `kfsck check`.
 
-use std::ops::ControlFlow;
-
 use kfsck::{Check, Code, Depth, Finding, Severity};
 
 use crate::args::{CheckArgs, Format};
@@ -49,15 +47,9 @@ pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
                 Format::Text if is_listed(&finding, args) => {
                     rendered = text.full(&finding).into_bytes()
                 }
-                Format::Text => {
-                    hidden_notes += 1;
-                    return ControlFlow::Continue(());
-                }
+                Format::Text => hidden_notes += 1,
             }
-            bar.suspend(|| {
-                stdout.write(rendered)?;
-                stdout.flush()
-            })
+            progress::print(bar, &mut stdout, &mut rendered)
         };
         if let Some(manifest) = &manifest {
             totals.add(&manifest.verify(&inventory, &resources, &mut print));

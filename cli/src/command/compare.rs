@@ -1,7 +1,5 @@
 //! `kfsck compare`.
 
-use std::ops::ControlFlow;
-
 use kfsck::{Code, Compare, CompareOutput, Finding, Severity};
 
 use crate::args::{CompareArgs, Format};
@@ -59,13 +57,7 @@ pub fn run(args: &CompareArgs) -> Result<Status, Failure> {
                 }
                 _ => {}
             }
-            if rendered.is_empty() {
-                return ControlFlow::Continue(());
-            }
-            bar.suspend(|| {
-                stdout.write(std::mem::take(&mut rendered))?;
-                stdout.flush()
-            })
+            progress::print(bar, &mut stdout, &mut rendered)
         })
     })?;
 

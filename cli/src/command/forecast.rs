@@ -1,7 +1,5 @@
 //! `kfsck forecast`.
 
-use std::ops::ControlFlow;
-
 use kfsck::{Code, Finding, Forecast, ForecastOutput, Severity};
 
 use crate::args::{ForecastArgs, Format};
@@ -65,13 +63,7 @@ pub fn run(args: &ForecastArgs) -> Result<Status, Failure> {
                 }
                 _ => {}
             }
-            if rendered.is_empty() {
-                return ControlFlow::Continue(());
-            }
-            bar.suspend(|| {
-                stdout.write(std::mem::take(&mut rendered))?;
-                stdout.flush()
-            })
+            progress::print(bar, &mut stdout, &mut rendered)
         })
     });
 

@@ -1,6 +1,5 @@
 //! `kfsck pills`.
 
-use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use kfsck::{Expected, GroupPosition, Pills, PillsOutput, Schema, Severity};
@@ -43,13 +42,7 @@ pub fn run(args: &PillsArgs) -> Result<Status, Failure> {
                 PillsOutput::Group(position) => positions.push(*position),
                 _ => {}
             }
-            if out.is_empty() {
-                return ControlFlow::Continue(());
-            }
-            bar.suspend(|| {
-                stdout.write(std::mem::take(&mut out))?;
-                stdout.flush()
-            })
+            progress::print(bar, &mut stdout, &mut out)
         })
     })?;
 

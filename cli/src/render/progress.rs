@@ -1,11 +1,14 @@
 //! The progress bar, which appears on a terminal once a run has taken a moment.
 
 use std::io::IsTerminal;
+use std::ops::ControlFlow;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use kfsck::{FileKind, FileState, Inventory, Progress};
+
+use crate::stdout::Stdout;
 
 const PATIENCE: Duration = Duration::from_millis(500);
 const TICK: Duration = Duration::from_millis(100);
@@ -54,6 +57,17 @@ pub fn showing_passes<T>(
         let result = work(&bar);
         drop(running);
         result
+    })
+}
+
+/// Prints what is `pending` at once, clear of the bar, and empties it.
+pub fn print(bar: &ProgressBar, stdout: &mut Stdout, pending: &mut Vec<u8>) -> ControlFlow<()> {
+    if pending.is_empty() {
+        return ControlFlow::Continue(());
+    }
+    bar.suspend(|| {
+        stdout.write(std::mem::take(pending))?;
+        stdout.flush()
     })
 }
 
