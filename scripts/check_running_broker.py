@@ -92,8 +92,14 @@ def main() -> None:
             log = broker.output.read_text(errors="replace")
 
         errors = [line for line in log.splitlines() if " ERROR " in line]
-        if errors or int(failed) or not (node.log_dir / ".kafka_cleanshutdown").exists():
-            raise MissError(f"the broker was disturbed: {failed} failed writes, {errors}")
+        if (
+            errors
+            or int(failed)
+            or not (node.log_dir / ".kafka_cleanshutdown").exists()
+        ):
+            raise MissError(
+                f"the broker was disturbed: {failed} failed writes, {errors}"
+            )
         stopped = [str(options.kfsck), "check", "--strict", str(node.log_dir)]
         subprocess.run(stopped, check=True)
     print(f"sound: {dict(sound)}\ndamaged: {dict(damaged)}")

@@ -69,12 +69,18 @@ def overwritten_run(target: Target) -> str:
     size = min(target.dice.randint(1, _PAGE), log.stat().st_size - start)
     is_zeros = target.dice.random() < 0.5
     _write(log, start, bytes(size) if is_zeros else target.dice.randbytes(size))
-    return f"{size} {'zeros' if is_zeros else 'random bytes'} at {start} of {_name(log)}"
+    return (
+        f"{size} {'zeros' if is_zeros else 'random bytes'} at {start} of {_name(log)}"
+    )
 
 
 def shifted_bytes(target: Target) -> str:
     log = target.file("[0-9]*.log")
-    content, at, count = log.read_bytes(), target.position(log), target.dice.randint(1, 99)
+    content, at, count = (
+        log.read_bytes(),
+        target.position(log),
+        target.dice.randint(1, 99),
+    )
     if target.dice.random() < 0.5:
         log.write_bytes(content[:at] + content[at + count :])
         return f"{count} bytes removed at {at} of {_name(log)}"
@@ -122,7 +128,9 @@ def other_topic_id(target: Target) -> str:
 
 
 def spoilt_checkpoint(target: Target) -> str:
-    return _spoil(target, Target(target.partition.parent, target.dice).file("*-checkpoint"))
+    return _spoil(
+        target, Target(target.partition.parent, target.dice).file("*-checkpoint")
+    )
 
 
 def moved_log_start(target: Target) -> str:
@@ -144,7 +152,9 @@ def interrupted_swap(target: Target) -> str:
 
 
 def foreign_entry(target: Target) -> str:
-    name = target.dice.choice(["._x.log", "old.index", "notes.txt", "x.snapshot", "dir"])
+    name = target.dice.choice(
+        ["._x.log", "old.index", "notes.txt", "x.snapshot", "dir"]
+    )
     if name == "dir":
         (target.partition.parent / "lost+found").mkdir(exist_ok=True)
         return "lost+found"

@@ -62,7 +62,9 @@ def set_topic_config(log_dir: Path, topic: str, name: str, value: int) -> None:
     content = segment.read_bytes()
     last = batches(content)[-1]
     _, _, epoch, *_, time, _, _, _, _ = _HEADER.unpack_from(last.data)
-    texts = (bytes([len(text) + 1]) + text.encode() for text in (topic, name, f"{value}"))
+    texts = (
+        bytes([len(text) + 1]) + text.encode() for text in (topic, name, f"{value}")
+    )
     message = b"\x01\x04\x00\x02" + b"".join(texts) + b"\x00"
     body = b"\x00\x00\x00\x01" + _varint(len(message)) + message + b"\x00"
     covered = struct.pack(">hiqqqhii", 0, 0, time, time, -1, -1, -1, 1)

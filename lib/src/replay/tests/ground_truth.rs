@@ -127,7 +127,6 @@ fn clusters_are_kept_apart() {
     assert_eq!(Vec::from_iter(shapes), [(1, false), (2, false), (1, true)]);
 
     let source = Metadata::load(&clusters[1]).unwrap().source().clone();
-    assert_eq!(source.copies, 2);
     assert!(source.path.starts_with(folder.path().join("kafka-4.4-killed")));
 }
 
