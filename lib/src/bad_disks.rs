@@ -176,6 +176,10 @@ fn any_file_that_fails_is_unreadable_and_nothing_is_concluded_from_it() {
             let faults = match entry.path().is_dir() {
                 true => vec![Fault::Denied],
                 false if len == 0 => continue,
+                // A broker replaces these whole, so a shorter one is only a newer one.
+                false if path.ends_with("checkpoint") => {
+                    vec![Fault::Denied, Fault::BadBytes(0..len)]
+                }
                 false => vec![Fault::Denied, Fault::BadBytes(0..len), Fault::ShrunkTo(len / 2)],
             };
             for fault in faults {

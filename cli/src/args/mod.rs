@@ -5,15 +5,17 @@ mod compare;
 mod describe;
 mod dump;
 mod dump_log;
+mod manuals;
 mod forecast;
 mod merge;
 mod pills;
+mod salvage;
 mod search;
 mod shared;
 mod template;
 mod values;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 
 pub use self::check::{CheckArgs, Depth};
 pub use self::compare::{CompareArgs, ManifestArgs};
@@ -21,8 +23,10 @@ pub use self::describe::{DescribeArgs, GroupsArgs, Subject};
 pub use self::dump::{Decoding, DumpArgs, Filters, Isolation};
 pub use self::dump_log::{Contents, DecoderClass, DumpLogArgs, KAFKA_VERSION};
 pub use self::forecast::ForecastArgs;
+pub use self::manuals::{CompletionsArgs, ExplainArgs, ManArgs};
 pub use self::merge::MergeArgs;
 pub use self::pills::{Expect, PillsArgs};
+pub use self::salvage::SalvageArgs;
 pub use self::search::{Part, SearchArgs};
 pub use self::shared::{Color, Format, Input, LimitArgs, Output, PageCache};
 pub use self::template::{Field, Template};
@@ -73,15 +77,13 @@ pub enum Command {
     /// Find the records that break consumers, and the groups that are stuck at them
     #[command(after_help = EXIT_STATUSES)]
     Pills(PillsArgs),
+    /// Write a repaired copy that a broker starts on
+    #[command(after_help = salvage::EXIT_STATUSES)]
+    Salvage(SalvageArgs),
     /// Explain a finding's code, or list them all
     Explain(ExplainArgs),
-}
-
-#[derive(Debug, Args)]
-pub struct ExplainArgs {
-    /// A code, such as batch-crc-mismatch
-    pub code: Option<String>,
-    /// The form of the output
-    #[arg(long, value_enum, default_value_t)]
-    pub format: Format,
+    /// Print the script that makes a shell complete kfsck's commands and flags
+    Completions(CompletionsArgs),
+    /// Print the man page, or write those of all commands
+    Man(ManArgs),
 }

@@ -12,10 +12,13 @@ mod dump_log;
 mod explain;
 mod forecast;
 mod layers;
+mod manuals;
 mod paths;
 mod sharding;
 mod pills;
+mod salvage;
 #[cfg(target_os = "linux")]
 mod running;
 mod search;
 mod unattended;
+mod windows_files;

@@ -70,7 +70,17 @@ impl Check {
     pub fn run(
         &self,
         inventory: &Inventory,
+        report: impl FnMut(Finding) -> ControlFlow<()>,
+    ) -> Summary {
+        self.run_and_inspect(inventory, report, |_, _, _| ControlFlow::Continue(()))
+    }
+
+    /// Like [`run`](Self::run), and shows `inspect` the facts that each part's findings rest on.
+    pub(crate) fn run_and_inspect(
+        &self,
+        inventory: &Inventory,
         mut report: impl FnMut(Finding) -> ControlFlow<()>,
+        mut inspect: impl FnMut(&Surveyed<'_, '_>, &[Finding], &[Context<'_>]) -> ControlFlow<()>,
     ) -> Summary {
         let mut summary = Summary::default();
         let mut emit = |summary: &mut Summary, section, findings: Vec<Finding>| {
@@ -95,7 +105,7 @@ impl Check {
             };
             let dirs = inventory.log_dirs().iter();
             flow = survey_for_start(dirs, &choose, self.depth, &self.resources, |surveyed| {
-                let (section, findings) = match surveyed {
+                let (section, findings) = match &surveyed {
                     Surveyed::LogDir(root) => {
                         tally::add_root(&mut summary, root);
                         let more = match root.dir.scope.is_everything() {
@@ -112,9 +122,10 @@ impl Check {
                         (facts.partition.section, findings)
                     }
                     Surveyed::Unlisted(partition, error) => {
-                        (partition.section, vec![running::unlisted(inventory, partition, &error)])
+                        (partition.section, vec![running::unlisted(inventory, partition, error)])
                     }
                 };
+                inspect(&surveyed, &findings, &contexts)?;
                 emit(&mut summary, section, findings)
             });
         }

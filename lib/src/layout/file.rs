@@ -95,7 +95,8 @@ impl KafkaFile {
         }
         let is_padded = matches!(self.kind(), FileKind::OffsetIndex | FileKind::TimeIndex);
         if !is_padded || self.size() <= BLOCK_BYTES {
-            return self.read_range(0..self.size());
+            let bytes = self.read_range(0..self.size())?;
+            return if bytes.len() as u64 == self.size() { Ok(bytes) } else { Err(self.shrank()) };
         }
         load_unpadded(self.open()?.as_ref(), self.size(), self.limits())
             .map_err(|cause| Error::io(&self.path, cause))
@@ -121,7 +122,7 @@ impl KafkaFile {
             let wanted = (self.size() - position).min(block.len() as u64) as usize;
             let failed = |cause| Error::io(&self.path, cause);
             if source.read_fully(&mut block[..wanted], position).map_err(failed)? < wanted {
-                return Err(failed(io::Error::other("the file shrank while it was read")));
+                return Err(self.shrank());
             }
             if take(&block[..wanted]).is_break() {
                 break;
@@ -129,6 +130,13 @@ impl KafkaFile {
             position += wanted as u64;
         }
         Ok(())
+    }
+
+    fn shrank(&self) -> Error {
+        Error::io(
+            &self.path,
+            io::Error::new(io::ErrorKind::UnexpectedEof, "the file shrank while it was read"),
+        )
     }
 
     pub(crate) fn limits(&self) -> &Limits {

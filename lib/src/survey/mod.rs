@@ -175,7 +175,7 @@ impl<'a> Sweeper for Surveyor<'a> {
         Vec::new()
     }
 
-    #[inline]
+    #[inline(always)]
     fn visit(
         &self,
         (): &(),

@@ -9,7 +9,7 @@ use proptest::test_runner::RngSeed;
 
 use crate::support::{assert_quiet, findings, scan_everywhere};
 
-fn config(cases: u32) -> ProptestConfig {
+pub fn config(cases: u32) -> ProptestConfig {
     ProptestConfig {
         cases,
         rng_seed: RngSeed::Fixed(20_260_101),
