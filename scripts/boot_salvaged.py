@@ -95,7 +95,11 @@ def salvage(
         return None if is_exempt and run.returncode == 2 else run.stderr.decode()
     lines = [json.loads(line) for line in run.stdout.splitlines()]
     ranges, markers = (
-        [[one["first_offset"], one["last_offset"]] for one in lines if one.get("kind") == kind]
+        [
+            [one["first_offset"], one["last_offset"]]
+            for one in lines
+            if one.get("kind") == kind
+        ]
         for kind in ("lost", "marker-written")
     )
     lost = offsets_in([] if base else truth["lost_offsets"]) - offsets_in(markers)

@@ -39,6 +39,7 @@ def mismatches(lines: list[Line], boot: Boot, log_dir: Stages) -> Iterator[str]:
             yield f"{name}: really {'stray' if stray else 'not stray'}"
         ends = None if stray or name == METADATA_LOG else boot.ends[name]
         found = [*_offsets(entry, ends, stages), *_files(changes, stages)]
+        found += _side_files(changes, stages)
         yield from (f"{name}: {mismatch}" for mismatch in found)
 
 
@@ -61,17 +62,21 @@ def _offsets(entry: Line, ends: list[int] | None, stages: Stages) -> Iterator[st
         if any(first <= batch.offsets.start <= last for first, last in ranges)
     ]
     if not set(gone) - set(doubtful) <= set(foreseen) <= set(gone):
-        real = gone and [gone[0].offsets.start, gone[-1].offsets[-1]]
-        yield f"removed offsets: forecast {ranges}, real intact ones within {real}"
+        real = [batch.offsets for batch in gone[:1] + gone[-1:]]
+        yield f"removed offsets: forecast {ranges}, really the first and last are {real}"
     records, margin = (sum(b.data_records for b in some) for some in (gone, doubtful))
     if not records - margin <= entry.get("intact_records", 0) <= records:
         yield f"intact records: forecast {entry.get('intact_records')}, real {records}"
 
+    # A log that is not listed ends after its last batch, intact or not.
     bases = [int(log.stem) for log in logs_in(stages.damaged)]
-    unchanged_end = max([0, *bases, *(batch.offsets.stop for batch in intact)])
-    end = entry.get("log_end_offset", unchanged_end)
-    if ends and end not in ends:
-        yield f"log end: forecast {end}, real {ends}"
+    sound_ends = [
+        max([0, *bases, *(batch.offsets.stop for batch in some)])
+        for some in (intact, written)
+    ]
+    foretold = [entry["log_end_offset"]] if "log_end_offset" in entry else sound_ends
+    if ends and not set(foretold) & set(ends):
+        yield f"log end: forecast {foretold}, real {ends}"
 
 
 def _files(changes: dict[Path, Line], stages: Stages) -> Iterator[str]:
@@ -94,3 +99,20 @@ def _files(changes: dict[Path, Line], stages: Stages) -> Iterator[str]:
         if not holds:
             size = "gone" if after is None else f"{len(after)} of {len(before)} bytes"
             yield f"{log.name}: forecast {change['action']}, really {size}"
+
+
+def _side_files(changes: dict[Path, Line], stages: Stages) -> Iterator[str]:
+    """A stop takes a new snapshot, and an index is created anew beside an empty log."""
+    for file in sorted(stages.damaged.glob("[0-9]*")):
+        log, started = (
+            file.with_name(f"{file.name[:20]}.log"),
+            stages.started / file.name,
+        )
+        goes_with_its_log = changes.get(log, {}).get("action") in ("delete", "split")
+        if file == log or goes_with_its_log:
+            continue
+        is_to_go = changes.get(file, {}).get("action") in ("delete", "rename")
+        later = (path for path in stages.started.glob("*.snapshot") if path > started)
+        may_be_new = not any(later) or started.with_suffix(".log").exists()
+        if is_to_go == started.exists() and not (is_to_go and may_be_new):
+            yield f"{file.name}: really {'kept' if is_to_go else 'gone'}"

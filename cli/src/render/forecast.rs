@@ -82,23 +82,32 @@ pub fn log_dir_text(dir: &LogDirForecast, painter: Painter) -> String {
 
 /// Counts the changes that are not listed.
 #[derive(Default)]
-pub struct Changes(Vec<(String, u64)>);
+pub struct Changes {
+    counts: Vec<(String, u64)>,
+    has_a_segment: bool,
+}
 
 impl Changes {
     pub fn add(&mut self, change: &FileChange) {
+        self.has_a_segment |= change.path().extension().is_none_or(|ending| ending == "log");
         let action = change.action().to_string();
-        match self.0.iter_mut().find(|(counted, _)| *counted == action) {
+        match self.counts.iter_mut().find(|(counted, _)| *counted == action) {
             Some((_, count)) => *count += 1,
-            None => self.0.push((action, 1)),
+            None => self.counts.push((action, 1)),
         }
     }
 
     pub fn line(&self) -> String {
         let counts: Vec<_> =
-            self.0.iter().map(|(action, count)| format!("{count} to {action}")).collect();
+            self.counts.iter().map(|(action, count)| format!("{count} to {action}")).collect();
         match counts.is_empty() {
             true => String::new(),
-            false => format!("files: {} (see --verbose)\n", counts.join(", ")),
+            false if self.has_a_segment => {
+                format!("files: {} (see --verbose)\n", counts.join(", "))
+            }
+            false => {
+                format!("indexes, snapshots and leftovers: {} (see --verbose)\n", counts.join(", "))
+            }
         }
     }
 }

@@ -273,6 +273,10 @@ fn with_stray_transaction(fixture: &str, age_ms: i64) -> (LogDir, i64) {
         .remove(1);
     let batch = Batch { leader_epoch: epoch["epoch"].as_i64().unwrap() as i32, ..batch };
     dir.edit(last["path"].as_str().unwrap(), |bytes| bytes.extend(batch.encode()));
+    dir.edit("recovery-point-offset-checkpoint", |rows| {
+        let [old, new] = [offset, offset + 1].map(|end| format!("orders 1 {end}\n"));
+        *rows = String::from_utf8_lossy(rows).replace(&old, &new).into_bytes();
+    });
     (dir, offset)
 }
 

@@ -11,7 +11,7 @@ fn the_json_has_a_line_for_the_log_dir_and_one_for_each_change() {
     let [forecast] = &run.of_type("forecast")[..] else { panic!("{}", run.stdout) };
     assert_eq!((run.status, &forecast["start"]), (1, &json!("ok")));
     let orders = json!({"topic": "orders", "partition": 0, "removed_offsets": [[307, 444]], "stray": false,
-        "intact_records": 105, "log_end_offset": 793, "path": "testdata/damaged/orders-0"});
+        "intact_records": 105, "log_end_offset": 798, "path": "testdata/damaged/orders-0"});
     assert_eq!(forecast["partitions"][0], orders);
     let cut = json!({"type": "change", "path": "testdata/damaged/orders-0/00000000000000000223.log",
         "action": "cut", "size": 12034});

@@ -5,7 +5,7 @@ use crate::base::{Offset, Timestamp};
 use crate::codec::Decompressor;
 use crate::context::config::Retention;
 use crate::finding::code::Code;
-use crate::finding::{Finding, Severity, words};
+use crate::finding::{Finding, Severity, faults, words};
 use crate::format::file_name::PartitionState;
 use crate::scan::entry::DamageCause;
 use crate::scan::scanner::Place;
@@ -56,9 +56,7 @@ fn stops_the_cleaner(fault: &Fault) -> bool {
         FlawKind::Damage(damage) => {
             !matches!(damage.cause, DamageCause::FlippedBit { .. } | DamageCause::ChecksumMismatch)
         }
-        FlawKind::Undecodable(error) => {
-            !crate::finding::faults::undecodable_code(error).means_unchecked()
-        }
+        FlawKind::Undecodable(error) => !faults::undecodable_code(error).means_unchecked(),
         FlawKind::Padding => true,
         FlawKind::BadHeader { .. } | FlawKind::Unreadable(_) => false,
     }

@@ -6,9 +6,10 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::Context;
 use super::config::TopicConfig;
+use super::replicas::topic_id;
 use crate::base::Timestamp;
 use crate::base::uuid::Uuid;
-use crate::format::file_name::{PartitionName, PartitionState};
+use crate::format::file_name::{FileKind, PartitionName, PartitionState};
 use crate::format::text::meta_properties::MetaProperties;
 use crate::layout::log_dir::LogDir;
 use crate::layout::partition::Partition;
@@ -28,6 +29,9 @@ pub(crate) struct Node<'c, 'a> {
 pub(crate) struct Disk<'a> {
     pub(crate) dir: &'a LogDir,
     pub(crate) properties: Option<MetaProperties>,
+    pub(crate) metadata_log: Option<&'a Partition>,
+    /// Whether anything but `meta.properties` shows that it is a KRaft node's.
+    pub(crate) looks_like_kraft: bool,
 }
 
 impl<'c, 'a> Node<'c, 'a> {
@@ -36,7 +40,7 @@ impl<'c, 'a> Node<'c, 'a> {
         let mut nodes: Vec<Self> = Vec::new();
         for named in contexts {
             for &dir in named.cluster.log_dirs() {
-                let disk = Disk { dir, properties: meta_properties(dir) };
+                let disk = Disk::new(dir, contexts);
                 let (context, id) = match disk.registration(contexts, named) {
                     Some((context, id)) => (context, Some(id)),
                     None => (named, disk.properties.as_ref().and_then(MetaProperties::node_id)),
@@ -73,7 +77,7 @@ impl<'c, 'a> Node<'c, 'a> {
 
     /// The node's own copy of the metadata log, and the log dir that holds it.
     pub(crate) fn metadata_log(&self) -> Option<(&'a LogDir, &'a Partition)> {
-        self.disks.iter().find_map(|disk| Some((disk.dir, disk.metadata_log()?)))
+        self.disks.iter().find_map(|disk| Some((disk.dir, disk.metadata_log?)))
     }
 
     /// What that copy says.
@@ -102,6 +106,21 @@ impl<'c, 'a> Node<'c, 'a> {
 }
 
 impl<'a> Disk<'a> {
+    fn new(dir: &'a LogDir, contexts: &[Context<'a>]) -> Self {
+        let properties = meta_properties(dir);
+        let disk = Disk { dir, properties, metadata_log: None, looks_like_kraft: false };
+        let metadata_log = disk.live().find(|(name, _)| name.is_metadata_log()).map(|(_, log)| log);
+        let has_a_known_topic = || {
+            let id = disk.live().next().and_then(|(_, first)| topic_id(&first.list().ok()?));
+            let mut all = contexts.iter().filter_map(Context::metadata);
+            id.is_some_and(|id| all.any(|metadata| metadata.topic_by_id(id).is_some()))
+        };
+        let looks_like_kraft = metadata_log.is_some()
+            || dir.listing.live(FileKind::KraftSnapshot).next().is_some()
+            || (disk.properties.is_none() && dir.listing.has_root_files() && has_a_known_topic());
+        Disk { metadata_log, looks_like_kraft, ..disk }
+    }
+
     pub(crate) fn id(&self) -> Option<Uuid> {
         self.properties.as_ref()?.directory_id()
     }
@@ -113,10 +132,6 @@ impl<'a> Disk<'a> {
         let partitions = self.dir.all_partitions.iter();
         let named = partitions.filter_map(|partition| Some((partition.name.as_ref()?, partition)));
         named.filter(|(name, _)| name.state == PartitionState::Live)
-    }
-
-    pub(crate) fn metadata_log(&self) -> Option<&'a Partition> {
-        self.live().find(|(name, _)| name.is_metadata_log()).map(|(_, partition)| partition)
     }
 
     /// How many partitions both hold.
@@ -132,7 +147,7 @@ impl<'a> Disk<'a> {
         match self.id().zip(other.id()) {
             Some((own, others)) if own == others => shared > 0,
             // A disk that was replaced has a new id.
-            Some(_) => is_alike && self.metadata_log().and(other.metadata_log()).is_some(),
+            Some(_) => is_alike && self.metadata_log.and(other.metadata_log).is_some(),
             None => is_alike,
         }
     }

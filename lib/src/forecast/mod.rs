@@ -155,12 +155,16 @@ impl<'r, R: FnMut(ForecastOutput) -> ControlFlow<()>> Run<'r, '_, R> {
         }
         let dirs = std::mem::take(&mut self.dirs);
         for (node, dir) in &dirs {
-            let aborts = dirs.iter().any(|(other, dir)| other == node && dir.start == Start::Abort);
-            let start = match aborts {
-                true => Start::Abort,
-                false if inventory.unreadable().is_empty() => dir.start,
-                false => dir.start.max(Start::Unknown),
+            // A broker outlives any log dir but the one with its metadata log.
+            let is_vital = |dir: &LogDirForecast| {
+                nodes[*node].metadata_log().is_some_and(|(holder, _)| holder.path() == dir.path)
             };
+            let fellows = dirs.iter().filter(|(other, _)| other == node).map(|(_, dir)| dir);
+            let fatal = fellows.filter(|dir| {
+                dir.start == Start::Abort || (dir.start == Start::Offline && is_vital(dir))
+            });
+            let doubt = (!inventory.unreadable().is_empty()).then_some(Start::Unknown);
+            let start = fatal.map(|dir| dir.start).chain(doubt).fold(dir.start, Start::max);
             (self.report)(ForecastOutput::LogDir(LogDirForecast { start, ..dir.clone() }))?;
         }
         ControlFlow::Continue(())
@@ -178,7 +182,7 @@ impl<'r, R: FnMut(ForecastOutput) -> ControlFlow<()>> Run<'r, '_, R> {
         let disk = node.disk(dir);
         let mut obstacles = log_dir::obstacles(node, disk, root);
         let replay_fails = self.own_copies[number].obstacle.clone();
-        obstacles.extend(replay_fails.filter(|_| disk.metadata_log().is_some()));
+        obstacles.extend(replay_fails.filter(|_| disk.metadata_log.is_some()));
         obstacles.iter().for_each(|obstacle| self.worsen(obstacle.start));
         self.summary.start_blockers +=
             obstacles.iter().filter(|obstacle| obstacle.start >= Start::Offline).count() as u64;

@@ -23,7 +23,7 @@ impl LogDirForecast {
         &self.path
     }
 
-    /// The outcome. An abort on any disk of a broker counts for all of them.
+    /// The outcome. Whatever ends the process counts for all log dirs of its broker.
     pub fn start(&self) -> Start {
         self.start
     }

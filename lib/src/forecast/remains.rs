@@ -3,12 +3,12 @@
 use crate::finding::code::Code;
 use crate::finding::faults::{self, Bounds, Loss};
 use crate::finding::{Finding, words};
-use crate::scan::entry::DamageFacts;
+use crate::scan::entry::{DamageCause, DamageFacts};
 use crate::start::Load;
 use crate::start::part::{Indexes, Part};
 use crate::survey::batch::FlawKind;
 use crate::survey::index_audit::IndexFacts;
-use crate::survey::segment::Fault;
+use crate::survey::segment::{Fault, Use};
 
 /// One finding for each file. A segment's own damage stands for what follows from it in its indexes.
 pub(super) fn findings(load: &Load<'_>) -> Vec<Finding> {
@@ -75,8 +75,7 @@ fn loss(part: &Part<'_>, fault: &Fault) -> Option<Loss> {
             .map(|end| end.saturating_sub(1)),
         are_tight: false,
     };
-    let bare =
-        DamageFacts::bare(fault.flaw.bytes.clone(), crate::scan::entry::DamageCause::Garbage);
+    let bare = DamageFacts::bare(fault.flaw.bytes.clone(), DamageCause::Garbage);
     Loss::within(
         bounds,
         if let FlawKind::Damage(damage) = &fault.flaw.kind { damage } else { &bare },
@@ -111,9 +110,7 @@ fn in_indexes(part: &Part<'_>) -> Vec<Finding> {
             "read_committed consumers could still be given aborted records",
         ),
     ];
-    let remains = remains
-        .into_iter()
-        .filter(|&(remains, ..)| remains && facts.usage == crate::survey::segment::Use::Live);
+    let remains = remains.into_iter().filter(|&(remains, ..)| remains && facts.usage == Use::Live);
     let findings = remains.map(|(_, extension, message)| {
         Finding::new(Code::DAMAGE_REMAINS, &facts.log().path().with_extension(extension), message)
     });

@@ -26,6 +26,7 @@ pub(super) struct Loader<'c, 'f> {
     pub(super) rows: Checkpointed,
     /// The producer snapshots on disk, and whether each can be loaded.
     pub(super) snapshots: BTreeMap<Offset, bool>,
+    written_end: Option<Offset>,
     pub(super) out: Load<'f>,
 }
 
@@ -51,7 +52,10 @@ impl<'c, 'f> Loader<'c, 'f> {
             false => conditions.root.rows_of(&name.topic, name.number),
         };
         let snapshots = producer_state::on_disk(facts);
-        Loader { name, facts, conditions, rows, snapshots, out: Load::default() }
+        let own = conditions.root.checkpointed(facts.partition);
+        let newest_snapshot = snapshots.keys().next_back().copied();
+        let written_end = own.recovery_point.max(own.high_watermark).max(newest_snapshot);
+        Loader { name, facts, conditions, rows, snapshots, written_end, out: Load::default() }
     }
 
     pub(super) fn load(&mut self) {
@@ -83,8 +87,6 @@ impl<'c, 'f> Loader<'c, 'f> {
     pub(super) fn part(&self, facts: &'f SegmentFacts) -> Part<'f> {
         let live = &self.facts.segments;
         let next = live.partition_point(|other| other.base() <= facts.base());
-        let newest_snapshot = self.facts.listing.live(FileKind::ProducerSnapshot).next_back();
-        let rows = self.conditions.root.checkpointed(self.facts.partition);
         let has_index = self.conditions.has_indexes && facts.segment.offset_index.is_some();
         Part {
             facts,
@@ -93,8 +95,7 @@ impl<'c, 'f> Loader<'c, 'f> {
             records: facts.totals.records,
             indexes: if has_index { Indexes::Trusted } else { Indexes::Missing },
             ceiling: live.get(next).map(SegmentFacts::base),
-            written_end: (rows.recovery_point.max(rows.high_watermark))
-                .max(newest_snapshot.and_then(|file| file.offset())),
+            written_end: self.written_end,
         }
     }
 

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use super::Start;
 use super::loader::Loader;
 use super::obstacle::{Cause, Obstacle};
+use crate::base::uuid::Uuid;
 use crate::context::node::{Disk, Node};
+use crate::context::replicas;
 use crate::format::file_name::{FileKind, LOG_START_OFFSETS, META_PROPERTIES, RECOVERY_POINTS};
 use crate::layout::partition::Partition;
 use crate::scan::entry::Entry;
@@ -24,7 +26,7 @@ pub(crate) fn obstacles(
     let earlier = node.disks.iter().take_while(|other| !std::ptr::eq(other.dir, disk.dir));
     let earlier: Vec<_> = earlier.collect();
     let mut obstacles = Vec::from_iter(identity(node, disk, root, &earlier));
-    if disk.metadata_log().is_some() {
+    if disk.metadata_log.is_some() {
         let is_damaged =
             |bytes: Vec<u8>| Scan::new(&bytes).any(|entry| matches!(entry, Entry::Damage(_)));
         let damaged =
@@ -34,7 +36,7 @@ pub(crate) fn obstacles(
         );
     }
     // A controller has no log manager, which is what reads the rest.
-    if root.checkpoints.is_empty() && disk.metadata_log().is_some() && disk.live().count() == 1 {
+    if root.checkpoints.is_empty() && disk.metadata_log.is_some() && disk.live().count() == 1 {
         return obstacles;
     }
     obstacles.extend(root.checkpoints.iter().filter_map(checkpoint));
@@ -60,9 +62,7 @@ fn identity(
             return Some(Obstacle::new(Start::Unknown, Cause::Unreadable, &path));
         }
         None => {
-            let has_bootstrap = disk.dir.listing.live(FileKind::KraftSnapshot).next().is_some();
-            let is_kraft = disk.metadata_log().is_some() || has_bootstrap;
-            let is_certain = is_kraft && disk.dir.listing.has_root_files();
+            let is_certain = disk.looks_like_kraft && disk.dir.listing.has_root_files();
             let start = if is_certain { Start::Abort } else { Start::Unknown };
             return Some(Obstacle::new(start, Cause::NoMetaProperties, &path));
         }
@@ -136,6 +136,6 @@ fn duplicates(disk: &Disk<'_>, earlier: &[&Disk<'_>]) -> Vec<Obstacle> {
     obstacles.collect()
 }
 
-fn topic_id(partition: &Partition) -> Option<crate::base::uuid::Uuid> {
-    crate::context::replicas::topic_id(&partition.list().ok()?)
+fn topic_id(partition: &Partition) -> Option<Uuid> {
+    replicas::topic_id(&partition.list().ok()?)
 }

@@ -25,6 +25,7 @@ use self::placement::{Knowledge, Stray};
 use self::removal::Removal;
 use crate::base::{Offset, Timestamp};
 use crate::context::config::TopicConfig;
+use crate::finding::code::Code;
 use crate::finding::{Finding, Severity};
 use crate::format::file_name::{PartitionName, PartitionState};
 use crate::format::text::checkpoint::EpochEntry;
@@ -192,7 +193,6 @@ impl<'f> Load<'f> {
             }
             false => "new records would follow after a jump, and replicas would disagree",
         };
-        let code = crate::finding::code::Code::START_MISREADS_END;
-        Some(Finding::new(code, log.path(), message).with_remark(remark))
+        Some(Finding::new(Code::START_MISREADS_END, log.path(), message).with_remark(remark))
     }
 }

@@ -58,32 +58,34 @@ impl<'f> Part<'f> {
                 Some(limit) => (end_if_moved..=stretch.last).contains(&limit),
                 None => {
                     let is_unheard_of = self.written_end.is_none_or(|end| stretch.last >= end);
-                    self.written_end == Some(end_if_moved)
-                        || (is_one_bit(&moved) && is_unheard_of && stretch.batches == 1)
+                    (!is_after_damage || moved != next)
+                        && (self.written_end == Some(end_if_moved)
+                            || (is_one_bit(&moved) && is_unheard_of && stretch.batches == 1))
                 }
             };
             let first = if stretch.first < next || is_too_high { moved } else { stretch.first };
             (next, position) = (first.saturating_add(stretch.span()), stretch.bytes.end);
-            Stretch { first, last: next - 1, ..stretch.clone() }
+            Stretch { first, last: next.saturating_sub(1), ..stretch.clone() }
         });
         placed.collect()
     }
 
-    /// The offset after its last intact batch.
+    /// The offset after its last batch, intact or damaged.
     pub(super) fn true_end(&self) -> Offset {
-        self.offset_at(self.bytes.end)
+        let intact_end = self.offset_at(self.bytes.end);
+        self.damaged_end(intact_end).unwrap_or(intact_end)
     }
 
     /// The offsets of the batches, intact or damaged, that have bytes from `position` on.
     pub(super) fn offsets_from(&self, position: Position) -> Option<RangeInclusive<Offset>> {
-        let (lowest, intact_end) = (self.offset_at(position), self.true_end());
-        let end = self.damaged_end(intact_end).unwrap_or(intact_end);
+        let (lowest, end) = (self.offset_at(position), self.true_end());
         // Compaction can have left a gap before the first of them.
         let stretch = self.true_stretches().into_iter().find(|next| next.bytes.start == position);
         let claimed = || damage(self.fault_at(position)?)?.claim.as_ref()?.first_offset;
         let first = stretch.map(|stretch| stretch.first).or_else(claimed);
         let first = first.filter(|first| (lowest..end).contains(first)).unwrap_or(lowest);
-        Some(first..=end - 1).filter(|offsets| position < self.bytes.end && !offsets.is_empty())
+        Some(first..=end.saturating_sub(1))
+            .filter(|offsets| position < self.bytes.end && !offsets.is_empty())
     }
 
     /// The offset after the intact batches before `position`.

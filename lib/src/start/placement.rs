@@ -1,5 +1,6 @@
 //! Whether the cluster's metadata has a partition where it lies (Kafka's `BrokerMetadataPublisher`).
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::loader::Loader;
@@ -148,7 +149,7 @@ pub(crate) fn missing_partitions(
 ) -> Vec<Finding> {
     // A move between disks that was all but finished is completed by the start.
     let present = node.disks.iter().flat_map(|disk| &disk.dir.all_partitions);
-    let present: std::collections::HashSet<_> = present
+    let present: HashSet<_> = present
         .filter_map(|partition| partition.name.as_ref())
         .filter(|name| matches!(name.state, PartitionState::Live | PartitionState::Future))
         .map(|name| (name.topic.as_str(), name.number))

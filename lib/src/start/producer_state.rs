@@ -41,6 +41,9 @@ pub(super) fn rebuild(loader: &mut Loader<'_, '_>, log_start: Offset, end: Offse
     let parts = &loader.out.parts;
     let first = parts.partition_point(|part| part.base <= from).saturating_sub(1);
     let replayed = parts[first..].iter().take_while(|part| part.base < end);
+    // The last two segments get a snapshot on the way.
+    let last_two = parts.iter().rev().take(2).map(|part| part.base);
+    snapshots.extend(last_two.filter(|&base| from < base && base < end).map(|base| (base, true)));
     let obstacles = replayed.filter(|part| part.indexes == Indexes::Trusted).filter_map(|part| {
         let read = part.facts.reads.replay_from(from.max(part.base));
         let obstacle = Obstacle::new(Start::Abort, Cause::Replay { from }, part.facts.log().path());

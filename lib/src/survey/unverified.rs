@@ -92,13 +92,12 @@ impl Reader<'_> {
             let first_offset = i64::from_be_bytes(array_at(&header, 0));
             let is_boundary = position == landing.position && landing.is_verified;
             if let Some((end, last)) = self.intact_run(position, is_boundary) {
-                let mut stretches = self.facts.stretches.iter();
-                is_found |= first_offset >= target
-                    || stretches.any(|stretch| {
-                        stretch.last > target
-                            && stretch.bytes.start < end
-                            && stretch.bytes.end > position
-                    });
+                let stretches = &self.facts.stretches;
+                let ahead =
+                    &stretches[stretches.partition_point(|run| run.bytes.end <= position)..];
+                let mut within = ahead.iter().take_while(|run| run.bytes.start < end);
+                is_found =
+                    is_found || first_offset >= target || within.any(|run| run.last > target);
                 (position, last_offset) = (end, Some(last));
                 continue;
             }
@@ -135,8 +134,10 @@ impl Reader<'_> {
     }
 
     fn is_in_flaw(&self, position: Position) -> bool {
-        self.facts.faults.iter().any(|fault| {
-            fault.flaw.bytes.contains(&position) && matches!(fault.flaw.kind, FlawKind::Damage(_))
+        let faults = &self.facts.faults;
+        let next = faults.get(faults.partition_point(|fault| fault.flaw.bytes.end <= position));
+        next.is_some_and(|fault| {
+            fault.flaw.bytes.start <= position && matches!(fault.flaw.kind, FlawKind::Damage(_))
         })
     }
 

@@ -175,7 +175,7 @@ fn a_start_that_would_cut_the_log_is_foreseen_in_the_finding() {
     };
     assert_eq!(remarks(), "");
     dir.checkpoint("recovery-point", 0);
-    assert!(remarks().contains("offsets 240-599"), "{}", remarks());
+    assert!(remarks().contains("offsets 230-599, with 360 intact records"), "{}", remarks());
 }
 
 #[test]

@@ -156,6 +156,14 @@ fn a_wrong_last_offset_is_seen_behind_a_damaged_batch() {
 }
 
 #[test]
+fn a_stale_snapshot_does_not_move_the_batches_behind_damage() {
+    let dir = LogDir::killed(&Log::sample());
+    edit_batch(&dir, "t-0/400.log", 2, |batch| batch.fill(0xaa));
+    dir.copy_in(&dir.path("t-0/400.snapshot"), "t-0/590.snapshot");
+    assert_eq!(outcome(&dir), "ok; t loses [420..=599] with 170 and ends at 420");
+}
+
+#[test]
 fn a_replay_for_want_of_a_snapshot_meets_damage_that_nothing_else_reads() {
     let dir = with_batch(5, |batch| batch.fill(0));
     dir.remove("t-0/600.snapshot");

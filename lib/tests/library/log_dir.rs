@@ -47,13 +47,16 @@ fn disks_of_one_broker_must_agree_and_its_backups_need_not_differ() {
     assert_quiet(&dir);
     dir.remove("backup");
 
-    dir.copy_in(&dir.path("a/meta.properties"), "b.properties");
-    dir.write("b/meta.properties", dir.read("b.properties"));
+    dir.write("b/meta.properties", dir.read("a/meta.properties"));
     assert_alarms(&dir, &["error meta-properties-mismatch"]);
     replace(&dir, "b/meta.properties", "cluster.id=", "cluster.id=x");
     assert!(only(&dir, Code::META_PROPERTIES_MISMATCH).detail().unwrap().contains("cluster.id=x"));
     replace(&dir, "b/meta.properties", "directory.id=", "#");
     assert_alarms(&dir, &["warning meta-properties-mismatch"]);
+
+    dir.rename("b/meta.properties", "b/cleaner-offset-checkpoint.tmp");
+    dir.copy_in(&dir.path("a/clicks-0"), "b/clicks-0");
+    assert_alarms(&dir, &["error meta-properties-missing"]);
 }
 
 #[test]

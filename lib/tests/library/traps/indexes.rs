@@ -34,6 +34,7 @@ fn t2_padding_is_not_an_entry_at_position_zero() {
     let dir = LogDir::killed(&Log::default().fill(1));
     assert_quiet(&dir);
     dir.write(".kafka_cleanshutdown", "");
+    dir.checkpoint("recovery-point", 10);
     assert_alarms(&dir, &["warning index-padded", "warning timeindex-padded"]);
 }
 

@@ -99,8 +99,11 @@ fn t56_there_can_be_no_marker_with_or_without_a_lock() {
     dir.edit("t-0/400.log", |log| log.extend(&Batch::sample(10).at(600).encode()[..300]));
     assert_alarms(&dir, &["warning torn-tail 600-609"]);
     dir.write(".kafka_cleanshutdown", "");
-    let findings = crate::support::findings(dir.root());
-    assert!(crate::support::alarms_in(&findings).contains(&"error torn-tail 600-609".into()));
+    dir.checkpoint("recovery-point", 610);
+    assert_alarms(
+        &dir,
+        &["warning index-padded", "error torn-tail 600-609", "warning timeindex-padded"],
+    );
 }
 
 #[test]
