@@ -4,15 +4,20 @@
 use std::fs::File;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use kfsck_testdata::{Batch, Log, LogDir};
+use kfsck_testdata::{Batch, Log, LogDir, fixtures};
 use rustix::fs::{FlockOperation, fcntl_lock};
 
 use crate::support::kfsck;
 
-fn running(log: &Log) -> (LogDir, File) {
-    let dir = LogDir::killed(log);
+fn hold(dir: &LogDir) -> File {
     let lock = File::create(dir.path(".lock")).unwrap();
     fcntl_lock(&lock, FlockOperation::NonBlockingLockExclusive).unwrap();
+    lock
+}
+
+fn running(log: &Log) -> (LogDir, File) {
+    let dir = LogDir::killed(log);
+    let lock = hold(&dir);
     (dir, lock)
 }
 
@@ -64,4 +69,13 @@ fn segments_that_vanish_and_checkpoints_that_grow_are_no_alarm() {
             assert_eq!(run.status, 0, "{}", run.stdout);
         }
     });
+}
+
+#[test]
+fn a_broker_that_could_not_start_again_is_told_so() {
+    let dir = fixtures::copy("kafka-4.4-killed");
+    dir.configure("orders", "segment.index.bytes", "24");
+    let _lock = hold(&dir);
+    let alarms = kfsck("check --format json", dir.root()).alarms();
+    assert_eq!(Vec::from_iter(alarms.iter().map(|alarm| &alarm["code"])), ["start-aborts"; 2]);
 }

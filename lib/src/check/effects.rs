@@ -16,16 +16,19 @@ pub(super) fn add(case: &mut Case<'_>, load: &Load<'_>) {
     let is_in_log_dir = case.root.shutdown != Shutdown::Unknown;
     let mut own: Vec<Finding> = Vec::new();
     for obstacle in &load.obstacles {
-        if matches!(obstacle.cause, Cause::OtherTopic) {
-            case.report(obstacle.finding_as(Code::TOPIC_ID_MISMATCH));
-        } else if obstacle.start >= Start::Offline
-            && is_in_log_dir
-            && !matches!(obstacle.cause, Cause::AlreadyOffline)
-        {
-            if let Some(cause) = case.alarm_at(&obstacle.path, obstacle.position) {
-                cause.add_remark(obstacle.effect());
+        match obstacle.cause {
+            Cause::OtherTopic => _ = case.report(obstacle.finding_as(Code::TOPIC_ID_MISMATCH)),
+            // The checkpoint that is at fault has its own finding.
+            Cause::AlreadyOffline => {}
+            _ if obstacle.start < Start::Offline || !is_in_log_dir => {}
+            // No fault in the files explains it, and no change to them under way can feign it.
+            Cause::IndexFull { .. } => _ = case.report(obstacle.finding()),
+            _ => {
+                if let Some(cause) = case.alarm_at(&obstacle.path, obstacle.position) {
+                    cause.add_remark(obstacle.effect());
+                }
+                own.extend((!case.root.is_running).then(|| obstacle.finding()));
             }
-            own.push(obstacle.finding());
         }
     }
     for removal in &load.removals {

@@ -20,7 +20,11 @@ use crate::survey::root::RootFacts;
 use crate::survey::segment::SegmentFacts;
 
 pub(super) fn sift(root: &RootFacts<'_>, facts: &PartitionFacts<'_>, findings: &mut Vec<Finding>) {
-    let is_alarm = |finding: &Finding| finding.severity() > Severity::Note;
+    // On a running broker, the one abort that is reported follows from a topic's settings.
+    let is_alarm = |finding: &Finding| {
+        finding.severity() > Severity::Note
+            && !(root.is_running && finding.code() == Code::START_ABORTS)
+    };
     if !findings.iter().any(is_alarm) || !(root.is_running || root.dir.is_held_by_a_broker()) {
         return;
     }

@@ -1,7 +1,9 @@
 //! The loading of one partition directory (Kafka's `UnifiedLog.create` and `LogLoader`).
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::mem::discriminant;
+use std::ops::RangeBounds;
+use std::path::{Path, PathBuf};
 
 use super::obstacle::{Cause, Obstacle};
 use super::part::{Indexes, Part};
@@ -213,6 +215,9 @@ impl<'c, 'f> Loader<'c, 'f> {
         let end = if recovery.loses_its_end { base } else { next_offset };
         self.out.parts[index].indexes = Indexes::Rebuilt(end);
         self.snapshots.insert(next_offset, true);
+        if let Some(position) = recovery.index_full_at {
+            self.index_is_full(facts, position);
+        }
         if recovery.stop == Some(Stop::OffsetOutOfRange) && self.split(index) {
             return Recovered::Split;
         }
@@ -229,7 +234,6 @@ impl<'c, 'f> Loader<'c, 'f> {
             Some(Stop::IndexGoesBack) => return Recovered::Refused,
             Some(Stop::OffsetOutOfRange) => self.abort_at(facts, Cause::OffsetOutOfRange),
             Some(Stop::AbortGoesBack) => self.abort_at(facts, Cause::OffsetsGoBack),
-            Some(Stop::IndexFull) => self.index_is_full(facts),
             Some(Stop::NotChecked) => {
                 self.meet(Obstacle::new(Start::Unknown, Cause::Unreadable, facts.log().path()));
             }
@@ -324,11 +328,7 @@ impl<'c, 'f> Loader<'c, 'f> {
         self.change(log, FileAction::Cut { size: position });
     }
 
-    pub(super) fn delete(
-        &mut self,
-        parts: impl std::ops::RangeBounds<usize>,
-        removal: &mut Removal,
-    ) {
+    pub(super) fn delete(&mut self, parts: impl RangeBounds<usize>, removal: &mut Removal) {
         for part in self.out.parts.drain(parts).collect::<Vec<_>>() {
             removal.add(part.offsets_from(part.bytes.start), part.records);
             removal.segments += 1;
@@ -340,12 +340,13 @@ impl<'c, 'f> Loader<'c, 'f> {
         }
     }
 
-    fn index_is_full(&mut self, segment: &SegmentFacts) {
+    fn index_is_full(&mut self, segment: &SegmentFacts, position: Position) {
         let is_noted = |obstacle: &Obstacle| matches!(obstacle.cause, Cause::IndexFull { .. });
         if !self.out.obstacles.iter().any(is_noted) {
             let largest = self.facts.segments.iter().map(|segment| segment.log().size()).max();
             let (settings, segment_bytes) = (self.conditions.config.indexes, largest.unwrap_or(0));
-            self.abort_at(segment, Cause::IndexFull { settings, segment_bytes });
+            let cause = Cause::IndexFull { settings, segment_bytes };
+            self.meet(Obstacle::new(Start::Abort, cause, segment.log().path()).at(position));
         }
     }
 
@@ -354,14 +355,16 @@ impl<'c, 'f> Loader<'c, 'f> {
         self.meet(obstacle.at(segment.recovery.valid_bytes));
     }
 
-    /// Notes an obstacle, unless its file has one already.
+    /// Notes an obstacle, unless an earlier step met the same one.
     pub(super) fn meet(&mut self, mut obstacle: Obstacle) {
         // The metadata log has no log dir to take offline.
         if self.name.is_metadata_log() && obstacle.start == Start::Offline {
             obstacle.start = Start::Abort;
         }
-        let is_same =
-            |other: &Obstacle| other.path == obstacle.path && other.start == obstacle.start;
+        let is_same = |other: &Obstacle| {
+            other.path == obstacle.path
+                && discriminant(&other.cause) == discriminant(&obstacle.cause)
+        };
         if !self.out.obstacles.iter().rev().take(64).any(is_same) {
             self.out.obstacles.push(obstacle);
         }
@@ -373,7 +376,7 @@ impl<'c, 'f> Loader<'c, 'f> {
 }
 
 /// The name that a segment has once any `.swap` suffix is dropped.
-fn live_path(segment: &SegmentFacts) -> std::path::PathBuf {
+fn live_path(segment: &SegmentFacts) -> PathBuf {
     let path = segment.log().path();
     if segment.log().state() == FileState::Swap { path.with_extension("") } else { path.to_owned() }
 }

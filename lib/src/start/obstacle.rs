@@ -175,7 +175,7 @@ impl Obstacle {
                 let entries = segment_bytes / settings.interval_bytes.max(1) + 2;
                 return format!(
                     "Raise the topic's segment.index.bytes to at least {}, or raise its \
-                     index.interval.bytes, through a node that is up. The files need nothing.",
+                     index.interval.bytes, through a node that is up.",
                     entries * TIME_ENTRY_BYTES as u64
                 );
             }

@@ -27,6 +27,8 @@ impl Default for IndexSettings {
 pub(crate) struct Recovery {
     /// Why it would stop before the end of the file.
     pub(crate) stop: Option<Stop>,
+    /// The batch before that at which an index would be full. The rest is as if it had room.
+    pub(crate) index_full_at: Option<Position>,
     /// The bytes that it would have accepted by then, and the data records in them.
     pub(crate) valid_bytes: u64,
     pub(crate) valid_records: u64,
@@ -46,7 +48,6 @@ pub(crate) enum Stop {
     IndexGoesBack,
     /// The same in the transaction index.
     AbortGoesBack,
-    IndexFull,
     /// The survey could not judge these bytes.
     NotChecked,
 }
@@ -63,6 +64,7 @@ pub(super) struct RecoveryTrial {
     time_entries: u64,
     last_time_entry: (Timestamp, Offset),
     last_abort: Option<Offset>,
+    index_full_at: Option<Position>,
 }
 
 impl RecoveryTrial {
@@ -77,6 +79,7 @@ impl RecoveryTrial {
             time_entries: 0,
             last_time_entry: (NO_TIMESTAMP, Offset::MIN),
             last_abort: None,
+            index_full_at: None,
         }
     }
 
@@ -95,14 +98,14 @@ impl RecoveryTrial {
 
     fn index(&mut self, batch: &BatchFacts, before: &Totals) -> Result<(), Stop> {
         if self.offset_entries >= self.settings.max_bytes / OFFSET_ENTRY_BYTES as u64 {
-            return Err(Stop::IndexFull);
+            self.index_full_at.get_or_insert(batch.position);
         }
         if self.indexed.is_some_and(|indexed| batch.last_offset <= indexed.last_offset) {
             return Err(Stop::IndexGoesBack);
         }
         // The last slot is kept for the closing entry.
         if self.time_entries + 1 >= self.settings.max_bytes / TIME_ENTRY_BYTES as u64 {
-            return Err(Stop::IndexFull);
+            self.index_full_at.get_or_insert(batch.position);
         }
         self.offset_entries += 1;
         self.indexed = Some(*batch);
@@ -172,6 +175,7 @@ impl RecoveryTrial {
         });
         self.outcome = Some(Recovery {
             stop,
+            index_full_at: self.index_full_at,
             valid_bytes,
             valid_records: valid.records,
             next_offset: valid.last_batch.map(|batch| batch.last_offset.wrapping_add(1)),

@@ -249,6 +249,10 @@ fn a_rebuilt_index_must_fit_the_topics_settings() {
     dir.configure("orders", "index.interval.bytes", "512");
     assert_eq!(outcome(&dir), "abort");
     assert_alarms(&dir, &["error start-aborts"; 2]);
+
+    // The cut that the start after the remedy would make is foreseen too.
+    dir.edit("orders-0/674.log", |log| *log.last_mut().unwrap() ^= 1);
+    assert!(outcome(&dir).starts_with("abort; orders loses"));
 }
 
 #[test]
