@@ -1,7 +1,9 @@
 //! The loading of one partition directory (Kafka's `UnifiedLog.create` and `LogLoader`).
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::mem::discriminant;
+use std::ops::RangeBounds;
+use std::path::{Path, PathBuf};
 
 use super::obstacle::{Cause, Obstacle};
 use super::part::{Indexes, Part};
@@ -26,6 +28,7 @@ pub(super) struct Loader<'c, 'f> {
     pub(super) rows: Checkpointed,
     /// The producer snapshots on disk, and whether each can be loaded.
     pub(super) snapshots: BTreeMap<Offset, bool>,
+    written_end: Option<Offset>,
     pub(super) out: Load<'f>,
 }
 
@@ -51,7 +54,10 @@ impl<'c, 'f> Loader<'c, 'f> {
             false => conditions.root.rows_of(&name.topic, name.number),
         };
         let snapshots = producer_state::on_disk(facts);
-        Loader { name, facts, conditions, rows, snapshots, out: Load::default() }
+        let own = conditions.root.checkpointed(facts.partition);
+        let newest_snapshot = snapshots.keys().next_back().copied();
+        let written_end = own.recovery_point.max(own.high_watermark).max(newest_snapshot);
+        Loader { name, facts, conditions, rows, snapshots, written_end, out: Load::default() }
     }
 
     pub(super) fn load(&mut self) {
@@ -83,8 +89,6 @@ impl<'c, 'f> Loader<'c, 'f> {
     pub(super) fn part(&self, facts: &'f SegmentFacts) -> Part<'f> {
         let live = &self.facts.segments;
         let next = live.partition_point(|other| other.base() <= facts.base());
-        let newest_snapshot = self.facts.listing.live(FileKind::ProducerSnapshot).next_back();
-        let rows = self.conditions.root.checkpointed(self.facts.partition);
         let has_index = self.conditions.has_indexes && facts.segment.offset_index.is_some();
         Part {
             facts,
@@ -93,8 +97,7 @@ impl<'c, 'f> Loader<'c, 'f> {
             records: facts.totals.records,
             indexes: if has_index { Indexes::Trusted } else { Indexes::Missing },
             ceiling: live.get(next).map(SegmentFacts::base),
-            written_end: (rows.recovery_point.max(rows.high_watermark))
-                .max(newest_snapshot.and_then(|file| file.offset())),
+            written_end: self.written_end,
         }
     }
 
@@ -212,6 +215,9 @@ impl<'c, 'f> Loader<'c, 'f> {
         let end = if recovery.loses_its_end { base } else { next_offset };
         self.out.parts[index].indexes = Indexes::Rebuilt(end);
         self.snapshots.insert(next_offset, true);
+        if let Some(position) = recovery.index_full_at {
+            self.index_is_full(facts, position);
+        }
         if recovery.stop == Some(Stop::OffsetOutOfRange) && self.split(index) {
             return Recovered::Split;
         }
@@ -228,7 +234,6 @@ impl<'c, 'f> Loader<'c, 'f> {
             Some(Stop::IndexGoesBack) => return Recovered::Refused,
             Some(Stop::OffsetOutOfRange) => self.abort_at(facts, Cause::OffsetOutOfRange),
             Some(Stop::AbortGoesBack) => self.abort_at(facts, Cause::OffsetsGoBack),
-            Some(Stop::IndexFull) => self.index_is_full(facts),
             Some(Stop::NotChecked) => {
                 self.meet(Obstacle::new(Start::Unknown, Cause::Unreadable, facts.log().path()));
             }
@@ -323,11 +328,7 @@ impl<'c, 'f> Loader<'c, 'f> {
         self.change(log, FileAction::Cut { size: position });
     }
 
-    pub(super) fn delete(
-        &mut self,
-        parts: impl std::ops::RangeBounds<usize>,
-        removal: &mut Removal,
-    ) {
+    pub(super) fn delete(&mut self, parts: impl RangeBounds<usize>, removal: &mut Removal) {
         for part in self.out.parts.drain(parts).collect::<Vec<_>>() {
             removal.add(part.offsets_from(part.bytes.start), part.records);
             removal.segments += 1;
@@ -339,12 +340,13 @@ impl<'c, 'f> Loader<'c, 'f> {
         }
     }
 
-    fn index_is_full(&mut self, segment: &SegmentFacts) {
+    fn index_is_full(&mut self, segment: &SegmentFacts, position: Position) {
         let is_noted = |obstacle: &Obstacle| matches!(obstacle.cause, Cause::IndexFull { .. });
         if !self.out.obstacles.iter().any(is_noted) {
             let largest = self.facts.segments.iter().map(|segment| segment.log().size()).max();
             let (settings, segment_bytes) = (self.conditions.config.indexes, largest.unwrap_or(0));
-            self.abort_at(segment, Cause::IndexFull { settings, segment_bytes });
+            let cause = Cause::IndexFull { settings, segment_bytes };
+            self.meet(Obstacle::new(Start::Abort, cause, segment.log().path()).at(position));
         }
     }
 
@@ -353,14 +355,16 @@ impl<'c, 'f> Loader<'c, 'f> {
         self.meet(obstacle.at(segment.recovery.valid_bytes));
     }
 
-    /// Notes an obstacle, unless its file has one already.
+    /// Notes an obstacle, unless an earlier step met the same one.
     pub(super) fn meet(&mut self, mut obstacle: Obstacle) {
         // The metadata log has no log dir to take offline.
         if self.name.is_metadata_log() && obstacle.start == Start::Offline {
             obstacle.start = Start::Abort;
         }
-        let is_same =
-            |other: &Obstacle| other.path == obstacle.path && other.start == obstacle.start;
+        let is_same = |other: &Obstacle| {
+            other.path == obstacle.path
+                && discriminant(&other.cause) == discriminant(&obstacle.cause)
+        };
         if !self.out.obstacles.iter().rev().take(64).any(is_same) {
             self.out.obstacles.push(obstacle);
         }
@@ -372,7 +376,7 @@ impl<'c, 'f> Loader<'c, 'f> {
 }
 
 /// The name that a segment has once any `.swap` suffix is dropped.
-fn live_path(segment: &SegmentFacts) -> std::path::PathBuf {
+fn live_path(segment: &SegmentFacts) -> PathBuf {
     let path = segment.log().path();
     if segment.log().state() == FileState::Swap { path.with_extension("") } else { path.to_owned() }
 }
