@@ -181,8 +181,10 @@ fn modes_times_and_owners_are_kept_and_nothing_is_hard_linked() {
         file.set_permissions(fs::Permissions::from_mode(0o710 + number)).unwrap();
         file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1000 + u64::from(number)))
             .unwrap();
-        // Only root may give files away. For anyone else they stay their own, in the copy too.
-        chown(dir.path(name), Some(4321), Some(8765)).ok();
+    }
+    // Only root may give files away. For anyone else they stay their own, in the copy too.
+    for name in files(dir.root()).into_keys().chain(["t-0".into(), "".into()]) {
+        chown(dir.root().join(name), Some(4321), Some(8765)).ok();
     }
     let copy = salvaged(&dir, &[]);
     for name in names {
