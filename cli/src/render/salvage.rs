@@ -1,7 +1,6 @@
 //! A salvage's report, as text and as JSON.
 
 use std::fmt::Write;
-use std::path::Path;
 
 use kfsck::{SalvageItem, SalvageKind, Severity};
 
@@ -17,6 +16,7 @@ pub fn json(out: &mut Vec<u8>, item: &SalvageItem) {
     let mut line = Object::line(out, "salvage");
     line.field("kind", Text(item.kind()))
         .path(item.path())
+        .field("directory", item.directory())
         .optional("topic", item.topic())
         .optional("partition", item.partition());
     if let Some(bytes) = item.bytes() {
@@ -36,14 +36,11 @@ pub fn json(out: &mut Vec<u8>, item: &SalvageItem) {
 /// A paragraph for each partition in which something changes, and one for the root.
 pub fn text(items: &[&SalvageItem], is_verbose: bool, painter: Painter) -> String {
     let mut text = String::new();
-    for group in items.chunk_by(|a, b| (a.topic(), a.partition()) == (b.topic(), b.partition())) {
+    for group in items.chunk_by(|a, b| a.directory() == b.directory()) {
         if !is_verbose && group.iter().all(|item| item.kind() == SalvageKind::Kept) {
             continue;
         }
-        let heading = match group[0].topic().zip(group[0].partition()) {
-            Some((topic, number)) => escape::text(&format!("{topic}-{number}")),
-            None => escape::path(group[0].path().parent().unwrap_or(Path::new(""))),
-        };
+        let heading = escape::path(group[0].directory());
         writeln!(text, "{}", painter.paint(style::BOLD, heading)).expect("a string grows");
         let are_kept = |a: &&SalvageItem, b: &&SalvageItem| {
             !is_verbose && a.kind() == SalvageKind::Kept && b.kind() == SalvageKind::Kept

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::item::{SalvageItem, SalvageKind};
 use crate::base::Position;
+use crate::format::file_name::PartitionName;
 
 pub(super) struct Folder {
     pub(super) source: PathBuf,
@@ -57,6 +58,12 @@ impl Folder {
         let mut item = SalvageItem::new(SalvageKind::LeftOut, path, why).with_bytes(bytes);
         item.quarantined_as = Some(self.name.join(name));
         self.items.push(item);
+    }
+
+    /// Tells each item what it is about, once the last one is in.
+    pub(super) fn finish(mut self, name: Option<&PartitionName>) -> Self {
+        self.items.iter_mut().for_each(|item| item.place(&self.source, name));
+        self
     }
 
     pub(super) fn has(&self, kind: SalvageKind) -> bool {

@@ -62,6 +62,7 @@ pub struct SalvageItem {
     kind: SalvageKind,
     path: PathBuf,
     message: String,
+    directory: PathBuf,
     partition: Option<(String, i32)>,
     bytes: Option<Range<Position>>,
     offsets: Option<(RangeInclusive<Offset>, bool)>,
@@ -84,6 +85,11 @@ impl SalvageItem {
     /// The same in a sentence.
     pub fn message(&self) -> &str {
         &self.message
+    }
+
+    /// The partition directory or the log dir whose repair it is part of.
+    pub fn directory(&self) -> &Path {
+        &self.directory
     }
 
     /// The topic concerned.
@@ -133,6 +139,7 @@ impl SalvageItem {
             kind,
             path: path.to_owned(),
             message: message.into(),
+            directory: PathBuf::new(),
             partition: None,
             bytes: None,
             offsets: None,
@@ -150,7 +157,8 @@ impl SalvageItem {
         SalvageItem { offsets: Some((offsets, is_exact)), ..self }
     }
 
-    pub(super) fn in_named(self, name: Option<&PartitionName>) -> Self {
-        SalvageItem { partition: name.map(|name| (name.topic.clone(), name.number)), ..self }
+    pub(super) fn place(&mut self, directory: &Path, name: Option<&PartitionName>) {
+        directory.clone_into(&mut self.directory);
+        self.partition = name.map(|name| (name.topic.clone(), name.number));
     }
 }

@@ -73,7 +73,7 @@ pub(super) fn plan(
     };
     let mut log = log::plan(&evidence, &mut folder)?;
 
-    let is_metadata_log = partition.name.as_ref().is_some_and(PartitionName::is_metadata_log);
+    let is_metadata_log = evidence.is_metadata_log();
     let chosen_interval = settings.index_interval.filter(|_| !is_metadata_log);
     let index_interval = chosen_interval.map_or(config.indexes.interval_bytes, u64::from);
     // Recovery aborts the start if a rebuilt index outgrows segment.index.bytes.
@@ -102,7 +102,7 @@ pub(super) fn plan(
         folder.say(SalvageKind::Caution, partition.path(), better_cure(&topic));
     }
     let name = partition.name.clone();
-    folder.items = folder.items.into_iter().map(|item| item.in_named(name.as_ref())).collect();
+    let folder = folder.finish(name.as_ref());
 
     let was_written_after_the_stop =
         findings.iter().any(|finding| finding.code() == Code::CLEAN_MARKER_CONTRADICTED);

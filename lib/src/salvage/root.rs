@@ -111,7 +111,7 @@ impl<'a> Root<'a> {
             Some(why) => self.folder.leave_out(&marker, why),
             None => self.folder.keep(&marker),
         }
-        self.folder
+        self.folder.finish(None)
     }
 
     fn plan_checkpoint(&mut self, name: &'static str, partitions: &[PartitionPlan]) {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::SalvagePlan;
+use super::folder::Folder;
 use super::item::{SalvageItem, SalvageKind};
 use super::root;
 use super::subject::{Shape, beside, or_current};
@@ -62,7 +63,9 @@ pub(super) fn to_put_in_place(plan: &SalvagePlan, written: &Written) -> Vec<Salv
     steps.push(
         "Start the broker. Keep the old files until it has served this data for a while.".into(),
     );
-    steps.into_iter().map(|step| SalvageItem::new(SalvageKind::Step, output, step)).collect()
+    let mut folder = Folder::new(&plan.root.source, PathBuf::new());
+    steps.into_iter().for_each(|step| folder.say(SalvageKind::Step, output, step));
+    folder.finish(None).items
 }
 
 /// A path that ends in the directory's own name, which `.` and a trailing slash do not.

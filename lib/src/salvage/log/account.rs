@@ -45,11 +45,9 @@ pub(super) fn tell(
         let lost = SalvageItem::new(SalvageKind::Lost, &folder.source, message);
         ranges.push(lost.with_offsets(offsets, missing.is_exact));
     }
-    let is_metadata_log =
-        evidence.facts.partition.name.as_ref().is_some_and(|name| name.is_metadata_log());
     for (offsets, place) in unexplained.iter().filter(|(offsets, _)| *offsets.end() >= log_start) {
         let why = match place {
-            Place::Head if is_metadata_log => continue,
+            Place::Head if evidence.is_metadata_log() => continue,
             Place::Head => {
                 "before the first segment, though a checkpoint has the log start there. That is normal with tiered storage, and just after retention"
             }

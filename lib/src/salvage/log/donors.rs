@@ -16,7 +16,7 @@ use crate::base::Offset;
 use crate::base::error::Error;
 use crate::base::uuid::Uuid;
 use crate::finding::words;
-use crate::format::file_name::{FileKind, FileState, PartitionName};
+use crate::format::file_name::{FileKind, FileState};
 use crate::format::text::partition_metadata::PartitionMetadata;
 use crate::layout::file::KafkaFile;
 use crate::layout::listing::Listing;
@@ -70,8 +70,7 @@ impl Donor {
                 .map(|(own, other)| (&own.topic, own.number) == (&other.topic, other.number));
             if is_named_alike != Some(false) {
                 // The metadata logs of all clusters have one id.
-                let ids_tell =
-                    is_named_alike.is_some() && !name.is_some_and(PartitionName::is_metadata_log);
+                let ids_tell = is_named_alike.is_some() && !evidence.is_metadata_log();
                 donors.extend(Donor::all_in(copy, evidence.topic_id, ids_tell));
             }
         }
@@ -186,7 +185,13 @@ impl Donor {
             own.has_gaps && size(&taken) != hole.damaged_bytes && !taken.is_empty();
         if is_cleaned_otherwise {
             self.read(&(*window.start()..=own.next_offset()), true, resources)?;
-            if revival::would_revive(&taken, &self.pieces, &own.pieces[split..], resources)? {
+            let follow = &own.pieces[split..];
+            if revival::has_missed_a_cleaning(&self.pieces, follow, resources)? {
+                return not_used(
+                    "it ends before records that were compacted since, so it could bring back deleted keys",
+                );
+            }
+            if revival::would_revive(&taken, &self.pieces, follow, resources)? {
                 return not_used("it would bring back records that were deleted or aborted since");
             }
         }
@@ -201,8 +206,8 @@ impl Donor {
         Ok(match () {
             _ if !is_all_proven => Some("has batches that nothing shows to be of this history".into()),
             _ if is_cleaned_otherwise => Some(
-                "may be compacted otherwise than this copy. If it is older than delete.retention.ms, \
-                 keys that were deleted since can come back"
+                "is compacted otherwise than this copy. If it was ever out of sync for longer than \
+                 delete.retention.ms, deleted keys can come back: `kfsck compare` shows that"
                     .into(),
             ),
             _ => None,

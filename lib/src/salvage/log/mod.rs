@@ -35,6 +35,7 @@ use crate::base::Offset;
 use crate::base::error::Error;
 use crate::base::uuid::Uuid;
 use crate::finding::Finding;
+use crate::format::file_name::PartitionName;
 use crate::layout::inventory::Inventory;
 use crate::parallel::Resources;
 use crate::survey::partition::PartitionFacts;
@@ -52,6 +53,12 @@ pub(super) struct Evidence<'a> {
     pub(super) copies: Option<&'a Inventory>,
     pub(super) fixes_bits: bool,
     pub(super) resources: &'a Resources,
+}
+
+impl Evidence<'_> {
+    pub(super) fn is_metadata_log(&self) -> bool {
+        self.facts.partition.name.as_ref().is_some_and(PartitionName::is_metadata_log)
+    }
 }
 
 pub(super) struct LogPlan {
@@ -124,7 +131,9 @@ pub(super) fn plan(evidence: &Evidence<'_>, folder: &mut Folder) -> Result<LogPl
     let is_short = outcome.missing.last().is_some_and(|last| *last.offsets.end() >= after_last);
     let written_end = if is_short { after_last } else { after_last.max(own.last_base()) };
     let end = written_end.max(start.filter(|_| is_whole).unwrap_or(0));
-    let history = recorded.for_log(&pieces, start.unwrap_or(0).max(first), end);
+    // The metadata log starts at a snapshot, which can lie inside its first segment.
+    let log_start = if evidence.is_metadata_log() { first_served } else { start.unwrap_or(0) };
+    let history = recorded.for_log(&pieces, log_start.max(first), end);
     memory.forget_beyond(end);
     account::tell(&pieces, &own.scraps, &outcome, start.unwrap_or(0), evidence, folder);
 

@@ -16,6 +16,20 @@ use crate::format::batch::Batch;
 use crate::format::record::Record;
 use crate::parallel::Resources;
 
+/// Whether the cleaner has removed anything from the batches that `follow` a hole, beyond the end of
+/// `donor`. The donor cannot tell whether that was a tombstone.
+pub(super) fn has_missed_a_cleaning(
+    donor: &[Piece],
+    follow: &[Piece],
+    resources: &Resources,
+) -> Result<bool, Error> {
+    let seen = donor.last().map_or(0, |piece| piece.last + 1);
+    let unseen = &follow[follow.partition_point(|piece| piece.last < seen)..];
+    let mut records = 0;
+    each_record(unseen, resources, |_, record| records += i64::from(record.offset() >= seen))?;
+    Ok(unseen.last().is_some_and(|last| records <= last.last - seen))
+}
+
 /// Whether `donor` has a tombstone or a marker for something in `taken`, and the batches that
 /// `follow` the hole have nothing in its place.
 pub(super) fn would_revive(

@@ -111,8 +111,11 @@ fn a_copy_that_is_less_compacted_must_not_undo_a_deletion() {
 
     let dir = with_a_hole(&start(both().compacted_to(&[0])).skip(1).fill(1));
     dir.checkpoint("cleaner", 63);
-    let copy = salvaged(&dir, &[uncleaned.root()]);
-    assert!(copy.news() == ["lost 50-51"] && copy.says(SalvageKind::Caution, "bring back"));
+    let never_saw_the_tombstone = LogDir::stopped(&start(both()));
+    for other in [uncleaned, never_saw_the_tombstone] {
+        let copy = salvaged(&dir, &[other.root()]);
+        assert!(copy.news() == ["lost 50-51"] && copy.says(SalvageKind::Caution, "bring back"));
+    }
 }
 
 #[test]
