@@ -10,6 +10,7 @@ pub mod dump_log;
 pub mod explain;
 pub mod forecast;
 pub mod manifest;
+pub mod manuals;
 pub mod merge;
 pub mod pills;
 mod records;

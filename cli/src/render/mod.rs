@@ -9,6 +9,7 @@ pub mod finding;
 pub mod forecast;
 pub mod hex;
 pub mod json;
+mod json_text;
 pub mod member;
 pub mod merged;
 pub mod pill;

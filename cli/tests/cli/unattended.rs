@@ -15,7 +15,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::support::{command, kfsck, run};
 
 /// Each takes one more path, and `--format`.
-const COMMANDS: [&str; 11] = [
+const COMMANDS: [&str; 12] = [
     "check",
     "dump",
     "dump --decode",
@@ -24,6 +24,7 @@ const COMMANDS: [&str; 11] = [
     "pills",
     "compare testdata/healthy",
     "manifest --output /dev/null",
+    "forecast",
     "describe topics",
     "describe groups",
     "describe transactions",
