@@ -125,6 +125,7 @@ public class BootAndConsume {
   }
 
   static Map<String, Object> client(String address) {
-    return Map.of("bootstrap.servers", address, "retry.backoff.ms", 10, "enable.metrics.push", false);
+    return Map.of(
+        "bootstrap.servers", address, "retry.backoff.ms", 10, "enable.metrics.push", false);
   }
 }

@@ -51,7 +51,7 @@ pub(super) fn plan(
     let own_name = partition.path().file_name().filter(|_| is_whole);
     let mut folder =
         Folder::new(partition.path(), own_name.map_or("segments".into(), PathBuf::from));
-    let topic = Topic { facts, root: known.root, metadata: known.metadata };
+    let topic = Topic { facts, root: known.root, metadata: known.metadata, copies: known.copies };
     let config = topic.config();
     let evidence = Evidence {
         facts,

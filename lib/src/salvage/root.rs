@@ -171,7 +171,8 @@ fn what_malformed_costs(name: &str) -> String {
             ". Where a row could not be read, records that were deleted on purpose can come back"
         }
         HIGH_WATERMARKS => {
-            ". A partition whose row could not be read serves its records once its replicas are in sync"
+            ". A partition whose row could not be read serves its records once its replicas are \
+             in sync"
         }
         _ => "",
     };

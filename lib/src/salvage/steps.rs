@@ -23,7 +23,7 @@ pub(super) fn to_put_in_place(plan: &SalvagePlan, written: &Written) -> Vec<Salv
         (Shape::LogDir, _) => steps.push(format!(
             "Exchange the directories: `mv {root} {} && mv {copy} {root}`. If the old one is a \
              mount point, name the copy in log.dirs instead.",
-            quoted_path(&beside(&root, "damaged")),
+            quoted_path(&beside(&root, "replaced")),
             root = quoted_path(&root),
         )),
         (Shape::Segment, [only]) => steps.push(format!(

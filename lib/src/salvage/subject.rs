@@ -100,14 +100,15 @@ impl<'a> Subject<'a> {
             return Err(Error::refused(held.path(), reason));
         }
 
-        let exists = |path| Error::refused(path, "it exists already, and salvage replaces nothing");
+        let exists =
+            |path: &Path| Error::refused(path, "it exists already, and salvage replaces nothing");
         let name = output.file_name().ok_or_else(|| exists(output))?;
         let output = output.with_file_name(name);
         let quarantine = beside(&output, "quarantine");
         if let Some(taken) =
             [&output, &quarantine].into_iter().find(|path| path.symlink_metadata().is_ok())
         {
-            return Err(Error::refused(taken, "it exists already, and salvage replaces nothing"));
+            return Err(exists(taken));
         }
 
         let parent = parent_of(&output);

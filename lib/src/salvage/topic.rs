@@ -7,6 +7,7 @@ use crate::base::uuid::Uuid;
 use crate::context::config::TopicConfig;
 use crate::finding::code::Code;
 use crate::format::file_name::{PARTITION_METADATA, PartitionName, PartitionState};
+use crate::layout::inventory::Inventory;
 use crate::layout::partition::Partition;
 use crate::replay::metadata::{Assignment, Metadata};
 use crate::survey::partition::PartitionFacts;
@@ -23,6 +24,7 @@ pub(super) struct Topic<'a> {
     pub(super) facts: &'a PartitionFacts<'a>,
     pub(super) root: &'a RootFacts<'a>,
     pub(super) metadata: Option<&'a Metadata>,
+    pub(super) copies: Option<&'a Inventory>,
 }
 
 impl Topic<'_> {
@@ -114,10 +116,11 @@ impl Topic<'_> {
         }
     }
 
-    /// An id that the metadata or another partition has is no accident.
+    /// An id that the metadata, another partition or another copy has is no accident.
     fn is_known_to_nobody(&self, id: Uuid) -> bool {
         let own = self.facts.partition;
-        let mut siblings = self.root.dir.all_partitions.iter();
+        let copies = self.copies.into_iter().flat_map(Inventory::partitions);
+        let mut others = self.root.dir.all_partitions.iter().chain(copies);
         let has_it = |other: &Partition| {
             other.topic() == own.topic()
                 && other.path() != own.path()
@@ -126,6 +129,6 @@ impl Topic<'_> {
         let is_in_metadata = |metadata: &Metadata| {
             metadata.topic_by_id(id).is_some() || metadata.removed_topics().contains_key(&id)
         };
-        !self.metadata.is_some_and(is_in_metadata) && !siblings.any(has_it)
+        !self.metadata.is_some_and(is_in_metadata) && !others.any(has_it)
     }
 }

@@ -49,13 +49,16 @@ pub(super) fn tell(
         let why = match place {
             Place::Head if evidence.is_metadata_log() => continue,
             Place::Head => {
-                "before the first segment, though a checkpoint has the log start there. That is normal with tiered storage, and just after retention"
+                "before the first segment, though a checkpoint has the log start there. That is \
+                 normal with tiered storage, and just after retention"
             }
             Place::Inside => {
-                "in no segment. No other file says that they existed, so compaction may be the reason"
+                "in no segment. No other file says that they existed, so compaction may be the \
+                 reason"
             }
             Place::Tail => {
-                "beyond the log, though the high watermark has them as committed. Let another in-sync replica lead"
+                "beyond the log, though the high watermark has them as committed. Let another \
+                 in-sync replica lead"
             }
         };
         let message = format!("{} {why}", words::offsets_are(offsets));

@@ -188,7 +188,8 @@ impl Donor {
             let follow = &own.pieces[split..];
             if revival::has_missed_a_cleaning(&self.pieces, follow, resources)? {
                 return not_used(
-                    "it ends before records that were compacted since, so it could bring back deleted keys",
+                    "it ends before records that were compacted since, so it could bring back \
+                     deleted keys",
                 );
             }
             if revival::would_revive(&taken, &self.pieces, follow, resources)? {

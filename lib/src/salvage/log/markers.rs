@@ -96,8 +96,8 @@ fn doubt(
 ) -> SalvageItem {
     let message = format!(
         "producer {} has a transaction at {} whose marker may be in the lost {}. No .txnindex \
-         shows an abort, so read_committed consumers can be given its records. If it is left open, \
-         they wait at it: see `kafka-transactions.sh find-hanging`",
+         shows an abort, so read_committed consumers can be given its records, or wait at it until \
+         `kafka-transactions.sh` ends it",
         state.producer_id,
         words::offsets(&(first..=last)),
         words::offsets(&hole.offsets),

@@ -4,6 +4,7 @@ use std::io;
 use std::ops::{ControlFlow, Range, RangeInclusive};
 
 use crate::base::error::Error;
+use crate::base::wire::array_at;
 use crate::base::{Offset, Position};
 use crate::codec::Decompressor;
 use crate::format::batch::Batch;
@@ -135,7 +136,7 @@ impl Piece {
         if wrong_epoch.is_some() {
             put(bytes, frame::LEADER_EPOCH_AT, self.epoch.unwrap_or(-1).to_be_bytes());
         }
-        let stored = i64::from_be_bytes(crate::base::wire::array_at(bytes, 0));
+        let stored = i64::from_be_bytes(array_at(bytes, 0));
         put(bytes, 0, stored.wrapping_add(shift).to_be_bytes());
         Batch::parse(bytes, position)
             .ok()

@@ -90,6 +90,12 @@ fn a_topic_id_is_restored_only_from_a_metadata_log_that_leaves_no_doubt() {
     dir.remove("orders-0/partition.metadata");
     assert_eq!(salvaged(&dir, &[]).read("orders-0/partition.metadata"), id);
 
+    let unknown = b"version: 0\ntopic_id: q1Sh-9_ISia_zwGINzRvyQ";
+    dir.write("orders-0/partition.metadata", unknown);
+    assert!(plan(lossy(), dir.root(), &[]).says(SalvageKind::Rebuilt, "nothing else knows"));
+    dir.copy_in(&dir.path("orders-0"), "../backup/orders-0");
+    assert!(!plan(lossy(), dir.root(), &[&dir.path("../backup")]).says(SalvageKind::Rebuilt, ""));
+
     dir.remove("orders-0");
     Log::default().elect(99).fill(2).write(&dir.path("orders-0"));
     dir.remove("orders-0/partition.metadata");
