@@ -56,8 +56,9 @@ def digest_of(directory: Path) -> str:
 
 def marker_cases(base: Path) -> Iterator[Json]:
     """Cases that the corpus lacks: a wiped marker, with more of its producer after it."""
-    log = sorted((base / "orders-0").glob("*.log"))[-1]
-    data, position, markers = log.read_bytes(), 0, {}
+    log = max((base / "orders-0").glob("*.log"))
+    data, position = log.read_bytes(), 0
+    markers: dict[str, list[tuple[int, int, int]]] = {}
     while position < len(data):
         offset, length, attributes = struct.unpack_from(">qi9xh", data, position)
         if attributes & 0x20:
@@ -95,7 +96,11 @@ def salvage(
         return None if is_exempt and run.returncode == 2 else run.stderr.decode()
     lines = [json.loads(line) for line in run.stdout.splitlines()]
     ranges, markers = (
-        [[one["first_offset"], one["last_offset"]] for one in lines if one.get("kind") == kind]
+        [
+            [one["first_offset"], one["last_offset"]]
+            for one in lines
+            if one.get("kind") == kind
+        ]
         for kind in ("lost", "marker-written")
     )
     lost = offsets_in([] if base else truth["lost_offsets"]) - offsets_in(markers)

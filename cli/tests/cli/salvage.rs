@@ -160,3 +160,13 @@ fn neither_a_failed_write_nor_a_kill_leaves_something_that_looks_finished() {
         );
     }
 }
+
+#[test]
+fn an_error_that_no_copy_cures_is_told_and_does_not_stop_the_rest() {
+    let dir = fixtures::copy("healthy");
+    dir.remove("audit-0");
+    let run = salvage(&dir, "healthy --format json");
+    let codes: Vec<_> = run.alarms().into_iter().map(|alarm| alarm["code"].clone()).collect();
+    assert_eq!((run.status, codes), (1, vec![json!("partition-directory-missing")]));
+    assert!(run.alarms()[0]["path"] == "new/audit-0" && dir.path("../new/orders-0").exists());
+}

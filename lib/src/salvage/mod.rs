@@ -102,7 +102,7 @@ impl Salvage {
         self
     }
 
-    /// Sets `index.interval.bytes` for all topics. The default is what the metadata log says, or 4096.
+    /// Sets `index.interval.bytes` for all topics. By default the metadata log tells, or it is 4096.
     #[must_use]
     pub fn index_interval_bytes(mut self, bytes: u32) -> Self {
         self.index_interval = Some(bytes);

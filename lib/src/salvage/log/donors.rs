@@ -205,7 +205,7 @@ impl Donor {
         }
         taken.into_iter().for_each(|piece| hole.add(piece));
         Ok(match () {
-            _ if !is_all_proven => Some("has batches that nothing shows to be of this history".into()),
+            _ if !is_all_proven => Some("has batches that may be of another history".into()),
             _ if is_cleaned_otherwise => Some(
                 "is compacted otherwise than this copy. If it was ever out of sync for longer than \
                  delete.retention.ms, deleted keys can come back: `kfsck compare` shows that"

@@ -113,7 +113,8 @@ fn a_real_replica_is_filled_from_its_peers_and_never_from_across_a_divergence() 
 #[test]
 fn a_topic_that_was_created_anew_is_not_given_an_id() {
     let Some(shared) = Shared::find("the salvage of a re-created topic") else { return };
-    let (cluster, truth) = (shared.unpack("clusters/jbod"), shared.json("clusters/jbod.json"));
+    let (cluster, truth) =
+        (shared.unpack("clusters/healthy"), shared.json("clusters/healthy.json"));
     let mut deleted = truth["deleted_topics"].as_array().unwrap().iter();
     let topic =
         deleted.find(|topic| topic["recreated"] == true).unwrap()["topic"].as_str().unwrap();
