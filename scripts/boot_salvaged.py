@@ -56,8 +56,9 @@ def digest_of(directory: Path) -> str:
 
 def marker_cases(base: Path) -> Iterator[Json]:
     """Cases that the corpus lacks: a wiped marker, with more of its producer after it."""
-    log = sorted((base / "orders-0").glob("*.log"))[-1]
-    data, position, markers = log.read_bytes(), 0, {}
+    log = max((base / "orders-0").glob("*.log"))
+    data, position = log.read_bytes(), 0
+    markers: dict[str, list[tuple[int, int, int]]] = {}
     while position < len(data):
         offset, length, attributes = struct.unpack_from(">qi9xh", data, position)
         if attributes & 0x20:

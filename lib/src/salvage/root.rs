@@ -111,7 +111,7 @@ impl<'a> Root<'a> {
             Some(why) => self.folder.leave_out(&marker, why),
             None => self.folder.keep(&marker),
         }
-        self.folder
+        self.folder.finish(None)
     }
 
     fn plan_checkpoint(&mut self, name: &'static str, partitions: &[PartitionPlan]) {
@@ -171,7 +171,8 @@ fn what_malformed_costs(name: &str) -> String {
             ". Where a row could not be read, records that were deleted on purpose can come back"
         }
         HIGH_WATERMARKS => {
-            ". A partition whose row could not be read serves its records once its replicas are in sync"
+            ". A partition whose row could not be read serves its records once its replicas are \
+             in sync"
         }
         _ => "",
     };

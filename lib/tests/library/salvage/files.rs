@@ -90,6 +90,12 @@ fn a_topic_id_is_restored_only_from_a_metadata_log_that_leaves_no_doubt() {
     dir.remove("orders-0/partition.metadata");
     assert_eq!(salvaged(&dir, &[]).read("orders-0/partition.metadata"), id);
 
+    let unknown = b"version: 0\ntopic_id: q1Sh-9_ISia_zwGINzRvyQ";
+    dir.write("orders-0/partition.metadata", unknown);
+    assert!(plan(lossy(), dir.root(), &[]).says(SalvageKind::Rebuilt, "nothing else knows"));
+    dir.copy_in(&dir.path("orders-0"), "../backup/orders-0");
+    assert!(!plan(lossy(), dir.root(), &[&dir.path("../backup")]).says(SalvageKind::Rebuilt, ""));
+
     dir.remove("orders-0");
     Log::default().elect(99).fill(2).write(&dir.path("orders-0"));
     dir.remove("orders-0/partition.metadata");
@@ -181,8 +187,10 @@ fn modes_times_and_owners_are_kept_and_nothing_is_hard_linked() {
         file.set_permissions(fs::Permissions::from_mode(0o710 + number)).unwrap();
         file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1000 + u64::from(number)))
             .unwrap();
-        // Only root may give files away. For anyone else they stay their own, in the copy too.
-        chown(dir.path(name), Some(4321), Some(8765)).ok();
+    }
+    // Only root may give files away. For anyone else they stay their own, in the copy too.
+    for name in files(dir.root()).into_keys().chain(["t-0".into(), "".into()]) {
+        chown(dir.root().join(name), Some(4321), Some(8765)).ok();
     }
     let copy = salvaged(&dir, &[]);
     for name in names {
