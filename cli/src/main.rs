@@ -1,6 +1,6 @@
 //! The `kfsck` command: arguments, rendering and exit statuses. Every Kafka rule is in the library.
 
-// The layers, lowest first. A module imports only from those above it in this list.
+// The layers, lowest first. A module imports only from those before it in this list.
 mod exit;
 mod escape;
 mod stdout;

@@ -70,18 +70,19 @@
 //!
 //! | Feature | Default | Adds |
 //! |---|---|---|
-//! | `gzip`, `snappy`, `lz4`, `zstd` | yes | The codec. Without it, its batches are unsupported, not corrupt. Only `zstd` needs a C compiler |
+//! | `gzip`, `snappy`, `lz4`, `zstd` | yes | The codec. Without it, its batches are unsupported, not corrupt. Of these, only `zstd` needs a C compiler |
 //! | `mmap` | no | Reading through memory maps |
 //! | `archive` | no | Tar archives as paths, plain or under gzip, zstd or xz. It needs a C compiler |
-//! | `analysis` | no | `Check`, `Query`, findings and the parallel pipeline |
+//! | `analysis` | no | `Check`, `Query`, `Describe`, `Compare`, `Manifest`, `Forecast` and `Salvage`. It needs a C compiler |
 //! | `search` | no | `Search` and `Pattern`, for a `Query` |
 //! | `schemas` | no | `Pills`, and the decoding of Avro, Protobuf and JSON Schema payloads |
 
 // The analyses are the only users of some lower-layer items. The build with them still warns.
 #![cfg_attr(not(feature = "analysis"), allow(dead_code))]
 
-// The layers, lowest first. A module imports only from those above it in this list.
+// The layers, lowest first. A module imports only from those before it in this list.
 mod base;
+mod platform;
 mod codec;
 mod format;
 mod store;

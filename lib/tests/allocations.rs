@@ -6,16 +6,18 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
 use kfsck::{Decompressor, Entry, Scan, SegmentReader};
-use kfsck_testdata::{Batch, Codec, Log};
+use kfsck_testdata::{Batch, Codec, Log, LogDir, hostile};
 
 struct Counting;
 
 thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
+thread_local!(static LARGEST: Cell<usize> = const { Cell::new(0) });
 
 // SAFETY: every request is passed on unchanged, and the counter itself never allocates.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        LARGEST.set(LARGEST.get().max(layout.size()));
         // SAFETY: the caller's promises are the ones that `System` needs.
         unsafe { System.alloc(layout) }
     }
@@ -69,6 +71,26 @@ fn a_warm_decompressor_allocates_nothing_in_any_format_or_codec() {
         assert_eq!(cold > 0, codec != Codec::None, "v{magic} {codec:?}");
         assert_eq!(allocations_in(walk_all), 0, "v{magic} {codec:?}");
     }
+}
+
+#[test]
+fn headers_that_claim_huge_batches_get_no_room_for_them() {
+    let dir = LogDir::empty("t-0");
+    let mut segment = Log::default().fill(1).bytes();
+    segment.extend(&hostile::near_valid_headers(61, 40 << 20));
+    let frame_end = segment.len() - 61 + (40 << 20) / 61 * 61;
+    segment.resize(frame_end, b'x');
+    segment.extend(Batch::sample(1).at(1).encode());
+    dir.write("0.log", segment);
+
+    LARGEST.set(0);
+    let mut reader = SegmentReader::open(dir.path("0.log")).unwrap();
+    let mut is_batch = Vec::new();
+    while let Some(entry) = reader.next_entry() {
+        is_batch.push(matches!(entry, Entry::Batch(_)));
+    }
+    assert_eq!(is_batch, [true, false, true]);
+    assert!(LARGEST.get() < 20 << 20, "{}", LARGEST.get());
 }
 
 #[test]

@@ -180,6 +180,9 @@ fn check_partition(
     });
     let mut findings = case.into_findings();
     running::sift(root, facts, &mut findings);
+    // A partition outside a log dir is salvaged by itself.
+    let whole = if root.dir.files().is_empty() { facts.partition.path() } else { root.dir.path() };
+    findings.iter_mut().for_each(|finding| finding.name_log_dir(whole));
     let has_error = findings.iter().any(|finding| finding.severity() == Severity::Error);
     if let Some(load) = load.filter(|_| has_error && root.shutdown != Shutdown::Unknown) {
         summary.start_blockers += load.blockers();

@@ -236,6 +236,15 @@ impl Finding {
         Finding { advice: Some(advice.into()), ..self }
     }
 
+    /// Puts the real path where the advice has a placeholder, so that its command can be pasted.
+    pub(crate) fn name_log_dir(&mut self, path: &Path) {
+        const PLACEHOLDER: &str = "salvage LOG_DIR";
+        if self.advice().contains(PLACEHOLDER) {
+            let real = format!("salvage {}", words::quoted_path(path));
+            self.advice = Some(self.advice().replace(PLACEHOLDER, &real));
+        }
+    }
+
     pub(crate) fn with_bytes(self, bytes: Range<Position>) -> Self {
         Finding { bytes: Some(bytes), ..self }
     }

@@ -248,6 +248,7 @@ impl<'r, R: FnMut(ForecastOutput) -> ControlFlow<()>> Run<'r, '_, R> {
                 self.replicas[cluster.unwrap_or(0)].add(name, node.id, root, facts, &load);
             }
         }
+        findings.iter_mut().for_each(|finding| finding.name_log_dir(root.dir.path()));
         self.findings(findings.into_iter().map(|finding| finding.in_partition(partition)))?;
         load.changes
             .into_iter()

@@ -163,7 +163,7 @@ fn describe(follower: &Replica, leader: &Replica, offset: Offset, fellows: &[&Re
         _ => "every other copy among the paths would truncate them too",
     };
     let save = format!(
-        "Before this broker starts, save them: kfsck dump {} --offsets {}-{} --format json",
+        "Before this broker starts, save them: `kfsck dump {} --offsets {}-{} --format json`",
         words::quoted_path(&follower.path),
         lost.start(),
         lost.end()

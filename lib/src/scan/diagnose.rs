@@ -103,6 +103,13 @@ impl<R: Read> Case<'_, '_, R> {
                 self.probe.verified_at(end).filter(|next| next.first_offset >= next_offset)
             })
         })?;
+        while next.start - self.trail.end() > REACH {
+            let step_end = self.trail.end() + REACH;
+            self.trail.extend(&mut self.probe.window, step_end);
+            // A file that has shrunk ends before what lay beyond it a moment ago.
+            (self.trail.end() == step_end)
+                .then(|| self.probe.window.release(step_end - PREFIX_LOOK_BACK))?;
+        }
         self.trail.extend(&mut self.probe.window, next.start);
         Some(next)
     }

@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::ops::{RangeBounds, RangeInclusive};
 
+use super::buffer::READ_BYTES;
 use super::window::Window;
 use crate::base::limits::Limits;
 use crate::base::{Offset, Position};
@@ -94,8 +95,17 @@ impl<'a, R: Read> Probe<'a, R> {
     /// The claimed frame, if a broker could have written its header.
     #[inline]
     pub(super) fn plausible_at(&mut self, position: Position) -> Option<Frame> {
-        let head = Head::new(self.window.peek(position, HEADER_BYTES))?;
-        head.is_plausible().then(|| Frame::new(&head, position))?
+        if self.window.is_far(position) {
+            return self.plausible_afar(position);
+        }
+        plausible(self.window.peek(position, HEADER_BYTES), position)
+    }
+
+    #[cold]
+    fn plausible_afar(&mut self, position: Position) -> Option<Frame> {
+        let mut header = [0; HEADER_BYTES];
+        let len = self.window.copy_from_afar(position, &mut header);
+        plausible(&header[..len], position)
     }
 
     /// The plausible frame, if its checksum holds.
@@ -118,12 +128,9 @@ impl<'a, R: Read> Probe<'a, R> {
         position: Position,
         offsets: impl RangeBounds<Offset>,
     ) -> bool {
-        let mut header = [0; HEADER_BYTES];
-        match self.window.copy_from_afar(position, &mut header) {
-            0 => self.window.reaches(position),
-            len => Head::new(&header[..len])
-                .filter(|head| head.size().is_some() && head.is_plausible())
-                .is_some_and(|head| offsets.contains(&head.known_first_offset())),
+        match self.plausible_afar(position) {
+            Some(next) => offsets.contains(&next.first_offset),
+            None => self.window.reaches(position) && !self.window.reaches(position + 1),
         }
     }
 
@@ -207,15 +214,32 @@ impl<'a, R: Read> Probe<'a, R> {
         if !self.fits(frame) {
             return false;
         }
-        let bytes = self.window.peek(frame.start, frame.size());
         let covered = frame.version.crc_field().end;
-        let holds = bytes.len() == frame.size()
-            && Head::as_version(bytes, frame.version)
-                .is_some_and(|head| head.stored_crc() == frame.version.crc().of(&bytes[covered..]));
+        let holds = (!self.window.is_far(frame.end) || self.holds_from_afar(frame)) && {
+            let bytes = self.window.peek(frame.start, frame.size());
+            let head =
+                Head::as_version(bytes, frame.version).filter(|_| bytes.len() == frame.size());
+            head.is_some_and(|head| head.stored_crc() == frame.version.crc().of(&bytes[covered..]))
+        };
         if !holds {
             self.credit = self.credit.saturating_sub(frame.size() as u64);
         }
         holds
+    }
+
+    /// Verifies a huge frame block by block, so that only a true one is ever loaded.
+    #[cold]
+    fn holds_from_afar(&mut self, frame: &Frame) -> bool {
+        let header = self.window.peek(frame.start, HEADER_BYTES);
+        let stored = Head::as_version(header, frame.version).map(|head| head.stored_crc());
+        let covered = frame.start + frame.version.crc_field().end as u64..frame.end;
+        let mut block = vec![0; READ_BYTES];
+        let computed = covered.step_by(READ_BYTES).try_fold(0, |so_far, at| {
+            let block = &mut block[..READ_BYTES.min((frame.end - at) as usize)];
+            let is_whole = self.window.copy_from_afar(at, block) == block.len();
+            is_whole.then(|| frame.version.crc().append(so_far, block))
+        });
+        computed.is_some() && computed == stored
     }
 
     /// Looks for a verified batch at `from` or a little after.
@@ -248,6 +272,11 @@ impl<'a, R: Read> Probe<'a, R> {
         // A header may begin with zeros, and so inside the hole.
         self.window.skip_hole(position).saturating_sub(PREFIX_BYTES as u64).max(position)
     }
+}
+
+#[inline]
+fn plausible(header: &[u8], position: Position) -> Option<Frame> {
+    Frame::new(&Head::new(header).filter(Head::is_plausible)?, position)
 }
 
 fn max_credit(max_batch_bytes: usize) -> u64 {

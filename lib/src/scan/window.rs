@@ -4,6 +4,7 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::REACH;
 use super::buffer::{Buffer, PAGE, READ_BYTES};
 use crate::base::Position;
 use crate::store::Source;
@@ -104,6 +105,14 @@ impl<'a, R: Read> Window<'a, R> {
         }
     }
 
+    /// Whether a look at `position` would load megabytes that [`copy_from_afar`] would not.
+    ///
+    /// [`copy_from_afar`]: Self::copy_from_afar
+    #[inline]
+    pub(super) fn is_far(&self, position: Position) -> bool {
+        position > self.buffer.end().max(self.keep) + REACH && matches!(self.input, Input::File(_))
+    }
+
     /// Copies the bytes at `position`, and says how many there are. A file does not load those
     /// in between, so a wrong length costs no memory.
     pub(super) fn copy_from_afar(&mut self, position: Position, bytes: &mut [u8]) -> usize {
@@ -161,6 +170,13 @@ impl<'a, R: Read> Window<'a, R> {
     fn load(&mut self, wanted: Position) {
         if self.keep > self.buffer.end() && matches!(self.input, Input::File(_)) {
             self.buffer.restart(self.keep);
+        }
+        if let Some(end) = self.end.filter(|_| self.is_far(wanted)) {
+            // Growing step by step would hold up to three times as much.
+            self.buffer.room(
+                (wanted.min(end).saturating_sub(self.buffer.end())) as usize + READ_BYTES,
+                self.keep,
+            );
         }
         while self.buffer.end() < wanted.min(self.end.unwrap_or(wanted)) {
             let at = self.buffer.end();

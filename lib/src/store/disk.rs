@@ -11,9 +11,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::throttle::{Throttle, Throttled};
 use super::uncached::Uncached;
-use super::{Node, Source, Store, platform};
+use super::{Node, Source, Store};
 use crate::base::Position;
 use crate::base::limits::Limits;
+use crate::platform::reading;
 
 /// The default reads at positions, through the page cache and at full speed.
 #[derive(Debug, Default)]
@@ -106,7 +107,7 @@ fn node(metadata: Metadata) -> Node {
     if metadata.is_dir() {
         Node::Directory
     } else if metadata.is_file() {
-        Node::File { len: metadata.len(), owner: platform::owner(&metadata) }
+        Node::File { len: metadata.len(), owner: reading::owner(&metadata) }
     } else {
         Node::Special
     }
@@ -114,14 +115,14 @@ fn node(metadata: Metadata) -> Node {
 
 impl Source for File {
     fn read_at(&self, buffer: &mut [u8], position: Position) -> io::Result<usize> {
-        platform::read_at(self, buffer, position)
+        reading::read_at(self, buffer, position)
     }
 
     fn skip_hole(&self, position: Position) -> Position {
-        platform::next_data(self, position).unwrap_or(position)
+        reading::next_data(self, position).unwrap_or(position)
     }
 
     fn is_locked(&self) -> bool {
-        platform::is_locked(self)
+        reading::is_locked(self)
     }
 }

@@ -5,7 +5,6 @@ pub(crate) mod archive;
 mod disk;
 #[cfg(feature = "mmap")]
 mod mmap;
-mod platform;
 mod throttle;
 mod uncached;
 

@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use super::{Source, platform};
+use super::Source;
 use crate::base::Position;
+use crate::platform::reading;
 
 /// Direct reads must start and end on a block, in the file and in memory.
 const BLOCK: usize = 4096;
@@ -20,7 +21,7 @@ pub(super) struct Uncached {
 impl Uncached {
     /// `plain` is the open file at `path`. It is used as it is where the system has no direct reads.
     pub(super) fn source(path: &Path, plain: File) -> Box<dyn Source> {
-        match platform::open_uncached(path) {
+        match reading::open_uncached(path) {
             Ok(direct) => Box::new(Uncached { direct, plain }),
             Err(_) => Box::new(plain),
         }
@@ -28,7 +29,7 @@ impl Uncached {
 
     fn read_directly(&self, buffer: &mut [u8], position: Position) -> io::Result<usize> {
         let lead = (position % BLOCK as u64) as usize;
-        if lead == 0 && buffer.as_ptr().addr() % BLOCK == 0 && buffer.len() % BLOCK == 0 {
+        if [lead, buffer.as_ptr().addr(), buffer.len()].iter().all(|it| it.is_multiple_of(BLOCK)) {
             return self.direct.read_at(buffer, position);
         }
         let len = (lead + buffer.len()).min(LARGEST_READ).next_multiple_of(BLOCK);

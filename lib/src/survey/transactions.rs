@@ -12,21 +12,29 @@ use crate::layout::file::KafkaFile;
 
 #[derive(Debug, Default)]
 pub(crate) struct Transactions {
-    producers: HashMap<i64, Producer>,
+    running: HashMap<i64, Running>,
+    /// Every producer that has ended a transaction stays here, so an entry is kept small.
+    markers: HashMap<i64, LastMarkers>,
     next_offset: Option<Offset>,
     /// How many times offsets have jumped. A marker may have been lost in any of the gaps.
     gaps: u64,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-struct Producer {
-    open: Option<OpenTransaction>,
+#[derive(Clone, Copy, Debug)]
+struct Running {
+    open: OpenTransaction,
     /// The first offset of its data after the last gap, and the count of gaps by then.
-    unbroken_from: Option<(Offset, u64)>,
-    last_data: Option<Offset>,
-    last_marker: Option<Offset>,
-    last_commit: Option<Offset>,
+    unbroken_from: (Offset, u64),
+    last_data: Offset,
 }
+
+#[derive(Clone, Copy, Debug)]
+struct LastMarkers {
+    any: Offset,
+    commit: Offset,
+}
+
+const NEVER: Offset = Offset::MIN;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct OpenTransaction {
@@ -48,7 +56,7 @@ pub(super) struct Ending {
 impl Transactions {
     /// Whether no batch so far was part of a transaction.
     pub(crate) fn is_empty(&self) -> bool {
-        self.producers.is_empty()
+        self.running.is_empty() && self.markers.is_empty()
     }
 
     /// Takes in a batch. If it is a marker, says what it ends.
@@ -68,32 +76,42 @@ impl Transactions {
     }
 
     fn add_data(&mut self, batch: &BatchFacts) {
-        let producer = self.producers.entry(batch.producer_id).or_default();
-        producer.open = Some(OpenTransaction {
-            producer_id: batch.producer_id,
-            producer_epoch: batch.producer_epoch,
-            first_offset: producer.open.map_or(batch.first_offset, |open| open.first_offset),
-            first_timestamp: producer.open.map_or(batch.first_time(), |open| open.first_timestamp),
-            last_timestamp: batch.last_time(),
-        });
-        producer.last_data = Some(batch.last_offset);
-        if producer.unbroken_from.is_none_or(|(_, gaps)| gaps != self.gaps) {
-            producer.unbroken_from = Some((batch.first_offset, self.gaps));
+        let begun = Running {
+            open: OpenTransaction {
+                producer_id: batch.producer_id,
+                producer_epoch: batch.producer_epoch,
+                first_offset: batch.first_offset,
+                first_timestamp: batch.first_time(),
+                last_timestamp: batch.last_time(),
+            },
+            unbroken_from: (batch.first_offset, self.gaps),
+            last_data: batch.last_offset,
+        };
+        let running = self.running.entry(batch.producer_id).or_insert(begun);
+        running.open.producer_epoch = batch.producer_epoch;
+        running.open.last_timestamp = batch.last_time();
+        running.last_data = batch.last_offset;
+        if running.unbroken_from.1 != self.gaps {
+            running.unbroken_from = begun.unbroken_from;
         }
     }
 
     fn add_marker(&mut self, marker: &BatchFacts) -> Ending {
-        let producer = self.producers.entry(marker.producer_id).or_default();
-        let unbroken_from = producer.unbroken_from.take().filter(|&(_, gaps)| gaps == self.gaps);
+        let running = self.running.remove(&marker.producer_id);
+        let unbroken_from =
+            running.map(|it| it.unbroken_from).filter(|&(_, gaps)| gaps == self.gaps);
+        let last = self
+            .markers
+            .entry(marker.producer_id)
+            .or_insert(LastMarkers { any: NEVER, commit: NEVER });
         let ending = Ending {
-            was_open: producer.open.is_some(),
+            was_open: running.is_some(),
             first_offset: unbroken_from.map(|(offset, _)| offset),
-            last_commit: producer.last_commit,
+            last_commit: Some(last.commit).filter(|&offset| offset != NEVER),
         };
-        producer.open = None;
-        producer.last_marker = Some(marker.last_offset);
+        last.any = marker.last_offset;
         if marker.role == Role::Commit {
-            producer.last_commit = producer.last_marker;
+            last.commit = marker.last_offset;
         }
         ending
     }
@@ -105,16 +123,11 @@ impl Transactions {
         snapshot_offset: Offset,
         in_snapshot: &[ProducerState],
     ) -> Vec<OpenTransaction> {
-        let is_replayed = |offset: Option<Offset>| offset >= Some(snapshot_offset);
-        let begun_since =
-            self.producers.values().filter(|producer| is_replayed(producer.last_data));
-        let mut open: HashMap<_, _> = begun_since
-            .filter_map(|producer| producer.open)
-            .map(|open| (open.producer_id, open))
-            .collect();
+        let begun_since = self.running.iter().filter(|(_, it)| it.last_data >= snapshot_offset);
+        let mut open: HashMap<_, _> = begun_since.map(|(&id, it)| (id, it.open)).collect();
         for state in in_snapshot {
-            let producer = self.producers.get(&state.producer_id).copied().unwrap_or_default();
-            if !is_replayed(producer.last_marker) {
+            if self.markers.get(&state.producer_id).is_none_or(|last| last.any < snapshot_offset) {
+                let in_log = self.running.get(&state.producer_id).map(|running| running.open);
                 let time = Some(state.timestamp).filter(|&timestamp| timestamp != NO_TIMESTAMP);
                 let first_offset = state.transaction_first_offset;
                 let remembered = OpenTransaction {
@@ -126,7 +139,7 @@ impl Transactions {
                 };
                 open.insert(
                     state.producer_id,
-                    OpenTransaction { first_offset, ..producer.open.unwrap_or(remembered) },
+                    OpenTransaction { first_offset, ..in_log.unwrap_or(remembered) },
                 );
             }
         }

@@ -278,6 +278,18 @@ fn oversized_batches_are_no_damage_in_a_row_before_padding_or_full_of_zeros() {
 }
 
 #[test]
+fn a_batch_of_many_megabytes_is_read_and_diagnosed_alike_from_every_source() {
+    let log = Log::default().fill(1).push(Batch::of_values([vec![b'x'; 9 << 20]])).fill(1);
+    let mut segment = log.bytes();
+    assert!(scan_everywhere(&segment).iter().all(|entry| matches!(entry, Entry::Batch(_))));
+    segment[8 << 20] = 0;
+    let entries = scan_everywhere(&segment);
+    assert!(
+        matches!(&entries[..], [Entry::Batch(_), Entry::Damage(damage), Entry::Batch(_)] if *damage.cause() == DamageCause::ChecksumMismatch)
+    );
+}
+
+#[test]
 fn a_failing_stream_ends_in_an_unreadable_entry() {
     struct Failing;
     impl Read for Failing {

@@ -8,10 +8,10 @@ use std::sync::mpsc::{self, SyncSender};
 use std::sync::{Arc, Mutex};
 use std::thread::{Scope, ScopedJoinHandle};
 
-use super::platform;
 use crate::base::Position;
 use crate::base::error::Error;
 use crate::parallel::Resources;
+use crate::platform::writing;
 use crate::salvage::subject::or_current;
 
 const BUFFER_BYTES: usize = 256 << 10;
@@ -74,7 +74,7 @@ impl<'a> Files<'a> {
         path: &Path,
         model: Option<&Path>,
     ) -> Result<(), Error> {
-        platform::create_private_directory(path).map_err(|cause| Error::io(path, cause))?;
+        writing::create_private_directory(path).map_err(|cause| Error::io(path, cause))?;
         self.directories.push((path.to_owned(), model.map(|model| or_current(model).to_owned())));
         Ok(())
     }
@@ -96,7 +96,7 @@ impl<'a> Files<'a> {
         let file = writer.into_inner().map_err(|error| failed(error.into_error()))?;
         if let Some(model) = models.iter().find_map(|model| fs::metadata(or_current(model)).ok()) {
             let unkept =
-                take_after(&file, &model, platform::file_permissions(&model)).map_err(failed)?;
+                take_after(&file, &model, writing::file_permissions(&model)).map_err(failed)?;
             self.unkept_owner = self.unkept_owner.or(unkept);
         }
         // A syncer that has stopped tells why when it is joined.
@@ -133,7 +133,7 @@ impl<'a> Files<'a> {
             }
             self.close(file, &[from])
         } else if kind.is_symlink() {
-            platform::copy_link(from, to).map_err(|cause| Error::io(to, cause))
+            writing::copy_link(from, to).map_err(|cause| Error::io(to, cause))
         } else if kind.is_dir() {
             let mut entries = fs::read_dir(from).map_err(unreadable)?;
             self.create_directory(to, Some(from))?;
@@ -162,7 +162,7 @@ impl<'a> Files<'a> {
 /// Makes a directory take after `model`, and syncs it. Returns an owner that could not be kept.
 pub(super) fn finish_directory(path: &Path, model: Option<&Path>) -> Result<Option<Owner>, Error> {
     let finish = || {
-        let Some(directory) = platform::open_directory(path)? else { return Ok(None) };
+        let Some(directory) = writing::open_directory(path)? else { return Ok(None) };
         let model = model.and_then(|model| fs::metadata(model).ok());
         let unkept =
             model.map(|model| take_after(&directory, &model, model.permissions())).transpose()?;
@@ -178,7 +178,7 @@ fn take_after(
 ) -> io::Result<Option<Owner>> {
     file.set_modified(model.modified()?)?;
     // A change of owner clears the set-id bits, so it comes first.
-    let unkept = platform::keep_owner(file, model);
+    let unkept = writing::keep_owner(file, model);
     file.set_permissions(permissions)?;
     Ok(unkept)
 }
@@ -186,7 +186,7 @@ fn take_after(
 impl NewFile {
     /// Makes the file, which is still empty, equal `source` if that costs no space.
     pub(super) fn reflink(&self, source: &File) -> bool {
-        platform::reflink(source, self.writer.get_ref())
+        writing::reflink(source, self.writer.get_ref())
     }
 
     #[inline]

@@ -1,6 +1,5 @@
 //! Carries a plan out. All files are created inside one temporary directory beside the output.
 
-mod platform;
 mod files;
 pub(super) mod room;
 mod indexes;
@@ -17,6 +16,7 @@ use super::item::SalvageItem;
 use super::subject::{Shape, beside, or_current, parent_of};
 use crate::base::error::Error;
 use crate::finding::Finding;
+use crate::platform::writing;
 
 pub(super) struct Written {
     pub(super) findings: Vec<Finding>,
@@ -35,7 +35,7 @@ impl Drop for Staging {
 
 pub(super) fn run(plan: &SalvagePlan) -> Result<Written, Error> {
     let path = beside(&plan.output, &format!("unfinished-{}", std::process::id()));
-    platform::create_private_directory(&path).map_err(|cause| Error::io(&path, cause))?;
+    writing::create_private_directory(&path).map_err(|cause| Error::io(&path, cause))?;
     let staging = Staging(path);
     let need = room::Need::of(plan);
     need.ensure(&plan.output, need.can_reflink_into(&staging.0))?;
@@ -86,7 +86,7 @@ pub(super) fn run(plan: &SalvagePlan) -> Result<Written, Error> {
 }
 
 fn rename(from: &Path, to: &Path) -> Result<(), Error> {
-    platform::rename_without_replacing(from, to).map_err(|cause| Error::io(to, cause))
+    writing::rename_without_replacing(from, to).map_err(|cause| Error::io(to, cause))
 }
 
 fn write_small_files(

@@ -3,10 +3,10 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use super::platform;
 use crate::base::error::Error;
 use crate::format::frame::HEADER_BYTES;
 use crate::format::index::{OFFSET_ENTRY_BYTES, TIME_ENTRY_BYTES};
+use crate::platform::writing;
 use crate::salvage::SalvagePlan;
 use crate::salvage::subject::parent_of;
 
@@ -57,13 +57,13 @@ impl Need {
             .sample
             .as_ref()
             .and_then(|sample| File::open(sample).ok().zip(File::create_new(&probe).ok()));
-        files.is_some_and(|(from, to)| platform::reflink(&from, &to))
+        files.is_some_and(|(from, to)| writing::reflink(&from, &to))
     }
 
     /// Fails if the disk of `output` is too full.
     pub(in crate::salvage) fn ensure(&self, output: &Path, may_reflink: bool) -> Result<(), Error> {
         let needed = self.bytes - if may_reflink { self.untouched } else { 0 };
-        let Some(free) = platform::free_bytes(parent_of(output)).filter(|&free| free < needed)
+        let Some(free) = writing::free_bytes(parent_of(output)).filter(|&free| free < needed)
         else {
             return Ok(());
         };

@@ -8,8 +8,9 @@ use super::headers::{self, BLOCK, Block, Kind};
 use super::member::Shape;
 use super::spool::{Spool, TempSpace};
 use super::stream::{Stored, Stream};
-use super::tree::{Content, Tree, path_of};
+use super::tree::{Content, Tree};
 use crate::base::Position;
+use crate::platform::reading::path_of;
 use crate::store::all_zero;
 
 /// Checkpoints, snapshots and the like, which are read out of turn.

@@ -156,13 +156,3 @@ impl Tree {
 fn missing(what: &'static str) -> io::Error {
     io::Error::new(io::ErrorKind::NotFound, what)
 }
-
-#[cfg(unix)]
-pub(super) fn path_of(name: &[u8]) -> PathBuf {
-    <OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name).into()
-}
-
-#[cfg(not(unix))]
-pub(super) fn path_of(name: &[u8]) -> PathBuf {
-    String::from_utf8_lossy(name).into_owned().into()
-}

@@ -1,11 +1,11 @@
-//! The calls for writing that differ between operating systems.
+//! The calls for writing, which only a salvage makes.
 
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::Path;
 
 /// The copy holds payloads, and has no modes of its own until it is finished.
-pub(super) fn create_private_directory(path: &Path) -> io::Result<()> {
+pub(crate) fn create_private_directory(path: &Path) -> io::Result<()> {
     let builder = &mut fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(builder, 0o700);
@@ -13,7 +13,7 @@ pub(super) fn create_private_directory(path: &Path) -> io::Result<()> {
 }
 
 /// Makes the empty `to` share the blocks of `from`, and says whether the file system could.
-pub(super) fn reflink(from: &File, to: &File) -> bool {
+pub(crate) fn reflink(from: &File, to: &File) -> bool {
     #[cfg(target_os = "linux")]
     return rustix::fs::ioctl_ficlone(to, from).is_ok();
     #[cfg(not(target_os = "linux"))]
@@ -21,7 +21,7 @@ pub(super) fn reflink(from: &File, to: &File) -> bool {
 }
 
 /// The bytes that are free for the caller where `directory` lies, if the system tells.
-pub(super) fn free_bytes(directory: &Path) -> Option<u64> {
+pub(crate) fn free_bytes(directory: &Path) -> Option<u64> {
     #[cfg(any(target_os = "linux", target_os = "freebsd", target_os = "macos"))]
     return rustix::fs::statvfs(directory)
         .ok()
@@ -32,7 +32,7 @@ pub(super) fn free_bytes(directory: &Path) -> Option<u64> {
 }
 
 /// A plain rename replaces an empty directory that has appeared in the meantime.
-pub(super) fn rename_without_replacing(from: &Path, to: &Path) -> io::Result<()> {
+pub(crate) fn rename_without_replacing(from: &Path, to: &Path) -> io::Result<()> {
     #[cfg(target_os = "linux")]
     {
         use rustix::fs::{CWD, RenameFlags, renameat_with};
@@ -49,19 +49,19 @@ pub(super) fn rename_without_replacing(from: &Path, to: &Path) -> io::Result<()>
 
 /// Gives `file` the owner of `model`. Returns that user and group if it may not.
 #[cfg(unix)]
-pub(super) fn keep_owner(file: &File, model: &Metadata) -> Option<(u32, u32)> {
+pub(crate) fn keep_owner(file: &File, model: &Metadata) -> Option<(u32, u32)> {
     use std::os::unix::fs::{MetadataExt, fchown};
     let (user, group) = (model.uid(), model.gid());
     fchown(file, Some(user), Some(group)).err().map(|_| (user, group))
 }
 
 #[cfg(not(unix))]
-pub(super) fn keep_owner(_file: &File, _model: &Metadata) -> Option<(u32, u32)> {
+pub(crate) fn keep_owner(_file: &File, _model: &Metadata) -> Option<(u32, u32)> {
     None
 }
 
 /// The permissions for a file that takes after `model`, which may be its directory.
-pub(super) fn file_permissions(model: &Metadata) -> fs::Permissions {
+pub(crate) fn file_permissions(model: &Metadata) -> fs::Permissions {
     #[cfg(unix)]
     if model.is_dir() {
         use std::os::unix::fs::PermissionsExt;
@@ -70,7 +70,7 @@ pub(super) fn file_permissions(model: &Metadata) -> fs::Permissions {
     model.permissions()
 }
 
-pub(super) fn copy_link(from: &Path, to: &Path) -> io::Result<()> {
+pub(crate) fn copy_link(from: &Path, to: &Path) -> io::Result<()> {
     #[cfg(unix)]
     return std::os::unix::fs::symlink(fs::read_link(from)?, to);
     #[cfg(not(unix))]
@@ -78,6 +78,6 @@ pub(super) fn copy_link(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 /// Windows cannot open a directory as a file, and needs no sync of one.
-pub(super) fn open_directory(path: &Path) -> io::Result<Option<File>> {
+pub(crate) fn open_directory(path: &Path) -> io::Result<Option<File>> {
     cfg!(unix).then(|| File::open(path)).transpose()
 }

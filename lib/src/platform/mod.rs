@@ -1,0 +1,5 @@
+//! Every call that differs between operating systems. Each has a form that works anywhere.
+
+pub(crate) mod reading;
+#[cfg(feature = "analysis")]
+pub(crate) mod writing;
