@@ -203,12 +203,13 @@ impl Hole {
         outcome.pieces.append(&mut self.fills);
         let Hole { is_exact, may_hide_a_marker, place, .. } = self;
         for open in &self.open {
-            match self.required.as_ref().and_then(|required| overlap(open, required)) {
-                Some(offsets) => {
-                    outcome.missing.push(Missing { offsets, is_exact, may_hide_a_marker })
-                }
-                None => outcome.unexplained.push((open.clone(), place)),
-            }
+            let Some(offsets) = self.required.as_ref().and_then(|required| overlap(open, required))
+            else {
+                outcome.unexplained.push((open.clone(), place));
+                continue;
+            };
+            outcome.unexplained.extend(subtract(open, &offsets).map(|rest| (rest, place)));
+            outcome.missing.push(Missing { offsets, is_exact, may_hide_a_marker });
         }
     }
 }
