@@ -157,7 +157,9 @@ impl Hole {
             required_end = required_end.max(certain_end.or(at_least));
         }
         let required = required_end.filter(|&end| end > next).map(|end| next..=end - 1);
-        let end = required_end.max(committed.filter(|_| !own.has_gaps)).unwrap_or(next);
+        let end = required_end
+            .max(committed.filter(|&end| !own.has_gaps || end > own.end()))
+            .unwrap_or(next);
         let hole = Hole::new(next..=end - 1, Place::Tail, required, scraps);
         Hole { is_exact: !own.has_gaps && required_end == certain_end, ..hole }
     }

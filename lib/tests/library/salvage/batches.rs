@@ -139,6 +139,8 @@ fn a_torn_write_before_a_roll_leaves_no_silent_hole() {
     assert!(copy.news() == ["lost 590-599"] && !copy.has("t-0/600.log"));
     dir.checkpoint("replication", 650);
     assert_eq!(salvaged(&dir, &[]).news(), ["lost 590-599", "caution 600-649"]);
+    dir.checkpoint("cleaner", 200);
+    assert_eq!(salvaged(&dir, &[]).news(), ["lost 590-599", "caution 600-649"]);
 }
 
 #[test]
