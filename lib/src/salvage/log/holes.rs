@@ -157,7 +157,9 @@ impl Hole {
             required_end = required_end.max(certain_end.or(at_least));
         }
         let required = required_end.filter(|&end| end > next).map(|end| next..=end - 1);
-        let end = required_end.max(committed.filter(|_| !own.has_gaps)).unwrap_or(next);
+        let end = required_end
+            .max(committed.filter(|&end| !own.has_gaps || end > own.end()))
+            .unwrap_or(next);
         let hole = Hole::new(next..=end - 1, Place::Tail, required, scraps);
         Hole { is_exact: !own.has_gaps && required_end == certain_end, ..hole }
     }
@@ -203,12 +205,13 @@ impl Hole {
         outcome.pieces.append(&mut self.fills);
         let Hole { is_exact, may_hide_a_marker, place, .. } = self;
         for open in &self.open {
-            match self.required.as_ref().and_then(|required| overlap(open, required)) {
-                Some(offsets) => {
-                    outcome.missing.push(Missing { offsets, is_exact, may_hide_a_marker })
-                }
-                None => outcome.unexplained.push((open.clone(), place)),
-            }
+            let Some(offsets) = self.required.as_ref().and_then(|required| overlap(open, required))
+            else {
+                outcome.unexplained.push((open.clone(), place));
+                continue;
+            };
+            outcome.unexplained.extend(subtract(open, &offsets).map(|rest| (rest, place)));
+            outcome.missing.push(Missing { offsets, is_exact, may_hide_a_marker });
         }
     }
 }
