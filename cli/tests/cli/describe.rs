@@ -298,7 +298,8 @@ fn a_transaction_hangs_only_when_the_coordinator_agrees() {
     );
 
     dir.remove("__transaction_state-0");
-    assert_eq!(stray_status(&dir), (json!("unknown"), vec![]));
+    let missing = r#""partition-directory-missing""#.to_owned();
+    assert_eq!(stray_status(&dir), (json!("unknown"), vec![missing]));
     assert_eq!(describe("transactions", &dir).status, 3);
 }
 

@@ -48,8 +48,8 @@ pub(super) fn add(case: &mut Case<'_>, load: &Load<'_>) {
         }
     }
     // A missing partition.metadata has its own rule. A running broker has acted by now.
-    let stray = load.stray.iter().filter(|stray| stray.reason != StrayReason::NoTopicId);
-    if let Some(stray) = stray.last().filter(|_| !case.root.is_running) {
+    let stray = load.stray.as_ref().filter(|stray| stray.reason != StrayReason::NoTopicId);
+    if let Some(stray) = stray.filter(|_| !case.root.is_running) {
         case.report(stray.finding());
     }
 }

@@ -16,7 +16,7 @@ use crate::format::file_name::{FileKind, FileState, PartitionName, PartitionStat
 use crate::layout::file::KafkaFile;
 use crate::survey::partition::PartitionFacts;
 use crate::survey::recovery::Stop;
-use crate::survey::root::Checkpointed;
+use crate::survey::root::{Checkpointed, Shutdown};
 use crate::survey::segment::SegmentFacts;
 use crate::survey::transactions::Objection;
 use crate::survey::{Parsed, Unusable};
@@ -29,6 +29,8 @@ pub(super) struct Loader<'c, 'f> {
     /// The producer snapshots on disk, and whether each can be loaded.
     pub(super) snapshots: BTreeMap<Offset, bool>,
     written_end: Option<Offset>,
+    /// By its settings, or by what the cleaner has left.
+    pub(super) is_compacted: bool,
     pub(super) out: Load<'f>,
 }
 
@@ -57,7 +59,19 @@ impl<'c, 'f> Loader<'c, 'f> {
         let own = conditions.root.checkpointed(facts.partition);
         let newest_snapshot = snapshots.keys().next_back().copied();
         let written_end = own.recovery_point.max(own.high_watermark).max(newest_snapshot);
-        Loader { name, facts, conditions, rows, snapshots, written_end, out: Load::default() }
+        let is_compacted = conditions.config.compacts == Some(true)
+            || rows.first_dirty.is_some()
+            || facts.has_cleaned_batches();
+        Loader {
+            name,
+            facts,
+            conditions,
+            rows,
+            snapshots,
+            written_end,
+            is_compacted,
+            out: Load::default(),
+        }
     }
 
     pub(super) fn load(&mut self) {
@@ -98,6 +112,8 @@ impl<'c, 'f> Loader<'c, 'f> {
             indexes: if has_index { Indexes::Trusted } else { Indexes::Missing },
             ceiling: live.get(next).map(SegmentFacts::base),
             written_end: self.written_end,
+            may_end_after_a_gap: self.is_compacted
+                && self.conditions.root.shutdown != Shutdown::Clean,
         }
     }
 

@@ -21,6 +21,8 @@ pub(crate) struct Part<'f> {
     pub(crate) ceiling: Option<Offset>,
     /// The offset that a checkpoint or a snapshot says the log had reached.
     pub(super) written_end: Option<Offset>,
+    /// A follower of a compacted log can have gaps anywhere, and only a clean stop records its end.
+    pub(super) may_end_after_a_gap: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,18 +58,22 @@ impl<'f> Part<'f> {
             let end_if_moved = moved.saturating_add(stretch.span());
             let is_too_high = match limit {
                 Some(limit) => (end_if_moved..=stretch.last).contains(&limit),
-                None => {
-                    let is_unheard_of = self.written_end.is_none_or(|end| stretch.last >= end);
-                    (!is_after_damage || moved != next)
-                        && (self.written_end == Some(end_if_moved)
-                            || (is_one_bit(&moved) && is_unheard_of && stretch.batches == 1))
-                }
+                None if is_after_damage && moved == next => false,
+                None => self.jumps_at_the_end(stretch, moved),
             };
             let first = if stretch.first < next || is_too_high { moved } else { stretch.first };
             (next, position) = (first.saturating_add(stretch.span()), stretch.bytes.end);
             Stretch { first, last: next.saturating_sub(1), ..stretch.clone() }
         });
         placed.collect()
+    }
+
+    /// Whether the last stretch of a log, which no later one contradicts, really begins at `first`.
+    fn jumps_at_the_end(&self, last: &Stretch, first: Offset) -> bool {
+        let ended_there = self.written_end == Some(first.saturating_add(last.span()));
+        let is_one_bit = last.batches == 1 && (last.first ^ first).count_ones() == 1;
+        let is_unheard_of = self.written_end.is_none_or(|end| last.last >= end);
+        !self.may_end_after_a_gap && (ended_there || (is_one_bit && is_unheard_of))
     }
 
     /// The offset after its last batch, intact or damaged.

@@ -99,9 +99,7 @@ fn swap_in<'f>(loader: &mut Loader<'_, 'f>, swaps: &[&'f SegmentFacts]) {
     }
     let records = |parts: &[Part<'_>]| parts.iter().map(|part| part.records).sum::<u64>();
     removal.intact_records = records(&old).saturating_sub(records(&new));
-    let is_compacted = loader.conditions.config.compacts == Some(true)
-        || loader.rows.first_dirty.is_some()
-        || loader.facts.has_cleaned_batches()
+    let is_compacted = loader.is_compacted
         || swaps.iter().any(|swap| {
             swap.stretches.len() > 1
                 || swap.totals.first_batch.is_some_and(|batch| batch.first_offset > swap.base())

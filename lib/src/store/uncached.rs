@@ -28,7 +28,10 @@ impl Uncached {
 
     fn read_directly(&self, buffer: &mut [u8], position: Position) -> io::Result<usize> {
         let lead = (position % BLOCK as u64) as usize;
-        if lead == 0 && buffer.as_ptr().addr() % BLOCK == 0 && buffer.len() % BLOCK == 0 {
+        if lead == 0
+            && buffer.as_ptr().addr().is_multiple_of(BLOCK)
+            && buffer.len().is_multiple_of(BLOCK)
+        {
             return self.direct.read_at(buffer, position);
         }
         let len = (lead + buffer.len()).min(LARGEST_READ).next_multiple_of(BLOCK);

@@ -164,6 +164,14 @@ fn a_stale_snapshot_does_not_move_the_batches_behind_damage() {
 }
 
 #[test]
+fn a_gap_before_the_last_batch_is_a_flipped_bit_only_if_nothing_is_compacted() {
+    let dir = LogDir::killed(&Log::default().fill(3).skip(64).fill(1));
+    assert_eq!(told(Forecast::new(), &dir).alarms[0], "error start-misreads-end");
+    dir.checkpoint("cleaner", 0);
+    assert_eq!(told(Forecast::new(), &dir).alarms, [""; 0]);
+}
+
+#[test]
 fn a_replay_for_want_of_a_snapshot_meets_damage_that_nothing_else_reads() {
     let dir = with_batch(5, |batch| batch.fill(0));
     dir.remove("t-0/600.snapshot");
