@@ -24,6 +24,8 @@ BUSY_SETTINGS = {
     "log.flush.start.offset.checkpoint.interval.ms": "200",
     "replica.high.watermark.checkpoint.interval.ms": "100",
     "log.cleaner.backoff.ms": "20",
+    # Kafka's default. A shorter one times out on a loaded machine.
+    "broker.heartbeat.interval.ms": "2000",
 }
 FLIPPED_BYTE = 100
 
