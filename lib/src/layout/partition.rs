@@ -24,7 +24,7 @@ pub struct Partition {
 }
 
 impl Partition {
-    #[cfg(feature = "analysis")]
+    #[cfg(feature = "schemas")]
     pub(crate) fn limits(&self) -> &crate::base::limits::Limits {
         self.store.limits()
     }
