@@ -14,6 +14,8 @@ mod rng;
 pub mod schemas;
 pub mod shared;
 
+use std::io::Write;
+
 pub use crate::batch::{Batch, Record};
 pub use crate::codec::Codec;
 pub use crate::log::{
@@ -21,3 +23,8 @@ pub use crate::log::{
 };
 pub use crate::log_dir::LogDir;
 pub use crate::rng::Rng;
+
+/// Writes past the test harness, which hides what a passing test prints.
+pub fn say_skipped(test: &str, reason: &str) {
+    std::io::stderr().write_all(format!("skipped {test}: {reason}\n").as_bytes()).unwrap();
+}

@@ -2,7 +2,6 @@
 //!
 //! It holds other people's files, so it is not part of the project. Tests skip without it.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
@@ -21,9 +20,7 @@ impl Shared {
     pub fn find(test: &str) -> Option<Self> {
         let shared = env::var_os("KFSCK_SHARED").map(|folder| Shared(folder.into()));
         if shared.is_none() {
-            // Written directly, since the test harness hides what a passing test prints.
-            let line = format!("skipped {test}: KFSCK_SHARED does not name the outside corpus\n");
-            std::io::stderr().write_all(line.as_bytes()).unwrap();
+            crate::say_skipped(test, "KFSCK_SHARED does not name the outside corpus");
         }
         shared
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use kfsck_testdata::shared::Shared;
-use kfsck_testdata::{LogDir, Rng, fixtures};
+use kfsck_testdata::{LogDir, Rng, fixtures, say_skipped};
 use serde_json::Value;
 
 use crate::support::{Run, command, kfsck, run};
@@ -123,8 +123,7 @@ fn several_frames_and_padding_after_them_are_one_archive() {
 fn sparse_files_long_names_and_hard_links_survive_each_format_of_gnu_tar() {
     let version = Command::new("tar").arg("--version").output();
     if !version.is_ok_and(|output| output.stdout.starts_with(b"tar (GNU tar)")) {
-        return writeln!(std::io::stderr(), "skipped GNU tar's formats: it is not installed")
-            .unwrap();
+        return say_skipped("GNU tar's formats", "it is not installed");
     }
     let (dir, folder) = (LogDir::empty("brokers"), LogDir::empty("backups"));
     let long = "long".repeat(40);

@@ -1,11 +1,10 @@
 //! `--shard`, and `kfsck merge`.
 
 use std::fs;
-use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
-use kfsck_testdata::{LogDir, fixtures};
+use kfsck_testdata::{LogDir, fixtures, say_skipped};
 use serde_json::json;
 
 use crate::support::{Run, assert_current, command, kfsck, run};
@@ -196,7 +195,7 @@ fn reports_of_the_first_format_still_open() {
 fn gnu_parallel_runs_the_shards_and_the_fleet() {
     let version = Command::new("parallel").arg("--version").output();
     if !version.is_ok_and(|output| output.stdout.starts_with(b"GNU parallel")) {
-        return writeln!(std::io::stderr(), "skipped GNU parallel: it is not installed").unwrap();
+        return say_skipped("GNU parallel", "it is not installed");
     }
     let (dir, home) = (two_brokers(), LogDir::empty("home"));
     let binaries = Path::new(env!("CARGO_BIN_EXE_kfsck")).parent().unwrap().display();
