@@ -17,7 +17,7 @@ const GIB: u64 = 1 << 30;
 /// A name, the exit status that is right, and the command.
 type Case = (&'static str, i32, fn(&Bench) -> io::Result<CommandLine>);
 
-const CASES: [Case; 10] = [
+const CASES: [Case; 11] = [
     ("1 GiB in one partition", 0, |bench| check(bench, gibibytes(bench, 1)?)),
     ("10 GiB in ten segments", 0, |bench| check(bench, gibibytes(bench, 10)?)),
     ("`dump --format json` of 10 GiB", 0, |bench| {
@@ -39,6 +39,9 @@ const CASES: [Case; 10] = [
     }),
     ("1 GiB of headers that each claim 1 KiB", 1, |bench| {
         check(bench, near_valid(bench, 1 << 10)?)
+    }),
+    ("1 GiB of one-record batches, every other one damaged", 1, |bench| {
+        check(bench, one_segment(bench, "every other batch", damage_every_other_batch)?)
     }),
 ];
 
@@ -155,6 +158,18 @@ fn repeat_at_next_offsets(out: &mut dyn Write, count: usize) -> io::Result<()> {
     for (offset, bomb) in (0i64..).zip(bombs.iter().cycle().take(count * bombs.len())) {
         out.write_all(&offset.to_be_bytes())?;
         out.write_all(&bomb[8..])?;
+    }
+    Ok(())
+}
+
+fn damage_every_other_batch(out: &mut dyn Write) -> io::Result<()> {
+    let sound = Batch::of_values([[b'x'; 200]]).encode();
+    let mut damaged = sound.clone();
+    damaged[100] = b'#';
+    let count = GIB as i64 / sound.len() as i64;
+    for (offset, batch) in (0..count).zip([&sound, &damaged].into_iter().cycle()) {
+        out.write_all(&offset.to_be_bytes())?;
+        out.write_all(&batch[8..])?;
     }
     Ok(())
 }

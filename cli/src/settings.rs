@@ -58,6 +58,7 @@ fn limits(given: &LimitArgs) -> Limits {
     limits = given.max_file_bytes.into_iter().fold(limits, Limits::max_file_bytes);
     limits = given.max_window_bytes.into_iter().fold(limits, Limits::max_window_bytes);
     limits = given.max_members.into_iter().fold(limits, Limits::max_members);
+    limits = given.max_faults.into_iter().fold(limits, Limits::max_faults);
     given.max_nesting.map(usize::from).into_iter().fold(limits, Limits::max_nesting)
 }
 

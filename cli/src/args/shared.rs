@@ -39,10 +39,10 @@ pub struct Input {
     /// Map files into memory. Only for a stable copy: a file that shrinks, or a bad disk, kills the process
     #[arg(long, conflicts_with_all = ["rate_limit", "page_cache"], hide_short_help = true)]
     pub mmap: bool,
-    /// Where standard input and members of compressed archives are held [default: $TMPDIR or /tmp]
+    /// Where standard input, compressed archives and the keys of a large comparison are held [default: $TMPDIR or /tmp]
     #[arg(long, value_name = "DIR", hide_short_help = true)]
     pub temp_dir: Option<PathBuf>,
-    /// The space there for each compressed archive, which two partitions may exceed [default: 2G]
+    /// The space there for each of those. An archive may exceed it by two partitions [default: 2G]
     #[arg(long, value_name = "SIZE", value_parser = values::size, hide_short_help = true)]
     pub temp_bytes: Option<usize>,
     #[command(flatten)]
@@ -78,6 +78,9 @@ pub struct LimitArgs {
     /// The most members to list in one archive [default: 2000000]
     #[arg(long, value_name = "N", hide_short_help = true)]
     pub max_members: Option<usize>,
+    /// After how many damaged ranges to leave the rest of a segment unchecked [default: 70000]
+    #[arg(long, value_name = "N", hide_short_help = true)]
+    pub max_faults: Option<usize>,
     /// How deep to follow Avro and Protobuf payloads, up to 500 [default: 100]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=500), hide_short_help = true)]
     pub max_nesting: Option<u16>,

@@ -88,6 +88,36 @@ fn each_limit_is_named_when_it_is_reached_and_raised_by_its_flag() {
 }
 
 #[test]
+fn a_segment_with_too_many_faults_is_left_unchecked_and_is_not_salvaged() {
+    let large = || Batch::of_values([format!(r#"{{"text":"{}"}}"#, "e".repeat(500_000))]);
+    let log = (0..10).fold(Log::default().fill(9), |log, _| log.push(large()));
+    let (intact, dir) = (LogDir::stopped(&log), LogDir::stopped(&log));
+    dir.edit("t-0/0.log", |segment| {
+        for frame in damage::frames(segment)[1..9].iter().step_by(2) {
+            segment[frame.end - 5] ^= 0x33;
+        }
+    });
+    let compare = format!("compare {}", intact.root().display());
+    for line in ["check", "pills", &compare] {
+        let alarms = |limit| codes(&format!("{line} --max-faults {limit}"), dir.root()).1;
+        assert!(alarms(3).contains(&"limit-reached".into()), "{line}: {:?}", alarms(3));
+        assert_eq!(alarms(4), ["batch-crc-mismatch"; 4], "{line}");
+    }
+    assert_eq!(codes("dump --max-faults 3", dir.root()).1, ["batch-crc-mismatch"; 4]);
+
+    let output = intact.path("repaired");
+    let salvage = |limit| {
+        let line = format!("salvage --accept-loss --max-faults {limit} -o {}", output.display());
+        kfsck(&line, dir.root())
+    };
+    let refused = salvage(3);
+    assert!(refused.status == 2 && refused.stderr.contains("--max-faults"), "{}", refused.stderr);
+    assert!(!output.exists());
+    salvage(4);
+    assert!(output.exists());
+}
+
+#[test]
 fn a_fifo_or_a_link_loop_in_place_of_any_file_blocks_nothing() {
     for file in ["0.log", "0.index", "partition.metadata", "../meta.properties", "../.lock"] {
         for is_fifo in [true, false] {

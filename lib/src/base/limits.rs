@@ -9,6 +9,7 @@ pub struct Limits {
     pub(crate) window_bytes: usize,
     pub(crate) members: usize,
     pub(crate) nesting: usize,
+    pub(crate) faults: usize,
 }
 
 impl Default for Limits {
@@ -29,6 +30,8 @@ impl Limits {
         members: 2_000_000,
         // Where Protobuf's own parsers stop.
         nesting: 100,
+        // More than a segment of 1 GiB has batches, at the producers' default size.
+        faults: 70_000,
     };
 
     /// The nesting that still fits the stack of a thread.
@@ -66,6 +69,14 @@ impl Limits {
     #[must_use]
     pub fn max_members(mut self, members: usize) -> Self {
         self.members = members;
+        self
+    }
+
+    /// Sets after how many damaged ranges an analysis leaves the rest of a segment unchecked. The
+    /// default is 70,000. Scans and queries keep none, and go on regardless.
+    #[must_use]
+    pub fn max_faults(mut self, ranges: usize) -> Self {
+        self.faults = ranges;
         self
     }
 

@@ -7,6 +7,8 @@ pub(crate) mod decode_error;
 pub(crate) mod error;
 pub(crate) mod java_text;
 pub(crate) mod limits;
+#[cfg(feature = "analysis")]
+pub(crate) mod offset_set;
 pub(crate) mod uuid;
 pub(crate) mod wire;
 

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 
 use super::case::{Case, Log};
+use crate::base::offset_set::OffsetSet;
 use crate::base::{Offset, Position};
 use crate::finding::code::Code;
 use crate::finding::faults::{self, Loss};
@@ -35,17 +36,19 @@ struct Witness<'a> {
 
 pub(super) fn check(case: &mut Case<'_>) {
     let shows_compaction = case.shows_compaction();
-    let being_replaced = being_replaced(case);
+    let holes = case.holes.iter().map(|(hole, _)| hole.clone());
+    let mut accounted_for: OffsetSet = holes.chain(being_replaced(case)).collect();
     let mut harmless = 0;
     for index in 0..case.live_logs().len() {
         let log = &case.logs[index];
         harmless += log.trusted.iter().map(|stretch| stretch.inner_gaps).sum::<u64>();
         for gap in gaps_in(case, index) {
-            let mut accounted_for = case.holes.iter().map(|(hole, _)| hole).chain(&being_replaced);
-            if !accounted_for.any(|other| {
-                other.start() <= gap.offsets.end() && gap.offsets.start() <= other.end()
-            }) {
-                harmless += u64::from(!examine(case, &gap, shows_compaction));
+            if accounted_for.overlaps(&gap.offsets) {
+                continue;
+            }
+            match examine(case, &gap, shows_compaction) {
+                true => accounted_for.insert(gap.offsets),
+                false => harmless += 1,
             }
         }
     }

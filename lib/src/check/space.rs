@@ -96,7 +96,7 @@ fn record_with_the_largest_time(log: &SegmentFacts) -> Option<Offset> {
     let mut scanner = log.segment.scanner().ok()?;
     let position = log.totals.newest.position;
     scanner.expect_to_stop_at(position + 1);
-    scanner.seek(Place { position, last_offset: None });
+    scanner.seek(Place::at(position));
     let batch = scanner.next_entry()?.intact_batch()?;
     let mut decompressor = Decompressor::with_limits(log.log().limits());
     let mut records = batch.records(&mut decompressor).ok()?.map_while(Result::ok);

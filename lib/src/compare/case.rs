@@ -21,6 +21,7 @@ use crate::fingerprint::{Fingerprint, Offsets};
 use crate::format::file_name::PartitionName;
 use crate::replay::groups::Groups;
 use crate::replay::metadata::Metadata;
+use crate::store::TempSpace;
 
 /// One copy.
 pub(super) struct Member<'a> {
@@ -39,6 +40,7 @@ pub(super) struct Case<'a> {
     pub(super) lags: Vec<Shortfall>,
     pub(super) late_starts: Vec<Shortfall>,
     pub(super) options: &'a Compare,
+    pub(super) temp_space: &'a TempSpace,
     /// The cluster that the copies lie in, if that is one.
     pub(super) context: Option<&'a dyn ClusterFacts>,
     is_compacted: OnceCell<Option<bool>>,
@@ -48,6 +50,7 @@ pub(super) fn judge<'a>(
     set: Set<'a>,
     prints: Vec<(Log, Fingerprint)>,
     options: &'a Compare,
+    temp_space: &'a TempSpace,
     contexts: &'a [Context<'_>],
 ) -> (Vec<Finding>, Comparison) {
     let Set { name, origins, lacking } = set;
@@ -61,7 +64,7 @@ pub(super) fn judge<'a>(
         Comparison::single(name.as_ref(), &only.path)
     } else {
         let context = cluster_of(&origins, contexts).map(|context| context as &dyn ClusterFacts);
-        let case = Case::new(name.clone(), origins, prints, options, context);
+        let case = Case::new(name.clone(), origins, prints, options, temp_space, context);
         let decision = trust::decide(&case);
         let hurt = groups::hurt(&case);
         findings.extend(describe::findings(&case, decision.trusted, &hurt));
@@ -105,6 +108,7 @@ impl<'a> Case<'a> {
         origins: Vec<Origin<'a>>,
         prints: Vec<(Log, Fingerprint)>,
         options: &'a Compare,
+        temp_space: &'a TempSpace,
         context: Option<&'a dyn ClusterFacts>,
     ) -> Self {
         let mut case = Case {
@@ -114,6 +118,7 @@ impl<'a> Case<'a> {
             lags: Vec::new(),
             late_starts: Vec::new(),
             options,
+            temp_space,
             context,
             is_compacted: OnceCell::new(),
         };

@@ -12,6 +12,7 @@ mod gaps;
 mod groups;
 mod history;
 mod key_filter;
+mod last_records;
 mod matching;
 pub(crate) mod outcome;
 mod pair;
@@ -136,7 +137,8 @@ impl Compare {
                     summary.batches += print.batches;
                     summary.records += print.records;
                 }
-                let (findings, comparison) = case::judge(set, prints, self, &contexts);
+                let (findings, comparison) =
+                    case::judge(set, prints, self, &inventory.temp_space, &contexts);
                 // A second reading that was cut short would pass for missing records.
                 if self.resources.progress.is_cancelled() {
                     return ControlFlow::Break(());

@@ -10,7 +10,7 @@ use super::{history, state};
 use crate::base::Offset;
 use crate::fingerprint::align::{Mismatch, MismatchKind, mismatches};
 use crate::fingerprint::cursor::Cursor;
-use crate::fingerprint::{Offsets, Span, overlap};
+use crate::fingerprint::{Offsets, Span};
 
 /// Beyond this many ranges between two copies, the last one takes in the rest.
 const MAX_RANGES: usize = 1000;
@@ -218,20 +218,9 @@ impl<'a> Pair<'a> {
 
     /// The parts of `offsets` that no flaw of either copy hides.
     fn visible(&self, offsets: Offsets) -> Vec<Offsets> {
-        let mut parts = vec![offsets];
-        for flaw in (0..2).flat_map(|side| &self.member(side).print.flaws) {
-            if parts.iter().any(|part| overlap(part, &flaw.hidden).is_some()) {
-                parts = parts.into_iter().flat_map(|part| without(part, &flaw.hidden)).collect();
-            }
-        }
-        parts
+        let [one, other] = [0, 1].map(|side| &self.member(side).print.hidden);
+        one.outside(&offsets).iter().flat_map(|part| other.outside(part)).collect()
     }
-}
-
-fn without(part: Offsets, hidden: &Offsets) -> impl Iterator<Item = Offsets> + use<> {
-    let before = *part.start()..=*part.end().min(&(hidden.start() - 1));
-    let after = hidden.end().checked_add(1).map(|next| next.max(*part.start())..=*part.end());
-    [before].into_iter().chain(after).filter(|part| !part.is_empty())
 }
 
 #[derive(Default)]

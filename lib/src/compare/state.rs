@@ -1,41 +1,25 @@
 //! Compares the final states that a read_committed consumer would build from two compacted copies.
 //!
-//! Only a key with a record on one side alone can differ. Those are held as hashes, a slice of the
-//! hash space at a time. A slice with too many is halved and read again, so memory stays bounded.
+//! Only a key with a record on one side alone can differ, so only those are followed.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::io;
 
 use twox_hash::XxHash3_128;
 
 use super::difference::{Blame, Cause, Difference, Scattered};
 use super::gaps::Gaps;
 use super::key_filter::KeyFilter;
+use super::last_records::{self, LastRecords, Served};
 use super::pair::Pair;
 use super::transactions::{self, Transactions};
 use crate::base::Offset;
 use crate::fingerprint::{Offsets, Span};
 use crate::format::batch::Batch;
 
-/// Fills a table of 17 MiB without making it grow.
-const MAX_KEYS: usize = 229_000;
-
-/// The last record of a key that a copy serves.
-#[derive(Clone, Copy)]
-struct Last {
-    offset: Offset,
-    /// Of a transactional record, else -1.
-    producer: i64,
-    is_tombstone: bool,
-}
-
-type Keys = HashMap<u128, [Option<Last>; 2]>;
-
-/// The keys whose hashes end in the `bits` low bits of `value`.
-#[derive(Clone, Copy)]
-struct Slice {
-    bits: u32,
-    value: u128,
-}
+/// By cause, by the side at fault, and by whether a lost segment would look the same.
+#[derive(Default)]
+struct Found(BTreeMap<(Cause, usize, bool), Scattered>);
 
 struct States<'a> {
     pair: &'a Pair<'a>,
@@ -44,8 +28,6 @@ struct States<'a> {
     readable: Offsets,
     transactions: [Transactions; 2],
     gaps: [Gaps; 2],
-    /// By cause, by the side at fault, and by whether a lost segment would look the same.
-    found: BTreeMap<(Cause, usize, bool), Scattered>,
 }
 
 /// What compaction cannot explain in `shared`, where both copies have the same history.
@@ -62,18 +44,16 @@ pub(super) fn differences(pair: &Pair<'_>, shared: &Offsets) -> Vec<Difference> 
         gaps[side].end_at(pair.member(side).print.end);
         transactions
     });
-    let mut states = States { pair, shared, readable, transactions, gaps, found: BTreeMap::new() };
-    (0..2).for_each(|side| states.find_lost_markers(side));
+    let states = States { pair, shared, readable, transactions, gaps };
+    let mut found = Found::default();
+    (0..2).for_each(|side| states.find_lost_markers(side, &mut found));
+    last_records::for_each_key(
+        pair.case.temp_space,
+        |records| (0..2).try_for_each(|side| states.read_keys(side, records)),
+        |last| states.judge(last, &mut found),
+    );
 
-    let mut slices = vec![Slice { bits: 0, value: 0 }];
-    let mut keys = Keys::new();
-    while let Some(mut slice) = slices.pop().filter(|_| !pair.case.is_cancelled()) {
-        keys.clear();
-        (0..2).for_each(|side| states.read_keys(side, &mut slice, &mut slices, &mut keys));
-        keys.values().for_each(|&last| states.judge(last));
-    }
-
-    let found = states.found.into_iter().filter_map(|((cause, odd, is_ambiguous), scattered)| {
+    let found = found.0.into_iter().filter_map(|((cause, odd, is_ambiguous), scattered)| {
         let blame = match cause {
             Cause::Missing => Blame::Certain,
             _ if is_ambiguous => Blame::Possible,
@@ -84,18 +64,20 @@ pub(super) fn differences(pair: &Pair<'_>, shared: &Offsets) -> Vec<Difference> 
     found.collect()
 }
 
-impl States<'_> {
+impl Found {
     fn note(&mut self, cause: Cause, odd: usize, offset: Offset, is_ambiguous: bool) {
-        self.found.entry((cause, odd, is_ambiguous)).or_default().add(offset);
+        self.0.entry((cause, odd, is_ambiguous)).or_default().add(offset);
     }
+}
 
+impl States<'_> {
     /// Whether damage in `side` may hide anything from `offset` on.
     fn is_damaged_from(&self, side: usize, offset: Offset) -> bool {
         self.pair.member(side).print.hides(&(offset..=Offset::MAX))
     }
 
     /// Finds the transactions of `side` that go on where the other copy shows that they ended.
-    fn find_lost_markers(&mut self, side: usize) {
+    fn find_lost_markers(&self, side: usize, found: &mut Found) {
         let other = 1 - side;
         let Some(mut cursor) = self.pair.cursor(other, self.shared) else { return };
         let mut decompressor = self.pair.case.decompressor();
@@ -122,24 +104,23 @@ impl States<'_> {
         }
         for (first, marker) in lost {
             if !self.is_damaged_from(side, first) {
-                self.note(Cause::MarkerLost, side, first, false);
-                (marker > first).then(|| self.note(Cause::MarkerLost, side, marker, false));
+                found.note(Cause::MarkerLost, side, first, false);
+                (marker > first).then(|| found.note(Cause::MarkerLost, side, marker, false));
             }
         }
     }
 
-    /// Narrows `slice` whenever the table is full, and leaves the other half in `later`.
-    fn read_keys(&self, side: usize, slice: &mut Slice, later: &mut Vec<Slice>, keys: &mut Keys) {
-        let Some(mut cursor) = self.pair.cursor(side, &self.readable) else { return };
+    fn read_keys(&self, side: usize, records: &mut LastRecords<'_>) -> io::Result<()> {
+        let Some(mut cursor) = self.pair.cursor(side, &self.readable) else { return Ok(()) };
         let mut decompressor = self.pair.case.decompressor();
         let one_sided = self.pair.one_sided_keys.borrow();
-        let mut add = |batch: &Batch<'_>| {
+        let mut add = |batch: &Batch<'_>| -> io::Result<()> {
             let producer = batch.producer_id().filter(|_| batch.is_transactional());
             let transaction =
                 producer.and_then(|id| self.transactions[side].at(id, batch.last_offset()));
             if batch.is_control() || transaction.is_some_and(|t| t.is_aborted || t.marker.is_none())
             {
-                return;
+                return Ok(());
             }
             for record in
                 batch.records(&mut decompressor).into_iter().flatten().map_while(Result::ok)
@@ -152,24 +133,17 @@ impl States<'_> {
                     None if self.pair.case.is_compacted() == Some(true) => continue,
                     None => XxHash3_128::oneshot_with_seed(1, &record.offset().to_le_bytes()),
                 };
-                while keys.len() >= MAX_KEYS && slice.holds(hash) && !keys.contains_key(&hash) {
-                    later.push(slice.split());
-                    // Draining frees the slots, which removing in place would not.
-                    let kept: Vec<_> =
-                        keys.drain().filter(|&(hash, _)| slice.holds(hash)).collect();
-                    keys.extend(kept);
-                }
-                if slice.holds(hash) {
-                    let (offset, is_tombstone) = (record.offset(), record.value().is_none());
-                    let last = Last { offset, producer: producer.unwrap_or(-1), is_tombstone };
-                    keys.entry(hash).or_default()[side] = Some(last);
-                }
+                let (offset, is_tombstone) = (record.offset(), record.value().is_none());
+                let producer = producer.unwrap_or(-1);
+                records.add(hash, side, Served { offset, producer, is_tombstone })?;
             }
+            Ok(())
         };
-        while !self.pair.case.is_cancelled() && cursor.next_with(|batch, _| add(batch)).is_some() {}
+        let batches = std::iter::from_fn(|| cursor.next_with(|batch, _| add(batch)));
+        batches.take_while(|_| !self.pair.case.is_cancelled()).collect()
     }
 
-    fn judge(&mut self, last: [Option<Last>; 2]) {
+    fn judge(&self, last: [Option<Served>; 2], found: &mut Found) {
         let offsets = last.map(|last| last.map(|last| last.offset));
         let (holder, other) = if offsets[0] > offsets[1] { (0, 1) } else { (1, 0) };
         let Some(record) = last[holder].filter(|_| offsets[0] != offsets[1]) else { return };
@@ -187,7 +161,7 @@ impl States<'_> {
         }
         if record.is_tombstone {
             if let Some(stale) = earlier_value {
-                self.note(Cause::TombstoneLost, other, stale.offset, false);
+                found.note(Cause::TombstoneLost, other, stale.offset, false);
             }
             return;
         }
@@ -196,28 +170,16 @@ impl States<'_> {
             && self.transactions[other].at(record.producer, offset).is_none();
         let (holding, lacking) = (&self.gaps[holder], &self.gaps[other]);
         if may_be_two_transactions {
-            self.note(Cause::MarkerLost, holder, offset, false);
+            found.note(Cause::MarkerLost, holder, offset, false);
         } else if earlier_value.is_some() {
             // A tombstone would have taken the earlier value along.
-            self.note(Cause::Missing, other, offset, false);
+            found.note(Cause::Missing, other, offset, false);
         } else if lacking.has_gap_after(*self.shared.end()) {
-            self.note(Cause::TombstoneAhead, holder, offset, false);
+            found.note(Cause::TombstoneAhead, holder, offset, false);
         } else if holding.has_gap_after(offset) {
-            self.note(Cause::TombstoneLost, holder, offset, lacking.may_lack_segment_at(offset));
+            found.note(Cause::TombstoneLost, holder, offset, lacking.may_lack_segment_at(offset));
         } else {
-            self.note(Cause::Missing, other, offset, false);
+            found.note(Cause::Missing, other, offset, false);
         }
-    }
-}
-
-impl Slice {
-    fn holds(self, hash: u128) -> bool {
-        hash & ((1 << self.bits) - 1) == self.value
-    }
-
-    /// Keeps one half, and returns the other.
-    fn split(&mut self) -> Slice {
-        self.bits += 1;
-        Slice { bits: self.bits, value: self.value | 1 << (self.bits - 1) }
     }
 }

@@ -158,7 +158,7 @@ impl<'a> Walk<'a> {
     pub(super) fn look_past_halt(&self) -> Result<Skipped, Error> {
         let mut scanner = self.file.scanner(Buffer::default())?;
         let start = self.trace.valid_end.unwrap_or(0);
-        scanner.seek(Place { position: start, last_offset: None });
+        scanner.seek(Place::at(start));
         let mut skipped = Skipped::default();
         while let Some(entry) = scanner.next_entry() {
             let bytes = entry.range();

@@ -239,7 +239,7 @@ impl Builder {
                 }
                 Trouble::Unopened(finding) => *finding,
             };
-            self.print.flaws.push(Flaw { hidden, finding });
+            self.print.add_flaw(Flaw { hidden, finding });
         }
     }
 

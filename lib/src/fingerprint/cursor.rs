@@ -39,9 +39,7 @@ impl<'a> Cursor<'a> {
             if self.scanner.is_none() {
                 self.scanner = file.scanner(Buffer::default()).ok();
                 match &mut self.scanner {
-                    Some(scanner) => {
-                        scanner.seek(Place { position: self.at.position, last_offset: None })
-                    }
+                    Some(scanner) => scanner.seek(Place::at(self.at.position)),
                     None => self.expect_a_flaw_in(file),
                 }
             }

@@ -42,7 +42,7 @@ impl Log {
             Err(error) => {
                 let mut log = Log::live(root, partition, &Listing::default());
                 let finding = faults::unreadable(&error);
-                log.known.flaws.push(Flaw { hidden: 0..=Offset::MAX, finding });
+                log.known.add_flaw(Flaw { hidden: 0..=Offset::MAX, finding });
                 return vec![log];
             }
         };

@@ -14,6 +14,7 @@ use std::ops::RangeInclusive;
 
 use twox_hash::XxHash3_64;
 
+use crate::base::offset_set::OffsetSet;
 use crate::base::uuid::Uuid;
 use crate::base::{Offset, Position};
 use crate::finding::Finding;
@@ -48,6 +49,8 @@ pub(crate) struct Fingerprint {
     /// Rising, and without overlap.
     pub(crate) spans: Vec<Span>,
     pub(crate) flaws: Vec<Flaw>,
+    /// What all of those hide.
+    pub(crate) hidden: OffsetSet,
     /// The intact batches that the spans leave out, because their offsets cannot be right.
     pub(crate) misplaced: HashSet<Location>,
     pub(crate) batches: u64,
@@ -95,7 +98,12 @@ impl Fingerprint {
 
     /// Whether a flaw hides any of `offsets`.
     pub(crate) fn hides(&self, offsets: &Offsets) -> bool {
-        self.flaws.iter().any(|flaw| overlap(&flaw.hidden, offsets).is_some())
+        self.hidden.overlaps(offsets)
+    }
+
+    fn add_flaw(&mut self, flaw: Flaw) {
+        self.hidden.insert(flaw.hidden.clone());
+        self.flaws.push(flaw);
     }
 }
 

@@ -72,6 +72,10 @@ impl<Label: Send> Sweeper for Hasher<Label> {
         Vec::new()
     }
 
+    fn faults_kept(seen: &Vec<Seen>) -> usize {
+        seen.iter().filter(|seen| !matches!(seen, Seen::Batch(_))).count()
+    }
+
     #[inline]
     fn visit(
         &self,

@@ -21,6 +21,8 @@ pub struct Inventory {
     pub(crate) foreign: Vec<PathBuf>,
     pub(super) unreadable: Vec<Error>,
     pub(crate) limits: Limits,
+    #[cfg(feature = "analysis")]
+    pub(crate) temp_space: crate::store::TempSpace,
     #[cfg(feature = "archive")]
     pub(super) archives: Vec<PathBuf>,
 }

@@ -1,6 +1,6 @@
 use std::num::NonZeroU64;
 use std::path::Path;
-#[cfg(feature = "archive")]
+#[cfg(any(feature = "analysis", feature = "archive"))]
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -10,8 +10,10 @@ use super::log_dir::LogDir;
 use crate::base::error::Error;
 use crate::base::limits::Limits;
 use crate::store::Disk;
+#[cfg(any(feature = "analysis", feature = "archive"))]
+use crate::store::TempSpace;
 #[cfg(feature = "archive")]
-use crate::store::archive::{Mounts, Spool, TempSpace};
+use crate::store::archive::{Mounts, Spool};
 
 /// Opens an [`Inventory`] with a say in how its files are read, by whatever reads them later.
 ///
@@ -28,7 +30,7 @@ use crate::store::archive::{Mounts, Spool, TempSpace};
 pub struct InventoryOptions {
     disk: Disk,
     spares_page_cache: Option<bool>,
-    #[cfg(feature = "archive")]
+    #[cfg(any(feature = "analysis", feature = "archive"))]
     space: TempSpace,
     #[cfg(feature = "archive")]
     streams: Vec<(PathBuf, Spool)>,
@@ -88,7 +90,11 @@ impl InventoryOptions {
         if choice.unwrap_or(disk.is_rate_limited()) {
             disk.spare_page_cache();
         }
+        #[cfg(feature = "analysis")]
+        let temp_space = self.space.clone();
         let inventory = self.discover(Arc::clone(&disk), paths.into_iter().collect())?;
+        #[cfg(feature = "analysis")]
+        let inventory = Inventory { temp_space, ..inventory };
         if choice.is_none() && inventory.log_dirs().iter().any(LogDir::is_held_by_a_broker) {
             disk.spare_page_cache();
         }
@@ -101,9 +107,9 @@ impl InventoryOptions {
     }
 }
 
-/// A plain tar is read in place. The members of a compressed one pass through temporary files, which
-/// have no name and vanish with the process.
-#[cfg(feature = "archive")]
+/// Temporary files hold the members of a compressed archive, and the key hashes of a large compacted
+/// comparison. They have no name and vanish with the process.
+#[cfg(any(feature = "analysis", feature = "archive"))]
 impl InventoryOptions {
     /// Sets the directory for temporary files. The default is the system's.
     #[must_use]
@@ -112,7 +118,7 @@ impl InventoryOptions {
         self
     }
 
-    /// Sets the temporary space for each compressed archive. The default is 2 GiB.
+    /// Sets the temporary space for each compressed archive, and for a comparison. The default is 2 GiB.
     ///
     /// A partition is always decompressed whole, so the space in use can exceed this by the size of
     /// two partitions.
@@ -121,7 +127,10 @@ impl InventoryOptions {
         self.space.bytes = bytes;
         self
     }
+}
 
+#[cfg(feature = "archive")]
+impl InventoryOptions {
     /// Copies the archive in `reader` to the temporary directory, for the path `name` to lead to.
     pub fn stream(
         mut self,

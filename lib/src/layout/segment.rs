@@ -96,7 +96,7 @@ impl Segment {
         let start = OffsetIndex::new(&index, self.base_offset())
             .lookup(offset)
             .filter(|entry| self.first_offset_at(scanner, entry).is_some());
-        scanner.seek(at(start.map_or(0, |entry| entry.position)));
+        scanner.seek(Place::at(start.map_or(0, |entry| entry.position)));
     }
 
     /// The first offset whose lookup in the index lands on a batch at or after `position`.
@@ -122,7 +122,7 @@ impl Segment {
             matches!(scanner.next_entry(), Some(Entry::Batch(batch)) if batch.max_timestamp() == Some(entry.timestamp))
         });
         if !borne_out {
-            scanner.seek(at(0));
+            scanner.seek(Place::at(0));
         }
         skip_while(scanner, |batch| batch.max_timestamp().unwrap_or(NO_TIMESTAMP) < timestamp);
     }
@@ -149,7 +149,7 @@ impl Segment {
         scanner: &mut Scanner<'_>,
         entry: &OffsetIndexEntry,
     ) -> Option<Offset> {
-        scanner.seek(at(entry.position.min(self.log.size())));
+        scanner.seek(Place::at(entry.position.min(self.log.size())));
         let Entry::Batch(batch) = scanner.next_entry()? else { return None };
         Some(batch.head().known_first_offset())
             .filter(|first| (self.base_offset()..=entry.offset).contains(first))
@@ -159,10 +159,6 @@ impl Segment {
 /// An index that cannot be read only costs a scan.
 fn load(index: &Option<KafkaFile>) -> Vec<u8> {
     index.as_ref().and_then(|file| file.read().ok()).unwrap_or_default()
-}
-
-fn at(position: Position) -> Place {
-    Place { position, last_offset: None }
 }
 
 /// Leaves the scanner before the first entry that is not a batch to be skipped.

@@ -4,6 +4,7 @@
 //! where its first batch starts. Its result stands only if the chunk before ended exactly there;
 //! otherwise that stretch is scanned again, from the true place.
 
+use std::io;
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
@@ -36,6 +37,11 @@ pub(crate) trait Sweeper: Sync + Sized {
     fn perform(&self, task: Self::Task) -> Self::Outcome;
 
     fn new_chunk(&self) -> Self::Chunk;
+
+    /// How many faults of `chunk` stay in memory after it is delivered.
+    fn faults_kept(_chunk: &Self::Chunk) -> usize {
+        0
+    }
 
     /// Takes in an entry. `Break` says that the chunk is full and must be delivered first.
     fn visit(
@@ -70,7 +76,7 @@ impl<Context> FileScan<Context> {
 pub(crate) enum Event<'a, S: Sweeper> {
     Outcome(S::Outcome),
     Chunk(S::Chunk),
-    /// The file could not be opened, and the rest of it is passed over.
+    /// The file could not be opened or has too many faults, and the rest of it is passed over.
     Failed(&'a S::Context, Error),
 }
 
@@ -110,7 +116,7 @@ pub(crate) fn sweep<S: Sweeper>(
         new_scratch: || Scratch { buffer: Buffer::default(), decompressor: Decompressor::new() },
         work: |scratch: &mut Scratch, job| worker.run(scratch, job),
     };
-    let mut reached = Place::default();
+    let (mut reached, mut faults) = (Place::default(), 0);
     pipeline.run(steps.flat_map(jobs), |scratch, output| {
         if resources.progress.is_cancelled() {
             return ControlFlow::Break(());
@@ -122,14 +128,18 @@ pub(crate) fn sweep<S: Sweeper>(
         };
         resources.progress.advance(range.end - range.start);
         if range.start == scan.start.position {
-            reached = scan.start;
+            (reached, faults) = (scan.start, 0);
         } else if reached.position >= range.end {
             return ControlFlow::Continue(());
         }
         loop {
+            if faults > scan.file.limits().faults {
+                result = Err(too_many_faults(&scan.file, reached.position));
+            }
             match result {
                 Ok(Some(scanned)) if scanned.start == reached.position => {
                     reached = scanned.end;
+                    faults += S::faults_kept(&scanned.chunk);
                     deliver(Event::Chunk(scanned.chunk))?;
                 }
                 Ok(_) => {}
@@ -147,6 +157,12 @@ pub(crate) fn sweep<S: Sweeper>(
             result = worker.scan(scratch, &scan, Some(reached), reached.position..range.end);
         }
     })
+}
+
+fn too_many_faults(file: &KafkaFile, position: Position) -> Error {
+    let reason =
+        format!("it has more damaged ranges before byte {position} than --max-faults allows");
+    Error::io(file.path(), io::Error::new(io::ErrorKind::FileTooLarge, reason))
 }
 
 fn jobs<S: Sweeper>(step: Step<S>) -> impl Iterator<Item = (Job<S>, u64)> {
@@ -221,12 +237,8 @@ impl<S: Sweeper> Worker<'_, S> {
                     break;
                 }
             }
-            let end = scanner.place();
-            Scanned {
-                start,
-                chunk,
-                end: if is_exhausted { Place { position: Position::MAX, ..end } } else { end },
-            }
+            let end = if is_exhausted { Place::at(Position::MAX) } else { scanner.place() };
+            Scanned { start, chunk, end }
         });
         scratch.buffer = scanner.into_window().into_buffer();
         Ok(scanned)

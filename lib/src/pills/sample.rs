@@ -182,7 +182,7 @@ impl Sampler {
 /// Moves to the first batch that starts at or after both `point` and `reached`, and before `end`.
 fn seek(scanner: &mut Scanner<'_>, reached: Position, point: Position, end: Position) -> bool {
     let start = point.max(reached);
-    scanner.seek(Place { position: start, last_offset: None });
+    scanner.seek(Place::at(start));
     scanner.expect_to_stop_at(start.saturating_add(BYTES_PER_POINT as u64));
     start < end && (start == reached || scanner.guess_start(start..end))
 }

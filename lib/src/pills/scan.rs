@@ -34,6 +34,10 @@ impl<'a> Sweeper for Scan<'a> {
         Trail::default()
     }
 
+    fn faults_kept(trail: &Trail) -> usize {
+        trail.obstacles.len()
+    }
+
     fn visit(
         &self,
         examiner: &Examiner<'a>,

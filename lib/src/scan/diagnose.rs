@@ -13,6 +13,8 @@ use super::trail::Trail;
 use crate::base::{Offset, Position};
 use crate::format::frame::{self, Head, Version};
 
+/// After so many damaged batches in a row, all up to the next sound one is a single range.
+const MAX_IN_A_ROW: usize = 100;
 const SECTOR: u64 = 512;
 /// Zeros at the end of a batch that are more than a record's own last fields.
 const UNWRITTEN_TAIL: u64 = 16;
@@ -34,7 +36,9 @@ pub(super) fn diagnose<R: Read>(probe: &mut Probe<'_, R>, place: Place) -> Diagn
     if let Some(span) = case.wrong_magic().or_else(|| case.newer_format()) {
         return Diagnosis { span, padding_end: None };
     }
-    let next = case.next_by_length().or_else(|| case.next_by_search());
+    let is_told_apart = place.damaged_in_a_row < MAX_IN_A_ROW;
+    let next = is_told_apart.then(|| case.next_by_length()).flatten();
+    let next = next.or_else(|| case.next_by_search());
     if let Some(span) = case.too_large() {
         return Diagnosis { span, padding_end: None };
     }

@@ -19,6 +19,20 @@ pub(crate) struct Place {
     pub(crate) position: Position,
     /// The last offset of the last intact batch.
     pub(crate) last_offset: Option<Offset>,
+    /// How many damaged ranges have come since that batch.
+    pub(super) damaged_in_a_row: usize,
+}
+
+impl Place {
+    /// A position, with nothing known of what lies before it.
+    pub(crate) fn at(position: Position) -> Self {
+        Place { position, ..Place::default() }
+    }
+
+    #[inline(always)]
+    fn after_batch(position: Position, last_offset: Offset) -> Self {
+        Place { position, last_offset: Some(last_offset), damaged_in_a_row: 0 }
+    }
 }
 
 pub(crate) struct Scanner<'a, R = NoStream> {
@@ -94,7 +108,7 @@ impl<'a, R: Read> Scanner<'a, R> {
         if held[MAGIC_AT] != Version::V2 as u8 || head.stored_crc() != Crc::Castagnoli.of(covered) {
             return None;
         }
-        self.place = Place { position: start + size as u64, last_offset: Some(head.last_offset()) };
+        self.place = Place::after_batch(start + size as u64, head.last_offset());
         Some(start..self.place.position)
     }
 
@@ -104,7 +118,7 @@ impl<'a, R: Read> Scanner<'a, R> {
         if self.known_padding_end.is_none() && !self.finished {
             self.probe.window.release(self.place.position);
             if let Some(frame) = self.sound_batch() {
-                self.place = Place { position: frame.end, last_offset: Some(frame.last_offset) };
+                self.place = Place::after_batch(frame.end, frame.last_offset);
                 self.follows_a_verified_batch =
                     self.verifies_checksums && self.probe.has_spare_credit();
                 return Some(Span::Batch { range: frame.start..frame.end, version: frame.version });
@@ -154,6 +168,10 @@ impl<'a, R: Read> Scanner<'a, R> {
             return Some(unreadable(start, ReadFailure { range: read, ..bad.clone() }));
         }
         self.known_padding_end = diagnosis.padding_end;
+        self.place.damaged_in_a_row = match diagnosis.span {
+            Span::Damage { intact_as: None, .. } => self.place.damaged_in_a_row + 1,
+            _ => 0,
+        };
         if let Span::Damage { facts, intact_as: Some(Version::V2) } = &diagnosis.span {
             self.place.last_offset = facts.claim.as_ref().map(|claim| claim.last_offset);
         }
@@ -185,7 +203,7 @@ impl<'a> Scanner<'a> {
             at = match self.probe.search(at) {
                 Step::Found(frame) if frame.start >= range.end => break,
                 Step::Found(frame) if self.probe.is_boundary(frame.end) => {
-                    self.place = Place { position: frame.start, last_offset: None };
+                    self.place = Place::at(frame.start);
                     return true;
                 }
                 Step::Found(frame) => frame.end,

@@ -5,6 +5,8 @@ pub(crate) mod archive;
 mod disk;
 #[cfg(feature = "mmap")]
 mod mmap;
+#[cfg(any(feature = "analysis", feature = "archive"))]
+mod temp;
 mod throttle;
 mod uncached;
 
@@ -14,6 +16,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::disk::Disk;
+#[cfg(any(feature = "analysis", feature = "archive"))]
+pub(crate) use self::temp::TempSpace;
 use crate::base::Position;
 use crate::base::limits::Limits;
 

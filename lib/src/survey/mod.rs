@@ -175,6 +175,10 @@ impl<'a> Sweeper for Surveyor<'a> {
         Vec::new()
     }
 
+    fn faults_kept(pieces: &Vec<Piece>) -> usize {
+        pieces.iter().filter(|piece| matches!(piece, Piece::Flaw(_))).count()
+    }
+
     #[inline(always)]
     fn visit(
         &self,

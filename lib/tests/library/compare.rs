@@ -266,7 +266,7 @@ fn a_lost_marker_is_told_from_a_lost_tombstone() {
 }
 
 #[test]
-fn more_keys_than_the_table_holds_are_all_judged() {
+fn more_keys_than_memory_holds_are_all_judged() {
     let keys = |from: u32| {
         let record = |key: u32| Record {
             key: Some(key.to_be_bytes().into()),
@@ -278,15 +278,15 @@ fn more_keys_than_the_table_holds_are_all_judged() {
     let [away, cleaned] = [true, false].map(|keeps_the_deleted| {
         let log = Log::default().push(put("first", Some("1")));
         let log = if keeps_the_deleted {
-            (0..24).fold(log, |log, batch| log.push(keys(batch * 10_000)))
+            (0..54).fold(log, |log, batch| log.push(keys(batch * 10_000)))
         } else {
-            log.skip(240_000)
+            log.skip(540_000)
         };
-        let dir = LogDir::stopped(&log.skip(240_000).push(put("last", Some("1"))));
-        dir.checkpoint("cleaner", 480_001);
+        let dir = LogDir::stopped(&log.skip(540_000).push(put("last", Some("1"))));
+        dir.checkpoint("cleaner", 1_080_001);
         dir
     });
-    compare(&[&away, &cleaned]).is(Verdict::Diverged, &["error tombstone-lost 1-240000"]);
+    compare(&[&away, &cleaned]).is(Verdict::Diverged, &["error tombstone-lost 1-540000"]);
 }
 
 #[test]

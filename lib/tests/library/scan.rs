@@ -334,3 +334,18 @@ fn headers_that_all_claim_huge_batches_do_not_make_the_search_quadratic() {
     let segment = [header.repeat(100_000), Log::starting_at(7).fill(2).bytes()].concat();
     assert_eq!(offsets_in(&segment), (7..27).collect::<Vec<_>>());
 }
+
+#[test]
+fn a_long_run_of_damaged_batches_ends_in_one_range() {
+    let mut segment = Log::default().fill(300).bytes();
+    let frames = damage::frames(&segment);
+    for frame in frames[1..250].iter().chain(&frames[251..253]) {
+        segment[frame.end - 5] ^= 0x33;
+    }
+    let entries = scan_everywhere(&segment);
+    let damaged = entries.iter().filter(|entry| matches!(entry, Entry::Damage(_)));
+    let damaged = damaged.map(|entry| entry.range().start as usize..entry.range().end as usize);
+    let rest = frames[101].start..frames[249].end;
+    assert_eq!(Vec::from_iter(damaged), [&frames[1..101], &[rest], &frames[251..253]].concat());
+    assert_eq!(entries.iter().filter_map(Entry::intact_batch).count(), 49);
+}

@@ -103,7 +103,7 @@ impl Manifest {
             "flaw" => {
                 let path = self.path_of(self.log_dirs.last()?);
                 let partition = self.log_dirs.last_mut()?.partitions.last_mut()?;
-                partition.print.flaws.push(flaw(line, &inside(&path, &partition.name))?);
+                partition.print.add_flaw(flaw(line, &inside(&path, &partition.name))?);
             }
             "ranges" => {
                 let print = &mut self.log_dirs.last_mut()?.partitions.last_mut()?.print;

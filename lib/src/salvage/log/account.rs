@@ -1,11 +1,14 @@
 //! Tells where each range of a planned log comes from, what stays out, and what is lost.
 
+use std::collections::HashSet;
+
 use super::Evidence;
 use super::holes::{self, Outcome, Place};
 use super::markers;
 use super::piece::{Mends, Origin, Piece};
 use super::reading::{Scrap, ScrapKind};
 use crate::base::Offset;
+use crate::base::offset_set::OffsetSet;
 use crate::finding::faults::Loss;
 use crate::finding::words;
 use crate::format::frame;
@@ -27,6 +30,8 @@ pub(super) fn tell(
     let mut ranges: Vec<_> = pieces.chunk_by(is_one_range).map(range).collect();
 
     let end = pieces.last().map(|piece| piece.last);
+    let fixable = scraps.iter().filter_map(|scrap| scrap.fixed.as_ref());
+    let fixable: OffsetSet = fixable.map(|fixed| fixed.last..=fixed.last).collect();
     for missing in missing {
         let Some(offsets) = holes::overlap(&missing.offsets, &(log_start..=Offset::MAX)) else {
             continue;
@@ -38,8 +43,7 @@ pub(super) fn tell(
         if is_tail {
             message += ". The log now ends before them, so a leader would use them again";
         }
-        let mut in_it = scraps.iter().filter_map(|scrap| scrap.fixed.as_ref());
-        if !evidence.fixes_bits && in_it.any(|fixed| offsets.contains(&fixed.last)) {
+        if !evidence.fixes_bits && fixable.overlaps(&offsets) {
             message += ". One flipped bit explains a checksum here: --fix-bits flips it back";
         }
         let lost = SalvageItem::new(SalvageKind::Lost, &folder.source, message);
@@ -70,13 +74,15 @@ pub(super) fn tell(
     ranges.sort_by_key(|item| item.offsets().map(|offsets| *offsets.start()));
     let others = std::mem::replace(&mut folder.items, ranges);
 
+    let fixed = pieces.iter().filter(|piece| piece.mends.bit.is_some());
+    let fixed: HashSet<_> = fixed.map(|piece| &piece.bytes).collect();
     for Scrap { file, bytes, kind, why, .. } in scraps {
         match kind {
             ScrapKind::Zeros => {
                 let item = SalvageItem::new(SalvageKind::LeftOut, file.path(), why);
                 folder.items.push(item.with_bytes(bytes.clone()));
             }
-            _ if pieces.iter().any(|piece| piece.mends.bit.is_some() && piece.bytes == *bytes) => {
+            _ if fixed.contains(bytes) => {
                 folder.leave_out_bytes(
                     file.path(),
                     bytes.clone(),

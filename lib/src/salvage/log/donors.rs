@@ -228,7 +228,7 @@ impl Donor {
             if end.is_some_and(|end| end <= *window.start()) {
                 continue;
             }
-            let (runs, scraps) = reading::read(&segment, has_gaps, &[], resources)?;
+            let (runs, scraps) = reading::read(&segment, has_gaps, &Default::default(), resources)?;
             let bounds =
                 Bounds { base: segment.log.offset(), end, landmarks: Vec::new(), has_gaps };
             let (pieces, unplaced) = numbering::settle(runs, &bounds);

@@ -7,8 +7,9 @@ use super::own::Own;
 use super::piece::Piece;
 use super::reading::{Scrap, ScrapKind};
 use crate::base::Offset;
-use crate::finding::Severity;
+use crate::base::offset_set::OffsetSet;
 use crate::finding::code::Code;
+use crate::finding::{Finding, Severity};
 use crate::survey::root::{Checkpointed, Shutdown};
 
 type Offsets = RangeInclusive<Offset>;
@@ -58,6 +59,13 @@ pub(super) struct Outcome {
     pub(super) unexplained: Vec<(Offsets, Place)>,
 }
 
+/// What the findings say about offsets.
+struct Testimony {
+    /// The ranges that other files remember.
+    remembered: Vec<Offsets>,
+    in_errors: OffsetSet,
+}
+
 impl Hole {
     /// In the order of their offsets. `known_start` is where other files say that the log begins.
     pub(super) fn all_in(
@@ -77,6 +85,7 @@ impl Hole {
             let from = &scraps[scraps.partition_point(|scrap| scrap.after < offset)..];
             &from[..from.partition_point(|scrap| scrap.after == offset)]
         };
+        let testimony = Testimony::of(evidence.findings);
         let mut next = own.start;
         for piece in &own.pieces {
             if next < piece.first {
@@ -84,12 +93,12 @@ impl Hole {
                     next..=piece.first - 1,
                     scraps_after(next),
                     own,
-                    evidence,
+                    &testimony,
                 ));
             }
             next = piece.last + 1;
         }
-        holes.push(Hole::tail(scraps_after(next), own, evidence));
+        holes.push(Hole::tail(scraps_after(next), own, &testimony, evidence));
         holes.retain(|hole| !hole.offsets.is_empty());
         holes
     }
@@ -110,8 +119,8 @@ impl Hole {
         }
     }
 
-    fn inside(gap: Offsets, scraps: &[&Scrap], own: &Own, evidence: &Evidence<'_>) -> Option<Hole> {
-        let witnessed = witnessed(&gap, evidence);
+    fn inside(gap: Offsets, scraps: &[&Scrap], own: &Own, testimony: &Testimony) -> Option<Hole> {
+        let witnessed = testimony.witnessed(&gap);
         let claim = match scraps {
             [one] if witnessed.is_none() && (one.is_only_data || one.fixed.is_some()) => {
                 one.claim.clone().filter(|claim| overlap(claim, &gap).as_ref() == Some(claim))
@@ -121,10 +130,7 @@ impl Hole {
         let required = (!scraps.is_empty()).then(|| gap.clone()).or(witnessed);
         if !own.has_gaps {
             // `check` folds a gap into any fault that it takes for its cause.
-            let mut errors =
-                evidence.findings.iter().filter(|one| one.severity() == Severity::Error);
-            let is_named = errors
-                .any(|error| error.offsets().and_then(|named| overlap(&named, &gap)).is_some());
+            let is_named = testimony.in_errors.overlaps(&gap);
             let required = (required.is_some() || is_named).then(|| gap.clone());
             return Some(Hole::new(gap, Place::Inside, required, scraps));
         }
@@ -134,7 +140,7 @@ impl Hole {
         Some(Hole { is_exact: claim.is_some(), ..hole })
     }
 
-    fn tail(scraps: &[&Scrap], own: &Own, evidence: &Evidence<'_>) -> Hole {
+    fn tail(scraps: &[&Scrap], own: &Own, testimony: &Testimony, evidence: &Evidence<'_>) -> Hole {
         let next = own.next_offset();
         let after = |offsets: &Offsets| offsets.end().saturating_add(1);
         let Checkpointed { recovery_point, high_watermark, .. } = evidence.checkpointed;
@@ -149,7 +155,7 @@ impl Hole {
             false => end,
         });
 
-        let witnessed_end = witnessed(&(next..=Offset::MAX), evidence).as_ref().map(after);
+        let witnessed_end = testimony.witnessed(&(next..=Offset::MAX)).as_ref().map(after);
         let written = flushed.max(committed.filter(|_| evidence.shutdown == Shutdown::Clean));
         let mut required_end = witnessed_end.max(written.filter(|&end| end > own.end()));
         if scraps.iter().any(|scrap| closed_at.is_some() || is_more_than_residue(scrap, evidence)) {
@@ -245,12 +251,21 @@ fn is_more_than_residue(scrap: &Scrap, evidence: &Evidence<'_>) -> bool {
         || errors.any(|error| error.bytes().is_some_and(|bytes| bytes.contains(&scrap.bytes.start)))
 }
 
-/// The part of `gap` that other files remember.
-fn witnessed(gap: &Offsets, evidence: &Evidence<'_>) -> Option<Offsets> {
-    let findings = evidence.findings.iter().filter(|finding| GAP_CODES.contains(&finding.code()));
-    findings
-        .filter_map(|finding| overlap(&finding.offsets()?, gap))
-        .reduce(|a, b| *a.start().min(b.start())..=*a.end().max(b.end()))
+impl Testimony {
+    fn of(findings: &[Finding]) -> Self {
+        let gaps = findings.iter().filter(|finding| GAP_CODES.contains(&finding.code()));
+        let errors = findings.iter().filter(|finding| finding.severity() == Severity::Error);
+        Testimony {
+            remembered: gaps.filter_map(Finding::offsets).collect(),
+            in_errors: errors.filter_map(Finding::offsets).collect(),
+        }
+    }
+
+    /// The part of `gap` that other files remember.
+    fn witnessed(&self, gap: &Offsets) -> Option<Offsets> {
+        let parts = self.remembered.iter().filter_map(|offsets| overlap(offsets, gap));
+        parts.reduce(|a, b| *a.start().min(b.start())..=*a.end().max(b.end()))
+    }
 }
 
 pub(in crate::salvage) fn overlap(a: &Offsets, b: &Offsets) -> Option<Offsets> {

@@ -236,7 +236,7 @@ fn sort(
         return Ok(Sorted { file, pieces, scraps: Vec::new() });
     }
     let cuts = evidence.findings.iter().filter(|finding| finding.path() == file.path());
-    let cuts: Vec<_> = cuts.filter_map(|finding| Some(finding.bytes()?.start)).collect();
+    let cuts = cuts.filter_map(|finding| Some(finding.bytes()?.start)).collect();
     let (runs, mut scraps) = reading::read(&segment.segment, has_gaps, &cuts, evidence.resources)?;
 
     let checkpointed = evidence.checkpointed;

@@ -93,7 +93,7 @@ impl Piece {
         }
         let window = Window::file(self.file.open()?, self.bytes.end, Buffer::default());
         let mut scanner = Scanner::new(window, self.file.limits());
-        scanner.seek(Place { position: self.bytes.start, last_offset: None });
+        scanner.seek(Place::at(self.bytes.start));
         let is_as_stored = self.is_as_stored();
         while let Some(entry) = scanner.next_entry() {
             let Entry::Batch(batch) = entry else { return Err(self.changed()) };

@@ -1,5 +1,6 @@
 //! Sorts the bytes of one file into runs of sound batches, and scraps.
 
+use std::collections::HashSet;
 use std::ops::{ControlFlow, Range, RangeInclusive};
 
 use super::piece::{Mends, Origin, Piece};
@@ -82,7 +83,7 @@ impl Scrap {
 pub(super) fn read(
     segment: &Segment,
     has_gaps: bool,
-    breaks: &[Position],
+    breaks: &HashSet<Position>,
     resources: &Resources,
 ) -> Result<(Vec<Run>, Vec<Scrap>), Error> {
     let load = |index: &Option<KafkaFile>| index.as_ref()?.read().ok();
@@ -124,7 +125,7 @@ struct Reading<'a> {
     offset_index: Vec<u8>,
     time_index: Vec<u8>,
     has_gaps: bool,
-    breaks: &'a [Position],
+    breaks: &'a HashSet<Position>,
     runs: Vec<Run>,
 }
 
@@ -267,6 +268,10 @@ impl Sweeper for Sorter<'_> {
 
     fn new_chunk(&self) -> Vec<Seen> {
         Vec::new()
+    }
+
+    fn faults_kept(chunk: &Vec<Seen>) -> usize {
+        chunk.iter().filter(|seen| !matches!(seen, Seen::Batch(_))).count()
     }
 
     fn visit(

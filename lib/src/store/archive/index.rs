@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use super::headers::{self, BLOCK, Block, Kind};
 use super::member::Shape;
-use super::spool::{Spool, TempSpace};
+use super::spool::Spool;
 use super::stream::{Stored, Stream};
 use super::tree::{Content, Tree};
 use crate::base::Position;
 use crate::platform::reading::path_of;
-use crate::store::all_zero;
+use crate::store::{TempSpace, all_zero};
 
 /// Checkpoints, snapshots and the like, which are read out of turn.
 const SMALL_FILE_BYTES: u64 = 64 << 10;

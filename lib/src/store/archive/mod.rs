@@ -18,7 +18,7 @@ mod mounts;
 mod tests;
 
 pub(crate) use self::mounts::Mounts;
-pub(crate) use self::spool::{Spool, TempSpace};
+pub(crate) use self::spool::Spool;
 
 fn corrupt(what: impl Into<String>) -> std::io::Error {
     std::io::Error::new(std::io::ErrorKind::InvalidData, what.into())

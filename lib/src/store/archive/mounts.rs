@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use super::headers::{self, BLOCK};
 use super::opened::Archive;
-use super::spool::{Spool, TempSpace};
+use super::spool::Spool;
 use super::stream::{Codec, Stored, Stream};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::limits::Limits;
 use crate::format::file_name::FileName;
-use crate::store::{Node, Source, Store};
+use crate::store::{Node, Source, Store, TempSpace};
 
 const SUFFIXES: [&str; 7] = [".tar", ".tar.gz", ".tgz", ".tar.zst", ".tzst", ".tar.xz", ".txz"];
 

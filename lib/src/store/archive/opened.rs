@@ -9,11 +9,11 @@ use std::sync::{Arc, OnceLock};
 use super::index::{File, Index, Place};
 use super::member::Member;
 use super::refetch::{Deferred, LeftOut, Refetcher};
-use super::spool::{Spool, TempSpace};
+use super::spool::Spool;
 use super::stream::Stored;
 use super::tree::{Content, NodeId, Tree};
 use crate::base::Position;
-use crate::store::{Node, Source};
+use crate::store::{Node, Source, TempSpace};
 
 pub(super) struct Archive {
     pub(super) is_compressed: bool,

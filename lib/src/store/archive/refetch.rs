@@ -10,11 +10,11 @@ use std::io;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use super::spool::{Spool, TempSpace};
+use super::spool::Spool;
 use super::stream::{Stored, Stream};
 use super::tree::NodeId;
 use crate::base::Position;
-use crate::store::Source;
+use crate::store::{Source, TempSpace};
 
 /// Workers are still on one load when others start on the next.
 const LOADS_KEPT: usize = 2;

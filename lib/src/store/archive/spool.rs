@@ -1,27 +1,13 @@
-//! Temporary files. They have no name, so nothing is left behind however the process ends.
+//! Holds a stream, or the members of a compressed archive, in a temporary file.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::base::Position;
-use crate::store::{Source, all_zero};
+use crate::store::{Source, TempSpace, all_zero};
 
 const BLOCK_BYTES: usize = 128 << 10;
-
-/// Where temporary files go, and how much one archive may put there.
-#[derive(Clone, Debug)]
-pub(crate) struct TempSpace {
-    pub(crate) directory: PathBuf,
-    pub(crate) bytes: u64,
-}
-
-impl Default for TempSpace {
-    fn default() -> Self {
-        TempSpace { directory: std::env::temp_dir(), bytes: 2 << 30 }
-    }
-}
 
 impl TempSpace {
     /// The space has four shares: two for the first pass, and one for each of two later loads.
@@ -46,8 +32,7 @@ pub(crate) struct Spool {
 
 impl Spool {
     pub(super) fn new(space: &TempSpace) -> io::Result<Self> {
-        let file =
-            tempfile::tempfile_in(&space.directory).map_err(|cause| space.failure(&cause))?;
+        let file = space.new_file().map_err(|cause| space.failure(&cause))?;
         Ok(Spool { space: space.clone(), file, len: 0, occupied: 0 })
     }
 

@@ -7,7 +7,8 @@ use tar::{EntryType, Header};
 
 use super::opened::Archive;
 use super::stream::{Codec, Stored};
-use super::{Mounts, Spool, TempSpace};
+use super::{Mounts, Spool};
+use crate::store::TempSpace;
 use crate::store::{Disk, Node, Store};
 
 /// Above the size up to which the first pass prefers a file.
