@@ -105,7 +105,8 @@ fn a_segment_with_too_many_faults_is_left_unchecked_and_is_not_salvaged() {
     }
     assert_eq!(codes("dump --max-faults 3", dir.root()).1, ["batch-crc-mismatch"; 4]);
 
-    let output = intact.path("repaired");
+    let folder = LogDir::empty("outputs");
+    let output = folder.path("repaired");
     let salvage = |limit| {
         let line = format!("salvage --accept-loss --max-faults {limit} -o {}", output.display());
         kfsck(&line, dir.root())
