@@ -28,6 +28,7 @@ LISTED = {
     r"reads (\d+) records: .*invalid inner message in record \1,": "cut inner message",
     r"only kfsck .*invalid (last offset delta|record count for its)": "offset range",
     r"only kfsck .*invalid lz4 block": "LZ4 match at distance 0",
+    r"only kfsck .*invalid wrapper offset": "offset overflow",
     r"headers: Kafka reads .*\\xef\\xbf\\xbd": "header key that is not UTF-8",
 }
 
