@@ -78,7 +78,7 @@ pub struct LimitArgs {
     /// The most members to list in one archive [default: 2000000]
     #[arg(long, value_name = "N", hide_short_help = true)]
     pub max_members: Option<usize>,
-    /// After how many damaged ranges to leave the rest of a segment unchecked [default: 70000]
+    /// After how many faults to leave the rest of a segment unchecked [default: 70000]
     #[arg(long, value_name = "N", hide_short_help = true)]
     pub max_faults: Option<usize>,
     /// How deep to follow Avro and Protobuf payloads, up to 500 [default: 100]

@@ -119,6 +119,22 @@ fn a_segment_with_too_many_faults_is_left_unchecked_and_is_not_salvaged() {
 }
 
 #[test]
+fn wrong_offsets_and_epochs_count_as_faults() {
+    let large = || Batch::of_values([vec![b'e'; 500_000]]);
+    let log = (0..10).fold(Log::default().fill(12), |log, _| log.push(large()));
+    for (byte, code) in [(3, "batch-offset-wrong"), (13, "batch-epoch-wrong")] {
+        let dir = LogDir::stopped(&log);
+        dir.edit("t-0/0.log", |segment| {
+            for frame in damage::frames(segment)[1..12].iter().step_by(3) {
+                segment[frame.start + byte] ^= 0x10;
+            }
+        });
+        assert!(codes("check --max-faults 3", dir.root()).1.contains(&"limit-reached".into()));
+        assert_eq!(codes("check --max-faults 4", dir.root()).1, [code; 4]);
+    }
+}
+
+#[test]
 fn a_fifo_or_a_link_loop_in_place_of_any_file_blocks_nothing() {
     for file in ["0.log", "0.index", "partition.metadata", "../meta.properties", "../.lock"] {
         for is_fifo in [true, false] {

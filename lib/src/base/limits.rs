@@ -72,7 +72,7 @@ impl Limits {
         self
     }
 
-    /// Sets after how many damaged ranges an analysis leaves the rest of a segment unchecked. The
+    /// Sets after how many faults an analysis leaves the rest of a segment unchecked. The
     /// default is 70,000. Scans and queries keep none, and go on regardless.
     #[must_use]
     pub fn max_faults(mut self, ranges: usize) -> Self {

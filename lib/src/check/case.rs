@@ -44,6 +44,7 @@ pub(super) struct Log<'a> {
     pub(super) ends_the_log: bool,
     /// The stretches whose offsets are believed, corrected where that is certain.
     pub(super) trusted: Vec<Stretch>,
+    /// In the order of their bytes.
     pub(super) misnumbered: Vec<Misnumbered>,
     /// Where bytes may have been inserted or removed, so that later index positions are off.
     pub(super) shifted_from: Option<(Position, FindingId)>,
@@ -251,16 +252,20 @@ impl Log<'_> {
     /// The finding about wrong offsets from `from` to `to`. The batch after them sees them too.
     pub(super) fn misnumbered_around(&self, from: Position, to: Position) -> Option<FindingId> {
         let touching = |position| {
-            self.misnumbered
-                .iter()
-                .find(|wrong| (wrong.bytes.start..=wrong.bytes.end).contains(&position))
+            let next = self.misnumbered.partition_point(|wrong| wrong.bytes.end < position);
+            self.misnumbered.get(next).filter(|wrong| wrong.bytes.start <= position)
         };
         touching(from).and(touching(to)).map(|wrong| wrong.finding)
     }
 
+    pub(super) fn misnumbered_at(&self, position: Position) -> Option<&Misnumbered> {
+        let next = self.misnumbered.partition_point(|wrong| wrong.bytes.end <= position);
+        self.misnumbered.get(next).filter(|wrong| wrong.bytes.start <= position)
+    }
+
     /// The true offset of what the batch at `position` calls `claimed`, if that is known.
     pub(super) fn true_offset(&self, position: Position, claimed: Offset) -> Option<Offset> {
-        match self.misnumbered.iter().find(|wrong| wrong.bytes.contains(&position)) {
+        match self.misnumbered_at(position) {
             Some(wrong) => Some(claimed.wrapping_add(wrong.correction?)),
             None => Some(claimed),
         }

@@ -111,11 +111,8 @@ fn contradicted(case: &mut Case<'_>, number: usize, segment: &SegmentFacts) -> O
 fn incomplete(case: &Case<'_>, number: usize, segment: &SegmentFacts) -> Option<Finding> {
     let log = &case.logs[number];
     let unindexed = segment.aborts.unindexed.iter();
-    let unindexed: Vec<_> = unindexed
-        .filter(|abort| {
-            !log.misnumbered.iter().any(|wrong| wrong.bytes.contains(&abort.marker_position))
-        })
-        .collect();
+    let unindexed: Vec<_> =
+        unindexed.filter(|abort| log.misnumbered_at(abort.marker_position).is_none()).collect();
     let first = unindexed.first().filter(|_| !case.awaits(segment, FileKind::TransactionIndex))?;
     let path = segment.log().path().with_extension("txnindex");
     let state = if segment.aborts.index.is_some() {

@@ -44,7 +44,7 @@ impl<'a> Pair<'a> {
     pub(super) fn differences(&self) -> Vec<Difference> {
         let prints = [0, 1].map(|side| &*self.member(side).print);
         let start = prints[0].start.max(prints[1].start);
-        let mut found = Vec::new();
+        let mut found: Vec<Difference> = Vec::new();
         let mut fork = None;
         for disagreement in history::disagreements(prints) {
             // An idempotent producer's retry gives the same batch under a new leader, legitimately.
@@ -58,12 +58,16 @@ impl<'a> Pair<'a> {
                 break;
             }
             let blame = if odd.is_some() { Blame::Likely } else { Blame::Minority };
-            found.push(Difference::new(
-                Cause::Epoch,
-                disagreement.offsets,
-                self.from(odd.unwrap_or(0)),
-                blame,
-            ));
+            let offsets = disagreement.offsets;
+            let new = Difference::new(Cause::Epoch, offsets, self.from(odd.unwrap_or(0)), blame);
+            let is_full = found.len() >= MAX_RANGES;
+            match found.iter_mut().rfind(|old| is_full && (old.odd, old.blame) == (new.odd, blame))
+            {
+                Some(old) => {
+                    (old.offsets, old.is_exact) = (old.first()..=*new.offsets.end(), false)
+                }
+                None => found.push(new),
+            }
         }
         let common_end = prints[0].end.min(prints[1].end);
         let is_cut_off = |side: usize| history::was_cut_off(prints[side], prints[1 - side]);

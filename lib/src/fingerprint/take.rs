@@ -8,7 +8,7 @@ use super::log::Log;
 use super::{Fingerprint, NO_EPOCH, digest};
 use crate::codec::Decompressor;
 use crate::parallel::Resources;
-use crate::parallel::sweep::{Event, FileScan, Step, Sweeper, sweep};
+use crate::parallel::sweep::{Event, FileScan, Step, Sweeper, count_faults, sweep};
 use crate::scan::entry::Entry;
 
 /// Fingerprints each set of logs, and delivers it with its label, in order.
@@ -73,7 +73,10 @@ impl<Label: Send> Sweeper for Hasher<Label> {
     }
 
     fn faults_kept(seen: &Vec<Seen>) -> usize {
-        seen.iter().filter(|seen| !matches!(seen, Seen::Batch(_))).count()
+        count_faults(seen.iter().map(|seen| match seen {
+            Seen::Batch(batch) => Some((batch.last, batch.epoch)),
+            _ => None,
+        }))
     }
 
     #[inline]

@@ -53,16 +53,17 @@ fn in_log(part: &Part<'_>) -> Option<Finding> {
             )),
         });
     }
-    let (placed, stored) =
-        part.true_stretches().into_iter().zip(&part.facts.stretches).find(|(placed, stored)| {
-            placed.first != stored.first && part.bytes.contains(&placed.bytes.start)
-        })?;
+    let bytes = &part.bytes;
+    let before = part.facts.stretches.partition_point(|stretch| stretch.bytes.start < bytes.start);
+    let stretches = part.true_stretches().iter().zip(&part.facts.stretches).skip(before);
+    let mut own = stretches.take_while(|(placed, _)| placed.bytes.start < bytes.end);
+    let (placed, stored) = own.find(|(placed, stored)| placed.first != stored.first)?;
     let message = format!(
         "{} would still be served as {}",
         words::offsets(&(placed.first..=placed.last)),
         words::offsets(&(stored.first..=stored.last))
     );
-    Some(Finding::new(Code::DAMAGE_REMAINS, log, message).with_bytes(placed.bytes))
+    Some(Finding::new(Code::DAMAGE_REMAINS, log, message).with_bytes(placed.bytes.clone()))
 }
 
 fn loss(part: &Part<'_>, fault: &Fault) -> Option<Loss> {

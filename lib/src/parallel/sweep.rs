@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use super::Resources;
 use super::pipeline::Pipeline;
-use crate::base::Position;
 use crate::base::error::Error;
+use crate::base::{Offset, Position};
 use crate::codec::Decompressor;
 use crate::layout::file::KafkaFile;
 use crate::scan::buffer::Buffer;
@@ -94,6 +94,7 @@ enum Output<S: Sweeper> {
 struct Scanned<Chunk> {
     start: Position,
     end: Place,
+    faults: usize,
     chunk: Chunk,
 }
 
@@ -139,7 +140,7 @@ pub(crate) fn sweep<S: Sweeper>(
             match result {
                 Ok(Some(scanned)) if scanned.start == reached.position => {
                     reached = scanned.end;
-                    faults += S::faults_kept(&scanned.chunk);
+                    faults += scanned.faults;
                     deliver(Event::Chunk(scanned.chunk))?;
                 }
                 Ok(_) => {}
@@ -159,9 +160,20 @@ pub(crate) fn sweep<S: Sweeper>(
     })
 }
 
+/// Counts flaws, given as `None`, and batches whose last offset or leader epoch steps back.
+pub(crate) fn count_faults(entries: impl Iterator<Item = Option<(Offset, i32)>>) -> usize {
+    let mut before = (Offset::MIN, i32::MIN);
+    let is_fault = |entry: &Option<(Offset, i32)>| {
+        entry.is_none_or(|now| {
+            let (offset, epoch) = std::mem::replace(&mut before, now);
+            now.0 <= offset || now.1 < epoch
+        })
+    };
+    entries.filter(is_fault).count()
+}
+
 fn too_many_faults(file: &KafkaFile, position: Position) -> Error {
-    let reason =
-        format!("it has more damaged ranges before byte {position} than --max-faults allows");
+    let reason = format!("it has more faults before byte {position} than --max-faults allows");
     Error::io(file.path(), io::Error::new(io::ErrorKind::FileTooLarge, reason))
 }
 
@@ -238,7 +250,7 @@ impl<S: Sweeper> Worker<'_, S> {
                 }
             }
             let end = if is_exhausted { Place::at(Position::MAX) } else { scanner.place() };
-            Scanned { start, chunk, end }
+            Scanned { start, end, faults: S::faults_kept(&chunk), chunk }
         });
         scratch.buffer = scanner.into_window().into_buffer();
         Ok(scanned)

@@ -114,6 +114,7 @@ impl<'c, 'f> Loader<'c, 'f> {
             written_end: self.written_end,
             may_end_after_a_gap: self.is_compacted
                 && self.conditions.root.shutdown != Shutdown::Clean,
+            true_stretches: Default::default(),
         }
     }
 

@@ -1,6 +1,8 @@
 //! A segment as the loader holds it, and the offsets that its bytes stand for.
 
+use std::cell::OnceCell;
 use std::ops::{Range, RangeInclusive};
+use std::rc::Rc;
 
 use crate::base::{Offset, Position};
 use crate::scan::entry::{DamageCause, DamageFacts};
@@ -23,6 +25,8 @@ pub(crate) struct Part<'f> {
     pub(super) written_end: Option<Offset>,
     /// A follower of a compacted log can have gaps anywhere, and only a clean stop records its end.
     pub(super) may_end_after_a_gap: bool,
+    /// Shared by the pieces of a split, which can be thousands.
+    pub(super) true_stretches: Rc<OnceCell<Vec<Stretch>>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +44,11 @@ impl<'f> Part<'f> {
     }
 
     /// The file's stretches, with a base offset that cannot be right replaced by the next free one.
-    pub(crate) fn true_stretches(&self) -> Vec<Stretch> {
+    pub(crate) fn true_stretches(&self) -> &[Stretch] {
+        self.true_stretches.get_or_init(|| self.place_stretches())
+    }
+
+    fn place_stretches(&self) -> Vec<Stretch> {
         let stretches = &self.facts.stretches;
         let mut next = self.facts.base();
         let mut position = 0;
@@ -86,7 +94,8 @@ impl<'f> Part<'f> {
     pub(super) fn offsets_from(&self, position: Position) -> Option<RangeInclusive<Offset>> {
         let (lowest, end) = (self.offset_at(position), self.true_end());
         // Compaction can have left a gap before the first of them.
-        let stretch = self.true_stretches().into_iter().find(|next| next.bytes.start == position);
+        let stretch = self.true_stretches().get(self.stretches_before(position));
+        let stretch = stretch.filter(|next| next.bytes.start == position);
         let claimed = || damage(self.fault_at(position)?)?.claim.as_ref()?.first_offset;
         let first = stretch.map(|stretch| stretch.first).or_else(claimed);
         let first = first.filter(|first| (lowest..end).contains(first)).unwrap_or(lowest);
@@ -96,17 +105,19 @@ impl<'f> Part<'f> {
 
     /// The offset after the intact batches before `position`.
     fn offset_at(&self, position: Position) -> Offset {
-        let stretches = self.true_stretches();
-        let Some(index) = stretches.iter().rposition(|stretch| stretch.bytes.start < position)
-        else {
+        let Some(index) = self.stretches_before(position).checked_sub(1) else {
             return self.facts.base();
         };
-        let (placed, stored) = (&stretches[index], &self.facts.stretches[index]);
+        let (placed, stored) = (&self.true_stretches()[index], &self.facts.stretches[index]);
         // Only recovery cuts inside a stretch.
         let inside = self.facts.recovery.next_offset.filter(|_| position < placed.bytes.end);
         inside.map_or(placed.last.saturating_add(1), |next| {
             next.wrapping_sub(stored.first).wrapping_add(placed.first)
         })
+    }
+
+    fn stretches_before(&self, position: Position) -> usize {
+        self.facts.stretches.partition_point(|stretch| stretch.bytes.start < position)
     }
 
     /// The offset after the damaged batches that it ends in. A write that a crash tore has none.

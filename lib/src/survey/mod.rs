@@ -34,7 +34,7 @@ use crate::layout::file::KafkaFile;
 use crate::layout::log_dir::LogDir;
 use crate::layout::partition::Partition;
 use crate::parallel::Resources;
-use crate::parallel::sweep::{Event, Sweeper, sweep};
+use crate::parallel::sweep::{Event, Sweeper, count_faults, sweep};
 use crate::scan::entry::Entry;
 
 /// How far into a batch a check looks. Each depth includes those before it.
@@ -176,7 +176,10 @@ impl<'a> Sweeper for Surveyor<'a> {
     }
 
     fn faults_kept(pieces: &Vec<Piece>) -> usize {
-        pieces.iter().filter(|piece| matches!(piece, Piece::Flaw(_))).count()
+        count_faults(pieces.iter().map(|piece| match piece {
+            Piece::Batch(batch) => Some((batch.last_offset, batch.leader_epoch)),
+            Piece::Flaw(_) => None,
+        }))
     }
 
     #[inline(always)]

@@ -357,3 +357,18 @@ proptest! {
         prop_assert!(three.findings.iter().all(|finding| finding.path().starts_with(&odd)), "{:#?}", three.findings);
     }
 }
+
+#[test]
+fn beyond_a_thousand_wrong_epochs_the_last_range_takes_in_the_rest() {
+    let log = (0..3300).fold(Log::default(), |log, _| log.push(Batch::sample(1)));
+    let (sound, odd) = (LogDir::stopped(&log), LogDir::stopped(&log));
+    odd.edit("t-0/0.log", |segment| {
+        for frame in damage::frames(segment).iter().skip(1).step_by(3) {
+            segment[frame.start + 13] ^= 0x10;
+        }
+    });
+    let findings = compare(&[&sound, &odd]).findings;
+    let last = findings.last().unwrap();
+    assert_eq!(findings.len(), 1000);
+    assert_eq!((last.offsets(), last.offsets_are_exact()), (Some(2998..=3298), false));
+}

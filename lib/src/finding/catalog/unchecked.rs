@@ -12,7 +12,7 @@ catalog! {
     }
     LIMIT_REACHED = "limit-reached", Warning, "something is too large to check" {
         meaning: "A batch, as stored or decompressed, exceeds its limit on memory, or a file or an archive \
-            does, or a segment has too many damaged ranges to keep. The run is incomplete.",
+            does, or a segment has too many faults to keep. The run is incomplete.",
         broker: NOTHING,
         harmless: "A topic with very large batches.",
         next: "Raise --max-batch-bytes or --max-expanded-bytes and run again.",

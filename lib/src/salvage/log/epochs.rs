@@ -1,5 +1,6 @@
 //! Leader epochs: mends those that are wrong, and says what the checkpoint should hold.
 
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use super::piece::Piece;
@@ -107,17 +108,18 @@ fn set_apart(
     findings: &[Finding],
     resources: &Resources,
 ) -> Result<(Vec<Piece>, Vec<bool>), Error> {
-    let wrong: Vec<_> = findings.iter().filter(|f| f.code() == Code::BATCH_EPOCH_WRONG).collect();
+    let mut wrong: HashMap<_, Vec<_>> = HashMap::new();
+    for finding in findings.iter().filter(|finding| finding.code() == Code::BATCH_EPOCH_WRONG) {
+        wrong.entry(finding.path()).or_default().extend(finding.bytes());
+    }
     let mut marked = Vec::new();
     for piece in pieces {
+        // Findings come in the order of their bytes.
+        let in_file = wrong.get(piece.file.path()).map_or(&[][..], Vec::as_slice);
+        let ahead = &in_file[in_file.partition_point(|bytes| bytes.end <= piece.bytes.start)..];
         let mut rest = Some(piece);
-        for (finding, bytes) in wrong.iter().filter_map(|f| Some((f, f.bytes()?))) {
-            let overlaps = |piece: &mut Piece| {
-                piece.file.path() == finding.path()
-                    && piece.bytes.start < bytes.end
-                    && bytes.start < piece.bytes.end
-            };
-            let Some(piece) = rest.take_if(overlaps) else { continue };
+        for bytes in ahead {
+            let Some(piece) = rest.take_if(|piece| bytes.start < piece.bytes.end) else { break };
             let (before, from) = piece.split_before(resources, |b| b.position() >= bytes.start)?;
             marked.extend(before.map(|before| (before, false)));
             if let Some(from) = from {

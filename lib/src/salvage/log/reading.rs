@@ -16,7 +16,7 @@ use crate::format::index::{OFFSET_ENTRY_BYTES, OffsetIndex, TimeIndex};
 use crate::layout::file::KafkaFile;
 use crate::layout::segment::Segment;
 use crate::parallel::Resources;
-use crate::parallel::sweep::{Event, FileScan, Step, Sweeper, sweep};
+use crate::parallel::sweep::{Event, FileScan, Step, Sweeper, count_faults, sweep};
 use crate::scan::entry::{Damage, DamageCause, Entry, UnreadableCause};
 
 /// How many of a run's batches are held against the indexes in vain before that is given up.
@@ -271,7 +271,10 @@ impl Sweeper for Sorter<'_> {
     }
 
     fn faults_kept(chunk: &Vec<Seen>) -> usize {
-        chunk.iter().filter(|seen| !matches!(seen, Seen::Batch(_))).count()
+        count_faults(chunk.iter().map(|seen| match seen {
+            Seen::Batch(batch) => Some((batch.last, batch.epoch.unwrap_or(-1))),
+            _ => None,
+        }))
     }
 
     fn visit(
