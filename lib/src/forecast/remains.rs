@@ -55,7 +55,7 @@ fn in_log(part: &Part<'_>) -> Option<Finding> {
     }
     let bytes = &part.bytes;
     let before = part.facts.stretches.partition_point(|stretch| stretch.bytes.start < bytes.start);
-    let stretches = part.true_stretches().iter().zip(&part.facts.stretches).skip(before);
+    let stretches = part.true_stretches()[before..].iter().zip(&part.facts.stretches[before..]);
     let mut own = stretches.take_while(|(placed, _)| placed.bytes.start < bytes.end);
     let (placed, stored) = own.find(|(placed, stored)| placed.first != stored.first)?;
     let message = format!(
