@@ -1,10 +1,10 @@
-//! A whole partition with edits in its files, through `Check` and `Query`.
+//! A whole partition with edits in its files, through `Check`, `Query` and `Forecast`.
 
 #![no_main]
 
 use std::ops::ControlFlow;
 
-use kfsck::{Check, Query};
+use kfsck::{Check, Forecast, Query};
 use kfsck_testdata::{Batch, Codec, Log, LogDir, damage};
 
 const FILES: [&str; 8] = [
@@ -18,11 +18,13 @@ const FILES: [&str; 8] = [
     "recovery-point-offset-checkpoint",
 ];
 
+const LEFTOVERS: [&str; 3] = ["swap", "cleaned", "deleted"];
+
 /// Which file, where, what to write there, whether to cut the file after it, and whether to reseal.
 type Edit<'a> = (u8, u16, &'a [u8], bool, bool);
 
-libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Edit<'_>>)| {
-    let (was_killed, edits) = input;
+libfuzzer_sys::fuzz_target!(|input: (bool, [Option<(u8, bool)>; 3], Vec<Edit<'_>>)| {
+    let (was_killed, leftovers, edits) = input;
     let aborted =
         Log::default().push(Batch::sample(9).in_transaction(1)).push(Batch::marker(1, false));
     let log =
@@ -38,6 +40,15 @@ libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Edit<'_>>)| {
             }
         });
     }
+    for (leftover, suffix) in leftovers.into_iter().zip(LEFTOVERS) {
+        let Some((file, keeps_the_original)) = leftover else { continue };
+        let file = FILES[usize::from(file) % FILES.len()];
+        if file.contains('.') && dir.path(file).exists() {
+            let leftover = dir.path(file).display().to_string() + "." + suffix;
+            std::fs::copy(dir.path(file), leftover).unwrap();
+            (!keeps_the_original).then(|| dir.remove(file));
+        }
+    }
 
     let inventory = kfsck_fuzz::options().open([dir.root()]).unwrap();
     let resources = kfsck_fuzz::one_thread();
@@ -48,10 +59,16 @@ libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Edit<'_>>)| {
         );
         ControlFlow::Continue(())
     });
-    let query = Query::new().resources(resources);
+    let query = Query::new().resources(resources.clone());
     let read = |query: Query| query.run(&inventory, |(), _| {}, |_| ControlFlow::Continue(()));
     let everything = read(query.clone());
     // What stops a reader is never passed in silence by the check.
     assert!(everything.errors() == 0 || checked.errors() + checked.warnings() > 0);
     assert!(read(query.read_committed().offsets(5..).tail(30)).records() <= everything.records());
+
+    // Beside a sound replica, the forecast also says what rejoining would truncate.
+    let replica = LogDir::stopped(&log);
+    replica.write("meta.properties", "version=1\nnode.id=2\ncluster.id=kfsckTestClusterAAAAAA\n");
+    let both = kfsck_fuzz::options().open([dir.root(), replica.root()]).unwrap();
+    let _ = Forecast::new().resources(resources).run(&both, |_| ControlFlow::Continue(()));
 });
