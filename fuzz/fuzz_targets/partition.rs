@@ -20,10 +20,13 @@ const FILES: [&str; 8] = [
 
 const LEFTOVERS: [&str; 3] = ["swap", "cleaned", "deleted"];
 
+/// Which file is copied under a suffix, and whether the original stays.
+type Leftover = (u8, bool);
+
 /// Which file, where, what to write there, whether to cut the file after it, and whether to reseal.
 type Edit<'a> = (u8, u16, &'a [u8], bool, bool);
 
-libfuzzer_sys::fuzz_target!(|input: (bool, [Option<(u8, bool)>; 3], Vec<Edit<'_>>)| {
+libfuzzer_sys::fuzz_target!(|input: (bool, [Option<Leftover>; 3], Vec<Edit<'_>>)| {
     let (was_killed, leftovers, edits) = input;
     let aborted =
         Log::default().push(Batch::sample(9).in_transaction(1)).push(Batch::marker(1, false));
