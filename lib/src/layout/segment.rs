@@ -4,8 +4,10 @@ use std::collections::HashMap;
 
 use super::file::KafkaFile;
 use super::listing::Listing;
+#[cfg(feature = "analysis")]
+use crate::base::Position;
 use crate::base::error::Error;
-use crate::base::{NO_TIMESTAMP, Offset, Position, Timestamp};
+use crate::base::{NO_TIMESTAMP, Offset, Timestamp};
 use crate::format::batch::Batch;
 use crate::format::file_name::FileKind;
 use crate::format::index::{OffsetIndex, OffsetIndexEntry, TimeIndex};
