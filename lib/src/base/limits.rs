@@ -75,8 +75,8 @@ impl Limits {
     /// Sets after how many faults an analysis leaves the rest of a segment unchecked. The
     /// default is 70,000. Scans and queries keep none, and go on regardless.
     #[must_use]
-    pub fn max_faults(mut self, ranges: usize) -> Self {
-        self.faults = ranges;
+    pub fn max_faults(mut self, faults: usize) -> Self {
+        self.faults = faults;
         self
     }
 

@@ -53,11 +53,9 @@ fn in_log(part: &Part<'_>) -> Option<Finding> {
             )),
         });
     }
-    let bytes = &part.bytes;
-    let before = part.facts.stretches.partition_point(|stretch| stretch.bytes.start < bytes.start);
-    let stretches = part.true_stretches()[before..].iter().zip(&part.facts.stretches[before..]);
-    let mut own = stretches.take_while(|(placed, _)| placed.bytes.start < bytes.end);
-    let (placed, stored) = own.find(|(placed, stored)| placed.first != stored.first)?;
+    let own = part.stretches_before(part.bytes.start)..part.stretches_before(part.bytes.end);
+    let mut stretches = part.true_stretches()[own.clone()].iter().zip(&part.facts.stretches[own]);
+    let (placed, stored) = stretches.find(|(placed, stored)| placed.first != stored.first)?;
     let message = format!(
         "{} would still be served as {}",
         words::offsets(&(placed.first..=placed.last)),

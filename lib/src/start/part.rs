@@ -116,7 +116,7 @@ impl<'f> Part<'f> {
         })
     }
 
-    fn stretches_before(&self, position: Position) -> usize {
+    pub(crate) fn stretches_before(&self, position: Position) -> usize {
         self.facts.stretches.partition_point(|stretch| stretch.bytes.start < position)
     }
 
