@@ -56,6 +56,13 @@ class Server:
         self.process.kill()
         self.process.wait()
 
+    def wait_until_started(self) -> None:
+        """Waits until a broker is ready for clients."""
+        self.wait_for(
+            lambda: bool(_BROKER_STARTED.search(self.output.read_bytes())),
+            "the broker to start",
+        )
+
     def wait_for(self, condition: Callable[[], bool], goal: str) -> None:
         """Polls until the condition holds; fails if the server dies or takes ages."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
@@ -84,6 +91,20 @@ class Release:
             self._resolve_jars(libs)
         return str(libs / "*")
 
+    def local_tiered_storage(self) -> Path:
+        """Returns the jar of Kafka's test plugin, which tiers to a local folder."""
+        classifier = "test-fixtures" if self.at_least(4, 4) else "test"
+        name = f"kafka-storage-{self.version}-{classifier}.jar"
+        jar = _cache() / self.version / name
+        if not jar.is_file():
+            jar.parent.mkdir(parents=True, exist_ok=True)
+            artifact = f"org.apache.kafka:kafka-storage:{self.version}:jar:{classifier}"
+            with tempfile.TemporaryDirectory(dir=jar.parent) as scratch:
+                options = [f"-Dartifact={artifact}", f"-DoutputDirectory={scratch}"]
+                _output_of(["mvn", "--batch-mode", "-q", "dependency:copy", *options])
+                Path(scratch, name).rename(jar)
+        return jar
+
     @contextmanager
     def command(
         self, program: str | Path, *arguments: str, log_level: str = "error"
@@ -97,15 +118,19 @@ class Release:
                 _output_of([*javac, "-cp", classpath, "-d", scratch, str(program)])
                 program = program.stem
             if log_level == "info":
-                _write_properties(Path(scratch, "log4j.properties"), _LOG4J_SETTINGS)
-            yield [
-                self._jdk_tool("java"),
-                "-Xmx384m",
-                "-XX:TieredStopAtLevel=1",
-                "-Dfile.encoding=UTF-8",
-                f"-Dorg.slf4j.simpleLogger.defaultLogLevel={log_level}",
-                *("-cp", classpath, program, *arguments),
-            ]
+                write_properties(Path(scratch, "log4j.properties"), _LOG4J_SETTINGS)
+            yield [*self.java(log_level), "-cp", classpath, program, *arguments]
+
+    def java(self, log_level: str = "error") -> list[str]:
+        """Returns the start of a command line for a small JVM, without a class path."""
+        return [
+            self._jdk_tool("java"),
+            "-Xmx384m",
+            "-XX:TieredStopAtLevel=1",
+            "-XX:+UseSerialGC",
+            "-Dfile.encoding=UTF-8",
+            f"-Dorg.slf4j.simpleLogger.defaultLogLevel={log_level}",
+        ]
 
     def run(self, program: str | Path, *arguments: str) -> str:
         """Runs a class or a .java file to its end and returns its standard output."""
@@ -115,7 +140,7 @@ class Release:
     def format_storage(self, settings: Mapping[str, str], cluster_id: str) -> None:
         """Prepares the log dirs of a KRaft node for its first start."""
         with tempfile.TemporaryDirectory(prefix="kafka-format-") as scratch:
-            config = _write_properties(Path(scratch, "server.properties"), settings)
+            config = write_properties(Path(scratch, "server.properties"), settings)
             self.run(
                 "kafka.tools.StorageTool",
                 *("format", "--config", str(config), "--cluster-id", cluster_id),
@@ -125,10 +150,7 @@ class Release:
     def broker(self, settings: Mapping[str, str]) -> Iterator[Server]:
         """Yields a broker that is ready for clients, and stops it cleanly after."""
         with self._server("kafka.Kafka", settings) as server:
-            server.wait_for(
-                lambda: bool(_BROKER_STARTED.search(server.output.read_bytes())),
-                f"Kafka {self.version} to start",
-            )
+            server.wait_until_started()
             yield server
 
     @contextmanager
@@ -148,7 +170,7 @@ class Release:
     @contextmanager
     def _server(self, main_class: str, settings: Mapping[str, str]) -> Iterator[Server]:
         with tempfile.TemporaryDirectory(prefix="kafka-server-") as scratch:
-            config = _write_properties(Path(scratch, "server.properties"), settings)
+            config = write_properties(Path(scratch, "server.properties"), settings)
             output = Path(scratch, "output.txt")
             with (
                 self.command(main_class, str(config), log_level="info") as command,
@@ -211,6 +233,11 @@ def free_ports(count: int) -> list[int]:
     return ports
 
 
+def write_properties(path: Path, settings: Mapping[str, str]) -> Path:
+    path.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+    return path
+
+
 def _cache() -> Path:
     configured = os.environ.get("KAFKA_CACHE")
     return Path(configured or Path.home() / ".cache" / "kafka-jars").resolve()
@@ -238,8 +265,3 @@ def _output_of(command: list[str]) -> str:
     if result.returncode != 0:
         raise KafkaError(f"{' '.join(command)} failed:\n{result.stdout}{result.stderr}")
     return result.stdout
-
-
-def _write_properties(path: Path, settings: Mapping[str, str]) -> Path:
-    path.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
-    return path

@@ -1,0 +1,66 @@
+"""An unclean election, whose loser is about to truncate. Follows `forecast`."""
+
+import json
+import shlex
+
+from drills import reading, workload
+from drills.case import Case, Result, Scene
+from drills.cluster import Cluster
+from drills.errors import require
+from drills.reading import Record
+from drills.seed import History, Records
+from drills.workload import Topic
+
+_TOPIC = "ledger"
+_DOOMED = "committed on the old leader alone"
+_OLD_LEADER, _NEW_LEADER = 1, 2
+
+
+def _play(cluster: Cluster) -> Records:
+    workload.write_transactions(cluster, [_TOPIC], range(300))
+    cluster.stop(_NEW_LEADER)
+    cluster.wait_for_full_isr()
+    workload.write_transactions(cluster, [_TOPIC], range(300, 450))
+    before = reading.read_whole(cluster, [_TOPIC])[_TOPIC]
+    cluster.wait_for_checkpoints()
+    cluster.kill(_OLD_LEADER)
+    cluster.start(_NEW_LEADER)
+
+    def leaderless() -> list[str]:
+        cluster.ask("elect", kind="UNCLEAN", topics=[_TOPIC])
+        return [] if cluster.partitions()[_TOPIC].leader == _NEW_LEADER else [_TOPIC]
+
+    cluster.wait_for("an unclean election", leaderless)
+    workload.write_plain(cluster, [_TOPIC], range(1000, 1060))
+    after = reading.read_whole(cluster, [_TOPIC])[_TOPIC]
+    doomed = [record for record in before if record not in after]
+    require(bool(doomed), "the election costs no record")
+    return {_TOPIC: after, _DOOMED: doomed}
+
+
+def _save(scene: Scene) -> list[Result]:
+    scene.operator.follow("forecast")
+    scene.require_steps("save-records")
+    harm = scene.examine()[_TOPIC]
+    saved, doomed = _saved(scene), set(scene.seed.records[_DOOMED])
+    harm.lost |= {record.offset for record in doomed - saved}
+    harm.revived |= {record.offset for record in saved - doomed}
+    subject = f"{_TOPIC}, with {len(doomed)} to save"
+    return [Result(subject, scene.steps(), harm, not harm)]
+
+
+def _saved(scene: Scene) -> set[Record]:
+    """Reads the files that the commands wrote, which are their last words."""
+    saved = set()
+    for step in scene.operator.followed:
+        for command in step.commands:
+            file = scene.cluster.folder / shlex.split(command)[-1]
+            for line in map(json.loads, file.read_text().splitlines()):
+                if line["type"] == "record" and line["topic"] == _TOPIC:
+                    key, value = line["key"]["text"], line["value"]["text"]
+                    saved.add(Record(line["offset"], key, value))
+    return {record for record in saved if record.key != reading.PROBE}
+
+
+_TOPICS = [Topic(_TOPIC, replicas=[_OLD_LEADER, _NEW_LEADER])]
+CASES = [Case("save", History("unclean", _TOPICS, _play), _save)]
