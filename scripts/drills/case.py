@@ -93,7 +93,9 @@ class Scene:
             if topic in damaged or harm
         ]
         rest = len(harms) - len(results)
-        return [*results, Result(f"{rest} other topics", self.steps(), Harm(), True)]
+        if rest > 0:
+            results.append(Result(f"{rest} other topics", self.steps(), Harm(), True))
+        return results
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ def wrong_base_offset(partition: Path) -> None:
 
 
 def foreign_page(partition: Path) -> None:
-    """The page has about the same offsets as the one that it replaces."""
+    """The page has the same offsets as the one that it replaces, or nearly."""
     source = _full_segments(partition.with_name(f"{NEIGHBOUR}-0"))[1]
     _overwrite(_full_segments(partition)[1], 2 * PAGE, _page(source, 2))
 

@@ -27,7 +27,7 @@ class Reading:
 def read(cluster: Cluster, topics: Iterable[str]) -> dict[str, Reading]:
     """Appends a probe to each topic, and reads from the start up to the probe."""
     # A new leader serves remote offsets only when it has loaded their metadata.
-    patience_ms = 45_000 if cluster.tiered else 12_000
+    patience_ms = 30_000 if cluster.tiered else 12_000
     request = {"topics": list(topics), "probe": PROBE, "patience_ms": patience_ms}
     replies = cluster.ask("read", **request)
     return {

@@ -61,8 +61,8 @@ def fill(cluster: Cluster, topics: Sequence[Topic]) -> None:
 
 
 def value(topic: str, number: int) -> str:
-    """Differs by topic and number, so that no record can pass for another."""
-    return json.dumps({"topic": topic, "number": number, "text": "~" * 90})
+    """Differs by topic, but not in length, so that one's pages fit another's log."""
+    return json.dumps({"topic": topic.ljust(120, "~"), "number": number})
 
 
 def write(cluster: Cluster, records: Iterable[Write]) -> None:
