@@ -87,6 +87,7 @@ mod codec;
 mod format;
 mod store;
 mod scan;
+mod log;
 mod layout;
 #[cfg(feature = "schemas")]
 mod payload;
@@ -184,6 +185,7 @@ pub use crate::{
     describe::topics::{LogDescription, PartitionDescription, Placement},
     describe::transactions::TransactionDescription,
     describe::{Describe, Description},
+    finding::step::{NextStep, StepKind},
     finding::{Finding, Severity, code::Code, summary::Summary},
     parallel::{Resources, progress::Progress},
     query::{Query, QueryOutput, selected::Selected},
@@ -199,7 +201,7 @@ pub use crate::{
     fingerprint::manifest::{Manifest, ManifestError},
     forecast::outcome::{LogDirForecast, PartitionForecast},
     forecast::{Forecast, ForecastOutput},
-    salvage::item::{SalvageItem, SalvageKind},
+    salvage::item::{SalvageItem, SalvageKind, StepAction},
     salvage::{Salvage, SalvagePlan, Salvaged},
     start::{FileAction, FileChange, Start},
 };

@@ -9,7 +9,7 @@ use super::{Input, Output};
 pub const EXIT_STATUSES: &str = "\
 Exit status:
   0  the copy is written, and nothing is lost
-  1  the copy is written, and offsets are lost or an error remains
+  1  the copy is written, and offsets are lost or a start is not safe
   2  nothing is written: it could not run, or it refused
   3  nothing is written: it was interrupted";
 
@@ -24,11 +24,12 @@ Exit status:
 pub struct SalvageArgs {
     /// Where to write the repaired copy. It must not exist
     #[arg(id = "directory", short = 'o', long = "output", value_name = "DIR")]
-    pub directory: PathBuf,
-    /// Another replica, a backup or a tar archive of one, to fill holes from. Earlier ones are preferred
+    #[arg(required_unless_present = "dry_run")]
+    pub directory: Option<PathBuf>,
+    /// Another node's log dir, a backup or a tar archive of one, to take what is lacking from. Earlier ones are preferred
     #[arg(long, value_name = "PATH")]
     pub from: Vec<PathBuf>,
-    /// Print the plan, and write nothing
+    /// Print the plan, and write nothing. It needs no --output
     #[arg(long)]
     pub dry_run: bool,
     /// Write the copy even if it lacks offsets

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use kfsck::{Salvage, SalvageItem, SalvageKind, SalvagePlan, Salvaged, Severity};
+use kfsck::{Finding, Salvage, SalvageItem, SalvageKind, SalvagePlan, Salvaged, Severity};
 
 use crate::args::{Format, SalvageArgs};
 use crate::exit::{Failure, Status};
@@ -37,7 +37,10 @@ pub fn run(args: &SalvageArgs) -> Result<Status, Failure> {
     let mut stdout = Stdout::new();
     let passes = if args.dry_run { 1 } else { PASSES };
     let outcome = progress::showing_passes(passes, !args.output.quiet, &source, &progress, |bar| {
-        let plan = salvage.plan(&source, copies.as_ref(), &args.directory)?;
+        let plan = match &args.directory {
+            Some(output) => salvage.plan(&source, copies.as_ref(), output)?,
+            None => salvage.preview(&source, copies.as_ref())?,
+        };
         // A report that cannot be printed shows when the output is finished.
         let _ = bar.suspend(|| {
             stdout.write(opening(&plan, args, painter))?;
@@ -56,7 +59,7 @@ pub fn run(args: &SalvageArgs) -> Result<Status, Failure> {
                 Format::Text => text_ending(&plan, &written, args, painter).into_bytes(),
             })?;
             match written {
-                Ok(_) if plan.loses_data() || remaining_errors(&written) > 0 => {
+                Ok(_) if plan.loses_data() || !is_safe_to_start(&plan, &written) => {
                     return Ok(Status::ErrorsFound);
                 }
                 Ok(_) => return Ok(Status::Clean),
@@ -79,7 +82,7 @@ fn opening(plan: &SalvagePlan, args: &SalvageArgs, painter: Painter) -> Vec<u8> 
     }
     let mut out = Vec::new();
     report::run_line(&mut out, "salvage", &args.input)
-        .field("output", &args.directory)
+        .optional("output", args.directory.as_ref())
         .optional("from", Some(&args.from[..]).filter(|paths| !paths.is_empty()))
         .optional("dry_run", args.dry_run.then_some(true))
         .optional("accept_loss", args.accept_loss.then_some(true))
@@ -93,16 +96,15 @@ type Outcome = Result<Option<Salvaged>, kfsck::Error>;
 fn json_ending(plan: &SalvagePlan, outcome: &Outcome) -> Vec<u8> {
     let mut out = Vec::new();
     let written = outcome.as_ref().ok().and_then(Option::as_ref);
-    if let Some(written) = written {
-        written.findings().iter().for_each(|one| finding::json(&mut out, one));
-        written.steps().iter().for_each(|step| salvage::json(&mut out, step));
-    }
+    findings(plan, outcome).iter().for_each(|one| finding::json(&mut out, one));
+    written.iter().flat_map(|it| it.steps()).for_each(|step| salvage::json(&mut out, step));
     Object::line(&mut out, "summary")
         .field("complete", outcome.is_ok())
         .field("written", written.is_some())
         .field("bytes", plan.bytes())
         .field("lost_offsets", lost_offsets(plan))
         .field("in_doubt", of_kind(plan, SalvageKind::InDoubt).count())
+        .field("safe_to_start", outcome.is_ok() && is_safe_to_start(plan, outcome))
         .optional("quarantine", quarantine(plan).filter(|_| written.is_some()))
         .optional("failure", outcome.as_ref().err().map(ToString::to_string));
     out
@@ -115,39 +117,21 @@ fn text_ending(
     painter: Painter,
 ) -> String {
     let Ok(written) = outcome else { return String::new() };
-    let mut findings = TextFindings::new(painter);
-    let mut text: String =
-        written.iter().flat_map(Salvaged::findings).map(|one| findings.full(one)).collect();
+    let mut renderer = TextFindings::new(painter);
+    let mut text: String = findings(plan, outcome).iter().map(|one| renderer.full(one)).collect();
     if args.output.quiet {
         return text;
     }
-    let output = escape::path(&args.directory);
-    text += &match written {
-        Some(_) => format!("wrote and checked {output}"),
-        None => format!("dry run: would write {output}, about {}", units::size(plan.bytes())),
+    let size = units::size(plan.bytes());
+    text += &match (written, args.directory.as_deref().map(escape::path)) {
+        (Some(_), Some(output)) => format!("wrote and checked {output}"),
+        (_, Some(output)) => format!("dry run: would write {output}, about {size}"),
+        (_, None) => format!("dry run: would write about {size}"),
     };
-    text.extend(
-        quarantine(plan).map(|path| format!(", with a quarantine in {}", escape::path(path))),
-    );
-    let bound = if of_kind(plan, SalvageKind::Lost).all(SalvageItem::offsets_are_exact) {
-        ""
-    } else {
-        "about "
-    };
-    let verdict = match lost_offsets(plan) {
-        0 => painter.paint(style::GOOD, "nothing is lost"),
-        lost => painter.paint(
-            style::of(Severity::Error),
-            format!("{bound}{} lost", units::count(lost, "offset")),
-        ),
-    };
-    text += &format!("\n{verdict}");
-    if let doubts @ 1.. = of_kind(plan, SalvageKind::InDoubt).count() {
-        text += &format!(", {} in doubt", units::count(doubts as u64, "transaction"));
+    if let Some(path) = quarantine(plan).filter(|_| args.directory.is_some()) {
+        text += &format!(", with a quarantine in {}", escape::path(path));
     }
-    if let errors @ 1.. = remaining_errors(outcome) {
-        text += &format!("; {} that salvage cannot cure", units::count(errors, "error"));
-    }
+    text += &format!("\n{}", verdict(plan, is_safe_to_start(plan, outcome), painter));
     if plan.loses_data() && !args.accept_loss {
         text += ": writing the copy takes --accept-loss";
     }
@@ -156,9 +140,39 @@ fn text_ending(
     text
 }
 
-fn remaining_errors(outcome: &Outcome) -> u64 {
-    let findings = outcome.iter().flatten().flat_map(Salvaged::findings);
-    findings.filter(|finding| finding.severity() == Severity::Error).count() as u64
+fn verdict(plan: &SalvagePlan, is_safe_to_start: bool, painter: Painter) -> String {
+    let bad = |text: String| painter.paint(style::of(Severity::Error), text);
+    let is_exact = of_kind(plan, SalvageKind::Lost).all(SalvageItem::offsets_are_exact);
+    let has_doubts = of_kind(plan, SalvageKind::Caution).any(|item| item.offsets().is_some());
+    let mut verdict = match lost_offsets(plan) {
+        0 if has_doubts => "no loss is proven, but the cautions name offsets in doubt".to_owned(),
+        0 if is_safe_to_start => painter.paint(style::GOOD, "nothing is lost"),
+        0 => "the copy lacks no offset".to_owned(),
+        lost if is_exact => bad(format!("{} lost", units::count(lost, "offset"))),
+        lost => bad(format!("about {} lost", units::count(lost, "offset"))),
+    };
+    if let doubts @ 1.. = of_kind(plan, SalvageKind::InDoubt).count() {
+        verdict += &format!(", {} in doubt", units::count(doubts as u64, "transaction"));
+    }
+    if !is_safe_to_start {
+        verdict += &format!(", and {}", bad("a start is not safe".into()));
+    }
+    verdict
+}
+
+fn findings<'a>(plan: &'a SalvagePlan, outcome: &'a Outcome) -> &'a [Finding] {
+    match outcome {
+        Ok(Some(written)) => written.findings(),
+        Ok(None) => plan.findings(),
+        Err(_) => &[],
+    }
+}
+
+fn is_safe_to_start(plan: &SalvagePlan, outcome: &Outcome) -> bool {
+    match outcome {
+        Ok(Some(written)) => written.is_safe_to_start(),
+        _ => plan.is_safe_to_start(),
+    }
 }
 
 fn of_kind(plan: &SalvagePlan, kind: SalvageKind) -> impl Iterator<Item = &SalvageItem> {

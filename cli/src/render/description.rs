@@ -40,6 +40,7 @@ impl Described for PartitionDescription {
             line.path(&log.path)
                 .field("copies", log.copies)
                 .field("log_start_offset", log.start_offset)
+                .field("local_log_start_offset", log.local_start_offset)
                 .field("log_end_offset", log.end_offset)
                 .optional("high_watermark", log.high_watermark)
                 .field("bytes", log.bytes)
@@ -53,7 +54,9 @@ impl Described for PartitionDescription {
             line.field("leader", placement.leader.unwrap_or(-1))
                 .field("leader_epoch", placement.leader_epoch)
                 .field("replicas", &placement.replicas[..])
-                .field("isr", &placement.isr[..]);
+                .field("isr", &placement.isr[..])
+                .field("elr", &placement.elr[..])
+                .field("last_known_elr", &placement.last_known_elr[..]);
             let configs = self
                 .configs
                 .iter()
@@ -64,7 +67,7 @@ impl Described for PartitionDescription {
 
     fn tables(partitions: &[Self], painter: Painter) -> String {
         let mut table = Table::new(
-            "TOPIC PARTITION START HIGH-WATERMARK END SIZE SEGMENTS LEADER REPLICAS ISR CODECS FORMATS TIME-SPAN",
+            "TOPIC PARTITION START HIGH-WATERMARK END SIZE SEGMENTS LEADER REPLICAS ISR ELR LAST-KNOWN-ELR CODECS FORMATS TIME-SPAN",
         );
         for Self { topic, partition, log, placement, .. } in partitions {
             let (log, placement) = (log.as_ref(), placement.as_ref());
@@ -81,6 +84,8 @@ impl Described for PartitionDescription {
                 })),
                 joined(placement.iter().flat_map(|placement| &placement.replicas)),
                 joined(placement.iter().flat_map(|placement| &placement.isr)),
+                joined(placement.iter().flat_map(|placement| &placement.elr)),
+                joined(placement.iter().flat_map(|placement| &placement.last_known_elr)),
                 joined(log.iter().flat_map(|log| &log.codecs)),
                 joined(log.iter().flat_map(|log| &log.magics).map(|magic| format!("v{magic}"))),
                 or_dash(log.and_then(|log| log.time_span.as_ref()).map(units::time_span)),
@@ -112,7 +117,15 @@ impl Described for PartitionDescription {
             }
             false => "",
         };
-        table.render(painter) + &topics.render(painter) + remark
+        let mut tiered = Table::new("TOPIC PARTITION REMOTE-OFFSETS");
+        for Self { topic, partition, log, .. } in partitions {
+            if let Some(log) = log.as_ref().filter(|log| log.start_offset < log.local_start_offset)
+            {
+                let remote = format!("{}-{}", log.start_offset, log.local_start_offset - 1);
+                tiered.add([topic.clone(), partition.to_string(), remote]);
+            }
+        }
+        table.render(painter) + &tiered.render(painter) + &topics.render(painter) + remark
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt::Write;
 use std::ops::Range;
 
-use kfsck::{DamageCause, Finding, Severity};
+use kfsck::{DamageCause, Finding, NextStep, Severity};
 
 use super::json::{Object, Text};
 use super::style::{self, Painter};
@@ -55,7 +55,15 @@ pub fn json_line<'a>(out: &'a mut Vec<u8>, finding: &Finding) -> Object<'a> {
         .field("message", message)
         .optional("remarks", Some(finding.remarks()).filter(|remarks| !remarks.is_empty()))
         .field("advice", finding.advice());
+    next_step(&mut line, finding.next_step());
     line
+}
+
+pub fn next_step(line: &mut Object<'_>, step: Option<&NextStep>) {
+    if let Some(step) = step {
+        line.field("step", Text(step.kind()))
+            .optional("commands", Some(step.commands()).filter(|commands| !commands.is_empty()));
+    }
 }
 
 /// Renders findings for people, and remembers which advice it has already given.

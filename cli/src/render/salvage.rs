@@ -30,7 +30,10 @@ pub fn json(out: &mut Vec<u8>, item: &SalvageItem) {
     line.optional("producer_id", item.producer_id())
         .optional("wrong_once_in", item.wrong_once_in())
         .optional("quarantined_as", item.quarantined_as())
+        .optional("action", item.action().map(Text))
+        .optional("command", item.command())
         .field("message", item.message());
+    super::finding::next_step(&mut line, item.next_step());
 }
 
 /// A paragraph for each partition in which something changes, and one for the root.
@@ -76,7 +79,6 @@ fn sentence(run: &[&SalvageItem]) -> String {
     match item.kind() {
         SalvageKind::Filled => format!("{message} ({}{bytes})", item.path().display()),
         SalvageKind::Rebuilt | SalvageKind::LeftOut => format!("{name}{bytes}: {message}"),
-        SalvageKind::MarkerWritten => format!("{message} ({name} proves it)"),
         _ if item.bytes().is_some() => format!("{message} ({name}{bytes})"),
         _ => message.to_owned(),
     }

@@ -46,6 +46,11 @@ impl OffsetSet {
     }
 }
 
+/// The offsets that both ranges have, if there are any.
+pub(crate) fn overlap(a: &Offsets, b: &Offsets) -> Option<Offsets> {
+    Some(*a.start().max(b.start())..=*a.end().min(b.end())).filter(|shared| !shared.is_empty())
+}
+
 impl FromIterator<Offsets> for OffsetSet {
     fn from_iter<I: IntoIterator<Item = Offsets>>(ranges: I) -> Self {
         let mut set = OffsetSet::default();

@@ -164,7 +164,7 @@ impl<'a> Case<'a> {
             return finding;
         }
         let advice =
-            "If no error is reported, start the broker: it rebuilds this segment's indexes.";
+            "Nothing needs to be done if no error is reported: a start rebuilds these indexes.";
         finding.at_most(Severity::Warning).with_advice(advice)
     }
 

@@ -4,6 +4,7 @@ use super::case::{Case, Log};
 use crate::base::Offset;
 use crate::finding::code::Code;
 use crate::finding::faults::{self, Bounds, Loss};
+use crate::finding::step::Remedy;
 use crate::finding::{Finding, Severity, words};
 use crate::scan::entry::{DamageCause, DamageFacts};
 use crate::survey::batch::{FlawKind, Traits};
@@ -187,10 +188,10 @@ fn as_crash_residue(case: &Case<'_>, finding: Finding, bounds: Bounds) -> Findin
     match case.checkpointed.high_watermark {
         Some(watermark) if Some(watermark) > bounds.lowest => finding
             .with_remark(format!("a crash lost this write although it was committed (the high watermark is {watermark})"))
-            .with_advice("Let another in-sync replica lead, so that this one fetches the records again."),
+            .with_remedy_of(Code::HIGH_WATERMARK_BEYOND_END),
         _ if case.shutdown == Shutdown::Unclean => finding
             .with_remark("a write that a crash or a copy cut short; nothing says that it was committed")
-            .with_advice("If no error is reported, start the broker: recovery cuts the fragment off."),
+            .with_remedy(Remedy::Recover, "Nothing needs to be done if no error is reported: recovery cuts the fragment off."),
         _ => finding
             .with_remark("normal if the file was copied from a running or killed broker, and damage otherwise")
             .with_advice("Check the whole log dir, whose checkpoints tell the two apart."),

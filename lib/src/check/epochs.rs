@@ -7,6 +7,7 @@ use std::ops::RangeInclusive;
 use super::case::Case;
 use super::files::unusable;
 use crate::base::Offset;
+use crate::context::Context;
 use crate::finding::code::Code;
 use crate::finding::{Finding, Severity, words};
 use crate::format::text::checkpoint::EpochEntry;
@@ -52,10 +53,15 @@ impl History<'_> {
     }
 }
 
-pub(super) fn check(case: &mut Case<'_>) {
+pub(super) fn check(case: &mut Case<'_>, context: Option<&Context<'_>>) {
     let history = read_checkpoint(case);
+    let is_tiered = context.is_some_and(|context| check_remote(case, context));
     let live = runs(case, 0..case.live_logs().len());
-    if case.facts.epoch_checkpoint.is_none() && !live.is_empty() && case.is_partition_directory() {
+    if case.facts.epoch_checkpoint.is_none()
+        && !is_tiered
+        && !live.is_empty()
+        && case.is_partition_directory()
+    {
         let path = case.facts.partition.path().join(crate::format::file_name::EPOCH_CHECKPOINT);
         let finding = Finding::new(
             Code::EPOCH_CHECKPOINT_MISSING,
@@ -74,6 +80,30 @@ pub(super) fn check(case: &mut Case<'_>) {
         let runs = runs(case, index..index + 1);
         drop_falling(case, runs, History(&[]));
     }
+}
+
+/// Holds the checkpoint against the offsets in remote storage, and says whether there are any.
+fn check_remote(case: &mut Case<'_>, context: &Context<'_>) -> bool {
+    let facts = case.facts;
+    let remote = facts.segments.first().and_then(|first| {
+        context.remote_offsets(facts.partition, case.checkpointed.log_start, first.base())
+    });
+    let Some(remote) = remote.filter(|_| facts.partition.scope.is_everything()) else {
+        return false;
+    };
+    let message = format!("{} in remote storage, and not checked", words::offsets_are(&remote));
+    let note = Finding::new(Code::OFFSETS_REMOTE, facts.partition.path(), message);
+    case.report(note.with_offsets(remote.clone(), true));
+    if let Some(finding) = context.remote_epochs_missing(case.root, facts, &remote) {
+        case.report(finding);
+    } else if let Some(file) = facts.epoch_checkpoint.as_ref().filter(|file| file.get().is_none())
+        && let Some(malformed) = case.alarm_at(file.file.path(), None)
+    {
+        let remote = words::offsets(&remote);
+        malformed
+            .add_remark(format!("without this file, a leader would delete the remote {remote}"));
+    }
+    true
 }
 
 fn read_checkpoint<'a>(case: &mut Case<'a>) -> History<'a> {

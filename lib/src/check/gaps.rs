@@ -314,7 +314,12 @@ fn no_segment_at_all(case: &mut Case<'_>) {
     let files = &case.facts.listing.files;
     let has_any_log =
         files.iter().any(|file| file.kind() == FileKind::Log && file.state() != FileState::Copy);
-    let Some(end) = case.checkpointed.recovery_point.filter(|_| !has_any_log) else { return };
+    // The metadata log has no recovery point, and is flushed before any snapshot of its producers.
+    let snapshot = case.facts.listing.live(FileKind::ProducerSnapshot).next_back();
+    let snapshot = snapshot.and_then(KafkaFile::offset).filter(|_| case.is_metadata_log());
+    let Some(end) = case.checkpointed.recovery_point.or(snapshot).filter(|_| !has_any_log) else {
+        return;
+    };
     let orphans = || files.iter().filter(|file| is_orphan(case, file));
     let first =
         orphans().next().and_then(KafkaFile::offset).or(case.checkpointed.log_start).unwrap_or(0);

@@ -60,7 +60,7 @@ pub(super) fn as_snapshot_finding(case: &Case<'_>, file: &KafkaFile, finding: Fi
     } else if file.offset() == newest_snapshot(case) {
         finding
             .with_remark("this is the newest KRaft snapshot, the only one that a start reads")
-            .with_advice(Code::KRAFT_SNAPSHOT_INCOMPLETE.next_step())
+            .with_remedy_of(Code::KRAFT_SNAPSHOT_INCOMPLETE)
     } else {
         finding
             .at_most(Severity::Warning)

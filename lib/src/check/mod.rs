@@ -22,6 +22,7 @@ use std::ops::ControlFlow;
 
 use self::case::Case;
 use crate::context::Context;
+use crate::context::advisor::Advisor;
 use crate::context::node::Node;
 use crate::finding::code::Code;
 use crate::finding::summary::Summary;
@@ -72,15 +73,22 @@ impl Check {
         inventory: &Inventory,
         report: impl FnMut(Finding) -> ControlFlow<()>,
     ) -> Summary {
-        self.run_and_inspect(inventory, report, |_, _, _| ControlFlow::Continue(()))
+        let contexts = Context::all_in(inventory);
+        self.run_and_inspect(inventory, &contexts, &|_| true, report, |_, _| {
+            ControlFlow::Continue(())
+        })
     }
 
     /// Like [`run`](Self::run), and shows `inspect` the facts that each part's findings rest on.
+    ///
+    /// `contexts` may know more log dirs than the inventory. `is_wanted` narrows its partitions.
     pub(crate) fn run_and_inspect(
         &self,
         inventory: &Inventory,
+        contexts: &[Context<'_>],
+        is_wanted: &dyn Fn(&Partition) -> bool,
         mut report: impl FnMut(Finding) -> ControlFlow<()>,
-        mut inspect: impl FnMut(&Surveyed<'_, '_>, &[Finding], &[Context<'_>]) -> ControlFlow<()>,
+        mut inspect: impl FnMut(&Surveyed<'_, '_>, &[Finding]) -> ControlFlow<()>,
     ) -> Summary {
         let mut summary = Summary::default();
         let mut emit = |summary: &mut Summary, section, findings: Vec<Finding>| {
@@ -92,16 +100,16 @@ impl Check {
         };
         let mut flow = emit(&mut summary, 0, outside_log_dirs(inventory));
         if flow.is_continue() {
-            let contexts = Context::all_in(inventory);
             // Telling brokers apart takes their metadata, which one file alone does not need.
-            let nodes = LazyCell::new(|| Node::all_in(&contexts));
+            let nodes = LazyCell::new(|| Node::all_in(contexts));
             let node_of = |dir: &LogDir| &nodes[Node::index_of(&nodes, dir)];
             let node_for = |dir: &LogDir, partition: &Partition| {
                 (partition.scope.is_everything() && partition.name.is_some()).then(|| node_of(dir))
             };
             let choose = |dir: &LogDir, partition: &Partition| {
                 let config = || node_for(dir, partition).map(|node| node.config_of(partition));
-                (!partition.scope.is_nothing()).then(|| config().unwrap_or_default().indexes)
+                (!partition.scope.is_nothing() && is_wanted(partition))
+                    .then(|| config().unwrap_or_default().indexes)
             };
             let dirs = inventory.log_dirs().iter();
             flow = survey_for_start(dirs, &choose, self.depth, &self.resources, |surveyed| {
@@ -112,20 +120,22 @@ impl Check {
                             true => broker::check(inventory, &nodes, root, &mut summary),
                             false => Vec::new(),
                         };
-                        (root.dir.section, root::check(root, more))
+                        let advisor = Advisor::new(contexts, root.dir);
+                        (root.dir.section, advisor.advise_all(root::check(root, more)))
                     }
                     Surveyed::Partition(root, facts) => {
                         tally::add_partition(&mut summary, facts);
-                        let context = Context::of(&contexts, root.dir);
+                        let context = Context::of(contexts, root.dir);
                         let node = node_for(root.dir, facts.partition);
                         let findings = check_partition(root, facts, context, node, &mut summary);
-                        (facts.partition.section, findings)
+                        let advisor = Advisor::new(contexts, root.dir);
+                        (facts.partition.section, advisor.advise_all(findings))
                     }
                     Surveyed::Unlisted(partition, error) => {
                         (partition.section, vec![running::unlisted(inventory, partition, error)])
                     }
                 };
-                inspect(&surveyed, &findings, &contexts)?;
+                inspect(&surveyed, &findings)?;
                 emit(&mut summary, section, findings)
             });
         }
@@ -159,7 +169,7 @@ fn check_partition(
     transactions::check(&mut case);
     context.into_iter().for_each(|context| transactions::check_open(&mut case, context));
     producers::check(&mut case);
-    epochs::check(&mut case);
+    epochs::check(&mut case, context);
     kraft::check(&mut case);
     files::check(&mut case);
     checkpoints::check(&mut case);
@@ -180,9 +190,6 @@ fn check_partition(
     });
     let mut findings = case.into_findings();
     running::sift(root, facts, &mut findings);
-    // A partition outside a log dir is salvaged by itself.
-    let whole = if root.dir.files().is_empty() { facts.partition.path() } else { root.dir.path() };
-    findings.iter_mut().for_each(|finding| finding.name_log_dir(whole));
     let has_error = findings.iter().any(|finding| finding.severity() == Severity::Error);
     if let Some(load) = load.filter(|_| has_error && root.shutdown != Shutdown::Unknown) {
         summary.start_blockers += load.blockers();

@@ -61,7 +61,7 @@ pub(super) fn check_open(case: &mut Case<'_>, context: &Context<'_>) {
                 _ => Code::OPEN_TRANSACTION,
             };
             let unended = || Finding::new(code, facts.partition.path(), message);
-            let mut finding = verdict.hanging(facts, &open).unwrap_or_else(unended);
+            let mut finding = verdict.hanging(context, facts, &open).unwrap_or_else(unended);
             if let Some(bytes) = uncleaned {
                 let size = words::size(bytes);
                 finding.hold_back(

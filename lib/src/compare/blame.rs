@@ -3,8 +3,8 @@
 use super::case::Case;
 use super::difference::{Blame, Cause, Difference};
 use super::history;
+use crate::base::offset_set::overlap;
 use crate::finding::code::Code;
-use crate::fingerprint::overlap;
 
 pub(super) fn settle(case: &Case<'_>, pairwise: &[Difference]) -> Vec<Difference> {
     let mut settled: Vec<Difference> = Vec::new();

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::path::Path;
 
 use super::Compare;
 use super::difference::{Cause, Difference};
@@ -13,6 +14,7 @@ use super::{blame, describe, groups, samples, trust};
 use crate::base::Offset;
 use crate::codec::Decompressor;
 use crate::context::Context;
+use crate::context::advisor::Advisor;
 use crate::finding::sides::Committed;
 use crate::finding::{Finding, Severity};
 use crate::fingerprint::cursor::Cursor;
@@ -67,7 +69,10 @@ pub(super) fn judge<'a>(
         let case = Case::new(name.clone(), origins, prints, options, temp_space, context);
         let decision = trust::decide(&case);
         let hurt = groups::hurt(&case);
-        findings.extend(describe::findings(&case, decision.trusted, &hurt));
+        let sound = trust::sound_copies(&case, &decision);
+        for finding in describe::findings(&case, &hurt) {
+            findings.push(case.advise(finding.in_named(name.as_ref()), &sound, contexts));
+        }
         Comparison::new(&case, decision, hurt, samples::take(&case))
     };
     (findings.into_iter().map(|finding| finding.in_named(name.as_ref())).collect(), comparison)
@@ -151,6 +156,16 @@ impl<'a> Case<'a> {
         case.late_starts =
             (0..count).filter_map(|member| reach::late_start(&case, member)).collect();
         case
+    }
+
+    /// Chooses the step for a finding about a copy whose files are at hand.
+    fn advise(&self, finding: Finding, sound: &[&Path], contexts: &[Context<'_>]) -> Finding {
+        let mut origins = self.members.iter().map(|member| &member.origin);
+        match origins.find(|origin| finding.path().starts_with(&origin.path)).and_then(|it| it.dir)
+        {
+            Some(dir) => Advisor::new(contexts, dir).advise(finding, sound),
+            None => finding,
+        }
     }
 
     /// Topic ids decide. The metadata log has the same one everywhere, and old topics have none.

@@ -10,18 +10,15 @@ use super::trust;
 use crate::base::Offset;
 use crate::finding::code::Code;
 use crate::finding::sides::{Committed, Side};
+use crate::finding::step::{BOOTSTRAP, Step};
 use crate::finding::words::{self, quoted, quoted_path};
 use crate::finding::{Finding, Severity};
 use crate::fingerprint::{Flaw, Offsets};
 
-pub(super) fn findings(
-    case: &Case<'_>,
-    trusted: Option<usize>,
-    hurt: &[HurtGroup],
-) -> Vec<Finding> {
+pub(super) fn findings(case: &Case<'_>, hurt: &[HurtGroup]) -> Vec<Finding> {
     let mut findings = other_topics(case);
     for (at, member) in case.members.iter().enumerate() {
-        findings.extend(member.print.flaws.iter().map(|own| flaw(case, at, own, trusted)));
+        findings.extend(member.print.flaws.iter().map(|own| flaw(case, at, own)));
     }
     findings.extend(case.differences.iter().filter_map(|found| difference(case, found, hurt)));
     findings
@@ -87,7 +84,7 @@ fn other_topics(case: &Case<'_>) -> Vec<Finding> {
     findings.collect()
 }
 
-fn flaw(case: &Case<'_>, member: usize, flaw: &Flaw, trusted: Option<usize>) -> Finding {
+fn flaw(case: &Case<'_>, member: usize, flaw: &Flaw) -> Finding {
     let finding = flaw.finding.clone();
     if flaw.hidden.is_empty() || finding.code().means_unchecked() {
         return finding;
@@ -105,11 +102,7 @@ fn flaw(case: &Case<'_>, member: usize, flaw: &Flaw, trusted: Option<usize>) -> 
         false => format!("these offsets are intact in {}", list(case, &holders)),
     };
     let sides = sides(case, [member].into_iter().chain(holders), first);
-    let finding = finding.with_remark(remark).between(sides, case.committed(first, peers, member));
-    match trusted {
-        Some(_) => finding.with_advice(Code::CONTENT_DIFFERS.next_step()),
-        None => finding,
-    }
+    finding.with_remark(remark).between(sides, case.committed(first, peers, member))
 }
 
 fn shortfall(case: &Case<'_>, code: Code, shortfall: &Shortfall) -> Finding {
@@ -260,10 +253,14 @@ fn fork(
     if case.is_raft_log() {
         return finding.at_most(Severity::Note);
     }
-    let place =
-        if case.members[found.odd].log.is_some() { "" } else { ", on the host that has the files" };
+    let finding = finding.with_remark("that copy deletes these records when its broker rejoins");
+    if case.members[found.odd].log.is_some() {
+        return finding
+            .with_step(&Step::save_records(path(case, found.odd), found.offsets.clone()));
+    }
     finding.with_advice(format!(
-        "That copy deletes these records when its broker rejoins. Save them first{place}: `{} --format json`",
+        "Before that broker starts, save them on its host, in its log dir: `{} --isolation \
+         read-committed --format json > ~/saved.jsonl`",
         dump(case, found.odd, &found.offsets)
     ))
 }
@@ -281,7 +278,7 @@ fn harm(case: &Case<'_>, group: &HurtGroup) -> String {
     }
     let partition = case.name.as_ref().map(|name| format!("{}:{}", name.topic, name.number));
     format!(
-        "{text}. Reset it: `kafka-consumer-groups.sh --bootstrap-server HOST:PORT --group {id} --topic {} \
+        "{text}. Reset it: `kafka-consumer-groups.sh {BOOTSTRAP} --group={id} --topic={} \
          --reset-offsets --to-offset {} --execute`",
         quoted(partition.unwrap_or_default().as_bytes()),
         group.reset_to()
@@ -293,7 +290,7 @@ fn dump(case: &Case<'_>, member: usize, offsets: &Offsets) -> String {
     // A manifest's path means nothing where the files are.
     let dir = match case.members[member].log {
         Some(_) => quoted_path(whole),
-        None => format!("LOG_DIR/{}", quoted(words::file_name(whole).as_bytes())),
+        None => quoted_path(Path::new(&words::file_name(whole))),
     };
     format!("kfsck dump {dir} --offsets {}-{}", offsets.start(), offsets.end())
 }

@@ -2,7 +2,8 @@
 
 use super::difference::Stakes;
 use crate::base::Offset;
-use crate::fingerprint::{Fingerprint, NO_EPOCH, Offsets, overlap};
+use crate::base::offset_set::overlap;
+use crate::fingerprint::{Fingerprint, NO_EPOCH, Offsets};
 
 /// Offsets that both copies hold, under different epochs.
 pub(super) struct Disagreement {

@@ -1,15 +1,17 @@
 //! Which copy to trust, and what electing each of the others would lose.
 
 use std::cmp::Reverse;
+use std::path::Path;
 
 use super::case::Case;
 use super::difference::{Blame, Cause, Difference, Stakes};
 use super::history;
 use super::outcome::Verdict;
 use crate::base::Offset;
+use crate::base::offset_set::overlap;
 use crate::finding::sides::Committed;
 use crate::finding::words;
-use crate::fingerprint::{Offsets, overlap};
+use crate::fingerprint::Offsets;
 
 pub(super) struct Decision {
     pub(super) trusted: Option<usize>,
@@ -22,6 +24,21 @@ pub(super) fn decide(case: &Case<'_>) -> Decision {
         Ok(trusted) => Decision { trusted: Some(trusted), reason: praise(case, trusted) },
         Err(reason) => Decision { trusted: None, reason },
     }
+}
+
+/// The copies that another may be fetched from. There are none unless one is trusted.
+pub(super) fn sound_copies<'c>(case: &'c Case<'_>, decision: &Decision) -> Vec<&'c Path> {
+    let Some(trusted) = decision.trusted else { return Vec::new() };
+    let sound = (0..case.members.len())
+        .filter(|&member| case.are_one_topic(member, trusted) && !is_faulty(case, member));
+    sound.map(|member| case.members[member].origin.path.as_path()).collect()
+}
+
+fn is_faulty(case: &Case<'_>, member: usize) -> bool {
+    let mut differences = case.differences.iter().filter(|d| case.are_one_topic(d.odd, member));
+    case.is_damaged(member)
+        || case.is_unread(member)
+        || differences.any(|difference| disqualifies(difference, member))
 }
 
 /// Whether the newer history has records of its own after the fork.
@@ -49,11 +66,7 @@ fn choose(case: &Case<'_>) -> Result<usize, &'static str> {
             _ => {}
         }
     }
-    let is_faulty = |member: usize| {
-        case.is_damaged(member)
-            || case.is_unread(member)
-            || differences().any(|d| disqualifies(d, member))
-    };
+    let is_faulty = |member: usize| is_faulty(case, member);
     let sound: Vec<_> = members().filter(|&member| !is_faulty(member)).collect();
     let rank = |&member: &usize| {
         let (origin, print) = (&case.members[member].origin, &case.members[member].print);

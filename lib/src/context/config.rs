@@ -8,6 +8,7 @@ pub(crate) struct TopicConfig {
     /// Whether the metadata knows the topic, so that what it does not set is a broker's default.
     pub(crate) is_known: bool,
     pub(crate) compacts: Option<bool>,
+    pub(crate) is_tiered: Option<bool>,
     pub(crate) retention: Retention,
     pub(crate) indexes: IndexSettings,
 }
@@ -32,10 +33,15 @@ impl TopicConfig {
         let number = |name, default| setting(name, default)?.parse::<i64>().ok();
         let bytes = |name, default| number(name, default).and_then(|bytes| bytes.try_into().ok());
         let policy = setting("cleanup.policy", "log.cleanup.policy");
-        let is_tiered = own.get("remote.storage.enable").is_some_and(|on| on.value == "true");
+        let is_tiered = own
+            .get("remote.storage.enable")
+            .is_some_and(|on| on.value.trim().eq_ignore_ascii_case("true"));
+        let is_known = metadata.topic(topic).is_some();
         let defaults = IndexSettings::default();
         TopicConfig {
-            is_known: metadata.topic(topic).is_some(),
+            is_known,
+            is_tiered: (is_tiered || (is_known && metadata.source().is_complete()))
+                .then_some(is_tiered),
             compacts: policy.map(|policy| policy.contains("compact")),
             retention: match number("retention.ms", "log.retention.ms") {
                 _ if policy.is_some_and(|policy| !policy.contains("delete")) => Retention::Never,

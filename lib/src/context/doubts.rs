@@ -94,13 +94,10 @@ impl Context<'_> {
         let message = format!(
             "{noun} {id} cannot be known: it is kept in {partition}{guess}, which is not among the paths"
         );
-        let holders = self.metadata().and_then(|metadata| {
-            metadata.topic(coordinators.topic.name())?.partitions.get(&number)
-        });
-        let from = holders.map_or("a broker that has it".into(), |assignment| {
-            let brokers: Vec<_> = assignment.replicas.iter().map(i32::to_string).collect();
-            format!("broker {}", brokers.join(" or "))
-        });
+        let from = match self.assignment(coordinators.topic.name(), number) {
+            Some(assignment) => words::any_broker(&assignment.replicas),
+            None => "a broker that has it".into(),
+        };
         vec![
             Finding::new(Code::COORDINATOR_MISSING, self.path(), message)
                 .with_advice(format!("Add the log dir with {partition}, from {from}.")),

@@ -2,23 +2,29 @@
 //!
 //! Each part is read when it is first needed, whatever partitions were selected.
 
+pub(crate) mod advisor;
 pub(crate) mod config;
 pub(crate) mod doubts;
 pub(crate) mod node;
 pub(crate) mod replicas;
+pub(crate) mod tiered;
 pub(crate) mod verdict;
 
-use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 
+use self::config::TopicConfig;
 use self::replicas::Replicas;
 use crate::format::file_name::PartitionState;
 use crate::layout::inventory::Inventory;
 use crate::layout::log_dir::LogDir;
 use crate::layout::partition::Partition;
 use crate::replay::cluster::Cluster;
+use crate::replay::decisions::Decisions;
 use crate::replay::groups::Groups;
-use crate::replay::metadata::Metadata;
+use crate::replay::metadata::{Assignment, Metadata};
+use crate::replay::remote::RemoteLogs;
 use crate::replay::transactions::Transactions;
 use crate::survey::root::RootFacts;
 
@@ -29,7 +35,10 @@ pub(crate) struct Context<'a> {
     pub(crate) cluster: Cluster<'a>,
     metadata: OnceCell<Option<Metadata>>,
     transactions: OnceCell<Transactions>,
+    /// By producer id.
+    decisions: RefCell<HashMap<i64, Option<Rc<Decisions>>>>,
     groups: OnceCell<Groups>,
+    remote_logs: OnceCell<RemoteLogs>,
     roots: OnceCell<Vec<RootFacts<'a>>>,
     directories: OnceCell<Directories<'a>>,
 }
@@ -37,15 +46,21 @@ pub(crate) struct Context<'a> {
 impl<'a> Context<'a> {
     /// One for each cluster that the inventory holds log dirs of.
     pub(crate) fn all_in(inventory: &'a Inventory) -> Vec<Self> {
+        Context::all_of(inventory.log_dirs())
+    }
+
+    pub(crate) fn all_of(log_dirs: impl IntoIterator<Item = &'a LogDir>) -> Vec<Self> {
         let context = |cluster| Context {
             cluster,
             metadata: OnceCell::new(),
             transactions: OnceCell::new(),
+            decisions: RefCell::default(),
             groups: OnceCell::new(),
+            remote_logs: OnceCell::new(),
             roots: OnceCell::new(),
             directories: OnceCell::new(),
         };
-        Cluster::all_in(inventory).into_iter().map(context).collect()
+        Cluster::all_of(log_dirs).into_iter().map(context).collect()
     }
 
     pub(crate) fn of<'c>(contexts: &'c [Self], dir: &LogDir) -> Option<&'c Self> {
@@ -60,14 +75,32 @@ impl<'a> Context<'a> {
         self.transactions.get_or_init(|| Transactions::load(&self.cluster, self.metadata()))
     }
 
+    /// How the coordinator ended a producer's transactions, if its log is at hand and whole.
+    pub(crate) fn decisions(&self, producer_id: i64) -> Option<Rc<Decisions>> {
+        let load = || Decisions::load(&self.cluster, self.transactions(), producer_id).map(Rc::new);
+        self.decisions.borrow_mut().entry(producer_id).or_insert_with(load).clone()
+    }
+
+    pub(crate) fn assignment(&self, topic: &str, number: i32) -> Option<&Assignment> {
+        self.metadata()?.topic(topic)?.partitions.get(&number)
+    }
+
+    pub(crate) fn is_tiered(&self, topic: &str) -> Option<bool> {
+        TopicConfig::of(self.metadata()?, topic, None).is_tiered
+    }
+
     pub(crate) fn groups(&self) -> &Groups {
         self.groups.get_or_init(|| Groups::load(&self.cluster, self.metadata()))
     }
 
-    fn roots(&self) -> &[RootFacts<'a>] {
+    pub(crate) fn roots(&self) -> &[RootFacts<'a>] {
         self.roots.get_or_init(|| {
             self.cluster.log_dirs().iter().map(|dir| RootFacts::load(dir)).collect()
         })
+    }
+
+    pub(crate) fn root_of(&self, dir: &LogDir) -> Option<&RootFacts<'a>> {
+        self.roots().iter().find(|root| std::ptr::eq(root.dir, dir))
     }
 
     fn directories(&self) -> &Directories<'a> {
@@ -102,10 +135,20 @@ impl<'a> Context<'a> {
         self.directories().contains_key(&(topic.to_owned(), number))
     }
 
+    /// The live directories of a partition, each with the root of its log dir.
+    pub(crate) fn copies(
+        &self,
+        topic: &str,
+        number: i32,
+    ) -> impl Iterator<Item = (&RootFacts<'a>, &'a Partition)> + use<'_, 'a> {
+        let copies = self.directories().get(&(topic.to_owned(), number)).into_iter().flatten();
+        copies.map(|&(root, partition)| (&self.roots()[root], partition))
+    }
+
     /// The copies of a partition that are at hand, if there are any.
     pub(crate) fn replicas(&self, topic: &str, number: i32) -> Option<Replicas<'_>> {
-        let copies = self.directories().get(&(topic.to_owned(), number))?;
-        let copies = copies.iter().map(|&(root, partition)| (&self.roots()[root], partition));
-        Replicas::read(copies, self.metadata().and_then(|metadata| metadata.topic(topic)), number)
+        let copies = self.copies(topic, number).map(|(root, partition)| (root, partition as &_));
+        let known = self.metadata().and_then(|metadata| metadata.topic(topic));
+        Replicas::read(copies, known, number, self.is_tiered(topic))
     }
 }

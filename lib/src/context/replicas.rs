@@ -9,7 +9,9 @@ use crate::base::uuid::Uuid;
 use crate::format::file_name::FileKind;
 use crate::format::text::partition_metadata::PartitionMetadata;
 use crate::layout::listing::Listing;
+use crate::layout::log_dir::LogDir;
 use crate::layout::partition::Partition;
+use crate::log::start::LogStart;
 use crate::replay::metadata::{Assignment, Topic};
 use crate::replay::source::{Reach, reach};
 use crate::survey::root::{Checkpointed, RootFacts, Shutdown};
@@ -19,9 +21,11 @@ pub(crate) struct Replicas<'a> {
     copies: Vec<Replica<'a>>,
     /// From the metadata log, if that knows this incarnation of the topic.
     pub(crate) assignment: Option<&'a Assignment>,
+    is_tiered: Option<bool>,
 }
 
 pub(crate) struct Replica<'a> {
+    pub(crate) dir: &'a LogDir,
     pub(crate) partition: &'a Partition,
     pub(crate) topic_id: Option<Uuid>,
     pub(crate) reach: Reach,
@@ -32,10 +36,11 @@ pub(crate) struct Replica<'a> {
 }
 
 impl<'a> Replica<'a> {
-    fn read(root: &RootFacts<'_>, partition: &'a Partition) -> Self {
+    fn read(root: &RootFacts<'a>, partition: &'a Partition) -> Self {
         // A directory that cannot be listed reaches nowhere, and the survey reports it.
         let listing = partition.list().unwrap_or_default();
         Replica {
+            dir: root.dir,
             partition,
             topic_id: topic_id(&listing),
             reach: reach(&listing),
@@ -61,6 +66,7 @@ impl<'a> Replicas<'a> {
         directories: impl Iterator<Item = (&'a RootFacts<'a>, &'a Partition)>,
         topic: Option<&'a Topic>,
         number: i32,
+        is_tiered: Option<bool>,
     ) -> Option<Self> {
         let mut copies: Vec<_> =
             directories.map(|(root, partition)| Replica::read(root, partition)).collect();
@@ -75,7 +81,7 @@ impl<'a> Replicas<'a> {
         let best = copies.first()?;
         let (assignment, id) = (assignment.filter(|_| !is_other_topic(best)), best.topic_id);
         copies.retain(|copy| copy.topic_id.zip(id).is_none_or(|(own, best)| own == best));
-        Some(Replicas { copies, assignment })
+        Some(Replicas { copies, assignment, is_tiered })
     }
 
     /// The copy with the highest last leader epoch, then the highest end offset.
@@ -87,9 +93,10 @@ impl<'a> Replicas<'a> {
         self.copies.len()
     }
 
-    pub(crate) fn log_start(&self) -> Offset {
+    pub(crate) fn log_start(&self) -> LogStart {
         let Replica { checkpointed, first_base, reach, .. } = self.best();
-        checkpointed.log_start.unwrap_or(0).max(*first_base).min(reach.end_offset)
+        let row = checkpointed.log_start.map(|row| row.min(reach.end_offset));
+        LogStart::of(row, reach.end_offset.min(*first_base), self.is_tiered)
     }
 
     /// The offset up to which consumers could read, if the files tell.
@@ -110,7 +117,7 @@ impl<'a> Replicas<'a> {
                 };
                 assignment.isr.iter().map(end_on).min()?
             });
-        Some(checkpointed.max(held_by_all)?.clamp(self.log_start(), best.reach.end_offset))
+        Some(checkpointed.max(held_by_all)?.clamp(self.log_start().local, best.reach.end_offset))
     }
 
     /// Whether the metadata shows that the copy in `partition` lacks nothing that was committed.

@@ -2,9 +2,11 @@
 
 use super::Context;
 use crate::base::Timestamp;
+use crate::finding::Finding;
 use crate::finding::code::Code;
-use crate::finding::{Finding, words};
+use crate::finding::step::{Remedy, Step};
 use crate::format::internal::topic::InternalTopic;
+use crate::replay::decisions::{Outcome, Unended};
 use crate::replay::transactions::Transaction;
 use crate::survey::partition::PartitionFacts;
 use crate::survey::root::Shutdown;
@@ -119,6 +121,7 @@ impl Verdict<'_> {
     /// The finding, if the transaction is hanging.
     pub(crate) fn hanging(
         &self,
+        context: &Context<'_>,
         facts: &PartitionFacts<'_>,
         open: &OpenTransaction,
     ) -> Option<Finding> {
@@ -128,22 +131,50 @@ impl Verdict<'_> {
         let message = format!(
             "read_committed consumers are stuck at offset {first}, behind a transaction that nothing will end"
         );
-        let detail = match self.coordinated {
-            Some((id, state)) => format!(
-                "producer {producer} has no marker, and the coordinator has {id} as {:?} without this partition",
-                state.state
-            ),
-            None => {
-                format!("producer {producer} has no marker, and the coordinator does not know it")
-            }
+        let finding = Finding::new(Code::HANGING_TRANSACTION, facts.partition.path(), message)
+            .in_partition(facts.partition);
+        let abort = Step::AbortTransaction { name: name.clone(), first_offset: first };
+        let (Some((id, _)), decisions) = (self.coordinated, context.decisions(producer)) else {
+            let detail =
+                format!("producer {producer} has no marker, and the coordinator does not know it");
+            let finding = finding.with_detail(detail);
+            return Some(match open.is_before_a_gap {
+                true => finding.with_advice(MAY_BE_COMMITTED),
+                false => finding.with_step(&abort),
+            });
         };
-        let tool = "kafka-transactions.sh --bootstrap-server HOST:PORT";
-        let place =
-            format!("--topic {} --partition {}", words::quoted(name.topic.as_bytes()), name.number);
-        let advice = format!(
-            "On the running cluster, confirm it with `{tool} find-hanging {place}`, then end it with `{tool} abort {place} --start-offset {first}`."
-        );
-        let finding = Finding::new(Code::HANGING_TRANSACTION, facts.partition.path(), message);
-        Some(finding.with_detail(detail).with_advice(advice).in_partition(facts.partition))
+        let unended = Unended {
+            topic: &name.topic,
+            partition: name.number,
+            producer_epoch: open.producer_epoch,
+            first_timestamp: open.first_timestamp,
+            previous: open.previous,
+        };
+        let outcome = decisions.as_ref().map_or(Outcome::Unknown, |known| known.outcome(&unended));
+        let said = |what| {
+            let detail =
+                format!("producer {producer} ({id}) has no marker, and the coordinator {what}");
+            finding.with_detail(detail)
+        };
+        Some(match outcome {
+            Outcome::Ended { is_commit: true, .. } => said("committed the transaction")
+                .with_remark(COMMITTED)
+                .with_remedy(Remedy::Mend, RESTORE),
+            Outcome::Ended { .. } => said("aborted the transaction").with_step(&abort),
+            Outcome::NotEnded => said("has no such transaction").with_step(&abort),
+            Outcome::Unknown => {
+                let finding = said("no longer tells how the transaction ended");
+                match open.is_before_a_gap || decisions.is_none_or(|known| known.has_a_commit()) {
+                    true => finding.with_advice(MAY_BE_COMMITTED),
+                    false => finding.with_step(&abort),
+                }
+            }
+        })
     }
 }
+
+const COMMITTED: &str =
+    "an abort would discard committed records: the commit marker has to be restored";
+const RESTORE: &str = "With the broker stopped, let `kfsck salvage` restore the marker.";
+const MAY_BE_COMMITTED: &str = "It may have been committed, and an abort would then discard its \
+    records. Compare the replicas, one of which may have the marker, or ask the producer's owner.";

@@ -182,7 +182,7 @@ fn read_bounds(context: &Context<'_>, topic: &str, number: i32) -> Option<Bounds
     let replicas = context.replicas(topic, number)?;
     let end = replicas.best().reach.end_offset;
     Some(Bounds {
-        start: replicas.log_start(),
+        start: replicas.log_start().offset,
         high_watermark: replicas.high_watermark().unwrap_or(end),
         end,
         topic_id: replicas.best().topic_id,

@@ -42,6 +42,8 @@ pub struct LogDescription {
     pub copies: usize,
     /// The first offset that consumers are given.
     pub start_offset: Offset,
+    /// The first of them on this disk. On a tiered topic, those before it are in remote storage.
+    pub local_start_offset: Offset,
     /// The offset after the last batch.
     pub end_offset: Offset,
     /// The offset up to which records are known to be committed.
@@ -72,6 +74,10 @@ pub struct Placement {
     pub replicas: Vec<i32>,
     /// The in-sync replicas.
     pub isr: Vec<i32>,
+    /// The eligible leader replicas: out of the ISR, and still fit to be elected. Kafka 4 keeps them.
+    pub elr: Vec<i32>,
+    /// The replicas that were eligible until they crashed.
+    pub last_known_elr: Vec<i32>,
 }
 
 pub(super) fn describe(
@@ -127,6 +133,8 @@ fn from_metadata(
             leader_epoch: assignment.leader_epoch,
             replicas: assignment.replicas.clone(),
             isr: assignment.isr.clone(),
+            elr: assignment.elr.clone(),
+            last_known_elr: assignment.last_known_elr.clone(),
         }),
         configs: configs
             .map(|(name, config)| (name.clone(), (!config.is_secret).then(|| config.value.clone())))
@@ -143,7 +151,8 @@ fn log(replicas: &Replicas<'_>, facts: &PartitionFacts<'_>) -> LogDescription {
     LogDescription {
         path: facts.partition.path().to_owned(),
         copies: replicas.count(),
-        start_offset: replicas.log_start(),
+        start_offset: replicas.log_start().offset,
+        local_start_offset: replicas.log_start().local,
         end_offset: replicas.best().reach.end_offset,
         high_watermark: replicas.high_watermark(),
         bytes: facts.segments.iter().map(|segment| segment.log().size() - segment.padding()).sum(),

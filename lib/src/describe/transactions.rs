@@ -3,6 +3,7 @@
 use super::{Describe, Description};
 use crate::base::{Offset, Timestamp};
 use crate::context::Context;
+use crate::context::advisor::Advisor;
 use crate::context::verdict::TransactionStatus;
 
 /// A transaction that has records and no marker in one partition.
@@ -39,11 +40,13 @@ pub(super) fn describe(
     description: &mut Description<TransactionDescription>,
 ) {
     let first = description.items.len();
-    options.each_partition(context, description, |_, facts, description| {
+    options.each_partition(context, description, |replicas, facts, description| {
         let Some(name) = &facts.partition.name else { return };
         for open in facts.open_transactions() {
             let verdict = context.judge(facts, &open);
-            description.note(verdict.hanging(facts, &open));
+            let hanging = verdict.hanging(context, facts, &open);
+            let advisor = Advisor::new(std::slice::from_ref(context), replicas.best().dir);
+            description.note(hanging.map(|finding| advisor.advise(finding, &[])));
             description.items.push(TransactionDescription {
                 cluster_id: context.cluster.id().map(str::to_owned),
                 topic: name.topic.clone(),

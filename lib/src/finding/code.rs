@@ -2,6 +2,7 @@ use std::fmt;
 
 use super::Severity;
 use super::catalog::GROUPS;
+use super::step::Remedy;
 
 /// The kind of a [`Finding`](crate::Finding), with its entry in the catalogue.
 ///
@@ -18,6 +19,7 @@ pub(super) struct Explanation {
     pub(super) broker: &'static str,
     pub(super) harmless: &'static str,
     pub(super) next: &'static str,
+    pub(super) remedy: Option<Remedy>,
 }
 
 impl Code {
@@ -66,6 +68,10 @@ impl Code {
         self.0.next
     }
 
+    pub(crate) fn remedy(self) -> Option<Remedy> {
+        self.0.remedy
+    }
+
     /// Whether it reports something that could not be checked, which leaves a run incomplete.
     pub fn means_unchecked(self) -> bool {
         matches!(
@@ -81,6 +87,7 @@ impl Code {
                 | Code::FILES_NEEDED
                 | Code::HISTORIES_UNDECIDED
                 | Code::PILL_NOT_CHECKED
+                | Code::REMOTE_NOT_CHECKED
         )
     }
 }

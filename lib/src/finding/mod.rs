@@ -4,6 +4,7 @@ pub(crate) mod catalog;
 pub(crate) mod code;
 pub(crate) mod faults;
 pub(crate) mod sides;
+pub(crate) mod step;
 pub(crate) mod summary;
 pub(crate) mod words;
 
@@ -12,6 +13,7 @@ use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
 use self::code::Code;
+use self::step::{NextStep, Remedy};
 use crate::base::{Offset, Position, Timestamp};
 use crate::format::file_name::PartitionName;
 use crate::layout::partition::Partition;
@@ -53,6 +55,9 @@ pub struct Finding {
     detail: Option<String>,
     remarks: Vec<String>,
     advice: Option<String>,
+    /// What the advisor has yet to choose a step for.
+    pub(crate) remedy: Option<Remedy>,
+    next_step: Option<Box<NextStep>>,
     bytes: Option<Range<Position>>,
     file_size: Option<u64>,
     offsets: Option<(RangeInclusive<Offset>, bool)>,
@@ -176,6 +181,8 @@ impl Finding {
             detail: None,
             remarks: Vec::new(),
             advice: None,
+            remedy: code.remedy(),
+            next_step: None,
             bytes: None,
             file_size: None,
             offsets: None,
@@ -232,17 +239,19 @@ impl Finding {
         self.add_remark(remark);
     }
 
+    /// Advice that holds in any cluster, and so needs no step chosen.
     pub(crate) fn with_advice(self, advice: impl Into<String>) -> Self {
-        Finding { advice: Some(advice.into()), ..self }
+        Finding { advice: Some(advice.into()), remedy: None, next_step: None, ..self }
     }
 
-    /// Puts the real path where the advice has a placeholder, so that its command can be pasted.
-    pub(crate) fn name_log_dir(&mut self, path: &Path) {
-        const PLACEHOLDER: &str = "salvage LOG_DIR";
-        if self.advice().contains(PLACEHOLDER) {
-            let real = format!("salvage {}", words::quoted_path(path));
-            self.advice = Some(self.advice().replace(PLACEHOLDER, &real));
-        }
+    /// `advice` stands wherever the cluster is not known well enough to choose a step.
+    pub(crate) fn with_remedy(self, remedy: Remedy, advice: impl Into<String>) -> Self {
+        Finding { remedy: Some(remedy), ..self.with_advice(advice) }
+    }
+
+    /// The advice and the remedy of another kind of finding.
+    pub(crate) fn with_remedy_of(self, code: Code) -> Self {
+        Finding { remedy: code.remedy(), ..self.with_advice(code.next_step()) }
     }
 
     pub(crate) fn with_bytes(self, bytes: Range<Position>) -> Self {

@@ -30,6 +30,11 @@ pub(crate) fn offsets_are(range: &RangeInclusive<Offset>) -> String {
     format!("{} {}", offsets(range), if range.start() == range.end() { "is" } else { "are" })
 }
 
+/// "broker 2", "broker 2 or 3".
+pub(crate) fn any_broker(ids: &[i32]) -> String {
+    format!("broker {}", Vec::from_iter(ids.iter().map(i32::to_string)).join(" or "))
+}
+
 /// "512 B", "1.5 GiB".
 pub(crate) fn size(bytes: u64) -> String {
     match bytes.checked_ilog(1024).unwrap_or(0).min(4) {

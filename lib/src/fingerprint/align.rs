@@ -1,6 +1,7 @@
 //! Finds where two runs of spans disagree, however each side was cut.
 
-use super::{Offsets, Span, overlap};
+use super::{Offsets, Span};
+use crate::base::offset_set::overlap;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Mismatch {

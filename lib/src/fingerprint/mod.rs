@@ -107,11 +107,6 @@ impl Fingerprint {
     }
 }
 
-pub(crate) fn overlap(one: &Offsets, other: &Offsets) -> Option<Offsets> {
-    Some(*one.start().max(other.start())..=*one.end().min(other.end()))
-        .filter(|both| !both.is_empty())
-}
-
 /// Covers every byte but the leader epoch, which is kept apart so that it can be told apart.
 #[inline]
 pub(crate) fn digest(batch: &Batch<'_>) -> u64 {

@@ -2,15 +2,18 @@
 
 pub(crate) mod outcome;
 mod quorum;
-mod rejoin;
+pub(crate) mod rejoin;
 mod remains;
 
+use std::collections::HashSet;
 use std::ops::ControlFlow;
+use std::path::Path;
 
 use self::outcome::{LogDirForecast, PartitionForecast};
 use self::quorum::OwnCopy;
 use self::rejoin::Replicas;
 use crate::context::Context;
+use crate::context::advisor::Advisor;
 use crate::context::node::Node;
 use crate::finding::code::Code;
 use crate::finding::summary::Summary;
@@ -99,13 +102,25 @@ impl Forecast {
         inventory: &Inventory,
         report: impl FnMut(ForecastOutput) -> ControlFlow<()>,
     ) -> Summary {
-        let contexts = Context::all_in(inventory);
-        let nodes = Node::all_in(&contexts);
+        self.run_without(inventory, &Context::all_in(inventory), None, report)
+    }
+
+    /// With `replaced`, it covers all the other partition directories, whatever was selected.
+    /// `contexts` may know more log dirs than the inventory.
+    pub(crate) fn run_without(
+        &self,
+        inventory: &Inventory,
+        contexts: &[Context<'_>],
+        replaced: Option<&HashSet<&Path>>,
+        report: impl FnMut(ForecastOutput) -> ControlFlow<()>,
+    ) -> Summary {
+        let nodes = Node::all_in(contexts);
         let own_copies: Vec<_> =
             nodes.iter().map(|node| quorum::own_copy(node, &self.resources)).collect();
         let mut run = Run {
             forecast: self,
-            contexts: &contexts,
+            contexts,
+            replaced,
             nodes: &nodes,
             own_copies: &own_copies,
             replicas: contexts.iter().map(|_| Replicas::default()).collect(),
@@ -122,6 +137,7 @@ impl Forecast {
 struct Run<'r, 'a, R> {
     forecast: &'r Forecast,
     contexts: &'r [Context<'a>],
+    replaced: Option<&'r HashSet<&'r Path>>,
     nodes: &'r [Node<'r, 'a>],
     /// For each node.
     own_copies: &'r [OwnCopy],
@@ -136,10 +152,14 @@ struct Run<'r, 'a, R> {
 impl<'r, R: FnMut(ForecastOutput) -> ControlFlow<()>> Run<'r, '_, R> {
     fn all(&mut self, inventory: &Inventory) -> ControlFlow<()> {
         self.findings(inventory.unreadable().iter().map(faults::unreadable))?;
-        let nodes = self.nodes;
+        let (nodes, replaced) = (self.nodes, self.replaced);
         let choose = |dir: &LogDir, partition: &Partition| {
             let config = || nodes[Node::index_of(nodes, dir)].config_of(partition).indexes;
-            (partition.scope.is_everything() && partition.name.is_some()).then(config)
+            let is_wanted = match replaced {
+                Some(replaced) => !replaced.contains(partition.path()),
+                None => partition.scope.is_everything(),
+            };
+            (is_wanted && partition.name.is_some()).then(config)
         };
         let (dirs, resources) = (inventory.log_dirs().iter(), &self.forecast.resources);
         survey_for_start(dirs, &choose, Depth::Records, resources, |surveyed| match surveyed {
@@ -182,16 +202,18 @@ impl<'r, R: FnMut(ForecastOutput) -> ControlFlow<()>> Run<'r, '_, R> {
         let disk = node.disk(dir);
         let mut obstacles = log_dir::obstacles(node, disk, root);
         let replay_fails = self.own_copies[number].obstacle.clone();
-        obstacles.extend(replay_fails.filter(|_| disk.metadata_log.is_some()));
+        let stays = |log: &Partition| self.replaced.is_none_or(|it| !it.contains(log.path()));
+        obstacles.extend(replay_fails.filter(|_| disk.metadata_log.is_some_and(stays)));
         obstacles.iter().for_each(|obstacle| self.worsen(obstacle.start));
         self.summary.start_blockers +=
             obstacles.iter().filter(|obstacle| obstacle.start >= Start::Offline).count() as u64;
-        self.findings(obstacles.iter().map(Obstacle::finding))?;
+        let advisor = Advisor::new(self.contexts, dir);
+        self.findings(advisor.advise_all(obstacles.iter().map(Obstacle::finding).collect()))?;
 
         let knowledge = self.knowledge(number);
         let is_left_out =
             |partition: &Partition| partition.name.is_some() && !partition.scope.is_everything();
-        let doubt = if dir.all_partitions.iter().any(is_left_out) {
+        let doubt = if self.replaced.is_none() && dir.all_partitions.iter().any(is_left_out) {
             Some("only some of its partitions were looked at")
         } else if knowledge.newest.is_none() && self.own_copies[number].metadata.is_some() {
             Some("the metadata log cannot be replayed in full, so any partition might be set aside")
@@ -207,7 +229,7 @@ impl<'r, R: FnMut(ForecastOutput) -> ControlFlow<()>> Run<'r, '_, R> {
             knowledge.newest.map(|metadata| missing_partitions(node, disk, root, metadata));
         for finding in missing.into_iter().flatten().filter(|_| !root.is_running) {
             let created = FileChange::new(finding.path(), FileAction::Create);
-            self.findings([finding])?;
+            self.findings([advisor.advise(finding, &[])])?;
             (self.report)(ForecastOutput::Change(created))?;
         }
         ControlFlow::Continue(())
@@ -242,14 +264,18 @@ impl<'r, R: FnMut(ForecastOutput) -> ControlFlow<()>> Run<'r, '_, R> {
         if name.state == PartitionState::Live && load.stray.is_none() {
             findings.extend(load.misread_end());
             findings.extend(remains::findings(&load));
+            let row = root.checkpointed(partition).log_start;
+            if let Some(remote) = node.context.remote_offsets(partition, row, load.start_offset) {
+                findings.extend(node.context.remote_epochs_missing(root, facts, &remote));
+            }
             if self.nodes.len() > 1 && !name.is_metadata_log() {
                 let cluster =
                     self.contexts.iter().position(|context| std::ptr::eq(context, node.context));
                 self.replicas[cluster.unwrap_or(0)].add(name, node.id, root, facts, &load);
             }
         }
-        findings.iter_mut().for_each(|finding| finding.name_log_dir(root.dir.path()));
-        self.findings(findings.into_iter().map(|finding| finding.in_partition(partition)))?;
+        let findings = findings.into_iter().map(|finding| finding.in_partition(partition));
+        self.findings(Advisor::new(self.contexts, root.dir).advise_all(findings.collect()))?;
         load.changes
             .into_iter()
             .try_for_each(|change| (self.report)(ForecastOutput::Change(change)))

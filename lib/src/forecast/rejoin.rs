@@ -7,6 +7,7 @@ use crate::base::Offset;
 use crate::base::uuid::Uuid;
 use crate::finding::code::Code;
 use crate::finding::sides::{Committed, Side};
+use crate::finding::step::Step;
 use crate::finding::{Finding, Severity, words};
 use crate::format::file_name::{PartitionName, PartitionState};
 use crate::format::text::checkpoint::EpochEntry;
@@ -21,15 +22,15 @@ use crate::survey::root::RootFacts;
 pub(super) struct Replicas(BTreeMap<(String, i32, Option<Uuid>), Vec<Replica>>);
 
 /// One replica, as it would be after its broker's start.
-struct Replica {
-    path: PathBuf,
-    broker: Option<i32>,
-    epochs: Vec<EpochEntry>,
+pub(crate) struct Replica {
+    pub(crate) path: PathBuf,
+    pub(crate) broker: Option<i32>,
+    pub(crate) epochs: Vec<EpochEntry>,
     /// The last epoch that it took part in, even if it wrote nothing or the start would cut that off.
-    last_epoch: Option<i32>,
-    start: Offset,
-    end: Offset,
-    high_watermark: Option<Offset>,
+    pub(crate) last_epoch: Option<i32>,
+    pub(crate) start: Offset,
+    pub(crate) end: Offset,
+    pub(crate) high_watermark: Option<Offset>,
 }
 
 impl Replicas {
@@ -46,7 +47,7 @@ impl Replicas {
             .as_ref()
             .and_then(Parsed::get)
             .and_then(|file| file.entries().last());
-        let id = facts.metadata.as_ref().and_then(Parsed::get).map(|file| file.topic_id());
+        let id = facts.topic_id();
         self.0.entry((name.topic.clone(), name.number, id)).or_default().push(Replica {
             path: facts.partition.path().to_owned(),
             broker,
@@ -73,7 +74,7 @@ impl Replicas {
     }
 }
 
-fn truncations(replicas: &[Replica], assignment: Option<&Assignment>) -> Vec<Finding> {
+pub(crate) fn truncations(replicas: &[Replica], assignment: Option<&Assignment>) -> Vec<Finding> {
     // Metadata that is older than the logs does not know who led last.
     let newest_epoch = replicas.iter().filter_map(|replica| replica.last_epoch).max();
     let assignment = assignment.filter(|assignment| Some(assignment.leader_epoch) >= newest_epoch);
@@ -162,12 +163,6 @@ fn describe(follower: &Replica, leader: &Replica, offset: Offset, fellows: &[&Re
         [] => "this is the only copy among the paths",
         _ => "every other copy among the paths would truncate them too",
     };
-    let save = format!(
-        "Before this broker starts, save them: `kfsck dump {} --offsets {}-{} --format json`",
-        words::quoted_path(&follower.path),
-        lost.start(),
-        lost.end()
-    );
     let (committed, finding) = match watermark {
         Some(watermark) if watermark > offset => {
             let committed = words::offsets(&(offset..=watermark.min(follower.end) - 1));
@@ -179,5 +174,5 @@ fn describe(follower: &Replica, leader: &Replica, offset: Offset, fellows: &[&Re
         Some(_) => (Committed::No, finding.at_most(Severity::Warning)),
         None => (Committed::Unknown, finding.at_most(Severity::Warning)),
     };
-    finding.with_advice(save).between(sides.into(), committed)
+    finding.with_step(&Step::save_records(&follower.path, lost)).between(sides.into(), committed)
 }

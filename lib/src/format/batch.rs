@@ -226,6 +226,14 @@ impl<'a> Batch<'a> {
         self.has_v2_attribute(frame::CONTROL_BIT)
     }
 
+    /// Whether it bears a mark that only the cleaner leaves: fewer records than offsets, or a delete
+    /// horizon.
+    #[inline]
+    pub(crate) fn is_cleaned(&self) -> bool {
+        let span = self.last_offset().wrapping_sub(self.head().known_first_offset());
+        i64::from(self.record_count().unwrap_or(1)) <= span || self.delete_horizon().is_some()
+    }
+
     /// How the header contradicts itself: a v2 batch spans an offset or more, and holds no more
     /// records than it spans.
     #[inline(always)]

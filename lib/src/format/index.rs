@@ -73,6 +73,15 @@ impl<'a> OffsetIndex<'a> {
         self.entries.iter().map(move |entry| index.read(entry))
     }
 
+    /// The entries that point at or after `position`, by binary search.
+    pub(crate) fn entries_from(
+        &self,
+        position: Position,
+    ) -> impl Iterator<Item = OffsetIndexEntry> {
+        let before = self.entries.partition_point(|entry| self.read(entry).position < position);
+        self.entries[before..].iter().map(|entry| self.read(entry))
+    }
+
     /// The last entry at or below `offset`, by binary search. It is only as true as the file.
     pub fn lookup(&self, offset: Offset) -> Option<OffsetIndexEntry> {
         let after = self.entries.partition_point(|entry| self.read(entry).offset <= offset);
@@ -112,6 +121,12 @@ impl<'a> TimeIndex<'a> {
     #[inline]
     pub(crate) fn entry_at(bytes: &[u8], base: Offset, index: usize) -> Option<TimeIndexEntry> {
         Some(TimeIndex { entries: &[], base }.read(bytes.as_chunks().0.get(index)?))
+    }
+
+    /// The first entry at or above `offset`, by binary search.
+    pub(crate) fn first_from(&self, offset: Offset) -> Option<TimeIndexEntry> {
+        let before = self.entries.partition_point(|entry| self.read(entry).offset < offset);
+        Some(self.read(self.entries.get(before)?))
     }
 
     fn read(&self, entry: &[u8; TIME_ENTRY_BYTES]) -> TimeIndexEntry {

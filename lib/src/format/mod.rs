@@ -8,6 +8,7 @@ pub(crate) mod frame;
 pub(crate) mod index;
 pub(crate) mod internal;
 mod legacy;
+pub(crate) mod marker;
 pub(crate) mod producer_snapshot;
 pub(crate) mod record;
 pub(crate) mod records;

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::side_files::{SegmentEnd, SideFiles};
 use crate::base::error::Error;
 use crate::base::limits::Limits;
 use crate::base::{Offset, Position};
@@ -24,6 +25,8 @@ pub struct KafkaFile {
     /// The size, or why the listing could not give one.
     size: Result<u64, Arc<io::Error>>,
     pub(crate) owner: Option<u32>,
+    /// For a live segment.
+    pub(super) end: SegmentEnd,
 }
 
 impl KafkaFile {
@@ -38,7 +41,14 @@ impl KafkaFile {
             Ok(_) => (Err(Arc::new(io::Error::other("not a regular file"))), None),
             Err(error) => (Err(Arc::new(error)), None),
         };
-        KafkaFile { store: Arc::clone(store), path, name, size, owner }
+        KafkaFile { store: Arc::clone(store), path, name, size, owner, end: SegmentEnd::default() }
+    }
+
+    /// The file called `name` in the same directory, as it is now.
+    pub(super) fn sibling(&self, name: &str) -> Option<Self> {
+        let path = self.path.with_file_name(name);
+        let node = self.store.stat(&path);
+        Some(KafkaFile::new(&self.store, path, FileName::parse(name)?, node))
     }
 
     /// The file as it would be after a cut at `size`.
@@ -144,7 +154,12 @@ impl KafkaFile {
     }
 
     pub(crate) fn scanner(&self, buffer: Buffer) -> Result<Scanner<'static>, Error> {
-        Ok(Scanner::new(Window::file(self.open()?, self.size(), buffer), self.limits()))
+        let mut scanner =
+            Scanner::new(Window::file(self.open()?, self.size(), buffer), self.limits());
+        if self.is_live(FileKind::Log) {
+            scanner.consult(Box::new(SideFiles::of(self)));
+        }
+        Ok(scanner)
     }
 
     pub(crate) fn open(&self) -> Result<Box<dyn Source>, Error> {

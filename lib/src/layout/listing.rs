@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::file::KafkaFile;
-use super::sniff;
+use super::{side_files, sniff};
 use crate::base::error::Error;
 use crate::format::file_name::{FileKind, FileName, FileState};
 use crate::store::{Node, Store};
@@ -46,6 +46,7 @@ impl Listing {
             }
         }
         listing.files.sort_by_key(KafkaFile::offset);
+        side_files::note_segment_ends(&mut listing.files);
         Ok(listing)
     }
 

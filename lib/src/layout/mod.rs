@@ -9,4 +9,5 @@ pub(crate) mod options;
 pub(crate) mod partition;
 pub(crate) mod segment;
 pub(crate) mod shard;
+pub(crate) mod side_files;
 mod sniff;

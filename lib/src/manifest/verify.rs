@@ -7,6 +7,7 @@ use std::path::Path;
 use super::create::partition_name;
 use super::listing::{self, Folder, Reporter};
 use crate::base::Offset;
+use crate::base::offset_set::overlap;
 use crate::finding::code::Code;
 use crate::finding::summary::Summary;
 use crate::finding::{Finding, Severity, faults, words};
@@ -17,7 +18,7 @@ use crate::fingerprint::manifest::{
     Content, ListedDir, ListedFile, ListedPartition, Manifest, inside,
 };
 use crate::fingerprint::take::take;
-use crate::fingerprint::{Offsets, Span, overlap};
+use crate::fingerprint::{Offsets, Span};
 use crate::format::file_name::{FileKind, FileName, FileState, PartitionName};
 use crate::layout::inventory::Inventory;
 use crate::layout::listing::Scope;

@@ -3,3 +3,5 @@
 pub(crate) mod reading;
 #[cfg(feature = "analysis")]
 pub(crate) mod writing;
+#[cfg(feature = "analysis")]
+pub(crate) mod places;

@@ -28,8 +28,12 @@ enum Identity<'a> {
 impl<'a> Cluster<'a> {
     /// Every log dir is in exactly one, in the inventory's order.
     pub(crate) fn all_in(inventory: &'a Inventory) -> Vec<Self> {
+        Cluster::all_of(inventory.log_dirs())
+    }
+
+    pub(crate) fn all_of(log_dirs: impl IntoIterator<Item = &'a LogDir>) -> Vec<Self> {
         let mut clusters: Vec<Self> = Vec::new();
-        for dir in inventory.log_dirs() {
+        for dir in log_dirs {
             let properties = meta_properties(dir);
             let identity = match properties.as_ref().and_then(MetaProperties::cluster_id) {
                 Some(id) => Identity::Id(id.to_owned()),

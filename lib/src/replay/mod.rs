@@ -4,10 +4,12 @@
 
 pub(crate) mod cluster;
 pub(crate) mod coordinators;
+pub(crate) mod decisions;
 mod fields;
 pub(crate) mod groups;
 pub(crate) mod metadata;
 mod reader;
+pub(crate) mod remote;
 pub(crate) mod share;
 pub(crate) mod source;
 pub(crate) mod transactions;

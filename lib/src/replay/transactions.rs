@@ -31,6 +31,8 @@ pub(crate) struct Transaction {
     pub(crate) previous_producer_id: Option<i64>,
     pub(crate) next_producer_id: Option<i64>,
     pub(crate) state: TransactionState,
+    /// Whether the end of each transaction raises the epoch, as from transaction version 2 on.
+    pub(crate) bumps_epoch: bool,
     /// By topic.
     pub(crate) partitions: BTreeMap<String, Vec<i32>>,
     pub(crate) start_time: Option<Timestamp>,
@@ -86,6 +88,7 @@ impl Transaction {
             previous_producer_id: optional_int(data, "previousProducerId"),
             next_producer_id: optional_int(data, "nextProducerId"),
             state: TransactionState::from_id(int(data, "transactionStatus")?),
+            bumps_epoch: int::<i16>(data, "clientTransactionVersion").is_some_and(|v| v >= 2),
             partitions: structs(data, "transactionPartitions")
                 .map(|topic| Some((text(topic, "topic")?, ints(topic, "partitionIds")?)))
                 .collect::<Option<_>>()?,
@@ -116,6 +119,16 @@ impl TransactionState {
     }
 }
 
+/// The transactional id of a record, and its state unless the record deletes it.
+pub(super) fn read_record(record: &Record<'_>) -> Option<(String, Option<Transaction>)> {
+    let record = InternalTopic::TransactionState.decode(record).ok()?;
+    let id = text(record.key()?.data()?, "transactionalId")?;
+    match record.value() {
+        Some(value) => Some((id, Some(Transaction::read(value.data()?)?))),
+        None => Some((id, None)),
+    }
+}
+
 #[derive(Default)]
 struct TransactionShard(BTreeMap<String, Transaction>);
 
@@ -127,11 +140,9 @@ impl Shard for TransactionShard {
         if batch.is_control() {
             return Some(());
         }
-        let record = Self::TOPIC.decode(record).ok()?;
-        let id = text(record.key()?.data()?, "transactionalId")?;
-        match record.value() {
-            Some(value) => self.0.insert(id, Transaction::read(value.data()?)?),
-            None => self.0.remove(&id),
+        match read_record(record)? {
+            (id, Some(transaction)) => self.0.insert(id, transaction),
+            (id, None) => self.0.remove(&id),
         };
         Some(())
     }

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use super::item::{SalvageItem, SalvageKind};
 use crate::base::Position;
+use crate::finding::Finding;
 use crate::format::file_name::PartitionName;
+use crate::platform::places::{or_current, parent_of};
 
 pub(super) struct Folder {
     pub(super) source: PathBuf,
@@ -19,12 +21,31 @@ pub(super) struct Folder {
 pub(super) enum Content {
     /// The file or directory of the same name in the source.
     Unchanged,
-    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl Content {
+    pub(super) fn text(text: String) -> Self {
+        Content::Bytes(text.into_bytes())
+    }
 }
 
 impl Folder {
     pub(super) fn new(source: &Path, name: PathBuf) -> Self {
         Folder { source: source.to_owned(), name, files: Vec::new(), items: Vec::new() }
+    }
+
+    /// The directory whose owner and mode it takes. One that is gone takes after its log dir.
+    pub(super) fn model(&self) -> &Path {
+        if or_current(&self.source).exists() { &self.source } else { parent_of(&self.source) }
+    }
+
+    /// Refuses the salvage, and passes on what `finding` says to do.
+    pub(super) fn refuse(&mut self, path: &Path, why: &str, finding: &Finding) {
+        let mut item =
+            SalvageItem::new(SalvageKind::Refused, path, format!("{why}. {}", finding.advice()));
+        item.next_step = finding.next_step().cloned();
+        self.items.push(item);
     }
 
     pub(super) fn say(&mut self, kind: SalvageKind, path: &Path, message: impl Into<String>) {

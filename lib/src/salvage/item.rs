@@ -5,6 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
 use crate::base::{Offset, Position};
+use crate::finding::step::NextStep;
 use crate::format::file_name::PartitionName;
 
 /// What a [`SalvageItem`] tells of. It displays as its name in the JSON report.
@@ -19,7 +20,7 @@ pub enum SalvageKind {
     Mended,
     /// A batch in which one bit is flipped back.
     BitFixed,
-    /// An abort marker that is written anew.
+    /// A transaction's marker that is written anew.
     MarkerWritten,
     /// A file that was wrong or missing, and is made anew.
     Rebuilt,
@@ -56,6 +57,31 @@ impl fmt::Display for SalvageKind {
     }
 }
 
+/// What a [step](SalvageKind::Step) asks for. It displays as its name in the JSON report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum StepAction {
+    /// Stop the node, or keep it stopped.
+    Stop,
+    /// Run the step's command. It deletes nothing.
+    Run,
+    /// Start the node.
+    Start,
+    /// A person has to act, and no start is known to be safe until then.
+    Decide,
+}
+
+impl fmt::Display for StepAction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            StepAction::Stop => "stop",
+            StepAction::Run => "run",
+            StepAction::Start => "start",
+            StepAction::Decide => "decide",
+        })
+    }
+}
+
 /// One thing that a salvage does, or has to say. The wording of its message may change.
 #[derive(Clone, Debug)]
 pub struct SalvageItem {
@@ -69,6 +95,9 @@ pub struct SalvageItem {
     pub(super) quarantined_as: Option<PathBuf>,
     pub(super) producer_id: Option<i64>,
     pub(super) odds: Option<u64>,
+    pub(super) action: Option<StepAction>,
+    pub(super) command: Option<String>,
+    pub(super) next_step: Option<NextStep>,
 }
 
 impl SalvageItem {
@@ -131,6 +160,21 @@ impl SalvageItem {
     pub fn wrong_once_in(&self) -> Option<u64> {
         self.odds
     }
+
+    /// For a step: what kind of action it is.
+    pub fn action(&self) -> Option<StepAction> {
+        self.action
+    }
+
+    /// For a step to [run](StepAction::Run): its POSIX shell line.
+    pub fn command(&self) -> Option<&str> {
+        self.command.as_deref()
+    }
+
+    /// For a refusal: the step to take in place of the salvage, if one is known to be safe.
+    pub fn next_step(&self) -> Option<&NextStep> {
+        self.next_step.as_ref()
+    }
 }
 
 impl SalvageItem {
@@ -146,6 +190,9 @@ impl SalvageItem {
             quarantined_as: None,
             producer_id: None,
             odds: None,
+            action: None,
+            command: None,
+            next_step: None,
         }
     }
 

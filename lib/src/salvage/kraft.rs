@@ -3,22 +3,19 @@
 use super::folder::Folder;
 use super::item::SalvageKind;
 use super::log::LogPlan;
+use crate::context::advisor::Advisor;
+use crate::finding::code::Code;
 use crate::finding::{Finding, Severity, words};
 use crate::format::file_name::FileKind;
 use crate::layout::file::KafkaFile;
 use crate::survey::partition::PartitionFacts;
-
-const HOW_TO_REBUILD: &str = "Name another node's log dir or a backup with --from. Or rebuild the \
-    node: while a majority of the other controllers is healthy, stop it, move __cluster_metadata-0 \
-    out of its log dir, keep meta.properties, and start it, so that it fetches the log again. A \
-    controller must catch up before the next one is touched. Never do this to the only \
-    controller: restore that from a backup. With --topic, salvage repairs the other partitions";
 
 /// Refuses any loss, and plans the KRaft snapshots and `quorum-state`.
 pub(super) fn plan(
     facts: &PartitionFacts<'_>,
     findings: &[Finding],
     log: &LogPlan,
+    advisor: &Advisor<'_, '_>,
     folder: &mut Folder,
 ) {
     let alarm = |file: &KafkaFile| {
@@ -29,12 +26,8 @@ pub(super) fn plan(
     for state in facts.listing.live(FileKind::QuorumState) {
         match alarm(state) {
             Some(finding) => {
-                let message = format!(
-                    "quorum-state holds the node's last vote, which salvage neither drops nor \
-                     invents. {}",
-                    finding.advice()
-                );
-                folder.say(SalvageKind::Refused, state.path(), message);
+                let why = "quorum-state holds the node's last vote, which salvage neither drops nor invents";
+                folder.refuse(state.path(), why, finding);
             }
             None => folder.keep(state.path()),
         }
@@ -69,9 +62,15 @@ pub(super) fn plan(
     if !facts.partition.name.as_ref().is_some_and(|name| name.is_metadata_log()) {
         return;
     }
-    let hole = folder.has(SalvageKind::Lost).then(|| "the metadata log has a hole".into());
-    if let Some(fault) = hole.or(gap) {
-        let message = format!("{fault}, which no copy may hide. {HOW_TO_REBUILD}");
-        folder.say(SalvageKind::Refused, facts.partition.path(), message);
+    let has_orphans = facts.segments.is_empty() && !facts.lone_indexes.is_empty();
+    let has_hole = folder.has(SalvageKind::Lost) || (has_orphans && log.segments.is_empty());
+    if let Some(fault) = has_hole.then(|| "the metadata log has a hole".into()).or(gap) {
+        let path = facts.partition.path();
+        let why = format!(
+            "{fault}, which no copy may hide. Another node's log dir or a backup can fill it, named \
+             with --from, and --topic repairs the other partitions. Or rebuild the node"
+        );
+        let rebuild = Finding::new(Code::KRAFT_SNAPSHOT_MISSING, path, "");
+        folder.refuse(path, &why, &advisor.advise(rebuild, &[]));
     }
 }

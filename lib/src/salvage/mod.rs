@@ -5,31 +5,34 @@
 pub(crate) mod item;
 mod folder;
 mod subject;
+mod copies;
 mod log;
 mod topic;
+mod epochs;
 mod kraft;
 mod partition;
 mod root;
+mod whole_copies;
+mod outlook;
 mod steps;
 mod write;
 
 use std::fmt;
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use self::copies::Copies;
 use self::folder::Folder;
 use self::item::{SalvageItem, SalvageKind};
-use self::partition::PartitionPlan;
+use self::outlook::Outlook;
+use self::partition::{PartitionPlan, Planner};
 use self::root::Root;
 use self::subject::{Shape, Subject};
 use crate::base::error::Error;
 use crate::base::limits::Limits;
-use crate::check::Check;
 use crate::context::Context;
 use crate::finding::Finding;
 use crate::layout::inventory::Inventory;
 use crate::parallel::Resources;
-use crate::survey::Surveyed;
 
 /// Plans a repaired copy of a log dir, a partition directory or a segment.
 ///
@@ -65,12 +68,14 @@ pub struct SalvagePlan {
     limits: Limits,
     root: Folder,
     partitions: Vec<PartitionPlan>,
+    outlook: Outlook,
 }
 
 /// A copy that is written, checked and under its name.
 #[derive(Debug)]
 pub struct Salvaged {
     findings: Vec<Finding>,
+    is_safe_to_start: bool,
     steps: Vec<SalvageItem>,
 }
 
@@ -126,45 +131,52 @@ impl Salvage {
         output: impl AsRef<Path>,
     ) -> Result<SalvagePlan, Error> {
         let subject = Subject::of(source, self.is_for_partitions_only)?;
+        subject.ensure_stopped(copies)?;
         let (output, quarantine) = subject.destination(output.as_ref(), copies)?;
-        let mut root = Root::read(&subject);
-        let (mut partitions, mut failure) = (Vec::new(), None);
-        let plan = |surveyed: &Surveyed<'_, '_>, findings: &[Finding], contexts: &[Context<'_>]| {
-            let planned = match surveyed {
-                Surveyed::LogDir(facts) if std::ptr::eq(facts.dir, subject.dir) => {
-                    root.take_in(findings)
-                }
-                Surveyed::Partition(of, facts) if subject.includes(facts.partition) => {
-                    let known = partition::Known {
-                        root: of,
-                        log_start: root.log_start(facts.partition),
-                        metadata: Context::of(contexts, subject.dir).and_then(Context::metadata),
-                        copies,
-                    };
-                    partition::plan(self, facts, findings, &known).map(|plan| partitions.push(plan))
-                }
-                Surveyed::Unlisted(unlisted, error) if subject.includes(unlisted) => {
-                    Err(Error::refused(error.path(), error.reason().to_string()))
-                }
-                _ => Ok(()),
-            };
-            failure = planned.err();
-            if failure.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        };
-        let check = Check::new().resources(self.resources.clone());
-        let summary = check.run_and_inspect(source, |_| ControlFlow::Continue(()), plan);
-        failure.map_or(Ok(()), Err)?;
-        if summary.was_stopped() {
-            return Err(interrupted(subject.dir.path()));
-        }
+        Ok(SalvagePlan { output, quarantine, ..self.plan_for(&subject, source, copies)? })
+    }
+
+    /// The same plan with no place for the copy. It can be read, and not written.
+    pub fn preview(
+        &self,
+        source: &Inventory,
+        copies: Option<&Inventory>,
+    ) -> Result<SalvagePlan, Error> {
+        let subject = Subject::of(source, self.is_for_partitions_only)?;
+        subject.ensure_stopped(copies)?;
+        self.plan_for(&subject, source, copies)
+    }
+
+    fn plan_for(
+        &self,
+        subject: &Subject<'_>,
+        source: &Inventory,
+        copies: Option<&Inventory>,
+    ) -> Result<SalvagePlan, Error> {
+        // The copies also bring what the source lacks: a metadata log, coordinators and checkpoints.
+        let other_dirs = copies.iter().flat_map(|copies| copies.log_dirs());
+        let contexts = Context::all_of(source.log_dirs().iter().chain(other_dirs));
+        let copies = Copies::new(copies, &contexts);
+        let planner = Planner { settings: self, contexts: &contexts, copies: &copies };
+
+        let mut root = Root::read(subject);
+        let mut partitions = planner.plan_all(
+            source,
+            &|partition| subject.includes(partition),
+            Some((subject.dir, &mut root)),
+        )?;
+        whole_copies::take(&planner, subject, &mut root, &mut partitions)?;
+        let root = root.finish(&partitions);
+        let outlook = Outlook::of(&planner, subject, source, &root, &partitions)?;
         Ok(SalvagePlan {
             settings: self.clone(),
             shape: subject.shape,
-            output,
-            quarantine,
+            output: PathBuf::new(),
+            quarantine: PathBuf::new(),
             limits: source.limits.clone(),
-            root: root.finish(&partitions),
+            root: root.folder,
             partitions,
+            outlook,
         })
     }
 }
@@ -178,6 +190,16 @@ impl SalvagePlan {
     /// Whether offsets are lost.
     pub fn loses_data(&self) -> bool {
         self.folders().any(|folder| folder.has(SalvageKind::Lost))
+    }
+
+    /// What a start would still meet once the copy is in place, in any partition of the log dir.
+    pub fn findings(&self) -> &[Finding] {
+        &self.outlook.findings
+    }
+
+    /// Whether none of these [findings](Self::findings) stands in the way of a start.
+    pub fn is_safe_to_start(&self) -> bool {
+        self.outlook.is_safe
     }
 
     /// About how many bytes the copy and the quarantine take, if no file can be reflinked.
@@ -194,6 +216,7 @@ impl SalvagePlan {
     pub fn can_be_written(&self) -> Result<(), Error> {
         match self.items().find(|item| item.kind() == SalvageKind::Refused) {
             Some(first) => Err(Error::refused(first.path(), "salvage cannot repair this")),
+            None if self.is_a_preview() => Ok(()),
             None => write::room::Need::of(self).ensure(&self.output, true),
         }
     }
@@ -201,13 +224,22 @@ impl SalvagePlan {
     /// Writes the copy. After a failure nothing of it is left.
     pub fn write(&self) -> Result<Salvaged, Error> {
         self.can_be_written()?;
+        if self.is_a_preview() {
+            return Err(Error::refused(&self.root.source, "a preview has no place for its copy"));
+        }
         if self.loses_data() && !self.settings.accepts_loss {
             let reason = "the copy would lack offsets. Name another copy with --from, or give \
                 --accept-loss";
             return Err(Error::refused(&self.output, reason));
         }
         let written = write::run(self)?;
-        Ok(Salvaged { steps: steps::to_put_in_place(self, &written), findings: written.findings })
+        let outlook = self.outlook.with(written.findings);
+        let steps = steps::to_put_in_place(self, &outlook, written.unkept_owner);
+        Ok(Salvaged { steps, is_safe_to_start: outlook.is_safe, findings: outlook.findings })
+    }
+
+    fn is_a_preview(&self) -> bool {
+        self.output.as_os_str().is_empty()
     }
 
     fn folders(&self) -> impl Iterator<Item = &Folder> {
@@ -222,10 +254,16 @@ impl fmt::Debug for SalvagePlan {
 }
 
 impl Salvaged {
-    /// The warnings and errors that a [`Check`] still gives the copy, besides the reported losses.
-    /// They are about what no copy can cure, such as a hanging transaction.
+    /// The [plan's findings](SalvagePlan::findings), and the warnings and errors that a
+    /// [`Check`](crate::Check) still gives the copy besides its reported losses. They are about what
+    /// this copy cannot cure, such as a hanging transaction.
     pub fn findings(&self) -> &[Finding] {
         &self.findings
+    }
+
+    /// Whether none of these stands in the way of a start.
+    pub fn is_safe_to_start(&self) -> bool {
+        self.is_safe_to_start
     }
 
     /// How to put the copy in place.

@@ -1,152 +1,218 @@
 //! The plan for one partition directory: its log, and the fate of every other file in it.
 
 use std::collections::HashSet;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use super::folder::{Content, Folder};
+use super::copies::Copies;
+use super::folder::Folder;
 use super::item::{SalvageItem, SalvageKind};
-use super::log::{self, Evidence, History, LogPlan};
-use super::topic::Topic;
-use super::{Salvage, kraft};
+use super::log::{self, Evidence, LogPlan};
+use super::root::Root;
+use super::topic::{BEYOND_REPAIR, Topic};
+use super::{Salvage, epochs, interrupted, kraft};
 use crate::base::Offset;
 use crate::base::error::Error;
+use crate::base::uuid::Uuid;
+use crate::check::Check;
+use crate::context::Context;
+use crate::context::advisor::Advisor;
+use crate::context::replicas::topic_id;
 use crate::finding::code::Code;
 use crate::finding::{Finding, Severity, words};
 use crate::format::file_name::{
-    EPOCH_CHECKPOINT, FileKind, FileName, FileState, LOCK, PartitionName, PartitionState,
+    FileKind, FileName, FileState, LOCK, PartitionName, PartitionState,
 };
 use crate::format::index::TIME_ENTRY_BYTES;
 use crate::layout::file::KafkaFile;
 use crate::layout::inventory::Inventory;
-use crate::replay::metadata::Metadata;
+use crate::layout::log_dir::LogDir;
+use crate::layout::partition::Partition;
+use crate::replay::decisions::{Outcome, Unended};
+use crate::survey::Surveyed;
 use crate::survey::partition::PartitionFacts;
-use crate::survey::root::{Checkpointed, RootFacts};
+use crate::survey::root::{Checkpointed, RootFacts, Shutdown};
 
 pub(super) struct PartitionPlan {
     pub(super) name: Option<PartitionName>,
+    pub(super) topic_id: Option<Uuid>,
     pub(super) folder: Folder,
     pub(super) log: LogPlan,
     pub(super) index_interval: u64,
     /// Whether it is a directory's worth of files, and not one segment.
     pub(super) is_whole: bool,
     pub(super) was_written_after_the_stop: bool,
+    /// The findings about where it belongs, which hold for the copy too.
+    pub(super) uncured: Vec<Finding>,
 }
 
-/// What is known beyond the partition's own directory.
-pub(super) struct Known<'a> {
-    pub(super) root: &'a RootFacts<'a>,
-    pub(super) log_start: Option<Offset>,
-    pub(super) metadata: Option<&'a Metadata>,
-    pub(super) copies: Option<&'a Inventory>,
+/// What is known beyond a partition's own directory.
+pub(super) struct Planner<'p, 'a> {
+    pub(super) settings: &'p Salvage,
+    pub(super) contexts: &'p [Context<'a>],
+    pub(super) copies: &'p Copies<'p>,
 }
 
-pub(super) fn plan(
-    settings: &Salvage,
-    facts: &PartitionFacts<'_>,
-    findings: &[Finding],
-    known: &Known<'_>,
-) -> Result<PartitionPlan, Error> {
-    let partition = facts.partition;
-    let is_whole = partition.scope.is_everything();
-    let own_name = partition.path().file_name().filter(|_| is_whole);
-    let mut folder =
-        Folder::new(partition.path(), own_name.map_or("segments".into(), PathBuf::from));
-    let topic = Topic { facts, root: known.root, metadata: known.metadata, copies: known.copies };
-    let config = topic.config();
-    let evidence = Evidence {
-        facts,
-        findings,
-        checkpointed: Checkpointed {
-            log_start: known.log_start,
-            ..known.root.checkpointed(partition)
-        },
-        shutdown: known.root.shutdown_of(partition),
-        topic_id: if is_whole {
-            topic.plan_id(&mut folder)
-        } else {
-            log::topic_id_of(&facts.listing)
-        },
-        is_compacted: config.compacts == Some(true),
-        copies: known.copies,
-        fixes_bits: settings.fixes_bits,
-        resources: &settings.resources,
-    };
-    let mut log = log::plan(&evidence, &mut folder)?;
-
-    let is_metadata_log = evidence.is_metadata_log();
-    let chosen_interval = settings.index_interval.filter(|_| !is_metadata_log);
-    let index_interval = chosen_interval.map_or(config.indexes.interval_bytes, u64::from);
-    // Recovery aborts the start if a rebuilt index outgrows segment.index.bytes.
-    let most_entries = log.segments.last().map_or(0, |last| last.size() / index_interval.max(1));
-    if is_whole && (most_entries + 2) * TIME_ENTRY_BYTES as u64 > config.indexes.max_bytes {
-        log.roll();
+impl<'p, 'a> Planner<'p, 'a> {
+    pub(super) fn context_of(&self, dir: &LogDir) -> &'p Context<'a> {
+        Context::of(self.contexts, dir).expect("every log dir is in a cluster")
     }
 
-    if is_whole {
-        plan_epochs(facts, &log.history, &mut folder);
-        plan_other_files(facts, findings, &log, &mut folder);
-    }
-    report_rebuilt(findings, &log, &mut folder);
-    if is_whole {
-        kraft::plan(facts, findings, &log, &mut folder);
-    } else if !facts.transactions.is_empty() && !log.memory.knows_the_start() {
-        let message = "no snapshot says which transactions were open where this segment begins, \
-            so its .txnindex may miss their first records. Salvage the whole partition to be sure";
-        folder.say(SalvageKind::Caution, partition.path(), message);
-    }
-    if partition.state() == PartitionState::Delete {
-        folder
-            .items
-            .retain(|item| !matches!(item.kind(), SalvageKind::Lost | SalvageKind::InDoubt));
-    } else if folder.has(SalvageKind::Lost) && !is_metadata_log {
-        folder.say(SalvageKind::Caution, partition.path(), better_cure(&topic));
-    }
-    let name = partition.name.clone();
-    let folder = folder.finish(name.as_ref());
-
-    let was_written_after_the_stop =
-        findings.iter().any(|finding| finding.code() == Code::CLEAN_MARKER_CONTRADICTED);
-    Ok(PartitionPlan { name, folder, log, index_interval, is_whole, was_written_after_the_stop })
-}
-
-/// A follower fetches only the end of a log again, so a hole in a replica stays for good.
-fn better_cure(topic: &Topic<'_>) -> String {
-    const REFILL: &str = "the better cure is to move this directory out of the log dir and start \
-        the broker, which fetches it all again. A copy with a hole rejoins the in-sync replicas, \
-        and can lead";
-    let own = topic.root.node_id();
-    let others = |brokers: &[i32]| {
-        let others = brokers.iter().filter(|&&id| Some(id) != own).map(i32::to_string);
-        Some(others.collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty())
-    };
-    match topic.assignment().map(|known| (others(&known.isr), others(&known.replicas))) {
-        Some((Some(in_sync), _)) => format!(
-            "replicas on other brokers ({in_sync}) were in sync. If one of them is intact and \
-             leads, {REFILL}"
-        ),
-        Some((None, Some(behind))) => format!(
-            "the replicas on other brokers ({behind}) were not in sync, so none of them can refill \
-             this one. They may still have these offsets: name their log dirs with --from"
-        ),
-        Some((None, None)) => {
-            "this is the only replica, so only a backup can have these offsets: name it with --from"
-                .into()
+    /// Checks the partitions of `inventory` that are wanted, and plans each. The root of the
+    /// `subject`'s log dir is planned on the way.
+    pub(super) fn plan_all(
+        &self,
+        inventory: &Inventory,
+        is_wanted: &dyn Fn(&Partition) -> bool,
+        mut subject: Option<(&LogDir, &mut Root<'_>)>,
+    ) -> Result<Vec<PartitionPlan>, Error> {
+        let (mut partitions, mut failure) = (Vec::new(), None);
+        let plan = |surveyed: &Surveyed<'_, '_>, findings: &[Finding]| {
+            let planned = match (surveyed, &mut subject) {
+                (Surveyed::LogDir(facts), Some((dir, root))) if std::ptr::eq(facts.dir, *dir) => {
+                    root.take_in(findings)
+                }
+                (Surveyed::LogDir(_), _) => Ok(()),
+                (Surveyed::Partition(of, facts), subject) => {
+                    let log_start = match subject {
+                        Some((_, root)) => root.log_start(facts.partition),
+                        None => of.checkpointed(facts.partition).log_start,
+                    };
+                    self.plan(of, facts, findings, log_start).map(|plan| partitions.push(plan))
+                }
+                (Surveyed::Unlisted(_, error), _) => {
+                    Err(Error::refused(error.path(), error.reason().to_string()))
+                }
+            };
+            failure = planned.err();
+            if failure.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let check = Check::new().resources(self.settings.resources.clone());
+        let ignore = |_| ControlFlow::Continue(());
+        let summary = check.run_and_inspect(inventory, self.contexts, is_wanted, ignore, plan);
+        match (failure, inventory.log_dirs().first()) {
+            (Some(error), _) => Err(error),
+            (None, Some(dir)) if summary.was_stopped() => Err(interrupted(dir.path())),
+            _ => Ok(partitions),
         }
-        None => format!("if another replica is intact and leads, {REFILL}"),
+    }
+
+    fn plan(
+        &self,
+        root: &RootFacts<'_>,
+        facts: &PartitionFacts<'_>,
+        findings: &[Finding],
+        log_start: Option<Offset>,
+    ) -> Result<PartitionPlan, Error> {
+        let (partition, context) = (facts.partition, self.context_of(root.dir));
+        let is_whole = partition.scope.is_everything();
+        let own_name = partition.path().file_name().filter(|_| is_whole);
+        let mut folder =
+            Folder::new(partition.path(), own_name.map_or("segments".into(), PathBuf::from));
+        let topic = Topic { facts, root, metadata: context.metadata(), copies: self.copies };
+        let config = topic.config();
+        let topic_id = if is_whole { topic.plan_id(&mut folder) } else { topic_id(&facts.listing) };
+        let checkpointed = Checkpointed { log_start, ..root.checkpointed(partition) };
+        let log_start = topic.log_start(checkpointed, topic_id);
+        let outcome_of = |producer_id, unended: &Unended<'_>| match context.decisions(producer_id) {
+            Some(decisions) => decisions.outcome(unended),
+            None => Outcome::Unknown,
+        };
+        let evidence = Evidence {
+            facts,
+            findings,
+            checkpointed: Checkpointed { log_start, ..checkpointed },
+            shutdown: root.shutdown_of(partition),
+            topic_id,
+            cluster_id: root.cluster_id(),
+            is_compacted: config.compacts == Some(true),
+            remote_end: remote_end(context, facts, log_start, topic_id),
+            peers_end: self.peers_end(root, partition, topic_id),
+            outcome_of: &outcome_of,
+            copies: self.copies.inventory,
+            fixes_bits: self.settings.fixes_bits,
+            resources: &self.settings.resources,
+        };
+        let mut log = log::plan(&evidence, &mut folder)?;
+
+        let is_metadata_log = evidence.is_metadata_log();
+        let chosen_interval = self.settings.index_interval.filter(|_| !is_metadata_log);
+        let index_interval = chosen_interval.map_or(config.indexes.interval_bytes, u64::from);
+        // Recovery aborts the start if a rebuilt index outgrows segment.index.bytes.
+        let last_size = log.segments.last().map_or(0, |last| last.size());
+        let most_entries = last_size / index_interval.max(1);
+        if is_whole && (most_entries + 2) * TIME_ENTRY_BYTES as u64 > config.indexes.max_bytes {
+            log.roll();
+        }
+
+        if is_whole {
+            epochs::plan(&topic, context, topic_id, &mut log, &mut folder);
+            plan_other_files(facts, findings, &log, &mut folder);
+        }
+        report_rebuilt(findings, &log, &mut folder);
+        if is_whole {
+            kraft::plan(facts, findings, &log, &Advisor::new(self.contexts, root.dir), &mut folder);
+        } else if !facts.transactions.is_empty() && !log.memory.knows_the_start() {
+            let message = "no snapshot says which transactions were open where this segment begins, \
+                so its .txnindex may miss their first records. Salvage the whole partition to be sure";
+            folder.say(SalvageKind::Caution, partition.path(), message);
+        }
+        if partition.state() == PartitionState::Delete {
+            let is_loss = |kind| matches!(kind, SalvageKind::Lost | SalvageKind::InDoubt);
+            folder.items.retain(|item| !is_loss(item.kind()));
+        } else if folder.has(SalvageKind::Lost) && !is_metadata_log {
+            folder.say(SalvageKind::Caution, partition.path(), topic.where_else_to_look());
+        }
+
+        let is_uncured = |finding: &&Finding| {
+            BEYOND_REPAIR.contains(&finding.code())
+                && finding.severity() > Severity::Note
+                && topic_id == facts.topic_id()
+        };
+        let name = partition.name.clone();
+        Ok(PartitionPlan {
+            folder: folder.finish(name.as_ref()),
+            name,
+            topic_id,
+            log,
+            index_interval,
+            is_whole,
+            was_written_after_the_stop: findings
+                .iter()
+                .any(|finding| finding.code() == Code::CLEAN_MARKER_CONTRADICTED),
+            uncured: findings.iter().filter(is_uncured).cloned().collect(),
+        })
+    }
+
+    /// How far other copies reach, if a crash may have cost this one the end of its log.
+    fn peers_end(
+        &self,
+        root: &RootFacts<'_>,
+        partition: &Partition,
+        topic_id: Option<Uuid>,
+    ) -> Option<Offset> {
+        let name = partition.name.as_ref()?;
+        // The metadata log is flushed before anything is committed.
+        let is_served = name.state == PartitionState::Live && !name.is_metadata_log();
+        if !is_served || root.shutdown != Shutdown::Unclean || !partition.scope.is_everything() {
+            return None;
+        }
+        self.copies.of_topic(name, topic_id).iter().map(|copy| copy.reach.end_offset).max()
     }
 }
 
-fn plan_epochs(facts: &PartitionFacts<'_>, history: &History, folder: &mut Folder) {
-    let path = facts.partition.path().join(EPOCH_CHECKPOINT);
-    let why = match facts.epoch_checkpoint.as_ref().map(|file| file.get()) {
-        Some(Some(stored)) if history.has_rows(stored.entries()) => return folder.keep(&path),
-        Some(Some(_)) => "its rows did not fit the log",
-        Some(None) => "it was malformed",
-        None if history.has_rows(&[]) => return,
-        None => "it was missing",
-    };
-    folder.put(&path, Content::Text(history.text()));
-    folder.rebuilt(&path, why);
+/// The offset below which remote storage holds a tiered log, so that no segment is missed there.
+fn remote_end(
+    context: &Context<'_>,
+    facts: &PartitionFacts<'_>,
+    log_start: Option<Offset>,
+    topic_id: Option<Uuid>,
+) -> Option<Offset> {
+    let remote =
+        context.remote_offsets(facts.partition, log_start, facts.segments.first()?.base())?;
+    let gaps = context.remote_log(topic_id, facts.partition.number()?).map(|log| log.gaps(&remote));
+    let not_uploaded = gaps.and_then(|mut gaps| gaps.pop()).filter(|gap| gap.end() == remote.end());
+    Some(not_uploaded.map_or(remote.end() + 1, |gap| *gap.start()))
 }
 
 fn plan_other_files(

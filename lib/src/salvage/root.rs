@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::folder::{Content, Folder};
 use super::item::SalvageKind;
 use super::partition::PartitionPlan;
-use super::subject::{Shape, Subject, or_current};
+use super::subject::{Shape, Subject};
 use super::topic::BEYOND_REPAIR;
 use crate::base::Offset;
 use crate::base::error::Error;
@@ -20,6 +20,7 @@ use crate::format::file_name::{
 use crate::format::text::checkpoint::OffsetCheckpoint;
 use crate::layout::log_dir::LogDir;
 use crate::layout::partition::Partition;
+use crate::platform::places::or_current;
 
 const CHECKPOINTS: [&str; 4] =
     [RECOVERY_POINTS, HIGH_WATERMARKS, LOG_START_OFFSETS, CLEANER_OFFSETS];
@@ -38,6 +39,17 @@ pub(super) struct Root<'a> {
     is_written: bool,
     folder: Folder,
     checkpoints: BTreeMap<&'static str, Checkpoint>,
+    /// The findings about assigned partitions that have no directory.
+    pub(super) missing_partitions: Vec<Finding>,
+    to_move_aside: Vec<(PathBuf, &'static str)>,
+}
+
+pub(super) struct RootPlan {
+    pub(super) folder: Folder,
+    /// The missing partitions that no copy has restored.
+    pub(super) missing_partitions: Vec<Finding>,
+    /// The files that must not stay beside a copy that has no root of its own, each with the reason.
+    pub(super) to_move_aside: Vec<(PathBuf, &'static str)>,
 }
 
 impl<'a> Root<'a> {
@@ -48,6 +60,8 @@ impl<'a> Root<'a> {
             is_written: subject.shape == Shape::LogDir,
             folder: Folder::new(dir.path(), PathBuf::new()),
             checkpoints: CHECKPOINTS.map(|name| (name, Checkpoint::read(dir, name))).into(),
+            missing_partitions: Vec::new(),
+            to_move_aside: Vec::new(),
         }
     }
 
@@ -58,24 +72,22 @@ impl<'a> Root<'a> {
 
     /// Plans all that does not depend on the partitions.
     pub(super) fn take_in(&mut self, findings: &[Finding]) -> Result<(), Error> {
-        let is_cured = |code| [Code::CHECKPOINT_MALFORMED, Code::FOREIGN_DIRECTORY].contains(&code);
-        for finding in findings.iter().filter(|finding| finding.severity() == Severity::Error) {
-            let (path, message) = (finding.path(), finding.message());
-            let name = words::file_name(path);
-            if !self.is_written {
-                let message =
-                    format!("the copy has no root files, so this stays: {name}: {message}");
-                self.folder.say(SalvageKind::Caution, path, message);
-            } else if !is_cured(finding.code()) && !BEYOND_REPAIR.contains(&finding.code()) {
-                let message = format!(
-                    "{name}: {message}. Salvage neither drops nor invents a node's identity. {}",
-                    finding.advice()
-                );
-                self.folder.say(SalvageKind::Refused, path, message);
-            }
-        }
+        // The forecast tells of the root that stays.
         if !self.is_written {
             return Ok(());
+        }
+        let is_missing = |finding: &&Finding| finding.code() == Code::PARTITION_DIRECTORY_MISSING;
+        self.missing_partitions = findings.iter().filter(is_missing).cloned().collect();
+        let is_cured = |code| [Code::CHECKPOINT_MALFORMED, Code::FOREIGN_DIRECTORY].contains(&code);
+        for finding in findings.iter().filter(|finding| finding.severity() == Severity::Error) {
+            if !is_cured(finding.code()) && !BEYOND_REPAIR.contains(&finding.code()) {
+                let why = format!(
+                    "{}: {}. Salvage neither drops nor invents a node's identity",
+                    words::file_name(finding.path()),
+                    finding.message()
+                );
+                self.folder.refuse(finding.path(), &why, finding);
+            }
         }
         let unlisted = |cause| Error::io(self.dir.path(), cause);
         let entries = fs::read_dir(or_current(self.dir.path())).map_err(unlisted)?;
@@ -100,18 +112,34 @@ impl<'a> Root<'a> {
         Ok(())
     }
 
-    pub(super) fn finish(mut self, partitions: &[PartitionPlan]) -> Folder {
+    pub(super) fn finish(mut self, partitions: &[PartitionPlan]) -> RootPlan {
         for name in CHECKPOINTS {
             self.plan_checkpoint(name, partitions);
         }
-        let is_clean = self.dir.listing.live(FileKind::CleanShutdown).next().is_some();
-        let marker = self.dir.path().join(CLEAN_MARKER);
-        match objection_to_the_marker(partitions) {
-            _ if !is_clean || !self.is_written => {}
-            Some(why) => self.folder.leave_out(&marker, why),
-            None => self.folder.keep(&marker),
+        if self.dir.listing.live(FileKind::CleanShutdown).next().is_some() {
+            let marker = self.dir.path().join(CLEAN_MARKER);
+            match (self.objection_to_the_marker(partitions), self.is_written) {
+                (Some(why), true) => self.folder.leave_out(&marker, why),
+                (Some(why), false) => self.to_move_aside.push((marker, why)),
+                (None, true) => self.folder.keep(&marker),
+                (None, false) => {}
+            }
         }
-        self.folder.finish(None)
+        RootPlan {
+            folder: self.folder.finish(None),
+            missing_partitions: self.missing_partitions,
+            to_move_aside: self.to_move_aside,
+        }
+    }
+
+    /// The marker tells the controller that the broker still has all that it acknowledged.
+    fn objection_to_the_marker(&self, partitions: &[PartitionPlan]) -> Option<&'static str> {
+        let has_lost = |partition: &PartitionPlan| partition.folder.has(SalvageKind::Lost);
+        if partitions.iter().any(has_lost) || !self.missing_partitions.is_empty() {
+            return Some("it would vouch for a broker that has lost records");
+        }
+        let is_stale = partitions.iter().any(|partition| partition.was_written_after_the_stop);
+        is_stale.then_some("a log goes on after the stop that it tells of")
     }
 
     fn plan_checkpoint(&mut self, name: &'static str, partitions: &[PartitionPlan]) {
@@ -119,6 +147,7 @@ impl<'a> Root<'a> {
         let path = self.dir.path().join(name);
         let mut rows = stored.rows.clone();
         let mut reasons = Vec::from_iter(stored.is_malformed.then(|| what_malformed_costs(name)));
+        let mut is_lowered = false;
         for plan in partitions.iter().filter(|plan| plan.is_whole) {
             let Some(key) = key(plan.name.as_ref()) else { continue };
             let (old, log) = (rows.remove(&key), &plan.log);
@@ -129,24 +158,23 @@ impl<'a> Root<'a> {
                 CLEANER_OFFSETS => old.map(|old| old.min(log.first_borrowed.unwrap_or(old))),
                 _ => old,
             };
-            if let Some(old) = old.filter(|_| new.is_none()) {
-                let (topic, number) = &key;
-                reasons.push(format!(
-                    "the row `{topic} {number} {old}` starts that log beyond its end, so a broker \
-                     would delete all of it. Without the row, records that were deleted on purpose \
-                     can come back"
-                ));
+            if name == LOG_START_OFFSETS && new != old {
+                reasons.push(changed_log_start(&key, old, new));
             }
+            is_lowered |= new < old;
             rows.extend(new.map(|new| (key, new.min(log.end))));
         }
-        if !self.is_written {
-            let beyond_the_end = reasons.iter().skip(stored.is_malformed.into());
-            for reason in beyond_the_end {
+        if !self.is_written && name == CLEANER_OFFSETS && is_lowered {
+            let why = "the cleaner has to go over the batches from another copy, or it could drop a \
+                tombstone and keep its key";
+            self.to_move_aside.push((path, why));
+        } else if !self.is_written {
+            for reason in reasons.iter().skip(stored.is_malformed.into()) {
                 let message = format!("correct {name} before any start: {reason}");
                 self.folder.say(SalvageKind::Caution, &path, message);
             }
         } else if stored.is_malformed || rows != stored.rows {
-            self.folder.put(&path, Content::Text(text(&rows)));
+            self.folder.put(&path, Content::text(text(&rows)));
             if !reasons.is_empty() {
                 self.folder.rebuilt(&path, reasons.join(". Also, "));
             }
@@ -156,13 +184,19 @@ impl<'a> Root<'a> {
     }
 }
 
-/// The marker tells the controller that the broker still has all that it acknowledged.
-pub(super) fn objection_to_the_marker(partitions: &[PartitionPlan]) -> Option<&'static str> {
-    if partitions.iter().any(|partition| partition.folder.has(SalvageKind::Lost)) {
-        return Some("it would vouch for a broker that has lost records");
+fn changed_log_start(
+    (topic, number): &(String, i32),
+    old: Option<Offset>,
+    new: Option<Offset>,
+) -> String {
+    match (old, new) {
+        (_, Some(new)) => format!("another copy gives the row `{topic} {number} {new}`"),
+        (old, None) => format!(
+            "the row `{topic} {number} {}` starts that log beyond what was committed, so a broker \
+             would delete it. Without the row, records that were deleted on purpose can come back",
+            old.unwrap_or(0)
+        ),
     }
-    let is_stale = partitions.iter().any(|partition| partition.was_written_after_the_stop);
-    is_stale.then_some("a log goes on after the stop that it tells of")
 }
 
 fn what_malformed_costs(name: &str) -> String {

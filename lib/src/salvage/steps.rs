@@ -1,77 +1,121 @@
-//! How to put a copy in place.
+//! How to put a copy in place. No step deletes anything, and a start is advised only if it is safe.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::SalvagePlan;
-use super::folder::Folder;
-use super::item::{SalvageItem, SalvageKind};
-use super::root;
-use super::subject::{Shape, beside, or_current};
-use super::write::Written;
-use crate::finding::words::quoted_path;
-use crate::format::file_name::CLEAN_MARKER;
+use super::item::{SalvageItem, SalvageKind, StepAction};
+use super::outlook::Outlook;
+use super::subject::Shape;
+use crate::finding::step::Move;
+use crate::finding::words::{self, quoted_path};
+use crate::platform::places::{named, or_current, unused_beside};
 
-pub(super) fn to_put_in_place(plan: &SalvagePlan, written: &Written) -> Vec<SalvageItem> {
-    let (root, output) = (named(&plan.root.source), &plan.output);
-    let copy = quoted_path(output);
-    let replaced = quoted_path(&beside(output, "replaced"));
-    let mut steps = vec!["Keep the broker stopped.".to_owned()];
-    if let Some((user, group)) = written.unkept_owner {
-        steps.push(format!("Give the copy its owner: `sudo chown -R {user}:{group} {copy}`"));
+struct Steps<'a> {
+    plan: &'a SalvagePlan,
+    list: Vec<SalvageItem>,
+}
+
+pub(super) fn to_put_in_place(
+    plan: &SalvagePlan,
+    outlook: &Outlook,
+    unkept_owner: Option<(u32, u32)>,
+) -> Vec<SalvageItem> {
+    let mut steps = Steps { plan, list: Vec::new() };
+    steps.say(StepAction::Stop, "Keep the broker stopped.".into());
+    if let Some((user, group)) = unkept_owner {
+        let command = format!("sudo chown -R {user}:{group} {}", quoted_path(&plan.output));
+        steps.run("Give the copy its owner", command, "");
     }
-    match (plan.shape, &plan.partitions[..]) {
-        (Shape::LogDir, _) => steps.push(format!(
-            "Exchange the directories: `mv {root} {} && mv {copy} {root}`. If the old one is a \
-             mount point, name the copy in log.dirs instead.",
-            quoted_path(&beside(&root, "replaced")),
-            root = quoted_path(&root),
-        )),
-        (Shape::Segment, [only]) => steps.push(format!(
-            "Move the old segment and its indexes out of {}, and the files of {copy} into it. Only \
-             a salvage of the whole partition also renews its epochs and producer state.",
-            quoted_path(or_current(&only.folder.source)),
-        )),
-        (shape, partitions) => {
-            steps.push(format!(
-                "Make room for the old files outside the log dir: `mkdir {replaced}`"
-            ));
-            for partition in partitions {
-                let old = quoted_path(&named(&partition.folder.source));
-                let new = match shape {
-                    Shape::Partition => copy.clone(),
-                    _ => quoted_path(&output.join(&partition.folder.name)),
-                };
-                steps.push(format!(
-                    "Exchange the directories: `mv {old} {replaced}/ && mv {new} {old}`"
-                ));
+    let replaced = unused_beside(&plan.output, "replaced");
+    steps.exchange(&replaced);
+    for (path, why) in &outlook.to_move_aside {
+        let name = words::file_name(path);
+        let command = Move { path: path.clone(), into: replaced.clone() }.command();
+        if outlook.is_safe {
+            steps.run(&format!("Move {name} aside, since {why}"), command, "");
+        } else {
+            let message = format!(
+                "{name} has to go, since {why}. The findings above are those of a start without it, \
+                 so mend them first, and only then run `{command}`"
+            );
+            steps.say(StepAction::Decide, message);
+        }
+    }
+    steps.start(outlook);
+    steps.list
+}
+
+impl Steps<'_> {
+    fn exchange(&mut self, replaced: &Path) {
+        const EXCHANGE: &str = "Exchange the directories";
+        let plan = self.plan;
+        let copy = quoted_path(&plan.output);
+        match (plan.shape, &plan.partitions[..]) {
+            (Shape::LogDir, _) => {
+                let root = named(&plan.root.source);
+                let (old, aside) =
+                    (quoted_path(&root), quoted_path(&unused_beside(&root, "replaced")));
+                let note = ". If the old one is a mount point, name the copy in log.dirs instead.";
+                self.run(EXCHANGE, format!("mv {old} {aside} && mv {copy} {old}"), note);
+            }
+            (Shape::Segment, [only]) => {
+                let message = format!(
+                    "Move the old segment and its indexes out of {}, and the files of {copy} into it. \
+                     Only a salvage of the whole partition also renews its epochs and producer state.",
+                    quoted_path(or_current(&only.folder.source)),
+                );
+                self.say(StepAction::Decide, message);
+            }
+            (shape, partitions) => {
+                let replaced = quoted_path(replaced);
+                self.run(
+                    "Make room for the old files outside the log dir",
+                    format!("mkdir {replaced}"),
+                    "",
+                );
+                for partition in partitions {
+                    let old = quoted_path(&named(&partition.folder.source));
+                    let new = match shape {
+                        Shape::Partition => copy.clone(),
+                        _ => quoted_path(&plan.output.join(&partition.folder.name)),
+                    };
+                    self.run(EXCHANGE, format!("mv {old} {replaced}/ && mv {new} {old}"), "");
+                }
             }
         }
     }
-    let marker = plan.root.source.join(CLEAN_MARKER);
-    if plan.shape != Shape::LogDir
-        && root::objection_to_the_marker(&plan.partitions).is_some()
-        && marker.exists()
-    {
-        steps.push(format!(
-            "Remove the clean marker, which must not vouch for these files: `rm {}`",
-            quoted_path(&marker)
-        ));
-    }
-    if plan.shape != Shape::LogDir && plan.root.has(SalvageKind::Caution) {
-        steps.push("Correct the root's files as the cautions above say.".into());
-    }
-    steps.push(
-        "Start the broker. Keep the old files until it has served this data for a while.".into(),
-    );
-    let mut folder = Folder::new(&plan.root.source, PathBuf::new());
-    steps.into_iter().for_each(|step| folder.say(SalvageKind::Step, output, step));
-    folder.finish(None).items
-}
 
-/// A path that ends in the directory's own name, which `.` and a trailing slash do not.
-fn named(directory: &Path) -> PathBuf {
-    match directory.file_name() {
-        Some(name) => directory.with_file_name(name),
-        None => or_current(directory).canonicalize().unwrap_or_else(|_| directory.to_owned()),
+    fn start(&mut self, outlook: &Outlook) {
+        let (action, message) = if !outlook.is_safe {
+            let message = "Do not start the broker yet. Mend what is reported above, until `kfsck \
+                forecast` on its log dirs finds no error.";
+            (StepAction::Decide, message)
+        } else if !outlook.is_known {
+            let message = "Run `kfsck forecast` on the broker's log dirs, and start it only if that \
+                finds no error.";
+            (StepAction::Decide, message)
+        } else if outlook.lacks_metadata {
+            let message = "No metadata log was at hand to say that the node keeps these partitions. Run \
+                `kfsck forecast` on all its log dirs, and start it only if that finds no error.";
+            (StepAction::Decide, message)
+        } else {
+            let message = "Start the broker, once every other damaged node is repaired too. Keep the \
+                old files until it has served this data for a while.";
+            (StepAction::Start, message)
+        };
+        self.say(action, message.into());
+    }
+
+    fn run(&mut self, purpose: &str, command: String, note: &str) {
+        let message = format!("{purpose}: `{command}`{note}");
+        self.say(StepAction::Run, message).command = Some(command);
+    }
+
+    fn say(&mut self, action: StepAction, message: String) -> &mut SalvageItem {
+        let mut step = SalvageItem::new(SalvageKind::Step, &self.plan.output, message);
+        step.place(&self.plan.root.source, None);
+        step.action = Some(action);
+        self.list.push(step);
+        self.list.last_mut().expect("a step was just added")
     }
 }

@@ -8,6 +8,7 @@ use crate::format::file_name::FileKind;
 use crate::layout::inventory::Inventory;
 use crate::layout::log_dir::LogDir;
 use crate::layout::partition::Partition;
+use crate::platform::places::{self, or_current, parent_of};
 
 /// What the copy's directory stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,6 +87,15 @@ impl<'a> Subject<'a> {
         }
     }
 
+    /// Refuses files that may change under it.
+    pub(super) fn ensure_stopped(&self, copies: Option<&Inventory>) -> Result<(), Error> {
+        let other_dirs = copies.iter().flat_map(|copies| copies.log_dirs());
+        let mut dirs = std::iter::once(self.dir).chain(other_dirs);
+        let Some(held) = dirs.find(|dir| dir.is_held_by_a_broker()) else { return Ok(()) };
+        let reason = "a running broker holds this log dir. Stop it, or use a snapshot of its disk";
+        Err(Error::refused(held.path(), reason))
+    }
+
     /// The places of the copy and of its quarantine, once nothing speaks against them.
     pub(super) fn destination(
         &self,
@@ -94,17 +104,11 @@ impl<'a> Subject<'a> {
     ) -> Result<(PathBuf, PathBuf), Error> {
         let other_dirs = copies.iter().flat_map(|copies| copies.log_dirs());
         let dirs: Vec<_> = std::iter::once(self.dir).chain(other_dirs).collect();
-        if let Some(held) = dirs.iter().find(|dir| dir.is_held_by_a_broker()) {
-            let reason =
-                "a running broker holds this log dir. Stop it, or use a snapshot of its disk";
-            return Err(Error::refused(held.path(), reason));
-        }
-
         let exists =
             |path: &Path| Error::refused(path, "it exists already, and salvage replaces nothing");
         let name = output.file_name().ok_or_else(|| exists(output))?;
         let output = output.with_file_name(name);
-        let quarantine = beside(&output, "quarantine");
+        let quarantine = places::quarantine_of(&output);
         if let Some(taken) =
             [&output, &quarantine].into_iter().find(|path| path.symlink_metadata().is_ok())
         {
@@ -133,19 +137,4 @@ impl<'a> Subject<'a> {
         }
         Ok((output, quarantine))
     }
-}
-
-/// `path` with `.ending` after its name.
-pub(super) fn beside(path: &Path, ending: &str) -> PathBuf {
-    let mut name = path.file_name().unwrap_or_default().to_owned();
-    name.push(format!(".{ending}"));
-    path.with_file_name(name)
-}
-
-pub(super) fn parent_of(path: &Path) -> &Path {
-    or_current(path.parent().unwrap_or(path))
-}
-
-pub(super) fn or_current(directory: &Path) -> &Path {
-    if directory.as_os_str().is_empty() { Path::new(".") } else { directory }
 }

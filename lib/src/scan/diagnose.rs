@@ -48,6 +48,26 @@ pub(super) fn diagnose<R: Read>(probe: &mut Probe<'_, R>, place: Place) -> Diagn
     }
 }
 
+/// Accounts for the bytes at the start of a file, if `first` and the batches after it came in a
+/// misdirected page. They would pass for sound, since no damage comes before them.
+#[inline(never)]
+pub(super) fn misdirected_start<R: Read>(probe: &mut Probe<'_, R>, first: Frame) -> Option<Span> {
+    let chain = Chain::misdirected_at_start(probe, first)?;
+    match diagnose(probe, Place::at(chain.end)).span {
+        Span::Damage { facts, intact_as: None } if facts.offset_after.is_some() => {
+            let bare = DamageFacts::bare(0..facts.range.end, DamageCause::Garbage);
+            let facts = Box::new(DamageFacts { offset_after: facts.offset_after, ..bare });
+            Some(Span::Damage { facts, intact_as: None })
+        }
+        // A write that a crash cut short ends the file, and says nothing of what came before it.
+        _ => {
+            probe.window.rewind(0);
+            probe.window.peek(0, first.size());
+            None
+        }
+    }
+}
+
 struct Case<'p, 'a, R> {
     probe: &'p mut Probe<'a, R>,
     suspect: Suspect,

@@ -8,6 +8,7 @@ pub(crate) mod buffer;
 mod chain;
 mod diagnose;
 pub(crate) mod entry;
+pub(crate) mod evidence;
 mod probe;
 pub(crate) mod reader;
 pub(crate) mod scanner;
@@ -17,4 +18,4 @@ pub(crate) mod window;
 
 /// How far a decision about damage may look ahead, or keep bytes behind. It exceeds the 1 MiB
 /// that a record may have by default, so that batches inside a value end within it.
-const REACH: u64 = 4 << 20;
+pub(crate) const REACH: u64 = 4 << 20;

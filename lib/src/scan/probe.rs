@@ -4,6 +4,7 @@ use std::io::Read;
 use std::ops::{RangeBounds, RangeInclusive};
 
 use super::buffer::READ_BYTES;
+use super::evidence::Witness;
 use super::window::Window;
 use crate::base::limits::Limits;
 use crate::base::{Offset, Position};
@@ -63,6 +64,7 @@ pub(super) enum Step {
 pub(super) struct Probe<'a, R> {
     pub(super) window: Window<'a, R>,
     pub(super) max_batch_bytes: usize,
+    pub(super) witness: Option<Box<dyn Witness>>,
     /// Bytes that may still be checksummed in vain. Without this, a file of headers that each
     /// claim a huge batch would take quadratic time.
     credit: u64,
@@ -72,7 +74,8 @@ pub(super) struct Probe<'a, R> {
 impl<'a, R: Read> Probe<'a, R> {
     pub(super) fn new(window: Window<'a, R>, limits: &Limits) -> Self {
         let max_batch_bytes = limits.batch_bytes;
-        Probe { window, max_batch_bytes, credit: max_credit(max_batch_bytes), credited_up_to: 0 }
+        let credit = max_credit(max_batch_bytes);
+        Probe { window, max_batch_bytes, witness: None, credit, credited_up_to: 0 }
     }
 
     pub(super) fn set_limits(&mut self, limits: &Limits) {

@@ -3,8 +3,9 @@
 use std::io::Read;
 use std::ops::Range;
 
-use super::diagnose::diagnose;
+use super::diagnose::{diagnose, misdirected_start};
 use super::entry::{Entry, Span, Unreadable, UnreadableCause};
+use super::evidence::Witness;
 use super::probe::{Frame, Probe};
 use super::window::{NoStream, ReadFailure, Window};
 use crate::base::checksum::Crc;
@@ -59,6 +60,11 @@ impl<'a, R: Read> Scanner<'a, R> {
 
     pub(super) fn set_limits(&mut self, limits: &Limits) {
         self.probe.set_limits(limits);
+    }
+
+    /// Has `witness` asked about the batches that damage surrounds.
+    pub(crate) fn consult(&mut self, witness: Box<dyn Witness>) {
+        self.probe.witness = Some(witness);
     }
 
     /// Goes on from `place`, which must be where an entry starts. A stream cannot.
@@ -118,6 +124,12 @@ impl<'a, R: Read> Scanner<'a, R> {
         if self.known_padding_end.is_none() && !self.finished {
             self.probe.window.release(self.place.position);
             if let Some(frame) = self.sound_batch() {
+                if frame.start == 0
+                    && let Some(span) = misdirected_start(&mut self.probe, frame)
+                {
+                    self.place.position = span.range().end;
+                    return Some(span);
+                }
                 self.place = Place::after_batch(frame.end, frame.last_offset);
                 self.follows_a_verified_batch =
                     self.verifies_checksums && self.probe.has_spare_credit();

@@ -10,12 +10,6 @@ use crate::format::file_name;
 use crate::format::index::TIME_ENTRY_BYTES;
 use crate::survey::recovery::IndexSettings;
 
-const REPLACE_THE_LOG: &str = "Do not start yet. If another replica is intact and in sync, \
-    move this partition directory out of the log dir, so that it is fetched again. If this is the only \
-    copy, write a repaired one with `kfsck salvage`.";
-const REFETCH_METADATA: &str = "If the other voters are healthy, move __cluster_metadata-0 out of the \
-    log dir, so that it is fetched again. Never do that to a sole voter: restore it from a backup.";
-
 #[derive(Clone)]
 pub(crate) struct Obstacle {
     /// [`Start::Ok`] if the broker comes up, and then does not work as it should.
@@ -95,9 +89,8 @@ impl Obstacle {
     }
 
     pub(crate) fn finding_as(&self, code: Code) -> Finding {
-        let finding = Finding::new(code, &self.path, self.effect())
-            .with_detail(self.detail())
-            .with_advice(self.remedy());
+        let finding = Finding::new(code, &self.path, self.effect()).with_detail(self.detail());
+        let finding = self.with_remedy(finding);
         match (&self.cause, self.position) {
             (Cause::Duplicate(other), _) => finding.with_related([other.as_path()]),
             (_, Some(position)) => finding.with_bytes(position..position),
@@ -169,58 +162,50 @@ impl Obstacle {
         text.to_owned()
     }
 
-    fn remedy(&self) -> String {
-        let text = match &self.cause {
+    fn with_remedy(&self, finding: Finding) -> Finding {
+        let like = match &self.cause {
             Cause::IndexFull { settings, segment_bytes } => {
                 let entries = segment_bytes / settings.interval_bytes.max(1) + 2;
-                return format!(
+                return finding.with_advice(format!(
                     "Raise the topic's segment.index.bytes to at least {}, or raise its \
                      index.interval.bytes, through a node that is up.",
                     entries * TIME_ENTRY_BYTES as u64
+                ));
+            }
+            Cause::BadBootstrap => {
+                return finding.with_advice(
+                    "Copy the file from another node that was formatted for the same cluster.",
                 );
             }
-            Cause::Checkpoint => match words::file_name(&self.path).as_str() {
-                file_name::RECOVERY_POINTS => {
-                    "Correct the line. Without the file, a start after a crash recovers every segment: \
-                     move it away, and run the forecast again to see what that would cost."
-                }
-                file_name::LOG_START_OFFSETS => {
-                    "Correct the line. Without the file, records that were deleted on request come back."
-                }
-                _ => "Correct the line, or move the file away: the broker writes it anew.",
-            },
-            Cause::NoMetaProperties => Code::META_PROPERTIES_MISSING.next_step(),
-            Cause::BadMetaProperties => Code::META_PROPERTIES_MALFORMED.next_step(),
-            Cause::WrongIdentity(_) => Code::META_PROPERTIES_MISMATCH.next_step(),
-            Cause::BadBootstrap => {
-                "Copy the file from another node that was formatted for the same cluster."
+            Cause::AlreadyOffline => {
+                return finding
+                    .with_advice("Mend that checkpoint. The partition itself needs nothing.");
             }
-            Cause::ForeignDirectory => Code::FOREIGN_DIRECTORY.next_step(),
-            Cause::Duplicate(_) => Code::PARTITION_DUPLICATED.next_step(),
-            Cause::FileName => Code::FILE_NAME_INVALID.next_step(),
-            Cause::EpochCheckpoint => Code::EPOCH_CHECKPOINT_MALFORMED.next_step(),
-            Cause::PartitionMetadata => Code::PARTITION_METADATA_MALFORMED.next_step(),
-            Cause::OtherTopic => Code::TOPIC_ID_MISMATCH.next_step(),
-            Cause::TransactionIndexVersion => Code::TXNINDEX_CORRUPT.next_step(),
-            Cause::BadSwap => Code::SWAP_LOSES_DATA.next_step(),
-            Cause::BadTail => {
-                "Remove .kafka_cleanshutdown, so that recovery cuts the segment, but only if `kfsck \
-                 forecast --after-crash` shows no loss. Otherwise write a repaired copy with `kfsck salvage`."
-            }
-            Cause::AlreadyOffline => "Mend that checkpoint. The partition itself needs nothing.",
-            Cause::NoSnapshot => Code::KRAFT_SNAPSHOT_MISSING.next_step(),
-            Cause::BadSnapshot => Code::KRAFT_SNAPSHOT_INCOMPLETE.next_step(),
-            Cause::QuorumState => Code::QUORUM_STATE_MALFORMED.next_step(),
-            Cause::Unreadable => Code::UNREADABLE.next_step(),
-            Cause::OtherOwner => Code::FILE_OWNER_DIFFERS.next_step(),
-            _ => replace_the_log(&self.path),
+            Cause::Checkpoint => Code::CHECKPOINT_MALFORMED,
+            Cause::NoMetaProperties => Code::META_PROPERTIES_MISSING,
+            Cause::BadMetaProperties => Code::META_PROPERTIES_MALFORMED,
+            Cause::WrongIdentity(_) => Code::META_PROPERTIES_MISMATCH,
+            Cause::ForeignDirectory => Code::FOREIGN_DIRECTORY,
+            Cause::Duplicate(_) => Code::PARTITION_DUPLICATED,
+            Cause::FileName => Code::FILE_NAME_INVALID,
+            Cause::EpochCheckpoint => Code::EPOCH_CHECKPOINT_MALFORMED,
+            Cause::PartitionMetadata => Code::PARTITION_METADATA_MALFORMED,
+            Cause::OtherTopic => Code::TOPIC_ID_MISMATCH,
+            Cause::SegmentTooLarge => Code::SEGMENT_TOO_LARGE,
+            Cause::TransactionIndexVersion => Code::TXNINDEX_CORRUPT,
+            Cause::BadSwap => Code::SWAP_LOSES_DATA,
+            Cause::NoSnapshot => Code::KRAFT_SNAPSHOT_MISSING,
+            Cause::BadSnapshot => Code::KRAFT_SNAPSHOT_INCOMPLETE,
+            Cause::QuorumState => Code::QUORUM_STATE_MALFORMED,
+            Cause::Unreadable => Code::UNREADABLE,
+            Cause::OtherOwner => Code::FILE_OWNER_DIFFERS,
+            Cause::BadTail
+            | Cause::OffsetOutOfRange
+            | Cause::OffsetsGoBack
+            | Cause::Replay { .. }
+            | Cause::BadMetadataBatch
+            | Cause::Contradiction => Code::GARBAGE_RANGE,
         };
-        text.to_owned()
+        finding.with_remedy_of(like)
     }
-}
-
-/// The remedy for damage to the file at `path`, where nothing smaller is safe.
-pub(super) fn replace_the_log(path: &Path) -> &'static str {
-    let is_metadata_log = path.ancestors().take(2).any(|dir| dir.ends_with("__cluster_metadata-0"));
-    if is_metadata_log { REFETCH_METADATA } else { REPLACE_THE_LOG }
 }

@@ -128,7 +128,7 @@ impl Stray {
         match self.reason {
             StrayReason::NoTopicId => finding
                 .with_detail("it has no partition.metadata")
-                .with_advice(Code::PARTITION_METADATA_MISSING.next_step()),
+                .with_remedy_of(Code::PARTITION_METADATA_MISSING),
             StrayReason::UnknownTopic(id) => {
                 finding.with_detail(format!("the metadata knows no topic with the id {id}"))
             }

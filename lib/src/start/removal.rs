@@ -92,7 +92,7 @@ impl Removal {
         if let Some(position) = self.position {
             finding = finding.with_bytes(position..position);
         }
-        Some(finding.with_advice(self.remedy()))
+        Some(self.with_remedy(finding))
     }
 
     fn detail(&self) -> String {
@@ -120,19 +120,15 @@ impl Removal {
         }
     }
 
-    fn remedy(&self) -> &'static str {
+    fn with_remedy(&self, finding: Finding) -> Finding {
         match self.reason {
-            _ if self.severity == Severity::Note => "Nothing needs to be done if that is meant.",
-            Reason::Swap => Code::SWAP_LOSES_DATA.next_step(),
-            Reason::EndBelowStart(_) => {
-                "Unless these records were meant to go, correct the partition's row in \
-                 log-start-offset-checkpoint before any start."
+            _ if self.severity == Severity::Note => {
+                finding.with_advice("Nothing needs to be done if that is meant.")
             }
-            Reason::Expiry => {
-                "Delete this segment's .index and .timeindex, so that the start rebuilds them. First see \
-                 with `kfsck check` that its .log has no error."
-            }
-            _ => super::obstacle::replace_the_log(&self.path),
+            Reason::Swap => finding.with_remedy_of(Code::SWAP_LOSES_DATA),
+            Reason::EndBelowStart(_) => finding.with_remedy_of(Code::LOG_START_WRONG),
+            Reason::Expiry => finding.with_remedy_of(Code::TIMEINDEX_MISMATCH),
+            _ => finding,
         }
     }
 }

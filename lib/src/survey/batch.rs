@@ -189,8 +189,7 @@ fn from_header(batch: &Batch<'_>) -> BatchFacts {
     let max_timestamp = batch.max_timestamp().unwrap_or(NO_TIMESTAMP);
     let mut traits = Traits::default();
     traits.add_if(batch.base_offset().is_none(), Traits::UNKNOWN_FIRST_OFFSET);
-    traits.add_if(i64::from(records) <= last_offset.wrapping_sub(first_offset), Traits::CLEANED);
-    traits.add_if(batch.delete_horizon().is_some(), Traits::CLEANED);
+    traits.add_if(batch.is_cleaned(), Traits::CLEANED);
     BatchFacts {
         position: batch.position(),
         first_offset,

@@ -9,7 +9,9 @@ use super::producers::SnapshotFacts;
 use super::root::{RootFacts, usual_owner};
 use super::segment::{SegmentFacts, Use};
 use super::transactions::{self, OpenTransaction, Transactions};
+use crate::base::Offset;
 use crate::base::decode_error::{DecodeError, DecodeErrorKind};
+use crate::base::uuid::Uuid;
 use crate::format::file_name::{FileKind, FileState};
 use crate::format::index::AbortedTransaction;
 use crate::format::text::checkpoint::EpochCheckpoint;
@@ -17,6 +19,7 @@ use crate::format::text::partition_metadata::PartitionMetadata;
 use crate::layout::file::KafkaFile;
 use crate::layout::listing::Listing;
 use crate::layout::partition::Partition;
+use crate::log::epochs::EpochHistory;
 
 #[derive(Debug)]
 pub(crate) struct PartitionFacts<'a> {
@@ -80,15 +83,28 @@ impl<'a> PartitionFacts<'a> {
         }
     }
 
+    /// The offset after the last batch, or the base of an empty last segment.
+    pub(crate) fn written_end(&self) -> Option<Offset> {
+        let last = self.segments.last()?;
+        Some(
+            last.totals.last_batch.map_or(last.base(), |batch| batch.last_offset.saturating_add(1)),
+        )
+    }
+
+    pub(crate) fn topic_id(&self) -> Option<Uuid> {
+        Some(self.metadata.as_ref()?.get()?.topic_id())
+    }
+
+    /// It is empty unless `leader-epoch-checkpoint` exists, parses and is in order.
+    pub(crate) fn epoch_history(&self) -> EpochHistory {
+        let checkpoint = self.epoch_checkpoint.as_ref().and_then(Parsed::get);
+        EpochHistory::new(checkpoint.map_or(&[], EpochCheckpoint::entries))
+    }
+
     /// The transactions that a broker would find open here. It takes a survey of the whole log.
     pub(crate) fn open_transactions(&self) -> Vec<OpenTransaction> {
-        let Some(last) =
-            self.segments.last().filter(|_| self.segments.iter().all(SegmentFacts::is_known))
-        else {
-            return Vec::new();
-        };
-        let end =
-            last.totals.last_batch.map_or(last.base(), |batch| batch.last_offset.saturating_add(1));
+        let is_known = self.segments.iter().all(SegmentFacts::is_known);
+        let Some(end) = self.written_end().filter(|_| is_known) else { return Vec::new() };
         let snapshots = self.segments.iter().flat_map(|segment| &segment.snapshots);
         let mut usable = snapshots
             .filter(|facts| facts.snapshot.get().is_some() && facts.file().offset() <= Some(end));

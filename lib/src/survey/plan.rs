@@ -70,7 +70,7 @@ fn partition_steps(partition: &Partition, settings: IndexSettings) -> Vec<Step<S
     // A partition that is wanted as another's context is wanted whole.
     let scope = if partition.scope.is_nothing() { &Scope::Everything } else { &partition.scope };
     let mut subjects = live_subjects(&listing, scope);
-    subjects.extend(other_subjects(&listing, &partition.scope));
+    subjects.extend(other_subjects(&listing, scope));
 
     let mut steps = vec![Request::Partition(partition, listing).step(0)];
     for subject in subjects {

@@ -96,6 +96,15 @@ impl<'a> RootFacts<'a> {
         self.rows(file_name::CLEANER_OFFSETS).is_some()
     }
 
+    /// Whether a missing row in the log starts means that the log begins with its first segment.
+    pub(crate) fn knows_the_log_starts(&self) -> bool {
+        self.rows(file_name::LOG_START_OFFSETS).is_some()
+    }
+
+    pub(crate) fn cluster_id(&self) -> Option<&str> {
+        self.meta_properties.as_ref()?.get()?.cluster_id()
+    }
+
     /// The user that most of the root's files belong to. A broker rewrites them, so it is the broker's.
     pub(crate) fn owner(&self) -> Option<u32> {
         usual_owner(self.dir.files())

@@ -9,6 +9,7 @@ use crate::base::{NO_TIMESTAMP, Offset, Position, Timestamp};
 use crate::format::index::{AbortedTransaction, TXN_ENTRY_BYTES, TransactionIndex};
 use crate::format::producer_snapshot::ProducerState;
 use crate::layout::file::KafkaFile;
+use crate::replay::decisions::Previous;
 
 #[derive(Debug, Default)]
 pub(crate) struct Transactions {
@@ -31,6 +32,7 @@ struct Running {
 #[derive(Clone, Copy, Debug)]
 struct LastMarkers {
     any: Offset,
+    any_time: Timestamp,
     commit: Offset,
 }
 
@@ -43,6 +45,9 @@ pub(crate) struct OpenTransaction {
     pub(crate) first_offset: Offset,
     pub(crate) first_timestamp: Option<Timestamp>,
     pub(crate) last_timestamp: Option<Timestamp>,
+    pub(crate) previous: Previous,
+    /// Whether offsets jump after its last data, so that its marker may have been lost.
+    pub(crate) is_before_a_gap: bool,
 }
 
 /// What the log knew of a producer when its marker came.
@@ -83,6 +88,8 @@ impl Transactions {
                 first_offset: batch.first_offset,
                 first_timestamp: batch.first_time(),
                 last_timestamp: batch.last_time(),
+                previous: Previous::Unknown,
+                is_before_a_gap: false,
             },
             unbroken_from: (batch.first_offset, self.gaps),
             last_data: batch.last_offset,
@@ -100,20 +107,32 @@ impl Transactions {
         let running = self.running.remove(&marker.producer_id);
         let unbroken_from =
             running.map(|it| it.unbroken_from).filter(|&(_, gaps)| gaps == self.gaps);
-        let last = self
-            .markers
-            .entry(marker.producer_id)
-            .or_insert(LastMarkers { any: NEVER, commit: NEVER });
+        let last = self.markers.entry(marker.producer_id).or_insert(LastMarkers {
+            any: NEVER,
+            any_time: NO_TIMESTAMP,
+            commit: NEVER,
+        });
         let ending = Ending {
             was_open: running.is_some(),
             first_offset: unbroken_from.map(|(offset, _)| offset),
             last_commit: Some(last.commit).filter(|&offset| offset != NEVER),
         };
-        last.any = marker.last_offset;
+        (last.any, last.any_time) = (marker.last_offset, marker.max_timestamp);
         if marker.role == Role::Commit {
             last.commit = marker.last_offset;
         }
         ending
+    }
+
+    fn at_the_end(&self, running: &Running) -> OpenTransaction {
+        let previous = match self.markers.get(&running.open.producer_id) {
+            Some(last) => {
+                Previous::Marker { time: last.any_time, is_commit: last.commit == last.any }
+            }
+            None => Previous::Unknown,
+        };
+        let is_before_a_gap = running.unbroken_from.1 != self.gaps;
+        OpenTransaction { previous, is_before_a_gap, ..running.open }
     }
 
     /// The open transactions by first offset, as a broker rebuilds them from a snapshot taken at
@@ -124,10 +143,11 @@ impl Transactions {
         in_snapshot: &[ProducerState],
     ) -> Vec<OpenTransaction> {
         let begun_since = self.running.iter().filter(|(_, it)| it.last_data >= snapshot_offset);
-        let mut open: HashMap<_, _> = begun_since.map(|(&id, it)| (id, it.open)).collect();
+        let mut open: HashMap<_, _> =
+            begun_since.map(|(&id, it)| (id, self.at_the_end(it))).collect();
         for state in in_snapshot {
             if self.markers.get(&state.producer_id).is_none_or(|last| last.any < snapshot_offset) {
-                let in_log = self.running.get(&state.producer_id).map(|running| running.open);
+                let in_log = self.running.get(&state.producer_id).map(|it| self.at_the_end(it));
                 let time = Some(state.timestamp).filter(|&timestamp| timestamp != NO_TIMESTAMP);
                 let first_offset = state.transaction_first_offset;
                 let remembered = OpenTransaction {
@@ -136,6 +156,8 @@ impl Transactions {
                     first_offset,
                     first_timestamp: time,
                     last_timestamp: time,
+                    previous: Previous::Unknown,
+                    is_before_a_gap: false,
                 };
                 open.insert(
                     state.producer_id,

@@ -1,6 +1,6 @@
 //! The bytes and the batches of a segment.
 
-use super::{CUTS_THE_LOG, MEND, NONE, REFETCH, UNFLUSHED};
+use super::{CUTS_THE_LOG, FILL, MEND, NONE, UNFLUSHED};
 
 catalog! {
     BATCH_CRC_MISMATCH = "batch-crc-mismatch", Error, "a batch fails its checksum" {
@@ -8,7 +8,8 @@ catalog! {
             explains the checksum, the finding names it, which points at memory or a disk.",
         broker: CUTS_THE_LOG,
         harmless: UNFLUSHED,
-        next: REFETCH,
+        next: FILL,
+        remedy: Fill,
     }
     BATCH_LENGTH_WRONG = "batch-length-wrong", Error, "a batch's length field is wrong" {
         meaning: "The checksum holds up to the next batch, so the records are intact, but the length \
@@ -17,6 +18,7 @@ catalog! {
             the segment cuts it here and deletes every later segment.",
         harmless: NONE,
         next: MEND,
+        remedy: Mend,
     }
     BATCH_MAGIC_WRONG = "batch-magic-wrong", Error, "a batch's format byte is wrong" {
         meaning: "The v2 checksum holds, so the records are intact, but the byte that names the format \
@@ -25,6 +27,7 @@ catalog! {
             recovery also cuts the log here.",
         harmless: NONE,
         next: MEND,
+        remedy: Mend,
     }
     BATCH_OFFSET_WRONG = "batch-offset-wrong", Error, "batches carry the wrong offsets" {
         meaning: "The base offset lies outside the checksum. These batches pass it, but their offsets \
@@ -33,6 +36,7 @@ catalog! {
             seem old. Recovery can empty the segment, or abort the start.",
         harmless: NONE,
         next: MEND,
+        remedy: Mend,
     }
     BATCH_EPOCH_WRONG = "batch-epoch-wrong", Error, "batches carry the wrong leader epoch" {
         meaning: "The leader epoch lies outside the checksum. These batches pass it, but their epoch \
@@ -41,34 +45,39 @@ catalog! {
             Replicas may then be truncated at the wrong offset.",
         harmless: NONE,
         next: MEND,
+        remedy: Mend,
     }
     BATCH_UNDECODABLE = "batch-undecodable", Error, "a batch's content is malformed" {
         meaning: "The checksum holds, but the compressed stream, the records or the record count are \
             malformed. A faulty client wrote it so, or the cleaner put a new checksum on damage.",
         broker: "It notices nothing. Consumers stop at this batch, and the cleaner gives the partition up.",
         harmless: NONE,
-        next: "Check the other replicas: if they hold the same bytes, move the consumer groups past \
-            these offsets. If not, replace this replica, or fill it with `kfsck salvage --from`.",
+        next: "Let `kfsck salvage` fill these offsets from another replica. If all replicas hold \
+            the same bytes, move the consumer groups past them.",
+        remedy: Fill,
     }
     ZEROED_RANGE = "zeroed-range", Error, "zeros stand where batches should" {
         meaning: "Part of a segment reads as zeros, as after a lost write or a file system repair.",
         broker: CUTS_THE_LOG,
         harmless: UNFLUSHED,
-        next: REFETCH,
+        next: FILL,
+        remedy: Fill,
     }
     GARBAGE_RANGE = "garbage-range", Error, "bytes of a segment are no batches of this log" {
         meaning: "Bytes were overwritten, inserted or removed, or came from another place. Index \
             entries that this shifted are part of the finding.",
         broker: CUTS_THE_LOG,
         harmless: UNFLUSHED,
-        next: REFETCH,
+        next: FILL,
+        remedy: Fill,
     }
     TORN_TAIL = "torn-tail", Error, "a segment ends inside a batch" {
         meaning: "The last batch of the file is incomplete.",
         broker: "After a crash it cuts the fragment off. After a clean stop it appends behind the \
             fragment, which then fails its checksum.",
         harmless: UNFLUSHED,
-        next: REFETCH,
+        next: FILL,
+        remedy: Fill,
     }
     ZERO_TAIL = "zero-tail", Error, "zeros follow the last batch of a finished segment" {
         meaning: "A broker trims a preallocated segment when it rolls or stops cleanly. No offset is \
@@ -77,6 +86,7 @@ catalog! {
             earlier one, consumers stop there, and recovery deletes every later segment.",
         harmless: "A copy of a running broker was laid over a directory with a clean-shutdown marker.",
         next: "Stop the broker, and let `kfsck salvage` write a copy without the zeros.",
+        remedy: Mend,
     }
     RECORD_OFFSETS_ODD = "record-offsets-odd", Note, "records are numbered oddly inside a batch" {
         meaning: "Under a valid checksum, record offsets fall, repeat or leave the batch's range.",

@@ -1,6 +1,6 @@
 //! A log dir as a whole: its checkpoints, its identity and its place in the cluster.
 
-use super::{NO_STEP, NONE, NOTHING};
+use super::{FILL, NO_STEP, NONE, NOTHING};
 
 catalog! {
     HIGH_WATERMARK_BEYOND_END = "high-watermark-beyond-end", Error, "the high watermark lies above the end of the log" {
@@ -8,22 +8,25 @@ catalog! {
             since the checkpoint is flushed and the log is not.",
         broker: "It lowers the high watermark. If it leads, it gives those offsets to new records.",
         harmless: "Files that were copied at different times from a running broker.",
-        next: "Let another in-sync replica lead, so that this one fetches the records again.",
+        next: FILL,
+        remedy: Fill,
     }
     LOG_START_WRONG = "log-start-wrong", Error, "the checkpointed log start is too high" {
         meaning: "It lies above the end of the log. It is a warning if the log is empty, or if it only \
             lies above the high watermark of a clean stop.",
         broker: "It deletes every segment below that offset, whatever the retention.",
         harmless: "A crash just after the records were deleted on purpose.",
-        next: "Unless these records were meant to go, correct the row before any start. \
-            `kfsck salvage` drops one that lies beyond the log.",
+        next: "Unless these records were meant to go, run `kfsck salvage` before any start. It \
+            takes the log start from another replica, or drops one that lies beyond the log.",
+        remedy: Fill,
     }
     CLEAN_MARKER_CONTRADICTED = "clean-marker-contradicted", Warning, "the log goes on after its clean stop" {
         meaning: "A clean stop flushes the whole log, yet the recovery point lies below its end. The \
             marker and the log come from different moments.",
         broker: "It skips recovery, and so trusts indexes and a tail that may never have been flushed.",
         harmless: "A copy of a running broker was laid over a stopped one.",
-        next: "If `kfsck forecast --after-crash` shows no loss, remove .kafka_cleanshutdown before the start.",
+        next: "Before any start, let `kfsck salvage` write a verified copy without the marker.",
+        remedy: Mend,
     }
     META_PROPERTIES_MISSING = "meta-properties-missing", Error, "a KRaft log dir has no meta.properties" {
         meaning: "Nothing says which node of which cluster the directory belongs to.",
@@ -43,7 +46,9 @@ catalog! {
         meaning: "Both directories are live, as after a failed move between disks or a partial restore.",
         broker: "The start aborts.",
         harmless: NONE,
-        next: "See with `kfsck compare` which copy is behind, and move that one out of its log dir.",
+        next: "Run `kfsck compare` on the two directories. Keep the one that it trusts, and move \
+            the other out of its log dir. If it trusts neither, salvage one from the other \
+            first.",
     }
     PARTITION_STRAY = "partition-stray", Error, "the metadata does not assign a partition to this broker" {
         meaning: "Its topic id is unknown, or the broker is not among its replicas. It is a warning or a \
@@ -51,8 +56,8 @@ catalog! {
         broker: "It renames the directory to -stray. If a partition of that name is assigned to it, it \
             serves that one empty.",
         harmless: "The topic was deleted, or the replica moved, while the broker was down.",
-        next: "If the data should be served, restore the metadata log that belongs with it, or correct \
-            partition.metadata, before any start. `kfsck salvage` replaces an id that nothing knows.",
+        next: "If the data should be served, do not start the broker. Restore the metadata log that \
+            belongs with it, or let `kfsck salvage` correct an id that nothing else knows.",
     }
     TOPIC_ID_MISMATCH = "topic-id-mismatch", Error, "partition.metadata names another topic" {
         meaning: "The metadata has this id for a topic of another name.",
@@ -65,7 +70,10 @@ catalog! {
             that the broker had created it yet.",
         broker: "It creates the partition empty. If it leads, it serves it from offset 0.",
         harmless: "The broker stopped just as the partition was assigned.",
-        next: "Restore the directory, or make sure that another in-sync replica leads before the start.",
+        next: "Before any start, let `kfsck salvage` restore the directory from another replica, \
+            named with --from. A broker that leads without it makes the other replicas delete \
+            the partition too.",
+        remedy: Fill,
     }
     FILE_OWNER_DIFFERS = "file-owner-differs", Warning, "files belong to another user than the rest" {
         meaning: "A copy, or a tool that was run as root, created them.",
@@ -78,8 +86,9 @@ catalog! {
             keeps. It is a note when the topic's retention is not known.",
         broker: "It deletes neither this segment nor any later one for its age, until that time has passed.",
         harmless: "A topic that is limited by retention.bytes.",
-        next: "Move the log start past the segment with kafka-delete-records.sh, or set retention.bytes. \
-            message.timestamp.after.max.ms keeps such records out.",
+        next: "Nothing is lost. message.timestamp.after.max.ms keeps such records out. Only a limit \
+            by size or a later log start frees the space sooner, and either deletes records \
+            whatever their age.",
     }
     CLEANER_BLOCKED = "cleaner-blocked", Warning, "an old open transaction holds the cleaner up" {
         meaning: "The cleaner stops at the first offset of an open transaction. This one is overdue, and \

@@ -4,13 +4,14 @@ use super::NOTHING;
 
 catalog! {
     HANGING_TRANSACTION = "hanging-transaction", Warning, "a transaction will never be ended" {
-        meaning: "The partition has transactional records with no marker, and the coordinator's log has no \
-            such transaction. It is reported only when neither copy can merely be behind.",
+        meaning: "The partition has transactional records with no marker, and the coordinator will not \
+            write one. It is reported only when neither copy can merely be behind.",
         broker: "It gives read_committed consumers nothing from the transaction's first offset on, and \
             the cleaner stops there.",
         harmless: "Files that were copied from a running broker more than twenty minutes apart.",
-        next: "On the running cluster, confirm it with `kafka-transactions.sh find-hanging`, then end it \
-            with `kafka-transactions.sh abort`.",
+        next: "If the coordinator committed it, do not abort it: let `kfsck salvage` restore the \
+            marker. Otherwise end it on the running cluster with `kafka-transactions.sh abort`. \
+            The finding says which.",
     }
     METADATA_UNAVAILABLE = "metadata-unavailable", Note, "the cluster's metadata is not at hand" {
         meaning: "Leaders, replicas and configs are in the KRaft metadata log, or in ZooKeeper.",

@@ -8,13 +8,16 @@ catalog! {
         broker: "The next start recovers this segment and rebuilds its indexes. If the segment is \
             damaged, that cuts it at the first bad batch.",
         harmless: "A copy that left out the large preallocated files.",
-        next: "If the .log has no error, start the broker. If it has, run `kfsck salvage` first.",
+        next: "Let `kfsck salvage` rebuild the index. A start does so too, which is safe only if \
+            the partition has no error.",
+        remedy: Mend,
     }
     INDEX_CORRUPT = "index-corrupt", Error, "an .index is malformed" {
         meaning: "Its entries do not rise, or its size is no multiple of an entry.",
         broker: "It uses the file as it is, so fetches can silently skip records.",
         harmless: REBUILT,
         next: REBUILD_INDEXES,
+        remedy: Mend,
     }
     INDEX_MISMATCH = "index-mismatch", Error, "an .index contradicts its log" {
         meaning: "Entries point into the middle of a batch, past their own offset or past the end.",
@@ -22,12 +25,14 @@ catalog! {
             the log's end can be misread and offsets reused.",
         harmless: REBUILT,
         next: REBUILD_INDEXES,
+        remedy: Mend,
     }
     INDEX_PADDED = "index-padded", Warning, "a finished .index is padded with zeros" {
         meaning: "A broker trims its indexes when a segment rolls and at a clean stop.",
         broker: "It uses the file as it is, and lookups become slow.",
         harmless: "A copy of a running broker was laid over a stopped one.",
         next: REBUILD_INDEXES,
+        remedy: Mend,
     }
     INDEX_ORPHAN = "index-orphan", Warning, "an index has no .log" {
         meaning: "The segment that this index belongs to is gone, and its offsets are not known to be \
@@ -55,6 +60,7 @@ catalog! {
             time of the .log.",
         harmless: "A copy that left out the large preallocated files.",
         next: REBUILD_INDEXES,
+        remedy: Mend,
     }
     TIMEINDEX_EMPTY = "timeindex-empty", Note, "a finished segment's .timeindex is empty" {
         meaning: "The segment holds timestamped data, and its time index has no entry.",
@@ -67,6 +73,7 @@ catalog! {
         broker: "It trusts the last entry for retention, and the others for lookups by time.",
         harmless: REBUILT,
         next: REBUILD_INDEXES,
+        remedy: Mend,
     }
     TIMEINDEX_MISMATCH = "timeindex-mismatch", Error, "a .timeindex contradicts its log" {
         meaning: "Entries name times that their batches do not have, or the last one is not the \
@@ -75,32 +82,36 @@ catalog! {
             time give wrong offsets.",
         harmless: REBUILT,
         next: REBUILD_INDEXES,
+        remedy: Mend,
     }
     TIMEINDEX_PADDED = "timeindex-padded", Error, "a finished .timeindex ends in zeros" {
         meaning: "Its last entry reads as the year 1970. On the last segment it is a warning.",
         broker: "Retention by time deletes the segment as soon as no unexpired one precedes it.",
         harmless: REBUILT,
         next: REBUILD_INDEXES,
+        remedy: Mend,
     }
     TXNINDEX_CORRUPT = "txnindex-corrupt", Error, "a .txnindex is malformed" {
         meaning: "An entry is cut short, has an unknown version, or has impossible offsets.",
         broker: "An unknown version aborts the start. Otherwise read_committed consumers can be given \
             aborted records.",
         harmless: REBUILT,
-        next: "Stop the broker and run `kfsck salvage`. If the .log has no error, deleting this file and \
-            the segment's .index is enough: the next start rebuilds both.",
+        next: REBUILD_INDEXES,
+        remedy: Mend,
     }
     TXNINDEX_INCOMPLETE = "txnindex-incomplete", Error, "aborted transactions are not indexed" {
         meaning: "The log holds an aborted transaction that the .txnindex lacks, or the file is missing.",
         broker: "It notices nothing, and read_committed consumers are given the aborted records.",
         harmless: REBUILT,
         next: REBUILD_INDEXES,
+        remedy: Mend,
     }
     TXNINDEX_MISMATCH = "txnindex-mismatch", Error, "a .txnindex contradicts its log" {
         meaning: "An entry names no abort marker of its producer, or the wrong first offset.",
         broker: "read_committed consumers are given aborted records, or miss committed ones.",
         harmless: REBUILT,
         next: REBUILD_INDEXES,
+        remedy: Mend,
     }
     OPEN_TRANSACTION = "open-transaction", Note, "a transaction has no marker yet" {
         meaning: "A producer has written transactional records, and neither a commit nor an abort follows.",

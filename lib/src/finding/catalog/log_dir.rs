@@ -8,20 +8,25 @@ catalog! {
             the newest it is a warning, as is any damage there.",
         broker: "It loads the newest snapshot as it is, and so forgets metadata.",
         harmless: NONE,
-        next: "If an older snapshot and the log after it exist, `kfsck salvage` leaves this file out. \
-            Otherwise let the node fetch its metadata again from a healthy quorum.",
+        next: "Run `kfsck salvage`. It leaves the file out if an older snapshot and the log hold \
+            all of it, and otherwise says how to rebuild the node.",
+        remedy: Mend,
     }
     KRAFT_SNAPSHOT_MISSING = "kraft-snapshot-missing", Error, "no snapshot covers the start of the metadata log" {
         meaning: "The metadata log starts above 0, and no snapshot holds what came before.",
         broker: "The start aborts.",
         harmless: NONE,
-        next: "Restore the snapshot, or let the node fetch its metadata again from a healthy quorum.",
+        next: "Restore __cluster_metadata-0 from a backup. A node can fetch it again only while the \
+            other voters have a leader without it, so never take it from a sole voter.",
+        remedy: FetchMetadata,
     }
     QUORUM_STATE_MALFORMED = "quorum-state-malformed", Error, "quorum-state is malformed" {
         meaning: "The file is not a JSON object with a data_version.",
         broker: "The start aborts.",
         harmless: NONE,
-        next: "Move the file away while the node is stopped. It forgets its last vote, and starts.",
+        next: "A node starts without the file, and forgets its last vote. Move it aside only on a \
+            sole voter, or while the other voters have a leader without this node.",
+        remedy: ForgetVote,
     }
     CHECKPOINT_MALFORMED = "checkpoint-malformed", Error, "an offset checkpoint is malformed" {
         meaning: "One of the four checkpoints in the root does not follow its layout. The partitions \
@@ -29,8 +34,9 @@ catalog! {
         broker: "It takes the log dir offline. If only a number is unreadable, it ignores the whole \
             file, stops its cleaner or serves no partition, depending on the file.",
         harmless: NONE,
-        next: "Correct the line, or let `kfsck salvage` rebuild the file. If it is only moved away, a \
-            crash is followed by a full recovery, or deleted records come back.",
+        next: "Let `kfsck salvage` rebuild the file. Do not just remove it: a crash is then \
+            followed by a full recovery, or deleted records come back.",
+        remedy: Mend,
     }
     META_PROPERTIES_MALFORMED = "meta-properties-malformed", Error, "meta.properties is malformed" {
         meaning: "The file does not name the node and its cluster.",
@@ -44,12 +50,14 @@ catalog! {
         broker: "The start aborts, with an error that names no file.",
         harmless: NONE,
         next: "Move the file out of the partition directory.",
+        remedy: MoveAside,
     }
     FOREIGN_DIRECTORY = "foreign-directory", Error, "a log dir holds a directory that is no partition" {
         meaning: "Its name is not TOPIC-NUMBER. lost+found is the usual one.",
         broker: "The start aborts.",
         harmless: NONE,
         next: "Move the directory away, or point log.dirs at a folder below the mount point.",
+        remedy: MoveAside,
     }
     FOREIGN_FILE = "foreign-file", Note, "a file is not Kafka's" {
         meaning: "Neither its name nor its content is recognised. It is not checked.",

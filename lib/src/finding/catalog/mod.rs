@@ -2,10 +2,22 @@
 
 use super::code::Code;
 
+macro_rules! remedy {
+    () => {
+        None
+    };
+    ($remedy:ident) => {
+        Some(crate::finding::step::Remedy::$remedy)
+    };
+}
+
 /// Defines a constant on [`Code`] for each entry, and `CODES`, the list of them.
+///
+/// `next` must be safe in every cluster. With a `remedy`, the advisor words a step in its place.
 macro_rules! catalog {
     ($($id:ident = $name:literal, $severity:ident, $title:literal {
         meaning: $meaning:expr, broker: $broker:expr, harmless: $harmless:expr, next: $next:expr,
+        $(remedy: $remedy:ident,)?
     })*) => {
         use crate::finding::code::{Code, Explanation};
 
@@ -21,6 +33,7 @@ macro_rules! catalog {
                 broker: $broker,
                 harmless: $harmless,
                 next: $next,
+                remedy: remedy!($($remedy)?),
             });
         )*}
     };
@@ -65,12 +78,10 @@ const UNFLUSHED: &str = "A crash can leave this at the very end of a log, above 
     It is then a warning.";
 const REBUILT: &str = "After a crash, the indexes from the recovery point on are rebuilt. It is then \
     a warning.";
-const REFETCH: &str = "If another replica is intact and in sync, stop this broker and move the \
-    partition directory out of the log dir, so that it is fetched again. Otherwise, before any start, \
-    write a repaired copy with `kfsck salvage LOG_DIR --from OTHER_COPY --output NEW_DIR`.";
-const MEND: &str = "Before any start, run `kfsck salvage LOG_DIR --output NEW_DIR`, which mends the \
-    field in a copy. Or, if another replica is intact and in sync, move the partition directory out \
-    of the log dir, so that it is fetched again.";
-const REBUILD_INDEXES: &str = "Stop the broker and run `kfsck salvage LOG_DIR --output NEW_DIR`. If \
-    the .log has no error, deleting the segment's .index file is enough: the next start rebuilds all \
-    its indexes. With an error, that would cut the segment at its first bad batch.";
+const FILL: &str = "Before any start, write a repaired copy with `kfsck salvage`, and name the other \
+    replicas with --from. Leave the directory in place: a broker that leads without it makes the \
+    other replicas delete the partition too. `kfsck check` on all log dirs prints the command.";
+const MEND: &str = "Before any start, write a repaired copy with `kfsck salvage`, which mends the \
+    field. `kfsck check` on all log dirs prints the command.";
+const REBUILD_INDEXES: &str = "With the broker stopped, let `kfsck salvage` rebuild the indexes. Do \
+    not delete them: a broker's own rebuild cuts a damaged segment at its first bad batch.";

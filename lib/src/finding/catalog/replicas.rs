@@ -4,9 +4,9 @@ use super::{NO_STEP, NONE, NOTHING};
 
 const UNNOTICED: &str = "Nothing: brokers never compare what they already hold. Consumers get \
     either version, depending on which replica leads.";
-const REPLACE: &str = "Keep a copy of this partition directory, and keep its broker from leading \
-    the partition. Then stop the broker and move the directory away, so that it is fetched again \
-    from the copy to trust.";
+const REPLACE: &str = "This replica has to be fetched again from the copy to trust. That is safe \
+    only while its broker is stopped and out of the ISR, and the other copy's broker runs as the \
+    leader. `kfsck compare` on the whole log dirs of the brokers prints the step.";
 
 catalog! {
     CONTENT_DIFFERS = "content-differs", Error, "copies hold different records at the same offsets" {
@@ -16,6 +16,7 @@ catalog! {
         broker: UNNOTICED,
         harmless: NONE,
         next: REPLACE,
+        remedy: Replace,
     }
     EPOCH_DIFFERS = "epoch-differs", Error, "copies stamp the same batches with different leader epochs" {
         meaning: "The records agree. The epoch lies outside the checksum, so damage to it passes.",
@@ -23,6 +24,7 @@ catalog! {
             offset.",
         harmless: NONE,
         next: REPLACE,
+        remedy: Replace,
     }
     RECORDS_MISSING = "records-missing", Error, "a copy lacks records that compaction cannot explain" {
         meaning: "Another copy holds records inside the range that this one covers. It is a warning \
@@ -30,6 +32,7 @@ catalog! {
         broker: "It serves the log with the gap, and never fetches the records again.",
         harmless: "Compaction, when partition directories are compared without their log dirs.",
         next: REPLACE,
+        remedy: Replace,
     }
     UNCLEAN_ELECTION = "unclean-election", Error, "a new leader was elected without committed records" {
         meaning: "A copy holds offsets below its high watermark that a later leader epoch does not \
@@ -37,14 +40,16 @@ catalog! {
             right.",
         broker: "When the old replica rejoins, it deletes its records from the fork on.",
         harmless: NONE,
-        next: "Save the old history's records with `kfsck dump` before its broker starts.",
+        next: "Before its broker starts, save the old history's records with `kfsck dump \
+            --isolation read-committed`.",
     }
     UNCOMMITTED_TAIL = "uncommitted-tail", Warning, "a deposed leader holds records that were never committed" {
         meaning: "They lie above its high watermark, and a later leader went on without them. Producers \
             with acks=1 were told that they were written.",
         broker: "When the replica rejoins, it deletes them.",
         harmless: "Any leader that dies while it is being written to.",
-        next: "To keep them, save them with `kfsck dump` before the broker starts.",
+        next: "To keep them, save them with `kfsck dump --isolation read-committed` before the \
+            broker starts.",
     }
     HISTORIES_UNDECIDED = "histories-undecided", Warning, "histories fork, and no high watermark is at hand" {
         meaning: "It is an unclean election or an uncommitted tail. The run is incomplete.",
@@ -58,6 +63,7 @@ catalog! {
         broker: UNNOTICED,
         harmless: "A backup that is older than the deletions, for the warning.",
         next: REPLACE,
+        remedy: Replace,
     }
     MARKER_LOST = "marker-lost", Error, "a copy lacks the marker that ended a transaction" {
         meaning: "The marker was cleaned away before the replica fetched it. The producer's next marker \
@@ -66,6 +72,7 @@ catalog! {
             consumers back.",
         harmless: NONE,
         next: REPLACE,
+        remedy: Replace,
     }
     OTHER_TOPIC = "other-topic", Error, "copies belong to different topics of the same name" {
         meaning: "Their topic ids differ, or they have none and come from different clusters. Their \

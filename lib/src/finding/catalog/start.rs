@@ -1,6 +1,6 @@
 //! What a broker's next start would do.
 
-use super::{NONE, NOTHING};
+use super::{FILL, NONE, NOTHING};
 
 catalog! {
     START_ABORTS = "start-aborts", Error, "a start would abort" {
@@ -29,13 +29,15 @@ catalog! {
         broker: "It deletes them without a copy. As a follower it then fetches the end of the log again, \
             but not a hole in the middle.",
         harmless: "Another in-sync replica leads, and holds them all.",
-        next: "Before any start, write a copy that keeps them with `kfsck salvage LOG_DIR --output NEW_DIR`.",
+        next: FILL,
+        remedy: Fill,
     }
     START_MISREADS_END = "start-misreads-end", Error, "a start would misread the end of a log" {
         meaning: "The broker takes the end from the last index entry and the headers after it, unverified.",
         broker: "New records get offsets that are in use, or offsets after a jump.",
         harmless: NONE,
-        next: "Before any start, mend the segment with `kfsck salvage LOG_DIR --output NEW_DIR`.",
+        next: "Before any start, mend the segment with `kfsck salvage`.",
+        remedy: Mend,
     }
     DAMAGE_REMAINS = "damage-remains", Warning, "damage would outlast the start" {
         meaning: "The start neither verifies nor repairs this file.",
@@ -49,7 +51,8 @@ catalog! {
             watermark shows that they were committed.",
         broker: "As a follower it cuts them off, and fetches the leader's records in their place.",
         harmless: "Writes with acks=1 that a deposed leader never replicated.",
-        next: "Save the records with `kfsck dump` before this broker starts.",
+        next: "Before this broker starts, save the records with `kfsck dump --isolation \
+            read-committed`.",
     }
     START_UNKNOWN = "start-unknown", Warning, "the files at hand do not tell what a start would do" {
         meaning: "Something that the start depends on was unreadable, was not selected, or is beyond the \

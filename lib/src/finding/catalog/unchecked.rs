@@ -17,6 +17,13 @@ catalog! {
         harmless: "A topic with very large batches.",
         next: "Raise --max-batch-bytes or --max-expanded-bytes and run again.",
     }
+    REMOTE_NOT_CHECKED = "remote-not-checked", Warning, "offsets that were asked for are in remote storage" {
+        meaning: "The topic is tiered, and they lie between the log start and the first local segment. \
+            They are neither deleted nor out of range. The run is incomplete.",
+        broker: "It serves them from remote storage.",
+        harmless: "Any tiered topic.",
+        next: "Read these offsets through a broker, or ask only for later ones.",
+    }
     UNSUPPORTED_FORMAT = "unsupported-format", Warning, "a format is newer than this tool" {
         meaning: "A version or codec is unknown to this build. The run is incomplete.",
         broker: "A release that does not know it either cannot read it, and neither can its consumers.",

@@ -35,6 +35,7 @@ impl Image {
             "RemoveTopicRecord" => self.remove_topic(data),
             "PartitionRecord" => self.add_partition(data),
             "PartitionChangeRecord" => self.change_partition(data),
+            "ClearElrRecord" => self.clear_elr(data),
             "ConfigRecord" => self.set_config(data).or(Some(())),
             "ProducerIdsRecord" => self.allot_producer_ids(data),
             "RegisterBrokerRecord" => self.register_broker(data),
@@ -78,6 +79,8 @@ impl Image {
             replicas: ints(data, "replicas")?,
             directories: uuids(data, "directories").unwrap_or_default(),
             isr: ints(data, "isr")?,
+            elr: ints(data, "eligibleLeaderReplicas").unwrap_or_default(),
+            last_known_elr: ints(data, "lastKnownElr").unwrap_or_default(),
             leader: optional_int(data, "leader"),
             leader_epoch: int(data, "leaderEpoch")?,
         };
@@ -92,10 +95,25 @@ impl Image {
         update(&mut assignment.replicas, ints(data, "replicas"));
         update(&mut assignment.directories, uuids(data, "directories"));
         update(&mut assignment.isr, ints(data, "isr"));
+        update(&mut assignment.elr, ints(data, "eligibleLeaderReplicas"));
+        update(&mut assignment.last_known_elr, ints(data, "lastKnownElr"));
         // The record holds no epoch. Naming a leader, even the same one, starts the next.
         if int(data, "leader") != Some(NO_LEADER_CHANGE) {
             assignment.leader = optional_int(data, "leader");
             assignment.leader_epoch = assignment.leader_epoch.saturating_add(1);
+        }
+        Some(())
+    }
+
+    /// An empty name stands for every topic.
+    fn clear_elr(&mut self, data: &Struct<'_>) -> Option<()> {
+        let name = text(data, "topicName")?;
+        for topic in self.topics.values_mut().filter(|topic| name.is_empty() || topic.name == name)
+        {
+            for assignment in topic.partitions.values_mut() {
+                assignment.elr.clear();
+                assignment.last_known_elr.clear();
+            }
         }
         Some(())
     }

@@ -37,9 +37,28 @@ pub(crate) struct Assignment {
     /// The log dir of each replica, in the same order. It is empty before Kafka 3.7.
     pub(crate) directories: Vec<Uuid>,
     pub(crate) isr: Vec<i32>,
+    /// The eligible leader replicas: out of the ISR, and known to hold every committed record.
+    pub(crate) elr: Vec<i32>,
+    /// Those that were eligible until they crashed. One of them is elected if nobody else can be.
+    pub(crate) last_known_elr: Vec<i32>,
     /// `None` while the partition is offline, as it is after its last replica stopped cleanly.
     pub(crate) leader: Option<i32>,
     pub(crate) leader_epoch: i32,
+}
+
+impl Assignment {
+    /// Whether the controller may make `broker` the leader before it has caught up with another.
+    pub(crate) fn can_elect(&self, broker: i32) -> bool {
+        let has_no_candidate = self.isr.is_empty() && self.elr.is_empty();
+        self.leader == Some(broker)
+            || has_no_candidate
+            || [&self.isr, &self.elr, &self.last_known_elr].iter().any(|set| set.contains(&broker))
+    }
+
+    /// The replicas on other brokers than `own`.
+    pub(crate) fn peers_of(&self, own: Option<i32>) -> Vec<i32> {
+        self.replicas.iter().copied().filter(|&broker| Some(broker) != own).collect()
+    }
 }
 
 /// Configs that were set through the cluster, by name. Those in a properties file are not known.

@@ -3,14 +3,15 @@
 use std::collections::HashSet;
 
 use super::Evidence;
-use super::holes::{self, Outcome, Place};
+use super::holes::{Outcome, Place};
 use super::markers;
 use super::piece::{Mends, Origin, Piece};
 use super::reading::{Scrap, ScrapKind};
 use crate::base::Offset;
-use crate::base::offset_set::OffsetSet;
+use crate::base::offset_set::{OffsetSet, overlap};
 use crate::finding::faults::Loss;
 use crate::finding::words;
+use crate::format::file_name::FileKind;
 use crate::format::frame;
 use crate::salvage::folder::Folder;
 use crate::salvage::item::{SalvageItem, SalvageKind};
@@ -20,6 +21,7 @@ pub(super) fn tell(
     scraps: &[Scrap],
     Outcome { missing, unexplained, .. }: &Outcome,
     log_start: Offset,
+    is_compacted: bool,
     evidence: &Evidence<'_>,
     folder: &mut Folder,
 ) {
@@ -33,7 +35,7 @@ pub(super) fn tell(
     let fixable = scraps.iter().filter_map(|scrap| scrap.fixed.as_ref());
     let fixable: OffsetSet = fixable.map(|fixed| fixed.last..=fixed.last).collect();
     for missing in missing {
-        let Some(offsets) = holes::overlap(&missing.offsets, &(log_start..=Offset::MAX)) else {
+        let Some(offsets) = overlap(&missing.offsets, &(log_start..=Offset::MAX)) else {
             continue;
         };
         let is_tail =
@@ -42,6 +44,9 @@ pub(super) fn tell(
             Loss { offsets: offsets.clone(), is_exact: missing.is_exact }.sentence("lost");
         if is_tail {
             message += ". The log now ends before them, so a leader would use them again";
+        }
+        if is_compacted {
+            message += ". A key whose tombstone was among them is served again";
         }
         if !evidence.fixes_bits && fixable.overlaps(&offsets) {
             message += ". One flipped bit explains a checksum here: --fix-bits flips it back";
@@ -54,15 +59,15 @@ pub(super) fn tell(
             Place::Head if evidence.is_metadata_log() => continue,
             Place::Head => {
                 "before the first segment, though a checkpoint has the log start there. That is \
-                 normal with tiered storage, and just after retention"
+                 normal just after retention"
             }
             Place::Inside => {
                 "in no segment. No other file says that they existed, so compaction may be the \
                  reason"
             }
             Place::Tail => {
-                "beyond the log, though the high watermark has them as committed. Let another \
-                 in-sync replica lead"
+                "beyond the log, though the high watermark has them as committed. Another \
+                 replica may hold them: name it with --from"
             }
         };
         let message = format!("{} {why}", words::offsets_are(offsets));
@@ -104,9 +109,15 @@ fn range(group: &[Piece]) -> SalvageItem {
     let these = words::offsets_are(&offsets);
     let item = match (&piece.origin, piece.mends.bit) {
         (Origin::Made(bytes), _) => {
-            let producer_id = markers::producer_of(bytes);
+            let (producer_id, kind) = markers::read(bytes).unzip();
             let whose = producer_id.map(|id| format!(" of producer {id}")).unwrap_or_default();
-            let message = format!("{these} the abort marker{whose}, written anew");
+            let proof = match piece.file.kind() {
+                FileKind::TransactionIndex => words::file_name(piece.file.path()),
+                _ => "the coordinator's log".into(),
+            };
+            let kind = kind.unwrap_or_default();
+            let message =
+                format!("{these} the {kind} marker{whose}, written anew ({proof} proves it)");
             let mut item = item(SalvageKind::MarkerWritten, message);
             item.producer_id = producer_id;
             return item;

@@ -3,26 +3,29 @@
 //! One leader writes each epoch, so two copies of a partition that have the same offset in the same
 //! epoch agree up to it. That is the rule by which Kafka's own followers truncate.
 
-use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use super::holes::{Hole, Place};
+use super::islands::{self, Island};
 use super::numbering::{self, Bounds};
 use super::own::Own;
-use super::piece::{Identity, Origin, Piece, identity_at};
-use super::{Evidence, History, reading, revival};
+use super::piece::{Origin, Piece, identity_at};
+use super::revival::{self, Occupied};
+use super::{Evidence, reading};
 use crate::base::Offset;
 use crate::base::error::Error;
+use crate::base::offset_set::{OffsetSet, overlap};
 use crate::base::uuid::Uuid;
+use crate::context::replicas::topic_id;
 use crate::finding::words;
 use crate::format::file_name::{FileKind, FileState};
-use crate::format::text::partition_metadata::PartitionMetadata;
 use crate::layout::file::KafkaFile;
-use crate::layout::listing::Listing;
 use crate::layout::partition::Partition;
 use crate::layout::segment::Segment;
+use crate::log::epochs::EpochHistory;
 use crate::parallel::Resources;
+use crate::replay::cluster::meta_properties;
 use crate::salvage::folder::Folder;
 use crate::salvage::item::SalvageKind;
 
@@ -30,12 +33,18 @@ type Offsets = RangeInclusive<Offset>;
 
 /// Another copy of a partition, or one file of it. Holes come to it in the order of their offsets.
 pub(super) struct Donor {
-    path: PathBuf,
+    pub(super) path: PathBuf,
+    /// Whether its compaction has kept it from filling a hole.
+    pub(super) is_compacted_otherwise: bool,
     kinship: Kinship,
     /// Whether it lies in the partition's own directory.
     is_spare: bool,
     /// Each with the base of the next.
-    unread: VecDeque<(Segment, Option<Offset>)>,
+    segments: Vec<(Segment, Option<Offset>)>,
+    /// How many of them were read or passed over.
+    passed: usize,
+    /// How it stands to the whole of the damaged log. That is read when first needed.
+    survey: Option<Survey>,
     pieces: Vec<Piece>,
     /// The offsets that each of its undamaged files answers for.
     reaches: Vec<(PathBuf, Offsets)>,
@@ -46,6 +55,14 @@ enum Kinship {
     SameTopic,
     OtherTopic,
     Unknown,
+}
+
+/// What a reading of all of a donor shows.
+#[derive(Clone, Copy)]
+struct Survey {
+    /// The first offset at which the damaged log has a record, and the donor has none.
+    first_lacking: Option<Offset>,
+    last_offset: Option<Offset>,
 }
 
 /// What the batches around a hole say of a donor.
@@ -64,13 +81,20 @@ impl Donor {
     pub(super) fn all_for(own: &Own, evidence: &Evidence<'_>) -> Vec<Donor> {
         let name = evidence.facts.partition.name.as_ref();
         let mut donors = Vec::new();
-        for copy in evidence.copies.iter().flat_map(|copies| copies.partitions()) {
+        let dirs = evidence.copies.iter().flat_map(|copies| copies.log_dirs());
+        for (dir, copy) in dirs.flat_map(|dir| dir.partitions().map(move |copy| (dir, copy))) {
             let is_named_alike = name
                 .zip(copy.name.as_ref())
                 .map(|(own, other)| (&own.topic, own.number) == (&other.topic, other.number));
-            if is_named_alike != Some(false) {
+            if is_named_alike != Some(false) && !std::ptr::eq(copy, evidence.facts.partition) {
                 // The metadata logs of all clusters have one id.
-                let ids_tell = is_named_alike.is_some() && !evidence.is_metadata_log();
+                let is_of_the_cluster = || {
+                    let properties = meta_properties(dir);
+                    let id = properties.as_ref().and_then(|it| it.cluster_id());
+                    id.is_some() && id == evidence.cluster_id
+                };
+                let ids_tell = is_named_alike.is_some()
+                    && (!evidence.is_metadata_log() || is_of_the_cluster());
                 donors.extend(Donor::all_in(copy, evidence.topic_id, ids_tell));
             }
         }
@@ -83,14 +107,20 @@ impl Donor {
 
     fn all_in(copy: &Partition, own_id: Option<Uuid>, ids_tell: bool) -> Vec<Donor> {
         let listing = copy.list().unwrap_or_default();
-        let kinship = match own_id.zip(topic_id_of(&listing)) {
+        let kinship = match own_id.zip(topic_id(&listing)) {
             Some((own, other)) if own != other => Kinship::OtherTopic,
             Some(_) if ids_tell => Kinship::SameTopic,
             _ => Kinship::Unknown,
         };
-        let live = Segment::live_in(&listing);
-        let ends: Vec<_> = live.iter().skip(1).map(|next| Some(next.base_offset())).collect();
-        let live = live.into_iter().zip(ends.into_iter().chain([None]));
+        // An index tells where a segment began, even if that is gone.
+        let kinds = [FileKind::Log, FileKind::OffsetIndex];
+        let bases =
+            listing.files.iter().filter(|file| kinds.iter().any(|&kind| file.is_live(kind)));
+        let bases = Vec::from_iter(bases.filter_map(KafkaFile::offset));
+        let live = Segment::live_in(&listing).into_iter().map(|segment| {
+            let later = bases.partition_point(|&base| base <= segment.base_offset());
+            (segment, bases.get(later).copied())
+        });
         let live = live.filter(|(segment, _)| copy.scope.includes(segment.log.path()));
         let leftovers = listing.files.iter().filter(|file| {
             file.kind() == FileKind::Log
@@ -107,9 +137,57 @@ impl Donor {
         Donor::new(file.path(), kinship, [(Segment::alone(file), None)].into())
     }
 
-    fn new(path: &Path, kinship: Kinship, unread: VecDeque<(Segment, Option<Offset>)>) -> Donor {
-        let path = path.to_owned();
-        Donor { path, kinship, is_spare: false, unread, pieces: Vec::new(), reaches: Vec::new() }
+    fn new(path: &Path, kinship: Kinship, segments: Vec<(Segment, Option<Offset>)>) -> Donor {
+        Donor {
+            path: path.to_owned(),
+            is_compacted_otherwise: false,
+            kinship,
+            is_spare: false,
+            segments,
+            passed: 0,
+            survey: None,
+            pieces: Vec::new(),
+            reaches: Vec::new(),
+        }
+    }
+
+    /// Whether it has the batches of `island`, or others in their place. `None` if it cannot tell.
+    pub(super) fn confirms(
+        &mut self,
+        island: &Island,
+        own: &Own,
+        history: &EpochHistory,
+        resources: &Resources,
+    ) -> Result<Option<bool>, Error> {
+        let first = &own.pieces[island.pieces.start];
+        let before = own.pieces[..island.pieces.start].last().map(|piece| piece.last);
+        let after = own.pieces.get(island.pieces.end).map(|piece| piece.first);
+        let window = before.unwrap_or(first.first)..=after.unwrap_or(first.first);
+        if self.kinship == Kinship::OtherTopic
+            || self.read(&window, own.has_gaps, resources).is_err()
+        {
+            return Ok(None);
+        }
+        let both_at = |offset: Option<Offset>| match offset {
+            Some(offset) => {
+                Ok::<_, Error>(identity_at(&own.pieces, offset, resources)?.zip(identity_at(
+                    &self.pieces,
+                    offset,
+                    resources,
+                )?))
+            }
+            None => Ok(None),
+        };
+        let Some((ours, theirs)) = both_at(Some(first.first))? else { return Ok(None) };
+        if ours.may_be(theirs) {
+            return Ok(Some(true));
+        }
+        // Its word counts only if it has the same history up to there.
+        let agrees_at = |offset| Ok::<_, Error>(both_at(offset)?.is_some_and(|(a, b)| a == b));
+        let is_same_leader = theirs.epoch.is_some()
+            && history.epoch_at(first.first).or(ours.epoch) == theirs.epoch
+            && (self.kinship == Kinship::SameTopic || agrees_at(before)?);
+        Ok((is_same_leader || agrees_at(after)?).then_some(false))
     }
 
     /// Adds what it can to `hole`, or says why it must not.
@@ -117,7 +195,7 @@ impl Donor {
         &mut self,
         hole: &mut Hole,
         own: &Own,
-        history: Option<&History>,
+        history: Option<&EpochHistory>,
         resources: &Resources,
         folder: &mut Folder,
     ) -> Result<(), Error> {
@@ -127,12 +205,13 @@ impl Donor {
         if hole.open.is_empty() || is_unwanted {
             return Ok(());
         }
+        let was_wanting = hole.is_wanting();
         let caution = match self.try_to_fill(hole, own, history, resources) {
             Ok(caution) => caution,
             Err(error) if resources.progress.is_cancelled() => return Err(error),
             Err(error) => Some(format!("could not be used: {error}")),
         };
-        if let Some(caution) = caution {
+        if let Some(caution) = caution.filter(|_| was_wanting) {
             let (copy, offsets) = (self.path.display(), words::offsets(&hole.offsets));
             folder.say(
                 SalvageKind::Caution,
@@ -147,7 +226,7 @@ impl Donor {
         &mut self,
         hole: &mut Hole,
         own: &Own,
-        history: Option<&History>,
+        history: Option<&EpochHistory>,
         resources: &Resources,
     ) -> Result<Option<String>, Error> {
         let split = own.pieces.partition_point(|piece| piece.last < *hole.offsets.start());
@@ -162,8 +241,7 @@ impl Donor {
         {
             offered.extend(piece.within(open, resources)?);
         }
-        let holds_the_hole =
-            own.has_gaps && self.spans().any(|span| span.contains(hole.offsets.start()));
+        let holds_the_hole = self.sight().overlaps(&hole.offsets);
         if offered.is_empty() && !holds_the_hole {
             return Ok(None);
         }
@@ -181,22 +259,24 @@ impl Donor {
         }
         let size = |pieces: &[Piece]| pieces.iter().map(Piece::size).sum::<u64>();
         let is_all_proven = size(&taken) == size(&offered);
-        let is_cleaned_otherwise =
-            own.has_gaps && size(&taken) != hole.damaged_bytes && !taken.is_empty();
-        if is_cleaned_otherwise {
-            self.read(&(*window.start()..=own.next_offset()), true, resources)?;
-            let follow = &own.pieces[split..];
-            if revival::has_missed_a_cleaning(&self.pieces, follow, resources)? {
-                return not_used(
-                    "it ends before records that were compacted since, so it could bring back \
-                     deleted keys",
-                );
-            }
-            if revival::would_revive(&taken, &self.pieces, follow, resources)? {
-                return not_used("it would bring back records that were deleted or aborted since");
-            }
+        let is_exact = !taken.is_empty() && size(&taken) == hole.damaged_bytes;
+        let answers_for_gaps = own.has_gaps
+            && is_all_proven
+            && (agreement.is_anchored || !taken.is_empty())
+            && (is_exact || self.is_no_further_compacted(own, hole, resources)?);
+        if !is_exact && !answers_for_gaps {
+            let parts = taken.iter().map(|piece| piece.uncleaned_parts(resources));
+            taken = parts.collect::<Result<Vec<_>, _>>()?.concat();
         }
-        if own.has_gaps && is_all_proven && (agreement.is_anchored || !taken.is_empty()) {
+        let may_be_less_compacted = own.has_gaps && !is_exact && !taken.is_empty();
+        if may_be_less_compacted
+            && let Some(why) = self.may_revive(&taken, own, split, *window.start(), resources)?
+        {
+            self.is_compacted_otherwise = true;
+            return not_used(why);
+        }
+
+        if answers_for_gaps {
             let gave = |path: &PathBuf| taken.iter().any(|piece| piece.file.path() == path);
             let reaches = self.reaches.iter().filter(|(path, _)| gave(path));
             self.spans()
@@ -204,15 +284,80 @@ impl Donor {
                 .for_each(|span| hole.cover(&span));
         }
         taken.into_iter().for_each(|piece| hole.add(piece));
+        let sight = self.sight();
+        let has_cleaned_the_rest =
+            is_all_proven && hole.open.iter().any(|open| sight.overlaps(open));
+        self.is_compacted_otherwise |= has_cleaned_the_rest;
         Ok(match () {
             _ if !is_all_proven => Some("has batches that may be of another history".into()),
-            _ if is_cleaned_otherwise => Some(
+            _ if has_cleaned_the_rest => Some(
+                "has cleaned records away that may have been tombstones or markers, so it does not \
+                 fill their offsets"
+                    .into(),
+            ),
+            _ if may_be_less_compacted && hole.place != Place::Tail => Some(
                 "is compacted otherwise than this copy. If it was ever out of sync for longer than \
                  delete.retention.ms, deleted keys can come back: `kfsck compare` shows that"
                     .into(),
             ),
             _ => None,
         })
+    }
+
+    /// Whether nothing that it has cleaned out of `hole` is still needed here. That is so if it has
+    /// every record that comes before the hole, and none beyond this log that could supersede one.
+    fn is_no_further_compacted(
+        &mut self,
+        own: &Own,
+        hole: &Hole,
+        resources: &Resources,
+    ) -> Result<bool, Error> {
+        let survey = match self.survey {
+            Some(survey) => survey,
+            None => {
+                let mut whole = Donor::new(&self.path, self.kinship, self.segments.clone());
+                whole.read(&(0..=Offset::MAX), true, resources)?;
+                let theirs = Occupied::by(&whole.pieces, resources)?;
+                *self.survey.insert(Survey {
+                    first_lacking: theirs.first_beyond(&Occupied::by(&own.pieces, resources)?),
+                    last_offset: whole.pieces.last().map(|piece| piece.last),
+                })
+            }
+        };
+        Ok(survey.first_lacking.is_none_or(|offset| offset > *hole.offsets.start())
+            && survey.last_offset <= Some((own.end() - 1).max(*hole.offsets.end())))
+    }
+
+    /// Says why `taken` must not go before the own pieces from `split` on, if it must not.
+    fn may_revive(
+        &mut self,
+        taken: &[Piece],
+        own: &Own,
+        split: usize,
+        read_from: Offset,
+        resources: &Resources,
+    ) -> Result<Option<&'static str>, Error> {
+        let follow = &own.pieces[split..];
+        let last = own.next_offset() - 1;
+        let after = taken[0].first..=last.max(taken[taken.len() - 1].last);
+        self.read(&(read_from..=*after.end()), true, resources)?;
+        let unseen = self.sight().outside(&after);
+        if !unseen.is_empty() {
+            let kept = Occupied::by(follow, resources)?;
+            if !unseen.iter().all(|offsets| kept.has_all(offsets)) {
+                return Ok(Some(
+                    "it is damaged or ends where this copy has records compacted away, so it could \
+                     bring back deleted keys",
+                ));
+            }
+        }
+        let would_revive = revival::would_revive(taken, &self.pieces, follow, resources)?;
+        Ok(would_revive.then_some("it would bring back records that were deleted or aborted since"))
+    }
+
+    /// The offsets, of those read so far, that it either holds or has cleaned away.
+    fn sight(&self) -> OffsetSet {
+        self.spans().chain(self.reaches.iter().map(|(_, reach)| reach.clone())).collect()
     }
 
     /// Reads the segments that reach into `window`, and forgets what lies before it.
@@ -222,17 +367,25 @@ impl Donor {
         has_gaps: bool,
         resources: &Resources,
     ) -> Result<(), Error> {
-        while self.unread.front().is_some_and(|(next, _)| next.base_offset() <= *window.end())
-            && let Some((segment, end)) = self.unread.pop_front()
+        while let Some((segment, end)) = self.segments.get(self.passed).cloned()
+            && segment.base_offset() <= *window.end()
         {
+            self.passed += 1;
             if end.is_some_and(|end| end <= *window.start()) {
                 continue;
             }
-            let (runs, scraps) = reading::read(&segment, has_gaps, &Default::default(), resources)?;
+            let (runs, mut scraps) =
+                reading::read(&segment, has_gaps, &Default::default(), resources)?;
             let bounds =
                 Bounds { base: segment.log.offset(), end, landmarks: Vec::new(), has_gaps };
-            let (pieces, unplaced) = numbering::settle(runs, &bounds);
-            let is_whole = scraps.is_empty() && unplaced.is_empty();
+            let (mut pieces, unplaced) = numbering::settle(runs, &bounds);
+            scraps.extend(unplaced);
+            for island in islands::all_in(&pieces, &scraps).into_iter().rev() {
+                if island.is_doubtful(&pieces) {
+                    pieces.drain(island.pieces);
+                }
+            }
+            let is_whole = scraps.is_empty();
             if let Some(last) = pieces.last().filter(|_| is_whole) {
                 let first = bounds.base.unwrap_or(pieces[0].first);
                 let reach = first..=end.map_or(last.last, |end| end - 1);
@@ -246,6 +399,7 @@ impl Donor {
             self.pieces.extend(sound.map(|piece| Piece { origin: Origin::Borrowed, ..piece }));
         }
         self.pieces.retain(|piece| piece.last >= *window.start());
+        self.reaches.retain(|(_, reach)| reach.end() >= window.start());
         if let Some(first) = self.pieces.first_mut()
             && let (_, Some(rest)) = first.clone().split_at(*window.start(), resources)?
         {
@@ -281,11 +435,7 @@ impl Donor {
                 _ => {}
             }
             let Some(theirs) = identity_at(&self.pieces, offset, resources)? else { continue };
-            // Each cleaner stamps and compresses a batch in its own way.
-            let is_cleaned_alike = own.has_gaps
-                && ours.epoch.is_some()
-                && Identity { checksum: ours.checksum, ..theirs } == ours;
-            if ours != theirs && !is_cleaned_alike {
+            if !ours.may_be(theirs) {
                 return Ok(Err(offset));
             }
             agreement.is_identified |= ours == theirs;
@@ -300,7 +450,7 @@ impl Donor {
         piece: &Piece,
         hole: &Hole,
         agreement: &Agreement,
-        history: Option<&History>,
+        history: Option<&EpochHistory>,
         resources: &Resources,
     ) -> Result<Option<Piece>, Error> {
         let (lowest, highest) = agreement.epochs;
@@ -313,12 +463,7 @@ impl Donor {
             return Ok(Some(piece.clone()));
         }
         let recorded = piece.epoch.and_then(|epoch| history?.offsets_of(epoch));
-        let recorded = recorded.and_then(|offsets| super::holes::overlap(&offsets, &hole.offsets));
+        let recorded = recorded.and_then(|offsets| overlap(&offsets, &hole.offsets));
         recorded.map_or(Ok(None), |offsets| piece.within(&offsets, resources))
     }
-}
-
-pub(in crate::salvage) fn topic_id_of(listing: &Listing) -> Option<Uuid> {
-    let bytes = listing.live(FileKind::PartitionMetadata).next()?.read().ok()?;
-    Some(PartitionMetadata::parse(&bytes).ok()?.topic_id())
 }

@@ -1,7 +1,6 @@
 //! Leader epochs: mends those that are wrong, and says what the checkpoint should hold.
 
 use std::collections::HashMap;
-use std::ops::RangeInclusive;
 
 use super::piece::Piece;
 use crate::base::Offset;
@@ -9,74 +8,44 @@ use crate::base::error::Error;
 use crate::finding::Finding;
 use crate::finding::code::Code;
 use crate::format::text::checkpoint::EpochEntry;
+use crate::log::epochs::EpochHistory;
 use crate::parallel::Resources;
 
-/// The rows of a `leader-epoch-checkpoint` that is in order.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(in crate::salvage) struct History(Vec<EpochEntry>);
+/// Whether `history` gives every batch from `log_start` on the epoch that it carries.
+pub(super) fn describes(history: &EpochHistory, pieces: &[Piece], log_start: Offset) -> bool {
+    let mut served = pieces.iter().filter(|piece| piece.last >= log_start);
+    served.all(|piece| {
+        let first = piece.first.max(log_start);
+        piece.epoch.is_none()
+            || [first, piece.last].iter().all(|&offset| history.epoch_at(offset) == piece.epoch)
+    })
+}
 
-impl History {
-    pub(in crate::salvage) fn new(rows: &[EpochEntry]) -> Self {
-        let rises = rows.is_sorted_by(|a, b| a.epoch < b.epoch && a.start_offset <= b.start_offset);
-        History(if rises { rows.to_vec() } else { Vec::new() })
+/// The rows for a log of `pieces` that ends before `end`. Those that are `recorded` are kept where
+/// they are right, since they also know of leaders whose batches are gone.
+pub(super) fn for_log(
+    recorded: &EpochHistory,
+    pieces: &[Piece],
+    log_start: Offset,
+    end: Offset,
+) -> EpochHistory {
+    let mut rows: Vec<EpochEntry> = Vec::new();
+    if describes(recorded, pieces, log_start) {
+        rows.extend(recorded.rows().iter().filter(|row| row.start_offset <= end));
+        return EpochHistory::new(&rows);
     }
-
-    pub(super) fn start(&self) -> Option<Offset> {
-        self.0.first().map(|row| row.start_offset)
-    }
-
-    pub(super) fn epoch_at(&self, offset: Offset) -> Option<i32> {
-        let after = self.0.partition_point(|row| row.start_offset <= offset);
-        Some(self.0[after.checked_sub(1)?].epoch)
-    }
-
-    pub(super) fn offsets_of(&self, epoch: i32) -> Option<RangeInclusive<Offset>> {
-        let at = self.0.binary_search_by_key(&epoch, |row| row.epoch).ok()?;
-        let last = self.0.get(at + 1).map_or(Offset::MAX, |next| next.start_offset - 1);
-        Some(self.0[at].start_offset..=last)
-    }
-
-    /// Whether the rows give every batch from `log_start` on the epoch that it carries.
-    pub(super) fn describes(&self, pieces: &[Piece], log_start: Offset) -> bool {
-        let mut served = pieces.iter().filter(|piece| piece.last >= log_start);
-        served.all(|piece| {
-            let first = piece.first.max(log_start);
-            piece.epoch.is_none()
-                || [first, piece.last].iter().all(|&offset| self.epoch_at(offset) == piece.epoch)
-        })
-    }
-
-    /// The rows for a log of `pieces` that ends before `end`. They are kept where they are right,
-    /// since they also know of leaders whose batches are gone.
-    pub(super) fn for_log(&self, pieces: &[Piece], log_start: Offset, end: Offset) -> History {
-        if self.describes(pieces, log_start) {
-            return History(self.0.iter().filter(|row| row.start_offset <= end).copied().collect());
+    for piece in pieces.iter().filter(|piece| piece.last >= log_start) {
+        if let Some(epoch) = piece.epoch.filter(|_| piece.epoch > rows.last().map(|r| r.epoch)) {
+            rows.push(EpochEntry { epoch, start_offset: piece.first.max(log_start) });
         }
-        let mut rows: Vec<EpochEntry> = Vec::new();
-        for piece in pieces.iter().filter(|piece| piece.last >= log_start) {
-            if let Some(epoch) = piece.epoch.filter(|_| piece.epoch > rows.last().map(|r| r.epoch))
-            {
-                rows.push(EpochEntry { epoch, start_offset: piece.first.max(log_start) });
-            }
-        }
-        History(rows)
     }
-
-    pub(in crate::salvage) fn has_rows(&self, rows: &[EpochEntry]) -> bool {
-        self.0 == rows
-    }
-
-    /// The file's content.
-    pub(in crate::salvage) fn text(&self) -> String {
-        let rows = self.0.iter().map(|row| format!("{} {}\n", row.epoch, row.start_offset));
-        format!("0\n{}\n{}", self.0.len(), rows.collect::<String>())
-    }
+    EpochHistory::new(&rows)
 }
 
 /// Mends the epochs that `findings` call wrong, and any others that would make epochs fall.
 pub(super) fn mend(
     pieces: Vec<Piece>,
-    history: &History,
+    history: &EpochHistory,
     findings: &[Finding],
     resources: &Resources,
 ) -> Result<Vec<Piece>, Error> {
@@ -134,7 +103,7 @@ fn set_apart(
 }
 
 /// Where epochs still fall, blames the side that the checkpoint does not support, or the smaller.
-fn blame_falls(pieces: &[Piece], history: &History, is_wrong: &mut [bool]) {
+fn blame_falls(pieces: &[Piece], history: &EpochHistory, is_wrong: &mut [bool]) {
     let weight = |piece: &Piece| (history.epoch_at(piece.last) == piece.epoch, piece.size());
     let mut rising: Vec<usize> = Vec::new();
     for (index, piece) in pieces.iter().enumerate().filter(|(_, piece)| piece.epoch.is_some()) {

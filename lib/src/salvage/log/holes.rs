@@ -1,13 +1,15 @@
 //! The offsets that a partition lacks: which are worth filling, and which are a loss if they stay.
 
+use std::collections::HashSet;
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 
 use super::Evidence;
 use super::own::Own;
 use super::piece::Piece;
 use super::reading::{Scrap, ScrapKind};
 use crate::base::Offset;
-use crate::base::offset_set::OffsetSet;
+use crate::base::offset_set::{OffsetSet, overlap};
 use crate::finding::code::Code;
 use crate::finding::{Finding, Severity};
 use crate::survey::root::{Checkpointed, Shutdown};
@@ -17,6 +19,9 @@ type Offsets = RangeInclusive<Offset>;
 /// The codes by which `check` tells of offsets that other files remember.
 pub(in crate::salvage) const GAP_CODES: [Code; 3] =
     [Code::SEGMENT_MISSING, Code::SEGMENT_TRUNCATED, Code::OFFSETS_MISSING];
+
+/// The size of a commit or abort marker as a broker writes it.
+const MARKER_BYTES: u64 = 78;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Place {
@@ -34,7 +39,10 @@ pub(super) struct Hole {
     /// The part that is known to have held batches.
     required: Option<Offsets>,
     is_exact: bool,
+    /// The offset from which on only other copies say that there were batches.
+    known_end: Offset,
     may_hide_a_marker: bool,
+    marker_of: Option<i64>,
     /// How many bytes stand where the batches did.
     pub(super) damaged_bytes: u64,
     /// The batches in it that one flipped bit would restore.
@@ -48,6 +56,10 @@ pub(super) struct Missing {
     pub(super) offsets: Offsets,
     pub(super) is_exact: bool,
     pub(super) may_hide_a_marker: bool,
+    /// Whether it is one offset, in as many damaged bytes as a marker has.
+    pub(super) is_marker_sized: bool,
+    /// The producer whose marker those bytes claim to be.
+    pub(super) marker_of: Option<i64>,
 }
 
 /// What became of all holes.
@@ -57,6 +69,7 @@ pub(super) struct Outcome {
     pub(super) missing: Vec<Missing>,
     /// Offsets that stay empty, and that may never have held a batch of this copy.
     pub(super) unexplained: Vec<(Offsets, Place)>,
+    pub(super) compacted_otherwise: HashSet<PathBuf>,
 }
 
 /// What the findings say about offsets.
@@ -108,11 +121,13 @@ impl Hole {
             matches!(scraps, [one] if one.is_only_data && one.claim == required);
         Hole {
             open: vec![offsets.clone()],
+            known_end: Offset::MAX,
             offsets,
             place,
             required,
             is_exact: true,
             may_hide_a_marker: !is_one_data_batch,
+            marker_of: scraps.first().and_then(|scrap| scrap.marker_of),
             damaged_bytes: scraps.iter().map(|scrap| scrap.bytes.end - scrap.bytes.start).sum(),
             fixable: scraps.iter().filter_map(|scrap| scrap.fixed.clone()).collect(),
             fills: Vec::new(),
@@ -166,8 +181,15 @@ impl Hole {
         let end = required_end
             .max(committed.filter(|&end| !own.has_gaps || end > own.end()))
             .unwrap_or(next);
-        let hole = Hole::new(next..=end - 1, Place::Tail, required, scraps);
-        Hole { is_exact: !own.has_gaps && required_end == certain_end, ..hole }
+        // What a crash lost may have been committed, although no checkpoint had caught up with it.
+        let reached = evidence.peers_end.filter(|_| own.ends_the_log).unwrap_or(end);
+        let hole = Hole::new(next..=end.max(reached) - 1, Place::Tail, required, scraps);
+        Hole { is_exact: !own.has_gaps && required_end == certain_end, known_end: end, ..hole }
+    }
+
+    /// Whether offsets are still open that this replica is known or likely to have had.
+    pub(super) fn is_wanting(&self) -> bool {
+        self.open.first().is_some_and(|open| *open.start() < self.known_end)
     }
 
     /// Takes in batches that lie in what is [open](Self::open).
@@ -209,34 +231,58 @@ impl Hole {
             Place::Inside => {}
         }
         outcome.pieces.append(&mut self.fills);
-        let Hole { is_exact, may_hide_a_marker, place, .. } = self;
-        for open in &self.open {
+        let Hole { is_exact, may_hide_a_marker, marker_of, place, .. } = self;
+        let known = Offset::MIN..=self.known_end - 1;
+        for open in &Vec::from_iter(self.open.iter().filter_map(|open| overlap(open, &known))) {
             let Some(offsets) = self.required.as_ref().and_then(|required| overlap(open, required))
             else {
                 outcome.unexplained.push((open.clone(), place));
                 continue;
             };
             outcome.unexplained.extend(subtract(open, &offsets).map(|rest| (rest, place)));
-            outcome.missing.push(Missing { offsets, is_exact, may_hide_a_marker });
+            let is_marker_sized =
+                offsets.start() == offsets.end() && self.damaged_bytes == MARKER_BYTES;
+            outcome.missing.push(Missing {
+                offsets,
+                is_exact,
+                may_hide_a_marker,
+                is_marker_sized,
+                marker_of,
+            });
         }
     }
 }
 
 impl Outcome {
-    /// Takes in the markers that are written anew.
-    pub(super) fn add_markers(&mut self, markers: &[Piece]) {
-        for marker in markers {
+    /// Takes in the markers that are written anew at their own offsets.
+    pub(super) fn add_markers(&mut self, markers: &[Offset]) {
+        for &marker in markers {
+            let marker = marker..=marker;
+            let rest = |(gap, place): &(Offsets, Place)| {
+                let place = *place;
+                subtract(gap, &marker).map(move |rest| (rest, place))
+            };
+            self.unexplained = self.unexplained.iter().flat_map(rest).collect();
             let split = |one: &Missing| -> Vec<_> {
-                let rest = subtract(&one.offsets, &marker.offsets());
+                let rest = subtract(&one.offsets, &marker);
                 rest.map(|offsets| Missing { offsets, ..one.clone() }).collect()
             };
             self.missing = self.missing.iter().flat_map(split).collect();
         }
     }
 
-    pub(super) fn gaps(&self) -> Vec<Offsets> {
+    /// The gaps that the holes leave. Each reaches to the `pieces` on either side, since a check of the
+    /// copy cannot tell it from a gap of the cleaner's next to it.
+    pub(super) fn gaps(&self, pieces: &[Piece]) -> OffsetSet {
         let missing = self.missing.iter().map(|missing| &missing.offsets);
-        missing.chain(self.unexplained.iter().map(|(offsets, _)| offsets)).cloned().collect()
+        let holes = missing.chain(self.unexplained.iter().map(|(offsets, _)| offsets));
+        let widen = |hole: &Offsets| {
+            let before = &pieces[..pieces.partition_point(|piece| piece.last < *hole.start())];
+            let after = &pieces[pieces.partition_point(|piece| piece.first <= *hole.end())..];
+            let first = before.last().map_or(0, |piece| piece.last + 1);
+            first..=after.first().map_or(*hole.end(), |piece| piece.first - 1)
+        };
+        holes.map(widen).collect()
     }
 }
 
@@ -266,10 +312,6 @@ impl Testimony {
         let parts = self.remembered.iter().filter_map(|offsets| overlap(offsets, gap));
         parts.reduce(|a, b| *a.start().min(b.start())..=*a.end().max(b.end()))
     }
-}
-
-pub(in crate::salvage) fn overlap(a: &Offsets, b: &Offsets) -> Option<Offsets> {
-    Some(*a.start().max(b.start())..=*a.end().min(b.end())).filter(|shared| !shared.is_empty())
 }
 
 fn subtract(from: &Offsets, taken: &Offsets) -> impl Iterator<Item = Offsets> + use<> {

@@ -10,6 +10,7 @@ mod epochs;
 mod own;
 mod holes;
 mod revival;
+mod islands;
 mod donors;
 mod producers;
 mod markers;
@@ -17,27 +18,27 @@ mod segments;
 mod account;
 
 use std::collections::HashSet;
-use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use self::donors::Donor;
-pub(super) use self::donors::topic_id_of;
-pub(super) use self::epochs::History;
-pub(super) use self::holes::{GAP_CODES, overlap};
+pub(super) use self::holes::GAP_CODES;
 use self::holes::{Hole, Outcome};
 use self::own::Own;
-use self::piece::Origin;
+use self::piece::{Origin, Piece};
 pub(super) use self::producers::{Memory, Producers};
 pub(super) use self::segments::SegmentPlan;
 use super::folder::Folder;
 use super::item::SalvageKind;
 use crate::base::Offset;
 use crate::base::error::Error;
+use crate::base::offset_set::OffsetSet;
 use crate::base::uuid::Uuid;
 use crate::finding::Finding;
 use crate::format::file_name::PartitionName;
 use crate::layout::inventory::Inventory;
+use crate::log::epochs::EpochHistory;
 use crate::parallel::Resources;
+use crate::replay::decisions::{self, Unended};
 use crate::survey::partition::PartitionFacts;
 use crate::survey::root::{Checkpointed, Shutdown};
 
@@ -48,8 +49,15 @@ pub(super) struct Evidence<'a> {
     pub(super) checkpointed: Checkpointed,
     pub(super) shutdown: Shutdown,
     pub(super) topic_id: Option<Uuid>,
+    pub(super) cluster_id: Option<&'a str>,
     /// Whether the topic's settings ask for compaction.
     pub(super) is_compacted: bool,
+    /// The offset below which a tiered log is in remote storage.
+    pub(super) remote_end: Option<Offset>,
+    /// How far other copies reach, if a crash may have cost this one its end.
+    pub(super) peers_end: Option<Offset>,
+    /// Asks the coordinator how it ended a transaction of the producer with this id.
+    pub(super) outcome_of: &'a dyn Fn(i64, &Unended<'_>) -> decisions::Outcome,
     pub(super) copies: Option<&'a Inventory>,
     pub(super) fixes_bits: bool,
     pub(super) resources: &'a Resources,
@@ -67,10 +75,12 @@ pub(super) struct LogPlan {
     pub(super) end: Offset,
     /// The checkpointed start, unless the log cannot have reached it.
     pub(super) start: Option<Offset>,
-    pub(super) history: History,
+    pub(super) history: EpochHistory,
     pub(super) memory: Memory,
-    /// The offsets that no batch holds, where compaction is not known to be the reason.
-    pub(super) gaps: Vec<RangeInclusive<Offset>>,
+    /// The gaps between its batches that are not, or not only, known to be the cleaner's work.
+    pub(super) gaps: OffsetSet,
+    /// The copies that could not fill a hole, because they are compacted otherwise.
+    pub(super) compacted_otherwise: HashSet<PathBuf>,
     /// The lowest offset that came from another copy.
     pub(super) first_borrowed: Option<Offset>,
     /// The files that made up the log.
@@ -86,6 +96,43 @@ impl LogPlan {
         }
     }
 
+    pub(super) fn first_base(&self) -> Offset {
+        self.segments.first().map_or(0, |segment| segment.base)
+    }
+
+    /// Whether it has no batch.
+    pub(super) fn is_empty(&self) -> bool {
+        self.segments.iter().all(|segment| segment.pieces.is_empty())
+    }
+
+    /// Whether this plan, which is of another copy, serves all that `own` does and nothing that it
+    /// has deleted.
+    pub(super) fn can_stand_in_for(
+        &self,
+        own: &LogPlan,
+        resources: &Resources,
+    ) -> Result<bool, Error> {
+        let (ours, theirs) = (own.pieces(), self.pieces());
+        let Some(last) = ours.last() else { return Ok(true) };
+        let first_served = |log: &LogPlan| log.first_base().max(log.start.unwrap_or(0));
+        Ok(first_served(self) <= first_served(own)
+            && self.history.epoch_at(last.last) == last.epoch
+            && !revival::has_missed_a_deletion(&theirs, &ours, &own.gaps, resources)?)
+    }
+
+    /// Makes this plan, which is of another copy, take after the directory that it goes into.
+    pub(super) fn borrow_whole(&mut self) {
+        self.first_borrowed = Some(self.first_base());
+        for segment in &mut self.segments {
+            segment.model = None;
+            segment.pieces.iter_mut().for_each(|piece| piece.borrow());
+        }
+    }
+
+    fn pieces(&self) -> Vec<Piece> {
+        self.segments.iter().flat_map(|segment| &segment.pieces).cloned().collect()
+    }
+
     pub(super) fn has_segment(&self, base: Option<Offset>) -> bool {
         self.segments.binary_search_by_key(&base, |segment| Some(segment.base)).is_ok()
     }
@@ -94,16 +141,16 @@ impl LogPlan {
 pub(super) fn plan(evidence: &Evidence<'_>, folder: &mut Folder) -> Result<LogPlan, Error> {
     let (resources, is_whole) =
         (evidence.resources, evidence.facts.partition.scope.is_everything());
-    let checkpoint = evidence.facts.epoch_checkpoint.as_ref().and_then(|parsed| parsed.get());
-    let recorded = checkpoint.map(|rows| History::new(rows.entries())).unwrap_or_default();
+    let recorded = evidence.facts.epoch_history();
 
     let mut own = Own::read(evidence, folder)?;
+    drop_misdirected(&mut own, &recorded, evidence, folder)?;
     own.pieces = epochs::mend(own.pieces, &recorded, evidence.findings, resources)?;
     let Checkpointed { log_start, recovery_point, high_watermark, .. } = evidence.checkpointed;
     let reached = recovery_point.max(high_watermark).max(Some(own.end()));
     let start = log_start.filter(|&start| Some(start) <= reached);
     let first_served = start.unwrap_or(0).max(recorded.start().unwrap_or(0));
-    let trusted = Some(&recorded).filter(|rows| rows.describes(&own.pieces, first_served));
+    let trusted = Some(&recorded).filter(|rows| epochs::describes(rows, &own.pieces, first_served));
 
     let mut outcome = fill_holes(&own, trusted, start, evidence, folder)?;
     let borrowed = outcome.pieces.iter().filter(|piece| piece.origin == Origin::Borrowed);
@@ -117,10 +164,10 @@ pub(super) fn plan(evidence: &Evidence<'_>, folder: &mut Folder) -> Result<LogPl
     let mut pieces = epochs::mend(pieces, &recorded, &[], resources)?;
 
     let first = pieces.first().map_or(own.start, |piece| piece.first.min(own.start));
-    let mut memory = Memory::gather(evidence, first, &outcome.missing);
-    if may_have_transactions && !outcome.missing.is_empty() {
-        let ends = markers::restore(&pieces, &outcome.missing, &memory, trusted, resources)?;
-        outcome.add_markers(&ends.markers);
+    let mut memory = Memory::gather(evidence, first, &outcome.missing, own.has_gaps);
+    if may_have_transactions {
+        let ends = markers::restore(&pieces, &outcome, &memory, trusted, evidence)?;
+        outcome.add_markers(&ends.at_their_offsets);
         pieces.extend(ends.markers);
         pieces.sort_by_key(|piece| piece.first);
         folder.items.extend(ends.doubts);
@@ -133,14 +180,30 @@ pub(super) fn plan(evidence: &Evidence<'_>, folder: &mut Folder) -> Result<LogPl
     let end = written_end.max(start.filter(|_| is_whole).unwrap_or(0));
     // The metadata log starts at a snapshot, which can lie inside its first segment.
     let log_start = if evidence.is_metadata_log() { first_served } else { start.unwrap_or(0) };
-    let history = recorded.for_log(&pieces, log_start.max(first), end);
+    let history = epochs::for_log(&recorded, &pieces, log_start.max(first), end);
     memory.forget_beyond(end);
-    account::tell(&pieces, &own.scraps, &outcome, start.unwrap_or(0), evidence, folder);
+    account::tell(
+        &pieces,
+        &own.scraps,
+        &outcome,
+        start.unwrap_or(0),
+        own.has_gaps,
+        evidence,
+        folder,
+    );
 
-    let segments = segments::cut(pieces, &own, written_end, resources)?;
-    let (gaps, own_files) = (outcome.gaps(), own.files);
-    let mut log =
-        LogPlan { segments, end, start, history, memory, gaps, first_borrowed, own_files };
+    let gaps = outcome.gaps(&pieces);
+    let mut log = LogPlan {
+        segments: segments::cut(pieces, &own, written_end, resources)?,
+        end,
+        start,
+        history,
+        memory,
+        gaps,
+        compacted_otherwise: outcome.compacted_otherwise,
+        first_borrowed,
+        own_files: own.files,
+    };
     // Recovery of the last segment would join a transaction in doubt to the producer's next.
     if is_whole && (end > written_end || folder.has(SalvageKind::InDoubt)) {
         log.roll();
@@ -148,14 +211,46 @@ pub(super) fn plan(evidence: &Evidence<'_>, folder: &mut Folder) -> Result<LogPl
     Ok(log)
 }
 
+/// Leaves out the batches that damage surrounds and another copy contradicts.
+fn drop_misdirected(
+    own: &mut Own,
+    history: &EpochHistory,
+    evidence: &Evidence<'_>,
+    folder: &mut Folder,
+) -> Result<(), Error> {
+    let islands = islands::all_in(&own.pieces, &own.scraps);
+    let mut donors = if islands.is_empty() { Vec::new() } else { Donor::all_for(own, evidence) };
+    let mut misdirected = Vec::new();
+    for island in islands {
+        let mut belongs = None;
+        for donor in &mut donors {
+            belongs = donor.confirms(&island, own, history, evidence.resources)?;
+            if belongs.is_some() {
+                break;
+            }
+        }
+        if belongs == Some(false) {
+            misdirected.push(island.pieces);
+        } else if belongs.is_none() && island.is_doubtful(&own.pieces) {
+            folder.items.push(island.caution(&own.pieces));
+        }
+    }
+    own.leave_out(&misdirected, "batches that another copy shows to be from elsewhere");
+    Ok(())
+}
+
 fn fill_holes(
     own: &Own,
-    history: Option<&History>,
+    history: Option<&EpochHistory>,
     start: Option<Offset>,
     evidence: &Evidence<'_>,
     folder: &mut Folder,
 ) -> Result<Outcome, Error> {
-    let holes = Hole::all_in(own, evidence, history.and_then(History::start).max(start));
+    let holes = Hole::all_in(
+        own,
+        evidence,
+        history.and_then(EpochHistory::start).max(start).max(evidence.remote_end),
+    );
     let mut donors = if holes.is_empty() { Vec::new() } else { Donor::all_for(own, evidence) };
     let mut outcome = Outcome::default();
     for mut hole in holes {
@@ -167,5 +262,7 @@ fn fill_holes(
         }
         hole.close(&mut outcome);
     }
+    let set_aside = donors.into_iter().filter(|donor| donor.is_compacted_otherwise);
+    outcome.compacted_otherwise = set_aside.map(|donor| donor.path).collect();
     Ok(outcome)
 }

@@ -1,6 +1,7 @@
 //! The batches that a partition has by itself, in order.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::ops::Range;
 use std::path::PathBuf;
 
 use super::Evidence;
@@ -113,6 +114,30 @@ impl Own {
 
     pub(super) fn last_base(&self) -> Offset {
         self.bases.last_key_value().map_or(self.start, |(&base, _)| base)
+    }
+
+    /// Turns these ranges of its pieces, which are in order, into scraps.
+    pub(super) fn leave_out(&mut self, ranges: &[Range<usize>], why: &str) {
+        if ranges.is_empty() {
+            return;
+        }
+        let mut ranges = ranges.iter().peekable();
+        for (index, piece) in std::mem::take(&mut self.pieces).into_iter().enumerate() {
+            ranges.next_if(|range| range.end <= index);
+            match ranges.peek().is_some_and(|range| range.contains(&index)) {
+                true => self.scraps.push(Scrap {
+                    after: piece.first,
+                    ..Scrap::of(&piece, ScrapKind::Unusable, why)
+                }),
+                false => self.pieces.push(piece),
+            }
+        }
+        for scrap in &mut self.scraps {
+            let before = self.pieces.partition_point(|piece| piece.last < scrap.after);
+            scrap.after = self.pieces[..before].last().map_or(self.start, |piece| piece.last + 1);
+        }
+        self.scraps
+            .sort_by(|a, b| (a.file.path(), a.bytes.start).cmp(&(b.file.path(), b.bytes.start)));
     }
 
     fn append(

@@ -32,7 +32,8 @@ pub(in crate::salvage) struct Piece {
 pub(in crate::salvage) enum Origin {
     Own,
     Borrowed,
-    /// A marker that is written anew. The piece's file is the index that proves it.
+    /// A marker that is written anew. The piece's file is the index that proves it, or else the
+    /// segment before it.
     Made(Vec<u8>),
 }
 
@@ -56,6 +57,18 @@ pub(super) struct Identity {
     pub(super) epoch: Option<i32>,
     pub(super) producer: (Option<i64>, Option<i32>),
     pub(super) checksum: u32,
+    /// Whether the cleaner has written it anew.
+    pub(super) is_cleaned: bool,
+}
+
+impl Identity {
+    /// Whether both can be the same batch. Each cleaner stamps and compresses one in its own way.
+    pub(super) fn may_be(self, other: Identity) -> bool {
+        let is_cleaned_alike = (self.is_cleaned || other.is_cleaned)
+            && self.epoch.is_some()
+            && (self.last, self.epoch, self.producer) == (other.last, other.epoch, other.producer);
+        self == other || is_cleaned_alike
+    }
 }
 
 impl Piece {
@@ -74,6 +87,35 @@ impl Piece {
     /// Whether `next` follows in the same file, with no byte between them.
     pub(in crate::salvage) fn touches(&self, next: &Piece) -> bool {
         self.bytes.end == next.bytes.start && self.file.path() == next.file.path()
+    }
+
+    pub(super) fn borrow(&mut self) {
+        if self.origin == Origin::Own {
+            self.origin = Origin::Borrowed;
+        }
+    }
+
+    /// The parts of it that have a record at every offset, so that the cleaner has taken nothing.
+    pub(super) fn uncleaned_parts(&self, resources: &Resources) -> Result<Vec<Piece>, Error> {
+        let mut parts: Vec<Piece> = Vec::new();
+        let mut decompressor = Decompressor::with_limits(self.file.limits());
+        self.walk(resources, |batch| {
+            let (first, last) = (first_offset(batch, &self.file), batch.last_offset());
+            let bytes = Entry::Batch(*batch).range();
+            let records = match batch.record_count() {
+                Some(count) => count.into(),
+                None => batch.records(&mut decompressor).map_or(0, Iterator::count) as i64,
+            };
+            match parts.last_mut() {
+                _ if records <= last - first => {}
+                Some(part) if part.bytes.end == bytes.start && part.last + 1 == first => {
+                    (part.bytes.end, part.last) = (bytes.end, last);
+                }
+                _ => parts.push(Piece { bytes, first, last, ..self.clone() }),
+            }
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(parts)
     }
 
     pub(super) fn shift(&mut self, by: i64) {
@@ -222,6 +264,7 @@ pub(super) fn identity_at(
             epoch: batch.leader_epoch(),
             producer: (batch.producer_id(), batch.base_sequence()),
             checksum: batch.stored_checksum(),
+            is_cleaned: batch.is_cleaned(),
         });
         Ok(ControlFlow::Break(()))
     })?;

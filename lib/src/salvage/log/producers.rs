@@ -7,15 +7,16 @@ use std::ops::RangeInclusive;
 
 use super::Evidence;
 use super::holes::Missing;
-use crate::base::Offset;
+use crate::base::{Offset, Timestamp};
 use crate::codec::Decompressor;
 use crate::finding::Severity;
 use crate::format::batch::Batch;
-use crate::format::control::{ControlRecord, ControlType};
 use crate::format::file_name::{FileKind, FileState};
 use crate::format::index::{AbortedTransaction, TXN_ENTRY_BYTES, TransactionIndex};
+use crate::format::marker::Marker;
 use crate::format::producer_snapshot::{ProducerSnapshot, ProducerState};
 use crate::layout::file::KafkaFile;
+use crate::replay::decisions::Previous;
 
 /// What a partition's old files remember of its producers.
 pub(in crate::salvage) struct Memory {
@@ -25,10 +26,16 @@ pub(in crate::salvage) struct Memory {
     /// The first offset of the log.
     start: Offset,
     holes: Vec<RangeInclusive<Offset>>,
+    is_compacted: bool,
 }
 
 impl Memory {
-    pub(super) fn gather(evidence: &Evidence<'_>, start: Offset, missing: &[Missing]) -> Self {
+    pub(super) fn gather(
+        evidence: &Evidence<'_>,
+        start: Offset,
+        missing: &[Missing],
+        is_compacted: bool,
+    ) -> Self {
         let listing = &evidence.facts.listing;
         let is_sound = |file: &&KafkaFile| {
             let mut alarms = evidence.findings.iter().filter(|f| f.severity() > Severity::Note);
@@ -44,6 +51,7 @@ impl Memory {
             indexes: indexes.cloned().collect(),
             start,
             holes: missing.iter().map(|missing| missing.offsets.clone()).collect(),
+            is_compacted,
         }
     }
 
@@ -89,7 +97,7 @@ pub(in crate::salvage) struct Producers<'a> {
     due: &'a [KafkaFile],
     states: HashMap<i64, ProducerState>,
     open: BTreeMap<i64, Open>,
-    last_markers: HashMap<i64, Offset>,
+    last_markers: HashMap<i64, (Offset, Previous)>,
     decompressor: Decompressor,
 }
 
@@ -101,6 +109,19 @@ pub(super) struct Open {
     /// Where its data goes on after each hole. Another transaction may have begun there.
     resumed_at: Vec<Offset>,
     pub(super) has_records: bool,
+    pub(super) first_timestamp: Option<Timestamp>,
+}
+
+impl Open {
+    fn at(first: Offset, first_timestamp: Option<Timestamp>) -> Self {
+        Open {
+            first,
+            last_data: first,
+            resumed_at: Vec::new(),
+            has_records: false,
+            first_timestamp,
+        }
+    }
 }
 
 impl<'a> Producers<'a> {
@@ -144,7 +165,7 @@ impl<'a> Producers<'a> {
         for state in states.values().filter(|state| state.transaction_first_offset >= 0) {
             let first = state.transaction_first_offset;
             let last_data = state.last_offset.max(first);
-            let remembered = Open { first, last_data, resumed_at: Vec::new(), has_records: true };
+            let remembered = Open { last_data, has_records: true, ..Open::at(first, None) };
             let open = self.open.entry(state.producer_id).or_insert(remembered);
             open.first = open.first.min(first);
         }
@@ -178,18 +199,19 @@ impl<'a> Producers<'a> {
         }
         state.timestamp = batch.max_timestamp().unwrap_or(-1);
         if batch.is_control() {
-            let record = batch.records(&mut self.decompressor).ok()?.next().and_then(Result::ok);
-            let marker = record.and_then(|record| ControlRecord::parse(&record).ok());
-            let epoch = marker.as_ref().and_then(ControlRecord::coordinator_epoch);
+            let marker = Marker::of(batch, &mut self.decompressor);
+            let epoch = marker.map(|marker| marker.coordinator_epoch);
             state.coordinator_epoch = epoch.unwrap_or(state.coordinator_epoch);
-            let is_abort = marker.is_some_and(|marker| marker.control_type() == ControlType::ABORT);
-            return self.end_transaction(id, last, is_abort);
+            let is_abort = marker.is_some_and(|marker| !marker.is_commit);
+            let previous = Previous::Marker { time: state.timestamp, is_commit: !is_abort };
+            let entry = self.end_transaction(id, last, is_abort);
+            self.last_markers.insert(id, (last, previous));
+            return entry;
         }
         state.last_sequence = batch.sequence_at(last).unwrap_or(-1);
         (state.last_offset, state.offset_delta) = (last, (last - first) as i32);
         if batch.is_transactional() {
-            let new =
-                || Open { first, last_data: first, resumed_at: Vec::new(), has_records: false };
+            let new = || Open::at(first, batch.max_timestamp());
             let open = self.open.entry(id).or_insert_with(new);
             if self.memory.has_hole_in(open.last_data..=first) {
                 open.resumed_at.push(first);
@@ -209,7 +231,6 @@ impl<'a> Producers<'a> {
         let recorded = self.aborts.get(&(id, at)).map(|(entry, _)| entry.first_offset);
         let recorded = recorded.filter(|&first| self.can_begin_at(id, first));
         let open = self.open.remove(&id);
-        self.last_markers.insert(id, at);
         let first_offset = recorded.or(open.map(|open| open.first)).filter(|_| is_abort)?;
         let undecided = self.open.values().map(|open| open.first).min();
         Some(AbortedTransaction {
@@ -224,12 +245,22 @@ impl<'a> Producers<'a> {
     /// checksum, so it is believed only where the log bears it out or cannot know.
     fn can_begin_at(&self, id: i64, first: Offset) -> bool {
         let starts = |open: &Open| open.first == first || open.resumed_at.contains(&first);
-        self.last_markers.get(&id).is_none_or(|&marker| marker < first)
+        self.last_markers.get(&id).is_none_or(|&(marker, _)| marker < first)
             && (self.open.get(&id).is_some_and(starts) || self.memory.is_out_of_sight(first))
     }
 
     pub(super) fn open(&self) -> impl Iterator<Item = (ProducerState, &Open)> {
         self.open.iter().filter_map(|(id, open)| Some((*self.states.get(id)?, open)))
+    }
+
+    /// The producer's last marker before `open`, as far as the log shows it.
+    pub(super) fn marker_before(&self, id: i64, open: &Open) -> Previous {
+        let (from, previous) = match self.last_markers.get(&id) {
+            Some(&last) => last,
+            None if self.memory.start == 0 && !self.memory.is_compacted => (0, Previous::Never),
+            None => return Previous::Unknown,
+        };
+        if self.memory.has_hole_in(from..=open.first) { Previous::Unknown } else { previous }
     }
 
     /// The old entry that aborts the producer's open transaction, and the index that holds it.

@@ -45,6 +45,10 @@ pub(in crate::salvage) struct Scrap {
     pub(super) fixed: Option<Piece>,
     /// Whether it is one batch under a sound header, which says that it is no marker.
     pub(super) is_only_data: bool,
+    /// Whether much of it is zeros, as after a lost write rather than a misdirected one.
+    pub(super) is_zeroed: bool,
+    /// The producer whose marker it would be, if it is one batch and its header can be believed.
+    pub(super) marker_of: Option<i64>,
     /// The offset after the last batch that is kept before it.
     pub(super) after: Offset,
 }
@@ -69,6 +73,8 @@ impl Scrap {
             claim: None,
             fixed: None,
             is_only_data: false,
+            is_zeroed: false,
+            marker_of: None,
             after: 0,
         }
     }
@@ -343,6 +349,9 @@ impl Sorter<'_> {
         let why = faults::damage(self.file, &damage.facts, None).detail().unwrap_or("").to_owned();
         let mut scrap = Scrap::new(self.file, range.clone(), ScrapKind::Damaged, why);
         scrap.claim = damage.claimed_offsets();
+        scrap.is_zeroed = matches!(damage.cause(), DamageCause::Zeroed { .. });
+        let marker = Batch::framed(&bytes, Version::V2, range.start).filter(Batch::is_control);
+        scrap.marker_of = marker.and_then(|marker| marker.producer_id());
         if let &DamageCause::FlippedBit { position, bit } = damage.cause()
             && let Some(byte) = bytes.get_mut((position - range.start) as usize)
         {

@@ -11,8 +11,8 @@ use std::thread::{Scope, ScopedJoinHandle};
 use crate::base::Position;
 use crate::base::error::Error;
 use crate::parallel::Resources;
+use crate::platform::places::or_current;
 use crate::platform::writing;
-use crate::salvage::subject::or_current;
 
 const BUFFER_BYTES: usize = 256 << 10;
 /// How much of a large file is written before the disk is set to work on it.

@@ -13,9 +13,10 @@ use self::files::{Files, Syncer};
 use super::SalvagePlan;
 use super::folder::{Content, Folder};
 use super::item::SalvageItem;
-use super::subject::{Shape, beside, or_current, parent_of};
+use super::subject::Shape;
 use crate::base::error::Error;
 use crate::finding::Finding;
+use crate::platform::places::{beside, or_current, parent_of};
 use crate::platform::writing;
 
 pub(super) struct Written {
@@ -52,7 +53,7 @@ pub(super) fn run(plan: &SalvagePlan) -> Result<Written, Error> {
         files.create_directory(&copy, None)?;
         for partition in &plan.partitions {
             let directory = copy.join(&partition.folder.name);
-            let model = Some(&*partition.folder.source).filter(|_| directory != top);
+            let model = Some(partition.folder.model()).filter(|_| directory != top);
             files.create_directory(&directory, model)?;
             partition::write(partition, &directory, &mut files)?;
         }
@@ -98,7 +99,7 @@ fn write_small_files(
         let (from, to) = (folder.source.join(name), directory.join(name));
         match content {
             Content::Unchanged => files.copy(&from, &to)?,
-            Content::Text(text) => files.write(&to, text.as_bytes(), &[&from, &folder.source])?,
+            Content::Bytes(bytes) => files.write(&to, bytes, &[&from, folder.model()])?,
         }
     }
     Ok(())

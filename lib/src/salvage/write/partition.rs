@@ -59,7 +59,7 @@ impl Writer<'_> {
                 Ok(ControlFlow::Continue(()))
             })?;
         }
-        let source = &self.plan.folder.source;
+        let source = self.plan.folder.model();
         let model = segment.model.as_deref().unwrap_or(source);
         files.close(log, &[model, source])?;
         indexes.close(model, source, files)
@@ -80,7 +80,7 @@ impl Writer<'_> {
         if producers.is_empty() && old.is_empty() {
             return Ok(());
         }
-        let source = &self.plan.folder.source;
+        let source = self.plan.folder.model();
         let path = self.directory.join(format!("{offset:020}.snapshot"));
         let models = [near.model.as_deref().unwrap_or(source), source];
         files.write(&path, &producer_snapshot::encode(&producers), &models)

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use crate::base::error::Error;
 use crate::format::frame::HEADER_BYTES;
 use crate::format::index::{OFFSET_ENTRY_BYTES, TIME_ENTRY_BYTES};
+use crate::platform::places::parent_of;
 use crate::platform::writing;
 use crate::salvage::SalvagePlan;
-use crate::salvage::subject::parent_of;
 
 const BLOCK: u64 = 4096;
 /// The log, three indexes and a snapshot.

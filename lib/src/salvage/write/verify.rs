@@ -9,7 +9,7 @@ use crate::finding::code::Code;
 use crate::finding::{Finding, Severity};
 use crate::layout::options::InventoryOptions;
 use crate::salvage::SalvagePlan;
-use crate::salvage::log::{GAP_CODES, overlap};
+use crate::salvage::log::GAP_CODES;
 use crate::salvage::topic::BEYOND_REPAIR;
 
 /// Fails on any error but the gaps that the plan knows of. Returns what else is worth telling.
@@ -44,6 +44,6 @@ fn is_planned(finding: &Finding, plan: &SalvagePlan) -> bool {
         return false;
     };
     let is_in = |name: &Path| finding.path().ancestors().take(2).any(|path| path.ends_with(name));
-    let partitions = plan.partitions.iter().filter(|partition| is_in(&partition.folder.name));
-    partitions.flat_map(|partition| &partition.log.gaps).any(|gap| overlap(gap, &offsets).is_some())
+    let mut partitions = plan.partitions.iter().filter(|partition| is_in(&partition.folder.name));
+    partitions.any(|partition| partition.log.gaps.outside(&offsets).is_empty())
 }
