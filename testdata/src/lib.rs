@@ -10,6 +10,7 @@ pub mod fixtures;
 pub mod hostile;
 mod log;
 mod log_dir;
+pub mod promises;
 mod rng;
 pub mod schemas;
 pub mod shared;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use crate::batch::Batch;
+use crate::batch::{Batch, Record};
 use crate::damage::frames;
 use crate::log::Log;
 
@@ -74,6 +74,13 @@ impl LogDir {
     /// Makes `offset` the one row, for `t-0`, of the file `NAME-offset-checkpoint`.
     pub fn checkpoint(&self, name: &str, offset: i64) {
         self.write(&format!("{name}-offset-checkpoint"), format!("0\n1\nt 0 {offset}\n"));
+    }
+
+    /// Adds a `__consumer_offsets` in which each of these groups has committed an offset of `t-0`.
+    pub fn with_commits(self, commits: &[(&str, i64)]) -> Self {
+        let records = commits.iter().map(|&(group, offset)| Record::commit(group, "t", offset, -1));
+        Log::default().push(Batch::new(records)).write(&self.path("__consumer_offsets-0"));
+        self
     }
 
     /// Appends these records to the metadata log as one batch, as a controller would.

@@ -9,6 +9,8 @@ mod manuals;
 mod forecast;
 mod merge;
 mod pills;
+#[cfg(test)]
+mod promises;
 mod salvage;
 mod search;
 mod shared;

@@ -14,6 +14,9 @@ mod forecast;
 mod layers;
 mod manuals;
 mod paths;
+// Some file systems of other platforms refuse a name that is not UTF-8.
+#[cfg(target_os = "linux")]
+mod promises;
 mod sharding;
 mod pills;
 mod salvage;

@@ -1,20 +1,13 @@
 //! Which groups are stuck, and how to move them.
 
-use kfsck_testdata::{Batch, Log, LogDir, Record, damage};
+use kfsck_testdata::{Batch, Log, LogDir, damage};
 
 use super::{found, json, json_but, log_of};
 use crate::support::kfsck;
 
 /// A broker with `log`, in which each of these groups has committed an offset.
 fn with_groups(log: &Log, commits: &[(&str, i64)]) -> LogDir {
-    let records = commits.iter().map(|(group, offset)| Record {
-        key: Some([&[0, 1, 0, group.len() as u8], group.as_bytes(), b"\0\x01t\0\0\0\0"].concat()),
-        value: Some([&[0, 0][..], &offset.to_be_bytes(), &[0; 10]].concat()),
-        ..Record::default()
-    });
-    let dir = LogDir::stopped(log);
-    Log::default().push(Batch::new(records)).write(&dir.path("__consumer_offsets-0"));
-    dir
+    LogDir::stopped(log).with_commits(commits)
 }
 
 /// Each as "group blocker first-offset resume-offset".
