@@ -5,6 +5,7 @@ use std::io;
 use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use kfsck_testdata::{Batch, Codec, Log, LogDir, damage};
 
@@ -23,6 +24,10 @@ enum Fault {
     ShrunkTo(Position),
     /// Neither opening the file nor listing the directory is allowed.
     Denied,
+    /// A broker holds the log dir. Once a segment has been opened, listing the directory fails.
+    UnlistedBesideBroker(io::ErrorKind),
+    /// The same, but the listing fails only to give the sizes.
+    UnsizedBesideBroker,
 }
 
 #[derive(Debug)]
@@ -30,6 +35,7 @@ struct FailingDisk {
     disk: Disk,
     path: PathBuf,
     fault: Fault,
+    has_opened_a_segment: AtomicBool,
 }
 
 impl FailingDisk {
@@ -43,7 +49,16 @@ impl FailingDisk {
 
 impl Store for FailingDisk {
     fn list(&self, directory: &Path) -> io::Result<Vec<(OsString, io::Result<Node>)>> {
-        self.admit(directory).and_then(|()| self.disk.list(directory))
+        let entries = self.admit(directory).and_then(|()| self.disk.list(directory))?;
+        if directory != self.path || !self.has_opened_a_segment.load(Ordering::SeqCst) {
+            return Ok(entries);
+        }
+        let without_size = |(name, _)| (name, Err(io::Error::from_raw_os_error(EIO)));
+        match self.fault {
+            Fault::UnlistedBesideBroker(kind) => Err(kind.into()),
+            Fault::UnsizedBesideBroker => Ok(entries.into_iter().map(without_size).collect()),
+            _ => Ok(entries),
+        }
     }
 
     fn stat(&self, path: &Path) -> io::Result<Node> {
@@ -56,7 +71,13 @@ impl Store for FailingDisk {
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn Source>> {
         let file = self.admit(path).and_then(|()| self.disk.open(path))?;
-        Ok(if path == self.path { Box::new(FailingFile(file, self.fault.clone())) } else { file })
+        if path.extension() == Some("log".as_ref()) {
+            self.has_opened_a_segment.store(true, Ordering::SeqCst);
+        }
+        if path == self.path || path.ends_with(".lock") {
+            return Ok(Box::new(FailingFile(file, self.fault.clone())));
+        }
+        Ok(file)
     }
 
     fn limits(&self) -> &Limits {
@@ -80,10 +101,15 @@ impl Source for FailingFile {
             _ => self.0.read_at(buffer, position),
         }
     }
+
+    fn is_locked(&self) -> bool {
+        matches!(self.1, Fault::UnlistedBesideBroker(_) | Fault::UnsizedBesideBroker)
+    }
 }
 
 fn inventory(dir: &LogDir, path: &str, fault: Fault) -> Inventory {
-    let disk = FailingDisk { disk: Disk::default(), path: dir.path(path), fault };
+    let (disk, has_opened_a_segment) = Default::default();
+    let disk = FailingDisk { disk, path: dir.path(path), fault, has_opened_a_segment };
     discover(Arc::new(disk), [dir.root()], Vec::new()).unwrap()
 }
 
@@ -192,4 +218,20 @@ fn any_file_that_fails_is_unreadable_and_nothing_is_concluded_from_it() {
         }
     }
     assert!(tried > 50);
+}
+
+#[test]
+fn beside_a_broker_only_a_directory_that_is_gone_excuses_damage() {
+    let dir = LogDir::killed(&Log::sample());
+    dir.write(".lock", "");
+    dir.edit("t-0/200.log", |log| log[5000] ^= 1);
+    let codes = |fault| -> Vec<_> {
+        check(&inventory(&dir, "t-0", fault), 1).0.iter().map(Finding::code).collect()
+    };
+    assert_eq!(
+        codes(Fault::UnlistedBesideBroker(io::ErrorKind::Other)),
+        [Code::BATCH_CRC_MISMATCH, Code::UNREADABLE]
+    );
+    assert_eq!(codes(Fault::UnsizedBesideBroker), [Code::BATCH_CRC_MISMATCH]);
+    assert_eq!(codes(Fault::UnlistedBesideBroker(io::ErrorKind::NotFound)), []);
 }

@@ -34,7 +34,13 @@ pub(super) fn sift(root: &RootFacts<'_>, facts: &PartitionFacts<'_>, findings: &
             let changes = Changes::between(root, facts, &now.files);
             findings.retain(|finding| !is_alarm(finding) || changes.leave_standing(finding));
         }
-        Err(_) => findings.retain(|finding| !is_alarm(finding)),
+        Err(error) if is_gone(&error) && root.dir.is_held_by_a_broker() => {
+            findings.retain(|finding| !is_alarm(finding));
+        }
+        // A disk that fails is no work of the broker's, and excuses nothing.
+        Err(error) => {
+            return findings.push(faults::unreadable(&error).in_partition(facts.partition));
+        }
     }
     if findings.len() < before {
         findings.push(changed(facts.partition));
@@ -43,15 +49,19 @@ pub(super) fn sift(root: &RootFacts<'_>, facts: &PartitionFacts<'_>, findings: &
 
 /// The finding for a directory that could not be listed. A running broker may have renamed it.
 pub(super) fn unlisted(inventory: &Inventory, partition: &Partition, error: &Error) -> Finding {
-    let cause =
-        std::error::Error::source(error).and_then(|cause| cause.downcast_ref::<io::Error>());
-    let is_gone = cause.is_some_and(|cause| cause.kind() == io::ErrorKind::NotFound);
     let is_its_dir = |dir: &&LogDir| partition.path().parent() == Some(dir.path());
-    match is_gone && inventory.log_dirs().iter().filter(is_its_dir).any(LogDir::is_held_by_a_broker)
+    match is_gone(error)
+        && inventory.log_dirs().iter().filter(is_its_dir).any(LogDir::is_held_by_a_broker)
     {
         true => changed(partition),
         false => faults::unreadable(error).in_partition(partition),
     }
+}
+
+fn is_gone(error: &Error) -> bool {
+    let cause =
+        std::error::Error::source(error).and_then(|cause| cause.downcast_ref::<io::Error>());
+    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::NotFound)
 }
 
 fn changed(partition: &Partition) -> Finding {
@@ -74,7 +84,14 @@ impl<'a> Changes<'a> {
         let sizes = |files: &'_ [KafkaFile]| -> HashMap<_, _> {
             files.iter().map(|file| (file.path().to_owned(), file.size())).collect()
         };
-        let (sizes_then, sizes_now) = (sizes(then), sizes(now));
+        let (sizes_then, mut sizes_now) = (sizes(then), sizes(now));
+        // A size that the disk fails to give is not known to have changed.
+        for file in now {
+            if file.listing_error().is_some_and(|error| error.kind() != io::ErrorKind::NotFound) {
+                let size = sizes_then.get(file.path()).copied().unwrap_or(0);
+                sizes_now.insert(file.path().to_owned(), size);
+            }
+        }
         let is_unsettled = |file: &&KafkaFile| {
             matches!(file.state(), FileState::Cleaned | FileState::Swap)
                 || (file.state() == FileState::Live

@@ -75,6 +75,11 @@ impl KafkaFile {
         self.size.as_ref().map_or(0, |&size| size)
     }
 
+    /// Why the listing could not give the file's size, if it could not.
+    pub(crate) fn listing_error(&self) -> Option<&io::Error> {
+        self.size.as_ref().err().map(Arc::as_ref)
+    }
+
     pub(crate) fn is_live(&self, kind: FileKind) -> bool {
         self.kind() == kind && self.state() == FileState::Live
     }
