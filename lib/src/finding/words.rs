@@ -54,30 +54,38 @@ pub fn quoted_path(path: &Path) -> String {
     quoted(&[prefix, bytes].concat())
 }
 
-/// Bytes as one inert shell word.
+/// Bytes as one inert word of a POSIX shell, on one line that is safe for a terminal.
+///
+/// No argument of a program can hold a NUL, so that byte is spelled out.
 pub fn quoted(bytes: &[u8]) -> String {
-    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-./+:,@".contains(byte);
+    // What is escaped for the terminal later would no longer be the same word.
+    let is_shown = |it: char| !it.is_control() && !('\u{2028}'..='\u{2069}').contains(&it);
     match std::str::from_utf8(bytes) {
         Ok(text) if !text.is_empty() && bytes.iter().all(is_plain) => text.to_owned(),
-        // What is escaped for the terminal later would no longer be the same word.
-        Ok(text)
-            if !text.contains(|it: char| {
-                it.is_control() || ('\u{2028}'..='\u{2069}').contains(&it)
-            }) =>
-        {
-            format!("'{}'", text.replace('\'', r"'\''"))
-        }
-        _ => {
-            let escaped = bytes.iter().fold(String::new(), |mut word, byte| {
-                match is_plain(byte) {
-                    true => word.push(char::from(*byte)),
-                    false => write!(word, r"\x{byte:02x}").expect("a string grows"),
-                }
-                word
-            });
-            format!("$'{escaped}'")
+        Ok(text) if text.chars().all(is_shown) => format!("'{}'", text.replace('\'', r"'\''")),
+        _ => through_printf(bytes),
+    }
+}
+
+fn is_plain(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"_-./+:,@".contains(byte)
+}
+
+/// `$'...'` would be shorter, but dash does not know it.
+fn through_printf(bytes: &[u8]) -> String {
+    // The shell drops the newlines at the end of a command's output. Its own `IFS` ends in one.
+    let newlines = bytes.iter().rev().take_while(|&&byte| byte == b'\n').count();
+    let mut format = String::new();
+    for byte in &bytes[..bytes.len() - newlines] {
+        match byte {
+            0 => format.push_str(r"\\000"),
+            // A leading hyphen would be taken for a flag.
+            b'-' if format.is_empty() => format.push_str(r"\055"),
+            _ if is_plain(byte) => format.push(char::from(*byte)),
+            _ => write!(format, r"\{byte:03o}").expect("a string grows"),
         }
     }
+    format!("\"$(printf '{format}'){}\"", "${IFS#??}".repeat(newlines))
 }
 
 #[cfg(test)]
@@ -89,8 +97,22 @@ mod tests {
         assert_eq!(quoted(b"d/orders-0"), "d/orders-0");
         assert_eq!(quoted(b"a b; rm $(x)"), "'a b; rm $(x)'");
         assert_eq!(quoted(b"it's"), r"'it'\''s'");
-        assert_eq!(quoted(b"a\x1b'\xff"), r"$'a\x1b\x27\xff'");
+        assert_eq!(quoted(b"a\x1b'\xff"), r#""$(printf 'a\033\047\377')""#);
+        assert_eq!(quoted(b"a\0"), r#""$(printf 'a\\000')""#);
         assert_eq!(quoted_path(Path::new("-rf")), "./-rf");
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn the_shell_reads_each_word_back_as_it_was() {
+        let singles = (1..=u8::MAX).flat_map(|byte| [vec![byte], vec![byte, b'7', 0x1b, byte]]);
+        let others = ["", "a\n\n", "$(echo x)\t`echo y`", "%s\r\\n", "\u{202e}'\"", "~ * #"];
+        let names: Vec<_> = singles.chain(others.map(Vec::from)).collect();
+        let words: Vec<_> = names.iter().map(|name| quoted(name)).collect();
+        let script = format!(r"printf '%s\000' {}", words.join(" "));
+        assert!(!script.contains(char::is_control));
+        let output = std::process::Command::new("sh").args(["-c", &script]).output().unwrap();
+        assert_eq!(output.stdout, [names.join(&0), vec![0]].concat());
     }
 
     #[test]
