@@ -36,6 +36,8 @@ pub(crate) fn discover<P: AsRef<Path>>(
         }
     }
     walk.inventory.unreadable.splice(..0, damage);
+    walk.inventory.walked.extend(walk.visited.drain());
+    walk.inventory.walked.sort();
     let mut sections = 1..;
     for dir in &mut walk.inventory.log_dirs {
         fn key(partition: &Partition) -> impl Ord {

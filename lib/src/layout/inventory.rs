@@ -19,6 +19,8 @@ pub struct Inventory {
     pub(super) log_dirs: Vec<LogDir>,
     /// Files in plain folders that are not Kafka's.
     pub(crate) foreign: Vec<PathBuf>,
+    /// Every directory at or under the paths, with its links resolved.
+    pub(super) walked: Vec<PathBuf>,
     pub(super) unreadable: Vec<Error>,
     pub(crate) limits: Limits,
     #[cfg(feature = "analysis")]

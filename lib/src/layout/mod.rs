@@ -1,6 +1,7 @@
 //! What lies under a path: log dirs, partition directories, segments and their files.
 
 pub(crate) mod discover;
+mod evidence;
 pub(crate) mod file;
 pub(crate) mod inventory;
 pub(crate) mod listing;

@@ -81,6 +81,19 @@ pub(crate) fn owner(_metadata: &std::fs::Metadata) -> Option<u32> {
     None
 }
 
+/// What all names of one file or directory have in common, or `None` if `path` leads nowhere.
+#[cfg(unix)]
+pub(crate) fn identity(path: &Path) -> Option<impl Eq + use<>> {
+    use std::os::unix::fs::MetadataExt;
+    let metadata = path.metadata().ok()?;
+    Some((metadata.dev(), metadata.ino()))
+}
+
+#[cfg(not(unix))]
+pub(crate) fn identity(path: &Path) -> Option<impl Eq + use<>> {
+    path.canonicalize().ok()
+}
+
 /// The path that a name in an archive stands for.
 #[cfg(all(feature = "archive", unix))]
 pub(crate) fn path_of(name: &[u8]) -> std::path::PathBuf {
