@@ -103,7 +103,7 @@ impl Page {
                 Form::Template { template, is_exact } => {
                     shown.by_template(&mut self.out, template, selected.partition(), is_exact)
                 }
-                _ if form.is_json() => shown.json(&mut self.out, &self.origin),
+                _ if form.is_json() => shown.json(&mut self.out, &self.origin, selected),
                 _ => shown.text(&mut self.out),
             }
             if !batch.is_control() {

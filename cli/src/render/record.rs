@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use kfsck::{Batch, ControlRecord, Partition, Readable, Record};
+use kfsck::{Batch, ControlRecord, Partition, Readable, Record, Selected};
 
 use super::json::{self, Bytes, Object, Raw, Text, Value};
 use super::units;
@@ -38,7 +38,7 @@ impl Shown<'_> {
     }
 
     /// `origin` is the fragment that names the file and the partition.
-    pub fn json(&self, out: &mut Vec<u8>, origin: &[u8]) {
+    pub fn json(&self, out: &mut Vec<u8>, origin: &[u8], selected: &Selected<'_>) {
         let mut line =
             Object::line(out, if self.batch.is_control() { "control" } else { "record" });
         line.extend(origin)
@@ -49,6 +49,11 @@ impl Shown<'_> {
                 .optional("producer_id", self.batch.producer_id())
                 .optional("producer_epoch", self.batch.producer_epoch())
                 .optional("coordinator_epoch", control.coordinator_epoch());
+        }
+        if selected.is_aborted() {
+            line.field("aborted", true);
+        } else if selected.is_in_open_transaction() {
+            line.field("open_transaction", true);
         }
         line.field("key", &self.key).field("value", &self.value);
         json::array(line.key("headers"), self.record.headers(), |out, header| {

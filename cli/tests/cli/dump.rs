@@ -281,3 +281,57 @@ fn a_full_disk_is_reported() {
     let run = run(command().args(["dump", "testdata/healthy"]).stdout(full));
     assert_eq!((run.status, run.stderr.contains("cannot write the output")), (2, true));
 }
+
+/// Each record's offset, with `a` if it is marked as aborted and `o` as in an open transaction.
+fn marks(flags: &str, dir: &LogDir) -> String {
+    let records = kfsck(&format!("{flags} --format json"), dir.root()).of_type("record");
+    let marked = records.iter().map(|record| {
+        let mark = |key, letter| if record[key] == true { letter } else { "" };
+        format!("{}{}{}", record["offset"], mark("aborted", "a"), mark("open_transaction", "o"))
+    });
+    marked.collect::<Vec<_>>().join(" ")
+}
+
+/// Producer 1 aborts 0 and 3 in a later segment, and then commits 7. Producer 2 commits 1, and
+/// leaves 9 open.
+fn interleaved_transactions() -> LogDir {
+    let of = |producer| Batch::sample(1).in_transaction(producer);
+    let log = Log::default().push(of(1)).push(of(2)).push(Batch::sample(1)).push(of(1)).roll();
+    let log = log.push(Batch::marker(2, true)).roll();
+    let log = log.push(Batch::sample(1)).push(Batch::marker(1, false));
+    let log = log.push(of(1)).push(Batch::marker(1, true));
+    LogDir::stopped(&log.push(of(2)).push(Batch::sample(1)))
+}
+
+#[test]
+fn json_marks_the_records_of_aborted_and_of_open_transactions() {
+    let dir = interleaved_transactions();
+    assert_eq!(marks("dump", &dir), "0a 1 2 3a 5 7 9o 10");
+    assert_eq!(marks("dump --offsets 0-1", &dir), "0a 1");
+    assert_eq!(marks("dump --offsets 3-7", &dir), "3a 5 7");
+    assert_eq!(marks("dump --tail 2", &dir), "9o 10");
+    assert_eq!(marks("search . --producer-id 1", &dir), "0a 3a 7");
+    assert_eq!(marks("dump --offsets 0-3 --isolation read-committed", &dir), "1 2");
+    dir.remove("t-0/5.txnindex");
+    assert_eq!(marks("dump --offsets 0-1", &dir), "0a 1");
+}
+
+#[test]
+fn an_abort_whose_marker_is_damaged_is_known_from_the_index() {
+    let dir = interleaved_transactions();
+    dir.edit("t-0/5.log", |log| {
+        let marker = kfsck_testdata::damage::frames(log)[1].clone();
+        log[marker].fill(0);
+    });
+    assert_eq!(marks("dump", &dir), "0a 1 2 3a 5 7 9o 10");
+    assert_eq!(marks("dump --offsets 3", &dir), "3a");
+}
+
+#[test]
+fn the_unmarked_records_are_those_that_a_read_committed_consumer_got() {
+    let (dir, truth) = (fixtures::copy("healthy"), fixtures::expected("healthy"));
+    let payments = list(&truth["partitions"]).iter().find(|it| it["read_committed"].is_object());
+    let records = kfsck("dump --format json", dir.path("payments-0")).of_type("record");
+    let committed = records.iter().filter(|record| record.get("aborted").is_none());
+    assert_eq!(digest(committed), stated_digest(&payments.unwrap()["read_committed"], "records"));
+}

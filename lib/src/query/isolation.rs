@@ -4,15 +4,17 @@
 //! as well, since they still know an abort whose marker was lost to damage.
 
 use std::collections::HashMap;
-use std::ops::RangeInclusive;
+use std::ops::{ControlFlow, RangeInclusive};
+use std::sync::{Arc, OnceLock};
 
-use crate::base::Offset;
+use crate::base::{Offset, Position};
 use crate::codec::Decompressor;
 use crate::format::batch::Batch;
 use crate::format::control::{ControlRecord, ControlType};
 use crate::format::index::AbortedTransaction;
 use crate::layout::segment::Segment;
 use crate::scan::buffer::Buffer;
+use crate::scan::scanner::Place;
 use crate::survey::transactions::read_index;
 
 /// The offset ranges of each producer's aborted transactions, in order.
@@ -22,14 +24,58 @@ pub(super) struct Aborted(HashMap<i64, Vec<RangeInclusive<Offset>>>);
 impl Aborted {
     pub(super) fn holds(&self, batch: &Batch<'_>) -> bool {
         let ranges = batch.producer_id().and_then(|id| self.0.get(&id));
-        ranges.filter(|_| batch.is_transactional() && !batch.is_control()).is_some_and(|ranges| {
+        ranges.filter(|_| is_transactional_data(batch)).is_some_and(|ranges| {
             let next = ranges.partition_point(|range| *range.end() < batch.last_offset());
             ranges.get(next).is_some_and(|range| range.contains(&batch.last_offset()))
         })
     }
 }
 
-#[derive(Default)]
+/// How the transactions end that have records in one stretch of a segment.
+///
+/// Nothing is read until a transactional batch is asked about, and then only from the start of the
+/// stretch to the last marker that it needs.
+#[derive(Debug)]
+pub(super) struct Outcomes {
+    log: Arc<[Segment]>,
+    /// The place in `log` of the segment with the stretch.
+    segment: usize,
+    start: Place,
+    end: Position,
+    isolation: OnceLock<Isolation>,
+}
+
+impl Outcomes {
+    pub(super) fn new(log: &Arc<[Segment]>, segment: usize, start: Place, end: Position) -> Self {
+        Outcomes { log: Arc::clone(log), segment, start, end, isolation: OnceLock::new() }
+    }
+
+    #[inline]
+    pub(super) fn is_aborted(&self, batch: &Batch<'_>) -> bool {
+        is_transactional_data(batch) && self.isolation().aborted.holds(batch)
+    }
+
+    #[inline]
+    pub(super) fn is_open(&self, batch: &Batch<'_>) -> bool {
+        if !is_transactional_data(batch) {
+            return false;
+        }
+        let first = batch.producer_id().and_then(|id| self.isolation().open.get(&id));
+        first.is_some_and(|&first| first <= batch.last_offset())
+    }
+
+    fn isolation(&self) -> &Isolation {
+        self.isolation
+            .get_or_init(|| Isolation::of_stretch(&self.log[self.segment..], self.start, self.end))
+    }
+}
+
+#[inline]
+fn is_transactional_data(batch: &Batch<'_>) -> bool {
+    batch.is_transactional() && !batch.is_control()
+}
+
+#[derive(Debug, Default)]
 pub(super) struct Isolation {
     pub(super) aborted: Aborted,
     /// The first offset of each producer's transaction that no marker has ended.
@@ -40,30 +86,70 @@ impl Isolation {
     /// Follows the transactions through `segments`. What cannot be read, the query itself reports.
     pub(super) fn of(segments: &[Segment]) -> Self {
         let mut isolation = Isolation::default();
-        let mut decompressor = Decompressor::new();
         for segment in segments {
-            decompressor.set_limits(segment.log.limits());
-            let index =
-                segment.transaction_index.as_ref().and_then(|file| read_index(file).content.ok());
-            let mut indexed = index.unwrap_or_default().into_iter().peekable();
-            let Ok(mut scanner) = segment.log.scanner(Buffer::default()) else { continue };
-            let mut is_after_damage = false;
-            while let Some(entry) = scanner.next_entry() {
-                let Some(batch) = entry.intact_batch() else {
-                    is_after_damage = true;
-                    continue;
-                };
-                let first = batch.head().known_first_offset();
-                while let Some(entry) = indexed.next_if(|entry| entry.last_offset < first) {
-                    isolation.add_lost_marker(entry, is_after_damage);
-                }
-                is_after_damage = false;
-                let entry = indexed.next_if(|entry| entry.last_offset == batch.last_offset());
-                isolation.add_batch(&batch, entry, &mut decompressor);
-            }
-            indexed.for_each(|entry| isolation.add_lost_marker(entry, is_after_damage));
+            let _ = isolation.follow(segment, Place::default(), |_, _| false);
         }
         isolation
+    }
+
+    /// Follows the first of `segments` from `start` to `end`, and then the log until the
+    /// transactions that are open there have ended.
+    fn of_stretch(segments: &[Segment], start: Place, end: Position) -> Self {
+        let mut isolation = Isolation::default();
+        let mut awaited: Option<Vec<(i64, Offset)>> = None;
+        for (index, segment) in segments.iter().enumerate() {
+            let (start, end) = if index == 0 { (start, end) } else { (Place::default(), 0) };
+            let flow = isolation.follow(segment, start, |Isolation { open, .. }, position| {
+                if position < end {
+                    return false;
+                }
+                let awaited = awaited.get_or_insert_with(|| open.clone().into_iter().collect());
+                while awaited.pop_if(|(id, first)| open.get(id) != Some(first)).is_some() {}
+                awaited.is_empty()
+            });
+            if flow.is_break() {
+                break;
+            }
+        }
+        isolation
+    }
+
+    /// Follows `segment` from `start`, unless `is_done` says to stop before the batch at a position.
+    fn follow(
+        &mut self,
+        segment: &Segment,
+        start: Place,
+        mut is_done: impl FnMut(&Isolation, Position) -> bool,
+    ) -> ControlFlow<()> {
+        let index =
+            segment.transaction_index.as_ref().and_then(|file| read_index(file).content.ok());
+        let mut indexed = index.unwrap_or_default().into_iter().peekable();
+        let Ok(mut scanner) = segment.log.scanner(Buffer::default()) else {
+            indexed.for_each(|entry| self.add_lost_marker(entry, true));
+            return ControlFlow::Continue(());
+        };
+        scanner.seek(start);
+        let mut decompressor = Decompressor::new();
+        decompressor.set_limits(segment.log.limits());
+        let mut is_after_damage = false;
+        while let Some(entry) = scanner.next_entry() {
+            let Some(batch) = entry.intact_batch() else {
+                is_after_damage = true;
+                continue;
+            };
+            let first = batch.head().known_first_offset();
+            while let Some(entry) = indexed.next_if(|entry| entry.last_offset < first) {
+                self.add_lost_marker(entry, is_after_damage);
+            }
+            if is_done(self, batch.position()) {
+                return ControlFlow::Break(());
+            }
+            is_after_damage = false;
+            let entry = indexed.next_if(|entry| entry.last_offset == batch.last_offset());
+            self.add_batch(&batch, entry, &mut decompressor);
+        }
+        indexed.for_each(|entry| self.add_lost_marker(entry, is_after_damage));
+        ControlFlow::Continue(())
     }
 
     fn add_lost_marker(&mut self, entry: AbortedTransaction, is_after_damage: bool) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::filter::Filter;
-use super::isolation::Isolation;
+use super::isolation::{Isolation, Outcomes};
 use super::visit::Source;
 use super::{Query, tail};
 use crate::base::Offset;
@@ -77,7 +77,7 @@ struct Planner<'a, 's, S: Sweeper> {
 
 impl<'a, S: Sweeper<Task = Mark, Context = Source<'a>>> Planner<'a, '_, S> {
     fn directory(&mut self, partition: &Partition, root: &RootFacts<'_>, listing: &Listing) {
-        let live = Segment::live_in(listing);
+        let live: Arc<[Segment]> = Segment::live_in(listing).into();
         let wanted: Vec<_> = live
             .iter()
             .filter(|segment| partition.scope.includes(segment.log.path()))
@@ -85,8 +85,11 @@ impl<'a, S: Sweeper<Task = Mark, Context = Source<'a>>> Planner<'a, '_, S> {
             .collect();
         if !wanted.is_empty() {
             let (filter, open_transaction) = self.resolve(&live, &wanted);
-            for segment in &wanted {
-                self.scan(segment, self.source(Site::of(segment, &live, partition, root), &filter));
+            for (index, segment) in live.iter().enumerate() {
+                if partition.scope.includes(segment.log.path()) {
+                    let site = Site::of(segment, &live, partition, root);
+                    self.scan(&live, index, self.source(site, &filter));
+                }
             }
             self.steps.extend(open_transaction.map(finding));
         }
@@ -102,9 +105,9 @@ impl<'a, S: Sweeper<Task = Mark, Context = Source<'a>>> Planner<'a, '_, S> {
     }
 
     fn alone(&mut self, segment: Segment) {
-        let segments = [segment];
+        let segments: Arc<[Segment]> = Arc::new([segment]);
         let (filter, open_transaction) = self.resolve(&segments, &segments);
-        self.scan(&segments[0], self.source(Site::alone(&segments[0].log), &filter));
+        self.scan(&segments, 0, self.source(Site::alone(&segments[0].log), &filter));
         self.steps.extend(open_transaction.map(finding));
     }
 
@@ -143,10 +146,12 @@ impl<'a, S: Sweeper<Task = Mark, Context = Source<'a>>> Planner<'a, '_, S> {
     }
 
     fn source(&self, site: Site, filter: &Arc<Filter>) -> Source<'a> {
-        Source { site, partition: self.partition, filter: Arc::clone(filter) }
+        Source { site, partition: self.partition, filter: Arc::clone(filter), outcomes: None }
     }
 
-    fn scan(&mut self, segment: &Segment, source: Source<'a>) {
+    /// Plans the reading of the segment at `index` in `log`.
+    fn scan(&mut self, log: &Arc<[Segment]>, index: usize, source: Source<'a>) {
+        let segment = &log[index];
         let filter = Arc::clone(&source.filter);
         let last = source.site.ceiling.map_or(Offset::MAX, |ceiling| ceiling - 1);
         if !filter.overlaps(&(segment.base_offset()..=last)) {
@@ -181,6 +186,9 @@ impl<'a, S: Sweeper<Task = Mark, Context = Source<'a>>> Planner<'a, '_, S> {
         }
         scan.end =
             filter.position.map_or(scan.end, |position| scan.end.min(position.saturating_add(1)));
+        if !self.query.is_read_committed {
+            scan.context.outcomes = Some(Outcomes::new(log, index, scan.start, scan.end));
+        }
         self.steps.extend([mark(Mark::File), Step::Scan(scan)]);
     }
 }

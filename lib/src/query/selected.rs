@@ -1,4 +1,5 @@
 use super::filter::Kept;
+use super::isolation::Outcomes;
 use crate::format::batch::Batch;
 use crate::format::internal::topic::InternalTopic;
 use crate::format::record::Record;
@@ -14,6 +15,7 @@ pub struct Selected<'a> {
     pub(super) partition: Option<&'a Partition>,
     pub(super) batch: Batch<'a>,
     pub(super) kept: &'a Kept<'a>,
+    pub(super) outcomes: Option<&'a Outcomes>,
     #[cfg_attr(not(feature = "schemas"), allow(dead_code))]
     pub(super) internal_topic: Option<InternalTopic>,
 }
@@ -32,6 +34,22 @@ impl<'a> Selected<'a> {
     /// The batch. Its checksum holds.
     pub fn batch(&self) -> &Batch<'a> {
         &self.batch
+    }
+
+    /// Whether its records belong to a transaction that was aborted. A marker never does.
+    ///
+    /// The first such question about a transactional batch of a file reads ahead to the markers,
+    /// even beyond the offsets of the query.
+    #[inline]
+    pub fn is_aborted(&self) -> bool {
+        self.outcomes.is_some_and(|outcomes| outcomes.is_aborted(&self.batch))
+    }
+
+    /// Whether its records belong to a transaction that no marker in this copy of the log ends.
+    /// It may yet be committed or aborted. This reads ahead as [`is_aborted`](Self::is_aborted) does.
+    #[inline]
+    pub fn is_in_open_transaction(&self) -> bool {
+        self.outcomes.is_some_and(|outcomes| outcomes.is_open(&self.batch))
     }
 
     /// Its records that pass the filters. There may be none in a query for

@@ -5,6 +5,7 @@ use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use super::filter::Filter;
+use super::isolation::Outcomes;
 use super::plan::Mark;
 use super::selected::Selected;
 use crate::base::{Offset, Position};
@@ -30,6 +31,8 @@ pub(super) struct Source<'a> {
     pub(super) site: Site,
     pub(super) partition: Option<&'a Partition>,
     pub(super) filter: Arc<Filter>,
+    /// Absent where the filter lets only committed records pass.
+    pub(super) outcomes: Option<Outcomes>,
 }
 
 pub(super) enum Part<T> {
@@ -184,6 +187,7 @@ impl<T: Default, Gather: Fn(&mut T, &Selected<'_>)> Visitor<'_, T, Gather> {
                 partition: source.partition,
                 batch,
                 kept: &kept,
+                outcomes: source.outcomes.as_ref(),
                 internal_topic: source.filter.internal_topic,
             };
             (self.gather)(gathered, &selected);
