@@ -18,6 +18,7 @@ struct Details {
     field: String,
     reason: String,
     position: Option<usize>,
+    is_soft_deleted: bool,
 }
 
 /// The broad reason for a [`Fault`].
@@ -61,6 +62,7 @@ impl Fault {
             field: String::new(),
             reason: shorten(reason.to_string()),
             position: None,
+            is_soft_deleted: false,
         }))
     }
 
@@ -72,6 +74,19 @@ impl Fault {
     #[cold]
     pub(super) fn not_checked(reason: impl fmt::Display) -> Self {
         Fault::new(FaultKind::NotChecked, reason)
+    }
+
+    #[cold]
+    pub(super) fn soft_deleted(id: impl fmt::Display) -> Self {
+        let reason = format!("schema {id} was soft-deleted");
+        let mut fault = Fault::new(FaultKind::DeletedSchema, reason);
+        fault.0.is_soft_deleted = true;
+        fault
+    }
+
+    /// Whether the payload is sound, and the registry still serves its deleted schema by id.
+    pub(crate) fn is_soft_deleted(&self) -> bool {
+        self.0.is_soft_deleted
     }
 
     #[cold]

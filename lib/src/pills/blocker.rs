@@ -1,14 +1,15 @@
 //! Says what a group at one offset of a partition sits at, or meets within a poll.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
+use super::commits::Commit;
 use super::log_end::{LogEnd, open_transaction};
 use super::output::{Blocker, BlockerKind, Pill};
 use super::poll::Poll;
 use super::study::Study;
 use super::topics::Replica;
 use super::trail::Kind;
-use super::{runs, wording};
+use super::{runs, skipped, wording};
 use crate::base::Offset;
 use crate::finding::code::Code;
 use crate::finding::summary::Summary;
@@ -29,15 +30,12 @@ impl<'a> Served<'a> {
         Some(Served { study, replicas, best, end })
     }
 
-    /// The blocker of a group at `committed`, and the pills within its poll. What was read is added
+    /// The blocker of a group at `commit`, and the pills within its poll. What was read is added
     /// to `read`.
-    pub(super) fn look(
-        &self,
-        committed: Offset,
-        read: &mut Summary,
-    ) -> (Option<Blocker>, Vec<Pill>) {
+    pub(super) fn look(&self, commit: &Commit, read: &mut Summary) -> (Option<Blocker>, Vec<Pill>) {
         read.partitions += self.replicas.len() as u64;
-        if let Some(blocker) = self.out_of_range(committed) {
+        let committed = commit.offset;
+        if let Some(blocker) = self.out_of_range(commit) {
             return (Some(blocker), Vec::new());
         }
         let (polls, mut trails): (Vec<_>, Vec<_>) =
@@ -58,7 +56,7 @@ impl<'a> Served<'a> {
         pills.retain(|pill| lies_in(pill, committed, poll));
 
         let first_pill = |is_wanted: &dyn Fn(&Finding) -> bool| {
-            let pill = pills.iter().find(|pill| is_wanted(&pill.finding))?;
+            let pill = pills.iter().find(|pill| !pill.is_harmless && is_wanted(&pill.finding))?;
             Some(self.of_pill(pill, committed, poll))
         };
         let stops_consumers = |finding: &Finding| {
@@ -77,11 +75,12 @@ impl<'a> Served<'a> {
         (blocker, pills)
     }
 
-    fn out_of_range(&self, committed: Offset) -> Option<Blocker> {
+    fn out_of_range(&self, commit: &Commit) -> Option<Blocker> {
         let (start, end) = (self.replicas[self.best].log_start, self.end.offset);
-        let (resume, message, advice) = if committed < start {
+        let committed = commit.offset;
+        let (unread, message, advice) = if committed < start {
             (
-                start,
+                committed..start,
                 format!(
                     "the log starts at {start}: {} deleted before the group read so far",
                     words::offsets_are(&(committed..=start - 1))
@@ -91,23 +90,51 @@ impl<'a> Served<'a> {
             )
         } else if committed > end {
             (
-                end,
+                self.divergence(commit.leader_epoch),
                 format!("the log ends at {end}: records that the group has read are not in it"),
                 "Make sure that the leader's copy is among the paths. If it is, the log was truncated \
-                 or the topic created anew: move the group to the end, or further back.",
+                 or the topic created anew: move the group back to the first record written since. \
+                 `kfsck compare` finds it, given the old leader's copy.",
             )
         } else {
             return None;
         };
+        // Each replica applies retention by itself, so another can start earlier.
+        let may_be_elsewhere = committed < start && self.lacks_a_replica();
         Some(Blocker {
             kind: BlockerKind::OutOfRange,
             code: None,
             offsets: committed..=committed,
             records_before: 0,
-            resume_offset: Some(resume),
+            resume_offset: Some(unread.end),
+            may_skip_readable: may_be_elsewhere || self.may_hold_readable(unread),
             message,
             advice: advice.to_owned(),
         })
+    }
+
+    /// The earliest and the latest offset at which the log can part from the longer one in which a
+    /// group read a record of `epoch`. The group has read nothing that was written after the parting.
+    fn divergence(&self, epoch: Option<i32>) -> Range<Offset> {
+        let replica = &self.replicas[self.best];
+        let (start, end) = (replica.log_start, self.end.offset);
+        let Some(epoch) = epoch.filter(|&epoch| epoch >= 0) else { return start..end };
+        let epochs = replica.epochs();
+        let Some(next) = epochs.iter().find(|entry| entry.epoch > epoch) else { return start..end };
+        let latest = next.start_offset.max(start).min(end);
+        let has_the_epoch = epochs.iter().any(|entry| entry.epoch == epoch);
+        if has_the_epoch { latest..latest } else { start..latest }
+    }
+
+    fn may_hold_readable(&self, offsets: Range<Offset>) -> bool {
+        (self.replicas.iter())
+            .any(|replica| skipped::may_hold_readable(self.study, replica, offsets.clone()))
+    }
+
+    /// What is damaged or missing in the copies at hand can be intact in such a replica.
+    fn lacks_a_replica(&self) -> bool {
+        let number = self.replicas[self.best].number();
+        number.is_some_and(|number| self.study.topic.lack_a_replica.contains(&number))
     }
 
     fn of_pill(&self, pill: &Pill, committed: Offset, poll: &Poll) -> Blocker {
@@ -119,13 +146,33 @@ impl<'a> Served<'a> {
         // A warning is no reason to skip the records before it, or more than a poll of them.
         let is_cause = finding.severity() == Severity::Error
             || records_before == 0 && poll.reaches(offsets.end().saturating_add(1));
+        let resume_offset = pill.next_good_offset.filter(|_| is_cause);
+        // A batch that was written malformed is the same in every replica. Other damage is not.
+        let may_be_intact_elsewhere = finding.cause().is_some() && self.lacks_a_replica();
+        // A group that has read into a run of bad records may well read on.
+        let is_inside_run = !is_damage && *offsets.start() < committed;
+        let may_skip_readable = resume_offset.is_some_and(|resume| {
+            may_be_intact_elsewhere || is_inside_run || self.may_hold_readable(committed..resume)
+        });
         let advice = match pill.next_good_offset {
             _ if has_sound_copy => {
                 "It holds the group only while this copy leads. Compare the \
                 replicas, and make a sound one the leader before you skip anything."
             }
-            Some(_) if finding.severity() == Severity::Error => {
+            _ if may_be_intact_elsewhere => {
+                "Another replica may have these records intact. Add its log dir to the paths \
+                before you skip anything."
+            }
+            Some(_) if finding.severity() == Severity::Error && !may_skip_readable => {
                 "Make the consumer skip it, or move the group past it."
+            }
+            Some(_) if finding.severity() == Severity::Error && records_before > 0 => {
+                "Make the consumer skip it. Or let it commit the records before it, as with \
+                max.poll.records=1, and move the group past it then."
+            }
+            Some(_) if is_damage => {
+                "Intact records lie between the group and the next offset that can be fetched. Run \
+                `kfsck check` on this copy, and repair it before you skip them."
             }
             None if is_damage => {
                 "No later offset can be fetched from this copy. Run `kfsck check` on it."
@@ -137,7 +184,8 @@ impl<'a> Served<'a> {
             code: Some(finding.code()),
             offsets,
             records_before,
-            resume_offset: pill.next_good_offset.filter(|_| is_cause),
+            resume_offset,
+            may_skip_readable,
             message: match is_damage {
                 true => format!("{} in {}", finding.message(), finding.path().display()),
                 false => finding.message().to_owned(),
@@ -157,6 +205,7 @@ impl<'a> Served<'a> {
             offsets: first..=self.end.offset.saturating_sub(1).max(first),
             records_before: poll.records_before(first),
             resume_offset: None,
+            may_skip_readable: false,
             message: format!(
                 "producer {producer} has a transaction open since offset {first}, and read_committed \
                  consumers get nothing from there on"
@@ -189,11 +238,16 @@ impl<'a> Served<'a> {
             ),
         };
         let records_before = poll.records_before(*offsets.start());
+        let resume_offset = offsets.end().checked_add(1).filter(|_| records_before == 0);
+        let may_be_elsewhere = !self.study.topic.is_compacted && self.lacks_a_replica();
         Some(Blocker {
             kind: BlockerKind::CompactionGap,
             code: None,
             records_before,
-            resume_offset: offsets.end().checked_add(1).filter(|_| records_before == 0),
+            resume_offset,
+            may_skip_readable: resume_offset.is_some_and(|resume| {
+                may_be_elsewhere || self.may_hold_readable(committed..resume)
+            }),
             message: format!("{} {cause}", words::offsets_are(&offsets)),
             advice: advice.to_owned(),
             offsets,

@@ -8,8 +8,15 @@ use crate::replay::cluster::Cluster;
 use crate::replay::groups::Groups;
 use crate::replay::metadata::Metadata;
 
-/// Each group's offset, by topic and partition.
-pub(super) type Commits = BTreeMap<String, BTreeMap<i32, Vec<(String, Offset)>>>;
+/// Each group's commit, by topic and partition.
+pub(super) type Commits = BTreeMap<String, BTreeMap<i32, Vec<Commit>>>;
+
+pub(super) struct Commit {
+    pub(super) group: String,
+    pub(super) offset: Offset,
+    /// That of the last record that the group read, if its client said so.
+    pub(super) leader_epoch: Option<i32>,
+}
 
 /// The commits for each of `clusters`, of all groups or of `only` one, which must have some.
 pub(super) fn load(
@@ -53,7 +60,11 @@ fn commits_of(groups: &Groups, metadata: Option<&Metadata>, only: Option<&str>) 
                 commit.topic_id.zip(current).is_some_and(|(own, current)| own != current);
             if commit.offset >= 0 && !is_stale {
                 let partitions = commits.entry(topic.clone()).or_default();
-                partitions.entry(*partition).or_default().push((id.clone(), commit.offset));
+                partitions.entry(*partition).or_default().push(Commit {
+                    group: id.clone(),
+                    offset: commit.offset,
+                    leader_epoch: commit.leader_epoch,
+                });
             }
         }
     }

@@ -219,6 +219,7 @@ impl Examiner<'_> {
         };
         if let Err(fault) = verdict {
             let kind = match fault.kind() {
+                _ if fault.is_soft_deleted() => Kind::SoftDeletedSchema(part),
                 FaultKind::DeletedSchema => Kind::DeletedSchema(part),
                 FaultKind::NotChecked => Kind::NotChecked(part),
                 _ if rule.is_habit(payload, &fault, self.registry) => Kind::Habit(part),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use super::blocker::Served;
-use super::commits::Commits;
+use super::commits::{Commit, Commits};
 use super::output::{GroupPosition, Pill, PillsOutput};
 use super::study::Study;
 use super::topics::Replica;
@@ -18,8 +18,8 @@ use crate::replay::cluster::Cluster;
 use crate::replay::metadata::Metadata;
 use crate::survey::root::RootFacts;
 
-/// Each group's offset, by partition.
-type TopicCommits = BTreeMap<i32, Vec<(String, Offset)>>;
+/// Each group's commit, by partition.
+type TopicCommits = BTreeMap<i32, Vec<Commit>>;
 
 pub(super) struct Hunt<'a, Deliver> {
     pub(super) settings: &'a Pills,
@@ -108,7 +108,7 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> Hunt<'_, Deliver> {
             && let Some(served) = Served::new(study, replicas)
         {
             for commit in groups {
-                let (blocker, near) = served.look(commit.1, read);
+                let (blocker, near) = served.look(&commit, read);
                 let end_offset = Some(served.end.offset);
                 self.positions.push(GroupPosition {
                     end_offset,
@@ -143,7 +143,7 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> Hunt<'_, Deliver> {
     }
 }
 
-fn position(topic: &str, partition: i32, (group, offset): (String, Offset)) -> GroupPosition {
+fn position(topic: &str, partition: i32, Commit { group, offset, .. }: Commit) -> GroupPosition {
     let topic = topic.to_owned();
     GroupPosition {
         group,

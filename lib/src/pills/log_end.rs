@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use super::topics::Replica;
 use crate::base::Offset;
 use crate::format::producer_snapshot::ProducerSnapshot;
-use crate::format::text::checkpoint::EpochCheckpoint;
 use crate::scan::buffer::Buffer;
 use crate::scan::entry::{DamageCause, Entry};
 
@@ -35,12 +34,8 @@ impl LogEnd {
             end.offset = end.offset.max(last.map_or(0, |last| last.saturating_add(1)));
         });
         // A leader that wrote nothing shows only in the checkpoint.
-        let checkpointed = || {
-            let bytes = replica.epoch_checkpoint.as_ref()?.read().ok()?;
-            let checkpoint = EpochCheckpoint::parse(&bytes).ok()?;
-            Some(checkpoint.entries().iter().rfind(|entry| entry.start_offset <= end.offset)?.epoch)
-        };
-        LogEnd { leader_epoch: end.leader_epoch.max(checkpointed()), ..end }
+        let checkpointed = replica.epochs().into_iter().rfind(|it| it.start_offset <= end.offset);
+        LogEnd { leader_epoch: end.leader_epoch.max(checkpointed.map(|it| it.epoch)), ..end }
     }
 }
 

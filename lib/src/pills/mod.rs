@@ -17,6 +17,7 @@ mod verdict;
 mod commits;
 mod log_end;
 mod poll;
+mod skipped;
 mod blocker;
 mod hunt;
 

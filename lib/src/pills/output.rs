@@ -68,6 +68,8 @@ pub struct Pill {
     pub(super) size: Option<usize>,
     pub(super) producer_id: Option<i64>,
     pub(super) next_good_offset: Option<Offset>,
+    /// Whether it stops no consumer as things stand.
+    pub(super) is_harmless: bool,
 }
 
 impl Pill {
@@ -81,6 +83,7 @@ impl Pill {
             size: None,
             producer_id: None,
             next_good_offset: None,
+            is_harmless: false,
         }
     }
 
@@ -182,6 +185,7 @@ pub struct Blocker {
     pub(super) offsets: RangeInclusive<Offset>,
     pub(super) records_before: u64,
     pub(super) resume_offset: Option<Offset>,
+    pub(super) may_skip_readable: bool,
     pub(super) message: String,
     pub(super) advice: String,
 }
@@ -236,9 +240,16 @@ impl Blocker {
         self.records_before
     }
 
-    /// Where to move the group, if moving it helps.
+    /// Where to move the group, if moving it helps. Ask [`may_skip_readable`](Self::may_skip_readable)
+    /// before you act on it.
     pub fn resume_offset(&self) -> Option<Offset> {
         self.resume_offset
+    }
+
+    /// Whether the move to the [`resume_offset`](Self::resume_offset) passes a record that the group's
+    /// consumer may be able to read, from these copies or from a replica that is not among them.
+    pub fn may_skip_readable(&self) -> bool {
+        self.may_skip_readable
     }
 
     /// What it is, in a sentence. The wording may change.

@@ -113,6 +113,38 @@ impl Rule {
             && Departure::of(payload, fault, registry).is_some_and(|it| self.habits.contains(&it))
     }
 
+    /// Whether the topic's consumers are sure to fail on `payload`.
+    pub(super) fn stops_consumers(&self, payload: Payload<'_>, registry: &SchemaRegistry) -> bool {
+        let verdict = match self.successor_of(payload, registry) {
+            Some(shape) => shape.judge(payload, registry),
+            None => self.judge(payload, registry),
+        };
+        let Err(fault) = verdict else { return false };
+        if self.is_habit(payload, &fault, registry) {
+            return false;
+        }
+        match fault.kind() {
+            FaultKind::Empty
+            | FaultKind::MalformedJson
+            | FaultKind::WrongMagic
+            | FaultKind::WrongWidth
+            | FaultKind::BadMessageIndex
+            | FaultKind::Undecodable => true,
+            // Many deserializers let these pass. Only the user can say that this one does not.
+            FaultKind::TrailingBytes | FaultKind::SchemaViolation => self.is_given,
+            FaultKind::InvalidUtf8 => self.is_given || self.fails_as_lossy_text(payload, registry),
+            // The consumer's registry, or its cache, may have a schema that the files lack.
+            FaultKind::UnknownSchemaId | FaultKind::DeletedSchema | FaultKind::NotChecked => false,
+        }
+    }
+
+    /// Java's `StringDeserializer` replaces what is not UTF-8, and hands the text on.
+    fn fails_as_lossy_text(&self, payload: Payload<'_>, registry: &SchemaRegistry) -> bool {
+        let text = String::from_utf8_lossy(payload.bytes());
+        let verdict = self.judge(Payload::new(text.as_bytes()), registry);
+        verdict.is_err_and(|fault| fault.kind() == FaultKind::MalformedJson)
+    }
+
     /// Whether it was learned, and asks no more than UTF-8.
     pub(super) fn is_learned_text(&self) -> bool {
         !self.is_given && matches!(self.test, Test::Shape(shape) if shape.format() == Format::Text)

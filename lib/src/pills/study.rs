@@ -13,7 +13,7 @@ pub(super) struct Study<'a> {
     pub(super) topic: Topic<'a>,
     pub(super) profile: Profile,
     pub(super) settings: &'a Pills,
-    registry: &'a SchemaRegistry,
+    pub(super) registry: &'a SchemaRegistry,
 }
 
 impl<'a> Study<'a> {

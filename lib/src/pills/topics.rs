@@ -1,12 +1,13 @@
 //! Gathers the copies of each topic's partitions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use crate::base::{Offset, Timestamp};
 use crate::finding::{Finding, faults};
 use crate::format::file_name::{FileKind, FileState, PartitionState};
 use crate::format::internal::topic::InternalTopic;
+use crate::format::text::checkpoint::{EpochCheckpoint, EpochEntry};
 use crate::layout::file::KafkaFile;
 use crate::layout::partition::Partition;
 use crate::layout::segment::Segment;
@@ -29,6 +30,8 @@ pub(super) struct Topic<'a> {
     /// The copies of each partition. None is empty.
     pub(super) partitions: Vec<Vec<Replica<'a>>>,
     pub(super) unreadable: Vec<Finding>,
+    /// The partitions that are known to have a replica which is not at hand.
+    pub(super) lack_a_replica: BTreeSet<i32>,
     pub(super) is_compacted: bool,
     pub(super) max_message_bytes: Option<usize>,
     /// The controller's clock when it last wrote.
@@ -98,6 +101,7 @@ impl<'a> Unlisted<'a> {
         }
         if let Some((name, metadata)) = topic.name.zip(metadata) {
             topic.configure(name, metadata);
+            topic.count_replicas(name, metadata);
         }
         topic
     }
@@ -111,6 +115,7 @@ impl<'a> Topic<'a> {
                 Ok(listing) => listing,
                 Err(error) => {
                     self.unreadable.push(faults::unreadable(&error).in_partition(partition));
+                    self.lack_a_replica.extend(partition.number());
                     continue;
                 }
             };
@@ -156,6 +161,17 @@ impl<'a> Topic<'a> {
             config("max.message.bytes", "message.max.bytes").and_then(|bytes| bytes.parse().ok());
     }
 
+    fn count_replicas(&mut self, name: &str, metadata: &Metadata) {
+        let Some(topic) = metadata.topic(name) else { return };
+        for replicas in &self.partitions {
+            let Some(number) = replicas[0].number() else { continue };
+            let assigned = topic.partitions.get(&number).map_or(0, |it| it.replicas.len());
+            if replicas.len() < assigned {
+                self.lack_a_replica.insert(number);
+            }
+        }
+    }
+
     /// Whether Kafka or a schema registry writes it, so that only damage can be wrong with it.
     pub(super) fn is_internal(&self) -> bool {
         self.name.is_some_and(|name| name == "_schemas" || InternalTopic::from_name(name).is_some())
@@ -184,6 +200,13 @@ impl<'a> Replica<'a> {
 
     pub(super) fn number(&self) -> Option<i32> {
         self.partition?.number()
+    }
+
+    /// The rows of its `leader-epoch-checkpoint`, or none if that cannot be read.
+    pub(super) fn epochs(&self) -> Vec<EpochEntry> {
+        let bytes = self.epoch_checkpoint.as_ref().and_then(|file| file.read().ok());
+        let checkpoint = bytes.and_then(|bytes| EpochCheckpoint::parse(&bytes).ok());
+        checkpoint.map_or_else(Vec::new, |checkpoint| checkpoint.entries().to_vec())
     }
 
     pub(super) fn size(&self) -> u64 {

@@ -24,6 +24,8 @@ pub(super) enum Kind {
     Successor(RecordPart),
     /// A departure that is the topic's habit.
     Habit(RecordPart),
+    /// Its schema is deleted, and the registry still serves it by id.
+    SoftDeletedSchema(RecordPart),
     DeletedSchema(RecordPart),
     NotChecked(RecordPart),
     Timestamp,

@@ -93,6 +93,13 @@ pub(super) fn of_run(profile: &Profile, replica: &Replica<'_>, shared: Shared) -
     if matches!(kind, Kind::Habit(_)) {
         finding = finding.at_most(Severity::Warning);
     }
+    let is_harmless = matches!(kind, Kind::SoftDeletedSchema(_));
+    if is_harmless {
+        finding = finding.with_advice(
+            "Consumers still get the schema by its id. Do not delete it permanently while these \
+             records are needed.",
+        );
+    }
     if !is_change && !matches!(kind, Kind::Tombstone | Kind::NullKey) {
         let is_one = run.records == 1 || matches!(kind, Kind::Misnumbered | Kind::LargeBatch);
         let which = if is_one { String::new() } else { format!("at offset {}, ", run.first) };
@@ -107,6 +114,7 @@ pub(super) fn of_run(profile: &Profile, replica: &Replica<'_>, shared: Shared) -
         size: Some(evidence.size),
         producer_id: evidence.producer_id,
         next_good_offset: run.last.checked_add(1).filter(|_| !is_change && !is_scattered),
+        is_harmless,
     }
 }
 
@@ -133,6 +141,7 @@ fn complaint(kind: Kind, code: Code, profile: &Profile, records: u64) -> String 
             )
         }
         Kind::Misnumbered => "the offset deltas are broken".into(),
+        Kind::SoftDeletedSchema(part) => format!("the {part} names a soft-deleted schema"),
         Kind::DeletedSchema(part) => format!("the {part} names a deleted schema"),
         Kind::NotChecked(part) => format!("the {part} is not checked"),
         Kind::Timestamp => "the timestamp cannot be right".into(),

@@ -3,8 +3,8 @@
 use super::NONE;
 
 const SERVES: &str = "It stores and serves the record like any other.";
-const SKIP: &str = "Fix the producer. Make the consumer skip these records, or move its group to the \
-    next good offset.";
+const SKIP: &str = "Fix the producer. Make the consumer skip these records, or move a group that \
+    stands at them to the next good offset.";
 const ON_PURPOSE: &str = "The topic's consumers expect several formats. --expect or --schema says \
     which one to test for.";
 
@@ -48,7 +48,7 @@ catalog! {
         broker: SERVES,
         harmless: "The copy of _schemas is older than the record.",
         next: "Find the registry that the producer used, and import the schema under the same id. \
-            Otherwise move the group to the next good offset.",
+            Otherwise move a group that stands at the record to the next good offset.",
     }
     PILL_UNDECODABLE = "pill-undecodable", Error, "a body does not decode under its schema" {
         meaning: "The Avro or Protobuf body is cut short or malformed, or names a message that its \

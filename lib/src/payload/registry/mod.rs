@@ -89,15 +89,11 @@ impl SchemaRegistry {
         expected: Option<SchemaKind>,
     ) -> Result<(), Fault> {
         self.try_each(frame.id, |schema| {
-            let deleted = |how| {
-                Err(Fault::new(
-                    FaultKind::DeletedSchema,
-                    format_args!("schema {} was {how}", frame.id),
-                ))
-            };
             // Its references may since have been given to other schemas.
             if schema.state == State::Purged {
-                return deleted("deleted for good, and the registry no longer serves it");
+                let how = "deleted for good, and the registry no longer serves it";
+                let reason = format!("schema {} was {how}", frame.id);
+                return Err(Fault::new(FaultKind::DeletedSchema, reason));
             }
             if let Some((kind, expected)) = schema.definition.kind.zip(expected)
                 && kind != expected
@@ -105,7 +101,10 @@ impl SchemaRegistry {
                 return Err(kind.instead_of(expected, frame));
             }
             self.compiled(schema)?.check(frame, self.levels)?;
-            if schema.state == State::SoftDeleted { deleted("soft-deleted") } else { Ok(()) }
+            if schema.state == State::SoftDeleted {
+                return Err(Fault::soft_deleted(frame.id));
+            }
+            Ok(())
         })
     }
 
