@@ -4,11 +4,13 @@
 mod exit;
 mod escape;
 mod stdout;
+mod output_file;
 mod reports;
 mod args;
 mod render;
 mod settings;
 mod manifests;
+mod export;
 mod command;
 
 use std::process::ExitCode;

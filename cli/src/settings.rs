@@ -128,7 +128,7 @@ pub fn depth(depth: Depth) -> kfsck::Depth {
 }
 
 /// The schemas at `--registry`.
-pub fn registry(path: &Path, input: &Input) -> Result<SchemaRegistry, Failure> {
+fn registry(path: &Path, input: &Input) -> Result<SchemaRegistry, Failure> {
     Ok(SchemaRegistry::from_inventory(&reading(input).open([path])?)?)
 }
 

@@ -15,6 +15,9 @@ pub struct PillsArgs {
     /// Write the CSV that moves each stuck partition past its blocker, for kafka-consumer-groups.sh
     #[arg(long, value_name = "FILE")]
     pub export: Option<PathBuf>,
+    /// Also export the moves that may skip records which the consumer can read
+    #[arg(long, requires = "export")]
+    pub skip_readable: bool,
     /// The consumers' max.poll.records: how far ahead of a group to look [default: 500]
     #[arg(long, value_name = "N")]
     pub poll_records: Option<NonZeroUsize>,

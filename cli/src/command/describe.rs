@@ -1,18 +1,18 @@
 //! `kfsck describe`.
 
-use std::path::Path;
-
-use kfsck::{Describe, Description, GroupDescription, GroupProtocol, Inventory};
+use kfsck::{
+    Describe, Description, GroupDescription, GroupOffset, GroupProtocol, Inventory, OutOfRange,
+};
 
 use crate::args::{DescribeArgs, Format, GroupsArgs, Subject};
 use crate::exit::{Failure, Status, Totals};
 use crate::render::description::Described;
 use crate::render::finding::{self, TextFindings};
-use crate::render::offsets_csv::{self, Row};
+use crate::render::offsets_csv::Row;
 use crate::render::style::Painter;
 use crate::render::{progress, report, reset};
 use crate::stdout::{self, Stdout};
-use crate::{escape, settings};
+use crate::{escape, export, settings};
 
 pub fn run(subject: &Subject) -> Result<Status, Failure> {
     let (Subject::Topics(args)
@@ -55,10 +55,12 @@ fn groups(args: &GroupsArgs) -> Result<Status, Failure> {
     let input = &args.shared.input;
     let ids: Vec<_> = args.group.iter().map(String::as_str).collect();
     // A group's offsets count even for a topic that is on none of these disks.
+    let inventory = settings::whole_inventory(input)?;
+    if let Some(path) = &args.export {
+        export::admit(path, &[&inventory])?;
+    }
     let description =
-        describe(&args.shared, &settings::whole_inventory(input)?, |describe, inventory| {
-            describe.groups(inventory, &ids)
-        });
+        describe(&args.shared, &inventory, |describe, inventory| describe.groups(inventory, &ids));
     let mut groups = description.items().to_vec();
     let absent = ids.iter().find(|id| groups.iter().all(|group| group.id != **id));
     if let Some(id) = absent.filter(|_| description.summary().is_complete()) {
@@ -79,44 +81,48 @@ fn groups(args: &GroupsArgs) -> Result<Status, Failure> {
         }
     }
     let status = print("groups", &args.shared, &groups, &description)?;
-    if let Some(path) = &args.export {
-        if let Some(id) = absent {
-            return Err(Failure::Refused(format!(
-                "nothing was exported, since group '{id}' was not found"
-            )));
-        }
-        export(path, &groups, args.shared.output.quiet)?;
+    let Some(path) = &args.export else { return Ok(status) };
+    if description.summary().was_stopped() {
+        stdout::complain("kfsck: interrupted, so nothing was exported\n");
+        return Ok(status);
+    }
+    if let Some(id) = absent {
+        return Err(not_exported(&format!("group '{id}' was not found")));
+    }
+    if groups.iter().any(|group| group.cluster_id != groups[0].cluster_id) {
+        return Err(not_exported("the paths hold groups of several clusters"));
+    }
+    let exported = export::write(path, &[&inventory], rows(&groups))?;
+    if exported.is_empty() {
+        return Err(not_exported("there is no committed offset of a consumer group"));
+    }
+    // Only its command says which group a numbered file is for.
+    if !args.shared.output.quiet || exported.len() > 1 {
+        exported.iter().for_each(|file| stdout::complain(&reset::text(&file.path, &file.rows)));
     }
     Ok(status)
 }
 
-fn export(path: &Path, groups: &[GroupDescription], is_quiet: bool) -> Result<(), Failure> {
-    if groups.iter().any(|group| group.cluster_id != groups[0].cluster_id) {
-        return Err(Failure::Refused(
-            "nothing was exported, since the paths hold groups of several clusters".into(),
-        ));
-    }
+fn not_exported(reason: &str) -> Failure {
+    Failure::Refused(format!("nothing was exported, since {reason}"))
+}
+
+fn rows(groups: &[GroupDescription]) -> Vec<Row<'_>> {
+    let mut rows = Vec::new();
     // Kafka's tool cannot reset a share group.
-    let consumers = groups.iter().filter(|group| group.protocol != Some(GroupProtocol::Share));
-    let rows = consumers.flat_map(|group| {
-        group.offsets.iter().map(|offset| Row {
-            group: &group.id,
-            topic: &offset.topic,
-            partition: offset.partition,
-            offset: offset.offset,
-        })
-    });
-    let rows: Vec<_> = rows.collect();
-    if rows.is_empty() {
-        return Err(Failure::Refused(
-            "nothing was exported, since there is no committed offset of a consumer group".into(),
-        ));
+    for group in groups.iter().filter(|group| group.protocol != Some(GroupProtocol::Share)) {
+        for committed in &group.offsets {
+            let GroupOffset { ref topic, partition, offset, .. } = *committed;
+            let row = Row { group: &group.id, topic, partition, offset };
+            // The group has read nothing of the topic that has the name now.
+            if committed.out_of_range == Some(OutOfRange::OtherTopic) {
+                export::leave_out(&row, "its offset is that of an earlier topic of this name");
+            } else {
+                rows.push(row);
+            }
+        }
     }
-    offsets_csv::export(path, &rows)?;
-    if !is_quiet {
-        stdout::complain(&reset::text(path, &rows));
-    }
-    Ok(())
+    rows
 }
 
 fn print<T: Described>(

@@ -1,6 +1,5 @@
 //! `kfsck manifest`.
 
-use std::fs::{self, File};
 use std::io::{self, BufWriter};
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -9,6 +8,7 @@ use kfsck::{Inventory, Manifest};
 
 use crate::args::{Format, ManifestArgs};
 use crate::exit::{Failure, Status, Totals};
+use crate::output_file::{Existing, OutputFile, cannot_write};
 use crate::render::finding::{self, TextFindings};
 use crate::render::style::Painter;
 use crate::render::{progress, report, units};
@@ -18,7 +18,7 @@ use crate::{escape, settings};
 pub fn run(args: &ManifestArgs) -> Result<Status, Failure> {
     let inventory = settings::inventory(&args.input)?;
     let file = Some(args.file.as_path()).filter(|&path| path != Path::new("-"));
-    file.map(|path| admit(path, &inventory)).transpose()?;
+    let output = file.map(|path| admit(path, &inventory)).transpose()?;
     let (resources, progress) = settings::resources(&args.input);
     let color = args.output.color;
     let painter =
@@ -41,9 +41,9 @@ pub fn run(args: &ManifestArgs) -> Result<Status, Failure> {
     });
     let mut totals = Totals::default();
     totals.add(&summary);
-    match file {
+    match output {
         _ if totals.was_stopped => {}
-        Some(path) => save(&manifest, path).map_err(|error| cannot_write(path, &error))?,
+        Some(output) => output.write(|out| manifest.write(out))?,
         None => manifest.write(BufWriter::new(io::stdout().lock())).map_err(Failure::Output)?,
     }
 
@@ -68,41 +68,11 @@ pub fn run(args: &ManifestArgs) -> Result<Status, Failure> {
     Ok(totals.status(false))
 }
 
-fn cannot_write(path: &Path, error: &dyn std::fmt::Display) -> Failure {
-    Failure::Refused(format!("cannot write {}: {error}", path.display()))
-}
-
-/// Refuses, before any work, a place among the evidence and a file that is not an older manifest.
-fn admit(path: &Path, inventory: &Inventory) -> Result<(), Failure> {
-    let folder =
-        path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let folder = folder.canonicalize().map_err(|error| cannot_write(path, &error))?;
-    let roots =
-        inventory.log_dirs().iter().filter(|dir| !dir.files().is_empty()).map(|dir| dir.path());
-    let partitions = inventory.partitions().filter(|partition| partition.topic().is_some());
-    let mut evidence = roots.chain(partitions.map(|partition| partition.path()));
-    if evidence
-        .any(|dir| Path::new(".").join(dir).canonicalize().is_ok_and(|dir| folder.starts_with(dir)))
-    {
-        return Err(cannot_write(path, &"it would lie among the files that it describes"));
+/// Only an older manifest, or an empty file, is replaced.
+fn admit(path: &Path, inventory: &Inventory) -> Result<OutputFile, Failure> {
+    let file = OutputFile::at(path, &[inventory], Existing::Replace)?;
+    if path.metadata().is_ok_and(|found| found.len() > 0) && !Manifest::is_at(path) {
+        return Err(cannot_write(path, "it exists, and is not a manifest"));
     }
-    match fs::metadata(path) {
-        Ok(found) if found.is_dir() => Err(cannot_write(path, &"it is a directory")),
-        Ok(found) if found.len() > 0 && !Manifest::is_at(path) => {
-            Err(cannot_write(path, &"it exists, and is not a manifest"))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// An older manifest is replaced only by a whole one. A pipe or a device is written directly.
-fn save(manifest: &Manifest, path: &Path) -> io::Result<()> {
-    if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
-        return manifest.write(BufWriter::new(File::create(path)?));
-    }
-    let mut name = path.as_os_str().to_owned();
-    name.push(format!(".{}.part", std::process::id()));
-    let file = File::create_new(&name)?;
-    let saved = manifest.write(BufWriter::new(&file)).and_then(|()| file.sync_all());
-    saved.and_then(|()| fs::rename(&name, path)).inspect_err(|_| _ = fs::remove_file(&name))
+    Ok(file)
 }

@@ -2,23 +2,28 @@
 
 use std::path::PathBuf;
 
-use kfsck::{Expected, GroupPosition, Pills, PillsOutput, Schema, Severity};
+use kfsck::{Expected, GroupPosition, Pills, PillsOutput, Schema, SchemaRegistry, Severity};
 
 use crate::args::{Expect, Format, PillsArgs};
 use crate::exit::{Failure, Status, Totals};
 use crate::render::finding::TextFindings;
-use crate::render::offsets_csv::{self, Row};
+use crate::render::offsets_csv::Row;
 use crate::render::style::{self, Painter};
 use crate::render::{pill, progress, report, reset, units};
-use crate::settings;
 use crate::stdout::{self, Stdout};
+use crate::{export, settings};
 
 pub fn run(args: &PillsArgs) -> Result<Status, Failure> {
-    if let Some(path) = args.export.as_ref().filter(|path| path.exists()) {
-        return Err(Failure::Refused(format!("{}: exists, and is not replaced", path.display())));
-    }
     let pills = configure(args)?;
+    let registry = args.expectations.registry.as_ref();
+    let registry = registry.map(|path| settings::reading(&args.input).open([path])).transpose()?;
+    let schemas = registry.as_ref().map(SchemaRegistry::from_inventory).transpose()?;
+    let pills = schemas.into_iter().fold(pills, Pills::registry);
     let inventory = settings::inventory(&args.input)?;
+    let inputs: Vec<_> = registry.iter().chain([&inventory]).collect();
+    if let Some(path) = &args.export {
+        export::admit(path, &inputs)?;
+    }
     let (resources, progress) = settings::resources(&args.input);
     let is_json = args.output.format == Format::Json;
     let painter = Painter::for_stdout(args.output.color);
@@ -51,28 +56,36 @@ pub fn run(args: &PillsArgs) -> Result<Status, Failure> {
     keep_worth_showing(&mut positions, args);
     totals.unchecked += u64::from(positions.iter().any(|position| position.end_offset().is_none()));
     let stuck = positions.iter().filter(|position| position.blocker().is_some()).count() as u64;
-    let rows: Vec<_> = positions.iter().filter_map(reset_row).collect();
-    let export = args.export.as_deref().filter(|_| !rows.is_empty());
-    export.map_or(Ok(()), |path| offsets_csv::export(path, &rows))?;
+    let (rows, is_any_held_back) = moves(&positions, args.skip_readable);
+    let has_rows = !rows.is_empty();
+    let exported = match &args.export {
+        Some(path) if !totals.was_stopped => export::write(path, &inputs, rows)?,
+        _ => Vec::new(),
+    };
+    if args.export.is_some() && exported.is_empty() {
+        stdout::complain(match is_any_held_back {
+            true => {
+                "kfsck: no file was written: each move may skip readable records, and needs --skip-readable\n"
+            }
+            false => "kfsck: no group is to be moved, so no file was written\n",
+        });
+    }
     if is_json {
         positions.iter().for_each(|position| pill::group_json(&mut out, position));
-        export.inspect(|path| reset::json(&mut out, path, &rows));
+        exported.iter().for_each(|file| reset::json(&mut out, &file.path, &file.rows));
         out.extend(report::summary_line(&totals));
     } else {
         if !args.output.quiet {
             out.extend(pill::shapes_text(&shapes, painter).bytes());
         }
         out.extend(positions.iter().flat_map(|it| pill::group_text(it, painter).into_bytes()));
-        match (export, &args.export) {
-            (Some(path), _) => out.extend(reset::text(path, &rows).bytes()),
-            (None, Some(_)) => {
-                stdout::complain("kfsck: no group needs moving, so no file was written\n")
-            }
-            (None, None) if !rows.is_empty() && !args.output.quiet => {
-                out.extend(reset::HINT.bytes())
-            }
-            (None, None) => {}
+        if has_rows && args.export.is_none() && !args.output.quiet {
+            out.extend(reset::HINT.bytes());
         }
+        if is_any_held_back && (!args.output.quiet || !exported.is_empty()) {
+            out.extend(reset::HELD_BACK.bytes());
+        }
+        exported.iter().for_each(|file| out.extend(reset::text(&file.path, &file.rows).bytes()));
         if !args.output.quiet || totals.was_stopped {
             let verdict = verdict(&totals, stuck, args, painter);
             out.extend(format!("{}\n{verdict}\n", report::coverage(&totals)).bytes());
@@ -82,14 +95,20 @@ pub fn run(args: &PillsArgs) -> Result<Status, Failure> {
     Ok(if args.strict && stuck > 0 { Status::ErrorsFound } else { totals.status(args.strict) })
 }
 
-fn reset_row(position: &GroupPosition) -> Option<Row<'_>> {
-    let offset = position.blocker()?.resume_offset()?;
-    Some(Row {
-        group: position.group(),
-        topic: position.topic(),
-        partition: position.partition(),
-        offset,
-    })
+/// The rows to export, and whether a move was left out for want of `--skip-readable`.
+fn moves(positions: &[GroupPosition], skips_readable: bool) -> (Vec<Row<'_>>, bool) {
+    let (mut rows, mut is_any_held_back) = (Vec::new(), false);
+    for position in positions {
+        let Some(blocker) = position.blocker() else { continue };
+        let Some(offset) = blocker.resume_offset() else { continue };
+        if blocker.may_skip_readable() && !skips_readable {
+            is_any_held_back = true;
+            continue;
+        }
+        let (group, topic, partition) = (position.group(), position.topic(), position.partition());
+        rows.push(Row { group, topic, partition, offset });
+    }
+    (rows, is_any_held_back)
 }
 
 fn configure(args: &PillsArgs) -> Result<Pills, Failure> {
@@ -98,9 +117,6 @@ fn configure(args: &PillsArgs) -> Result<Pills, Failure> {
     pills = expected(given.expect, &given.schema)?.into_iter().fold(pills, Pills::expect_values);
     pills =
         expected(given.expect_key, &given.key_schema)?.into_iter().fold(pills, Pills::expect_keys);
-    let registry =
-        given.registry.as_deref().map(|path| settings::registry(path, &args.input)).transpose()?;
-    pills = registry.into_iter().fold(pills, Pills::registry);
     pills = given.large_record.into_iter().fold(pills, Pills::large_record_bytes);
     pills = given.large_batch.into_iter().fold(pills, Pills::large_batch_bytes);
     pills = given.large_expanded.into_iter().fold(pills, Pills::large_expanded_bytes);

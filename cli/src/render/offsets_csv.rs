@@ -1,11 +1,11 @@
 //! The CSV that `kafka-consumer-groups.sh --reset-offsets --from-file` reads.
+//!
+//! People open such a file in a spreadsheet before they apply it, and any client can name a group.
 
-use std::fs::OpenOptions;
-use std::io::Write;
-use std::path::Path;
+/// A spreadsheet takes a cell that starts with one of these for a formula, quoted or not.
+const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
-use crate::exit::Failure;
-
+#[derive(Clone, Copy)]
 pub struct Row<'a> {
     pub group: &'a str,
     pub topic: &'a str,
@@ -13,29 +13,35 @@ pub struct Row<'a> {
     pub offset: i64,
 }
 
-/// Writes `topic,partition,offset`, with the group in front when there are several.
-///
-/// An existing file is never replaced: it may be the only record of earlier offsets, or an input.
-pub fn export(path: &Path, rows: &[Row<'_>]) -> Result<(), Failure> {
+/// `topic,partition,offset`, with the group in front when there are several.
+pub fn text(rows: &[Row<'_>]) -> String {
     let has_several_groups = rows.iter().any(|row| row.group != rows[0].group);
     let lines = rows.iter().map(|Row { group, topic, partition, offset }| {
         let group = if has_several_groups { quoted(group) + "," } else { String::new() };
-        format!("{group}{},{partition},{offset}\n", quoted(topic))
+        format!("{group}{topic},{partition},{offset}\n")
     });
-    let text: String = lines.collect();
-    let written = OpenOptions::new()
-        .write(true)
-        .create_new(true)
-        .open(path)
-        .and_then(|mut file| file.write_all(text.as_bytes()));
-    written.map_err(|error| {
-        Failure::Refused(format!("{}: cannot write the offsets: {error}", path.display()))
-    })
+    lines.collect()
 }
 
-/// A group's name can hold anything, and must stay one field.
+/// Whether a group's name is harmless in a cell, and comes out of Kafka's tool as it went in.
+pub fn fits_a_cell(group: &str) -> bool {
+    // Some spreadsheets split a line at these, whatever the quotes say.
+    let mut cells = group.split([',', ';']).map(|cell| cell.trim_start_matches(is_padding));
+    // Kafka's tool splits the file into lines before it looks at quotes.
+    !group.contains(char::is_control) && !cells.any(|cell| cell.starts_with(FORMULA_STARTS))
+}
+
+fn is_padding(character: char) -> bool {
+    character.is_whitespace() || character == '"'
+}
+
+/// Whether `name` has only the characters that Kafka allows in a topic's name. A leading hyphen is
+/// allowed, but these characters cannot spell a call or a link.
+pub fn is_plain(name: &str) -> bool {
+    !name.is_empty()
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+}
+
 fn quoted(name: &str) -> String {
-    let is_plain = !name.is_empty()
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
-    if is_plain { name.to_owned() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+    if is_plain(name) { name.to_owned() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
 }

@@ -81,6 +81,7 @@ pub fn group_json(out: &mut Vec<u8>, position: &GroupPosition) {
             .field("last_offset", blocker.offsets().end())
             .field("records_before", blocker.records_before())
             .optional("resume_offset", blocker.resume_offset())
+            .optional("may_skip_readable", blocker.may_skip_readable().then_some(true))
             .field("message", blocker.message())
             .field("advice", blocker.advice());
     }
@@ -127,6 +128,9 @@ fn remarks(position: &GroupPosition, blocker: &Blocker) -> Vec<String> {
         _ => format!("after {before}, {}", blocker.message()),
     }];
     remarks.extend(blocker.resume_offset().map(|offset| match blocker.records_before() {
+        0 if blocker.may_skip_readable() => {
+            format!("it can go on from offset {offset}, which may skip records that it can read")
+        }
         0 => format!("it can go on from offset {offset}"),
         _ => format!("it can go on from offset {offset}, which skips the {before} before it too"),
     }));

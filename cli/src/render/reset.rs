@@ -12,9 +12,12 @@ use crate::escape;
 pub const HINT: &str =
     "--export FILE writes the offsets that move these groups on, for kafka-consumer-groups.sh\n\n";
 
+pub const HELD_BACK: &str = "--export leaves out a move that may skip readable records, unless --skip-readable is given\n\n";
+
 pub fn text(path: &Path, rows: &[Row<'_>]) -> String {
     format!(
-        "wrote {} to {}. Stop the consumers, try this, then repeat it with --execute for --dry-run:\n  {}\n\n",
+        "wrote {} to {}. Set BOOTSTRAP to a broker's address, and stop the consumers.\n\
+         Try this, then repeat it with --execute for --dry-run:\n  {}\n\n",
         units::count(rows.len() as u64, "offset"),
         escape::path(path),
         command(path, rows)
@@ -34,7 +37,7 @@ fn command(path: &Path, rows: &[Row<'_>]) -> String {
     let groups: String =
         groups.map(|group| format!(" --group {}", quoted(group.as_bytes()))).collect();
     format!(
-        "kafka-consumer-groups.sh --bootstrap-server HOST:PORT{groups} --reset-offsets --from-file {} --dry-run",
+        "kafka-consumer-groups.sh --bootstrap-server \"$BOOTSTRAP\"{groups} --reset-offsets --from-file {} --dry-run",
         quoted_path(path)
     )
 }

@@ -239,19 +239,19 @@ fn the_export_has_three_columns_for_one_group_and_four_for_several() {
         list(&truth["groups"][group]).iter().map(row).collect()
     };
     assert!(
-        export(&["billing"], "one.csv")
+        export(&["billing"], "../one.csv")
             .stderr
             .contains("--group billing --reset-offsets --from-file")
     );
-    assert_eq!(dir.read("one.csv"), rows("billing", "").as_bytes());
-    assert_eq!(export(&["billing", "ledger"], "two.csv").status, 0);
+    assert_eq!(dir.read("../one.csv"), rows("billing", "").as_bytes());
+    assert_eq!(export(&["billing", "ledger"], "../two.csv").status, 0);
     assert_eq!(
-        dir.read("two.csv"),
+        dir.read("../two.csv"),
         (rows("billing", "billing,") + &rows("ledger", "ledger,")).as_bytes()
     );
 
-    assert_eq!(export(&["ledger"], "one.csv").status, 2);
-    assert_eq!(dir.read("one.csv"), rows("billing", "").as_bytes());
+    assert_eq!(export(&["ledger"], "../one.csv").status, 2);
+    assert_eq!(dir.read("../one.csv"), rows("billing", "").as_bytes());
 }
 
 /// Appends a transactional batch of a producer that no coordinator knows, `age_ms` before the end.

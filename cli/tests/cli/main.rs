@@ -13,6 +13,8 @@ mod explain;
 mod forecast;
 mod layers;
 mod manuals;
+#[cfg(unix)]
+mod outputs;
 mod paths;
 // Some file systems of other platforms refuse a name that is not UTF-8.
 #[cfg(target_os = "linux")]

@@ -1,6 +1,7 @@
 //! `kfsck pills`.
 
 mod corpus;
+mod export;
 mod groups;
 mod records;
 
