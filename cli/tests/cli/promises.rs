@@ -155,10 +155,10 @@ fn every_released_json_key_is_still_printed() {
         let ran = run(command().current_dir(scene.root()).args(words).args(["--format", "json"]));
         assert!(!ran.stdout.is_empty(), "{line}: {}", ran.stderr);
         for printed in json_lines(&ran.stdout) {
-            // All commands write a finding, and the name of its file, in the same way.
-            let path = match printed["type"].as_str().unwrap() {
-                "finding" => "finding".to_owned(),
-                other => format!("{} {other}", line.split(' ').next().unwrap()),
+            // The commands share the code that writes a finding. `merge` only passes old ones on.
+            let path = match (line.split(' ').next().unwrap(), printed["type"].as_str().unwrap()) {
+                (command, "finding") if command != "merge" => "finding".to_owned(),
+                (command, type_) => format!("{command} {type_}"),
             };
             add_keys(&path, &printed, &mut keys);
         }
