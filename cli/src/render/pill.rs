@@ -73,7 +73,8 @@ pub fn group_json(out: &mut Vec<u8>, position: &GroupPosition) {
         .field("topic", position.topic())
         .field("partition", position.partition())
         .field("offset", position.offset())
-        .optional("end_offset", position.end_offset());
+        .optional("end_offset", position.end_offset())
+        .optional("remote", position.is_remote().then_some(true));
     if let Some(blocker) = position.blocker() {
         line.field("blocker", blocker.kind().name())
             .optional("code", blocker.code().map(|code| code.name()))
@@ -102,6 +103,11 @@ pub fn group_text(position: &GroupPosition, painter: Painter) -> String {
     let lag = end.saturating_sub(position.offset());
     let Some(blocker) = position.blocker() else {
         return match lag {
+            _ if position.is_remote() => {
+                format!(
+                    "{place}, lag {lag}: in range, and not checked, since it is in remote storage\n"
+                )
+            }
             0 => format!("{place}: at the end of the log\n"),
             _ => format!("{place}, lag {lag}: nothing in the way of its next poll\n"),
         };

@@ -1,5 +1,6 @@
 //! Says what a group at one offset of a partition sits at, or meets within a poll.
 
+use std::cmp::Reverse;
 use std::ops::{Range, RangeInclusive};
 
 use super::commits::Commit;
@@ -26,7 +27,8 @@ pub(super) struct Served<'a> {
 impl<'a> Served<'a> {
     pub(super) fn new(study: &'a Study<'a>, replicas: &'a [Replica<'a>]) -> Option<Self> {
         let ends = replicas.iter().map(LogEnd::of).enumerate();
-        let (best, end) = ends.rev().max_by_key(|&(_, end)| end)?;
+        let (best, end) =
+            ends.rev().max_by_key(|&(at, end)| (end, Reverse(replicas[at].log_start)))?;
         Some(Served { study, replicas, best, end })
     }
 
@@ -37,6 +39,9 @@ impl<'a> Served<'a> {
         let committed = commit.offset;
         if let Some(blocker) = self.out_of_range(commit) {
             return (Some(blocker), Vec::new());
+        }
+        if let Some(remote) = self.replicas[self.best].remote_from(committed) {
+            return (None, vec![Pill::bare(remote)]);
         }
         let (polls, mut trails): (Vec<_>, Vec<_>) =
             self.replicas.iter().map(|replica| Poll::read(self.study, replica, committed)).unzip();
@@ -76,7 +81,7 @@ impl<'a> Served<'a> {
     }
 
     fn out_of_range(&self, commit: &Commit) -> Option<Blocker> {
-        let (start, end) = (self.replicas[self.best].log_start, self.end.offset);
+        let (start, end) = (self.replicas[self.best].first_served(), self.end.offset);
         let committed = commit.offset;
         let (unread, message, advice) = if committed < start {
             (
@@ -117,7 +122,7 @@ impl<'a> Served<'a> {
     /// group read a record of `epoch`. The group has read nothing that was written after the parting.
     fn divergence(&self, epoch: Option<i32>) -> Range<Offset> {
         let replica = &self.replicas[self.best];
-        let (start, end) = (replica.log_start, self.end.offset);
+        let (start, end) = (replica.first_served(), self.end.offset);
         let Some(epoch) = epoch.filter(|&epoch| epoch >= 0) else { return start..end };
         let epochs = replica.epochs();
         let Some(next) = epochs.iter().find(|entry| entry.epoch > epoch) else { return start..end };
@@ -127,8 +132,16 @@ impl<'a> Served<'a> {
     }
 
     fn may_hold_readable(&self, offsets: Range<Offset>) -> bool {
-        (self.replicas.iter())
-            .any(|replica| skipped::may_hold_readable(self.study, replica, offsets.clone()))
+        let reaches_into = |remote: &RangeInclusive<Offset>| {
+            offsets.start.max(*remote.start()) < offsets.end.min(remote.end() + 1)
+        };
+        self.replicas[self.best].remote.as_ref().is_some_and(reaches_into)
+            || (self.replicas.iter())
+                .any(|replica| skipped::may_hold_readable(self.study, replica, offsets.clone()))
+    }
+
+    pub(super) fn is_remote(&self, offset: Offset) -> bool {
+        self.replicas[self.best].remote.as_ref().is_some_and(|remote| remote.contains(&offset))
     }
 
     /// What is damaged or missing in the copies at hand can be intact in such a replica.
@@ -212,7 +225,7 @@ impl<'a> Served<'a> {
             ),
             advice:
                 "Moving the group does not help. The coordinator aborts the transaction when it \
-                     times out; if it does not, use kafka-transactions.sh find-hanging and abort."
+                     times out. If it does not, `kfsck describe transactions` says whether an abort is safe."
                     .to_owned(),
         })
     }

@@ -77,6 +77,10 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> Hunt<'_, Deliver> {
             for position in &mut self.positions[known..] {
                 position.pills_ahead = Some(errors_ahead(position, &pills));
             }
+            let longest = replicas.iter().min_by_key(|replica| replica.log_start);
+            let is_whole = |replica: &&Replica<'_>| replica.segments.iter().all(|it| it.is_wanted);
+            let remote = longest.filter(is_whole).and_then(|it| it.remote_from(Offset::MIN));
+            self.report(remote.map(Pill::bare))?;
             self.report(pills)
         })?;
         self.report(verdict.finish(study))
@@ -112,6 +116,7 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> Hunt<'_, Deliver> {
                 let end_offset = Some(served.end.offset);
                 self.positions.push(GroupPosition {
                     end_offset,
+                    is_remote: served.is_remote(commit.offset),
                     blocker,
                     ..position(topic, number, commit)
                 });
@@ -151,6 +156,7 @@ fn position(topic: &str, partition: i32, Commit { group, offset, .. }: Commit) -
         partition,
         offset,
         end_offset: None,
+        is_remote: false,
         blocker: None,
         pills_ahead: None,
     }

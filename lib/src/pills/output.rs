@@ -136,6 +136,7 @@ pub struct GroupPosition {
     pub(super) partition: i32,
     pub(super) offset: Offset,
     pub(super) end_offset: Option<Offset>,
+    pub(super) is_remote: bool,
     pub(super) blocker: Option<Blocker>,
     pub(super) pills_ahead: Option<Vec<Offset>>,
 }
@@ -164,6 +165,12 @@ impl GroupPosition {
     /// The end of the log. Without one, the partition was not at hand and nothing was checked.
     pub fn end_offset(&self) -> Option<Offset> {
         self.end_offset
+    }
+
+    /// Whether the offset is in the remote storage of a tiered topic. It is then in range, and what
+    /// lies at it was not checked.
+    pub fn is_remote(&self) -> bool {
+        self.is_remote
     }
 
     /// What the group sits at, or meets within one poll.

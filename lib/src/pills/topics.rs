@@ -1,9 +1,13 @@
 //! Gathers the copies of each topic's partitions.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::path::Path;
 
+use crate::base::offset_set::overlap;
 use crate::base::{Offset, Timestamp};
+use crate::context::config::TopicConfig;
+use crate::context::tiered;
 use crate::finding::{Finding, faults};
 use crate::format::file_name::{FileKind, FileState, PartitionState};
 use crate::format::internal::topic::InternalTopic;
@@ -11,6 +15,7 @@ use crate::format::text::checkpoint::{EpochCheckpoint, EpochEntry};
 use crate::layout::file::KafkaFile;
 use crate::layout::partition::Partition;
 use crate::layout::segment::Segment;
+use crate::log::start::LogStart;
 use crate::replay::metadata::Metadata;
 use crate::survey::root::RootFacts;
 use crate::survey::site::Site;
@@ -44,8 +49,10 @@ pub(super) struct Replica<'a> {
     pub(super) segments: Vec<Placed>,
     pub(super) producer_snapshots: Vec<KafkaFile>,
     pub(super) epoch_checkpoint: Option<KafkaFile>,
-    /// No consumer reads below it.
+    /// No consumer reads below it from this disk.
     pub(super) log_start: Offset,
+    /// The offsets before that which it reads from remote storage.
+    pub(super) remote: Option<RangeInclusive<Offset>>,
 }
 
 pub(super) struct Placed {
@@ -96,7 +103,10 @@ impl<'a> Unlisted<'a> {
         match self {
             Unlisted::File(file) => topic.partitions.push(vec![Replica::alone(file, None)]),
             Unlisted::Directories(partitions) => {
-                partitions.values().for_each(|copies| topic.add_partition(copies));
+                let config =
+                    topic.name.zip(metadata).map(|(name, it)| TopicConfig::of(it, name, None));
+                let is_tiered = config.and_then(|config| config.is_tiered);
+                partitions.values().for_each(|copies| topic.add_partition(copies, is_tiered));
             }
         }
         if let Some((name, metadata)) = topic.name.zip(metadata) {
@@ -108,7 +118,11 @@ impl<'a> Unlisted<'a> {
 }
 
 impl<'a> Topic<'a> {
-    fn add_partition(&mut self, copies: &[(&'a Partition, &RootFacts<'_>)]) {
+    fn add_partition(
+        &mut self,
+        copies: &[(&'a Partition, &RootFacts<'_>)],
+        is_tiered: Option<bool>,
+    ) {
         let mut replicas = Vec::new();
         for &(partition, root) in copies {
             let listing = match partition.list() {
@@ -128,12 +142,14 @@ impl<'a> Topic<'a> {
                 is_wanted: partition.scope.includes(segment.log.path()),
             };
             if let Some(first) = live.first() {
+                let start = LogStart::of(checkpointed.log_start, first.base_offset(), is_tiered);
                 replicas.push(Replica {
                     partition: Some(partition),
                     segments: live.iter().map(place).collect(),
                     producer_snapshots: listing.live(FileKind::ProducerSnapshot).cloned().collect(),
                     epoch_checkpoint: listing.live(FileKind::EpochCheckpoint).next().cloned(),
-                    log_start: first.base_offset().max(checkpointed.log_start.unwrap_or(0)),
+                    log_start: start.local,
+                    remote: start.remote(),
                 });
             }
             let is_asked_for = |file: &&KafkaFile| {
@@ -188,6 +204,7 @@ impl<'a> Replica<'a> {
             producer_snapshots: Vec::new(),
             epoch_checkpoint: None,
             log_start: Offset::MIN,
+            remote: None,
         }
     }
 
@@ -196,6 +213,17 @@ impl<'a> Replica<'a> {
             (None, Some(placed)) => placed.site.file.path(),
             (partition, _) => partition.map_or(Path::new(""), Partition::path),
         }
+    }
+
+    /// The first offset that a consumer can be given, from either tier.
+    pub(super) fn first_served(&self) -> Offset {
+        self.remote.as_ref().map_or(self.log_start, |remote| *remote.start())
+    }
+
+    /// The finding for its remote offsets from `first` on, if it has any.
+    pub(super) fn remote_from(&self, first: Offset) -> Option<Finding> {
+        let offsets = overlap(self.remote.as_ref()?, &(first..=Offset::MAX))?;
+        Some(tiered::not_checked(self.partition?, offsets))
     }
 
     pub(super) fn number(&self) -> Option<i32> {

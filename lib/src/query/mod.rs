@@ -19,6 +19,7 @@ use self::filter::Filter;
 use self::selected::Selected;
 use self::visit::{Part, Visitor};
 use crate::base::{Offset, Position, Timestamp};
+use crate::context::Context;
 use crate::finding::summary::Summary;
 use crate::finding::{Finding, faults};
 use crate::format::record::Record;
@@ -182,7 +183,8 @@ impl Query {
     ) -> Summary {
         let mut summary = Summary::default();
         let mut last_offset = None;
-        let steps = plan::steps(self, inventory);
+        let contexts = Context::all_in(inventory);
+        let steps = plan::steps(self, inventory, &contexts);
         let flow = sweep(&Visitor::new(gather), &self.resources, steps, |event| {
             let parts = match event {
                 Event::Outcome(plan::Mark::Partition) => {

@@ -7,6 +7,8 @@ use super::isolation::{Isolation, Outcomes};
 use super::visit::Source;
 use super::{Query, tail};
 use crate::base::Offset;
+use crate::base::offset_set::overlap;
+use crate::context::{Context, tiered};
 use crate::finding::code::Code;
 use crate::finding::{Finding, faults};
 use crate::format::file_name::{FileKind, FileState, PartitionState};
@@ -27,9 +29,10 @@ pub(super) enum Mark {
     Finding(Box<Finding>),
 }
 
-pub(super) fn steps<'a, S>(
+pub(super) fn steps<'a, 'c, S>(
     query: &'a Query,
     inventory: &'a Inventory,
+    contexts: &'a [Context<'c>],
 ) -> impl Iterator<Item = Step<S>>
 where
     S: Sweeper<Task = Mark, Context = Source<'a>>,
@@ -51,7 +54,7 @@ where
             let mut steps = vec![mark(Mark::Partition)];
             match partition.list() {
                 Ok(listing) => Planner { query, partition: Some(partition), steps: &mut steps }
-                    .directory(partition, &root, &listing),
+                    .directory(partition, &root, &listing, Context::of(contexts, dir)),
                 Err(error) => {
                     steps.push(finding(faults::unreadable(&error).in_partition(partition)))
                 }
@@ -69,6 +72,28 @@ fn finding<S: Sweeper<Task = Mark>>(finding: Finding) -> Step<S> {
     mark(Mark::Finding(Box::new(finding)))
 }
 
+/// The finding for the offsets that `filter` asks for, and only remote storage holds.
+fn remote(
+    context: &Context<'_>,
+    partition: &Partition,
+    log_start_row: Option<Offset>,
+    first: &Segment,
+    filter: &Filter,
+) -> Option<Finding> {
+    let before = Offset::MIN..=first.base_offset().saturating_sub(1);
+    let wanted = overlap(filter.offsets.as_ref().unwrap_or(&before), &before)?;
+    let remote = context.remote_offsets(partition, log_start_row, first.base_offset())?;
+    // A position is one in a local file, and a time after the first local batch is taken to be too.
+    let first_time = || first.read().ok()?.next_entry()?.intact_batch()?.max_timestamp();
+    let since = filter.times.as_ref().map(|times| *times.start());
+    if filter.position.is_some()
+        || since.is_some_and(|since| first_time().is_some_and(|it| it < since))
+    {
+        return None;
+    }
+    Some(tiered::not_checked(partition, overlap(&wanted, &remote)?))
+}
+
 struct Planner<'a, 's, S: Sweeper> {
     query: &'a Query,
     partition: Option<&'a Partition>,
@@ -76,7 +101,13 @@ struct Planner<'a, 's, S: Sweeper> {
 }
 
 impl<'a, S: Sweeper<Task = Mark, Context = Source<'a>>> Planner<'a, '_, S> {
-    fn directory(&mut self, partition: &Partition, root: &RootFacts<'_>, listing: &Listing) {
+    fn directory(
+        &mut self,
+        partition: &Partition,
+        root: &RootFacts<'_>,
+        listing: &Listing,
+        context: Option<&Context<'_>>,
+    ) {
         let live: Arc<[Segment]> = Segment::live_in(listing).into();
         let wanted: Vec<_> = live
             .iter()
@@ -85,6 +116,10 @@ impl<'a, S: Sweeper<Task = Mark, Context = Source<'a>>> Planner<'a, '_, S> {
             .collect();
         if !wanted.is_empty() {
             let (filter, open_transaction) = self.resolve(&live, &wanted);
+            if let Some(context) = context.filter(|_| partition.scope.is_everything()) {
+                let row = root.checkpointed(partition).log_start;
+                self.steps.extend(remote(context, partition, row, &live[0], &filter).map(finding));
+            }
             for (index, segment) in live.iter().enumerate() {
                 if partition.scope.includes(segment.log.path()) {
                     let site = Site::of(segment, &live, partition, root);

@@ -132,7 +132,7 @@ impl Salvage {
     ) -> Result<SalvagePlan, Error> {
         let subject = Subject::of(source, self.is_for_partitions_only)?;
         subject.ensure_stopped(copies)?;
-        let (output, quarantine) = subject.destination(output.as_ref(), copies)?;
+        let (output, quarantine) = subject.destination(output.as_ref(), source, copies)?;
         Ok(SalvagePlan { output, quarantine, ..self.plan_for(&subject, source, copies)? })
     }
 

@@ -8,7 +8,7 @@ use crate::format::file_name::FileKind;
 use crate::layout::inventory::Inventory;
 use crate::layout::log_dir::LogDir;
 use crate::layout::partition::Partition;
-use crate::platform::places::{self, or_current, parent_of};
+use crate::platform::places::{self, parent_of};
 
 /// What the copy's directory stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,10 +100,9 @@ impl<'a> Subject<'a> {
     pub(super) fn destination(
         &self,
         output: &Path,
+        source: &Inventory,
         copies: Option<&Inventory>,
     ) -> Result<(PathBuf, PathBuf), Error> {
-        let other_dirs = copies.iter().flat_map(|copies| copies.log_dirs());
-        let dirs: Vec<_> = std::iter::once(self.dir).chain(other_dirs).collect();
         let exists =
             |path: &Path| Error::refused(path, "it exists already, and salvage replaces nothing");
         let name = output.file_name().ok_or_else(|| exists(output))?;
@@ -116,18 +115,11 @@ impl<'a> Subject<'a> {
         }
 
         let parent = parent_of(&output);
-        let resolved = fs::canonicalize(parent).map_err(|cause| Error::io(parent, cause))?;
-        let roots = dirs.iter().filter(|dir| dir.listing.has_root_files()).map(|dir| dir.path());
-        let folder = self.only.is_none().then(|| self.dir.path());
-        // The folder around a loose segment is no source.
-        let partitions = dirs.iter().flat_map(|dir| &dir.all_partitions);
-        let partitions = partitions.filter(|one| one.name.is_some() || one.scope.is_everything());
-        let mut sources = roots.chain(folder).chain(partitions.map(Partition::path));
-        let holds_it = |source: &&Path| {
-            fs::canonicalize(or_current(source)).is_ok_and(|source| resolved.starts_with(source))
-        };
-        if let Some(source) = sources.find(holds_it) {
-            let reason = format!("it lies inside the source {}", or_current(source).display());
+        fs::metadata(parent).map_err(|cause| Error::io(parent, cause))?;
+        if let Some(source) =
+            [Some(source), copies].iter().flatten().find_map(|it| it.input_at(&output))
+        {
+            let reason = format!("it lies inside the source {}", source.display());
             return Err(Error::refused(&output, reason));
         }
         if parent.join("meta.properties").exists() {
