@@ -91,7 +91,7 @@ class Operator:
 
     def _install(self, command: str, lines: list[Line], may_decide: bool) -> None:
         steps = [line for line in lines if line.get("kind") == "step"]
-        require(bool(steps), f"`{command}` gives no steps")
+        require(bool(steps), f"`{command}` gives no steps: {lines[-1].get('failure')}")
         for step in steps:
             match step.get("action"):
                 case "run":

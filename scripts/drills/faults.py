@@ -118,7 +118,7 @@ def altered_batch(partition: Path) -> None:
     """Changes a value under a fresh checksum, which only other copies can show."""
     log = _full_segments(partition)[1]
     batch = _middle_batch(log)
-    _overwrite(log, batch.position, _seal(batch.data.replace(b"~", b"!", 1)))
+    _overwrite(log, batch.position, _seal(batch.data.replace(b"number", b"NUMBER", 1)))
 
 
 def zeroed_metadata(metadata_log: Path) -> None:

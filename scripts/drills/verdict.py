@@ -35,7 +35,9 @@ def examine(cluster: Cluster, seed: Seed) -> dict[str, Harm]:
     harms = {name: Harm() for name in topics}
 
     def read(names: list[str], source: str) -> None:
-        for name, got in reading.read(cluster, names).items():
+        # A topic that has stalled a consumer has failed, and would stall each read.
+        readable = [name for name in names if not harms[name].problems]
+        for name, got in reading.read(cluster, readable).items():
             _compare(topics[name], seed.records[name], got.records, harms[name])
             if got.problem:
                 harms[name].problems.append(f"{source}: {got.problem}")

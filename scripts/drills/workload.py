@@ -62,7 +62,7 @@ def fill(cluster: Cluster, topics: Sequence[Topic]) -> None:
 
 def value(topic: str, number: int) -> str:
     """Differs by topic, but not in length, so that one's pages fit another's log."""
-    return json.dumps({"topic": topic.ljust(120, "~"), "number": number})
+    return json.dumps({"number": number, "topic": (topic * 120)[:120]})
 
 
 def write(cluster: Cluster, records: Iterable[Write]) -> None:
