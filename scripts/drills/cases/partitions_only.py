@@ -13,11 +13,14 @@ _FAULTS = (faults.zeroed_page, faults.cut_end, faults.damaged_commit_marker)
 def _from_peers(scene: Scene) -> list[Result]:
     targets = [target for target in REPAIRABLE if target.fault in _FAULTS]
     damaged = scene.damage(targets)
+    last_on_node = {scene.node_of(target): target for target in targets}
     for target in targets:
         node, topic = scene.node_of(target), target.topic.name
         peers = " ".join(f"--from {dir_name(peer)}" for peer in others(node))
         source = f"{dir_name(node)} --topic {topic}"
-        scene.operator.salvage(f"kfsck salvage {source} {peers} --output out-{topic}")
+        command = f"kfsck salvage {source} {peers} --output out-{topic}"
+        # kfsck cannot vouch for a start while the node has more damage.
+        scene.operator.salvage(command, may_decide=target is not last_on_node[node])
     scene.cluster.start(*NODES)
     harms = scene.examine()
     salvaged = {topic: harms.pop(topic) for topic in damaged}
