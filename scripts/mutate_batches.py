@@ -54,7 +54,7 @@ def mutate(batch: bytes, rng: random.Random) -> bytes:
     choice = rng.random()
     if choice < 0.25:
         head = _edit(head, rng)[: len(head)].ljust(len(head), b"\0")
-        return _seal(batch[:covered_at] + head + payload)
+        return seal(batch[:covered_at] + head + payload)
     if choice < 0.75 and codec_of(batch) == GZIP:
         plain = _edit(gzip.decompress(payload), rng)
         payload = gzip.compress(plain if is_v2 else _seal_all(plain), mtime=0)
@@ -62,7 +62,7 @@ def mutate(batch: bytes, rng: random.Random) -> bytes:
         payload = _edit(payload, rng)
     if not is_v2 and batch[payload_at:]:
         head = head[:-4] + struct.pack(">i", len(payload))
-    return _seal(batch[:covered_at] + head + payload)
+    return seal(batch[:covered_at] + head + payload)
 
 
 def _legacy_places(message: bytes) -> tuple[int, int]:
@@ -92,7 +92,7 @@ def _edit(original: bytes, rng: random.Random) -> bytes:
     return bytes(data)
 
 
-def _seal(batch: bytes) -> bytes:
+def seal(batch: bytes) -> bytes:
     start = batch[:8] + struct.pack(">i", len(batch) - _PREFIX_BYTES)
     if batch[MAGIC_AT] == 2:
         crc = struct.pack(">I", _crc32c(batch[21:]))
@@ -102,5 +102,5 @@ def _seal(batch: bytes) -> bytes:
 
 def _seal_all(messages: bytes) -> bytes:
     whole = list(batches_in(messages))
-    sealed = b"".join(m if m[MAGIC_AT] > 1 else _seal(m) for m in whole)
+    sealed = b"".join(m if m[MAGIC_AT] > 1 else seal(m) for m in whole)
     return sealed + messages[len(sealed) :]

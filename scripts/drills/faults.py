@@ -5,7 +5,7 @@ import struct
 from collections.abc import Callable
 from pathlib import Path
 
-from mutate_batches import _seal
+from mutate_batches import seal
 from trials.segments import Batch, batches, logs_in
 
 from drills.errors import require
@@ -118,7 +118,7 @@ def altered_batch(partition: Path) -> None:
     """Changes a value under a fresh checksum, which only other copies can show."""
     log = _full_segments(partition)[1]
     batch = _middle_batch(log)
-    _overwrite(log, batch.position, _seal(batch.data.replace(b"number", b"NUMBER", 1)))
+    _overwrite(log, batch.position, seal(batch.data.replace(b"number", b"NUMBER", 1)))
 
 
 def zeroed_metadata(metadata_log: Path) -> None:

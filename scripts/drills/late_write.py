@@ -5,7 +5,7 @@ import struct
 import time
 
 from kafka_release import LOOPBACK
-from mutate_batches import _seal
+from mutate_batches import seal
 
 from drills.errors import require
 
@@ -37,7 +37,7 @@ def _batch() -> bytes:
     prefix = struct.pack(">qiibI", 0, 0, -1, 2, 0)
     header = (_TRANSACTIONAL, 0, then, then, _PRODUCER_ID, 0, 0, 1)
     body = struct.pack(">hiqqqhii", *header) + bytes([2 * len(record)]) + record
-    return _seal(prefix + body)
+    return seal(prefix + body)
 
 
 def _string(text: str) -> bytes:

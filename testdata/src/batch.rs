@@ -18,16 +18,6 @@ pub struct Record {
     pub headers: Vec<(Vec<u8>, Option<Vec<u8>>)>,
 }
 
-impl Record {
-    /// A group's commit for partition 0 of `topic`. A `leader_epoch` of -1 is none.
-    pub fn commit(group: &str, topic: &str, offset: i64, leader_epoch: i32) -> Self {
-        let text = |text: &str| [&(text.len() as u16).to_be_bytes(), text.as_bytes()].concat();
-        let key = [vec![0, 1], text(group), text(topic), vec![0; 4]];
-        let value = [&[0, 3][..], &offset.to_be_bytes(), &leader_epoch.to_be_bytes(), &[0; 10]];
-        Record { key: Some(key.concat()), value: Some(value.concat()), ..Record::default() }
-    }
-}
-
 /// A batch to be encoded. Fields that are `None` follow from the records.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]

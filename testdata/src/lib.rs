@@ -11,6 +11,7 @@ pub mod hostile;
 mod log;
 mod log_dir;
 pub mod promises;
+mod records;
 mod rng;
 pub mod schemas;
 pub mod shared;
@@ -23,6 +24,7 @@ pub use crate::log::{
     Log, Producer, index_bytes, snapshot_bytes, time_index_bytes, txn_index_bytes,
 };
 pub use crate::log_dir::LogDir;
+pub use crate::records::{Assignment, TransactionStatus};
 pub use crate::rng::Rng;
 
 /// Writes past the test harness, which hides what a passing test prints.

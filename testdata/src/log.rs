@@ -49,7 +49,7 @@ impl Log {
 
     /// Appends a batch.
     pub fn push(mut self, batch: Batch) -> Self {
-        let base_timestamp = batch.base_timestamp.or(Some(FIRST_TIMESTAMP + self.end * 1000));
+        let base_timestamp = batch.base_timestamp.or(Some(Log::time_at(self.end)));
         let batch =
             Batch { base_offset: self.end, leader_epoch: self.epoch, base_timestamp, ..batch };
         self.end = batch.last_offset() + 1;
@@ -85,6 +85,11 @@ impl Log {
     /// Starts a new leader epoch.
     pub fn elect(self, epoch: i32) -> Self {
         Log { epoch, ..self }
+    }
+
+    /// The time that the batch at `offset` gets, unless it has its own.
+    pub fn time_at(offset: i64) -> i64 {
+        FIRST_TIMESTAMP + offset * 1000
     }
 
     /// The next offset to be written.

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use serde_json::json;
 use tempfile::TempDir;
 
 use crate::batch::{Batch, Record};
@@ -32,7 +33,7 @@ impl LogDir {
     pub fn stopped(log: &Log) -> Self {
         let dir = LogDir::empty("logs");
         log.write(&dir.path("t-0"));
-        dir.write("meta.properties", "version=1\nnode.id=1\ncluster.id=kfsckTestClusterAAAAAA\n");
+        dir.write("meta.properties", meta_properties(1));
         dir.write("cleaner-offset-checkpoint", "");
         dir.checkpoint("recovery-point", log.end_offset());
         dir.checkpoint("replication", log.end_offset());
@@ -53,6 +54,31 @@ impl LogDir {
             dir.remove(&format!("t-0/{end}.snapshot"));
         }
         dir
+    }
+
+    /// A folder with the log dirs `b1`, `b2` and so on of one cluster, each [stopped](Self::stopped)
+    /// with one of `logs`.
+    pub fn cluster(logs: &[Log]) -> Self {
+        let dir = LogDir::empty("cluster");
+        for (id, log) in (1..).zip(logs) {
+            dir.copy_in(LogDir::stopped(log).root(), &format!("b{id}"));
+            dir.write(&format!("b{id}/meta.properties"), meta_properties(id));
+        }
+        dir
+    }
+
+    /// Gives the log dir `node` in this folder a metadata log of `records`, and these voters.
+    pub fn write_metadata(&self, node: &str, records: &[Record], voters: &[i32]) {
+        let directory = format!("{node}/__cluster_metadata-0");
+        Log::default().elect(1).push(Batch::new(records.to_vec())).write(&self.path(&directory));
+        let id = "version: 0\ntopic_id: AAAAAAAAAAAAAAAAAAAAAQ";
+        self.write(&format!("{directory}/partition.metadata"), id);
+        let voters = Vec::from_iter(voters.iter().map(|id| json!({ "voterId": id })));
+        let state = json!({
+            "clusterId": "", "leaderId": 1, "leaderEpoch": 1, "votedId": -1, "appliedOffset": 0,
+            "currentVoters": voters, "data_version": 0,
+        });
+        self.write(&format!("{directory}/quorum-state"), state.to_string());
     }
 
     /// The directory itself.
@@ -102,10 +128,7 @@ impl LogDir {
 
     /// Sets a topic's config in the metadata log.
     pub fn configure(&self, topic: &str, name: &str, value: &str) {
-        let text = |text: &str| [&[text.len() as u8 + 1], text.as_bytes()].concat();
-        self.append_metadata(&[
-            [vec![1, 4, 0, 2], text(topic), text(name), text(value), vec![0]].concat()
-        ]);
+        self.append_metadata(&[Record::config(topic, name, value).value.unwrap()]);
     }
 
     /// A file's bytes.
@@ -146,6 +169,10 @@ impl LogDir {
     pub fn copy_in(&self, from: &Path, to: &str) {
         copy(from, &self.path(to));
     }
+}
+
+fn meta_properties(node_id: i32) -> String {
+    format!("version=1\nnode.id={node_id}\ncluster.id=kfsckTestClusterAAAAAA\n")
 }
 
 fn copy(from: &Path, to: &Path) {

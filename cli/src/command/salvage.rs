@@ -104,7 +104,10 @@ fn json_ending(plan: &SalvagePlan, outcome: &Outcome) -> Vec<u8> {
         .field("bytes", plan.bytes())
         .field("lost_offsets", lost_offsets(plan))
         .field("in_doubt", of_kind(plan, SalvageKind::InDoubt).count())
-        .field("safe_to_start", outcome.is_ok() && is_safe_to_start(plan, outcome))
+        .field(
+            "safe_to_start",
+            outcome.is_ok() && plan.has_forecast() && is_safe_to_start(plan, outcome),
+        )
         .optional("quarantine", quarantine(plan).filter(|_| written.is_some()))
         .optional("failure", outcome.as_ref().err().map(ToString::to_string));
     out
@@ -146,7 +149,9 @@ fn verdict(plan: &SalvagePlan, is_safe_to_start: bool, painter: Painter) -> Stri
     let has_doubts = of_kind(plan, SalvageKind::Caution).any(|item| item.offsets().is_some());
     let mut verdict = match lost_offsets(plan) {
         0 if has_doubts => "no loss is proven, but the cautions name offsets in doubt".to_owned(),
-        0 if is_safe_to_start => painter.paint(style::GOOD, "nothing is lost"),
+        0 if is_safe_to_start && plan.has_forecast() => {
+            painter.paint(style::GOOD, "nothing is lost")
+        }
         0 => "the copy lacks no offset".to_owned(),
         lost if is_exact => bad(format!("{} lost", units::count(lost, "offset"))),
         lost => bad(format!("about {} lost", units::count(lost, "offset"))),
@@ -156,6 +161,8 @@ fn verdict(plan: &SalvagePlan, is_safe_to_start: bool, painter: Painter) -> Stri
     }
     if !is_safe_to_start {
         verdict += &format!(", and {}", bad("a start is not safe".into()));
+    } else if !plan.has_forecast() {
+        verdict += ", and the files at hand cannot tell whether a start is safe";
     }
     verdict
 }

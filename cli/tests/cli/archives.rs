@@ -72,6 +72,10 @@ fn relative(run: &Run, root: &Path) -> (i32, Vec<String>) {
             assert_eq!(line["path"], root);
             line["path"] = format!("{root}/{member}").into();
         }
+        // An archive cannot be repaired where it is, so its next steps differ.
+        line.as_object_mut()
+            .unwrap()
+            .retain(|key, _| !["advice", "step", "commands"].contains(&&**key));
         line.to_string().replace(root, "")
     });
     (run.status, lines.collect())

@@ -291,9 +291,9 @@ fn a_transaction_hangs_only_when_the_coordinator_agrees() {
     assert_eq!(stray_status(&dir), (json!("hanging"), vec![r#""hanging-transaction""#.to_owned()]));
     assert_eq!(describe("transactions", &dir).of_type("transaction")[0]["age_ms"], 3 * HOUR);
     let advice = kfsck("check", dir.root()).stdout;
-    let abort = format!("abort --topic orders --partition 1 --start-offset {offset}`");
+    let abort = format!("abort --topic=orders --partition 1 --start-offset {offset}`");
     assert!(
-        advice.find("find-hanging --topic orders --partition 1").unwrap()
+        advice.find("find-hanging --topic=orders --partition 1").unwrap()
             < advice.find(&abort).unwrap()
     );
 

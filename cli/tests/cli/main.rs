@@ -14,6 +14,8 @@ mod forecast;
 mod layers;
 mod manuals;
 #[cfg(unix)]
+mod next_steps;
+#[cfg(unix)]
 mod outputs;
 mod paths;
 // Some file systems of other platforms refuse a name that is not UTF-8.
@@ -26,5 +28,6 @@ mod salvage;
 mod running;
 mod runbooks;
 mod search;
+mod tiered;
 mod unattended;
 mod windows_files;

@@ -168,5 +168,6 @@ fn an_error_that_no_copy_cures_is_told_and_does_not_stop_the_rest() {
     let run = salvage(&dir, "healthy --format json");
     let codes: Vec<_> = run.alarms().into_iter().map(|alarm| alarm["code"].clone()).collect();
     assert_eq!((run.status, codes), (1, vec![json!("partition-directory-missing")]));
-    assert!(run.alarms()[0]["path"] == "new/audit-0" && dir.path("../new/orders-0").exists());
+    assert!(run.alarms()[0]["path"] == "healthy/audit-0" && dir.path("../new/orders-0").exists());
+    assert_eq!(run.summary()["safe_to_start"], false);
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use base64::Engine;
+use kfsck_testdata::LogDir;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -27,6 +28,20 @@ pub fn command() -> Command {
 /// Runs `kfsck` with the words of `line`, then `path`.
 pub fn kfsck(line: &str, path: impl AsRef<OsStr>) -> Run {
     run(command().args(line.split_whitespace()).arg(path))
+}
+
+/// Runs `kfsck` with the words of `line`, inside `folder`.
+pub fn kfsck_in(folder: &LogDir, line: &str) -> Run {
+    run(command().current_dir(folder.root()).args(line.split_whitespace()))
+}
+
+/// Runs a command that kfsck has suggested, inside `folder`. Its `bin` comes first in the PATH.
+#[cfg(unix)]
+pub fn shell(folder: &LogDir, line: &Value) -> Run {
+    let own = Path::new(env!("CARGO_BIN_EXE_kfsck")).parent().unwrap().display();
+    let path = format!("{}:{own}:{}", folder.path("bin").display(), env!("PATH"));
+    let mut shell = Command::new("sh");
+    run(shell.current_dir(folder.root()).env("PATH", path).args(["-c", line.as_str().unwrap()]))
 }
 
 pub fn run(command: &mut Command) -> Run {

@@ -85,18 +85,22 @@ impl<'c, 'a> Advisor<'c, 'a> {
         let is_log_dir = self.dir.listing.has_root_files();
         let source = if is_log_dir { self.dir.path() } else { directory_of(finding) };
         let mut copies = Vec::new();
+        let wanted_name = name_of(finding).filter(|_| !is_log_dir);
+        let is_of_use = |copy: &&Partition| match &wanted_name {
+            Some(_) => copy.name == wanted_name,
+            None => is_log_dir && copy.name.as_ref().is_some_and(|name| self.holds(name)),
+        };
         // Salvage does not read the files of a running broker.
         for root in self.other_roots().filter(|root| !root.is_running) {
-            if root.dir.listing.has_root_files() {
+            let mut of_use = root.dir.all_partitions.iter().filter(is_of_use);
+            // Any log dir of the cluster may hold its metadata, or a coordinator's log.
+            let is_kin =
+                self.context.cluster.id().is_some() && self.context.cluster.contains(root.dir);
+            if !root.dir.listing.has_root_files() {
+                copies.extend(of_use.map(|copy| copy.path().to_owned()));
+            } else if is_kin || of_use.next().is_some() {
                 copies.push(or_current(root.dir.path()).to_owned());
-            } else if is_log_dir {
-                copies.extend(root.dir.partitions().map(|copy| copy.path().to_owned()));
             }
-        }
-        if let Some(name) = name_of(finding).filter(|_| !is_log_dir) {
-            let loose = self.peers(&name).into_iter();
-            let loose = loose.filter(|peer| !peer.root.dir.listing.has_root_files());
-            copies.extend(loose.map(|peer| peer.partition.path().to_owned()));
         }
         let output = unused_beside(source, "repaired");
         Step::Salvage { source: or_current(source).to_owned(), copies, output, wanted }
@@ -155,7 +159,7 @@ impl<'c, 'a> Advisor<'c, 'a> {
     }
 
     fn forget_vote(&self, file: &Path) -> Option<Step> {
-        let (own, voters) = (self.node_id()?, self.voters());
+        let (own, voters) = (self.node_id()?, self.context.voters());
         // Only a voter with a rival can vote twice in one election.
         if voters == [own] || !(voters.is_empty() || voters.contains(&own)) {
             return Some(Step::MoveAside(self.aside(file)));
@@ -165,13 +169,14 @@ impl<'c, 'a> Advisor<'c, 'a> {
 
     /// Where the voters are not known, the command's own test of the quorum has to tell.
     fn quorum_can_do_without_it(&self) -> bool {
-        let voters = self.voters();
+        let voters = self.context.voters();
         let others = voters.iter().filter(|&&voter| Some(voter) != self.node_id()).count();
         voters.is_empty() || 2 * others > voters.len()
     }
 
-    fn voters(&self) -> &[i32] {
-        self.context.metadata().map_or(&[], |metadata| metadata.voters())
+    fn holds(&self, name: &PartitionName) -> bool {
+        let mut copies = self.context.copies(&name.topic, name.number);
+        copies.any(|(root, _)| std::ptr::eq(root.dir, self.dir))
     }
 
     fn can_be_elected(&self, assignment: &Assignment) -> bool {

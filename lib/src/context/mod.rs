@@ -16,7 +16,8 @@ use std::rc::Rc;
 
 use self::config::TopicConfig;
 use self::replicas::Replicas;
-use crate::format::file_name::PartitionState;
+use crate::format::file_name::{FileKind, PartitionState};
+use crate::format::internal::topic::InternalTopic;
 use crate::layout::inventory::Inventory;
 use crate::layout::log_dir::LogDir;
 use crate::layout::partition::Partition;
@@ -26,6 +27,7 @@ use crate::replay::groups::Groups;
 use crate::replay::metadata::{Assignment, Metadata};
 use crate::replay::remote::RemoteLogs;
 use crate::replay::transactions::Transactions;
+use crate::survey::partition::parse_quorum_state;
 use crate::survey::root::RootFacts;
 
 /// The live directories of each partition, with the number of their log dir in the cluster.
@@ -69,6 +71,17 @@ impl<'a> Context<'a> {
 
     pub(crate) fn metadata(&self) -> Option<&Metadata> {
         self.metadata.get_or_init(|| Metadata::load(&self.cluster)).as_ref()
+    }
+
+    /// The voters of the metadata quorum. It is empty if no file lists them.
+    pub(crate) fn voters(&self) -> Vec<i32> {
+        let in_the_log = self.metadata().map_or(&[][..], Metadata::voters);
+        let logs = self.copies(InternalTopic::ClusterMetadata.name(), 0);
+        let mut states = logs.filter_map(|(_, log)| {
+            let state = log.list().ok()?.live(FileKind::QuorumState).next()?.read().ok()?;
+            parse_quorum_state(&state).ok()
+        });
+        states.find(|voters| !voters.is_empty()).unwrap_or_else(|| in_the_log.to_vec())
     }
 
     pub(crate) fn transactions(&self) -> &Transactions {

@@ -70,7 +70,10 @@ impl Witness for SideFiles {
         };
         let content = self.content.get_or_insert_with(|| Content::read(&self.log, base));
         let index = OffsetIndex::new(&content.offset_index, base);
+        let by_time = by_time(&TimeIndex::new(&content.time_index, base), run);
         let by_position = match by_position(&index, run) {
+            // Where all batches have one size, another log has the same offsets at the same bytes.
+            Vote::For if by_time == Vote::Against => return Evidence::OutOfPlace,
             Vote::For => return Evidence::InPlace,
             Vote::Silent => Vote::Silent,
             Vote::Against => match fits_further_on(&index, &self.log, end_of(last)) {
@@ -82,7 +85,7 @@ impl Witness for SideFiles {
         };
         let votes = [
             by_position,
-            by_time(&TimeIndex::new(&content.time_index, base), run),
+            by_time,
             by_epoch(&content.epochs, run),
             by_producer(&content.producers, run),
             by_segment(base, self.log.end.next_base, run),

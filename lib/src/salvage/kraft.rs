@@ -68,7 +68,7 @@ pub(super) fn plan(
         let path = facts.partition.path();
         let why = format!(
             "{fault}, which no copy may hide. Another node's log dir or a backup can fill it, named \
-             with --from, and --topic repairs the other partitions. Or rebuild the node"
+             with --from, and --topic repairs the other partitions"
         );
         let rebuild = Finding::new(Code::KRAFT_SNAPSHOT_MISSING, path, "");
         folder.refuse(path, &why, &advisor.advise(rebuild, &[]));

@@ -202,6 +202,12 @@ impl SalvagePlan {
         self.outlook.is_safe
     }
 
+    /// Whether a start could be forecast at all. That takes a log dir around the source and, for a
+    /// KRaft node, a metadata log.
+    pub fn has_forecast(&self) -> bool {
+        self.outlook.is_known && !self.outlook.lacks_metadata
+    }
+
     /// About how many bytes the copy and the quarantine take, if no file can be reflinked.
     pub fn bytes(&self) -> u64 {
         write::room::Need::of(self).bytes

@@ -146,8 +146,9 @@ impl Topic<'_> {
         if self.metadata.is_some_and(|metadata| metadata.topic_by_id(stored).is_some()) {
             return None;
         }
-        let found = self.find_id().ok().filter(|&(id, _)| id != stored)?;
-        self.is_known_to_nobody(stored).then_some(found)
+        // Of two copies that differ, either may be the wrong one. Only the metadata tells.
+        self.id_in_metadata().ok().filter(|&id| id != stored && self.is_known_to_nobody(stored))?;
+        self.find_id().ok()
     }
 
     /// The topic's id, and a sentence that says why it is.

@@ -145,7 +145,7 @@ impl Chain {
         self.ending == Ending::Broken && probe.verified_at(self.end).is_none()
     }
 
-    fn is_disowned<R: Read>(&self, probe: &mut Probe<'_, R>) -> bool {
+    pub(super) fn is_disowned<R: Read>(&self, probe: &mut Probe<'_, R>) -> bool {
         self.ends_in_damage(probe)
             && matches!(self.evidence(probe), Evidence::OutOfPlace | Evidence::Balance(..0))
     }

@@ -38,7 +38,10 @@ pub(super) fn diagnose<R: Read>(probe: &mut Probe<'_, R>, place: Place) -> Diagn
     }
     let is_told_apart = place.damaged_in_a_row < MAX_IN_A_ROW;
     let next = is_told_apart.then(|| case.next_by_length()).flatten();
-    let next = next.or_else(|| case.next_by_search());
+    let mut next = next.or_else(|| case.next_by_search(place.position + 1));
+    if let Some(end) = next.and_then(|next| case.misdirected_end(next)) {
+        next = case.next_by_search(end);
+    }
     if let Some(span) = case.too_large() {
         return Diagnosis { span, padding_end: None };
     }
@@ -138,9 +141,23 @@ impl<R: Read> Case<'_, '_, R> {
         Some(next)
     }
 
+    /// Where the batches from `next` on end, if they came in a misdirected page although the suspect's
+    /// length leads to them. That happens among logs whose batches all have one size.
+    fn misdirected_end(&mut self, next: Frame) -> Option<Position> {
+        let is_explained = self.flip.is_some() || self.trail.completes_suspect();
+        if is_explained
+            || self.probe.witness.is_none()
+            || self.suspect.claimed_end() != Some(next.start)
+        {
+            return None;
+        }
+        let first = self.probe.verified_at(next.start)?;
+        let chain = Chain::follow(self.probe, first, self.floor, next.start);
+        chain.is_disowned(self.probe).then_some(chain.end)
+    }
+
     /// The next true batch. The trail ends at it, with the input, or with a suspect that is too large.
-    fn next_by_search(&mut self) -> Option<Frame> {
-        let mut at = self.suspect.start + 1;
+    fn next_by_search(&mut self, mut at: Position) -> Option<Frame> {
         loop {
             self.pass(at)?;
             at = match self.probe.search(at) {

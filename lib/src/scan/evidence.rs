@@ -13,7 +13,7 @@ pub(crate) trait Witness: Send + Sync {
 pub(crate) enum Evidence {
     /// The offset index has one of the batches at this very position.
     InPlace,
-    /// The offset index, which is right about the bytes further on, has other batches here.
+    /// An index, which is right about other bytes or about their offsets, has other batches here.
     OutOfPlace,
     /// The number of files that know these batches, less those that contradict them.
     Balance(i32),

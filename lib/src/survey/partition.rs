@@ -136,7 +136,8 @@ impl<'a> PartitionFacts<'a> {
     }
 }
 
-fn parse_quorum_state(bytes: &[u8]) -> Result<Vec<i32>, DecodeError> {
+/// The voters that `quorum-state` lists. A dynamic quorum's file lists none.
+pub(crate) fn parse_quorum_state(bytes: &[u8]) -> Result<Vec<i32>, DecodeError> {
     let error = |kind, field, position| DecodeError::new(kind, field, position);
     let invalid = |field| error(DecodeErrorKind::Invalid, field, 0);
     // A broker reads the first line and the first value on it.

@@ -302,19 +302,6 @@ fn a_snapshot_that_lost_only_its_footer_is_loaded() {
     }
 }
 
-/// Brokers 1, 2 and so on, each with one of `logs` and committed up to its end.
-fn cluster(logs: &[Log]) -> LogDir {
-    let dir = LogDir::empty("cluster");
-    for (id, log) in (1..).zip(logs) {
-        dir.copy_in(LogDir::stopped(log).root(), &format!("b{id}"));
-        dir.write(
-            &format!("b{id}/meta.properties"),
-            format!("version=1\nnode.id={id}\ncluster.id=c\n"),
-        );
-    }
-    dir
-}
-
 #[test]
 fn a_follower_truncates_to_where_its_history_leaves_the_leaders() {
     let shared = Log::default().elect(1).fill(5);
@@ -322,7 +309,7 @@ fn a_follower_truncates_to_where_its_history_leaves_the_leaders() {
     let behind = shared.clone();
     let deposed = shared.clone().fill(3);
     let twice_deposed = shared.elect(2).fill(1).elect(4).fill(9);
-    let dir = cluster(&[leader, behind, deposed, twice_deposed]);
+    let dir = LogDir::cluster(&[leader, behind, deposed, twice_deposed]);
     let alarms = told(Forecast::new(), &dir).alarms;
     assert_eq!(alarms, ["error rejoin-truncates 60-79", "error rejoin-truncates 50-149"]);
 
@@ -332,6 +319,7 @@ fn a_follower_truncates_to_where_its_history_leaves_the_leaders() {
 
 #[test]
 fn a_follower_behind_the_leaders_retention_has_not_diverged() {
-    let dir = cluster(&[Log::starting_at(500).elect(4).fill(3), Log::default().elect(1).fill(3)]);
+    let dir =
+        LogDir::cluster(&[Log::starting_at(500).elect(4).fill(3), Log::default().elect(1).fill(3)]);
     assert_eq!(told(Forecast::new(), &dir).alarms, [""; 0]);
 }

@@ -6,6 +6,7 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
+use super::fringes::Fringe;
 use super::holes::{Hole, Place};
 use super::islands::{self, Island};
 use super::numbering::{self, Bounds};
@@ -178,16 +179,38 @@ impl Donor {
             }
             None => Ok(None),
         };
-        let Some((ours, theirs)) = both_at(Some(first.first))? else { return Ok(None) };
+        // Either log may have cleaned some of the offsets away.
+        let offsets = island.offsets(&own.pieces);
+        let its_first = self.pieces.iter().map(|piece| piece.first).find(|it| offsets.contains(it));
+        let shared = [Some(*offsets.start()), Some(*offsets.end()), its_first].map(both_at);
+        let Some((ours, theirs)) = shared.into_iter().find_map(Result::transpose).transpose()?
+        else {
+            return Ok(None);
+        };
         if ours.may_be(theirs) {
             return Ok(Some(true));
         }
         // Its word counts only if it has the same history up to there.
         let agrees_at = |offset| Ok::<_, Error>(both_at(offset)?.is_some_and(|(a, b)| a == b));
         let is_same_leader = theirs.epoch.is_some()
-            && history.epoch_at(first.first).or(ours.epoch) == theirs.epoch
+            && history.epoch_at(theirs.last).or(ours.epoch) == theirs.epoch
             && (self.kinship == Kinship::SameTopic || agrees_at(before)?);
         Ok((is_same_leader || agrees_at(after)?).then_some(false))
+    }
+
+    /// The batches of `fringe` that it has otherwise, by their last offsets.
+    pub(super) fn contradicts(
+        &mut self,
+        fringe: &Fringe,
+        own: &Own,
+        history: &EpochHistory,
+        resources: &Resources,
+    ) -> Result<Option<Offsets>, Error> {
+        let window = fringe.offsets().filter(|_| self.kinship == Kinship::SameTopic);
+        match window.map(|window| self.read(&window, own.has_gaps, resources)) {
+            Some(Ok(())) => fringe.contradicted_by(&self.pieces, history, resources),
+            _ => Ok(None),
+        }
     }
 
     /// Adds what it can to `hole`, or says why it must not.
@@ -286,7 +309,7 @@ impl Donor {
         taken.into_iter().for_each(|piece| hole.add(piece));
         let sight = self.sight();
         let has_cleaned_the_rest =
-            is_all_proven && hole.open.iter().any(|open| sight.overlaps(open));
+            is_all_proven && own.has_gaps && hole.open.iter().any(|open| sight.overlaps(open));
         self.is_compacted_otherwise |= has_cleaned_the_rest;
         Ok(match () {
             _ if !is_all_proven => Some("has batches that may be of another history".into()),

@@ -2,10 +2,11 @@
 //! misdirected page that none of the segment's other files happens to contradict.
 
 use std::collections::HashMap;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::piece::Piece;
 use super::reading::{Scrap, ScrapKind};
+use crate::base::Offset;
 use crate::finding::words;
 use crate::layout::side_files::SideFiles;
 use crate::salvage::item::{SalvageItem, SalvageKind};
@@ -37,14 +38,10 @@ pub(super) fn all_in(pieces: &[Piece], scraps: &[Scrap]) -> Vec<Island> {
         {
             continue;
         }
-        let leads_on = |before: &Scrap| {
-            before
-                .claim
-                .as_ref()
-                .is_some_and(|claim| claim.end().checked_add(1) == Some(first.first))
-        };
+        // At the start of a file, only damage that breaks the framing is ground for doubt.
+        let breaks_framing = !after.is_one_frame;
         let looks_misdirected =
-            !after.is_zeroed && before.is_some_and(|before| !before.is_zeroed && !leads_on(before));
+            after.may_be_a_seam() && before.map_or(breaks_framing, |it| it.may_be_a_seam());
         islands.push(Island { pieces: end - run.len()..end, looks_misdirected });
     }
     islands
@@ -65,11 +62,14 @@ impl Island {
         )
     }
 
+    pub(super) fn offsets(&self, pieces: &[Piece]) -> RangeInclusive<Offset> {
+        pieces[self.pieces.start].first..=pieces[self.pieces.end - 1].last
+    }
+
     pub(super) fn caution(&self, pieces: &[Piece]) -> SalvageItem {
-        let (first, last) = (&pieces[self.pieces.start], &pieces[self.pieces.end - 1]);
-        let offsets = first.first..=last.last;
+        let (first, offsets) = (&pieces[self.pieces.start], self.offsets(pieces));
         let message = format!(
-            "{} kept between two damaged ranges, and nothing confirms that they are this log's. \
+            "{} kept beside damage, and nothing confirms that they are this log's. \
              Another copy in --from would tell",
             words::offsets_are(&offsets)
         );

@@ -199,7 +199,10 @@ impl<'a> Restorer<'a> {
         let next = self.next_marker(id, *hole.offsets.end())?;
         let may_end_later = next == Some(is_commit);
         let is_one_offset = hole.offsets.start() == hole.offsets.end();
-        let is_placed = match hole.marker_of {
+        // The damage may have struck the very field that names the producer.
+        let is_open =
+            |claimed: &i64| self.producers.open().any(|(it, _)| it.producer_id == *claimed);
+        let is_placed = match hole.marker_of.filter(is_open) {
             Some(claimed) => hole.is_marker_sized && claimed == id,
             None => {
                 !may_end_later && (hole.is_marker_sized || (is_one_offset && site.next.is_some()))

@@ -11,7 +11,9 @@ mod own;
 mod holes;
 mod revival;
 mod islands;
+mod fringes;
 mod donors;
+mod misdirected;
 mod producers;
 mod markers;
 mod segments;
@@ -144,7 +146,7 @@ pub(super) fn plan(evidence: &Evidence<'_>, folder: &mut Folder) -> Result<LogPl
     let recorded = evidence.facts.epoch_history();
 
     let mut own = Own::read(evidence, folder)?;
-    drop_misdirected(&mut own, &recorded, evidence, folder)?;
+    misdirected::leave_out(&mut own, &recorded, evidence, folder)?;
     own.pieces = epochs::mend(own.pieces, &recorded, evidence.findings, resources)?;
     let Checkpointed { log_start, recovery_point, high_watermark, .. } = evidence.checkpointed;
     let reached = recovery_point.max(high_watermark).max(Some(own.end()));
@@ -209,34 +211,6 @@ pub(super) fn plan(evidence: &Evidence<'_>, folder: &mut Folder) -> Result<LogPl
         log.roll();
     }
     Ok(log)
-}
-
-/// Leaves out the batches that damage surrounds and another copy contradicts.
-fn drop_misdirected(
-    own: &mut Own,
-    history: &EpochHistory,
-    evidence: &Evidence<'_>,
-    folder: &mut Folder,
-) -> Result<(), Error> {
-    let islands = islands::all_in(&own.pieces, &own.scraps);
-    let mut donors = if islands.is_empty() { Vec::new() } else { Donor::all_for(own, evidence) };
-    let mut misdirected = Vec::new();
-    for island in islands {
-        let mut belongs = None;
-        for donor in &mut donors {
-            belongs = donor.confirms(&island, own, history, evidence.resources)?;
-            if belongs.is_some() {
-                break;
-            }
-        }
-        if belongs == Some(false) {
-            misdirected.push(island.pieces);
-        } else if belongs.is_none() && island.is_doubtful(&own.pieces) {
-            folder.items.push(island.caution(&own.pieces));
-        }
-    }
-    own.leave_out(&misdirected, "batches that another copy shows to be from elsewhere");
-    Ok(())
 }
 
 fn fill_holes(

@@ -1,7 +1,6 @@
 //! The batches that a partition has by itself, in order.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::ops::Range;
 use std::path::PathBuf;
 
 use super::Evidence;
@@ -10,8 +9,10 @@ use super::piece::{Mends, Origin, Piece, identity_at};
 use super::reading::{self, Scrap, ScrapKind};
 use crate::base::Offset;
 use crate::base::error::Error;
+use crate::base::offset_set::OffsetSet;
 use crate::finding::code::Code;
 use crate::finding::{Severity, words};
+use crate::format::batch::Batch;
 use crate::format::file_name::{FileKind, FileState};
 use crate::layout::file::KafkaFile;
 use crate::parallel::Resources;
@@ -116,20 +117,35 @@ impl Own {
         self.bases.last_key_value().map_or(self.start, |(&base, _)| base)
     }
 
-    /// Turns these ranges of its pieces, which are in order, into scraps.
-    pub(super) fn leave_out(&mut self, ranges: &[Range<usize>], why: &str) {
-        if ranges.is_empty() {
-            return;
+    /// Turns the batches that end at one of `offsets` into scraps.
+    pub(super) fn leave_out(
+        &mut self,
+        offsets: &OffsetSet,
+        why: &str,
+        resources: &Resources,
+    ) -> Result<(), Error> {
+        if !self.pieces.iter().any(|piece| offsets.overlaps(&piece.offsets())) {
+            return Ok(());
         }
-        let mut ranges = ranges.iter().peekable();
-        for (index, piece) in std::mem::take(&mut self.pieces).into_iter().enumerate() {
-            ranges.next_if(|range| range.end <= index);
-            match ranges.peek().is_some_and(|range| range.contains(&index)) {
-                true => self.scraps.push(Scrap {
-                    after: piece.first,
-                    ..Scrap::of(&piece, ScrapKind::Unusable, why)
-                }),
-                false => self.pieces.push(piece),
+        for piece in std::mem::take(&mut self.pieces) {
+            if !offsets.overlaps(&piece.offsets()) {
+                self.pieces.push(piece);
+                continue;
+            }
+            let is_out =
+                |batch: &Batch<'_>| offsets.overlaps(&(batch.last_offset()..=batch.last_offset()));
+            let mut rest = Some(piece);
+            while let Some(piece) = rest {
+                let (kept, other) = piece.split_before(resources, is_out)?;
+                self.pieces.extend(kept);
+                let Some(other) = other else { break };
+                let out;
+                (out, rest) = other.split_before(resources, |batch| !is_out(batch))?;
+                let scrap = |out: &Piece| Scrap {
+                    after: out.first,
+                    ..Scrap::of(out, ScrapKind::Unusable, why)
+                };
+                self.scraps.extend(out.as_ref().map(scrap));
             }
         }
         for scrap in &mut self.scraps {
@@ -138,6 +154,7 @@ impl Own {
         }
         self.scraps
             .sort_by(|a, b| (a.file.path(), a.bytes.start).cmp(&(b.file.path(), b.bytes.start)));
+        Ok(())
     }
 
     fn append(

@@ -62,6 +62,16 @@ pub(super) struct Identity {
 }
 
 impl Identity {
+    pub(super) fn of(batch: &Batch<'_>) -> Self {
+        Identity {
+            last: batch.last_offset(),
+            epoch: batch.leader_epoch(),
+            producer: (batch.producer_id(), batch.base_sequence()),
+            checksum: batch.stored_checksum(),
+            is_cleaned: batch.is_cleaned(),
+        }
+    }
+
     /// Whether both can be the same batch. Each cleaner stamps and compresses one in its own way.
     pub(super) fn may_be(self, other: Identity) -> bool {
         let is_cleaned_alike = (self.is_cleaned || other.is_cleaned)
@@ -259,13 +269,7 @@ pub(super) fn identity_at(
         if batch.last_offset() < offset {
             return Ok(ControlFlow::Continue(()));
         }
-        identity = (first_offset(batch, &piece.file) <= offset).then(|| Identity {
-            last: batch.last_offset(),
-            epoch: batch.leader_epoch(),
-            producer: (batch.producer_id(), batch.base_sequence()),
-            checksum: batch.stored_checksum(),
-            is_cleaned: batch.is_cleaned(),
-        });
+        identity = (first_offset(batch, &piece.file) <= offset).then(|| Identity::of(batch));
         Ok(ControlFlow::Break(()))
     })?;
     Ok(identity)

@@ -47,6 +47,8 @@ pub(in crate::salvage) struct Scrap {
     pub(super) is_only_data: bool,
     /// Whether much of it is zeros, as after a lost write rather than a misdirected one.
     pub(super) is_zeroed: bool,
+    /// Whether it is one batch, whose length leads to the next.
+    pub(super) is_one_frame: bool,
     /// The producer whose marker it would be, if it is one batch and its header can be believed.
     pub(super) marker_of: Option<i64>,
     /// The offset after the last batch that is kept before it.
@@ -74,9 +76,19 @@ impl Scrap {
             fixed: None,
             is_only_data: false,
             is_zeroed: false,
+            is_one_frame: false,
             marker_of: None,
             after: 0,
         }
+    }
+
+    /// Whether a misdirected write can begin or end in it. Such a write takes whole sectors.
+    pub(super) fn may_be_a_seam(&self) -> bool {
+        const SECTOR: u64 = 512;
+        matches!(self.kind, ScrapKind::Damaged | ScrapKind::Unusable)
+            && !self.is_zeroed
+            && self.fixed.is_none()
+            && self.bytes.start.next_multiple_of(SECTOR) <= self.bytes.end
     }
 
     pub(super) fn of(piece: &Piece, kind: ScrapKind, why: &str) -> Self {
@@ -349,6 +361,10 @@ impl Sorter<'_> {
         let why = faults::damage(self.file, &damage.facts, None).detail().unwrap_or("").to_owned();
         let mut scrap = Scrap::new(self.file, range.clone(), ScrapKind::Damaged, why);
         scrap.claim = damage.claimed_offsets();
+        scrap.is_one_frame = matches!(
+            damage.cause(),
+            DamageCause::ChecksumMismatch | DamageCause::FlippedBit { .. }
+        );
         scrap.is_zeroed = matches!(damage.cause(), DamageCause::Zeroed { .. });
         let marker = Batch::framed(&bytes, Version::V2, range.start).filter(Batch::is_control);
         scrap.marker_of = marker.and_then(|marker| marker.producer_id());

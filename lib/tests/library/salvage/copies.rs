@@ -112,10 +112,10 @@ fn a_copy_that_is_less_compacted_must_not_undo_a_deletion() {
     let dir = with_a_hole(&start(both().compacted_to(&[0])).skip(1).fill(1));
     dir.checkpoint("cleaner", 63);
     let never_saw_the_tombstone = LogDir::stopped(&start(both()));
-    for other in [uncleaned, never_saw_the_tombstone] {
-        let copy = salvaged(&dir, &[other.root()]);
-        assert!(copy.news() == ["lost 50-51"] && copy.says(SalvageKind::Caution, "bring back"));
-    }
+    let copy = salvaged(&dir, &[never_saw_the_tombstone.root()]);
+    assert!(copy.news() == ["lost 50-51"] && copy.says(SalvageKind::Caution, "bring back"));
+    // The record is safe only together with its tombstone, so the whole copy is taken.
+    assert!(batches(&salvaged(&dir, &[uncleaned.root()]).output()) == batches(uncleaned.root()));
 }
 
 #[test]
@@ -132,4 +132,22 @@ fn a_swap_file_counts_once_the_old_files_have_begun_to_go() {
     let copy = salvaged(&dir, &[]);
     assert!(batches(&copy.output()) == [cleaned, dir.read("t-0/400.log")].concat());
     assert!(!copy.plan.loses_data());
+}
+
+#[test]
+fn an_end_that_a_crash_cost_is_taken_from_a_copy() {
+    let (dir, peer) = (LogDir::killed(&Log::sample()), LogDir::killed(&Log::sample()));
+    dir.resize("t-0/400.log", 5000);
+    assert!(batches(&salvaged(&dir, &[peer.root()]).output()) == Log::sample().bytes());
+}
+
+#[test]
+fn a_log_start_that_is_lost_is_taken_from_a_copy() {
+    let (dir, peer) = (LogDir::stopped(&Log::sample()), LogDir::stopped(&Log::sample()));
+    peer.checkpoint("log-start", 120);
+    dir.write("log-start-offset-checkpoint", "\0\0\0");
+    assert_eq!(
+        salvaged(&dir, &[peer.root()]).read("log-start-offset-checkpoint"),
+        b"0\n1\nt 0 120\n"
+    );
 }

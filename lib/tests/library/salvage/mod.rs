@@ -1,12 +1,14 @@
 //! `Salvage`: what it keeps, mends, fills, refuses and says.
 
-#[path = "../../../../fuzz/src/salvage.rs"]
+#[path = "../../../../fuzz/src/salvage/mod.rs"]
 mod harness;
 
 mod batches;
+mod compaction;
 mod copies;
 mod corpus;
 mod files;
+mod pages;
 mod properties;
 mod transactions;
 

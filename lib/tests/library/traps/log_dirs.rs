@@ -38,10 +38,19 @@ fn t48_the_high_watermark_can_be_behind_and_after_a_crash_ahead() {
 fn t49_the_log_start_can_be_absent_or_below_the_first_segment() {
     let dir = LogDir::stopped(&Log::starting_at(500).fill(10));
     assert_quiet(&dir);
-    for start in [0, 499, 555, 600] {
+    for start in [555, 600] {
         dir.checkpoint("log-start", start);
         assert_quiet(&dir);
     }
+    // A clean stop rewrites the row, so only a crash leaves it stale.
+    let killed = LogDir::killed(&Log::starting_at(500).fill(10));
+    killed.checkpoint("log-start", 499);
+    assert_quiet(&killed);
+    let tiered = LogDir::stopped(&Log::starting_at(500).fill(10));
+    tiered.checkpoint("log-start", 0);
+    tiered.write("t-0/leader-epoch-checkpoint", "0\n1\n0 0\n");
+    assert_quiet(&tiered);
+
     dir.checkpoint("log-start", 601);
     assert_alarms(&dir, &["error log-start-wrong"]);
     dir.checkpoint("log-start", 555);

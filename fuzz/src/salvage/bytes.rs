@@ -1,34 +1,17 @@
-//! Damages a partition as some bytes dictate, salvages it, and holds the copy against the original.
-//!
-//! The library's property tests run this too, so it uses nothing else of this crate.
+//! Edits the bytes of any file of a partition, which may have a sound backup.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::fs;
-use std::num::NonZeroUsize;
-use std::ops::{ControlFlow, RangeInclusive};
-use std::path::{Path, PathBuf};
+use std::ops::ControlFlow;
+use std::path::PathBuf;
 
-use kfsck::{
-    Check, Code, ControlRecord, ControlType, Decompressor, Entry, ErrorKind, Inventory, Resources,
-    Salvage, SalvageKind, SalvagePlan, Scan, Severity, TransactionIndex,
-};
+use kfsck::{Check, Code, ErrorKind, Inventory, Salvage, SalvageKind, Severity};
 use kfsck_testdata::{Batch, Codec, Log, LogDir, Record, Rng, damage};
 
+use super::consumer::{Files, consume, files, is_log};
+use super::{Choices, ranges, resources};
+
 const MAX_EDITS: usize = 4;
-
-/// The input, as a source of choices. After its end every choice is the first.
-struct Choices<'a>(&'a [u8]);
-
-impl Choices<'_> {
-    fn below(&mut self, limit: usize) -> usize {
-        let bytes = self.0.split_off(..self.0.len().min(2)).unwrap_or_default();
-        bytes.iter().fold(0, |number, &byte| number << 8 | usize::from(byte)) % limit.max(1)
-    }
-
-    fn pick<'t, T>(&mut self, options: &'t [T]) -> &'t T {
-        &options[self.below(options.len())]
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Kind {
@@ -101,80 +84,11 @@ fn harm(dir: &LogDir, original: &Files, choices: &mut Choices<'_>) -> PathBuf {
     name.clone()
 }
 
-type Files = BTreeMap<PathBuf, Vec<u8>>;
-
-fn is_log(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "log")
-}
-
-/// Every file below `root`, by its path from there.
-pub fn files(root: &Path) -> Files {
-    let (mut files, mut directories) = (Files::new(), vec![root.to_owned()]);
-    while let Some(directory) = directories.pop() {
-        for path in fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path()) {
-            if path.is_dir() {
-                directories.push(path);
-            } else {
-                files.insert(path.strip_prefix(root).unwrap().to_owned(), fs::read(&path).unwrap());
-            }
-        }
-    }
-    files
-}
-
-/// A data record, as consumers meet it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Served {
-    /// Its timestamp, key and value.
-    pub content: String,
-    /// Its producer, if it is part of a transaction.
-    pub producer_id: Option<i64>,
-    /// Whether a `read_committed` consumer is given it.
-    pub is_committed: bool,
-}
-
-/// Reads one partition as Kafka's consumer does: a producer's records are skipped from the first
-/// offset of an indexed abort up to its next abort marker.
-pub fn consume(files: &Files) -> BTreeMap<i64, Served> {
-    let indexes = files.iter().filter(|(path, _)| path.extension() == Some("txnindex".as_ref()));
-    let mut aborts: Vec<_> =
-        indexes.flat_map(|(_, bytes)| TransactionIndex::new(bytes)).map(Result::unwrap).collect();
-    let (mut served, mut skipped) = (BTreeMap::new(), HashSet::new());
-    let mut decompressor = Decompressor::new();
-    let logs = files.iter().filter(|(path, _)| is_log(path));
-    for entry in logs.flat_map(|(_, bytes)| Scan::new(bytes)) {
-        let Entry::Batch(batch) = entry else { panic!("{entry:?}") };
-        let begun = aborts.extract_if(.., |abort| abort.first_offset <= batch.last_offset());
-        let begun = begun.filter(|abort| abort.last_offset >= batch.last_offset());
-        skipped.extend(begun.map(|abort| Some(abort.producer_id)));
-        let producer_id = batch.producer_id().filter(|_| batch.is_transactional());
-        for record in batch.records(&mut decompressor).unwrap().map(Result::unwrap) {
-            if !batch.is_control() {
-                let content = format!("{:?}", (record.timestamp(), record.key(), record.value()));
-                let is_committed = !skipped.contains(&producer_id);
-                assert!(served.keys().next_back() < Some(&record.offset()));
-                served.insert(record.offset(), Served { content, producer_id, is_committed });
-            } else if ControlRecord::parse(&record).unwrap().control_type() == ControlType::ABORT {
-                skipped.remove(&producer_id);
-            }
-        }
-    }
-    served
-}
-
-fn resources() -> Resources {
-    Resources::default().threads(NonZeroUsize::MIN)
-}
-
-fn ranges(plan: &SalvagePlan, kind: SalvageKind) -> Vec<RangeInclusive<i64>> {
-    plan.items().filter(|item| item.kind() == kind).filter_map(|item| item.offsets()).collect()
-}
-
 /// Panics if a salvage of the damage that `input` stands for does any harm.
 ///
 /// Base offsets have no checksum, so several edits can make a wrong one look right. Chance hardly
 /// ever does that, and a fuzzer aims for it: so offsets count only up to `harmless_edits`.
-pub fn run(input: &[u8], harmless_edits: usize) {
+pub fn damage_bytes(input: &[u8], harmless_edits: usize) {
     let choices = &mut Choices(input);
     let kind = *choices.pick(&[Kind::Transactional, Kind::Compacted, Kind::Upgraded]);
     let [was_killed, has_backup, fixes_bits] = [(); 3].map(|()| choices.below(3) == 2);
