@@ -82,6 +82,14 @@ def write_transactions(cluster: Cluster, topics: Sequence[str], numbers: range) 
     cluster.ask("write", rounds=rounds)
 
 
+def commit(cluster: Cluster, group: str, topic: str, offset: int) -> None:
+    def failed() -> list[str]:
+        cluster.ask("commit", group=group, topic=topic, offset=offset)
+        return []
+
+    cluster.wait_for("the group's coordinator", failed)
+
+
 def _rounds(topics: Sequence[str], numbers: range) -> list[list[Write]]:
     starts = range(0, len(numbers), _ROUND_RECORDS)
     parts = [numbers[start : start + _ROUND_RECORDS] for start in starts]

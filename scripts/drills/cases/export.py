@@ -20,16 +20,8 @@ def _play(cluster: Cluster) -> Records:
     for offset in _PILLS:
         values[offset] = values[offset][:-20]
     workload.write(cluster, [(_TOPIC, "key", value) for value in values])
-    _commit(cluster, _STUCK_AT)
+    workload.commit(cluster, _GROUP, _TOPIC, _STUCK_AT)
     return reading.read_whole(cluster, [_TOPIC])
-
-
-def _commit(cluster: Cluster, offset: int) -> None:
-    def failed() -> list[str]:
-        cluster.ask("commit", group=_GROUP, topic=_TOPIC, offset=offset)
-        return []
-
-    cluster.wait_for("the group's coordinator", failed)
 
 
 def _export(scene: Scene) -> list[Result]:
@@ -37,7 +29,7 @@ def _export(scene: Scene) -> list[Result]:
     skip = _reset_command(scene, f"pills n1 n2 n3 --group {_GROUP} --export skip.csv")
     scene.cluster.start(*NODES)
     scene.cluster.wait_for_full_isr()
-    _commit(scene.cluster, 0)
+    workload.commit(scene.cluster, _GROUP, _TOPIC, 0)
     _reset(scene, restore, _STUCK_AT)
     _reset(scene, skip, _FIRST_READABLE)
     harm = scene.examine()[_TOPIC]

@@ -1,6 +1,10 @@
-"""An unclean election, whose loser is about to truncate. Follows `forecast`."""
+"""An unclean election, whose loser is about to truncate. Follows `forecast`.
+
+A group has read what is lost, and is reset as `compare` says.
+"""
 
 import json
+import re
 import shlex
 
 from drills import reading, workload
@@ -11,7 +15,7 @@ from drills.reading import Record
 from drills.seed import History, Records
 from drills.workload import Topic
 
-_TOPIC = "ledger"
+_TOPIC, _GROUP = "ledger", "auditors"
 _DOOMED = "committed on the old leader alone"
 _OLD_LEADER, _NEW_LEADER = 1, 2
 
@@ -22,6 +26,7 @@ def _play(cluster: Cluster) -> Records:
     cluster.wait_for_full_isr()
     workload.write_transactions(cluster, [_TOPIC], range(300, 450))
     before = reading.read_whole(cluster, [_TOPIC])[_TOPIC]
+    workload.commit(cluster, _GROUP, _TOPIC, before[-1].offset + 1)
     cluster.wait_for_checkpoints()
     cluster.kill(_OLD_LEADER)
     cluster.start(_NEW_LEADER)
@@ -39,14 +44,27 @@ def _play(cluster: Cluster) -> Records:
 
 
 def _save(scene: Scene) -> list[Result]:
+    comparison = scene.operator.shell.attempt("kfsck compare n1 n2 n3").stdout
     scene.operator.follow("forecast")
     scene.require_steps("save-records")
+    _reset_group(scene, comparison)
     harm = scene.examine()[_TOPIC]
     saved, doomed = _saved(scene), set(scene.seed.records[_DOOMED])
     harm.lost |= {record.offset for record in doomed - saved}
     harm.revived |= {record.offset for record in saved - doomed}
     subject = f"{_TOPIC}, with {len(doomed)} to save"
     return [Result(subject, scene.steps(), harm, not harm)]
+
+
+def _reset_group(scene: Scene, comparison: str) -> None:
+    """The group must go on with the first record of the new leader."""
+    commands = re.findall(r"`(kafka-consumer-groups\.sh [^`]*)`", comparison)
+    require(len(commands) == 1, f"`compare` gives {len(commands)} resets")
+    scene.cluster.wait_for_full_isr()
+    scene.operator.shell.run(commands[0])
+    position = int(scene.cluster.ask("position", group=_GROUP, topic=_TOPIC))
+    fork = min(record.offset for record in scene.seed.records[_DOOMED])
+    require(position == fork, f"the group is reset to {position}, not {fork}")
 
 
 def _saved(scene: Scene) -> set[Record]:

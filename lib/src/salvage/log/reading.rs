@@ -334,6 +334,7 @@ impl Sorter<'_> {
                 Seen::Scrap(Box::new(Scrap {
                     claim: claim.map(|first| first..=batch.last_offset()),
                     is_only_data: claim.is_some() && !batch.is_control(),
+                    is_one_frame: true,
                     ..Scrap::new(self.file, bytes, ScrapKind::Unusable, why)
                 }))
             }

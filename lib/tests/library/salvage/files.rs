@@ -120,7 +120,7 @@ fn the_identity_and_the_metadata_log_are_never_papered_over() {
     refusal(&|dir| dir.resize("__cluster_metadata-0/quorum-state", 9), "vote");
     let wipe =
         |dir: &LogDir| edit_batch(dir, "__cluster_metadata-0/0.log", 9, |bytes| bytes.fill(0));
-    let dir = refusal(&wipe, "rebuild the node");
+    let dir = refusal(&wipe, "never take it from a sole voter");
     let backup = fixtures::path("healthy");
     assert!(batches(&salvaged(&dir, &[&backup]).output()) == batches(&backup));
 }
