@@ -75,6 +75,15 @@ fn a_peer_that_is_not_among_the_paths_is_named_by_its_broker() {
 }
 
 #[test]
+fn a_copy_outside_a_log_dir_is_named_if_it_is_of_use() {
+    let dir = LogDir::cluster(&[Log::sample()]);
+    ["saved/t-0", "saved/other-0"].iter().for_each(|to| dir.copy_in(&dir.path("b1/t-0"), to));
+    wipe_a_page(&dir, "b1");
+    let alarm = first_alarm(&dir, "check b1 saved");
+    assert_eq!(alarm["commands"][0], "kfsck salvage b1 --from saved/t-0 --output b1.repaired");
+}
+
+#[test]
 fn replicas_that_are_all_damaged_repair_one_another() {
     let dir = three_brokers(&Assignment::in_sync(3));
     for (node, page) in [("b1", 1), ("b2", 2), ("b3", 3)] {

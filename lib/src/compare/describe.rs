@@ -260,7 +260,7 @@ fn fork(
     }
     finding.with_advice(format!(
         "Before that broker starts, save them on its host, in its log dir: `{} --isolation \
-         read-committed --format json > ~/saved.jsonl`",
+         read-committed --format json >> ~/saved.jsonl`",
         dump(case, found.odd, &found.offsets)
     ))
 }

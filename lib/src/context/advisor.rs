@@ -18,6 +18,9 @@ use crate::replay::metadata::Assignment;
 use crate::replay::source::reach;
 use crate::survey::root::RootFacts;
 
+/// Beyond this many partition directories in one folder, a command names the folder.
+const MAX_NAMED_COPIES: usize = 3;
+
 /// Advises on the findings in one log dir.
 pub(crate) struct Advisor<'c, 'a> {
     contexts: &'c [Context<'a>],
@@ -73,9 +76,9 @@ impl<'c, 'a> Advisor<'c, 'a> {
             return self.salvage(finding, None);
         }
         let wanted = match self.assignment(name).map(|known| known.peers_of(self.node_id())) {
-            Some(brokers) if brokers.is_empty() => Wanted::FromBackup,
-            Some(brokers) => Wanted::FromBrokers(brokers),
-            None => Wanted::FromAnywhere,
+            Some(brokers) if brokers.is_empty() => Wanted::Backup,
+            Some(brokers) => Wanted::Brokers(brokers),
+            None => Wanted::Anywhere,
         };
         self.salvage(finding, Some(wanted))
     }
@@ -84,11 +87,17 @@ impl<'c, 'a> Advisor<'c, 'a> {
     fn salvage(&self, finding: &Finding, wanted: Option<Wanted>) -> Step {
         let is_log_dir = self.dir.listing.has_root_files();
         let source = if is_log_dir { self.dir.path() } else { directory_of(finding) };
+        let copies = self.copies_for(source, name_of(finding).filter(|_| !is_log_dir));
+        let output = unused_beside(source, "repaired");
+        Step::Salvage { source: or_current(source).to_owned(), copies, output, wanted }
+    }
+
+    /// What a salvage of `source` should have in `--from`. `only` is its partition, if it is just one.
+    fn copies_for(&self, source: &Path, only: Option<PartitionName>) -> Vec<PathBuf> {
         let mut copies = Vec::new();
-        let wanted_name = name_of(finding).filter(|_| !is_log_dir);
-        let is_of_use = |copy: &&Partition| match &wanted_name {
-            Some(_) => copy.name == wanted_name,
-            None => is_log_dir && copy.name.as_ref().is_some_and(|name| self.holds(name)),
+        let is_of_use = |copy: &&Partition| match &only {
+            Some(_) => copy.name == only,
+            None => copy.name.as_ref().is_some_and(|name| self.holds(name)),
         };
         // Salvage does not read the files of a running broker.
         for root in self.other_roots().filter(|root| !root.is_running) {
@@ -96,14 +105,18 @@ impl<'c, 'a> Advisor<'c, 'a> {
             // Any log dir of the cluster may hold its metadata, or a coordinator's log.
             let is_kin =
                 self.context.cluster.id().is_some() && self.context.cluster.contains(root.dir);
-            if !root.dir.listing.has_root_files() {
+            let path = or_current(root.dir.path());
+            if root.dir.listing.has_root_files() {
+                copies.extend((is_kin || of_use.next().is_some()).then(|| path.to_owned()));
+            } else if of_use.clone().nth(MAX_NAMED_COPIES).is_some()
+                && !source.starts_with(root.dir.path())
+            {
+                copies.push(path.to_owned());
+            } else {
                 copies.extend(of_use.map(|copy| copy.path().to_owned()));
-            } else if is_kin || of_use.next().is_some() {
-                copies.push(or_current(root.dir.path()).to_owned());
             }
         }
-        let output = unused_beside(source, "repaired");
-        Step::Salvage { source: or_current(source).to_owned(), copies, output, wanted }
+        copies
     }
 
     /// The write that recovery cuts off may be committed, since a high watermark is checkpointed late.

@@ -70,9 +70,9 @@ pub(crate) enum Step {
 /// Where to get the copy that a salvage needs, when none is among the paths.
 #[derive(Clone, Debug)]
 pub(crate) enum Wanted {
-    FromBrokers(Vec<i32>),
-    FromBackup,
-    FromAnywhere,
+    Brokers(Vec<i32>),
+    Backup,
+    Anywhere,
 }
 
 /// A move out of a log dir, into a directory that does not exist yet.
@@ -204,8 +204,9 @@ impl Step {
                     format!("{tool} abort {place} --start-offset {first_offset}"),
                 ]
             }
+            // It appends, so that a second run after the truncation cannot wipe what was saved.
             Step::SaveRecords { directory, offsets, file } => vec![format!(
-                "kfsck dump {} --offsets {}-{} --isolation read-committed --format json > {}",
+                "kfsck dump {} --offsets {}-{} --isolation read-committed --format json >> {}",
                 quoted_path(directory),
                 offsets.start(),
                 offsets.end(),
@@ -255,12 +256,12 @@ const ALL_BEFORE_ANY: &str = "Repair every damaged node before you start any.";
 impl Wanted {
     fn advice(&self) -> String {
         let place = match self {
-            Wanted::FromBrokers(brokers) => words::any_broker(brokers),
-            Wanted::FromBackup => {
+            Wanted::Brokers(brokers) => words::any_broker(brokers),
+            Wanted::Backup => {
                 return "This is the only replica: if there is a backup, add it with --from."
                     .into();
             }
-            Wanted::FromAnywhere => "another replica or a backup".into(),
+            Wanted::Anywhere => "another replica or a backup".into(),
         };
         format!(
             "No other copy can be read among the paths: first copy the partition's directory from \

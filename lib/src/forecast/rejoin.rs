@@ -10,7 +10,7 @@ use crate::finding::sides::{Committed, Side};
 use crate::finding::step::Step;
 use crate::finding::{Finding, Severity, words};
 use crate::format::file_name::{PartitionName, PartitionState};
-use crate::format::text::checkpoint::EpochEntry;
+use crate::log::epochs::EpochHistory;
 use crate::replay::metadata::{Assignment, Metadata};
 use crate::start::Load;
 use crate::survey::Parsed;
@@ -25,7 +25,7 @@ pub(super) struct Replicas(BTreeMap<(String, i32, Option<Uuid>), Vec<Replica>>);
 pub(crate) struct Replica {
     pub(crate) path: PathBuf,
     pub(crate) broker: Option<i32>,
-    pub(crate) epochs: Vec<EpochEntry>,
+    pub(crate) epochs: EpochHistory,
     /// The last epoch that it took part in, even if it wrote nothing or the start would cut that off.
     pub(crate) last_epoch: Option<i32>,
     pub(crate) start: Offset,
@@ -51,7 +51,7 @@ impl Replicas {
         self.0.entry((name.topic.clone(), name.number, id)).or_default().push(Replica {
             path: facts.partition.path().to_owned(),
             broker,
-            epochs: load.epochs.clone(),
+            epochs: EpochHistory::new(&load.epochs),
             last_epoch: listed.into_iter().chain(load.epochs.last()).map(|entry| entry.epoch).max(),
             start: load.start_offset,
             end: load.end_offset,
@@ -111,17 +111,13 @@ pub(crate) fn truncations(replicas: &[Replica], assignment: Option<&Assignment>)
 
 impl Replica {
     fn epoch_at(&self, offset: Offset) -> Option<i32> {
-        self.epochs.iter().rfind(|entry| entry.start_offset <= offset).map(|entry| entry.epoch)
+        self.epochs.epoch_at(offset)
     }
 
     /// The largest epoch that it has up to `epoch`, and where the one after that begins.
     fn end_of(&self, epoch: i32) -> (i32, Offset) {
-        let (own, later) =
-            self.epochs.split_at(self.epochs.partition_point(|entry| entry.epoch <= epoch));
-        (
-            own.last().map_or(epoch, |entry| entry.epoch),
-            later.first().map_or(self.end, |entry| entry.start_offset),
-        )
+        let (shared, end) = self.epochs.end_of(epoch);
+        (shared.unwrap_or(epoch), end.unwrap_or(self.end))
     }
 
     /// The follower asks where its last epoch ends, cuts back, and asks again until they agree.
@@ -130,7 +126,7 @@ impl Replica {
         while let Some(epoch) = self.epoch_at(end.saturating_sub(1)) {
             let (shared, leader_end) = leader.end_of(epoch);
             // Retention has taken that epoch from the leader, which then cannot speak against it.
-            if leader.epochs.first().is_some_and(|first| {
+            if leader.epochs.rows().first().is_some_and(|first| {
                 first.epoch > epoch && first.start_offset <= leader.start && leader.start >= end
             }) {
                 break;

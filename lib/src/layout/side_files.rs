@@ -10,7 +10,6 @@ use crate::format::file_name::{EPOCH_CHECKPOINT, FileKind};
 use crate::format::frame::{HEADER_BYTES, Head};
 use crate::format::index::{OffsetIndex, OffsetIndexEntry, TimeIndex};
 use crate::format::producer_snapshot::{ProducerSnapshot, ProducerState};
-use crate::format::text::checkpoint::EpochCheckpoint;
 use crate::log::epochs::EpochHistory;
 use crate::scan::evidence::{Evidence, Witness};
 
@@ -98,7 +97,6 @@ impl Content {
     /// A file that is missing or malformed says nothing.
     fn read(log: &KafkaFile, base: Offset) -> Self {
         let read = |name: &str| log.sibling(name)?.read().ok();
-        let epochs = read(EPOCH_CHECKPOINT).and_then(|bytes| EpochCheckpoint::parse(&bytes).ok());
         let snapshot = log.end.snapshot.and_then(|offset| read(&format!("{offset:020}.snapshot")));
         let snapshot = snapshot.as_deref().and_then(|bytes| ProducerSnapshot::parse(bytes).ok());
         let mut producers = Vec::from_iter(snapshot.iter().flat_map(ProducerSnapshot::producers));
@@ -106,7 +104,7 @@ impl Content {
         Content {
             offset_index: read(&format!("{base:020}.index")).unwrap_or_default(),
             time_index: read(&format!("{base:020}.timeindex")).unwrap_or_default(),
-            epochs: EpochHistory::new(epochs.as_ref().map_or(&[], EpochCheckpoint::entries)),
+            epochs: EpochHistory::parse(&read(EPOCH_CHECKPOINT).unwrap_or_default()),
             producers,
         }
     }

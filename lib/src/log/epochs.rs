@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use crate::base::Offset;
-use crate::format::text::checkpoint::EpochEntry;
+use crate::format::text::checkpoint::{EpochCheckpoint, EpochEntry};
 
 /// The rows of a `leader-epoch-checkpoint` that is in order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -14,6 +14,16 @@ impl EpochHistory {
     pub(crate) fn new(rows: &[EpochEntry]) -> Self {
         let rises = rows.is_sorted_by(|a, b| a.epoch < b.epoch && a.start_offset <= b.start_offset);
         EpochHistory(if rises { rows.to_vec() } else { Vec::new() })
+    }
+
+    /// So does a file that is malformed.
+    pub(crate) fn parse(file: &[u8]) -> Self {
+        EpochCheckpoint::parse(file).map_or_else(|_| Self::default(), |it| Self::new(it.entries()))
+    }
+
+    /// The rows for the offsets below `end`.
+    pub(crate) fn below(&self, end: Offset) -> Self {
+        EpochHistory(self.0[..self.0.partition_point(|row| row.start_offset < end)].to_vec())
     }
 
     pub(crate) fn rows(&self) -> &[EpochEntry] {
@@ -32,6 +42,13 @@ impl EpochHistory {
     pub(crate) fn epoch_at(&self, offset: Offset) -> Option<i32> {
         let after = self.0.partition_point(|row| row.start_offset <= offset);
         Some(self.0[after.checked_sub(1)?].epoch)
+    }
+
+    /// A leader's answer to where `epoch` ends: the largest epoch that it has up to that one, and
+    /// where the next begins.
+    pub(crate) fn end_of(&self, epoch: i32) -> (Option<i32>, Option<Offset>) {
+        let (own, later) = self.0.split_at(self.0.partition_point(|row| row.epoch <= epoch));
+        (own.last().map(|row| row.epoch), later.first().map(|row| row.start_offset))
     }
 
     pub(crate) fn offsets_of(&self, epoch: i32) -> Option<RangeInclusive<Offset>> {

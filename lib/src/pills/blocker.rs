@@ -124,11 +124,9 @@ impl<'a> Served<'a> {
         let replica = &self.replicas[self.best];
         let (start, end) = (replica.first_served(), self.end.offset);
         let Some(epoch) = epoch.filter(|&epoch| epoch >= 0) else { return start..end };
-        let epochs = replica.epochs();
-        let Some(next) = epochs.iter().find(|entry| entry.epoch > epoch) else { return start..end };
-        let latest = next.start_offset.max(start).min(end);
-        let has_the_epoch = epochs.iter().any(|entry| entry.epoch == epoch);
-        if has_the_epoch { latest..latest } else { start..latest }
+        let (shared, Some(next)) = replica.epochs().end_of(epoch) else { return start..end };
+        let latest = next.max(start).min(end);
+        if shared == Some(epoch) { latest..latest } else { start..latest }
     }
 
     fn may_hold_readable(&self, offsets: Range<Offset>) -> bool {

@@ -34,8 +34,8 @@ impl LogEnd {
             end.offset = end.offset.max(last.map_or(0, |last| last.saturating_add(1)));
         });
         // A leader that wrote nothing shows only in the checkpoint.
-        let checkpointed = replica.epochs().into_iter().rfind(|it| it.start_offset <= end.offset);
-        LogEnd { leader_epoch: end.leader_epoch.max(checkpointed.map(|it| it.epoch)), ..end }
+        let checkpointed = replica.epochs().epoch_at(end.offset);
+        LogEnd { leader_epoch: end.leader_epoch.max(checkpointed), ..end }
     }
 }
 

@@ -11,10 +11,10 @@ use crate::context::tiered;
 use crate::finding::{Finding, faults};
 use crate::format::file_name::{FileKind, FileState, PartitionState};
 use crate::format::internal::topic::InternalTopic;
-use crate::format::text::checkpoint::{EpochCheckpoint, EpochEntry};
 use crate::layout::file::KafkaFile;
 use crate::layout::partition::Partition;
 use crate::layout::segment::Segment;
+use crate::log::epochs::EpochHistory;
 use crate::log::start::LogStart;
 use crate::replay::metadata::Metadata;
 use crate::survey::root::RootFacts;
@@ -231,10 +231,9 @@ impl<'a> Replica<'a> {
     }
 
     /// The rows of its `leader-epoch-checkpoint`, or none if that cannot be read.
-    pub(super) fn epochs(&self) -> Vec<EpochEntry> {
+    pub(super) fn epochs(&self) -> EpochHistory {
         let bytes = self.epoch_checkpoint.as_ref().and_then(|file| file.read().ok());
-        let checkpoint = bytes.and_then(|bytes| EpochCheckpoint::parse(&bytes).ok());
-        checkpoint.map_or_else(Vec::new, |checkpoint| checkpoint.entries().to_vec())
+        EpochHistory::parse(&bytes.unwrap_or_default())
     }
 
     pub(super) fn size(&self) -> u64 {

@@ -8,7 +8,6 @@ use crate::base::uuid::Uuid;
 use crate::context::Context;
 use crate::context::replicas::topic_id;
 use crate::format::file_name::{FileKind, PartitionName, PartitionState};
-use crate::format::text::checkpoint::EpochCheckpoint;
 use crate::layout::inventory::Inventory;
 use crate::layout::listing::Listing;
 use crate::layout::partition::Partition;
@@ -80,7 +79,6 @@ impl Copy<'_> {
 
     pub(super) fn epoch_history(&self) -> EpochHistory {
         let file = self.listing.live(FileKind::EpochCheckpoint).next();
-        let checkpoint = file.and_then(|file| EpochCheckpoint::parse(&file.read().ok()?).ok());
-        EpochHistory::new(checkpoint.as_ref().map_or(&[], EpochCheckpoint::entries))
+        EpochHistory::parse(&file.and_then(|file| file.read().ok()).unwrap_or_default())
     }
 }

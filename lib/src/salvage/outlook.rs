@@ -122,13 +122,7 @@ fn among_peers(
     let own = Replica {
         path: plan.folder.source.clone(),
         broker,
-        epochs: log
-            .history
-            .rows()
-            .iter()
-            .copied()
-            .filter(|row| row.start_offset < log.end)
-            .collect(),
+        epochs: log.history.below(log.end),
         last_epoch: log.history.latest(),
         start: log.first_base(),
         end: log.end,
@@ -170,13 +164,7 @@ fn as_replica(peer: &Copy<'_>) -> Replica {
     Replica {
         path: peer.partition.path().to_owned(),
         broker: peer.root.node_id(),
-        epochs: peer
-            .epoch_history()
-            .rows()
-            .iter()
-            .copied()
-            .filter(|row| row.start_offset < end)
-            .collect(),
+        epochs: peer.epoch_history().below(end),
         last_epoch: peer.reach.leader_epoch,
         start: peer.first_base(),
         end,

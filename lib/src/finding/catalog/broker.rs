@@ -63,7 +63,9 @@ catalog! {
         meaning: "The metadata has this id for a topic of another name.",
         broker: "It starts, and does not serve the partition.",
         harmless: NONE,
-        next: "Copy the file from another partition or replica of the right topic.",
+        next: "Read its records with `kfsck dump`. If they are this topic's, copy the file from \
+            another replica. If not, the directory is misnamed: give it its own name back, and \
+            check again before any start.",
     }
     PARTITION_DIRECTORY_MISSING = "partition-directory-missing", Error, "an assigned partition has no directory" {
         meaning: "The metadata assigns the partition to this log dir. It is a warning when nothing shows \
