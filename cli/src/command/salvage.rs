@@ -152,7 +152,7 @@ fn verdict(plan: &SalvagePlan, is_safe_to_start: bool, painter: Painter) -> Stri
         0 if is_safe_to_start && plan.has_forecast() => {
             painter.paint(style::GOOD, "nothing is lost")
         }
-        0 => "the copy lacks no offset".to_owned(),
+        0 => "no offset is lost in the partitions of the copy".to_owned(),
         lost if is_exact => bad(format!("{} lost", units::count(lost, "offset"))),
         lost => bad(format!("about {} lost", units::count(lost, "offset"))),
     };

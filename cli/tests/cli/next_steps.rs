@@ -72,6 +72,9 @@ fn a_peer_that_is_not_among_the_paths_is_named_by_its_broker() {
     let alarm = first_alarm(&dir, "check b1");
     assert_eq!(alarm["step"], "salvage");
     assert!(alarm["advice"].as_str().unwrap().contains("broker 2 or 3"), "{alarm}");
+    dir.remove("b2/t-0");
+    let alarm = first_alarm(&dir, "check b1 b2");
+    assert!(alarm["advice"].as_str().unwrap().contains("from broker 3 "), "{alarm}");
 }
 
 #[test]
@@ -81,6 +84,15 @@ fn a_copy_outside_a_log_dir_is_named_if_it_is_of_use() {
     wipe_a_page(&dir, "b1");
     let alarm = first_alarm(&dir, "check b1 saved");
     assert_eq!(alarm["commands"][0], "kfsck salvage b1 --from saved/t-0 --output b1.repaired");
+}
+
+#[test]
+fn a_log_dir_behind_a_link_is_repaired_where_it_lies() {
+    let dir = three_brokers(&Assignment::in_sync(3));
+    wipe_a_page(&dir, "b1");
+    std::os::unix::fs::symlink("b1", dir.path("link")).unwrap();
+    assert_eq!(follow_salvage(&dir, &first_alarm(&dir, "check link/ b2")["commands"][0]), "start");
+    assert!(dir.path("link").is_symlink() && kfsck_in(&dir, "check b1").status == 0);
 }
 
 #[test]

@@ -75,9 +75,15 @@ impl<'c, 'a> Advisor<'c, 'a> {
         if peers.iter().any(|peer| !peer.root.is_running) {
             return self.salvage(finding, None);
         }
+        let is_at_hand = |&broker: &i32| {
+            self.other_roots().any(|it| !it.is_running && it.node_id() == Some(broker))
+        };
         let wanted = match self.assignment(name).map(|known| known.peers_of(self.node_id())) {
             Some(brokers) if brokers.is_empty() => Wanted::Backup,
-            Some(brokers) => Wanted::Brokers(brokers),
+            Some(brokers) if brokers.iter().all(is_at_hand) => Wanted::Anywhere,
+            Some(brokers) => {
+                Wanted::Brokers(brokers.into_iter().filter(|it| !is_at_hand(it)).collect())
+            }
             None => Wanted::Anywhere,
         };
         self.salvage(finding, Some(wanted))

@@ -16,7 +16,7 @@ pub(crate) fn quarantine_of(output: &Path) -> PathBuf {
 
 /// Like [`beside`], with a number added if an earlier repair has used the name.
 pub(crate) fn unused_beside(path: &Path, ending: &str) -> PathBuf {
-    let path = named(path);
+    let path = unlinked(path);
     let mut place = beside(&path, ending);
     let mut number = 1;
     while exists(&place) || exists(&quarantine_of(&place)) {
@@ -37,6 +37,13 @@ pub(crate) fn named(directory: &Path) -> PathBuf {
         Some(name) => directory.with_file_name(name),
         None => or_current(directory).canonicalize().unwrap_or_else(|_| directory.to_owned()),
     }
+}
+
+/// Like [`named`], and where a link leads. A broker may know its log dir by either name, so it is the
+/// directory that has to be exchanged, on its own disk.
+pub(crate) fn unlinked(directory: &Path) -> PathBuf {
+    let path = named(directory);
+    if path.is_symlink() { path.canonicalize().unwrap_or(path) } else { path }
 }
 
 pub(crate) fn parent_of(path: &Path) -> &Path {

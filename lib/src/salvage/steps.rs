@@ -8,7 +8,7 @@ use super::outlook::Outlook;
 use super::subject::Shape;
 use crate::finding::step::Move;
 use crate::finding::words::{self, quoted_path};
-use crate::platform::places::{named, or_current, unused_beside};
+use crate::platform::places::{named, or_current, unlinked, unused_beside};
 
 struct Steps<'a> {
     plan: &'a SalvagePlan,
@@ -52,7 +52,7 @@ impl Steps<'_> {
         let copy = quoted_path(&plan.output);
         match (plan.shape, &plan.partitions[..]) {
             (Shape::LogDir, _) => {
-                let root = named(&plan.root.source);
+                let root = unlinked(&plan.root.source);
                 let (old, aside) =
                     (quoted_path(&root), quoted_path(&unused_beside(&root, "replaced")));
                 let note = ". If the old one is a mount point, name the copy in log.dirs instead.";
