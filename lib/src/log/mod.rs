@@ -2,5 +2,6 @@
 //! and open no file.
 
 pub(crate) mod epochs;
+#[cfg(feature = "analysis")]
 pub(crate) mod remote;
 pub(crate) mod start;
