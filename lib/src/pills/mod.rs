@@ -182,7 +182,7 @@ impl Pills {
         inventory: &Inventory,
         deliver: impl FnMut(PillsOutput) -> ControlFlow<()>,
     ) -> Result<Summary, Error> {
-        let clusters: Vec<_> = (Cluster::all_in(inventory).into_iter())
+        let clusters: Vec<_> = (Cluster::all_of(inventory.log_dirs()).into_iter())
             .map(|cluster| {
                 let metadata = Metadata::load(&cluster);
                 (cluster, metadata)

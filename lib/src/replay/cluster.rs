@@ -6,7 +6,6 @@ use std::path::Path;
 use crate::format::file_name::{FileKind, PartitionState};
 use crate::format::internal::topic::InternalTopic;
 use crate::format::text::meta_properties::MetaProperties;
-use crate::layout::inventory::Inventory;
 use crate::layout::log_dir::LogDir;
 use crate::layout::partition::Partition;
 
@@ -26,11 +25,7 @@ enum Identity<'a> {
 }
 
 impl<'a> Cluster<'a> {
-    /// Every log dir is in exactly one, in the inventory's order.
-    pub(crate) fn all_in(inventory: &'a Inventory) -> Vec<Self> {
-        Cluster::all_of(inventory.log_dirs())
-    }
-
+    /// Every log dir is in exactly one, in the order given.
     pub(crate) fn all_of(log_dirs: impl IntoIterator<Item = &'a LogDir>) -> Vec<Self> {
         let mut clusters: Vec<Self> = Vec::new();
         for dir in log_dirs {

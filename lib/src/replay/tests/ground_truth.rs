@@ -121,7 +121,7 @@ fn clusters_are_kept_apart() {
     let other_cluster = "version=1\nnode.id=1\ncluster.id=other";
     fs::write(folder.path().join("healthy/meta.properties"), other_cluster).unwrap();
     let inventory = Inventory::open([folder.path()]).unwrap();
-    let clusters = Cluster::all_in(&inventory);
+    let clusters = Cluster::all_of(inventory.log_dirs());
     let shapes =
         clusters.iter().map(|cluster| (cluster.log_dirs().len(), cluster.uses_zookeeper()));
     assert_eq!(Vec::from_iter(shapes), [(1, false), (2, false), (1, true)]);
@@ -138,7 +138,7 @@ fn dirs_that_name_no_cluster_are_grouped_by_their_folder() {
         fs::write(dir.join("meta.properties"), "broker.id=1").unwrap();
     }
     let inventory = Inventory::open([folder.path()]).unwrap();
-    let clusters = Cluster::all_in(&inventory);
+    let clusters = Cluster::all_of(inventory.log_dirs());
     let shapes = clusters.iter().map(|cluster| (cluster.id(), cluster.log_dirs().len()));
     assert_eq!(Vec::from_iter(shapes), [(None, 2), (None, 1)]);
 }

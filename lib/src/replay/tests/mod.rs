@@ -31,7 +31,7 @@ struct Loaded {
 /// Replays the one cluster under `path`.
 fn load(path: &Path) -> Loaded {
     let inventory = Inventory::open([path]).unwrap();
-    let [cluster] = &Cluster::all_in(&inventory)[..] else { panic!("not one cluster") };
+    let [cluster] = &Cluster::all_of(inventory.log_dirs())[..] else { panic!("not one cluster") };
     let metadata = Metadata::load(cluster);
     let groups = Groups::load(cluster, metadata.as_ref());
     let transactions = Transactions::load(cluster, metadata.as_ref());
