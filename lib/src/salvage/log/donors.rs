@@ -183,13 +183,16 @@ impl Donor {
         let offsets = island.offsets(&own.pieces);
         let its_first = self.pieces.iter().map(|piece| piece.first).find(|it| offsets.contains(it));
         let shared = [Some(*offsets.start()), Some(*offsets.end()), its_first].map(both_at);
-        let Some((ours, theirs)) = shared.into_iter().find_map(Result::transpose).transpose()?
+        let shared =
+            shared.into_iter().filter_map(Result::transpose).collect::<Result<Vec<_>, _>>()?;
+        if shared.iter().any(|(ours, theirs)| ours == theirs) {
+            return Ok(Some(true));
+        }
+        // Batches that a cleaner has rewritten can look alike by chance, so they confirm nothing.
+        let Some(&(ours, theirs)) = shared.iter().find(|(ours, theirs)| !ours.may_be(*theirs))
         else {
             return Ok(None);
         };
-        if ours.may_be(theirs) {
-            return Ok(Some(true));
-        }
         // Its word counts only if it has the same history up to there.
         let agrees_at = |offset| Ok::<_, Error>(both_at(offset)?.is_some_and(|(a, b)| a == b));
         let is_same_leader = theirs.epoch.is_some()

@@ -73,7 +73,10 @@ impl Island {
              Another copy in --from would tell",
             words::offsets_are(&offsets)
         );
+        // A first page from elsewhere also stands for what the segment held before its first offset.
+        let base = first.file.offset().filter(|_| first.bytes.start == 0);
+        let start = base.map_or(first.first, |base| base.min(first.first));
         SalvageItem::new(SalvageKind::Caution, first.file.path(), message)
-            .with_offsets(offsets, false)
+            .with_offsets(start..=*offsets.end(), false)
     }
 }
