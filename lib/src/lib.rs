@@ -78,61 +78,36 @@
 //! | `schemas` | no | `Pills`, and the decoding of Avro, Protobuf and JSON Schema payloads |
 
 // The analyses are the only users of some lower-layer items. The build with them still warns.
-#![cfg_attr(not(feature = "analysis"), allow(dead_code))]
+#![cfg_attr(not(feature = "analysis"), allow(dead_code, unused_imports))]
 
 // The layers, lowest first. A module imports only from those before it in this list.
 mod base;
-mod platform;
-mod codec;
 mod format;
-mod store;
-mod scan;
-mod log;
-mod layout;
+mod io;
 #[cfg(feature = "schemas")]
 mod payload;
 #[cfg(feature = "analysis")]
-mod parallel;
+mod engine;
 #[cfg(feature = "analysis")]
-mod finding;
-#[cfg(feature = "analysis")]
-mod replay;
-#[cfg(feature = "analysis")]
-mod survey;
-#[cfg(feature = "analysis")]
-mod context;
-#[cfg(feature = "analysis")]
-mod start;
-#[cfg(feature = "analysis")]
-mod fingerprint;
-#[cfg(feature = "analysis")]
-mod check;
-#[cfg(feature = "analysis")]
-mod forecast;
-#[cfg(feature = "analysis")]
-mod compare;
-#[cfg(feature = "analysis")]
-mod manifest;
-#[cfg(feature = "analysis")]
-mod describe;
-#[cfg(feature = "analysis")]
-mod query;
-#[cfg(feature = "analysis")]
-mod dump_log;
-#[cfg(feature = "schemas")]
-mod pills;
-#[cfg(feature = "analysis")]
-mod salvage;
-#[cfg(all(test, feature = "analysis", feature = "gzip"))]
-mod bad_disks;
+mod analysis;
 
+#[cfg(feature = "schemas")]
+pub use crate::analysis::pills::{
+    Expected, Pills,
+    output::{Blocker, BlockerKind, GroupPosition, Pill, PillsOutput, TopicShape},
+};
+#[cfg(feature = "search")]
+pub use crate::analysis::query::{
+    pattern::{Pattern, PatternError},
+    search::Search,
+};
 pub use crate::base::decode_error::{DecodeError, DecodeErrorKind};
 pub use crate::base::error::{Error, ErrorKind};
 pub use crate::base::limits::Limits;
 pub use crate::base::uuid::Uuid;
 pub use crate::base::{Offset, Position, Timestamp};
-pub use crate::codec::{Compression, Decompressor};
 pub use crate::format::batch::{Batch, TimestampType};
+pub use crate::format::codec::{Compression, Decompressor};
 pub use crate::format::control::{ControlRecord, ControlType};
 pub use crate::format::file_name::{FileKind, FileState, PartitionState};
 pub use crate::format::index::{
@@ -150,13 +125,15 @@ pub use crate::format::text::checkpoint::{
 };
 pub use crate::format::text::meta_properties::MetaProperties;
 pub use crate::format::text::partition_metadata::PartitionMetadata;
-pub use crate::layout::file::KafkaFile;
-pub use crate::layout::inventory::Inventory;
-pub use crate::layout::log_dir::LogDir;
-pub use crate::layout::options::InventoryOptions;
-pub use crate::layout::partition::Partition;
-pub use crate::layout::segment::Segment;
-pub use crate::layout::shard::Shard;
+pub use crate::io::inventory::file::KafkaFile;
+pub use crate::io::inventory::log_dir::LogDir;
+pub use crate::io::inventory::opened::Inventory;
+pub use crate::io::inventory::options::InventoryOptions;
+pub use crate::io::inventory::partition::Partition;
+pub use crate::io::inventory::segment::Segment;
+pub use crate::io::inventory::shard::Shard;
+pub use crate::io::scan::entry::{Damage, DamageCause, Entry, Unreadable, UnreadableCause};
+pub use crate::io::scan::reader::{Scan, SegmentReader};
 #[cfg(feature = "schemas")]
 pub use crate::payload::{
     decoder::{Decoder, Readable},
@@ -165,54 +142,42 @@ pub use crate::payload::{
     registry::SchemaRegistry,
     schema::{Schema, SchemaKind},
 };
-#[cfg(feature = "schemas")]
-pub use crate::pills::{
-    Expected, Pills,
-    output::{Blocker, BlockerKind, GroupPosition, Pill, PillsOutput, TopicShape},
-};
-#[cfg(feature = "search")]
-pub use crate::query::{
-    pattern::{Pattern, PatternError},
-    search::Search,
-};
-pub use crate::scan::entry::{Damage, DamageCause, Entry, Unreadable, UnreadableCause};
-pub use crate::scan::reader::{Scan, SegmentReader};
 #[cfg(feature = "analysis")]
 pub use crate::{
-    check::Check,
-    context::verdict::TransactionStatus,
-    describe::groups::{GroupDescription, GroupOffset, OutOfRange},
-    describe::topics::{LogDescription, PartitionDescription, Placement},
-    describe::transactions::TransactionDescription,
-    describe::{Describe, Description},
-    finding::step::{NextStep, StepKind},
-    finding::{Finding, Severity, code::Code, summary::Summary},
-    parallel::{Resources, progress::Progress},
-    query::{Query, QueryOutput, selected::Selected},
-    replay::groups::GroupProtocol,
-    survey::Depth,
+    analysis::check::Check,
+    analysis::describe::groups::{GroupDescription, GroupOffset, OutOfRange},
+    analysis::describe::topics::{LogDescription, PartitionDescription, Placement},
+    analysis::describe::transactions::TransactionDescription,
+    analysis::describe::{Describe, Description},
+    analysis::query::{Query, QueryOutput, selected::Selected},
+    engine::cluster::hanging::TransactionStatus,
+    engine::cluster::replay::groups::GroupProtocol,
+    engine::finding::step::{NextStep, StepKind},
+    engine::finding::{Finding, Severity, code::Code, summary::Summary},
+    engine::log::survey::Depth,
+    engine::run::{Resources, progress::Progress},
 };
 #[cfg(feature = "analysis")]
 pub use crate::{
-    compare::outcome::{Comparison, HurtGroup, Replica, Verdict},
-    compare::samples::{Sample, SampleRecord},
-    compare::{Compare, CompareOutput},
-    finding::sides::{Committed, Side},
-    fingerprint::manifest::{Manifest, ManifestError},
-    forecast::outcome::{LogDirForecast, PartitionForecast},
-    forecast::{Forecast, ForecastOutput},
-    salvage::item::{SalvageItem, SalvageKind, StepAction},
-    salvage::{Salvage, SalvagePlan, Salvaged},
-    start::{FileAction, FileChange, Start},
+    analysis::compare::outcome::{Comparison, HurtGroup, Replica, Verdict},
+    analysis::compare::samples::{Sample, SampleRecord},
+    analysis::compare::{Compare, CompareOutput},
+    analysis::forecast::outcome::{LogDirForecast, PartitionForecast},
+    analysis::forecast::{Forecast, ForecastOutput},
+    analysis::salvage::item::{SalvageItem, SalvageKind, StepAction},
+    analysis::salvage::{Salvage, SalvagePlan, Salvaged},
+    engine::broker::{FileAction, FileChange, Start},
+    engine::digest::manifest::{Manifest, ManifestError},
+    engine::finding::sides::{Committed, Side},
 };
 
 /// What only the `kfsck` binary of the same version may use. It can change in any release.
 #[cfg(feature = "analysis")]
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::analysis::dump_log::finding::DumpLogFinding;
+    pub use crate::analysis::dump_log::{DumpLogFile, frame::DumpLogBatch, record::DumpLogRecord};
     pub use crate::base::java_text::java_text;
-    pub use crate::dump_log::finding::DumpLogFinding;
-    pub use crate::dump_log::{DumpLogFile, frame::DumpLogBatch, record::DumpLogRecord};
-    pub use crate::finding::words::{quoted, quoted_path};
+    pub use crate::engine::finding::words::{quoted, quoted_path};
     pub use crate::format::internal::tool::SkippedRecord;
 }

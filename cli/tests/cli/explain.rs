@@ -38,7 +38,7 @@ fn an_unknown_code_suggests_similar_ones() {
 fn the_reference_page_is_the_catalogue() {
     let mut page = String::from(
         "# Findings\n\n\
-         <!-- Generated from lib/src/finding/catalog by `KFSCK_BLESS=1 cargo test`. -->\n\n\
+         <!-- Generated from lib/src/engine/finding/catalog by `KFSCK_BLESS=1 cargo test`. -->\n\n\
          `kfsck explain CODE` prints the same entries. The severity is the highest that a code has;\n\
          [check.md](check.md) says when it is lower.\n\n\
          | Code | Severity | In short |\n|---|---|---|\n",

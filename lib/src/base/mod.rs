@@ -12,6 +12,15 @@ pub(crate) mod offset_set;
 pub(crate) mod uuid;
 pub(crate) mod wire;
 
+pub(crate) use self::checksum::{Crc, Flip};
+pub(crate) use self::decode_error::{DecodeError, DecodeErrorKind};
+pub(crate) use self::error::{Error, ErrorKind};
+pub(crate) use self::limits::Limits;
+#[cfg(feature = "analysis")]
+pub(crate) use self::offset_set::{OffsetSet, overlap};
+pub(crate) use self::uuid::Uuid;
+pub(crate) use self::wire::{Cursor, array_at};
+
 /// A record's place in a partition's log. Never a byte count: see [`Position`].
 pub type Offset = i64;
 

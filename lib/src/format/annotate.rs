@@ -3,11 +3,10 @@
 use std::ops::Range;
 
 use super::batch::Batch;
+use super::codec::Compression;
 use super::frame::{HEADER_BYTES, Version};
 use super::record::Record;
-use crate::base::Position;
-use crate::base::wire::Cursor;
-use crate::codec::Compression;
+use crate::base::{Cursor, Position};
 
 const V2_FIELDS: [(&str, usize); 13] = [
     ("base offset", 8),

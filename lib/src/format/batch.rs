@@ -2,12 +2,12 @@
 
 use std::fmt;
 
+use super::codec::{Compression, Decompressor};
 use super::frame::{self, Head, Version};
 use super::records::Records;
-use crate::base::decode_error::{DecodeError, DecodeErrorKind};
-use crate::base::wire::array_at;
-use crate::base::{NO_TIMESTAMP, Offset, Position, Timestamp};
-use crate::codec::{Compression, Decompressor};
+use crate::base::{
+    DecodeError, DecodeErrorKind, NO_TIMESTAMP, Offset, Position, Timestamp, array_at,
+};
 
 /// A borrowed view of a v2 record batch, or of a v0 or v1 message.
 ///

@@ -8,8 +8,7 @@
 use std::fmt;
 
 use super::record::Record;
-use crate::base::decode_error::{DecodeError, DecodeErrorKind};
-use crate::base::wire::Cursor;
+use crate::base::{Cursor, DecodeError, DecodeErrorKind};
 
 /// What a control record says. Numbers that Kafka has not assigned are kept, and display as such.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -20,9 +20,7 @@
 
 use std::ops::Range;
 
-use crate::base::Offset;
-use crate::base::checksum::Crc;
-use crate::base::wire::array_at;
+use crate::base::{Crc, Offset, array_at};
 
 pub(crate) const LENGTH_AT: usize = 8;
 /// The offset and the length, which the length does not count.

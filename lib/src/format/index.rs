@@ -11,9 +11,7 @@
 
 use std::iter::FusedIterator;
 
-use crate::base::decode_error::{DecodeError, DecodeErrorKind};
-use crate::base::wire::{Cursor, array_at};
-use crate::base::{Offset, Position, Timestamp};
+use crate::base::{Cursor, DecodeError, DecodeErrorKind, Offset, Position, Timestamp, array_at};
 
 pub(crate) const OFFSET_ENTRY_BYTES: usize = 8;
 pub(crate) const TIME_ENTRY_BYTES: usize = 12;

@@ -4,12 +4,10 @@
 //! offset of the last of them. Inner offsets are absolute in v0 and relative in v1.
 
 use super::batch::Batch;
+use super::codec::Compression;
 use super::frame::Version;
 use super::record::{Headers, Record};
-use crate::base::decode_error::{DecodeError, DecodeErrorKind};
-use crate::base::wire::Cursor;
-use crate::base::{NO_TIMESTAMP, Offset};
-use crate::codec::Compression;
+use crate::base::{Cursor, DecodeError, DecodeErrorKind, NO_TIMESTAMP, Offset};
 
 /// The fields of one message, with its offset as stored.
 pub(super) fn fields<'a>(message: &Batch<'a>) -> Result<Record<'a>, DecodeError> {

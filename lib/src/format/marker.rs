@@ -1,11 +1,10 @@
 //! The batch that ends a transaction in a partition (Kafka's `EndTransactionMarker`).
 
 use super::batch::Batch;
+use super::codec::Decompressor;
 use super::control::{ControlRecord, ControlType};
 use super::frame::{self, Version};
-use crate::base::checksum::Crc;
-use crate::base::{Offset, Timestamp};
-use crate::codec::Decompressor;
+use crate::base::{Crc, Offset, Timestamp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Marker {

@@ -2,7 +2,9 @@
 
 mod annotate;
 pub(crate) mod batch;
+pub(crate) mod codec;
 pub(crate) mod control;
+pub(crate) mod epoch_history;
 pub(crate) mod file_name;
 pub(crate) mod frame;
 pub(crate) mod index;
@@ -13,3 +15,31 @@ pub(crate) mod producer_snapshot;
 pub(crate) mod record;
 pub(crate) mod records;
 pub(crate) mod text;
+
+pub(crate) use self::batch::Batch;
+pub(crate) use self::codec::{Compression, Decompressor};
+pub(crate) use self::control::{ControlRecord, ControlType};
+pub(crate) use self::epoch_history::EpochHistory;
+pub(crate) use self::file_name::{
+    CLEAN_MARKER, CLEANER_OFFSETS, EPOCH_CHECKPOINT, FileKind, FileName, FileState,
+    HIGH_WATERMARKS, LOCK, LOG_START_OFFSETS, META_PROPERTIES, PARTITION_METADATA, PartitionName,
+    PartitionState, RECOVERY_POINTS, REMOTE_INDEX_CACHE,
+};
+pub(crate) use self::frame::{HEADER_BYTES, Head, LENGTH_AT, MAGIC_AT, PREFIX_BYTES, Version};
+pub(crate) use self::index::{
+    AbortedTransaction, OFFSET_ENTRY_BYTES, OffsetIndex, OffsetIndexEntry, TIME_ENTRY_BYTES,
+    TXN_ENTRY_BYTES, TimeIndex, TimeIndexEntry, TransactionIndex,
+};
+pub(crate) use self::internal::json::Secrets;
+pub(crate) use self::internal::message::{Decoded, Message};
+#[cfg(feature = "analysis")]
+pub(crate) use self::internal::tool::SkippedRecord;
+pub(crate) use self::internal::topic::InternalTopic;
+pub(crate) use self::internal::value::{Struct, Value};
+pub(crate) use self::marker::Marker;
+pub(crate) use self::producer_snapshot::{ProducerSnapshot, ProducerState, has_whole_entries};
+pub(crate) use self::record::{Headers, Record, RecordPart};
+pub(crate) use self::records::Records;
+pub(crate) use self::text::checkpoint::{EpochCheckpoint, EpochEntry, OffsetCheckpoint};
+pub(crate) use self::text::meta_properties::MetaProperties;
+pub(crate) use self::text::partition_metadata::PartitionMetadata;

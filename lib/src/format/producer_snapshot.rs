@@ -6,10 +6,7 @@
 //! i32 coordinator epoch, i64 first offset of the open transaction
 //! ```
 
-use crate::base::checksum::Crc;
-use crate::base::decode_error::{DecodeError, DecodeErrorKind};
-use crate::base::wire::Cursor;
-use crate::base::{Offset, Timestamp};
+use crate::base::{Crc, Cursor, DecodeError, DecodeErrorKind, Offset, Timestamp};
 
 pub(crate) const VERSION: i16 = 1;
 const HEADER_BYTES: u64 = 10;

@@ -7,9 +7,7 @@
 
 use std::iter::FusedIterator;
 
-use crate::base::decode_error::{DecodeError, DecodeErrorKind};
-use crate::base::wire::Cursor;
-use crate::base::{NO_TIMESTAMP, Offset, Timestamp};
+use crate::base::{Cursor, DecodeError, DecodeErrorKind, NO_TIMESTAMP, Offset, Timestamp};
 
 /// A borrowed view of one record. Null and empty keys or values stay distinct.
 #[derive(Clone, Debug)]

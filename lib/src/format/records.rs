@@ -3,13 +3,13 @@
 use std::iter::FusedIterator;
 
 use super::batch::{Batch, TimestampType};
+use super::codec::{Compression, Decompressor};
 use super::frame::{self, Version};
 use super::legacy;
 use super::record::Record;
-use crate::base::decode_error::{DecodeError, DecodeErrorKind};
-use crate::base::wire::Cursor;
-use crate::base::{NO_TIMESTAMP, Offset, Position, Timestamp};
-use crate::codec::{Compression, Decompressor};
+use crate::base::{
+    Cursor, DecodeError, DecodeErrorKind, NO_TIMESTAMP, Offset, Position, Timestamp,
+};
 
 /// An iterator over the records of a [`Batch`]. It allocates nothing, and ends after an error.
 #[derive(Clone, Debug)]

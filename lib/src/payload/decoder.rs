@@ -5,11 +5,8 @@ use std::sync::Arc;
 use super::class::is_plausible;
 use super::frame::Payload;
 use super::registry::SchemaRegistry;
-use crate::base::decode_error::DecodeError;
-use crate::format::internal::json::Secrets;
-use crate::format::internal::message::{Decoded, Message};
-use crate::format::internal::topic::InternalTopic;
-use crate::format::record::Record;
+use crate::base::DecodeError;
+use crate::format::{Decoded, InternalTopic, Message, Record, Secrets};
 
 /// Turns keys and values into JSON: those of Kafka's internal topics, of control records, and of
 /// the schemas in a registry. [`Selected::decode`](crate::Selected::decode) applies it.

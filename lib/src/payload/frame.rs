@@ -11,8 +11,8 @@
 use std::fmt;
 
 use super::fault::{Fault, FaultKind};
-use crate::base::wire::Cursor;
-use crate::format::record::Record;
+use crate::base::Cursor;
+use crate::format::Record;
 
 /// A key or a value that is not null, with the header that names its schema if there is one.
 #[derive(Clone, Copy, Debug)]

@@ -15,3 +15,11 @@ mod learn;
 
 #[cfg(test)]
 mod tests;
+
+pub(crate) use self::class::Class;
+pub(crate) use self::decoder::{Decoder, Readable};
+pub(crate) use self::fault::{Fault, FaultKind};
+pub(crate) use self::frame::Payload;
+pub(crate) use self::registry::SchemaRegistry;
+pub(crate) use self::schema::{Schema, SchemaKind};
+pub(crate) use self::shape::{Format, Shape};

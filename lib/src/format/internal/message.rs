@@ -4,8 +4,7 @@ use super::layout::RecordLayout;
 use super::read::{read_key, read_value};
 use super::secret::may_hold_secret;
 use super::value::{Struct, Value};
-use crate::base::decode_error::{DecodeError, DecodeErrorKind};
-use crate::base::wire::Cursor;
+use crate::base::{Cursor, DecodeError, DecodeErrorKind};
 
 /// A record of an [internal topic](crate::InternalTopic), or a control record.
 #[derive(Clone, Debug)]

@@ -10,9 +10,7 @@ use super::layout::{Absent, FieldLayout, Fields, Kind, RecordLayout, Role};
 use super::layouts::consumer_offsets::NEWEST_CONSUMER_PROTOCOL;
 use super::secret::{is_secret_config, may_hold_secret};
 use super::value::{Field, Struct, UnknownTag, Value};
-use crate::base::decode_error::{DecodeError, DecodeErrorKind};
-use crate::base::uuid::Uuid;
-use crate::base::wire::Cursor;
+use crate::base::{Cursor, DecodeError, DecodeErrorKind, Uuid};
 
 /// One byte can decode to several values, so the tree is capped. No real record comes close.
 const MAX_VALUES: usize = 1 << 20;

@@ -8,9 +8,7 @@ use super::message::{Decoded, Message};
 use super::read::read_value;
 use super::topic::{FRAME_VERSION, InternalTopic, find, short_varint};
 use super::value::{Field, Struct, Value};
-use crate::base::decode_error::{DecodeError, DecodeErrorKind};
-use crate::base::uuid::Uuid;
-use crate::base::wire::Cursor;
+use crate::base::{Cursor, DecodeError, DecodeErrorKind, Uuid};
 use crate::format::control::ControlType;
 
 /// Why a decoder of `kafka-dump-log.sh` has nothing to print of a record.

@@ -10,8 +10,7 @@ use super::layout::RecordLayout;
 use super::layouts;
 use super::message::{Decoded, Message};
 use super::secret::may_hold_secret;
-use crate::base::decode_error::{DecodeError, DecodeErrorKind};
-use crate::base::wire::Cursor;
+use crate::base::{Cursor, DecodeError, DecodeErrorKind};
 use crate::format::control::ControlRecord;
 use crate::format::record::Record;
 

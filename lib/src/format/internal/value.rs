@@ -1,6 +1,6 @@
 //! The tree that a record decodes to. Strings and bytes borrow the record.
 
-use crate::base::uuid::Uuid;
+use crate::base::Uuid;
 
 /// The value of a [`Field`], or an element of an array.
 #[derive(Clone, Debug, PartialEq)]

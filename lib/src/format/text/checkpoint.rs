@@ -3,8 +3,7 @@
 //! A file that ends before the count has no rows. A wrong count or a blank line is malformed.
 
 use super::{Line, Lines};
-use crate::base::Offset;
-use crate::base::decode_error::DecodeError;
+use crate::base::{DecodeError, Offset};
 
 /// One of the four checkpoints in the root of a log dir: an offset for each partition.
 #[derive(Clone, Debug)]

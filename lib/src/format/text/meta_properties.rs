@@ -3,8 +3,7 @@
 //! Version 0 (ZooKeeper) has `broker.id`. Version 1 (KRaft) has `node.id` and `cluster.id`.
 
 use super::Lines;
-use crate::base::decode_error::{DecodeError, DecodeErrorKind};
-use crate::base::uuid::Uuid;
+use crate::base::{DecodeError, DecodeErrorKind, Uuid};
 
 /// A `meta.properties` file: which node of which cluster a log dir belongs to.
 #[derive(Clone, Debug, Default)]

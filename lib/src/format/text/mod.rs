@@ -6,8 +6,7 @@ pub(crate) mod partition_metadata;
 
 use std::str::FromStr;
 
-use crate::base::Position;
-use crate::base::decode_error::{DecodeError, DecodeErrorKind};
+use crate::base::{DecodeError, DecodeErrorKind, Position};
 
 /// One line, with what an error about it needs.
 #[derive(Clone, Copy)]

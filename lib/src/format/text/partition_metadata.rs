@@ -1,8 +1,7 @@
 //! `partition.metadata` (Kafka's `PartitionMetadataFile`): `version: 0`, then `topic_id: ID`.
 
 use super::{Line, Lines};
-use crate::base::decode_error::DecodeError;
-use crate::base::uuid::Uuid;
+use crate::base::{DecodeError, Uuid};
 
 /// A `partition.metadata` file: which incarnation of its topic a directory belongs to.
 #[derive(Clone, Debug)]

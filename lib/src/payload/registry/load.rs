@@ -6,10 +6,9 @@ use std::sync::{Arc, OnceLock};
 
 use super::replica::{Definitions, Replica};
 use super::{Registered, SchemaRegistry};
-use crate::base::error::Error;
-use crate::format::file_name::PartitionState;
-use crate::layout::inventory::Inventory;
-use crate::layout::partition::Partition;
+use crate::base::Error;
+use crate::format::PartitionState;
+use crate::io::{Inventory, Partition};
 use crate::payload::frame::SchemaId;
 use crate::payload::schema::Levels;
 

@@ -16,10 +16,8 @@ use serde_json::Value;
 
 use super::definition::Definition;
 use crate::base::Offset;
-use crate::codec::Decompressor;
-use crate::format::batch::Batch;
-use crate::layout::partition::Partition;
-use crate::scan::entry::Entry;
+use crate::format::{Batch, Decompressor};
+use crate::io::{Entry, Partition};
 
 /// From the best to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,8 +1,6 @@
 //! Reads the primitives that Avro and Protobuf share, and fails with faults.
 
-use crate::base::decode_error::{DecodeError, DecodeErrorKind};
-use crate::base::limits::Limits;
-use crate::base::wire::Cursor;
+use crate::base::{Cursor, DecodeError, DecodeErrorKind, Limits};
 use crate::payload::fault::{Fault, FaultKind};
 
 pub(super) struct Body<'a>(Cursor<'a>);

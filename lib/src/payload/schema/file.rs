@@ -5,9 +5,10 @@ use std::path::{Component, Path};
 
 use serde_json::Value;
 
-use super::{Compiled, SchemaKind};
-use crate::base::error::Error;
-use crate::store::{Disk, Node, Store};
+use super::SchemaKind;
+use super::compiled::Compiled;
+use crate::base::Error;
+use crate::io::{Disk, Node, Store};
 
 /// A registry takes schemas of 1 MB. This stops a segment named by mistake from being loaded.
 const MAX_FILE_BYTES: u64 = 16 << 20;

@@ -10,12 +10,13 @@ mod file;
 use std::fmt;
 use std::path::Path;
 
+use super::fault::Fault;
+use super::frame::Payload;
+use crate::base::Error;
+
 pub(super) use self::body::Levels;
 pub(super) use self::compiled::{Compiled, Source};
 pub(super) use self::protobuf::check_wire_format;
-use super::fault::Fault;
-use super::frame::Payload;
-use crate::base::error::Error;
 
 /// The language of a schema.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

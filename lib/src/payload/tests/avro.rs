@@ -1,5 +1,6 @@
-use super::*;
 use FaultKind::*;
+
+use super::*;
 
 const ORDER: &str = r#"{"type":"record","name":"Order","namespace":"shop","fields":[
     {"name":"id","type":{"type":"string","avro.java.string":"String"}},

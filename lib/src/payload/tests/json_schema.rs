@@ -1,5 +1,6 @@
-use super::*;
 use FaultKind::*;
+
+use super::*;
 
 fn verdict(schema: &Value, body: &str) -> Result<(), Fault> {
     judge(&chain("JSON", &[("only", &schema.to_string())]), &framed(1, body.as_bytes()))

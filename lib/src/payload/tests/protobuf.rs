@@ -1,5 +1,6 @@
-use super::*;
 use FaultKind::*;
+
+use super::*;
 
 const MONEY: &str = r#"syntax = "proto3"; package shop; message Money { sint64 minor = 1; }"#;
 const PAYMENT: &str = r#"syntax = "proto3"; package shop;

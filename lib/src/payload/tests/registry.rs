@@ -1,8 +1,9 @@
 use std::path::Path;
 
+use FaultKind::*;
+
 use super::*;
 use crate::{Decompressor, Entry, ErrorKind, Inventory, Scan};
-use FaultKind::*;
 
 const INT: &str = r#""int""#;
 const STRING: &str = r#""string""#;

@@ -1,8 +1,9 @@
+use FaultKind::*;
+
 use super::*;
 use crate::SchemaKind;
 use crate::payload::class::Class;
 use crate::payload::frame::SchemaId;
-use FaultKind::*;
 
 const NOW: u64 = 1_790_000_000_000;
 

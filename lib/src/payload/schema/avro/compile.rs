@@ -8,7 +8,7 @@ use apache_avro::schema::{
 use serde_json::{Value, json};
 
 use super::{AvroSchema, Field, Names, Record, Type, TypeId};
-use crate::payload::schema::Source;
+use crate::payload::schema::compiled::Source;
 
 /// Stands in for a field's default, of which only the presence matters.
 const HAS_DEFAULT: &str = "kfsck.has_default";

@@ -9,7 +9,7 @@ use jsonschema::paths::LocationSegment;
 use jsonschema::{Draft, Retrieve, Uri, ValidationError, Validator};
 use serde_json::Value;
 
-use super::Source;
+use super::compiled::Source;
 use crate::payload::fault::{Fault, FaultKind};
 use crate::payload::json;
 

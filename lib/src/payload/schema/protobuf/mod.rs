@@ -14,12 +14,13 @@ use std::collections::HashMap;
 
 use prost_reflect::prost_types::field_descriptor_proto::Type;
 
-pub(in crate::payload) use self::check::check_wire_format;
-pub(super) use self::link::Import;
 use super::body::Levels;
 use crate::payload::fault::{Fault, FaultKind};
 use crate::payload::frame::{Frame, MessageIndexes};
 use crate::payload::json_out::JsonOut;
+
+pub(in crate::payload) use self::check::check_wire_format;
+pub(super) use self::link::Import;
 
 pub(super) struct ProtobufSchema {
     messages: Vec<Message>,

@@ -1,0 +1,68 @@
+//! One log dir among its broker's: its identity, and the partitions that it should hold.
+
+use crate::engine::broker::{Cause, Knowledge, Start, log_dir, missing_partitions};
+use crate::engine::cluster::{Disk, Node};
+use crate::engine::finding::{Code, Finding, Severity, Summary};
+use crate::engine::log::RootFacts;
+use crate::format::{META_PROPERTIES, PartitionName};
+use crate::io::Inventory;
+
+pub(super) fn check(
+    inventory: &Inventory,
+    nodes: &[Node<'_, '_>],
+    root: &RootFacts<'_>,
+    summary: &mut Summary,
+) -> Vec<Finding> {
+    let node = &nodes[Node::index_of(nodes, root.dir)];
+    let disk = node.disk(root.dir);
+    let mut findings = Vec::from_iter(odd_neighbour(nodes, node, disk));
+    for obstacle in log_dir::obstacles(node, disk, root) {
+        let code = match obstacle.cause {
+            _ if obstacle.start < Start::Offline => continue,
+            // A running broker moves partitions between its disks.
+            Cause::Duplicate(_) if root.is_running => continue,
+            Cause::Duplicate(_) => Some(Code::PARTITION_DUPLICATED),
+            Cause::NoMetaProperties => Some(Code::META_PROPERTIES_MISSING),
+            Cause::WrongIdentity(_) => Some(Code::META_PROPERTIES_MISMATCH),
+            // One file shows the rest, and has a rule of its own.
+            _ => None,
+        };
+        summary.start_blockers += 1;
+        let name = obstacle.path.file_name().and_then(|name| PartitionName::parse(name.to_str()?));
+        findings.extend(code.map(|code| obstacle.finding_as(code).in_named(name.as_ref())));
+    }
+    // Another node's metadata can assign what this one has not heard of. A cut archive lacks anything.
+    let can_tell = !root.is_running && inventory.unreadable().is_empty();
+    if let Some(metadata) = Knowledge::of(node).own.filter(|_| can_tell) {
+        findings.extend(missing_partitions(node, disk, root, metadata));
+    }
+    findings
+}
+
+/// A directory that would pass for a second disk of its neighbour, but for its cluster id.
+fn odd_neighbour<'c, 'a>(
+    nodes: &[Node<'c, 'a>],
+    node: &Node<'c, 'a>,
+    disk: &Disk<'_>,
+) -> Option<Finding> {
+    let own_cluster = disk.properties.as_ref()?.cluster_id()?;
+    let others = nodes.iter().take_while(|other| !std::ptr::eq(*other, node));
+    let others =
+        others.filter(|other| other.id == node.id && !std::ptr::eq(other.context, node.context));
+    let neighbour = others.flat_map(|other| &other.disks).find(|other| {
+        other.dir.path().parent() == disk.dir.path().parent()
+            && other.properties.as_ref().is_some_and(|other| other.cluster_id().is_some())
+            && other.shared_with(disk) == 0
+    })?;
+    let detail = format!(
+        "it has cluster.id={own_cluster}, unlike {}, which has the same node id",
+        neighbour.dir.path().display()
+    );
+    let path = disk.dir.path().join(META_PROPERTIES);
+    let message = "if both are disks of one broker, a start would abort";
+    Some(
+        Finding::new(Code::META_PROPERTIES_MISMATCH, &path, message)
+            .with_detail(detail)
+            .at_most(Severity::Warning),
+    )
+}

@@ -1,0 +1,262 @@
+//! Verdicts on `.index` and `.timeindex` files.
+//!
+//! Entries are judged only by what lookups need, since each release and role writes its own style.
+
+use super::gaps::is_orphan;
+use super::partition::{Case, FindingId, Log};
+use crate::base::NO_TIMESTAMP;
+use crate::engine::finding::{Code, Finding, Severity, faults, words};
+use crate::engine::log::{IndexFacts, Mismatch, MismatchKind, Shutdown};
+use crate::format::{FileKind, FileState};
+use crate::io::KafkaFile;
+
+struct Codes {
+    corrupt: Code,
+    mismatch: Code,
+    padded: Code,
+}
+
+fn codes(index: &IndexFacts) -> Codes {
+    match index.file.kind() {
+        FileKind::TimeIndex => Codes {
+            corrupt: Code::TIMEINDEX_CORRUPT,
+            mismatch: Code::TIMEINDEX_MISMATCH,
+            padded: Code::TIMEINDEX_PADDED,
+        },
+        _ => Codes {
+            corrupt: Code::INDEX_CORRUPT,
+            mismatch: Code::INDEX_MISMATCH,
+            padded: Code::INDEX_PADDED,
+        },
+    }
+}
+
+pub(super) fn check(case: &mut Case<'_>) {
+    let facts = case.facts;
+    for (number, segment) in facts.segments.iter().enumerate() {
+        if case.logs[number].overflows() {
+            continue;
+        }
+        for index in [&segment.offset_index, &segment.time_index].into_iter().flatten() {
+            let mismatches = unexplained(case, number, index);
+            if let Some(finding) = verdict(case, &case.logs[number], index, &mismatches) {
+                case.report(finding);
+            }
+        }
+    }
+    missing(case);
+    for index in &facts.lone_indexes {
+        let finding = malformed(index)
+            .map(|finding| if index.is_padded() { as_stale(&finding) } else { finding });
+        if let Some(finding) = index.failure.as_ref().map(faults::unreadable).or(finding) {
+            case.report(finding);
+        }
+    }
+    let lone = facts.lone_indexes.iter().map(|index| &index.file);
+    without_log(
+        case,
+        lone.chain(facts.lone_transaction_indexes.iter().map(|index| &index.file)).collect(),
+    );
+}
+
+/// Folds the mismatches that follow from a fault of the log into its finding, and returns the rest.
+fn unexplained<'a>(case: &mut Case<'_>, number: usize, index: &'a IndexFacts) -> Vec<&'a Mismatch> {
+    let mut rest = Vec::new();
+    for mismatch in &index.mismatches {
+        match cause_in_log(case, &case.logs[number], index, mismatch) {
+            Some(finding) => case.fold(finding, index.file.path()),
+            None => rest.push(mismatch),
+        }
+    }
+    rest
+}
+
+fn cause_in_log(
+    case: &Case<'_>,
+    log: &Log<'_>,
+    index: &IndexFacts,
+    mismatch: &Mismatch,
+) -> Option<FindingId> {
+    let is_by_position = index.file.kind() == FileKind::OffsetIndex;
+    let shifted = log.shifted_from.filter(|&(from, _)| is_by_position && mismatch.seen_to >= from);
+    let in_hole = case.hole_at(mismatch.first_offset).and(case.hole_at(mismatch.last_offset));
+    log.misnumbered_around(mismatch.seen_from, mismatch.seen_to)
+        .or(shifted.map(|(_, finding)| finding))
+        .or(in_hole)
+}
+
+fn verdict(
+    case: &Case<'_>,
+    log: &Log<'_>,
+    index: &IndexFacts,
+    mismatches: &[&Mismatch],
+) -> Option<Finding> {
+    if let Some(error) = &index.failure {
+        return Some(faults::unreadable(error));
+    }
+    let path = index.file.path();
+    let is_last = log.ceiling.is_none();
+    // Kafka 4.4 leaves the metadata log's last indexes untrimmed even at a clean stop.
+    let may_be_untrimmed = case.is_recovered(log) || (is_last && case.shutdown != Shutdown::Clean);
+    let fault = malformed(index).or_else(|| contradicted(index, mismatches));
+    let finding = match fault {
+        Some(fault) if index.is_padded() && may_be_untrimmed && is_last => as_stale(&fault),
+        Some(fault) => fault,
+        None if index.is_padded() => {
+            let message = format!("{} followed by zeros", words::count(index.entries, "entry"));
+            match may_be_untrimmed {
+                true => Finding::new(Code::PREALLOCATED, path, format!("the index has {message}")),
+                false => Finding::new(
+                    codes(index).padded,
+                    path,
+                    format!("a finished index has {message}"),
+                )
+                .with_bytes(index.entries * index.entry_bytes..index.file.size())
+                .at_most(if is_last { Severity::Warning } else { Severity::Error }),
+            }
+        }
+        None if is_last || index.file.kind() != FileKind::TimeIndex => return None,
+        None => closing_entry(log, index)?,
+    };
+    Some(case.unless_rebuilt(log, finding))
+}
+
+fn malformed(index: &IndexFacts) -> Option<Finding> {
+    let finding = |message: String| Finding::new(codes(index).corrupt, index.file.path(), message);
+    if let Some(entry) = index.first_disorder {
+        let detail = if entry == 0 {
+            "it lies below the segment's start"
+        } else {
+            "it does not rise above the one before"
+        };
+        let message = format!("entry {} of {} is out of order", entry + 1, index.entries);
+        return Some(
+            finding(message).with_detail(detail).with_bytes(index.bytes_of(&(entry..entry + 1))),
+        );
+    }
+    let size = index.file.size();
+    (index.failure.is_none() && index.has_partial_entry()).then(|| {
+        finding("the index ends inside an entry".into())
+            .with_bytes(size - size % index.entry_bytes..size)
+    })
+}
+
+fn contradicted(index: &IndexFacts, mismatches: &[&Mismatch]) -> Option<Finding> {
+    let first = mismatches.first()?;
+    let (offset, value) = (first.first_offset, first.first_value);
+    let entry = match index.file.kind() {
+        FileKind::TimeIndex => format!("time {value} at offset {offset}"),
+        _ => format!("offset {offset} at byte {value}"),
+    };
+    let fault = match first.kind {
+        MismatchKind::InsideBatch => {
+            format!("that is inside the batch at byte {}", first.seen_from)
+        }
+        MismatchKind::SkipsOffset => {
+            "the offset lies before that byte, so a fetch would skip it".into()
+        }
+        MismatchKind::WrongTime => format!(
+            "the batch at byte {} is the first to reach that time, and differs",
+            first.seen_from
+        ),
+        MismatchKind::BeyondLog | MismatchKind::OutOfRange => "the segment ends before that".into(),
+    };
+    let wrong: u64 =
+        mismatches.iter().map(|mismatch| mismatch.entries.end - mismatch.entries.start).sum();
+    let verb = if wrong == 1 { "contradicts" } else { "contradict" };
+    let message =
+        format!("{wrong} of {} {verb} the log", words::count(index.entries, "index entry"));
+    let finding = Finding::new(codes(index).mismatch, index.file.path(), message)
+        .with_detail(format!("entry {} says {entry}; {fault}", first.entries.start + 1));
+    Some(finding.with_bytes(index.bytes_of(&(first.entries.start..first.entries.start + 1))))
+}
+
+/// Retention takes the last entry of a closed segment for its largest time.
+fn closing_entry(log: &Log<'_>, index: &IndexFacts) -> Option<Finding> {
+    let (path, largest) = (index.file.path(), log.facts.totals.max_timestamp);
+    if index.entries == 0 {
+        return (largest > NO_TIMESTAMP)
+            .then(|| Finding::new(Code::TIMEINDEX_EMPTY, path, "the time index is empty"));
+    }
+    let holds_foreign_batches = log.misnumbered.iter().any(|wrong| wrong.correction.is_none());
+    let last = index.stale_maximum.filter(|_| !holds_foreign_batches)?;
+    let finding = Finding::new(
+        Code::TIMEINDEX_MISMATCH,
+        path,
+        "the time index makes the segment look older than it is",
+    );
+    Some(
+        finding.with_detail(format!(
+            "its last time is {last}, and the segment's largest is {largest}"
+        )),
+    )
+}
+
+fn as_stale(fault: &Finding) -> Finding {
+    Finding::new(
+        Code::INDEX_STALE_ENTRIES,
+        fault.path(),
+        format!("in an untrimmed index, {}", fault.message()),
+    )
+}
+
+/// Deleting all indexes at once is one act, so each kind gets one finding.
+fn missing(case: &mut Case<'_>) {
+    let with_data = || {
+        case.facts.segments.iter().filter(|segment| segment.is_known() && segment.log().size() > 0)
+    };
+    let without_index = with_data().filter(|facts| {
+        facts.segment.offset_index.is_none() && !case.awaits(facts, FileKind::OffsetIndex)
+    });
+    // A missing `.index` has the broker rebuild both, and v0 messages have no time to index.
+    let without_time_index = with_data().filter(|facts| {
+        facts.segment.offset_index.is_some()
+            && facts.segment.time_index.is_none()
+            && !case.awaits(facts, FileKind::TimeIndex)
+            && facts.totals.max_timestamp > NO_TIMESTAMP
+    });
+    let groups: [(_, _, Vec<_>); 2] = [
+        (Code::INDEX_MISSING, "index", without_index.map(|facts| facts.log().path()).collect()),
+        (
+            Code::TIMEINDEX_MISSING,
+            "timeindex",
+            without_time_index.map(|facts| facts.log().path()).collect(),
+        ),
+    ];
+    for (code, extension, logs) in groups {
+        let Some(first) = logs.first() else { continue };
+        let message = match logs.len() {
+            1 => format!("the segment has no .{extension}"),
+            count => format!("{count} segments have no .{extension}"),
+        };
+        let finding = Finding::new(code, &first.with_extension(extension), message)
+            .with_related(logs.iter().copied());
+        case.report(finding.at_most(if case.is_partition_directory() {
+            Severity::Warning
+        } else {
+            Severity::Note
+        }));
+    }
+}
+
+fn without_log(case: &mut Case<'_>, mut lone: Vec<&KafkaFile>) {
+    let scope = &case.facts.partition.scope;
+    lone.sort_by_key(|file| file.offset());
+    for files in lone.chunk_by(|a, b| a.offset() == b.offset()) {
+        let is_expected = scope.is_everything() && case.is_partition_directory();
+        if !is_expected {
+            for file in files {
+                let message = "no .log is beside it, so only its order and size were checked";
+                case.report(Finding::new(Code::INDEX_UNVERIFIED, file.path(), message));
+            }
+            continue;
+        }
+        let file = files[0];
+        let is_reported = file.offset().and_then(|base| case.hole_at(base)).is_some();
+        if file.state() == FileState::Live && is_orphan(case, file) && !is_reported {
+            let finding = Finding::new(Code::INDEX_ORPHAN, file.path(), "the index has no .log");
+            let finding = finding.with_detail("only its order and size were checked");
+            case.report(finding.with_related(files.iter().map(|file| file.path())));
+        }
+    }
+}

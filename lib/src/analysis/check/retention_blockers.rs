@@ -1,0 +1,100 @@
+//! Why a disk does not empty: what holds up retention and the cleaner, and how many bytes.
+
+use super::partition::Case;
+use crate::base::{Offset, Timestamp};
+use crate::engine::cluster::Retention;
+use crate::engine::finding::{Code, Finding, Severity, faults, words};
+use crate::engine::log::{Fault, FlawKind, SegmentFacts};
+use crate::format::{Decompressor, PartitionState};
+use crate::io::{DamageCause, Place};
+
+/// Clocks differ, and Kafka accepts a timestamp this far ahead by default.
+const CLOCK_SLACK_MS: i64 = 3_600_000;
+
+pub(super) fn check(case: &mut Case<'_>, now: Timestamp) {
+    if case.facts.partition.state() != PartitionState::Live || case.is_metadata_log() {
+        return;
+    }
+    if let Some(finding) = pinned_retention(case, now) {
+        case.report(finding);
+    }
+    let facts = case.facts;
+    let mut faults =
+        closed(case).iter().flat_map(|log| log.faults.iter().map(move |fault| (log, fault)));
+    let Some((log, fault)) = faults.find(|(_, fault)| stops_the_cleaner(fault)) else { return };
+    // A round of cleaning fails as a whole, so all that is dirty stays so.
+    let dirty_from = case.checkpointed.first_dirty.unwrap_or(facts.segments[0].base());
+    if let Some(bytes) = uncleaned_from(case, dirty_from)
+        && let Some(finding) = case.alarm_at(log.log().path(), Some(fault.flaw.bytes.start))
+    {
+        finding.hold_back(
+            bytes,
+            format!("the cleaner fails on it, and leaves {} uncompacted", words::size(bytes)),
+        );
+    }
+}
+
+/// The bytes that the cleaner would work on from `offset`, if it works here and there are any.
+pub(super) fn uncleaned_from(case: &Case<'_>, offset: Offset) -> Option<u64> {
+    let is_compacted = case.config.compacts.unwrap_or(case.checkpointed.first_dirty.is_some());
+    let first = case.facts.segments.partition_point(|log| log.base() <= offset).saturating_sub(1);
+    let bytes = closed(case).iter().skip(first).map(|log| log.log().size()).sum();
+    (is_compacted && bytes > 0).then_some(bytes)
+}
+
+fn closed<'a>(case: &Case<'a>) -> &'a [SegmentFacts] {
+    case.facts.segments.split_last().map_or(&[], |(_, closed)| closed)
+}
+
+/// The cleaner verifies no checksum, so a changed payload need not stop it.
+fn stops_the_cleaner(fault: &Fault) -> bool {
+    match &fault.flaw.kind {
+        FlawKind::Damage(damage) => {
+            !matches!(damage.cause, DamageCause::FlippedBit { .. } | DamageCause::ChecksumMismatch)
+        }
+        FlawKind::Undecodable(error) => !faults::undecodable_code(error).means_unchecked(),
+        FlawKind::Padding => true,
+        FlawKind::BadHeader { .. } | FlawKind::Unreadable(_) => false,
+    }
+}
+
+fn pinned_retention(case: &Case<'_>, now: Timestamp) -> Option<Finding> {
+    let segments = &case.facts.segments;
+    let is_ahead =
+        |log: &SegmentFacts| log.totals.max_timestamp > now.saturating_add(CLOCK_SLACK_MS);
+    let first = segments.iter().position(is_ahead)?;
+    let severity = match case.config.retention {
+        Retention::Never => return None,
+        Retention::AfterMs(_) => Severity::Warning,
+        Retention::Unknown => Severity::Note,
+    };
+    let log = &segments[first];
+    let (time, newest) = (log.totals.max_timestamp, log.totals.newest);
+    let offset = record_with_the_largest_time(log).unwrap_or(newest.last_offset);
+    let message = format!("the record at offset {offset} has a timestamp in the future");
+    let mut finding = Finding::new(Code::RETENTION_PINNED, log.log().path(), message)
+        .at_most(severity)
+        .with_offsets(offset..=offset, true)
+        .with_times(Some(time), Some(time))
+        .with_bytes(newest.position..newest.position);
+    let held = &segments[first..];
+    let bytes = held.iter().map(|log| log.log().size() - log.padding()).sum();
+    let (size, count) = (words::size(bytes), words::count(held.len() as u64, "segment"));
+    finding.hold_back(
+        bytes,
+        format!("until then, retention by time deletes none of {size} in {count}"),
+    );
+    Some(finding)
+}
+
+/// The survey keeps nothing for each record, so that one batch is read again.
+fn record_with_the_largest_time(log: &SegmentFacts) -> Option<Offset> {
+    let mut scanner = log.segment.scanner().ok()?;
+    let position = log.totals.newest.position;
+    scanner.expect_to_stop_at(position + 1);
+    scanner.seek(Place::at(position));
+    let batch = scanner.next_entry()?.intact_batch()?;
+    let mut decompressor = Decompressor::with_limits(log.log().limits());
+    let mut records = batch.records(&mut decompressor).ok()?.map_while(Result::ok);
+    Some(records.find(|record| record.timestamp() == Some(log.totals.max_timestamp))?.offset())
+}

@@ -1,0 +1,82 @@
+//! The root of a log dir: its checkpoints, `meta.properties` and whatever is no partition.
+
+use super::files::{other_owners, unusable};
+use crate::engine::finding::{Code, Finding, faults};
+use crate::engine::log::{RootFacts, Shutdown};
+use crate::format::{FileKind, PartitionName};
+use crate::io::{Entry, KafkaFile};
+
+/// `more` are the findings that take the rest of the broker to see.
+pub(super) fn check(root: &RootFacts<'_>, more: Vec<Finding>) -> Vec<Finding> {
+    let dir = root.dir;
+    let mut findings = more;
+    // A controller has only the metadata log, and never writes the marker.
+    let is_broker = dir
+        .all_partitions
+        .iter()
+        .any(|partition| !partition.name.as_ref().is_some_and(PartitionName::is_metadata_log));
+    if root.is_running {
+        let message = "a running broker holds this log dir";
+        findings.push(Finding::new(Code::BROKER_RUNNING, dir.path(), message));
+    } else if root.shutdown == Shutdown::Unclean && is_broker {
+        findings.push(Finding::new(
+            Code::UNCLEAN_SHUTDOWN,
+            dir.path(),
+            "the broker was killed, or is still running",
+        ));
+    }
+    for checkpoint in &root.checkpoints {
+        let why = checkpoint.content.as_ref().err();
+        findings.extend(why.map(|why| unusable(Code::CHECKPOINT_MALFORMED, &checkpoint.file, why)));
+    }
+    if let Some(properties) = &root.meta_properties {
+        let why = properties.content.as_ref().err();
+        findings.extend(
+            why.map(|why| unusable(Code::META_PROPERTIES_MALFORMED, &properties.file, why)),
+        );
+    }
+    for bootstrap in
+        dir.listing.live(FileKind::KraftSnapshot).filter(|file| dir.scope.includes(file.path()))
+    {
+        findings.extend(damage_in(bootstrap));
+    }
+    // A broker only reads meta.properties and the bootstrap, which whoever formatted it owns.
+    let rewritten = dir.listing.live(FileKind::OffsetCheckpoint);
+    let of_others: Vec<_> = rewritten.filter(|file| file.owner != root.owner()).collect();
+    findings.extend(other_owners(&of_others, root));
+    let directories = dir.listing.directories.iter();
+    findings.extend(directories.map(|path| {
+        Finding::new(
+            Code::FOREIGN_DIRECTORY,
+            path,
+            "a broker would not start with this directory here",
+        )
+    }));
+    findings.extend(
+        dir.listing
+            .foreign
+            .iter()
+            .map(|path| Finding::new(Code::FOREIGN_FILE, path, "not a Kafka file")),
+    );
+
+    findings.retain(|finding| dir.scope.includes(finding.path()));
+    findings.sort_by(|a, b| a.path().cmp(b.path()));
+    findings
+}
+
+/// `bootstrap.checkpoint` is a few hundred bytes, and belongs to no partition.
+fn damage_in(file: &KafkaFile) -> Vec<Finding> {
+    let bytes = match file.read() {
+        Ok(bytes) => bytes,
+        Err(error) => return vec![faults::unreadable(&error)],
+    };
+    let advice = "Copy the file from another node that was formatted for the same cluster.";
+    let findings = crate::io::scan::reader::Scan::new(&bytes).filter_map(|entry| match entry {
+        Entry::Damage(damage) => {
+            Some(faults::damage(file, &damage.facts, None).with_advice(advice))
+        }
+        Entry::Unreadable(unreadable) => Some(faults::unreadable_bytes(file, &unreadable, None)),
+        _ => None,
+    });
+    findings.collect()
+}

@@ -1,0 +1,185 @@
+//! Compares the final states that a read_committed consumer would build from two compacted copies.
+//!
+//! Only a key with a record on one side alone can differ, so only those are followed.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use twox_hash::XxHash3_128;
+
+use super::difference::{Blame, Cause, Difference, Scattered};
+use super::external_sort::{self, LastRecords, Served};
+use super::gaps::Gaps;
+use super::key_filter::KeyFilter;
+use super::pair::Pair;
+use super::transactions::{self, Transactions};
+use crate::base::Offset;
+use crate::engine::digest::{Offsets, Span};
+use crate::format::Batch;
+
+/// By cause, by the side at fault, and by whether a lost segment would look the same.
+#[derive(Default)]
+struct Found(BTreeMap<(Cause, usize, bool), Scattered>);
+
+struct States<'a> {
+    pair: &'a Pair<'a>,
+    shared: &'a Offsets,
+    /// From the shared start on. What a longer copy holds beyond explains what its cleaner removed.
+    readable: Offsets,
+    transactions: [Transactions; 2],
+    gaps: [Gaps; 2],
+}
+
+/// What compaction cannot explain in `shared`, where both copies have the same history.
+pub(super) fn differences(pair: &Pair<'_>, shared: &Offsets) -> Vec<Difference> {
+    let readable = *shared.start()..=Offset::MAX;
+    let mut gaps = [0, 1].map(|_| Gaps::starting_at(*shared.start()));
+    let transactions = [0, 1].map(|side| {
+        let (Some(cursor), Some(log)) = (pair.cursor(side, &readable), &pair.member(side).log)
+        else {
+            return Transactions::default();
+        };
+        let see = |batch: &Batch<'_>, span: Span| gaps[side].add(batch, span, log);
+        let transactions = Transactions::read(cursor, &mut pair.case.decompressor(), see);
+        gaps[side].end_at(pair.member(side).print.end);
+        transactions
+    });
+    let states = States { pair, shared, readable, transactions, gaps };
+    let mut found = Found::default();
+    (0..2).for_each(|side| states.find_lost_markers(side, &mut found));
+    external_sort::for_each_key(
+        pair.case.temp_space,
+        |records| (0..2).try_for_each(|side| states.read_keys(side, records)),
+        |last| states.judge(last, &mut found),
+    );
+
+    let found = found.0.into_iter().filter_map(|((cause, odd, is_ambiguous), scattered)| {
+        let blame = match cause {
+            Cause::Missing => Blame::Certain,
+            _ if is_ambiguous => Blame::Possible,
+            _ => Blame::Likely,
+        };
+        scattered.into_difference(cause, pair.from(odd), blame)
+    });
+    found.collect()
+}
+
+impl Found {
+    fn note(&mut self, cause: Cause, odd: usize, offset: Offset, is_ambiguous: bool) {
+        self.0.entry((cause, odd, is_ambiguous)).or_default().add(offset);
+    }
+}
+
+impl States<'_> {
+    /// Whether damage in `side` may hide anything from `offset` on.
+    fn is_damaged_from(&self, side: usize, offset: Offset) -> bool {
+        self.pair.member(side).print.hides(&(offset..=Offset::MAX))
+    }
+
+    /// Finds the transactions of `side` that go on where the other copy shows that they ended.
+    fn find_lost_markers(&self, side: usize, found: &mut Found) {
+        let other = 1 - side;
+        let Some(mut cursor) = self.pair.cursor(other, self.shared) else { return };
+        let mut decompressor = self.pair.case.decompressor();
+        let mut lost = BTreeMap::new();
+        let mut look = |batch: &Batch<'_>, offset: Offset| {
+            let is_aborted = transactions::marker(batch, &mut decompressor)?;
+            let own = self.transactions[side].at(batch.producer_id()?, offset)?;
+            let ends_alike = own.marker.is_some() && own.is_aborted == is_aborted;
+            (!ends_alike).then(|| lost.entry(own.first).or_insert(offset));
+            Some(())
+        };
+        while cursor.next_with(|batch, span| look(batch, span.first)).is_some() {}
+
+        // The cleaner stops at an open transaction, so one that it has passed did end.
+        let cleaned =
+            self.pair.member(other).print.first_dirty.filter(|&at| at - 1 <= *self.shared.end());
+        for (producer, open) in self.transactions[side].open() {
+            let is_open_there = self.transactions[other]
+                .at(producer, open.first)
+                .is_some_and(|t| t.marker.is_none());
+            if cleaned.is_some_and(|cleaned| open.first < cleaned) && !is_open_there {
+                lost.entry(open.first).or_insert(open.first);
+            }
+        }
+        for (first, marker) in lost {
+            if !self.is_damaged_from(side, first) {
+                found.note(Cause::MarkerLost, side, first, false);
+                (marker > first).then(|| found.note(Cause::MarkerLost, side, marker, false));
+            }
+        }
+    }
+
+    fn read_keys(&self, side: usize, records: &mut LastRecords<'_>) -> io::Result<()> {
+        let Some(mut cursor) = self.pair.cursor(side, &self.readable) else { return Ok(()) };
+        let mut decompressor = self.pair.case.decompressor();
+        let one_sided = self.pair.one_sided_keys.borrow();
+        let mut add = |batch: &Batch<'_>| -> io::Result<()> {
+            let producer = batch.producer_id().filter(|_| batch.is_transactional());
+            let transaction =
+                producer.and_then(|id| self.transactions[side].at(id, batch.last_offset()));
+            if batch.is_control() || transaction.is_some_and(|t| t.is_aborted || t.marker.is_none())
+            {
+                return Ok(());
+            }
+            for record in
+                batch.records(&mut decompressor).into_iter().flatten().map_while(Result::ok)
+            {
+                // The cleaner drops records without a key. Elsewhere each stands for itself.
+                let hash = match record.key() {
+                    _ if record.offset() < *self.readable.start() => continue,
+                    Some(key) if !one_sided.may_hold(KeyFilter::hash(key)) => continue,
+                    Some(key) => XxHash3_128::oneshot(key),
+                    None if self.pair.case.is_compacted() == Some(true) => continue,
+                    None => XxHash3_128::oneshot_with_seed(1, &record.offset().to_le_bytes()),
+                };
+                let (offset, is_tombstone) = (record.offset(), record.value().is_none());
+                let producer = producer.unwrap_or(-1);
+                records.add(hash, side, Served { offset, producer, is_tombstone })?;
+            }
+            Ok(())
+        };
+        let batches = std::iter::from_fn(|| cursor.next_with(|batch, _| add(batch)));
+        batches.take_while(|_| !self.pair.case.is_cancelled()).collect()
+    }
+
+    fn judge(&self, last: [Option<Served>; 2], found: &mut Found) {
+        let offsets = last.map(|last| last.map(|last| last.offset));
+        let (holder, other) = if offsets[0] > offsets[1] { (0, 1) } else { (1, 0) };
+        let Some(record) = last[holder].filter(|_| offsets[0] != offsets[1]) else { return };
+        let offset = record.offset;
+        let earlier_value = last[other].filter(|last| !last.is_tombstone);
+        // The other copy may hold the record in a transaction that it has yet to see end.
+        let is_undecided_there = self.transactions[other].at(record.producer, offset);
+        let is_undecided_there =
+            is_undecided_there.is_some_and(|t| t.is_aborted || t.marker.is_none());
+        if offset > *self.shared.end()
+            || is_undecided_there
+            || (0..2).any(|side| self.is_damaged_from(side, offset))
+        {
+            return;
+        }
+        if record.is_tombstone {
+            if let Some(stale) = earlier_value {
+                found.note(Cause::TombstoneLost, other, stale.offset, false);
+            }
+            return;
+        }
+        let own = self.transactions[holder].at(record.producer, offset);
+        let may_be_two_transactions = own.is_some_and(|own| own.resumed_at > Some(offset))
+            && self.transactions[other].at(record.producer, offset).is_none();
+        let (holding, lacking) = (&self.gaps[holder], &self.gaps[other]);
+        if may_be_two_transactions {
+            found.note(Cause::MarkerLost, holder, offset, false);
+        } else if earlier_value.is_some() {
+            // A tombstone would have taken the earlier value along.
+            found.note(Cause::Missing, other, offset, false);
+        } else if lacking.has_gap_after(*self.shared.end()) {
+            found.note(Cause::TombstoneAhead, holder, offset, false);
+        } else if holding.has_gap_after(offset) {
+            found.note(Cause::TombstoneLost, holder, offset, lacking.may_lack_segment_at(offset));
+        } else {
+            found.note(Cause::Missing, other, offset, false);
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! One way in which copies differ.
+
+use crate::base::Offset;
+use crate::engine::digest::Offsets;
+use crate::engine::finding::Committed;
+
+/// How many offsets a difference names, where its range is only their hull.
+const MAX_LISTED: usize = 12;
+
+#[derive(Clone, Debug)]
+pub(super) struct Difference {
+    pub(super) cause: Cause,
+    pub(super) offsets: Offsets,
+    pub(super) is_exact: bool,
+    /// The copy at fault, or just one side when nobody is blamed.
+    pub(super) odd: usize,
+    pub(super) others: Vec<usize>,
+    pub(super) blame: Blame,
+    /// The records concerned, where they are scattered over the range.
+    pub(super) scattered: Scattered,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Cause {
+    Content,
+    Epoch,
+    /// The odd copy's batch does not decode.
+    Undecodable,
+    /// A batch could not be decoded within the limits, or by this build.
+    NotDecoded {
+        is_too_large: bool,
+    },
+    /// The odd copy's files changed between two readings.
+    Changed,
+    Missing,
+    /// Compaction would explain it, but nothing shows that the topic is compacted.
+    PerhapsMissing,
+    TombstoneLost,
+    /// The odd copy is behind, and the tombstones are gone from what it has yet to fetch.
+    TombstoneAhead,
+    MarkerLost,
+    /// The odd copy holds the older history. The flag says whether that was committed.
+    Fork(Stakes),
+    Rewritten,
+    Compacted,
+    FilesNeeded,
+    Edge,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Stakes {
+    Committed,
+    Uncommitted,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Blame {
+    Certain,
+    /// It stands unless more copies side with the odd one.
+    Likely,
+    /// It stands only if more copies side with the other. If fewer do, the other lacks records.
+    Possible,
+    /// The side with fewer copies is at fault.
+    Minority,
+    Nobody,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Scattered {
+    pub(super) count: u64,
+    /// The lowest offsets.
+    pub(super) listed: Vec<Offset>,
+    highest: Offset,
+}
+
+impl Difference {
+    pub(super) fn new(
+        cause: Cause,
+        offsets: Offsets,
+        [odd, other]: [usize; 2],
+        blame: Blame,
+    ) -> Self {
+        let scattered = Scattered::default();
+        Difference { cause, offsets, is_exact: true, odd, others: vec![other], blame, scattered }
+    }
+
+    pub(super) fn first(&self) -> Offset {
+        *self.offsets.start()
+    }
+
+    pub(super) fn is_between(&self, one: usize, other: usize) -> bool {
+        (self.odd == one && self.others.contains(&other))
+            || (self.odd == other && self.others.contains(&one))
+    }
+
+    pub(super) fn sides(&self) -> impl Iterator<Item = usize> {
+        [self.odd].into_iter().chain(self.others.iter().copied())
+    }
+
+    pub(super) fn blames(&self, member: usize) -> bool {
+        self.odd == member && self.blame != Blame::Nobody
+    }
+}
+
+impl Cause {
+    /// Whether the copies are proven to serve different committed data.
+    pub(super) fn is_divergence(self) -> bool {
+        use Cause::*;
+        matches!(
+            self,
+            Content | Epoch | Missing | TombstoneLost | MarkerLost | Fork(Stakes::Committed)
+        )
+    }
+
+    /// Whether it leaves open if they do.
+    pub(super) fn is_doubt(self) -> bool {
+        use Cause::*;
+        matches!(
+            self,
+            NotDecoded { .. } | Changed | PerhapsMissing | FilesNeeded | Fork(Stakes::Unknown)
+        )
+    }
+
+    pub(super) fn is_harmful(self) -> bool {
+        self.is_divergence() || self.is_doubt() || self == Cause::Undecodable
+    }
+}
+
+impl From<Stakes> for Committed {
+    fn from(stakes: Stakes) -> Self {
+        match stakes {
+            Stakes::Committed => Committed::Yes,
+            Stakes::Uncommitted => Committed::No,
+            Stakes::Unknown => Committed::Unknown,
+        }
+    }
+}
+
+impl Scattered {
+    /// Takes offsets in any order.
+    pub(super) fn add(&mut self, offset: Offset) {
+        self.count += 1;
+        self.highest = self.highest.max(offset);
+        self.listed.insert(self.listed.partition_point(|&listed| listed < offset), offset);
+        self.listed.truncate(MAX_LISTED);
+    }
+
+    pub(super) fn into_difference(
+        self,
+        cause: Cause,
+        sides: [usize; 2],
+        blame: Blame,
+    ) -> Option<Difference> {
+        let offsets = *self.listed.first()?..=self.highest;
+        let is_exact = offsets.end().abs_diff(*offsets.start()) + 1 == self.count;
+        Some(Difference {
+            is_exact,
+            scattered: self,
+            ..Difference::new(cause, offsets, sides, blame)
+        })
+    }
+}

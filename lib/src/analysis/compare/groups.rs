@@ -1,0 +1,58 @@
+//! The consumer groups that an unclean election hurts.
+
+use super::difference::{Cause, Difference, Stakes};
+use super::outcome::HurtGroup;
+use super::replica_set::Case;
+use crate::engine::cluster::Commit;
+
+/// A consumer only reads below the high watermark, so an uncommitted tail hurts none.
+pub(super) fn hurt(case: &Case<'_>) -> Vec<HurtGroup> {
+    let is_unclean =
+        |d: &&Difference| matches!(d.cause, Cause::Fork(Stakes::Committed | Stakes::Unknown));
+    let forks: Vec<_> = case.differences.iter().filter(is_unclean).collect();
+    let Some(name) = case.name.as_ref().filter(|_| !forks.is_empty()) else { return Vec::new() };
+    let Some(groups) = case.context.map(|context| context.groups()) else { return Vec::new() };
+    let key = (name.topic.clone(), name.number);
+    let hurt = groups.by_id.iter().filter_map(|(id, group)| {
+        let commit = group.offsets.get(&key)?;
+        forks.iter().find_map(|fork| harm(case, fork, id, commit))
+    });
+    hurt.collect()
+}
+
+fn harm(case: &Case<'_>, fork: &Difference, id: &str, commit: &Commit) -> Option<HurtGroup> {
+    let older = &case.members[fork.odd].print;
+    let newest = fork.others.iter().copied().max_by_key(|&at| case.members[at].print.end)?;
+    let newer = &case.members[newest].print;
+    let (first, read_through) = (fork.first(), commit.offset.checked_sub(1)?);
+    let is_other_topic = commit
+        .topic_id
+        .zip(older.topic_id)
+        .is_some_and(|(read, own)| read != own && read.to_bytes() != [0; 16]);
+    // The commit's epoch is that of the last record read, which tells the two histories apart.
+    let read_the_newer = commit.offset > older.end
+        || commit
+            .leader_epoch
+            .zip(older.epoch_at(read_through))
+            .is_some_and(|(read, own)| read > own);
+    if read_through < first || is_other_topic || (read_the_newer && commit.offset <= newer.end) {
+        return None;
+    }
+    // Without an epoch, a commit that is older than the last record it would cover still tells.
+    let is_too_early = || {
+        let written = case
+            .cursor(newest, &(read_through..=read_through))?
+            .next_with(|batch, _| batch.max_timestamp());
+        Some(commit.time < written??)
+    };
+    Some(HurtGroup {
+        id: id.to_owned(),
+        offset: commit.offset,
+        read_lost: first..=read_through.min(older.end - 1),
+        skips: Some(first..=read_through.min(newer.end - 1)).filter(|skipped| !skipped.is_empty()),
+        is_past_the_end: commit.offset > newer.end,
+        is_certain: commit.leader_epoch.is_some_and(|epoch| epoch >= 0)
+            || commit.offset > newer.end
+            || is_too_early() == Some(true),
+    })
+}

@@ -1,0 +1,176 @@
+//! Which directories and manifest entries are copies of the same partition.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::engine::digest::{DirIdentity, Fingerprint, Log, Manifest, inside, log};
+use crate::engine::log::RootFacts;
+use crate::format::{PartitionName, PartitionState};
+use crate::io::{Inventory, LogDir, Partition};
+
+/// A log dir, on disk or in a manifest.
+struct Holder<'a> {
+    path: PathBuf,
+    identity: DirIdentity,
+    root: Option<RootFacts<'a>>,
+    /// Whether a partition that it does not show is one that it does not have.
+    is_whole: bool,
+}
+
+struct Entry<'a> {
+    holder: usize,
+    name: Option<PartitionName>,
+    source: Source<'a>,
+}
+
+enum Source<'a> {
+    Files(&'a Partition),
+    Listed(PathBuf, &'a Fingerprint),
+}
+
+/// The copies of one partition. Those with files get their fingerprints later, in order.
+pub(super) struct Set<'a> {
+    pub(super) name: Option<PartitionName>,
+    pub(super) origins: Vec<Origin<'a>>,
+    /// The log dirs that have no copy.
+    pub(super) lacking: Vec<PathBuf>,
+}
+
+pub(super) struct Origin<'a> {
+    pub(super) path: PathBuf,
+    pub(super) dir: Option<&'a LogDir>,
+    pub(super) cluster_id: Option<String>,
+    /// A `-future`, `-delete` or `-stray` directory, which no broker serves.
+    pub(super) is_set_aside: bool,
+    pub(super) listed: Option<&'a Fingerprint>,
+}
+
+pub(super) struct Matching<'a> {
+    holders: Vec<Holder<'a>>,
+    by_name: BTreeMap<Option<(String, i32)>, Vec<Entry<'a>>>,
+}
+
+impl<'a> Matching<'a> {
+    pub(super) fn new(inventory: &'a Inventory, manifests: &'a [Manifest]) -> Self {
+        let mut matching = Matching { holders: Vec::new(), by_name: BTreeMap::new() };
+        for dir in inventory.log_dirs() {
+            for partition in dir.partitions() {
+                matching.add(
+                    partition.name.clone(),
+                    !partition.was_found,
+                    Source::Files(partition),
+                );
+            }
+            let root = RootFacts::load(dir);
+            let names = dir.all_partitions.iter().map(|partition| partition.name.clone());
+            let is_whole = log::was_named_whole(dir) && !is_a_controller(names);
+            let (path, identity) = (dir.path().to_owned(), log::identity(&root));
+            matching.holders.push(Holder { path, identity, root: Some(root), is_whole });
+        }
+        for (manifest, dir) in manifests.iter().flat_map(|m| m.log_dirs.iter().map(move |d| (m, d)))
+        {
+            let path = manifest.path_of(dir);
+            let names =
+                dir.partitions.iter().map(|partition| PartitionName::parse(&partition.name));
+            for (partition, name) in dir.partitions.iter().zip(names.clone()) {
+                let source = Source::Listed(inside(&path, &partition.name), &partition.print);
+                matching.add(name, !dir.is_whole && dir.partitions.len() == 1, source);
+            }
+            let is_whole = dir.is_whole && !is_a_controller(names);
+            matching.holders.push(Holder {
+                path,
+                identity: dir.identity.clone(),
+                root: None,
+                is_whole,
+            });
+        }
+        // A copy that lost its name can only be meant for the one partition that has one.
+        if matching.by_name.len() == 2
+            && let Some(nameless) = matching.by_name.remove(&None)
+            && let Some(entries) = matching.by_name.values_mut().next()
+        {
+            entries.extend(nameless);
+            entries.sort_by_key(|entry| entry.holder);
+        }
+        matching
+    }
+
+    /// Adds a copy to the holder that is about to be pushed.
+    fn add(&mut self, name: Option<PartitionName>, was_named: bool, source: Source<'a>) {
+        let state = name.as_ref().map(|name| name.state);
+        if was_named || !matches!(state, Some(PartitionState::Delete | PartitionState::Stray)) {
+            let key = name.as_ref().map(|name| (name.topic.clone(), name.number));
+            self.by_name.entry(key).or_default().push(Entry {
+                holder: self.holders.len(),
+                name,
+                source,
+            });
+        }
+    }
+
+    /// Two log dirs count even with no partition in common, since that is an answer too.
+    pub(super) fn has_two_copies(&self) -> bool {
+        self.holders.len() > 1
+            || self.by_name.values().any(|set| self.open(set).0.origins.len() > 1)
+    }
+
+    /// Each set with the logs to fingerprint. A partition is listed only when its turn comes.
+    pub(super) fn sets(&self) -> impl Iterator<Item = (Set<'a>, Vec<Log>)> {
+        let sets = self.by_name.values().map(|entries| self.open(entries));
+        sets.filter(|(set, _)| !set.origins.is_empty())
+    }
+
+    fn open(&self, entries: &[Entry<'a>]) -> (Set<'a>, Vec<Log>) {
+        let (mut origins, mut logs) = (Vec::new(), Vec::new());
+        for entry in entries {
+            let holder = &self.holders[entry.holder];
+            let origin = |path: &Path, listed| Origin {
+                path: path.to_owned(),
+                dir: holder.root.as_ref().map(|root| root.dir),
+                cluster_id: holder.identity.cluster_id.clone(),
+                is_set_aside: entry.name.as_ref().is_some_and(|n| n.state != PartitionState::Live),
+                listed,
+            };
+            match (&entry.source, &holder.root) {
+                (Source::Listed(path, print), _) => origins.push(origin(path, Some(*print))),
+                (Source::Files(partition), Some(root)) => {
+                    for log in Log::all_in(root, partition) {
+                        origins.push(origin(&log.path, None));
+                        logs.push(log);
+                    }
+                }
+                (Source::Files(_), None) => {}
+            }
+        }
+        if origins.len() == 1 {
+            logs.clear();
+        }
+        let name = entries.iter().find_map(|entry| entry.name.clone());
+        let has_it = |at: usize| {
+            let is_at = |entry: &Entry<'_>| {
+                entry.holder == at
+                    || are_disks_of_one_broker(&self.holders[at], &self.holders[entry.holder])
+            };
+            entries.iter().any(is_at)
+        };
+        let lacking =
+            self.holders.iter().enumerate().filter(|&(at, holder)| holder.is_whole && !has_it(at));
+        let lacking = lacking.map(|(_, holder)| holder.path.clone()).collect();
+        (Set { name, origins, lacking }, logs)
+    }
+}
+
+/// Whether a log dir holds the metadata log and nothing else.
+fn is_a_controller(names: impl Iterator<Item = Option<PartitionName>>) -> bool {
+    let names: Vec<_> = names.take(2).collect();
+    matches!(&names[..], [Some(name)] if name.is_metadata_log())
+}
+
+/// A backup has its source's node id too, but then the same directory id, or lies elsewhere.
+fn are_disks_of_one_broker(one: &Holder<'_>, other: &Holder<'_>) -> bool {
+    let (a, b) = (&one.identity, &other.identity);
+    a.node_id.is_some()
+        && (a.node_id, &a.cluster_id) == (b.node_id, &b.cluster_id)
+        && a.directory_id != b.directory_id
+        && one.path.parent() == other.path.parent()
+}

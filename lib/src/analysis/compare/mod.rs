@@ -1,0 +1,176 @@
+//! Compares the copies of each partition by offset.
+//!
+//! All copies are fingerprinted in one parallel pass. Only where their digests disagree are the
+//! files read again, record by record.
+
+mod blame;
+mod replica_set;
+
+mod findings;
+mod difference;
+mod gaps;
+mod groups;
+mod history;
+mod key_filter;
+mod external_sort;
+mod matching;
+pub(crate) mod outcome;
+mod pair;
+mod lag;
+mod records;
+pub(crate) mod samples;
+mod compacted_state;
+mod transactions;
+mod trust;
+
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use self::matching::Matching;
+use self::outcome::Comparison;
+use crate::base::Error;
+use crate::engine::cluster::Context;
+use crate::engine::digest::Manifest;
+use crate::engine::digest::take::take;
+use crate::engine::finding::{Finding, Summary, faults};
+use crate::engine::run::Resources;
+use crate::io::Inventory;
+
+/// Compares replicas, backups and manifests, and says which copy to trust.
+///
+/// ```
+/// use std::ops::ControlFlow;
+/// use kfsck::{Compare, CompareOutput, Inventory, Verdict};
+///
+/// let inventory = Inventory::open(["../testdata/damaged/orders-0", "../testdata/healthy/orders-0"])?;
+/// let summary = Compare::new().run(&inventory, |output| {
+///     if let CompareOutput::Partition(comparison) = output {
+///         assert_eq!(comparison.verdict(), Verdict::Damaged);
+///         assert!(comparison.trust().is_some_and(|path| path.ends_with("healthy/orders-0")));
+///     }
+///     ControlFlow::Continue(())
+/// })?;
+/// assert!(summary.errors() > 0);
+/// # Ok::<(), kfsck::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Compare {
+    manifests: Vec<Manifest>,
+    is_strict: bool,
+    keeps_samples: bool,
+    resources: Resources,
+}
+
+/// What a comparison delivers. A partition's findings come just before its verdict.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "each is passed on at once, and never stored in bulk")]
+pub enum CompareOutput {
+    /// A difference between copies, or damage in one.
+    Finding(Finding),
+    /// The verdict on a partition.
+    Partition(Comparison),
+}
+
+impl Compare {
+    /// A comparison on all cores.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds the copies that `manifest` describes. The inventory may then be an empty one.
+    #[must_use]
+    pub fn manifest(mut self, manifest: Manifest) -> Self {
+        self.manifests.push(manifest);
+        self
+    }
+
+    /// Makes it an error when any copy lacks committed offsets or a partition, as a backup must not.
+    #[must_use]
+    pub fn strict(mut self) -> Self {
+        self.is_strict = true;
+        self
+    }
+
+    /// Keeps the first records that differ, [with their payloads](Comparison::samples).
+    #[must_use]
+    pub fn keep_samples(mut self) -> Self {
+        self.keeps_samples = true;
+        self
+    }
+
+    /// Sets the threads and the progress handle.
+    #[must_use]
+    pub fn resources(mut self, resources: Resources) -> Self {
+        self.resources = resources;
+        self
+    }
+
+    /// Runs the comparison, and passes its results to `report`, which may stop it.
+    ///
+    /// `report` runs on the calling thread. Results come by topic and partition, and are the same at
+    /// any number of threads. It fails, before any result, if the inputs cannot be compared.
+    pub fn run(
+        &self,
+        inventory: &Inventory,
+        mut report: impl FnMut(CompareOutput) -> ControlFlow<()>,
+    ) -> Result<Summary, Error> {
+        let matching = Matching::new(inventory, &self.manifests);
+        self.admit(inventory, &matching)?;
+        let contexts = Context::all_in(inventory);
+        let mut summary = Summary::default();
+        let mut emit = |summary: &mut Summary, output: CompareOutput| {
+            if let CompareOutput::Finding(finding) = &output {
+                summary.count(finding);
+            }
+            report(output)
+        };
+        let mut unlisted = inventory.unreadable().iter().map(faults::unreadable);
+        let mut flow = unlisted.try_for_each(|f| emit(&mut summary, CompareOutput::Finding(f)));
+        if flow.is_continue() {
+            flow = take(matching.sets(), &self.resources, |set, prints| {
+                summary.partitions += 1;
+                for (log, print) in &prints {
+                    summary.files += log.segments.len() as u64;
+                    summary.bytes += log.bytes();
+                    summary.batches += print.batches;
+                    summary.records += print.records;
+                }
+                let (findings, comparison) =
+                    replica_set::judge(set, prints, self, &inventory.temp_space, &contexts);
+                // A second reading that was cut short would pass for missing records.
+                if self.resources.progress.is_cancelled() {
+                    return ControlFlow::Break(());
+                }
+                let findings = findings.into_iter().map(CompareOutput::Finding);
+                let mut outputs = findings.chain([CompareOutput::Partition(comparison)]);
+                outputs.try_for_each(|output| emit(&mut summary, output))
+            });
+        }
+        summary.was_stopped = flow.is_break();
+        Ok(summary)
+    }
+
+    /// The one place where inputs are refused. Where digests differ, files are read at positions.
+    fn admit(&self, inventory: &Inventory, matching: &Matching<'_>) -> Result<(), Error> {
+        let in_sequence = inventory.partitions().find(|partition| !partition.has_random_access());
+        if let Some(partition) = in_sequence {
+            return Err(Error::not_kafka(
+                partition.path(),
+                "comparing needs random access, which a compressed archive does not give: decompress it, or compare its manifest",
+            ));
+        }
+        if matching.has_two_copies() {
+            return Ok(());
+        }
+        let manifest = self.manifests.first().map(|manifest| manifest.path.as_path());
+        let only = inventory.log_dirs().first().map(|dir| match dir.partitions().next() {
+            Some(partition) if !partition.was_found => partition.path(),
+            _ => dir.path(),
+        });
+        Err(Error::not_kafka(
+            only.or(manifest).unwrap_or(Path::new(".")),
+            "there is no second copy to compare this with: name another replica, a backup or a manifest",
+        ))
+    }
+}

@@ -1,0 +1,286 @@
+//! The copies of one partition, from their fingerprints to the verdict.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::path::Path;
+
+use super::difference::{Cause, Difference};
+use super::lag::{self, Shortfall};
+use super::matching::{Origin, Set};
+use super::outcome::{Comparison, Verdict};
+use super::pair::Pair;
+use super::{Compare, blame, findings, groups, samples, trust};
+use crate::base::Offset;
+use crate::engine::cluster::{Advisor, Context, Groups, Metadata};
+use crate::engine::digest::{Cursor, Fingerprint, Log, Offsets, log};
+use crate::engine::finding::{Committed, Finding, Severity};
+use crate::format::{Decompressor, PartitionName};
+use crate::io::TempSpace;
+
+/// One copy.
+pub(super) struct Member<'a> {
+    pub(super) origin: Origin<'a>,
+    pub(super) print: Cow<'a, Fingerprint>,
+    /// `None` when only a manifest is at hand.
+    pub(super) log: Option<Log>,
+    /// The first member that belongs to the same topic of this name.
+    pub(super) incarnation: usize,
+}
+
+pub(super) struct Case<'a> {
+    pub(super) name: Option<PartitionName>,
+    pub(super) members: Vec<Member<'a>>,
+    pub(super) differences: Vec<Difference>,
+    pub(super) lags: Vec<Shortfall>,
+    pub(super) late_starts: Vec<Shortfall>,
+    pub(super) options: &'a Compare,
+    pub(super) temp_space: &'a TempSpace,
+    /// The cluster that the copies lie in, if that is one.
+    pub(super) context: Option<&'a dyn ClusterFacts>,
+    is_compacted: OnceCell<Option<bool>>,
+}
+
+pub(super) fn judge<'a>(
+    set: Set<'a>,
+    prints: Vec<(Log, Fingerprint)>,
+    options: &'a Compare,
+    temp_space: &'a TempSpace,
+    contexts: &'a [Context<'_>],
+) -> (Vec<Finding>, Comparison) {
+    let Set { name, origins, lacking } = set;
+    let mut findings = match options.is_strict {
+        true => {
+            lacking.iter().map(|dir| findings::missing_replica(dir, &origins[0].path)).collect()
+        }
+        false => Vec::new(),
+    };
+    let comparison = if let [only] = &origins[..] {
+        Comparison::single(name.as_ref(), &only.path)
+    } else {
+        let context = cluster_of(&origins, contexts).map(|context| context as &dyn ClusterFacts);
+        let case = Case::new(name.clone(), origins, prints, options, temp_space, context);
+        let decision = trust::decide(&case);
+        let hurt = groups::hurt(&case);
+        let sound = trust::sound_copies(&case, &decision);
+        for finding in findings::findings(&case, &hurt) {
+            findings.push(case.advise(finding.in_named(name.as_ref()), &sound, contexts));
+        }
+        Comparison::new(&case, decision, hurt, samples::take(&case))
+    };
+    (findings.into_iter().map(|finding| finding.in_named(name.as_ref())).collect(), comparison)
+}
+
+/// A copy that was taken out of its log dir names no cluster, and so contradicts none.
+fn cluster_of<'c, 'i>(
+    origins: &[Origin<'_>],
+    contexts: &'c [Context<'i>],
+) -> Option<&'c Context<'i>> {
+    let all = origins.iter().filter_map(|origin| Context::of(contexts, origin.dir?));
+    let mut named = all.clone().filter(|context| context.cluster.id().is_some());
+    match named.next() {
+        Some(first) => named.all(|other| std::ptr::eq(first, other)).then_some(first),
+        None => all.clone().next(),
+    }
+}
+
+/// What a case asks of its cluster. It hides the lifetime of the inventory from every other type.
+pub(super) trait ClusterFacts {
+    fn metadata(&self) -> Option<&Metadata>;
+    fn groups(&self) -> &Groups;
+}
+
+impl ClusterFacts for Context<'_> {
+    fn metadata(&self) -> Option<&Metadata> {
+        Context::metadata(self)
+    }
+
+    fn groups(&self) -> &Groups {
+        Context::groups(self)
+    }
+}
+
+impl<'a> Case<'a> {
+    fn new(
+        name: Option<PartitionName>,
+        origins: Vec<Origin<'a>>,
+        prints: Vec<(Log, Fingerprint)>,
+        options: &'a Compare,
+        temp_space: &'a TempSpace,
+        context: Option<&'a dyn ClusterFacts>,
+    ) -> Self {
+        let mut case = Case {
+            name,
+            members: Vec::new(),
+            differences: Vec::new(),
+            lags: Vec::new(),
+            late_starts: Vec::new(),
+            options,
+            temp_space,
+            context,
+            is_compacted: OnceCell::new(),
+        };
+        let mut prints = prints.into_iter();
+        for origin in origins {
+            let (log, print) = match origin.listed {
+                Some(print) => (None, Cow::Borrowed(print)),
+                None => {
+                    let (log, print) = prints.next().expect("each log was fingerprinted");
+                    (Some(log), Cow::Owned(print))
+                }
+            };
+            let mut member = Member { origin, print, log, incarnation: case.members.len() };
+            let fits = |known: &&Member<'_>| {
+                let mut same =
+                    case.members.iter().filter(|other| other.incarnation == known.incarnation);
+                same.all(|other| case.may_be_one_topic(other, &member))
+            };
+            member.incarnation =
+                case.members.iter().find(fits).map_or(member.incarnation, |m| m.incarnation);
+            case.members.push(member);
+        }
+
+        let count = case.members.len();
+        let pairs = (0..count).flat_map(|one| (one + 1..count).map(move |other| [one, other]));
+        let pairs = pairs.filter(|&[one, other]| case.are_one_topic(one, other));
+        let pairwise: Vec<_> = pairs.flat_map(|at| Pair::new(&case, at).differences()).collect();
+        case.differences = blame::settle(&case, &pairwise);
+        case.lags = (0..count).filter_map(|member| lag::lag(&case, member)).collect();
+        case.late_starts = (0..count).filter_map(|member| lag::late_start(&case, member)).collect();
+        case
+    }
+
+    /// Chooses the step for a finding about a copy whose files are at hand.
+    fn advise(&self, finding: Finding, sound: &[&Path], contexts: &[Context<'_>]) -> Finding {
+        let mut origins = self.members.iter().map(|member| &member.origin);
+        match origins.find(|origin| finding.path().starts_with(&origin.path)).and_then(|it| it.dir)
+        {
+            Some(dir) => Advisor::new(contexts, dir).advise(finding, sound),
+            None => finding,
+        }
+    }
+
+    /// Topic ids decide. The metadata log has the same one everywhere, and old topics have none.
+    fn may_be_one_topic(&self, one: &Member<'_>, other: &Member<'_>) -> bool {
+        match one.print.topic_id.zip(other.print.topic_id).filter(|_| !self.is_raft_log()) {
+            Some((one, other)) => one == other,
+            None => {
+                let clusters = one.origin.cluster_id.as_ref().zip(other.origin.cluster_id.as_ref());
+                clusters.is_none_or(|(one, other)| one == other)
+            }
+        }
+    }
+
+    pub(super) fn are_one_topic(&self, one: usize, other: usize) -> bool {
+        self.members[one].incarnation == self.members[other].incarnation
+    }
+
+    pub(super) fn has_incarnations(&self) -> bool {
+        self.members.iter().any(|member| member.incarnation != 0)
+    }
+
+    /// The incarnation that the cluster's metadata names, if there are several and it names one.
+    pub(super) fn current_incarnation(&self) -> Option<usize> {
+        if !self.has_incarnations() {
+            return Some(0);
+        }
+        let id = self.context?.metadata()?.topic(&self.name.as_ref()?.topic)?.id;
+        self.members.iter().find(|member| member.print.topic_id == Some(id)).map(|m| m.incarnation)
+    }
+
+    pub(super) fn is_raft_log(&self) -> bool {
+        self.name.as_ref().is_some_and(PartitionName::is_metadata_log)
+    }
+
+    /// Any sign that it is outweighs the lack of one elsewhere. `None` if nothing tells.
+    pub(super) fn is_compacted(&self) -> Option<bool> {
+        *self.is_compacted.get_or_init(|| {
+            let shown = self.members.iter().map(|member| member.print.is_compacted).max().flatten();
+            let metadata = || self.context?.metadata();
+            let name = self.name.as_ref().filter(|_| shown != Some(true));
+            shown.max(name.and_then(|name| log::is_compacted_by_config(name, metadata)))
+        })
+    }
+
+    pub(super) fn cursor(&self, member: usize, offsets: &Offsets) -> Option<Cursor<'_>> {
+        let member = &self.members[member];
+        Some(Cursor::new(member.log.as_ref()?, &member.print, offsets.clone()))
+    }
+
+    pub(super) fn decompressor(&self) -> Decompressor {
+        let mut files =
+            self.members.iter().flat_map(|member| &member.log).flat_map(|log| &log.segments);
+        files.next().map_or_else(Decompressor::new, |file| Decompressor::with_limits(file.limits()))
+    }
+
+    pub(super) fn is_cancelled(&self) -> bool {
+        self.options.resources.progress.is_cancelled()
+    }
+
+    /// Whether a high watermark of the `witnesses` lies above `offset`, which `holder` holds.
+    pub(super) fn committed(
+        &self,
+        offset: Offset,
+        mut witnesses: impl Iterator<Item = usize>,
+        holder: usize,
+    ) -> Committed {
+        let high_watermark = |member: usize| self.members[member].print.high_watermark;
+        match witnesses.any(|witness| high_watermark(witness) > Some(offset)) {
+            true => Committed::Yes,
+            false if high_watermark(holder).is_some() => Committed::No,
+            false => Committed::Unknown,
+        }
+    }
+
+    /// Where the copy ends. One whose last batches are at fault may claim offsets that never were.
+    pub(super) fn credible_end(&self, member: usize) -> Offset {
+        let print = &self.members[member].print;
+        let ends = self.members.iter().enumerate().filter(|&(at, _)| at != member);
+        let end_of_others = ends.map(|(_, other)| other.print.end).max().unwrap_or(0);
+        let reaches_the_end = |difference: &Difference| {
+            matches!(difference.cause, Cause::Content | Cause::Missing | Cause::Undecodable)
+                && difference.blames(member)
+                && *difference.offsets.end() >= end_of_others - 1
+        };
+        match self.differences.iter().any(reaches_the_end) {
+            true => print.end.min(print.high_watermark.unwrap_or(0).max(end_of_others)),
+            false => print.end,
+        }
+    }
+
+    pub(super) fn is_damaged(&self, member: usize) -> bool {
+        let mut flaws = self.members[member].print.flaws.iter();
+        flaws.any(|flaw| flaw.finding.severity() == Severity::Error)
+            || self.differences.iter().any(|d| d.cause == Cause::Undecodable && d.odd == member)
+    }
+
+    pub(super) fn is_unread(&self, member: usize) -> bool {
+        self.members[member].print.flaws.iter().any(|flaw| flaw.finding.code().means_unchecked())
+    }
+
+    pub(super) fn verdict(&self) -> Verdict {
+        let any_cause = |is: fn(Cause) -> bool| self.differences.iter().any(|d| is(d.cause));
+        let mut all = 0..self.members.len();
+        // The sum covers every batch, however the spans were cut.
+        let shape = |member: &Member<'_>| {
+            let print = &member.print;
+            let digest = print.spans.iter().fold(0, |sum: u64, span| sum.wrapping_add(span.digest));
+            (digest, print.flaws.is_empty())
+        };
+        let is_identical = |member| shape(member) == (shape(&self.members[0]).0, true);
+        if self.has_incarnations() {
+            Verdict::OtherTopic
+        } else if any_cause(Cause::is_divergence) {
+            Verdict::Diverged
+        } else if all.clone().any(|member| self.is_damaged(member)) {
+            Verdict::Damaged
+        } else if any_cause(Cause::is_doubt) || all.any(|member| self.is_unread(member)) {
+            Verdict::Undecided
+        } else if !self.lags.is_empty() || any_cause(|cause| matches!(cause, Cause::Fork(_))) {
+            Verdict::Lagging
+        } else if self.members.iter().all(is_identical) {
+            Verdict::Identical
+        } else {
+            Verdict::Equivalent
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! Groups: their committed offsets, against the logs that they read.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+
+use super::Description;
+use crate::base::{Offset, Timestamp, Uuid};
+use crate::engine::cluster::{Context, Group, GroupProtocol, Groups, Shares};
+use crate::engine::finding::{Code, Finding};
+
+/// A group, with its progress in each partition.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct GroupDescription {
+    /// The cluster, when its log dirs name one.
+    pub cluster_id: Option<String>,
+    /// The group's id.
+    pub id: String,
+    /// How its members coordinate. A group that only commits offsets has no protocol.
+    pub protocol: Option<GroupProtocol>,
+    /// How many members the coordinator last stored.
+    pub members: usize,
+    /// By topic and partition.
+    pub offsets: Vec<GroupOffset>,
+}
+
+/// A group's progress in one partition. What takes a copy of the partition is `None` without one.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct GroupOffset {
+    /// The topic's name. For a share group without the metadata log, its id.
+    pub topic: String,
+    /// The partition's number.
+    pub partition: i32,
+    /// The next offset that the group would read. For a share group, the first that is not finished.
+    pub offset: Offset,
+    /// When that was stored.
+    pub time: Option<Timestamp>,
+    /// The first offset that consumers are given.
+    pub log_start_offset: Option<Offset>,
+    /// The high watermark, or the end of the log where no checkpoint gives one.
+    pub log_end_offset: Option<Offset>,
+    /// Why a consumer could not go on from the offset, if it could not.
+    pub out_of_range: Option<OutOfRange>,
+}
+
+/// How a committed offset lies outside its log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OutOfRange {
+    /// Its records were deleted before the group read them.
+    BelowLogStart,
+    /// The log has lost records that the group had read.
+    BeyondLogEnd,
+    /// It was committed for an earlier topic of this name.
+    OtherTopic,
+}
+
+impl fmt::Display for OutOfRange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            OutOfRange::BelowLogStart => "below-log-start",
+            OutOfRange::BeyondLogEnd => "beyond-log-end",
+            OutOfRange::OtherTopic => "other-topic",
+        })
+    }
+}
+
+impl GroupOffset {
+    /// The offsets between the group and the end of the log. It is negative beyond the end.
+    pub fn lag(&self) -> Option<i64> {
+        Some(self.log_end_offset?.saturating_sub(self.offset))
+    }
+}
+
+/// A commit, or a share partition's start.
+struct Position {
+    offset: Offset,
+    time: Option<Timestamp>,
+    topic_id: Option<Uuid>,
+}
+
+#[derive(Clone, Copy)]
+struct Bounds {
+    start: Offset,
+    high_watermark: Offset,
+    end: Offset,
+    topic_id: Option<Uuid>,
+}
+
+pub(super) fn describe(
+    context: &Context<'_>,
+    ids: &[&str],
+    description: &mut Description<GroupDescription>,
+) {
+    let Groups { mut by_id, coordinators } = Groups::load(&context.cluster, context.metadata());
+    if ids.is_empty() {
+        description.note(context.coordinator_doubts(&coordinators, "groups"));
+    } else {
+        by_id.retain(|id, _| ids.contains(&id.as_str()));
+        description
+            .note(ids.iter().flat_map(|id| context.doubts_about(&coordinators, "group", id)));
+    }
+    if context.cluster.uses_zookeeper() {
+        description
+            .note(context.metadata_doubts("the offsets of consumers that do not commit to Kafka"));
+    }
+    let has_share_group = by_id.values().any(|group| group.protocol == Some(GroupProtocol::Share));
+    let shares = has_share_group.then(|| Shares::load(&context.cluster, context.metadata()));
+    if let Some(shares) = &shares {
+        description
+            .note(context.coordinator_doubts(&shares.coordinators, "the offsets of share groups"));
+    }
+
+    let mut bounds = HashMap::new();
+    for (id, group) in by_id {
+        let offsets =
+            positions(context, &id, &group, shares.as_ref()).into_iter().map(|(name, position)| {
+                let bounds = *bounds
+                    .entry(name.clone())
+                    .or_insert_with(|| read_bounds(context, &name.0, name.1));
+                against_log(name, &position, bounds)
+            });
+        description.items.push(GroupDescription {
+            cluster_id: context.cluster.id().map(str::to_owned),
+            offsets: offsets.collect(),
+            id,
+            protocol: group.protocol,
+            members: group.members.len(),
+        });
+    }
+    let mut absent: Vec<_> =
+        bounds.into_iter().filter(|(_, bounds)| bounds.is_none()).map(|(name, _)| name).collect();
+    absent.sort();
+    if let Some((topic, number)) = absent.first() {
+        let more = if absent.len() > 1 {
+            format!(" and {} more", absent.len() - 1)
+        } else {
+            String::new()
+        };
+        let message = format!(
+            "the lag cannot be known in {topic}-{number}{more}: no copy is among the paths"
+        );
+        description.note([Finding::new(Code::PARTITION_UNAVAILABLE, context.path(), message)]);
+    }
+}
+
+fn positions(
+    context: &Context<'_>,
+    id: &str,
+    group: &Group,
+    shares: Option<&Shares>,
+) -> BTreeMap<(String, i32), Position> {
+    let commits = group.offsets.iter().map(|(name, commit)| {
+        (
+            name.clone(),
+            Position { offset: commit.offset, time: Some(commit.time), topic_id: commit.topic_id },
+        )
+    });
+    let own_shares =
+        shares.iter().flat_map(|shares| &shares.partitions).filter(|share| share.group == id);
+    let starts = own_shares.filter_map(|share| {
+        let topic = context.metadata().and_then(|metadata| metadata.topic_by_id(share.topic_id));
+        let name = topic.map_or_else(|| share.topic_id.to_string(), |topic| topic.name.clone());
+        Some((
+            (name, share.partition),
+            Position {
+                offset: share.start_offset?,
+                time: share.time,
+                topic_id: Some(share.topic_id),
+            },
+        ))
+    });
+    commits.chain(starts).collect()
+}
+
+fn read_bounds(context: &Context<'_>, topic: &str, number: i32) -> Option<Bounds> {
+    let replicas = context.replicas(topic, number)?;
+    let end = replicas.best().reach.end_offset;
+    Some(Bounds {
+        start: replicas.log_start().offset,
+        high_watermark: replicas.high_watermark().unwrap_or(end),
+        end,
+        topic_id: replicas.best().topic_id,
+    })
+}
+
+fn against_log(
+    (topic, partition): (String, i32),
+    position: &Position,
+    bounds: Option<Bounds>,
+) -> GroupOffset {
+    let offset = position.offset;
+    let out_of_range = bounds.and_then(|bounds| match position.topic_id.zip(bounds.topic_id) {
+        Some((committed, current)) if committed != current => Some(OutOfRange::OtherTopic),
+        _ if offset < bounds.start => Some(OutOfRange::BelowLogStart),
+        _ => (offset > bounds.end).then_some(OutOfRange::BeyondLogEnd),
+    });
+    // A checkpoint can be seconds old, and what a group has read was committed.
+    let read_up_to = if out_of_range.is_none() { offset } else { 0 };
+    GroupOffset {
+        topic,
+        partition,
+        offset,
+        time: position.time,
+        log_start_offset: bounds.map(|bounds| bounds.start),
+        log_end_offset: bounds.map(|bounds| bounds.high_watermark.max(read_up_to)),
+        out_of_range,
+    }
+}

@@ -1,0 +1,165 @@
+//! Partitions: what their logs hold, and what the metadata says about them.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use super::{Describe, Description};
+use crate::base::{NO_TIMESTAMP, Offset, Timestamp, Uuid};
+use crate::engine::cluster::{Assignment, Context, Replicas};
+use crate::engine::log::PartitionFacts;
+use crate::format::Compression;
+
+/// One partition of a topic.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PartitionDescription {
+    /// The cluster, when its log dirs name one.
+    pub cluster_id: Option<String>,
+    /// The topic's name.
+    pub topic: String,
+    /// Which incarnation of that name it is.
+    pub topic_id: Option<Uuid>,
+    /// The partition's number.
+    pub partition: i32,
+    /// What its log holds, if a copy is at hand.
+    pub log: Option<LogDescription>,
+    /// Where it lives, if the metadata log is at hand and knows it.
+    pub placement: Option<Placement>,
+    /// The configs that were set on the topic, by name. A secret's value is `None`.
+    pub configs: Vec<(String, Option<String>)>,
+}
+
+/// The log of the copy that reaches furthest.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LogDescription {
+    /// That copy's directory.
+    pub path: PathBuf,
+    /// How many copies are at hand.
+    pub copies: usize,
+    /// The first offset that consumers are given.
+    pub start_offset: Offset,
+    /// The first of them on this disk. On a tiered topic, those before it are in remote storage.
+    pub local_start_offset: Offset,
+    /// The offset after the last batch.
+    pub end_offset: Offset,
+    /// The offset up to which records are known to be committed.
+    pub high_watermark: Option<Offset>,
+    /// The size of its batches.
+    pub bytes: u64,
+    /// The number of its segments.
+    pub segments: usize,
+    /// From the earliest time at which a batch begins to the latest time of any record.
+    pub time_span: Option<RangeInclusive<Timestamp>>,
+    /// The codecs of its data batches.
+    pub codecs: Vec<Compression>,
+    /// Its message formats.
+    pub magics: Vec<i8>,
+}
+
+/// A partition's brokers, as the metadata log last recorded them.
+///
+/// A broker that stops cleanly gives up its leaderships and leaves the in-sync set.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Placement {
+    /// The leader, unless the partition is offline.
+    pub leader: Option<i32>,
+    /// The number of the last election.
+    pub leader_epoch: i32,
+    /// The assigned brokers, the preferred leader first.
+    pub replicas: Vec<i32>,
+    /// The in-sync replicas.
+    pub isr: Vec<i32>,
+    /// The eligible leader replicas: out of the ISR, and still fit to be elected. Kafka 4 keeps them.
+    pub elr: Vec<i32>,
+    /// The replicas that were eligible until they crashed.
+    pub last_known_elr: Vec<i32>,
+}
+
+pub(super) fn describe(
+    options: &Describe,
+    context: &Context<'_>,
+    description: &mut Description<PartitionDescription>,
+) {
+    description.note(context.metadata_doubts("leaders, replicas and configs"));
+    let first = description.items.len();
+    options.each_partition(context, description, |replicas, facts, description| {
+        let name = facts
+            .partition
+            .name
+            .as_ref()
+            .filter(|name| !name.is_metadata_log() || !facts.partition.was_found);
+        description.items.extend(name.map(|name| {
+            let partition = from_metadata(context, &name.topic, name.number, replicas.assignment);
+            let topic_id = replicas.best().topic_id.or(partition.topic_id);
+            PartitionDescription { topic_id, log: Some(log(replicas, facts)), ..partition }
+        }));
+    });
+
+    let is_whole = context.cluster.log_dirs().iter().any(|dir| dir.scope.is_everything());
+    for topic in
+        context.metadata().filter(|_| is_whole).iter().flat_map(|metadata| metadata.topics())
+    {
+        let elsewhere =
+            topic.partitions.iter().filter(|&(&number, _)| !context.has_copy(&topic.name, number));
+        description.items.extend(elsewhere.map(|(&number, assignment)| {
+            from_metadata(context, &topic.name, number, Some(assignment))
+        }));
+    }
+    description.items[first..]
+        .sort_by(|a, b| (&a.topic, a.partition).cmp(&(&b.topic, b.partition)));
+}
+
+fn from_metadata(
+    context: &Context<'_>,
+    topic: &str,
+    partition: i32,
+    assignment: Option<&Assignment>,
+) -> PartitionDescription {
+    let metadata = context.metadata().filter(|_| assignment.is_some());
+    let configs = metadata.iter().flat_map(|metadata| metadata.topic_configs(topic));
+    PartitionDescription {
+        cluster_id: context.cluster.id().map(str::to_owned),
+        topic: topic.to_owned(),
+        topic_id: metadata.and_then(|metadata| Some(metadata.topic(topic)?.id)),
+        partition,
+        log: None,
+        placement: assignment.map(|assignment| Placement {
+            leader: assignment.leader,
+            leader_epoch: assignment.leader_epoch,
+            replicas: assignment.replicas.clone(),
+            isr: assignment.isr.clone(),
+            elr: assignment.elr.clone(),
+            last_known_elr: assignment.last_known_elr.clone(),
+        }),
+        configs: configs
+            .map(|(name, config)| (name.clone(), (!config.is_secret).then(|| config.value.clone())))
+            .collect(),
+    }
+}
+
+fn log(replicas: &Replicas<'_>, facts: &PartitionFacts<'_>) -> LogDescription {
+    let totals = || facts.segments.iter().map(|segment| &segment.totals);
+    let ids_in = |bits: u8| (0..8).filter(move |id| bits >> id & 1 != 0);
+    let latest =
+        totals().map(|totals| totals.max_timestamp).max().filter(|&latest| latest != NO_TIMESTAMP);
+    let earliest = totals().map(|totals| totals.min_timestamp).min();
+    LogDescription {
+        path: facts.partition.path().to_owned(),
+        copies: replicas.count(),
+        start_offset: replicas.log_start().offset,
+        local_start_offset: replicas.log_start().local,
+        end_offset: replicas.best().reach.end_offset,
+        high_watermark: replicas.high_watermark(),
+        bytes: facts.segments.iter().map(|segment| segment.log().size() - segment.padding()).sum(),
+        segments: facts.segments.len(),
+        time_span: earliest.zip(latest).map(|(earliest, latest)| earliest.min(latest)..=latest),
+        codecs: ids_in(totals().fold(0, |all, totals| all | totals.codecs))
+            .map(Compression)
+            .collect(),
+        magics: ids_in(totals().fold(0, |all, totals| all | totals.magics))
+            .map(|magic| magic as i8)
+            .collect(),
+    }
+}

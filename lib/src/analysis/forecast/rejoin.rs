@@ -1,0 +1,167 @@
+//! What each replica would truncate on following the last leader (Kafka's `AbstractFetcherThread`).
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use crate::base::{Offset, Uuid};
+use crate::engine::broker::Load;
+use crate::engine::cluster::{Assignment, Metadata};
+use crate::engine::finding::{Code, Committed, Finding, Severity, Side, Step, words};
+use crate::engine::log::{Parsed, PartitionFacts, RootFacts};
+use crate::format::{EpochHistory, PartitionName, PartitionState};
+
+/// The replicas of one cluster's partitions, by topic, number and topic id.
+#[derive(Default)]
+pub(super) struct Replicas(BTreeMap<(String, i32, Option<Uuid>), Vec<Replica>>);
+
+/// One replica, as it would be after its broker's start.
+pub(crate) struct Replica {
+    pub(crate) path: PathBuf,
+    pub(crate) broker: Option<i32>,
+    pub(crate) epochs: EpochHistory,
+    /// The last epoch that it took part in, even if it wrote nothing or the start would cut that off.
+    pub(crate) last_epoch: Option<i32>,
+    pub(crate) start: Offset,
+    pub(crate) end: Offset,
+    pub(crate) high_watermark: Option<Offset>,
+}
+
+impl Replicas {
+    pub(super) fn add(
+        &mut self,
+        name: &PartitionName,
+        broker: Option<i32>,
+        root: &RootFacts<'_>,
+        facts: &PartitionFacts<'_>,
+        load: &Load<'_>,
+    ) {
+        let listed = facts
+            .epoch_checkpoint
+            .as_ref()
+            .and_then(Parsed::get)
+            .and_then(|file| file.entries().last());
+        let id = facts.topic_id();
+        self.0.entry((name.topic.clone(), name.number, id)).or_default().push(Replica {
+            path: facts.partition.path().to_owned(),
+            broker,
+            epochs: EpochHistory::new(&load.epochs),
+            last_epoch: listed.into_iter().chain(load.epochs.last()).map(|entry| entry.epoch).max(),
+            start: load.start_offset,
+            end: load.end_offset,
+            high_watermark: root.checkpointed(facts.partition).high_watermark,
+        });
+    }
+
+    pub(super) fn findings(&self, metadata: Option<&Metadata>) -> impl Iterator<Item = Finding> {
+        self.0.iter().flat_map(move |((topic, number, id), replicas)| {
+            let known = metadata.zip(*id).and_then(|(metadata, id)| metadata.topic_by_id(id));
+            let name = PartitionName {
+                topic: topic.clone(),
+                number: *number,
+                state: PartitionState::Live,
+            };
+            let findings =
+                truncations(replicas, known.and_then(|topic| topic.partitions.get(number)));
+            findings.into_iter().map(move |finding| finding.in_named(Some(&name)))
+        })
+    }
+}
+
+pub(crate) fn truncations(replicas: &[Replica], assignment: Option<&Assignment>) -> Vec<Finding> {
+    // Metadata that is older than the logs does not know who led last.
+    let newest_epoch = replicas.iter().filter_map(|replica| replica.last_epoch).max();
+    let assignment = assignment.filter(|assignment| Some(assignment.leader_epoch) >= newest_epoch);
+    let standing = |replica: &Replica| {
+        assignment.zip(replica.broker).map(|(assignment, broker)| {
+            (assignment.leader == Some(broker), assignment.isr.contains(&broker))
+        })
+    };
+    let leader = replicas.iter().rev().max_by_key(|replica| {
+        let is_leader = standing(replica).is_some_and(|(is_leader, _)| is_leader);
+        (is_leader, replica.last_epoch, standing(replica), replica.end)
+    });
+    let Some(leader) = leader else { return Vec::new() };
+    // Two copies of one broker's log dir never follow one another.
+    let followers = replicas.iter().filter(|replica| {
+        !std::ptr::eq(*replica, leader)
+            && (replica.broker.is_none() || replica.broker != leader.broker)
+    });
+    // Without the metadata's word, the longest of one epoch is taken for its leader.
+    let cuts: Vec<_> = followers
+        .map(|follower| (follower, follower.truncation_under(leader).max(follower.start)))
+        .filter(|&(follower, offset)| offset < follower.end)
+        .collect();
+    let findings = cuts.iter().map(|&(follower, offset)| {
+        let fellows = cuts.iter().map(|&(other, _)| other).filter(|other| {
+            !std::ptr::eq(*other, follower)
+                && other.end > offset
+                && other.epoch_at(offset) == follower.epoch_at(offset)
+        });
+        describe(follower, leader, offset, &fellows.collect::<Vec<_>>())
+    });
+    findings.collect()
+}
+
+impl Replica {
+    fn epoch_at(&self, offset: Offset) -> Option<i32> {
+        self.epochs.epoch_at(offset)
+    }
+
+    /// The largest epoch that it has up to `epoch`, and where the one after that begins.
+    fn end_of(&self, epoch: i32) -> (i32, Offset) {
+        let (shared, end) = self.epochs.end_of(epoch);
+        (shared.unwrap_or(epoch), end.unwrap_or(self.end))
+    }
+
+    /// The follower asks where its last epoch ends, cuts back, and asks again until they agree.
+    fn truncation_under(&self, leader: &Replica) -> Offset {
+        let mut end = self.end;
+        while let Some(epoch) = self.epoch_at(end.saturating_sub(1)) {
+            let (shared, leader_end) = leader.end_of(epoch);
+            // Retention has taken that epoch from the leader, which then cannot speak against it.
+            if leader.epochs.rows().first().is_some_and(|first| {
+                first.epoch > epoch && first.start_offset <= leader.start && leader.start >= end
+            }) {
+                break;
+            }
+            let agreed = end.min(leader_end).min(self.end_of(shared).1);
+            if agreed == end {
+                break;
+            }
+            end = agreed;
+        }
+        end
+    }
+}
+
+/// `fellows` hold the same records from `offset` on, and would truncate them too.
+fn describe(follower: &Replica, leader: &Replica, offset: Offset, fellows: &[&Replica]) -> Finding {
+    let lost = offset..=follower.end - 1;
+    let watermark =
+        fellows.iter().chain([&follower]).filter_map(|replica| replica.high_watermark).max();
+    let message = format!("on rejoining, this replica would truncate {}", words::offsets(&lost));
+    let finding = Finding::new(Code::REJOIN_TRUNCATES, &follower.path, message)
+        .with_offsets(lost.clone(), true)
+        .with_detail(format!("the last leader, {}, does not have them", leader.path.display()))
+        .with_related(fellows.iter().map(|fellow| fellow.path.as_path()));
+    let sides = [follower, leader].map(|replica| Side {
+        path: replica.path.clone(),
+        leader_epoch: replica.epoch_at(offset).filter(|_| offset < replica.end),
+    });
+    let copies = match fellows {
+        [] => "this is the only copy among the paths",
+        _ => "every other copy among the paths would truncate them too",
+    };
+    let (committed, finding) = match watermark {
+        Some(watermark) if watermark > offset => {
+            let committed = words::offsets(&(offset..=watermark.min(follower.end) - 1));
+            (
+                Committed::Yes,
+                finding.with_remark(format!("consumers could read {committed}, and {copies}")),
+            )
+        }
+        Some(_) => (Committed::No, finding.at_most(Severity::Warning)),
+        None => (Committed::Unknown, finding.at_most(Severity::Warning)),
+    };
+    finding.with_step(&Step::save_records(&follower.path, lost)).between(sides.into(), committed)
+}

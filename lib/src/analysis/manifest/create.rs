@@ -1,0 +1,128 @@
+//! Makes a manifest.
+
+use std::ops::ControlFlow;
+
+use super::listing::{self, Folder, Reporter};
+use crate::engine::cluster::{Context, Metadata};
+use crate::engine::digest::take::take;
+use crate::engine::digest::{Content, ListedDir, ListedFile, ListedPartition, Log, Manifest, log};
+use crate::engine::finding::{Code, Finding, Summary, faults, words};
+use crate::engine::log::RootFacts;
+use crate::engine::run::Resources;
+use crate::io::{Inventory, Listing, LogDir, Partition};
+
+/// A batch that is listed singly takes some 16 bytes. These keep them to 0.04% of the data and
+/// 100 bytes a file.
+const DATA_BYTES_PER_SINGLE: u64 = 40_000;
+const SINGLES_PER_FILE: u64 = 6;
+const MAX_SINGLES: u64 = 16_384;
+
+impl Manifest {
+    /// Fingerprints `inventory`, and verifies every batch's checksum on the way.
+    ///
+    /// Damage and unreadable files go to `report`, and into the manifest. If the summary says that
+    /// the run [was stopped](Summary::was_stopped), the manifest is of no use.
+    pub fn create(
+        inventory: &Inventory,
+        resources: &Resources,
+        report: impl FnMut(Finding) -> ControlFlow<()>,
+    ) -> (Manifest, Summary) {
+        let mut reporter = Reporter { summary: Summary::default(), report };
+        let mut manifest = Manifest::default();
+        let flow = (|| {
+            inventory.unreadable().iter().try_for_each(|e| reporter.emit(faults::unreadable(e)))?;
+            let contexts = Context::all_in(inventory);
+            for (dir, name) in
+                inventory.log_dirs().iter().zip(listing::names_of_log_dirs(inventory))
+            {
+                let metadata = Context::of(&contexts, dir).and_then(Context::metadata);
+                let listed = list_dir(dir, metadata, resources, &mut reporter)?;
+                manifest.log_dirs.push(ListedDir { name, ..listed });
+            }
+            ControlFlow::Continue(())
+        })();
+        reporter.summary.was_stopped = flow.is_break();
+        (manifest, reporter.summary)
+    }
+}
+
+fn list_dir(
+    dir: &LogDir,
+    metadata: Option<&Metadata>,
+    resources: &Resources,
+    reporter: &mut Reporter<impl FnMut(Finding) -> ControlFlow<()>>,
+) -> ControlFlow<(), ListedDir> {
+    let root = RootFacts::load(dir);
+    let mut listed = ListedDir {
+        identity: log::identity(&root),
+        is_whole: log::was_named_whole(dir)
+            && !dir.is_whole_in_first_shard
+            && dir.all_partitions.iter().all(|partition| partition.scope.is_everything()),
+        ..ListedDir::default()
+    };
+    // One listing serves both passes, so that they see a running broker's files at the same sizes.
+    let mut partitions: Vec<(&Partition, Listing)> = Vec::new();
+    for partition in dir.partitions() {
+        match partition.list() {
+            Ok(listing) => partitions.push((partition, listing)),
+            Err(error) => {
+                listed.is_whole = false;
+                reporter.emit(faults::unreadable(&error).in_partition(partition))?;
+            }
+        }
+    }
+
+    let logs = partitions.iter().map(|(partition, listing)| {
+        let mut log = Log::live(&root, partition, listing);
+        let singles =
+            log.bytes() / DATA_BYTES_PER_SINGLE + listing.files.len() as u64 * SINGLES_PER_FILE;
+        log.listed_singly = singles.min(MAX_SINGLES) as usize;
+        let name = partition.name.as_ref();
+        let configured = name.and_then(|name| log::is_compacted_by_config(name, || metadata));
+        log.known.is_compacted = log.known.is_compacted.max(configured);
+        (*partition, vec![log])
+    });
+    take(logs, resources, |partition, prints| {
+        for (_, print) in prints {
+            // What cannot be read is reported when it is hashed.
+            let flaws = print.flaws.iter().filter(|flaw| flaw.finding.code() != Code::UNREADABLE);
+            flaws
+                .into_iter()
+                .try_for_each(|flaw| reporter.emit(flaw.finding.clone().in_partition(partition)))?;
+            reporter.summary.partitions += 1;
+            reporter.summary.batches += print.batches;
+            reporter.summary.records += print.records;
+            let name = partition_name(partition);
+            listed.partitions.push(ListedPartition { name, print, files: Vec::new() });
+        }
+        ControlFlow::Continue(())
+    })?;
+
+    let folders = partitions.iter().enumerate();
+    let folders =
+        folders.map(|(at, (partition, listing))| (Some(at), Folder::of(listing, &partition.scope)));
+    let folders = [(None, Folder::of(&dir.listing, &dir.scope))].into_iter().chain(folders);
+    listing::hash(folders, resources, |at, files, failures| {
+        tally(&mut reporter.summary, &files);
+        *at.map_or(&mut listed.files, |at| &mut listed.partitions[at].files) = files;
+        failures.into_iter().try_for_each(|failure| reporter.emit(failure))
+    })?;
+    ControlFlow::Continue(listed)
+}
+
+/// The directory's name, also when it was reached as `.`.
+pub(super) fn partition_name(partition: &Partition) -> String {
+    match (words::file_name(partition.path()), &partition.name) {
+        (spelled, Some(name)) if spelled.is_empty() => format!("{}-{}", name.topic, name.number),
+        (spelled, _) => spelled,
+    }
+}
+
+fn tally(summary: &mut Summary, files: &[ListedFile]) {
+    for file in files {
+        if let Content::Hashed { size, .. } = file.content {
+            summary.files += 1;
+            summary.bytes += size;
+        }
+    }
+}

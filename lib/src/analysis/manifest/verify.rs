@@ -1,0 +1,274 @@
+//! Holds a copy against a manifest: what is missing, what is extra, and what has changed.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use super::create::partition_name;
+use super::listing::{self, Folder, Reporter};
+use crate::base::{Offset, overlap};
+use crate::engine::digest::take::take;
+use crate::engine::digest::{
+    Content, Cursor, ListedDir, ListedFile, ListedPartition, Log, Manifest, Offsets, Span, inside,
+    log, mismatches,
+};
+use crate::engine::finding::{Code, Finding, Severity, Summary, faults, words};
+use crate::engine::log::RootFacts;
+use crate::engine::run::Resources;
+use crate::format::{FileKind, FileName, FileState, PartitionName};
+use crate::io::{Inventory, LogDir, Partition, Scope};
+
+impl Manifest {
+    /// Reports each file of `inventory` that is missing, extra or changed, with the offsets affected.
+    ///
+    /// The summary counts findings only, so that it can be added to that of a [`Check`](crate::Check).
+    pub fn verify(
+        &self,
+        inventory: &Inventory,
+        resources: &Resources,
+        report: impl FnMut(Finding) -> ControlFlow<()>,
+    ) -> Summary {
+        let mut reporter = Reporter { summary: Summary::default(), report };
+        let flow = (|| {
+            let mut unmatched: Vec<_> = self.log_dirs.iter().collect();
+            let dirs = inventory.log_dirs();
+            for (dir, name) in dirs.iter().zip(listing::names_of_log_dirs(inventory)) {
+                let root = RootFacts::load(dir);
+                let is_only_pair = dirs.len() == 1 && self.log_dirs.len() == 1;
+                match counterpart(&unmatched, &root, &name).or(is_only_pair.then_some(0)) {
+                    Some(at) => verify_dir(unmatched.remove(at), &root, resources, &mut reporter)?,
+                    None if self.is_later_shard => {}
+                    None => {
+                        let message = "this log dir is not in the manifest";
+                        reporter.emit(Finding::new(
+                            Code::MANIFEST_FILE_EXTRA,
+                            dir.path(),
+                            message,
+                        ))?;
+                    }
+                }
+            }
+            // Whoever names one partition does not ask about other log dirs.
+            let is_asked = !self.is_later_shard && dirs.iter().any(log::was_named_whole);
+            for dir in unmatched.into_iter().filter(|_| is_asked) {
+                let message = format!("the whole log dir {} is missing", dir.name);
+                reporter.emit(Finding::new(
+                    Code::MANIFEST_FILE_MISSING,
+                    &self.path_of(dir),
+                    message,
+                ))?;
+            }
+            ControlFlow::Continue(())
+        })();
+        reporter.summary.was_stopped = flow.is_break();
+        reporter.summary
+    }
+}
+
+/// Goes by the path, then by what `meta.properties` says, then by the directory's own name.
+fn counterpart(listed: &[&ListedDir], root: &RootFacts<'_>, name: &str) -> Option<usize> {
+    let (identity, own_name) = (log::identity(root), words::file_name(root.dir.path()));
+    let find = |fits: &dyn Fn(&ListedDir) -> bool| listed.iter().position(|dir| fits(dir));
+    find(&|dir| dir.name == name)
+        .or_else(|| find(&|dir| identity.directory_id.is_some() && dir.identity == identity))
+        .or_else(|| find(&|dir| dir.name.rsplit('/').next() == Some(&own_name)))
+        .or_else(|| find(&|dir| identity.node_id.is_some() && dir.identity == identity))
+}
+
+fn verify_dir(
+    listed: &ListedDir,
+    root: &RootFacts<'_>,
+    resources: &Resources,
+    reporter: &mut Reporter<impl FnMut(Finding) -> ControlFlow<()>>,
+) -> ControlFlow<()> {
+    let dir = root.dir;
+    let mut expected: BTreeMap<_, _> =
+        listed.partitions.iter().map(|p| (p.name.clone(), p)).collect();
+    let is_only_pair = listed.partitions.len() == 1 && dir.all_partitions.len() == 1;
+    let mut pairs = Vec::new();
+    for partition in dir.partitions() {
+        // A partition that was copied by itself may have been given any name.
+        let is_renamed = is_only_pair && partition.name.is_none();
+        let name =
+            if is_renamed { listed.partitions[0].name.clone() } else { partition_name(partition) };
+        match expected.remove(&name) {
+            Some(listed) => pairs.push((partition, listed)),
+            None if listed.is_whole || !partition.was_found => {
+                let message = "this partition is not in the manifest";
+                let finding = Finding::new(Code::MANIFEST_FILE_EXTRA, partition.path(), message);
+                reporter.emit(finding.in_partition(partition))?;
+            }
+            None => {}
+        }
+    }
+    for partition in expected.into_values().filter(|_| log::was_named_whole(dir)) {
+        let is_present = |present: &Partition| partition_name(present) == partition.name;
+        if !dir.all_partitions.iter().any(is_present) {
+            reporter.emit(missing_partition(dir, partition))?;
+        }
+    }
+
+    // A partition that cannot be listed must not pass for an empty one.
+    let folders = pairs.into_iter().map(|(partition, listed)| match partition.list() {
+        Ok(listing) => (Ok(Some((partition, listed))), Folder::of(&listing, &partition.scope)),
+        Err(error) => (Err(faults::unreadable(&error).in_partition(partition)), Folder::default()),
+    });
+    let folders = [(Ok(None), Folder::of(&dir.listing, &dir.scope))].into_iter().chain(folders);
+    listing::hash(folders, resources, |subject, found, failures| {
+        let findings = match subject {
+            Err(unlisted) => vec![unlisted],
+            Ok(None) => {
+                let scope = if log::was_named_whole(dir) { &Scope::Everything } else { &dir.scope };
+                let changes = changes(&listed.files, &found, dir.path(), scope, listed.is_whole);
+                changes.into_iter().map(|(_, finding)| finding).collect()
+            }
+            Ok(Some((partition, listed))) => {
+                verify_partition(listed, &found, root, partition, resources)
+            }
+        };
+        failures.into_iter().chain(findings).try_for_each(|finding| reporter.emit(finding))
+    })
+}
+
+fn missing_partition(dir: &LogDir, listed: &ListedPartition) -> Finding {
+    let path = inside(dir.path(), &listed.name);
+    let finding =
+        Finding::new(Code::MANIFEST_FILE_MISSING, &path, "the whole partition is missing")
+            .in_named(PartitionName::parse(&listed.name).as_ref());
+    affecting(finding, &[listed.print.start..=listed.print.end - 1], true)
+}
+
+/// A finding for each file that differs, with the file's name.
+fn changes<'a>(
+    listed: &'a [ListedFile],
+    found: &'a [ListedFile],
+    folder: &Path,
+    scope: &Scope,
+    lists_everything: bool,
+) -> Vec<(&'a str, Finding)> {
+    let mut by_name = BTreeMap::<_, [Option<Content>; 2]>::new();
+    for (side, files) in [listed, found].into_iter().enumerate() {
+        for file in files {
+            by_name.entry(file.name.as_str()).or_default()[side] = Some(file.content);
+        }
+    }
+    let changes = by_name.into_iter().filter_map(|(name, contents)| {
+        let path = inside(folder, name);
+        let finding = |code, state: &str| Finding::new(code, &path, format!("{name} {state}"));
+        let finding = match contents {
+            _ if !scope.includes(&path) => return None,
+            [Some(_), None] => finding(Code::MANIFEST_FILE_MISSING, "is missing"),
+            [None, Some(_)] if lists_everything => {
+                finding(Code::MANIFEST_FILE_EXTRA, "is not in the manifest")
+            }
+            [Some(Content::Unreadable { .. }), Some(_)] => {
+                finding(Code::UNREADABLE, "could not be read when the manifest was made")
+            }
+            [Some(was), Some(is)] if was != is && !matches!(is, Content::Unreadable { .. }) => {
+                finding(Code::MANIFEST_FILE_CHANGED, "has changed").with_detail(how(was, is))
+            }
+            _ => return None,
+        };
+        let is_foreign = contents.iter().flatten().all(|content| *content == Content::Foreign);
+        Some((name, if is_foreign { finding.at_most(Severity::Warning) } else { finding }))
+    });
+    changes.collect()
+}
+
+fn how(was: Content, is: Content) -> String {
+    match (was, is) {
+        (Content::Hashed { size: was, .. }, Content::Hashed { size, .. }) if was != size => {
+            format!("{} in place of {was}", words::count(size, "byte"))
+        }
+        _ => "its content differs".into(),
+    }
+}
+
+fn verify_partition(
+    listed: &ListedPartition,
+    found: &[ListedFile],
+    root: &RootFacts<'_>,
+    partition: &Partition,
+    resources: &Resources,
+) -> Vec<Finding> {
+    let changes =
+        changes(&listed.files, found, partition.path(), &partition.scope, !listed.print.is_partial);
+    let needs_offsets = changes.iter().any(|(name, _)| segment_base(name).is_some());
+    let (differing, are_exact) = if needs_offsets {
+        differing_offsets(listed, root, partition, resources)
+    } else {
+        (vec![], true)
+    };
+    let findings = changes.into_iter().map(|(name, finding)| {
+        let Some(base) = segment_base(name) else { return finding };
+        let neighbours =
+            if finding.code() == Code::MANIFEST_FILE_EXTRA { found } else { &listed.files };
+        let next =
+            neighbours.iter().filter_map(|file| segment_base(&file.name)).filter(|&b| b > base);
+        let segment = base..=next.min().map_or(Offset::MAX, |next| next - 1);
+        let within: Vec<_> =
+            differing.iter().filter_map(|offsets| overlap(offsets, &segment)).collect();
+        let is_whole_file = finding.code() != Code::MANIFEST_FILE_CHANGED;
+        affecting(finding, &within, are_exact || is_whole_file)
+    });
+    findings.map(|finding| finding.in_partition(partition)).collect()
+}
+
+fn segment_base(name: &str) -> Option<Offset> {
+    FileName::parse(name)
+        .filter(|name| (name.kind, name.state) == (FileKind::Log, FileState::Live))?
+        .offset
+}
+
+/// Where the copy's batches are not the manifest's, and whether that is known to the batch.
+fn differing_offsets(
+    listed: &ListedPartition,
+    root: &RootFacts<'_>,
+    partition: &Partition,
+    resources: &Resources,
+) -> (Vec<Offsets>, bool) {
+    let log = Log::live(root, partition, &partition.list().unwrap_or_default());
+    let (mut differing, mut are_exact) = (Vec::new(), true);
+    // Only a cancelled run stops early, and the caller sees that too.
+    let _ = take([((), vec![log])].into_iter(), resources, |(), prints| {
+        for (log, print) in prints {
+            let everything = 0..=Offset::MAX;
+            let mut cursor = Cursor::new(&log, &print, everything.clone());
+            let sides: [&mut dyn Iterator<Item = Span>; 2] = [
+                &mut listed.print.spans.iter().copied(),
+                &mut std::iter::from_fn(|| cursor.next_with(|_, span| span)),
+            ];
+            for mismatch in mismatches(sides, &everything) {
+                // Damage tells more closely where, inside a range.
+                let hidden =
+                    print.flaws.iter().filter_map(|flaw| overlap(&flaw.hidden, &mismatch.offsets));
+                let hidden: Vec<_> = hidden.collect();
+                are_exact &= mismatch.is_tight;
+                differing.extend(if hidden.is_empty() { vec![mismatch.offsets] } else { hidden });
+            }
+            for (run, was) in print
+                .epochs
+                .iter()
+                .flat_map(|run| listed.print.epochs.iter().map(move |was| (run, was)))
+            {
+                let both = overlap(&(run.first..=run.last), &(was.first..=was.last));
+                differing.extend(both.filter(|_| run.epoch != was.epoch));
+            }
+        }
+        ControlFlow::Continue(())
+    });
+    differing.sort_by_key(|offsets| *offsets.start());
+    (differing, are_exact)
+}
+
+fn affecting(finding: Finding, ranges: &[Offsets], is_exact: bool) -> Finding {
+    let first = ranges.iter().map(|range| *range.start()).min();
+    let all =
+        first.zip(ranges.iter().map(|range| *range.end()).max()).map(|(first, last)| first..=last);
+    let Some(all) = all.filter(|all| !all.is_empty()) else { return finding };
+    let is_exact = is_exact && ranges.is_sorted_by(|a, b| *a.end() >= b.start() - 1);
+    let hedge = if is_exact { "" } else { "some of " };
+    finding
+        .with_remark(format!("this affects {hedge}{}", words::offsets(&all)))
+        .with_offsets(all, is_exact)
+}

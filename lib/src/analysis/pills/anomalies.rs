@@ -1,0 +1,168 @@
+//! What was seen along a stretch of one copy. Trails of neighbouring stretches join into one.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::format_changes::is_lasting;
+use crate::base::{Offset, Position};
+use crate::engine::finding::{Code, Finding, Summary};
+use crate::format::RecordPart;
+use crate::io::KafkaFile;
+
+/// Past this many runs of one kind in a copy, the rest are kept as one.
+const MAX_ERROR_RUNS: usize = 10_000;
+pub(super) const MAX_WARNING_RUNS: usize = 10;
+
+/// Neighbouring records of one kind are a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Kind {
+    Unreadable(RecordPart),
+    Misnumbered,
+    /// In the format that took over.
+    Successor(RecordPart),
+    /// A departure that is the topic's habit.
+    Habit(RecordPart),
+    /// Its schema is deleted, and the registry still serves it by id.
+    SoftDeletedSchema(RecordPart),
+    DeletedSchema(RecordPart),
+    NotChecked(RecordPart),
+    Timestamp,
+    LargeRecord,
+    LargeBatch,
+    Tombstone,
+    NullKey,
+}
+
+impl Kind {
+    /// Whether each run matters by itself.
+    pub(super) fn is_listed_in_full(self) -> bool {
+        matches!(self, Kind::Unreadable(_) | Kind::Misnumbered | Kind::Successor(_))
+    }
+
+    fn max_runs(self) -> usize {
+        if self.is_listed_in_full() { MAX_ERROR_RUNS } else { MAX_WARNING_RUNS + 1 }
+    }
+}
+
+/// The first record of a run.
+#[derive(Clone, Debug)]
+pub(super) struct Evidence {
+    pub(super) code: Code,
+    pub(super) reason: String,
+    pub(super) part: Option<RecordPart>,
+    pub(super) field: Option<String>,
+    /// Some bytes of the part, and where they start in it.
+    pub(super) excerpt: Option<(usize, Vec<u8>)>,
+    pub(super) size: usize,
+    pub(super) producer_id: Option<i64>,
+    pub(super) file: KafkaFile,
+    pub(super) batch: Range<Position>,
+    /// Tells another record at the same offset of a replica that diverged.
+    pub(super) fingerprint: u32,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Run {
+    pub(super) first: Offset,
+    pub(super) last: Offset,
+    /// Where it lies among the trail's records. Offsets have gaps, and these do not.
+    pub(super) places: Range<u64>,
+    pub(super) records: u64,
+    pub(super) evidence: Box<Evidence>,
+}
+
+impl Run {
+    /// Whether sound records lie between those of the run.
+    pub(super) fn is_scattered(&self) -> bool {
+        self.records < self.places.end - self.places.start
+    }
+
+    pub(super) fn absorb(&mut self, later: &Run) {
+        self.extend(later.last, later.places.end, later.records);
+    }
+
+    fn extend(&mut self, last: Offset, end: u64, records: u64) {
+        self.last = self.last.max(last);
+        self.places.end = end;
+        self.records += records;
+    }
+}
+
+/// Bytes that no client gets past, or that were not checked.
+#[derive(Debug)]
+pub(super) struct Obstacle {
+    pub(super) finding: Finding,
+    pub(super) next_good_offset: Option<Offset>,
+    pub(super) producer_id: Option<i64>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Trail {
+    pub(super) runs: BTreeMap<Kind, Vec<Run>>,
+    pub(super) obstacles: Vec<Obstacle>,
+    /// The data records that were examined.
+    pub(super) records: u64,
+    pub(super) batches: u64,
+    pub(super) bytes: u64,
+}
+
+impl Trail {
+    /// Notes the records at `places`. `evidence` is asked for only when they start a run.
+    #[cold]
+    pub(super) fn note(
+        &mut self,
+        kind: Kind,
+        (first, last): (Offset, Offset),
+        places: Range<u64>,
+        evidence: impl FnOnce() -> Evidence,
+    ) {
+        let records = places.end - places.start;
+        match self.open_run(kind, places.start) {
+            Some(run) => run.extend(last, places.end, records),
+            None => {
+                let run = Run { first, last, places, records, evidence: Box::new(evidence()) };
+                self.runs.entry(kind).or_default().push(run);
+            }
+        }
+    }
+
+    /// The run that a record at `place` belongs to.
+    fn open_run(&mut self, kind: Kind, place: u64) -> Option<&mut Run> {
+        let runs = self.runs.get_mut(&kind)?;
+        let is_full = runs.len() > kind.max_runs();
+        runs.last_mut().filter(|run| is_full || run.places.end == place)
+    }
+
+    pub(super) fn append(&mut self, later: Trail) {
+        for (kind, runs) in later.runs {
+            for mut run in runs {
+                run.places = run.places.start + self.records..run.places.end + self.records;
+                match self.open_run(kind, run.places.start) {
+                    Some(open) => open.absorb(&run),
+                    None => self.runs.entry(kind).or_default().push(run),
+                }
+            }
+        }
+        self.obstacles.extend(later.obstacles);
+        self.records += later.records;
+        self.batches += later.batches;
+        self.bytes += later.bytes;
+    }
+
+    pub(super) fn count_in(&self, summary: &mut Summary) {
+        summary.records += self.records;
+        summary.batches += self.batches;
+        summary.bytes += self.bytes;
+    }
+
+    /// Whether it ends inside a run of bad records, or too early in a new format to call that lasting.
+    pub(super) fn ends_undecided(&self) -> bool {
+        self.runs.iter().any(|(kind, runs)| {
+            runs.last().filter(|run| run.places.end == self.records).is_some_and(|run| match kind {
+                Kind::Unreadable(_) => true,
+                Kind::Successor(_) => !is_lasting(run.records as i64, i64::MAX),
+                _ => false,
+            })
+        })
+    }
+}

@@ -1,0 +1,277 @@
+//! Says what a group at one offset of a partition sits at, or meets within a poll.
+
+use std::cmp::Reverse;
+use std::ops::{Range, RangeInclusive};
+
+use super::anomalies::Kind;
+use super::commits::Commit;
+use super::log_end::{LogEnd, open_transaction};
+use super::output::{Blocker, BlockerKind, Pill};
+use super::poll::Poll;
+use super::topic_scan::Study;
+use super::topics::Replica;
+use super::{runs, skipped, wording};
+use crate::base::Offset;
+use crate::engine::finding::{Code, Finding, Severity, Summary, words};
+
+/// The copies of a partition, and the one that a leader would serve.
+pub(super) struct Served<'a> {
+    study: &'a Study<'a>,
+    replicas: &'a [Replica<'a>],
+    best: usize,
+    pub(super) end: LogEnd,
+}
+
+impl<'a> Served<'a> {
+    pub(super) fn new(study: &'a Study<'a>, replicas: &'a [Replica<'a>]) -> Option<Self> {
+        let ends = replicas.iter().map(LogEnd::of).enumerate();
+        let (best, end) =
+            ends.rev().max_by_key(|&(at, end)| (end, Reverse(replicas[at].log_start)))?;
+        Some(Served { study, replicas, best, end })
+    }
+
+    /// The blocker of a group at `commit`, and the pills within its poll. What was read is added
+    /// to `read`.
+    pub(super) fn look(&self, commit: &Commit, read: &mut Summary) -> (Option<Blocker>, Vec<Pill>) {
+        read.partitions += self.replicas.len() as u64;
+        let committed = commit.offset;
+        if let Some(blocker) = self.out_of_range(commit) {
+            return (Some(blocker), Vec::new());
+        }
+        if let Some(remote) = self.replicas[self.best].remote_from(committed) {
+            return (None, vec![Pill::bare(remote)]);
+        }
+        let (polls, mut trails): (Vec<_>, Vec<_>) =
+            self.replicas.iter().map(|replica| Poll::read(self.study, replica, committed)).unzip();
+        for (poll, trail) in polls.iter().zip(&trails) {
+            read.files += poll.files;
+            trail.count_in(read);
+        }
+        let poll = &polls[self.best];
+        // The topic's habits are all around, so one counts only where the group sits right at it.
+        for (kind, runs) in trails.iter_mut().flat_map(|trail| &mut trail.runs) {
+            if matches!(kind, Kind::Habit(_)) {
+                runs.retain(|run| run.first == committed && !run.is_scattered());
+            }
+        }
+        let runs = runs::merge(&mut trails);
+        let mut pills = wording::pills(&self.study.profile, self.replicas, runs, trails);
+        pills.retain(|pill| lies_in(pill, committed, poll));
+
+        let first_pill = |is_wanted: &dyn Fn(&Finding) -> bool| {
+            let pill = pills.iter().find(|pill| !pill.is_harmless && is_wanted(&pill.finding))?;
+            Some(self.of_pill(pill, committed, poll))
+        };
+        let stops_consumers = |finding: &Finding| {
+            finding.severity() == Severity::Error || finding.code() == Code::PILL_FORMAT_CHANGE
+        };
+        // A group that has read into a run of oddities is not stopped by them.
+        let may_stop_this_one = |finding: &Finding| {
+            !finding.code().means_unchecked()
+                && finding.offsets().is_some_and(|offsets| *offsets.start() >= committed)
+        };
+        let certain = [first_pill(&stops_consumers), self.open_transaction(committed, poll)];
+        let blocker =
+            (certain.into_iter().flatten().min_by_key(|blocker| *blocker.offsets.start()))
+                .or_else(|| first_pill(&may_stop_this_one))
+                .or_else(|| self.gap(committed, poll).filter(|_| pills.is_empty()));
+        (blocker, pills)
+    }
+
+    fn out_of_range(&self, commit: &Commit) -> Option<Blocker> {
+        let (start, end) = (self.replicas[self.best].first_served(), self.end.offset);
+        let committed = commit.offset;
+        let (unread, message, advice) = if committed < start {
+            (
+                committed..start,
+                format!(
+                    "the log starts at {start}: {} deleted before the group read so far",
+                    words::offsets_are(&(committed..=start - 1))
+                ),
+                "A consumer falls back on auto.offset.reset: it fails under none, and skips the whole \
+                 log under latest. Move the group to the start of the log.",
+            )
+        } else if committed > end {
+            (
+                self.divergence(commit.leader_epoch),
+                format!("the log ends at {end}: records that the group has read are not in it"),
+                "Make sure that the leader's copy is among the paths. If it is, the log was truncated \
+                 or the topic created anew: move the group back to the first record written since. \
+                 `kfsck compare` finds it, given the old leader's copy.",
+            )
+        } else {
+            return None;
+        };
+        // Each replica applies retention by itself, so another can start earlier.
+        let may_be_elsewhere = committed < start && self.lacks_a_replica();
+        Some(Blocker {
+            kind: BlockerKind::OutOfRange,
+            code: None,
+            offsets: committed..=committed,
+            records_before: 0,
+            resume_offset: Some(unread.end),
+            may_skip_readable: may_be_elsewhere || self.may_hold_readable(unread),
+            message,
+            advice: advice.to_owned(),
+        })
+    }
+
+    /// The earliest and the latest offset at which the log can part from the longer one in which a
+    /// group read a record of `epoch`. The group has read nothing that was written after the parting.
+    fn divergence(&self, epoch: Option<i32>) -> Range<Offset> {
+        let replica = &self.replicas[self.best];
+        let (start, end) = (replica.first_served(), self.end.offset);
+        let Some(epoch) = epoch.filter(|&epoch| epoch >= 0) else { return start..end };
+        let (shared, Some(next)) = replica.epochs().end_of(epoch) else { return start..end };
+        let latest = next.max(start).min(end);
+        if shared == Some(epoch) { latest..latest } else { start..latest }
+    }
+
+    fn may_hold_readable(&self, offsets: Range<Offset>) -> bool {
+        let reaches_into = |remote: &RangeInclusive<Offset>| {
+            offsets.start.max(*remote.start()) < offsets.end.min(remote.end() + 1)
+        };
+        self.replicas[self.best].remote.as_ref().is_some_and(reaches_into)
+            || (self.replicas.iter())
+                .any(|replica| skipped::may_hold_readable(self.study, replica, offsets.clone()))
+    }
+
+    pub(super) fn is_remote(&self, offset: Offset) -> bool {
+        self.replicas[self.best].remote.as_ref().is_some_and(|remote| remote.contains(&offset))
+    }
+
+    /// What is damaged or missing in the copies at hand can be intact in such a replica.
+    fn lacks_a_replica(&self) -> bool {
+        let number = self.replicas[self.best].number();
+        number.is_some_and(|number| self.study.topic.lack_a_replica.contains(&number))
+    }
+
+    fn of_pill(&self, pill: &Pill, committed: Offset, poll: &Poll) -> Blocker {
+        let finding = &pill.finding;
+        let offsets = finding.offsets().unwrap_or(committed..=committed);
+        let records_before = poll.records_before(*offsets.start());
+        let is_damage = pill.records.is_none();
+        let has_sound_copy = is_damage && self.replicas.len() > 1 + finding.related_paths().len();
+        // A warning is no reason to skip the records before it, or more than a poll of them.
+        let is_cause = finding.severity() == Severity::Error
+            || records_before == 0 && poll.reaches(offsets.end().saturating_add(1));
+        let resume_offset = pill.next_good_offset.filter(|_| is_cause);
+        // A batch that was written malformed is the same in every replica. Other damage is not.
+        let may_be_intact_elsewhere = finding.cause().is_some() && self.lacks_a_replica();
+        // A group that has read into a run of bad records may well read on.
+        let is_inside_run = !is_damage && *offsets.start() < committed;
+        let may_skip_readable = resume_offset.is_some_and(|resume| {
+            may_be_intact_elsewhere || is_inside_run || self.may_hold_readable(committed..resume)
+        });
+        let advice = match pill.next_good_offset {
+            _ if has_sound_copy => {
+                "It holds the group only while this copy leads. Compare the \
+                replicas, and make a sound one the leader before you skip anything."
+            }
+            _ if may_be_intact_elsewhere => {
+                "Another replica may have these records intact. Add its log dir to the paths \
+                before you skip anything."
+            }
+            Some(_) if finding.severity() == Severity::Error && !may_skip_readable => {
+                "Make the consumer skip it, or move the group past it."
+            }
+            Some(_) if finding.severity() == Severity::Error && records_before > 0 => {
+                "Make the consumer skip it. Or let it commit the records before it, as with \
+                max.poll.records=1, and move the group past it then."
+            }
+            Some(_) if is_damage => {
+                "Intact records lie between the group and the next offset that can be fetched. Run \
+                `kfsck check` on this copy, and repair it before you skip them."
+            }
+            None if is_damage => {
+                "No later offset can be fetched from this copy. Run `kfsck check` on it."
+            }
+            _ => finding.advice(),
+        };
+        Blocker {
+            kind: if is_damage { BlockerKind::Damage } else { BlockerKind::Pill },
+            code: Some(finding.code()),
+            offsets,
+            records_before,
+            resume_offset,
+            may_skip_readable,
+            message: match is_damage {
+                true => format!("{} in {}", finding.message(), finding.path().display()),
+                false => finding.message().to_owned(),
+            },
+            advice: advice.to_owned(),
+        }
+    }
+
+    /// A group beyond the transaction's start evidently reads uncommitted records.
+    fn open_transaction(&self, committed: Offset, poll: &Poll) -> Option<Blocker> {
+        let (first, producer) = (poll.has_transactions)
+            .then(|| open_transaction(&self.replicas[self.best], self.end))?
+            .filter(|&(first, _)| first >= committed && poll.reaches(first))?;
+        Some(Blocker {
+            kind: BlockerKind::OpenTransaction,
+            code: None,
+            offsets: first..=self.end.offset.saturating_sub(1).max(first),
+            records_before: poll.records_before(first),
+            resume_offset: None,
+            may_skip_readable: false,
+            message: format!(
+                "producer {producer} has a transaction open since offset {first}, and read_committed \
+                 consumers get nothing from there on"
+            ),
+            advice:
+                "Moving the group does not help. The coordinator aborts the transaction when it \
+                     times out. If it does not, `kfsck describe transactions` says whether an abort is safe."
+                    .to_owned(),
+        })
+    }
+
+    /// A gap between two records of a poll stops no client, so only those at its ends count.
+    fn gap(&self, committed: Offset, poll: &Poll) -> Option<Blocker> {
+        let last = self.end.offset - 1;
+        let offsets: RangeInclusive<Offset> = match poll.occupied {
+            None if committed <= last => committed..=last,
+            Some((first, _)) if first > committed => committed..=first - 1,
+            Some((_, occupied)) if !poll.is_full && occupied < last => occupied + 1..=last,
+            _ => return None,
+        };
+        let (cause, advice) = match self.study.topic.is_compacted {
+            true => (
+                "compacted away",
+                "Current clients step over the gap, and the lag counts offsets that hold nothing. If \
+                 the group does not move, upgrade the client or move the group past the gap.",
+            ),
+            false => (
+                "not in the log, which is not known to be compacted",
+                "Consumers step over the gap. Run `kfsck check` to see whether a segment is missing.",
+            ),
+        };
+        let records_before = poll.records_before(*offsets.start());
+        let resume_offset = offsets.end().checked_add(1).filter(|_| records_before == 0);
+        let may_be_elsewhere = !self.study.topic.is_compacted && self.lacks_a_replica();
+        Some(Blocker {
+            kind: BlockerKind::CompactionGap,
+            code: None,
+            records_before,
+            resume_offset,
+            may_skip_readable: resume_offset.is_some_and(|resume| {
+                may_be_elsewhere || self.may_hold_readable(committed..resume)
+            }),
+            message: format!("{} {cause}", words::offsets_are(&offsets)),
+            advice: advice.to_owned(),
+            offsets,
+        })
+    }
+}
+
+/// Whether a fetch from `committed` meets the pill within `poll`.
+fn lies_in(pill: &Pill, committed: Offset, poll: &Poll) -> bool {
+    let Some(offsets) = pill.finding.offsets() else {
+        return pill.next_good_offset.is_none_or(|next| next > committed);
+    };
+    // Damage to the framing also catches the fetches that start a little after it.
+    let is_damage = pill.records.is_none() && !pill.finding.code().means_unchecked();
+    let is_ahead = *offsets.end() >= committed
+        || is_damage && pill.next_good_offset.is_none_or(|next| next > committed);
+    is_ahead && poll.reaches(*offsets.start())
+}

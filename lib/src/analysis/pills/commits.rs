@@ -1,0 +1,90 @@
+//! The committed offsets that apply to each cluster's topics.
+
+use std::collections::BTreeMap;
+
+use crate::base::{Error, Offset};
+use crate::engine::cluster::{Cluster, Groups, Metadata};
+
+/// Each group's commit, by topic and partition.
+pub(super) type Commits = BTreeMap<String, BTreeMap<i32, Vec<Commit>>>;
+
+pub(super) struct Commit {
+    pub(super) group: String,
+    pub(super) offset: Offset,
+    /// That of the last record that the group read, if its client said so.
+    pub(super) leader_epoch: Option<i32>,
+}
+
+/// The commits for each of `clusters`, of all groups or of `only` one, which must have some.
+pub(super) fn load(
+    clusters: &[(Cluster<'_>, Option<Metadata>)],
+    only: Option<&str>,
+) -> Result<Vec<Commits>, Error> {
+    let groups: Vec<_> = clusters
+        .iter()
+        .map(|(cluster, metadata)| Groups::load(cluster, metadata.as_ref()))
+        .collect();
+    let has_coordinators = |&index: &usize| !groups[index].coordinators.present.is_empty();
+    let commits: Vec<_> = (0..clusters.len())
+        .map(|own| {
+            // Directories that were copied out one by one name no cluster, and still belong together.
+            let may_lend =
+                |&other: &usize| clusters[own].0.id().is_none() || clusters[other].0.id().is_none();
+            let lenders: Vec<_> =
+                (0..clusters.len()).filter(has_coordinators).filter(may_lend).collect();
+            let source = match lenders[..] {
+                [lender] if !has_coordinators(&own) => lender,
+                _ => own,
+            };
+            commits_of(&groups[source], clusters[source].1.as_ref(), only)
+        })
+        .collect();
+    match (only, clusters.first()) {
+        (Some(id), Some((cluster, _))) if commits.iter().all(Commits::is_empty) => {
+            let path = cluster.log_dirs().first().map_or(".".as_ref(), |dir| dir.path());
+            Err(Error::no_such_group(path, why_missing(id, &groups)))
+        }
+        _ => Ok(commits),
+    }
+}
+
+fn commits_of(groups: &Groups, metadata: Option<&Metadata>, only: Option<&str>) -> Commits {
+    let mut commits = Commits::new();
+    for (id, group) in groups.by_id.iter().filter(|(id, _)| only.is_none_or(|only| only == *id)) {
+        for ((topic, partition), commit) in &group.offsets {
+            let current = metadata.and_then(|metadata| metadata.topic(topic)).map(|topic| topic.id);
+            let is_stale =
+                commit.topic_id.zip(current).is_some_and(|(own, current)| own != current);
+            if commit.offset >= 0 && !is_stale {
+                let partitions = commits.entry(topic.clone()).or_default();
+                partitions.entry(*partition).or_default().push(Commit {
+                    group: id.clone(),
+                    offset: commit.offset,
+                    leader_epoch: commit.leader_epoch,
+                });
+            }
+        }
+    }
+    commits
+}
+
+fn why_missing(id: &str, clusters: &[Groups]) -> String {
+    let mut coordinators =
+        clusters.iter().map(|groups| &groups.coordinators).filter(|it| !it.present.is_empty());
+    let Some(coordinators) = coordinators.next() else {
+        return format!(
+            "group {id} cannot be looked up: __consumer_offsets is not among the paths"
+        );
+    };
+    match coordinators.partition_of(id) {
+        _ if clusters.iter().any(|groups| groups.by_id.contains_key(id)) => {
+            format!("group {id} has no committed offsets")
+        }
+        Some(number) if coordinators.source_of(id).is_none() => {
+            format!(
+                "group {id} is kept in __consumer_offsets-{number}, which is not among the paths"
+            )
+        }
+        _ => format!("there is no group {id}; `kfsck describe groups` lists them"),
+    }
+}

@@ -1,0 +1,300 @@
+//! Holds each entry of a scan, and each record in it, against the topic's profile.
+
+use super::anomalies::{Evidence, Kind, Obstacle, Trail};
+use super::profile::Profile;
+use super::topics::Placed;
+use crate::base::{Crc, DecodeError, Offset};
+use crate::engine::finding::{Code, Finding, faults};
+use crate::format::{Batch, Decompressor, Record, RecordPart};
+use crate::io::{DamageCause, DamageFacts, Entry};
+use crate::payload::{Fault, FaultKind, Payload, SchemaRegistry};
+
+const EXCERPT_BYTES: usize = 64;
+
+/// Examines one segment.
+#[derive(Clone, Copy)]
+pub(super) struct Examiner<'a> {
+    pub(super) profile: &'a Profile,
+    pub(super) registry: &'a SchemaRegistry,
+    pub(super) placed: &'a Placed,
+    /// Records below it are passed over.
+    pub(super) floor: Offset,
+}
+
+/// A record under examination.
+struct Subject<'a> {
+    batch: &'a Batch<'a>,
+    record: &'a Record<'a>,
+}
+
+impl Examiner<'_> {
+    pub(super) fn entry(
+        &self,
+        trail: &mut Trail,
+        entry: Entry<'_>,
+        decompressor: &mut Decompressor,
+    ) {
+        let (bytes, site) = (entry.range(), &self.placed.site);
+        if !matches!(entry, Entry::Padding(_)) {
+            trail.bytes += bytes.end - bytes.start;
+        }
+        let mut add = |finding, next_good_offset| {
+            trail.obstacles.push(Obstacle { finding, next_good_offset, producer_id: None });
+        };
+        match &entry {
+            Entry::Batch(_) => {}
+            Entry::Damage(damage) => {
+                let next = self.offset_past(&damage.facts);
+                if next.is_none_or(|next| next > self.floor) {
+                    add(site.damage(&damage.facts), next);
+                }
+            }
+            Entry::Unreadable(it) => add(faults::unreadable_bytes(&site.file, it, None), None),
+            Entry::Padding(zeros) => {
+                let previous = trail.obstacles.last().map(|obstacle| &obstacle.finding);
+                let obstacle = |finding| Obstacle {
+                    finding,
+                    next_good_offset: site.ceiling,
+                    producer_id: None,
+                };
+                trail.obstacles.extend(site.padding(zeros.clone(), previous).map(obstacle));
+            }
+        }
+        if let Some(batch) = entry.intact_batch()
+            && let Err(error) = self.batch(trail, &batch, decompressor)
+        {
+            trail.obstacles.push(self.undecodable(&batch, &error));
+        }
+    }
+
+    /// The first offset that a fetch can ask for without meeting `damage`.
+    #[cold]
+    fn offset_past(&self, damage: &DamageFacts) -> Option<Offset> {
+        let site = &self.placed.site;
+        let is_walkable =
+            !matches!(damage.cause, DamageCause::WrongLength | DamageCause::Truncated);
+        match damage.claim.as_ref().filter(|claim| claim.is_whole_damage && is_walkable) {
+            Some(claim) => {
+                damage.offset_after.or(site.ceiling).or(claim.last_offset.checked_add(1))
+            }
+            // A broker finds an offset by walking the batch headers from an index entry.
+            None => self.placed.segment.first_indexed_from(damage.range.end).or(site.ceiling),
+        }
+    }
+
+    #[cold]
+    fn undecodable(&self, batch: &Batch<'_>, error: &DecodeError) -> Obstacle {
+        let finding: Finding = self.placed.site.undecodable(batch, error);
+        let first = batch.head().known_first_offset();
+        // A header that counts more records than it spans has used up only the offsets it spans.
+        let next = batch.last_offset().max(first).checked_add(1);
+        Obstacle {
+            next_good_offset: next.filter(|_| !finding.code().means_unchecked()),
+            producer_id: batch.producer_id(),
+            finding,
+        }
+    }
+
+    #[inline]
+    fn batch(
+        &self,
+        trail: &mut Trail,
+        batch: &Batch<'_>,
+        decompressor: &mut Decompressor,
+    ) -> Result<(), DecodeError> {
+        if batch.last_offset() < self.floor {
+            return Ok(());
+        }
+        batch.contradiction().map_or(Ok(()), Err)?;
+        let mut records = batch.records(decompressor)?;
+        trail.batches += 1;
+        if batch.is_control() {
+            return records.try_for_each(|record| record.map(drop));
+        }
+        let (first_place, expanded) = (trail.records, records.unread().len());
+        let mut first_offset = batch.base_offset();
+        let mut next_offset = first_offset.unwrap_or(Offset::MIN);
+        let (mut misnumbered, mut large_records) = (None, 0);
+        for record in records {
+            let record = record?;
+            first_offset.get_or_insert(record.offset());
+            if !(next_offset..=batch.last_offset()).contains(&record.offset()) {
+                misnumbered.get_or_insert((record.offset(), next_offset));
+            }
+            next_offset = record.offset().wrapping_add(1);
+            if record.offset() >= self.floor {
+                large_records += self.record(trail, &Subject { batch, record: &record });
+                trail.records += 1;
+            }
+        }
+
+        let first = first_offset.unwrap_or(Offset::MAX).min(batch.last_offset());
+        let mut note = |kind, code, reason: String, size| {
+            let evidence = || Evidence { size, ..self.evidence(batch, code, reason) };
+            trail.note(kind, (first, batch.last_offset()), first_place..trail.records, evidence);
+        };
+        let stored = batch.as_bytes().len();
+        if let Some((offset, expected)) = misnumbered {
+            let reason = format!("a record has offset {offset} where {expected} is next");
+            note(Kind::Misnumbered, Code::PILL_OFFSET_DELTAS, reason, stored);
+        }
+        // A large record explains the size of its batch.
+        if stored.saturating_sub(large_records) > self.profile.large_batch {
+            note(
+                Kind::LargeBatch,
+                Code::PILL_LARGE_BATCH,
+                format!("the batch is {stored} bytes as stored"),
+                stored,
+            );
+        } else if expanded.saturating_sub(large_records) > self.profile.large_expanded {
+            let reason = format!("the batch expands from {stored} to {expanded} bytes");
+            note(Kind::LargeBatch, Code::PILL_LARGE_BATCH, reason, expanded);
+        }
+        Ok(())
+    }
+
+    /// Returns the record's size if that is too large, and 0 otherwise.
+    #[inline]
+    fn record(&self, trail: &mut Trail, subject: &Subject<'_>) -> usize {
+        let (record, profile) = (subject.record, self.profile);
+        match Payload::key_of(record) {
+            Some(key) => self.payload(trail, subject, RecordPart::Key, key),
+            None if profile.needs_keys => subject.note(trail, Kind::NullKey, || {
+                self.of_null(subject, Code::PILL_NULL_KEY, RecordPart::Key)
+            }),
+            None => {}
+        }
+        match Payload::value_of(record) {
+            Some(value) => self.payload(trail, subject, RecordPart::Value, value),
+            None if !profile.expects_tombstones => subject.note(trail, Kind::Tombstone, || {
+                self.of_null(subject, Code::PILL_TOMBSTONE, RecordPart::Value)
+            }),
+            None => {}
+        }
+        if let Some(time) = record.timestamp()
+            && let Some(fault) = profile.time_fault(time)
+        {
+            subject.note(trail, Kind::Timestamp, || {
+                self.of_record(subject, Code::PILL_TIMESTAMP, format!("{time} {fault}"))
+            });
+        }
+        let size = record.payload_bytes();
+        if size <= profile.large_record {
+            return 0;
+        }
+        subject.note(trail, Kind::LargeRecord, || {
+            let reason =
+                format!("{size} bytes, where more than {} is unusual", profile.large_record);
+            self.of_record(subject, Code::PILL_LARGE_RECORD, reason)
+        });
+        size
+    }
+
+    #[inline]
+    fn payload(
+        &self,
+        trail: &mut Trail,
+        subject: &Subject<'_>,
+        part: RecordPart,
+        payload: Payload<'_>,
+    ) {
+        let rule = self.profile.rule(part);
+        let verdict = match rule.successor_of(payload, self.registry) {
+            None => rule.judge(payload, self.registry),
+            Some(shape) => {
+                // Before the change, it is a pill if the earlier format's consumers choke on it.
+                subject.note(trail, Kind::Successor(part), || {
+                    let fault = rule.judge(payload, self.registry).err();
+                    self.of_payload(subject, part, payload, fault.as_ref())
+                });
+                shape.judge(payload, self.registry)
+            }
+        };
+        if let Err(fault) = verdict {
+            let kind = match fault.kind() {
+                _ if fault.is_soft_deleted() => Kind::SoftDeletedSchema(part),
+                FaultKind::DeletedSchema => Kind::DeletedSchema(part),
+                FaultKind::NotChecked => Kind::NotChecked(part),
+                _ if rule.is_habit(payload, &fault, self.registry) => Kind::Habit(part),
+                _ => Kind::Unreadable(part),
+            };
+            subject.note(trail, kind, || self.of_payload(subject, part, payload, Some(&fault)));
+        }
+    }
+
+    fn evidence(&self, batch: &Batch<'_>, code: Code, reason: String) -> Evidence {
+        Evidence {
+            code,
+            reason,
+            part: None,
+            field: None,
+            excerpt: None,
+            size: 0,
+            producer_id: batch.producer_id(),
+            file: self.placed.site.file.clone(),
+            batch: Entry::Batch(*batch).range(),
+            fingerprint: 0,
+        }
+    }
+
+    fn of_record(&self, subject: &Subject<'_>, code: Code, reason: String) -> Evidence {
+        let record = subject.record;
+        let fields = [record.key(), record.value()].into_iter().flatten();
+        Evidence {
+            size: record.payload_bytes(),
+            fingerprint: fields.fold(0, |crc, bytes| Crc::Castagnoli.append(crc, bytes)),
+            ..self.evidence(subject.batch, code, reason)
+        }
+    }
+
+    fn of_null(&self, subject: &Subject<'_>, code: Code, part: RecordPart) -> Evidence {
+        Evidence {
+            part: Some(part),
+            ..self.of_record(subject, code, format!("the {part} is null"))
+        }
+    }
+
+    fn of_payload(
+        &self,
+        subject: &Subject<'_>,
+        part: RecordPart,
+        payload: Payload<'_>,
+        fault: Option<&Fault>,
+    ) -> Evidence {
+        let bytes = payload.bytes();
+        let focus = fault.and_then(Fault::position).unwrap_or(0);
+        let end = bytes.len().min((focus + EXCERPT_BYTES / 2).max(EXCERPT_BYTES));
+        let start = end.saturating_sub(EXCERPT_BYTES);
+        let code = fault.map_or(Code::PILL_FORMAT_CHANGE, |fault| code_of(fault.kind()));
+        Evidence {
+            part: Some(part),
+            field: fault.and_then(Fault::field).map(str::to_owned),
+            excerpt: Some((start, bytes[start..end].to_vec())),
+            size: bytes.len(),
+            ..self.of_record(subject, code, fault.map(Fault::to_string).unwrap_or_default())
+        }
+    }
+}
+
+impl Subject<'_> {
+    fn note(&self, trail: &mut Trail, kind: Kind, evidence: impl FnOnce() -> Evidence) {
+        let offset = self.record.offset();
+        trail.note(kind, (offset, offset), trail.records..trail.records + 1, evidence);
+    }
+}
+
+fn code_of(fault: FaultKind) -> Code {
+    match fault {
+        FaultKind::Empty => Code::PILL_EMPTY,
+        FaultKind::MalformedJson => Code::PILL_MALFORMED_JSON,
+        FaultKind::InvalidUtf8 => Code::PILL_INVALID_UTF8,
+        FaultKind::WrongMagic => Code::PILL_WRONG_MAGIC,
+        FaultKind::WrongWidth => Code::PILL_WRONG_WIDTH,
+        FaultKind::UnknownSchemaId => Code::PILL_UNKNOWN_SCHEMA,
+        FaultKind::BadMessageIndex | FaultKind::Undecodable => Code::PILL_UNDECODABLE,
+        FaultKind::TrailingBytes => Code::PILL_TRAILING_BYTES,
+        FaultKind::SchemaViolation => Code::PILL_SCHEMA_VIOLATION,
+        FaultKind::DeletedSchema => Code::PILL_DELETED_SCHEMA,
+        FaultKind::NotChecked => Code::PILL_NOT_CHECKED,
+    }
+}

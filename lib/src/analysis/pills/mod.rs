@@ -1,0 +1,203 @@
+//! Finds the records that break consumers, and the groups that are stuck at them.
+
+// Lowest first: what is usual, what departs from it, what that means for groups.
+pub(crate) mod output;
+mod topics;
+mod sample;
+mod format_changes;
+mod rule;
+mod profile;
+mod anomalies;
+mod examine;
+mod topic_scan;
+mod scan;
+mod runs;
+mod wording;
+mod verdict;
+mod commits;
+mod log_end;
+mod poll;
+mod skipped;
+mod blocker;
+mod run;
+
+use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use self::output::{Pill, PillsOutput};
+use self::run::Hunt;
+use crate::base::Error;
+use crate::engine::cluster::{Cluster, Metadata};
+use crate::engine::finding::{Summary, faults};
+use crate::engine::run::Resources;
+use crate::io::Inventory;
+use crate::payload::{Schema, SchemaRegistry};
+
+/// A consumer's default `max.poll.records`.
+const POLL_RECORDS: usize = 500;
+
+/// Learns what each topic's keys and values usually are, and reports the records that depart from it.
+///
+/// For a test of your own, see [`Query::matching`](crate::Query::matching).
+///
+/// ```
+/// use std::ops::ControlFlow;
+/// use kfsck::{Inventory, Pills, PillsOutput};
+///
+/// let inventory = Inventory::open(["../testdata/damaged"])?;
+/// let summary = Pills::new().run(&inventory, |output| {
+///     if let PillsOutput::Pill(pill) = output {
+///         println!("{}; go on at {:?}", pill.finding(), pill.next_good_offset());
+///     }
+///     ControlFlow::Continue(())
+/// })?;
+/// assert!(summary.errors() > 0);
+/// # Ok::<(), kfsck::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Pills {
+    key: Option<Expected>,
+    value: Option<Expected>,
+    registry: Option<Arc<SchemaRegistry>>,
+    large_record: Option<usize>,
+    large_batch: Option<usize>,
+    large_expanded: Option<usize>,
+    group: Option<String>,
+    poll_records: usize,
+    resources: Resources,
+}
+
+/// What a consumer needs of every key or value that is not null. Each departure is an error.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Expected {
+    /// One JSON value.
+    Json,
+    /// UTF-8 text.
+    Utf8,
+    /// Avro in Confluent's framing.
+    Avro,
+    /// Protobuf in Confluent's framing.
+    Protobuf,
+    /// Anything that this schema can read, framed or not.
+    Schema(Arc<Schema>),
+}
+
+impl Default for Pills {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Pills {
+    /// A search that needs no configuration.
+    pub fn new() -> Self {
+        Pills {
+            key: None,
+            value: None,
+            registry: None,
+            large_record: None,
+            large_batch: None,
+            large_expanded: None,
+            group: None,
+            poll_records: POLL_RECORDS,
+            resources: Resources::default(),
+        }
+    }
+
+    /// Overrules what would be learned of the keys.
+    #[must_use]
+    pub fn expect_keys(mut self, expected: Expected) -> Self {
+        self.key = Some(expected);
+        self
+    }
+
+    /// Overrules what would be learned of the values.
+    #[must_use]
+    pub fn expect_values(mut self, expected: Expected) -> Self {
+        self.value = Some(expected);
+        self
+    }
+
+    /// Takes the schemas from `registry`, and not from the inventory's `_schemas` topic.
+    #[must_use]
+    pub fn registry(mut self, registry: impl Into<Arc<SchemaRegistry>>) -> Self {
+        self.registry = Some(registry.into());
+        self
+    }
+
+    /// Warns of records whose key, value and headers are larger than this together. The default is
+    /// 128 KiB, or 16 times what 95% of the topic's records stay within if that is more.
+    #[must_use]
+    pub fn large_record_bytes(mut self, bytes: usize) -> Self {
+        self.large_record = Some(bytes);
+        self
+    }
+
+    /// Warns of batches that are larger than this as stored. The default is 1 MiB, or the topic's
+    /// `max.message.bytes` if that is more.
+    #[must_use]
+    pub fn large_batch_bytes(mut self, bytes: usize) -> Self {
+        self.large_batch = Some(bytes);
+        self
+    }
+
+    /// Warns of batches that decompress to more than this. The default is 16 MiB.
+    #[must_use]
+    pub fn large_expanded_bytes(mut self, bytes: usize) -> Self {
+        self.large_expanded = Some(bytes);
+        self
+    }
+
+    /// Reads only a sample of this group's topics, and one poll from each of its committed offsets.
+    #[must_use]
+    pub fn group(mut self, id: impl Into<String>) -> Self {
+        self.group = Some(id.into());
+        self
+    }
+
+    /// Sets how many records a poll has. The default is 500, as for Java's consumer.
+    #[must_use]
+    pub fn poll_records(mut self, records: NonZeroUsize) -> Self {
+        self.poll_records = records.get();
+        self
+    }
+
+    /// Sets the threads and the progress handle.
+    #[must_use]
+    pub fn resources(mut self, resources: Resources) -> Self {
+        self.resources = resources;
+        self
+    }
+
+    /// Runs the search. `deliver` runs on the calling thread, and may stop it.
+    ///
+    /// It fails, before anything is delivered, when the [`group`](Self::group) has no offsets.
+    pub fn run(
+        &self,
+        inventory: &Inventory,
+        deliver: impl FnMut(PillsOutput) -> ControlFlow<()>,
+    ) -> Result<Summary, Error> {
+        let clusters: Vec<_> = (Cluster::all_of(inventory.log_dirs()).into_iter())
+            .map(|cluster| {
+                let metadata = Metadata::load(&cluster);
+                (cluster, metadata)
+            })
+            .collect();
+        let commits = commits::load(&clusters, self.group.as_deref())?;
+        let registry =
+            self.registry.clone().unwrap_or_else(|| SchemaRegistry::find(inventory).into());
+        let (summary, positions) = Default::default();
+        let mut hunt = Hunt { settings: self, registry: &registry, deliver, summary, positions };
+        let run = || {
+            hunt.report(inventory.unreadable().iter().map(faults::unreadable).map(Pill::bare))?;
+            for ((cluster, metadata), commits) in clusters.iter().zip(commits) {
+                hunt.cluster(cluster, metadata.as_ref(), commits)?;
+            }
+            hunt.report_groups()
+        };
+        hunt.summary.was_stopped = run().is_break();
+        Ok(hunt.summary)
+    }
+}

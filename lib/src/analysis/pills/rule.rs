@@ -1,0 +1,206 @@
+//! What a topic's keys, or its values, are held against.
+
+use std::sync::Arc;
+
+use super::Expected;
+use super::format_changes::{self, Label};
+use super::sample::Sample;
+use crate::format::RecordPart;
+use crate::payload::{
+    Fault, FaultKind, Format, Payload, Schema, SchemaKind, SchemaRegistry, Shape,
+};
+
+/// A departure is the topic's habit when the sample has this many separate runs of it,
+const STEADY_RUNS: usize = 8;
+/// which is at least one in so many records,
+const STEADY_ONE_IN: usize = 250;
+/// in this many quarters of the sample.
+const STEADY_QUARTERS: u32 = 3;
+const RECURRING_RUNS: usize = 3;
+
+pub(super) struct Rule {
+    test: Test,
+    pub(super) is_given: bool,
+    /// The format that took over, and the label of its payloads.
+    pub(super) successor: Option<(Label, Shape)>,
+    habits: Vec<Departure>,
+}
+
+enum Test {
+    Shape(Shape),
+    Schema(Arc<Schema>),
+}
+
+/// A way to depart from a shape.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Departure {
+    /// Something else altogether.
+    Foreign(Label),
+    /// A faulty instance of the format.
+    Broken(FaultKind),
+}
+
+impl Rule {
+    /// A rule that accepts anything.
+    pub(super) fn none() -> Self {
+        Rule::of(Test::Shape(Shape::new(Format::Opaque)), false)
+    }
+
+    fn of(test: Test, is_given: bool) -> Self {
+        Rule { test, is_given, successor: None, habits: Vec::new() }
+    }
+
+    pub(super) fn given(expected: &Expected, registry: &SchemaRegistry) -> Self {
+        let test = match expected {
+            Expected::Json => Test::Shape(Shape::new(Format::Json)),
+            Expected::Utf8 => Test::Shape(Shape::new(Format::Text)),
+            Expected::Avro => Test::Shape(Shape::framed(SchemaKind::Avro, registry)),
+            Expected::Protobuf => Test::Shape(Shape::framed(SchemaKind::Protobuf, registry)),
+            Expected::Schema(schema) => Test::Schema(Arc::clone(schema)),
+        };
+        Rule::of(test, true)
+    }
+
+    pub(super) fn learn(sample: &Sample, part: RecordPart, registry: &SchemaRegistry) -> Self {
+        let eras = format_changes::learn(sample, part, registry);
+        let mut rule =
+            Rule { successor: eras.successor, ..Rule::of(Test::Shape(eras.first), false) };
+        let departures: Vec<_> = (sample.records().filter_map(|record| record.payload(part)))
+            .map(|payload| {
+                let fault = match rule.successor_of(payload, registry) {
+                    Some(shape) => shape.judge(payload, registry),
+                    None => rule.judge(payload, registry),
+                };
+                Departure::of(payload, &fault.err()?, registry)
+            })
+            .collect();
+        rule.habits = habits(&departures);
+        rule
+    }
+
+    #[inline]
+    pub(super) fn judge(
+        &self,
+        payload: Payload<'_>,
+        registry: &SchemaRegistry,
+    ) -> Result<(), Fault> {
+        match &self.test {
+            Test::Shape(shape) => shape.judge(payload, registry),
+            Test::Schema(schema) => registry.check_for(schema, payload),
+        }
+    }
+
+    /// The later shape, if `payload` is meant to have it.
+    #[inline]
+    pub(super) fn successor_of(
+        &self,
+        payload: Payload<'_>,
+        registry: &SchemaRegistry,
+    ) -> Option<Shape> {
+        let (label, shape) = self.successor?;
+        (Label::of(payload, registry) == label).then_some(shape)
+    }
+
+    pub(super) fn is_habit(
+        &self,
+        payload: Payload<'_>,
+        fault: &Fault,
+        registry: &SchemaRegistry,
+    ) -> bool {
+        !self.habits.is_empty()
+            && Departure::of(payload, fault, registry).is_some_and(|it| self.habits.contains(&it))
+    }
+
+    /// Whether the topic's consumers are sure to fail on `payload`.
+    pub(super) fn stops_consumers(&self, payload: Payload<'_>, registry: &SchemaRegistry) -> bool {
+        let verdict = match self.successor_of(payload, registry) {
+            Some(shape) => shape.judge(payload, registry),
+            None => self.judge(payload, registry),
+        };
+        let Err(fault) = verdict else { return false };
+        if self.is_habit(payload, &fault, registry) {
+            return false;
+        }
+        match fault.kind() {
+            FaultKind::Empty
+            | FaultKind::MalformedJson
+            | FaultKind::WrongMagic
+            | FaultKind::WrongWidth
+            | FaultKind::BadMessageIndex
+            | FaultKind::Undecodable => true,
+            // Many deserializers let these pass. Only the user can say that this one does not.
+            FaultKind::TrailingBytes | FaultKind::SchemaViolation => self.is_given,
+            FaultKind::InvalidUtf8 => self.is_given || self.fails_as_lossy_text(payload, registry),
+            // The consumer's registry, or its cache, may have a schema that the files lack.
+            FaultKind::UnknownSchemaId | FaultKind::DeletedSchema | FaultKind::NotChecked => false,
+        }
+    }
+
+    /// Java's `StringDeserializer` replaces what is not UTF-8, and hands the text on.
+    fn fails_as_lossy_text(&self, payload: Payload<'_>, registry: &SchemaRegistry) -> bool {
+        let text = String::from_utf8_lossy(payload.bytes());
+        let verdict = self.judge(Payload::new(text.as_bytes()), registry);
+        verdict.is_err_and(|fault| fault.kind() == FaultKind::MalformedJson)
+    }
+
+    /// Whether it was learned, and asks no more than UTF-8.
+    pub(super) fn is_learned_text(&self) -> bool {
+        !self.is_given && matches!(self.test, Test::Shape(shape) if shape.format() == Format::Text)
+    }
+
+    pub(super) fn has_no_usual_format(&self) -> bool {
+        matches!(self.test, Test::Shape(shape) if shape.format() == Format::Mixed)
+    }
+
+    /// The shape in words, without its successor.
+    pub(super) fn name(&self) -> String {
+        match &self.test {
+            Test::Shape(shape) => shape.to_string(),
+            Test::Schema(schema) => format!("the consumer's schema ({})", schema.kind()),
+        }
+    }
+}
+
+impl Departure {
+    fn of(payload: Payload<'_>, fault: &Fault, registry: &SchemaRegistry) -> Option<Self> {
+        match (fault.kind(), Label::of(payload, registry)) {
+            (FaultKind::NotChecked | FaultKind::DeletedSchema, _) => None,
+            (FaultKind::WrongMagic | FaultKind::WrongWidth, label) => {
+                Some(Departure::Foreign(label))
+            }
+            // A few random bytes are often text.
+            (_, Label::Text | Label::Binary) => Some(Departure::Foreign(Label::Binary)),
+            (_, Label::Empty) => Some(Departure::Foreign(Label::Empty)),
+            (kind, _) => Some(Departure::Broken(kind)),
+        }
+    }
+}
+
+/// The departures that recur steadily. `sample` has an entry for each payload, in order.
+fn habits(sample: &[Option<Departure>]) -> Vec<Departure> {
+    let mut tallies: Vec<(Departure, usize, u8)> = Vec::new();
+    for (place, &departure) in sample.iter().enumerate() {
+        let starts_run = place == 0 || sample[place - 1] != departure;
+        let Some(departure) = departure.filter(|_| starts_run) else { continue };
+        let quarter = 1 << (place * 4 / sample.len());
+        match tallies.iter_mut().find(|(known, ..)| *known == departure) {
+            Some((_, runs, quarters)) => (*runs, *quarters) = (*runs + 1, *quarters | quarter),
+            None => tallies.push((departure, 1, quarter)),
+        }
+    }
+    let is_steady = |runs: usize, quarters: u8| {
+        runs >= STEADY_RUNS
+            && runs * STEADY_ONE_IN >= sample.len()
+            && quarters.count_ones() >= STEADY_QUARTERS
+    };
+    // Several foreign formats that each come back bear one another out.
+    let is_recurring = |&(departure, runs, _): &(Departure, usize, u8)| {
+        matches!(departure, Departure::Foreign(_)) && runs >= RECURRING_RUNS
+    };
+    let (runs, quarters) = (tallies.iter().filter(|tally| is_recurring(tally)))
+        .fold((0, 0), |(runs, quarters), tally| (runs + tally.1, quarters | tally.2));
+    tallies.retain(|tally| {
+        is_steady(tally.1, tally.2) || is_recurring(tally) && is_steady(runs, quarters)
+    });
+    tallies.into_iter().map(|(departure, ..)| departure).collect()
+}

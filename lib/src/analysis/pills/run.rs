@@ -1,0 +1,172 @@
+//! One run: takes the topics in turn, and keeps the groups for the end.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+
+use super::blocker::Served;
+use super::commits::{Commit, Commits};
+use super::output::{GroupPosition, Pill, PillsOutput};
+use super::topic_scan::Study;
+use super::topics::{self, Replica};
+use super::verdict::Verdict;
+use super::{Pills, scan, wording};
+use crate::base::Offset;
+use crate::engine::cluster::{Cluster, Metadata};
+use crate::engine::finding::{Severity, Summary};
+use crate::engine::log::RootFacts;
+use crate::payload::SchemaRegistry;
+
+/// Each group's commit, by partition.
+type TopicCommits = BTreeMap<i32, Vec<Commit>>;
+
+pub(super) struct Hunt<'a, Deliver> {
+    pub(super) settings: &'a Pills,
+    pub(super) registry: &'a SchemaRegistry,
+    pub(super) deliver: Deliver,
+    pub(super) summary: Summary,
+    pub(super) positions: Vec<GroupPosition>,
+}
+
+impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> Hunt<'_, Deliver> {
+    pub(super) fn cluster(
+        &mut self,
+        cluster: &Cluster<'_>,
+        metadata: Option<&Metadata>,
+        mut commits: Commits,
+    ) -> ControlFlow<()> {
+        let roots: Vec<_> = cluster.log_dirs().iter().map(|dir| RootFacts::load(dir)).collect();
+        for unlisted in topics::all_in(&roots) {
+            let mut own = unlisted.name().and_then(|name| commits.remove(name)).unwrap_or_default();
+            if self.settings.group.is_some() && own.is_empty() {
+                continue;
+            }
+            let mut topic = unlisted.list(metadata);
+            self.report(topic.unreadable.drain(..).map(Pill::bare))?;
+            let study = Study::new(topic, self.settings, self.registry);
+            if let Some(shape) = study.shape() {
+                (self.deliver)(PillsOutput::Topic(shape))?;
+            }
+            match self.settings.group {
+                Some(_) => self.near_groups(&study, &mut own)?,
+                None => self.whole_topic(&study, &mut own)?,
+            }
+            commits.extend(study.topic.name.map(|name| (name.to_owned(), own)));
+        }
+        // What is left is in partitions that are not at hand.
+        for (topic, partitions) in commits {
+            for (partition, groups) in partitions {
+                let unseen = groups.into_iter().map(|commit| position(&topic, partition, commit));
+                self.positions.extend(unseen);
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn whole_topic(&mut self, study: &Study<'_>, commits: &mut TopicCommits) -> ControlFlow<()> {
+        let mut verdict = Verdict::default();
+        scan::partitions(study, |replicas, trails| {
+            self.summary.partitions += replicas.len() as u64;
+            let files = replicas.iter().flat_map(|replica| &replica.segments);
+            self.summary.files += files.filter(|placed| placed.is_wanted).count() as u64;
+            trails.iter().for_each(|trail| trail.count_in(&mut self.summary));
+            let pills = verdict.add(study, replicas, trails);
+            let known = self.positions.len();
+            self.place_groups(study, replicas, commits, &mut Summary::default());
+            for position in &mut self.positions[known..] {
+                position.pills_ahead = Some(errors_ahead(position, &pills));
+            }
+            let longest = replicas.iter().min_by_key(|replica| replica.log_start);
+            let is_whole = |replica: &&Replica<'_>| replica.segments.iter().all(|it| it.is_wanted);
+            let remote = longest.filter(is_whole).and_then(|it| it.remote_from(Offset::MIN));
+            self.report(remote.map(Pill::bare))?;
+            self.report(pills)
+        })?;
+        self.report(verdict.finish(study))
+    }
+
+    fn near_groups(&mut self, study: &Study<'_>, commits: &mut TopicCommits) -> ControlFlow<()> {
+        for replicas in &study.topic.partitions {
+            let mut read = std::mem::take(&mut self.summary);
+            let pills = self.place_groups(study, replicas, commits, &mut read);
+            self.summary = read;
+            self.report(pills)?;
+        }
+        let first = study.topic.partitions.iter().flatten().next();
+        self.report(first.and_then(|replica| wording::mixed(&study.profile, replica, None, 0)))
+    }
+
+    /// Takes the partition's groups out of `commits`, and gives the pills within their polls.
+    fn place_groups(
+        &mut self,
+        study: &Study<'_>,
+        replicas: &[Replica<'_>],
+        commits: &mut TopicCommits,
+        read: &mut Summary,
+    ) -> Vec<Pill> {
+        let mut pills = Vec::new();
+        if let Some((topic, number)) =
+            study.topic.name.zip(replicas.first().and_then(Replica::number))
+            && let Some(groups) = commits.remove(&number)
+            && let Some(served) = Served::new(study, replicas)
+        {
+            for commit in groups {
+                let (blocker, near) = served.look(&commit, read);
+                let end_offset = Some(served.end.offset);
+                self.positions.push(GroupPosition {
+                    end_offset,
+                    is_remote: served.is_remote(commit.offset),
+                    blocker,
+                    ..position(topic, number, commit)
+                });
+                pills.extend(near);
+            }
+        }
+        pills
+    }
+
+    pub(super) fn report(&mut self, pills: impl IntoIterator<Item = Pill>) -> ControlFlow<()> {
+        pills.into_iter().try_for_each(|pill| {
+            self.summary.count(&pill.finding);
+            (self.deliver)(PillsOutput::Pill(Box::new(pill)))
+        })?;
+        match self.settings.resources.progress.is_cancelled() {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        }
+    }
+
+    pub(super) fn report_groups(&mut self) -> ControlFlow<()> {
+        let key = |it: &GroupPosition| (it.group.clone(), it.topic.clone(), it.partition);
+        self.positions.sort_by_cached_key(|it| (key(it), it.end_offset.is_none()));
+        // Commits that two clusters share were seen in at most one of them.
+        self.positions
+            .dedup_by(|later, kept| later.end_offset.is_none() && key(later) == key(kept));
+        let mut positions = self.positions.drain(..).map(Box::new);
+        positions.try_for_each(|position| (self.deliver)(PillsOutput::Group(position)))
+    }
+}
+
+fn position(topic: &str, partition: i32, Commit { group, offset, .. }: Commit) -> GroupPosition {
+    let topic = topic.to_owned();
+    GroupPosition {
+        group,
+        topic,
+        partition,
+        offset,
+        end_offset: None,
+        is_remote: false,
+        blocker: None,
+        pills_ahead: None,
+    }
+}
+
+fn errors_ahead(position: &GroupPosition, pills: &[Pill]) -> Vec<Offset> {
+    let blocker = position.blocker.as_ref();
+    let from = blocker.and_then(|blocker| blocker.resume_offset).unwrap_or(position.offset);
+    let errors = pills.iter().filter(|pill| pill.finding.severity() == Severity::Error);
+    let mut offsets: Vec<_> = (errors.filter_map(|pill| Some(*pill.finding.offsets()?.start())))
+        .filter(|&first| first >= from)
+        .collect();
+    offsets.dedup();
+    offsets
+}

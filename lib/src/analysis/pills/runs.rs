@@ -1,0 +1,93 @@
+//! Turns the trails of a partition's replicas into one list of runs.
+
+use super::anomalies::{Kind, MAX_WARNING_RUNS, Run, Trail};
+use super::format_changes::is_lasting;
+use crate::engine::finding::{Code, Severity};
+use crate::io::KafkaFile;
+
+/// Going back from the end of a log, one record of the new format outweighs so many of the old.
+/// While producers are replaced one by one, both formats arrive.
+const NEW_FORMAT_WEIGHT: i64 = 8;
+
+/// A run, with the files of the other replicas that hold it too.
+pub(super) struct Shared {
+    pub(super) kind: Kind,
+    pub(super) run: Run,
+    /// The place of the run's own replica among the trails.
+    pub(super) replica: usize,
+    pub(super) copies: Vec<KafkaFile>,
+}
+
+/// Takes the runs out of `trails`.
+pub(super) fn merge(trails: &mut [Trail]) -> Vec<Shared> {
+    let mut all = Vec::new();
+    for (replica, trail) in trails.iter_mut().enumerate() {
+        for (kind, runs) in std::mem::take(&mut trail.runs) {
+            let runs = match kind {
+                Kind::Successor(_) => split_at_change(kind, runs, trail.records),
+                _ => fold(kind, runs),
+            };
+            all.extend(runs.into_iter().map(|(kind, run)| Shared {
+                kind,
+                run,
+                replica,
+                copies: Vec::new(),
+            }));
+        }
+    }
+    all.sort_by_key(|it| (it.kind, it.run.first, it.run.evidence.fingerprint));
+    all.dedup_by(|later, kept| {
+        // Compaction and retention leave each replica with another part of a run.
+        let is_same = later.kind == kept.kind
+            && later.replica != kept.replica
+            && later.run.first <= kept.run.last
+            && (later.run.first > kept.run.first
+                || later.run.evidence.fingerprint == kept.run.evidence.fingerprint);
+        if is_same {
+            kept.run.last = kept.run.last.max(later.run.last);
+            if later.run.records > kept.run.records {
+                (kept.run.records, kept.run.places) = (later.run.records, later.run.places.clone());
+            }
+            kept.copies.push(later.run.evidence.file.clone());
+        }
+        is_same
+    });
+    all
+}
+
+/// A warning that keeps coming back is given once.
+fn fold(kind: Kind, mut runs: Vec<Run>) -> Vec<(Kind, Run)> {
+    let is_common = !kind.is_listed_in_full() && runs.len() > MAX_WARNING_RUNS;
+    if is_common || matches!(kind, Kind::Habit(_)) {
+        runs.dedup_by(|later, first| {
+            first.absorb(later);
+            true
+        });
+    }
+    runs.into_iter().map(|run| (kind, run)).collect()
+}
+
+/// The runs in the new format are one change from where that prevails, and pills before.
+fn split_at_change(kind: Kind, mut runs: Vec<Run>, records: u64) -> Vec<(Kind, Run)> {
+    let Kind::Successor(part) = kind else { return fold(kind, runs) };
+    let (mut new, mut best, mut start) = (0, 0, runs.len());
+    for (index, run) in runs.iter().enumerate().rev() {
+        new += run.records as i64;
+        let old = (records - run.places.start) as i64 - new;
+        let score = new * NEW_FORMAT_WEIGHT - old;
+        if score > best && is_lasting(new, records as i64) {
+            (best, start) = (score, index);
+        }
+    }
+    let change = runs.drain(start..).reduce(|mut first, later| {
+        first.absorb(&later);
+        first
+    });
+    // A log that begins in the new format has no change in it.
+    let change = change.filter(|run| run.places.start > 0).map(|mut run| {
+        run.evidence.code = Code::PILL_FORMAT_CHANGE;
+        (kind, run)
+    });
+    runs.retain(|run| run.evidence.code.severity() == Severity::Error);
+    runs.into_iter().map(|run| (Kind::Unreadable(part), run)).chain(change).collect()
+}

@@ -1,0 +1,78 @@
+//! Whether moving a group over some offsets would cost it a record that its consumer could read.
+
+use std::ops::Range;
+
+use super::topic_scan::Study;
+use super::topics::Replica;
+use crate::base::{DecodeError, Offset};
+use crate::format::{Batch, Decompressor, Record};
+use crate::io::{Buffer, Entry};
+use crate::payload::Payload;
+
+/// Whether `replica` holds a readable record at `offsets`. Bytes that cannot be examined may hold one.
+pub(super) fn may_hold_readable(
+    study: &Study<'_>,
+    replica: &Replica<'_>,
+    offsets: Range<Offset>,
+) -> bool {
+    let offsets = offsets.start.max(replica.log_start)..offsets.end;
+    if offsets.is_empty() {
+        return false;
+    }
+    let mut decompressor = Decompressor::new();
+    let segments = replica.segments_from(offsets.start).iter();
+    for placed in segments.take_while(|placed| placed.segment.base_offset() < offsets.end) {
+        let Ok(mut scanner) = placed.site.file.scanner(Buffer::default()) else { return true };
+        decompressor.set_limits(placed.site.file.limits());
+        placed.segment.seek_offset(&mut scanner, offsets.start);
+        while let Some(entry) = scanner.next_entry() {
+            if matches!(entry, Entry::Unreadable(_)) {
+                return true;
+            }
+            let Some(batch) = entry.intact_batch() else { continue };
+            if batch.is_control() || batch.last_offset() < offsets.start {
+                continue;
+            }
+            if batch.base_offset().is_some_and(|first| first >= offsets.end) {
+                return false;
+            }
+            match holds_readable(study, &batch, &offsets, &mut decompressor) {
+                Ok(true) => return true,
+                Ok(false) => {}
+                Err(error) => {
+                    if placed.site.undecodable(&batch, &error).code().means_unchecked() {
+                        return true;
+                    }
+                }
+            }
+            if batch.last_offset() >= offsets.end - 1 {
+                return false;
+            }
+        }
+    }
+    false
+}
+
+/// A consumer gets the records of a malformed batch up to the first that does not decode.
+fn holds_readable(
+    study: &Study<'_>,
+    batch: &Batch<'_>,
+    offsets: &Range<Offset>,
+    decompressor: &mut Decompressor,
+) -> Result<bool, DecodeError> {
+    for record in batch.records(decompressor)? {
+        let record = record?;
+        if offsets.contains(&record.offset()) && is_readable(study, &record) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn is_readable(study: &Study<'_>, record: &Record<'_>) -> bool {
+    let Study { profile, registry, .. } = study;
+    let key = Payload::key_of(record);
+    let value = Payload::value_of(record);
+    !key.is_some_and(|key| profile.key.stops_consumers(key, registry))
+        && !value.is_some_and(|value| profile.value.stops_consumers(value, registry))
+}

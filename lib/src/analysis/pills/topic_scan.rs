@@ -1,0 +1,45 @@
+//! One topic, with all that is needed to judge its records.
+
+use super::Pills;
+use super::examine::Examiner;
+use super::output::TopicShape;
+use super::profile::Profile;
+use super::rule::Rule;
+use super::topics::{Placed, Topic};
+use crate::base::Offset;
+use crate::payload::SchemaRegistry;
+
+pub(super) struct Study<'a> {
+    pub(super) topic: Topic<'a>,
+    pub(super) profile: Profile,
+    pub(super) settings: &'a Pills,
+    pub(super) registry: &'a SchemaRegistry,
+}
+
+impl<'a> Study<'a> {
+    pub(super) fn new(topic: Topic<'a>, settings: &'a Pills, registry: &'a SchemaRegistry) -> Self {
+        Study { profile: Profile::of(&topic, settings, registry), topic, settings, registry }
+    }
+
+    pub(super) fn examiner<'s>(&'s self, placed: &'s Placed, floor: Offset) -> Examiner<'s> {
+        Examiner { profile: &self.profile, registry: self.registry, placed, floor }
+    }
+
+    /// What was assumed, unless there are no records to assume anything of.
+    pub(super) fn shape(&self) -> Option<TopicShape> {
+        let profile = &self.profile;
+        let describe = |rule: &Rule| match rule.successor {
+            _ if rule.is_given => format!("{}, as given", rule.name()),
+            Some((_, later)) => format!("{}, then {later}", rule.name()),
+            None => rule.name(),
+        };
+        let replica = self.topic.partitions.iter().flatten().next()?;
+        (profile.sampled > 0).then(|| TopicShape {
+            topic: self.topic.name.map(str::to_owned),
+            path: replica.path().to_owned(),
+            key: if profile.has_keys { describe(&profile.key) } else { "null".to_owned() },
+            value: describe(&profile.value),
+            sampled: profile.sampled as u64,
+        })
+    }
+}

@@ -1,0 +1,63 @@
+//! Holds back what only the whole of a topic can decide: its habits, and whether tombstones are one.
+
+use super::anomalies::{Kind, Trail};
+use super::output::Pill;
+use super::profile::MAX_STRAY_TOMBSTONES;
+use super::topic_scan::Study;
+use super::topics::Replica;
+use super::{runs, wording};
+
+/// Tombstones are strays while they are at most one record in so many.
+const STRAY_TOMBSTONE_ONE_IN: u64 = 20;
+
+#[derive(Default)]
+pub(super) struct Verdict {
+    /// In the longest copy of each partition.
+    records: u64,
+    tombstones: Vec<Pill>,
+    /// The first departure of a habit, how many there are like it, and the place of its partition.
+    habit: Option<(Pill, u64, usize)>,
+    partitions: usize,
+}
+
+impl Verdict {
+    /// Takes in the next partition, and gives the pills that need not wait.
+    pub(super) fn add(
+        &mut self,
+        study: &Study<'_>,
+        replicas: &[Replica<'_>],
+        mut trails: Vec<Trail>,
+    ) -> Vec<Pill> {
+        self.records += trails.iter().map(|trail| trail.records).max().unwrap_or(0);
+        let (held, runs): (Vec<_>, _) = (runs::merge(&mut trails).into_iter())
+            .partition(|shared| matches!(shared.kind, Kind::Habit(_) | Kind::Tombstone));
+        for shared in held {
+            let (kind, records) = (shared.kind, shared.run.records);
+            let pill = wording::of_run(&study.profile, &replicas[shared.replica], shared);
+            match &mut self.habit {
+                _ if kind == Kind::Tombstone => self.tombstones.push(pill),
+                Some((first, count, _)) if first.part == pill.part => *count += records,
+                Some(_) => {}
+                None => self.habit = Some((pill, records, self.partitions)),
+            }
+        }
+        self.partitions += 1;
+        wording::pills(&study.profile, replicas, runs, trails)
+    }
+
+    pub(super) fn finish(mut self, study: &Study<'_>) -> Vec<Pill> {
+        let tombstones: u64 = self.tombstones.iter().filter_map(Pill::records).sum();
+        let are_strays = self.tombstones.len() <= MAX_STRAY_TOMBSTONES
+            && self.tombstones.iter().all(|pill| pill.finding.offsets_are_exact())
+            && tombstones * STRAY_TOMBSTONE_ONE_IN <= self.records;
+        if !are_strays {
+            self.tombstones.clear();
+        }
+        let partition = self.habit.as_ref().map_or(0, |&(.., partition)| partition);
+        let replica = study.topic.partitions.get(partition).and_then(|replicas| replicas.first());
+        let example = self.habit.map(|(pill, count, _)| (pill, count));
+        let mixed =
+            replica.and_then(|it| wording::mixed(&study.profile, it, example, self.records));
+        self.tombstones.into_iter().chain(mixed).collect()
+    }
+}

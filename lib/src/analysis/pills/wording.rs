@@ -1,0 +1,183 @@
+//! Words the runs and the obstacles of a partition as pills.
+
+use std::ops::RangeInclusive;
+
+use super::anomalies::{Kind, Trail};
+use super::output::Pill;
+use super::profile::Profile;
+use super::runs::Shared;
+use super::topics::Replica;
+use crate::base::Offset;
+use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::format::RecordPart;
+use crate::io::KafkaFile;
+
+/// The pills of one partition, by offset. `runs` were taken out of `trails`.
+pub(super) fn pills(
+    profile: &Profile,
+    replicas: &[Replica<'_>],
+    runs: Vec<Shared>,
+    trails: Vec<Trail>,
+) -> Vec<Pill> {
+    let mut pills = obstacles(replicas, trails);
+    pills.extend(runs.into_iter().map(|shared| {
+        let replica = &replicas[shared.replica];
+        of_run(profile, replica, shared)
+    }));
+    pills
+        .sort_by_key(|pill| pill.finding.offsets().map_or(Offset::MAX, |offsets| *offsets.start()));
+    skip_adjoining_errors(&mut pills);
+    pills
+}
+
+/// Damage belongs to one copy. A batch that was written malformed is in all of them.
+fn obstacles(replicas: &[Replica<'_>], trails: Vec<Trail>) -> Vec<Pill> {
+    let mut pills: Vec<Pill> = Vec::new();
+    for (replica, trail) in replicas.iter().zip(trails) {
+        let earlier = pills.len();
+        for obstacle in trail.obstacles {
+            let finding = replica.name(obstacle.finding);
+            let is_twin = |pill: &&mut Pill| {
+                (pill.finding.code(), pill.finding.offsets()) == (finding.code(), finding.offsets())
+            };
+            let may_have_twin = finding.offsets().is_some() && finding.cause().is_none();
+            match pills[..if may_have_twin { earlier } else { 0 }].iter_mut().find(is_twin) {
+                Some(twin) => twin.finding.relate(finding.path()),
+                None => pills.push(Pill {
+                    next_good_offset: obstacle.next_good_offset,
+                    producer_id: obstacle.producer_id,
+                    ..Pill::bare(finding)
+                }),
+            }
+        }
+    }
+    pills
+}
+
+/// An offset is no good if another error starts there. `pills` are in the order of their offsets.
+fn skip_adjoining_errors(pills: &mut [Pill]) {
+    let errors: Vec<(RangeInclusive<Offset>, usize)> = (pills.iter().enumerate())
+        .filter(|(_, pill)| {
+            pill.finding.severity() == Severity::Error && pill.finding.offsets_are_exact()
+        })
+        .filter_map(|(index, pill)| Some((pill.finding.offsets()?, index)))
+        .collect();
+    for index in (0..pills.len()).rev() {
+        let Some(next) = pills[index].next_good_offset else { continue };
+        let begun = &errors[..errors.partition_point(|(offsets, _)| *offsets.start() <= next)];
+        // A key's run, a value's and each replica's damage can overlap, and no more.
+        let covering = begun.iter().rev().take(8).find(|(offsets, _)| offsets.contains(&next));
+        if let Some(&(_, other)) = covering.filter(|&&(_, other)| other != index) {
+            pills[index].next_good_offset = pills[other].next_good_offset;
+        }
+    }
+}
+
+pub(super) fn of_run(profile: &Profile, replica: &Replica<'_>, shared: Shared) -> Pill {
+    let Shared { kind, run, copies, .. } = shared;
+    let is_change = matches!(kind, Kind::Successor(_));
+    let is_scattered = run.is_scattered() && !is_change;
+    let offsets = run.first..=if is_change { run.first } else { run.last };
+    let place = match (words::offsets(&offsets), words::count(run.records, "record")) {
+        (offsets, records) if is_scattered => format!("{records} among {offsets}"),
+        (offsets, records) if run.records > 1 && !is_change => format!("{offsets} ({records})"),
+        (offsets, _) => offsets,
+    };
+    let evidence = *run.evidence;
+    let message = format!("{place}: {}", complaint(kind, evidence.code, profile, run.records));
+    let mut finding = Finding::new(evidence.code, evidence.file.path(), message)
+        .with_bytes(evidence.batch)
+        .with_offsets(offsets, !is_scattered)
+        .with_related(copies.iter().map(KafkaFile::path));
+    if matches!(kind, Kind::Habit(_)) {
+        finding = finding.at_most(Severity::Warning);
+    }
+    let is_harmless = matches!(kind, Kind::SoftDeletedSchema(_));
+    if is_harmless {
+        finding = finding.with_advice(
+            "Consumers still get the schema by its id. Do not delete it permanently while these \
+             records are needed.",
+        );
+    }
+    if !is_change && !matches!(kind, Kind::Tombstone | Kind::NullKey) {
+        let is_one = run.records == 1 || matches!(kind, Kind::Misnumbered | Kind::LargeBatch);
+        let which = if is_one { String::new() } else { format!("at offset {}, ", run.first) };
+        finding = finding.with_detail(which + &evidence.reason);
+    }
+    Pill {
+        finding: replica.name(finding),
+        records: Some(run.records),
+        part: evidence.part,
+        field: evidence.field,
+        excerpt: evidence.excerpt,
+        size: Some(evidence.size),
+        producer_id: evidence.producer_id,
+        next_good_offset: run.last.checked_add(1).filter(|_| !is_change && !is_scattered),
+        is_harmless,
+    }
+}
+
+fn complaint(kind: Kind, code: Code, profile: &Profile, records: u64) -> String {
+    let shape = |part| profile.rule(part).name();
+    match kind {
+        Kind::Unreadable(part) | Kind::Habit(part) => match code {
+            Code::PILL_EMPTY => format!("the {part} is empty, not {}", shape(part)),
+            Code::PILL_MALFORMED_JSON => format!("the {part} is not valid JSON"),
+            Code::PILL_INVALID_UTF8 => format!("the {part} is not valid UTF-8"),
+            Code::PILL_UNKNOWN_SCHEMA => format!("the {part} names an unknown schema"),
+            Code::PILL_UNDECODABLE => format!("the {part} does not decode under its schema"),
+            Code::PILL_TRAILING_BYTES => format!("the {part} has bytes left over"),
+            Code::PILL_SCHEMA_VIOLATION => format!("the {part} breaks its JSON Schema"),
+            _ => format!("the {part} is not {}", shape(part)),
+        },
+        Kind::Successor(part) => {
+            let later = profile.rule(part).successor.map(|(_, later)| later.to_string());
+            format!(
+                "the {part}s change from {} to {}, for {}",
+                shape(part),
+                later.unwrap_or_default(),
+                words::count(records, "record")
+            )
+        }
+        Kind::Misnumbered => "the offset deltas are broken".into(),
+        Kind::SoftDeletedSchema(part) => format!("the {part} names a soft-deleted schema"),
+        Kind::DeletedSchema(part) => format!("the {part} names a deleted schema"),
+        Kind::NotChecked(part) => format!("the {part} is not checked"),
+        Kind::Timestamp => "the timestamp cannot be right".into(),
+        Kind::LargeRecord => "the record is oversized".into(),
+        Kind::LargeBatch => "the batch is oversized".into(),
+        Kind::Tombstone => "a tombstone, in a topic that is not compacted".into(),
+        Kind::NullKey => "the key is null, in a compacted topic".into(),
+    }
+}
+
+/// The one warning of a topic that mixes formats. `example` is the first departure that was a habit.
+pub(super) fn mixed(
+    profile: &Profile,
+    replica: &Replica<'_>,
+    example: Option<(Pill, u64)>,
+    records: u64,
+) -> Option<Pill> {
+    let code = Code::PILL_MIXED_FORMATS;
+    let Some((example, departures)) = example else {
+        let parts = [RecordPart::Value, RecordPart::Key];
+        let part = parts.into_iter().find(|&part| profile.rule(part).has_no_usual_format())?;
+        let message = format!("the topic's {part}s come in several formats, and are not checked");
+        let finding = replica.name(Finding::new(code, replica.path(), message));
+        return Some(Pill { part: Some(part), ..Pill::bare(finding) });
+    };
+    let part = example.part?;
+    let message = format!(
+        "{departures} of the topic's {records} {part}s are not {}, all through it",
+        profile.rule(part).name()
+    );
+    let first = *example.finding.offsets()?.start();
+    let finding = Finding::new(code, example.finding.path(), message)
+        .with_detail(format!("the first is at offset {first}"));
+    Some(Pill {
+        finding: replica.name(finding),
+        records: Some(departures),
+        next_good_offset: None,
+        ..example
+    })
+}

@@ -1,0 +1,78 @@
+//! The other copies of a partition that a salvage was given.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use crate::base::{Offset, Uuid};
+use crate::engine::cluster::{Context, Reach, reach, topic_id};
+use crate::engine::log::RootFacts;
+use crate::format::{EpochHistory, FileKind, PartitionName, PartitionState};
+use crate::io::{Inventory, Listing, Partition};
+
+/// The live partition directories that were named whole, or lie in a log dir that was.
+pub(super) struct Copies<'a> {
+    pub(super) inventory: Option<&'a Inventory>,
+    by_name: HashMap<(&'a str, i32), Vec<(&'a RootFacts<'a>, &'a Partition)>>,
+}
+
+pub(super) struct Copy<'a> {
+    pub(super) root: &'a RootFacts<'a>,
+    pub(super) partition: &'a Partition,
+    pub(super) listing: Listing,
+    pub(super) topic_id: Option<Uuid>,
+    pub(super) reach: Reach,
+}
+
+impl<'a> Copies<'a> {
+    /// `contexts` know the log dirs of `inventory`, among others.
+    pub(super) fn new(inventory: Option<&'a Inventory>, contexts: &'a [Context<'_>]) -> Self {
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        for dir in inventory.iter().flat_map(|inventory| inventory.log_dirs()) {
+            let root = Context::of(contexts, dir).and_then(|context| context.root_of(dir));
+            let Some(root) = root else { continue };
+            for partition in dir.partitions().filter(|partition| partition.scope.is_everything()) {
+                if let Some(name) =
+                    partition.name.as_ref().filter(|it| it.state == PartitionState::Live)
+                {
+                    by_name.entry((&*name.topic, name.number)).or_default().push((root, partition));
+                }
+            }
+        }
+        Copies { inventory, by_name }
+    }
+
+    /// The copies of a partition, the one that reaches furthest first. It reads the end of each.
+    pub(super) fn of(&self, name: &PartitionName) -> Vec<Copy<'a>> {
+        let named = self.by_name.get(&(&*name.topic, name.number)).into_iter().flatten();
+        let mut copies = Vec::from_iter(named.filter_map(|&(root, partition)| {
+            let listing = partition.list().ok()?;
+            Some(Copy {
+                root,
+                partition,
+                topic_id: topic_id(&listing),
+                reach: reach(&listing),
+                listing,
+            })
+        }));
+        copies.sort_by_key(|copy| Reverse(copy.reach));
+        copies
+    }
+
+    /// The same, without those that are known to be of another topic than `id`.
+    pub(super) fn of_topic(&self, name: &PartitionName, id: Option<Uuid>) -> Vec<Copy<'a>> {
+        let mut copies = self.of(name);
+        copies.retain(|copy| copy.topic_id.zip(id).is_none_or(|(theirs, own)| theirs == own));
+        copies
+    }
+}
+
+impl Copy<'_> {
+    pub(super) fn first_base(&self) -> Offset {
+        self.listing.live(FileKind::Log).next().and_then(|log| log.offset()).unwrap_or(0)
+    }
+
+    pub(super) fn epoch_history(&self) -> EpochHistory {
+        let file = self.listing.live(FileKind::EpochCheckpoint).next();
+        EpochHistory::parse(&file.and_then(|file| file.read().ok()).unwrap_or_default())
+    }
+}

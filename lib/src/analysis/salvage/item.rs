@@ -1,0 +1,211 @@
+//! The lines of a salvage's report.
+
+use std::fmt;
+use std::ops::{Range, RangeInclusive};
+use std::path::{Path, PathBuf};
+
+use crate::base::{Offset, Position};
+use crate::engine::finding::NextStep;
+use crate::format::PartitionName;
+
+/// What a [`SalvageItem`] tells of. It displays as its name in the JSON report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum SalvageKind {
+    /// Batches that are copied as they are.
+    Kept,
+    /// Batches that are taken from another copy.
+    Filled,
+    /// Batches that get back a field which their checksum omits.
+    Mended,
+    /// A batch in which one bit is flipped back.
+    BitFixed,
+    /// A transaction's marker that is written anew.
+    MarkerWritten,
+    /// A file that was wrong or missing, and is made anew.
+    Rebuilt,
+    /// Bytes or a file that stay out of the copy.
+    LeftOut,
+    /// Offsets that the copy lacks.
+    Lost,
+    /// A transaction whose marker may be among the lost offsets.
+    InDoubt,
+    /// Something to know before the copy is used.
+    Caution,
+    /// A reason why no copy is written.
+    Refused,
+    /// A step that puts the copy in place.
+    Step,
+}
+
+impl fmt::Display for SalvageKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            SalvageKind::Kept => "kept",
+            SalvageKind::Filled => "filled",
+            SalvageKind::Mended => "mended",
+            SalvageKind::BitFixed => "bit-fixed",
+            SalvageKind::MarkerWritten => "marker-written",
+            SalvageKind::Rebuilt => "rebuilt",
+            SalvageKind::LeftOut => "left-out",
+            SalvageKind::Lost => "lost",
+            SalvageKind::InDoubt => "in-doubt",
+            SalvageKind::Caution => "caution",
+            SalvageKind::Refused => "refused",
+            SalvageKind::Step => "step",
+        })
+    }
+}
+
+/// What a [step](SalvageKind::Step) asks for. It displays as its name in the JSON report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum StepAction {
+    /// Stop the node, or keep it stopped.
+    Stop,
+    /// Run the step's command. It deletes nothing.
+    Run,
+    /// Start the node.
+    Start,
+    /// A person has to act, and no start is known to be safe until then.
+    Decide,
+}
+
+impl fmt::Display for StepAction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            StepAction::Stop => "stop",
+            StepAction::Run => "run",
+            StepAction::Start => "start",
+            StepAction::Decide => "decide",
+        })
+    }
+}
+
+/// One thing that a salvage does, or has to say. The wording of its message may change.
+#[derive(Clone, Debug)]
+pub struct SalvageItem {
+    kind: SalvageKind,
+    path: PathBuf,
+    message: String,
+    directory: PathBuf,
+    partition: Option<(String, i32)>,
+    bytes: Option<Range<Position>>,
+    offsets: Option<(RangeInclusive<Offset>, bool)>,
+    pub(super) quarantined_as: Option<PathBuf>,
+    pub(super) producer_id: Option<i64>,
+    pub(super) odds: Option<u64>,
+    pub(super) action: Option<StepAction>,
+    pub(super) command: Option<String>,
+    pub(super) next_step: Option<NextStep>,
+}
+
+impl SalvageItem {
+    /// What it tells of.
+    pub fn kind(&self) -> SalvageKind {
+        self.kind
+    }
+
+    /// The file or directory concerned. For batches, the file that they come from.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The same in a sentence.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// The partition directory or the log dir whose repair it is part of.
+    pub fn directory(&self) -> &Path {
+        &self.directory
+    }
+
+    /// The topic concerned.
+    pub fn topic(&self) -> Option<&str> {
+        self.partition.as_ref().map(|(topic, _)| topic.as_str())
+    }
+
+    /// The number of the partition concerned.
+    pub fn partition(&self) -> Option<i32> {
+        self.partition.as_ref().map(|&(_, number)| number)
+    }
+
+    /// The bytes concerned in [`path`](Self::path), unless it is the whole file.
+    pub fn bytes(&self) -> Option<Range<Position>> {
+        self.bytes.clone()
+    }
+
+    /// The offsets concerned.
+    pub fn offsets(&self) -> Option<RangeInclusive<Offset>> {
+        self.offsets.as_ref().map(|(offsets, _)| offsets.clone())
+    }
+
+    /// Whether [`offsets`](Self::offsets) are exact. They are not where the files give only bounds.
+    pub fn offsets_are_exact(&self) -> bool {
+        self.offsets.as_ref().is_some_and(|&(_, is_exact)| is_exact)
+    }
+
+    /// Where the quarantine keeps what is left out or replaced, relative to the quarantine.
+    pub fn quarantined_as(&self) -> Option<&Path> {
+        self.quarantined_as.as_deref()
+    }
+
+    /// The producer whose transaction is concerned.
+    pub fn producer_id(&self) -> Option<i64> {
+        self.producer_id
+    }
+
+    /// For a fixed bit: other damage to such a batch passes for one flipped bit once in this many.
+    pub fn wrong_once_in(&self) -> Option<u64> {
+        self.odds
+    }
+
+    /// For a step: what kind of action it is.
+    pub fn action(&self) -> Option<StepAction> {
+        self.action
+    }
+
+    /// For a step to [run](StepAction::Run): its POSIX shell line.
+    pub fn command(&self) -> Option<&str> {
+        self.command.as_deref()
+    }
+
+    /// For a refusal: the step to take in place of the salvage, if one is known to be safe.
+    pub fn next_step(&self) -> Option<&NextStep> {
+        self.next_step.as_ref()
+    }
+}
+
+impl SalvageItem {
+    pub(super) fn new(kind: SalvageKind, path: &Path, message: impl Into<String>) -> Self {
+        SalvageItem {
+            kind,
+            path: path.to_owned(),
+            message: message.into(),
+            directory: PathBuf::new(),
+            partition: None,
+            bytes: None,
+            offsets: None,
+            quarantined_as: None,
+            producer_id: None,
+            odds: None,
+            action: None,
+            command: None,
+            next_step: None,
+        }
+    }
+
+    pub(super) fn with_bytes(self, bytes: Range<Position>) -> Self {
+        SalvageItem { bytes: Some(bytes), ..self }
+    }
+
+    pub(super) fn with_offsets(self, offsets: RangeInclusive<Offset>, is_exact: bool) -> Self {
+        SalvageItem { offsets: Some((offsets, is_exact)), ..self }
+    }
+
+    pub(super) fn place(&mut self, directory: &Path, name: Option<&PartitionName>) {
+        directory.clone_into(&mut self.directory);
+        self.partition = name.map(|name| (name.topic.clone(), name.number));
+    }
+}

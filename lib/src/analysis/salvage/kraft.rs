@@ -1,0 +1,75 @@
+//! The metadata log, in which nothing may be missing: a node that starts on less forgets topics.
+
+use super::folder::Folder;
+use super::item::SalvageKind;
+use super::log::LogPlan;
+use crate::engine::cluster::Advisor;
+use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::engine::log::PartitionFacts;
+use crate::format::FileKind;
+use crate::io::KafkaFile;
+
+/// Refuses any loss, and plans the KRaft snapshots and `quorum-state`.
+pub(super) fn plan(
+    facts: &PartitionFacts<'_>,
+    findings: &[Finding],
+    log: &LogPlan,
+    advisor: &Advisor<'_, '_>,
+    folder: &mut Folder,
+) {
+    let alarm = |file: &KafkaFile| {
+        findings
+            .iter()
+            .find(|found| found.severity() > Severity::Note && found.path() == file.path())
+    };
+    for state in facts.listing.live(FileKind::QuorumState) {
+        match alarm(state) {
+            Some(finding) => {
+                let why = "quorum-state holds the node's last vote, which salvage neither drops nor invents";
+                folder.refuse(state.path(), why, finding);
+            }
+            None => folder.keep(state.path()),
+        }
+    }
+
+    let snapshots = || facts.listing.live(FileKind::KraftSnapshot);
+    let newest_sound = snapshots().rfind(|file| alarm(file).is_none()).and_then(KafkaFile::offset);
+    let start = log.segments.first().map(|segment| segment.base);
+    let mut gap = start.filter(|&start| start > newest_sound.unwrap_or(0)).map(|start| {
+        let offsets = newest_sound.unwrap_or(0)..=start - 1;
+        format!("{} in neither the log nor a sound snapshot", words::offsets_are(&offsets))
+    });
+    for snapshot in snapshots() {
+        let offset = snapshot.offset();
+        match alarm(snapshot) {
+            None => folder.keep(snapshot.path()),
+            // The first snapshot holds what formatting wrote, which may be in no log.
+            Some(_) if offset < newest_sound || (Some(0) < offset && offset <= Some(log.end)) => {
+                folder.leave_out(
+                    snapshot.path(),
+                    "damaged, and the log and the other snapshots hold all of it",
+                );
+            }
+            Some(_) => {
+                gap = Some(format!(
+                    "only the damaged {} has the metadata",
+                    words::file_name(snapshot.path())
+                ))
+            }
+        }
+    }
+    if !facts.partition.name.as_ref().is_some_and(|name| name.is_metadata_log()) {
+        return;
+    }
+    let has_orphans = facts.segments.is_empty() && !facts.lone_indexes.is_empty();
+    let has_hole = folder.has(SalvageKind::Lost) || (has_orphans && log.segments.is_empty());
+    if let Some(fault) = has_hole.then(|| "the metadata log has a hole".into()).or(gap) {
+        let path = facts.partition.path();
+        let why = format!(
+            "{fault}, which no copy may hide. Another node's log dir or a backup can fill it, named \
+             with --from, and --topic repairs the other partitions"
+        );
+        let rebuild = Finding::new(Code::KRAFT_SNAPSHOT_MISSING, path, "");
+        folder.refuse(path, &why, &advisor.advise(rebuild, &[]));
+    }
+}

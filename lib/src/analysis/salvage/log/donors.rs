@@ -1,0 +1,488 @@
+//! Fills holes from other copies, where they show the same history.
+//!
+//! One leader writes each epoch, so two copies of a partition that have the same offset in the same
+//! epoch agree up to it. That is the rule by which Kafka's own followers truncate.
+
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use super::fringes::Fringe;
+use super::holes::{Hole, Place};
+use super::islands::{self, Island};
+use super::local::Own;
+use super::numbering::{self, Bounds};
+use super::piece::{Origin, Piece, identity_at};
+use super::revival::{self, Occupied};
+use super::{Evidence, reading};
+use crate::analysis::salvage::folder::Folder;
+use crate::analysis::salvage::item::SalvageKind;
+use crate::base::{Error, Offset, OffsetSet, Uuid, overlap};
+use crate::engine::cluster::{meta_properties, topic_id};
+use crate::engine::finding::words;
+use crate::engine::run::Resources;
+use crate::format::{EpochHistory, FileKind, FileState};
+use crate::io::{KafkaFile, Partition, Segment};
+
+type Offsets = RangeInclusive<Offset>;
+
+/// Another copy of a partition, or one file of it. Holes come to it in the order of their offsets.
+pub(super) struct Donor {
+    pub(super) path: PathBuf,
+    /// Whether its compaction has kept it from filling a hole.
+    pub(super) is_compacted_otherwise: bool,
+    kinship: Kinship,
+    /// Whether it lies in the partition's own directory.
+    is_spare: bool,
+    /// Each with the base of the next.
+    segments: Vec<(Segment, Option<Offset>)>,
+    /// How many of them were read or passed over.
+    passed: usize,
+    /// How it stands to the whole of the damaged log. That is read when first needed.
+    survey: Option<Survey>,
+    pieces: Vec<Piece>,
+    /// The offsets that each of its undamaged files answers for.
+    reaches: Vec<(PathBuf, Offsets)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kinship {
+    SameTopic,
+    OtherTopic,
+    Unknown,
+}
+
+/// What a reading of all of a donor shows.
+#[derive(Clone, Copy)]
+struct Survey {
+    /// The first offset at which the damaged log has a record, and the donor has none.
+    first_lacking: Option<Offset>,
+    last_offset: Option<Offset>,
+}
+
+/// What the batches around a hole say of a donor.
+#[derive(Default)]
+struct Agreement {
+    /// It has one of them byte for byte, so it is a copy of this partition.
+    is_identified: bool,
+    /// It has the batch after the hole, so it has all that came before.
+    is_anchored: bool,
+    /// The epochs that the hole can hold.
+    epochs: (Option<i32>, Option<i32>),
+}
+
+impl Donor {
+    /// The copies that were named, in their order, then the leftovers in the directory itself.
+    pub(super) fn all_for(own: &Own, evidence: &Evidence<'_>) -> Vec<Donor> {
+        let name = evidence.facts.partition.name.as_ref();
+        let mut donors = Vec::new();
+        let dirs = evidence.copies.iter().flat_map(|copies| copies.log_dirs());
+        for (dir, copy) in dirs.flat_map(|dir| dir.partitions().map(move |copy| (dir, copy))) {
+            let is_named_alike = name
+                .zip(copy.name.as_ref())
+                .map(|(own, other)| (&own.topic, own.number) == (&other.topic, other.number));
+            if is_named_alike != Some(false) && !std::ptr::eq(copy, evidence.facts.partition) {
+                // The metadata logs of all clusters have one id.
+                let is_of_the_cluster = || {
+                    let properties = meta_properties(dir);
+                    let id = properties.as_ref().and_then(|it| it.cluster_id());
+                    id.is_some() && id == evidence.cluster_id
+                };
+                let ids_tell = is_named_alike.is_some()
+                    && (!evidence.is_metadata_log() || is_of_the_cluster());
+                donors.extend(Donor::all_in(copy, evidence.topic_id, ids_tell));
+            }
+        }
+        let spares = own
+            .spares
+            .iter()
+            .map(|file| Donor { is_spare: true, ..Donor::of_file(file, Kinship::SameTopic) });
+        donors.into_iter().chain(spares).collect()
+    }
+
+    fn all_in(copy: &Partition, own_id: Option<Uuid>, ids_tell: bool) -> Vec<Donor> {
+        let listing = copy.list().unwrap_or_default();
+        let kinship = match own_id.zip(topic_id(&listing)) {
+            Some((own, other)) if own != other => Kinship::OtherTopic,
+            Some(_) if ids_tell => Kinship::SameTopic,
+            _ => Kinship::Unknown,
+        };
+        // An index tells where a segment began, even if that is gone.
+        let kinds = [FileKind::Log, FileKind::OffsetIndex];
+        let bases =
+            listing.files.iter().filter(|file| kinds.iter().any(|&kind| file.is_live(kind)));
+        let bases = Vec::from_iter(bases.filter_map(KafkaFile::offset));
+        let live = Segment::live_in(&listing).into_iter().map(|segment| {
+            let later = bases.partition_point(|&base| base <= segment.base_offset());
+            (segment, bases.get(later).copied())
+        });
+        let live = live.filter(|(segment, _)| copy.scope.includes(segment.log.path()));
+        let leftovers = listing.files.iter().filter(|file| {
+            file.kind() == FileKind::Log
+                && matches!(file.state(), FileState::Deleted | FileState::Swap | FileState::Copy)
+                && copy.scope.includes(file.path())
+        });
+        let leftovers = leftovers.map(|file| Donor::of_file(file, kinship));
+        std::iter::once(Donor::new(copy.path(), kinship, live.collect())).chain(leftovers).collect()
+    }
+
+    fn of_file(file: &KafkaFile, kinship: Kinship) -> Donor {
+        // A file under a name of its own can have come from anywhere.
+        let kinship = if file.state() == FileState::Copy { Kinship::Unknown } else { kinship };
+        Donor::new(file.path(), kinship, [(Segment::alone(file), None)].into())
+    }
+
+    fn new(path: &Path, kinship: Kinship, segments: Vec<(Segment, Option<Offset>)>) -> Donor {
+        Donor {
+            path: path.to_owned(),
+            is_compacted_otherwise: false,
+            kinship,
+            is_spare: false,
+            segments,
+            passed: 0,
+            survey: None,
+            pieces: Vec::new(),
+            reaches: Vec::new(),
+        }
+    }
+
+    /// Whether it has the batches of `island`, or others in their place. `None` if it cannot tell.
+    pub(super) fn confirms(
+        &mut self,
+        island: &Island,
+        own: &Own,
+        history: &EpochHistory,
+        resources: &Resources,
+    ) -> Result<Option<bool>, Error> {
+        let first = &own.pieces[island.pieces.start];
+        let before = own.pieces[..island.pieces.start].last().map(|piece| piece.last);
+        let after = own.pieces.get(island.pieces.end).map(|piece| piece.first);
+        let window = before.unwrap_or(first.first)..=after.unwrap_or(first.first);
+        if self.kinship == Kinship::OtherTopic
+            || self.read(&window, own.has_gaps, resources).is_err()
+        {
+            return Ok(None);
+        }
+        let both_at = |offset: Option<Offset>| match offset {
+            Some(offset) => {
+                Ok::<_, Error>(identity_at(&own.pieces, offset, resources)?.zip(identity_at(
+                    &self.pieces,
+                    offset,
+                    resources,
+                )?))
+            }
+            None => Ok(None),
+        };
+        // Either log may have cleaned some of the offsets away.
+        let offsets = island.offsets(&own.pieces);
+        let its_first = self.pieces.iter().map(|piece| piece.first).find(|it| offsets.contains(it));
+        let shared = [Some(*offsets.start()), Some(*offsets.end()), its_first].map(both_at);
+        let shared =
+            shared.into_iter().filter_map(Result::transpose).collect::<Result<Vec<_>, _>>()?;
+        if shared.iter().any(|(ours, theirs)| ours == theirs) {
+            return Ok(Some(true));
+        }
+        // Batches that a cleaner has rewritten can look alike by chance, so they confirm nothing.
+        let Some(&(ours, theirs)) = shared.iter().find(|(ours, theirs)| !ours.may_be(*theirs))
+        else {
+            return Ok(None);
+        };
+        // Its word counts only if it has the same history up to there.
+        let agrees_at = |offset| Ok::<_, Error>(both_at(offset)?.is_some_and(|(a, b)| a == b));
+        let is_same_leader = theirs.epoch.is_some()
+            && history.epoch_at(theirs.last).or(ours.epoch) == theirs.epoch
+            && (self.kinship == Kinship::SameTopic || agrees_at(before)?);
+        Ok((is_same_leader || agrees_at(after)?).then_some(false))
+    }
+
+    /// The batches of `fringe` that it has otherwise, by their last offsets.
+    pub(super) fn contradicts(
+        &mut self,
+        fringe: &Fringe,
+        own: &Own,
+        history: &EpochHistory,
+        resources: &Resources,
+    ) -> Result<Option<Offsets>, Error> {
+        let window = fringe.offsets().filter(|_| self.kinship == Kinship::SameTopic);
+        match window.map(|window| self.read(&window, own.has_gaps, resources)) {
+            Some(Ok(())) => fringe.contradicted_by(&self.pieces, history, resources),
+            _ => Ok(None),
+        }
+    }
+
+    /// Adds what it can to `hole`, or says why it must not.
+    pub(super) fn fill(
+        &mut self,
+        hole: &mut Hole,
+        own: &Own,
+        history: Option<&EpochHistory>,
+        resources: &Resources,
+        folder: &mut Folder,
+    ) -> Result<(), Error> {
+        // What retention has just deleted is no cure for anything.
+        let is_unwanted = hole.place == Place::Head
+            && (self.is_spare || self.path.extension().is_some_and(|ending| ending == "deleted"));
+        if hole.open.is_empty() || is_unwanted {
+            return Ok(());
+        }
+        let was_wanting = hole.is_wanting();
+        let caution = match self.try_to_fill(hole, own, history, resources) {
+            Ok(caution) => caution,
+            Err(error) if resources.progress.is_cancelled() => return Err(error),
+            Err(error) => Some(format!("could not be used: {error}")),
+        };
+        if let Some(caution) = caution.filter(|_| was_wanting) {
+            let (copy, offsets) = (self.path.display(), words::offsets(&hole.offsets));
+            folder.say(
+                SalvageKind::Caution,
+                &self.path,
+                format!("for {offsets}, {copy} {caution}"),
+            );
+        }
+        Ok(())
+    }
+
+    fn try_to_fill(
+        &mut self,
+        hole: &mut Hole,
+        own: &Own,
+        history: Option<&EpochHistory>,
+        resources: &Resources,
+    ) -> Result<Option<String>, Error> {
+        let split = own.pieces.partition_point(|piece| piece.last < *hole.offsets.start());
+        let before = split.checked_sub(1).map(|before| own.pieces[before].last);
+        let after = own.pieces.get(split).map(|piece| piece.first);
+        let window = before.unwrap_or(*hole.offsets.start())..=after.unwrap_or(*hole.offsets.end());
+        self.read(&window, own.has_gaps, resources)?;
+
+        let mut offered = Vec::new();
+        for (open, piece) in
+            hole.open.iter().flat_map(|open| self.pieces.iter().map(move |p| (open, p)))
+        {
+            offered.extend(piece.within(open, resources)?);
+        }
+        let holds_the_hole = self.sight().overlaps(&hole.offsets);
+        if offered.is_empty() && !holds_the_hole {
+            return Ok(None);
+        }
+        let not_used = |why: &str| Ok(Some(format!("is not used: {why}")));
+        if self.kinship == Kinship::OtherTopic {
+            return not_used("it has another topic id");
+        }
+        let agreement = match self.agreement(hole, own, [before, after], resources)? {
+            Ok(agreement) => agreement,
+            Err(offset) => return not_used(&format!("its history differs at offset {offset}")),
+        };
+        let mut taken = Vec::new();
+        for piece in &offered {
+            taken.extend(self.proven_part(piece, hole, &agreement, history, resources)?);
+        }
+        let size = |pieces: &[Piece]| pieces.iter().map(Piece::size).sum::<u64>();
+        let is_all_proven = size(&taken) == size(&offered);
+        let is_exact = !taken.is_empty() && size(&taken) == hole.damaged_bytes;
+        let answers_for_gaps = own.has_gaps
+            && is_all_proven
+            && (agreement.is_anchored || !taken.is_empty())
+            && (is_exact || self.is_no_further_compacted(own, hole, resources)?);
+        if !is_exact && !answers_for_gaps {
+            let parts = taken.iter().map(|piece| piece.uncleaned_parts(resources));
+            taken = parts.collect::<Result<Vec<_>, _>>()?.concat();
+        }
+        let may_be_less_compacted = own.has_gaps && !is_exact && !taken.is_empty();
+        if may_be_less_compacted
+            && let Some(why) = self.may_revive(&taken, own, split, *window.start(), resources)?
+        {
+            self.is_compacted_otherwise = true;
+            return not_used(why);
+        }
+
+        if answers_for_gaps {
+            let gave = |path: &PathBuf| taken.iter().any(|piece| piece.file.path() == path);
+            let reaches = self.reaches.iter().filter(|(path, _)| gave(path));
+            self.spans()
+                .chain(reaches.map(|(_, reach)| reach.clone()))
+                .for_each(|span| hole.cover(&span));
+        }
+        taken.into_iter().for_each(|piece| hole.add(piece));
+        let sight = self.sight();
+        let has_cleaned_the_rest =
+            is_all_proven && own.has_gaps && hole.open.iter().any(|open| sight.overlaps(open));
+        self.is_compacted_otherwise |= has_cleaned_the_rest;
+        Ok(match () {
+            _ if !is_all_proven => Some("has batches that may be of another history".into()),
+            _ if has_cleaned_the_rest => Some(
+                "has cleaned records away that may have been tombstones or markers, so it does not \
+                 fill their offsets"
+                    .into(),
+            ),
+            _ if may_be_less_compacted && hole.place != Place::Tail => Some(
+                "is compacted otherwise than this copy. If it was ever out of sync for longer than \
+                 delete.retention.ms, deleted keys can come back: `kfsck compare` shows that"
+                    .into(),
+            ),
+            _ => None,
+        })
+    }
+
+    /// Whether nothing that it has cleaned out of `hole` is still needed here. That is so if it has
+    /// every record that comes before the hole, and none beyond this log that could supersede one.
+    fn is_no_further_compacted(
+        &mut self,
+        own: &Own,
+        hole: &Hole,
+        resources: &Resources,
+    ) -> Result<bool, Error> {
+        let survey = match self.survey {
+            Some(survey) => survey,
+            None => {
+                let mut whole = Donor::new(&self.path, self.kinship, self.segments.clone());
+                whole.read(&(0..=Offset::MAX), true, resources)?;
+                let theirs = Occupied::by(&whole.pieces, resources)?;
+                *self.survey.insert(Survey {
+                    first_lacking: theirs.first_beyond(&Occupied::by(&own.pieces, resources)?),
+                    last_offset: whole.pieces.last().map(|piece| piece.last),
+                })
+            }
+        };
+        Ok(survey.first_lacking.is_none_or(|offset| offset > *hole.offsets.start())
+            && survey.last_offset <= Some((own.end() - 1).max(*hole.offsets.end())))
+    }
+
+    /// Says why `taken` must not go before the own pieces from `split` on, if it must not.
+    fn may_revive(
+        &mut self,
+        taken: &[Piece],
+        own: &Own,
+        split: usize,
+        read_from: Offset,
+        resources: &Resources,
+    ) -> Result<Option<&'static str>, Error> {
+        let follow = &own.pieces[split..];
+        let last = own.next_offset() - 1;
+        let after = taken[0].first..=last.max(taken[taken.len() - 1].last);
+        self.read(&(read_from..=*after.end()), true, resources)?;
+        let unseen = self.sight().outside(&after);
+        if !unseen.is_empty() {
+            let kept = Occupied::by(follow, resources)?;
+            if !unseen.iter().all(|offsets| kept.has_all(offsets)) {
+                return Ok(Some(
+                    "it is damaged or ends where this copy has records compacted away, so it could \
+                     bring back deleted keys",
+                ));
+            }
+        }
+        let would_revive = revival::would_revive(taken, &self.pieces, follow, resources)?;
+        Ok(would_revive.then_some("it would bring back records that were deleted or aborted since"))
+    }
+
+    /// The offsets, of those read so far, that it either holds or has cleaned away.
+    fn sight(&self) -> OffsetSet {
+        self.spans().chain(self.reaches.iter().map(|(_, reach)| reach.clone())).collect()
+    }
+
+    /// Reads the segments that reach into `window`, and forgets what lies before it.
+    fn read(
+        &mut self,
+        window: &Offsets,
+        has_gaps: bool,
+        resources: &Resources,
+    ) -> Result<(), Error> {
+        while let Some((segment, end)) = self.segments.get(self.passed).cloned()
+            && segment.base_offset() <= *window.end()
+        {
+            self.passed += 1;
+            if end.is_some_and(|end| end <= *window.start()) {
+                continue;
+            }
+            let (runs, mut scraps) =
+                reading::read(&segment, has_gaps, &Default::default(), resources)?;
+            let bounds =
+                Bounds { base: segment.log.offset(), end, landmarks: Vec::new(), has_gaps };
+            let (mut pieces, unplaced) = numbering::settle(runs, &bounds);
+            scraps.extend(unplaced);
+            for island in islands::all_in(&pieces, &scraps).into_iter().rev() {
+                if island.is_doubtful(&pieces) {
+                    pieces.drain(island.pieces);
+                }
+            }
+            let is_whole = scraps.is_empty();
+            if let Some(last) = pieces.last().filter(|_| is_whole) {
+                let first = bounds.base.unwrap_or(pieces[0].first);
+                let reach = first..=end.map_or(last.last, |end| end - 1);
+                self.reaches.push((segment.log.path().to_owned(), reach));
+            }
+            let highest = self.pieces.last().map(|piece| piece.last);
+            // A copy that needs mending itself is not trusted for its offsets.
+            let sound = pieces
+                .into_iter()
+                .filter(|piece| Some(piece.first) > highest && piece.mends.shift == 0);
+            self.pieces.extend(sound.map(|piece| Piece { origin: Origin::Borrowed, ..piece }));
+        }
+        self.pieces.retain(|piece| piece.last >= *window.start());
+        self.reaches.retain(|(_, reach)| reach.end() >= window.start());
+        if let Some(first) = self.pieces.first_mut()
+            && let (_, Some(rest)) = first.clone().split_at(*window.start(), resources)?
+        {
+            *first = rest;
+        }
+        Ok(())
+    }
+
+    /// The offsets that it holds without a damaged byte between them.
+    fn spans(&self) -> impl Iterator<Item = Offsets> {
+        let groups = self.pieces.chunk_by(Piece::touches);
+        groups.map(|group| group[0].first..=group[group.len() - 1].last)
+    }
+
+    /// Holds it against the batches around the hole. The error is an offset at which they differ.
+    fn agreement(
+        &self,
+        hole: &Hole,
+        own: &Own,
+        [before, after]: [Option<Offset>; 2],
+        resources: &Resources,
+    ) -> Result<Result<Agreement, Offset>, Error> {
+        let mut agreement =
+            Agreement { is_identified: self.kinship == Kinship::SameTopic, ..Agreement::default() };
+        let neighbours =
+            [before, after].into_iter().flatten().map(|offset| (&own.pieces[..], offset));
+        let fixable = hole.fixable.iter().map(|fixed| (std::slice::from_ref(fixed), fixed.first));
+        for (pieces, offset) in neighbours.chain(fixable) {
+            let Some(ours) = identity_at(pieces, offset, resources)? else { continue };
+            match offset {
+                _ if Some(offset) == before => agreement.epochs.0 = ours.epoch,
+                _ if Some(offset) == after => agreement.epochs.1 = ours.epoch,
+                _ => {}
+            }
+            let Some(theirs) = identity_at(&self.pieces, offset, resources)? else { continue };
+            if !ours.may_be(theirs) {
+                return Ok(Err(offset));
+            }
+            agreement.is_identified |= ours == theirs;
+            agreement.is_anchored |= ours.last >= *hole.offsets.end();
+        }
+        Ok(Ok(agreement))
+    }
+
+    /// The part of `piece` that this partition is known to have held.
+    fn proven_part(
+        &self,
+        piece: &Piece,
+        hole: &Hole,
+        agreement: &Agreement,
+        history: Option<&EpochHistory>,
+        resources: &Resources,
+    ) -> Result<Option<Piece>, Error> {
+        let (lowest, highest) = agreement.epochs;
+        let fits = |epoch| Some(epoch) >= lowest && highest.is_none_or(|highest| epoch <= highest);
+        if !agreement.is_identified || piece.epoch.is_some_and(|epoch| !fits(epoch)) {
+            return Ok(None);
+        }
+        let is_one_epoch = piece.epoch.is_some() && (lowest, highest) == (piece.epoch, piece.epoch);
+        if agreement.is_anchored || is_one_epoch {
+            return Ok(Some(piece.clone()));
+        }
+        let recorded = piece.epoch.and_then(|epoch| history?.offsets_of(epoch));
+        let recorded = recorded.and_then(|offsets| overlap(&offsets, &hole.offsets));
+        recorded.map_or(Ok(None), |offsets| piece.within(&offsets, resources))
+    }
+}

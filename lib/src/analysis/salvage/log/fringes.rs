@@ -1,0 +1,117 @@
+//! Batches beside damage that another copy has otherwise.
+//!
+//! A misdirected page leaves no damage at an edge where its bytes happen to fit. Its batches then run
+//! on into the log's own, and only a copy of the same history tells where they end.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::{ControlFlow, Range, RangeInclusive};
+
+use super::local::Own;
+use super::piece::{Identity, Piece};
+use crate::base::{Error, Offset};
+use crate::engine::run::Resources;
+use crate::format::EpochHistory;
+
+/// How many bytes one misdirected write is taken to bring at most.
+const MAX_BYTES: u64 = 64 << 10;
+
+/// The batches on one side of damage, the nearest first.
+pub(super) struct Fringe {
+    batches: Vec<Identity>,
+    /// Whether the file ends, or other damage begins, after the last of them.
+    is_whole_run: bool,
+}
+
+/// In the order of their offsets.
+pub(super) fn all_in(own: &Own, resources: &Resources) -> Result<Vec<Fringe>, Error> {
+    let seams = || own.scraps.iter().filter(|scrap| scrap.may_be_a_seam());
+    let starts: HashSet<_> = seams().map(|it| (it.file.path(), it.bytes.start)).collect();
+    let ends: HashSet<_> = seams().map(|it| (it.file.path(), it.bytes.end)).collect();
+    let mut fringes = Vec::new();
+    for run in own.pieces.chunk_by(Piece::touches) {
+        let path = run[0].file.path();
+        let (start, end) = (run[0].bytes.start, run[run.len() - 1].bytes.end);
+        let is_whole_run = end - start <= MAX_BYTES;
+        if ends.contains(&(path, start)) {
+            let batches = identities(run, start..start + MAX_BYTES, resources)?;
+            fringes.push(Fringe { batches, is_whole_run });
+        }
+        if starts.contains(&(path, end)) {
+            let mut batches = identities(run, end.saturating_sub(MAX_BYTES)..end, resources)?;
+            batches.reverse();
+            fringes.push(Fringe { batches, is_whole_run });
+        }
+    }
+    Ok(fringes)
+}
+
+/// Of the batches that begin within `bytes`.
+fn identities(
+    pieces: &[Piece],
+    bytes: Range<u64>,
+    resources: &Resources,
+) -> Result<Vec<Identity>, Error> {
+    let mut identities = Vec::new();
+    for piece in pieces.iter().filter(|it| it.bytes.start < bytes.end && bytes.start < it.bytes.end)
+    {
+        piece.walk(resources, |batch| {
+            if batch.position() >= bytes.end {
+                return Ok(ControlFlow::Break(()));
+            }
+            identities.extend((batch.position() >= bytes.start).then(|| Identity::of(batch)));
+            Ok(ControlFlow::Continue(()))
+        })?;
+    }
+    Ok(identities)
+}
+
+impl Fringe {
+    /// The last offsets of its lowest batch and of its highest.
+    pub(super) fn offsets(&self) -> Option<RangeInclusive<Offset>> {
+        span(&self.batches)
+    }
+
+    /// The same for those of its batches that `theirs` shows to be from elsewhere. `theirs` are of a
+    /// copy of the same topic.
+    pub(super) fn contradicted_by(
+        &self,
+        theirs: &[Piece],
+        history: &EpochHistory,
+        resources: &Resources,
+    ) -> Result<Option<RangeInclusive<Offset>>, Error> {
+        let Some(offsets) = self.offsets() else { return Ok(None) };
+        let mut by_last = HashMap::new();
+        for piece in theirs.iter().filter(|piece| piece.first <= *offsets.end()) {
+            piece.walk(resources, |batch| {
+                if batch.last_offset() > *offsets.end() {
+                    return Ok(ControlFlow::Break(()));
+                }
+                if offsets.contains(&batch.last_offset()) {
+                    by_last.insert(batch.last_offset(), Identity::of(batch));
+                }
+                Ok(ControlFlow::Continue(()))
+            })?;
+        }
+        // The leader of an epoch writes each offset once.
+        let is_refuted = |ours: &&Identity| {
+            by_last.get(&ours.last).is_some_and(|theirs| {
+                !ours.may_be(*theirs)
+                    && theirs.epoch.is_some()
+                    && theirs.epoch == history.epoch_at(ours.last)
+            })
+        };
+        let (refuted, rest) =
+            self.batches.split_at(self.batches.iter().take_while(is_refuted).count());
+        // Copies that go on differing have diverged.
+        let is_bounded = match rest.first() {
+            Some(next) => by_last.get(&next.last).is_some_and(|theirs| next.may_be(*theirs)),
+            None => self.is_whole_run,
+        };
+        Ok(span(refuted).filter(|_| is_bounded))
+    }
+}
+
+fn span(batches: &[Identity]) -> Option<RangeInclusive<Offset>> {
+    let (a, b) = (batches.first()?.last, batches.last()?.last);
+    Some(a.min(b)..=a.max(b))
+}

@@ -1,0 +1,319 @@
+//! The offsets that a partition lacks: which are worth filling, and which are a loss if they stay.
+
+use std::collections::HashSet;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use super::Evidence;
+use super::local::Own;
+use super::piece::Piece;
+use super::reading::{Scrap, ScrapKind};
+use crate::base::{Offset, OffsetSet, overlap};
+use crate::engine::finding::{Code, Finding, Severity};
+use crate::engine::log::{Checkpointed, Shutdown};
+
+type Offsets = RangeInclusive<Offset>;
+
+/// The codes by which `check` tells of offsets that other files remember.
+pub(in crate::analysis::salvage) const GAP_CODES: [Code; 3] =
+    [Code::SEGMENT_MISSING, Code::SEGMENT_TRUNCATED, Code::OFFSETS_MISSING];
+
+/// The size of a commit or abort marker as a broker writes it.
+const MARKER_BYTES: u64 = 78;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Place {
+    /// Before the first segment, where retention is as likely a cause as any.
+    Head,
+    Inside,
+    Tail,
+}
+
+pub(super) struct Hole {
+    pub(super) offsets: Offsets,
+    pub(super) place: Place,
+    /// What is still to be filled, in order.
+    pub(super) open: Vec<Offsets>,
+    /// The part that is known to have held batches.
+    required: Option<Offsets>,
+    is_exact: bool,
+    /// The offset from which on only other copies say that there were batches.
+    known_end: Offset,
+    may_hide_a_marker: bool,
+    marker_of: Option<i64>,
+    /// How many bytes stand where the batches did.
+    pub(super) damaged_bytes: u64,
+    /// The batches in it that one flipped bit would restore.
+    pub(super) fixable: Vec<Piece>,
+    fills: Vec<Piece>,
+}
+
+/// Offsets that existed, and that nothing has filled.
+#[derive(Clone, Debug)]
+pub(super) struct Missing {
+    pub(super) offsets: Offsets,
+    pub(super) is_exact: bool,
+    pub(super) may_hide_a_marker: bool,
+    /// Whether it is one offset, in as many damaged bytes as a marker has.
+    pub(super) is_marker_sized: bool,
+    /// The producer whose marker those bytes claim to be.
+    pub(super) marker_of: Option<i64>,
+}
+
+/// What became of all holes.
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub(super) pieces: Vec<Piece>,
+    pub(super) missing: Vec<Missing>,
+    /// Offsets that stay empty, and that may never have held a batch of this copy.
+    pub(super) unexplained: Vec<(Offsets, Place)>,
+    pub(super) compacted_otherwise: HashSet<PathBuf>,
+}
+
+/// What the findings say about offsets.
+struct Testimony {
+    /// The ranges that other files remember.
+    remembered: Vec<Offsets>,
+    in_errors: OffsetSet,
+}
+
+impl Hole {
+    /// In the order of their offsets. `known_start` is where other files say that the log begins.
+    pub(super) fn all_in(
+        own: &Own,
+        evidence: &Evidence<'_>,
+        known_start: Option<Offset>,
+    ) -> Vec<Hole> {
+        let is_whole = evidence.facts.partition.scope.is_everything();
+        let head = known_start.filter(|_| is_whole && !own.has_gaps && !own.pieces.is_empty());
+        let head = head.map(|start| Hole::new(start..=own.start - 1, Place::Head, None, &[]));
+        let mut holes = Vec::from_iter(head);
+
+        let mut scraps: Vec<_> =
+            own.scraps.iter().filter(|scrap| scrap.kind != ScrapKind::Repeated).collect();
+        scraps.sort_by_key(|scrap| scrap.after);
+        let scraps_after = |offset| {
+            let from = &scraps[scraps.partition_point(|scrap| scrap.after < offset)..];
+            &from[..from.partition_point(|scrap| scrap.after == offset)]
+        };
+        let testimony = Testimony::of(evidence.findings);
+        let mut next = own.start;
+        for piece in &own.pieces {
+            if next < piece.first {
+                holes.extend(Hole::inside(
+                    next..=piece.first - 1,
+                    scraps_after(next),
+                    own,
+                    &testimony,
+                ));
+            }
+            next = piece.last + 1;
+        }
+        holes.push(Hole::tail(scraps_after(next), own, &testimony, evidence));
+        holes.retain(|hole| !hole.offsets.is_empty());
+        holes
+    }
+
+    fn new(offsets: Offsets, place: Place, required: Option<Offsets>, scraps: &[&Scrap]) -> Hole {
+        let is_one_data_batch =
+            matches!(scraps, [one] if one.is_only_data && one.claim == required);
+        Hole {
+            open: vec![offsets.clone()],
+            known_end: Offset::MAX,
+            offsets,
+            place,
+            required,
+            is_exact: true,
+            may_hide_a_marker: !is_one_data_batch,
+            marker_of: scraps.first().and_then(|scrap| scrap.marker_of),
+            damaged_bytes: scraps.iter().map(|scrap| scrap.bytes.end - scrap.bytes.start).sum(),
+            fixable: scraps.iter().filter_map(|scrap| scrap.fixed.clone()).collect(),
+            fills: Vec::new(),
+        }
+    }
+
+    fn inside(gap: Offsets, scraps: &[&Scrap], own: &Own, testimony: &Testimony) -> Option<Hole> {
+        let witnessed = testimony.witnessed(&gap);
+        let claim = match scraps {
+            [one] if witnessed.is_none() && (one.is_only_data || one.fixed.is_some()) => {
+                one.claim.clone().filter(|claim| overlap(claim, &gap).as_ref() == Some(claim))
+            }
+            _ => None,
+        };
+        let required = (!scraps.is_empty()).then(|| gap.clone()).or(witnessed);
+        if !own.has_gaps {
+            // `check` folds a gap into any fault that it takes for its cause.
+            let is_named = testimony.in_errors.overlaps(&gap);
+            let required = (required.is_some() || is_named).then(|| gap.clone());
+            return Some(Hole::new(gap, Place::Inside, required, scraps));
+        }
+        // What the cleaner removed around the damage must not come back.
+        let offsets = claim.clone().or(required)?;
+        let hole = Hole::new(offsets.clone(), Place::Inside, Some(offsets), scraps);
+        Some(Hole { is_exact: claim.is_some(), ..hole })
+    }
+
+    fn tail(scraps: &[&Scrap], own: &Own, testimony: &Testimony, evidence: &Evidence<'_>) -> Hole {
+        let next = own.next_offset();
+        let after = |offsets: &Offsets| offsets.end().saturating_add(1);
+        let Checkpointed { recovery_point, high_watermark, .. } = evidence.checkpointed;
+        let [flushed, committed] =
+            [recovery_point, high_watermark].map(|row| row.filter(|_| own.ends_the_log));
+        let closed_at = own.ceiling.or(Some(own.end()).filter(|&end| end > next));
+        let clean_end = flushed.filter(|&end| evidence.shutdown == Shutdown::Clean && end >= next);
+        let certain_end = closed_at.max(clean_end);
+        let claimed = scraps.iter().filter_map(|scrap| scrap.claim.as_ref());
+        let claimed = claimed.fold(next, |end, claim| match *claim.start() == end {
+            true => after(claim),
+            false => end,
+        });
+
+        let witnessed_end = testimony.witnessed(&(next..=Offset::MAX)).as_ref().map(after);
+        let written = flushed.max(committed.filter(|_| evidence.shutdown == Shutdown::Clean));
+        let mut required_end = witnessed_end.max(written.filter(|&end| end > own.end()));
+        if scraps.iter().any(|scrap| closed_at.is_some() || is_more_than_residue(scrap, evidence)) {
+            let at_least = Some(claimed.max(next + 1)).max(flushed).max(committed);
+            required_end = required_end.max(certain_end.or(at_least));
+        }
+        let required = required_end.filter(|&end| end > next).map(|end| next..=end - 1);
+        let end = required_end
+            .max(committed.filter(|&end| !own.has_gaps || end > own.end()))
+            .unwrap_or(next);
+        // What a crash lost may have been committed, although no checkpoint had caught up with it.
+        let reached = evidence.peers_end.filter(|_| own.ends_the_log).unwrap_or(end);
+        let hole = Hole::new(next..=end.max(reached) - 1, Place::Tail, required, scraps);
+        Hole { is_exact: !own.has_gaps && required_end == certain_end, known_end: end, ..hole }
+    }
+
+    /// Whether offsets are still open that this replica is known or likely to have had.
+    pub(super) fn is_wanting(&self) -> bool {
+        self.open.first().is_some_and(|open| *open.start() < self.known_end)
+    }
+
+    /// Takes in batches that lie in what is [open](Self::open).
+    pub(super) fn add(&mut self, piece: Piece) {
+        self.cover(&piece.offsets());
+        self.fills.push(piece);
+    }
+
+    /// Records that nothing is missing at these offsets.
+    pub(super) fn cover(&mut self, offsets: &Offsets) {
+        self.open = self.open.iter().flat_map(|open| subtract(open, offsets)).collect();
+    }
+
+    pub(super) fn fix_bits(&mut self) {
+        for fixed in std::mem::take(&mut self.fixable) {
+            if self
+                .open
+                .iter()
+                .any(|open| open.contains(&fixed.first) && open.contains(&fixed.last))
+            {
+                self.add(fixed);
+            }
+        }
+    }
+
+    pub(super) fn close(mut self, outcome: &mut Outcome) {
+        // What lengthens a log must not open a hole that it did not have.
+        let required_end = self.required.as_ref().map(|required| *required.end());
+        let mut open = self.open.iter();
+        match self.place {
+            Place::Head => {
+                let highest_open = open.next_back().map(|open| *open.end());
+                self.fills.retain(|fill| Some(fill.first) > highest_open);
+            }
+            Place::Tail => {
+                let beyond = open.find(|open| Some(*open.end()) > required_end);
+                self.fills.retain(|fill| beyond.is_none_or(|open| fill.last < *open.start()));
+            }
+            Place::Inside => {}
+        }
+        outcome.pieces.append(&mut self.fills);
+        let Hole { is_exact, may_hide_a_marker, marker_of, place, .. } = self;
+        let known = Offset::MIN..=self.known_end - 1;
+        for open in &Vec::from_iter(self.open.iter().filter_map(|open| overlap(open, &known))) {
+            let Some(offsets) = self.required.as_ref().and_then(|required| overlap(open, required))
+            else {
+                outcome.unexplained.push((open.clone(), place));
+                continue;
+            };
+            outcome.unexplained.extend(subtract(open, &offsets).map(|rest| (rest, place)));
+            let is_marker_sized =
+                offsets.start() == offsets.end() && self.damaged_bytes == MARKER_BYTES;
+            outcome.missing.push(Missing {
+                offsets,
+                is_exact,
+                may_hide_a_marker,
+                is_marker_sized,
+                marker_of,
+            });
+        }
+    }
+}
+
+impl Outcome {
+    /// Takes in the markers that are written anew at their own offsets.
+    pub(super) fn add_markers(&mut self, markers: &[Offset]) {
+        for &marker in markers {
+            let marker = marker..=marker;
+            let rest = |(gap, place): &(Offsets, Place)| {
+                let place = *place;
+                subtract(gap, &marker).map(move |rest| (rest, place))
+            };
+            self.unexplained = self.unexplained.iter().flat_map(rest).collect();
+            let split = |one: &Missing| -> Vec<_> {
+                let rest = subtract(&one.offsets, &marker);
+                rest.map(|offsets| Missing { offsets, ..one.clone() }).collect()
+            };
+            self.missing = self.missing.iter().flat_map(split).collect();
+        }
+    }
+
+    /// The gaps that the holes leave. Each reaches to the `pieces` on either side, since a check of the
+    /// copy cannot tell it from a gap of the cleaner's next to it.
+    pub(super) fn gaps(&self, pieces: &[Piece]) -> OffsetSet {
+        let missing = self.missing.iter().map(|missing| &missing.offsets);
+        let holes = missing.chain(self.unexplained.iter().map(|(offsets, _)| offsets));
+        let widen = |hole: &Offsets| {
+            let before = &pieces[..pieces.partition_point(|piece| piece.last < *hole.start())];
+            let after = &pieces[pieces.partition_point(|piece| piece.first <= *hole.end())..];
+            let first = before.last().map_or(0, |piece| piece.last + 1);
+            first..=after.first().map_or(*hole.end(), |piece| piece.first - 1)
+        };
+        holes.map(widen).collect()
+    }
+}
+
+/// Whether the scrap is more than a write that a crash cut short.
+fn is_more_than_residue(scrap: &Scrap, evidence: &Evidence<'_>) -> bool {
+    let mut errors = evidence.findings.iter().filter(|finding| {
+        finding.severity() == Severity::Error
+            && finding.code() != Code::ZERO_TAIL
+            && finding.path() == scrap.file.path()
+    });
+    scrap.kind == ScrapKind::Unusable
+        || errors.any(|error| error.bytes().is_some_and(|bytes| bytes.contains(&scrap.bytes.start)))
+}
+
+impl Testimony {
+    fn of(findings: &[Finding]) -> Self {
+        let gaps = findings.iter().filter(|finding| GAP_CODES.contains(&finding.code()));
+        let errors = findings.iter().filter(|finding| finding.severity() == Severity::Error);
+        Testimony {
+            remembered: gaps.filter_map(Finding::offsets).collect(),
+            in_errors: errors.filter_map(Finding::offsets).collect(),
+        }
+    }
+
+    /// The part of `gap` that other files remember.
+    fn witnessed(&self, gap: &Offsets) -> Option<Offsets> {
+        let parts = self.remembered.iter().filter_map(|offsets| overlap(offsets, gap));
+        parts.reduce(|a, b| *a.start().min(b.start())..=*a.end().max(b.end()))
+    }
+}
+
+fn subtract(from: &Offsets, taken: &Offsets) -> impl Iterator<Item = Offsets> + use<> {
+    let below = *from.start()..=(*from.end()).min(taken.start().saturating_sub(1));
+    let above = (*from.start()).max(taken.end().saturating_add(1))..=*from.end();
+    [below, above].into_iter().filter(|rest| !rest.is_empty())
+}

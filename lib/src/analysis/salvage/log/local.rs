@@ -1,0 +1,363 @@
+//! The batches that a partition has by itself, in order.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::PathBuf;
+
+use super::Evidence;
+use super::numbering::{self, Bounds};
+use super::piece::{Mends, Origin, Piece, identity_at};
+use super::reading::{self, Scrap, ScrapKind};
+use crate::analysis::salvage::folder::Folder;
+use crate::analysis::salvage::item::SalvageKind;
+use crate::base::{Error, Offset, OffsetSet};
+use crate::engine::finding::{Code, Severity, words};
+use crate::engine::log::{SegmentFacts, Shutdown, Traits, Use};
+use crate::engine::run::Resources;
+use crate::format::{Batch, FileKind, FileState};
+use crate::io::KafkaFile;
+
+/// More gaps than this are the cleaner's work, not an accident.
+const MAX_ACCIDENTAL_GAPS: i64 = 3;
+
+pub(super) struct Own {
+    pub(super) pieces: Vec<Piece>,
+    pub(super) scraps: Vec<Scrap>,
+    /// The segments, by the offset that each should be named after.
+    pub(super) bases: BTreeMap<Offset, PathBuf>,
+    pub(super) files: HashSet<PathBuf>,
+    pub(super) start: Offset,
+    /// The base of the next segment, when one was named alone.
+    pub(super) ceiling: Option<Offset>,
+    /// Whether the checkpoints speak of its end.
+    pub(super) ends_the_log: bool,
+    /// Whether compaction may have left gaps.
+    pub(super) has_gaps: bool,
+    /// The other files of batches in the directory, which may fill a hole.
+    pub(super) spares: Vec<KafkaFile>,
+}
+
+struct Sorted {
+    file: KafkaFile,
+    pieces: Vec<Piece>,
+    scraps: Vec<Scrap>,
+}
+
+impl Own {
+    pub(super) fn read(evidence: &Evidence<'_>, folder: &mut Folder) -> Result<Own, Error> {
+        let facts = evidence.facts;
+        let chosen = choose(evidence);
+        let has_gaps = shows_compaction(evidence, &chosen);
+        let unscanned = facts.segments.iter().filter(|other| !other.is_scanned);
+        let bases: BTreeSet<_> =
+            chosen.iter().copied().chain(unscanned).map(SegmentFacts::base).collect();
+        let base_after = |segment: &SegmentFacts| {
+            let later = bases.range(segment.base()..).nth(1);
+            later.copied().filter(|_| segment.usage != Use::Alone)
+        };
+        let mut files = Vec::new();
+        for segment in &chosen {
+            files.push(sort(segment, base_after(segment), has_gaps, evidence)?);
+        }
+        drop_strays(&mut files, evidence.resources)?;
+        let base_of = |sorted: &Sorted| {
+            let first = sorted.pieces.first().map(|piece| piece.first);
+            sorted.file.offset().into_iter().chain(first).min().unwrap_or(0)
+        };
+        files.sort_by_key(base_of);
+
+        let is_chosen = |file: &KafkaFile| chosen.iter().any(|one| one.log().path() == file.path());
+        let spares = facts.listing.files.iter().filter(|file| {
+            file.kind() == FileKind::Log
+                && matches!(file.state(), FileState::Deleted | FileState::Swap | FileState::Copy)
+                && !is_chosen(file)
+        });
+        let mut lowest_missing =
+            evidence.findings.iter().filter(|f| f.code() == Code::SEGMENT_MISSING);
+        let lowest_missing = lowest_missing.find_map(|finding| Some(*finding.offsets()?.start()));
+        let mut own = Own {
+            pieces: Vec::new(),
+            scraps: Vec::new(),
+            bases: files.iter().map(|one| (base_of(one), one.file.path().to_owned())).collect(),
+            files: files.iter().map(|one| one.file.path().to_owned()).collect(),
+            start: files.first().map(base_of).or(lowest_missing).unwrap_or(0),
+            ceiling: chosen.last().and_then(|last| base_after(last)),
+            ends_the_log: chosen
+                .last()
+                .is_none_or(|last| last.usage != Use::Alone && base_after(last).is_none()),
+            has_gaps,
+            spares: spares.cloned().collect(),
+        };
+        for sorted in files {
+            let (file, base) = (&sorted.file, base_of(&sorted));
+            if file.state() != FileState::Live || file.offset() != Some(base) {
+                let message = format!("{} becomes {base:020}.log", words::file_name(file.path()));
+                folder.say(SalvageKind::Mended, file.path(), message);
+            }
+            own.append(sorted, evidence.resources, folder)?;
+        }
+        Ok(own)
+    }
+
+    pub(super) fn next_offset(&self) -> Offset {
+        self.pieces.last().map_or(self.start, |piece| piece.last + 1)
+    }
+
+    /// The offset that a broker would write next.
+    pub(super) fn end(&self) -> Offset {
+        self.last_base().max(self.next_offset())
+    }
+
+    pub(super) fn last_base(&self) -> Offset {
+        self.bases.last_key_value().map_or(self.start, |(&base, _)| base)
+    }
+
+    /// Turns the batches that end at one of `offsets` into scraps.
+    pub(super) fn leave_out(
+        &mut self,
+        offsets: &OffsetSet,
+        why: &str,
+        resources: &Resources,
+    ) -> Result<(), Error> {
+        if !self.pieces.iter().any(|piece| offsets.overlaps(&piece.offsets())) {
+            return Ok(());
+        }
+        for piece in std::mem::take(&mut self.pieces) {
+            if !offsets.overlaps(&piece.offsets()) {
+                self.pieces.push(piece);
+                continue;
+            }
+            let is_out =
+                |batch: &Batch<'_>| offsets.overlaps(&(batch.last_offset()..=batch.last_offset()));
+            let mut rest = Some(piece);
+            while let Some(piece) = rest {
+                let (kept, other) = piece.split_before(resources, is_out)?;
+                self.pieces.extend(kept);
+                let Some(other) = other else { break };
+                let out;
+                (out, rest) = other.split_before(resources, |batch| !is_out(batch))?;
+                let scrap = |out: &Piece| Scrap {
+                    after: out.first,
+                    ..Scrap::of(out, ScrapKind::Unusable, why)
+                };
+                self.scraps.extend(out.as_ref().map(scrap));
+            }
+        }
+        for scrap in &mut self.scraps {
+            let before = self.pieces.partition_point(|piece| piece.last < scrap.after);
+            scrap.after = self.pieces[..before].last().map_or(self.start, |piece| piece.last + 1);
+        }
+        self.scraps
+            .sort_by(|a, b| (a.file.path(), a.bytes.start).cmp(&(b.file.path(), b.bytes.start)));
+        Ok(())
+    }
+
+    fn append(
+        &mut self,
+        sorted: Sorted,
+        resources: &Resources,
+        folder: &mut Folder,
+    ) -> Result<(), Error> {
+        let mut scraps = sorted.scraps.into_iter().peekable();
+        for piece in sorted.pieces {
+            while let Some(scrap) = scraps.next_if(|scrap| scrap.bytes.start < piece.bytes.start) {
+                self.scraps.push(Scrap { after: self.next_offset(), ..scrap });
+            }
+            let (repeated, new) = piece.split_at(self.next_offset(), resources)?;
+            let (straddling, new) = match new {
+                Some(new) if new.first < self.next_offset() => (Some(new), None),
+                new => (None, new),
+            };
+            for repeated in repeated.iter().chain(&straddling) {
+                self.set_aside(repeated, resources, folder)?;
+            }
+            self.pieces.extend(new);
+        }
+        let after = self.next_offset();
+        self.scraps.extend(scraps.map(|scrap| Scrap { after, ..scrap }));
+        Ok(())
+    }
+
+    /// Leaves out batches whose offsets an earlier segment has, if it has the same ones there.
+    fn set_aside(
+        &mut self,
+        piece: &Piece,
+        resources: &Resources,
+        folder: &mut Folder,
+    ) -> Result<(), Error> {
+        let offset = piece.last.min(self.next_offset() - 1);
+        let kept = identity_at(&self.pieces, offset, resources)?;
+        let other = identity_at(std::slice::from_ref(piece), offset, resources)?;
+        if piece.last > offset || kept.zip(other).is_some_and(|(kept, other)| kept != other) {
+            let message = format!(
+                "two segments hold different batches at offset {offset}. Find out with `kfsck dump \
+                 --batches` which file does not belong, and salvage a copy without it"
+            );
+            folder.say(SalvageKind::Refused, piece.file.path(), message);
+        }
+        if self.spares.iter().all(|spare| spare.path() != piece.file.path()) {
+            self.spares.push(piece.file.clone());
+        }
+        let why = format!("an earlier segment has {}", words::offsets(&piece.offsets()));
+        self.scraps.push(Scrap::of(piece, ScrapKind::Repeated, &why));
+        Ok(())
+    }
+}
+
+/// The files that make up the log. A `.swap` counts only once the old files have begun to go,
+/// since until then they hold all that it does.
+fn choose<'a>(evidence: &Evidence<'a>) -> Vec<&'a SegmentFacts> {
+    let facts = evidence.facts;
+    if !facts.partition.scope.is_everything() {
+        let all = facts.segments.iter().chain(&facts.others);
+        return all.filter(|segment| facts.partition.scope.names(segment.log().path())).collect();
+    }
+    let is_due = |swap: &&SegmentFacts| {
+        let is_unfinished = |file: &KafkaFile| {
+            file.state() == FileState::Cleaned && file.offset() <= swap.log().offset()
+        };
+        swap.usage == Use::Swap
+            && facts.segments.iter().all(|live| live.base() != swap.base())
+            && !facts.listing.files.iter().any(is_unfinished)
+    };
+    let swaps: Vec<_> = facts.others.iter().filter(is_due).collect();
+    // Offsets that are out of order must not decide which files go.
+    let replaces = |swap: &SegmentFacts, base: Offset| {
+        !has_finding(swap.log(), evidence)
+            && swap.stretches.last().is_some_and(|last| (swap.base()..=last.last).contains(&base))
+    };
+    let live = facts.segments.iter();
+    let live = live.filter(|live| !swaps.iter().any(|swap| replaces(swap, live.base())));
+    let mut chosen: Vec<_> = live.chain(swaps.iter().copied()).collect();
+    chosen.sort_by_key(|segment| segment.base());
+    chosen
+}
+
+fn has_finding(file: &KafkaFile, evidence: &Evidence<'_>) -> bool {
+    let mut findings = evidence.findings.iter();
+    findings.any(|finding| finding.severity() > Severity::Note && finding.path() == file.path())
+}
+
+fn shows_compaction(evidence: &Evidence<'_>, chosen: &[&SegmentFacts]) -> bool {
+    // A wrong offset makes one jump forwards and one back.
+    let jumps = |segment: &&SegmentFacts| {
+        let touching =
+            segment.stretches.windows(2).filter(|two| two[0].bytes.end == two[1].bytes.start);
+        let between: i64 =
+            touching.map(|two| if two[0].last < two[1].first { 1 } else { -1 }).sum();
+        between + segment.stretches.iter().map(|stretch| stretch.inner_gaps as i64).sum::<i64>()
+    };
+    let is_cleaned = |segment: &&SegmentFacts| {
+        segment.totals.traits.has(Traits::CLEANED)
+            // The wrong offset of a v0 wrapper looks like records that were removed from it.
+            && !(holds_v0(segment) && segment.totals.traits.has(Traits::KEYLESS))
+    };
+    evidence.is_compacted
+        || evidence.checkpointed.first_dirty.is_some()
+        || chosen.iter().any(is_cleaned)
+        || chosen.iter().map(jumps).sum::<i64>() > MAX_ACCIDENTAL_GAPS
+}
+
+fn holds_v0(segment: &SegmentFacts) -> bool {
+    segment.totals.magics & 1 != 0
+}
+
+fn sort(
+    segment: &SegmentFacts,
+    ceiling: Option<Offset>,
+    has_gaps: bool,
+    evidence: &Evidence<'_>,
+) -> Result<Sorted, Error> {
+    let file = segment.log().clone();
+    if let Some(pieces) = as_surveyed(segment, has_gaps, evidence) {
+        return Ok(Sorted { file, pieces, scraps: Vec::new() });
+    }
+    let cuts = evidence.findings.iter().filter(|finding| finding.path() == file.path());
+    let cuts = cuts.filter_map(|finding| Some(finding.bytes()?.start)).collect();
+    let (runs, mut scraps) = reading::read(&segment.segment, has_gaps, &cuts, evidence.resources)?;
+
+    let checkpointed = evidence.checkpointed;
+    let snapshots = evidence.facts.listing.live(FileKind::ProducerSnapshot);
+    let snapshots = snapshots.filter_map(KafkaFile::offset);
+    let clean_end = checkpointed
+        .recovery_point
+        .filter(|&end| evidence.shutdown == Shutdown::Clean && end > segment.base());
+    let landmarks = snapshots.chain(checkpointed.recovery_point).chain(checkpointed.high_watermark);
+    // Any offset would be the end of a foreign segment at one of the other bases.
+    let is_inside = |&end: &Offset| end > segment.base() && ceiling.is_none_or(|next| end <= next);
+    let bounds = Bounds {
+        base: file.offset(),
+        end: ceiling.or(clean_end).filter(|_| segment.usage != Use::Alone),
+        landmarks: landmarks.filter(is_inside).collect(),
+        has_gaps,
+    };
+    let (pieces, mut unplaced) = numbering::settle(runs, &bounds);
+    scraps.append(&mut unplaced);
+    scraps.sort_by_key(|scrap| scrap.bytes.start);
+    Ok(Sorted { file, pieces, scraps })
+}
+
+/// The pieces of a segment in which the survey met nothing odd, which spares reading it again.
+fn as_surveyed(
+    segment: &SegmentFacts,
+    has_gaps: bool,
+    evidence: &Evidence<'_>,
+) -> Option<Vec<Piece>> {
+    let is_plain = segment.is_known()
+        && segment.faults.is_empty()
+        && !holds_v0(segment)
+        && !has_finding(segment.log(), evidence)
+        && (has_gaps || segment.stretches.iter().all(|stretch| stretch.first == segment.base()));
+    let piece = |bytes, first, last, epoch| Piece {
+        file: segment.log().clone(),
+        origin: Origin::Own,
+        bytes,
+        first,
+        last,
+        epoch,
+        mends: Mends::default(),
+    };
+    let with_epoch: u64 = segment.epochs.iter().map(|run| run.batches).sum();
+    match segment.stretches.first().zip(segment.stretches.last()) {
+        _ if !is_plain => None,
+        Some((first, last)) if with_epoch == 0 => {
+            Some(vec![piece(0..last.bytes.end, first.first, last.last, None)])
+        }
+        _ if with_epoch != segment.totals.batches => None,
+        _ => {
+            let pieces = segment.epochs.iter().map(|run| {
+                let (first, last) = (*run.first.offsets.start(), *run.last.offsets.end());
+                piece(run.first.bytes.start..run.last.bytes.end, first, last, Some(run.epoch))
+            });
+            Some(pieces.collect())
+        }
+    }
+}
+
+/// A batch that the log also has at the offset it claims was written to the wrong place. It can fit
+/// there by chance, and must not be renumbered.
+fn drop_strays(files: &mut [Sorted], resources: &Resources) -> Result<(), Error> {
+    for number in 0..files.len() {
+        for index in (0..files[number].pieces.len()).rev() {
+            let piece = &files[number].pieces[index];
+            if piece.mends.shift == 0 {
+                continue;
+            }
+            let claimed = piece.last.wrapping_sub(piece.mends.shift);
+            let own = identity_at(std::slice::from_ref(piece), piece.last, resources)?;
+            let mut is_stray = false;
+            for other in files.iter() {
+                let there = identity_at(&other.pieces, claimed, resources)?;
+                is_stray |= own.zip(there).is_some_and(|(own, there)| {
+                    there.last == claimed && there.checksum == own.checksum
+                });
+            }
+            if is_stray {
+                let Sorted { pieces, scraps, .. } = &mut files[number];
+                let why = "batches from another place in the log";
+                scraps.push(Scrap::of(&pieces.remove(index), ScrapKind::Unusable, why));
+                scraps.sort_by_key(|scrap| scrap.bytes.start);
+            }
+        }
+    }
+    Ok(())
+}

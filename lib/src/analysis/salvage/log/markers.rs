@@ -1,0 +1,287 @@
+//! The transactions that a hole cuts off from their markers.
+//!
+//! A consumer skips a producer's records from an abort's first offset up to its marker. Without the
+//! marker, the producer's next one ends the transaction: aborted records are served, or committed ones
+//! hidden. If there is no next one, consumers wait for ever.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ops::ControlFlow;
+
+use super::Evidence;
+use super::holes::{self, Missing, Place};
+use super::piece::{Mends, Origin, Piece};
+use super::producers::{Memory, Open, Producers};
+use crate::analysis::salvage::item::{SalvageItem, SalvageKind};
+use crate::base::{Error, NO_TIMESTAMP, Offset, Timestamp};
+use crate::engine::cluster::{Outcome, Unended};
+use crate::engine::finding::words;
+use crate::format::{Batch, Decompressor, EpochHistory, Marker, ProducerState};
+use crate::io::KafkaFile;
+
+#[derive(Default)]
+pub(super) struct Ends {
+    pub(super) markers: Vec<Piece>,
+    /// The offsets of those that are known to stand where they did, and so to replace no data.
+    pub(super) at_their_offsets: Vec<Offset>,
+    pub(super) doubts: Vec<SalvageItem>,
+}
+
+/// What becomes of a transaction that is open where a hole begins.
+enum Fate<'a> {
+    /// A marker after the hole ends it as it should.
+    EndsLater,
+    /// An old index has its abort at this offset.
+    Indexed(Offset, &'a KafkaFile),
+    /// The coordinator ended it so. `is_placed` if the hole is known to be that marker.
+    Decided {
+        is_commit: bool,
+        marker_epoch: i16,
+        is_placed: bool,
+    },
+    InDoubt,
+}
+
+/// A hole, with the batches on either side.
+struct Site<'a> {
+    hole: &'a Missing,
+    previous: &'a Piece,
+    next: Option<&'a Piece>,
+    /// The time of the last batch before it.
+    time: Timestamp,
+}
+
+struct Restorer<'a> {
+    evidence: &'a Evidence<'a>,
+    history: Option<&'a EpochHistory>,
+    pieces: &'a [Piece],
+    producers: Producers<'a>,
+    /// Whether each marker of the log commits, by producer and offset. It is read when first needed.
+    log_markers: Option<BTreeMap<(i64, Offset), bool>>,
+    doubted: HashSet<(i64, Offset)>,
+    ends: Ends,
+}
+
+/// Writes anew the markers that an index or the coordinator proves, and names what is left in doubt.
+pub(super) fn restore(
+    pieces: &[Piece],
+    outcome: &holes::Outcome,
+    memory: &Memory,
+    history: Option<&EpochHistory>,
+    evidence: &Evidence<'_>,
+) -> Result<Ends, Error> {
+    let mut restorer = Restorer {
+        evidence,
+        history,
+        pieces,
+        producers: Producers::new(memory),
+        log_markers: None,
+        doubted: HashSet::new(),
+        ends: Ends::default(),
+    };
+    let (mut rest, mut time) = (pieces, NO_TIMESTAMP);
+    for (hole, is_loss) in &possible_places(outcome) {
+        let before = rest.partition_point(|piece| piece.last < *hole.offsets.start());
+        for piece in rest.split_off(..before).unwrap_or_default() {
+            time = restorer.follow(piece)?.unwrap_or(time);
+        }
+        if let Some(previous) = pieces[..pieces.len() - rest.len()].last() {
+            restorer.visit(&Site { hole, previous, next: rest.first(), time }, *is_loss)?;
+        }
+    }
+    Ok(restorer.ends)
+}
+
+/// The holes that may hide a marker, in order, each with whether it is known to have held batches.
+fn possible_places(outcome: &holes::Outcome) -> Vec<(Missing, bool)> {
+    let lost = outcome.missing.iter().filter(|hole| hole.may_hide_a_marker);
+    let mut places = Vec::from_iter(lost.map(|hole| (hole.clone(), true)));
+    for (offsets, _) in outcome.unexplained.iter().filter(|(_, place)| *place == Place::Inside) {
+        let gap = Missing {
+            offsets: offsets.clone(),
+            is_exact: false,
+            may_hide_a_marker: true,
+            is_marker_sized: false,
+            marker_of: None,
+        };
+        places.push((gap, false));
+    }
+    places.sort_by_key(|(hole, _)| *hole.offsets.start());
+    places
+}
+
+impl<'a> Restorer<'a> {
+    /// Takes in the batches of `piece`, and returns the time of the last.
+    fn follow(&mut self, piece: &Piece) -> Result<Option<Timestamp>, Error> {
+        let mut time = None;
+        piece.walk(self.evidence.resources, |batch| {
+            self.producers.add(batch);
+            time = batch.max_timestamp().or(time);
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(time)
+    }
+
+    fn visit(&mut self, site: &Site<'_>, is_loss: bool) -> Result<(), Error> {
+        let offsets = &site.hole.offsets;
+        self.producers.reach(*offsets.start());
+        let open = self.producers.open().filter(|(_, open)| open.has_records);
+        let mut fates = Vec::new();
+        for (state, open) in Vec::from_iter(open.map(|(state, open)| (state, open.clone()))) {
+            fates.push((self.fate(&state, &open, site)?, state, open));
+        }
+        // The markers whose offsets are known take them first.
+        fates.sort_by_key(|(fate, ..)| {
+            !matches!(fate, Fate::Indexed(..) | Fate::Decided { is_placed: true, .. })
+        });
+
+        let mut markers = BTreeMap::new();
+        for (fate, state, open) in fates {
+            let free = offsets.clone().find(|offset| !markers.contains_key(offset));
+            let (offset, is_placed, marker, proof) = match (fate, free) {
+                (Fate::EndsLater, _) => continue,
+                (Fate::Indexed(offset, index), _) if !markers.contains_key(&offset) => {
+                    (offset, true, marker_of(&state, false), index)
+                }
+                (Fate::Decided { is_commit, marker_epoch, is_placed }, Some(offset)) => {
+                    let producer_epoch = marker_epoch.max(state.producer_epoch);
+                    let marker = Marker { producer_epoch, ..marker_of(&state, is_commit) };
+                    (offset, is_placed, marker, &site.previous.file)
+                }
+                _ => {
+                    if is_loss && self.doubted.insert((state.producer_id, open.last_data)) {
+                        self.ends.doubts.push(doubt(&state, &open, site));
+                    }
+                    continue;
+                }
+            };
+            self.ends.at_their_offsets.extend(is_placed.then_some(offset));
+            markers.insert(offset, self.piece_of(&marker, offset, site, proof));
+        }
+        for marker in markers.into_values() {
+            self.follow(&marker)?;
+            self.ends.markers.push(marker);
+        }
+        Ok(())
+    }
+
+    fn fate(
+        &mut self,
+        state: &ProducerState,
+        open: &Open,
+        site: &Site<'_>,
+    ) -> Result<Fate<'a>, Error> {
+        let (id, hole) = (state.producer_id, site.hole);
+        match self.producers.recorded_abort(id) {
+            Some((offset, _)) if offset > *hole.offsets.end() => return Ok(Fate::EndsLater),
+            Some((offset, index)) if hole.offsets.contains(&offset) => {
+                return Ok(Fate::Indexed(offset, index));
+            }
+            Some(_) => return Ok(Fate::InDoubt),
+            None => {}
+        }
+        let Some(name) = &self.evidence.facts.partition.name else { return Ok(Fate::InDoubt) };
+        let unended = Unended {
+            topic: &name.topic,
+            partition: name.number,
+            producer_epoch: state.producer_epoch,
+            first_timestamp: open.first_timestamp,
+            previous: self.producers.marker_before(id, open),
+        };
+        let Outcome::Ended { is_commit, marker_epoch } = (self.evidence.outcome_of)(id, &unended)
+        else {
+            return Ok(Fate::InDoubt);
+        };
+        let next = self.next_marker(id, *hole.offsets.end())?;
+        let may_end_later = next == Some(is_commit);
+        let is_one_offset = hole.offsets.start() == hole.offsets.end();
+        // The damage may have struck the very field that names the producer.
+        let is_open =
+            |claimed: &i64| self.producers.open().any(|(it, _)| it.producer_id == *claimed);
+        let is_placed = match hole.marker_of.filter(is_open) {
+            Some(claimed) => hole.is_marker_sized && claimed == id,
+            None => {
+                !may_end_later && (hole.is_marker_sized || (is_one_offset && site.next.is_some()))
+            }
+        };
+        Ok(match () {
+            _ if is_placed => Fate::Decided { is_commit, marker_epoch, is_placed },
+            _ if is_commit && may_end_later => Fate::EndsLater,
+            // A follower fetches a lost end again, and must find nothing in its place.
+            _ if site.next.is_none() => Fate::InDoubt,
+            _ => Fate::Decided { is_commit, marker_epoch, is_placed },
+        })
+    }
+
+    /// Whether the producer's first marker after `offset` commits, if it has one.
+    fn next_marker(&mut self, id: i64, offset: Offset) -> Result<Option<bool>, Error> {
+        if self.log_markers.is_none() {
+            let (mut markers, mut decompressor) = (BTreeMap::new(), Decompressor::new());
+            for piece in self.pieces {
+                piece.walk(self.evidence.resources, |batch| {
+                    if let Some(marker) = Marker::of(batch, &mut decompressor) {
+                        markers.insert((marker.producer_id, batch.last_offset()), marker.is_commit);
+                    }
+                    Ok(ControlFlow::Continue(()))
+                })?;
+            }
+            self.log_markers = Some(markers);
+        }
+        let mut later =
+            self.log_markers.iter().flat_map(|it| it.range((id, offset)..=(id, Offset::MAX)));
+        Ok(later.next().map(|(_, &is_commit)| is_commit))
+    }
+
+    fn piece_of(
+        &self,
+        marker: &Marker,
+        offset: Offset,
+        site: &Site<'_>,
+        proof: &KafkaFile,
+    ) -> Piece {
+        let possible = site.previous.epoch..=site.next.map_or(Some(i32::MAX), |next| next.epoch);
+        let recorded = self.history.and_then(|history| history.epoch_at(offset));
+        let epoch = Some(recorded).filter(|epoch| possible.contains(epoch)).flatten();
+        let epoch = epoch.or(site.previous.epoch);
+        let bytes = marker.encode(offset, epoch.unwrap_or(-1), site.time);
+        Piece {
+            file: proof.clone(),
+            bytes: 0..bytes.len() as u64,
+            origin: Origin::Made(bytes),
+            first: offset,
+            last: offset,
+            epoch,
+            mends: Mends::default(),
+        }
+    }
+}
+
+fn marker_of(state: &ProducerState, is_commit: bool) -> Marker {
+    Marker {
+        producer_id: state.producer_id,
+        producer_epoch: state.producer_epoch,
+        coordinator_epoch: state.coordinator_epoch.max(0),
+        is_commit,
+    }
+}
+
+fn doubt(state: &ProducerState, open: &Open, site: &Site<'_>) -> SalvageItem {
+    let offsets = open.first..=open.last_data;
+    let message = format!(
+        "producer {} has a transaction at {} whose marker may be in the lost {}. Neither a .txnindex \
+         nor __transaction_state lets it be restored, so read_committed consumers can be given its \
+         records, or wait at it. Another replica, or the log dir of its coordinator, may tell: name \
+         it with --from",
+        state.producer_id,
+        words::offsets(&offsets),
+        words::offsets(&site.hole.offsets),
+    );
+    let mut item = SalvageItem::new(SalvageKind::InDoubt, site.previous.file.path(), message);
+    item.producer_id = Some(state.producer_id);
+    item.with_offsets(offsets, true)
+}
+
+/// Whose marker `bytes` are, and the word for its kind.
+pub(super) fn read(bytes: &[u8]) -> Option<(i64, &'static str)> {
+    let marker = Marker::of(&Batch::parse(bytes, 0).ok()?, &mut Decompressor::new())?;
+    Some((marker.producer_id, if marker.is_commit { "commit" } else { "abort" }))
+}

@@ -1,0 +1,61 @@
+//! Leaves out the batches beside damage that another copy shows to be from elsewhere.
+
+use super::donors::Donor;
+use super::local::Own;
+use super::{Evidence, fringes, islands};
+use crate::analysis::salvage::folder::Folder;
+use crate::base::{Error, OffsetSet};
+use crate::format::EpochHistory;
+
+const WHY: &str = "batches that another copy shows to be from elsewhere";
+
+pub(super) fn leave_out(
+    own: &mut Own,
+    history: &EpochHistory,
+    evidence: &Evidence<'_>,
+    folder: &mut Folder,
+) -> Result<(), Error> {
+    own.leave_out(&in_islands(own, history, evidence, folder)?, WHY, evidence.resources)?;
+    own.leave_out(&in_fringes(own, history, evidence)?, WHY, evidence.resources)
+}
+
+fn in_islands(
+    own: &Own,
+    history: &EpochHistory,
+    evidence: &Evidence<'_>,
+    folder: &mut Folder,
+) -> Result<OffsetSet, Error> {
+    let islands = islands::all_in(&own.pieces, &own.scraps);
+    let mut donors = if islands.is_empty() { Vec::new() } else { Donor::all_for(own, evidence) };
+    let mut misdirected = Vec::new();
+    for island in islands {
+        let mut answers =
+            donors.iter_mut().map(|it| it.confirms(&island, own, history, evidence.resources));
+        match answers.find_map(Result::transpose).transpose()? {
+            Some(false) => misdirected.push(island.offsets(&own.pieces)),
+            None if island.is_doubtful(&own.pieces) => {
+                folder.items.push(island.caution(&own.pieces))
+            }
+            _ => {}
+        }
+    }
+    Ok(misdirected.into_iter().collect())
+}
+
+fn in_fringes(
+    own: &Own,
+    history: &EpochHistory,
+    evidence: &Evidence<'_>,
+) -> Result<OffsetSet, Error> {
+    let has_seams = own.scraps.iter().any(|scrap| scrap.may_be_a_seam());
+    let mut donors = if has_seams { Donor::all_for(own, evidence) } else { Vec::new() };
+    let fringes =
+        if donors.is_empty() { Vec::new() } else { fringes::all_in(own, evidence.resources)? };
+    let mut misdirected = Vec::new();
+    for fringe in fringes {
+        let mut answers =
+            donors.iter_mut().map(|it| it.contradicts(&fringe, own, history, evidence.resources));
+        misdirected.extend(answers.find_map(Result::transpose).transpose()?);
+    }
+    Ok(misdirected.into_iter().collect())
+}

@@ -1,0 +1,239 @@
+//! Plans the repaired log of one partition. Nothing here writes.
+//!
+//! The partition's own batches come first, then what other copies add to its holes, then the
+//! markers that its indexes prove. The result is a list of [`Piece`]s, cut into segments.
+
+mod piece;
+mod reading;
+mod numbering;
+mod epochs;
+mod local;
+mod holes;
+mod revival;
+mod islands;
+mod fringes;
+mod donors;
+mod misdirected;
+mod producers;
+mod markers;
+mod segments;
+mod report;
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use self::donors::Donor;
+use self::holes::{Hole, Outcome};
+use self::local::Own;
+use self::piece::{Origin, Piece};
+use super::folder::Folder;
+use super::item::SalvageKind;
+use crate::base::{Error, Offset, OffsetSet, Uuid};
+use crate::engine::cluster::Unended;
+use crate::engine::cluster::replay::decisions;
+use crate::engine::finding::Finding;
+use crate::engine::log::{Checkpointed, PartitionFacts, Shutdown};
+use crate::engine::run::Resources;
+use crate::format::{EpochHistory, PartitionName};
+use crate::io::Inventory;
+
+pub(super) use self::holes::GAP_CODES;
+pub(super) use self::producers::{Memory, Producers};
+pub(super) use self::segments::SegmentPlan;
+
+/// All that is known of a partition before its repair.
+pub(super) struct Evidence<'a> {
+    pub(super) facts: &'a PartitionFacts<'a>,
+    pub(super) findings: &'a [Finding],
+    pub(super) checkpointed: Checkpointed,
+    pub(super) shutdown: Shutdown,
+    pub(super) topic_id: Option<Uuid>,
+    pub(super) cluster_id: Option<&'a str>,
+    /// Whether the topic's settings ask for compaction.
+    pub(super) is_compacted: bool,
+    /// The offset below which a tiered log is in remote storage.
+    pub(super) remote_end: Option<Offset>,
+    /// How far other copies reach, if a crash may have cost this one its end.
+    pub(super) peers_end: Option<Offset>,
+    /// Asks the coordinator how it ended a transaction of the producer with this id.
+    pub(super) outcome_of: &'a dyn Fn(i64, &Unended<'_>) -> decisions::Outcome,
+    pub(super) copies: Option<&'a Inventory>,
+    pub(super) fixes_bits: bool,
+    pub(super) resources: &'a Resources,
+}
+
+impl Evidence<'_> {
+    pub(super) fn is_metadata_log(&self) -> bool {
+        self.facts.partition.name.as_ref().is_some_and(PartitionName::is_metadata_log)
+    }
+}
+
+pub(super) struct LogPlan {
+    pub(super) segments: Vec<SegmentPlan>,
+    /// The offset after the last batch, or the base of an empty last segment.
+    pub(super) end: Offset,
+    /// The checkpointed start, unless the log cannot have reached it.
+    pub(super) start: Option<Offset>,
+    pub(super) history: EpochHistory,
+    pub(super) memory: Memory,
+    /// The gaps between its batches that are not, or not only, known to be the cleaner's work.
+    pub(super) gaps: OffsetSet,
+    /// The copies that could not fill a hole, because they are compacted otherwise.
+    pub(super) compacted_otherwise: HashSet<PathBuf>,
+    /// The lowest offset that came from another copy.
+    pub(super) first_borrowed: Option<Offset>,
+    /// The files that made up the log.
+    pub(super) own_files: HashSet<PathBuf>,
+}
+
+impl LogPlan {
+    /// Ends the log with an empty segment, so that a start after a crash has nothing to recover.
+    pub(super) fn roll(&mut self) {
+        if let Some(last) = self.segments.last().filter(|last| last.base < self.end) {
+            let model = last.model.clone();
+            self.segments.push(SegmentPlan { base: self.end, pieces: Vec::new(), model });
+        }
+    }
+
+    pub(super) fn first_base(&self) -> Offset {
+        self.segments.first().map_or(0, |segment| segment.base)
+    }
+
+    /// Whether it has no batch.
+    pub(super) fn is_empty(&self) -> bool {
+        self.segments.iter().all(|segment| segment.pieces.is_empty())
+    }
+
+    /// Whether this plan, which is of another copy, serves all that `own` does and nothing that it
+    /// has deleted.
+    pub(super) fn can_stand_in_for(
+        &self,
+        own: &LogPlan,
+        resources: &Resources,
+    ) -> Result<bool, Error> {
+        let (ours, theirs) = (own.pieces(), self.pieces());
+        let Some(last) = ours.last() else { return Ok(true) };
+        let first_served = |log: &LogPlan| log.first_base().max(log.start.unwrap_or(0));
+        Ok(first_served(self) <= first_served(own)
+            && self.history.epoch_at(last.last) == last.epoch
+            && !revival::has_missed_a_deletion(&theirs, &ours, &own.gaps, resources)?)
+    }
+
+    /// Makes this plan, which is of another copy, take after the directory that it goes into.
+    pub(super) fn borrow_whole(&mut self) {
+        self.first_borrowed = Some(self.first_base());
+        for segment in &mut self.segments {
+            segment.model = None;
+            segment.pieces.iter_mut().for_each(|piece| piece.borrow());
+        }
+    }
+
+    fn pieces(&self) -> Vec<Piece> {
+        self.segments.iter().flat_map(|segment| &segment.pieces).cloned().collect()
+    }
+
+    pub(super) fn has_segment(&self, base: Option<Offset>) -> bool {
+        self.segments.binary_search_by_key(&base, |segment| Some(segment.base)).is_ok()
+    }
+}
+
+pub(super) fn plan(evidence: &Evidence<'_>, folder: &mut Folder) -> Result<LogPlan, Error> {
+    let (resources, is_whole) =
+        (evidence.resources, evidence.facts.partition.scope.is_everything());
+    let recorded = evidence.facts.epoch_history();
+
+    let mut own = Own::read(evidence, folder)?;
+    misdirected::leave_out(&mut own, &recorded, evidence, folder)?;
+    own.pieces = epochs::mend(own.pieces, &recorded, evidence.findings, resources)?;
+    let Checkpointed { log_start, recovery_point, high_watermark, .. } = evidence.checkpointed;
+    let reached = recovery_point.max(high_watermark).max(Some(own.end()));
+    let start = log_start.filter(|&start| Some(start) <= reached);
+    let first_served = start.unwrap_or(0).max(recorded.start().unwrap_or(0));
+    let trusted = Some(&recorded).filter(|rows| epochs::describes(rows, &own.pieces, first_served));
+
+    let mut outcome = fill_holes(&own, trusted, start, evidence, folder)?;
+    let borrowed = outcome.pieces.iter().filter(|piece| piece.origin == Origin::Borrowed);
+    let first_borrowed = borrowed.map(|piece| piece.first).min();
+    let may_have_transactions =
+        !evidence.facts.transactions.is_empty() || !outcome.pieces.is_empty();
+    let mut pieces = std::mem::take(&mut own.pieces);
+    pieces.append(&mut outcome.pieces);
+    pieces.sort_by_key(|piece| piece.first);
+    // A batch whose bit was fixed has not had its epoch looked at yet.
+    let mut pieces = epochs::mend(pieces, &recorded, &[], resources)?;
+
+    let first = pieces.first().map_or(own.start, |piece| piece.first.min(own.start));
+    let mut memory = Memory::gather(evidence, first, &outcome.missing, own.has_gaps);
+    if may_have_transactions {
+        let ends = markers::restore(&pieces, &outcome, &memory, trusted, evidence)?;
+        outcome.add_markers(&ends.at_their_offsets);
+        pieces.extend(ends.markers);
+        pieces.sort_by_key(|piece| piece.first);
+        folder.items.extend(ends.doubts);
+    }
+
+    // A log that lost its end stays short, so that a follower fetches the rest again.
+    let after_last = pieces.last().map_or(first, |piece| piece.last + 1);
+    let is_short = outcome.missing.last().is_some_and(|last| *last.offsets.end() >= after_last);
+    let written_end = if is_short { after_last } else { after_last.max(own.last_base()) };
+    let end = written_end.max(start.filter(|_| is_whole).unwrap_or(0));
+    // The metadata log starts at a snapshot, which can lie inside its first segment.
+    let log_start = if evidence.is_metadata_log() { first_served } else { start.unwrap_or(0) };
+    let history = epochs::for_log(&recorded, &pieces, log_start.max(first), end);
+    memory.forget_beyond(end);
+    report::tell(
+        &pieces,
+        &own.scraps,
+        &outcome,
+        start.unwrap_or(0),
+        own.has_gaps,
+        evidence,
+        folder,
+    );
+
+    let gaps = outcome.gaps(&pieces);
+    let mut log = LogPlan {
+        segments: segments::cut(pieces, &own, written_end, resources)?,
+        end,
+        start,
+        history,
+        memory,
+        gaps,
+        compacted_otherwise: outcome.compacted_otherwise,
+        first_borrowed,
+        own_files: own.files,
+    };
+    // Recovery of the last segment would join a transaction in doubt to the producer's next.
+    if is_whole && (end > written_end || folder.has(SalvageKind::InDoubt)) {
+        log.roll();
+    }
+    Ok(log)
+}
+
+fn fill_holes(
+    own: &Own,
+    history: Option<&EpochHistory>,
+    start: Option<Offset>,
+    evidence: &Evidence<'_>,
+    folder: &mut Folder,
+) -> Result<Outcome, Error> {
+    let holes = Hole::all_in(
+        own,
+        evidence,
+        history.and_then(EpochHistory::start).max(start).max(evidence.remote_end),
+    );
+    let mut donors = if holes.is_empty() { Vec::new() } else { Donor::all_for(own, evidence) };
+    let mut outcome = Outcome::default();
+    for mut hole in holes {
+        for donor in &mut donors {
+            donor.fill(&mut hole, own, history, evidence.resources, folder)?;
+        }
+        if evidence.fixes_bits {
+            hole.fix_bits();
+        }
+        hole.close(&mut outcome);
+    }
+    let set_aside = donors.into_iter().filter(|donor| donor.is_compacted_otherwise);
+    outcome.compacted_otherwise = set_aside.map(|donor| donor.path).collect();
+    Ok(outcome)
+}

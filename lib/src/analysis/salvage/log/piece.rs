@@ -1,0 +1,281 @@
+//! The unit of a repaired log: neighbouring batches of one file, and what is mended in them.
+
+use std::io;
+use std::ops::{ControlFlow, Range, RangeInclusive};
+
+use crate::base::{Error, Offset, Position, array_at};
+use crate::engine::run::Resources;
+use crate::format::{Batch, Decompressor, Version, frame};
+use crate::io::{Buffer, Entry, KafkaFile, Place, Scanner, Window};
+
+/// Batches of one leader epoch. Offsets and epoch are those that the copy will have.
+#[derive(Clone, Debug)]
+pub(in crate::analysis::salvage) struct Piece {
+    pub(in crate::analysis::salvage) file: KafkaFile,
+    pub(in crate::analysis::salvage) origin: Origin,
+    pub(in crate::analysis::salvage) bytes: Range<Position>,
+    pub(in crate::analysis::salvage) first: Offset,
+    pub(in crate::analysis::salvage) last: Offset,
+    pub(in crate::analysis::salvage) epoch: Option<i32>,
+    pub(in crate::analysis::salvage) mends: Mends,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(in crate::analysis::salvage) enum Origin {
+    Own,
+    Borrowed,
+    /// A marker that is written anew. The piece's file is the index that proves it, or else the
+    /// segment before it.
+    Made(Vec<u8>),
+}
+
+/// None of these touches a checksum, unless that is where the flipped bit is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(in crate::analysis::salvage) struct Mends {
+    /// What is added to each stored offset.
+    pub(in crate::analysis::salvage) shift: i64,
+    /// The epoch as stored, where it is wrong.
+    pub(in crate::analysis::salvage) wrong_epoch: Option<i32>,
+    /// The piece is one batch of this format, whatever its length and magic say.
+    pub(in crate::analysis::salvage) framing: Option<Version>,
+    /// The piece is one batch, with this bit of this byte flipped.
+    pub(in crate::analysis::salvage) bit: Option<(Position, u8)>,
+}
+
+/// What tells one batch from another at the same offsets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Identity {
+    pub(super) last: Offset,
+    pub(super) epoch: Option<i32>,
+    pub(super) producer: (Option<i64>, Option<i32>),
+    pub(super) checksum: u32,
+    /// Whether the cleaner has written it anew.
+    pub(super) is_cleaned: bool,
+}
+
+impl Identity {
+    pub(super) fn of(batch: &Batch<'_>) -> Self {
+        Identity {
+            last: batch.last_offset(),
+            epoch: batch.leader_epoch(),
+            producer: (batch.producer_id(), batch.base_sequence()),
+            checksum: batch.stored_checksum(),
+            is_cleaned: batch.is_cleaned(),
+        }
+    }
+
+    /// Whether both can be the same batch. Each cleaner stamps and compresses one in its own way.
+    pub(super) fn may_be(self, other: Identity) -> bool {
+        let is_cleaned_alike = (self.is_cleaned || other.is_cleaned)
+            && self.epoch.is_some()
+            && (self.last, self.epoch, self.producer) == (other.last, other.epoch, other.producer);
+        self == other || is_cleaned_alike
+    }
+}
+
+impl Piece {
+    pub(in crate::analysis::salvage) fn offsets(&self) -> RangeInclusive<Offset> {
+        self.first..=self.last
+    }
+
+    pub(in crate::analysis::salvage) fn size(&self) -> u64 {
+        self.bytes.end - self.bytes.start
+    }
+
+    pub(in crate::analysis::salvage) fn is_as_stored(&self) -> bool {
+        self.mends == Mends::default() && !matches!(self.origin, Origin::Made(_))
+    }
+
+    /// Whether `next` follows in the same file, with no byte between them.
+    pub(in crate::analysis::salvage) fn touches(&self, next: &Piece) -> bool {
+        self.bytes.end == next.bytes.start && self.file.path() == next.file.path()
+    }
+
+    pub(super) fn borrow(&mut self) {
+        if self.origin == Origin::Own {
+            self.origin = Origin::Borrowed;
+        }
+    }
+
+    /// The parts of it that have a record at every offset, so that the cleaner has taken nothing.
+    pub(super) fn uncleaned_parts(&self, resources: &Resources) -> Result<Vec<Piece>, Error> {
+        let mut parts: Vec<Piece> = Vec::new();
+        let mut decompressor = Decompressor::with_limits(self.file.limits());
+        self.walk(resources, |batch| {
+            let (first, last) = (first_offset(batch, &self.file), batch.last_offset());
+            let bytes = Entry::Batch(*batch).range();
+            let records = match batch.record_count() {
+                Some(count) => count.into(),
+                None => batch.records(&mut decompressor).map_or(0, Iterator::count) as i64,
+            };
+            match parts.last_mut() {
+                _ if records <= last - first => {}
+                Some(part) if part.bytes.end == bytes.start && part.last + 1 == first => {
+                    (part.bytes.end, part.last) = (bytes.end, last);
+                }
+                _ => parts.push(Piece { bytes, first, last, ..self.clone() }),
+            }
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(parts)
+    }
+
+    pub(super) fn shift(&mut self, by: i64) {
+        self.first = self.first.wrapping_add(by);
+        self.last = self.last.wrapping_add(by);
+        self.mends.shift = self.mends.shift.wrapping_add(by);
+    }
+
+    /// Passes on each batch as the copy will hold it, once its checksum is seen to hold.
+    pub(in crate::analysis::salvage) fn walk(
+        &self,
+        resources: &Resources,
+        mut visit: impl FnMut(&Batch<'_>) -> Result<ControlFlow<()>, Error>,
+    ) -> Result<(), Error> {
+        if let Some(mut bytes) = self.single_batch()? {
+            return visit(&self.mend(&mut bytes, self.bytes.start)?).map(drop);
+        }
+        let window = Window::file(self.file.open()?, self.bytes.end, Buffer::default());
+        let mut scanner = Scanner::new(window, self.file.limits());
+        scanner.seek(Place::at(self.bytes.start));
+        let is_as_stored = self.is_as_stored();
+        while let Some(entry) = scanner.next_entry() {
+            let Entry::Batch(batch) = entry else { return Err(self.changed()) };
+            if resources.progress.is_cancelled() {
+                return Err(crate::analysis::salvage::interrupted(self.file.path()));
+            }
+            let flow = match is_as_stored {
+                true => visit(&batch)?,
+                false => visit(&self.mend(&mut batch.as_bytes().to_vec(), batch.position())?)?,
+            };
+            if flow.is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// The bytes of a piece that a scan would not find by itself.
+    fn single_batch(&self) -> Result<Option<Vec<u8>>, Error> {
+        if let Origin::Made(bytes) = &self.origin {
+            return Ok(Some(bytes.clone()));
+        }
+        if self.mends.framing.is_none() && self.mends.bit.is_none() {
+            return Ok(None);
+        }
+        let bytes = self.file.read_range(self.bytes.clone())?;
+        if bytes.len() as u64 == self.size() { Ok(Some(bytes)) } else { Err(self.changed()) }
+    }
+
+    fn mend<'b>(&self, bytes: &'b mut [u8], position: Position) -> Result<Batch<'b>, Error> {
+        let Mends { shift, wrong_epoch, framing, bit } = self.mends;
+        if let Some((byte, bit)) = bit {
+            bytes[(byte - position) as usize] ^= 1 << bit;
+        }
+        if let Some(version) = framing {
+            let length = (bytes.len() - frame::PREFIX_BYTES) as i32;
+            put(bytes, frame::LENGTH_AT, length.to_be_bytes());
+            bytes[frame::MAGIC_AT] = version as u8;
+        }
+        if wrong_epoch.is_some() {
+            put(bytes, frame::LEADER_EPOCH_AT, self.epoch.unwrap_or(-1).to_be_bytes());
+        }
+        let stored = i64::from_be_bytes(array_at(bytes, 0));
+        put(bytes, 0, stored.wrapping_add(shift).to_be_bytes());
+        Batch::parse(bytes, position)
+            .ok()
+            .filter(|batch| batch.stored_checksum() == batch.computed_checksum())
+            .ok_or_else(|| self.changed())
+    }
+
+    fn changed(&self) -> Error {
+        let cause = "the file reads differently than a moment ago: copy the disk, and salvage that";
+        Error::io(self.file.path(), io::Error::other(cause))
+    }
+
+    /// The batches that end below `offset`, and the others.
+    pub(super) fn split_at(self, offset: Offset, resources: &Resources) -> Result<Halves, Error> {
+        match () {
+            _ if self.last < offset => Ok((Some(self), None)),
+            _ if self.first >= offset => Ok((None, Some(self))),
+            _ => self.split_before(resources, |batch| batch.last_offset() >= offset),
+        }
+    }
+
+    /// The batches before the first that `is_first` accepts, and the others.
+    pub(super) fn split_before(
+        self,
+        resources: &Resources,
+        mut is_first: impl FnMut(&Batch<'_>) -> bool,
+    ) -> Result<Halves, Error> {
+        let (mut last_before, mut cut) = (None, None);
+        self.walk(resources, |batch| {
+            if is_first(batch) {
+                cut = Some((batch.position(), first_offset(batch, &self.file)));
+                return Ok(ControlFlow::Break(()));
+            }
+            last_before = Some(batch.last_offset());
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(match (last_before, cut) {
+            (_, None) => (Some(self), None),
+            (None, _) => (None, Some(self)),
+            (Some(last), Some((position, first))) => (
+                Some(Piece { bytes: self.bytes.start..position, last, ..self.clone() }),
+                Some(Piece { bytes: position..self.bytes.end, first, ..self }),
+            ),
+        })
+    }
+
+    /// The batches that lie wholly inside `offsets`.
+    pub(super) fn within(
+        &self,
+        offsets: &RangeInclusive<Offset>,
+        resources: &Resources,
+    ) -> Result<Option<Piece>, Error> {
+        let (start, end) = (*offsets.start(), offsets.end().saturating_add(1));
+        if self.first >= end {
+            return Ok(None);
+        }
+        let mut rest = self.clone().split_at(start, resources)?.1;
+        if let Some(straddling) = rest.take_if(|rest| rest.first < start) {
+            let position = straddling.bytes.start;
+            rest = straddling.split_before(resources, |batch| batch.position() > position)?.1;
+        }
+        rest.map_or(Ok(None), |rest| Ok(rest.split_at(end, resources)?.0))
+    }
+}
+
+pub(super) type Halves = (Option<Piece>, Option<Piece>);
+
+/// The batch that spans `offset`, among `pieces` whose offsets rise.
+pub(super) fn identity_at(
+    pieces: &[Piece],
+    offset: Offset,
+    resources: &Resources,
+) -> Result<Option<Identity>, Error> {
+    let holder = pieces.get(pieces.partition_point(|piece| piece.last < offset));
+    let Some(piece) = holder.filter(|piece| piece.first <= offset) else { return Ok(None) };
+    let mut identity = None;
+    piece.walk(resources, |batch| {
+        if batch.last_offset() < offset {
+            return Ok(ControlFlow::Continue(()));
+        }
+        identity = (first_offset(batch, &piece.file) <= offset).then(|| Identity::of(batch));
+        Ok(ControlFlow::Break(()))
+    })?;
+    Ok(identity)
+}
+
+/// A compressed legacy wrapper must be opened to tell.
+fn first_offset(batch: &Batch<'_>, file: &KafkaFile) -> Offset {
+    let of_first_record = || {
+        let mut decompressor = Decompressor::with_limits(file.limits());
+        Some(batch.records(&mut decompressor).ok()?.next()?.ok()?.offset())
+    };
+    batch.base_offset().or_else(of_first_record).unwrap_or(batch.last_offset())
+}
+
+fn put<const N: usize>(bytes: &mut [u8], at: usize, field: [u8; N]) {
+    bytes[at..at + N].copy_from_slice(&field);
+}

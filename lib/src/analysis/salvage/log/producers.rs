@@ -1,0 +1,292 @@
+//! Follows producers and their transactions along a log, as a broker's recovery does.
+//!
+//! Across a hole the log alone would mislead, so the old snapshots and `.txnindex` files have a say.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::RangeInclusive;
+
+use super::Evidence;
+use super::holes::Missing;
+use crate::base::{Offset, Timestamp};
+use crate::engine::cluster::Previous;
+use crate::engine::finding::Severity;
+use crate::format::{
+    AbortedTransaction, Batch, Decompressor, FileKind, FileState, Marker, ProducerSnapshot,
+    ProducerState, TXN_ENTRY_BYTES, TransactionIndex,
+};
+use crate::io::KafkaFile;
+
+/// What a partition's old files remember of its producers.
+pub(in crate::analysis::salvage) struct Memory {
+    /// The sound snapshots, by offset.
+    pub(in crate::analysis::salvage) snapshots: Vec<KafkaFile>,
+    indexes: Vec<KafkaFile>,
+    /// The first offset of the log.
+    start: Offset,
+    holes: Vec<RangeInclusive<Offset>>,
+    is_compacted: bool,
+}
+
+impl Memory {
+    pub(super) fn gather(
+        evidence: &Evidence<'_>,
+        start: Offset,
+        missing: &[Missing],
+        is_compacted: bool,
+    ) -> Self {
+        let listing = &evidence.facts.listing;
+        let is_sound = |file: &&KafkaFile| {
+            let mut alarms = evidence.findings.iter().filter(|f| f.severity() > Severity::Note);
+            !alarms.any(|finding| finding.path() == file.path())
+                && file.read().is_ok_and(|bytes| ProducerSnapshot::parse(&bytes).is_ok())
+        };
+        let indexes = listing.files.iter().filter(|file| {
+            file.kind() == FileKind::TransactionIndex
+                && matches!(file.state(), FileState::Live | FileState::Swap)
+        });
+        Memory {
+            snapshots: listing.live(FileKind::ProducerSnapshot).filter(is_sound).cloned().collect(),
+            indexes: indexes.cloned().collect(),
+            start,
+            holes: missing.iter().map(|missing| missing.offsets.clone()).collect(),
+            is_compacted,
+        }
+    }
+
+    /// Whether it is known which transactions were open at the first offset.
+    pub(in crate::analysis::salvage) fn knows_the_start(&self) -> bool {
+        self.start == 0 || self.snapshots.iter().any(|file| file.offset() == Some(self.start))
+    }
+
+    pub(super) fn forget_beyond(&mut self, end: Offset) {
+        self.snapshots.retain(|file| file.offset() <= Some(end));
+    }
+
+    /// The entries of the old indexes, each with the number of its file. One bad entry does not
+    /// spoil the others.
+    fn aborts(&self) -> BTreeMap<(i64, Offset), (AbortedTransaction, usize)> {
+        let mut aborts = BTreeMap::new();
+        for (number, file) in self.indexes.iter().enumerate() {
+            let bytes = file.read().unwrap_or_default();
+            let entries = bytes.chunks(TXN_ENTRY_BYTES).flat_map(TransactionIndex::new).flatten();
+            let possible = entries.filter(|entry| {
+                (0..entry.last_offset).contains(&entry.first_offset)
+                    && Some(entry.last_offset) >= file.offset()
+            });
+            aborts.extend(possible.map(|e| ((e.producer_id, e.last_offset), (e, number))));
+        }
+        aborts
+    }
+
+    fn has_hole_in(&self, offsets: RangeInclusive<Offset>) -> bool {
+        let next = self.holes.partition_point(|hole| hole.end() < offsets.start());
+        self.holes.get(next).is_some_and(|hole| hole.start() <= offsets.end())
+    }
+
+    fn is_out_of_sight(&self, offset: Offset) -> bool {
+        offset < self.start || self.has_hole_in(offset..=offset)
+    }
+}
+
+pub(in crate::analysis::salvage) struct Producers<'a> {
+    memory: &'a Memory,
+    aborts: BTreeMap<(i64, Offset), (AbortedTransaction, usize)>,
+    /// The snapshots that the log has not reached yet.
+    due: &'a [KafkaFile],
+    states: HashMap<i64, ProducerState>,
+    open: BTreeMap<i64, Open>,
+    last_markers: HashMap<i64, (Offset, Previous)>,
+    decompressor: Decompressor,
+}
+
+/// A transaction that has no marker yet.
+#[derive(Clone, Debug)]
+pub(super) struct Open {
+    pub(super) first: Offset,
+    pub(super) last_data: Offset,
+    /// Where its data goes on after each hole. Another transaction may have begun there.
+    resumed_at: Vec<Offset>,
+    pub(super) has_records: bool,
+    pub(super) first_timestamp: Option<Timestamp>,
+}
+
+impl Open {
+    fn at(first: Offset, first_timestamp: Option<Timestamp>) -> Self {
+        Open {
+            first,
+            last_data: first,
+            resumed_at: Vec::new(),
+            has_records: false,
+            first_timestamp,
+        }
+    }
+}
+
+impl<'a> Producers<'a> {
+    pub(in crate::analysis::salvage) fn new(memory: &'a Memory) -> Self {
+        let stale = memory.snapshots.partition_point(|file| file.offset() < Some(memory.start));
+        Producers {
+            memory,
+            aborts: memory.aborts(),
+            due: &memory.snapshots[stale..],
+            states: HashMap::new(),
+            open: BTreeMap::new(),
+            last_markers: HashMap::new(),
+            decompressor: Decompressor::new(),
+        }
+    }
+
+    /// Takes in the snapshots up to `offset`. They know which producers have expired, and what
+    /// happened in a hole.
+    #[inline]
+    pub(in crate::analysis::salvage) fn reach(&mut self, offset: Offset) {
+        while let Some((file, later)) = self.due.split_first()
+            && let Some(taken_at) = file.offset().filter(|&taken_at| taken_at <= offset)
+        {
+            self.due = later;
+            let bytes = file.read().unwrap_or_default();
+            if let Ok(snapshot) = ProducerSnapshot::parse(&bytes) {
+                self.adopt(&snapshot, taken_at);
+            }
+        }
+    }
+
+    fn adopt(&mut self, snapshot: &ProducerSnapshot<'_>, taken_at: Offset) {
+        let mut states: HashMap<_, _> = snapshot.producers().map(|s| (s.producer_id, s)).collect();
+        let memory = self.memory;
+        // Where the log has no hole it knows better: a broker can have lost its producer state.
+        self.open.retain(|id, open| {
+            let remembered = states.get(id).map(|state| state.transaction_first_offset);
+            let is_same = remembered.is_some_and(|first| (0..=open.first).contains(&first));
+            is_same || (open.has_records && !memory.has_hole_in(open.first..=taken_at - 1))
+        });
+        for state in states.values().filter(|state| state.transaction_first_offset >= 0) {
+            let first = state.transaction_first_offset;
+            let last_data = state.last_offset.max(first);
+            let remembered = Open { last_data, has_records: true, ..Open::at(first, None) };
+            let open = self.open.entry(state.producer_id).or_insert(remembered);
+            open.first = open.first.min(first);
+        }
+        for id in self.open.keys() {
+            if let Some(state) = self.states.get(id) {
+                states.entry(*id).or_insert(*state);
+            }
+        }
+        self.states = states;
+    }
+
+    /// Takes in the next batch, and returns the `.txnindex` entry that it calls for.
+    #[inline]
+    pub(in crate::analysis::salvage) fn add(
+        &mut self,
+        batch: &Batch<'_>,
+    ) -> Option<AbortedTransaction> {
+        self.reach(batch.last_offset());
+        let id = batch.producer_id().filter(|&id| id >= 0)?;
+        let (first, last) = (batch.base_offset()?, batch.last_offset());
+        let producer_epoch = batch.producer_epoch().unwrap_or(-1);
+        let state = self.states.entry(id).or_insert(ProducerState {
+            producer_id: id,
+            producer_epoch,
+            last_sequence: -1,
+            last_offset: -1,
+            offset_delta: 0,
+            timestamp: -1,
+            coordinator_epoch: -1,
+            transaction_first_offset: -1,
+        });
+        if std::mem::replace(&mut state.producer_epoch, producer_epoch) != producer_epoch {
+            (state.last_sequence, state.last_offset, state.offset_delta) = (-1, -1, 0);
+        }
+        state.timestamp = batch.max_timestamp().unwrap_or(-1);
+        if batch.is_control() {
+            let marker = Marker::of(batch, &mut self.decompressor);
+            let epoch = marker.map(|marker| marker.coordinator_epoch);
+            state.coordinator_epoch = epoch.unwrap_or(state.coordinator_epoch);
+            let is_abort = marker.is_some_and(|marker| !marker.is_commit);
+            let previous = Previous::Marker { time: state.timestamp, is_commit: !is_abort };
+            let entry = self.end_transaction(id, last, is_abort);
+            self.last_markers.insert(id, (last, previous));
+            return entry;
+        }
+        state.last_sequence = batch.sequence_at(last).unwrap_or(-1);
+        (state.last_offset, state.offset_delta) = (last, (last - first) as i32);
+        if batch.is_transactional() {
+            let new = || Open::at(first, batch.max_timestamp());
+            let open = self.open.entry(id).or_insert_with(new);
+            if self.memory.has_hole_in(open.last_data..=first) {
+                open.resumed_at.push(first);
+            }
+            open.last_data = last;
+            open.has_records |= batch.record_count() > Some(0);
+        }
+        None
+    }
+
+    fn end_transaction(
+        &mut self,
+        id: i64,
+        at: Offset,
+        is_abort: bool,
+    ) -> Option<AbortedTransaction> {
+        let recorded = self.aborts.get(&(id, at)).map(|(entry, _)| entry.first_offset);
+        let recorded = recorded.filter(|&first| self.can_begin_at(id, first));
+        let open = self.open.remove(&id);
+        let first_offset = recorded.or(open.map(|open| open.first)).filter(|_| is_abort)?;
+        let undecided = self.open.values().map(|open| open.first).min();
+        Some(AbortedTransaction {
+            producer_id: id,
+            first_offset,
+            last_offset: at,
+            last_stable_offset: undecided.unwrap_or(at + 1),
+        })
+    }
+
+    /// Whether the producer's present transaction can have begun at `first`. An index has no
+    /// checksum, so it is believed only where the log bears it out or cannot know.
+    fn can_begin_at(&self, id: i64, first: Offset) -> bool {
+        let starts = |open: &Open| open.first == first || open.resumed_at.contains(&first);
+        self.last_markers.get(&id).is_none_or(|&(marker, _)| marker < first)
+            && (self.open.get(&id).is_some_and(starts) || self.memory.is_out_of_sight(first))
+    }
+
+    pub(super) fn open(&self) -> impl Iterator<Item = (ProducerState, &Open)> {
+        self.open.iter().filter_map(|(id, open)| Some((*self.states.get(id)?, open)))
+    }
+
+    /// The producer's last marker before `open`, as far as the log shows it.
+    pub(super) fn marker_before(&self, id: i64, open: &Open) -> Previous {
+        let (from, previous) = match self.last_markers.get(&id) {
+            Some(&last) => last,
+            None if self.memory.start == 0 && !self.memory.is_compacted => (0, Previous::Never),
+            None => return Previous::Unknown,
+        };
+        if self.memory.has_hole_in(from..=open.first) { Previous::Unknown } else { previous }
+    }
+
+    /// The old entry that aborts the producer's open transaction, and the index that holds it.
+    pub(super) fn recorded_abort(&self, id: i64) -> Option<(Offset, &'a KafkaFile)> {
+        let last_data = self.open.get(&id)?.last_data;
+        let (_, (entry, file)) = self.aborts.range((id, last_data)..=(id, Offset::MAX)).next()?;
+        (entry.first_offset <= last_data && self.can_begin_at(id, entry.first_offset))
+            .then(|| (entry.last_offset, &self.memory.indexes[*file]))
+    }
+
+    /// The producers as a snapshot at `offset` has them.
+    pub(in crate::analysis::salvage) fn snapshot_at(
+        &mut self,
+        offset: Offset,
+    ) -> Vec<ProducerState> {
+        self.reach(offset);
+        let states = self.states.values().map(|state| ProducerState {
+            transaction_first_offset: self
+                .open
+                .get(&state.producer_id)
+                .map_or(-1, |open| open.first),
+            ..*state
+        });
+        let mut states: Vec<_> = states.collect();
+        states.sort_unstable_by_key(|state| state.producer_id);
+        states
+    }
+}

@@ -1,0 +1,395 @@
+//! Sorts the bytes of one file into runs of sound batches, and scraps.
+
+use std::collections::HashSet;
+use std::ops::{ControlFlow, Range, RangeInclusive};
+
+use super::piece::{Mends, Origin, Piece};
+use crate::base::{DecodeError, DecodeErrorKind, Error, Offset, Position, Timestamp};
+use crate::engine::finding::faults;
+use crate::engine::run::sweep::sweep;
+use crate::engine::run::{Event, FileScan, Resources, Step, Sweeper, count_faults};
+use crate::format::{
+    Batch, ControlRecord, Decompressor, OFFSET_ENTRY_BYTES, OffsetIndex, TimeIndex, Version,
+};
+use crate::io::{Damage, DamageCause, Entry, KafkaFile, Segment, UnreadableCause};
+
+/// How many of a run's batches are held against the indexes in vain before that is given up.
+const MAX_HINTS: usize = 8;
+
+/// Touching batches whose offsets follow one another, as they are stored.
+pub(super) struct Run {
+    pub(super) piece: Piece,
+    pub(super) batches: u64,
+    /// The shifts that index entries call for. Zero bears the stored offsets out.
+    pub(super) hints: Vec<i64>,
+    /// Whether its offsets lie under a checksum, as those inside a v0 wrapper do.
+    pub(super) is_pinned: bool,
+}
+
+/// Bytes that stay out of the copy.
+#[derive(Clone, Debug)]
+pub(in crate::analysis::salvage) struct Scrap {
+    pub(in crate::analysis::salvage) file: KafkaFile,
+    pub(in crate::analysis::salvage) bytes: Range<Position>,
+    pub(in crate::analysis::salvage) kind: ScrapKind,
+    pub(in crate::analysis::salvage) why: String,
+    /// The offsets that its first batch claims.
+    pub(super) claim: Option<RangeInclusive<Offset>>,
+    /// What it would be with one bit flipped back.
+    pub(super) fixed: Option<Piece>,
+    /// Whether it is one batch under a sound header, which says that it is no marker.
+    pub(super) is_only_data: bool,
+    /// Whether much of it is zeros, as after a lost write rather than a misdirected one.
+    pub(super) is_zeroed: bool,
+    /// Whether it is one batch, whose length leads to the next.
+    pub(super) is_one_frame: bool,
+    /// The producer whose marker it would be, if it is one batch and its header can be believed.
+    pub(super) marker_of: Option<i64>,
+    /// The offset after the last batch that is kept before it.
+    pub(super) after: Offset,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::analysis::salvage) enum ScrapKind {
+    Zeros,
+    Damaged,
+    /// It may well hold sound records, so no crash explains it away.
+    Unusable,
+    /// The log has the same batches elsewhere.
+    Repeated,
+}
+
+impl Scrap {
+    fn new(file: &KafkaFile, bytes: Range<Position>, kind: ScrapKind, why: String) -> Self {
+        Scrap {
+            file: file.clone(),
+            bytes,
+            kind,
+            why,
+            claim: None,
+            fixed: None,
+            is_only_data: false,
+            is_zeroed: false,
+            is_one_frame: false,
+            marker_of: None,
+            after: 0,
+        }
+    }
+
+    /// Whether a misdirected write can begin or end in it. Such a write takes whole sectors.
+    pub(super) fn may_be_a_seam(&self) -> bool {
+        const SECTOR: u64 = 512;
+        matches!(self.kind, ScrapKind::Damaged | ScrapKind::Unusable)
+            && !self.is_zeroed
+            && self.fixed.is_none()
+            && self.bytes.start.next_multiple_of(SECTOR) <= self.bytes.end
+    }
+
+    pub(super) fn of(piece: &Piece, kind: ScrapKind, why: &str) -> Self {
+        Scrap::new(&piece.file, piece.bytes.clone(), kind, why.to_owned())
+    }
+}
+
+/// Reads `segment`. In a log that `has_gaps`, runs far from any disorder are joined across their
+/// gaps, except at the positions in `breaks`.
+pub(super) fn read(
+    segment: &Segment,
+    has_gaps: bool,
+    breaks: &HashSet<Position>,
+    resources: &Resources,
+) -> Result<(Vec<Run>, Vec<Scrap>), Error> {
+    let load = |index: &Option<KafkaFile>| index.as_ref()?.read().ok();
+    let mut reading = Reading {
+        file: &segment.log,
+        offset_index: load(&segment.offset_index).unwrap_or_default(),
+        time_index: load(&segment.time_index).unwrap_or_default(),
+        has_gaps,
+        breaks,
+        runs: Vec::new(),
+    };
+    let (mut scraps, mut failure) = (Vec::new(), None);
+    let sorter = Sorter { file: &segment.log };
+    let scan = Step::Scan(FileScan::whole(&segment.log, ()));
+    let flow = sweep(&sorter, resources, std::iter::once(scan), |event| {
+        let chunk = match event {
+            Event::Chunk(chunk) => chunk,
+            Event::Failed((), error) => vec![Seen::Failure(Box::new(error))],
+            Event::Outcome(()) => Vec::new(),
+        };
+        for seen in chunk {
+            match seen {
+                Seen::Batch(batch) => reading.add(&batch),
+                Seen::Scrap(scrap) => scraps.push(*scrap),
+                Seen::Failure(error) => failure = Some(*error),
+            }
+        }
+        if failure.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    match (failure, flow) {
+        (Some(error), _) => Err(error),
+        (None, ControlFlow::Break(())) => {
+            Err(crate::analysis::salvage::interrupted(segment.log.path()))
+        }
+        (None, ControlFlow::Continue(())) => Ok((reading.runs, scraps)),
+    }
+}
+
+struct Reading<'a> {
+    file: &'a KafkaFile,
+    offset_index: Vec<u8>,
+    time_index: Vec<u8>,
+    has_gaps: bool,
+    breaks: &'a HashSet<Position>,
+    runs: Vec<Run>,
+}
+
+impl Reading<'_> {
+    fn add(&mut self, batch: &Sound) {
+        let goes_on = |run: &Run| {
+            let piece = &run.piece;
+            piece.bytes.end == batch.bytes.start
+                && piece.last.checked_add(1) == Some(batch.first)
+                && piece.epoch == batch.epoch
+                && piece.is_as_stored()
+                && batch.shift == 0
+                && batch.framing.is_none()
+        };
+        let mut run = self.runs.pop_if(|run| goes_on(run)).unwrap_or_else(|| {
+            self.join_settled();
+            Run { piece: batch.piece(self.file), batches: 0, hints: Vec::new(), is_pinned: false }
+        });
+        run.piece.bytes.end = batch.bytes.end;
+        run.piece.last = batch.last;
+        run.batches += 1;
+        run.is_pinned |= batch.is_pinned;
+        if run.hints.len() < MAX_HINTS && !run.hints.contains(&0) {
+            run.hints.extend(self.indexed_as(batch).map(|last| last.wrapping_sub(batch.last)));
+        }
+        self.runs.push(run);
+    }
+
+    /// Compaction can leave a gap after every batch, which must not cost memory.
+    fn join_settled(&mut self) {
+        let leads_on = |pair: &[Run]| {
+            pair[0].piece.touches(&pair[1].piece) && pair[0].piece.last < pair[1].piece.first
+        };
+        let Some(last_four @ [_, into, joined, _]) = self.runs.last_chunk() else { return };
+        if self.has_gaps
+            && last_four.windows(2).all(leads_on)
+            && into.piece.epoch == joined.piece.epoch
+            && into.piece.is_as_stored()
+            && joined.piece.is_as_stored()
+            && !self.breaks.contains(&joined.piece.bytes.start)
+        {
+            let at = self.runs.len() - 2;
+            let joined = self.runs.remove(at);
+            let into = &mut self.runs[at - 1];
+            into.piece.bytes.end = joined.piece.bytes.end;
+            into.piece.last = joined.piece.last;
+            into.batches += joined.batches;
+        }
+    }
+
+    /// The last offsets that the indexes give a batch at this position, and one with this time.
+    fn indexed_as(&self, batch: &Sound) -> impl Iterator<Item = Offset> + use<> {
+        let base = self.file.offset().unwrap_or(0);
+        let entries = self.offset_index.as_chunks::<OFFSET_ENTRY_BYTES>().0;
+        let before = entries.partition_point(|entry| {
+            OffsetIndex::entry_at(entry, base, 0)
+                .is_some_and(|entry| (1..batch.bytes.start).contains(&entry.position))
+        });
+        let by_position = OffsetIndex::entry_at(&self.offset_index, base, before)
+            .filter(|entry| entry.position == batch.bytes.start && entry.position > 0);
+        let by_time = batch.time.and_then(|time| {
+            TimeIndex::new(&self.time_index, base).lookup(time).filter(|e| e.timestamp == time)
+        });
+        by_position.map(|entry| entry.offset).into_iter().chain(by_time.map(|entry| entry.offset))
+    }
+}
+
+enum Seen {
+    Batch(Sound),
+    Scrap(Box<Scrap>),
+    Failure(Box<Error>),
+}
+
+/// A batch whose checksum holds and whose records decode.
+struct Sound {
+    bytes: Range<Position>,
+    first: Offset,
+    last: Offset,
+    epoch: Option<i32>,
+    time: Option<Timestamp>,
+    shift: i64,
+    framing: Option<Version>,
+    is_pinned: bool,
+}
+
+impl Sound {
+    fn of(batch: &Batch<'_>, decompressor: &mut Decompressor) -> Result<Self, DecodeError> {
+        batch.contradiction().map_or(Ok(()), Err)?;
+        let mut inner = None;
+        for record in batch.records(decompressor)? {
+            let record = record?;
+            if batch.is_control() {
+                ControlRecord::parse(&record)?;
+            }
+            inner = Some((inner.map_or(record.offset(), |(first, _)| first), record.offset()));
+        }
+        let stored = batch.last_offset();
+        let is_pinned = batch.magic() == 0 && batch.base_offset().is_none();
+        let (inner_first, inner_last) = inner.unwrap_or((stored, stored));
+        let last = if is_pinned { inner_last } else { stored };
+        Ok(Sound {
+            bytes: Entry::Batch(*batch).range(),
+            first: batch.base_offset().unwrap_or(inner_first.min(last)),
+            last,
+            epoch: batch.leader_epoch(),
+            time: batch.max_timestamp(),
+            shift: last.wrapping_sub(stored),
+            framing: None,
+            is_pinned,
+        })
+    }
+
+    fn piece(&self, file: &KafkaFile) -> Piece {
+        Piece {
+            file: file.clone(),
+            origin: Origin::Own,
+            bytes: self.bytes.clone(),
+            first: self.first,
+            last: self.last,
+            epoch: self.epoch,
+            mends: Mends { shift: self.shift, framing: self.framing, ..Mends::default() },
+        }
+    }
+}
+
+/// The workers' part: it decodes every batch, and looks into what is damaged.
+struct Sorter<'a> {
+    file: &'a KafkaFile,
+}
+
+impl Sweeper for Sorter<'_> {
+    type Task = ();
+    type Outcome = ();
+    type Context = ();
+    type Chunk = Vec<Seen>;
+
+    const CHUNK_BYTES: u64 = 4 << 20;
+
+    fn perform(&self, (): ()) {}
+
+    fn new_chunk(&self) -> Vec<Seen> {
+        Vec::new()
+    }
+
+    fn faults_kept(chunk: &Vec<Seen>) -> usize {
+        count_faults(chunk.iter().map(|seen| match seen {
+            Seen::Batch(batch) => Some((batch.last, batch.epoch.unwrap_or(-1))),
+            _ => None,
+        }))
+    }
+
+    fn visit(
+        &self,
+        (): &(),
+        chunk: &mut Vec<Seen>,
+        entry: Entry<'_>,
+        decompressor: &mut Decompressor,
+    ) -> ControlFlow<()> {
+        let bytes = entry.range();
+        let scrap = |kind, why| Seen::Scrap(Box::new(Scrap::new(self.file, bytes, kind, why)));
+        chunk.push(match entry {
+            Entry::Batch(batch) => self.batch(&batch, None, decompressor),
+            Entry::Damage(damage) => self.damage(&damage, decompressor),
+            Entry::Padding(_) => scrap(ScrapKind::Zeros, "nothing but zeros".into()),
+            Entry::Unreadable(unreadable) => match unreadable.cause() {
+                UnreadableCause::TooLarge => self.too_large(),
+                cause => scrap(ScrapKind::Unusable, cause.to_string()),
+            },
+        });
+        ControlFlow::Continue(())
+    }
+}
+
+impl Sorter<'_> {
+    fn batch(
+        &self,
+        batch: &Batch<'_>,
+        framing: Option<Version>,
+        decompressor: &mut Decompressor,
+    ) -> Seen {
+        match Sound::of(batch, decompressor) {
+            Ok(sound) => Seen::Batch(Sound { framing, ..sound }),
+            Err(error) if error.kind() == DecodeErrorKind::TooLarge => self.too_large(),
+            Err(error) => {
+                let why = format!("a batch that passes its checksum and does not decode: {error}");
+                let bytes = Entry::Batch(*batch).range();
+                let claim = batch.base_offset().filter(|_| batch.contradiction().is_none());
+                Seen::Scrap(Box::new(Scrap {
+                    claim: claim.map(|first| first..=batch.last_offset()),
+                    is_only_data: claim.is_some() && !batch.is_control(),
+                    is_one_frame: true,
+                    ..Scrap::new(self.file, bytes, ScrapKind::Unusable, why)
+                }))
+            }
+        }
+    }
+
+    fn damage(&self, damage: &Damage<'_>, decompressor: &mut Decompressor) -> Seen {
+        if let Some(batch) = damage.intact_batch() {
+            return self.batch(&batch, Some(batch.head().version), decompressor);
+        }
+        let range = damage.range();
+        // A scan keeps no large batch, and finds none whose length and magic are both wrong.
+        let may_be_whole = match damage.cause() {
+            DamageCause::WrongLength | DamageCause::WrongMagic { .. } => {
+                self.file.limits().batch_bytes
+            }
+            _ => Self::CHUNK_BYTES as usize,
+        };
+        let is_loaded = range.end - range.start <= may_be_whole as u64;
+        let bytes = is_loaded.then(|| self.file.read_range(range.clone()).ok()).flatten();
+        let mut bytes = bytes.unwrap_or_default();
+        if let Some(batch) = Batch::framed(&bytes, Version::V2, range.start).filter(is_sealed) {
+            return self.batch(&batch, Some(Version::V2), decompressor);
+        }
+        let why = faults::damage(self.file, &damage.facts, None).detail().unwrap_or("").to_owned();
+        let mut scrap = Scrap::new(self.file, range.clone(), ScrapKind::Damaged, why);
+        scrap.claim = damage.claimed_offsets();
+        scrap.is_one_frame = matches!(
+            damage.cause(),
+            DamageCause::ChecksumMismatch | DamageCause::FlippedBit { .. }
+        );
+        scrap.is_zeroed = matches!(damage.cause(), DamageCause::Zeroed { .. });
+        let marker = Batch::framed(&bytes, Version::V2, range.start).filter(Batch::is_control);
+        scrap.marker_of = marker.and_then(|marker| marker.producer_id());
+        if let &DamageCause::FlippedBit { position, bit } = damage.cause()
+            && let Some(byte) = bytes.get_mut((position - range.start) as usize)
+        {
+            *byte ^= 1 << bit;
+            if let Some(batch) = Batch::parse(&bytes, range.start).ok().filter(is_sealed)
+                && let Ok(sound) = Sound::of(&batch, decompressor)
+            {
+                let mut fixed = sound.piece(self.file);
+                fixed.mends.bit = Some((position, bit));
+                scrap.is_only_data = !batch.is_control();
+                scrap.claim = Some(fixed.offsets());
+                scrap.fixed = Some(fixed);
+            }
+        }
+        Seen::Scrap(Box::new(scrap))
+    }
+
+    /// What could not be looked at is not damage, so it is not left out as such.
+    fn too_large(&self) -> Seen {
+        let reason =
+            "a batch exceeds the size limit: raise --max-batch-bytes or --max-expanded-bytes";
+        Seen::Failure(Box::new(Error::refused(self.file.path(), reason)))
+    }
+}
+
+fn is_sealed(batch: &Batch<'_>) -> bool {
+    batch.stored_checksum() == batch.computed_checksum()
+}

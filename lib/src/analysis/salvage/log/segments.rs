@@ -1,0 +1,118 @@
+//! Cuts a planned log into segments, where it was cut before.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::local::Own;
+use super::piece::{Origin, Piece};
+use crate::base::{Error, Offset};
+use crate::engine::run::Resources;
+use crate::io::KafkaFile;
+
+/// Kafka addresses a segment's bytes and its offsets with 31 bits.
+const MAX_SPAN: i64 = i32::MAX as i64;
+
+pub(in crate::analysis::salvage) struct SegmentPlan {
+    pub(in crate::analysis::salvage) base: Offset,
+    pub(in crate::analysis::salvage) pieces: Vec<Piece>,
+    /// The old segment whose mode, owner and time it takes, if there was any.
+    pub(in crate::analysis::salvage) model: Option<PathBuf>,
+}
+
+impl SegmentPlan {
+    pub(in crate::analysis::salvage) fn size(&self) -> u64 {
+        self.pieces.iter().map(Piece::size).sum()
+    }
+
+    pub(in crate::analysis::salvage) fn is_borrowed(&self) -> bool {
+        self.pieces.iter().all(|piece| piece.origin == Origin::Borrowed)
+    }
+
+    /// The file that it equals byte for byte.
+    pub(in crate::analysis::salvage) fn untouched(&self) -> Option<&KafkaFile> {
+        let file = &self.pieces.first()?.file;
+        let is_same = self.pieces.iter().all(Piece::is_as_stored)
+            && self.pieces.is_sorted_by(Piece::touches)
+            && self.size() == file.size();
+        is_same.then_some(file)
+    }
+}
+
+/// The segments of a log that ends before `end`.
+pub(super) fn cut(
+    pieces: Vec<Piece>,
+    own: &Own,
+    end: Offset,
+    resources: &Resources,
+) -> Result<Vec<SegmentPlan>, Error> {
+    let first = pieces.first().map_or(own.start, |piece| piece.first.min(own.start));
+    let borrowed = pieces.iter().filter(|piece| piece.origin == Origin::Borrowed);
+    let their_bases =
+        borrowed.filter(|piece| piece.bytes.start == 0).filter_map(|p| p.file.offset());
+    let is_whole = own.ceiling.is_none();
+    let bases = own.bases.keys().copied().chain(their_bases.filter(|_| is_whole));
+    let mut bases: BTreeSet<_> = bases.filter(|base| (first + 1..=end).contains(base)).collect();
+
+    // A borrowed segment takes after a later one, so that retention does not find it older.
+    let empty = |base| {
+        let model = own.bases.range(base..).next().or(own.bases.last_key_value());
+        SegmentPlan { base, pieces: Vec::new(), model: model.map(|(_, path)| path.clone()) }
+    };
+    let (mut segments, mut current) = (Vec::new(), empty(first));
+    let (mut next_free, mut size) = (first, 0);
+    for piece in pieces {
+        let mut rest = Some(piece);
+        while let Some(piece) = rest.take() {
+            while let Some(base) = bases.first().copied().filter(|&base| base <= piece.first) {
+                bases.remove(&base);
+                if base >= next_free {
+                    segments.push(std::mem::replace(&mut current, empty(base)));
+                    size = 0;
+                }
+            }
+            let next_base = bases.first().copied().filter(|_| piece.origin == Origin::Borrowed);
+            let (fitting, more) = split(piece, current.base, next_base, size, resources)?;
+            match (fitting, &more) {
+                (Some(fitting), _) => {
+                    (next_free, size) = (fitting.last + 1, size + fitting.size());
+                    current.pieces.push(fitting);
+                }
+                (None, Some(more)) => _ = bases.insert(more.first),
+                (None, None) => {}
+            }
+            rest = more;
+        }
+    }
+    // A directory that never had a segment is given none.
+    if end > 0 || !own.bases.is_empty() {
+        segments.push(current);
+    }
+    segments.extend(bases.range(next_free..).map(|&base| empty(base)));
+    Ok(segments)
+}
+
+/// The batches that fit into a segment at `base` of `size` bytes so far, and the others.
+fn split(
+    piece: Piece,
+    base: Offset,
+    next_base: Option<Offset>,
+    size: u64,
+    resources: &Resources,
+) -> Result<(Option<Piece>, Option<Piece>), Error> {
+    let room = (MAX_SPAN as u64).saturating_sub(size);
+    let highest = base.saturating_add(MAX_SPAN);
+    if piece.size() <= room
+        && piece.last <= highest
+        && next_base.is_none_or(|next| piece.last < next)
+    {
+        return Ok((Some(piece), None));
+    }
+    let (start, starts_the_segment) = (piece.bytes.start, size == 0 && piece.first == base);
+    piece.split_before(resources, |batch| {
+        let is_first = batch.position() == start;
+        let end = batch.position() + batch.as_bytes().len() as u64;
+        let overflows = end - start > room || batch.last_offset() > highest;
+        let is_due = next_base.is_some_and(|next| batch.last_offset() >= next);
+        if is_first { overflows && !starts_the_segment } else { overflows || is_due }
+    })
+}

@@ -1,0 +1,282 @@
+//! Writes a repaired copy: plans it, writes it under a temporary name, checks it and renames it.
+//!
+//! Every decision is made in the plan, which only reads. Only `write/` creates files.
+
+pub(crate) mod item;
+mod folder;
+mod subject;
+mod copies;
+mod log;
+mod topic;
+mod epochs;
+mod kraft;
+mod partition;
+mod root;
+mod whole_copies;
+mod outlook;
+mod steps;
+mod write;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use self::copies::Copies;
+use self::folder::Folder;
+use self::item::{SalvageItem, SalvageKind};
+use self::outlook::Outlook;
+use self::partition::{PartitionPlan, Planner};
+use self::root::Root;
+use self::subject::{Shape, Subject};
+use crate::base::{Error, Limits};
+use crate::engine::cluster::Context;
+use crate::engine::finding::Finding;
+use crate::engine::run::Resources;
+use crate::io::Inventory;
+
+/// Plans a repaired copy of a log dir, a partition directory or a segment.
+///
+/// ```
+/// use kfsck::{Inventory, Salvage, SalvageKind};
+///
+/// let damaged = Inventory::open(["../testdata/damaged"])?;
+/// let backup = Inventory::open(["../testdata/healthy"])?;
+/// # let folder = tempfile::tempdir()?;
+/// # let output = folder.path().join("repaired");
+/// let plan = Salvage::new().plan(&damaged, Some(&backup), &output)?;
+/// assert_eq!(plan.items().filter(|item| item.kind() == SalvageKind::Filled).count(), 2);
+/// for step in plan.write()?.steps() {
+///     println!("{}", step.message());
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Salvage {
+    accepts_loss: bool,
+    fixes_bits: bool,
+    is_for_partitions_only: bool,
+    index_interval: Option<u32>,
+    resources: Resources,
+}
+
+/// What a salvage would write. The sources must not change until it is written.
+pub struct SalvagePlan {
+    settings: Salvage,
+    shape: Shape,
+    output: PathBuf,
+    quarantine: PathBuf,
+    limits: Limits,
+    root: Folder,
+    partitions: Vec<PartitionPlan>,
+    outlook: Outlook,
+}
+
+/// A copy that is written, checked and under its name.
+#[derive(Debug)]
+pub struct Salvaged {
+    findings: Vec<Finding>,
+    is_safe_to_start: bool,
+    steps: Vec<SalvageItem>,
+}
+
+impl Salvage {
+    /// A salvage that guesses nothing, and refuses to lose anything.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets whether a copy is written that lacks offsets.
+    #[must_use]
+    pub fn accept_loss(mut self, accepts: bool) -> Self {
+        self.accepts_loss = accepts;
+        self
+    }
+
+    /// Sets whether a bit that a checksum locates is flipped back, where no other copy helps.
+    #[must_use]
+    pub fn fix_bits(mut self, fixes: bool) -> Self {
+        self.fixes_bits = fixes;
+        self
+    }
+
+    /// Sets whether the copy of a log dir holds only partition directories. It does anyway when
+    /// not all of them are [selected](Inventory::select).
+    #[must_use]
+    pub fn partitions_only(mut self, is_only: bool) -> Self {
+        self.is_for_partitions_only = is_only;
+        self
+    }
+
+    /// Sets `index.interval.bytes` for all topics. By default the metadata log tells, or it is 4096.
+    #[must_use]
+    pub fn index_interval_bytes(mut self, bytes: u32) -> Self {
+        self.index_interval = Some(bytes);
+        self
+    }
+
+    /// Sets the threads and the progress handle, which counts each segment about three times.
+    #[must_use]
+    pub fn resources(mut self, resources: Resources) -> Self {
+        self.resources = resources;
+        self
+    }
+
+    /// Plans to make `output` the repaired equivalent of `source`, with holes filled from `copies`.
+    ///
+    /// It fails if `output` exists or lies inside a source, or if a running broker holds a source.
+    pub fn plan(
+        &self,
+        source: &Inventory,
+        copies: Option<&Inventory>,
+        output: impl AsRef<Path>,
+    ) -> Result<SalvagePlan, Error> {
+        let subject = Subject::of(source, self.is_for_partitions_only)?;
+        subject.ensure_stopped(copies)?;
+        let (output, quarantine) = subject.destination(output.as_ref(), source, copies)?;
+        Ok(SalvagePlan { output, quarantine, ..self.plan_for(&subject, source, copies)? })
+    }
+
+    /// The same plan with no place for the copy. It can be read, and not written.
+    pub fn preview(
+        &self,
+        source: &Inventory,
+        copies: Option<&Inventory>,
+    ) -> Result<SalvagePlan, Error> {
+        let subject = Subject::of(source, self.is_for_partitions_only)?;
+        subject.ensure_stopped(copies)?;
+        self.plan_for(&subject, source, copies)
+    }
+
+    fn plan_for(
+        &self,
+        subject: &Subject<'_>,
+        source: &Inventory,
+        copies: Option<&Inventory>,
+    ) -> Result<SalvagePlan, Error> {
+        // The copies also bring what the source lacks: a metadata log, coordinators and checkpoints.
+        let other_dirs = copies.iter().flat_map(|copies| copies.log_dirs());
+        let contexts = Context::all_of(source.log_dirs().iter().chain(other_dirs));
+        let copies = Copies::new(copies, &contexts);
+        let planner = Planner { settings: self, contexts: &contexts, copies: &copies };
+
+        let mut root = Root::read(subject);
+        let mut partitions = planner.plan_all(
+            source,
+            &|partition| subject.includes(partition),
+            Some((subject.dir, &mut root)),
+        )?;
+        whole_copies::take(&planner, subject, &mut root, &mut partitions)?;
+        let root = root.finish(&partitions);
+        let outlook = Outlook::of(&planner, subject, source, &root, &partitions)?;
+        Ok(SalvagePlan {
+            settings: self.clone(),
+            shape: subject.shape,
+            output: PathBuf::new(),
+            quarantine: PathBuf::new(),
+            limits: source.limits.clone(),
+            root: root.folder,
+            partitions,
+            outlook,
+        })
+    }
+}
+
+impl SalvagePlan {
+    /// The report: by partition, first its ranges in order, then the root's files.
+    pub fn items(&self) -> impl Iterator<Item = &SalvageItem> {
+        self.folders().flat_map(|folder| &folder.items)
+    }
+
+    /// Whether offsets are lost.
+    pub fn loses_data(&self) -> bool {
+        self.folders().any(|folder| folder.has(SalvageKind::Lost))
+    }
+
+    /// What a start would still meet once the copy is in place, in any partition of the log dir.
+    pub fn findings(&self) -> &[Finding] {
+        &self.outlook.findings
+    }
+
+    /// Whether none of these [findings](Self::findings) stands in the way of a start.
+    pub fn is_safe_to_start(&self) -> bool {
+        self.outlook.is_safe
+    }
+
+    /// Whether a start could be forecast at all. That takes a log dir around the source and, for a
+    /// KRaft node, a metadata log.
+    pub fn has_forecast(&self) -> bool {
+        self.outlook.is_known && !self.outlook.lacks_metadata
+    }
+
+    /// About how many bytes the copy and the quarantine take, if no file can be reflinked.
+    pub fn bytes(&self) -> u64 {
+        write::room::Need::of(self).bytes
+    }
+
+    /// The directory beside the copy that takes what is left out. It is made only if anything is.
+    pub fn quarantine(&self) -> &Path {
+        &self.quarantine
+    }
+
+    /// Says why [`write`](Self::write) would refuse, apart from a loss that is not accepted.
+    pub fn can_be_written(&self) -> Result<(), Error> {
+        match self.items().find(|item| item.kind() == SalvageKind::Refused) {
+            Some(first) => Err(Error::refused(first.path(), "salvage cannot repair this")),
+            None if self.is_a_preview() => Ok(()),
+            None => write::room::Need::of(self).ensure(&self.output, true),
+        }
+    }
+
+    /// Writes the copy. After a failure nothing of it is left.
+    pub fn write(&self) -> Result<Salvaged, Error> {
+        self.can_be_written()?;
+        if self.is_a_preview() {
+            return Err(Error::refused(&self.root.source, "a preview has no place for its copy"));
+        }
+        if self.loses_data() && !self.settings.accepts_loss {
+            let reason = "the copy would lack offsets. Name another copy with --from, or give \
+                --accept-loss";
+            return Err(Error::refused(&self.output, reason));
+        }
+        let written = write::run(self)?;
+        let outlook = self.outlook.with(written.findings);
+        let steps = steps::to_put_in_place(self, &outlook, written.unkept_owner);
+        Ok(Salvaged { steps, is_safe_to_start: outlook.is_safe, findings: outlook.findings })
+    }
+
+    fn is_a_preview(&self) -> bool {
+        self.output.as_os_str().is_empty()
+    }
+
+    fn folders(&self) -> impl Iterator<Item = &Folder> {
+        self.partitions.iter().map(|partition| &partition.folder).chain([&self.root])
+    }
+}
+
+impl fmt::Debug for SalvagePlan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SalvagePlan").field("output", &self.output).finish_non_exhaustive()
+    }
+}
+
+impl Salvaged {
+    /// The [plan's findings](SalvagePlan::findings), and the warnings and errors that a
+    /// [`Check`](crate::Check) still gives the copy besides its reported losses. They are about what
+    /// this copy cannot cure, such as a hanging transaction.
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    /// Whether none of these stands in the way of a start.
+    pub fn is_safe_to_start(&self) -> bool {
+        self.is_safe_to_start
+    }
+
+    /// How to put the copy in place.
+    pub fn steps(&self) -> &[SalvageItem] {
+        &self.steps
+    }
+}
+
+fn interrupted(path: &Path) -> Error {
+    Error::io(path, std::io::ErrorKind::Interrupted.into())
+}

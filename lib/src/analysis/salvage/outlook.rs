@@ -1,0 +1,184 @@
+//! The forecast of the log dir as it will be once the copy is in place.
+//!
+//! It rests on the plan alone, so a dry run comes to the same answer as a real one.
+
+use std::collections::HashSet;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use super::copies::Copy;
+use super::item::SalvageKind;
+use super::partition::{PartitionPlan, Planner};
+use super::root::RootPlan;
+use super::subject::{Shape, Subject};
+use super::topic::BEYOND_REPAIR;
+use crate::analysis::forecast::rejoin::{self, Replica};
+use crate::analysis::forecast::{Forecast, ForecastOutput};
+use crate::base::Error;
+use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::engine::log::RootFacts;
+use crate::format::{CLEAN_MARKER, PartitionState};
+use crate::io::Inventory;
+
+#[derive(Clone, Debug)]
+pub(super) struct Outlook {
+    pub(super) findings: Vec<Finding>,
+    pub(super) is_safe: bool,
+    /// Whether the place of the copy is a log dir, so that a start could be forecast at all.
+    pub(super) is_known: bool,
+    /// Whether it is a KRaft node's, and no metadata log says which partitions it keeps.
+    pub(super) lacks_metadata: bool,
+    pub(super) to_move_aside: Vec<(PathBuf, &'static str)>,
+}
+
+impl Outlook {
+    pub(super) fn of(
+        planner: &Planner<'_, '_>,
+        subject: &Subject<'_>,
+        source: &Inventory,
+        root: &RootPlan,
+        partitions: &[PartitionPlan],
+    ) -> Result<Self, Error> {
+        let context = planner.context_of(subject.dir);
+        let facts = context.root_of(subject.dir).expect("the context has every root");
+        let is_known = subject.dir.listing.has_root_files() && subject.shape != Shape::Segment;
+        let mut findings = root.missing_partitions.clone();
+        for partition in partitions {
+            findings.extend(partition.uncured.iter().cloned());
+            findings.extend(among_peers(planner, facts, partition));
+        }
+        if is_known && subject.shape != Shape::LogDir {
+            findings.extend(untouched(planner, source, root, partitions)?);
+        }
+        Ok(Outlook {
+            // A row that has to be corrected by hand is told as a caution.
+            is_safe: !findings.iter().any(blocks_a_start) && !root.folder.has(SalvageKind::Caution),
+            findings,
+            is_known,
+            lacks_metadata: facts.is_kraft() && context.metadata().is_none(),
+            to_move_aside: root.to_move_aside.clone(),
+        })
+    }
+
+    /// Adds what the check of the written copy has found, unless it was foreseen.
+    pub(super) fn with(&self, found: Vec<Finding>) -> Self {
+        let key = |it: &Finding| (it.code(), it.topic().map(str::to_owned), it.partition());
+        let foreseen: HashSet<_> = self.findings.iter().map(key).collect();
+        let mut outlook = self.clone();
+        for finding in found.into_iter().filter(|finding| !foreseen.contains(&key(finding))) {
+            outlook.is_safe &= !blocks_a_start(&finding);
+            outlook.findings.push(finding);
+        }
+        outlook
+    }
+}
+
+fn blocks_a_start(finding: &Finding) -> bool {
+    finding.severity() == Severity::Error
+        || finding.code().means_unchecked()
+        || BEYOND_REPAIR.contains(&finding.code())
+}
+
+/// What a start would do to the root and the partitions that stay as they are.
+fn untouched(
+    planner: &Planner<'_, '_>,
+    source: &Inventory,
+    root: &RootPlan,
+    partitions: &[PartitionPlan],
+) -> Result<Vec<Finding>, Error> {
+    let replaced: HashSet<&Path> = partitions.iter().map(|plan| &*plan.folder.source).collect();
+    let mut forecast = Forecast::new().resources(planner.settings.resources.clone());
+    if root.to_move_aside.iter().any(|(path, _)| path.ends_with(CLEAN_MARKER)) {
+        forecast = forecast.after_crash();
+    }
+    let mut findings = Vec::new();
+    let summary = forecast.run_without(source, planner.contexts, Some(&replaced), |output| {
+        if let ForecastOutput::Finding(finding) = output
+            && finding.severity() > Severity::Note
+        {
+            findings.push(finding);
+        }
+        ControlFlow::Continue(())
+    });
+    if summary.was_stopped() {
+        return Err(super::interrupted(&root.folder.source));
+    }
+    Ok(findings)
+}
+
+/// What the repaired replica and its peers would truncate on meeting again.
+fn among_peers(
+    planner: &Planner<'_, '_>,
+    root: &RootFacts<'_>,
+    plan: &PartitionPlan,
+) -> Vec<Finding> {
+    let name = plan.name.as_ref().filter(|name| name.state == PartitionState::Live);
+    let Some(name) = name.filter(|name| plan.is_whole && !name.is_metadata_log()) else {
+        return Vec::new();
+    };
+    let (log, broker) = (&plan.log, root.node_id());
+    let assignment = planner.context_of(root.dir).assignment(&name.topic, name.number);
+    let own = Replica {
+        path: plan.folder.source.clone(),
+        broker,
+        epochs: log.history.below(log.end),
+        last_epoch: log.history.latest(),
+        start: log.first_base(),
+        end: log.end,
+        high_watermark: root.rows_of(&name.topic, name.number).high_watermark,
+    };
+    let mut peers = planner.copies.of_topic(name, plan.topic_id);
+    peers.retain(|peer| {
+        let id = peer.root.node_id();
+        id.is_some() && id != broker && peer.root.cluster_id() == root.cluster_id()
+    });
+
+    let mut findings = Vec::new();
+    if let Some((assignment, broker)) = assignment.zip(broker)
+        && assignment.can_elect(broker)
+        && let Some(committed) = own.high_watermark.filter(|&committed| committed > own.end)
+    {
+        let mut unseen = assignment.peers_of(Some(broker));
+        unseen.retain(|&other| peers.iter().all(|peer| peer.root.node_id() != Some(other)));
+        findings.extend((!unseen.is_empty()).then(|| ends_too_early(&own, committed, &unseen)));
+    }
+
+    // A peer that merely ends earlier loses nothing to this copy, and is judged by its own check.
+    let is_a_prefix = |peer: &Copy<'_>| {
+        let end = peer.reach.end_offset;
+        end < log.end && peer.reach.leader_epoch <= log.history.epoch_at(end)
+    };
+    let peers = peers.iter().filter(|peer| !is_a_prefix(peer)).map(as_replica);
+    let replicas = Vec::from_iter(std::iter::once(own).chain(peers));
+    let truncations = rejoin::truncations(&replicas, assignment).into_iter();
+    findings.extend(truncations.filter(|finding| {
+        finding.severity() == Severity::Error
+            && finding.sides().iter().any(|side| side.path() == plan.folder.source)
+    }));
+    findings.into_iter().map(|finding| finding.in_named(Some(name))).collect()
+}
+
+fn as_replica(peer: &Copy<'_>) -> Replica {
+    let end = peer.reach.end_offset;
+    Replica {
+        path: peer.partition.path().to_owned(),
+        broker: peer.root.node_id(),
+        epochs: peer.epoch_history().below(end),
+        last_epoch: peer.reach.leader_epoch,
+        start: peer.first_base(),
+        end,
+        high_watermark: peer.root.checkpointed(peer.partition).high_watermark,
+    }
+}
+
+fn ends_too_early(own: &Replica, committed: i64, unseen: &[i32]) -> Finding {
+    let (lost, brokers) = (own.end..=committed - 1, words::any_broker(unseen));
+    let message = format!("{} committed, and not in the copy", words::offsets_are(&lost));
+    Finding::new(Code::HIGH_WATERMARK_BEYOND_END, &own.path, message)
+        .with_offsets(lost, true)
+        .with_remark(format!("this replica can be elected, and {brokers} would then delete them too"))
+        .with_advice(format!(
+            "Salvage it again with the log dir of {brokers} in --from, or start this broker only while \
+             another one leads."
+        ))
+}

@@ -1,0 +1,287 @@
+//! The plan for one partition directory: its log, and the fate of every other file in it.
+
+use std::collections::HashSet;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use super::copies::Copies;
+use super::folder::Folder;
+use super::item::{SalvageItem, SalvageKind};
+use super::log::{self, Evidence, LogPlan};
+use super::root::Root;
+use super::topic::{BEYOND_REPAIR, Topic};
+use super::{Salvage, epochs, interrupted, kraft};
+use crate::analysis::check::Check;
+use crate::base::{Error, Offset, Uuid};
+use crate::engine::cluster::{Advisor, Context, Outcome, Unended, topic_id};
+use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::engine::log::{Checkpointed, PartitionFacts, RootFacts, Shutdown, Surveyed};
+use crate::format::{
+    FileKind, FileName, FileState, LOCK, PartitionName, PartitionState, TIME_ENTRY_BYTES,
+};
+use crate::io::{Inventory, KafkaFile, LogDir, Partition};
+
+pub(super) struct PartitionPlan {
+    pub(super) name: Option<PartitionName>,
+    pub(super) topic_id: Option<Uuid>,
+    pub(super) folder: Folder,
+    pub(super) log: LogPlan,
+    pub(super) index_interval: u64,
+    /// Whether it is a directory's worth of files, and not one segment.
+    pub(super) is_whole: bool,
+    pub(super) was_written_after_the_stop: bool,
+    /// The findings about where it belongs, which hold for the copy too.
+    pub(super) uncured: Vec<Finding>,
+}
+
+/// What is known beyond a partition's own directory.
+pub(super) struct Planner<'p, 'a> {
+    pub(super) settings: &'p Salvage,
+    pub(super) contexts: &'p [Context<'a>],
+    pub(super) copies: &'p Copies<'p>,
+}
+
+impl<'p, 'a> Planner<'p, 'a> {
+    pub(super) fn context_of(&self, dir: &LogDir) -> &'p Context<'a> {
+        Context::of(self.contexts, dir).expect("every log dir is in a cluster")
+    }
+
+    /// Checks the partitions of `inventory` that are wanted, and plans each. The root of the
+    /// `subject`'s log dir is planned on the way.
+    pub(super) fn plan_all(
+        &self,
+        inventory: &Inventory,
+        is_wanted: &dyn Fn(&Partition) -> bool,
+        mut subject: Option<(&LogDir, &mut Root<'_>)>,
+    ) -> Result<Vec<PartitionPlan>, Error> {
+        let (mut partitions, mut failure) = (Vec::new(), None);
+        let plan = |surveyed: &Surveyed<'_, '_>, findings: &[Finding]| {
+            let planned = match (surveyed, &mut subject) {
+                (Surveyed::LogDir(facts), Some((dir, root))) if std::ptr::eq(facts.dir, *dir) => {
+                    root.take_in(findings)
+                }
+                (Surveyed::LogDir(_), _) => Ok(()),
+                (Surveyed::Partition(of, facts), subject) => {
+                    let log_start = match subject {
+                        Some((_, root)) => root.log_start(facts.partition),
+                        None => of.checkpointed(facts.partition).log_start,
+                    };
+                    self.plan(of, facts, findings, log_start).map(|plan| partitions.push(plan))
+                }
+                (Surveyed::Unlisted(_, error), _) => {
+                    Err(Error::refused(error.path(), error.reason().to_string()))
+                }
+            };
+            failure = planned.err();
+            if failure.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let check = Check::new().resources(self.settings.resources.clone());
+        let ignore = |_| ControlFlow::Continue(());
+        let summary = check.run_and_inspect(inventory, self.contexts, is_wanted, ignore, plan);
+        match (failure, inventory.log_dirs().first()) {
+            (Some(error), _) => Err(error),
+            (None, Some(dir)) if summary.was_stopped() => Err(interrupted(dir.path())),
+            _ => Ok(partitions),
+        }
+    }
+
+    fn plan(
+        &self,
+        root: &RootFacts<'_>,
+        facts: &PartitionFacts<'_>,
+        findings: &[Finding],
+        log_start: Option<Offset>,
+    ) -> Result<PartitionPlan, Error> {
+        let (partition, context) = (facts.partition, self.context_of(root.dir));
+        let is_whole = partition.scope.is_everything();
+        let own_name = partition.path().file_name().filter(|_| is_whole);
+        let mut folder =
+            Folder::new(partition.path(), own_name.map_or("segments".into(), PathBuf::from));
+        let topic = Topic { facts, root, metadata: context.metadata(), copies: self.copies };
+        let config = topic.config();
+        let topic_id = if is_whole { topic.plan_id(&mut folder) } else { topic_id(&facts.listing) };
+        let checkpointed = Checkpointed { log_start, ..root.checkpointed(partition) };
+        let log_start = topic.log_start(checkpointed, topic_id);
+        let outcome_of = |producer_id, unended: &Unended<'_>| match context.decisions(producer_id) {
+            Some(decisions) => decisions.outcome(unended),
+            None => Outcome::Unknown,
+        };
+        let evidence = Evidence {
+            facts,
+            findings,
+            checkpointed: Checkpointed { log_start, ..checkpointed },
+            shutdown: root.shutdown_of(partition),
+            topic_id,
+            cluster_id: root.cluster_id(),
+            is_compacted: config.compacts == Some(true),
+            remote_end: remote_end(context, facts, log_start, topic_id),
+            peers_end: self.peers_end(root, partition, topic_id),
+            outcome_of: &outcome_of,
+            copies: self.copies.inventory,
+            fixes_bits: self.settings.fixes_bits,
+            resources: &self.settings.resources,
+        };
+        let mut log = log::plan(&evidence, &mut folder)?;
+
+        let is_metadata_log = evidence.is_metadata_log();
+        let chosen_interval = self.settings.index_interval.filter(|_| !is_metadata_log);
+        let index_interval = chosen_interval.map_or(config.indexes.interval_bytes, u64::from);
+        // Recovery aborts the start if a rebuilt index outgrows segment.index.bytes.
+        let last_size = log.segments.last().map_or(0, |last| last.size());
+        let most_entries = last_size / index_interval.max(1);
+        if is_whole && (most_entries + 2) * TIME_ENTRY_BYTES as u64 > config.indexes.max_bytes {
+            log.roll();
+        }
+
+        if is_whole {
+            epochs::plan(&topic, context, topic_id, &mut log, &mut folder);
+            plan_other_files(facts, findings, &log, &mut folder);
+        }
+        report_rebuilt(findings, &log, &mut folder);
+        if is_whole {
+            kraft::plan(facts, findings, &log, &Advisor::new(self.contexts, root.dir), &mut folder);
+        } else if !facts.transactions.is_empty() && !log.memory.knows_the_start() {
+            let message = "no snapshot says which transactions were open where this segment begins, \
+                so its .txnindex may miss their first records. Salvage the whole partition to be sure";
+            folder.say(SalvageKind::Caution, partition.path(), message);
+        }
+        if partition.state() == PartitionState::Delete {
+            let is_loss = |kind| matches!(kind, SalvageKind::Lost | SalvageKind::InDoubt);
+            folder.items.retain(|item| !is_loss(item.kind()));
+        } else if folder.has(SalvageKind::Lost) && !is_metadata_log {
+            folder.say(SalvageKind::Caution, partition.path(), topic.where_else_to_look());
+        }
+
+        let is_uncured = |finding: &&Finding| {
+            BEYOND_REPAIR.contains(&finding.code())
+                && finding.severity() > Severity::Note
+                && topic_id == facts.topic_id()
+        };
+        let name = partition.name.clone();
+        Ok(PartitionPlan {
+            folder: folder.finish(name.as_ref()),
+            name,
+            topic_id,
+            log,
+            index_interval,
+            is_whole,
+            was_written_after_the_stop: findings
+                .iter()
+                .any(|finding| finding.code() == Code::CLEAN_MARKER_CONTRADICTED),
+            uncured: findings.iter().filter(is_uncured).cloned().collect(),
+        })
+    }
+
+    /// How far other copies reach, if a crash may have cost this one the end of its log.
+    fn peers_end(
+        &self,
+        root: &RootFacts<'_>,
+        partition: &Partition,
+        topic_id: Option<Uuid>,
+    ) -> Option<Offset> {
+        let name = partition.name.as_ref()?;
+        // The metadata log is flushed before anything is committed.
+        let is_served = name.state == PartitionState::Live && !name.is_metadata_log();
+        if !is_served || root.shutdown != Shutdown::Unclean || !partition.scope.is_everything() {
+            return None;
+        }
+        self.copies.of_topic(name, topic_id).iter().map(|copy| copy.reach.end_offset).max()
+    }
+}
+
+/// The offset below which remote storage holds a tiered log, so that no segment is missed there.
+fn remote_end(
+    context: &Context<'_>,
+    facts: &PartitionFacts<'_>,
+    log_start: Option<Offset>,
+    topic_id: Option<Uuid>,
+) -> Option<Offset> {
+    let remote =
+        context.remote_offsets(facts.partition, log_start, facts.segments.first()?.base())?;
+    let gaps = context.remote_log(topic_id, facts.partition.number()?).map(|log| log.gaps(&remote));
+    let not_uploaded = gaps.and_then(|mut gaps| gaps.pop()).filter(|gap| gap.end() == remote.end());
+    Some(not_uploaded.map_or(remote.end() + 1, |gap| *gap.start()))
+}
+
+fn plan_other_files(
+    facts: &PartitionFacts<'_>,
+    findings: &[Finding],
+    log: &LogPlan,
+    folder: &mut Folder,
+) {
+    let is_used = |file: &KafkaFile| log.own_files.contains(file.path());
+    let sound: HashSet<_> = log.memory.snapshots.iter().map(KafkaFile::path).collect();
+    for file in &facts.listing.files {
+        let path = file.path();
+        match (file.kind(), file.state()) {
+            (FileKind::Log, _) if is_used(file) => {}
+            (_, FileState::Copy) => keep_unless_fatal(file.path(), folder),
+            (_, FileState::Deleted) => folder.leave_out(path, "it was about to be deleted"),
+            (_, FileState::Cleaned | FileState::Staging) => {
+                folder.leave_out(path, "it was never finished")
+            }
+            (_, FileState::Swap) => {
+                folder.leave_out(path, "a replacement that the copy does not need")
+            }
+            (FileKind::Log, _) => folder.leave_out(path, "a .swap file replaces it"),
+            (FileKind::OffsetIndex | FileKind::TimeIndex | FileKind::TransactionIndex, _) => {
+                if !log.has_segment(file.offset()) {
+                    folder.leave_out(path, "its segment is not in the copy");
+                }
+            }
+            (FileKind::ProducerSnapshot, _) => match sound.contains(path) {
+                true => folder.keep(path),
+                false if file.offset() > Some(log.end) => {
+                    folder.leave_out(path, "it lies beyond the log")
+                }
+                false => folder.leave_out(
+                    path,
+                    alarm_at(findings, path).map_or("it is cut short", what_is_wrong),
+                ),
+            },
+            (FileKind::EpochCheckpoint | FileKind::PartitionMetadata, _) => {}
+            (FileKind::KraftSnapshot | FileKind::QuorumState, _) => {}
+            _ if file.file_name() == LOCK => {}
+            _ => folder.keep(path),
+        }
+    }
+    for path in facts.listing.foreign.iter().chain(&facts.listing.directories) {
+        keep_unless_fatal(path, folder);
+    }
+}
+
+fn keep_unless_fatal(path: &Path, folder: &mut Folder) {
+    match FileName::kind_by_suffix(&words::file_name(path)) {
+        Some(_) => folder.leave_out(path, "a broker would not start with this name here"),
+        None => folder.keep(path),
+    }
+}
+
+fn alarm_at<'f>(findings: &'f [Finding], path: &Path) -> Option<&'f Finding> {
+    findings.iter().find(|finding| finding.severity() > Severity::Note && finding.path() == path)
+}
+
+/// Every index is rebuilt, and producer state where it is needed. Only what was wrong is news.
+fn report_rebuilt(findings: &[Finding], log: &LogPlan, folder: &mut Folder) {
+    for finding in findings.iter().filter(|finding| finding.severity() > Severity::Note) {
+        let name = FileName::parse(&words::file_name(finding.path()));
+        let is_an_index = name.is_some_and(|name| {
+            matches!(
+                name.kind,
+                FileKind::OffsetIndex | FileKind::TimeIndex | FileKind::TransactionIndex
+            ) && log.has_segment(name.offset)
+        });
+        let is_told = |item: &SalvageItem| item.path() == finding.path();
+        if finding.code() == Code::PRODUCER_SNAPSHOT_MISSING
+            || (is_an_index && !folder.items.iter().any(is_told))
+        {
+            folder.rebuilt(finding.path(), what_is_wrong(finding));
+        }
+    }
+}
+
+/// A message that only names the file says less than its detail.
+fn what_is_wrong(finding: &Finding) -> &str {
+    let names_the_file = finding.message().starts_with(&words::file_name(finding.path()));
+    finding.detail().filter(|_| names_the_file).unwrap_or(finding.message())
+}

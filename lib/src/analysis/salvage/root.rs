@@ -1,0 +1,245 @@
+//! The plan for the root of a log dir: its checkpoints, its identity and the clean marker.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::folder::{Content, Folder};
+use super::item::SalvageKind;
+use super::partition::PartitionPlan;
+use super::subject::{Shape, Subject};
+use super::topic::BEYOND_REPAIR;
+use crate::base::{Error, Offset};
+use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::format::{
+    CLEAN_MARKER, CLEANER_OFFSETS, FileKind, FileName, FileState, HIGH_WATERMARKS, LOCK,
+    LOG_START_OFFSETS, OffsetCheckpoint, PartitionName, PartitionState, RECOVERY_POINTS,
+    REMOTE_INDEX_CACHE,
+};
+use crate::io::{LogDir, Partition, or_current};
+
+const CHECKPOINTS: [&str; 4] =
+    [RECOVERY_POINTS, HIGH_WATERMARKS, LOG_START_OFFSETS, CLEANER_OFFSETS];
+
+type Rows = BTreeMap<(String, i32), Offset>;
+
+#[derive(Default)]
+struct Checkpoint {
+    rows: Rows,
+    exists: bool,
+    is_malformed: bool,
+}
+
+pub(super) struct Root<'a> {
+    dir: &'a LogDir,
+    is_written: bool,
+    folder: Folder,
+    checkpoints: BTreeMap<&'static str, Checkpoint>,
+    /// The findings about assigned partitions that have no directory.
+    pub(super) missing_partitions: Vec<Finding>,
+    to_move_aside: Vec<(PathBuf, &'static str)>,
+}
+
+pub(super) struct RootPlan {
+    pub(super) folder: Folder,
+    /// The missing partitions that no copy has restored.
+    pub(super) missing_partitions: Vec<Finding>,
+    /// The files that must not stay beside a copy that has no root of its own, each with the reason.
+    pub(super) to_move_aside: Vec<(PathBuf, &'static str)>,
+}
+
+impl<'a> Root<'a> {
+    pub(super) fn read(subject: &Subject<'a>) -> Self {
+        let dir = subject.dir;
+        Root {
+            dir,
+            is_written: subject.shape == Shape::LogDir,
+            folder: Folder::new(dir.path(), PathBuf::new()),
+            checkpoints: CHECKPOINTS.map(|name| (name, Checkpoint::read(dir, name))).into(),
+            missing_partitions: Vec::new(),
+            to_move_aside: Vec::new(),
+        }
+    }
+
+    /// The row of a malformed file counts too: without it, deleted records would come back.
+    pub(super) fn log_start(&self, partition: &Partition) -> Option<Offset> {
+        self.checkpoints[LOG_START_OFFSETS].rows.get(&key(partition.name.as_ref())?).copied()
+    }
+
+    /// Plans all that does not depend on the partitions.
+    pub(super) fn take_in(&mut self, findings: &[Finding]) -> Result<(), Error> {
+        // The forecast tells of the root that stays.
+        if !self.is_written {
+            return Ok(());
+        }
+        let is_missing = |finding: &&Finding| finding.code() == Code::PARTITION_DIRECTORY_MISSING;
+        self.missing_partitions = findings.iter().filter(is_missing).cloned().collect();
+        let is_cured = |code| [Code::CHECKPOINT_MALFORMED, Code::FOREIGN_DIRECTORY].contains(&code);
+        for finding in findings.iter().filter(|finding| finding.severity() == Severity::Error) {
+            if !is_cured(finding.code()) && !BEYOND_REPAIR.contains(&finding.code()) {
+                let why = format!(
+                    "{}: {}. Salvage neither drops nor invents a node's identity",
+                    words::file_name(finding.path()),
+                    finding.message()
+                );
+                self.folder.refuse(finding.path(), &why, finding);
+            }
+        }
+        let unlisted = |cause| Error::io(self.dir.path(), cause);
+        let entries = fs::read_dir(or_current(self.dir.path())).map_err(unlisted)?;
+        let names = entries.map(|entry| Ok(entry?.file_name())).collect::<Result<Vec<_>, _>>();
+        let mut names = names.map_err(unlisted)?;
+        names.sort_unstable();
+        for name in names {
+            let path = self.dir.path().join(&name);
+            let name = name.to_string_lossy();
+            match FileName::parse(&name) {
+                _ if [LOCK, CLEAN_MARKER].contains(&&*name) || CHECKPOINTS.contains(&&*name) => {}
+                Some(FileName { state: FileState::Staging, .. }) => {
+                    self.folder.leave_out(&path, "it was never finished");
+                }
+                _ if !path.is_dir() || name == REMOTE_INDEX_CACHE => self.folder.keep(&path),
+                _ if PartitionName::parse(&name).is_some() => {}
+                _ => self
+                    .folder
+                    .leave_out(&path, "a broker would not start with this directory here"),
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(mut self, partitions: &[PartitionPlan]) -> RootPlan {
+        for name in CHECKPOINTS {
+            self.plan_checkpoint(name, partitions);
+        }
+        if self.dir.listing.live(FileKind::CleanShutdown).next().is_some() {
+            let marker = self.dir.path().join(CLEAN_MARKER);
+            match (self.objection_to_the_marker(partitions), self.is_written) {
+                (Some(why), true) => self.folder.leave_out(&marker, why),
+                (Some(why), false) => self.to_move_aside.push((marker, why)),
+                (None, true) => self.folder.keep(&marker),
+                (None, false) => {}
+            }
+        }
+        RootPlan {
+            folder: self.folder.finish(None),
+            missing_partitions: self.missing_partitions,
+            to_move_aside: self.to_move_aside,
+        }
+    }
+
+    /// The marker tells the controller that the broker still has all that it acknowledged.
+    fn objection_to_the_marker(&self, partitions: &[PartitionPlan]) -> Option<&'static str> {
+        let has_lost = |partition: &PartitionPlan| partition.folder.has(SalvageKind::Lost);
+        if partitions.iter().any(has_lost) || !self.missing_partitions.is_empty() {
+            return Some("it would vouch for a broker that has lost records");
+        }
+        let is_stale = partitions.iter().any(|partition| partition.was_written_after_the_stop);
+        is_stale.then_some("a log goes on after the stop that it tells of")
+    }
+
+    fn plan_checkpoint(&mut self, name: &'static str, partitions: &[PartitionPlan]) {
+        let stored = &self.checkpoints[name];
+        let path = self.dir.path().join(name);
+        let mut rows = stored.rows.clone();
+        let mut reasons = Vec::from_iter(stored.is_malformed.then(|| what_malformed_costs(name)));
+        let mut is_lowered = false;
+        for plan in partitions.iter().filter(|plan| plan.is_whole) {
+            let Some(key) = key(plan.name.as_ref()) else { continue };
+            let (old, log) = (rows.remove(&key), &plan.log);
+            let new = match name {
+                // Every byte of the copy is verified and synced.
+                RECOVERY_POINTS => Some(log.end),
+                LOG_START_OFFSETS => log.start,
+                CLEANER_OFFSETS => old.map(|old| old.min(log.first_borrowed.unwrap_or(old))),
+                _ => old,
+            };
+            if name == LOG_START_OFFSETS && new != old {
+                reasons.push(changed_log_start(&key, old, new));
+            }
+            is_lowered |= new < old;
+            rows.extend(new.map(|new| (key, new.min(log.end))));
+        }
+        if !self.is_written && name == CLEANER_OFFSETS && is_lowered {
+            let why = "the cleaner has to go over the batches from another copy, or it could drop a \
+                tombstone and keep its key";
+            self.to_move_aside.push((path, why));
+        } else if !self.is_written {
+            for reason in reasons.iter().skip(stored.is_malformed.into()) {
+                let message = format!("correct {name} before any start: {reason}");
+                self.folder.say(SalvageKind::Caution, &path, message);
+            }
+        } else if stored.is_malformed || rows != stored.rows {
+            self.folder.put(&path, Content::text(text(&rows)));
+            if !reasons.is_empty() {
+                self.folder.rebuilt(&path, reasons.join(". Also, "));
+            }
+        } else if stored.exists {
+            self.folder.keep(&path);
+        }
+    }
+}
+
+fn changed_log_start(
+    (topic, number): &(String, i32),
+    old: Option<Offset>,
+    new: Option<Offset>,
+) -> String {
+    match (old, new) {
+        (_, Some(new)) => format!("another copy gives the row `{topic} {number} {new}`"),
+        (old, None) => format!(
+            "the row `{topic} {number} {}` starts that log beyond what was committed, so a broker \
+             would delete it. Without the row, records that were deleted on purpose can come back",
+            old.unwrap_or(0)
+        ),
+    }
+}
+
+fn what_malformed_costs(name: &str) -> String {
+    let cost = match name {
+        LOG_START_OFFSETS => {
+            ". Where a row could not be read, records that were deleted on purpose can come back"
+        }
+        HIGH_WATERMARKS => {
+            ". A partition whose row could not be read serves its records once its replicas are \
+             in sync"
+        }
+        _ => "",
+    };
+    format!("it was malformed{cost}")
+}
+
+impl Checkpoint {
+    fn read(dir: &LogDir, name: &str) -> Self {
+        let Some(file) = dir.files().iter().find(|file| file.file_name() == Path::new(name)) else {
+            return Checkpoint::default();
+        };
+        let bytes = file.read().ok();
+        let is_malformed =
+            bytes.as_ref().is_none_or(|bytes| OffsetCheckpoint::parse(bytes).is_err());
+        let text = String::from_utf8_lossy(bytes.as_deref().unwrap_or_default());
+        let row = |line: &str| match line.split_ascii_whitespace().collect::<Vec<_>>()[..] {
+            [topic, number, offset] if topic.bytes().all(|byte| byte.is_ascii_graphic()) => {
+                let offset = offset.parse().ok().filter(|&offset| offset >= 0)?;
+                Some(((topic.to_owned(), number.parse().ok()?), offset))
+            }
+            _ => None,
+        };
+        Checkpoint {
+            rows: text.split(['\r', '\n']).filter_map(row).collect(),
+            exists: true,
+            is_malformed,
+        }
+    }
+}
+
+/// A directory that is set aside has no rows of its own, and neither has the metadata log.
+fn key(name: Option<&PartitionName>) -> Option<(String, i32)> {
+    let name = name.filter(|name| name.state == PartitionState::Live && !name.is_metadata_log())?;
+    Some((name.topic.clone(), name.number))
+}
+
+fn text(rows: &Rows) -> String {
+    let lines = rows.iter().map(|((topic, number), offset)| format!("{topic} {number} {offset}\n"));
+    format!("0\n{}\n{}", rows.len(), lines.collect::<String>())
+}

@@ -1,0 +1,130 @@
+//! What is to be salvaged, and whether the copy may go where it is asked to.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::base::Error;
+use crate::format::FileKind;
+use crate::io::platform::places;
+use crate::io::{Inventory, LogDir, Partition, parent_of};
+
+/// What the copy's directory stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Shape {
+    LogDir,
+    /// A folder of partition directories.
+    Partitions,
+    Partition,
+    /// A folder with one segment and its indexes.
+    Segment,
+}
+
+pub(super) struct Subject<'a> {
+    pub(super) dir: &'a LogDir,
+    pub(super) shape: Shape,
+    /// The one partition of a [`Shape::Partition`] or a [`Shape::Segment`].
+    only: Option<&'a Partition>,
+}
+
+impl<'a> Subject<'a> {
+    pub(super) fn of(source: &'a Inventory, is_for_partitions_only: bool) -> Result<Self, Error> {
+        #[cfg(feature = "archive")]
+        if let Some(archive) = source.archives().next() {
+            return Err(Error::refused(archive, "unpack it first. An archive can serve as --from"));
+        }
+        let dirs = source.log_dirs();
+        let is_whole = |dir: &&LogDir| dir.scope.is_everything();
+        let Some(dir) = dirs.iter().find(is_whole).or(dirs.first()) else {
+            let path = source.unreadable().first().map_or(Path::new(""), Error::path);
+            return Err(Error::refused(path, "nothing here can be read"));
+        };
+        let only = dir.partitions().next().filter(|first| !first.was_found && !is_whole(&dir));
+        let all_are_selected = dir.partitions().count() == dir.all_partitions.len();
+        let shape = match only {
+            Some(only) if only.scope.is_everything() => Shape::Partition,
+            Some(_) => Shape::Segment,
+            None if is_whole(&dir) && all_are_selected && !is_for_partitions_only => Shape::LogDir,
+            None => Shape::Partitions,
+        };
+        let subject = Subject { dir, shape, only };
+
+        let top = only.map_or(dir.path(), Partition::path);
+        let other_root =
+            dirs.iter().filter(is_whole).map(LogDir::path).find(|path| !path.starts_with(top));
+        let other = source.partitions().map(Partition::path).find(|path| !path.starts_with(top));
+        let named = source.named_files()?;
+        let is_one_segment =
+            matches!(&named[..], [(file, Some(_))] if file.kind() == FileKind::Log);
+        let is_empty = shape == Shape::Partitions && !dir.partitions().any(|p| subject.includes(p));
+        let reason = "salvage takes one log dir, one partition directory or one .log file";
+        match other_root.or(other).or(named.first().filter(|_| !is_one_segment).map(|n| n.0.path()))
+        {
+            Some(other) => Err(Error::refused(other, reason)),
+            None if is_empty => match dir.partitions().next() {
+                // A folder that holds one directory of segments, under any name.
+                Some(only) if dir.partitions().count() == 1 => {
+                    Ok(Subject { dir, shape: Shape::Partition, only: Some(only) })
+                }
+                _ => Err(Error::refused(top, reason)),
+            },
+            None => Ok(subject),
+        }
+    }
+
+    pub(super) fn includes(&self, partition: &Partition) -> bool {
+        match self.only {
+            Some(only) => std::ptr::eq(only, partition),
+            None => {
+                partition.name.is_some()
+                    && self
+                        .dir
+                        .all_partitions
+                        .as_ptr_range()
+                        .contains(&std::ptr::from_ref(partition))
+            }
+        }
+    }
+
+    /// Refuses files that may change under it.
+    pub(super) fn ensure_stopped(&self, copies: Option<&Inventory>) -> Result<(), Error> {
+        let other_dirs = copies.iter().flat_map(|copies| copies.log_dirs());
+        let mut dirs = std::iter::once(self.dir).chain(other_dirs);
+        let Some(held) = dirs.find(|dir| dir.is_held_by_a_broker()) else { return Ok(()) };
+        let reason = "a running broker holds this log dir. Stop it, or use a snapshot of its disk";
+        Err(Error::refused(held.path(), reason))
+    }
+
+    /// The places of the copy and of its quarantine, once nothing speaks against them.
+    pub(super) fn destination(
+        &self,
+        output: &Path,
+        source: &Inventory,
+        copies: Option<&Inventory>,
+    ) -> Result<(PathBuf, PathBuf), Error> {
+        let exists =
+            |path: &Path| Error::refused(path, "it exists already, and salvage replaces nothing");
+        let name = output.file_name().ok_or_else(|| exists(output))?;
+        let output = output.with_file_name(name);
+        let quarantine = places::quarantine_of(&output);
+        if let Some(taken) =
+            [&output, &quarantine].into_iter().find(|path| path.symlink_metadata().is_ok())
+        {
+            return Err(exists(taken));
+        }
+
+        let parent = parent_of(&output);
+        fs::metadata(parent).map_err(|cause| Error::io(parent, cause))?;
+        if let Some(source) =
+            [Some(source), copies].iter().flatten().find_map(|it| it.input_at(&output))
+        {
+            let reason = format!("it lies inside the source {}", source.display());
+            return Err(Error::refused(&output, reason));
+        }
+        if parent.join("meta.properties").exists() {
+            let reason =
+                "it lies in a log dir, whose broker would not start with a quarantine there";
+            return Err(Error::refused(&output, reason));
+        }
+        Ok((output, quarantine))
+    }
+}

@@ -1,0 +1,235 @@
+//! What the metadata log and other copies say of a partition: its topic id, settings and log start.
+
+use super::copies::{Copies, Copy};
+use super::folder::{Content, Folder};
+use super::item::SalvageKind;
+use crate::base::{Offset, Uuid};
+use crate::engine::cluster::{Assignment, Metadata, TopicConfig, topic_id};
+use crate::engine::finding::{Code, words};
+use crate::engine::log::{Checkpointed, PartitionFacts, RootFacts, Shutdown};
+use crate::format::{PARTITION_METADATA, PartitionName, PartitionState};
+use crate::io::{Inventory, Partition, Segment};
+
+/// Errors about where a partition belongs. The copy has them too, and is still worth having.
+pub(super) const BEYOND_REPAIR: [Code; 3] =
+    [Code::PARTITION_STRAY, Code::TOPIC_ID_MISMATCH, Code::PARTITION_DIRECTORY_MISSING];
+
+/// The id that the metadata log has in every cluster.
+const METADATA_TOPIC_ID: [u8; 16] = 1u128.to_be_bytes();
+
+/// How far a producer's clock is taken to run ahead of the controller's at most.
+const CLOCK_SLACK_MS: i64 = 3_600_000;
+
+pub(super) struct Topic<'a> {
+    pub(super) facts: &'a PartitionFacts<'a>,
+    pub(super) root: &'a RootFacts<'a>,
+    pub(super) metadata: Option<&'a Metadata>,
+    pub(super) copies: &'a Copies<'a>,
+}
+
+impl Topic<'_> {
+    pub(super) fn name(&self) -> Option<&PartitionName> {
+        self.facts.partition.name.as_ref()
+    }
+
+    pub(super) fn is_metadata_log(&self) -> bool {
+        self.name().is_some_and(PartitionName::is_metadata_log)
+    }
+
+    /// The partition's own row, unless that is lost or impossible and another copy knows better.
+    pub(super) fn log_start(&self, rows: Checkpointed, id: Option<Uuid>) -> Option<Offset> {
+        let is_doubtful = match rows.log_start {
+            // Records can be deleted only once they are committed.
+            Some(start) if self.root.shutdown == Shutdown::Clean => {
+                Some(start) > rows.high_watermark
+            }
+            Some(start) => Some(start) > self.facts.written_end().max(rows.high_watermark),
+            None => !self.root.knows_the_log_starts(),
+        };
+        let name = self.name().filter(|name| is_doubtful && name.state == PartitionState::Live);
+        let copies = name.map(|name| self.copies.of_topic(name, id)).unwrap_or_default();
+        match copies.iter().find(|copy| copy.root.knows_the_log_starts()) {
+            Some(copy) => copy.root.checkpointed(copy.partition).log_start,
+            None => rows.log_start,
+        }
+    }
+
+    /// A follower fetches only the end of a log again, so a hole in a replica stays for good.
+    pub(super) fn where_else_to_look(&self) -> String {
+        const HOLE: &str = "A replica with a hole rejoins the ISR, and can lead";
+        let Some(assignment) = self.assignment() else {
+            return format!(
+                "another replica or a backup may have these offsets: name it with --from. {HOLE}"
+            );
+        };
+        let mut brokers = assignment.peers_of(self.root.node_id());
+        if brokers.is_empty() {
+            return "this is the only replica, so only a backup can have these offsets: name it with \
+                    --from"
+                .into();
+        }
+        let copies = self.name().map(|name| self.copies.of(name)).unwrap_or_default();
+        brokers.retain(|&broker| copies.iter().all(|copy| copy.root.node_id() != Some(broker)));
+        match brokers.is_empty() {
+            true => format!("no other replica could fill these offsets, but a backup may. {HOLE}"),
+            false => format!(
+                "{} may have these offsets: name its log dir with --from. {HOLE}",
+                words::any_broker(&brokers)
+            ),
+        }
+    }
+
+    pub(super) fn config(&self) -> TopicConfig {
+        let known = self.name().filter(|name| !name.is_metadata_log()).zip(self.metadata);
+        let config = |(name, metadata): (&PartitionName, _)| {
+            TopicConfig::of(metadata, &name.topic, self.root.node_id())
+        };
+        known.map(config).unwrap_or_default()
+    }
+
+    pub(super) fn assignment(&self) -> Option<&Assignment> {
+        let name = self.name()?;
+        self.metadata?.topic(&name.topic)?.partitions.get(&name.number)
+    }
+
+    /// Plans `partition.metadata`, and returns the id that the copy will have.
+    pub(super) fn plan_id(&self, folder: &mut Folder) -> Option<Uuid> {
+        let path = self.facts.partition.path().join(PARTITION_METADATA);
+        let stored = self.facts.topic_id();
+        let has_data = self.facts.segments.iter().any(|segment| segment.log().size() > 0);
+        let is_live = self.name().is_some_and(|name| name.state == PartitionState::Live);
+        let is_needed = has_data && is_live && self.root.is_kraft();
+
+        let ((id, origin), why) = match (stored, &self.facts.metadata) {
+            (Some(stored), _) => match self.other_id(stored).filter(|_| is_needed) {
+                Some(found) => {
+                    (found, format!("named the topic id {stored}, which nothing else knows"))
+                }
+                None => {
+                    folder.keep(&path);
+                    return Some(stored);
+                }
+            },
+            (None, None) if !is_needed => return None,
+            (None, file) => match self.find_id() {
+                Ok(found) => {
+                    (found, if file.is_some() { "was malformed" } else { "was missing" }.into())
+                }
+                Err(_) if !has_data || self.facts.partition.state() == PartitionState::Delete => {
+                    folder.leave_out(&path, "malformed, and of no use");
+                    return None;
+                }
+                Err(why) => {
+                    let message = format!(
+                        "the partition has no topic id, and {why}. Add another replica, or the log \
+                         dir with this node's metadata log, with --from"
+                    );
+                    folder.say(SalvageKind::Refused, &path, message);
+                    return None;
+                }
+            },
+        };
+        folder.put(&path, Content::text(format!("version: 0\ntopic_id: {id}")));
+        folder.rebuilt(&path, format!("it {why}. {origin}"));
+        Some(id)
+    }
+
+    /// The true id, if `stored` is an accident.
+    fn other_id(&self, stored: Uuid) -> Option<(Uuid, String)> {
+        if self.metadata.is_some_and(|metadata| metadata.topic_by_id(stored).is_some()) {
+            return None;
+        }
+        // Of two copies that differ, either may be the wrong one. Only the metadata tells.
+        self.id_in_metadata().ok().filter(|&id| id != stored && self.is_known_to_nobody(stored))?;
+        self.find_id().ok()
+    }
+
+    /// The topic's id, and a sentence that says why it is.
+    fn find_id(&self) -> Result<(Uuid, String), &'static str> {
+        let why_not = match self.id_in_metadata() {
+            Ok(id) => {
+                let origin =
+                    format!("The metadata log gives {id}, and knows no earlier topic of this name");
+                return Ok((id, origin));
+            }
+            Err(why_not) => why_not,
+        };
+        let copies = self.name().map(|name| self.copies.of(name)).unwrap_or_default();
+        let is_of_another_cluster = |copy: &Copy<'_>| {
+            copy.root.cluster_id().zip(self.root.cluster_id()).is_some_and(|(a, b)| a != b)
+        };
+        for copy in copies.iter().filter(|copy| !is_of_another_cluster(copy)) {
+            if let Some(id) = copy.topic_id.filter(|_| self.shares_a_batch_with(copy)) {
+                let path = copy.partition.path().display();
+                return Ok((id, format!("{path} has the id {id}, and the same batches")));
+            }
+        }
+        Err(why_not)
+    }
+
+    /// Whether `copy` has the first batch of one of the segments, at the same offsets.
+    fn shares_a_batch_with(&self, copy: &Copy<'_>) -> bool {
+        let batch_at = |segment: &Segment, offset| {
+            let mut reader = segment.read_from_offset(offset).ok()?;
+            let batch = reader.next_entry()?.intact_batch()?;
+            Some((batch.last_offset(), batch.stored_checksum()))
+        };
+        let theirs = Segment::live_in(&copy.listing);
+        self.facts.segments.iter().any(|own| {
+            let Some(offset) = own.totals.first_batch.map(|batch| batch.last_offset) else {
+                return false;
+            };
+            let holder = theirs.iter().rfind(|segment| segment.base_offset() <= offset);
+            let ours = batch_at(&own.segment, offset);
+            ours.is_some() && holder.and_then(|segment| batch_at(segment, offset)) == ours
+        })
+    }
+
+    /// The topic's id, unless the directory could be left from an earlier topic of its name.
+    fn id_in_metadata(&self) -> Result<Uuid, &'static str> {
+        let name = self.name().ok_or("its directory is not named like a partition")?;
+        if name.is_metadata_log() {
+            return Ok(Uuid::from_bytes(METADATA_TOPIC_ID));
+        }
+        let metadata = self.metadata.ok_or("no metadata log is at hand")?;
+        let topic =
+            metadata.topic(&name.topic).ok_or("the metadata log does not know the topic")?;
+        let assignment = self.assignment().ok_or("the metadata log does not know the partition")?;
+        let epochs = self.facts.segments.iter().flat_map(|segment| &segment.epochs);
+        // One batch alone may be wrong about its epoch.
+        let highest = epochs.filter(|run| run.batches > 1).map(|run| run.epoch).max();
+        // Metadata from elsewhere may be a backup, taken before the topic was created anew.
+        let first_time =
+            self.facts.segments.iter().find_map(|it| it.totals.first_batch?.first_time());
+        let is_older_than_the_log = !metadata.source().path.starts_with(self.root.dir.path())
+            && first_time > metadata.last_time().map(|time| time.saturating_add(CLOCK_SLACK_MS));
+        match () {
+            _ if is_older_than_the_log => Err("the metadata log at hand is older than its records"),
+            _ if name.state != PartitionState::Live => Err("its directory is set aside"),
+            _ if !metadata.source().is_complete() => Err("the metadata log is damaged"),
+            _ if metadata.has_removed_a_topic_named(&name.topic) => {
+                Err("an earlier topic had the same name")
+            }
+            _ if highest > Some(assignment.leader_epoch) => {
+                Err("its leader epochs are above those of the topic in the metadata log")
+            }
+            _ => Ok(topic.id),
+        }
+    }
+
+    /// An id that the metadata, another partition or another copy has is no accident.
+    fn is_known_to_nobody(&self, id: Uuid) -> bool {
+        let own = self.facts.partition;
+        let copies = self.copies.inventory.into_iter().flat_map(Inventory::partitions);
+        let mut others = self.root.dir.all_partitions.iter().chain(copies);
+        let has_it = |other: &Partition| {
+            other.topic() == own.topic()
+                && other.path() != own.path()
+                && other.list().is_ok_and(|listing| topic_id(&listing) == Some(id))
+        };
+        let is_in_metadata = |metadata: &Metadata| {
+            metadata.topic_by_id(id).is_some() || metadata.removed_topics().contains_key(&id)
+        };
+        !self.metadata.is_some_and(is_in_metadata) && !others.any(has_it)
+    }
+}

@@ -1,0 +1,190 @@
+//! Takes a partition whole from another copy, where filling holes cannot bring it back.
+//!
+//! That is so when its directory or all its segments are gone. It is also so when the copy is
+//! compacted further than the damaged log: its batches would then lack the tombstones and markers
+//! that the older records around the hole depend on. Only the whole of such a copy is consistent.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use super::copies::Copy;
+use super::folder::{Content, Folder};
+use super::item::{SalvageItem, SalvageKind};
+use super::partition::{PartitionPlan, Planner};
+use super::root::Root;
+use super::subject::Subject;
+use crate::base::{Error, Offset};
+use crate::engine::finding::{Finding, words};
+use crate::format::{PartitionName, PartitionState};
+use crate::io::Partition;
+
+/// A partition that another copy may stand in for.
+struct Vacancy<'a> {
+    name: PartitionName,
+    place: PathBuf,
+    /// Its own plan, unless its directory is gone.
+    plan: Option<usize>,
+    /// The offset that it is known to have reached.
+    end: Offset,
+    /// The best last.
+    candidates: Vec<Copy<'a>>,
+}
+
+pub(super) fn take(
+    planner: &Planner<'_, '_>,
+    subject: &Subject<'_>,
+    root: &mut Root<'_>,
+    plans: &mut Vec<PartitionPlan>,
+) -> Result<(), Error> {
+    let Some(inventory) = planner.copies.inventory else { return Ok(()) };
+    let gone = root.missing_partitions.iter().filter_map(|it| Vacancy::gone(planner, subject, it));
+    let holed = (0..plans.len()).filter_map(|at| Vacancy::holed(planner, subject, plans, at));
+    let mut vacancies = Vec::from_iter(gone.chain(holed));
+
+    // Each round checks one candidate for every partition, in one pass.
+    loop {
+        let round = vacancies.into_iter().filter_map(|mut it| Some((it.candidates.pop()?, it)));
+        let mut round: HashMap<_, _> = round.map(|pair| (pair.0.partition.path(), pair)).collect();
+        if round.is_empty() {
+            break;
+        }
+        let is_wanted = |partition: &Partition| round.contains_key(partition.path());
+        let offers = planner.plan_all(inventory, &is_wanted, None)?;
+        vacancies = Vec::new();
+        for offer in offers {
+            let Some((copy, vacancy)) = round.remove(&*offer.folder.source) else { continue };
+            let own = vacancy.plan.map(|at| &plans[at]);
+            if !vacancy.accepts(&offer, own, planner)? {
+                vacancies.push(vacancy);
+                continue;
+            }
+            let plan = vacancy.fill(offer, &copy, own)?;
+            match vacancy.plan {
+                Some(at) => plans[at] = plan,
+                None => plans.push(plan),
+            }
+        }
+    }
+    let planned: HashSet<_> = plans.iter().map(|plan| &*plan.folder.source).collect();
+    root.missing_partitions.retain(|finding| !planned.contains(finding.path()));
+    Ok(())
+}
+
+impl<'a> Vacancy<'a> {
+    fn gone(planner: &Planner<'a, '_>, subject: &Subject<'_>, missing: &Finding) -> Option<Self> {
+        let (topic, number) = (missing.topic()?.to_owned(), missing.partition()?);
+        let name = PartitionName { topic, number, state: PartitionState::Live };
+        let context = planner.context_of(subject.dir);
+        let id = context.metadata()?.topic(&name.topic)?.id;
+        let rows = context.root_of(subject.dir)?.rows_of(&name.topic, number);
+        let end = rows.recovery_point.max(rows.high_watermark).unwrap_or(0);
+        let mut candidates = planner.copies.of(&name);
+        candidates.retain(|copy| copy.topic_id == Some(id));
+        candidates.reverse();
+        Some(Vacancy { name, place: missing.path().to_owned(), plan: None, end, candidates })
+    }
+
+    fn holed(
+        planner: &Planner<'a, '_>,
+        subject: &Subject<'_>,
+        plans: &[PartitionPlan],
+        at: usize,
+    ) -> Option<Self> {
+        let plan = &plans[at];
+        let name = plan.name.clone().filter(|name| name.state == PartitionState::Live)?;
+        let lost = plan.folder.items.iter().filter(|item| item.kind() == SalvageKind::Lost);
+        let last_lost = lost.filter_map(|item| Some(*item.offsets()?.end())).max()?;
+        if !plan.is_whole || name.is_metadata_log() {
+            return None;
+        }
+        let metadata = planner.context_of(subject.dir).metadata();
+        let id = plan.topic_id.or_else(|| Some(metadata?.topic(&name.topic)?.id));
+        let mut candidates = planner.copies.of(&name);
+        candidates.retain(|copy| match plan.log.is_empty() {
+            true => id.is_some() && copy.topic_id == id,
+            false => plan.log.compacted_otherwise.contains(copy.partition.path()),
+        });
+        candidates.reverse();
+        let (place, end) = (plan.folder.source.clone(), plan.log.end.max(last_lost + 1));
+        Some(Vacancy { name, place, plan: Some(at), end, candidates })
+    }
+
+    fn accepts(
+        &self,
+        offer: &PartitionPlan,
+        own: Option<&PartitionPlan>,
+        planner: &Planner<'_, '_>,
+    ) -> Result<bool, Error> {
+        if offer.folder.has(SalvageKind::Refused) {
+            return Ok(false);
+        }
+        let is_whole = !offer.folder.has(SalvageKind::Lost);
+        match own {
+            // With nothing of its own, a partition gains even from a copy that lacks something.
+            None => Ok(is_whole || self.candidates.is_empty()),
+            Some(own) => Ok(is_whole
+                && offer.log.end >= self.end
+                && offer.log.can_stand_in_for(&own.log, &planner.settings.resources)?),
+        }
+    }
+
+    /// The plan for `copy`, as the plan for this partition.
+    fn fill(
+        &self,
+        mut offer: PartitionPlan,
+        copy: &Copy<'_>,
+        own: Option<&PartitionPlan>,
+    ) -> Result<PartitionPlan, Error> {
+        let name = Path::new(self.place.file_name().unwrap_or_default());
+        let mut folder = Folder::new(&self.place, name.to_owned());
+        // The copy may lie in an archive, so its small files are read through the inventory.
+        for (name, content) in offer.folder.files {
+            let file = copy.listing.files.iter().find(|file| file.file_name() == name);
+            match (content, file) {
+                (Content::Unchanged, Some(file)) => {
+                    folder.put(file.path(), Content::Bytes(file.read()?))
+                }
+                (Content::Unchanged, None) => {}
+                (content, _) => folder.files.push((name, content)),
+            }
+        }
+
+        let (first, end) = (offer.log.first_base(), offer.log.end);
+        let why = match own {
+            Some(own) if !own.log.is_empty() => {
+                "it is compacted otherwise, so only the whole of it is safe"
+            }
+            _ => "nothing of the partition is left here",
+        };
+        let message = format!("the whole partition is taken from another copy: {why}");
+        let filled = SalvageItem::new(SalvageKind::Filled, copy.partition.path(), message);
+        folder.items.push(if first < end {
+            filled.with_offsets(first..=end - 1, true)
+        } else {
+            filled
+        });
+        let is_news = |item: &SalvageItem| {
+            matches!(item.kind(), SalvageKind::Lost | SalvageKind::InDoubt | SalvageKind::BitFixed)
+        };
+        folder.items.extend(offer.folder.items.into_iter().filter(is_news));
+        if end < self.end {
+            let offsets = end..=self.end - 1;
+            let message =
+                format!("{} lost: that copy ends before them", words::offsets_are(&offsets));
+            folder.items.push(
+                SalvageItem::new(SalvageKind::Lost, &self.place, message)
+                    .with_offsets(offsets, true),
+            );
+        }
+        let own_items = own.iter().flat_map(|own| &own.folder.items);
+        folder.items.extend(own_items.filter(|item| item.kind() == SalvageKind::LeftOut).cloned());
+
+        offer.log.borrow_whole();
+        Ok(PartitionPlan {
+            folder: folder.finish(Some(&self.name)),
+            was_written_after_the_stop: own.is_some_and(|own| own.was_written_after_the_stop),
+            uncured: own.map(|own| own.uncured.clone()).unwrap_or_default(),
+            ..offer
+        })
+    }
+}

@@ -1,0 +1,222 @@
+//! Creates files that take after their originals, and has them synced while the next are written.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, SyncSender};
+use std::sync::{Arc, Mutex};
+use std::thread::{Scope, ScopedJoinHandle};
+
+use crate::base::{Error, Position};
+use crate::engine::run::Resources;
+use crate::io::or_current;
+use crate::io::platform::writing;
+
+const BUFFER_BYTES: usize = 256 << 10;
+/// How much of a large file is written before the disk is set to work on it.
+const EARLY_SYNC_BYTES: u64 = 32 << 20;
+/// Far below the usual limit on open files.
+const MAX_UNSYNCED_FILES: usize = 64;
+/// Syncs that wait together share one commit of the journal, which small files are worth.
+const SYNC_THREADS: usize = 8;
+const PAGE: u64 = 4096;
+
+type Unsynced = (Arc<File>, PathBuf);
+type Owner = (u32, u32);
+
+/// Threads that sync files. Each stops at its first failure.
+pub(super) struct Syncer<'scope> {
+    queue: SyncSender<Unsynced>,
+    threads: Vec<ScopedJoinHandle<'scope, Result<(), Error>>>,
+}
+
+impl<'scope> Syncer<'scope> {
+    pub(super) fn start(scope: &'scope Scope<'scope, '_>) -> Self {
+        let (queue, files) = mpsc::sync_channel::<Unsynced>(MAX_UNSYNCED_FILES);
+        let files = Arc::new(Mutex::new(files));
+        let start = |_| {
+            let files = Arc::clone(&files);
+            let next = move || files.lock().ok()?.recv().ok();
+            let sync =
+                |(file, path): Unsynced| file.sync_all().map_err(|cause| Error::io(&path, cause));
+            scope.spawn(move || std::iter::from_fn(next).try_for_each(sync))
+        };
+        Syncer { queue, threads: (0..SYNC_THREADS).map(start).collect() }
+    }
+}
+
+pub(super) struct Files<'a> {
+    syncer: Syncer<'a>,
+    pub(super) resources: &'a Resources,
+    /// Each with the one that it takes after. Their times are set once nothing is added to them.
+    directories: Vec<(PathBuf, Option<PathBuf>)>,
+    unkept_owner: Option<Owner>,
+}
+
+/// A file that is being written.
+pub(super) struct NewFile {
+    writer: BufWriter<Arc<File>>,
+    path: PathBuf,
+    unsynced_bytes: u64,
+    queue: SyncSender<Unsynced>,
+}
+
+impl<'a> Files<'a> {
+    pub(super) fn new(syncer: Syncer<'a>, resources: &'a Resources) -> Self {
+        Files { syncer, resources, directories: Vec::new(), unkept_owner: None }
+    }
+
+    /// Without a `model`, only its creator may look into it.
+    pub(super) fn create_directory(
+        &mut self,
+        path: &Path,
+        model: Option<&Path>,
+    ) -> Result<(), Error> {
+        writing::create_private_directory(path).map_err(|cause| Error::io(path, cause))?;
+        self.directories.push((path.to_owned(), model.map(|model| or_current(model).to_owned())));
+        Ok(())
+    }
+
+    pub(super) fn create(&self, path: &Path) -> Result<NewFile, Error> {
+        let file = File::create_new(path).map_err(|cause| Error::io(path, cause))?;
+        Ok(NewFile {
+            writer: BufWriter::with_capacity(BUFFER_BYTES, Arc::new(file)),
+            path: path.to_owned(),
+            unsynced_bytes: 0,
+            queue: self.syncer.queue.clone(),
+        })
+    }
+
+    /// Gives `file` the mode, owner and time of the first of `models` that exists.
+    pub(super) fn close(&mut self, file: NewFile, models: &[&Path]) -> Result<(), Error> {
+        let NewFile { writer, path, queue, .. } = file;
+        let failed = |cause| Error::io(&path, cause);
+        let file = writer.into_inner().map_err(|error| failed(error.into_error()))?;
+        if let Some(model) = models.iter().find_map(|model| fs::metadata(or_current(model)).ok()) {
+            let unkept =
+                take_after(&file, &model, writing::file_permissions(&model)).map_err(failed)?;
+            self.unkept_owner = self.unkept_owner.or(unkept);
+        }
+        // A syncer that has stopped tells why when it is joined.
+        queue.send((file, path)).ok();
+        Ok(())
+    }
+
+    pub(super) fn write(
+        &mut self,
+        path: &Path,
+        bytes: &[u8],
+        models: &[&Path],
+    ) -> Result<(), Error> {
+        let mut file = self.create(path)?;
+        file.put(bytes)?;
+        self.close(file, models)
+    }
+
+    /// Copies a file, or a directory with all in it. A link to a file is followed, as a broker would.
+    pub(super) fn copy(&mut self, from: &Path, to: &Path) -> Result<(), Error> {
+        let unreadable = |cause| Error::io(from, cause);
+        if self.resources.progress.is_cancelled() {
+            return Err(crate::analysis::salvage::interrupted(to));
+        }
+        let kind = from.symlink_metadata().map_err(unreadable)?.file_type();
+        if from.is_file() {
+            let mut source = File::open(from).map_err(unreadable)?;
+            let mut file = self.create(to)?;
+            if !file.reflink(&source) {
+                let mut block = vec![0; BUFFER_BYTES];
+                while let read @ 1.. = source.read(&mut block).map_err(unreadable)? {
+                    file.put(&block[..read])?;
+                }
+            }
+            self.close(file, &[from])
+        } else if kind.is_symlink() {
+            writing::copy_link(from, to).map_err(|cause| Error::io(to, cause))
+        } else if kind.is_dir() {
+            let mut entries = fs::read_dir(from).map_err(unreadable)?;
+            self.create_directory(to, Some(from))?;
+            entries.try_for_each(|entry| {
+                let name = entry.map_err(unreadable)?.file_name();
+                self.copy(&from.join(&name), &to.join(&name))
+            })
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Waits until all is on the disk. Returns an owner that could not be kept.
+    pub(super) fn finish(self) -> Result<Option<Owner>, Error> {
+        let Syncer { queue, threads } = self.syncer;
+        drop(queue);
+        for thread in threads {
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        }
+        self.directories.iter().rev().try_fold(self.unkept_owner, |unkept, (path, model)| {
+            Ok(unkept.or(finish_directory(path, model.as_deref())?))
+        })
+    }
+}
+
+/// Makes a directory take after `model`, and syncs it. Returns an owner that could not be kept.
+pub(super) fn finish_directory(path: &Path, model: Option<&Path>) -> Result<Option<Owner>, Error> {
+    let finish = || {
+        let Some(directory) = writing::open_directory(path)? else { return Ok(None) };
+        let model = model.and_then(|model| fs::metadata(model).ok());
+        let unkept =
+            model.map(|model| take_after(&directory, &model, model.permissions())).transpose()?;
+        directory.sync_all().map(|()| unkept.flatten())
+    };
+    finish().map_err(|cause| Error::io(path, cause))
+}
+
+fn take_after(
+    file: &File,
+    model: &Metadata,
+    permissions: fs::Permissions,
+) -> io::Result<Option<Owner>> {
+    file.set_modified(model.modified()?)?;
+    // A change of owner clears the set-id bits, so it comes first.
+    let unkept = writing::keep_owner(file, model);
+    file.set_permissions(permissions)?;
+    Ok(unkept)
+}
+
+impl NewFile {
+    /// Makes the file, which is still empty, equal `source` if that costs no space.
+    pub(super) fn reflink(&self, source: &File) -> bool {
+        writing::reflink(source, self.writer.get_ref())
+    }
+
+    #[inline]
+    pub(super) fn put(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        self.writer.write_all(bytes).map_err(|cause| Error::io(&self.path, cause))?;
+        self.unsynced_bytes += bytes.len() as u64;
+        // While the syncer still has the file, asking again would gain nothing.
+        if self.unsynced_bytes >= EARLY_SYNC_BYTES && Arc::strong_count(self.writer.get_ref()) == 1
+        {
+            self.unsynced_bytes = 0;
+            self.queue.try_send((Arc::clone(self.writer.get_ref()), self.path.clone())).ok();
+        }
+        Ok(())
+    }
+}
+
+/// Passes on the `bytes` of a file page by page, with zeros for the pages that cannot be read.
+pub(super) fn read_forgivingly(
+    path: &Path,
+    bytes: Range<Position>,
+    mut take: impl FnMut(&[u8]) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let mut file = File::open(path).map_err(|cause| Error::io(path, cause))?;
+    let (mut position, mut page) = (bytes.start, [0; PAGE as usize]);
+    while position < bytes.end {
+        let page = &mut page[..(PAGE - position % PAGE).min(bytes.end - position) as usize];
+        if file.seek(SeekFrom::Start(position)).and_then(|_| file.read_exact(page)).is_err() {
+            page.fill(0);
+        }
+        take(page)?;
+        position += page.len() as u64;
+    }
+    Ok(())
+}

@@ -1,0 +1,126 @@
+//! Carries a plan out. All files are created inside one temporary directory beside the output.
+
+mod files;
+pub(super) mod room;
+mod indexes;
+mod partition;
+mod verify;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use self::files::{Files, Syncer};
+use super::SalvagePlan;
+use super::folder::{Content, Folder};
+use super::item::SalvageItem;
+use super::subject::Shape;
+use crate::base::Error;
+use crate::engine::finding::Finding;
+use crate::io::platform::writing;
+use crate::io::{beside, or_current, parent_of};
+
+pub(super) struct Written {
+    pub(super) findings: Vec<Finding>,
+    /// The user and group that some file should have had, and could not be given.
+    pub(super) unkept_owner: Option<(u32, u32)>,
+}
+
+/// The temporary directory. It goes when the run ends, with all that is still in it.
+struct Staging(PathBuf);
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        fs::remove_dir_all(&self.0).ok();
+    }
+}
+
+pub(super) fn run(plan: &SalvagePlan) -> Result<Written, Error> {
+    let path = beside(&plan.output, &format!("unfinished-{}", std::process::id()));
+    writing::create_private_directory(&path).map_err(|cause| Error::io(&path, cause))?;
+    let staging = Staging(path);
+    let need = room::Need::of(plan);
+    need.ensure(&plan.output, need.can_reflink_into(&staging.0))?;
+
+    let (copy, quarantine) = (staging.0.join("copy"), staging.0.join("quarantine"));
+    let (top, top_model) = match (plan.shape, &plan.partitions[..]) {
+        (Shape::Partition | Shape::Segment, [only]) => {
+            (copy.join(&only.folder.name), &only.folder.source)
+        }
+        _ => (copy.clone(), &plan.root.source),
+    };
+    let (findings, unkept_owner) = std::thread::scope(|scope| {
+        let mut files = Files::new(Syncer::start(scope), &plan.settings.resources);
+        files.create_directory(&copy, None)?;
+        for partition in &plan.partitions {
+            let directory = copy.join(&partition.folder.name);
+            let model = Some(partition.folder.model()).filter(|_| directory != top);
+            files.create_directory(&directory, model)?;
+            partition::write(partition, &directory, &mut files)?;
+        }
+        for folder in plan.folders() {
+            write_small_files(folder, &copy.join(&folder.name), &mut files)?;
+            for item in &folder.items {
+                set_aside(item, &quarantine, &mut files)?;
+            }
+        }
+        // The disk is still catching up while the check reads from the page cache.
+        let findings = verify::run(plan, &top)?;
+        Ok::<_, Error>((findings, files.finish()?))
+    })?;
+    if plan.settings.resources.progress.is_cancelled() {
+        return Err(super::interrupted(&plan.output));
+    }
+
+    let has_quarantine = quarantine.exists();
+    if has_quarantine {
+        rename(&quarantine, &plan.quarantine)?;
+    }
+    rename(&top, &plan.output).inspect_err(|_| {
+        if has_quarantine {
+            fs::rename(&plan.quarantine, &quarantine).ok();
+        }
+    })?;
+    // A directory that may not be written to cannot be moved, so its mode comes last.
+    let unkept_too = files::finish_directory(&plan.output, Some(or_current(top_model)))?;
+    files::finish_directory(parent_of(&plan.output), None)?;
+    Ok(Written { findings, unkept_owner: unkept_owner.or(unkept_too) })
+}
+
+fn rename(from: &Path, to: &Path) -> Result<(), Error> {
+    writing::rename_without_replacing(from, to).map_err(|cause| Error::io(to, cause))
+}
+
+fn write_small_files(
+    folder: &Folder,
+    directory: &Path,
+    files: &mut Files<'_>,
+) -> Result<(), Error> {
+    for (name, content) in &folder.files {
+        let (from, to) = (folder.source.join(name), directory.join(name));
+        match content {
+            Content::Unchanged => files.copy(&from, &to)?,
+            Content::Bytes(bytes) => files.write(&to, bytes, &[&from, folder.model()])?,
+        }
+    }
+    Ok(())
+}
+
+/// What cannot be read stays where it is. That must not cost the repair.
+fn set_aside(item: &SalvageItem, quarantine: &Path, files: &mut Files<'_>) -> Result<(), Error> {
+    let Some(name) = item.quarantined_as() else { return Ok(()) };
+    let to = quarantine.join(name);
+    for directory in [quarantine, parent_of(&to)] {
+        if !directory.exists() {
+            files.create_directory(directory, None)?;
+        }
+    }
+    let Some(bytes) = item.bytes() else {
+        return match files.copy(item.path(), &to) {
+            Err(error) if error.path().starts_with(item.path()) => Ok(()),
+            outcome => outcome,
+        };
+    };
+    let mut file = files.create(&to)?;
+    files::read_forgivingly(item.path(), bytes, |page| file.put(page))?;
+    files.close(file, &[item.path()])
+}

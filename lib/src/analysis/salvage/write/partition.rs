@@ -1,0 +1,87 @@
+//! Writes a partition's segments, indexes and producer state in one pass over its batches.
+
+use std::fs::File;
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use super::files::Files;
+use super::indexes::Indexes;
+use crate::analysis::salvage::log::{Producers, SegmentPlan};
+use crate::analysis::salvage::partition::PartitionPlan;
+use crate::base::{Error, Offset};
+use crate::format::producer_snapshot;
+
+pub(super) fn write(
+    plan: &PartitionPlan,
+    directory: &Path,
+    files: &mut Files<'_>,
+) -> Result<(), Error> {
+    let mut writer = Writer { plan, directory, producers: Producers::new(&plan.log.memory) };
+    let Some((last, earlier)) = plan.log.segments.split_last() else { return Ok(()) };
+    for segment in earlier {
+        writer.write_segment(segment, files)?;
+    }
+    // A start after a crash replays from the first of these two, and any other from the second.
+    if !earlier.is_empty() {
+        writer.write_snapshot(last.base, last, files)?;
+    }
+    writer.write_segment(last, files)?;
+    if plan.log.end > last.base {
+        writer.write_snapshot(plan.log.end, last, files)?;
+    }
+    Ok(())
+}
+
+struct Writer<'a> {
+    plan: &'a PartitionPlan,
+    directory: &'a Path,
+    producers: Producers<'a>,
+}
+
+impl Writer<'_> {
+    fn write_segment(&mut self, segment: &SegmentPlan, files: &mut Files<'_>) -> Result<(), Error> {
+        let path = self.directory.join(format!("{:020}.log", segment.base));
+        let mut log = files.create(&path)?;
+        let mut indexes = Indexes::create(&path, segment.base, self.plan.index_interval, files)?;
+        let untouched = segment.untouched().and_then(|file| File::open(file.path()).ok());
+        let is_reflinked = untouched.is_some_and(|source| log.reflink(&source));
+        for piece in &segment.pieces {
+            piece.walk(files.resources, |batch| {
+                if !is_reflinked {
+                    log.put(batch.as_bytes())?;
+                }
+                indexes.add(batch)?;
+                if let Some(abort) = self.producers.add(batch) {
+                    indexes.add_abort(&abort, files)?;
+                }
+                files.resources.progress.advance(batch.as_bytes().len() as u64);
+                Ok(ControlFlow::Continue(()))
+            })?;
+        }
+        let source = self.plan.folder.model();
+        let model = segment.model.as_deref().unwrap_or(source);
+        files.close(log, &[model, source])?;
+        indexes.close(model, source, files)
+    }
+
+    /// The old snapshots that are sound are copied, since they know more than a replay.
+    fn write_snapshot(
+        &mut self,
+        offset: Offset,
+        near: &SegmentPlan,
+        files: &mut Files<'_>,
+    ) -> Result<(), Error> {
+        let old = &self.plan.log.memory.snapshots;
+        if !self.plan.is_whole || old.iter().any(|file| file.offset() == Some(offset)) {
+            return Ok(());
+        }
+        let producers = self.producers.snapshot_at(offset);
+        if producers.is_empty() && old.is_empty() {
+            return Ok(());
+        }
+        let source = self.plan.folder.model();
+        let path = self.directory.join(format!("{offset:020}.snapshot"));
+        let models = [near.model.as_deref().unwrap_or(source), source];
+        files.write(&path, &producer_snapshot::encode(&producers), &models)
+    }
+}

@@ -1,0 +1,42 @@
+//! The leader epochs that a broker knows once a log is loaded (Kafka's `LeaderEpochFileCache`).
+
+use super::Load;
+use super::segment::Indexes;
+use crate::engine::log::{Parsed, PartitionFacts};
+use crate::format::EpochEntry;
+
+/// The checkpoint's rows, with what recovery adds, up to the end of the log.
+pub(super) fn after_loading(facts: &PartitionFacts<'_>, load: &Load<'_>) -> Vec<EpochEntry> {
+    let mut epochs = Vec::new();
+    let checkpoint = facts.epoch_checkpoint.as_ref().and_then(Parsed::get);
+    for &row in checkpoint.map_or(&[][..], |checkpoint| checkpoint.entries()) {
+        assign(&mut epochs, row);
+    }
+    for part in load.parts.iter().filter(|part| matches!(part.indexes, Indexes::Rebuilt(_))) {
+        for run in
+            part.facts.epochs.iter().filter(|run| part.bytes.contains(&run.first.bytes.start))
+        {
+            if run.epoch > epochs.last().map_or(-1, |last: &EpochEntry| last.epoch) {
+                let start_offset = *run.first.offsets.start();
+                assign(&mut epochs, EpochEntry { epoch: run.epoch, start_offset });
+            }
+        }
+    }
+    epochs.retain(|entry| entry.start_offset < load.end_offset && !load.parts.is_empty());
+    epochs
+}
+
+/// A new entry displaces those that it does not rise above.
+fn assign(epochs: &mut Vec<EpochEntry>, new: EpochEntry) {
+    if epochs
+        .last()
+        .is_some_and(|last| last.epoch == new.epoch && last.start_offset <= new.start_offset)
+    {
+        return;
+    }
+    while epochs
+        .pop_if(|last| last.epoch >= new.epoch || last.start_offset >= new.start_offset)
+        .is_some()
+    {}
+    epochs.push(new);
+}

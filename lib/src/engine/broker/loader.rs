@@ -1,0 +1,396 @@
+//! The loading of one partition directory (Kafka's `UnifiedLog.create` and `LogLoader`).
+
+use std::collections::BTreeMap;
+use std::mem::discriminant;
+use std::ops::RangeBounds;
+use std::path::{Path, PathBuf};
+
+use super::obstacle::{Cause, Obstacle};
+use super::removal::{Reason, Removal};
+use super::segment::{Indexes, Part};
+use super::{
+    Conditions, FileAction, FileChange, Load, Start, epochs, producer_state, temporary_files,
+};
+use crate::base::{DecodeErrorKind, Offset, Position};
+use crate::engine::log::{
+    Checkpointed, Objection, Parsed, PartitionFacts, SegmentFacts, Shutdown, Stop, Unusable,
+};
+use crate::format::{FileKind, FileState, PartitionName, PartitionState};
+use crate::io::KafkaFile;
+
+pub(super) struct Loader<'c, 'f> {
+    pub(super) name: &'c PartitionName,
+    pub(super) facts: &'f PartitionFacts<'f>,
+    pub(super) conditions: &'c Conditions<'c>,
+    pub(super) rows: Checkpointed,
+    /// The producer snapshots on disk, and whether each can be loaded.
+    pub(super) snapshots: BTreeMap<Offset, bool>,
+    written_end: Option<Offset>,
+    /// By its settings, or by what the cleaner has left.
+    pub(super) is_compacted: bool,
+    pub(super) out: Load<'f>,
+}
+
+/// How the recovery of one segment ends.
+enum Recovered {
+    Whole,
+    /// It is to be cut, with this many records left before the position.
+    Cut(Position, u64),
+    /// An index refused an entry. What follows depends on the caller.
+    Refused,
+    /// It was replaced by several, and the step starts over.
+    Split,
+}
+
+impl<'c, 'f> Loader<'c, 'f> {
+    pub(super) fn new(
+        name: &'c PartitionName,
+        facts: &'f PartitionFacts<'f>,
+        conditions: &'c Conditions<'c>,
+    ) -> Self {
+        let rows = match name.is_metadata_log() {
+            true => Checkpointed::default(),
+            false => conditions.root.rows_of(&name.topic, name.number),
+        };
+        let snapshots = producer_state::on_disk(facts);
+        let own = conditions.root.checkpointed(facts.partition);
+        let newest_snapshot = snapshots.keys().next_back().copied();
+        let written_end = own.recovery_point.max(own.high_watermark).max(newest_snapshot);
+        let is_compacted = conditions.config.compacts == Some(true)
+            || rows.first_dirty.is_some()
+            || facts.has_cleaned_batches();
+        Loader {
+            name,
+            facts,
+            conditions,
+            rows,
+            snapshots,
+            written_end,
+            is_compacted,
+            out: Load::default(),
+        }
+    }
+
+    pub(super) fn load(&mut self) {
+        self.read_epoch_checkpoint();
+        self.look_at_owners();
+        self.out.parts = self.facts.segments.iter().map(|segment| self.part(segment)).collect();
+        temporary_files::resolve(self);
+        while !self.open_segments() {}
+        if self.name.state != PartitionState::Delete {
+            while !self.is_clean() && !self.recover_unflushed() {}
+            self.find_the_end();
+        }
+        let first_base = self.out.parts.first().map_or(0, |part| part.base);
+        self.out.start_offset = first_base.max(self.checkpointed_start());
+        self.out.epochs = epochs::after_loading(self.facts, &self.out);
+        producer_state::finish(self);
+        self.read_topic_id();
+    }
+
+    /// The metadata log is recovered at every start.
+    pub(super) fn is_clean(&self) -> bool {
+        self.conditions.has_clean_marker && !self.name.is_metadata_log()
+    }
+
+    pub(super) fn checkpointed_start(&self) -> Offset {
+        self.rows.log_start.unwrap_or(0)
+    }
+
+    pub(super) fn part(&self, facts: &'f SegmentFacts) -> Part<'f> {
+        let live = &self.facts.segments;
+        let next = live.partition_point(|other| other.base() <= facts.base());
+        let has_index = self.conditions.has_indexes && facts.segment.offset_index.is_some();
+        Part {
+            facts,
+            base: facts.base(),
+            bytes: 0..facts.log().size(),
+            records: facts.totals.records,
+            indexes: if has_index { Indexes::Trusted } else { Indexes::Missing },
+            ceiling: live.get(next).map(SegmentFacts::base),
+            written_end: self.written_end,
+            may_end_after_a_gap: self.is_compacted
+                && self.conditions.root.shutdown != Shutdown::Clean,
+            true_stretches: Default::default(),
+        }
+    }
+
+    fn read_epoch_checkpoint(&mut self) {
+        // A number that does not parse escapes as a runtime exception, not as an I/O error.
+        self.read(&self.facts.epoch_checkpoint, Cause::EpochCheckpoint, |field, _| {
+            matches!(field, "epoch" | "start offset" | "negative number")
+        });
+    }
+
+    /// Permissions are not surveyed, but root may write to anything.
+    fn look_at_owners(&mut self) {
+        let root = self.conditions.root;
+        let is_written =
+            |file: &&KafkaFile| file.offset().is_some() && file.kind() != FileKind::KraftSnapshot;
+        let foreign = self.facts.files_of_others(root).find(is_written);
+        if let Some(file) = foreign.filter(|_| root.owner() != Some(0)) {
+            self.meet(Obstacle::new(Start::Unknown, Cause::OtherOwner, file.path()));
+        }
+    }
+
+    fn read_topic_id(&mut self) {
+        self.read(&self.facts.metadata, Cause::PartitionMetadata, |field, kind| {
+            field == "topic id" || kind == DecodeErrorKind::Truncated
+        });
+    }
+
+    pub(super) fn read<T>(
+        &mut self,
+        file: &Option<Parsed<T>>,
+        cause: Cause,
+        aborts: impl Fn(&str, DecodeErrorKind) -> bool,
+    ) {
+        let Some(Parsed { file, content: Err(why) }) = file else { return };
+        let (start, cause) = match why {
+            Unusable::Unreadable(_) => (Start::Unknown, Cause::Unreadable),
+            Unusable::Malformed(error) if aborts(error.field(), error.kind()) => {
+                (Start::Abort, cause)
+            }
+            Unusable::Malformed(_) => (Start::Offline, cause),
+        };
+        self.meet(Obstacle::new(start, cause, file.path()));
+    }
+
+    /// Opens the segments, and recovers those with no index. `false` asks for another go.
+    fn open_segments(&mut self) -> bool {
+        for index in 0..self.out.parts.len() {
+            let Part { facts, indexes, .. } = self.out.parts[index];
+            let log = facts.log().path();
+            if !facts.is_known() {
+                self.meet(Obstacle::new(Start::Unknown, Cause::Unreadable, log));
+            } else if facts.log().size() > i32::MAX as u64 {
+                self.meet(Obstacle::new(Start::Abort, Cause::SegmentTooLarge, log));
+            }
+            match (indexes, facts.aborts.objection) {
+                (Indexes::Trusted, Some(Objection::UnknownVersion)) => {
+                    let index = log.with_extension("txnindex");
+                    self.meet(Obstacle::new(Start::Abort, Cause::TransactionIndexVersion, &index));
+                    continue;
+                }
+                (Indexes::Missing, _) | (Indexes::Trusted, Some(Objection::BelowBase)) => {}
+                _ => continue,
+            }
+            match self.recover(index) {
+                Recovered::Whole => {}
+                // Later segments stay, so this leaves a hole.
+                Recovered::Cut(position, records) => {
+                    let mut removal = Removal::new(Reason::Rebuild, log).at(position);
+                    self.cut(index, position, records, &mut removal);
+                    self.out.removals.push(removal);
+                }
+                Recovered::Refused => self.abort_at(facts, Cause::OffsetsGoBack),
+                Recovered::Split => return false,
+            }
+        }
+        true
+    }
+
+    /// Recovers from the recovery point on, until a segment loses bytes. `false` asks for another go.
+    fn recover_unflushed(&mut self) -> bool {
+        let recovery_point = self.rows.recovery_point.unwrap_or(0);
+        let flushed = self.out.parts.partition_point(|part| part.base <= recovery_point);
+        for index in flushed.saturating_sub(1)..self.out.parts.len() {
+            let facts = self.out.parts[index].facts;
+            let (reason, position, records) = match self.recover(index) {
+                Recovered::Whole => continue,
+                Recovered::Cut(position, records) => (Reason::Recovery, position, records),
+                Recovered::Refused => (Reason::RecoveryRefused, 0, 0),
+                Recovered::Split => return false,
+            };
+            let mut removal =
+                Removal::new(reason, facts.log().path()).at(facts.recovery.valid_bytes);
+            self.cut(index, position, records, &mut removal);
+            self.delete(index + 1.., &mut removal);
+            self.out.removals.push(removal);
+            break;
+        }
+        true
+    }
+
+    fn recover(&mut self, index: usize) -> Recovered {
+        let Part { facts, base, indexes, .. } = self.out.parts[index];
+        producer_state::rebuild(self, self.checkpointed_start(), base);
+        self.out.scanned_bytes += self.out.parts[index].len().saturating_sub(facts.padding());
+        if let Indexes::Rebuilt(end) = indexes {
+            self.snapshots.insert(end, true);
+            return Recovered::Whole;
+        }
+        let recovery = facts.recovery;
+        // After a failure the model goes on as if it had been mended.
+        let next_offset = match recovery.stop {
+            None | Some(Stop::BadBatch) => recovery.next_offset.unwrap_or(base),
+            Some(_) => self.out.parts[index].true_end(),
+        };
+        let end = if recovery.loses_its_end { base } else { next_offset };
+        self.out.parts[index].indexes = Indexes::Rebuilt(end);
+        self.snapshots.insert(next_offset, true);
+        if let Some(position) = recovery.index_full_at {
+            self.index_is_full(facts, position);
+        }
+        if recovery.stop == Some(Stop::OffsetOutOfRange) && self.split(index) {
+            return Recovered::Split;
+        }
+        self.change(
+            &facts.log().path().with_file_name(format!("{base:020}.index")),
+            FileAction::Rebuild,
+        );
+        match recovery.stop {
+            None => {}
+            Some(Stop::BadBatch) if recovery.valid_bytes == facts.log().size() => {}
+            Some(Stop::BadBatch) => {
+                return Recovered::Cut(recovery.valid_bytes, recovery.valid_records);
+            }
+            Some(Stop::IndexGoesBack) => return Recovered::Refused,
+            Some(Stop::OffsetOutOfRange) => self.abort_at(facts, Cause::OffsetOutOfRange),
+            Some(Stop::AbortGoesBack) => self.abort_at(facts, Cause::OffsetsGoBack),
+            Some(Stop::NotChecked) => {
+                self.meet(Obstacle::new(Start::Unknown, Cause::Unreadable, facts.log().path()));
+            }
+        }
+        Recovered::Whole
+    }
+
+    /// Splits a segment wherever an offset is out of range. Kafka refuses unless the last one is.
+    fn split(&mut self, index: usize) -> bool {
+        let whole = self.out.parts[index].clone();
+        let fits =
+            |base: Offset, offset: Offset| offset.wrapping_sub(base) as u64 <= i32::MAX as u64;
+        let stretches = &whole.facts.stretches;
+        let overflows = stretches
+            .last()
+            .is_some_and(|last| last.last >= whole.base && !fits(whole.base, last.last));
+        if !overflows || !whole.facts.faults.is_empty() || stretches.iter().any(|run| run.first < 0)
+        {
+            return false;
+        }
+        let mut pieces: Vec<Part<'f>> = Vec::new();
+        for stretch in stretches {
+            let indexes = Indexes::Rebuilt(stretch.last.saturating_add(1));
+            match pieces.last_mut().filter(|piece| fits(piece.base, stretch.last)) {
+                Some(piece) => (piece.bytes.end, piece.indexes) = (stretch.bytes.end, indexes),
+                None => {
+                    let (base, bytes) = (stretch.first, stretch.bytes.clone());
+                    pieces.push(Part { base, bytes, indexes, ..whole.clone() });
+                }
+            }
+        }
+        // Records are counted by file. A later piece is taken to have one at each offset.
+        let mut records = whole.records;
+        for piece in pieces.iter_mut().rev() {
+            let offsets =
+                piece.offsets_from(piece.bytes.start).map_or(0, |offsets| offsets.count());
+            piece.records =
+                if piece.bytes.start == 0 { records } else { records.min(offsets as u64) };
+            records -= piece.records;
+        }
+        self.change(whole.facts.log().path(), FileAction::Split);
+        self.out.parts.splice(index..=index, pieces);
+        self.out.parts.sort_by_key(|part| part.base);
+        true
+    }
+
+    /// Reads the end from the last segment. A log that ends below its start is deleted.
+    fn find_the_end(&mut self) {
+        let log_start = self.checkpointed_start();
+        let Some(last) = self.out.parts.last().cloned() else {
+            self.out.end_offset = log_start;
+            return;
+        };
+        let end = match last.indexes {
+            Indexes::Rebuilt(end) => end,
+            _ => {
+                let tail = last.facts.reads.tail;
+                if let Some(position) = tail.bad_header {
+                    let obstacle =
+                        Obstacle::new(Start::Abort, Cause::BadTail, last.facts.log().path());
+                    self.meet(obstacle.at(position));
+                    self.out.end_offset = last.true_end();
+                    return;
+                }
+                tail.next_offset.unwrap_or(last.base)
+            }
+        };
+        self.out.end_offset = end.max(log_start);
+        if end < log_start {
+            let mut removal =
+                Removal::new(Reason::EndBelowStart(log_start), self.facts.partition.path());
+            self.delete(.., &mut removal);
+            self.out.removals.push(removal);
+            self.snapshots.clear();
+        } else if last.facts.is_known() {
+            let ends = self.out.parts.iter().filter(|part| part.len() > 0).map(Part::true_end);
+            let true_end = ends.fold(last.facts.base(), Offset::max);
+            // An empty last segment says by its name where the log goes on.
+            self.out.true_end =
+                Some(true_end).filter(|&true_end| true_end != end && last.len() > 0);
+        }
+    }
+
+    fn cut(&mut self, index: usize, position: Position, records: u64, removal: &mut Removal) {
+        let part = &mut self.out.parts[index];
+        removal.add(part.offsets_from(position), part.records - records);
+        (part.bytes.end, part.records) = (position, records);
+        if position == 0 {
+            part.indexes = Indexes::Rebuilt(part.base);
+        }
+        let log = part.facts.log().path();
+        self.change(log, FileAction::Cut { size: position });
+    }
+
+    pub(super) fn delete(&mut self, parts: impl RangeBounds<usize>, removal: &mut Removal) {
+        for part in self.out.parts.drain(parts).collect::<Vec<_>>() {
+            removal.add(part.offsets_from(part.bytes.start), part.records);
+            removal.segments += 1;
+            self.snapshots.remove(&part.base);
+            // A split leaves its first piece under the old name.
+            if part.bytes.start == 0 {
+                self.change(&live_path(part.facts), FileAction::Delete);
+            }
+        }
+    }
+
+    fn index_is_full(&mut self, segment: &SegmentFacts, position: Position) {
+        let is_noted = |obstacle: &Obstacle| matches!(obstacle.cause, Cause::IndexFull { .. });
+        if !self.out.obstacles.iter().any(is_noted) {
+            let largest = self.facts.segments.iter().map(|segment| segment.log().size()).max();
+            let (settings, segment_bytes) = (self.conditions.config.indexes, largest.unwrap_or(0));
+            let cause = Cause::IndexFull { settings, segment_bytes };
+            self.meet(Obstacle::new(Start::Abort, cause, segment.log().path()).at(position));
+        }
+    }
+
+    fn abort_at(&mut self, segment: &SegmentFacts, cause: Cause) {
+        let obstacle = Obstacle::new(Start::Abort, cause, segment.log().path());
+        self.meet(obstacle.at(segment.recovery.valid_bytes));
+    }
+
+    /// Notes an obstacle, unless an earlier step met the same one.
+    pub(super) fn meet(&mut self, mut obstacle: Obstacle) {
+        // The metadata log has no log dir to take offline.
+        if self.name.is_metadata_log() && obstacle.start == Start::Offline {
+            obstacle.start = Start::Abort;
+        }
+        let is_same = |other: &Obstacle| {
+            other.path == obstacle.path
+                && discriminant(&other.cause) == discriminant(&obstacle.cause)
+        };
+        if !self.out.obstacles.iter().rev().take(64).any(is_same) {
+            self.out.obstacles.push(obstacle);
+        }
+    }
+
+    pub(super) fn change(&mut self, path: &Path, action: FileAction) {
+        self.out.changes.push(FileChange::new(path, action));
+    }
+}
+
+/// The name that a segment has once any `.swap` suffix is dropped.
+fn live_path(segment: &SegmentFacts) -> PathBuf {
+    let path = segment.log().path();
+    if segment.log().state() == FileState::Swap { path.with_extension("") } else { path.to_owned() }
+}

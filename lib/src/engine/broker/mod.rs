@@ -1,0 +1,198 @@
+//! A model of Kafka 4.4's start: a function from the survey's facts to what the broker would do.
+//!
+//! It follows the broker's steps in their order. Where the broker would give up, it takes note and
+//! goes on, so that one run shows every obstacle.
+
+mod epochs;
+pub(crate) mod log_dir;
+mod loader;
+pub(crate) mod obstacle;
+pub(crate) mod segment;
+pub(crate) mod placement;
+mod producer_state;
+mod raft;
+pub(crate) mod removal;
+mod retention;
+mod temporary_files;
+
+pub(crate) use self::obstacle::{Cause, Obstacle};
+pub(crate) use self::placement::{Knowledge, StrayReason, missing_partitions};
+pub(crate) use self::removal::{Reason, merged};
+pub(crate) use self::segment::{Indexes, Part};
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use self::loader::Loader;
+use self::placement::Stray;
+use self::removal::Removal;
+use crate::base::{Offset, Timestamp};
+use crate::engine::cluster::TopicConfig;
+use crate::engine::finding::{Code, Finding, Severity};
+use crate::engine::log::{PartitionFacts, RootFacts};
+use crate::format::{EpochEntry, PartitionName, PartitionState};
+
+/// What a start comes to, for one log dir. A worse outcome compares greater.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Start {
+    /// The broker comes up with this log dir. It may delete data on the way.
+    Ok,
+    /// Nothing is known to stop it, but not everything that it depends on was seen.
+    Unknown,
+    /// The log dir is taken out of service. A broker with no other halts.
+    Offline,
+    /// The process exits.
+    Abort,
+}
+
+impl fmt::Display for Start {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Start::Ok => "ok",
+            Start::Unknown => "unknown",
+            Start::Offline => "offline",
+            Start::Abort => "abort",
+        })
+    }
+}
+
+/// Something that a start would do to a file or a directory.
+#[derive(Clone, Debug)]
+pub struct FileChange {
+    path: PathBuf,
+    action: FileAction,
+}
+
+/// What is done in a [`FileChange`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FileAction {
+    /// It is deleted. A `.log` takes its indexes along.
+    Delete,
+    /// It is shortened.
+    #[non_exhaustive]
+    Cut {
+        /// The bytes that are left.
+        size: u64,
+    },
+    /// This `.index` is written anew, and with it the segment's other indexes.
+    Rebuild,
+    /// A `.swap` file loses its suffix, or a partition directory becomes `-stray`.
+    Rename,
+    /// A segment is replaced by several, because its offsets do not fit one index.
+    Split,
+    /// A partition directory is created, empty.
+    Create,
+}
+
+impl FileChange {
+    pub(crate) fn new(path: &Path, action: FileAction) -> Self {
+        FileChange { path: path.to_owned(), action }
+    }
+
+    /// The file or directory, under the name that it has now.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// What would happen to it.
+    pub fn action(&self) -> FileAction {
+        self.action
+    }
+}
+
+impl fmt::Display for FileAction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            FileAction::Delete => "delete",
+            FileAction::Cut { .. } => "cut",
+            FileAction::Rebuild => "rebuild",
+            FileAction::Rename => "rename",
+            FileAction::Split => "split",
+            FileAction::Create => "create",
+        })
+    }
+}
+
+/// All that a partition's fate depends on, other than its own files.
+#[derive(Clone, Copy)]
+pub(crate) struct Conditions<'a> {
+    pub(crate) root: &'a RootFacts<'a>,
+    pub(crate) has_clean_marker: bool,
+    pub(crate) has_indexes: bool,
+    pub(crate) config: TopicConfig,
+    pub(crate) knowledge: Knowledge<'a>,
+    pub(crate) now: Timestamp,
+}
+
+/// What a start would make of one partition directory.
+#[derive(Default)]
+pub(crate) struct Load<'f> {
+    /// In the order in which the broker would meet them.
+    pub(crate) obstacles: Vec<Obstacle>,
+    pub(crate) removals: Vec<Removal>,
+    pub(crate) changes: Vec<FileChange>,
+    /// The segments that are left, by base offset.
+    pub(crate) parts: Vec<Part<'f>>,
+    pub(crate) start_offset: Offset,
+    pub(crate) end_offset: Offset,
+    /// Where the log really ends, if the broker would misread that.
+    pub(crate) true_end: Option<Offset>,
+    pub(crate) epochs: Vec<EpochEntry>,
+    pub(crate) scanned_bytes: u64,
+    pub(crate) stray: Option<Stray>,
+}
+
+impl<'f> Load<'f> {
+    pub(crate) fn of(
+        name: &PartitionName,
+        facts: &'f PartitionFacts<'f>,
+        conditions: &Conditions<'_>,
+    ) -> Self {
+        let mut loader = Loader::new(name, facts, conditions);
+        loader.load();
+        if name.is_metadata_log() {
+            raft::open(&mut loader);
+        } else if name.state == PartitionState::Delete {
+            loader.change(facts.partition.path(), FileAction::Delete);
+        } else if name.state != PartitionState::Stray && placement::keeps(&mut loader) {
+            retention::first_pass(&mut loader);
+        }
+        log_dir::after_failure(&mut loader);
+        loader.out
+    }
+
+    /// The first failure ends the loading of a partition, so it alone decides.
+    pub(crate) fn start(&self) -> Start {
+        let mut outcomes = self.obstacles.iter().map(|obstacle| obstacle.start);
+        let failure = outcomes.clone().find(|&start| start >= Start::Offline);
+        failure.or_else(|| outcomes.find(|&start| start == Start::Unknown)).unwrap_or(Start::Ok)
+    }
+
+    pub(crate) fn blockers(&self) -> u64 {
+        self.obstacles.iter().filter(|obstacle| obstacle.start >= Start::Offline).count() as u64
+    }
+
+    /// The intact records that would be deleted or set aside, though nobody asked for that.
+    pub(crate) fn lost_records(&self) -> u64 {
+        let harmful = self.removals.iter().filter(|removal| removal.severity == Severity::Error);
+        let stray = self.stray.iter().filter(|stray| stray.severity == Severity::Error);
+        harmful.map(|removal| removal.intact_records).chain(stray.map(|stray| stray.records)).sum()
+    }
+
+    pub(crate) fn misread_end(&self) -> Option<Finding> {
+        let (true_end, log) = (self.true_end?, self.parts.last()?.facts.log());
+        let message = format!(
+            "the broker would take {} for the end of the log, which is {true_end}",
+            self.end_offset
+        );
+        let remark = match self.end_offset < true_end {
+            true => {
+                "the records from there on would be hidden, and their offsets given to new ones"
+            }
+            false => "new records would follow after a jump, and replicas would disagree",
+        };
+        Some(Finding::new(Code::START_MISREADS_END, log.path(), message).with_remark(remark))
+    }
+}

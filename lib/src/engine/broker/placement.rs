@@ -1,0 +1,193 @@
+//! Whether the cluster's metadata has a partition where it lies (Kafka's `BrokerMetadataPublisher`).
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use super::loader::Loader;
+use super::obstacle::{Cause, Obstacle};
+use super::{FileAction, Start};
+use crate::base::Uuid;
+use crate::engine::cluster::{Assignment, Disk, Metadata, Node};
+use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::engine::log::{RootFacts, Shutdown};
+use crate::format::{PartitionName, PartitionState};
+
+/// The metadata to judge by. A replay that missed records proves nothing, and is left out.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Knowledge<'a> {
+    pub(crate) broker: Option<i32>,
+    /// What the broker itself had learnt.
+    pub(crate) own: Option<&'a Metadata>,
+    /// What it will have caught up with before it loads a log.
+    pub(crate) newest: Option<&'a Metadata>,
+}
+
+impl<'a> Knowledge<'a> {
+    pub(crate) fn of(node: &'a Node<'_, '_>) -> Self {
+        let complete = |metadata: Option<&'a Metadata>| {
+            metadata.filter(|metadata| metadata.source().is_complete())
+        };
+        let own = complete(node.own_metadata());
+        Knowledge { broker: node.id, own, newest: complete(node.context.metadata()).or(own) }
+    }
+}
+
+/// A partition that would be renamed to `-stray`.
+pub(crate) struct Stray {
+    pub(crate) reason: StrayReason,
+    pub(crate) severity: Severity,
+    pub(crate) records: u64,
+    path: PathBuf,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum StrayReason {
+    NoTopicId,
+    UnknownTopic(Uuid),
+    DeletedTopic,
+    NotAssigned,
+}
+
+/// Says whether the broker goes on to serve the partition.
+pub(super) fn keeps(loader: &mut Loader<'_, '_>) -> bool {
+    let (facts, name) = (loader.facts, loader.name);
+    let (root, knowledge) = (loader.conditions.root, loader.conditions.knowledge);
+    let (reason, severity, path) = match &facts.metadata {
+        None if root.is_kraft() => {
+            (StrayReason::NoTopicId, Severity::Error, facts.partition.path())
+        }
+        None => return true,
+        Some(file) => {
+            let Some((id, newest)) = file.get().map(|file| file.topic_id()).zip(knowledge.newest)
+            else {
+                return true;
+            };
+            let objection = |metadata| objection(metadata, id, name.number, knowledge.broker);
+            let Some(reason) = objection(newest) else {
+                if newest.topic_by_id(id).is_some_and(|topic| topic.name != name.topic) {
+                    loader.meet(Obstacle::new(Start::Ok, Cause::OtherTopic, file.file.path()));
+                }
+                return true;
+            };
+            let is_unknown = matches!(reason, StrayReason::UnknownTopic(_));
+            let severity = match knowledge.own.map(objection) {
+                // The cluster moved on while the broker was down.
+                Some(None) => Severity::Note,
+                Some(Some(StrayReason::UnknownTopic(_))) => Severity::Error,
+                Some(Some(_)) if root.shutdown == Shutdown::Clean => Severity::Error,
+                // It was killed before it could act, or another node's copy may be behind.
+                Some(Some(_)) => Severity::Warning,
+                None if is_unknown => Severity::Warning,
+                None => Severity::Note,
+            };
+            (reason, severity, if is_unknown { file.file.path() } else { facts.partition.path() })
+        }
+    };
+    let is_empty = loader.out.parts.iter().all(|part| part.len() == part.facts.padding());
+    let is_a_copy = name.state == PartitionState::Future;
+    loader.out.stray = Some(Stray {
+        reason,
+        severity: if is_empty || is_a_copy { Severity::Note } else { severity },
+        records: loader.out.parts.iter().map(|part| part.records).sum(),
+        path: path.to_owned(),
+    });
+    loader.change(facts.partition.path(), FileAction::Rename);
+    false
+}
+
+fn objection(
+    metadata: &Metadata,
+    topic: Uuid,
+    number: i32,
+    broker: Option<i32>,
+) -> Option<StrayReason> {
+    let Some(known) = metadata.topic_by_id(topic) else {
+        let was_removed = metadata.removed_topics().contains_key(&topic);
+        return Some(if was_removed {
+            StrayReason::DeletedTopic
+        } else {
+            StrayReason::UnknownTopic(topic)
+        });
+    };
+    let is_assigned = known.partitions.get(&number).is_some_and(|assignment| {
+        broker.is_none_or(|broker| assignment.replicas.contains(&broker))
+    });
+    (!is_assigned).then_some(StrayReason::NotAssigned)
+}
+
+impl Stray {
+    pub(crate) fn finding(&self) -> Finding {
+        let message = format!(
+            "a start would set the partition aside as stray, with {}",
+            words::count(self.records, "intact record")
+        );
+        let finding =
+            Finding::new(Code::PARTITION_STRAY, &self.path, message).at_most(self.severity);
+        match self.reason {
+            StrayReason::NoTopicId => finding
+                .with_detail("it has no partition.metadata")
+                .with_remedy_of(Code::PARTITION_METADATA_MISSING),
+            StrayReason::UnknownTopic(id) => {
+                finding.with_detail(format!("the metadata knows no topic with the id {id}"))
+            }
+            StrayReason::DeletedTopic => finding.with_detail("its topic was deleted"),
+            StrayReason::NotAssigned => {
+                finding.with_detail("this broker is not among its replicas")
+            }
+        }
+    }
+}
+
+/// The partitions that `metadata` puts on `disk`, and that none of the node's log dirs holds.
+pub(crate) fn missing_partitions(
+    node: &Node<'_, '_>,
+    disk: &Disk<'_>,
+    root: &RootFacts<'_>,
+    metadata: &Metadata,
+) -> Vec<Finding> {
+    // A move between disks that was all but finished is completed by the start.
+    let present = node.disks.iter().flat_map(|disk| &disk.dir.all_partitions);
+    let present: HashSet<_> = present
+        .filter_map(|partition| partition.name.as_ref())
+        .filter(|name| matches!(name.state, PartitionState::Live | PartitionState::Future))
+        .map(|name| (name.topic.as_str(), name.number))
+        .collect();
+    let all = metadata.topics().flat_map(|topic| {
+        topic
+            .partitions
+            .iter()
+            .map(|(&number, assignment)| (topic.name.as_str(), number, assignment))
+    });
+    let absent = all.filter(|&(topic, number, _)| !present.contains(&(topic, number)));
+    let findings = absent.filter_map(|(topic, number, assignment)| {
+        let rows = root.rows_of(topic, number);
+        let written = rows.recovery_point.max(rows.high_watermark);
+        let broker = node.id.filter(|broker| assignment.replicas.contains(broker))?;
+        if !directory_of(assignment, broker).map_or(written.is_some(), |id| Some(id) == disk.id()) {
+            return None;
+        }
+        let name = PartitionName { topic: topic.to_owned(), number, state: PartitionState::Live };
+        let finding = Finding::new(
+            Code::PARTITION_DIRECTORY_MISSING,
+            &disk.dir.path().join(format!("{topic}-{number}")),
+            "the partition is assigned to this log dir, and a start would create it empty",
+        );
+        let finding = finding.in_named(Some(&name));
+        Some(match written {
+            Some(end) => finding.with_detail(format!("the checkpoints have it up to offset {end}")),
+            None if root.shutdown == Shutdown::Clean && assignment.isr.contains(&broker) => finding,
+            None => finding.at_most(Severity::Warning).with_detail("no checkpoint lists it"),
+        })
+    });
+    findings.collect()
+}
+
+/// The first hundred ids stand for no directory, such as "unassigned" and "lost".
+fn directory_of(assignment: &Assignment, broker: i32) -> Option<Uuid> {
+    let replica = assignment.replicas.iter().position(|&replica| replica == broker)?;
+    assignment
+        .directories
+        .get(replica)
+        .copied()
+        .filter(|id| u128::from_be_bytes(id.to_bytes()) >= 100)
+}

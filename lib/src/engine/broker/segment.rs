@@ -1,0 +1,147 @@
+//! A segment as the loader holds it, and the offsets that its bytes stand for.
+
+use std::cell::OnceCell;
+use std::ops::{Range, RangeInclusive};
+use std::rc::Rc;
+
+use crate::base::{Offset, Position};
+use crate::engine::log::{Fault, FlawKind, SegmentFacts, Stretch};
+use crate::io::{DamageCause, DamageFacts};
+
+/// A file of batches, or what is left of it after a cut or a split.
+#[derive(Clone)]
+pub(crate) struct Part<'f> {
+    pub(crate) facts: &'f SegmentFacts,
+    pub(crate) base: Offset,
+    pub(crate) bytes: Range<Position>,
+    /// The intact data records in those bytes.
+    pub(crate) records: u64,
+    pub(crate) indexes: Indexes,
+    /// The base of the segment that followed it on disk.
+    pub(crate) ceiling: Option<Offset>,
+    /// The offset that a checkpoint or a snapshot says the log had reached.
+    pub(super) written_end: Option<Offset>,
+    /// A follower of a compacted log can have gaps anywhere, and only a clean stop records its end.
+    pub(super) may_end_after_a_gap: bool,
+    /// Shared by the pieces of a split, which can be thousands.
+    pub(super) true_stretches: Rc<OnceCell<Vec<Stretch>>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Indexes {
+    Missing,
+    /// Used as they are on disk.
+    Trusted,
+    /// Written by this start. A search through them finds the segment to end before this offset.
+    Rebuilt(Offset),
+}
+
+impl<'f> Part<'f> {
+    pub(super) fn len(&self) -> u64 {
+        self.bytes.end - self.bytes.start
+    }
+
+    /// The file's stretches, with a base offset that cannot be right replaced by the next free one.
+    pub(crate) fn true_stretches(&self) -> &[Stretch] {
+        self.true_stretches.get_or_init(|| self.place_stretches())
+    }
+
+    fn place_stretches(&self) -> Vec<Stretch> {
+        let stretches = &self.facts.stretches;
+        let mut next = self.facts.base();
+        let mut position = 0;
+        let placed = stretches.iter().enumerate().map(|(index, stretch)| {
+            let limit = stretches.get(index + 1).map(|later| later.first).or(self.ceiling);
+            // After damage, only what follows can tell where a stretch belongs.
+            let before_limit =
+                limit.or(self.written_end).map(|end| end.saturating_sub(stretch.span()));
+            let is_one_bit = |first: &Offset| (stretch.first ^ first).count_ones() == 1;
+            let is_after_damage = stretch.bytes.start > position;
+            let moved = before_limit.filter(|first| {
+                is_after_damage && stretch.batches == 1 && *first >= next && is_one_bit(first)
+            });
+            let moved = moved.unwrap_or(next);
+            let end_if_moved = moved.saturating_add(stretch.span());
+            let is_too_high = match limit {
+                Some(limit) => (end_if_moved..=stretch.last).contains(&limit),
+                None if is_after_damage && moved == next => false,
+                None => self.jumps_at_the_end(stretch, moved),
+            };
+            let first = if stretch.first < next || is_too_high { moved } else { stretch.first };
+            (next, position) = (first.saturating_add(stretch.span()), stretch.bytes.end);
+            Stretch { first, last: next.saturating_sub(1), ..stretch.clone() }
+        });
+        placed.collect()
+    }
+
+    /// Whether the last stretch of a log, which no later one contradicts, really begins at `first`.
+    fn jumps_at_the_end(&self, last: &Stretch, first: Offset) -> bool {
+        let ended_there = self.written_end == Some(first.saturating_add(last.span()));
+        let is_one_bit = last.batches == 1 && (last.first ^ first).count_ones() == 1;
+        let is_unheard_of = self.written_end.is_none_or(|end| last.last >= end);
+        !self.may_end_after_a_gap && (ended_there || (is_one_bit && is_unheard_of))
+    }
+
+    /// The offset after its last batch, intact or damaged.
+    pub(super) fn true_end(&self) -> Offset {
+        let intact_end = self.offset_at(self.bytes.end);
+        self.damaged_end(intact_end).unwrap_or(intact_end)
+    }
+
+    /// The offsets of the batches, intact or damaged, that have bytes from `position` on.
+    pub(super) fn offsets_from(&self, position: Position) -> Option<RangeInclusive<Offset>> {
+        let (lowest, end) = (self.offset_at(position), self.true_end());
+        // Compaction can have left a gap before the first of them.
+        let stretch = self.true_stretches().get(self.stretches_before(position));
+        let stretch = stretch.filter(|next| next.bytes.start == position);
+        let claimed = || damage(self.fault_at(position)?)?.claim.as_ref()?.first_offset;
+        let first = stretch.map(|stretch| stretch.first).or_else(claimed);
+        let first = first.filter(|first| (lowest..end).contains(first)).unwrap_or(lowest);
+        Some(first..=end.saturating_sub(1))
+            .filter(|offsets| position < self.bytes.end && !offsets.is_empty())
+    }
+
+    /// The offset after the intact batches before `position`.
+    fn offset_at(&self, position: Position) -> Offset {
+        let Some(index) = self.stretches_before(position).checked_sub(1) else {
+            return self.facts.base();
+        };
+        let (placed, stored) = (&self.true_stretches()[index], &self.facts.stretches[index]);
+        // Only recovery cuts inside a stretch.
+        let inside = self.facts.recovery.next_offset.filter(|_| position < placed.bytes.end);
+        inside.map_or(placed.last.saturating_add(1), |next| {
+            next.wrapping_sub(stored.first).wrapping_add(placed.first)
+        })
+    }
+
+    pub(crate) fn stretches_before(&self, position: Position) -> usize {
+        self.facts.stretches.partition_point(|stretch| stretch.bytes.start < position)
+    }
+
+    /// The offset after the damaged batches that it ends in. A write that a crash tore has none.
+    fn damaged_end(&self, intact_end: Offset) -> Option<Offset> {
+        let is_tail =
+            |fault: &&Fault| fault.after.is_none() && fault.flaw.bytes.start < self.bytes.end;
+        let damage = self.facts.faults.iter().filter(is_tail).find_map(damage)?;
+        let known_end = self.ceiling.or(self.written_end).filter(|&end| end > intact_end);
+        let claimed_end = damage.claim.as_ref().filter(|claim| claim.is_whole_damage);
+        let claimed_end = claimed_end.map(|claim| claim.last_offset.saturating_add(1));
+        let claimed_end = claimed_end
+            .filter(|&end| end > intact_end && known_end.is_none_or(|known| end <= known));
+        match damage.cause {
+            DamageCause::FlippedBit { .. } => claimed_end.or(known_end),
+            _ => known_end.map(|known| claimed_end.unwrap_or(known)),
+        }
+    }
+
+    fn fault_at(&self, position: Position) -> Option<&'f Fault> {
+        self.facts.faults.iter().find(|fault| fault.flaw.bytes.start == position)
+    }
+}
+
+fn damage(fault: &Fault) -> Option<&DamageFacts> {
+    match &fault.flaw.kind {
+        FlawKind::Damage(damage) => Some(damage),
+        _ => None,
+    }
+}

@@ -1,0 +1,138 @@
+//! The loader's first steps: leftovers are deleted, and finished `.swap` files are put in place.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::path::Path;
+
+use super::loader::Loader;
+use super::obstacle::{Cause, Obstacle};
+use super::removal::{Reason, Removal};
+use super::segment::{Indexes, Part};
+use super::{FileAction, Start};
+use crate::base::Offset;
+use crate::engine::finding::{Severity, words};
+use crate::engine::log::{SegmentFacts, Use};
+use crate::format::{FileKind, FileName, FileState};
+use crate::io::KafkaFile;
+
+pub(super) fn resolve(loader: &mut Loader<'_, '_>) {
+    let facts = loader.facts;
+    let files = &facts.listing.files;
+    let is_unfinished = |file: &&KafkaFile| file.state() == FileState::Cleaned;
+    let unfinished_from = files.iter().filter(is_unfinished).filter_map(KafkaFile::offset).min();
+    let is_finished = |file: &KafkaFile| {
+        file.state() == FileState::Swap
+            && unfinished_from.is_none_or(|from| file.offset() < Some(from))
+    };
+    for file in files {
+        match file.state() {
+            FileState::Swap if is_finished(file) => loader.change(file.path(), FileAction::Rename),
+            FileState::Swap | FileState::Cleaned | FileState::Deleted => {
+                loader.change(file.path(), FileAction::Delete);
+            }
+            _ => {}
+        }
+    }
+    unreadable_names(loader);
+
+    let swaps =
+        facts.others.iter().filter(|other| other.usage == Use::Swap && is_finished(other.log()));
+    swap_in(loader, &swaps.collect::<Vec<_>>());
+    if loader.conditions.has_indexes {
+        let indexes =
+            files.iter().filter(|file| file.kind() == FileKind::OffsetIndex && is_finished(file));
+        for index in indexes {
+            let part = loader.out.parts.iter_mut().find(|part| Some(part.base) == index.offset());
+            part.into_iter().for_each(|part| part.indexes = Indexes::Trusted);
+        }
+        delete_orphans(loader);
+    }
+}
+
+/// The broker takes the start of such a name for an offset.
+fn unreadable_names(loader: &mut Loader<'_, '_>) {
+    let listing = &loader.facts.listing;
+    let copies = listing.files.iter().filter(|file| file.state() == FileState::Copy);
+    for path in copies.map(KafkaFile::path).chain(listing.foreign.iter().map(Path::new)) {
+        let name = words::file_name(path);
+        let is_parsed = FileName::kind_by_suffix(&name).is_some()
+            || name.ends_with(".swap")
+            || name.ends_with(".cleaned")
+            || (name.ends_with(".checkpoint") && loader.name.is_metadata_log());
+        if is_parsed && name.split('.').next().is_some_and(|stem| stem.parse::<Offset>().is_err()) {
+            loader.meet(Obstacle::new(Start::Abort, Cause::FileName, path));
+        }
+    }
+}
+
+/// Everything named within the offsets of the `.swap` files goes, whether they hold its records or not.
+fn swap_in<'f>(loader: &mut Loader<'_, 'f>, swaps: &[&'f SegmentFacts]) {
+    let Some(first) = swaps.first() else { return };
+    let mut replaced = first.base()..Offset::MIN;
+    for swap in swaps {
+        if let Some(position) = swap.reads.tail.bad_header {
+            loader
+                .meet(Obstacle::new(Start::Abort, Cause::BadSwap, swap.log().path()).at(position));
+        }
+        replaced.end = replaced.end.max(swap.reads.tail.next_offset.unwrap_or(swap.base()));
+    }
+    // Opening a `.swap` file gives it a blank index, so it is not recovered for want of one.
+    let new: Vec<_> =
+        swaps.iter().map(|swap| Part { indexes: Indexes::Trusted, ..loader.part(swap) }).collect();
+    let is_replaced = |part: &mut Part<'_>| {
+        replaced.contains(&part.base) || new.iter().any(|new| new.base == part.base)
+    };
+    let old: Vec<_> = loader.out.parts.extract_if(.., is_replaced).collect();
+
+    let mut removal = Removal::new(Reason::Swap, first.log().path());
+    let kept: Vec<_> = new
+        .iter()
+        .flat_map(Part::true_stretches)
+        .map(|run| run.first..run.last.saturating_add(1))
+        .collect();
+    for part in &old {
+        loader.change(part.facts.log().path(), FileAction::Delete);
+        let offsets = part.offsets_from(0).map(|all| *all.start()..all.end().saturating_add(1));
+        for lost in offsets.into_iter().flat_map(|offsets| without(offsets, &kept)) {
+            removal.add_apart(lost.start..=lost.end - 1);
+        }
+    }
+    let records = |parts: &[Part<'_>]| parts.iter().map(|part| part.records).sum::<u64>();
+    removal.intact_records = records(&old).saturating_sub(records(&new));
+    let is_compacted = loader.is_compacted
+        || swaps.iter().any(|swap| {
+            swap.stretches.len() > 1
+                || swap.totals.first_batch.is_some_and(|batch| batch.first_offset > swap.base())
+        });
+    if is_compacted && swaps.iter().all(|swap| swap.faults.is_empty()) {
+        removal.severity = Severity::Note;
+    }
+    loader.out.removals.push(removal);
+    loader.snapshots.retain(|offset, _| !replaced.contains(offset));
+    loader.out.parts.extend(new);
+    loader.out.parts.sort_by_key(|part| part.base);
+}
+
+/// What is left of `offsets` without the ranges in `kept`, which rise.
+fn without(mut offsets: Range<Offset>, kept: &[Range<Offset>]) -> Vec<Range<Offset>> {
+    let mut left = Vec::new();
+    for kept in kept {
+        left.push(offsets.start..kept.start.min(offsets.end));
+        offsets.start = offsets.start.max(kept.end);
+    }
+    left.push(offsets);
+    left.retain(|range| !range.is_empty());
+    left
+}
+
+fn delete_orphans(loader: &mut Loader<'_, '_>) {
+    let listing = &loader.facts.listing;
+    let logs = listing.live(FileKind::Log).filter_map(KafkaFile::offset);
+    let bases: HashSet<_> = logs.chain(loader.out.parts.iter().map(|part| part.base)).collect();
+    let kinds = [FileKind::OffsetIndex, FileKind::TimeIndex, FileKind::TransactionIndex];
+    for index in kinds.into_iter().flat_map(|kind| listing.live(kind)) {
+        if index.offset().is_some_and(|base| !bases.contains(&base)) {
+            loader.change(index.path(), FileAction::Delete);
+        }
+    }
+}

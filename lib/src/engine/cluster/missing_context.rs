@@ -1,0 +1,138 @@
+//! Findings that say what the files at hand cannot tell, and what to bring.
+
+use std::path::Path;
+
+use super::Context;
+use super::replay::coordinators::{
+    Coordinators, DEFAULT_PARTITIONS, PartitionCount, coordinator_partition,
+};
+use super::replay::source::{FlawKind, Source};
+use crate::engine::finding::{Code, Finding, words};
+
+impl Context<'_> {
+    /// The path that stands for the cluster in a finding.
+    pub(crate) fn path(&self) -> &Path {
+        self.cluster.log_dirs().first().map_or(Path::new(""), |dir| dir.path())
+    }
+
+    /// What keeps the metadata from being known. `unknown` names what depends on it.
+    pub(crate) fn metadata_doubts(&self, unknown: &str) -> Vec<Finding> {
+        let Some(metadata) = self.metadata() else {
+            let (why, advice) = match self.cluster.uses_zookeeper() {
+                true => (
+                    "this cluster keeps them in ZooKeeper",
+                    "Ask ZooKeeper: none of that is on a broker's disk.",
+                ),
+                false => (
+                    "no metadata log is among the paths",
+                    "Add a log dir that holds __cluster_metadata-0, from any node.",
+                ),
+            };
+            let finding = Finding::new(
+                Code::METADATA_UNAVAILABLE,
+                self.path(),
+                format!("{unknown} cannot be known: {why}"),
+            );
+            return vec![finding.with_advice(advice)];
+        };
+        flaws(metadata.source()).collect()
+    }
+
+    /// What keeps all of a coordinator's ids from being known. `unknown` names them.
+    pub(crate) fn coordinator_doubts(
+        &self,
+        coordinators: &Coordinators,
+        unknown: &str,
+    ) -> Vec<Finding> {
+        let topic = coordinators.topic.name();
+        let missing: Vec<_> = coordinators.missing().collect();
+        let absent = match coordinators.count {
+            PartitionCount::Unknown if coordinators.present.is_empty() => {
+                Some(format!("no partition of {topic} is"))
+            }
+            _ if missing.is_empty() => None,
+            count => {
+                let guess =
+                    if matches!(count, PartitionCount::Known(_)) { "" } else { "probably " };
+                let verb = if missing.len() == 1 { "is" } else { "are" };
+                Some(format!(
+                    "{topic}-{}, of {guess}{}, {verb} not",
+                    runs(&missing),
+                    count.get().unwrap_or(0)
+                ))
+            }
+        };
+        let absent = absent.map(|absent| {
+            Finding::new(
+                Code::COORDINATOR_MISSING,
+                self.path(),
+                format!("{unknown} may be left out: {absent} among the paths"),
+            )
+        });
+        absent.into_iter().chain(coordinators.present.values().flat_map(flaws)).collect()
+    }
+
+    /// What keeps the one id from being known, with the partition to bring. `noun` says what it is.
+    pub(crate) fn doubts_about(
+        &self,
+        coordinators: &Coordinators,
+        noun: &str,
+        id: &str,
+    ) -> Vec<Finding> {
+        if let Some(source) = coordinators.source_of(id) {
+            return flaws(source).collect();
+        }
+        let count = coordinators.count.get().unwrap_or(DEFAULT_PARTITIONS);
+        // A count of 0 says that the topic was never created, so nothing is missing.
+        let Some(number) = coordinator_partition(id, count) else { return Vec::new() };
+        let partition = format!("{}-{number}", coordinators.topic.name());
+        let guess = match coordinators.count {
+            PartitionCount::Known(_) => String::new(),
+            _ => format!(" (if the topic has {})", words::count(count as u64, "partition")),
+        };
+        let message = format!(
+            "{noun} {id} cannot be known: it is kept in {partition}{guess}, which is not among the paths"
+        );
+        let from = match self.assignment(coordinators.topic.name(), number) {
+            Some(assignment) => words::any_broker(&assignment.replicas),
+            None => "a broker that has it".into(),
+        };
+        vec![
+            Finding::new(Code::COORDINATOR_MISSING, self.path(), message)
+                .with_advice(format!("Add the log dir with {partition}, from {from}.")),
+        ]
+    }
+}
+
+fn flaws(source: &Source) -> impl Iterator<Item = Finding> {
+    source.flaws.iter().map(|flaw| {
+        incomplete(
+            &flaw.path,
+            match flaw.kind {
+                FlawKind::Damaged => "is damaged",
+                FlawKind::Unreadable => "cannot be read in full",
+                FlawKind::Undecodable => "holds records that are malformed or newer than this tool",
+                FlawKind::Gap => "does not follow on from what comes before it",
+            },
+        )
+    })
+}
+
+/// A file that an answer rests on, and what is wrong with it.
+pub(crate) fn incomplete(path: &Path, fault: &str) -> Finding {
+    Finding::new(
+        Code::CONTEXT_INCOMPLETE,
+        path,
+        format!("the answer may be out of date or partial: this file {fault}"),
+    )
+}
+
+/// "3", or "{0..2,7}" as a shell would expand it.
+fn runs(numbers: &[i32]) -> String {
+    let runs = numbers.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+        [first, .., last] => format!("{first}..{last}"),
+        _ => run[0].to_string(),
+    });
+    let runs = runs.collect::<Vec<_>>().join(",");
+    if numbers.len() == 1 { runs } else { format!("{{{runs}}}") }
+}

@@ -1,0 +1,171 @@
+//! What the rest of a cluster says about a partition: its metadata, coordinators and other replicas.
+//!
+//! Each part is read when it is first needed, whatever partitions were selected.
+
+pub(crate) mod advisor;
+pub(crate) mod config;
+pub(crate) mod missing_context;
+pub(crate) mod node;
+pub(crate) mod replay;
+pub(crate) mod replicas;
+pub(crate) mod tiered;
+pub(crate) mod hanging;
+
+pub(crate) use self::advisor::Advisor;
+pub(crate) use self::config::{Retention, TopicConfig};
+pub(crate) use self::hanging::TransactionStatus;
+pub(crate) use self::node::{Disk, Node};
+pub(crate) use self::replay::cluster::{Cluster, meta_properties};
+pub(crate) use self::replay::decisions::{Outcome, Previous, Unended};
+pub(crate) use self::replay::groups::{Commit, Group, GroupProtocol, Groups};
+pub(crate) use self::replay::metadata::{Assignment, Metadata};
+pub(crate) use self::replay::share::Shares;
+pub(crate) use self::replay::source::{Reach, reach, snapshot_epoch};
+pub(crate) use self::replicas::{Replicas, topic_id};
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use self::replay::decisions::Decisions;
+use self::replay::remote::RemoteLogs;
+use self::replay::transactions::Transactions;
+use crate::engine::log::{RootFacts, parse_quorum_state};
+use crate::format::{FileKind, InternalTopic, PartitionState};
+use crate::io::{Inventory, LogDir, Partition};
+
+/// The live directories of each partition, with the number of their log dir in the cluster.
+type Directories<'a> = BTreeMap<(String, i32), Vec<(usize, &'a Partition)>>;
+
+pub(crate) struct Context<'a> {
+    pub(crate) cluster: Cluster<'a>,
+    metadata: OnceCell<Option<Metadata>>,
+    transactions: OnceCell<Transactions>,
+    /// By producer id.
+    decisions: RefCell<HashMap<i64, Option<Rc<Decisions>>>>,
+    groups: OnceCell<Groups>,
+    remote_logs: OnceCell<RemoteLogs>,
+    roots: OnceCell<Vec<RootFacts<'a>>>,
+    directories: OnceCell<Directories<'a>>,
+}
+
+impl<'a> Context<'a> {
+    /// One for each cluster that the inventory holds log dirs of.
+    pub(crate) fn all_in(inventory: &'a Inventory) -> Vec<Self> {
+        Context::all_of(inventory.log_dirs())
+    }
+
+    pub(crate) fn all_of(log_dirs: impl IntoIterator<Item = &'a LogDir>) -> Vec<Self> {
+        let context = |cluster| Context {
+            cluster,
+            metadata: OnceCell::new(),
+            transactions: OnceCell::new(),
+            decisions: RefCell::default(),
+            groups: OnceCell::new(),
+            remote_logs: OnceCell::new(),
+            roots: OnceCell::new(),
+            directories: OnceCell::new(),
+        };
+        Cluster::all_of(log_dirs).into_iter().map(context).collect()
+    }
+
+    pub(crate) fn of<'c>(contexts: &'c [Self], dir: &LogDir) -> Option<&'c Self> {
+        contexts.iter().find(|context| context.cluster.contains(dir))
+    }
+
+    pub(crate) fn metadata(&self) -> Option<&Metadata> {
+        self.metadata.get_or_init(|| Metadata::load(&self.cluster)).as_ref()
+    }
+
+    /// The voters of the metadata quorum. It is empty if no file lists them.
+    pub(crate) fn voters(&self) -> Vec<i32> {
+        let in_the_log = self.metadata().map_or(&[][..], Metadata::voters);
+        let logs = self.copies(InternalTopic::ClusterMetadata.name(), 0);
+        let mut states = logs.filter_map(|(_, log)| {
+            let state = log.list().ok()?.live(FileKind::QuorumState).next()?.read().ok()?;
+            parse_quorum_state(&state).ok()
+        });
+        states.find(|voters| !voters.is_empty()).unwrap_or_else(|| in_the_log.to_vec())
+    }
+
+    pub(crate) fn transactions(&self) -> &Transactions {
+        self.transactions.get_or_init(|| Transactions::load(&self.cluster, self.metadata()))
+    }
+
+    /// How the coordinator ended a producer's transactions, if its log is at hand and whole.
+    pub(crate) fn decisions(&self, producer_id: i64) -> Option<Rc<Decisions>> {
+        let load = || Decisions::load(&self.cluster, self.transactions(), producer_id).map(Rc::new);
+        self.decisions.borrow_mut().entry(producer_id).or_insert_with(load).clone()
+    }
+
+    pub(crate) fn assignment(&self, topic: &str, number: i32) -> Option<&Assignment> {
+        self.metadata()?.topic(topic)?.partitions.get(&number)
+    }
+
+    pub(crate) fn is_tiered(&self, topic: &str) -> Option<bool> {
+        TopicConfig::of(self.metadata()?, topic, None).is_tiered
+    }
+
+    pub(crate) fn groups(&self) -> &Groups {
+        self.groups.get_or_init(|| Groups::load(&self.cluster, self.metadata()))
+    }
+
+    pub(crate) fn roots(&self) -> &[RootFacts<'a>] {
+        self.roots.get_or_init(|| {
+            self.cluster.log_dirs().iter().map(|dir| RootFacts::load(dir)).collect()
+        })
+    }
+
+    pub(crate) fn root_of(&self, dir: &LogDir) -> Option<&RootFacts<'a>> {
+        self.roots().iter().find(|root| std::ptr::eq(root.dir, dir))
+    }
+
+    fn directories(&self) -> &Directories<'a> {
+        self.directories.get_or_init(|| {
+            let mut directories = Directories::new();
+            for (number, dir) in self.cluster.log_dirs().iter().enumerate() {
+                for partition in &dir.all_partitions {
+                    if let Some(name) =
+                        partition.name.as_ref().filter(|name| name.state == PartitionState::Live)
+                    {
+                        directories
+                            .entry((name.topic.clone(), name.number))
+                            .or_default()
+                            .push((number, partition));
+                    }
+                }
+            }
+            directories
+        })
+    }
+
+    /// The partitions of which a live directory was asked for, by topic and number.
+    pub(crate) fn selected(&self) -> impl Iterator<Item = (&str, i32)> {
+        let is_selected = |(_, partition): &(usize, &Partition)| !partition.scope.is_nothing();
+        self.directories()
+            .iter()
+            .filter(move |(_, copies)| copies.iter().any(is_selected))
+            .map(|((topic, number), _)| (topic.as_str(), *number))
+    }
+
+    pub(crate) fn has_copy(&self, topic: &str, number: i32) -> bool {
+        self.directories().contains_key(&(topic.to_owned(), number))
+    }
+
+    /// The live directories of a partition, each with the root of its log dir.
+    pub(crate) fn copies(
+        &self,
+        topic: &str,
+        number: i32,
+    ) -> impl Iterator<Item = (&RootFacts<'a>, &'a Partition)> + use<'_, 'a> {
+        let copies = self.directories().get(&(topic.to_owned(), number)).into_iter().flatten();
+        copies.map(|&(root, partition)| (&self.roots()[root], partition))
+    }
+
+    /// The copies of a partition that are at hand, if there are any.
+    pub(crate) fn replicas(&self, topic: &str, number: i32) -> Option<Replicas<'_>> {
+        let copies = self.copies(topic, number).map(|(root, partition)| (root, partition as &_));
+        let known = self.metadata().and_then(|metadata| metadata.topic(topic));
+        Replicas::read(copies, known, number, self.is_tiered(topic))
+    }
+}

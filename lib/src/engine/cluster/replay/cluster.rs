@@ -1,0 +1,84 @@
+//! Which log dirs belong together.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::format::{FileKind, InternalTopic, MetaProperties, PartitionState};
+use crate::io::{LogDir, Partition};
+
+/// The log dirs of one cluster, as far as an inventory holds them.
+#[derive(Debug)]
+pub(crate) struct Cluster<'a> {
+    identity: Identity<'a>,
+    log_dirs: Vec<&'a LogDir>,
+    uses_zookeeper: bool,
+}
+
+#[derive(Debug, PartialEq)]
+enum Identity<'a> {
+    Id(String),
+    /// For dirs that name no cluster, the folder that holds them.
+    Parent(Option<&'a Path>),
+}
+
+impl<'a> Cluster<'a> {
+    /// Every log dir is in exactly one, in the order given.
+    pub(crate) fn all_of(log_dirs: impl IntoIterator<Item = &'a LogDir>) -> Vec<Self> {
+        let mut clusters: Vec<Self> = Vec::new();
+        for dir in log_dirs {
+            let properties = meta_properties(dir);
+            let identity = match properties.as_ref().and_then(MetaProperties::cluster_id) {
+                Some(id) => Identity::Id(id.to_owned()),
+                None => Identity::Parent(dir.path().parent()),
+            };
+            let uses_zookeeper = properties.is_some_and(|properties| properties.version() == 0);
+            match clusters.iter_mut().find(|cluster| cluster.identity == identity) {
+                Some(cluster) => {
+                    cluster.log_dirs.push(dir);
+                    cluster.uses_zookeeper |= uses_zookeeper;
+                }
+                None => clusters.push(Cluster { identity, log_dirs: vec![dir], uses_zookeeper }),
+            }
+        }
+        clusters
+    }
+
+    pub(crate) fn id(&self) -> Option<&str> {
+        match &self.identity {
+            Identity::Id(id) => Some(id),
+            Identity::Parent(_) => None,
+        }
+    }
+
+    pub(crate) fn log_dirs(&self) -> &[&'a LogDir] {
+        &self.log_dirs
+    }
+
+    pub(crate) fn contains(&self, dir: &LogDir) -> bool {
+        self.log_dirs.iter().any(|&own| std::ptr::eq(own, dir))
+    }
+
+    /// Whether a `meta.properties` says so. Such a broker keeps no metadata on its disk.
+    pub(crate) fn uses_zookeeper(&self) -> bool {
+        self.uses_zookeeper
+    }
+
+    /// The live copies of each partition of `topic`, whether or not they were selected.
+    pub(super) fn copies(&self, topic: InternalTopic) -> BTreeMap<i32, Vec<&'a Partition>> {
+        let mut copies = BTreeMap::<_, Vec<_>>::new();
+        for partition in self.log_dirs.iter().flat_map(|dir| &dir.all_partitions) {
+            let Some(name) = &partition.name else { continue };
+            if name.state == PartitionState::Live
+                && InternalTopic::from_name(&name.topic) == Some(topic)
+            {
+                copies.entry(name.number).or_default().push(partition);
+            }
+        }
+        copies
+    }
+}
+
+pub(crate) fn meta_properties(dir: &LogDir) -> Option<MetaProperties> {
+    let file = dir.listing.live(FileKind::MetaProperties).next()?;
+    MetaProperties::parse(&file.read().ok()?).ok()
+}

@@ -1,0 +1,168 @@
+//! Which partition of a coordinator's topic holds an id, and which of them are at hand.
+
+use std::collections::BTreeMap;
+
+use super::cluster::Cluster;
+use super::metadata::Metadata;
+use super::source::{Source, replay_best};
+use crate::format::{Batch, InternalTopic, Record};
+use crate::io::Segment;
+
+/// What both topics are created with, unless the brokers are configured otherwise.
+pub(crate) const DEFAULT_PARTITIONS: i32 = 50;
+const MAX_INFERRED_PARTITIONS: i32 = 1000;
+
+/// The partition, out of `count`, for a group or transactional id (Kafka's `Utils.abs` of
+/// Java's `String.hashCode`).
+pub(crate) fn coordinator_partition(id: &str, count: i32) -> Option<i32> {
+    let step = |hash: i32, unit| hash.wrapping_mul(31).wrapping_add(i32::from(unit));
+    id.encode_utf16().fold(0, step).checked_abs().unwrap_or(0).checked_rem(count)
+}
+
+/// How many partitions a coordinator's topic has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PartitionCount {
+    /// From the metadata log. It is 0 if the topic had not been created.
+    Known(i32),
+    /// A guess that puts every id where it was found: the default if that does, else the lowest.
+    Inferred(i32),
+    Unknown,
+}
+
+/// The partitions that groups or transactions were read from.
+#[derive(Clone, Debug)]
+pub(crate) struct Coordinators {
+    pub(crate) topic: InternalTopic,
+    pub(crate) count: PartitionCount,
+    /// By partition number.
+    pub(crate) present: BTreeMap<i32, Source>,
+}
+
+/// The state of one coordinator partition.
+pub(super) trait Shard: Default {
+    const TOPIC: InternalTopic;
+    type Item;
+
+    /// Gives `None` if it cannot make sense of the record.
+    fn apply(&mut self, batch: &Batch<'_>, record: &Record<'_>) -> Option<()>;
+
+    /// By group or transactional id.
+    fn finish(self) -> BTreeMap<String, Self::Item>;
+}
+
+impl PartitionCount {
+    pub(crate) fn get(self) -> Option<i32> {
+        match self {
+            PartitionCount::Known(count) | PartitionCount::Inferred(count) => Some(count),
+            PartitionCount::Unknown => None,
+        }
+    }
+}
+
+impl Coordinators {
+    pub(super) fn replay<S: Shard>(
+        cluster: &Cluster<'_>,
+        metadata: Option<&Metadata>,
+    ) -> (Self, BTreeMap<String, S::Item>) {
+        let mut present = BTreeMap::new();
+        let mut found = Vec::new();
+        for (number, copies) in cluster.copies(S::TOPIC) {
+            let replayed = replay_best(&copies, |listing, reader| {
+                let mut shard = S::default();
+                reader.read_log(&Segment::live_in(listing), |batch, record| {
+                    shard.apply(batch, record)
+                });
+                shard.finish()
+            });
+            let Some((items, source)) = replayed else { continue };
+            present.insert(number, source);
+            found.extend(items.into_iter().map(|(id, item)| (id, number, item)));
+        }
+
+        let highest = present.keys().next_back().copied();
+        let places = found.iter().map(|(id, number, _)| (id.as_str(), *number));
+        let count = metadata
+            .and_then(|metadata| known_count(metadata, S::TOPIC, highest))
+            .or_else(|| inferred_count(highest?, places))
+            .unwrap_or(PartitionCount::Unknown);
+        let coordinators = Coordinators { topic: S::TOPIC, count, present };
+
+        // Adding partitions leaves an id's old records behind in a partition that no longer counts.
+        let mut items = BTreeMap::new();
+        for (id, number, item) in found {
+            if !items.contains_key(&id) || coordinators.partition_of(&id) == Some(number) {
+                items.insert(id, item);
+            }
+        }
+        (coordinators, items)
+    }
+
+    /// The partition that holds `id`. It is as certain as the count.
+    pub(crate) fn partition_of(&self, id: &str) -> Option<i32> {
+        coordinator_partition(id, self.count.get()?)
+    }
+
+    /// The copy that holds `id`, if its partition is present.
+    pub(crate) fn source_of(&self, id: &str) -> Option<&Source> {
+        self.present.get(&self.partition_of(id)?)
+    }
+
+    /// The partitions to bring. With an unknown count there are none to name.
+    pub(crate) fn missing(&self) -> impl Iterator<Item = i32> {
+        (0..self.count.get().unwrap_or(0)).filter(|number| !self.present.contains_key(number))
+    }
+
+    /// Whether every partition seems to be present, and was replayed in full.
+    pub(crate) fn is_complete(&self) -> bool {
+        self.count != PartitionCount::Unknown
+            && self.missing().next().is_none()
+            && self.present.values().all(Source::is_complete)
+    }
+}
+
+/// Metadata that lacks a partition found on disk is behind or damaged, and proves nothing.
+fn known_count(
+    metadata: &Metadata,
+    topic: InternalTopic,
+    highest: Option<i32>,
+) -> Option<PartitionCount> {
+    let count = match metadata.topic(topic.name()) {
+        Some(topic) => topic.partitions.len().try_into().ok()?,
+        None => metadata.source().is_complete().then_some(0)?,
+    };
+    (highest < Some(count)).then_some(PartitionCount::Known(count))
+}
+
+fn inferred_count<'a>(
+    highest: i32,
+    places: impl Iterator<Item = (&'a str, i32)> + Clone,
+) -> Option<PartitionCount> {
+    let fits = |&count: &i32| {
+        count > highest
+            && places.clone().all(|(id, number)| coordinator_partition(id, count) == Some(number))
+    };
+    let mut candidates = std::iter::once(DEFAULT_PARTITIONS).chain(1..=MAX_INFERRED_PARTITIONS);
+    candidates.find(fits).map(PartitionCount::Inferred)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_are_hashed_as_java_hashes_strings() {
+        assert_eq!(coordinator_partition("hello", i32::MAX), Some(99_162_322));
+        assert_eq!(coordinator_partition("\u{1f600}", i32::MAX), Some(1_772_899));
+        assert_eq!(coordinator_partition("Hello World", i32::MAX), Some(862_545_276)); // negative
+        assert_eq!(coordinator_partition("polygenelubricants", 50), Some(0)); // i32::MIN
+        assert_eq!(coordinator_partition("hello", 0), None);
+    }
+
+    #[test]
+    fn the_inferred_count_puts_each_id_where_it_was_found() {
+        let infer = |places: &[(&str, i32)]| inferred_count(places[0].1, places.iter().copied());
+        assert_eq!(infer(&[("hello", 22)]), Some(PartitionCount::Inferred(50)));
+        assert_eq!(infer(&[("hello", 2)]), Some(PartitionCount::Inferred(4)));
+        assert_eq!(infer(&[("hello", 2), ("hello", 1)]), None);
+    }
+}

@@ -1,0 +1,197 @@
+//! The replay of one copy: a snapshot, then the log after it (Kafka's `MetadataBatchLoader`).
+//!
+//! `bootstrap.checkpoint` is not read. The first controller copies its records into the log.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use super::image::Image;
+use crate::base::{Offset, Timestamp, Uuid};
+use crate::engine::cluster::replay::fields::{int, structs};
+use crate::engine::cluster::replay::reader::Reader;
+use crate::engine::cluster::replay::source::{Flaw, FlawKind};
+use crate::format::{ControlType, Decoded, FileKind, InternalTopic, Message};
+use crate::io::{KafkaFile, Listing, Segment};
+
+#[derive(Debug, Default)]
+pub(super) struct Replayed {
+    pub(super) image: Image,
+    pub(super) last_time: Option<Timestamp>,
+    pub(super) voters: Vec<i32>,
+    /// The segments that begin below the snapshot, and its offset.
+    covered: (Vec<Segment>, Offset),
+    removed_topics: OnceLock<BTreeMap<Uuid, Option<String>>>,
+    /// The values of a metadata transaction that has begun and not ended.
+    open_transaction: Option<Vec<Vec<u8>>>,
+}
+
+/// The state from which the log is replayed.
+#[derive(Default)]
+pub(super) struct Start {
+    pub(super) replayed: Replayed,
+    offset: Offset,
+    flaws: Vec<Flaw>,
+}
+
+pub(super) fn replay(listing: &Listing, reader: &mut Reader) -> Replayed {
+    let segments = Segment::live_in(listing);
+    let Start { mut replayed, offset, flaws } = best_start(listing, &segments);
+    for flaw in flaws {
+        reader.note(flaw.kind, &flaw.path);
+    }
+    let flaws_before = reader.flaws().len();
+    reader.read_gapless_log(&segments, offset, |batch, record| {
+        replayed.last_time = record.timestamp().or(replayed.last_time);
+        if !batch.is_control() {
+            return replayed.apply(record.value()?);
+        }
+        if let Ok(control) = Decoded::control(record) {
+            control.value().into_iter().for_each(|control| replayed.note_voters(control));
+        }
+        Some(())
+    });
+    // A transaction without an end does not count, unless that end may be among the lost records.
+    if reader.flaws()[flaws_before..].iter().any(|flaw| flaw.kind != FlawKind::Undecodable) {
+        replayed.end_transaction();
+    }
+    replayed.open_transaction = None;
+    let covered = segments.into_iter().take_while(|segment| segment.base_offset() < offset);
+    replayed.covered = (covered.collect(), offset);
+    replayed
+}
+
+/// The newest intact snapshot that the log reaches back to, or else the log's own beginning.
+/// Failing both, what is left of the newest snapshot is better than nothing.
+fn best_start(listing: &Listing, segments: &[Segment]) -> Start {
+    let log_start = segments.first().map_or(Offset::MAX, Segment::base_offset);
+    let mut newest = None;
+    for file in listing.live(FileKind::KraftSnapshot).rev() {
+        let Some(offset) = file.offset() else { continue };
+        if offset < log_start && newest.is_some() {
+            break;
+        }
+        let start = read_snapshot(file, offset);
+        // An older snapshot would only lead to the same undecodable records in the log.
+        if start.flaws.iter().all(|flaw| flaw.kind == FlawKind::Undecodable) {
+            return start;
+        }
+        newest.get_or_insert(start);
+    }
+    newest.filter(|_| log_start > 0).unwrap_or_default()
+}
+
+pub(super) fn read_snapshot(file: &KafkaFile, offset: Offset) -> Start {
+    let mut replayed = Replayed::default();
+    let mut reader = Reader::default();
+    let mut has_footer = false;
+    reader.read_snapshot(file, |batch, record| {
+        if !batch.is_control() {
+            return replayed.apply(record.value()?);
+        }
+        let control = Decoded::control(record).ok()?;
+        let control = control.value()?;
+        replayed.note_voters(control);
+        has_footer = control.type_id() == ControlType::SNAPSHOT_FOOTER.id();
+        if control.type_id() == ControlType::SNAPSHOT_HEADER.id() {
+            // The snapshot that formatting writes covers no record, and says 0.
+            replayed.last_time =
+                int(control.data()?, "lastContainedLogTimestamp").filter(|&time| time > 0);
+        }
+        Some(())
+    });
+    if !has_footer && reader.flaws().iter().all(|flaw| flaw.kind == FlawKind::Undecodable) {
+        reader.note(FlawKind::Damaged, file.path());
+    }
+    Start { replayed, offset, flaws: reader.into_flaws() }
+}
+
+fn decode(value: &[u8]) -> Option<Decoded<'_>> {
+    InternalTopic::ClusterMetadata.decode_bytes(None, Some(value)).ok()
+}
+
+impl Replayed {
+    /// A snapshot forgets removed topics, but the log that it covers may still be there.
+    pub(super) fn removed_topics(&self) -> &BTreeMap<Uuid, Option<String>> {
+        self.removed_topics.get_or_init(|| {
+            let (segments, snapshot_offset) = &self.covered;
+            let mut history = Image::default();
+            Reader::default().read_log(segments, |batch, record| {
+                if !batch.is_control() && record.offset() < *snapshot_offset {
+                    history.apply(decode(record.value()?)?.value()?);
+                }
+                Some(())
+            });
+            let mut removed = history.removed_topics;
+            removed.retain(|id, _| !self.image.topics.contains_key(id));
+            removed.extend(self.image.removed_topics.clone());
+            removed
+        })
+    }
+
+    fn note_voters(&mut self, control: &Message<'_>) {
+        let voters = control.data().into_iter().flat_map(|data| structs(data, "voters"));
+        let voters: Vec<_> = voters.filter_map(|voter| int(voter, "voterId")).collect();
+        if !voters.is_empty() {
+            self.voters = voters;
+        }
+    }
+
+    pub(super) fn apply(&mut self, value: &[u8]) -> Option<()> {
+        let decoded = decode(value)?;
+        let record = decoded.value().filter(|record| record.data().is_some())?;
+        match (record.type_name()?, &mut self.open_transaction) {
+            ("BeginTransactionRecord", _) => {
+                // Transactions do not nest, so the end of one that is still open was lost.
+                self.end_transaction();
+                self.open_transaction = Some(Vec::new());
+            }
+            ("EndTransactionRecord", _) => self.end_transaction(),
+            ("AbortTransactionRecord", open) => *open = None,
+            (_, Some(values)) => values.push(value.to_owned()),
+            (_, None) => self.image.apply(record),
+        }
+        Some(())
+    }
+
+    fn end_transaction(&mut self) {
+        for value in self.open_transaction.take().into_iter().flatten() {
+            if let Some(record) = decode(&value).as_ref().and_then(Decoded::value) {
+                self.image.apply(record);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const BEGIN: &[u8] = b"\x01\x17\0\0";
+    const END: &[u8] = b"\x01\x18\0\0";
+    const ABORT: &[u8] = b"\x01\x19\0\0";
+    const TOPIC: &[u8] = b"\x01\x02\0\x02tsixteen-byte-id.\0";
+    const REMOVE: &[u8] = b"\x01\x09\0sixteen-byte-id.\0";
+    const CONFIG: &[u8] = b"\x01\x04\0\x02\x02t\x02n\x02v\0";
+
+    fn image(values: &[&[u8]]) -> Image {
+        let mut replayed = Replayed::default();
+        values.iter().for_each(|value| replayed.apply(value).unwrap());
+        replayed.image
+    }
+
+    #[test]
+    fn a_transaction_counts_only_once_it_ends() {
+        assert_eq!(image(&[BEGIN, TOPIC]).topics.len(), 0);
+        assert_eq!(image(&[BEGIN, TOPIC, END]).topics.len(), 1);
+        assert_eq!(image(&[BEGIN, TOPIC, ABORT, BEGIN, END]).topics.len(), 0);
+        assert_eq!(image(&[BEGIN, ABORT, TOPIC]).topics.len(), 1);
+    }
+
+    #[test]
+    fn a_removed_topic_takes_its_configs_along() {
+        assert_eq!(image(&[TOPIC, CONFIG]).topic_configs["t"]["n"].value, "v");
+        let removed = image(&[TOPIC, CONFIG, REMOVE]);
+        assert!(removed.topic_configs.is_empty() && removed.topic_ids.is_empty());
+        assert_eq!(Vec::from_iter(removed.removed_topics.into_values()), [Some("t".to_owned())]);
+    }
+}

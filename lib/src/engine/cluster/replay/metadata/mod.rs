@@ -1,0 +1,170 @@
+//! Topics, configs and brokers, from the KRaft log and its snapshots.
+
+mod image;
+mod load;
+mod startup;
+
+use std::collections::BTreeMap;
+
+use self::load::Replayed;
+use super::cluster::Cluster;
+use super::reader::Reader;
+use super::source::{Source, replay_best};
+use crate::base::{Timestamp, Uuid};
+use crate::format::InternalTopic;
+use crate::io::{KafkaFile, Partition};
+
+/// The cluster's metadata at the end of its log. The last records may not have been committed.
+#[derive(Debug)]
+pub(crate) struct Metadata {
+    replayed: Replayed,
+    source: Source,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Topic {
+    pub(crate) name: String,
+    pub(crate) id: Uuid,
+    pub(crate) partitions: BTreeMap<i32, Assignment>,
+}
+
+/// Where a partition lives.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Assignment {
+    pub(crate) replicas: Vec<i32>,
+    /// The log dir of each replica, in the same order. It is empty before Kafka 3.7.
+    pub(crate) directories: Vec<Uuid>,
+    pub(crate) isr: Vec<i32>,
+    /// The eligible leader replicas: out of the ISR, and known to hold every committed record.
+    pub(crate) elr: Vec<i32>,
+    /// Those that were eligible until they crashed. One of them is elected if nobody else can be.
+    pub(crate) last_known_elr: Vec<i32>,
+    /// `None` while the partition is offline, as it is after its last replica stopped cleanly.
+    pub(crate) leader: Option<i32>,
+    pub(crate) leader_epoch: i32,
+}
+
+impl Assignment {
+    /// Whether the controller may make `broker` the leader before it has caught up with another.
+    pub(crate) fn can_elect(&self, broker: i32) -> bool {
+        let has_no_candidate = self.isr.is_empty() && self.elr.is_empty();
+        self.leader == Some(broker)
+            || has_no_candidate
+            || [&self.isr, &self.elr, &self.last_known_elr].iter().any(|set| set.contains(&broker))
+    }
+
+    /// The replicas on other brokers than `own`.
+    pub(crate) fn peers_of(&self, own: Option<i32>) -> Vec<i32> {
+        self.replicas.iter().copied().filter(|&broker| Some(broker) != own).collect()
+    }
+}
+
+/// Configs that were set through the cluster, by name. Those in a properties file are not known.
+pub(crate) type Configs = BTreeMap<String, Config>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Config {
+    pub(crate) value: String,
+    pub(crate) is_secret: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Broker {
+    epoch: i64,
+    pub(crate) directories: Vec<Uuid>,
+}
+
+impl Metadata {
+    /// `None` if the cluster's dirs hold no metadata log: it uses ZooKeeper, or keeps it elsewhere.
+    pub(crate) fn load(cluster: &Cluster<'_>) -> Option<Self> {
+        let copies = cluster.copies(InternalTopic::ClusterMetadata).remove(&0)?;
+        let (replayed, source) = replay_best(&copies, load::replay)?;
+        Some(Metadata { replayed, source })
+    }
+
+    /// What one copy of the metadata log says.
+    pub(crate) fn of_copy(copy: &Partition) -> Option<Self> {
+        let (replayed, source) = replay_best(&[copy], load::replay)?;
+        Some(Metadata { replayed, source })
+    }
+
+    /// What a node would make of its copy, once recovery has left it these files.
+    pub(crate) fn at_start(
+        copy: &Partition,
+        snapshot: Option<&KafkaFile>,
+        logs: &[KafkaFile],
+    ) -> Self {
+        let mut reader = Reader::default();
+        let replayed = startup::replay(snapshot, logs, &mut reader);
+        let source = Source { path: copy.path().to_owned(), flaws: reader.into_flaws() };
+        Metadata { replayed, source }
+    }
+
+    /// Whether some record did not fit what came before it. A node halts on such a record.
+    pub(crate) fn is_contradictory(&self) -> bool {
+        self.replayed.image.is_contradictory
+    }
+
+    /// The quorum's voters. A snapshot of a static quorum does not list them.
+    pub(crate) fn voters(&self) -> &[i32] {
+        &self.replayed.voters
+    }
+
+    /// By name.
+    pub(crate) fn topics(&self) -> impl Iterator<Item = &Topic> {
+        self.replayed.image.topic_ids.values().filter_map(|&id| self.topic_by_id(id))
+    }
+
+    pub(crate) fn topic(&self, name: &str) -> Option<&Topic> {
+        self.topic_by_id(*self.replayed.image.topic_ids.get(name)?)
+    }
+
+    pub(crate) fn topic_by_id(&self, id: Uuid) -> Option<&Topic> {
+        self.replayed.image.topics.get(&id)
+    }
+
+    /// The ids of removed topics, with their names where known. Only the log that is still on disk
+    /// tells of them, since a snapshot does not. The first call reads the log that a snapshot covers.
+    pub(crate) fn removed_topics(&self) -> &BTreeMap<Uuid, Option<String>> {
+        self.replayed.removed_topics()
+    }
+
+    /// Whether the log that is still on disk tells of an earlier topic called `name`.
+    pub(crate) fn has_removed_a_topic_named(&self, name: &str) -> bool {
+        self.removed_topics().values().any(|removed| removed.as_deref() == Some(name))
+    }
+
+    /// The registered brokers, by id.
+    pub(crate) fn brokers(&self) -> &BTreeMap<i32, Broker> {
+        &self.replayed.image.brokers
+    }
+
+    pub(crate) fn topic_configs(&self, name: &str) -> &Configs {
+        or_empty(self.replayed.image.topic_configs.get(name))
+    }
+
+    /// The dynamic configs of one broker, without the cluster's defaults.
+    pub(crate) fn broker_configs(&self, id: i32) -> &Configs {
+        or_empty(self.replayed.image.broker_configs.get(&id.to_string()))
+    }
+
+    /// The dynamic configs of all brokers.
+    pub(crate) fn default_broker_configs(&self) -> &Configs {
+        or_empty(self.replayed.image.broker_configs.get(""))
+    }
+
+    /// The time of the last record. An idle controller writes twice a second, so this is about
+    /// when the copy stopped following the cluster.
+    pub(crate) fn last_time(&self) -> Option<Timestamp> {
+        self.replayed.last_time
+    }
+
+    pub(crate) fn source(&self) -> &Source {
+        &self.source
+    }
+}
+
+fn or_empty(configs: Option<&Configs>) -> &Configs {
+    static EMPTY: Configs = Configs::new();
+    configs.unwrap_or(&EMPTY)
+}

@@ -1,0 +1,68 @@
+//! The replay that a starting node makes of its own recovered log (Kafka's `KafkaRaftClient`).
+//!
+//! It is not the best replay: the node has one snapshot to try, and takes batches in the order of
+//! the file, whatever their offsets say.
+
+use super::load::{Replayed, read_snapshot};
+use crate::base::{Offset, Position};
+use crate::engine::cluster::replay::reader::Reader;
+use crate::engine::cluster::replay::source::FlawKind;
+use crate::format::Decompressor;
+use crate::io::{KafkaFile, Segment};
+
+/// The metadata log has no settings of its own.
+const INDEX_INTERVAL_BYTES: u64 = 4096;
+
+/// `logs` are the segments by base offset.
+pub(super) fn replay(
+    snapshot: Option<&KafkaFile>,
+    logs: &[KafkaFile],
+    reader: &mut Reader,
+) -> Replayed {
+    let from = snapshot.and_then(KafkaFile::offset).unwrap_or(0);
+    let mut replayed = snapshot.map(|file| read_snapshot(file, from).replayed).unwrap_or_default();
+    let first = logs.partition_point(|log| log.offset() <= Some(from)).saturating_sub(1);
+    let mut decompressor = Decompressor::new();
+    for (number, log) in logs.iter().enumerate().skip(first) {
+        let segment = Segment::alone(log);
+        let Some(start) = (if number == first { search(&segment, from) } else { Some(0) }) else {
+            continue;
+        };
+        let Ok(mut entries) = segment.read() else {
+            reader.note(FlawKind::Unreadable, log.path());
+            continue;
+        };
+        while let Some(entry) = entries.next_entry() {
+            let batch = entry
+                .intact_batch()
+                .filter(|batch| batch.position() >= start && !batch.is_control());
+            let records = batch.as_ref().and_then(|batch| batch.records(&mut decompressor).ok());
+            for record in records.into_iter().flatten().map_while(Result::ok) {
+                if record.value().and_then(|value| replayed.apply(value)).is_none() {
+                    reader.note(FlawKind::Undecodable, log.path());
+                }
+            }
+        }
+    }
+    replayed
+}
+
+/// The first batch that reaches `offset`, from the entry that a rebuilt index has for it.
+fn search(segment: &Segment, offset: Offset) -> Option<Position> {
+    let mut entries = segment.read().ok()?;
+    let (mut indexed, mut found) = (0, None);
+    while let Some(entry) = entries.next_entry() {
+        let Some(batch) = entry.intact_batch() else { continue };
+        let gets_an_entry = batch.position() - indexed > INDEX_INTERVAL_BYTES;
+        if gets_an_entry && batch.last_offset() <= offset {
+            (indexed, found) = (batch.position(), None);
+        }
+        if batch.last_offset() >= offset {
+            found.get_or_insert(batch.position());
+        }
+        if gets_an_entry && batch.last_offset() > offset {
+            break;
+        }
+    }
+    found
+}

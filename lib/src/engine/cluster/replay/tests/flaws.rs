@@ -1,0 +1,139 @@
+use super::*;
+use crate::engine::cluster::replay::coordinators::PartitionCount;
+use crate::engine::cluster::replay::source::{FlawKind, Source};
+use crate::io::scan::reader::Scan;
+
+const OFFSETS_LOG: &str = "__consumer_offsets-0/00000000000000000000.log";
+const METADATA_LOG: &str = "__cluster_metadata-0/00000000000000000000.log";
+
+fn healthy() -> (TempDir, PathBuf) {
+    let folder = TempDir::new().unwrap();
+    let dir = unpack("healthy", folder.path());
+    (folder, dir)
+}
+
+fn edit(path: &Path, change: impl FnOnce(&mut Vec<u8>)) {
+    let mut bytes = fs::read(path).unwrap();
+    change(&mut bytes);
+    fs::write(path, bytes).unwrap();
+}
+
+fn flip_a_bit(bytes: &mut [u8]) {
+    bytes[70] ^= 1;
+}
+
+/// Where the batch starts that is `from_end` batches before the end.
+fn batch_start(bytes: &[u8], from_end: usize) -> usize {
+    let starts: Vec<_> = Scan::new(bytes).map(|entry| entry.range().start as usize).collect();
+    starts[starts.len() - from_end]
+}
+
+fn kinds(source: &Source) -> Vec<FlawKind> {
+    source.flaws.iter().map(|flaw| flaw.kind).collect()
+}
+
+fn offsets_source(path: &Path) -> Source {
+    load(path).groups.coordinators.present[&0].clone()
+}
+
+#[test]
+fn crash_residue_is_no_flaw() {
+    for (cut, zeros) in [(20, 0), (0, 4096), (20, 4096)] {
+        let (_folder, dir) = healthy();
+        edit(&dir.join(OFFSETS_LOG), |bytes| {
+            bytes.truncate(bytes.len() - cut);
+            bytes.resize(bytes.len() + zeros, 0);
+        });
+        assert_eq!(kinds(&offsets_source(&dir)), [], "{cut} bytes cut, {zeros} zeros");
+    }
+}
+
+#[test]
+fn damage_is_reported_and_the_rest_replayed() {
+    let (_folder, dir) = healthy();
+    edit(&dir.join(OFFSETS_LOG), |bytes| flip_a_bit(bytes));
+    let groups = load(&dir).groups;
+    assert_eq!(kinds(groups.coordinators.source_of("billing").unwrap()), [FlawKind::Damaged]);
+    assert_eq!(groups.by_id["billing"].offsets.len(), 2);
+}
+
+#[test]
+fn records_of_another_topic_are_undecodable() {
+    let (_folder, dir) = healthy();
+    fs::copy(dir.join("orders-0/00000000000000000000.log"), dir.join(OFFSETS_LOG)).unwrap();
+    assert_eq!(kinds(&offsets_source(&dir)), [FlawKind::Undecodable]);
+}
+
+#[test]
+fn a_missing_partition_is_named_and_a_stray_copy_does_not_count() {
+    let (_folder, dir) = healthy();
+    let stray = dir.join("__consumer_offsets-0.dd3281040fff4715b75ebaf4dae71305-stray");
+    fs::rename(dir.join("__consumer_offsets-0"), stray).unwrap();
+    let Groups { by_id, coordinators } = load(&dir).groups;
+    assert!(by_id.is_empty());
+    assert_eq!(coordinators.count, PartitionCount::Known(1));
+    assert_eq!(Vec::from_iter(coordinators.missing()), [0]);
+    assert_eq!(coordinators.partition_of("billing"), Some(0));
+}
+
+#[test]
+fn the_epoch_decides_between_copies_then_the_length_then_the_damage() {
+    let (folder, first) = healthy();
+    let second = folder.path().join("second");
+    fs::rename(fixtures::copy("healthy").root(), &second).unwrap();
+    let chosen = || offsets_source(folder.path()).path.parent().unwrap().to_owned();
+    assert_eq!(chosen(), first);
+
+    edit(&first.join(OFFSETS_LOG), |bytes| flip_a_bit(bytes));
+    assert_eq!(chosen(), second);
+
+    edit(&second.join(OFFSETS_LOG), |bytes| bytes.truncate(batch_start(bytes, 1)));
+    assert_eq!(chosen(), first);
+
+    let end_offset = reach_of(&second.join("__consumer_offsets-0")).end_offset;
+    let checkpoint = second.join("__consumer_offsets-0/leader-epoch-checkpoint");
+    fs::write(&checkpoint, format!("0\n1\n99 {end_offset}\n")).unwrap();
+    assert_eq!(chosen(), second);
+    fs::write(&checkpoint, format!("0\n1\n99 {}\n", end_offset + 1)).unwrap();
+    assert_eq!(chosen(), first);
+}
+
+#[test]
+fn a_bad_snapshot_gives_way_to_an_older_one_or_to_the_log() {
+    let (_folder, dir) = healthy();
+    let sound = load(&dir).metadata.unwrap();
+    let files =
+        fs::read_dir(dir.join("__cluster_metadata-0")).unwrap().map(|file| file.unwrap().path());
+    let snapshot = &files
+        .filter(|path| path.extension().is_some_and(|end| end == "checkpoint"))
+        .max()
+        .unwrap();
+
+    let newer = snapshot.with_file_name("00000000000000000100-0000000001.checkpoint");
+    fs::copy(snapshot, &newer).unwrap();
+    edit(&newer, |bytes| bytes.truncate(batch_start(bytes, 1)));
+    // With the log's first batch damaged, only the older snapshot gives a complete replay.
+    edit(&dir.join(METADATA_LOG), |bytes| flip_a_bit(bytes));
+    let from_older = load(&dir).metadata.unwrap();
+    edit(&dir.join(METADATA_LOG), |bytes| flip_a_bit(bytes));
+
+    edit(snapshot, |bytes| flip_a_bit(bytes));
+    let from_log = load(&dir).metadata.unwrap();
+    for metadata in [from_older, from_log] {
+        assert!(metadata.source().is_complete());
+        assert!(metadata.topics().eq(sound.topics()));
+        assert_eq!(metadata.brokers(), sound.brokers());
+    }
+}
+
+#[test]
+fn only_the_log_after_the_snapshot_matters() {
+    let (_folder, dir) = healthy();
+    edit(&dir.join(METADATA_LOG), |bytes| flip_a_bit(bytes));
+    assert_eq!(kinds(load(&dir).metadata.unwrap().source()), []);
+
+    edit(&dir.join(METADATA_LOG), |bytes| {
+        bytes.drain(batch_start(bytes, 2)..batch_start(bytes, 1));
+    });
+    assert_eq!(kinds(load(&dir).metadata.unwrap().source()), [FlawKind::Gap]);
+}

@@ -1,0 +1,126 @@
+//! The copies of one partition: which to believe, and the offsets that the cluster would report.
+//!
+//! Only the end of each copy is read, so this is quick on a log of any size.
+
+use std::cmp::Reverse;
+
+use super::replay::metadata::{Assignment, Topic};
+use super::replay::source::{Reach, reach};
+use crate::base::{Offset, Uuid};
+use crate::engine::log::{Checkpointed, LogStart, RootFacts, Shutdown};
+use crate::format::{FileKind, PartitionMetadata};
+use crate::io::{Listing, LogDir, Partition};
+
+pub(crate) struct Replicas<'a> {
+    /// Never empty. The one to believe is first.
+    copies: Vec<Replica<'a>>,
+    /// From the metadata log, if that knows this incarnation of the topic.
+    pub(crate) assignment: Option<&'a Assignment>,
+    is_tiered: Option<bool>,
+}
+
+pub(crate) struct Replica<'a> {
+    pub(crate) dir: &'a LogDir,
+    pub(crate) partition: &'a Partition,
+    pub(crate) topic_id: Option<Uuid>,
+    pub(crate) reach: Reach,
+    pub(crate) shutdown: Shutdown,
+    node_id: Option<i32>,
+    first_base: Offset,
+    checkpointed: Checkpointed,
+}
+
+impl<'a> Replica<'a> {
+    fn read(root: &RootFacts<'a>, partition: &'a Partition) -> Self {
+        // A directory that cannot be listed reaches nowhere, and the survey reports it.
+        let listing = partition.list().unwrap_or_default();
+        Replica {
+            dir: root.dir,
+            partition,
+            topic_id: topic_id(&listing),
+            reach: reach(&listing),
+            shutdown: root.shutdown_of(partition),
+            node_id: root.node_id(),
+            first_base: listing
+                .live(FileKind::Log)
+                .next()
+                .and_then(|log| log.offset())
+                .unwrap_or(0),
+            checkpointed: root.checkpointed(partition),
+        }
+    }
+}
+
+pub(crate) fn topic_id(listing: &Listing) -> Option<Uuid> {
+    let bytes = listing.live(FileKind::PartitionMetadata).next()?.read().ok()?;
+    Some(PartitionMetadata::parse(&bytes).ok()?.topic_id())
+}
+
+impl<'a> Replicas<'a> {
+    pub(super) fn read(
+        directories: impl Iterator<Item = (&'a RootFacts<'a>, &'a Partition)>,
+        topic: Option<&'a Topic>,
+        number: i32,
+        is_tiered: Option<bool>,
+    ) -> Option<Self> {
+        let mut copies: Vec<_> =
+            directories.map(|(root, partition)| Replica::read(root, partition)).collect();
+        let assignment = topic.and_then(|topic| topic.partitions.get(&number));
+        let is_other_topic =
+            |copy: &Replica<'_>| topic.zip(copy.topic_id).is_some_and(|(topic, id)| topic.id != id);
+        let leader = assignment.and_then(|assignment| assignment.leader);
+        copies.sort_by_key(|copy| {
+            (is_other_topic(copy), Reverse(copy.reach), copy.node_id != leader)
+        });
+
+        let best = copies.first()?;
+        let (assignment, id) = (assignment.filter(|_| !is_other_topic(best)), best.topic_id);
+        copies.retain(|copy| copy.topic_id.zip(id).is_none_or(|(own, best)| own == best));
+        Some(Replicas { copies, assignment, is_tiered })
+    }
+
+    /// The copy with the highest last leader epoch, then the highest end offset.
+    pub(crate) fn best(&self) -> &Replica<'a> {
+        &self.copies[0]
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.copies.len()
+    }
+
+    pub(crate) fn log_start(&self) -> LogStart {
+        let Replica { checkpointed, first_base, reach, .. } = self.best();
+        let row = checkpointed.log_start.map(|row| row.min(reach.end_offset));
+        LogStart::of(row, reach.end_offset.min(*first_base), self.is_tiered)
+    }
+
+    /// The offset up to which consumers could read, if the files tell.
+    ///
+    /// A checkpoint is up to five seconds old after a crash. What every in-sync replica holds is
+    /// committed too, so that counts when they are all at hand.
+    pub(crate) fn high_watermark(&self) -> Option<Offset> {
+        let best = self.best();
+        let same_history =
+            || self.copies.iter().filter(|copy| copy.reach.leader_epoch == best.reach.leader_epoch);
+        let checkpointed = same_history().filter_map(|copy| copy.checkpointed.high_watermark).max();
+        let held_by_all =
+            self.assignment.filter(|_| best.shutdown != Shutdown::Clean).and_then(|assignment| {
+                let end_on = |&node: &i32| {
+                    same_history()
+                        .find(|copy| copy.node_id == Some(node))
+                        .map(|copy| copy.reach.end_offset)
+                };
+                assignment.isr.iter().map(end_on).min()?
+            });
+        Some(checkpointed.max(held_by_all)?.clamp(self.log_start().local, best.reach.end_offset))
+    }
+
+    /// Whether the metadata shows that the copy in `partition` lacks nothing that was committed.
+    pub(crate) fn is_current(&self, partition: &Partition) -> bool {
+        let copy = self.copies.iter().find(|copy| std::ptr::eq(copy.partition, partition));
+        let Some((copy, assignment)) = copy.zip(self.assignment) else { return false };
+        let is_at_hand = |&node: &i32| self.copies.iter().any(|copy| copy.node_id == Some(node));
+        copy.reach == self.best().reach
+            && (assignment.isr.iter().any(is_at_hand) || assignment.replicas.iter().all(is_at_hand))
+    }
+}

@@ -1,0 +1,85 @@
+//! What a broker's disk shows of a tiered partition's remote offsets.
+
+use std::ops::RangeInclusive;
+
+use super::Context;
+use super::replay::remote;
+use crate::base::{Offset, Uuid};
+use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::engine::log::{LogStart, PartitionFacts, RemoteLog, RootFacts, Shutdown};
+use crate::format::{EPOCH_CHECKPOINT, PartitionState};
+use crate::io::Partition;
+
+type Offsets = RangeInclusive<Offset>;
+
+impl Context<'_> {
+    /// The offsets of `partition` that only remote storage holds. `row` is its checkpointed log start.
+    pub(crate) fn remote_offsets(
+        &self,
+        partition: &Partition,
+        row: Option<Offset>,
+        first_base: Offset,
+    ) -> Option<Offsets> {
+        let name = partition.name.as_ref().filter(|name| name.state == PartitionState::Live)?;
+        // Most logs are settled without a look at the metadata.
+        LogStart::of(row, first_base, Some(true)).remote()?;
+        LogStart::of(row, first_base, self.is_tiered(&name.topic)).remote()
+    }
+
+    /// The partition's remote segments, if `__remote_log_metadata` is at hand and knows of any.
+    pub(crate) fn remote_log(&self, topic_id: Option<Uuid>, number: i32) -> Option<&RemoteLog> {
+        self.remote_logs.get_or_init(|| remote::load(&self.cluster)).get(&(topic_id?, number))
+    }
+
+    /// The finding for a `leader-epoch-checkpoint` that does not lead to all of `remote`.
+    pub(crate) fn remote_epochs_missing(
+        &self,
+        root: &RootFacts<'_>,
+        facts: &PartitionFacts<'_>,
+        remote: &Offsets,
+    ) -> Option<Finding> {
+        let name = facts.partition.name.as_ref()?;
+        // A file that does not parse has a finding of its own.
+        if facts.epoch_checkpoint.as_ref().is_some_and(|file| file.get().is_none()) {
+            return None;
+        }
+        let history = facts.epoch_history();
+        let (offsets, detail) =
+            match (self.remote_log(facts.topic_id(), name.number), history.start()) {
+                (_, None) if facts.epoch_checkpoint.is_none() => {
+                    (remote.clone(), "the file does not exist".to_owned())
+                }
+                (_, None) => (remote.clone(), "it has no usable rows".to_owned()),
+                (Some(log), _) => (
+                    log.out_of_reach(&history, remote)?,
+                    "__remote_log_metadata has them in epochs that the file does not give them"
+                        .to_owned(),
+                ),
+                (None, Some(first)) if first > *remote.start() => (
+                    *remote.start()..=(first - 1).min(*remote.end()),
+                    format!("its first row is for offset {first}"),
+                ),
+                (None, Some(_)) => return None,
+            };
+        // After a crash the log start can be a minute old, and retention may have moved the rows on.
+        let may_have_expired = root.shutdown != Shutdown::Clean
+            && history.start().is_some_and(|first| first > *offsets.end());
+        if may_have_expired && self.is_tiered(&name.topic).is_none() && *remote.start() > 0 {
+            return None;
+        }
+        let message = format!("a leader would delete the remote {}", words::offsets(&offsets));
+        let path = facts.partition.path().join(EPOCH_CHECKPOINT);
+        let finding = Finding::new(Code::REMOTE_EPOCHS_MISSING, &path, message)
+            .with_detail(detail)
+            .with_offsets(offsets, true);
+        Some(if may_have_expired { finding.at_most(Severity::Warning) } else { finding })
+    }
+}
+
+/// The finding for remote offsets that a command was asked about.
+pub(crate) fn not_checked(partition: &Partition, offsets: Offsets) -> Finding {
+    let message = format!("{} in remote storage, and not checked", words::offsets_are(&offsets));
+    Finding::new(Code::REMOTE_NOT_CHECKED, partition.path(), message)
+        .with_offsets(offsets, true)
+        .in_partition(partition)
+}

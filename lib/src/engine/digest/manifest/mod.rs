@@ -1,0 +1,181 @@
+//! The manifest, and its file format. `docs/manifest.md` specifies it.
+
+mod read;
+mod spans;
+mod write;
+
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+use super::Fingerprint;
+use crate::base::Uuid;
+use crate::format::PartitionName;
+use crate::io::Shard;
+
+/// How every manifest starts, whatever its version.
+const SIGNATURE: &str = r#"{"type":"kfsck-manifest""#;
+const VERSION: u64 = 1;
+
+/// A fingerprint of log dirs, with no payloads: ids, file hashes, and digests of offset ranges.
+///
+/// [`verify`](Self::verify) holds a copy against it, and [`Compare`](crate::Compare) takes it in
+/// place of the files.
+///
+/// ```
+/// use std::ops::ControlFlow;
+/// use kfsck::{Inventory, Manifest, Resources};
+///
+/// let resources = Resources::default();
+/// let source = Inventory::open(["../testdata/healthy"])?;
+/// let (manifest, summary) = Manifest::create(&source, &resources, |_| ControlFlow::Continue(()));
+/// assert!(summary.is_complete());
+/// let mut file = Vec::new();
+/// manifest.write(&mut file)?;
+///
+/// let copy = Inventory::open(["../testdata/damaged"])?;
+/// let manifest = Manifest::read(&file[..], "source.manifest")?;
+/// assert!(manifest.verify(&copy, &resources, |_| ControlFlow::Continue(())).errors() > 0);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Manifest {
+    /// What reports call it.
+    pub(crate) path: PathBuf,
+    pub(crate) log_dirs: Vec<ListedDir>,
+    /// Whether what belongs to no partition is left to another shard.
+    pub(crate) is_later_shard: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ListedDir {
+    /// Relative to the folder that holds all of the manifest's log dirs, with `/` between parts.
+    pub(crate) name: String,
+    pub(crate) identity: DirIdentity,
+    /// Whether nothing in it was left out.
+    pub(crate) is_whole: bool,
+    pub(crate) files: Vec<ListedFile>,
+    pub(crate) partitions: Vec<ListedPartition>,
+}
+
+/// What `meta.properties` says.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct DirIdentity {
+    pub(crate) cluster_id: Option<String>,
+    pub(crate) node_id: Option<i32>,
+    pub(crate) directory_id: Option<Uuid>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ListedPartition {
+    /// The directory's name.
+    pub(crate) name: String,
+    pub(crate) print: Fingerprint,
+    pub(crate) files: Vec<ListedFile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct ListedFile {
+    pub(crate) name: String,
+    pub(crate) content: Content,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Content {
+    Hashed {
+        size: u64,
+        blake3: [u8; 32],
+    },
+    Unreadable {
+        size: u64,
+    },
+    /// Not one of Kafka's files. It is never opened.
+    Foreign,
+}
+
+impl Manifest {
+    /// Narrows the manifest to the partitions whose topic and number `keep` accepts, as
+    /// [`Inventory::select`](crate::Inventory::select) does for files.
+    pub fn select(&mut self, mut keep: impl FnMut(&str, i32) -> bool) {
+        for dir in &mut self.log_dirs {
+            dir.partitions.retain(|partition| {
+                PartitionName::parse(&partition.name)
+                    .is_some_and(|name| keep(&name.topic, name.number))
+            });
+        }
+    }
+
+    /// Narrows the manifest to one shard, as
+    /// [`Inventory::select_shard`](crate::Inventory::select_shard) does for files.
+    pub fn select_shard(&mut self, shard: Shard) {
+        self.is_later_shard = !shard.is_first();
+        for dir in &mut self.log_dirs {
+            dir.partitions.retain(|partition| match PartitionName::parse(&partition.name) {
+                Some(name) => shard.holds(&name.topic, name.number),
+                None => shard.is_first(),
+            });
+            dir.files.retain(|_| shard.is_first());
+        }
+    }
+
+    /// How many partition directories it lists.
+    pub fn partitions(&self) -> usize {
+        self.log_dirs.iter().map(|dir| dir.partitions.len()).sum()
+    }
+
+    /// What reports call a listed directory: the manifest, as if it were a folder.
+    pub(crate) fn path_of(&self, dir: &ListedDir) -> PathBuf {
+        inside(&self.path, &dir.name)
+    }
+}
+
+/// `folder` with a name from a manifest added, which can never lead out of it.
+pub(crate) fn inside(folder: &Path, name: &str) -> PathBuf {
+    let parts = name.split(['/', '\\']).filter(|part| !matches!(*part, "" | "." | ".."));
+    parts.fold(folder.to_owned(), |path, part| path.join(part))
+}
+
+/// A manifest could not be read, or is not intact.
+#[derive(Debug)]
+pub struct ManifestError {
+    path: PathBuf,
+    cause: Cause,
+}
+
+#[derive(Debug)]
+enum Cause {
+    Io(io::Error),
+    NotAManifest,
+    Utf16,
+    Newer(u64),
+    Cut,
+    Altered,
+    Malformed { line: usize },
+}
+
+impl fmt::Display for ManifestError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: ", self.path.display())?;
+        match &self.cause {
+            Cause::Io(cause) => cause.fmt(f),
+            Cause::NotAManifest => f.write_str("not a manifest"),
+            Cause::Utf16 => f.write_str(
+                "the manifest was re-encoded as UTF-16, as PowerShell's `>` does: convert it to UTF-8",
+            ),
+            Cause::Newer(version) => {
+                write!(f, "the manifest has version {version}, which needs a newer kfsck")
+            }
+            Cause::Cut => f.write_str("the manifest is cut short: its checksum line is missing"),
+            Cause::Altered => f.write_str("the manifest fails its checksum: it was edited or damaged"),
+            Cause::Malformed { line } => write!(f, "line {line} of the manifest is malformed"),
+        }
+    }
+}
+
+impl std::error::Error for ManifestError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match &self.cause {
+            Cause::Io(cause) => Some(cause),
+            _ => None,
+        }
+    }
+}

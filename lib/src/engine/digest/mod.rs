@@ -1,0 +1,129 @@
+//! A copy of a partition reduced to digests of offset ranges. `compare` and manifests share it.
+//!
+//! A range's digest is the sum of its batches' digests, so ranges can be joined without the data.
+
+pub(crate) mod align;
+mod builder;
+pub(crate) mod cursor;
+pub(crate) mod log;
+pub(crate) mod manifest;
+pub(crate) mod take;
+
+pub(crate) use self::align::{Mismatch, MismatchKind, mismatches};
+pub(crate) use self::cursor::Cursor;
+pub(crate) use self::log::Log;
+pub(crate) use self::manifest::{
+    Content, DirIdentity, ListedDir, ListedFile, ListedPartition, Manifest, inside,
+};
+
+use std::collections::HashSet;
+use std::ops::RangeInclusive;
+
+use twox_hash::XxHash3_64;
+
+use crate::base::{Offset, OffsetSet, Position, Uuid};
+use crate::engine::finding::Finding;
+use crate::format::{Batch, Version, frame};
+
+pub(crate) type Offsets = RangeInclusive<Offset>;
+
+/// What stands for the leader epoch of a batch that has none.
+pub(crate) const NO_EPOCH: i32 = -1;
+/// How many bytes a range holds on average. The manifest format fixes it.
+const RANGE_BYTES: u64 = 256 << 10;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Fingerprint {
+    pub(crate) topic_id: Option<Uuid>,
+    /// The lowest offset that the files account for, and the one after the highest.
+    pub(crate) start: Offset,
+    pub(crate) end: Offset,
+    pub(crate) high_watermark: Option<Offset>,
+    pub(crate) log_start: Option<Offset>,
+    /// Where the cleaner would go on. A partition that it never visited has none.
+    pub(crate) first_dirty: Option<Offset>,
+    /// `None` when nothing at hand tells.
+    pub(crate) is_compacted: Option<bool>,
+    /// Whether only some segments were asked for.
+    pub(crate) is_partial: bool,
+    /// The leader epochs of the batches, in the log's order.
+    pub(crate) epochs: Vec<EpochRun>,
+    /// The rows of `leader-epoch-checkpoint`: an epoch and its first offset.
+    pub(crate) checkpoint: Vec<(i32, Offset)>,
+    /// Rising, and without overlap.
+    pub(crate) spans: Vec<Span>,
+    pub(crate) flaws: Vec<Flaw>,
+    /// What all of those hide.
+    pub(crate) hidden: OffsetSet,
+    /// The intact batches that the spans leave out, because their offsets cannot be right.
+    pub(crate) misplaced: HashSet<Location>,
+    pub(crate) batches: u64,
+    pub(crate) records: u64,
+}
+
+/// One batch, or several that follow one another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Span {
+    pub(crate) first: Offset,
+    pub(crate) last: Offset,
+    pub(crate) batches: u64,
+    pub(crate) digest: u64,
+    /// Where the first batch lies. A manifest does not say.
+    pub(crate) at: Location,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Location {
+    pub(crate) segment: usize,
+    pub(crate) position: Position,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct EpochRun {
+    pub(crate) epoch: i32,
+    pub(crate) first: Offset,
+    pub(crate) last: Offset,
+}
+
+/// Bytes that are damaged or were not read.
+#[derive(Clone, Debug)]
+pub(crate) struct Flaw {
+    /// The offsets between the intact neighbours. At the end of a log it has no upper bound.
+    pub(crate) hidden: Offsets,
+    pub(crate) finding: Finding,
+}
+
+impl Fingerprint {
+    /// The epoch of the batch that holds `offset`, or else of the next one.
+    pub(crate) fn epoch_at(&self, offset: Offset) -> Option<i32> {
+        let run = self.epochs.get(self.epochs.partition_point(|run| run.last < offset))?;
+        Some(run.epoch).filter(|&epoch| epoch != NO_EPOCH && offset >= self.start)
+    }
+
+    /// Whether a flaw hides any of `offsets`.
+    pub(crate) fn hides(&self, offsets: &Offsets) -> bool {
+        self.hidden.overlaps(offsets)
+    }
+
+    fn add_flaw(&mut self, flaw: Flaw) {
+        self.hidden.insert(flaw.hidden.clone());
+        self.flaws.push(flaw);
+    }
+}
+
+/// Covers every byte but the leader epoch, which is kept apart so that it can be told apart.
+#[inline]
+pub(crate) fn digest(batch: &Batch<'_>) -> u64 {
+    let head = batch.head();
+    let from = if head.version == Version::V2 { frame::MAGIC_AT } else { frame::PREFIX_BYTES };
+    let seed = head.known_first_offset() as u64;
+    // The seed goes in afterwards, since XXH3 derives a new secret from it for each long input.
+    let content = XxHash3_64::oneshot(&batch.as_bytes()[from..]);
+    XxHash3_64::oneshot(&(u128::from(seed) << 64 | u128::from(content)).to_be_bytes())
+}
+
+/// Whether a range ends with this batch. Every copy that holds the batch decides alike.
+#[inline]
+fn ends_a_range(last_offset: Offset, size: u64) -> bool {
+    XxHash3_64::oneshot(&last_offset.to_be_bytes()) % RANGE_BYTES < size
+}

@@ -1,0 +1,271 @@
+//! The workers' part of the survey: a few words about each entry of a scan.
+
+use std::ops::Range;
+
+use super::Depth;
+use crate::base::{DecodeError, NO_TIMESTAMP, Offset, Position, Timestamp};
+use crate::format::{Batch, Compression, ControlRecord, ControlType, Decompressor, frame};
+use crate::io::{DamageFacts, Entry, Unreadable};
+
+pub(crate) enum Piece {
+    Batch(BatchFacts),
+    Flaw(Box<Flaw>),
+}
+
+/// Bytes of a segment that a consumer cannot read, or that were not judged.
+#[derive(Debug)]
+pub(crate) struct Flaw {
+    pub(crate) bytes: Range<Position>,
+    pub(crate) kind: FlawKind,
+}
+
+#[derive(Debug)]
+pub(crate) enum FlawKind {
+    Damage(Box<DamageFacts>),
+    Padding,
+    Unreadable(Unreadable),
+    /// The batch also follows as a [`Piece::Batch`], since its header is sound.
+    Undecodable(DecodeError),
+    /// The header's count and offset range contradict each other, so its offsets mean nothing.
+    BadHeader {
+        error: DecodeError,
+        first_offset: Offset,
+        count: i32,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct BatchFacts {
+    pub(crate) position: Position,
+    /// For a compressed legacy wrapper that was not opened, its last offset.
+    pub(crate) first_offset: Offset,
+    pub(crate) last_offset: Offset,
+    pub(crate) first_timestamp: Timestamp,
+    pub(crate) max_timestamp: Timestamp,
+    pub(crate) producer_id: i64,
+    pub(crate) size: u32,
+    pub(crate) records: u32,
+    pub(crate) leader_epoch: i32,
+    pub(crate) last_sequence: i32,
+    pub(crate) producer_epoch: i16,
+    pub(crate) magic: u8,
+    pub(crate) codec: Compression,
+    pub(crate) role: Role,
+    pub(crate) traits: Traits,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Data,
+    TransactionalData,
+    Commit,
+    Abort,
+    /// A marker that the cleaner emptied, or that does not decode.
+    UnknownMarker,
+    SnapshotHeader,
+    SnapshotFooter,
+    OtherControl,
+}
+
+/// A set of things worth knowing about a batch, or about any batch of a segment.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Traits(u8);
+
+impl Traits {
+    /// Only the cleaner removes records from a batch, or sets a delete horizon.
+    pub(crate) const CLEANED: Traits = Traits(1);
+    /// The cleaner never leaves a record without a key behind.
+    pub(crate) const KEYLESS: Traits = Traits(2);
+    pub(crate) const ODD_OFFSETS: Traits = Traits(4);
+    pub(crate) const UNKNOWN_FIRST_OFFSET: Traits = Traits(8);
+    pub(crate) const UNDECODABLE: Traits = Traits(16);
+
+    #[inline]
+    pub(crate) fn has(self, other: Traits) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    #[inline]
+    pub(crate) fn add_if(&mut self, condition: bool, other: Traits) {
+        self.0 |= other.0 * u8::from(condition);
+    }
+}
+
+impl BatchFacts {
+    #[inline]
+    pub(crate) fn bytes(&self) -> Range<Position> {
+        self.position..self.position + u64::from(self.size)
+    }
+
+    pub(crate) fn first_time(&self) -> Option<Timestamp> {
+        (self.first_timestamp != NO_TIMESTAMP).then_some(self.first_timestamp)
+    }
+
+    pub(crate) fn last_time(&self) -> Option<Timestamp> {
+        (self.max_timestamp != NO_TIMESTAMP).then_some(self.max_timestamp)
+    }
+
+    #[inline]
+    pub(crate) fn is_data(&self) -> bool {
+        matches!(self.role, Role::Data | Role::TransactionalData)
+    }
+}
+
+#[inline(always)]
+pub(super) fn summarise(
+    entry: Entry<'_>,
+    depth: Depth,
+    decompressor: &mut Decompressor,
+    pieces: &mut Vec<Piece>,
+) {
+    // A copy of the code for one format has no branch on it in each field.
+    if let Entry::Batch(batch) = entry
+        && let Some(batch) = batch.as_v2()
+    {
+        return summarise_batch(&batch, depth, decompressor, pieces);
+    }
+    summarise_any(entry, depth, decompressor, pieces);
+}
+
+#[inline(never)]
+fn summarise_any(
+    entry: Entry<'_>,
+    depth: Depth,
+    decompressor: &mut Decompressor,
+    pieces: &mut Vec<Piece>,
+) {
+    let bytes = entry.range();
+    let (kind, intact) = match entry {
+        Entry::Batch(batch) => return summarise_batch(&batch, depth, decompressor, pieces),
+        Entry::Padding(_) => (FlawKind::Padding, None),
+        Entry::Unreadable(unreadable) => (FlawKind::Unreadable(unreadable), None),
+        Entry::Damage(damage) => {
+            let intact = damage.intact_batch();
+            (FlawKind::Damage(damage.facts), intact)
+        }
+    };
+    pieces.push(Piece::Flaw(Box::new(Flaw { bytes, kind })));
+    if let Some(batch) = intact {
+        summarise_batch(&batch, Depth::Checksums, decompressor, pieces);
+    }
+}
+
+#[inline(always)]
+fn summarise_batch(
+    batch: &Batch<'_>,
+    depth: Depth,
+    decompressor: &mut Decompressor,
+    pieces: &mut Vec<Piece>,
+) {
+    let mut facts = from_header(batch);
+    let flaw =
+        |facts: &BatchFacts, kind| Piece::Flaw(Box::new(Flaw { bytes: facts.bytes(), kind }));
+    if let Some(error) = batch.contradiction() {
+        let count = batch.record_count().unwrap_or(0);
+        let kind = FlawKind::BadHeader { error, first_offset: facts.first_offset, count };
+        return pieces.push(flaw(&facts, kind));
+    }
+    let opened = match (batch.is_control(), depth) {
+        (true, _) => open_control(batch, decompressor, &mut facts),
+        (false, Depth::Records) => open_data(batch, decompressor, &mut facts),
+        (false, _) => Ok(()),
+    };
+    if let Err(error) = opened {
+        facts.traits.add_if(true, Traits::UNDECODABLE);
+        pieces.push(flaw(&facts, FlawKind::Undecodable(error)));
+    }
+    pieces.push(Piece::Batch(facts));
+}
+
+#[inline(always)]
+fn from_header(batch: &Batch<'_>) -> BatchFacts {
+    let first_offset = batch.head().known_first_offset();
+    let last_offset = batch.last_offset();
+    let records = batch.record_count().unwrap_or(1);
+    let max_timestamp = batch.max_timestamp().unwrap_or(NO_TIMESTAMP);
+    let mut traits = Traits::default();
+    traits.add_if(batch.base_offset().is_none(), Traits::UNKNOWN_FIRST_OFFSET);
+    traits.add_if(batch.is_cleaned(), Traits::CLEANED);
+    BatchFacts {
+        position: batch.position(),
+        first_offset,
+        last_offset,
+        // The base is no record's time under a delete horizon or the leader's clock.
+        first_timestamp: batch
+            .base_timestamp()
+            .filter(|_| {
+                batch.attributes() & (frame::LOG_APPEND_TIME_BIT | frame::DELETE_HORIZON_BIT) == 0
+            })
+            .unwrap_or(max_timestamp),
+        max_timestamp,
+        producer_id: batch.producer_id().unwrap_or(-1),
+        size: batch.as_bytes().len() as u32,
+        records: records.max(0) as u32,
+        leader_epoch: batch.leader_epoch().unwrap_or(-1),
+        last_sequence: batch.sequence_at(last_offset).unwrap_or(-1),
+        producer_epoch: batch.producer_epoch().unwrap_or(-1),
+        magic: batch.magic() as u8,
+        codec: batch.compression(),
+        role: match (batch.is_control(), batch.is_transactional()) {
+            (false, false) => Role::Data,
+            (false, true) => Role::TransactionalData,
+            (true, true) => Role::UnknownMarker,
+            (true, false) => Role::OtherControl,
+        },
+        traits,
+    }
+}
+
+#[inline]
+fn open_data(
+    batch: &Batch<'_>,
+    decompressor: &mut Decompressor,
+    facts: &mut BatchFacts,
+) -> Result<(), DecodeError> {
+    let is_wrapper = facts.traits.has(Traits::UNKNOWN_FIRST_OFFSET);
+    let mut next_offset = if is_wrapper { Offset::MIN } else { facts.first_offset };
+    let (mut lowest, mut records) = (Offset::MAX, 0);
+    let (mut is_odd, mut is_keyless) = (false, false);
+    for record in batch.records(decompressor)? {
+        let record = record?;
+        is_odd |= record.offset() < next_offset || record.offset() > facts.last_offset;
+        is_keyless |= record.key().is_none();
+        next_offset = record.offset().wrapping_add(1);
+        lowest = lowest.min(record.offset());
+        records += 1;
+    }
+    if is_wrapper {
+        facts.records = records;
+        if !is_odd {
+            facts.first_offset = lowest;
+            facts.traits = Traits::default();
+            facts.traits.add_if(
+                i64::from(records) <= facts.last_offset.wrapping_sub(lowest),
+                Traits::CLEANED,
+            );
+        }
+    }
+    facts.traits.add_if(is_odd, Traits::ODD_OFFSETS);
+    facts.traits.add_if(is_keyless, Traits::KEYLESS);
+    Ok(())
+}
+
+fn open_control(
+    batch: &Batch<'_>,
+    decompressor: &mut Decompressor,
+    facts: &mut BatchFacts,
+) -> Result<(), DecodeError> {
+    for record in batch.records(decompressor)? {
+        let control = ControlRecord::parse(&record?)
+            .map_err(|error| DecodeError::new(error.kind(), error.field(), batch.position()))?;
+        facts.role = match control.control_type() {
+            ControlType::COMMIT => Role::Commit,
+            ControlType::ABORT => Role::Abort,
+            ControlType::SNAPSHOT_HEADER => Role::SnapshotHeader,
+            ControlType::SNAPSHOT_FOOTER => Role::SnapshotFooter,
+            _ if facts.role == Role::UnknownMarker => Role::OtherControl,
+            _ => facts.role,
+        };
+    }
+    Ok(())
+}

@@ -1,0 +1,157 @@
+//! The facts about one partition directory.
+
+use std::collections::HashSet;
+
+use super::Parsed;
+use super::batch::Traits;
+use super::index_audit::{IndexFacts, OffsetIndexAudit, TimeIndexAudit};
+use super::producers::SnapshotFacts;
+use super::root::{RootFacts, usual_owner};
+use super::segment::{SegmentFacts, Use};
+use super::transactions::{self, OpenTransaction, Transactions};
+use crate::base::{DecodeError, DecodeErrorKind, Offset, Uuid};
+use crate::format::{
+    AbortedTransaction, EpochCheckpoint, EpochHistory, FileKind, FileState, PartitionMetadata,
+};
+use crate::io::{KafkaFile, Listing, Partition};
+
+#[derive(Debug)]
+pub(crate) struct PartitionFacts<'a> {
+    pub(crate) partition: &'a Partition,
+    pub(crate) listing: Listing,
+    /// The live segments by base offset, with those that were not scanned.
+    pub(crate) segments: Vec<SegmentFacts>,
+    /// The other files of batches that were scanned.
+    pub(crate) others: Vec<SegmentFacts>,
+    /// As they stand after the last live segment.
+    pub(crate) transactions: Transactions,
+    pub(crate) epoch_checkpoint: Option<Parsed<EpochCheckpoint>>,
+    pub(crate) metadata: Option<Parsed<PartitionMetadata>>,
+    /// The voters that it lists. A dynamic quorum keeps them in its log instead.
+    pub(crate) quorum_state: Option<Parsed<Vec<i32>>>,
+    /// Indexes and snapshots that there is no live segment to hold against.
+    pub(crate) lone_indexes: Vec<IndexFacts>,
+    pub(crate) lone_transaction_indexes: Vec<Parsed<Vec<AbortedTransaction>>>,
+    pub(crate) lone_snapshots: Vec<SnapshotFacts>,
+}
+
+impl<'a> PartitionFacts<'a> {
+    /// Reads the files that belong to no segment.
+    pub(super) fn load(partition: &'a Partition, listing: Listing) -> Self {
+        let one = |kind| listing.live(kind).next();
+        let bases: HashSet<_> = listing.live(FileKind::Log).map(KafkaFile::offset).collect();
+        let lone = |kind| {
+            let (bases, scope) = (&bases, &partition.scope);
+            listing.files.iter().filter(move |file| {
+                file.kind() == kind
+                    && match file.state() {
+                        FileState::Live if kind == FileKind::ProducerSnapshot => bases.is_empty(),
+                        FileState::Live => !bases.contains(&file.offset()),
+                        _ => scope.names(file.path()),
+                    }
+            })
+        };
+        let offset_indexes =
+            lone(FileKind::OffsetIndex).map(|file| OffsetIndexAudit::load(file).without_log());
+        let time_indexes =
+            lone(FileKind::TimeIndex).map(|file| TimeIndexAudit::load(file).without_log());
+        PartitionFacts {
+            partition,
+            segments: Vec::new(),
+            others: Vec::new(),
+            transactions: Transactions::default(),
+            epoch_checkpoint: one(FileKind::EpochCheckpoint)
+                .map(|file| Parsed::read(file, EpochCheckpoint::parse)),
+            metadata: one(FileKind::PartitionMetadata)
+                .map(|file| Parsed::read(file, PartitionMetadata::parse)),
+            quorum_state: one(FileKind::QuorumState)
+                .map(|file| Parsed::read(file, parse_quorum_state)),
+            lone_indexes: offset_indexes.chain(time_indexes).collect(),
+            lone_transaction_indexes: lone(FileKind::TransactionIndex)
+                .map(transactions::read_index)
+                .collect(),
+            lone_snapshots: lone(FileKind::ProducerSnapshot)
+                .map(SnapshotFacts::load_alone)
+                .collect(),
+            listing,
+        }
+    }
+
+    /// The offset after the last batch, or the base of an empty last segment.
+    pub(crate) fn written_end(&self) -> Option<Offset> {
+        let last = self.segments.last()?;
+        Some(
+            last.totals.last_batch.map_or(last.base(), |batch| batch.last_offset.saturating_add(1)),
+        )
+    }
+
+    pub(crate) fn topic_id(&self) -> Option<Uuid> {
+        Some(self.metadata.as_ref()?.get()?.topic_id())
+    }
+
+    /// It is empty unless `leader-epoch-checkpoint` exists, parses and is in order.
+    pub(crate) fn epoch_history(&self) -> EpochHistory {
+        let checkpoint = self.epoch_checkpoint.as_ref().and_then(Parsed::get);
+        EpochHistory::new(checkpoint.map_or(&[], EpochCheckpoint::entries))
+    }
+
+    /// The transactions that a broker would find open here. It takes a survey of the whole log.
+    pub(crate) fn open_transactions(&self) -> Vec<OpenTransaction> {
+        let is_known = self.segments.iter().all(SegmentFacts::is_known);
+        let Some(end) = self.written_end().filter(|_| is_known) else { return Vec::new() };
+        let snapshots = self.segments.iter().flat_map(|segment| &segment.snapshots);
+        let mut usable = snapshots
+            .filter(|facts| facts.snapshot.get().is_some() && facts.file().offset() <= Some(end));
+        match usable.next_back() {
+            Some(newest) => {
+                self.transactions.open(newest.file().offset().unwrap_or(0), &newest.in_transaction)
+            }
+            None => self.transactions.open(0, &[]),
+        }
+    }
+
+    /// The files that belong to another user than the broker, who is told by `root` or by the rest.
+    pub(crate) fn files_of_others(&self, root: &RootFacts<'_>) -> impl Iterator<Item = &KafkaFile> {
+        let usual = root.owner().or_else(|| usual_owner(&self.listing.files));
+        self.listing.files.iter().filter(move |file| file.owner.is_some() && file.owner != usual)
+    }
+
+    /// Whether some batch bears a mark that only the cleaner leaves.
+    pub(crate) fn has_cleaned_batches(&self) -> bool {
+        let mut logs = self.segments.iter().chain(&self.others);
+        logs.any(|log| log.usage != Use::Alone && log.totals.traits.has(Traits::CLEANED))
+    }
+
+    pub(super) fn add(&mut self, segment: SegmentFacts) {
+        match segment.usage {
+            Use::Live => self.segments.push(segment),
+            _ => self.others.push(segment),
+        }
+    }
+}
+
+/// The voters that `quorum-state` lists. A dynamic quorum's file lists none.
+pub(crate) fn parse_quorum_state(bytes: &[u8]) -> Result<Vec<i32>, DecodeError> {
+    let error = |kind, field, position| DecodeError::new(kind, field, position);
+    let invalid = |field| error(DecodeErrorKind::Invalid, field, 0);
+    // A broker reads the first line and the first value on it.
+    let line = bytes.split(|&byte| byte == b'\n').next().unwrap_or_default();
+    let state = serde_json::Deserializer::from_slice(line)
+        .into_iter::<serde_json::Value>()
+        .next()
+        .ok_or_else(|| error(DecodeErrorKind::Truncated, "file", 0))?
+        .map_err(|cause| error(DecodeErrorKind::Invalid, "JSON", cause.column() as u64))?;
+    let own_fields: &[_] = match state["data_version"].as_u64() {
+        Some(0) => &["clusterId", "appliedOffset", "currentVoters"],
+        Some(1) => &["votedDirectoryId"],
+        Some(_) => return Err(error(DecodeErrorKind::Unsupported, "data_version", 0)),
+        None => return Err(invalid("data_version")),
+    };
+    let mut fields = ["leaderId", "leaderEpoch", "votedId"].iter().chain(own_fields);
+    if let Some(missing) = fields.find(|field| state.get(field).is_none()) {
+        return Err(invalid(missing));
+    }
+    let voters = state["currentVoters"].as_array().into_iter().flatten();
+    let ids = voters.map(|voter| voter["voterId"].as_i64()?.try_into().ok());
+    ids.collect::<Option<_>>().ok_or_else(|| invalid("voterId"))
+}

@@ -1,0 +1,125 @@
+//! Which files the survey reads, and in which order.
+
+use super::partition::PartitionFacts;
+use super::recovery::IndexSettings;
+use super::root::RootFacts;
+use super::segment::{SegmentSurvey, Subject, Use};
+use super::{Choose, Surveyor};
+use crate::base::Error;
+use crate::engine::run::{FileScan, Step};
+use crate::format::{FileKind, FileState};
+use crate::io::{KafkaFile, Listing, LogDir, Partition, Scope, Segment};
+
+/// Small files to be loaded on a worker, or a mark that must keep its place among them.
+pub(super) enum Request<'a> {
+    Partition(&'a Partition, Listing),
+    Segment(Box<Subject>, IndexSettings),
+    Ready(Loaded<'a>),
+}
+
+pub(super) enum Loaded<'a> {
+    Root(Box<RootFacts<'a>>),
+    Partition(Box<PartitionFacts<'a>>),
+    Unlisted(&'a Partition, Error),
+    Segment(Box<SegmentSurvey>),
+    PartitionEnd,
+}
+
+impl<'a> Request<'a> {
+    pub(super) fn load(self) -> Loaded<'a> {
+        match self {
+            Request::Partition(partition, listing) => {
+                Loaded::Partition(Box::new(PartitionFacts::load(partition, listing)))
+            }
+            Request::Segment(subject, settings) => {
+                Loaded::Segment(Box::new(SegmentSurvey::load(*subject, settings)))
+            }
+            Request::Ready(loaded) => loaded,
+        }
+    }
+
+    fn step(self, bytes: u64) -> Step<Surveyor<'a>> {
+        Step::Task { task: self, bytes }
+    }
+}
+
+/// The root is read before any partition is listed, so that its checkpoints are never ahead of the
+/// segments of a running broker.
+pub(super) fn steps<'a>(
+    dir: &'a LogDir,
+    choose: Choose<'_>,
+) -> impl Iterator<Item = Step<Surveyor<'a>>> {
+    let root = Request::Ready(Loaded::Root(Box::new(RootFacts::load(dir))));
+    std::iter::once(root.step(0)).chain(
+        dir.all_partitions
+            .iter()
+            .filter_map(move |partition| Some(partition_steps(partition, choose(dir, partition)?)))
+            .flatten(),
+    )
+}
+
+fn partition_steps(partition: &Partition, settings: IndexSettings) -> Vec<Step<Surveyor<'_>>> {
+    let listing = match partition.list() {
+        Ok(listing) => listing,
+        Err(error) => return vec![Request::Ready(Loaded::Unlisted(partition, error)).step(0)],
+    };
+    // A partition that is wanted as another's context is wanted whole.
+    let scope = if partition.scope.is_nothing() { &Scope::Everything } else { &partition.scope };
+    let mut subjects = live_subjects(&listing, scope);
+    subjects.extend(other_subjects(&listing, scope));
+
+    let mut steps = vec![Request::Partition(partition, listing).step(0)];
+    for subject in subjects {
+        let scan = subject.is_scanned.then(|| FileScan::whole(&subject.segment.log, ()));
+        let bytes = subject.side_files().map(KafkaFile::size).sum();
+        steps.push(Request::Segment(Box::new(subject), settings).step(bytes));
+        steps.extend(scan.map(Step::Scan));
+    }
+    steps.push(Request::Ready(Loaded::PartitionEnd).step(0));
+    steps
+}
+
+/// The live segments, each with the snapshots that were taken while it was active or as it rolled.
+fn live_subjects(listing: &Listing, scope: &Scope) -> Vec<Subject> {
+    let segments = Segment::live_in(listing);
+    let next_bases: Vec<_> = segments.iter().skip(1).map(Segment::base_offset).collect();
+    let mut snapshots = listing.live(FileKind::ProducerSnapshot).peekable();
+    let needs_whole_log =
+        listing.live(FileKind::EpochCheckpoint).any(|file| scope.includes(file.path()));
+
+    let subjects = segments.into_iter().enumerate().map(|(index, segment)| {
+        let next_base = next_bases.get(index).copied();
+        let is_due = |file: &&KafkaFile| next_base.is_none() || file.offset() <= next_base;
+        let snapshots = std::iter::from_fn(|| snapshots.next_if(is_due)).cloned().collect();
+        let mut subject = Subject { segment, usage: Use::Live, snapshots, is_scanned: false };
+        subject.is_scanned = needs_whole_log
+            || scope.includes(subject.segment.log.path())
+            || subject.side_files().any(|file| scope.includes(file.path()));
+        subject
+    });
+    subjects.collect()
+}
+
+/// The other files of batches. A leftover is read only if a broker would use it, or it was named.
+fn other_subjects<'a>(listing: &'a Listing, scope: &'a Scope) -> impl Iterator<Item = Subject> {
+    listing
+        .files
+        .iter()
+        .filter(|file| file.holds_batches() && scope.includes(file.path()))
+        .filter_map(|file| {
+            let usage = match (file.kind(), file.state()) {
+                (FileKind::Log, FileState::Live) => return None,
+                (FileKind::KraftSnapshot, _) if file.offset().is_none() => return None,
+                (FileKind::Log, FileState::Swap) => Use::Swap,
+                (FileKind::KraftSnapshot, FileState::Live) => Use::KraftSnapshot,
+                (_, state) if state == FileState::Copy || scope.names(file.path()) => Use::Alone,
+                _ => return None,
+            };
+            Some(Subject {
+                segment: Segment::alone(file),
+                usage,
+                snapshots: Vec::new(),
+                is_scanned: true,
+            })
+        })
+}

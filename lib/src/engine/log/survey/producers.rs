@@ -1,0 +1,121 @@
+//! Holds producer snapshots against the segment that was active when they were taken.
+//!
+//! That verifies each entry where it first appears, and needs no memory of earlier segments.
+
+use super::Parsed;
+use super::batch::BatchFacts;
+use crate::base::Offset;
+use crate::format::{ProducerSnapshot, ProducerState};
+use crate::io::KafkaFile;
+
+#[derive(Debug)]
+pub(crate) struct SnapshotFacts {
+    pub(crate) snapshot: Parsed<()>,
+    /// The first entry that tells of offsets at or above the one in the file's name.
+    pub(crate) impossible: Option<ProducerState>,
+    /// The first entry whose last batch is another producer's, or ends otherwise.
+    pub(crate) contradicted: Option<LastBatch>,
+    /// The last offsets of batches that the snapshot knows and the segment lacks.
+    pub(crate) absent: Vec<Offset>,
+    /// The producers that it has inside a transaction.
+    pub(crate) in_transaction: Vec<ProducerState>,
+}
+
+/// A snapshot's memory of a producer's last batch.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct LastBatch {
+    pub(crate) last_offset: Offset,
+    pub(crate) producer_id: i64,
+    last_sequence: i32,
+    snapshot: u32,
+}
+
+impl SnapshotFacts {
+    pub(super) fn load_alone(file: &KafkaFile) -> Self {
+        Self::load(file, |_| {})
+    }
+
+    fn load(file: &KafkaFile, mut visit: impl FnMut(&ProducerState)) -> Self {
+        let end = file.offset().unwrap_or(Offset::MAX);
+        let (mut impossible, mut in_transaction) = (None, Vec::new());
+        let snapshot = Parsed::read(file, |bytes| {
+            for producer in ProducerSnapshot::parse(bytes)?.producers() {
+                if producer.last_offset.max(producer.transaction_first_offset) >= end {
+                    impossible.get_or_insert(producer);
+                } else {
+                    visit(&producer);
+                    in_transaction
+                        .extend((producer.transaction_first_offset >= 0).then_some(producer));
+                }
+            }
+            Ok(())
+        });
+        SnapshotFacts {
+            snapshot,
+            impossible,
+            contradicted: None,
+            absent: Vec::new(),
+            in_transaction,
+        }
+    }
+
+    pub(crate) fn file(&self) -> &KafkaFile {
+        &self.snapshot.file
+    }
+}
+
+pub(super) struct SnapshotAudit {
+    snapshots: Vec<SnapshotFacts>,
+    /// By falling offset, so that the next one due is the last.
+    expected: Vec<LastBatch>,
+}
+
+impl SnapshotAudit {
+    pub(super) fn load(files: &[KafkaFile], base: Offset) -> Self {
+        let mut expected = Vec::new();
+        let snapshots = (0..).zip(files).map(|(snapshot, file)| {
+            SnapshotFacts::load(
+                file,
+                |&ProducerState { last_offset, producer_id, last_sequence, .. }| {
+                    if last_offset >= base {
+                        expected.push(LastBatch {
+                            last_offset,
+                            producer_id,
+                            last_sequence,
+                            snapshot,
+                        });
+                    }
+                },
+            )
+        });
+        let snapshots = snapshots.collect();
+        expected.sort_unstable_by_key(|batch| {
+            std::cmp::Reverse((batch.last_offset, batch.producer_id))
+        });
+        SnapshotAudit { snapshots, expected }
+    }
+
+    #[inline]
+    pub(super) fn add_batch(&mut self, batch: &BatchFacts) {
+        while let Some(expected) =
+            self.expected.pop_if(|expected| expected.last_offset <= batch.last_offset)
+        {
+            let snapshot = &mut self.snapshots[expected.snapshot as usize];
+            let agrees = expected.last_offset == batch.last_offset
+                && expected.producer_id == batch.producer_id
+                && expected.last_sequence == batch.last_sequence;
+            if expected.last_offset < batch.first_offset {
+                snapshot.absent.push(expected.last_offset);
+            } else if !agrees {
+                snapshot.contradicted.get_or_insert(expected);
+            }
+        }
+    }
+
+    pub(super) fn finish(mut self) -> Vec<SnapshotFacts> {
+        for expected in self.expected.iter().rev() {
+            self.snapshots[expected.snapshot as usize].absent.push(expected.last_offset);
+        }
+        self.snapshots
+    }
+}

@@ -1,0 +1,185 @@
+//! Follows Kafka's recovery of a segment (`LogSegment.recover`), to learn where it would stop.
+//!
+//! Recovery rebuilds the indexes, and a wrong offset shows only if it gets an entry. So the outcome
+//! depends on the topic's index settings, and has to be found while the batches go by.
+
+use super::batch::{BatchFacts, Flaw, FlawKind, Role, Traits};
+use super::segment::Totals;
+use crate::base::{NO_TIMESTAMP, Offset, Position, Timestamp};
+use crate::format::{OFFSET_ENTRY_BYTES, TIME_ENTRY_BYTES};
+use crate::io::{DamageCause, UnreadableCause};
+
+/// A topic's `index.interval.bytes` and `segment.index.bytes`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct IndexSettings {
+    pub(crate) interval_bytes: u64,
+    pub(crate) max_bytes: u64,
+}
+
+impl Default for IndexSettings {
+    fn default() -> Self {
+        IndexSettings { interval_bytes: 4096, max_bytes: 10 << 20 }
+    }
+}
+
+/// How far recovery would get.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Recovery {
+    /// Why it would stop before the end of the file.
+    pub(crate) stop: Option<Stop>,
+    /// The batch before that at which an index would be full. The rest is as if it had room.
+    pub(crate) index_full_at: Option<Position>,
+    /// The bytes that it would have accepted by then, and the data records in them.
+    pub(crate) valid_bytes: u64,
+    pub(crate) valid_records: u64,
+    /// The offset that the last of those batches claims to end before.
+    pub(crate) next_offset: Option<Offset>,
+    /// Whether a search from the last rebuilt index entry finds no batch that reaches the entry.
+    pub(crate) loses_its_end: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stop {
+    /// Framing or a checksum fails, or a marker does not decode.
+    BadBatch,
+    /// An offset lies below the base, or too far above it for an index.
+    OffsetOutOfRange,
+    /// An entry of the offset index or the time index would not rise above the one before.
+    IndexGoesBack,
+    /// The same in the transaction index.
+    AbortGoesBack,
+    /// The survey could not judge these bytes.
+    NotChecked,
+}
+
+pub(super) struct RecoveryTrial {
+    base: Offset,
+    settings: IndexSettings,
+    /// Set once, when recovery ends.
+    outcome: Option<Recovery>,
+    indexed: Option<BatchFacts>,
+    /// A batch that starts beyond this position gets an entry.
+    index_after: Position,
+    offset_entries: u64,
+    time_entries: u64,
+    last_time_entry: (Timestamp, Offset),
+    last_abort: Option<Offset>,
+    index_full_at: Option<Position>,
+}
+
+impl RecoveryTrial {
+    pub(super) fn new(base: Offset, settings: IndexSettings) -> Self {
+        RecoveryTrial {
+            base,
+            settings,
+            outcome: None,
+            indexed: None,
+            index_after: settings.interval_bytes,
+            offset_entries: 0,
+            time_entries: 0,
+            last_time_entry: (NO_TIMESTAMP, Offset::MIN),
+            last_abort: None,
+            index_full_at: None,
+        }
+    }
+
+    /// `before` is the totals without `batch`.
+    #[inline]
+    pub(super) fn add_batch(&mut self, batch: &BatchFacts, before: &Totals) {
+        let is_in_range = batch.last_offset.wrapping_sub(self.base) as u64 <= i32::MAX as u64;
+        if (batch.position > self.index_after || !is_in_range) && self.outcome.is_none() {
+            let result =
+                if is_in_range { self.index(batch, before) } else { Err(Stop::OffsetOutOfRange) };
+            if let Err(stop) = result {
+                self.end(Some(stop), batch.position, before);
+            }
+        }
+    }
+
+    fn index(&mut self, batch: &BatchFacts, before: &Totals) -> Result<(), Stop> {
+        if self.offset_entries >= self.settings.max_bytes / OFFSET_ENTRY_BYTES as u64 {
+            self.index_full_at.get_or_insert(batch.position);
+        }
+        if self.indexed.is_some_and(|indexed| batch.last_offset <= indexed.last_offset) {
+            return Err(Stop::IndexGoesBack);
+        }
+        // The last slot is kept for the closing entry.
+        if self.time_entries + 1 >= self.settings.max_bytes / TIME_ENTRY_BYTES as u64 {
+            self.index_full_at.get_or_insert(batch.position);
+        }
+        self.offset_entries += 1;
+        self.indexed = Some(*batch);
+        self.index_after = batch.position + self.settings.interval_bytes;
+        self.index_time(match batch.max_timestamp > before.max_timestamp {
+            true => (batch.max_timestamp, batch.last_offset),
+            false => (before.max_timestamp, before.newest.last_offset),
+        })
+    }
+
+    fn index_time(&mut self, entry @ (timestamp, offset): (Timestamp, Offset)) -> Result<(), Stop> {
+        if offset < self.last_time_entry.1 {
+            return Err(Stop::IndexGoesBack);
+        }
+        if timestamp > self.last_time_entry.0 {
+            self.time_entries += 1;
+            self.last_time_entry = entry;
+        }
+        Ok(())
+    }
+
+    /// `totals` include the marker, since recovery accepts a batch before it opens it.
+    pub(super) fn add_marker(&mut self, marker: &BatchFacts, ends_data: bool, totals: &Totals) {
+        if marker.traits.has(Traits::UNDECODABLE) && marker.producer_id >= 0 {
+            self.end(Some(Stop::BadBatch), marker.bytes().end, totals);
+        } else if marker.role == Role::Abort
+            && ends_data
+            && self.last_abort.replace(marker.first_offset) >= Some(marker.first_offset)
+        {
+            self.end(Some(Stop::AbortGoesBack), marker.position, totals);
+        }
+    }
+
+    pub(super) fn add_flaw(&mut self, flaw: &Flaw, before: &Totals) {
+        let stop = match &flaw.kind {
+            // Recovery opens no data batch, and reads any higher magic as 2.
+            FlawKind::Undecodable(_) | FlawKind::BadHeader { .. } => return,
+            FlawKind::Damage(damage) => match damage.cause {
+                DamageCause::WrongMagic { stored: 3..=127 } => return,
+                _ => Stop::BadBatch,
+            },
+            FlawKind::Padding => Stop::BadBatch,
+            FlawKind::Unreadable(unreadable) => match unreadable.cause() {
+                UnreadableCause::NewerFormat { .. } => Stop::BadBatch,
+                _ => Stop::NotChecked,
+            },
+        };
+        self.end(Some(stop), flaw.bytes.start, before);
+    }
+
+    pub(super) fn finish(mut self, totals: &Totals, log_size: u64, is_known: bool) -> Recovery {
+        self.end((!is_known).then_some(Stop::NotChecked), log_size, totals);
+        self.outcome.unwrap_or_default()
+    }
+
+    #[cold]
+    fn end(&mut self, mut stop: Option<Stop>, valid_bytes: u64, valid: &Totals) {
+        if self.outcome.is_some() {
+            return;
+        }
+        if matches!(stop, None | Some(Stop::BadBatch)) {
+            stop = self.index_time((valid.max_timestamp, valid.newest.last_offset)).err().or(stop);
+        }
+        let loses_its_end = self.indexed.zip(valid.last_batch).is_some_and(|(indexed, last)| {
+            last.position == indexed.bytes().end
+                && last.last_offset.max(indexed.first_offset) < indexed.last_offset
+        });
+        self.outcome = Some(Recovery {
+            stop,
+            index_full_at: self.index_full_at,
+            valid_bytes,
+            valid_records: valid.records,
+            next_offset: valid.last_batch.map(|batch| batch.last_offset.wrapping_add(1)),
+            loses_its_end,
+        });
+    }
+}

@@ -1,0 +1,139 @@
+//! What the root of a log dir says about its partitions.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::Parsed;
+use crate::base::Offset;
+use crate::format::{
+    FileKind, MetaProperties, OffsetCheckpoint, PartitionName, PartitionState, file_name,
+};
+use crate::io::{KafkaFile, LogDir, Partition};
+
+/// An offset by topic and partition number.
+pub(crate) type Rows = HashMap<(String, i32), Offset>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Shutdown {
+    Clean,
+    /// Killed, or still running.
+    Unclean,
+    /// The files were taken out of their log dir.
+    Unknown,
+}
+
+#[derive(Debug)]
+pub(crate) struct RootFacts<'a> {
+    pub(crate) dir: &'a LogDir,
+    pub(crate) shutdown: Shutdown,
+    /// Whether a broker held the directory when its root was read.
+    pub(crate) is_running: bool,
+    pub(crate) checkpoints: Vec<Parsed<Rows>>,
+    pub(crate) meta_properties: Option<Parsed<MetaProperties>>,
+}
+
+/// One partition's rows. All are absent for a directory that the checkpoints do not describe.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Checkpointed {
+    pub(crate) recovery_point: Option<Offset>,
+    pub(crate) high_watermark: Option<Offset>,
+    pub(crate) log_start: Option<Offset>,
+    pub(crate) first_dirty: Option<Offset>,
+}
+
+impl<'a> RootFacts<'a> {
+    pub(crate) fn load(dir: &'a LogDir) -> Self {
+        let listing = &dir.listing;
+        let is_running = dir.is_held_by_a_broker();
+        let shutdown = match listing.live(FileKind::CleanShutdown).next() {
+            _ if is_running => Shutdown::Unclean,
+            Some(_) => Shutdown::Clean,
+            None if listing.has_root_files() => Shutdown::Unclean,
+            None => Shutdown::Unknown,
+        };
+        let checkpoints = listing.live(FileKind::OffsetCheckpoint).map(|file| {
+            Parsed::read(file, |bytes| {
+                let checkpoint = OffsetCheckpoint::parse(bytes)?;
+                let rows = checkpoint.entries().iter();
+                Ok(rows.map(|row| ((row.topic.to_owned(), row.partition), row.offset)).collect())
+            })
+        });
+        let meta_properties = listing.live(FileKind::MetaProperties).next();
+        RootFacts {
+            dir,
+            shutdown,
+            is_running,
+            checkpoints: checkpoints.collect(),
+            meta_properties: meta_properties.map(|file| Parsed::read(file, MetaProperties::parse)),
+        }
+    }
+
+    fn rows(&self, name: &str) -> Option<&Rows> {
+        self.checkpoints.iter().find(|checkpoint| checkpoint.file.file_name() == name)?.get()
+    }
+
+    pub(crate) fn checkpointed(&self, partition: &Partition) -> Checkpointed {
+        // A directory that was set aside shares its name with the one that took its place.
+        let name = partition.name.as_ref().filter(|name| name.state == PartitionState::Live);
+        name.map_or_else(Checkpointed::default, |name| self.rows_of(&name.topic, name.number))
+    }
+
+    /// The rows that a broker applies to every directory of this name, set aside or not.
+    pub(crate) fn rows_of(&self, topic: &str, number: i32) -> Checkpointed {
+        let key = (topic.to_owned(), number);
+        let row = |file| self.rows(file)?.get(&key).copied();
+        Checkpointed {
+            recovery_point: row(file_name::RECOVERY_POINTS),
+            high_watermark: row(file_name::HIGH_WATERMARKS),
+            log_start: row(file_name::LOG_START_OFFSETS),
+            first_dirty: row(file_name::CLEANER_OFFSETS),
+        }
+    }
+
+    /// Whether a missing row in the cleaner's checkpoint means that it never ran on the partition.
+    pub(crate) fn knows_the_cleaner(&self) -> bool {
+        self.rows(file_name::CLEANER_OFFSETS).is_some()
+    }
+
+    /// Whether a missing row in the log starts means that the log begins with its first segment.
+    pub(crate) fn knows_the_log_starts(&self) -> bool {
+        self.rows(file_name::LOG_START_OFFSETS).is_some()
+    }
+
+    pub(crate) fn cluster_id(&self) -> Option<&str> {
+        self.meta_properties.as_ref()?.get()?.cluster_id()
+    }
+
+    /// The user that most of the root's files belong to. A broker rewrites them, so it is the broker's.
+    pub(crate) fn owner(&self) -> Option<u32> {
+        usual_owner(self.dir.files())
+    }
+
+    pub(crate) fn node_id(&self) -> Option<i32> {
+        self.meta_properties.as_ref()?.get()?.node_id()
+    }
+
+    pub(crate) fn is_kraft(&self) -> bool {
+        let properties = self.meta_properties.as_ref().and_then(Parsed::get);
+        properties.is_some_and(|properties| properties.version() >= 1)
+    }
+
+    /// How the broker last left `partition`.
+    pub(crate) fn shutdown_of(&self, partition: &Partition) -> Shutdown {
+        match partition.name {
+            // A broker never closes these, so they look like a crash under any marker.
+            Some(PartitionName {
+                state: PartitionState::Delete | PartitionState::Stray, ..
+            }) => Shutdown::Unclean,
+            Some(_) => self.shutdown,
+            None => Shutdown::Unknown,
+        }
+    }
+}
+
+pub(crate) fn usual_owner(files: &[KafkaFile]) -> Option<u32> {
+    let mut counts = BTreeMap::<u32, usize>::new();
+    for owner in files.iter().filter_map(|file| file.owner) {
+        *counts.entry(owner).or_default() += 1;
+    }
+    counts.into_iter().max_by_key(|&(_, count)| count).map(|(owner, _)| owner)
+}

@@ -1,0 +1,330 @@
+//! The facts about one segment, gathered from its batches in order.
+
+use std::ops::{Range, RangeInclusive};
+
+use super::batch::{BatchFacts, Flaw, FlawKind, Piece, Traits};
+use super::broker_reads::Reads;
+use super::index_audit::{IndexFacts, OffsetIndexAudit, TimeIndexAudit};
+use super::producers::{SnapshotAudit, SnapshotFacts};
+use super::recovery::{IndexSettings, Recovery, RecoveryTrial};
+use super::stretches::{Stretch, Stretches};
+use super::transactions::{AbortAudit, AbortFacts, Transactions};
+use crate::base::{Error, NO_TIMESTAMP, Offset, Position, Timestamp};
+use crate::io::{KafkaFile, Segment};
+
+/// What a file of batches is to a broker.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Use {
+    Live,
+    Swap,
+    KraftSnapshot,
+    /// A copy or a leftover, which no other file says anything about.
+    Alone,
+}
+
+/// A file of batches, with the files to hold against it.
+pub(super) struct Subject {
+    pub(super) segment: Segment,
+    pub(super) usage: Use,
+    pub(super) snapshots: Vec<KafkaFile>,
+    /// False for the siblings of a file that was named alone. Only their names count.
+    pub(super) is_scanned: bool,
+}
+
+impl Subject {
+    pub(super) fn side_files(&self) -> impl Iterator<Item = &KafkaFile> {
+        let Segment { offset_index, time_index, transaction_index, .. } = &self.segment;
+        [offset_index, time_index, transaction_index].into_iter().flatten().chain(&self.snapshots)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct SegmentFacts {
+    pub(crate) segment: Segment,
+    pub(crate) usage: Use,
+    pub(crate) is_scanned: bool,
+    /// Why the file could not be opened.
+    pub(crate) failure: Option<Error>,
+    pub(crate) stretches: Vec<Stretch>,
+    pub(crate) faults: Vec<Fault>,
+    pub(crate) epochs: Vec<EpochRun>,
+    pub(crate) totals: Totals,
+    pub(crate) offset_index: Option<IndexFacts>,
+    pub(crate) time_index: Option<IndexFacts>,
+    pub(crate) aborts: AbortFacts,
+    pub(crate) snapshots: Vec<SnapshotFacts>,
+    pub(crate) recovery: Recovery,
+    pub(crate) reads: Reads,
+}
+
+/// A flaw, with the intact batches around it in its segment.
+#[derive(Debug)]
+pub(crate) struct Fault {
+    pub(crate) flaw: Flaw,
+    pub(crate) before: Option<BatchFacts>,
+    /// This is the flawed batch itself, when its header still counts.
+    pub(crate) after: Option<BatchFacts>,
+    pub(crate) records_before: u64,
+}
+
+/// Neighbouring batches of one leader epoch.
+#[derive(Clone, Debug)]
+pub(crate) struct EpochRun {
+    pub(crate) epoch: i32,
+    pub(crate) first: Extent,
+    pub(crate) last: Extent,
+    pub(crate) batches: u64,
+}
+
+/// Where a batch lies, in its file and in its log.
+#[derive(Clone, Debug)]
+pub(crate) struct Extent {
+    pub(crate) bytes: Range<Position>,
+    pub(crate) offsets: RangeInclusive<Offset>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Totals {
+    pub(crate) batches: u64,
+    /// Data records in batches that decode.
+    pub(crate) records: u64,
+    pub(crate) min_timestamp: Timestamp,
+    pub(crate) max_timestamp: Timestamp,
+    pub(crate) newest: Newest,
+    /// A bit for each message format, and for each codec id.
+    pub(crate) magics: u8,
+    pub(crate) codecs: u8,
+    pub(crate) traits: Traits,
+    pub(crate) has_producers: bool,
+    pub(crate) odd_batches: u64,
+    pub(crate) first_odd_batch: Option<BatchFacts>,
+    pub(crate) first_batch: Option<BatchFacts>,
+    pub(crate) last_batch: Option<BatchFacts>,
+}
+
+/// The first batch that has a segment's largest timestamp.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Newest {
+    pub(crate) position: Position,
+    pub(crate) last_offset: Offset,
+}
+
+impl SegmentFacts {
+    pub(crate) fn log(&self) -> &KafkaFile {
+        &self.segment.log
+    }
+
+    pub(crate) fn base(&self) -> Offset {
+        self.segment.base_offset()
+    }
+
+    /// How many bytes at the end are preallocated zeros.
+    pub(crate) fn padding(&self) -> u64 {
+        let padding =
+            self.faults.last().filter(|fault| matches!(fault.flaw.kind, FlawKind::Padding));
+        padding.map_or(0, |fault| fault.flaw.bytes.end - fault.flaw.bytes.start)
+    }
+
+    /// Whether the facts describe the whole file.
+    pub(crate) fn is_known(&self) -> bool {
+        self.is_scanned && self.failure.is_none()
+    }
+}
+
+/// A segment whose batches are still arriving.
+pub(super) struct SegmentSurvey {
+    facts: SegmentFacts,
+    stretches: Stretches,
+    offset_index: Option<OffsetIndexAudit>,
+    time_index: Option<TimeIndexAudit>,
+    aborts: AbortAudit,
+    snapshots: SnapshotAudit,
+    recovery: RecoveryTrial,
+    /// How many of the last faults have no batch after them yet.
+    open_faults: usize,
+}
+
+impl SegmentSurvey {
+    /// Reads the indexes and snapshots, so that each can be verified as the log goes by.
+    pub(super) fn load(subject: Subject, settings: IndexSettings) -> Self {
+        let Subject { segment, usage, snapshots, is_scanned } = subject;
+        fn wanted(file: &Option<KafkaFile>, is_scanned: bool) -> Option<&KafkaFile> {
+            file.as_ref().filter(|_| is_scanned)
+        }
+        SegmentSurvey {
+            stretches: Stretches::new(segment.base_offset()),
+            offset_index: wanted(&segment.offset_index, is_scanned).map(OffsetIndexAudit::load),
+            time_index: wanted(&segment.time_index, is_scanned).map(TimeIndexAudit::load),
+            aborts: AbortAudit::load(wanted(&segment.transaction_index, is_scanned)),
+            snapshots: SnapshotAudit::load(
+                if is_scanned { &snapshots } else { &[] },
+                segment.base_offset(),
+            ),
+            recovery: RecoveryTrial::new(segment.base_offset(), settings),
+            open_faults: 0,
+            facts: SegmentFacts {
+                segment,
+                usage,
+                is_scanned,
+                failure: None,
+                stretches: Vec::new(),
+                faults: Vec::new(),
+                epochs: Vec::new(),
+                totals: Totals::default(),
+                offset_index: None,
+                time_index: None,
+                aborts: AbortFacts::default(),
+                snapshots: Vec::new(),
+                recovery: Recovery::default(),
+                reads: Reads::default(),
+            },
+        }
+    }
+
+    pub(super) fn fail(&mut self, error: Error) {
+        self.facts.failure = Some(error);
+    }
+
+    pub(super) fn take_in(&mut self, pieces: Vec<Piece>, transactions: &mut Transactions) {
+        let mut unrelated = Transactions::default();
+        let transactions =
+            if self.facts.usage == Use::Live { transactions } else { &mut unrelated };
+        for piece in pieces {
+            match piece {
+                Piece::Batch(batch) => self.add_batch(batch, transactions),
+                Piece::Flaw(flaw) => self.add_flaw(*flaw),
+            }
+        }
+    }
+
+    #[inline]
+    fn add_batch(&mut self, mut batch: BatchFacts, transactions: &mut Transactions) {
+        let previous = self.facts.totals.last_batch.as_ref();
+        let previous_offset = previous.map(|previous| previous.last_offset);
+        if batch.traits.has(Traits::UNKNOWN_FIRST_OFFSET)
+            && previous.is_none_or(|previous| previous.bytes().end == batch.position)
+        {
+            let next = previous_offset.map_or(self.facts.base(), |last| last.saturating_add(1));
+            batch.first_offset = next.min(batch.last_offset);
+        }
+        if self.open_faults > 0 {
+            let faults = self.facts.faults.iter_mut().rev();
+            faults
+                .take(std::mem::take(&mut self.open_faults))
+                .for_each(|fault| fault.after = Some(batch));
+        }
+        self.stretches.add(&batch);
+        if let Some(audit) = &mut self.offset_index {
+            audit.add_batch(&batch, previous_offset);
+        }
+        if let Some(audit) = &mut self.time_index {
+            audit.add_batch(&batch);
+        }
+        self.snapshots.add_batch(&batch);
+        self.add_epoch(&batch);
+        self.recovery.add_batch(&batch, &self.facts.totals);
+        self.facts.totals.add(batch);
+        if let Some(ending) = transactions.add_batch(&batch) {
+            self.recovery.add_marker(&batch, ending.was_open, &self.facts.totals);
+            self.aborts.add_marker(&batch, ending);
+        }
+    }
+
+    #[inline]
+    fn add_epoch(&mut self, batch: &BatchFacts) {
+        let epoch = batch.leader_epoch;
+        let last = Extent { bytes: batch.bytes(), offsets: batch.first_offset..=batch.last_offset };
+        match self.facts.epochs.last_mut() {
+            _ if epoch == -1 => {}
+            Some(run) if run.epoch == epoch => {
+                run.last = last;
+                run.batches += 1;
+            }
+            _ => self.facts.epochs.push(EpochRun { epoch, first: last.clone(), last, batches: 1 }),
+        }
+    }
+
+    #[cold]
+    fn add_flaw(&mut self, flaw: Flaw) {
+        if let Some(audit) = &mut self.offset_index
+            && !matches!(flaw.kind, FlawKind::Undecodable(_))
+        {
+            audit.pass_over(&flaw.bytes);
+        }
+        let totals = &self.facts.totals;
+        self.recovery.add_flaw(&flaw, totals);
+        let fault =
+            Fault { flaw, before: totals.last_batch, after: None, records_before: totals.records };
+        self.facts.faults.push(fault);
+        self.open_faults += 1;
+    }
+
+    pub(super) fn finish(mut self) -> SegmentFacts {
+        let mut facts = self.facts;
+        let (is_known, size) = (facts.is_known(), facts.segment.log.size());
+        facts.stretches = self.stretches.finish();
+        facts.aborts = self.aborts.finish(is_known);
+        facts.snapshots = self.snapshots.finish();
+        facts.recovery = self.recovery.finish(&facts.totals, size, is_known);
+        if let Some(audit) = &mut self.offset_index {
+            audit.pass_end(&facts.totals, size);
+        }
+        facts.reads = Reads::of(&facts, self.offset_index.as_ref());
+        facts.offset_index = self.offset_index.map(|audit| match is_known {
+            true => audit.finish(),
+            false => audit.without_log(),
+        });
+        facts.time_index = self.time_index.map(|audit| match is_known {
+            true => audit.finish(&facts.totals, size),
+            false => audit.without_log(),
+        });
+        facts
+    }
+}
+
+impl Default for Totals {
+    fn default() -> Self {
+        Totals {
+            batches: 0,
+            records: 0,
+            min_timestamp: Timestamp::MAX,
+            max_timestamp: NO_TIMESTAMP,
+            newest: Newest::default(),
+            magics: 0,
+            codecs: 0,
+            traits: Traits::default(),
+            has_producers: false,
+            odd_batches: 0,
+            first_odd_batch: None,
+            first_batch: None,
+            last_batch: None,
+        }
+    }
+}
+
+impl Totals {
+    #[inline]
+    fn add(&mut self, batch: BatchFacts) {
+        self.batches += 1;
+        if batch.is_data() && !batch.traits.has(Traits::UNDECODABLE) {
+            self.records += u64::from(batch.records);
+            self.codecs |= 1 << batch.codec.id();
+        }
+        if batch.first_timestamp != NO_TIMESTAMP {
+            self.min_timestamp = self.min_timestamp.min(batch.first_timestamp);
+        }
+        if batch.max_timestamp > self.max_timestamp {
+            self.max_timestamp = batch.max_timestamp;
+            self.newest = Newest { position: batch.position, last_offset: batch.last_offset };
+        }
+        self.magics |= 1 << batch.magic;
+        self.traits.add_if(true, batch.traits);
+        self.has_producers |= batch.producer_id >= 0;
+        if batch.traits.has(Traits::ODD_OFFSETS) {
+            self.odd_batches += 1;
+            self.first_odd_batch.get_or_insert(batch);
+        }
+        self.first_batch.get_or_insert(batch);
+        self.last_batch = Some(batch);
+    }
+}

@@ -1,0 +1,39 @@
+//! Work on many cores whose results arrive in order, in bounded memory.
+
+pub(crate) mod pipeline;
+pub(crate) mod progress;
+pub(crate) mod sweep;
+
+pub(crate) use self::pipeline::Pipeline;
+pub(crate) use self::sweep::{Event, FileScan, Step, Sweeper, count_faults};
+
+use std::num::NonZeroUsize;
+
+use self::progress::Progress;
+
+/// How an analysis runs. None of this changes what it finds.
+#[derive(Clone, Debug, Default)]
+pub struct Resources {
+    threads: Option<NonZeroUsize>,
+    pub(crate) progress: Progress,
+}
+
+impl Resources {
+    /// Sets the number of worker threads. The default is one per core, and one means the caller's.
+    #[must_use]
+    pub fn threads(mut self, threads: NonZeroUsize) -> Self {
+        self.threads = Some(threads);
+        self
+    }
+
+    /// Reports to `progress`, and stops when that is cancelled.
+    #[must_use]
+    pub fn progress(mut self, progress: &Progress) -> Self {
+        self.progress = progress.clone();
+        self
+    }
+
+    pub(crate) fn thread_count(&self) -> usize {
+        self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from)
+    }
+}

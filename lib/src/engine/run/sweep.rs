@@ -1,0 +1,254 @@
+//! Scans many files in parallel, splitting large ones, and delivers what one serial scan would.
+//!
+//! A file is cut into chunks at fixed positions, whatever the number of threads. Each chunk guesses
+//! where its first batch starts. Its result stands only if the chunk before ended exactly there;
+//! otherwise that stretch is scanned again, from the true place.
+
+use std::io;
+use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
+
+use super::Resources;
+use super::pipeline::Pipeline;
+use crate::base::{Error, Offset, Position};
+use crate::format::Decompressor;
+use crate::io::{Buffer, Entry, KafkaFile, Place};
+
+/// What an analysis does on the worker threads.
+pub(crate) trait Sweeper: Sync + Sized {
+    /// Side work that must be delivered in order with the scans, such as loading an index.
+    type Task: Send;
+    type Outcome: Send;
+    /// What the workers need to know about the file that they scan.
+    type Context: Send + Sync;
+    /// What is gathered from a run of entries.
+    type Chunk: Send;
+
+    const CHUNK_BYTES: u64;
+
+    fn verifies_checksums(&self) -> bool {
+        true
+    }
+
+    fn perform(&self, task: Self::Task) -> Self::Outcome;
+
+    fn new_chunk(&self) -> Self::Chunk;
+
+    /// How many faults of `chunk` stay in memory after it is delivered.
+    fn faults_kept(_chunk: &Self::Chunk) -> usize {
+        0
+    }
+
+    /// Takes in an entry. `Break` says that the chunk is full and must be delivered first.
+    fn visit(
+        &self,
+        context: &Self::Context,
+        chunk: &mut Self::Chunk,
+        entry: Entry<'_>,
+        decompressor: &mut Decompressor,
+    ) -> ControlFlow<()>;
+}
+
+pub(crate) enum Step<S: Sweeper> {
+    Task { task: S::Task, bytes: u64 },
+    Scan(FileScan<S::Context>),
+}
+
+/// The entries of `file` from `start` to the first that begins at or after `end`.
+pub(crate) struct FileScan<Context> {
+    pub(crate) file: KafkaFile,
+    pub(crate) start: Place,
+    pub(crate) end: Position,
+    pub(crate) context: Context,
+}
+
+impl<Context> FileScan<Context> {
+    pub(crate) fn whole(file: &KafkaFile, context: Context) -> Self {
+        FileScan { file: file.clone(), start: Place::default(), end: file.size(), context }
+    }
+}
+
+/// What reaches the calling thread, in the order of the steps.
+pub(crate) enum Event<'a, S: Sweeper> {
+    Outcome(S::Outcome),
+    Chunk(S::Chunk),
+    /// The file could not be opened or has too many faults, and the rest of it is passed over.
+    Failed(&'a S::Context, Error),
+}
+
+enum Job<S: Sweeper> {
+    Task(S::Task),
+    Chunk(Arc<FileScan<S::Context>>, Range<Position>),
+}
+
+enum Output<S: Sweeper> {
+    Outcome(S::Outcome),
+    Chunk(Arc<FileScan<S::Context>>, Range<Position>, Result<Option<Scanned<S::Chunk>>, Error>),
+    Cancelled,
+}
+
+struct Scanned<Chunk> {
+    start: Position,
+    end: Place,
+    faults: usize,
+    chunk: Chunk,
+}
+
+struct Scratch {
+    buffer: Buffer,
+    decompressor: Decompressor,
+}
+
+/// Runs `steps`. The result is `Break` when `deliver` stopped the run, or it was cancelled.
+pub(crate) fn sweep<S: Sweeper>(
+    sweeper: &S,
+    resources: &Resources,
+    steps: impl Iterator<Item = Step<S>>,
+    mut deliver: impl FnMut(Event<'_, S>) -> ControlFlow<()>,
+) -> ControlFlow<()> {
+    let worker = Worker { sweeper, resources };
+    let pipeline = Pipeline {
+        threads: resources.thread_count(),
+        bundle_weight: S::CHUNK_BYTES,
+        new_scratch: || Scratch { buffer: Buffer::default(), decompressor: Decompressor::new() },
+        work: |scratch: &mut Scratch, job| worker.run(scratch, job),
+    };
+    let (mut reached, mut faults) = (Place::default(), 0);
+    pipeline.run(steps.flat_map(jobs), |scratch, output| {
+        if resources.progress.is_cancelled() {
+            return ControlFlow::Break(());
+        }
+        let (scan, range, mut result) = match output {
+            Output::Outcome(outcome) => return deliver(Event::Outcome(outcome)),
+            Output::Chunk(scan, range, result) => (scan, range, result),
+            Output::Cancelled => return ControlFlow::Break(()),
+        };
+        resources.progress.advance(range.end - range.start);
+        if range.start == scan.start.position {
+            (reached, faults) = (scan.start, 0);
+        } else if reached.position >= range.end {
+            return ControlFlow::Continue(());
+        }
+        loop {
+            if faults > scan.file.limits().faults {
+                result = Err(too_many_faults(&scan.file, reached.position));
+            }
+            match result {
+                Ok(Some(scanned)) if scanned.start == reached.position => {
+                    reached = scanned.end;
+                    faults += scanned.faults;
+                    deliver(Event::Chunk(scanned.chunk))?;
+                }
+                Ok(_) => {}
+                Err(error) => {
+                    reached.position = Position::MAX;
+                    deliver(Event::Failed(&scan.context, error))?;
+                }
+            }
+            if reached.position >= range.end {
+                return ControlFlow::Continue(());
+            }
+            if resources.progress.is_cancelled() {
+                return ControlFlow::Break(());
+            }
+            result = worker.scan(scratch, &scan, Some(reached), reached.position..range.end);
+        }
+    })
+}
+
+/// Counts flaws, given as `None`, and batches whose last offset or leader epoch steps back.
+pub(crate) fn count_faults(entries: impl Iterator<Item = Option<(Offset, i32)>>) -> usize {
+    let mut before = (Offset::MIN, i32::MIN);
+    let is_fault = |entry: &Option<(Offset, i32)>| {
+        entry.is_none_or(|now| {
+            let (offset, epoch) = std::mem::replace(&mut before, now);
+            now.0 <= offset || now.1 < epoch
+        })
+    };
+    entries.filter(is_fault).count()
+}
+
+fn too_many_faults(file: &KafkaFile, position: Position) -> Error {
+    let reason = format!("it has more faults before byte {position} than --max-faults allows");
+    Error::io(file.path(), io::Error::new(io::ErrorKind::FileTooLarge, reason))
+}
+
+fn jobs<S: Sweeper>(step: Step<S>) -> impl Iterator<Item = (Job<S>, u64)> {
+    let (task, scan) = match step {
+        Step::Task { task, bytes } => (Some((Job::Task(task), bytes)), None),
+        Step::Scan(scan) => (None, Some(Arc::new(scan))),
+    };
+    let chunks = scan.into_iter().flat_map(|scan| {
+        let (start, end) = (scan.start.position, scan.end.max(scan.start.position));
+        // An empty file has one chunk too, so that it is opened.
+        (start..end.max(start + 1)).step_by(S::CHUNK_BYTES as usize).map(move |from| {
+            let to = end.min(from + S::CHUNK_BYTES);
+            (Job::Chunk(Arc::clone(&scan), from..to), to - from)
+        })
+    });
+    task.into_iter().chain(chunks)
+}
+
+struct Worker<'a, S> {
+    sweeper: &'a S,
+    resources: &'a Resources,
+}
+
+impl<S: Sweeper> Worker<'_, S> {
+    fn run(&self, scratch: &mut Scratch, job: Job<S>) -> Output<S> {
+        match job {
+            _ if self.resources.progress.is_cancelled() => Output::Cancelled,
+            Job::Task(task) => Output::Outcome(self.sweeper.perform(task)),
+            Job::Chunk(scan, range) => {
+                let known_start = (range.start == scan.start.position).then_some(scan.start);
+                let result = self.scan(scratch, &scan, known_start, range.clone());
+                Output::Chunk(scan, range, result)
+            }
+        }
+    }
+
+    /// Scans the entries that begin in `range`. Without `known_start`, there may seem to be none.
+    fn scan(
+        &self,
+        scratch: &mut Scratch,
+        scan: &FileScan<S::Context>,
+        known_start: Option<Place>,
+        range: Range<Position>,
+    ) -> Result<Option<Scanned<S::Chunk>>, Error> {
+        let buffer = std::mem::take(&mut scratch.buffer);
+        let mut scanner = scan.file.scanner(buffer)?;
+        scratch.decompressor.set_limits(scan.file.limits());
+        if !self.sweeper.verifies_checksums() {
+            scanner.skip_checksums();
+        }
+        scanner.expect_to_stop_at(range.end);
+        let has_start = match known_start {
+            Some(place) => {
+                scanner.seek(place);
+                true
+            }
+            None => scanner.guess_start(range.clone()),
+        };
+        let scanned = has_start.then(|| {
+            let start = scanner.place().position;
+            let mut chunk = self.sweeper.new_chunk();
+            let mut is_exhausted = false;
+            while scanner.place().position < range.end || scanner.has_read_ahead() {
+                let Some(entry) = scanner.next_entry() else {
+                    is_exhausted = true;
+                    break;
+                };
+                let decompressor = &mut scratch.decompressor;
+                if self.sweeper.visit(&scan.context, &mut chunk, entry, decompressor).is_break()
+                    || self.resources.progress.is_cancelled()
+                {
+                    break;
+                }
+            }
+            let end = if is_exhausted { Place::at(Position::MAX) } else { scanner.place() };
+            Scanned { start, end, faults: S::faults_kept(&chunk), chunk }
+        });
+        scratch.buffer = scanner.into_window().into_buffer();
+        Ok(scanned)
+    }
+}

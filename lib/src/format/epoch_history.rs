@@ -1,0 +1,100 @@
+//! Which leader wrote which offsets (Kafka's `LeaderEpochFileCache`).
+
+use std::ops::RangeInclusive;
+
+use super::text::checkpoint::{EpochCheckpoint, EpochEntry};
+use crate::base::Offset;
+
+/// The rows of a `leader-epoch-checkpoint` that is in order.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct EpochHistory(Vec<EpochEntry>);
+
+impl EpochHistory {
+    /// Rows that do not rise tell nothing, and give an empty history.
+    pub(crate) fn new(rows: &[EpochEntry]) -> Self {
+        let rises = rows.is_sorted_by(|a, b| a.epoch < b.epoch && a.start_offset <= b.start_offset);
+        EpochHistory(if rises { rows.to_vec() } else { Vec::new() })
+    }
+
+    /// So does a file that is malformed.
+    pub(crate) fn parse(file: &[u8]) -> Self {
+        EpochCheckpoint::parse(file).map_or_else(|_| Self::default(), |it| Self::new(it.entries()))
+    }
+
+    /// The rows for the offsets below `end`.
+    pub(crate) fn below(&self, end: Offset) -> Self {
+        EpochHistory(self.0[..self.0.partition_point(|row| row.start_offset < end)].to_vec())
+    }
+
+    pub(crate) fn rows(&self) -> &[EpochEntry] {
+        &self.0
+    }
+
+    pub(crate) fn start(&self) -> Option<Offset> {
+        self.0.first().map(|row| row.start_offset)
+    }
+
+    pub(crate) fn latest(&self) -> Option<i32> {
+        self.0.last().map(|row| row.epoch)
+    }
+
+    /// Retention moves the first row up to the log start, so earlier offsets have no epoch.
+    pub(crate) fn epoch_at(&self, offset: Offset) -> Option<i32> {
+        let after = self.0.partition_point(|row| row.start_offset <= offset);
+        Some(self.0[after.checked_sub(1)?].epoch)
+    }
+
+    /// A leader's answer to where `epoch` ends: the largest epoch that it has up to that one, and
+    /// where the next begins.
+    pub(crate) fn end_of(&self, epoch: i32) -> (Option<i32>, Option<Offset>) {
+        let (own, later) = self.0.split_at(self.0.partition_point(|row| row.epoch <= epoch));
+        (own.last().map(|row| row.epoch), later.first().map(|row| row.start_offset))
+    }
+
+    pub(crate) fn offsets_of(&self, epoch: i32) -> Option<RangeInclusive<Offset>> {
+        let at = self.0.binary_search_by_key(&epoch, |row| row.epoch).ok()?;
+        let last = self.0.get(at + 1).map_or(Offset::MAX, |next| next.start_offset - 1);
+        Some(self.0[at].start_offset..=last)
+    }
+
+    /// Its own rows below `offset`, and those of `later` from there on. `None` if epochs would fall.
+    pub(crate) fn followed_by(&self, later: &EpochHistory, offset: Offset) -> Option<Self> {
+        let mut rows = Vec::from_iter(self.0.iter().copied().filter(|r| r.start_offset < offset));
+        let at_offset =
+            later.epoch_at(offset).map(|epoch| EpochEntry { epoch, start_offset: offset });
+        let beyond = later.0.iter().copied().filter(|row| row.start_offset > offset);
+        for row in at_offset.into_iter().chain(beyond) {
+            match rows.last() {
+                Some(last) if last.epoch > row.epoch => return None,
+                Some(last) if last.epoch == row.epoch => {}
+                _ => rows.push(row),
+            }
+        }
+        Some(EpochHistory(rows))
+    }
+
+    /// The file's content.
+    pub(crate) fn text(&self) -> String {
+        let rows = self.0.iter().map(|row| format!("{} {}\n", row.epoch, row.start_offset));
+        format!("0\n{}\n{}", self.0.len(), rows.collect::<String>())
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    pub(crate) fn history(rows: &[(i32, Offset)]) -> EpochHistory {
+        let rows = rows.iter().map(|&(epoch, start_offset)| EpochEntry { epoch, start_offset });
+        EpochHistory::new(&Vec::from_iter(rows))
+    }
+
+    #[test]
+    fn two_histories_join_where_their_epochs_rise() {
+        let earlier = history(&[(0, 0), (2, 40), (9, 70)]);
+        let join = |later| earlier.followed_by(&history(later), 50);
+        assert_eq!(join(&[(2, 50), (3, 60)]), Some(history(&[(0, 0), (2, 40), (3, 60)])));
+        assert_eq!(join(&[(3, 45)]), Some(history(&[(0, 0), (2, 40), (3, 50)])));
+        assert_eq!(join(&[(1, 50)]), None);
+    }
+}

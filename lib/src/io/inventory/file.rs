@@ -1,0 +1,229 @@
+use std::ffi::OsStr;
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::side_files::{SegmentEnd, SideFiles};
+use crate::base::{Error, Limits, Offset, Position};
+use crate::format::{FileKind, FileName, FileState};
+use crate::io::scan::buffer::Buffer;
+use crate::io::scan::scanner::Scanner;
+use crate::io::scan::window::Window;
+use crate::io::store::{Node, Source, Store, all_zero};
+
+const BLOCK_BYTES: u64 = 48 << 10;
+
+/// One of Kafka's files, as it was when its directory was listed.
+#[derive(Clone, Debug)]
+pub struct KafkaFile {
+    store: Arc<dyn Store>,
+    path: PathBuf,
+    pub(crate) name: FileName,
+    /// The size, or why the listing could not give one.
+    size: Result<u64, Arc<io::Error>>,
+    pub(crate) owner: Option<u32>,
+    /// For a live segment.
+    pub(super) end: SegmentEnd,
+}
+
+impl KafkaFile {
+    pub(crate) fn new(
+        store: &Arc<dyn Store>,
+        path: PathBuf,
+        name: FileName,
+        node: io::Result<Node>,
+    ) -> Self {
+        let (size, owner) = match node {
+            Ok(Node::File { len, owner }) => (Ok(len), owner),
+            Ok(_) => (Err(Arc::new(io::Error::other("not a regular file"))), None),
+            Err(error) => (Err(Arc::new(error)), None),
+        };
+        KafkaFile { store: Arc::clone(store), path, name, size, owner, end: SegmentEnd::default() }
+    }
+
+    /// The file called `name` in the same directory, as it is now.
+    pub(super) fn sibling(&self, name: &str) -> Option<Self> {
+        let path = self.path.with_file_name(name);
+        let node = self.store.stat(&path);
+        Some(KafkaFile::new(&self.store, path, FileName::parse(name)?, node))
+    }
+
+    /// The file as it would be after a cut at `size`.
+    pub(crate) fn cut_at(&self, size: u64) -> Self {
+        KafkaFile { size: self.size.clone().map(|own| own.min(size)), ..self.clone() }
+    }
+
+    /// The path, which starts with the one that the inventory was opened on.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(crate) fn file_name(&self) -> &OsStr {
+        self.path.file_name().unwrap_or_default()
+    }
+
+    /// What the file holds.
+    pub fn kind(&self) -> FileKind {
+        self.name.kind
+    }
+
+    /// Whether it is in use.
+    pub fn state(&self) -> FileState {
+        self.name.state
+    }
+
+    /// The offset in the file's name: a segment's base, or the first offset after a snapshot.
+    pub fn offset(&self) -> Option<Offset> {
+        self.name.offset
+    }
+
+    /// The size in bytes, padding included.
+    pub fn size(&self) -> u64 {
+        self.size.as_ref().map_or(0, |&size| size)
+    }
+
+    /// Why the listing could not give the file's size, if it could not.
+    pub(crate) fn listing_error(&self) -> Option<&io::Error> {
+        self.size.as_ref().err().map(Arc::as_ref)
+    }
+
+    pub(crate) fn is_live(&self, kind: FileKind) -> bool {
+        self.kind() == kind && self.state() == FileState::Live
+    }
+
+    /// Whether the file is made of record batches.
+    pub(crate) fn holds_batches(&self) -> bool {
+        matches!(self.kind(), FileKind::Log | FileKind::KraftSnapshot)
+    }
+
+    /// Loads the file, for one of the views. An index comes without most of its zero padding.
+    ///
+    /// A file above the [limit](Limits::max_file_bytes) is refused: read segments with a [`SegmentReader`](crate::SegmentReader).
+    pub fn read(&self) -> Result<Vec<u8>, Error> {
+        use FileKind::{EpochCheckpoint, OffsetCheckpoint, QuorumState};
+        if matches!(self.kind(), OffsetCheckpoint | EpochCheckpoint | QuorumState) {
+            return load_to_end(self.open()?.as_ref(), self.size(), self.limits())
+                .map_err(|cause| Error::io(&self.path, cause));
+        }
+        let is_padded = matches!(self.kind(), FileKind::OffsetIndex | FileKind::TimeIndex);
+        if !is_padded || self.size() <= BLOCK_BYTES {
+            let bytes = self.read_range(0..self.size())?;
+            return if bytes.len() as u64 == self.size() { Ok(bytes) } else { Err(self.shrank()) };
+        }
+        load_unpadded(self.open()?.as_ref(), self.size(), self.limits())
+            .map_err(|cause| Error::io(&self.path, cause))
+    }
+
+    /// Loads the bytes in `range`, or fewer where the file ends. The same limit holds.
+    pub fn read_range(&self, range: Range<Position>) -> Result<Vec<u8>, Error> {
+        let range = range.start..range.end.min(self.size());
+        load(self.open()?.as_ref(), range, self.limits())
+            .map_err(|cause| Error::io(&self.path, cause))
+    }
+
+    /// Passes the whole file to `take`, front to back.
+    #[cfg(feature = "analysis")]
+    pub(crate) fn read_blocks(
+        &self,
+        mut take: impl FnMut(&[u8]) -> std::ops::ControlFlow<()>,
+    ) -> Result<(), Error> {
+        let source = self.open()?;
+        let mut block = vec![0; self.size().min(256 << 10) as usize];
+        let mut position = 0;
+        while position < self.size() {
+            let wanted = (self.size() - position).min(block.len() as u64) as usize;
+            let failed = |cause| Error::io(&self.path, cause);
+            if source.read_fully(&mut block[..wanted], position).map_err(failed)? < wanted {
+                return Err(self.shrank());
+            }
+            if take(&block[..wanted]).is_break() {
+                break;
+            }
+            position += wanted as u64;
+        }
+        Ok(())
+    }
+
+    fn shrank(&self) -> Error {
+        Error::io(
+            &self.path,
+            io::Error::new(io::ErrorKind::UnexpectedEof, "the file shrank while it was read"),
+        )
+    }
+
+    pub(crate) fn limits(&self) -> &Limits {
+        self.store.limits()
+    }
+
+    pub(crate) fn scanner(&self, buffer: Buffer) -> Result<Scanner<'static>, Error> {
+        let mut scanner =
+            Scanner::new(Window::file(self.open()?, self.size(), buffer), self.limits());
+        if self.is_live(FileKind::Log) {
+            scanner.consult(Box::new(SideFiles::of(self)));
+        }
+        Ok(scanner)
+    }
+
+    pub(crate) fn open(&self) -> Result<Box<dyn Source>, Error> {
+        match &self.size {
+            Ok(_) => self.store.open(&self.path),
+            Err(cause) => Err(io::Error::new(cause.kind(), Arc::clone(cause))),
+        }
+        .map_err(|cause| Error::io(&self.path, cause))
+    }
+}
+
+fn load(
+    source: &(dyn Source + 'static),
+    range: Range<Position>,
+    limits: &Limits,
+) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; within_limit(range.end.saturating_sub(range.start), limits)?];
+    let read = source.read_fully(&mut bytes, range.start)?;
+    bytes.truncate(read);
+    Ok(bytes)
+}
+
+/// Loads a file that a running broker may have replaced by a longer one since it was listed.
+fn load_to_end(source: &(dyn Source + 'static), len: u64, limits: &Limits) -> io::Result<Vec<u8>> {
+    let mut wanted = len;
+    loop {
+        let bytes = load(source, 0..wanted, limits)?;
+        if source.read_fully(&mut [0], bytes.len() as u64)? == 0 {
+            return Ok(bytes);
+        }
+        wanted = 2 * wanted + 64;
+    }
+}
+
+/// Loads up to the last block that is not all zeros. A block holds whole entries of either index.
+fn load_unpadded(
+    source: &(dyn Source + 'static),
+    len: u64,
+    limits: &Limits,
+) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut block = vec![0; BLOCK_BYTES as usize];
+    let mut position = 0;
+    loop {
+        let data = source.skip_hole(position);
+        position = data - data % BLOCK_BYTES;
+        if data >= len {
+            return Ok(bytes);
+        }
+        let read = source
+            .read_fully(&mut block[..(len - position).min(BLOCK_BYTES) as usize], position)?;
+        if !all_zero(&block[..read]) {
+            bytes.resize(within_limit(position, limits)?, 0);
+            bytes.extend_from_slice(&block[..read]);
+        }
+        position += BLOCK_BYTES;
+    }
+}
+
+fn within_limit(len: u64, limits: &Limits) -> io::Result<usize> {
+    let too_large =
+        || io::Error::new(io::ErrorKind::FileTooLarge, "it is larger than --max-file-bytes allows");
+    usize::try_from(len).ok().filter(|&len| len <= limits.file_bytes).ok_or_else(too_large)
+}

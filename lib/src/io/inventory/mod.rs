@@ -1,0 +1,14 @@
+//! What lies under a path: log dirs, partition directories, segments and their files.
+
+pub(crate) mod discover;
+mod evidence;
+pub(crate) mod file;
+pub(crate) mod opened;
+pub(crate) mod listing;
+pub(crate) mod log_dir;
+pub(crate) mod options;
+pub(crate) mod partition;
+pub(crate) mod segment;
+pub(crate) mod shard;
+pub(crate) mod side_files;
+mod sniff;

@@ -1,0 +1,119 @@
+use std::path::{Path, PathBuf};
+
+use super::file::KafkaFile;
+use super::listing::Scope;
+use super::log_dir::LogDir;
+use super::options::InventoryOptions;
+use super::partition::Partition;
+use super::shard::Shard;
+use crate::base::{Error, Limits};
+
+/// Everything of Kafka's under some paths.
+///
+/// A path is one file, a partition directory, a log dir, or a folder with any of these at any
+/// depth. A file or a partition named alone brings its siblings and its parent's checkpoints along,
+/// as evidence. With the `archive` feature, a tar archive counts as a folder.
+#[derive(Debug, Default)]
+pub struct Inventory {
+    pub(super) log_dirs: Vec<LogDir>,
+    /// Files in plain folders that are not Kafka's.
+    pub(crate) foreign: Vec<PathBuf>,
+    /// Every directory at or under the paths, with its links resolved.
+    pub(super) walked: Vec<PathBuf>,
+    pub(super) unreadable: Vec<Error>,
+    pub(crate) limits: Limits,
+    #[cfg(feature = "analysis")]
+    pub(crate) temp_space: crate::io::store::TempSpace,
+    #[cfg(feature = "archive")]
+    pub(super) archives: Vec<PathBuf>,
+}
+
+impl Inventory {
+    /// Looks under `paths`. It fails when one of them is missing or holds nothing of Kafka's.
+    ///
+    /// [`InventoryOptions`] has more to say about how files are read.
+    pub fn open<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>) -> Result<Self, Error> {
+        InventoryOptions::new().open(paths)
+    }
+
+    /// The archives that the paths led into. The path of a member is its archive's path, followed
+    /// by its name.
+    #[cfg(feature = "archive")]
+    pub fn archives(&self) -> impl Iterator<Item = &Path> {
+        self.archives.iter().map(PathBuf::as_path)
+    }
+
+    /// The log dirs, in the order of the paths and then by name.
+    pub fn log_dirs(&self) -> &[LogDir] {
+        &self.log_dirs
+    }
+
+    /// The partitions that were asked for, in all log dirs.
+    pub fn partitions(&self) -> impl Iterator<Item = &Partition> {
+        self.log_dirs.iter().flat_map(LogDir::partitions)
+    }
+
+    /// Narrows the analyses to the partitions that `keep` accepts. The rest still serve as context.
+    pub fn select(&mut self, mut keep: impl FnMut(&Partition) -> bool) {
+        for partition in self.log_dirs.iter_mut().flat_map(|dir| &mut dir.all_partitions) {
+            if !partition.scope.is_nothing() && !keep(partition) {
+                partition.scope = Scope::NOTHING;
+            }
+        }
+        self.announce_visits();
+    }
+
+    /// Narrows the analyses to one shard of the partitions, which may be empty.
+    ///
+    /// Whatever belongs to no named partition is left to the first shard, so that all shards
+    /// together report each finding once.
+    pub fn select_shard(&mut self, shard: Shard) {
+        self.select(|partition| match &partition.name {
+            Some(name) => shard.holds(&name.topic, name.number),
+            None => shard.is_first(),
+        });
+        if !shard.is_first() {
+            for dir in &mut self.log_dirs {
+                dir.is_whole_in_first_shard |= dir.scope.is_everything();
+                dir.scope = Scope::NOTHING;
+            }
+            self.foreign.clear();
+            self.unreadable.clear();
+        }
+    }
+
+    pub(super) fn announce_visits(&self) {
+        if let Some(first) = self.partitions().next() {
+            first.store.expect_visits(&self.partitions().map(Partition::path).collect::<Vec<_>>());
+        }
+    }
+
+    /// Whether more than one log dir holds a live copy of some partition that was asked for.
+    pub fn holds_replicas(&self) -> bool {
+        let mut seen = std::collections::HashSet::new();
+        let names = self.partitions().filter_map(|partition| partition.name.as_ref());
+        let mut live =
+            names.filter(|name| name.state == crate::format::file_name::PartitionState::Live);
+        live.any(|name| !seen.insert((&name.topic, name.number)))
+    }
+
+    /// The files that were among the paths themselves, each with its partition if it has one.
+    pub fn named_files(&self) -> Result<Vec<(KafkaFile, Option<&Partition>)>, Error> {
+        let mut named = Vec::new();
+        for dir in &self.log_dirs {
+            let in_root = dir.files().iter().filter(|file| dir.scope.names(file.path()));
+            named.extend(in_root.map(|file| (file.clone(), None)));
+            for partition in dir.partitions().filter(|partition| !partition.scope.is_everything()) {
+                let files = partition.files()?.into_iter();
+                let files = files.filter(|file| partition.scope.names(file.path()));
+                named.extend(files.map(|file| (file, Some(partition))));
+            }
+        }
+        Ok(named)
+    }
+
+    /// The folders that could not be looked into, and the archives that are cut or corrupt.
+    pub fn unreadable(&self) -> &[Error] {
+        &self.unreadable
+    }
+}

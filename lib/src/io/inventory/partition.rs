@@ -1,0 +1,76 @@
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::file::KafkaFile;
+use super::listing::{Listing, Scope};
+use super::segment::Segment;
+use crate::base::Error;
+use crate::format::{PartitionName, PartitionState};
+use crate::io::store::Store;
+
+/// A partition directory, or any other directory that holds a partition's files.
+///
+/// It is listed when asked, so that an inventory of many thousand partitions stays small.
+#[derive(Clone, Debug)]
+pub struct Partition {
+    pub(super) store: Arc<dyn Store>,
+    pub(super) path: PathBuf,
+    pub(crate) name: Option<PartitionName>,
+    pub(crate) scope: Scope,
+    /// Whether it was found inside a folder, not named by itself.
+    pub(crate) was_found: bool,
+    /// Its place among all log dirs and partitions of the inventory, whatever is selected.
+    pub(crate) section: u64,
+}
+
+impl Partition {
+    #[cfg(feature = "schemas")]
+    pub(crate) fn limits(&self) -> &crate::base::limits::Limits {
+        self.store.limits()
+    }
+
+    /// The directory. It is empty for a file that was named without one.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The topic, if the directory is named like a partition.
+    pub fn topic(&self) -> Option<&str> {
+        self.name.as_ref().map(|name| name.topic.as_str())
+    }
+
+    /// The partition's number, if the directory is named like a partition.
+    pub fn number(&self) -> Option<i32> {
+        self.name.as_ref().map(|name| name.number)
+    }
+
+    /// Whether a broker serves this directory.
+    pub fn state(&self) -> PartitionState {
+        self.name.as_ref().map_or(PartitionState::Live, |name| name.state)
+    }
+
+    /// Kafka's files in the directory, leftovers and copies included, by the offset in their names.
+    pub fn files(&self) -> Result<Vec<KafkaFile>, Error> {
+        Ok(self.list()?.files)
+    }
+
+    /// The live segments, by base offset.
+    pub fn segments(&self) -> Result<Vec<Segment>, Error> {
+        Ok(Segment::live_in(&Listing::read(&self.store, &self.path)?))
+    }
+
+    /// Whether its files can be read out of turn at no extra cost. In a compressed archive they cannot.
+    pub(crate) fn has_random_access(&self) -> bool {
+        self.store.has_random_access(&self.path)
+    }
+
+    pub(crate) fn list(&self) -> Result<Listing, Error> {
+        let mut listing = Listing::read(&self.store, &self.path)?;
+        listing.recognise_copies(&self.store, &self.scope);
+        Ok(listing)
+    }
+}
+
+pub(super) fn name_of(directory: &Path) -> Option<PartitionName> {
+    PartitionName::parse(directory.file_name()?.to_str()?)
+}

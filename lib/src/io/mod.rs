@@ -1,0 +1,31 @@
+//! From paths to the entries of a segment. Everything that is read comes through here.
+
+// Lowest first. A module imports only from those before it.
+pub(crate) mod platform;
+pub(crate) mod store;
+pub(crate) mod scan;
+pub(crate) mod inventory;
+
+pub(crate) use self::inventory::file::KafkaFile;
+pub(crate) use self::inventory::listing::{Listing, Scope};
+pub(crate) use self::inventory::log_dir::LogDir;
+pub(crate) use self::inventory::opened::Inventory;
+pub(crate) use self::inventory::options::InventoryOptions;
+pub(crate) use self::inventory::partition::Partition;
+pub(crate) use self::inventory::segment::Segment;
+pub(crate) use self::inventory::shard::Shard;
+pub(crate) use self::inventory::side_files::SideFiles;
+#[cfg(feature = "analysis")]
+pub(crate) use self::platform::places::{
+    beside, named, or_current, parent_of, unlinked, unused_beside,
+};
+pub(crate) use self::scan::REACH;
+pub(crate) use self::scan::buffer::Buffer;
+pub(crate) use self::scan::entry::{
+    Damage, DamageCause, DamageFacts, Entry, Unreadable, UnreadableCause,
+};
+pub(crate) use self::scan::evidence::{Evidence, Witness, batches_in};
+pub(crate) use self::scan::reader::Scan;
+pub(crate) use self::scan::scanner::{Place, Scanner};
+pub(crate) use self::scan::window::Window;
+pub(crate) use self::store::{Disk, Node, Source, Store, TempSpace};

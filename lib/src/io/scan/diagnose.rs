@@ -1,0 +1,330 @@
+//! Finds where damage ends, in time linear in its length, and names its cause.
+
+use std::io::Read;
+use std::ops::Range;
+
+use super::REACH;
+use super::chain::{Chain, PREFIX_LOOK_BACK};
+use super::damaged_header::Suspect;
+use super::entry::{Claim, DamageCause, DamageFacts, Span, Unreadable, UnreadableCause};
+use super::probe::{Frame, Probe, Step};
+use super::scanner::Place;
+use super::skipped::Trail;
+use crate::base::{Offset, Position};
+use crate::format::{Head, Version, frame};
+
+/// After so many damaged batches in a row, all up to the next sound one is a single range.
+const MAX_IN_A_ROW: usize = 100;
+const SECTOR: u64 = 512;
+/// Zeros at the end of a batch that are more than a record's own last fields.
+const UNWRITTEN_TAIL: u64 = 16;
+/// The next few message formats. A higher magic is far more likely to be garbage.
+const NEWER_MAGICS: Range<u8> = 3..8;
+
+pub(super) struct Diagnosis {
+    pub(super) span: Span,
+    /// Where the input ends, if only zeros lie between the span and there.
+    pub(super) padding_end: Option<Position>,
+}
+
+/// Accounts for the bytes at `place`, where no sound batch stands.
+pub(super) fn diagnose<R: Read>(probe: &mut Probe<'_, R>, place: Place) -> Diagnosis {
+    let suspect = Suspect::read(probe, place.position);
+    let trail = Trail::new(&suspect);
+    let flip = suspect.find_flipped_bit(probe);
+    let mut case = Case { probe, suspect, trail, flip, floor: place.last_offset };
+    if let Some(span) = case.wrong_magic().or_else(|| case.newer_format()) {
+        return Diagnosis { span, padding_end: None };
+    }
+    let is_told_apart = place.damaged_in_a_row < MAX_IN_A_ROW;
+    let next = is_told_apart.then(|| case.next_by_length()).flatten();
+    let mut next = next.or_else(|| case.next_by_search(place.position + 1));
+    if let Some(end) = next.and_then(|next| case.misdirected_end(next)) {
+        next = case.next_by_search(end);
+    }
+    if let Some(span) = case.too_large() {
+        return Diagnosis { span, padding_end: None };
+    }
+    match next {
+        Some(next) => Diagnosis { span: case.ending_at(next.start, Some(next)), padding_end: None },
+        None => case.ending_with_input(),
+    }
+}
+
+/// Accounts for the bytes at the start of a file, if `first` and the batches after it came in a
+/// misdirected page. They would pass for sound, since no damage comes before them.
+#[inline(never)]
+pub(super) fn misdirected_start<R: Read>(probe: &mut Probe<'_, R>, first: Frame) -> Option<Span> {
+    let chain = Chain::misdirected_at_start(probe, first)?;
+    match diagnose(probe, Place::at(chain.end)).span {
+        Span::Damage { facts, intact_as: None } if facts.offset_after.is_some() => {
+            let bare = DamageFacts::bare(0..facts.range.end, DamageCause::Garbage);
+            let facts = Box::new(DamageFacts { offset_after: facts.offset_after, ..bare });
+            Some(Span::Damage { facts, intact_as: None })
+        }
+        // A write that a crash cut short ends the file, and says nothing of what came before it.
+        _ => {
+            probe.window.rewind(0);
+            probe.window.peek(0, first.size());
+            None
+        }
+    }
+}
+
+struct Case<'p, 'a, R> {
+    probe: &'p mut Probe<'a, R>,
+    suspect: Suspect,
+    trail: Trail,
+    /// The bit that explains the suspect's checksum, if the suspect ends where it claims.
+    flip: Option<DamageCause>,
+    /// The last offset before the damage.
+    floor: Option<Offset>,
+}
+
+impl<R: Read> Case<'_, '_, R> {
+    fn wrong_magic(&mut self) -> Option<Span> {
+        let stored = self.suspect.magic().filter(|&magic| magic != Version::V2 as u8)?;
+        let frame = self.probe.claimed_at(self.suspect.start, Some(Version::V2))?;
+        self.probe.checksum_holds(&frame).then(|| {
+            let next = self.probe.plausible_at(frame.end);
+            self.intact(DamageCause::WrongMagic { stored }, frame.end, Version::V2, next)
+        })
+    }
+
+    fn newer_format(&mut self) -> Option<Span> {
+        let magic = self.suspect.magic().filter(|magic| NEWER_MAGICS.contains(magic))?;
+        let end = self.suspect.claimed_end().filter(|&end| end - self.suspect.start <= REACH)?;
+        let next = self.probe.window.peek(end, frame::MAGIC_AT + 1);
+        let is_framed = next.get(frame::MAGIC_AT) == Some(&magic) || self.probe.is_boundary(end);
+        // A legacy checksum covers the magic, so it tells when that byte was the one that changed.
+        (is_framed && self.flipped_bit(end).is_none()).then(|| {
+            let cause = UnreadableCause::NewerFormat { magic };
+            Span::Unreadable(Unreadable { range: self.suspect.start..end, cause })
+        })
+    }
+
+    /// The suspect, if the trail has shown it to be sound. Only its size kept it from being loaded.
+    fn too_large(&self) -> Option<Span> {
+        let end = self.suspect.claimed_end().filter(|&end| end == self.trail.end())?;
+        self.trail.completes_suspect().then(|| {
+            let cause = UnreadableCause::TooLarge;
+            Span::Unreadable(Unreadable { range: self.suspect.start..end, cause })
+        })
+    }
+
+    /// The next batch, if the suspect's own fields lead to it.
+    fn next_by_length(&mut self) -> Option<Frame> {
+        let next_offset = self.suspect.next_offset()?;
+        let within_limit =
+            |end: &Position| end - self.suspect.start <= self.probe.max_batch_bytes as u64;
+        let by_length = self
+            .suspect
+            .claimed_end()
+            .filter(within_limit)
+            .and_then(|end| self.probe.plausible_at(end));
+        let next = by_length.filter(|next| next.first_offset == next_offset).or_else(|| {
+            // A legacy message tells its end twice. Of two ends that lead on, the far one skips batches.
+            let by_fields = self.suspect.legacy_end(self.probe)?;
+            let nearer = by_length.map(|next| next.start).filter(|&end| end < by_fields);
+            nearer.into_iter().chain([by_fields]).find_map(|end| {
+                self.probe.verified_at(end).filter(|next| next.first_offset >= next_offset)
+            })
+        })?;
+        while next.start - self.trail.end() > REACH {
+            let step_end = self.trail.end() + REACH;
+            self.trail.extend(&mut self.probe.window, step_end);
+            // A file that has shrunk ends before what lay beyond it a moment ago.
+            (self.trail.end() == step_end)
+                .then(|| self.probe.window.release(step_end - PREFIX_LOOK_BACK))?;
+        }
+        self.trail.extend(&mut self.probe.window, next.start);
+        Some(next)
+    }
+
+    /// Where the batches from `next` on end, if they came in a misdirected page although the suspect's
+    /// length leads to them. That happens among logs whose batches all have one size.
+    fn misdirected_end(&mut self, next: Frame) -> Option<Position> {
+        let is_explained = self.flip.is_some() || self.trail.completes_suspect();
+        if is_explained
+            || self.probe.witness.is_none()
+            || self.suspect.claimed_end() != Some(next.start)
+        {
+            return None;
+        }
+        let first = self.probe.verified_at(next.start)?;
+        let chain = Chain::follow(self.probe, first, self.floor, next.start);
+        chain.is_disowned(self.probe).then_some(chain.end)
+    }
+
+    /// The next true batch. The trail ends at it, with the input, or with a suspect that is too large.
+    fn next_by_search(&mut self, mut at: Position) -> Option<Frame> {
+        loop {
+            self.pass(at)?;
+            at = match self.probe.search(at) {
+                Step::Found(next) => {
+                    self.pass(next.start)?;
+                    if self.trail.completes_suspect()
+                        || Some(next.start) == self.suspect.claimed_end()
+                    {
+                        return Some(next);
+                    }
+                    if self.suspect.contains(&next) {
+                        at = next.end;
+                        continue;
+                    }
+                    let chain = Chain::follow(self.probe, next, self.floor, self.suspect.start);
+                    if chain.is_true(self.probe, &self.suspect, self.floor) {
+                        return Some(next);
+                    }
+                    chain.end
+                }
+                Step::NothingBefore(next) => self.pass_hole(next)?,
+                Step::End => return None,
+            };
+        }
+    }
+
+    /// Moves the search up to `position`. Short damage stays in the window, for its diagnosis.
+    ///
+    /// `None` says that the suspect proved whole on the way. No search would find what follows it, if
+    /// that is as large.
+    fn pass(&mut self, position: Position) -> Option<()> {
+        let ahead = self.trail.end() + 1..=position;
+        if let Some(end) = self.suspect.claimed_end().filter(|end| ahead.contains(end)) {
+            self.suspect.follow_records(self.probe, end);
+            self.trail.extend(&mut self.probe.window, end);
+            if self.too_large().is_some() {
+                return None;
+            }
+        }
+        self.suspect.follow_records(self.probe, position);
+        self.trail.extend(&mut self.probe.window, position);
+        if position - self.suspect.start > REACH {
+            self.probe.window.release(position - PREFIX_LOOK_BACK);
+        }
+        Some(())
+    }
+
+    /// Moves the search to `position` and over a hole there, and says where it goes on.
+    fn pass_hole(&mut self, position: Position) -> Option<Position> {
+        self.pass(position)?;
+        let past = self.probe.past_hole(position);
+        let is_padding = self.trail.trailing_zeros().start == self.suspect.start;
+        let worth_skipping = is_padding || past - self.suspect.start > REACH;
+        if past - position <= PREFIX_LOOK_BACK || !worth_skipping || !self.trail.skip_hole(past) {
+            return Some(position);
+        }
+        self.suspect.follow_records(self.probe, past);
+        self.probe.window.release(past - PREFIX_LOOK_BACK);
+        Some(past)
+    }
+
+    fn ending_with_input(&mut self) -> Diagnosis {
+        let input_end = self.trail.end();
+        let zeros = self.trail.trailing_zeros();
+        // Every header starts with zeros, so a few of them are the start of a batch.
+        if zeros.start == self.suspect.start
+            && input_end - zeros.start >= frame::PREFIX_BYTES as u64
+        {
+            return Diagnosis { span: Span::Padding(zeros), padding_end: None };
+        }
+        // A write torn in a preallocated file: the batch is damaged, and the zeros after it are not.
+        let padding_start = self
+            .suspect
+            .claimed_end()
+            .filter(|end| (zeros.start..input_end).contains(end) && !self.trail.completes_suspect())
+            .or_else(|| (input_end - zeros.start >= SECTOR).then_some(zeros.start));
+        match padding_start {
+            Some(end) => {
+                Diagnosis { span: self.before_padding(end, zeros), padding_end: Some(input_end) }
+            }
+            None => Diagnosis { span: self.ending_at(input_end, None), padding_end: None },
+        }
+    }
+
+    fn before_padding(&mut self, end: Position, zeros: Range<Position>) -> Span {
+        let claimed_end = self.suspect.claimed_end();
+        let is_unwritten = match claimed_end {
+            Some(claimed) => claimed >= zeros.start + UNWRITTEN_TAIL,
+            None => end - self.suspect.start < frame::PREFIX_BYTES as u64,
+        };
+        let cause = self.flipped_bit(end).unwrap_or(match claimed_end {
+            _ if is_unwritten => DamageCause::Truncated,
+            Some(claimed) if claimed == end => DamageCause::ChecksumMismatch,
+            _ => DamageCause::Garbage,
+        });
+        self.damage(cause, end, None)
+    }
+
+    /// The diagnosis of bytes that the trail has passed up to `end`.
+    fn ending_at(&mut self, end: Position, next: Option<Frame>) -> Span {
+        let start = self.suspect.start;
+        let claimed_end = self.suspect.claimed_end();
+        let is_one_frame = claimed_end == Some(end);
+        if let Some(head) = self.suspect.head().filter(|_| self.trail.completes_suspect()) {
+            return self.intact(DamageCause::WrongLength, end, head.version, next);
+        }
+        let zeros = self.trail.longest_zeros();
+        let is_cut = next.is_none()
+            && match self.suspect.head() {
+                Some(head) => head.is_plausible() && claimed_end > Some(end),
+                None => self.suspect.bytes().len() < frame::HEADER_BYTES,
+            };
+        let cause = match self.flipped_bit(end) {
+            Some(flipped) => flipped,
+            None if is_cut => DamageCause::Truncated,
+            None if zeros.end - zeros.start >= SECTOR.min(end - start) => {
+                DamageCause::Zeroed { zeros }
+            }
+            None if is_one_frame && self.suspect.head().is_some() => DamageCause::ChecksumMismatch,
+            None => DamageCause::Garbage,
+        };
+        self.damage(cause, end, next)
+    }
+
+    fn flipped_bit(&self, end: Position) -> Option<DamageCause> {
+        self.flip.clone().filter(|_| self.suspect.claimed_end() == Some(end))
+    }
+
+    /// Damage to a field outside the checksum, which leaves the records as they were.
+    fn intact(
+        &self,
+        cause: DamageCause,
+        end: Position,
+        version: Version,
+        next: Option<Frame>,
+    ) -> Span {
+        let mut facts = self.facts(cause, end, next);
+        facts.claim =
+            Head::as_version(self.suspect.bytes(), version).map(|head| claim(&head, true));
+        Span::Damage { facts, intact_as: (end - self.suspect.start <= REACH).then_some(version) }
+    }
+
+    fn damage(&self, cause: DamageCause, end: Position, next: Option<Frame>) -> Span {
+        let mut header = self.suspect.bytes().to_vec();
+        if let DamageCause::FlippedBit { position, bit } = cause
+            && let Some(byte) = header.get_mut((position - self.suspect.start) as usize)
+        {
+            *byte ^= 1 << bit;
+        }
+        let is_whole = self.suspect.claimed_end() == Some(end) || cause == DamageCause::Truncated;
+        let mut facts = self.facts(cause, end, next);
+        facts.claim =
+            Head::new(&header).filter(Head::is_plausible).map(|head| claim(&head, is_whole));
+        Span::Damage { facts, intact_as: None }
+    }
+
+    fn facts(&self, cause: DamageCause, end: Position, next: Option<Frame>) -> Box<DamageFacts> {
+        Box::new(DamageFacts {
+            range: self.suspect.start..end,
+            cause,
+            offset_before: self.floor,
+            offset_after: next.map(|next| next.first_offset),
+            claim: None,
+        })
+    }
+}
+
+fn claim(head: &Head<'_>, is_whole_damage: bool) -> Claim {
+    Claim { first_offset: head.base_offset(), last_offset: head.last_offset(), is_whole_damage }
+}

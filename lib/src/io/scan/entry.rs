@@ -1,0 +1,221 @@
+//! What a scan yields.
+
+use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
+use std::{fmt, io};
+
+use crate::base::{Offset, Position};
+use crate::format::{Batch, Version};
+
+/// One stretch of a segment. A scan's entries cover its input without gap or overlap.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Entry<'a> {
+    /// A batch whose checksum holds.
+    Batch(Batch<'a>),
+    /// Zeros up to the end of the file, as preallocation leaves them in an active segment.
+    Padding(Range<Position>),
+    /// Bytes that are wrong.
+    Damage(Damage<'a>),
+    /// Bytes that could not be judged. They may well be sound.
+    Unreadable(Unreadable),
+}
+
+impl<'a> Entry<'a> {
+    /// The batch whose checksum holds: a sound one, or one that is [intact](Damage::intact_batch)
+    /// but for its length or magic.
+    pub fn intact_batch(&self) -> Option<Batch<'a>> {
+        match self {
+            Entry::Batch(batch) => Some(*batch),
+            Entry::Damage(damage) => damage.intact_batch(),
+            _ => None,
+        }
+    }
+
+    /// The bytes that the entry accounts for.
+    pub fn range(&self) -> Range<Position> {
+        match self {
+            Entry::Batch(batch) => {
+                batch.position()..batch.position() + batch.as_bytes().len() as u64
+            }
+            Entry::Padding(range) => range.clone(),
+            Entry::Damage(damage) => damage.range(),
+            Entry::Unreadable(unreadable) => unreadable.range(),
+        }
+    }
+}
+
+/// Bytes from where a batch should start to where the next true one does.
+#[derive(Clone, Debug)]
+pub struct Damage<'a> {
+    pub(crate) facts: Box<DamageFacts>,
+    pub(super) intact: Option<Batch<'a>>,
+}
+
+/// The part of a [`Damage`] that outlives the scanner's buffer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct DamageFacts {
+    pub(crate) range: Range<Position>,
+    pub(crate) cause: DamageCause,
+    /// The last offset of the intact batch before, and the first of the one after.
+    pub(crate) offset_before: Option<Offset>,
+    pub(crate) offset_after: Option<Offset>,
+    /// What the first damaged batch says of itself, when its header is believable.
+    pub(crate) claim: Option<Claim>,
+}
+
+impl DamageFacts {
+    /// Damage of which only the place and the cause are known.
+    pub(crate) fn bare(range: Range<Position>, cause: DamageCause) -> Self {
+        DamageFacts { range, cause, offset_before: None, offset_after: None, claim: None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Claim {
+    /// Absent for a compressed legacy wrapper.
+    pub(crate) first_offset: Option<Offset>,
+    pub(crate) last_offset: Offset,
+    /// Whether the damage is this one batch and nothing more.
+    pub(crate) is_whole_damage: bool,
+}
+
+/// The best explanation of a [`Damage`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DamageCause {
+    /// One batch fails its checksum, and would pass with one bit flipped back.
+    #[non_exhaustive]
+    FlippedBit {
+        /// The byte that holds the bit.
+        position: Position,
+        /// The bit, where 0 is the least significant.
+        bit: u8,
+    },
+    /// One batch fails its checksum, and no single bit explains it.
+    ChecksumMismatch,
+    /// A batch's length field is wrong. Its checksum holds up to the next batch.
+    WrongLength,
+    /// A batch's magic byte is wrong. Its v2 checksum holds.
+    #[non_exhaustive]
+    WrongMagic {
+        /// The byte as stored.
+        stored: u8,
+    },
+    /// The input ends inside a batch.
+    Truncated,
+    /// Zeros stand where data should.
+    #[non_exhaustive]
+    Zeroed {
+        /// The longest run of them.
+        zeros: Range<Position>,
+    },
+    /// Bytes that are no batch of this log: overwritten, inserted, removed or misplaced.
+    Garbage,
+}
+
+impl<'a> Damage<'a> {
+    /// The damaged bytes, in whole batches.
+    pub fn range(&self) -> Range<Position> {
+        self.facts.range.clone()
+    }
+
+    /// The best explanation.
+    pub fn cause(&self) -> &DamageCause {
+        &self.facts.cause
+    }
+
+    /// The offsets that the first damaged batch claims, when its header is believable.
+    pub fn claimed_offsets(&self) -> Option<RangeInclusive<Offset>> {
+        let claim = self.facts.claim.as_ref()?;
+        Some(claim.first_offset?..=claim.last_offset)
+    }
+
+    /// The batch itself, when only its length or magic is wrong and its records are vouched for by
+    /// its checksum. Batches above 4 MiB are not kept.
+    pub fn intact_batch(&self) -> Option<Batch<'a>> {
+        self.intact
+    }
+}
+
+/// Bytes that a scan could not judge.
+#[derive(Clone, Debug)]
+pub struct Unreadable {
+    pub(super) range: Range<Position>,
+    pub(super) cause: UnreadableCause,
+}
+
+/// Why bytes were not judged.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum UnreadableCause {
+    /// Reading failed, or the file shrank.
+    Io(Arc<io::Error>),
+    /// The batch is above the size that [`Limits`](crate::Limits) allows.
+    TooLarge,
+    /// The batch is well framed, in a message format that this library does not know.
+    #[non_exhaustive]
+    NewerFormat {
+        /// The format's number.
+        magic: u8,
+    },
+}
+
+impl Unreadable {
+    /// The bytes passed over. It is empty when a stream fails between two batches.
+    pub fn range(&self) -> Range<Position> {
+        self.range.clone()
+    }
+
+    /// Why they were.
+    pub fn cause(&self) -> &UnreadableCause {
+        &self.cause
+    }
+}
+
+impl fmt::Display for UnreadableCause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            UnreadableCause::Io(error) => error.fmt(f),
+            UnreadableCause::TooLarge => f.write_str("the batch exceeds the size limit"),
+            UnreadableCause::NewerFormat { magic } => write!(f, "unknown message format v{magic}"),
+        }
+    }
+}
+
+/// An [`Entry`] that does not yet borrow its bytes.
+pub(super) enum Span {
+    Batch { range: Range<Position>, version: Version },
+    Padding(Range<Position>),
+    Damage { facts: Box<DamageFacts>, intact_as: Option<Version> },
+    Unreadable(Unreadable),
+}
+
+impl Span {
+    #[inline]
+    pub(super) fn range(&self) -> &Range<Position> {
+        match self {
+            Span::Batch { range, .. } | Span::Padding(range) => range,
+            Span::Damage { facts, .. } => &facts.range,
+            Span::Unreadable(unreadable) => &unreadable.range,
+        }
+    }
+
+    /// Makes the entry. `bytes` is asked for a range only while the scanner still holds it.
+    #[inline]
+    pub(super) fn borrow<'a>(self, bytes: impl FnOnce(Position, usize) -> &'a [u8]) -> Entry<'a> {
+        let view = |range: &Range<Position>, version| {
+            let bytes = bytes(range.start, (range.end - range.start) as usize);
+            Batch::framed(bytes, version, range.start).expect("the scanner framed this batch")
+        };
+        match self {
+            Span::Batch { range, version } => Entry::Batch(view(&range, version)),
+            Span::Padding(range) => Entry::Padding(range),
+            Span::Damage { facts, intact_as } => {
+                let intact = intact_as.map(|version| view(&facts.range, version));
+                Entry::Damage(Damage { facts, intact })
+            }
+            Span::Unreadable(unreadable) => Entry::Unreadable(unreadable),
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! The scan loop. The path of a sound batch is here; `diagnose.rs` takes over where that fails.
+
+use std::io::Read;
+use std::ops::Range;
+
+use super::diagnose::{diagnose, misdirected_start};
+use super::entry::{Entry, Span, Unreadable, UnreadableCause};
+use super::evidence::Witness;
+use super::probe::{Frame, Probe};
+use super::window::{NoStream, ReadFailure, Window};
+use crate::base::{Crc, Limits, Offset, Position};
+use crate::format::{Batch, Head, MAGIC_AT, Version};
+
+/// All that one entry hands to the next. Two scans that agree on it agree from there on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Place {
+    pub(crate) position: Position,
+    /// The last offset of the last intact batch.
+    pub(crate) last_offset: Option<Offset>,
+    /// How many damaged ranges have come since that batch.
+    pub(super) damaged_in_a_row: usize,
+}
+
+impl Place {
+    /// A position, with nothing known of what lies before it.
+    pub(crate) fn at(position: Position) -> Self {
+        Place { position, ..Place::default() }
+    }
+
+    #[inline(always)]
+    fn after_batch(position: Position, last_offset: Offset) -> Self {
+        Place { position, last_offset: Some(last_offset), damaged_in_a_row: 0 }
+    }
+}
+
+pub(crate) struct Scanner<'a, R = NoStream> {
+    probe: Probe<'a, R>,
+    place: Place,
+    verifies_checksums: bool,
+    /// Where padding ends that the search for the end of some damage has already read.
+    known_padding_end: Option<Position>,
+    finished: bool,
+    follows_a_verified_batch: bool,
+}
+
+impl<'a, R: Read> Scanner<'a, R> {
+    pub(crate) fn new(window: Window<'a, R>, limits: &Limits) -> Self {
+        Scanner {
+            probe: Probe::new(window, limits),
+            place: Place::default(),
+            verifies_checksums: true,
+            known_padding_end: None,
+            finished: false,
+            follows_a_verified_batch: false,
+        }
+    }
+
+    pub(super) fn set_limits(&mut self, limits: &Limits) {
+        self.probe.set_limits(limits);
+    }
+
+    /// Has `witness` asked about the batches that damage surrounds.
+    pub(crate) fn consult(&mut self, witness: Box<dyn Witness>) {
+        self.probe.witness = Some(witness);
+    }
+
+    /// Goes on from `place`, which must be where an entry starts. A stream cannot.
+    pub(crate) fn seek(&mut self, place: Place) {
+        self.probe.window.rewind(place.position);
+        self.place = place;
+        self.known_padding_end = None;
+        self.finished = false;
+        self.follows_a_verified_batch = false;
+    }
+
+    pub(crate) fn place(&self) -> Place {
+        self.place
+    }
+
+    #[inline(always)]
+    pub(crate) fn next_entry(&mut self) -> Option<Entry<'_>> {
+        if let Some(range) = self.usual_batch() {
+            let bytes = &self.probe.window.held(range.start)[..(range.end - range.start) as usize];
+            return Batch::framed(bytes, Version::V2, range.start).map(Entry::Batch);
+        }
+        let span = self.any_span()?;
+        let window = &mut self.probe.window;
+        Some(span.borrow(move |position, len| window.peek(position, len)))
+    }
+
+    #[inline(always)]
+    pub(super) fn next_span(&mut self) -> Option<Span> {
+        match self.usual_batch() {
+            Some(range) => Some(Span::Batch { range, version: Version::V2 }),
+            None => self.any_span(),
+        }
+    }
+
+    /// Passes a sound v2 batch that is in the window already. It only saves `any_span` its detours,
+    /// which count when each batch has one record.
+    #[inline(always)]
+    fn usual_batch(&mut self) -> Option<Range<Position>> {
+        if !self.follows_a_verified_batch {
+            return None;
+        }
+        let start = self.place.position;
+        let held = self.probe.window.held(start);
+        let head = Head::as_version(held, Version::V2)?;
+        let size = head.size().filter(|&size| size <= self.probe.max_batch_bytes)?;
+        let covered = held.get(Version::V2.crc_field().end..size)?;
+        if held[MAGIC_AT] != Version::V2 as u8 || head.stored_crc() != Crc::Castagnoli.of(covered) {
+            return None;
+        }
+        self.place = Place::after_batch(start + size as u64, head.last_offset());
+        Some(start..self.place.position)
+    }
+
+    #[inline(never)]
+    fn any_span(&mut self) -> Option<Span> {
+        self.follows_a_verified_batch = false;
+        if self.known_padding_end.is_none() && !self.finished {
+            self.probe.window.release(self.place.position);
+            if let Some(frame) = self.sound_batch() {
+                if frame.start == 0
+                    && let Some(span) = misdirected_start(&mut self.probe, frame)
+                {
+                    self.place.position = span.range().end;
+                    return Some(span);
+                }
+                self.place = Place::after_batch(frame.end, frame.last_offset);
+                self.follows_a_verified_batch =
+                    self.verifies_checksums && self.probe.has_spare_credit();
+                return Some(Span::Batch { range: frame.start..frame.end, version: frame.version });
+            }
+        }
+        let span = self.other_span()?;
+        self.place.position = span.range().end;
+        Some(span)
+    }
+
+    /// The batch here, if its checksum holds. That is enough: the survey judges its other fields.
+    #[inline]
+    fn sound_batch(&mut self) -> Option<Frame> {
+        let frame = self.probe.claimed_at(self.place.position, None)?;
+        if !self.verifies_checksums && self.probe.is_well_framed(&frame) {
+            return Some(frame);
+        }
+        let worth_verifying = self.probe.can_afford(&frame) || self.probe.is_well_framed(&frame);
+        (worth_verifying && self.probe.checksum_holds_at_any_cost(&frame)).then_some(frame)
+    }
+
+    #[cold]
+    fn other_span(&mut self) -> Option<Span> {
+        let start = self.place.position;
+        if self.finished {
+            return None;
+        }
+        if let Some(end) = self.known_padding_end.take() {
+            self.finished = true;
+            return Some(Span::Padding(start..end));
+        }
+        if self.probe.window.peek(start, 1).is_empty() {
+            self.finished = true;
+            return self
+                .probe
+                .window
+                .take_lost_tail(Position::MAX)
+                .map(|lost| unreadable(start, lost));
+        }
+        let diagnosis = diagnose(&mut self.probe, self.place);
+        let read = start..diagnosis.padding_end.unwrap_or(diagnosis.span.range().end);
+        if let Some(lost) = self.probe.window.take_lost_tail(read.end) {
+            self.finished = true;
+            return Some(unreadable(start, lost));
+        }
+        if let Some(bad) = self.probe.window.bad_block_in(&read) {
+            return Some(unreadable(start, ReadFailure { range: read, ..bad.clone() }));
+        }
+        self.known_padding_end = diagnosis.padding_end;
+        self.place.damaged_in_a_row = match diagnosis.span {
+            Span::Damage { intact_as: None, .. } => self.place.damaged_in_a_row + 1,
+            _ => 0,
+        };
+        if let Span::Damage { facts, intact_as: Some(Version::V2) } = &diagnosis.span {
+            self.place.last_offset = facts.claim.as_ref().map(|claim| claim.last_offset);
+        }
+        Some(diagnosis.span)
+    }
+}
+
+/// What the parallel sweep needs to scan one chunk of a file.
+#[cfg(feature = "analysis")]
+impl<'a> Scanner<'a> {
+    /// Trusts a batch that is well framed. Checksums are still used to find the end of damage.
+    pub(crate) fn skip_checksums(&mut self) {
+        self.verifies_checksums = false;
+    }
+
+    /// Keeps reads beyond `position` short, since another chunk reads those bytes.
+    pub(crate) fn expect_to_stop_at(&mut self, position: Position) {
+        self.probe.window.read_ahead_until(position);
+    }
+
+    /// Moves to the first batch that starts in `range`, and says whether there is one.
+    ///
+    /// This is a guess: only a scan from the start knows that the batch is a true one.
+    pub(crate) fn guess_start(&mut self, range: Range<Position>) -> bool {
+        use super::probe::Step;
+        let mut at = range.start;
+        while at < range.end {
+            self.probe.window.release(at);
+            at = match self.probe.search(at) {
+                Step::Found(frame) if frame.start >= range.end => break,
+                Step::Found(frame) if self.probe.is_boundary(frame.end) => {
+                    self.place = Place::at(frame.start);
+                    return true;
+                }
+                Step::Found(frame) => frame.end,
+                Step::NothingBefore(next) => self.probe.past_hole(next),
+                Step::End => break,
+            };
+        }
+        false
+    }
+
+    /// Whether the next entry is padding that was already read, and would be read again by another.
+    pub(crate) fn has_read_ahead(&self) -> bool {
+        self.known_padding_end.is_some()
+    }
+
+    pub(crate) fn into_window(self) -> Window<'a> {
+        self.probe.window
+    }
+}
+
+fn unreadable(start: Position, failure: ReadFailure) -> Span {
+    Span::Unreadable(Unreadable {
+        range: start..failure.range.end.max(start),
+        cause: UnreadableCause::Io(failure.error),
+    })
+}

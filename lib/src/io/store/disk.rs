@@ -1,0 +1,127 @@
+//! The file system as a store.
+
+use std::ffi::OsString;
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::throttle::{Throttle, Throttled};
+use super::uncached::Uncached;
+use super::{Node, Source, Store};
+use crate::base::{Limits, Position};
+use crate::io::platform::reading;
+
+/// The default reads at positions, through the page cache and at full speed.
+#[derive(Debug, Default)]
+pub(crate) struct Disk {
+    pub(crate) limits: Limits,
+    throttle: Option<Arc<Throttle>>,
+    /// It can be turned on late: only a look at the log dirs tells that a broker runs.
+    spares_page_cache: AtomicBool,
+    #[cfg(feature = "mmap")]
+    mapper: Option<super::mmap::Mapper>,
+}
+
+impl Disk {
+    /// # Safety
+    ///
+    /// No file opened through this store may change or shrink while it is open.
+    #[cfg(feature = "mmap")]
+    #[allow(unsafe_code)]
+    pub(crate) unsafe fn mapped(self) -> Self {
+        // SAFETY: the caller makes the same promise.
+        Disk { mapper: Some(unsafe { super::mmap::Mapper::new() }), ..self }
+    }
+
+    pub(crate) fn limit_rate(&mut self, bytes_per_second: NonZeroU64) {
+        self.throttle = Some(Arc::new(Throttle::new(bytes_per_second)));
+    }
+
+    pub(crate) fn is_rate_limited(&self) -> bool {
+        self.throttle.is_some()
+    }
+
+    pub(crate) fn spare_page_cache(&self) {
+        self.spares_page_cache.store(true, Relaxed);
+    }
+
+    fn open_at_full_speed(&self, path: &Path) -> io::Result<Box<dyn Source>> {
+        let file = File::open(path)?;
+        if self.spares_page_cache.load(Relaxed) {
+            return Ok(Uncached::source(path, file));
+        }
+        #[cfg(feature = "mmap")]
+        if let Some(mapper) = &self.mapper {
+            return Ok(mapper.map(file));
+        }
+        Ok(Box::new(file))
+    }
+}
+
+impl Store for Disk {
+    fn list(&self, directory: &Path) -> io::Result<Vec<(OsString, io::Result<Node>)>> {
+        let entries = fs::read_dir(or_current(directory))?.map(|entry| {
+            let entry = entry?;
+            // Brokers follow links, and operators use them to move a partition to another disk.
+            let metadata = match entry.metadata() {
+                Ok(link) if link.is_symlink() => fs::metadata(entry.path()),
+                other => other,
+            };
+            Ok((entry.file_name(), metadata.map(node)))
+        });
+        entries.collect()
+    }
+
+    fn stat(&self, path: &Path) -> io::Result<Node> {
+        fs::metadata(path).map(node)
+    }
+
+    fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
+        fs::canonicalize(or_current(path))
+    }
+
+    fn open(&self, path: &Path) -> io::Result<Box<dyn Source>> {
+        let source = self.open_at_full_speed(path)?;
+        Ok(match self.throttle.clone() {
+            Some(throttle) => Box::new(Throttled { source, throttle }),
+            None => source,
+        })
+    }
+
+    fn limits(&self) -> &Limits {
+        &self.limits
+    }
+}
+
+/// The parent of a bare file name is the empty path, which the system does not take for `.`.
+fn or_current(directory: &Path) -> &Path {
+    if directory.as_os_str().is_empty() { Path::new(".") } else { directory }
+}
+
+fn node(metadata: Metadata) -> Node {
+    if metadata.is_dir() {
+        Node::Directory
+    } else if metadata.is_file() {
+        Node::File { len: metadata.len(), owner: reading::owner(&metadata) }
+    } else {
+        Node::Special
+    }
+}
+
+impl Source for File {
+    fn read_at(&self, buffer: &mut [u8], position: Position) -> io::Result<usize> {
+        reading::read_at(self, buffer, position)
+    }
+
+    fn skip_hole(&self, position: Position) -> Position {
+        reading::next_data(self, position).unwrap_or(position)
+    }
+
+    fn is_locked(&self) -> bool {
+        reading::is_locked(self)
+    }
+}

@@ -1,0 +1,107 @@
+//! The one seam through which all input is read. Nothing behind it can write to an input.
+
+#[cfg(feature = "archive")]
+pub(crate) mod archive;
+mod disk;
+#[cfg(feature = "mmap")]
+mod mmap;
+#[cfg(any(feature = "analysis", feature = "archive"))]
+mod temp;
+mod throttle;
+mod uncached;
+
+use std::ffi::OsString;
+use std::fmt::Debug;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::base::{Limits, Position};
+
+pub(crate) use self::disk::Disk;
+#[cfg(any(feature = "analysis", feature = "archive"))]
+pub(crate) use self::temp::TempSpace;
+
+/// A tree of files.
+pub(crate) trait Store: Debug + Send + Sync {
+    /// The entries of a directory, in any order. An entry may fail by itself.
+    fn list(&self, directory: &Path) -> io::Result<Vec<(OsString, io::Result<Node>)>>;
+
+    fn stat(&self, path: &Path) -> io::Result<Node>;
+
+    /// The one absolute name of `path`, with `.`, `..` and links resolved.
+    fn resolve(&self, path: &Path) -> io::Result<PathBuf>;
+
+    fn open(&self, path: &Path) -> io::Result<Box<dyn Source>>;
+
+    /// How much a file of this store may make its reader allocate.
+    fn limits(&self) -> &Limits;
+
+    /// Whether files under `path` can be read in any order at no extra cost. Those in a compressed
+    /// archive cannot: going back may mean decompressing it again.
+    fn has_random_access(&self, _path: &Path) -> bool {
+        true
+    }
+
+    /// The turn of `directory` among its siblings, where the order of visits decides their cost.
+    fn turn_of(&self, _directory: &Path) -> Option<u64> {
+        None
+    }
+
+    /// Announces the directories whose files will be read, so that no others are fetched with them.
+    fn expect_visits(&self, _directories: &[&Path]) {}
+}
+
+/// What a path leads to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Node {
+    Directory,
+    File {
+        len: u64,
+        /// The user id, where the store has one.
+        owner: Option<u32>,
+    },
+    /// A FIFO, socket or device, which opening or reading could block on.
+    Special,
+}
+
+/// An open file.
+pub(crate) trait Source: Send + Sync {
+    /// Reads at `position`. Zero means the end of the file.
+    fn read_at(&self, buffer: &mut [u8], position: Position) -> io::Result<usize>;
+
+    /// Where the hole at `position` ends, in a sparse file. `position` itself is always right.
+    fn skip_hole(&self, position: Position) -> Position {
+        position
+    }
+
+    /// Whether another process holds a lock on the file. Asking takes none.
+    fn is_locked(&self) -> bool {
+        false
+    }
+
+    /// The whole file, when it is in memory anyway.
+    fn in_memory(&self) -> Option<&[u8]> {
+        None
+    }
+}
+
+impl dyn Source {
+    /// Fills `buffer` unless the file ends first, and says how much was read.
+    pub(crate) fn read_fully(&self, buffer: &mut [u8], position: Position) -> io::Result<usize> {
+        let mut filled = 0;
+        while filled < buffer.len() {
+            match self.read_at(&mut buffer[filled..], position + filled as u64) {
+                Ok(0) => break,
+                Ok(read) => filled += read,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(filled)
+    }
+}
+
+/// Whether all bytes are zero. Written without an early exit inside a block, so that it vectorises.
+pub(crate) fn all_zero(bytes: &[u8]) -> bool {
+    bytes.chunks(256).all(|block| block.iter().fold(0, |any, byte| any | byte) == 0)
+}
