@@ -12,7 +12,7 @@ use kfsck_testdata::{Batch, Codec, Log, LogDir, damage};
 use crate::base::Position;
 use crate::base::limits::Limits;
 use crate::io::inventory::discover::discover;
-use crate::io::store::{Disk, Node, Source, Store};
+use crate::io::store::{DiskStore, FileNode, ReadAt, Store};
 use crate::{Check, Code, Finding, Inventory, Query, QueryOutput, Resources, Severity, Summary};
 
 const EIO: i32 = 5;
@@ -32,7 +32,7 @@ enum Fault {
 
 #[derive(Debug)]
 struct FailingDisk {
-    disk: Disk,
+    disk: DiskStore,
     path: PathBuf,
     fault: Fault,
     has_opened_a_segment: AtomicBool,
@@ -48,7 +48,7 @@ impl FailingDisk {
 }
 
 impl Store for FailingDisk {
-    fn list(&self, directory: &Path) -> io::Result<Vec<(OsString, io::Result<Node>)>> {
+    fn list(&self, directory: &Path) -> io::Result<Vec<(OsString, io::Result<FileNode>)>> {
         let entries = self.admit(directory).and_then(|()| self.disk.list(directory))?;
         if directory != self.path || !self.has_opened_a_segment.load(Ordering::SeqCst) {
             return Ok(entries);
@@ -61,7 +61,7 @@ impl Store for FailingDisk {
         }
     }
 
-    fn stat(&self, path: &Path) -> io::Result<Node> {
+    fn stat(&self, path: &Path) -> io::Result<FileNode> {
         self.disk.stat(path)
     }
 
@@ -69,7 +69,7 @@ impl Store for FailingDisk {
         self.disk.resolve(path)
     }
 
-    fn open(&self, path: &Path) -> io::Result<Box<dyn Source>> {
+    fn open(&self, path: &Path) -> io::Result<Box<dyn ReadAt>> {
         let file = self.admit(path).and_then(|()| self.disk.open(path))?;
         if path.extension() == Some("log".as_ref()) {
             self.has_opened_a_segment.store(true, Ordering::SeqCst);
@@ -85,9 +85,9 @@ impl Store for FailingDisk {
     }
 }
 
-struct FailingFile(Box<dyn Source>, Fault);
+struct FailingFile(Box<dyn ReadAt>, Fault);
 
-impl Source for FailingFile {
+impl ReadAt for FailingFile {
     fn read_at(&self, buffer: &mut [u8], position: Position) -> io::Result<usize> {
         let end = position + buffer.len() as u64;
         match &self.1 {

@@ -8,7 +8,7 @@ pub struct DecodeError {
     kind: DecodeErrorKind,
     field: &'static str,
     position: Position,
-    place: Place,
+    place: ErrorPlace,
 }
 
 /// What is wrong with the field that a [`DecodeError`] names.
@@ -31,7 +31,7 @@ pub enum DecodeErrorKind {
 
 /// Detail that a byte position alone does not give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Place {
+enum ErrorPlace {
     File,
     Line(u32),
     Record(u32),
@@ -41,21 +41,25 @@ enum Place {
 impl DecodeError {
     #[cold]
     pub(crate) fn new(kind: DecodeErrorKind, field: &'static str, position: Position) -> Self {
-        DecodeError { kind, field, position, place: Place::File }
+        DecodeError { kind, field, position, place: ErrorPlace::File }
     }
 
     pub(crate) fn on_line(self, line: u32) -> Self {
-        DecodeError { place: Place::Line(line), ..self }
+        DecodeError { place: ErrorPlace::Line(line), ..self }
     }
 
     pub(crate) fn in_record(self, index: u32) -> Self {
-        DecodeError { place: Place::Record(index), ..self }
+        DecodeError { place: ErrorPlace::Record(index), ..self }
     }
 
     /// Restates an error met in decompressed bytes, which have no position in the file.
     pub(crate) fn in_expanded_record(self, index: u32, batch: Position) -> Self {
         let position = u32::try_from(self.position).unwrap_or(u32::MAX);
-        DecodeError { position: batch, place: Place::ExpandedRecord { index, position }, ..self }
+        DecodeError {
+            position: batch,
+            place: ErrorPlace::ExpandedRecord { index, position },
+            ..self
+        }
     }
 
     /// What is wrong.
@@ -76,7 +80,7 @@ impl DecodeError {
     /// The line of a text file, counted from 1.
     pub fn line(&self) -> Option<u32> {
         match self.place {
-            Place::Line(line) => Some(line),
+            ErrorPlace::Line(line) => Some(line),
             _ => None,
         }
     }
@@ -84,7 +88,7 @@ impl DecodeError {
     /// Which record of its batch failed, counted from 0.
     pub fn record_index(&self) -> Option<u32> {
         match self.place {
-            Place::Record(index) | Place::ExpandedRecord { index, .. } => Some(index),
+            ErrorPlace::Record(index) | ErrorPlace::ExpandedRecord { index, .. } => Some(index),
             _ => None,
         }
     }
@@ -92,7 +96,7 @@ impl DecodeError {
     /// Where the field starts in the decompressed bytes of a compressed batch.
     pub fn expanded_position(&self) -> Option<Position> {
         match self.place {
-            Place::ExpandedRecord { position, .. } => Some(position.into()),
+            ErrorPlace::ExpandedRecord { position, .. } => Some(position.into()),
             _ => None,
         }
     }
@@ -110,10 +114,10 @@ impl fmt::Display for DecodeError {
             DecodeErrorKind::TooLarge => write!(f, "the {field} exceeds the size limit"),
         }?;
         match self.place {
-            Place::File => write!(f, " at byte {position}"),
-            Place::Line(line) => write!(f, " on line {line}"),
-            Place::Record(index) => write!(f, " in record {index}, at byte {position}"),
-            Place::ExpandedRecord { index, position: inner } => write!(
+            ErrorPlace::File => write!(f, " at byte {position}"),
+            ErrorPlace::Line(line) => write!(f, " on line {line}"),
+            ErrorPlace::Record(index) => write!(f, " in record {index}, at byte {position}"),
+            ErrorPlace::ExpandedRecord { index, position: inner } => write!(
                 f,
                 " in record {index}, at decompressed byte {inner} of the batch at byte {position}"
             ),

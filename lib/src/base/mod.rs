@@ -19,10 +19,13 @@ pub(crate) use self::limits::Limits;
 #[cfg(feature = "analysis")]
 pub(crate) use self::offset_set::{OffsetSet, overlap};
 pub(crate) use self::uuid::Uuid;
-pub(crate) use self::wire::{Cursor, array_at};
+pub(crate) use self::wire::{WireCursor, array_at};
 
 /// A record's place in a partition's log. Never a byte count: see [`Position`].
 pub type Offset = i64;
+
+/// A range of offsets, with both its ends.
+pub(crate) type Offsets = std::ops::RangeInclusive<Offset>;
 
 /// A byte's place in a file. Never a log offset: see [`Offset`].
 pub type Position = u64;

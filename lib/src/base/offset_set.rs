@@ -1,11 +1,8 @@
 //! Ranges of offsets that stay quick to ask, however many faults a log has.
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 
-use super::Offset;
-
-type Offsets = RangeInclusive<Offset>;
+use super::{Offset, Offsets};
 
 /// Ranges without overlap: the first offset of each, by its last.
 #[derive(Clone, Debug, Default)]

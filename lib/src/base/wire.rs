@@ -12,7 +12,7 @@ use super::uuid::Uuid;
 
 /// Reads fields in order and knows the file position of each, so that errors need no rebasing.
 #[derive(Clone, Debug)]
-pub(crate) struct Cursor<'a> {
+pub(crate) struct WireCursor<'a> {
     rest: &'a [u8],
     /// Kept in place of the current position, because reading does not change it.
     end: Position,
@@ -29,10 +29,10 @@ macro_rules! fixed_width {
     )*};
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> WireCursor<'a> {
     #[inline]
     pub(crate) fn new(bytes: &'a [u8], position: Position) -> Self {
-        Cursor { rest: bytes, end: position + bytes.len() as u64 }
+        WireCursor { rest: bytes, end: position + bytes.len() as u64 }
     }
 
     #[inline]
@@ -94,9 +94,9 @@ impl<'a> Cursor<'a> {
 
     /// Splits off a cursor over the next `len` bytes.
     #[inline]
-    pub(crate) fn section(&mut self, len: usize, field: &'static str) -> Read<Cursor<'a>> {
+    pub(crate) fn section(&mut self, len: usize, field: &'static str) -> Read<WireCursor<'a>> {
         let rest = self.bytes(len, field)?;
-        Ok(Cursor { rest, end: self.position() })
+        Ok(WireCursor { rest, end: self.position() })
     }
 
     /// Bytes whose length was just read. Kafka takes any negative length for null.
@@ -175,7 +175,7 @@ mod tests {
     use super::*;
 
     fn varint(bytes: &[u8]) -> Result<i32, DecodeErrorKind> {
-        Cursor::new(bytes, 0).varint("n").map_err(|error| error.kind())
+        WireCursor::new(bytes, 0).varint("n").map_err(|error| error.kind())
     }
 
     #[test]
@@ -186,7 +186,7 @@ mod tests {
         assert_eq!(varint(&[0xfe, 0xff, 0xff, 0xff, 0x0f]), Ok(i32::MAX));
         assert_eq!(varint(&[0xff, 0xff, 0xff, 0xff, 0x0f]), Ok(i32::MIN));
         let lowest = [0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0x01];
-        assert_eq!(Cursor::new(&lowest, 0).varlong("n"), Ok(i64::MIN));
+        assert_eq!(WireCursor::new(&lowest, 0).varlong("n"), Ok(i64::MIN));
     }
 
     #[test]
@@ -203,7 +203,7 @@ mod tests {
 
     #[test]
     fn errors_carry_the_file_position_of_their_field() {
-        let mut cursor = Cursor::new(&[0, 1, 2], 1000);
+        let mut cursor = WireCursor::new(&[0, 1, 2], 1000);
         assert_eq!(cursor.i16("first"), Ok(1));
         let error = cursor.i32("second").unwrap_err();
         assert_eq!((error.field(), error.position()), ("second", 1002));

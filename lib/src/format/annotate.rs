@@ -6,7 +6,7 @@ use super::batch::Batch;
 use super::codec::Compression;
 use super::frame::{HEADER_BYTES, Version};
 use super::record::Record;
-use crate::base::{Cursor, Position};
+use crate::base::{Position, WireCursor};
 
 const V2_FIELDS: [(&str, usize); 13] = [
     ("base offset", 8),
@@ -55,7 +55,7 @@ impl Batch<'_> {
             add(end, self.label(name, &bytes[end - len..end]));
         }
         if end == HEADER_BYTES && self.compression() == Compression::NONE {
-            let mut records = Cursor::new(&bytes[end..], end as u64);
+            let mut records = WireCursor::new(&bytes[end..], end as u64);
             while let Ok(record) = Record::read_relative(&mut records) {
                 end = records.position() as usize;
                 add(end, self.record_label(&record));

@@ -8,7 +8,7 @@
 use std::fmt;
 
 use super::record::Record;
-use crate::base::{Cursor, DecodeError, DecodeErrorKind};
+use crate::base::{DecodeError, DecodeErrorKind, WireCursor};
 
 /// What a control record says. Numbers that Kafka has not assigned are kept, and display as such.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -90,8 +90,11 @@ impl ControlRecord {
 }
 
 /// Skips the version. Kafka reads every later version as the first, and refuses a negative one.
-fn versioned<'a>(bytes: Option<&'a [u8]>, field: &'static str) -> Result<Cursor<'a>, DecodeError> {
-    let mut cursor = Cursor::new(bytes.unwrap_or_default(), 0);
+fn versioned<'a>(
+    bytes: Option<&'a [u8]>,
+    field: &'static str,
+) -> Result<WireCursor<'a>, DecodeError> {
+    let mut cursor = WireCursor::new(bytes.unwrap_or_default(), 0);
     if cursor.i16(field)? < 0 {
         return Err(DecodeError::new(DecodeErrorKind::Invalid, field, 0));
     }

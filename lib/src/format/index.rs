@@ -11,7 +11,9 @@
 
 use std::iter::FusedIterator;
 
-use crate::base::{Cursor, DecodeError, DecodeErrorKind, Offset, Position, Timestamp, array_at};
+use crate::base::{
+    DecodeError, DecodeErrorKind, Offset, Position, Timestamp, WireCursor, array_at,
+};
 
 pub(crate) const OFFSET_ENTRY_BYTES: usize = 8;
 pub(crate) const TIME_ENTRY_BYTES: usize = 12;
@@ -150,7 +152,7 @@ impl<'a> TimeIndex<'a> {
 /// An iterator over a `.txnindex` file. It ends after an error.
 #[derive(Clone, Debug)]
 pub struct TransactionIndex<'a> {
-    cursor: Cursor<'a>,
+    cursor: WireCursor<'a>,
 }
 
 /// A transaction that `read_committed` consumers must skip.
@@ -170,7 +172,7 @@ pub struct AbortedTransaction {
 impl<'a> TransactionIndex<'a> {
     /// Walks the entries in `bytes`.
     pub fn new(bytes: &'a [u8]) -> Self {
-        TransactionIndex { cursor: Cursor::new(bytes, 0) }
+        TransactionIndex { cursor: WireCursor::new(bytes, 0) }
     }
 
     fn read(&mut self) -> Result<AbortedTransaction, DecodeError> {
@@ -195,7 +197,7 @@ impl Iterator for TransactionIndex<'_> {
         if self.cursor.rest().is_empty() {
             return None;
         }
-        Some(self.read().inspect_err(|_| self.cursor = Cursor::new(&[], 0)))
+        Some(self.read().inspect_err(|_| self.cursor = WireCursor::new(&[], 0)))
     }
 }
 

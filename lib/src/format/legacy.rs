@@ -7,11 +7,11 @@ use super::batch::Batch;
 use super::codec::Compression;
 use super::frame::Version;
 use super::record::{Headers, Record};
-use crate::base::{Cursor, DecodeError, DecodeErrorKind, NO_TIMESTAMP, Offset};
+use crate::base::{DecodeError, DecodeErrorKind, NO_TIMESTAMP, Offset, WireCursor};
 
 /// The fields of one message, with its offset as stored.
 pub(super) fn fields<'a>(message: &Batch<'a>) -> Result<Record<'a>, DecodeError> {
-    let mut cursor = Cursor::new(message.as_bytes(), message.position());
+    let mut cursor = WireCursor::new(message.as_bytes(), message.position());
     cursor.bytes(message.head().version.legacy_key_at(), "message header")?;
     let mut sized = |field| cursor.i32(field).and_then(|len| cursor.nullable(len, field));
     Ok(Record {
@@ -24,7 +24,7 @@ pub(super) fn fields<'a>(message: &Batch<'a>) -> Result<Record<'a>, DecodeError>
 }
 
 /// Reads and verifies the next message inside a wrapper.
-pub(super) fn read_inner<'a>(messages: &mut Cursor<'a>) -> Result<Record<'a>, DecodeError> {
+pub(super) fn read_inner<'a>(messages: &mut WireCursor<'a>) -> Result<Record<'a>, DecodeError> {
     let start = messages.clone();
     let message = frame_inner(messages)?;
     if message.stored_checksum() != message.computed_checksum() {
@@ -37,7 +37,7 @@ pub(super) fn read_inner<'a>(messages: &mut Cursor<'a>) -> Result<Record<'a>, De
 }
 
 /// The inner magic may differ from the wrapper's: an old cleaner wrote that, and Kafka reads it.
-pub(super) fn frame_inner<'a>(messages: &mut Cursor<'a>) -> Result<Batch<'a>, DecodeError> {
+pub(super) fn frame_inner<'a>(messages: &mut WireCursor<'a>) -> Result<Batch<'a>, DecodeError> {
     let message = Batch::parse(messages.rest(), messages.position())
         .ok()
         .filter(|message| message.head().version != Version::V2)
@@ -51,7 +51,7 @@ pub(super) fn inner_offset_base(
     wrapper: &Batch<'_>,
     expanded: &[u8],
 ) -> Result<Offset, DecodeError> {
-    let mut messages = Cursor::new(expanded, 0);
+    let mut messages = WireCursor::new(expanded, 0);
     let mut index = 0;
     let last_inner = loop {
         let message = frame_inner(&mut messages)

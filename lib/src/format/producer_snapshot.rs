@@ -6,7 +6,7 @@
 //! i32 coordinator epoch, i64 first offset of the open transaction
 //! ```
 
-use crate::base::{Crc, Cursor, DecodeError, DecodeErrorKind, Offset, Timestamp};
+use crate::base::{Crc, DecodeError, DecodeErrorKind, Offset, Timestamp, WireCursor};
 
 pub(crate) const VERSION: i16 = 1;
 const HEADER_BYTES: u64 = 10;
@@ -52,7 +52,7 @@ impl ProducerState {
 impl<'a> ProducerSnapshot<'a> {
     /// Verifies the version, the checksum and the size.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, DecodeError> {
-        let mut cursor = Cursor::new(bytes, 0);
+        let mut cursor = WireCursor::new(bytes, 0);
         let version = cursor.i16("snapshot version")?;
         let at_checksum = cursor.clone();
         let stored = cursor.u32("snapshot checksum")?;
@@ -102,7 +102,7 @@ pub(crate) fn has_whole_entries(size: u64) -> bool {
 }
 
 fn read(entry: &[u8; ENTRY_BYTES]) -> Result<ProducerState, DecodeError> {
-    let mut cursor = Cursor::new(entry, 0);
+    let mut cursor = WireCursor::new(entry, 0);
     Ok(ProducerState {
         producer_id: cursor.i64("producer id")?,
         producer_epoch: cursor.i16("producer epoch")?,

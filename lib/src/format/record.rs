@@ -7,7 +7,7 @@
 
 use std::iter::FusedIterator;
 
-use crate::base::{Cursor, DecodeError, DecodeErrorKind, NO_TIMESTAMP, Offset, Timestamp};
+use crate::base::{DecodeError, DecodeErrorKind, NO_TIMESTAMP, Offset, Timestamp, WireCursor};
 
 /// A borrowed view of one record. Null and empty keys or values stay distinct.
 #[derive(Clone, Debug)]
@@ -22,7 +22,7 @@ pub struct Record<'a> {
 impl<'a> Record<'a> {
     /// Reads one v2 record. Its offset and timestamp are still relative to the batch.
     #[inline(always)]
-    pub(crate) fn read_relative(records: &mut Cursor<'a>) -> Result<Self, DecodeError> {
+    pub(crate) fn read_relative(records: &mut WireCursor<'a>) -> Result<Self, DecodeError> {
         let size = records.varint_size("record size")?;
         let mut body = records.section(size, "record")?;
         body.u8("record attributes")?;
@@ -105,7 +105,7 @@ pub struct Header<'a> {
 
 impl<'a> Header<'a> {
     #[inline]
-    fn read(cursor: &mut Cursor<'a>) -> Result<Self, DecodeError> {
+    fn read(cursor: &mut WireCursor<'a>) -> Result<Self, DecodeError> {
         let len = cursor.varint_size("header key size")?;
         let key = cursor.bytes(len, "header key")?;
         Ok(Header { key, value: cursor.varint_bytes("header value")? })
@@ -132,7 +132,7 @@ pub struct Headers<'a> {
 impl<'a> Headers<'a> {
     /// Reads the count and validates that many headers.
     #[inline(always)]
-    pub(crate) fn read(cursor: &mut Cursor<'a>) -> Result<Self, DecodeError> {
+    pub(crate) fn read(cursor: &mut WireCursor<'a>) -> Result<Self, DecodeError> {
         let left = cursor.varint_size("header count")?;
         let bytes = cursor.rest();
         if left > bytes.len() {
@@ -150,7 +150,7 @@ impl<'a> Iterator for Headers<'a> {
 
     fn next(&mut self) -> Option<Header<'a>> {
         self.left = self.left.checked_sub(1)?;
-        let mut cursor = Cursor::new(self.bytes, 0);
+        let mut cursor = WireCursor::new(self.bytes, 0);
         let header = Header::read(&mut cursor).ok()?;
         self.bytes = cursor.rest();
         Some(header)

@@ -8,14 +8,14 @@ use super::frame::{self, Version};
 use super::legacy;
 use super::record::Record;
 use crate::base::{
-    Cursor, DecodeError, DecodeErrorKind, NO_TIMESTAMP, Offset, Position, Timestamp,
+    DecodeError, DecodeErrorKind, NO_TIMESTAMP, Offset, Position, Timestamp, WireCursor,
 };
 
 /// An iterator over the records of a [`Batch`]. It allocates nothing, and ends after an error.
 #[derive(Clone, Debug)]
 pub struct Records<'a> {
-    cursor: Cursor<'a>,
-    shape: Shape<'a>,
+    cursor: WireCursor<'a>,
+    shape: RecordLayout<'a>,
     index: u32,
     base_offset: Offset,
     base_timestamp: Timestamp,
@@ -25,7 +25,7 @@ pub struct Records<'a> {
 }
 
 #[derive(Clone, Debug)]
-enum Shape<'a> {
+enum RecordLayout<'a> {
     V2 { count: u32 },
     LegacySingle(Batch<'a>),
     LegacyWrapped,
@@ -39,8 +39,8 @@ impl<'a> Records<'a> {
         decompressor: &'a mut Decompressor,
     ) -> Result<Self, DecodeError> {
         let mut records = Records {
-            cursor: Cursor::new(&[], 0),
-            shape: Shape::Done,
+            cursor: WireCursor::new(&[], 0),
+            shape: RecordLayout::Done,
             index: 0,
             base_offset: 0,
             base_timestamp: 0,
@@ -50,7 +50,7 @@ impl<'a> Records<'a> {
         };
         match (batch.head().version, batch.compression()) {
             (Version::V2, _) => records.open_v2(batch, decompressor)?,
-            (_, Compression::NONE) => records.shape = Shape::LegacySingle(*batch),
+            (_, Compression::NONE) => records.shape = RecordLayout::LegacySingle(*batch),
             _ => records.open_wrapper(batch, decompressor)?,
         }
         Ok(records)
@@ -71,12 +71,12 @@ impl<'a> Records<'a> {
         if count == 0 {
             return Ok(());
         }
-        self.shape = Shape::V2 { count };
+        self.shape = RecordLayout::V2 { count };
         self.base_offset = head.known_first_offset();
         self.base_timestamp = head.i64_at(frame::BASE_TIMESTAMP_AT);
         let payload = &batch.as_bytes()[frame::HEADER_BYTES..];
         if batch.compression() == Compression::NONE {
-            self.cursor = Cursor::new(payload, batch.position() + frame::HEADER_BYTES as u64);
+            self.cursor = WireCursor::new(payload, batch.position() + frame::HEADER_BYTES as u64);
             return Ok(());
         }
         self.expand(batch, payload, decompressor)
@@ -94,7 +94,7 @@ impl<'a> Records<'a> {
         let payload = legacy::fields(wrapper)?.value.ok_or_else(|| invalid("wrapper value"))?;
         self.expand(wrapper, payload, decompressor)?;
         self.base_offset = legacy::inner_offset_base(wrapper, self.cursor.rest())?;
-        self.shape = Shape::LegacyWrapped;
+        self.shape = RecordLayout::LegacyWrapped;
         Ok(())
     }
 
@@ -106,7 +106,7 @@ impl<'a> Records<'a> {
     ) -> Result<(), DecodeError> {
         let expanded =
             decompressor.expand(batch.compression(), batch.magic(), payload, batch.position())?;
-        self.cursor = Cursor::new(expanded, 0);
+        self.cursor = WireCursor::new(expanded, 0);
         self.expanded_from = Some(batch.position());
         Ok(())
     }
@@ -116,7 +116,7 @@ impl<'a> Records<'a> {
     #[inline]
     pub(crate) fn unread(&self) -> &'a [u8] {
         match self.shape {
-            Shape::LegacySingle(message) => message.as_bytes(),
+            RecordLayout::LegacySingle(message) => message.as_bytes(),
             _ => self.cursor.rest(),
         }
     }
@@ -124,10 +124,10 @@ impl<'a> Records<'a> {
     /// The next record of a legacy batch with the message that holds it, whatever its checksum.
     #[cfg(feature = "analysis")]
     pub(crate) fn next_message(&mut self) -> Option<Result<(Record<'a>, Batch<'a>), DecodeError>> {
-        let message = match std::mem::replace(&mut self.shape, Shape::Done) {
-            Shape::LegacySingle(message) => Ok(message),
-            Shape::LegacyWrapped if !self.cursor.rest().is_empty() => {
-                self.shape = Shape::LegacyWrapped;
+        let message = match std::mem::replace(&mut self.shape, RecordLayout::Done) {
+            RecordLayout::LegacySingle(message) => Ok(message),
+            RecordLayout::LegacyWrapped if !self.cursor.rest().is_empty() => {
+                self.shape = RecordLayout::LegacyWrapped;
                 legacy::frame_inner(&mut self.cursor)
             }
             _ => return None,
@@ -145,20 +145,20 @@ impl<'a> Records<'a> {
 
     /// Everything but the next record of a v2 batch, kept out of the hot loop.
     fn next_rare(&mut self) -> Option<Result<Record<'a>, DecodeError>> {
-        match std::mem::replace(&mut self.shape, Shape::Done) {
-            Shape::V2 { .. } => self.cursor.finish("last record").err().map(Err),
-            Shape::LegacySingle(message) => Some(legacy::fields(&message)),
-            Shape::LegacyWrapped if !self.cursor.rest().is_empty() => {
-                self.shape = Shape::LegacyWrapped;
+        match std::mem::replace(&mut self.shape, RecordLayout::Done) {
+            RecordLayout::V2 { .. } => self.cursor.finish("last record").err().map(Err),
+            RecordLayout::LegacySingle(message) => Some(legacy::fields(&message)),
+            RecordLayout::LegacyWrapped if !self.cursor.rest().is_empty() => {
+                self.shape = RecordLayout::LegacyWrapped;
                 Some(legacy::read_inner(&mut self.cursor))
             }
-            Shape::LegacyWrapped | Shape::Done => None,
+            RecordLayout::LegacyWrapped | RecordLayout::Done => None,
         }
     }
 
     #[cold]
     fn fail(&mut self, error: DecodeError) -> DecodeError {
-        self.shape = Shape::Done;
+        self.shape = RecordLayout::Done;
         match self.expanded_from {
             Some(batch) => error.in_expanded_record(self.index, batch),
             None => error.in_record(self.index),
@@ -172,8 +172,10 @@ impl<'a> Iterator for Records<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let read = match self.shape {
-            Shape::V2 { count } if self.index < count => Record::read_relative(&mut self.cursor),
-            Shape::V2 { .. } if self.cursor.rest().is_empty() => return None,
+            RecordLayout::V2 { count } if self.index < count => {
+                Record::read_relative(&mut self.cursor)
+            }
+            RecordLayout::V2 { .. } if self.cursor.rest().is_empty() => return None,
             _ => self.next_rare()?,
         };
         Some(match read {

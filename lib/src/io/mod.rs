@@ -19,13 +19,13 @@ pub(crate) use self::inventory::side_files::SideFiles;
 pub(crate) use self::platform::places::{
     beside, named, or_current, parent_of, unlinked, unused_beside,
 };
-pub(crate) use self::scan::REACH;
+pub(crate) use self::scan::MAX_LOOKAHEAD_BYTES;
 pub(crate) use self::scan::buffer::Buffer;
 pub(crate) use self::scan::entry::{
     Damage, DamageCause, DamageFacts, Entry, Unreadable, UnreadableCause,
 };
-pub(crate) use self::scan::evidence::{Evidence, Witness, batches_in};
+pub(crate) use self::scan::evidence::{RunEvidence, RunJudge, batches_in};
 pub(crate) use self::scan::reader::Scan;
 pub(crate) use self::scan::scanner::{Place, Scanner};
 pub(crate) use self::scan::window::Window;
-pub(crate) use self::store::{Disk, Node, Source, Store, TempSpace};
+pub(crate) use self::store::{DiskStore, FileNode, ReadAt, Store, TempSpace};

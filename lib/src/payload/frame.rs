@@ -11,7 +11,7 @@
 use std::fmt;
 
 use super::fault::{Fault, FaultKind};
-use crate::base::Cursor;
+use crate::base::WireCursor;
 use crate::format::Record;
 
 /// A key or a value that is not null, with the header that names its schema if there is one.
@@ -139,7 +139,7 @@ impl MessageIndexes {
         &self.indexes[..self.len]
     }
 
-    fn read(cursor: &mut Cursor<'_>) -> Option<Self> {
+    fn read(cursor: &mut WireCursor<'_>) -> Option<Self> {
         let count = cursor.varint_size("message index count").ok()?;
         let mut indexes = [0; MAX_MESSAGE_INDEXES];
         for index in indexes.get_mut(..count)? {
@@ -168,7 +168,7 @@ impl<'a> Frame<'a> {
     pub(super) fn protobuf(&self) -> Result<(MessageIndexes, &'a [u8]), Fault> {
         let encoded =
             if self.is_in_header() && self.after_id.is_empty() { &[0] } else { self.after_id };
-        let mut cursor = Cursor::new(encoded, 0);
+        let mut cursor = WireCursor::new(encoded, 0);
         let indexes = MessageIndexes::read(&mut cursor).ok_or_else(|| {
             Fault::new(FaultKind::BadMessageIndex, "the message indexes are malformed or missing")
         })?;

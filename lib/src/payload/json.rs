@@ -51,7 +51,7 @@ impl JsonProblem {
 const EACH: u64 = u64::from_le_bytes([1; 8]);
 
 /// The position after what was read.
-type Step = Result<usize, JsonError>;
+type JsonStep = Result<usize, JsonError>;
 
 /// Checks that `bytes` are exactly one JSON value in UTF-8.
 pub(crate) fn validate(bytes: &[u8]) -> Result<(), JsonError> {
@@ -83,7 +83,7 @@ pub(super) fn compact(valid: &[u8], out: &mut Vec<u8>) {
 }
 
 #[inline(always)]
-fn value(bytes: &[u8]) -> Step {
+fn value(bytes: &[u8]) -> JsonStep {
     // One bit for each open bracket: whether the one around it is an object.
     let mut outer = [0u64; MAX_DEPTH / 64];
     let (mut depth, mut in_object, mut at) = (0, false, 0);
@@ -144,13 +144,13 @@ fn closer(is_object: bool) -> u8 {
 
 /// A member's name and the colon after it.
 #[inline(always)]
-fn name(bytes: &[u8], at: usize) -> Step {
+fn name(bytes: &[u8], at: usize) -> JsonStep {
     let at = expect(bytes, at, b'"', JsonProblem::ExpectedName)?;
     expect(bytes, string(bytes, at)?, b':', JsonProblem::ExpectedColon)
 }
 
 #[inline(always)]
-fn expect(bytes: &[u8], mut at: usize, wanted: u8, problem: JsonProblem) -> Step {
+fn expect(bytes: &[u8], mut at: usize, wanted: u8, problem: JsonProblem) -> JsonStep {
     loop {
         match bytes.get(at) {
             Some(&byte) if byte == wanted => return Ok(at + 1),
@@ -162,7 +162,7 @@ fn expect(bytes: &[u8], mut at: usize, wanted: u8, problem: JsonProblem) -> Step
 
 /// The rest of a string, from after its opening quote.
 #[inline(always)]
-fn string(bytes: &[u8], mut at: usize) -> Step {
+fn string(bytes: &[u8], mut at: usize) -> JsonStep {
     loop {
         at = skip_plain(bytes, at);
         match bytes.get(at) {
@@ -190,7 +190,7 @@ fn skip_plain(bytes: &[u8], mut at: usize) -> usize {
     skip_while(bytes, at, |byte| byte >= b' ' && byte != b'"' && byte != b'\\')
 }
 
-fn escape(bytes: &[u8], at: usize) -> Step {
+fn escape(bytes: &[u8], at: usize) -> JsonStep {
     match bytes.get(at) {
         Some(b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't') => Ok(at + 1),
         Some(b'u') => {
@@ -206,7 +206,7 @@ fn escape(bytes: &[u8], at: usize) -> Step {
 
 /// A number, from after its sign.
 #[inline(always)]
-fn number(bytes: &[u8], mut at: usize) -> Step {
+fn number(bytes: &[u8], mut at: usize) -> JsonStep {
     at = if bytes.get(at) == Some(&b'0') { at + 1 } else { digits(bytes, at)? };
     if bytes.get(at) == Some(&b'.') {
         at = digits(bytes, at + 1)?;
@@ -219,7 +219,7 @@ fn number(bytes: &[u8], mut at: usize) -> Step {
 }
 
 #[inline(always)]
-fn digits(bytes: &[u8], at: usize) -> Step {
+fn digits(bytes: &[u8], at: usize) -> JsonStep {
     let end = skip_digits(bytes, at);
     if end > at { Ok(end) } else { Err(error(bytes, at, JsonProblem::ExpectedDigit)) }
 }
@@ -244,7 +244,7 @@ fn word_at(bytes: &[u8], at: usize) -> Option<u64> {
 }
 
 #[inline(always)]
-fn literal(bytes: &[u8], at: usize, word: &[u8]) -> Step {
+fn literal(bytes: &[u8], at: usize, word: &[u8]) -> JsonStep {
     let rest = &bytes[at..];
     if rest.starts_with(word) {
         return Ok(at + word.len());

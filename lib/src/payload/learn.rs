@@ -30,7 +30,7 @@ impl Shape {
         let is_filled = |payload: &Payload<'_>| {
             !payload.bytes().is_empty() || payload.schema_id_header().is_some()
         };
-        let sample = Sample(payloads.iter().copied().filter(is_filled).collect());
+        let sample = PayloadCounts(payloads.iter().copied().filter(is_filled).collect());
         let may_be_empty = payloads.len() - sample.len() > tolerance(payloads.len());
         let shape =
             sample.registered(registry).unwrap_or_else(|| Shape::new(sample.format(registry)));
@@ -43,9 +43,9 @@ fn tolerance(len: usize) -> usize {
     if len < MIN_SAMPLE { 0 } else { 1 + len / 20 }
 }
 
-struct Sample<'a>(Vec<Payload<'a>>);
+struct PayloadCounts<'a>(Vec<Payload<'a>>);
 
-impl<'a> Sample<'a> {
+impl<'a> PayloadCounts<'a> {
     fn len(&self) -> usize {
         self.0.len()
     }

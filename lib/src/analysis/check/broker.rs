@@ -1,6 +1,6 @@
 //! One log dir among its broker's: its identity, and the partitions that it should hold.
 
-use crate::engine::broker::{Cause, Knowledge, Start, log_dir, missing_partitions};
+use crate::engine::broker::{Knowledge, ObstacleCause, Start, log_dir, missing_partitions};
 use crate::engine::cluster::{Disk, Node};
 use crate::engine::finding::{Code, Finding, Severity, Summary};
 use crate::engine::log::RootFacts;
@@ -20,10 +20,10 @@ pub(super) fn check(
         let code = match obstacle.cause {
             _ if obstacle.start < Start::Offline => continue,
             // A running broker moves partitions between its disks.
-            Cause::Duplicate(_) if root.is_running => continue,
-            Cause::Duplicate(_) => Some(Code::PARTITION_DUPLICATED),
-            Cause::NoMetaProperties => Some(Code::META_PROPERTIES_MISSING),
-            Cause::WrongIdentity(_) => Some(Code::META_PROPERTIES_MISMATCH),
+            ObstacleCause::Duplicate(_) if root.is_running => continue,
+            ObstacleCause::Duplicate(_) => Some(Code::PARTITION_DUPLICATED),
+            ObstacleCause::NoMetaProperties => Some(Code::META_PROPERTIES_MISSING),
+            ObstacleCause::WrongIdentity(_) => Some(Code::META_PROPERTIES_MISMATCH),
             // One file shows the rest, and has a rule of its own.
             _ => None,
         };

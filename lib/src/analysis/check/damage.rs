@@ -1,21 +1,21 @@
 //! Bytes that cannot be read as batches: which offsets they hide, and whether a crash explains them.
 
-use super::partition::{Case, Log};
+use super::partition::{Log, PartitionCheck};
 use crate::base::Offset;
 use crate::engine::finding::{Bounds, Code, Finding, Loss, Remedy, Severity, faults, words};
-use crate::engine::log::{Fault, FlawKind, Shutdown, Traits, Use};
+use crate::engine::log::{BatchFlags, FlawKind, SegmentFlaw, SegmentRole, Shutdown};
 use crate::io::{DamageCause, DamageFacts};
 
-pub(super) fn check(case: &mut Case<'_>) {
-    let is_dense = !case.shows_compaction() && case.logs.iter().all(|log| log.inner_gaps() == 0);
-    for index in 0..case.logs.len() {
-        let facts = case.logs[index].facts;
+pub(super) fn check(check: &mut PartitionCheck<'_>) {
+    let is_dense = !check.shows_compaction() && check.logs.iter().all(|log| log.inner_gaps() == 0);
+    for index in 0..check.logs.len() {
+        let facts = check.logs[index].facts;
         if let Some(error) = &facts.failure {
-            case.report(faults::unreadable(error));
+            check.report(faults::unreadable(error));
         }
-        if facts.usage == Use::Live && facts.log().size() > i32::MAX as u64 {
+        if facts.role == SegmentRole::Live && facts.log().size() > i32::MAX as u64 {
             let message = format!("the segment has {} bytes", facts.log().size());
-            case.report(Finding::new(Code::SEGMENT_TOO_LARGE, facts.log().path(), message));
+            check.report(Finding::new(Code::SEGMENT_TOO_LARGE, facts.log().path(), message));
         }
         if let Some(first) = facts.totals.first_odd_batch {
             let message = format!(
@@ -23,11 +23,11 @@ pub(super) fn check(case: &mut Case<'_>) {
                 words::count(facts.totals.odd_batches, "batch")
             );
             let finding = Finding::new(Code::RECORD_OFFSETS_ODD, facts.log().path(), message);
-            case.report(finding.with_detail("the first of them").with_bytes(first.bytes()));
+            check.report(finding.with_detail("the first of them").with_bytes(first.bytes()));
         }
         let mut next_unexplained = None;
-        for (number, fault) in facts.faults.iter().enumerate() {
-            let previous = number.checked_sub(1).map(|previous| &facts.faults[previous]);
+        for (number, fault) in facts.flaws.iter().enumerate() {
+            let previous = number.checked_sub(1).map(|previous| &facts.flaws[previous]);
             // Zeros after a torn write are the rest of a preallocated file.
             if matches!(fault.flaw.kind, FlawKind::Padding)
                 && previous.is_some_and(|previous| previous.after.is_none())
@@ -35,22 +35,22 @@ pub(super) fn check(case: &mut Case<'_>) {
                 continue;
             }
             let next = facts
-                .faults
+                .flaws
                 .get(number + 1)
                 .filter(|next| next.flaw.bytes.start == fault.flaw.bytes.end);
-            let mut bounds = bounds(case, &case.logs[index], fault, next, is_dense);
+            let mut bounds = bounds(check, &check.logs[index], fault, next, is_dense);
             bounds.lowest = bounds.lowest.max(next_unexplained);
-            next_unexplained =
-                report(case, index, fault, bounds).map(|loss| loss.offsets.end().saturating_add(1));
+            next_unexplained = report(check, index, fault, bounds)
+                .map(|loss| loss.offsets.end().saturating_add(1));
         }
     }
 }
 
 fn bounds(
-    case: &Case<'_>,
+    check: &PartitionCheck<'_>,
     log: &Log<'_>,
-    fault: &Fault,
-    next: Option<&Fault>,
+    fault: &SegmentFlaw,
+    next: Option<&SegmentFlaw>,
     is_dense: bool,
 ) -> Bounds {
     let bytes = &fault.flaw.bytes;
@@ -64,10 +64,10 @@ fn bounds(
         _ => None,
     };
     let certain_end = next_damaged.or(after).or(log.ceiling);
-    let is_clean = case.shutdown == Shutdown::Clean;
-    let written_end = written_end(case, log).filter(|&end| is_clean || Some(end) > lowest);
+    let is_clean = check.shutdown == Shutdown::Clean;
+    let written_end = written_end(check, log).filter(|&end| is_clean || Some(end) > lowest);
     let hides_first_offset =
-        fault.after.is_some_and(|batch| batch.traits.has(Traits::UNKNOWN_FIRST_OFFSET));
+        fault.after.is_some_and(|batch| batch.flags.has(BatchFlags::UNKNOWN_FIRST_OFFSET));
     Bounds {
         lowest,
         highest: certain_end.or(written_end).map(|end| end.saturating_sub(1)),
@@ -76,29 +76,34 @@ fn bounds(
 }
 
 /// The offset that the log is known to have reached, by a checkpoint or by an index that was closed.
-fn written_end(case: &Case<'_>, log: &Log<'_>) -> Option<Offset> {
+fn written_end(check: &PartitionCheck<'_>, log: &Log<'_>) -> Option<Offset> {
     let indexes = [&log.facts.offset_index, &log.facts.time_index].into_iter().flatten();
-    let closed = indexes.filter(|index| !index.is_padded() && case.shutdown != Shutdown::Unclean);
+    let closed = indexes.filter(|index| !index.is_padded() && check.shutdown != Shutdown::Unclean);
     let indexed_end =
         || Some(closed.filter_map(|index| index.highest_offset).max()?.saturating_add(1));
-    case.flushed_end().or_else(indexed_end).filter(|_| log.is_live())
+    check.flushed_end().or_else(indexed_end).filter(|_| log.is_live())
 }
 
 /// Reports one fault, and returns what it loses.
-fn report(case: &mut Case<'_>, index: usize, fault: &Fault, bounds: Bounds) -> Option<Loss> {
-    let log = &case.logs[index];
+fn report(
+    check: &mut PartitionCheck<'_>,
+    index: usize,
+    fault: &SegmentFlaw,
+    bounds: Bounds,
+) -> Option<Loss> {
+    let log = &check.logs[index];
     let (file, bytes) = (log.facts.log(), fault.flaw.bytes.clone());
     // The offsets inside a KRaft snapshot are not the log's.
-    let loss = loss(log, fault, bounds).filter(|_| log.facts.usage != Use::KraftSnapshot);
+    let loss = loss(log, fault, bounds).filter(|_| log.facts.role != SegmentRole::KraftSnapshot);
     let mut finding = match &fault.flaw.kind {
         FlawKind::Damage(damage) => {
             let finding = faults::damage(file, damage, loss.as_ref());
-            match is_crash_residue(case, log, fault, damage, bounds) {
-                true => as_crash_residue(case, finding, bounds),
+            match is_crash_residue(check, log, fault, damage, bounds) {
+                true => as_crash_residue(check, finding, bounds),
                 false => finding,
             }
         }
-        FlawKind::Padding => padding(case, log, fault, loss.as_ref()),
+        FlawKind::Padding => padding(check, log, fault, loss.as_ref()),
         FlawKind::Unreadable(unreadable) => {
             faults::unreadable_bytes(file, unreadable, loss.as_ref())
         }
@@ -109,30 +114,30 @@ fn report(case: &mut Case<'_>, index: usize, fault: &Fault, bounds: Bounds) -> O
     if finding.severity() > Severity::Note {
         finding = with_surroundings(log, fault, finding);
     }
-    if log.facts.usage == Use::KraftSnapshot {
-        finding = super::kraft::as_snapshot_finding(case, file, finding);
+    if log.facts.role == SegmentRole::KraftSnapshot {
+        finding = super::kraft::as_snapshot_finding(check, file, finding);
     }
     let is_live = log.is_live();
-    let finding = case.report(finding);
+    let finding = check.report(finding);
     if is_live && !is_own_batch(fault) {
         let lowest = bounds.lowest.unwrap_or(0);
         let highest =
-            bounds.highest.filter(|_| fault.after.is_some() || case.logs[index].ceiling.is_some());
-        case.holes.push((lowest..=highest.unwrap_or(Offset::MAX), finding));
+            bounds.highest.filter(|_| fault.after.is_some() || check.logs[index].ceiling.is_some());
+        check.holes.push((lowest..=highest.unwrap_or(Offset::MAX), finding));
     }
     if matches!(&fault.flaw.kind, FlawKind::Damage(damage) if !damage.claim.as_ref().is_some_and(|claim| claim.is_whole_damage))
     {
-        case.logs[index].shifted_from.get_or_insert((bytes.start, finding));
+        check.logs[index].shifted_from.get_or_insert((bytes.start, finding));
     }
     loss
 }
 
 /// Whether the flawed batch still counts as a batch, because its offsets are sound.
-fn is_own_batch(fault: &Fault) -> bool {
+fn is_own_batch(fault: &SegmentFlaw) -> bool {
     fault.after.is_some_and(|batch| batch.position == fault.flaw.bytes.start)
 }
 
-fn loss(log: &Log<'_>, fault: &Fault, bounds: Bounds) -> Option<Loss> {
+fn loss(log: &Log<'_>, fault: &SegmentFlaw, bounds: Bounds) -> Option<Loss> {
     if let Some(batch) = fault.after.filter(|_| is_own_batch(fault)) {
         let [first, last] = [batch.first_offset, batch.last_offset]
             .map(|offset| log.true_offset(batch.position, offset));
@@ -154,37 +159,37 @@ fn loss(log: &Log<'_>, fault: &Fault, bounds: Bounds) -> Option<Loss> {
 
 /// Whether a crash explains the damage: it ends the log, and no file says that it was flushed.
 fn is_crash_residue(
-    case: &Case<'_>,
+    check: &PartitionCheck<'_>,
     log: &Log<'_>,
-    fault: &Fault,
+    fault: &SegmentFlaw,
     damage: &DamageFacts,
     bounds: Bounds,
 ) -> bool {
-    let is_copy = log.facts.usage == Use::Alone;
+    let is_copy = log.facts.role == SegmentRole::Alone;
     let is_unflushed_tail = fault.after.is_none()
-        && (is_copy || (log.ends_the_log && case.shutdown != Shutdown::Clean))
-        && (log.ceiling.is_none() || case.shutdown == Shutdown::Unclean)
-        && written_end(case, log) <= bounds.lowest;
+        && (is_copy || (log.ends_the_log && check.shutdown != Shutdown::Clean))
+        && (log.ceiling.is_none() || check.shutdown == Shutdown::Unclean)
+        && written_end(check, log) <= bounds.lowest;
     is_unflushed_tail
         && match damage.cause {
             DamageCause::Truncated => true,
             // A file can grow before its new blocks are written, and show what they held before.
             DamageCause::Zeroed { .. } | DamageCause::ChecksumMismatch | DamageCause::Garbage => {
                 !is_copy
-                    && case.shutdown == Shutdown::Unclean
-                    && case.checkpointed.high_watermark <= bounds.lowest
+                    && check.shutdown == Shutdown::Unclean
+                    && check.checkpointed.high_watermark <= bounds.lowest
             }
             _ => false,
         }
 }
 
-fn as_crash_residue(case: &Case<'_>, finding: Finding, bounds: Bounds) -> Finding {
+fn as_crash_residue(check: &PartitionCheck<'_>, finding: Finding, bounds: Bounds) -> Finding {
     let finding = finding.at_most(Severity::Warning);
-    match case.checkpointed.high_watermark {
+    match check.checkpointed.high_watermark {
         Some(watermark) if Some(watermark) > bounds.lowest => finding
             .with_remark(format!("a crash lost this write although it was committed (the high watermark is {watermark})"))
             .with_remedy_of(Code::HIGH_WATERMARK_BEYOND_END),
-        _ if case.shutdown == Shutdown::Unclean => finding
+        _ if check.shutdown == Shutdown::Unclean => finding
             .with_remark("a write that a crash or a copy cut short; nothing says that it was committed")
             .with_remedy(Remedy::Recover, "Nothing needs to be done if no error is reported: recovery cuts the fragment off."),
         _ => finding
@@ -193,13 +198,18 @@ fn as_crash_residue(case: &Case<'_>, finding: Finding, bounds: Bounds) -> Findin
     }
 }
 
-fn padding(case: &Case<'_>, log: &Log<'_>, fault: &Fault, loss: Option<&Loss>) -> Finding {
+fn padding(
+    check: &PartitionCheck<'_>,
+    log: &Log<'_>,
+    fault: &SegmentFlaw,
+    loss: Option<&Loss>,
+) -> Finding {
     let (file, bytes) = (log.facts.log(), fault.flaw.bytes.clone());
     let zeros = words::count(bytes.end - bytes.start, "zero");
-    let may_be_active = match log.facts.usage {
-        Use::Live => log.ceiling.is_none() && case.shutdown != Shutdown::Clean,
-        Use::Alone => true,
-        Use::Swap | Use::KraftSnapshot => false,
+    let may_be_active = match log.facts.role {
+        SegmentRole::Live => log.ceiling.is_none() && check.shutdown != Shutdown::Clean,
+        SegmentRole::Alone => true,
+        SegmentRole::Swap | SegmentRole::KraftSnapshot => false,
     };
     if loss.is_some() {
         let cause = DamageCause::Zeroed { zeros: bytes.clone() };
@@ -214,11 +224,14 @@ fn padding(case: &Case<'_>, log: &Log<'_>, fault: &Fault, loss: Option<&Loss>) -
     }
 }
 
-fn with_surroundings(log: &Log<'_>, fault: &Fault, finding: Finding) -> Finding {
+fn with_surroundings(log: &Log<'_>, fault: &SegmentFlaw, finding: Finding) -> Finding {
     let (from, to, own_records) = match fault.after {
         Some(own) if is_own_batch(fault) => {
-            let counted =
-                if own.is_data() && !own.traits.has(Traits::UNDECODABLE) { own.records } else { 0 };
+            let counted = if own.is_data() && !own.flags.has(BatchFlags::UNDECODABLE) {
+                own.records
+            } else {
+                0
+            };
             (own.first_time(), own.last_time(), counted)
         }
         after => (

@@ -2,11 +2,9 @@
 //!
 //! The epoch lies outside the checksum, so where batches and checkpoint disagree either can be wrong.
 
-use std::ops::RangeInclusive;
-
 use super::files::unusable;
-use super::partition::Case;
-use crate::base::Offset;
+use super::partition::PartitionCheck;
+use crate::base::{Offset, Offsets};
 use crate::engine::cluster::Context;
 use crate::engine::finding::{Code, Finding, Severity, words};
 use crate::engine::log::{Extent, Shutdown};
@@ -51,51 +49,51 @@ impl History<'_> {
     }
 }
 
-pub(super) fn check(case: &mut Case<'_>, context: Option<&Context<'_>>) {
-    let history = read_checkpoint(case);
-    let is_tiered = context.is_some_and(|context| check_remote(case, context));
-    let live = runs(case, 0..case.live_logs().len());
-    if case.facts.epoch_checkpoint.is_none()
+pub(super) fn check(check: &mut PartitionCheck<'_>, context: Option<&Context<'_>>) {
+    let history = read_checkpoint(check);
+    let is_tiered = context.is_some_and(|context| check_remote(check, context));
+    let live = runs(check, 0..check.live_logs().len());
+    if check.facts.epoch_checkpoint.is_none()
         && !is_tiered
         && !live.is_empty()
-        && case.is_partition_directory()
+        && check.is_partition_directory()
     {
-        let path = case.facts.partition.path().join(crate::format::file_name::EPOCH_CHECKPOINT);
+        let path = check.facts.partition.path().join(crate::format::file_name::EPOCH_CHECKPOINT);
         let finding = Finding::new(
             Code::EPOCH_CHECKPOINT_MISSING,
             &path,
             "the batches carry leader epochs, and no file lists them",
         );
-        case.report(finding.at_most(if case.shutdown == Shutdown::Clean {
+        check.report(finding.at_most(if check.shutdown == Shutdown::Clean {
             Severity::Warning
         } else {
             Severity::Note
         }));
     }
-    let rising = drop_falling(case, live, history);
-    compare(case, &rising, history);
-    for index in case.live_logs().len()..case.logs.len() {
-        let runs = runs(case, index..index + 1);
-        drop_falling(case, runs, History(&[]));
+    let rising = drop_falling(check, live, history);
+    compare(check, &rising, history);
+    for index in check.live_logs().len()..check.logs.len() {
+        let runs = runs(check, index..index + 1);
+        drop_falling(check, runs, History(&[]));
     }
 }
 
 /// Holds the checkpoint against the offsets in remote storage, and says whether there are any.
-fn check_remote(case: &mut Case<'_>, context: &Context<'_>) -> bool {
-    let facts = case.facts;
+fn check_remote(check: &mut PartitionCheck<'_>, context: &Context<'_>) -> bool {
+    let facts = check.facts;
     let remote = facts.segments.first().and_then(|first| {
-        context.remote_offsets(facts.partition, case.checkpointed.log_start, first.base())
+        context.remote_offsets(facts.partition, check.checkpointed.log_start, first.base())
     });
     let Some(remote) = remote.filter(|_| facts.partition.scope.is_everything()) else {
         return false;
     };
     let message = format!("{} in remote storage, and not checked", words::offsets_are(&remote));
     let note = Finding::new(Code::OFFSETS_REMOTE, facts.partition.path(), message);
-    case.report(note.with_offsets(remote.clone(), true));
-    if let Some(finding) = context.remote_epochs_missing(case.root, facts, &remote) {
-        case.report(finding);
+    check.report(note.with_offsets(remote.clone(), true));
+    if let Some(finding) = context.remote_epochs_missing(check.root, facts, &remote) {
+        check.report(finding);
     } else if let Some(file) = facts.epoch_checkpoint.as_ref().filter(|file| file.get().is_none())
-        && let Some(malformed) = case.alarm_at(file.file.path(), None)
+        && let Some(malformed) = check.alarm_at(file.file.path(), None)
     {
         let remote = words::offsets(&remote);
         malformed
@@ -104,12 +102,12 @@ fn check_remote(case: &mut Case<'_>, context: &Context<'_>) -> bool {
     true
 }
 
-fn read_checkpoint<'a>(case: &mut Case<'a>) -> History<'a> {
-    let Some(checkpoint) = &case.facts.epoch_checkpoint else { return History(&[]) };
+fn read_checkpoint<'a>(check: &mut PartitionCheck<'a>) -> History<'a> {
+    let Some(checkpoint) = &check.facts.epoch_checkpoint else { return History(&[]) };
     let rows = match &checkpoint.content {
         Ok(content) => content.entries(),
         Err(why) => {
-            case.report(unusable(Code::EPOCH_CHECKPOINT_MALFORMED, &checkpoint.file, why));
+            check.report(unusable(Code::EPOCH_CHECKPOINT_MALFORMED, &checkpoint.file, why));
             return History(&[]);
         }
     };
@@ -122,7 +120,7 @@ fn read_checkpoint<'a>(case: &mut Case<'a>) -> History<'a> {
                 "the row for epoch {} does not rise above the one before",
                 rows[index + 1].epoch
             );
-            case.report(Finding::new(
+            check.report(Finding::new(
                 Code::EPOCH_CHECKPOINT_MISMATCH,
                 checkpoint.file.path(),
                 message,
@@ -133,10 +131,10 @@ fn read_checkpoint<'a>(case: &mut Case<'a>) -> History<'a> {
     }
 }
 
-fn runs(case: &Case<'_>, logs: std::ops::Range<usize>) -> Vec<Run> {
+fn runs(check: &PartitionCheck<'_>, logs: std::ops::Range<usize>) -> Vec<Run> {
     let mut runs: Vec<Run> = Vec::new();
     for index in logs {
-        let log = &case.logs[index];
+        let log = &check.logs[index];
         let locate = |extent: &Extent| {
             let [first, last] = [extent.offsets.start(), extent.offsets.end()]
                 .map(|&offset| log.true_offset(extent.bytes.start, offset));
@@ -147,7 +145,7 @@ fn runs(case: &Case<'_>, logs: std::ops::Range<usize>) -> Vec<Run> {
         };
         // A segment that overlaps the one before has its own finding, and repeats that one's epochs.
         let overlaps =
-            index > 0 && log.is_live() && case.logs[index - 1].next_offset() > log.facts.base();
+            index > 0 && log.is_live() && check.logs[index - 1].next_offset() > log.facts.base();
         for run in log.facts.epochs.iter().filter(|_| !overlaps) {
             let (first, last) = (locate(&run.first), locate(&run.last));
             let Some((first, last)) = first.clone().or(last.clone()).zip(last.or(first)) else {
@@ -166,7 +164,7 @@ fn runs(case: &Case<'_>, logs: std::ops::Range<usize>) -> Vec<Run> {
 }
 
 /// Reports the runs that make epochs fall, and returns the others.
-fn drop_falling(case: &mut Case<'_>, runs: Vec<Run>, history: History<'_>) -> Vec<Run> {
+fn drop_falling(check: &mut PartitionCheck<'_>, runs: Vec<Run>, history: History<'_>) -> Vec<Run> {
     let mut rising: Vec<Run> = Vec::new();
     let mut runs = runs.into_iter().peekable();
     'runs: while let Some(run) = runs.next() {
@@ -179,22 +177,22 @@ fn drop_falling(case: &mut Case<'_>, runs: Vec<Run>, history: History<'_>) -> Ve
             let own_blame =
                 blame(&run, runs.peek().is_none_or(|next| next.epoch >= previous.epoch));
             if own_blame >= previous_blame || run.epoch < 0 {
-                report_wrong(case, &run, format!("it follows epoch {}", previous.epoch));
+                report_wrong(check, &run, format!("it follows epoch {}", previous.epoch));
                 continue 'runs;
             }
-            report_wrong(case, previous, format!("epoch {} follows it", run.epoch));
+            report_wrong(check, previous, format!("epoch {} follows it", run.epoch));
             rising.pop();
         }
         match run.epoch {
-            ..0 => report_wrong(case, &run, "no leader has such an epoch".into()),
+            ..0 => report_wrong(check, &run, "no leader has such an epoch".into()),
             _ => rising.push(run),
         }
     }
     rising
 }
 
-fn compare(case: &mut Case<'_>, runs: &[Run], history: History<'_>) {
-    let is_clean = case.shutdown == Shutdown::Clean;
+fn compare(check: &mut PartitionCheck<'_>, runs: &[Run], history: History<'_>) {
+    let is_clean = check.shutdown == Shutdown::Clean;
     let mut disagreement = None;
     for run in runs {
         let ends = [&run.first, &run.last];
@@ -214,13 +212,13 @@ fn compare(case: &mut Case<'_>, runs: &[Run], history: History<'_>) {
         {
             let alone =
                 Run { first: batch.clone(), last: batch.clone(), batches: 1, ..run.clone() };
-            report_wrong(case, &alone, format!("leader-epoch-checkpoint says {expected}"));
+            report_wrong(check, &alone, format!("leader-epoch-checkpoint says {expected}"));
         } else {
             disagreement.get_or_insert((batch, run.epoch, expected, may_be_unflushed));
         }
     }
     let (Some((batch, epoch, expected, may_be_unflushed)), Some(checkpoint)) =
-        (disagreement, &case.facts.epoch_checkpoint)
+        (disagreement, &check.facts.epoch_checkpoint)
     else {
         return;
     };
@@ -228,7 +226,11 @@ fn compare(case: &mut Case<'_>, runs: &[Run], history: History<'_>) {
     let message =
         format!("it puts offset {offset} in epoch {expected}, and the batch there says {epoch}");
     let finding = Finding::new(Code::EPOCH_CHECKPOINT_MISMATCH, checkpoint.file.path(), message);
-    case.report(finding.at_most(if may_be_unflushed { Severity::Note } else { Severity::Warning }));
+    check.report(finding.at_most(if may_be_unflushed {
+        Severity::Note
+    } else {
+        Severity::Warning
+    }));
 }
 
 /// Whether `batch`, at one end of `run`, is the only batch of it that the rows object to.
@@ -240,11 +242,10 @@ fn stands_alone(run: &Run, batch: &Located, history: History<'_>) -> bool {
     run.batches == 1 || history.epoch_at(inside) == Some(run.epoch)
 }
 
-fn report_wrong(case: &mut Case<'_>, run: &Run, evidence: String) {
-    let file = case.logs[run.first.log].facts.log();
+fn report_wrong(check: &mut PartitionCheck<'_>, run: &Run, evidence: String) {
+    let file = check.logs[run.first.log].facts.log();
     let end = if run.last.log == run.first.log { run.last.extent.bytes.end } else { file.size() };
-    let offsets: RangeInclusive<Offset> =
-        *run.first.extent.offsets.start()..=*run.last.extent.offsets.end();
+    let offsets: Offsets = *run.first.extent.offsets.start()..=*run.last.extent.offsets.end();
     let message = format!("{} stored with the wrong leader epoch", words::offsets_are(&offsets));
     let finding = Finding::new(Code::BATCH_EPOCH_WRONG, file.path(), message)
         .with_detail(format!(
@@ -253,5 +254,5 @@ fn report_wrong(case: &mut Case<'_>, run: &Run, evidence: String) {
             words::count(run.batches, "batch")
         ))
         .with_segment_bytes(run.first.extent.bytes.start..end, file.size());
-    case.report(finding.with_offsets(offsets, true));
+    check.report(finding.with_offsets(offsets, true));
 }

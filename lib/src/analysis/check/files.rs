@@ -1,17 +1,17 @@
 //! The rest of a partition directory: `partition.metadata`, leftovers and foreign files.
 
-use super::partition::Case;
+use super::partition::PartitionCheck;
 use crate::engine::finding::{Code, Finding, faults, words};
 use crate::engine::log::{RootFacts, Shutdown, Unusable};
 use crate::format::{FileName, FileState, PARTITION_METADATA, PartitionState};
 use crate::io::KafkaFile;
 
-pub(super) fn check(case: &mut Case<'_>) {
-    let (partition, listing) = (case.facts.partition, &case.facts.listing);
-    topic_id(case);
-    let of_others: Vec<_> = case.facts.files_of_others(case.root).collect();
-    if let Some(finding) = other_owners(&of_others, case.root) {
-        case.report(finding);
+pub(super) fn check(check: &mut PartitionCheck<'_>) {
+    let (partition, listing) = (check.facts.partition, &check.facts.listing);
+    topic_id(check);
+    let of_others: Vec<_> = check.facts.files_of_others(check.root).collect();
+    if let Some(finding) = other_owners(&of_others, check.root) {
+        check.report(finding);
     }
 
     let why = match partition.state() {
@@ -23,7 +23,7 @@ pub(super) fn check(case: &mut Case<'_>) {
         PartitionState::Stray => Some("the directory was set aside as not assigned to this broker"),
     };
     if let Some(why) = why {
-        case.report(Finding::new(Code::INACTIVE_PARTITION, partition.path(), why));
+        check.report(Finding::new(Code::INACTIVE_PARTITION, partition.path(), why));
     }
 
     let is_leftover =
@@ -34,7 +34,7 @@ pub(super) fn check(case: &mut Case<'_>) {
             "{} left from deletion or replacement",
             words::count(leftovers.len() as u64, "file")
         );
-        case.report(
+        check.report(
             Finding::new(Code::LEFTOVER_FILES, partition.path(), message).with_related(leftovers),
         );
     }
@@ -45,8 +45,8 @@ pub(super) fn check(case: &mut Case<'_>) {
     let foreign = listing.foreign.iter().filter(|_| !listing.has_root_files());
     for (path, is_segment) in strangers.chain(foreign.map(|path| (path.as_path(), false))) {
         let name = words::file_name(path);
-        let is_loaded = case.is_partition_directory()
-            && (case.shutdown != Shutdown::Unknown || !case.facts.segments.is_empty());
+        let is_loaded = check.is_partition_directory()
+            && (check.shutdown != Shutdown::Unknown || !check.facts.segments.is_empty());
         let (code, message) = match FileName::kind_by_suffix(&name) {
             Some(_) if is_loaded => (
                 Code::FILE_NAME_INVALID,
@@ -58,26 +58,26 @@ pub(super) fn check(case: &mut Case<'_>) {
             _ if partition.scope.names(path) => continue,
             _ => (Code::FOREIGN_FILE, "not a Kafka file".into()),
         };
-        case.report(Finding::new(code, path, message));
+        check.report(Finding::new(code, path, message));
     }
 }
 
-fn topic_id(case: &mut Case<'_>) {
-    let facts = case.facts;
+fn topic_id(check: &mut PartitionCheck<'_>) {
+    let facts = check.facts;
     if let Some(metadata) = &facts.metadata {
         if let Err(why) = &metadata.content {
-            case.report(unusable(Code::PARTITION_METADATA_MALFORMED, &metadata.file, why));
+            check.report(unusable(Code::PARTITION_METADATA_MALFORMED, &metadata.file, why));
         }
         return;
     }
     // The file is written before the first append, and ZooKeeper clusters before 2.8 have none.
     let has_data = facts.segments.iter().any(|segment| segment.log().size() > 0);
     let is_served =
-        case.is_partition_directory() && facts.partition.state() == PartitionState::Live;
-    if has_data && is_served && case.root.is_kraft() && !case.is_metadata_log() {
+        check.is_partition_directory() && facts.partition.state() == PartitionState::Live;
+    if has_data && is_served && check.root.is_kraft() && !check.is_metadata_log() {
         let path = facts.partition.path().join(PARTITION_METADATA);
         let message = "the next start would set the partition aside, for want of a topic id";
-        case.report(Finding::new(Code::PARTITION_METADATA_MISSING, &path, message));
+        check.report(Finding::new(Code::PARTITION_METADATA_MISSING, &path, message));
     }
 }
 

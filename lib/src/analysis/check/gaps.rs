@@ -1,12 +1,11 @@
 //! Offsets that no batch holds. Compaction leaves such gaps too, so a loss needs another file's word.
 
-use std::ops::RangeInclusive;
 use std::path::Path;
 
-use super::partition::{Case, Log};
-use crate::base::{Offset, OffsetSet, Position};
+use super::partition::{Log, PartitionCheck};
+use crate::base::{Offset, OffsetSet, Offsets, Position};
 use crate::engine::finding::{Code, Finding, Loss, Severity, faults, words};
-use crate::engine::log::{MismatchKind, Shutdown, Traits, Use};
+use crate::engine::log::{BatchFlags, IndexMismatchKind, SegmentRole, Shutdown};
 use crate::format::{FileKind, FileState};
 use crate::io::KafkaFile;
 
@@ -15,7 +14,7 @@ struct Gap {
     log: usize,
     /// Where in that segment. `None` is after its last batch.
     position: Option<Position>,
-    offsets: RangeInclusive<Offset>,
+    offsets: Offsets,
 }
 
 /// A file that knows of offsets in a gap.
@@ -28,19 +27,19 @@ struct Witness<'a> {
     names_a_segment: bool,
 }
 
-pub(super) fn check(case: &mut Case<'_>) {
-    let shows_compaction = case.shows_compaction();
-    let holes = case.holes.iter().map(|(hole, _)| hole.clone());
-    let mut accounted_for: OffsetSet = holes.chain(being_replaced(case)).collect();
+pub(super) fn check(check: &mut PartitionCheck<'_>) {
+    let shows_compaction = check.shows_compaction();
+    let holes = check.holes.iter().map(|(hole, _)| hole.clone());
+    let mut accounted_for: OffsetSet = holes.chain(being_replaced(check)).collect();
     let mut harmless = 0;
-    for index in 0..case.live_logs().len() {
-        let log = &case.logs[index];
+    for index in 0..check.live_logs().len() {
+        let log = &check.logs[index];
         harmless += log.trusted.iter().map(|stretch| stretch.inner_gaps).sum::<u64>();
-        for gap in gaps_in(case, index) {
+        for gap in gaps_in(check, index) {
             if accounted_for.overlaps(&gap.offsets) {
                 continue;
             }
-            match examine(case, &gap, shows_compaction) {
+            match examine(check, &gap, shows_compaction) {
                 true => accounted_for.insert(gap.offsets),
                 false => harmless += 1,
             }
@@ -53,17 +52,17 @@ pub(super) fn check(case: &mut Case<'_>) {
             "which no other file speaks of"
         };
         let message = format!("the offsets have {}, {why}", words::count(harmless, "gap"));
-        case.report(Finding::new(Code::OFFSET_GAP, case.facts.partition.path(), message));
+        check.report(Finding::new(Code::OFFSET_GAP, check.facts.partition.path(), message));
     }
-    no_segment_at_all(case);
-    short_swaps(case, shows_compaction || case.config.compacts == Some(true));
+    no_segment_at_all(check);
+    short_swaps(check, shows_compaction || check.config.compacts == Some(true));
 }
 
-fn gaps_in(case: &Case<'_>, index: usize) -> Vec<Gap> {
-    let log = &case.logs[index];
+fn gaps_in(check: &PartitionCheck<'_>, index: usize) -> Vec<Gap> {
+    let log = &check.logs[index];
     let mut gaps = Vec::new();
     let mut next = log.facts.base();
-    let mut add = |position, offsets: RangeInclusive<Offset>| {
+    let mut add = |position, offsets: Offsets| {
         if log.facts.is_known() && !offsets.is_empty() {
             gaps.push(Gap { log: index, position, offsets });
         }
@@ -72,56 +71,56 @@ fn gaps_in(case: &Case<'_>, index: usize) -> Vec<Gap> {
         add(Some(stretch.bytes.start), next..=stretch.first.saturating_sub(1));
         next = stretch.last.saturating_add(1);
     }
-    if let Some(end) = log.ceiling.or_else(|| former_end(case, log)) {
+    if let Some(end) = log.ceiling.or_else(|| former_end(check, log)) {
         add(None, next..=end.saturating_sub(1));
     }
     gaps
 }
 
 /// How far other files say that the last segment, or segments after it, once reached.
-fn former_end(case: &Case<'_>, log: &Log<'_>) -> Option<Offset> {
+fn former_end(check: &PartitionCheck<'_>, log: &Log<'_>) -> Option<Offset> {
     let own_indexes = [&log.facts.offset_index, &log.facts.time_index].into_iter().flatten();
     let beyond = own_indexes
-        .filter(|index| !index.is_padded() && case.shutdown != Shutdown::Unclean)
+        .filter(|index| !index.is_padded() && check.shutdown != Shutdown::Unclean)
         .flat_map(|index| {
             index
                 .mismatches
                 .iter()
-                .filter(|mismatch| mismatch.kind == MismatchKind::BeyondLog)
+                .filter(|mismatch| mismatch.kind == IndexMismatchKind::BeyondLog)
                 .map(|mismatch| mismatch.last_offset)
         });
-    let orphans = case.facts.lone_indexes.iter().filter(|index| is_orphan(case, &index.file));
+    let orphans = check.facts.lone_indexes.iter().filter(|index| is_orphan(check, &index.file));
     let indexed = beyond.chain(orphans.filter_map(|index| index.highest_offset)).max();
     let indexed_end = indexed.map(|offset| offset.saturating_add(1));
-    match case.shutdown {
-        Shutdown::Clean => case.flushed_end().or(indexed_end),
-        _ => case.flushed_end().max(indexed_end),
+    match check.shutdown {
+        Shutdown::Clean => check.flushed_end().or(indexed_end),
+        _ => check.flushed_end().max(indexed_end),
     }
 }
 
 /// The offsets that `.swap` files hold. The cleaner has renamed the old files, and not yet these.
-fn being_replaced(case: &Case<'_>) -> Vec<RangeInclusive<Offset>> {
-    let files = case.facts.listing.files.iter();
+fn being_replaced(check: &PartitionCheck<'_>) -> Vec<Offsets> {
+    let files = check.facts.listing.files.iter();
     let swaps =
         files.filter(|file| file.kind() == FileKind::Log && file.state() == FileState::Swap);
-    let scanned = case.logs.iter().filter(|log| log.facts.usage == Use::Swap);
+    let scanned = check.logs.iter().filter(|log| log.facts.role == SegmentRole::Swap);
     let by_name = swaps.filter_map(KafkaFile::offset).map(|base| base..=base);
     by_name.chain(scanned.map(|swap| swap.facts.base()..=swap.next_offset())).collect()
 }
 
 /// Reports the gap if some file speaks of it, and says whether one did.
-fn examine(case: &mut Case<'_>, gap: &Gap, shows_compaction: bool) -> bool {
-    let mut witnesses = own_indexes(case, gap);
-    witnesses.extend(other_files(case, gap));
+fn examine(check: &mut PartitionCheck<'_>, gap: &Gap, shows_compaction: bool) -> bool {
+    let mut witnesses = own_indexes(check, gap);
+    witnesses.extend(other_files(check, gap));
     if !shows_compaction {
-        witnesses.extend(signs_without_compaction(case, gap));
-        witnesses.extend(topic_config(case, gap));
+        witnesses.extend(signs_without_compaction(check, gap));
+        witnesses.extend(topic_config(check, gap));
     }
     let Some(strongest) = witnesses.iter().find(|witness| witness.proves).or(witnesses.first())
     else {
         return false;
     };
-    let log = &case.logs[gap.log];
+    let log = &check.logs[gap.log];
     let file = log.facts.log();
     let was_cut = witnesses.iter().any(|witness| {
         witness.path.file_stem() == file.path().file_stem() && witness.path != file.path()
@@ -129,12 +128,12 @@ fn examine(case: &mut Case<'_>, gap: &Gap, shows_compaction: bool) -> bool {
     let (code, path) = match gap.position {
         Some(_) => (Code::OFFSETS_MISSING, file.path()),
         None if !was_cut && witnesses.iter().any(|witness| witness.names_a_segment) => {
-            (Code::SEGMENT_MISSING, case.facts.partition.path())
+            (Code::SEGMENT_MISSING, check.facts.partition.path())
         }
         None => (Code::SEGMENT_TRUNCATED, file.path()),
     };
     let has_exact_end =
-        gap.position.is_some() || log.ceiling.is_some() || case.shutdown == Shutdown::Clean;
+        gap.position.is_some() || log.ceiling.is_some() || check.shutdown == Shutdown::Clean;
     let loss = Loss { offsets: gap.offsets.clone(), is_exact: has_exact_end && !shows_compaction };
     let state = if strongest.proves { "missing" } else { "probably missing" };
     let mut finding =
@@ -143,7 +142,8 @@ fn examine(case: &mut Case<'_>, gap: &Gap, shows_compaction: bool) -> bool {
             .with_related(witnesses.iter().map(|witness| witness.path))
             .at_most(if strongest.proves { Severity::Error } else { Severity::Warning });
     if gap.position.is_none() {
-        let next = case.live_logs().get(gap.log + 1).and_then(|next| next.facts.totals.first_batch);
+        let next =
+            check.live_logs().get(gap.log + 1).and_then(|next| next.facts.totals.first_batch);
         finding = finding.with_times(
             log.facts.totals.last_batch.and_then(|batch| batch.last_time()),
             next.and_then(|batch| batch.first_time()),
@@ -153,20 +153,20 @@ fn examine(case: &mut Case<'_>, gap: &Gap, shows_compaction: bool) -> bool {
         let position = gap.position.unwrap_or(file.size());
         finding = finding.with_bytes(position..position);
     }
-    let finding = case.report(finding);
-    case.holes.push((gap.offsets.clone(), finding));
+    let finding = check.report(finding);
+    check.holes.push((gap.offsets.clone(), finding));
     if let Some(position) = gap.position {
-        case.logs[gap.log].shifted_from.get_or_insert((position, finding));
+        check.logs[gap.log].shifted_from.get_or_insert((position, finding));
     }
     true
 }
 
 /// The cleaner writes new indexes, so a segment's own never tell of what it removed.
-fn own_indexes<'a>(case: &Case<'a>, gap: &Gap) -> Vec<Witness<'a>> {
-    let log = &case.logs[gap.log];
+fn own_indexes<'a>(check: &PartitionCheck<'a>, gap: &Gap) -> Vec<Witness<'a>> {
+    let log = &check.logs[gap.log];
     let facts = log.facts;
     let is_unreliable =
-        log.overflows() || (log.ceiling.is_none() && case.shutdown == Shutdown::Unclean);
+        log.overflows() || (log.ceiling.is_none() && check.shutdown == Shutdown::Unclean);
     let indexes = [&facts.offset_index, &facts.time_index]
         .into_iter()
         .flatten()
@@ -182,7 +182,7 @@ fn own_indexes<'a>(case: &Case<'a>, gap: &Gap) -> Vec<Witness<'a>> {
         };
         let mismatch = index.mismatches.iter().find(|mismatch| {
             let is_consistent =
-                gap.position.map_or(mismatch.kind == MismatchKind::BeyondLog, is_shifted);
+                gap.position.map_or(mismatch.kind == IndexMismatchKind::BeyondLog, is_shifted);
             is_consistent && gap.offsets.contains(&mismatch.first_offset)
         })?;
         Some((&index.file, mismatch.first_offset))
@@ -191,7 +191,7 @@ fn own_indexes<'a>(case: &Case<'a>, gap: &Gap) -> Vec<Witness<'a>> {
         .aborts
         .index
         .iter()
-        .filter(|_| gap.position.is_none() && !case.shows_compaction())
+        .filter(|_| gap.position.is_none() && !check.shows_compaction())
         .filter_map(|index| {
             let entry =
                 index.get()?.iter().find(|entry| gap.offsets.contains(&entry.last_offset))?;
@@ -207,10 +207,10 @@ fn own_indexes<'a>(case: &Case<'a>, gap: &Gap) -> Vec<Witness<'a>> {
     witnesses.collect()
 }
 
-fn other_files<'a>(case: &Case<'a>, gap: &Gap) -> Vec<Witness<'a>> {
-    let files = case.facts.listing.files.iter().filter(|_| gap.position.is_none());
+fn other_files<'a>(check: &PartitionCheck<'a>, gap: &Gap) -> Vec<Witness<'a>> {
+    let files = check.facts.listing.files.iter().filter(|_| gap.position.is_none());
     let orphans = files.filter(|file| {
-        is_orphan(case, file) && file.offset().is_some_and(|base| gap.offsets.contains(&base))
+        is_orphan(check, file) && file.offset().is_some_and(|base| gap.offsets.contains(&base))
     });
     let mut witnesses: Vec<_> = orphans
         .map(|file| Witness {
@@ -220,7 +220,7 @@ fn other_files<'a>(case: &Case<'a>, gap: &Gap) -> Vec<Witness<'a>> {
             names_a_segment: true,
         })
         .collect();
-    let log = &case.logs[gap.log];
+    let log = &check.logs[gap.log];
     let mut add_proof = |says| {
         witnesses.push(Witness {
             path: log.facts.log().path(),
@@ -230,19 +230,19 @@ fn other_files<'a>(case: &Case<'a>, gap: &Gap) -> Vec<Witness<'a>> {
         });
     };
     let is_end_of_log = gap.position.is_none() && log.ceiling.is_none();
-    match case.flushed_end().filter(|end| is_end_of_log && end > gap.offsets.start()) {
+    match check.flushed_end().filter(|end| is_end_of_log && end > gap.offsets.start()) {
         Some(end) => add_proof(format!("the broker had flushed the log up to offset {}", end - 1)),
-        None if case.is_metadata_log() => add_proof("the metadata log is never compacted".into()),
+        None if check.is_metadata_log() => add_proof("the metadata log is never compacted".into()),
         None => {}
     }
     witnesses
 }
 
 /// What would mean nothing in a partition that the cleaner works on.
-fn signs_without_compaction<'a>(case: &Case<'a>, gap: &Gap) -> Vec<Witness<'a>> {
-    let segments = &case.facts.segments;
+fn signs_without_compaction<'a>(check: &PartitionCheck<'a>, gap: &Gap) -> Vec<Witness<'a>> {
+    let segments = &check.facts.segments;
     let has_keyless_data =
-        segments[..=gap.log].iter().any(|segment| segment.totals.traits.has(Traits::KEYLESS));
+        segments[..=gap.log].iter().any(|segment| segment.totals.flags.has(BatchFlags::KEYLESS));
     let mut witnesses = Vec::new();
     for snapshot in segments[gap.log..].iter().take(2).flat_map(|segment| &segment.snapshots) {
         let (path, name) = (snapshot.file().path(), words::file_name(snapshot.file().path()));
@@ -253,7 +253,7 @@ fn signs_without_compaction<'a>(case: &Case<'a>, gap: &Gap) -> Vec<Witness<'a>> 
             witnesses.push(Witness {
                 path,
                 says,
-                proves: case.root.knows_the_cleaner(),
+                proves: check.root.knows_the_cleaner(),
                 names_a_segment: false,
             });
         }
@@ -272,19 +272,19 @@ fn signs_without_compaction<'a>(case: &Case<'a>, gap: &Gap) -> Vec<Witness<'a>> 
             path,
             says,
             proves: false,
-            names_a_segment: gap.position.is_none() && case.logs[gap.log].ceiling.is_some(),
+            names_a_segment: gap.position.is_none() && check.logs[gap.log].ceiling.is_some(),
         });
     }
     witnesses
 }
 
 /// The metadata holds neither a topic's earlier settings nor the broker's defaults, so it proves nothing.
-fn topic_config<'a>(case: &Case<'a>, gap: &Gap) -> Option<Witness<'a>> {
-    let log = &case.logs[gap.log];
-    let is_deleted = case.checkpointed.log_start > Some(*gap.offsets.end());
+fn topic_config<'a>(check: &PartitionCheck<'a>, gap: &Gap) -> Option<Witness<'a>> {
+    let log = &check.logs[gap.log];
+    let is_deleted = check.checkpointed.log_start > Some(*gap.offsets.end());
     // A follower names its first segment after an offset that its leader may no longer have.
     let is_inside = (gap.log, gap.position) != (0, Some(0)) && !is_deleted;
-    (case.config.is_known && case.config.compacts != Some(true) && is_inside).then(|| Witness {
+    (check.config.is_known && check.config.compacts != Some(true) && is_inside).then(|| Witness {
         path: log.facts.log().path(),
         says: "the topic is not set to be compacted, and nothing shows that it ever was".into(),
         proves: false,
@@ -293,8 +293,8 @@ fn topic_config<'a>(case: &Case<'a>, gap: &Gap) -> Option<Witness<'a>> {
 }
 
 /// Whether `file` is a live index whose `.log` is neither there nor on its way in or out.
-pub(super) fn is_orphan(case: &Case<'_>, file: &KafkaFile) -> bool {
-    let files = &case.facts.listing.files;
+pub(super) fn is_orphan(check: &PartitionCheck<'_>, file: &KafkaFile) -> bool {
+    let files = &check.facts.listing.files;
     let same_offset = &files[files.partition_point(|other| other.offset() < file.offset())..];
     let mut siblings = same_offset.iter().take_while(|other| other.offset() == file.offset());
     [FileKind::OffsetIndex, FileKind::TimeIndex, FileKind::TransactionIndex]
@@ -304,24 +304,24 @@ pub(super) fn is_orphan(case: &Case<'_>, file: &KafkaFile) -> bool {
 }
 
 /// A broker keeps at least an empty segment in every partition that it has loaded.
-fn no_segment_at_all(case: &mut Case<'_>) {
-    let files = &case.facts.listing.files;
+fn no_segment_at_all(check: &mut PartitionCheck<'_>) {
+    let files = &check.facts.listing.files;
     let has_any_log =
         files.iter().any(|file| file.kind() == FileKind::Log && file.state() != FileState::Copy);
     // The metadata log has no recovery point, and is flushed before any snapshot of its producers.
-    let snapshot = case.facts.listing.live(FileKind::ProducerSnapshot).next_back();
-    let snapshot = snapshot.and_then(KafkaFile::offset).filter(|_| case.is_metadata_log());
-    let Some(end) = case.checkpointed.recovery_point.or(snapshot).filter(|_| !has_any_log) else {
+    let snapshot = check.facts.listing.live(FileKind::ProducerSnapshot).next_back();
+    let snapshot = snapshot.and_then(KafkaFile::offset).filter(|_| check.is_metadata_log());
+    let Some(end) = check.checkpointed.recovery_point.or(snapshot).filter(|_| !has_any_log) else {
         return;
     };
-    let orphans = || files.iter().filter(|file| is_orphan(case, file));
+    let orphans = || files.iter().filter(|file| is_orphan(check, file));
     let first =
-        orphans().next().and_then(KafkaFile::offset).or(case.checkpointed.log_start).unwrap_or(0);
+        orphans().next().and_then(KafkaFile::offset).or(check.checkpointed.log_start).unwrap_or(0);
     if first < end {
         let loss = Loss { offsets: first..=end - 1, is_exact: false };
         let finding = Finding::new(
             Code::SEGMENT_MISSING,
-            case.facts.partition.path(),
+            check.facts.partition.path(),
             loss.sentence("missing"),
         )
         .with_detail(format!(
@@ -329,27 +329,27 @@ fn no_segment_at_all(case: &mut Case<'_>) {
             end - 1
         ))
         .with_related(orphans().map(KafkaFile::path));
-        let finding = case.report(faults::with_loss(finding, Some(&loss)));
-        case.holes.push((first..=Offset::MAX, finding));
+        let finding = check.report(faults::with_loss(finding, Some(&loss)));
+        check.holes.push((first..=Offset::MAX, finding));
     }
 }
 
 /// A replacement that is just the first part of its segment, where nothing is compacted.
-fn short_swaps(case: &mut Case<'_>, shows_compaction: bool) {
-    let swaps = case.logs.iter().filter(|log| log.facts.usage == Use::Swap && !shows_compaction);
+fn short_swaps(check: &mut PartitionCheck<'_>, shows_compaction: bool) {
+    let swaps =
+        check.logs.iter().filter(|log| log.facts.role == SegmentRole::Swap && !shows_compaction);
     let findings: Vec<_> = swaps
         .filter_map(|swap| {
             let [only] = swap.trusted.as_slice() else { return None };
             let replaced =
-                case.live_logs().iter().find(|log| log.facts.base() == swap.facts.base())?;
+                check.live_logs().iter().find(|log| log.facts.base() == swap.facts.base())?;
             let doomed = swap.next_offset()..=replaced.next_offset() - 1;
-            let is_prefix =
-                only.first == swap.facts.base() && !swap.facts.totals.traits.has(Traits::CLEANED);
+            let is_prefix = only.first == swap.facts.base()
+                && !swap.facts.totals.flags.has(BatchFlags::CLEANED);
             // A segment that is being split has further .swap files for the rest.
-            let has_sequel = case
-                .logs
-                .iter()
-                .any(|log| log.facts.usage == Use::Swap && doomed.contains(&log.facts.base()));
+            let has_sequel = check.logs.iter().any(|log| {
+                log.facts.role == SegmentRole::Swap && doomed.contains(&log.facts.base())
+            });
             (is_prefix && !has_sequel && !doomed.is_empty()).then(|| {
                 let message =
                     format!("the next start would delete intact {}", words::offsets(&doomed));
@@ -364,6 +364,6 @@ fn short_swaps(case: &mut Case<'_>, shows_compaction: bool) {
         })
         .collect();
     for finding in findings {
-        case.report(finding);
+        check.report(finding);
     }
 }

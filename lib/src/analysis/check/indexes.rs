@@ -3,10 +3,10 @@
 //! Entries are judged only by what lookups need, since each release and role writes its own style.
 
 use super::gaps::is_orphan;
-use super::partition::{Case, FindingId, Log};
+use super::partition::{FindingId, Log, PartitionCheck};
 use crate::base::NO_TIMESTAMP;
 use crate::engine::finding::{Code, Finding, Severity, faults, words};
-use crate::engine::log::{IndexFacts, Mismatch, MismatchKind, Shutdown};
+use crate::engine::log::{IndexFacts, IndexMismatch, IndexMismatchKind, Shutdown};
 use crate::format::{FileKind, FileState};
 use crate::io::KafkaFile;
 
@@ -31,40 +31,44 @@ fn codes(index: &IndexFacts) -> Codes {
     }
 }
 
-pub(super) fn check(case: &mut Case<'_>) {
-    let facts = case.facts;
+pub(super) fn check(check: &mut PartitionCheck<'_>) {
+    let facts = check.facts;
     for (number, segment) in facts.segments.iter().enumerate() {
-        if case.logs[number].overflows() {
+        if check.logs[number].overflows() {
             continue;
         }
         for index in [&segment.offset_index, &segment.time_index].into_iter().flatten() {
-            let mismatches = unexplained(case, number, index);
-            if let Some(finding) = verdict(case, &case.logs[number], index, &mismatches) {
-                case.report(finding);
+            let mismatches = unexplained(check, number, index);
+            if let Some(finding) = verdict(check, &check.logs[number], index, &mismatches) {
+                check.report(finding);
             }
         }
     }
-    missing(case);
+    missing(check);
     for index in &facts.lone_indexes {
         let finding = malformed(index)
             .map(|finding| if index.is_padded() { as_stale(&finding) } else { finding });
         if let Some(finding) = index.failure.as_ref().map(faults::unreadable).or(finding) {
-            case.report(finding);
+            check.report(finding);
         }
     }
     let lone = facts.lone_indexes.iter().map(|index| &index.file);
     without_log(
-        case,
+        check,
         lone.chain(facts.lone_transaction_indexes.iter().map(|index| &index.file)).collect(),
     );
 }
 
 /// Folds the mismatches that follow from a fault of the log into its finding, and returns the rest.
-fn unexplained<'a>(case: &mut Case<'_>, number: usize, index: &'a IndexFacts) -> Vec<&'a Mismatch> {
+fn unexplained<'a>(
+    check: &mut PartitionCheck<'_>,
+    number: usize,
+    index: &'a IndexFacts,
+) -> Vec<&'a IndexMismatch> {
     let mut rest = Vec::new();
     for mismatch in &index.mismatches {
-        match cause_in_log(case, &case.logs[number], index, mismatch) {
-            Some(finding) => case.fold(finding, index.file.path()),
+        match cause_in_log(check, &check.logs[number], index, mismatch) {
+            Some(finding) => check.fold(finding, index.file.path()),
             None => rest.push(mismatch),
         }
     }
@@ -72,24 +76,24 @@ fn unexplained<'a>(case: &mut Case<'_>, number: usize, index: &'a IndexFacts) ->
 }
 
 fn cause_in_log(
-    case: &Case<'_>,
+    check: &PartitionCheck<'_>,
     log: &Log<'_>,
     index: &IndexFacts,
-    mismatch: &Mismatch,
+    mismatch: &IndexMismatch,
 ) -> Option<FindingId> {
     let is_by_position = index.file.kind() == FileKind::OffsetIndex;
     let shifted = log.shifted_from.filter(|&(from, _)| is_by_position && mismatch.seen_to >= from);
-    let in_hole = case.hole_at(mismatch.first_offset).and(case.hole_at(mismatch.last_offset));
+    let in_hole = check.hole_at(mismatch.first_offset).and(check.hole_at(mismatch.last_offset));
     log.misnumbered_around(mismatch.seen_from, mismatch.seen_to)
         .or(shifted.map(|(_, finding)| finding))
         .or(in_hole)
 }
 
 fn verdict(
-    case: &Case<'_>,
+    check: &PartitionCheck<'_>,
     log: &Log<'_>,
     index: &IndexFacts,
-    mismatches: &[&Mismatch],
+    mismatches: &[&IndexMismatch],
 ) -> Option<Finding> {
     if let Some(error) = &index.failure {
         return Some(faults::unreadable(error));
@@ -97,7 +101,8 @@ fn verdict(
     let path = index.file.path();
     let is_last = log.ceiling.is_none();
     // Kafka 4.4 leaves the metadata log's last indexes untrimmed even at a clean stop.
-    let may_be_untrimmed = case.is_recovered(log) || (is_last && case.shutdown != Shutdown::Clean);
+    let may_be_untrimmed =
+        check.is_recovered(log) || (is_last && check.shutdown != Shutdown::Clean);
     let fault = malformed(index).or_else(|| contradicted(index, mismatches));
     let finding = match fault {
         Some(fault) if index.is_padded() && may_be_untrimmed && is_last => as_stale(&fault),
@@ -118,7 +123,7 @@ fn verdict(
         None if is_last || index.file.kind() != FileKind::TimeIndex => return None,
         None => closing_entry(log, index)?,
     };
-    Some(case.unless_rebuilt(log, finding))
+    Some(check.unless_rebuilt(log, finding))
 }
 
 fn malformed(index: &IndexFacts) -> Option<Finding> {
@@ -141,7 +146,7 @@ fn malformed(index: &IndexFacts) -> Option<Finding> {
     })
 }
 
-fn contradicted(index: &IndexFacts, mismatches: &[&Mismatch]) -> Option<Finding> {
+fn contradicted(index: &IndexFacts, mismatches: &[&IndexMismatch]) -> Option<Finding> {
     let first = mismatches.first()?;
     let (offset, value) = (first.first_offset, first.first_value);
     let entry = match index.file.kind() {
@@ -149,17 +154,19 @@ fn contradicted(index: &IndexFacts, mismatches: &[&Mismatch]) -> Option<Finding>
         _ => format!("offset {offset} at byte {value}"),
     };
     let fault = match first.kind {
-        MismatchKind::InsideBatch => {
+        IndexMismatchKind::InsideBatch => {
             format!("that is inside the batch at byte {}", first.seen_from)
         }
-        MismatchKind::SkipsOffset => {
+        IndexMismatchKind::SkipsOffset => {
             "the offset lies before that byte, so a fetch would skip it".into()
         }
-        MismatchKind::WrongTime => format!(
+        IndexMismatchKind::WrongTime => format!(
             "the batch at byte {} is the first to reach that time, and differs",
             first.seen_from
         ),
-        MismatchKind::BeyondLog | MismatchKind::OutOfRange => "the segment ends before that".into(),
+        IndexMismatchKind::BeyondLog | IndexMismatchKind::OutOfRange => {
+            "the segment ends before that".into()
+        }
     };
     let wrong: u64 =
         mismatches.iter().map(|mismatch| mismatch.entries.end - mismatch.entries.start).sum();
@@ -201,18 +208,18 @@ fn as_stale(fault: &Finding) -> Finding {
 }
 
 /// Deleting all indexes at once is one act, so each kind gets one finding.
-fn missing(case: &mut Case<'_>) {
+fn missing(check: &mut PartitionCheck<'_>) {
     let with_data = || {
-        case.facts.segments.iter().filter(|segment| segment.is_known() && segment.log().size() > 0)
+        check.facts.segments.iter().filter(|segment| segment.is_known() && segment.log().size() > 0)
     };
     let without_index = with_data().filter(|facts| {
-        facts.segment.offset_index.is_none() && !case.awaits(facts, FileKind::OffsetIndex)
+        facts.segment.offset_index.is_none() && !check.awaits(facts, FileKind::OffsetIndex)
     });
     // A missing `.index` has the broker rebuild both, and v0 messages have no time to index.
     let without_time_index = with_data().filter(|facts| {
         facts.segment.offset_index.is_some()
             && facts.segment.time_index.is_none()
-            && !case.awaits(facts, FileKind::TimeIndex)
+            && !check.awaits(facts, FileKind::TimeIndex)
             && facts.totals.max_timestamp > NO_TIMESTAMP
     });
     let groups: [(_, _, Vec<_>); 2] = [
@@ -231,7 +238,7 @@ fn missing(case: &mut Case<'_>) {
         };
         let finding = Finding::new(code, &first.with_extension(extension), message)
             .with_related(logs.iter().copied());
-        case.report(finding.at_most(if case.is_partition_directory() {
+        check.report(finding.at_most(if check.is_partition_directory() {
             Severity::Warning
         } else {
             Severity::Note
@@ -239,24 +246,24 @@ fn missing(case: &mut Case<'_>) {
     }
 }
 
-fn without_log(case: &mut Case<'_>, mut lone: Vec<&KafkaFile>) {
-    let scope = &case.facts.partition.scope;
+fn without_log(check: &mut PartitionCheck<'_>, mut lone: Vec<&KafkaFile>) {
+    let scope = &check.facts.partition.scope;
     lone.sort_by_key(|file| file.offset());
     for files in lone.chunk_by(|a, b| a.offset() == b.offset()) {
-        let is_expected = scope.is_everything() && case.is_partition_directory();
+        let is_expected = scope.is_everything() && check.is_partition_directory();
         if !is_expected {
             for file in files {
                 let message = "no .log is beside it, so only its order and size were checked";
-                case.report(Finding::new(Code::INDEX_UNVERIFIED, file.path(), message));
+                check.report(Finding::new(Code::INDEX_UNVERIFIED, file.path(), message));
             }
             continue;
         }
         let file = files[0];
-        let is_reported = file.offset().and_then(|base| case.hole_at(base)).is_some();
-        if file.state() == FileState::Live && is_orphan(case, file) && !is_reported {
+        let is_reported = file.offset().and_then(|base| check.hole_at(base)).is_some();
+        if file.state() == FileState::Live && is_orphan(check, file) && !is_reported {
             let finding = Finding::new(Code::INDEX_ORPHAN, file.path(), "the index has no .log");
             let finding = finding.with_detail("only its order and size were checked");
-            case.report(finding.with_related(files.iter().map(|file| file.path())));
+            check.report(finding.with_related(files.iter().map(|file| file.path())));
         }
     }
 }

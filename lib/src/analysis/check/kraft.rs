@@ -1,61 +1,70 @@
 //! The files that only the KRaft metadata log has: its snapshots and `quorum-state`.
 
 use super::files::unusable;
-use super::partition::Case;
+use super::partition::PartitionCheck;
 use crate::engine::finding::{Code, Finding, Severity, words};
-use crate::engine::log::{Role, Use};
+use crate::engine::log::{BatchRole, SegmentRole};
 use crate::format::FileKind;
 use crate::io::KafkaFile;
 
-pub(super) fn check(case: &mut Case<'_>) {
-    let facts = case.facts;
+pub(super) fn check(check: &mut PartitionCheck<'_>) {
+    let facts = check.facts;
     if let Some(state) = &facts.quorum_state
         && let Err(why) = &state.content
     {
-        case.report(unusable(Code::QUORUM_STATE_MALFORMED, &state.file, why));
+        check.report(unusable(Code::QUORUM_STATE_MALFORMED, &state.file, why));
     }
 
-    let snapshots =
-        facts.others.iter().filter(|other| other.usage == Use::KraftSnapshot && other.is_known());
-    for snapshot in snapshots.filter(|snapshot| snapshot.faults.is_empty()) {
+    let snapshots = facts
+        .others
+        .iter()
+        .filter(|other| other.role == SegmentRole::KraftSnapshot && other.is_known());
+    for snapshot in snapshots.filter(|snapshot| snapshot.flaws.is_empty()) {
         // The preview in Kafka 2.8 wrote neither header nor footer.
         let should_have_footer =
-            snapshot.totals.first_batch.is_none_or(|batch| batch.role == Role::SnapshotHeader);
+            snapshot.totals.first_batch.is_none_or(|batch| batch.role == BatchRole::SnapshotHeader);
         if should_have_footer
-            && snapshot.totals.last_batch.is_none_or(|batch| batch.role != Role::SnapshotFooter)
+            && snapshot
+                .totals
+                .last_batch
+                .is_none_or(|batch| batch.role != BatchRole::SnapshotFooter)
         {
             let finding = Finding::new(
                 Code::KRAFT_SNAPSHOT_INCOMPLETE,
                 snapshot.log().path(),
                 "the snapshot ends before its footer",
             );
-            case.report(as_snapshot_finding(case, snapshot.log(), finding));
+            check.report(as_snapshot_finding(check, snapshot.log(), finding));
         }
     }
 
     let start = facts.segments.first().map(|segment| segment.base()).filter(|&start| start > 0);
     if let Some(start) =
-        start.filter(|&start| case.is_metadata_log() && newest_snapshot(case) < Some(start))
+        start.filter(|&start| check.is_metadata_log() && newest_snapshot(check) < Some(start))
     {
-        let covered = newest_snapshot(case).unwrap_or(0);
+        let covered = newest_snapshot(check).unwrap_or(0);
         let offsets = covered..=start - 1;
         let message = format!("{} in neither the log nor a snapshot", words::offsets_are(&offsets));
-        case.report(
+        check.report(
             Finding::new(Code::KRAFT_SNAPSHOT_MISSING, facts.partition.path(), message)
                 .with_offsets(offsets, true),
         );
     }
 }
 
-fn newest_snapshot(case: &Case<'_>) -> Option<i64> {
-    case.facts.listing.live(FileKind::KraftSnapshot).next_back()?.offset()
+fn newest_snapshot(check: &PartitionCheck<'_>) -> Option<i64> {
+    check.facts.listing.live(FileKind::KraftSnapshot).next_back()?.offset()
 }
 
 /// A node loads only its newest snapshot, and has no fallback when that fails.
-pub(super) fn as_snapshot_finding(case: &Case<'_>, file: &KafkaFile, finding: Finding) -> Finding {
+pub(super) fn as_snapshot_finding(
+    check: &PartitionCheck<'_>,
+    file: &KafkaFile,
+    finding: Finding,
+) -> Finding {
     if finding.code().means_unchecked() {
         finding
-    } else if file.offset() == newest_snapshot(case) {
+    } else if file.offset() == newest_snapshot(check) {
         finding
             .with_remark("this is the newest KRaft snapshot, the only one that a start reads")
             .with_remedy_of(Code::KRAFT_SNAPSHOT_INCOMPLETE)

@@ -20,7 +20,7 @@ mod transactions;
 use std::cell::LazyCell;
 use std::ops::ControlFlow;
 
-use self::partition::Case;
+use self::partition::PartitionCheck;
 use crate::engine::broker::{Conditions, Knowledge, Load};
 use crate::engine::cluster::{Advisor, Context, Node};
 use crate::engine::finding::{Code, Finding, Severity, Summary, faults};
@@ -153,18 +153,18 @@ fn check_partition(
     summary: &mut Summary,
 ) -> Vec<Finding> {
     let config = node.map(|node| node.config_of(facts.partition)).unwrap_or_default();
-    let mut case = Case::new(root, facts, config);
-    numbering::check(&mut case);
-    damage::check(&mut case);
-    gaps::check(&mut case);
-    indexes::check(&mut case);
-    transactions::check(&mut case);
-    context.into_iter().for_each(|context| transactions::check_open(&mut case, context));
-    producers::check(&mut case);
-    epochs::check(&mut case, context);
-    kraft::check(&mut case);
-    files::check(&mut case);
-    checkpoints::check(&mut case);
+    let mut check = PartitionCheck::new(root, facts, config);
+    numbering::check(&mut check);
+    damage::check(&mut check);
+    gaps::check(&mut check);
+    indexes::check(&mut check);
+    transactions::check(&mut check);
+    context.into_iter().for_each(|context| transactions::check_open(&mut check, context));
+    producers::check(&mut check);
+    epochs::check(&mut check, context);
+    kraft::check(&mut check);
+    files::check(&mut check);
+    checkpoints::check(&mut check);
 
     let load = node.zip(facts.partition.name.as_ref()).map(|(node, name)| {
         let conditions = Conditions {
@@ -175,13 +175,13 @@ fn check_partition(
             knowledge: Knowledge::of(node),
             now: node.now(),
         };
-        retention_blockers::check(&mut case, conditions.now);
+        retention_blockers::check(&mut check, conditions.now);
         let load = Load::of(name, facts, &conditions);
-        start_effects::add(&mut case, &load);
+        start_effects::add(&mut check, &load);
         load
     });
-    let mut findings = case.into_findings();
-    running::sift(root, facts, &mut findings);
+    let mut findings = check.into_findings();
+    running::drop_races(root, facts, &mut findings);
     let has_error = findings.iter().any(|finding| finding.severity() == Severity::Error);
     if let Some(load) = load.filter(|_| has_error && root.shutdown != Shutdown::Unknown) {
         summary.start_blockers += load.blockers();

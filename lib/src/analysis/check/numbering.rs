@@ -3,10 +3,10 @@
 //! The base offset lies outside the checksum. Where two stretches of batches are out of order, the
 //! wrong one is the one that would exactly fill the room between its other neighbours.
 
-use super::partition::{Case, Log, Misnumbered};
+use super::partition::{Log, Misnumbered, PartitionCheck};
 use crate::base::Offset;
 use crate::engine::finding::{Code, Finding, Severity, words};
-use crate::engine::log::{MismatchKind, Shutdown, Stretch, Use};
+use crate::engine::log::{IndexMismatchKind, SegmentRole, Shutdown, Stretch};
 use crate::format::FileKind;
 
 /// How well a stretch would fit some room, worst first.
@@ -50,26 +50,29 @@ struct Sorting {
     below_name: Option<Offset>,
 }
 
-pub(super) fn check(case: &mut Case<'_>) {
-    for index in 0..case.logs.len() {
-        let log = &case.logs[index];
+pub(super) fn check(check: &mut PartitionCheck<'_>) {
+    for index in 0..check.logs.len() {
+        let log = &check.logs[index];
         let clean_end =
-            case.flushed_end().filter(|_| log.is_live() && case.shutdown == Shutdown::Clean);
+            check.flushed_end().filter(|_| log.is_live() && check.shutdown == Shutdown::Clean);
         let mut sorting =
             Sorting::of(&log.facts.stretches, log.facts.base(), log.ceiling.or(clean_end));
-        if let Some(room) = room_for_last_stretch(case, log, &sorting) {
+        if let Some(room) = room_for_last_stretch(check, log, &sorting) {
             sorting.reject_last(room);
         }
-        let findings =
-            [overlap(case, index, &sorting), name_mismatch(log, &sorting), overflow(log, &sorting)];
+        let findings = [
+            overlap(check, index, &sorting),
+            name_mismatch(log, &sorting),
+            overflow(log, &sorting),
+        ];
         for finding in findings.into_iter().flatten() {
-            case.report(finding);
+            check.report(finding);
         }
         sorting.wrong.sort_by_key(|(stretch, _)| stretch.bytes.start);
         for group in sorting.wrong.chunk_by(|(a, _), (b, _)| a.bytes.end == b.bytes.start) {
-            report_misnumbered(case, index, group);
+            report_misnumbered(check, index, group);
         }
-        case.logs[index].trusted = sorting.trusted;
+        check.logs[index].trusted = sorting.trusted;
     }
 }
 
@@ -161,7 +164,11 @@ fn is_misnamed(stretch: &Stretch, room: Room) -> bool {
 }
 
 /// The room of a last stretch that no later batch contradicts, but other files do.
-fn room_for_last_stretch(case: &Case<'_>, log: &Log<'_>, sorting: &Sorting) -> Option<Room> {
+fn room_for_last_stretch(
+    check: &PartitionCheck<'_>,
+    log: &Log<'_>,
+    sorting: &Sorting,
+) -> Option<Room> {
     let last = sorting.trusted.last().filter(|_| log.is_live())?;
     let first = sorting.next_free(1);
     if last.first == first || log.ceiling == last.last.checked_add(1) {
@@ -173,8 +180,8 @@ fn room_for_last_stretch(case: &Case<'_>, log: &Log<'_>, sorting: &Sorting) -> O
         return (fit == Fit::Exactly || (fit != Fit::No && last.first >= ceiling)).then_some(room);
     }
     // After damage, the end of a clean stop is all that there is to go by.
-    if let Some(end) = case.flushed_end().filter(|&end| last.last >= end && log.ceiling.is_none())
-        && case.shutdown == Shutdown::Clean
+    if let Some(end) = check.flushed_end().filter(|&end| last.last >= end && log.ceiling.is_none())
+        && check.shutdown == Shutdown::Clean
         && let start = end.saturating_sub(last.span())
         && start > first
         && last.batches == 1
@@ -184,16 +191,16 @@ fn room_for_last_stretch(case: &Case<'_>, log: &Log<'_>, sorting: &Sorting) -> O
     }
     // The log once ended where this stretch would end without the jump before it.
     let end = first.checked_add(last.span())?;
-    let mut snapshots = case.facts.listing.live(FileKind::ProducerSnapshot);
-    let is_in_the_jump = end < last.first && log.ceiling.is_none() && !case.shows_compaction();
+    let mut snapshots = check.facts.listing.live(FileKind::ProducerSnapshot);
+    let is_in_the_jump = end < last.first && log.ceiling.is_none() && !check.shows_compaction();
     let was_the_end =
-        case.flushed_end() == Some(end) || snapshots.any(|file| file.offset() == Some(end));
+        check.flushed_end() == Some(end) || snapshots.any(|file| file.offset() == Some(end));
     let is_clean_end = log.ceiling.is_none()
-        && case.shutdown == Shutdown::Clean
-        && case.flushed_end() == Some(end);
+        && check.shutdown == Shutdown::Clean
+        && check.flushed_end() == Some(end);
     let time_index_agrees =
         log.facts.time_index.iter().flat_map(|index| &index.mismatches).any(|mismatch| {
-            mismatch.kind == MismatchKind::WrongTime
+            mismatch.kind == IndexMismatchKind::WrongTime
                 && last.bytes.contains(&mismatch.seen_to)
                 && mismatch.last_offset == end - 1
         });
@@ -201,8 +208,8 @@ fn room_for_last_stretch(case: &Case<'_>, log: &Log<'_>, sorting: &Sorting) -> O
         .then_some(Room { first, end: Some(end) })
 }
 
-fn report_misnumbered(case: &mut Case<'_>, index: usize, group: &[(Stretch, Room)]) {
-    let log = &case.logs[index];
+fn report_misnumbered(check: &mut PartitionCheck<'_>, index: usize, group: &[(Stretch, Room)]) {
+    let log = &check.logs[index];
     let ((first, first_room), (last, last_room)) = (&group[0], &group[group.len() - 1]);
     let bytes = first.bytes.start..last.bytes.end;
     let claimed = first.first..=last.last;
@@ -230,20 +237,20 @@ fn report_misnumbered(case: &mut Case<'_>, index: usize, group: &[(Stretch, Room
     let mut finding = Finding::new(Code::BATCH_OFFSET_WRONG, file.path(), message)
         .with_detail(detail)
         .with_segment_bytes(bytes.clone(), file.size());
-    if log.facts.usage != Use::KraftSnapshot {
+    if log.facts.role != SegmentRole::KraftSnapshot {
         finding = finding.with_offsets(room.clone().unwrap_or(claimed.clone()), is_exact);
     }
     let is_live = log.is_live();
-    let finding = case.report(finding);
-    case.holes.extend(room.filter(|_| is_live).map(|room| (room, finding)));
+    let finding = check.report(finding);
+    check.holes.extend(room.filter(|_| is_live).map(|room| (room, finding)));
     let correction = is_exact.then(|| first_room.first.wrapping_sub(first.first));
-    case.logs[index].misnumbered.push(Misnumbered { bytes, correction, finding });
+    check.logs[index].misnumbered.push(Misnumbered { bytes, correction, finding });
 }
 
-fn overlap(case: &Case<'_>, index: usize, sorting: &Sorting) -> Option<Finding> {
-    let log = &case.logs[index];
+fn overlap(check: &PartitionCheck<'_>, index: usize, sorting: &Sorting) -> Option<Finding> {
+    let log = &check.logs[index];
     let shared = log.ceiling?..=sorting.trusted.last()?.last;
-    let (this, next) = (log.facts.log().path(), case.logs[index + 1].facts.log().path());
+    let (this, next) = (log.facts.log().path(), check.logs[index + 1].facts.log().path());
     (!shared.is_empty()).then(|| {
         Finding::new(
             Code::SEGMENT_OVERLAP,

@@ -1,13 +1,14 @@
 //! One partition under examination: its facts, and what the rules have concluded so far.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 use std::path::Path;
 
-use crate::base::{Offset, Position};
+use crate::base::{Offset, Offsets, Position};
 use crate::engine::cluster::TopicConfig;
 use crate::engine::finding::{Code, Finding, Severity};
 use crate::engine::log::{
-    Checkpointed, PartitionFacts, RootFacts, SegmentFacts, Shutdown, Stretch, Traits, Use,
+    BatchFlags, Checkpointed, PartitionFacts, RootFacts, SegmentFacts, SegmentRole, Shutdown,
+    Stretch,
 };
 use crate::format::{FileKind, FileState, PartitionName, PartitionState};
 use crate::io::KafkaFile;
@@ -15,11 +16,11 @@ use crate::io::KafkaFile;
 /// More gaps than this are the cleaner's work, not an accident.
 const MAX_ACCIDENTAL_GAPS: u64 = 3;
 
-/// A finding's place in the case, for later rules to fold their observations into.
+/// A finding's place in the check, for later rules to fold their observations into.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct FindingId(usize);
 
-pub(super) struct Case<'a> {
+pub(super) struct PartitionCheck<'a> {
     pub(super) root: &'a RootFacts<'a>,
     pub(super) facts: &'a PartitionFacts<'a>,
     pub(super) shutdown: Shutdown,
@@ -28,7 +29,7 @@ pub(super) struct Case<'a> {
     /// The live segments by base offset, then the other files of batches.
     pub(super) logs: Vec<Log<'a>>,
     /// Offsets of the live log that a finding already accounts for.
-    pub(super) holes: Vec<(RangeInclusive<Offset>, FindingId)>,
+    pub(super) holes: Vec<(Offsets, FindingId)>,
     findings: Vec<Finding>,
 }
 
@@ -54,7 +55,7 @@ pub(super) struct Misnumbered {
     pub(super) finding: FindingId,
 }
 
-impl<'a> Case<'a> {
+impl<'a> PartitionCheck<'a> {
     pub(super) fn new(
         root: &'a RootFacts<'a>,
         facts: &'a PartitionFacts<'a>,
@@ -79,8 +80,8 @@ impl<'a> Case<'a> {
         let others = facts
             .others
             .iter()
-            .filter(|other| other.usage != Use::Swap || survives_start(facts, other.log()));
-        Case {
+            .filter(|other| other.role != SegmentRole::Swap || survives_start(facts, other.log()));
+        PartitionCheck {
             root,
             facts,
             shutdown: root.shutdown_of(facts.partition),
@@ -168,7 +169,11 @@ impl<'a> Case<'a> {
     /// Whether the cleaner has been at work here, or on the leader that this replica copied.
     pub(super) fn shows_compaction(&self) -> bool {
         self.checkpointed.first_dirty.is_some()
-            || self.facts.segments.iter().any(|segment| segment.totals.traits.has(Traits::CLEANED))
+            || self
+                .facts
+                .segments
+                .iter()
+                .any(|segment| segment.totals.flags.has(BatchFlags::CLEANED))
             || self.live_logs().iter().map(Log::inner_gaps).sum::<u64>() > MAX_ACCIDENTAL_GAPS
     }
 
@@ -225,7 +230,7 @@ impl<'a> Case<'a> {
 
 impl Log<'_> {
     pub(super) fn is_live(&self) -> bool {
-        self.facts.usage == Use::Live
+        self.facts.role == SegmentRole::Live
     }
 
     pub(super) fn next_offset(&self) -> Offset {

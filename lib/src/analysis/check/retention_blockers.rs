@@ -1,31 +1,31 @@
 //! Why a disk does not empty: what holds up retention and the cleaner, and how many bytes.
 
-use super::partition::Case;
+use super::partition::PartitionCheck;
 use crate::base::{Offset, Timestamp};
 use crate::engine::cluster::Retention;
 use crate::engine::finding::{Code, Finding, Severity, faults, words};
-use crate::engine::log::{Fault, FlawKind, SegmentFacts};
+use crate::engine::log::{FlawKind, SegmentFacts, SegmentFlaw};
 use crate::format::{Decompressor, PartitionState};
 use crate::io::{DamageCause, Place};
 
 /// Clocks differ, and Kafka accepts a timestamp this far ahead by default.
 const CLOCK_SLACK_MS: i64 = 3_600_000;
 
-pub(super) fn check(case: &mut Case<'_>, now: Timestamp) {
-    if case.facts.partition.state() != PartitionState::Live || case.is_metadata_log() {
+pub(super) fn check(check: &mut PartitionCheck<'_>, now: Timestamp) {
+    if check.facts.partition.state() != PartitionState::Live || check.is_metadata_log() {
         return;
     }
-    if let Some(finding) = pinned_retention(case, now) {
-        case.report(finding);
+    if let Some(finding) = pinned_retention(check, now) {
+        check.report(finding);
     }
-    let facts = case.facts;
+    let facts = check.facts;
     let mut faults =
-        closed(case).iter().flat_map(|log| log.faults.iter().map(move |fault| (log, fault)));
+        closed(check).iter().flat_map(|log| log.flaws.iter().map(move |fault| (log, fault)));
     let Some((log, fault)) = faults.find(|(_, fault)| stops_the_cleaner(fault)) else { return };
     // A round of cleaning fails as a whole, so all that is dirty stays so.
-    let dirty_from = case.checkpointed.first_dirty.unwrap_or(facts.segments[0].base());
-    if let Some(bytes) = uncleaned_from(case, dirty_from)
-        && let Some(finding) = case.alarm_at(log.log().path(), Some(fault.flaw.bytes.start))
+    let dirty_from = check.checkpointed.first_dirty.unwrap_or(facts.segments[0].base());
+    if let Some(bytes) = uncleaned_from(check, dirty_from)
+        && let Some(finding) = check.alarm_at(log.log().path(), Some(fault.flaw.bytes.start))
     {
         finding.hold_back(
             bytes,
@@ -35,19 +35,19 @@ pub(super) fn check(case: &mut Case<'_>, now: Timestamp) {
 }
 
 /// The bytes that the cleaner would work on from `offset`, if it works here and there are any.
-pub(super) fn uncleaned_from(case: &Case<'_>, offset: Offset) -> Option<u64> {
-    let is_compacted = case.config.compacts.unwrap_or(case.checkpointed.first_dirty.is_some());
-    let first = case.facts.segments.partition_point(|log| log.base() <= offset).saturating_sub(1);
-    let bytes = closed(case).iter().skip(first).map(|log| log.log().size()).sum();
+pub(super) fn uncleaned_from(check: &PartitionCheck<'_>, offset: Offset) -> Option<u64> {
+    let is_compacted = check.config.compacts.unwrap_or(check.checkpointed.first_dirty.is_some());
+    let first = check.facts.segments.partition_point(|log| log.base() <= offset).saturating_sub(1);
+    let bytes = closed(check).iter().skip(first).map(|log| log.log().size()).sum();
     (is_compacted && bytes > 0).then_some(bytes)
 }
 
-fn closed<'a>(case: &Case<'a>) -> &'a [SegmentFacts] {
-    case.facts.segments.split_last().map_or(&[], |(_, closed)| closed)
+fn closed<'a>(check: &PartitionCheck<'a>) -> &'a [SegmentFacts] {
+    check.facts.segments.split_last().map_or(&[], |(_, closed)| closed)
 }
 
 /// The cleaner verifies no checksum, so a changed payload need not stop it.
-fn stops_the_cleaner(fault: &Fault) -> bool {
+fn stops_the_cleaner(fault: &SegmentFlaw) -> bool {
     match &fault.flaw.kind {
         FlawKind::Damage(damage) => {
             !matches!(damage.cause, DamageCause::FlippedBit { .. } | DamageCause::ChecksumMismatch)
@@ -58,12 +58,12 @@ fn stops_the_cleaner(fault: &Fault) -> bool {
     }
 }
 
-fn pinned_retention(case: &Case<'_>, now: Timestamp) -> Option<Finding> {
-    let segments = &case.facts.segments;
+fn pinned_retention(check: &PartitionCheck<'_>, now: Timestamp) -> Option<Finding> {
+    let segments = &check.facts.segments;
     let is_ahead =
         |log: &SegmentFacts| log.totals.max_timestamp > now.saturating_add(CLOCK_SLACK_MS);
     let first = segments.iter().position(is_ahead)?;
-    let severity = match case.config.retention {
+    let severity = match check.config.retention {
         Retention::Never => return None,
         Retention::AfterMs(_) => Severity::Warning,
         Retention::Unknown => Severity::Note,

@@ -12,7 +12,11 @@ use crate::engine::log::{PartitionFacts, RootFacts, SegmentFacts};
 use crate::format::{FileKind, FileName, FileState};
 use crate::io::{Inventory, KafkaFile, LogDir, Partition};
 
-pub(super) fn sift(root: &RootFacts<'_>, facts: &PartitionFacts<'_>, findings: &mut Vec<Finding>) {
+pub(super) fn drop_races(
+    root: &RootFacts<'_>,
+    facts: &PartitionFacts<'_>,
+    findings: &mut Vec<Finding>,
+) {
     // On a running broker, the one abort that is reported follows from a topic's settings.
     let is_alarm = |finding: &Finding| {
         finding.severity() > Severity::Note

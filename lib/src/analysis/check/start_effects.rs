@@ -2,35 +2,37 @@
 //!
 //! It is a remark on the fault that brings it about, or an error of its own if no rule saw one.
 
-use super::partition::Case;
-use crate::engine::broker::{Cause, Load, Reason, Start, StrayReason};
+use super::partition::PartitionCheck;
+use crate::engine::broker::{Load, ObstacleCause, Reason, Start, StrayReason};
 use crate::engine::finding::{Code, Finding, Severity};
 use crate::engine::log::Shutdown;
 
-pub(super) fn add(case: &mut Case<'_>, load: &Load<'_>) {
+pub(super) fn add(check: &mut PartitionCheck<'_>, load: &Load<'_>) {
     // Outside its log dir, nothing says how a partition would be started.
-    let is_in_log_dir = case.root.shutdown != Shutdown::Unknown;
+    let is_in_log_dir = check.root.shutdown != Shutdown::Unknown;
     let mut own: Vec<Finding> = Vec::new();
     for obstacle in &load.obstacles {
         match obstacle.cause {
-            Cause::OtherTopic => _ = case.report(obstacle.finding_as(Code::TOPIC_ID_MISMATCH)),
+            ObstacleCause::OtherTopic => {
+                _ = check.report(obstacle.finding_as(Code::TOPIC_ID_MISMATCH))
+            }
             // The checkpoint that is at fault has its own finding.
-            Cause::AlreadyOffline => {}
+            ObstacleCause::AlreadyOffline => {}
             _ if obstacle.start < Start::Offline || !is_in_log_dir => {}
             // No fault in the files explains it, and no change to them under way can feign it.
-            Cause::IndexFull { .. } => _ = case.report(obstacle.finding()),
+            ObstacleCause::IndexFull { .. } => _ = check.report(obstacle.finding()),
             _ => {
-                if let Some(cause) = case.alarm_at(&obstacle.path, obstacle.position) {
+                if let Some(cause) = check.alarm_at(&obstacle.path, obstacle.position) {
                     cause.add_remark(obstacle.effect());
                 }
-                own.extend((!case.root.is_running).then(|| obstacle.finding()));
+                own.extend((!check.root.is_running).then(|| obstacle.finding()));
             }
         }
     }
     for removal in &load.removals {
         let is_harmful = removal.severity == Severity::Error && removal.intact_records > 0;
         let Some(loss) = removal.loss().filter(|_| is_harmful) else { continue };
-        let cause = case.alarm_at(&removal.path, removal.position);
+        let cause = check.alarm_at(&removal.path, removal.position);
         // Its rule has weighed whether the records were meant to go.
         let is_judged = cause.is_some() && matches!(removal.reason, Reason::EndBelowStart(_));
         if let Some(cause) = cause.filter(|cause| cause.code() != Code::SWAP_LOSES_DATA) {
@@ -38,14 +40,14 @@ pub(super) fn add(case: &mut Case<'_>, load: &Load<'_>) {
         }
         own.extend(removal.finding().filter(|_| is_in_log_dir && !is_judged));
     }
-    if !case.has_error() {
+    if !check.has_error() {
         for finding in own {
-            case.report(finding);
+            check.report(finding);
         }
     }
     // A missing partition.metadata has its own rule. A running broker has acted by now.
     let stray = load.stray.as_ref().filter(|stray| stray.reason != StrayReason::NoTopicId);
-    if let Some(stray) = stray.filter(|_| !case.root.is_running) {
-        case.report(stray.finding());
+    if let Some(stray) = stray.filter(|_| !check.root.is_running) {
+        check.report(stray.finding());
     }
 }

@@ -1,15 +1,15 @@
 //! Verdicts on `.txnindex` files, which are all that keeps aborted records from consumers.
 
 use super::files::unusable;
-use super::partition::Case;
+use super::partition::PartitionCheck;
 use super::retention_blockers;
 use crate::engine::cluster::Context;
 use crate::engine::finding::{Code, Finding, words};
 use crate::engine::log::{SegmentFacts, Unusable};
 use crate::format::{FileKind, PartitionState, TXN_ENTRY_BYTES};
 
-pub(super) fn check(case: &mut Case<'_>) {
-    let facts = case.facts;
+pub(super) fn check(check: &mut PartitionCheck<'_>) {
+    let facts = check.facts;
     for (number, segment) in facts.segments.iter().enumerate() {
         let finding = match segment.aborts.is_unusable() {
             // A broker reads the version before it decides to rebuild anything.
@@ -17,42 +17,42 @@ pub(super) fn check(case: &mut Case<'_>) {
                 Some(unusable(Code::TXNINDEX_CORRUPT, file, why))
             }
             Some((file, why)) => {
-                Some(case.unless_rebuilt(
-                    &case.logs[number],
+                Some(check.unless_rebuilt(
+                    &check.logs[number],
                     unusable(Code::TXNINDEX_CORRUPT, file, why),
                 ))
             }
             None => {
-                let finding = contradicted(case, number, segment)
-                    .or_else(|| incomplete(case, number, segment));
-                finding.map(|finding| case.unless_rebuilt(&case.logs[number], finding))
+                let finding = contradicted(check, number, segment)
+                    .or_else(|| incomplete(check, number, segment));
+                finding.map(|finding| check.unless_rebuilt(&check.logs[number], finding))
             }
         };
         if let Some(finding) = finding {
-            case.report(finding);
+            check.report(finding);
         }
     }
     for index in &facts.lone_transaction_indexes {
         if let Err(why) = &index.content {
-            case.report(unusable(Code::TXNINDEX_CORRUPT, &index.file, why));
+            check.report(unusable(Code::TXNINDEX_CORRUPT, &index.file, why));
         }
     }
 }
 
 /// Asks the coordinator about each open transaction, unless its marker may lie in a hole.
-pub(super) fn check_open(case: &mut Case<'_>, context: &Context<'_>) {
-    let facts = case.facts;
+pub(super) fn check_open(check: &mut PartitionCheck<'_>, context: &Context<'_>) {
+    let facts = check.facts;
     if facts.partition.state() != PartitionState::Live || !facts.partition.scope.is_everything() {
         return;
     }
     for open in facts.open_transactions() {
-        if case.holes.iter().all(|(hole, _)| *hole.end() < open.first_offset) {
+        if check.holes.iter().all(|(hole, _)| *hole.end() < open.first_offset) {
             let message = format!(
                 "producer {} has a transaction open from offset {}",
                 open.producer_id, open.first_offset
             );
             let verdict = context.judge(facts, &open);
-            let uncleaned = retention_blockers::uncleaned_from(case, open.first_offset);
+            let uncleaned = retention_blockers::uncleaned_from(check, open.first_offset);
             let code = match uncleaned {
                 Some(_) if verdict.is_overdue() => Code::CLEANER_BLOCKED,
                 _ => Code::OPEN_TRANSACTION,
@@ -66,23 +66,27 @@ pub(super) fn check_open(case: &mut Case<'_>, context: &Context<'_>) {
                     format!("the cleaner stops there, and leaves {size} uncompacted"),
                 );
             }
-            case.report(finding);
+            check.report(finding);
         }
     }
 }
 
-fn contradicted(case: &mut Case<'_>, number: usize, segment: &SegmentFacts) -> Option<Finding> {
+fn contradicted(
+    check: &mut PartitionCheck<'_>,
+    number: usize,
+    segment: &SegmentFacts,
+) -> Option<Finding> {
     let aborts = &segment.aborts;
     let path = aborts.index.as_ref()?.file.path();
     let mut wrong = Vec::new();
     for &entry in &aborts.without_marker {
-        match case.hole_at(aborts.entries()[entry].last_offset) {
-            Some(finding) => case.fold(finding, path),
+        match check.hole_at(aborts.entries()[entry].last_offset) {
+            Some(finding) => check.fold(finding, path),
             None => wrong.push((entry, "the log has no such abort marker")),
         }
     }
     // The transaction may have begun in an earlier segment, at an offset that is stored wrongly.
-    if case.logs[..=number].iter().all(|log| log.misnumbered.is_empty()) {
+    if check.logs[..=number].iter().all(|log| log.misnumbered.is_empty()) {
         wrong.extend(
             aborts.misplaced.iter().map(|&entry| (entry, "the transaction begins elsewhere")),
         );
@@ -105,12 +109,16 @@ fn contradicted(case: &mut Case<'_>, number: usize, segment: &SegmentFacts) -> O
     Some(finding.with_bytes(position..position + TXN_ENTRY_BYTES as u64))
 }
 
-fn incomplete(case: &Case<'_>, number: usize, segment: &SegmentFacts) -> Option<Finding> {
-    let log = &case.logs[number];
+fn incomplete(
+    check: &PartitionCheck<'_>,
+    number: usize,
+    segment: &SegmentFacts,
+) -> Option<Finding> {
+    let log = &check.logs[number];
     let unindexed = segment.aborts.unindexed.iter();
     let unindexed: Vec<_> =
         unindexed.filter(|abort| log.misnumbered_at(abort.marker_position).is_none()).collect();
-    let first = unindexed.first().filter(|_| !case.awaits(segment, FileKind::TransactionIndex))?;
+    let first = unindexed.first().filter(|_| !check.awaits(segment, FileKind::TransactionIndex))?;
     let path = segment.log().path().with_extension("txnindex");
     let state = if segment.aborts.index.is_some() {
         "the index lacks them"
@@ -131,5 +139,5 @@ fn incomplete(case: &Case<'_>, number: usize, segment: &SegmentFacts) -> Option<
         ))
         .with_related(segment.aborts.index.is_none().then(|| segment.log().path()));
     // A segment that was copied alone has lost nothing by leaving its indexes behind.
-    (case.is_partition_directory() || segment.aborts.index.is_some()).then_some(finding)
+    (check.is_partition_directory() || segment.aborts.index.is_some()).then_some(finding)
 }

@@ -1,19 +1,20 @@
 //! Turns what each pair of copies shows into one account of who is at fault.
 
-use super::difference::{Blame, Cause, Difference};
+use super::difference::{Blame, Difference, DifferenceKind};
 use super::history;
-use super::replica_set::Case;
+use super::replica_set::ReplicaSet;
 use crate::base::overlap;
 use crate::engine::finding::Code;
 
-pub(super) fn settle(case: &Case<'_>, pairwise: &[Difference]) -> Vec<Difference> {
+pub(super) fn settle(set: &ReplicaSet<'_>, pairwise: &[Difference]) -> Vec<Difference> {
     let mut settled: Vec<Difference> = Vec::new();
-    for difference in pairwise.iter().filter(|difference| !is_overtaken(case, pairwise, difference))
+    for difference in pairwise.iter().filter(|difference| !is_overtaken(set, pairwise, difference))
     {
-        let difference = weigh(case, pairwise, difference.clone());
+        let difference = weigh(set, pairwise, difference.clone());
         let is_same = |known: &&mut Difference| {
             let is_open = |difference: &Difference| difference.blame == Blame::Nobody;
-            let is_one_story = matches!(known.cause, Cause::Compacted | Cause::FilesNeeded);
+            let is_one_story =
+                matches!(known.cause, DifferenceKind::Compacted | DifferenceKind::FilesNeeded);
             known.cause == difference.cause
                 && (is_one_story || known.first() == difference.first())
                 && is_open(known) == is_open(&difference)
@@ -43,32 +44,32 @@ fn join(known: &mut Difference, more: Difference) {
 }
 
 /// Whether a third copy shows that a still later leader went back to the "older" history.
-fn is_overtaken(case: &Case<'_>, pairwise: &[Difference], fork: &Difference) -> bool {
-    let is_fork = |difference: &Difference| matches!(difference.cause, Cause::Fork(_));
-    let epoch = |member: usize| history::latest_epoch(&case.members[member].print);
+fn is_overtaken(set: &ReplicaSet<'_>, pairwise: &[Difference], fork: &Difference) -> bool {
+    let is_fork = |difference: &Difference| matches!(difference.cause, DifferenceKind::Fork(_));
+    let epoch = |member: usize| history::latest_epoch(&set.members[member].print);
     let carries_on = |third: usize| {
         fork.sides().all(|side| epoch(third) > epoch(side))
-            && case.are_one_topic(third, fork.odd)
-            && case.members[third].print.end > fork.first()
+            && set.are_one_topic(third, fork.odd)
+            && set.members[third].print.end > fork.first()
             && !pairwise.iter().any(|other| {
                 is_fork(other) && other.is_between(third, fork.odd) && other.first() <= fork.first()
             })
     };
-    is_fork(fork) && (0..case.members.len()).any(carries_on)
+    is_fork(fork) && (0..set.members.len()).any(carries_on)
 }
 
 /// Counts the copies on either side, and leaves the blame `Certain` or with `Nobody`.
-fn weigh(case: &Case<'_>, pairwise: &[Difference], mut difference: Difference) -> Difference {
+fn weigh(set: &ReplicaSet<'_>, pairwise: &[Difference], mut difference: Difference) -> Difference {
     use std::cmp::Ordering::{Equal, Greater, Less};
     if matches!(difference.blame, Blame::Certain | Blame::Nobody) {
         return difference;
     }
     let other = difference.others[0];
     let [for_odd, for_other] =
-        [difference.odd, other].map(|side| support(case, pairwise, &difference, side));
+        [difference.odd, other].map(|side| support(set, pairwise, &difference, side));
     // Once a copy's numbering has gone wrong, what follows may be shifted, so it loses a tie.
     let keeps_count = |side: usize| {
-        let mut flaws = case.members[side].print.flaws.iter();
+        let mut flaws = set.members[side].print.flaws.iter();
         !flaws.any(|flaw| {
             flaw.finding.code() == Code::BATCH_OFFSET_WRONG
                 && *flaw.hidden.start() <= difference.first()
@@ -80,7 +81,7 @@ fn weigh(case: &Case<'_>, pairwise: &[Difference], mut difference: Difference) -
         (_, Less) | (Blame::Likely, Equal) => Blame::Certain,
         (Blame::Minority | Blame::Possible, Greater) => {
             if difference.blame == Blame::Possible {
-                difference.cause = Cause::Missing;
+                difference.cause = DifferenceKind::Missing;
             }
             (difference.odd, difference.others[0]) = (other, difference.odd);
             Blame::Certain
@@ -92,23 +93,23 @@ fn weigh(case: &Case<'_>, pairwise: &[Difference], mut difference: Difference) -
 
 /// How many copies hold what `side` holds where the difference begins, itself included.
 fn support(
-    case: &Case<'_>,
+    set: &ReplicaSet<'_>,
     pairwise: &[Difference],
     difference: &Difference,
     side: usize,
 ) -> usize {
     let at = difference.first()..=difference.first();
     let agrees = |member: usize| {
-        let print = &case.members[member].print;
+        let print = &set.members[member].print;
         let objects = |other: &Difference| {
             let is_relevant = other.cause == difference.cause
-                || !matches!(other.cause, Cause::Rewritten | Cause::Compacted);
+                || !matches!(other.cause, DifferenceKind::Rewritten | DifferenceKind::Compacted);
             is_relevant && other.is_between(member, side) && overlap(&other.offsets, &at).is_some()
         };
-        case.are_one_topic(member, side)
+        set.are_one_topic(member, side)
             && (print.start..print.end).contains(&difference.first())
             && !print.hides(&at)
             && !pairwise.iter().any(objects)
     };
-    (0..case.members.len()).filter(|&member| member == side || agrees(member)).count()
+    (0..set.members.len()).filter(|&member| member == side || agrees(member)).count()
 }

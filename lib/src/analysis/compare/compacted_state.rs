@@ -7,19 +7,19 @@ use std::io;
 
 use twox_hash::XxHash3_128;
 
-use super::difference::{Blame, Cause, Difference, Scattered};
+use super::difference::{Blame, Difference, DifferenceKind, Scattered};
 use super::external_sort::{self, LastRecords, Served};
 use super::gaps::Gaps;
 use super::key_filter::KeyFilter;
 use super::pair::Pair;
 use super::transactions::{self, Transactions};
-use crate::base::Offset;
-use crate::engine::digest::{Offsets, Span};
+use crate::base::{Offset, Offsets};
+use crate::engine::digest::Span;
 use crate::format::Batch;
 
 /// By cause, by the side at fault, and by whether a lost segment would look the same.
 #[derive(Default)]
-struct Found(BTreeMap<(Cause, usize, bool), Scattered>);
+struct Found(BTreeMap<(DifferenceKind, usize, bool), Scattered>);
 
 struct States<'a> {
     pair: &'a Pair<'a>,
@@ -55,7 +55,7 @@ pub(super) fn differences(pair: &Pair<'_>, shared: &Offsets) -> Vec<Difference> 
 
     let found = found.0.into_iter().filter_map(|((cause, odd, is_ambiguous), scattered)| {
         let blame = match cause {
-            Cause::Missing => Blame::Certain,
+            DifferenceKind::Missing => Blame::Certain,
             _ if is_ambiguous => Blame::Possible,
             _ => Blame::Likely,
         };
@@ -65,7 +65,7 @@ pub(super) fn differences(pair: &Pair<'_>, shared: &Offsets) -> Vec<Difference> 
 }
 
 impl Found {
-    fn note(&mut self, cause: Cause, odd: usize, offset: Offset, is_ambiguous: bool) {
+    fn note(&mut self, cause: DifferenceKind, odd: usize, offset: Offset, is_ambiguous: bool) {
         self.0.entry((cause, odd, is_ambiguous)).or_default().add(offset);
     }
 }
@@ -104,8 +104,9 @@ impl States<'_> {
         }
         for (first, marker) in lost {
             if !self.is_damaged_from(side, first) {
-                found.note(Cause::MarkerLost, side, first, false);
-                (marker > first).then(|| found.note(Cause::MarkerLost, side, marker, false));
+                found.note(DifferenceKind::MarkerLost, side, first, false);
+                (marker > first)
+                    .then(|| found.note(DifferenceKind::MarkerLost, side, marker, false));
             }
         }
     }
@@ -161,7 +162,7 @@ impl States<'_> {
         }
         if record.is_tombstone {
             if let Some(stale) = earlier_value {
-                found.note(Cause::TombstoneLost, other, stale.offset, false);
+                found.note(DifferenceKind::TombstoneLost, other, stale.offset, false);
             }
             return;
         }
@@ -170,16 +171,21 @@ impl States<'_> {
             && self.transactions[other].at(record.producer, offset).is_none();
         let (holding, lacking) = (&self.gaps[holder], &self.gaps[other]);
         if may_be_two_transactions {
-            found.note(Cause::MarkerLost, holder, offset, false);
+            found.note(DifferenceKind::MarkerLost, holder, offset, false);
         } else if earlier_value.is_some() {
             // A tombstone would have taken the earlier value along.
-            found.note(Cause::Missing, other, offset, false);
+            found.note(DifferenceKind::Missing, other, offset, false);
         } else if lacking.has_gap_after(*self.shared.end()) {
-            found.note(Cause::TombstoneAhead, holder, offset, false);
+            found.note(DifferenceKind::TombstoneAhead, holder, offset, false);
         } else if holding.has_gap_after(offset) {
-            found.note(Cause::TombstoneLost, holder, offset, lacking.may_lack_segment_at(offset));
+            found.note(
+                DifferenceKind::TombstoneLost,
+                holder,
+                offset,
+                lacking.may_lack_segment_at(offset),
+            );
         } else {
-            found.note(Cause::Missing, other, offset, false);
+            found.note(DifferenceKind::Missing, other, offset, false);
         }
     }
 }

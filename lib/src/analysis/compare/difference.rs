@@ -1,7 +1,6 @@
 //! One way in which copies differ.
 
-use crate::base::Offset;
-use crate::engine::digest::Offsets;
+use crate::base::{Offset, Offsets};
 use crate::engine::finding::Committed;
 
 /// How many offsets a difference names, where its range is only their hull.
@@ -9,7 +8,7 @@ const MAX_LISTED: usize = 12;
 
 #[derive(Clone, Debug)]
 pub(super) struct Difference {
-    pub(super) cause: Cause,
+    pub(super) cause: DifferenceKind,
     pub(super) offsets: Offsets,
     pub(super) is_exact: bool,
     /// The copy at fault, or just one side when nobody is blamed.
@@ -21,7 +20,7 @@ pub(super) struct Difference {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Cause {
+pub(super) enum DifferenceKind {
     Content,
     Epoch,
     /// The odd copy's batch does not decode.
@@ -76,7 +75,7 @@ pub(super) struct Scattered {
 
 impl Difference {
     pub(super) fn new(
-        cause: Cause,
+        cause: DifferenceKind,
         offsets: Offsets,
         [odd, other]: [usize; 2],
         blame: Blame,
@@ -103,10 +102,10 @@ impl Difference {
     }
 }
 
-impl Cause {
+impl DifferenceKind {
     /// Whether the copies are proven to serve different committed data.
     pub(super) fn is_divergence(self) -> bool {
-        use Cause::*;
+        use DifferenceKind::*;
         matches!(
             self,
             Content | Epoch | Missing | TombstoneLost | MarkerLost | Fork(Stakes::Committed)
@@ -115,7 +114,7 @@ impl Cause {
 
     /// Whether it leaves open if they do.
     pub(super) fn is_doubt(self) -> bool {
-        use Cause::*;
+        use DifferenceKind::*;
         matches!(
             self,
             NotDecoded { .. } | Changed | PerhapsMissing | FilesNeeded | Fork(Stakes::Unknown)
@@ -123,7 +122,7 @@ impl Cause {
     }
 
     pub(super) fn is_harmful(self) -> bool {
-        self.is_divergence() || self.is_doubt() || self == Cause::Undecodable
+        self.is_divergence() || self.is_doubt() || self == DifferenceKind::Undecodable
     }
 }
 
@@ -148,7 +147,7 @@ impl Scattered {
 
     pub(super) fn into_difference(
         self,
-        cause: Cause,
+        cause: DifferenceKind,
         sides: [usize; 2],
         blame: Blame,
     ) -> Option<Difference> {

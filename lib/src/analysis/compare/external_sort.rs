@@ -26,7 +26,7 @@ pub(super) struct Served {
 }
 
 #[derive(Clone, Copy)]
-struct Sighting {
+struct KeyEntry {
     /// The key's hash, with the side and the tombstone flag in place of its two lowest bits.
     tag: u128,
     offset: Offset,
@@ -36,7 +36,7 @@ struct Sighting {
 /// Gathers the records whose keys lie on some shelves.
 pub(super) struct LastRecords<'a> {
     shelves: Range<usize>,
-    held: Vec<Sighting>,
+    held: Vec<KeyEntry>,
     max_held: usize,
     space: &'a TempSpace,
     spill: Option<Spill>,
@@ -81,7 +81,7 @@ impl LastRecords<'_> {
     #[inline]
     pub(super) fn add(&mut self, key_hash: u128, side: usize, record: Served) -> io::Result<()> {
         let tag = key_hash & !3 | (side as u128) << 1 | u128::from(record.is_tombstone);
-        let sighting = Sighting { tag, offset: record.offset, producer: record.producer };
+        let sighting = KeyEntry { tag, offset: record.offset, producer: record.producer };
         if !self.shelves.contains(&sighting.shelf()) {
             return Ok(());
         }
@@ -139,7 +139,7 @@ impl LastRecords<'_> {
         self.keep_the_last();
         for of_one_key in self.held.chunk_by(|a, b| a.tag >> 2 == b.tag >> 2) {
             let mut last = [None; 2];
-            for &Sighting { tag, offset, producer } in of_one_key {
+            for &KeyEntry { tag, offset, producer } in of_one_key {
                 let record = Served { offset, producer, is_tombstone: tag & 1 == 1 };
                 last[(tag >> 1 & 1) as usize] = Some(record);
             }
@@ -150,18 +150,18 @@ impl LastRecords<'_> {
 }
 
 impl Spill {
-    fn load(&mut self, shelf: usize, into: &mut Vec<Sighting>) -> io::Result<()> {
+    fn load(&mut self, shelf: usize, into: &mut Vec<KeyEntry>) -> io::Result<()> {
         for starts in &self.runs {
             let mut bytes = vec![0; (starts[shelf + 1] - starts[shelf]) as usize];
             self.file.seek(SeekFrom::Start(starts[shelf]))?;
             self.file.read_exact(&mut bytes)?;
-            into.extend(bytes.as_chunks().0.as_chunks().0.iter().map(Sighting::from_words));
+            into.extend(bytes.as_chunks().0.as_chunks().0.iter().map(KeyEntry::from_words));
         }
         Ok(())
     }
 }
 
-impl Sighting {
+impl KeyEntry {
     fn shelf(&self) -> usize {
         (self.tag >> (u128::BITS - SHELF_BITS)) as usize
     }
@@ -176,7 +176,7 @@ impl Sighting {
 
     fn from_words(words: &[[u8; 8]; 4]) -> Self {
         let [high, low, offset, producer] = words.map(i64::from_ne_bytes);
-        Sighting { tag: (high as u128) << 64 | u128::from(low as u64), offset, producer }
+        KeyEntry { tag: (high as u128) << 64 | u128::from(low as u64), offset, producer }
     }
 }
 

@@ -2,26 +2,25 @@
 
 use std::path::Path;
 
-use super::difference::{Blame, Cause, Difference, Stakes};
+use super::difference::{Blame, Difference, DifferenceKind, Stakes};
 use super::lag::Shortfall;
 use super::outcome::HurtGroup;
-use super::replica_set::Case;
+use super::replica_set::ReplicaSet;
 use super::trust;
-use crate::base::Offset;
-use crate::engine::digest::{Flaw, Offsets};
+use crate::base::{Offset, Offsets};
+use crate::engine::digest::Flaw;
 use crate::engine::finding::{
     BOOTSTRAP, Code, Committed, Finding, Severity, Side, Step, quoted, quoted_path, words,
 };
 
-pub(super) fn findings(case: &Case<'_>, hurt: &[HurtGroup]) -> Vec<Finding> {
-    let mut findings = other_topics(case);
-    for (at, member) in case.members.iter().enumerate() {
-        findings.extend(member.print.flaws.iter().map(|own| flaw(case, at, own)));
+pub(super) fn findings(set: &ReplicaSet<'_>, hurt: &[HurtGroup]) -> Vec<Finding> {
+    let mut findings = other_topics(set);
+    for (at, member) in set.members.iter().enumerate() {
+        findings.extend(member.print.flaws.iter().map(|own| flaw(set, at, own)));
     }
-    findings.extend(case.differences.iter().filter_map(|found| difference(case, found, hurt)));
-    findings
-        .extend(case.late_starts.iter().map(|s| shortfall(case, Code::REPLICA_STARTS_LATER, s)));
-    findings.extend(case.lags.iter().map(|lag| shortfall(case, Code::REPLICA_LAGS, lag)));
+    findings.extend(set.differences.iter().filter_map(|found| difference(set, found, hurt)));
+    findings.extend(set.late_starts.iter().map(|s| shortfall(set, Code::REPLICA_STARTS_LATER, s)));
+    findings.extend(set.lags.iter().map(|lag| shortfall(set, Code::REPLICA_LAGS, lag)));
     findings
 }
 
@@ -31,101 +30,100 @@ pub(super) fn missing_replica(dir: &Path, copy: &Path) -> Finding {
     finding.with_remark(format!("there is one in {}", copy.display())).with_related([copy])
 }
 
-fn path<'a>(case: &'a Case<'_>, member: usize) -> &'a Path {
-    &case.members[member].origin.path
+fn path<'a>(set: &'a ReplicaSet<'_>, member: usize) -> &'a Path {
+    &set.members[member].origin.path
 }
 
-fn list(case: &Case<'_>, members: &[usize]) -> String {
-    let names: Vec<_> =
-        members.iter().map(|&member| path(case, member).to_string_lossy()).collect();
+fn list(set: &ReplicaSet<'_>, members: &[usize]) -> String {
+    let names: Vec<_> = members.iter().map(|&member| path(set, member).to_string_lossy()).collect();
     names.join(" and ")
 }
 
-fn sides(case: &Case<'_>, members: impl Iterator<Item = usize>, offset: Offset) -> Vec<Side> {
+fn sides(set: &ReplicaSet<'_>, members: impl Iterator<Item = usize>, offset: Offset) -> Vec<Side> {
     let side = |member: usize| Side {
-        path: path(case, member).to_owned(),
-        leader_epoch: case.members[member].print.epoch_at(offset),
+        path: path(set, member).to_owned(),
+        leader_epoch: set.members[member].print.epoch_at(offset),
     };
     members.map(side).collect()
 }
 
 /// One finding for each incarnation but the current one, or else the first.
-fn other_topics(case: &Case<'_>) -> Vec<Finding> {
-    let current = case.current_incarnation();
+fn other_topics(set: &ReplicaSet<'_>) -> Vec<Finding> {
+    let current = set.current_incarnation();
     let main = current.unwrap_or(0);
     let of = |incarnation| -> Vec<_> {
-        (0..case.members.len()).filter(|&at| case.members[at].incarnation == incarnation).collect()
+        (0..set.members.len()).filter(|&at| set.members[at].incarnation == incarnation).collect()
     };
     let identity = |member: usize| {
-        let member = &case.members[member];
-        match (member.print.topic_id.filter(|_| !case.is_raft_log()), &member.origin.cluster_id) {
+        let member = &set.members[member];
+        match (member.print.topic_id.filter(|_| !set.is_raft_log()), &member.origin.cluster_id) {
             (Some(id), _) => format!("topic id {id}"),
             (None, Some(id)) => format!("cluster id {id}"),
             (None, None) => "no id".into(),
         }
     };
     let others =
-        (0..case.members.len()).filter(|&at| case.members[at].incarnation == at && at != main);
+        (0..set.members.len()).filter(|&at| set.members[at].incarnation == at && at != main);
     let findings = others.map(|other| {
         let message = "the copies belong to different topics of this name";
         let which = if current.is_some() { "the current one" } else { "another" };
         let all = of(other).into_iter().chain(of(main));
-        Finding::new(Code::OTHER_TOPIC, path(case, other), message)
+        Finding::new(Code::OTHER_TOPIC, path(set, other), message)
             .with_detail(identity(other))
             .with_remark(format!(
                 "{which}, with {}, is in {}",
                 identity(main),
-                list(case, &of(main))
+                list(set, &of(main))
             ))
-            .with_related(all.map(|member| path(case, member)))
+            .with_related(all.map(|member| path(set, member)))
     });
     findings.collect()
 }
 
-fn flaw(case: &Case<'_>, member: usize, flaw: &Flaw) -> Finding {
+fn flaw(set: &ReplicaSet<'_>, member: usize, flaw: &Flaw) -> Finding {
     let finding = flaw.finding.clone();
     if flaw.hidden.is_empty() || finding.code().means_unchecked() {
         return finding;
     }
     let first = finding.offsets().map_or(*flaw.hidden.start(), |offsets| *offsets.start());
     let lost = finding.offsets().unwrap_or(first..=first);
-    let peers = (0..case.members.len()).filter(|&peer| case.are_one_topic(member, peer));
+    let peers = (0..set.members.len()).filter(|&peer| set.are_one_topic(member, peer));
     let holds = |&peer: &usize| {
-        let print = &case.members[peer].print;
+        let print = &set.members[peer].print;
         print.start <= first && *lost.end() < print.end && !print.hides(&lost)
     };
     let holders: Vec<_> = peers.clone().filter(holds).collect();
     let remark = match holders.is_empty() {
         true => "no other copy holds all of these offsets intact".into(),
-        false => format!("these offsets are intact in {}", list(case, &holders)),
+        false => format!("these offsets are intact in {}", list(set, &holders)),
     };
-    let sides = sides(case, [member].into_iter().chain(holders), first);
-    finding.with_remark(remark).between(sides, case.committed(first, peers, member))
+    let sides = sides(set, [member].into_iter().chain(holders), first);
+    finding.with_remark(remark).between(sides, set.committed(first, peers, member))
 }
 
-fn shortfall(case: &Case<'_>, code: Code, shortfall: &Shortfall) -> Finding {
+fn shortfall(set: &ReplicaSet<'_>, code: Code, shortfall: &Shortfall) -> Finding {
     let Shortfall { member, holder, offsets, committed } = shortfall;
     let place = if code == Code::REPLICA_LAGS { "at its end" } else { "at its start" };
     let message = format!("a copy lacks {} {place}", words::offsets(offsets));
-    let is_fault = case.options.is_strict && *committed != Committed::No;
-    Finding::new(code, path(case, *member), message)
+    let is_fault = set.options.is_strict && *committed != Committed::No;
+    Finding::new(code, path(set, *member), message)
         .at_most(if is_fault { Severity::Error } else { Severity::Note })
         .with_offsets(offsets.clone(), true)
-        .with_remark(format!("they are in {}", list(case, &[*holder])))
-        .between(sides(case, [*member, *holder].into_iter(), *offsets.start()), *committed)
+        .with_remark(format!("they are in {}", list(set, &[*holder])))
+        .between(sides(set, [*member, *holder].into_iter(), *offsets.start()), *committed)
 }
 
-fn difference(case: &Case<'_>, found: &Difference, hurt: &[HurtGroup]) -> Option<Finding> {
-    let (code, message) = headline(case, found)?;
-    let peers = (0..case.members.len()).filter(|&peer| case.are_one_topic(found.odd, peer));
+fn difference(set: &ReplicaSet<'_>, found: &Difference, hurt: &[HurtGroup]) -> Option<Finding> {
+    let (code, message) = headline(set, found)?;
+    let peers = (0..set.members.len()).filter(|&peer| set.are_one_topic(found.odd, peer));
     let committed = match found.cause {
-        Cause::Fork(stakes) => stakes.into(),
-        _ => case.committed(found.first(), peers, found.odd),
+        DifferenceKind::Fork(stakes) => stakes.into(),
+        _ => set.committed(found.first(), peers, found.odd),
     };
-    let mut finding = Finding::new(code, path(case, found.odd), message)
+    let mut finding = Finding::new(code, path(set, found.odd), message)
         .with_offsets(found.offsets.clone(), found.is_exact)
-        .between(sides(case, found.sides(), found.first()), committed);
-    if matches!(found.cause, Cause::PerhapsMissing | Cause::TombstoneAhead) {
+        .between(sides(set, found.sides(), found.first()), committed);
+    if matches!(found.cause, DifferenceKind::PerhapsMissing | DifferenceKind::TombstoneAhead) {
         finding = finding.at_most(Severity::Warning);
     }
     if !found.is_exact && found.scattered.count > 0 {
@@ -134,136 +132,134 @@ fn difference(case: &Case<'_>, found: &Difference, hurt: &[HurtGroup]) -> Option
         finding = finding.with_remark(format!("at offsets {}{more}", listed.join(", ")));
     }
     Some(match found.cause {
-        Cause::Fork(stakes) => fork(case, found, stakes, hurt, finding),
+        DifferenceKind::Fork(stakes) => fork(set, found, stakes, hurt, finding),
         cause if cause.is_divergence() && found.blame == Blame::Nobody => {
             finding.with_remark("the evidence does not decide which copy is right").with_advice(format!(
                 "Keep every copy. Add another replica or a backup, or look at both versions with \
                  --show-records or `{}`.",
-                dump(case, found.odd, &found.offsets)
+                dump(set, found.odd, &found.offsets)
             ))
         }
-        Cause::PerhapsMissing => finding.with_advice(
+        DifferenceKind::PerhapsMissing => finding.with_advice(
             "Compare the partitions inside their log dirs, which tell whether the topic is compacted.",
         ),
         _ => finding,
     })
 }
 
-fn headline(case: &Case<'_>, found: &Difference) -> Option<(Code, String)> {
+fn headline(set: &ReplicaSet<'_>, found: &Difference) -> Option<(Code, String)> {
     let offsets = words::offsets(&found.offsets);
     let some = if found.is_exact { offsets.clone() } else { format!("some of {offsets}") };
     let keys = words::count(found.scattered.count, "key");
     Some(match found.cause {
-        Cause::Content => {
+        DifferenceKind::Content => {
             (Code::CONTENT_DIFFERS, format!("the copies differ at {some}, under valid checksums"))
         }
-        Cause::Epoch => {
+        DifferenceKind::Epoch => {
             (Code::EPOCH_DIFFERS, format!("the copies give {offsets} different leader epochs"))
         }
-        Cause::Undecodable => {
+        DifferenceKind::Undecodable => {
             (Code::BATCH_UNDECODABLE, format!("the batch of {offsets} is malformed in one copy"))
         }
-        Cause::NotDecoded { is_too_large } => {
+        DifferenceKind::NotDecoded { is_too_large } => {
             let code = if is_too_large { Code::LIMIT_REACHED } else { Code::UNSUPPORTED_FORMAT };
             (code, format!("the bytes of {offsets} differ, and were not decoded"))
         }
-        Cause::Changed => (Code::UNREADABLE, "a copy changed while it was compared".into()),
-        Cause::Missing => (
+        DifferenceKind::Changed => {
+            (Code::UNREADABLE, "a copy changed while it was compared".into())
+        }
+        DifferenceKind::Missing => (
             Code::RECORDS_MISSING,
             format!("a copy lacks {some}, and compaction cannot explain it"),
         ),
-        Cause::PerhapsMissing => {
+        DifferenceKind::PerhapsMissing => {
             (Code::RECORDS_MISSING, format!("a copy lacks {some}, unless the topic is compacted"))
         }
-        Cause::TombstoneLost if found.blame == Blame::Nobody => (
+        DifferenceKind::TombstoneLost if found.blame == Blame::Nobody => (
             Code::TOMBSTONE_LOST,
             format!("either one copy missed the tombstones of {keys}, or another lost them"),
         ),
-        Cause::TombstoneLost => {
+        DifferenceKind::TombstoneLost => {
             (Code::TOMBSTONE_LOST, format!("a copy missed the deletion of {keys}"))
         }
-        Cause::TombstoneAhead => (
+        DifferenceKind::TombstoneAhead => (
             Code::TOMBSTONE_LOST,
             format!("a copy is too far behind to learn of the deletion of {keys}"),
         ),
-        Cause::MarkerLost => {
+        DifferenceKind::MarkerLost => {
             (Code::MARKER_LOST, format!("a copy missed the end of a transaction at {offsets}"))
         }
-        Cause::Fork(Stakes::Committed) => {
+        DifferenceKind::Fork(Stakes::Committed) => {
             (Code::UNCLEAN_ELECTION, format!("a new leader went on without committed {offsets}"))
         }
-        Cause::Fork(Stakes::Uncommitted) => {
+        DifferenceKind::Fork(Stakes::Uncommitted) => {
             (Code::UNCOMMITTED_TAIL, format!("a new leader went on without uncommitted {offsets}"))
         }
-        Cause::Fork(Stakes::Unknown) => {
+        DifferenceKind::Fork(Stakes::Unknown) => {
             (Code::HISTORIES_UNDECIDED, format!("a new leader went on without {offsets}"))
         }
-        Cause::Rewritten if case.is_compacted() != Some(true) => {
+        DifferenceKind::Rewritten if set.is_compacted() != Some(true) => {
             (Code::BYTES_DIFFER, format!("the same records are stored in other bytes at {some}"))
         }
-        Cause::FilesNeeded => {
+        DifferenceKind::FilesNeeded => {
             (Code::FILES_NEEDED, format!("the digests of {some} differ, and the files are needed"))
         }
-        Cause::Edge => {
+        DifferenceKind::Edge => {
             (Code::EDGE_NOT_COMPARED, format!("the files are needed to compare {offsets}"))
         }
-        Cause::Rewritten | Cause::Compacted => return None,
+        DifferenceKind::Rewritten | DifferenceKind::Compacted => return None,
     })
 }
 
 fn fork(
-    case: &Case<'_>,
+    set: &ReplicaSet<'_>,
     found: &Difference,
     stakes: Stakes,
     hurt: &[HurtGroup],
     mut finding: Finding,
 ) -> Finding {
-    let (first, older) = (found.first(), &case.members[found.odd].print);
+    let (first, older) = (found.first(), &set.members[found.odd].print);
     if let Some(mark) = older.high_watermark.filter(|&mark| first < mark && mark < older.end) {
         finding = finding.with_remark(format!("those from offset {mark} on were never committed"));
     }
     if stakes == Stakes::Committed {
-        let newer = found.others.iter().copied().max_by_key(|&at| case.members[at].print.end);
+        let newer = found.others.iter().copied().max_by_key(|&at| set.members[at].print.end);
         let newer = newer.unwrap_or(found.odd);
-        let own = first..=case.members[newer].print.end - 1;
+        let own = first..=set.members[newer].print.end - 1;
         let is_committed =
-            case.committed(first, found.others.iter().copied(), newer) == Committed::Yes;
-        finding =
-            finding.with_remark(match (trust::has_two_histories(case, found), is_committed) {
-                (true, true) => format!(
-                    "both histories hold committed records: the newer has {}",
-                    words::offsets(&own)
-                ),
-                (true, false) => format!("the newer history has its own {}", words::offsets(&own)),
-                (false, _) => {
-                    "the new leader has written nothing, so this only looks like lag".into()
-                }
-            });
+            set.committed(first, found.others.iter().copied(), newer) == Committed::Yes;
+        finding = finding.with_remark(match (trust::has_two_histories(set, found), is_committed) {
+            (true, true) => format!(
+                "both histories hold committed records: the newer has {}",
+                words::offsets(&own)
+            ),
+            (true, false) => format!("the newer history has its own {}", words::offsets(&own)),
+            (false, _) => "the new leader has written nothing, so this only looks like lag".into(),
+        });
     }
     let hurt =
         hurt.iter().filter(|group| group.reset_to() == first && stakes != Stakes::Uncommitted);
-    finding = hurt.fold(finding, |finding, group| finding.with_remark(harm(case, group)));
-    let groups = || case.context.map(|context| context.groups()).map(|groups| &groups.coordinators);
+    finding = hurt.fold(finding, |finding, group| finding.with_remark(harm(set, group)));
+    let groups = || set.context.map(|context| context.groups()).map(|groups| &groups.coordinators);
     if stakes == Stakes::Committed && groups().is_none_or(|known| !known.is_complete()) {
         finding = finding
             .with_remark("not all of __consumer_offsets is at hand, so other groups may be hurt");
     }
-    if case.is_raft_log() {
+    if set.is_raft_log() {
         return finding.at_most(Severity::Note);
     }
     let finding = finding.with_remark("that copy deletes these records when its broker rejoins");
-    if case.members[found.odd].log.is_some() {
-        return finding
-            .with_step(&Step::save_records(path(case, found.odd), found.offsets.clone()));
+    if set.members[found.odd].log.is_some() {
+        return finding.with_step(&Step::save_records(path(set, found.odd), found.offsets.clone()));
     }
     finding.with_advice(format!(
         "Before that broker starts, save them on its host, in its log dir: `{} --isolation \
          read-committed --format json >> ~/saved.jsonl`",
-        dump(case, found.odd, &found.offsets)
+        dump(set, found.odd, &found.offsets)
     ))
 }
 
-fn harm(case: &Case<'_>, group: &HurtGroup) -> String {
+fn harm(set: &ReplicaSet<'_>, group: &HurtGroup) -> String {
     let id = quoted(group.id().as_bytes());
     let read = if group.is_certain() { "read" } else { "may have read" };
     let mut text = format!("group {id} {read} the lost {}", words::offsets(&group.read_lost()));
@@ -274,7 +270,7 @@ fn harm(case: &Case<'_>, group: &HurtGroup) -> String {
     if group.is_past_the_end() {
         text += &format!(", and sits past the log's end at {}", group.offset());
     }
-    let partition = case.name.as_ref().map(|name| format!("{}:{}", name.topic, name.number));
+    let partition = set.name.as_ref().map(|name| format!("{}:{}", name.topic, name.number));
     format!(
         "{text}. Reset it: `kafka-consumer-groups.sh {BOOTSTRAP} --group={id} --topic={} \
          --reset-offsets --to-offset {} --execute`",
@@ -283,10 +279,10 @@ fn harm(case: &Case<'_>, group: &HurtGroup) -> String {
     )
 }
 
-fn dump(case: &Case<'_>, member: usize, offsets: &Offsets) -> String {
-    let whole = path(case, member);
+fn dump(set: &ReplicaSet<'_>, member: usize, offsets: &Offsets) -> String {
+    let whole = path(set, member);
     // A manifest's path means nothing where the files are.
-    let dir = match case.members[member].log {
+    let dir = match set.members[member].log {
         Some(_) => quoted_path(whole),
         None => quoted_path(Path::new(&words::file_name(whole))),
     };

@@ -1,7 +1,7 @@
 //! Where a compacted copy has no records, as far as that tells a lost tombstone from lost data.
 
-use crate::base::Offset;
-use crate::engine::digest::{Log, Offsets, Span};
+use crate::base::{Offset, Offsets};
+use crate::engine::digest::{Log, Span};
 use crate::format::Batch;
 
 pub(super) struct Gaps {

@@ -1,14 +1,15 @@
 //! The consumer groups that an unclean election hurts.
 
-use super::difference::{Cause, Difference, Stakes};
+use super::difference::{Difference, DifferenceKind, Stakes};
 use super::outcome::HurtGroup;
-use super::replica_set::Case;
+use super::replica_set::ReplicaSet;
 use crate::engine::cluster::Commit;
 
 /// A consumer only reads below the high watermark, so an uncommitted tail hurts none.
-pub(super) fn hurt(case: &Case<'_>) -> Vec<HurtGroup> {
-    let is_unclean =
-        |d: &&Difference| matches!(d.cause, Cause::Fork(Stakes::Committed | Stakes::Unknown));
+pub(super) fn hurt(case: &ReplicaSet<'_>) -> Vec<HurtGroup> {
+    let is_unclean = |d: &&Difference| {
+        matches!(d.cause, DifferenceKind::Fork(Stakes::Committed | Stakes::Unknown))
+    };
     let forks: Vec<_> = case.differences.iter().filter(is_unclean).collect();
     let Some(name) = case.name.as_ref().filter(|_| !forks.is_empty()) else { return Vec::new() };
     let Some(groups) = case.context.map(|context| context.groups()) else { return Vec::new() };
@@ -20,7 +21,7 @@ pub(super) fn hurt(case: &Case<'_>) -> Vec<HurtGroup> {
     hurt.collect()
 }
 
-fn harm(case: &Case<'_>, fork: &Difference, id: &str, commit: &Commit) -> Option<HurtGroup> {
+fn harm(case: &ReplicaSet<'_>, fork: &Difference, id: &str, commit: &Commit) -> Option<HurtGroup> {
     let older = &case.members[fork.odd].print;
     let newest = fork.others.iter().copied().max_by_key(|&at| case.members[at].print.end)?;
     let newer = &case.members[newest].print;

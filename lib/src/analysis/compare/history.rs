@@ -1,8 +1,8 @@
 //! What leader epochs say about two copies.
 
 use super::difference::Stakes;
-use crate::base::{Offset, overlap};
-use crate::engine::digest::{Fingerprint, NO_EPOCH, Offsets};
+use crate::base::{Offset, Offsets, overlap};
+use crate::engine::digest::{Fingerprint, NO_EPOCH};
 
 /// Offsets that both copies hold, under different epochs.
 pub(super) struct Disagreement {

@@ -17,26 +17,26 @@ struct Holder<'a> {
     is_whole: bool,
 }
 
-struct Entry<'a> {
+struct FoundCopy<'a> {
     holder: usize,
     name: Option<PartitionName>,
-    source: Source<'a>,
+    source: CopySource<'a>,
 }
 
-enum Source<'a> {
+enum CopySource<'a> {
     Files(&'a Partition),
     Listed(PathBuf, &'a Fingerprint),
 }
 
 /// The copies of one partition. Those with files get their fingerprints later, in order.
-pub(super) struct Set<'a> {
+pub(super) struct MatchedCopies<'a> {
     pub(super) name: Option<PartitionName>,
-    pub(super) origins: Vec<Origin<'a>>,
+    pub(super) origins: Vec<CopyOrigin<'a>>,
     /// The log dirs that have no copy.
     pub(super) lacking: Vec<PathBuf>,
 }
 
-pub(super) struct Origin<'a> {
+pub(super) struct CopyOrigin<'a> {
     pub(super) path: PathBuf,
     pub(super) dir: Option<&'a LogDir>,
     pub(super) cluster_id: Option<String>,
@@ -47,7 +47,7 @@ pub(super) struct Origin<'a> {
 
 pub(super) struct Matching<'a> {
     holders: Vec<Holder<'a>>,
-    by_name: BTreeMap<Option<(String, i32)>, Vec<Entry<'a>>>,
+    by_name: BTreeMap<Option<(String, i32)>, Vec<FoundCopy<'a>>>,
 }
 
 impl<'a> Matching<'a> {
@@ -58,7 +58,7 @@ impl<'a> Matching<'a> {
                 matching.add(
                     partition.name.clone(),
                     !partition.was_found,
-                    Source::Files(partition),
+                    CopySource::Files(partition),
                 );
             }
             let root = RootFacts::load(dir);
@@ -73,7 +73,7 @@ impl<'a> Matching<'a> {
             let names =
                 dir.partitions.iter().map(|partition| PartitionName::parse(&partition.name));
             for (partition, name) in dir.partitions.iter().zip(names.clone()) {
-                let source = Source::Listed(inside(&path, &partition.name), &partition.print);
+                let source = CopySource::Listed(inside(&path, &partition.name), &partition.print);
                 matching.add(name, !dir.is_whole && dir.partitions.len() == 1, source);
             }
             let is_whole = dir.is_whole && !is_a_controller(names);
@@ -96,11 +96,11 @@ impl<'a> Matching<'a> {
     }
 
     /// Adds a copy to the holder that is about to be pushed.
-    fn add(&mut self, name: Option<PartitionName>, was_named: bool, source: Source<'a>) {
+    fn add(&mut self, name: Option<PartitionName>, was_named: bool, source: CopySource<'a>) {
         let state = name.as_ref().map(|name| name.state);
         if was_named || !matches!(state, Some(PartitionState::Delete | PartitionState::Stray)) {
             let key = name.as_ref().map(|name| (name.topic.clone(), name.number));
-            self.by_name.entry(key).or_default().push(Entry {
+            self.by_name.entry(key).or_default().push(FoundCopy {
                 holder: self.holders.len(),
                 name,
                 source,
@@ -115,16 +115,16 @@ impl<'a> Matching<'a> {
     }
 
     /// Each set with the logs to fingerprint. A partition is listed only when its turn comes.
-    pub(super) fn sets(&self) -> impl Iterator<Item = (Set<'a>, Vec<Log>)> {
+    pub(super) fn sets(&self) -> impl Iterator<Item = (MatchedCopies<'a>, Vec<Log>)> {
         let sets = self.by_name.values().map(|entries| self.open(entries));
         sets.filter(|(set, _)| !set.origins.is_empty())
     }
 
-    fn open(&self, entries: &[Entry<'a>]) -> (Set<'a>, Vec<Log>) {
+    fn open(&self, entries: &[FoundCopy<'a>]) -> (MatchedCopies<'a>, Vec<Log>) {
         let (mut origins, mut logs) = (Vec::new(), Vec::new());
         for entry in entries {
             let holder = &self.holders[entry.holder];
-            let origin = |path: &Path, listed| Origin {
+            let origin = |path: &Path, listed| CopyOrigin {
                 path: path.to_owned(),
                 dir: holder.root.as_ref().map(|root| root.dir),
                 cluster_id: holder.identity.cluster_id.clone(),
@@ -132,14 +132,14 @@ impl<'a> Matching<'a> {
                 listed,
             };
             match (&entry.source, &holder.root) {
-                (Source::Listed(path, print), _) => origins.push(origin(path, Some(*print))),
-                (Source::Files(partition), Some(root)) => {
+                (CopySource::Listed(path, print), _) => origins.push(origin(path, Some(*print))),
+                (CopySource::Files(partition), Some(root)) => {
                     for log in Log::all_in(root, partition) {
                         origins.push(origin(&log.path, None));
                         logs.push(log);
                     }
                 }
-                (Source::Files(_), None) => {}
+                (CopySource::Files(_), None) => {}
             }
         }
         if origins.len() == 1 {
@@ -147,7 +147,7 @@ impl<'a> Matching<'a> {
         }
         let name = entries.iter().find_map(|entry| entry.name.clone());
         let has_it = |at: usize| {
-            let is_at = |entry: &Entry<'_>| {
+            let is_at = |entry: &FoundCopy<'_>| {
                 entry.holder == at
                     || are_disks_of_one_broker(&self.holders[at], &self.holders[entry.holder])
             };
@@ -156,7 +156,7 @@ impl<'a> Matching<'a> {
         let lacking =
             self.holders.iter().enumerate().filter(|&(at, holder)| holder.is_whole && !has_it(at));
         let lacking = lacking.map(|(_, holder)| holder.path.clone()).collect();
-        (Set { name, origins, lacking }, logs)
+        (MatchedCopies { name, origins, lacking }, logs)
     }
 }
 

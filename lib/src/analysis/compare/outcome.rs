@@ -4,13 +4,13 @@ use std::fmt;
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
-use super::difference::{Blame, Cause};
+use super::difference::{Blame, DifferenceKind};
 use super::history;
-use super::replica_set::Case;
+use super::replica_set::ReplicaSet;
 use super::samples::Sample;
-use super::trust::{self, Decision};
-use crate::base::Offset;
-use crate::engine::digest::{NO_EPOCH, Offsets};
+use super::trust::{self, TrustDecision};
+use crate::base::{Offset, Offsets};
+use crate::engine::digest::NO_EPOCH;
 use crate::format::PartitionName;
 
 /// How the copies of a partition stand to one another.
@@ -101,8 +101,8 @@ impl Comparison {
     }
 
     pub(super) fn new(
-        case: &Case<'_>,
-        decision: Decision,
+        case: &ReplicaSet<'_>,
+        decision: TrustDecision,
         hurt_groups: Vec<HurtGroup>,
         samples: Vec<Sample>,
     ) -> Self {
@@ -169,12 +169,12 @@ impl Comparison {
 }
 
 impl Replica {
-    fn new(case: &Case<'_>, member: usize) -> Self {
+    fn new(case: &ReplicaSet<'_>, member: usize) -> Self {
         let print = &case.members[member].print;
         let differing = case.differences.iter().filter(|difference| {
             let is_party =
                 difference.blame == Blame::Nobody && difference.sides().any(|side| side == member);
-            (difference.cause.is_harmful() || matches!(difference.cause, Cause::Fork(_)))
+            (difference.cause.is_harmful() || matches!(difference.cause, DifferenceKind::Fork(_)))
                 && (difference.odd == member || is_party)
         });
         let flaws = print.flaws.iter().filter(|flaw| !flaw.hidden.is_empty());

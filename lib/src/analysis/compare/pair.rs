@@ -2,19 +2,19 @@
 
 use std::cell::RefCell;
 
-use super::difference::{Blame, Cause, Difference, Stakes};
+use super::difference::{Blame, Difference, DifferenceKind, Stakes};
 use super::key_filter::KeyFilter;
 use super::records::{self, Unequal};
-use super::replica_set::{Case, Member};
+use super::replica_set::{ComparedCopy, ReplicaSet};
 use super::{compacted_state, history};
-use crate::base::Offset;
-use crate::engine::digest::{Cursor, Mismatch, MismatchKind, Offsets, Span, mismatches};
+use crate::base::{Offset, Offsets};
+use crate::engine::digest::{Cursor, Mismatch, MismatchKind, Span, mismatches};
 
 /// Beyond this many ranges between two copies, the last one takes in the rest.
 const MAX_RANGES: usize = 1000;
 
 pub(super) struct Pair<'a> {
-    pub(super) case: &'a Case<'a>,
+    pub(super) case: &'a ReplicaSet<'a>,
     /// Indexes into the case's members.
     pub(super) at: [usize; 2],
     /// The keys of the records that only one side holds.
@@ -22,11 +22,11 @@ pub(super) struct Pair<'a> {
 }
 
 impl<'a> Pair<'a> {
-    pub(super) fn new(case: &'a Case<'a>, at: [usize; 2]) -> Self {
+    pub(super) fn new(case: &'a ReplicaSet<'a>, at: [usize; 2]) -> Self {
         Pair { case, at, one_sided_keys: RefCell::default() }
     }
 
-    pub(super) fn member(&self, side: usize) -> &'a Member<'a> {
+    pub(super) fn member(&self, side: usize) -> &'a ComparedCopy<'a> {
         &self.case.members[self.at[side]]
     }
 
@@ -57,7 +57,8 @@ impl<'a> Pair<'a> {
             }
             let blame = if odd.is_some() { Blame::Likely } else { Blame::Minority };
             let offsets = disagreement.offsets;
-            let new = Difference::new(Cause::Epoch, offsets, self.from(odd.unwrap_or(0)), blame);
+            let new =
+                Difference::new(DifferenceKind::Epoch, offsets, self.from(odd.unwrap_or(0)), blame);
             let is_full = found.len() >= MAX_RANGES;
             match found.iter_mut().rfind(|old| is_full && (old.odd, old.blame) == (new.odd, blame))
             {
@@ -76,20 +77,27 @@ impl<'a> Pair<'a> {
         let shared = start..=fork.unwrap_or(common_end) - 1;
         found.extend(self.content(&shared));
         let has_files = (0..2).all(|side| self.member(side).log.is_some());
-        if has_files && found.iter().any(|difference| difference.cause == Cause::Compacted) {
+        if has_files && found.iter().any(|difference| difference.cause == DifferenceKind::Compacted)
+        {
             let unexplained = compacted_state::differences(self, &shared);
             if self.case.is_compacted() == Some(true) {
                 found.extend(unexplained);
             } else if !unexplained.is_empty() {
                 // A record that nothing replaced is gone, so this was not the cleaner's work.
-                let missing = found.iter_mut().filter(|found| found.cause == Cause::PerhapsMissing);
-                missing.for_each(|difference| difference.cause = Cause::Missing);
+                let missing =
+                    found.iter_mut().filter(|found| found.cause == DifferenceKind::PerhapsMissing);
+                missing.for_each(|difference| difference.cause = DifferenceKind::Missing);
             }
         }
         let has_changed =
             |&side: &usize| self.member(side).log.as_ref().is_some_and(|log| log.has_changed.get());
         if let Some(side) = (0..2).find(has_changed) {
-            return vec![Difference::new(Cause::Changed, shared, self.from(side), Blame::Nobody)];
+            return vec![Difference::new(
+                DifferenceKind::Changed,
+                shared,
+                self.from(side),
+                Blame::Nobody,
+            )];
         }
         found.extend(fork.map(|fork| self.fork_at(fork)));
         self.recognise_legacy_fork(found, common_end)
@@ -105,7 +113,7 @@ impl<'a> Pair<'a> {
 
     fn fork_of(&self, older: usize, fork: Offset) -> Difference {
         let print = &self.member(older).print;
-        let cause = Cause::Fork(history::stakes(print, fork, self.case.is_raft_log()));
+        let cause = DifferenceKind::Fork(history::stakes(print, fork, self.case.is_raft_log()));
         Difference::new(cause, fork..=(print.end - 1).max(fork), self.from(older), Blame::Certain)
     }
 
@@ -116,14 +124,15 @@ impl<'a> Pair<'a> {
         common_end: Offset,
     ) -> Vec<Difference> {
         let is_legacy_tail = |difference: &&mut Difference| {
-            difference.cause == Cause::Content
+            difference.cause == DifferenceKind::Content
                 && *difference.offsets.end() == common_end - 1
                 && (0..2).all(|side| self.member(side).print.epoch_at(difference.first()).is_none())
         };
         if let Some(tail) = found.iter_mut().find(is_legacy_tail) {
             let forks = [0, 1].map(|side| self.fork_of(side, tail.first()));
-            let mut uncommitted =
-                forks.into_iter().filter(|fork| fork.cause == Cause::Fork(Stakes::Uncommitted));
+            let mut uncommitted = forks
+                .into_iter()
+                .filter(|fork| fork.cause == DifferenceKind::Fork(Stakes::Uncommitted));
             match (uncommitted.next(), uncommitted.next()) {
                 (Some(fork), None) => *tail = fork,
                 // It may be an unclean election, which no majority settles.
@@ -136,7 +145,7 @@ impl<'a> Pair<'a> {
 
     /// The differences in `window` that digests, and then records, show.
     fn content(&self, window: &Offsets) -> Vec<Difference> {
-        let mut found = Found::default();
+        let mut found = FoundDifferences::default();
         let spans = [0, 1].map(|side| self.member(side).print.spans.iter().copied());
         let mut regions = mismatches(spans, window);
         if (0..2).all(|side| self.member(side).log.is_some()) {
@@ -176,44 +185,54 @@ impl<'a> Pair<'a> {
         mismatches(sides, &region.offsets)
     }
 
-    fn add_unequal(&self, found: &mut Found, unequal: Unequal, offsets: Offsets, continues: bool) {
+    fn add_unequal(
+        &self,
+        found: &mut FoundDifferences,
+        unequal: Unequal,
+        offsets: Offsets,
+        continues: bool,
+    ) {
         let mut add = |cause, side, blame| {
             for offsets in self.visible(offsets.clone()) {
                 found.add(Difference::new(cause, offsets, self.from(side), blame), continues);
             }
         };
         match unequal {
-            Unequal::Content => add(Cause::Content, 0, Blame::Minority),
-            Unequal::Undecodable(side) => add(Cause::Undecodable, side, Blame::Certain),
+            Unequal::Content => add(DifferenceKind::Content, 0, Blame::Minority),
+            Unequal::Undecodable(side) => add(DifferenceKind::Undecodable, side, Blame::Certain),
             Unequal::NotDecoded { is_too_large } => {
-                add(Cause::NotDecoded { is_too_large }, 0, Blame::Minority)
+                add(DifferenceKind::NotDecoded { is_too_large }, 0, Blame::Minority)
             }
-            Unequal::Bytes => add(Cause::Rewritten, 0, Blame::Minority),
+            Unequal::Bytes => add(DifferenceKind::Rewritten, 0, Blame::Minority),
             Unequal::OnlyIn(side) => match self.case.is_compacted() {
-                Some(true) => add(Cause::Compacted, 0, Blame::Nobody),
-                Some(false) => add(Cause::Missing, 1 - side, Blame::Certain),
+                Some(true) => add(DifferenceKind::Compacted, 0, Blame::Nobody),
+                Some(false) => add(DifferenceKind::Missing, 1 - side, Blame::Certain),
                 None => {
-                    add(Cause::Compacted, 0, Blame::Nobody);
-                    add(Cause::PerhapsMissing, 1 - side, Blame::Certain);
+                    add(DifferenceKind::Compacted, 0, Blame::Nobody);
+                    add(DifferenceKind::PerhapsMissing, 1 - side, Blame::Certain);
                 }
             },
         }
     }
 
-    fn add_mismatch(&self, found: &mut Found, region: &Mismatch) {
+    fn add_mismatch(&self, found: &mut FoundDifferences, region: &Mismatch) {
         let offsets = region.offsets.clone();
         let is_damaged = (0..2).any(|side| self.member(side).print.hides(&offsets));
         let (cause, side, blame) = match (region.kind, self.case.is_compacted()) {
-            (MismatchKind::Edge, _) => (Cause::Edge, 0, Blame::Nobody),
+            (MismatchKind::Edge, _) => (DifferenceKind::Edge, 0, Blame::Nobody),
             (MismatchKind::Different, _) if is_damaged => return,
-            (MismatchKind::OnlyIn(side), Some(false)) => (Cause::Missing, 1 - side, Blame::Certain),
-            (MismatchKind::Different, Some(false) | None) => (Cause::Content, 0, Blame::Minority),
-            _ => (Cause::FilesNeeded, 0, Blame::Nobody),
+            (MismatchKind::OnlyIn(side), Some(false)) => {
+                (DifferenceKind::Missing, 1 - side, Blame::Certain)
+            }
+            (MismatchKind::Different, Some(false) | None) => {
+                (DifferenceKind::Content, 0, Blame::Minority)
+            }
+            _ => (DifferenceKind::FilesNeeded, 0, Blame::Nobody),
         };
         for offsets in self.visible(offsets) {
             let difference = Difference::new(cause, offsets, self.from(side), blame);
             // A digest tells that a batch differs, and not which of its records.
-            let is_exact = cause == Cause::Missing;
+            let is_exact = cause == DifferenceKind::Missing;
             found.add(Difference { is_exact, ..difference }, false);
         }
     }
@@ -226,14 +245,16 @@ impl<'a> Pair<'a> {
 }
 
 #[derive(Default)]
-struct Found(Vec<Difference>);
+struct FoundDifferences(Vec<Difference>);
 
-impl Found {
+impl FoundDifferences {
     /// `continues` says that the copies agree on nothing since the difference before.
     fn add(&mut self, new: Difference, continues: bool) {
         let is_full = self.0.len() >= MAX_RANGES;
-        let is_told_once =
-            matches!(new.cause, Cause::Rewritten | Cause::Compacted | Cause::FilesNeeded);
+        let is_told_once = matches!(
+            new.cause,
+            DifferenceKind::Rewritten | DifferenceKind::Compacted | DifferenceKind::FilesNeeded
+        );
         let same = self.0.iter_mut().rfind(|old| (old.cause, old.odd) == (new.cause, new.odd));
         match same {
             Some(old)

@@ -6,8 +6,8 @@ use twox_hash::XxHash3_64;
 
 use super::key_filter::KeyFilter;
 use super::pair::Pair;
-use crate::base::{DecodeErrorKind, Offset, overlap};
-use crate::engine::digest::{Cursor, Offsets, Span};
+use crate::base::{DecodeErrorKind, Offset, Offsets, overlap};
+use crate::engine::digest::{Cursor, Span};
 use crate::format::{Batch, Compression, Decompressor, Record, frame};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +42,7 @@ struct Item {
     key: Option<u64>,
 }
 
-struct Reader<'a> {
+struct RecordReader<'a> {
     cursor: Option<Cursor<'a>>,
     decompressor: Decompressor,
     scratch: Vec<u8>,
@@ -57,7 +57,7 @@ pub(super) fn compare(
     window: &Offsets,
     mut report: impl FnMut(Unequal, Offsets, bool),
 ) {
-    let mut readers = [0, 1].map(|side| Reader {
+    let mut readers = [0, 1].map(|side| RecordReader {
         cursor: pair.cursor(side, window),
         decompressor: pair.case.decompressor(),
         scratch: Vec::new(),
@@ -115,7 +115,7 @@ pub(super) fn compare(
 }
 
 /// Whether the two current batches hold the same records under headers that nothing explains.
-fn is_reframed(a: &Reader<'_>, b: &Reader<'_>, pair: &Pair<'_>) -> bool {
+fn is_reframed(a: &RecordReader<'_>, b: &RecordReader<'_>, pair: &Pair<'_>) -> bool {
     let (Some(a), Some(b)) = (&a.batch, &b.batch) else { return false };
     let is_rewritten = a.framing.0 == b.framing.0 && a.framing.1 != b.framing.1;
     a.frame == b.frame
@@ -124,7 +124,7 @@ fn is_reframed(a: &Reader<'_>, b: &Reader<'_>, pair: &Pair<'_>) -> bool {
         && a.all_records == b.all_records
 }
 
-impl Reader<'_> {
+impl RecordReader<'_> {
     /// The offset of the next record, or of the next batch that does not decode.
     fn next_offset(&mut self) -> Option<Offset> {
         loop {

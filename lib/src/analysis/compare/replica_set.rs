@@ -4,22 +4,22 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::path::Path;
 
-use super::difference::{Cause, Difference};
+use super::difference::{Difference, DifferenceKind};
 use super::lag::{self, Shortfall};
-use super::matching::{Origin, Set};
+use super::matching::{CopyOrigin, MatchedCopies};
 use super::outcome::{Comparison, Verdict};
 use super::pair::Pair;
 use super::{Compare, blame, findings, groups, samples, trust};
-use crate::base::Offset;
+use crate::base::{Offset, Offsets};
 use crate::engine::cluster::{Advisor, Context, Groups, Metadata};
-use crate::engine::digest::{Cursor, Fingerprint, Log, Offsets, log};
+use crate::engine::digest::{Cursor, Fingerprint, Log, log};
 use crate::engine::finding::{Committed, Finding, Severity};
 use crate::format::{Decompressor, PartitionName};
 use crate::io::TempSpace;
 
 /// One copy.
-pub(super) struct Member<'a> {
-    pub(super) origin: Origin<'a>,
+pub(super) struct ComparedCopy<'a> {
+    pub(super) origin: CopyOrigin<'a>,
     pub(super) print: Cow<'a, Fingerprint>,
     /// `None` when only a manifest is at hand.
     pub(super) log: Option<Log>,
@@ -27,9 +27,9 @@ pub(super) struct Member<'a> {
     pub(super) incarnation: usize,
 }
 
-pub(super) struct Case<'a> {
+pub(super) struct ReplicaSet<'a> {
     pub(super) name: Option<PartitionName>,
-    pub(super) members: Vec<Member<'a>>,
+    pub(super) members: Vec<ComparedCopy<'a>>,
     pub(super) differences: Vec<Difference>,
     pub(super) lags: Vec<Shortfall>,
     pub(super) late_starts: Vec<Shortfall>,
@@ -41,13 +41,13 @@ pub(super) struct Case<'a> {
 }
 
 pub(super) fn judge<'a>(
-    set: Set<'a>,
+    set: MatchedCopies<'a>,
     prints: Vec<(Log, Fingerprint)>,
     options: &'a Compare,
     temp_space: &'a TempSpace,
     contexts: &'a [Context<'_>],
 ) -> (Vec<Finding>, Comparison) {
-    let Set { name, origins, lacking } = set;
+    let MatchedCopies { name, origins, lacking } = set;
     let mut findings = match options.is_strict {
         true => {
             lacking.iter().map(|dir| findings::missing_replica(dir, &origins[0].path)).collect()
@@ -58,7 +58,7 @@ pub(super) fn judge<'a>(
         Comparison::single(name.as_ref(), &only.path)
     } else {
         let context = cluster_of(&origins, contexts).map(|context| context as &dyn ClusterFacts);
-        let case = Case::new(name.clone(), origins, prints, options, temp_space, context);
+        let case = ReplicaSet::new(name.clone(), origins, prints, options, temp_space, context);
         let decision = trust::decide(&case);
         let hurt = groups::hurt(&case);
         let sound = trust::sound_copies(&case, &decision);
@@ -72,7 +72,7 @@ pub(super) fn judge<'a>(
 
 /// A copy that was taken out of its log dir names no cluster, and so contradicts none.
 fn cluster_of<'c, 'i>(
-    origins: &[Origin<'_>],
+    origins: &[CopyOrigin<'_>],
     contexts: &'c [Context<'i>],
 ) -> Option<&'c Context<'i>> {
     let all = origins.iter().filter_map(|origin| Context::of(contexts, origin.dir?));
@@ -99,16 +99,16 @@ impl ClusterFacts for Context<'_> {
     }
 }
 
-impl<'a> Case<'a> {
+impl<'a> ReplicaSet<'a> {
     fn new(
         name: Option<PartitionName>,
-        origins: Vec<Origin<'a>>,
+        origins: Vec<CopyOrigin<'a>>,
         prints: Vec<(Log, Fingerprint)>,
         options: &'a Compare,
         temp_space: &'a TempSpace,
         context: Option<&'a dyn ClusterFacts>,
     ) -> Self {
-        let mut case = Case {
+        let mut case = ReplicaSet {
             name,
             members: Vec::new(),
             differences: Vec::new(),
@@ -128,8 +128,8 @@ impl<'a> Case<'a> {
                     (Some(log), Cow::Owned(print))
                 }
             };
-            let mut member = Member { origin, print, log, incarnation: case.members.len() };
-            let fits = |known: &&Member<'_>| {
+            let mut member = ComparedCopy { origin, print, log, incarnation: case.members.len() };
+            let fits = |known: &&ComparedCopy<'_>| {
                 let mut same =
                     case.members.iter().filter(|other| other.incarnation == known.incarnation);
                 same.all(|other| case.may_be_one_topic(other, &member))
@@ -160,7 +160,7 @@ impl<'a> Case<'a> {
     }
 
     /// Topic ids decide. The metadata log has the same one everywhere, and old topics have none.
-    fn may_be_one_topic(&self, one: &Member<'_>, other: &Member<'_>) -> bool {
+    fn may_be_one_topic(&self, one: &ComparedCopy<'_>, other: &ComparedCopy<'_>) -> bool {
         match one.print.topic_id.zip(other.print.topic_id).filter(|_| !self.is_raft_log()) {
             Some((one, other)) => one == other,
             None => {
@@ -237,8 +237,10 @@ impl<'a> Case<'a> {
         let ends = self.members.iter().enumerate().filter(|&(at, _)| at != member);
         let end_of_others = ends.map(|(_, other)| other.print.end).max().unwrap_or(0);
         let reaches_the_end = |difference: &Difference| {
-            matches!(difference.cause, Cause::Content | Cause::Missing | Cause::Undecodable)
-                && difference.blames(member)
+            matches!(
+                difference.cause,
+                DifferenceKind::Content | DifferenceKind::Missing | DifferenceKind::Undecodable
+            ) && difference.blames(member)
                 && *difference.offsets.end() >= end_of_others - 1
         };
         match self.differences.iter().any(reaches_the_end) {
@@ -250,7 +252,10 @@ impl<'a> Case<'a> {
     pub(super) fn is_damaged(&self, member: usize) -> bool {
         let mut flaws = self.members[member].print.flaws.iter();
         flaws.any(|flaw| flaw.finding.severity() == Severity::Error)
-            || self.differences.iter().any(|d| d.cause == Cause::Undecodable && d.odd == member)
+            || self
+                .differences
+                .iter()
+                .any(|d| d.cause == DifferenceKind::Undecodable && d.odd == member)
     }
 
     pub(super) fn is_unread(&self, member: usize) -> bool {
@@ -258,10 +263,11 @@ impl<'a> Case<'a> {
     }
 
     pub(super) fn verdict(&self) -> Verdict {
-        let any_cause = |is: fn(Cause) -> bool| self.differences.iter().any(|d| is(d.cause));
+        let any_cause =
+            |is: fn(DifferenceKind) -> bool| self.differences.iter().any(|d| is(d.cause));
         let mut all = 0..self.members.len();
         // The sum covers every batch, however the spans were cut.
-        let shape = |member: &Member<'_>| {
+        let shape = |member: &ComparedCopy<'_>| {
             let print = &member.print;
             let digest = print.spans.iter().fold(0, |sum: u64, span| sum.wrapping_add(span.digest));
             (digest, print.flaws.is_empty())
@@ -269,13 +275,15 @@ impl<'a> Case<'a> {
         let is_identical = |member| shape(member) == (shape(&self.members[0]).0, true);
         if self.has_incarnations() {
             Verdict::OtherTopic
-        } else if any_cause(Cause::is_divergence) {
+        } else if any_cause(DifferenceKind::is_divergence) {
             Verdict::Diverged
         } else if all.clone().any(|member| self.is_damaged(member)) {
             Verdict::Damaged
-        } else if any_cause(Cause::is_doubt) || all.any(|member| self.is_unread(member)) {
+        } else if any_cause(DifferenceKind::is_doubt) || all.any(|member| self.is_unread(member)) {
             Verdict::Undecided
-        } else if !self.lags.is_empty() || any_cause(|cause| matches!(cause, Cause::Fork(_))) {
+        } else if !self.lags.is_empty()
+            || any_cause(|cause| matches!(cause, DifferenceKind::Fork(_)))
+        {
             Verdict::Lagging
         } else if self.members.iter().all(is_identical) {
             Verdict::Identical

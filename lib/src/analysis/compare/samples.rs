@@ -2,10 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::difference::{Cause, Difference};
-use super::replica_set::Case;
-use crate::base::{Offset, Timestamp};
-use crate::engine::digest::Offsets;
+use super::difference::{Difference, DifferenceKind};
+use super::replica_set::ReplicaSet;
+use crate::base::{Offset, Offsets, Timestamp};
 use crate::format::Batch;
 
 const MAX_DIFFERENCES: usize = 3;
@@ -69,16 +68,17 @@ impl SampleRecord {
 }
 
 /// The metadata log gives none, since its records can hold passwords.
-pub(super) fn take(case: &Case<'_>) -> Vec<Sample> {
+pub(super) fn take(case: &ReplicaSet<'_>) -> Vec<Sample> {
     if !case.options.keeps_samples || case.is_raft_log() {
         return Vec::new();
     }
-    let is_shown = |d: &&Difference| d.cause.is_harmful() || matches!(d.cause, Cause::Fork(_));
+    let is_shown =
+        |d: &&Difference| d.cause.is_harmful() || matches!(d.cause, DifferenceKind::Fork(_));
     let shown = case.differences.iter().filter(is_shown).take(MAX_DIFFERENCES);
     shown.filter_map(|difference| samples(case, difference)).flatten().collect()
 }
 
-fn samples(case: &Case<'_>, difference: &Difference) -> Option<Vec<Sample>> {
+fn samples(case: &ReplicaSet<'_>, difference: &Difference) -> Option<Vec<Sample>> {
     let other =
         difference.others.iter().copied().find(|&other| case.members[other].log.is_some())?;
     let sides = [difference.odd, other];
@@ -100,7 +100,7 @@ fn samples(case: &Case<'_>, difference: &Difference) -> Option<Vec<Sample>> {
 }
 
 fn first_records(
-    case: &Case<'_>,
+    case: &ReplicaSet<'_>,
     member: usize,
     offsets: &Offsets,
     is_wanted: &dyn Fn(Offset) -> bool,

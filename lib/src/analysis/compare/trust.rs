@@ -3,71 +3,70 @@
 use std::cmp::Reverse;
 use std::path::Path;
 
-use super::difference::{Blame, Cause, Difference, Stakes};
+use super::difference::{Blame, Difference, DifferenceKind, Stakes};
 use super::history;
 use super::outcome::Verdict;
-use super::replica_set::Case;
-use crate::base::{Offset, overlap};
-use crate::engine::digest::Offsets;
+use super::replica_set::ReplicaSet;
+use crate::base::{Offset, Offsets, overlap};
 use crate::engine::finding::{Committed, words};
 
-pub(super) struct Decision {
+pub(super) struct TrustDecision {
     pub(super) trusted: Option<usize>,
     /// Why that one, or why none.
     pub(super) reason: &'static str,
 }
 
-pub(super) fn decide(case: &Case<'_>) -> Decision {
-    match choose(case) {
-        Ok(trusted) => Decision { trusted: Some(trusted), reason: praise(case, trusted) },
-        Err(reason) => Decision { trusted: None, reason },
+pub(super) fn decide(set: &ReplicaSet<'_>) -> TrustDecision {
+    match choose(set) {
+        Ok(trusted) => TrustDecision { trusted: Some(trusted), reason: trust_reason(set, trusted) },
+        Err(reason) => TrustDecision { trusted: None, reason },
     }
 }
 
 /// The copies that another may be fetched from. There are none unless one is trusted.
-pub(super) fn sound_copies<'c>(case: &'c Case<'_>, decision: &Decision) -> Vec<&'c Path> {
+pub(super) fn sound_copies<'c>(set: &'c ReplicaSet<'_>, decision: &TrustDecision) -> Vec<&'c Path> {
     let Some(trusted) = decision.trusted else { return Vec::new() };
-    let sound = (0..case.members.len())
-        .filter(|&member| case.are_one_topic(member, trusted) && !is_faulty(case, member));
-    sound.map(|member| case.members[member].origin.path.as_path()).collect()
+    let sound = (0..set.members.len())
+        .filter(|&member| set.are_one_topic(member, trusted) && !is_faulty(set, member));
+    sound.map(|member| set.members[member].origin.path.as_path()).collect()
 }
 
-fn is_faulty(case: &Case<'_>, member: usize) -> bool {
-    let mut differences = case.differences.iter().filter(|d| case.are_one_topic(d.odd, member));
-    case.is_damaged(member)
-        || case.is_unread(member)
+fn is_faulty(set: &ReplicaSet<'_>, member: usize) -> bool {
+    let mut differences = set.differences.iter().filter(|d| set.are_one_topic(d.odd, member));
+    set.is_damaged(member)
+        || set.is_unread(member)
         || differences.any(|difference| disqualifies(difference, member))
 }
 
 /// Whether the newer history has records of its own after the fork.
-pub(super) fn has_two_histories(case: &Case<'_>, fork: &Difference) -> bool {
-    fork.others.iter().any(|&newer| case.members[newer].print.end > fork.first())
+pub(super) fn has_two_histories(set: &ReplicaSet<'_>, fork: &Difference) -> bool {
+    fork.others.iter().any(|&newer| set.members[newer].print.end > fork.first())
 }
 
-fn choose(case: &Case<'_>) -> Result<usize, &'static str> {
+fn choose(set: &ReplicaSet<'_>) -> Result<usize, &'static str> {
     let current =
-        case.current_incarnation().ok_or("nothing at hand says which topic is the current one")?;
+        set.current_incarnation().ok_or("nothing at hand says which topic is the current one")?;
     let members =
-        || (0..case.members.len()).filter(|&member| case.members[member].incarnation == current);
+        || (0..set.members.len()).filter(|&member| set.members[member].incarnation == current);
     let differences =
-        || case.differences.iter().filter(|d| case.members[d.odd].incarnation == current);
+        || set.differences.iter().filter(|d| set.members[d.odd].incarnation == current);
     for fork in differences() {
         match fork.cause {
-            Cause::Fork(Stakes::Committed) if has_two_histories(case, fork) => {
+            DifferenceKind::Fork(Stakes::Committed) if has_two_histories(set, fork) => {
                 return Err(
                     "each history holds records that the other lacks, so either choice loses data",
                 );
             }
-            Cause::Fork(Stakes::Unknown) => {
+            DifferenceKind::Fork(Stakes::Unknown) => {
                 return Err("no high watermark says which history was committed");
             }
             _ => {}
         }
     }
-    let is_faulty = |member: usize| is_faulty(case, member);
+    let is_faulty = |member: usize| is_faulty(set, member);
     let sound: Vec<_> = members().filter(|&member| !is_faulty(member)).collect();
     let rank = |&member: &usize| {
-        let (origin, print) = (&case.members[member].origin, &case.members[member].print);
+        let (origin, print) = (&set.members[member].origin, &set.members[member].print);
         let is_odd =
             !print.flaws.is_empty() || differences().any(|difference| difference.blames(member));
         (
@@ -89,19 +88,21 @@ fn choose(case: &Case<'_>) -> Result<usize, &'static str> {
             && !difference.sides().any(is_outweighed)
     };
     match differences().find(is_open).map(|difference| difference.cause) {
-        Some(Cause::FilesNeeded) => return Err("the manifests do not tell: compare the files"),
-        Some(Cause::Changed) => return Err("a copy changed while it was compared"),
-        Some(Cause::NotDecoded { .. }) => {
+        Some(DifferenceKind::FilesNeeded) => {
+            return Err("the manifests do not tell: compare the files");
+        }
+        Some(DifferenceKind::Changed) => return Err("a copy changed while it was compared"),
+        Some(DifferenceKind::NotDecoded { .. }) => {
             return Err("some batches differ and could not be decoded");
         }
-        Some(Cause::Content | Cause::Epoch) => {
+        Some(DifferenceKind::Content | DifferenceKind::Epoch) => {
             return Err("no majority within one leader epoch settles it");
         }
         Some(_) => return Err("either side may be the one at fault"),
         None => {}
     }
     let lacks_committed =
-        case.lags.iter().any(|lag| lag.member == best && lag.committed != Committed::No);
+        set.lags.iter().any(|lag| lag.member == best && lag.committed != Committed::No);
     if lacks_committed {
         return Err("the only sound copies lack offsets that a faulty one holds");
     }
@@ -111,30 +112,33 @@ fn choose(case: &Case<'_>) -> Result<usize, &'static str> {
 fn disqualifies(difference: &Difference, member: usize) -> bool {
     match difference.cause {
         // The new leader wrote nothing, so the older history holds every committed record.
-        Cause::Fork(Stakes::Committed) => difference.others.contains(&member),
-        Cause::Fork(_) => difference.odd == member,
+        DifferenceKind::Fork(Stakes::Committed) => difference.others.contains(&member),
+        DifferenceKind::Fork(_) => difference.odd == member,
         cause => cause.is_harmful() && difference.blames(member),
     }
 }
 
-fn praise(case: &Case<'_>, trusted: usize) -> &'static str {
-    let has = |is: fn(Cause) -> bool| {
-        case.differences.iter().any(|d| is(d.cause) && d.sides().any(|side| side == trusted))
+fn trust_reason(set: &ReplicaSet<'_>, trusted: usize) -> &'static str {
+    let has = |is: fn(DifferenceKind) -> bool| {
+        set.differences.iter().any(|d| is(d.cause) && d.sides().any(|side| side == trusted))
     };
-    match case.verdict() {
+    match set.verdict() {
         Verdict::Identical => "all copies hold the same batches, byte for byte",
         Verdict::Equivalent => "all copies serve the same records, and none starts earlier",
         Verdict::OtherTopic => "it has the topic id that the cluster's metadata names",
-        _ if has(|cause| cause == Cause::Fork(Stakes::Committed)) => {
+        _ if has(|cause| cause == DifferenceKind::Fork(Stakes::Committed)) => {
             "it alone holds every committed record, though the cluster has moved on without them"
         }
-        _ if has(|cause| matches!(cause, Cause::Content | Cause::Epoch)) => {
+        _ if has(|cause| matches!(cause, DifferenceKind::Content | DifferenceKind::Epoch)) => {
             "its checksums hold, and the rest of the evidence sides with it"
         }
-        _ if has(|cause| matches!(cause, Cause::TombstoneLost | Cause::MarkerLost)) => {
+        _ if has(|cause| {
+            matches!(cause, DifferenceKind::TombstoneLost | DifferenceKind::MarkerLost)
+        }) =>
+        {
             "its cleaner saw the tombstones and markers that the odd copy missed"
         }
-        Verdict::Lagging if has(|cause| matches!(cause, Cause::Fork(_))) => {
+        Verdict::Lagging if has(|cause| matches!(cause, DifferenceKind::Fork(_))) => {
             "it follows the latest leader, and holds every committed record"
         }
         Verdict::Lagging => "it reaches furthest, and the others agree with it as far as they go",
@@ -143,11 +147,11 @@ fn praise(case: &Case<'_>, trusted: usize) -> &'static str {
 }
 
 /// What electing a copy would do.
-pub(super) fn costs(case: &Case<'_>, member: usize) -> Vec<String> {
+pub(super) fn costs(set: &ReplicaSet<'_>, member: usize) -> Vec<String> {
     let lose = |offsets: Offsets, kind: &str| format!("lose {kind}{}", words::offsets(&offsets));
-    let end = case.members.iter().map(|member| member.print.end).max().unwrap_or(0);
+    let end = set.members.iter().map(|member| member.print.end).max().unwrap_or(0);
     let flaws =
-        case.members[member].print.flaws.iter().filter(|f| !f.finding.code().means_unchecked());
+        set.members[member].print.flaws.iter().filter(|f| !f.finding.code().means_unchecked());
     let hidden = flaws.filter_map(|flaw| {
         let is_bounded = *flaw.hidden.end() < Offset::MAX;
         overlap(
@@ -156,31 +160,33 @@ pub(super) fn costs(case: &Case<'_>, member: usize) -> Vec<String> {
         )
     });
     let mut costs: Vec<_> = hidden.map(|offsets| lose(offsets, "")).collect();
-    for difference in &case.differences {
+    for difference in &set.differences {
         let offsets = difference.offsets.clone();
         let serve = |what: &str| format!("serve {what} {}", words::offsets(&offsets));
         costs.extend(match difference.cause {
-            Cause::Fork(stakes) if difference.others.contains(&member) => (stakes
+            DifferenceKind::Fork(stakes) if difference.others.contains(&member) => (stakes
                 != Stakes::Uncommitted)
                 .then(|| lose(offsets.clone(), "the older history's ")),
             _ if !difference.blames(member) => None,
-            Cause::Fork(_) => {
-                let ends = difference.others.iter().map(|&newer| case.members[newer].print.end);
+            DifferenceKind::Fork(_) => {
+                let ends = difference.others.iter().map(|&newer| set.members[newer].print.end);
                 let newer = difference.first()..=ends.max().unwrap_or(0) - 1;
                 (!newer.is_empty()).then(|| lose(newer, "the newer history's "))
             }
-            Cause::Missing | Cause::Undecodable if !difference.is_exact => {
+            DifferenceKind::Missing | DifferenceKind::Undecodable if !difference.is_exact => {
                 Some(lose(offsets.clone(), "some of "))
             }
-            Cause::Missing | Cause::Undecodable => Some(lose(offsets.clone(), "")),
-            Cause::Content => Some(serve("altered records at")),
-            Cause::Epoch => Some(serve("a wrong leader epoch at")),
-            Cause::TombstoneLost => Some(serve("deleted keys from")),
-            Cause::MarkerLost => Some(serve("the wrong outcome of a transaction at")),
+            DifferenceKind::Missing | DifferenceKind::Undecodable => {
+                Some(lose(offsets.clone(), ""))
+            }
+            DifferenceKind::Content => Some(serve("altered records at")),
+            DifferenceKind::Epoch => Some(serve("a wrong leader epoch at")),
+            DifferenceKind::TombstoneLost => Some(serve("deleted keys from")),
+            DifferenceKind::MarkerLost => Some(serve("the wrong outcome of a transaction at")),
             _ => None,
         });
     }
-    let lags = case.lags.iter().filter(|lag| lag.member == member);
+    let lags = set.lags.iter().filter(|lag| lag.member == member);
     costs.extend(lags.map(|lag| {
         lose(lag.offsets.clone(), if lag.committed == Committed::No { "uncommitted " } else { "" })
     }));

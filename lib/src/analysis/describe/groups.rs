@@ -74,14 +74,14 @@ impl GroupOffset {
 }
 
 /// A commit, or a share partition's start.
-struct Position {
+struct GroupProgress {
     offset: Offset,
     time: Option<Timestamp>,
     topic_id: Option<Uuid>,
 }
 
 #[derive(Clone, Copy)]
-struct Bounds {
+struct LogBounds {
     start: Offset,
     high_watermark: Offset,
     end: Offset,
@@ -95,21 +95,21 @@ pub(super) fn describe(
 ) {
     let Groups { mut by_id, coordinators } = Groups::load(&context.cluster, context.metadata());
     if ids.is_empty() {
-        description.note(context.coordinator_doubts(&coordinators, "groups"));
+        description.note(context.unknown_coordinators(&coordinators, "groups"));
     } else {
         by_id.retain(|id, _| ids.contains(&id.as_str()));
-        description
-            .note(ids.iter().flat_map(|id| context.doubts_about(&coordinators, "group", id)));
+        description.note(ids.iter().flat_map(|id| context.unknown_id(&coordinators, "group", id)));
     }
     if context.cluster.uses_zookeeper() {
         description
-            .note(context.metadata_doubts("the offsets of consumers that do not commit to Kafka"));
+            .note(context.unknown_metadata("the offsets of consumers that do not commit to Kafka"));
     }
     let has_share_group = by_id.values().any(|group| group.protocol == Some(GroupProtocol::Share));
     let shares = has_share_group.then(|| Shares::load(&context.cluster, context.metadata()));
     if let Some(shares) = &shares {
-        description
-            .note(context.coordinator_doubts(&shares.coordinators, "the offsets of share groups"));
+        description.note(
+            context.unknown_coordinators(&shares.coordinators, "the offsets of share groups"),
+        );
     }
 
     let mut bounds = HashMap::new();
@@ -150,11 +150,15 @@ fn positions(
     id: &str,
     group: &Group,
     shares: Option<&Shares>,
-) -> BTreeMap<(String, i32), Position> {
+) -> BTreeMap<(String, i32), GroupProgress> {
     let commits = group.offsets.iter().map(|(name, commit)| {
         (
             name.clone(),
-            Position { offset: commit.offset, time: Some(commit.time), topic_id: commit.topic_id },
+            GroupProgress {
+                offset: commit.offset,
+                time: Some(commit.time),
+                topic_id: commit.topic_id,
+            },
         )
     });
     let own_shares =
@@ -164,7 +168,7 @@ fn positions(
         let name = topic.map_or_else(|| share.topic_id.to_string(), |topic| topic.name.clone());
         Some((
             (name, share.partition),
-            Position {
+            GroupProgress {
                 offset: share.start_offset?,
                 time: share.time,
                 topic_id: Some(share.topic_id),
@@ -174,10 +178,10 @@ fn positions(
     commits.chain(starts).collect()
 }
 
-fn read_bounds(context: &Context<'_>, topic: &str, number: i32) -> Option<Bounds> {
+fn read_bounds(context: &Context<'_>, topic: &str, number: i32) -> Option<LogBounds> {
     let replicas = context.replicas(topic, number)?;
     let end = replicas.best().reach.end_offset;
-    Some(Bounds {
+    Some(LogBounds {
         start: replicas.log_start().offset,
         high_watermark: replicas.high_watermark().unwrap_or(end),
         end,
@@ -187,8 +191,8 @@ fn read_bounds(context: &Context<'_>, topic: &str, number: i32) -> Option<Bounds
 
 fn against_log(
     (topic, partition): (String, i32),
-    position: &Position,
-    bounds: Option<Bounds>,
+    position: &GroupProgress,
+    bounds: Option<LogBounds>,
 ) -> GroupOffset {
     let offset = position.offset;
     let out_of_range = bounds.and_then(|bounds| match position.topic_id.zip(bounds.topic_id) {

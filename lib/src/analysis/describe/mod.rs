@@ -169,7 +169,7 @@ fn gaps_in_survey<'a>(facts: &'a PartitionFacts<'_>) -> impl Iterator<Item = Fin
             FlawKind::Damage(damage) => damage.cause != DamageCause::Truncated,
             _ => true,
         };
-        let is_damaged = segment.faults.iter().any(|fault| hides_batches(&fault.flaw.kind));
+        let is_damaged = segment.flaws.iter().any(|fault| hides_batches(&fault.flaw.kind));
         let damaged =
             is_damaged.then(|| missing_context::incomplete(segment.log().path(), "is damaged"));
         Some(

@@ -82,7 +82,7 @@ pub(super) fn describe(
     context: &Context<'_>,
     description: &mut Description<PartitionDescription>,
 ) {
-    description.note(context.metadata_doubts("leaders, replicas and configs"));
+    description.note(context.unknown_metadata("leaders, replicas and configs"));
     let first = description.items.len();
     options.each_partition(context, description, |replicas, facts, description| {
         let name = facts

@@ -68,8 +68,10 @@ pub(super) fn describe(
     });
     if own.iter().any(|transaction| transaction.status == TransactionStatus::Unknown) {
         description.note(
-            context
-                .coordinator_doubts(&context.transactions().coordinators, "the coordinator's word"),
+            context.unknown_coordinators(
+                &context.transactions().coordinators,
+                "the coordinator's word",
+            ),
         );
     }
 }

@@ -10,7 +10,7 @@ const MAX_FAILURES: usize = 20;
 /// What the tool makes of the bytes where a batch should start.
 #[derive(Clone, Copy)]
 pub(super) enum Framing {
-    Frame(Frame),
+    Frame(ToolFrame),
     /// The input ends before the batch does. The tool takes that for the end of the log.
     Short,
     /// No batch can have this length or magic. The tool throws.
@@ -18,7 +18,7 @@ pub(super) enum Framing {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Frame {
+pub(super) struct ToolFrame {
     pub(super) size: usize,
     version: Version,
 }
@@ -32,7 +32,7 @@ impl Framing {
             return Framing::Short;
         };
         let Some(size) = frame::claimed_size(bytes) else { return Framing::Impossible };
-        let frame = Frame { size, version: Version::from_magic(magic).unwrap_or(Version::V2) };
+        let frame = ToolFrame { size, version: Version::from_magic(magic).unwrap_or(Version::V2) };
         if size as u64 > left {
             Framing::Short
         } else if (magic as i8) < 0 || frame.span() as u64 > left {
@@ -43,7 +43,7 @@ impl Framing {
     }
 }
 
-impl Frame {
+impl ToolFrame {
     /// The bytes that the tool reads: a whole header, even where the length claims less.
     #[inline]
     pub(super) fn span(self) -> usize {
@@ -126,7 +126,7 @@ impl<'a> DumpLogBatch<'a> {
     #[inline]
     pub(super) fn new(
         batch: Batch<'a>,
-        frame: Frame,
+        frame: ToolFrame,
         decompressor: &'a mut Decompressor,
         trace: &'a mut Trace,
     ) -> Self {

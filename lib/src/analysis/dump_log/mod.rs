@@ -24,7 +24,7 @@ use crate::engine::finding::{Finding, Severity};
 use crate::engine::log::Depth;
 use crate::engine::run::Resources;
 use crate::format::{FileKind, FileName, FileState};
-use crate::io::{Disk, Inventory, KafkaFile, Store};
+use crate::io::{DiskStore, Inventory, KafkaFile, Store};
 
 /// Up to this size, starting threads costs more than they save.
 const SMALL_LOG_BYTES: u64 = 1 << 20;
@@ -137,7 +137,7 @@ fn stem(name: &str) -> &str {
 }
 
 fn on_disk(path: PathBuf, kind: FileKind, offset: Option<Offset>) -> KafkaFile {
-    let store: Arc<dyn Store> = Arc::new(Disk::default());
+    let store: Arc<dyn Store> = Arc::new(DiskStore::default());
     let node = store.stat(&path);
     KafkaFile::new(&store, path, FileName { kind, state: FileState::Live, offset }, node)
 }

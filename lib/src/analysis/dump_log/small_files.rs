@@ -2,7 +2,7 @@
 
 use super::DumpLogFile;
 use super::finding::DumpLogFinding;
-use crate::base::{Crc, Cursor, DecodeError, DecodeErrorKind};
+use crate::base::{Crc, DecodeError, DecodeErrorKind, WireCursor};
 use crate::format::{
     AbortedTransaction, ProducerSnapshot, ProducerState, TransactionIndex, producer_snapshot,
 };
@@ -42,7 +42,7 @@ impl DumpLogFile {
 
 /// The tool looks at the version first, and at the checksum last.
 fn snapshot_fault(bytes: &[u8], error: &DecodeError) -> DumpLogFinding {
-    let mut cursor = Cursor::new(bytes, 0);
+    let mut cursor = WireCursor::new(bytes, 0);
     let reason = match (cursor.i16("version"), cursor.u32("checksum")) {
         (Err(_), _) => "null".to_owned(),
         (Ok(version), _) if version != producer_snapshot::VERSION => {

@@ -8,7 +8,7 @@ use super::frame::{DumpLogBatch, Framing, Jump, Trace};
 use crate::base::{Error, Limits, Position};
 use crate::engine::run::Pipeline;
 use crate::format::Decompressor;
-use crate::io::{Buffer, DamageCause, Entry, KafkaFile, Place, Source};
+use crate::io::{Buffer, DamageCause, Entry, KafkaFile, Place, ReadAt};
 
 /// A block and the text made of it should both stay in a core's cache.
 const BLOCK_BYTES: usize = 256 << 10;
@@ -38,7 +38,7 @@ pub(super) struct Skipped {
 
 pub(super) struct Walk<'a> {
     file: &'a KafkaFile,
-    source: Box<dyn Source>,
+    source: Box<dyn ReadAt>,
     end: Position,
     pub(super) position: Position,
     pub(super) trace: Trace,

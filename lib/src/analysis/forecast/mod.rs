@@ -11,7 +11,7 @@ use std::path::Path;
 
 use self::outcome::{LogDirForecast, PartitionForecast};
 use self::quorum::OwnCopy;
-use self::rejoin::Replicas;
+use self::rejoin::LoadedReplicas;
 use crate::engine::broker::{
     Conditions, FileAction, FileChange, Knowledge, Load, Obstacle, Start, log_dir,
     missing_partitions,
@@ -111,13 +111,13 @@ impl Forecast {
         let nodes = Node::all_in(contexts);
         let own_copies: Vec<_> =
             nodes.iter().map(|node| quorum::own_copy(node, &self.resources)).collect();
-        let mut run = Run {
+        let mut run = ForecastRun {
             forecast: self,
             contexts,
             replaced,
             nodes: &nodes,
             own_copies: &own_copies,
-            replicas: contexts.iter().map(|_| Replicas::default()).collect(),
+            replicas: contexts.iter().map(|_| LoadedReplicas::default()).collect(),
             dirs: Vec::new(),
             summary: Summary::default(),
             report,
@@ -128,7 +128,7 @@ impl Forecast {
     }
 }
 
-struct Run<'r, 'a, R> {
+struct ForecastRun<'r, 'a, R> {
     forecast: &'r Forecast,
     contexts: &'r [Context<'a>],
     replaced: Option<&'r HashSet<&'r Path>>,
@@ -136,14 +136,14 @@ struct Run<'r, 'a, R> {
     /// For each node.
     own_copies: &'r [OwnCopy],
     /// For each cluster.
-    replicas: Vec<Replicas>,
+    replicas: Vec<LoadedReplicas>,
     /// The log dirs so far, each with the number of its node.
     dirs: Vec<(usize, LogDirForecast)>,
     summary: Summary,
     report: R,
 }
 
-impl<'r, R: FnMut(ForecastOutput) -> ControlFlow<()>> Run<'r, '_, R> {
+impl<'r, R: FnMut(ForecastOutput) -> ControlFlow<()>> ForecastRun<'r, '_, R> {
     fn all(&mut self, inventory: &Inventory) -> ControlFlow<()> {
         self.findings(inventory.unreadable().iter().map(faults::unreadable))?;
         let (nodes, replaced) = (self.nodes, self.replaced);

@@ -5,10 +5,10 @@
 
 use std::ops::ControlFlow;
 
-use crate::engine::broker::{Cause, Conditions, Knowledge, Load, Obstacle, Start};
+use crate::engine::broker::{Conditions, Knowledge, Load, Obstacle, ObstacleCause, Start};
 use crate::engine::cluster::{Metadata, Node};
 use crate::engine::log::survey::survey;
-use crate::engine::log::{Depth, Parsed, PartitionFacts, Role, SegmentFacts, Surveyed};
+use crate::engine::log::{BatchRole, Depth, Parsed, PartitionFacts, SegmentFacts, Surveyed};
 use crate::engine::run::Resources;
 use crate::format::FileKind;
 use crate::io::{KafkaFile, LogDir, Partition};
@@ -61,8 +61,8 @@ fn replay(facts: &PartitionFacts<'_>, load: &Load<'_>, is_sole_voter: bool) -> O
 
     // Files that are as a node wrote them replay, whatever this library makes of their records.
     let is_whole = |file: &SegmentFacts| {
-        file.faults.is_empty()
-            && file.totals.last_batch.is_some_and(|last| last.role == Role::SnapshotFooter)
+        file.flaws.is_empty()
+            && file.totals.last_batch.is_some_and(|last| last.role == BatchRole::SnapshotFooter)
     };
     let mut end = load.start_offset;
     let is_in_order = load.parts.iter().flat_map(|part| &part.facts.stretches).all(|stretch| {
@@ -72,8 +72,9 @@ fn replay(facts: &PartitionFacts<'_>, load: &Load<'_>, is_sole_voter: bool) -> O
         facts.others.iter().find(|other| Some(other.log().path()) == snapshot.map(KafkaFile::path));
     let fails = metadata.is_contradictory() && !(is_in_order && newest.is_none_or(is_whole));
     OwnCopy {
-        obstacle: fails
-            .then(|| Obstacle::new(Start::Abort, Cause::Contradiction, facts.partition.path())),
+        obstacle: fails.then(|| {
+            Obstacle::new(Start::Abort, ObstacleCause::Contradiction, facts.partition.path())
+        }),
         metadata: (is_sole_voter && !fails).then_some(metadata),
     }
 }

@@ -12,10 +12,10 @@ use crate::format::{EpochHistory, PartitionName, PartitionState};
 
 /// The replicas of one cluster's partitions, by topic, number and topic id.
 #[derive(Default)]
-pub(super) struct Replicas(BTreeMap<(String, i32, Option<Uuid>), Vec<Replica>>);
+pub(super) struct LoadedReplicas(BTreeMap<(String, i32, Option<Uuid>), Vec<LoadedReplica>>);
 
 /// One replica, as it would be after its broker's start.
-pub(crate) struct Replica {
+pub(crate) struct LoadedReplica {
     pub(crate) path: PathBuf,
     pub(crate) broker: Option<i32>,
     pub(crate) epochs: EpochHistory,
@@ -26,7 +26,7 @@ pub(crate) struct Replica {
     pub(crate) high_watermark: Option<Offset>,
 }
 
-impl Replicas {
+impl LoadedReplicas {
     pub(super) fn add(
         &mut self,
         name: &PartitionName,
@@ -41,7 +41,7 @@ impl Replicas {
             .and_then(Parsed::get)
             .and_then(|file| file.entries().last());
         let id = facts.topic_id();
-        self.0.entry((name.topic.clone(), name.number, id)).or_default().push(Replica {
+        self.0.entry((name.topic.clone(), name.number, id)).or_default().push(LoadedReplica {
             path: facts.partition.path().to_owned(),
             broker,
             epochs: EpochHistory::new(&load.epochs),
@@ -67,11 +67,14 @@ impl Replicas {
     }
 }
 
-pub(crate) fn truncations(replicas: &[Replica], assignment: Option<&Assignment>) -> Vec<Finding> {
+pub(crate) fn truncations(
+    replicas: &[LoadedReplica],
+    assignment: Option<&Assignment>,
+) -> Vec<Finding> {
     // Metadata that is older than the logs does not know who led last.
     let newest_epoch = replicas.iter().filter_map(|replica| replica.last_epoch).max();
     let assignment = assignment.filter(|assignment| Some(assignment.leader_epoch) >= newest_epoch);
-    let standing = |replica: &Replica| {
+    let standing = |replica: &LoadedReplica| {
         assignment.zip(replica.broker).map(|(assignment, broker)| {
             (assignment.leader == Some(broker), assignment.isr.contains(&broker))
         })
@@ -102,7 +105,7 @@ pub(crate) fn truncations(replicas: &[Replica], assignment: Option<&Assignment>)
     findings.collect()
 }
 
-impl Replica {
+impl LoadedReplica {
     fn epoch_at(&self, offset: Offset) -> Option<i32> {
         self.epochs.epoch_at(offset)
     }
@@ -114,7 +117,7 @@ impl Replica {
     }
 
     /// The follower asks where its last epoch ends, cuts back, and asks again until they agree.
-    fn truncation_under(&self, leader: &Replica) -> Offset {
+    fn truncation_under(&self, leader: &LoadedReplica) -> Offset {
         let mut end = self.end;
         while let Some(epoch) = self.epoch_at(end.saturating_sub(1)) {
             let (shared, leader_end) = leader.end_of(epoch);
@@ -135,7 +138,12 @@ impl Replica {
 }
 
 /// `fellows` hold the same records from `offset` on, and would truncate them too.
-fn describe(follower: &Replica, leader: &Replica, offset: Offset, fellows: &[&Replica]) -> Finding {
+fn describe(
+    follower: &LoadedReplica,
+    leader: &LoadedReplica,
+    offset: Offset,
+    fellows: &[&LoadedReplica],
+) -> Finding {
     let lost = offset..=follower.end - 1;
     let watermark =
         fellows.iter().chain([&follower]).filter_map(|replica| replica.high_watermark).max();

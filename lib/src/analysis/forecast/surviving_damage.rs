@@ -1,13 +1,13 @@
 //! The damage that a start would leave for consumers to meet.
 
-use crate::engine::broker::{Indexes, Load, Part};
+use crate::engine::broker::{IndexState, Load, LoadedSegment};
 use crate::engine::finding::{Bounds, Code, Finding, Loss, faults, words};
-use crate::engine::log::{Fault, FlawKind, IndexFacts, Use};
+use crate::engine::log::{FlawKind, IndexFacts, SegmentFlaw, SegmentRole};
 use crate::io::{DamageCause, DamageFacts};
 
 /// One finding for each file. A segment's own damage stands for what follows from it in its indexes.
 pub(super) fn findings(load: &Load<'_>) -> Vec<Finding> {
-    let is_blocked = |part: &&Part<'_>| {
+    let is_blocked = |part: &&LoadedSegment<'_>| {
         load.obstacles
             .iter()
             .any(|obstacle| obstacle.path.file_stem() == part.facts.log().path().file_stem())
@@ -15,19 +15,19 @@ pub(super) fn findings(load: &Load<'_>) -> Vec<Finding> {
     let parts = load.parts.iter().filter(|part| part.facts.is_known() && !is_blocked(part));
     let findings = parts.flat_map(|part| match in_log(part) {
         Some(finding) => vec![finding],
-        None if part.indexes == Indexes::Trusted => in_indexes(part),
+        None if part.indexes == IndexState::Trusted => in_indexes(part),
         None => Vec::new(),
     });
     findings.collect()
 }
 
-fn in_log(part: &Part<'_>) -> Option<Finding> {
+fn in_log(part: &LoadedSegment<'_>) -> Option<Finding> {
     let log = part.facts.log().path();
-    let is_damage = |fault: &&Fault| {
+    let is_damage = |fault: &&SegmentFlaw| {
         part.bytes.contains(&fault.flaw.bytes.start)
             && !matches!(fault.flaw.kind, FlawKind::Unreadable(_))
     };
-    let mut faults = part.facts.faults.iter().filter(is_damage);
+    let mut faults = part.facts.flaws.iter().filter(is_damage);
     if let Some(first) = faults.next() {
         let loss = loss(part, first);
         let what = loss
@@ -59,7 +59,7 @@ fn in_log(part: &Part<'_>) -> Option<Finding> {
     Some(Finding::new(Code::DAMAGE_REMAINS, log, message).with_bytes(placed.bytes.clone()))
 }
 
-fn loss(part: &Part<'_>, fault: &Fault) -> Option<Loss> {
+fn loss(part: &LoadedSegment<'_>, fault: &SegmentFlaw) -> Option<Loss> {
     if let Some(own) = fault.after.filter(|batch| batch.position == fault.flaw.bytes.start) {
         return Some(Loss { offsets: own.first_offset..=own.last_offset, is_exact: true });
     }
@@ -76,7 +76,7 @@ fn loss(part: &Part<'_>, fault: &Fault) -> Option<Loss> {
     )
 }
 
-fn in_indexes(part: &Part<'_>) -> Vec<Finding> {
+fn in_indexes(part: &LoadedSegment<'_>) -> Vec<Finding> {
     let facts = part.facts;
     let is_wrong =
         |index: &&IndexFacts| index.first_disorder.is_some() || !index.mismatches.is_empty();
@@ -104,7 +104,8 @@ fn in_indexes(part: &Part<'_>) -> Vec<Finding> {
             "read_committed consumers could still be given aborted records",
         ),
     ];
-    let remains = remains.into_iter().filter(|&(remains, ..)| remains && facts.usage == Use::Live);
+    let remains =
+        remains.into_iter().filter(|&(remains, ..)| remains && facts.role == SegmentRole::Live);
     let findings = remains.map(|(_, extension, message)| {
         Finding::new(Code::DAMAGE_REMAINS, &facts.log().path().with_extension(extension), message)
     });

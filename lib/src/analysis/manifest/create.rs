@@ -2,10 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use super::listing::{self, Folder, Reporter};
+use super::listing::{self, FolderFiles, Reporter};
 use crate::engine::cluster::{Context, Metadata};
 use crate::engine::digest::take::take;
-use crate::engine::digest::{Content, ListedDir, ListedFile, ListedPartition, Log, Manifest, log};
+use crate::engine::digest::{
+    FileContent, ListedDir, ListedFile, ListedPartition, Log, Manifest, log,
+};
 use crate::engine::finding::{Code, Finding, Summary, faults, words};
 use crate::engine::log::RootFacts;
 use crate::engine::run::Resources;
@@ -99,9 +101,9 @@ fn list_dir(
     })?;
 
     let folders = partitions.iter().enumerate();
-    let folders =
-        folders.map(|(at, (partition, listing))| (Some(at), Folder::of(listing, &partition.scope)));
-    let folders = [(None, Folder::of(&dir.listing, &dir.scope))].into_iter().chain(folders);
+    let folders = folders
+        .map(|(at, (partition, listing))| (Some(at), FolderFiles::of(listing, &partition.scope)));
+    let folders = [(None, FolderFiles::of(&dir.listing, &dir.scope))].into_iter().chain(folders);
     listing::hash(folders, resources, |at, files, failures| {
         tally(&mut reporter.summary, &files);
         *at.map_or(&mut listed.files, |at| &mut listed.partitions[at].files) = files;
@@ -120,7 +122,7 @@ pub(super) fn partition_name(partition: &Partition) -> String {
 
 fn tally(summary: &mut Summary, files: &[ListedFile]) {
     for file in files {
-        if let Content::Hashed { size, .. } = file.content {
+        if let FileContent::Hashed { size, .. } = file.content {
             summary.files += 1;
             summary.bytes += size;
         }

@@ -4,10 +4,10 @@ use std::ops::ControlFlow;
 use std::path::{Component, Path, PathBuf};
 
 use crate::base::Error;
-use crate::engine::digest::{Content, ListedFile};
+use crate::engine::digest::{FileContent, ListedFile};
 use crate::engine::finding::{Finding, Summary, faults, words};
 use crate::engine::run::sweep::sweep;
-use crate::engine::run::{Event, Resources, Step, Sweeper};
+use crate::engine::run::{Event, Resources, SweepStep, Sweeper};
 use crate::format::{Decompressor, FileKind};
 use crate::io::{Entry, Inventory, KafkaFile, Listing, Scope};
 
@@ -42,15 +42,15 @@ pub(super) fn names_of_log_dirs(inventory: &Inventory) -> Vec<String> {
 
 /// The files of one directory that a manifest speaks of.
 #[derive(Default)]
-pub(super) struct Folder {
+pub(super) struct FolderFiles {
     pub(super) files: Vec<KafkaFile>,
     pub(super) foreign: Vec<PathBuf>,
 }
 
-impl Folder {
+impl FolderFiles {
     pub(super) fn of(listing: &Listing, scope: &Scope) -> Self {
         let files = listing.files.iter().filter(|file| file.kind() != FileKind::Housekeeping);
-        Folder {
+        FolderFiles {
             files: files.filter(|file| scope.includes(file.path())).cloned().collect(),
             foreign: listing.foreign.iter().filter(|path| scope.includes(path)).cloned().collect(),
         }
@@ -59,32 +59,33 @@ impl Folder {
 
 /// Hashes each folder's files, and delivers them with its label and what could not be read.
 pub(super) fn hash<Label: Send>(
-    folders: impl Iterator<Item = (Label, Folder)>,
+    folders: impl Iterator<Item = (Label, FolderFiles)>,
     resources: &Resources,
     mut deliver: impl FnMut(Label, Vec<ListedFile>, Vec<Finding>) -> ControlFlow<()>,
 ) -> ControlFlow<()> {
     let steps = folders.flat_map(|(label, folder)| {
         let files = folder.files.into_iter();
-        let files = files.map(|file| Step::Task { bytes: file.size(), task: Job::File(file) });
-        files.chain([Step::Task { task: Job::End(label, folder.foreign), bytes: 0 }])
+        let files =
+            files.map(|file| SweepStep::Task { bytes: file.size(), task: HashJob::File(file) });
+        files.chain([SweepStep::Task { task: HashJob::End(label, folder.foreign), bytes: 0 }])
     });
     let (mut files, mut failures) = (Vec::new(), Vec::new());
     sweep(&FileHasher(resources, std::marker::PhantomData), resources, steps, |event| {
         match event {
-            Event::Outcome((Job::File(file), hash)) => {
+            Event::Outcome((HashJob::File(file), hash)) => {
                 let size = file.size();
                 let content = match hash {
-                    Ok(blake3) => Content::Hashed { size, blake3 },
+                    Ok(blake3) => FileContent::Hashed { size, blake3 },
                     Err(error) => {
                         failures.push(faults::unreadable(&error));
-                        Content::Unreadable { size }
+                        FileContent::Unreadable { size }
                     }
                 };
                 files.push(ListedFile { name: words::file_name(file.path()), content });
             }
-            Event::Outcome((Job::End(label, foreign), _)) => {
+            Event::Outcome((HashJob::End(label, foreign), _)) => {
                 let names = foreign.iter().map(|path| words::file_name(path));
-                files.extend(names.map(|name| ListedFile { name, content: Content::Foreign }));
+                files.extend(names.map(|name| ListedFile { name, content: FileContent::Foreign }));
                 return deliver(label, std::mem::take(&mut files), std::mem::take(&mut failures));
             }
             Event::Chunk(()) | Event::Failed(..) => {}
@@ -93,7 +94,7 @@ pub(super) fn hash<Label: Send>(
     })
 }
 
-enum Job<Label> {
+enum HashJob<Label> {
     File(KafkaFile),
     End(Label, Vec<PathBuf>),
 }
@@ -102,15 +103,15 @@ enum Job<Label> {
 struct FileHasher<'a, Label>(&'a Resources, std::marker::PhantomData<fn() -> Label>);
 
 impl<Label: Send> Sweeper for FileHasher<'_, Label> {
-    type Task = Job<Label>;
-    type Outcome = (Job<Label>, Result<[u8; 32], Error>);
+    type Task = HashJob<Label>;
+    type Outcome = (HashJob<Label>, Result<[u8; 32], Error>);
     type Context = ();
     type Chunk = ();
 
     const CHUNK_BYTES: u64 = 4 << 20;
 
-    fn perform(&self, job: Job<Label>) -> Self::Outcome {
-        let Job::File(file) = &job else { return (job, Ok([0; 32])) };
+    fn perform(&self, job: HashJob<Label>) -> Self::Outcome {
+        let HashJob::File(file) = &job else { return (job, Ok([0; 32])) };
         let mut hasher = blake3::Hasher::new();
         let read = file.read_blocks(|block| {
             hasher.update(block);

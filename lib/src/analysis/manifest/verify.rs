@@ -5,12 +5,12 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use super::create::partition_name;
-use super::listing::{self, Folder, Reporter};
-use crate::base::{Offset, overlap};
+use super::listing::{self, FolderFiles, Reporter};
+use crate::base::{Offset, Offsets, overlap};
 use crate::engine::digest::take::take;
 use crate::engine::digest::{
-    Content, Cursor, ListedDir, ListedFile, ListedPartition, Log, Manifest, Offsets, Span, inside,
-    log, mismatches,
+    Cursor, FileContent, ListedDir, ListedFile, ListedPartition, Log, Manifest, Span, inside, log,
+    mismatches,
 };
 use crate::engine::finding::{Code, Finding, Severity, Summary, faults, words};
 use crate::engine::log::RootFacts;
@@ -110,10 +110,13 @@ fn verify_dir(
 
     // A partition that cannot be listed must not pass for an empty one.
     let folders = pairs.into_iter().map(|(partition, listed)| match partition.list() {
-        Ok(listing) => (Ok(Some((partition, listed))), Folder::of(&listing, &partition.scope)),
-        Err(error) => (Err(faults::unreadable(&error).in_partition(partition)), Folder::default()),
+        Ok(listing) => (Ok(Some((partition, listed))), FolderFiles::of(&listing, &partition.scope)),
+        Err(error) => {
+            (Err(faults::unreadable(&error).in_partition(partition)), FolderFiles::default())
+        }
     });
-    let folders = [(Ok(None), Folder::of(&dir.listing, &dir.scope))].into_iter().chain(folders);
+    let folders =
+        [(Ok(None), FolderFiles::of(&dir.listing, &dir.scope))].into_iter().chain(folders);
     listing::hash(folders, resources, |subject, found, failures| {
         let findings = match subject {
             Err(unlisted) => vec![unlisted],
@@ -146,7 +149,7 @@ fn changes<'a>(
     scope: &Scope,
     lists_everything: bool,
 ) -> Vec<(&'a str, Finding)> {
-    let mut by_name = BTreeMap::<_, [Option<Content>; 2]>::new();
+    let mut by_name = BTreeMap::<_, [Option<FileContent>; 2]>::new();
     for (side, files) in [listed, found].into_iter().enumerate() {
         for file in files {
             by_name.entry(file.name.as_str()).or_default()[side] = Some(file.content);
@@ -161,23 +164,25 @@ fn changes<'a>(
             [None, Some(_)] if lists_everything => {
                 finding(Code::MANIFEST_FILE_EXTRA, "is not in the manifest")
             }
-            [Some(Content::Unreadable { .. }), Some(_)] => {
+            [Some(FileContent::Unreadable { .. }), Some(_)] => {
                 finding(Code::UNREADABLE, "could not be read when the manifest was made")
             }
-            [Some(was), Some(is)] if was != is && !matches!(is, Content::Unreadable { .. }) => {
+            [Some(was), Some(is)] if was != is && !matches!(is, FileContent::Unreadable { .. }) => {
                 finding(Code::MANIFEST_FILE_CHANGED, "has changed").with_detail(how(was, is))
             }
             _ => return None,
         };
-        let is_foreign = contents.iter().flatten().all(|content| *content == Content::Foreign);
+        let is_foreign = contents.iter().flatten().all(|content| *content == FileContent::Foreign);
         Some((name, if is_foreign { finding.at_most(Severity::Warning) } else { finding }))
     });
     changes.collect()
 }
 
-fn how(was: Content, is: Content) -> String {
+fn how(was: FileContent, is: FileContent) -> String {
     match (was, is) {
-        (Content::Hashed { size: was, .. }, Content::Hashed { size, .. }) if was != size => {
+        (FileContent::Hashed { size: was, .. }, FileContent::Hashed { size, .. })
+            if was != size =>
+        {
             format!("{} in place of {was}", words::count(size, "byte"))
         }
         _ => "its content differs".into(),

@@ -15,7 +15,7 @@ pub(super) const MAX_WARNING_RUNS: usize = 10;
 
 /// Neighbouring records of one kind are a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Kind {
+pub(super) enum AnomalyKind {
     Unreadable(RecordPart),
     Misnumbered,
     /// In the format that took over.
@@ -33,10 +33,13 @@ pub(super) enum Kind {
     NullKey,
 }
 
-impl Kind {
+impl AnomalyKind {
     /// Whether each run matters by itself.
     pub(super) fn is_listed_in_full(self) -> bool {
-        matches!(self, Kind::Unreadable(_) | Kind::Misnumbered | Kind::Successor(_))
+        matches!(
+            self,
+            AnomalyKind::Unreadable(_) | AnomalyKind::Misnumbered | AnomalyKind::Successor(_)
+        )
     }
 
     fn max_runs(self) -> usize {
@@ -46,7 +49,7 @@ impl Kind {
 
 /// The first record of a run.
 #[derive(Clone, Debug)]
-pub(super) struct Evidence {
+pub(super) struct RecordEvidence {
     pub(super) code: Code,
     pub(super) reason: String,
     pub(super) part: Option<RecordPart>,
@@ -62,22 +65,22 @@ pub(super) struct Evidence {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Run {
+pub(super) struct AnomalyRun {
     pub(super) first: Offset,
     pub(super) last: Offset,
-    /// Where it lies among the trail's records. Offsets have gaps, and these do not.
+    /// Where it lies among the anomalies's records. Offsets have gaps, and these do not.
     pub(super) places: Range<u64>,
     pub(super) records: u64,
-    pub(super) evidence: Box<Evidence>,
+    pub(super) evidence: Box<RecordEvidence>,
 }
 
-impl Run {
+impl AnomalyRun {
     /// Whether sound records lie between those of the run.
     pub(super) fn is_scattered(&self) -> bool {
         self.records < self.places.end - self.places.start
     }
 
-    pub(super) fn absorb(&mut self, later: &Run) {
+    pub(super) fn absorb(&mut self, later: &AnomalyRun) {
         self.extend(later.last, later.places.end, later.records);
     }
 
@@ -90,50 +93,51 @@ impl Run {
 
 /// Bytes that no client gets past, or that were not checked.
 #[derive(Debug)]
-pub(super) struct Obstacle {
+pub(super) struct BadBytes {
     pub(super) finding: Finding,
     pub(super) next_good_offset: Option<Offset>,
     pub(super) producer_id: Option<i64>,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Trail {
-    pub(super) runs: BTreeMap<Kind, Vec<Run>>,
-    pub(super) obstacles: Vec<Obstacle>,
+pub(super) struct Anomalies {
+    pub(super) runs: BTreeMap<AnomalyKind, Vec<AnomalyRun>>,
+    pub(super) obstacles: Vec<BadBytes>,
     /// The data records that were examined.
     pub(super) records: u64,
     pub(super) batches: u64,
     pub(super) bytes: u64,
 }
 
-impl Trail {
+impl Anomalies {
     /// Notes the records at `places`. `evidence` is asked for only when they start a run.
     #[cold]
     pub(super) fn note(
         &mut self,
-        kind: Kind,
+        kind: AnomalyKind,
         (first, last): (Offset, Offset),
         places: Range<u64>,
-        evidence: impl FnOnce() -> Evidence,
+        evidence: impl FnOnce() -> RecordEvidence,
     ) {
         let records = places.end - places.start;
         match self.open_run(kind, places.start) {
             Some(run) => run.extend(last, places.end, records),
             None => {
-                let run = Run { first, last, places, records, evidence: Box::new(evidence()) };
+                let run =
+                    AnomalyRun { first, last, places, records, evidence: Box::new(evidence()) };
                 self.runs.entry(kind).or_default().push(run);
             }
         }
     }
 
     /// The run that a record at `place` belongs to.
-    fn open_run(&mut self, kind: Kind, place: u64) -> Option<&mut Run> {
+    fn open_run(&mut self, kind: AnomalyKind, place: u64) -> Option<&mut AnomalyRun> {
         let runs = self.runs.get_mut(&kind)?;
         let is_full = runs.len() > kind.max_runs();
         runs.last_mut().filter(|run| is_full || run.places.end == place)
     }
 
-    pub(super) fn append(&mut self, later: Trail) {
+    pub(super) fn append(&mut self, later: Anomalies) {
         for (kind, runs) in later.runs {
             for mut run in runs {
                 run.places = run.places.start + self.records..run.places.end + self.records;
@@ -159,8 +163,8 @@ impl Trail {
     pub(super) fn ends_undecided(&self) -> bool {
         self.runs.iter().any(|(kind, runs)| {
             runs.last().filter(|run| run.places.end == self.records).is_some_and(|run| match kind {
-                Kind::Unreadable(_) => true,
-                Kind::Successor(_) => !is_lasting(run.records as i64, i64::MAX),
+                AnomalyKind::Unreadable(_) => true,
+                AnomalyKind::Successor(_) => !is_lasting(run.records as i64, i64::MAX),
                 _ => false,
             })
         })

@@ -3,36 +3,40 @@
 use std::cmp::Reverse;
 use std::ops::{Range, RangeInclusive};
 
-use super::anomalies::Kind;
-use super::commits::Commit;
+use super::anomalies::AnomalyKind;
+use super::commits::GroupCommit;
 use super::log_end::{LogEnd, open_transaction};
 use super::output::{Blocker, BlockerKind, Pill};
 use super::poll::Poll;
-use super::topic_scan::Study;
-use super::topics::Replica;
+use super::topic_scan::TopicScan;
+use super::topics::TopicCopy;
 use super::{runs, skipped, wording};
 use crate::base::Offset;
 use crate::engine::finding::{Code, Finding, Severity, Summary, words};
 
 /// The copies of a partition, and the one that a leader would serve.
-pub(super) struct Served<'a> {
-    study: &'a Study<'a>,
-    replicas: &'a [Replica<'a>],
+pub(super) struct ServedPartition<'a> {
+    scan: &'a TopicScan<'a>,
+    replicas: &'a [TopicCopy<'a>],
     best: usize,
     pub(super) end: LogEnd,
 }
 
-impl<'a> Served<'a> {
-    pub(super) fn new(study: &'a Study<'a>, replicas: &'a [Replica<'a>]) -> Option<Self> {
+impl<'a> ServedPartition<'a> {
+    pub(super) fn new(scan: &'a TopicScan<'a>, replicas: &'a [TopicCopy<'a>]) -> Option<Self> {
         let ends = replicas.iter().map(LogEnd::of).enumerate();
         let (best, end) =
             ends.rev().max_by_key(|&(at, end)| (end, Reverse(replicas[at].log_start)))?;
-        Some(Served { study, replicas, best, end })
+        Some(ServedPartition { scan, replicas, best, end })
     }
 
     /// The blocker of a group at `commit`, and the pills within its poll. What was read is added
     /// to `read`.
-    pub(super) fn look(&self, commit: &Commit, read: &mut Summary) -> (Option<Blocker>, Vec<Pill>) {
+    pub(super) fn look(
+        &self,
+        commit: &GroupCommit,
+        read: &mut Summary,
+    ) -> (Option<Blocker>, Vec<Pill>) {
         read.partitions += self.replicas.len() as u64;
         let committed = commit.offset;
         if let Some(blocker) = self.out_of_range(commit) {
@@ -41,21 +45,21 @@ impl<'a> Served<'a> {
         if let Some(remote) = self.replicas[self.best].remote_from(committed) {
             return (None, vec![Pill::bare(remote)]);
         }
-        let (polls, mut trails): (Vec<_>, Vec<_>) =
-            self.replicas.iter().map(|replica| Poll::read(self.study, replica, committed)).unzip();
-        for (poll, trail) in polls.iter().zip(&trails) {
+        let (polls, mut per_copy): (Vec<_>, Vec<_>) =
+            self.replicas.iter().map(|replica| Poll::read(self.scan, replica, committed)).unzip();
+        for (poll, anomalies) in polls.iter().zip(&per_copy) {
             read.files += poll.files;
-            trail.count_in(read);
+            anomalies.count_in(read);
         }
         let poll = &polls[self.best];
         // The topic's habits are all around, so one counts only where the group sits right at it.
-        for (kind, runs) in trails.iter_mut().flat_map(|trail| &mut trail.runs) {
-            if matches!(kind, Kind::Habit(_)) {
+        for (kind, runs) in per_copy.iter_mut().flat_map(|anomalies| &mut anomalies.runs) {
+            if matches!(kind, AnomalyKind::Habit(_)) {
                 runs.retain(|run| run.first == committed && !run.is_scattered());
             }
         }
-        let runs = runs::merge(&mut trails);
-        let mut pills = wording::pills(&self.study.profile, self.replicas, runs, trails);
+        let runs = runs::merge(&mut per_copy);
+        let mut pills = wording::pills(&self.scan.profile, self.replicas, runs, per_copy);
         pills.retain(|pill| lies_in(pill, committed, poll));
 
         let first_pill = |is_wanted: &dyn Fn(&Finding) -> bool| {
@@ -78,7 +82,7 @@ impl<'a> Served<'a> {
         (blocker, pills)
     }
 
-    fn out_of_range(&self, commit: &Commit) -> Option<Blocker> {
+    fn out_of_range(&self, commit: &GroupCommit) -> Option<Blocker> {
         let (start, end) = (self.replicas[self.best].first_served(), self.end.offset);
         let committed = commit.offset;
         let (unread, message, advice) = if committed < start {
@@ -133,7 +137,7 @@ impl<'a> Served<'a> {
         };
         self.replicas[self.best].remote.as_ref().is_some_and(reaches_into)
             || (self.replicas.iter())
-                .any(|replica| skipped::may_hold_readable(self.study, replica, offsets.clone()))
+                .any(|replica| skipped::may_hold_readable(self.scan, replica, offsets.clone()))
     }
 
     pub(super) fn is_remote(&self, offset: Offset) -> bool {
@@ -143,7 +147,7 @@ impl<'a> Served<'a> {
     /// What is damaged or missing in the copies at hand can be intact in such a replica.
     fn lacks_a_replica(&self) -> bool {
         let number = self.replicas[self.best].number();
-        number.is_some_and(|number| self.study.topic.lack_a_replica.contains(&number))
+        number.is_some_and(|number| self.scan.topic.lack_a_replica.contains(&number))
     }
 
     fn of_pill(&self, pill: &Pill, committed: Offset, poll: &Poll) -> Blocker {
@@ -235,7 +239,7 @@ impl<'a> Served<'a> {
             Some((_, occupied)) if !poll.is_full && occupied < last => occupied + 1..=last,
             _ => return None,
         };
-        let (cause, advice) = match self.study.topic.is_compacted {
+        let (cause, advice) = match self.scan.topic.is_compacted {
             true => (
                 "compacted away",
                 "Current clients step over the gap, and the lag counts offsets that hold nothing. If \
@@ -248,7 +252,7 @@ impl<'a> Served<'a> {
         };
         let records_before = poll.records_before(*offsets.start());
         let resume_offset = offsets.end().checked_add(1).filter(|_| records_before == 0);
-        let may_be_elsewhere = !self.study.topic.is_compacted && self.lacks_a_replica();
+        let may_be_elsewhere = !self.scan.topic.is_compacted && self.lacks_a_replica();
         Some(Blocker {
             kind: BlockerKind::CompactionGap,
             code: None,

@@ -6,9 +6,9 @@ use crate::base::{Error, Offset};
 use crate::engine::cluster::{Cluster, Groups, Metadata};
 
 /// Each group's commit, by topic and partition.
-pub(super) type Commits = BTreeMap<String, BTreeMap<i32, Vec<Commit>>>;
+pub(super) type Commits = BTreeMap<String, BTreeMap<i32, Vec<GroupCommit>>>;
 
-pub(super) struct Commit {
+pub(super) struct GroupCommit {
     pub(super) group: String,
     pub(super) offset: Offset,
     /// That of the last record that the group read, if its client said so.
@@ -57,7 +57,7 @@ fn commits_of(groups: &Groups, metadata: Option<&Metadata>, only: Option<&str>) 
                 commit.topic_id.zip(current).is_some_and(|(own, current)| own != current);
             if commit.offset >= 0 && !is_stale {
                 let partitions = commits.entry(topic.clone()).or_default();
-                partitions.entry(*partition).or_default().push(Commit {
+                partitions.entry(*partition).or_default().push(GroupCommit {
                     group: id.clone(),
                     offset: commit.offset,
                     leader_epoch: commit.leader_epoch,

@@ -1,8 +1,8 @@
 //! Holds each entry of a scan, and each record in it, against the topic's profile.
 
-use super::anomalies::{Evidence, Kind, Obstacle, Trail};
+use super::anomalies::{Anomalies, AnomalyKind, BadBytes, RecordEvidence};
 use super::profile::Profile;
-use super::topics::Placed;
+use super::topics::SegmentInLog;
 use crate::base::{Crc, DecodeError, Offset};
 use crate::engine::finding::{Code, Finding, faults};
 use crate::format::{Batch, Decompressor, Record, RecordPart};
@@ -16,13 +16,13 @@ const EXCERPT_BYTES: usize = 64;
 pub(super) struct Examiner<'a> {
     pub(super) profile: &'a Profile,
     pub(super) registry: &'a SchemaRegistry,
-    pub(super) placed: &'a Placed,
+    pub(super) placed: &'a SegmentInLog,
     /// Records below it are passed over.
     pub(super) floor: Offset,
 }
 
 /// A record under examination.
-struct Subject<'a> {
+struct RecordInBatch<'a> {
     batch: &'a Batch<'a>,
     record: &'a Record<'a>,
 }
@@ -30,16 +30,16 @@ struct Subject<'a> {
 impl Examiner<'_> {
     pub(super) fn entry(
         &self,
-        trail: &mut Trail,
+        anomalies: &mut Anomalies,
         entry: Entry<'_>,
         decompressor: &mut Decompressor,
     ) {
         let (bytes, site) = (entry.range(), &self.placed.site);
         if !matches!(entry, Entry::Padding(_)) {
-            trail.bytes += bytes.end - bytes.start;
+            anomalies.bytes += bytes.end - bytes.start;
         }
         let mut add = |finding, next_good_offset| {
-            trail.obstacles.push(Obstacle { finding, next_good_offset, producer_id: None });
+            anomalies.obstacles.push(BadBytes { finding, next_good_offset, producer_id: None });
         };
         match &entry {
             Entry::Batch(_) => {}
@@ -51,19 +51,19 @@ impl Examiner<'_> {
             }
             Entry::Unreadable(it) => add(faults::unreadable_bytes(&site.file, it, None), None),
             Entry::Padding(zeros) => {
-                let previous = trail.obstacles.last().map(|obstacle| &obstacle.finding);
-                let obstacle = |finding| Obstacle {
+                let previous = anomalies.obstacles.last().map(|obstacle| &obstacle.finding);
+                let obstacle = |finding| BadBytes {
                     finding,
                     next_good_offset: site.ceiling,
                     producer_id: None,
                 };
-                trail.obstacles.extend(site.padding(zeros.clone(), previous).map(obstacle));
+                anomalies.obstacles.extend(site.padding(zeros.clone(), previous).map(obstacle));
             }
         }
         if let Some(batch) = entry.intact_batch()
-            && let Err(error) = self.batch(trail, &batch, decompressor)
+            && let Err(error) = self.batch(anomalies, &batch, decompressor)
         {
-            trail.obstacles.push(self.undecodable(&batch, &error));
+            anomalies.obstacles.push(self.undecodable(&batch, &error));
         }
     }
 
@@ -83,12 +83,12 @@ impl Examiner<'_> {
     }
 
     #[cold]
-    fn undecodable(&self, batch: &Batch<'_>, error: &DecodeError) -> Obstacle {
+    fn undecodable(&self, batch: &Batch<'_>, error: &DecodeError) -> BadBytes {
         let finding: Finding = self.placed.site.undecodable(batch, error);
         let first = batch.head().known_first_offset();
         // A header that counts more records than it spans has used up only the offsets it spans.
         let next = batch.last_offset().max(first).checked_add(1);
-        Obstacle {
+        BadBytes {
             next_good_offset: next.filter(|_| !finding.code().means_unchecked()),
             producer_id: batch.producer_id(),
             finding,
@@ -98,7 +98,7 @@ impl Examiner<'_> {
     #[inline]
     fn batch(
         &self,
-        trail: &mut Trail,
+        anomalies: &mut Anomalies,
         batch: &Batch<'_>,
         decompressor: &mut Decompressor,
     ) -> Result<(), DecodeError> {
@@ -107,11 +107,11 @@ impl Examiner<'_> {
         }
         batch.contradiction().map_or(Ok(()), Err)?;
         let mut records = batch.records(decompressor)?;
-        trail.batches += 1;
+        anomalies.batches += 1;
         if batch.is_control() {
             return records.try_for_each(|record| record.map(drop));
         }
-        let (first_place, expanded) = (trail.records, records.unread().len());
+        let (first_place, expanded) = (anomalies.records, records.unread().len());
         let mut first_offset = batch.base_offset();
         let mut next_offset = first_offset.unwrap_or(Offset::MIN);
         let (mut misnumbered, mut large_records) = (None, 0);
@@ -123,58 +123,65 @@ impl Examiner<'_> {
             }
             next_offset = record.offset().wrapping_add(1);
             if record.offset() >= self.floor {
-                large_records += self.record(trail, &Subject { batch, record: &record });
-                trail.records += 1;
+                large_records += self.record(anomalies, &RecordInBatch { batch, record: &record });
+                anomalies.records += 1;
             }
         }
 
         let first = first_offset.unwrap_or(Offset::MAX).min(batch.last_offset());
         let mut note = |kind, code, reason: String, size| {
-            let evidence = || Evidence { size, ..self.evidence(batch, code, reason) };
-            trail.note(kind, (first, batch.last_offset()), first_place..trail.records, evidence);
+            let evidence = || RecordEvidence { size, ..self.evidence(batch, code, reason) };
+            anomalies.note(
+                kind,
+                (first, batch.last_offset()),
+                first_place..anomalies.records,
+                evidence,
+            );
         };
         let stored = batch.as_bytes().len();
         if let Some((offset, expected)) = misnumbered {
             let reason = format!("a record has offset {offset} where {expected} is next");
-            note(Kind::Misnumbered, Code::PILL_OFFSET_DELTAS, reason, stored);
+            note(AnomalyKind::Misnumbered, Code::PILL_OFFSET_DELTAS, reason, stored);
         }
         // A large record explains the size of its batch.
         if stored.saturating_sub(large_records) > self.profile.large_batch {
             note(
-                Kind::LargeBatch,
+                AnomalyKind::LargeBatch,
                 Code::PILL_LARGE_BATCH,
                 format!("the batch is {stored} bytes as stored"),
                 stored,
             );
         } else if expanded.saturating_sub(large_records) > self.profile.large_expanded {
             let reason = format!("the batch expands from {stored} to {expanded} bytes");
-            note(Kind::LargeBatch, Code::PILL_LARGE_BATCH, reason, expanded);
+            note(AnomalyKind::LargeBatch, Code::PILL_LARGE_BATCH, reason, expanded);
         }
         Ok(())
     }
 
     /// Returns the record's size if that is too large, and 0 otherwise.
     #[inline]
-    fn record(&self, trail: &mut Trail, subject: &Subject<'_>) -> usize {
+    fn record(&self, anomalies: &mut Anomalies, subject: &RecordInBatch<'_>) -> usize {
         let (record, profile) = (subject.record, self.profile);
         match Payload::key_of(record) {
-            Some(key) => self.payload(trail, subject, RecordPart::Key, key),
-            None if profile.needs_keys => subject.note(trail, Kind::NullKey, || {
+            Some(key) => self.payload(anomalies, subject, RecordPart::Key, key),
+            None if profile.needs_keys => subject.note(anomalies, AnomalyKind::NullKey, || {
                 self.of_null(subject, Code::PILL_NULL_KEY, RecordPart::Key)
             }),
             None => {}
         }
         match Payload::value_of(record) {
-            Some(value) => self.payload(trail, subject, RecordPart::Value, value),
-            None if !profile.expects_tombstones => subject.note(trail, Kind::Tombstone, || {
-                self.of_null(subject, Code::PILL_TOMBSTONE, RecordPart::Value)
-            }),
+            Some(value) => self.payload(anomalies, subject, RecordPart::Value, value),
+            None if !profile.expects_tombstones => {
+                subject.note(anomalies, AnomalyKind::Tombstone, || {
+                    self.of_null(subject, Code::PILL_TOMBSTONE, RecordPart::Value)
+                })
+            }
             None => {}
         }
         if let Some(time) = record.timestamp()
             && let Some(fault) = profile.time_fault(time)
         {
-            subject.note(trail, Kind::Timestamp, || {
+            subject.note(anomalies, AnomalyKind::Timestamp, || {
                 self.of_record(subject, Code::PILL_TIMESTAMP, format!("{time} {fault}"))
             });
         }
@@ -182,7 +189,7 @@ impl Examiner<'_> {
         if size <= profile.large_record {
             return 0;
         }
-        subject.note(trail, Kind::LargeRecord, || {
+        subject.note(anomalies, AnomalyKind::LargeRecord, || {
             let reason =
                 format!("{size} bytes, where more than {} is unusual", profile.large_record);
             self.of_record(subject, Code::PILL_LARGE_RECORD, reason)
@@ -193,8 +200,8 @@ impl Examiner<'_> {
     #[inline]
     fn payload(
         &self,
-        trail: &mut Trail,
-        subject: &Subject<'_>,
+        anomalies: &mut Anomalies,
+        subject: &RecordInBatch<'_>,
         part: RecordPart,
         payload: Payload<'_>,
     ) {
@@ -203,7 +210,7 @@ impl Examiner<'_> {
             None => rule.judge(payload, self.registry),
             Some(shape) => {
                 // Before the change, it is a pill if the earlier format's consumers choke on it.
-                subject.note(trail, Kind::Successor(part), || {
+                subject.note(anomalies, AnomalyKind::Successor(part), || {
                     let fault = rule.judge(payload, self.registry).err();
                     self.of_payload(subject, part, payload, fault.as_ref())
                 });
@@ -212,18 +219,18 @@ impl Examiner<'_> {
         };
         if let Err(fault) = verdict {
             let kind = match fault.kind() {
-                _ if fault.is_soft_deleted() => Kind::SoftDeletedSchema(part),
-                FaultKind::DeletedSchema => Kind::DeletedSchema(part),
-                FaultKind::NotChecked => Kind::NotChecked(part),
-                _ if rule.is_habit(payload, &fault, self.registry) => Kind::Habit(part),
-                _ => Kind::Unreadable(part),
+                _ if fault.is_soft_deleted() => AnomalyKind::SoftDeletedSchema(part),
+                FaultKind::DeletedSchema => AnomalyKind::DeletedSchema(part),
+                FaultKind::NotChecked => AnomalyKind::NotChecked(part),
+                _ if rule.is_habit(payload, &fault, self.registry) => AnomalyKind::Habit(part),
+                _ => AnomalyKind::Unreadable(part),
             };
-            subject.note(trail, kind, || self.of_payload(subject, part, payload, Some(&fault)));
+            subject.note(anomalies, kind, || self.of_payload(subject, part, payload, Some(&fault)));
         }
     }
 
-    fn evidence(&self, batch: &Batch<'_>, code: Code, reason: String) -> Evidence {
-        Evidence {
+    fn evidence(&self, batch: &Batch<'_>, code: Code, reason: String) -> RecordEvidence {
+        RecordEvidence {
             code,
             reason,
             part: None,
@@ -237,18 +244,18 @@ impl Examiner<'_> {
         }
     }
 
-    fn of_record(&self, subject: &Subject<'_>, code: Code, reason: String) -> Evidence {
+    fn of_record(&self, subject: &RecordInBatch<'_>, code: Code, reason: String) -> RecordEvidence {
         let record = subject.record;
         let fields = [record.key(), record.value()].into_iter().flatten();
-        Evidence {
+        RecordEvidence {
             size: record.payload_bytes(),
             fingerprint: fields.fold(0, |crc, bytes| Crc::Castagnoli.append(crc, bytes)),
             ..self.evidence(subject.batch, code, reason)
         }
     }
 
-    fn of_null(&self, subject: &Subject<'_>, code: Code, part: RecordPart) -> Evidence {
-        Evidence {
+    fn of_null(&self, subject: &RecordInBatch<'_>, code: Code, part: RecordPart) -> RecordEvidence {
+        RecordEvidence {
             part: Some(part),
             ..self.of_record(subject, code, format!("the {part} is null"))
         }
@@ -256,17 +263,17 @@ impl Examiner<'_> {
 
     fn of_payload(
         &self,
-        subject: &Subject<'_>,
+        subject: &RecordInBatch<'_>,
         part: RecordPart,
         payload: Payload<'_>,
         fault: Option<&Fault>,
-    ) -> Evidence {
+    ) -> RecordEvidence {
         let bytes = payload.bytes();
         let focus = fault.and_then(Fault::position).unwrap_or(0);
         let end = bytes.len().min((focus + EXCERPT_BYTES / 2).max(EXCERPT_BYTES));
         let start = end.saturating_sub(EXCERPT_BYTES);
         let code = fault.map_or(Code::PILL_FORMAT_CHANGE, |fault| code_of(fault.kind()));
-        Evidence {
+        RecordEvidence {
             part: Some(part),
             field: fault.and_then(Fault::field).map(str::to_owned),
             excerpt: Some((start, bytes[start..end].to_vec())),
@@ -276,10 +283,15 @@ impl Examiner<'_> {
     }
 }
 
-impl Subject<'_> {
-    fn note(&self, trail: &mut Trail, kind: Kind, evidence: impl FnOnce() -> Evidence) {
+impl RecordInBatch<'_> {
+    fn note(
+        &self,
+        anomalies: &mut Anomalies,
+        kind: AnomalyKind,
+        evidence: impl FnOnce() -> RecordEvidence,
+    ) {
         let offset = self.record.offset();
-        trail.note(kind, (offset, offset), trail.records..trail.records + 1, evidence);
+        anomalies.note(kind, (offset, offset), anomalies.records..anomalies.records + 1, evidence);
     }
 }
 

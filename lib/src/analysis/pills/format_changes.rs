@@ -1,6 +1,6 @@
 //! Tells a topic that changed its format, for good or for a while, from one that mixes formats.
 
-use super::sample::Sample;
+use super::sample::TopicSample;
 use crate::base::Offset;
 use crate::format::RecordPart;
 use crate::payload::{Class, Format, Payload, SchemaKind, SchemaRegistry, Shape};
@@ -45,7 +45,7 @@ pub(super) struct Eras {
     pub(super) successor: Option<(Label, Shape)>,
 }
 
-struct Stretch {
+struct FormatRun {
     label: Label,
     first: Offset,
     last: Offset,
@@ -57,7 +57,7 @@ pub(super) fn is_lasting(offsets: i64, total: i64) -> bool {
     offsets >= LASTING_OFFSETS || offsets >= MIN_STRETCH as i64 && offsets >= total / 4
 }
 
-pub(super) fn learn(sample: &Sample, part: RecordPart, registry: &SchemaRegistry) -> Eras {
+pub(super) fn learn(sample: &TopicSample, part: RecordPart, registry: &SchemaRegistry) -> Eras {
     let label = |payload| Label::of(payload, registry);
     let payloads = || sample.records().filter_map(|record| record.payload(part));
     let learn_from = |is_wanted: &dyn Fn(Label) -> bool| {
@@ -108,21 +108,21 @@ fn is_structured(shape: Shape) -> bool {
     matches!(shape.format(), Format::Json | Format::Registered(_) | Format::Framed(_))
 }
 
-fn stretches(labels: impl Iterator<Item = (Offset, Label)>) -> Vec<Stretch> {
+fn stretches(labels: impl Iterator<Item = (Offset, Label)>) -> Vec<FormatRun> {
     let labels: Vec<_> = labels.filter(|&(_, label)| label != Label::Empty).collect();
-    let mut stretches: Vec<Stretch> = Vec::new();
+    let mut stretches: Vec<FormatRun> = Vec::new();
     for run in labels.chunk_by(|a, b| a.1 == b.1).filter(|run| run.len() >= MIN_STRETCH) {
         let ((first, label), (last, _)) = (run[0], run[run.len() - 1]);
         match stretches.last_mut().filter(|stretch| stretch.label == label) {
             Some(stretch) => (stretch.last, stretch.records) = (last, stretch.records + run.len()),
-            None => stretches.push(Stretch { label, first, last, records: run.len() }),
+            None => stretches.push(FormatRun { label, first, last, records: run.len() }),
         }
     }
     stretches
 }
 
 /// The commoner and the rarer label, if a few stretches of the two make up most of the sample.
-fn two_labels(partitions: &[Vec<Stretch>], records: usize) -> Option<(Label, Label)> {
+fn two_labels(partitions: &[Vec<FormatRun>], records: usize) -> Option<(Label, Label)> {
     let all = || partitions.iter().flatten();
     let one = all().next()?.label;
     let other = all().find(|stretch| stretch.label != one)?.label;
@@ -139,9 +139,9 @@ fn two_labels(partitions: &[Vec<Stretch>], records: usize) -> Option<(Label, Lab
         .then(|| if total(one) >= total(other) { (one, other) } else { (other, one) })
 }
 
-fn lasting_change(stretches: &[Stretch]) -> Option<(Label, Label)> {
+fn lasting_change(stretches: &[FormatRun]) -> Option<(Label, Label)> {
     let (old, new) = (stretches.first()?, stretches.last()?);
     let span = |first: Offset, last: Offset| last.saturating_sub(first).saturating_add(1);
-    let lasts = |it: &Stretch| is_lasting(span(it.first, it.last), span(old.first, new.last));
+    let lasts = |it: &FormatRun| is_lasting(span(it.first, it.last), span(old.first, new.last));
     (old.label != new.label && lasts(old) && lasts(new)).then_some((old.label, new.label))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::topics::Replica;
+use super::topics::TopicCopy;
 use crate::base::Offset;
 use crate::format::ProducerSnapshot;
 use crate::io::{Buffer, DamageCause, Entry};
@@ -15,7 +15,7 @@ pub(super) struct LogEnd {
 }
 
 impl LogEnd {
-    pub(super) fn of(replica: &Replica<'_>) -> Self {
+    pub(super) fn of(replica: &TopicCopy<'_>) -> Self {
         let base = replica.segments.last().map_or(0, |placed| placed.segment.base_offset());
         let mut end = LogEnd { leader_epoch: None, offset: base };
         entries_from(replica, Offset::MAX, |entry| {
@@ -39,7 +39,7 @@ impl LogEnd {
 }
 
 /// The first offset and the producer of the oldest transaction that is open at `end`.
-pub(super) fn open_transaction(replica: &Replica<'_>, end: LogEnd) -> Option<(Offset, i64)> {
+pub(super) fn open_transaction(replica: &TopicCopy<'_>, end: LogEnd) -> Option<(Offset, i64)> {
     let snapshot = replica.producer_snapshots.iter().rev().find_map(|file| {
         let offset = file.offset().filter(|&offset| offset <= end.offset)?;
         let bytes = file.read().ok()?;
@@ -65,7 +65,7 @@ pub(super) fn open_transaction(replica: &Replica<'_>, end: LogEnd) -> Option<(Of
 }
 
 /// Visits the entries from the index entry for `offset` on.
-fn entries_from(replica: &Replica<'_>, offset: Offset, mut visit: impl FnMut(&Entry<'_>)) {
+fn entries_from(replica: &TopicCopy<'_>, offset: Offset, mut visit: impl FnMut(&Entry<'_>)) {
     for placed in replica.segments_from(offset) {
         let Ok(mut scanner) = placed.site.file.scanner(Buffer::default()) else { continue };
         placed.segment.seek_index_entry(&mut scanner, offset);

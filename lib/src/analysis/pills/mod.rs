@@ -26,7 +26,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use self::output::{Pill, PillsOutput};
-use self::run::Hunt;
+use self::run::PillsRun;
 use crate::base::Error;
 use crate::engine::cluster::{Cluster, Metadata};
 use crate::engine::finding::{Summary, faults};
@@ -189,15 +189,16 @@ impl Pills {
         let registry =
             self.registry.clone().unwrap_or_else(|| SchemaRegistry::find(inventory).into());
         let (summary, positions) = Default::default();
-        let mut hunt = Hunt { settings: self, registry: &registry, deliver, summary, positions };
+        let mut search =
+            PillsRun { settings: self, registry: &registry, deliver, summary, positions };
         let run = || {
-            hunt.report(inventory.unreadable().iter().map(faults::unreadable).map(Pill::bare))?;
+            search.report(inventory.unreadable().iter().map(faults::unreadable).map(Pill::bare))?;
             for ((cluster, metadata), commits) in clusters.iter().zip(commits) {
-                hunt.cluster(cluster, metadata.as_ref(), commits)?;
+                search.cluster(cluster, metadata.as_ref(), commits)?;
             }
-            hunt.report_groups()
+            search.report_groups()
         };
-        hunt.summary.was_stopped = run().is_break();
-        Ok(hunt.summary)
+        search.summary.was_stopped = run().is_break();
+        Ok(search.summary)
     }
 }

@@ -1,8 +1,8 @@
 //! Reads what a consumer would get from one copy in its next poll.
 
-use super::anomalies::{Obstacle, Trail};
-use super::topic_scan::Study;
-use super::topics::Replica;
+use super::anomalies::{Anomalies, BadBytes};
+use super::topic_scan::TopicScan;
+use super::topics::TopicCopy;
 use crate::base::Offset;
 use crate::engine::finding::faults;
 use crate::format::{Batch, Decompressor};
@@ -23,15 +23,15 @@ pub(super) struct Poll {
 }
 
 impl Poll {
-    /// The trail goes on to the end of a run of bad records that the poll ends in.
+    /// The anomalies goes on to the end of a run of bad records that the poll ends in.
     pub(super) fn read(
-        study: &Study<'_>,
-        replica: &Replica<'_>,
+        scan: &TopicScan<'_>,
+        replica: &TopicCopy<'_>,
         committed: Offset,
-    ) -> (Poll, Trail) {
-        let resources = &study.settings.resources;
+    ) -> (Poll, Anomalies) {
+        let resources = &scan.settings.resources;
         let floor = committed.saturating_sub(LOOK_BACK_OFFSETS).max(replica.log_start);
-        let (mut poll, mut trail) = (Poll::default(), Trail::default());
+        let (mut poll, mut anomalies) = (Poll::default(), Anomalies::default());
         let mut decompressor = Decompressor::new();
         for placed in replica.segments_from(floor) {
             decompressor.set_limits(placed.site.file.limits());
@@ -40,7 +40,7 @@ impl Poll {
                 Ok(scanner) => scanner,
                 Err(error) => {
                     let finding = faults::unreadable(&error);
-                    trail.obstacles.push(Obstacle {
+                    anomalies.obstacles.push(BadBytes {
                         finding,
                         next_good_offset: None,
                         producer_id: None,
@@ -49,19 +49,20 @@ impl Poll {
                 }
             };
             placed.segment.seek_index_entry(&mut scanner, floor);
-            let examiner = study.examiner(placed, floor);
+            let examiner = scan.examiner(placed, floor);
             while let Some(entry) = scanner.next_entry() {
                 if let Some(batch) = entry.intact_batch().filter(|it| it.last_offset() >= committed)
                 {
-                    poll.add(&batch, committed, study.settings.poll_records, &mut decompressor);
+                    poll.add(&batch, committed, scan.settings.poll_records, &mut decompressor);
                 }
-                examiner.entry(&mut trail, entry, &mut decompressor);
-                if poll.is_full && !trail.ends_undecided() || resources.progress.is_cancelled() {
-                    return (poll, trail);
+                examiner.entry(&mut anomalies, entry, &mut decompressor);
+                if poll.is_full && !anomalies.ends_undecided() || resources.progress.is_cancelled()
+                {
+                    return (poll, anomalies);
                 }
             }
         }
-        (poll, trail)
+        (poll, anomalies)
     }
 
     fn add(

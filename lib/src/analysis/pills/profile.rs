@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 
 use super::rule::Rule;
-use super::sample::Sample;
-use super::topics::Topic;
+use super::sample::TopicSample;
+use super::topics::ListedTopic;
 use super::{Expected, Pills};
 use crate::base::Timestamp;
 use crate::format::RecordPart;
@@ -41,11 +41,11 @@ pub(super) struct Profile {
 }
 
 impl Profile {
-    pub(super) fn of(topic: &Topic<'_>, settings: &Pills, registry: &SchemaRegistry) -> Self {
+    pub(super) fn of(topic: &ListedTopic<'_>, settings: &Pills, registry: &SchemaRegistry) -> Self {
         if topic.is_internal() {
             return Profile::lenient();
         }
-        let sample = Sample::take(topic);
+        let sample = TopicSample::take(topic);
         let rule = |expected: &Option<Expected>, part| match expected {
             Some(expected) => Rule::given(expected, registry),
             None => Rule::learn(&sample, part, registry),
@@ -122,7 +122,7 @@ impl Profile {
 }
 
 /// The machine's clock plays no part, so that the same files always give the same report.
-fn horizon(sample: &Sample, cluster_time: Option<Timestamp>) -> Timestamp {
+fn horizon(sample: &TopicSample, cluster_time: Option<Timestamp>) -> Timestamp {
     let times = sample.records().filter_map(|record| record.timestamp);
     let recent = quantile(times.filter(|time| (*SECONDS.end()..LATEST_MS).contains(time)), 90);
     // Without the cluster's clock, a late record may only follow a long silence.

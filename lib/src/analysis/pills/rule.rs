@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Expected;
 use super::format_changes::{self, Label};
-use super::sample::Sample;
+use super::sample::TopicSample;
 use crate::format::RecordPart;
 use crate::payload::{
     Fault, FaultKind, Format, Payload, Schema, SchemaKind, SchemaRegistry, Shape,
@@ -61,7 +61,7 @@ impl Rule {
         Rule::of(test, true)
     }
 
-    pub(super) fn learn(sample: &Sample, part: RecordPart, registry: &SchemaRegistry) -> Self {
+    pub(super) fn learn(sample: &TopicSample, part: RecordPart, registry: &SchemaRegistry) -> Self {
         let eras = format_changes::learn(sample, part, registry);
         let mut rule =
             Rule { successor: eras.successor, ..Rule::of(Test::Shape(eras.first), false) };

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
-use super::blocker::Served;
-use super::commits::{Commit, Commits};
+use super::blocker::ServedPartition;
+use super::commits::{Commits, GroupCommit};
 use super::output::{GroupPosition, Pill, PillsOutput};
-use super::topic_scan::Study;
-use super::topics::{self, Replica};
-use super::verdict::Verdict;
+use super::topic_scan::TopicScan;
+use super::topics::{self, TopicCopy};
+use super::verdict::TopicVerdict;
 use super::{Pills, scan, wording};
 use crate::base::Offset;
 use crate::engine::cluster::{Cluster, Metadata};
@@ -17,9 +17,9 @@ use crate::engine::log::RootFacts;
 use crate::payload::SchemaRegistry;
 
 /// Each group's commit, by partition.
-type TopicCommits = BTreeMap<i32, Vec<Commit>>;
+type TopicCommits = BTreeMap<i32, Vec<GroupCommit>>;
 
-pub(super) struct Hunt<'a, Deliver> {
+pub(super) struct PillsRun<'a, Deliver> {
     pub(super) settings: &'a Pills,
     pub(super) registry: &'a SchemaRegistry,
     pub(super) deliver: Deliver,
@@ -27,7 +27,7 @@ pub(super) struct Hunt<'a, Deliver> {
     pub(super) positions: Vec<GroupPosition>,
 }
 
-impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> Hunt<'_, Deliver> {
+impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
     pub(super) fn cluster(
         &mut self,
         cluster: &Cluster<'_>,
@@ -42,7 +42,7 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> Hunt<'_, Deliver> {
             }
             let mut topic = unlisted.list(metadata);
             self.report(topic.unreadable.drain(..).map(Pill::bare))?;
-            let study = Study::new(topic, self.settings, self.registry);
+            let study = TopicScan::new(topic, self.settings, self.registry);
             if let Some(shape) = study.shape() {
                 (self.deliver)(PillsOutput::Topic(shape))?;
             }
@@ -62,21 +62,26 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> Hunt<'_, Deliver> {
         ControlFlow::Continue(())
     }
 
-    fn whole_topic(&mut self, study: &Study<'_>, commits: &mut TopicCommits) -> ControlFlow<()> {
-        let mut verdict = Verdict::default();
-        scan::partitions(study, |replicas, trails| {
+    fn whole_topic(
+        &mut self,
+        study: &TopicScan<'_>,
+        commits: &mut TopicCommits,
+    ) -> ControlFlow<()> {
+        let mut verdict = TopicVerdict::default();
+        scan::partitions(study, |replicas, per_copy| {
             self.summary.partitions += replicas.len() as u64;
             let files = replicas.iter().flat_map(|replica| &replica.segments);
             self.summary.files += files.filter(|placed| placed.is_wanted).count() as u64;
-            trails.iter().for_each(|trail| trail.count_in(&mut self.summary));
-            let pills = verdict.add(study, replicas, trails);
+            per_copy.iter().for_each(|anomalies| anomalies.count_in(&mut self.summary));
+            let pills = verdict.add(study, replicas, per_copy);
             let known = self.positions.len();
             self.place_groups(study, replicas, commits, &mut Summary::default());
             for position in &mut self.positions[known..] {
                 position.pills_ahead = Some(errors_ahead(position, &pills));
             }
             let longest = replicas.iter().min_by_key(|replica| replica.log_start);
-            let is_whole = |replica: &&Replica<'_>| replica.segments.iter().all(|it| it.is_wanted);
+            let is_whole =
+                |replica: &&TopicCopy<'_>| replica.segments.iter().all(|it| it.is_wanted);
             let remote = longest.filter(is_whole).and_then(|it| it.remote_from(Offset::MIN));
             self.report(remote.map(Pill::bare))?;
             self.report(pills)
@@ -84,7 +89,11 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> Hunt<'_, Deliver> {
         self.report(verdict.finish(study))
     }
 
-    fn near_groups(&mut self, study: &Study<'_>, commits: &mut TopicCommits) -> ControlFlow<()> {
+    fn near_groups(
+        &mut self,
+        study: &TopicScan<'_>,
+        commits: &mut TopicCommits,
+    ) -> ControlFlow<()> {
         for replicas in &study.topic.partitions {
             let mut read = std::mem::take(&mut self.summary);
             let pills = self.place_groups(study, replicas, commits, &mut read);
@@ -98,16 +107,16 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> Hunt<'_, Deliver> {
     /// Takes the partition's groups out of `commits`, and gives the pills within their polls.
     fn place_groups(
         &mut self,
-        study: &Study<'_>,
-        replicas: &[Replica<'_>],
+        study: &TopicScan<'_>,
+        replicas: &[TopicCopy<'_>],
         commits: &mut TopicCommits,
         read: &mut Summary,
     ) -> Vec<Pill> {
         let mut pills = Vec::new();
         if let Some((topic, number)) =
-            study.topic.name.zip(replicas.first().and_then(Replica::number))
+            study.topic.name.zip(replicas.first().and_then(TopicCopy::number))
             && let Some(groups) = commits.remove(&number)
-            && let Some(served) = Served::new(study, replicas)
+            && let Some(served) = ServedPartition::new(study, replicas)
         {
             for commit in groups {
                 let (blocker, near) = served.look(&commit, read);
@@ -146,7 +155,11 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> Hunt<'_, Deliver> {
     }
 }
 
-fn position(topic: &str, partition: i32, Commit { group, offset, .. }: Commit) -> GroupPosition {
+fn position(
+    topic: &str,
+    partition: i32,
+    GroupCommit { group, offset, .. }: GroupCommit,
+) -> GroupPosition {
     let topic = topic.to_owned();
     GroupPosition {
         group,

@@ -1,6 +1,6 @@
-//! Turns the trails of a partition's replicas into one list of runs.
+//! Turns the per_copy of a partition's replicas into one list of runs.
 
-use super::anomalies::{Kind, MAX_WARNING_RUNS, Run, Trail};
+use super::anomalies::{Anomalies, AnomalyKind, AnomalyRun, MAX_WARNING_RUNS};
 use super::format_changes::is_lasting;
 use crate::engine::finding::{Code, Severity};
 use crate::io::KafkaFile;
@@ -11,20 +11,20 @@ const NEW_FORMAT_WEIGHT: i64 = 8;
 
 /// A run, with the files of the other replicas that hold it too.
 pub(super) struct Shared {
-    pub(super) kind: Kind,
-    pub(super) run: Run,
-    /// The place of the run's own replica among the trails.
+    pub(super) kind: AnomalyKind,
+    pub(super) run: AnomalyRun,
+    /// The place of the run's own replica among the per_copy.
     pub(super) replica: usize,
     pub(super) copies: Vec<KafkaFile>,
 }
 
-/// Takes the runs out of `trails`.
-pub(super) fn merge(trails: &mut [Trail]) -> Vec<Shared> {
+/// Takes the runs out of `per_copy`.
+pub(super) fn merge(per_copy: &mut [Anomalies]) -> Vec<Shared> {
     let mut all = Vec::new();
-    for (replica, trail) in trails.iter_mut().enumerate() {
-        for (kind, runs) in std::mem::take(&mut trail.runs) {
+    for (replica, anomalies) in per_copy.iter_mut().enumerate() {
+        for (kind, runs) in std::mem::take(&mut anomalies.runs) {
             let runs = match kind {
-                Kind::Successor(_) => split_at_change(kind, runs, trail.records),
+                AnomalyKind::Successor(_) => split_at_change(kind, runs, anomalies.records),
                 _ => fold(kind, runs),
             };
             all.extend(runs.into_iter().map(|(kind, run)| Shared {
@@ -56,9 +56,9 @@ pub(super) fn merge(trails: &mut [Trail]) -> Vec<Shared> {
 }
 
 /// A warning that keeps coming back is given once.
-fn fold(kind: Kind, mut runs: Vec<Run>) -> Vec<(Kind, Run)> {
+fn fold(kind: AnomalyKind, mut runs: Vec<AnomalyRun>) -> Vec<(AnomalyKind, AnomalyRun)> {
     let is_common = !kind.is_listed_in_full() && runs.len() > MAX_WARNING_RUNS;
-    if is_common || matches!(kind, Kind::Habit(_)) {
+    if is_common || matches!(kind, AnomalyKind::Habit(_)) {
         runs.dedup_by(|later, first| {
             first.absorb(later);
             true
@@ -68,8 +68,12 @@ fn fold(kind: Kind, mut runs: Vec<Run>) -> Vec<(Kind, Run)> {
 }
 
 /// The runs in the new format are one change from where that prevails, and pills before.
-fn split_at_change(kind: Kind, mut runs: Vec<Run>, records: u64) -> Vec<(Kind, Run)> {
-    let Kind::Successor(part) = kind else { return fold(kind, runs) };
+fn split_at_change(
+    kind: AnomalyKind,
+    mut runs: Vec<AnomalyRun>,
+    records: u64,
+) -> Vec<(AnomalyKind, AnomalyRun)> {
+    let AnomalyKind::Successor(part) = kind else { return fold(kind, runs) };
     let (mut new, mut best, mut start) = (0, 0, runs.len());
     for (index, run) in runs.iter().enumerate().rev() {
         new += run.records as i64;
@@ -89,5 +93,5 @@ fn split_at_change(kind: Kind, mut runs: Vec<Run>, records: u64) -> Vec<(Kind, R
         (kind, run)
     });
     runs.retain(|run| run.evidence.code.severity() == Severity::Error);
-    runs.into_iter().map(|run| (Kind::Unreadable(part), run)).chain(change).collect()
+    runs.into_iter().map(|run| (AnomalyKind::Unreadable(part), run)).chain(change).collect()
 }

@@ -1,6 +1,6 @@
 //! Takes a sample that is spread over a topic. It depends on the files alone.
 
-use super::topics::{Replica, Topic};
+use super::topics::{ListedTopic, TopicCopy};
 use crate::base::{Offset, Position, Timestamp};
 use crate::format::{Batch, Decompressor, Record, RecordPart};
 use crate::io::{Buffer, KafkaFile, Place, Scanner};
@@ -22,7 +22,7 @@ const SMALL_RECORD_BYTES: usize = 4 << 10;
 const TAIL_BYTES: [u64; 3] = [16 << 10, 256 << 10, 16 << 20];
 
 /// Records in the order of their offsets, for each partition that was read.
-pub(super) struct Sample(pub(super) Vec<Vec<Sampled>>);
+pub(super) struct TopicSample(pub(super) Vec<Vec<Sampled>>);
 
 pub(super) struct Sampled {
     pub(super) offset: Offset,
@@ -58,8 +58,8 @@ impl Sampled {
     }
 }
 
-impl Sample {
-    pub(super) fn take(topic: &Topic<'_>) -> Self {
+impl TopicSample {
+    pub(super) fn take(topic: &ListedTopic<'_>) -> Self {
         let largest = topic.partitions.iter().filter_map(|replicas| {
             replicas.iter().rev().max_by_key(|replica| replica.size()).filter(|it| it.size() > 0)
         });
@@ -74,7 +74,7 @@ impl Sample {
             is_dense: false,
         };
         let read = |replica| sampler.partition(replica, points as u64);
-        Sample(replicas.into_iter().step_by(stride).map(read).collect())
+        TopicSample(replicas.into_iter().step_by(stride).map(read).collect())
     }
 
     pub(super) fn records(&self) -> impl Iterator<Item = &Sampled> + Clone {
@@ -91,7 +91,7 @@ struct Sampler {
 }
 
 impl Sampler {
-    fn partition(&mut self, replica: &Replica<'_>, points: u64) -> Vec<Sampled> {
+    fn partition(&mut self, replica: &TopicCopy<'_>, points: u64) -> Vec<Sampled> {
         let spacing = replica.size().div_ceil(points).max(1);
         self.is_dense = spacing <= DENSE_SPACING;
         let files = replica.segments.iter().map(|placed| &placed.site.file);

@@ -2,13 +2,13 @@
 
 use std::ops::ControlFlow;
 
-use super::anomalies::{Obstacle, Trail};
+use super::anomalies::{Anomalies, BadBytes};
 use super::examine::Examiner;
-use super::topic_scan::Study;
-use super::topics::Replica;
+use super::topic_scan::TopicScan;
+use super::topics::TopicCopy;
 use crate::engine::finding::faults;
 use crate::engine::run::sweep::sweep;
-use crate::engine::run::{Event, FileScan, Step, Sweeper};
+use crate::engine::run::{Event, FileScan, SweepStep, Sweeper};
 use crate::format::Decompressor;
 use crate::io::Entry;
 
@@ -17,13 +17,13 @@ enum End {
     OfPartition,
 }
 
-struct Scan<'a>(std::marker::PhantomData<Examiner<'a>>);
+struct RecordScan<'a>(std::marker::PhantomData<Examiner<'a>>);
 
-impl<'a> Sweeper for Scan<'a> {
+impl<'a> Sweeper for RecordScan<'a> {
     type Task = End;
     type Outcome = End;
     type Context = Examiner<'a>;
-    type Chunk = Trail;
+    type Chunk = Anomalies;
 
     const CHUNK_BYTES: u64 = 2 << 20;
 
@@ -31,56 +31,59 @@ impl<'a> Sweeper for Scan<'a> {
         end
     }
 
-    fn new_chunk(&self) -> Trail {
-        Trail::default()
+    fn new_chunk(&self) -> Anomalies {
+        Anomalies::default()
     }
 
-    fn faults_kept(trail: &Trail) -> usize {
-        trail.obstacles.len()
+    fn faults_kept(anomalies: &Anomalies) -> usize {
+        anomalies.obstacles.len()
     }
 
     fn visit(
         &self,
         examiner: &Examiner<'a>,
-        trail: &mut Trail,
+        anomalies: &mut Anomalies,
         entry: Entry<'_>,
         decompressor: &mut Decompressor,
     ) -> ControlFlow<()> {
-        examiner.entry(trail, entry, decompressor);
+        examiner.entry(anomalies, entry, decompressor);
         ControlFlow::Continue(())
     }
 }
 
-/// Hands `deliver` the replicas of each partition in turn, with the trail of each.
+/// Hands `deliver` the replicas of each partition in turn, with the anomalies of each.
 pub(super) fn partitions(
-    study: &Study<'_>,
-    mut deliver: impl FnMut(&[Replica<'_>], Vec<Trail>) -> ControlFlow<()>,
+    study: &TopicScan<'_>,
+    mut deliver: impl FnMut(&[TopicCopy<'_>], Vec<Anomalies>) -> ControlFlow<()>,
 ) -> ControlFlow<()> {
-    let end = |task| Step::Task { task, bytes: 0 };
+    let end = |task| SweepStep::Task { task, bytes: 0 };
     let steps = study.topic.partitions.iter().flat_map(|replicas| {
         let steps = replicas.iter().flat_map(|replica| {
             let wanted = replica.segments.iter().filter(|placed| placed.is_wanted);
             let scans = wanted.map(|placed| {
                 FileScan::whole(&placed.site.file, study.examiner(placed, replica.log_start))
             });
-            scans.map(Step::Scan).chain([end(End::OfReplica)])
+            scans.map(SweepStep::Scan).chain([end(End::OfReplica)])
         });
         steps.chain([end(End::OfPartition)])
     });
 
     let mut partitions = study.topic.partitions.iter();
-    let (mut trail, mut trails) = (Trail::default(), Vec::new());
-    sweep(&Scan(std::marker::PhantomData), &study.settings.resources, steps, |event| {
+    let (mut anomalies, mut per_copy) = (Anomalies::default(), Vec::new());
+    sweep(&RecordScan(std::marker::PhantomData), &study.settings.resources, steps, |event| {
         match event {
-            Event::Chunk(chunk) => trail.append(chunk),
-            Event::Failed(_, error) => trail.obstacles.push(Obstacle {
+            Event::Chunk(chunk) => anomalies.append(chunk),
+            Event::Failed(_, error) => anomalies.obstacles.push(BadBytes {
                 finding: faults::unreadable(&error),
                 next_good_offset: None,
                 producer_id: None,
             }),
-            Event::Outcome(End::OfReplica) => trails.push(std::mem::take(&mut trail)),
+            Event::Outcome(End::OfReplica) => per_copy.push(std::mem::take(&mut anomalies)),
             Event::Outcome(End::OfPartition) => {
-                deliver(partitions.next().map_or(&[], Vec::as_slice), std::mem::take(&mut trails))?;
+                deliver(
+                    partitions.next().map_or(&[], Vec::as_slice),
+                    std::mem::take(&mut per_copy),
+                )?;
             }
         }
         ControlFlow::Continue(())

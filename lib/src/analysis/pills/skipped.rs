@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::topic_scan::Study;
-use super::topics::Replica;
+use super::topic_scan::TopicScan;
+use super::topics::TopicCopy;
 use crate::base::{DecodeError, Offset};
 use crate::format::{Batch, Decompressor, Record};
 use crate::io::{Buffer, Entry};
@@ -11,8 +11,8 @@ use crate::payload::Payload;
 
 /// Whether `replica` holds a readable record at `offsets`. Bytes that cannot be examined may hold one.
 pub(super) fn may_hold_readable(
-    study: &Study<'_>,
-    replica: &Replica<'_>,
+    scan: &TopicScan<'_>,
+    replica: &TopicCopy<'_>,
     offsets: Range<Offset>,
 ) -> bool {
     let offsets = offsets.start.max(replica.log_start)..offsets.end;
@@ -36,7 +36,7 @@ pub(super) fn may_hold_readable(
             if batch.base_offset().is_some_and(|first| first >= offsets.end) {
                 return false;
             }
-            match holds_readable(study, &batch, &offsets, &mut decompressor) {
+            match holds_readable(scan, &batch, &offsets, &mut decompressor) {
                 Ok(true) => return true,
                 Ok(false) => {}
                 Err(error) => {
@@ -55,22 +55,22 @@ pub(super) fn may_hold_readable(
 
 /// A consumer gets the records of a malformed batch up to the first that does not decode.
 fn holds_readable(
-    study: &Study<'_>,
+    scan: &TopicScan<'_>,
     batch: &Batch<'_>,
     offsets: &Range<Offset>,
     decompressor: &mut Decompressor,
 ) -> Result<bool, DecodeError> {
     for record in batch.records(decompressor)? {
         let record = record?;
-        if offsets.contains(&record.offset()) && is_readable(study, &record) {
+        if offsets.contains(&record.offset()) && is_readable(scan, &record) {
             return Ok(true);
         }
     }
     Ok(false)
 }
 
-fn is_readable(study: &Study<'_>, record: &Record<'_>) -> bool {
-    let Study { profile, registry, .. } = study;
+fn is_readable(scan: &TopicScan<'_>, record: &Record<'_>) -> bool {
+    let TopicScan { profile, registry, .. } = scan;
     let key = Payload::key_of(record);
     let value = Payload::value_of(record);
     !key.is_some_and(|key| profile.key.stops_consumers(key, registry))

@@ -5,23 +5,27 @@ use super::examine::Examiner;
 use super::output::TopicShape;
 use super::profile::Profile;
 use super::rule::Rule;
-use super::topics::{Placed, Topic};
+use super::topics::{ListedTopic, SegmentInLog};
 use crate::base::Offset;
 use crate::payload::SchemaRegistry;
 
-pub(super) struct Study<'a> {
-    pub(super) topic: Topic<'a>,
+pub(super) struct TopicScan<'a> {
+    pub(super) topic: ListedTopic<'a>,
     pub(super) profile: Profile,
     pub(super) settings: &'a Pills,
     pub(super) registry: &'a SchemaRegistry,
 }
 
-impl<'a> Study<'a> {
-    pub(super) fn new(topic: Topic<'a>, settings: &'a Pills, registry: &'a SchemaRegistry) -> Self {
-        Study { profile: Profile::of(&topic, settings, registry), topic, settings, registry }
+impl<'a> TopicScan<'a> {
+    pub(super) fn new(
+        topic: ListedTopic<'a>,
+        settings: &'a Pills,
+        registry: &'a SchemaRegistry,
+    ) -> Self {
+        TopicScan { profile: Profile::of(&topic, settings, registry), topic, settings, registry }
     }
 
-    pub(super) fn examiner<'s>(&'s self, placed: &'s Placed, floor: Offset) -> Examiner<'s> {
+    pub(super) fn examiner<'s>(&'s self, placed: &'s SegmentInLog, floor: Offset) -> Examiner<'s> {
         Examiner { profile: &self.profile, registry: self.registry, placed, floor }
     }
 

@@ -21,10 +21,10 @@ pub(super) enum Unlisted<'a> {
 
 /// A topic, or a directory or file that is not named after one.
 #[derive(Default)]
-pub(super) struct Topic<'a> {
+pub(super) struct ListedTopic<'a> {
     pub(super) name: Option<&'a str>,
     /// The copies of each partition. None is empty.
-    pub(super) partitions: Vec<Vec<Replica<'a>>>,
+    pub(super) partitions: Vec<Vec<TopicCopy<'a>>>,
     pub(super) unreadable: Vec<Finding>,
     /// The partitions that are known to have a replica which is not at hand.
     pub(super) lack_a_replica: BTreeSet<i32>,
@@ -35,9 +35,9 @@ pub(super) struct Topic<'a> {
 }
 
 /// One copy of a partition.
-pub(super) struct Replica<'a> {
+pub(super) struct TopicCopy<'a> {
     pub(super) partition: Option<&'a Partition>,
-    pub(super) segments: Vec<Placed>,
+    pub(super) segments: Vec<SegmentInLog>,
     pub(super) producer_snapshots: Vec<KafkaFile>,
     pub(super) epoch_checkpoint: Option<KafkaFile>,
     /// No consumer reads below it from this disk.
@@ -46,7 +46,7 @@ pub(super) struct Replica<'a> {
     pub(super) remote: Option<RangeInclusive<Offset>>,
 }
 
-pub(super) struct Placed {
+pub(super) struct SegmentInLog {
     pub(super) segment: Segment,
     pub(super) site: Site,
     /// False for the siblings of a file that was named alone.
@@ -85,14 +85,14 @@ impl<'a> Unlisted<'a> {
         }
     }
 
-    pub(super) fn list(&self, metadata: Option<&Metadata>) -> Topic<'a> {
-        let mut topic = Topic {
+    pub(super) fn list(&self, metadata: Option<&Metadata>) -> ListedTopic<'a> {
+        let mut topic = ListedTopic {
             name: self.name(),
             cluster_time: metadata.and_then(Metadata::last_time),
-            ..Topic::default()
+            ..ListedTopic::default()
         };
         match self {
-            Unlisted::File(file) => topic.partitions.push(vec![Replica::alone(file, None)]),
+            Unlisted::File(file) => topic.partitions.push(vec![TopicCopy::alone(file, None)]),
             Unlisted::Directories(partitions) => {
                 let config =
                     topic.name.zip(metadata).map(|(name, it)| TopicConfig::of(it, name, None));
@@ -108,7 +108,7 @@ impl<'a> Unlisted<'a> {
     }
 }
 
-impl<'a> Topic<'a> {
+impl<'a> ListedTopic<'a> {
     fn add_partition(
         &mut self,
         copies: &[(&'a Partition, &RootFacts<'_>)],
@@ -127,14 +127,14 @@ impl<'a> Topic<'a> {
             let checkpointed = root.checkpointed(partition);
             self.is_compacted |= checkpointed.first_dirty.is_some();
             let live = Segment::live_in(&listing);
-            let place = |segment: &Segment| Placed {
+            let place = |segment: &Segment| SegmentInLog {
                 segment: segment.clone(),
                 site: Site::of(segment, &live, partition, root),
                 is_wanted: partition.scope.includes(segment.log.path()),
             };
             if let Some(first) = live.first() {
                 let start = LogStart::of(checkpointed.log_start, first.base_offset(), is_tiered);
-                replicas.push(Replica {
+                replicas.push(TopicCopy {
                     partition: Some(partition),
                     segments: live.iter().map(place).collect(),
                     producer_snapshots: listing.live(FileKind::ProducerSnapshot).cloned().collect(),
@@ -150,7 +150,7 @@ impl<'a> Topic<'a> {
             let others =
                 listing.files.iter().filter(|file| is_log(file) && !file.is_live(FileKind::Log));
             replicas.extend(
-                others.filter(is_asked_for).map(|file| Replica::alone(file, Some(partition))),
+                others.filter(is_asked_for).map(|file| TopicCopy::alone(file, Some(partition))),
             );
         }
         self.partitions.extend((!replicas.is_empty()).then_some(replicas));
@@ -185,11 +185,14 @@ impl<'a> Topic<'a> {
     }
 }
 
-impl<'a> Replica<'a> {
+impl<'a> TopicCopy<'a> {
     fn alone(file: &KafkaFile, partition: Option<&'a Partition>) -> Self {
-        let placed =
-            Placed { segment: Segment::alone(file), site: Site::alone(file), is_wanted: true };
-        Replica {
+        let placed = SegmentInLog {
+            segment: Segment::alone(file),
+            site: Site::alone(file),
+            is_wanted: true,
+        };
+        TopicCopy {
             partition,
             segments: vec![placed],
             producer_snapshots: Vec::new(),
@@ -232,7 +235,7 @@ impl<'a> Replica<'a> {
     }
 
     /// The segments from the one that holds `offset` on.
-    pub(super) fn segments_from(&self, offset: Offset) -> &[Placed] {
+    pub(super) fn segments_from(&self, offset: Offset) -> &[SegmentInLog] {
         let after = self.segments.partition_point(|placed| placed.segment.base_offset() <= offset);
         &self.segments[after.saturating_sub(1)..]
     }

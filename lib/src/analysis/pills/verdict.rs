@@ -1,17 +1,17 @@
 //! Holds back what only the whole of a topic can decide: its habits, and whether tombstones are one.
 
-use super::anomalies::{Kind, Trail};
+use super::anomalies::{Anomalies, AnomalyKind};
 use super::output::Pill;
 use super::profile::MAX_STRAY_TOMBSTONES;
-use super::topic_scan::Study;
-use super::topics::Replica;
+use super::topic_scan::TopicScan;
+use super::topics::TopicCopy;
 use super::{runs, wording};
 
 /// Tombstones are strays while they are at most one record in so many.
 const STRAY_TOMBSTONE_ONE_IN: u64 = 20;
 
 #[derive(Default)]
-pub(super) struct Verdict {
+pub(super) struct TopicVerdict {
     /// In the longest copy of each partition.
     records: u64,
     tombstones: Vec<Pill>,
@@ -20,32 +20,34 @@ pub(super) struct Verdict {
     partitions: usize,
 }
 
-impl Verdict {
+impl TopicVerdict {
     /// Takes in the next partition, and gives the pills that need not wait.
     pub(super) fn add(
         &mut self,
-        study: &Study<'_>,
-        replicas: &[Replica<'_>],
-        mut trails: Vec<Trail>,
+        scan: &TopicScan<'_>,
+        replicas: &[TopicCopy<'_>],
+        mut per_copy: Vec<Anomalies>,
     ) -> Vec<Pill> {
-        self.records += trails.iter().map(|trail| trail.records).max().unwrap_or(0);
-        let (held, runs): (Vec<_>, _) = (runs::merge(&mut trails).into_iter())
-            .partition(|shared| matches!(shared.kind, Kind::Habit(_) | Kind::Tombstone));
+        self.records += per_copy.iter().map(|anomalies| anomalies.records).max().unwrap_or(0);
+        let (held, runs): (Vec<_>, _) =
+            (runs::merge(&mut per_copy).into_iter()).partition(|shared| {
+                matches!(shared.kind, AnomalyKind::Habit(_) | AnomalyKind::Tombstone)
+            });
         for shared in held {
             let (kind, records) = (shared.kind, shared.run.records);
-            let pill = wording::of_run(&study.profile, &replicas[shared.replica], shared);
+            let pill = wording::of_run(&scan.profile, &replicas[shared.replica], shared);
             match &mut self.habit {
-                _ if kind == Kind::Tombstone => self.tombstones.push(pill),
+                _ if kind == AnomalyKind::Tombstone => self.tombstones.push(pill),
                 Some((first, count, _)) if first.part == pill.part => *count += records,
                 Some(_) => {}
                 None => self.habit = Some((pill, records, self.partitions)),
             }
         }
         self.partitions += 1;
-        wording::pills(&study.profile, replicas, runs, trails)
+        wording::pills(&scan.profile, replicas, runs, per_copy)
     }
 
-    pub(super) fn finish(mut self, study: &Study<'_>) -> Vec<Pill> {
+    pub(super) fn finish(mut self, scan: &TopicScan<'_>) -> Vec<Pill> {
         let tombstones: u64 = self.tombstones.iter().filter_map(Pill::records).sum();
         let are_strays = self.tombstones.len() <= MAX_STRAY_TOMBSTONES
             && self.tombstones.iter().all(|pill| pill.finding.offsets_are_exact())
@@ -54,10 +56,9 @@ impl Verdict {
             self.tombstones.clear();
         }
         let partition = self.habit.as_ref().map_or(0, |&(.., partition)| partition);
-        let replica = study.topic.partitions.get(partition).and_then(|replicas| replicas.first());
+        let replica = scan.topic.partitions.get(partition).and_then(|replicas| replicas.first());
         let example = self.habit.map(|(pill, count, _)| (pill, count));
-        let mixed =
-            replica.and_then(|it| wording::mixed(&study.profile, it, example, self.records));
+        let mixed = replica.and_then(|it| wording::mixed(&scan.profile, it, example, self.records));
         self.tombstones.into_iter().chain(mixed).collect()
     }
 }

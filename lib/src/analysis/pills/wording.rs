@@ -2,24 +2,24 @@
 
 use std::ops::RangeInclusive;
 
-use super::anomalies::{Kind, Trail};
+use super::anomalies::{Anomalies, AnomalyKind};
 use super::output::Pill;
 use super::profile::Profile;
 use super::runs::Shared;
-use super::topics::Replica;
+use super::topics::TopicCopy;
 use crate::base::Offset;
 use crate::engine::finding::{Code, Finding, Severity, words};
 use crate::format::RecordPart;
 use crate::io::KafkaFile;
 
-/// The pills of one partition, by offset. `runs` were taken out of `trails`.
+/// The pills of one partition, by offset. `runs` were taken out of `per_copy`.
 pub(super) fn pills(
     profile: &Profile,
-    replicas: &[Replica<'_>],
+    replicas: &[TopicCopy<'_>],
     runs: Vec<Shared>,
-    trails: Vec<Trail>,
+    per_copy: Vec<Anomalies>,
 ) -> Vec<Pill> {
-    let mut pills = obstacles(replicas, trails);
+    let mut pills = obstacles(replicas, per_copy);
     pills.extend(runs.into_iter().map(|shared| {
         let replica = &replicas[shared.replica];
         of_run(profile, replica, shared)
@@ -31,11 +31,11 @@ pub(super) fn pills(
 }
 
 /// Damage belongs to one copy. A batch that was written malformed is in all of them.
-fn obstacles(replicas: &[Replica<'_>], trails: Vec<Trail>) -> Vec<Pill> {
+fn obstacles(replicas: &[TopicCopy<'_>], per_copy: Vec<Anomalies>) -> Vec<Pill> {
     let mut pills: Vec<Pill> = Vec::new();
-    for (replica, trail) in replicas.iter().zip(trails) {
+    for (replica, anomalies) in replicas.iter().zip(per_copy) {
         let earlier = pills.len();
-        for obstacle in trail.obstacles {
+        for obstacle in anomalies.obstacles {
             let finding = replica.name(obstacle.finding);
             let is_twin = |pill: &&mut Pill| {
                 (pill.finding.code(), pill.finding.offsets()) == (finding.code(), finding.offsets())
@@ -73,9 +73,9 @@ fn skip_adjoining_errors(pills: &mut [Pill]) {
     }
 }
 
-pub(super) fn of_run(profile: &Profile, replica: &Replica<'_>, shared: Shared) -> Pill {
+pub(super) fn of_run(profile: &Profile, replica: &TopicCopy<'_>, shared: Shared) -> Pill {
     let Shared { kind, run, copies, .. } = shared;
-    let is_change = matches!(kind, Kind::Successor(_));
+    let is_change = matches!(kind, AnomalyKind::Successor(_));
     let is_scattered = run.is_scattered() && !is_change;
     let offsets = run.first..=if is_change { run.first } else { run.last };
     let place = match (words::offsets(&offsets), words::count(run.records, "record")) {
@@ -89,18 +89,19 @@ pub(super) fn of_run(profile: &Profile, replica: &Replica<'_>, shared: Shared) -
         .with_bytes(evidence.batch)
         .with_offsets(offsets, !is_scattered)
         .with_related(copies.iter().map(KafkaFile::path));
-    if matches!(kind, Kind::Habit(_)) {
+    if matches!(kind, AnomalyKind::Habit(_)) {
         finding = finding.at_most(Severity::Warning);
     }
-    let is_harmless = matches!(kind, Kind::SoftDeletedSchema(_));
+    let is_harmless = matches!(kind, AnomalyKind::SoftDeletedSchema(_));
     if is_harmless {
         finding = finding.with_advice(
             "Consumers still get the schema by its id. Do not delete it permanently while these \
              records are needed.",
         );
     }
-    if !is_change && !matches!(kind, Kind::Tombstone | Kind::NullKey) {
-        let is_one = run.records == 1 || matches!(kind, Kind::Misnumbered | Kind::LargeBatch);
+    if !is_change && !matches!(kind, AnomalyKind::Tombstone | AnomalyKind::NullKey) {
+        let is_one =
+            run.records == 1 || matches!(kind, AnomalyKind::Misnumbered | AnomalyKind::LargeBatch);
         let which = if is_one { String::new() } else { format!("at offset {}, ", run.first) };
         finding = finding.with_detail(which + &evidence.reason);
     }
@@ -117,10 +118,10 @@ pub(super) fn of_run(profile: &Profile, replica: &Replica<'_>, shared: Shared) -
     }
 }
 
-fn complaint(kind: Kind, code: Code, profile: &Profile, records: u64) -> String {
+fn complaint(kind: AnomalyKind, code: Code, profile: &Profile, records: u64) -> String {
     let shape = |part| profile.rule(part).name();
     match kind {
-        Kind::Unreadable(part) | Kind::Habit(part) => match code {
+        AnomalyKind::Unreadable(part) | AnomalyKind::Habit(part) => match code {
             Code::PILL_EMPTY => format!("the {part} is empty, not {}", shape(part)),
             Code::PILL_MALFORMED_JSON => format!("the {part} is not valid JSON"),
             Code::PILL_INVALID_UTF8 => format!("the {part} is not valid UTF-8"),
@@ -130,7 +131,7 @@ fn complaint(kind: Kind, code: Code, profile: &Profile, records: u64) -> String 
             Code::PILL_SCHEMA_VIOLATION => format!("the {part} breaks its JSON Schema"),
             _ => format!("the {part} is not {}", shape(part)),
         },
-        Kind::Successor(part) => {
+        AnomalyKind::Successor(part) => {
             let later = profile.rule(part).successor.map(|(_, later)| later.to_string());
             format!(
                 "the {part}s change from {} to {}, for {}",
@@ -139,22 +140,22 @@ fn complaint(kind: Kind, code: Code, profile: &Profile, records: u64) -> String 
                 words::count(records, "record")
             )
         }
-        Kind::Misnumbered => "the offset deltas are broken".into(),
-        Kind::SoftDeletedSchema(part) => format!("the {part} names a soft-deleted schema"),
-        Kind::DeletedSchema(part) => format!("the {part} names a deleted schema"),
-        Kind::NotChecked(part) => format!("the {part} is not checked"),
-        Kind::Timestamp => "the timestamp cannot be right".into(),
-        Kind::LargeRecord => "the record is oversized".into(),
-        Kind::LargeBatch => "the batch is oversized".into(),
-        Kind::Tombstone => "a tombstone, in a topic that is not compacted".into(),
-        Kind::NullKey => "the key is null, in a compacted topic".into(),
+        AnomalyKind::Misnumbered => "the offset deltas are broken".into(),
+        AnomalyKind::SoftDeletedSchema(part) => format!("the {part} names a soft-deleted schema"),
+        AnomalyKind::DeletedSchema(part) => format!("the {part} names a deleted schema"),
+        AnomalyKind::NotChecked(part) => format!("the {part} is not checked"),
+        AnomalyKind::Timestamp => "the timestamp cannot be right".into(),
+        AnomalyKind::LargeRecord => "the record is oversized".into(),
+        AnomalyKind::LargeBatch => "the batch is oversized".into(),
+        AnomalyKind::Tombstone => "a tombstone, in a topic that is not compacted".into(),
+        AnomalyKind::NullKey => "the key is null, in a compacted topic".into(),
     }
 }
 
 /// The one warning of a topic that mixes formats. `example` is the first departure that was a habit.
 pub(super) fn mixed(
     profile: &Profile,
-    replica: &Replica<'_>,
+    replica: &TopicCopy<'_>,
     example: Option<(Pill, u64)>,
     records: u64,
 ) -> Option<Pill> {

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use self::filter::Filter;
 use self::selected::Selected;
-use self::visit::{Part, Visitor};
+use self::visit::{ChunkPart, Visitor};
 use crate::base::{Offset, Position, Timestamp};
 use crate::engine::cluster::Context;
 use crate::engine::finding::{Finding, Summary, faults};
@@ -194,13 +194,15 @@ impl Query {
                     last_offset = None;
                     return ControlFlow::Continue(());
                 }
-                Event::Outcome(plan::Mark::Finding(finding)) => vec![Part::Finding(finding, None)],
+                Event::Outcome(plan::Mark::Finding(finding)) => {
+                    vec![ChunkPart::Finding(finding, None)]
+                }
                 Event::Failed(source, error) => vec![source.part(faults::unreadable(&error))],
                 Event::Chunk(chunk) => chunk.into_parts(&mut last_offset, &mut summary),
             };
             parts.into_iter().try_for_each(|part| match part {
-                Part::Gathered(gathered) => deliver(QueryOutput::Gathered(gathered)),
-                Part::Finding(finding, file) => {
+                ChunkPart::Gathered(gathered) => deliver(QueryOutput::Gathered(gathered)),
+                ChunkPart::Finding(finding, file) => {
                     summary.count(&finding);
                     deliver(QueryOutput::Finding { finding, file })
                 }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::filter::Filter;
 use super::isolation::{Isolation, Outcomes};
-use super::visit::Source;
+use super::visit::QueriedFile;
 use super::{Query, tail};
 use crate::base::{Offset, overlap};
 use crate::engine::cluster::{Context, tiered};
 use crate::engine::finding::{Code, Finding, faults};
 use crate::engine::log::{RootFacts, Site};
-use crate::engine::run::{FileScan, Step, Sweeper};
+use crate::engine::run::{FileScan, SweepStep, Sweeper};
 use crate::format::{FileKind, FileState, InternalTopic, PartitionState};
 use crate::io::{Buffer, Inventory, Listing, Partition, Segment};
 
@@ -25,9 +25,9 @@ pub(super) fn steps<'a, 'c, S>(
     query: &'a Query,
     inventory: &'a Inventory,
     contexts: &'a [Context<'c>],
-) -> impl Iterator<Item = Step<S>>
+) -> impl Iterator<Item = SweepStep<S>>
 where
-    S: Sweeper<Task = Mark, Context = Source<'a>>,
+    S: Sweeper<Task = Mark, Context = QueriedFile<'a>>,
 {
     let unreadable = inventory.unreadable().iter().map(|error| finding(faults::unreadable(error)));
     unreadable.chain(inventory.log_dirs().iter().flat_map(move |dir| {
@@ -35,7 +35,8 @@ where
         for file in
             dir.files().iter().filter(|file| file.holds_batches() && dir.scope.names(file.path()))
         {
-            Planner { query, partition: None, steps: &mut in_root }.alone(Segment::alone(file));
+            QueryPlanner { query, partition: None, steps: &mut in_root }
+                .alone(Segment::alone(file));
         }
         let root = RootFacts::load(dir);
         // A directory that was set aside is read only when it is asked for by name.
@@ -45,8 +46,14 @@ where
         in_root.into_iter().chain(dir.partitions().filter(is_wanted).flat_map(move |partition| {
             let mut steps = vec![mark(Mark::Partition)];
             match partition.list() {
-                Ok(listing) => Planner { query, partition: Some(partition), steps: &mut steps }
-                    .directory(partition, &root, &listing, Context::of(contexts, dir)),
+                Ok(listing) => {
+                    QueryPlanner { query, partition: Some(partition), steps: &mut steps }.directory(
+                        partition,
+                        &root,
+                        &listing,
+                        Context::of(contexts, dir),
+                    )
+                }
                 Err(error) => {
                     steps.push(finding(faults::unreadable(&error).in_partition(partition)))
                 }
@@ -56,11 +63,11 @@ where
     }))
 }
 
-fn mark<S: Sweeper<Task = Mark>>(task: Mark) -> Step<S> {
-    Step::Task { task, bytes: 0 }
+fn mark<S: Sweeper<Task = Mark>>(task: Mark) -> SweepStep<S> {
+    SweepStep::Task { task, bytes: 0 }
 }
 
-fn finding<S: Sweeper<Task = Mark>>(finding: Finding) -> Step<S> {
+fn finding<S: Sweeper<Task = Mark>>(finding: Finding) -> SweepStep<S> {
     mark(Mark::Finding(Box::new(finding)))
 }
 
@@ -86,13 +93,13 @@ fn remote(
     Some(tiered::not_checked(partition, overlap(&wanted, &remote)?))
 }
 
-struct Planner<'a, 's, S: Sweeper> {
+struct QueryPlanner<'a, 's, S: Sweeper> {
     query: &'a Query,
     partition: Option<&'a Partition>,
-    steps: &'s mut Vec<Step<S>>,
+    steps: &'s mut Vec<SweepStep<S>>,
 }
 
-impl<'a, S: Sweeper<Task = Mark, Context = Source<'a>>> Planner<'a, '_, S> {
+impl<'a, S: Sweeper<Task = Mark, Context = QueriedFile<'a>>> QueryPlanner<'a, '_, S> {
     fn directory(
         &mut self,
         partition: &Partition,
@@ -172,12 +179,12 @@ impl<'a, S: Sweeper<Task = Mark, Context = Source<'a>>> Planner<'a, '_, S> {
         (Arc::new(filter), open_transaction)
     }
 
-    fn source(&self, site: Site, filter: &Arc<Filter>) -> Source<'a> {
-        Source { site, partition: self.partition, filter: Arc::clone(filter), outcomes: None }
+    fn source(&self, site: Site, filter: &Arc<Filter>) -> QueriedFile<'a> {
+        QueriedFile { site, partition: self.partition, filter: Arc::clone(filter), outcomes: None }
     }
 
     /// Plans the reading of the segment at `index` in `log`.
-    fn scan(&mut self, log: &Arc<[Segment]>, index: usize, source: Source<'a>) {
+    fn scan(&mut self, log: &Arc<[Segment]>, index: usize, source: QueriedFile<'a>) {
         let segment = &log[index];
         let filter = Arc::clone(&source.filter);
         let last = source.site.ceiling.map_or(Offset::MAX, |ceiling| ceiling - 1);
@@ -216,6 +223,6 @@ impl<'a, S: Sweeper<Task = Mark, Context = Source<'a>>> Planner<'a, '_, S> {
         if !self.query.is_read_committed {
             scan.context.outcomes = Some(Outcomes::new(log, index, scan.start, scan.end));
         }
-        self.steps.extend([mark(Mark::File), Step::Scan(scan)]);
+        self.steps.extend([mark(Mark::File), SweepStep::Scan(scan)]);
     }
 }

@@ -21,7 +21,7 @@ const MAX_CHUNK_WEIGHT: usize = 4 << 20;
 const RECORD_WEIGHT: usize = 128;
 
 /// A file that a query reads, with what is needed to judge its damage.
-pub(super) struct Source<'a> {
+pub(super) struct QueriedFile<'a> {
     pub(super) site: Site,
     pub(super) partition: Option<&'a Partition>,
     pub(super) filter: Arc<Filter>,
@@ -29,24 +29,24 @@ pub(super) struct Source<'a> {
     pub(super) outcomes: Option<Outcomes>,
 }
 
-pub(super) enum Part<T> {
+pub(super) enum ChunkPart<T> {
     Gathered(T),
     Finding(Box<Finding>, Option<KafkaFile>),
 }
 
-impl<T> Part<T> {
+impl<T> ChunkPart<T> {
     fn finding(&self) -> Option<&Finding> {
         match self {
-            Part::Finding(finding, _) => Some(finding),
-            Part::Gathered(_) => None,
+            ChunkPart::Finding(finding, _) => Some(finding),
+            ChunkPart::Gathered(_) => None,
         }
     }
 }
 
 pub(super) struct Chunk<T> {
-    parts: Vec<Part<T>>,
+    parts: Vec<ChunkPart<T>>,
     /// The first batch's offset, and what to report if the chunk before turns out to end above it.
-    first: Option<(Offset, Part<T>)>,
+    first: Option<(Offset, ChunkPart<T>)>,
     last_offset: Option<Offset>,
     weight: usize,
     bytes: u64,
@@ -60,7 +60,7 @@ impl<T> Chunk<T> {
         mut self,
         last_offset: &mut Option<Offset>,
         summary: &mut Summary,
-    ) -> Vec<Part<T>> {
+    ) -> Vec<ChunkPart<T>> {
         if let Some((_, disorder)) = self.first.filter(|(first, _)| Some(*first) <= *last_offset) {
             self.parts.insert(0, disorder);
         }
@@ -88,7 +88,7 @@ impl<'a, T: Default + Send, Gather: Fn(&mut T, &Selected<'_>) + Sync> Sweeper
 {
     type Task = Mark;
     type Outcome = Mark;
-    type Context = Source<'a>;
+    type Context = QueriedFile<'a>;
     type Chunk = Chunk<T>;
 
     const CHUNK_BYTES: u64 = 512 << 10;
@@ -111,7 +111,7 @@ impl<'a, T: Default + Send, Gather: Fn(&mut T, &Selected<'_>) + Sync> Sweeper
 
     fn visit(
         &self,
-        source: &Source<'a>,
+        source: &QueriedFile<'a>,
         chunk: &mut Chunk<T>,
         entry: Entry<'_>,
         decompressor: &mut Decompressor,
@@ -127,7 +127,7 @@ impl<'a, T: Default + Send, Gather: Fn(&mut T, &Selected<'_>) + Sync> Sweeper
             Entry::Batch(batch) => (None, Some(batch)),
             Entry::Damage(damage) => (source.damage(&damage.facts), damage.intact_batch()),
             Entry::Padding(zeros) => {
-                (source.site.padding(zeros, chunk.parts.last().and_then(Part::finding)), None)
+                (source.site.padding(zeros, chunk.parts.last().and_then(ChunkPart::finding)), None)
             }
             Entry::Unreadable(unreadable) => {
                 (Some(faults::unreadable_bytes(&source.site.file, &unreadable, None)), None)
@@ -148,7 +148,7 @@ impl<'a, T: Default + Send, Gather: Fn(&mut T, &Selected<'_>) + Sync> Sweeper
 impl<T: Default, Gather: Fn(&mut T, &Selected<'_>)> Visitor<'_, T, Gather> {
     fn add_batch(
         &self,
-        source: &Source<'_>,
+        source: &QueriedFile<'_>,
         chunk: &mut Chunk<T>,
         batch: Batch<'_>,
         decompressor: &mut Decompressor,
@@ -172,10 +172,10 @@ impl<T: Default, Gather: Fn(&mut T, &Selected<'_>)> Visitor<'_, T, Gather> {
         let expanded = kept.records.as_ref().map_or(0, |records| records.unread().len());
         chunk.weight += expanded + (kept.kept_records as usize + 1) * RECORD_WEIGHT;
 
-        if !matches!(chunk.parts.last(), Some(Part::Gathered(_))) {
-            chunk.parts.push(Part::Gathered(T::default()));
+        if !matches!(chunk.parts.last(), Some(ChunkPart::Gathered(_))) {
+            chunk.parts.push(ChunkPart::Gathered(T::default()));
         }
-        if let Some(Part::Gathered(gathered)) = chunk.parts.last_mut() {
+        if let Some(ChunkPart::Gathered(gathered)) = chunk.parts.last_mut() {
             let selected = Selected {
                 file: &source.site.file,
                 partition: source.partition,
@@ -189,17 +189,17 @@ impl<T: Default, Gather: Fn(&mut T, &Selected<'_>)> Visitor<'_, T, Gather> {
     }
 }
 
-impl Source<'_> {
-    pub(super) fn part<T>(&self, finding: Finding) -> Part<T> {
+impl QueriedFile<'_> {
+    pub(super) fn part<T>(&self, finding: Finding) -> ChunkPart<T> {
         let file = finding.bytes().map(|_| self.site.file.clone());
-        Part::Finding(
+        ChunkPart::Finding(
             Box::new(self.partition.into_iter().fold(finding, Finding::in_partition)),
             file,
         )
     }
 
     /// Which of the two batches is wrong takes the whole check to tell.
-    fn disorder<T>(&self, bytes: Range<Position>, first: Offset) -> Part<T> {
+    fn disorder<T>(&self, bytes: Range<Position>, first: Offset) -> ChunkPart<T> {
         let finding = Finding::new(
             Code::BATCH_OFFSET_WRONG,
             self.site.file.path(),

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use crate::base::{Offset, Uuid};
-use crate::engine::cluster::{Context, Reach, reach, topic_id};
+use crate::engine::cluster::{Context, LogEnd, reach, topic_id};
 use crate::engine::log::RootFacts;
 use crate::format::{EpochHistory, FileKind, PartitionName, PartitionState};
 use crate::io::{Inventory, Listing, Partition};
@@ -20,7 +20,7 @@ pub(super) struct Copy<'a> {
     pub(super) partition: &'a Partition,
     pub(super) listing: Listing,
     pub(super) topic_id: Option<Uuid>,
-    pub(super) reach: Reach,
+    pub(super) reach: LogEnd,
 }
 
 impl<'a> Copies<'a> {

@@ -5,10 +5,10 @@
 
 use std::ops::RangeInclusive;
 
-use super::folder::{Content, Folder};
+use super::folder::{Folder, PlannedContent};
 use super::item::SalvageKind;
 use super::log::LogPlan;
-use super::topic::Topic;
+use super::topic::TopicIdentity;
 use crate::base::{Offset, Uuid};
 use crate::engine::cluster::Context;
 use crate::engine::finding::words;
@@ -16,7 +16,7 @@ use crate::engine::log::Shutdown;
 use crate::format::{EPOCH_CHECKPOINT, EpochHistory};
 
 pub(super) fn plan(
-    topic: &Topic<'_>,
+    topic: &TopicIdentity<'_>,
     context: &Context<'_>,
     topic_id: Option<Uuid>,
     log: &mut LogPlan,
@@ -50,7 +50,7 @@ pub(super) fn plan(
     if let Some(origin) = origin {
         why += &format!(". The epochs of the remote offsets are from {origin}");
     }
-    folder.put(&path, Content::text(log.history.text()));
+    folder.put(&path, PlannedContent::text(log.history.text()));
     folder.rebuilt(&path, why);
     let knows_the_start = topic.root.knows_the_log_starts() || topic.config().is_tiered.is_some();
     if first_base > 0 && !knows_the_start && !topic.is_metadata_log() {
@@ -62,7 +62,7 @@ pub(super) fn plan(
 
 /// `local` with the epochs of `remote` before it, and where those are from if not from the old file.
 fn with_remote_epochs(
-    topic: &Topic<'_>,
+    topic: &TopicIdentity<'_>,
     context: &Context<'_>,
     topic_id: Option<Uuid>,
     local: &EpochHistory,

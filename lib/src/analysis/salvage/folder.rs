@@ -14,19 +14,19 @@ pub(super) struct Folder {
     pub(super) source: PathBuf,
     /// Its place in the copy and in the quarantine. It is empty for the root of a log dir.
     pub(super) name: PathBuf,
-    pub(super) files: Vec<(OsString, Content)>,
+    pub(super) files: Vec<(OsString, PlannedContent)>,
     pub(super) items: Vec<SalvageItem>,
 }
 
-pub(super) enum Content {
+pub(super) enum PlannedContent {
     /// The file or directory of the same name in the source.
     Unchanged,
     Bytes(Vec<u8>),
 }
 
-impl Content {
+impl PlannedContent {
     pub(super) fn text(text: String) -> Self {
-        Content::Bytes(text.into_bytes())
+        PlannedContent::Bytes(text.into_bytes())
     }
 }
 
@@ -53,10 +53,10 @@ impl Folder {
     }
 
     pub(super) fn keep(&mut self, path: &Path) {
-        self.put(path, Content::Unchanged);
+        self.put(path, PlannedContent::Unchanged);
     }
 
-    pub(super) fn put(&mut self, path: &Path, content: Content) {
+    pub(super) fn put(&mut self, path: &Path, content: PlannedContent) {
         self.files.push((file_name(path), content));
     }
 

@@ -26,7 +26,7 @@ use self::item::{SalvageItem, SalvageKind};
 use self::outlook::Outlook;
 use self::partition::{PartitionPlan, Planner};
 use self::root::Root;
-use self::subject::{Shape, Subject};
+use self::subject::{SalvageSource, SourceShape};
 use crate::base::{Error, Limits};
 use crate::engine::cluster::Context;
 use crate::engine::finding::Finding;
@@ -61,7 +61,7 @@ pub struct Salvage {
 /// What a salvage would write. The sources must not change until it is written.
 pub struct SalvagePlan {
     settings: Salvage,
-    shape: Shape,
+    shape: SourceShape,
     output: PathBuf,
     quarantine: PathBuf,
     limits: Limits,
@@ -129,7 +129,7 @@ impl Salvage {
         copies: Option<&Inventory>,
         output: impl AsRef<Path>,
     ) -> Result<SalvagePlan, Error> {
-        let subject = Subject::of(source, self.is_for_partitions_only)?;
+        let subject = SalvageSource::of(source, self.is_for_partitions_only)?;
         subject.ensure_stopped(copies)?;
         let (output, quarantine) = subject.destination(output.as_ref(), source, copies)?;
         Ok(SalvagePlan { output, quarantine, ..self.plan_for(&subject, source, copies)? })
@@ -141,14 +141,14 @@ impl Salvage {
         source: &Inventory,
         copies: Option<&Inventory>,
     ) -> Result<SalvagePlan, Error> {
-        let subject = Subject::of(source, self.is_for_partitions_only)?;
+        let subject = SalvageSource::of(source, self.is_for_partitions_only)?;
         subject.ensure_stopped(copies)?;
         self.plan_for(&subject, source, copies)
     }
 
     fn plan_for(
         &self,
-        subject: &Subject<'_>,
+        subject: &SalvageSource<'_>,
         source: &Inventory,
         copies: Option<&Inventory>,
     ) -> Result<SalvagePlan, Error> {

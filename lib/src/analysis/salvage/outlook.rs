@@ -10,9 +10,9 @@ use super::copies::Copy;
 use super::item::SalvageKind;
 use super::partition::{PartitionPlan, Planner};
 use super::root::RootPlan;
-use super::subject::{Shape, Subject};
+use super::subject::{SalvageSource, SourceShape};
 use super::topic::BEYOND_REPAIR;
-use crate::analysis::forecast::rejoin::{self, Replica};
+use crate::analysis::forecast::rejoin::{self, LoadedReplica};
 use crate::analysis::forecast::{Forecast, ForecastOutput};
 use crate::base::Error;
 use crate::engine::finding::{Code, Finding, Severity, words};
@@ -34,20 +34,21 @@ pub(super) struct Outlook {
 impl Outlook {
     pub(super) fn of(
         planner: &Planner<'_, '_>,
-        subject: &Subject<'_>,
+        subject: &SalvageSource<'_>,
         source: &Inventory,
         root: &RootPlan,
         partitions: &[PartitionPlan],
     ) -> Result<Self, Error> {
         let context = planner.context_of(subject.dir);
         let facts = context.root_of(subject.dir).expect("the context has every root");
-        let is_known = subject.dir.listing.has_root_files() && subject.shape != Shape::Segment;
+        let is_known =
+            subject.dir.listing.has_root_files() && subject.shape != SourceShape::Segment;
         let mut findings = root.missing_partitions.clone();
         for partition in partitions {
             findings.extend(partition.uncured.iter().cloned());
             findings.extend(among_peers(planner, facts, partition));
         }
-        if is_known && subject.shape != Shape::LogDir {
+        if is_known && subject.shape != SourceShape::LogDir {
             findings.extend(untouched(planner, source, root, partitions)?);
         }
         Ok(Outlook {
@@ -118,7 +119,7 @@ fn among_peers(
     };
     let (log, broker) = (&plan.log, root.node_id());
     let assignment = planner.context_of(root.dir).assignment(&name.topic, name.number);
-    let own = Replica {
+    let own = LoadedReplica {
         path: plan.folder.source.clone(),
         broker,
         epochs: log.history.below(log.end),
@@ -158,9 +159,9 @@ fn among_peers(
     findings.into_iter().map(|finding| finding.in_named(Some(name))).collect()
 }
 
-fn as_replica(peer: &Copy<'_>) -> Replica {
+fn as_replica(peer: &Copy<'_>) -> LoadedReplica {
     let end = peer.reach.end_offset;
-    Replica {
+    LoadedReplica {
         path: peer.partition.path().to_owned(),
         broker: peer.root.node_id(),
         epochs: peer.epoch_history().below(end),
@@ -171,7 +172,7 @@ fn as_replica(peer: &Copy<'_>) -> Replica {
     }
 }
 
-fn ends_too_early(own: &Replica, committed: i64, unseen: &[i32]) -> Finding {
+fn ends_too_early(own: &LoadedReplica, committed: i64, unseen: &[i32]) -> Finding {
     let (lost, brokers) = (own.end..=committed - 1, words::any_broker(unseen));
     let message = format!("{} committed, and not in the copy", words::offsets_are(&lost));
     Finding::new(Code::HIGH_WATERMARK_BEYOND_END, &own.path, message)

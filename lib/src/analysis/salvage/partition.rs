@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use super::copies::Copies;
 use super::folder::Folder;
 use super::item::{SalvageItem, SalvageKind};
-use super::log::{self, Evidence, LogPlan};
+use super::log::{self, LogPlan, PartitionEvidence};
 use super::root::Root;
-use super::topic::{BEYOND_REPAIR, Topic};
+use super::topic::{BEYOND_REPAIR, TopicIdentity};
 use super::{Salvage, epochs, interrupted, kraft};
 use crate::analysis::check::Check;
 use crate::base::{Error, Offset, Uuid};
@@ -97,7 +97,8 @@ impl<'p, 'a> Planner<'p, 'a> {
         let own_name = partition.path().file_name().filter(|_| is_whole);
         let mut folder =
             Folder::new(partition.path(), own_name.map_or("segments".into(), PathBuf::from));
-        let topic = Topic { facts, root, metadata: context.metadata(), copies: self.copies };
+        let topic =
+            TopicIdentity { facts, root, metadata: context.metadata(), copies: self.copies };
         let config = topic.config();
         let topic_id = if is_whole { topic.plan_id(&mut folder) } else { topic_id(&facts.listing) };
         let checkpointed = Checkpointed { log_start, ..root.checkpointed(partition) };
@@ -106,7 +107,7 @@ impl<'p, 'a> Planner<'p, 'a> {
             Some(decisions) => decisions.outcome(unended),
             None => Outcome::Unknown,
         };
-        let evidence = Evidence {
+        let evidence = PartitionEvidence {
             facts,
             findings,
             checkpointed: Checkpointed { log_start, ..checkpointed },

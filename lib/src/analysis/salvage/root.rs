@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::folder::{Content, Folder};
+use super::folder::{Folder, PlannedContent};
 use super::item::SalvageKind;
 use super::partition::PartitionPlan;
-use super::subject::{Shape, Subject};
+use super::subject::{SalvageSource, SourceShape};
 use super::topic::BEYOND_REPAIR;
 use crate::base::{Error, Offset};
 use crate::engine::finding::{Code, Finding, Severity, words};
@@ -21,11 +21,11 @@ use crate::io::{LogDir, Partition, or_current};
 const CHECKPOINTS: [&str; 4] =
     [RECOVERY_POINTS, HIGH_WATERMARKS, LOG_START_OFFSETS, CLEANER_OFFSETS];
 
-type Rows = BTreeMap<(String, i32), Offset>;
+type PlannedRows = BTreeMap<(String, i32), Offset>;
 
 #[derive(Default)]
 struct Checkpoint {
-    rows: Rows,
+    rows: PlannedRows,
     exists: bool,
     is_malformed: bool,
 }
@@ -49,11 +49,11 @@ pub(super) struct RootPlan {
 }
 
 impl<'a> Root<'a> {
-    pub(super) fn read(subject: &Subject<'a>) -> Self {
+    pub(super) fn read(subject: &SalvageSource<'a>) -> Self {
         let dir = subject.dir;
         Root {
             dir,
-            is_written: subject.shape == Shape::LogDir,
+            is_written: subject.shape == SourceShape::LogDir,
             folder: Folder::new(dir.path(), PathBuf::new()),
             checkpoints: CHECKPOINTS.map(|name| (name, Checkpoint::read(dir, name))).into(),
             missing_partitions: Vec::new(),
@@ -170,7 +170,7 @@ impl<'a> Root<'a> {
                 self.folder.say(SalvageKind::Caution, &path, message);
             }
         } else if stored.is_malformed || rows != stored.rows {
-            self.folder.put(&path, Content::text(text(&rows)));
+            self.folder.put(&path, PlannedContent::text(text(&rows)));
             if !reasons.is_empty() {
                 self.folder.rebuilt(&path, reasons.join(". Also, "));
             }
@@ -239,7 +239,7 @@ fn key(name: Option<&PartitionName>) -> Option<(String, i32)> {
     Some((name.topic.clone(), name.number))
 }
 
-fn text(rows: &Rows) -> String {
+fn text(rows: &PlannedRows) -> String {
     let lines = rows.iter().map(|((topic, number), offset)| format!("{topic} {number} {offset}\n"));
     format!("0\n{}\n{}", rows.len(), lines.collect::<String>())
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::SalvagePlan;
 use super::item::{SalvageItem, SalvageKind, StepAction};
 use super::outlook::Outlook;
-use super::subject::Shape;
+use super::subject::SourceShape;
 use crate::engine::finding::{Move, quoted_path, words};
 use crate::io::{named, or_current, unlinked, unused_beside};
 
@@ -50,14 +50,14 @@ impl Steps<'_> {
         let plan = self.plan;
         let copy = quoted_path(&plan.output);
         match (plan.shape, &plan.partitions[..]) {
-            (Shape::LogDir, _) => {
+            (SourceShape::LogDir, _) => {
                 let root = unlinked(&plan.root.source);
                 let (old, aside) =
                     (quoted_path(&root), quoted_path(&unused_beside(&root, "replaced")));
                 let note = ". If the old one is a mount point, name the copy in log.dirs instead.";
                 self.run(EXCHANGE, format!("mv {old} {aside} && mv {copy} {old}"), note);
             }
-            (Shape::Segment, [only]) => {
+            (SourceShape::Segment, [only]) => {
                 let message = format!(
                     "Move the old segment and its indexes out of {}, and the files of {copy} into it. \
                      Only a salvage of the whole partition also renews its epochs and producer state.",
@@ -75,7 +75,7 @@ impl Steps<'_> {
                 for partition in partitions {
                     let old = quoted_path(&named(&partition.folder.source));
                     let new = match shape {
-                        Shape::Partition => copy.clone(),
+                        SourceShape::Partition => copy.clone(),
                         _ => quoted_path(&plan.output.join(&partition.folder.name)),
                     };
                     self.run(EXCHANGE, format!("mv {old} {replaced}/ && mv {new} {old}"), "");

@@ -10,7 +10,7 @@ use crate::io::{Inventory, LogDir, Partition, parent_of};
 
 /// What the copy's directory stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Shape {
+pub(super) enum SourceShape {
     LogDir,
     /// A folder of partition directories.
     Partitions,
@@ -19,14 +19,14 @@ pub(super) enum Shape {
     Segment,
 }
 
-pub(super) struct Subject<'a> {
+pub(super) struct SalvageSource<'a> {
     pub(super) dir: &'a LogDir,
-    pub(super) shape: Shape,
-    /// The one partition of a [`Shape::Partition`] or a [`Shape::Segment`].
+    pub(super) shape: SourceShape,
+    /// The one partition of a [`SourceShape::Partition`] or a [`SourceShape::Segment`].
     only: Option<&'a Partition>,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> SalvageSource<'a> {
     pub(super) fn of(source: &'a Inventory, is_for_partitions_only: bool) -> Result<Self, Error> {
         #[cfg(feature = "archive")]
         if let Some(archive) = source.archives().next() {
@@ -41,12 +41,14 @@ impl<'a> Subject<'a> {
         let only = dir.partitions().next().filter(|first| !first.was_found && !is_whole(&dir));
         let all_are_selected = dir.partitions().count() == dir.all_partitions.len();
         let shape = match only {
-            Some(only) if only.scope.is_everything() => Shape::Partition,
-            Some(_) => Shape::Segment,
-            None if is_whole(&dir) && all_are_selected && !is_for_partitions_only => Shape::LogDir,
-            None => Shape::Partitions,
+            Some(only) if only.scope.is_everything() => SourceShape::Partition,
+            Some(_) => SourceShape::Segment,
+            None if is_whole(&dir) && all_are_selected && !is_for_partitions_only => {
+                SourceShape::LogDir
+            }
+            None => SourceShape::Partitions,
         };
-        let subject = Subject { dir, shape, only };
+        let subject = SalvageSource { dir, shape, only };
 
         let top = only.map_or(dir.path(), Partition::path);
         let other_root =
@@ -55,7 +57,8 @@ impl<'a> Subject<'a> {
         let named = source.named_files()?;
         let is_one_segment =
             matches!(&named[..], [(file, Some(_))] if file.kind() == FileKind::Log);
-        let is_empty = shape == Shape::Partitions && !dir.partitions().any(|p| subject.includes(p));
+        let is_empty =
+            shape == SourceShape::Partitions && !dir.partitions().any(|p| subject.includes(p));
         let reason = "salvage takes one log dir, one partition directory or one .log file";
         match other_root.or(other).or(named.first().filter(|_| !is_one_segment).map(|n| n.0.path()))
         {
@@ -63,7 +66,7 @@ impl<'a> Subject<'a> {
             None if is_empty => match dir.partitions().next() {
                 // A folder that holds one directory of segments, under any name.
                 Some(only) if dir.partitions().count() == 1 => {
-                    Ok(Subject { dir, shape: Shape::Partition, only: Some(only) })
+                    Ok(SalvageSource { dir, shape: SourceShape::Partition, only: Some(only) })
                 }
                 _ => Err(Error::refused(top, reason)),
             },

@@ -1,7 +1,7 @@
 //! What the metadata log and other copies say of a partition: its topic id, settings and log start.
 
 use super::copies::{Copies, Copy};
-use super::folder::{Content, Folder};
+use super::folder::{Folder, PlannedContent};
 use super::item::SalvageKind;
 use crate::base::{Offset, Uuid};
 use crate::engine::cluster::{Assignment, Metadata, TopicConfig, topic_id};
@@ -20,14 +20,14 @@ const METADATA_TOPIC_ID: [u8; 16] = 1u128.to_be_bytes();
 /// How far a producer's clock is taken to run ahead of the controller's at most.
 const CLOCK_SLACK_MS: i64 = 3_600_000;
 
-pub(super) struct Topic<'a> {
+pub(super) struct TopicIdentity<'a> {
     pub(super) facts: &'a PartitionFacts<'a>,
     pub(super) root: &'a RootFacts<'a>,
     pub(super) metadata: Option<&'a Metadata>,
     pub(super) copies: &'a Copies<'a>,
 }
 
-impl Topic<'_> {
+impl TopicIdentity<'_> {
     pub(super) fn name(&self) -> Option<&PartitionName> {
         self.facts.partition.name.as_ref()
     }
@@ -129,7 +129,7 @@ impl Topic<'_> {
                 }
             },
         };
-        folder.put(&path, Content::text(format!("version: 0\ntopic_id: {id}")));
+        folder.put(&path, PlannedContent::text(format!("version: 0\ntopic_id: {id}")));
         folder.rebuilt(&path, format!("it {why}. {origin}"));
         Some(id)
     }

@@ -8,11 +8,11 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::copies::Copy;
-use super::folder::{Content, Folder};
+use super::folder::{Folder, PlannedContent};
 use super::item::{SalvageItem, SalvageKind};
 use super::partition::{PartitionPlan, Planner};
 use super::root::Root;
-use super::subject::Subject;
+use super::subject::SalvageSource;
 use crate::base::{Error, Offset};
 use crate::engine::finding::{Finding, words};
 use crate::format::{PartitionName, PartitionState};
@@ -32,7 +32,7 @@ struct Vacancy<'a> {
 
 pub(super) fn take(
     planner: &Planner<'_, '_>,
-    subject: &Subject<'_>,
+    subject: &SalvageSource<'_>,
     root: &mut Root<'_>,
     plans: &mut Vec<PartitionPlan>,
 ) -> Result<(), Error> {
@@ -71,7 +71,11 @@ pub(super) fn take(
 }
 
 impl<'a> Vacancy<'a> {
-    fn gone(planner: &Planner<'a, '_>, subject: &Subject<'_>, missing: &Finding) -> Option<Self> {
+    fn gone(
+        planner: &Planner<'a, '_>,
+        subject: &SalvageSource<'_>,
+        missing: &Finding,
+    ) -> Option<Self> {
         let (topic, number) = (missing.topic()?.to_owned(), missing.partition()?);
         let name = PartitionName { topic, number, state: PartitionState::Live };
         let context = planner.context_of(subject.dir);
@@ -86,7 +90,7 @@ impl<'a> Vacancy<'a> {
 
     fn holed(
         planner: &Planner<'a, '_>,
-        subject: &Subject<'_>,
+        subject: &SalvageSource<'_>,
         plans: &[PartitionPlan],
         at: usize,
     ) -> Option<Self> {
@@ -141,10 +145,10 @@ impl<'a> Vacancy<'a> {
         for (name, content) in offer.folder.files {
             let file = copy.listing.files.iter().find(|file| file.file_name() == name);
             match (content, file) {
-                (Content::Unchanged, Some(file)) => {
-                    folder.put(file.path(), Content::Bytes(file.read()?))
+                (PlannedContent::Unchanged, Some(file)) => {
+                    folder.put(file.path(), PlannedContent::Bytes(file.read()?))
                 }
-                (Content::Unchanged, None) => {}
+                (PlannedContent::Unchanged, None) => {}
                 (content, _) => folder.files.push((name, content)),
             }
         }

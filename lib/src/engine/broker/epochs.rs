@@ -1,7 +1,7 @@
 //! The leader epochs that a broker knows once a log is loaded (Kafka's `LeaderEpochFileCache`).
 
 use super::Load;
-use super::segment::Indexes;
+use super::segment::IndexState;
 use crate::engine::log::{Parsed, PartitionFacts};
 use crate::format::EpochEntry;
 
@@ -12,7 +12,7 @@ pub(super) fn after_loading(facts: &PartitionFacts<'_>, load: &Load<'_>) -> Vec<
     for &row in checkpoint.map_or(&[][..], |checkpoint| checkpoint.entries()) {
         assign(&mut epochs, row);
     }
-    for part in load.parts.iter().filter(|part| matches!(part.indexes, Indexes::Rebuilt(_))) {
+    for part in load.parts.iter().filter(|part| matches!(part.indexes, IndexState::Rebuilt(_))) {
         for run in
             part.facts.epochs.iter().filter(|run| part.bytes.contains(&run.first.bytes.start))
         {

@@ -5,9 +5,9 @@ use std::mem::discriminant;
 use std::ops::RangeBounds;
 use std::path::{Path, PathBuf};
 
-use super::obstacle::{Cause, Obstacle};
+use super::obstacle::{Obstacle, ObstacleCause};
 use super::removal::{Reason, Removal};
-use super::segment::{Indexes, Part};
+use super::segment::{IndexState, LoadedSegment};
 use super::{
     Conditions, FileAction, FileChange, Load, Start, epochs, producer_state, temporary_files,
 };
@@ -97,16 +97,16 @@ impl<'c, 'f> Loader<'c, 'f> {
         self.rows.log_start.unwrap_or(0)
     }
 
-    pub(super) fn part(&self, facts: &'f SegmentFacts) -> Part<'f> {
+    pub(super) fn part(&self, facts: &'f SegmentFacts) -> LoadedSegment<'f> {
         let live = &self.facts.segments;
         let next = live.partition_point(|other| other.base() <= facts.base());
         let has_index = self.conditions.has_indexes && facts.segment.offset_index.is_some();
-        Part {
+        LoadedSegment {
             facts,
             base: facts.base(),
             bytes: 0..facts.log().size(),
             records: facts.totals.records,
-            indexes: if has_index { Indexes::Trusted } else { Indexes::Missing },
+            indexes: if has_index { IndexState::Trusted } else { IndexState::Missing },
             ceiling: live.get(next).map(SegmentFacts::base),
             written_end: self.written_end,
             may_end_after_a_gap: self.is_compacted
@@ -117,7 +117,7 @@ impl<'c, 'f> Loader<'c, 'f> {
 
     fn read_epoch_checkpoint(&mut self) {
         // A number that does not parse escapes as a runtime exception, not as an I/O error.
-        self.read(&self.facts.epoch_checkpoint, Cause::EpochCheckpoint, |field, _| {
+        self.read(&self.facts.epoch_checkpoint, ObstacleCause::EpochCheckpoint, |field, _| {
             matches!(field, "epoch" | "start offset" | "negative number")
         });
     }
@@ -129,12 +129,16 @@ impl<'c, 'f> Loader<'c, 'f> {
             |file: &&KafkaFile| file.offset().is_some() && file.kind() != FileKind::KraftSnapshot;
         let foreign = self.facts.files_of_others(root).find(is_written);
         if let Some(file) = foreign.filter(|_| root.owner() != Some(0)) {
-            self.meet(Obstacle::new(Start::Unknown, Cause::OtherOwner, file.path()));
+            self.add_obstacle(Obstacle::new(
+                Start::Unknown,
+                ObstacleCause::OtherOwner,
+                file.path(),
+            ));
         }
     }
 
     fn read_topic_id(&mut self) {
-        self.read(&self.facts.metadata, Cause::PartitionMetadata, |field, kind| {
+        self.read(&self.facts.metadata, ObstacleCause::PartitionMetadata, |field, kind| {
             field == "topic id" || kind == DecodeErrorKind::Truncated
         });
     }
@@ -142,37 +146,41 @@ impl<'c, 'f> Loader<'c, 'f> {
     pub(super) fn read<T>(
         &mut self,
         file: &Option<Parsed<T>>,
-        cause: Cause,
+        cause: ObstacleCause,
         aborts: impl Fn(&str, DecodeErrorKind) -> bool,
     ) {
         let Some(Parsed { file, content: Err(why) }) = file else { return };
         let (start, cause) = match why {
-            Unusable::Unreadable(_) => (Start::Unknown, Cause::Unreadable),
+            Unusable::Unreadable(_) => (Start::Unknown, ObstacleCause::Unreadable),
             Unusable::Malformed(error) if aborts(error.field(), error.kind()) => {
                 (Start::Abort, cause)
             }
             Unusable::Malformed(_) => (Start::Offline, cause),
         };
-        self.meet(Obstacle::new(start, cause, file.path()));
+        self.add_obstacle(Obstacle::new(start, cause, file.path()));
     }
 
     /// Opens the segments, and recovers those with no index. `false` asks for another go.
     fn open_segments(&mut self) -> bool {
         for index in 0..self.out.parts.len() {
-            let Part { facts, indexes, .. } = self.out.parts[index];
+            let LoadedSegment { facts, indexes, .. } = self.out.parts[index];
             let log = facts.log().path();
             if !facts.is_known() {
-                self.meet(Obstacle::new(Start::Unknown, Cause::Unreadable, log));
+                self.add_obstacle(Obstacle::new(Start::Unknown, ObstacleCause::Unreadable, log));
             } else if facts.log().size() > i32::MAX as u64 {
-                self.meet(Obstacle::new(Start::Abort, Cause::SegmentTooLarge, log));
+                self.add_obstacle(Obstacle::new(Start::Abort, ObstacleCause::SegmentTooLarge, log));
             }
             match (indexes, facts.aborts.objection) {
-                (Indexes::Trusted, Some(Objection::UnknownVersion)) => {
+                (IndexState::Trusted, Some(Objection::UnknownVersion)) => {
                     let index = log.with_extension("txnindex");
-                    self.meet(Obstacle::new(Start::Abort, Cause::TransactionIndexVersion, &index));
+                    self.add_obstacle(Obstacle::new(
+                        Start::Abort,
+                        ObstacleCause::TransactionIndexVersion,
+                        &index,
+                    ));
                     continue;
                 }
-                (Indexes::Missing, _) | (Indexes::Trusted, Some(Objection::BelowBase)) => {}
+                (IndexState::Missing, _) | (IndexState::Trusted, Some(Objection::BelowBase)) => {}
                 _ => continue,
             }
             match self.recover(index) {
@@ -183,7 +191,7 @@ impl<'c, 'f> Loader<'c, 'f> {
                     self.cut(index, position, records, &mut removal);
                     self.out.removals.push(removal);
                 }
-                Recovered::Refused => self.abort_at(facts, Cause::OffsetsGoBack),
+                Recovered::Refused => self.abort_at(facts, ObstacleCause::OffsetsGoBack),
                 Recovered::Split => return false,
             }
         }
@@ -213,10 +221,10 @@ impl<'c, 'f> Loader<'c, 'f> {
     }
 
     fn recover(&mut self, index: usize) -> Recovered {
-        let Part { facts, base, indexes, .. } = self.out.parts[index];
+        let LoadedSegment { facts, base, indexes, .. } = self.out.parts[index];
         producer_state::rebuild(self, self.checkpointed_start(), base);
         self.out.scanned_bytes += self.out.parts[index].len().saturating_sub(facts.padding());
-        if let Indexes::Rebuilt(end) = indexes {
+        if let IndexState::Rebuilt(end) = indexes {
             self.snapshots.insert(end, true);
             return Recovered::Whole;
         }
@@ -227,7 +235,7 @@ impl<'c, 'f> Loader<'c, 'f> {
             Some(_) => self.out.parts[index].true_end(),
         };
         let end = if recovery.loses_its_end { base } else { next_offset };
-        self.out.parts[index].indexes = Indexes::Rebuilt(end);
+        self.out.parts[index].indexes = IndexState::Rebuilt(end);
         self.snapshots.insert(next_offset, true);
         if let Some(position) = recovery.index_full_at {
             self.index_is_full(facts, position);
@@ -246,10 +254,14 @@ impl<'c, 'f> Loader<'c, 'f> {
                 return Recovered::Cut(recovery.valid_bytes, recovery.valid_records);
             }
             Some(Stop::IndexGoesBack) => return Recovered::Refused,
-            Some(Stop::OffsetOutOfRange) => self.abort_at(facts, Cause::OffsetOutOfRange),
-            Some(Stop::AbortGoesBack) => self.abort_at(facts, Cause::OffsetsGoBack),
+            Some(Stop::OffsetOutOfRange) => self.abort_at(facts, ObstacleCause::OffsetOutOfRange),
+            Some(Stop::AbortGoesBack) => self.abort_at(facts, ObstacleCause::OffsetsGoBack),
             Some(Stop::NotChecked) => {
-                self.meet(Obstacle::new(Start::Unknown, Cause::Unreadable, facts.log().path()));
+                self.add_obstacle(Obstacle::new(
+                    Start::Unknown,
+                    ObstacleCause::Unreadable,
+                    facts.log().path(),
+                ));
             }
         }
         Recovered::Whole
@@ -264,18 +276,18 @@ impl<'c, 'f> Loader<'c, 'f> {
         let overflows = stretches
             .last()
             .is_some_and(|last| last.last >= whole.base && !fits(whole.base, last.last));
-        if !overflows || !whole.facts.faults.is_empty() || stretches.iter().any(|run| run.first < 0)
+        if !overflows || !whole.facts.flaws.is_empty() || stretches.iter().any(|run| run.first < 0)
         {
             return false;
         }
-        let mut pieces: Vec<Part<'f>> = Vec::new();
+        let mut pieces: Vec<LoadedSegment<'f>> = Vec::new();
         for stretch in stretches {
-            let indexes = Indexes::Rebuilt(stretch.last.saturating_add(1));
+            let indexes = IndexState::Rebuilt(stretch.last.saturating_add(1));
             match pieces.last_mut().filter(|piece| fits(piece.base, stretch.last)) {
                 Some(piece) => (piece.bytes.end, piece.indexes) = (stretch.bytes.end, indexes),
                 None => {
                     let (base, bytes) = (stretch.first, stretch.bytes.clone());
-                    pieces.push(Part { base, bytes, indexes, ..whole.clone() });
+                    pieces.push(LoadedSegment { base, bytes, indexes, ..whole.clone() });
                 }
             }
         }
@@ -302,13 +314,16 @@ impl<'c, 'f> Loader<'c, 'f> {
             return;
         };
         let end = match last.indexes {
-            Indexes::Rebuilt(end) => end,
+            IndexState::Rebuilt(end) => end,
             _ => {
                 let tail = last.facts.reads.tail;
                 if let Some(position) = tail.bad_header {
-                    let obstacle =
-                        Obstacle::new(Start::Abort, Cause::BadTail, last.facts.log().path());
-                    self.meet(obstacle.at(position));
+                    let obstacle = Obstacle::new(
+                        Start::Abort,
+                        ObstacleCause::BadTail,
+                        last.facts.log().path(),
+                    );
+                    self.add_obstacle(obstacle.at(position));
                     self.out.end_offset = last.true_end();
                     return;
                 }
@@ -323,7 +338,8 @@ impl<'c, 'f> Loader<'c, 'f> {
             self.out.removals.push(removal);
             self.snapshots.clear();
         } else if last.facts.is_known() {
-            let ends = self.out.parts.iter().filter(|part| part.len() > 0).map(Part::true_end);
+            let ends =
+                self.out.parts.iter().filter(|part| part.len() > 0).map(LoadedSegment::true_end);
             let true_end = ends.fold(last.facts.base(), Offset::max);
             // An empty last segment says by its name where the log goes on.
             self.out.true_end =
@@ -336,7 +352,7 @@ impl<'c, 'f> Loader<'c, 'f> {
         removal.add(part.offsets_from(position), part.records - records);
         (part.bytes.end, part.records) = (position, records);
         if position == 0 {
-            part.indexes = Indexes::Rebuilt(part.base);
+            part.indexes = IndexState::Rebuilt(part.base);
         }
         let log = part.facts.log().path();
         self.change(log, FileAction::Cut { size: position });
@@ -355,22 +371,25 @@ impl<'c, 'f> Loader<'c, 'f> {
     }
 
     fn index_is_full(&mut self, segment: &SegmentFacts, position: Position) {
-        let is_noted = |obstacle: &Obstacle| matches!(obstacle.cause, Cause::IndexFull { .. });
+        let is_noted =
+            |obstacle: &Obstacle| matches!(obstacle.cause, ObstacleCause::IndexFull { .. });
         if !self.out.obstacles.iter().any(is_noted) {
             let largest = self.facts.segments.iter().map(|segment| segment.log().size()).max();
             let (settings, segment_bytes) = (self.conditions.config.indexes, largest.unwrap_or(0));
-            let cause = Cause::IndexFull { settings, segment_bytes };
-            self.meet(Obstacle::new(Start::Abort, cause, segment.log().path()).at(position));
+            let cause = ObstacleCause::IndexFull { settings, segment_bytes };
+            self.add_obstacle(
+                Obstacle::new(Start::Abort, cause, segment.log().path()).at(position),
+            );
         }
     }
 
-    fn abort_at(&mut self, segment: &SegmentFacts, cause: Cause) {
+    fn abort_at(&mut self, segment: &SegmentFacts, cause: ObstacleCause) {
         let obstacle = Obstacle::new(Start::Abort, cause, segment.log().path());
-        self.meet(obstacle.at(segment.recovery.valid_bytes));
+        self.add_obstacle(obstacle.at(segment.recovery.valid_bytes));
     }
 
     /// Notes an obstacle, unless an earlier step met the same one.
-    pub(super) fn meet(&mut self, mut obstacle: Obstacle) {
+    pub(super) fn add_obstacle(&mut self, mut obstacle: Obstacle) {
         // The metadata log has no log dir to take offline.
         if self.name.is_metadata_log() && obstacle.start == Start::Offline {
             obstacle.start = Start::Abort;

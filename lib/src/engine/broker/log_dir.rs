@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::Start;
 use super::loader::Loader;
-use super::obstacle::{Cause, Obstacle};
+use super::obstacle::{Obstacle, ObstacleCause};
 use crate::base::Uuid;
 use crate::engine::cluster::{Disk, Node, replicas};
 use crate::engine::log::{OpenTransaction, Parsed, RootFacts, Unusable};
@@ -27,7 +27,8 @@ pub(crate) fn obstacles(
         let damaged =
             listing.live(FileKind::KraftSnapshot).filter(|file| file.read().is_ok_and(is_damaged));
         obstacles.extend(
-            damaged.map(|file| Obstacle::new(Start::Abort, Cause::BadBootstrap, file.path())),
+            damaged
+                .map(|file| Obstacle::new(Start::Abort, ObstacleCause::BadBootstrap, file.path())),
         );
     }
     // A controller has no log manager, which is what reads the rest.
@@ -36,8 +37,9 @@ pub(crate) fn obstacles(
     }
     obstacles.extend(root.checkpoints.iter().filter_map(checkpoint));
     let foreign = listing.directories.iter();
-    obstacles
-        .extend(foreign.map(|path| Obstacle::new(Start::Abort, Cause::ForeignDirectory, path)));
+    obstacles.extend(
+        foreign.map(|path| Obstacle::new(Start::Abort, ObstacleCause::ForeignDirectory, path)),
+    );
     obstacles.extend(duplicates(disk, &earlier));
     obstacles
 }
@@ -52,14 +54,14 @@ fn identity(
     let abort = |cause| Some(Obstacle::new(Start::Abort, cause, &path));
     let properties = match root.meta_properties.as_ref().map(|file| &file.content) {
         Some(Ok(properties)) => properties,
-        Some(Err(Unusable::Malformed(_))) => return abort(Cause::BadMetaProperties),
+        Some(Err(Unusable::Malformed(_))) => return abort(ObstacleCause::BadMetaProperties),
         Some(Err(Unusable::Unreadable(_))) => {
-            return Some(Obstacle::new(Start::Unknown, Cause::Unreadable, &path));
+            return Some(Obstacle::new(Start::Unknown, ObstacleCause::Unreadable, &path));
         }
         None => {
             let is_certain = disk.looks_like_kraft && disk.dir.listing.has_root_files();
             let start = if is_certain { Start::Abort } else { Start::Unknown };
-            return Some(Obstacle::new(start, Cause::NoMetaProperties, &path));
+            return Some(Obstacle::new(start, ObstacleCause::NoMetaProperties, &path));
         }
     };
     let differs = |key: &str,
@@ -67,7 +69,7 @@ fn identity(
                    registered: &dyn std::fmt::Display| {
         let detail =
             format!("it has {key}={stated}, and its directory.id is registered under {registered}");
-        abort(Cause::WrongIdentity(detail))
+        abort(ObstacleCause::WrongIdentity(detail))
     };
     if let Some((stated, id)) =
         properties.node_id().zip(node.id).filter(|(stated, id)| stated != id)
@@ -79,17 +81,20 @@ fn identity(
         return differs("cluster.id", &stated, &id);
     }
     let twin = earlier.iter().find(|other| other.id().is_some() && other.id() == disk.id())?;
-    abort(Cause::WrongIdentity(format!("{} has the same directory.id", twin.dir.path().display())))
+    abort(ObstacleCause::WrongIdentity(format!(
+        "{} has the same directory.id",
+        twin.dir.path().display()
+    )))
 }
 
 /// An I/O error takes the log dir offline. A number that does not parse is none, and escapes that.
 fn checkpoint<T>(checkpoint: &Parsed<T>) -> Option<Obstacle> {
     let (start, cause) = match checkpoint.content.as_ref().err()? {
-        Unusable::Unreadable(_) => (Start::Unknown, Cause::Unreadable),
+        Unusable::Unreadable(_) => (Start::Unknown, ObstacleCause::Unreadable),
         Unusable::Malformed(error) if matches!(error.field(), "partition number" | "offset") => {
-            (Start::Ok, Cause::Checkpoint)
+            (Start::Ok, ObstacleCause::Checkpoint)
         }
-        Unusable::Malformed(_) => (Start::Offline, Cause::Checkpoint),
+        Unusable::Malformed(_) => (Start::Offline, ObstacleCause::Checkpoint),
     };
     Some(Obstacle::new(start, cause, checkpoint.file.path()))
 }
@@ -108,9 +113,9 @@ pub(super) fn after_failure(loader: &mut Loader<'_, '_>) {
     }
     let is_kept = |open: &OpenTransaction| open.first_offset < loader.out.end_offset;
     if loader.out.stray.is_some() || loader.facts.open_transactions().iter().any(is_kept) {
-        loader.meet(Obstacle::new(
+        loader.add_obstacle(Obstacle::new(
             Start::Abort,
-            Cause::AlreadyOffline,
+            ObstacleCause::AlreadyOffline,
             loader.facts.partition.path(),
         ));
     }
@@ -126,7 +131,11 @@ fn duplicates(disk: &Disk<'_>, earlier: &[&Disk<'_>]) -> Vec<Obstacle> {
     // Of two incarnations of a topic, one is set aside before they can collide.
     let colliding = pairs.filter(|(first, second)| topic_id(first) == topic_id(second));
     let obstacles = colliding.map(|(first, second)| {
-        Obstacle::new(Start::Abort, Cause::Duplicate(first.path().to_owned()), second.path())
+        Obstacle::new(
+            Start::Abort,
+            ObstacleCause::Duplicate(first.path().to_owned()),
+            second.path(),
+        )
     });
     obstacles.collect()
 }

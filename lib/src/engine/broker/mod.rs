@@ -15,10 +15,10 @@ pub(crate) mod removal;
 mod retention;
 mod temporary_files;
 
-pub(crate) use self::obstacle::{Cause, Obstacle};
+pub(crate) use self::obstacle::{Obstacle, ObstacleCause};
 pub(crate) use self::placement::{Knowledge, StrayReason, missing_partitions};
 pub(crate) use self::removal::{Reason, merged};
-pub(crate) use self::segment::{Indexes, Part};
+pub(crate) use self::segment::{IndexState, LoadedSegment};
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -134,7 +134,7 @@ pub(crate) struct Load<'f> {
     pub(crate) removals: Vec<Removal>,
     pub(crate) changes: Vec<FileChange>,
     /// The segments that are left, by base offset.
-    pub(crate) parts: Vec<Part<'f>>,
+    pub(crate) parts: Vec<LoadedSegment<'f>>,
     pub(crate) start_offset: Offset,
     pub(crate) end_offset: Offset,
     /// Where the log really ends, if the broker would misread that.

@@ -12,13 +12,13 @@ use crate::format::{TIME_ENTRY_BYTES, file_name};
 pub(crate) struct Obstacle {
     /// [`Start::Ok`] if the broker comes up, and then does not work as it should.
     pub(crate) start: Start,
-    pub(crate) cause: Cause,
+    pub(crate) cause: ObstacleCause,
     pub(crate) path: PathBuf,
     pub(crate) position: Option<Position>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Cause {
+pub(crate) enum ObstacleCause {
     // In the root of a log dir.
     NoMetaProperties,
     BadMetaProperties,
@@ -59,7 +59,7 @@ pub(crate) enum Cause {
 }
 
 impl Obstacle {
-    pub(crate) fn new(start: Start, cause: Cause, path: &Path) -> Self {
+    pub(crate) fn new(start: Start, cause: ObstacleCause, path: &Path) -> Self {
         Obstacle { start, cause, path: path.to_owned(), position: None }
     }
 
@@ -90,7 +90,7 @@ impl Obstacle {
         let finding = Finding::new(code, &self.path, self.effect()).with_detail(self.detail());
         let finding = self.with_remedy(finding);
         match (&self.cause, self.position) {
-            (Cause::Duplicate(other), _) => finding.with_related([other.as_path()]),
+            (ObstacleCause::Duplicate(other), _) => finding.with_related([other.as_path()]),
             (_, Some(position)) => finding.with_bytes(position..position),
             _ => finding,
         }
@@ -99,22 +99,25 @@ impl Obstacle {
     fn detail(&self) -> String {
         let name = words::file_name(&self.path);
         let text = match &self.cause {
-            Cause::WrongIdentity(detail) => detail,
-            Cause::Duplicate(other) => {
+            ObstacleCause::WrongIdentity(detail) => detail,
+            ObstacleCause::Duplicate(other) => {
                 return format!("the partition is also in {}", other.display());
             }
-            Cause::IndexFull { settings: IndexSettings { interval_bytes, max_bytes }, .. } => {
+            ObstacleCause::IndexFull {
+                settings: IndexSettings { interval_bytes, max_bytes },
+                ..
+            } => {
                 return format!(
                     "with an entry every {interval_bytes} bytes, the rebuilt indexes do not fit \
                      segment.index.bytes={max_bytes}"
                 );
             }
-            Cause::Replay { from } => {
+            ObstacleCause::Replay { from } => {
                 return format!(
                     "producer state is replayed from offset {from}, and meets no valid batch here"
                 );
             }
-            Cause::Checkpoint if self.start == Start::Ok => match name.as_str() {
+            ObstacleCause::Checkpoint if self.start == Start::Ok => match name.as_str() {
                 file_name::HIGH_WATERMARKS => "a number does not parse, so no partition is served",
                 file_name::CLEANER_OFFSETS => "a number does not parse, so the cleaner dies",
                 file_name::LOG_START_OFFSETS => {
@@ -124,36 +127,42 @@ impl Obstacle {
                     "a number does not parse, so after a crash every log is recovered from its start"
                 }
             },
-            Cause::BadMetaProperties
-            | Cause::Checkpoint
-            | Cause::EpochCheckpoint
-            | Cause::QuorumState => "the file is malformed",
-            Cause::NoMetaProperties => "the file does not exist",
-            Cause::BadBootstrap => "the file is damaged",
-            Cause::ForeignDirectory => "the directory is not named like a partition",
-            Cause::FileName => "no offset can be read from the name",
-            Cause::PartitionMetadata => "the file does not hold the topic's id",
-            Cause::OtherTopic => "the id is another topic's, so the partition is not served",
-            Cause::SegmentTooLarge => "the segment has 2 GiB or more",
-            Cause::TransactionIndexVersion => "an entry has an unknown version",
-            Cause::BadSwap | Cause::BadTail => {
+            ObstacleCause::BadMetaProperties
+            | ObstacleCause::Checkpoint
+            | ObstacleCause::EpochCheckpoint
+            | ObstacleCause::QuorumState => "the file is malformed",
+            ObstacleCause::NoMetaProperties => "the file does not exist",
+            ObstacleCause::BadBootstrap => "the file is damaged",
+            ObstacleCause::ForeignDirectory => "the directory is not named like a partition",
+            ObstacleCause::FileName => "no offset can be read from the name",
+            ObstacleCause::PartitionMetadata => "the file does not hold the topic's id",
+            ObstacleCause::OtherTopic => {
+                "the id is another topic's, so the partition is not served"
+            }
+            ObstacleCause::SegmentTooLarge => "the segment has 2 GiB or more",
+            ObstacleCause::TransactionIndexVersion => "an entry has an unknown version",
+            ObstacleCause::BadSwap | ObstacleCause::BadTail => {
                 "the search for the segment's end meets no valid header here"
             }
-            Cause::OffsetOutOfRange => {
+            ObstacleCause::OffsetOutOfRange => {
                 "recovery meets an offset that cannot belong to this segment"
             }
-            Cause::OffsetsGoBack => {
+            ObstacleCause::OffsetsGoBack => {
                 "offsets go back here, and the index that is being rebuilt refuses them"
             }
-            Cause::AlreadyOffline => "it is loaded after a checkpoint has failed the log dir",
-            Cause::NoSnapshot => "the log starts above 0, and no snapshot covers what came before",
-            Cause::BadSnapshot => "the newest snapshot is damaged, and no other is tried",
-            Cause::BadMetadataBatch => "this batch passes recovery, and cannot be replayed",
-            Cause::Contradiction => {
+            ObstacleCause::AlreadyOffline => {
+                "it is loaded after a checkpoint has failed the log dir"
+            }
+            ObstacleCause::NoSnapshot => {
+                "the log starts above 0, and no snapshot covers what came before"
+            }
+            ObstacleCause::BadSnapshot => "the newest snapshot is damaged, and no other is tried",
+            ObstacleCause::BadMetadataBatch => "this batch passes recovery, and cannot be replayed",
+            ObstacleCause::Contradiction => {
                 "records are missing or come twice, and the replay refuses what follows"
             }
-            Cause::Unreadable => "the file could not be read in full",
-            Cause::OtherOwner => {
+            ObstacleCause::Unreadable => "the file could not be read in full",
+            ObstacleCause::OtherOwner => {
                 "it has another owner, and the log dir goes offline if it may not be written"
             }
         };
@@ -162,7 +171,7 @@ impl Obstacle {
 
     fn with_remedy(&self, finding: Finding) -> Finding {
         let like = match &self.cause {
-            Cause::IndexFull { settings, segment_bytes } => {
+            ObstacleCause::IndexFull { settings, segment_bytes } => {
                 let entries = segment_bytes / settings.interval_bytes.max(1) + 2;
                 return finding.with_advice(format!(
                     "Raise the topic's segment.index.bytes to at least {}, or raise its \
@@ -170,39 +179,39 @@ impl Obstacle {
                     entries * TIME_ENTRY_BYTES as u64
                 ));
             }
-            Cause::BadBootstrap => {
+            ObstacleCause::BadBootstrap => {
                 return finding.with_advice(
                     "Copy the file from another node that was formatted for the same cluster.",
                 );
             }
-            Cause::AlreadyOffline => {
+            ObstacleCause::AlreadyOffline => {
                 return finding
                     .with_advice("Mend that checkpoint. The partition itself needs nothing.");
             }
-            Cause::Checkpoint => Code::CHECKPOINT_MALFORMED,
-            Cause::NoMetaProperties => Code::META_PROPERTIES_MISSING,
-            Cause::BadMetaProperties => Code::META_PROPERTIES_MALFORMED,
-            Cause::WrongIdentity(_) => Code::META_PROPERTIES_MISMATCH,
-            Cause::ForeignDirectory => Code::FOREIGN_DIRECTORY,
-            Cause::Duplicate(_) => Code::PARTITION_DUPLICATED,
-            Cause::FileName => Code::FILE_NAME_INVALID,
-            Cause::EpochCheckpoint => Code::EPOCH_CHECKPOINT_MALFORMED,
-            Cause::PartitionMetadata => Code::PARTITION_METADATA_MALFORMED,
-            Cause::OtherTopic => Code::TOPIC_ID_MISMATCH,
-            Cause::SegmentTooLarge => Code::SEGMENT_TOO_LARGE,
-            Cause::TransactionIndexVersion => Code::TXNINDEX_CORRUPT,
-            Cause::BadSwap => Code::SWAP_LOSES_DATA,
-            Cause::NoSnapshot => Code::KRAFT_SNAPSHOT_MISSING,
-            Cause::BadSnapshot => Code::KRAFT_SNAPSHOT_INCOMPLETE,
-            Cause::QuorumState => Code::QUORUM_STATE_MALFORMED,
-            Cause::Unreadable => Code::UNREADABLE,
-            Cause::OtherOwner => Code::FILE_OWNER_DIFFERS,
-            Cause::BadTail
-            | Cause::OffsetOutOfRange
-            | Cause::OffsetsGoBack
-            | Cause::Replay { .. }
-            | Cause::BadMetadataBatch
-            | Cause::Contradiction => Code::GARBAGE_RANGE,
+            ObstacleCause::Checkpoint => Code::CHECKPOINT_MALFORMED,
+            ObstacleCause::NoMetaProperties => Code::META_PROPERTIES_MISSING,
+            ObstacleCause::BadMetaProperties => Code::META_PROPERTIES_MALFORMED,
+            ObstacleCause::WrongIdentity(_) => Code::META_PROPERTIES_MISMATCH,
+            ObstacleCause::ForeignDirectory => Code::FOREIGN_DIRECTORY,
+            ObstacleCause::Duplicate(_) => Code::PARTITION_DUPLICATED,
+            ObstacleCause::FileName => Code::FILE_NAME_INVALID,
+            ObstacleCause::EpochCheckpoint => Code::EPOCH_CHECKPOINT_MALFORMED,
+            ObstacleCause::PartitionMetadata => Code::PARTITION_METADATA_MALFORMED,
+            ObstacleCause::OtherTopic => Code::TOPIC_ID_MISMATCH,
+            ObstacleCause::SegmentTooLarge => Code::SEGMENT_TOO_LARGE,
+            ObstacleCause::TransactionIndexVersion => Code::TXNINDEX_CORRUPT,
+            ObstacleCause::BadSwap => Code::SWAP_LOSES_DATA,
+            ObstacleCause::NoSnapshot => Code::KRAFT_SNAPSHOT_MISSING,
+            ObstacleCause::BadSnapshot => Code::KRAFT_SNAPSHOT_INCOMPLETE,
+            ObstacleCause::QuorumState => Code::QUORUM_STATE_MALFORMED,
+            ObstacleCause::Unreadable => Code::UNREADABLE,
+            ObstacleCause::OtherOwner => Code::FILE_OWNER_DIFFERS,
+            ObstacleCause::BadTail
+            | ObstacleCause::OffsetOutOfRange
+            | ObstacleCause::OffsetsGoBack
+            | ObstacleCause::Replay { .. }
+            | ObstacleCause::BadMetadataBatch
+            | ObstacleCause::Contradiction => Code::GARBAGE_RANGE,
         };
         finding.with_remedy_of(like)
     }

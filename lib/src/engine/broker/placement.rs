@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::loader::Loader;
-use super::obstacle::{Cause, Obstacle};
+use super::obstacle::{Obstacle, ObstacleCause};
 use super::{FileAction, Start};
 use crate::base::Uuid;
 use crate::engine::cluster::{Assignment, Disk, Metadata, Node};
@@ -65,7 +65,11 @@ pub(super) fn keeps(loader: &mut Loader<'_, '_>) -> bool {
             let objection = |metadata| objection(metadata, id, name.number, knowledge.broker);
             let Some(reason) = objection(newest) else {
                 if newest.topic_by_id(id).is_some_and(|topic| topic.name != name.topic) {
-                    loader.meet(Obstacle::new(Start::Ok, Cause::OtherTopic, file.file.path()));
+                    loader.add_obstacle(Obstacle::new(
+                        Start::Ok,
+                        ObstacleCause::OtherTopic,
+                        file.file.path(),
+                    ));
                 }
                 return true;
             };

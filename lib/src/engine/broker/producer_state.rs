@@ -6,8 +6,8 @@
 use std::collections::BTreeMap;
 
 use super::loader::Loader;
-use super::obstacle::{Cause, Obstacle};
-use super::segment::Indexes;
+use super::obstacle::{Obstacle, ObstacleCause};
+use super::segment::IndexState;
 use super::{FileAction, Start};
 use crate::base::Offset;
 use crate::engine::log::{PartitionFacts, Unusable};
@@ -43,13 +43,18 @@ pub(super) fn rebuild(loader: &mut Loader<'_, '_>, log_start: Offset, end: Offse
     // The last two segments get a snapshot on the way.
     let last_two = parts.iter().rev().take(2).map(|part| part.base);
     snapshots.extend(last_two.filter(|&base| from < base && base < end).map(|base| (base, true)));
-    let obstacles = replayed.filter(|part| part.indexes == Indexes::Trusted).filter_map(|part| {
-        let read = part.facts.reads.replay_from(from.max(part.base));
-        let obstacle = Obstacle::new(Start::Abort, Cause::Replay { from }, part.facts.log().path());
-        Some(obstacle.at(read.bad_marker.or(read.bad_header)?))
-    });
+    let obstacles =
+        replayed.filter(|part| part.indexes == IndexState::Trusted).filter_map(|part| {
+            let read = part.facts.reads.replay_from(from.max(part.base));
+            let obstacle = Obstacle::new(
+                Start::Abort,
+                ObstacleCause::Replay { from },
+                part.facts.log().path(),
+            );
+            Some(obstacle.at(read.bad_marker.or(read.bad_header)?))
+        });
     for obstacle in obstacles.collect::<Vec<_>>() {
-        loader.meet(obstacle);
+        loader.add_obstacle(obstacle);
     }
 }
 

@@ -1,12 +1,12 @@
 //! What follows the loading of the metadata log (Kafka's `KafkaRaftLog` and `KafkaRaftClient`).
 
 use super::loader::Loader;
-use super::obstacle::{Cause, Obstacle};
+use super::obstacle::{Obstacle, ObstacleCause};
 use super::removal::{Reason, Removal};
 use super::{FileAction, Start};
 use crate::base::{Offset, Uuid};
 use crate::engine::cluster::snapshot_epoch;
-use crate::engine::log::{Fault, FlawKind, SegmentFacts, Use};
+use crate::engine::log::{FlawKind, SegmentFacts, SegmentFlaw, SegmentRole};
 use crate::format::{FileKind, FileState};
 use crate::io::{DamageCause, KafkaFile};
 
@@ -16,14 +16,18 @@ pub(super) fn open(loader: &mut Loader<'_, '_>) {
     if let Some(file) = &facts.metadata
         && file.get().is_some_and(|metadata| metadata.topic_id() != id)
     {
-        loader.meet(Obstacle::new(Start::Abort, Cause::PartitionMetadata, file.file.path()));
+        loader.add_obstacle(Obstacle::new(
+            Start::Abort,
+            ObstacleCause::PartitionMetadata,
+            file.file.path(),
+        ));
     }
     let snapshot = recover_snapshots(loader);
     if let Some(snapshot) = snapshot {
         read_snapshot(loader, snapshot);
     }
     read_log(loader, snapshot.and_then(KafkaFile::offset).unwrap_or(0));
-    loader.read(&facts.quorum_state, Cause::QuorumState, |_, _| true);
+    loader.read(&facts.quorum_state, ObstacleCause::QuorumState, |_, _| true);
 }
 
 /// Returns the snapshot that the node starts from. A log that ends before it is deleted.
@@ -33,7 +37,11 @@ fn recover_snapshots<'f>(loader: &mut Loader<'_, 'f>) -> Option<&'f KafkaFile> {
     let newest = listing.live(FileKind::KraftSnapshot).next_back();
     let newest = newest.filter(|file| file.offset() >= Some(oldest_kept));
     if newest.is_none() && oldest_kept > 0 {
-        loader.meet(Obstacle::new(Start::Abort, Cause::NoSnapshot, loader.facts.partition.path()));
+        loader.add_obstacle(Obstacle::new(
+            Start::Abort,
+            ObstacleCause::NoSnapshot,
+            loader.facts.partition.path(),
+        ));
         return None;
     }
     if let Some((file, offset)) = newest.zip(newest.and_then(KafkaFile::offset)) {
@@ -57,28 +65,30 @@ fn recover_snapshots<'f>(loader: &mut Loader<'_, 'f>) -> Option<&'f KafkaFile> {
 /// There is no falling back to an older snapshot.
 fn read_snapshot(loader: &mut Loader<'_, '_>, file: &KafkaFile) {
     let is_it = |other: &&SegmentFacts| {
-        other.usage == Use::KraftSnapshot && other.log().path() == file.path()
+        other.role == SegmentRole::KraftSnapshot && other.log().path() == file.path()
     };
     let Some(snapshot) = loader.facts.others.iter().find(is_it) else { return };
     let obstacle = |start, cause| Obstacle::new(start, cause, file.path());
-    match snapshot.faults.first() {
-        _ if !snapshot.is_known() => loader.meet(obstacle(Start::Unknown, Cause::Unreadable)),
+    match snapshot.flaws.first() {
+        _ if !snapshot.is_known() => {
+            loader.add_obstacle(obstacle(Start::Unknown, ObstacleCause::Unreadable))
+        }
         Some(fault) if matches!(fault.flaw.kind, FlawKind::Unreadable(_)) => {
-            loader.meet(obstacle(Start::Unknown, Cause::Unreadable));
+            loader.add_obstacle(obstacle(Start::Unknown, ObstacleCause::Unreadable));
         }
         // The reader stops quietly at a batch that is cut short, and the node goes on without it.
         Some(fault) if is_cut_short(fault) && fault.records_before > 0 => {}
-        Some(fault) => {
-            loader.meet(obstacle(Start::Abort, Cause::BadSnapshot).at(fault.flaw.bytes.start))
-        }
+        Some(fault) => loader.add_obstacle(
+            obstacle(Start::Abort, ObstacleCause::BadSnapshot).at(fault.flaw.bytes.start),
+        ),
         None if file.size() == 0 || (snapshot.totals.records == 0 && file.offset() > Some(0)) => {
-            loader.meet(obstacle(Start::Abort, Cause::BadSnapshot));
+            loader.add_obstacle(obstacle(Start::Abort, ObstacleCause::BadSnapshot));
         }
         None => {}
     }
 }
 
-fn is_cut_short(fault: &Fault) -> bool {
+fn is_cut_short(fault: &SegmentFlaw) -> bool {
     matches!(&fault.flaw.kind, FlawKind::Damage(damage) if damage.cause == DamageCause::Truncated)
 }
 
@@ -87,8 +97,7 @@ fn read_log(loader: &mut Loader<'_, '_>, from: Offset) {
     let mut obstacles = Vec::new();
     for part in &loader.out.parts {
         let path = part.facts.log().path();
-        for fault in
-            part.facts.faults.iter().filter(|fault| fault.flaw.bytes.start < part.bytes.end)
+        for fault in part.facts.flaws.iter().filter(|fault| fault.flaw.bytes.start < part.bytes.end)
         {
             let is_refused = match &fault.flaw.kind {
                 FlawKind::Damage(damage) => matches!(damage.cause, DamageCause::WrongMagic { .. }),
@@ -96,10 +105,10 @@ fn read_log(loader: &mut Loader<'_, '_>, from: Offset) {
                 _ => false,
             };
             if is_refused && fault.after.is_none_or(|batch| batch.last_offset >= from) {
-                let obstacle = Obstacle::new(Start::Abort, Cause::BadMetadataBatch, path);
+                let obstacle = Obstacle::new(Start::Abort, ObstacleCause::BadMetadataBatch, path);
                 obstacles.push(obstacle.at(fault.flaw.bytes.start));
             }
         }
     }
-    obstacles.into_iter().for_each(|obstacle| loader.meet(obstacle));
+    obstacles.into_iter().for_each(|obstacle| loader.add_obstacle(obstacle));
 }

@@ -1,9 +1,8 @@
 //! Offsets that a start would delete, and the words for it.
 
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use crate::base::{Offset, Position};
+use crate::base::{Offset, Offsets, Position};
 use crate::engine::finding::{Code, Finding, Severity, words};
 
 /// What one step of a start takes from a log. It can be nothing, as when a torn write is cut off.
@@ -13,7 +12,7 @@ pub(crate) struct Removal {
     pub(crate) path: PathBuf,
     pub(crate) position: Option<Position>,
     /// Of batches that are whole or damaged. Neighbours make one range, even across a gap.
-    pub(crate) offsets: Vec<RangeInclusive<Offset>>,
+    pub(crate) offsets: Vec<Offsets>,
     pub(crate) intact_records: u64,
     /// How many segments go as a whole.
     pub(crate) segments: u64,
@@ -55,7 +54,7 @@ impl Removal {
     }
 
     /// Adds the batches that follow those so far.
-    pub(super) fn add(&mut self, offsets: Option<RangeInclusive<Offset>>, intact_records: u64) {
+    pub(super) fn add(&mut self, offsets: Option<Offsets>, intact_records: u64) {
         self.intact_records += intact_records;
         match (self.offsets.last_mut(), offsets) {
             (Some(last), Some(next)) if last.end() < next.start() => {
@@ -65,7 +64,7 @@ impl Removal {
         }
     }
 
-    pub(super) fn add_apart(&mut self, offsets: RangeInclusive<Offset>) {
+    pub(super) fn add_apart(&mut self, offsets: Offsets) {
         self.offsets.push(offsets);
         self.offsets = merged(std::mem::take(&mut self.offsets));
     }
@@ -77,7 +76,7 @@ impl Removal {
         Some(format!("{part}{}, with {records}", words::offsets(&hull)))
     }
 
-    fn hull(&self) -> Option<RangeInclusive<Offset>> {
+    fn hull(&self) -> Option<Offsets> {
         let first = self.offsets.iter().map(|offsets| *offsets.start()).min()?;
         Some(first..=self.offsets.iter().map(|offsets| *offsets.end()).max()?)
     }
@@ -133,7 +132,7 @@ impl Removal {
 }
 
 /// The same offsets, in order and in as few ranges as they take.
-pub(crate) fn merged(mut ranges: Vec<RangeInclusive<Offset>>) -> Vec<RangeInclusive<Offset>> {
+pub(crate) fn merged(mut ranges: Vec<Offsets>) -> Vec<Offsets> {
     ranges.sort_by_key(|range| *range.start());
     ranges.dedup_by(|next, last| {
         let touches = *next.start() <= last.end().saturating_add(1);

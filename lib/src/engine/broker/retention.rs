@@ -4,7 +4,7 @@
 
 use super::loader::Loader;
 use super::removal::{Reason, Removal};
-use super::segment::{Indexes, Part};
+use super::segment::{IndexState, LoadedSegment};
 use crate::base::Timestamp;
 use crate::engine::cluster::Retention;
 
@@ -36,9 +36,9 @@ pub(super) fn first_pass(loader: &mut Loader<'_, '_>) {
 }
 
 /// The largest time as the broker sees it. With none, it goes by when the file was last written.
-fn believed_time(part: &Part<'_>) -> Option<Timestamp> {
+fn believed_time(part: &LoadedSegment<'_>) -> Option<Timestamp> {
     let time = match part.indexes {
-        Indexes::Rebuilt(_) => part.facts.totals.max_timestamp,
+        IndexState::Rebuilt(_) => part.facts.totals.max_timestamp,
         _ => part.facts.time_index.as_ref()?.last_value?,
     };
     Some(time).filter(|&time| time >= 0)

@@ -1,22 +1,22 @@
 //! A segment as the loader holds it, and the offsets that its bytes stand for.
 
 use std::cell::OnceCell;
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 use std::rc::Rc;
 
-use crate::base::{Offset, Position};
-use crate::engine::log::{Fault, FlawKind, SegmentFacts, Stretch};
+use crate::base::{Offset, Offsets, Position};
+use crate::engine::log::{FlawKind, SegmentFacts, SegmentFlaw, Stretch};
 use crate::io::{DamageCause, DamageFacts};
 
 /// A file of batches, or what is left of it after a cut or a split.
 #[derive(Clone)]
-pub(crate) struct Part<'f> {
+pub(crate) struct LoadedSegment<'f> {
     pub(crate) facts: &'f SegmentFacts,
     pub(crate) base: Offset,
     pub(crate) bytes: Range<Position>,
     /// The intact data records in those bytes.
     pub(crate) records: u64,
-    pub(crate) indexes: Indexes,
+    pub(crate) indexes: IndexState,
     /// The base of the segment that followed it on disk.
     pub(crate) ceiling: Option<Offset>,
     /// The offset that a checkpoint or a snapshot says the log had reached.
@@ -28,7 +28,7 @@ pub(crate) struct Part<'f> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Indexes {
+pub(crate) enum IndexState {
     Missing,
     /// Used as they are on disk.
     Trusted,
@@ -36,7 +36,7 @@ pub(crate) enum Indexes {
     Rebuilt(Offset),
 }
 
-impl<'f> Part<'f> {
+impl<'f> LoadedSegment<'f> {
     pub(super) fn len(&self) -> u64 {
         self.bytes.end - self.bytes.start
     }
@@ -89,7 +89,7 @@ impl<'f> Part<'f> {
     }
 
     /// The offsets of the batches, intact or damaged, that have bytes from `position` on.
-    pub(super) fn offsets_from(&self, position: Position) -> Option<RangeInclusive<Offset>> {
+    pub(super) fn offsets_from(&self, position: Position) -> Option<Offsets> {
         let (lowest, end) = (self.offset_at(position), self.true_end());
         // Compaction can have left a gap before the first of them.
         let stretch = self.true_stretches().get(self.stretches_before(position));
@@ -121,8 +121,8 @@ impl<'f> Part<'f> {
     /// The offset after the damaged batches that it ends in. A write that a crash tore has none.
     fn damaged_end(&self, intact_end: Offset) -> Option<Offset> {
         let is_tail =
-            |fault: &&Fault| fault.after.is_none() && fault.flaw.bytes.start < self.bytes.end;
-        let damage = self.facts.faults.iter().filter(is_tail).find_map(damage)?;
+            |fault: &&SegmentFlaw| fault.after.is_none() && fault.flaw.bytes.start < self.bytes.end;
+        let damage = self.facts.flaws.iter().filter(is_tail).find_map(damage)?;
         let known_end = self.ceiling.or(self.written_end).filter(|&end| end > intact_end);
         let claimed_end = damage.claim.as_ref().filter(|claim| claim.is_whole_damage);
         let claimed_end = claimed_end.map(|claim| claim.last_offset.saturating_add(1));
@@ -134,12 +134,12 @@ impl<'f> Part<'f> {
         }
     }
 
-    fn fault_at(&self, position: Position) -> Option<&'f Fault> {
-        self.facts.faults.iter().find(|fault| fault.flaw.bytes.start == position)
+    fn fault_at(&self, position: Position) -> Option<&'f SegmentFlaw> {
+        self.facts.flaws.iter().find(|fault| fault.flaw.bytes.start == position)
     }
 }
 
-fn damage(fault: &Fault) -> Option<&DamageFacts> {
+fn damage(fault: &SegmentFlaw) -> Option<&DamageFacts> {
     match &fault.flaw.kind {
         FlawKind::Damage(damage) => Some(damage),
         _ => None,

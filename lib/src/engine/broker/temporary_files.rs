@@ -5,13 +5,13 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::loader::Loader;
-use super::obstacle::{Cause, Obstacle};
+use super::obstacle::{Obstacle, ObstacleCause};
 use super::removal::{Reason, Removal};
-use super::segment::{Indexes, Part};
+use super::segment::{IndexState, LoadedSegment};
 use super::{FileAction, Start};
 use crate::base::Offset;
 use crate::engine::finding::{Severity, words};
-use crate::engine::log::{SegmentFacts, Use};
+use crate::engine::log::{SegmentFacts, SegmentRole};
 use crate::format::{FileKind, FileName, FileState};
 use crate::io::KafkaFile;
 
@@ -35,15 +35,17 @@ pub(super) fn resolve(loader: &mut Loader<'_, '_>) {
     }
     unreadable_names(loader);
 
-    let swaps =
-        facts.others.iter().filter(|other| other.usage == Use::Swap && is_finished(other.log()));
+    let swaps = facts
+        .others
+        .iter()
+        .filter(|other| other.role == SegmentRole::Swap && is_finished(other.log()));
     swap_in(loader, &swaps.collect::<Vec<_>>());
     if loader.conditions.has_indexes {
         let indexes =
             files.iter().filter(|file| file.kind() == FileKind::OffsetIndex && is_finished(file));
         for index in indexes {
             let part = loader.out.parts.iter_mut().find(|part| Some(part.base) == index.offset());
-            part.into_iter().for_each(|part| part.indexes = Indexes::Trusted);
+            part.into_iter().for_each(|part| part.indexes = IndexState::Trusted);
         }
         delete_orphans(loader);
     }
@@ -60,7 +62,7 @@ fn unreadable_names(loader: &mut Loader<'_, '_>) {
             || name.ends_with(".cleaned")
             || (name.ends_with(".checkpoint") && loader.name.is_metadata_log());
         if is_parsed && name.split('.').next().is_some_and(|stem| stem.parse::<Offset>().is_err()) {
-            loader.meet(Obstacle::new(Start::Abort, Cause::FileName, path));
+            loader.add_obstacle(Obstacle::new(Start::Abort, ObstacleCause::FileName, path));
         }
     }
 }
@@ -71,15 +73,18 @@ fn swap_in<'f>(loader: &mut Loader<'_, 'f>, swaps: &[&'f SegmentFacts]) {
     let mut replaced = first.base()..Offset::MIN;
     for swap in swaps {
         if let Some(position) = swap.reads.tail.bad_header {
-            loader
-                .meet(Obstacle::new(Start::Abort, Cause::BadSwap, swap.log().path()).at(position));
+            loader.add_obstacle(
+                Obstacle::new(Start::Abort, ObstacleCause::BadSwap, swap.log().path()).at(position),
+            );
         }
         replaced.end = replaced.end.max(swap.reads.tail.next_offset.unwrap_or(swap.base()));
     }
     // Opening a `.swap` file gives it a blank index, so it is not recovered for want of one.
-    let new: Vec<_> =
-        swaps.iter().map(|swap| Part { indexes: Indexes::Trusted, ..loader.part(swap) }).collect();
-    let is_replaced = |part: &mut Part<'_>| {
+    let new: Vec<_> = swaps
+        .iter()
+        .map(|swap| LoadedSegment { indexes: IndexState::Trusted, ..loader.part(swap) })
+        .collect();
+    let is_replaced = |part: &mut LoadedSegment<'_>| {
         replaced.contains(&part.base) || new.iter().any(|new| new.base == part.base)
     };
     let old: Vec<_> = loader.out.parts.extract_if(.., is_replaced).collect();
@@ -87,7 +92,7 @@ fn swap_in<'f>(loader: &mut Loader<'_, 'f>, swaps: &[&'f SegmentFacts]) {
     let mut removal = Removal::new(Reason::Swap, first.log().path());
     let kept: Vec<_> = new
         .iter()
-        .flat_map(Part::true_stretches)
+        .flat_map(LoadedSegment::true_stretches)
         .map(|run| run.first..run.last.saturating_add(1))
         .collect();
     for part in &old {
@@ -97,14 +102,14 @@ fn swap_in<'f>(loader: &mut Loader<'_, 'f>, swaps: &[&'f SegmentFacts]) {
             removal.add_apart(lost.start..=lost.end - 1);
         }
     }
-    let records = |parts: &[Part<'_>]| parts.iter().map(|part| part.records).sum::<u64>();
+    let records = |parts: &[LoadedSegment<'_>]| parts.iter().map(|part| part.records).sum::<u64>();
     removal.intact_records = records(&old).saturating_sub(records(&new));
     let is_compacted = loader.is_compacted
         || swaps.iter().any(|swap| {
             swap.stretches.len() > 1
                 || swap.totals.first_batch.is_some_and(|batch| batch.first_offset > swap.base())
         });
-    if is_compacted && swaps.iter().all(|swap| swap.faults.is_empty()) {
+    if is_compacted && swaps.iter().all(|swap| swap.flaws.is_empty()) {
         removal.severity = Severity::Note;
     }
     loader.out.removals.push(removal);

@@ -23,7 +23,7 @@ pub enum TransactionStatus {
     Unknown,
 }
 
-pub(crate) struct Verdict<'a> {
+pub(crate) struct TransactionVerdict<'a> {
     pub(crate) status: TransactionStatus,
     /// The transactional id, with the coordinator's last word on it.
     pub(crate) coordinated: Option<(&'a str, &'a Transaction)>,
@@ -33,7 +33,11 @@ pub(crate) struct Verdict<'a> {
 }
 
 impl Context<'_> {
-    pub(crate) fn judge(&self, facts: &PartitionFacts<'_>, open: &OpenTransaction) -> Verdict<'_> {
+    pub(crate) fn judge(
+        &self,
+        facts: &PartitionFacts<'_>,
+        open: &OpenTransaction,
+    ) -> TransactionVerdict<'_> {
         let (topic, number) =
             (facts.partition.topic().unwrap_or_default(), facts.partition.number().unwrap_or(-1));
         let transactions = self.transactions();
@@ -61,7 +65,7 @@ impl Context<'_> {
             None => TransactionStatus::Unknown,
         };
         let age_ms = now.zip(started).map(|(now, started)| now.saturating_sub(started).max(0));
-        Verdict { status, coordinated, started, age_ms }
+        TransactionVerdict { status, coordinated, started, age_ms }
     }
 
     /// The brokers' own clocks are preferred, since producers can stamp their records with any time.
@@ -108,7 +112,7 @@ impl Context<'_> {
     }
 }
 
-impl Verdict<'_> {
+impl TransactionVerdict<'_> {
     /// Whether it has outlived any timeout, with no coordinator to vouch for it.
     pub(crate) fn is_overdue(&self) -> bool {
         self.status == TransactionStatus::Unknown && self.age_ms > Some(OVERDUE_MS)

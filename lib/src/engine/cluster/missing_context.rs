@@ -6,7 +6,7 @@ use super::Context;
 use super::replay::coordinators::{
     Coordinators, DEFAULT_PARTITIONS, PartitionCount, coordinator_partition,
 };
-use super::replay::source::{FlawKind, Source};
+use super::replay::source::{ProblemKind, ReplayedCopy};
 use crate::engine::finding::{Code, Finding, words};
 
 impl Context<'_> {
@@ -16,7 +16,7 @@ impl Context<'_> {
     }
 
     /// What keeps the metadata from being known. `unknown` names what depends on it.
-    pub(crate) fn metadata_doubts(&self, unknown: &str) -> Vec<Finding> {
+    pub(crate) fn unknown_metadata(&self, unknown: &str) -> Vec<Finding> {
         let Some(metadata) = self.metadata() else {
             let (why, advice) = match self.cluster.uses_zookeeper() {
                 true => (
@@ -39,7 +39,7 @@ impl Context<'_> {
     }
 
     /// What keeps all of a coordinator's ids from being known. `unknown` names them.
-    pub(crate) fn coordinator_doubts(
+    pub(crate) fn unknown_coordinators(
         &self,
         coordinators: &Coordinators,
         unknown: &str,
@@ -73,7 +73,7 @@ impl Context<'_> {
     }
 
     /// What keeps the one id from being known, with the partition to bring. `noun` says what it is.
-    pub(crate) fn doubts_about(
+    pub(crate) fn unknown_id(
         &self,
         coordinators: &Coordinators,
         noun: &str,
@@ -104,15 +104,17 @@ impl Context<'_> {
     }
 }
 
-fn flaws(source: &Source) -> impl Iterator<Item = Finding> {
+fn flaws(source: &ReplayedCopy) -> impl Iterator<Item = Finding> {
     source.flaws.iter().map(|flaw| {
         incomplete(
             &flaw.path,
             match flaw.kind {
-                FlawKind::Damaged => "is damaged",
-                FlawKind::Unreadable => "cannot be read in full",
-                FlawKind::Undecodable => "holds records that are malformed or newer than this tool",
-                FlawKind::Gap => "does not follow on from what comes before it",
+                ProblemKind::Damaged => "is damaged",
+                ProblemKind::Unreadable => "cannot be read in full",
+                ProblemKind::Undecodable => {
+                    "holds records that are malformed or newer than this tool"
+                }
+                ProblemKind::Gap => "does not follow on from what comes before it",
             },
         )
     })

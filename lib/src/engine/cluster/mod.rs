@@ -20,7 +20,7 @@ pub(crate) use self::replay::decisions::{Outcome, Previous, Unended};
 pub(crate) use self::replay::groups::{Commit, Group, GroupProtocol, Groups};
 pub(crate) use self::replay::metadata::{Assignment, Metadata};
 pub(crate) use self::replay::share::Shares;
-pub(crate) use self::replay::source::{Reach, reach, snapshot_epoch};
+pub(crate) use self::replay::source::{LogEnd, reach, snapshot_epoch};
 pub(crate) use self::replicas::{Replicas, topic_id};
 
 use std::cell::{OnceCell, RefCell};

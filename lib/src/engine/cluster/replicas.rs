@@ -5,7 +5,7 @@
 use std::cmp::Reverse;
 
 use super::replay::metadata::{Assignment, Topic};
-use super::replay::source::{Reach, reach};
+use super::replay::source::{LogEnd, reach};
 use crate::base::{Offset, Uuid};
 use crate::engine::log::{Checkpointed, LogStart, RootFacts, Shutdown};
 use crate::format::{FileKind, PartitionMetadata};
@@ -13,28 +13,28 @@ use crate::io::{Listing, LogDir, Partition};
 
 pub(crate) struct Replicas<'a> {
     /// Never empty. The one to believe is first.
-    copies: Vec<Replica<'a>>,
+    copies: Vec<ReplicaEnd<'a>>,
     /// From the metadata log, if that knows this incarnation of the topic.
     pub(crate) assignment: Option<&'a Assignment>,
     is_tiered: Option<bool>,
 }
 
-pub(crate) struct Replica<'a> {
+pub(crate) struct ReplicaEnd<'a> {
     pub(crate) dir: &'a LogDir,
     pub(crate) partition: &'a Partition,
     pub(crate) topic_id: Option<Uuid>,
-    pub(crate) reach: Reach,
+    pub(crate) reach: LogEnd,
     pub(crate) shutdown: Shutdown,
     node_id: Option<i32>,
     first_base: Offset,
     checkpointed: Checkpointed,
 }
 
-impl<'a> Replica<'a> {
+impl<'a> ReplicaEnd<'a> {
     fn read(root: &RootFacts<'a>, partition: &'a Partition) -> Self {
         // A directory that cannot be listed reaches nowhere, and the survey reports it.
         let listing = partition.list().unwrap_or_default();
-        Replica {
+        ReplicaEnd {
             dir: root.dir,
             partition,
             topic_id: topic_id(&listing),
@@ -64,10 +64,11 @@ impl<'a> Replicas<'a> {
         is_tiered: Option<bool>,
     ) -> Option<Self> {
         let mut copies: Vec<_> =
-            directories.map(|(root, partition)| Replica::read(root, partition)).collect();
+            directories.map(|(root, partition)| ReplicaEnd::read(root, partition)).collect();
         let assignment = topic.and_then(|topic| topic.partitions.get(&number));
-        let is_other_topic =
-            |copy: &Replica<'_>| topic.zip(copy.topic_id).is_some_and(|(topic, id)| topic.id != id);
+        let is_other_topic = |copy: &ReplicaEnd<'_>| {
+            topic.zip(copy.topic_id).is_some_and(|(topic, id)| topic.id != id)
+        };
         let leader = assignment.and_then(|assignment| assignment.leader);
         copies.sort_by_key(|copy| {
             (is_other_topic(copy), Reverse(copy.reach), copy.node_id != leader)
@@ -80,7 +81,7 @@ impl<'a> Replicas<'a> {
     }
 
     /// The copy with the highest last leader epoch, then the highest end offset.
-    pub(crate) fn best(&self) -> &Replica<'a> {
+    pub(crate) fn best(&self) -> &ReplicaEnd<'a> {
         &self.copies[0]
     }
 
@@ -89,7 +90,7 @@ impl<'a> Replicas<'a> {
     }
 
     pub(crate) fn log_start(&self) -> LogStart {
-        let Replica { checkpointed, first_base, reach, .. } = self.best();
+        let ReplicaEnd { checkpointed, first_base, reach, .. } = self.best();
         let row = checkpointed.log_start.map(|row| row.min(reach.end_offset));
         LogStart::of(row, reach.end_offset.min(*first_base), self.is_tiered)
     }

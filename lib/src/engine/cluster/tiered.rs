@@ -1,16 +1,12 @@
 //! What a broker's disk shows of a tiered partition's remote offsets.
 
-use std::ops::RangeInclusive;
-
 use super::Context;
 use super::replay::remote;
-use crate::base::{Offset, Uuid};
+use crate::base::{Offset, Offsets, Uuid};
 use crate::engine::finding::{Code, Finding, Severity, words};
 use crate::engine::log::{LogStart, PartitionFacts, RemoteLog, RootFacts, Shutdown};
 use crate::format::{EPOCH_CHECKPOINT, PartitionState};
 use crate::io::Partition;
-
-type Offsets = RangeInclusive<Offset>;
 
 impl Context<'_> {
     /// The offsets of `partition` that only remote storage holds. `row` is its checkpointed log start.

@@ -1,7 +1,7 @@
 //! Finds where two runs of spans disagree, however each side was cut.
 
-use super::{Offsets, Span};
-use crate::base::overlap;
+use super::Span;
+use crate::base::{Offsets, overlap};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Mismatch {

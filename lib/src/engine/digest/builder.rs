@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::log::Log;
-use super::{EpochRun, Fingerprint, Flaw, Location, Span, ends_a_range};
+use super::{EpochSpan, Fingerprint, Flaw, Location, Span, ends_a_range};
 use crate::base::{Error, Offset, Position};
 use crate::engine::finding::{Bounds, Code, Finding, Loss, Severity, faults};
 use crate::engine::log::Shutdown;
@@ -171,7 +171,7 @@ impl Builder {
         };
         match print.epochs.last_mut() {
             Some(run) if run.epoch == batch.epoch => run.last = batch.last,
-            _ => print.epochs.push(EpochRun { epoch: batch.epoch, first, last: batch.last }),
+            _ => print.epochs.push(EpochSpan { epoch: batch.epoch, first, last: batch.last }),
         }
 
         let at = Location { segment, position: batch.position };

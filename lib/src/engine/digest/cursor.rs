@@ -1,8 +1,8 @@
 //! Reads again the batches that a fingerprint's spans were made of.
 
 use super::log::Log;
-use super::{Fingerprint, Location, Offsets, Span, digest};
-use crate::base::Offset;
+use super::{Fingerprint, Location, Span, digest};
+use crate::base::{Offset, Offsets};
 use crate::format::Batch;
 use crate::io::{Buffer, Entry, KafkaFile, Place, Scanner};
 

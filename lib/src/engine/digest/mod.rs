@@ -13,19 +13,16 @@ pub(crate) use self::align::{Mismatch, MismatchKind, mismatches};
 pub(crate) use self::cursor::Cursor;
 pub(crate) use self::log::Log;
 pub(crate) use self::manifest::{
-    Content, DirIdentity, ListedDir, ListedFile, ListedPartition, Manifest, inside,
+    DirIdentity, FileContent, ListedDir, ListedFile, ListedPartition, Manifest, inside,
 };
 
 use std::collections::HashSet;
-use std::ops::RangeInclusive;
 
 use twox_hash::XxHash3_64;
 
-use crate::base::{Offset, OffsetSet, Position, Uuid};
+use crate::base::{Offset, OffsetSet, Offsets, Position, Uuid};
 use crate::engine::finding::Finding;
 use crate::format::{Batch, Version, frame};
-
-pub(crate) type Offsets = RangeInclusive<Offset>;
 
 /// What stands for the leader epoch of a batch that has none.
 pub(crate) const NO_EPOCH: i32 = -1;
@@ -47,7 +44,7 @@ pub(crate) struct Fingerprint {
     /// Whether only some segments were asked for.
     pub(crate) is_partial: bool,
     /// The leader epochs of the batches, in the log's order.
-    pub(crate) epochs: Vec<EpochRun>,
+    pub(crate) epochs: Vec<EpochSpan>,
     /// The rows of `leader-epoch-checkpoint`: an epoch and its first offset.
     pub(crate) checkpoint: Vec<(i32, Offset)>,
     /// Rising, and without overlap.
@@ -79,7 +76,7 @@ pub(crate) struct Location {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct EpochRun {
+pub(crate) struct EpochSpan {
     pub(crate) epoch: i32,
     pub(crate) first: Offset,
     pub(crate) last: Offset,

@@ -7,7 +7,7 @@ use super::builder::{Builder, Seen, Sound};
 use super::log::Log;
 use super::{Fingerprint, NO_EPOCH, digest};
 use crate::engine::run::sweep::sweep;
-use crate::engine::run::{Event, FileScan, Resources, Step, Sweeper, count_faults};
+use crate::engine::run::{Event, FileScan, Resources, SweepStep, Sweeper, count_faults};
 use crate::format::Decompressor;
 use crate::io::Entry;
 
@@ -40,14 +40,14 @@ enum Mark<Label> {
     End(Label),
 }
 
-fn steps<Label: Send>((label, logs): (Label, Vec<Log>)) -> Vec<Step<Hasher<Label>>> {
-    let mark = |task| Step::Task { task, bytes: 0 };
+fn steps<Label: Send>((label, logs): (Label, Vec<Log>)) -> Vec<SweepStep<Hasher<Label>>> {
+    let mark = |task| SweepStep::Task { task, bytes: 0 };
     let mut steps = Vec::new();
     for log in logs {
         let scans: Vec<_> = log.segments.iter().map(|file| FileScan::whole(file, ())).collect();
         steps.push(mark(Mark::Log(Box::new(log))));
         for (index, scan) in scans.into_iter().enumerate() {
-            steps.extend([mark(Mark::Segment(index)), Step::Scan(scan)]);
+            steps.extend([mark(Mark::Segment(index)), SweepStep::Scan(scan)]);
         }
     }
     steps.push(mark(Mark::End(label)));

@@ -1,11 +1,11 @@
 //! Findings for what a scan meets, worded once for every analysis that reads segments.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 use std::path::Path;
 
 use super::code::Code;
 use super::{Finding, words};
-use crate::base::{DecodeError, DecodeErrorKind, Error, ErrorKind, Offset, Position};
+use crate::base::{DecodeError, DecodeErrorKind, Error, ErrorKind, Offset, Offsets, Position};
 use crate::io::{DamageCause, DamageFacts, KafkaFile, Unreadable, UnreadableCause};
 
 const PAGE: u64 = 4096;
@@ -13,7 +13,7 @@ const PAGE: u64 = 4096;
 /// The offsets that a fault keeps from being read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Loss {
-    pub(crate) offsets: RangeInclusive<Offset>,
+    pub(crate) offsets: Offsets,
     pub(crate) is_exact: bool,
 }
 

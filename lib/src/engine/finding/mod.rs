@@ -19,7 +19,7 @@ use std::fmt;
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
-use crate::base::{Offset, Position, Timestamp};
+use crate::base::{Offset, Offsets, Position, Timestamp};
 use crate::format::PartitionName;
 use crate::io::{DamageCause, Partition};
 
@@ -64,7 +64,7 @@ pub struct Finding {
     next_step: Option<Box<NextStep>>,
     bytes: Option<Range<Position>>,
     file_size: Option<u64>,
-    offsets: Option<(RangeInclusive<Offset>, bool)>,
+    offsets: Option<(Offsets, bool)>,
     times: Option<RangeInclusive<Timestamp>>,
     cause: Option<DamageCause>,
     records_after: Option<u64>,
@@ -266,7 +266,7 @@ impl Finding {
         Finding { file_size: Some(file_size), ..self.with_bytes(bytes) }
     }
 
-    pub(crate) fn with_offsets(self, offsets: RangeInclusive<Offset>, exact: bool) -> Self {
+    pub(crate) fn with_offsets(self, offsets: Offsets, exact: bool) -> Self {
         Finding { offsets: Some((offsets, exact)), ..self }
     }
 

@@ -4,12 +4,11 @@
 //! Only then is it worded, so no text can suggest what the cluster's state forbids.
 
 use std::fmt;
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use super::Finding;
 use super::words::{self, quoted, quoted_path};
-use crate::base::Offset;
+use crate::base::{Offset, Offsets};
 use crate::format::PartitionName;
 
 /// How Kafka's own tools reach the cluster. It is the only blank in a suggested command.
@@ -62,7 +61,7 @@ pub(crate) enum Step {
     },
     SaveRecords {
         directory: PathBuf,
-        offsets: RangeInclusive<Offset>,
+        offsets: Offsets,
         file: PathBuf,
     },
 }
@@ -149,7 +148,7 @@ impl Finding {
 }
 
 impl Step {
-    pub(crate) fn save_records(directory: &Path, offsets: RangeInclusive<Offset>) -> Self {
+    pub(crate) fn save_records(directory: &Path, offsets: Offsets) -> Self {
         let (first, last) = (offsets.start(), offsets.end());
         let file = format!("{}.offsets-{first}-{last}.jsonl", words::file_name(directory));
         Step::SaveRecords { directory: directory.to_owned(), offsets, file: file.into() }

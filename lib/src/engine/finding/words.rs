@@ -1,10 +1,9 @@
 //! Phrases that findings share.
 
 use std::fmt::Write;
-use std::ops::RangeInclusive;
 use std::path::Path;
 
-use crate::base::Offset;
+use crate::base::Offsets;
 
 /// "1 batch", "2 batches".
 pub(crate) fn count(number: u64, singular: &str) -> String {
@@ -18,7 +17,7 @@ pub(crate) fn count(number: u64, singular: &str) -> String {
 }
 
 /// "offset 7", "offsets 7-9".
-pub(crate) fn offsets(range: &RangeInclusive<Offset>) -> String {
+pub(crate) fn offsets(range: &Offsets) -> String {
     match (range.start(), range.end()) {
         (first, last) if first == last => format!("offset {first}"),
         (first, last) => format!("offsets {first}-{last}"),
@@ -26,7 +25,7 @@ pub(crate) fn offsets(range: &RangeInclusive<Offset>) -> String {
 }
 
 /// "offset 7 is", "offsets 7-9 are".
-pub(crate) fn offsets_are(range: &RangeInclusive<Offset>) -> String {
+pub(crate) fn offsets_are(range: &Offsets) -> String {
     format!("{} {}", offsets(range), if range.start() == range.end() { "is" } else { "are" })
 }
 

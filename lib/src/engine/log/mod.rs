@@ -7,13 +7,13 @@ pub(crate) mod survey;
 
 pub(crate) use self::remote::{RemoteLog, RemoteSegment};
 pub(crate) use self::start::LogStart;
-pub(crate) use self::survey::batch::{FlawKind, Role, Traits};
-pub(crate) use self::survey::index_audit::{IndexFacts, Mismatch, MismatchKind};
+pub(crate) use self::survey::batch::{BatchFlags, BatchRole, FlawKind};
+pub(crate) use self::survey::index_audit::{IndexFacts, IndexMismatch, IndexMismatchKind};
 pub(crate) use self::survey::partition::{PartitionFacts, parse_quorum_state};
 pub(crate) use self::survey::producers::SnapshotFacts;
 pub(crate) use self::survey::recovery::{IndexSettings, Stop};
 pub(crate) use self::survey::root::{Checkpointed, RootFacts, Shutdown};
-pub(crate) use self::survey::segment::{Extent, Fault, SegmentFacts, Use};
+pub(crate) use self::survey::segment::{Extent, SegmentFacts, SegmentFlaw, SegmentRole};
 pub(crate) use self::survey::single_segment::survey_alone;
 pub(crate) use self::survey::site::Site;
 pub(crate) use self::survey::stretches::Stretch;

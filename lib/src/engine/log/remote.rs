@@ -4,12 +4,9 @@
 //! that epoch. It deletes the segments whose epochs lie below the file's first row.
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 
-use crate::base::{Offset, OffsetSet, overlap};
+use crate::base::{Offset, OffsetSet, Offsets, overlap};
 use crate::format::{EpochEntry, EpochHistory};
-
-type Offsets = RangeInclusive<Offset>;
 
 /// What `__remote_log_metadata` says of one partition.
 #[derive(Debug, Default)]

@@ -1,8 +1,6 @@
 //! Where a log begins (Kafka's `LogLoader`).
 
-use std::ops::RangeInclusive;
-
-use crate::base::Offset;
+use crate::base::{Offset, Offsets};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct LogStart {
@@ -24,7 +22,7 @@ impl LogStart {
     }
 
     /// The offsets that only remote storage holds.
-    pub(crate) fn remote(self) -> Option<RangeInclusive<Offset>> {
+    pub(crate) fn remote(self) -> Option<Offsets> {
         (self.offset < self.local).then(|| self.offset..=self.local - 1)
     }
 }

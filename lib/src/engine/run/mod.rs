@@ -5,7 +5,7 @@ pub(crate) mod progress;
 pub(crate) mod sweep;
 
 pub(crate) use self::pipeline::Pipeline;
-pub(crate) use self::sweep::{Event, FileScan, Step, Sweeper, count_faults};
+pub(crate) use self::sweep::{Event, FileScan, SweepStep, Sweeper, count_faults};
 
 use std::num::NonZeroUsize;
 

@@ -49,7 +49,7 @@ pub(crate) trait Sweeper: Sync + Sized {
     ) -> ControlFlow<()>;
 }
 
-pub(crate) enum Step<S: Sweeper> {
+pub(crate) enum SweepStep<S: Sweeper> {
     Task { task: S::Task, bytes: u64 },
     Scan(FileScan<S::Context>),
 }
@@ -103,7 +103,7 @@ struct Scratch {
 pub(crate) fn sweep<S: Sweeper>(
     sweeper: &S,
     resources: &Resources,
-    steps: impl Iterator<Item = Step<S>>,
+    steps: impl Iterator<Item = SweepStep<S>>,
     mut deliver: impl FnMut(Event<'_, S>) -> ControlFlow<()>,
 ) -> ControlFlow<()> {
     let worker = Worker { sweeper, resources };
@@ -173,10 +173,10 @@ fn too_many_faults(file: &KafkaFile, position: Position) -> Error {
     Error::io(file.path(), io::Error::new(io::ErrorKind::FileTooLarge, reason))
 }
 
-fn jobs<S: Sweeper>(step: Step<S>) -> impl Iterator<Item = (Job<S>, u64)> {
+fn jobs<S: Sweeper>(step: SweepStep<S>) -> impl Iterator<Item = (Job<S>, u64)> {
     let (task, scan) = match step {
-        Step::Task { task, bytes } => (Some((Job::Task(task), bytes)), None),
-        Step::Scan(scan) => (None, Some(Arc::new(scan))),
+        SweepStep::Task { task, bytes } => (Some((Job::Task(task), bytes)), None),
+        SweepStep::Scan(scan) => (None, Some(Arc::new(scan))),
     };
     let chunks = scan.into_iter().flat_map(|scan| {
         let (start, end) = (scan.start.position, scan.end.max(scan.start.position));

@@ -4,7 +4,7 @@ use super::layout::RecordLayout;
 use super::read::{read_key, read_value};
 use super::secret::may_hold_secret;
 use super::value::{Struct, Value};
-use crate::base::{Cursor, DecodeError, DecodeErrorKind};
+use crate::base::{DecodeError, DecodeErrorKind, WireCursor};
 
 /// A record of an [internal topic](crate::InternalTopic), or a control record.
 #[derive(Clone, Debug)]
@@ -46,17 +46,17 @@ pub struct Message<'a> {
     version: Option<i16>,
     data: Option<Struct<'a>>,
     /// At the first byte that `data` does not cover.
-    unread: Cursor<'a>,
+    unread: WireCursor<'a>,
 }
 
 impl<'a> Message<'a> {
-    pub(super) fn unknown(type_id: i16, version: Option<i16>, body: Cursor<'a>) -> Self {
+    pub(super) fn unknown(type_id: i16, version: Option<i16>, body: WireCursor<'a>) -> Self {
         Message { type_id, layout: None, version, data: None, unread: body }
     }
 
     pub(super) fn key(
         layout: &'static RecordLayout,
-        mut body: Cursor<'a>,
+        mut body: WireCursor<'a>,
     ) -> Result<Self, DecodeError> {
         let data = Some(read_key(&mut body, layout)?);
         Ok(Message { layout: Some(layout), data, ..Message::unknown(layout.id, None, body) })
@@ -65,7 +65,7 @@ impl<'a> Message<'a> {
     pub(super) fn value(
         layout: &'static RecordLayout,
         version: i16,
-        body: Cursor<'a>,
+        body: WireCursor<'a>,
     ) -> Result<Self, DecodeError> {
         let raw =
             Message { layout: Some(layout), ..Message::unknown(layout.id, Some(version), body) };

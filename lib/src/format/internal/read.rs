@@ -10,19 +10,19 @@ use super::layout::{Absent, FieldLayout, Fields, Kind, RecordLayout, Role};
 use super::layouts::consumer_offsets::NEWEST_CONSUMER_PROTOCOL;
 use super::secret::{is_secret_config, may_hold_secret};
 use super::value::{Field, Struct, UnknownTag, Value};
-use crate::base::{Cursor, DecodeError, DecodeErrorKind, Uuid};
+use crate::base::{DecodeError, DecodeErrorKind, Uuid, WireCursor};
 
 /// One byte can decode to several values, so the tree is capped. No real record comes close.
 const MAX_VALUES: usize = 1 << 20;
 
 type Read<T> = Result<T, DecodeError>;
 
-pub(super) fn read_key<'a>(cursor: &mut Cursor<'a>, layout: &RecordLayout) -> Read<Struct<'a>> {
+pub(super) fn read_key<'a>(cursor: &mut WireCursor<'a>, layout: &RecordLayout) -> Read<Struct<'a>> {
     Reader::classic(0, 0).fields(cursor, layout.key)
 }
 
 pub(super) fn read_value<'a>(
-    cursor: &mut Cursor<'a>,
+    cursor: &mut WireCursor<'a>,
     layout: &RecordLayout,
     version: i16,
 ) -> Read<Struct<'a>> {
@@ -52,7 +52,7 @@ impl Reader {
         }
     }
 
-    fn fields<'a>(&mut self, cursor: &mut Cursor<'a>, layouts: Fields) -> Read<Struct<'a>> {
+    fn fields<'a>(&mut self, cursor: &mut WireCursor<'a>, layouts: Fields) -> Read<Struct<'a>> {
         let mut read =
             Struct { fields: Vec::with_capacity(layouts.len()), unknown_tags: Vec::new() };
         for layout in in_version(layouts, self.version) {
@@ -77,7 +77,7 @@ impl Reader {
 
     fn tagged_fields<'a>(
         &mut self,
-        cursor: &mut Cursor<'a>,
+        cursor: &mut WireCursor<'a>,
         layouts: Fields,
         read: &mut Struct<'a>,
     ) -> Read<()> {
@@ -103,7 +103,7 @@ impl Reader {
         Ok(())
     }
 
-    fn field<'a>(&mut self, cursor: &mut Cursor<'a>, layout: &FieldLayout) -> Read<Value<'a>> {
+    fn field<'a>(&mut self, cursor: &mut WireCursor<'a>, layout: &FieldLayout) -> Read<Value<'a>> {
         let start = cursor.position();
         let value = match layout.kind {
             _ if layout.is_array => self.array(cursor, layout)?,
@@ -122,7 +122,7 @@ impl Reader {
         }
     }
 
-    fn array<'a>(&mut self, cursor: &mut Cursor<'a>, layout: &FieldLayout) -> Read<Value<'a>> {
+    fn array<'a>(&mut self, cursor: &mut WireCursor<'a>, layout: &FieldLayout) -> Read<Value<'a>> {
         let Some(count) = self.length(cursor, layout)? else { return Ok(Value::Null) };
         let mut elements = Vec::new();
         for _ in 0..count {
@@ -136,7 +136,7 @@ impl Reader {
         Ok(Value::Array(elements))
     }
 
-    fn single<'a>(&mut self, cursor: &mut Cursor<'a>, layout: &FieldLayout) -> Read<Value<'a>> {
+    fn single<'a>(&mut self, cursor: &mut WireCursor<'a>, layout: &FieldLayout) -> Read<Value<'a>> {
         let name = layout.name;
         Ok(match layout.kind {
             Kind::Bool => Value::Bool(cursor.u8(name)? != 0),
@@ -160,12 +160,16 @@ impl Reader {
         })
     }
 
-    fn sized<'a>(&self, cursor: &mut Cursor<'a>, layout: &FieldLayout) -> Read<Option<&'a [u8]>> {
+    fn sized<'a>(
+        &self,
+        cursor: &mut WireCursor<'a>,
+        layout: &FieldLayout,
+    ) -> Read<Option<&'a [u8]>> {
         self.length(cursor, layout)?.map(|len| cursor.bytes(len, layout.name)).transpose()
     }
 
     /// A length or a count, unless it stands for null.
-    fn length(&self, cursor: &mut Cursor<'_>, layout: &FieldLayout) -> Read<Option<usize>> {
+    fn length(&self, cursor: &mut WireCursor<'_>, layout: &FieldLayout) -> Read<Option<usize>> {
         if self.is_flexible {
             Ok((cursor.unsigned_varint(layout.name)? as usize).checked_sub(1))
         } else {
@@ -174,7 +178,7 @@ impl Reader {
     }
 
     fn consumer_protocol<'a>(&mut self, bytes: &'a [u8], fields: Fields) -> Option<Struct<'a>> {
-        let mut cursor = Cursor::new(bytes, 0);
+        let mut cursor = WireCursor::new(bytes, 0);
         let version = cursor.i16("version").ok()?;
         let mut reader = Reader::classic(version, NEWEST_CONSUMER_PROTOCOL);
         reader.values_left = self.values_left;
@@ -204,7 +208,7 @@ impl Reader {
         }
     }
 
-    fn count_value(&mut self, cursor: &Cursor<'_>) -> Read<()> {
+    fn count_value(&mut self, cursor: &WireCursor<'_>) -> Read<()> {
         let too_large = || cursor.error(DecodeErrorKind::TooLarge, "number of values");
         self.values_left = self.values_left.checked_sub(1).ok_or_else(too_large)?;
         Ok(())
@@ -222,7 +226,7 @@ fn named<'a>(layout: &FieldLayout, value: Value<'a>) -> Field<'a> {
 }
 
 /// Reads the mark before a nullable struct. Kafka encodes it differently under a tag.
-fn is_null_struct(cursor: &mut Cursor<'_>, layout: &FieldLayout) -> Read<bool> {
+fn is_null_struct(cursor: &mut WireCursor<'_>, layout: &FieldLayout) -> Read<bool> {
     Ok(match layout.tag {
         Some(_) => cursor.unsigned_varint(layout.name)? == 0,
         None => cursor.i8(layout.name)? < 0,

@@ -8,7 +8,7 @@ use super::message::{Decoded, Message};
 use super::read::read_value;
 use super::topic::{FRAME_VERSION, InternalTopic, find, short_varint};
 use super::value::{Field, Struct, Value};
-use crate::base::{Cursor, DecodeError, DecodeErrorKind, Uuid};
+use crate::base::{DecodeError, DecodeErrorKind, Uuid, WireCursor};
 use crate::format::control::ControlType;
 
 /// Why a decoder of `kafka-dump-log.sh` has nothing to print of a record.
@@ -50,7 +50,7 @@ fn coordinator<'a>(
 ) -> Result<Decoded<'a>, SkippedRecord> {
     let malformed = SkippedRecord::Malformed;
     let leading_number = |bytes, part| {
-        let mut body = Cursor::new(bytes, 0);
+        let mut body = WireCursor::new(bytes, 0);
         let number = body.i16("version");
         number
             .map(|number| (number, body.rest()))
@@ -63,7 +63,7 @@ fn coordinator<'a>(
     };
     let (id, body) = leading_number(key, "key")?;
     let layout = find(layouts, id).ok_or(SkippedRecord::UnknownType(id))?;
-    let read_key = |bytes| Message::key(layout, Cursor::new(bytes, 0));
+    let read_key = |bytes| Message::key(layout, WireCursor::new(bytes, 0));
     let decoded_key = read_key(body).map_err(|error| {
         unreadable(id, "key", java_reason(&error, layout.key, body, false, read_key))
     })?;
@@ -73,7 +73,7 @@ fn coordinator<'a>(
     if !(0..=layout.newest_version).contains(&version) {
         return Err(malformed(format!("Found an unknown record version {version} for {id} type")));
     }
-    let read = |bytes| Message::value(layout, version, Cursor::new(bytes, 0));
+    let read = |bytes| Message::value(layout, version, WireCursor::new(bytes, 0));
     let decoded_value = read(body).map_err(|error| {
         let is_flexible = version >= layout.flexible_since;
         unreadable(version, "value", java_reason(&error, layout.value, body, is_flexible, read))
@@ -82,7 +82,7 @@ fn coordinator<'a>(
 }
 
 fn metadata<'a>(layouts: &'static [RecordLayout], value: &'a [u8]) -> Result<Message<'a>, String> {
-    let mut body = Cursor::new(value, 0);
+    let mut body = WireCursor::new(value, 0);
     let mut number = |name| {
         // Kafka reads a signed number, and cuts a negative one to 16 bits.
         match body.clone().unsigned_varint(name).map(|number| number as i32) {
@@ -157,7 +157,7 @@ fn java_reason<'a>(
     // If it was a string that did not fit, then one byte less cuts its length short.
     let stated_length = || {
         let earlier = read(&body[..at.checked_sub(1)?]).err()?;
-        let mut length = Cursor::new(body.get(earlier.position() as usize..at)?, 0);
+        let mut length = WireCursor::new(body.get(earlier.position() as usize..at)?, 0);
         let stated = match field.filter(|_| earlier.field() == error.field())?.kind {
             _ if is_flexible => i64::from(length.unsigned_varint("length").ok()?) - 1,
             Kind::String => length.i16("length").ok()?.into(),
@@ -196,8 +196,8 @@ pub(crate) fn kraft_control(
 ) -> Result<Option<Struct<'_>>, DecodeError> {
     let layout = find(layouts::control::RECORDS, control_type.id());
     let Some(layout) = layout.filter(|layout| layout.flexible_since == 0) else { return Ok(None) };
-    let read_as = |version| read_value(&mut Cursor::new(value, 0), layout, version);
-    let version = Cursor::new(value, 0).i16("version")?;
+    let read_as = |version| read_value(&mut WireCursor::new(value, 0), layout, version);
+    let version = WireCursor::new(value, 0).i16("version")?;
     // Where that makes the tool throw, the record may still be a sound one of its own version.
     let Ok(mut read) = read_as(0) else { return read_as(version.max(0)).map(Some) };
     if control_type == ControlType::LEADER_CHANGE && version > 0 {

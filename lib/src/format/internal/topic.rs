@@ -10,7 +10,7 @@ use super::layout::RecordLayout;
 use super::layouts;
 use super::message::{Decoded, Message};
 use super::secret::may_hold_secret;
-use crate::base::{Cursor, DecodeError, DecodeErrorKind};
+use crate::base::{DecodeError, DecodeErrorKind, WireCursor};
 use crate::format::control::ControlRecord;
 use crate::format::record::Record;
 
@@ -105,13 +105,13 @@ impl InternalTopic {
         key: Option<&'a [u8]>,
         value: Option<&'a [u8]>,
     ) -> Result<Decoded<'a>, DecodeError> {
-        let value = value.map(|bytes| Cursor::new(bytes, 0));
+        let value = value.map(|bytes| WireCursor::new(bytes, 0));
         if matches!(self, Self::ClusterMetadata | Self::RemoteLogMetadata) {
             let value = value.map(|value| metadata_value(self.layouts(), value)).transpose()?;
             return Ok(Decoded { key: None, value });
         }
         let key = key.ok_or_else(|| DecodeError::new(DecodeErrorKind::Invalid, "null key", 0))?;
-        coordinator_record(self.layouts(), Cursor::new(key, 0), value)
+        coordinator_record(self.layouts(), WireCursor::new(key, 0), value)
     }
 }
 
@@ -121,7 +121,7 @@ impl<'a> Decoded<'a> {
     /// The value's type id is that of its [`ControlType`](crate::ControlType).
     pub fn control(record: &Record<'a>) -> Result<Self, DecodeError> {
         let type_id = ControlRecord::parse(record)?.control_type().id();
-        let whole = Cursor::new(record.value().unwrap_or_default(), 0);
+        let whole = WireCursor::new(record.value().unwrap_or_default(), 0);
         let value = match find(layouts::control::RECORDS, type_id) {
             Some(layout) => {
                 let mut after_version = whole.clone();
@@ -141,8 +141,8 @@ impl<'a> Decoded<'a> {
 
 fn coordinator_record<'a>(
     layouts: &'static [RecordLayout],
-    mut key: Cursor<'a>,
-    value: Option<Cursor<'a>>,
+    mut key: WireCursor<'a>,
+    value: Option<WireCursor<'a>>,
 ) -> Result<Decoded<'a>, DecodeError> {
     let type_id = key.i16("record type")?;
     let Some(layout) = find(layouts, type_id) else {
@@ -158,7 +158,7 @@ fn coordinator_record<'a>(
 
 fn metadata_value<'a>(
     layouts: &'static [RecordLayout],
-    mut value: Cursor<'a>,
+    mut value: WireCursor<'a>,
 ) -> Result<Message<'a>, DecodeError> {
     if short_varint(&mut value, "frame version")? != FRAME_VERSION {
         return Err(DecodeError::new(DecodeErrorKind::Unsupported, "frame version", 0));
@@ -178,7 +178,7 @@ pub(super) fn find(
     layouts.iter().find(|layout| layout.id == type_id)
 }
 
-fn version(value: &mut Cursor<'_>) -> Result<i16, DecodeError> {
+fn version(value: &mut WireCursor<'_>) -> Result<i16, DecodeError> {
     match value.i16("record version")? {
         version @ 0.. => Ok(version),
         _ => Err(DecodeError::new(DecodeErrorKind::Invalid, "record version", 0)),
@@ -186,7 +186,7 @@ fn version(value: &mut Cursor<'_>) -> Result<i16, DecodeError> {
 }
 
 pub(super) fn short_varint(
-    value: &mut Cursor<'_>,
+    value: &mut WireCursor<'_>,
     field: &'static str,
 ) -> Result<i16, DecodeError> {
     let start = value.position();

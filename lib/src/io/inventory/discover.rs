@@ -11,7 +11,7 @@ use super::opened::Inventory;
 use super::partition::{Partition, name_of};
 use crate::base::Error;
 use crate::format::{FileKind, FileName, LOCK, REMOTE_INDEX_CACHE};
-use crate::io::store::{Node, Store};
+use crate::io::store::{FileNode, Store};
 
 /// `damage` is what is wrong with the archives in `store`.
 pub(crate) fn discover<P: AsRef<Path>>(
@@ -67,10 +67,10 @@ struct Walk {
 impl Walk {
     fn add(&mut self, path: &Path) -> Result<(), Error> {
         match self.store.stat(path).map_err(|cause| Error::io(path, cause))? {
-            Node::Directory if self.add_directory(path, false)? => Ok(()),
-            Node::Directory => Err(Error::not_kafka(path, "no Kafka files in this folder")),
-            Node::File { .. } => self.add_file(path),
-            Node::Special => Err(Error::not_kafka(path, "not a regular file or a directory")),
+            FileNode::Directory if self.add_directory(path, false)? => Ok(()),
+            FileNode::Directory => Err(Error::not_kafka(path, "no Kafka files in this folder")),
+            FileNode::File { .. } => self.add_file(path),
+            FileNode::Special => Err(Error::not_kafka(path, "not a regular file or a directory")),
         }
     }
 

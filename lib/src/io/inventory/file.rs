@@ -10,7 +10,7 @@ use crate::format::{FileKind, FileName, FileState};
 use crate::io::scan::buffer::Buffer;
 use crate::io::scan::scanner::Scanner;
 use crate::io::scan::window::Window;
-use crate::io::store::{Node, Source, Store, all_zero};
+use crate::io::store::{FileNode, ReadAt, Store, all_zero};
 
 const BLOCK_BYTES: u64 = 48 << 10;
 
@@ -32,10 +32,10 @@ impl KafkaFile {
         store: &Arc<dyn Store>,
         path: PathBuf,
         name: FileName,
-        node: io::Result<Node>,
+        node: io::Result<FileNode>,
     ) -> Self {
         let (size, owner) = match node {
-            Ok(Node::File { len, owner }) => (Ok(len), owner),
+            Ok(FileNode::File { len, owner }) => (Ok(len), owner),
             Ok(_) => (Err(Arc::new(io::Error::other("not a regular file"))), None),
             Err(error) => (Err(Arc::new(error)), None),
         };
@@ -165,7 +165,7 @@ impl KafkaFile {
         Ok(scanner)
     }
 
-    pub(crate) fn open(&self) -> Result<Box<dyn Source>, Error> {
+    pub(crate) fn open(&self) -> Result<Box<dyn ReadAt>, Error> {
         match &self.size {
             Ok(_) => self.store.open(&self.path),
             Err(cause) => Err(io::Error::new(cause.kind(), Arc::clone(cause))),
@@ -175,7 +175,7 @@ impl KafkaFile {
 }
 
 fn load(
-    source: &(dyn Source + 'static),
+    source: &(dyn ReadAt + 'static),
     range: Range<Position>,
     limits: &Limits,
 ) -> io::Result<Vec<u8>> {
@@ -186,7 +186,7 @@ fn load(
 }
 
 /// Loads a file that a running broker may have replaced by a longer one since it was listed.
-fn load_to_end(source: &(dyn Source + 'static), len: u64, limits: &Limits) -> io::Result<Vec<u8>> {
+fn load_to_end(source: &(dyn ReadAt + 'static), len: u64, limits: &Limits) -> io::Result<Vec<u8>> {
     let mut wanted = len;
     loop {
         let bytes = load(source, 0..wanted, limits)?;
@@ -199,7 +199,7 @@ fn load_to_end(source: &(dyn Source + 'static), len: u64, limits: &Limits) -> io
 
 /// Loads up to the last block that is not all zeros. A block holds whole entries of either index.
 fn load_unpadded(
-    source: &(dyn Source + 'static),
+    source: &(dyn ReadAt + 'static),
     len: u64,
     limits: &Limits,
 ) -> io::Result<Vec<u8>> {

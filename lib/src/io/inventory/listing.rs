@@ -9,7 +9,7 @@ use super::file::KafkaFile;
 use super::{side_files, sniff};
 use crate::base::Error;
 use crate::format::{FileKind, FileName, FileState};
-use crate::io::store::{Node, Store};
+use crate::io::store::{FileNode, Store};
 
 /// Each list is sorted, so that output does not depend on the file system's order.
 #[derive(Debug, Default)]
@@ -37,7 +37,7 @@ impl Listing {
             let path = directory.join(&name);
             match (name.to_str().and_then(FileName::parse), node) {
                 (Some(name), node) => listing.files.push(KafkaFile::new(store, path, name, node)),
-                (None, Ok(Node::Directory)) => listing.directories.push(path),
+                (None, Ok(FileNode::Directory)) => listing.directories.push(path),
                 // A link that leads nowhere may stand for a partition on a disk that is gone.
                 (None, Err(_)) if is_named_like_a_partition(&path) => {
                     listing.directories.push(path)
@@ -100,7 +100,7 @@ fn copy_of(
     kind: FileKind,
     store: &Arc<dyn Store>,
     path: &Path,
-    node: io::Result<Node>,
+    node: io::Result<FileNode>,
 ) -> KafkaFile {
     let name = FileName { kind, state: FileState::Copy, offset: None };
     KafkaFile::new(store, path.to_owned(), name, node)

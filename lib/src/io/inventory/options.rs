@@ -8,7 +8,7 @@ use super::discover::discover;
 use super::log_dir::LogDir;
 use super::opened::Inventory;
 use crate::base::{Error, Limits};
-use crate::io::store::Disk;
+use crate::io::store::DiskStore;
 #[cfg(any(feature = "analysis", feature = "archive"))]
 use crate::io::store::TempSpace;
 #[cfg(feature = "archive")]
@@ -27,7 +27,7 @@ use crate::io::store::archive::{Mounts, Spool};
 /// ```
 #[derive(Debug, Default)]
 pub struct InventoryOptions {
-    disk: Disk,
+    disk: DiskStore,
     spares_page_cache: Option<bool>,
     #[cfg(any(feature = "analysis", feature = "archive"))]
     space: TempSpace,
@@ -101,7 +101,11 @@ impl InventoryOptions {
     }
 
     #[cfg(not(feature = "archive"))]
-    fn discover(self, disk: Arc<Disk>, paths: Vec<impl AsRef<Path>>) -> Result<Inventory, Error> {
+    fn discover(
+        self,
+        disk: Arc<DiskStore>,
+        paths: Vec<impl AsRef<Path>>,
+    ) -> Result<Inventory, Error> {
         discover(disk, paths, Vec::new())
     }
 }
@@ -143,7 +147,11 @@ impl InventoryOptions {
         Ok(self)
     }
 
-    fn discover(self, disk: Arc<Disk>, paths: Vec<impl AsRef<Path>>) -> Result<Inventory, Error> {
+    fn discover(
+        self,
+        disk: Arc<DiskStore>,
+        paths: Vec<impl AsRef<Path>>,
+    ) -> Result<Inventory, Error> {
         let mut mounts = Mounts::new(disk, self.space);
         let mut damage = Vec::new();
         for (name, spool) in self.streams {

@@ -9,7 +9,7 @@ use crate::format::{
     Batch, EPOCH_CHECKPOINT, EpochHistory, FileKind, HEADER_BYTES, Head, OffsetIndex,
     OffsetIndexEntry, ProducerSnapshot, ProducerState, TimeIndex,
 };
-use crate::io::scan::evidence::{Evidence, Witness};
+use crate::io::scan::evidence::{RunEvidence, RunJudge};
 
 /// How many index entries after a run are tried, to see that the index fits the file.
 const MAX_PROBES: usize = 8;
@@ -25,10 +25,10 @@ pub(super) struct SegmentEnd {
 pub(crate) struct SideFiles {
     log: KafkaFile,
     /// Read at the first question.
-    content: Option<Content>,
+    content: Option<SideFileContent>,
 }
 
-struct Content {
+struct SideFileContent {
     offset_index: Vec<u8>,
     time_index: Vec<u8>,
     epochs: EpochHistory,
@@ -60,21 +60,21 @@ impl SideFiles {
     }
 }
 
-impl Witness for SideFiles {
-    fn weigh(&mut self, run: &[Batch<'_>]) -> Evidence {
+impl RunJudge for SideFiles {
+    fn weigh(&mut self, run: &[Batch<'_>]) -> RunEvidence {
         let Some((base, last)) = self.log.offset().zip(run.last()) else {
-            return Evidence::Balance(0);
+            return RunEvidence::Balance(0);
         };
-        let content = self.content.get_or_insert_with(|| Content::read(&self.log, base));
+        let content = self.content.get_or_insert_with(|| SideFileContent::read(&self.log, base));
         let index = OffsetIndex::new(&content.offset_index, base);
         let by_time = by_time(&TimeIndex::new(&content.time_index, base), run);
         let by_position = match by_position(&index, run) {
             // Where all batches have one size, another log has the same offsets at the same bytes.
-            Vote::For if by_time == Vote::Against => return Evidence::OutOfPlace,
-            Vote::For => return Evidence::InPlace,
+            Vote::For if by_time == Vote::Against => return RunEvidence::OutOfPlace,
+            Vote::For => return RunEvidence::InPlace,
             Vote::Silent => Vote::Silent,
             Vote::Against => match fits_further_on(&index, &self.log, end_of(last)) {
-                Some(true) => return Evidence::OutOfPlace,
+                Some(true) => return RunEvidence::OutOfPlace,
                 // Bytes were inserted or removed, or the index itself is damaged.
                 Some(false) => Vote::Silent,
                 None => Vote::Against,
@@ -87,11 +87,11 @@ impl Witness for SideFiles {
             by_producer(&content.producers, run),
             by_segment(base, self.log.end.next_base, run),
         ];
-        Evidence::Balance(votes.iter().map(|&vote| vote as i32).sum())
+        RunEvidence::Balance(votes.iter().map(|&vote| vote as i32).sum())
     }
 }
 
-impl Content {
+impl SideFileContent {
     /// A file that is missing or malformed says nothing.
     fn read(log: &KafkaFile, base: Offset) -> Self {
         let read = |name: &str| log.sibling(name)?.read().ok();
@@ -99,7 +99,7 @@ impl Content {
         let snapshot = snapshot.as_deref().and_then(|bytes| ProducerSnapshot::parse(bytes).ok());
         let mut producers = Vec::from_iter(snapshot.iter().flat_map(ProducerSnapshot::producers));
         producers.sort_unstable_by_key(|producer| producer.last_offset);
-        Content {
+        SideFileContent {
             offset_index: read(&format!("{base:020}.index")).unwrap_or_default(),
             time_index: read(&format!("{base:020}.timeindex")).unwrap_or_default(),
             epochs: EpochHistory::parse(&read(EPOCH_CHECKPOINT).unwrap_or_default()),

@@ -6,11 +6,11 @@
 
 use std::io::Read;
 
-use super::REACH;
-use super::damaged_header::Suspect;
-use super::evidence::{Evidence, batches_in};
-use super::probe::{Frame, Probe, Step};
-use crate::base::{Cursor, Offset, Position};
+use super::MAX_LOOKAHEAD_BYTES;
+use super::damaged_header::DamagedHeader;
+use super::evidence::{RunEvidence, batches_in};
+use super::probe::{BatchFrame, Probe, SearchStep};
+use crate::base::{Offset, Position, WireCursor};
 use crate::format::{Headers, Record};
 
 /// The longest length prefix before a value.
@@ -25,15 +25,15 @@ const MAX_RIVALS: usize = 16;
 
 /// Verified batches that follow one another with rising offsets.
 pub(super) struct Chain {
-    first: Frame,
+    first: BatchFrame,
     last_offset: Offset,
     pub(super) end: Position,
-    ending: Ending,
+    ending: ChainEnd,
     is_length_prefixed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Ending {
+enum ChainEnd {
     EndOfInput,
     OutOfReach,
     Broken,
@@ -43,7 +43,7 @@ impl Chain {
     /// Follows the batches from `first`. `floor` is the last offset before the damage.
     pub(super) fn follow<R: Read>(
         probe: &mut Probe<'_, R>,
-        first: Frame,
+        first: BatchFrame,
         floor: Option<Offset>,
         earliest_prefix: Position,
     ) -> Self {
@@ -56,18 +56,18 @@ impl Chain {
         let mut last = first;
         let ending = loop {
             if Some(last.end) == legacy_value_end {
-                break Ending::Broken;
+                break ChainEnd::Broken;
             }
-            if last.end - first.start >= REACH {
-                break Ending::OutOfReach;
+            if last.end - first.start >= MAX_LOOKAHEAD_BYTES {
+                break ChainEnd::OutOfReach;
             }
             match probe.verified_at(last.end) {
                 Some(next) if continues(&last, &next, floor) => last = next,
-                _ if probe.window.reaches(last.end + 1) => break Ending::Broken,
-                _ => break Ending::EndOfInput,
+                _ if probe.window.reaches(last.end + 1) => break ChainEnd::Broken,
+                _ => break ChainEnd::EndOfInput,
             }
         };
-        let is_length_prefixed = ending != Ending::OutOfReach
+        let is_length_prefixed = ending != ChainEnd::OutOfReach
             && (Some(last.end) == legacy_value_end || value_ends.contains(&Some(last.end)));
         Chain { first, last_offset: last.last_offset, end: last.end, ending, is_length_prefixed }
     }
@@ -75,7 +75,7 @@ impl Chain {
     /// The chain from the `first` batch of a file, if damage soon ends it and the witness disowns it.
     pub(super) fn misdirected_at_start<R: Read>(
         probe: &mut Probe<'_, R>,
-        first: Frame,
+        first: BatchFrame,
     ) -> Option<Self> {
         probe.witness.as_ref()?;
         // Every sound file comes this way, so lengths are followed before any checksum is computed.
@@ -96,7 +96,7 @@ impl Chain {
     pub(super) fn is_true<R: Read>(
         &self,
         probe: &mut Probe<'_, R>,
-        suspect: &Suspect,
+        suspect: &DamagedHeader,
         floor: Option<Offset>,
     ) -> bool {
         let follows_suspect = suspect.next_offset() == Some(self.first.first_offset);
@@ -104,10 +104,12 @@ impl Chain {
             return false;
         }
         match self.ending {
-            Ending::OutOfReach => true,
-            Ending::EndOfInput => follows_suspect || !suspect.record_reaches(self.end),
-            Ending::Broken if suspect.record_reaches(self.end) || self.ends_a_value(probe) => false,
-            Ending::Broken => self.belongs_here(probe, suspect, floor),
+            ChainEnd::OutOfReach => true,
+            ChainEnd::EndOfInput => follows_suspect || !suspect.record_reaches(self.end),
+            ChainEnd::Broken if suspect.record_reaches(self.end) || self.ends_a_value(probe) => {
+                false
+            }
+            ChainEnd::Broken => self.belongs_here(probe, suspect, floor),
         }
     }
 
@@ -115,14 +117,14 @@ impl Chain {
     fn belongs_here<R: Read>(
         &self,
         probe: &mut Probe<'_, R>,
-        suspect: &Suspect,
+        suspect: &DamagedHeader,
         floor: Option<Offset>,
     ) -> bool {
         let ends_in_damage = self.ends_in_damage(probe);
         let balance = match ends_in_damage.then(|| self.evidence(probe)) {
-            Some(Evidence::InPlace) => return true,
-            Some(Evidence::OutOfPlace) => return false,
-            Some(Evidence::Balance(balance)) => balance,
+            Some(RunEvidence::InPlace) => return true,
+            Some(RunEvidence::OutOfPlace) => return false,
+            Some(RunEvidence::Balance(balance)) => balance,
             None => 0,
         };
         if suspect.next_offset() == Some(self.first.first_offset) {
@@ -141,16 +143,16 @@ impl Chain {
 
     /// Whether what breaks it off is no batch at all, rather than one whose offsets go back.
     fn ends_in_damage<R: Read>(&self, probe: &mut Probe<'_, R>) -> bool {
-        self.ending == Ending::Broken && probe.verified_at(self.end).is_none()
+        self.ending == ChainEnd::Broken && probe.verified_at(self.end).is_none()
     }
 
     pub(super) fn is_disowned<R: Read>(&self, probe: &mut Probe<'_, R>) -> bool {
         self.ends_in_damage(probe)
-            && matches!(self.evidence(probe), Evidence::OutOfPlace | Evidence::Balance(..0))
+            && matches!(self.evidence(probe), RunEvidence::OutOfPlace | RunEvidence::Balance(..0))
     }
 
-    fn evidence<R: Read>(&self, probe: &mut Probe<'_, R>) -> Evidence {
-        let Some(witness) = &mut probe.witness else { return Evidence::Balance(0) };
+    fn evidence<R: Read>(&self, probe: &mut Probe<'_, R>) -> RunEvidence {
+        let Some(witness) = &mut probe.witness else { return RunEvidence::Balance(0) };
         let bytes = probe.window.peek(self.first.start, self.size() as usize);
         witness.weigh(&batches_in(bytes, self.first.start))
     }
@@ -160,9 +162,9 @@ impl Chain {
     }
 
     /// Whether the suspect's length leads past this chain, to where a batch could start.
-    fn ends_inside<R: Read>(&self, suspect: &Suspect, probe: &mut Probe<'_, R>) -> bool {
+    fn ends_inside<R: Read>(&self, suspect: &DamagedHeader, probe: &mut Probe<'_, R>) -> bool {
         suspect.claimed_end().is_some_and(|claimed| {
-            self.ending == Ending::Broken
+            self.ending == ChainEnd::Broken
                 && self.end < claimed
                 && claimed - suspect.start <= probe.max_batch_bytes as u64
                 && probe.is_far_boundary(claimed, ..)
@@ -171,7 +173,7 @@ impl Chain {
 
     /// Whether the chain is followed by what follows a value: headers, then a record or a batch.
     fn ends_a_value<R: Read>(&self, probe: &mut Probe<'_, R>) -> bool {
-        let mut after = Cursor::new(probe.window.peek(self.end, NEXT_RECORD_BYTES), self.end);
+        let mut after = WireCursor::new(probe.window.peek(self.end, NEXT_RECORD_BYTES), self.end);
         if Headers::read(&mut after).is_err() {
             return false;
         }
@@ -194,22 +196,22 @@ impl Chain {
         // Where offsets merely step back, a single batch near the end may be the one at fault.
         let claimed = if ends_in_damage { self.last_offset } else { self.first.first_offset };
         let (mut at, mut rivals, mut weight) = (self.end, 0, 0);
-        while at - self.end < REACH && rivals < MAX_RIVALS {
+        while at - self.end < MAX_LOOKAHEAD_BYTES && rivals < MAX_RIVALS {
             at = match probe.search(at) {
-                Step::Found(next) if next.first_offset > claimed => break,
-                Step::Found(next) => {
+                SearchStep::Found(next) if next.first_offset > claimed => break,
+                SearchStep::Found(next) => {
                     let rival = Chain::follow(probe, next, floor, self.end);
                     if rival.can_be_the_log(probe, floor) {
                         weight += rival.size();
-                        if weight >= self.size() || rival.ending != Ending::Broken {
+                        if weight >= self.size() || rival.ending != ChainEnd::Broken {
                             return true;
                         }
                     }
                     rivals += 1;
                     rival.end
                 }
-                Step::NothingBefore(next) => next,
-                Step::End => break,
+                SearchStep::NothingBefore(next) => next,
+                SearchStep::End => break,
             };
         }
         false
@@ -224,7 +226,7 @@ impl Chain {
 }
 
 /// Offsets that jump from below the floor to above it lead out of foreign batches into true ones.
-fn continues(last: &Frame, next: &Frame, floor: Option<Offset>) -> bool {
+fn continues(last: &BatchFrame, next: &BatchFrame, floor: Option<Offset>) -> bool {
     let jumps_the_floor = floor.is_some_and(|floor| {
         last.last_offset <= floor
             && next.first_offset > floor
@@ -240,7 +242,7 @@ fn legacy_length(prefix: &[u8]) -> Option<u64> {
 
 /// The length of a v2 record's value, if `prefix` ends in one of `width` bytes.
 fn varint_length(prefix: &[u8], width: usize) -> Option<u64> {
-    let mut cursor = Cursor::new(&prefix[prefix.len().checked_sub(width)?..], 0);
+    let mut cursor = WireCursor::new(&prefix[prefix.len().checked_sub(width)?..], 0);
     let len = cursor.varint_size("value size").ok()?;
     cursor.rest().is_empty().then_some(len as u64)
 }

@@ -2,14 +2,14 @@
 
 use std::io::Read;
 
-use super::REACH;
+use super::MAX_LOOKAHEAD_BYTES;
 use super::entry::DamageCause;
-use super::probe::{Frame, Probe};
-use crate::base::{Cursor, Flip, Offset, Position};
+use super::probe::{BatchFrame, Probe};
+use crate::base::{Flip, Offset, Position, WireCursor};
 use crate::format::{HEADER_BYTES, Head, Version, frame};
 
 /// A copy of the header that failed, since the search moves on and its bytes are released.
-pub(super) struct Suspect {
+pub(super) struct DamagedHeader {
     pub(super) start: Position,
     header: [u8; HEADER_BYTES],
     header_len: usize,
@@ -23,12 +23,12 @@ struct RecordExtent {
     records_left: i32,
 }
 
-impl Suspect {
+impl DamagedHeader {
     pub(super) fn read<R: Read>(probe: &mut Probe<'_, R>, start: Position) -> Self {
         let bytes = probe.window.peek(start, HEADER_BYTES);
         let mut header = [0; HEADER_BYTES];
         header[..bytes.len()].copy_from_slice(bytes);
-        let mut suspect = Suspect { start, header, header_len: bytes.len(), record: None };
+        let mut suspect = DamagedHeader { start, header, header_len: bytes.len(), record: None };
         suspect.record = suspect
             .plausible_head()
             .filter(|head| {
@@ -71,12 +71,14 @@ impl Suspect {
     /// Where the sizes of its key and value say that a legacy message ends.
     pub(super) fn legacy_end<R: Read>(&self, probe: &mut Probe<'_, R>) -> Option<Position> {
         let head = self.plausible_head().filter(|head| head.version != Version::V2)?;
-        probe.legacy_end(self.start, head.version).filter(|end| end - self.start <= REACH)
+        probe
+            .legacy_end(self.start, head.version)
+            .filter(|end| end - self.start <= MAX_LOOKAHEAD_BYTES)
     }
 
     /// Whether `frame` lies within the bytes and the offsets that the suspect claims. The messages
     /// inside a legacy wrapper do, where compression has left them as they were.
-    pub(super) fn contains(&self, frame: &Frame) -> bool {
+    pub(super) fn contains(&self, frame: &BatchFrame) -> bool {
         self.claimed_end() > Some(frame.start) && self.next_offset() > Some(frame.first_offset)
     }
 
@@ -85,7 +87,8 @@ impl Suspect {
         &self,
         probe: &mut Probe<'_, R>,
     ) -> Option<DamageCause> {
-        let size = frame::claimed_size(self.bytes()).filter(|&size| size as u64 <= REACH)?;
+        let size =
+            frame::claimed_size(self.bytes()).filter(|&size| size as u64 <= MAX_LOOKAHEAD_BYTES)?;
         if !probe.window.reaches(self.start + size as u64) || !probe.spend(self.start, size) {
             return None;
         }
@@ -114,7 +117,7 @@ impl Suspect {
     ) -> Option<RecordExtent> {
         const SIZE_AND_ATTRIBUTES_BYTES: usize = 6;
         let bytes = probe.window.peek(previous.end, SIZE_AND_ATTRIBUTES_BYTES);
-        let mut cursor = Cursor::new(bytes, previous.end);
+        let mut cursor = WireCursor::new(bytes, previous.end);
         let size = cursor.varint_size("record size").ok().filter(|&size| size > 0)?;
         let end = cursor.position() + size as u64;
         let is_record = previous.records_left > 0

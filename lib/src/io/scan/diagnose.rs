@@ -3,13 +3,13 @@
 use std::io::Read;
 use std::ops::Range;
 
-use super::REACH;
+use super::MAX_LOOKAHEAD_BYTES;
 use super::chain::{Chain, PREFIX_LOOK_BACK};
-use super::damaged_header::Suspect;
-use super::entry::{Claim, DamageCause, DamageFacts, Span, Unreadable, UnreadableCause};
-use super::probe::{Frame, Probe, Step};
+use super::damaged_header::DamagedHeader;
+use super::entry::{Claim, DamageCause, DamageFacts, EntrySpan, Unreadable, UnreadableCause};
+use super::probe::{BatchFrame, Probe, SearchStep};
 use super::scanner::Place;
-use super::skipped::Trail;
+use super::skipped::SkippedBytes;
 use crate::base::{Offset, Position};
 use crate::format::{Head, Version, frame};
 
@@ -22,17 +22,17 @@ const UNWRITTEN_TAIL: u64 = 16;
 const NEWER_MAGICS: Range<u8> = 3..8;
 
 pub(super) struct Diagnosis {
-    pub(super) span: Span,
+    pub(super) span: EntrySpan,
     /// Where the input ends, if only zeros lie between the span and there.
     pub(super) padding_end: Option<Position>,
 }
 
 /// Accounts for the bytes at `place`, where no sound batch stands.
 pub(super) fn diagnose<R: Read>(probe: &mut Probe<'_, R>, place: Place) -> Diagnosis {
-    let suspect = Suspect::read(probe, place.position);
-    let trail = Trail::new(&suspect);
+    let suspect = DamagedHeader::read(probe, place.position);
+    let trail = SkippedBytes::new(&suspect);
     let flip = suspect.find_flipped_bit(probe);
-    let mut case = Case { probe, suspect, trail, flip, floor: place.last_offset };
+    let mut case = Resync { probe, suspect, trail, flip, floor: place.last_offset };
     if let Some(span) = case.wrong_magic().or_else(|| case.newer_format()) {
         return Diagnosis { span, padding_end: None };
     }
@@ -54,13 +54,16 @@ pub(super) fn diagnose<R: Read>(probe: &mut Probe<'_, R>, place: Place) -> Diagn
 /// Accounts for the bytes at the start of a file, if `first` and the batches after it came in a
 /// misdirected page. They would pass for sound, since no damage comes before them.
 #[inline(never)]
-pub(super) fn misdirected_start<R: Read>(probe: &mut Probe<'_, R>, first: Frame) -> Option<Span> {
+pub(super) fn misdirected_start<R: Read>(
+    probe: &mut Probe<'_, R>,
+    first: BatchFrame,
+) -> Option<EntrySpan> {
     let chain = Chain::misdirected_at_start(probe, first)?;
     match diagnose(probe, Place::at(chain.end)).span {
-        Span::Damage { facts, intact_as: None } if facts.offset_after.is_some() => {
+        EntrySpan::Damage { facts, intact_as: None } if facts.offset_after.is_some() => {
             let bare = DamageFacts::bare(0..facts.range.end, DamageCause::Garbage);
             let facts = Box::new(DamageFacts { offset_after: facts.offset_after, ..bare });
-            Some(Span::Damage { facts, intact_as: None })
+            Some(EntrySpan::Damage { facts, intact_as: None })
         }
         // A write that a crash cut short ends the file, and says nothing of what came before it.
         _ => {
@@ -71,18 +74,18 @@ pub(super) fn misdirected_start<R: Read>(probe: &mut Probe<'_, R>, first: Frame)
     }
 }
 
-struct Case<'p, 'a, R> {
+struct Resync<'p, 'a, R> {
     probe: &'p mut Probe<'a, R>,
-    suspect: Suspect,
-    trail: Trail,
+    suspect: DamagedHeader,
+    trail: SkippedBytes,
     /// The bit that explains the suspect's checksum, if the suspect ends where it claims.
     flip: Option<DamageCause>,
     /// The last offset before the damage.
     floor: Option<Offset>,
 }
 
-impl<R: Read> Case<'_, '_, R> {
-    fn wrong_magic(&mut self) -> Option<Span> {
+impl<R: Read> Resync<'_, '_, R> {
+    fn wrong_magic(&mut self) -> Option<EntrySpan> {
         let stored = self.suspect.magic().filter(|&magic| magic != Version::V2 as u8)?;
         let frame = self.probe.claimed_at(self.suspect.start, Some(Version::V2))?;
         self.probe.checksum_holds(&frame).then(|| {
@@ -91,29 +94,32 @@ impl<R: Read> Case<'_, '_, R> {
         })
     }
 
-    fn newer_format(&mut self) -> Option<Span> {
+    fn newer_format(&mut self) -> Option<EntrySpan> {
         let magic = self.suspect.magic().filter(|magic| NEWER_MAGICS.contains(magic))?;
-        let end = self.suspect.claimed_end().filter(|&end| end - self.suspect.start <= REACH)?;
+        let end = self
+            .suspect
+            .claimed_end()
+            .filter(|&end| end - self.suspect.start <= MAX_LOOKAHEAD_BYTES)?;
         let next = self.probe.window.peek(end, frame::MAGIC_AT + 1);
         let is_framed = next.get(frame::MAGIC_AT) == Some(&magic) || self.probe.is_boundary(end);
         // A legacy checksum covers the magic, so it tells when that byte was the one that changed.
         (is_framed && self.flipped_bit(end).is_none()).then(|| {
             let cause = UnreadableCause::NewerFormat { magic };
-            Span::Unreadable(Unreadable { range: self.suspect.start..end, cause })
+            EntrySpan::Unreadable(Unreadable { range: self.suspect.start..end, cause })
         })
     }
 
     /// The suspect, if the trail has shown it to be sound. Only its size kept it from being loaded.
-    fn too_large(&self) -> Option<Span> {
+    fn too_large(&self) -> Option<EntrySpan> {
         let end = self.suspect.claimed_end().filter(|&end| end == self.trail.end())?;
         self.trail.completes_suspect().then(|| {
             let cause = UnreadableCause::TooLarge;
-            Span::Unreadable(Unreadable { range: self.suspect.start..end, cause })
+            EntrySpan::Unreadable(Unreadable { range: self.suspect.start..end, cause })
         })
     }
 
     /// The next batch, if the suspect's own fields lead to it.
-    fn next_by_length(&mut self) -> Option<Frame> {
+    fn next_by_length(&mut self) -> Option<BatchFrame> {
         let next_offset = self.suspect.next_offset()?;
         let within_limit =
             |end: &Position| end - self.suspect.start <= self.probe.max_batch_bytes as u64;
@@ -130,8 +136,8 @@ impl<R: Read> Case<'_, '_, R> {
                 self.probe.verified_at(end).filter(|next| next.first_offset >= next_offset)
             })
         })?;
-        while next.start - self.trail.end() > REACH {
-            let step_end = self.trail.end() + REACH;
+        while next.start - self.trail.end() > MAX_LOOKAHEAD_BYTES {
+            let step_end = self.trail.end() + MAX_LOOKAHEAD_BYTES;
             self.trail.extend(&mut self.probe.window, step_end);
             // A file that has shrunk ends before what lay beyond it a moment ago.
             (self.trail.end() == step_end)
@@ -143,7 +149,7 @@ impl<R: Read> Case<'_, '_, R> {
 
     /// Where the batches from `next` on end, if they came in a misdirected page although the suspect's
     /// length leads to them. That happens among logs whose batches all have one size.
-    fn misdirected_end(&mut self, next: Frame) -> Option<Position> {
+    fn misdirected_end(&mut self, next: BatchFrame) -> Option<Position> {
         let is_explained = self.flip.is_some() || self.trail.completes_suspect();
         if is_explained
             || self.probe.witness.is_none()
@@ -157,11 +163,11 @@ impl<R: Read> Case<'_, '_, R> {
     }
 
     /// The next true batch. The trail ends at it, with the input, or with a suspect that is too large.
-    fn next_by_search(&mut self, mut at: Position) -> Option<Frame> {
+    fn next_by_search(&mut self, mut at: Position) -> Option<BatchFrame> {
         loop {
             self.pass(at)?;
             at = match self.probe.search(at) {
-                Step::Found(next) => {
+                SearchStep::Found(next) => {
                     self.pass(next.start)?;
                     if self.trail.completes_suspect()
                         || Some(next.start) == self.suspect.claimed_end()
@@ -178,8 +184,8 @@ impl<R: Read> Case<'_, '_, R> {
                     }
                     chain.end
                 }
-                Step::NothingBefore(next) => self.pass_hole(next)?,
-                Step::End => return None,
+                SearchStep::NothingBefore(next) => self.pass_hole(next)?,
+                SearchStep::End => return None,
             };
         }
     }
@@ -199,7 +205,7 @@ impl<R: Read> Case<'_, '_, R> {
         }
         self.suspect.follow_records(self.probe, position);
         self.trail.extend(&mut self.probe.window, position);
-        if position - self.suspect.start > REACH {
+        if position - self.suspect.start > MAX_LOOKAHEAD_BYTES {
             self.probe.window.release(position - PREFIX_LOOK_BACK);
         }
         Some(())
@@ -210,7 +216,7 @@ impl<R: Read> Case<'_, '_, R> {
         self.pass(position)?;
         let past = self.probe.past_hole(position);
         let is_padding = self.trail.trailing_zeros().start == self.suspect.start;
-        let worth_skipping = is_padding || past - self.suspect.start > REACH;
+        let worth_skipping = is_padding || past - self.suspect.start > MAX_LOOKAHEAD_BYTES;
         if past - position <= PREFIX_LOOK_BACK || !worth_skipping || !self.trail.skip_hole(past) {
             return Some(position);
         }
@@ -226,7 +232,7 @@ impl<R: Read> Case<'_, '_, R> {
         if zeros.start == self.suspect.start
             && input_end - zeros.start >= frame::PREFIX_BYTES as u64
         {
-            return Diagnosis { span: Span::Padding(zeros), padding_end: None };
+            return Diagnosis { span: EntrySpan::Padding(zeros), padding_end: None };
         }
         // A write torn in a preallocated file: the batch is damaged, and the zeros after it are not.
         let padding_start = self
@@ -242,7 +248,7 @@ impl<R: Read> Case<'_, '_, R> {
         }
     }
 
-    fn before_padding(&mut self, end: Position, zeros: Range<Position>) -> Span {
+    fn before_padding(&mut self, end: Position, zeros: Range<Position>) -> EntrySpan {
         let claimed_end = self.suspect.claimed_end();
         let is_unwritten = match claimed_end {
             Some(claimed) => claimed >= zeros.start + UNWRITTEN_TAIL,
@@ -257,7 +263,7 @@ impl<R: Read> Case<'_, '_, R> {
     }
 
     /// The diagnosis of bytes that the trail has passed up to `end`.
-    fn ending_at(&mut self, end: Position, next: Option<Frame>) -> Span {
+    fn ending_at(&mut self, end: Position, next: Option<BatchFrame>) -> EntrySpan {
         let start = self.suspect.start;
         let claimed_end = self.suspect.claimed_end();
         let is_one_frame = claimed_end == Some(end);
@@ -292,15 +298,18 @@ impl<R: Read> Case<'_, '_, R> {
         cause: DamageCause,
         end: Position,
         version: Version,
-        next: Option<Frame>,
-    ) -> Span {
+        next: Option<BatchFrame>,
+    ) -> EntrySpan {
         let mut facts = self.facts(cause, end, next);
         facts.claim =
             Head::as_version(self.suspect.bytes(), version).map(|head| claim(&head, true));
-        Span::Damage { facts, intact_as: (end - self.suspect.start <= REACH).then_some(version) }
+        EntrySpan::Damage {
+            facts,
+            intact_as: (end - self.suspect.start <= MAX_LOOKAHEAD_BYTES).then_some(version),
+        }
     }
 
-    fn damage(&self, cause: DamageCause, end: Position, next: Option<Frame>) -> Span {
+    fn damage(&self, cause: DamageCause, end: Position, next: Option<BatchFrame>) -> EntrySpan {
         let mut header = self.suspect.bytes().to_vec();
         if let DamageCause::FlippedBit { position, bit } = cause
             && let Some(byte) = header.get_mut((position - self.suspect.start) as usize)
@@ -311,10 +320,15 @@ impl<R: Read> Case<'_, '_, R> {
         let mut facts = self.facts(cause, end, next);
         facts.claim =
             Head::new(&header).filter(Head::is_plausible).map(|head| claim(&head, is_whole));
-        Span::Damage { facts, intact_as: None }
+        EntrySpan::Damage { facts, intact_as: None }
     }
 
-    fn facts(&self, cause: DamageCause, end: Position, next: Option<Frame>) -> Box<DamageFacts> {
+    fn facts(
+        &self,
+        cause: DamageCause,
+        end: Position,
+        next: Option<BatchFrame>,
+    ) -> Box<DamageFacts> {
         Box::new(DamageFacts {
             range: self.suspect.start..end,
             cause,

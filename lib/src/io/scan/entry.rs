@@ -184,20 +184,20 @@ impl fmt::Display for UnreadableCause {
 }
 
 /// An [`Entry`] that does not yet borrow its bytes.
-pub(super) enum Span {
+pub(super) enum EntrySpan {
     Batch { range: Range<Position>, version: Version },
     Padding(Range<Position>),
     Damage { facts: Box<DamageFacts>, intact_as: Option<Version> },
     Unreadable(Unreadable),
 }
 
-impl Span {
+impl EntrySpan {
     #[inline]
     pub(super) fn range(&self) -> &Range<Position> {
         match self {
-            Span::Batch { range, .. } | Span::Padding(range) => range,
-            Span::Damage { facts, .. } => &facts.range,
-            Span::Unreadable(unreadable) => &unreadable.range,
+            EntrySpan::Batch { range, .. } | EntrySpan::Padding(range) => range,
+            EntrySpan::Damage { facts, .. } => &facts.range,
+            EntrySpan::Unreadable(unreadable) => &unreadable.range,
         }
     }
 
@@ -209,13 +209,13 @@ impl Span {
             Batch::framed(bytes, version, range.start).expect("the scanner framed this batch")
         };
         match self {
-            Span::Batch { range, version } => Entry::Batch(view(&range, version)),
-            Span::Padding(range) => Entry::Padding(range),
-            Span::Damage { facts, intact_as } => {
+            EntrySpan::Batch { range, version } => Entry::Batch(view(&range, version)),
+            EntrySpan::Padding(range) => Entry::Padding(range),
+            EntrySpan::Damage { facts, intact_as } => {
                 let intact = intact_as.map(|version| view(&facts.range, version));
                 Entry::Damage(Damage { facts, intact })
             }
-            Span::Unreadable(unreadable) => Entry::Unreadable(unreadable),
+            EntrySpan::Unreadable(unreadable) => Entry::Unreadable(unreadable),
         }
     }
 }

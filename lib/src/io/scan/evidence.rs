@@ -4,13 +4,13 @@ use crate::base::Position;
 use crate::format::Batch;
 
 /// The files that a broker wrote along with a segment. A scan asks them only about damage.
-pub(crate) trait Witness: Send + Sync {
+pub(crate) trait RunJudge: Send + Sync {
     /// `run` are neighbouring batches whose checksums hold.
-    fn weigh(&mut self, run: &[Batch<'_>]) -> Evidence;
+    fn weigh(&mut self, run: &[Batch<'_>]) -> RunEvidence;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Evidence {
+pub(crate) enum RunEvidence {
     /// The offset index has one of the batches at this very position.
     InPlace,
     /// An index, which is right about other bytes or about their offsets, has other batches here.

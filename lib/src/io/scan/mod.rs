@@ -18,4 +18,4 @@ pub(crate) mod window;
 
 /// How far a decision about damage may look ahead, or keep bytes behind. It exceeds the 1 MiB
 /// that a record may have by default, so that batches inside a value end within it.
-pub(crate) const REACH: u64 = 4 << 20;
+pub(crate) const MAX_LOOKAHEAD_BYTES: u64 = 4 << 20;

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::ops::{RangeBounds, RangeInclusive};
 
 use super::buffer::READ_BYTES;
-use super::evidence::Witness;
+use super::evidence::RunJudge;
 use super::window::Window;
 use crate::base::{Limits, Offset, Position};
 use crate::format::{HEADER_BYTES, Head, LENGTH_AT, MAGIC_AT, PREFIX_BYTES, Version};
@@ -21,7 +21,7 @@ const CREDIT_PER_BYTE: u64 = 8;
 
 /// Where a batch lies, and which offsets it claims.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Frame {
+pub(super) struct BatchFrame {
     pub(super) start: Position,
     pub(super) end: Position,
     pub(super) version: Version,
@@ -30,10 +30,10 @@ pub(super) struct Frame {
     pub(super) last_offset: Offset,
 }
 
-impl Frame {
+impl BatchFrame {
     #[inline]
     fn new(head: &Head<'_>, start: Position) -> Option<Self> {
-        Some(Frame {
+        Some(BatchFrame {
             start,
             end: start + head.size()? as u64,
             version: head.version,
@@ -54,8 +54,8 @@ impl Frame {
 }
 
 /// The outcome of one step of a search.
-pub(super) enum Step {
-    Found(Frame),
+pub(super) enum SearchStep {
+    Found(BatchFrame),
     NothingBefore(Position),
     End,
 }
@@ -63,7 +63,7 @@ pub(super) enum Step {
 pub(super) struct Probe<'a, R> {
     pub(super) window: Window<'a, R>,
     pub(super) max_batch_bytes: usize,
-    pub(super) witness: Option<Box<dyn Witness>>,
+    pub(super) witness: Option<Box<dyn RunJudge>>,
     /// Bytes that may still be checksummed in vain. Without this, a file of headers that each
     /// claim a huge batch would take quadratic time.
     credit: u64,
@@ -88,15 +88,15 @@ impl<'a, R: Read> Probe<'a, R> {
         &mut self,
         position: Position,
         version: Option<Version>,
-    ) -> Option<Frame> {
+    ) -> Option<BatchFrame> {
         let bytes = self.window.peek(position, HEADER_BYTES);
         let head = version.map_or_else(|| Head::new(bytes), |as_| Head::as_version(bytes, as_))?;
-        Frame::new(&head, position)
+        BatchFrame::new(&head, position)
     }
 
     /// The claimed frame, if a broker could have written its header.
     #[inline]
-    pub(super) fn plausible_at(&mut self, position: Position) -> Option<Frame> {
+    pub(super) fn plausible_at(&mut self, position: Position) -> Option<BatchFrame> {
         if self.window.is_far(position) {
             return self.plausible_afar(position);
         }
@@ -104,14 +104,14 @@ impl<'a, R: Read> Probe<'a, R> {
     }
 
     #[cold]
-    fn plausible_afar(&mut self, position: Position) -> Option<Frame> {
+    fn plausible_afar(&mut self, position: Position) -> Option<BatchFrame> {
         let mut header = [0; HEADER_BYTES];
         let len = self.window.copy_from_afar(position, &mut header);
         plausible(&header[..len], position)
     }
 
     /// The plausible frame, if its checksum holds.
-    pub(super) fn verified_at(&mut self, position: Position) -> Option<Frame> {
+    pub(super) fn verified_at(&mut self, position: Position) -> Option<BatchFrame> {
         let frame = self.plausible_at(position)?;
         // A legacy header says too little, and a false one would have megabytes read in vain.
         let adds_up = frame.version == Version::V2
@@ -156,13 +156,13 @@ impl<'a, R: Read> Probe<'a, R> {
 
     /// Whether the frame is within the size limit and the input.
     #[inline]
-    pub(super) fn fits(&mut self, frame: &Frame) -> bool {
+    pub(super) fn fits(&mut self, frame: &BatchFrame) -> bool {
         frame.size() <= self.max_batch_bytes && self.window.reaches(frame.end)
     }
 
     /// Whether the header is plausible and leads to the end or to the very next offset.
     #[inline]
-    pub(super) fn is_well_framed(&mut self, frame: &Frame) -> bool {
+    pub(super) fn is_well_framed(&mut self, frame: &BatchFrame) -> bool {
         if self.plausible_at(frame.start).is_none() || !self.fits(frame) {
             return false;
         }
@@ -173,7 +173,7 @@ impl<'a, R: Read> Probe<'a, R> {
     }
 
     /// Whether the frame fits and its checksum holds. Out of credit, the answer is no.
-    pub(super) fn checksum_holds(&mut self, frame: &Frame) -> bool {
+    pub(super) fn checksum_holds(&mut self, frame: &BatchFrame) -> bool {
         let is_affordable = self.can_afford(frame)
             || (self.has_credit(frame.start, frame.size()) && self.is_well_framed(frame));
         is_affordable && self.checksum_holds_at_any_cost(frame)
@@ -181,7 +181,7 @@ impl<'a, R: Read> Probe<'a, R> {
 
     /// Whether a failure on this frame would leave the credit that is kept for well-framed ones.
     #[inline]
-    pub(super) fn can_afford(&mut self, frame: &Frame) -> bool {
+    pub(super) fn can_afford(&mut self, frame: &BatchFrame) -> bool {
         self.has_credit(frame.start, frame.size().saturating_add(self.max_batch_bytes))
     }
 
@@ -212,7 +212,7 @@ impl<'a, R: Read> Probe<'a, R> {
     }
 
     #[inline]
-    pub(super) fn checksum_holds_at_any_cost(&mut self, frame: &Frame) -> bool {
+    pub(super) fn checksum_holds_at_any_cost(&mut self, frame: &BatchFrame) -> bool {
         if !self.fits(frame) {
             return false;
         }
@@ -231,7 +231,7 @@ impl<'a, R: Read> Probe<'a, R> {
 
     /// Verifies a huge frame block by block, so that only a true one is ever loaded.
     #[cold]
-    fn holds_from_afar(&mut self, frame: &Frame) -> bool {
+    fn holds_from_afar(&mut self, frame: &BatchFrame) -> bool {
         let header = self.window.peek(frame.start, HEADER_BYTES);
         let stored = Head::as_version(header, frame.version).map(|head| head.stored_crc());
         let covered = frame.start + frame.version.crc_field().end as u64..frame.end;
@@ -245,7 +245,7 @@ impl<'a, R: Read> Probe<'a, R> {
     }
 
     /// Looks for a verified batch at `from` or a little after.
-    pub(super) fn search(&mut self, from: Position) -> Step {
+    pub(super) fn search(&mut self, from: Position) -> SearchStep {
         let block_end = from + SEARCH_BYTES as u64;
         let mut at = from;
         while at < block_end {
@@ -253,17 +253,17 @@ impl<'a, R: Read> Probe<'a, R> {
             let block = self.window.peek(at, positions + HEADER_BYTES);
             let Some(skipped) = first_plausible(block, positions) else {
                 return match block.len().min(positions) {
-                    0 if at == from => Step::End,
-                    tried => Step::NothingBefore(at + tried as u64),
+                    0 if at == from => SearchStep::End,
+                    tried => SearchStep::NothingBefore(at + tried as u64),
                 };
             };
             at += skipped as u64;
             match self.verified_at(at) {
-                Some(frame) => return Step::Found(frame),
+                Some(frame) => return SearchStep::Found(frame),
                 None => at += 1,
             }
         }
-        Step::NothingBefore(block_end)
+        SearchStep::NothingBefore(block_end)
     }
 
     /// Where a search that reached `position` may go on without reading the hole there.
@@ -277,8 +277,8 @@ impl<'a, R: Read> Probe<'a, R> {
 }
 
 #[inline]
-fn plausible(header: &[u8], position: Position) -> Option<Frame> {
-    Frame::new(&Head::new(header).filter(Head::is_plausible)?, position)
+fn plausible(header: &[u8], position: Position) -> Option<BatchFrame> {
+    BatchFrame::new(&Head::new(header).filter(Head::is_plausible)?, position)
 }
 
 fn max_credit(max_batch_bytes: usize) -> u64 {

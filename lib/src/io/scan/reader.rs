@@ -10,7 +10,7 @@ use super::entry::Entry;
 use super::scanner::Scanner;
 use super::window::Window;
 use crate::base::{Error, Limits, Position};
-use crate::io::store::{Disk, Node, Store};
+use crate::io::store::{DiskStore, FileNode, Store};
 
 /// An iterator over a segment, or a KRaft snapshot, that is in memory. It copies nothing.
 ///
@@ -64,7 +64,7 @@ pub struct SegmentReader<R = io::Empty> {
 impl SegmentReader {
     /// Opens a file for positioned reads. Holes are skipped, and a bad block loses only itself.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::open_in(&Disk::default(), path.as_ref())
+        Self::open_in(&DiskStore::default(), path.as_ref())
     }
 
     /// Opens a file by mapping it, so that batches borrow the page cache.
@@ -77,12 +77,12 @@ impl SegmentReader {
     #[allow(unsafe_code)]
     pub unsafe fn open_mapped(path: impl AsRef<Path>) -> Result<Self, Error> {
         // SAFETY: the caller makes the same promise.
-        Self::open_in(&unsafe { Disk::default().mapped() }, path.as_ref())
+        Self::open_in(&unsafe { DiskStore::default().mapped() }, path.as_ref())
     }
 
     fn open_in(store: &dyn Store, path: &Path) -> Result<Self, Error> {
         let failed = |cause| Error::io(path, cause);
-        let Node::File { len, .. } = store.stat(path).map_err(failed)? else {
+        let FileNode::File { len, .. } = store.stat(path).map_err(failed)? else {
             return Err(Error::not_kafka(path, "not a regular file"));
         };
         let window = Window::file(store.open(path).map_err(failed)?, len, Buffer::default());

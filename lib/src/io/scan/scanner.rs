@@ -4,9 +4,9 @@ use std::io::Read;
 use std::ops::Range;
 
 use super::diagnose::{diagnose, misdirected_start};
-use super::entry::{Entry, Span, Unreadable, UnreadableCause};
-use super::evidence::Witness;
-use super::probe::{Frame, Probe};
+use super::entry::{Entry, EntrySpan, Unreadable, UnreadableCause};
+use super::evidence::RunJudge;
+use super::probe::{BatchFrame, Probe};
 use super::window::{NoStream, ReadFailure, Window};
 use crate::base::{Crc, Limits, Offset, Position};
 use crate::format::{Batch, Head, MAGIC_AT, Version};
@@ -60,7 +60,7 @@ impl<'a, R: Read> Scanner<'a, R> {
     }
 
     /// Has `witness` asked about the batches that damage surrounds.
-    pub(crate) fn consult(&mut self, witness: Box<dyn Witness>) {
+    pub(crate) fn consult(&mut self, witness: Box<dyn RunJudge>) {
         self.probe.witness = Some(witness);
     }
 
@@ -89,9 +89,9 @@ impl<'a, R: Read> Scanner<'a, R> {
     }
 
     #[inline(always)]
-    pub(super) fn next_span(&mut self) -> Option<Span> {
+    pub(super) fn next_span(&mut self) -> Option<EntrySpan> {
         match self.usual_batch() {
-            Some(range) => Some(Span::Batch { range, version: Version::V2 }),
+            Some(range) => Some(EntrySpan::Batch { range, version: Version::V2 }),
             None => self.any_span(),
         }
     }
@@ -116,7 +116,7 @@ impl<'a, R: Read> Scanner<'a, R> {
     }
 
     #[inline(never)]
-    fn any_span(&mut self) -> Option<Span> {
+    fn any_span(&mut self) -> Option<EntrySpan> {
         self.follows_a_verified_batch = false;
         if self.known_padding_end.is_none() && !self.finished {
             self.probe.window.release(self.place.position);
@@ -130,7 +130,10 @@ impl<'a, R: Read> Scanner<'a, R> {
                 self.place = Place::after_batch(frame.end, frame.last_offset);
                 self.follows_a_verified_batch =
                     self.verifies_checksums && self.probe.has_spare_credit();
-                return Some(Span::Batch { range: frame.start..frame.end, version: frame.version });
+                return Some(EntrySpan::Batch {
+                    range: frame.start..frame.end,
+                    version: frame.version,
+                });
             }
         }
         let span = self.other_span()?;
@@ -140,7 +143,7 @@ impl<'a, R: Read> Scanner<'a, R> {
 
     /// The batch here, if its checksum holds. That is enough: the survey judges its other fields.
     #[inline]
-    fn sound_batch(&mut self) -> Option<Frame> {
+    fn sound_batch(&mut self) -> Option<BatchFrame> {
         let frame = self.probe.claimed_at(self.place.position, None)?;
         if !self.verifies_checksums && self.probe.is_well_framed(&frame) {
             return Some(frame);
@@ -150,14 +153,14 @@ impl<'a, R: Read> Scanner<'a, R> {
     }
 
     #[cold]
-    fn other_span(&mut self) -> Option<Span> {
+    fn other_span(&mut self) -> Option<EntrySpan> {
         let start = self.place.position;
         if self.finished {
             return None;
         }
         if let Some(end) = self.known_padding_end.take() {
             self.finished = true;
-            return Some(Span::Padding(start..end));
+            return Some(EntrySpan::Padding(start..end));
         }
         if self.probe.window.peek(start, 1).is_empty() {
             self.finished = true;
@@ -178,10 +181,10 @@ impl<'a, R: Read> Scanner<'a, R> {
         }
         self.known_padding_end = diagnosis.padding_end;
         self.place.damaged_in_a_row = match diagnosis.span {
-            Span::Damage { intact_as: None, .. } => self.place.damaged_in_a_row + 1,
+            EntrySpan::Damage { intact_as: None, .. } => self.place.damaged_in_a_row + 1,
             _ => 0,
         };
-        if let Span::Damage { facts, intact_as: Some(Version::V2) } = &diagnosis.span {
+        if let EntrySpan::Damage { facts, intact_as: Some(Version::V2) } = &diagnosis.span {
             self.place.last_offset = facts.claim.as_ref().map(|claim| claim.last_offset);
         }
         Some(diagnosis.span)
@@ -205,19 +208,19 @@ impl<'a> Scanner<'a> {
     ///
     /// This is a guess: only a scan from the start knows that the batch is a true one.
     pub(crate) fn guess_start(&mut self, range: Range<Position>) -> bool {
-        use super::probe::Step;
+        use super::probe::SearchStep;
         let mut at = range.start;
         while at < range.end {
             self.probe.window.release(at);
             at = match self.probe.search(at) {
-                Step::Found(frame) if frame.start >= range.end => break,
-                Step::Found(frame) if self.probe.is_boundary(frame.end) => {
+                SearchStep::Found(frame) if frame.start >= range.end => break,
+                SearchStep::Found(frame) if self.probe.is_boundary(frame.end) => {
                     self.place = Place::at(frame.start);
                     return true;
                 }
-                Step::Found(frame) => frame.end,
-                Step::NothingBefore(next) => self.probe.past_hole(next),
-                Step::End => break,
+                SearchStep::Found(frame) => frame.end,
+                SearchStep::NothingBefore(next) => self.probe.past_hole(next),
+                SearchStep::End => break,
             };
         }
         false
@@ -233,8 +236,8 @@ impl<'a> Scanner<'a> {
     }
 }
 
-fn unreadable(start: Position, failure: ReadFailure) -> Span {
-    Span::Unreadable(Unreadable {
+fn unreadable(start: Position, failure: ReadFailure) -> EntrySpan {
+    EntrySpan::Unreadable(Unreadable {
         range: start..failure.range.end.max(start),
         cause: UnreadableCause::Io(failure.error),
     })

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::ops::Range;
 
-use super::damaged_header::Suspect;
+use super::damaged_header::DamagedHeader;
 use super::window::Window;
 use crate::base::{Crc, Position};
 use crate::io::store::all_zero;
@@ -13,7 +13,7 @@ const BLOCK_BYTES: u64 = 64 << 10;
 /// not be checksummed.
 const LONG_ZEROS: u64 = 1 << 20;
 
-pub(super) struct Trail {
+pub(super) struct SkippedBytes {
     end: Position,
     checksum: Option<RunningChecksum>,
     /// Where the zeros that reach `end` begin.
@@ -31,8 +31,8 @@ struct RunningChecksum {
     claimed_end: Position,
 }
 
-impl Trail {
-    pub(super) fn new(suspect: &Suspect) -> Self {
+impl SkippedBytes {
+    pub(super) fn new(suspect: &DamagedHeader) -> Self {
         let start = suspect.start;
         let checksum = suspect.plausible_head().map(|head| RunningChecksum {
             crc: head.version.crc(),
@@ -42,7 +42,7 @@ impl Trail {
             earliest_end: start + head.version.min_bytes() as u64,
             claimed_end: suspect.claimed_end().unwrap_or(start),
         });
-        Trail { end: start, checksum, zeros_from: start, longest_zeros: start..start }
+        SkippedBytes { end: start, checksum, zeros_from: start, longest_zeros: start..start }
     }
 
     pub(super) fn end(&self) -> Position {

@@ -4,10 +4,10 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::REACH;
+use super::MAX_LOOKAHEAD_BYTES;
 use super::buffer::{Buffer, PAGE, READ_BYTES};
 use crate::base::Position;
-use crate::io::store::Source;
+use crate::io::store::ReadAt;
 
 /// The type of a window that has no stream.
 pub(crate) type NoStream = io::Empty;
@@ -29,8 +29,8 @@ pub(crate) struct Window<'a, R = NoStream> {
 
 enum Input<'a, R> {
     Slice(&'a [u8]),
-    Mapped(Box<dyn Source>),
-    File(Box<dyn Source>),
+    Mapped(Box<dyn ReadAt>),
+    File(Box<dyn ReadAt>),
     Stream(R),
 }
 
@@ -46,7 +46,7 @@ impl<'a> Window<'a> {
     }
 
     /// A window on the first `len` bytes of a file, so that what a broker appends later is ignored.
-    pub(crate) fn file(source: Box<dyn Source>, len: u64, mut buffer: Buffer) -> Self {
+    pub(crate) fn file(source: Box<dyn ReadAt>, len: u64, mut buffer: Buffer) -> Self {
         buffer.restart(0);
         let is_mapped = source.in_memory().is_some_and(|bytes| bytes.len() as u64 >= len);
         let input = if is_mapped { Input::Mapped(source) } else { Input::File(source) };
@@ -110,7 +110,8 @@ impl<'a, R: Read> Window<'a, R> {
     /// [`copy_from_afar`]: Self::copy_from_afar
     #[inline]
     pub(super) fn is_far(&self, position: Position) -> bool {
-        position > self.buffer.end().max(self.keep) + REACH && matches!(self.input, Input::File(_))
+        position > self.buffer.end().max(self.keep) + MAX_LOOKAHEAD_BYTES
+            && matches!(self.input, Input::File(_))
     }
 
     /// Copies the bytes at `position`, and says how many there are. A file does not load those
@@ -209,7 +210,7 @@ fn tail(bytes: &[u8], position: Position, end: Option<Position>) -> &[u8] {
 
 /// Reads into `room`. After an error it tries page by page, so that only the bad pages are lost.
 fn read_file(
-    source: &(dyn Source + 'static),
+    source: &(dyn ReadAt + 'static),
     room: &mut [u8],
     at: Position,
     bad_blocks: &mut Vec<ReadFailure>,

@@ -11,13 +11,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::throttle::{Throttle, Throttled};
 use super::uncached::Uncached;
-use super::{Node, Source, Store};
+use super::{FileNode, ReadAt, Store};
 use crate::base::{Limits, Position};
 use crate::io::platform::reading;
 
 /// The default reads at positions, through the page cache and at full speed.
 #[derive(Debug, Default)]
-pub(crate) struct Disk {
+pub(crate) struct DiskStore {
     pub(crate) limits: Limits,
     throttle: Option<Arc<Throttle>>,
     /// It can be turned on late: only a look at the log dirs tells that a broker runs.
@@ -26,7 +26,7 @@ pub(crate) struct Disk {
     mapper: Option<super::mmap::Mapper>,
 }
 
-impl Disk {
+impl DiskStore {
     /// # Safety
     ///
     /// No file opened through this store may change or shrink while it is open.
@@ -34,7 +34,7 @@ impl Disk {
     #[allow(unsafe_code)]
     pub(crate) unsafe fn mapped(self) -> Self {
         // SAFETY: the caller makes the same promise.
-        Disk { mapper: Some(unsafe { super::mmap::Mapper::new() }), ..self }
+        DiskStore { mapper: Some(unsafe { super::mmap::Mapper::new() }), ..self }
     }
 
     pub(crate) fn limit_rate(&mut self, bytes_per_second: NonZeroU64) {
@@ -49,7 +49,7 @@ impl Disk {
         self.spares_page_cache.store(true, Relaxed);
     }
 
-    fn open_at_full_speed(&self, path: &Path) -> io::Result<Box<dyn Source>> {
+    fn open_at_full_speed(&self, path: &Path) -> io::Result<Box<dyn ReadAt>> {
         let file = File::open(path)?;
         if self.spares_page_cache.load(Relaxed) {
             return Ok(Uncached::source(path, file));
@@ -62,8 +62,8 @@ impl Disk {
     }
 }
 
-impl Store for Disk {
-    fn list(&self, directory: &Path) -> io::Result<Vec<(OsString, io::Result<Node>)>> {
+impl Store for DiskStore {
+    fn list(&self, directory: &Path) -> io::Result<Vec<(OsString, io::Result<FileNode>)>> {
         let entries = fs::read_dir(or_current(directory))?.map(|entry| {
             let entry = entry?;
             // Brokers follow links, and operators use them to move a partition to another disk.
@@ -76,7 +76,7 @@ impl Store for Disk {
         entries.collect()
     }
 
-    fn stat(&self, path: &Path) -> io::Result<Node> {
+    fn stat(&self, path: &Path) -> io::Result<FileNode> {
         fs::metadata(path).map(node)
     }
 
@@ -84,7 +84,7 @@ impl Store for Disk {
         fs::canonicalize(or_current(path))
     }
 
-    fn open(&self, path: &Path) -> io::Result<Box<dyn Source>> {
+    fn open(&self, path: &Path) -> io::Result<Box<dyn ReadAt>> {
         let source = self.open_at_full_speed(path)?;
         Ok(match self.throttle.clone() {
             Some(throttle) => Box::new(Throttled { source, throttle }),
@@ -102,17 +102,17 @@ fn or_current(directory: &Path) -> &Path {
     if directory.as_os_str().is_empty() { Path::new(".") } else { directory }
 }
 
-fn node(metadata: Metadata) -> Node {
+fn node(metadata: Metadata) -> FileNode {
     if metadata.is_dir() {
-        Node::Directory
+        FileNode::Directory
     } else if metadata.is_file() {
-        Node::File { len: metadata.len(), owner: reading::owner(&metadata) }
+        FileNode::File { len: metadata.len(), owner: reading::owner(&metadata) }
     } else {
-        Node::Special
+        FileNode::Special
     }
 }
 
-impl Source for File {
+impl ReadAt for File {
     fn read_at(&self, buffer: &mut [u8], position: Position) -> io::Result<usize> {
         reading::read_at(self, buffer, position)
     }

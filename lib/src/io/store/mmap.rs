@@ -7,7 +7,7 @@ use std::io;
 
 use memmap2::Mmap;
 
-use super::Source;
+use super::ReadAt;
 use crate::base::Position;
 
 /// The private field makes the unsafe constructor the only way to have one.
@@ -22,7 +22,7 @@ impl Mapper {
         Mapper(())
     }
 
-    pub(super) fn map(&self, file: File) -> Box<dyn Source> {
+    pub(super) fn map(&self, file: File) -> Box<dyn ReadAt> {
         // SAFETY: whoever called `new` promised that the file stays as it is.
         match unsafe { Mmap::map(&file) } {
             Ok(map) => Box::new(MappedFile { file, map }),
@@ -37,7 +37,7 @@ struct MappedFile {
     map: Mmap,
 }
 
-impl Source for MappedFile {
+impl ReadAt for MappedFile {
     fn read_at(&self, buffer: &mut [u8], position: Position) -> io::Result<usize> {
         self.file.read_at(buffer, position)
     }

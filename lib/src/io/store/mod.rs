@@ -17,21 +17,21 @@ use std::path::{Path, PathBuf};
 
 use crate::base::{Limits, Position};
 
-pub(crate) use self::disk::Disk;
+pub(crate) use self::disk::DiskStore;
 #[cfg(any(feature = "analysis", feature = "archive"))]
 pub(crate) use self::temp::TempSpace;
 
 /// A tree of files.
 pub(crate) trait Store: Debug + Send + Sync {
     /// The entries of a directory, in any order. An entry may fail by itself.
-    fn list(&self, directory: &Path) -> io::Result<Vec<(OsString, io::Result<Node>)>>;
+    fn list(&self, directory: &Path) -> io::Result<Vec<(OsString, io::Result<FileNode>)>>;
 
-    fn stat(&self, path: &Path) -> io::Result<Node>;
+    fn stat(&self, path: &Path) -> io::Result<FileNode>;
 
     /// The one absolute name of `path`, with `.`, `..` and links resolved.
     fn resolve(&self, path: &Path) -> io::Result<PathBuf>;
 
-    fn open(&self, path: &Path) -> io::Result<Box<dyn Source>>;
+    fn open(&self, path: &Path) -> io::Result<Box<dyn ReadAt>>;
 
     /// How much a file of this store may make its reader allocate.
     fn limits(&self) -> &Limits;
@@ -53,7 +53,7 @@ pub(crate) trait Store: Debug + Send + Sync {
 
 /// What a path leads to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Node {
+pub(crate) enum FileNode {
     Directory,
     File {
         len: u64,
@@ -65,7 +65,7 @@ pub(crate) enum Node {
 }
 
 /// An open file.
-pub(crate) trait Source: Send + Sync {
+pub(crate) trait ReadAt: Send + Sync {
     /// Reads at `position`. Zero means the end of the file.
     fn read_at(&self, buffer: &mut [u8], position: Position) -> io::Result<usize>;
 
@@ -85,7 +85,7 @@ pub(crate) trait Source: Send + Sync {
     }
 }
 
-impl dyn Source {
+impl dyn ReadAt {
     /// Fills `buffer` unless the file ends first, and says how much was read.
     pub(crate) fn read_fully(&self, buffer: &mut [u8], position: Position) -> io::Result<usize> {
         let mut filled = 0;

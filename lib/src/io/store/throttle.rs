@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::Source;
+use super::ReadAt;
 use crate::base::Position;
 
 /// How far the reads may catch up after a pause. It also absorbs sleeps that run long.
@@ -38,11 +38,11 @@ impl Throttle {
 }
 
 pub(super) struct Throttled {
-    pub(super) source: Box<dyn Source>,
+    pub(super) source: Box<dyn ReadAt>,
     pub(super) throttle: Arc<Throttle>,
 }
 
-impl Source for Throttled {
+impl ReadAt for Throttled {
     fn read_at(&self, buffer: &mut [u8], position: Position) -> io::Result<usize> {
         let len = buffer.len().min(self.throttle.largest_read());
         let read = self.source.read_at(&mut buffer[..len], position)?;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use super::Source;
+use super::ReadAt;
 use crate::base::Position;
 use crate::io::platform::reading;
 
@@ -20,7 +20,7 @@ pub(super) struct Uncached {
 
 impl Uncached {
     /// `plain` is the open file at `path`. It is used as it is where the system has no direct reads.
-    pub(super) fn source(path: &Path, plain: File) -> Box<dyn Source> {
+    pub(super) fn source(path: &Path, plain: File) -> Box<dyn ReadAt> {
         match reading::open_uncached(path) {
             Ok(direct) => Box::new(Uncached { direct, plain }),
             Err(_) => Box::new(plain),
@@ -43,7 +43,7 @@ impl Uncached {
     }
 }
 
-impl Source for Uncached {
+impl ReadAt for Uncached {
     fn read_at(&self, buffer: &mut [u8], position: Position) -> io::Result<usize> {
         match self.read_directly(buffer, position) {
             Err(error) if error.kind() == io::ErrorKind::InvalidInput => {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use super::replica::{Definitions, Replica};
+use super::replica::{Definitions, SchemasCopy};
 use super::{Registered, SchemaRegistry};
 use crate::base::Error;
 use crate::format::PartitionState;
@@ -49,15 +49,16 @@ impl SchemaRegistry {
         let mut definitions = Definitions::new();
         let mut copies = HashMap::<_, Vec<_>>::new();
         for (order, partition) in partitions.into_iter().enumerate() {
-            let replica = Replica::read(partition, &mut definitions);
+            let replica = SchemasCopy::read(partition, &mut definitions);
             // A partition of the usual name counts even when damage left nothing of it.
             if replica.is_registry || replica.has_gaps && partition.topic() == Some(TOPIC) {
                 let name = (partition.topic(), partition.number());
                 copies.entry(name).or_default().push((order, replica));
             }
         }
-        let rank =
-            |(order, replica): &(usize, Replica)| (Reverse(replica.end), replica.has_gaps, *order);
+        let rank = |(order, replica): &(usize, SchemasCopy)| {
+            (Reverse(replica.end), replica.has_gaps, *order)
+        };
         // Damage does no harm where a sound copy reaches as far.
         let has_gaps = copies.values().any(|copies| {
             copies.iter().min_by_key(|copy| rank(copy)).is_some_and(|(_, best)| best.has_gaps)
@@ -72,7 +73,7 @@ impl SchemaRegistry {
     }
 
     /// Every schema of any replica is known. The first replica that has it says if it is deleted.
-    fn merge(replicas: Vec<Replica>, has_gaps: bool) -> Self {
+    fn merge(replicas: Vec<SchemasCopy>, has_gaps: bool) -> Self {
         let mut schemas: Vec<Registered> = Vec::new();
         let mut places = HashMap::new();
         for (index, replica) in replicas.iter().enumerate() {
@@ -120,7 +121,7 @@ impl SchemaRegistry {
     /// A registry of one sound replica with these keys and values.
     #[cfg(test)]
     pub(in crate::payload) fn from_records(records: &[(String, Option<String>)]) -> Self {
-        let (mut replica, mut definitions) = (Replica::default(), Definitions::new());
+        let (mut replica, mut definitions) = (SchemasCopy::default(), Definitions::new());
         for (key, value) in records {
             replica.apply(
                 Some(key.as_bytes()),

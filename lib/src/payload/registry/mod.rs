@@ -9,10 +9,10 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use self::definition::{Definition, Reference};
-use self::replica::{Replica, State};
+use self::replica::{RegistryState, SchemasCopy};
 use super::fault::{Fault, FaultKind};
 use super::frame::{Frame, Payload, SchemaId};
-use super::schema::{Compiled, Levels, Schema, SchemaKind, Source};
+use super::schema::{Compiled, Levels, Schema, SchemaKind, SchemaText};
 
 /// The schemas that a registry keeps in its topic. No registry server is needed or contacted.
 ///
@@ -34,7 +34,7 @@ pub struct SchemaRegistry {
     /// Places in `schemas`. Each context numbers its own, and a payload does not name its context.
     by_id: HashMap<SchemaId, Vec<usize>>,
     /// The one that reaches furthest first.
-    replicas: Vec<Replica>,
+    replicas: Vec<SchemasCopy>,
     has_gaps: bool,
     lacks_guids: bool,
     levels: Levels,
@@ -42,7 +42,7 @@ pub struct SchemaRegistry {
 
 struct Registered {
     definition: Arc<Definition>,
-    state: State,
+    state: RegistryState,
     /// Where its references are looked up first.
     replica: usize,
     compiled: OnceLock<Result<Compiled, String>>,
@@ -90,7 +90,7 @@ impl SchemaRegistry {
     ) -> Result<(), Fault> {
         self.try_each(frame.id, |schema| {
             // Its references may since have been given to other schemas.
-            if schema.state == State::Purged {
+            if schema.state == RegistryState::Purged {
                 let how = "deleted for good, and the registry no longer serves it";
                 let reason = format!("schema {} was {how}", frame.id);
                 return Err(Fault::new(FaultKind::DeletedSchema, reason));
@@ -101,7 +101,7 @@ impl SchemaRegistry {
                 return Err(kind.instead_of(expected, frame));
             }
             self.compiled(schema)?.check(frame, self.levels)?;
-            if schema.state == State::SoftDeleted {
+            if schema.state == RegistryState::SoftDeleted {
                 return Err(Fault::soft_deleted(frame.id));
             }
             Ok(())
@@ -191,10 +191,10 @@ impl SchemaRegistry {
 
 /// Gathers what a schema refers to, directly or not, with each after what it needs itself.
 struct Closure<'a> {
-    own: &'a Replica,
-    all: &'a [Replica],
+    own: &'a SchemasCopy,
+    all: &'a [SchemasCopy],
     seen: HashSet<&'a Reference>,
-    sources: Vec<Source<'a>>,
+    sources: Vec<SchemaText<'a>>,
 }
 
 impl<'a> Closure<'a> {
@@ -210,7 +210,7 @@ impl<'a> Closure<'a> {
                         format!("it needs version {version} of {subject}, which is missing")
                     })?;
                 self.add(target, depth + 1)?;
-                self.sources.push(Source { name, text: &target.text });
+                self.sources.push(SchemaText { name, text: &target.text });
             }
         }
         Ok(())

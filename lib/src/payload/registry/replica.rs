@@ -21,26 +21,26 @@ use crate::io::{Entry, Partition};
 
 /// From the best to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum State {
+pub(super) enum RegistryState {
     Live,
     /// The registry still serves it by id.
     SoftDeleted,
     Purged,
 }
 
-pub(super) struct Version {
+pub(super) struct SubjectVersion {
     pub(super) definition: Arc<Definition>,
-    pub(super) state: State,
+    pub(super) state: RegistryState,
 }
 
 /// Replicas hold the same schemas, which are kept once.
 pub(super) type Definitions = HashSet<Arc<Definition>>;
 
 #[derive(Default)]
-pub(super) struct Replica {
-    subjects: BTreeMap<String, BTreeMap<i32, Version>>,
+pub(super) struct SchemasCopy {
+    subjects: BTreeMap<String, BTreeMap<i32, SubjectVersion>>,
     /// Versions whose number was given to another schema.
-    replaced: Vec<Version>,
+    replaced: Vec<SubjectVersion>,
     /// The offset after the last that the files hold, read or not.
     pub(super) end: Offset,
     /// Whether any record may have been missed.
@@ -53,9 +53,9 @@ pub(super) struct Replica {
 /// A partition that starts with this many records of something else is not read to its end.
 const MAX_FOREIGN_RECORDS: usize = 100;
 
-impl Replica {
+impl SchemasCopy {
     pub(super) fn read(partition: &Partition, definitions: &mut Definitions) -> Self {
-        let mut replica = Replica::default();
+        let mut replica = SchemasCopy::default();
         let segments = partition.segments().unwrap_or_default();
         // The topic is compacted, so a later start means that retention or someone removed files.
         replica.has_gaps = segments.first().is_none_or(|first| first.base_offset() > 0);
@@ -139,18 +139,23 @@ impl Replica {
         let number = i32::try_from(key["version"].as_i64()?).ok()?;
         let versions = self.subjects.entry(subject.to_owned()).or_default();
         let Some(value) = value else {
-            versions.entry(number).and_modify(|version| version.state = State::Purged);
+            versions.entry(number).and_modify(|version| version.state = RegistryState::Purged);
             return Some(());
         };
         let new = Arc::new(Definition::parse(subject, value)?);
         let definition = Arc::clone(definitions.get(&new).unwrap_or(&new));
         definitions.insert(Arc::clone(&definition));
-        let state = if value["deleted"] == true { State::SoftDeleted } else { State::Live };
-        let old = versions.insert(number, Version { definition, state });
+        let state =
+            if value["deleted"] == true { RegistryState::SoftDeleted } else { RegistryState::Live };
+        let old = versions.insert(number, SubjectVersion { definition, state });
         self.replaced.extend(old.filter(|old| old.definition != new).map(|old| {
             // Two registries that both took themselves for the leader leave live ids behind.
-            let state = if old.state == State::Live { State::Live } else { State::Purged };
-            Version { state, ..old }
+            let state = if old.state == RegistryState::Live {
+                RegistryState::Live
+            } else {
+                RegistryState::Purged
+            };
+            SubjectVersion { state, ..old }
         }));
         Some(())
     }
@@ -159,7 +164,7 @@ impl Replica {
         let last = i32::try_from(value["version"].as_i64()?).ok()?;
         if let Some(versions) = self.subjects.get_mut(value["subject"].as_str()?) {
             for (_, version) in versions.range_mut(..=last) {
-                version.state = version.state.max(State::SoftDeleted);
+                version.state = version.state.max(RegistryState::SoftDeleted);
             }
         }
         Some(())
@@ -171,14 +176,14 @@ impl Replica {
         let subjects = self.subjects.iter_mut();
         let subjects = subjects.filter(|(subject, _)| wanted.is_none_or(|name| name == *subject));
         for version in subjects.flat_map(|(_, versions)| versions.values_mut()) {
-            if version.state == State::SoftDeleted {
-                version.state = State::Purged;
+            if version.state == RegistryState::SoftDeleted {
+                version.state = RegistryState::Purged;
             }
         }
         Some(())
     }
 
-    pub(super) fn versions(&self) -> impl Iterator<Item = &Version> {
+    pub(super) fn versions(&self) -> impl Iterator<Item = &SubjectVersion> {
         self.subjects.values().flat_map(BTreeMap::values).chain(&self.replaced)
     }
 
@@ -186,7 +191,7 @@ impl Replica {
     pub(super) fn definition(&self, subject: &str, version: i32) -> Option<&Definition> {
         let versions = self.subjects.get(subject)?;
         let found = match version {
-            -1 => versions.values().rfind(|version| version.state == State::Live),
+            -1 => versions.values().rfind(|version| version.state == RegistryState::Live),
             _ => versions.get(&version),
         };
         Some(&found?.definition)

@@ -1,14 +1,14 @@
 //! Reads the primitives that Avro and Protobuf share, and fails with faults.
 
-use crate::base::{Cursor, DecodeError, DecodeErrorKind, Limits};
+use crate::base::{DecodeError, DecodeErrorKind, Limits, WireCursor};
 use crate::payload::fault::{Fault, FaultKind};
 
-pub(super) struct Body<'a>(Cursor<'a>);
+pub(super) struct Body<'a>(WireCursor<'a>);
 
 impl<'a> Body<'a> {
     #[inline]
     pub(super) fn new(bytes: &'a [u8]) -> Self {
-        Body(Cursor::new(bytes, 0))
+        Body(WireCursor::new(bytes, 0))
     }
 
     #[inline]

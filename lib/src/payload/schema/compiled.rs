@@ -11,7 +11,7 @@ use crate::payload::json;
 use crate::payload::json_out::JsonOut;
 
 /// The text of a schema that another refers to, and the name by which it does.
-pub(in crate::payload) struct Source<'a> {
+pub(in crate::payload) struct SchemaText<'a> {
     pub(in crate::payload) name: &'a str,
     pub(in crate::payload) text: &'a str,
 }
@@ -29,7 +29,7 @@ impl Compiled {
     pub(in crate::payload) fn new(
         kind: SchemaKind,
         text: &str,
-        references: &[Source<'_>],
+        references: &[SchemaText<'_>],
     ) -> Result<Self, String> {
         match kind {
             SchemaKind::Avro => {

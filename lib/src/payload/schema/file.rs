@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::SchemaKind;
 use super::compiled::Compiled;
 use crate::base::Error;
-use crate::io::{Disk, Node, Store};
+use crate::io::{DiskStore, FileNode, Store};
 
 /// A registry takes schemas of 1 MB. This stops a segment named by mistake from being loaded.
 const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -46,25 +46,25 @@ fn import(directory: &Path, name: &Path) -> Result<Option<String>, String> {
     // stand for the first parts of the name.
     let mut candidates = name.ancestors().skip(1).filter_map(|start| {
         let is_inside = start.as_os_str().is_empty()
-            || Disk::default()
+            || DiskStore::default()
                 .resolve(&directory.join("."))
                 .is_ok_and(|full| full.ends_with(start));
         Some(directory.join(name.strip_prefix(start).ok()?)).filter(|_| is_inside)
     });
-    let found = candidates.find(|path| Disk::default().stat(path).is_ok());
+    let found = candidates.find(|path| DiskStore::default().stat(path).is_ok());
     found.map(|path| read(&path).map_err(|error| error.to_string())).transpose()
 }
 
 fn read(path: &Path) -> Result<String, Error> {
     let failed = |cause: io::Error| Error::io(path, cause);
     let refused = |reason: &str| Error::bad_schema(path, reason.to_owned());
-    let len = match Disk::default().stat(path).map_err(failed)? {
-        Node::File { len, .. } if len <= MAX_FILE_BYTES => len,
-        Node::File { .. } => return Err(refused("too large for a schema")),
+    let len = match DiskStore::default().stat(path).map_err(failed)? {
+        FileNode::File { len, .. } if len <= MAX_FILE_BYTES => len,
+        FileNode::File { .. } => return Err(refused("too large for a schema")),
         _ => return Err(refused("not a regular file")),
     };
     let mut bytes = vec![0; len as usize];
-    let filled = Disk::default()
+    let filled = DiskStore::default()
         .open(path)
         .and_then(|file| file.read_fully(&mut bytes, 0))
         .map_err(failed)?;

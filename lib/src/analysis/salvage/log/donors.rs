@@ -3,34 +3,31 @@
 //! One leader writes each epoch, so two copies of a partition that have the same offset in the same
 //! epoch agree up to it. That is the rule by which Kafka's own followers truncate.
 
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use super::fringes::Fringe;
-use super::holes::{Hole, Place};
+use super::holes::{Hole, HolePlace};
 use super::islands::{self, Island};
-use super::local::Own;
-use super::numbering::{self, Bounds};
-use super::piece::{Origin, Piece, identity_at};
+use super::local::LocalLog;
+use super::numbering::{self, FileBounds};
+use super::piece::{Piece, PieceOrigin, identity_at};
 use super::revival::{self, Occupied};
-use super::{Evidence, reading};
+use super::{PartitionEvidence, reading};
 use crate::analysis::salvage::folder::Folder;
 use crate::analysis::salvage::item::SalvageKind;
-use crate::base::{Error, Offset, OffsetSet, Uuid, overlap};
+use crate::base::{Error, Offset, OffsetSet, Offsets, Uuid, overlap};
 use crate::engine::cluster::{meta_properties, topic_id};
 use crate::engine::finding::words;
 use crate::engine::run::Resources;
 use crate::format::{EpochHistory, FileKind, FileState};
 use crate::io::{KafkaFile, Partition, Segment};
 
-type Offsets = RangeInclusive<Offset>;
-
 /// Another copy of a partition, or one file of it. Holes come to it in the order of their offsets.
 pub(super) struct Donor {
     pub(super) path: PathBuf,
     /// Whether its compaction has kept it from filling a hole.
     pub(super) is_compacted_otherwise: bool,
-    kinship: Kinship,
+    topic_match: TopicMatch,
     /// Whether it lies in the partition's own directory.
     is_spare: bool,
     /// Each with the base of the next.
@@ -38,14 +35,14 @@ pub(super) struct Donor {
     /// How many of them were read or passed over.
     passed: usize,
     /// How it stands to the whole of the damaged log. That is read when first needed.
-    survey: Option<Survey>,
+    survey: Option<DonorOverview>,
     pieces: Vec<Piece>,
     /// The offsets that each of its undamaged files answers for.
     reaches: Vec<(PathBuf, Offsets)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kinship {
+enum TopicMatch {
     SameTopic,
     OtherTopic,
     Unknown,
@@ -53,7 +50,7 @@ enum Kinship {
 
 /// What a reading of all of a donor shows.
 #[derive(Clone, Copy)]
-struct Survey {
+struct DonorOverview {
     /// The first offset at which the damaged log has a record, and the donor has none.
     first_lacking: Option<Offset>,
     last_offset: Option<Offset>,
@@ -72,7 +69,7 @@ struct Agreement {
 
 impl Donor {
     /// The copies that were named, in their order, then the leftovers in the directory itself.
-    pub(super) fn all_for(own: &Own, evidence: &Evidence<'_>) -> Vec<Donor> {
+    pub(super) fn all_for(own: &LocalLog, evidence: &PartitionEvidence<'_>) -> Vec<Donor> {
         let name = evidence.facts.partition.name.as_ref();
         let mut donors = Vec::new();
         let dirs = evidence.copies.iter().flat_map(|copies| copies.log_dirs());
@@ -95,16 +92,16 @@ impl Donor {
         let spares = own
             .spares
             .iter()
-            .map(|file| Donor { is_spare: true, ..Donor::of_file(file, Kinship::SameTopic) });
+            .map(|file| Donor { is_spare: true, ..Donor::of_file(file, TopicMatch::SameTopic) });
         donors.into_iter().chain(spares).collect()
     }
 
     fn all_in(copy: &Partition, own_id: Option<Uuid>, ids_tell: bool) -> Vec<Donor> {
         let listing = copy.list().unwrap_or_default();
-        let kinship = match own_id.zip(topic_id(&listing)) {
-            Some((own, other)) if own != other => Kinship::OtherTopic,
-            Some(_) if ids_tell => Kinship::SameTopic,
-            _ => Kinship::Unknown,
+        let topic_match = match own_id.zip(topic_id(&listing)) {
+            Some((own, other)) if own != other => TopicMatch::OtherTopic,
+            Some(_) if ids_tell => TopicMatch::SameTopic,
+            _ => TopicMatch::Unknown,
         };
         // An index tells where a segment began, even if that is gone.
         let kinds = [FileKind::Log, FileKind::OffsetIndex];
@@ -121,21 +118,28 @@ impl Donor {
                 && matches!(file.state(), FileState::Deleted | FileState::Swap | FileState::Copy)
                 && copy.scope.includes(file.path())
         });
-        let leftovers = leftovers.map(|file| Donor::of_file(file, kinship));
-        std::iter::once(Donor::new(copy.path(), kinship, live.collect())).chain(leftovers).collect()
+        let leftovers = leftovers.map(|file| Donor::of_file(file, topic_match));
+        std::iter::once(Donor::new(copy.path(), topic_match, live.collect()))
+            .chain(leftovers)
+            .collect()
     }
 
-    fn of_file(file: &KafkaFile, kinship: Kinship) -> Donor {
+    fn of_file(file: &KafkaFile, topic_match: TopicMatch) -> Donor {
         // A file under a name of its own can have come from anywhere.
-        let kinship = if file.state() == FileState::Copy { Kinship::Unknown } else { kinship };
-        Donor::new(file.path(), kinship, [(Segment::alone(file), None)].into())
+        let topic_match =
+            if file.state() == FileState::Copy { TopicMatch::Unknown } else { topic_match };
+        Donor::new(file.path(), topic_match, [(Segment::alone(file), None)].into())
     }
 
-    fn new(path: &Path, kinship: Kinship, segments: Vec<(Segment, Option<Offset>)>) -> Donor {
+    fn new(
+        path: &Path,
+        topic_match: TopicMatch,
+        segments: Vec<(Segment, Option<Offset>)>,
+    ) -> Donor {
         Donor {
             path: path.to_owned(),
             is_compacted_otherwise: false,
-            kinship,
+            topic_match,
             is_spare: false,
             segments,
             passed: 0,
@@ -149,7 +153,7 @@ impl Donor {
     pub(super) fn confirms(
         &mut self,
         island: &Island,
-        own: &Own,
+        own: &LocalLog,
         history: &EpochHistory,
         resources: &Resources,
     ) -> Result<Option<bool>, Error> {
@@ -157,7 +161,7 @@ impl Donor {
         let before = own.pieces[..island.pieces.start].last().map(|piece| piece.last);
         let after = own.pieces.get(island.pieces.end).map(|piece| piece.first);
         let window = before.unwrap_or(first.first)..=after.unwrap_or(first.first);
-        if self.kinship == Kinship::OtherTopic
+        if self.topic_match == TopicMatch::OtherTopic
             || self.read(&window, own.has_gaps, resources).is_err()
         {
             return Ok(None);
@@ -190,7 +194,7 @@ impl Donor {
         let agrees_at = |offset| Ok::<_, Error>(both_at(offset)?.is_some_and(|(a, b)| a == b));
         let is_same_leader = theirs.epoch.is_some()
             && history.epoch_at(theirs.last).or(ours.epoch) == theirs.epoch
-            && (self.kinship == Kinship::SameTopic || agrees_at(before)?);
+            && (self.topic_match == TopicMatch::SameTopic || agrees_at(before)?);
         Ok((is_same_leader || agrees_at(after)?).then_some(false))
     }
 
@@ -198,11 +202,11 @@ impl Donor {
     pub(super) fn contradicts(
         &mut self,
         fringe: &Fringe,
-        own: &Own,
+        own: &LocalLog,
         history: &EpochHistory,
         resources: &Resources,
     ) -> Result<Option<Offsets>, Error> {
-        let window = fringe.offsets().filter(|_| self.kinship == Kinship::SameTopic);
+        let window = fringe.offsets().filter(|_| self.topic_match == TopicMatch::SameTopic);
         match window.map(|window| self.read(&window, own.has_gaps, resources)) {
             Some(Ok(())) => fringe.contradicted_by(&self.pieces, history, resources),
             _ => Ok(None),
@@ -213,13 +217,13 @@ impl Donor {
     pub(super) fn fill(
         &mut self,
         hole: &mut Hole,
-        own: &Own,
+        own: &LocalLog,
         history: Option<&EpochHistory>,
         resources: &Resources,
         folder: &mut Folder,
     ) -> Result<(), Error> {
         // What retention has just deleted is no cure for anything.
-        let is_unwanted = hole.place == Place::Head
+        let is_unwanted = hole.place == HolePlace::Head
             && (self.is_spare || self.path.extension().is_some_and(|ending| ending == "deleted"));
         if hole.open.is_empty() || is_unwanted {
             return Ok(());
@@ -244,7 +248,7 @@ impl Donor {
     fn try_to_fill(
         &mut self,
         hole: &mut Hole,
-        own: &Own,
+        own: &LocalLog,
         history: Option<&EpochHistory>,
         resources: &Resources,
     ) -> Result<Option<String>, Error> {
@@ -265,7 +269,7 @@ impl Donor {
             return Ok(None);
         }
         let not_used = |why: &str| Ok(Some(format!("is not used: {why}")));
-        if self.kinship == Kinship::OtherTopic {
+        if self.topic_match == TopicMatch::OtherTopic {
             return not_used("it has another topic id");
         }
         let agreement = match self.agreement(hole, own, [before, after], resources)? {
@@ -314,7 +318,7 @@ impl Donor {
                  fill their offsets"
                     .into(),
             ),
-            _ if may_be_less_compacted && hole.place != Place::Tail => Some(
+            _ if may_be_less_compacted && hole.place != HolePlace::Tail => Some(
                 "is compacted otherwise than this copy. If it was ever out of sync for longer than \
                  delete.retention.ms, deleted keys can come back: `kfsck compare` shows that"
                     .into(),
@@ -327,17 +331,17 @@ impl Donor {
     /// every record that comes before the hole, and none beyond this log that could supersede one.
     fn is_no_further_compacted(
         &mut self,
-        own: &Own,
+        own: &LocalLog,
         hole: &Hole,
         resources: &Resources,
     ) -> Result<bool, Error> {
         let survey = match self.survey {
             Some(survey) => survey,
             None => {
-                let mut whole = Donor::new(&self.path, self.kinship, self.segments.clone());
+                let mut whole = Donor::new(&self.path, self.topic_match, self.segments.clone());
                 whole.read(&(0..=Offset::MAX), true, resources)?;
                 let theirs = Occupied::by(&whole.pieces, resources)?;
-                *self.survey.insert(Survey {
+                *self.survey.insert(DonorOverview {
                     first_lacking: theirs.first_beyond(&Occupied::by(&own.pieces, resources)?),
                     last_offset: whole.pieces.last().map(|piece| piece.last),
                 })
@@ -351,7 +355,7 @@ impl Donor {
     fn may_revive(
         &mut self,
         taken: &[Piece],
-        own: &Own,
+        own: &LocalLog,
         split: usize,
         read_from: Offset,
         resources: &Resources,
@@ -393,18 +397,18 @@ impl Donor {
             if end.is_some_and(|end| end <= *window.start()) {
                 continue;
             }
-            let (runs, mut scraps) =
+            let (runs, mut discards) =
                 reading::read(&segment, has_gaps, &Default::default(), resources)?;
             let bounds =
-                Bounds { base: segment.log.offset(), end, landmarks: Vec::new(), has_gaps };
+                FileBounds { base: segment.log.offset(), end, landmarks: Vec::new(), has_gaps };
             let (mut pieces, unplaced) = numbering::settle(runs, &bounds);
-            scraps.extend(unplaced);
-            for island in islands::all_in(&pieces, &scraps).into_iter().rev() {
+            discards.extend(unplaced);
+            for island in islands::all_in(&pieces, &discards).into_iter().rev() {
                 if island.is_doubtful(&pieces) {
                     pieces.drain(island.pieces);
                 }
             }
-            let is_whole = scraps.is_empty();
+            let is_whole = discards.is_empty();
             if let Some(last) = pieces.last().filter(|_| is_whole) {
                 let first = bounds.base.unwrap_or(pieces[0].first);
                 let reach = first..=end.map_or(last.last, |end| end - 1);
@@ -415,7 +419,7 @@ impl Donor {
             let sound = pieces
                 .into_iter()
                 .filter(|piece| Some(piece.first) > highest && piece.mends.shift == 0);
-            self.pieces.extend(sound.map(|piece| Piece { origin: Origin::Borrowed, ..piece }));
+            self.pieces.extend(sound.map(|piece| Piece { origin: PieceOrigin::Borrowed, ..piece }));
         }
         self.pieces.retain(|piece| piece.last >= *window.start());
         self.reaches.retain(|(_, reach)| reach.end() >= window.start());
@@ -437,12 +441,14 @@ impl Donor {
     fn agreement(
         &self,
         hole: &Hole,
-        own: &Own,
+        own: &LocalLog,
         [before, after]: [Option<Offset>; 2],
         resources: &Resources,
     ) -> Result<Result<Agreement, Offset>, Error> {
-        let mut agreement =
-            Agreement { is_identified: self.kinship == Kinship::SameTopic, ..Agreement::default() };
+        let mut agreement = Agreement {
+            is_identified: self.topic_match == TopicMatch::SameTopic,
+            ..Agreement::default()
+        };
         let neighbours =
             [before, after].into_iter().flatten().map(|offset| (&own.pieces[..], offset));
         let fixable = hole.fixable.iter().map(|fixed| (std::slice::from_ref(fixed), fixed.first));

@@ -4,11 +4,11 @@
 //! on into the log's own, and only a copy of the same history tells where they end.
 
 use std::collections::{HashMap, HashSet};
-use std::ops::{ControlFlow, Range, RangeInclusive};
+use std::ops::{ControlFlow, Range};
 
-use super::local::Own;
-use super::piece::{Identity, Piece};
-use crate::base::{Error, Offset};
+use super::local::LocalLog;
+use super::piece::{BatchIdentity, Piece};
+use crate::base::{Error, Offsets};
 use crate::engine::run::Resources;
 use crate::format::EpochHistory;
 
@@ -17,14 +17,14 @@ const MAX_BYTES: u64 = 64 << 10;
 
 /// The batches on one side of damage, the nearest first.
 pub(super) struct Fringe {
-    batches: Vec<Identity>,
+    batches: Vec<BatchIdentity>,
     /// Whether the file ends, or other damage begins, after the last of them.
     is_whole_run: bool,
 }
 
 /// In the order of their offsets.
-pub(super) fn all_in(own: &Own, resources: &Resources) -> Result<Vec<Fringe>, Error> {
-    let seams = || own.scraps.iter().filter(|scrap| scrap.may_be_a_seam());
+pub(super) fn all_in(own: &LocalLog, resources: &Resources) -> Result<Vec<Fringe>, Error> {
+    let seams = || own.discards.iter().filter(|discard| discard.may_be_a_seam());
     let starts: HashSet<_> = seams().map(|it| (it.file.path(), it.bytes.start)).collect();
     let ends: HashSet<_> = seams().map(|it| (it.file.path(), it.bytes.end)).collect();
     let mut fringes = Vec::new();
@@ -50,7 +50,7 @@ fn identities(
     pieces: &[Piece],
     bytes: Range<u64>,
     resources: &Resources,
-) -> Result<Vec<Identity>, Error> {
+) -> Result<Vec<BatchIdentity>, Error> {
     let mut identities = Vec::new();
     for piece in pieces.iter().filter(|it| it.bytes.start < bytes.end && bytes.start < it.bytes.end)
     {
@@ -58,7 +58,7 @@ fn identities(
             if batch.position() >= bytes.end {
                 return Ok(ControlFlow::Break(()));
             }
-            identities.extend((batch.position() >= bytes.start).then(|| Identity::of(batch)));
+            identities.extend((batch.position() >= bytes.start).then(|| BatchIdentity::of(batch)));
             Ok(ControlFlow::Continue(()))
         })?;
     }
@@ -67,7 +67,7 @@ fn identities(
 
 impl Fringe {
     /// The last offsets of its lowest batch and of its highest.
-    pub(super) fn offsets(&self) -> Option<RangeInclusive<Offset>> {
+    pub(super) fn offsets(&self) -> Option<Offsets> {
         span(&self.batches)
     }
 
@@ -78,7 +78,7 @@ impl Fringe {
         theirs: &[Piece],
         history: &EpochHistory,
         resources: &Resources,
-    ) -> Result<Option<RangeInclusive<Offset>>, Error> {
+    ) -> Result<Option<Offsets>, Error> {
         let Some(offsets) = self.offsets() else { return Ok(None) };
         let mut by_last = HashMap::new();
         for piece in theirs.iter().filter(|piece| piece.first <= *offsets.end()) {
@@ -87,13 +87,13 @@ impl Fringe {
                     return Ok(ControlFlow::Break(()));
                 }
                 if offsets.contains(&batch.last_offset()) {
-                    by_last.insert(batch.last_offset(), Identity::of(batch));
+                    by_last.insert(batch.last_offset(), BatchIdentity::of(batch));
                 }
                 Ok(ControlFlow::Continue(()))
             })?;
         }
         // The leader of an epoch writes each offset once.
-        let is_refuted = |ours: &&Identity| {
+        let is_refuted = |ours: &&BatchIdentity| {
             by_last.get(&ours.last).is_some_and(|theirs| {
                 !ours.may_be(*theirs)
                     && theirs.epoch.is_some()
@@ -111,7 +111,7 @@ impl Fringe {
     }
 }
 
-fn span(batches: &[Identity]) -> Option<RangeInclusive<Offset>> {
+fn span(batches: &[BatchIdentity]) -> Option<Offsets> {
     let (a, b) = (batches.first()?.last, batches.last()?.last);
     Some(a.min(b)..=a.max(b))
 }

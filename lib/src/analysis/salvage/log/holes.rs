@@ -1,18 +1,15 @@
 //! The offsets that a partition lacks: which are worth filling, and which are a loss if they stay.
 
 use std::collections::HashSet;
-use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use super::Evidence;
-use super::local::Own;
+use super::PartitionEvidence;
+use super::local::LocalLog;
 use super::piece::Piece;
-use super::reading::{Scrap, ScrapKind};
-use crate::base::{Offset, OffsetSet, overlap};
+use super::reading::{DiscardReason, DiscardedBytes};
+use crate::base::{Offset, OffsetSet, Offsets, overlap};
 use crate::engine::finding::{Code, Finding, Severity};
 use crate::engine::log::{Checkpointed, Shutdown};
-
-type Offsets = RangeInclusive<Offset>;
 
 /// The codes by which `check` tells of offsets that other files remember.
 pub(in crate::analysis::salvage) const GAP_CODES: [Code; 3] =
@@ -22,7 +19,7 @@ pub(in crate::analysis::salvage) const GAP_CODES: [Code; 3] =
 const MARKER_BYTES: u64 = 78;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Place {
+pub(super) enum HolePlace {
     /// Before the first segment, where retention is as likely a cause as any.
     Head,
     Inside,
@@ -31,7 +28,7 @@ pub(super) enum Place {
 
 pub(super) struct Hole {
     pub(super) offsets: Offsets,
-    pub(super) place: Place,
+    pub(super) place: HolePlace,
     /// What is still to be filled, in order.
     pub(super) open: Vec<Offsets>,
     /// The part that is known to have held batches.
@@ -62,16 +59,16 @@ pub(super) struct Missing {
 
 /// What became of all holes.
 #[derive(Default)]
-pub(super) struct Outcome {
+pub(super) struct FilledHoles {
     pub(super) pieces: Vec<Piece>,
     pub(super) missing: Vec<Missing>,
     /// Offsets that stay empty, and that may never have held a batch of this copy.
-    pub(super) unexplained: Vec<(Offsets, Place)>,
+    pub(super) unexplained: Vec<(Offsets, HolePlace)>,
     pub(super) compacted_otherwise: HashSet<PathBuf>,
 }
 
 /// What the findings say about offsets.
-struct Testimony {
+struct KnownGaps {
     /// The ranges that other files remember.
     remembered: Vec<Offsets>,
     in_errors: OffsetSet,
@@ -80,43 +77,48 @@ struct Testimony {
 impl Hole {
     /// In the order of their offsets. `known_start` is where other files say that the log begins.
     pub(super) fn all_in(
-        own: &Own,
-        evidence: &Evidence<'_>,
+        own: &LocalLog,
+        evidence: &PartitionEvidence<'_>,
         known_start: Option<Offset>,
     ) -> Vec<Hole> {
         let is_whole = evidence.facts.partition.scope.is_everything();
         let head = known_start.filter(|_| is_whole && !own.has_gaps && !own.pieces.is_empty());
-        let head = head.map(|start| Hole::new(start..=own.start - 1, Place::Head, None, &[]));
+        let head = head.map(|start| Hole::new(start..=own.start - 1, HolePlace::Head, None, &[]));
         let mut holes = Vec::from_iter(head);
 
-        let mut scraps: Vec<_> =
-            own.scraps.iter().filter(|scrap| scrap.kind != ScrapKind::Repeated).collect();
-        scraps.sort_by_key(|scrap| scrap.after);
-        let scraps_after = |offset| {
-            let from = &scraps[scraps.partition_point(|scrap| scrap.after < offset)..];
-            &from[..from.partition_point(|scrap| scrap.after == offset)]
+        let mut discards: Vec<_> =
+            own.discards.iter().filter(|discard| discard.kind != DiscardReason::Repeated).collect();
+        discards.sort_by_key(|discard| discard.after);
+        let discards_after = |offset| {
+            let from = &discards[discards.partition_point(|discard| discard.after < offset)..];
+            &from[..from.partition_point(|discard| discard.after == offset)]
         };
-        let testimony = Testimony::of(evidence.findings);
+        let known_gaps = KnownGaps::of(evidence.findings);
         let mut next = own.start;
         for piece in &own.pieces {
             if next < piece.first {
                 holes.extend(Hole::inside(
                     next..=piece.first - 1,
-                    scraps_after(next),
+                    discards_after(next),
                     own,
-                    &testimony,
+                    &known_gaps,
                 ));
             }
             next = piece.last + 1;
         }
-        holes.push(Hole::tail(scraps_after(next), own, &testimony, evidence));
+        holes.push(Hole::tail(discards_after(next), own, &known_gaps, evidence));
         holes.retain(|hole| !hole.offsets.is_empty());
         holes
     }
 
-    fn new(offsets: Offsets, place: Place, required: Option<Offsets>, scraps: &[&Scrap]) -> Hole {
+    fn new(
+        offsets: Offsets,
+        place: HolePlace,
+        required: Option<Offsets>,
+        discards: &[&DiscardedBytes],
+    ) -> Hole {
         let is_one_data_batch =
-            matches!(scraps, [one] if one.is_only_data && one.claim == required);
+            matches!(discards, [one] if one.is_only_data && one.claim == required);
         Hole {
             open: vec![offsets.clone()],
             known_end: Offset::MAX,
@@ -125,35 +127,48 @@ impl Hole {
             required,
             is_exact: true,
             may_hide_a_marker: !is_one_data_batch,
-            marker_of: scraps.first().and_then(|scrap| scrap.marker_of),
-            damaged_bytes: scraps.iter().map(|scrap| scrap.bytes.end - scrap.bytes.start).sum(),
-            fixable: scraps.iter().filter_map(|scrap| scrap.fixed.clone()).collect(),
+            marker_of: discards.first().and_then(|discard| discard.marker_of),
+            damaged_bytes: discards
+                .iter()
+                .map(|discard| discard.bytes.end - discard.bytes.start)
+                .sum(),
+            fixable: discards.iter().filter_map(|discard| discard.fixed.clone()).collect(),
             fills: Vec::new(),
         }
     }
 
-    fn inside(gap: Offsets, scraps: &[&Scrap], own: &Own, testimony: &Testimony) -> Option<Hole> {
-        let witnessed = testimony.witnessed(&gap);
-        let claim = match scraps {
+    fn inside(
+        gap: Offsets,
+        discards: &[&DiscardedBytes],
+        own: &LocalLog,
+        known_gaps: &KnownGaps,
+    ) -> Option<Hole> {
+        let witnessed = known_gaps.witnessed(&gap);
+        let claim = match discards {
             [one] if witnessed.is_none() && (one.is_only_data || one.fixed.is_some()) => {
                 one.claim.clone().filter(|claim| overlap(claim, &gap).as_ref() == Some(claim))
             }
             _ => None,
         };
-        let required = (!scraps.is_empty()).then(|| gap.clone()).or(witnessed);
+        let required = (!discards.is_empty()).then(|| gap.clone()).or(witnessed);
         if !own.has_gaps {
             // `check` folds a gap into any fault that it takes for its cause.
-            let is_named = testimony.in_errors.overlaps(&gap);
+            let is_named = known_gaps.in_errors.overlaps(&gap);
             let required = (required.is_some() || is_named).then(|| gap.clone());
-            return Some(Hole::new(gap, Place::Inside, required, scraps));
+            return Some(Hole::new(gap, HolePlace::Inside, required, discards));
         }
         // What the cleaner removed around the damage must not come back.
         let offsets = claim.clone().or(required)?;
-        let hole = Hole::new(offsets.clone(), Place::Inside, Some(offsets), scraps);
+        let hole = Hole::new(offsets.clone(), HolePlace::Inside, Some(offsets), discards);
         Some(Hole { is_exact: claim.is_some(), ..hole })
     }
 
-    fn tail(scraps: &[&Scrap], own: &Own, testimony: &Testimony, evidence: &Evidence<'_>) -> Hole {
+    fn tail(
+        discards: &[&DiscardedBytes],
+        own: &LocalLog,
+        known_gaps: &KnownGaps,
+        evidence: &PartitionEvidence<'_>,
+    ) -> Hole {
         let next = own.next_offset();
         let after = |offsets: &Offsets| offsets.end().saturating_add(1);
         let Checkpointed { recovery_point, high_watermark, .. } = evidence.checkpointed;
@@ -162,16 +177,19 @@ impl Hole {
         let closed_at = own.ceiling.or(Some(own.end()).filter(|&end| end > next));
         let clean_end = flushed.filter(|&end| evidence.shutdown == Shutdown::Clean && end >= next);
         let certain_end = closed_at.max(clean_end);
-        let claimed = scraps.iter().filter_map(|scrap| scrap.claim.as_ref());
+        let claimed = discards.iter().filter_map(|discard| discard.claim.as_ref());
         let claimed = claimed.fold(next, |end, claim| match *claim.start() == end {
             true => after(claim),
             false => end,
         });
 
-        let witnessed_end = testimony.witnessed(&(next..=Offset::MAX)).as_ref().map(after);
+        let witnessed_end = known_gaps.witnessed(&(next..=Offset::MAX)).as_ref().map(after);
         let written = flushed.max(committed.filter(|_| evidence.shutdown == Shutdown::Clean));
         let mut required_end = witnessed_end.max(written.filter(|&end| end > own.end()));
-        if scraps.iter().any(|scrap| closed_at.is_some() || is_more_than_residue(scrap, evidence)) {
+        if discards
+            .iter()
+            .any(|discard| closed_at.is_some() || is_more_than_residue(discard, evidence))
+        {
             let at_least = Some(claimed.max(next + 1)).max(flushed).max(committed);
             required_end = required_end.max(certain_end.or(at_least));
         }
@@ -181,7 +199,7 @@ impl Hole {
             .unwrap_or(next);
         // What a crash lost may have been committed, although no checkpoint had caught up with it.
         let reached = evidence.peers_end.filter(|_| own.ends_the_log).unwrap_or(end);
-        let hole = Hole::new(next..=end.max(reached) - 1, Place::Tail, required, scraps);
+        let hole = Hole::new(next..=end.max(reached) - 1, HolePlace::Tail, required, discards);
         Hole { is_exact: !own.has_gaps && required_end == certain_end, known_end: end, ..hole }
     }
 
@@ -213,20 +231,20 @@ impl Hole {
         }
     }
 
-    pub(super) fn close(mut self, outcome: &mut Outcome) {
+    pub(super) fn close(mut self, outcome: &mut FilledHoles) {
         // What lengthens a log must not open a hole that it did not have.
         let required_end = self.required.as_ref().map(|required| *required.end());
         let mut open = self.open.iter();
         match self.place {
-            Place::Head => {
+            HolePlace::Head => {
                 let highest_open = open.next_back().map(|open| *open.end());
                 self.fills.retain(|fill| Some(fill.first) > highest_open);
             }
-            Place::Tail => {
+            HolePlace::Tail => {
                 let beyond = open.find(|open| Some(*open.end()) > required_end);
                 self.fills.retain(|fill| beyond.is_none_or(|open| fill.last < *open.start()));
             }
-            Place::Inside => {}
+            HolePlace::Inside => {}
         }
         outcome.pieces.append(&mut self.fills);
         let Hole { is_exact, may_hide_a_marker, marker_of, place, .. } = self;
@@ -251,12 +269,12 @@ impl Hole {
     }
 }
 
-impl Outcome {
+impl FilledHoles {
     /// Takes in the markers that are written anew at their own offsets.
     pub(super) fn add_markers(&mut self, markers: &[Offset]) {
         for &marker in markers {
             let marker = marker..=marker;
-            let rest = |(gap, place): &(Offsets, Place)| {
+            let rest = |(gap, place): &(Offsets, HolePlace)| {
                 let place = *place;
                 subtract(gap, &marker).map(move |rest| (rest, place))
             };
@@ -284,22 +302,23 @@ impl Outcome {
     }
 }
 
-/// Whether the scrap is more than a write that a crash cut short.
-fn is_more_than_residue(scrap: &Scrap, evidence: &Evidence<'_>) -> bool {
+/// Whether the discard is more than a write that a crash cut short.
+fn is_more_than_residue(discard: &DiscardedBytes, evidence: &PartitionEvidence<'_>) -> bool {
     let mut errors = evidence.findings.iter().filter(|finding| {
         finding.severity() == Severity::Error
             && finding.code() != Code::ZERO_TAIL
-            && finding.path() == scrap.file.path()
+            && finding.path() == discard.file.path()
     });
-    scrap.kind == ScrapKind::Unusable
-        || errors.any(|error| error.bytes().is_some_and(|bytes| bytes.contains(&scrap.bytes.start)))
+    discard.kind == DiscardReason::Unusable
+        || errors
+            .any(|error| error.bytes().is_some_and(|bytes| bytes.contains(&discard.bytes.start)))
 }
 
-impl Testimony {
+impl KnownGaps {
     fn of(findings: &[Finding]) -> Self {
         let gaps = findings.iter().filter(|finding| GAP_CODES.contains(&finding.code()));
         let errors = findings.iter().filter(|finding| finding.severity() == Severity::Error);
-        Testimony {
+        KnownGaps {
             remembered: gaps.filter_map(Finding::offsets).collect(),
             in_errors: errors.filter_map(Finding::offsets).collect(),
         }

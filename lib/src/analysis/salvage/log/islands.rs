@@ -2,14 +2,14 @@
 //! misdirected page that none of the segment's other files happens to contradict.
 
 use std::collections::HashMap;
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 use super::piece::Piece;
-use super::reading::{Scrap, ScrapKind};
+use super::reading::{DiscardReason, DiscardedBytes};
 use crate::analysis::salvage::item::{SalvageItem, SalvageKind};
-use crate::base::Offset;
+use crate::base::Offsets;
 use crate::engine::finding::words;
-use crate::io::{Evidence, REACH, SideFiles, Witness, batches_in};
+use crate::io::{MAX_LOOKAHEAD_BYTES, RunEvidence, RunJudge, SideFiles, batches_in};
 
 pub(super) struct Island {
     /// Its place among the pieces.
@@ -19,9 +19,12 @@ pub(super) struct Island {
 }
 
 /// In the order of their offsets. The first batches of a file count too, if damage ends them.
-pub(super) fn all_in(pieces: &[Piece], scraps: &[Scrap]) -> Vec<Island> {
-    let damage =
-        || scraps.iter().filter(|it| matches!(it.kind, ScrapKind::Damaged | ScrapKind::Unusable));
+pub(super) fn all_in(pieces: &[Piece], discards: &[DiscardedBytes]) -> Vec<Island> {
+    let damage = || {
+        discards
+            .iter()
+            .filter(|it| matches!(it.kind, DiscardReason::Damaged | DiscardReason::Unusable))
+    };
     let by_start: HashMap<_, _> =
         damage().map(|it| ((it.file.path(), it.bytes.start), it)).collect();
     let by_end: HashMap<_, _> = damage().map(|it| ((it.file.path(), it.bytes.end), it)).collect();
@@ -32,7 +35,8 @@ pub(super) fn all_in(pieces: &[Piece], scraps: &[Scrap]) -> Vec<Island> {
         let (first, last) = (&run[0], &run[run.len() - 1]);
         let before = by_end.get(&(first.file.path(), first.bytes.start));
         let Some(after) = by_start.get(&(last.file.path(), last.bytes.end)) else { continue };
-        if (before.is_none() && first.bytes.start > 0) || last.bytes.end - first.bytes.start > REACH
+        if (before.is_none() && first.bytes.start > 0)
+            || last.bytes.end - first.bytes.start > MAX_LOOKAHEAD_BYTES
         {
             continue;
         }
@@ -56,11 +60,11 @@ impl Island {
         let run = batches_in(&bytes, first.bytes.start);
         !matches!(
             SideFiles::of(&first.file).weigh(&run),
-            Evidence::InPlace | Evidence::Balance(1..)
+            RunEvidence::InPlace | RunEvidence::Balance(1..)
         )
     }
 
-    pub(super) fn offsets(&self, pieces: &[Piece]) -> RangeInclusive<Offset> {
+    pub(super) fn offsets(&self, pieces: &[Piece]) -> Offsets {
         pieces[self.pieces.start].first..=pieces[self.pieces.end - 1].last
     }
 

@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
-use super::Evidence;
-use super::numbering::{self, Bounds};
-use super::piece::{Mends, Origin, Piece, identity_at};
-use super::reading::{self, Scrap, ScrapKind};
+use super::PartitionEvidence;
+use super::numbering::{self, FileBounds};
+use super::piece::{Mends, Piece, PieceOrigin, identity_at};
+use super::reading::{self, DiscardReason, DiscardedBytes};
 use crate::analysis::salvage::folder::Folder;
 use crate::analysis::salvage::item::SalvageKind;
 use crate::base::{Error, Offset, OffsetSet};
 use crate::engine::finding::{Code, Severity, words};
-use crate::engine::log::{SegmentFacts, Shutdown, Traits, Use};
+use crate::engine::log::{BatchFlags, SegmentFacts, SegmentRole, Shutdown};
 use crate::engine::run::Resources;
 use crate::format::{Batch, FileKind, FileState};
 use crate::io::KafkaFile;
@@ -19,9 +19,9 @@ use crate::io::KafkaFile;
 /// More gaps than this are the cleaner's work, not an accident.
 const MAX_ACCIDENTAL_GAPS: i64 = 3;
 
-pub(super) struct Own {
+pub(super) struct LocalLog {
     pub(super) pieces: Vec<Piece>,
-    pub(super) scraps: Vec<Scrap>,
+    pub(super) discards: Vec<DiscardedBytes>,
     /// The segments, by the offset that each should be named after.
     pub(super) bases: BTreeMap<Offset, PathBuf>,
     pub(super) files: HashSet<PathBuf>,
@@ -39,11 +39,14 @@ pub(super) struct Own {
 struct Sorted {
     file: KafkaFile,
     pieces: Vec<Piece>,
-    scraps: Vec<Scrap>,
+    discards: Vec<DiscardedBytes>,
 }
 
-impl Own {
-    pub(super) fn read(evidence: &Evidence<'_>, folder: &mut Folder) -> Result<Own, Error> {
+impl LocalLog {
+    pub(super) fn read(
+        evidence: &PartitionEvidence<'_>,
+        folder: &mut Folder,
+    ) -> Result<LocalLog, Error> {
         let facts = evidence.facts;
         let chosen = choose(evidence);
         let has_gaps = shows_compaction(evidence, &chosen);
@@ -52,7 +55,7 @@ impl Own {
             chosen.iter().copied().chain(unscanned).map(SegmentFacts::base).collect();
         let base_after = |segment: &SegmentFacts| {
             let later = bases.range(segment.base()..).nth(1);
-            later.copied().filter(|_| segment.usage != Use::Alone)
+            later.copied().filter(|_| segment.role != SegmentRole::Alone)
         };
         let mut files = Vec::new();
         for segment in &chosen {
@@ -74,16 +77,16 @@ impl Own {
         let mut lowest_missing =
             evidence.findings.iter().filter(|f| f.code() == Code::SEGMENT_MISSING);
         let lowest_missing = lowest_missing.find_map(|finding| Some(*finding.offsets()?.start()));
-        let mut own = Own {
+        let mut own = LocalLog {
             pieces: Vec::new(),
-            scraps: Vec::new(),
+            discards: Vec::new(),
             bases: files.iter().map(|one| (base_of(one), one.file.path().to_owned())).collect(),
             files: files.iter().map(|one| one.file.path().to_owned()).collect(),
             start: files.first().map(base_of).or(lowest_missing).unwrap_or(0),
             ceiling: chosen.last().and_then(|last| base_after(last)),
             ends_the_log: chosen
                 .last()
-                .is_none_or(|last| last.usage != Use::Alone && base_after(last).is_none()),
+                .is_none_or(|last| last.role != SegmentRole::Alone && base_after(last).is_none()),
             has_gaps,
             spares: spares.cloned().collect(),
         };
@@ -111,7 +114,7 @@ impl Own {
         self.bases.last_key_value().map_or(self.start, |(&base, _)| base)
     }
 
-    /// Turns the batches that end at one of `offsets` into scraps.
+    /// Turns the batches that end at one of `offsets` into discards.
     pub(super) fn leave_out(
         &mut self,
         offsets: &OffsetSet,
@@ -135,18 +138,18 @@ impl Own {
                 let Some(other) = other else { break };
                 let out;
                 (out, rest) = other.split_before(resources, |batch| !is_out(batch))?;
-                let scrap = |out: &Piece| Scrap {
+                let discard = |out: &Piece| DiscardedBytes {
                     after: out.first,
-                    ..Scrap::of(out, ScrapKind::Unusable, why)
+                    ..DiscardedBytes::of(out, DiscardReason::Unusable, why)
                 };
-                self.scraps.extend(out.as_ref().map(scrap));
+                self.discards.extend(out.as_ref().map(discard));
             }
         }
-        for scrap in &mut self.scraps {
-            let before = self.pieces.partition_point(|piece| piece.last < scrap.after);
-            scrap.after = self.pieces[..before].last().map_or(self.start, |piece| piece.last + 1);
+        for discard in &mut self.discards {
+            let before = self.pieces.partition_point(|piece| piece.last < discard.after);
+            discard.after = self.pieces[..before].last().map_or(self.start, |piece| piece.last + 1);
         }
-        self.scraps
+        self.discards
             .sort_by(|a, b| (a.file.path(), a.bytes.start).cmp(&(b.file.path(), b.bytes.start)));
         Ok(())
     }
@@ -157,10 +160,12 @@ impl Own {
         resources: &Resources,
         folder: &mut Folder,
     ) -> Result<(), Error> {
-        let mut scraps = sorted.scraps.into_iter().peekable();
+        let mut discards = sorted.discards.into_iter().peekable();
         for piece in sorted.pieces {
-            while let Some(scrap) = scraps.next_if(|scrap| scrap.bytes.start < piece.bytes.start) {
-                self.scraps.push(Scrap { after: self.next_offset(), ..scrap });
+            while let Some(discard) =
+                discards.next_if(|discard| discard.bytes.start < piece.bytes.start)
+            {
+                self.discards.push(DiscardedBytes { after: self.next_offset(), ..discard });
             }
             let (repeated, new) = piece.split_at(self.next_offset(), resources)?;
             let (straddling, new) = match new {
@@ -173,7 +178,7 @@ impl Own {
             self.pieces.extend(new);
         }
         let after = self.next_offset();
-        self.scraps.extend(scraps.map(|scrap| Scrap { after, ..scrap }));
+        self.discards.extend(discards.map(|discard| DiscardedBytes { after, ..discard }));
         Ok(())
     }
 
@@ -198,14 +203,14 @@ impl Own {
             self.spares.push(piece.file.clone());
         }
         let why = format!("an earlier segment has {}", words::offsets(&piece.offsets()));
-        self.scraps.push(Scrap::of(piece, ScrapKind::Repeated, &why));
+        self.discards.push(DiscardedBytes::of(piece, DiscardReason::Repeated, &why));
         Ok(())
     }
 }
 
 /// The files that make up the log. A `.swap` counts only once the old files have begun to go,
 /// since until then they hold all that it does.
-fn choose<'a>(evidence: &Evidence<'a>) -> Vec<&'a SegmentFacts> {
+fn choose<'a>(evidence: &PartitionEvidence<'a>) -> Vec<&'a SegmentFacts> {
     let facts = evidence.facts;
     if !facts.partition.scope.is_everything() {
         let all = facts.segments.iter().chain(&facts.others);
@@ -215,7 +220,7 @@ fn choose<'a>(evidence: &Evidence<'a>) -> Vec<&'a SegmentFacts> {
         let is_unfinished = |file: &KafkaFile| {
             file.state() == FileState::Cleaned && file.offset() <= swap.log().offset()
         };
-        swap.usage == Use::Swap
+        swap.role == SegmentRole::Swap
             && facts.segments.iter().all(|live| live.base() != swap.base())
             && !facts.listing.files.iter().any(is_unfinished)
     };
@@ -232,12 +237,12 @@ fn choose<'a>(evidence: &Evidence<'a>) -> Vec<&'a SegmentFacts> {
     chosen
 }
 
-fn has_finding(file: &KafkaFile, evidence: &Evidence<'_>) -> bool {
+fn has_finding(file: &KafkaFile, evidence: &PartitionEvidence<'_>) -> bool {
     let mut findings = evidence.findings.iter();
     findings.any(|finding| finding.severity() > Severity::Note && finding.path() == file.path())
 }
 
-fn shows_compaction(evidence: &Evidence<'_>, chosen: &[&SegmentFacts]) -> bool {
+fn shows_compaction(evidence: &PartitionEvidence<'_>, chosen: &[&SegmentFacts]) -> bool {
     // A wrong offset makes one jump forwards and one back.
     let jumps = |segment: &&SegmentFacts| {
         let touching =
@@ -247,9 +252,9 @@ fn shows_compaction(evidence: &Evidence<'_>, chosen: &[&SegmentFacts]) -> bool {
         between + segment.stretches.iter().map(|stretch| stretch.inner_gaps as i64).sum::<i64>()
     };
     let is_cleaned = |segment: &&SegmentFacts| {
-        segment.totals.traits.has(Traits::CLEANED)
+        segment.totals.flags.has(BatchFlags::CLEANED)
             // The wrong offset of a v0 wrapper looks like records that were removed from it.
-            && !(holds_v0(segment) && segment.totals.traits.has(Traits::KEYLESS))
+            && !(holds_v0(segment) && segment.totals.flags.has(BatchFlags::KEYLESS))
     };
     evidence.is_compacted
         || evidence.checkpointed.first_dirty.is_some()
@@ -265,15 +270,16 @@ fn sort(
     segment: &SegmentFacts,
     ceiling: Option<Offset>,
     has_gaps: bool,
-    evidence: &Evidence<'_>,
+    evidence: &PartitionEvidence<'_>,
 ) -> Result<Sorted, Error> {
     let file = segment.log().clone();
     if let Some(pieces) = as_surveyed(segment, has_gaps, evidence) {
-        return Ok(Sorted { file, pieces, scraps: Vec::new() });
+        return Ok(Sorted { file, pieces, discards: Vec::new() });
     }
     let cuts = evidence.findings.iter().filter(|finding| finding.path() == file.path());
     let cuts = cuts.filter_map(|finding| Some(finding.bytes()?.start)).collect();
-    let (runs, mut scraps) = reading::read(&segment.segment, has_gaps, &cuts, evidence.resources)?;
+    let (runs, mut discards) =
+        reading::read(&segment.segment, has_gaps, &cuts, evidence.resources)?;
 
     let checkpointed = evidence.checkpointed;
     let snapshots = evidence.facts.listing.live(FileKind::ProducerSnapshot);
@@ -284,32 +290,32 @@ fn sort(
     let landmarks = snapshots.chain(checkpointed.recovery_point).chain(checkpointed.high_watermark);
     // Any offset would be the end of a foreign segment at one of the other bases.
     let is_inside = |&end: &Offset| end > segment.base() && ceiling.is_none_or(|next| end <= next);
-    let bounds = Bounds {
+    let bounds = FileBounds {
         base: file.offset(),
-        end: ceiling.or(clean_end).filter(|_| segment.usage != Use::Alone),
+        end: ceiling.or(clean_end).filter(|_| segment.role != SegmentRole::Alone),
         landmarks: landmarks.filter(is_inside).collect(),
         has_gaps,
     };
     let (pieces, mut unplaced) = numbering::settle(runs, &bounds);
-    scraps.append(&mut unplaced);
-    scraps.sort_by_key(|scrap| scrap.bytes.start);
-    Ok(Sorted { file, pieces, scraps })
+    discards.append(&mut unplaced);
+    discards.sort_by_key(|discard| discard.bytes.start);
+    Ok(Sorted { file, pieces, discards })
 }
 
 /// The pieces of a segment in which the survey met nothing odd, which spares reading it again.
 fn as_surveyed(
     segment: &SegmentFacts,
     has_gaps: bool,
-    evidence: &Evidence<'_>,
+    evidence: &PartitionEvidence<'_>,
 ) -> Option<Vec<Piece>> {
     let is_plain = segment.is_known()
-        && segment.faults.is_empty()
+        && segment.flaws.is_empty()
         && !holds_v0(segment)
         && !has_finding(segment.log(), evidence)
         && (has_gaps || segment.stretches.iter().all(|stretch| stretch.first == segment.base()));
     let piece = |bytes, first, last, epoch| Piece {
         file: segment.log().clone(),
-        origin: Origin::Own,
+        origin: PieceOrigin::Own,
         bytes,
         first,
         last,
@@ -352,10 +358,14 @@ fn drop_strays(files: &mut [Sorted], resources: &Resources) -> Result<(), Error>
                 });
             }
             if is_stray {
-                let Sorted { pieces, scraps, .. } = &mut files[number];
+                let Sorted { pieces, discards, .. } = &mut files[number];
                 let why = "batches from another place in the log";
-                scraps.push(Scrap::of(&pieces.remove(index), ScrapKind::Unusable, why));
-                scraps.sort_by_key(|scrap| scrap.bytes.start);
+                discards.push(DiscardedBytes::of(
+                    &pieces.remove(index),
+                    DiscardReason::Unusable,
+                    why,
+                ));
+                discards.sort_by_key(|discard| discard.bytes.start);
             }
         }
     }

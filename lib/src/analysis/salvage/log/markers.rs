@@ -7,10 +7,10 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::ControlFlow;
 
-use super::Evidence;
-use super::holes::{self, Missing, Place};
-use super::piece::{Mends, Origin, Piece};
-use super::producers::{Memory, Open, Producers};
+use super::PartitionEvidence;
+use super::holes::{self, HolePlace, Missing};
+use super::piece::{Mends, Piece, PieceOrigin};
+use super::producers::{OldProducerState, Open, Producers};
 use crate::analysis::salvage::item::{SalvageItem, SalvageKind};
 use crate::base::{Error, NO_TIMESTAMP, Offset, Timestamp};
 use crate::engine::cluster::{Outcome, Unended};
@@ -42,7 +42,7 @@ enum Fate<'a> {
 }
 
 /// A hole, with the batches on either side.
-struct Site<'a> {
+struct MarkerSite<'a> {
     hole: &'a Missing,
     previous: &'a Piece,
     next: Option<&'a Piece>,
@@ -51,7 +51,7 @@ struct Site<'a> {
 }
 
 struct Restorer<'a> {
-    evidence: &'a Evidence<'a>,
+    evidence: &'a PartitionEvidence<'a>,
     history: Option<&'a EpochHistory>,
     pieces: &'a [Piece],
     producers: Producers<'a>,
@@ -64,10 +64,10 @@ struct Restorer<'a> {
 /// Writes anew the markers that an index or the coordinator proves, and names what is left in doubt.
 pub(super) fn restore(
     pieces: &[Piece],
-    outcome: &holes::Outcome,
-    memory: &Memory,
+    outcome: &holes::FilledHoles,
+    memory: &OldProducerState,
     history: Option<&EpochHistory>,
-    evidence: &Evidence<'_>,
+    evidence: &PartitionEvidence<'_>,
 ) -> Result<Ends, Error> {
     let mut restorer = Restorer {
         evidence,
@@ -85,17 +85,18 @@ pub(super) fn restore(
             time = restorer.follow(piece)?.unwrap_or(time);
         }
         if let Some(previous) = pieces[..pieces.len() - rest.len()].last() {
-            restorer.visit(&Site { hole, previous, next: rest.first(), time }, *is_loss)?;
+            restorer.visit(&MarkerSite { hole, previous, next: rest.first(), time }, *is_loss)?;
         }
     }
     Ok(restorer.ends)
 }
 
 /// The holes that may hide a marker, in order, each with whether it is known to have held batches.
-fn possible_places(outcome: &holes::Outcome) -> Vec<(Missing, bool)> {
+fn possible_places(outcome: &holes::FilledHoles) -> Vec<(Missing, bool)> {
     let lost = outcome.missing.iter().filter(|hole| hole.may_hide_a_marker);
     let mut places = Vec::from_iter(lost.map(|hole| (hole.clone(), true)));
-    for (offsets, _) in outcome.unexplained.iter().filter(|(_, place)| *place == Place::Inside) {
+    for (offsets, _) in outcome.unexplained.iter().filter(|(_, place)| *place == HolePlace::Inside)
+    {
         let gap = Missing {
             offsets: offsets.clone(),
             is_exact: false,
@@ -121,7 +122,7 @@ impl<'a> Restorer<'a> {
         Ok(time)
     }
 
-    fn visit(&mut self, site: &Site<'_>, is_loss: bool) -> Result<(), Error> {
+    fn visit(&mut self, site: &MarkerSite<'_>, is_loss: bool) -> Result<(), Error> {
         let offsets = &site.hole.offsets;
         self.producers.reach(*offsets.start());
         let open = self.producers.open().filter(|(_, open)| open.has_records);
@@ -168,7 +169,7 @@ impl<'a> Restorer<'a> {
         &mut self,
         state: &ProducerState,
         open: &Open,
-        site: &Site<'_>,
+        site: &MarkerSite<'_>,
     ) -> Result<Fate<'a>, Error> {
         let (id, hole) = (state.producer_id, site.hole);
         match self.producers.recorded_abort(id) {
@@ -235,7 +236,7 @@ impl<'a> Restorer<'a> {
         &self,
         marker: &Marker,
         offset: Offset,
-        site: &Site<'_>,
+        site: &MarkerSite<'_>,
         proof: &KafkaFile,
     ) -> Piece {
         let possible = site.previous.epoch..=site.next.map_or(Some(i32::MAX), |next| next.epoch);
@@ -246,7 +247,7 @@ impl<'a> Restorer<'a> {
         Piece {
             file: proof.clone(),
             bytes: 0..bytes.len() as u64,
-            origin: Origin::Made(bytes),
+            origin: PieceOrigin::Made(bytes),
             first: offset,
             last: offset,
             epoch,
@@ -264,7 +265,7 @@ fn marker_of(state: &ProducerState, is_commit: bool) -> Marker {
     }
 }
 
-fn doubt(state: &ProducerState, open: &Open, site: &Site<'_>) -> SalvageItem {
+fn doubt(state: &ProducerState, open: &Open, site: &MarkerSite<'_>) -> SalvageItem {
     let offsets = open.first..=open.last_data;
     let message = format!(
         "producer {} has a transaction at {} whose marker may be in the lost {}. Neither a .txnindex \

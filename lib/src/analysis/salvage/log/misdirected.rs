@@ -1,8 +1,8 @@
 //! Leaves out the batches beside damage that another copy shows to be from elsewhere.
 
 use super::donors::Donor;
-use super::local::Own;
-use super::{Evidence, fringes, islands};
+use super::local::LocalLog;
+use super::{PartitionEvidence, fringes, islands};
 use crate::analysis::salvage::folder::Folder;
 use crate::base::{Error, OffsetSet};
 use crate::format::EpochHistory;
@@ -10,9 +10,9 @@ use crate::format::EpochHistory;
 const WHY: &str = "batches that another copy shows to be from elsewhere";
 
 pub(super) fn leave_out(
-    own: &mut Own,
+    own: &mut LocalLog,
     history: &EpochHistory,
-    evidence: &Evidence<'_>,
+    evidence: &PartitionEvidence<'_>,
     folder: &mut Folder,
 ) -> Result<(), Error> {
     own.leave_out(&in_islands(own, history, evidence, folder)?, WHY, evidence.resources)?;
@@ -20,12 +20,12 @@ pub(super) fn leave_out(
 }
 
 fn in_islands(
-    own: &Own,
+    own: &LocalLog,
     history: &EpochHistory,
-    evidence: &Evidence<'_>,
+    evidence: &PartitionEvidence<'_>,
     folder: &mut Folder,
 ) -> Result<OffsetSet, Error> {
-    let islands = islands::all_in(&own.pieces, &own.scraps);
+    let islands = islands::all_in(&own.pieces, &own.discards);
     let mut donors = if islands.is_empty() { Vec::new() } else { Donor::all_for(own, evidence) };
     let mut misdirected = Vec::new();
     for island in islands {
@@ -43,11 +43,11 @@ fn in_islands(
 }
 
 fn in_fringes(
-    own: &Own,
+    own: &LocalLog,
     history: &EpochHistory,
-    evidence: &Evidence<'_>,
+    evidence: &PartitionEvidence<'_>,
 ) -> Result<OffsetSet, Error> {
-    let has_seams = own.scraps.iter().any(|scrap| scrap.may_be_a_seam());
+    let has_seams = own.discards.iter().any(|discard| discard.may_be_a_seam());
     let mut donors = if has_seams { Donor::all_for(own, evidence) } else { Vec::new() };
     let fringes =
         if donors.is_empty() { Vec::new() } else { fringes::all_in(own, evidence.resources)? };

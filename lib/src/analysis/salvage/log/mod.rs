@@ -23,9 +23,9 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use self::donors::Donor;
-use self::holes::{Hole, Outcome};
-use self::local::Own;
-use self::piece::{Origin, Piece};
+use self::holes::{FilledHoles, Hole};
+use self::local::LocalLog;
+use self::piece::{Piece, PieceOrigin};
 use super::folder::Folder;
 use super::item::SalvageKind;
 use crate::base::{Error, Offset, OffsetSet, Uuid};
@@ -38,11 +38,11 @@ use crate::format::{EpochHistory, PartitionName};
 use crate::io::Inventory;
 
 pub(super) use self::holes::GAP_CODES;
-pub(super) use self::producers::{Memory, Producers};
+pub(super) use self::producers::{OldProducerState, Producers};
 pub(super) use self::segments::SegmentPlan;
 
 /// All that is known of a partition before its repair.
-pub(super) struct Evidence<'a> {
+pub(super) struct PartitionEvidence<'a> {
     pub(super) facts: &'a PartitionFacts<'a>,
     pub(super) findings: &'a [Finding],
     pub(super) checkpointed: Checkpointed,
@@ -62,7 +62,7 @@ pub(super) struct Evidence<'a> {
     pub(super) resources: &'a Resources,
 }
 
-impl Evidence<'_> {
+impl PartitionEvidence<'_> {
     pub(super) fn is_metadata_log(&self) -> bool {
         self.facts.partition.name.as_ref().is_some_and(PartitionName::is_metadata_log)
     }
@@ -75,7 +75,7 @@ pub(super) struct LogPlan {
     /// The checkpointed start, unless the log cannot have reached it.
     pub(super) start: Option<Offset>,
     pub(super) history: EpochHistory,
-    pub(super) memory: Memory,
+    pub(super) memory: OldProducerState,
     /// The gaps between its batches that are not, or not only, known to be the cleaner's work.
     pub(super) gaps: OffsetSet,
     /// The copies that could not fill a hole, because they are compacted otherwise.
@@ -137,12 +137,15 @@ impl LogPlan {
     }
 }
 
-pub(super) fn plan(evidence: &Evidence<'_>, folder: &mut Folder) -> Result<LogPlan, Error> {
+pub(super) fn plan(
+    evidence: &PartitionEvidence<'_>,
+    folder: &mut Folder,
+) -> Result<LogPlan, Error> {
     let (resources, is_whole) =
         (evidence.resources, evidence.facts.partition.scope.is_everything());
     let recorded = evidence.facts.epoch_history();
 
-    let mut own = Own::read(evidence, folder)?;
+    let mut own = LocalLog::read(evidence, folder)?;
     misdirected::leave_out(&mut own, &recorded, evidence, folder)?;
     own.pieces = epochs::mend(own.pieces, &recorded, evidence.findings, resources)?;
     let Checkpointed { log_start, recovery_point, high_watermark, .. } = evidence.checkpointed;
@@ -152,7 +155,7 @@ pub(super) fn plan(evidence: &Evidence<'_>, folder: &mut Folder) -> Result<LogPl
     let trusted = Some(&recorded).filter(|rows| epochs::describes(rows, &own.pieces, first_served));
 
     let mut outcome = fill_holes(&own, trusted, start, evidence, folder)?;
-    let borrowed = outcome.pieces.iter().filter(|piece| piece.origin == Origin::Borrowed);
+    let borrowed = outcome.pieces.iter().filter(|piece| piece.origin == PieceOrigin::Borrowed);
     let first_borrowed = borrowed.map(|piece| piece.first).min();
     let may_have_transactions =
         !evidence.facts.transactions.is_empty() || !outcome.pieces.is_empty();
@@ -163,7 +166,7 @@ pub(super) fn plan(evidence: &Evidence<'_>, folder: &mut Folder) -> Result<LogPl
     let mut pieces = epochs::mend(pieces, &recorded, &[], resources)?;
 
     let first = pieces.first().map_or(own.start, |piece| piece.first.min(own.start));
-    let mut memory = Memory::gather(evidence, first, &outcome.missing, own.has_gaps);
+    let mut memory = OldProducerState::gather(evidence, first, &outcome.missing, own.has_gaps);
     if may_have_transactions {
         let ends = markers::restore(&pieces, &outcome, &memory, trusted, evidence)?;
         outcome.add_markers(&ends.at_their_offsets);
@@ -181,9 +184,9 @@ pub(super) fn plan(evidence: &Evidence<'_>, folder: &mut Folder) -> Result<LogPl
     let log_start = if evidence.is_metadata_log() { first_served } else { start.unwrap_or(0) };
     let history = epochs::for_log(&recorded, &pieces, log_start.max(first), end);
     memory.forget_beyond(end);
-    report::tell(
+    report::describe_ranges(
         &pieces,
-        &own.scraps,
+        &own.discards,
         &outcome,
         start.unwrap_or(0),
         own.has_gaps,
@@ -211,19 +214,19 @@ pub(super) fn plan(evidence: &Evidence<'_>, folder: &mut Folder) -> Result<LogPl
 }
 
 fn fill_holes(
-    own: &Own,
+    own: &LocalLog,
     history: Option<&EpochHistory>,
     start: Option<Offset>,
-    evidence: &Evidence<'_>,
+    evidence: &PartitionEvidence<'_>,
     folder: &mut Folder,
-) -> Result<Outcome, Error> {
+) -> Result<FilledHoles, Error> {
     let holes = Hole::all_in(
         own,
         evidence,
         history.and_then(EpochHistory::start).max(start).max(evidence.remote_end),
     );
     let mut donors = if holes.is_empty() { Vec::new() } else { Donor::all_for(own, evidence) };
-    let mut outcome = Outcome::default();
+    let mut outcome = FilledHoles::default();
     for mut hole in holes {
         for donor in &mut donors {
             donor.fill(&mut hole, own, history, evidence.resources, folder)?;

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::piece::Piece;
-use super::reading::{Run, Scrap, ScrapKind};
+use super::reading::{BatchRun, DiscardReason, DiscardedBytes};
 use crate::base::{Offset, Position};
 
 /// Outweighs any number of batches that nothing bears out.
@@ -18,7 +18,7 @@ const MAX_OFFSETS_PER_BYTE: i64 = 64;
 
 /// What is known of a file's offsets from outside it.
 #[derive(Clone, Debug)]
-pub(super) struct Bounds {
+pub(super) struct FileBounds {
     /// The offset in its name.
     pub(super) base: Option<Offset>,
     /// The base of the next segment, or where a clean stop left the log.
@@ -30,7 +30,7 @@ pub(super) struct Bounds {
 }
 
 /// Runs that touch and whose offsets follow on, so that they are right or wrong together.
-struct Stretch {
+struct RunGroup {
     runs: Range<usize>,
     bytes: Range<Position>,
     first: Offset,
@@ -43,7 +43,7 @@ struct Stretch {
     placed: Option<Offset>,
 }
 
-impl Stretch {
+impl RunGroup {
     fn end(&self) -> Offset {
         self.first.saturating_add(self.span)
     }
@@ -51,26 +51,29 @@ impl Stretch {
 
 /// The nearest settled offset on one side of a stretch.
 #[derive(Clone, Copy)]
-struct Side {
+struct Neighbour {
     offset: Option<Offset>,
     /// Whether no bytes lie between, in which offsets could hide.
     touches: bool,
 }
 
-impl Side {
+impl Neighbour {
     fn tight(self) -> Option<Offset> {
         self.offset.filter(|_| self.touches)
     }
 }
 
 struct Numbering<'a> {
-    stretches: Vec<Stretch>,
-    bounds: &'a Bounds,
+    stretches: Vec<RunGroup>,
+    bounds: &'a FileBounds,
     file_size: u64,
 }
 
 /// The pieces, with rising offsets, and what has no place among them.
-pub(super) fn settle(runs: Vec<Run>, bounds: &Bounds) -> (Vec<Piece>, Vec<Scrap>) {
+pub(super) fn settle(
+    runs: Vec<BatchRun>,
+    bounds: &FileBounds,
+) -> (Vec<Piece>, Vec<DiscardedBytes>) {
     let file_size = runs.first().map_or(0, |run| run.piece.file.size());
     let mut numbering = Numbering { stretches: stretches(&runs), bounds, file_size };
     if numbering.is_misnamed() {
@@ -82,10 +85,10 @@ pub(super) fn settle(runs: Vec<Run>, bounds: &Bounds) -> (Vec<Piece>, Vec<Scrap>
         numbering.restore(&doubted);
     }
 
-    let (mut pieces, mut scraps) = (Vec::new(), Vec::new());
+    let (mut pieces, mut discards) = (Vec::new(), Vec::new());
     let mut runs = runs.into_iter();
     for stretch in numbering.stretches {
-        for Run { mut piece, .. } in runs.by_ref().take(stretch.runs.len()) {
+        for BatchRun { mut piece, .. } in runs.by_ref().take(stretch.runs.len()) {
             match stretch.placed {
                 Some(first) => {
                     piece.shift(first.wrapping_sub(stretch.first));
@@ -93,23 +96,23 @@ pub(super) fn settle(runs: Vec<Run>, bounds: &Bounds) -> (Vec<Piece>, Vec<Scrap>
                 }
                 None => {
                     let why = "batches whose offsets fit nowhere in this segment";
-                    scraps.push(Scrap::of(&piece, ScrapKind::Unusable, why));
+                    discards.push(DiscardedBytes::of(&piece, DiscardReason::Unusable, why));
                 }
             }
         }
     }
-    (pieces, scraps)
+    (pieces, discards)
 }
 
-fn stretches(runs: &[Run]) -> Vec<Stretch> {
-    let follows = |a: &Run, b: &Run| {
+fn stretches(runs: &[BatchRun]) -> Vec<RunGroup> {
+    let follows = |a: &BatchRun, b: &BatchRun| {
         a.piece.touches(&b.piece) && a.piece.last.checked_add(1) == Some(b.piece.first)
     };
     let mut next = 0;
     let stretches = runs.chunk_by(follows).map(|group| {
         let (first, last) = (&group[0].piece, &group[group.len() - 1].piece);
         next += group.len();
-        Stretch {
+        RunGroup {
             runs: next - group.len()..next,
             bytes: first.bytes.start..last.bytes.end,
             first: first.first,
@@ -142,7 +145,7 @@ impl Numbering<'_> {
     }
 
     /// Whether another file, or the file's name, agrees with the stored offsets.
-    fn is_borne_out(&self, stretch: &Stretch) -> bool {
+    fn is_borne_out(&self, stretch: &RunGroup) -> bool {
         stretch.hints.contains(&0)
             || (stretch.bytes.start == 0 && Some(stretch.first) == self.bounds.base)
             || (stretch.bytes.end == self.file_size && Some(stretch.end()) == self.bounds.end)
@@ -150,7 +153,7 @@ impl Numbering<'_> {
     }
 
     /// Whether the file could hold these offsets at all. An old cleaner overflowed closed segments.
-    fn is_possible(&self, stretch: &Stretch) -> bool {
+    fn is_possible(&self, stretch: &RunGroup) -> bool {
         let base = self.bounds.base.unwrap_or(0);
         let is_below_end = self.bounds.end.is_some_and(|end| stretch.first < end);
         let is_within_reach = stretch.first.saturating_sub(base) <= i32::MAX.into();
@@ -239,22 +242,22 @@ impl Numbering<'_> {
         }
     }
 
-    fn left_of(&self, index: usize, settled: Option<usize>) -> Side {
+    fn left_of(&self, index: usize, settled: Option<usize>) -> Neighbour {
         let start = self.stretches[index].bytes.start;
         match settled.map(|at| &self.stretches[at]) {
-            Some(left) => Side {
+            Some(left) => Neighbour {
                 offset: left.placed.map(|first| first.saturating_add(left.span)),
                 touches: left.bytes.end == start,
             },
-            None => Side { offset: self.bounds.base, touches: start == 0 },
+            None => Neighbour { offset: self.bounds.base, touches: start == 0 },
         }
     }
 
-    fn right_of(&self, index: usize, settled: Option<usize>) -> Side {
+    fn right_of(&self, index: usize, settled: Option<usize>) -> Neighbour {
         let end = self.stretches[index].bytes.end;
         match settled.map(|at| &self.stretches[at]) {
-            Some(right) => Side { offset: right.placed, touches: right.bytes.start == end },
-            None => Side { offset: self.bounds.end, touches: end == self.file_size },
+            Some(right) => Neighbour { offset: right.placed, touches: right.bytes.start == end },
+            None => Neighbour { offset: self.bounds.end, touches: end == self.file_size },
         }
     }
 
@@ -282,7 +285,7 @@ impl Numbering<'_> {
     }
 
     /// Settles stretches that fill the bytes and the offsets between their neighbours.
-    fn fill_exactly(&mut self, group: Range<usize>, (left, right): (Side, Side)) -> bool {
+    fn fill_exactly(&mut self, group: Range<usize>, (left, right): (Neighbour, Neighbour)) -> bool {
         let group = &mut self.stretches[group];
         let Some((mut first, end)) = left.tight().zip(right.tight()) else { return false };
         let reached = group.iter().try_fold(first, |next, stretch| {
@@ -298,7 +301,11 @@ impl Numbering<'_> {
     }
 
     /// The first offset of a stretch, if two independent signs point at one and the same.
-    fn only_place(&self, stretch: &Stretch, (left, right): (Side, Side)) -> Option<Offset> {
+    fn only_place(
+        &self,
+        stretch: &RunGroup,
+        (left, right): (Neighbour, Neighbour),
+    ) -> Option<Offset> {
         let lowest = left.offset.unwrap_or(0);
         let end = right.offset.unwrap_or(lowest.saturating_add(i32::MAX.into()));
         let room = lowest..=end.saturating_sub(stretch.span);

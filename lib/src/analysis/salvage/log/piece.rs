@@ -1,9 +1,9 @@
 //! The unit of a repaired log: neighbouring batches of one file, and what is mended in them.
 
 use std::io;
-use std::ops::{ControlFlow, Range, RangeInclusive};
+use std::ops::{ControlFlow, Range};
 
-use crate::base::{Error, Offset, Position, array_at};
+use crate::base::{Error, Offset, Offsets, Position, array_at};
 use crate::engine::run::Resources;
 use crate::format::{Batch, Decompressor, Version, frame};
 use crate::io::{Buffer, Entry, KafkaFile, Place, Scanner, Window};
@@ -12,7 +12,7 @@ use crate::io::{Buffer, Entry, KafkaFile, Place, Scanner, Window};
 #[derive(Clone, Debug)]
 pub(in crate::analysis::salvage) struct Piece {
     pub(in crate::analysis::salvage) file: KafkaFile,
-    pub(in crate::analysis::salvage) origin: Origin,
+    pub(in crate::analysis::salvage) origin: PieceOrigin,
     pub(in crate::analysis::salvage) bytes: Range<Position>,
     pub(in crate::analysis::salvage) first: Offset,
     pub(in crate::analysis::salvage) last: Offset,
@@ -21,7 +21,7 @@ pub(in crate::analysis::salvage) struct Piece {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(in crate::analysis::salvage) enum Origin {
+pub(in crate::analysis::salvage) enum PieceOrigin {
     Own,
     Borrowed,
     /// A marker that is written anew. The piece's file is the index that proves it, or else the
@@ -44,7 +44,7 @@ pub(in crate::analysis::salvage) struct Mends {
 
 /// What tells one batch from another at the same offsets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Identity {
+pub(super) struct BatchIdentity {
     pub(super) last: Offset,
     pub(super) epoch: Option<i32>,
     pub(super) producer: (Option<i64>, Option<i32>),
@@ -53,9 +53,9 @@ pub(super) struct Identity {
     pub(super) is_cleaned: bool,
 }
 
-impl Identity {
+impl BatchIdentity {
     pub(super) fn of(batch: &Batch<'_>) -> Self {
-        Identity {
+        BatchIdentity {
             last: batch.last_offset(),
             epoch: batch.leader_epoch(),
             producer: (batch.producer_id(), batch.base_sequence()),
@@ -65,7 +65,7 @@ impl Identity {
     }
 
     /// Whether both can be the same batch. Each cleaner stamps and compresses one in its own way.
-    pub(super) fn may_be(self, other: Identity) -> bool {
+    pub(super) fn may_be(self, other: BatchIdentity) -> bool {
         let is_cleaned_alike = (self.is_cleaned || other.is_cleaned)
             && self.epoch.is_some()
             && (self.last, self.epoch, self.producer) == (other.last, other.epoch, other.producer);
@@ -74,7 +74,7 @@ impl Identity {
 }
 
 impl Piece {
-    pub(in crate::analysis::salvage) fn offsets(&self) -> RangeInclusive<Offset> {
+    pub(in crate::analysis::salvage) fn offsets(&self) -> Offsets {
         self.first..=self.last
     }
 
@@ -83,7 +83,7 @@ impl Piece {
     }
 
     pub(in crate::analysis::salvage) fn is_as_stored(&self) -> bool {
-        self.mends == Mends::default() && !matches!(self.origin, Origin::Made(_))
+        self.mends == Mends::default() && !matches!(self.origin, PieceOrigin::Made(_))
     }
 
     /// Whether `next` follows in the same file, with no byte between them.
@@ -92,8 +92,8 @@ impl Piece {
     }
 
     pub(super) fn borrow(&mut self) {
-        if self.origin == Origin::Own {
-            self.origin = Origin::Borrowed;
+        if self.origin == PieceOrigin::Own {
+            self.origin = PieceOrigin::Borrowed;
         }
     }
 
@@ -157,7 +157,7 @@ impl Piece {
 
     /// The bytes of a piece that a scan would not find by itself.
     fn single_batch(&self) -> Result<Option<Vec<u8>>, Error> {
-        if let Origin::Made(bytes) = &self.origin {
+        if let PieceOrigin::Made(bytes) = &self.origin {
             return Ok(Some(bytes.clone()));
         }
         if self.mends.framing.is_none() && self.mends.bit.is_none() {
@@ -230,7 +230,7 @@ impl Piece {
     /// The batches that lie wholly inside `offsets`.
     pub(super) fn within(
         &self,
-        offsets: &RangeInclusive<Offset>,
+        offsets: &Offsets,
         resources: &Resources,
     ) -> Result<Option<Piece>, Error> {
         let (start, end) = (*offsets.start(), offsets.end().saturating_add(1));
@@ -253,7 +253,7 @@ pub(super) fn identity_at(
     pieces: &[Piece],
     offset: Offset,
     resources: &Resources,
-) -> Result<Option<Identity>, Error> {
+) -> Result<Option<BatchIdentity>, Error> {
     let holder = pieces.get(pieces.partition_point(|piece| piece.last < offset));
     let Some(piece) = holder.filter(|piece| piece.first <= offset) else { return Ok(None) };
     let mut identity = None;
@@ -261,7 +261,7 @@ pub(super) fn identity_at(
         if batch.last_offset() < offset {
             return Ok(ControlFlow::Continue(()));
         }
-        identity = (first_offset(batch, &piece.file) <= offset).then(|| Identity::of(batch));
+        identity = (first_offset(batch, &piece.file) <= offset).then(|| BatchIdentity::of(batch));
         Ok(ControlFlow::Break(()))
     })?;
     Ok(identity)

@@ -3,11 +3,10 @@
 //! Across a hole the log alone would mislead, so the old snapshots and `.txnindex` files have a say.
 
 use std::collections::{BTreeMap, HashMap};
-use std::ops::RangeInclusive;
 
-use super::Evidence;
+use super::PartitionEvidence;
 use super::holes::Missing;
-use crate::base::{Offset, Timestamp};
+use crate::base::{Offset, Offsets, Timestamp};
 use crate::engine::cluster::Previous;
 use crate::engine::finding::Severity;
 use crate::format::{
@@ -17,19 +16,19 @@ use crate::format::{
 use crate::io::KafkaFile;
 
 /// What a partition's old files remember of its producers.
-pub(in crate::analysis::salvage) struct Memory {
+pub(in crate::analysis::salvage) struct OldProducerState {
     /// The sound snapshots, by offset.
     pub(in crate::analysis::salvage) snapshots: Vec<KafkaFile>,
     indexes: Vec<KafkaFile>,
     /// The first offset of the log.
     start: Offset,
-    holes: Vec<RangeInclusive<Offset>>,
+    holes: Vec<Offsets>,
     is_compacted: bool,
 }
 
-impl Memory {
+impl OldProducerState {
     pub(super) fn gather(
-        evidence: &Evidence<'_>,
+        evidence: &PartitionEvidence<'_>,
         start: Offset,
         missing: &[Missing],
         is_compacted: bool,
@@ -44,7 +43,7 @@ impl Memory {
             file.kind() == FileKind::TransactionIndex
                 && matches!(file.state(), FileState::Live | FileState::Swap)
         });
-        Memory {
+        OldProducerState {
             snapshots: listing.live(FileKind::ProducerSnapshot).filter(is_sound).cloned().collect(),
             indexes: indexes.cloned().collect(),
             start,
@@ -78,7 +77,7 @@ impl Memory {
         aborts
     }
 
-    fn has_hole_in(&self, offsets: RangeInclusive<Offset>) -> bool {
+    fn has_hole_in(&self, offsets: Offsets) -> bool {
         let next = self.holes.partition_point(|hole| hole.end() < offsets.start());
         self.holes.get(next).is_some_and(|hole| hole.start() <= offsets.end())
     }
@@ -89,7 +88,7 @@ impl Memory {
 }
 
 pub(in crate::analysis::salvage) struct Producers<'a> {
-    memory: &'a Memory,
+    memory: &'a OldProducerState,
     aborts: BTreeMap<(i64, Offset), (AbortedTransaction, usize)>,
     /// The snapshots that the log has not reached yet.
     due: &'a [KafkaFile],
@@ -123,7 +122,7 @@ impl Open {
 }
 
 impl<'a> Producers<'a> {
-    pub(in crate::analysis::salvage) fn new(memory: &'a Memory) -> Self {
+    pub(in crate::analysis::salvage) fn new(memory: &'a OldProducerState) -> Self {
         let stale = memory.snapshots.partition_point(|file| file.offset() < Some(memory.start));
         Producers {
             memory,

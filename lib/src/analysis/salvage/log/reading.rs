@@ -1,13 +1,13 @@
-//! Sorts the bytes of one file into runs of sound batches, and scraps.
+//! Sorts the bytes of one file into runs of sound batches, and discards.
 
 use std::collections::HashSet;
-use std::ops::{ControlFlow, Range, RangeInclusive};
+use std::ops::{ControlFlow, Range};
 
-use super::piece::{Mends, Origin, Piece};
-use crate::base::{DecodeError, DecodeErrorKind, Error, Offset, Position, Timestamp};
+use super::piece::{Mends, Piece, PieceOrigin};
+use crate::base::{DecodeError, DecodeErrorKind, Error, Offset, Offsets, Position, Timestamp};
 use crate::engine::finding::faults;
 use crate::engine::run::sweep::sweep;
-use crate::engine::run::{Event, FileScan, Resources, Step, Sweeper, count_faults};
+use crate::engine::run::{Event, FileScan, Resources, SweepStep, Sweeper, count_faults};
 use crate::format::{
     Batch, ControlRecord, Decompressor, OFFSET_ENTRY_BYTES, OffsetIndex, TimeIndex, Version,
 };
@@ -17,7 +17,7 @@ use crate::io::{Damage, DamageCause, Entry, KafkaFile, Segment, UnreadableCause}
 const MAX_HINTS: usize = 8;
 
 /// Touching batches whose offsets follow one another, as they are stored.
-pub(super) struct Run {
+pub(super) struct BatchRun {
     pub(super) piece: Piece,
     pub(super) batches: u64,
     /// The shifts that index entries call for. Zero bears the stored offsets out.
@@ -28,13 +28,13 @@ pub(super) struct Run {
 
 /// Bytes that stay out of the copy.
 #[derive(Clone, Debug)]
-pub(in crate::analysis::salvage) struct Scrap {
+pub(in crate::analysis::salvage) struct DiscardedBytes {
     pub(in crate::analysis::salvage) file: KafkaFile,
     pub(in crate::analysis::salvage) bytes: Range<Position>,
-    pub(in crate::analysis::salvage) kind: ScrapKind,
+    pub(in crate::analysis::salvage) kind: DiscardReason,
     pub(in crate::analysis::salvage) why: String,
     /// The offsets that its first batch claims.
-    pub(super) claim: Option<RangeInclusive<Offset>>,
+    pub(super) claim: Option<Offsets>,
     /// What it would be with one bit flipped back.
     pub(super) fixed: Option<Piece>,
     /// Whether it is one batch under a sound header, which says that it is no marker.
@@ -50,7 +50,7 @@ pub(in crate::analysis::salvage) struct Scrap {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::analysis::salvage) enum ScrapKind {
+pub(in crate::analysis::salvage) enum DiscardReason {
     Zeros,
     Damaged,
     /// It may well hold sound records, so no crash explains it away.
@@ -59,9 +59,9 @@ pub(in crate::analysis::salvage) enum ScrapKind {
     Repeated,
 }
 
-impl Scrap {
-    fn new(file: &KafkaFile, bytes: Range<Position>, kind: ScrapKind, why: String) -> Self {
-        Scrap {
+impl DiscardedBytes {
+    fn new(file: &KafkaFile, bytes: Range<Position>, kind: DiscardReason, why: String) -> Self {
+        DiscardedBytes {
             file: file.clone(),
             bytes,
             kind,
@@ -79,14 +79,14 @@ impl Scrap {
     /// Whether a misdirected write can begin or end in it. Such a write takes whole sectors.
     pub(super) fn may_be_a_seam(&self) -> bool {
         const SECTOR: u64 = 512;
-        matches!(self.kind, ScrapKind::Damaged | ScrapKind::Unusable)
+        matches!(self.kind, DiscardReason::Damaged | DiscardReason::Unusable)
             && !self.is_zeroed
             && self.fixed.is_none()
             && self.bytes.start.next_multiple_of(SECTOR) <= self.bytes.end
     }
 
-    pub(super) fn of(piece: &Piece, kind: ScrapKind, why: &str) -> Self {
-        Scrap::new(&piece.file, piece.bytes.clone(), kind, why.to_owned())
+    pub(super) fn of(piece: &Piece, kind: DiscardReason, why: &str) -> Self {
+        DiscardedBytes::new(&piece.file, piece.bytes.clone(), kind, why.to_owned())
     }
 }
 
@@ -97,7 +97,7 @@ pub(super) fn read(
     has_gaps: bool,
     breaks: &HashSet<Position>,
     resources: &Resources,
-) -> Result<(Vec<Run>, Vec<Scrap>), Error> {
+) -> Result<(Vec<BatchRun>, Vec<DiscardedBytes>), Error> {
     let load = |index: &Option<KafkaFile>| index.as_ref()?.read().ok();
     let mut reading = Reading {
         file: &segment.log,
@@ -107,9 +107,9 @@ pub(super) fn read(
         breaks,
         runs: Vec::new(),
     };
-    let (mut scraps, mut failure) = (Vec::new(), None);
+    let (mut discards, mut failure) = (Vec::new(), None);
     let sorter = Sorter { file: &segment.log };
-    let scan = Step::Scan(FileScan::whole(&segment.log, ()));
+    let scan = SweepStep::Scan(FileScan::whole(&segment.log, ()));
     let flow = sweep(&sorter, resources, std::iter::once(scan), |event| {
         let chunk = match event {
             Event::Chunk(chunk) => chunk,
@@ -119,7 +119,7 @@ pub(super) fn read(
         for seen in chunk {
             match seen {
                 Seen::Batch(batch) => reading.add(&batch),
-                Seen::Scrap(scrap) => scraps.push(*scrap),
+                Seen::Scrap(discard) => discards.push(*discard),
                 Seen::Failure(error) => failure = Some(*error),
             }
         }
@@ -130,7 +130,7 @@ pub(super) fn read(
         (None, ControlFlow::Break(())) => {
             Err(crate::analysis::salvage::interrupted(segment.log.path()))
         }
-        (None, ControlFlow::Continue(())) => Ok((reading.runs, scraps)),
+        (None, ControlFlow::Continue(())) => Ok((reading.runs, discards)),
     }
 }
 
@@ -140,12 +140,12 @@ struct Reading<'a> {
     time_index: Vec<u8>,
     has_gaps: bool,
     breaks: &'a HashSet<Position>,
-    runs: Vec<Run>,
+    runs: Vec<BatchRun>,
 }
 
 impl Reading<'_> {
     fn add(&mut self, batch: &Sound) {
-        let goes_on = |run: &Run| {
+        let goes_on = |run: &BatchRun| {
             let piece = &run.piece;
             piece.bytes.end == batch.bytes.start
                 && piece.last.checked_add(1) == Some(batch.first)
@@ -156,7 +156,12 @@ impl Reading<'_> {
         };
         let mut run = self.runs.pop_if(|run| goes_on(run)).unwrap_or_else(|| {
             self.join_settled();
-            Run { piece: batch.piece(self.file), batches: 0, hints: Vec::new(), is_pinned: false }
+            BatchRun {
+                piece: batch.piece(self.file),
+                batches: 0,
+                hints: Vec::new(),
+                is_pinned: false,
+            }
         });
         run.piece.bytes.end = batch.bytes.end;
         run.piece.last = batch.last;
@@ -170,7 +175,7 @@ impl Reading<'_> {
 
     /// Compaction can leave a gap after every batch, which must not cost memory.
     fn join_settled(&mut self) {
-        let leads_on = |pair: &[Run]| {
+        let leads_on = |pair: &[BatchRun]| {
             pair[0].piece.touches(&pair[1].piece) && pair[0].piece.last < pair[1].piece.first
         };
         let Some(last_four @ [_, into, joined, _]) = self.runs.last_chunk() else { return };
@@ -209,7 +214,7 @@ impl Reading<'_> {
 
 enum Seen {
     Batch(Sound),
-    Scrap(Box<Scrap>),
+    Scrap(Box<DiscardedBytes>),
     Failure(Box<Error>),
 }
 
@@ -255,7 +260,7 @@ impl Sound {
     fn piece(&self, file: &KafkaFile) -> Piece {
         Piece {
             file: file.clone(),
-            origin: Origin::Own,
+            origin: PieceOrigin::Own,
             bytes: self.bytes.clone(),
             first: self.first,
             last: self.last,
@@ -299,14 +304,15 @@ impl Sweeper for Sorter<'_> {
         decompressor: &mut Decompressor,
     ) -> ControlFlow<()> {
         let bytes = entry.range();
-        let scrap = |kind, why| Seen::Scrap(Box::new(Scrap::new(self.file, bytes, kind, why)));
+        let discard =
+            |kind, why| Seen::Scrap(Box::new(DiscardedBytes::new(self.file, bytes, kind, why)));
         chunk.push(match entry {
             Entry::Batch(batch) => self.batch(&batch, None, decompressor),
             Entry::Damage(damage) => self.damage(&damage, decompressor),
-            Entry::Padding(_) => scrap(ScrapKind::Zeros, "nothing but zeros".into()),
+            Entry::Padding(_) => discard(DiscardReason::Zeros, "nothing but zeros".into()),
             Entry::Unreadable(unreadable) => match unreadable.cause() {
                 UnreadableCause::TooLarge => self.too_large(),
-                cause => scrap(ScrapKind::Unusable, cause.to_string()),
+                cause => discard(DiscardReason::Unusable, cause.to_string()),
             },
         });
         ControlFlow::Continue(())
@@ -327,11 +333,11 @@ impl Sorter<'_> {
                 let why = format!("a batch that passes its checksum and does not decode: {error}");
                 let bytes = Entry::Batch(*batch).range();
                 let claim = batch.base_offset().filter(|_| batch.contradiction().is_none());
-                Seen::Scrap(Box::new(Scrap {
+                Seen::Scrap(Box::new(DiscardedBytes {
                     claim: claim.map(|first| first..=batch.last_offset()),
                     is_only_data: claim.is_some() && !batch.is_control(),
                     is_one_frame: true,
-                    ..Scrap::new(self.file, bytes, ScrapKind::Unusable, why)
+                    ..DiscardedBytes::new(self.file, bytes, DiscardReason::Unusable, why)
                 }))
             }
         }
@@ -356,15 +362,16 @@ impl Sorter<'_> {
             return self.batch(&batch, Some(Version::V2), decompressor);
         }
         let why = faults::damage(self.file, &damage.facts, None).detail().unwrap_or("").to_owned();
-        let mut scrap = Scrap::new(self.file, range.clone(), ScrapKind::Damaged, why);
-        scrap.claim = damage.claimed_offsets();
-        scrap.is_one_frame = matches!(
+        let mut discard =
+            DiscardedBytes::new(self.file, range.clone(), DiscardReason::Damaged, why);
+        discard.claim = damage.claimed_offsets();
+        discard.is_one_frame = matches!(
             damage.cause(),
             DamageCause::ChecksumMismatch | DamageCause::FlippedBit { .. }
         );
-        scrap.is_zeroed = matches!(damage.cause(), DamageCause::Zeroed { .. });
+        discard.is_zeroed = matches!(damage.cause(), DamageCause::Zeroed { .. });
         let marker = Batch::framed(&bytes, Version::V2, range.start).filter(Batch::is_control);
-        scrap.marker_of = marker.and_then(|marker| marker.producer_id());
+        discard.marker_of = marker.and_then(|marker| marker.producer_id());
         if let &DamageCause::FlippedBit { position, bit } = damage.cause()
             && let Some(byte) = bytes.get_mut((position - range.start) as usize)
         {
@@ -374,12 +381,12 @@ impl Sorter<'_> {
             {
                 let mut fixed = sound.piece(self.file);
                 fixed.mends.bit = Some((position, bit));
-                scrap.is_only_data = !batch.is_control();
-                scrap.claim = Some(fixed.offsets());
-                scrap.fixed = Some(fixed);
+                discard.is_only_data = !batch.is_control();
+                discard.claim = Some(fixed.offsets());
+                discard.fixed = Some(fixed);
             }
         }
-        Seen::Scrap(Box::new(scrap))
+        Seen::Scrap(Box::new(discard))
     }
 
     /// What could not be looked at is not damage, so it is not left out as such.

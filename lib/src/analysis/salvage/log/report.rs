@@ -2,23 +2,23 @@
 
 use std::collections::HashSet;
 
-use super::holes::{Outcome, Place};
-use super::piece::{Mends, Origin, Piece};
-use super::reading::{Scrap, ScrapKind};
-use super::{Evidence, markers};
+use super::holes::{FilledHoles, HolePlace};
+use super::piece::{Mends, Piece, PieceOrigin};
+use super::reading::{DiscardReason, DiscardedBytes};
+use super::{PartitionEvidence, markers};
 use crate::analysis::salvage::folder::Folder;
 use crate::analysis::salvage::item::{SalvageItem, SalvageKind};
 use crate::base::{Offset, OffsetSet, overlap};
 use crate::engine::finding::{Loss, words};
 use crate::format::{FileKind, frame};
 
-pub(super) fn tell(
+pub(super) fn describe_ranges(
     pieces: &[Piece],
-    scraps: &[Scrap],
-    Outcome { missing, unexplained, .. }: &Outcome,
+    discards: &[DiscardedBytes],
+    FilledHoles { missing, unexplained, .. }: &FilledHoles,
     log_start: Offset,
     is_compacted: bool,
-    evidence: &Evidence<'_>,
+    evidence: &PartitionEvidence<'_>,
     folder: &mut Folder,
 ) {
     let is_one_range = |a: &Piece, b: &Piece| {
@@ -28,7 +28,7 @@ pub(super) fn tell(
     let mut ranges: Vec<_> = pieces.chunk_by(is_one_range).map(range).collect();
 
     let end = pieces.last().map(|piece| piece.last);
-    let fixable = scraps.iter().filter_map(|scrap| scrap.fixed.as_ref());
+    let fixable = discards.iter().filter_map(|discard| discard.fixed.as_ref());
     let fixable: OffsetSet = fixable.map(|fixed| fixed.last..=fixed.last).collect();
     for missing in missing {
         let Some(offsets) = overlap(&missing.offsets, &(log_start..=Offset::MAX)) else {
@@ -52,16 +52,16 @@ pub(super) fn tell(
     }
     for (offsets, place) in unexplained.iter().filter(|(offsets, _)| *offsets.end() >= log_start) {
         let why = match place {
-            Place::Head if evidence.is_metadata_log() => continue,
-            Place::Head => {
+            HolePlace::Head if evidence.is_metadata_log() => continue,
+            HolePlace::Head => {
                 "before the first segment, though a checkpoint has the log start there. That is \
                  normal just after retention"
             }
-            Place::Inside => {
+            HolePlace::Inside => {
                 "in no segment. No other file says that they existed, so compaction may be the \
                  reason"
             }
-            Place::Tail => {
+            HolePlace::Tail => {
                 "beyond the log, though the high watermark has them as committed. Another \
                  replica may hold them: name it with --from"
             }
@@ -77,9 +77,9 @@ pub(super) fn tell(
 
     let fixed = pieces.iter().filter(|piece| piece.mends.bit.is_some());
     let fixed: HashSet<_> = fixed.map(|piece| &piece.bytes).collect();
-    for Scrap { file, bytes, kind, why, .. } in scraps {
+    for DiscardedBytes { file, bytes, kind, why, .. } in discards {
         match kind {
-            ScrapKind::Zeros => {
+            DiscardReason::Zeros => {
                 let item = SalvageItem::new(SalvageKind::LeftOut, file.path(), why);
                 folder.items.push(item.with_bytes(bytes.clone()));
             }
@@ -104,7 +104,7 @@ fn range(group: &[Piece]) -> SalvageItem {
     };
     let these = words::offsets_are(&offsets);
     let item = match (&piece.origin, piece.mends.bit) {
-        (Origin::Made(bytes), _) => {
+        (PieceOrigin::Made(bytes), _) => {
             let (producer_id, kind) = markers::read(bytes).unzip();
             let whose = producer_id.map(|id| format!(" of producer {id}")).unwrap_or_default();
             let proof = match piece.file.kind() {
@@ -129,7 +129,7 @@ fn range(group: &[Piece]) -> SalvageItem {
             item.odds = Some(odds);
             item
         }
-        (Origin::Borrowed, _) => {
+        (PieceOrigin::Borrowed, _) => {
             item(SalvageKind::Filled, format!("{these} taken from another copy"))
         }
         _ if piece.is_as_stored() => item(SalvageKind::Kept, format!("{these} intact")),

@@ -5,21 +5,21 @@
 //! copy that is less compacted, nor one of this log when the copy is compacted further.
 
 use std::collections::{HashMap, HashSet};
-use std::ops::{ControlFlow, RangeInclusive};
+use std::ops::ControlFlow;
 
 use twox_hash::XxHash3_64;
 
 use super::piece::Piece;
-use crate::base::{Error, Offset, OffsetSet};
+use crate::base::{Error, Offset, OffsetSet, Offsets};
 use crate::engine::run::Resources;
 use crate::format::{Batch, Decompressor, Marker, Record};
 
 /// The offsets at which a log has records, as ranges in order.
-pub(super) struct Occupied(Vec<RangeInclusive<Offset>>);
+pub(super) struct Occupied(Vec<Offsets>);
 
 impl Occupied {
     pub(super) fn by(pieces: &[Piece], resources: &Resources) -> Result<Self, Error> {
-        let mut ranges: Vec<RangeInclusive<Offset>> = Vec::new();
+        let mut ranges: Vec<Offsets> = Vec::new();
         each_record(pieces, resources, |_, record| match ranges.last_mut() {
             Some(last) if last.end().checked_add(1) == Some(record.offset()) => {
                 *last = *last.start()..=record.offset();
@@ -29,7 +29,7 @@ impl Occupied {
         Ok(Occupied(ranges))
     }
 
-    pub(super) fn has_all(&self, offsets: &RangeInclusive<Offset>) -> bool {
+    pub(super) fn has_all(&self, offsets: &Offsets) -> bool {
         self.first_lacking(offsets).is_none()
     }
 
@@ -38,7 +38,7 @@ impl Occupied {
         other.0.iter().find_map(|offsets| self.first_lacking(offsets))
     }
 
-    fn first_lacking(&self, offsets: &RangeInclusive<Offset>) -> Option<Offset> {
+    fn first_lacking(&self, offsets: &Offsets) -> Option<Offset> {
         let holder = self.0.get(self.0.partition_point(|range| range.end() < offsets.start()));
         match holder.filter(|range| range.contains(offsets.start())) {
             Some(range) => (range.end() < offsets.end()).then(|| range.end() + 1),

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::local::Own;
-use super::piece::{Origin, Piece};
+use super::local::LocalLog;
+use super::piece::{Piece, PieceOrigin};
 use crate::base::{Error, Offset};
 use crate::engine::run::Resources;
 use crate::io::KafkaFile;
@@ -25,7 +25,7 @@ impl SegmentPlan {
     }
 
     pub(in crate::analysis::salvage) fn is_borrowed(&self) -> bool {
-        self.pieces.iter().all(|piece| piece.origin == Origin::Borrowed)
+        self.pieces.iter().all(|piece| piece.origin == PieceOrigin::Borrowed)
     }
 
     /// The file that it equals byte for byte.
@@ -41,12 +41,12 @@ impl SegmentPlan {
 /// The segments of a log that ends before `end`.
 pub(super) fn cut(
     pieces: Vec<Piece>,
-    own: &Own,
+    own: &LocalLog,
     end: Offset,
     resources: &Resources,
 ) -> Result<Vec<SegmentPlan>, Error> {
     let first = pieces.first().map_or(own.start, |piece| piece.first.min(own.start));
-    let borrowed = pieces.iter().filter(|piece| piece.origin == Origin::Borrowed);
+    let borrowed = pieces.iter().filter(|piece| piece.origin == PieceOrigin::Borrowed);
     let their_bases =
         borrowed.filter(|piece| piece.bytes.start == 0).filter_map(|p| p.file.offset());
     let is_whole = own.ceiling.is_none();
@@ -70,7 +70,8 @@ pub(super) fn cut(
                     size = 0;
                 }
             }
-            let next_base = bases.first().copied().filter(|_| piece.origin == Origin::Borrowed);
+            let next_base =
+                bases.first().copied().filter(|_| piece.origin == PieceOrigin::Borrowed);
             let (fitting, more) = split(piece, current.base, next_base, size, resources)?;
             match (fitting, &more) {
                 (Some(fitting), _) => {

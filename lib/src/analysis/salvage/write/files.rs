@@ -95,7 +95,7 @@ impl<'a> Files<'a> {
         let file = writer.into_inner().map_err(|error| failed(error.into_error()))?;
         if let Some(model) = models.iter().find_map(|model| fs::metadata(or_current(model)).ok()) {
             let unkept =
-                take_after(&file, &model, writing::file_permissions(&model)).map_err(failed)?;
+                copy_metadata(&file, &model, writing::file_permissions(&model)).map_err(failed)?;
             self.unkept_owner = self.unkept_owner.or(unkept);
         }
         // A syncer that has stopped tells why when it is joined.
@@ -163,14 +163,15 @@ pub(super) fn finish_directory(path: &Path, model: Option<&Path>) -> Result<Opti
     let finish = || {
         let Some(directory) = writing::open_directory(path)? else { return Ok(None) };
         let model = model.and_then(|model| fs::metadata(model).ok());
-        let unkept =
-            model.map(|model| take_after(&directory, &model, model.permissions())).transpose()?;
+        let unkept = model
+            .map(|model| copy_metadata(&directory, &model, model.permissions()))
+            .transpose()?;
         directory.sync_all().map(|()| unkept.flatten())
     };
     finish().map_err(|cause| Error::io(path, cause))
 }
 
-fn take_after(
+fn copy_metadata(
     file: &File,
     model: &Metadata,
     permissions: fs::Permissions,

@@ -8,7 +8,7 @@ use crate::format::{AbortedTransaction, Batch};
 
 const EXTENSIONS: [&str; 3] = ["index", "timeindex", "txnindex"];
 
-pub(super) struct Indexes {
+pub(super) struct IndexWriter {
     log: PathBuf,
     base: Offset,
     interval: u64,
@@ -23,14 +23,14 @@ pub(super) struct Indexes {
     indexed_time: Timestamp,
 }
 
-impl Indexes {
+impl IndexWriter {
     pub(super) fn create(
         log: &Path,
         base: Offset,
         interval: u64,
         files: &Files<'_>,
     ) -> Result<Self, Error> {
-        Ok(Indexes {
+        Ok(IndexWriter {
             log: log.to_owned(),
             base,
             interval,

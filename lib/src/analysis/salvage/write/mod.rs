@@ -11,9 +11,9 @@ use std::path::{Path, PathBuf};
 
 use self::files::{Files, Syncer};
 use super::SalvagePlan;
-use super::folder::{Content, Folder};
+use super::folder::{Folder, PlannedContent};
 use super::item::SalvageItem;
-use super::subject::Shape;
+use super::subject::SourceShape;
 use crate::base::Error;
 use crate::engine::finding::Finding;
 use crate::io::platform::writing;
@@ -43,7 +43,7 @@ pub(super) fn run(plan: &SalvagePlan) -> Result<Written, Error> {
 
     let (copy, quarantine) = (staging.0.join("copy"), staging.0.join("quarantine"));
     let (top, top_model) = match (plan.shape, &plan.partitions[..]) {
-        (Shape::Partition | Shape::Segment, [only]) => {
+        (SourceShape::Partition | SourceShape::Segment, [only]) => {
             (copy.join(&only.folder.name), &only.folder.source)
         }
         _ => (copy.clone(), &plan.root.source),
@@ -98,8 +98,8 @@ fn write_small_files(
     for (name, content) in &folder.files {
         let (from, to) = (folder.source.join(name), directory.join(name));
         match content {
-            Content::Unchanged => files.copy(&from, &to)?,
-            Content::Bytes(bytes) => files.write(&to, bytes, &[&from, folder.model()])?,
+            PlannedContent::Unchanged => files.copy(&from, &to)?,
+            PlannedContent::Bytes(bytes) => files.write(&to, bytes, &[&from, folder.model()])?,
         }
     }
     Ok(())

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use super::files::Files;
-use super::indexes::Indexes;
+use super::indexes::IndexWriter;
 use crate::analysis::salvage::log::{Producers, SegmentPlan};
 use crate::analysis::salvage::partition::PartitionPlan;
 use crate::base::{Error, Offset};
@@ -42,7 +42,8 @@ impl Writer<'_> {
     fn write_segment(&mut self, segment: &SegmentPlan, files: &mut Files<'_>) -> Result<(), Error> {
         let path = self.directory.join(format!("{:020}.log", segment.base));
         let mut log = files.create(&path)?;
-        let mut indexes = Indexes::create(&path, segment.base, self.plan.index_interval, files)?;
+        let mut indexes =
+            IndexWriter::create(&path, segment.base, self.plan.index_interval, files)?;
         let untouched = segment.untouched().and_then(|file| File::open(file.path()).ok());
         let is_reflinked = untouched.is_some_and(|source| log.reflink(&source));
         for piece in &segment.pieces {

@@ -9,13 +9,13 @@ use crate::io::{LogDir, Partition};
 /// The log dirs of one cluster, as far as an inventory holds them.
 #[derive(Debug)]
 pub(crate) struct Cluster<'a> {
-    identity: Identity<'a>,
+    identity: ClusterKey<'a>,
     log_dirs: Vec<&'a LogDir>,
     uses_zookeeper: bool,
 }
 
 #[derive(Debug, PartialEq)]
-enum Identity<'a> {
+enum ClusterKey<'a> {
     Id(String),
     /// For dirs that name no cluster, the folder that holds them.
     Parent(Option<&'a Path>),
@@ -28,8 +28,8 @@ impl<'a> Cluster<'a> {
         for dir in log_dirs {
             let properties = meta_properties(dir);
             let identity = match properties.as_ref().and_then(MetaProperties::cluster_id) {
-                Some(id) => Identity::Id(id.to_owned()),
-                None => Identity::Parent(dir.path().parent()),
+                Some(id) => ClusterKey::Id(id.to_owned()),
+                None => ClusterKey::Parent(dir.path().parent()),
             };
             let uses_zookeeper = properties.is_some_and(|properties| properties.version() == 0);
             match clusters.iter_mut().find(|cluster| cluster.identity == identity) {
@@ -45,8 +45,8 @@ impl<'a> Cluster<'a> {
 
     pub(crate) fn id(&self) -> Option<&str> {
         match &self.identity {
-            Identity::Id(id) => Some(id),
-            Identity::Parent(_) => None,
+            ClusterKey::Id(id) => Some(id),
+            ClusterKey::Parent(_) => None,
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::cluster::Cluster;
 use super::metadata::Metadata;
-use super::source::{Source, replay_best};
+use super::source::{ReplayedCopy, replay_best};
 use crate::format::{Batch, InternalTopic, Record};
 use crate::io::Segment;
 
@@ -35,11 +35,11 @@ pub(crate) struct Coordinators {
     pub(crate) topic: InternalTopic,
     pub(crate) count: PartitionCount,
     /// By partition number.
-    pub(crate) present: BTreeMap<i32, Source>,
+    pub(crate) present: BTreeMap<i32, ReplayedCopy>,
 }
 
 /// The state of one coordinator partition.
-pub(super) trait Shard: Default {
+pub(super) trait CoordinatorState: Default {
     const TOPIC: InternalTopic;
     type Item;
 
@@ -60,7 +60,7 @@ impl PartitionCount {
 }
 
 impl Coordinators {
-    pub(super) fn replay<S: Shard>(
+    pub(super) fn replay<S: CoordinatorState>(
         cluster: &Cluster<'_>,
         metadata: Option<&Metadata>,
     ) -> (Self, BTreeMap<String, S::Item>) {
@@ -103,7 +103,7 @@ impl Coordinators {
     }
 
     /// The copy that holds `id`, if its partition is present.
-    pub(crate) fn source_of(&self, id: &str) -> Option<&Source> {
+    pub(crate) fn source_of(&self, id: &str) -> Option<&ReplayedCopy> {
         self.present.get(&self.partition_of(id)?)
     }
 
@@ -116,7 +116,7 @@ impl Coordinators {
     pub(crate) fn is_complete(&self) -> bool {
         self.count != PartitionCount::Unknown
             && self.missing().next().is_none()
-            && self.present.values().all(Source::is_complete)
+            && self.present.values().all(ReplayedCopy::is_complete)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::cluster::Cluster;
-use super::coordinators::{Coordinators, Shard};
+use super::coordinators::{CoordinatorState, Coordinators};
 use super::fields::{int, optional_int, structs, text, uuid};
 use super::metadata::Metadata;
 use crate::base::{Offset, Timestamp, Uuid};
@@ -81,7 +81,7 @@ struct GroupShard {
     pending: HashMap<i64, HashMap<CommitKey, Commit>>,
 }
 
-impl Shard for GroupShard {
+impl CoordinatorState for GroupShard {
     const TOPIC: InternalTopic = InternalTopic::ConsumerOffsets;
     type Item = Group;
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::source::{Flaw, FlawKind};
+use super::source::{ProblemKind, ReplayProblem};
 use crate::base::{DecodeError, DecodeErrorKind, Offset};
 use crate::format::{Batch, Decompressor, Record};
 use crate::io::{DamageCause, Entry, KafkaFile, Segment};
@@ -13,9 +13,9 @@ pub(super) trait Visit: FnMut(&Batch<'_>, &Record<'_>) -> Option<()> {}
 impl<F: FnMut(&Batch<'_>, &Record<'_>) -> Option<()>> Visit for F {}
 
 #[derive(Default)]
-pub(super) struct Reader {
+pub(super) struct ReplayReader {
     decompressor: Decompressor,
-    flaws: Vec<Flaw>,
+    flaws: Vec<ReplayProblem>,
     /// Records below this offset are passed over.
     start: Offset,
     /// Whether the log is one that is never compacted, so that a gap is a loss.
@@ -24,7 +24,7 @@ pub(super) struct Reader {
     next_offset: Option<Offset>,
 }
 
-impl Reader {
+impl ReplayReader {
     /// Reads a compacted log.
     pub(super) fn read_log(&mut self, segments: &[Segment], mut visit: impl Visit) {
         for (index, segment) in segments.iter().enumerate() {
@@ -47,7 +47,7 @@ impl Reader {
         if let Some(last) = segments.last()
             && self.next_offset.is_some_and(|next| next < last.base_offset())
         {
-            self.note(FlawKind::Gap, last.log().path());
+            self.note(ProblemKind::Gap, last.log().path());
         }
     }
 
@@ -55,18 +55,18 @@ impl Reader {
         self.read_file(&Segment::alone(file), false, &mut visit);
     }
 
-    pub(super) fn note(&mut self, kind: FlawKind, path: &Path) {
+    pub(super) fn note(&mut self, kind: ProblemKind, path: &Path) {
         let mut in_file = self.flaws.iter().rev().take_while(|flaw| flaw.path == path);
         if !in_file.any(|flaw| flaw.kind == kind) {
-            self.flaws.push(Flaw { kind, path: path.to_owned() });
+            self.flaws.push(ReplayProblem { kind, path: path.to_owned() });
         }
     }
 
-    pub(super) fn flaws(&self) -> &[Flaw] {
+    pub(super) fn flaws(&self) -> &[ReplayProblem] {
         &self.flaws
     }
 
-    pub(super) fn into_flaws(self) -> Vec<Flaw> {
+    pub(super) fn into_flaws(self) -> Vec<ReplayProblem> {
         self.flaws
     }
 
@@ -76,12 +76,12 @@ impl Reader {
         let starts_inside = self.start > segment.base_offset();
         let entries =
             if starts_inside { segment.read_from_offset(self.start) } else { segment.read() };
-        let Ok(mut entries) = entries else { return self.lose(FlawKind::Unreadable, path) };
+        let Ok(mut entries) = entries else { return self.lose(ProblemKind::Unreadable, path) };
         // Damage that is crash residue if no batch follows it.
         let mut is_torn = false;
         while let Some(entry) = entries.next_entry() {
             if is_torn && !matches!(entry, Entry::Padding(_)) {
-                self.lose(FlawKind::Damaged, path);
+                self.lose(ProblemKind::Damaged, path);
             }
             match entry {
                 Entry::Batch(batch) => self.read_batch(&batch, path, visit),
@@ -91,11 +91,11 @@ impl Reader {
                         is_torn = true;
                         continue;
                     }
-                    _ => self.lose(FlawKind::Damaged, path),
+                    _ => self.lose(ProblemKind::Damaged, path),
                 },
                 Entry::Padding(_) if is_active => {}
-                Entry::Padding(_) => self.lose(FlawKind::Damaged, path),
-                Entry::Unreadable(_) => self.lose(FlawKind::Unreadable, path),
+                Entry::Padding(_) => self.lose(ProblemKind::Damaged, path),
+                Entry::Unreadable(_) => self.lose(ProblemKind::Unreadable, path),
             }
             is_torn = false;
         }
@@ -104,17 +104,17 @@ impl Reader {
     fn read_batch(&mut self, batch: &Batch<'_>, path: &Path, visit: &mut impl Visit) {
         let first = batch.base_offset().map(|first| first.max(self.start));
         if self.is_gapless && self.next_offset.is_some_and(|next| Some(next) != first) {
-            self.note(FlawKind::Gap, path);
+            self.note(ProblemKind::Gap, path);
         }
         self.next_offset = batch.last_offset().checked_add(1);
         match self.visit_records(batch, visit) {
             Ok(true) => {}
-            Ok(false) => self.note(FlawKind::Undecodable, path),
+            Ok(false) => self.note(ProblemKind::Undecodable, path),
             Err(error) => match error.kind() {
                 DecodeErrorKind::Unsupported | DecodeErrorKind::TooLarge => {
-                    self.note(FlawKind::Unreadable, path)
+                    self.note(ProblemKind::Unreadable, path)
                 }
-                _ => self.note(FlawKind::Damaged, path),
+                _ => self.note(ProblemKind::Damaged, path),
             },
         }
     }
@@ -134,7 +134,7 @@ impl Reader {
     }
 
     /// Notes a flaw that hides an unknown number of offsets.
-    fn lose(&mut self, kind: FlawKind, path: &Path) {
+    fn lose(&mut self, kind: ProblemKind, path: &Path) {
         self.next_offset = None;
         self.note(kind, path);
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::cluster::Cluster;
-use super::coordinators::{Coordinators, Shard};
+use super::coordinators::{CoordinatorState, Coordinators};
 use super::fields::{int, optional_int, text, uuid};
 use super::metadata::Metadata;
 use crate::base::{Offset, Timestamp, Uuid};
@@ -36,7 +36,7 @@ impl Shares {
 #[derive(Default)]
 struct ShareShard(BTreeMap<String, SharePartition>);
 
-impl Shard for ShareShard {
+impl CoordinatorState for ShareShard {
     const TOPIC: InternalTopic = InternalTopic::ShareGroupState;
     type Item = SharePartition;
 

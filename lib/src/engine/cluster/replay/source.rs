@@ -3,28 +3,28 @@
 use std::cmp::Reverse;
 use std::path::PathBuf;
 
-use super::reader::Reader;
+use super::reader::ReplayReader;
 use crate::base::Offset;
 use crate::format::{EpochCheckpoint, FileKind};
 use crate::io::{KafkaFile, Listing, Partition, Segment};
 
 /// The copy of a partition that was replayed.
 #[derive(Clone, Debug)]
-pub(crate) struct Source {
+pub(crate) struct ReplayedCopy {
     /// The partition directory.
     pub(crate) path: PathBuf,
     /// What may have kept records from the replay: each kind once a file.
-    pub(crate) flaws: Vec<Flaw>,
+    pub(crate) flaws: Vec<ReplayProblem>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Flaw {
-    pub(crate) kind: FlawKind,
+pub(crate) struct ReplayProblem {
+    pub(crate) kind: ProblemKind,
     pub(crate) path: PathBuf,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum FlawKind {
+pub(crate) enum ProblemKind {
     /// Damage, other than the torn or zeroed end that a crash leaves.
     Damaged,
     /// A read failed, a limit was reached, or a codec or a message format is not supported.
@@ -35,7 +35,7 @@ pub(crate) enum FlawKind {
     Gap,
 }
 
-impl Source {
+impl ReplayedCopy {
     /// Whether every record of the copy was replayed.
     pub(crate) fn is_complete(&self) -> bool {
         self.flaws.is_empty()
@@ -44,7 +44,7 @@ impl Source {
 
 /// How far a copy got. The order is that of the fields, and the greatest is the one to believe.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Reach {
+pub(crate) struct LogEnd {
     pub(crate) leader_epoch: Option<i32>,
     pub(crate) end_offset: Offset,
 }
@@ -52,8 +52,8 @@ pub(crate) struct Reach {
 /// Replays the copy that reaches furthest. Among equals, it takes the first without a flaw.
 pub(super) fn replay_best<T>(
     copies: &[&Partition],
-    mut replay: impl FnMut(&Listing, &mut Reader) -> T,
-) -> Option<(T, Source)> {
+    mut replay: impl FnMut(&Listing, &mut ReplayReader) -> T,
+) -> Option<(T, ReplayedCopy)> {
     let mut ranked: Vec<_> = copies
         .iter()
         .map(|&copy| {
@@ -66,12 +66,12 @@ pub(super) fn replay_best<T>(
 
     let mut first = None;
     for (_, listing, copy) in ranked.into_iter().take_while(|&(reach, ..)| reach == furthest) {
-        let mut reader = Reader::default();
+        let mut reader = ReplayReader::default();
         if listing.is_none() {
-            reader.note(FlawKind::Unreadable, copy.path());
+            reader.note(ProblemKind::Unreadable, copy.path());
         }
         let state = replay(&listing.unwrap_or_default(), &mut reader);
-        let source = Source { path: copy.path().to_owned(), flaws: reader.into_flaws() };
+        let source = ReplayedCopy { path: copy.path().to_owned(), flaws: reader.into_flaws() };
         if source.is_complete() {
             return Some((state, source));
         }
@@ -80,7 +80,7 @@ pub(super) fn replay_best<T>(
     first
 }
 
-pub(crate) fn reach(listing: &Listing) -> Reach {
+pub(crate) fn reach(listing: &Listing) -> LogEnd {
     let segments = Segment::live_in(listing);
     let log = segments.iter().rev().find_map(reach_of_segment).unwrap_or_default();
     // A KRaft follower that has just fetched a snapshot has an empty log.
@@ -94,16 +94,16 @@ pub(crate) fn reach(listing: &Listing) -> Reach {
         .leader_epoch
         .max(snapshot.and_then(snapshot_epoch))
         .max(checkpointed_epoch(listing, end_offset));
-    Reach { leader_epoch, end_offset }
+    LogEnd { leader_epoch, end_offset }
 }
 
-fn reach_of_segment(segment: &Segment) -> Option<Reach> {
+fn reach_of_segment(segment: &Segment) -> Option<LogEnd> {
     let mut scanner = segment.scanner().ok()?;
     segment.seek_offset(&mut scanner, Offset::MAX);
     let last_offset = scanner.place().last_offset?;
     segment.seek_offset(&mut scanner, last_offset);
     let leader_epoch = scanner.next_entry()?.intact_batch().and_then(|batch| batch.leader_epoch());
-    Some(Reach { leader_epoch, end_offset: last_offset.saturating_add(1) })
+    Some(LogEnd { leader_epoch, end_offset: last_offset.saturating_add(1) })
 }
 
 pub(crate) fn snapshot_epoch(snapshot: &KafkaFile) -> Option<i32> {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::cluster::Cluster;
-use super::coordinators::{Coordinators, Shard};
+use super::coordinators::{CoordinatorState, Coordinators};
 use super::fields::{int, ints, optional_int, structs, text};
 use super::metadata::Metadata;
 use crate::base::Timestamp;
@@ -129,7 +129,7 @@ pub(super) fn read_record(record: &Record<'_>) -> Option<(String, Option<Transac
 #[derive(Default)]
 struct TransactionShard(BTreeMap<String, Transaction>);
 
-impl Shard for TransactionShard {
+impl CoordinatorState for TransactionShard {
     const TOPIC: InternalTopic = InternalTopic::TransactionState;
     type Item = Transaction;
 

@@ -76,11 +76,11 @@ pub(crate) struct ListedPartition {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ListedFile {
     pub(crate) name: String,
-    pub(crate) content: Content,
+    pub(crate) content: FileContent,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Content {
+pub(crate) enum FileContent {
     Hashed {
         size: u64,
         blake3: [u8; 32],
@@ -138,11 +138,11 @@ pub(crate) fn inside(folder: &Path, name: &str) -> PathBuf {
 #[derive(Debug)]
 pub struct ManifestError {
     path: PathBuf,
-    cause: Cause,
+    cause: ManifestErrorKind,
 }
 
 #[derive(Debug)]
-enum Cause {
+enum ManifestErrorKind {
     Io(io::Error),
     NotAManifest,
     Utf16,
@@ -156,17 +156,17 @@ impl fmt::Display for ManifestError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: ", self.path.display())?;
         match &self.cause {
-            Cause::Io(cause) => cause.fmt(f),
-            Cause::NotAManifest => f.write_str("not a manifest"),
-            Cause::Utf16 => f.write_str(
+            ManifestErrorKind::Io(cause) => cause.fmt(f),
+            ManifestErrorKind::NotAManifest => f.write_str("not a manifest"),
+            ManifestErrorKind::Utf16 => f.write_str(
                 "the manifest was re-encoded as UTF-16, as PowerShell's `>` does: convert it to UTF-8",
             ),
-            Cause::Newer(version) => {
+            ManifestErrorKind::Newer(version) => {
                 write!(f, "the manifest has version {version}, which needs a newer kfsck")
             }
-            Cause::Cut => f.write_str("the manifest is cut short: its checksum line is missing"),
-            Cause::Altered => f.write_str("the manifest fails its checksum: it was edited or damaged"),
-            Cause::Malformed { line } => write!(f, "line {line} of the manifest is malformed"),
+            ManifestErrorKind::Cut => f.write_str("the manifest is cut short: its checksum line is missing"),
+            ManifestErrorKind::Altered => f.write_str("the manifest fails its checksum: it was edited or damaged"),
+            ManifestErrorKind::Malformed { line } => write!(f, "line {line} of the manifest is malformed"),
         }
     }
 }
@@ -174,7 +174,7 @@ impl fmt::Display for ManifestError {
 impl std::error::Error for ManifestError {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
         match &self.cause {
-            Cause::Io(cause) => Some(cause),
+            ManifestErrorKind::Io(cause) => Some(cause),
             _ => None,
         }
     }

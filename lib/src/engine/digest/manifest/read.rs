@@ -7,11 +7,11 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::{
-    Cause, Content, DirIdentity, ListedDir, ListedFile, ListedPartition, Manifest, ManifestError,
-    SIGNATURE, VERSION, inside, spans,
+    DirIdentity, FileContent, ListedDir, ListedFile, ListedPartition, Manifest, ManifestError,
+    ManifestErrorKind, SIGNATURE, VERSION, inside, spans,
 };
 use crate::base::{Offset, Uuid};
-use crate::engine::digest::{EpochRun, Fingerprint, Flaw};
+use crate::engine::digest::{EpochSpan, Fingerprint, Flaw};
 use crate::engine::finding::{Code, Finding, Severity, words};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
@@ -22,7 +22,8 @@ impl Manifest {
     /// Reads the manifest at `path`.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, ManifestError> {
         let path = path.as_ref();
-        let failed = |cause| ManifestError { path: path.to_owned(), cause: Cause::Io(cause) };
+        let failed =
+            |cause| ManifestError { path: path.to_owned(), cause: ManifestErrorKind::Io(cause) };
         Manifest::read(File::open(path).map_err(failed)?, path)
     }
 
@@ -40,10 +41,10 @@ impl Manifest {
         let mut start = Vec::new();
         path.as_ref().is_file()
             && File::open(path).and_then(|file| file.take(64).read_to_end(&mut start)).is_ok()
-            && !matches!(check_signature(&start), Err(Cause::NotAManifest))
+            && !matches!(check_signature(&start), Err(ManifestErrorKind::NotAManifest))
     }
 
-    fn read_lines(&mut self, mut input: impl BufRead) -> Result<(), Cause> {
+    fn read_lines(&mut self, mut input: impl BufRead) -> Result<(), ManifestErrorKind> {
         let mut hasher = blake3::Hasher::new();
         let mut malformed = None;
         let mut buffer = Vec::new();
@@ -53,7 +54,7 @@ impl Manifest {
                 .by_ref()
                 .take(MAX_LINE_BYTES)
                 .read_until(b'\n', &mut buffer)
-                .map_err(Cause::Io)?;
+                .map_err(ManifestErrorKind::Io)?;
             let line = if number == 1 { check_signature(&buffer)? } else { &buffer };
             if line.is_empty() {
                 break;
@@ -63,15 +64,17 @@ impl Manifest {
             if let Some(version) =
                 object["version"].as_u64().filter(|&v| number == 1 && v > VERSION)
             {
-                return Err(Cause::Newer(version));
+                return Err(ManifestErrorKind::Newer(version));
             }
             if line.starts_with(CHECKSUM_LINE) && object.is_object() {
                 let mut rest = Vec::new();
-                input.take(MAX_LINE_BYTES).read_to_end(&mut rest).map_err(Cause::Io)?;
+                input.take(MAX_LINE_BYTES).read_to_end(&mut rest).map_err(ManifestErrorKind::Io)?;
                 let holds = object["blake3"].as_str() == Some(&hasher.finalize().to_hex());
                 return match holds && rest.trim_ascii().is_empty() {
-                    true => malformed.map_or(Ok(()), |line| Err(Cause::Malformed { line })),
-                    false => Err(Cause::Altered),
+                    true => {
+                        malformed.map_or(Ok(()), |line| Err(ManifestErrorKind::Malformed { line }))
+                    }
+                    false => Err(ManifestErrorKind::Altered),
                 };
             }
             hasher.update(line).update(b"\n");
@@ -79,7 +82,7 @@ impl Manifest {
                 malformed = Some(number);
             }
         }
-        Err(Cause::Cut)
+        Err(ManifestErrorKind::Cut)
     }
 
     fn add(&mut self, line: &Value) -> Option<()> {
@@ -92,7 +95,7 @@ impl Manifest {
                 self.log_dirs.last_mut()?.partitions.push(partition);
             }
             type_ @ ("file" | "foreign") => {
-                let content = if type_ == "file" { content(line)? } else { Content::Foreign };
+                let content = if type_ == "file" { content(line)? } else { FileContent::Foreign };
                 let dir = self.log_dirs.last_mut()?;
                 let files =
                     dir.partitions.last_mut().map_or(&mut dir.files, |last| &mut last.files);
@@ -117,15 +120,15 @@ impl Manifest {
 }
 
 /// The first line without its byte order mark.
-fn check_signature(start: &[u8]) -> Result<&[u8], Cause> {
+fn check_signature(start: &[u8]) -> Result<&[u8], ManifestErrorKind> {
     let line = start.strip_prefix(BYTE_ORDER_MARK).unwrap_or(start);
     if line.starts_with(SIGNATURE.as_bytes()) {
         return Ok(line);
     }
     let narrowed = start.iter().copied().filter(|byte| !matches!(byte, 0 | 0xfe | 0xff));
     match narrowed.take(SIGNATURE.len()).eq(SIGNATURE.bytes()) {
-        true => Err(Cause::Utf16),
-        false => Err(Cause::NotAManifest),
+        true => Err(ManifestErrorKind::Utf16),
+        false => Err(ManifestErrorKind::NotAManifest),
     }
 }
 
@@ -160,20 +163,18 @@ fn log_dir(line: &Value) -> Option<ListedDir> {
     Some(ListedDir { name, identity, is_whole, ..ListedDir::default() })
 }
 
-fn content(line: &Value) -> Option<Content> {
+fn content(line: &Value) -> Option<FileContent> {
     let size = line["size"].as_u64()?;
     let hash = optional(&line["blake3"], |hex| blake3::Hash::from_hex(hex.as_str()?).ok())?;
-    Some(
-        hash.map_or(Content::Unreadable { size }, |hash| Content::Hashed {
-            size,
-            blake3: hash.into(),
-        }),
-    )
+    Some(hash.map_or(FileContent::Unreadable { size }, |hash| FileContent::Hashed {
+        size,
+        blake3: hash.into(),
+    }))
 }
 
 fn print(line: &Value) -> Option<Fingerprint> {
     let run = |row: &Value| {
-        Some(EpochRun { epoch: int(&row[0])?, first: offset(&row[1])?, last: offset(&row[2])? })
+        Some(EpochSpan { epoch: int(&row[0])?, first: offset(&row[1])?, last: offset(&row[2])? })
             .filter(|run| run.first <= run.last)
     };
     let print = Fingerprint {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::{Content, ListedFile, ListedPartition, Manifest, SIGNATURE, VERSION, spans};
+use super::{FileContent, ListedFile, ListedPartition, Manifest, SIGNATURE, VERSION, spans};
 use crate::engine::finding::words;
 
 /// Keeps lines short enough for any tool.
@@ -62,15 +62,17 @@ impl<W: Write> Lines<W> {
         files.iter().try_for_each(|file| {
             let name = ("name", json!(file.name));
             match file.content {
-                Content::Hashed { size, blake3 } => {
+                FileContent::Hashed { size, blake3 } => {
                     let hash = blake3::Hash::from_bytes(blake3).to_hex();
                     self.object(
                         "file",
                         [name, ("size", json!(size)), ("blake3", json!(hash.as_str()))],
                     )
                 }
-                Content::Unreadable { size } => self.object("file", [name, ("size", json!(size))]),
-                Content::Foreign => self.object("foreign", [name]),
+                FileContent::Unreadable { size } => {
+                    self.object("file", [name, ("size", json!(size))])
+                }
+                FileContent::Foreign => self.object("foreign", [name]),
             }
         })
     }

@@ -7,7 +7,7 @@ use crate::base::{DecodeError, NO_TIMESTAMP, Offset, Position, Timestamp};
 use crate::format::{Batch, Compression, ControlRecord, ControlType, Decompressor, frame};
 use crate::io::{DamageFacts, Entry, Unreadable};
 
-pub(crate) enum Piece {
+pub(crate) enum ScanItem {
     Batch(BatchFacts),
     Flaw(Box<Flaw>),
 }
@@ -24,7 +24,7 @@ pub(crate) enum FlawKind {
     Damage(Box<DamageFacts>),
     Padding,
     Unreadable(Unreadable),
-    /// The batch also follows as a [`Piece::Batch`], since its header is sound.
+    /// The batch also follows as a [`ScanItem::Batch`], since its header is sound.
     Undecodable(DecodeError),
     /// The header's count and offset range contradict each other, so its offsets mean nothing.
     BadHeader {
@@ -50,12 +50,12 @@ pub(crate) struct BatchFacts {
     pub(crate) producer_epoch: i16,
     pub(crate) magic: u8,
     pub(crate) codec: Compression,
-    pub(crate) role: Role,
-    pub(crate) traits: Traits,
+    pub(crate) role: BatchRole,
+    pub(crate) flags: BatchFlags,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum BatchRole {
     Data,
     TransactionalData,
     Commit,
@@ -69,24 +69,24 @@ pub(crate) enum Role {
 
 /// A set of things worth knowing about a batch, or about any batch of a segment.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Traits(u8);
+pub(crate) struct BatchFlags(u8);
 
-impl Traits {
+impl BatchFlags {
     /// Only the cleaner removes records from a batch, or sets a delete horizon.
-    pub(crate) const CLEANED: Traits = Traits(1);
+    pub(crate) const CLEANED: BatchFlags = BatchFlags(1);
     /// The cleaner never leaves a record without a key behind.
-    pub(crate) const KEYLESS: Traits = Traits(2);
-    pub(crate) const ODD_OFFSETS: Traits = Traits(4);
-    pub(crate) const UNKNOWN_FIRST_OFFSET: Traits = Traits(8);
-    pub(crate) const UNDECODABLE: Traits = Traits(16);
+    pub(crate) const KEYLESS: BatchFlags = BatchFlags(2);
+    pub(crate) const ODD_OFFSETS: BatchFlags = BatchFlags(4);
+    pub(crate) const UNKNOWN_FIRST_OFFSET: BatchFlags = BatchFlags(8);
+    pub(crate) const UNDECODABLE: BatchFlags = BatchFlags(16);
 
     #[inline]
-    pub(crate) fn has(self, other: Traits) -> bool {
+    pub(crate) fn has(self, other: BatchFlags) -> bool {
         self.0 & other.0 != 0
     }
 
     #[inline]
-    pub(crate) fn add_if(&mut self, condition: bool, other: Traits) {
+    pub(crate) fn add_if(&mut self, condition: bool, other: BatchFlags) {
         self.0 |= other.0 * u8::from(condition);
     }
 }
@@ -107,7 +107,7 @@ impl BatchFacts {
 
     #[inline]
     pub(crate) fn is_data(&self) -> bool {
-        matches!(self.role, Role::Data | Role::TransactionalData)
+        matches!(self.role, BatchRole::Data | BatchRole::TransactionalData)
     }
 }
 
@@ -116,7 +116,7 @@ pub(super) fn summarise(
     entry: Entry<'_>,
     depth: Depth,
     decompressor: &mut Decompressor,
-    pieces: &mut Vec<Piece>,
+    pieces: &mut Vec<ScanItem>,
 ) {
     // A copy of the code for one format has no branch on it in each field.
     if let Entry::Batch(batch) = entry
@@ -132,7 +132,7 @@ fn summarise_any(
     entry: Entry<'_>,
     depth: Depth,
     decompressor: &mut Decompressor,
-    pieces: &mut Vec<Piece>,
+    pieces: &mut Vec<ScanItem>,
 ) {
     let bytes = entry.range();
     let (kind, intact) = match entry {
@@ -144,7 +144,7 @@ fn summarise_any(
             (FlawKind::Damage(damage.facts), intact)
         }
     };
-    pieces.push(Piece::Flaw(Box::new(Flaw { bytes, kind })));
+    pieces.push(ScanItem::Flaw(Box::new(Flaw { bytes, kind })));
     if let Some(batch) = intact {
         summarise_batch(&batch, Depth::Checksums, decompressor, pieces);
     }
@@ -155,11 +155,11 @@ fn summarise_batch(
     batch: &Batch<'_>,
     depth: Depth,
     decompressor: &mut Decompressor,
-    pieces: &mut Vec<Piece>,
+    pieces: &mut Vec<ScanItem>,
 ) {
     let mut facts = from_header(batch);
     let flaw =
-        |facts: &BatchFacts, kind| Piece::Flaw(Box::new(Flaw { bytes: facts.bytes(), kind }));
+        |facts: &BatchFacts, kind| ScanItem::Flaw(Box::new(Flaw { bytes: facts.bytes(), kind }));
     if let Some(error) = batch.contradiction() {
         let count = batch.record_count().unwrap_or(0);
         let kind = FlawKind::BadHeader { error, first_offset: facts.first_offset, count };
@@ -171,10 +171,10 @@ fn summarise_batch(
         (false, _) => Ok(()),
     };
     if let Err(error) = opened {
-        facts.traits.add_if(true, Traits::UNDECODABLE);
+        facts.flags.add_if(true, BatchFlags::UNDECODABLE);
         pieces.push(flaw(&facts, FlawKind::Undecodable(error)));
     }
-    pieces.push(Piece::Batch(facts));
+    pieces.push(ScanItem::Batch(facts));
 }
 
 #[inline(always)]
@@ -183,9 +183,9 @@ fn from_header(batch: &Batch<'_>) -> BatchFacts {
     let last_offset = batch.last_offset();
     let records = batch.record_count().unwrap_or(1);
     let max_timestamp = batch.max_timestamp().unwrap_or(NO_TIMESTAMP);
-    let mut traits = Traits::default();
-    traits.add_if(batch.base_offset().is_none(), Traits::UNKNOWN_FIRST_OFFSET);
-    traits.add_if(batch.is_cleaned(), Traits::CLEANED);
+    let mut flags = BatchFlags::default();
+    flags.add_if(batch.base_offset().is_none(), BatchFlags::UNKNOWN_FIRST_OFFSET);
+    flags.add_if(batch.is_cleaned(), BatchFlags::CLEANED);
     BatchFacts {
         position: batch.position(),
         first_offset,
@@ -207,12 +207,12 @@ fn from_header(batch: &Batch<'_>) -> BatchFacts {
         magic: batch.magic() as u8,
         codec: batch.compression(),
         role: match (batch.is_control(), batch.is_transactional()) {
-            (false, false) => Role::Data,
-            (false, true) => Role::TransactionalData,
-            (true, true) => Role::UnknownMarker,
-            (true, false) => Role::OtherControl,
+            (false, false) => BatchRole::Data,
+            (false, true) => BatchRole::TransactionalData,
+            (true, true) => BatchRole::UnknownMarker,
+            (true, false) => BatchRole::OtherControl,
         },
-        traits,
+        flags,
     }
 }
 
@@ -222,7 +222,7 @@ fn open_data(
     decompressor: &mut Decompressor,
     facts: &mut BatchFacts,
 ) -> Result<(), DecodeError> {
-    let is_wrapper = facts.traits.has(Traits::UNKNOWN_FIRST_OFFSET);
+    let is_wrapper = facts.flags.has(BatchFlags::UNKNOWN_FIRST_OFFSET);
     let mut next_offset = if is_wrapper { Offset::MIN } else { facts.first_offset };
     let (mut lowest, mut records) = (Offset::MAX, 0);
     let (mut is_odd, mut is_keyless) = (false, false);
@@ -238,15 +238,15 @@ fn open_data(
         facts.records = records;
         if !is_odd {
             facts.first_offset = lowest;
-            facts.traits = Traits::default();
-            facts.traits.add_if(
+            facts.flags = BatchFlags::default();
+            facts.flags.add_if(
                 i64::from(records) <= facts.last_offset.wrapping_sub(lowest),
-                Traits::CLEANED,
+                BatchFlags::CLEANED,
             );
         }
     }
-    facts.traits.add_if(is_odd, Traits::ODD_OFFSETS);
-    facts.traits.add_if(is_keyless, Traits::KEYLESS);
+    facts.flags.add_if(is_odd, BatchFlags::ODD_OFFSETS);
+    facts.flags.add_if(is_keyless, BatchFlags::KEYLESS);
     Ok(())
 }
 
@@ -259,11 +259,11 @@ fn open_control(
         let control = ControlRecord::parse(&record?)
             .map_err(|error| DecodeError::new(error.kind(), error.field(), batch.position()))?;
         facts.role = match control.control_type() {
-            ControlType::COMMIT => Role::Commit,
-            ControlType::ABORT => Role::Abort,
-            ControlType::SNAPSHOT_HEADER => Role::SnapshotHeader,
-            ControlType::SNAPSHOT_FOOTER => Role::SnapshotFooter,
-            _ if facts.role == Role::UnknownMarker => Role::OtherControl,
+            ControlType::COMMIT => BatchRole::Commit,
+            ControlType::ABORT => BatchRole::Abort,
+            ControlType::SNAPSHOT_HEADER => BatchRole::SnapshotHeader,
+            ControlType::SNAPSHOT_FOOTER => BatchRole::SnapshotFooter,
+            _ if facts.role == BatchRole::UnknownMarker => BatchRole::OtherControl,
             _ => facts.role,
         };
     }

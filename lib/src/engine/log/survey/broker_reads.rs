@@ -8,14 +8,14 @@ use super::index_audit::{Landing, OffsetIndexAudit};
 use super::segment::SegmentFacts;
 use crate::base::{Offset, Position, array_at};
 use crate::format::{Batch, ControlRecord, Decompressor, Head, Version, frame};
-use crate::io::Source;
+use crate::io::ReadAt;
 
 /// A marker has 78 bytes. A batch far above that is none, whatever its attributes say.
 const MAX_MARKER_BYTES: u64 = 64 << 10;
 
 /// A read from some offset to the end of the file.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Read {
+pub(crate) struct BrokerRead {
     /// After the last batch that it comes to. `None` if no batch reaches the offset.
     pub(crate) next_offset: Option<Offset>,
     /// Where it throws, on a header that no batch can have.
@@ -26,51 +26,54 @@ pub(crate) struct Read {
 
 /// The reads that a start can make.
 #[derive(Debug, Default)]
-pub(crate) struct Reads {
+pub(crate) struct BrokerReads {
     /// From the last index entry, which is how a broker finds the end of a log.
-    pub(crate) tail: Read,
+    pub(crate) tail: BrokerRead,
     /// From the base and from each snapshot, by offset. A sound segment needs none.
-    replays: Vec<(Offset, Read)>,
+    replays: Vec<(Offset, BrokerRead)>,
 }
 
-impl Reads {
+impl BrokerReads {
     pub(super) fn of(facts: &SegmentFacts, index: Option<&OffsetIndexAudit>) -> Self {
-        let is_sound = facts.faults.is_empty()
+        let is_sound = facts.flaws.is_empty()
             && facts.stretches.is_sorted_by(|a, b| a.last < b.first)
             && index.is_none_or(OffsetIndexAudit::is_sound);
         let source = (!is_sound && facts.is_known()).then(|| facts.log().open().ok()).flatten();
         let Some(source) = source else {
             let next_offset = facts.totals.last_batch.map(|last| last.last_offset.wrapping_add(1));
-            return Reads { tail: Read { next_offset, ..Read::default() }, replays: Vec::new() };
+            return BrokerReads {
+                tail: BrokerRead { next_offset, ..BrokerRead::default() },
+                replays: Vec::new(),
+            };
         };
-        let reader = Reader { facts, source: source.as_ref() };
+        let reader = BrokerReader { facts, source: source.as_ref() };
         let read = |offset| {
             reader.read(offset, index.map_or(Landing::START, |index| index.look_up(offset)))
         };
         let snapshots = facts.snapshots.iter().filter_map(|snapshot| snapshot.file().offset());
         let starts = std::iter::once(facts.base()).chain(snapshots.filter(|&at| at > facts.base()));
-        Reads {
+        BrokerReads {
             tail: read(index.map_or(facts.base(), OffsetIndexAudit::last_offset)),
             replays: starts.map(|offset| (offset, read(offset))).collect(),
         }
     }
 
     /// The replay from `offset`, or from the nearest offset before it that was tried.
-    pub(crate) fn replay_from(&self, offset: Offset) -> Read {
+    pub(crate) fn replay_from(&self, offset: Offset) -> BrokerRead {
         let tried = self.replays.iter().rfind(|&&(start, _)| start <= offset);
-        tried.map_or_else(Read::default, |&(_, read)| read)
+        tried.map_or_else(BrokerRead::default, |&(_, read)| read)
     }
 }
 
-struct Reader<'a> {
+struct BrokerReader<'a> {
     facts: &'a SegmentFacts,
-    source: &'a (dyn Source + 'static),
+    source: &'a (dyn ReadAt + 'static),
 }
 
-impl Reader<'_> {
-    fn read(&self, target: Offset, landing: Landing) -> Read {
+impl BrokerReader<'_> {
+    fn read(&self, target: Offset, landing: Landing) -> BrokerRead {
         let size = self.facts.log().size();
-        let mut read = Read::default();
+        let mut read = BrokerRead::default();
         let (mut position, mut is_found) = (landing.position, false);
         let mut last_offset = None;
         while position + (frame::MAGIC_AT as u64) + 1 < size {
@@ -115,14 +118,14 @@ impl Reader<'_> {
             position += len;
         }
         let last_offset = last_offset.filter(|&last| is_found || last >= target);
-        Read { next_offset: last_offset.map(|last| last.wrapping_add(1)), ..read }
+        BrokerRead { next_offset: last_offset.map(|last| last.wrapping_add(1)), ..read }
     }
 
     /// The end and the last offset of the intact batches from `position`, if some start there.
     fn intact_run(&self, position: Position, is_boundary: bool) -> Option<(Position, Offset)> {
-        let faults = &self.facts.faults;
+        let flaws = &self.facts.flaws;
         let (passed, ahead) =
-            faults.split_at(faults.partition_point(|fault| fault.flaw.bytes.end <= position));
+            flaws.split_at(flaws.partition_point(|fault| fault.flaw.bytes.end <= position));
         let follows_flaw = passed.last().map_or(0, |fault| fault.flaw.bytes.end) == position;
         let (end, last) = match ahead.first() {
             Some(fault) => (fault.flaw.bytes.start, fault.before?),
@@ -132,8 +135,8 @@ impl Reader<'_> {
     }
 
     fn is_in_flaw(&self, position: Position) -> bool {
-        let faults = &self.facts.faults;
-        let next = faults.get(faults.partition_point(|fault| fault.flaw.bytes.end <= position));
+        let flaws = &self.facts.flaws;
+        let next = flaws.get(flaws.partition_point(|fault| fault.flaw.bytes.end <= position));
         next.is_some_and(|fault| {
             fault.flaw.bytes.start <= position && matches!(fault.flaw.kind, FlawKind::Damage(_))
         })

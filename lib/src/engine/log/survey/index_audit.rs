@@ -25,7 +25,7 @@ pub(crate) struct IndexFacts {
     /// The first entry that does not rise above the one before. The log is not consulted then.
     pub(crate) first_disorder: Option<u64>,
     pub(crate) highest_offset: Option<Offset>,
-    pub(crate) mismatches: Vec<Mismatch>,
+    pub(crate) mismatches: Vec<IndexMismatch>,
     /// The last entry's time, if the segment holds a later one.
     pub(crate) stale_maximum: Option<Timestamp>,
     /// The position or the time in the file's last slot, which a broker trusts even if it is padding.
@@ -34,8 +34,8 @@ pub(crate) struct IndexFacts {
 
 /// Neighbouring entries that contradict the log in the same way.
 #[derive(Clone, Debug)]
-pub(crate) struct Mismatch {
-    pub(crate) kind: MismatchKind,
+pub(crate) struct IndexMismatch {
+    pub(crate) kind: IndexMismatchKind,
     pub(crate) entries: Range<u64>,
     pub(crate) first_offset: Offset,
     pub(crate) last_offset: Offset,
@@ -47,7 +47,7 @@ pub(crate) struct Mismatch {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum MismatchKind {
+pub(crate) enum IndexMismatchKind {
     /// The position is inside a batch.
     InsideBatch,
     /// A batch before the position already reaches the offset, so a fetch would skip it.
@@ -140,7 +140,7 @@ impl Audit {
     }
 
     #[cold]
-    fn note(&mut self, kind: MismatchKind, (offset, value): (Offset, i64), seen_at: Position) {
+    fn note(&mut self, kind: IndexMismatchKind, (offset, value): (Offset, i64), seen_at: Position) {
         let mismatches = &mut self.facts.mismatches;
         let is_full = mismatches.len() >= MAX_MISMATCHES;
         match mismatches.last_mut() {
@@ -149,7 +149,7 @@ impl Audit {
                 run.last_offset = offset;
                 run.seen_to = seen_at;
             }
-            _ => mismatches.push(Mismatch {
+            _ => mismatches.push(IndexMismatch {
                 kind,
                 entries: self.next..self.next + 1,
                 first_offset: offset,
@@ -171,7 +171,11 @@ impl Audit {
         while let Some(entry @ (offset, value)) = self.pending {
             let is_consistent = last_offset.is_none_or(|last| offset > last) && is_beyond(value);
             self.note(
-                if is_consistent { MismatchKind::BeyondLog } else { MismatchKind::OutOfRange },
+                if is_consistent {
+                    IndexMismatchKind::BeyondLog
+                } else {
+                    IndexMismatchKind::OutOfRange
+                },
                 entry,
                 end,
             );
@@ -218,9 +222,9 @@ impl OffsetIndexAudit {
             audit.pending.filter(|entry| (entry.1 as u64) < batch.bytes().end)
         {
             if position as u64 != batch.position {
-                audit.note(MismatchKind::InsideBatch, entry, batch.position);
+                audit.note(IndexMismatchKind::InsideBatch, entry, batch.position);
             } else if previous_offset.is_some_and(|previous| previous >= offset) {
-                audit.note(MismatchKind::SkipsOffset, entry, batch.position);
+                audit.note(IndexMismatchKind::SkipsOffset, entry, batch.position);
             } else {
                 self.last_matched = Some((audit.next, entry));
             }
@@ -242,7 +246,7 @@ impl OffsetIndexAudit {
             self.last_matched.filter(|(_, (offset, _))| Some(*offset) > last_offset)
         {
             self.audit.next = index;
-            self.audit.note(MismatchKind::OutOfRange, entry, log_size);
+            self.audit.note(IndexMismatchKind::OutOfRange, entry, log_size);
         }
     }
 
@@ -274,8 +278,9 @@ impl OffsetIndexAudit {
             }
         }
         let facts = &self.audit.facts;
-        let is_astray = |mismatch: &Mismatch| {
-            mismatch.kind != MismatchKind::SkipsOffset && mismatch.entries.contains(&(low as u64))
+        let is_astray = |mismatch: &IndexMismatch| {
+            mismatch.kind != IndexMismatchKind::SkipsOffset
+                && mismatch.entries.contains(&(low as u64))
         };
         Landing {
             position: (self.slot(low).1 as i32).max(0) as Position,
@@ -328,7 +333,7 @@ impl TimeIndexAudit {
             if timestamp != batch.max_timestamp
                 || !(batch.first_offset..=batch.last_offset).contains(&offset)
             {
-                audit.note(MismatchKind::WrongTime, entry, batch.position);
+                audit.note(IndexMismatchKind::WrongTime, entry, batch.position);
             }
             audit.advance();
         }

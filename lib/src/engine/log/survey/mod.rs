@@ -21,7 +21,7 @@ pub(crate) mod broker_reads;
 use std::fmt;
 use std::ops::ControlFlow;
 
-use self::batch::Piece;
+use self::batch::ScanItem;
 use self::partition::PartitionFacts;
 use self::plan::{Loaded, Request};
 use self::recovery::IndexSettings;
@@ -155,7 +155,7 @@ impl<'a> Sweeper for Surveyor<'a> {
     type Task = Request<'a>;
     type Outcome = Loaded<'a>;
     type Context = ();
-    type Chunk = Vec<Piece>;
+    type Chunk = Vec<ScanItem>;
 
     const CHUNK_BYTES: u64 = 4 << 20;
 
@@ -167,14 +167,14 @@ impl<'a> Sweeper for Surveyor<'a> {
         request.load()
     }
 
-    fn new_chunk(&self) -> Vec<Piece> {
+    fn new_chunk(&self) -> Vec<ScanItem> {
         Vec::new()
     }
 
-    fn faults_kept(pieces: &Vec<Piece>) -> usize {
+    fn faults_kept(pieces: &Vec<ScanItem>) -> usize {
         count_faults(pieces.iter().map(|piece| match piece {
-            Piece::Batch(batch) => Some((batch.last_offset, batch.leader_epoch)),
-            Piece::Flaw(_) => None,
+            ScanItem::Batch(batch) => Some((batch.last_offset, batch.leader_epoch)),
+            ScanItem::Flaw(_) => None,
         }))
     }
 
@@ -182,7 +182,7 @@ impl<'a> Sweeper for Surveyor<'a> {
     fn visit(
         &self,
         (): &(),
-        pieces: &mut Vec<Piece>,
+        pieces: &mut Vec<ScanItem>,
         entry: Entry<'_>,
         decompressor: &mut Decompressor,
     ) -> ControlFlow<()> {

@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use super::Parsed;
-use super::batch::Traits;
+use super::batch::BatchFlags;
 use super::index_audit::{IndexFacts, OffsetIndexAudit, TimeIndexAudit};
 use super::producers::SnapshotFacts;
 use super::root::{RootFacts, usual_owner};
-use super::segment::{SegmentFacts, Use};
-use super::transactions::{self, OpenTransaction, Transactions};
+use super::segment::{SegmentFacts, SegmentRole};
+use super::transactions::{self, OpenTransaction, TransactionTracker};
 use crate::base::{DecodeError, DecodeErrorKind, Offset, Uuid};
 use crate::format::{
     AbortedTransaction, EpochCheckpoint, EpochHistory, FileKind, FileState, PartitionMetadata,
@@ -24,7 +24,7 @@ pub(crate) struct PartitionFacts<'a> {
     /// The other files of batches that were scanned.
     pub(crate) others: Vec<SegmentFacts>,
     /// As they stand after the last live segment.
-    pub(crate) transactions: Transactions,
+    pub(crate) transactions: TransactionTracker,
     pub(crate) epoch_checkpoint: Option<Parsed<EpochCheckpoint>>,
     pub(crate) metadata: Option<Parsed<PartitionMetadata>>,
     /// The voters that it lists. A dynamic quorum keeps them in its log instead.
@@ -59,7 +59,7 @@ impl<'a> PartitionFacts<'a> {
             partition,
             segments: Vec::new(),
             others: Vec::new(),
-            transactions: Transactions::default(),
+            transactions: TransactionTracker::default(),
             epoch_checkpoint: one(FileKind::EpochCheckpoint)
                 .map(|file| Parsed::read(file, EpochCheckpoint::parse)),
             metadata: one(FileKind::PartitionMetadata)
@@ -119,12 +119,12 @@ impl<'a> PartitionFacts<'a> {
     /// Whether some batch bears a mark that only the cleaner leaves.
     pub(crate) fn has_cleaned_batches(&self) -> bool {
         let mut logs = self.segments.iter().chain(&self.others);
-        logs.any(|log| log.usage != Use::Alone && log.totals.traits.has(Traits::CLEANED))
+        logs.any(|log| log.role != SegmentRole::Alone && log.totals.flags.has(BatchFlags::CLEANED))
     }
 
     pub(super) fn add(&mut self, segment: SegmentFacts) {
-        match segment.usage {
-            Use::Live => self.segments.push(segment),
+        match segment.role {
+            SegmentRole::Live => self.segments.push(segment),
             _ => self.others.push(segment),
         }
     }

@@ -3,17 +3,17 @@
 use super::partition::PartitionFacts;
 use super::recovery::IndexSettings;
 use super::root::RootFacts;
-use super::segment::{SegmentSurvey, Subject, Use};
+use super::segment::{SegmentFiles, SegmentRole, SegmentSurvey};
 use super::{Choose, Surveyor};
 use crate::base::Error;
-use crate::engine::run::{FileScan, Step};
+use crate::engine::run::{FileScan, SweepStep};
 use crate::format::{FileKind, FileState};
 use crate::io::{KafkaFile, Listing, LogDir, Partition, Scope, Segment};
 
 /// Small files to be loaded on a worker, or a mark that must keep its place among them.
 pub(super) enum Request<'a> {
     Partition(&'a Partition, Listing),
-    Segment(Box<Subject>, IndexSettings),
+    Segment(Box<SegmentFiles>, IndexSettings),
     Ready(Loaded<'a>),
 }
 
@@ -38,8 +38,8 @@ impl<'a> Request<'a> {
         }
     }
 
-    fn step(self, bytes: u64) -> Step<Surveyor<'a>> {
-        Step::Task { task: self, bytes }
+    fn step(self, bytes: u64) -> SweepStep<Surveyor<'a>> {
+        SweepStep::Task { task: self, bytes }
     }
 }
 
@@ -48,7 +48,7 @@ impl<'a> Request<'a> {
 pub(super) fn steps<'a>(
     dir: &'a LogDir,
     choose: Choose<'_>,
-) -> impl Iterator<Item = Step<Surveyor<'a>>> {
+) -> impl Iterator<Item = SweepStep<Surveyor<'a>>> {
     let root = Request::Ready(Loaded::Root(Box::new(RootFacts::load(dir))));
     std::iter::once(root.step(0)).chain(
         dir.all_partitions
@@ -58,7 +58,7 @@ pub(super) fn steps<'a>(
     )
 }
 
-fn partition_steps(partition: &Partition, settings: IndexSettings) -> Vec<Step<Surveyor<'_>>> {
+fn partition_steps(partition: &Partition, settings: IndexSettings) -> Vec<SweepStep<Surveyor<'_>>> {
     let listing = match partition.list() {
         Ok(listing) => listing,
         Err(error) => return vec![Request::Ready(Loaded::Unlisted(partition, error)).step(0)],
@@ -73,14 +73,14 @@ fn partition_steps(partition: &Partition, settings: IndexSettings) -> Vec<Step<S
         let scan = subject.is_scanned.then(|| FileScan::whole(&subject.segment.log, ()));
         let bytes = subject.side_files().map(KafkaFile::size).sum();
         steps.push(Request::Segment(Box::new(subject), settings).step(bytes));
-        steps.extend(scan.map(Step::Scan));
+        steps.extend(scan.map(SweepStep::Scan));
     }
     steps.push(Request::Ready(Loaded::PartitionEnd).step(0));
     steps
 }
 
 /// The live segments, each with the snapshots that were taken while it was active or as it rolled.
-fn live_subjects(listing: &Listing, scope: &Scope) -> Vec<Subject> {
+fn live_subjects(listing: &Listing, scope: &Scope) -> Vec<SegmentFiles> {
     let segments = Segment::live_in(listing);
     let next_bases: Vec<_> = segments.iter().skip(1).map(Segment::base_offset).collect();
     let mut snapshots = listing.live(FileKind::ProducerSnapshot).peekable();
@@ -91,7 +91,8 @@ fn live_subjects(listing: &Listing, scope: &Scope) -> Vec<Subject> {
         let next_base = next_bases.get(index).copied();
         let is_due = |file: &&KafkaFile| next_base.is_none() || file.offset() <= next_base;
         let snapshots = std::iter::from_fn(|| snapshots.next_if(is_due)).cloned().collect();
-        let mut subject = Subject { segment, usage: Use::Live, snapshots, is_scanned: false };
+        let mut subject =
+            SegmentFiles { segment, role: SegmentRole::Live, snapshots, is_scanned: false };
         subject.is_scanned = needs_whole_log
             || scope.includes(subject.segment.log.path())
             || subject.side_files().any(|file| scope.includes(file.path()));
@@ -101,23 +102,28 @@ fn live_subjects(listing: &Listing, scope: &Scope) -> Vec<Subject> {
 }
 
 /// The other files of batches. A leftover is read only if a broker would use it, or it was named.
-fn other_subjects<'a>(listing: &'a Listing, scope: &'a Scope) -> impl Iterator<Item = Subject> {
+fn other_subjects<'a>(
+    listing: &'a Listing,
+    scope: &'a Scope,
+) -> impl Iterator<Item = SegmentFiles> {
     listing
         .files
         .iter()
         .filter(|file| file.holds_batches() && scope.includes(file.path()))
         .filter_map(|file| {
-            let usage = match (file.kind(), file.state()) {
+            let role = match (file.kind(), file.state()) {
                 (FileKind::Log, FileState::Live) => return None,
                 (FileKind::KraftSnapshot, _) if file.offset().is_none() => return None,
-                (FileKind::Log, FileState::Swap) => Use::Swap,
-                (FileKind::KraftSnapshot, FileState::Live) => Use::KraftSnapshot,
-                (_, state) if state == FileState::Copy || scope.names(file.path()) => Use::Alone,
+                (FileKind::Log, FileState::Swap) => SegmentRole::Swap,
+                (FileKind::KraftSnapshot, FileState::Live) => SegmentRole::KraftSnapshot,
+                (_, state) if state == FileState::Copy || scope.names(file.path()) => {
+                    SegmentRole::Alone
+                }
                 _ => return None,
             };
-            Some(Subject {
+            Some(SegmentFiles {
                 segment: Segment::alone(file),
-                usage,
+                role,
                 snapshots: Vec::new(),
                 is_scanned: true,
             })

@@ -3,7 +3,7 @@
 //! Recovery rebuilds the indexes, and a wrong offset shows only if it gets an entry. So the outcome
 //! depends on the topic's index settings, and has to be found while the batches go by.
 
-use super::batch::{BatchFacts, Flaw, FlawKind, Role, Traits};
+use super::batch::{BatchFacts, BatchFlags, BatchRole, Flaw, FlawKind};
 use super::segment::Totals;
 use crate::base::{NO_TIMESTAMP, Offset, Position, Timestamp};
 use crate::format::{OFFSET_ENTRY_BYTES, TIME_ENTRY_BYTES};
@@ -129,9 +129,9 @@ impl RecoveryTrial {
 
     /// `totals` include the marker, since recovery accepts a batch before it opens it.
     pub(super) fn add_marker(&mut self, marker: &BatchFacts, ends_data: bool, totals: &Totals) {
-        if marker.traits.has(Traits::UNDECODABLE) && marker.producer_id >= 0 {
+        if marker.flags.has(BatchFlags::UNDECODABLE) && marker.producer_id >= 0 {
             self.end(Some(Stop::BadBatch), marker.bytes().end, totals);
-        } else if marker.role == Role::Abort
+        } else if marker.role == BatchRole::Abort
             && ends_data
             && self.last_abort.replace(marker.first_offset) >= Some(marker.first_offset)
         {

@@ -1,20 +1,20 @@
 //! The facts about one segment, gathered from its batches in order.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
-use super::batch::{BatchFacts, Flaw, FlawKind, Piece, Traits};
-use super::broker_reads::Reads;
+use super::batch::{BatchFacts, BatchFlags, Flaw, FlawKind, ScanItem};
+use super::broker_reads::BrokerReads;
 use super::index_audit::{IndexFacts, OffsetIndexAudit, TimeIndexAudit};
 use super::producers::{SnapshotAudit, SnapshotFacts};
 use super::recovery::{IndexSettings, Recovery, RecoveryTrial};
 use super::stretches::{Stretch, Stretches};
-use super::transactions::{AbortAudit, AbortFacts, Transactions};
-use crate::base::{Error, NO_TIMESTAMP, Offset, Position, Timestamp};
+use super::transactions::{AbortAudit, AbortFacts, TransactionTracker};
+use crate::base::{Error, NO_TIMESTAMP, Offset, Offsets, Position, Timestamp};
 use crate::io::{KafkaFile, Segment};
 
 /// What a file of batches is to a broker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Use {
+pub(crate) enum SegmentRole {
     Live,
     Swap,
     KraftSnapshot,
@@ -23,15 +23,15 @@ pub(crate) enum Use {
 }
 
 /// A file of batches, with the files to hold against it.
-pub(super) struct Subject {
+pub(super) struct SegmentFiles {
     pub(super) segment: Segment,
-    pub(super) usage: Use,
+    pub(super) role: SegmentRole,
     pub(super) snapshots: Vec<KafkaFile>,
     /// False for the siblings of a file that was named alone. Only their names count.
     pub(super) is_scanned: bool,
 }
 
-impl Subject {
+impl SegmentFiles {
     pub(super) fn side_files(&self) -> impl Iterator<Item = &KafkaFile> {
         let Segment { offset_index, time_index, transaction_index, .. } = &self.segment;
         [offset_index, time_index, transaction_index].into_iter().flatten().chain(&self.snapshots)
@@ -41,12 +41,12 @@ impl Subject {
 #[derive(Debug)]
 pub(crate) struct SegmentFacts {
     pub(crate) segment: Segment,
-    pub(crate) usage: Use,
+    pub(crate) role: SegmentRole,
     pub(crate) is_scanned: bool,
     /// Why the file could not be opened.
     pub(crate) failure: Option<Error>,
     pub(crate) stretches: Vec<Stretch>,
-    pub(crate) faults: Vec<Fault>,
+    pub(crate) flaws: Vec<SegmentFlaw>,
     pub(crate) epochs: Vec<EpochRun>,
     pub(crate) totals: Totals,
     pub(crate) offset_index: Option<IndexFacts>,
@@ -54,12 +54,12 @@ pub(crate) struct SegmentFacts {
     pub(crate) aborts: AbortFacts,
     pub(crate) snapshots: Vec<SnapshotFacts>,
     pub(crate) recovery: Recovery,
-    pub(crate) reads: Reads,
+    pub(crate) reads: BrokerReads,
 }
 
 /// A flaw, with the intact batches around it in its segment.
 #[derive(Debug)]
-pub(crate) struct Fault {
+pub(crate) struct SegmentFlaw {
     pub(crate) flaw: Flaw,
     pub(crate) before: Option<BatchFacts>,
     /// This is the flawed batch itself, when its header still counts.
@@ -80,7 +80,7 @@ pub(crate) struct EpochRun {
 #[derive(Clone, Debug)]
 pub(crate) struct Extent {
     pub(crate) bytes: Range<Position>,
-    pub(crate) offsets: RangeInclusive<Offset>,
+    pub(crate) offsets: Offsets,
 }
 
 #[derive(Clone, Debug)]
@@ -94,7 +94,7 @@ pub(crate) struct Totals {
     /// A bit for each message format, and for each codec id.
     pub(crate) magics: u8,
     pub(crate) codecs: u8,
-    pub(crate) traits: Traits,
+    pub(crate) flags: BatchFlags,
     pub(crate) has_producers: bool,
     pub(crate) odd_batches: u64,
     pub(crate) first_odd_batch: Option<BatchFacts>,
@@ -121,7 +121,7 @@ impl SegmentFacts {
     /// How many bytes at the end are preallocated zeros.
     pub(crate) fn padding(&self) -> u64 {
         let padding =
-            self.faults.last().filter(|fault| matches!(fault.flaw.kind, FlawKind::Padding));
+            self.flaws.last().filter(|fault| matches!(fault.flaw.kind, FlawKind::Padding));
         padding.map_or(0, |fault| fault.flaw.bytes.end - fault.flaw.bytes.start)
     }
 
@@ -141,13 +141,13 @@ pub(super) struct SegmentSurvey {
     snapshots: SnapshotAudit,
     recovery: RecoveryTrial,
     /// How many of the last faults have no batch after them yet.
-    open_faults: usize,
+    open_flaws: usize,
 }
 
 impl SegmentSurvey {
     /// Reads the indexes and snapshots, so that each can be verified as the log goes by.
-    pub(super) fn load(subject: Subject, settings: IndexSettings) -> Self {
-        let Subject { segment, usage, snapshots, is_scanned } = subject;
+    pub(super) fn load(subject: SegmentFiles, settings: IndexSettings) -> Self {
+        let SegmentFiles { segment, role, snapshots, is_scanned } = subject;
         fn wanted(file: &Option<KafkaFile>, is_scanned: bool) -> Option<&KafkaFile> {
             file.as_ref().filter(|_| is_scanned)
         }
@@ -161,14 +161,14 @@ impl SegmentSurvey {
                 segment.base_offset(),
             ),
             recovery: RecoveryTrial::new(segment.base_offset(), settings),
-            open_faults: 0,
+            open_flaws: 0,
             facts: SegmentFacts {
                 segment,
-                usage,
+                role,
                 is_scanned,
                 failure: None,
                 stretches: Vec::new(),
-                faults: Vec::new(),
+                flaws: Vec::new(),
                 epochs: Vec::new(),
                 totals: Totals::default(),
                 offset_index: None,
@@ -176,7 +176,7 @@ impl SegmentSurvey {
                 aborts: AbortFacts::default(),
                 snapshots: Vec::new(),
                 recovery: Recovery::default(),
-                reads: Reads::default(),
+                reads: BrokerReads::default(),
             },
         }
     }
@@ -185,33 +185,33 @@ impl SegmentSurvey {
         self.facts.failure = Some(error);
     }
 
-    pub(super) fn take_in(&mut self, pieces: Vec<Piece>, transactions: &mut Transactions) {
-        let mut unrelated = Transactions::default();
+    pub(super) fn take_in(&mut self, pieces: Vec<ScanItem>, transactions: &mut TransactionTracker) {
+        let mut unrelated = TransactionTracker::default();
         let transactions =
-            if self.facts.usage == Use::Live { transactions } else { &mut unrelated };
+            if self.facts.role == SegmentRole::Live { transactions } else { &mut unrelated };
         for piece in pieces {
             match piece {
-                Piece::Batch(batch) => self.add_batch(batch, transactions),
-                Piece::Flaw(flaw) => self.add_flaw(*flaw),
+                ScanItem::Batch(batch) => self.add_batch(batch, transactions),
+                ScanItem::Flaw(flaw) => self.add_flaw(*flaw),
             }
         }
     }
 
     #[inline]
-    fn add_batch(&mut self, mut batch: BatchFacts, transactions: &mut Transactions) {
+    fn add_batch(&mut self, mut batch: BatchFacts, transactions: &mut TransactionTracker) {
         let previous = self.facts.totals.last_batch.as_ref();
         let previous_offset = previous.map(|previous| previous.last_offset);
-        if batch.traits.has(Traits::UNKNOWN_FIRST_OFFSET)
+        if batch.flags.has(BatchFlags::UNKNOWN_FIRST_OFFSET)
             && previous.is_none_or(|previous| previous.bytes().end == batch.position)
         {
             let next = previous_offset.map_or(self.facts.base(), |last| last.saturating_add(1));
             batch.first_offset = next.min(batch.last_offset);
         }
-        if self.open_faults > 0 {
-            let faults = self.facts.faults.iter_mut().rev();
-            faults
-                .take(std::mem::take(&mut self.open_faults))
-                .for_each(|fault| fault.after = Some(batch));
+        if self.open_flaws > 0 {
+            for flaw in self.facts.flaws.iter_mut().rev().take(self.open_flaws) {
+                flaw.after = Some(batch);
+            }
+            self.open_flaws = 0;
         }
         self.stretches.add(&batch);
         if let Some(audit) = &mut self.offset_index {
@@ -253,10 +253,14 @@ impl SegmentSurvey {
         }
         let totals = &self.facts.totals;
         self.recovery.add_flaw(&flaw, totals);
-        let fault =
-            Fault { flaw, before: totals.last_batch, after: None, records_before: totals.records };
-        self.facts.faults.push(fault);
-        self.open_faults += 1;
+        let fault = SegmentFlaw {
+            flaw,
+            before: totals.last_batch,
+            after: None,
+            records_before: totals.records,
+        };
+        self.facts.flaws.push(fault);
+        self.open_flaws += 1;
     }
 
     pub(super) fn finish(mut self) -> SegmentFacts {
@@ -269,7 +273,7 @@ impl SegmentSurvey {
         if let Some(audit) = &mut self.offset_index {
             audit.pass_end(&facts.totals, size);
         }
-        facts.reads = Reads::of(&facts, self.offset_index.as_ref());
+        facts.reads = BrokerReads::of(&facts, self.offset_index.as_ref());
         facts.offset_index = self.offset_index.map(|audit| match is_known {
             true => audit.finish(),
             false => audit.without_log(),
@@ -292,7 +296,7 @@ impl Default for Totals {
             newest: Newest::default(),
             magics: 0,
             codecs: 0,
-            traits: Traits::default(),
+            flags: BatchFlags::default(),
             has_producers: false,
             odd_batches: 0,
             first_odd_batch: None,
@@ -306,7 +310,7 @@ impl Totals {
     #[inline]
     fn add(&mut self, batch: BatchFacts) {
         self.batches += 1;
-        if batch.is_data() && !batch.traits.has(Traits::UNDECODABLE) {
+        if batch.is_data() && !batch.flags.has(BatchFlags::UNDECODABLE) {
             self.records += u64::from(batch.records);
             self.codecs |= 1 << batch.codec.id();
         }
@@ -318,9 +322,9 @@ impl Totals {
             self.newest = Newest { position: batch.position, last_offset: batch.last_offset };
         }
         self.magics |= 1 << batch.magic;
-        self.traits.add_if(true, batch.traits);
+        self.flags.add_if(true, batch.flags);
         self.has_producers |= batch.producer_id >= 0;
-        if batch.traits.has(Traits::ODD_OFFSETS) {
+        if batch.flags.has(BatchFlags::ODD_OFFSETS) {
             self.odd_batches += 1;
             self.first_odd_batch.get_or_insert(batch);
         }

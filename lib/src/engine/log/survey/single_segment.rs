@@ -2,22 +2,23 @@
 
 use std::ops::ControlFlow;
 
-use super::segment::{SegmentFacts, SegmentSurvey, Subject, Use};
-use super::transactions::Transactions;
+use super::segment::{SegmentFacts, SegmentFiles, SegmentRole, SegmentSurvey};
+use super::transactions::TransactionTracker;
 use super::{Depth, Surveyor};
 use crate::engine::run::sweep::sweep;
-use crate::engine::run::{Event, FileScan, Resources, Step};
+use crate::engine::run::{Event, FileScan, Resources, SweepStep};
 use crate::io::Segment;
 
 /// Verifies the checksums of `segment`, and holds the indexes that it names against it.
 pub(crate) fn survey_alone(segment: Segment, resources: &Resources) -> SegmentFacts {
-    let scan = Step::Scan(FileScan::whole(&segment.log, ()));
-    let subject = Subject { segment, usage: Use::Alone, snapshots: Vec::new(), is_scanned: true };
+    let scan = SweepStep::Scan(FileScan::whole(&segment.log, ()));
+    let subject =
+        SegmentFiles { segment, role: SegmentRole::Alone, snapshots: Vec::new(), is_scanned: true };
     let mut survey = SegmentSurvey::load(subject, Default::default());
     let surveyor = Surveyor { depth: Depth::Checksums, requests: std::marker::PhantomData };
     let flow = sweep(&surveyor, resources, std::iter::once(scan), |event| {
         match event {
-            Event::Chunk(pieces) => survey.take_in(pieces, &mut Transactions::default()),
+            Event::Chunk(pieces) => survey.take_in(pieces, &mut TransactionTracker::default()),
             Event::Failed((), error) => survey.fail(error),
             Event::Outcome(_) => {}
         }

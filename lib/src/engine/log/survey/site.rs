@@ -1,9 +1,9 @@
 //! Judges the damage in one segment by what lies around it, without a survey of the partition.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 use super::root::{RootFacts, Shutdown};
-use crate::base::{DecodeError, Offset, Position};
+use crate::base::{DecodeError, Offset, Offsets, Position};
 use crate::engine::finding::{Bounds, Finding, Loss, Severity, faults};
 use crate::format::{Batch, FileKind};
 use crate::io::{DamageCause, DamageFacts, Entry, KafkaFile, Partition, Segment};
@@ -55,7 +55,7 @@ impl Site {
     }
 
     /// The offsets that `damage` can hide, if the file is a log and there are any.
-    pub(crate) fn hidden_by(&self, damage: &DamageFacts) -> Option<RangeInclusive<Offset>> {
+    pub(crate) fn hidden_by(&self, damage: &DamageFacts) -> Option<Offsets> {
         let Bounds { lowest, highest, .. } = self.bounds(damage);
         Some(lowest.unwrap_or(Offset::MIN)..=highest.unwrap_or(Offset::MAX))
             .filter(|hidden| self.file.kind() == FileKind::Log && !hidden.is_empty())

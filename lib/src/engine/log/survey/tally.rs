@@ -2,7 +2,7 @@
 
 use super::partition::PartitionFacts;
 use super::root::RootFacts;
-use super::segment::Use;
+use super::segment::SegmentRole;
 use crate::engine::finding::Summary;
 use crate::format::FileState;
 use crate::io::KafkaFile;
@@ -20,7 +20,7 @@ pub(crate) fn add_partition(summary: &mut Summary, facts: &PartitionFacts<'_>) {
     summary.partitions += 1;
     for log in facts.segments.iter().chain(&facts.others).filter(|log| log.is_known()) {
         add_file(summary, log.log(), log.padding());
-        if matches!(log.usage, Use::Live | Use::Alone)
+        if matches!(log.role, SegmentRole::Live | SegmentRole::Alone)
             || facts.partition.scope.names(log.log().path())
         {
             summary.batches += log.totals.batches;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::batch::{BatchFacts, Role};
+use super::batch::{BatchFacts, BatchRole};
 use super::{Parsed, Unusable};
 use crate::base::{DecodeError, DecodeErrorKind, NO_TIMESTAMP, Offset, Position, Timestamp};
 use crate::engine::cluster::Previous;
@@ -10,7 +10,7 @@ use crate::format::{AbortedTransaction, ProducerState, TXN_ENTRY_BYTES, Transact
 use crate::io::KafkaFile;
 
 #[derive(Debug, Default)]
-pub(crate) struct Transactions {
+pub(crate) struct TransactionTracker {
     running: HashMap<i64, Running>,
     /// Every producer that has ended a transaction stays here, so an entry is kept small.
     markers: HashMap<i64, LastMarkers>,
@@ -49,14 +49,14 @@ pub(crate) struct OpenTransaction {
 }
 
 /// What the log knew of a producer when its marker came.
-pub(super) struct Ending {
+pub(super) struct TransactionEnd {
     pub(super) was_open: bool,
     /// The first offset of data that certainly belongs to the transaction.
     first_offset: Option<Offset>,
     last_commit: Option<Offset>,
 }
 
-impl Transactions {
+impl TransactionTracker {
     /// Whether no batch so far was part of a transaction.
     pub(crate) fn is_empty(&self) -> bool {
         self.running.is_empty() && self.markers.is_empty()
@@ -64,13 +64,13 @@ impl Transactions {
 
     /// Takes in a batch. If it is a marker, says what it ends.
     #[inline]
-    pub(super) fn add_batch(&mut self, batch: &BatchFacts) -> Option<Ending> {
+    pub(super) fn add_batch(&mut self, batch: &BatchFacts) -> Option<TransactionEnd> {
         self.gaps += u64::from(self.next_offset.is_some_and(|next| next != batch.first_offset));
         self.next_offset = Some(batch.last_offset.wrapping_add(1));
         match batch.role {
             // The cleaner leaves an emptied batch behind when all of its transaction is gone.
-            Role::TransactionalData if batch.records > 0 => self.add_data(batch),
-            Role::Commit | Role::Abort | Role::UnknownMarker => {
+            BatchRole::TransactionalData if batch.records > 0 => self.add_data(batch),
+            BatchRole::Commit | BatchRole::Abort | BatchRole::UnknownMarker => {
                 return Some(self.add_marker(batch));
             }
             _ => {}
@@ -101,7 +101,7 @@ impl Transactions {
         }
     }
 
-    fn add_marker(&mut self, marker: &BatchFacts) -> Ending {
+    fn add_marker(&mut self, marker: &BatchFacts) -> TransactionEnd {
         let running = self.running.remove(&marker.producer_id);
         let unbroken_from =
             running.map(|it| it.unbroken_from).filter(|&(_, gaps)| gaps == self.gaps);
@@ -110,13 +110,13 @@ impl Transactions {
             any_time: NO_TIMESTAMP,
             commit: NEVER,
         });
-        let ending = Ending {
+        let ending = TransactionEnd {
             was_open: running.is_some(),
             first_offset: unbroken_from.map(|(offset, _)| offset),
             last_commit: Some(last.commit).filter(|&offset| offset != NEVER),
         };
         (last.any, last.any_time) = (marker.last_offset, marker.max_timestamp);
-        if marker.role == Role::Commit {
+        if marker.role == BatchRole::Commit {
             last.commit = marker.last_offset;
         }
         ending
@@ -215,8 +215,8 @@ impl AbortAudit {
         AbortAudit { is_matched: vec![false; facts.entries().len()], facts }
     }
 
-    pub(super) fn add_marker(&mut self, marker: &BatchFacts, ending: Ending) {
-        if marker.role == Role::Commit {
+    pub(super) fn add_marker(&mut self, marker: &BatchFacts, ending: TransactionEnd) {
+        if marker.role == BatchRole::Commit {
             return;
         }
         let entries = self.facts.entries();
@@ -232,7 +232,7 @@ impl AbortAudit {
                     self.facts.misplaced.push(index);
                 }
             }
-            None if marker.role == Role::Abort => {
+            None if marker.role == BatchRole::Abort => {
                 self.facts.unindexed.extend(ending.first_offset.map(|first_offset| Unindexed {
                     producer_id: marker.producer_id,
                     first_offset,

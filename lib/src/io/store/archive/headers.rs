@@ -8,13 +8,13 @@ use std::io::{self, Read};
 use tar::{EntryType, GnuExtSparseHeader, GnuSparseHeader, Header};
 
 use super::corrupt;
-use super::member::Shape;
+use super::member::MemberShape;
 use super::pax::{self, Extensions};
 use super::stream::Stream;
 use crate::base::Position;
 
 pub(super) const BLOCK: u64 = 512;
-pub(super) type Block = [u8; BLOCK as usize];
+pub(super) type TarBlock = [u8; BLOCK as usize];
 
 /// For all the extended headers and the sparse map of one member.
 const MAX_PREAMBLE_BYTES: u64 = 16 << 20;
@@ -22,16 +22,16 @@ const MAX_PREAMBLE_BYTES: u64 = 16 << 20;
 const MAX_NAME_BYTES: usize = 4096;
 
 #[derive(Debug)]
-pub(super) struct Entry {
+pub(super) struct TarEntry {
     pub(super) name: Vec<u8>,
-    pub(super) kind: Kind,
+    pub(super) kind: TarKind,
     /// Where the next header is.
     pub(super) end: Position,
 }
 
 #[derive(Debug)]
-pub(super) enum Kind {
-    File(Shape),
+pub(super) enum TarKind {
+    File(MemberShape),
     Directory,
     HardLink(Vec<u8>),
     SymbolicLink(Vec<u8>),
@@ -40,7 +40,7 @@ pub(super) enum Kind {
     NoMember,
 }
 
-pub(super) fn is_header(block: &Block) -> bool {
+pub(super) fn is_header(block: &TarBlock) -> bool {
     let header = Header::from_byte_slice(block);
     header.cksum().is_ok_and(|stored| {
         let summed = block[..148].iter().chain(&[b' '; 8]).chain(&block[156..]);
@@ -49,7 +49,7 @@ pub(super) fn is_header(block: &Block) -> bool {
 }
 
 /// Reads on from the header in `block`, and leaves `stream` at the member's data.
-pub(super) fn read(mut block: Block, stream: &mut Stream) -> io::Result<Entry> {
+pub(super) fn read(mut block: TarBlock, stream: &mut Stream) -> io::Result<TarEntry> {
     let mut preamble = Preamble { limit: stream.position() + MAX_PREAMBLE_BYTES, stream };
     let mut extensions = Extensions::default();
     loop {
@@ -73,7 +73,7 @@ struct Preamble<'a> {
 }
 
 impl Preamble<'_> {
-    fn block(&mut self) -> io::Result<Block> {
+    fn block(&mut self) -> io::Result<TarBlock> {
         if self.stream.position() >= self.limit {
             return Err(corrupt("the headers of one member take over 16 MiB"));
         }
@@ -92,7 +92,7 @@ impl Preamble<'_> {
         Ok(content)
     }
 
-    fn entry(mut self, header: &Header, mut extensions: Extensions) -> io::Result<Entry> {
+    fn entry(mut self, header: &Header, mut extensions: Extensions) -> io::Result<TarEntry> {
         let name = extensions.sparse_name.take().or(extensions.name.take());
         let name = name.unwrap_or_else(|| header.path_bytes().into_owned());
         let link = extensions.link.take();
@@ -112,31 +112,35 @@ impl Preamble<'_> {
         let data_end = self.stream.position().saturating_add(stored_len);
         let kind = match entry_type.as_byte() {
             // `D` is a directory in an incremental backup, with a list of its files as data.
-            b'5' | b'D' => Kind::Directory,
-            b'0' if name.ends_with(b"/") => Kind::Directory,
+            b'5' | b'D' => TarKind::Directory,
+            b'0' if name.ends_with(b"/") => TarKind::Directory,
             b'0' | b'7' | b'S' => {
                 let mut shape = self.shape(extensions, data_end)?;
                 shape.owner = header.uid().ok().and_then(|id| id.try_into().ok());
-                Kind::File(shape)
+                TarKind::File(shape)
             }
-            b'1' => Kind::HardLink(link),
-            b'2' => Kind::SymbolicLink(link),
-            b'g' | b'V' => Kind::NoMember,
-            _ => Kind::Special,
+            b'1' => TarKind::HardLink(link),
+            b'2' => TarKind::SymbolicLink(link),
+            b'g' | b'V' => TarKind::NoMember,
+            _ => TarKind::Special,
         };
-        Ok(Entry { name, kind, end: data_end.checked_next_multiple_of(BLOCK).unwrap_or(u64::MAX) })
+        Ok(TarEntry {
+            name,
+            kind,
+            end: data_end.checked_next_multiple_of(BLOCK).unwrap_or(u64::MAX),
+        })
     }
 
-    fn shape(&mut self, mut extensions: Extensions, data_end: Position) -> io::Result<Shape> {
+    fn shape(&mut self, mut extensions: Extensions, data_end: Position) -> io::Result<MemberShape> {
         if extensions.map_leads_data {
             extensions.sparse_map = self.leading_map()?;
         }
         let stored_len = data_end.checked_sub(self.stream.position());
         let shape = match (extensions.sparse_len, stored_len.unwrap_or(0)) {
-            (None, len) => Shape::new(len, &[(0, len)])?,
+            (None, len) => MemberShape::new(len, &[(0, len)])?,
             (Some(len), _) => {
                 let runs = extensions.sparse_map.chunks_exact(2).map(|run| (run[0], run[1]));
-                Shape::new(len, &runs.collect::<Vec<_>>())?
+                MemberShape::new(len, &runs.collect::<Vec<_>>())?
             }
         };
         if Some(shape.stored_len) != stored_len {

@@ -4,11 +4,11 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::headers::{self, BLOCK, Block, Kind};
-use super::member::Shape;
+use super::headers::{self, BLOCK, TarBlock, TarKind};
+use super::member::MemberShape;
 use super::spool::Spool;
 use super::stream::{Stored, Stream};
-use super::tree::{Content, Tree};
+use super::tree::{Tree, TreeContent};
 use crate::base::Position;
 use crate::io::platform::reading::path_of;
 use crate::io::store::all_zero;
@@ -24,12 +24,12 @@ const BYTES_PER_MEMBER: usize = 1024;
 
 #[derive(Debug)]
 pub(super) struct File {
-    pub(super) shape: Arc<Shape>,
-    pub(super) place: Place,
+    pub(super) shape: Arc<MemberShape>,
+    pub(super) place: MemberPlace,
 }
 
 #[derive(Debug)]
-pub(super) enum Place {
+pub(super) enum MemberPlace {
     /// In the plain archive, or in the first pass's spool.
     AtHand(Position),
     /// Only in the decompressed archive.
@@ -88,7 +88,7 @@ impl Index {
 
     /// Passes over damage, and reads on after the end mark: a zeroed header looks like one, and the
     /// checksum of the compression comes last.
-    fn next_header(&mut self) -> Option<Block> {
+    fn next_header(&mut self) -> Option<TarBlock> {
         let mut zero_blocks = 0_u64;
         let mut bytes = Vec::with_capacity(BLOCK as usize);
         loop {
@@ -98,7 +98,7 @@ impl Index {
                 return None;
             }
             let has_ended = zero_blocks >= 2;
-            let Ok(block) = Block::try_from(&bytes[..]) else {
+            let Ok(block) = TarBlock::try_from(&bytes[..]) else {
                 if !has_ended {
                     self.note(&ErrorKind::UnexpectedEof.into());
                 } else if !all_zero(&bytes) {
@@ -121,20 +121,20 @@ impl Index {
     }
 
     /// The outer error is the spool's, and the inner one the archive's.
-    fn add(&mut self, entry: headers::Entry) -> io::Result<io::Result<()>> {
+    fn add(&mut self, entry: headers::TarEntry) -> io::Result<io::Result<()>> {
         let name = path_of(&entry.name);
         let mut outcome = Ok(());
         let content = match entry.kind {
-            Kind::File(_) | Kind::HardLink(_) if is_apple_double(&name) => None,
-            Kind::File(shape) => {
+            TarKind::File(_) | TarKind::HardLink(_) if is_apple_double(&name) => None,
+            TarKind::File(shape) => {
                 outcome = self.add_file(shape)?;
-                Some(Content::File(self.files.len() - 1))
+                Some(TreeContent::File(self.files.len() - 1))
             }
-            Kind::Directory => Some(Content::directory()),
-            Kind::HardLink(target) => Some(self.hard_link(path_of(&target))),
-            Kind::SymbolicLink(target) => Some(Content::SymbolicLink(path_of(&target))),
-            Kind::Special => Some(Content::Special),
-            Kind::NoMember => None,
+            TarKind::Directory => Some(TreeContent::directory()),
+            TarKind::HardLink(target) => Some(self.hard_link(path_of(&target))),
+            TarKind::SymbolicLink(target) => Some(TreeContent::SymbolicLink(path_of(&target))),
+            TarKind::Special => Some(TreeContent::Special),
+            TarKind::NoMember => None,
         };
         if let Some(content) = content {
             self.tree.insert(&name, content);
@@ -144,18 +144,18 @@ impl Index {
         Ok(outcome)
     }
 
-    fn add_file(&mut self, mut shape: Shape) -> io::Result<io::Result<()>> {
+    fn add_file(&mut self, mut shape: MemberShape) -> io::Result<io::Result<()>> {
         let (start, len) = (self.stream.position(), shape.stored_len);
         let room = if len <= SMALL_FILE_BYTES { 2 * self.share } else { self.share };
         let (place, outcome) = match &mut self.spool {
-            None => (Place::AtHand(start), Ok(())),
+            None => (MemberPlace::AtHand(start), Ok(())),
             Some(spool) if len == 0 || spool.occupied() + len <= room => {
-                (Place::AtHand(spool.len()), spool.append(&mut self.stream, len)?)
+                (MemberPlace::AtHand(spool.len()), spool.append(&mut self.stream, len)?)
             }
             Some(_) => {
                 let mut head = Vec::new();
                 let outcome = self.stream.by_ref().take(len.min(HEAD_BYTES)).read_to_end(&mut head);
-                (Place::LeftOut { start, head: head.into() }, outcome.map(drop))
+                (MemberPlace::LeftOut { start, head: head.into() }, outcome.map(drop))
             }
         };
         let outcome = outcome.and_then(|()| self.stream.skip_to(start + len));
@@ -166,10 +166,10 @@ impl Index {
     }
 
     /// A link keeps the bytes that its target has now, even if a later member takes that name.
-    fn hard_link(&self, target: PathBuf) -> Content {
+    fn hard_link(&self, target: PathBuf) -> TreeContent {
         match self.tree.find(&target).map(|node| self.tree.content(node)) {
-            Ok(&Content::File(file)) => Content::File(file),
-            _ => Content::EarlyLink(target),
+            Ok(&TreeContent::File(file)) => TreeContent::File(file),
+            _ => TreeContent::EarlyLink(target),
         }
     }
 

@@ -5,41 +5,41 @@ use std::sync::Arc;
 
 use super::corrupt;
 use crate::base::Position;
-use crate::io::store::Source;
+use crate::io::store::ReadAt;
 
 /// Above any real file, and low enough that sums of sizes do not overflow.
 const MAX_FILE_BYTES: u64 = 1 << 42;
 
 /// How a file maps to the bytes that the archive stores for it, and whose it is.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Shape {
+pub(super) struct MemberShape {
     pub(super) len: u64,
     pub(super) stored_len: u64,
     pub(super) owner: Option<u32>,
     /// In order, disjoint and not empty. What lies between them is zeros.
-    extents: Vec<Extent>,
+    extents: Vec<MemberExtent>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Extent {
+struct MemberExtent {
     start: Position,
     end: Position,
     stored_at: Position,
 }
 
-impl Shape {
+impl MemberShape {
     /// A file of `len` bytes, of which the `(position, length)` runs are stored one after another.
     pub(super) fn new(len: u64, runs: &[(Position, u64)]) -> io::Result<Self> {
         if len > MAX_FILE_BYTES {
             return Err(corrupt("a member has an impossible size"));
         }
-        let mut shape = Shape { len, ..Shape::default() };
+        let mut shape = MemberShape { len, ..MemberShape::default() };
         for &(start, run) in runs.iter().filter(|&&(_, run)| run > 0) {
             let end = start.saturating_add(run);
             if end > len || shape.extents.last().is_some_and(|last| last.end > start) {
                 return Err(corrupt("the map of a sparse member is out of order"));
             }
-            shape.extents.push(Extent { start, end, stored_at: shape.stored_len });
+            shape.extents.push(MemberExtent { start, end, stored_at: shape.stored_len });
             shape.stored_len += run;
         }
         Ok(shape)
@@ -62,19 +62,19 @@ impl Shape {
     }
 
     /// The extent that holds `position`, or else the next one.
-    fn extent_from(&self, position: Position) -> Option<&Extent> {
+    fn extent_from(&self, position: Position) -> Option<&MemberExtent> {
         self.extents.get(self.extents.partition_point(|extent| extent.end <= position))
     }
 }
 
 /// An open member, whose stored bytes lie in `holder` from `start` on.
 pub(super) struct Member {
-    pub(super) holder: Arc<dyn Source>,
+    pub(super) holder: Arc<dyn ReadAt>,
     pub(super) start: Position,
-    pub(super) shape: Arc<Shape>,
+    pub(super) shape: Arc<MemberShape>,
 }
 
-impl Source for Member {
+impl ReadAt for Member {
     fn read_at(&self, buffer: &mut [u8], position: Position) -> io::Result<usize> {
         let room = buffer.len() as u64;
         let until = |end: Position| end.saturating_sub(position).min(room) as usize;

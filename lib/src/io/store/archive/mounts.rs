@@ -13,7 +13,7 @@ use super::stream::{Codec, Stored, Stream};
 use crate::base::{Error, ErrorKind, Limits};
 use crate::format::FileName;
 use crate::io::store::temp::TempSpace;
-use crate::io::store::{Node, Source, Store};
+use crate::io::store::{FileNode, ReadAt, Store};
 
 const SUFFIXES: [&str; 7] = [".tar", ".tar.gz", ".tgz", ".tar.zst", ".tzst", ".tar.xz", ".txz"];
 
@@ -41,7 +41,7 @@ impl Mounts {
     /// Mounts the archive that `path` names or leads into, if any, and says what is wrong with it.
     pub(crate) fn mount_along(&mut self, path: &Path) -> Result<Option<Error>, Error> {
         let existing = path.ancestors().find_map(|path| Some((path, self.disk.stat(path).ok()?)));
-        let Some((file, Node::File { len, .. })) = existing else { return Ok(None) };
+        let Some((file, FileNode::File { len, .. })) = existing else { return Ok(None) };
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         if self.find(file).is_some() || FileName::parse(&name).is_some() {
             return Ok(None);
@@ -95,7 +95,7 @@ impl Mounts {
         }))
     }
 
-    fn stored(&self, source: Arc<dyn Source>, len: u64) -> io::Result<Stored> {
+    fn stored(&self, source: Arc<dyn ReadAt>, len: u64) -> io::Result<Stored> {
         let mut start = [0; BLOCK as usize];
         source.read_fully(&mut start, 0)?;
         let codec = Codec::of(&start).filter(|_| !headers::is_header(&start));
@@ -119,14 +119,14 @@ fn may_be_tar(stored: &Stored) -> bool {
 }
 
 impl Store for Mounts {
-    fn list(&self, directory: &Path) -> io::Result<Vec<(OsString, io::Result<Node>)>> {
+    fn list(&self, directory: &Path) -> io::Result<Vec<(OsString, io::Result<FileNode>)>> {
         match self.find(directory) {
             Some((mount, member)) => mount.archive.list(member),
             None => self.disk.list(directory),
         }
     }
 
-    fn stat(&self, path: &Path) -> io::Result<Node> {
+    fn stat(&self, path: &Path) -> io::Result<FileNode> {
         match self.find(path) {
             Some((mount, member)) => mount.archive.stat(member),
             None => self.disk.stat(path),
@@ -140,7 +140,7 @@ impl Store for Mounts {
         }
     }
 
-    fn open(&self, path: &Path) -> io::Result<Box<dyn Source>> {
+    fn open(&self, path: &Path) -> io::Result<Box<dyn ReadAt>> {
         match self.find(path) {
             Some((mount, member)) => mount.archive.open(member),
             None => self.disk.open(path),

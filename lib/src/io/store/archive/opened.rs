@@ -6,22 +6,22 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::index::{File, Index, Place};
+use super::index::{File, Index, MemberPlace};
 use super::member::Member;
 use super::refetch::{Deferred, LeftOut, Refetcher};
 use super::spool::Spool;
 use super::stream::Stored;
-use super::tree::{Content, NodeId, Tree};
+use super::tree::{NodeId, Tree, TreeContent};
 use crate::base::Position;
 use crate::io::store::temp::TempSpace;
-use crate::io::store::{Node, Source};
+use crate::io::store::{FileNode, ReadAt};
 
 pub(super) struct Archive {
     pub(super) is_compressed: bool,
     tree: Tree,
     files: Vec<File>,
     /// The plain archive, or what the first pass kept of a compressed one.
-    at_hand: Arc<dyn Source>,
+    at_hand: Arc<dyn ReadAt>,
     pub(super) refetcher: Arc<Refetcher>,
     /// For each directory with members that were left out, where the last of them starts.
     turns: HashMap<NodeId, Position>,
@@ -50,26 +50,29 @@ impl Archive {
         Ok((archive, fault))
     }
 
-    pub(super) fn list(&self, directory: &Path) -> io::Result<Vec<(OsString, io::Result<Node>)>> {
-        let Content::Directory(children) = self.tree.content(self.tree.find(directory)?) else {
+    pub(super) fn list(
+        &self,
+        directory: &Path,
+    ) -> io::Result<Vec<(OsString, io::Result<FileNode>)>> {
+        let TreeContent::Directory(children) = self.tree.content(self.tree.find(directory)?) else {
             return Err(io::ErrorKind::NotADirectory.into());
         };
         let node = |child| self.tree.follow(child).map(|node| self.node(node));
         Ok(children.iter().map(|(name, &child)| (name.clone(), node(child))).collect())
     }
 
-    pub(super) fn stat(&self, member: &Path) -> io::Result<Node> {
+    pub(super) fn stat(&self, member: &Path) -> io::Result<FileNode> {
         self.tree.find(member).map(|node| self.node(node))
     }
 
-    fn node(&self, node: NodeId) -> Node {
+    fn node(&self, node: NodeId) -> FileNode {
         match self.tree.content(node) {
-            Content::Directory(_) => Node::Directory,
-            &Content::File(file) => {
+            TreeContent::Directory(_) => FileNode::Directory,
+            &TreeContent::File(file) => {
                 let shape = &self.files[file].shape;
-                Node::File { len: shape.len, owner: shape.owner }
+                FileNode::File { len: shape.len, owner: shape.owner }
             }
-            _ => Node::Special,
+            _ => FileNode::Special,
         }
     }
 
@@ -77,14 +80,14 @@ impl Archive {
         self.tree.find(member).map(|node| self.tree.path(node))
     }
 
-    pub(super) fn open(&self, member: &Path) -> io::Result<Box<dyn Source>> {
-        let &Content::File(file) = self.tree.content(self.tree.find(member)?) else {
+    pub(super) fn open(&self, member: &Path) -> io::Result<Box<dyn ReadAt>> {
+        let &TreeContent::File(file) = self.tree.content(self.tree.find(member)?) else {
             return Err(io::Error::other("not a regular file"));
         };
         let File { shape, place } = &self.files[file];
-        let (holder, start): (Arc<dyn Source>, _) = match place {
-            &Place::AtHand(start) => (Arc::clone(&self.at_hand), start),
-            Place::LeftOut { start, head } => {
+        let (holder, start): (Arc<dyn ReadAt>, _) = match place {
+            &MemberPlace::AtHand(start) => (Arc::clone(&self.at_hand), start),
+            MemberPlace::LeftOut { start, head } => {
                 let deferred = Deferred {
                     refetcher: Arc::clone(&self.refetcher),
                     directory: self.tree.find(member.parent().unwrap_or(member))?,
@@ -111,10 +114,10 @@ impl Archive {
 }
 
 fn left_out_of(directory: NodeId, tree: &Tree, files: &[File]) -> Option<LeftOut> {
-    let Content::Directory(children) = tree.content(directory) else { return None };
+    let TreeContent::Directory(children) = tree.content(directory) else { return None };
     let members = children.values().filter_map(|&child| {
-        let &Content::File(file) = tree.content(tree.follow(child).ok()?) else { return None };
-        let Place::LeftOut { start, .. } = files[file].place else { return None };
+        let &TreeContent::File(file) = tree.content(tree.follow(child).ok()?) else { return None };
+        let MemberPlace::LeftOut { start, .. } = files[file].place else { return None };
         Some(start..start + files[file].shape.stored_len)
     });
     Some(LeftOut { directory, members: members.collect() }).filter(|left| !left.members.is_empty())

@@ -14,7 +14,7 @@ use super::spool::Spool;
 use super::stream::{Stored, Stream};
 use super::tree::NodeId;
 use crate::base::Position;
-use crate::io::store::Source;
+use crate::io::store::ReadAt;
 use crate::io::store::temp::TempSpace;
 
 /// Workers are still on one load when others start on the next.
@@ -32,23 +32,23 @@ pub(super) struct Refetcher {
     space: TempSpace,
     /// In the order of visits.
     directories: Vec<LeftOut>,
-    state: Mutex<State>,
+    state: Mutex<RefetchState>,
 }
 
 #[derive(Default)]
-struct State {
+struct RefetchState {
     /// The members of each load, in the archive's order.
     plan: Vec<Vec<Range<Position>>>,
     load_of: HashMap<NodeId, usize>,
     stream: Option<Stream>,
     /// The most recently used comes last. A failure is kept too, or each file would repeat it.
-    loads: VecDeque<(usize, Result<Load, Arc<io::Error>>)>,
+    loads: VecDeque<(usize, Result<Refetched, Arc<io::Error>>)>,
     #[cfg(test)]
     passes: u32,
 }
 
-struct Load {
-    spool: Arc<dyn Source>,
+struct Refetched {
+    spool: Arc<dyn ReadAt>,
     /// From where a member starts in the archive to where it does in the spool.
     places: HashMap<Position, Position>,
 }
@@ -64,7 +64,7 @@ impl Refetcher {
     /// Divides the directories into loads, keeping those that are `wanted` apart from the others.
     pub(super) fn plan(&self, wanted: &HashSet<NodeId>) {
         let mut state = self.state();
-        *state = State::default();
+        *state = RefetchState::default();
         for is_wanted in [true, false] {
             let mut room = 0;
             let is_due = |left: &&LeftOut| wanted.contains(&left.directory) == is_wanted;
@@ -92,7 +92,7 @@ impl Refetcher {
         self.state().passes
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, RefetchState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -118,7 +118,7 @@ impl Refetcher {
         fetched
     }
 
-    fn fill(&self, state: &mut State, number: usize) -> io::Result<Load> {
+    fn fill(&self, state: &mut RefetchState, number: usize) -> io::Result<Refetched> {
         let members = &state.plan[number];
         let first = members.first().map_or(0, |member| member.start);
         state.stream.take_if(|stream| stream.position() > first || stream.has_failed());
@@ -137,11 +137,11 @@ impl Refetcher {
                 return Err(io::Error::other("the archive changed while it was read"));
             }
         }
-        Ok(Load { spool: spool.finish()?, places })
+        Ok(Refetched { spool: spool.finish()?, places })
     }
 }
 
-type Fetched = (Arc<dyn Source>, Position);
+type Fetched = (Arc<dyn ReadAt>, Position);
 
 /// The stored bytes of a member that was left out. They are fetched by the first read that needs more
 /// than the `head`, so that telling what a foreign file is costs nothing.
@@ -160,7 +160,7 @@ impl Deferred {
     }
 }
 
-impl Source for Deferred {
+impl ReadAt for Deferred {
     fn read_at(&self, buffer: &mut [u8], position: Position) -> io::Result<usize> {
         if let Some(head) = self.head.get(..buffer.len()).filter(|_| position == 0) {
             buffer.copy_from_slice(head);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::base::Position;
 use crate::io::store::temp::TempSpace;
-use crate::io::store::{Source, all_zero};
+use crate::io::store::{ReadAt, all_zero};
 
 const BLOCK_BYTES: usize = 128 << 10;
 
@@ -77,7 +77,7 @@ impl Spool {
         Ok(())
     }
 
-    pub(super) fn finish(self) -> io::Result<Arc<dyn Source>> {
+    pub(super) fn finish(self) -> io::Result<Arc<dyn ReadAt>> {
         self.file.set_len(self.len).map_err(|cause| self.space.failure(&cause))?;
         Ok(Arc::new(self.file))
     }

@@ -8,7 +8,7 @@ use liblzma::bufread::XzDecoder;
 
 use super::corrupt;
 use crate::base::{Limits, Position};
-use crate::io::store::Source;
+use crate::io::store::ReadAt;
 
 /// The powers of two that the zstd library takes.
 const ZSTD_WINDOW_LOGS: (u32, u32) = (10, if usize::BITS < 64 { 30 } else { 31 });
@@ -36,7 +36,7 @@ impl Codec {
 /// An archive's file as it is stored.
 #[derive(Clone)]
 pub(super) struct Stored {
-    pub(super) source: Arc<dyn Source>,
+    pub(super) source: Arc<dyn ReadAt>,
     pub(super) len: u64,
     pub(super) codec: Option<Codec>,
     pub(super) limits: Limits,
@@ -45,24 +45,27 @@ pub(super) struct Stored {
 /// Its errors are `UnexpectedEof` for a cut and `InvalidData` for corruption. Any other is not the
 /// archive's fault. After an error it stays failed.
 pub(super) struct Stream {
-    input: Input,
+    input: StreamInput,
     position: Position,
     failure: Option<Arc<io::Error>>,
 }
 
-enum Input {
-    Plain(Cursor),
+enum StreamInput {
+    Plain(StreamCursor),
     Compressed(Box<Frames>),
 }
 
 impl Stream {
     pub(super) fn new(stored: &Stored) -> Self {
-        let cursor = Cursor { stored: stored.clone(), position: 0 };
+        let cursor = StreamCursor { stored: stored.clone(), position: 0 };
         let input = match stored.codec {
-            None => Input::Plain(cursor),
+            None => StreamInput::Plain(cursor),
             Some(codec) => {
                 let input = BufReader::with_capacity(BUFFER_BYTES, cursor);
-                Input::Compressed(Box::new(Frames { codec, frame: Frame::Between(input) }))
+                StreamInput::Compressed(Box::new(Frames {
+                    codec,
+                    frame: StreamFrame::Between(input),
+                }))
             }
         };
         Stream { input, position: 0, failure: None }
@@ -78,7 +81,7 @@ impl Stream {
 
     /// Moves forward to `position`, or as far as the archive goes.
     pub(super) fn skip_to(&mut self, position: Position) -> io::Result<()> {
-        if let Input::Plain(cursor) = &mut self.input {
+        if let StreamInput::Plain(cursor) = &mut self.input {
             cursor.position = position.min(cursor.stored.len);
             self.position = cursor.position;
         } else {
@@ -95,8 +98,8 @@ impl Read for Stream {
             Some(failure) => failure,
             None => {
                 let outcome = match &mut self.input {
-                    Input::Plain(cursor) => cursor.read(buffer),
-                    Input::Compressed(frames) => frames.read(buffer).map_err(classify),
+                    StreamInput::Plain(cursor) => cursor.read(buffer),
+                    StreamInput::Compressed(frames) => frames.read(buffer).map_err(classify),
                 };
                 match outcome {
                     Ok(read) => {
@@ -125,12 +128,12 @@ fn classify(error: io::Error) -> io::Error {
     }
 }
 
-struct Cursor {
+struct StreamCursor {
     stored: Stored,
     position: Position,
 }
 
-impl Read for Cursor {
+impl Read for StreamCursor {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let len = (self.stored.len - self.position).min(buffer.len() as u64) as usize;
         let read = self.stored.source.read_fully(&mut buffer[..len], self.position)?;
@@ -142,14 +145,14 @@ impl Read for Cursor {
 /// Any number of compressed frames, as parallel compressors write them.
 struct Frames {
     codec: Codec,
-    frame: Frame,
+    frame: StreamFrame,
 }
 
-enum Frame {
-    Between(BufReader<Cursor>),
-    Gzip(GzDecoder<BufReader<Cursor>>),
-    Zstd(zstd::Decoder<'static, BufReader<Cursor>>),
-    Xz(XzDecoder<BufReader<Cursor>>),
+enum StreamFrame {
+    Between(BufReader<StreamCursor>),
+    Gzip(GzDecoder<BufReader<StreamCursor>>),
+    Zstd(zstd::Decoder<'static, BufReader<StreamCursor>>),
+    Xz(XzDecoder<BufReader<StreamCursor>>),
     Ended,
 }
 
@@ -157,31 +160,31 @@ impl Read for Frames {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             let read = match &mut self.frame {
-                Frame::Gzip(decoder) => decoder.read(buffer)?,
-                Frame::Zstd(decoder) => decoder.read(buffer)?,
-                Frame::Xz(decoder) => decoder.read(buffer)?,
-                Frame::Between(_) => 0,
-                Frame::Ended => return Ok(0),
+                StreamFrame::Gzip(decoder) => decoder.read(buffer)?,
+                StreamFrame::Zstd(decoder) => decoder.read(buffer)?,
+                StreamFrame::Xz(decoder) => decoder.read(buffer)?,
+                StreamFrame::Between(_) => 0,
+                StreamFrame::Ended => return Ok(0),
             };
             if read > 0 || buffer.is_empty() {
                 return Ok(read);
             }
-            self.frame = match std::mem::replace(&mut self.frame, Frame::Ended) {
-                Frame::Gzip(decoder) => Frame::Between(decoder.into_inner()),
-                Frame::Zstd(decoder) => Frame::Between(decoder.finish()),
-                Frame::Between(input) => next_frame(self.codec, input)?,
-                Frame::Xz(_) | Frame::Ended => Frame::Ended,
+            self.frame = match std::mem::replace(&mut self.frame, StreamFrame::Ended) {
+                StreamFrame::Gzip(decoder) => StreamFrame::Between(decoder.into_inner()),
+                StreamFrame::Zstd(decoder) => StreamFrame::Between(decoder.finish()),
+                StreamFrame::Between(input) => next_frame(self.codec, input)?,
+                StreamFrame::Xz(_) | StreamFrame::Ended => StreamFrame::Ended,
             };
         }
     }
 }
 
-fn next_frame(codec: Codec, mut input: BufReader<Cursor>) -> io::Result<Frame> {
+fn next_frame(codec: Codec, mut input: BufReader<StreamCursor>) -> io::Result<StreamFrame> {
     // bsdtar pads what it writes to a pipe with zeros, after the compression.
     loop {
         let bytes = input.fill_buf()?;
         if bytes.is_empty() {
-            return Ok(Frame::Ended);
+            return Ok(StreamFrame::Ended);
         }
         match bytes.iter().take_while(|&&byte| byte == 0).count() {
             0 => break,
@@ -190,19 +193,19 @@ fn next_frame(codec: Codec, mut input: BufReader<Cursor>) -> io::Result<Frame> {
     }
     let window_bytes = input.get_ref().stored.limits.window_bytes;
     Ok(match codec {
-        Codec::Gzip => Frame::Gzip(GzDecoder::new(input)),
+        Codec::Gzip => StreamFrame::Gzip(GzDecoder::new(input)),
         Codec::Zstd => {
             let mut decoder = zstd::Decoder::with_buffer(input)?.single_frame();
             decoder.window_log_max(
                 window_bytes.max(1).ilog2().clamp(ZSTD_WINDOW_LOGS.0, ZSTD_WINDOW_LOGS.1),
             )?;
-            Frame::Zstd(decoder)
+            StreamFrame::Zstd(decoder)
         }
         Codec::Xz => {
             let memory = (window_bytes as u64).saturating_add(1 << 20);
             let flags = liblzma::stream::CONCATENATED;
             let decoder = liblzma::stream::Stream::new_stream_decoder(memory, flags)?;
-            Frame::Xz(XzDecoder::new_stream(input, decoder))
+            StreamFrame::Xz(XzDecoder::new_stream(input, decoder))
         }
     })
 }

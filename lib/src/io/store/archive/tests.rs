@@ -9,9 +9,9 @@ use super::mounts::Mounts;
 use super::opened::Archive;
 use super::spool::Spool;
 use super::stream::{Codec, Stored};
-use crate::io::store::disk::Disk;
+use crate::io::store::disk::DiskStore;
 use crate::io::store::temp::TempSpace;
-use crate::io::store::{Node, Store};
+use crate::io::store::{FileNode, Store};
 
 /// Above the size up to which the first pass prefers a file.
 const SEGMENT_BYTES: usize = 70 << 10;
@@ -75,7 +75,9 @@ fn open(bytes: &[u8], temp_bytes: usize) -> (Archive, Option<String>) {
 }
 
 fn read(archive: &Archive, name: impl AsRef<Path>) -> Vec<u8> {
-    let Node::File { len, .. } = archive.stat(name.as_ref()).unwrap() else { panic!("not a file") };
+    let FileNode::File { len, .. } = archive.stat(name.as_ref()).unwrap() else {
+        panic!("not a file")
+    };
     let mut bytes = vec![1; len as usize + 1];
     let read = archive.open(name.as_ref()).unwrap().read_fully(&mut bytes, 0).unwrap();
     bytes.truncate(read);
@@ -196,7 +198,7 @@ fn a_cut_member_ends_where_the_archive_does() {
 #[test]
 fn only_compression_takes_random_access_away() {
     let tar = Tar::default().file("a", b"a").end();
-    let mut mounts = Mounts::new(Arc::new(Disk::default()), TempSpace::default());
+    let mut mounts = Mounts::new(Arc::new(DiskStore::default()), TempSpace::default());
     for (name, bytes) in [("compressed", gzip(&tar)), ("plain", tar)] {
         let spool = Spool::of_stream(&TempSpace::default(), &bytes[..]).unwrap();
         mounts.mount_stream(Path::new(name), spool).unwrap();

@@ -21,11 +21,11 @@ pub(super) struct Tree {
 struct TreeNode {
     parent: NodeId,
     name: OsString,
-    content: Content,
+    content: TreeContent,
 }
 
 #[derive(Debug)]
-pub(super) enum Content {
+pub(super) enum TreeContent {
     Directory(BTreeMap<OsString, NodeId>),
     /// By its place among the archive's files.
     File(usize),
@@ -35,15 +35,16 @@ pub(super) enum Content {
     Special,
 }
 
-impl Content {
+impl TreeContent {
     pub(super) fn directory() -> Self {
-        Content::Directory(BTreeMap::new())
+        TreeContent::Directory(BTreeMap::new())
     }
 }
 
 impl Tree {
     pub(super) fn new() -> Self {
-        let root = TreeNode { parent: ROOT, name: OsString::new(), content: Content::directory() };
+        let root =
+            TreeNode { parent: ROOT, name: OsString::new(), content: TreeContent::directory() };
         Tree { nodes: vec![root], name_bytes: 0 }
     }
 
@@ -54,7 +55,7 @@ impl Tree {
 
     /// Adds a member with the directories above it. A later member replaces an earlier one of its
     /// name. No name leads out of the root.
-    pub(super) fn insert(&mut self, name: &Path, content: Content) {
+    pub(super) fn insert(&mut self, name: &Path, content: TreeContent) {
         let mut node = ROOT;
         for component in name.components() {
             node = match component {
@@ -64,9 +65,9 @@ impl Tree {
             };
         }
         match (&self.nodes[node].content, &content) {
-            (Content::Directory(_), Content::Directory(_)) => {}
+            (TreeContent::Directory(_), TreeContent::Directory(_)) => {}
             _ if node == ROOT => {}
-            (_, Content::SymbolicLink(target) | Content::EarlyLink(target)) => {
+            (_, TreeContent::SymbolicLink(target) | TreeContent::EarlyLink(target)) => {
                 self.name_bytes += target.as_os_str().len();
                 self.nodes[node].content = content;
             }
@@ -80,17 +81,21 @@ impl Tree {
         }
         let child = self.nodes.len();
         match &mut self.nodes[parent].content {
-            Content::Directory(children) => drop(children.insert(name.to_owned(), child)),
-            other => *other = Content::Directory([(name.to_owned(), child)].into()),
+            TreeContent::Directory(children) => drop(children.insert(name.to_owned(), child)),
+            other => *other = TreeContent::Directory([(name.to_owned(), child)].into()),
         }
-        self.nodes.push(TreeNode { parent, name: name.to_owned(), content: Content::directory() });
+        self.nodes.push(TreeNode {
+            parent,
+            name: name.to_owned(),
+            content: TreeContent::directory(),
+        });
         self.name_bytes += 2 * name.len();
         child
     }
 
     fn child(&self, parent: NodeId, name: &OsStr) -> Option<NodeId> {
         match self.content(parent) {
-            Content::Directory(children) => children.get(name).copied(),
+            TreeContent::Directory(children) => children.get(name).copied(),
             _ => None,
         }
     }
@@ -99,7 +104,7 @@ impl Tree {
         0..self.nodes.len()
     }
 
-    pub(super) fn content(&self, node: NodeId) -> &Content {
+    pub(super) fn content(&self, node: NodeId) -> &TreeContent {
         &self.nodes[node].content
     }
 
@@ -141,8 +146,8 @@ impl Tree {
 
     fn follow_counting(&self, node: NodeId, links: &mut u32) -> io::Result<NodeId> {
         let (from, target) = match self.content(node) {
-            Content::SymbolicLink(target) => (self.parent(node), target),
-            Content::EarlyLink(target) => (ROOT, target),
+            TreeContent::SymbolicLink(target) => (self.parent(node), target),
+            TreeContent::EarlyLink(target) => (ROOT, target),
             _ => return Ok(node),
         };
         *links += 1;

@@ -8,7 +8,7 @@ use apache_avro::schema::{
 use serde_json::{Value, json};
 
 use super::{AvroSchema, Field, Names, Record, Type, TypeId};
-use crate::payload::schema::compiled::Source;
+use crate::payload::schema::compiled::SchemaText;
 
 /// Stands in for a field's default, of which only the presence matters.
 const HAS_DEFAULT: &str = "kfsck.has_default";
@@ -16,7 +16,7 @@ const HAS_DEFAULT: &str = "kfsck.has_default";
 impl AvroSchema {
     pub(in crate::payload::schema) fn compile(
         text: &str,
-        references: &[Source<'_>],
+        references: &[SchemaText<'_>],
     ) -> Result<Self, String> {
         // As the fields of one record, each text sees every type that those before it define.
         let mut fields = Vec::new();

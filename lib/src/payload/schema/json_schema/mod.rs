@@ -9,7 +9,7 @@ use jsonschema::paths::LocationSegment;
 use jsonschema::{Draft, Retrieve, Uri, ValidationError, Validator};
 use serde_json::Value;
 
-use super::compiled::Source;
+use super::compiled::SchemaText;
 use crate::payload::fault::{Fault, FaultKind};
 use crate::payload::json;
 
@@ -26,7 +26,7 @@ const STEPS_PER_BYTE: usize = 16;
 pub(super) struct JsonSchema(Validator);
 
 impl JsonSchema {
-    pub(super) fn compile(text: &str, references: &[Source<'_>]) -> Result<Self, String> {
+    pub(super) fn compile(text: &str, references: &[SchemaText<'_>]) -> Result<Self, String> {
         let mut installer = meter::Installer::default();
         let (schema, draft) = parse(text, Draft::Draft7, &mut installer)?;
         let references = references.iter().map(|source| {

@@ -8,8 +8,8 @@ use std::sync::OnceLock;
 use super::image::Image;
 use crate::base::{Offset, Timestamp, Uuid};
 use crate::engine::cluster::replay::fields::{int, structs};
-use crate::engine::cluster::replay::reader::Reader;
-use crate::engine::cluster::replay::source::{Flaw, FlawKind};
+use crate::engine::cluster::replay::reader::ReplayReader;
+use crate::engine::cluster::replay::source::{ProblemKind, ReplayProblem};
 use crate::format::{ControlType, Decoded, FileKind, InternalTopic, Message};
 use crate::io::{KafkaFile, Listing, Segment};
 
@@ -27,15 +27,15 @@ pub(super) struct Replayed {
 
 /// The state from which the log is replayed.
 #[derive(Default)]
-pub(super) struct Start {
+pub(super) struct ReplayStart {
     pub(super) replayed: Replayed,
     offset: Offset,
-    flaws: Vec<Flaw>,
+    flaws: Vec<ReplayProblem>,
 }
 
-pub(super) fn replay(listing: &Listing, reader: &mut Reader) -> Replayed {
+pub(super) fn replay(listing: &Listing, reader: &mut ReplayReader) -> Replayed {
     let segments = Segment::live_in(listing);
-    let Start { mut replayed, offset, flaws } = best_start(listing, &segments);
+    let ReplayStart { mut replayed, offset, flaws } = best_start(listing, &segments);
     for flaw in flaws {
         reader.note(flaw.kind, &flaw.path);
     }
@@ -51,7 +51,7 @@ pub(super) fn replay(listing: &Listing, reader: &mut Reader) -> Replayed {
         Some(())
     });
     // A transaction without an end does not count, unless that end may be among the lost records.
-    if reader.flaws()[flaws_before..].iter().any(|flaw| flaw.kind != FlawKind::Undecodable) {
+    if reader.flaws()[flaws_before..].iter().any(|flaw| flaw.kind != ProblemKind::Undecodable) {
         replayed.end_transaction();
     }
     replayed.open_transaction = None;
@@ -62,7 +62,7 @@ pub(super) fn replay(listing: &Listing, reader: &mut Reader) -> Replayed {
 
 /// The newest intact snapshot that the log reaches back to, or else the log's own beginning.
 /// Failing both, what is left of the newest snapshot is better than nothing.
-fn best_start(listing: &Listing, segments: &[Segment]) -> Start {
+fn best_start(listing: &Listing, segments: &[Segment]) -> ReplayStart {
     let log_start = segments.first().map_or(Offset::MAX, Segment::base_offset);
     let mut newest = None;
     for file in listing.live(FileKind::KraftSnapshot).rev() {
@@ -72,7 +72,7 @@ fn best_start(listing: &Listing, segments: &[Segment]) -> Start {
         }
         let start = read_snapshot(file, offset);
         // An older snapshot would only lead to the same undecodable records in the log.
-        if start.flaws.iter().all(|flaw| flaw.kind == FlawKind::Undecodable) {
+        if start.flaws.iter().all(|flaw| flaw.kind == ProblemKind::Undecodable) {
             return start;
         }
         newest.get_or_insert(start);
@@ -80,9 +80,9 @@ fn best_start(listing: &Listing, segments: &[Segment]) -> Start {
     newest.filter(|_| log_start > 0).unwrap_or_default()
 }
 
-pub(super) fn read_snapshot(file: &KafkaFile, offset: Offset) -> Start {
+pub(super) fn read_snapshot(file: &KafkaFile, offset: Offset) -> ReplayStart {
     let mut replayed = Replayed::default();
-    let mut reader = Reader::default();
+    let mut reader = ReplayReader::default();
     let mut has_footer = false;
     reader.read_snapshot(file, |batch, record| {
         if !batch.is_control() {
@@ -99,10 +99,10 @@ pub(super) fn read_snapshot(file: &KafkaFile, offset: Offset) -> Start {
         }
         Some(())
     });
-    if !has_footer && reader.flaws().iter().all(|flaw| flaw.kind == FlawKind::Undecodable) {
-        reader.note(FlawKind::Damaged, file.path());
+    if !has_footer && reader.flaws().iter().all(|flaw| flaw.kind == ProblemKind::Undecodable) {
+        reader.note(ProblemKind::Damaged, file.path());
     }
-    Start { replayed, offset, flaws: reader.into_flaws() }
+    ReplayStart { replayed, offset, flaws: reader.into_flaws() }
 }
 
 fn decode(value: &[u8]) -> Option<Decoded<'_>> {
@@ -115,7 +115,7 @@ impl Replayed {
         self.removed_topics.get_or_init(|| {
             let (segments, snapshot_offset) = &self.covered;
             let mut history = Image::default();
-            Reader::default().read_log(segments, |batch, record| {
+            ReplayReader::default().read_log(segments, |batch, record| {
                 if !batch.is_control() && record.offset() < *snapshot_offset {
                     history.apply(decode(record.value()?)?.value()?);
                 }

@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 
 use self::load::Replayed;
 use super::cluster::Cluster;
-use super::reader::Reader;
-use super::source::{Source, replay_best};
+use super::reader::ReplayReader;
+use super::source::{ReplayedCopy, replay_best};
 use crate::base::{Timestamp, Uuid};
 use crate::format::InternalTopic;
 use crate::io::{KafkaFile, Partition};
@@ -18,7 +18,7 @@ use crate::io::{KafkaFile, Partition};
 #[derive(Debug)]
 pub(crate) struct Metadata {
     replayed: Replayed,
-    source: Source,
+    source: ReplayedCopy,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -94,9 +94,9 @@ impl Metadata {
         snapshot: Option<&KafkaFile>,
         logs: &[KafkaFile],
     ) -> Self {
-        let mut reader = Reader::default();
+        let mut reader = ReplayReader::default();
         let replayed = startup::replay(snapshot, logs, &mut reader);
-        let source = Source { path: copy.path().to_owned(), flaws: reader.into_flaws() };
+        let source = ReplayedCopy { path: copy.path().to_owned(), flaws: reader.into_flaws() };
         Metadata { replayed, source }
     }
 
@@ -159,7 +159,7 @@ impl Metadata {
         self.replayed.last_time
     }
 
-    pub(crate) fn source(&self) -> &Source {
+    pub(crate) fn source(&self) -> &ReplayedCopy {
         &self.source
     }
 }

@@ -5,8 +5,8 @@
 
 use super::load::{Replayed, read_snapshot};
 use crate::base::{Offset, Position};
-use crate::engine::cluster::replay::reader::Reader;
-use crate::engine::cluster::replay::source::FlawKind;
+use crate::engine::cluster::replay::reader::ReplayReader;
+use crate::engine::cluster::replay::source::ProblemKind;
 use crate::format::Decompressor;
 use crate::io::{KafkaFile, Segment};
 
@@ -17,7 +17,7 @@ const INDEX_INTERVAL_BYTES: u64 = 4096;
 pub(super) fn replay(
     snapshot: Option<&KafkaFile>,
     logs: &[KafkaFile],
-    reader: &mut Reader,
+    reader: &mut ReplayReader,
 ) -> Replayed {
     let from = snapshot.and_then(KafkaFile::offset).unwrap_or(0);
     let mut replayed = snapshot.map(|file| read_snapshot(file, from).replayed).unwrap_or_default();
@@ -29,7 +29,7 @@ pub(super) fn replay(
             continue;
         };
         let Ok(mut entries) = segment.read() else {
-            reader.note(FlawKind::Unreadable, log.path());
+            reader.note(ProblemKind::Unreadable, log.path());
             continue;
         };
         while let Some(entry) = entries.next_entry() {
@@ -39,7 +39,7 @@ pub(super) fn replay(
             let records = batch.as_ref().and_then(|batch| batch.records(&mut decompressor).ok());
             for record in records.into_iter().flatten().map_while(Result::ok) {
                 if record.value().and_then(|value| replayed.apply(value)).is_none() {
-                    reader.note(FlawKind::Undecodable, log.path());
+                    reader.note(ProblemKind::Undecodable, log.path());
                 }
             }
         }

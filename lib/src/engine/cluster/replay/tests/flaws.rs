@@ -1,6 +1,6 @@
 use super::*;
 use crate::engine::cluster::replay::coordinators::PartitionCount;
-use crate::engine::cluster::replay::source::{FlawKind, Source};
+use crate::engine::cluster::replay::source::{ProblemKind, ReplayedCopy};
 use crate::io::scan::reader::Scan;
 
 const OFFSETS_LOG: &str = "__consumer_offsets-0/00000000000000000000.log";
@@ -28,11 +28,11 @@ fn batch_start(bytes: &[u8], from_end: usize) -> usize {
     starts[starts.len() - from_end]
 }
 
-fn kinds(source: &Source) -> Vec<FlawKind> {
+fn kinds(source: &ReplayedCopy) -> Vec<ProblemKind> {
     source.flaws.iter().map(|flaw| flaw.kind).collect()
 }
 
-fn offsets_source(path: &Path) -> Source {
+fn offsets_source(path: &Path) -> ReplayedCopy {
     load(path).groups.coordinators.present[&0].clone()
 }
 
@@ -53,7 +53,7 @@ fn damage_is_reported_and_the_rest_replayed() {
     let (_folder, dir) = healthy();
     edit(&dir.join(OFFSETS_LOG), |bytes| flip_a_bit(bytes));
     let groups = load(&dir).groups;
-    assert_eq!(kinds(groups.coordinators.source_of("billing").unwrap()), [FlawKind::Damaged]);
+    assert_eq!(kinds(groups.coordinators.source_of("billing").unwrap()), [ProblemKind::Damaged]);
     assert_eq!(groups.by_id["billing"].offsets.len(), 2);
 }
 
@@ -61,7 +61,7 @@ fn damage_is_reported_and_the_rest_replayed() {
 fn records_of_another_topic_are_undecodable() {
     let (_folder, dir) = healthy();
     fs::copy(dir.join("orders-0/00000000000000000000.log"), dir.join(OFFSETS_LOG)).unwrap();
-    assert_eq!(kinds(&offsets_source(&dir)), [FlawKind::Undecodable]);
+    assert_eq!(kinds(&offsets_source(&dir)), [ProblemKind::Undecodable]);
 }
 
 #[test]
@@ -135,5 +135,5 @@ fn only_the_log_after_the_snapshot_matters() {
     edit(&dir.join(METADATA_LOG), |bytes| {
         bytes.drain(batch_start(bytes, 2)..batch_start(bytes, 1));
     });
-    assert_eq!(kinds(load(&dir).metadata.unwrap().source()), [FlawKind::Gap]);
+    assert_eq!(kinds(load(&dir).metadata.unwrap().source()), [ProblemKind::Gap]);
 }

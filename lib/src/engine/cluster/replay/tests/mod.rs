@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use super::cluster::Cluster;
 use super::groups::Groups;
 use super::metadata::Metadata;
-use super::source::{Reach, reach};
+use super::source::{LogEnd, reach};
 use super::transactions::Transactions;
 use crate::io::inventory::opened::Inventory;
 
@@ -42,7 +42,7 @@ fn load_fixture(name: &str) -> Loaded {
     load(&unpack(name, TempDir::new().unwrap().path()))
 }
 
-fn reach_of(partition: &Path) -> Reach {
+fn reach_of(partition: &Path) -> LogEnd {
     let inventory = Inventory::open([partition]).unwrap();
     reach(&inventory.partitions().next().unwrap().list().unwrap())
 }
