@@ -145,10 +145,12 @@ pub use crate::payload::{
 #[cfg(feature = "analysis")]
 pub use crate::{
     analysis::check::Check,
+    analysis::combined::{Analyses, AnalysisOutput, Summaries},
     analysis::describe::groups::{GroupDescription, GroupOffset, OutOfRange},
     analysis::describe::topics::{LogDescription, PartitionDescription, Placement},
     analysis::describe::transactions::TransactionDescription,
     analysis::describe::{Describe, Description},
+    analysis::query::cursor::{CursorOptions, PartitionCursor},
     analysis::query::{Query, QueryOutput, selected::Selected},
     engine::cluster::hanging::TransactionStatus,
     engine::cluster::replay::groups::GroupProtocol,

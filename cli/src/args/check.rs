@@ -2,7 +2,7 @@
 
 use clap::{Args, ValueEnum};
 
-use super::{Input, Output};
+use super::shared::{Input, Output};
 
 #[derive(Debug, Args)]
 pub struct CheckArgs {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Input, Output};
+use super::shared::{Input, Output};
 
 #[derive(Debug, Args)]
 #[command(mut_arg("paths", |paths| paths.help(

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 
-use super::{Input, Output};
+use super::shared::{Input, Output};
 
 #[derive(Debug, Subcommand)]
 pub enum Subject {

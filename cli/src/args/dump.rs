@@ -4,7 +4,9 @@ use std::ops::RangeInclusive;
 
 use clap::{Args, ValueEnum};
 
-use super::{Input, Output, Template, values};
+use super::shared::{Input, Output};
+use super::template::Template;
+use super::values;
 
 #[derive(Debug, Args)]
 pub struct DumpArgs {

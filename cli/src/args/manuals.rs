@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::Format;
+use super::shared::Format;
 
 #[derive(Debug, Args)]
 pub struct ExplainArgs {

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
-use super::{Input, Output, values};
+use super::shared::{Input, Output};
+use super::values;
 
 #[derive(Debug, Args)]
 pub struct PillsArgs {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Input, Output};
+use super::shared::{Input, Output};
 
 pub const EXIT_STATUSES: &str = "\
 Exit status:

@@ -4,7 +4,9 @@ use std::ffi::OsString;
 
 use clap::{Args, ValueEnum};
 
-use super::{Decoding, Filters, Input, Output, Template};
+use super::dump::{Decoding, Filters};
+use super::shared::{Input, Output};
+use super::template::Template;
 
 pub const EXIT_STATUSES: &str = "\
 Exit status:

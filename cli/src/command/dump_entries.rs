@@ -7,10 +7,9 @@ use kfsck::{DecodeErrorKind, FileKind, Inventory, KafkaFile, Partition};
 
 use super::records::{Page, Printer};
 use crate::args::{DumpArgs, Format, Isolation};
-use crate::escape;
 use crate::exit::{Failure, Totals};
 use crate::render::entries::{self, Row};
-use crate::stdout;
+use crate::{escape, stdout};
 
 /// The named files that hold no batches. Flags that mean nothing for them are refused.
 pub fn files<'a>(

@@ -34,7 +34,9 @@ pub fn run(args: &PillsArgs) -> Result<Status, Failure> {
     // The first line waits here, so that a run that is refused prints nothing.
     let mut out = Vec::new();
     if is_json {
-        report::run_line(&mut out, "pills", &args.input).optional("group", args.group.as_ref());
+        report::run_line(&mut out, "pills", &args.input)
+            .optional("group", args.group.as_ref())
+            .optional("strict", args.strict.then_some(true));
     }
     let shows_progress = !args.output.quiet && args.group.is_none();
     let summary = progress::showing(shows_progress, &inventory, &progress, |bar| {

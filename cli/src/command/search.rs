@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::ops::ControlFlow;
 
-use kfsck::{Code, Decoder, Pattern, QueryOutput, RecordPart, Search, Severity};
+use kfsck::{Decoder, Pattern, QueryOutput, RecordPart, Search};
 
 use super::counts::{Count, Counter};
 use super::records::{Form, Page, Printer};
@@ -53,12 +53,7 @@ pub fn run(args: &SearchArgs) -> Result<Status, Failure> {
                     None => printer.page(&page),
                 },
                 QueryOutput::Finding { finding, file, .. } => {
-                    // Records under wrong offsets are searched all the same.
-                    has_blind_spot |= finding.severity() > Severity::Note
-                        && !matches!(
-                            finding.code(),
-                            Code::BATCH_OFFSET_WRONG | Code::OPEN_TRANSACTION
-                        );
+                    has_blind_spot |= finding.may_hide_records();
                     bar.suspend(|| printer.finding(&finding, file.as_ref()))
                 }
                 _ => ControlFlow::Continue(()),

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use Cell::{Number, Text, Time};
 use kfsck::{
     DecodeError, EpochCheckpoint, FileKind, KafkaFile, MetaProperties, OffsetCheckpoint,
     OffsetIndex, PartitionMetadata, ProducerSnapshot, TimeIndex, TransactionIndex,
@@ -24,8 +25,6 @@ enum Cell {
     Time(i64),
     Text(String),
 }
-
-use Cell::{Number, Text, Time};
 
 impl Row {
     fn new(

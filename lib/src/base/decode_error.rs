@@ -102,6 +102,13 @@ impl DecodeError {
     }
 }
 
+impl DecodeError {
+    /// Whether the bytes may be sound, and only beyond a limit or newer than this library.
+    pub(crate) fn is_unchecked(&self) -> bool {
+        matches!(self.kind(), DecodeErrorKind::TooLarge | DecodeErrorKind::Unsupported)
+    }
+}
+
 impl fmt::Display for DecodeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let DecodeError { field, position, .. } = self;

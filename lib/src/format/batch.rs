@@ -1,6 +1,7 @@
 //! One view of a batch for all three message formats. `frame.rs` has the byte layouts.
 
 use std::fmt;
+use std::ops::Range;
 
 use super::codec::{Compression, Decompressor};
 use super::frame::{self, Head, Version};
@@ -89,6 +90,12 @@ impl<'a> Batch<'a> {
     #[inline]
     pub fn position(&self) -> Position {
         self.position
+    }
+
+    /// The bytes that the batch takes in its file.
+    #[inline]
+    pub fn range(&self) -> Range<Position> {
+        self.position..self.position + self.as_bytes().len() as u64
     }
 
     /// The message format: 0, 1 or 2.
@@ -218,6 +225,11 @@ impl<'a> Batch<'a> {
     #[inline]
     pub fn is_transactional(&self) -> bool {
         self.has_v2_attribute(frame::TRANSACTIONAL_BIT)
+    }
+
+    #[inline]
+    pub(crate) fn is_transactional_data(&self) -> bool {
+        self.is_transactional() && !self.is_control()
     }
 
     /// Whether the records are [control records](crate::ControlRecord), which consumers never see.

@@ -12,8 +12,15 @@ pub(crate) struct EpochHistory(Vec<EpochEntry>);
 impl EpochHistory {
     /// Rows that do not rise tell nothing, and give an empty history.
     pub(crate) fn new(rows: &[EpochEntry]) -> Self {
-        let rises = rows.is_sorted_by(|a, b| a.epoch < b.epoch && a.start_offset <= b.start_offset);
-        EpochHistory(if rises { rows.to_vec() } else { Vec::new() })
+        EpochHistory(if Self::first_disorder(rows).is_none() { rows.to_vec() } else { Vec::new() })
+    }
+
+    /// The first row that does not rise above the one before. Releases before 2.1 kept the rows of
+    /// epochs that wrote nothing, so starts can repeat.
+    pub(crate) fn first_disorder(rows: &[EpochEntry]) -> Option<EpochEntry> {
+        let falls =
+            |a: &EpochEntry, b: &EpochEntry| a.epoch >= b.epoch || a.start_offset > b.start_offset;
+        rows.windows(2).find(|pair| falls(&pair[0], &pair[1])).map(|pair| pair[1])
     }
 
     /// So does a file that is malformed.

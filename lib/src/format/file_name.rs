@@ -102,6 +102,12 @@ pub(crate) struct FileName {
     pub(crate) offset: Option<Offset>,
 }
 
+impl FileKind {
+    pub(crate) fn is_index(self) -> bool {
+        matches!(self, FileKind::OffsetIndex | FileKind::TimeIndex | FileKind::TransactionIndex)
+    }
+}
+
 impl FileName {
     pub(crate) fn parse(name: &str) -> Option<Self> {
         let (name, state) = strip_any(name, &STATE_SUFFIXES).unwrap_or((name, FileState::Live));

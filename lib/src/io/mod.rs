@@ -22,7 +22,7 @@ pub(crate) use self::platform::places::{
 pub(crate) use self::scan::MAX_LOOKAHEAD_BYTES;
 pub(crate) use self::scan::buffer::Buffer;
 pub(crate) use self::scan::entry::{
-    Damage, DamageCause, DamageFacts, Entry, Unreadable, UnreadableCause,
+    Damage, DamageCause, DamageFacts, Entry, EntrySpan, Unreadable, UnreadableCause,
 };
 pub(crate) use self::scan::evidence::{RunEvidence, RunJudge, batches_in};
 pub(crate) use self::scan::reader::Scan;

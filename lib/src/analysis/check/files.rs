@@ -46,7 +46,8 @@ pub(super) fn check(check: &mut PartitionCheck<'_>) {
     for (path, is_segment) in strangers.chain(foreign.map(|path| (path.as_path(), false))) {
         let name = words::file_name(path);
         let is_loaded = check.is_partition_directory()
-            && (check.shutdown != Shutdown::Unknown || !check.facts.segments.is_empty());
+            && (check.model.durability.shutdown != Shutdown::Unknown
+                || !check.facts.segments.is_empty());
         let (code, message) = match FileName::kind_by_suffix(&name) {
             Some(_) if is_loaded => (
                 Code::FILE_NAME_INVALID,
@@ -74,7 +75,7 @@ fn topic_id(check: &mut PartitionCheck<'_>) {
     let has_data = facts.segments.iter().any(|segment| segment.log().size() > 0);
     let is_served =
         check.is_partition_directory() && facts.partition.state() == PartitionState::Live;
-    if has_data && is_served && check.root.is_kraft() && !check.is_metadata_log() {
+    if has_data && is_served && check.root.is_kraft() && !check.model.is_metadata_log() {
         let path = facts.partition.path().join(PARTITION_METADATA);
         let message = "the next start would set the partition aside, for want of a topic id";
         check.report(Finding::new(Code::PARTITION_METADATA_MISSING, &path, message));

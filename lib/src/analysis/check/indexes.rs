@@ -2,11 +2,12 @@
 //!
 //! Entries are judged only by what lookups need, since each release and role writes its own style.
 
-use super::gaps::is_orphan;
-use super::partition::{FindingId, Log, PartitionCheck};
+use super::partition::PartitionCheck;
 use crate::base::NO_TIMESTAMP;
 use crate::engine::finding::{Code, Finding, Severity, faults, words};
-use crate::engine::log::{IndexFacts, IndexMismatch, IndexMismatchKind, Shutdown};
+use crate::engine::log::{
+    FaultId, IndexFacts, IndexMismatch, IndexMismatchKind, SegmentModel, is_orphan_index,
+};
 use crate::format::{FileKind, FileState};
 use crate::io::KafkaFile;
 
@@ -34,12 +35,13 @@ fn codes(index: &IndexFacts) -> Codes {
 pub(super) fn check(check: &mut PartitionCheck<'_>) {
     let facts = check.facts;
     for (number, segment) in facts.segments.iter().enumerate() {
-        if check.logs[number].overflows() {
+        if check.model.segments[number].overflows() {
             continue;
         }
         for index in [&segment.offset_index, &segment.time_index].into_iter().flatten() {
             let mismatches = unexplained(check, number, index);
-            if let Some(finding) = verdict(check, &check.logs[number], index, &mismatches) {
+            if let Some(finding) = verdict(check, &check.model.segments[number], index, &mismatches)
+            {
                 check.report(finding);
             }
         }
@@ -67,7 +69,7 @@ fn unexplained<'a>(
 ) -> Vec<&'a IndexMismatch> {
     let mut rest = Vec::new();
     for mismatch in &index.mismatches {
-        match cause_in_log(check, &check.logs[number], index, mismatch) {
+        match cause_in_log(check, &check.model.segments[number], index, mismatch) {
             Some(finding) => check.fold(finding, index.file.path()),
             None => rest.push(mismatch),
         }
@@ -77,13 +79,14 @@ fn unexplained<'a>(
 
 fn cause_in_log(
     check: &PartitionCheck<'_>,
-    log: &Log<'_>,
+    log: &SegmentModel<'_>,
     index: &IndexFacts,
     mismatch: &IndexMismatch,
-) -> Option<FindingId> {
+) -> Option<FaultId> {
     let is_by_position = index.file.kind() == FileKind::OffsetIndex;
     let shifted = log.shifted_from.filter(|&(from, _)| is_by_position && mismatch.seen_to >= from);
-    let in_hole = check.hole_at(mismatch.first_offset).and(check.hole_at(mismatch.last_offset));
+    let in_hole =
+        check.model.hole_at(mismatch.first_offset).and(check.model.hole_at(mismatch.last_offset));
     log.misnumbered_around(mismatch.seen_from, mismatch.seen_to)
         .or(shifted.map(|(_, finding)| finding))
         .or(in_hole)
@@ -91,7 +94,7 @@ fn cause_in_log(
 
 fn verdict(
     check: &PartitionCheck<'_>,
-    log: &Log<'_>,
+    log: &SegmentModel<'_>,
     index: &IndexFacts,
     mismatches: &[&IndexMismatch],
 ) -> Option<Finding> {
@@ -102,7 +105,7 @@ fn verdict(
     let is_last = log.ceiling.is_none();
     // Kafka 4.4 leaves the metadata log's last indexes untrimmed even at a clean stop.
     let may_be_untrimmed =
-        check.is_recovered(log) || (is_last && check.shutdown != Shutdown::Clean);
+        check.is_recovered(log) || (is_last && !check.model.durability.is_clean());
     let fault = malformed(index).or_else(|| contradicted(index, mismatches));
     let finding = match fault {
         Some(fault) if index.is_padded() && may_be_untrimmed && is_last => as_stale(&fault),
@@ -179,7 +182,7 @@ fn contradicted(index: &IndexFacts, mismatches: &[&IndexMismatch]) -> Option<Fin
 }
 
 /// Retention takes the last entry of a closed segment for its largest time.
-fn closing_entry(log: &Log<'_>, index: &IndexFacts) -> Option<Finding> {
+fn closing_entry(log: &SegmentModel<'_>, index: &IndexFacts) -> Option<Finding> {
     let (path, largest) = (index.file.path(), log.facts.totals.max_timestamp);
     if index.entries == 0 {
         return (largest > NO_TIMESTAMP)
@@ -259,8 +262,11 @@ fn without_log(check: &mut PartitionCheck<'_>, mut lone: Vec<&KafkaFile>) {
             continue;
         }
         let file = files[0];
-        let is_reported = file.offset().and_then(|base| check.hole_at(base)).is_some();
-        if file.state() == FileState::Live && is_orphan(check, file) && !is_reported {
+        let is_reported = file.offset().and_then(|base| check.model.hole_at(base)).is_some();
+        if file.state() == FileState::Live
+            && is_orphan_index(file, &check.facts.listing)
+            && !is_reported
+        {
             let finding = Finding::new(Code::INDEX_ORPHAN, file.path(), "the index has no .log");
             let finding = finding.with_detail("only its order and size were checked");
             check.report(finding.with_related(files.iter().map(|file| file.path())));

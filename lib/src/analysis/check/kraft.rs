@@ -3,7 +3,7 @@
 use super::files::unusable;
 use super::partition::PartitionCheck;
 use crate::engine::finding::{Code, Finding, Severity, words};
-use crate::engine::log::{BatchRole, SegmentRole};
+use crate::engine::log::{PartitionFacts, SegmentFacts};
 use crate::format::FileKind;
 use crate::io::KafkaFile;
 
@@ -15,34 +15,18 @@ pub(super) fn check(check: &mut PartitionCheck<'_>) {
         check.report(unusable(Code::QUORUM_STATE_MALFORMED, &state.file, why));
     }
 
-    let snapshots = facts
-        .others
-        .iter()
-        .filter(|other| other.role == SegmentRole::KraftSnapshot && other.is_known());
-    for snapshot in snapshots.filter(|snapshot| snapshot.flaws.is_empty()) {
-        // The preview in Kafka 2.8 wrote neither header nor footer.
-        let should_have_footer =
-            snapshot.totals.first_batch.is_none_or(|batch| batch.role == BatchRole::SnapshotHeader);
-        if should_have_footer
-            && snapshot
-                .totals
-                .last_batch
-                .is_none_or(|batch| batch.role != BatchRole::SnapshotFooter)
-        {
-            let finding = Finding::new(
-                Code::KRAFT_SNAPSHOT_INCOMPLETE,
-                snapshot.log().path(),
-                "the snapshot ends before its footer",
-            );
-            check.report(as_snapshot_finding(check, snapshot.log(), finding));
-        }
+    let is_intact = |file: &&SegmentFacts| file.is_known() && file.flaws.is_empty();
+    for snapshot in facts.others.iter().filter(is_intact).filter(|file| file.lacks_footer()) {
+        let message = "the snapshot ends before its footer";
+        let finding = Finding::new(Code::KRAFT_SNAPSHOT_INCOMPLETE, snapshot.log().path(), message);
+        check.report(as_snapshot_finding(facts, snapshot.log(), finding));
     }
 
     let start = facts.segments.first().map(|segment| segment.base()).filter(|&start| start > 0);
     if let Some(start) =
-        start.filter(|&start| check.is_metadata_log() && newest_snapshot(check) < Some(start))
+        start.filter(|&start| check.model.is_metadata_log() && newest_snapshot(facts) < Some(start))
     {
-        let covered = newest_snapshot(check).unwrap_or(0);
+        let covered = newest_snapshot(facts).unwrap_or(0);
         let offsets = covered..=start - 1;
         let message = format!("{} in neither the log nor a snapshot", words::offsets_are(&offsets));
         check.report(
@@ -52,19 +36,19 @@ pub(super) fn check(check: &mut PartitionCheck<'_>) {
     }
 }
 
-fn newest_snapshot(check: &PartitionCheck<'_>) -> Option<i64> {
-    check.facts.listing.live(FileKind::KraftSnapshot).next_back()?.offset()
+fn newest_snapshot(facts: &PartitionFacts<'_>) -> Option<i64> {
+    facts.listing.live(FileKind::KraftSnapshot).next_back()?.offset()
 }
 
 /// A node loads only its newest snapshot, and has no fallback when that fails.
 pub(super) fn as_snapshot_finding(
-    check: &PartitionCheck<'_>,
+    facts: &PartitionFacts<'_>,
     file: &KafkaFile,
     finding: Finding,
 ) -> Finding {
     if finding.code().means_unchecked() {
         finding
-    } else if file.offset() == newest_snapshot(check) {
+    } else if file.offset() == newest_snapshot(facts) {
         finding
             .with_remark("this is the newest KRaft snapshot, the only one that a start reads")
             .with_remedy_of(Code::KRAFT_SNAPSHOT_INCOMPLETE)

@@ -3,21 +3,19 @@
 mod broker;
 mod partition;
 mod checkpoints;
-mod damage;
 mod start_effects;
 mod epochs;
 mod files;
-mod gaps;
 mod indexes;
 mod kraft;
-mod numbering;
+mod segments;
 mod producers;
 mod root;
 mod running;
 mod retention_blockers;
 mod transactions;
 
-use std::cell::LazyCell;
+use std::cell::OnceCell;
 use std::ops::ControlFlow;
 
 use self::partition::PartitionCheck;
@@ -25,14 +23,16 @@ use crate::engine::broker::{Conditions, Knowledge, Load};
 use crate::engine::cluster::{Advisor, Context, Node};
 use crate::engine::finding::{Code, Finding, Severity, Summary, faults};
 use crate::engine::log::survey::tally;
-use crate::engine::log::{Depth, PartitionFacts, RootFacts, Shutdown, Surveyed, survey_for_start};
+use crate::engine::log::{
+    Depth, LogModel, Modelled, RootFacts, Shutdown, TopicConfig, model_log_dirs,
+};
 use crate::engine::run::Resources;
 use crate::io::{Inventory, LogDir, Partition};
 
 /// Verifies every file of an [`Inventory`], reading each byte once.
 #[derive(Clone, Debug, Default)]
 pub struct Check {
-    depth: Depth,
+    pub(crate) depth: Depth,
     resources: Resources,
 }
 
@@ -63,72 +63,17 @@ impl Check {
     pub fn run(
         &self,
         inventory: &Inventory,
-        report: impl FnMut(Finding) -> ControlFlow<()>,
+        mut report: impl FnMut(Finding) -> ControlFlow<()>,
     ) -> Summary {
         let contexts = Context::all_in(inventory);
-        self.run_and_inspect(inventory, &contexts, &|_| true, report, |_, _| {
-            ControlFlow::Continue(())
-        })
-    }
-
-    /// Like [`run`](Self::run), and shows `inspect` the facts that each part's findings rest on.
-    ///
-    /// `contexts` may know more log dirs than the inventory. `is_wanted` narrows its partitions.
-    pub(crate) fn run_and_inspect(
-        &self,
-        inventory: &Inventory,
-        contexts: &[Context<'_>],
-        is_wanted: &dyn Fn(&Partition) -> bool,
-        mut report: impl FnMut(Finding) -> ControlFlow<()>,
-        mut inspect: impl FnMut(&Surveyed<'_, '_>, &[Finding]) -> ControlFlow<()>,
-    ) -> Summary {
+        let check = CheckRun::new(inventory, &contexts);
         let mut summary = Summary::default();
-        let mut emit = |summary: &mut Summary, section, findings: Vec<Finding>| {
-            findings.into_iter().try_for_each(|mut finding| {
-                finding.section = section;
-                summary.count(&finding);
-                report(finding)
-            })
-        };
-        let mut flow = emit(&mut summary, 0, outside_log_dirs(inventory));
+        let mut flow = check.outside_log_dirs(&mut summary).into_iter().try_for_each(&mut report);
         if flow.is_continue() {
-            // Telling brokers apart takes their metadata, which one file alone does not need.
-            let nodes = LazyCell::new(|| Node::all_in(contexts));
-            let node_of = |dir: &LogDir| &nodes[Node::index_of(&nodes, dir)];
-            let node_for = |dir: &LogDir, partition: &Partition| {
-                (partition.scope.is_everything() && partition.name.is_some()).then(|| node_of(dir))
-            };
-            let choose = |dir: &LogDir, partition: &Partition| {
-                let config = || node_for(dir, partition).map(|node| node.config_of(partition));
-                (!partition.scope.is_nothing() && is_wanted(partition))
-                    .then(|| config().unwrap_or_default().indexes)
-            };
-            let dirs = inventory.log_dirs().iter();
-            flow = survey_for_start(dirs, &choose, self.depth, &self.resources, |surveyed| {
-                let (section, findings) = match &surveyed {
-                    Surveyed::LogDir(root) => {
-                        tally::add_root(&mut summary, root);
-                        let more = match root.dir.scope.is_everything() {
-                            true => broker::check(inventory, &nodes, root, &mut summary),
-                            false => Vec::new(),
-                        };
-                        let advisor = Advisor::new(contexts, root.dir);
-                        (root.dir.section, advisor.advise_all(root::check(root, more)))
-                    }
-                    Surveyed::Partition(root, facts) => {
-                        tally::add_partition(&mut summary, facts);
-                        let context = Context::of(contexts, root.dir);
-                        let node = node_for(root.dir, facts.partition);
-                        let findings = check_partition(root, facts, context, node, &mut summary);
-                        let advisor = Advisor::new(contexts, root.dir);
-                        (facts.partition.section, advisor.advise_all(findings))
-                    }
-                    Surveyed::Unlisted(partition, error) => {
-                        (partition.section, vec![running::unlisted(inventory, partition, error)])
-                    }
-                };
-                inspect(&surveyed, &findings)?;
-                emit(&mut summary, section, findings)
+            let (dirs, choose) =
+                (inventory.log_dirs().iter(), |dir: &_, it: &_| check.choose(dir, it));
+            flow = model_log_dirs(dirs, &choose, self.depth, &self.resources, |modelled| {
+                check.findings(modelled, &mut summary).into_iter().try_for_each(&mut report)
             });
         }
         summary.was_stopped = flow.is_break();
@@ -136,56 +81,125 @@ impl Check {
     }
 }
 
-fn outside_log_dirs(inventory: &Inventory) -> Vec<Finding> {
-    let foreign = inventory
-        .foreign
-        .iter()
-        .map(|path| Finding::new(Code::FOREIGN_FILE, path, "not a Kafka file"));
-    inventory.unreadable().iter().map(faults::unreadable).chain(foreign).collect()
+/// The rules of a check, for whoever has the models. Each method counts what it returns.
+pub(crate) struct CheckRun<'r, 'a> {
+    inventory: &'r Inventory,
+    /// They may know more log dirs than the inventory.
+    contexts: &'r [Context<'a>],
+    /// Telling brokers apart takes their metadata, which one file alone does not need.
+    nodes: OnceCell<Vec<Node<'r, 'a>>>,
 }
 
-/// The order matters: a rule folds what it sees into the findings of the rules before it.
-fn check_partition(
-    root: &RootFacts<'_>,
-    facts: &PartitionFacts<'_>,
-    context: Option<&Context<'_>>,
-    node: Option<&Node<'_, '_>>,
-    summary: &mut Summary,
-) -> Vec<Finding> {
-    let config = node.map(|node| node.config_of(facts.partition)).unwrap_or_default();
-    let mut check = PartitionCheck::new(root, facts, config);
-    numbering::check(&mut check);
-    damage::check(&mut check);
-    gaps::check(&mut check);
-    indexes::check(&mut check);
-    transactions::check(&mut check);
-    context.into_iter().for_each(|context| transactions::check_open(&mut check, context));
-    producers::check(&mut check);
-    epochs::check(&mut check, context);
-    kraft::check(&mut check);
-    files::check(&mut check);
-    checkpoints::check(&mut check);
+impl<'r, 'a> CheckRun<'r, 'a> {
+    pub(crate) fn new(inventory: &'r Inventory, contexts: &'r [Context<'a>]) -> Self {
+        CheckRun { inventory, contexts, nodes: OnceCell::new() }
+    }
 
-    let load = node.zip(facts.partition.name.as_ref()).map(|(node, name)| {
-        let conditions = Conditions {
-            root,
-            has_clean_marker: root.shutdown != Shutdown::Unclean,
-            has_indexes: true,
-            config,
-            knowledge: Knowledge::of(node),
-            now: node.now(),
-        };
-        retention_blockers::check(&mut check, conditions.now);
-        let load = Load::of(name, facts, &conditions);
-        start_effects::add(&mut check, &load);
-        load
-    });
-    let mut findings = check.into_findings();
-    running::drop_races(root, facts, &mut findings);
-    let has_error = findings.iter().any(|finding| finding.severity() == Severity::Error);
-    if let Some(load) = load.filter(|_| has_error && root.shutdown != Shutdown::Unknown) {
-        summary.start_blockers += load.blockers();
-        summary.start_losses += load.lost_records();
+    /// The settings of a partition that was asked for.
+    pub(crate) fn choose(&self, dir: &LogDir, partition: &Partition) -> Option<TopicConfig> {
+        if partition.scope.is_nothing() {
+            return None;
+        }
+        Some(self.node_of(dir, partition).map(|node| node.config_of(partition)).unwrap_or_default())
+    }
+
+    pub(crate) fn outside_log_dirs(&self, summary: &mut Summary) -> Vec<Finding> {
+        let mut findings =
+            Vec::from_iter(self.inventory.unreadable().iter().map(faults::unreadable));
+        for path in &self.inventory.foreign {
+            findings.push(Finding::new(Code::FOREIGN_FILE, path, "not a Kafka file"));
+        }
+        counted(findings, 0, summary)
+    }
+
+    pub(crate) fn findings(&self, modelled: &Modelled<'_>, summary: &mut Summary) -> Vec<Finding> {
+        let advised = |dir, findings| Advisor::new(self.contexts, dir).advise_all(findings);
+        match modelled {
+            Modelled::LogDir(root) => {
+                tally::add_root(summary, root);
+                let mut of_the_broker = Vec::new();
+                if root.dir.scope.is_everything() {
+                    of_the_broker = broker::check(self.inventory, self.nodes(), root, summary);
+                }
+                counted(
+                    advised(root.dir, root::check(root, of_the_broker)),
+                    root.dir.section,
+                    summary,
+                )
+            }
+            Modelled::Partition(root, model) => {
+                tally::add_partition(summary, model.facts);
+                let findings = advised(root.dir, self.partition(root, model, summary));
+                counted(findings, model.facts.partition.section, summary)
+            }
+            Modelled::Unlisted(partition, error) => {
+                let finding = running::unlisted(self.inventory, partition, error);
+                counted(vec![finding], partition.section, summary)
+            }
+        }
+    }
+
+    /// The order matters: a rule folds what it sees into the findings of the rules before it.
+    fn partition(
+        &self,
+        root: &RootFacts<'_>,
+        model: &LogModel<'_>,
+        summary: &mut Summary,
+    ) -> Vec<Finding> {
+        let (partition, context) = (model.facts.partition, Context::of(self.contexts, root.dir));
+        let mut check = PartitionCheck::new(root, model);
+        segments::check(&mut check);
+        indexes::check(&mut check);
+        transactions::check(&mut check);
+        if let Some(context) = context {
+            transactions::check_open(&mut check, context);
+        }
+        producers::check(&mut check);
+        epochs::check(&mut check, context);
+        kraft::check(&mut check);
+        files::check(&mut check);
+        checkpoints::check(&mut check);
+
+        let mut load = None;
+        if let (Some(node), Some(name)) = (self.node_of(root.dir, partition), &partition.name) {
+            let conditions = Conditions {
+                root,
+                has_clean_marker: root.shutdown != Shutdown::Unclean,
+                has_indexes: true,
+                knowledge: Knowledge::of(node),
+                now: node.now(),
+            };
+            retention_blockers::check(&mut check, conditions.now);
+            start_effects::add(&mut check, load.insert(Load::of(name, model, &conditions)));
+        }
+        let mut findings = check.into_findings();
+        running::drop_races(root, model.facts, &mut findings);
+        let has_error = findings.iter().any(|finding| finding.severity() == Severity::Error);
+        if let Some(load) = load
+            && has_error
+            && root.shutdown != Shutdown::Unknown
+        {
+            summary.start_blockers += load.blockers();
+            summary.start_losses += load.lost_records();
+        }
+        findings
+    }
+
+    fn nodes(&self) -> &[Node<'r, 'a>] {
+        self.nodes.get_or_init(|| Node::all_in(self.contexts))
+    }
+
+    /// The broker that would load `partition`, if all of that was asked for.
+    fn node_of(&self, dir: &LogDir, partition: &Partition) -> Option<&Node<'r, 'a>> {
+        let is_whole = partition.scope.is_everything() && partition.name.is_some();
+        is_whole.then(|| &self.nodes()[Node::index_of(self.nodes(), dir)])
+    }
+}
+
+fn counted(mut findings: Vec<Finding>, section: u64, summary: &mut Summary) -> Vec<Finding> {
+    for finding in &mut findings {
+        finding.section = section;
+        summary.count(finding);
     }
     findings
 }

@@ -2,9 +2,8 @@
 
 use super::partition::PartitionCheck;
 use crate::base::{Offset, Timestamp};
-use crate::engine::cluster::Retention;
-use crate::engine::finding::{Code, Finding, Severity, faults, words};
-use crate::engine::log::{FlawKind, SegmentFacts, SegmentFlaw};
+use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::engine::log::{FlawKind, Retention, SegmentFacts, SegmentFlaw};
 use crate::format::{Decompressor, PartitionState};
 use crate::io::{DamageCause, Place};
 
@@ -12,7 +11,7 @@ use crate::io::{DamageCause, Place};
 const CLOCK_SLACK_MS: i64 = 3_600_000;
 
 pub(super) fn check(check: &mut PartitionCheck<'_>, now: Timestamp) {
-    if check.facts.partition.state() != PartitionState::Live || check.is_metadata_log() {
+    if check.facts.partition.state() != PartitionState::Live || check.model.is_metadata_log() {
         return;
     }
     if let Some(finding) = pinned_retention(check, now) {
@@ -23,7 +22,7 @@ pub(super) fn check(check: &mut PartitionCheck<'_>, now: Timestamp) {
         closed(check).iter().flat_map(|log| log.flaws.iter().map(move |fault| (log, fault)));
     let Some((log, fault)) = faults.find(|(_, fault)| stops_the_cleaner(fault)) else { return };
     // A round of cleaning fails as a whole, so all that is dirty stays so.
-    let dirty_from = check.checkpointed.first_dirty.unwrap_or(facts.segments[0].base());
+    let dirty_from = check.model.durability.rows.first_dirty.unwrap_or(facts.segments[0].base());
     if let Some(bytes) = uncleaned_from(check, dirty_from)
         && let Some(finding) = check.alarm_at(log.log().path(), Some(fault.flaw.bytes.start))
     {
@@ -36,7 +35,7 @@ pub(super) fn check(check: &mut PartitionCheck<'_>, now: Timestamp) {
 
 /// The bytes that the cleaner would work on from `offset`, if it works here and there are any.
 pub(super) fn uncleaned_from(check: &PartitionCheck<'_>, offset: Offset) -> Option<u64> {
-    let is_compacted = check.config.compacts.unwrap_or(check.checkpointed.first_dirty.is_some());
+    let is_compacted = check.model.compaction.goes_on();
     let first = check.facts.segments.partition_point(|log| log.base() <= offset).saturating_sub(1);
     let bytes = closed(check).iter().skip(first).map(|log| log.log().size()).sum();
     (is_compacted && bytes > 0).then_some(bytes)
@@ -52,7 +51,7 @@ fn stops_the_cleaner(fault: &SegmentFlaw) -> bool {
         FlawKind::Damage(damage) => {
             !matches!(damage.cause, DamageCause::FlippedBit { .. } | DamageCause::ChecksumMismatch)
         }
-        FlawKind::Undecodable(error) => !faults::undecodable_code(error).means_unchecked(),
+        FlawKind::Undecodable(error) => !error.is_unchecked(),
         FlawKind::Padding => true,
         FlawKind::BadHeader { .. } | FlawKind::Unreadable(_) => false,
     }
@@ -63,7 +62,7 @@ fn pinned_retention(check: &PartitionCheck<'_>, now: Timestamp) -> Option<Findin
     let is_ahead =
         |log: &SegmentFacts| log.totals.max_timestamp > now.saturating_add(CLOCK_SLACK_MS);
     let first = segments.iter().position(is_ahead)?;
-    let severity = match check.config.retention {
+    let severity = match check.facts.config.retention {
         Retention::Never => return None,
         Retention::AfterMs(_) => Severity::Warning,
         Retention::Unknown => Severity::Note,

@@ -20,7 +20,7 @@ pub(super) fn add(check: &mut PartitionCheck<'_>, load: &Load<'_>) {
             ObstacleCause::AlreadyOffline => {}
             _ if obstacle.start < Start::Offline || !is_in_log_dir => {}
             // No fault in the files explains it, and no change to them under way can feign it.
-            ObstacleCause::IndexFull { .. } => _ = check.report(obstacle.finding()),
+            ObstacleCause::IndexFull { .. } => check.report(obstacle.finding()),
             _ => {
                 if let Some(cause) = check.alarm_at(&obstacle.path, obstacle.position) {
                     cause.add_remark(obstacle.effect());

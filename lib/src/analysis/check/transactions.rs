@@ -5,7 +5,7 @@ use super::partition::PartitionCheck;
 use super::retention_blockers;
 use crate::engine::cluster::Context;
 use crate::engine::finding::{Code, Finding, words};
-use crate::engine::log::{SegmentFacts, Unusable};
+use crate::engine::log::{Objection, SegmentFacts};
 use crate::format::{FileKind, PartitionState, TXN_ENTRY_BYTES};
 
 pub(super) fn check(check: &mut PartitionCheck<'_>) {
@@ -13,19 +13,17 @@ pub(super) fn check(check: &mut PartitionCheck<'_>) {
     for (number, segment) in facts.segments.iter().enumerate() {
         let finding = match segment.aborts.is_unusable() {
             // A broker reads the version before it decides to rebuild anything.
-            Some((file, why @ Unusable::Malformed(error))) if error.field() == "entry version" => {
+            Some((file, why)) if segment.aborts.objection == Some(Objection::UnknownVersion) => {
                 Some(unusable(Code::TXNINDEX_CORRUPT, file, why))
             }
-            Some((file, why)) => {
-                Some(check.unless_rebuilt(
-                    &check.logs[number],
-                    unusable(Code::TXNINDEX_CORRUPT, file, why),
-                ))
-            }
+            Some((file, why)) => Some(check.unless_rebuilt(
+                &check.model.segments[number],
+                unusable(Code::TXNINDEX_CORRUPT, file, why),
+            )),
             None => {
                 let finding = contradicted(check, number, segment)
                     .or_else(|| incomplete(check, number, segment));
-                finding.map(|finding| check.unless_rebuilt(&check.logs[number], finding))
+                finding.map(|finding| check.unless_rebuilt(&check.model.segments[number], finding))
             }
         };
         if let Some(finding) = finding {
@@ -46,7 +44,7 @@ pub(super) fn check_open(check: &mut PartitionCheck<'_>, context: &Context<'_>) 
         return;
     }
     for open in facts.open_transactions() {
-        if check.holes.iter().all(|(hole, _)| *hole.end() < open.first_offset) {
+        if !check.model.has_hole_from(open.first_offset) {
             let message = format!(
                 "producer {} has a transaction open from offset {}",
                 open.producer_id, open.first_offset
@@ -80,13 +78,13 @@ fn contradicted(
     let path = aborts.index.as_ref()?.file.path();
     let mut wrong = Vec::new();
     for &entry in &aborts.without_marker {
-        match check.hole_at(aborts.entries()[entry].last_offset) {
+        match check.model.hole_at(aborts.entries()[entry].last_offset) {
             Some(finding) => check.fold(finding, path),
             None => wrong.push((entry, "the log has no such abort marker")),
         }
     }
     // The transaction may have begun in an earlier segment, at an offset that is stored wrongly.
-    if check.logs[..=number].iter().all(|log| log.misnumbered.is_empty()) {
+    if check.model.segments[..=number].iter().all(|log| log.misnumbered.is_empty()) {
         wrong.extend(
             aborts.misplaced.iter().map(|&entry| (entry, "the transaction begins elsewhere")),
         );
@@ -114,7 +112,7 @@ fn incomplete(
     number: usize,
     segment: &SegmentFacts,
 ) -> Option<Finding> {
-    let log = &check.logs[number];
+    let log = &check.model.segments[number];
     let unindexed = segment.aborts.unindexed.iter();
     let unindexed: Vec<_> =
         unindexed.filter(|abort| log.misnumbered_at(abort.marker_position).is_none()).collect();

@@ -4,7 +4,6 @@ use super::difference::{Blame, Difference, DifferenceKind};
 use super::history;
 use super::replica_set::ReplicaSet;
 use crate::base::overlap;
-use crate::engine::finding::Code;
 
 pub(super) fn settle(set: &ReplicaSet<'_>, pairwise: &[Difference]) -> Vec<Difference> {
     let mut settled: Vec<Difference> = Vec::new();
@@ -70,10 +69,7 @@ fn weigh(set: &ReplicaSet<'_>, pairwise: &[Difference], mut difference: Differen
     // Once a copy's numbering has gone wrong, what follows may be shifted, so it loses a tie.
     let keeps_count = |side: usize| {
         let mut flaws = set.members[side].print.flaws.iter();
-        !flaws.any(|flaw| {
-            flaw.finding.code() == Code::BATCH_OFFSET_WRONG
-                && *flaw.hidden.start() <= difference.first()
-        })
+        !flaws.any(|flaw| flaw.is_misnumbering && *flaw.hidden.start() <= difference.first())
     };
     let balance =
         for_odd.cmp(&for_other).then(keeps_count(difference.odd).cmp(&keeps_count(other)));

@@ -12,10 +12,9 @@ use super::external_sort::{self, LastRecords, Served};
 use super::gaps::Gaps;
 use super::key_filter::KeyFilter;
 use super::pair::Pair;
-use super::transactions::{self, Transactions};
 use crate::base::{Offset, Offsets};
-use crate::engine::digest::Span;
-use crate::format::Batch;
+use crate::engine::log::Isolation;
+use crate::format::Marker;
 
 /// By cause, by the side at fault, and by whether a lost segment would look the same.
 #[derive(Default)]
@@ -26,7 +25,7 @@ struct States<'a> {
     shared: &'a Offsets,
     /// From the shared start on. What a longer copy holds beyond explains what its cleaner removed.
     readable: Offsets,
-    transactions: [Transactions; 2],
+    transactions: [Isolation; 2],
     gaps: [Gaps; 2],
 }
 
@@ -34,19 +33,24 @@ struct States<'a> {
 pub(super) fn differences(pair: &Pair<'_>, shared: &Offsets) -> Vec<Difference> {
     let readable = *shared.start()..=Offset::MAX;
     let mut gaps = [0, 1].map(|_| Gaps::starting_at(*shared.start()));
-    let transactions = [0, 1].map(|side| {
-        let (Some(cursor), Some(log)) = (pair.cursor(side, &readable), &pair.member(side).log)
+    let mut transactions = [0, 1].map(|_| Isolation::default());
+    let mut decompressor = pair.case.decompressor();
+    for side in 0..2 {
+        let (Some(mut cursor), Some(log)) = (pair.cursor(side, &readable), &pair.member(side).log)
         else {
-            return Transactions::default();
+            continue;
         };
-        let see = |batch: &Batch<'_>, span: Span| gaps[side].add(batch, span, log);
-        let transactions = Transactions::read(cursor, &mut pair.case.decompressor(), see);
+        while let Some((batch, span)) = cursor.next_batch() {
+            gaps[side].add(&batch, span, log);
+            transactions[side].add(&batch, &mut decompressor);
+        }
         gaps[side].end_at(pair.member(side).print.end);
-        transactions
-    });
+    }
     let states = States { pair, shared, readable, transactions, gaps };
     let mut found = Found::default();
-    (0..2).for_each(|side| states.find_lost_markers(side, &mut found));
+    for side in 0..2 {
+        states.find_lost_markers(side, &mut found);
+    }
     external_sort::for_each_key(
         pair.case.temp_space,
         |records| (0..2).try_for_each(|side| states.read_keys(side, records)),
@@ -82,14 +86,14 @@ impl States<'_> {
         let Some(mut cursor) = self.pair.cursor(other, self.shared) else { return };
         let mut decompressor = self.pair.case.decompressor();
         let mut lost = BTreeMap::new();
-        let mut look = |batch: &Batch<'_>, offset: Offset| {
-            let is_aborted = transactions::marker(batch, &mut decompressor)?;
-            let own = self.transactions[side].at(batch.producer_id()?, offset)?;
-            let ends_alike = own.marker.is_some() && own.is_aborted == is_aborted;
-            (!ends_alike).then(|| lost.entry(own.first).or_insert(offset));
-            Some(())
-        };
-        while cursor.next_with(|batch, span| look(batch, span.first)).is_some() {}
+        while let Some((batch, span)) = cursor.next_batch() {
+            if let Some(marker) = Marker::of(&batch, &mut decompressor)
+                && let Some(own) = self.transactions[side].at(marker.producer_id, span.first)
+                && (own.marker.is_none() || own.is_aborted == marker.is_commit)
+            {
+                lost.entry(own.first).or_insert(span.first);
+            }
+        }
 
         // The cleaner stops at an open transaction, so one that it has passed did end.
         let cleaned =
@@ -105,8 +109,9 @@ impl States<'_> {
         for (first, marker) in lost {
             if !self.is_damaged_from(side, first) {
                 found.note(DifferenceKind::MarkerLost, side, first, false);
-                (marker > first)
-                    .then(|| found.note(DifferenceKind::MarkerLost, side, marker, false));
+                if marker > first {
+                    found.note(DifferenceKind::MarkerLost, side, marker, false);
+                }
             }
         }
     }
@@ -115,14 +120,15 @@ impl States<'_> {
         let Some(mut cursor) = self.pair.cursor(side, &self.readable) else { return Ok(()) };
         let mut decompressor = self.pair.case.decompressor();
         let one_sided = self.pair.one_sided_keys.borrow();
-        let mut add = |batch: &Batch<'_>| -> io::Result<()> {
-            let producer = batch.producer_id().filter(|_| batch.is_transactional());
-            let transaction =
-                producer.and_then(|id| self.transactions[side].at(id, batch.last_offset()));
-            if batch.is_control() || transaction.is_some_and(|t| t.is_aborted || t.marker.is_none())
+        let transactions = &self.transactions[side];
+        while let Some((batch, _)) = cursor.next_batch()
+            && !self.pair.case.is_cancelled()
+        {
+            if batch.is_control() || transactions.is_aborted(&batch) || transactions.is_open(&batch)
             {
-                return Ok(());
+                continue;
             }
+            let producer = batch.producer_id().filter(|_| batch.is_transactional());
             for record in
                 batch.records(&mut decompressor).into_iter().flatten().map_while(Result::ok)
             {
@@ -138,10 +144,8 @@ impl States<'_> {
                 let producer = producer.unwrap_or(-1);
                 records.add(hash, side, Served { offset, producer, is_tombstone })?;
             }
-            Ok(())
-        };
-        let batches = std::iter::from_fn(|| cursor.next_with(|batch, _| add(batch)));
-        batches.take_while(|_| !self.pair.case.is_cancelled()).collect()
+        }
+        Ok(())
     }
 
     fn judge(&self, last: [Option<Served>; 2], found: &mut Found) {

@@ -8,10 +8,11 @@ use super::outcome::HurtGroup;
 use super::replica_set::ReplicaSet;
 use super::trust;
 use crate::base::{Offset, Offsets};
-use crate::engine::digest::Flaw;
+use crate::engine::digest::DigestFault;
 use crate::engine::finding::{
     BOOTSTRAP, Code, Committed, Finding, Severity, Side, Step, quoted, quoted_path, words,
 };
+use crate::engine::log::Impact;
 
 pub(super) fn findings(set: &ReplicaSet<'_>, hurt: &[HurtGroup]) -> Vec<Finding> {
     let mut findings = other_topics(set);
@@ -80,9 +81,9 @@ fn other_topics(set: &ReplicaSet<'_>) -> Vec<Finding> {
     findings.collect()
 }
 
-fn flaw(set: &ReplicaSet<'_>, member: usize, flaw: &Flaw) -> Finding {
+fn flaw(set: &ReplicaSet<'_>, member: usize, flaw: &DigestFault) -> Finding {
     let finding = flaw.finding.clone();
-    if flaw.hidden.is_empty() || finding.code().means_unchecked() {
+    if flaw.hidden.is_empty() || flaw.impact == Impact::Unchecked {
         return finding;
     }
     let first = finding.offsets().map_or(*flaw.hidden.start(), |offsets| *offsets.start());

@@ -1,7 +1,7 @@
 //! Where a compacted copy has no records, as far as that tells a lost tombstone from lost data.
 
 use crate::base::{Offset, Offsets};
-use crate::engine::digest::{Log, Span};
+use crate::engine::digest::{DigestedLog, Span};
 use crate::format::Batch;
 
 pub(super) struct Gaps {
@@ -17,7 +17,7 @@ impl Gaps {
         Gaps { next, highest: None, before_segments: Vec::new() }
     }
 
-    pub(super) fn add(&mut self, batch: &Batch<'_>, span: Span, log: &Log) {
+    pub(super) fn add(&mut self, batch: &Batch<'_>, span: Span, log: &DigestedLog) {
         if let Some(base) = log.base_of(span.at.segment).filter(|&base| base > self.next) {
             self.before_segments.push(self.next..=base - 1);
         }

@@ -41,10 +41,8 @@ fn harm(case: &ReplicaSet<'_>, fork: &Difference, id: &str, commit: &Commit) -> 
     }
     // Without an epoch, a commit that is older than the last record it would cover still tells.
     let is_too_early = || {
-        let written = case
-            .cursor(newest, &(read_through..=read_through))?
-            .next_with(|batch, _| batch.max_timestamp());
-        Some(commit.time < written??)
+        let mut cursor = case.cursor(newest, &(read_through..=read_through))?;
+        Some(commit.time < cursor.next_batch()?.0.max_timestamp()?)
     };
     Some(HurtGroup {
         id: id.to_owned(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::engine::digest::{DirIdentity, Fingerprint, Log, Manifest, inside, log};
+use crate::engine::digest::{DigestedLog, DirIdentity, Fingerprint, Manifest, inside, log};
 use crate::engine::log::RootFacts;
 use crate::format::{PartitionName, PartitionState};
 use crate::io::{Inventory, LogDir, Partition};
@@ -115,12 +115,12 @@ impl<'a> Matching<'a> {
     }
 
     /// Each set with the logs to fingerprint. A partition is listed only when its turn comes.
-    pub(super) fn sets(&self) -> impl Iterator<Item = (MatchedCopies<'a>, Vec<Log>)> {
+    pub(super) fn sets(&self) -> impl Iterator<Item = (MatchedCopies<'a>, Vec<DigestedLog>)> {
         let sets = self.by_name.values().map(|entries| self.open(entries));
         sets.filter(|(set, _)| !set.origins.is_empty())
     }
 
-    fn open(&self, entries: &[FoundCopy<'a>]) -> (MatchedCopies<'a>, Vec<Log>) {
+    fn open(&self, entries: &[FoundCopy<'a>]) -> (MatchedCopies<'a>, Vec<DigestedLog>) {
         let (mut origins, mut logs) = (Vec::new(), Vec::new());
         for entry in entries {
             let holder = &self.holders[entry.holder];
@@ -134,8 +134,8 @@ impl<'a> Matching<'a> {
             match (&entry.source, &holder.root) {
                 (CopySource::Listed(path, print), _) => origins.push(origin(path, Some(*print))),
                 (CopySource::Files(partition), Some(root)) => {
-                    for log in Log::all_in(root, partition) {
-                        origins.push(origin(&log.path, None));
+                    for log in DigestedLog::all_in(root, partition) {
+                        origins.push(origin(log.files.path(), None));
                         logs.push(log);
                     }
                 }

@@ -20,7 +20,6 @@ mod lag;
 mod records;
 pub(crate) mod samples;
 mod compacted_state;
-mod transactions;
 mod trust;
 
 use std::ops::ControlFlow;
@@ -30,8 +29,7 @@ use self::matching::Matching;
 use self::outcome::Comparison;
 use crate::base::Error;
 use crate::engine::cluster::Context;
-use crate::engine::digest::Manifest;
-use crate::engine::digest::take::take;
+use crate::engine::digest::{Manifest, take_fingerprints};
 use crate::engine::finding::{Finding, Summary, faults};
 use crate::engine::run::Resources;
 use crate::io::Inventory;
@@ -128,24 +126,26 @@ impl Compare {
         let mut unlisted = inventory.unreadable().iter().map(faults::unreadable);
         let mut flow = unlisted.try_for_each(|f| emit(&mut summary, CompareOutput::Finding(f)));
         if flow.is_continue() {
-            flow = take(matching.sets(), &self.resources, |set, prints| {
-                summary.partitions += 1;
-                for (log, print) in &prints {
-                    summary.files += log.segments.len() as u64;
-                    summary.bytes += log.bytes();
-                    summary.batches += print.batches;
-                    summary.records += print.records;
-                }
-                let (findings, comparison) =
-                    replica_set::judge(set, prints, self, &inventory.temp_space, &contexts);
-                // A second reading that was cut short would pass for missing records.
-                if self.resources.progress.is_cancelled() {
-                    return ControlFlow::Break(());
-                }
-                let findings = findings.into_iter().map(CompareOutput::Finding);
-                let mut outputs = findings.chain([CompareOutput::Partition(comparison)]);
-                outputs.try_for_each(|output| emit(&mut summary, output))
-            });
+            let config_of = |log: &_| Context::config_in(&contexts, log);
+            flow =
+                take_fingerprints(matching.sets(), &config_of, &self.resources, |set, prints| {
+                    summary.partitions += 1;
+                    for (log, print) in &prints {
+                        summary.files += log.segments.len() as u64;
+                        summary.bytes += log.bytes();
+                        summary.batches += print.batches;
+                        summary.records += print.records;
+                    }
+                    let (findings, comparison) =
+                        replica_set::judge(set, prints, self, &inventory.temp_space, &contexts);
+                    // A second reading that was cut short would pass for missing records.
+                    if self.resources.progress.is_cancelled() {
+                        return ControlFlow::Break(());
+                    }
+                    let findings = findings.into_iter().map(CompareOutput::Finding);
+                    let mut outputs = findings.chain([CompareOutput::Partition(comparison)]);
+                    outputs.try_for_each(|output| emit(&mut summary, output))
+                });
         }
         summary.was_stopped = flow.is_break();
         Ok(summary)

@@ -8,7 +8,7 @@ use super::records::{self, Unequal};
 use super::replica_set::{ComparedCopy, ReplicaSet};
 use super::{compacted_state, history};
 use crate::base::{Offset, Offsets};
-use crate::engine::digest::{Cursor, Mismatch, MismatchKind, Span, mismatches};
+use crate::engine::digest::{Mismatch, MismatchKind, Span, SpanCursor, mismatches};
 
 /// Beyond this many ranges between two copies, the last one takes in the rest.
 const MAX_RANGES: usize = 1000;
@@ -35,7 +35,7 @@ impl<'a> Pair<'a> {
         [self.at[side], self.at[1 - side]]
     }
 
-    pub(super) fn cursor(&self, side: usize, offsets: &Offsets) -> Option<Cursor<'a>> {
+    pub(super) fn cursor(&self, side: usize, offsets: &Offsets) -> Option<SpanCursor<'a>> {
         self.case.cursor(self.at[side], offsets)
     }
 
@@ -176,9 +176,7 @@ impl<'a> Pair<'a> {
             let spans = &self.member(side).print.spans;
             let from = spans.partition_point(|span| span.last < *region.offsets.start());
             match self.cursor(side, &region.offsets) {
-                Some(mut cursor) => {
-                    Box::new(std::iter::from_fn(move || cursor.next_with(|_, span| span)))
-                }
+                Some(mut cursor) => Box::new(std::iter::from_fn(move || cursor.next_span())),
                 None => Box::new(spans[from..].iter().copied()),
             }
         });

@@ -7,7 +7,7 @@ use twox_hash::XxHash3_64;
 use super::key_filter::KeyFilter;
 use super::pair::Pair;
 use crate::base::{DecodeErrorKind, Offset, Offsets, overlap};
-use crate::engine::digest::{Cursor, Span};
+use crate::engine::digest::{Span, SpanCursor};
 use crate::format::{Batch, Compression, Decompressor, Record, frame};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +43,7 @@ struct Item {
 }
 
 struct RecordReader<'a> {
-    cursor: Option<Cursor<'a>>,
+    cursor: Option<SpanCursor<'a>>,
     decompressor: Decompressor,
     scratch: Vec<u8>,
     batch: Option<Digested>,
@@ -142,12 +142,9 @@ impl RecordReader<'_> {
                 Some(batch) => return Some(batch.span.first),
                 None => {}
             }
-            let (decompressor, scratch) = (&mut self.decompressor, &mut self.scratch);
-            self.batch = self
-                .cursor
-                .as_mut()?
-                .next_with(|batch, span| digest(batch, span, decompressor, scratch));
-            self.batch.as_ref()?;
+            self.batch = None;
+            let (batch, span) = self.cursor.as_mut()?.next_batch()?;
+            self.batch = Some(digest(&batch, span, &mut self.decompressor, &mut self.scratch));
         }
     }
 

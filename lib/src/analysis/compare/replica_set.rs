@@ -12,8 +12,9 @@ use super::pair::Pair;
 use super::{Compare, blame, findings, groups, samples, trust};
 use crate::base::{Offset, Offsets};
 use crate::engine::cluster::{Advisor, Context, Groups, Metadata};
-use crate::engine::digest::{Cursor, Fingerprint, Log, log};
-use crate::engine::finding::{Committed, Finding, Severity};
+use crate::engine::digest::{DigestedLog, Fingerprint, SpanCursor};
+use crate::engine::finding::{Committed, Finding};
+use crate::engine::log::{Impact, TopicConfig};
 use crate::format::{Decompressor, PartitionName};
 use crate::io::TempSpace;
 
@@ -22,7 +23,7 @@ pub(super) struct ComparedCopy<'a> {
     pub(super) origin: CopyOrigin<'a>,
     pub(super) print: Cow<'a, Fingerprint>,
     /// `None` when only a manifest is at hand.
-    pub(super) log: Option<Log>,
+    pub(super) log: Option<DigestedLog>,
     /// The first member that belongs to the same topic of this name.
     pub(super) incarnation: usize,
 }
@@ -42,7 +43,7 @@ pub(super) struct ReplicaSet<'a> {
 
 pub(super) fn judge<'a>(
     set: MatchedCopies<'a>,
-    prints: Vec<(Log, Fingerprint)>,
+    prints: Vec<(DigestedLog, Fingerprint)>,
     options: &'a Compare,
     temp_space: &'a TempSpace,
     contexts: &'a [Context<'_>],
@@ -87,6 +88,7 @@ fn cluster_of<'c, 'i>(
 pub(super) trait ClusterFacts {
     fn metadata(&self) -> Option<&Metadata>;
     fn groups(&self) -> &Groups;
+    fn config(&self, topic: &str) -> TopicConfig;
 }
 
 impl ClusterFacts for Context<'_> {
@@ -97,13 +99,17 @@ impl ClusterFacts for Context<'_> {
     fn groups(&self) -> &Groups {
         Context::groups(self)
     }
+
+    fn config(&self, topic: &str) -> TopicConfig {
+        Context::config(self, topic, None)
+    }
 }
 
 impl<'a> ReplicaSet<'a> {
     fn new(
         name: Option<PartitionName>,
         origins: Vec<CopyOrigin<'a>>,
-        prints: Vec<(Log, Fingerprint)>,
+        prints: Vec<(DigestedLog, Fingerprint)>,
         options: &'a Compare,
         temp_space: &'a TempSpace,
         context: Option<&'a dyn ClusterFacts>,
@@ -195,21 +201,27 @@ impl<'a> ReplicaSet<'a> {
     pub(super) fn is_compacted(&self) -> Option<bool> {
         *self.is_compacted.get_or_init(|| {
             let shown = self.members.iter().map(|member| member.print.is_compacted).max().flatten();
-            let metadata = || self.context?.metadata();
-            let name = self.name.as_ref().filter(|_| shown != Some(true));
-            shown.max(name.and_then(|name| log::is_compacted_by_config(name, metadata)))
+            let configured = match (&self.name, self.context) {
+                _ if shown == Some(true) => None,
+                (Some(name), Some(context)) => context.config(&name.topic).compacts,
+                (Some(name), None) => TopicConfig::by_name(&name.topic).compacts,
+                (None, _) => None,
+            };
+            shown.max(configured)
         })
     }
 
-    pub(super) fn cursor(&self, member: usize, offsets: &Offsets) -> Option<Cursor<'_>> {
+    pub(super) fn cursor(&self, member: usize, offsets: &Offsets) -> Option<SpanCursor<'_>> {
         let member = &self.members[member];
-        Some(Cursor::new(member.log.as_ref()?, &member.print, offsets.clone()))
+        Some(SpanCursor::new(member.log.as_ref()?, &member.print, offsets.clone()))
     }
 
     pub(super) fn decompressor(&self) -> Decompressor {
         let mut files =
-            self.members.iter().flat_map(|member| &member.log).flat_map(|log| &log.segments);
-        files.next().map_or_else(Decompressor::new, |file| Decompressor::with_limits(file.limits()))
+            self.members.iter().flat_map(|member| &member.log).flat_map(|log| log.segments.iter());
+        files
+            .next()
+            .map_or_else(Decompressor::new, |file| Decompressor::with_limits(file.log.limits()))
     }
 
     pub(super) fn is_cancelled(&self) -> bool {
@@ -251,7 +263,7 @@ impl<'a> ReplicaSet<'a> {
 
     pub(super) fn is_damaged(&self, member: usize) -> bool {
         let mut flaws = self.members[member].print.flaws.iter();
-        flaws.any(|flaw| flaw.finding.severity() == Severity::Error)
+        flaws.any(|flaw| flaw.impact == Impact::Proven)
             || self
                 .differences
                 .iter()
@@ -259,7 +271,7 @@ impl<'a> ReplicaSet<'a> {
     }
 
     pub(super) fn is_unread(&self, member: usize) -> bool {
-        self.members[member].print.flaws.iter().any(|flaw| flaw.finding.code().means_unchecked())
+        self.members[member].print.flaws.iter().any(|flaw| flaw.impact == Impact::Unchecked)
     }
 
     pub(super) fn verdict(&self) -> Verdict {

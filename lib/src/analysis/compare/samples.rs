@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use super::difference::{Difference, DifferenceKind};
 use super::replica_set::ReplicaSet;
 use crate::base::{Offset, Offsets, Timestamp};
-use crate::format::Batch;
 
 const MAX_DIFFERENCES: usize = 3;
 const OFFSETS_PER_DIFFERENCE: usize = 3;
@@ -108,7 +107,9 @@ fn first_records(
     let mut cursor = case.cursor(member, offsets)?;
     let mut decompressor = case.decompressor();
     let mut found = Vec::new();
-    let mut add = |batch: &Batch<'_>| {
+    while found.len() < OFFSETS_PER_DIFFERENCE
+        && let Some((batch, _)) = cursor.next_batch()
+    {
         let records = batch.records(&mut decompressor).into_iter().flatten().map_while(Result::ok);
         let wanted = records
             .filter(|record| offsets.contains(&record.offset()) && is_wanted(record.offset()));
@@ -121,8 +122,6 @@ fn first_records(
             headers:
                 record.headers().map(|h| (h.key().to_vec(), h.value().map(Vec::from))).collect(),
         }));
-        found.len() < OFFSETS_PER_DIFFERENCE
-    };
-    while cursor.next_with(|batch, _| add(batch)) == Some(true) {}
+    }
     Some(found)
 }

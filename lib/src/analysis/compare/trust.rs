@@ -9,6 +9,7 @@ use super::outcome::Verdict;
 use super::replica_set::ReplicaSet;
 use crate::base::{Offset, Offsets, overlap};
 use crate::engine::finding::{Committed, words};
+use crate::engine::log::Impact;
 
 pub(super) struct TrustDecision {
     pub(super) trusted: Option<usize>,
@@ -150,8 +151,7 @@ fn trust_reason(set: &ReplicaSet<'_>, trusted: usize) -> &'static str {
 pub(super) fn costs(set: &ReplicaSet<'_>, member: usize) -> Vec<String> {
     let lose = |offsets: Offsets, kind: &str| format!("lose {kind}{}", words::offsets(&offsets));
     let end = set.members.iter().map(|member| member.print.end).max().unwrap_or(0);
-    let flaws =
-        set.members[member].print.flaws.iter().filter(|f| !f.finding.code().means_unchecked());
+    let flaws = set.members[member].print.flaws.iter().filter(|f| f.impact != Impact::Unchecked);
     let hidden = flaws.filter_map(|flaw| {
         let is_bounded = *flaw.hidden.end() < Offset::MAX;
         overlap(

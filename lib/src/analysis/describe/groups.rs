@@ -180,7 +180,7 @@ fn positions(
 
 fn read_bounds(context: &Context<'_>, topic: &str, number: i32) -> Option<LogBounds> {
     let replicas = context.replicas(topic, number)?;
-    let end = replicas.best().reach.end_offset;
+    let end = replicas.best().end.end_offset;
     Some(LogBounds {
         start: replicas.log_start().offset,
         high_watermark: replicas.high_watermark().unwrap_or(end),

@@ -10,12 +10,13 @@ use std::ops::ControlFlow;
 use self::groups::GroupDescription;
 use self::topics::PartitionDescription;
 use self::transactions::TransactionDescription;
-use crate::engine::cluster::{Context, Replicas, missing_context};
+use crate::engine::cluster::{Context, ReplayProblem, Replicas, incomplete};
 use crate::engine::finding::{Finding, Summary, faults};
-use crate::engine::log::survey::survey;
-use crate::engine::log::{Depth, FlawKind, PartitionFacts, Surveyed};
+use crate::engine::log::{
+    Depth, LogFault, LogFaultKind, LogModel, Modelled, PartitionFacts, model_log_dirs,
+};
 use crate::engine::run::Resources;
-use crate::io::{DamageCause, Inventory, Partition};
+use crate::io::{Inventory, LogDir, Partition};
 
 /// Describes the topics, groups and transactions of the clusters in an [`Inventory`].
 ///
@@ -57,7 +58,7 @@ impl Describe {
 
     /// The selected partitions, and those of a whole log dir's cluster that only its metadata knows.
     ///
-    /// It reads the batch headers of one copy of each.
+    /// It verifies the checksums of one copy of each.
     pub fn topics(&self, inventory: &Inventory) -> Description<PartitionDescription> {
         self.each_cluster(inventory, |context, description| {
             topics::describe(self, context, description)
@@ -75,7 +76,7 @@ impl Describe {
 
     /// The transactions that are open in the selected partitions.
     ///
-    /// It reads the batch headers of one copy of each.
+    /// It verifies the checksums of one copy of each.
     pub fn transactions(&self, inventory: &Inventory) -> Description<TransactionDescription> {
         self.each_cluster(inventory, |context, description| {
             transactions::describe(self, context, description)
@@ -112,22 +113,27 @@ impl Describe {
             .iter()
             .map(|replicas| (std::ptr::from_ref(replicas.best().partition), replicas))
             .collect();
-        let is_best = |partition: &Partition| best.contains_key(&std::ptr::from_ref(partition));
+        let choose = |_: &LogDir, partition: &Partition| {
+            let replica = best.get(&std::ptr::from_ref(partition))?.best();
+            Some(context.config(partition.topic()?, replica.node_id))
+        };
         let log_dirs = context.cluster.log_dirs().iter().copied();
-        let flow = survey(log_dirs, &is_best, Depth::Structure, &self.resources, |surveyed| {
-            match surveyed {
-                Surveyed::Partition(_, facts) => {
-                    description.summary.partitions += 1;
-                    description.note(gaps_in_survey(facts));
-                    describe(best[&std::ptr::from_ref(facts.partition)], facts, description);
+        let flow =
+            model_log_dirs(log_dirs, &choose, Depth::Checksums, &self.resources, |modelled| {
+                match modelled {
+                    Modelled::Partition(_, model) => {
+                        description.summary.partitions += 1;
+                        description.note(unseen_batches(model));
+                        let facts = model.facts;
+                        describe(best[&std::ptr::from_ref(facts.partition)], facts, description);
+                    }
+                    Modelled::Unlisted(partition, error) => {
+                        description.note([faults::unreadable(error).in_partition(partition)])
+                    }
+                    Modelled::LogDir(_) => {}
                 }
-                Surveyed::Unlisted(partition, error) => {
-                    description.note([faults::unreadable(&error).in_partition(partition)])
-                }
-                Surveyed::LogDir(_) => {}
-            }
-            ControlFlow::Continue(())
-        });
+                ControlFlow::Continue(())
+            });
         description.summary.was_stopped |= flow.is_break();
     }
 }
@@ -161,24 +167,18 @@ impl<T> Description<T> {
     }
 }
 
-/// The segments whose batches were not all seen. What a crash leaves at the end hides nothing.
-fn gaps_in_survey<'a>(facts: &'a PartitionFacts<'_>) -> impl Iterator<Item = Finding> + 'a {
-    facts.segments.iter().filter_map(|segment| {
-        let hides_batches = |kind: &FlawKind| match kind {
-            FlawKind::Padding => false,
-            FlawKind::Damage(damage) => damage.cause != DamageCause::Truncated,
-            _ => true,
-        };
-        let is_damaged = segment.flaws.iter().any(|fault| hides_batches(&fault.flaw.kind));
-        let damaged =
-            is_damaged.then(|| missing_context::incomplete(segment.log().path(), "is damaged"));
-        Some(
-            segment
-                .failure
-                .as_ref()
-                .map(faults::unreadable)
-                .or(damaged)?
-                .in_partition(facts.partition),
-        )
-    })
+/// A finding for each fault that may keep batches of the live log from the answer.
+fn unseen_batches(model: &LogModel<'_>) -> Vec<Finding> {
+    let is_served = |fault: &&LogFault| {
+        fault.segment.is_none_or(|index| model.segments[index].facts.role.has_log_offsets())
+    };
+    let mut findings = Vec::new();
+    for fault in model.faults.iter().filter(is_served) {
+        if matches!(fault.kind, LogFaultKind::Unread) {
+            findings.push(model.finding(fault));
+        } else if let Some(problem) = ReplayProblem::of(fault) {
+            findings.push(incomplete(&problem).in_partition(model.facts.partition));
+        }
+    }
+    findings
 }

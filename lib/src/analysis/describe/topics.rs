@@ -150,7 +150,7 @@ fn log(replicas: &Replicas<'_>, facts: &PartitionFacts<'_>) -> LogDescription {
         copies: replicas.count(),
         start_offset: replicas.log_start().offset,
         local_start_offset: replicas.log_start().local,
-        end_offset: replicas.best().reach.end_offset,
+        end_offset: replicas.best().end.end_offset,
         high_watermark: replicas.high_watermark(),
         bytes: facts.segments.iter().map(|segment| segment.log().size() - segment.padding()).sum(),
         segments: facts.segments.len(),

@@ -19,7 +19,9 @@ use crate::engine::broker::{
 use crate::engine::cluster::{Advisor, Context, Node};
 use crate::engine::finding::{Code, Finding, Summary, faults};
 use crate::engine::log::survey::tally;
-use crate::engine::log::{Depth, PartitionFacts, RootFacts, Shutdown, Surveyed, survey_for_start};
+use crate::engine::log::{
+    Depth, LogModel, Modelled, RootFacts, Shutdown, TopicConfig, model_log_dirs,
+};
 use crate::engine::run::Resources;
 use crate::format::PartitionState;
 use crate::io::{Inventory, LogDir, Partition};
@@ -105,33 +107,64 @@ impl Forecast {
         &self,
         inventory: &Inventory,
         contexts: &[Context<'_>],
-        replaced: Option<&HashSet<&Path>>,
+        replaced: Replaced<'_>,
         report: impl FnMut(ForecastOutput) -> ControlFlow<()>,
     ) -> Summary {
-        let nodes = Node::all_in(contexts);
-        let own_copies: Vec<_> =
-            nodes.iter().map(|node| quorum::own_copy(node, &self.resources)).collect();
-        let mut run = ForecastRun {
-            forecast: self,
-            contexts,
-            replaced,
-            nodes: &nodes,
-            own_copies: &own_copies,
-            replicas: contexts.iter().map(|_| LoadedReplicas::default()).collect(),
-            dirs: Vec::new(),
-            summary: Summary::default(),
-            report,
-        };
-        let flow = run.all(inventory);
-        run.summary.was_stopped = flow.is_break();
-        run.summary
+        let cluster = ClusterAtStart::of(contexts, &self.resources);
+        let mut run = ForecastRun::new(self, inventory, &cluster, replaced, report);
+        let mut flow = run.begin();
+        if flow.is_continue() {
+            let choose = |dir: &_, partition: &_| cluster.choose(dir, partition, replaced);
+            let dirs = inventory.log_dirs().iter();
+            flow =
+                model_log_dirs(dirs, &choose, Depth::Records, &self.resources, |it| run.take(it));
+        }
+        run.finish(flow)
     }
 }
 
-struct ForecastRun<'r, 'a, R> {
-    forecast: &'r Forecast,
+/// The nodes of all clusters, each with what its start would make of its own metadata log.
+pub(crate) struct ClusterAtStart<'r, 'a> {
     contexts: &'r [Context<'a>],
-    replaced: Option<&'r HashSet<&'r Path>>,
+    nodes: Vec<Node<'r, 'a>>,
+    own_copies: Vec<OwnCopy>,
+}
+
+impl<'r, 'a> ClusterAtStart<'r, 'a> {
+    pub(crate) fn of(contexts: &'r [Context<'a>], resources: &Resources) -> Self {
+        let nodes = Node::all_in(contexts);
+        let own_copies = nodes.iter().map(|node| quorum::own_copy(node, resources)).collect();
+        ClusterAtStart { contexts, nodes, own_copies }
+    }
+
+    fn choose(
+        &self,
+        dir: &LogDir,
+        partition: &Partition,
+        replaced: Replaced<'_>,
+    ) -> Option<TopicConfig> {
+        let node = &self.nodes[Node::index_of(&self.nodes, dir)];
+        is_covered(partition, replaced).then(|| node.config_of(partition))
+    }
+}
+
+/// The partition directories that a salvage is about to replace.
+type Replaced<'r> = Option<&'r HashSet<&'r Path>>;
+
+fn is_covered(partition: &Partition, replaced: Replaced<'_>) -> bool {
+    let is_wanted = match replaced {
+        Some(replaced) => !replaced.contains(partition.path()),
+        None => partition.scope.is_everything(),
+    };
+    is_wanted && partition.name.is_some()
+}
+
+/// A forecast under way, for whoever has the models.
+pub(crate) struct ForecastRun<'r, 'a, R> {
+    forecast: &'r Forecast,
+    inventory: &'r Inventory,
+    contexts: &'r [Context<'a>],
+    replaced: Replaced<'r>,
     nodes: &'r [Node<'r, 'a>],
     /// For each node.
     own_copies: &'r [OwnCopy],
@@ -143,27 +176,56 @@ struct ForecastRun<'r, 'a, R> {
     report: R,
 }
 
-impl<'r, R: FnMut(ForecastOutput) -> ControlFlow<()>> ForecastRun<'r, '_, R> {
-    fn all(&mut self, inventory: &Inventory) -> ControlFlow<()> {
-        self.findings(inventory.unreadable().iter().map(faults::unreadable))?;
-        let (nodes, replaced) = (self.nodes, self.replaced);
-        let choose = |dir: &LogDir, partition: &Partition| {
-            let config = || nodes[Node::index_of(nodes, dir)].config_of(partition).indexes;
-            let is_wanted = match replaced {
-                Some(replaced) => !replaced.contains(partition.path()),
-                None => partition.scope.is_everything(),
-            };
-            (is_wanted && partition.name.is_some()).then(config)
-        };
-        let (dirs, resources) = (inventory.log_dirs().iter(), &self.forecast.resources);
-        survey_for_start(dirs, &choose, Depth::Records, resources, |surveyed| match surveyed {
-            Surveyed::LogDir(root) => self.log_dir(root),
-            Surveyed::Partition(root, facts) => self.partition(root, facts),
-            Surveyed::Unlisted(partition, error) => {
-                self.worsen(Start::Unknown);
-                self.findings([faults::unreadable(&error).in_partition(partition)])
+impl<'r, 'a, R: FnMut(ForecastOutput) -> ControlFlow<()>> ForecastRun<'r, 'a, R> {
+    pub(crate) fn new(
+        forecast: &'r Forecast,
+        inventory: &'r Inventory,
+        cluster: &'r ClusterAtStart<'r, 'a>,
+        replaced: Replaced<'r>,
+        report: R,
+    ) -> Self {
+        ForecastRun {
+            forecast,
+            inventory,
+            contexts: cluster.contexts,
+            replaced,
+            nodes: &cluster.nodes,
+            own_copies: &cluster.own_copies,
+            replicas: cluster.contexts.iter().map(|_| LoadedReplicas::default()).collect(),
+            dirs: Vec::new(),
+            summary: Summary::default(),
+            report,
+        }
+    }
+
+    pub(crate) fn begin(&mut self) -> ControlFlow<()> {
+        self.findings(self.inventory.unreadable().iter().map(faults::unreadable))
+    }
+
+    pub(crate) fn take(&mut self, modelled: &Modelled<'_>) -> ControlFlow<()> {
+        match modelled {
+            Modelled::LogDir(root) => self.log_dir(root),
+            Modelled::Partition(root, model)
+                if is_covered(model.facts.partition, self.replaced) =>
+            {
+                self.partition(root, model)
             }
-        })?;
+            Modelled::Unlisted(partition, error) if is_covered(partition, self.replaced) => {
+                self.worsen(Start::Unknown);
+                self.findings([faults::unreadable(error).in_partition(partition)])
+            }
+            _ => ControlFlow::Continue(()),
+        }
+    }
+
+    /// `flow` says whether all models were taken.
+    pub(crate) fn finish(mut self, flow: ControlFlow<()>) -> Summary {
+        self.summary.was_stopped = flow.is_break() || self.outcomes().is_break();
+        self.summary
+    }
+
+    fn outcomes(&mut self) -> ControlFlow<()> {
+        let (nodes, inventory) = (self.nodes, self.inventory);
         for (replicas, context) in std::mem::take(&mut self.replicas).iter().zip(self.contexts) {
             self.findings(replicas.findings(context.metadata()))?;
         }
@@ -229,8 +291,8 @@ impl<'r, R: FnMut(ForecastOutput) -> ControlFlow<()>> ForecastRun<'r, '_, R> {
         ControlFlow::Continue(())
     }
 
-    fn partition(&mut self, root: &RootFacts<'_>, facts: &PartitionFacts<'_>) -> ControlFlow<()> {
-        let partition = facts.partition;
+    fn partition(&mut self, root: &RootFacts<'_>, model: &LogModel<'_>) -> ControlFlow<()> {
+        let (facts, partition) = (model.facts, model.facts.partition);
         let Some(name) = &partition.name else { return ControlFlow::Continue(()) };
         let number = Node::index_of(self.nodes, root.dir);
         let node = &self.nodes[number];
@@ -238,11 +300,10 @@ impl<'r, R: FnMut(ForecastOutput) -> ControlFlow<()>> ForecastRun<'r, '_, R> {
             root,
             has_clean_marker: root.shutdown == Shutdown::Clean && !self.forecast.after_crash,
             has_indexes: !self.forecast.without_indexes,
-            config: node.config_of(partition),
             knowledge: self.knowledge(number),
             now: node.now(),
         };
-        let load = Load::of(name, facts, &conditions);
+        let load = Load::of(name, model, &conditions);
         tally::add_partition(&mut self.summary, facts);
         self.summary.start_blockers += load.blockers();
         self.summary.start_losses += load.lost_records();
@@ -257,7 +318,7 @@ impl<'r, R: FnMut(ForecastOutput) -> ControlFlow<()>> ForecastRun<'r, '_, R> {
         findings.extend(load.stray.iter().map(|stray| stray.finding()));
         if name.state == PartitionState::Live && load.stray.is_none() {
             findings.extend(load.misread_end());
-            findings.extend(surviving_damage::findings(&load));
+            findings.extend(surviving_damage::findings(model, &load));
             let row = root.checkpointed(partition).log_start;
             if let Some(remote) = node.context.remote_offsets(partition, row, load.start_offset) {
                 findings.extend(node.context.remote_epochs_missing(root, facts, &remote));

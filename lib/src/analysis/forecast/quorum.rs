@@ -7,8 +7,9 @@ use std::ops::ControlFlow;
 
 use crate::engine::broker::{Conditions, Knowledge, Load, Obstacle, ObstacleCause, Start};
 use crate::engine::cluster::{Metadata, Node};
-use crate::engine::log::survey::survey;
-use crate::engine::log::{BatchRole, Depth, Parsed, PartitionFacts, SegmentFacts, Surveyed};
+use crate::engine::log::{
+    BatchRole, Depth, Modelled, Parsed, PartitionFacts, SegmentFacts, TopicConfig, model_log_dirs,
+};
 use crate::engine::run::Resources;
 use crate::format::FileKind;
 use crate::io::{KafkaFile, LogDir, Partition};
@@ -28,23 +29,22 @@ pub(super) fn own_copy(node: &Node<'_, '_>, resources: &Resources) -> OwnCopy {
     if own.voters().len() > 1 && own.source().is_complete() {
         return copy;
     }
-    let is_log = |partition: &Partition| std::ptr::eq(partition, log);
+    let is_log = |_: &LogDir, it: &Partition| std::ptr::eq(it, log).then(TopicConfig::default);
     let dirs = std::iter::once::<&LogDir>(dir);
-    let _ = survey(dirs, &is_log, Depth::Checksums, resources, |surveyed| {
-        if let Surveyed::Partition(root, facts) = surveyed
+    let _ = model_log_dirs(dirs, &is_log, Depth::Checksums, resources, |surveyed| {
+        if let Modelled::Partition(root, model) = surveyed
             && let Some(name) = &log.name
         {
             let conditions = Conditions {
                 root,
                 has_clean_marker: false,
                 has_indexes: true,
-                config: Default::default(),
                 knowledge: Knowledge::default(),
                 now: 0,
             };
-            let load = Load::of(name, facts, &conditions);
+            let load = Load::of(name, model, &conditions);
             if load.start() == Start::Ok {
-                copy = replay(facts, &load, is_sole_voter(node, own, facts));
+                copy = replay(model.facts, &load, is_sole_voter(node, own, model.facts));
             }
         }
         ControlFlow::Continue(())

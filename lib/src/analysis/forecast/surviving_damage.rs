@@ -1,19 +1,18 @@
 //! The damage that a start would leave for consumers to meet.
 
 use crate::engine::broker::{IndexState, Load, LoadedSegment};
-use crate::engine::finding::{Bounds, Code, Finding, Loss, faults, words};
-use crate::engine::log::{FlawKind, IndexFacts, SegmentFlaw, SegmentRole};
-use crate::io::{DamageCause, DamageFacts};
+use crate::engine::finding::{Code, Finding, faults, words};
+use crate::engine::log::{FlawKind, IndexFacts, LogFault, LogModel, SegmentFlaw, SegmentRole};
 
 /// One finding for each file. A segment's own damage stands for what follows from it in its indexes.
-pub(super) fn findings(load: &Load<'_>) -> Vec<Finding> {
+pub(super) fn findings(model: &LogModel<'_>, load: &Load<'_>) -> Vec<Finding> {
     let is_blocked = |part: &&LoadedSegment<'_>| {
         load.obstacles
             .iter()
             .any(|obstacle| obstacle.path.file_stem() == part.facts.log().path().file_stem())
     };
     let parts = load.parts.iter().filter(|part| part.facts.is_known() && !is_blocked(part));
-    let findings = parts.flat_map(|part| match in_log(part) {
+    let findings = parts.flat_map(|part| match in_log(model, part) {
         Some(finding) => vec![finding],
         None if part.indexes == IndexState::Trusted => in_indexes(part),
         None => Vec::new(),
@@ -21,7 +20,7 @@ pub(super) fn findings(load: &Load<'_>) -> Vec<Finding> {
     findings.collect()
 }
 
-fn in_log(part: &LoadedSegment<'_>) -> Option<Finding> {
+fn in_log(model: &LogModel<'_>, part: &LoadedSegment<'_>) -> Option<Finding> {
     let log = part.facts.log().path();
     let is_damage = |fault: &&SegmentFlaw| {
         part.bytes.contains(&fault.flaw.bytes.start)
@@ -29,7 +28,9 @@ fn in_log(part: &LoadedSegment<'_>) -> Option<Finding> {
     };
     let mut faults = part.facts.flaws.iter().filter(is_damage);
     if let Some(first) = faults.next() {
-        let loss = loss(part, first);
+        let is_that =
+            |fault: &&LogFault| fault.path == log && fault.bytes == Some(first.flaw.bytes.clone());
+        let loss = model.faults.iter().find(is_that).and_then(|fault| fault.loss.clone());
         let what = loss
             .as_ref()
             .map_or("bytes that are no batch".into(), |loss| words::offsets(&loss.offsets));
@@ -57,23 +58,6 @@ fn in_log(part: &LoadedSegment<'_>) -> Option<Finding> {
         words::offsets(&(stored.first..=stored.last))
     );
     Some(Finding::new(Code::DAMAGE_REMAINS, log, message).with_bytes(placed.bytes.clone()))
-}
-
-fn loss(part: &LoadedSegment<'_>, fault: &SegmentFlaw) -> Option<Loss> {
-    if let Some(own) = fault.after.filter(|batch| batch.position == fault.flaw.bytes.start) {
-        return Some(Loss { offsets: own.first_offset..=own.last_offset, is_exact: true });
-    }
-    let bounds = Bounds {
-        lowest: Some(fault.before.map_or(part.base, |batch| batch.last_offset.saturating_add(1))),
-        highest: (fault.after.map(|batch| batch.first_offset).or(part.ceiling))
-            .map(|end| end.saturating_sub(1)),
-        are_tight: false,
-    };
-    let bare = DamageFacts::bare(fault.flaw.bytes.clone(), DamageCause::Garbage);
-    Loss::within(
-        bounds,
-        if let FlawKind::Damage(damage) = &fault.flaw.kind { damage } else { &bare },
-    )
 }
 
 fn in_indexes(part: &LoadedSegment<'_>) -> Vec<Finding> {

@@ -3,13 +3,13 @@
 use std::ops::ControlFlow;
 
 use super::listing::{self, FolderFiles, Reporter};
-use crate::engine::cluster::{Context, Metadata};
-use crate::engine::digest::take::take;
+use crate::engine::cluster::Context;
 use crate::engine::digest::{
-    FileContent, ListedDir, ListedFile, ListedPartition, Log, Manifest, log,
+    DigestedLog, FileContent, ListedDir, ListedFile, ListedPartition, Manifest, log,
+    take_fingerprints,
 };
 use crate::engine::finding::{Code, Finding, Summary, faults, words};
-use crate::engine::log::RootFacts;
+use crate::engine::log::{ConfigOf, LogFiles, RootFacts};
 use crate::engine::run::Resources;
 use crate::io::{Inventory, Listing, LogDir, Partition};
 
@@ -37,8 +37,12 @@ impl Manifest {
             for (dir, name) in
                 inventory.log_dirs().iter().zip(listing::names_of_log_dirs(inventory))
             {
-                let metadata = Context::of(&contexts, dir).and_then(Context::metadata);
-                let listed = list_dir(dir, metadata, resources, &mut reporter)?;
+                let listed = list_dir(
+                    dir,
+                    &|log| Context::config_in(&contexts, log),
+                    resources,
+                    &mut reporter,
+                )?;
                 manifest.log_dirs.push(ListedDir { name, ..listed });
             }
             ControlFlow::Continue(())
@@ -50,7 +54,7 @@ impl Manifest {
 
 fn list_dir(
     dir: &LogDir,
-    metadata: Option<&Metadata>,
+    config_of: ConfigOf<'_>,
     resources: &Resources,
     reporter: &mut Reporter<impl FnMut(Finding) -> ControlFlow<()>>,
 ) -> ControlFlow<(), ListedDir> {
@@ -75,16 +79,14 @@ fn list_dir(
     }
 
     let logs = partitions.iter().map(|(partition, listing)| {
-        let mut log = Log::live(&root, partition, listing);
+        let mut log = DigestedLog::of(LogFiles::of(&root, partition, listing.clone()));
         let singles =
             log.bytes() / DATA_BYTES_PER_SINGLE + listing.files.len() as u64 * SINGLES_PER_FILE;
         log.listed_singly = singles.min(MAX_SINGLES) as usize;
-        let name = partition.name.as_ref();
-        let configured = name.and_then(|name| log::is_compacted_by_config(name, || metadata));
-        log.known.is_compacted = log.known.is_compacted.max(configured);
+        log.compacts = config_of(&log.files).compacts;
         (*partition, vec![log])
     });
-    take(logs, resources, |partition, prints| {
+    take_fingerprints(logs, config_of, resources, |partition, prints| {
         for (_, print) in prints {
             // What cannot be read is reported when it is hashed.
             let flaws = print.flaws.iter().filter(|flaw| flaw.finding.code() != Code::UNREADABLE);

@@ -6,10 +6,9 @@ use std::path::{Component, Path, PathBuf};
 use crate::base::Error;
 use crate::engine::digest::{FileContent, ListedFile};
 use crate::engine::finding::{Finding, Summary, faults, words};
-use crate::engine::run::sweep::sweep;
-use crate::engine::run::{Event, Resources, SweepStep, Sweeper};
-use crate::format::{Decompressor, FileKind};
-use crate::io::{Entry, Inventory, KafkaFile, Listing, Scope};
+use crate::engine::run::{Pipeline, Progress, Resources};
+use crate::format::FileKind;
+use crate::io::{Inventory, KafkaFile, Listing, Scope};
 
 /// Counts findings on their way to the caller.
 pub(super) struct Reporter<F> {
@@ -63,34 +62,39 @@ pub(super) fn hash<Label: Send>(
     resources: &Resources,
     mut deliver: impl FnMut(Label, Vec<ListedFile>, Vec<Finding>) -> ControlFlow<()>,
 ) -> ControlFlow<()> {
-    let steps = folders.flat_map(|(label, folder)| {
-        let files = folder.files.into_iter();
-        let files =
-            files.map(|file| SweepStep::Task { bytes: file.size(), task: HashJob::File(file) });
-        files.chain([SweepStep::Task { task: HashJob::End(label, folder.foreign), bytes: 0 }])
+    let jobs = folders.flat_map(|(label, folder)| {
+        let files = folder.files.into_iter().map(|file| (file.size(), HashJob::File(file)));
+        files.chain([(0, HashJob::End(label, folder.foreign))]).map(|(bytes, job)| (job, bytes))
     });
+    let pipeline = Pipeline {
+        threads: resources.thread_count(),
+        bundle_weight: 4 << 20,
+        new_scratch: || (),
+        work: |(): &mut (), job| match job {
+            HashJob::File(file) => Hashed::File(hash_file(&file, &resources.progress), file),
+            HashJob::End(label, foreign) => Hashed::End(label, foreign),
+        },
+    };
     let (mut files, mut failures) = (Vec::new(), Vec::new());
-    sweep(&FileHasher(resources, std::marker::PhantomData), resources, steps, |event| {
-        match event {
-            Event::Outcome((HashJob::File(file), hash)) => {
-                let size = file.size();
-                let content = match hash {
-                    Ok(blake3) => FileContent::Hashed { size, blake3 },
-                    Err(error) => {
-                        failures.push(faults::unreadable(&error));
-                        FileContent::Unreadable { size }
-                    }
-                };
-                files.push(ListedFile { name: words::file_name(file.path()), content });
-            }
-            Event::Outcome((HashJob::End(label, foreign), _)) => {
-                let names = foreign.iter().map(|path| words::file_name(path));
-                files.extend(names.map(|name| ListedFile { name, content: FileContent::Foreign }));
-                return deliver(label, std::mem::take(&mut files), std::mem::take(&mut failures));
-            }
-            Event::Chunk(()) | Event::Failed(..) => {}
+    pipeline.run(jobs, |(), hashed| match hashed {
+        // A hash that was cut short must not be delivered.
+        _ if resources.progress.is_cancelled() => ControlFlow::Break(()),
+        Hashed::File(hash, file) => {
+            let content = match hash {
+                Ok(blake3) => FileContent::Hashed { size: file.size(), blake3 },
+                Err(error) => {
+                    failures.push(faults::unreadable(&error));
+                    FileContent::Unreadable { size: file.size() }
+                }
+            };
+            files.push(ListedFile { name: words::file_name(file.path()), content });
+            ControlFlow::Continue(())
         }
-        ControlFlow::Continue(())
+        Hashed::End(label, foreign) => {
+            let names = foreign.iter().map(|path| words::file_name(path));
+            files.extend(names.map(|name| ListedFile { name, content: FileContent::Foreign }));
+            deliver(label, std::mem::take(&mut files), std::mem::take(&mut failures))
+        }
     })
 }
 
@@ -99,35 +103,16 @@ enum HashJob<Label> {
     End(Label, Vec<PathBuf>),
 }
 
-/// Only performs tasks: a file's hash cannot be put together from its batches'.
-struct FileHasher<'a, Label>(&'a Resources, std::marker::PhantomData<fn() -> Label>);
+enum Hashed<Label> {
+    File(Result<[u8; 32], Error>, KafkaFile),
+    End(Label, Vec<PathBuf>),
+}
 
-impl<Label: Send> Sweeper for FileHasher<'_, Label> {
-    type Task = HashJob<Label>;
-    type Outcome = (HashJob<Label>, Result<[u8; 32], Error>);
-    type Context = ();
-    type Chunk = ();
-
-    const CHUNK_BYTES: u64 = 4 << 20;
-
-    fn perform(&self, job: HashJob<Label>) -> Self::Outcome {
-        let HashJob::File(file) = &job else { return (job, Ok([0; 32])) };
-        let mut hasher = blake3::Hasher::new();
-        let read = file.read_blocks(|block| {
-            hasher.update(block);
-            // The sweep drops this outcome once the run is cancelled.
-            if self.0.progress.is_cancelled() {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            }
-        });
-        (job, read.map(|()| hasher.finalize().into()))
-    }
-
-    fn new_chunk(&self) {}
-
-    fn visit(&self, (): &(), (): &mut (), _: Entry<'_>, _: &mut Decompressor) -> ControlFlow<()> {
-        ControlFlow::Continue(())
-    }
+fn hash_file(file: &KafkaFile, progress: &Progress) -> Result<[u8; 32], Error> {
+    let mut hasher = blake3::Hasher::new();
+    file.read_blocks(|block| {
+        hasher.update(block);
+        if progress.is_cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    })?;
+    Ok(hasher.finalize().into())
 }

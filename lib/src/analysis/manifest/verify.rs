@@ -7,13 +7,12 @@ use std::path::Path;
 use super::create::partition_name;
 use super::listing::{self, FolderFiles, Reporter};
 use crate::base::{Offset, Offsets, overlap};
-use crate::engine::digest::take::take;
 use crate::engine::digest::{
-    Cursor, FileContent, ListedDir, ListedFile, ListedPartition, Log, Manifest, Span, inside, log,
-    mismatches,
+    DigestedLog, FileContent, ListedDir, ListedFile, ListedPartition, Manifest, Span, SpanCursor,
+    inside, log, mismatches, take_fingerprints,
 };
 use crate::engine::finding::{Code, Finding, Severity, Summary, faults, words};
-use crate::engine::log::RootFacts;
+use crate::engine::log::{LogFiles, RootFacts, TopicConfig};
 use crate::engine::run::Resources;
 use crate::format::{FileKind, FileName, FileState, PartitionName};
 use crate::io::{Inventory, LogDir, Partition, Scope};
@@ -232,36 +231,47 @@ fn differing_offsets(
     partition: &Partition,
     resources: &Resources,
 ) -> (Vec<Offsets>, bool) {
-    let log = Log::live(root, partition, &partition.list().unwrap_or_default());
+    let log = DigestedLog::of(LogFiles::of(root, partition, partition.list().unwrap_or_default()));
     let (mut differing, mut are_exact) = (Vec::new(), true);
     // Only a cancelled run stops early, and the caller sees that too.
-    let _ = take([((), vec![log])].into_iter(), resources, |(), prints| {
-        for (log, print) in prints {
-            let everything = 0..=Offset::MAX;
-            let mut cursor = Cursor::new(&log, &print, everything.clone());
-            let sides: [&mut dyn Iterator<Item = Span>; 2] = [
-                &mut listed.print.spans.iter().copied(),
-                &mut std::iter::from_fn(|| cursor.next_with(|_, span| span)),
-            ];
-            for mismatch in mismatches(sides, &everything) {
-                // Damage tells more closely where, inside a range.
-                let hidden =
-                    print.flaws.iter().filter_map(|flaw| overlap(&flaw.hidden, &mismatch.offsets));
-                let hidden: Vec<_> = hidden.collect();
-                are_exact &= mismatch.is_tight;
-                differing.extend(if hidden.is_empty() { vec![mismatch.offsets] } else { hidden });
+    let _ = take_fingerprints(
+        [((), vec![log])].into_iter(),
+        &|_| TopicConfig::default(),
+        resources,
+        |(), prints| {
+            for (log, print) in prints {
+                let everything = 0..=Offset::MAX;
+                let mut cursor = SpanCursor::new(&log, &print, everything.clone());
+                let sides: [&mut dyn Iterator<Item = Span>; 2] = [
+                    &mut listed.print.spans.iter().copied(),
+                    &mut std::iter::from_fn(|| cursor.next_span()),
+                ];
+                for mismatch in mismatches(sides, &everything) {
+                    // Damage tells more closely where, inside a range.
+                    let hidden = print
+                        .flaws
+                        .iter()
+                        .filter_map(|flaw| overlap(&flaw.hidden, &mismatch.offsets));
+                    let hidden: Vec<_> = hidden.collect();
+                    are_exact &= mismatch.is_tight;
+                    differing.extend(if hidden.is_empty() {
+                        vec![mismatch.offsets]
+                    } else {
+                        hidden
+                    });
+                }
+                for (run, was) in print
+                    .epochs
+                    .iter()
+                    .flat_map(|run| listed.print.epochs.iter().map(move |was| (run, was)))
+                {
+                    let both = overlap(&(run.first..=run.last), &(was.first..=was.last));
+                    differing.extend(both.filter(|_| run.epoch != was.epoch));
+                }
             }
-            for (run, was) in print
-                .epochs
-                .iter()
-                .flat_map(|run| listed.print.epochs.iter().map(move |was| (run, was)))
-            {
-                let both = overlap(&(run.first..=run.last), &(was.first..=was.last));
-                differing.extend(both.filter(|_| run.epoch != was.epoch));
-            }
-        }
-        ControlFlow::Continue(())
-    });
+            ControlFlow::Continue(())
+        },
+    );
     differing.sort_by_key(|offsets| *offsets.start());
     (differing, are_exact)
 }

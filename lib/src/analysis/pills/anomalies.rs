@@ -1,11 +1,12 @@
-//! What was seen along a stretch of one copy. Trails of neighbouring stretches join into one.
+//! What was seen along a stretch of one copy. Those of neighbouring stretches join into one.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::bad_bytes::BadBytes;
 use super::format_changes::is_lasting;
 use crate::base::{Offset, Position};
-use crate::engine::finding::{Code, Finding, Summary};
+use crate::engine::finding::{Code, Summary};
 use crate::format::RecordPart;
 use crate::io::KafkaFile;
 
@@ -68,7 +69,7 @@ pub(super) struct RecordEvidence {
 pub(super) struct AnomalyRun {
     pub(super) first: Offset,
     pub(super) last: Offset,
-    /// Where it lies among the anomalies's records. Offsets have gaps, and these do not.
+    /// Where it lies among the records examined. Offsets have gaps, and these do not.
     pub(super) places: Range<u64>,
     pub(super) records: u64,
     pub(super) evidence: Box<RecordEvidence>,
@@ -89,14 +90,6 @@ impl AnomalyRun {
         self.places.end = end;
         self.records += records;
     }
-}
-
-/// Bytes that no client gets past, or that were not checked.
-#[derive(Debug)]
-pub(super) struct BadBytes {
-    pub(super) finding: Finding,
-    pub(super) next_good_offset: Option<Offset>,
-    pub(super) producer_id: Option<i64>,
 }
 
 #[derive(Debug, Default)]

@@ -5,7 +5,6 @@ use std::ops::{Range, RangeInclusive};
 
 use super::anomalies::AnomalyKind;
 use super::commits::GroupCommit;
-use super::log_end::{LogEnd, open_transaction};
 use super::output::{Blocker, BlockerKind, Pill};
 use super::poll::Poll;
 use super::topic_scan::TopicScan;
@@ -13,18 +12,19 @@ use super::topics::TopicCopy;
 use super::{runs, skipped, wording};
 use crate::base::Offset;
 use crate::engine::finding::{Code, Finding, Severity, Summary, words};
+use crate::engine::log::{LogEnd, oldest_open_transaction};
 
 /// The copies of a partition, and the one that a leader would serve.
 pub(super) struct ServedPartition<'a> {
     scan: &'a TopicScan<'a>,
-    replicas: &'a [TopicCopy<'a>],
+    replicas: &'a [TopicCopy],
     best: usize,
     pub(super) end: LogEnd,
 }
 
 impl<'a> ServedPartition<'a> {
-    pub(super) fn new(scan: &'a TopicScan<'a>, replicas: &'a [TopicCopy<'a>]) -> Option<Self> {
-        let ends = replicas.iter().map(LogEnd::of).enumerate();
+    pub(super) fn new(scan: &'a TopicScan<'a>, replicas: &'a [TopicCopy]) -> Option<Self> {
+        let ends = replicas.iter().map(|replica| LogEnd::of(&replica.log)).enumerate();
         let (best, end) =
             ends.rev().max_by_key(|&(at, end)| (end, Reverse(replicas[at].log_start)))?;
         Some(ServedPartition { scan, replicas, best, end })
@@ -40,7 +40,7 @@ impl<'a> ServedPartition<'a> {
         read.partitions += self.replicas.len() as u64;
         let committed = commit.offset;
         if let Some(blocker) = self.out_of_range(commit) {
-            return (Some(blocker), Vec::new());
+            return self.unless_the_end_is_lost(blocker, committed);
         }
         if let Some(remote) = self.replicas[self.best].remote_from(committed) {
             return (None, vec![Pill::bare(remote)]);
@@ -74,16 +74,43 @@ impl<'a> ServedPartition<'a> {
             !finding.code().means_unchecked()
                 && finding.offsets().is_some_and(|offsets| *offsets.start() >= committed)
         };
+        let is_a_gap = |pill: &Pill| pill.is_harmless && pill.records.is_none();
         let certain = [first_pill(&stops_consumers), self.open_transaction(committed, poll)];
         let blocker =
             (certain.into_iter().flatten().min_by_key(|blocker| *blocker.offsets.start()))
                 .or_else(|| first_pill(&may_stop_this_one))
-                .or_else(|| self.gap(committed, poll).filter(|_| pills.is_empty()));
+                .or_else(|| self.gap(committed, poll).filter(|_| pills.iter().all(is_a_gap)));
         (blocker, pills)
     }
 
+    /// A group beyond the end of a copy that has lost its end must wait for the repair.
+    fn unless_the_end_is_lost(
+        &self,
+        blocker: Blocker,
+        committed: Offset,
+    ) -> (Option<Blocker>, Vec<Pill>) {
+        let (best, end) = (&self.replicas[self.best], self.end.end_offset);
+        if committed < end {
+            return (Some(blocker), Vec::new());
+        }
+        let mut pills = wording::obstacles(
+            std::slice::from_ref(best),
+            vec![Poll::read(self.scan, best, end).1],
+        );
+        pills.retain(|pill| {
+            pill.finding.may_hide_records()
+                && pill.finding.offsets().is_some_and(|it| *it.end() >= end)
+        });
+        if pills.is_empty() {
+            return (Some(blocker), pills);
+        }
+        let advice =
+            "This copy has lost its end. Repair it with `kfsck salvage` before you move the group.";
+        (Some(Blocker { resume_offset: None, advice: advice.to_owned(), ..blocker }), pills)
+    }
+
     fn out_of_range(&self, commit: &GroupCommit) -> Option<Blocker> {
-        let (start, end) = (self.replicas[self.best].first_served(), self.end.offset);
+        let (start, end) = (self.replicas[self.best].first_served(), self.end.end_offset);
         let committed = commit.offset;
         let (unread, message, advice) = if committed < start {
             (
@@ -124,9 +151,11 @@ impl<'a> ServedPartition<'a> {
     /// group read a record of `epoch`. The group has read nothing that was written after the parting.
     fn divergence(&self, epoch: Option<i32>) -> Range<Offset> {
         let replica = &self.replicas[self.best];
-        let (start, end) = (replica.first_served(), self.end.offset);
+        let (start, end) = (replica.first_served(), self.end.end_offset);
         let Some(epoch) = epoch.filter(|&epoch| epoch >= 0) else { return start..end };
-        let (shared, Some(next)) = replica.epochs().end_of(epoch) else { return start..end };
+        let (shared, Some(next)) = replica.log.epoch_history().end_of(epoch) else {
+            return start..end;
+        };
         let latest = next.max(start).min(end);
         if shared == Some(epoch) { latest..latest } else { start..latest }
     }
@@ -209,13 +238,18 @@ impl<'a> ServedPartition<'a> {
 
     /// A group beyond the transaction's start evidently reads uncommitted records.
     fn open_transaction(&self, committed: Offset, poll: &Poll) -> Option<Blocker> {
-        let (first, producer) = (poll.has_transactions)
-            .then(|| open_transaction(&self.replicas[self.best], self.end))?
-            .filter(|&(first, _)| first >= committed && poll.reaches(first))?;
+        if !poll.has_transactions {
+            return None;
+        }
+        let open = oldest_open_transaction(&self.replicas[self.best].log, self.end)?;
+        let (first, producer) = (open.first_offset, open.producer_id);
+        if first < committed || !poll.reaches(first) {
+            return None;
+        }
         Some(Blocker {
             kind: BlockerKind::OpenTransaction,
             code: None,
-            offsets: first..=self.end.offset.saturating_sub(1).max(first),
+            offsets: first..=self.end.end_offset.saturating_sub(1).max(first),
             records_before: poll.records_before(first),
             resume_offset: None,
             may_skip_readable: false,
@@ -232,7 +266,7 @@ impl<'a> ServedPartition<'a> {
 
     /// A gap between two records of a poll stops no client, so only those at its ends count.
     fn gap(&self, committed: Offset, poll: &Poll) -> Option<Blocker> {
-        let last = self.end.offset - 1;
+        let last = self.end.end_offset - 1;
         let offsets: RangeInclusive<Offset> = match poll.occupied {
             None if committed <= last => committed..=last,
             Some((first, _)) if first > committed => committed..=first - 1,

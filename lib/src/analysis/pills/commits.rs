@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::base::{Error, Offset};
-use crate::engine::cluster::{Cluster, Groups, Metadata};
+use crate::engine::cluster::{Context, Groups, Metadata};
 
 /// Each group's commit, by topic and partition.
 pub(super) type Commits = BTreeMap<String, BTreeMap<i32, Vec<GroupCommit>>>;
@@ -16,33 +16,27 @@ pub(super) struct GroupCommit {
 }
 
 /// The commits for each of `clusters`, of all groups or of `only` one, which must have some.
-pub(super) fn load(
-    clusters: &[(Cluster<'_>, Option<Metadata>)],
-    only: Option<&str>,
-) -> Result<Vec<Commits>, Error> {
-    let groups: Vec<_> = clusters
-        .iter()
-        .map(|(cluster, metadata)| Groups::load(cluster, metadata.as_ref()))
-        .collect();
+pub(super) fn load(clusters: &[Context<'_>], only: Option<&str>) -> Result<Vec<Commits>, Error> {
+    let groups = Vec::from_iter(clusters.iter().map(Context::groups));
     let has_coordinators = |&index: &usize| !groups[index].coordinators.present.is_empty();
     let commits: Vec<_> = (0..clusters.len())
         .map(|own| {
             // Directories that were copied out one by one name no cluster, and still belong together.
-            let may_lend =
-                |&other: &usize| clusters[own].0.id().is_none() || clusters[other].0.id().is_none();
+            let may_lend = |&other: &usize| {
+                clusters[own].cluster.id().is_none() || clusters[other].cluster.id().is_none()
+            };
             let lenders: Vec<_> =
                 (0..clusters.len()).filter(has_coordinators).filter(may_lend).collect();
             let source = match lenders[..] {
                 [lender] if !has_coordinators(&own) => lender,
                 _ => own,
             };
-            commits_of(&groups[source], clusters[source].1.as_ref(), only)
+            commits_of(groups[source], clusters[source].metadata(), only)
         })
         .collect();
     match (only, clusters.first()) {
-        (Some(id), Some((cluster, _))) if commits.iter().all(Commits::is_empty) => {
-            let path = cluster.log_dirs().first().map_or(".".as_ref(), |dir| dir.path());
-            Err(Error::no_such_group(path, why_missing(id, &groups)))
+        (Some(id), Some(context)) if commits.iter().all(Commits::is_empty) => {
+            Err(Error::no_such_group(context.path(), why_missing(id, &groups)))
         }
         _ => Ok(commits),
     }
@@ -68,7 +62,7 @@ fn commits_of(groups: &Groups, metadata: Option<&Metadata>, only: Option<&str>) 
     commits
 }
 
-fn why_missing(id: &str, clusters: &[Groups]) -> String {
+fn why_missing(id: &str, clusters: &[&Groups]) -> String {
     let mut coordinators =
         clusters.iter().map(|groups| &groups.coordinators).filter(|it| !it.present.is_empty());
     let Some(coordinators) = coordinators.next() else {

@@ -1,12 +1,11 @@
-//! Holds each entry of a scan, and each record in it, against the topic's profile.
+//! Holds each batch, and each record in it, against the topic's profile.
 
-use super::anomalies::{Anomalies, AnomalyKind, BadBytes, RecordEvidence};
+use super::anomalies::{Anomalies, AnomalyKind, RecordEvidence};
 use super::profile::Profile;
-use super::topics::SegmentInLog;
 use crate::base::{Crc, DecodeError, Offset};
-use crate::engine::finding::{Code, Finding, faults};
+use crate::engine::finding::Code;
 use crate::format::{Batch, Decompressor, Record, RecordPart};
-use crate::io::{DamageCause, DamageFacts, Entry};
+use crate::io::KafkaFile;
 use crate::payload::{Fault, FaultKind, Payload, SchemaRegistry};
 
 const EXCERPT_BYTES: usize = 64;
@@ -16,7 +15,7 @@ const EXCERPT_BYTES: usize = 64;
 pub(super) struct Examiner<'a> {
     pub(super) profile: &'a Profile,
     pub(super) registry: &'a SchemaRegistry,
-    pub(super) placed: &'a SegmentInLog,
+    pub(super) file: &'a KafkaFile,
     /// Records below it are passed over.
     pub(super) floor: Offset,
 }
@@ -28,75 +27,8 @@ struct RecordInBatch<'a> {
 }
 
 impl Examiner<'_> {
-    pub(super) fn entry(
-        &self,
-        anomalies: &mut Anomalies,
-        entry: Entry<'_>,
-        decompressor: &mut Decompressor,
-    ) {
-        let (bytes, site) = (entry.range(), &self.placed.site);
-        if !matches!(entry, Entry::Padding(_)) {
-            anomalies.bytes += bytes.end - bytes.start;
-        }
-        let mut add = |finding, next_good_offset| {
-            anomalies.obstacles.push(BadBytes { finding, next_good_offset, producer_id: None });
-        };
-        match &entry {
-            Entry::Batch(_) => {}
-            Entry::Damage(damage) => {
-                let next = self.offset_past(&damage.facts);
-                if next.is_none_or(|next| next > self.floor) {
-                    add(site.damage(&damage.facts), next);
-                }
-            }
-            Entry::Unreadable(it) => add(faults::unreadable_bytes(&site.file, it, None), None),
-            Entry::Padding(zeros) => {
-                let previous = anomalies.obstacles.last().map(|obstacle| &obstacle.finding);
-                let obstacle = |finding| BadBytes {
-                    finding,
-                    next_good_offset: site.ceiling,
-                    producer_id: None,
-                };
-                anomalies.obstacles.extend(site.padding(zeros.clone(), previous).map(obstacle));
-            }
-        }
-        if let Some(batch) = entry.intact_batch()
-            && let Err(error) = self.batch(anomalies, &batch, decompressor)
-        {
-            anomalies.obstacles.push(self.undecodable(&batch, &error));
-        }
-    }
-
-    /// The first offset that a fetch can ask for without meeting `damage`.
-    #[cold]
-    fn offset_past(&self, damage: &DamageFacts) -> Option<Offset> {
-        let site = &self.placed.site;
-        let is_walkable =
-            !matches!(damage.cause, DamageCause::WrongLength | DamageCause::Truncated);
-        match damage.claim.as_ref().filter(|claim| claim.is_whole_damage && is_walkable) {
-            Some(claim) => {
-                damage.offset_after.or(site.ceiling).or(claim.last_offset.checked_add(1))
-            }
-            // A broker finds an offset by walking the batch headers from an index entry.
-            None => self.placed.segment.first_indexed_from(damage.range.end).or(site.ceiling),
-        }
-    }
-
-    #[cold]
-    fn undecodable(&self, batch: &Batch<'_>, error: &DecodeError) -> BadBytes {
-        let finding: Finding = self.placed.site.undecodable(batch, error);
-        let first = batch.head().known_first_offset();
-        // A header that counts more records than it spans has used up only the offsets it spans.
-        let next = batch.last_offset().max(first).checked_add(1);
-        BadBytes {
-            next_good_offset: next.filter(|_| !finding.code().means_unchecked()),
-            producer_id: batch.producer_id(),
-            finding,
-        }
-    }
-
     #[inline]
-    fn batch(
+    pub(super) fn batch(
         &self,
         anomalies: &mut Anomalies,
         batch: &Batch<'_>,
@@ -238,8 +170,8 @@ impl Examiner<'_> {
             excerpt: None,
             size: 0,
             producer_id: batch.producer_id(),
-            file: self.placed.site.file.clone(),
-            batch: Entry::Batch(*batch).range(),
+            file: self.file.clone(),
+            batch: batch.range(),
             fingerprint: 0,
         }
     }

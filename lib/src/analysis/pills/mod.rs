@@ -7,6 +7,7 @@ mod sample;
 mod format_changes;
 mod rule;
 mod profile;
+mod bad_bytes;
 mod anomalies;
 mod examine;
 mod topic_scan;
@@ -15,7 +16,6 @@ mod runs;
 mod wording;
 mod verdict;
 mod commits;
-mod log_end;
 mod poll;
 mod skipped;
 mod blocker;
@@ -28,7 +28,7 @@ use std::sync::Arc;
 use self::output::{Pill, PillsOutput};
 use self::run::PillsRun;
 use crate::base::Error;
-use crate::engine::cluster::{Cluster, Metadata};
+use crate::engine::cluster::Context;
 use crate::engine::finding::{Summary, faults};
 use crate::engine::run::Resources;
 use crate::io::Inventory;
@@ -179,13 +179,8 @@ impl Pills {
         inventory: &Inventory,
         deliver: impl FnMut(PillsOutput) -> ControlFlow<()>,
     ) -> Result<Summary, Error> {
-        let clusters: Vec<_> = (Cluster::all_of(inventory.log_dirs()).into_iter())
-            .map(|cluster| {
-                let metadata = Metadata::load(&cluster);
-                (cluster, metadata)
-            })
-            .collect();
-        let commits = commits::load(&clusters, self.group.as_deref())?;
+        let contexts = Context::all_in(inventory);
+        let commits = commits::load(&contexts, self.group.as_deref())?;
         let registry =
             self.registry.clone().unwrap_or_else(|| SchemaRegistry::find(inventory).into());
         let (summary, positions) = Default::default();
@@ -193,8 +188,8 @@ impl Pills {
             PillsRun { settings: self, registry: &registry, deliver, summary, positions };
         let run = || {
             search.report(inventory.unreadable().iter().map(faults::unreadable).map(Pill::bare))?;
-            for ((cluster, metadata), commits) in clusters.iter().zip(commits) {
-                search.cluster(cluster, metadata.as_ref(), commits)?;
+            for (context, commits) in contexts.iter().zip(commits) {
+                search.cluster(context, commits)?;
             }
             search.report_groups()
         };

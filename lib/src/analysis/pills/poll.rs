@@ -1,12 +1,13 @@
 //! Reads what a consumer would get from one copy in its next poll.
 
-use super::anomalies::{Anomalies, BadBytes};
+use super::anomalies::Anomalies;
+use super::bad_bytes::BadBytes;
 use super::topic_scan::TopicScan;
 use super::topics::TopicCopy;
 use crate::base::Offset;
-use crate::engine::finding::faults;
+use crate::engine::log::{Coverage, FaultWatch, LogCursor};
 use crate::format::{Batch, Decompressor};
-use crate::io::Buffer;
+use crate::io::{Entry, Segment};
 
 /// How far back the examination starts, so that a change of format is seen against what was before.
 const LOOK_BACK_OFFSETS: i64 = 32;
@@ -26,42 +27,50 @@ impl Poll {
     /// The anomalies goes on to the end of a run of bad records that the poll ends in.
     pub(super) fn read(
         scan: &TopicScan<'_>,
-        replica: &TopicCopy<'_>,
+        replica: &TopicCopy,
         committed: Offset,
     ) -> (Poll, Anomalies) {
         let resources = &scan.settings.resources;
         let floor = committed.saturating_sub(LOOK_BACK_OFFSETS).max(replica.log_start);
         let (mut poll, mut anomalies) = (Poll::default(), Anomalies::default());
         let mut decompressor = Decompressor::new();
-        for placed in replica.segments_from(floor) {
-            decompressor.set_limits(placed.site.file.limits());
-            poll.files += 1;
-            let mut scanner = match placed.site.file.scanner(Buffer::default()) {
-                Ok(scanner) => scanner,
-                Err(error) => {
-                    let finding = faults::unreadable(&error);
-                    anomalies.obstacles.push(BadBytes {
-                        finding,
-                        next_good_offset: None,
-                        producer_id: None,
-                    });
-                    continue;
-                }
-            };
-            placed.segment.seek_index_entry(&mut scanner, floor);
-            let examiner = scan.examiner(placed, floor);
-            while let Some(entry) = scanner.next_entry() {
-                if let Some(batch) = entry.intact_batch().filter(|it| it.last_offset() >= committed)
-                {
+        let (log, mut cursor) =
+            (&replica.log, LogCursor::at_index_entry(&replica.log.segments, floor));
+        // Damage to the framing also catches the fetches that start after it. Only the segments that
+        // the poll comes to are surveyed.
+        let first = log.segments.get(cursor.start().0).map_or(Offset::MIN, Segment::base_offset);
+        let coverage = Coverage { offsets: Some(first..=Offset::MAX), segments: 0..0 };
+        let mut watch = FaultWatch::new(log, coverage, |_| scan.topic.config, resources);
+        watch.enter(cursor.start());
+        let mut current = None;
+        loop {
+            let Some((segment, entry)) = cursor.next_entry() else { break watch.see_the_end() };
+            let file = &log.segments[segment].log;
+            poll.files += u64::from(current.replace(segment) != Some(segment));
+            watch.see(segment, &entry);
+            if !matches!(entry, Entry::Padding(_)) {
+                anomalies.bytes += entry.range().end - entry.range().start;
+            }
+            if let Some(batch) = entry.intact_batch() {
+                decompressor.set_limits(file.limits());
+                if batch.last_offset() >= committed {
                     poll.add(&batch, committed, scan.settings.poll_records, &mut decompressor);
                 }
-                examiner.entry(&mut anomalies, entry, &mut decompressor);
-                if poll.is_full && !anomalies.ends_undecided() || resources.progress.is_cancelled()
+                if scan
+                    .examiner(file, floor)
+                    .batch(&mut anomalies, &batch, &mut decompressor)
+                    .is_err()
                 {
-                    return (poll, anomalies);
+                    watch.see_flaw(batch.position());
                 }
             }
+            if (poll.is_full && !anomalies.ends_undecided()) || resources.progress.is_cancelled() {
+                break watch.leave(false);
+            }
         }
+        anomalies
+            .obstacles
+            .extend(watch.take().into_iter().filter_map(|it| BadBytes::of(log, it, floor)));
         (poll, anomalies)
     }
 

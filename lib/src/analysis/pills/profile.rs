@@ -51,7 +51,7 @@ impl Profile {
             None => Rule::learn(&sample, part, registry),
         };
         let usual_size = quantile(sample.records().map(|record| record.size), 95).unwrap_or(0);
-        let large_batch = LARGE_BATCH_BYTES.max(topic.max_message_bytes.unwrap_or(0));
+        let large_batch = LARGE_BATCH_BYTES.max(topic.config.max_message_bytes.unwrap_or(0));
         let is_tombstone = sample.records().map(|it| it.payload(RecordPart::Value).is_none());
         let tombstone_runs =
             (is_tombstone.collect::<Vec<_>>().chunk_by(|a, b| a == b)).filter(|run| run[0]).count();

@@ -11,9 +11,8 @@ use super::topics::{self, TopicCopy};
 use super::verdict::TopicVerdict;
 use super::{Pills, scan, wording};
 use crate::base::Offset;
-use crate::engine::cluster::{Cluster, Metadata};
+use crate::engine::cluster::Context;
 use crate::engine::finding::{Severity, Summary};
-use crate::engine::log::RootFacts;
 use crate::payload::SchemaRegistry;
 
 /// Each group's commit, by partition.
@@ -30,17 +29,15 @@ pub(super) struct PillsRun<'a, Deliver> {
 impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
     pub(super) fn cluster(
         &mut self,
-        cluster: &Cluster<'_>,
-        metadata: Option<&Metadata>,
+        context: &Context<'_>,
         mut commits: Commits,
     ) -> ControlFlow<()> {
-        let roots: Vec<_> = cluster.log_dirs().iter().map(|dir| RootFacts::load(dir)).collect();
-        for unlisted in topics::all_in(&roots) {
+        for unlisted in topics::all_in(context.roots()) {
             let mut own = unlisted.name().and_then(|name| commits.remove(name)).unwrap_or_default();
             if self.settings.group.is_some() && own.is_empty() {
                 continue;
             }
-            let mut topic = unlisted.list(metadata);
+            let mut topic = unlisted.list(context);
             self.report(topic.unreadable.drain(..).map(Pill::bare))?;
             let study = TopicScan::new(topic, self.settings, self.registry);
             if let Some(shape) = study.shape() {
@@ -70,8 +67,8 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
         let mut verdict = TopicVerdict::default();
         scan::partitions(study, |replicas, per_copy| {
             self.summary.partitions += replicas.len() as u64;
-            let files = replicas.iter().flat_map(|replica| &replica.segments);
-            self.summary.files += files.filter(|placed| placed.is_wanted).count() as u64;
+            self.summary.files +=
+                replicas.iter().flat_map(|replica| replica.log.wanted()).count() as u64;
             per_copy.iter().for_each(|anomalies| anomalies.count_in(&mut self.summary));
             let pills = verdict.add(study, replicas, per_copy);
             let known = self.positions.len();
@@ -81,7 +78,7 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
             }
             let longest = replicas.iter().min_by_key(|replica| replica.log_start);
             let is_whole =
-                |replica: &&TopicCopy<'_>| replica.segments.iter().all(|it| it.is_wanted);
+                |replica: &&TopicCopy| replica.log.wanted().count() == replica.log.segments.len();
             let remote = longest.filter(is_whole).and_then(|it| it.remote_from(Offset::MIN));
             self.report(remote.map(Pill::bare))?;
             self.report(pills)
@@ -108,7 +105,7 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
     fn place_groups(
         &mut self,
         study: &TopicScan<'_>,
-        replicas: &[TopicCopy<'_>],
+        replicas: &[TopicCopy],
         commits: &mut TopicCommits,
         read: &mut Summary,
     ) -> Vec<Pill> {
@@ -120,7 +117,7 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
         {
             for commit in groups {
                 let (blocker, near) = served.look(&commit, read);
-                let end_offset = Some(served.end.offset);
+                let end_offset = Some(served.end.end_offset);
                 self.positions.push(GroupPosition {
                     end_offset,
                     is_remote: served.is_remote(commit.offset),
@@ -176,7 +173,8 @@ fn position(
 fn errors_ahead(position: &GroupPosition, pills: &[Pill]) -> Vec<Offset> {
     let blocker = position.blocker.as_ref();
     let from = blocker.and_then(|blocker| blocker.resume_offset).unwrap_or(position.offset);
-    let errors = pills.iter().filter(|pill| pill.finding.severity() == Severity::Error);
+    let errors =
+        pills.iter().filter(|pill| !pill.is_harmless && pill.finding.severity() == Severity::Error);
     let mut offsets: Vec<_> = (errors.filter_map(|pill| Some(*pill.finding.offsets()?.start())))
         .filter(|&first| first >= from)
         .collect();

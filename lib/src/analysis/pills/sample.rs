@@ -61,7 +61,11 @@ impl Sampled {
 impl TopicSample {
     pub(super) fn take(topic: &ListedTopic<'_>) -> Self {
         let largest = topic.partitions.iter().filter_map(|replicas| {
-            replicas.iter().rev().max_by_key(|replica| replica.size()).filter(|it| it.size() > 0)
+            replicas
+                .iter()
+                .rev()
+                .max_by_key(|replica| replica.log.size())
+                .filter(|it| it.log.size() > 0)
         });
         let replicas: Vec<_> = largest.collect();
         let stride = replicas.len().div_ceil(MAX_PARTITIONS).max(1);
@@ -91,10 +95,10 @@ struct Sampler {
 }
 
 impl Sampler {
-    fn partition(&mut self, replica: &TopicCopy<'_>, points: u64) -> Vec<Sampled> {
-        let spacing = replica.size().div_ceil(points).max(1);
+    fn partition(&mut self, replica: &TopicCopy, points: u64) -> Vec<Sampled> {
+        let spacing = replica.log.size().div_ceil(points).max(1);
         self.is_dense = spacing <= DENSE_SPACING;
-        let files = replica.segments.iter().map(|placed| &placed.site.file);
+        let files = replica.log.segments.iter().map(|segment| &segment.log);
         let last = files.clone().rfind(|file| file.size() > 0).map(KafkaFile::path);
         let mut passed = 0u64;
         for file in files {

@@ -1,89 +1,71 @@
 //! Reads every record of a topic, in parallel.
 
+use std::marker::PhantomData;
 use std::ops::ControlFlow;
 
-use super::anomalies::{Anomalies, BadBytes};
+use super::anomalies::Anomalies;
+use super::bad_bytes::BadBytes;
 use super::examine::Examiner;
 use super::topic_scan::TopicScan;
 use super::topics::TopicCopy;
-use crate::engine::finding::faults;
-use crate::engine::run::sweep::sweep;
-use crate::engine::run::{Event, FileScan, SweepStep, Sweeper};
-use crate::format::Decompressor;
-use crate::io::Entry;
+use crate::base::DecodeError;
+use crate::engine::log::{BatchReader, LogFiles, LogRead, PassEvent, PassStep, read_logs};
+use crate::format::{Batch, Decompressor};
 
 enum End {
-    OfReplica,
+    OfCopy,
     OfPartition,
 }
 
-struct RecordScan<'a>(std::marker::PhantomData<Examiner<'a>>);
+struct RecordScan<'a>(PhantomData<Examiner<'a>>);
 
-impl<'a> Sweeper for RecordScan<'a> {
-    type Task = End;
-    type Outcome = End;
+impl<'a> BatchReader for RecordScan<'a> {
     type Context = Examiner<'a>;
-    type Chunk = Anomalies;
+    type Gathered = Anomalies;
 
     const CHUNK_BYTES: u64 = 2 << 20;
 
-    fn perform(&self, end: End) -> End {
-        end
-    }
-
-    fn new_chunk(&self) -> Anomalies {
-        Anomalies::default()
-    }
-
-    fn faults_kept(anomalies: &Anomalies) -> usize {
-        anomalies.obstacles.len()
-    }
-
-    fn visit(
+    #[inline]
+    fn read(
         &self,
         examiner: &Examiner<'a>,
         anomalies: &mut Anomalies,
-        entry: Entry<'_>,
+        batch: &Batch<'_>,
         decompressor: &mut Decompressor,
-    ) -> ControlFlow<()> {
-        examiner.entry(anomalies, entry, decompressor);
-        ControlFlow::Continue(())
+    ) -> Result<(), DecodeError> {
+        examiner.batch(anomalies, batch, decompressor)
     }
 }
 
-/// Hands `deliver` the replicas of each partition in turn, with the anomalies of each.
+/// Hands `deliver` the copies of each partition in turn, with the anomalies of each.
 pub(super) fn partitions(
-    study: &TopicScan<'_>,
-    mut deliver: impl FnMut(&[TopicCopy<'_>], Vec<Anomalies>) -> ControlFlow<()>,
+    scan: &TopicScan<'_>,
+    mut deliver: impl FnMut(&[TopicCopy], Vec<Anomalies>) -> ControlFlow<()>,
 ) -> ControlFlow<()> {
-    let end = |task| SweepStep::Task { task, bytes: 0 };
-    let steps = study.topic.partitions.iter().flat_map(|replicas| {
-        let steps = replicas.iter().flat_map(|replica| {
-            let wanted = replica.segments.iter().filter(|placed| placed.is_wanted);
-            let scans = wanted.map(|placed| {
-                FileScan::whole(&placed.site.file, study.examiner(placed, replica.log_start))
-            });
-            scans.map(SweepStep::Scan).chain([end(End::OfReplica)])
+    let steps = scan.topic.partitions.iter().flat_map(|copies| {
+        let steps = copies.iter().flat_map(|copy| {
+            let examiner =
+                |index: usize| scan.examiner(&copy.log.segments[index].log, copy.log_start);
+            [PassStep::Log(LogRead::whole(&copy.log, examiner)), PassStep::Mark(End::OfCopy)]
         });
-        steps.chain([end(End::OfPartition)])
+        steps.chain([PassStep::Mark(End::OfPartition)])
     });
 
-    let mut partitions = study.topic.partitions.iter();
+    let mut partitions = &scan.topic.partitions[..];
     let (mut anomalies, mut per_copy) = (Anomalies::default(), Vec::new());
-    sweep(&RecordScan(std::marker::PhantomData), &study.settings.resources, steps, |event| {
+    let config_of = |_: &LogFiles| scan.topic.config;
+    read_logs(&RecordScan(PhantomData), steps, &config_of, &scan.settings.resources, |event| {
         match event {
-            Event::Chunk(chunk) => anomalies.append(chunk),
-            Event::Failed(_, error) => anomalies.obstacles.push(BadBytes {
-                finding: faults::unreadable(&error),
-                next_good_offset: None,
-                producer_id: None,
-            }),
-            Event::Outcome(End::OfReplica) => per_copy.push(std::mem::take(&mut anomalies)),
-            Event::Outcome(End::OfPartition) => {
-                deliver(
-                    partitions.next().map_or(&[], Vec::as_slice),
-                    std::mem::take(&mut per_copy),
-                )?;
+            PassEvent::Segment => {}
+            PassEvent::Gathered(later, bytes) => anomalies.append(Anomalies { bytes, ..later }),
+            PassEvent::Fault(log, fault) => {
+                let log_start = partitions[0][per_copy.len()].log_start;
+                anomalies.obstacles.extend(BadBytes::of(log, *fault, log_start));
+            }
+            PassEvent::Mark(End::OfCopy) => per_copy.push(std::mem::take(&mut anomalies)),
+            PassEvent::Mark(End::OfPartition) => {
+                deliver(&partitions[0], std::mem::take(&mut per_copy))?;
+                partitions = &partitions[1..];
             }
         }
         ControlFlow::Continue(())

@@ -5,14 +5,15 @@ use std::ops::Range;
 use super::topic_scan::TopicScan;
 use super::topics::TopicCopy;
 use crate::base::{DecodeError, Offset};
+use crate::engine::log::LogCursor;
 use crate::format::{Batch, Decompressor, Record};
-use crate::io::{Buffer, Entry};
+use crate::io::Entry;
 use crate::payload::Payload;
 
 /// Whether `replica` holds a readable record at `offsets`. Bytes that cannot be examined may hold one.
 pub(super) fn may_hold_readable(
     scan: &TopicScan<'_>,
-    replica: &TopicCopy<'_>,
+    replica: &TopicCopy,
     offsets: Range<Offset>,
 ) -> bool {
     let offsets = offsets.start.max(replica.log_start)..offsets.end;
@@ -20,34 +21,30 @@ pub(super) fn may_hold_readable(
         return false;
     }
     let mut decompressor = Decompressor::new();
-    let segments = replica.segments_from(offsets.start).iter();
-    for placed in segments.take_while(|placed| placed.segment.base_offset() < offsets.end) {
-        let Ok(mut scanner) = placed.site.file.scanner(Buffer::default()) else { return true };
-        decompressor.set_limits(placed.site.file.limits());
-        placed.segment.seek_offset(&mut scanner, offsets.start);
-        while let Some(entry) = scanner.next_entry() {
-            if matches!(entry, Entry::Unreadable(_)) {
-                return true;
-            }
-            let Some(batch) = entry.intact_batch() else { continue };
-            if batch.is_control() || batch.last_offset() < offsets.start {
-                continue;
-            }
-            if batch.base_offset().is_some_and(|first| first >= offsets.end) {
-                return false;
-            }
-            match holds_readable(scan, &batch, &offsets, &mut decompressor) {
-                Ok(true) => return true,
-                Ok(false) => {}
-                Err(error) => {
-                    if placed.site.undecodable(&batch, &error).code().means_unchecked() {
-                        return true;
-                    }
-                }
-            }
-            if batch.last_offset() >= offsets.end - 1 {
-                return false;
-            }
+    let mut cursor = LogCursor::at_offset(&replica.log.segments, offsets.start);
+    while let Some((index, entry)) = cursor.next_entry() {
+        let segment = &replica.log.segments[index];
+        if segment.base_offset() >= offsets.end {
+            return false;
+        }
+        if matches!(entry, Entry::Unreadable(_)) {
+            return true;
+        }
+        let Some(batch) = entry.intact_batch() else { continue };
+        if batch.is_control() || batch.last_offset() < offsets.start {
+            continue;
+        }
+        if batch.base_offset().is_some_and(|first| first >= offsets.end) {
+            return false;
+        }
+        decompressor.set_limits(segment.log.limits());
+        if holds_readable(scan, &batch, &offsets, &mut decompressor)
+            .unwrap_or_else(|it| it.is_unchecked())
+        {
+            return true;
+        }
+        if batch.last_offset() >= offsets.end - 1 {
+            return false;
         }
     }
     false

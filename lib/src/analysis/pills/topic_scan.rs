@@ -5,8 +5,9 @@ use super::examine::Examiner;
 use super::output::TopicShape;
 use super::profile::Profile;
 use super::rule::Rule;
-use super::topics::{ListedTopic, SegmentInLog};
+use super::topics::ListedTopic;
 use crate::base::Offset;
+use crate::io::KafkaFile;
 use crate::payload::SchemaRegistry;
 
 pub(super) struct TopicScan<'a> {
@@ -25,8 +26,8 @@ impl<'a> TopicScan<'a> {
         TopicScan { profile: Profile::of(&topic, settings, registry), topic, settings, registry }
     }
 
-    pub(super) fn examiner<'s>(&'s self, placed: &'s SegmentInLog, floor: Offset) -> Examiner<'s> {
-        Examiner { profile: &self.profile, registry: self.registry, placed, floor }
+    pub(super) fn examiner<'s>(&'s self, file: &'s KafkaFile, floor: Offset) -> Examiner<'s> {
+        Examiner { profile: &self.profile, registry: self.registry, file, floor }
     }
 
     /// What was assumed, unless there are no records to assume anything of.

@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::base::{Offset, Timestamp, overlap};
-use crate::engine::cluster::{Metadata, TopicConfig, tiered};
+use crate::engine::cluster::{Context, Metadata, tiered};
 use crate::engine::finding::{Finding, faults};
-use crate::engine::log::{LogStart, RootFacts, Site};
-use crate::format::{EpochHistory, FileKind, FileState, InternalTopic, PartitionState};
-use crate::io::{KafkaFile, Partition, Segment};
+use crate::engine::log::{Compaction, LogFiles, LogStart, RootFacts, TopicConfig};
+use crate::format::{FileKind, InternalTopic, PartitionState};
+use crate::io::{KafkaFile, Partition};
 
 /// A topic whose directories have not been listed yet.
 pub(super) enum Unlisted<'a> {
@@ -24,33 +25,25 @@ pub(super) enum Unlisted<'a> {
 pub(super) struct ListedTopic<'a> {
     pub(super) name: Option<&'a str>,
     /// The copies of each partition. None is empty.
-    pub(super) partitions: Vec<Vec<TopicCopy<'a>>>,
+    pub(super) partitions: Vec<Vec<TopicCopy>>,
     pub(super) unreadable: Vec<Finding>,
     /// The partitions that are known to have a replica which is not at hand.
     pub(super) lack_a_replica: BTreeSet<i32>,
     pub(super) is_compacted: bool,
-    pub(super) max_message_bytes: Option<usize>,
+    pub(super) config: TopicConfig,
     /// The controller's clock when it last wrote.
     pub(super) cluster_time: Option<Timestamp>,
 }
 
 /// One copy of a partition.
-pub(super) struct TopicCopy<'a> {
-    pub(super) partition: Option<&'a Partition>,
-    pub(super) segments: Vec<SegmentInLog>,
-    pub(super) producer_snapshots: Vec<KafkaFile>,
-    pub(super) epoch_checkpoint: Option<KafkaFile>,
+pub(super) struct TopicCopy {
+    pub(super) log: Arc<LogFiles>,
+    /// Its directory, or its one file if that lies in the root of a log dir.
+    path: PathBuf,
     /// No consumer reads below it from this disk.
     pub(super) log_start: Offset,
     /// The offsets before that which it reads from remote storage.
     pub(super) remote: Option<RangeInclusive<Offset>>,
-}
-
-pub(super) struct SegmentInLog {
-    pub(super) segment: Segment,
-    pub(super) site: Site,
-    /// False for the siblings of a file that was named alone.
-    pub(super) is_wanted: bool,
 }
 
 /// The topics in the log dirs of one cluster, by name.
@@ -85,87 +78,61 @@ impl<'a> Unlisted<'a> {
         }
     }
 
-    pub(super) fn list(&self, metadata: Option<&Metadata>) -> ListedTopic<'a> {
+    pub(super) fn list(&self, context: &Context<'_>) -> ListedTopic<'a> {
+        let (name, metadata) = (self.name(), context.metadata());
         let mut topic = ListedTopic {
-            name: self.name(),
+            name,
+            config: name.map(|name| context.config(name, None)).unwrap_or_default(),
             cluster_time: metadata.and_then(Metadata::last_time),
             ..ListedTopic::default()
         };
         match self {
-            Unlisted::File(file) => topic.partitions.push(vec![TopicCopy::alone(file, None)]),
+            Unlisted::File(file) => topic
+                .partitions
+                .push(vec![TopicCopy::lone(LogFiles::lone(file, None), file.path())]),
             Unlisted::Directories(partitions) => {
-                let config =
-                    topic.name.zip(metadata).map(|(name, it)| TopicConfig::of(it, name, None));
-                let is_tiered = config.and_then(|config| config.is_tiered);
-                partitions.values().for_each(|copies| topic.add_partition(copies, is_tiered));
+                for copies in partitions.values() {
+                    topic.add_partition(copies);
+                }
             }
         }
-        if let Some((name, metadata)) = topic.name.zip(metadata) {
-            topic.configure(name, metadata);
+        if let (Some(name), Some(metadata)) = (name, metadata) {
             topic.count_replicas(name, metadata);
         }
         topic
     }
 }
 
-impl<'a> ListedTopic<'a> {
-    fn add_partition(
-        &mut self,
-        copies: &[(&'a Partition, &RootFacts<'_>)],
-        is_tiered: Option<bool>,
-    ) {
+impl ListedTopic<'_> {
+    fn add_partition(&mut self, copies: &[(&Partition, &RootFacts<'_>)]) {
         let mut replicas = Vec::new();
         for &(partition, root) in copies {
-            let listing = match partition.list() {
-                Ok(listing) => listing,
+            let log = match LogFiles::list(root, partition) {
+                Ok(log) => Arc::new(log),
                 Err(error) => {
                     self.unreadable.push(faults::unreadable(&error).in_partition(partition));
                     self.lack_a_replica.extend(partition.number());
                     continue;
                 }
             };
-            let checkpointed = root.checkpointed(partition);
-            self.is_compacted |= checkpointed.first_dirty.is_some();
-            let live = Segment::live_in(&listing);
-            let place = |segment: &Segment| SegmentInLog {
-                segment: segment.clone(),
-                site: Site::of(segment, &live, partition, root),
-                is_wanted: partition.scope.includes(segment.log.path()),
-            };
-            if let Some(first) = live.first() {
-                let start = LogStart::of(checkpointed.log_start, first.base_offset(), is_tiered);
+            self.is_compacted |= Compaction::of(&log.durability, self.config.compacts).goes_on();
+            let lone = log.lone_logs().filter(|lone| is_log(&lone.segments[0].log));
+            let lone = Vec::from_iter(lone.map(|lone| TopicCopy::lone(lone, partition.path())));
+            if !log.segments.is_empty() || (lone.is_empty() && log.is_whole()) {
+                let row = log.durability.rows.log_start;
+                let start = LogStart::of(row, log.first_base().unwrap_or(0), self.config.is_tiered);
                 replicas.push(TopicCopy {
-                    partition: Some(partition),
-                    segments: live.iter().map(place).collect(),
-                    producer_snapshots: listing.live(FileKind::ProducerSnapshot).cloned().collect(),
-                    epoch_checkpoint: listing.live(FileKind::EpochCheckpoint).next().cloned(),
+                    log,
+                    path: partition.path().to_owned(),
                     log_start: start.local,
                     remote: start.remote(),
                 });
             }
-            let is_asked_for = |file: &&KafkaFile| {
-                partition.scope.names(file.path())
-                    || file.state() == FileState::Copy && live.is_empty()
-            };
-            let others =
-                listing.files.iter().filter(|file| is_log(file) && !file.is_live(FileKind::Log));
-            replicas.extend(
-                others.filter(is_asked_for).map(|file| TopicCopy::alone(file, Some(partition))),
-            );
+            replicas.extend(lone);
         }
-        self.partitions.extend((!replicas.is_empty()).then_some(replicas));
-    }
-
-    fn configure(&mut self, name: &str, metadata: &Metadata) {
-        let config = |own, default| {
-            let config = metadata.topic_configs(name).get(own);
-            Some(&config.or(metadata.default_broker_configs().get(default))?.value)
-        };
-        if let Some(policy) = config("cleanup.policy", "log.cleanup.policy") {
-            self.is_compacted = policy.contains("compact");
+        if !replicas.is_empty() {
+            self.partitions.push(replicas);
         }
-        self.max_message_bytes =
-            config("max.message.bytes", "message.max.bytes").and_then(|bytes| bytes.parse().ok());
     }
 
     fn count_replicas(&mut self, name: &str, metadata: &Metadata) {
@@ -185,28 +152,18 @@ impl<'a> ListedTopic<'a> {
     }
 }
 
-impl<'a> TopicCopy<'a> {
-    fn alone(file: &KafkaFile, partition: Option<&'a Partition>) -> Self {
-        let placed = SegmentInLog {
-            segment: Segment::alone(file),
-            site: Site::alone(file),
-            is_wanted: true,
-        };
+impl TopicCopy {
+    fn lone(log: LogFiles, path: &Path) -> Self {
         TopicCopy {
-            partition,
-            segments: vec![placed],
-            producer_snapshots: Vec::new(),
-            epoch_checkpoint: None,
+            log: Arc::new(log),
+            path: path.to_owned(),
             log_start: Offset::MIN,
             remote: None,
         }
     }
 
     pub(super) fn path(&self) -> &Path {
-        match (self.partition, self.segments.first()) {
-            (None, Some(placed)) => placed.site.file.path(),
-            (partition, _) => partition.map_or(Path::new(""), Partition::path),
-        }
+        &self.path
     }
 
     /// The first offset that a consumer can be given, from either tier.
@@ -217,30 +174,14 @@ impl<'a> TopicCopy<'a> {
     /// The finding for its remote offsets from `first` on, if it has any.
     pub(super) fn remote_from(&self, first: Offset) -> Option<Finding> {
         let offsets = overlap(self.remote.as_ref()?, &(first..=Offset::MAX))?;
-        Some(tiered::not_checked(self.partition?, offsets))
+        Some(tiered::not_checked(&self.log.partition, offsets))
     }
 
     pub(super) fn number(&self) -> Option<i32> {
-        self.partition?.number()
-    }
-
-    /// The rows of its `leader-epoch-checkpoint`, or none if that cannot be read.
-    pub(super) fn epochs(&self) -> EpochHistory {
-        let bytes = self.epoch_checkpoint.as_ref().and_then(|file| file.read().ok());
-        EpochHistory::parse(&bytes.unwrap_or_default())
-    }
-
-    pub(super) fn size(&self) -> u64 {
-        self.segments.iter().map(|placed| placed.site.file.size()).sum()
-    }
-
-    /// The segments from the one that holds `offset` on.
-    pub(super) fn segments_from(&self, offset: Offset) -> &[SegmentInLog] {
-        let after = self.segments.partition_point(|placed| placed.segment.base_offset() <= offset);
-        &self.segments[after.saturating_sub(1)..]
+        self.log.partition.number()
     }
 
     pub(super) fn name(&self, finding: Finding) -> Finding {
-        self.partition.into_iter().fold(finding, Finding::in_partition)
+        finding.in_partition(&self.log.partition)
     }
 }

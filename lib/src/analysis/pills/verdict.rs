@@ -25,7 +25,7 @@ impl TopicVerdict {
     pub(super) fn add(
         &mut self,
         scan: &TopicScan<'_>,
-        replicas: &[TopicCopy<'_>],
+        replicas: &[TopicCopy],
         mut per_copy: Vec<Anomalies>,
     ) -> Vec<Pill> {
         self.records += per_copy.iter().map(|anomalies| anomalies.records).max().unwrap_or(0);

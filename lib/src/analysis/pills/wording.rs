@@ -15,7 +15,7 @@ use crate::io::KafkaFile;
 /// The pills of one partition, by offset. `runs` were taken out of `per_copy`.
 pub(super) fn pills(
     profile: &Profile,
-    replicas: &[TopicCopy<'_>],
+    replicas: &[TopicCopy],
     runs: Vec<Shared>,
     per_copy: Vec<Anomalies>,
 ) -> Vec<Pill> {
@@ -31,7 +31,7 @@ pub(super) fn pills(
 }
 
 /// Damage belongs to one copy. A batch that was written malformed is in all of them.
-fn obstacles(replicas: &[TopicCopy<'_>], per_copy: Vec<Anomalies>) -> Vec<Pill> {
+pub(super) fn obstacles(replicas: &[TopicCopy], per_copy: Vec<Anomalies>) -> Vec<Pill> {
     let mut pills: Vec<Pill> = Vec::new();
     for (replica, anomalies) in replicas.iter().zip(per_copy) {
         let earlier = pills.len();
@@ -46,6 +46,7 @@ fn obstacles(replicas: &[TopicCopy<'_>], per_copy: Vec<Anomalies>) -> Vec<Pill> 
                 None => pills.push(Pill {
                     next_good_offset: obstacle.next_good_offset,
                     producer_id: obstacle.producer_id,
+                    is_harmless: !obstacle.stops_consumers,
                     ..Pill::bare(finding)
                 }),
             }
@@ -73,7 +74,7 @@ fn skip_adjoining_errors(pills: &mut [Pill]) {
     }
 }
 
-pub(super) fn of_run(profile: &Profile, replica: &TopicCopy<'_>, shared: Shared) -> Pill {
+pub(super) fn of_run(profile: &Profile, replica: &TopicCopy, shared: Shared) -> Pill {
     let Shared { kind, run, copies, .. } = shared;
     let is_change = matches!(kind, AnomalyKind::Successor(_));
     let is_scattered = run.is_scattered() && !is_change;
@@ -155,7 +156,7 @@ fn complaint(kind: AnomalyKind, code: Code, profile: &Profile, records: u64) -> 
 /// The one warning of a topic that mixes formats. `example` is the first departure that was a habit.
 pub(super) fn mixed(
     profile: &Profile,
-    replica: &TopicCopy<'_>,
+    replica: &TopicCopy,
     example: Option<(Pill, u64)>,
     records: u64,
 ) -> Option<Pill> {

@@ -1,11 +1,11 @@
 //! Which batches and records a query keeps.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::isolation::Aborted;
 use super::predicate::{Omitted, Predicate};
 use crate::base::{DecodeError, Offset, Position, Timestamp};
+use crate::engine::log::Isolation;
 use crate::format::{Batch, Decompressor, InternalTopic, Record, Records};
 
 #[derive(Clone, Debug, Default)]
@@ -15,7 +15,8 @@ pub(super) struct Filter {
     pub(super) key: Option<Vec<u8>>,
     pub(super) producer_id: Option<i64>,
     pub(super) position: Option<Position>,
-    pub(super) aborted: Option<Arc<Aborted>>,
+    /// Of the log being read, where aborted records are left out.
+    pub(super) committed_only: Option<Arc<Isolation>>,
     pub(super) predicates: Vec<Arc<dyn Predicate>>,
     /// Which of Kafka's own topics the log being read belongs to.
     pub(super) internal_topic: Option<InternalTopic>,
@@ -59,10 +60,6 @@ impl Filter {
         })
     }
 
-    pub(super) fn keeps_bytes(&self, bytes: &Range<Position>) -> bool {
-        self.position.is_none_or(|position| bytes.contains(&position))
-    }
-
     /// Whether the header allows that the batch holds a wanted record.
     #[inline]
     fn may_keep(&self, batch: &Batch<'_>) -> bool {
@@ -76,7 +73,7 @@ impl Filter {
                 .as_ref()
                 .is_none_or(|times| batch.max_timestamp().is_some_and(|max| max >= *times.start()))
             && self.producer_id.is_none_or(|id| batch.producer_id() == Some(id))
-            && self.aborted.as_ref().is_none_or(|aborted| !aborted.holds(batch))
+            && self.committed_only.as_ref().is_none_or(|isolation| !isolation.is_aborted(batch))
             && !(self.looks_at_content() && batch.is_control())
     }
 

@@ -1,7 +1,7 @@
 //! Reads the records of an inventory through filters, in parallel and in order.
 
+pub(crate) mod cursor;
 mod filter;
-mod isolation;
 #[cfg(feature = "search")]
 pub(crate) mod pattern;
 mod plan;
@@ -16,19 +16,21 @@ use std::ops::{Bound, ControlFlow, RangeBounds, RangeInclusive};
 use std::sync::Arc;
 
 use self::filter::Filter;
+use self::plan::Mark;
 use self::selected::Selected;
-use self::visit::{ChunkPart, Visitor};
+use self::visit::{Gathered, Visitor};
 use crate::base::{Offset, Position, Timestamp};
 use crate::engine::cluster::Context;
-use crate::engine::finding::{Finding, Summary, faults};
-use crate::engine::run::sweep::sweep;
-use crate::engine::run::{Event, Resources};
+use crate::engine::finding::{Finding, Summary};
+use crate::engine::log::{PassEvent, read_logs};
+use crate::engine::run::Resources;
 use crate::format::Record;
 use crate::io::{Inventory, KafkaFile};
 
 /// Selects records from the live segments of an [`Inventory`], and from files that were named.
 ///
-/// Every checksum is verified. Damage is reported, and reading goes on after it. Filters on offset
+/// Every checksum is verified. Whatever a [`Check`](crate::Check) would find missing or damaged
+/// among the selected offsets is reported, and reading goes on after it. Filters on offset
 /// and time use the indexes where the log bears them out.
 ///
 /// ```
@@ -139,7 +141,7 @@ impl Query {
     }
 
     /// Leaves out aborted transactions, and all from the first open one on, as a `read_committed`
-    /// consumer does. It takes an extra pass over each partition's batch headers.
+    /// consumer does. It takes an extra pass over each partition.
     #[must_use]
     pub fn read_committed(mut self) -> Self {
         self.is_read_committed = true;
@@ -180,33 +182,38 @@ impl Query {
         mut deliver: impl FnMut(QueryOutput<T>) -> ControlFlow<()>,
     ) -> Summary {
         let mut summary = Summary::default();
-        let mut last_offset = None;
         let contexts = Context::all_in(inventory);
+        let config_of = |log: &_| Context::config_in(&contexts, log);
         let steps = plan::steps(self, inventory, &contexts);
-        let flow = sweep(&Visitor::new(gather), &self.resources, steps, |event| {
-            let parts = match event {
-                Event::Outcome(plan::Mark::Partition) => {
+        let flow = read_logs(&Visitor::new(gather), steps, &config_of, &self.resources, |event| {
+            let (finding, file) = match event {
+                PassEvent::Mark(Mark::Partition) => {
                     summary.partitions += 1;
                     return ControlFlow::Continue(());
                 }
-                Event::Outcome(plan::Mark::File) => {
+                PassEvent::Segment => {
                     summary.files += 1;
-                    last_offset = None;
                     return ControlFlow::Continue(());
                 }
-                Event::Outcome(plan::Mark::Finding(finding)) => {
-                    vec![ChunkPart::Finding(finding, None)]
+                PassEvent::Gathered(Gathered { value, batches, records, .. }, bytes) => {
+                    summary.bytes += bytes;
+                    summary.batches += batches;
+                    summary.records += records;
+                    return value.map_or(ControlFlow::Continue(()), |it| {
+                        deliver(QueryOutput::Gathered(it))
+                    });
                 }
-                Event::Failed(source, error) => vec![source.part(faults::unreadable(&error))],
-                Event::Chunk(chunk) => chunk.into_parts(&mut last_offset, &mut summary),
+                PassEvent::Mark(Mark::Finding(finding)) => (finding, None),
+                PassEvent::Fault(log, read) => {
+                    let has_bytes = read.fault.bytes.is_some_and(|bytes| !bytes.is_empty());
+                    (
+                        Box::new(read.finding),
+                        has_bytes.then(|| log.segments[read.segment].log.clone()),
+                    )
+                }
             };
-            parts.into_iter().try_for_each(|part| match part {
-                ChunkPart::Gathered(gathered) => deliver(QueryOutput::Gathered(gathered)),
-                ChunkPart::Finding(finding, file) => {
-                    summary.count(&finding);
-                    deliver(QueryOutput::Finding { finding, file })
-                }
-            })
+            summary.count(&finding);
+            deliver(QueryOutput::Finding { finding, file })
         });
         summary.was_stopped = flow.is_break();
         summary

@@ -1,228 +1,176 @@
 //! Which parts of which files a query reads.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::filter::Filter;
-use super::isolation::{Isolation, Outcomes};
-use super::visit::QueriedFile;
+use super::visit::QueriedPart;
 use super::{Query, tail};
-use crate::base::{Offset, overlap};
+use crate::base::{Offset, Position, overlap};
 use crate::engine::cluster::{Context, tiered};
 use crate::engine::finding::{Code, Finding, faults};
-use crate::engine::log::{RootFacts, Site};
-use crate::engine::run::{FileScan, SweepStep, Sweeper};
-use crate::format::{FileKind, FileState, InternalTopic, PartitionState};
-use crate::io::{Buffer, Inventory, Listing, Partition, Segment};
+use crate::engine::log::{Isolation, LogCursor, LogFiles, LogRead, PassStep, RootFacts};
+use crate::engine::run::FileScan;
+use crate::format::{FileKind, InternalTopic, PartitionState};
+use crate::io::{Inventory, KafkaFile, Partition, Place, Segment};
 
 /// What must reach the calling thread in its place among the records.
 pub(super) enum Mark {
     Partition,
-    File,
     Finding(Box<Finding>),
 }
 
-pub(super) fn steps<'a, 'c, S>(
+type QueryStep<'a> = PassStep<Mark, QueriedPart<'a>>;
+
+pub(super) fn steps<'a>(
     query: &'a Query,
     inventory: &'a Inventory,
-    contexts: &'a [Context<'c>],
-) -> impl Iterator<Item = SweepStep<S>>
-where
-    S: Sweeper<Task = Mark, Context = QueriedFile<'a>>,
-{
+    contexts: &'a [Context<'_>],
+) -> impl Iterator<Item = QueryStep<'a>> {
     let unreadable = inventory.unreadable().iter().map(|error| finding(faults::unreadable(error)));
     unreadable.chain(inventory.log_dirs().iter().flat_map(move |dir| {
-        let mut in_root = Vec::new();
-        for file in
-            dir.files().iter().filter(|file| file.holds_batches() && dir.scope.names(file.path()))
-        {
-            QueryPlanner { query, partition: None, steps: &mut in_root }
-                .alone(Segment::alone(file));
-        }
-        let root = RootFacts::load(dir);
+        let is_named = |file: &&KafkaFile| file.holds_batches() && dir.scope.names(file.path());
+        let in_root = dir.files().iter().filter(is_named);
+        let in_root =
+            in_root.flat_map(|file| log_steps(query, LogFiles::lone(file, None), None, None));
+        let (root, context) = (RootFacts::load(dir), Context::of(contexts, dir));
         // A directory that was set aside is read only when it is asked for by name.
-        let is_wanted = |partition: &&Partition| {
-            partition.state() == PartitionState::Live || !partition.was_found
-        };
-        in_root.into_iter().chain(dir.partitions().filter(is_wanted).flat_map(move |partition| {
-            let mut steps = vec![mark(Mark::Partition)];
-            match partition.list() {
-                Ok(listing) => {
-                    QueryPlanner { query, partition: Some(partition), steps: &mut steps }.directory(
-                        partition,
-                        &root,
-                        &listing,
-                        Context::of(contexts, dir),
-                    )
-                }
-                Err(error) => {
-                    steps.push(finding(faults::unreadable(&error).in_partition(partition)))
-                }
-            }
-            steps
-        }))
+        let partitions =
+            dir.partitions().filter(|it| it.state() == PartitionState::Live || !it.was_found);
+        in_root.chain(
+            partitions.flat_map(move |partition| partition_steps(query, &root, partition, context)),
+        )
     }))
 }
 
-fn mark<S: Sweeper<Task = Mark>>(task: Mark) -> SweepStep<S> {
-    SweepStep::Task { task, bytes: 0 }
+fn finding<'a>(finding: Finding) -> QueryStep<'a> {
+    PassStep::Mark(Mark::Finding(Box::new(finding)))
 }
 
-fn finding<S: Sweeper<Task = Mark>>(finding: Finding) -> SweepStep<S> {
-    mark(Mark::Finding(Box::new(finding)))
+fn partition_steps<'a>(
+    query: &Query,
+    root: &RootFacts<'_>,
+    partition: &'a Partition,
+    context: Option<&Context<'_>>,
+) -> Vec<QueryStep<'a>> {
+    let mut steps = vec![PassStep::Mark(Mark::Partition)];
+    match LogFiles::list(root, partition) {
+        Ok(log) => {
+            let lone_logs = Vec::from_iter(log.lone_logs());
+            let logs = (log.is_whole() || log.wanted().next().is_some()).then_some(log);
+            for log in logs.into_iter().chain(lone_logs) {
+                steps.extend(log_steps(query, log, Some(partition), context));
+            }
+        }
+        Err(error) => steps.push(finding(faults::unreadable(&error).in_partition(partition))),
+    }
+    steps
+}
+
+fn log_steps<'a>(
+    query: &Query,
+    log: LogFiles,
+    partition: Option<&'a Partition>,
+    context: Option<&Context<'_>>,
+) -> Vec<QueryStep<'a>> {
+    let (filter, held_back) = resolve(query, &log);
+    let (log, filter) = (Arc::new(log), Arc::new(filter));
+    let mut covered = filter.offsets.clone().unwrap_or(Offset::MIN..=Offset::MAX);
+    let (mut scans, mut has_records) = (Vec::new(), false);
+    for (index, segment) in log.wanted() {
+        let last = log.ceiling(index).map_or(Offset::MAX, |ceiling| ceiling - 1);
+        if !filter.overlaps(&(segment.base_offset()..=last)) {
+            continue;
+        }
+        let (start, end) = wanted_part(segment, last, &filter);
+        // What a seek by time passes over is older than anything that was asked for.
+        if !has_records && let Some(passed) = start.last_offset {
+            covered = passed.saturating_add(1).max(*covered.start())..=*covered.end();
+        }
+        has_records |= start.position < segment.log.size();
+        let (log, filter, isolation) = (Arc::clone(&log), Arc::clone(&filter), OnceLock::new());
+        let context = QueriedPart { log, segment: index, start, end, partition, filter, isolation };
+        scans.push((index, FileScan { file: segment.log.clone(), start, end, context }));
+    }
+    let covered = filter.position.is_none().then_some(covered);
+    let remote = context.and_then(|context| remote(context, &log, &filter));
+    let read = PassStep::Log(LogRead::of(&log, covered, scans));
+    remote.map(finding).into_iter().chain([read]).chain(held_back.map(finding)).collect()
 }
 
 /// The finding for the offsets that `filter` asks for, and only remote storage holds.
-fn remote(
-    context: &Context<'_>,
-    partition: &Partition,
-    log_start_row: Option<Offset>,
-    first: &Segment,
-    filter: &Filter,
-) -> Option<Finding> {
-    let before = Offset::MIN..=first.base_offset().saturating_sub(1);
+fn remote(context: &Context<'_>, log: &LogFiles, filter: &Filter) -> Option<Finding> {
+    // A position is one in a local file.
+    if !log.is_whole() || filter.position.is_some() {
+        return None;
+    }
+    let first_base = log.first_base()?;
+    let before = Offset::MIN..=first_base.saturating_sub(1);
     let wanted = overlap(filter.offsets.as_ref().unwrap_or(&before), &before)?;
-    let remote = context.remote_offsets(partition, log_start_row, first.base_offset())?;
-    // A position is one in a local file, and a time after the first local batch is taken to be too.
-    let first_time = || first.read().ok()?.next_entry()?.intact_batch()?.max_timestamp();
-    let since = filter.times.as_ref().map(|times| *times.start());
-    if filter.position.is_some()
-        || since.is_some_and(|since| first_time().is_some_and(|it| it < since))
+    let remote =
+        context.remote_offsets(&log.partition, log.durability.rows.log_start, first_base)?;
+    // A time after the first local batch is taken to be local too.
+    let first_time = || LogCursor::at_start(&log.segments).next_batch()?.max_timestamp();
+    if filter.times.as_ref().is_some_and(|times| first_time().is_some_and(|it| it < *times.start()))
     {
         return None;
     }
-    Some(tiered::not_checked(partition, overlap(&wanted, &remote)?))
+    Some(tiered::not_checked(&log.partition, overlap(&wanted, &remote)?))
 }
 
-struct QueryPlanner<'a, 's, S: Sweeper> {
-    query: &'a Query,
-    partition: Option<&'a Partition>,
-    steps: &'s mut Vec<SweepStep<S>>,
+/// Turns isolation and tail into a filter for one log. The finding says what is held back.
+fn resolve(query: &Query, log: &LogFiles) -> (Filter, Option<Finding>) {
+    let mut filter = query.filter.clone();
+    filter.internal_topic = match log.segments.first().map(|first| first.log.kind()) {
+        Some(FileKind::KraftSnapshot) => Some(InternalTopic::ClusterMetadata),
+        _ => log.partition.topic().and_then(InternalTopic::from_name),
+    };
+    let mut finding = None;
+    if query.is_read_committed {
+        let isolation = Isolation::of(&log.segments, &query.resources.progress);
+        if let Some((first, producer)) = isolation.first_open(log)
+            && filter.overlaps(&(first..=Offset::MAX))
+        {
+            filter.narrow_offsets(Offset::MIN..=first.saturating_sub(1));
+            finding = Some(held_back(log, first, producer));
+        }
+        filter.committed_only = Some(Arc::new(isolation));
+    }
+    if let Some(first) = query.tail.and_then(|count| tail::first_offset(log, &filter, count)) {
+        filter.narrow_offsets(first..=Offset::MAX);
+    }
+    (filter, finding)
 }
 
-impl<'a, S: Sweeper<Task = Mark, Context = QueriedFile<'a>>> QueryPlanner<'a, '_, S> {
-    fn directory(
-        &mut self,
-        partition: &Partition,
-        root: &RootFacts<'_>,
-        listing: &Listing,
-        context: Option<&Context<'_>>,
-    ) {
-        let live: Arc<[Segment]> = Segment::live_in(listing).into();
-        let wanted: Vec<_> = live
-            .iter()
-            .filter(|segment| partition.scope.includes(segment.log.path()))
-            .cloned()
-            .collect();
-        if !wanted.is_empty() {
-            let (filter, open_transaction) = self.resolve(&live, &wanted);
-            if let Some(context) = context.filter(|_| partition.scope.is_everything()) {
-                let row = root.checkpointed(partition).log_start;
-                self.steps.extend(remote(context, partition, row, &live[0], &filter).map(finding));
-            }
-            for (index, segment) in live.iter().enumerate() {
-                if partition.scope.includes(segment.log.path()) {
-                    let site = Site::of(segment, &live, partition, root);
-                    self.scan(&live, index, self.source(site, &filter));
-                }
-            }
-            self.steps.extend(open_transaction.map(finding));
-        }
-        for file in
-            listing.files.iter().filter(|file| file.holds_batches() && !file.is_live(FileKind::Log))
-        {
-            // A copy beside live segments would repeat their records.
-            let is_only_data = file.state() == FileState::Copy && live.is_empty();
-            if partition.scope.names(file.path()) || is_only_data {
-                self.alone(Segment::alone(file));
-            }
-        }
-    }
+pub(super) fn held_back(log: &LogFiles, first: Offset, producer: i64) -> Finding {
+    let message = format!(
+        "records from offset {first} on are held back by an open transaction of producer {producer}"
+    );
+    Finding::new(Code::OPEN_TRANSACTION, log.partition.path(), message).in_partition(&log.partition)
+}
 
-    fn alone(&mut self, segment: Segment) {
-        let segments: Arc<[Segment]> = Arc::new([segment]);
-        let (filter, open_transaction) = self.resolve(&segments, &segments);
-        self.scan(&segments, 0, self.source(Site::alone(&segments[0].log), &filter));
-        self.steps.extend(open_transaction.map(finding));
+/// Where to start and stop in a segment whose offsets go up to `last`.
+fn wanted_part(segment: &Segment, last: Offset, filter: &Filter) -> (Place, Position) {
+    let (mut start, mut end) = (Place::default(), segment.log.size());
+    let offsets = filter.offsets.clone().unwrap_or(Offset::MIN..=Offset::MAX);
+    let (starts_inside, ends_inside) =
+        (*offsets.start() > segment.base_offset(), *offsets.end() < last);
+    let since = filter.times.as_ref().map_or(0, |times| *times.start());
+    // Seeking without an index would read the same bytes serially. A file that cannot be opened is
+    // reported when it is scanned.
+    if segment.offset_index.is_some()
+        && (starts_inside || ends_inside || since > 0)
+        && let Ok(mut scanner) = segment.scanner()
+    {
+        if ends_inside {
+            end = segment.position_after(&mut scanner, *offsets.end()).unwrap_or(end);
+        }
+        if starts_inside {
+            segment.seek_offset(&mut scanner, *offsets.start());
+            start = scanner.place();
+        } else if since > 0 {
+            segment.seek_time(&mut scanner, since);
+            start = scanner.place();
+        }
     }
-
-    /// Turns isolation and tail into a filter for one log, of which `wanted` is to be read.
-    fn resolve(&self, log: &[Segment], wanted: &[Segment]) -> (Arc<Filter>, Option<Finding>) {
-        let Query { filter, is_read_committed, tail, .. } = self.query;
-        let mut filter = filter.clone();
-        filter.internal_topic = match log[0].log.kind() {
-            FileKind::KraftSnapshot => Some(InternalTopic::ClusterMetadata),
-            _ => self.partition.and_then(Partition::topic).and_then(InternalTopic::from_name),
-        };
-        let mut open_transaction = None;
-        if *is_read_committed {
-            let isolation = Isolation::of(log);
-            if let Some((first, producer)) =
-                isolation.first_open().filter(|&(first, _)| filter.overlaps(&(first..=Offset::MAX)))
-            {
-                filter.narrow_offsets(Offset::MIN..=first.saturating_sub(1));
-                let message = format!(
-                    "records from offset {first} on are held back by an open transaction of producer {producer}"
-                );
-                let finding = Finding::new(
-                    Code::OPEN_TRANSACTION,
-                    self.partition.map_or(log[0].log.path(), Partition::path),
-                    message,
-                );
-                open_transaction =
-                    Some(self.partition.into_iter().fold(finding, Finding::in_partition));
-            }
-            filter.aborted = Some(Arc::new(isolation.aborted));
-        }
-        if let Some(first) = tail.and_then(|count| tail::first_offset(wanted, &filter, count)) {
-            filter.narrow_offsets(first..=Offset::MAX);
-        }
-        (Arc::new(filter), open_transaction)
-    }
-
-    fn source(&self, site: Site, filter: &Arc<Filter>) -> QueriedFile<'a> {
-        QueriedFile { site, partition: self.partition, filter: Arc::clone(filter), outcomes: None }
-    }
-
-    /// Plans the reading of the segment at `index` in `log`.
-    fn scan(&mut self, log: &Arc<[Segment]>, index: usize, source: QueriedFile<'a>) {
-        let segment = &log[index];
-        let filter = Arc::clone(&source.filter);
-        let last = source.site.ceiling.map_or(Offset::MAX, |ceiling| ceiling - 1);
-        if !filter.overlaps(&(segment.base_offset()..=last)) {
-            return;
-        }
-        let mut scan = FileScan::whole(&segment.log, source);
-        let from_offset = filter
-            .offsets
-            .as_ref()
-            .map(|offsets| *offsets.start())
-            .filter(|&first| first > segment.base_offset());
-        let to_offset =
-            filter.offsets.as_ref().map(|offsets| *offsets.end()).filter(|&end| end < last);
-        let from_time =
-            filter.times.as_ref().map(|times| *times.start()).filter(|&first| first > 0);
-        // Seeking without an index would read the same bytes serially. A file that cannot be opened
-        // is reported when it is scanned.
-        if segment.offset_index.is_some()
-            && from_offset.or(to_offset).or(from_time).is_some()
-            && let Ok(mut scanner) = segment.log.scanner(Buffer::default())
-        {
-            scan.end = to_offset
-                .and_then(|end| segment.position_after(&mut scanner, end))
-                .unwrap_or(scan.end);
-            if let Some(offset) = from_offset {
-                segment.seek_offset(&mut scanner, offset);
-                scan.start = scanner.place();
-            } else if let Some(time) = from_time {
-                segment.seek_time(&mut scanner, time);
-                scan.start = scanner.place();
-            }
-        }
-        scan.end =
-            filter.position.map_or(scan.end, |position| scan.end.min(position.saturating_add(1)));
-        if !self.query.is_read_committed {
-            scan.context.outcomes = Some(Outcomes::new(log, index, scan.start, scan.end));
-        }
-        self.steps.extend([mark(Mark::File), SweepStep::Scan(scan)]);
-    }
+    (start, filter.position.map_or(end, |position| end.min(position.saturating_add(1))))
 }

@@ -1,6 +1,6 @@
 use super::filter::Kept;
-use super::isolation::Outcomes;
-use crate::format::{Batch, InternalTopic, Record};
+use super::visit::QueriedPart;
+use crate::format::{Batch, Record};
 use crate::io::{KafkaFile, Partition};
 #[cfg(feature = "schemas")]
 use crate::payload::{Decoder, Readable};
@@ -8,24 +8,20 @@ use crate::payload::{Decoder, Readable};
 /// A batch that a [`Query`](crate::Query) selected, and where it comes from.
 #[derive(Debug)]
 pub struct Selected<'a> {
-    pub(super) file: &'a KafkaFile,
-    pub(super) partition: Option<&'a Partition>,
+    pub(super) part: &'a QueriedPart<'a>,
     pub(super) batch: Batch<'a>,
     pub(super) kept: &'a Kept<'a>,
-    pub(super) outcomes: Option<&'a Outcomes>,
-    #[cfg_attr(not(feature = "schemas"), allow(dead_code))]
-    pub(super) internal_topic: Option<InternalTopic>,
 }
 
 impl<'a> Selected<'a> {
     /// The file that holds the batch.
     pub fn file(&self) -> &'a KafkaFile {
-        self.file
+        &self.part.log.segments[self.part.segment].log
     }
 
     /// The directory of that file, unless it lies in the root of a log dir.
     pub fn partition(&self) -> Option<&'a Partition> {
-        self.partition
+        self.part.partition
     }
 
     /// The batch. Its checksum holds.
@@ -39,14 +35,14 @@ impl<'a> Selected<'a> {
     /// even beyond the offsets of the query.
     #[inline]
     pub fn is_aborted(&self) -> bool {
-        self.outcomes.is_some_and(|outcomes| outcomes.is_aborted(&self.batch))
+        self.batch.is_transactional_data() && self.part.isolation().is_aborted(&self.batch)
     }
 
     /// Whether its records belong to a transaction that no marker in this copy of the log ends.
     /// It may yet be committed or aborted. This reads ahead as [`is_aborted`](Self::is_aborted) does.
     #[inline]
     pub fn is_in_open_transaction(&self) -> bool {
-        self.outcomes.is_some_and(|outcomes| outcomes.is_open(&self.batch))
+        self.batch.is_transactional_data() && self.part.isolation().is_open(&self.batch)
     }
 
     /// Its records that pass the filters. There may be none in a query for
@@ -69,7 +65,7 @@ impl<'a> Selected<'a> {
     ) -> (Readable<'r>, Readable<'r>) {
         match self.batch.is_control() {
             true => decoder.control(record),
-            false => decoder.data(record, self.internal_topic),
+            false => decoder.data(record, self.part.filter.internal_topic),
         }
     }
 }

@@ -4,20 +4,21 @@ use std::collections::VecDeque;
 
 use super::filter::Filter;
 use crate::base::Offset;
+use crate::engine::log::LogFiles;
 use crate::format::Decompressor;
-use crate::io::{Buffer, Scanner, Segment};
+use crate::io::{Buffer, Scanner};
 
 /// How much further back each attempt starts.
 const GROWTH: i64 = 8;
 
-/// The offset from which on `segments` hold `count` matches, or `None` if they hold no more.
-pub(super) fn first_offset(segments: &[Segment], filter: &Filter, count: u64) -> Option<Offset> {
+/// The offset from which on `log` holds `count` matches, or `None` if it holds no more.
+pub(super) fn first_offset(log: &LogFiles, filter: &Filter, count: u64) -> Option<Offset> {
     if count == 0 {
         return Some(Offset::MAX);
     }
     let mut decompressor = Decompressor::new();
     let mut wanted = count;
-    for segment in segments.iter().rev() {
+    for (_, segment) in log.wanted().rev() {
         decompressor.set_limits(segment.log.limits());
         let Ok(mut scanner) = segment.log.scanner(Buffer::default()) else { continue };
         let upper = filter.offsets.as_ref().map_or(Offset::MAX, |offsets| *offsets.end());

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use crate::base::{Offset, Uuid};
-use crate::engine::cluster::{Context, LogEnd, reach, topic_id};
-use crate::engine::log::RootFacts;
-use crate::format::{EpochHistory, FileKind, PartitionName, PartitionState};
-use crate::io::{Inventory, Listing, Partition};
+use crate::base::Uuid;
+use crate::engine::cluster::Context;
+use crate::engine::log::{LogEnd, LogFiles, RootFacts};
+use crate::format::{PartitionName, PartitionState};
+use crate::io::{Inventory, Partition};
 
 /// The live partition directories that were named whole, or lie in a log dir that was.
 pub(super) struct Copies<'a> {
@@ -18,9 +18,9 @@ pub(super) struct Copies<'a> {
 pub(super) struct Copy<'a> {
     pub(super) root: &'a RootFacts<'a>,
     pub(super) partition: &'a Partition,
-    pub(super) listing: Listing,
+    pub(super) log: LogFiles,
     pub(super) topic_id: Option<Uuid>,
-    pub(super) reach: LogEnd,
+    pub(super) end: LogEnd,
 }
 
 impl<'a> Copies<'a> {
@@ -45,16 +45,10 @@ impl<'a> Copies<'a> {
     pub(super) fn of(&self, name: &PartitionName) -> Vec<Copy<'a>> {
         let named = self.by_name.get(&(&*name.topic, name.number)).into_iter().flatten();
         let mut copies = Vec::from_iter(named.filter_map(|&(root, partition)| {
-            let listing = partition.list().ok()?;
-            Some(Copy {
-                root,
-                partition,
-                topic_id: topic_id(&listing),
-                reach: reach(&listing),
-                listing,
-            })
+            let log = LogFiles::list(root, partition).ok()?;
+            Some(Copy { root, partition, topic_id: log.topic_id(), end: LogEnd::of(&log), log })
         }));
-        copies.sort_by_key(|copy| Reverse(copy.reach));
+        copies.sort_by_key(|copy| Reverse(copy.end));
         copies
     }
 
@@ -63,16 +57,5 @@ impl<'a> Copies<'a> {
         let mut copies = self.of(name);
         copies.retain(|copy| copy.topic_id.zip(id).is_none_or(|(theirs, own)| theirs == own));
         copies
-    }
-}
-
-impl Copy<'_> {
-    pub(super) fn first_base(&self) -> Offset {
-        self.listing.live(FileKind::Log).next().and_then(|log| log.offset()).unwrap_or(0)
-    }
-
-    pub(super) fn epoch_history(&self) -> EpochHistory {
-        let file = self.listing.live(FileKind::EpochCheckpoint).next();
-        EpochHistory::parse(&file.and_then(|file| file.read().ok()).unwrap_or_default())
     }
 }

@@ -89,9 +89,9 @@ fn with_remote_epochs(
     }
     for copy in topic.copies.of_topic(name, topic_id) {
         // A copy that is behind, or of another history, does not know who led up to here.
-        let theirs = copy.epoch_history();
+        let theirs = copy.log.epoch_history();
         let epochs = theirs.epoch_at(local_start).zip(local.epoch_at(local_start));
-        if copy.reach.end_offset >= local_start
+        if copy.end.end_offset >= local_start
             && epochs.is_none_or(|(theirs, ours)| theirs == ours)
             && let Some(history) = join(&theirs)
         {

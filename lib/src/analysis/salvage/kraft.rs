@@ -4,36 +4,38 @@ use super::folder::Folder;
 use super::item::SalvageKind;
 use super::log::LogPlan;
 use crate::engine::cluster::Advisor;
-use crate::engine::finding::{Code, Finding, Severity, words};
-use crate::engine::log::PartitionFacts;
+use crate::engine::finding::{Code, Finding, words};
+use crate::engine::log::{LogModel, Parsed, SegmentFacts};
 use crate::format::FileKind;
 use crate::io::KafkaFile;
 
 /// Refuses any loss, and plans the KRaft snapshots and `quorum-state`.
 pub(super) fn plan(
-    facts: &PartitionFacts<'_>,
+    model: &LogModel<'_>,
     findings: &[Finding],
     log: &LogPlan,
     advisor: &Advisor<'_, '_>,
     folder: &mut Folder,
 ) {
-    let alarm = |file: &KafkaFile| {
-        findings
-            .iter()
-            .find(|found| found.severity() > Severity::Note && found.path() == file.path())
-    };
-    for state in facts.listing.live(FileKind::QuorumState) {
-        match alarm(state) {
-            Some(finding) => {
+    let facts = model.facts;
+    if let Some(Parsed { file, content }) = &facts.quorum_state {
+        let its_finding = findings.iter().find(|finding| finding.path() == file.path());
+        match (content, its_finding) {
+            (Err(_), Some(finding)) => {
                 let why = "quorum-state holds the node's last vote, which salvage neither drops nor invents";
-                folder.refuse(state.path(), why, finding);
+                folder.refuse(file.path(), why, finding);
             }
-            None => folder.keep(state.path()),
+            _ => folder.keep(file.path()),
         }
     }
 
+    let is_sound = |file: &KafkaFile| {
+        let surveyed = facts.others.iter().find(|other| other.log().path() == file.path());
+        !surveyed.is_some_and(SegmentFacts::lacks_footer)
+            && model.faults.iter().all(|fault| fault.path != file.path())
+    };
     let snapshots = || facts.listing.live(FileKind::KraftSnapshot);
-    let newest_sound = snapshots().rfind(|file| alarm(file).is_none()).and_then(KafkaFile::offset);
+    let newest_sound = snapshots().rfind(|file| is_sound(file)).and_then(KafkaFile::offset);
     let start = log.segments.first().map(|segment| segment.base);
     let mut gap = start.filter(|&start| start > newest_sound.unwrap_or(0)).map(|start| {
         let offsets = newest_sound.unwrap_or(0)..=start - 1;
@@ -41,16 +43,16 @@ pub(super) fn plan(
     });
     for snapshot in snapshots() {
         let offset = snapshot.offset();
-        match alarm(snapshot) {
-            None => folder.keep(snapshot.path()),
+        match is_sound(snapshot) {
+            true => folder.keep(snapshot.path()),
             // The first snapshot holds what formatting wrote, which may be in no log.
-            Some(_) if offset < newest_sound || (Some(0) < offset && offset <= Some(log.end)) => {
+            false if offset < newest_sound || (Some(0) < offset && offset <= Some(log.end)) => {
                 folder.leave_out(
                     snapshot.path(),
                     "damaged, and the log and the other snapshots hold all of it",
                 );
             }
-            Some(_) => {
+            false => {
                 gap = Some(format!(
                     "only the damaged {} has the metadata",
                     words::file_name(snapshot.path())
@@ -58,7 +60,7 @@ pub(super) fn plan(
             }
         }
     }
-    if !facts.partition.name.as_ref().is_some_and(|name| name.is_metadata_log()) {
+    if !model.is_metadata_log() {
         return;
     }
     let has_orphans = facts.segments.is_empty() && !facts.lone_indexes.is_empty();

@@ -146,8 +146,8 @@ fn among_peers(
 
     // A peer that merely ends earlier loses nothing to this copy, and is judged by its own check.
     let is_a_prefix = |peer: &Copy<'_>| {
-        let end = peer.reach.end_offset;
-        end < log.end && peer.reach.leader_epoch <= log.history.epoch_at(end)
+        let end = peer.end.end_offset;
+        end < log.end && peer.end.leader_epoch <= log.history.epoch_at(end)
     };
     let peers = peers.iter().filter(|peer| !is_a_prefix(peer)).map(as_replica);
     let replicas = Vec::from_iter(std::iter::once(own).chain(peers));
@@ -160,13 +160,13 @@ fn among_peers(
 }
 
 fn as_replica(peer: &Copy<'_>) -> LoadedReplica {
-    let end = peer.reach.end_offset;
+    let end = peer.end.end_offset;
     LoadedReplica {
         path: peer.partition.path().to_owned(),
         broker: peer.root.node_id(),
-        epochs: peer.epoch_history().below(end),
-        last_epoch: peer.reach.leader_epoch,
-        start: peer.first_base(),
+        epochs: peer.log.epoch_history().below(end),
+        last_epoch: peer.end.leader_epoch,
+        start: peer.log.first_base().unwrap_or(0),
         end,
         high_watermark: peer.root.checkpointed(peer.partition).high_watermark,
     }

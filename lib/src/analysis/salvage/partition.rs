@@ -11,11 +11,14 @@ use super::log::{self, LogPlan, PartitionEvidence};
 use super::root::Root;
 use super::topic::{BEYOND_REPAIR, TopicIdentity};
 use super::{Salvage, epochs, interrupted, kraft};
-use crate::analysis::check::Check;
+use crate::analysis::check::CheckRun;
 use crate::base::{Error, Offset, Uuid};
-use crate::engine::cluster::{Advisor, Context, Outcome, Unended, topic_id};
-use crate::engine::finding::{Code, Finding, Severity, words};
-use crate::engine::log::{Checkpointed, PartitionFacts, RootFacts, Shutdown, Surveyed};
+use crate::engine::cluster::{Advisor, Context, Outcome, Unended};
+use crate::engine::finding::{Code, Finding, Severity, Summary, words};
+use crate::engine::log::{
+    Checkpointed, Depth, LogModel, Modelled, PartitionFacts, RootFacts, Shutdown, model_log_dirs,
+    topic_id,
+};
 use crate::format::{
     FileKind, FileName, FileState, LOCK, PartitionName, PartitionState, TIME_ENTRY_BYTES,
 };
@@ -54,33 +57,36 @@ impl<'p, 'a> Planner<'p, 'a> {
         is_wanted: &dyn Fn(&Partition) -> bool,
         mut subject: Option<(&LogDir, &mut Root<'_>)>,
     ) -> Result<Vec<PartitionPlan>, Error> {
+        let check = CheckRun::new(inventory, self.contexts);
+        let choose =
+            |dir: &LogDir, it: &Partition| if is_wanted(it) { check.choose(dir, it) } else { None };
         let (mut partitions, mut failure) = (Vec::new(), None);
-        let plan = |surveyed: &Surveyed<'_, '_>, findings: &[Finding]| {
-            let planned = match (surveyed, &mut subject) {
-                (Surveyed::LogDir(facts), Some((dir, root))) if std::ptr::eq(facts.dir, *dir) => {
-                    root.take_in(findings)
+        let (dirs, resources) = (inventory.log_dirs().iter(), &self.settings.resources);
+        let flow = model_log_dirs(dirs, &choose, Depth::Records, resources, |modelled| {
+            // The findings only word what the plan says.
+            let findings = check.findings(modelled, &mut Summary::default());
+            let planned = match (modelled, &mut subject) {
+                (Modelled::LogDir(facts), Some((dir, root))) if facts.dir.path() == dir.path() => {
+                    root.take_in(&findings)
                 }
-                (Surveyed::LogDir(_), _) => Ok(()),
-                (Surveyed::Partition(of, facts), subject) => {
+                (Modelled::LogDir(_), _) => Ok(()),
+                (Modelled::Partition(of, model), subject) => {
                     let log_start = match subject {
-                        Some((_, root)) => root.log_start(facts.partition),
-                        None => of.checkpointed(facts.partition).log_start,
+                        Some((_, root)) => root.log_start(model.facts.partition),
+                        None => model.durability.rows.log_start,
                     };
-                    self.plan(of, facts, findings, log_start).map(|plan| partitions.push(plan))
+                    self.plan(of, model, &findings, log_start).map(|plan| partitions.push(plan))
                 }
-                (Surveyed::Unlisted(_, error), _) => {
+                (Modelled::Unlisted(_, error), _) => {
                     Err(Error::refused(error.path(), error.reason().to_string()))
                 }
             };
             failure = planned.err();
             if failure.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        };
-        let check = Check::new().resources(self.settings.resources.clone());
-        let ignore = |_| ControlFlow::Continue(());
-        let summary = check.run_and_inspect(inventory, self.contexts, is_wanted, ignore, plan);
+        });
         match (failure, inventory.log_dirs().first()) {
             (Some(error), _) => Err(error),
-            (None, Some(dir)) if summary.was_stopped() => Err(interrupted(dir.path())),
+            (None, Some(dir)) if flow.is_break() => Err(interrupted(dir.path())),
             _ => Ok(partitions),
         }
     }
@@ -88,10 +94,11 @@ impl<'p, 'a> Planner<'p, 'a> {
     fn plan(
         &self,
         root: &RootFacts<'_>,
-        facts: &PartitionFacts<'_>,
+        model: &LogModel<'_>,
         findings: &[Finding],
         log_start: Option<Offset>,
     ) -> Result<PartitionPlan, Error> {
+        let facts = model.facts;
         let (partition, context) = (facts.partition, self.context_of(root.dir));
         let is_whole = partition.scope.is_everything();
         let own_name = partition.path().file_name().filter(|_| is_whole);
@@ -109,12 +116,10 @@ impl<'p, 'a> Planner<'p, 'a> {
         };
         let evidence = PartitionEvidence {
             facts,
-            findings,
+            model,
             checkpointed: Checkpointed { log_start, ..checkpointed },
-            shutdown: root.shutdown_of(partition),
             topic_id,
             cluster_id: root.cluster_id(),
-            is_compacted: config.compacts == Some(true),
             remote_end: remote_end(context, facts, log_start, topic_id),
             peers_end: self.peers_end(root, partition, topic_id),
             outcome_of: &outcome_of,
@@ -124,7 +129,7 @@ impl<'p, 'a> Planner<'p, 'a> {
         };
         let mut log = log::plan(&evidence, &mut folder)?;
 
-        let is_metadata_log = evidence.is_metadata_log();
+        let is_metadata_log = evidence.model.is_metadata_log();
         let chosen_interval = self.settings.index_interval.filter(|_| !is_metadata_log);
         let index_interval = chosen_interval.map_or(config.indexes.interval_bytes, u64::from);
         // Recovery aborts the start if a rebuilt index outgrows segment.index.bytes.
@@ -140,7 +145,7 @@ impl<'p, 'a> Planner<'p, 'a> {
         }
         report_rebuilt(findings, &log, &mut folder);
         if is_whole {
-            kraft::plan(facts, findings, &log, &Advisor::new(self.contexts, root.dir), &mut folder);
+            kraft::plan(model, findings, &log, &Advisor::new(self.contexts, root.dir), &mut folder);
         } else if !facts.transactions.is_empty() && !log.memory.knows_the_start() {
             let message = "no snapshot says which transactions were open where this segment begins, \
                 so its .txnindex may miss their first records. Salvage the whole partition to be sure";
@@ -166,9 +171,7 @@ impl<'p, 'a> Planner<'p, 'a> {
             log,
             index_interval,
             is_whole,
-            was_written_after_the_stop: findings
-                .iter()
-                .any(|finding| finding.code() == Code::CLEAN_MARKER_CONTRADICTED),
+            was_written_after_the_stop: model.written_after_the_stop().is_some(),
             uncured: findings.iter().filter(is_uncured).cloned().collect(),
         })
     }
@@ -186,7 +189,7 @@ impl<'p, 'a> Planner<'p, 'a> {
         if !is_served || root.shutdown != Shutdown::Unclean || !partition.scope.is_everything() {
             return None;
         }
-        self.copies.of_topic(name, topic_id).iter().map(|copy| copy.reach.end_offset).max()
+        self.copies.of_topic(name, topic_id).iter().map(|copy| copy.end.end_offset).max()
     }
 }
 
@@ -266,12 +269,8 @@ fn alarm_at<'f>(findings: &'f [Finding], path: &Path) -> Option<&'f Finding> {
 fn report_rebuilt(findings: &[Finding], log: &LogPlan, folder: &mut Folder) {
     for finding in findings.iter().filter(|finding| finding.severity() > Severity::Note) {
         let name = FileName::parse(&words::file_name(finding.path()));
-        let is_an_index = name.is_some_and(|name| {
-            matches!(
-                name.kind,
-                FileKind::OffsetIndex | FileKind::TimeIndex | FileKind::TransactionIndex
-            ) && log.has_segment(name.offset)
-        });
+        let is_an_index =
+            name.is_some_and(|name| name.kind.is_index() && log.has_segment(name.offset));
         let is_told = |item: &SalvageItem| item.path() == finding.path();
         if finding.code() == Code::PRODUCER_SNAPSHOT_MISSING
             || (is_an_index && !folder.items.iter().any(is_told))

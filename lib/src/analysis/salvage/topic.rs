@@ -4,9 +4,11 @@ use super::copies::{Copies, Copy};
 use super::folder::{Folder, PlannedContent};
 use super::item::SalvageKind;
 use crate::base::{Offset, Uuid};
-use crate::engine::cluster::{Assignment, Metadata, TopicConfig, topic_id};
+use crate::engine::cluster::{Assignment, Metadata};
 use crate::engine::finding::{Code, words};
-use crate::engine::log::{Checkpointed, PartitionFacts, RootFacts, Shutdown};
+use crate::engine::log::{
+    Checkpointed, PartitionFacts, RootFacts, Shutdown, TopicConfig, topic_id,
+};
 use crate::format::{PARTITION_METADATA, PartitionName, PartitionState};
 use crate::io::{Inventory, Partition, Segment};
 
@@ -174,7 +176,7 @@ impl TopicIdentity<'_> {
             let batch = reader.next_entry()?.intact_batch()?;
             Some((batch.last_offset(), batch.stored_checksum()))
         };
-        let theirs = Segment::live_in(&copy.listing);
+        let theirs = &copy.log.segments;
         self.facts.segments.iter().any(|own| {
             let Some(offset) = own.totals.first_batch.map(|batch| batch.last_offset) else {
                 return false;

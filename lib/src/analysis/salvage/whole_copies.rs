@@ -143,7 +143,7 @@ impl<'a> Vacancy<'a> {
         let mut folder = Folder::new(&self.place, name.to_owned());
         // The copy may lie in an archive, so its small files are read through the inventory.
         for (name, content) in offer.folder.files {
-            let file = copy.listing.files.iter().find(|file| file.file_name() == name);
+            let file = copy.log.listing.files.iter().find(|file| file.file_name() == name);
             match (content, file) {
                 (PlannedContent::Unchanged, Some(file)) => {
                     folder.put(file.path(), PlannedContent::Bytes(file.read()?))

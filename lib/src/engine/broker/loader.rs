@@ -13,21 +13,20 @@ use super::{
 };
 use crate::base::{DecodeErrorKind, Offset, Position};
 use crate::engine::log::{
-    Checkpointed, Objection, Parsed, PartitionFacts, SegmentFacts, Shutdown, Stop, Unusable,
+    Checkpointed, LogModel, Objection, Parsed, PartitionFacts, SegmentFacts, Stop, Unusable,
 };
 use crate::format::{FileKind, FileState, PartitionName, PartitionState};
 use crate::io::KafkaFile;
 
 pub(super) struct Loader<'c, 'f> {
     pub(super) name: &'c PartitionName,
+    pub(super) model: &'f LogModel<'f>,
     pub(super) facts: &'f PartitionFacts<'f>,
     pub(super) conditions: &'c Conditions<'c>,
     pub(super) rows: Checkpointed,
     /// The producer snapshots on disk, and whether each can be loaded.
     pub(super) snapshots: BTreeMap<Offset, bool>,
     written_end: Option<Offset>,
-    /// By its settings, or by what the cleaner has left.
-    pub(super) is_compacted: bool,
     pub(super) out: Load<'f>,
 }
 
@@ -45,28 +44,26 @@ enum Recovered {
 impl<'c, 'f> Loader<'c, 'f> {
     pub(super) fn new(
         name: &'c PartitionName,
-        facts: &'f PartitionFacts<'f>,
+        model: &'f LogModel<'f>,
         conditions: &'c Conditions<'c>,
     ) -> Self {
+        let facts = model.facts;
         let rows = match name.is_metadata_log() {
             true => Checkpointed::default(),
             false => conditions.root.rows_of(&name.topic, name.number),
         };
         let snapshots = producer_state::on_disk(facts);
-        let own = conditions.root.checkpointed(facts.partition);
+        let own = model.durability.rows;
         let newest_snapshot = snapshots.keys().next_back().copied();
         let written_end = own.recovery_point.max(own.high_watermark).max(newest_snapshot);
-        let is_compacted = conditions.config.compacts == Some(true)
-            || rows.first_dirty.is_some()
-            || facts.has_cleaned_batches();
         Loader {
             name,
+            model,
             facts,
             conditions,
             rows,
             snapshots,
             written_end,
-            is_compacted,
             out: Load::default(),
         }
     }
@@ -103,14 +100,13 @@ impl<'c, 'f> Loader<'c, 'f> {
         let has_index = self.conditions.has_indexes && facts.segment.offset_index.is_some();
         LoadedSegment {
             facts,
+            model: self.model.segment(facts).expect("a start keeps only what the model has"),
             base: facts.base(),
             bytes: 0..facts.log().size(),
             records: facts.totals.records,
             indexes: if has_index { IndexState::Trusted } else { IndexState::Missing },
             ceiling: live.get(next).map(SegmentFacts::base),
             written_end: self.written_end,
-            may_end_after_a_gap: self.is_compacted
-                && self.conditions.root.shutdown != Shutdown::Clean,
             true_stretches: Default::default(),
         }
     }
@@ -375,7 +371,7 @@ impl<'c, 'f> Loader<'c, 'f> {
             |obstacle: &Obstacle| matches!(obstacle.cause, ObstacleCause::IndexFull { .. });
         if !self.out.obstacles.iter().any(is_noted) {
             let largest = self.facts.segments.iter().map(|segment| segment.log().size()).max();
-            let (settings, segment_bytes) = (self.conditions.config.indexes, largest.unwrap_or(0));
+            let (settings, segment_bytes) = (self.facts.config.indexes, largest.unwrap_or(0));
             let cause = ObstacleCause::IndexFull { settings, segment_bytes };
             self.add_obstacle(
                 Obstacle::new(Start::Abort, cause, segment.log().path()).at(position),

@@ -6,8 +6,8 @@ use super::Start;
 use super::loader::Loader;
 use super::obstacle::{Obstacle, ObstacleCause};
 use crate::base::Uuid;
-use crate::engine::cluster::{Disk, Node, replicas};
-use crate::engine::log::{OpenTransaction, Parsed, RootFacts, Unusable};
+use crate::engine::cluster::{Disk, Node};
+use crate::engine::log::{OpenTransaction, Parsed, RootFacts, Unusable, topic_id};
 use crate::format::{FileKind, LOG_START_OFFSETS, META_PROPERTIES, RECOVERY_POINTS};
 use crate::io::{Entry, Partition, Scan};
 
@@ -129,7 +129,7 @@ fn duplicates(disk: &Disk<'_>, earlier: &[&Disk<'_>]) -> Vec<Obstacle> {
         .live()
         .filter_map(|(name, second)| Some((*seen.get(&(&name.topic, name.number))?, second)));
     // Of two incarnations of a topic, one is set aside before they can collide.
-    let colliding = pairs.filter(|(first, second)| topic_id(first) == topic_id(second));
+    let colliding = pairs.filter(|(first, second)| topic_id_of(first) == topic_id_of(second));
     let obstacles = colliding.map(|(first, second)| {
         Obstacle::new(
             Start::Abort,
@@ -140,6 +140,6 @@ fn duplicates(disk: &Disk<'_>, earlier: &[&Disk<'_>]) -> Vec<Obstacle> {
     obstacles.collect()
 }
 
-fn topic_id(partition: &Partition) -> Option<Uuid> {
-    replicas::topic_id(&partition.list().ok()?)
+fn topic_id_of(partition: &Partition) -> Option<Uuid> {
+    topic_id(&partition.list().ok()?)
 }

@@ -27,9 +27,8 @@ use self::loader::Loader;
 use self::placement::Stray;
 use self::removal::Removal;
 use crate::base::{Offset, Timestamp};
-use crate::engine::cluster::TopicConfig;
 use crate::engine::finding::{Code, Finding, Severity};
-use crate::engine::log::{PartitionFacts, RootFacts};
+use crate::engine::log::{LogModel, RootFacts};
 use crate::format::{EpochEntry, PartitionName, PartitionState};
 
 /// What a start comes to, for one log dir. A worse outcome compares greater.
@@ -121,7 +120,6 @@ pub(crate) struct Conditions<'a> {
     pub(crate) root: &'a RootFacts<'a>,
     pub(crate) has_clean_marker: bool,
     pub(crate) has_indexes: bool,
-    pub(crate) config: TopicConfig,
     pub(crate) knowledge: Knowledge<'a>,
     pub(crate) now: Timestamp,
 }
@@ -147,15 +145,15 @@ pub(crate) struct Load<'f> {
 impl<'f> Load<'f> {
     pub(crate) fn of(
         name: &PartitionName,
-        facts: &'f PartitionFacts<'f>,
+        model: &'f LogModel<'f>,
         conditions: &Conditions<'_>,
     ) -> Self {
-        let mut loader = Loader::new(name, facts, conditions);
+        let mut loader = Loader::new(name, model, conditions);
         loader.load();
         if name.is_metadata_log() {
             raft::open(&mut loader);
         } else if name.state == PartitionState::Delete {
-            loader.change(facts.partition.path(), FileAction::Delete);
+            loader.change(model.facts.partition.path(), FileAction::Delete);
         } else if name.state != PartitionState::Stray && placement::keeps(&mut loader) {
             retention::first_pass(&mut loader);
         }

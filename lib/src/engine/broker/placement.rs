@@ -8,7 +8,7 @@ use super::obstacle::{Obstacle, ObstacleCause};
 use super::{FileAction, Start};
 use crate::base::Uuid;
 use crate::engine::cluster::{Assignment, Disk, Metadata, Node};
-use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::engine::finding::{Code, Finding, Loss, Severity, faults, words};
 use crate::engine::log::{RootFacts, Shutdown};
 use crate::format::{PartitionName, PartitionState};
 
@@ -178,7 +178,11 @@ pub(crate) fn missing_partitions(
         );
         let finding = finding.in_named(Some(&name));
         Some(match written {
-            Some(end) => finding.with_detail(format!("the checkpoints have it up to offset {end}")),
+            Some(end) => {
+                let loss = Loss::new(rows.log_start.unwrap_or(0)..=end.saturating_sub(1), false);
+                faults::with_loss(finding, loss.as_ref())
+                    .with_detail(format!("the checkpoints have it up to offset {end}"))
+            }
             None if root.shutdown == Shutdown::Clean && assignment.isr.contains(&broker) => finding,
             None => finding.at_most(Severity::Warning).with_detail("no checkpoint lists it"),
         })

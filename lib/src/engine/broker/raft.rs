@@ -5,8 +5,7 @@ use super::obstacle::{Obstacle, ObstacleCause};
 use super::removal::{Reason, Removal};
 use super::{FileAction, Start};
 use crate::base::{Offset, Uuid};
-use crate::engine::cluster::snapshot_epoch;
-use crate::engine::log::{FlawKind, SegmentFacts, SegmentFlaw, SegmentRole};
+use crate::engine::log::{FlawKind, SegmentFacts, SegmentFlaw, SegmentRole, snapshot_epoch};
 use crate::format::{FileKind, FileState};
 use crate::io::{DamageCause, KafkaFile};
 

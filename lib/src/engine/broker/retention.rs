@@ -6,7 +6,7 @@ use super::loader::Loader;
 use super::removal::{Reason, Removal};
 use super::segment::{IndexState, LoadedSegment};
 use crate::base::Timestamp;
-use crate::engine::cluster::Retention;
+use crate::engine::log::Retention;
 
 pub(super) fn first_pass(loader: &mut Loader<'_, '_>) {
     let start = loader.out.start_offset;
@@ -15,7 +15,7 @@ pub(super) fn first_pass(loader: &mut Loader<'_, '_>) {
     loader.delete(..below, &mut removal);
     loader.out.removals.push(removal);
 
-    let Retention::AfterMs(retention) = loader.conditions.config.retention else { return };
+    let Retention::AfterMs(retention) = loader.facts.config.retention else { return };
     let oldest_kept = loader.conditions.now.saturating_sub(retention);
     let mut index = 0;
     // A segment goes only if all before it do, and if it lies below the end of the log.

@@ -5,13 +5,14 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use crate::base::{Offset, Offsets, Position};
-use crate::engine::log::{FlawKind, SegmentFacts, SegmentFlaw, Stretch};
+use crate::engine::log::{FlawKind, SegmentFacts, SegmentFlaw, SegmentModel, Stretch};
 use crate::io::{DamageCause, DamageFacts};
 
 /// A file of batches, or what is left of it after a cut or a split.
 #[derive(Clone)]
 pub(crate) struct LoadedSegment<'f> {
     pub(crate) facts: &'f SegmentFacts,
+    pub(crate) model: &'f SegmentModel<'f>,
     pub(crate) base: Offset,
     pub(crate) bytes: Range<Position>,
     /// The intact data records in those bytes.
@@ -21,8 +22,6 @@ pub(crate) struct LoadedSegment<'f> {
     pub(crate) ceiling: Option<Offset>,
     /// The offset that a checkpoint or a snapshot says the log had reached.
     pub(super) written_end: Option<Offset>,
-    /// A follower of a compacted log can have gaps anywhere, and only a clean stop records its end.
-    pub(super) may_end_after_a_gap: bool,
     /// Shared by the pieces of a split, which can be thousands.
     pub(super) true_stretches: Rc<OnceCell<Vec<Stretch>>>,
 }
@@ -47,39 +46,18 @@ impl<'f> LoadedSegment<'f> {
     }
 
     fn place_stretches(&self) -> Vec<Stretch> {
-        let stretches = &self.facts.stretches;
         let mut next = self.facts.base();
-        let mut position = 0;
-        let placed = stretches.iter().enumerate().map(|(index, stretch)| {
-            let limit = stretches.get(index + 1).map(|later| later.first).or(self.ceiling);
-            // After damage, only what follows can tell where a stretch belongs.
-            let before_limit =
-                limit.or(self.written_end).map(|end| end.saturating_sub(stretch.span()));
-            let is_one_bit = |first: &Offset| (stretch.first ^ first).count_ones() == 1;
-            let is_after_damage = stretch.bytes.start > position;
-            let moved = before_limit.filter(|first| {
-                is_after_damage && stretch.batches == 1 && *first >= next && is_one_bit(first)
-            });
-            let moved = moved.unwrap_or(next);
-            let end_if_moved = moved.saturating_add(stretch.span());
-            let is_too_high = match limit {
-                Some(limit) => (end_if_moved..=stretch.last).contains(&limit),
-                None if is_after_damage && moved == next => false,
-                None => self.jumps_at_the_end(stretch, moved),
-            };
-            let first = if stretch.first < next || is_too_high { moved } else { stretch.first };
-            (next, position) = (first.saturating_add(stretch.span()), stretch.bytes.end);
-            Stretch { first, last: next.saturating_sub(1), ..stretch.clone() }
-        });
-        placed.collect()
-    }
-
-    /// Whether the last stretch of a log, which no later one contradicts, really begins at `first`.
-    fn jumps_at_the_end(&self, last: &Stretch, first: Offset) -> bool {
-        let ended_there = self.written_end == Some(first.saturating_add(last.span()));
-        let is_one_bit = last.batches == 1 && (last.first ^ first).count_ones() == 1;
-        let is_unheard_of = self.written_end.is_none_or(|end| last.last >= end);
-        !self.may_end_after_a_gap && (ended_there || (is_one_bit && is_unheard_of))
+        let mut placed = Vec::new();
+        for stretch in &self.facts.stretches {
+            let first = self
+                .model
+                .true_offset(stretch.bytes.start, stretch.first)
+                .unwrap_or(next)
+                .max(next);
+            next = first.saturating_add(stretch.span());
+            placed.push(Stretch { first, last: next.saturating_sub(1), ..stretch.clone() });
+        }
+        placed
     }
 
     /// The offset after its last batch, intact or damaged.

@@ -1,7 +1,6 @@
 //! The loader's first steps: leftovers are deleted, and finished `.swap` files are put in place.
 
 use std::collections::HashSet;
-use std::ops::Range;
 use std::path::Path;
 
 use super::loader::Loader;
@@ -9,21 +8,16 @@ use super::obstacle::{Obstacle, ObstacleCause};
 use super::removal::{Reason, Removal};
 use super::segment::{IndexState, LoadedSegment};
 use super::{FileAction, Start};
-use crate::base::Offset;
+use crate::base::{Offset, OffsetSet};
 use crate::engine::finding::{Severity, words};
-use crate::engine::log::{SegmentFacts, SegmentRole};
+use crate::engine::log::{SegmentFacts, SegmentRole, is_finished_swap};
 use crate::format::{FileKind, FileName, FileState};
 use crate::io::KafkaFile;
 
 pub(super) fn resolve(loader: &mut Loader<'_, '_>) {
     let facts = loader.facts;
     let files = &facts.listing.files;
-    let is_unfinished = |file: &&KafkaFile| file.state() == FileState::Cleaned;
-    let unfinished_from = files.iter().filter(is_unfinished).filter_map(KafkaFile::offset).min();
-    let is_finished = |file: &KafkaFile| {
-        file.state() == FileState::Swap
-            && unfinished_from.is_none_or(|from| file.offset() < Some(from))
-    };
+    let is_finished = |file: &KafkaFile| is_finished_swap(file, &facts.listing);
     for file in files {
         match file.state() {
             FileState::Swap if is_finished(file) => loader.change(file.path(), FileAction::Rename),
@@ -45,7 +39,9 @@ pub(super) fn resolve(loader: &mut Loader<'_, '_>) {
             files.iter().filter(|file| file.kind() == FileKind::OffsetIndex && is_finished(file));
         for index in indexes {
             let part = loader.out.parts.iter_mut().find(|part| Some(part.base) == index.offset());
-            part.into_iter().for_each(|part| part.indexes = IndexState::Trusted);
+            if let Some(part) = part {
+                part.indexes = IndexState::Trusted;
+            }
         }
         delete_orphans(loader);
     }
@@ -90,21 +86,17 @@ fn swap_in<'f>(loader: &mut Loader<'_, 'f>, swaps: &[&'f SegmentFacts]) {
     let old: Vec<_> = loader.out.parts.extract_if(.., is_replaced).collect();
 
     let mut removal = Removal::new(Reason::Swap, first.log().path());
-    let kept: Vec<_> = new
-        .iter()
-        .flat_map(LoadedSegment::true_stretches)
-        .map(|run| run.first..run.last.saturating_add(1))
-        .collect();
+    let kept = new.iter().flat_map(LoadedSegment::true_stretches);
+    let kept: OffsetSet = kept.map(|run| run.first..=run.last).collect();
     for part in &old {
         loader.change(part.facts.log().path(), FileAction::Delete);
-        let offsets = part.offsets_from(0).map(|all| *all.start()..all.end().saturating_add(1));
-        for lost in offsets.into_iter().flat_map(|offsets| without(offsets, &kept)) {
-            removal.add_apart(lost.start..=lost.end - 1);
+        for lost in part.offsets_from(0).iter().flat_map(|offsets| kept.outside(offsets)) {
+            removal.add_apart(lost);
         }
     }
     let records = |parts: &[LoadedSegment<'_>]| parts.iter().map(|part| part.records).sum::<u64>();
     removal.intact_records = records(&old).saturating_sub(records(&new));
-    let is_compacted = loader.is_compacted
+    let is_compacted = loader.model.compaction.allows_gaps()
         || swaps.iter().any(|swap| {
             swap.stretches.len() > 1
                 || swap.totals.first_batch.is_some_and(|batch| batch.first_offset > swap.base())
@@ -116,18 +108,6 @@ fn swap_in<'f>(loader: &mut Loader<'_, 'f>, swaps: &[&'f SegmentFacts]) {
     loader.snapshots.retain(|offset, _| !replaced.contains(offset));
     loader.out.parts.extend(new);
     loader.out.parts.sort_by_key(|part| part.base);
-}
-
-/// What is left of `offsets` without the ranges in `kept`, which rise.
-fn without(mut offsets: Range<Offset>, kept: &[Range<Offset>]) -> Vec<Range<Offset>> {
-    let mut left = Vec::new();
-    for kept in kept {
-        left.push(offsets.start..kept.start.min(offsets.end));
-        offsets.start = offsets.start.max(kept.end);
-    }
-    left.push(offsets);
-    left.retain(|range| !range.is_empty());
-    left
 }
 
 fn delete_orphans(loader: &mut Loader<'_, '_>) {

@@ -8,9 +8,8 @@ use std::path::{Path, PathBuf};
 
 use super::Context;
 use super::replay::metadata::Assignment;
-use super::replay::source::reach;
 use crate::engine::finding::{Finding, Move, Remedy, Severity, Step, Wanted, words};
-use crate::engine::log::RootFacts;
+use crate::engine::log::{LogEnd, LogFiles, RootFacts};
 use crate::format::{InternalTopic, PartitionName, PartitionState};
 use crate::io::{LogDir, Partition, named, or_current, unused_beside};
 
@@ -125,12 +124,15 @@ impl<'c, 'a> Advisor<'c, 'a> {
     /// If this replica is then elected, its peers cut it off too.
     fn recover(&self, finding: Finding, name: &PartitionName) -> Finding {
         let mut copies = self.context.copies(&name.topic, name.number);
-        let Some((_, own)) = copies.find(|(_, own)| own.path() == directory_of(&finding)) else {
+        let Some((root, own)) = copies.find(|(_, own)| own.path() == directory_of(&finding)) else {
             return finding;
         };
-        let end_of = |copy: &Partition| copy.list().ok().map(|listing| reach(&listing).end_offset);
-        let (own_end, peers) = (end_of(own), self.peers(name));
-        let is_longer = |peer: &Peer<'_>| !peer.root.is_running && end_of(peer.partition) > own_end;
+        let end_of = |root: &RootFacts<'_>, copy: &Partition| {
+            LogEnd::of(&LogFiles::as_context(root, copy)).end_offset
+        };
+        let (own_end, peers) = (end_of(root, own), self.peers(name));
+        let is_longer =
+            |peer: &Peer<'_>| !peer.root.is_running && end_of(peer.root, peer.partition) > own_end;
         if peers.iter().any(is_longer) {
             let step = self.salvage(&finding, None);
             return finding.with_remark("another replica holds more of the log").with_step(&step);

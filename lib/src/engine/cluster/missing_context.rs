@@ -6,8 +6,8 @@ use super::Context;
 use super::replay::coordinators::{
     Coordinators, DEFAULT_PARTITIONS, PartitionCount, coordinator_partition,
 };
-use super::replay::source::{ProblemKind, ReplayedCopy};
-use crate::engine::finding::{Code, Finding, words};
+use super::replay::source::{ProblemKind, ReplayProblem, ReplayedCopy};
+use crate::engine::finding::{Code, Finding, faults, words};
 
 impl Context<'_> {
     /// The path that stands for the cluster in a finding.
@@ -105,28 +105,23 @@ impl Context<'_> {
 }
 
 fn flaws(source: &ReplayedCopy) -> impl Iterator<Item = Finding> {
-    source.flaws.iter().map(|flaw| {
-        incomplete(
-            &flaw.path,
-            match flaw.kind {
-                ProblemKind::Damaged => "is damaged",
-                ProblemKind::Unreadable => "cannot be read in full",
-                ProblemKind::Undecodable => {
-                    "holds records that are malformed or newer than this tool"
-                }
-                ProblemKind::Gap => "does not follow on from what comes before it",
-            },
-        )
-    })
+    source.flaws.iter().map(incomplete)
 }
 
-/// A file that an answer rests on, and what is wrong with it.
-pub(crate) fn incomplete(path: &Path, fault: &str) -> Finding {
-    Finding::new(
-        Code::CONTEXT_INCOMPLETE,
-        path,
-        format!("the answer may be out of date or partial: this file {fault}"),
-    )
+/// Says what is wrong with a file that an answer rests on.
+pub(crate) fn incomplete(problem: &ReplayProblem) -> Finding {
+    let fault = match problem.kind {
+        ProblemKind::Damaged => "is damaged",
+        ProblemKind::Unreadable => "cannot be read in full",
+        ProblemKind::Undecodable => "holds records that are malformed or newer than this tool",
+        ProblemKind::Gap => "skips or repeats offsets",
+    };
+    let mut message = format!("the answer may be out of date or partial: this log {fault}");
+    if let Some(loss) = &problem.loss {
+        message += &format!(" at {}", words::offsets(&loss.offsets));
+    }
+    let finding = Finding::new(Code::CONTEXT_INCOMPLETE, &problem.path, message);
+    faults::with_loss(finding, problem.loss.as_ref())
 }
 
 /// "3", or "{0..2,7}" as a shell would expand it.

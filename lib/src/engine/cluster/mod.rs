@@ -3,34 +3,35 @@
 //! Each part is read when it is first needed, whatever partitions were selected.
 
 pub(crate) mod advisor;
-pub(crate) mod config;
 pub(crate) mod missing_context;
 pub(crate) mod node;
 pub(crate) mod replay;
 pub(crate) mod replicas;
 pub(crate) mod tiered;
+mod topic_config;
 pub(crate) mod hanging;
 
 pub(crate) use self::advisor::Advisor;
-pub(crate) use self::config::{Retention, TopicConfig};
 pub(crate) use self::hanging::TransactionStatus;
+pub(crate) use self::missing_context::incomplete;
 pub(crate) use self::node::{Disk, Node};
-pub(crate) use self::replay::cluster::{Cluster, meta_properties};
-pub(crate) use self::replay::decisions::{Outcome, Previous, Unended};
+pub(crate) use self::replay::cluster::meta_properties;
+pub(crate) use self::replay::decisions::{Outcome, Unended};
 pub(crate) use self::replay::groups::{Commit, Group, GroupProtocol, Groups};
 pub(crate) use self::replay::metadata::{Assignment, Metadata};
 pub(crate) use self::replay::share::Shares;
-pub(crate) use self::replay::source::{LogEnd, reach, snapshot_epoch};
-pub(crate) use self::replicas::{Replicas, topic_id};
+pub(crate) use self::replay::source::ReplayProblem;
+pub(crate) use self::replicas::Replicas;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
+use self::replay::cluster::Cluster;
 use self::replay::decisions::Decisions;
 use self::replay::remote::RemoteLogs;
 use self::replay::transactions::Transactions;
-use crate::engine::log::{RootFacts, parse_quorum_state};
+use crate::engine::log::{LogFiles, RootFacts, TopicConfig, parse_quorum_state};
 use crate::format::{FileKind, InternalTopic, PartitionState};
 use crate::io::{Inventory, LogDir, Partition};
 
@@ -45,7 +46,6 @@ pub(crate) struct Context<'a> {
     decisions: RefCell<HashMap<i64, Option<Rc<Decisions>>>>,
     groups: OnceCell<Groups>,
     remote_logs: OnceCell<RemoteLogs>,
-    roots: OnceCell<Vec<RootFacts<'a>>>,
     directories: OnceCell<Directories<'a>>,
 }
 
@@ -63,7 +63,6 @@ impl<'a> Context<'a> {
             decisions: RefCell::default(),
             groups: OnceCell::new(),
             remote_logs: OnceCell::new(),
-            roots: OnceCell::new(),
             directories: OnceCell::new(),
         };
         Cluster::all_of(log_dirs).into_iter().map(context).collect()
@@ -102,8 +101,31 @@ impl<'a> Context<'a> {
         self.metadata()?.topic(topic)?.partitions.get(&number)
     }
 
+    /// The settings of `topic` on `broker`, or on any broker.
+    pub(crate) fn config(&self, topic: &str, broker: Option<i32>) -> TopicConfig {
+        // The metadata log has no settings, and is needed to read any others.
+        if topic == InternalTopic::ClusterMetadata.name() {
+            return TopicConfig::by_name(topic);
+        }
+        match self.metadata() {
+            Some(metadata) => TopicConfig::of(metadata, topic, broker),
+            None => TopicConfig::by_name(topic),
+        }
+    }
+
+    /// The settings of a log that lies in one of the clusters.
+    pub(crate) fn config_in(contexts: &[Self], log: &LogFiles) -> TopicConfig {
+        let holds_it = |context: &&Self| {
+            context.cluster.log_dirs().iter().any(|dir| dir.path() == log.partition.log_dir)
+        };
+        match (contexts.iter().find(holds_it), log.partition.topic()) {
+            (Some(context), Some(topic)) if log.is_whole() => context.config(topic, log.node_id),
+            _ => TopicConfig::default(),
+        }
+    }
+
     pub(crate) fn is_tiered(&self, topic: &str) -> Option<bool> {
-        TopicConfig::of(self.metadata()?, topic, None).is_tiered
+        self.config(topic, None).is_tiered
     }
 
     pub(crate) fn groups(&self) -> &Groups {
@@ -111,9 +133,7 @@ impl<'a> Context<'a> {
     }
 
     pub(crate) fn roots(&self) -> &[RootFacts<'a>] {
-        self.roots.get_or_init(|| {
-            self.cluster.log_dirs().iter().map(|dir| RootFacts::load(dir)).collect()
-        })
+        self.cluster.roots()
     }
 
     pub(crate) fn root_of(&self, dir: &LogDir) -> Option<&RootFacts<'a>> {

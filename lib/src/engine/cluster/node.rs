@@ -5,11 +5,10 @@ use std::collections::HashSet;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::Context;
-use super::config::TopicConfig;
 use super::replay::cluster::meta_properties;
 use super::replay::metadata::Metadata;
-use super::replicas::topic_id;
 use crate::base::{Timestamp, Uuid};
+use crate::engine::log::{RootFacts, TopicConfig, topic_id};
 use crate::format::{FileKind, MetaProperties, PartitionName, PartitionState};
 use crate::io::{LogDir, Partition};
 
@@ -79,19 +78,22 @@ impl<'c, 'a> Node<'c, 'a> {
 
     /// What that copy says.
     pub(crate) fn own_metadata(&self) -> Option<&Metadata> {
-        let (_, log) = self.metadata_log()?;
+        let (dir, log) = self.metadata_log()?;
         match self.context.metadata() {
             Some(newest) if newest.source().path == log.path() => Some(newest),
-            _ => self.own_metadata.get_or_init(|| Metadata::of_copy(log)).as_ref(),
+            _ => self
+                .own_metadata
+                .get_or_init(|| Metadata::of_copy((&RootFacts::load(dir), log)))
+                .as_ref(),
         }
     }
 
     /// A broker catches up with its cluster before it loads a log, so the newest metadata counts.
     pub(crate) fn config_of(&self, partition: &Partition) -> TopicConfig {
-        let topic = partition.name.as_ref().filter(|name| !name.is_metadata_log());
-        topic.zip(self.context.metadata()).map_or_else(TopicConfig::default, |(name, metadata)| {
-            TopicConfig::of(metadata, &name.topic, self.id)
-        })
+        match partition.topic() {
+            Some(topic) => self.context.config(topic, self.id),
+            None => TopicConfig::default(),
+        }
     }
 
     /// The time of a start. This machine's clock may be behind the cluster's.

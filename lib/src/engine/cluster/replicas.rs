@@ -5,11 +5,9 @@
 use std::cmp::Reverse;
 
 use super::replay::metadata::{Assignment, Topic};
-use super::replay::source::{LogEnd, reach};
 use crate::base::{Offset, Uuid};
-use crate::engine::log::{Checkpointed, LogStart, RootFacts, Shutdown};
-use crate::format::{FileKind, PartitionMetadata};
-use crate::io::{Listing, LogDir, Partition};
+use crate::engine::log::{Checkpointed, LogEnd, LogFiles, LogStart, RootFacts, Shutdown};
+use crate::io::{LogDir, Partition};
 
 pub(crate) struct Replicas<'a> {
     /// Never empty. The one to believe is first.
@@ -23,9 +21,9 @@ pub(crate) struct ReplicaEnd<'a> {
     pub(crate) dir: &'a LogDir,
     pub(crate) partition: &'a Partition,
     pub(crate) topic_id: Option<Uuid>,
-    pub(crate) reach: LogEnd,
+    pub(crate) end: LogEnd,
     pub(crate) shutdown: Shutdown,
-    node_id: Option<i32>,
+    pub(crate) node_id: Option<i32>,
     first_base: Offset,
     checkpointed: Checkpointed,
 }
@@ -33,27 +31,18 @@ pub(crate) struct ReplicaEnd<'a> {
 impl<'a> ReplicaEnd<'a> {
     fn read(root: &RootFacts<'a>, partition: &'a Partition) -> Self {
         // A directory that cannot be listed reaches nowhere, and the survey reports it.
-        let listing = partition.list().unwrap_or_default();
+        let log = LogFiles::as_context(root, partition);
         ReplicaEnd {
             dir: root.dir,
             partition,
-            topic_id: topic_id(&listing),
-            reach: reach(&listing),
-            shutdown: root.shutdown_of(partition),
-            node_id: root.node_id(),
-            first_base: listing
-                .live(FileKind::Log)
-                .next()
-                .and_then(|log| log.offset())
-                .unwrap_or(0),
-            checkpointed: root.checkpointed(partition),
+            topic_id: log.topic_id(),
+            end: LogEnd::of(&log),
+            shutdown: log.durability.shutdown,
+            node_id: log.node_id,
+            first_base: log.first_base().unwrap_or(0),
+            checkpointed: log.durability.rows,
         }
     }
-}
-
-pub(crate) fn topic_id(listing: &Listing) -> Option<Uuid> {
-    let bytes = listing.live(FileKind::PartitionMetadata).next()?.read().ok()?;
-    Some(PartitionMetadata::parse(&bytes).ok()?.topic_id())
 }
 
 impl<'a> Replicas<'a> {
@@ -70,9 +59,8 @@ impl<'a> Replicas<'a> {
             topic.zip(copy.topic_id).is_some_and(|(topic, id)| topic.id != id)
         };
         let leader = assignment.and_then(|assignment| assignment.leader);
-        copies.sort_by_key(|copy| {
-            (is_other_topic(copy), Reverse(copy.reach), copy.node_id != leader)
-        });
+        copies
+            .sort_by_key(|copy| (is_other_topic(copy), Reverse(copy.end), copy.node_id != leader));
 
         let best = copies.first()?;
         let (assignment, id) = (assignment.filter(|_| !is_other_topic(best)), best.topic_id);
@@ -90,9 +78,9 @@ impl<'a> Replicas<'a> {
     }
 
     pub(crate) fn log_start(&self) -> LogStart {
-        let ReplicaEnd { checkpointed, first_base, reach, .. } = self.best();
-        let row = checkpointed.log_start.map(|row| row.min(reach.end_offset));
-        LogStart::of(row, reach.end_offset.min(*first_base), self.is_tiered)
+        let ReplicaEnd { checkpointed, first_base, end, .. } = self.best();
+        let row = checkpointed.log_start.map(|row| row.min(end.end_offset));
+        LogStart::of(row, end.end_offset.min(*first_base), self.is_tiered)
     }
 
     /// The offset up to which consumers could read, if the files tell.
@@ -102,18 +90,18 @@ impl<'a> Replicas<'a> {
     pub(crate) fn high_watermark(&self) -> Option<Offset> {
         let best = self.best();
         let same_history =
-            || self.copies.iter().filter(|copy| copy.reach.leader_epoch == best.reach.leader_epoch);
+            || self.copies.iter().filter(|copy| copy.end.leader_epoch == best.end.leader_epoch);
         let checkpointed = same_history().filter_map(|copy| copy.checkpointed.high_watermark).max();
         let held_by_all =
             self.assignment.filter(|_| best.shutdown != Shutdown::Clean).and_then(|assignment| {
                 let end_on = |&node: &i32| {
                     same_history()
                         .find(|copy| copy.node_id == Some(node))
-                        .map(|copy| copy.reach.end_offset)
+                        .map(|copy| copy.end.end_offset)
                 };
                 assignment.isr.iter().map(end_on).min()?
             });
-        Some(checkpointed.max(held_by_all)?.clamp(self.log_start().local, best.reach.end_offset))
+        Some(checkpointed.max(held_by_all)?.clamp(self.log_start().local, best.end.end_offset))
     }
 
     /// Whether the metadata shows that the copy in `partition` lacks nothing that was committed.
@@ -121,7 +109,7 @@ impl<'a> Replicas<'a> {
         let copy = self.copies.iter().find(|copy| std::ptr::eq(copy.partition, partition));
         let Some((copy, assignment)) = copy.zip(self.assignment) else { return false };
         let is_at_hand = |&node: &i32| self.copies.iter().any(|copy| copy.node_id == Some(node));
-        copy.reach == self.best().reach
+        copy.end == self.best().end
             && (assignment.isr.iter().any(is_at_hand) || assignment.replicas.iter().all(is_at_hand))
     }
 }

@@ -1,81 +1,62 @@
 //! Reads again the batches that a fingerprint's spans were made of.
 
-use super::log::Log;
+use super::log::DigestedLog;
 use super::{Fingerprint, Location, Span, digest};
 use crate::base::{Offset, Offsets};
+use crate::engine::log::LogCursor;
 use crate::format::Batch;
-use crate::io::{Buffer, Entry, KafkaFile, Place, Scanner};
+use crate::io::{Entry, Place};
 
-pub(crate) struct Cursor<'a> {
-    log: &'a Log,
+pub(crate) struct SpanCursor<'a> {
+    log: &'a DigestedLog,
     print: &'a Fingerprint,
     offsets: Offsets,
-    at: Location,
-    scanner: Option<Scanner<'static>>,
+    cursor: LogCursor,
     /// The lowest offset that the next batch can hold.
     floor: Offset,
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> SpanCursor<'a> {
     /// A cursor over the batches that hold any of `offsets`.
-    pub(crate) fn new(log: &'a Log, print: &'a Fingerprint, offsets: Offsets) -> Self {
+    pub(crate) fn new(log: &'a DigestedLog, print: &'a Fingerprint, offsets: Offsets) -> Self {
         let span =
             print.spans.get(print.spans.partition_point(|span| span.last < *offsets.start()));
         let past_the_end = Location { segment: log.segments.len(), position: 0 };
         let (at, floor) = span.map_or((past_the_end, 0), |span| (span.at, span.first));
-        Cursor { log, print, offsets, at, scanner: None, floor }
+        let cursor = LogCursor::at(&log.segments, at.segment, Place::at(at.position));
+        SpanCursor { log, print, offsets, cursor, floor }
     }
 
-    /// Passes the next batch to `take`, with a span of its own.
+    /// The next batch, with a span of its own.
     ///
     /// Damage is passed over, since the fingerprint has it. Damage that it does not have marks the
-    /// log as [changed](Log::has_changed).
-    pub(crate) fn next_with<T>(&mut self, take: impl FnOnce(&Batch<'_>, Span) -> T) -> Option<T> {
+    /// log as [changed](DigestedLog::has_changed).
+    pub(crate) fn next_batch(&mut self) -> Option<(Batch<'_>, Span)> {
+        let span = self.next_span()?;
+        Some((self.cursor.entry()?.1.intact_batch()?, span))
+    }
+
+    pub(crate) fn next_span(&mut self) -> Option<Span> {
         while self.floor <= *self.offsets.end() {
-            let file = self.log.segments.get(self.at.segment)?;
-            if self.scanner.is_none() {
-                self.scanner = file.scanner(Buffer::default()).ok();
-                match &mut self.scanner {
-                    Some(scanner) => scanner.seek(Place::at(self.at.position)),
-                    None => self.expect_a_flaw_in(file),
+            let (segment, entry) = self.cursor.next_entry()?;
+            let Some(batch) = entry.intact_batch() else {
+                let path = self.log.segments[segment].log.path();
+                let is_known = self.print.flaws.iter().any(|flaw| flaw.finding.path() == path);
+                if !is_known && !matches!(entry, Entry::Padding(_)) {
+                    self.log.has_changed.set(true);
                 }
-            }
-            let batch = match self.scanner.as_mut().and_then(Scanner::next_entry) {
-                Some(Entry::Batch(batch)) => batch,
-                Some(Entry::Padding(_)) => continue,
-                Some(_) => {
-                    self.expect_a_flaw_in(file);
-                    continue;
-                }
-                None => {
-                    self.scanner = None;
-                    self.at = Location { segment: self.at.segment + 1, position: 0 };
-                    continue;
-                }
+                continue;
             };
-            let at = Location { segment: self.at.segment, position: batch.position() };
-            if self.print.misplaced.contains(&at) {
+            let at = Location { segment, position: batch.position() };
+            if self.print.is_misplaced(at) {
                 continue;
             }
             let (first, last) = (batch.base_offset().unwrap_or(self.floor), batch.last_offset());
             self.floor = last.saturating_add(1);
-            if first > *self.offsets.end() {
-                break;
-            }
-            if last >= *self.offsets.start() {
-                return Some(take(
-                    &batch,
-                    Span { first, last, batches: 1, digest: digest(&batch), at },
-                ));
+            if first <= *self.offsets.end() && last >= *self.offsets.start() {
+                return Some(Span { first, last, batches: 1, digest: digest(&batch), at });
             }
         }
-        self.at.segment = self.log.segments.len();
         None
-    }
-
-    fn expect_a_flaw_in(&self, file: &KafkaFile) {
-        if self.print.flaws.iter().all(|flaw| flaw.finding.path() != file.path()) {
-            self.log.has_changed.set(true);
-        }
     }
 }

@@ -1,138 +1,101 @@
-//! The files that make up one copy of a partition, and what lies beside them.
+//! One copy of a partition that is to be fingerprinted, and the log dir around it.
 
 use std::cell::Cell;
-use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::manifest::DirIdentity;
-use super::{Fingerprint, Flaw};
-use crate::base::Offset;
-use crate::engine::cluster::Metadata;
+use super::{DigestFault, Fingerprint};
+use crate::base::{Error, Offset};
 use crate::engine::finding::faults;
-use crate::engine::log::{Parsed, RootFacts, Shutdown};
-use crate::format::{EpochCheckpoint, FileKind, FileState, PartitionMetadata, PartitionName};
-use crate::io::{KafkaFile, Listing, LogDir, Partition};
+use crate::engine::log::{Impact, LogFiles, Parsed, RootFacts};
+use crate::format::{EpochCheckpoint, FileKind};
+use crate::io::{Listing, LogDir, Partition, Scope, Segment};
 
-#[derive(Clone, Debug)]
-pub(crate) struct Log {
-    /// The partition directory, or the one file.
-    pub(crate) path: PathBuf,
-    pub(crate) segments: Vec<KafkaFile>,
-    pub(super) shutdown: Shutdown,
-    pub(super) recovery_point: Option<Offset>,
+#[derive(Debug)]
+pub(crate) struct DigestedLog {
+    pub(crate) files: Arc<LogFiles>,
+    /// Those of its segments that were asked for.
+    pub(crate) segments: Arc<[Segment]>,
+    /// What the topic's settings say of compaction, where that is to go into the fingerprint.
+    pub(crate) compacts: Option<bool>,
     /// How many of the last batches get a span each.
     pub(crate) listed_singly: usize,
     /// Set when a second reading fails where the first did not, as under a running cleaner.
     pub(crate) has_changed: Cell<bool>,
-    /// What is known before a segment is read.
-    pub(crate) known: Fingerprint,
+    /// What the small files say. Those of the directory also speak for a lone segment in it.
+    known: Fingerprint,
 }
 
-impl Log {
+impl DigestedLog {
     /// The log in `partition`. Segments under other names are a log each, unless they merely lie
     /// beside a live one.
-    pub(crate) fn all_in(root: &RootFacts<'_>, partition: &Partition) -> Vec<Log> {
-        let listing = match partition.list() {
-            Ok(listing) => listing,
-            Err(error) => {
-                let mut log = Log::live(root, partition, &Listing::default());
-                let finding = faults::unreadable(&error);
-                log.known.add_flaw(Flaw { hidden: 0..=Offset::MAX, finding });
-                return vec![log];
-            }
+    pub(crate) fn all_in(root: &RootFacts<'_>, partition: &Partition) -> Vec<Self> {
+        let live = match LogFiles::list(root, partition) {
+            Ok(files) => DigestedLog::of(files),
+            Err(error) => return vec![DigestedLog::unlisted(root, partition, &error)],
         };
-        let live = Log::live(root, partition, &listing);
-        let scope = &partition.scope;
-        let is_wanted = |file: &&KafkaFile| match file.state() {
-            _ if file.kind() != FileKind::Log => false,
-            FileState::Live => false,
-            FileState::Copy if scope.is_everything() => live.segments.is_empty(),
-            _ => scope.names(file.path()),
-        };
-        let alone = listing.files.iter().filter(is_wanted).map(|file| Log {
-            path: file.path().to_owned(),
-            segments: vec![file.clone()],
-            shutdown: Shutdown::Unknown,
-            known: Fingerprint { is_partial: true, ..live.known.clone() },
-            ..live.clone()
-        });
-        let mut logs: Vec<_> = alone.collect();
-        if !live.segments.is_empty() || (logs.is_empty() && scope.is_everything()) {
+        let lone =
+            live.files.lone_logs().filter(|lone| lone.segments[0].log.kind() == FileKind::Log);
+        let known = Fingerprint { is_partial: true, ..live.known.clone() };
+        let mut logs = Vec::from_iter(
+            lone.map(|lone| DigestedLog { known: known.clone(), ..DigestedLog::of(lone) }),
+        );
+        if !live.segments.is_empty() || (logs.is_empty() && live.files.is_whole()) {
             logs.insert(0, live);
         }
         logs
     }
 
-    pub(crate) fn live(root: &RootFacts<'_>, partition: &Partition, listing: &Listing) -> Log {
-        let checkpointed = root.checkpointed(partition);
-        let read = |kind| listing.live(kind).next()?.read().ok();
-        let checkpoint =
-            read(FileKind::EpochCheckpoint).and_then(|bytes| EpochCheckpoint::parse(&bytes).ok());
-        let rows = checkpoint.iter().flat_map(EpochCheckpoint::entries);
+    pub(crate) fn of(files: LogFiles) -> Self {
+        let rows = files.durability.rows;
+        let checkpoint = files.listing.read_live(FileKind::EpochCheckpoint).unwrap_or_default();
+        let checkpoint = EpochCheckpoint::parse(&checkpoint).ok();
+        let epochs = checkpoint.iter().flat_map(EpochCheckpoint::entries);
         let known = Fingerprint {
-            topic_id: read(FileKind::PartitionMetadata)
-                .and_then(|bytes| Some(PartitionMetadata::parse(&bytes).ok()?.topic_id())),
-            high_watermark: checkpointed.high_watermark,
-            log_start: checkpointed.log_start,
-            first_dirty: checkpointed.first_dirty,
-            is_compacted: match checkpointed.first_dirty {
-                Some(_) => Some(true),
-                None => root.knows_the_cleaner().then_some(false),
-            },
-            is_partial: !partition.scope.is_everything(),
-            checkpoint: rows.map(|row| (row.epoch, row.start_offset)).collect(),
+            topic_id: files.topic_id(),
+            high_watermark: rows.high_watermark,
+            log_start: rows.log_start,
+            first_dirty: rows.first_dirty,
+            is_partial: !files.is_whole(),
+            checkpoint: epochs.map(|row| (row.epoch, row.start_offset)).collect(),
             ..Fingerprint::default()
         };
-        let mut segments: Vec<_> = listing
-            .files
-            .iter()
-            .filter(|file| partition.scope.includes(file.path()))
-            .filter(|file| {
-                file.is_live(FileKind::Log) || (!known.is_partial && stands_in(file, listing))
-            })
-            .cloned()
-            .collect();
-        segments.sort_by_key(KafkaFile::offset);
-        Log {
-            path: partition.path().to_owned(),
-            segments,
-            shutdown: root.shutdown_of(partition),
-            recovery_point: checkpointed.recovery_point,
+        DigestedLog {
+            segments: files.wanted().map(|(_, segment)| segment.clone()).collect(),
+            files: Arc::new(files),
+            compacts: None,
             listed_singly: 0,
             has_changed: Cell::new(false),
             known,
         }
     }
 
+    fn unlisted(root: &RootFacts<'_>, partition: &Partition, error: &Error) -> Self {
+        // With no file asked for, no segment is missed either.
+        let unasked = partition.with_scope(Scope::Files(Vec::new()));
+        let mut log = DigestedLog::of(LogFiles::of(root, &unasked, Listing::default()));
+        let (hidden, finding) = (0..=Offset::MAX, faults::unreadable(error));
+        log.known.add_flaw(DigestFault {
+            hidden,
+            impact: Impact::Unchecked,
+            is_misnumbering: false,
+            finding,
+        });
+        log
+    }
+
+    pub(super) fn before_reading(&self) -> Fingerprint {
+        Fingerprint { start: self.base_of(0).unwrap_or(0), ..self.known.clone() }
+    }
+
     pub(crate) fn bytes(&self) -> u64 {
-        self.segments.iter().map(KafkaFile::size).sum()
+        self.segments.iter().map(|segment| segment.log.size()).sum()
     }
 
     /// The offset in a segment's name. A copy under another name has none.
     pub(crate) fn base_of(&self, segment: usize) -> Option<Offset> {
-        self.segments.get(segment)?.offset()
+        self.segments.get(segment)?.log.offset()
     }
-}
-
-/// Whether the cleaner's output has yet to be renamed, and what it replaces is already gone.
-fn stands_in(file: &KafkaFile, listing: &Listing) -> bool {
-    (file.kind(), file.state()) == (FileKind::Log, FileState::Swap)
-        && listing.live(FileKind::Log).all(|live| live.offset() != file.offset())
-}
-
-/// Whether the topic is compacted, as far as its name and the cluster's metadata tell.
-pub(crate) fn is_compacted_by_config<'a>(
-    name: &PartitionName,
-    metadata: impl FnOnce() -> Option<&'a Metadata>,
-) -> Option<bool> {
-    if name.is_metadata_log() {
-        return Some(false);
-    }
-    if matches!(name.topic.as_str(), "__consumer_offsets" | "__transaction_state") {
-        return Some(true);
-    }
-    // Without an override the policy is in a properties file, which is not at hand.
-    let policy = metadata()?.topic_configs(&name.topic).get("cleanup.policy")?;
-    Some(policy.value.contains("compact"))
 }
 
 pub(crate) fn identity(root: &RootFacts<'_>) -> DirIdentity {

@@ -7,21 +7,23 @@ mod builder;
 pub(crate) mod cursor;
 pub(crate) mod log;
 pub(crate) mod manifest;
-pub(crate) mod take;
+mod take;
 
 pub(crate) use self::align::{Mismatch, MismatchKind, mismatches};
-pub(crate) use self::cursor::Cursor;
-pub(crate) use self::log::Log;
+pub(crate) use self::cursor::SpanCursor;
+pub(crate) use self::log::DigestedLog;
 pub(crate) use self::manifest::{
     DirIdentity, FileContent, ListedDir, ListedFile, ListedPartition, Manifest, inside,
 };
+pub(crate) use self::take::take_fingerprints;
 
-use std::collections::HashSet;
+use std::collections::BTreeMap;
 
 use twox_hash::XxHash3_64;
 
 use crate::base::{Offset, OffsetSet, Offsets, Position, Uuid};
 use crate::engine::finding::Finding;
+use crate::engine::log::Impact;
 use crate::format::{Batch, Version, frame};
 
 /// What stands for the leader epoch of a batch that has none.
@@ -49,11 +51,12 @@ pub(crate) struct Fingerprint {
     pub(crate) checkpoint: Vec<(i32, Offset)>,
     /// Rising, and without overlap.
     pub(crate) spans: Vec<Span>,
-    pub(crate) flaws: Vec<Flaw>,
+    pub(crate) flaws: Vec<DigestFault>,
     /// What all of those hide.
     pub(crate) hidden: OffsetSet,
-    /// The intact batches that the spans leave out, because their offsets cannot be right.
-    pub(crate) misplaced: HashSet<Location>,
+    /// The bytes whose batches the spans leave out, because their offsets cannot be right: the
+    /// position at which each range ends, by where it begins.
+    pub(crate) misplaced: BTreeMap<Location, Position>,
     pub(crate) batches: u64,
     pub(crate) records: u64,
 }
@@ -69,7 +72,7 @@ pub(crate) struct Span {
     pub(crate) at: Location,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Location {
     pub(crate) segment: usize,
     pub(crate) position: Position,
@@ -82,11 +85,13 @@ pub(crate) struct EpochSpan {
     pub(crate) last: Offset,
 }
 
-/// Bytes that are damaged or were not read.
+/// A fault of the log, as far as a manifest can hold it.
 #[derive(Clone, Debug)]
-pub(crate) struct Flaw {
-    /// The offsets between the intact neighbours. At the end of a log it has no upper bound.
+pub(crate) struct DigestFault {
+    /// The offsets that the copy cannot vouch for. At the end of a log they have no upper bound.
     pub(crate) hidden: Offsets,
+    pub(crate) impact: Impact,
+    pub(crate) is_misnumbering: bool,
     pub(crate) finding: Finding,
 }
 
@@ -102,7 +107,12 @@ impl Fingerprint {
         self.hidden.overlaps(offsets)
     }
 
-    fn add_flaw(&mut self, flaw: Flaw) {
+    fn is_misplaced(&self, at: Location) -> bool {
+        let before = self.misplaced.range(..=at).next_back();
+        before.is_some_and(|(start, &end)| start.segment == at.segment && at.position < end)
+    }
+
+    fn add_flaw(&mut self, flaw: DigestFault) {
         self.hidden.insert(flaw.hidden.clone());
         self.flaws.push(flaw);
     }

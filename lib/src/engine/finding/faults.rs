@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::code::Code;
 use super::{Finding, words};
-use crate::base::{DecodeError, DecodeErrorKind, Error, ErrorKind, Offset, Offsets, Position};
+use crate::base::{DecodeError, DecodeErrorKind, Error, ErrorKind, Offsets, Position};
 use crate::io::{DamageCause, DamageFacts, KafkaFile, Unreadable, UnreadableCause};
 
 const PAGE: u64 = 4096;
@@ -17,44 +17,10 @@ pub(crate) struct Loss {
     pub(crate) is_exact: bool,
 }
 
-/// What is known of the offsets on either side of damage.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Bounds {
-    /// The lowest and the highest offset that the damage can hide.
-    pub(crate) lowest: Option<Offset>,
-    pub(crate) highest: Option<Offset>,
-    /// Whether every offset between the two did exist.
-    pub(crate) are_tight: bool,
-}
-
 impl Loss {
-    /// The header of the first damaged batch narrows the bounds, where it fits between them.
-    pub(crate) fn within(bounds: Bounds, damage: &DamageFacts) -> Option<Loss> {
-        let claim = damage.claim.as_ref().filter(|claim| {
-            let first = claim.first_offset.unwrap_or(claim.last_offset);
-            bounds.lowest.is_none_or(|lowest| first >= lowest)
-                && bounds.highest.is_none_or(|highest| claim.last_offset <= highest)
-        });
-        // A header that may itself be damaged does not overrule neighbours that leave no doubt.
-        let header_is_sound = !matches!(
-            damage.cause,
-            DamageCause::ChecksumMismatch | DamageCause::Garbage | DamageCause::Zeroed { .. }
-        );
-        let claim =
-            claim.filter(|_| header_is_sound || !bounds.are_tight || bounds.highest.is_none());
-        let claimed_first = claim.and_then(|claim| claim.first_offset);
-        let is_cut = damage.cause == DamageCause::Truncated;
-        let claimed_last = claim
-            .filter(|claim| {
-                claim.is_whole_damage && !(is_cut && bounds.highest > Some(claim.last_offset))
-            })
-            .map(|claim| claim.last_offset);
-
-        let first = claimed_first.or(bounds.lowest)?;
-        let last = claimed_last.or(bounds.highest).or(claim.map(|claim| claim.last_offset))?;
-        let is_exact = (claimed_first.is_some() || bounds.are_tight)
-            && (claimed_last.is_some() || (bounds.are_tight && bounds.highest.is_some()));
-        Some(Loss { offsets: first..=last, is_exact }).filter(|loss| !loss.offsets.is_empty())
+    /// `None` for an empty range.
+    pub(crate) fn new(offsets: Offsets, is_exact: bool) -> Option<Loss> {
+        (!offsets.is_empty()).then_some(Loss { offsets, is_exact })
     }
 
     /// "offsets 7-9 are" and `state`, hedged where the range is only a bound.
@@ -119,14 +85,14 @@ pub(crate) fn undecodable(
 ) -> Finding {
     let code = undecodable_code(error);
     let state =
-        if code.means_unchecked() { "not checked" } else { "malformed under a valid checksum" };
+        if error.is_unchecked() { "not checked" } else { "malformed under a valid checksum" };
     let message = loss.map_or_else(|| format!("a batch is {state}"), |loss| loss.sentence(state));
     with_loss(Finding::new(code, file.path(), message), loss)
         .with_detail(error.to_string())
         .with_segment_bytes(bytes, file.size())
 }
 
-pub(crate) fn undecodable_code(error: &DecodeError) -> Code {
+fn undecodable_code(error: &DecodeError) -> Code {
     match error.kind() {
         DecodeErrorKind::TooLarge => Code::LIMIT_REACHED,
         DecodeErrorKind::Unsupported => Code::UNSUPPORTED_FORMAT,

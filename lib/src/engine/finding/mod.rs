@@ -9,7 +9,7 @@ pub(crate) mod summary;
 pub(crate) mod words;
 
 pub(crate) use self::code::Code;
-pub(crate) use self::faults::{Bounds, Loss};
+pub(crate) use self::faults::Loss;
 pub(crate) use self::sides::{Committed, Side};
 pub(crate) use self::step::{BOOTSTRAP, Move, NextStep, Remedy, Step, Wanted};
 pub(crate) use self::summary::Summary;
@@ -71,6 +71,7 @@ pub struct Finding {
     held_bytes: Option<u64>,
     related: Vec<PathBuf>,
     pub(crate) section: u64,
+    pub(crate) hides_records: bool,
     committed: Option<sides::Committed>,
     sides: Vec<sides::Side>,
 }
@@ -162,6 +163,12 @@ impl Finding {
         self.held_bytes
     }
 
+    /// Whether committed records may be missing from what was read, so that "no match" would be no
+    /// answer. Crash residue hides none, and neither do batches that only have wrong offsets.
+    pub fn may_hide_records(&self) -> bool {
+        self.hides_records
+    }
+
     /// Other files that show the fault or suffer from it.
     pub fn related_paths(&self) -> &[PathBuf] {
         &self.related
@@ -196,6 +203,7 @@ impl Finding {
             held_bytes: None,
             related: Vec::new(),
             section: 0,
+            hides_records: code.means_unchecked(),
             committed: None,
             sides: Vec::new(),
         }

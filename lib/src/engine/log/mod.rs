@@ -1,21 +1,60 @@
-//! Rules about one partition's log that every command shares. They are functions of plain values,
-//! and open no file.
+//! The one model of a partition's log. Every command takes a log's meaning from here.
+//!
+//! `survey` reads the files into facts, and [`LogModel`] turns the facts into true offsets and typed
+//! faults. Those who want the batches themselves read through `pass` or `cursor`, and `watch` gives
+//! them the same faults. Nothing here knows of a cluster or of another replica.
 
-pub(crate) mod remote;
-pub(crate) mod start;
+// Values, and which files make a log.
+mod config;
+mod start;
+mod remote;
+mod durability;
+mod compaction;
+mod files;
+mod cursor;
+mod end;
 pub(crate) mod survey;
+// The model, and its steps in their order.
+mod fault;
+mod model;
+mod placement;
+mod damage;
+mod gaps;
+mod epochs;
+mod snapshots;
+mod wording;
+mod log_dirs;
+// Streaming a log.
+mod watch;
+mod pass;
+mod isolation;
 
+pub(crate) use self::compaction::Compaction;
+pub(crate) use self::config::{Retention, TopicConfig};
+pub(crate) use self::cursor::LogCursor;
+pub(crate) use self::end::{LogEnd, snapshot_epoch};
+pub(crate) use self::epochs::EpochMismatch;
+pub(crate) use self::fault::{FaultId, Impact, LogFault, LogFaultKind};
+pub(crate) use self::files::{
+    LogFiles, is_finished_swap, is_orphan_index, served_segments, topic_id,
+};
+pub(crate) use self::isolation::{Isolation, oldest_open_transaction};
+pub(crate) use self::log_dirs::{Modelled, model_log_dirs};
+pub(crate) use self::model::{LogModel, SegmentModel};
+pub(crate) use self::pass::{BatchReader, LogRead, PassEvent, PassStep, read_logs};
 pub(crate) use self::remote::{RemoteLog, RemoteSegment};
+pub(crate) use self::snapshots::SnapshotFault;
 pub(crate) use self::start::LogStart;
-pub(crate) use self::survey::batch::{BatchFlags, BatchRole, FlawKind};
+pub(crate) use self::survey::aborts::Objection;
+pub(crate) use self::survey::batch::{BatchRole, FlawKind};
 pub(crate) use self::survey::index_audit::{IndexFacts, IndexMismatch, IndexMismatchKind};
 pub(crate) use self::survey::partition::{PartitionFacts, parse_quorum_state};
-pub(crate) use self::survey::producers::SnapshotFacts;
+pub(crate) use self::survey::producers::LastBatch;
 pub(crate) use self::survey::recovery::{IndexSettings, Stop};
 pub(crate) use self::survey::root::{Checkpointed, RootFacts, Shutdown};
-pub(crate) use self::survey::segment::{Extent, SegmentFacts, SegmentFlaw, SegmentRole};
+pub(crate) use self::survey::segment::{SegmentFacts, SegmentFlaw, SegmentRole};
 pub(crate) use self::survey::single_segment::survey_alone;
-pub(crate) use self::survey::site::Site;
 pub(crate) use self::survey::stretches::Stretch;
-pub(crate) use self::survey::transactions::{Objection, OpenTransaction, read_index};
-pub(crate) use self::survey::{Depth, Parsed, Surveyed, Unusable, survey_for_start};
+pub(crate) use self::survey::transactions::{OpenTransaction, Previous};
+pub(crate) use self::survey::{Depth, Parsed, Unusable};
+pub(crate) use self::watch::{ConfigOf, Coverage, FaultWatch, ReadFault};

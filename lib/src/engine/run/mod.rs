@@ -5,11 +5,10 @@ pub(crate) mod progress;
 pub(crate) mod sweep;
 
 pub(crate) use self::pipeline::Pipeline;
+pub(crate) use self::progress::Progress;
 pub(crate) use self::sweep::{Event, FileScan, SweepStep, Sweeper, count_faults};
 
 use std::num::NonZeroUsize;
-
-use self::progress::Progress;
 
 /// How an analysis runs. None of this changes what it finds.
 #[derive(Clone, Debug, Default)]
@@ -31,6 +30,11 @@ impl Resources {
     pub fn progress(mut self, progress: &Progress) -> Self {
         self.progress = progress.clone();
         self
+    }
+
+    /// For work inside a pass that already has the threads, or that is too small for a pool.
+    pub(crate) fn serial() -> Self {
+        Resources::default().threads(NonZeroUsize::MIN)
     }
 
     pub(crate) fn thread_count(&self) -> usize {

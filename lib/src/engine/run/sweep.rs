@@ -22,7 +22,7 @@ pub(crate) trait Sweeper: Sync + Sized {
     /// What the workers need to know about the file that they scan.
     type Context: Send + Sync;
     /// What is gathered from a run of entries.
-    type Chunk: Send;
+    type Chunk: Default + Send;
 
     const CHUNK_BYTES: u64;
 
@@ -31,8 +31,6 @@ pub(crate) trait Sweeper: Sync + Sized {
     }
 
     fn perform(&self, task: Self::Task) -> Self::Outcome;
-
-    fn new_chunk(&self) -> Self::Chunk;
 
     /// How many faults of `chunk` stay in memory after it is delivered.
     fn faults_kept(_chunk: &Self::Chunk) -> usize {
@@ -231,7 +229,7 @@ impl<S: Sweeper> Worker<'_, S> {
         };
         let scanned = has_start.then(|| {
             let start = scanner.place().position;
-            let mut chunk = self.sweeper.new_chunk();
+            let mut chunk = S::Chunk::default();
             let mut is_exhausted = false;
             while scanner.place().position < range.end || scanner.has_read_ahead() {
                 let Some(entry) = scanner.next_entry() else {

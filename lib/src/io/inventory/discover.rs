@@ -139,12 +139,14 @@ impl Walk {
     }
 
     fn partition(&mut self, dir: usize, path: &Path) -> &mut Partition {
-        let partitions = &mut self.inventory.log_dirs[dir].all_partitions;
+        let LogDir { path: log_dir, all_partitions: partitions, .. } =
+            &mut self.inventory.log_dirs[dir];
         let key = (dir, path.file_name().unwrap_or_default().into());
         let index = *self.partitions.entry(key).or_insert_with(|| {
             partitions.push(Partition {
                 store: Arc::clone(&self.store),
                 path: path.to_owned(),
+                log_dir: log_dir.clone(),
                 name: name_of(path),
                 scope: Scope::NOTHING,
                 was_found: true,

@@ -17,7 +17,7 @@ const BLOCK_BYTES: u64 = 48 << 10;
 /// One of Kafka's files, as it was when its directory was listed.
 #[derive(Clone, Debug)]
 pub struct KafkaFile {
-    store: Arc<dyn Store>,
+    pub(super) store: Arc<dyn Store>,
     path: PathBuf,
     pub(crate) name: FileName,
     /// The size, or why the listing could not give one.

@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use super::file::KafkaFile;
 use super::{side_files, sniff};
-use crate::base::Error;
+use crate::base::{Error, Offsets};
 use crate::format::{FileKind, FileName, FileState};
 use crate::io::store::{FileNode, Store};
 
 /// Each list is sorted, so that output does not depend on the file system's order.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Listing {
     /// By the offset in the name, then by name.
     pub(crate) files: Vec<KafkaFile>,
@@ -72,6 +72,19 @@ impl Listing {
         self.files
             .iter()
             .any(|file| !file.name.belongs_in_root() && file.kind() != FileKind::Housekeeping)
+    }
+
+    /// The files of any kind and state that have one of `offsets` in their name.
+    pub(crate) fn within(&self, offsets: &Offsets) -> impl Iterator<Item = &KafkaFile> + use<'_> {
+        let (first, last) = (Some(*offsets.start()), Some(*offsets.end()));
+        let is_before = |file: &KafkaFile| file.state() != FileState::Copy && file.offset() < first;
+        let rest = self.files[self.files.partition_point(is_before)..].iter();
+        rest.take_while(move |file| (first..=last).contains(&file.offset()))
+    }
+
+    /// The content of the live file of one kind, if there is one and it can be read.
+    pub(crate) fn read_live(&self, kind: FileKind) -> Option<Vec<u8>> {
+        self.live(kind).next()?.read().ok()
     }
 
     /// The live files of one kind, by offset.

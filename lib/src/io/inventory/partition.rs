@@ -15,6 +15,8 @@ use crate::io::store::Store;
 pub struct Partition {
     pub(super) store: Arc<dyn Store>,
     pub(super) path: PathBuf,
+    /// The path of the log dir that it belongs to.
+    pub(crate) log_dir: PathBuf,
     pub(crate) name: Option<PartitionName>,
     pub(crate) scope: Scope,
     /// Whether it was found inside a folder, not named by itself.
@@ -42,6 +44,30 @@ impl Partition {
     /// The partition's number, if the directory is named like a partition.
     pub fn number(&self) -> Option<i32> {
         self.name.as_ref().map(|name| name.number)
+    }
+
+    pub(crate) fn is_metadata_log(&self) -> bool {
+        self.name.as_ref().is_some_and(PartitionName::is_metadata_log)
+    }
+
+    /// The same directory, with other files asked for.
+    pub(crate) fn with_scope(&self, scope: Scope) -> Partition {
+        Partition { scope, ..self.clone() }
+    }
+
+    /// The directory that `file` lies in, as one that is not named after a partition.
+    pub(crate) fn around(file: &KafkaFile) -> Partition {
+        let path = file.path().parent().unwrap_or(Path::new("")).to_owned();
+        let (store, log_dir) = (Arc::clone(&file.store), path.clone());
+        Partition {
+            store,
+            path,
+            log_dir,
+            name: None,
+            scope: Scope::NOTHING,
+            was_found: false,
+            section: 0,
+        }
     }
 
     /// Whether a broker serves this directory.

@@ -7,7 +7,9 @@ use super::listing::Listing;
 #[cfg(feature = "analysis")]
 use crate::base::Position;
 use crate::base::{Error, NO_TIMESTAMP, Offset, Timestamp};
-use crate::format::{Batch, FileKind, OffsetIndex, OffsetIndexEntry, TimeIndex};
+use crate::format::{
+    Batch, FileKind, HEADER_BYTES, Head, OffsetIndex, OffsetIndexEntry, TimeIndex,
+};
 use crate::io::scan::buffer::Buffer;
 use crate::io::scan::entry::Entry;
 use crate::io::scan::reader::SegmentReader;
@@ -140,6 +142,24 @@ impl Segment {
             .filter(|entry| entry.offset > offset)
             .nth(1)?;
         (self.first_offset_at(scanner, &entry)? > offset).then_some(entry.position)
+    }
+
+    /// Whether the last entries of both indexes describe this file, whose batches end before `end`.
+    /// Batches that were cut out of it, or off it, upset at least one of them.
+    #[cfg(feature = "analysis")]
+    pub(crate) fn fits_its_indexes(&self, end: Offset) -> bool {
+        let (offsets, times) = (load(&self.offset_index), load(&self.time_index));
+        let last_time = TimeIndex::new(&times, self.base_offset()).entries().last();
+        if last_time.is_some_and(|entry| entry.offset >= end) {
+            return false;
+        }
+        let Some(last) = OffsetIndex::new(&offsets, self.base_offset()).entries().last() else {
+            return true;
+        };
+        let header = self.log.read_range(last.position..last.position + HEADER_BYTES as u64);
+        let header = header.unwrap_or_default();
+        let head = Head::new(&header).filter(Head::is_plausible);
+        last.offset < end && head.is_some_and(|head| head.known_first_offset() <= last.offset)
     }
 
     /// The first offset of the batch that `entry` points at, if that batch bears the entry out.

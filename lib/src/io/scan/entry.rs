@@ -4,7 +4,7 @@ use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 use std::{fmt, io};
 
-use crate::base::{Offset, Position};
+use crate::base::{Error, Offset, Position};
 use crate::format::{Batch, Version};
 
 /// One stretch of a segment. A scan's entries cover its input without gap or overlap.
@@ -35,9 +35,7 @@ impl<'a> Entry<'a> {
     /// The bytes that the entry accounts for.
     pub fn range(&self) -> Range<Position> {
         match self {
-            Entry::Batch(batch) => {
-                batch.position()..batch.position() + batch.as_bytes().len() as u64
-            }
+            Entry::Batch(batch) => batch.range(),
             Entry::Padding(range) => range.clone(),
             Entry::Damage(damage) => damage.range(),
             Entry::Unreadable(unreadable) => unreadable.range(),
@@ -184,7 +182,8 @@ impl fmt::Display for UnreadableCause {
 }
 
 /// An [`Entry`] that does not yet borrow its bytes.
-pub(super) enum EntrySpan {
+#[derive(Clone)]
+pub(crate) enum EntrySpan {
     Batch { range: Range<Position>, version: Version },
     Padding(Range<Position>),
     Damage { facts: Box<DamageFacts>, intact_as: Option<Version> },
@@ -192,6 +191,17 @@ pub(super) enum EntrySpan {
 }
 
 impl EntrySpan {
+    /// Stands for all of a file that could not be opened.
+    pub(crate) fn unopened(size: u64, error: &Error) -> Self {
+        let cause = UnreadableCause::Io(Arc::new(io::Error::other(error.reason().to_string())));
+        EntrySpan::Unreadable(Unreadable { range: 0..size, cause })
+    }
+
+    /// Whether the entry has a batch whose checksum holds.
+    pub(crate) fn is_intact(&self) -> bool {
+        matches!(self, EntrySpan::Batch { .. } | EntrySpan::Damage { intact_as: Some(_), .. })
+    }
+
     #[inline]
     pub(super) fn range(&self) -> &Range<Position> {
         match self {
@@ -203,7 +213,7 @@ impl EntrySpan {
 
     /// Makes the entry. `bytes` is asked for a range only while the scanner still holds it.
     #[inline]
-    pub(super) fn borrow<'a>(self, bytes: impl FnOnce(Position, usize) -> &'a [u8]) -> Entry<'a> {
+    pub(crate) fn borrow<'a>(self, bytes: impl FnOnce(Position, usize) -> &'a [u8]) -> Entry<'a> {
         let view = |range: &Range<Position>, version| {
             let bytes = bytes(range.start, (range.end - range.start) as usize);
             Batch::framed(bytes, version, range.start).expect("the scanner framed this batch")

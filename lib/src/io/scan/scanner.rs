@@ -84,12 +84,18 @@ impl<'a, R: Read> Scanner<'a, R> {
             return Batch::framed(bytes, Version::V2, range.start).map(Entry::Batch);
         }
         let span = self.any_span()?;
+        Some(self.entry_of(span))
+    }
+
+    /// `span` must be the last that [`next_span`](Self::next_span) gave.
+    #[inline]
+    pub(crate) fn entry_of(&mut self, span: EntrySpan) -> Entry<'_> {
         let window = &mut self.probe.window;
-        Some(span.borrow(move |position, len| window.peek(position, len)))
+        span.borrow(move |position, len| window.peek(position, len))
     }
 
     #[inline(always)]
-    pub(super) fn next_span(&mut self) -> Option<EntrySpan> {
+    pub(crate) fn next_span(&mut self) -> Option<EntrySpan> {
         match self.usual_batch() {
             Some(range) => Some(EntrySpan::Batch { range, version: Version::V2 }),
             None => self.any_span(),

@@ -16,8 +16,9 @@ use super::{PartitionEvidence, reading};
 use crate::analysis::salvage::folder::Folder;
 use crate::analysis::salvage::item::SalvageKind;
 use crate::base::{Error, Offset, OffsetSet, Offsets, Uuid, overlap};
-use crate::engine::cluster::{meta_properties, topic_id};
+use crate::engine::cluster::meta_properties;
 use crate::engine::finding::words;
+use crate::engine::log::topic_id;
 use crate::engine::run::Resources;
 use crate::format::{EpochHistory, FileKind, FileState};
 use crate::io::{KafkaFile, Partition, Segment};
@@ -85,7 +86,7 @@ impl Donor {
                     id.is_some() && id == evidence.cluster_id
                 };
                 let ids_tell = is_named_alike.is_some()
-                    && (!evidence.is_metadata_log() || is_of_the_cluster());
+                    && (!evidence.model.is_metadata_log() || is_of_the_cluster());
                 donors.extend(Donor::all_in(copy, evidence.topic_id, ids_tell));
             }
         }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::piece::Piece;
 use crate::base::{Error, Offset};
-use crate::engine::finding::{Code, Finding};
+use crate::engine::log::{LogFault, LogFaultKind};
 use crate::engine::run::Resources;
 use crate::format::{EpochEntry, EpochHistory};
 
@@ -39,14 +39,14 @@ pub(super) fn for_log(
     EpochHistory::new(&rows)
 }
 
-/// Mends the epochs that `findings` call wrong, and any others that would make epochs fall.
+/// Mends the epochs that `faults` call wrong, and any others that would make epochs fall.
 pub(super) fn mend(
     pieces: Vec<Piece>,
     history: &EpochHistory,
-    findings: &[Finding],
+    faults: &[LogFault],
     resources: &Resources,
 ) -> Result<Vec<Piece>, Error> {
-    let (mut pieces, mut is_wrong) = set_apart(pieces, findings, resources)?;
+    let (mut pieces, mut is_wrong) = set_apart(pieces, faults, resources)?;
     blame_falls(&pieces, history, &mut is_wrong);
 
     let mut next_sound = vec![None; pieces.len() + 1];
@@ -68,19 +68,22 @@ pub(super) fn mend(
     Ok(pieces)
 }
 
-/// Makes pieces of their own of the batches that the findings name, and marks them.
+/// Makes pieces of their own of the batches that the faults name, and marks them.
 fn set_apart(
     pieces: Vec<Piece>,
-    findings: &[Finding],
+    faults: &[LogFault],
     resources: &Resources,
 ) -> Result<(Vec<Piece>, Vec<bool>), Error> {
     let mut wrong: HashMap<_, Vec<_>> = HashMap::new();
-    for finding in findings.iter().filter(|finding| finding.code() == Code::BATCH_EPOCH_WRONG) {
-        wrong.entry(finding.path()).or_default().extend(finding.bytes());
+    for fault in faults.iter().filter(|fault| matches!(fault.kind, LogFaultKind::WrongEpoch { .. }))
+    {
+        wrong.entry(fault.path.as_path()).or_default().extend(fault.bytes.clone());
+    }
+    for in_file in wrong.values_mut() {
+        in_file.sort_by_key(|bytes| bytes.start);
     }
     let mut marked = Vec::new();
     for piece in pieces {
-        // Findings come in the order of their bytes.
         let in_file = wrong.get(piece.file.path()).map_or(&[][..], Vec::as_slice);
         let ahead = &in_file[in_file.partition_point(|bytes| bytes.end <= piece.bytes.start)..];
         let mut rest = Some(piece);

@@ -8,12 +8,7 @@ use super::local::LocalLog;
 use super::piece::Piece;
 use super::reading::{DiscardReason, DiscardedBytes};
 use crate::base::{Offset, OffsetSet, Offsets, overlap};
-use crate::engine::finding::{Code, Finding, Severity};
-use crate::engine::log::{Checkpointed, Shutdown};
-
-/// The codes by which `check` tells of offsets that other files remember.
-pub(in crate::analysis::salvage) const GAP_CODES: [Code; 3] =
-    [Code::SEGMENT_MISSING, Code::SEGMENT_TRUNCATED, Code::OFFSETS_MISSING];
+use crate::engine::log::{Checkpointed, Impact, LogFault, LogFaultKind};
 
 /// The size of a commit or abort marker as a broker writes it.
 const MARKER_BYTES: u64 = 78;
@@ -67,11 +62,11 @@ pub(super) struct FilledHoles {
     pub(super) compacted_otherwise: HashSet<PathBuf>,
 }
 
-/// What the findings say about offsets.
+/// What the model's faults say about offsets.
 struct KnownGaps {
     /// The ranges that other files remember.
     remembered: Vec<Offsets>,
-    in_errors: OffsetSet,
+    in_proven_faults: OffsetSet,
 }
 
 impl Hole {
@@ -93,7 +88,7 @@ impl Hole {
             let from = &discards[discards.partition_point(|discard| discard.after < offset)..];
             &from[..from.partition_point(|discard| discard.after == offset)]
         };
-        let known_gaps = KnownGaps::of(evidence.findings);
+        let known_gaps = KnownGaps::of(&evidence.model.faults);
         let mut next = own.start;
         for piece in &own.pieces {
             if next < piece.first {
@@ -152,8 +147,8 @@ impl Hole {
         };
         let required = (!discards.is_empty()).then(|| gap.clone()).or(witnessed);
         if !own.has_gaps {
-            // `check` folds a gap into any fault that it takes for its cause.
-            let is_named = known_gaps.in_errors.overlaps(&gap);
+            // The model folds a gap into any fault that it takes for its cause.
+            let is_named = known_gaps.in_proven_faults.overlaps(&gap);
             let required = (required.is_some() || is_named).then(|| gap.clone());
             return Some(Hole::new(gap, HolePlace::Inside, required, discards));
         }
@@ -175,7 +170,7 @@ impl Hole {
         let [flushed, committed] =
             [recovery_point, high_watermark].map(|row| row.filter(|_| own.ends_the_log));
         let closed_at = own.ceiling.or(Some(own.end()).filter(|&end| end > next));
-        let clean_end = flushed.filter(|&end| evidence.shutdown == Shutdown::Clean && end >= next);
+        let clean_end = flushed.filter(|&end| evidence.model.durability.is_clean() && end >= next);
         let certain_end = closed_at.max(clean_end);
         let claimed = discards.iter().filter_map(|discard| discard.claim.as_ref());
         let claimed = claimed.fold(next, |end, claim| match *claim.start() == end {
@@ -184,7 +179,7 @@ impl Hole {
         });
 
         let witnessed_end = known_gaps.witnessed(&(next..=Offset::MAX)).as_ref().map(after);
-        let written = flushed.max(committed.filter(|_| evidence.shutdown == Shutdown::Clean));
+        let written = flushed.max(committed.filter(|_| evidence.model.durability.is_clean()));
         let mut required_end = witnessed_end.max(written.filter(|&end| end > own.end()));
         if discards
             .iter()
@@ -304,23 +299,25 @@ impl FilledHoles {
 
 /// Whether the discard is more than a write that a crash cut short.
 fn is_more_than_residue(discard: &DiscardedBytes, evidence: &PartitionEvidence<'_>) -> bool {
-    let mut errors = evidence.findings.iter().filter(|finding| {
-        finding.severity() == Severity::Error
-            && finding.code() != Code::ZERO_TAIL
-            && finding.path() == discard.file.path()
-    });
-    discard.kind == DiscardReason::Unusable
-        || errors
-            .any(|error| error.bytes().is_some_and(|bytes| bytes.contains(&discard.bytes.start)))
+    let is_proven_there = |fault: &LogFault| {
+        fault.impact == Impact::Proven
+            && !matches!(fault.kind, LogFaultKind::ZeroTail)
+            && fault.path == discard.file.path()
+            && fault.bytes.as_ref().is_some_and(|bytes| bytes.contains(&discard.bytes.start))
+    };
+    discard.kind == DiscardReason::Unusable || evidence.model.faults.iter().any(is_proven_there)
 }
 
 impl KnownGaps {
-    fn of(findings: &[Finding]) -> Self {
-        let gaps = findings.iter().filter(|finding| GAP_CODES.contains(&finding.code()));
-        let errors = findings.iter().filter(|finding| finding.severity() == Severity::Error);
+    fn of(faults: &[LogFault]) -> Self {
+        let proven = faults.iter().filter(|fault| fault.impact == Impact::Proven);
         KnownGaps {
-            remembered: gaps.filter_map(Finding::offsets).collect(),
-            in_errors: errors.filter_map(Finding::offsets).collect(),
+            remembered: faults
+                .iter()
+                .filter(|fault| fault.is_gap())
+                .filter_map(LogFault::offsets)
+                .collect(),
+            in_proven_faults: proven.filter_map(LogFault::offsets).collect(),
         }
     }
 

@@ -10,14 +10,11 @@ use super::reading::{self, DiscardReason, DiscardedBytes};
 use crate::analysis::salvage::folder::Folder;
 use crate::analysis::salvage::item::SalvageKind;
 use crate::base::{Error, Offset, OffsetSet};
-use crate::engine::finding::{Code, Severity, words};
-use crate::engine::log::{BatchFlags, SegmentFacts, SegmentRole, Shutdown};
+use crate::engine::finding::words;
+use crate::engine::log::{SegmentFacts, SegmentRole, served_segments};
 use crate::engine::run::Resources;
 use crate::format::{Batch, FileKind, FileState};
 use crate::io::KafkaFile;
-
-/// More gaps than this are the cleaner's work, not an accident.
-const MAX_ACCIDENTAL_GAPS: i64 = 3;
 
 pub(super) struct LocalLog {
     pub(super) pieces: Vec<Piece>,
@@ -49,7 +46,7 @@ impl LocalLog {
     ) -> Result<LocalLog, Error> {
         let facts = evidence.facts;
         let chosen = choose(evidence);
-        let has_gaps = shows_compaction(evidence, &chosen);
+        let has_gaps = evidence.model.compaction.allows_gaps();
         let unscanned = facts.segments.iter().filter(|other| !other.is_scanned);
         let bases: BTreeSet<_> =
             chosen.iter().copied().chain(unscanned).map(SegmentFacts::base).collect();
@@ -74,9 +71,8 @@ impl LocalLog {
                 && matches!(file.state(), FileState::Deleted | FileState::Swap | FileState::Copy)
                 && !is_chosen(file)
         });
-        let mut lowest_missing =
-            evidence.findings.iter().filter(|f| f.code() == Code::SEGMENT_MISSING);
-        let lowest_missing = lowest_missing.find_map(|finding| Some(*finding.offsets()?.start()));
+        let mut gaps = evidence.model.faults.iter().filter(|fault| fault.is_gap());
+        let lowest_missing = gaps.find_map(|gap| Some(*gap.offsets()?.start()));
         let mut own = LocalLog {
             pieces: Vec::new(),
             discards: Vec::new(),
@@ -208,62 +204,18 @@ impl LocalLog {
     }
 }
 
-/// The files that make up the log. A `.swap` counts only once the old files have begun to go,
-/// since until then they hold all that it does.
+/// The files that make up the log, or those that were named.
 fn choose<'a>(evidence: &PartitionEvidence<'a>) -> Vec<&'a SegmentFacts> {
     let facts = evidence.facts;
+    let all = facts.segments.iter().chain(&facts.others);
     if !facts.partition.scope.is_everything() {
-        let all = facts.segments.iter().chain(&facts.others);
         return all.filter(|segment| facts.partition.scope.names(segment.log().path())).collect();
     }
-    let is_due = |swap: &&SegmentFacts| {
-        let is_unfinished = |file: &KafkaFile| {
-            file.state() == FileState::Cleaned && file.offset() <= swap.log().offset()
-        };
-        swap.role == SegmentRole::Swap
-            && facts.segments.iter().all(|live| live.base() != swap.base())
-            && !facts.listing.files.iter().any(is_unfinished)
-    };
-    let swaps: Vec<_> = facts.others.iter().filter(is_due).collect();
-    // Offsets that are out of order must not decide which files go.
-    let replaces = |swap: &SegmentFacts, base: Offset| {
-        !has_finding(swap.log(), evidence)
-            && swap.stretches.last().is_some_and(|last| (swap.base()..=last.last).contains(&base))
-    };
-    let live = facts.segments.iter();
-    let live = live.filter(|live| !swaps.iter().any(|swap| replaces(swap, live.base())));
-    let mut chosen: Vec<_> = live.chain(swaps.iter().copied()).collect();
+    let served = served_segments(&facts.listing);
+    let served: HashSet<_> = served.iter().map(|segment| segment.log.path()).collect();
+    let mut chosen = Vec::from_iter(all.filter(|segment| served.contains(segment.log().path())));
     chosen.sort_by_key(|segment| segment.base());
     chosen
-}
-
-fn has_finding(file: &KafkaFile, evidence: &PartitionEvidence<'_>) -> bool {
-    let mut findings = evidence.findings.iter();
-    findings.any(|finding| finding.severity() > Severity::Note && finding.path() == file.path())
-}
-
-fn shows_compaction(evidence: &PartitionEvidence<'_>, chosen: &[&SegmentFacts]) -> bool {
-    // A wrong offset makes one jump forwards and one back.
-    let jumps = |segment: &&SegmentFacts| {
-        let touching =
-            segment.stretches.windows(2).filter(|two| two[0].bytes.end == two[1].bytes.start);
-        let between: i64 =
-            touching.map(|two| if two[0].last < two[1].first { 1 } else { -1 }).sum();
-        between + segment.stretches.iter().map(|stretch| stretch.inner_gaps as i64).sum::<i64>()
-    };
-    let is_cleaned = |segment: &&SegmentFacts| {
-        segment.totals.flags.has(BatchFlags::CLEANED)
-            // The wrong offset of a v0 wrapper looks like records that were removed from it.
-            && !(holds_v0(segment) && segment.totals.flags.has(BatchFlags::KEYLESS))
-    };
-    evidence.is_compacted
-        || evidence.checkpointed.first_dirty.is_some()
-        || chosen.iter().any(is_cleaned)
-        || chosen.iter().map(jumps).sum::<i64>() > MAX_ACCIDENTAL_GAPS
-}
-
-fn holds_v0(segment: &SegmentFacts) -> bool {
-    segment.totals.magics & 1 != 0
 }
 
 fn sort(
@@ -276,8 +228,8 @@ fn sort(
     if let Some(pieces) = as_surveyed(segment, has_gaps, evidence) {
         return Ok(Sorted { file, pieces, discards: Vec::new() });
     }
-    let cuts = evidence.findings.iter().filter(|finding| finding.path() == file.path());
-    let cuts = cuts.filter_map(|finding| Some(finding.bytes()?.start)).collect();
+    let faults = evidence.model.faults.iter().filter(|fault| fault.path == file.path());
+    let cuts = faults.filter_map(|fault| Some(fault.bytes.as_ref()?.start)).collect();
     let (runs, mut discards) =
         reading::read(&segment.segment, has_gaps, &cuts, evidence.resources)?;
 
@@ -286,7 +238,7 @@ fn sort(
     let snapshots = snapshots.filter_map(KafkaFile::offset);
     let clean_end = checkpointed
         .recovery_point
-        .filter(|&end| evidence.shutdown == Shutdown::Clean && end > segment.base());
+        .filter(|&end| evidence.model.durability.is_clean() && end > segment.base());
     let landmarks = snapshots.chain(checkpointed.recovery_point).chain(checkpointed.high_watermark);
     // Any offset would be the end of a foreign segment at one of the other bases.
     let is_inside = |&end: &Offset| end > segment.base() && ceiling.is_none_or(|next| end <= next);
@@ -310,8 +262,8 @@ fn as_surveyed(
 ) -> Option<Vec<Piece>> {
     let is_plain = segment.is_known()
         && segment.flaws.is_empty()
-        && !holds_v0(segment)
-        && !has_finding(segment.log(), evidence)
+        && !segment.holds_v0()
+        && !evidence.model.faults.iter().any(|fault| fault.path == segment.log().path())
         && (has_gaps || segment.stretches.iter().all(|stretch| stretch.first == segment.base()));
     let piece = |bytes, first, last, epoch| Piece {
         file: segment.log().clone(),

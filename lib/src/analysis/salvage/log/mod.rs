@@ -31,26 +31,21 @@ use super::item::SalvageKind;
 use crate::base::{Error, Offset, OffsetSet, Uuid};
 use crate::engine::cluster::Unended;
 use crate::engine::cluster::replay::decisions;
-use crate::engine::finding::Finding;
-use crate::engine::log::{Checkpointed, PartitionFacts, Shutdown};
+use crate::engine::log::{Checkpointed, LogModel, PartitionFacts};
 use crate::engine::run::Resources;
-use crate::format::{EpochHistory, PartitionName};
+use crate::format::EpochHistory;
 use crate::io::Inventory;
 
-pub(super) use self::holes::GAP_CODES;
 pub(super) use self::producers::{OldProducerState, Producers};
 pub(super) use self::segments::SegmentPlan;
 
 /// All that is known of a partition before its repair.
 pub(super) struct PartitionEvidence<'a> {
     pub(super) facts: &'a PartitionFacts<'a>,
-    pub(super) findings: &'a [Finding],
+    pub(super) model: &'a LogModel<'a>,
     pub(super) checkpointed: Checkpointed,
-    pub(super) shutdown: Shutdown,
     pub(super) topic_id: Option<Uuid>,
     pub(super) cluster_id: Option<&'a str>,
-    /// Whether the topic's settings ask for compaction.
-    pub(super) is_compacted: bool,
     /// The offset below which a tiered log is in remote storage.
     pub(super) remote_end: Option<Offset>,
     /// How far other copies reach, if a crash may have cost this one its end.
@@ -60,12 +55,6 @@ pub(super) struct PartitionEvidence<'a> {
     pub(super) copies: Option<&'a Inventory>,
     pub(super) fixes_bits: bool,
     pub(super) resources: &'a Resources,
-}
-
-impl PartitionEvidence<'_> {
-    pub(super) fn is_metadata_log(&self) -> bool {
-        self.facts.partition.name.as_ref().is_some_and(PartitionName::is_metadata_log)
-    }
 }
 
 pub(super) struct LogPlan {
@@ -147,7 +136,7 @@ pub(super) fn plan(
 
     let mut own = LocalLog::read(evidence, folder)?;
     misdirected::leave_out(&mut own, &recorded, evidence, folder)?;
-    own.pieces = epochs::mend(own.pieces, &recorded, evidence.findings, resources)?;
+    own.pieces = epochs::mend(own.pieces, &recorded, &evidence.model.faults, resources)?;
     let Checkpointed { log_start, recovery_point, high_watermark, .. } = evidence.checkpointed;
     let reached = recovery_point.max(high_watermark).max(Some(own.end()));
     let start = log_start.filter(|&start| Some(start) <= reached);
@@ -181,7 +170,8 @@ pub(super) fn plan(
     let written_end = if is_short { after_last } else { after_last.max(own.last_base()) };
     let end = written_end.max(start.filter(|_| is_whole).unwrap_or(0));
     // The metadata log starts at a snapshot, which can lie inside its first segment.
-    let log_start = if evidence.is_metadata_log() { first_served } else { start.unwrap_or(0) };
+    let log_start =
+        if evidence.model.is_metadata_log() { first_served } else { start.unwrap_or(0) };
     let history = epochs::for_log(&recorded, &pieces, log_start.max(first), end);
     memory.forget_beyond(end);
     report::describe_ranges(

@@ -103,7 +103,7 @@ impl Piece {
         let mut decompressor = Decompressor::with_limits(self.file.limits());
         self.walk(resources, |batch| {
             let (first, last) = (first_offset(batch, &self.file), batch.last_offset());
-            let bytes = Entry::Batch(*batch).range();
+            let bytes = batch.range();
             let records = match batch.record_count() {
                 Some(count) => count.into(),
                 None => batch.records(&mut decompressor).map_or(0, Iterator::count) as i64,

@@ -2,13 +2,12 @@
 //!
 //! Across a hole the log alone would mislead, so the old snapshots and `.txnindex` files have a say.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::PartitionEvidence;
 use super::holes::Missing;
 use crate::base::{Offset, Offsets, Timestamp};
-use crate::engine::cluster::Previous;
-use crate::engine::finding::Severity;
+use crate::engine::log::{Previous, SnapshotFault};
 use crate::format::{
     AbortedTransaction, Batch, Decompressor, FileKind, FileState, Marker, ProducerSnapshot,
     ProducerState, TXN_ENTRY_BYTES, TransactionIndex,
@@ -34,9 +33,16 @@ impl OldProducerState {
         is_compacted: bool,
     ) -> Self {
         let listing = &evidence.facts.listing;
+        let mut unsound = HashSet::new();
+        for (file, fault) in evidence.model.snapshots() {
+            // One that lies beyond the log may be reached again once the holes are filled.
+            if !matches!(fault, None | Some(SnapshotFault::Ahead(_))) {
+                unsound.insert(file.path());
+            }
+        }
+        // The survey of one segment has not read the snapshots of the others.
         let is_sound = |file: &&KafkaFile| {
-            let mut alarms = evidence.findings.iter().filter(|f| f.severity() > Severity::Note);
-            !alarms.any(|finding| finding.path() == file.path())
+            !unsound.contains(file.path())
                 && file.read().is_ok_and(|bytes| ProducerSnapshot::parse(&bytes).is_ok())
         };
         let indexes = listing.files.iter().filter(|file| {

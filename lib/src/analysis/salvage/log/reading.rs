@@ -246,7 +246,7 @@ impl Sound {
         let (inner_first, inner_last) = inner.unwrap_or((stored, stored));
         let last = if is_pinned { inner_last } else { stored };
         Ok(Sound {
-            bytes: Entry::Batch(*batch).range(),
+            bytes: batch.range(),
             first: batch.base_offset().unwrap_or(inner_first.min(last)),
             last,
             epoch: batch.leader_epoch(),
@@ -284,10 +284,6 @@ impl Sweeper for Sorter<'_> {
     const CHUNK_BYTES: u64 = 4 << 20;
 
     fn perform(&self, (): ()) {}
-
-    fn new_chunk(&self) -> Vec<Seen> {
-        Vec::new()
-    }
 
     fn faults_kept(chunk: &Vec<Seen>) -> usize {
         count_faults(chunk.iter().map(|seen| match seen {
@@ -331,7 +327,7 @@ impl Sorter<'_> {
             Err(error) if error.kind() == DecodeErrorKind::TooLarge => self.too_large(),
             Err(error) => {
                 let why = format!("a batch that passes its checksum and does not decode: {error}");
-                let bytes = Entry::Batch(*batch).range();
+                let bytes = batch.range();
                 let claim = batch.base_offset().filter(|_| batch.contradiction().is_none());
                 Seen::Scrap(Box::new(DiscardedBytes {
                     claim: claim.map(|first| first..=batch.last_offset()),

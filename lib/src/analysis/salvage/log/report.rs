@@ -52,7 +52,7 @@ pub(super) fn describe_ranges(
     }
     for (offsets, place) in unexplained.iter().filter(|(offsets, _)| *offsets.end() >= log_start) {
         let why = match place {
-            HolePlace::Head if evidence.is_metadata_log() => continue,
+            HolePlace::Head if evidence.model.is_metadata_log() => continue,
             HolePlace::Head => {
                 "before the first segment, though a checkpoint has the log start there. That is \
                  normal just after retention"

@@ -71,19 +71,30 @@ pub(super) fn run(plan: &SalvagePlan) -> Result<Written, Error> {
         return Err(super::interrupted(&plan.output));
     }
 
-    let has_quarantine = quarantine.exists();
-    if has_quarantine {
-        rename(&quarantine, &plan.quarantine)?;
+    let mut moves = vec![(top, &plan.output)];
+    if quarantine.exists() {
+        moves.insert(0, (quarantine, &plan.quarantine));
     }
-    rename(&top, &plan.output).inspect_err(|_| {
-        if has_quarantine {
-            fs::rename(&plan.quarantine, &quarantine).ok();
+    let mut done = 0;
+    let mut publish = || {
+        for (from, to) in &moves {
+            rename(from, to)?;
+            done += 1;
         }
-    })?;
-    // A directory that may not be written to cannot be moved, so its mode comes last.
-    let unkept_too = files::finish_directory(&plan.output, Some(or_current(top_model)))?;
-    files::finish_directory(parent_of(&plan.output), None)?;
-    Ok(Written { findings, unkept_owner: unkept_owner.or(unkept_too) })
+        files::finish_directory(parent_of(&plan.output), None)?;
+        // A directory that may not be written to cannot be moved, so its mode comes last.
+        files::finish_directory(&plan.output, Some(or_current(top_model)))
+    };
+    match publish() {
+        Ok(unkept_too) => Ok(Written { findings, unkept_owner: unkept_owner.or(unkept_too) }),
+        Err(error) => {
+            // A failure means that nothing is written, so what has its name goes back.
+            for (from, to) in &moves[..done] {
+                fs::rename(to, from).ok();
+            }
+            Err(error)
+        }
+    }
 }
 
 fn rename(from: &Path, to: &Path) -> Result<(), Error> {

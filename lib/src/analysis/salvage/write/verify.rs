@@ -5,7 +5,6 @@ use std::path::Path;
 
 use crate::analysis::check::Check;
 use crate::analysis::salvage::SalvagePlan;
-use crate::analysis::salvage::log::GAP_CODES;
 use crate::analysis::salvage::topic::BEYOND_REPAIR;
 use crate::base::Error;
 use crate::engine::finding::{Code, Finding, Severity};
@@ -37,6 +36,10 @@ pub(super) fn run(plan: &SalvagePlan, copy: &Path) -> Result<Vec<Finding>, Error
         None => Ok(alarms),
     }
 }
+
+/// The codes by which a check tells of offsets that other files remember.
+const GAP_CODES: [Code; 3] =
+    [Code::SEGMENT_MISSING, Code::SEGMENT_TRUNCATED, Code::OFFSETS_MISSING];
 
 fn is_planned(finding: &Finding, plan: &SalvagePlan) -> bool {
     let Some(offsets) = finding.offsets().filter(|_| GAP_CODES.contains(&finding.code())) else {

@@ -1,10 +1,13 @@
 //! Which log dirs belong together.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::source::CopyInDir;
+use crate::engine::log::RootFacts;
 use crate::format::{FileKind, InternalTopic, MetaProperties, PartitionState};
-use crate::io::{LogDir, Partition};
+use crate::io::LogDir;
 
 /// The log dirs of one cluster, as far as an inventory holds them.
 #[derive(Debug)]
@@ -12,6 +15,7 @@ pub(crate) struct Cluster<'a> {
     identity: ClusterKey<'a>,
     log_dirs: Vec<&'a LogDir>,
     uses_zookeeper: bool,
+    roots: OnceCell<Vec<RootFacts<'a>>>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -37,7 +41,12 @@ impl<'a> Cluster<'a> {
                     cluster.log_dirs.push(dir);
                     cluster.uses_zookeeper |= uses_zookeeper;
                 }
-                None => clusters.push(Cluster { identity, log_dirs: vec![dir], uses_zookeeper }),
+                None => clusters.push(Cluster {
+                    identity,
+                    log_dirs: vec![dir],
+                    uses_zookeeper,
+                    roots: OnceCell::new(),
+                }),
             }
         }
         clusters
@@ -63,15 +72,22 @@ impl<'a> Cluster<'a> {
         self.uses_zookeeper
     }
 
+    /// One for each log dir, in the same order.
+    pub(crate) fn roots(&self) -> &[RootFacts<'a>] {
+        self.roots.get_or_init(|| self.log_dirs.iter().map(|dir| RootFacts::load(dir)).collect())
+    }
+
     /// The live copies of each partition of `topic`, whether or not they were selected.
-    pub(super) fn copies(&self, topic: InternalTopic) -> BTreeMap<i32, Vec<&'a Partition>> {
+    pub(super) fn copies(&self, topic: InternalTopic) -> BTreeMap<i32, Vec<CopyInDir<'_, 'a>>> {
         let mut copies = BTreeMap::<_, Vec<_>>::new();
-        for partition in self.log_dirs.iter().flat_map(|dir| &dir.all_partitions) {
-            let Some(name) = &partition.name else { continue };
-            if name.state == PartitionState::Live
-                && InternalTopic::from_name(&name.topic) == Some(topic)
-            {
-                copies.entry(name.number).or_default().push(partition);
+        for (index, dir) in self.log_dirs.iter().enumerate() {
+            for partition in &dir.all_partitions {
+                if let Some(name) = &partition.name
+                    && name.state == PartitionState::Live
+                    && InternalTopic::from_name(&name.topic) == Some(topic)
+                {
+                    copies.entry(name.number).or_default().push((&self.roots()[index], partition));
+                }
             }
         }
         copies
@@ -79,6 +95,5 @@ impl<'a> Cluster<'a> {
 }
 
 pub(crate) fn meta_properties(dir: &LogDir) -> Option<MetaProperties> {
-    let file = dir.listing.live(FileKind::MetaProperties).next()?;
-    MetaProperties::parse(&file.read().ok()?).ok()
+    MetaProperties::parse(&dir.listing.read_live(FileKind::MetaProperties)?).ok()
 }

@@ -6,7 +6,6 @@ use super::cluster::Cluster;
 use super::metadata::Metadata;
 use super::source::{ReplayedCopy, replay_best};
 use crate::format::{Batch, InternalTopic, Record};
-use crate::io::Segment;
 
 /// What both topics are created with, unless the brokers are configured otherwise.
 pub(crate) const DEFAULT_PARTITIONS: i32 = 50;
@@ -67,11 +66,9 @@ impl Coordinators {
         let mut present = BTreeMap::new();
         let mut found = Vec::new();
         for (number, copies) in cluster.copies(S::TOPIC) {
-            let replayed = replay_best(&copies, |listing, reader| {
+            let replayed = replay_best(&copies, |log, reader| {
                 let mut shard = S::default();
-                reader.read_log(&Segment::live_in(listing), |batch, record| {
-                    shard.apply(batch, record)
-                });
+                reader.read_log(log, |batch, record| shard.apply(batch, record));
                 shard.finish()
             });
             let Some((items, source)) = replayed else { continue };

@@ -7,8 +7,8 @@ use super::cluster::Cluster;
 use super::source::replay_best;
 use super::transactions::{Transaction, TransactionState, Transactions, read_record};
 use crate::base::Timestamp;
+use crate::engine::log::Previous;
 use crate::format::InternalTopic;
-use crate::io::Segment;
 
 /// How far the clocks of two hosts are taken to differ at most.
 const CLOCK_SKEW_MS: i64 = 10_000;
@@ -21,19 +21,6 @@ pub(crate) struct Unended<'a> {
     pub(crate) producer_epoch: i16,
     pub(crate) first_timestamp: Option<Timestamp>,
     pub(crate) previous: Previous,
-}
-
-/// The producer's last marker in the partition before a transaction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Previous {
-    Marker {
-        time: Timestamp,
-        is_commit: bool,
-    },
-    /// It has never written one here.
-    Never,
-    /// One may lie in a gap, or before the start of the log.
-    Unknown,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,9 +66,9 @@ impl Decisions {
         let (id, _) = transactions.of_producer(producer_id)?;
         let number = transactions.coordinators.partition_of(id)?;
         let copies = cluster.copies(InternalTopic::TransactionState).remove(&number)?;
-        let (decisions, source) = replay_best(&copies, |listing, reader| {
+        let (decisions, source) = replay_best(&copies, |log, reader| {
             let mut decisions = Decisions::default();
-            reader.read_log(&Segment::live_in(listing), |batch, record| {
+            reader.read_log(log, |batch, record| {
                 if !batch.is_control()
                     && let (_, Some(state)) = read_record(record)?
                     && state.producer_id == producer_id

@@ -1,11 +1,14 @@
 //! The serial walk over a copy's records, which goes on past trouble and keeps note of it.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::source::{ProblemKind, ReplayProblem};
-use crate::base::{DecodeError, DecodeErrorKind, Offset};
+use crate::base::{DecodeError, Offset};
+use crate::engine::log::{Coverage, FaultWatch, LogCursor, LogFiles, TopicConfig};
+use crate::engine::run::Resources;
 use crate::format::{Batch, Decompressor, Record};
-use crate::io::{DamageCause, Entry, KafkaFile, Segment};
+use crate::io::KafkaFile;
 
 /// Takes in one record, or gives `None` if it cannot make sense of it.
 pub(super) trait Visit: FnMut(&Batch<'_>, &Record<'_>) -> Option<()> {}
@@ -16,49 +19,35 @@ impl<F: FnMut(&Batch<'_>, &Record<'_>) -> Option<()>> Visit for F {}
 pub(super) struct ReplayReader {
     decompressor: Decompressor,
     flaws: Vec<ReplayProblem>,
-    /// Records below this offset are passed over.
-    start: Offset,
-    /// Whether the log is one that is never compacted, so that a gap is a loss.
-    is_gapless: bool,
-    /// Where the next batch should start, unless a flaw already explains a jump.
-    next_offset: Option<Offset>,
 }
 
 impl ReplayReader {
-    /// Reads a compacted log.
-    pub(super) fn read_log(&mut self, segments: &[Segment], mut visit: impl Visit) {
-        for (index, segment) in segments.iter().enumerate() {
-            let next = segments.get(index + 1);
-            if next.is_none_or(|next| next.base_offset() > self.start) {
-                self.read_file(segment, next.is_none(), &mut visit);
-            }
-        }
+    pub(super) fn read_log(&mut self, log: &Arc<LogFiles>, visit: impl Visit) {
+        self.read_from(log, Offset::MIN, visit);
     }
 
     /// Reads a log that must hold every offset from `start` on.
     pub(super) fn read_gapless_log(
         &mut self,
-        segments: &[Segment],
+        log: &Arc<LogFiles>,
         start: Offset,
         visit: impl Visit,
     ) {
-        (self.start, self.is_gapless, self.next_offset) = (start, true, Some(start));
-        self.read_log(segments, visit);
-        if let Some(last) = segments.last()
-            && self.next_offset.is_some_and(|next| next < last.base_offset())
-        {
-            self.note(ProblemKind::Gap, last.log().path());
+        if let Some(first) = log.segments.first().filter(|first| first.base_offset() > start) {
+            self.note(ProblemKind::Gap, first.log.path());
         }
+        self.read_from(log, start, visit);
     }
 
-    pub(super) fn read_snapshot(&mut self, file: &KafkaFile, mut visit: impl Visit) {
-        self.read_file(&Segment::alone(file), false, &mut visit);
+    pub(super) fn read_snapshot(&mut self, file: &KafkaFile, visit: impl Visit) {
+        self.read_log(&Arc::new(LogFiles::lone(file, None)), visit);
     }
 
+    /// Notes a problem of no particular offsets, once for each file.
     pub(super) fn note(&mut self, kind: ProblemKind, path: &Path) {
         let mut in_file = self.flaws.iter().rev().take_while(|flaw| flaw.path == path);
         if !in_file.any(|flaw| flaw.kind == kind) {
-            self.flaws.push(ReplayProblem { kind, path: path.to_owned() });
+            self.flaws.push(ReplayProblem { kind, path: path.to_owned(), loss: None });
         }
     }
 
@@ -70,72 +59,44 @@ impl ReplayReader {
         self.flaws
     }
 
-    fn read_file(&mut self, segment: &Segment, is_active: bool, visit: &mut impl Visit) {
-        let path = segment.log().path();
-        self.decompressor.set_limits(segment.log().limits());
-        let starts_inside = self.start > segment.base_offset();
-        let entries =
-            if starts_inside { segment.read_from_offset(self.start) } else { segment.read() };
-        let Ok(mut entries) = entries else { return self.lose(ProblemKind::Unreadable, path) };
-        // Damage that is crash residue if no batch follows it.
-        let mut is_torn = false;
-        while let Some(entry) = entries.next_entry() {
-            if is_torn && !matches!(entry, Entry::Padding(_)) {
-                self.lose(ProblemKind::Damaged, path);
+    fn read_from(&mut self, log: &Arc<LogFiles>, start: Offset, mut visit: impl Visit) {
+        let config_of =
+            |log: &LogFiles| TopicConfig::by_name(log.partition.topic().unwrap_or_default());
+        let mut watch = FaultWatch::new(
+            log,
+            Coverage::from_offset(log, start),
+            config_of,
+            &Resources::serial(),
+        );
+        let mut cursor = LogCursor::at_offset(&log.segments, start);
+        watch.enter(cursor.start());
+        while let Some((segment, entry)) = cursor.next_entry() {
+            watch.see(segment, &entry);
+            let Some(batch) = entry.intact_batch() else { continue };
+            let file = &log.segments[segment].log;
+            self.decompressor.set_limits(file.limits());
+            match self.visit_records(&batch, start, &mut visit) {
+                Ok(true) => {}
+                Ok(false) => self.note(ProblemKind::Undecodable, file.path()),
+                Err(_) => watch.see_flaw(batch.position()),
             }
-            match entry {
-                Entry::Batch(batch) => self.read_batch(&batch, path, visit),
-                Entry::Damage(damage) => match (damage.intact_batch(), damage.cause()) {
-                    (Some(batch), _) => self.read_batch(&batch, path, visit),
-                    (_, DamageCause::Truncated | DamageCause::Zeroed { .. }) if is_active => {
-                        is_torn = true;
-                        continue;
-                    }
-                    _ => self.lose(ProblemKind::Damaged, path),
-                },
-                Entry::Padding(_) if is_active => {}
-                Entry::Padding(_) => self.lose(ProblemKind::Damaged, path),
-                Entry::Unreadable(_) => self.lose(ProblemKind::Unreadable, path),
-            }
-            is_torn = false;
         }
+        watch.see_the_end();
+        self.flaws.extend(watch.take().iter().filter_map(|read| ReplayProblem::of(&read.fault)));
     }
 
-    fn read_batch(&mut self, batch: &Batch<'_>, path: &Path, visit: &mut impl Visit) {
-        let first = batch.base_offset().map(|first| first.max(self.start));
-        if self.is_gapless && self.next_offset.is_some_and(|next| Some(next) != first) {
-            self.note(ProblemKind::Gap, path);
-        }
-        self.next_offset = batch.last_offset().checked_add(1);
-        match self.visit_records(batch, visit) {
-            Ok(true) => {}
-            Ok(false) => self.note(ProblemKind::Undecodable, path),
-            Err(error) => match error.kind() {
-                DecodeErrorKind::Unsupported | DecodeErrorKind::TooLarge => {
-                    self.note(ProblemKind::Unreadable, path)
-                }
-                _ => self.note(ProblemKind::Damaged, path),
-            },
-        }
-    }
-
-    /// Says whether `visit` made sense of them all.
+    /// Says whether `visit` made sense of all the records from `start` on.
     fn visit_records(
         &mut self,
         batch: &Batch<'_>,
+        start: Offset,
         visit: &mut impl Visit,
     ) -> Result<bool, DecodeError> {
         let mut understood_all = true;
         for record in batch.records(&mut self.decompressor)? {
             let record = record?;
-            understood_all &= record.offset() < self.start || visit(batch, &record).is_some();
+            understood_all &= record.offset() < start || visit(batch, &record).is_some();
         }
         Ok(understood_all)
-    }
-
-    /// Notes a flaw that hides an unknown number of offsets.
-    fn lose(&mut self, kind: ProblemKind, path: &Path) {
-        self.next_offset = None;
-        self.note(kind, path);
     }
 }

@@ -8,7 +8,6 @@ use super::source::replay_best;
 use crate::base::Uuid;
 use crate::engine::log::{RemoteLog, RemoteSegment};
 use crate::format::{EpochEntry, EpochHistory, InternalTopic, Record, Struct};
-use crate::io::Segment;
 
 const COPY_FINISHED: i8 = 1;
 const DELETE_STARTED: i8 = 2;
@@ -30,9 +29,9 @@ struct Uploads {
 pub(crate) fn load(cluster: &Cluster<'_>) -> RemoteLogs {
     let mut logs = RemoteLogs::new();
     for copies in cluster.copies(InternalTopic::RemoteLogMetadata).into_values() {
-        let replayed = replay_best(&copies, |listing, reader| {
+        let replayed = replay_best(&copies, |log, reader| {
             let mut partitions = HashMap::new();
-            reader.read_log(&Segment::live_in(listing), |_, record| apply(&mut partitions, record));
+            reader.read_log(log, |_, record| apply(&mut partitions, record));
             partitions
         });
         let Some((partitions, source)) = replayed else { continue };

@@ -11,8 +11,9 @@ use super::{
     ManifestErrorKind, SIGNATURE, VERSION, inside, spans,
 };
 use crate::base::{Offset, Uuid};
-use crate::engine::digest::{EpochSpan, Fingerprint, Flaw};
+use crate::engine::digest::{DigestFault, EpochSpan, Fingerprint};
 use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::engine::log::Impact;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 const CHECKSUM_LINE: &[u8] = br#"{"type":"checksum""#;
@@ -194,7 +195,7 @@ fn print(line: &Value) -> Option<Fingerprint> {
     (is_ordered && print.start <= print.end).then_some(print)
 }
 
-fn flaw(line: &Value, partition: &Path) -> Option<Flaw> {
+fn flaw(line: &Value, partition: &Path) -> Option<DigestFault> {
     let last = optional(&line["last"], Value::as_i64)?;
     let hidden = offset(&line["first"])?..=last.unwrap_or(Offset::MAX);
     // A code from a later release still says that these offsets were not vouched for.
@@ -210,5 +211,10 @@ fn flaw(line: &Value, partition: &Path) -> Option<Flaw> {
     if last.is_some() && !hidden.is_empty() {
         finding = finding.with_offsets(hidden.clone(), false);
     }
-    Some(Flaw { hidden, finding })
+    let impact = match severity {
+        _ if code.means_unchecked() => Impact::Unchecked,
+        Severity::Error => Impact::Proven,
+        _ => Impact::Likely,
+    };
+    Some(DigestFault { hidden, impact, is_misnumbering: code == Code::BATCH_OFFSET_WRONG, finding })
 }

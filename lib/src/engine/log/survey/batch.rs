@@ -19,7 +19,7 @@ pub(crate) struct Flaw {
     pub(crate) kind: FlawKind,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum FlawKind {
     Damage(Box<DamageFacts>),
     Padding,
@@ -92,6 +92,16 @@ impl BatchFlags {
 }
 
 impl BatchFacts {
+    /// What the header says, and what kind of marker it is. It opens no data batch.
+    #[inline]
+    pub(crate) fn of(batch: &Batch<'_>, decompressor: &mut Decompressor) -> Self {
+        let mut facts = from_header(batch);
+        if batch.is_control() && open_control(batch, decompressor, &mut facts).is_err() {
+            facts.flags.add_if(true, BatchFlags::UNDECODABLE);
+        }
+        facts
+    }
+
     #[inline]
     pub(crate) fn bytes(&self) -> Range<Position> {
         self.position..self.position + u64::from(self.size)

@@ -4,6 +4,7 @@
 //! depends on order runs on the calling thread as plain sequential code.
 
 pub(crate) mod single_segment;
+pub(crate) mod aborts;
 pub(crate) mod batch;
 pub(crate) mod index_audit;
 pub(crate) mod partition;
@@ -11,7 +12,6 @@ mod plan;
 pub(crate) mod producers;
 pub(crate) mod recovery;
 pub(crate) mod root;
-pub(crate) mod site;
 pub(crate) mod segment;
 pub(crate) mod stretches;
 pub(crate) mod tally;
@@ -19,17 +19,19 @@ pub(crate) mod transactions;
 pub(crate) mod broker_reads;
 
 use std::fmt;
-use std::ops::ControlFlow;
+use std::marker::PhantomData;
+use std::ops::{ControlFlow, Range};
 
 use self::batch::ScanItem;
 use self::partition::PartitionFacts;
 use self::plan::{Loaded, Request};
-use self::recovery::IndexSettings;
 use self::root::RootFacts;
 use self::segment::SegmentSurvey;
+use super::config::TopicConfig;
+use super::files::LogFiles;
 use crate::base::{DecodeError, Error};
 use crate::engine::run::sweep::sweep;
-use crate::engine::run::{Event, Resources, Sweeper, count_faults};
+use crate::engine::run::{Event, Resources, SweepStep, Sweeper, count_faults};
 use crate::format::Decompressor;
 use crate::io::{Entry, KafkaFile, LogDir, Partition};
 
@@ -82,65 +84,78 @@ impl<T> Parsed<T> {
     }
 }
 
-/// What the survey has finished. A log dir comes before its partitions.
-pub(crate) enum Surveyed<'s, 'a> {
-    LogDir(&'s RootFacts<'a>),
-    Partition(&'s RootFacts<'a>, &'s PartitionFacts<'a>),
-    Unlisted(&'a Partition, Error),
-}
+/// Gives the settings of a partition that is to be surveyed, or `None` to pass it over.
+pub(crate) type Choose<'c> = &'c dyn Fn(&LogDir, &Partition) -> Option<TopicConfig>;
 
-/// Surveys the partitions of `log_dirs` that `is_wanted` accepts.
-pub(crate) fn survey<'a>(
-    log_dirs: impl Iterator<Item = &'a LogDir>,
-    is_wanted: &dyn Fn(&Partition) -> bool,
-    depth: Depth,
-    resources: &Resources,
-    report: impl FnMut(Surveyed<'_, 'a>) -> ControlFlow<()>,
-) -> ControlFlow<()> {
-    let choose = |_: &LogDir, partition: &Partition| is_wanted(partition).then(Default::default);
-    survey_for_start(log_dirs, &choose, depth, resources, report)
-}
-
-/// Gives the settings that a partition would be recovered with, or `None` to pass it over.
-pub(crate) type Choose<'c> = &'c dyn Fn(&LogDir, &Partition) -> Option<IndexSettings>;
-
-/// Like [`survey`], for those who ask what recovery would do.
-pub(crate) fn survey_for_start<'a>(
+pub(super) fn survey_log_dirs<'a>(
     log_dirs: impl Iterator<Item = &'a LogDir>,
     choose: Choose<'_>,
     depth: Depth,
     resources: &Resources,
-    mut report: impl FnMut(Surveyed<'_, 'a>) -> ControlFlow<()>,
+    deliver: impl FnMut(Finished<'a>) -> ControlFlow<()>,
 ) -> ControlFlow<()> {
-    let mut root: Option<RootFacts<'a>> = None;
-    let mut partition: Option<PartitionFacts<'a>> = None;
+    run(log_dirs.flat_map(|dir| plan::steps(dir, choose)), depth, resources, deliver)
+}
+
+/// Surveys some segments of a log that is already listed. `None` if the run was cancelled.
+pub(super) fn survey_log<'a>(
+    log: &'a LogFiles,
+    config: TopicConfig,
+    segments: Range<usize>,
+    resources: &Resources,
+) -> Option<PartitionFacts<'a>> {
+    let mut surveyed = None;
+    let steps = plan::log_steps(log, config, segments).into_iter();
+    let _ = run(steps, Depth::Records, resources, |finished| {
+        if let Finished::Partition(facts) = finished {
+            surveyed = Some(*facts);
+        }
+        ControlFlow::Continue(())
+    });
+    surveyed
+}
+
+/// A log dir comes before its partitions.
+pub(super) enum Finished<'a> {
+    Root(Box<RootFacts<'a>>),
+    Partition(Box<PartitionFacts<'a>>),
+    Unlisted(&'a Partition, Error),
+}
+
+fn run<'a>(
+    steps: impl Iterator<Item = SweepStep<Surveyor<'a>>>,
+    depth: Depth,
+    resources: &Resources,
+    mut deliver: impl FnMut(Finished<'a>) -> ControlFlow<()>,
+) -> ControlFlow<()> {
+    let mut partition: Option<Box<PartitionFacts<'a>>> = None;
     let mut segment: Option<SegmentSurvey> = None;
-    let surveyor = Surveyor { depth, requests: std::marker::PhantomData };
-    sweep(&surveyor, resources, log_dirs.flat_map(|dir| plan::steps(dir, choose)), |event| {
-        match (event, &mut segment, &mut partition) {
-            (Event::Chunk(pieces), Some(segment), Some(partition)) => {
-                segment.take_in(pieces, &mut partition.transactions);
+    sweep(&Surveyor { depth, requests: PhantomData }, resources, steps, |event| {
+        let loaded = match (event, &mut segment, &mut partition) {
+            (Event::Outcome(loaded), ..) => loaded,
+            (Event::Chunk(items), Some(segment), Some(partition)) => {
+                segment.take_in(items, &mut partition.transactions);
+                return ControlFlow::Continue(());
             }
-            (Event::Failed((), error), Some(segment), _) => segment.fail(error),
-            (Event::Outcome(loaded), ..) => {
-                if let Some((finished, partition)) = segment.take().zip(partition.as_mut()) {
-                    partition.add(finished.finish());
-                }
-                match loaded {
-                    Loaded::Root(facts) => return report(Surveyed::LogDir(root.insert(*facts))),
-                    Loaded::Partition(facts) => partition = Some(*facts),
-                    Loaded::Unlisted(unlisted, error) => {
-                        return report(Surveyed::Unlisted(unlisted, error));
-                    }
-                    Loaded::Segment(survey) => segment = Some(*survey),
-                    Loaded::PartitionEnd => {
-                        if let Some((root, finished)) = root.as_ref().zip(partition.take()) {
-                            return report(Surveyed::Partition(root, &finished));
-                        }
-                    }
-                }
+            (Event::Failed((), error), Some(segment), _) => {
+                segment.fail(error);
+                return ControlFlow::Continue(());
             }
             _ => unreachable!("a segment is announced before it is scanned"),
+        };
+        if let (Some(finished), Some(partition)) = (segment.take(), &mut partition) {
+            partition.add(finished.finish());
+        }
+        match loaded {
+            Loaded::Root(facts) => deliver(Finished::Root(facts))?,
+            Loaded::Unlisted(unlisted, error) => deliver(Finished::Unlisted(unlisted, error))?,
+            Loaded::Partition(facts) => partition = Some(facts),
+            Loaded::Segment(survey) => segment = Some(*survey),
+            Loaded::PartitionEnd => {
+                if let Some(facts) = partition.take() {
+                    deliver(Finished::Partition(facts))?;
+                }
+            }
         }
         ControlFlow::Continue(())
     })
@@ -148,7 +163,7 @@ pub(crate) fn survey_for_start<'a>(
 
 struct Surveyor<'a> {
     depth: Depth,
-    requests: std::marker::PhantomData<&'a LogDir>,
+    requests: PhantomData<&'a LogDir>,
 }
 
 impl<'a> Sweeper for Surveyor<'a> {
@@ -165,10 +180,6 @@ impl<'a> Sweeper for Surveyor<'a> {
 
     fn perform(&self, request: Request<'a>) -> Loaded<'a> {
         request.load()
-    }
-
-    fn new_chunk(&self) -> Vec<ScanItem> {
-        Vec::new()
     }
 
     fn faults_kept(pieces: &Vec<ScanItem>) -> usize {

@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 
 use super::Parsed;
-use super::batch::BatchFlags;
+use super::aborts::read_index;
 use super::index_audit::{IndexFacts, OffsetIndexAudit, TimeIndexAudit};
 use super::producers::SnapshotFacts;
 use super::root::{RootFacts, usual_owner};
 use super::segment::{SegmentFacts, SegmentRole};
-use super::transactions::{self, OpenTransaction, TransactionTracker};
+use super::transactions::{OpenTransaction, TransactionTracker};
 use crate::base::{DecodeError, DecodeErrorKind, Offset, Uuid};
+use crate::engine::log::config::TopicConfig;
 use crate::format::{
     AbortedTransaction, EpochCheckpoint, EpochHistory, FileKind, FileState, PartitionMetadata,
 };
@@ -19,6 +20,7 @@ use crate::io::{KafkaFile, Listing, Partition};
 pub(crate) struct PartitionFacts<'a> {
     pub(crate) partition: &'a Partition,
     pub(crate) listing: Listing,
+    pub(crate) config: TopicConfig,
     /// The live segments by base offset, with those that were not scanned.
     pub(crate) segments: Vec<SegmentFacts>,
     /// The other files of batches that were scanned.
@@ -37,7 +39,7 @@ pub(crate) struct PartitionFacts<'a> {
 
 impl<'a> PartitionFacts<'a> {
     /// Reads the files that belong to no segment.
-    pub(super) fn load(partition: &'a Partition, listing: Listing) -> Self {
+    pub(super) fn load(partition: &'a Partition, listing: Listing, config: TopicConfig) -> Self {
         let one = |kind| listing.live(kind).next();
         let bases: HashSet<_> = listing.live(FileKind::Log).map(KafkaFile::offset).collect();
         let lone = |kind| {
@@ -67,13 +69,12 @@ impl<'a> PartitionFacts<'a> {
             quorum_state: one(FileKind::QuorumState)
                 .map(|file| Parsed::read(file, parse_quorum_state)),
             lone_indexes: offset_indexes.chain(time_indexes).collect(),
-            lone_transaction_indexes: lone(FileKind::TransactionIndex)
-                .map(transactions::read_index)
-                .collect(),
+            lone_transaction_indexes: lone(FileKind::TransactionIndex).map(read_index).collect(),
             lone_snapshots: lone(FileKind::ProducerSnapshot)
                 .map(SnapshotFacts::load_alone)
                 .collect(),
             listing,
+            config,
         }
     }
 
@@ -114,12 +115,6 @@ impl<'a> PartitionFacts<'a> {
     pub(crate) fn files_of_others(&self, root: &RootFacts<'_>) -> impl Iterator<Item = &KafkaFile> {
         let usual = root.owner().or_else(|| usual_owner(&self.listing.files));
         self.listing.files.iter().filter(move |file| file.owner.is_some() && file.owner != usual)
-    }
-
-    /// Whether some batch bears a mark that only the cleaner leaves.
-    pub(crate) fn has_cleaned_batches(&self) -> bool {
-        let mut logs = self.segments.iter().chain(&self.others);
-        logs.any(|log| log.role != SegmentRole::Alone && log.totals.flags.has(BatchFlags::CLEANED))
     }
 
     pub(super) fn add(&mut self, segment: SegmentFacts) {

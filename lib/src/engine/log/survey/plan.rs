@@ -1,18 +1,22 @@
 //! Which files the survey reads, and in which order.
 
+use std::ops::Range;
+
 use super::partition::PartitionFacts;
 use super::recovery::IndexSettings;
 use super::root::RootFacts;
 use super::segment::{SegmentFiles, SegmentRole, SegmentSurvey};
 use super::{Choose, Surveyor};
 use crate::base::Error;
+use crate::engine::log::config::TopicConfig;
+use crate::engine::log::files::LogFiles;
 use crate::engine::run::{FileScan, SweepStep};
 use crate::format::{FileKind, FileState};
 use crate::io::{KafkaFile, Listing, LogDir, Partition, Scope, Segment};
 
 /// Small files to be loaded on a worker, or a mark that must keep its place among them.
 pub(super) enum Request<'a> {
-    Partition(&'a Partition, Listing),
+    Partition(&'a Partition, Listing, TopicConfig),
     Segment(Box<SegmentFiles>, IndexSettings),
     Ready(Loaded<'a>),
 }
@@ -28,8 +32,8 @@ pub(super) enum Loaded<'a> {
 impl<'a> Request<'a> {
     pub(super) fn load(self) -> Loaded<'a> {
         match self {
-            Request::Partition(partition, listing) => {
-                Loaded::Partition(Box::new(PartitionFacts::load(partition, listing)))
+            Request::Partition(partition, listing, config) => {
+                Loaded::Partition(Box::new(PartitionFacts::load(partition, listing, config)))
             }
             Request::Segment(subject, settings) => {
                 Loaded::Segment(Box::new(SegmentSurvey::load(*subject, settings)))
@@ -58,7 +62,7 @@ pub(super) fn steps<'a>(
     )
 }
 
-fn partition_steps(partition: &Partition, settings: IndexSettings) -> Vec<SweepStep<Surveyor<'_>>> {
+fn partition_steps(partition: &Partition, config: TopicConfig) -> Vec<SweepStep<Surveyor<'_>>> {
     let listing = match partition.list() {
         Ok(listing) => listing,
         Err(error) => return vec![Request::Ready(Loaded::Unlisted(partition, error)).step(0)],
@@ -67,12 +71,37 @@ fn partition_steps(partition: &Partition, settings: IndexSettings) -> Vec<SweepS
     let scope = if partition.scope.is_nothing() { &Scope::Everything } else { &partition.scope };
     let mut subjects = live_subjects(&listing, scope);
     subjects.extend(other_subjects(&listing, scope));
+    steps_for(partition, listing, subjects, config)
+}
 
-    let mut steps = vec![Request::Partition(partition, listing).step(0)];
+/// The steps for those of the log's segments that are in `range`. Of the others, only the names count.
+pub(super) fn log_steps(
+    log: &LogFiles,
+    config: TopicConfig,
+    range: Range<usize>,
+) -> Vec<SweepStep<Surveyor<'_>>> {
+    let is_in_range =
+        |file: &KafkaFile| log.index_of(file).is_some_and(|index| range.contains(&index));
+    let mut subjects = live_subjects(&log.listing, &log.partition.scope);
+    for subject in &mut subjects {
+        subject.is_scanned &= is_in_range(&subject.segment.log);
+    }
+    let others = log.segments.iter().filter(|segment| !segment.log.is_live(FileKind::Log));
+    subjects.extend(others.map(|segment| SegmentFiles::alone(&segment.log)));
+    steps_for(&log.partition, log.listing.clone(), subjects, config)
+}
+
+fn steps_for(
+    partition: &Partition,
+    listing: Listing,
+    subjects: Vec<SegmentFiles>,
+    config: TopicConfig,
+) -> Vec<SweepStep<Surveyor<'_>>> {
+    let mut steps = vec![Request::Partition(partition, listing, config).step(0)];
     for subject in subjects {
         let scan = subject.is_scanned.then(|| FileScan::whole(&subject.segment.log, ()));
         let bytes = subject.side_files().map(KafkaFile::size).sum();
-        steps.push(Request::Segment(Box::new(subject), settings).step(bytes));
+        steps.push(Request::Segment(Box::new(subject), config.indexes).step(bytes));
         steps.extend(scan.map(SweepStep::Scan));
     }
     steps.push(Request::Ready(Loaded::PartitionEnd).step(0));
@@ -106,26 +135,13 @@ fn other_subjects<'a>(
     listing: &'a Listing,
     scope: &'a Scope,
 ) -> impl Iterator<Item = SegmentFiles> {
-    listing
-        .files
-        .iter()
-        .filter(|file| file.holds_batches() && scope.includes(file.path()))
-        .filter_map(|file| {
-            let role = match (file.kind(), file.state()) {
-                (FileKind::Log, FileState::Live) => return None,
-                (FileKind::KraftSnapshot, _) if file.offset().is_none() => return None,
-                (FileKind::Log, FileState::Swap) => SegmentRole::Swap,
-                (FileKind::KraftSnapshot, FileState::Live) => SegmentRole::KraftSnapshot,
-                (_, state) if state == FileState::Copy || scope.names(file.path()) => {
-                    SegmentRole::Alone
-                }
-                _ => return None,
-            };
-            Some(SegmentFiles {
-                segment: Segment::alone(file),
-                role,
-                snapshots: Vec::new(),
-                is_scanned: true,
-            })
-        })
+    let is_read = |file: &&KafkaFile| match SegmentRole::of(file) {
+        _ if !file.holds_batches() || !scope.includes(file.path()) => false,
+        // `bootstrap.checkpoint` belongs to the root.
+        _ if file.kind() == FileKind::KraftSnapshot && file.offset().is_none() => false,
+        SegmentRole::Live => false,
+        SegmentRole::Swap | SegmentRole::KraftSnapshot => true,
+        SegmentRole::Alone => file.state() == FileState::Copy || scope.names(file.path()),
+    };
+    listing.files.iter().filter(is_read).map(SegmentFiles::alone)
 }

@@ -31,7 +31,7 @@ pub(crate) struct LastBatch {
 }
 
 impl SnapshotFacts {
-    pub(super) fn load_alone(file: &KafkaFile) -> Self {
+    pub(crate) fn load_alone(file: &KafkaFile) -> Self {
         Self::load(file, |_| {})
     }
 

@@ -40,6 +40,15 @@ pub(crate) struct Checkpointed {
     pub(crate) first_dirty: Option<Offset>,
 }
 
+impl Checkpointed {
+    pub(crate) const NONE: Checkpointed = Checkpointed {
+        recovery_point: None,
+        high_watermark: None,
+        log_start: None,
+        first_dirty: None,
+    };
+}
+
 impl<'a> RootFacts<'a> {
     pub(crate) fn load(dir: &'a LogDir) -> Self {
         let listing = &dir.listing;

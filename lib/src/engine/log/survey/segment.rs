@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
-use super::batch::{BatchFacts, BatchFlags, Flaw, FlawKind, ScanItem};
+use super::aborts::{AbortAudit, AbortFacts};
+use super::batch::{BatchFacts, BatchFlags, BatchRole, Flaw, FlawKind, ScanItem};
 use super::broker_reads::BrokerReads;
 use super::index_audit::{IndexFacts, OffsetIndexAudit, TimeIndexAudit};
 use super::producers::{SnapshotAudit, SnapshotFacts};
 use super::recovery::{IndexSettings, Recovery, RecoveryTrial};
 use super::stretches::{Stretch, Stretches};
-use super::transactions::{AbortAudit, AbortFacts, TransactionTracker};
+use super::transactions::TransactionTracker;
 use crate::base::{Error, NO_TIMESTAMP, Offset, Offsets, Position, Timestamp};
+use crate::format::{FileKind, FileState};
 use crate::io::{KafkaFile, Segment};
 
 /// What a file of batches is to a broker.
@@ -22,6 +24,22 @@ pub(crate) enum SegmentRole {
     Alone,
 }
 
+impl SegmentRole {
+    pub(super) fn of(file: &KafkaFile) -> Self {
+        match (file.kind(), file.state()) {
+            (FileKind::Log, FileState::Live) => SegmentRole::Live,
+            (FileKind::Log, FileState::Swap) => SegmentRole::Swap,
+            (FileKind::KraftSnapshot, FileState::Live) => SegmentRole::KraftSnapshot,
+            _ => SegmentRole::Alone,
+        }
+    }
+
+    /// The offsets inside a KRaft snapshot are not the log's.
+    pub(crate) fn has_log_offsets(self) -> bool {
+        self != SegmentRole::KraftSnapshot
+    }
+}
+
 /// A file of batches, with the files to hold against it.
 pub(super) struct SegmentFiles {
     pub(super) segment: Segment,
@@ -32,6 +50,11 @@ pub(super) struct SegmentFiles {
 }
 
 impl SegmentFiles {
+    pub(super) fn alone(file: &KafkaFile) -> Self {
+        let (segment, role) = (Segment::alone(file), SegmentRole::of(file));
+        SegmentFiles { segment, role, snapshots: Vec::new(), is_scanned: true }
+    }
+
     pub(super) fn side_files(&self) -> impl Iterator<Item = &KafkaFile> {
         let Segment { offset_index, time_index, transaction_index, .. } = &self.segment;
         [offset_index, time_index, transaction_index].into_iter().flatten().chain(&self.snapshots)
@@ -109,6 +132,13 @@ pub(crate) struct Newest {
     pub(crate) last_offset: Offset,
 }
 
+impl SegmentFlaw {
+    /// The flawed batch, when it still counts as one because its header is sound.
+    pub(crate) fn own_batch(&self) -> Option<BatchFacts> {
+        self.after.filter(|batch| batch.position == self.flaw.bytes.start)
+    }
+}
+
 impl SegmentFacts {
     pub(crate) fn log(&self) -> &KafkaFile {
         &self.segment.log
@@ -123,6 +153,30 @@ impl SegmentFacts {
         let padding =
             self.flaws.last().filter(|fault| matches!(fault.flaw.kind, FlawKind::Padding));
         padding.map_or(0, |fault| fault.flaw.bytes.end - fault.flaw.bytes.start)
+    }
+
+    /// Whether some batch bears a mark that only the cleaner leaves.
+    pub(crate) fn has_cleaned_batches(&self) -> bool {
+        // The wrong offset of a v0 wrapper looks like records that were removed from it.
+        let is_misleading = self.holds_v0() && self.totals.flags.has(BatchFlags::KEYLESS);
+        self.totals.flags.has(BatchFlags::CLEANED) && !is_misleading
+    }
+
+    pub(crate) fn holds_v0(&self) -> bool {
+        self.totals.magics & 1 != 0
+    }
+
+    /// The offset index and the time index, where they exist.
+    pub(crate) fn indexes(&self) -> impl Iterator<Item = &IndexFacts> {
+        [&self.offset_index, &self.time_index].into_iter().flatten()
+    }
+
+    /// Whether it is a KRaft snapshot that ends before its footer.
+    pub(crate) fn lacks_footer(&self) -> bool {
+        // The preview in Kafka 2.8 wrote neither header nor footer.
+        self.role == SegmentRole::KraftSnapshot
+            && self.totals.first_batch.is_none_or(|batch| batch.role == BatchRole::SnapshotHeader)
+            && self.totals.last_batch.is_none_or(|batch| batch.role != BatchRole::SnapshotFooter)
     }
 
     /// Whether the facts describe the whole file.
@@ -225,7 +279,7 @@ impl SegmentSurvey {
         self.recovery.add_batch(&batch, &self.facts.totals);
         self.facts.totals.add(batch);
         if let Some(ending) = transactions.add_batch(&batch) {
-            self.recovery.add_marker(&batch, ending.was_open, &self.facts.totals);
+            self.recovery.add_marker(&batch, ending.ended.is_some(), &self.facts.totals);
             self.aborts.add_marker(&batch, ending);
         }
     }

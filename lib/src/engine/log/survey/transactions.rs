@@ -1,13 +1,23 @@
-//! Follows transactions along a partition, and holds each segment's `.txnindex` against them.
+//! Follows transactions along a log, as a broker does (Kafka's `ProducerAppendInfo`).
 
 use std::collections::HashMap;
 
 use super::batch::{BatchFacts, BatchRole};
-use super::{Parsed, Unusable};
-use crate::base::{DecodeError, DecodeErrorKind, NO_TIMESTAMP, Offset, Position, Timestamp};
-use crate::engine::cluster::Previous;
-use crate::format::{AbortedTransaction, ProducerState, TXN_ENTRY_BYTES, TransactionIndex};
-use crate::io::KafkaFile;
+use crate::base::{NO_TIMESTAMP, Offset, Timestamp};
+use crate::format::ProducerState;
+
+/// The producer's last marker in the partition before a transaction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Previous {
+    Marker {
+        time: Timestamp,
+        is_commit: bool,
+    },
+    /// It has never written one here.
+    Never,
+    /// One may lie in a gap, or before the start of the log.
+    Unknown,
+}
 
 #[derive(Debug, Default)]
 pub(crate) struct TransactionTracker {
@@ -48,12 +58,32 @@ pub(crate) struct OpenTransaction {
     pub(crate) is_before_a_gap: bool,
 }
 
+/// A transaction that has records in the log.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct TransactionSpan {
+    pub(crate) first: Offset,
+    pub(crate) last_data: Offset,
+    /// `None` while it is open.
+    pub(crate) marker: Option<Offset>,
+    pub(crate) is_aborted: bool,
+    /// Where its data went on after the last gap inside it. A marker may have been lost there.
+    pub(crate) resumed_at: Option<Offset>,
+    /// Whether offsets jump after its last data.
+    pub(crate) ends_in_a_gap: bool,
+}
+
 /// What the log knew of a producer when its marker came.
-pub(super) struct TransactionEnd {
-    pub(super) was_open: bool,
+pub(crate) struct TransactionEnd {
+    pub(crate) ended: Option<TransactionSpan>,
+    pub(super) last_commit: Option<Offset>,
+}
+
+impl TransactionEnd {
     /// The first offset of data that certainly belongs to the transaction.
-    first_offset: Option<Offset>,
-    last_commit: Option<Offset>,
+    pub(super) fn certain_first(&self) -> Option<Offset> {
+        let ended = self.ended.filter(|ended| !ended.ends_in_a_gap)?;
+        Some(ended.resumed_at.unwrap_or(ended.first))
+    }
 }
 
 impl TransactionTracker {
@@ -64,7 +94,7 @@ impl TransactionTracker {
 
     /// Takes in a batch. If it is a marker, says what it ends.
     #[inline]
-    pub(super) fn add_batch(&mut self, batch: &BatchFacts) -> Option<TransactionEnd> {
+    pub(crate) fn add_batch(&mut self, batch: &BatchFacts) -> Option<TransactionEnd> {
         self.gaps += u64::from(self.next_offset.is_some_and(|next| next != batch.first_offset));
         self.next_offset = Some(batch.last_offset.wrapping_add(1));
         match batch.role {
@@ -102,17 +132,23 @@ impl TransactionTracker {
     }
 
     fn add_marker(&mut self, marker: &BatchFacts) -> TransactionEnd {
-        let running = self.running.remove(&marker.producer_id);
-        let unbroken_from =
-            running.map(|it| it.unbroken_from).filter(|&(_, gaps)| gaps == self.gaps);
+        // A marker that the cleaner has emptied ends nothing. No transaction is open then, unless
+        // this replica fetched it too late.
+        if marker.records == 0 && self.running.contains_key(&marker.producer_id) {
+            return TransactionEnd { ended: None, last_commit: None };
+        }
+        let ended = self.running.remove(&marker.producer_id).map(|running| TransactionSpan {
+            marker: Some(marker.last_offset),
+            is_aborted: marker.role == BatchRole::Abort,
+            ..self.span_of(&running)
+        });
         let last = self.markers.entry(marker.producer_id).or_insert(LastMarkers {
             any: NEVER,
             any_time: NO_TIMESTAMP,
             commit: NEVER,
         });
         let ending = TransactionEnd {
-            was_open: running.is_some(),
-            first_offset: unbroken_from.map(|(offset, _)| offset),
+            ended,
             last_commit: Some(last.commit).filter(|&offset| offset != NEVER),
         };
         (last.any, last.any_time) = (marker.last_offset, marker.max_timestamp);
@@ -120,6 +156,34 @@ impl TransactionTracker {
             last.commit = marker.last_offset;
         }
         ending
+    }
+
+    /// Takes note of a marker that damage hides.
+    pub(crate) fn forget(&mut self, producer_id: i64) {
+        self.running.remove(&producer_id);
+    }
+
+    /// The transaction of `producer_id` that no marker has ended so far.
+    pub(crate) fn running(&self, producer_id: i64) -> Option<TransactionSpan> {
+        Some(self.span_of(self.running.get(&producer_id)?))
+    }
+
+    /// All those transactions, with their producers, in no order.
+    pub(crate) fn all_running(&self) -> impl Iterator<Item = (i64, TransactionSpan)> {
+        self.running.iter().map(|(&id, running)| (id, self.span_of(running)))
+    }
+
+    fn span_of(&self, running: &Running) -> TransactionSpan {
+        let (first, (unbroken_from, gaps_by_then)) =
+            (running.open.first_offset, running.unbroken_from);
+        TransactionSpan {
+            first,
+            last_data: running.last_data,
+            marker: None,
+            is_aborted: false,
+            resumed_at: (unbroken_from != first).then_some(unbroken_from),
+            ends_in_a_gap: gaps_by_then != self.gaps,
+        }
     }
 
     fn at_the_end(&self, running: &Running) -> OpenTransaction {
@@ -167,132 +231,4 @@ impl TransactionTracker {
         open.sort_by_key(|transaction| (transaction.first_offset, transaction.producer_id));
         open
     }
-}
-
-/// A segment's aborts, as its `.txnindex` and its batches tell them.
-#[derive(Debug, Default)]
-pub(crate) struct AbortFacts {
-    pub(crate) index: Option<Parsed<Vec<AbortedTransaction>>>,
-    /// Aborted transactions with data in the log and no entry.
-    pub(crate) unindexed: Vec<Unindexed>,
-    /// By number, the entries that name no abort marker of their producer.
-    pub(crate) without_marker: Vec<usize>,
-    /// By number, the entries that leave out aborted data or take in committed data.
-    pub(crate) misplaced: Vec<usize>,
-    pub(crate) objection: Option<Objection>,
-}
-
-/// What a broker's own test of a `.txnindex` would find first. It looks at nothing else.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Objection {
-    UnknownVersion,
-    BelowBase,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Unindexed {
-    pub(crate) producer_id: i64,
-    pub(crate) first_offset: Offset,
-    pub(crate) marker_offset: Offset,
-    pub(crate) marker_position: Position,
-}
-
-pub(super) struct AbortAudit {
-    facts: AbortFacts,
-    is_matched: Vec<bool>,
-}
-
-impl AbortAudit {
-    pub(super) fn load(file: Option<&KafkaFile>) -> Self {
-        let mut objection = None;
-        let index = file.map(|file| {
-            Parsed::read(file, |bytes| {
-                objection = first_objection(file, bytes);
-                parse_index(file, bytes)
-            })
-        });
-        let facts = AbortFacts { index, objection, ..AbortFacts::default() };
-        AbortAudit { is_matched: vec![false; facts.entries().len()], facts }
-    }
-
-    pub(super) fn add_marker(&mut self, marker: &BatchFacts, ending: TransactionEnd) {
-        if marker.role == BatchRole::Commit {
-            return;
-        }
-        let entries = self.facts.entries();
-        let found =
-            entries.binary_search_by_key(&marker.last_offset, |entry| entry.last_offset).ok();
-        match found.filter(|&index| entries[index].producer_id == marker.producer_id) {
-            Some(index) => {
-                let first = entries[index].first_offset;
-                self.is_matched[index] = true;
-                if ending.first_offset.is_some_and(|data| data < first)
-                    || ending.last_commit >= Some(first)
-                {
-                    self.facts.misplaced.push(index);
-                }
-            }
-            None if marker.role == BatchRole::Abort => {
-                self.facts.unindexed.extend(ending.first_offset.map(|first_offset| Unindexed {
-                    producer_id: marker.producer_id,
-                    first_offset,
-                    marker_offset: marker.last_offset,
-                    marker_position: marker.position,
-                }));
-            }
-            None => {}
-        }
-    }
-
-    pub(super) fn finish(mut self, log_is_known: bool) -> AbortFacts {
-        if log_is_known {
-            self.facts.without_marker =
-                (0..self.is_matched.len()).filter(|&index| !self.is_matched[index]).collect();
-        }
-        self.facts
-    }
-}
-
-impl AbortFacts {
-    /// The entries of a well-formed index, which rise by their marker's offset.
-    pub(crate) fn entries(&self) -> &[AbortedTransaction] {
-        self.index.as_ref().and_then(Parsed::get).map_or(&[], Vec::as_slice)
-    }
-
-    pub(crate) fn is_unusable(&self) -> Option<(&KafkaFile, &Unusable)> {
-        let index = self.index.as_ref()?;
-        Some((&index.file, index.content.as_ref().err()?))
-    }
-}
-
-fn first_objection(file: &KafkaFile, bytes: &[u8]) -> Option<Objection> {
-    let whole_entries = &bytes[..bytes.len() - bytes.len() % TXN_ENTRY_BYTES];
-    TransactionIndex::new(whole_entries).find_map(|entry| match entry {
-        Ok(entry) => (Some(entry.last_offset) < file.offset()).then_some(Objection::BelowBase),
-        Err(_) => Some(Objection::UnknownVersion),
-    })
-}
-
-/// Reads a `.txnindex`, and refuses entries that no log could bear out.
-pub(crate) fn read_index(file: &KafkaFile) -> Parsed<Vec<AbortedTransaction>> {
-    Parsed::read(file, |bytes| parse_index(file, bytes))
-}
-
-fn parse_index(file: &KafkaFile, bytes: &[u8]) -> Result<Vec<AbortedTransaction>, DecodeError> {
-    let mut lowest_marker = file.offset().unwrap_or(0);
-    let positions = (0..).step_by(TXN_ENTRY_BYTES);
-    let entries = TransactionIndex::new(bytes).zip(positions).map(|(entry, position)| {
-        let entry = entry?;
-        let field = match entry {
-            _ if entry.last_offset < lowest_marker => "last offset (too low for its place)",
-            _ if !(0..entry.last_offset).contains(&entry.first_offset) => "first offset",
-            _ if entry.last_stable_offset < 0 => "last stable offset",
-            _ => {
-                lowest_marker = entry.last_offset.saturating_add(1);
-                return Ok(entry);
-            }
-        };
-        Err(DecodeError::new(DecodeErrorKind::Invalid, field, position))
-    });
-    entries.collect()
 }

@@ -3,13 +3,14 @@
 //! `bootstrap.checkpoint` is not read. The first controller copies its records into the log.
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::image::Image;
 use crate::base::{Offset, Timestamp, Uuid};
 use crate::engine::cluster::replay::fields::{int, structs};
 use crate::engine::cluster::replay::reader::ReplayReader;
 use crate::engine::cluster::replay::source::{ProblemKind, ReplayProblem};
+use crate::engine::log::LogFiles;
 use crate::format::{ControlType, Decoded, FileKind, InternalTopic, Message};
 use crate::io::{KafkaFile, Listing, Segment};
 
@@ -18,8 +19,8 @@ pub(super) struct Replayed {
     pub(super) image: Image,
     pub(super) last_time: Option<Timestamp>,
     pub(super) voters: Vec<i32>,
-    /// The segments that begin below the snapshot, and its offset.
-    covered: (Vec<Segment>, Offset),
+    /// The log, and the offset of the snapshot that took the place of its start.
+    covered: Option<(Arc<LogFiles>, Offset)>,
     removed_topics: OnceLock<BTreeMap<Uuid, Option<String>>>,
     /// The values of a metadata transaction that has begun and not ended.
     open_transaction: Option<Vec<Vec<u8>>>,
@@ -33,20 +34,21 @@ pub(super) struct ReplayStart {
     flaws: Vec<ReplayProblem>,
 }
 
-pub(super) fn replay(listing: &Listing, reader: &mut ReplayReader) -> Replayed {
-    let segments = Segment::live_in(listing);
-    let ReplayStart { mut replayed, offset, flaws } = best_start(listing, &segments);
+pub(super) fn replay(log: &Arc<LogFiles>, reader: &mut ReplayReader) -> Replayed {
+    let ReplayStart { mut replayed, offset, flaws } = best_start(&log.listing, &log.segments);
     for flaw in flaws {
         reader.note(flaw.kind, &flaw.path);
     }
     let flaws_before = reader.flaws().len();
-    reader.read_gapless_log(&segments, offset, |batch, record| {
+    reader.read_gapless_log(log, offset, |batch, record| {
         replayed.last_time = record.timestamp().or(replayed.last_time);
         if !batch.is_control() {
             return replayed.apply(record.value()?);
         }
-        if let Ok(control) = Decoded::control(record) {
-            control.value().into_iter().for_each(|control| replayed.note_voters(control));
+        if let Ok(control) = Decoded::control(record)
+            && let Some(control) = control.value()
+        {
+            replayed.note_voters(control);
         }
         Some(())
     });
@@ -55,8 +57,7 @@ pub(super) fn replay(listing: &Listing, reader: &mut ReplayReader) -> Replayed {
         replayed.end_transaction();
     }
     replayed.open_transaction = None;
-    let covered = segments.into_iter().take_while(|segment| segment.base_offset() < offset);
-    replayed.covered = (covered.collect(), offset);
+    replayed.covered = Some((Arc::clone(log), offset));
     replayed
 }
 
@@ -113,14 +114,15 @@ impl Replayed {
     /// A snapshot forgets removed topics, but the log that it covers may still be there.
     pub(super) fn removed_topics(&self) -> &BTreeMap<Uuid, Option<String>> {
         self.removed_topics.get_or_init(|| {
-            let (segments, snapshot_offset) = &self.covered;
             let mut history = Image::default();
-            ReplayReader::default().read_log(segments, |batch, record| {
-                if !batch.is_control() && record.offset() < *snapshot_offset {
-                    history.apply(decode(record.value()?)?.value()?);
-                }
-                Some(())
-            });
+            if let Some((log, snapshot_offset)) = &self.covered {
+                ReplayReader::default().read_log(log, |batch, record| {
+                    if !batch.is_control() && record.offset() < *snapshot_offset {
+                        history.apply(decode(record.value()?)?.value()?);
+                    }
+                    Some(())
+                });
+            }
             let mut removed = history.removed_topics;
             removed.retain(|id, _| !self.image.topics.contains_key(id));
             removed.extend(self.image.removed_topics.clone());

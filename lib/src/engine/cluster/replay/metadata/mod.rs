@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use self::load::Replayed;
 use super::cluster::Cluster;
 use super::reader::ReplayReader;
-use super::source::{ReplayedCopy, replay_best};
+use super::source::{CopyInDir, ReplayedCopy, replay_best};
 use crate::base::{Timestamp, Uuid};
 use crate::format::InternalTopic;
 use crate::io::{KafkaFile, Partition};
@@ -83,7 +83,7 @@ impl Metadata {
     }
 
     /// What one copy of the metadata log says.
-    pub(crate) fn of_copy(copy: &Partition) -> Option<Self> {
+    pub(crate) fn of_copy(copy: CopyInDir<'_, '_>) -> Option<Self> {
         let (replayed, source) = replay_best(&[copy], load::replay)?;
         Some(Metadata { replayed, source })
     }

@@ -12,8 +12,8 @@ use tempfile::TempDir;
 use super::cluster::Cluster;
 use super::groups::Groups;
 use super::metadata::Metadata;
-use super::source::{LogEnd, reach};
 use super::transactions::Transactions;
+use crate::engine::log::{LogEnd, LogFiles, RootFacts};
 use crate::io::inventory::opened::Inventory;
 
 /// Puts a fixture into `folder` under its own name, and gives that log dir.
@@ -44,5 +44,6 @@ fn load_fixture(name: &str) -> Loaded {
 
 fn reach_of(partition: &Path) -> LogEnd {
     let inventory = Inventory::open([partition]).unwrap();
-    reach(&inventory.partitions().next().unwrap().list().unwrap())
+    let root = RootFacts::load(&inventory.log_dirs()[0]);
+    LogEnd::of(&LogFiles::as_context(&root, inventory.partitions().next().unwrap()))
 }

@@ -3,10 +3,12 @@
 //! The base offset lies outside the checksum. Where two stretches of batches are out of order, the
 //! wrong one is the one that would exactly fill the room between its other neighbours.
 
-use super::partition::{Log, Misnumbered, PartitionCheck};
+use super::fault::{Impact, LogFault, LogFaultKind};
+use super::model::{LogModel, Misnumbered, SegmentModel};
+use super::survey::index_audit::IndexMismatchKind;
+use super::survey::stretches::Stretch;
 use crate::base::Offset;
-use crate::engine::finding::{Code, Finding, Severity, words};
-use crate::engine::log::{IndexMismatchKind, SegmentRole, Shutdown, Stretch};
+use crate::engine::finding::Loss;
 use crate::format::FileKind;
 
 /// How well a stretch would fit some room, worst first.
@@ -50,29 +52,26 @@ struct Sorting {
     below_name: Option<Offset>,
 }
 
-pub(super) fn check(check: &mut PartitionCheck<'_>) {
-    for index in 0..check.logs.len() {
-        let log = &check.logs[index];
-        let clean_end =
-            check.flushed_end().filter(|_| log.is_live() && check.shutdown == Shutdown::Clean);
-        let mut sorting =
-            Sorting::of(&log.facts.stretches, log.facts.base(), log.ceiling.or(clean_end));
-        if let Some(room) = room_for_last_stretch(check, log, &sorting) {
+pub(super) fn place(model: &mut LogModel<'_>) {
+    for index in 0..model.segments.len() {
+        let segment = &model.segments[index];
+        let clean_end = match segment.is_live() && model.durability.is_clean() {
+            true => model.durability.flushed_end(),
+            false => None,
+        };
+        let end = segment.ceiling.or(clean_end);
+        let mut sorting = Sorting::of(&segment.facts.stretches, segment.facts.base(), end);
+        if let Some(room) = room_for_last_stretch(model, segment, &sorting) {
             sorting.reject_last(room);
         }
-        let findings = [
-            overlap(check, index, &sorting),
-            name_mismatch(log, &sorting),
-            overflow(log, &sorting),
-        ];
-        for finding in findings.into_iter().flatten() {
-            check.report(finding);
-        }
+        let of_the_file = [overlap(model, index, &sorting), below_name(model, index, &sorting)];
+        model.faults.extend(of_the_file.into_iter().flatten());
         sorting.wrong.sort_by_key(|(stretch, _)| stretch.bytes.start);
         for group in sorting.wrong.chunk_by(|(a, _), (b, _)| a.bytes.end == b.bytes.start) {
-            report_misnumbered(check, index, group);
+            add_misnumbered(model, index, group);
         }
-        check.logs[index].trusted = sorting.trusted;
+        model.segments[index].trusted = sorting.trusted;
+        model.compaction.see(false, model.segments[index].inner_gaps());
     }
 }
 
@@ -165,118 +164,121 @@ fn is_misnamed(stretch: &Stretch, room: Room) -> bool {
 
 /// The room of a last stretch that no later batch contradicts, but other files do.
 fn room_for_last_stretch(
-    check: &PartitionCheck<'_>,
-    log: &Log<'_>,
+    model: &LogModel<'_>,
+    segment: &SegmentModel<'_>,
     sorting: &Sorting,
 ) -> Option<Room> {
-    let last = sorting.trusted.last().filter(|_| log.is_live())?;
+    let last = sorting.trusted.last()?;
     let first = sorting.next_free(1);
-    if last.first == first || log.ceiling == last.last.checked_add(1) {
+    if !segment.is_live() || last.first == first || segment.ceiling == last.last.checked_add(1) {
         return None;
     }
-    if let Some(ceiling) = log.ceiling.filter(|&ceiling| last.last >= ceiling) {
+    if let Some(ceiling) = segment.ceiling.filter(|&ceiling| last.last >= ceiling) {
         let room = Room { first, end: Some(ceiling) };
         let fit = room.fit(last);
         return (fit == Fit::Exactly || (fit != Fit::No && last.first >= ceiling)).then_some(room);
     }
+    let (durability, is_last_segment) = (&model.durability, segment.ceiling.is_none());
+    let clean_end =
+        if is_last_segment && durability.is_clean() { durability.flushed_end() } else { None };
     // After damage, the end of a clean stop is all that there is to go by.
-    if let Some(end) = check.flushed_end().filter(|&end| last.last >= end && log.ceiling.is_none())
-        && check.shutdown == Shutdown::Clean
-        && let start = end.saturating_sub(last.span())
-        && start > first
-        && last.batches == 1
-        && (start ^ last.first).count_ones() == 1
-    {
-        return Some(Room { first: start, end: Some(end) });
+    if let Some(end) = clean_end.filter(|&end| last.last >= end) {
+        let start = end.saturating_sub(last.span());
+        if start > first && last.batches == 1 && (start ^ last.first).count_ones() == 1 {
+            return Some(Room { first: start, end: Some(end) });
+        }
     }
     // The log once ended where this stretch would end without the jump before it.
     let end = first.checked_add(last.span())?;
-    let mut snapshots = check.facts.listing.live(FileKind::ProducerSnapshot);
-    let is_in_the_jump = end < last.first && log.ceiling.is_none() && !check.shows_compaction();
+    let mut snapshots = model.facts.listing.live(FileKind::ProducerSnapshot);
+    let is_in_the_jump = end < last.first && is_last_segment && !model.compaction.has_run();
     let was_the_end =
-        check.flushed_end() == Some(end) || snapshots.any(|file| file.offset() == Some(end));
-    let is_clean_end = log.ceiling.is_none()
-        && check.shutdown == Shutdown::Clean
-        && check.flushed_end() == Some(end);
-    let time_index_agrees =
-        log.facts.time_index.iter().flat_map(|index| &index.mismatches).any(|mismatch| {
-            mismatch.kind == IndexMismatchKind::WrongTime
-                && last.bytes.contains(&mismatch.seen_to)
-                && mismatch.last_offset == end - 1
-        });
-    (is_clean_end || (was_the_end && is_in_the_jump) || time_index_agrees)
+        durability.flushed_end() == Some(end) || snapshots.any(|file| file.offset() == Some(end));
+    let mut wrong_times = segment.facts.time_index.iter().flat_map(|index| &index.mismatches);
+    let time_index_agrees = wrong_times.any(|mismatch| {
+        mismatch.kind == IndexMismatchKind::WrongTime
+            && last.bytes.contains(&mismatch.seen_to)
+            && mismatch.last_offset == end - 1
+    });
+    (clean_end == Some(end) || (was_the_end && is_in_the_jump) || time_index_agrees)
         .then_some(Room { first, end: Some(end) })
 }
 
-fn report_misnumbered(check: &mut PartitionCheck<'_>, index: usize, group: &[(Stretch, Room)]) {
-    let log = &check.logs[index];
+/// `group` are wrong stretches that touch.
+fn add_misnumbered(model: &mut LogModel<'_>, index: usize, group: &[(Stretch, Room)]) {
+    let segment = &model.segments[index];
     let ((first, first_room), (last, last_room)) = (&group[0], &group[group.len() - 1]);
-    let bytes = first.bytes.start..last.bytes.end;
-    let claimed = first.first..=last.last;
+    let (bytes, stored) = (first.bytes.start..last.bytes.end, first.first..=last.last);
     let is_exact = group.len() == 1 && first_room.fit(first) == Fit::Exactly;
-    let room = last_room
-        .end
-        .map(|end| first_room.first..=end.saturating_sub(1))
-        .filter(|room| !room.is_empty());
-
-    let batches = words::count(group.iter().map(|(stretch, _)| stretch.batches).sum(), "batch");
-    let stored = words::offsets(&claimed);
-    let message = match &room {
-        Some(room) if is_exact => format!("{} stored as {stored}", words::offsets_are(room)),
-        _ => format!("{} out of order", words::offsets_are(&claimed)),
-    };
-    let difference = first.first ^ first_room.first;
-    let detail = match difference.count_ones() {
-        1 if is_exact => format!(
-            "bit {} of the base offset is flipped in {batches}",
-            difference.trailing_zeros()
-        ),
-        _ => format!("the base offset is wrong in {batches}"),
-    };
-    let file = log.facts.log();
-    let mut finding = Finding::new(Code::BATCH_OFFSET_WRONG, file.path(), message)
-        .with_detail(detail)
-        .with_segment_bytes(bytes.clone(), file.size());
-    if log.facts.role != SegmentRole::KraftSnapshot {
-        finding = finding.with_offsets(room.clone().unwrap_or(claimed.clone()), is_exact);
-    }
-    let is_live = log.is_live();
-    let finding = check.report(finding);
-    check.holes.extend(room.filter(|_| is_live).map(|room| (room, finding)));
     let correction = is_exact.then(|| first_room.first.wrapping_sub(first.first));
-    check.logs[index].misnumbered.push(Misnumbered { bytes, correction, finding });
+    let room = last_room.end.map(|end| first_room.first..=end.saturating_sub(1));
+    let room = room.filter(|room| !room.is_empty());
+
+    let offsets = room.clone().unwrap_or(stored.clone());
+    let batches = group.iter().map(|(stretch, _)| stretch.batches).sum();
+    let kind = LogFaultKind::Misnumbered { stored, batches, correction };
+    let fault = model.add(LogFault {
+        segment: Some(index),
+        bytes: Some(bytes.clone()),
+        loss: segment.facts.role.has_log_offsets().then_some(Loss { offsets, is_exact }),
+        hole: if segment.is_live() { room } else { None },
+        ..LogFault::new(kind, Impact::Proven, segment.facts.log().path())
+    });
+    model.segments[index].misnumbered.push(Misnumbered { bytes, correction, fault });
 }
 
-fn overlap(check: &PartitionCheck<'_>, index: usize, sorting: &Sorting) -> Option<Finding> {
-    let log = &check.logs[index];
-    let shared = log.ceiling?..=sorting.trusted.last()?.last;
-    let (this, next) = (log.facts.log().path(), check.logs[index + 1].facts.log().path());
-    (!shared.is_empty()).then(|| {
-        Finding::new(
-            Code::SEGMENT_OVERLAP,
-            next,
-            format!("{} claimed by two segments", words::offsets_are(&shared)),
-        )
-        .with_detail(format!("{} runs on to offset {}", words::file_name(this), shared.end()))
-        .with_offsets(shared, true)
-        .with_related([this])
+fn overlap(model: &LogModel<'_>, index: usize, sorting: &Sorting) -> Option<LogFault> {
+    let shared = model.segments[index].ceiling?..=sorting.trusted.last()?.last;
+    let next = model.segments[index + 1].facts.log();
+    Some(LogFault {
+        segment: Some(index),
+        loss: Some(Loss::new(shared, true)?),
+        ..LogFault::new(LogFaultKind::Overlap, Impact::Proven, next.path())
     })
 }
 
-fn name_mismatch(log: &Log<'_>, sorting: &Sorting) -> Option<Finding> {
-    let hidden = sorting.below_name?..=(log.facts.base() - 1).min(sorting.trusted.last()?.last);
-    let message = format!("{} below the offset in the segment's name", words::offsets_are(&hidden));
-    Some(
-        Finding::new(Code::SEGMENT_NAME_MISMATCH, log.facts.log().path(), message)
-            .with_offsets(hidden, true),
-    )
+fn below_name(model: &LogModel<'_>, index: usize, sorting: &Sorting) -> Option<LogFault> {
+    let facts = model.segments[index].facts;
+    let offsets = sorting.below_name?..=(facts.base() - 1).min(sorting.trusted.last()?.last);
+    Some(LogFault {
+        segment: Some(index),
+        loss: Some(Loss { offsets, is_exact: true }),
+        ..LogFault::new(LogFaultKind::BelowName, Impact::Proven, facts.log().path())
+    })
 }
 
-fn overflow(log: &Log<'_>, sorting: &Sorting) -> Option<Finding> {
-    let last = sorting.trusted.last().filter(|_| log.is_live())?.last;
-    (last.saturating_sub(log.facts.base()) > i32::MAX.into()).then(|| {
-        let message = format!("offset {last} is too far above the segment's base for an index");
-        Finding::new(Code::SEGMENT_OFFSET_OVERFLOW, log.facts.log().path(), message)
-            .at_most(Severity::Warning)
-    })
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Sorts batches of ten offsets that claim these first offsets, in a segment from 100 to `end`.
+    /// It gives the first offsets that are believed, and those that are called wrong.
+    fn sort(firsts: &[Offset], end: Option<Offset>) -> (Vec<Offset>, Vec<Offset>) {
+        let stretch = |(at, &first): (u64, &Offset)| Stretch {
+            bytes: at * 100..(at + 1) * 100,
+            first,
+            last: first + 9,
+            batches: 1,
+            inner_gaps: 0,
+        };
+        let sorting = Sorting::of(&Vec::from_iter((0..).zip(firsts).map(stretch)), 100, end);
+        let wrong = sorting.wrong.iter().map(|(stretch, _)| stretch.first).collect();
+        (sorting.trusted.iter().map(|stretch| stretch.first).collect(), wrong)
+    }
+
+    #[test]
+    fn a_batch_that_fills_the_room_between_its_neighbours_is_put_there() {
+        assert_eq!(sort(&[100, 110 ^ 4096, 120], Some(130)), (vec![100, 110, 120], vec![4206]));
+        assert_eq!(sort(&[100, 110 ^ 64, 120], Some(130)), (vec![100, 110, 120], vec![46]));
+    }
+
+    #[test]
+    fn a_batch_with_more_room_than_it_needs_gets_no_offsets() {
+        assert_eq!(sort(&[100, 7, 150], Some(160)), (vec![100, 150], vec![7]));
+    }
+
+    #[test]
+    fn gaps_alone_make_no_batch_wrong() {
+        assert_eq!(sort(&[100, 150, 900], None), (vec![100, 150, 900], vec![]));
+    }
 }

@@ -1,26 +1,7 @@
 //! A topic's settings, as far as the metadata log holds them. A properties file is not at hand.
 
 use super::replay::metadata::Metadata;
-use crate::engine::log::IndexSettings;
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct TopicConfig {
-    /// Whether the metadata knows the topic, so that what it does not set is a broker's default.
-    pub(crate) is_known: bool,
-    pub(crate) compacts: Option<bool>,
-    pub(crate) is_tiered: Option<bool>,
-    pub(crate) retention: Retention,
-    pub(crate) indexes: IndexSettings,
-}
-
-/// When segments are deleted for their age.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Retention {
-    AfterMs(i64),
-    Never,
-    #[default]
-    Unknown,
-}
+use crate::engine::log::{IndexSettings, Retention, TopicConfig};
 
 impl TopicConfig {
     pub(crate) fn of(metadata: &Metadata, topic: &str, broker: Option<i32>) -> Self {
@@ -42,7 +23,12 @@ impl TopicConfig {
             is_known,
             is_tiered: (is_tiered || (is_known && metadata.source().is_complete()))
                 .then_some(is_tiered),
-            compacts: policy.map(|policy| policy.contains("compact")),
+            compacts: match policy {
+                Some(policy) => Some(policy.contains("compact")),
+                None => TopicConfig::by_name(topic).compacts,
+            },
+            max_message_bytes: number("max.message.bytes", "message.max.bytes")
+                .and_then(|bytes| bytes.try_into().ok()),
             retention: match number("retention.ms", "log.retention.ms") {
                 _ if policy.is_some_and(|policy| !policy.contains("delete")) => Retention::Never,
                 _ if is_tiered => Retention::Unknown,

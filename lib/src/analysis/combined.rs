@@ -1,0 +1,136 @@
+//! Several analyses from one read of the files.
+
+use std::cell::RefCell;
+use std::ops::ControlFlow;
+
+use crate::analysis::check::CheckRun;
+use crate::analysis::forecast::{ClusterAtStart, Forecast, ForecastOutput, ForecastRun};
+use crate::engine::cluster::Context;
+use crate::engine::finding::{Finding, Summary};
+use crate::engine::log::{Depth, model_log_dirs};
+use crate::engine::run::Resources;
+use crate::io::Inventory;
+
+/// Runs a [`Check`] and a [`Forecast`] together, in about the time of either.
+///
+/// Each gives the results that it gives alone, at the full [`Depth`].
+///
+/// ```
+/// use std::ops::ControlFlow;
+/// use kfsck::{Analyses, AnalysisOutput, Forecast, Inventory};
+///
+/// let inventory = Inventory::open(["../testdata/damaged"])?;
+/// let summaries = Analyses::new().check().forecast(Forecast::new()).run(&inventory, |output| {
+///     if let AnalysisOutput::Check(finding) = output {
+///         println!("{finding}");
+///     }
+///     ControlFlow::Continue(())
+/// });
+/// assert!(summaries.check.is_some_and(|summary| summary.errors() == 2));
+/// # Ok::<(), kfsck::Error>(())
+/// ```
+///
+/// [`Check`]: crate::Check
+#[derive(Clone, Debug, Default)]
+pub struct Analyses {
+    checks: bool,
+    forecast: Option<Forecast>,
+    resources: Resources,
+}
+
+/// One result of [`Analyses`], by the analysis that it comes from.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum AnalysisOutput {
+    /// A finding of the check.
+    Check(Finding),
+    /// A result of the forecast.
+    Forecast(ForecastOutput),
+}
+
+/// The summary of each analysis that was asked for.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+#[must_use = "a run that was not complete proves nothing"]
+pub struct Summaries {
+    /// That of the check.
+    pub check: Option<Summary>,
+    /// That of the forecast.
+    pub forecast: Option<Summary>,
+}
+
+impl Analyses {
+    /// No analysis yet, on all cores.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a check.
+    #[must_use]
+    pub fn check(mut self) -> Self {
+        self.checks = true;
+        self
+    }
+
+    /// Adds a forecast. Its own resources are not used.
+    #[must_use]
+    pub fn forecast(mut self, forecast: Forecast) -> Self {
+        self.forecast = Some(forecast);
+        self
+    }
+
+    /// Sets the threads and the progress handle.
+    #[must_use]
+    pub fn resources(mut self, resources: Resources) -> Self {
+        self.resources = resources;
+        self
+    }
+
+    /// Runs them, and passes each result to `report`, which may stop them all.
+    ///
+    /// `report` runs on the calling thread. Results come partition by partition.
+    pub fn run(
+        &self,
+        inventory: &Inventory,
+        report: impl FnMut(AnalysisOutput) -> ControlFlow<()>,
+    ) -> Summaries {
+        let contexts = Context::all_in(inventory);
+        let report = RefCell::new(report);
+        let report_checked = |findings: Vec<Finding>| {
+            findings.into_iter().map(AnalysisOutput::Check).try_for_each(&mut *report.borrow_mut())
+        };
+        let report_forecast = |output| report.borrow_mut()(AnalysisOutput::Forecast(output));
+
+        let check = CheckRun::new(inventory, &contexts);
+        let mut checked = self.checks.then(Summary::default);
+        let at_start =
+            self.forecast.as_ref().map(|it| (it, ClusterAtStart::of(&contexts, &self.resources)));
+        let mut forecast = at_start.as_ref().map(|(forecast, cluster)| {
+            ForecastRun::new(forecast, inventory, cluster, None, report_forecast)
+        });
+        let mut read = || {
+            if let Some(summary) = &mut checked {
+                report_checked(check.outside_log_dirs(summary))?;
+            }
+            if let Some(forecast) = &mut forecast {
+                forecast.begin()?;
+            }
+            // A forecast covers no partition that a check does not.
+            let (dirs, choose) =
+                (inventory.log_dirs().iter(), |dir: &_, it: &_| check.choose(dir, it));
+            model_log_dirs(dirs, &choose, Depth::Records, &self.resources, |modelled| {
+                if let Some(summary) = &mut checked {
+                    report_checked(check.findings(modelled, summary))?;
+                }
+                forecast
+                    .as_mut()
+                    .map_or(ControlFlow::Continue(()), |forecast| forecast.take(modelled))
+            })
+        };
+        let flow = read();
+        if let Some(summary) = &mut checked {
+            summary.was_stopped = flow.is_break();
+        }
+        Summaries { check: checked, forecast: forecast.map(|forecast| forecast.finish(flow)) }
+    }
+}

@@ -1,0 +1,126 @@
+//! What a broker is known to have made durable, and so which damage a crash explains.
+
+use super::survey::root::{Checkpointed, RootFacts, Shutdown};
+use crate::base::Offset;
+use crate::format::FileKind;
+use crate::io::{DamageCause, KafkaFile, Listing, Partition};
+
+/// How one log was left, by the files of its log dir.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Durability {
+    pub(crate) shutdown: Shutdown,
+    /// Whether a broker held the log dir when its checkpoints were read.
+    pub(crate) is_running: bool,
+    pub(crate) rows: Checkpointed,
+    /// Whether a missing row in the cleaner's checkpoint means that it never ran on the log.
+    pub(crate) knows_the_cleaner: bool,
+    /// The offset of the newest producer snapshot. A clean stop takes one at the log's end.
+    pub(crate) newest_snapshot: Option<Offset>,
+}
+
+/// Damage at the end of a log that is no fault of the disk's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Residue {
+    /// A crash cut a write short, and nothing says that it was committed.
+    Uncommitted,
+    /// A crash cut a write short that other replicas had already acknowledged.
+    Committed { high_watermark: Offset },
+    /// The file is outside its log dir, so it may have been copied during a write.
+    OfACopy,
+}
+
+impl Durability {
+    /// For a file that no other file says anything about.
+    pub(crate) const UNKNOWN: Durability = Durability {
+        shutdown: Shutdown::Unknown,
+        is_running: false,
+        rows: Checkpointed::NONE,
+        knows_the_cleaner: false,
+        newest_snapshot: None,
+    };
+
+    pub(crate) fn of(root: &RootFacts<'_>, partition: &Partition, listing: &Listing) -> Self {
+        let newest_snapshot = listing.live(FileKind::ProducerSnapshot).next_back();
+        Durability {
+            shutdown: root.shutdown_of(partition),
+            is_running: root.is_running,
+            rows: root.checkpointed(partition),
+            knows_the_cleaner: root.knows_the_cleaner(),
+            newest_snapshot: newest_snapshot.and_then(KafkaFile::offset),
+        }
+    }
+
+    pub(crate) fn is_clean(&self) -> bool {
+        self.shutdown == Shutdown::Clean
+    }
+
+    pub(crate) fn has_crashed(&self) -> bool {
+        self.shutdown == Shutdown::Unclean
+    }
+
+    /// The offset that a broker is known to have flushed the log up to.
+    pub(crate) fn flushed_end(&self) -> Option<Offset> {
+        match self.rows.recovery_point {
+            None if self.is_clean() => self.newest_snapshot,
+            row => row,
+        }
+    }
+
+    /// Whether a segment may still have the zeros that it was preallocated with.
+    pub(crate) fn allows_padding(&self, is_last_segment: bool) -> bool {
+        is_last_segment && !self.is_clean()
+    }
+
+    /// Explains damage that ends a log, and begins at `first`, where nothing was flushed yet.
+    pub(super) fn explain(&self, cause: &DamageCause, first: Option<Offset>) -> Option<Residue> {
+        let committed = self.rows.high_watermark.filter(|&mark| Some(mark) > first);
+        match (self.shutdown, cause, committed) {
+            (Shutdown::Unclean, DamageCause::Truncated, Some(high_watermark)) => {
+                Some(Residue::Committed { high_watermark })
+            }
+            // A file can grow before its new blocks are written, and show what they held before.
+            (
+                Shutdown::Unclean,
+                DamageCause::Truncated
+                | DamageCause::Zeroed { .. }
+                | DamageCause::ChecksumMismatch
+                | DamageCause::Garbage,
+                None,
+            ) => Some(Residue::Uncommitted),
+            (Shutdown::Unknown, DamageCause::Truncated, _) => Some(Residue::OfACopy),
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn left(shutdown: Shutdown, high_watermark: Offset) -> Durability {
+        let rows = Checkpointed { high_watermark: Some(high_watermark), ..Checkpointed::NONE };
+        Durability { shutdown, rows, ..Durability::UNKNOWN }
+    }
+
+    #[test]
+    fn a_crash_explains_stale_blocks_only_above_the_high_watermark() {
+        let explain = |cause, mark| left(Shutdown::Unclean, mark).explain(&cause, Some(50));
+        assert_eq!(explain(DamageCause::Garbage, 50), Some(Residue::Uncommitted));
+        assert_eq!(explain(DamageCause::Garbage, 51), None);
+        let committed = Residue::Committed { high_watermark: 51 };
+        assert_eq!(explain(DamageCause::Truncated, 51), Some(committed));
+        assert_eq!(explain(DamageCause::FlippedBit { position: 0, bit: 0 }, 50), None);
+    }
+
+    #[test]
+    fn a_clean_stop_explains_nothing() {
+        assert_eq!(left(Shutdown::Clean, 0).explain(&DamageCause::Truncated, Some(50)), None);
+    }
+
+    #[test]
+    fn a_snapshot_marks_the_end_only_after_a_clean_stop() {
+        let end = |shutdown| Durability { newest_snapshot: Some(7), ..left(shutdown, 0) };
+        assert_eq!(end(Shutdown::Clean).flushed_end(), Some(7));
+        assert_eq!(end(Shutdown::Unclean).flushed_end(), None);
+    }
+}

@@ -1,0 +1,211 @@
+//! What a `read_committed` consumer is spared: aborted transactions, and all from an open one on.
+//!
+//! The markers in the log decide, so a missing `.txnindex` does not matter. Its entries are taken
+//! as well, since they still know an abort whose marker was lost to damage.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use super::cursor::LogCursor;
+use super::end::LogEnd;
+use super::files::LogFiles;
+use super::survey::aborts::read_index;
+use super::survey::batch::BatchFacts;
+use super::survey::producers::SnapshotFacts;
+use super::survey::transactions::{OpenTransaction, TransactionSpan, TransactionTracker};
+use crate::base::{Offset, Position};
+use crate::engine::run::Progress;
+use crate::format::{AbortedTransaction, Batch, Decompressor, FileKind, ProducerState};
+use crate::io::{Place, Segment};
+
+/// How the transactions in some part of a log end.
+#[derive(Debug, Default)]
+pub(crate) struct Isolation {
+    tracker: TransactionTracker,
+    /// By producer, in order. A committed transaction with no gap inside is not kept.
+    ended: HashMap<i64, Vec<TransactionSpan>>,
+}
+
+impl Isolation {
+    /// Follows all of a log. What cannot be read is for the reader of its records to report.
+    pub(crate) fn of(segments: &Arc<[Segment]>, progress: &Progress) -> Self {
+        Isolation::follow(segments, LogCursor::at_start(segments), |_, _| progress.is_cancelled())
+    }
+
+    /// Follows the segment at `index` from `start` to `end`, and then the log until the transactions
+    /// that are open there have ended.
+    pub(crate) fn of_part(
+        segments: &Arc<[Segment]>,
+        index: usize,
+        start: Place,
+        end: Position,
+    ) -> Self {
+        let mut awaited: Option<Vec<(i64, TransactionSpan)>> = None;
+        Isolation::follow(segments, LogCursor::at(segments, index, start), |tracker, place| {
+            if place < (index, end) {
+                return false;
+            }
+            let awaited = awaited.get_or_insert_with(|| tracker.all_running().collect());
+            let has_ended = |(id, span): &mut (i64, TransactionSpan)| {
+                tracker.running(*id).is_none_or(|running| running.first != span.first)
+            };
+            while awaited.pop_if(has_ended).is_some() {}
+            awaited.is_empty()
+        })
+    }
+
+    /// `is_done` is asked before each batch, with its segment and its position.
+    fn follow(
+        segments: &[Segment],
+        mut cursor: LogCursor,
+        mut is_done: impl FnMut(&TransactionTracker, (usize, Position)) -> bool,
+    ) -> Self {
+        let (mut isolation, mut decompressor) = (Isolation::default(), Decompressor::new());
+        let (mut current, mut indexed) = (None, VecDeque::new());
+        let mut is_after_damage = false;
+        while let Some((segment, entry)) = cursor.next_entry() {
+            if current.replace(segment) != Some(segment) {
+                isolation.pass_entries(&mut indexed, Offset::MAX, is_after_damage);
+                let index = segments[segment].transaction_index.as_ref();
+                indexed =
+                    index.and_then(|file| read_index(file).content.ok()).unwrap_or_default().into();
+                decompressor.set_limits(segments[segment].log.limits());
+                is_after_damage = false;
+            }
+            let Some(batch) = entry.intact_batch() else {
+                is_after_damage = true;
+                continue;
+            };
+            isolation.pass_entries(
+                &mut indexed,
+                batch.head().known_first_offset(),
+                is_after_damage,
+            );
+            is_after_damage = false;
+            if is_done(&isolation.tracker, (segment, batch.position())) {
+                return isolation;
+            }
+            let entry = indexed.front().filter(|entry| entry.last_offset == batch.last_offset());
+            isolation.add_indexed(&batch, entry, &mut decompressor);
+        }
+        isolation.pass_entries(&mut indexed, Offset::MAX, is_after_damage);
+        isolation
+    }
+
+    /// Drops the index entries whose markers lie below `offset`. Damage just there has taken those.
+    fn pass_entries(
+        &mut self,
+        indexed: &mut VecDeque<AbortedTransaction>,
+        offset: Offset,
+        are_lost: bool,
+    ) {
+        while let Some(&entry) = indexed.front().filter(|entry| entry.last_offset < offset) {
+            indexed.pop_front();
+            if are_lost {
+                self.tracker.forget(entry.producer_id);
+                self.ended.entry(entry.producer_id).or_default().push(TransactionSpan {
+                    first: entry.first_offset,
+                    last_data: entry.last_offset - 1,
+                    marker: Some(entry.last_offset),
+                    is_aborted: true,
+                    resumed_at: None,
+                    ends_in_a_gap: true,
+                });
+            }
+        }
+    }
+
+    /// Takes in the next batch, for a caller that walks the log itself and goes by its markers alone.
+    pub(crate) fn add(&mut self, batch: &Batch<'_>, decompressor: &mut Decompressor) {
+        self.add_indexed(batch, None, decompressor);
+    }
+
+    fn add_indexed(
+        &mut self,
+        batch: &Batch<'_>,
+        entry: Option<&AbortedTransaction>,
+        decompressor: &mut Decompressor,
+    ) {
+        let facts = BatchFacts::of(batch, decompressor);
+        let Some(mut span) = self.tracker.add_batch(&facts).and_then(|end| end.ended) else {
+            return;
+        };
+        // If a commit marker was lost, the aborted transaction began later than it seems.
+        if let Some(entry) =
+            entry.filter(|entry| span.is_aborted && entry.producer_id == facts.producer_id)
+        {
+            span.first = span.first.max(entry.first_offset);
+        }
+        // A marker's offset lies outside its checksum. It must not spoil the transactions around it.
+        span.marker = span.marker.max(Some(span.last_data.saturating_add(1)));
+        let earlier = self.ended.get_mut(&facts.producer_id).and_then(|ended| ended.last_mut());
+        if let Some(earlier) = earlier.filter(|earlier| earlier.last_data < span.first) {
+            earlier.marker = earlier.marker.min(Some(span.first));
+        }
+        if span.is_aborted || span.ends_in_a_gap || span.resumed_at.is_some() {
+            self.ended.entry(facts.producer_id).or_default().push(span);
+        }
+    }
+
+    /// The kept or open transaction of `producer_id` that is under way at `offset`.
+    pub(crate) fn at(&self, producer_id: i64, offset: Offset) -> Option<TransactionSpan> {
+        let has_begun = |span: &TransactionSpan| span.first <= offset;
+        self.tracker.running(producer_id).filter(has_begun).or_else(|| {
+            let ended = self.ended.get(&producer_id)?;
+            let next =
+                ended.partition_point(|span| span.marker.is_some_and(|marker| marker <= offset));
+            ended.get(next).copied().filter(has_begun)
+        })
+    }
+
+    fn around(&self, batch: &Batch<'_>) -> Option<TransactionSpan> {
+        if !batch.is_transactional_data() {
+            return None;
+        }
+        self.at(batch.producer_id()?, batch.last_offset())
+    }
+
+    pub(crate) fn is_aborted(&self, batch: &Batch<'_>) -> bool {
+        self.around(batch).is_some_and(|span| span.is_aborted)
+    }
+
+    pub(crate) fn is_open(&self, batch: &Batch<'_>) -> bool {
+        self.around(batch).is_some_and(|span| span.marker.is_none())
+    }
+
+    /// The transactions that no marker has ended, with their producers, in no order.
+    pub(crate) fn open(&self) -> impl Iterator<Item = (i64, TransactionSpan)> {
+        self.tracker.all_running()
+    }
+
+    /// The first offset and the producer of the oldest transaction that is open in `log`, which was
+    /// followed whole. Only a producer snapshot knows one whose data has expired.
+    pub(crate) fn first_open(&self, log: &LogFiles) -> Option<(Offset, i64)> {
+        let (from, in_snapshot) = newest_snapshot(log, LogEnd::of(log));
+        let to_a_broker = self.tracker.open(from, &in_snapshot);
+        let to_a_broker = to_a_broker.iter().map(|open| (open.first_offset, open.producer_id));
+        self.open().map(|(producer_id, span)| (span.first, producer_id)).chain(to_a_broker).min()
+    }
+}
+
+/// The oldest transaction that a broker would find open. It reads from the newest snapshot on.
+pub(crate) fn oldest_open_transaction(log: &LogFiles, end: LogEnd) -> Option<OpenTransaction> {
+    let (from, in_snapshot) = newest_snapshot(log, end);
+    let cursor = LogCursor::at_offset(&log.segments, from);
+    let followed = Isolation::follow(&log.segments, cursor, |_, _| false);
+    followed.tracker.open(from, &in_snapshot).first().copied()
+}
+
+/// The offset of the snapshot that a broker would load, and its producers that are in a transaction.
+fn newest_snapshot(log: &LogFiles, end: LogEnd) -> (Offset, Vec<ProducerState>) {
+    for file in log.listing.live(FileKind::ProducerSnapshot).rev() {
+        let Some(offset) = file.offset().filter(|&offset| offset <= end.end_offset) else {
+            continue;
+        };
+        let facts = SnapshotFacts::load_alone(file);
+        if facts.snapshot.get().is_some() {
+            return (offset, facts.in_transaction);
+        }
+    }
+    (0, Vec::new())
+}

@@ -1,0 +1,39 @@
+//! The models of whole log dirs, from one read of their files.
+
+use std::ops::ControlFlow;
+
+use super::durability::Durability;
+use super::model::LogModel;
+use super::survey::root::RootFacts;
+use super::survey::{Choose, Depth, Finished, survey_log_dirs};
+use crate::base::Error;
+use crate::engine::run::Resources;
+use crate::io::{LogDir, Partition};
+
+/// What the read has finished. A log dir comes before its partitions.
+pub(crate) enum Modelled<'m> {
+    LogDir(&'m RootFacts<'m>),
+    Partition(&'m RootFacts<'m>, &'m LogModel<'m>),
+    Unlisted(&'m Partition, Error),
+}
+
+/// Models the partitions of `log_dirs` that `choose` gives settings for. Any number of analyses can
+/// take each model in turn.
+pub(crate) fn model_log_dirs<'a>(
+    log_dirs: impl Iterator<Item = &'a LogDir>,
+    choose: Choose<'_>,
+    depth: Depth,
+    resources: &Resources,
+    mut deliver: impl FnMut(&Modelled<'_>) -> ControlFlow<()>,
+) -> ControlFlow<()> {
+    let mut root = None;
+    survey_log_dirs(log_dirs, choose, depth, resources, |finished| match finished {
+        Finished::Root(facts) => deliver(&Modelled::LogDir(root.insert(*facts))),
+        Finished::Unlisted(partition, error) => deliver(&Modelled::Unlisted(partition, error)),
+        Finished::Partition(facts) => {
+            let root = root.as_ref().expect("a log dir comes before its partitions");
+            let durability = Durability::of(root, facts.partition, &facts.listing);
+            deliver(&Modelled::Partition(root, &LogModel::of(&facts, durability)))
+        }
+    })
+}

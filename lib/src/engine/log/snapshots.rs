@@ -1,0 +1,61 @@
+//! Which producer snapshots describe the log that they lie beside.
+
+use super::model::LogModel;
+use super::survey::Unusable;
+use super::survey::producers::{LastBatch, SnapshotFacts};
+use crate::base::Offset;
+use crate::format::{ProducerState, has_whole_entries};
+use crate::io::KafkaFile;
+
+pub(crate) enum SnapshotFault<'f> {
+    Unusable {
+        why: &'f Unusable,
+        is_residue: bool,
+    },
+    /// It tells of offsets at or above the one in its name.
+    Impossible(ProducerState),
+    /// The log has another batch where it remembers this one.
+    Contradicted(LastBatch),
+    /// The log ends before it, at this offset.
+    Ahead(Offset),
+}
+
+impl<'f> LogModel<'f> {
+    /// The producer snapshots that were read, by offset, each with what is wrong with it.
+    pub(crate) fn snapshots(&self) -> Vec<(&'f KafkaFile, Option<SnapshotFault<'f>>)> {
+        let mut snapshots = Vec::new();
+        for segment in self.live() {
+            for snapshot in &segment.facts.snapshots {
+                let fault = self.snapshot_fault(snapshot, segment.misnumbered.is_empty());
+                snapshots.push((snapshot.file(), fault));
+            }
+        }
+        for snapshot in &self.facts.lone_snapshots {
+            snapshots.push((snapshot.file(), self.snapshot_fault(snapshot, true)));
+        }
+        snapshots
+    }
+
+    fn snapshot_fault(
+        &self,
+        facts: &'f SnapshotFacts,
+        has_true_offsets: bool,
+    ) -> Option<SnapshotFault<'f>> {
+        let (file, durability) = (facts.file(), &self.durability);
+        if let Err(why) = &facts.snapshot.content {
+            // A snapshot is written in place, and flushed with its segment.
+            let is_unflushed =
+                durability.has_crashed() && file.offset() >= durability.rows.recovery_point;
+            let is_residue = is_unflushed && !has_whole_entries(file.size());
+            return Some(SnapshotFault::Unusable { why, is_residue });
+        }
+        if let Some(producer) = facts.impossible {
+            return Some(SnapshotFault::Impossible(producer));
+        }
+        if has_true_offsets && let Some(batch) = facts.contradicted {
+            return Some(SnapshotFault::Contradicted(batch));
+        }
+        let end = self.end_offset()?;
+        (file.offset()? > end && self.hole_at(end).is_none()).then_some(SnapshotFault::Ahead(end))
+    }
+}

@@ -1,0 +1,257 @@
+//! Words the faults of a log as findings, in the same way for every command.
+
+use std::path::Path;
+
+use super::durability::Residue;
+use super::fault::{
+    EpochObjection, GapEvidence, GapShape, GapSign, Impact, LogFault, LogFaultKind,
+};
+use super::files::is_orphan_index;
+use super::model::{LogModel, SegmentModel};
+use super::survey::batch::{BatchFlags, FlawKind};
+use super::survey::segment::{SegmentFacts, SegmentFlaw};
+use crate::base::Offsets;
+use crate::engine::finding::{Code, Finding, Remedy, Severity, faults, words};
+use crate::format::{HIGH_WATERMARKS, PartitionState};
+use crate::io::{DamageCause, DamageFacts, KafkaFile};
+
+impl LogModel<'_> {
+    pub(crate) fn finding(&self, fault: &LogFault) -> Finding {
+        let segment = fault.segment.map(|index| &self.segments[index]);
+        let finding = match (&fault.kind, segment) {
+            (
+                LogFaultKind::Unread,
+                Some(SegmentModel { facts: SegmentFacts { failure: Some(error), .. }, .. }),
+            ) => faults::unreadable(error),
+            (LogFaultKind::Flaw(number, _), Some(segment)) => flaw(fault, segment.facts, *number),
+            (LogFaultKind::ZeroTail, Some(segment)) => zero_tail(fault, segment.facts),
+            (LogFaultKind::Misnumbered { stored, batches, correction }, Some(segment)) => {
+                in_segment(misnumbered(fault, stored, *batches, *correction), fault, segment)
+            }
+            (LogFaultKind::WrongEpoch { stored, batches, objection }, Some(segment)) => {
+                in_segment(wrong_epoch(fault, *stored, *batches, *objection), fault, segment)
+            }
+            (LogFaultKind::Overlap, Some(segment)) => overlap(fault, segment.facts.log().path()),
+            (LogFaultKind::BelowName, _) => stating(
+                Code::SEGMENT_NAME_MISMATCH,
+                fault,
+                "below the offset in the segment's name",
+            ),
+            (LogFaultKind::Gap(shape, evidence), _) => self.gap(fault, *shape, evidence),
+            (LogFaultKind::NoSegment { was_flushed }, _) => self.no_segment(fault, *was_flushed),
+            (LogFaultKind::CommittedBeyondEnd, _) => self.committed_beyond_end(fault),
+            _ => unreachable!("a fault in a file names its segment"),
+        };
+        let mut finding =
+            faults::with_loss(finding, fault.loss.as_ref()).in_partition(self.facts.partition);
+        finding.hides_records = fault.may_hide_records();
+        // No consumer is served from a directory that is about to be deleted.
+        if self.facts.partition.state() == PartitionState::Delete {
+            finding = finding.at_most(Severity::Warning);
+        }
+        match fault.impact {
+            Impact::Residue(residue) => as_residue(finding, residue),
+            Impact::Likely => finding.at_most(Severity::Warning),
+            Impact::Harmless | Impact::Proven | Impact::Unchecked => finding,
+        }
+    }
+
+    fn gap(&self, fault: &LogFault, shape: GapShape, evidence: &[GapEvidence]) -> Finding {
+        let code = match shape {
+            GapShape::InsideSegment => Code::OFFSETS_MISSING,
+            GapShape::EndOfSegment => Code::SEGMENT_TRUNCATED,
+            GapShape::WholeSegments => Code::SEGMENT_MISSING,
+        };
+        let state = if fault.impact == Impact::Proven { "missing" } else { "probably missing" };
+        let strongest = evidence.iter().find(|it| it.proves).unwrap_or(&evidence[0]);
+        let mut finding = hedging(code, fault, state)
+            .with_detail(gap_evidence(strongest))
+            .with_related(evidence.iter().map(|it| it.path.as_path()));
+        if let Some(bytes) = &fault.bytes {
+            finding = finding.with_bytes(bytes.clone());
+        }
+        match fault.segment {
+            Some(index) if shape != GapShape::InsideSegment => {
+                let before = self.segments[index].facts.totals.last_batch;
+                let after =
+                    self.live().get(index + 1).and_then(|next| next.facts.totals.first_batch);
+                finding.with_times(
+                    before.and_then(|it| it.last_time()),
+                    after.and_then(|it| it.first_time()),
+                )
+            }
+            _ => finding,
+        }
+    }
+
+    fn no_segment(&self, fault: &LogFault, was_flushed: bool) -> Finding {
+        let listing = &self.facts.listing;
+        let orphans = listing.files.iter().filter(|file| is_orphan_index(file, listing));
+        let verb = if was_flushed { "flushed" } else { "committed" };
+        let last = *offsets_of(fault).end();
+        hedging(Code::SEGMENT_MISSING, fault, "missing")
+            .with_detail(format!("there is no .log, and the broker had {verb} up to offset {last}"))
+            .with_related(orphans.map(KafkaFile::path))
+    }
+
+    fn committed_beyond_end(&self, fault: &LogFault) -> Finding {
+        let lost = offsets_of(fault);
+        let (end, watermark) = (lost.start(), lost.end() + 1);
+        let message = format!("{} committed, and not in the log", words::offsets_are(&lost));
+        let checkpoint = self.facts.partition.log_dir.join(HIGH_WATERMARKS);
+        Finding::new(Code::HIGH_WATERMARK_BEYOND_END, &checkpoint, message)
+            .with_detail(format!("the high watermark is {watermark}, and the log ends at {end}"))
+            .with_related([fault.path.as_path()])
+    }
+}
+
+/// Only for the kinds of fault that always have offsets.
+fn offsets_of(fault: &LogFault) -> Offsets {
+    fault.offsets().expect("this kind of fault has offsets")
+}
+
+/// "offsets 7-9 are" and `state`.
+fn stating(code: Code, fault: &LogFault, state: &str) -> Finding {
+    Finding::new(code, &fault.path, format!("{} {state}", words::offsets_are(&offsets_of(fault))))
+}
+
+/// The same, with a hedge where the offsets are only bounds.
+fn hedging(code: Code, fault: &LogFault, state: &str) -> Finding {
+    let loss = fault.loss.as_ref().expect("this kind of fault has offsets");
+    Finding::new(code, &fault.path, loss.sentence(state))
+}
+
+fn in_segment(finding: Finding, fault: &LogFault, segment: &SegmentModel<'_>) -> Finding {
+    finding.with_segment_bytes(fault.bytes.clone().unwrap_or_default(), segment.facts.log().size())
+}
+
+fn flaw(fault: &LogFault, facts: &SegmentFacts, number: usize) -> Finding {
+    let (file, loss, flaw) = (facts.log(), fault.loss.as_ref(), &facts.flaws[number]);
+    let bytes = flaw.flaw.bytes.clone();
+    let finding = match &flaw.flaw.kind {
+        FlawKind::Damage(damage) => faults::damage(file, damage, loss),
+        FlawKind::Padding => {
+            let cause = DamageCause::Zeroed { zeros: bytes.clone() };
+            faults::damage(file, &DamageFacts::bare(bytes, cause), loss)
+        }
+        FlawKind::Unreadable(unreadable) => faults::unreadable_bytes(file, unreadable, loss),
+        FlawKind::Undecodable(error) | FlawKind::BadHeader { error, .. } => {
+            faults::undecodable(file, bytes, error, loss)
+        }
+    };
+    with_surroundings(finding, facts, flaw)
+}
+
+fn zero_tail(fault: &LogFault, facts: &SegmentFacts) -> Finding {
+    let (zeros, bytes) =
+        (words::count(facts.padding(), "zero"), fault.bytes.clone().unwrap_or_default());
+    match facts.flaws.last() {
+        Some(padding) if fault.impact != Impact::Harmless => {
+            let finding = Finding::new(
+                Code::ZERO_TAIL,
+                &fault.path,
+                format!("{zeros} follow the last batch"),
+            );
+            with_surroundings(finding.with_segment_bytes(bytes, facts.log().size()), facts, padding)
+        }
+        _ => Finding::new(Code::PREALLOCATED, &fault.path, format!("the segment ends in {zeros}"))
+            .with_bytes(bytes),
+    }
+}
+
+/// Adds the times on either side of a flaw, and the count of the records after it.
+fn with_surroundings(finding: Finding, facts: &SegmentFacts, flaw: &SegmentFlaw) -> Finding {
+    let records_after = facts.totals.records - flaw.records_before;
+    let Some(own) = flaw.own_batch() else {
+        let from = flaw.before.and_then(|batch| batch.last_time());
+        let to = flaw.after.and_then(|batch| batch.first_time());
+        return finding.with_times(from, to).with_records_after(records_after);
+    };
+    let is_counted = own.is_data() && !own.flags.has(BatchFlags::UNDECODABLE);
+    let own_records = if is_counted { own.records.into() } else { 0 };
+    finding
+        .with_times(own.first_time(), own.last_time())
+        .with_records_after(records_after - own_records)
+}
+
+fn as_residue(finding: Finding, residue: Residue) -> Finding {
+    let finding = finding.at_most(Severity::Warning);
+    match residue {
+        Residue::Committed { high_watermark } => finding
+            .with_remark(format!(
+                "a crash lost this write although it was committed (the high watermark is {high_watermark})"
+            ))
+            .with_remedy_of(Code::HIGH_WATERMARK_BEYOND_END),
+        Residue::Uncommitted => finding
+            .with_remark("a write that a crash or a copy cut short; nothing says that it was committed")
+            .with_remedy(
+                Remedy::Recover,
+                "Nothing needs to be done if no error is reported: recovery cuts the fragment off.",
+            ),
+        Residue::OfACopy => finding
+            .with_remark("normal if the file was copied from a running or killed broker, and damage otherwise")
+            .with_advice("Check the whole log dir, whose checkpoints tell the two apart."),
+    }
+}
+
+fn misnumbered(
+    fault: &LogFault,
+    stored: &Offsets,
+    batches: u64,
+    correction: Option<i64>,
+) -> Finding {
+    let batches = words::count(batches, "batch");
+    let mut message = format!("{} out of order", words::offsets_are(stored));
+    let mut detail = format!("the base offset is wrong in {batches}");
+    if let Some(correction) = correction {
+        let right = stored.start().wrapping_add(correction)..=stored.end().wrapping_add(correction);
+        message = format!("{} stored as {}", words::offsets_are(&right), words::offsets(stored));
+        let difference = stored.start() ^ right.start();
+        if difference.count_ones() == 1 {
+            let bit = difference.trailing_zeros();
+            detail = format!("bit {bit} of the base offset is flipped in {batches}");
+        }
+    }
+    Finding::new(Code::BATCH_OFFSET_WRONG, &fault.path, message).with_detail(detail)
+}
+
+fn wrong_epoch(fault: &LogFault, stored: i32, batches: u64, objection: EpochObjection) -> Finding {
+    let objection = match objection {
+        EpochObjection::HigherBefore(epoch) => format!("it follows epoch {epoch}"),
+        EpochObjection::LowerAfter(epoch) => format!("epoch {epoch} follows it"),
+        EpochObjection::Negative => "no leader has such an epoch".into(),
+        EpochObjection::Checkpoint(epoch) => format!("leader-epoch-checkpoint says {epoch}"),
+    };
+    let batches = words::count(batches, "batch");
+    stating(Code::BATCH_EPOCH_WRONG, fault, "stored with the wrong leader epoch")
+        .with_detail(format!("epoch {stored} in {batches}, but {objection}"))
+}
+
+fn overlap(fault: &LogFault, earlier: &Path) -> Finding {
+    let (name, last) = (words::file_name(earlier), *offsets_of(fault).end());
+    stating(Code::SEGMENT_OVERLAP, fault, "claimed by two segments")
+        .with_detail(format!("{name} runs on to offset {last}"))
+        .with_related([earlier])
+}
+
+fn gap_evidence(evidence: &GapEvidence) -> String {
+    let name = words::file_name(&evidence.path);
+    match evidence.sign {
+        GapSign::IndexEntry(offset) => format!("{name} has an entry for offset {offset}"),
+        GapSign::IndexWithoutLog => format!("{name} has no .log"),
+        GapSign::Flushed(end) => format!("the broker had flushed the log up to offset {}", end - 1),
+        GapSign::MetadataLog => "the metadata log is never compacted".into(),
+        GapSign::RememberedBatch(offset) => {
+            format!("{name} remembers a batch at offset {offset}, and nothing shows compaction")
+        }
+        GapSign::SnapshotAtRoll => {
+            format!("{name} was taken where a segment began, and nothing shows compaction")
+        }
+        GapSign::KeylessRecords => {
+            "the log holds records without a key, which the cleaner would have dropped".into()
+        }
+        GapSign::NotSetToCompact => {
+            "the topic is not set to be compacted, and nothing shows that it ever was".into()
+        }
+    }
+}
