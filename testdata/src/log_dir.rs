@@ -131,6 +131,13 @@ impl LogDir {
         self.append_metadata(&[Record::config(topic, name, value).value.unwrap()]);
     }
 
+    /// Removes whatever is left of the files of one segment, such as `t-0/200`.
+    pub fn remove_segment(&self, stem: &str) {
+        for kind in ["log", "index", "timeindex", "txnindex", "snapshot"] {
+            let _ = fs::remove_file(self.path(&format!("{stem}.{kind}")));
+        }
+    }
+
     /// A file's bytes.
     pub fn read(&self, file: &str) -> Vec<u8> {
         fs::read(self.path(file)).unwrap()

@@ -98,12 +98,11 @@ fn a_segment_with_too_many_faults_is_left_unchecked_and_is_not_salvaged() {
         }
     });
     let compare = format!("compare {}", intact.root().display());
-    for line in ["check", "pills", &compare] {
+    for line in ["check", "pills", "dump", &compare] {
         let alarms = |limit| codes(&format!("{line} --max-faults {limit}"), dir.root()).1;
         assert!(alarms(3).contains(&"limit-reached".into()), "{line}: {:?}", alarms(3));
         assert_eq!(alarms(4), ["batch-crc-mismatch"; 4], "{line}");
     }
-    assert_eq!(codes("dump --max-faults 3", dir.root()).1, ["batch-crc-mismatch"; 4]);
 
     let folder = LogDir::empty("outputs");
     let output = folder.path("repaired");

@@ -73,7 +73,7 @@ impl Limits {
     }
 
     /// Sets after how many faults an analysis leaves the rest of a segment unchecked. The
-    /// default is 70,000. Scans and queries keep none, and go on regardless.
+    /// default is 70,000. Scans keep none, and go on regardless.
     #[must_use]
     pub fn max_faults(mut self, faults: usize) -> Self {
         self.faults = faults;

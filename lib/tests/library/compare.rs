@@ -138,6 +138,11 @@ fn a_lost_segment_is_not_taken_for_compaction() {
     let [holed, whole] = [(); 2].map(|()| LogDir::stopped(&Log::sample()));
     holed.remove("t-0/200.log");
     compare(&[&holed, &whole])
+        .is(Verdict::Damaged, &["error segment-missing 200-399"])
+        .trusts(Some(&whole));
+    // With its indexes gone too, only the other copy can prove it.
+    holed.remove_segment("t-0/200");
+    compare(&[&holed, &whole])
         .is(Verdict::Diverged, &["error records-missing 200-399"])
         .trusts(Some(&whole));
     // Later records have the same keys, so without the cleaner's checkpoint nothing is proven.
@@ -237,6 +242,10 @@ fn a_lost_segment_of_a_compacted_topic_never_makes_its_copy_the_trusted_one() {
         dir
     });
     holed.remove("t-0/1.log");
+    compare(&[&holed, &one])
+        .is(Verdict::Damaged, &["error segment-missing 1-1?"])
+        .trusts(Some(&one));
+    holed.remove_segment("t-0/1");
     compare(&[&holed, &one]).is(Verdict::Diverged, &["error tombstone-lost 1-1"]).trusts(None);
     compare(&[&holed, &one, &other])
         .is(Verdict::Diverged, &["error records-missing 1-1"])
@@ -336,9 +345,11 @@ proptest! {
             let at = byte.index(changed.len());
             changed[at] ^= flips;
             let unsealed = changed.clone();
-            if is_resealed {
-                let frames = damage::frames(&original);
-                damage::reseal(&mut changed, frames.iter().find(|frame| frame.contains(&at)).unwrap().start);
+            let frames = damage::frames(&original);
+            let start = frames.iter().find(|frame| frame.contains(&at)).unwrap().start;
+            // Another format byte would have a legacy message sealed as a batch, which no fault does.
+            if is_resealed && at != start + 16 {
+                damage::reseal(&mut changed, start);
             }
             // Resealing undoes a change to the checksum itself.
             odd.write(segment, if changed == original { unsealed } else { changed });

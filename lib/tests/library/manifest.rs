@@ -130,7 +130,9 @@ fn damage_is_carried_and_compaction_needs_the_files() {
     compare(&[&one, &other]).is(Verdict::Damaged, &["error batch-crc-mismatch 200-209?"]);
 
     let cleaned = LogDir::stopped(&Log::sample());
-    cleaned.write("t-0/200.log", "");
+    for emptied in ["log", "index", "timeindex"] {
+        cleaned.write(&format!("t-0/200.{emptied}"), "");
+    }
     cleaned.checkpoint("cleaner", 400);
     let outcome = compare(&[&one, &cleaned]);
     outcome.is(Verdict::Undecided, &["warning files-needed 200-399?"]);

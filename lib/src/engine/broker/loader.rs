@@ -53,9 +53,7 @@ impl<'c, 'f> Loader<'c, 'f> {
             false => conditions.root.rows_of(&name.topic, name.number),
         };
         let snapshots = producer_state::on_disk(facts);
-        let own = model.durability.rows;
-        let newest_snapshot = snapshots.keys().next_back().copied();
-        let written_end = own.recovery_point.max(own.high_watermark).max(newest_snapshot);
+        let written_end = model.durability.known_end();
         Loader {
             name,
             model,

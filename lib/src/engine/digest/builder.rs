@@ -53,6 +53,8 @@ pub(super) struct FingerprintBuilder {
     segments: usize,
     /// The lowest offset that the next batch may have. A copy under another name starts with none.
     floor: Option<Offset>,
+    /// The base of the next segment, from which a broker serves that offset and later ones.
+    ceiling: Option<Offset>,
     /// Whether the next batch may not go on from the last.
     is_after_a_fault: bool,
     has_cleaned_batches: bool,
@@ -70,6 +72,7 @@ impl FingerprintBuilder {
             log,
             segments: 0,
             floor: None,
+            ceiling: None,
             is_after_a_fault: false,
             has_cleaned_batches: false,
             misnumbered: BTreeMap::new(),
@@ -81,12 +84,14 @@ impl FingerprintBuilder {
     pub(super) fn enter_next_segment(&mut self) {
         self.floor = self.floor.max(self.log.base_of(self.segments));
         self.segments += 1;
+        self.ceiling = self.log.base_of(self.segments);
     }
 
     #[inline]
     pub(super) fn add(&mut self, batch: HashedBatch) {
         let at = Location { segment: self.segments - 1, position: batch.position };
-        if batch.first < self.floor.unwrap_or(0) || batch.last < batch.first {
+        let reaches_the_next = self.ceiling.is_some_and(|ceiling| batch.last >= ceiling);
+        if batch.first < self.floor.unwrap_or(0) || batch.last < batch.first || reaches_the_next {
             return self.misplace(at, batch.position + u64::from(batch.size));
         }
         let first = match self.floor {

@@ -66,6 +66,11 @@ impl Durability {
         }
     }
 
+    /// The highest offset that any checkpoint or snapshot says the log has reached.
+    pub(crate) fn known_end(&self) -> Option<Offset> {
+        self.rows.recovery_point.max(self.rows.high_watermark).max(self.newest_snapshot)
+    }
+
     /// Whether a segment may still have the zeros that it was preallocated with.
     pub(crate) fn allows_padding(&self, is_last_segment: bool) -> bool {
         is_last_segment && !self.is_clean()

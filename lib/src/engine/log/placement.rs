@@ -200,7 +200,17 @@ fn room_for_last_stretch(
             && last.bytes.contains(&mismatch.seen_to)
             && mismatch.last_offset == end - 1
     });
-    (clean_end == Some(end) || (was_the_end && is_in_the_jump) || time_index_agrees)
+    // A log that is never cleaned has no gaps, and no file has heard of these offsets.
+    let is_one_bit_off = is_last_segment
+        && last.batches == 1
+        && (first ^ last.first).count_ones() == 1
+        && model.compaction.is_compacted() == Some(false)
+        && !model.is_metadata_log()
+        && durability.known_end().is_none_or(|known| last.last >= known && end >= known);
+    (clean_end == Some(end)
+        || (was_the_end && is_in_the_jump)
+        || time_index_agrees
+        || is_one_bit_off)
         .then_some(Room { first, end: Some(end) })
 }
 

@@ -69,7 +69,7 @@ fn t50_rows_can_be_absent_name_absent_partitions_or_put_the_cleaner_anywhere() {
     // Only the metadata can tell that a partition should be there.
     let dir = fixtures::copy("kafka-4.4");
     dir.remove("orders-1");
-    assert_alarms(&dir, &["error partition-directory-missing"]);
+    assert_alarms(&dir, &["error partition-directory-missing 0-777?"]);
 }
 
 #[test]

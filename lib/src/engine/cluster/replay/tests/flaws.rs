@@ -44,6 +44,20 @@ fn crash_residue_is_no_flaw() {
             bytes.truncate(bytes.len() - cut);
             bytes.resize(bytes.len() + zeros, 0);
         });
+        let after_a_clean_stop = if cut > 0 { vec![ProblemKind::Damaged] } else { Vec::new() };
+        assert_eq!(kinds(&offsets_source(&dir)), after_a_clean_stop);
+
+        fs::remove_file(dir.join(".kafka_cleanshutdown")).unwrap();
+        for checkpoint in ["recovery-point", "replication"] {
+            fs::write(dir.join(format!("{checkpoint}-offset-checkpoint")), "0\n0\n").unwrap();
+        }
+        for file in
+            fs::read_dir(dir.join("__consumer_offsets-0")).unwrap().map(|it| it.unwrap().path())
+        {
+            if file.extension() == Some("snapshot".as_ref()) {
+                fs::remove_file(file).unwrap();
+            }
+        }
         assert_eq!(kinds(&offsets_source(&dir)), [], "{cut} bytes cut, {zeros} zeros");
     }
 }
