@@ -4,7 +4,7 @@
 
 // The command has no library to link to.
 #[allow(dead_code, unused_imports)]
-#[path = "../../cli/src/reports/mod.rs"]
+#[path = "../../cli/src/commands/merge/reports/mod.rs"]
 mod reports;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

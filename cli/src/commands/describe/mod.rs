@@ -1,0 +1,198 @@
+//! `kfsck describe`.
+
+pub mod text;
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use kfsck::{
+    Describe, Description, GroupDescription, GroupOffset, GroupProtocol, Inventory, OutOfRange,
+};
+
+use self::text::Described;
+use super::export::offsets_csv::Row;
+use super::export::{files, reset};
+use crate::exit::{Failure, Status, Totals};
+use crate::options::flags::{Format, Input, Output};
+use crate::options::settings;
+use crate::output::finding::{self, TextFindings};
+use crate::output::stdout::{self, Stdout};
+use crate::output::style::Painter;
+use crate::output::{escape, progress, report};
+
+#[derive(Debug, Subcommand)]
+pub enum Subject {
+    /// Each partition's offsets, size and times, with its leader, replicas and configs
+    Topics(DescribeArgs),
+    /// Each group's committed offsets and lag
+    Groups(GroupsArgs),
+    /// The open transactions, and whether they are hanging
+    Transactions(DescribeArgs),
+}
+
+#[derive(Debug, Args)]
+pub struct DescribeArgs {
+    #[command(flatten)]
+    pub input: Input,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Debug, Args)]
+pub struct GroupsArgs {
+    /// Only this group. Repeat the flag for several
+    #[arg(long, value_name = "ID")]
+    pub group: Vec<String>,
+    /// Write the offsets to a new CSV file, for `kafka-consumer-groups.sh --reset-offsets --from-file`
+    #[arg(long, value_name = "FILE")]
+    pub export: Option<PathBuf>,
+    #[command(flatten)]
+    pub shared: DescribeArgs,
+}
+
+pub fn run(subject: &Subject) -> Result<Status, Failure> {
+    let (Subject::Topics(args)
+    | Subject::Transactions(args)
+    | Subject::Groups(GroupsArgs { shared: args, .. })) = subject;
+    if args.input.shard.is_some() {
+        return Err(Failure::Refused(
+            "describe answers for a whole cluster, and takes no --shard".into(),
+        ));
+    }
+    match subject {
+        Subject::Topics(args) => {
+            let description = describe(args, &settings::inventory(&args.input)?, Describe::topics);
+            let mut partitions = description.items().to_vec();
+            partitions
+                .retain(|partition| args.input.selects(&partition.topic, partition.partition));
+            print("topics", args, &partitions, &description)
+        }
+        Subject::Groups(args) => groups(args),
+        Subject::Transactions(args) => {
+            let description =
+                describe(args, &settings::inventory(&args.input)?, Describe::transactions);
+            print("transactions", args, description.items(), &description)
+        }
+    }
+}
+
+fn describe<T>(
+    args: &DescribeArgs,
+    inventory: &Inventory,
+    ask: impl FnOnce(&Describe, &Inventory) -> Description<T>,
+) -> Description<T> {
+    let (resources, progress) = settings::resources(&args.input);
+    progress::showing(!args.output.quiet, inventory, &progress, |_| {
+        ask(&Describe::new().resources(resources), inventory)
+    })
+}
+
+fn groups(args: &GroupsArgs) -> Result<Status, Failure> {
+    let input = &args.shared.input;
+    let ids: Vec<_> = args.group.iter().map(String::as_str).collect();
+    // A group's offsets count even for a topic that is on none of these disks.
+    let inventory = settings::whole_inventory(input)?;
+    if let Some(path) = &args.export {
+        files::admit(path, &[&inventory])?;
+    }
+    let description =
+        describe(&args.shared, &inventory, |describe, inventory| describe.groups(inventory, &ids));
+    let mut groups = description.items().to_vec();
+    let absent = ids.iter().find(|id| groups.iter().all(|group| group.id != **id));
+    if let Some(id) = absent.filter(|_| description.summary().is_complete()) {
+        return Err(Failure::Refused(format!(
+            "there is no group '{id}', although the partition that would hold it is here"
+        )));
+    }
+    if input.is_narrowed() {
+        groups.iter_mut().for_each(|group| {
+            group.offsets.retain(|offset| input.selects(&offset.topic, offset.partition))
+        });
+        groups.retain(|group| !group.offsets.is_empty());
+        if groups.is_empty() && description.summary().is_complete() {
+            return Err(Failure::Refused(
+                "no group has an offset in the partitions that --topic and --partition select"
+                    .into(),
+            ));
+        }
+    }
+    let status = print("groups", &args.shared, &groups, &description)?;
+    let Some(path) = &args.export else { return Ok(status) };
+    if description.summary().was_stopped() {
+        stdout::complain("kfsck: interrupted, so nothing was exported\n");
+        return Ok(status);
+    }
+    if let Some(id) = absent {
+        return Err(not_exported(&format!("group '{id}' was not found")));
+    }
+    if groups.iter().any(|group| group.cluster_id != groups[0].cluster_id) {
+        return Err(not_exported("the paths hold groups of several clusters"));
+    }
+    let exported = files::write(path, &[&inventory], rows(&groups))?;
+    if exported.is_empty() {
+        return Err(not_exported("there is no committed offset of a consumer group"));
+    }
+    // Only its command says which group a numbered file is for.
+    if !args.shared.output.quiet || exported.len() > 1 {
+        exported.iter().for_each(|file| stdout::complain(&reset::text(&file.path, &file.rows)));
+    }
+    Ok(status)
+}
+
+fn not_exported(reason: &str) -> Failure {
+    Failure::Refused(format!("nothing was exported, since {reason}"))
+}
+
+fn rows(groups: &[GroupDescription]) -> Vec<Row<'_>> {
+    let mut rows = Vec::new();
+    // Kafka's tool cannot reset a share group.
+    for group in groups.iter().filter(|group| group.protocol != Some(GroupProtocol::Share)) {
+        for committed in &group.offsets {
+            let GroupOffset { ref topic, partition, offset, .. } = *committed;
+            let row = Row { group: &group.id, topic, partition, offset };
+            // The group has read nothing of the topic that has the name now.
+            if committed.out_of_range == Some(OutOfRange::OtherTopic) {
+                files::leave_out(&row, "its offset is that of an earlier topic of this name");
+            } else {
+                rows.push(row);
+            }
+        }
+    }
+    rows
+}
+
+fn print<T: Described>(
+    subject: &str,
+    args: &DescribeArgs,
+    items: &[T],
+    description: &Description<T>,
+) -> Result<Status, Failure> {
+    let mut totals = Totals::default();
+    totals.add(description.summary());
+    let mut out = Vec::new();
+    if args.output.format == Format::Json {
+        report::run_line(&mut out, "describe", &args.input).field("subject", subject);
+        items.iter().for_each(|item| item.json(&mut out));
+        description.findings().iter().for_each(|found| finding::json(&mut out, found));
+        out.extend(report::summary_line(&totals));
+    } else {
+        let painter = Painter::for_stdout(args.output.color);
+        let clusters: Vec<_> = items.chunk_by(|a, b| a.cluster_id() == b.cluster_id()).collect();
+        let mut text =
+            if items.is_empty() { format!("{} found\n\n", T::NONE) } else { String::new() };
+        for cluster in &clusters {
+            if clusters.len() > 1 {
+                text += &format!(
+                    "cluster {}\n",
+                    escape::text(cluster[0].cluster_id().unwrap_or("with no id"))
+                );
+            }
+            text += &T::tables(cluster, painter);
+        }
+        let mut findings = TextFindings::new(painter);
+        text.extend(description.findings().iter().map(|found| findings.full(found)));
+        out = (text.trim_end().to_owned() + "\n").into_bytes();
+    }
+    Stdout::new().finish(out)?;
+    Ok(totals.status(false))
+}

@@ -1,0 +1,105 @@
+//! `kfsck dump` on indexes, snapshots and text files.
+
+use std::collections::VecDeque;
+use std::ops::ControlFlow;
+
+use kfsck::{DecodeErrorKind, FileKind, Inventory, KafkaFile, Partition};
+
+use super::args::DumpArgs;
+use super::entries::{self, Row};
+use crate::commands::records::filters::Isolation;
+use crate::commands::records::printer::{Page, Printer};
+use crate::exit::{Failure, Totals};
+use crate::options::flags::Format;
+use crate::output::{escape, stdout};
+
+/// The named files that hold no batches. Flags that mean nothing for them are refused.
+pub fn files<'a>(
+    inventory: &'a Inventory,
+    args: &DumpArgs,
+) -> Result<Vec<(KafkaFile, Option<&'a Partition>)>, Failure> {
+    let mut files = inventory.named_files()?;
+    files.retain(|(file, _)| !matches!(file.kind(), FileKind::Log | FileKind::KraftSnapshot));
+    let filters = &args.filters;
+    let record_flags = [
+        ("--batches", args.batches),
+        ("--hex", args.hex),
+        ("--template", args.template.is_some()),
+        ("--since", filters.since.is_some()),
+        ("--until", filters.until.is_some()),
+        ("--key", filters.key.is_some() || filters.key_hex.is_some()),
+        ("--producer-id", filters.producer_id.is_some()),
+        ("--position", filters.position.is_some()),
+        ("--isolation", filters.isolation != Isolation::default()),
+    ];
+    match files.first().zip(record_flags.iter().find(|(_, is_given)| *is_given)) {
+        Some(((file, _), (flag, _))) => Err(Failure::Refused(format!(
+            "{}: {flag} needs a segment, and this file holds no records",
+            file.path().display()
+        ))),
+        None => Ok(files),
+    }
+}
+
+pub fn print(
+    file: &KafkaFile,
+    partition: Option<&Partition>,
+    args: &DumpArgs,
+    printer: &mut Printer<'_>,
+    totals: &mut Totals,
+) -> ControlFlow<()> {
+    let mut complain = |reason: String, is_unchecked: bool| {
+        stdout::complain(&format!("kfsck: {}\n", escape::text(&reason)));
+        *(if is_unchecked { &mut totals.warnings } else { &mut totals.errors }) += 1;
+        totals.unchecked += u64::from(is_unchecked);
+    };
+    let bytes = match file.read() {
+        Ok(bytes) => bytes,
+        Err(error) => {
+            complain(error.to_string(), true);
+            return ControlFlow::Continue(());
+        }
+    };
+    let mut failure = None;
+    let is_wanted = |row: &Row| {
+        args.filters
+            .offsets
+            .as_ref()
+            .zip(row.offset)
+            .is_none_or(|(wanted, offset)| wanted.contains(&offset))
+    };
+    let rows = entries::rows(file, &bytes)
+        .map_while(|row| row.map_err(|error| failure = Some(error)).ok())
+        .filter(is_wanted);
+
+    let mut page = Page::of(file, partition);
+    let mut add = |row: Row| match args.output.format {
+        Format::Json => page.push(|out, origin| row.json(out, origin)),
+        Format::Text => page.push(|out, _| row.text(out)),
+    };
+    match args.filters.tail {
+        Some(count) => last(rows, count).into_iter().for_each(add),
+        None => rows.for_each(&mut add),
+    }
+    printer.page(&page)?;
+    printer.stdout.flush()?;
+    if let Some(error) = failure {
+        complain(
+            format!("{}: {error}", file.path().display()),
+            error.kind() == DecodeErrorKind::Unsupported,
+        );
+    }
+    totals.files += 1;
+    totals.bytes += bytes.len() as u64;
+    ControlFlow::Continue(())
+}
+
+fn last(rows: impl Iterator<Item = Row>, count: u64) -> VecDeque<Row> {
+    rows.fold(VecDeque::new(), |mut kept, row| {
+        kept.push_back(row);
+        if kept.len() as u64 > count {
+            kept.pop_front();
+        }
+        kept
+    })
+}

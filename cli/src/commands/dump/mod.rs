@@ -1,0 +1,71 @@
+//! `kfsck dump`.
+
+pub mod args;
+pub mod entries;
+pub mod entry_files;
+
+use std::io::IsTerminal;
+
+use kfsck::QueryOutput;
+
+use self::args::DumpArgs;
+use super::records::filters;
+use super::records::printer::{Form, Page, Printer};
+use crate::exit::{Failure, Status, Totals};
+use crate::options::settings;
+use crate::output::{progress, report};
+
+pub fn run(args: &DumpArgs) -> Result<Status, Failure> {
+    let form = match args {
+        DumpArgs { hex: true, .. } => Form::Hex,
+        DumpArgs { batches: true, .. } => Form::Batches(args.output.format),
+        _ => Form::of_records(args.output.format, args.template.as_ref()),
+    };
+    let inventory = settings::inventory(&args.input)?;
+    let entry_files = entry_files::files(&inventory, args)?;
+    let decoder = filters::decoder(&args.decoding, &args.input, &inventory)?;
+    let (resources, progress) = settings::resources(&args.input);
+    let mut query = filters::query(&args.filters)?.resources(resources);
+    if form.counts_batches() {
+        query = query.batches_only();
+    }
+
+    let mut printer = Printer::new(form, &args.output, args.filters.limit);
+    let mut totals = Totals::default();
+    if form.is_json() {
+        let mut line = Vec::new();
+        report::run_line(&mut line, "dump", &args.input);
+        let _ = printer.stdout.write(line);
+    }
+    let flow = entry_files.iter().try_for_each(|(file, partition)| {
+        entry_files::print(file, *partition, args, &mut printer, &mut totals)
+    });
+    let entries = printer.items;
+    if flow.is_continue() {
+        // On a terminal the records themselves show the progress.
+        let shows_progress = !args.output.quiet && !std::io::stdout().is_terminal();
+        totals.add(&progress::showing(shows_progress, &inventory, &progress, |bar| {
+            query.run(
+                &inventory,
+                |page: &mut Page, selected| page.add(selected, form, decoder.as_ref()),
+                |output| match output {
+                    QueryOutput::Gathered(page) => printer.page(&page),
+                    QueryOutput::Finding { finding, file, .. } => {
+                        bar.suspend(|| printer.finding(&finding, file.as_ref()))
+                    }
+                    _ => std::ops::ControlFlow::Continue(()),
+                },
+            )
+        }));
+    }
+
+    totals.was_stopped &= !printer.is_satisfied();
+    *(if form.counts_batches() { &mut totals.batches } else { &mut totals.records }) =
+        printer.items - entries;
+    printer.stdout.finish(if form.is_json() {
+        report::summary_line(&totals)
+    } else {
+        Vec::new()
+    })?;
+    Ok(totals.status(false))
+}

@@ -1,0 +1,72 @@
+//! `kfsck explain`.
+
+use clap::Args;
+use kfsck::Code;
+
+use crate::exit::{Failure, Status};
+use crate::options::flags::Format;
+use crate::output::json::{Object, Text};
+use crate::output::stdout::Stdout;
+use crate::output::style;
+
+#[derive(Debug, Args)]
+pub struct ExplainArgs {
+    /// A code, such as batch-crc-mismatch
+    pub code: Option<String>,
+    /// The form of the output
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+}
+
+pub fn run(args: &ExplainArgs) -> Result<Status, Failure> {
+    let codes = match &args.code {
+        Some(name) => vec![Code::from_name(name).ok_or_else(|| unknown(name))?],
+        None => Code::all().collect(),
+    };
+    let mut out = Vec::new();
+    for code in codes {
+        match (args.format, &args.code) {
+            (Format::Json, _) => json(&mut out, code),
+            (Format::Text, Some(_)) => out.extend(explanation(code).bytes()),
+            (Format::Text, None) => {
+                out.extend(format!("{code:<30}{:<9}{}\n", code.severity(), code.title()).bytes())
+            }
+        }
+    }
+    Stdout::new().finish(out)?;
+    Ok(Status::Clean)
+}
+
+fn unknown(name: &str) -> Failure {
+    let similar: Vec<_> =
+        Code::all().map(Code::name).filter(|known| known.contains(&name.to_lowercase())).collect();
+    Failure::Refused(match similar.is_empty() {
+        true => format!("there is no finding called '{name}'; `kfsck explain` lists them all"),
+        false => {
+            format!("there is no finding called '{name}'; did you mean {}?", similar.join(", "))
+        }
+    })
+}
+
+fn explanation(code: Code) -> String {
+    let sections = [
+        ("Meaning", code.meaning()),
+        ("What a broker does", code.broker_behaviour()),
+        ("Harmless causes", code.harmless_causes()),
+        ("Next step", code.next_step()),
+    ];
+    let sections =
+        sections.map(|(heading, text)| format!("\n{heading}:\n  {}\n", style::wrap(text, 2)));
+    format!("{code} ({}): {}\n{}", code.severity(), code.title(), sections.concat())
+}
+
+fn json(out: &mut Vec<u8>, code: Code) {
+    Object::line(out, "code")
+        .field("code", code.name())
+        .field("severity", Text(code.severity()))
+        .field("title", code.title())
+        .field("meaning", code.meaning())
+        .field("broker", code.broker_behaviour())
+        .field("harmless", code.harmless_causes())
+        .field("advice", code.next_step());
+}

@@ -1,0 +1,109 @@
+//! What a start would do, as text and as JSON.
+
+use kfsck::{FileAction, FileChange, LogDirForecast, Severity, Start};
+
+use crate::output::json::{self, Object, Text};
+use crate::output::style::{self, Painter};
+use crate::output::{escape, units};
+
+pub fn change_json(out: &mut Vec<u8>, change: &FileChange) {
+    Object::line(out, "change")
+        .path(change.path())
+        .field("action", Text(change.action()))
+        .optional("size", size_after(change));
+}
+
+pub fn change_text(change: &FileChange) -> String {
+    let size = size_after(change).map(|size| format!(" to {}", units::count(size, "byte")));
+    format!("{:<7} {}{}\n", change.action(), escape::path(change.path()), size.unwrap_or_default())
+}
+
+fn size_after(change: &FileChange) -> Option<u64> {
+    match change.action() {
+        FileAction::Cut { size, .. } => Some(size),
+        _ => None,
+    }
+}
+
+pub fn log_dir_json(out: &mut Vec<u8>, dir: &LogDirForecast) {
+    let mut line = Object::line(out, "forecast");
+    line.path(dir.path())
+        .field("start", Text(dir.start()))
+        .field("scanned_bytes", dir.scanned_bytes());
+    json::array(line.key("partitions"), dir.partitions(), |out, partition| {
+        let mut entry = Object::nested(out);
+        entry.field("topic", partition.topic()).field("partition", partition.number());
+        json::array(entry.key("removed_offsets"), partition.removed_offsets(), |out, offsets| {
+            json::Value::write(&[*offsets.start(), *offsets.end()][..], out);
+        });
+        entry
+            .field("stray", partition.is_stray())
+            .field("intact_records", partition.intact_records())
+            .optional("log_end_offset", partition.log_end_offset())
+            .path(partition.path());
+    });
+}
+
+/// "d: the broker would start, ...".
+pub fn log_dir_text(dir: &LogDirForecast, painter: Painter) -> String {
+    let (style, outcome) = match dir.start() {
+        Start::Ok if dir.partitions().is_empty() => (style::GOOD, "the broker would start"),
+        Start::Ok => (style::BOLD, "the broker would start"),
+        Start::Abort => (style::of(Severity::Error), "the start would abort"),
+        Start::Offline => (style::of(Severity::Error), "the log dir would go offline"),
+        _ => (style::of(Severity::Warning), "whether the broker would start is not known"),
+    };
+    let partitions = dir.partitions();
+    let losing =
+        partitions.iter().filter(|partition| !partition.removed_offsets().is_empty()).count();
+    let stray = partitions.iter().filter(|partition| partition.is_stray()).count();
+    let records = partitions.iter().map(|partition| partition.intact_records()).sum();
+    let effects = [
+        (losing > 0).then(|| {
+            let (records, losing) =
+                (units::count(records, "intact record"), units::count(losing as u64, "partition"));
+            format!("deletes {records} from {losing}")
+        }),
+        (stray > 0).then(|| format!("sets {} aside", units::count(stray as u64, "partition"))),
+        (dir.scanned_bytes() > 0).then(|| format!("verifies {}", units::size(dir.scanned_bytes()))),
+    ];
+    let effects: Vec<_> = effects.into_iter().flatten().collect();
+    let effects = if effects.is_empty() {
+        String::new()
+    } else {
+        format!("; loading {}", effects.join(", "))
+    };
+    format!("{}: {}{effects}\n", escape::path(dir.path()), painter.paint(style, outcome))
+}
+
+/// Counts the changes that are not listed.
+#[derive(Default)]
+pub struct Changes {
+    counts: Vec<(String, u64)>,
+    has_a_segment: bool,
+}
+
+impl Changes {
+    pub fn add(&mut self, change: &FileChange) {
+        self.has_a_segment |= change.path().extension().is_none_or(|ending| ending == "log");
+        let action = change.action().to_string();
+        match self.counts.iter_mut().find(|(counted, _)| *counted == action) {
+            Some((_, count)) => *count += 1,
+            None => self.counts.push((action, 1)),
+        }
+    }
+
+    pub fn line(&self) -> String {
+        let counts: Vec<_> =
+            self.counts.iter().map(|(action, count)| format!("{count} to {action}")).collect();
+        match counts.is_empty() {
+            true => String::new(),
+            false if self.has_a_segment => {
+                format!("files: {} (see --verbose)\n", counts.join(", "))
+            }
+            false => {
+                format!("indexes, snapshots and leftovers: {} (see --verbose)\n", counts.join(", "))
+            }
+        }
+    }
+}

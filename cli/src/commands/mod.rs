@@ -1,0 +1,126 @@
+//! The commands. Each has its arguments, its run and its rendering in one place.
+//!
+//! Flags are a promise: add to them, and never rename one.
+
+// What several commands share.
+mod export;
+mod records;
+
+mod check;
+mod compare;
+mod describe;
+mod dump;
+pub mod dump_log;
+mod explain;
+mod forecast;
+mod manifest;
+mod manuals;
+mod merge;
+mod pills;
+mod salvage;
+mod search;
+#[cfg(test)]
+mod promises;
+
+use clap::{Parser, Subcommand};
+
+use self::check::CheckArgs;
+use self::compare::CompareArgs;
+use self::describe::Subject;
+use self::dump::args::DumpArgs;
+use self::dump_log::args::DumpLogArgs;
+use self::explain::ExplainArgs;
+use self::forecast::ForecastArgs;
+use self::manifest::ManifestArgs;
+use self::manuals::{CompletionsArgs, ManArgs};
+use self::merge::MergeArgs;
+use self::pills::args::PillsArgs;
+use self::salvage::SalvageArgs;
+use self::search::args::SearchArgs;
+use crate::exit::{Failure, Status};
+
+const EXIT_STATUSES: &str = "\
+Exit status:
+  0  finished, and found no error
+  1  errors found
+  2  could not run
+  3  no error found, but not everything was checked";
+
+const WHERE_TO_START: &str = "\
+Where to start:
+  A consumer is stuck        kfsck pills LOG_DIR --group GROUP
+  A disk or a segment fails  kfsck check LOG_DIR
+  A broker will not start    kfsck forecast LOG_DIR...
+  Replicas disagree          kfsck compare LOG_DIR OTHER_LOG_DIR
+  Is this backup sound?      kfsck check BACKUP.tar.gz";
+
+/// Checks and reads Apache Kafka's files on disk. It needs no broker, and never changes its input.
+#[derive(Debug, Parser)]
+#[command(name = "kfsck", version, max_term_width = 100)]
+#[command(after_help = format!("{WHERE_TO_START}\n\n{EXIT_STATUSES}"))]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Verify every file, and say what is damaged and what is lost
+    #[command(after_help = EXIT_STATUSES)]
+    Check(CheckArgs),
+    /// Say what a broker would delete or refuse if it were started here, or rejoined its peers
+    #[command(after_help = EXIT_STATUSES)]
+    Forecast(ForecastArgs),
+    /// Compare replicas, backups or manifests by offset, and say which copy to trust
+    #[command(after_help = EXIT_STATUSES)]
+    Compare(CompareArgs),
+    /// Write a fingerprint with no payloads, for `check --manifest` and `compare`
+    #[command(after_help = EXIT_STATUSES)]
+    Manifest(ManifestArgs),
+    /// Print records, batches, or the entries of any other Kafka file
+    #[command(after_help = EXIT_STATUSES)]
+    Dump(DumpArgs),
+    DumpLog(DumpLogArgs),
+    /// Say what the cluster's own tools would, from its disks
+    #[command(subcommand, after_help = EXIT_STATUSES)]
+    Describe(Subject),
+    /// Join the JSON reports of several shards or hosts into one
+    #[command(after_help = EXIT_STATUSES)]
+    Merge(MergeArgs),
+    /// Find the records whose key, value or headers match a pattern
+    #[command(after_help = search::args::EXIT_STATUSES)]
+    Search(SearchArgs),
+    /// Find the records that break consumers, and the groups that are stuck at them
+    #[command(after_help = EXIT_STATUSES)]
+    Pills(PillsArgs),
+    /// Write a repaired copy that a broker starts on
+    #[command(after_help = salvage::EXIT_STATUSES)]
+    Salvage(SalvageArgs),
+    /// Explain a finding's code, or list them all
+    Explain(ExplainArgs),
+    /// Print the script that makes a shell complete kfsck's commands and flags
+    Completions(CompletionsArgs),
+    /// Print the man page, or write those of all commands
+    Man(ManArgs),
+}
+
+impl Command {
+    pub fn run(self) -> Result<Status, Failure> {
+        match self {
+            Command::Check(args) => check::run(&args),
+            Command::Forecast(args) => forecast::run(&args),
+            Command::Compare(args) => compare::run(&args),
+            Command::Manifest(args) => manifest::run(&args),
+            Command::Dump(args) => dump::run(&args),
+            Command::DumpLog(args) => Ok(dump_log::run(Ok(args))),
+            Command::Describe(subject) => describe::run(&subject),
+            Command::Merge(args) => merge::run(&args),
+            Command::Search(args) => search::run(&args),
+            Command::Pills(args) => pills::run(&args),
+            Command::Salvage(args) => salvage::run(&args),
+            Command::Explain(args) => explain::run(&args),
+            Command::Completions(args) => manuals::completions(&args),
+            Command::Man(args) => manuals::man(&args),
+        }
+    }
+}

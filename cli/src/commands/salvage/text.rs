@@ -1,0 +1,104 @@
+//! A salvage's report, as text and as JSON.
+
+use std::fmt::Write;
+
+use kfsck::{SalvageItem, SalvageKind, Severity};
+
+use crate::output::json::{Object, Text};
+use crate::output::style::{self, Painter};
+use crate::output::{escape, units};
+
+/// Where a message starts, after the longest kind.
+const INDENT: usize = 18;
+
+pub fn json(out: &mut Vec<u8>, item: &SalvageItem) {
+    let mut line = Object::line(out, "salvage");
+    line.field("kind", Text(item.kind()))
+        .path(item.path())
+        .field("directory", item.directory())
+        .optional("topic", item.topic())
+        .optional("partition", item.partition());
+    if let Some(bytes) = item.bytes() {
+        line.field("position", bytes.start).field("length", bytes.end - bytes.start);
+    }
+    if let Some(offsets) = item.offsets() {
+        line.field("first_offset", offsets.start())
+            .field("last_offset", offsets.end())
+            .field("offsets_exact", item.offsets_are_exact());
+    }
+    line.optional("producer_id", item.producer_id())
+        .optional("wrong_once_in", item.wrong_once_in())
+        .optional("quarantined_as", item.quarantined_as())
+        .optional("action", item.action().map(Text))
+        .optional("command", item.command())
+        .field("message", item.message());
+    super::finding::next_step(&mut line, item.next_step());
+}
+
+/// A paragraph for each partition in which something changes, and one for the root.
+pub fn text(items: &[&SalvageItem], is_verbose: bool, painter: Painter) -> String {
+    let mut text = String::new();
+    for group in items.chunk_by(|a, b| a.directory() == b.directory()) {
+        if !is_verbose && group.iter().all(|item| item.kind() == SalvageKind::Kept) {
+            continue;
+        }
+        let heading = escape::path(group[0].directory());
+        writeln!(text, "{}", painter.paint(style::BOLD, heading)).expect("a string grows");
+        let are_kept = |a: &&SalvageItem, b: &&SalvageItem| {
+            !is_verbose && a.kind() == SalvageKind::Kept && b.kind() == SalvageKind::Kept
+        };
+        for run in group.chunk_by(are_kept) {
+            let kind = format!("{:<1$}", run[0].kind(), INDENT - 3);
+            let message = style::wrap(&escape::text(&sentence(run)), INDENT);
+            writeln!(text, "  {} {message}", painter.paint(style_of(run[0].kind()), kind))
+                .expect("a string grows");
+        }
+        text.push('\n');
+    }
+    text
+}
+
+/// Several items are ranges that are kept.
+fn sentence(run: &[&SalvageItem]) -> String {
+    let item = run[0];
+    if let Some((first, last)) = item.offsets().zip(run[1..].last().and_then(|last| last.offsets()))
+    {
+        let files = run.chunk_by(|a, b| a.path() == b.path()).count() as u64;
+        return format!(
+            "offsets {}-{} are intact ({})",
+            first.start(),
+            last.end(),
+            units::count(files, "segment")
+        );
+    }
+    let name = item.path().file_name().unwrap_or_default().to_string_lossy();
+    let bytes = item.bytes().filter(|bytes| !bytes.is_empty());
+    let bytes = bytes.map(|bytes| format!(", bytes {}-{}", bytes.start, bytes.end - 1));
+    let (message, bytes) = (item.message(), bytes.unwrap_or_default());
+    match item.kind() {
+        SalvageKind::Filled => format!("{message} ({}{bytes})", item.path().display()),
+        SalvageKind::Rebuilt | SalvageKind::LeftOut => format!("{name}{bytes}: {message}"),
+        _ if item.bytes().is_some() => format!("{message} ({name}{bytes})"),
+        _ => message.to_owned(),
+    }
+}
+
+fn style_of(kind: SalvageKind) -> anstyle::Style {
+    match kind {
+        SalvageKind::Lost | SalvageKind::Refused => style::of(Severity::Error),
+        SalvageKind::InDoubt | SalvageKind::Caution | SalvageKind::BitFixed => {
+            style::of(Severity::Warning)
+        }
+        SalvageKind::Kept | SalvageKind::LeftOut => style::DIM,
+        _ => style::GOOD,
+    }
+}
+
+pub fn steps(steps: &[SalvageItem], painter: Painter) -> String {
+    let mut text = format!("\n{}\n", painter.paint(style::BOLD, "To put the copy in place:"));
+    for (number, step) in (1..).zip(steps) {
+        writeln!(text, "{number:>3}. {}", style::wrap(&escape::text(step.message()), 5))
+            .expect("a string grows");
+    }
+    text
+}

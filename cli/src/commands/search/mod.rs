@@ -1,0 +1,117 @@
+//! `kfsck search`.
+
+pub mod args;
+pub mod counts;
+
+use std::io::IsTerminal;
+use std::ops::ControlFlow;
+
+use kfsck::{Decoder, Pattern, QueryOutput, RecordPart, Search};
+
+use self::args::{Part, SearchArgs};
+use self::counts::{Count, Counter};
+use super::records::filters;
+use super::records::printer::{Form, Page, Printer};
+use crate::exit::{Failure, Status, Totals};
+use crate::options::{settings, values};
+use crate::output::{progress, report};
+
+pub fn run(args: &SearchArgs) -> Result<Status, Failure> {
+    let form = match args {
+        SearchArgs { hex: true, .. } => Form::Hex,
+        SearchArgs { batches: true, .. } => Form::Batches(args.output.format),
+        _ => Form::of_records(args.output.format, args.template.as_ref()),
+    };
+    let pattern = pattern(args)?;
+    let inventory = settings::inventory(&args.input)?;
+    let decoder = filters::decoder(&args.decoding, &args.input, &inventory)?;
+    let (resources, progress) = settings::resources(&args.input);
+    let search = search(pattern, args, decoder.as_ref());
+    let mut query = filters::query(&args.filters)?.search(search).resources(resources);
+    if form.counts_batches() {
+        query = query.batches_only();
+    }
+
+    let mut printer = Printer::new(form, &args.output, args.filters.limit);
+    if form.is_json() {
+        let mut line = Vec::new();
+        report::run_line(&mut line, "search", &args.input)
+            .field("pattern", &*args.pattern.to_string_lossy());
+        let _ = printer.stdout.write(line);
+    }
+    let mut counter = (args.count || args.files_with_matches).then(|| Counter::new(args));
+    let is_counting = counter.is_some();
+    let mut has_blind_spot = false;
+    // On a terminal the bar would be drawn between the matches.
+    let shows_progress = !args.output.quiet && !std::io::stdout().is_terminal();
+    let summary = progress::showing(shows_progress, &inventory, &progress, |bar| {
+        query.run(
+            &inventory,
+            |(page, count): &mut (Page, Count), selected| match is_counting {
+                true => count.add(selected),
+                false => page.add(selected, form, decoder.as_ref()),
+            },
+            |output| match output {
+                QueryOutput::Gathered((page, count)) => match &mut counter {
+                    Some(counter) => counter.add(count, &mut printer),
+                    None => printer.page(&page),
+                },
+                QueryOutput::Finding { finding, file, .. } => {
+                    has_blind_spot |= finding.may_hide_records();
+                    bar.suspend(|| printer.finding(&finding, file.as_ref()))
+                }
+                _ => ControlFlow::Continue(()),
+            },
+        )
+    });
+    if let Some(counter) = &mut counter {
+        counter.finish(&mut printer);
+    }
+
+    let mut totals = Totals::default();
+    totals.add(&summary);
+    totals.was_stopped = has_blind_spot || totals.was_stopped && !printer.is_satisfied();
+    *(if form.counts_batches() { &mut totals.batches } else { &mut totals.records }) =
+        printer.items;
+    printer.stdout.finish(if form.is_json() {
+        report::summary_line(&totals)
+    } else {
+        Vec::new()
+    })?;
+    Ok(match summary.batches() {
+        _ if !totals.is_complete() => Status::Incomplete,
+        0 => Status::NO_MATCH,
+        _ => Status::Clean,
+    })
+}
+
+fn pattern(args: &SearchArgs) -> Result<Pattern, Failure> {
+    if args.fixed_strings && !args.ignore_case {
+        return Ok(Pattern::bytes(args.pattern.as_encoded_bytes()));
+    }
+    let refuse = |reason| Failure::Refused(format!("the pattern is not valid: {reason}"));
+    let text = args.pattern.to_str();
+    let text =
+        text.ok_or_else(|| refuse("it is not UTF-8; use -F alone, or --hex-pattern".into()))?;
+    if args.hex_pattern {
+        return values::hex(text).map(Pattern::bytes).map_err(refuse);
+    }
+    let pattern = match (args.fixed_strings, args.ignore_case) {
+        (true, _) => Pattern::text_in_any_case(text),
+        (false, true) => Pattern::regex_in_any_case(text),
+        (false, false) => Pattern::regex(text),
+    };
+    pattern.map_err(|error| refuse(format!("{error} (-F takes it as plain text)")))
+}
+
+fn search(pattern: Pattern, args: &SearchArgs, decoder: Option<&Decoder>) -> Search {
+    let mut search = decoder.into_iter().fold(Search::new(pattern), Search::decoded);
+    if !args.parts.is_empty() {
+        search = search.within(args.parts.iter().map(|part| match part {
+            Part::Key => RecordPart::Key,
+            Part::Value => RecordPart::Value,
+            Part::Header => RecordPart::Header,
+        }));
+    }
+    if args.invert_match { search.inverted() } else { search }
+}

@@ -1,0 +1,97 @@
+//! Manifests among the arguments.
+
+use std::path::{Path, PathBuf};
+
+use kfsck::{ErrorKind, Inventory, Manifest};
+
+use super::flags::Input;
+use super::settings;
+use crate::exit::Failure;
+
+/// Reads a manifest, narrowed as the inventory is.
+pub fn open(path: &Path, input: &Input) -> Result<Manifest, Failure> {
+    let mut manifest = read(path)?;
+    narrow(&mut manifest, input);
+    Ok(manifest)
+}
+
+fn read(path: &Path) -> Result<Manifest, Failure> {
+    Manifest::open(path).map_err(|error| Failure::Refused(error.to_string()))
+}
+
+fn narrow(manifest: &mut Manifest, input: &Input) {
+    if is_filtered(input) {
+        manifest.select(|topic, number| is_selected(input, topic, number));
+    }
+}
+
+fn is_filtered(input: &Input) -> bool {
+    input.topic.is_some() || !input.partition.is_empty()
+}
+
+fn is_selected(input: &Input, topic: &str, number: i32) -> bool {
+    input.topic.as_ref().is_none_or(|pattern| pattern.is_match(topic))
+        && (input.partition.is_empty() || input.partition.contains(&number))
+}
+
+/// Sorts the paths of a comparison into files and manifests.
+pub fn with_inventory(input: &Input) -> Result<(Inventory, Vec<Manifest>), Failure> {
+    let (mut named, paths): (Vec<_>, Vec<_>) =
+        input.paths.iter().cloned().partition(|path| Manifest::is_at(path));
+    if let [folder] = &input.paths[..] {
+        named.extend(in_folder(folder));
+    }
+    if named.is_empty() {
+        return Ok((settings::inventory(input)?, Vec::new()));
+    }
+    // The same manifest twice would be two votes.
+    let mut seen = std::collections::HashSet::new();
+    named.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
+    let mut manifests = named.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
+
+    // A topic may be in the manifests alone, so the filters are applied to both afterwards.
+    let unfiltered =
+        Input { paths, topic: None, partition: Vec::new(), shard: None, ..input.clone() };
+    let mut inventory = match settings::inventory(&unfiltered) {
+        Err(Failure::Input(error))
+            if error.kind() == ErrorKind::NotKafka && input.paths.len() == 1 =>
+        {
+            Inventory::default()
+        }
+        inventory => inventory?,
+    };
+    let mut matches = 0;
+    if is_filtered(input) {
+        inventory.select(|partition| {
+            partition
+                .topic()
+                .zip(partition.number())
+                .is_some_and(|(topic, n)| is_selected(input, topic, n))
+        });
+        for manifest in &mut manifests {
+            narrow(manifest, input);
+            matches += manifest.partitions();
+        }
+        if matches == 0 && inventory.partitions().next().is_none() {
+            return Err(Failure::Refused(
+                "no partition in these copies matches --topic and --partition".into(),
+            ));
+        }
+    }
+    if let Some(shard) = input.shard {
+        inventory.select_shard(shard);
+        for manifest in &mut manifests {
+            manifest.select_shard(shard);
+        }
+    }
+    Ok((inventory, manifests))
+}
+
+/// The manifests directly in `folder`, by name. The inventory reports a folder that cannot be listed.
+fn in_folder(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut found: Vec<_> =
+        entries.map(|entry| entry.path()).filter(|path| Manifest::is_at(path)).collect();
+    found.sort();
+    found
+}

@@ -1,0 +1,116 @@
+//! From arguments to the library's options.
+
+use std::io::{IsTerminal, StdinLock};
+
+use kfsck::{ErrorKind, Inventory, InventoryOptions, Limits, Progress, Resources};
+
+use super::flags::{Input, LimitArgs, PageCache};
+use super::member;
+use crate::exit::{Failure, Status};
+
+/// The path that stands for standard input.
+pub const STDIN: &str = "-";
+
+/// Finds what is under the paths, narrowed to `--topic`, `--partition` and `--shard`.
+pub fn inventory(input: &Input) -> Result<Inventory, Failure> {
+    let mut inventory = whole_inventory(input)?;
+    if input.is_narrowed() {
+        select_by_name(&mut inventory, input)?;
+    }
+    if let Some(shard) = input.shard {
+        inventory.select_shard(shard);
+    }
+    Ok(inventory)
+}
+
+/// How files are read, whichever flag names them.
+pub fn reading(input: &Input) -> InventoryOptions {
+    let mut options = InventoryOptions::new().limits(&limits(&input.limits));
+    options = input.temp_dir.iter().fold(options, InventoryOptions::temp_dir);
+    options = input
+        .temp_bytes
+        .map(|bytes| bytes as u64)
+        .into_iter()
+        .fold(options, InventoryOptions::temp_bytes);
+    options = input.rate_limit.into_iter().fold(options, InventoryOptions::rate_limit);
+    options = match input.page_cache {
+        PageCache::Auto => options,
+        PageCache::Spare => options.spare_page_cache(true),
+        PageCache::Use => options.spare_page_cache(false),
+    };
+    if input.mmap { mapped(options) } else { options }
+}
+
+#[allow(unsafe_code)]
+fn mapped(options: InventoryOptions) -> InventoryOptions {
+    // SAFETY: by giving --mmap the user vouches that the files do not change, as its help says.
+    unsafe { options.mapped() }
+}
+
+fn limits(given: &LimitArgs) -> Limits {
+    let mut limits = Limits::default();
+    limits = given.max_batch_bytes.into_iter().fold(limits, Limits::max_batch_bytes);
+    limits = given.max_expanded_bytes.into_iter().fold(limits, Limits::max_expanded_bytes);
+    limits = given.max_file_bytes.into_iter().fold(limits, Limits::max_file_bytes);
+    limits = given.max_window_bytes.into_iter().fold(limits, Limits::max_window_bytes);
+    limits = given.max_members.into_iter().fold(limits, Limits::max_members);
+    limits = given.max_faults.into_iter().fold(limits, Limits::max_faults);
+    given.max_nesting.map(usize::from).into_iter().fold(limits, Limits::max_nesting)
+}
+
+/// Standard input, unless reading it would only wait for the keyboard.
+pub fn piped_stdin() -> Result<StdinLock<'static>, Failure> {
+    Some(std::io::stdin().lock()).filter(|stdin| !stdin.is_terminal()).ok_or_else(|| {
+        Failure::Refused("- stands for standard input, and nothing is piped into it".into())
+    })
+}
+
+fn select_by_name(inventory: &mut Inventory, input: &Input) -> Result<(), Failure> {
+    inventory.select(|partition| {
+        partition
+            .topic()
+            .zip(partition.number())
+            .is_some_and(|(topic, number)| input.selects(topic, number))
+    });
+    // A mistyped topic must not pass for a clean one. A damaged archive may have lost the right one.
+    let has_lost_members = inventory.unreadable().iter().any(|error| {
+        matches!(error.kind(), ErrorKind::ArchiveTruncated | ErrorKind::ArchiveCorrupt)
+    });
+    if inventory.partitions().next().is_none() && !has_lost_members {
+        let flags = match (&input.topic, input.partition.is_empty()) {
+            (Some(_), true) => "--topic, which must match a topic's whole name",
+            (Some(_), false) => "--topic and --partition",
+            (None, _) => "--partition",
+        };
+        return Err(Failure::Refused(format!("no partition under these paths matches {flags}")));
+    }
+    Ok(())
+}
+
+pub fn whole_inventory(input: &Input) -> Result<Inventory, Failure> {
+    let mut options = reading(input);
+    if input.paths.iter().any(|path| path.starts_with(STDIN)) {
+        options = options.stream(STDIN, piped_stdin()?)?;
+    }
+    let inventory = options.open(&input.paths)?;
+    member::register_archives(inventory.archives());
+    Ok(inventory)
+}
+
+/// The threads of a run, and a progress handle that an interrupt cancels.
+pub fn resources(input: &Input) -> (Resources, Progress) {
+    let progress = Progress::default();
+    let cancelled = progress.clone();
+    // Without a handler the signal kills the process, which is no success either.
+    ctrlc::set_handler(move || {
+        // A second signal ends a run that is stuck on a disk or a pipe.
+        if cancelled.is_cancelled() {
+            std::process::exit(Status::Incomplete as i32);
+        }
+        cancelled.cancel();
+    })
+    .ok();
+
+    let resources = Resources::default().progress(&progress);
+    (input.threads.into_iter().fold(resources, Resources::threads), progress)
+}

@@ -1,0 +1,87 @@
+//! The progress bar, which appears on a terminal once a run has taken a moment.
+
+use std::io::IsTerminal;
+use std::ops::ControlFlow;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use kfsck::{FileKind, FileState, Inventory, Progress};
+
+use super::stdout::Stdout;
+
+const PATIENCE: Duration = Duration::from_millis(500);
+const TICK: Duration = Duration::from_millis(100);
+const TEMPLATE: &str =
+    "{wide_bar} {binary_bytes}/{binary_total_bytes}  {binary_bytes_per_sec}  {eta} left";
+
+/// Runs `work`, which must print only inside [`ProgressBar::suspend`].
+pub fn showing<T>(
+    is_wanted: bool,
+    inventory: &Inventory,
+    progress: &Progress,
+    work: impl FnOnce(&ProgressBar) -> T,
+) -> T {
+    showing_passes(1, is_wanted, inventory, progress, work)
+}
+
+/// The same for work that goes over the segments several times.
+pub fn showing_passes<T>(
+    passes: u64,
+    is_wanted: bool,
+    inventory: &Inventory,
+    progress: &Progress,
+    work: impl FnOnce(&ProgressBar) -> T,
+) -> T {
+    let bar = ProgressBar::hidden();
+    if !is_wanted || !std::io::stderr().is_terminal() {
+        return work(&bar);
+    }
+    let (running, finished) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        let shown = bar.clone();
+        scope.spawn(move || {
+            let is_running = |wait| finished.recv_timeout(wait) == Err(RecvTimeoutError::Timeout);
+            if is_running(PATIENCE) {
+                shown.set_style(
+                    ProgressStyle::with_template(TEMPLATE).expect("the template is valid"),
+                );
+                shown.set_length(passes * segment_bytes(inventory));
+                shown.set_draw_target(ProgressDrawTarget::stderr());
+                while is_running(TICK) {
+                    shown.set_position(progress.bytes());
+                }
+                shown.finish_and_clear();
+            }
+        });
+        let result = work(&bar);
+        drop(running);
+        result
+    })
+}
+
+/// Prints what is `pending` at once, clear of the bar, and empties it.
+pub fn print(bar: &ProgressBar, stdout: &mut Stdout, pending: &mut Vec<u8>) -> ControlFlow<()> {
+    if pending.is_empty() {
+        return ControlFlow::Continue(());
+    }
+    bar.suspend(|| {
+        stdout.write(std::mem::take(pending))?;
+        stdout.flush()
+    })
+}
+
+/// Listing every partition a second time is worth it only for a run that is long anyway.
+fn segment_bytes(inventory: &Inventory) -> u64 {
+    let named = inventory.named_files().unwrap_or_default();
+    let is_whole = |partition: &&kfsck::Partition| {
+        !named.iter().any(|(_, of)| of.is_some_and(|of| of.path() == partition.path()))
+    };
+    let found = inventory
+        .partitions()
+        .filter(is_whole)
+        .flat_map(|partition| partition.files().unwrap_or_default());
+    let found = found.filter(|file| matches!(file.state(), FileState::Live | FileState::Copy));
+    let files = found.chain(named.iter().map(|(file, _)| file.clone()));
+    files.filter(|file| file.kind() == FileKind::Log).map(|file| file.size()).sum()
+}
