@@ -4,6 +4,7 @@ use std::process::ExitCode;
 use std::{fmt, io};
 
 use kfsck::Summary;
+use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
@@ -25,8 +26,9 @@ impl From<Status> for ExitCode {
 }
 
 /// The figures of a summary line. A command may add what it found without the library's help.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Totals {
+    #[serde(skip)]
     pub was_stopped: bool,
     pub errors: u64,
     pub warnings: u64,
@@ -39,16 +41,25 @@ pub struct Totals {
     pub batches: u64,
     pub records: u64,
     /// Only for the commands that model a broker's start.
+    #[serde(flatten)]
     pub start: Option<StartTotals>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct StartTotals {
+    #[serde(rename = "start_blockers")]
     pub blockers: u64,
+    #[serde(rename = "records_lost_at_start")]
     pub lost_records: u64,
 }
 
 impl Totals {
+    pub fn of(summary: &Summary) -> Self {
+        let mut totals = Totals::default();
+        totals.add(summary);
+        totals
+    }
+
     pub fn add(&mut self, summary: &Summary) {
         self.was_stopped |= summary.was_stopped();
         self.errors += summary.errors();

@@ -13,7 +13,7 @@ use clap::Parser;
 use crate::commands::Arguments;
 use crate::commands::dump_log::args::DumpLogArgs;
 use crate::exit::Status;
-use crate::output::{escape, stdout};
+use crate::output::stdout;
 
 fn main() -> ExitCode {
     // It takes the spellings of Kafka's parser, and reports bad ones as Kafka does.
@@ -21,7 +21,7 @@ fn main() -> ExitCode {
         return commands::dump_log::run(args).into();
     }
     let status = Arguments::parse().command.run().unwrap_or_else(|failure| {
-        stdout::complain(&format!("kfsck: {}\n", escape::text(&failure.to_string())));
+        stdout::say(failure);
         Status::CouldNotRun
     });
     status.into()

@@ -3,16 +3,16 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use kfsck::{Check, Code, Depth, Finding, Inventory, Severity};
+use kfsck::{Check, Code, Depth, Finding, Inventory};
+use serde::Serialize;
+use serde_with::skip_serializing_none;
 
 use crate::exit::{Failure, Status, Totals};
-use crate::options::flags::{Format, Input, Output};
+use crate::options::flags::{Input, Output};
 use crate::options::{manifests, settings};
-use crate::output::finding::{self, TextFindings};
-use crate::output::json::Text;
-use crate::output::stdout::Stdout;
-use crate::output::style::Painter;
-use crate::output::{progress, report};
+use crate::output::lines::{RunLine, SectionLine};
+use crate::output::reporter::Reporter;
+use crate::output::{json, report};
 
 #[derive(Debug, Args)]
 pub struct CheckArgs {
@@ -45,76 +45,61 @@ pub enum DepthArg {
     Records,
 }
 
+#[skip_serializing_none]
+#[derive(Serialize)]
+struct Settings {
+    depth: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    strict: bool,
+    manifest: Option<String>,
+}
+
 pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
     let inventory = settings::inventory(&args.input)?;
     let manifest =
         args.manifest.as_ref().map(|path| manifests::open(path, &args.input)).transpose()?;
     let (resources, progress) = settings::resources(&args.input);
     let depth = depth(args.depth);
-    let painter = Painter::for_stdout(args.output.color);
-    let mut text = TextFindings::new(painter);
-    let mut stdout = Stdout::new();
-    let mut hidden_notes = 0;
-    let mut section = None;
-
-    // The first line waits in the buffer, where it cannot fail.
-    if args.output.format == Format::Json {
-        let mut line = Vec::new();
-        report::run_line(&mut line, "check", &args.input)
-            .field("depth", Text(depth))
-            .optional("strict", args.strict.then_some(true))
-            .optional("manifest", args.manifest.as_ref());
-        let _ = stdout.write(line);
+    let mut reporter = Reporter::new(&args.output);
+    if !args.verbose {
+        reporter.hide_notes_but(&[Code::INDEX_UNVERIFIED]);
     }
-    let mut totals = Totals::default();
-    let summary = progress::showing(!args.output.quiet, &inventory, &progress, |bar| {
+    let settings = Settings {
+        depth: depth.to_string(),
+        strict: args.strict,
+        manifest: args.manifest.as_ref().map(json::path),
+    };
+    reporter.line(&RunLine::new("check", &args.input, settings));
+
+    let (mut totals, mut section) = (Totals::default(), None);
+    reporter.with_progress(1, &inventory, &progress, |reporter| {
         let mut print = |finding: Finding| {
-            let mut rendered = Vec::new();
-            match args.output.format {
-                Format::Json => {
-                    let is_new = section.replace(finding.section()) != Some(finding.section());
-                    if is_new && args.input.shard.is_some() {
-                        report::section_line(&mut rendered, finding.section());
-                    }
-                    finding::json(&mut rendered, &finding)
-                }
-                Format::Text if is_listed(&finding, args) => {
-                    rendered = text.full(&finding).into_bytes()
-                }
-                Format::Text => hidden_notes += 1,
+            let order = finding.section();
+            if args.input.shard.is_some() && section.replace(order) != Some(order) {
+                reporter.line(&SectionLine { order });
             }
-            progress::print(bar, &mut stdout, &mut rendered)
+            reporter.finding(&finding);
+            reporter.flush()
         };
         if let Some(manifest) = &manifest {
             totals.add(&manifest.verify(&inventory, &resources, &mut print));
         }
-        Check::new().depth(depth).resources(resources).run(&inventory, print)
+        totals
+            .add_with_start(&Check::new().depth(depth).resources(resources).run(&inventory, print));
     });
 
-    totals.add_with_start(&summary);
-    stdout.finish(match args.output.format {
-        Format::Json => report::summary_line(&totals),
-        Format::Text if args.output.quiet && !totals.was_stopped => Vec::new(),
-        Format::Text => {
-            let (coverage, verdict) =
-                (report::coverage(&totals), report::verdict(&totals, hidden_notes, painter));
-            let shard =
-                args.input.shard.map(|shard| format!("shard {shard}: ")).unwrap_or_default();
-            let against = args.manifest.as_ref().map_or("", |_| ", also against the manifest");
-            let hint = replicas_hint(&inventory, &args.input.paths);
-            let start = report::start_warning(totals.start, &args.input.paths, painter);
-            format!("{shard}{coverage}{against}{}\n{verdict}\n{hint}{start}", caveat(depth))
-                .into_bytes()
-        }
-    })?;
+    let shard = args.input.shard.map(|shard| format!("shard {shard}: ")).unwrap_or_default();
+    let against = args.manifest.as_ref().map_or("", |_| ", also against the manifest");
+    let (coverage, verdict) =
+        (report::coverage(&totals), reporter.verdict(report::NO_DAMAGE, &totals));
+    let hint = replicas_hint(&inventory, &args.input.paths);
+    let start = report::start_warning(totals.start, &args.input.paths, reporter.painter);
+    reporter.summary(
+        &totals,
+        &format!("{shard}{coverage}{against}{}\n{verdict}\n{hint}{start}", caveat(depth)),
+    );
+    reporter.finish()?;
     Ok(totals.status(args.strict))
-}
-
-/// That an index had no log to be held against changes what "no damage" means, so it is never hidden.
-fn is_listed(finding: &Finding, args: &CheckArgs) -> bool {
-    finding.severity() > Severity::Note
-        || args.verbose
-        || (finding.code() == Code::INDEX_UNVERIFIED && !args.output.quiet)
 }
 
 fn caveat(depth: Depth) -> &'static str {

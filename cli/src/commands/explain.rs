@@ -2,12 +2,12 @@
 
 use clap::Args;
 use kfsck::Code;
+use serde::Serialize;
 
 use crate::exit::{Failure, Status};
 use crate::options::flags::Format;
-use crate::output::json::{Object, Text};
 use crate::output::stdout::Stdout;
-use crate::output::style;
+use crate::output::{flag_names, json, style};
 
 #[derive(Debug, Args)]
 pub struct ExplainArgs {
@@ -26,7 +26,7 @@ pub fn run(args: &ExplainArgs) -> Result<Status, Failure> {
     let mut out = Vec::new();
     for code in codes {
         match (args.format, &args.code) {
-            (Format::Json, _) => json(&mut out, code),
+            (Format::Json, _) => out.extend(json::line(&CodeLine::of(code))),
             (Format::Text, Some(_)) => out.extend(explanation(code).bytes()),
             (Format::Text, None) => {
                 out.extend(format!("{code:<30}{:<9}{}\n", code.severity(), code.title()).bytes())
@@ -55,18 +55,34 @@ fn explanation(code: Code) -> String {
         ("Harmless causes", code.harmless_causes()),
         ("Next step", code.next_step()),
     ];
-    let sections =
-        sections.map(|(heading, text)| format!("\n{heading}:\n  {}\n", style::wrap(text, 2)));
+    let sections = sections.map(|(heading, text)| {
+        format!("\n{heading}:\n  {}\n", style::wrap(&flag_names::of(text), 2))
+    });
     format!("{code} ({}): {}\n{}", code.severity(), code.title(), sections.concat())
 }
 
-fn json(out: &mut Vec<u8>, code: Code) {
-    Object::line(out, "code")
-        .field("code", code.name())
-        .field("severity", Text(code.severity()))
-        .field("title", code.title())
-        .field("meaning", code.meaning())
-        .field("broker", code.broker_behaviour())
-        .field("harmless", code.harmless_causes())
-        .field("advice", code.next_step());
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "code")]
+struct CodeLine {
+    code: &'static str,
+    severity: String,
+    title: &'static str,
+    meaning: String,
+    broker: &'static str,
+    harmless: String,
+    advice: String,
+}
+
+impl CodeLine {
+    fn of(code: Code) -> Self {
+        CodeLine {
+            code: code.name(),
+            severity: code.severity().to_string(),
+            title: code.title(),
+            meaning: flag_names::of(code.meaning()).into(),
+            broker: code.broker_behaviour(),
+            harmless: flag_names::of(code.harmless_causes()).into(),
+            advice: flag_names::of(code.next_step()).into(),
+        }
+    }
 }

@@ -6,15 +6,17 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use kfsck::{Inventory, Manifest};
+use serde::Serialize;
+use serde_with::skip_serializing_none;
 
 use crate::exit::{Failure, Status, Totals};
-use crate::options::flags::{Format, Input, Output};
+use crate::options::flags::{Input, Output};
 use crate::options::settings;
 use crate::output::file::{Existing, OutputFile, cannot_write};
-use crate::output::finding::{self, TextFindings};
-use crate::output::stdout::{self, Stdout};
+use crate::output::lines::RunLine;
+use crate::output::reporter::Reporter;
 use crate::output::style::Painter;
-use crate::output::{escape, progress, report, units};
+use crate::output::{escape, json, units};
 
 #[derive(Debug, Args)]
 pub struct ManifestArgs {
@@ -27,6 +29,12 @@ pub struct ManifestArgs {
     pub output: Output,
 }
 
+#[skip_serializing_none]
+#[derive(Serialize)]
+struct Settings {
+    output: Option<String>,
+}
+
 pub fn run(args: &ManifestArgs) -> Result<Status, Failure> {
     let inventory = settings::inventory(&args.input)?;
     let file = Some(args.file.as_path()).filter(|&path| path != Path::new("-"));
@@ -35,47 +43,42 @@ pub fn run(args: &ManifestArgs) -> Result<Status, Failure> {
     let color = args.output.color;
     let painter =
         if file.is_some() { Painter::for_stdout(color) } else { Painter::for_stderr(color) };
-    let mut text = TextFindings::new(painter);
 
     // The report waits, since it says that the manifest was written.
-    let mut rendered = Vec::new();
-    if args.output.format == Format::Json {
-        report::run_line(&mut rendered, "manifest", &args.input).optional("output", file);
-    }
-    let (manifest, summary) = progress::showing(!args.output.quiet, &inventory, &progress, |_| {
-        Manifest::create(&inventory, &resources, |found| {
-            match args.output.format {
-                Format::Json => finding::json(&mut rendered, &found),
-                Format::Text => rendered.extend(text.full(&found).into_bytes()),
-            }
+    let mut reporter = Reporter::painted(&args.output, painter);
+    reporter.line(&RunLine::new(
+        "manifest",
+        &args.input,
+        Settings { output: file.map(json::path) },
+    ));
+    let (manifest, summary) = reporter.with_progress(1, &inventory, &progress, |reporter| {
+        Manifest::create(&inventory, &resources, |finding| {
+            reporter.finding(&finding);
             ControlFlow::Continue(())
         })
     });
-    let mut totals = Totals::default();
-    totals.add(&summary);
+    let totals = Totals::of(&summary);
     match output {
         _ if totals.was_stopped => {}
         Some(output) => output.write(|out| manifest.write(out))?,
         None => manifest.write(BufWriter::new(io::stdout().lock())).map_err(Failure::Output)?,
     }
 
-    rendered.extend(match args.output.format {
-        Format::Json => report::summary_line(&totals),
-        Format::Text if totals.was_stopped => "interrupted: no manifest was written\n".into(),
-        Format::Text if args.output.quiet => Vec::new(),
-        Format::Text => format!(
-            "wrote {}: {}, {}, {}\n{}\n",
-            file.map_or("the manifest".into(), escape::path),
-            units::count(totals.partitions, "partition"),
-            units::count(totals.files, "file"),
-            units::size(totals.bytes),
-            report::verdict_or("every batch passes its checksum", &totals, 0, painter),
-        )
-        .into_bytes(),
-    });
+    let written = format!(
+        "wrote {}: {}, {}, {}\n{}\n",
+        file.map_or("the manifest".into(), escape::path),
+        units::count(totals.partitions, "partition"),
+        units::count(totals.files, "file"),
+        units::size(totals.bytes),
+        reporter.verdict("every batch passes its checksum", &totals),
+    );
+    reporter.summary(
+        &totals,
+        if totals.was_stopped { "interrupted: no manifest was written\n" } else { &written },
+    );
     match file {
-        Some(_) => Stdout::new().finish(rendered)?,
-        None => stdout::complain(&String::from_utf8_lossy(&rendered)),
+        Some(_) => reporter.finish()?,
+        None => reporter.finish_on_stderr(),
     }
     Ok(totals.status(false))
 }

@@ -1,69 +1,15 @@
-//! One finding, as text and as JSON.
+//! One finding, as text.
 
 use std::collections::HashSet;
 use std::fmt::Write;
 use std::ops::Range;
 
-use kfsck::{Committed, DamageCause, Finding, NextStep, Severity};
+use kfsck::{Committed, Finding, Severity};
 
-use super::json::{Object, Text};
 use super::style::{self, Painter};
-use super::{escape, units};
+use super::{escape, flag_names, units};
 
 const STRIP_CELLS: u64 = 40;
-
-pub fn json(out: &mut Vec<u8>, finding: &Finding) {
-    json_line(out, finding);
-}
-
-/// The line while it is still open, for a command to add its own evidence.
-pub fn json_line<'a>(out: &'a mut Vec<u8>, finding: &Finding) -> Object<'a> {
-    let mut line = Object::line(out, "finding");
-    line.field("code", finding.code().name())
-        .field("severity", Text(finding.severity()))
-        .path(finding.path())
-        .optional("topic", finding.topic())
-        .optional("partition", finding.partition());
-    if let Some(bytes) = finding.bytes() {
-        line.field("position", bytes.start).field("length", bytes.end - bytes.start);
-    }
-    if let Some(offsets) = finding.offsets() {
-        line.field("first_offset", offsets.start())
-            .field("last_offset", offsets.end())
-            .field("offsets_exact", finding.offsets_are_exact());
-    }
-    if let Some(times) = finding.time_span() {
-        line.field("first_timestamp", times.start()).field("last_timestamp", times.end());
-    }
-    if let Some(DamageCause::FlippedBit { position, bit, .. }) = finding.cause() {
-        line.field("flipped_byte", position).field("flipped_bit", bit);
-    }
-    if let Some(committed) = finding.committed() {
-        line.field("committed", Text(committed));
-        super::json::array(line.key("sides"), finding.sides(), |out, side| {
-            Object::nested(out).path(side.path()).optional("leader_epoch", side.leader_epoch());
-        });
-    }
-    let message = match finding.detail() {
-        Some(detail) => format!("{}: {detail}", finding.message()),
-        None => finding.message().to_owned(),
-    };
-    line.optional("intact_records_after", finding.intact_records_after())
-        .optional("held_bytes", finding.held_bytes())
-        .optional("related", Some(finding.related_paths()).filter(|paths| !paths.is_empty()))
-        .field("message", message)
-        .optional("remarks", Some(finding.remarks()).filter(|remarks| !remarks.is_empty()))
-        .field("advice", finding.advice());
-    next_step(&mut line, finding.next_step());
-    line
-}
-
-pub fn next_step(line: &mut Object<'_>, step: Option<&NextStep>) {
-    if let Some(step) = step {
-        line.field("step", Text(step.kind()))
-            .optional("commands", Some(step.commands()).filter(|commands| !commands.is_empty()));
-    }
-}
 
 /// Renders findings for people, and remembers which advice it has already given.
 pub struct TextFindings {
@@ -111,8 +57,13 @@ impl TextFindings {
             });
         }
         for remark in remarks {
-            writeln!(text, "   {} {}", gutter("="), style::wrap(&escape::text(&remark), 5))
-                .expect("a string grows");
+            writeln!(
+                text,
+                "   {} {}",
+                gutter("="),
+                style::wrap(&escape::text(&flag_names::of(&remark)), 5)
+            )
+            .expect("a string grows");
         }
         text + "\n"
     }
@@ -124,14 +75,18 @@ impl TextFindings {
             .topic()
             .zip(finding.partition())
             .map(|(topic, number)| format!("{topic}-{number}: "));
-        let headline =
-            escape::text(&format!("{}{}", partition.unwrap_or_default(), finding.message()));
+        let headline = escape::text(&format!(
+            "{}{}",
+            partition.unwrap_or_default(),
+            flag_names::of(finding.message())
+        ));
         let times = finding.time_span().map(|span| format!(" ({})", units::time_span(&span)));
         let bytes = finding.bytes().map(|bytes| match bytes.end - bytes.start {
             0 | 1 => format!(", byte {}", bytes.start),
             _ => format!(", bytes {}-{}", bytes.start, bytes.end - 1),
         });
-        let detail = finding.detail().map(|detail| format!(": {}", escape::text(detail)));
+        let detail =
+            finding.detail().map(|detail| format!(": {}", escape::text(&flag_names::of(detail))));
         format!(
             "{}: {}{}\n  {} {}{}{}\n",
             self.painter.paint(style::of(finding.severity()), label),

@@ -1,247 +1,142 @@
-//! Writes JSON lines straight into a buffer, since a dump writes millions of them.
+//! Writes serde types as JSON lines, and has the values that many lines share.
 
-use std::fmt::Display;
+use std::ops::{Range, RangeInclusive};
 use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use serde::Serialize;
+use serde_with::skip_serializing_none;
 
-use super::escape::is_printable;
-use super::json_text::{push_printable, push_text};
+use crate::options::member;
 
-/// An object under construction. It is closed when dropped.
-pub struct Object<'a> {
-    out: &'a mut Vec<u8>,
-    is_empty: bool,
-    closing: &'static [u8],
+pub fn line(value: &impl Serialize) -> Vec<u8> {
+    let mut out = Vec::new();
+    let json = serde_json::to_string(value).expect("every key is a string");
+    push_inert(&mut out, &json);
+    out.push(b'\n');
+    out
 }
 
-/// What can stand after a key.
-pub trait Value {
-    fn write(&self, out: &mut Vec<u8>);
+/// Appends JSON, with an escape for each character that JSON allows and a terminal acts on.
+pub fn push_inert(out: &mut Vec<u8>, json: &str) {
+    // No early exit, so that the common case vectorises.
+    if json.bytes().fold(0, u8::max) < 0x7f {
+        return out.extend_from_slice(json.as_bytes());
+    }
+    for character in json.chars() {
+        match character {
+            '\u{7f}'..='\u{9f}' => out.extend(format!("\\u{:04x}", u32::from(character)).bytes()),
+            _ => out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
+    }
 }
 
-/// Bytes as `null`, `{"text":...}` or `{"base64":...}`.
-pub struct Bytes<'a>(pub Option<&'a [u8]>);
-
-/// JSON that is already rendered.
-pub struct Raw<'a>(pub &'a [u8]);
-
-/// Anything, as the string that it displays as.
-pub struct Text<T>(pub T);
-
-impl<'a> Object<'a> {
-    /// A line of output, which starts with its type.
-    pub fn line(out: &'a mut Vec<u8>, type_: &str) -> Self {
-        let mut line = Object::nested(out);
-        line.closing = b"}\n";
-        line.field("type", type_);
-        line
+/// A path where the exact bytes do not matter.
+pub fn path(path: impl AsRef<Path>) -> String {
+    match path.as_ref().to_string_lossy() {
+        text if text.is_empty() => ".".into(),
+        text => text.into_owned(),
     }
+}
 
-    #[inline(always)]
-    pub fn nested(out: &'a mut Vec<u8>) -> Self {
-        out.push(b'{');
-        Object { out, is_empty: true, closing: b"}" }
-    }
+pub fn pair(range: &RangeInclusive<i64>) -> [i64; 2] {
+    [*range.start(), *range.end()]
+}
 
-    /// Fields without braces, to be added to many lines with [`extend`](Self::extend).
-    pub fn fragment(out: &'a mut Vec<u8>) -> Self {
-        Object { out, is_empty: false, closing: b"" }
-    }
+/// A file, and its member if it is an archive. A name that is not UTF-8 comes as base64 too.
+#[skip_serializing_none]
+#[derive(Serialize)]
+pub struct Location {
+    path: String,
+    path_base64: Option<String>,
+    member: Option<String>,
+    member_base64: Option<String>,
+}
 
-    pub fn extend(&mut self, fragment: &[u8]) -> &mut Self {
-        self.out.extend_from_slice(fragment);
-        self
-    }
-
-    /// Writes a key, and returns the buffer for exactly one value.
-    #[inline(always)]
-    pub fn key(&mut self, key: &'static str) -> &mut Vec<u8> {
-        if !std::mem::take(&mut self.is_empty) {
-            self.out.push(b',');
-        }
-        self.out.push(b'"');
-        self.out.extend_from_slice(key.as_bytes());
-        self.out.extend_from_slice(b"\":");
-        self.out
-    }
-
-    #[inline(always)]
-    pub fn field(&mut self, key: &'static str, value: impl Value) -> &mut Self {
-        value.write(self.key(key));
-        self
-    }
-
-    /// A field that is left out when it does not apply.
-    #[inline]
-    pub fn optional(&mut self, key: &'static str, value: Option<impl Value>) -> &mut Self {
-        if let Some(value) = value {
-            self.field(key, value);
-        }
-        self
-    }
-
-    /// `path`, with `member` inside an archive. A name that is not UTF-8 comes as base64 too.
-    pub fn path(&mut self, path: &Path) -> &mut Self {
+impl From<&Path> for Location {
+    fn from(joined: &Path) -> Self {
         let exact = |path: &Path| {
             path.to_str().is_none().then(|| STANDARD.encode(path.as_os_str().as_encoded_bytes()))
         };
-        let (path, member) = crate::options::member::split(path);
-        self.field("path", path)
-            .optional("path_base64", exact(path))
-            .optional("member", member)
-            .optional("member_base64", member.and_then(exact))
-    }
-
-    /// `text` or `base64`, whichever holds `bytes` without loss.
-    #[inline]
-    pub fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
-        if is_printable(bytes) {
-            push_printable(self.key("text"), bytes);
-            return self;
-        }
-        if let Ok(text) = std::str::from_utf8(bytes) {
-            return self.field("text", text);
-        }
-        let out = self.key("base64");
-        out.push(b'"');
-        let start = out.len();
-        out.resize(start + bytes.len().div_ceil(3) * 4, 0);
-        STANDARD.encode_slice(bytes, &mut out[start..]).expect("the room was just made");
-        out.push(b'"');
-        self
-    }
-}
-
-impl Drop for Object<'_> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        self.out.extend_from_slice(self.closing);
-    }
-}
-
-/// Writes an array, with one call of `write` for each item.
-pub fn array<T>(
-    out: &mut Vec<u8>,
-    items: impl IntoIterator<Item = T>,
-    mut write: impl FnMut(&mut Vec<u8>, T),
-) {
-    out.push(b'[');
-    for (index, item) in items.into_iter().enumerate() {
-        if index > 0 {
-            out.push(b',');
-        }
-        write(out, item);
-    }
-    out.push(b']');
-}
-
-/// Writes an object whose keys are data.
-pub fn map<'a>(out: &mut Vec<u8>, entries: impl IntoIterator<Item = (&'a str, impl Value)>) {
-    out.push(b'{');
-    for (index, (key, value)) in entries.into_iter().enumerate() {
-        out.extend((index > 0).then_some(b','));
-        key.write(out);
-        out.push(b':');
-        value.write(out);
-    }
-    out.push(b'}');
-}
-
-macro_rules! integers {
-    ($($type:ty)*) => {$(
-        impl Value for $type {
-            #[inline]
-            fn write(&self, out: &mut Vec<u8>) {
-                out.extend_from_slice(itoa::Buffer::new().format(*self).as_bytes());
-            }
-        }
-    )*};
-}
-integers!(i8 u8 i16 u16 i32 u32 i64 u64 usize);
-
-impl Value for bool {
-    fn write(&self, out: &mut Vec<u8>) {
-        out.extend_from_slice(if *self { b"true" } else { b"false" });
-    }
-}
-
-impl Value for str {
-    fn write(&self, out: &mut Vec<u8>) {
-        push_text(out, self);
-    }
-}
-
-impl Value for String {
-    fn write(&self, out: &mut Vec<u8>) {
-        self.as_str().write(out);
-    }
-}
-
-impl Value for Path {
-    fn write(&self, out: &mut Vec<u8>) {
-        if self.as_os_str().is_empty() { ".".write(out) } else { self.to_string_lossy().write(out) }
-    }
-}
-
-impl Value for std::path::PathBuf {
-    fn write(&self, out: &mut Vec<u8>) {
-        self.as_path().write(out);
-    }
-}
-
-impl<T: Value> Value for [T] {
-    fn write(&self, out: &mut Vec<u8>) {
-        array(out, self, |out, item| item.write(out));
-    }
-}
-
-impl<T: Value + ?Sized> Value for &T {
-    #[inline]
-    fn write(&self, out: &mut Vec<u8>) {
-        T::write(self, out);
-    }
-}
-
-impl Value for Bytes<'_> {
-    #[inline]
-    fn write(&self, out: &mut Vec<u8>) {
-        match self.0 {
-            Some(bytes) => {
-                Object::nested(out).bytes(bytes);
-            }
-            None => out.extend_from_slice(b"null"),
+        let (file, member) = member::split(joined);
+        Location {
+            path: path(file),
+            path_base64: exact(file),
+            member: member.map(path),
+            member_base64: member.and_then(exact),
         }
     }
 }
 
-impl Value for Raw<'_> {
-    fn write(&self, out: &mut Vec<u8>) {
-        out.extend_from_slice(self.0);
+/// A file, and the partition that it belongs to.
+#[skip_serializing_none]
+#[derive(Serialize)]
+pub struct Origin<'a> {
+    #[serde(flatten)]
+    location: Location,
+    topic: Option<&'a str>,
+    partition: Option<i32>,
+}
+
+impl<'a> Origin<'a> {
+    pub fn new(path: &Path, topic: Option<&'a str>, partition: Option<i32>) -> Self {
+        Origin { location: path.into(), topic, partition }
+    }
+
+    pub fn of(path: &Path, partition: Option<&'a kfsck::Partition>) -> Self {
+        Origin::new(path, partition.and_then(|it| it.topic()), partition.and_then(|it| it.number()))
     }
 }
 
-impl<T: Display> Value for Text<T> {
-    fn write(&self, out: &mut Vec<u8>) {
-        self.0.to_string().write(out);
+#[derive(Serialize)]
+pub struct ByteRange {
+    position: u64,
+    length: u64,
+}
+
+impl From<Range<u64>> for ByteRange {
+    fn from(bytes: Range<u64>) -> Self {
+        ByteRange { position: bytes.start, length: bytes.end - bytes.start }
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+#[derive(Serialize)]
+pub struct OffsetRange {
+    first_offset: i64,
+    last_offset: i64,
+    offsets_exact: bool,
+}
 
-    #[test]
-    fn null_empty_text_and_binary_stay_distinct() {
-        let mut out = Vec::new();
-        Object::line(&mut out, "t")
-            .field("a", Bytes(None))
-            .field("b", Bytes(Some(b"")))
-            .field("c", Bytes(Some(b"\xff")));
-        assert_eq!(
-            out,
-            b"{\"type\":\"t\",\"a\":null,\"b\":{\"text\":\"\"},\"c\":{\"base64\":\"/w==\"}}\n"
-        );
+impl OffsetRange {
+    pub fn new(offsets: RangeInclusive<i64>, offsets_exact: bool) -> Self {
+        OffsetRange { first_offset: *offsets.start(), last_offset: *offsets.end(), offsets_exact }
+    }
+}
+
+#[derive(Serialize)]
+pub struct TimeRange {
+    first_timestamp: i64,
+    last_timestamp: i64,
+}
+
+impl From<RangeInclusive<i64>> for TimeRange {
+    fn from(times: RangeInclusive<i64>) -> Self {
+        TimeRange { first_timestamp: *times.start(), last_timestamp: *times.end() }
+    }
+}
+
+/// Bytes, in whichever form holds them without loss.
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Payload<'a> {
+    Text(&'a str),
+    Base64(String),
+}
+
+impl<'a> From<&'a [u8]> for Payload<'a> {
+    fn from(bytes: &'a [u8]) -> Self {
+        str::from_utf8(bytes)
+            .map_or_else(|_| Payload::Base64(STANDARD.encode(bytes)), Payload::Text)
     }
 }

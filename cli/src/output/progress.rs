@@ -1,40 +1,27 @@
 //! The progress bar, which appears on a terminal once a run has taken a moment.
 
 use std::io::IsTerminal;
-use std::ops::ControlFlow;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use kfsck::{FileKind, FileState, Inventory, Progress};
 
-use super::stdout::Stdout;
-
 const PATIENCE: Duration = Duration::from_millis(500);
 const TICK: Duration = Duration::from_millis(100);
 const TEMPLATE: &str =
     "{wide_bar} {binary_bytes}/{binary_total_bytes}  {binary_bytes_per_sec}  {eta} left";
 
-/// Runs `work`, which must print only inside [`ProgressBar::suspend`].
+/// Runs `work`, which must print only inside [`ProgressBar::suspend`]. It goes over the segments
+/// `passes` times, and with none there is no bar.
 pub fn showing<T>(
-    is_wanted: bool,
-    inventory: &Inventory,
-    progress: &Progress,
-    work: impl FnOnce(&ProgressBar) -> T,
-) -> T {
-    showing_passes(1, is_wanted, inventory, progress, work)
-}
-
-/// The same for work that goes over the segments several times.
-pub fn showing_passes<T>(
     passes: u64,
-    is_wanted: bool,
     inventory: &Inventory,
     progress: &Progress,
     work: impl FnOnce(&ProgressBar) -> T,
 ) -> T {
     let bar = ProgressBar::hidden();
-    if !is_wanted || !std::io::stderr().is_terminal() {
+    if passes == 0 || !std::io::stderr().is_terminal() {
         return work(&bar);
     }
     let (running, finished) = mpsc::channel::<()>();
@@ -57,17 +44,6 @@ pub fn showing_passes<T>(
         let result = work(&bar);
         drop(running);
         result
-    })
-}
-
-/// Prints what is `pending` at once, clear of the bar, and empties it.
-pub fn print(bar: &ProgressBar, stdout: &mut Stdout, pending: &mut Vec<u8>) -> ControlFlow<()> {
-    if pending.is_empty() {
-        return ControlFlow::Continue(());
-    }
-    bar.suspend(|| {
-        stdout.write(std::mem::take(pending))?;
-        stdout.flush()
     })
 }
 

@@ -1,58 +1,12 @@
-//! The first and the last lines of a report.
+//! The closing lines of a text report.
 
 use std::path::PathBuf;
 
 use kfsck::Severity;
 
-use super::json::{Object, Text};
 use super::style::{self, Painter};
 use super::units;
 use crate::exit::{StartTotals, Totals};
-use crate::options::flags::Input;
-
-/// The version of the JSON lines. Adding types, fields or values does not raise it.
-const FORMAT: u32 = 1;
-
-/// Starts the `run` line, to which a command adds its own settings.
-pub fn run_line<'a>(out: &'a mut Vec<u8>, command: &str, input: &Input) -> Object<'a> {
-    let paths: &[PathBuf] = &input.paths;
-    let pattern = input
-        .topic
-        .as_ref()
-        .and_then(|regex| regex.as_str().strip_prefix("^(?:")?.strip_suffix(")$"));
-    let mut line = Object::line(out, "run");
-    line.field("format", FORMAT)
-        .field("command", command)
-        .field("paths", paths)
-        .optional("topic_pattern", pattern)
-        .optional("partitions", Some(&input.partition[..]).filter(|numbers| !numbers.is_empty()))
-        .optional("label", input.label.as_ref())
-        .optional("shard", input.shard.map(Text));
-    line
-}
-
-/// Tells `kfsck merge` where the lines after it stand among those of other shards.
-pub fn section_line(out: &mut Vec<u8>, section: u64) {
-    Object::line(out, "section").field("order", section);
-}
-
-pub fn summary_line(totals: &Totals) -> Vec<u8> {
-    let mut out = Vec::new();
-    Object::line(&mut out, "summary")
-        .field("complete", totals.is_complete())
-        .field("errors", totals.errors)
-        .field("warnings", totals.warnings)
-        .field("notes", totals.notes)
-        .field("unchecked", totals.unchecked)
-        .field("partitions", totals.partitions)
-        .field("files", totals.files)
-        .field("bytes", totals.bytes)
-        .field("batches", totals.batches)
-        .field("records", totals.records)
-        .optional("start_blockers", totals.start.map(|start| start.blockers))
-        .optional("records_lost_at_start", totals.start.map(|start| start.lost_records));
-    out
-}
 
 /// "checked 9 partitions: ...".
 pub fn coverage(totals: &Totals) -> String {
@@ -69,13 +23,10 @@ pub fn coverage(totals: &Totals) -> String {
     )
 }
 
-/// The last line of a text report. `hidden_notes` were counted and not listed.
-pub fn verdict(totals: &Totals, hidden_notes: u64, painter: Painter) -> String {
-    verdict_or("no damage found", totals, hidden_notes, painter)
-}
+pub const NO_DAMAGE: &str = "no damage found";
 
-/// The same line, with other words for a run that found nothing.
-pub fn verdict_or(clean: &str, totals: &Totals, hidden_notes: u64, painter: Painter) -> String {
+/// `clean` is said of a run that found nothing. `hidden_notes` were counted and not listed.
+pub fn verdict(clean: &str, totals: &Totals, hidden_notes: u64, painter: Painter) -> String {
     let mut parts = Vec::new();
     for (number, severity) in
         [(totals.errors, Severity::Error), (totals.warnings, Severity::Warning)]

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 use std::ops::ControlFlow;
 
-use super::escape;
+use super::{escape, flag_names};
 use crate::exit::Failure;
 
 pub struct Stdout {
@@ -69,4 +69,9 @@ pub fn complain(text: &str) {
 pub fn complain_exactly(text: &str) {
     let escaped = io::stderr().is_terminal().then(|| escape::lines(text.as_bytes()));
     io::stderr().write_all(escaped.as_deref().unwrap_or(text.as_bytes())).ok();
+}
+
+/// Says one line on standard error, in kfsck's name.
+pub fn say(message: impl ToString) {
+    complain(&format!("kfsck: {}\n", escape::text(&flag_names::of(&message.to_string()))));
 }

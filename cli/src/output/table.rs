@@ -23,7 +23,11 @@ pub fn joined(items: impl IntoIterator<Item = impl ToString>) -> String {
 impl Table {
     /// `headings` are separated by spaces.
     pub fn new(headings: &str) -> Self {
-        Table { rows: vec![headings.split(' ').map(str::to_owned).collect()] }
+        Table::with_headings(headings.split(' '))
+    }
+
+    pub fn with_headings<'a>(headings: impl IntoIterator<Item = &'a str>) -> Self {
+        Table { rows: vec![headings.into_iter().map(str::to_owned).collect()] }
     }
 
     pub fn add(&mut self, cells: impl IntoIterator<Item = String>) {

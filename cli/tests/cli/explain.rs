@@ -46,19 +46,16 @@ fn the_reference_page_is_the_catalogue() {
     for code in Code::all() {
         writeln!(page, "| [`{code}`](#{code}) | {} | {} |", code.severity(), code.title()).unwrap();
     }
-    for code in Code::all() {
+    let explained = run(command().args(["explain", "--format", "json"])).stdout;
+    for line in explained.lines() {
+        let entry: serde_json::Value = serde_json::from_str(line).unwrap();
+        let [code, meaning, broker, harmless, advice] =
+            ["code", "meaning", "broker", "harmless", "advice"]
+                .map(|key| entry[key].as_str().unwrap());
         writeln!(
             page,
-            "\n## {code}\n\n{}\n\n- **What a broker does.** {}",
-            code.meaning(),
-            code.broker_behaviour()
-        )
-        .unwrap();
-        writeln!(
-            page,
-            "- **Harmless causes.** {}\n- **Next step.** {}",
-            code.harmless_causes(),
-            code.next_step()
+            "\n## {code}\n\n{meaning}\n\n- **What a broker does.** {broker}\n\
+             - **Harmless causes.** {harmless}\n- **Next step.** {advice}"
         )
         .unwrap();
     }

@@ -1,18 +1,19 @@
 //! `kfsck compare`.
 
-pub mod text;
+mod lines;
+mod text;
 
 use clap::Args;
-use kfsck::{Code, Compare, CompareOutput, Finding, Severity};
+use kfsck::{Code, Compare, CompareOutput};
+use serde::Serialize;
 
+use self::lines::ComparisonLine;
 use self::text::Tally;
 use crate::exit::{Failure, Status, Totals};
-use crate::options::flags::{Format, Input, Output};
+use crate::options::flags::{Input, Output};
 use crate::options::{manifests, settings};
-use crate::output::finding::{self, TextFindings};
-use crate::output::stdout::Stdout;
-use crate::output::style::Painter;
-use crate::output::{progress, report};
+use crate::output::lines::RunLine;
+use crate::output::reporter::Reporter;
 
 #[derive(Debug, Args)]
 #[command(mut_arg("paths", |paths| paths.help(
@@ -34,6 +35,12 @@ pub struct CompareArgs {
     pub output: Output,
 }
 
+#[derive(Serialize)]
+struct Settings {
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    strict: bool,
+}
+
 pub fn run(args: &CompareArgs) -> Result<Status, Failure> {
     let (inventory, manifests) = manifests::with_inventory(&args.input)?;
     let (resources, progress) = settings::resources(&args.input);
@@ -45,59 +52,33 @@ pub fn run(args: &CompareArgs) -> Result<Status, Failure> {
     if args.show_records {
         compare = compare.keep_samples();
     }
-    let painter = Painter::for_stdout(args.output.color);
-    let mut text = TextFindings::new(painter);
-    let mut stdout = Stdout::new();
-    let mut tally = Tally::default();
-    let (mut hidden_notes, mut has_findings) = (0, false);
-
-    // The first line goes out with the first result, so that a refusal prints nothing.
-    let mut rendered = Vec::new();
-    if args.output.format == Format::Json {
-        report::run_line(&mut rendered, "compare", &args.input)
-            .optional("strict", args.strict.then_some(true));
+    let mut reporter = Reporter::new(&args.output);
+    if !args.verbose {
+        reporter.hide_notes_but(&[Code::EDGE_NOT_COMPARED]);
     }
-    let summary = progress::showing(!args.output.quiet, &inventory, &progress, |bar| {
+    reporter.line(&RunLine::new("compare", &args.input, Settings { strict: args.strict }));
+
+    let (mut tally, mut has_findings) = (Tally::default(), false);
+    let summary = reporter.with_progress(1, &inventory, &progress, |reporter| {
         compare.run(&inventory, |output| {
-            match (output, args.output.format) {
-                (CompareOutput::Finding(found), Format::Json) => {
-                    finding::json(&mut rendered, &found)
-                }
-                (CompareOutput::Finding(found), Format::Text) if is_listed(&found, args) => {
-                    has_findings = true;
-                    rendered.extend(text.full(&found).into_bytes());
-                }
-                (CompareOutput::Finding(_), Format::Text) => hidden_notes += 1,
-                (CompareOutput::Partition(partition), Format::Json) => {
-                    text::json(&mut rendered, &partition)
-                }
-                (CompareOutput::Partition(partition), Format::Text) => {
+            match output {
+                CompareOutput::Finding(finding) => has_findings |= reporter.finding(&finding),
+                CompareOutput::Partition(partition) => {
                     tally.add(&partition);
+                    reporter.line(&ComparisonLine::of(&partition));
                     let is_behind = partition.lag().is_some() && !args.output.quiet;
                     if std::mem::take(&mut has_findings) || is_behind || args.verbose {
-                        rendered.extend(text::text(&partition, painter).into_bytes());
+                        reporter.text(text::partition(&partition, reporter.painter));
                     }
                 }
                 _ => {}
             }
-            progress::print(bar, &mut stdout, &mut rendered)
+            reporter.flush()
         })
     })?;
 
-    let mut totals = Totals::default();
-    totals.add(&summary);
-    rendered.extend(match args.output.format {
-        Format::Json => report::summary_line(&totals),
-        Format::Text if args.output.quiet && !totals.was_stopped => Vec::new(),
-        Format::Text => tally.closing_lines(&totals, hidden_notes, painter).into_bytes(),
-    });
-    stdout.finish(rendered)?;
+    let totals = Totals::of(&summary);
+    reporter.summary(&totals, &tally.closing_lines(&totals, &reporter));
+    reporter.finish()?;
     Ok(totals.status(args.strict))
-}
-
-/// That some offsets were not compared changes what a verdict means, so it is never hidden.
-fn is_listed(finding: &Finding, args: &CompareArgs) -> bool {
-    finding.severity() > Severity::Note
-        || args.verbose
-        || (finding.code() == Code::EDGE_NOT_COMPARED && !args.output.quiet)
 }

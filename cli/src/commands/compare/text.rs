@@ -1,4 +1,4 @@
-//! The verdict on a partition, as text and as JSON, and the closing lines of a comparison.
+//! The verdict on a partition, as text, and the closing lines of a comparison.
 
 use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
@@ -6,72 +6,13 @@ use std::ops::{Range, RangeInclusive};
 use kfsck::{Comparison, Replica, Sample, SampleRecord, Severity, Verdict};
 
 use crate::exit::Totals;
-use crate::output::json::{self, Bytes, Object, Text};
+use crate::output::reporter::Reporter;
 use crate::output::style::{self, Painter};
-use crate::output::{escape, report, units};
+use crate::output::{escape, units};
 
 const STRIP_CELLS: i128 = 40;
 const COLUMN_WIDTH: usize = 46;
 const MAX_COSTS: usize = 4;
-
-pub fn json(out: &mut Vec<u8>, comparison: &Comparison) {
-    let pair = |range: RangeInclusive<i64>| [*range.start(), *range.end()];
-    let mut line = Object::line(out, "partition");
-    line.optional("topic", comparison.topic())
-        .optional("partition", comparison.partition())
-        .field("verdict", Text(comparison.verdict()))
-        .optional("trust", comparison.trust())
-        .field("reason", comparison.reason());
-    if let Some(lag) = comparison.lag() {
-        line.field("lag", lag.end() - lag.start() + 1).field("lag_offset", lag.start());
-    }
-    if !comparison.replicas().is_empty() {
-        json::array(line.key("replicas"), comparison.replicas(), |out, replica| {
-            Object::nested(out)
-                .path(replica.path())
-                .field("start_offset", replica.offsets().start)
-                .field("end_offset", replica.offsets().end)
-                .optional("high_watermark", replica.high_watermark())
-                .optional("leader_epoch", replica.leader_epoch())
-                .optional(
-                    "electing_would",
-                    Some(replica.costs_of_electing()).filter(|all| !all.is_empty()),
-                );
-        });
-    }
-    if !comparison.hurt_groups().is_empty() {
-        json::array(line.key("groups"), comparison.hurt_groups(), |out, group| {
-            Object::nested(out)
-                .field("group", group.id())
-                .field("offset", group.offset())
-                .field("read_lost", &pair(group.read_lost())[..])
-                .optional("skips", group.skips().map(pair).as_ref().map(|pair| &pair[..]))
-                .field("past_end", group.is_past_the_end())
-                .field("certain", group.is_certain())
-                .field("reset_to", group.reset_to());
-        });
-    }
-    if !comparison.samples().is_empty() {
-        json::array(line.key("records"), comparison.samples(), sample_json);
-    }
-}
-
-fn sample_json(out: &mut Vec<u8>, sample: &Sample) {
-    let mut object = Object::nested(out);
-    object.field("offset", sample.offset());
-    json::array(object.key("sides"), sample.sides(), |out, (path, record)| {
-        let mut side = Object::nested(out);
-        side.path(path);
-        let Some(record) = record else { return };
-        side.optional("leader_epoch", record.leader_epoch())
-            .field("timestamp", record.timestamp().unwrap_or(-1))
-            .field("key", Bytes(record.key()))
-            .field("value", Bytes(record.value()));
-        json::array(side.key("headers"), record.headers(), |out, (key, value)| {
-            Object::nested(out).field("key", Bytes(Some(key))).field("value", Bytes(value));
-        });
-    });
-}
 
 fn name(comparison: &Comparison) -> String {
     match comparison.topic().zip(comparison.partition()) {
@@ -81,7 +22,7 @@ fn name(comparison: &Comparison) -> String {
 }
 
 /// The replicas as aligned strips, and which to trust, followed by a blank line.
-pub fn text(comparison: &Comparison, painter: Painter) -> String {
+pub fn partition(comparison: &Comparison, painter: Painter) -> String {
     let (verdict, replicas) = (comparison.verdict(), comparison.replicas());
     let color = match verdict {
         Verdict::Identical | Verdict::Equivalent | Verdict::Single => style::GOOD,
@@ -246,7 +187,7 @@ impl Tally {
         }
     }
 
-    pub fn closing_lines(&self, totals: &Totals, hidden_notes: u64, painter: Painter) -> String {
+    pub fn closing_lines(&self, totals: &Totals, reporter: &Reporter) -> String {
         let counts: Vec<_> =
             self.verdicts.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
         let read = if totals.bytes > 0 {
@@ -270,7 +211,7 @@ impl Tally {
             units::count(totals.partitions, "partition"),
             if counts.is_empty() { "" } else { ": " },
             counts.join(", "),
-            report::verdict_or(clean, totals, hidden_notes, painter),
+            reporter.verdict(clean, totals),
             max_lag.unwrap_or_default(),
         )
     }

@@ -1,6 +1,7 @@
 //! `kfsck describe`.
 
-pub mod text;
+mod lines;
+mod text;
 
 use std::path::PathBuf;
 
@@ -8,17 +9,17 @@ use clap::{Args, Subcommand};
 use kfsck::{
     Describe, Description, GroupDescription, GroupOffset, GroupProtocol, Inventory, OutOfRange,
 };
+use serde::Serialize;
 
 use self::text::Described;
 use super::export::offsets_csv::Row;
 use super::export::{files, reset};
 use crate::exit::{Failure, Status, Totals};
-use crate::options::flags::{Format, Input, Output};
+use crate::options::flags::{Input, Output};
 use crate::options::settings;
-use crate::output::finding::{self, TextFindings};
-use crate::output::stdout::{self, Stdout};
-use crate::output::style::Painter;
-use crate::output::{escape, progress, report};
+use crate::output::lines::RunLine;
+use crate::output::reporter::Reporter;
+use crate::output::{escape, progress, stdout};
 
 #[derive(Debug, Subcommand)]
 pub enum Subject {
@@ -82,7 +83,7 @@ fn describe<T>(
     ask: impl FnOnce(&Describe, &Inventory) -> Description<T>,
 ) -> Description<T> {
     let (resources, progress) = settings::resources(&args.input);
-    progress::showing(!args.output.quiet, inventory, &progress, |_| {
+    progress::showing((!args.output.quiet).into(), inventory, &progress, |_| {
         ask(&Describe::new().resources(resources), inventory)
     })
 }
@@ -119,7 +120,7 @@ fn groups(args: &GroupsArgs) -> Result<Status, Failure> {
     let status = print("groups", &args.shared, &groups, &description)?;
     let Some(path) = &args.export else { return Ok(status) };
     if description.summary().was_stopped() {
-        stdout::complain("kfsck: interrupted, so nothing was exported\n");
+        stdout::say("interrupted, so nothing was exported");
         return Ok(status);
     }
     if let Some(id) = absent {
@@ -167,32 +168,32 @@ fn print<T: Described>(
     items: &[T],
     description: &Description<T>,
 ) -> Result<Status, Failure> {
-    let mut totals = Totals::default();
-    totals.add(description.summary());
-    let mut out = Vec::new();
-    if args.output.format == Format::Json {
-        report::run_line(&mut out, "describe", &args.input).field("subject", subject);
-        items.iter().for_each(|item| item.json(&mut out));
-        description.findings().iter().for_each(|found| finding::json(&mut out, found));
-        out.extend(report::summary_line(&totals));
+    let mut reporter = Reporter::new(&args.output);
+    reporter.line(&RunLine::new("describe", &args.input, Settings { subject }));
+    let totals = Totals::of(description.summary());
+    if reporter.is_json() {
+        items.iter().for_each(|item| item.json(&mut reporter));
+        description.findings().iter().for_each(|finding| _ = reporter.finding(finding));
     } else {
-        let painter = Painter::for_stdout(args.output.color);
         let clusters: Vec<_> = items.chunk_by(|a, b| a.cluster_id() == b.cluster_id()).collect();
         let mut text =
             if items.is_empty() { format!("{} found\n\n", T::NONE) } else { String::new() };
         for cluster in &clusters {
             if clusters.len() > 1 {
-                text += &format!(
-                    "cluster {}\n",
-                    escape::text(cluster[0].cluster_id().unwrap_or("with no id"))
-                );
+                let id = cluster[0].cluster_id().unwrap_or("with no id");
+                text += &format!("cluster {}\n", escape::text(id));
             }
-            text += &T::tables(cluster, painter);
+            text += &T::tables(cluster, reporter.painter);
         }
-        let mut findings = TextFindings::new(painter);
-        text.extend(description.findings().iter().map(|found| findings.full(found)));
-        out = (text.trim_end().to_owned() + "\n").into_bytes();
+        text.extend(description.findings().iter().map(|finding| reporter.findings.full(finding)));
+        reporter.text(text.trim_end().to_owned() + "\n");
     }
-    Stdout::new().finish(out)?;
+    reporter.summary(&totals, "");
+    reporter.finish()?;
     Ok(totals.status(false))
+}
+
+#[derive(Serialize)]
+struct Settings<'a> {
+    subject: &'a str,
 }

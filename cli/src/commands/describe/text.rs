@@ -1,10 +1,9 @@
-//! Partitions, groups and transactions, as tables and as JSON.
+//! Partitions, groups and transactions, as tables.
 
-use kfsck::{
-    GroupDescription, OutOfRange, PartitionDescription, TransactionDescription, TransactionStatus,
-};
+use kfsck::{GroupDescription, OutOfRange, PartitionDescription, TransactionDescription};
 
-use crate::output::json::{self, Object, Text};
+use super::lines::{GroupLine, GroupOffsetLine, HIDDEN, PartitionLine, TransactionLine, status};
+use crate::output::reporter::Reporter;
 use crate::output::style::Painter;
 use crate::output::table::{Table, joined, or_dash};
 use crate::output::units;
@@ -16,12 +15,10 @@ pub trait Described: Sized {
 
     fn cluster_id(&self) -> Option<&str>;
 
-    fn json(&self, out: &mut Vec<u8>);
+    fn json(&self, reporter: &mut Reporter);
 
     fn tables(items: &[Self], painter: Painter) -> String;
 }
-
-const HIDDEN: &str = "[hidden]";
 
 impl Described for PartitionDescription {
     const NONE: &str = "no partitions";
@@ -30,39 +27,8 @@ impl Described for PartitionDescription {
         self.cluster_id.as_deref()
     }
 
-    fn json(&self, out: &mut Vec<u8>) {
-        let mut line = Object::line(out, "topic_partition");
-        line.optional("cluster_id", self.cluster_id())
-            .field("topic", &self.topic)
-            .optional("topic_id", self.topic_id.map(Text))
-            .field("partition", self.partition);
-        if let Some(log) = &self.log {
-            line.path(&log.path)
-                .field("copies", log.copies)
-                .field("log_start_offset", log.start_offset)
-                .field("local_log_start_offset", log.local_start_offset)
-                .field("log_end_offset", log.end_offset)
-                .optional("high_watermark", log.high_watermark)
-                .field("bytes", log.bytes)
-                .field("segments", log.segments)
-                .optional("first_timestamp", log.time_span.as_ref().map(|span| span.start()))
-                .optional("last_timestamp", log.time_span.as_ref().map(|span| span.end()))
-                .field("codecs", &log.codecs.iter().map(Text).collect::<Vec<_>>()[..])
-                .field("magics", &log.magics[..]);
-        }
-        if let Some(placement) = &self.placement {
-            line.field("leader", placement.leader.unwrap_or(-1))
-                .field("leader_epoch", placement.leader_epoch)
-                .field("replicas", &placement.replicas[..])
-                .field("isr", &placement.isr[..])
-                .field("elr", &placement.elr[..])
-                .field("last_known_elr", &placement.last_known_elr[..]);
-            let configs = self
-                .configs
-                .iter()
-                .map(|(name, value)| (name.as_str(), value.as_deref().unwrap_or(HIDDEN)));
-            json::map(line.key("configs"), configs);
-        }
+    fn json(&self, reporter: &mut Reporter) {
+        reporter.line(&PartitionLine::of(self));
     }
 
     fn tables(partitions: &[Self], painter: Painter) -> String {
@@ -136,24 +102,10 @@ impl Described for GroupDescription {
         self.cluster_id.as_deref()
     }
 
-    fn json(&self, out: &mut Vec<u8>) {
-        Object::line(out, "group")
-            .optional("cluster_id", self.cluster_id())
-            .field("group", &self.id)
-            .optional("protocol", self.protocol.map(Text))
-            .field("members", self.members);
+    fn json(&self, reporter: &mut Reporter) {
+        reporter.line(&GroupLine::of(self));
         for offset in &self.offsets {
-            Object::line(out, "group_offset")
-                .optional("cluster_id", self.cluster_id())
-                .field("group", &self.id)
-                .field("topic", &offset.topic)
-                .field("partition", offset.partition)
-                .field("current_offset", offset.offset)
-                .optional("log_start_offset", offset.log_start_offset)
-                .optional("log_end_offset", offset.log_end_offset)
-                .optional("lag", offset.lag())
-                .optional("out_of_range", offset.out_of_range.map(Text))
-                .optional("timestamp", offset.time);
+            reporter.line(&GroupOffsetLine::of(self, offset));
         }
     }
 
@@ -199,19 +151,8 @@ impl Described for TransactionDescription {
         self.cluster_id.as_deref()
     }
 
-    fn json(&self, out: &mut Vec<u8>) {
-        Object::line(out, "transaction")
-            .optional("cluster_id", self.cluster_id())
-            .field("topic", &self.topic)
-            .field("partition", self.partition)
-            .field("producer_id", self.producer_id)
-            .field("producer_epoch", self.producer_epoch)
-            .field("first_offset", self.first_offset)
-            .optional("start_timestamp", self.start_time)
-            .optional("age_ms", self.age_ms)
-            .field("status", status(self.status))
-            .optional("transactional_id", self.transactional_id.as_ref())
-            .optional("coordinator_state", self.coordinator_state.as_ref());
+    fn json(&self, reporter: &mut Reporter) {
+        reporter.line(&TransactionLine::of(self));
     }
 
     fn tables(transactions: &[Self], painter: Painter) -> String {
@@ -233,13 +174,5 @@ impl Described for TransactionDescription {
         }
         table.render(painter)
             + "AGE runs to the last activity that the files show, not to today.\n\n"
-    }
-}
-
-fn status(status: TransactionStatus) -> &'static str {
-    match status {
-        TransactionStatus::InProgress => "in-progress",
-        TransactionStatus::Hanging => "hanging",
-        _ => "unknown",
     }
 }

@@ -1,157 +1,247 @@
 //! The entries of the files that hold no batches.
 
-use std::io::Write;
-
-use Cell::{Number, Text, Time};
 use kfsck::{
     DecodeError, EpochCheckpoint, FileKind, KafkaFile, MetaProperties, OffsetCheckpoint,
-    OffsetIndex, PartitionMetadata, ProducerSnapshot, TimeIndex, TransactionIndex,
+    OffsetIndex, PartitionMetadata, ProducerSnapshot, ProducerState, TimeIndex, TransactionIndex,
 };
+use serde::Serialize;
+use serde_with::skip_serializing_none;
 
-use crate::output::json::Object;
+use crate::output::json::{self, Origin};
 use crate::output::{escape, units};
 
-/// One entry, with the keys that its JSON line has.
-pub struct Row {
-    type_: &'static str,
+/// One entry. Its text has the same keys as its JSON line.
+#[skip_serializing_none]
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Entry {
+    #[serde(rename = "index_entry")]
+    Index {
+        offset: i64,
+        position: u64,
+    },
+    #[serde(rename = "time_index_entry")]
+    TimeIndex {
+        timestamp: i64,
+        offset: i64,
+    },
+    AbortedTransaction {
+        producer_id: i64,
+        first_offset: i64,
+        last_offset: i64,
+        last_stable_offset: i64,
+    },
+    Producer {
+        producer_id: i64,
+        producer_epoch: i16,
+        last_sequence: i32,
+        last_offset: i64,
+        offset_delta: i32,
+        timestamp: i64,
+        coordinator_epoch: i32,
+        transaction_first_offset: Option<i64>,
+    },
+    #[serde(rename = "epoch_entry")]
+    Epoch {
+        epoch: i32,
+        start_offset: i64,
+    },
+    #[serde(rename = "checkpoint_entry")]
+    Checkpoint {
+        topic: String,
+        partition: i32,
+        offset: i64,
+    },
+    PartitionMetadata {
+        version: i32,
+        topic_id: String,
+    },
+    MetaProperties {
+        version: i32,
+        node_id: Option<i32>,
+        cluster_id: Option<String>,
+        directory_id: Option<String>,
+    },
+    TextFile {
+        text: String,
+    },
+}
+
+#[derive(Serialize)]
+struct EntryLine<'a> {
+    #[serde(flatten)]
+    entry: &'a Entry,
+    #[serde(flatten)]
+    origin: &'a Origin<'a>,
+}
+
+impl Entry {
     /// What `--offsets` filters on.
-    pub offset: Option<i64>,
-    cells: Vec<(&'static str, Cell)>,
-}
-
-enum Cell {
-    Number(i64),
-    Time(i64),
-    Text(String),
-}
-
-impl Row {
-    fn new(
-        type_: &'static str,
-        offset: Option<i64>,
-        cells: impl IntoIterator<Item = (&'static str, Cell)>,
-    ) -> Self {
-        Row { type_, offset, cells: cells.into_iter().collect() }
-    }
-
-    /// `origin` is the fragment that names the file and the partition.
-    pub fn json(&self, out: &mut Vec<u8>, origin: &[u8]) {
-        let mut line = Object::line(out, self.type_);
-        line.extend(origin);
-        for (key, cell) in &self.cells {
-            match cell {
-                Number(number) | Time(number) => line.field(key, number),
-                Text(text) => line.field(key, text),
-            };
+    pub fn offset(&self) -> Option<i64> {
+        match *self {
+            Entry::Index { offset, .. }
+            | Entry::TimeIndex { offset, .. }
+            | Entry::AbortedTransaction { last_offset: offset, .. }
+            | Entry::Producer { last_offset: offset, .. }
+            | Entry::Epoch { start_offset: offset, .. }
+            | Entry::Checkpoint { offset, .. } => Some(offset),
+            Entry::PartitionMetadata { .. }
+            | Entry::MetaProperties { .. }
+            | Entry::TextFile { .. } => None,
         }
     }
 
-    pub fn text(&self, out: &mut Vec<u8>) {
-        let cells = self.cells.iter().map(|(key, cell)| match cell {
-            Number(number) => format!("{key}: {number}"),
-            Time(time) => format!("{key}: {time} ({})", units::time(*time)),
-            Text(text) => format!("{key}: {}", escape::text(text)),
-        });
-        writeln!(out, "{}", cells.collect::<Vec<_>>().join("  ")).expect("a vector grows");
+    pub fn json(&self, origin: &Origin<'_>) -> Vec<u8> {
+        json::line(&EntryLine { entry: self, origin })
+    }
+
+    pub fn text(&self) -> String {
+        let time = |time: &i64| format!("timestamp: {time} ({})", units::time(*time));
+        let text = match self {
+            Entry::Index { offset, position } => format!("offset: {offset}  position: {position}"),
+            Entry::TimeIndex { timestamp, offset } => {
+                format!("{}  offset: {offset}", time(timestamp))
+            }
+            Entry::AbortedTransaction {
+                producer_id,
+                first_offset,
+                last_offset,
+                last_stable_offset,
+            } => format!(
+                "producer_id: {producer_id}  first_offset: {first_offset}  \
+                 last_offset: {last_offset}  last_stable_offset: {last_stable_offset}"
+            ),
+            Entry::Producer {
+                producer_id,
+                producer_epoch,
+                last_sequence,
+                last_offset,
+                offset_delta,
+                timestamp,
+                coordinator_epoch,
+                transaction_first_offset,
+            } => format!(
+                "producer_id: {producer_id}  producer_epoch: {producer_epoch}  \
+                 last_sequence: {last_sequence}  last_offset: {last_offset}  \
+                 offset_delta: {offset_delta}  {}  coordinator_epoch: {coordinator_epoch}{}",
+                time(timestamp),
+                optional("transaction_first_offset", transaction_first_offset),
+            ),
+            Entry::Epoch { epoch, start_offset } => {
+                format!("epoch: {epoch}  start_offset: {start_offset}")
+            }
+            Entry::Checkpoint { topic, partition, offset } => {
+                format!("topic: {topic}  partition: {partition}  offset: {offset}")
+            }
+            Entry::PartitionMetadata { version, topic_id } => {
+                format!("version: {version}  topic_id: {topic_id}")
+            }
+            Entry::MetaProperties { version, node_id, cluster_id, directory_id } => format!(
+                "version: {version}{}{}{}",
+                optional("node_id", node_id),
+                optional("cluster_id", cluster_id),
+                optional("directory_id", directory_id),
+            ),
+            Entry::TextFile { text } => format!("text: {text}"),
+        };
+        escape::text(&text) + "\n"
     }
 }
 
-pub type Rows<'a> = Box<dyn Iterator<Item = Result<Row, DecodeError>> + 'a>;
+fn optional(key: &str, value: &Option<impl ToString>) -> String {
+    value.as_ref().map(|value| format!("  {key}: {}", value.to_string())).unwrap_or_default()
+}
+
+pub type Entries<'a> = Box<dyn Iterator<Item = Result<Entry, DecodeError>> + 'a>;
 
 /// The entries in `bytes`, which are the content of `file`. An error is the last item.
-pub fn rows<'a>(file: &KafkaFile, bytes: &'a [u8]) -> Rows<'a> {
+pub fn of<'a>(file: &KafkaFile, bytes: &'a [u8]) -> Entries<'a> {
     let base = file.offset().unwrap_or(0);
     match file.kind() {
-        FileKind::OffsetIndex => Box::new(OffsetIndex::new(bytes, base).entries().map(|entry| {
-            let cells =
-                [("offset", Number(entry.offset)), ("position", Number(entry.position as i64))];
-            Ok(Row::new("index_entry", Some(entry.offset), cells))
-        })),
-        FileKind::TimeIndex => Box::new(TimeIndex::new(bytes, base).entries().map(|entry| {
-            let cells = [("timestamp", Time(entry.timestamp)), ("offset", Number(entry.offset))];
-            Ok(Row::new("time_index_entry", Some(entry.offset), cells))
-        })),
+        FileKind::OffsetIndex => Box::new(
+            OffsetIndex::new(bytes, base)
+                .entries()
+                .map(|it| Ok(Entry::Index { offset: it.offset, position: it.position })),
+        ),
+        FileKind::TimeIndex => Box::new(
+            TimeIndex::new(bytes, base)
+                .entries()
+                .map(|it| Ok(Entry::TimeIndex { timestamp: it.timestamp, offset: it.offset })),
+        ),
         FileKind::TransactionIndex => Box::new(TransactionIndex::new(bytes).map(|entry| {
-            let entry = entry?;
-            let cells = [
-                ("producer_id", Number(entry.producer_id)),
-                ("first_offset", Number(entry.first_offset)),
-                ("last_offset", Number(entry.last_offset)),
-                ("last_stable_offset", Number(entry.last_stable_offset)),
-            ];
-            Ok(Row::new("aborted_transaction", Some(entry.last_offset), cells))
+            let kfsck::AbortedTransaction {
+                producer_id,
+                first_offset,
+                last_offset,
+                last_stable_offset,
+                ..
+            } = entry?;
+            Ok(Entry::AbortedTransaction {
+                producer_id,
+                first_offset,
+                last_offset,
+                last_stable_offset,
+            })
         })),
         kind => match whole_file(kind, bytes) {
-            Ok(rows) => Box::new(rows.into_iter().map(Ok)),
+            Ok(entries) => Box::new(entries.into_iter().map(Ok)),
             Err(error) => Box::new(std::iter::once(Err(error))),
         },
     }
 }
 
 /// The kinds that are valid as a whole or not at all.
-fn whole_file(kind: FileKind, bytes: &[u8]) -> Result<Vec<Row>, DecodeError> {
+fn whole_file(kind: FileKind, bytes: &[u8]) -> Result<Vec<Entry>, DecodeError> {
     Ok(match kind {
         FileKind::ProducerSnapshot => {
             ProducerSnapshot::parse(bytes)?.producers().map(producer).collect()
         }
         FileKind::EpochCheckpoint => {
-            let row = |entry: &kfsck::EpochEntry| {
-                let cells = [
-                    ("epoch", Number(entry.epoch.into())),
-                    ("start_offset", Number(entry.start_offset)),
-                ];
-                Row::new("epoch_entry", Some(entry.start_offset), cells)
-            };
-            EpochCheckpoint::parse(bytes)?.entries().iter().map(row).collect()
+            let checkpoint = EpochCheckpoint::parse(bytes)?;
+            let entries = checkpoint.entries().iter();
+            entries
+                .map(|it| Entry::Epoch { epoch: it.epoch, start_offset: it.start_offset })
+                .collect()
         }
         FileKind::OffsetCheckpoint => {
-            let row = |entry: &kfsck::OffsetCheckpointEntry<'_>| {
-                let cells = [
-                    ("topic", Text(entry.topic.into())),
-                    ("partition", Number(entry.partition.into())),
-                    ("offset", Number(entry.offset)),
-                ];
-                Row::new("checkpoint_entry", Some(entry.offset), cells)
-            };
-            OffsetCheckpoint::parse(bytes)?.entries().iter().map(row).collect()
+            let checkpoint = OffsetCheckpoint::parse(bytes)?;
+            let entries = checkpoint.entries().iter();
+            entries
+                .map(|it| Entry::Checkpoint {
+                    topic: it.topic.into(),
+                    partition: it.partition,
+                    offset: it.offset,
+                })
+                .collect()
         }
         FileKind::PartitionMetadata => {
             let metadata = PartitionMetadata::parse(bytes)?;
-            let cells = [
-                ("version", Number(metadata.version().into())),
-                ("topic_id", Text(metadata.topic_id().to_string())),
-            ];
-            vec![Row::new("partition_metadata", None, cells)]
+            let topic_id = metadata.topic_id().to_string();
+            vec![Entry::PartitionMetadata { version: metadata.version(), topic_id }]
         }
         FileKind::MetaProperties => {
             let properties = MetaProperties::parse(bytes)?;
-            let cells = [
-                Some(("version", Number(properties.version().into()))),
-                properties.node_id().map(|id| ("node_id", Number(id.into()))),
-                properties.cluster_id().map(|id| ("cluster_id", Text(id.into()))),
-                properties.directory_id().map(|id| ("directory_id", Text(id.to_string()))),
-            ];
-            vec![Row::new("meta_properties", None, cells.into_iter().flatten())]
+            vec![Entry::MetaProperties {
+                version: properties.version(),
+                node_id: properties.node_id(),
+                cluster_id: properties.cluster_id().map(str::to_owned),
+                directory_id: properties.directory_id().map(|id| id.to_string()),
+            }]
         }
-        _ => vec![Row::new(
-            "text_file",
-            None,
-            [("text", Text(String::from_utf8_lossy(bytes).into_owned()))],
-        )],
+        _ => vec![Entry::TextFile { text: String::from_utf8_lossy(bytes).into_owned() }],
     })
 }
 
-fn producer(state: kfsck::ProducerState) -> Row {
-    let open_transaction = Some(state.transaction_first_offset).filter(|&offset| offset >= 0);
-    let cells = [
-        ("producer_id", Number(state.producer_id)),
-        ("producer_epoch", Number(state.producer_epoch.into())),
-        ("last_sequence", Number(state.last_sequence.into())),
-        ("last_offset", Number(state.last_offset)),
-        ("offset_delta", Number(state.offset_delta.into())),
-        ("timestamp", Time(state.timestamp)),
-        ("coordinator_epoch", Number(state.coordinator_epoch.into())),
-    ];
-    let open = open_transaction.map(|offset| ("transaction_first_offset", Number(offset)));
-    Row::new("producer", Some(state.last_offset), cells.into_iter().chain(open))
+fn producer(state: ProducerState) -> Entry {
+    Entry::Producer {
+        producer_id: state.producer_id,
+        producer_epoch: state.producer_epoch,
+        last_sequence: state.last_sequence,
+        last_offset: state.last_offset,
+        offset_delta: state.offset_delta,
+        timestamp: state.timestamp,
+        coordinator_epoch: state.coordinator_epoch,
+        transaction_first_offset: Some(state.transaction_first_offset)
+            .filter(|&offset| offset >= 0),
+    }
 }

@@ -6,12 +6,13 @@ use std::ops::ControlFlow;
 use kfsck::{DecodeErrorKind, FileKind, Inventory, KafkaFile, Partition};
 
 use super::args::DumpArgs;
-use super::entries::{self, Row};
+use super::entries::{self, Entry};
 use crate::commands::records::filters::Isolation;
 use crate::commands::records::printer::{Page, Printer};
 use crate::exit::{Failure, Totals};
 use crate::options::flags::Format;
-use crate::output::{escape, stdout};
+use crate::output::json::Origin;
+use crate::output::stdout;
 
 /// The named files that hold no batches. Flags that mean nothing for them are refused.
 pub fn files<'a>(
@@ -49,9 +50,13 @@ pub fn print(
     totals: &mut Totals,
 ) -> ControlFlow<()> {
     let mut complain = |reason: String, is_unchecked: bool| {
-        stdout::complain(&format!("kfsck: {}\n", escape::text(&reason)));
-        *(if is_unchecked { &mut totals.warnings } else { &mut totals.errors }) += 1;
-        totals.unchecked += u64::from(is_unchecked);
+        stdout::say(reason);
+        if is_unchecked {
+            totals.warnings += 1;
+            totals.unchecked += 1;
+        } else {
+            totals.errors += 1;
+        }
     };
     let bytes = match file.read() {
         Ok(bytes) => bytes,
@@ -61,25 +66,26 @@ pub fn print(
         }
     };
     let mut failure = None;
-    let is_wanted = |row: &Row| {
+    let is_wanted = |entry: &Entry| {
         args.filters
             .offsets
             .as_ref()
-            .zip(row.offset)
+            .zip(entry.offset())
             .is_none_or(|(wanted, offset)| wanted.contains(&offset))
     };
-    let rows = entries::rows(file, &bytes)
-        .map_while(|row| row.map_err(|error| failure = Some(error)).ok())
+    let entries = entries::of(file, &bytes)
+        .map_while(|entry| entry.map_err(|error| failure = Some(error)).ok())
         .filter(is_wanted);
 
     let mut page = Page::of(file, partition);
-    let mut add = |row: Row| match args.output.format {
-        Format::Json => page.push(|out, origin| row.json(out, origin)),
-        Format::Text => page.push(|out, _| row.text(out)),
+    let origin = Origin::of(file.path(), partition);
+    let mut add = |entry: Entry| match args.output.format {
+        Format::Json => page.push(|out, _| out.extend(entry.json(&origin))),
+        Format::Text => page.push(|out, _| out.extend(entry.text().bytes())),
     };
     match args.filters.tail {
-        Some(count) => last(rows, count).into_iter().for_each(add),
-        None => rows.for_each(&mut add),
+        Some(count) => last(entries, count).into_iter().for_each(add),
+        None => entries.for_each(&mut add),
     }
     printer.page(&page)?;
     printer.stdout.flush()?;
@@ -94,9 +100,9 @@ pub fn print(
     ControlFlow::Continue(())
 }
 
-fn last(rows: impl Iterator<Item = Row>, count: u64) -> VecDeque<Row> {
-    rows.fold(VecDeque::new(), |mut kept, row| {
-        kept.push_back(row);
+fn last(entries: impl Iterator<Item = Entry>, count: u64) -> VecDeque<Entry> {
+    entries.fold(VecDeque::new(), |mut kept, entry| {
+        kept.push_back(entry);
         if kept.len() as u64 > count {
             kept.pop_front();
         }

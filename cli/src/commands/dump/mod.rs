@@ -13,7 +13,8 @@ use super::records::filters;
 use super::records::printer::{Form, Page, Printer};
 use crate::exit::{Failure, Status, Totals};
 use crate::options::settings;
-use crate::output::{progress, report};
+use crate::output::lines::RunLine;
+use crate::output::progress;
 
 pub fn run(args: &DumpArgs) -> Result<Status, Failure> {
     let form = match args {
@@ -32,11 +33,7 @@ pub fn run(args: &DumpArgs) -> Result<Status, Failure> {
 
     let mut printer = Printer::new(form, &args.output, args.filters.limit);
     let mut totals = Totals::default();
-    if form.is_json() {
-        let mut line = Vec::new();
-        report::run_line(&mut line, "dump", &args.input);
-        let _ = printer.stdout.write(line);
-    }
+    printer.line(&RunLine::new("dump", &args.input, ()));
     let flow = entry_files.iter().try_for_each(|(file, partition)| {
         entry_files::print(file, *partition, args, &mut printer, &mut totals)
     });
@@ -44,7 +41,7 @@ pub fn run(args: &DumpArgs) -> Result<Status, Failure> {
     if flow.is_continue() {
         // On a terminal the records themselves show the progress.
         let shows_progress = !args.output.quiet && !std::io::stdout().is_terminal();
-        totals.add(&progress::showing(shows_progress, &inventory, &progress, |bar| {
+        totals.add(&progress::showing(shows_progress.into(), &inventory, &progress, |bar| {
             query.run(
                 &inventory,
                 |page: &mut Page, selected| page.add(selected, form, decoder.as_ref()),
@@ -60,12 +57,6 @@ pub fn run(args: &DumpArgs) -> Result<Status, Failure> {
     }
 
     totals.was_stopped &= !printer.is_satisfied();
-    *(if form.counts_batches() { &mut totals.batches } else { &mut totals.records }) =
-        printer.items - entries;
-    printer.stdout.finish(if form.is_json() {
-        report::summary_line(&totals)
-    } else {
-        Vec::new()
-    })?;
+    printer.finish(&mut totals, entries)?;
     Ok(totals.status(false))
 }

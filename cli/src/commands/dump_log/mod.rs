@@ -14,13 +14,15 @@ use self::text::batch::{self, RecordLines};
 use self::text::entries;
 use self::text::findings::Closing;
 use crate::exit::{Failure, Status};
-use crate::output::escape;
 use crate::output::stdout::{self, Stdout};
+use crate::output::{escape, flag_names};
 
 pub fn run(args: Result<DumpLogArgs, clap::Error>) -> Status {
     let complaint = match args.map(|args| dump_all(&args)) {
         Ok(Ok(status)) => return status,
-        Ok(Err(failure)) => format!("kfsck: {}\n", escape::text(&failure.to_string())),
+        Ok(Err(failure)) => {
+            format!("kfsck: {}\n", escape::text(&flag_names::of(&failure.to_string())))
+        }
         // Even `--help` goes to standard error.
         Err(usage) => usage.to_string(),
     };

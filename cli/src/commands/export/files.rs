@@ -7,7 +7,7 @@ use kfsck::Inventory;
 use super::offsets_csv::{self, Row};
 use crate::exit::Failure;
 use crate::output::file::{Existing, OutputFile};
-use crate::output::{escape, stdout};
+use crate::output::stdout;
 
 /// A file that was written, and its rows.
 pub struct Exported<'a> {
@@ -56,7 +56,7 @@ pub fn write<'a>(
 pub fn leave_out(row: &Row<'_>, reason: &str) {
     let Row { group, topic, partition, .. } = row;
     let message = format!("group {group} is not exported for {topic}-{partition}: {reason}");
-    stdout::complain(&format!("kfsck: {}\n", escape::text(&message)));
+    stdout::say(message);
 }
 
 fn why_unusable(row: &Row<'_>) -> Option<&'static str> {

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use kfsck::__private::{quoted, quoted_path};
+use serde::Serialize;
 
 use super::offsets_csv::Row;
-use crate::output::json::Object;
+use crate::output::json::Location;
 use crate::output::{escape, units};
 
 pub const HINT: &str =
@@ -23,11 +24,19 @@ pub fn text(path: &Path, rows: &[Row<'_>]) -> String {
     )
 }
 
-pub fn json(out: &mut Vec<u8>, path: &Path, rows: &[Row<'_>]) {
-    Object::line(out, "export")
-        .path(path)
-        .field("rows", rows.len())
-        .field("command", command(path, rows));
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "export")]
+pub struct ExportLine {
+    #[serde(flatten)]
+    location: Location,
+    rows: usize,
+    command: String,
+}
+
+impl ExportLine {
+    pub fn of(path: &Path, rows: &[Row<'_>]) -> Self {
+        ExportLine { location: path.into(), rows: rows.len(), command: command(path, rows) }
+    }
 }
 
 /// `rows` are in the order of their groups.

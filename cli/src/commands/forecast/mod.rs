@@ -1,18 +1,19 @@
 //! `kfsck forecast`.
 
-pub mod text;
+mod lines;
+mod text;
 
 use clap::Args;
-use kfsck::{Code, Finding, Forecast, ForecastOutput, Severity};
+use kfsck::{Code, Forecast, ForecastOutput};
+use serde::Serialize;
 
+use self::lines::{ChangeLine, ForecastLine};
 use self::text::Changes;
 use crate::exit::{Failure, Status, Totals};
-use crate::options::flags::{Format, Input, Output};
+use crate::options::flags::{Input, Output};
 use crate::options::settings;
-use crate::output::finding::{self, TextFindings};
-use crate::output::stdout::Stdout;
-use crate::output::style::Painter;
-use crate::output::{progress, report};
+use crate::output::lines::RunLine;
+use crate::output::reporter::Reporter;
 
 #[derive(Debug, Args)]
 #[command(
@@ -40,6 +41,24 @@ pub struct ForecastArgs {
     pub output: Output,
 }
 
+#[derive(Serialize)]
+struct Settings {
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    without_indexes: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    after_crash: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    strict: bool,
+}
+
+/// A loss is listed even if it is meant, and so is whatever limits the forecast.
+const LISTED_NOTES: &[Code] = &[
+    Code::START_REMOVES_OFFSETS,
+    Code::PARTITION_STRAY,
+    Code::METADATA_UNAVAILABLE,
+    Code::BROKER_RUNNING,
+];
+
 pub fn run(args: &ForecastArgs) -> Result<Status, Failure> {
     if args.input.shard.is_some() {
         return Err(Failure::Refused(
@@ -55,72 +74,43 @@ pub fn run(args: &ForecastArgs) -> Result<Status, Failure> {
     if args.after_crash {
         forecast = forecast.after_crash();
     }
-    let painter = Painter::for_stdout(args.output.color);
-    let mut text = TextFindings::new(painter);
-    let mut stdout = Stdout::new();
-    let (mut hidden_notes, mut hidden_changes) = (0, Changes::default());
-
-    let mut rendered = Vec::new();
-    if args.output.format == Format::Json {
-        report::run_line(&mut rendered, "forecast", &args.input)
-            .optional("without_indexes", args.without_indexes.then_some(true))
-            .optional("after_crash", args.after_crash.then_some(true))
-            .optional("strict", args.strict.then_some(true));
+    let mut reporter = Reporter::new(&args.output);
+    if !args.verbose {
+        reporter.hide_notes_but(LISTED_NOTES);
     }
-    let summary = progress::showing(!args.output.quiet, &inventory, &progress, |bar| {
+    let ForecastArgs { without_indexes, after_crash, strict, .. } = *args;
+    reporter.line(&RunLine::new(
+        "forecast",
+        &args.input,
+        Settings { without_indexes, after_crash, strict },
+    ));
+
+    let mut hidden_changes = Changes::default();
+    let summary = reporter.with_progress(1, &inventory, &progress, |reporter| {
         forecast.run(&inventory, |output| {
-            match (output, args.output.format) {
-                (ForecastOutput::Finding(found), Format::Json) => {
-                    finding::json(&mut rendered, &found)
+            match output {
+                ForecastOutput::Finding(finding) => _ = reporter.finding(&finding),
+                ForecastOutput::Change(change) if reporter.is_json() => {
+                    reporter.line(&ChangeLine::of(&change))
                 }
-                (ForecastOutput::Change(change), Format::Json) => {
-                    text::change_json(&mut rendered, &change)
+                ForecastOutput::Change(change) if args.verbose => {
+                    reporter.text(text::change(&change))
                 }
-                (ForecastOutput::LogDir(dir), Format::Json) => {
-                    text::log_dir_json(&mut rendered, &dir)
-                }
-                (ForecastOutput::Finding(found), Format::Text) if is_listed(&found, args) => {
-                    rendered.extend(text.full(&found).into_bytes());
-                }
-                (ForecastOutput::Finding(_), Format::Text) => hidden_notes += 1,
-                (ForecastOutput::Change(change), Format::Text) if args.verbose => {
-                    rendered.extend(text::change_text(&change).into_bytes());
-                }
-                (ForecastOutput::Change(change), Format::Text) => hidden_changes.add(&change),
-                (ForecastOutput::LogDir(dir), Format::Text) => {
-                    rendered.extend(text::log_dir_text(&dir, painter).into_bytes());
+                ForecastOutput::Change(change) => hidden_changes.add(&change),
+                ForecastOutput::LogDir(dir) => {
+                    reporter.line(&ForecastLine::of(&dir));
+                    reporter.text(text::log_dir(&dir, reporter.painter));
                 }
                 _ => {}
             }
-            progress::print(bar, &mut stdout, &mut rendered)
+            reporter.flush()
         })
     });
 
     let mut totals = Totals::default();
     totals.add_with_start(&summary);
-    rendered.extend(match args.output.format {
-        Format::Json => report::summary_line(&totals),
-        Format::Text if args.output.quiet && !totals.was_stopped => Vec::new(),
-        Format::Text => {
-            let verdict =
-                report::verdict_or("nothing stands in the way", &totals, hidden_notes, painter);
-            format!("{}{verdict}\n", hidden_changes.line()).into_bytes()
-        }
-    });
-    stdout.finish(rendered)?;
+    let verdict = reporter.verdict("nothing stands in the way", &totals);
+    reporter.summary(&totals, &format!("{}{verdict}\n", hidden_changes.line()));
+    reporter.finish()?;
     Ok(totals.status(args.strict))
-}
-
-/// A loss is listed even if it is meant, and so is whatever limits the forecast.
-fn is_listed(finding: &Finding, args: &ForecastArgs) -> bool {
-    let changes_the_meaning = matches!(
-        finding.code(),
-        Code::START_REMOVES_OFFSETS
-            | Code::PARTITION_STRAY
-            | Code::METADATA_UNAVAILABLE
-            | Code::BROKER_RUNNING
-    );
-    finding.severity() > Severity::Note
-        || args.verbose
-        || (changes_the_meaning && !args.output.quiet)
 }

@@ -1,51 +1,18 @@
-//! What a start would do, as text and as JSON.
+//! What a start would do, as text.
 
-use kfsck::{FileAction, FileChange, LogDirForecast, Severity, Start};
+use kfsck::{FileChange, LogDirForecast, Severity, Start};
 
-use crate::output::json::{self, Object, Text};
+use super::lines::size_after;
 use crate::output::style::{self, Painter};
 use crate::output::{escape, units};
 
-pub fn change_json(out: &mut Vec<u8>, change: &FileChange) {
-    Object::line(out, "change")
-        .path(change.path())
-        .field("action", Text(change.action()))
-        .optional("size", size_after(change));
-}
-
-pub fn change_text(change: &FileChange) -> String {
+pub fn change(change: &FileChange) -> String {
     let size = size_after(change).map(|size| format!(" to {}", units::count(size, "byte")));
     format!("{:<7} {}{}\n", change.action(), escape::path(change.path()), size.unwrap_or_default())
 }
 
-fn size_after(change: &FileChange) -> Option<u64> {
-    match change.action() {
-        FileAction::Cut { size, .. } => Some(size),
-        _ => None,
-    }
-}
-
-pub fn log_dir_json(out: &mut Vec<u8>, dir: &LogDirForecast) {
-    let mut line = Object::line(out, "forecast");
-    line.path(dir.path())
-        .field("start", Text(dir.start()))
-        .field("scanned_bytes", dir.scanned_bytes());
-    json::array(line.key("partitions"), dir.partitions(), |out, partition| {
-        let mut entry = Object::nested(out);
-        entry.field("topic", partition.topic()).field("partition", partition.number());
-        json::array(entry.key("removed_offsets"), partition.removed_offsets(), |out, offsets| {
-            json::Value::write(&[*offsets.start(), *offsets.end()][..], out);
-        });
-        entry
-            .field("stray", partition.is_stray())
-            .field("intact_records", partition.intact_records())
-            .optional("log_end_offset", partition.log_end_offset())
-            .path(partition.path());
-    });
-}
-
 /// "d: the broker would start, ...".
-pub fn log_dir_text(dir: &LogDirForecast, painter: Painter) -> String {
+pub fn log_dir(dir: &LogDirForecast, painter: Painter) -> String {
     let (style, outcome) = match dir.start() {
         Start::Ok if dir.partitions().is_empty() => (style::GOOD, "the broker would start"),
         Start::Ok => (style::BOLD, "the broker would start"),

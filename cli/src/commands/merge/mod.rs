@@ -19,7 +19,7 @@ use crate::options::flags::{Format, Output};
 use crate::options::settings;
 use crate::output::stdout::Stdout;
 use crate::output::style::Painter;
-use crate::output::{escape, report, units};
+use crate::output::{escape, json, report, units};
 
 #[derive(Debug, Args)]
 pub struct MergeArgs {
@@ -50,7 +50,11 @@ pub fn run(args: &MergeArgs) -> Result<Status, Failure> {
     match args.output.format {
         Format::Json => {
             let mut lines = once(&merged.run).chain(&merged.body).chain([&merged.summary]);
-            let _ = lines.try_for_each(|line| stdout.write(format!("{line}\n")));
+            let _ = lines.try_for_each(|line| {
+                let mut out = Vec::new();
+                json::push_inert(&mut out, &format!("{line}\n"));
+                stdout.write(out)
+            });
         }
         Format::Text => print_text(&merged, &totals, args, &mut stdout),
     }
@@ -131,7 +135,7 @@ fn print_text(merged: &Merged, totals: &Totals, args: &MergeArgs, stdout: &mut S
         let counts = verdicts.iter().map(|(verdict, count)| format!("{count} {verdict}"));
         closing += &format!("\n{}", counts.collect::<Vec<_>>().join(", "));
     }
-    let verdict = report::verdict(totals, hidden_notes, painter);
+    let verdict = report::verdict(report::NO_DAMAGE, totals, hidden_notes, painter);
     let start = report::start_warning(totals.start, &[], painter);
     let _ = stdout.write(format!("{closing}\n{verdict}\n{start}"));
 }

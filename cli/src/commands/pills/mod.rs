@@ -1,22 +1,34 @@
 //! `kfsck pills`.
 
 pub mod args;
-pub mod text;
+mod lines;
+mod text;
 
 use std::path::PathBuf;
 
 use kfsck::{Expected, GroupPosition, Pills, PillsOutput, Schema, SchemaRegistry, Severity};
+use serde::Serialize;
+use serde_with::skip_serializing_none;
 
 use self::args::{Expect, PillsArgs};
+use self::lines::{PillLine, PositionLine, ShapeLine};
+use super::export::files;
 use super::export::offsets_csv::Row;
-use super::export::{files, reset};
+use super::export::reset::{self, ExportLine};
 use crate::exit::{Failure, Status, Totals};
-use crate::options::flags::Format;
 use crate::options::settings;
-use crate::output::finding::TextFindings;
-use crate::output::stdout::{self, Stdout};
+use crate::output::lines::RunLine;
+use crate::output::reporter::Reporter;
 use crate::output::style::{self, Painter};
-use crate::output::{progress, report, units};
+use crate::output::{report, stdout, units};
+
+#[skip_serializing_none]
+#[derive(Serialize)]
+struct Settings<'a> {
+    group: Option<&'a str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    strict: bool,
+}
 
 pub fn run(args: &PillsArgs) -> Result<Status, Failure> {
     let pills = configure(args)?;
@@ -30,36 +42,38 @@ pub fn run(args: &PillsArgs) -> Result<Status, Failure> {
         files::admit(path, &inputs)?;
     }
     let (resources, progress) = settings::resources(&args.input);
-    let is_json = args.output.format == Format::Json;
-    let painter = Painter::for_stdout(args.output.color);
-    let mut text = TextFindings::new(painter);
-    let mut stdout = Stdout::new();
-    let (mut shapes, mut positions) = (Vec::new(), Vec::new());
+    let mut reporter = Reporter::new(&args.output);
+    reporter.line(&RunLine::new(
+        "pills",
+        &args.input,
+        Settings { group: args.group.as_deref(), strict: args.strict },
+    ));
 
-    // The first line waits here, so that a run that is refused prints nothing.
-    let mut out = Vec::new();
-    if is_json {
-        report::run_line(&mut out, "pills", &args.input)
-            .optional("group", args.group.as_ref())
-            .optional("strict", args.strict.then_some(true));
-    }
-    let shows_progress = !args.output.quiet && args.group.is_none();
-    let summary = progress::showing(shows_progress, &inventory, &progress, |bar| {
+    let (mut shapes, mut positions) = (Vec::new(), Vec::new());
+    // For one group only a few batches are read.
+    let passes = if args.group.is_some() { 0 } else { 1 };
+    let summary = reporter.with_progress(passes, &inventory, &progress, |reporter| {
         pills.resources(resources).run(&inventory, |output| {
             match output {
-                PillsOutput::Topic(shape) if is_json => text::shape_json(&mut out, &shape),
-                PillsOutput::Topic(shape) => shapes.push(shape),
-                PillsOutput::Pill(found) if is_json => text::json(&mut out, &found),
-                PillsOutput::Pill(found) => out = text::text(&mut text, &found).into_bytes(),
+                PillsOutput::Topic(shape) => {
+                    reporter.line(&ShapeLine::of(&shape));
+                    shapes.push(shape);
+                }
+                PillsOutput::Pill(pill) if reporter.is_json() => {
+                    reporter.line(&PillLine::of(&pill))
+                }
+                PillsOutput::Pill(pill) => {
+                    let text = text::pill(&mut reporter.findings, &pill);
+                    reporter.text(text);
+                }
                 PillsOutput::Group(position) => positions.push(*position),
                 _ => {}
             }
-            progress::print(bar, &mut stdout, &mut out)
+            reporter.flush()
         })
     })?;
 
-    let mut totals = Totals::default();
-    totals.add(&summary);
+    let mut totals = Totals::of(&summary);
     keep_worth_showing(&mut positions, args);
     totals.unchecked += u64::from(positions.iter().any(|position| position.end_offset().is_none()));
     let stuck = positions.iter().filter(|position| position.blocker().is_some()).count() as u64;
@@ -70,35 +84,34 @@ pub fn run(args: &PillsArgs) -> Result<Status, Failure> {
         _ => Vec::new(),
     };
     if args.export.is_some() && exported.is_empty() {
-        stdout::complain(match is_any_held_back {
+        stdout::say(match is_any_held_back {
             true => {
-                "kfsck: no file was written: each move may skip readable records, and needs --skip-readable\n"
+                "no file was written: each move may skip readable records, and needs --skip-readable"
             }
-            false => "kfsck: no group is to be moved, so no file was written\n",
+            false => "no group is to be moved, so no file was written",
         });
     }
-    if is_json {
-        positions.iter().for_each(|position| text::group_json(&mut out, position));
-        exported.iter().for_each(|file| reset::json(&mut out, &file.path, &file.rows));
-        out.extend(report::summary_line(&totals));
-    } else {
-        if !args.output.quiet {
-            out.extend(text::shapes_text(&shapes, painter).bytes());
-        }
-        out.extend(positions.iter().flat_map(|it| text::group_text(it, painter).into_bytes()));
-        if has_rows && args.export.is_none() && !args.output.quiet {
-            out.extend(reset::HINT.bytes());
-        }
-        if is_any_held_back && (!args.output.quiet || !exported.is_empty()) {
-            out.extend(reset::HELD_BACK.bytes());
-        }
-        exported.iter().for_each(|file| out.extend(reset::text(&file.path, &file.rows).bytes()));
-        if !args.output.quiet || totals.was_stopped {
-            let verdict = verdict(&totals, stuck, args, painter);
-            out.extend(format!("{}\n{verdict}\n", report::coverage(&totals)).bytes());
-        }
+    let painter = reporter.painter;
+    if !args.output.quiet {
+        reporter.text(text::shapes(&shapes, painter));
     }
-    stdout.finish(out)?;
+    for position in &positions {
+        reporter.line(&PositionLine::of(position));
+        reporter.text(text::group(position, painter));
+    }
+    if has_rows && args.export.is_none() && !args.output.quiet {
+        reporter.text(reset::HINT);
+    }
+    if is_any_held_back && (!args.output.quiet || !exported.is_empty()) {
+        reporter.text(reset::HELD_BACK);
+    }
+    for file in &exported {
+        reporter.line(&ExportLine::of(&file.path, &file.rows));
+        reporter.text(reset::text(&file.path, &file.rows));
+    }
+    let verdict = verdict(&totals, stuck, args, painter);
+    reporter.summary(&totals, &format!("{}\n{verdict}\n", report::coverage(&totals)));
+    reporter.finish()?;
     Ok(if args.strict && stuck > 0 { Status::ErrorsFound } else { totals.status(args.strict) })
 }
 
@@ -156,7 +169,7 @@ fn keep_worth_showing(positions: &mut Vec<GroupPosition>, args: &PillsArgs) {
 
 fn verdict(totals: &Totals, stuck: u64, args: &PillsArgs, painter: Painter) -> String {
     let is_clean = totals.errors + totals.warnings == 0 && totals.is_complete();
-    let mut parts = Vec::from_iter((!is_clean).then(|| report::verdict(totals, 0, painter)));
+    let mut parts = Vec::from_iter((!is_clean).then(|| report::verdict("", totals, 0, painter)));
     if stuck > 0 {
         let text = format!("{} at or near a blocker", units::count(stuck, "committed offset"));
         parts.push(painter.paint(style::of(Severity::Warning), text));

@@ -1,28 +1,16 @@
-//! Pills, the shapes that were assumed, and where groups stand, as text and as JSON.
+//! Pills, the shapes that were assumed, and where groups stand, as text.
 
 use kfsck::{Blocker, GroupPosition, Pill, Severity, TopicShape};
 
-use crate::output::finding::{self, TextFindings};
-use crate::output::json::{Bytes, Object, Text};
+use crate::output::finding::TextFindings;
 use crate::output::style::{self, Painter};
-use crate::output::{escape, units};
+use crate::output::table::Table;
+use crate::output::{escape, flag_names, units};
 
 /// How many of the pills ahead of a group the text names.
 const MAX_LISTED_AHEAD: usize = 8;
 
-pub fn json(out: &mut Vec<u8>, pill: &Pill) {
-    finding::json_line(out, pill.finding())
-        .optional("records", pill.records())
-        .optional("field", pill.part().map(Text))
-        .optional("field_path", pill.field())
-        .optional("size", pill.size())
-        .optional("excerpt", pill.excerpt().map(|(_, bytes)| Bytes(Some(bytes))))
-        .optional("excerpt_position", pill.excerpt().map(|(start, _)| start))
-        .optional("producer_id", pill.producer_id())
-        .optional("next_good_offset", pill.next_good_offset());
-}
-
-pub fn text(findings: &mut TextFindings, pill: &Pill) -> String {
+pub fn pill(findings: &mut TextFindings, pill: &Pill) -> String {
     let excerpt = pill.excerpt().filter(|(_, bytes)| !bytes.is_empty()).map(|(start, bytes)| {
         let mut line = Vec::from(if start > 0 { "..." } else { "" });
         escape::push(&mut line, bytes);
@@ -39,56 +27,17 @@ pub fn text(findings: &mut TextFindings, pill: &Pill) -> String {
     findings.with_evidence(pill.finding(), excerpt, Some(facts).filter(|facts| !facts.is_empty()))
 }
 
-pub fn shape_json(out: &mut Vec<u8>, shape: &TopicShape) {
-    Object::line(out, "shape")
-        .path(shape.path())
-        .optional("topic", shape.topic())
-        .field("key", shape.key())
-        .field("value", shape.value())
-        .field("sampled_records", shape.sampled_records());
-}
-
 /// A table of what was assumed, followed by a blank line.
-pub fn shapes_text(shapes: &[TopicShape], painter: Painter) -> String {
-    let name =
-        |shape: &TopicShape| shape.topic().map_or_else(|| escape::path(shape.path()), escape::text);
-    let rows: Vec<_> =
-        shapes.iter().map(|shape| (name(shape), shape.key(), shape.value())).collect();
-    let names = rows.iter().map(|row| row.0.chars().count()).fold("TOPIC".len(), usize::max);
-    let keys = rows.iter().map(|row| row.1.len()).fold("KEYS TAKEN FOR".len(), usize::max);
-    let line = |name: &str, key: &str, value: &str| format!("{name:names$}  {key:keys$}  {value}");
-    let heading = painter.paint(style::DIM, line("TOPIC", "KEYS TAKEN FOR", "VALUES TAKEN FOR"));
-    let lines = rows.iter().map(|(name, key, value)| line(name, key, value) + "\n");
-    if rows.is_empty() {
-        String::new()
-    } else {
-        format!("{heading}\n{}\n", lines.collect::<String>())
+pub fn shapes(shapes: &[TopicShape], painter: Painter) -> String {
+    let mut table = Table::with_headings(["TOPIC", "KEYS TAKEN FOR", "VALUES TAKEN FOR"]);
+    for shape in shapes {
+        let name = shape.topic().map_or_else(|| shape.path().display().to_string(), str::to_owned);
+        table.add([name, shape.key().to_owned(), shape.value().to_owned()]);
     }
+    table.render(painter)
 }
 
-pub fn group_json(out: &mut Vec<u8>, position: &GroupPosition) {
-    let mut line = Object::line(out, "group");
-    line.field("group", position.group())
-        .field("topic", position.topic())
-        .field("partition", position.partition())
-        .field("offset", position.offset())
-        .optional("end_offset", position.end_offset())
-        .optional("remote", position.is_remote().then_some(true));
-    if let Some(blocker) = position.blocker() {
-        line.field("blocker", blocker.kind().name())
-            .optional("code", blocker.code().map(|code| code.name()))
-            .field("first_offset", blocker.offsets().start())
-            .field("last_offset", blocker.offsets().end())
-            .field("records_before", blocker.records_before())
-            .optional("resume_offset", blocker.resume_offset())
-            .optional("may_skip_readable", blocker.may_skip_readable().then_some(true))
-            .field("message", blocker.message())
-            .field("advice", blocker.advice());
-    }
-    line.optional("pills_ahead", position.pills_ahead());
-}
-
-pub fn group_text(position: &GroupPosition, painter: Painter) -> String {
+pub fn group(position: &GroupPosition, painter: Painter) -> String {
     let place = escape::text(&format!(
         "group {}: {}-{} at offset {}",
         position.group(),
@@ -145,6 +94,6 @@ fn remarks(position: &GroupPosition, blocker: &Blocker) -> Vec<String> {
         let count = units::count(ahead.len() as u64, "pill");
         remarks.push(format!("{count} still ahead, at {}{more}", listed.join(", ")));
     }
-    remarks.push(format!("next: {}", blocker.advice()));
+    remarks.push(format!("next: {}", flag_names::of(blocker.advice())));
     remarks
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use kfsck::{Batch, TimestampType};
 
-use crate::output::json::{Object, Text};
+use super::writer::{Object, Text};
 use crate::output::units;
 
 /// `origin` is the fragment that names the file and the partition.

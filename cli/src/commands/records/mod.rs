@@ -2,7 +2,9 @@
 
 pub mod filters;
 pub mod template;
-pub mod hex;
-pub mod batch;
-pub mod record;
+mod json_string;
+mod writer;
+mod hex;
+mod batch;
+mod record;
 pub mod printer;

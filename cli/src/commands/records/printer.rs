@@ -6,14 +6,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use kfsck::{Decoder, Finding, KafkaFile, Partition, Readable, Selected};
+use serde::Serialize;
 
 use super::record::Shown;
 use super::template::Template;
 use super::{batch, hex};
+use crate::exit::{Failure, Totals};
 use crate::options::flags::{Format, Output};
 use crate::output::escape;
-use crate::output::finding::{self, TextFindings};
-use crate::output::json::Object;
+use crate::output::finding::TextFindings;
+use crate::output::json::{self, Origin};
+use crate::output::lines::{FindingLine, SummaryLine};
 use crate::output::stdout::{self, Stdout};
 use crate::output::style::{self, Painter};
 
@@ -65,11 +68,9 @@ impl Drop for Page {
 
 impl Page {
     pub fn of(file: &KafkaFile, partition: Option<&Partition>) -> Self {
-        let mut origin = Vec::new();
-        Object::fragment(&mut origin)
-            .path(file.path())
-            .optional("topic", partition.and_then(Partition::topic))
-            .optional("partition", partition.and_then(Partition::number));
+        let line = json::line(&Origin::of(file.path(), partition));
+        // Without its braces, it goes on from the type of each line.
+        let origin = [b",", &line[1..line.len() - 2]].concat();
         let out = SPARE_BUFFERS.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default();
         Page { path: file.path().to_owned(), origin, out, item_ends: Vec::new() }
     }
@@ -141,6 +142,24 @@ impl<'a> Printer<'a> {
         }
     }
 
+    /// A line for a JSON report. A failed write shows when the output is finished.
+    pub fn line(&mut self, line: &impl Serialize) {
+        if self.form.is_json() {
+            let _ = self.stdout.write(json::line(line));
+        }
+    }
+
+    /// Ends the output. The summary counts what was printed, but for the first `entries`.
+    pub fn finish(mut self, totals: &mut Totals, entries: u64) -> Result<(), Failure> {
+        if self.form.counts_batches() {
+            totals.batches = self.items - entries;
+        } else {
+            totals.records = self.items - entries;
+        }
+        self.line(&SummaryLine::from(&*totals));
+        self.stdout.finish([])
+    }
+
     /// Whether the output ended because its reader has all that it wants.
     pub fn is_satisfied(&self) -> bool {
         self.items == self.limit || self.stdout.is_closed()
@@ -175,10 +194,10 @@ impl<'a> Printer<'a> {
             (Form::Hex, Some(file)) if !finding.code().means_unchecked() => {
                 self.heading(file.path())?;
                 if let Err(error) = hex::damage(&mut out, file, finding) {
-                    stdout::complain(&format!("kfsck: {}\n", escape::text(&error.to_string())));
+                    stdout::say(error);
                 }
             }
-            (form, _) if form.is_json() => finding::json(&mut out, finding),
+            (form, _) if form.is_json() => out = json::line(&FindingLine::from(finding)),
             _ => {}
         }
         self.stdout.write(out)

@@ -5,8 +5,8 @@ use std::io::Write;
 use kfsck::{Batch, ControlRecord, Partition, Readable, Record, Selected};
 
 use super::template::{Field, Template};
-use crate::output::json::{self, Bytes, Object, Raw, Text, Value};
-use crate::output::{escape, units};
+use super::writer::{self, Bytes, Object, Raw, Text, Value};
+use crate::output::{escape, flag_names, units};
 
 /// A record, ready to be shown.
 pub struct Shown<'a> {
@@ -26,8 +26,8 @@ impl Value for Readable<'_> {
             false => object.bytes(bytes),
         };
         object
-            .optional("decoded", self.json().map(|decoded| Raw(decoded.as_bytes())))
-            .optional("decode_error", self.error());
+            .optional("decoded", self.json().map(Raw))
+            .optional("decode_error", self.error().map(flag_names::of).as_deref());
     }
 }
 
@@ -55,7 +55,7 @@ impl Shown<'_> {
             line.field("open_transaction", true);
         }
         line.field("key", &self.key).field("value", &self.value);
-        json::array(line.key("headers"), self.record.headers(), |out, header| {
+        writer::array(line.key("headers"), self.record.headers(), |out, header| {
             Object::nested(out)
                 .field("key", Bytes(Some(header.key())))
                 .field("value", Bytes(header.value()));
@@ -95,7 +95,7 @@ impl Shown<'_> {
             labelled(out, b"=", header.value());
         }
         if let Some(error) = self.key.error().or(self.value.error()) {
-            labelled(out, b"  not decoded: ", Some(error.as_bytes()));
+            labelled(out, b"  not decoded: ", Some(flag_names::of(error).as_bytes()));
         }
     }
 

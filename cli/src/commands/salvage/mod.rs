@@ -1,20 +1,21 @@
 //! `kfsck salvage`.
 
-pub mod text;
+mod lines;
+mod text;
 
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use kfsck::{Finding, Salvage, SalvageItem, SalvageKind, SalvagePlan, Salvaged, Severity};
 
+use self::lines::{ItemLine, SalvageSettings, SalvageSummaryLine};
 use crate::exit::{Failure, Status};
-use crate::options::flags::{Format, Input, Output};
+use crate::options::flags::{Input, Output};
 use crate::options::{member, settings};
-use crate::output::finding::{self, TextFindings};
-use crate::output::json::Object;
-use crate::output::stdout::{self, Stdout};
+use crate::output::lines::RunLine;
+use crate::output::reporter::Reporter;
 use crate::output::style::{self, Painter};
-use crate::output::{escape, progress, report, units};
+use crate::output::{escape, flag_names, json, stdout, units};
 
 pub const EXIT_STATUSES: &str = "\
 Exit status:
@@ -80,19 +81,15 @@ pub fn run(args: &SalvageArgs) -> Result<Status, Failure> {
     let salvage =
         args.index_interval_bytes.into_iter().fold(salvage, Salvage::index_interval_bytes);
 
-    let painter = Painter::for_stdout(args.output.color);
-    let mut stdout = Stdout::new();
+    let mut reporter = Reporter::new(&args.output);
     let passes = if args.dry_run { 1 } else { PASSES };
-    let outcome = progress::showing_passes(passes, !args.output.quiet, &source, &progress, |bar| {
+    let outcome = reporter.with_progress(passes, &source, &progress, |reporter| {
         let plan = match &args.directory {
             Some(output) => salvage.plan(&source, copies.as_ref(), output)?,
             None => salvage.preview(&source, copies.as_ref())?,
         };
-        // A report that cannot be printed shows when the output is finished.
-        let _ = bar.suspend(|| {
-            stdout.write(opening(&plan, args, painter))?;
-            stdout.flush()
-        });
+        report_plan(&plan, args, reporter);
+        let _ = reporter.flush();
         let written = match args.dry_run {
             true => plan.can_be_written().map(|()| None),
             false => plan.write().map(Some),
@@ -101,10 +98,8 @@ pub fn run(args: &SalvageArgs) -> Result<Status, Failure> {
     });
     let failure = match outcome {
         Ok((plan, written)) => {
-            stdout.finish(match args.output.format {
-                Format::Json => json_ending(&plan, &written),
-                Format::Text => text_ending(&plan, &written, args, painter).into_bytes(),
-            })?;
+            report_outcome(&plan, &written, args, &mut reporter);
+            reporter.finish()?;
             match written {
                 Ok(_) if plan.loses_data() || !is_safe_to_start(&plan, &written) => {
                     return Ok(Status::ErrorsFound);
@@ -116,63 +111,68 @@ pub fn run(args: &SalvageArgs) -> Result<Status, Failure> {
         Err(error) => error,
     };
     if progress.is_cancelled() {
-        stdout::complain("kfsck: interrupted, and nothing is written\n");
+        stdout::say("interrupted, and nothing is written");
         return Ok(Status::Incomplete);
     }
     Err(failure.into())
 }
 
-fn opening(plan: &SalvagePlan, args: &SalvageArgs, painter: Painter) -> Vec<u8> {
-    if args.output.format == Format::Text {
-        return text::text(&plan.items().collect::<Vec<_>>(), args.verbose, painter).into_bytes();
+fn report_plan(plan: &SalvagePlan, args: &SalvageArgs, reporter: &mut Reporter) {
+    if !reporter.is_json() {
+        return reporter.text(text::plan(
+            &Vec::from_iter(plan.items()),
+            args.verbose,
+            reporter.painter,
+        ));
     }
-    let mut out = Vec::new();
-    report::run_line(&mut out, "salvage", &args.input)
-        .optional("output", args.directory.as_ref())
-        .optional("from", Some(&args.from[..]).filter(|paths| !paths.is_empty()))
-        .optional("dry_run", args.dry_run.then_some(true))
-        .optional("accept_loss", args.accept_loss.then_some(true))
-        .optional("fix_bits", args.fix_bits.then_some(true));
-    plan.items().for_each(|item| text::json(&mut out, item));
-    out
+    let settings = SalvageSettings {
+        output: args.directory.as_ref().map(json::path),
+        from: args.from.iter().map(json::path).collect(),
+        dry_run: args.dry_run,
+        accept_loss: args.accept_loss,
+        fix_bits: args.fix_bits,
+    };
+    reporter.line(&RunLine::new("salvage", &args.input, settings));
+    plan.items().for_each(|item| reporter.line(&ItemLine::of(item)));
 }
 
 type Outcome = Result<Option<Salvaged>, kfsck::Error>;
 
-fn json_ending(plan: &SalvagePlan, outcome: &Outcome) -> Vec<u8> {
-    let mut out = Vec::new();
+fn report_outcome(
+    plan: &SalvagePlan,
+    outcome: &Outcome,
+    args: &SalvageArgs,
+    reporter: &mut Reporter,
+) {
     let written = outcome.as_ref().ok().and_then(Option::as_ref);
-    findings(plan, outcome).iter().for_each(|one| finding::json(&mut out, one));
-    written.iter().flat_map(|it| it.steps()).for_each(|step| text::json(&mut out, step));
-    Object::line(&mut out, "summary")
-        .field("complete", outcome.is_ok())
-        .field("written", written.is_some())
-        .field("bytes", plan.bytes())
-        .field("lost_offsets", lost_offsets(plan))
-        .field("in_doubt", of_kind(plan, SalvageKind::InDoubt).count())
-        .field(
-            "safe_to_start",
-            outcome.is_ok() && plan.has_forecast() && is_safe_to_start(plan, outcome),
-        )
-        .optional("quarantine", quarantine(plan).filter(|_| written.is_some()))
-        .optional("failure", outcome.as_ref().err().map(ToString::to_string));
-    out
+    findings(plan, outcome).iter().for_each(|finding| _ = reporter.finding(finding));
+    for step in written.map_or(&[][..], Salvaged::steps) {
+        reporter.line(&ItemLine::of(step));
+    }
+    reporter.line(&SalvageSummaryLine {
+        complete: outcome.is_ok(),
+        written: written.is_some(),
+        bytes: plan.bytes(),
+        lost_offsets: lost_offsets(plan),
+        in_doubt: of_kind(plan, SalvageKind::InDoubt).count(),
+        safe_to_start: outcome.is_ok() && plan.has_forecast() && is_safe_to_start(plan, outcome),
+        quarantine: written.and(quarantine(plan)).map(json::path),
+        failure: outcome.as_ref().err().map(|error| flag_names::of(&error.to_string()).into()),
+    });
+    if !args.output.quiet {
+        reporter.text(closing_text(plan, outcome, args, reporter.painter));
+    }
 }
 
-fn text_ending(
+fn closing_text(
     plan: &SalvagePlan,
     outcome: &Outcome,
     args: &SalvageArgs,
     painter: Painter,
 ) -> String {
     let Ok(written) = outcome else { return String::new() };
-    let mut renderer = TextFindings::new(painter);
-    let mut text: String = findings(plan, outcome).iter().map(|one| renderer.full(one)).collect();
-    if args.output.quiet {
-        return text;
-    }
     let size = units::size(plan.bytes());
-    text += &match (written, args.directory.as_deref().map(escape::path)) {
+    let mut text = match (written, args.directory.as_deref().map(escape::path)) {
         (Some(_), Some(output)) => format!("wrote and checked {output}"),
         (_, Some(output)) => format!("dry run: would write {output}, about {size}"),
         (_, None) => format!("dry run: would write about {size}"),

@@ -1,42 +1,17 @@
-//! A salvage's report, as text and as JSON.
+//! A salvage's report, as text.
 
 use std::fmt::Write;
 
 use kfsck::{SalvageItem, SalvageKind, Severity};
 
-use crate::output::json::{Object, Text};
 use crate::output::style::{self, Painter};
-use crate::output::{escape, units};
+use crate::output::{escape, flag_names, units};
 
 /// Where a message starts, after the longest kind.
 const INDENT: usize = 18;
 
-pub fn json(out: &mut Vec<u8>, item: &SalvageItem) {
-    let mut line = Object::line(out, "salvage");
-    line.field("kind", Text(item.kind()))
-        .path(item.path())
-        .field("directory", item.directory())
-        .optional("topic", item.topic())
-        .optional("partition", item.partition());
-    if let Some(bytes) = item.bytes() {
-        line.field("position", bytes.start).field("length", bytes.end - bytes.start);
-    }
-    if let Some(offsets) = item.offsets() {
-        line.field("first_offset", offsets.start())
-            .field("last_offset", offsets.end())
-            .field("offsets_exact", item.offsets_are_exact());
-    }
-    line.optional("producer_id", item.producer_id())
-        .optional("wrong_once_in", item.wrong_once_in())
-        .optional("quarantined_as", item.quarantined_as())
-        .optional("action", item.action().map(Text))
-        .optional("command", item.command())
-        .field("message", item.message());
-    super::finding::next_step(&mut line, item.next_step());
-}
-
 /// A paragraph for each partition in which something changes, and one for the root.
-pub fn text(items: &[&SalvageItem], is_verbose: bool, painter: Painter) -> String {
+pub fn plan(items: &[&SalvageItem], is_verbose: bool, painter: Painter) -> String {
     let mut text = String::new();
     for group in items.chunk_by(|a, b| a.directory() == b.directory()) {
         if !is_verbose && group.iter().all(|item| item.kind() == SalvageKind::Kept) {
@@ -74,12 +49,12 @@ fn sentence(run: &[&SalvageItem]) -> String {
     let name = item.path().file_name().unwrap_or_default().to_string_lossy();
     let bytes = item.bytes().filter(|bytes| !bytes.is_empty());
     let bytes = bytes.map(|bytes| format!(", bytes {}-{}", bytes.start, bytes.end - 1));
-    let (message, bytes) = (item.message(), bytes.unwrap_or_default());
+    let (message, bytes) = (flag_names::of(item.message()), bytes.unwrap_or_default());
     match item.kind() {
         SalvageKind::Filled => format!("{message} ({}{bytes})", item.path().display()),
         SalvageKind::Rebuilt | SalvageKind::LeftOut => format!("{name}{bytes}: {message}"),
         _ if item.bytes().is_some() => format!("{message} ({name}{bytes})"),
-        _ => message.to_owned(),
+        _ => message.into_owned(),
     }
 }
 
@@ -97,8 +72,12 @@ fn style_of(kind: SalvageKind) -> anstyle::Style {
 pub fn steps(steps: &[SalvageItem], painter: Painter) -> String {
     let mut text = format!("\n{}\n", painter.paint(style::BOLD, "To put the copy in place:"));
     for (number, step) in (1..).zip(steps) {
-        writeln!(text, "{number:>3}. {}", style::wrap(&escape::text(step.message()), 5))
-            .expect("a string grows");
+        writeln!(
+            text,
+            "{number:>3}. {}",
+            style::wrap(&escape::text(&flag_names::of(step.message())), 5)
+        )
+        .expect("a string grows");
     }
     text
 }

@@ -4,12 +4,13 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use kfsck::{Partition, Selected};
+use serde::Serialize;
 
 use super::args::SearchArgs;
 use crate::commands::records::printer::Printer;
 use crate::options::flags::Format;
 use crate::output::escape;
-use crate::output::json::Object;
+use crate::output::json::{self, Origin};
 
 /// Matches in one file.
 #[derive(Default)]
@@ -27,6 +28,14 @@ impl Count {
         }
         self.records += selected.record_count();
     }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "matches")]
+struct MatchesLine<'a> {
+    #[serde(flatten)]
+    origin: Origin<'a>,
+    records: u64,
 }
 
 /// Adds counts up, and prints a line when a file ends.
@@ -66,11 +75,10 @@ impl<'a> Counter<'a> {
         match self.args.output.format {
             _ if *records == 0 => {}
             Format::Json => {
-                Object::line(&mut out, "matches")
-                    .path(path)
-                    .optional("topic", partition.as_ref().and_then(Partition::topic))
-                    .optional("partition", partition.as_ref().and_then(Partition::number))
-                    .field("records", records);
+                out = json::line(&MatchesLine {
+                    origin: Origin::of(path, partition.as_ref()),
+                    records: *records,
+                })
             }
             Format::Text if !self.args.count => out = format!("{}\n", escape::path(path)).into(),
             // As grep does, it leaves out the name of the only file.

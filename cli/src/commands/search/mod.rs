@@ -7,6 +7,7 @@ use std::io::IsTerminal;
 use std::ops::ControlFlow;
 
 use kfsck::{Decoder, Pattern, QueryOutput, RecordPart, Search};
+use serde::Serialize;
 
 use self::args::{Part, SearchArgs};
 use self::counts::{Count, Counter};
@@ -14,7 +15,13 @@ use super::records::filters;
 use super::records::printer::{Form, Page, Printer};
 use crate::exit::{Failure, Status, Totals};
 use crate::options::{settings, values};
-use crate::output::{progress, report};
+use crate::output::lines::RunLine;
+use crate::output::progress;
+
+#[derive(Serialize)]
+struct Settings<'a> {
+    pattern: &'a str,
+}
 
 pub fn run(args: &SearchArgs) -> Result<Status, Failure> {
     let form = match args {
@@ -33,18 +40,17 @@ pub fn run(args: &SearchArgs) -> Result<Status, Failure> {
     }
 
     let mut printer = Printer::new(form, &args.output, args.filters.limit);
-    if form.is_json() {
-        let mut line = Vec::new();
-        report::run_line(&mut line, "search", &args.input)
-            .field("pattern", &*args.pattern.to_string_lossy());
-        let _ = printer.stdout.write(line);
-    }
+    printer.line(&RunLine::new(
+        "search",
+        &args.input,
+        Settings { pattern: &args.pattern.to_string_lossy() },
+    ));
     let mut counter = (args.count || args.files_with_matches).then(|| Counter::new(args));
     let is_counting = counter.is_some();
     let mut has_blind_spot = false;
     // On a terminal the bar would be drawn between the matches.
     let shows_progress = !args.output.quiet && !std::io::stdout().is_terminal();
-    let summary = progress::showing(shows_progress, &inventory, &progress, |bar| {
+    let summary = progress::showing(shows_progress.into(), &inventory, &progress, |bar| {
         query.run(
             &inventory,
             |(page, count): &mut (Page, Count), selected| match is_counting {
@@ -68,16 +74,9 @@ pub fn run(args: &SearchArgs) -> Result<Status, Failure> {
         counter.finish(&mut printer);
     }
 
-    let mut totals = Totals::default();
-    totals.add(&summary);
+    let mut totals = Totals::of(&summary);
     totals.was_stopped = has_blind_spot || totals.was_stopped && !printer.is_satisfied();
-    *(if form.counts_batches() { &mut totals.batches } else { &mut totals.records }) =
-        printer.items;
-    printer.stdout.finish(if form.is_json() {
-        report::summary_line(&totals)
-    } else {
-        Vec::new()
-    })?;
+    printer.finish(&mut totals, 0)?;
     Ok(match summary.batches() {
         _ if !totals.is_complete() => Status::Incomplete,
         0 => Status::NO_MATCH,

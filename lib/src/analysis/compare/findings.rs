@@ -137,7 +137,7 @@ fn difference(set: &ReplicaSet<'_>, found: &Difference, hurt: &[HurtGroup]) -> O
         cause if cause.is_divergence() && found.blame == Blame::Nobody => {
             finding.with_remark("the evidence does not decide which copy is right").with_advice(format!(
                 "Keep every copy. Add another replica or a backup, or look at both versions with \
-                 --show-records or `{}`.",
+                 `Compare::keep_samples` or `{}`.",
                 dump(set, found.odd, &found.offsets)
             ))
         }

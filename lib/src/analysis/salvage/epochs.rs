@@ -31,7 +31,7 @@ pub(super) fn plan(
             let message = format!(
                 "{} in remote storage, and nothing at hand has their leader epochs. Without those, \
                  a leader deletes them. Add another replica, or a log dir with \
-                 __remote_log_metadata, with --from",
+                 __remote_log_metadata, with `Salvage::plan`'s copies",
                 words::offsets_are(&remote)
             );
             return folder.say(SalvageKind::Refused, &path, message);

@@ -69,7 +69,8 @@ pub(super) fn plan(
         let path = facts.partition.path();
         let why = format!(
             "{fault}, which no copy may hide. Another node's log dir or a backup can fill it, named \
-             with --from, and --topic repairs the other partitions"
+             with `Salvage::plan`'s copies, and `Salvage::partitions_only` \
+             can repair the other partitions"
         );
         let rebuild = Finding::new(Code::KRAFT_SNAPSHOT_MISSING, path, "");
         folder.refuse(path, &why, &advisor.advise(rebuild, &[]));

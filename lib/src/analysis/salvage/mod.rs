@@ -233,8 +233,8 @@ impl SalvagePlan {
             return Err(Error::refused(&self.root.source, "a preview has no place for its copy"));
         }
         if self.loses_data() && !self.settings.accepts_loss {
-            let reason = "the copy would lack offsets. Name another copy with --from, or give \
-                --accept-loss";
+            let reason = "the copy would lack offsets. Name another copy with `Salvage::plan`'s \
+                copies, or give `Salvage::accept_loss`";
             return Err(Error::refused(&self.output, reason));
         }
         let written = write::run(self)?;

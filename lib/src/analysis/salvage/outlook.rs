@@ -177,9 +177,11 @@ fn ends_too_early(own: &LoadedReplica, committed: i64, unseen: &[i32]) -> Findin
     let message = format!("{} committed, and not in the copy", words::offsets_are(&lost));
     Finding::new(Code::HIGH_WATERMARK_BEYOND_END, &own.path, message)
         .with_offsets(lost, true)
-        .with_remark(format!("this replica can be elected, and {brokers} would then delete them too"))
+        .with_remark(format!(
+            "this replica can be elected, and {brokers} would then delete them too"
+        ))
         .with_advice(format!(
-            "Salvage it again with the log dir of {brokers} in --from, or start this broker only while \
-             another one leads."
+            "Salvage it again with the log dir of {brokers} in `Salvage::plan`'s copies, or \
+             start this broker only while another one leads."
         ))
 }

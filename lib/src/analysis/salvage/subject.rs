@@ -30,7 +30,10 @@ impl<'a> SalvageSource<'a> {
     pub(super) fn of(source: &'a Inventory, is_for_partitions_only: bool) -> Result<Self, Error> {
         #[cfg(feature = "archive")]
         if let Some(archive) = source.archives().next() {
-            return Err(Error::refused(archive, "unpack it first. An archive can serve as --from"));
+            return Err(Error::refused(
+                archive,
+                "unpack it first. An archive can serve as `Salvage::plan`'s copies",
+            ));
         }
         let dirs = source.log_dirs();
         let is_whole = |dir: &&LogDir| dir.scope.is_everything();

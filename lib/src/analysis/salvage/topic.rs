@@ -61,13 +61,14 @@ impl TopicIdentity<'_> {
         const HOLE: &str = "A replica with a hole rejoins the ISR, and can lead";
         let Some(assignment) = self.assignment() else {
             return format!(
-                "another replica or a backup may have these offsets: name it with --from. {HOLE}"
+                "another replica or a backup may have these offsets: name it with \
+                 `Salvage::plan`'s copies. {HOLE}"
             );
         };
         let mut brokers = assignment.peers_of(self.root.node_id());
         if brokers.is_empty() {
             return "this is the only replica, so only a backup can have these offsets: name it with \
-                    --from"
+                    `Salvage::plan`'s copies"
                 .into();
         }
         let copies = self.name().map(|name| self.copies.of(name)).unwrap_or_default();
@@ -75,7 +76,7 @@ impl TopicIdentity<'_> {
         match brokers.is_empty() {
             true => format!("no other replica could fill these offsets, but a backup may. {HOLE}"),
             false => format!(
-                "{} may have these offsets: name its log dir with --from. {HOLE}",
+                "{} may have these offsets: name its log dir with `Salvage::plan`'s copies. {HOLE}",
                 words::any_broker(&brokers)
             ),
         }
@@ -124,7 +125,7 @@ impl TopicIdentity<'_> {
                 Err(why) => {
                     let message = format!(
                         "the partition has no topic id, and {why}. Add another replica, or the log \
-                         dir with this node's metadata log, with --from"
+                         dir with this node's metadata log, with `Salvage::plan`'s copies"
                     );
                     folder.say(SalvageKind::Refused, &path, message);
                     return None;

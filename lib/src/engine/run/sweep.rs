@@ -167,7 +167,8 @@ pub(crate) fn count_faults(entries: impl Iterator<Item = Option<(Offset, i32)>>)
 }
 
 fn too_many_faults(file: &KafkaFile, position: Position) -> Error {
-    let reason = format!("it has more faults before byte {position} than --max-faults allows");
+    let reason =
+        format!("it has more faults before byte {position} than `Limits::max_faults` allows");
     Error::io(file.path(), io::Error::new(io::ErrorKind::FileTooLarge, reason))
 }
 

@@ -223,7 +223,11 @@ fn load_unpadded(
 }
 
 fn within_limit(len: u64, limits: &Limits) -> io::Result<usize> {
-    let too_large =
-        || io::Error::new(io::ErrorKind::FileTooLarge, "it is larger than --max-file-bytes allows");
+    let too_large = || {
+        io::Error::new(
+            io::ErrorKind::FileTooLarge,
+            "it is larger than `Limits::max_file_bytes` allows",
+        )
+    };
     usize::try_from(len).ok().filter(|&len| len <= limits.file_bytes).ok_or_else(too_large)
 }

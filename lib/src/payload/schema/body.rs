@@ -76,7 +76,7 @@ impl Levels {
     /// What is left one level further in.
     #[inline]
     pub(super) fn inside(self) -> Result<Levels, Fault> {
-        let too_deep = || Fault::not_checked("nested deeper than --max-nesting allows");
+        let too_deep = || Fault::not_checked("nested deeper than `Limits::max_nesting` allows");
         self.0.checked_sub(1).map(Levels).ok_or_else(too_deep)
     }
 }

@@ -55,7 +55,7 @@ fn a_loss_is_refused_until_it_is_accepted_and_then_costs_the_clean_marker() {
     edit_batch(&dir, "t-0/200.log", 5, |bytes| bytes[100..200].fill(0xee));
     let refused = plan(Salvage::new(), dir.root(), &[]);
     assert_eq!(refused.plan.write().unwrap_err().kind(), ErrorKind::Refused);
-    assert!(refused.says(SalvageKind::Caution, "name it with --from"));
+    assert!(refused.says(SalvageKind::Caution, "name it with `Salvage::plan`"));
     assert!(files(refused.folder.root()).is_empty());
 
     let copy = salvaged(&dir, &[]);

@@ -72,7 +72,7 @@ impl Island {
         let (first, offsets) = (&pieces[self.pieces.start], self.offsets(pieces));
         let message = format!(
             "{} kept beside damage, and nothing confirms that they are this log's. \
-             Another copy in --from would tell",
+             Another copy in `Salvage::plan`'s copies would tell",
             words::offsets_are(&offsets)
         );
         // A first page from elsewhere also stands for what the segment held before its first offset.

@@ -271,7 +271,7 @@ fn doubt(state: &ProducerState, open: &Open, site: &MarkerSite<'_>) -> SalvageIt
         "producer {} has a transaction at {} whose marker may be in the lost {}. Neither a .txnindex \
          nor __transaction_state lets it be restored, so read_committed consumers can be given its \
          records, or wait at it. Another replica, or the log dir of its coordinator, may tell: name \
-         it with --from",
+         it with `Salvage::plan`'s copies",
         state.producer_id,
         words::offsets(&offsets),
         words::offsets(&site.hole.offsets),

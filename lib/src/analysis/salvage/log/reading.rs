@@ -387,8 +387,7 @@ impl Sorter<'_> {
 
     /// What could not be looked at is not damage, so it is not left out as such.
     fn too_large(&self) -> Seen {
-        let reason =
-            "a batch exceeds the size limit: raise --max-batch-bytes or --max-expanded-bytes";
+        let reason = "a batch exceeds the size limit: raise `Limits::max_batch_bytes` or `Limits::max_expanded_bytes`";
         Seen::Failure(Box::new(Error::refused(self.file.path(), reason)))
     }
 }

@@ -45,7 +45,8 @@ pub(super) fn describe_ranges(
             message += ". A key whose tombstone was among them is served again";
         }
         if !evidence.fixes_bits && fixable.overlaps(&offsets) {
-            message += ". One flipped bit explains a checksum here: --fix-bits flips it back";
+            message +=
+                ". One flipped bit explains a checksum here: `Salvage::fix_bits` flips it back";
         }
         let lost = SalvageItem::new(SalvageKind::Lost, &folder.source, message);
         ranges.push(lost.with_offsets(offsets, missing.is_exact));
@@ -63,7 +64,7 @@ pub(super) fn describe_ranges(
             }
             HolePlace::Tail => {
                 "beyond the log, though the high watermark has them as committed. Another \
-                 replica may hold them: name it with --from"
+                 replica may hold them: name it with `Salvage::plan`'s copies"
             }
         };
         let message = format!("{} {why}", words::offsets_are(offsets));

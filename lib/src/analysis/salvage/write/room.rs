@@ -72,8 +72,8 @@ impl Need {
         };
         let [needed, free] = [needed.div_ceil(1 << 20), free >> 20];
         let reason = format!(
-            "the copy needs about {needed} MiB, and its disk has {free} MiB free. With --topic and \
-             --partition, only the damaged partitions are written"
+            "the copy needs about {needed} MiB, and its disk has {free} MiB free. With \
+             `Salvage::partitions_only`, only the damaged partitions are written"
         );
         Err(Error::refused(output, reason))
     }

@@ -5,7 +5,7 @@ use super::NONE;
 const SERVES: &str = "It stores and serves the record like any other.";
 const SKIP: &str = "Fix the producer. Make the consumer skip these records, or move a group that \
     stands at them to the next good offset.";
-const ON_PURPOSE: &str = "The topic's consumers expect several formats. --expect or --schema says \
+const ON_PURPOSE: &str = "The topic's consumers expect several formats. `Pills::expect_values` says \
     which one to test for.";
 
 catalog! {
@@ -81,14 +81,14 @@ catalog! {
         meaning: "It can exceed a consumer's memory, its time for a poll, or the limit of the system \
             that it writes to.",
         broker: SERVES,
-        harmless: "The consumers are built for it. --large-record sets the size.",
+        harmless: "The consumers are built for it. `Pills::large_record_bytes` sets the size.",
         next: "If a consumer stalls here, raise its limits or move its group to the next good offset.",
     }
     PILL_LARGE_BATCH = "pill-large-batch", Warning, "a batch is very large, stored or expanded" {
         meaning: "Old clients cannot fetch a batch above their fetch size, and every client holds it \
             in memory, decompressed.",
         broker: "It serves the whole batch, whatever the fetch size.",
-        harmless: "The consumers are built for it. --large-batch and --large-expanded set the sizes.",
+        harmless: "The consumers are built for it. `Pills::large_batch_bytes` and `Pills::large_expanded_bytes` set the sizes.",
         next: "If a consumer stalls here, raise its max.partition.fetch.bytes and its memory.",
     }
     PILL_TIMESTAMP = "pill-timestamp", Warning, "a timestamp cannot be right" {
@@ -131,14 +131,14 @@ catalog! {
             listed one by one.",
         broker: SERVES,
         harmless: "The consumers expect them all.",
-        next: "To list each record, say what the consumer needs with --expect or --schema.",
+        next: "To list each record, say what the consumer needs with `Pills::expect_values`.",
     }
     PILL_NOT_CHECKED = "pill-not-checked", Warning, "a key or value could not be checked" {
         meaning: "It is past a limit of nesting or size, or its schema is missing or unusable. The run \
             is incomplete.",
         broker: SERVES,
         harmless: "The record may well be sound.",
-        next: "Name an intact copy of the registry's topic with --registry, or read the record with \
+        next: "Name an intact copy of the registry's topic with `Pills::registry`, or read the record with \
             `kfsck dump`.",
     }
 }

@@ -83,20 +83,20 @@ catalog! {
             `kfsck dump` if they are still wanted.",
     }
     REPLICA_LAGS = "replica-lags", Error, "a copy ends earlier than another" {
-        meaning: "It is a plain prefix of the longer copy. It is a note, unless --strict is given and \
+        meaning: "It is a plain prefix of the longer copy. It is a note, unless `Compare::strict` is given and \
             the offsets may have been committed.",
         broker: "A follower fetches the rest. Electing it first would lose them.",
         harmless: "A follower that is behind, or copies taken at different times.",
         next: "Let the replica catch up, or take the backup again.",
     }
     REPLICA_STARTS_LATER = "replica-starts-later", Error, "a copy starts later than another" {
-        meaning: "It is a note, unless --strict is given and the longer copy still serves the offsets.",
+        meaning: "It is a note, unless `Compare::strict` is given and the longer copy still serves the offsets.",
         broker: NOTHING,
         harmless: "Each replica applies retention and tiering by itself.",
         next: "If this copy is a backup, copy the first segments again.",
     }
     REPLICA_MISSING = "replica-missing", Error, "a log dir lacks a partition that another has" {
-        meaning: "It is reported only under --strict.",
+        meaning: "It is reported only under `Compare::strict`.",
         broker: "It creates the partition empty if it is assigned to it.",
         harmless: "Brokers hold different partitions unless every topic is on every broker.",
         next: "If this log dir is a backup, copy the partition again.",

@@ -15,7 +15,7 @@ catalog! {
             does, or a segment has too many faults to keep. The run is incomplete.",
         broker: NOTHING,
         harmless: "A topic with very large batches.",
-        next: "Raise --max-batch-bytes or --max-expanded-bytes and run again.",
+        next: "Raise `Limits::max_batch_bytes` or `Limits::max_expanded_bytes` and run again.",
     }
     REMOTE_NOT_CHECKED = "remote-not-checked", Warning, "offsets that were asked for are in remote storage" {
         meaning: "The topic is tiered, and they lie between the log start and the first local segment. \

@@ -69,7 +69,7 @@ impl Index {
             members += 1;
             let bytes = index.tree.bytes() + index.file_bytes;
             if members.max(bytes / BYTES_PER_MEMBER) > max_members {
-                let reason = "it has more members than --max-members allows";
+                let reason = "it has more members than `Limits::max_members` allows";
                 index.note(&io::Error::new(ErrorKind::OutOfMemory, reason));
                 break;
             }

@@ -121,7 +121,7 @@ fn classify(error: io::Error) -> io::Error {
     } else if error.to_string().contains("memory") {
         io::Error::new(
             ErrorKind::OutOfMemory,
-            "its compression needs a larger window than --max-window-bytes allows",
+            "its compression needs a larger window than `Limits::max_window_bytes` allows",
         )
     } else {
         corrupt(error.to_string())
