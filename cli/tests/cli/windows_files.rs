@@ -77,12 +77,7 @@ fn manifests_reports_and_schemas_give_the_same_result_or_name_the_encoding() {
         for (variant, bytes) in variants(content.as_bytes()) {
             let edited = with(&bytes);
             let is_same = (edited.status, &edited.stdout) == (clean.status, &clean.stdout);
-            let is_explained = edited.stderr.contains(name) && edited.stderr.contains("UTF-");
-            assert!(
-                is_same || variant == "UTF-16" && is_explained,
-                "{name}, {variant}: {}",
-                edited.stderr
-            );
+            assert!(is_same, "{name}, {variant}: {}", edited.stderr);
         }
     }
 }

@@ -9,6 +9,7 @@ pub struct DecodeError {
     field: &'static str,
     position: Position,
     place: ErrorPlace,
+    is_bad_value: bool,
 }
 
 /// What is wrong with the field that a [`DecodeError`] names.
@@ -41,7 +42,12 @@ enum ErrorPlace {
 impl DecodeError {
     #[cold]
     pub(crate) fn new(kind: DecodeErrorKind, field: &'static str, position: Position) -> Self {
-        DecodeError { kind, field, position, place: ErrorPlace::File }
+        DecodeError { kind, field, position, place: ErrorPlace::File, is_bad_value: false }
+    }
+
+    /// Marks a text file's entry that has the right shape, and a value that Java cannot take.
+    pub(crate) fn of_a_value(self) -> Self {
+        DecodeError { is_bad_value: true, ..self }
     }
 
     pub(crate) fn on_line(self, line: u32) -> Self {
@@ -100,9 +106,12 @@ impl DecodeError {
             _ => None,
         }
     }
-}
 
-impl DecodeError {
+    /// Whether a broker meets it as a runtime exception, where a bad shape is an I/O error.
+    pub(crate) fn is_bad_value(&self) -> bool {
+        self.is_bad_value
+    }
+
     /// Whether the bytes may be sound, and only beyond a limit or newer than this library.
     pub(crate) fn is_unchecked(&self) -> bool {
         matches!(self.kind(), DecodeErrorKind::TooLarge | DecodeErrorKind::Unsupported)

@@ -19,7 +19,7 @@ pub(crate) use self::limits::Limits;
 #[cfg(feature = "analysis")]
 pub(crate) use self::offset_set::{OffsetSet, overlap};
 pub(crate) use self::uuid::Uuid;
-pub(crate) use self::wire::{WireCursor, array_at};
+pub(crate) use self::wire::{WireCursor, WireLayout, array_at, read_entry};
 
 /// A record's place in a partition's log. Never a byte count: see [`Position`].
 pub type Offset = i64;

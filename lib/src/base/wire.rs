@@ -1,14 +1,14 @@
-//! A cursor over Kafka's wire types. All use of nom stays in this file.
+//! A cursor over Kafka's wire types, which also runs the layouts that are written with nom.
 //!
 //! Integers are big-endian. Varints hold 7 bits a byte, low group first, and the signed ones are
 //! zigzag-encoded (Kafka's `ByteUtils`).
 
-use nom::IResult;
+use nom::Parser;
+use nom::error::{Error, ErrorKind};
 use nom::number::complete as number;
 
 use super::Position;
 use super::decode_error::{DecodeError, DecodeErrorKind};
-use super::uuid::Uuid;
 
 /// Reads fields in order and knows the file position of each, so that errors need no rebasing.
 #[derive(Clone, Debug)]
@@ -19,6 +19,20 @@ pub(crate) struct WireCursor<'a> {
 }
 
 type Read<T> = Result<T, DecodeError>;
+
+/// A nom parser over bytes.
+pub(crate) trait WireLayout<'a, T>:
+    Parser<&'a [u8], Output = T, Error = Error<&'a [u8]>>
+{
+}
+
+impl<'a, T, P: Parser<&'a [u8], Output = T, Error = Error<&'a [u8]>>> WireLayout<'a, T> for P {}
+
+/// Reads an entry of a fixed size, which `layout` must not exceed.
+#[inline]
+pub(crate) fn read_entry<'a, T>(entry: &'a [u8], mut layout: impl WireLayout<'a, T>) -> T {
+    layout.parse(entry).expect("an entry holds all its fields").1
+}
 
 macro_rules! fixed_width {
     ($($name:ident: $parser:path;)*) => {$(
@@ -60,31 +74,35 @@ impl<'a> WireCursor<'a> {
         }
     }
 
+    /// Runs a nom parser. What it refuses to `verify` is invalid, and any other failure is a cut.
     #[inline]
-    fn parse<T>(
+    pub(crate) fn parse<T>(
         &mut self,
         field: &'static str,
-        parser: impl FnOnce(&'a [u8]) -> IResult<&'a [u8], T, ()>,
+        mut layout: impl WireLayout<'a, T>,
     ) -> Read<T> {
-        let (rest, value) =
-            parser(self.rest).map_err(|_| self.error(DecodeErrorKind::Truncated, field))?;
-        self.rest = rest;
-        Ok(value)
+        match layout.parse(self.rest) {
+            Ok((rest, value)) => {
+                self.rest = rest;
+                Ok(value)
+            }
+            Err(nom::Err::Error(Error { input, code })) => {
+                let kind = match code {
+                    ErrorKind::Verify => DecodeErrorKind::Invalid,
+                    _ => DecodeErrorKind::Truncated,
+                };
+                Err(DecodeError::new(kind, field, self.end - input.len() as u64))
+            }
+            Err(_) => Err(self.error(DecodeErrorKind::Truncated, field)),
+        }
     }
 
     fixed_width! {
         u8: number::be_u8;
         i8: number::be_i8;
         i16: number::be_i16;
-        u16: number::be_u16;
         i32: number::be_i32;
         u32: number::be_u32;
-        i64: number::be_i64;
-        f64: number::be_f64;
-    }
-
-    pub(crate) fn uuid(&mut self, field: &'static str) -> Read<Uuid> {
-        Ok(Uuid::from_bytes(array_at(self.bytes(16, field)?, 0)))
     }
 
     #[inline]

@@ -7,8 +7,11 @@
 
 use std::fmt;
 
+use nom::combinator::verify;
+use nom::number::complete::{be_i16, be_i32};
+
 use super::record::Record;
-use crate::base::{DecodeError, DecodeErrorKind, WireCursor};
+use crate::base::{DecodeError, WireCursor};
 
 /// What a control record says. Numbers that Kafka has not assigned are kept, and display as such.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -68,11 +71,11 @@ impl ControlRecord {
     /// Reads a record of a control batch. An error's position counts from the key or the value.
     pub fn parse(record: &Record<'_>) -> Result<Self, DecodeError> {
         let mut key = versioned(record.key(), "control record version")?;
-        let control_type = ControlType(key.i16("control record type")?);
+        let control_type = key.parse("control record type", be_i16).map(ControlType)?;
         let coordinator_epoch = match control_type {
-            ControlType::ABORT | ControlType::COMMIT => {
-                Some(versioned(record.value(), "marker version")?.i32("coordinator epoch")?)
-            }
+            ControlType::ABORT | ControlType::COMMIT => Some(
+                versioned(record.value(), "marker version")?.parse("coordinator epoch", be_i32)?,
+            ),
             _ => None,
         };
         Ok(ControlRecord { control_type, coordinator_epoch })
@@ -95,8 +98,6 @@ fn versioned<'a>(
     field: &'static str,
 ) -> Result<WireCursor<'a>, DecodeError> {
     let mut cursor = WireCursor::new(bytes.unwrap_or_default(), 0);
-    if cursor.i16(field)? < 0 {
-        return Err(DecodeError::new(DecodeErrorKind::Invalid, field, 0));
-    }
+    cursor.parse(field, verify(be_i16, |&version| version >= 0))?;
     Ok(cursor)
 }

@@ -11,9 +11,10 @@
 
 use std::iter::FusedIterator;
 
-use crate::base::{
-    DecodeError, DecodeErrorKind, Offset, Position, Timestamp, WireCursor, array_at,
-};
+use nom::combinator::verify;
+use nom::number::complete::{be_i16, be_i32, be_i64, be_u32};
+
+use crate::base::{DecodeError, Offset, Position, Timestamp, WireCursor, read_entry};
 
 pub(crate) const OFFSET_ENTRY_BYTES: usize = 8;
 pub(crate) const TIME_ENTRY_BYTES: usize = 12;
@@ -22,10 +23,6 @@ pub(crate) const TXN_ENTRY_BYTES: usize = 34;
 fn unpadded<const N: usize>(bytes: &[u8]) -> &[[u8; N]] {
     let entries = bytes.as_chunks().0;
     &entries[..entries.iter().rposition(|entry| *entry != [0; N]).map_or(0, |last| last + 1)]
-}
-
-fn absolute(base: Offset, entry: &[u8], at: usize) -> Offset {
-    base.saturating_add(i32::from_be_bytes(array_at(entry, at)).into())
 }
 
 /// A view of an `.index` file, without its padding.
@@ -61,9 +58,10 @@ impl<'a> OffsetIndex<'a> {
     }
 
     fn read(&self, entry: &[u8; OFFSET_ENTRY_BYTES]) -> OffsetIndexEntry {
+        let (delta, position) = read_entry(entry, (be_i32, be_u32));
         OffsetIndexEntry {
-            offset: absolute(self.base, entry, 0),
-            position: u32::from_be_bytes(array_at(entry, 4)).into(),
+            offset: self.base.saturating_add(delta.into()),
+            position: position.into(),
         }
     }
 
@@ -130,10 +128,8 @@ impl<'a> TimeIndex<'a> {
     }
 
     fn read(&self, entry: &[u8; TIME_ENTRY_BYTES]) -> TimeIndexEntry {
-        TimeIndexEntry {
-            timestamp: i64::from_be_bytes(array_at(entry, 0)),
-            offset: absolute(self.base, entry, 8),
-        }
+        let (timestamp, delta) = read_entry(entry, (be_i64, be_i32));
+        TimeIndexEntry { timestamp, offset: self.base.saturating_add(delta.into()) }
     }
 
     /// The entries in file order.
@@ -176,17 +172,11 @@ impl<'a> TransactionIndex<'a> {
     }
 
     fn read(&mut self) -> Result<AbortedTransaction, DecodeError> {
-        let start = self.cursor.clone();
         let mut entry = self.cursor.section(TXN_ENTRY_BYTES, "last entry")?;
-        if entry.i16("entry version")? != 0 {
-            return Err(start.error(DecodeErrorKind::Invalid, "entry version"));
-        }
-        Ok(AbortedTransaction {
-            producer_id: entry.i64("producer id")?,
-            first_offset: entry.i64("first offset")?,
-            last_offset: entry.i64("last offset")?,
-            last_stable_offset: entry.i64("last stable offset")?,
-        })
+        let version = verify(be_i16, |&version| version == 0);
+        let (_, producer_id, first_offset, last_offset, last_stable_offset) =
+            entry.parse("entry version", (version, be_i64, be_i64, be_i64, be_i64))?;
+        Ok(AbortedTransaction { producer_id, first_offset, last_offset, last_stable_offset })
     }
 }
 

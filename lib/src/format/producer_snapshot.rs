@@ -6,7 +6,13 @@
 //! i32 coordinator epoch, i64 first offset of the open transaction
 //! ```
 
-use crate::base::{Crc, DecodeError, DecodeErrorKind, Offset, Timestamp, WireCursor};
+use nom::Parser;
+use nom::combinator::{peek, rest};
+use nom::number::complete::{be_i16, be_i32, be_i64, be_u32};
+
+use crate::base::{
+    Crc, DecodeError, DecodeErrorKind, Offset, Timestamp, WireCursor, WireLayout, read_entry,
+};
 
 pub(crate) const VERSION: i16 = 1;
 const HEADER_BYTES: u64 = 10;
@@ -53,14 +59,14 @@ impl<'a> ProducerSnapshot<'a> {
     /// Verifies the version, the checksum and the size.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, DecodeError> {
         let mut cursor = WireCursor::new(bytes, 0);
-        let version = cursor.i16("snapshot version")?;
+        let version = cursor.parse("snapshot version", be_i16)?;
         let at_checksum = cursor.clone();
-        let stored = cursor.u32("snapshot checksum")?;
-        if stored != Crc::Castagnoli.of(cursor.rest()) {
+        let (stored, sealed) = cursor.parse("snapshot checksum", (be_u32, peek(rest)))?;
+        if stored != Crc::Castagnoli.of(sealed) {
             return Err(at_checksum.error(DecodeErrorKind::ChecksumMismatch, "snapshot checksum"));
         }
         let at_count = cursor.clone();
-        let count = cursor.i32("producer count")?;
+        let count = cursor.parse("producer count", be_i32)?;
         let (entries, remainder) = cursor.rest().as_chunks();
         let fits = remainder.is_empty() && usize::try_from(count) == Ok(entries.len());
         let bad_version = |kind| Err(DecodeError::new(kind, "snapshot version", 0));
@@ -75,7 +81,7 @@ impl<'a> ProducerSnapshot<'a> {
 
     /// The producers, in no particular order.
     pub fn producers(&self) -> impl ExactSizeIterator<Item = ProducerState> + use<'a> {
-        self.entries.iter().map(|entry| read(entry).expect("an entry holds all its fields"))
+        self.entries.iter().map(|entry| read_entry(entry, producer_state()))
     }
 }
 
@@ -101,16 +107,25 @@ pub(crate) fn has_whole_entries(size: u64) -> bool {
     size % ENTRY_BYTES as u64 == HEADER_BYTES
 }
 
-fn read(entry: &[u8; ENTRY_BYTES]) -> Result<ProducerState, DecodeError> {
-    let mut cursor = WireCursor::new(entry, 0);
-    Ok(ProducerState {
-        producer_id: cursor.i64("producer id")?,
-        producer_epoch: cursor.i16("producer epoch")?,
-        last_sequence: cursor.i32("last sequence")?,
-        last_offset: cursor.i64("last offset")?,
-        offset_delta: cursor.i32("offset delta")?,
-        timestamp: cursor.i64("timestamp")?,
-        coordinator_epoch: cursor.i32("coordinator epoch")?,
-        transaction_first_offset: cursor.i64("transaction's first offset")?,
+fn producer_state<'a>() -> impl WireLayout<'a, ProducerState> {
+    let (producer, last_batch) = ((be_i64, be_i16), (be_i32, be_i64, be_i32));
+    (producer, last_batch, be_i64, be_i32, be_i64).map(|fields| {
+        let (
+            (producer_id, producer_epoch),
+            (last_sequence, last_offset, offset_delta),
+            timestamp,
+            coordinator_epoch,
+            transaction_first_offset,
+        ) = fields;
+        ProducerState {
+            producer_id,
+            producer_epoch,
+            last_sequence,
+            last_offset,
+            offset_delta,
+            timestamp,
+            coordinator_epoch,
+            transaction_first_offset,
+        }
     })
 }

@@ -55,8 +55,8 @@ fn line_ends_do_no_harm_and_all_other_harm_is_named() {
     assert_eq!(read(format!("\u{feff}{}\r\n", text.replace('\n', "\r\n")).as_bytes()), Ok(1));
     let utf16: Vec<_> =
         format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(read(&utf16), Ok(1));
     for (bytes, cause) in [
-        (&utf16[..], "UTF-16"),
         (&text.as_bytes()[..text.len() / 2], "cut short"),
         (text.replacen("\"end\":600", "\"end\":601", 1).as_bytes(), "fails its checksum"),
         (text.repeat(2).as_bytes(), "fails its checksum"),

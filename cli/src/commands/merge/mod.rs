@@ -5,7 +5,6 @@ pub mod text;
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::BufReader;
 use std::iter::once;
 use std::path::PathBuf;
 
@@ -71,7 +70,7 @@ fn load(args: &MergeArgs) -> Result<Merged, Failure> {
         } else {
             File::open(path)
                 .map_err(|error| format!("{name}: {error}"))
-                .and_then(|file| reports::read(&name, BufReader::new(file)))
+                .and_then(|file| reports::read(&name, file))
         };
         all.extend(read.map_err(Failure::Refused)?);
     }

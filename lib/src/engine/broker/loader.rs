@@ -11,7 +11,7 @@ use super::segment::{IndexState, LoadedSegment};
 use super::{
     Conditions, FileAction, FileChange, Load, Start, epochs, producer_state, temporary_files,
 };
-use crate::base::{DecodeErrorKind, Offset, Position};
+use crate::base::{DecodeError, DecodeErrorKind, Offset, Position};
 use crate::engine::log::{
     Checkpointed, LogModel, Objection, Parsed, PartitionFacts, SegmentFacts, Stop, Unusable,
 };
@@ -111,9 +111,11 @@ impl<'c, 'f> Loader<'c, 'f> {
 
     fn read_epoch_checkpoint(&mut self) {
         // A number that does not parse escapes as a runtime exception, not as an I/O error.
-        self.read(&self.facts.epoch_checkpoint, ObstacleCause::EpochCheckpoint, |field, _| {
-            matches!(field, "epoch" | "start offset" | "negative number")
-        });
+        self.read(
+            &self.facts.epoch_checkpoint,
+            ObstacleCause::EpochCheckpoint,
+            DecodeError::is_bad_value,
+        );
     }
 
     /// Permissions are not surveyed, but root may write to anything.
@@ -132,8 +134,8 @@ impl<'c, 'f> Loader<'c, 'f> {
     }
 
     fn read_topic_id(&mut self) {
-        self.read(&self.facts.metadata, ObstacleCause::PartitionMetadata, |field, kind| {
-            field == "topic id" || kind == DecodeErrorKind::Truncated
+        self.read(&self.facts.metadata, ObstacleCause::PartitionMetadata, |error| {
+            error.is_bad_value() || error.kind() == DecodeErrorKind::Truncated
         });
     }
 
@@ -141,14 +143,12 @@ impl<'c, 'f> Loader<'c, 'f> {
         &mut self,
         file: &Option<Parsed<T>>,
         cause: ObstacleCause,
-        aborts: impl Fn(&str, DecodeErrorKind) -> bool,
+        aborts: impl Fn(&DecodeError) -> bool,
     ) {
         let Some(Parsed { file, content: Err(why) }) = file else { return };
         let (start, cause) = match why {
             Unusable::Unreadable(_) => (Start::Unknown, ObstacleCause::Unreadable),
-            Unusable::Malformed(error) if aborts(error.field(), error.kind()) => {
-                (Start::Abort, cause)
-            }
+            Unusable::Malformed(error) if aborts(error) => (Start::Abort, cause),
             Unusable::Malformed(_) => (Start::Offline, cause),
         };
         self.add_obstacle(Obstacle::new(start, cause, file.path()));

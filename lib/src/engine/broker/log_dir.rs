@@ -91,7 +91,7 @@ fn identity(
 fn checkpoint<T>(checkpoint: &Parsed<T>) -> Option<Obstacle> {
     let (start, cause) = match checkpoint.content.as_ref().err()? {
         Unusable::Unreadable(_) => (Start::Unknown, ObstacleCause::Unreadable),
-        Unusable::Malformed(error) if matches!(error.field(), "partition number" | "offset") => {
+        Unusable::Malformed(error) if error.is_bad_value() => {
             (Start::Ok, ObstacleCause::Checkpoint)
         }
         Unusable::Malformed(_) => (Start::Offline, ObstacleCause::Checkpoint),

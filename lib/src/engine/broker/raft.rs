@@ -26,7 +26,7 @@ pub(super) fn open(loader: &mut Loader<'_, '_>) {
         read_snapshot(loader, snapshot);
     }
     read_log(loader, snapshot.and_then(KafkaFile::offset).unwrap_or(0));
-    loader.read(&facts.quorum_state, ObstacleCause::QuorumState, |_, _| true);
+    loader.read(&facts.quorum_state, ObstacleCause::QuorumState, |_| true);
 }
 
 /// Returns the snapshot that the node starts from. A log that ends before it is deleted.

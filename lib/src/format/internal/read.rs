@@ -6,6 +6,11 @@
 //!            a count of tagged fields, then (tag, size, value)*, all unsigned varints
 //! ```
 
+use nom::Parser;
+use nom::bytes::complete::take;
+use nom::combinator::cond;
+use nom::number::complete::{be_f64, be_i8, be_i16, be_i32, be_i64, be_u8, be_u16, be_u128};
+
 use super::layout::{Absent, FieldLayout, Fields, Kind, RecordLayout, Role};
 use super::layouts::consumer_offsets::NEWEST_CONSUMER_PROTOCOL;
 use super::secret::{is_secret_config, may_hold_secret};
@@ -138,26 +143,27 @@ impl Reader {
 
     fn single<'a>(&mut self, cursor: &mut WireCursor<'a>, layout: &FieldLayout) -> Read<Value<'a>> {
         let name = layout.name;
-        Ok(match layout.kind {
-            Kind::Bool => Value::Bool(cursor.u8(name)? != 0),
-            Kind::Int8 => Value::Int(cursor.i8(name)?.into()),
-            Kind::Int16 => Value::Int(cursor.i16(name)?.into()),
-            Kind::Uint16 => Value::Int(cursor.u16(name)?.into()),
-            Kind::Int32 => Value::Int(cursor.i32(name)?.into()),
-            Kind::Int64 => Value::Int(cursor.i64(name)?),
-            Kind::Float64 => Value::Float(cursor.f64(name)?),
-            Kind::Uuid => Value::Uuid(cursor.uuid(name)?),
+        match layout.kind {
+            Kind::Bool => cursor.parse(name, be_u8.map(|byte| Value::Bool(byte != 0))),
+            Kind::Int8 => cursor.parse(name, be_i8.map(int)),
+            Kind::Int16 => cursor.parse(name, be_i16.map(int)),
+            Kind::Uint16 => cursor.parse(name, be_u16.map(int)),
+            Kind::Int32 => cursor.parse(name, be_i32.map(int)),
+            Kind::Int64 => cursor.parse(name, be_i64.map(int)),
+            Kind::Float64 => cursor.parse(name, be_f64.map(Value::Float)),
+            Kind::Uuid => cursor
+                .parse(name, be_u128.map(u128::to_be_bytes).map(Uuid::from_bytes).map(Value::Uuid)),
             Kind::String if !self.is_flexible => {
-                let len = cursor.i16(name)?;
-                cursor.nullable(len.into(), name)?.map_or(Value::Null, Value::String)
+                let string = be_i16.flat_map(|len| cond(len >= 0, take(len as usize)));
+                Ok(cursor.parse(name, string)?.map_or(Value::Null, Value::String))
             }
-            Kind::String => self.sized(cursor, layout)?.map_or(Value::Null, Value::String),
-            Kind::Bytes => self.sized(cursor, layout)?.map_or(Value::Null, Value::Bytes),
+            Kind::String => Ok(self.sized(cursor, layout)?.map_or(Value::Null, Value::String)),
+            Kind::Bytes => Ok(self.sized(cursor, layout)?.map_or(Value::Null, Value::Bytes)),
             Kind::Struct(_) if self.is_guessing => {
-                return Err(cursor.error(DecodeErrorKind::Unsupported, "record version"));
+                Err(cursor.error(DecodeErrorKind::Unsupported, "record version"))
             }
-            Kind::Struct(fields) => Value::Struct(self.fields(cursor, fields)?),
-        })
+            Kind::Struct(fields) => self.fields(cursor, fields).map(Value::Struct),
+        }
     }
 
     fn sized<'a>(
@@ -213,6 +219,10 @@ impl Reader {
         self.values_left = self.values_left.checked_sub(1).ok_or_else(too_large)?;
         Ok(())
     }
+}
+
+fn int<'a>(number: impl Into<i64>) -> Value<'a> {
+    Value::Int(number.into())
 }
 
 fn in_version(layouts: Fields, version: i16) -> impl Iterator<Item = &'static FieldLayout> {

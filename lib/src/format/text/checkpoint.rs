@@ -27,8 +27,8 @@ impl<'a> OffsetCheckpoint<'a> {
     /// Reads the file as strictly as a broker does.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, DecodeError> {
         let entries = rows(bytes, |line, [topic, partition, offset]| {
-            let partition = line.number(partition, "partition number")?;
-            Ok(OffsetCheckpointEntry { topic, partition, offset: line.number(offset, "offset")? })
+            let partition = line.value(partition, "partition number")?;
+            Ok(OffsetCheckpointEntry { topic, partition, offset: line.value(offset, "offset")? })
         })?;
         Ok(OffsetCheckpoint { entries })
     }
@@ -59,10 +59,10 @@ impl EpochCheckpoint {
     /// Reads the file as strictly as a broker does: negative numbers are refused, disorder is not.
     pub fn parse(bytes: &[u8]) -> Result<Self, DecodeError> {
         let entries = rows(bytes, |line, [epoch, start_offset]| {
-            let epoch = line.number(epoch, "epoch")?;
-            let start_offset = line.number(start_offset, "start offset")?;
+            let epoch = line.value(epoch, "epoch")?;
+            let start_offset = line.value(start_offset, "start offset")?;
             if epoch < 0 || start_offset < 0 {
-                return Err(line.invalid("negative number"));
+                return Err(line.invalid("negative number").of_a_value());
             }
             Ok(EpochEntry { epoch, start_offset })
         })?;

@@ -18,10 +18,7 @@ impl MetaProperties {
     /// Reads the file. Comments and unknown keys are skipped.
     pub fn parse(bytes: &[u8]) -> Result<Self, DecodeError> {
         // Java takes the mark for a part of the first key, which matters unless that is a comment.
-        let has_mark = [&b"\xef\xbb\xbf"[..], b"\xff\xfe", b"\xfe\xff"]
-            .iter()
-            .any(|mark| bytes.starts_with(mark));
-        Self::read(bytes).map_err(|error| match has_mark {
+        Self::read(bytes).map_err(|error| match super::has_byte_order_mark(bytes) {
             true => DecodeError::new(DecodeErrorKind::Invalid, "text (byte-order mark)", 0),
             false => error,
         })

@@ -28,7 +28,7 @@ impl<'a> Line<'a> {
     /// The line as text. It names the causes that an editor would not show.
     fn text(&self) -> Result<&'a str, DecodeError> {
         match std::str::from_utf8(self.bytes) {
-            Ok(text) if text.starts_with('\u{feff}') => Err(self.invalid("text (byte-order mark)")),
+            Ok(_) if has_byte_order_mark(self.bytes) => Err(self.invalid("text (byte-order mark)")),
             Ok(text) if text.contains('\0') => Err(self.invalid("text (NUL bytes)")),
             Ok(text) => Ok(text),
             Err(_) => Err(self.not_utf8()),
@@ -37,7 +37,9 @@ impl<'a> Line<'a> {
 
     fn not_utf8(&self) -> DecodeError {
         self.invalid(match self.bytes {
-            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "text (UTF-16, with a byte-order mark)",
+            [0xff | 0xfe, ..] if has_byte_order_mark(self.bytes) => {
+                "text (UTF-16, with a byte-order mark)"
+            }
             _ => "text (not UTF-8)",
         })
     }
@@ -45,6 +47,16 @@ impl<'a> Line<'a> {
     fn number<T: FromStr>(&self, digits: &str, field: &'static str) -> Result<T, DecodeError> {
         digits.parse().map_err(|_| self.invalid(field))
     }
+
+    /// A number in a row of a checkpoint.
+    fn value<T: FromStr>(&self, digits: &str, field: &'static str) -> Result<T, DecodeError> {
+        self.number(digits, field).map_err(DecodeError::of_a_value)
+    }
+}
+
+/// A broker does not skip the mark, so these files are never decoded by it.
+fn has_byte_order_mark(bytes: &[u8]) -> bool {
+    matches!(bytes, [0xef, 0xbb, 0xbf, ..] | [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
 }
 
 struct Lines<'a> {

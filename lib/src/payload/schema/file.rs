@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Component, Path};
 
+use encoding_rs_io::DecodeReaderBytes;
 use serde_json::Value;
 
 use super::SchemaKind;
@@ -68,6 +69,6 @@ fn read(path: &Path) -> Result<String, Error> {
         .open(path)
         .and_then(|file| file.read_fully(&mut bytes, 0))
         .map_err(failed)?;
-    let text = str::from_utf8(&bytes[..filled]).map_err(|_| refused("not UTF-8 text"))?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    let text = DecodeReaderBytes::new(&bytes[..filled]);
+    io::read_to_string(text).map_err(|_| refused("not UTF-8 text"))
 }

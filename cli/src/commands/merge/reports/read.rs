@@ -1,13 +1,14 @@
 //! Splits a file into reports, each from its `run` line to its `summary`.
 
-use std::io::{BufRead, Read};
+use std::io::{BufRead, BufReader, Read};
+
+use encoding_rs_io::DecodeReaderBytes;
 
 use super::line::Line;
 
 /// The newest `format` of a `run` line that this release knows.
 const FORMAT: u64 = 1;
 const MAX_LINE_BYTES: u64 = 64 << 20;
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 #[derive(Debug)]
 pub struct Report {
@@ -19,7 +20,8 @@ pub struct Report {
 }
 
 /// Reads every report in `input`. The error is a message that starts with `name`.
-pub fn read(name: &str, mut input: impl BufRead) -> Result<Vec<Report>, String> {
+pub fn read(name: &str, input: impl Read) -> Result<Vec<Report>, String> {
+    let mut input = BufReader::new(DecodeReaderBytes::new(input));
     let mut reports = Vec::new();
     let mut open: Option<Report> = None;
     let mut bytes = Vec::new();
@@ -29,10 +31,7 @@ pub fn read(name: &str, mut input: impl BufRead) -> Result<Vec<Report>, String> 
         if read.map_err(|error| format!("{name}: {error}"))? == 0 {
             break;
         }
-        if number == 1 && matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
-            return Err(format!("{name}: it is in UTF-16; save it as UTF-8"));
-        }
-        let text = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes).trim_ascii();
+        let text = bytes.trim_ascii();
         if text.is_empty() {
             continue;
         }

@@ -1,5 +1,6 @@
 //! The manifest, and its file format. `docs/manifest.md` specifies it.
 
+mod line;
 mod read;
 mod spans;
 mod write;
@@ -145,7 +146,6 @@ pub struct ManifestError {
 enum ManifestErrorKind {
     Io(io::Error),
     NotAManifest,
-    Utf16,
     Newer(u64),
     Cut,
     Altered,
@@ -158,15 +158,18 @@ impl fmt::Display for ManifestError {
         match &self.cause {
             ManifestErrorKind::Io(cause) => cause.fmt(f),
             ManifestErrorKind::NotAManifest => f.write_str("not a manifest"),
-            ManifestErrorKind::Utf16 => f.write_str(
-                "the manifest was re-encoded as UTF-16, as PowerShell's `>` does: convert it to UTF-8",
-            ),
             ManifestErrorKind::Newer(version) => {
                 write!(f, "the manifest has version {version}, which needs a newer kfsck")
             }
-            ManifestErrorKind::Cut => f.write_str("the manifest is cut short: its checksum line is missing"),
-            ManifestErrorKind::Altered => f.write_str("the manifest fails its checksum: it was edited or damaged"),
-            ManifestErrorKind::Malformed { line } => write!(f, "line {line} of the manifest is malformed"),
+            ManifestErrorKind::Cut => {
+                f.write_str("the manifest is cut short: its checksum line is missing")
+            }
+            ManifestErrorKind::Altered => {
+                f.write_str("the manifest fails its checksum: it was edited or damaged")
+            }
+            ManifestErrorKind::Malformed { line } => {
+                write!(f, "line {line} of the manifest is malformed")
+            }
         }
     }
 }

@@ -118,7 +118,7 @@ impl Read for Stream {
 fn classify(error: io::Error) -> io::Error {
     if error.raw_os_error().is_some() || error.kind() == ErrorKind::UnexpectedEof {
         error
-    } else if error.to_string().contains("memory") {
+    } else if needs_a_larger_window(&error) {
         io::Error::new(
             ErrorKind::OutOfMemory,
             "its compression needs a larger window than `Limits::max_window_bytes` allows",
@@ -126,6 +126,16 @@ fn classify(error: io::Error) -> io::Error {
     } else {
         corrupt(error.to_string())
     }
+}
+
+fn needs_a_larger_window(error: &io::Error) -> bool {
+    use zstd::zstd_safe::zstd_sys::ZSTD_ErrorCode::ZSTD_error_frameParameter_windowTooLarge;
+    // The zstd crate keeps only the name of an error's code.
+    let too_large = (ZSTD_error_frameParameter_windowTooLarge as usize).wrapping_neg();
+    error.get_ref().is_some_and(|cause| {
+        matches!(cause.downcast_ref(), Some(liblzma::stream::Error::MemLimit))
+            || cause.to_string() == zstd::zstd_safe::get_error_name(too_large)
+    })
 }
 
 struct StreamCursor {

@@ -1,0 +1,72 @@
+//! The lines of a manifest, format 1. Stored manifests must keep opening, so only add to them.
+
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use crate::base::Offset;
+
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(super) enum ManifestLine {
+    #[serde(rename = "kfsck-manifest")]
+    Header {
+        version: u64,
+    },
+    LogDir {
+        path: String,
+        whole: bool,
+        cluster_id: Option<String>,
+        node_id: Option<i32>,
+        directory_id: Option<String>,
+    },
+    Partition(PartitionLine),
+    /// A file that could not be read has no hash.
+    File {
+        name: String,
+        size: u64,
+        blake3: Option<String>,
+    },
+    Foreign {
+        name: String,
+    },
+    Flaw(FlawLine),
+    Ranges {
+        digests: String,
+    },
+    /// The hash of all lines before it.
+    Checksum {
+        blake3: String,
+    },
+    /// Later releases may add types without raising the version.
+    #[serde(other)]
+    Unknown,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize)]
+pub(super) struct PartitionLine {
+    pub(super) name: String,
+    pub(super) topic_id: Option<String>,
+    pub(super) partial: Option<bool>,
+    pub(super) start: Offset,
+    pub(super) end: Offset,
+    pub(super) high_watermark: Option<Offset>,
+    pub(super) log_start: Option<Offset>,
+    pub(super) first_dirty: Option<Offset>,
+    pub(super) compacted: Option<bool>,
+    /// Each epoch in the batches, with its first and its last offset.
+    pub(super) epochs: Vec<(i32, Offset, Offset)>,
+    pub(super) epoch_checkpoint: Vec<(i32, Offset)>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize)]
+pub(super) struct FlawLine {
+    pub(super) code: String,
+    pub(super) severity: String,
+    pub(super) file: String,
+    pub(super) first: Offset,
+    /// A flaw at the end of a log has none.
+    pub(super) last: Option<Offset>,
+}
