@@ -196,6 +196,7 @@ impl FusedIterator for TransactionIndex<'_> {}
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::DecodeErrorKind;
 
     #[test]
     fn offset_entries_are_relative_and_end_at_the_padding() {

@@ -104,10 +104,12 @@ fn a_wrong_last_base_offset_is_caught_after_a_crash_too() {
 }
 
 #[test]
-fn a_wrong_base_offset_between_gaps_names_bounds() {
+fn a_wrong_base_offset_between_gaps_names_bounds_unless_one_bit_places_it() {
     let dir =
         LogDir::stopped(&(0..8).fold(Log::default(), |log, _| log.fill(1).skip(5)).roll().fill(1));
     edit_batch(&dir, "t-0/0.log", 2, |batch| batch[5] ^= 0x10);
+    assert_alarms(&dir, &["error batch-offset-wrong 30-39"]);
+    edit_batch(&dir, "t-0/0.log", 2, |batch| batch[5] ^= 0x03);
     assert_alarms(&dir, &["error batch-offset-wrong 25-44?"]);
 }
 

@@ -248,12 +248,14 @@ impl<'a> ReplicaSet<'a> {
         let print = &self.members[member].print;
         let ends = self.members.iter().enumerate().filter(|&(at, _)| at != member);
         let end_of_others = ends.map(|(_, other)| other.print.end).max().unwrap_or(0);
+        // The batches after one that claims too much look misnumbered, and are not compared.
+        let has_misnumbered = print.flaws.iter().any(|flaw| flaw.is_misnumbering);
         let reaches_the_end = |difference: &Difference| {
             matches!(
                 difference.cause,
                 DifferenceKind::Content | DifferenceKind::Missing | DifferenceKind::Undecodable
             ) && difference.blames(member)
-                && *difference.offsets.end() >= end_of_others - 1
+                && (has_misnumbered || *difference.offsets.end() >= end_of_others - 1)
         };
         match self.differences.iter().any(reaches_the_end) {
             true => print.end.min(print.high_watermark.unwrap_or(0).max(end_of_others)),

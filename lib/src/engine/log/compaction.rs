@@ -32,6 +32,11 @@ impl Compaction {
         self.inner_gaps += inner_gaps;
     }
 
+    /// Replaces the count of gaps, once some have turned out to be wrong offsets.
+    pub(super) fn recount(&mut self, inner_gaps: u64) {
+        self.inner_gaps = inner_gaps;
+    }
+
     /// Whether the cleaner has been at work here, or on the leader that this replica copied.
     pub(crate) fn has_run(&self) -> bool {
         self.is_checkpointed == Some(true)

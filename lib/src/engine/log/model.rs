@@ -10,7 +10,7 @@ use super::files::is_finished_swap;
 use super::survey::partition::PartitionFacts;
 use super::survey::segment::{SegmentFacts, SegmentRole};
 use super::survey::stretches::Stretch;
-use super::{damage, gaps, placement};
+use super::{damage, gaps, misnumbering};
 use crate::base::{Offset, Offsets, Position};
 
 /// It is a function of the survey's facts, the checkpoints and the topic's settings.
@@ -65,7 +65,7 @@ impl<'f> LogModel<'f> {
             model.compaction.see(segment.facts.has_cleaned_batches(), 0);
         }
         // The order matters: each step leaves out what an earlier fault accounts for.
-        placement::place(&mut model);
+        misnumbering::find(&mut model);
         damage::locate(&mut model);
         gaps::find(&mut model);
         epochs::verify(&mut model);
@@ -177,15 +177,6 @@ impl<'f> SegmentModel<'f> {
     /// Whether offsets lie too far above the base for an index, whose entries then mean nothing.
     pub(crate) fn overflows(&self) -> bool {
         self.next_offset().saturating_sub(self.facts.base()) > i64::from(i32::MAX) + 1
-    }
-
-    /// How often offsets jump between two batches that touch.
-    pub(super) fn inner_gaps(&self) -> u64 {
-        let jumps = self.trusted.windows(2).filter(|pair| {
-            pair[0].bytes.end == pair[1].bytes.start
-                && pair[0].last.saturating_add(1) < pair[1].first
-        });
-        jumps.count() as u64 + self.trusted.iter().map(|stretch| stretch.inner_gaps).sum::<u64>()
     }
 
     /// The fault of wrong offsets from `from` to `to`. The batch after them sees them too.

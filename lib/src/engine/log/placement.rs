@@ -1,294 +1,350 @@
-//! Offset order: within a segment, against its name and against the next one.
+//! Where the batches of one file truly belong.
 //!
-//! The base offset lies outside the checksum. Where two stretches of batches are out of order, the
-//! wrong one is the one that would exactly fill the room between its other neighbours.
+//! The base offset lies outside the checksum. Batches keep the one they have while that fits, and
+//! get another only where the evidence leaves one choice.
 
-use super::fault::{Impact, LogFault, LogFaultKind};
-use super::model::{LogModel, Misnumbered, SegmentModel};
-use super::survey::index_audit::IndexMismatchKind;
-use super::survey::stretches::Stretch;
-use crate::base::Offset;
-use crate::engine::finding::Loss;
-use crate::format::FileKind;
+use std::collections::BTreeMap;
+use std::ops::Range;
 
-/// How well a stretch would fit some room, worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Fit {
-    No,
-    Loosely,
-    WithOneBitFlipped,
-    Exactly,
+use crate::base::{Offset, Position};
+
+/// Outweighs any number of batches that nothing bears out.
+const BORNE_OUT: u64 = 1 << 40;
+/// More offsets than a byte holds under any likely compression.
+const MAX_OFFSETS_PER_BYTE: i64 = 64;
+
+/// What is known of a file's offsets from outside it.
+#[derive(Clone, Debug)]
+pub(crate) struct FileBounds {
+    pub(crate) size: u64,
+    /// The offset in its name.
+    pub(crate) base: Option<Offset>,
+    /// The base of the next segment, or where a clean stop left the log.
+    pub(crate) end: Option<Offset>,
+    /// Other offsets at which a batch is known to have ended.
+    pub(crate) landmarks: Vec<Offset>,
+    /// Whether compaction may have left gaps.
+    pub(crate) has_gaps: bool,
 }
 
-/// The offsets from `first` to before `end`.
-#[derive(Clone, Copy, Debug)]
-struct Room {
-    first: Offset,
-    end: Option<Offset>,
+/// Batches that touch and whose offsets follow on, so that they are right or wrong together.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct OffsetClaim {
+    pub(crate) bytes: Range<Position>,
+    pub(crate) first: Offset,
+    /// How many offsets it spans.
+    pub(crate) span: i64,
+    pub(crate) batches: u64,
+    /// The shifts that index entries call for. Zero bears the stored offsets out.
+    pub(crate) hints: Vec<i64>,
+    /// Whether its offsets lie under a checksum, as those inside a v0 wrapper do.
+    pub(crate) is_pinned: bool,
 }
 
-impl Room {
-    fn fit(self, stretch: &Stretch) -> Fit {
-        let slack =
-            self.end.map(|end| end.saturating_sub(self.first).saturating_sub(stretch.span()));
-        let starts = self.first..=self.first.saturating_add(slack.unwrap_or(i32::MAX.into()));
-        match slack {
-            Some(0) => Fit::Exactly,
-            Some(..0) => Fit::No,
-            _ if (0..64).any(|bit| starts.contains(&(stretch.first ^ (1 << bit)))) => {
-                Fit::WithOneBitFlipped
-            }
-            _ => Fit::Loosely,
-        }
+impl OffsetClaim {
+    fn end(&self) -> Offset {
+        self.first.saturating_add(self.span)
+    }
+
+    /// Whether another file says that it begins at `first`.
+    pub(super) fn is_indexed_at(&self, first: Offset, bounds: &FileBounds) -> bool {
+        self.hints.contains(&first.wrapping_sub(self.first))
+            || bounds.landmarks.contains(&first.saturating_add(self.span))
     }
 }
 
-/// The verdict on one file's stretches.
-struct Sorting {
-    floor: Offset,
-    trusted: Vec<Stretch>,
-    wrong: Vec<(Stretch, Room)>,
-    /// The first offset, when the whole file starts below its name.
-    below_name: Option<Offset>,
+/// The nearest settled offset on one side of a claim.
+#[derive(Clone, Copy)]
+struct Neighbour {
+    offset: Option<Offset>,
+    /// Whether no bytes lie between, in which offsets could hide.
+    touches: bool,
 }
 
-pub(super) fn place(model: &mut LogModel<'_>) {
-    for index in 0..model.segments.len() {
-        let segment = &model.segments[index];
-        let clean_end = match segment.is_live() && model.durability.is_clean() {
-            true => model.durability.flushed_end(),
-            false => None,
+impl Neighbour {
+    fn tight(self) -> Option<Offset> {
+        self.offset.filter(|_| self.touches)
+    }
+}
+
+struct Numbering<'a> {
+    claims: &'a [OffsetClaim],
+    bounds: &'a FileBounds,
+    /// The true first offset of each claim, once that is settled.
+    placed: Vec<Option<Offset>>,
+}
+
+/// The true first offset of each claim, or `None` where it is not proven. Those that are given rise.
+pub(crate) fn place(claims: &[OffsetClaim], bounds: &FileBounds) -> Vec<Option<Offset>> {
+    let mut numbering = Numbering { claims, bounds, placed: vec![None; claims.len()] };
+    if numbering.is_misnamed() {
+        return claims.iter().map(|claim| Some(claim.first)).collect();
+    }
+    numbering.believe_the_heaviest_chain();
+    let doubted = numbering.doubt_jumps();
+    numbering.place_the_rest();
+    numbering.restore(&doubted);
+    numbering.placed
+}
+
+impl Numbering<'_> {
+    /// Whether the file is whole and in order, and only its name is wrong.
+    fn is_misnamed(&self) -> bool {
+        let Some((first, last)) = self.claims.first().zip(self.claims.last()) else {
+            return false;
         };
-        let end = segment.ceiling.or(clean_end);
-        let mut sorting = Sorting::of(&segment.facts.stretches, segment.facts.base(), end);
-        if let Some(room) = room_for_last_stretch(model, segment, &sorting) {
-            sorting.reject_last(room);
-        }
-        let of_the_file = [overlap(model, index, &sorting), below_name(model, index, &sorting)];
-        model.faults.extend(of_the_file.into_iter().flatten());
-        sorting.wrong.sort_by_key(|(stretch, _)| stretch.bytes.start);
-        for group in sorting.wrong.chunk_by(|(a, _), (b, _)| a.bytes.end == b.bytes.start) {
-            add_misnumbered(model, index, group);
-        }
-        model.segments[index].trusted = sorting.trusted;
-        model.compaction.see(false, model.segments[index].inner_gaps());
+        let fills_its_room = self.bounds.base.zip(self.bounds.end).is_some_and(|(base, end)| {
+            self.claims.len() == 1 && end.checked_sub(base) == Some(first.span)
+        });
+        (0..self.bounds.base.unwrap_or(0)).contains(&first.first)
+            && first.batches > 1
+            && !fills_its_room
+            && (first.bytes.start, last.bytes.end) == (0, self.bounds.size)
+            && self.claims.windows(2).all(|pair| {
+                pair[0].bytes.end == pair[1].bytes.start && pair[0].end() <= pair[1].first
+            })
     }
-}
 
-impl Sorting {
-    fn of(stretches: &[Stretch], base: Offset, end: Option<Offset>) -> Self {
-        let mut sorting =
-            Sorting { floor: base, trusted: Vec::new(), wrong: Vec::new(), below_name: None };
-        let mut rest = stretches;
-        while let Some((stretch, later)) = rest.split_first() {
-            let room = Room {
-                first: sorting.next_free(0),
-                end: later.first().map(|next| next.first).or(end),
-            };
-            if stretch.first >= room.first && stretch.last >= stretch.first {
-                sorting.trusted.push(stretch.clone());
-            } else if sorting.trusted.is_empty()
-                && sorting.wrong.is_empty()
-                && is_misnamed(stretch, room)
-            {
-                sorting.below_name = Some(stretch.first);
-                sorting.floor = stretch.first;
+    /// Whether another file, or the file's name, agrees with the stored offsets.
+    fn is_borne_out(&self, claim: &OffsetClaim) -> bool {
+        claim.hints.contains(&0)
+            || (claim.bytes.start == 0 && Some(claim.first) == self.bounds.base)
+            || (claim.bytes.end == self.bounds.size && Some(claim.end()) == self.bounds.end)
+            || self.bounds.landmarks.contains(&claim.end())
+    }
+
+    /// Whether the file could hold these offsets at all. An old cleaner overflowed closed segments.
+    fn is_possible(&self, claim: &OffsetClaim) -> bool {
+        let base = self.bounds.base.unwrap_or(0);
+        let is_below_end = self.bounds.end.is_some_and(|end| claim.first < end);
+        let is_within_reach = claim.first.saturating_sub(base) <= i32::MAX.into();
+        claim.first >= base
+            && claim.span > 0
+            && claim.end() < Offset::MAX
+            && (is_below_end
+                || self.bounds.base.is_none()
+                || (is_within_reach && (self.bounds.end.is_none() || self.is_borne_out(claim))))
+    }
+
+    /// Settles the claims that rise and together have the most to say for them.
+    fn believe_the_heaviest_chain(&mut self) {
+        // By the offset after a chain: its weight, which rises with the key, and its last claim.
+        let mut chains = BTreeMap::<Offset, (u64, usize)>::new();
+        let mut before = vec![None; self.claims.len()];
+        for (index, claim) in self.claims.iter().enumerate() {
+            if !self.is_possible(claim) {
                 continue;
-            } else if let Some(room) = sorting.room_for_previous(rest, room) {
-                sorting.reject_last(room);
-                continue;
-            } else {
-                sorting.reject(stretch.clone(), room);
             }
-            rest = later;
+            let best_below = |offset| chains.range(..=offset).next_back().map(|(_, &chain)| chain);
+            let previous = best_below(claim.first);
+            let own = claim.batches + if self.is_borne_out(claim) { BORNE_OUT } else { 0 };
+            let weight = previous.map_or(0, |(weight, _)| weight).saturating_add(own);
+            if best_below(claim.end()).is_some_and(|(rival, _)| rival >= weight) {
+                continue;
+            }
+            before[index] = previous.map(|(_, previous)| previous);
+            while let Some((&end, _)) =
+                chains.range(claim.end()..).next().filter(|(_, chain)| chain.0 <= weight)
+            {
+                chains.remove(&end);
+            }
+            chains.insert(claim.end(), (weight, index));
         }
-        sorting
-    }
-
-    /// The first offset after the trusted stretches, leaving out the last `ignored` of them.
-    fn next_free(&self, ignored: usize) -> Offset {
-        self.trusted
-            .iter()
-            .nth_back(ignored)
-            .map_or(self.floor, |stretch| stretch.last.saturating_add(1))
-    }
-
-    /// The room of the last trusted stretch, if it is likelier to be wrong than the first of `rest`.
-    fn room_for_previous(&self, rest: &[Stretch], own_room: Room) -> Option<Room> {
-        let (previous, stretch) = (self.trusted.last()?, &rest[0]);
-        let room = Room { first: self.next_free(1), end: Some(stretch.first) };
-        let was_corrected =
-            self.wrong.last().is_some_and(|(wrong, _)| wrong.bytes == previous.bytes);
-        if was_corrected || stretch.first < self.floor || stretch.last < stretch.first {
-            return None;
-        }
-        // Where both fit alike, blame the side with fewer batches in the way.
-        const LOOK: usize = 64;
-        let in_the_way = self
-            .trusted
-            .iter()
-            .rev()
-            .take(LOOK)
-            .take_while(|earlier| earlier.last >= stretch.first);
-        let too_low = rest.iter().take(LOOK).take_while(|later| later.first <= previous.last);
-        let batches = |stretch: &Stretch| stretch.batches;
-        let (earlier, later): (u64, u64) =
-            (in_the_way.map(batches).sum(), too_low.map(batches).sum());
-        ((room.fit(previous), later) > (own_room.fit(stretch), earlier)).then_some(room)
-    }
-
-    fn reject_last(&mut self, room: Room) {
-        if let Some(last) = self.trusted.pop() {
-            self.reject(last, room);
+        let last = chains.last_key_value().map(|(_, &(_, last))| last);
+        for index in std::iter::successors(last, |&index| before[index]) {
+            self.placed[index] = Some(self.claims[index].first);
         }
     }
 
-    fn reject(&mut self, stretch: Stretch, room: Room) {
-        if room.fit(&stretch) == Fit::Exactly {
-            let last = room.first.saturating_add(stretch.span() - 1);
-            self.trusted.push(Stretch { first: room.first, last, ..stretch.clone() });
+    /// Unsettles what rises well enough, but jumps where nothing explains a jump.
+    fn doubt_jumps(&mut self) -> Vec<usize> {
+        let settled: Vec<_> =
+            (0..self.claims.len()).filter(|&at| self.placed[at].is_some()).collect();
+        let is_doubtful = |number: usize| {
+            let (index, claim) = (settled[number], &self.claims[settled[number]]);
+            let previous = number.checked_sub(1).map(|previous| settled[previous]);
+            let left = self.left_of(index, previous);
+            let right = self.right_of(index, settled.get(number + 1).copied());
+            let jump = left.offset.map_or(0, |left| claim.first.saturating_sub(left));
+            let overshoots = jump > 0 && right.offset.is_some_and(|right| claim.end() > right);
+            let jumps_on_one_side = match (left.tight(), right.tight()) {
+                (Some(_), None) => jump > 0,
+                (None, Some(right)) => claim.end() != right,
+                _ => false,
+            };
+            let passed_over =
+                claim.bytes.start - previous.map_or(0, |at| self.claims[at].bytes.end);
+            let is_too_far = !left.touches
+                && right.offset.is_none()
+                && jump / MAX_OFFSETS_PER_BYTE > passed_over as i64;
+            let is_odd = is_too_far || (claim.batches == 1 && jumps_on_one_side);
+            !self.is_borne_out(claim)
+                && !claim.is_pinned
+                && (overshoots || (is_odd && !self.bounds.has_gaps))
+        };
+        let doubted: Vec<_> =
+            (0..settled.len()).filter(|&at| is_doubtful(at)).map(|at| settled[at]).collect();
+        doubted.iter().for_each(|&index| self.placed[index] = None);
+        doubted
+    }
+
+    /// Several batches that agree with each other stand, if no better place was found for them.
+    fn restore(&mut self, doubted: &[usize]) {
+        for &index in doubted {
+            let is_settled = |at: &usize| self.placed[*at].is_some();
+            let left = self.left_of(index, (0..index).rfind(is_settled));
+            let next = (index + 1..self.claims.len()).find(is_settled);
+            let (right, claim) = (self.right_of(index, next), &self.claims[index]);
+            let fits = left.offset <= Some(claim.first)
+                && right.offset.is_some_and(|right| next.is_none() || claim.end() <= right);
+            if self.placed[index].is_none() && claim.batches > 1 && fits {
+                self.placed[index] = Some(claim.first);
+            }
         }
-        self.wrong.push((stretch, room));
     }
-}
 
-/// Whether a first stretch below the file's name is the name's fault, not its own.
-fn is_misnamed(stretch: &Stretch, room: Room) -> bool {
-    let fits = match room.fit(stretch) {
-        Fit::No => false,
-        Fit::Exactly => true,
-        Fit::Loosely | Fit::WithOneBitFlipped => stretch.batches == 1,
-    };
-    !fits && (0..=stretch.last).contains(&stretch.first)
-}
-
-/// The room of a last stretch that no later batch contradicts, but other files do.
-fn room_for_last_stretch(
-    model: &LogModel<'_>,
-    segment: &SegmentModel<'_>,
-    sorting: &Sorting,
-) -> Option<Room> {
-    let last = sorting.trusted.last()?;
-    let first = sorting.next_free(1);
-    if !segment.is_live() || last.first == first || segment.ceiling == last.last.checked_add(1) {
-        return None;
-    }
-    if let Some(ceiling) = segment.ceiling.filter(|&ceiling| last.last >= ceiling) {
-        let room = Room { first, end: Some(ceiling) };
-        let fit = room.fit(last);
-        return (fit == Fit::Exactly || (fit != Fit::No && last.first >= ceiling)).then_some(room);
-    }
-    let (durability, is_last_segment) = (&model.durability, segment.ceiling.is_none());
-    let clean_end =
-        if is_last_segment && durability.is_clean() { durability.flushed_end() } else { None };
-    // After damage, the end of a clean stop is all that there is to go by.
-    if let Some(end) = clean_end.filter(|&end| last.last >= end) {
-        let start = end.saturating_sub(last.span());
-        if start > first && last.batches == 1 && (start ^ last.first).count_ones() == 1 {
-            return Some(Room { first: start, end: Some(end) });
+    fn left_of(&self, index: usize, settled: Option<usize>) -> Neighbour {
+        let start = self.claims[index].bytes.start;
+        match settled.map(|at| (&self.claims[at], self.placed[at])) {
+            Some((left, placed)) => Neighbour {
+                offset: placed.map(|first| first.saturating_add(left.span)),
+                touches: left.bytes.end == start,
+            },
+            None => Neighbour { offset: self.bounds.base, touches: start == 0 },
         }
     }
-    // The log once ended where this stretch would end without the jump before it.
-    let end = first.checked_add(last.span())?;
-    let mut snapshots = model.facts.listing.live(FileKind::ProducerSnapshot);
-    let is_in_the_jump = end < last.first && is_last_segment && !model.compaction.has_run();
-    let was_the_end =
-        durability.flushed_end() == Some(end) || snapshots.any(|file| file.offset() == Some(end));
-    let mut wrong_times = segment.facts.time_index.iter().flat_map(|index| &index.mismatches);
-    let time_index_agrees = wrong_times.any(|mismatch| {
-        mismatch.kind == IndexMismatchKind::WrongTime
-            && last.bytes.contains(&mismatch.seen_to)
-            && mismatch.last_offset == end - 1
-    });
-    // A log that is never cleaned has no gaps, and no file has heard of these offsets.
-    let is_one_bit_off = is_last_segment
-        && last.batches == 1
-        && (first ^ last.first).count_ones() == 1
-        && model.compaction.is_compacted() == Some(false)
-        && !model.is_metadata_log()
-        && durability.known_end().is_none_or(|known| last.last >= known && end >= known);
-    (clean_end == Some(end)
-        || (was_the_end && is_in_the_jump)
-        || time_index_agrees
-        || is_one_bit_off)
-        .then_some(Room { first, end: Some(end) })
-}
 
-/// `group` are wrong stretches that touch.
-fn add_misnumbered(model: &mut LogModel<'_>, index: usize, group: &[(Stretch, Room)]) {
-    let segment = &model.segments[index];
-    let ((first, first_room), (last, last_room)) = (&group[0], &group[group.len() - 1]);
-    let (bytes, stored) = (first.bytes.start..last.bytes.end, first.first..=last.last);
-    let is_exact = group.len() == 1 && first_room.fit(first) == Fit::Exactly;
-    let correction = is_exact.then(|| first_room.first.wrapping_sub(first.first));
-    let room = last_room.end.map(|end| first_room.first..=end.saturating_sub(1));
-    let room = room.filter(|room| !room.is_empty());
+    fn right_of(&self, index: usize, settled: Option<usize>) -> Neighbour {
+        let end = self.claims[index].bytes.end;
+        match settled {
+            Some(at) => {
+                Neighbour { offset: self.placed[at], touches: self.claims[at].bytes.start == end }
+            }
+            None => Neighbour { offset: self.bounds.end, touches: end == self.bounds.size },
+        }
+    }
 
-    let offsets = room.clone().unwrap_or(stored.clone());
-    let batches = group.iter().map(|(stretch, _)| stretch.batches).sum();
-    let kind = LogFaultKind::Misnumbered { stored, batches, correction };
-    let fault = model.add(LogFault {
-        segment: Some(index),
-        bytes: Some(bytes.clone()),
-        loss: segment.facts.role.has_log_offsets().then_some(Loss { offsets, is_exact }),
-        hole: if segment.is_live() { room } else { None },
-        ..LogFault::new(kind, Impact::Proven, segment.facts.log().path())
-    });
-    model.segments[index].misnumbered.push(Misnumbered { bytes, correction, fault });
-}
+    fn place_the_rest(&mut self) {
+        let mut start = 0;
+        while start < self.claims.len() {
+            let unsettled = self.placed[start..].iter().take_while(|first| first.is_none());
+            let group = start..start + unsettled.count();
+            start = group.end + 1;
+            if group.is_empty() {
+                continue;
+            }
+            let mut previous = group.start.checked_sub(1);
+            let next = Some(group.end).filter(|&next| next < self.claims.len());
+            let sides = (self.left_of(group.start, previous), self.right_of(group.end - 1, next));
+            if self.fill_exactly(group.clone(), sides) {
+                continue;
+            }
+            for index in group {
+                let sides = (self.left_of(index, previous), self.right_of(index, next));
+                self.placed[index] = self.only_place(&self.claims[index], sides);
+                previous = self.placed[index].map(|_| index).or(previous);
+            }
+        }
+    }
 
-fn overlap(model: &LogModel<'_>, index: usize, sorting: &Sorting) -> Option<LogFault> {
-    let shared = model.segments[index].ceiling?..=sorting.trusted.last()?.last;
-    let next = model.segments[index + 1].facts.log();
-    Some(LogFault {
-        segment: Some(index),
-        loss: Some(Loss::new(shared, true)?),
-        ..LogFault::new(LogFaultKind::Overlap, Impact::Proven, next.path())
-    })
-}
+    /// Settles claims that fill the bytes and the offsets between their neighbours.
+    fn fill_exactly(&mut self, group: Range<usize>, (left, right): (Neighbour, Neighbour)) -> bool {
+        let (placed, group) = (&mut self.placed[group.clone()], &self.claims[group]);
+        let Some((mut first, end)) = left.tight().zip(right.tight()) else { return false };
+        let reached = group.iter().try_fold(first, |next, claim| {
+            next.checked_add(claim.span).filter(|_| claim.span > 0 && !claim.is_pinned)
+        });
+        let fills = reached == Some(end)
+            && group.windows(2).all(|pair| pair[0].bytes.end == pair[1].bytes.start);
+        if !fills {
+            return false;
+        }
+        for (claim, placed) in group.iter().zip(placed) {
+            *placed = Some(first);
+            first += claim.span;
+        }
+        true
+    }
 
-fn below_name(model: &LogModel<'_>, index: usize, sorting: &Sorting) -> Option<LogFault> {
-    let facts = model.segments[index].facts;
-    let offsets = sorting.below_name?..=(facts.base() - 1).min(sorting.trusted.last()?.last);
-    Some(LogFault {
-        segment: Some(index),
-        loss: Some(Loss { offsets, is_exact: true }),
-        ..LogFault::new(LogFaultKind::BelowName, Impact::Proven, facts.log().path())
-    })
+    /// The first offset of a claim, if two independent signs point at one and the same.
+    fn only_place(
+        &self,
+        claim: &OffsetClaim,
+        (left, right): (Neighbour, Neighbour),
+    ) -> Option<Offset> {
+        let lowest = left.offset.unwrap_or(0);
+        let end = right.offset.unwrap_or(lowest.saturating_add(i32::MAX.into()));
+        let room = lowest..=end.saturating_sub(claim.span);
+        let aligned = [left.tight(), right.tight().map(|end| end.saturating_sub(claim.span))];
+        let is_alone = claim.batches == 1;
+        // A log without gaps goes on where its neighbour ends. In one with gaps that is a guess.
+        let by_neighbour = |first| !self.bounds.has_gaps && aligned.contains(&Some(first));
+        let by_index = |first| claim.is_indexed_at(first, self.bounds);
+        let by_one_bit = |first: Offset| is_alone && (first ^ claim.first).count_ones() == 1;
+        // Damage that ran into the field from before has left its last bytes.
+        let by_remnant = |first: Offset| {
+            is_alone && !left.touches && first as u8 == claim.first as u8 && first != claim.first
+        };
+        let is_enclosed = left.tight().and(right.tight()).is_some();
+        let is_proven = |first| match by_neighbour(first) {
+            true => {
+                by_index(first) || by_one_bit(first) || by_remnant(first) || first == claim.first
+            }
+            // Any value of the lowest byte is one bit away from some offset nearby.
+            false => {
+                by_one_bit(first)
+                    && (by_index(first) || (is_enclosed && first as u8 == claim.first as u8))
+            }
+        };
+        let flips = (0..64).map(|bit| claim.first ^ (1 << bit));
+        let mut places: Vec<_> = (aligned.into_iter().flatten().chain(flips))
+            .filter(|&first| room.contains(&first) && is_proven(first))
+            .collect();
+        places.sort_unstable();
+        places.dedup();
+        if places.iter().any(|&first| by_index(first)) {
+            places.retain(|&first| by_index(first));
+        }
+        match places[..] {
+            [first] if claim.span > 0 && !claim.is_pinned => Some(first),
+            _ => None,
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// Sorts batches of ten offsets that claim these first offsets, in a segment from 100 to `end`.
-    /// It gives the first offsets that are believed, and those that are called wrong.
-    fn sort(firsts: &[Offset], end: Option<Offset>) -> (Vec<Offset>, Vec<Offset>) {
-        let stretch = |(at, &first): (u64, &Offset)| Stretch {
+    /// Places batches of ten offsets that claim these first offsets, in a segment from 100 to `end`.
+    fn placed(firsts: &[Offset], end: Option<Offset>, has_gaps: bool) -> Vec<Option<Offset>> {
+        let claim = |(at, &first): (u64, &Offset)| OffsetClaim {
             bytes: at * 100..(at + 1) * 100,
             first,
-            last: first + 9,
+            span: 10,
             batches: 1,
-            inner_gaps: 0,
+            ..OffsetClaim::default()
         };
-        let sorting = Sorting::of(&Vec::from_iter((0..).zip(firsts).map(stretch)), 100, end);
-        let wrong = sorting.wrong.iter().map(|(stretch, _)| stretch.first).collect();
-        (sorting.trusted.iter().map(|stretch| stretch.first).collect(), wrong)
+        let size = firsts.len() as u64 * 100;
+        let bounds = FileBounds { size, base: Some(100), end, landmarks: Vec::new(), has_gaps };
+        place(&Vec::from_iter((0..).zip(firsts).map(claim)), &bounds)
     }
 
     #[test]
     fn a_batch_that_fills_the_room_between_its_neighbours_is_put_there() {
-        assert_eq!(sort(&[100, 110 ^ 4096, 120], Some(130)), (vec![100, 110, 120], vec![4206]));
-        assert_eq!(sort(&[100, 110 ^ 64, 120], Some(130)), (vec![100, 110, 120], vec![46]));
+        for wrong in [110 ^ 4096, 110 ^ 64, 12345] {
+            assert_eq!(placed(&[100, wrong, 120], Some(130), true), [100, 110, 120].map(Some));
+        }
     }
 
     #[test]
     fn a_batch_with_more_room_than_it_needs_gets_no_offsets() {
-        assert_eq!(sort(&[100, 7, 150], Some(160)), (vec![100, 150], vec![7]));
+        assert_eq!(placed(&[100, 7, 150], Some(160), false), [Some(100), None, Some(150)]);
     }
 
     #[test]
-    fn gaps_alone_make_no_batch_wrong() {
-        assert_eq!(sort(&[100, 150, 900], None), (vec![100, 150, 900], vec![]));
+    fn a_last_batch_that_is_one_bit_off_is_moved_only_in_a_log_without_gaps() {
+        assert_eq!(placed(&[100, 110 ^ 1024], None, false), [100, 110].map(Some));
+        assert_eq!(placed(&[100, 110 ^ 1024], None, true), [100, 110 ^ 1024].map(Some));
     }
 }

@@ -9,16 +9,15 @@ use super::fringes::Fringe;
 use super::holes::{Hole, HolePlace};
 use super::islands::{self, Island};
 use super::local::LocalLog;
-use super::numbering::{self, FileBounds};
 use super::piece::{Piece, PieceOrigin, identity_at};
 use super::revival::{self, Occupied};
-use super::{PartitionEvidence, reading};
+use super::{PartitionEvidence, numbering, reading};
 use crate::analysis::salvage::folder::Folder;
 use crate::analysis::salvage::item::SalvageKind;
 use crate::base::{Error, Offset, OffsetSet, Offsets, Uuid, overlap};
 use crate::engine::cluster::meta_properties;
 use crate::engine::finding::words;
-use crate::engine::log::topic_id;
+use crate::engine::log::{FileBounds, topic_id};
 use crate::engine::run::Resources;
 use crate::format::{EpochHistory, FileKind, FileState};
 use crate::io::{KafkaFile, Partition, Segment};
@@ -400,9 +399,14 @@ impl Donor {
             }
             let (runs, mut discards) =
                 reading::read(&segment, has_gaps, &Default::default(), resources)?;
-            let bounds =
-                FileBounds { base: segment.log.offset(), end, landmarks: Vec::new(), has_gaps };
-            let (mut pieces, unplaced) = numbering::settle(runs, &bounds);
+            let bounds = FileBounds {
+                size: segment.log.size(),
+                base: segment.log.offset(),
+                end,
+                landmarks: Vec::new(),
+                has_gaps,
+            };
+            let (mut pieces, unplaced) = numbering::settle(&runs, &bounds);
             discards.extend(unplaced);
             for island in islands::all_in(&pieces, &discards).into_iter().rev() {
                 if island.is_doubtful(&pieces) {

@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
-use super::PartitionEvidence;
-use super::numbering::{self, FileBounds};
 use super::piece::{Mends, Piece, PieceOrigin, identity_at};
 use super::reading::{self, DiscardReason, DiscardedBytes};
+use super::{PartitionEvidence, numbering};
 use crate::analysis::salvage::folder::Folder;
 use crate::analysis::salvage::item::SalvageKind;
 use crate::base::{Error, Offset, OffsetSet};
@@ -233,22 +232,8 @@ fn sort(
     let (runs, mut discards) =
         reading::read(&segment.segment, has_gaps, &cuts, evidence.resources)?;
 
-    let checkpointed = evidence.checkpointed;
-    let snapshots = evidence.facts.listing.live(FileKind::ProducerSnapshot);
-    let snapshots = snapshots.filter_map(KafkaFile::offset);
-    let clean_end = checkpointed
-        .recovery_point
-        .filter(|&end| evidence.model.durability.is_clean() && end > segment.base());
-    let landmarks = snapshots.chain(checkpointed.recovery_point).chain(checkpointed.high_watermark);
-    // Any offset would be the end of a foreign segment at one of the other bases.
-    let is_inside = |&end: &Offset| end > segment.base() && ceiling.is_none_or(|next| end <= next);
-    let bounds = FileBounds {
-        base: file.offset(),
-        end: ceiling.or(clean_end).filter(|_| segment.role != SegmentRole::Alone),
-        landmarks: landmarks.filter(is_inside).collect(),
-        has_gaps,
-    };
-    let (pieces, mut unplaced) = numbering::settle(runs, &bounds);
+    let bounds = evidence.model.bounds_of(segment, ceiling, has_gaps);
+    let (pieces, mut unplaced) = numbering::settle(&runs, &bounds);
     discards.append(&mut unplaced);
     discards.sort_by_key(|discard| discard.bytes.start);
     Ok(Sorted { file, pieces, discards })
