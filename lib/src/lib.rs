@@ -49,7 +49,8 @@
 //! # Whole directories
 //!
 //! With the `analysis` feature, `Check` verifies an inventory in parallel and `Query` reads its
-//! records through filters.
+//! records through filters. A `PartitionCursor` reads one partition in order, and `Analyses` runs
+//! several analyses on one read.
 //!
 //! ```
 //! # #[cfg(feature = "analysis")] {
@@ -65,6 +66,8 @@
 //! # }
 //! # Ok::<(), kfsck::Error>(())
 //! ```
+//!
+//! Every name is at the root. The modules list the same names by subject.
 //!
 //! # Features
 //!
@@ -90,11 +93,12 @@ mod payload;
 mod engine;
 #[cfg(feature = "analysis")]
 mod analysis;
+mod subjects;
 
 #[cfg(feature = "schemas")]
 pub use crate::analysis::pills::{
     Expected, Pills,
-    output::{Blocker, BlockerKind, GroupPosition, Pill, PillsOutput, TopicShape},
+    output::{Blocker, BlockerKind, GroupPosition, PayloadFormat, Pill, PillsOutput, TopicShape},
 };
 #[cfg(feature = "search")]
 pub use crate::analysis::query::{
@@ -142,6 +146,7 @@ pub use crate::payload::{
     registry::SchemaRegistry,
     schema::{Schema, SchemaKind},
 };
+pub use crate::subjects::*;
 #[cfg(feature = "analysis")]
 pub use crate::{
     analysis::check::Check,
@@ -155,14 +160,15 @@ pub use crate::{
     engine::cluster::hanging::TransactionStatus,
     engine::cluster::replay::groups::GroupProtocol,
     engine::finding::step::{NextStep, StepKind},
-    engine::finding::{Finding, Severity, code::Code, summary::Summary},
+    engine::finding::{Certainty, Finding, Severity, code::Code, summary::Summary},
     engine::log::survey::Depth,
     engine::run::{Resources, progress::Progress},
 };
 #[cfg(feature = "analysis")]
 pub use crate::{
+    analysis::compare::cost::{CostKind, ElectionCost},
     analysis::compare::outcome::{Comparison, HurtGroup, Replica, Verdict},
-    analysis::compare::samples::{Sample, SampleRecord},
+    analysis::compare::sample::{Sample, SampleRecord},
     analysis::compare::{Compare, CompareOutput},
     analysis::forecast::outcome::{LogDirForecast, PartitionForecast},
     analysis::forecast::{Forecast, ForecastOutput},

@@ -2,6 +2,7 @@
 
 mod support;
 
+mod agreement;
 mod archives;
 mod check;
 mod compare;

@@ -28,4 +28,6 @@ pub(crate) use self::scan::evidence::{RunEvidence, RunJudge, batches_in};
 pub(crate) use self::scan::reader::Scan;
 pub(crate) use self::scan::scanner::{Place, Scanner};
 pub(crate) use self::scan::window::Window;
-pub(crate) use self::store::{DiskStore, FileNode, ReadAt, Store, TempSpace};
+#[cfg(any(feature = "analysis", feature = "archive"))]
+pub(crate) use self::store::TempSpace;
+pub(crate) use self::store::{DiskStore, FileNode, ReadAt, Store};

@@ -7,6 +7,7 @@ mod check;
 mod codecs;
 mod compare;
 mod discovery;
+mod embedding;
 mod exhaustive;
 mod forecast;
 mod log_dir;

@@ -19,7 +19,7 @@ use std::cell::OnceCell;
 use std::ops::ControlFlow;
 
 use self::partition::PartitionCheck;
-use crate::engine::broker::{Conditions, Knowledge, Load};
+use crate::engine::broker::{Conditions, Knowledge, Load, Obstacle, log_dir};
 use crate::engine::cluster::{Advisor, Context, Node};
 use crate::engine::finding::{Code, Finding, Severity, Summary, faults};
 use crate::engine::log::survey::tally;
@@ -101,6 +101,12 @@ impl<'r, 'a> CheckRun<'r, 'a> {
             return None;
         }
         Some(self.node_of(dir, partition).map(|node| node.config_of(partition)).unwrap_or_default())
+    }
+
+    /// What stands in the way of a start in the root of a log dir.
+    pub(crate) fn obstacles(&self, root: &RootFacts<'_>) -> Vec<Obstacle> {
+        let node = &self.nodes()[Node::index_of(self.nodes(), root.dir)];
+        log_dir::obstacles(node, node.disk(root.dir), root)
     }
 
     pub(crate) fn outside_log_dirs(&self, summary: &mut Summary) -> Vec<Finding> {

@@ -34,7 +34,7 @@ pub(super) fn differences(pair: &Pair<'_>, shared: &Offsets) -> Vec<Difference> 
     let readable = *shared.start()..=Offset::MAX;
     let mut gaps = [0, 1].map(|_| Gaps::starting_at(*shared.start()));
     let mut transactions = [0, 1].map(|_| Isolation::default());
-    let mut decompressor = pair.case.decompressor();
+    let mut decompressor = pair.set.decompressor();
     for side in 0..2 {
         let (Some(mut cursor), Some(log)) = (pair.cursor(side, &readable), &pair.member(side).log)
         else {
@@ -52,7 +52,7 @@ pub(super) fn differences(pair: &Pair<'_>, shared: &Offsets) -> Vec<Difference> 
         states.find_lost_markers(side, &mut found);
     }
     external_sort::for_each_key(
-        pair.case.temp_space,
+        pair.set.temp_space,
         |records| (0..2).try_for_each(|side| states.read_keys(side, records)),
         |last| states.judge(last, &mut found),
     );
@@ -84,7 +84,7 @@ impl States<'_> {
     fn find_lost_markers(&self, side: usize, found: &mut Found) {
         let other = 1 - side;
         let Some(mut cursor) = self.pair.cursor(other, self.shared) else { return };
-        let mut decompressor = self.pair.case.decompressor();
+        let mut decompressor = self.pair.set.decompressor();
         let mut lost = BTreeMap::new();
         while let Some((batch, span)) = cursor.next_batch() {
             if let Some(marker) = Marker::of(&batch, &mut decompressor)
@@ -118,11 +118,11 @@ impl States<'_> {
 
     fn read_keys(&self, side: usize, records: &mut LastRecords<'_>) -> io::Result<()> {
         let Some(mut cursor) = self.pair.cursor(side, &self.readable) else { return Ok(()) };
-        let mut decompressor = self.pair.case.decompressor();
+        let mut decompressor = self.pair.set.decompressor();
         let one_sided = self.pair.one_sided_keys.borrow();
         let transactions = &self.transactions[side];
         while let Some((batch, _)) = cursor.next_batch()
-            && !self.pair.case.is_cancelled()
+            && !self.pair.set.is_cancelled()
         {
             if batch.is_control() || transactions.is_aborted(&batch) || transactions.is_open(&batch)
             {
@@ -137,7 +137,7 @@ impl States<'_> {
                     _ if record.offset() < *self.readable.start() => continue,
                     Some(key) if !one_sided.may_hold(KeyFilter::hash(key)) => continue,
                     Some(key) => XxHash3_128::oneshot(key),
-                    None if self.pair.case.is_compacted() == Some(true) => continue,
+                    None if self.pair.set.is_compacted() == Some(true) => continue,
                     None => XxHash3_128::oneshot_with_seed(1, &record.offset().to_le_bytes()),
                 };
                 let (offset, is_tombstone) = (record.offset(), record.value().is_none());

@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use super::difference::{Blame, Difference, DifferenceKind, Stakes};
-use super::lag::Shortfall;
 use super::outcome::HurtGroup;
-use super::replica_set::ReplicaSet;
+use super::replica_set::{ReplicaSet, Shortfall};
 use super::trust;
 use crate::base::{Offset, Offsets};
 use crate::engine::digest::DigestFault;

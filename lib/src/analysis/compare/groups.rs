@@ -6,25 +6,25 @@ use super::replica_set::ReplicaSet;
 use crate::engine::cluster::Commit;
 
 /// A consumer only reads below the high watermark, so an uncommitted tail hurts none.
-pub(super) fn hurt(case: &ReplicaSet<'_>) -> Vec<HurtGroup> {
+pub(super) fn hurt(set: &ReplicaSet<'_>) -> Vec<HurtGroup> {
     let is_unclean = |d: &&Difference| {
         matches!(d.cause, DifferenceKind::Fork(Stakes::Committed | Stakes::Unknown))
     };
-    let forks: Vec<_> = case.differences.iter().filter(is_unclean).collect();
-    let Some(name) = case.name.as_ref().filter(|_| !forks.is_empty()) else { return Vec::new() };
-    let Some(groups) = case.context.map(|context| context.groups()) else { return Vec::new() };
+    let forks: Vec<_> = set.differences.iter().filter(is_unclean).collect();
+    let Some(name) = set.name.as_ref().filter(|_| !forks.is_empty()) else { return Vec::new() };
+    let Some(groups) = set.context.map(|context| context.groups()) else { return Vec::new() };
     let key = (name.topic.clone(), name.number);
     let hurt = groups.by_id.iter().filter_map(|(id, group)| {
         let commit = group.offsets.get(&key)?;
-        forks.iter().find_map(|fork| harm(case, fork, id, commit))
+        forks.iter().find_map(|fork| harm(set, fork, id, commit))
     });
     hurt.collect()
 }
 
-fn harm(case: &ReplicaSet<'_>, fork: &Difference, id: &str, commit: &Commit) -> Option<HurtGroup> {
-    let older = &case.members[fork.odd].print;
-    let newest = fork.others.iter().copied().max_by_key(|&at| case.members[at].print.end)?;
-    let newer = &case.members[newest].print;
+fn harm(set: &ReplicaSet<'_>, fork: &Difference, id: &str, commit: &Commit) -> Option<HurtGroup> {
+    let older = &set.members[fork.odd].print;
+    let newest = fork.others.iter().copied().max_by_key(|&at| set.members[at].print.end)?;
+    let newer = &set.members[newest].print;
     let (first, read_through) = (fork.first(), commit.offset.checked_sub(1)?);
     let is_other_topic = commit
         .topic_id
@@ -41,7 +41,7 @@ fn harm(case: &ReplicaSet<'_>, fork: &Difference, id: &str, commit: &Commit) -> 
     }
     // Without an epoch, a commit that is older than the last record it would cover still tells.
     let is_too_early = || {
-        let mut cursor = case.cursor(newest, &(read_through..=read_through))?;
+        let mut cursor = set.cursor(newest, &(read_through..=read_through))?;
         Some(commit.time < cursor.next_batch()?.0.max_timestamp()?)
     };
     Some(HurtGroup {

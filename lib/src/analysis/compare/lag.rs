@@ -3,17 +3,8 @@
 use std::cmp::Reverse;
 
 use super::difference::DifferenceKind;
-use super::replica_set::ReplicaSet;
-use crate::base::{Offset, Offsets};
-use crate::engine::finding::Committed;
-
-pub(super) struct Shortfall {
-    pub(super) member: usize,
-    /// The copy that holds the offsets.
-    pub(super) holder: usize,
-    pub(super) offsets: Offsets,
-    pub(super) committed: Committed,
-}
+use super::replica_set::{ReplicaSet, Shortfall};
+use crate::base::Offset;
 
 /// The copies whose ends can be believed, and that share `member`'s history.
 fn peers<'a>(set: &'a ReplicaSet<'_>, member: usize) -> impl Iterator<Item = usize> + Clone + 'a {

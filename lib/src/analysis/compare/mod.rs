@@ -3,30 +3,38 @@
 //! All copies are fingerprinted in one parallel pass. Only where their digests disagree are the
 //! files read again, record by record.
 
-mod blame;
-mod replica_set;
-
-mod findings;
-mod difference;
-mod gaps;
-mod groups;
-mod history;
-mod key_filter;
-mod external_sort;
-mod matching;
+// Lowest first. A module imports only from those before it.
+pub(crate) mod sample;
+pub(crate) mod cost;
 pub(crate) mod outcome;
+mod matching;
+mod difference;
+mod history;
+mod replica_set;
+// Two copies.
+mod key_filter;
+mod gaps;
+mod external_sort;
 mod pair;
-mod lag;
 mod records;
-pub(crate) mod samples;
 mod compacted_state;
+mod pairwise;
+// All copies.
+mod blame;
+mod lag;
+mod groups;
+mod samples;
 mod trust;
+mod findings;
+mod judge;
 
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use self::judge::Setting;
 use self::matching::Matching;
 use self::outcome::Comparison;
+use self::replica_set::CompareOptions;
 use crate::base::Error;
 use crate::engine::cluster::Context;
 use crate::engine::digest::{Manifest, take_fingerprints};
@@ -54,8 +62,7 @@ use crate::io::Inventory;
 #[derive(Clone, Debug, Default)]
 pub struct Compare {
     manifests: Vec<Manifest>,
-    is_strict: bool,
-    keeps_samples: bool,
+    options: CompareOptions,
     resources: Resources,
 }
 
@@ -86,14 +93,14 @@ impl Compare {
     /// Makes it an error when any copy lacks committed offsets or a partition, as a backup must not.
     #[must_use]
     pub fn strict(mut self) -> Self {
-        self.is_strict = true;
+        self.options.is_strict = true;
         self
     }
 
     /// Keeps the first records that differ, [with their payloads](Comparison::samples).
     #[must_use]
     pub fn keep_samples(mut self) -> Self {
-        self.keeps_samples = true;
+        self.options.keeps_samples = true;
         self
     }
 
@@ -126,6 +133,12 @@ impl Compare {
         let mut unlisted = inventory.unreadable().iter().map(faults::unreadable);
         let mut flow = unlisted.try_for_each(|f| emit(&mut summary, CompareOutput::Finding(f)));
         if flow.is_continue() {
+            let setting = Setting {
+                options: self.options,
+                progress: &self.resources.progress,
+                temp_space: &inventory.temp_space,
+                contexts: &contexts,
+            };
             let config_of = |log: &_| Context::config_in(&contexts, log);
             flow =
                 take_fingerprints(matching.sets(), &config_of, &self.resources, |set, prints| {
@@ -136,8 +149,7 @@ impl Compare {
                         summary.batches += print.batches;
                         summary.records += print.records;
                     }
-                    let (findings, comparison) =
-                        replica_set::judge(set, prints, self, &inventory.temp_space, &contexts);
+                    let (findings, comparison) = judge::judge(set, prints, &setting);
                     // A second reading that was cut short would pass for missing records.
                     if self.resources.progress.is_cancelled() {
                         return ControlFlow::Break(());

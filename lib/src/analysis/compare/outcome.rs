@@ -4,13 +4,9 @@ use std::fmt;
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
-use super::difference::{Blame, DifferenceKind};
-use super::history;
-use super::replica_set::ReplicaSet;
-use super::samples::Sample;
-use super::trust::{self, TrustDecision};
+use super::cost::ElectionCost;
+use super::sample::Sample;
 use crate::base::{Offset, Offsets};
-use crate::engine::digest::NO_EPOCH;
 use crate::format::PartitionName;
 
 /// How the copies of a partition stand to one another.
@@ -53,26 +49,27 @@ impl fmt::Display for Verdict {
 /// The outcome for one partition.
 #[derive(Clone, Debug)]
 pub struct Comparison {
-    name: Option<PartitionName>,
-    verdict: Verdict,
-    trust: Option<PathBuf>,
-    reason: String,
-    replicas: Vec<Replica>,
-    lag: Option<Offsets>,
-    hurt_groups: Vec<HurtGroup>,
-    samples: Vec<Sample>,
+    pub(super) name: Option<PartitionName>,
+    pub(super) verdict: Verdict,
+    pub(super) trust: Option<PathBuf>,
+    pub(super) reason: String,
+    pub(super) replicas: Vec<Replica>,
+    pub(super) lag: Option<Offsets>,
+    pub(super) hurt_groups: Vec<HurtGroup>,
+    pub(super) samples: Vec<Sample>,
 }
 
 /// One copy of a partition that was compared.
 #[derive(Clone, Debug)]
 pub struct Replica {
-    path: PathBuf,
-    offsets: Range<Offset>,
-    high_watermark: Option<Offset>,
-    leader_epoch: Option<i32>,
-    damaged: Vec<Offsets>,
-    differing: Vec<Offsets>,
-    costs: Vec<String>,
+    pub(super) path: PathBuf,
+    pub(super) offsets: Range<Offset>,
+    pub(super) high_watermark: Option<Offset>,
+    pub(super) leader_epoch: Option<i32>,
+    pub(super) damaged: Vec<Offsets>,
+    pub(super) differing: Vec<Offsets>,
+    pub(super) costs: Vec<ElectionCost>,
+    pub(super) costs_in_words: Vec<String>,
 }
 
 /// A consumer group whose committed offset lies beyond the fork of an unclean election.
@@ -87,39 +84,6 @@ pub struct HurtGroup {
 }
 
 impl Comparison {
-    pub(super) fn single(name: Option<&PartitionName>, path: &Path) -> Self {
-        Comparison {
-            name: name.cloned(),
-            verdict: Verdict::Single,
-            trust: None,
-            reason: format!("{} is the only copy", path.display()),
-            replicas: Vec::new(),
-            lag: None,
-            hurt_groups: Vec::new(),
-            samples: Vec::new(),
-        }
-    }
-
-    pub(super) fn new(
-        case: &ReplicaSet<'_>,
-        decision: TrustDecision,
-        hurt_groups: Vec<HurtGroup>,
-        samples: Vec<Sample>,
-    ) -> Self {
-        let furthest_behind =
-            case.lags.iter().min_by_key(|lag| lag.offsets.start() - lag.offsets.end());
-        Comparison {
-            name: case.name.clone(),
-            verdict: case.verdict(),
-            trust: decision.trusted.map(|member| case.members[member].origin.path.clone()),
-            reason: decision.reason.to_owned(),
-            replicas: (0..case.members.len()).map(|member| Replica::new(case, member)).collect(),
-            lag: furthest_behind.filter(|_| !case.is_raft_log()).map(|lag| lag.offsets.clone()),
-            hurt_groups,
-            samples,
-        }
-    }
-
     /// The topic, if any copy's directory is named like a partition.
     pub fn topic(&self) -> Option<&str> {
         self.name.as_ref().map(|name| name.topic.as_str())
@@ -169,29 +133,6 @@ impl Comparison {
 }
 
 impl Replica {
-    fn new(case: &ReplicaSet<'_>, member: usize) -> Self {
-        let print = &case.members[member].print;
-        let differing = case.differences.iter().filter(|difference| {
-            let is_party =
-                difference.blame == Blame::Nobody && difference.sides().any(|side| side == member);
-            (difference.cause.is_harmful() || matches!(difference.cause, DifferenceKind::Fork(_)))
-                && (difference.odd == member || is_party)
-        });
-        let flaws = print.flaws.iter().filter(|flaw| !flaw.hidden.is_empty());
-        let first = |offsets: &Offsets| *offsets.start()..=*offsets.start();
-        Replica {
-            path: case.members[member].origin.path.clone(),
-            offsets: print.start..print.end,
-            high_watermark: print.high_watermark,
-            leader_epoch: Some(history::latest_epoch(print)).filter(|&epoch| epoch != NO_EPOCH),
-            damaged: flaws
-                .map(|flaw| flaw.finding.offsets().unwrap_or(first(&flaw.hidden)))
-                .collect(),
-            differing: differing.map(|difference| difference.offsets.clone()).collect(),
-            costs: trust::costs(case, member),
-        }
-    }
-
     /// The partition directory or segment. In a manifest, it starts with the manifest's path.
     pub fn path(&self) -> &Path {
         &self.path
@@ -224,6 +165,11 @@ impl Replica {
 
     /// What electing it would do, as phrases such as "lose offsets 7-9".
     pub fn costs_of_electing(&self) -> &[String] {
+        &self.costs_in_words
+    }
+
+    /// The same as [`costs_of_electing`](Self::costs_of_electing), as values.
+    pub fn election_costs(&self) -> &[ElectionCost] {
         &self.costs
     }
 }

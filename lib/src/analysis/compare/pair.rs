@@ -1,33 +1,27 @@
-//! Every difference between two copies, as far as those two can tell.
+//! Two copies that are held against each other.
 
 use std::cell::RefCell;
 
-use super::difference::{Blame, Difference, DifferenceKind, Stakes};
 use super::key_filter::KeyFilter;
-use super::records::{self, Unequal};
 use super::replica_set::{ComparedCopy, ReplicaSet};
-use super::{compacted_state, history};
-use crate::base::{Offset, Offsets};
-use crate::engine::digest::{Mismatch, MismatchKind, Span, SpanCursor, mismatches};
-
-/// Beyond this many ranges between two copies, the last one takes in the rest.
-const MAX_RANGES: usize = 1000;
+use crate::base::Offsets;
+use crate::engine::digest::SpanCursor;
 
 pub(super) struct Pair<'a> {
-    pub(super) case: &'a ReplicaSet<'a>,
-    /// Indexes into the case's members.
+    pub(super) set: &'a ReplicaSet<'a>,
+    /// Indexes into the set's members.
     pub(super) at: [usize; 2],
     /// The keys of the records that only one side holds.
     pub(super) one_sided_keys: RefCell<KeyFilter>,
 }
 
 impl<'a> Pair<'a> {
-    pub(super) fn new(case: &'a ReplicaSet<'a>, at: [usize; 2]) -> Self {
-        Pair { case, at, one_sided_keys: RefCell::default() }
+    pub(super) fn new(set: &'a ReplicaSet<'a>, at: [usize; 2]) -> Self {
+        Pair { set, at, one_sided_keys: RefCell::default() }
     }
 
     pub(super) fn member(&self, side: usize) -> &'a ComparedCopy<'a> {
-        &self.case.members[self.at[side]]
+        &self.set.members[self.at[side]]
     }
 
     /// The two copies, `side` first.
@@ -36,236 +30,6 @@ impl<'a> Pair<'a> {
     }
 
     pub(super) fn cursor(&self, side: usize, offsets: &Offsets) -> Option<SpanCursor<'a>> {
-        self.case.cursor(self.at[side], offsets)
-    }
-
-    pub(super) fn differences(&self) -> Vec<Difference> {
-        let prints = [0, 1].map(|side| &*self.member(side).print);
-        let start = prints[0].start.max(prints[1].start);
-        let mut found: Vec<Difference> = Vec::new();
-        let mut fork = None;
-        for disagreement in history::disagreements(prints) {
-            // An idempotent producer's retry gives the same batch under a new leader, legitimately.
-            let are_both_real = disagreement.is_borne_out == [Some(true); 2];
-            let odd = disagreement.is_borne_out.iter().position(|&side| side == Some(false));
-            let odd = odd.filter(|_| disagreement.is_borne_out != [Some(false); 2]);
-            let is_same_data =
-                || !self.content(&disagreement.offsets).iter().any(|d| d.cause.is_harmful());
-            if are_both_real || (odd.is_none() && !is_same_data()) {
-                fork = Some(*disagreement.offsets.start());
-                break;
-            }
-            let blame = if odd.is_some() { Blame::Likely } else { Blame::Minority };
-            let offsets = disagreement.offsets;
-            let new =
-                Difference::new(DifferenceKind::Epoch, offsets, self.from(odd.unwrap_or(0)), blame);
-            let is_full = found.len() >= MAX_RANGES;
-            match found.iter_mut().rfind(|old| is_full && (old.odd, old.blame) == (new.odd, blame))
-            {
-                Some(old) => {
-                    (old.offsets, old.is_exact) = (old.first()..=*new.offsets.end(), false)
-                }
-                None => found.push(new),
-            }
-        }
-        let common_end = prints[0].end.min(prints[1].end);
-        let is_cut_off = |side: usize| history::was_cut_off(prints[side], prints[1 - side]);
-        if found.is_empty() && (is_cut_off(0) || is_cut_off(1)) {
-            fork = fork.or(Some(common_end));
-        }
-
-        let shared = start..=fork.unwrap_or(common_end) - 1;
-        found.extend(self.content(&shared));
-        let has_files = (0..2).all(|side| self.member(side).log.is_some());
-        if has_files && found.iter().any(|difference| difference.cause == DifferenceKind::Compacted)
-        {
-            let unexplained = compacted_state::differences(self, &shared);
-            if self.case.is_compacted() == Some(true) {
-                found.extend(unexplained);
-            } else if !unexplained.is_empty() {
-                // A record that nothing replaced is gone, so this was not the cleaner's work.
-                let missing =
-                    found.iter_mut().filter(|found| found.cause == DifferenceKind::PerhapsMissing);
-                missing.for_each(|difference| difference.cause = DifferenceKind::Missing);
-            }
-        }
-        let has_changed =
-            |&side: &usize| self.member(side).log.as_ref().is_some_and(|log| log.has_changed.get());
-        if let Some(side) = (0..2).find(has_changed) {
-            return vec![Difference::new(
-                DifferenceKind::Changed,
-                shared,
-                self.from(side),
-                Blame::Nobody,
-            )];
-        }
-        found.extend(fork.map(|fork| self.fork_at(fork)));
-        self.recognise_legacy_fork(found, common_end)
-    }
-
-    fn fork_at(&self, fork: Offset) -> Difference {
-        let epochs = [0, 1].map(|side| {
-            let print = &self.member(side).print;
-            (history::latest_epoch(print), print.epoch_at(fork))
-        });
-        self.fork_of(usize::from(epochs[1] < epochs[0]), fork)
-    }
-
-    fn fork_of(&self, older: usize, fork: Offset) -> Difference {
-        let print = &self.member(older).print;
-        let cause = DifferenceKind::Fork(history::stakes(print, fork, self.case.is_raft_log()));
-        Difference::new(cause, fork..=(print.end - 1).max(fork), self.from(older), Blame::Certain)
-    }
-
-    /// Before Kafka 0.11 there are no epochs, so a fork shows only as tails that differ.
-    fn recognise_legacy_fork(
-        &self,
-        mut found: Vec<Difference>,
-        common_end: Offset,
-    ) -> Vec<Difference> {
-        let is_legacy_tail = |difference: &&mut Difference| {
-            difference.cause == DifferenceKind::Content
-                && *difference.offsets.end() == common_end - 1
-                && (0..2).all(|side| self.member(side).print.epoch_at(difference.first()).is_none())
-        };
-        if let Some(tail) = found.iter_mut().find(is_legacy_tail) {
-            let forks = [0, 1].map(|side| self.fork_of(side, tail.first()));
-            let mut uncommitted = forks
-                .into_iter()
-                .filter(|fork| fork.cause == DifferenceKind::Fork(Stakes::Uncommitted));
-            match (uncommitted.next(), uncommitted.next()) {
-                (Some(fork), None) => *tail = fork,
-                // It may be an unclean election, which no majority settles.
-                _ if tail.first() < common_end - 1 => tail.blame = Blame::Nobody,
-                _ => {}
-            }
-        }
-        found
-    }
-
-    /// The differences in `window` that digests, and then records, show.
-    fn content(&self, window: &Offsets) -> Vec<Difference> {
-        let mut found = FoundDifferences::default();
-        let spans = [0, 1].map(|side| self.member(side).print.spans.iter().copied());
-        let mut regions = mismatches(spans, window);
-        if (0..2).all(|side| self.member(side).log.is_some()) {
-            regions.dedup_by(|next, before| {
-                let touches = *before.offsets.end() >= next.offsets.start() - 1;
-                if touches {
-                    before.offsets =
-                        *before.offsets.start()..=*next.offsets.end().max(before.offsets.end());
-                }
-                touches
-            });
-            for region in regions {
-                records::compare(self, &region.offsets, |unequal, offsets, continues| {
-                    self.add_unequal(&mut found, unequal, offsets, continues);
-                });
-            }
-        } else {
-            for region in regions.iter().flat_map(|region| self.narrow(region)) {
-                self.add_mismatch(&mut found, &region);
-            }
-        }
-        found.0
-    }
-
-    /// Cuts the side that has files into single batches, to meet the manifest's ranges.
-    fn narrow(&self, region: &Mismatch) -> Vec<Mismatch> {
-        let sides = [0, 1].map(|side| -> Box<dyn Iterator<Item = Span> + 'a> {
-            let spans = &self.member(side).print.spans;
-            let from = spans.partition_point(|span| span.last < *region.offsets.start());
-            match self.cursor(side, &region.offsets) {
-                Some(mut cursor) => Box::new(std::iter::from_fn(move || cursor.next_span())),
-                None => Box::new(spans[from..].iter().copied()),
-            }
-        });
-        mismatches(sides, &region.offsets)
-    }
-
-    fn add_unequal(
-        &self,
-        found: &mut FoundDifferences,
-        unequal: Unequal,
-        offsets: Offsets,
-        continues: bool,
-    ) {
-        let mut add = |cause, side, blame| {
-            for offsets in self.visible(offsets.clone()) {
-                found.add(Difference::new(cause, offsets, self.from(side), blame), continues);
-            }
-        };
-        match unequal {
-            Unequal::Content => add(DifferenceKind::Content, 0, Blame::Minority),
-            Unequal::Undecodable(side) => add(DifferenceKind::Undecodable, side, Blame::Certain),
-            Unequal::NotDecoded { is_too_large } => {
-                add(DifferenceKind::NotDecoded { is_too_large }, 0, Blame::Minority)
-            }
-            Unequal::Bytes => add(DifferenceKind::Rewritten, 0, Blame::Minority),
-            Unequal::OnlyIn(side) => match self.case.is_compacted() {
-                Some(true) => add(DifferenceKind::Compacted, 0, Blame::Nobody),
-                Some(false) => add(DifferenceKind::Missing, 1 - side, Blame::Certain),
-                None => {
-                    add(DifferenceKind::Compacted, 0, Blame::Nobody);
-                    add(DifferenceKind::PerhapsMissing, 1 - side, Blame::Certain);
-                }
-            },
-        }
-    }
-
-    fn add_mismatch(&self, found: &mut FoundDifferences, region: &Mismatch) {
-        let offsets = region.offsets.clone();
-        let is_damaged = (0..2).any(|side| self.member(side).print.hides(&offsets));
-        let (cause, side, blame) = match (region.kind, self.case.is_compacted()) {
-            (MismatchKind::Edge, _) => (DifferenceKind::Edge, 0, Blame::Nobody),
-            (MismatchKind::Different, _) if is_damaged => return,
-            (MismatchKind::OnlyIn(side), Some(false)) => {
-                (DifferenceKind::Missing, 1 - side, Blame::Certain)
-            }
-            (MismatchKind::Different, Some(false) | None) => {
-                (DifferenceKind::Content, 0, Blame::Minority)
-            }
-            _ => (DifferenceKind::FilesNeeded, 0, Blame::Nobody),
-        };
-        for offsets in self.visible(offsets) {
-            let difference = Difference::new(cause, offsets, self.from(side), blame);
-            // A digest tells that a batch differs, and not which of its records.
-            let is_exact = cause == DifferenceKind::Missing;
-            found.add(Difference { is_exact, ..difference }, false);
-        }
-    }
-
-    /// The parts of `offsets` that no flaw of either copy hides.
-    fn visible(&self, offsets: Offsets) -> Vec<Offsets> {
-        let [one, other] = [0, 1].map(|side| &self.member(side).print.hidden);
-        one.outside(&offsets).iter().flat_map(|part| other.outside(part)).collect()
-    }
-}
-
-#[derive(Default)]
-struct FoundDifferences(Vec<Difference>);
-
-impl FoundDifferences {
-    /// `continues` says that the copies agree on nothing since the difference before.
-    fn add(&mut self, new: Difference, continues: bool) {
-        let is_full = self.0.len() >= MAX_RANGES;
-        let is_told_once = matches!(
-            new.cause,
-            DifferenceKind::Rewritten | DifferenceKind::Compacted | DifferenceKind::FilesNeeded
-        );
-        let same = self.0.iter_mut().rfind(|old| (old.cause, old.odd) == (new.cause, new.odd));
-        match same {
-            Some(old)
-                if is_full
-                    || is_told_once
-                    || *old.offsets.end() >= new.first() - 1
-                    || continues =>
-            {
-                old.is_exact &=
-                    new.is_exact && (continues || *old.offsets.end() >= new.first() - 1);
-                old.offsets = old.first()..=*new.offsets.end().max(old.offsets.end());
-            }
-            _ => self.0.push(new),
-        }
+        self.set.cursor(self.at[side], offsets)
     }
 }

@@ -59,7 +59,7 @@ pub(super) fn compare(
 ) {
     let mut readers = [0, 1].map(|side| RecordReader {
         cursor: pair.cursor(side, window),
-        decompressor: pair.case.decompressor(),
+        decompressor: pair.set.decompressor(),
         scratch: Vec::new(),
         batch: None,
         skips_through: *window.start() - 1,
@@ -71,7 +71,7 @@ pub(super) fn compare(
         }
         before = unequal;
     };
-    while !pair.case.is_cancelled() {
+    while !pair.set.is_cancelled() {
         let next = [readers[0].next_offset(), readers[1].next_offset()];
         let Some(offset) = next.into_iter().flatten().min() else { break };
         let [a, b] = &mut readers;
@@ -120,7 +120,7 @@ fn is_reframed(a: &RecordReader<'_>, b: &RecordReader<'_>, pair: &Pair<'_>) -> b
     let is_rewritten = a.framing.0 == b.framing.0 && a.framing.1 != b.framing.1;
     a.frame == b.frame
         && a.frame.0.is_some()
-        && (a.span.last != b.span.last || (is_rewritten && pair.case.is_compacted() != Some(true)))
+        && (a.span.last != b.span.last || (is_rewritten && pair.set.is_compacted() != Some(true)))
         && a.all_records == b.all_records
 }
 

@@ -1,22 +1,34 @@
-//! The copies of one partition, from their fingerprints to the verdict.
+//! The copies of one partition, and what is known of them so far.
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::path::Path;
 
 use super::difference::{Difference, DifferenceKind};
-use super::lag::{self, Shortfall};
-use super::matching::{CopyOrigin, MatchedCopies};
-use super::outcome::{Comparison, Verdict};
-use super::pair::Pair;
-use super::{Compare, blame, findings, groups, samples, trust};
+use super::matching::CopyOrigin;
+use super::outcome::Verdict;
 use crate::base::{Offset, Offsets};
-use crate::engine::cluster::{Advisor, Context, Groups, Metadata};
+use crate::engine::cluster::{Context, Groups, Metadata};
 use crate::engine::digest::{DigestedLog, Fingerprint, SpanCursor};
-use crate::engine::finding::{Committed, Finding};
+use crate::engine::finding::Committed;
 use crate::engine::log::{Impact, TopicConfig};
+use crate::engine::run::Progress;
 use crate::format::{Decompressor, PartitionName};
 use crate::io::TempSpace;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct CompareOptions {
+    pub(super) is_strict: bool,
+    pub(super) keeps_samples: bool,
+}
+
+/// Offsets that one copy lacks at an end of its log.
+pub(super) struct Shortfall {
+    pub(super) member: usize,
+    /// The copy that holds the offsets.
+    pub(super) holder: usize,
+    pub(super) offsets: Offsets,
+    pub(super) committed: Committed,
+}
 
 /// One copy.
 pub(super) struct ComparedCopy<'a> {
@@ -34,57 +46,15 @@ pub(super) struct ReplicaSet<'a> {
     pub(super) differences: Vec<Difference>,
     pub(super) lags: Vec<Shortfall>,
     pub(super) late_starts: Vec<Shortfall>,
-    pub(super) options: &'a Compare,
+    pub(super) options: CompareOptions,
+    progress: &'a Progress,
     pub(super) temp_space: &'a TempSpace,
     /// The cluster that the copies lie in, if that is one.
     pub(super) context: Option<&'a dyn ClusterFacts>,
     is_compacted: OnceCell<Option<bool>>,
 }
 
-pub(super) fn judge<'a>(
-    set: MatchedCopies<'a>,
-    prints: Vec<(DigestedLog, Fingerprint)>,
-    options: &'a Compare,
-    temp_space: &'a TempSpace,
-    contexts: &'a [Context<'_>],
-) -> (Vec<Finding>, Comparison) {
-    let MatchedCopies { name, origins, lacking } = set;
-    let mut findings = match options.is_strict {
-        true => {
-            lacking.iter().map(|dir| findings::missing_replica(dir, &origins[0].path)).collect()
-        }
-        false => Vec::new(),
-    };
-    let comparison = if let [only] = &origins[..] {
-        Comparison::single(name.as_ref(), &only.path)
-    } else {
-        let context = cluster_of(&origins, contexts).map(|context| context as &dyn ClusterFacts);
-        let case = ReplicaSet::new(name.clone(), origins, prints, options, temp_space, context);
-        let decision = trust::decide(&case);
-        let hurt = groups::hurt(&case);
-        let sound = trust::sound_copies(&case, &decision);
-        for finding in findings::findings(&case, &hurt) {
-            findings.push(case.advise(finding.in_named(name.as_ref()), &sound, contexts));
-        }
-        Comparison::new(&case, decision, hurt, samples::take(&case))
-    };
-    (findings.into_iter().map(|finding| finding.in_named(name.as_ref())).collect(), comparison)
-}
-
-/// A copy that was taken out of its log dir names no cluster, and so contradicts none.
-fn cluster_of<'c, 'i>(
-    origins: &[CopyOrigin<'_>],
-    contexts: &'c [Context<'i>],
-) -> Option<&'c Context<'i>> {
-    let all = origins.iter().filter_map(|origin| Context::of(contexts, origin.dir?));
-    let mut named = all.clone().filter(|context| context.cluster.id().is_some());
-    match named.next() {
-        Some(first) => named.all(|other| std::ptr::eq(first, other)).then_some(first),
-        None => all.clone().next(),
-    }
-}
-
-/// What a case asks of its cluster. It hides the lifetime of the inventory from every other type.
+/// What a comparison asks of its cluster. It hides the lifetime of the inventory from every other type.
 pub(super) trait ClusterFacts {
     fn metadata(&self) -> Option<&Metadata>;
     fn groups(&self) -> &Groups;
@@ -106,21 +76,24 @@ impl ClusterFacts for Context<'_> {
 }
 
 impl<'a> ReplicaSet<'a> {
-    fn new(
+    /// It has no differences yet.
+    pub(super) fn new(
         name: Option<PartitionName>,
         origins: Vec<CopyOrigin<'a>>,
         prints: Vec<(DigestedLog, Fingerprint)>,
-        options: &'a Compare,
+        options: CompareOptions,
+        progress: &'a Progress,
         temp_space: &'a TempSpace,
         context: Option<&'a dyn ClusterFacts>,
     ) -> Self {
-        let mut case = ReplicaSet {
+        let mut set = ReplicaSet {
             name,
             members: Vec::new(),
             differences: Vec::new(),
             lags: Vec::new(),
             late_starts: Vec::new(),
             options,
+            progress,
             temp_space,
             context,
             is_compacted: OnceCell::new(),
@@ -134,35 +107,17 @@ impl<'a> ReplicaSet<'a> {
                     (Some(log), Cow::Owned(print))
                 }
             };
-            let mut member = ComparedCopy { origin, print, log, incarnation: case.members.len() };
+            let mut member = ComparedCopy { origin, print, log, incarnation: set.members.len() };
             let fits = |known: &&ComparedCopy<'_>| {
                 let mut same =
-                    case.members.iter().filter(|other| other.incarnation == known.incarnation);
-                same.all(|other| case.may_be_one_topic(other, &member))
+                    set.members.iter().filter(|other| other.incarnation == known.incarnation);
+                same.all(|other| set.may_be_one_topic(other, &member))
             };
             member.incarnation =
-                case.members.iter().find(fits).map_or(member.incarnation, |m| m.incarnation);
-            case.members.push(member);
+                set.members.iter().find(fits).map_or(member.incarnation, |m| m.incarnation);
+            set.members.push(member);
         }
-
-        let count = case.members.len();
-        let pairs = (0..count).flat_map(|one| (one + 1..count).map(move |other| [one, other]));
-        let pairs = pairs.filter(|&[one, other]| case.are_one_topic(one, other));
-        let pairwise: Vec<_> = pairs.flat_map(|at| Pair::new(&case, at).differences()).collect();
-        case.differences = blame::settle(&case, &pairwise);
-        case.lags = (0..count).filter_map(|member| lag::lag(&case, member)).collect();
-        case.late_starts = (0..count).filter_map(|member| lag::late_start(&case, member)).collect();
-        case
-    }
-
-    /// Chooses the step for a finding about a copy whose files are at hand.
-    fn advise(&self, finding: Finding, sound: &[&Path], contexts: &[Context<'_>]) -> Finding {
-        let mut origins = self.members.iter().map(|member| &member.origin);
-        match origins.find(|origin| finding.path().starts_with(&origin.path)).and_then(|it| it.dir)
-        {
-            Some(dir) => Advisor::new(contexts, dir).advise(finding, sound),
-            None => finding,
-        }
+        set
     }
 
     /// Topic ids decide. The metadata log has the same one everywhere, and old topics have none.
@@ -225,7 +180,7 @@ impl<'a> ReplicaSet<'a> {
     }
 
     pub(super) fn is_cancelled(&self) -> bool {
-        self.options.resources.progress.is_cancelled()
+        self.progress.is_cancelled()
     }
 
     /// Whether a high watermark of the `witnesses` lies above `offset`, which `holder` holds.

@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 use std::path::Path;
 
+use super::cost::{CostKind, ElectionCost};
 use super::difference::{Blame, Difference, DifferenceKind, Stakes};
 use super::history;
 use super::outcome::Verdict;
 use super::replica_set::ReplicaSet;
-use crate::base::{Offset, Offsets, overlap};
-use crate::engine::finding::{Committed, words};
+use crate::base::{Offset, overlap};
+use crate::engine::finding::Committed;
 use crate::engine::log::Impact;
 
 pub(super) struct TrustDecision {
@@ -148,8 +149,7 @@ fn trust_reason(set: &ReplicaSet<'_>, trusted: usize) -> &'static str {
 }
 
 /// What electing a copy would do.
-pub(super) fn costs(set: &ReplicaSet<'_>, member: usize) -> Vec<String> {
-    let lose = |offsets: Offsets, kind: &str| format!("lose {kind}{}", words::offsets(&offsets));
+pub(super) fn costs(set: &ReplicaSet<'_>, member: usize) -> Vec<ElectionCost> {
     let end = set.members.iter().map(|member| member.print.end).max().unwrap_or(0);
     let flaws = set.members[member].print.flaws.iter().filter(|f| f.impact != Impact::Unchecked);
     let hidden = flaws.filter_map(|flaw| {
@@ -159,36 +159,41 @@ pub(super) fn costs(set: &ReplicaSet<'_>, member: usize) -> Vec<String> {
             &(0..=end - 1),
         )
     });
-    let mut costs: Vec<_> = hidden.map(|offsets| lose(offsets, "")).collect();
-    for difference in &set.differences {
-        let offsets = difference.offsets.clone();
-        let serve = |what: &str| format!("serve {what} {}", words::offsets(&offsets));
-        costs.extend(match difference.cause {
-            DifferenceKind::Fork(stakes) if difference.others.contains(&member) => (stakes
-                != Stakes::Uncommitted)
-                .then(|| lose(offsets.clone(), "the older history's ")),
-            _ if !difference.blames(member) => None,
-            DifferenceKind::Fork(_) => {
-                let ends = difference.others.iter().map(|&newer| set.members[newer].print.end);
-                let newer = difference.first()..=ends.max().unwrap_or(0) - 1;
-                (!newer.is_empty()).then(|| lose(newer, "the newer history's "))
-            }
-            DifferenceKind::Missing | DifferenceKind::Undecodable if !difference.is_exact => {
-                Some(lose(offsets.clone(), "some of "))
-            }
-            DifferenceKind::Missing | DifferenceKind::Undecodable => {
-                Some(lose(offsets.clone(), ""))
-            }
-            DifferenceKind::Content => Some(serve("altered records at")),
-            DifferenceKind::Epoch => Some(serve("a wrong leader epoch at")),
-            DifferenceKind::TombstoneLost => Some(serve("deleted keys from")),
-            DifferenceKind::MarkerLost => Some(serve("the wrong outcome of a transaction at")),
-            _ => None,
-        });
+    let mut costs =
+        Vec::from_iter(hidden.map(|offsets| ElectionCost { kind: CostKind::Lost, offsets }));
+    costs.extend(set.differences.iter().filter_map(|difference| cost_of(set, difference, member)));
+    for lag in set.lags.iter().filter(|lag| lag.member == member) {
+        let kind =
+            if lag.committed == Committed::No { CostKind::UncommittedLost } else { CostKind::Lost };
+        costs.push(ElectionCost { kind, offsets: lag.offsets.clone() });
     }
-    let lags = set.lags.iter().filter(|lag| lag.member == member);
-    costs.extend(lags.map(|lag| {
-        lose(lag.offsets.clone(), if lag.committed == Committed::No { "uncommitted " } else { "" })
-    }));
     costs
+}
+
+fn cost_of(set: &ReplicaSet<'_>, difference: &Difference, member: usize) -> Option<ElectionCost> {
+    let kind = match difference.cause {
+        DifferenceKind::Fork(Stakes::Uncommitted) if difference.others.contains(&member) => {
+            return None;
+        }
+        DifferenceKind::Fork(_) if difference.others.contains(&member) => {
+            CostKind::OlderHistoryLost
+        }
+        _ if !difference.blames(member) => return None,
+        DifferenceKind::Fork(_) => {
+            let ends = difference.others.iter().map(|&newer| set.members[newer].print.end);
+            let offsets = difference.first()..=ends.max().unwrap_or(0) - 1;
+            return (!offsets.is_empty())
+                .then_some(ElectionCost { kind: CostKind::NewerHistoryLost, offsets });
+        }
+        DifferenceKind::Missing | DifferenceKind::Undecodable if difference.is_exact => {
+            CostKind::Lost
+        }
+        DifferenceKind::Missing | DifferenceKind::Undecodable => CostKind::PartlyLost,
+        DifferenceKind::Content => CostKind::AlteredRecords,
+        DifferenceKind::Epoch => CostKind::WrongEpoch,
+        DifferenceKind::TombstoneLost => CostKind::DeletedKeys,
+        DifferenceKind::MarkerLost => CostKind::WrongOutcome,
+        _ => return None,
+    };
+    Some(ElectionCost { kind, offsets: difference.offsets.clone() })
 }

@@ -122,7 +122,7 @@ fn verify_dir(
             Ok(None) => {
                 let scope = if log::was_named_whole(dir) { &Scope::Everything } else { &dir.scope };
                 let changes = changes(&listed.files, &found, dir.path(), scope, listed.is_whole);
-                changes.into_iter().map(|(_, finding)| finding).collect()
+                changes.into_iter().map(|(.., finding)| finding).collect()
             }
             Ok(Some((partition, listed))) => {
                 verify_partition(listed, &found, root, partition, resources)
@@ -140,14 +140,14 @@ fn missing_partition(dir: &LogDir, listed: &ListedPartition) -> Finding {
     affecting(finding, &[listed.print.start..=listed.print.end - 1], true)
 }
 
-/// A finding for each file that differs, with the file's name.
+/// A finding for each file that differs, with the file's name and whether each side has it.
 fn changes<'a>(
     listed: &'a [ListedFile],
     found: &'a [ListedFile],
     folder: &Path,
     scope: &Scope,
     lists_everything: bool,
-) -> Vec<(&'a str, Finding)> {
+) -> Vec<(&'a str, [bool; 2], Finding)> {
     let mut by_name = BTreeMap::<_, [Option<FileContent>; 2]>::new();
     for (side, files) in [listed, found].into_iter().enumerate() {
         for file in files {
@@ -172,7 +172,11 @@ fn changes<'a>(
             _ => return None,
         };
         let is_foreign = contents.iter().flatten().all(|content| *content == FileContent::Foreign);
-        Some((name, if is_foreign { finding.at_most(Severity::Warning) } else { finding }))
+        Some((
+            name,
+            contents.map(|it| it.is_some()),
+            if is_foreign { finding.at_most(Severity::Warning) } else { finding },
+        ))
     });
     changes.collect()
 }
@@ -197,22 +201,21 @@ fn verify_partition(
 ) -> Vec<Finding> {
     let changes =
         changes(&listed.files, found, partition.path(), &partition.scope, !listed.print.is_partial);
-    let needs_offsets = changes.iter().any(|(name, _)| segment_base(name).is_some());
+    let needs_offsets = changes.iter().any(|(name, ..)| segment_base(name).is_some());
     let (differing, are_exact) = if needs_offsets {
         differing_offsets(listed, root, partition, resources)
     } else {
         (vec![], true)
     };
-    let findings = changes.into_iter().map(|(name, finding)| {
+    let findings = changes.into_iter().map(|(name, [is_listed, is_found], finding)| {
         let Some(base) = segment_base(name) else { return finding };
-        let neighbours =
-            if finding.code() == Code::MANIFEST_FILE_EXTRA { found } else { &listed.files };
+        let neighbours = if is_listed { &listed.files } else { found };
         let next =
             neighbours.iter().filter_map(|file| segment_base(&file.name)).filter(|&b| b > base);
         let segment = base..=next.min().map_or(Offset::MAX, |next| next - 1);
         let within: Vec<_> =
             differing.iter().filter_map(|offsets| overlap(offsets, &segment)).collect();
-        let is_whole_file = finding.code() != Code::MANIFEST_FILE_CHANGED;
+        let is_whole_file = is_listed != is_found;
         affecting(finding, &within, are_exact || is_whole_file)
     });
     findings.map(|finding| finding.in_partition(partition)).collect()

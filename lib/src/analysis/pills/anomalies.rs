@@ -52,6 +52,8 @@ impl AnomalyKind {
 #[derive(Clone, Debug)]
 pub(super) struct RecordEvidence {
     pub(super) code: Code,
+    /// Whether the key or the value breaks the format that it was held against.
+    pub(super) is_malformed: bool,
     pub(super) reason: String,
     pub(super) part: Option<RecordPart>,
     pub(super) field: Option<String>,

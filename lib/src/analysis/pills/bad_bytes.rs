@@ -13,6 +13,7 @@ pub(super) struct BadBytes {
     pub(super) producer_id: Option<i64>,
     /// A consumer steps over a gap, and reads a batch under any offset.
     pub(super) stops_consumers: bool,
+    pub(super) impact: Impact,
 }
 
 impl BadBytes {
@@ -49,8 +50,13 @@ impl BadBytes {
             None if stops_consumers => Offset::MAX,
             None => read.fault.offsets().map_or(Offset::MAX, |offsets| *offsets.end()),
         };
-        let bad =
-            BadBytes { finding: read.finding, next_good_offset, producer_id, stops_consumers };
+        let bad = BadBytes {
+            finding: read.finding,
+            next_good_offset,
+            producer_id,
+            stops_consumers,
+            impact: read.fault.impact,
+        };
         (last_in_the_way >= floor).then_some(bad)
     }
 }

@@ -5,13 +5,13 @@ use std::ops::{Range, RangeInclusive};
 
 use super::anomalies::AnomalyKind;
 use super::commits::GroupCommit;
-use super::output::{Blocker, BlockerKind, Pill};
+use super::output::{Blocker, BlockerKind, Effect, Pill};
 use super::poll::Poll;
 use super::topic_scan::TopicScan;
 use super::topics::TopicCopy;
 use super::{runs, skipped, wording};
 use crate::base::Offset;
-use crate::engine::finding::{Code, Finding, Severity, Summary, words};
+use crate::engine::finding::{Summary, words};
 use crate::engine::log::{LogEnd, oldest_open_transaction};
 
 /// The copies of a partition, and the one that a leader would serve.
@@ -62,19 +62,18 @@ impl<'a> ServedPartition<'a> {
         let mut pills = wording::pills(&self.scan.profile, self.replicas, runs, per_copy);
         pills.retain(|pill| lies_in(pill, committed, poll));
 
-        let first_pill = |is_wanted: &dyn Fn(&Finding) -> bool| {
-            let pill = pills.iter().find(|pill| !pill.is_harmless && is_wanted(&pill.finding))?;
+        let first_pill = |is_wanted: &dyn Fn(&Pill) -> bool| {
+            let pill = pills.iter().find(|pill| is_wanted(pill))?;
             Some(self.of_pill(pill, committed, poll))
         };
-        let stops_consumers = |finding: &Finding| {
-            finding.severity() == Severity::Error || finding.code() == Code::PILL_FORMAT_CHANGE
-        };
+        let stops_consumers =
+            |pill: &Pill| matches!(pill.effect, Effect::Stops | Effect::ChangesFormat);
         // A group that has read into a run of oddities is not stopped by them.
-        let may_stop_this_one = |finding: &Finding| {
-            !finding.code().means_unchecked()
-                && finding.offsets().is_some_and(|offsets| *offsets.start() >= committed)
+        let may_stop_this_one = |pill: &Pill| {
+            pill.effect == Effect::MayStop
+                && pill.finding.offsets().is_some_and(|offsets| *offsets.start() >= committed)
         };
-        let is_a_gap = |pill: &Pill| pill.is_harmless && pill.records.is_none();
+        let is_a_gap = |pill: &Pill| pill.effect == Effect::Harmless && pill.records.is_none();
         let certain = [first_pill(&stops_consumers), self.open_transaction(committed, poll)];
         let blocker =
             (certain.into_iter().flatten().min_by_key(|blocker| *blocker.offsets.start()))
@@ -186,7 +185,7 @@ impl<'a> ServedPartition<'a> {
         let is_damage = pill.records.is_none();
         let has_sound_copy = is_damage && self.replicas.len() > 1 + finding.related_paths().len();
         // A warning is no reason to skip the records before it, or more than a poll of them.
-        let is_cause = finding.severity() == Severity::Error
+        let is_cause = pill.effect == Effect::Stops
             || records_before == 0 && poll.reaches(offsets.end().saturating_add(1));
         let resume_offset = pill.next_good_offset.filter(|_| is_cause);
         // A batch that was written malformed is the same in every replica. Other damage is not.
@@ -205,10 +204,10 @@ impl<'a> ServedPartition<'a> {
                 "Another replica may have these records intact. Add its log dir to the paths \
                 before you skip anything."
             }
-            Some(_) if finding.severity() == Severity::Error && !may_skip_readable => {
+            Some(_) if pill.effect == Effect::Stops && !may_skip_readable => {
                 "Make the consumer skip it, or move the group past it."
             }
-            Some(_) if finding.severity() == Severity::Error && records_before > 0 => {
+            Some(_) if pill.effect == Effect::Stops && records_before > 0 => {
                 "Make the consumer skip it. Or let it commit the records before it, as with \
                 max.poll.records=1, and move the group past it then."
             }

@@ -164,6 +164,7 @@ impl Examiner<'_> {
     fn evidence(&self, batch: &Batch<'_>, code: Code, reason: String) -> RecordEvidence {
         RecordEvidence {
             code,
+            is_malformed: false,
             reason,
             part: None,
             field: None,
@@ -207,6 +208,9 @@ impl Examiner<'_> {
         let code = fault.map_or(Code::PILL_FORMAT_CHANGE, |fault| code_of(fault.kind()));
         RecordEvidence {
             part: Some(part),
+            is_malformed: fault.is_some_and(|it| {
+                !matches!(it.kind(), FaultKind::DeletedSchema | FaultKind::NotChecked)
+            }),
             field: fault.and_then(Fault::field).map(str::to_owned),
             excerpt: Some((start, bytes[start..end].to_vec())),
             size: bytes.len(),

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::base::Offset;
 use crate::engine::finding::{Code, Finding};
 use crate::format::RecordPart;
+use crate::payload::SchemaKind;
 
 /// One result of [`Pills::run`](crate::Pills::run).
 #[derive(Clone, Debug)]
@@ -26,7 +27,25 @@ pub struct TopicShape {
     pub(super) path: PathBuf,
     pub(super) key: String,
     pub(super) value: String,
+    pub(super) key_format: PayloadFormat,
+    pub(super) value_format: PayloadFormat,
     pub(super) sampled: u64,
+}
+
+/// What the keys or the values of a topic were taken for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum PayloadFormat {
+    /// JSON, with no schema.
+    Json,
+    /// UTF-8 text.
+    Text,
+    /// A number or a UUID of this many bytes.
+    FixedWidth(usize),
+    /// Data under a schema, which is of this kind if that is known.
+    Schema(Option<SchemaKind>),
+    /// Binary data, several formats, or too few records to say. Nothing was checked.
+    Unknown,
 }
 
 impl TopicShape {
@@ -50,6 +69,16 @@ impl TopicShape {
         &self.value
     }
 
+    /// The format of the keys, where the topic begins.
+    pub fn key_format(&self) -> PayloadFormat {
+        self.key_format
+    }
+
+    /// The format of the values, where the topic begins.
+    pub fn value_format(&self) -> PayloadFormat {
+        self.value_format
+    }
+
     /// How many records were sampled.
     pub fn sampled_records(&self) -> u64 {
         self.sampled
@@ -67,8 +96,21 @@ pub struct Pill {
     pub(super) size: Option<usize>,
     pub(super) producer_id: Option<i64>,
     pub(super) next_good_offset: Option<Offset>,
-    /// Whether it stops no consumer as things stand.
-    pub(super) is_harmless: bool,
+    pub(super) effect: Effect,
+}
+
+/// What a pill does to a consumer that comes to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Effect {
+    /// It is not known what lies there.
+    Unchecked,
+    /// Nothing, as things stand.
+    Harmless,
+    /// It stops some consumers.
+    MayStop,
+    /// The records from here on are in another format.
+    ChangesFormat,
+    Stops,
 }
 
 impl Pill {
@@ -82,7 +124,7 @@ impl Pill {
             size: None,
             producer_id: None,
             next_good_offset: None,
-            is_harmless: false,
+            effect: Effect::Unchecked,
         }
     }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Expected;
 use super::format_changes::{self, Label};
+use super::output::PayloadFormat;
 use super::sample::TopicSample;
 use crate::format::RecordPart;
 use crate::payload::{
@@ -153,6 +154,19 @@ impl Rule {
     }
 
     /// The shape in words, without its successor.
+    pub(super) fn format(&self) -> PayloadFormat {
+        match &self.test {
+            Test::Schema(schema) => PayloadFormat::Schema(Some(schema.kind())),
+            Test::Shape(shape) => match shape.format() {
+                Format::Json => PayloadFormat::Json,
+                Format::Text => PayloadFormat::Text,
+                Format::FixedWidth(bytes) => PayloadFormat::FixedWidth(bytes),
+                Format::Registered(kind) | Format::Framed(kind) => PayloadFormat::Schema(kind),
+                Format::Opaque | Format::Mixed | Format::Undecided => PayloadFormat::Unknown,
+            },
+        }
+    }
+
     pub(super) fn name(&self) -> String {
         match &self.test {
             Test::Shape(shape) => shape.to_string(),

@@ -5,14 +5,14 @@ use std::ops::ControlFlow;
 
 use super::blocker::ServedPartition;
 use super::commits::{Commits, GroupCommit};
-use super::output::{GroupPosition, Pill, PillsOutput};
+use super::output::{Effect, GroupPosition, Pill, PillsOutput};
 use super::topic_scan::TopicScan;
 use super::topics::{self, TopicCopy};
 use super::verdict::TopicVerdict;
 use super::{Pills, scan, wording};
 use crate::base::Offset;
 use crate::engine::cluster::Context;
-use crate::engine::finding::{Severity, Summary};
+use crate::engine::finding::Summary;
 use crate::payload::SchemaRegistry;
 
 /// Each group's commit, by partition.
@@ -173,8 +173,7 @@ fn position(
 fn errors_ahead(position: &GroupPosition, pills: &[Pill]) -> Vec<Offset> {
     let blocker = position.blocker.as_ref();
     let from = blocker.and_then(|blocker| blocker.resume_offset).unwrap_or(position.offset);
-    let errors =
-        pills.iter().filter(|pill| !pill.is_harmless && pill.finding.severity() == Severity::Error);
+    let errors = pills.iter().filter(|pill| pill.effect == Effect::Stops);
     let mut offsets: Vec<_> = (errors.filter_map(|pill| Some(*pill.finding.offsets()?.start())))
         .filter(|&first| first >= from)
         .collect();

@@ -2,7 +2,7 @@
 
 use super::anomalies::{Anomalies, AnomalyKind, AnomalyRun, MAX_WARNING_RUNS};
 use super::format_changes::is_lasting;
-use crate::engine::finding::{Code, Severity};
+use crate::engine::finding::Code;
 use crate::io::KafkaFile;
 
 /// Going back from the end of a log, one record of the new format outweighs so many of the old.
@@ -92,6 +92,6 @@ fn split_at_change(
         run.evidence.code = Code::PILL_FORMAT_CHANGE;
         (kind, run)
     });
-    runs.retain(|run| run.evidence.code.severity() == Severity::Error);
+    runs.retain(|run| run.evidence.is_malformed);
     runs.into_iter().map(|run| (AnomalyKind::Unreadable(part), run)).chain(change).collect()
 }

@@ -44,6 +44,8 @@ impl<'a> TopicScan<'a> {
             path: replica.path().to_owned(),
             key: if profile.has_keys { describe(&profile.key) } else { "null".to_owned() },
             value: describe(&profile.value),
+            key_format: profile.key.format(),
+            value_format: profile.value.format(),
             sampled: profile.sampled as u64,
         })
     }

@@ -3,12 +3,13 @@
 use std::ops::RangeInclusive;
 
 use super::anomalies::{Anomalies, AnomalyKind};
-use super::output::Pill;
+use super::output::{Effect, Pill};
 use super::profile::Profile;
 use super::runs::Shared;
 use super::topics::TopicCopy;
 use crate::base::Offset;
 use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::engine::log::Impact;
 use crate::format::RecordPart;
 use crate::io::KafkaFile;
 
@@ -46,7 +47,12 @@ pub(super) fn obstacles(replicas: &[TopicCopy], per_copy: Vec<Anomalies>) -> Vec
                 None => pills.push(Pill {
                     next_good_offset: obstacle.next_good_offset,
                     producer_id: obstacle.producer_id,
-                    is_harmless: !obstacle.stops_consumers,
+                    effect: match obstacle.impact {
+                        _ if !obstacle.stops_consumers => Effect::Harmless,
+                        Impact::Proven => Effect::Stops,
+                        Impact::Unchecked => Effect::Unchecked,
+                        _ => Effect::MayStop,
+                    },
                     ..Pill::bare(finding)
                 }),
             }
@@ -58,9 +64,7 @@ pub(super) fn obstacles(replicas: &[TopicCopy], per_copy: Vec<Anomalies>) -> Vec
 /// An offset is no good if another error starts there. `pills` are in the order of their offsets.
 fn skip_adjoining_errors(pills: &mut [Pill]) {
     let errors: Vec<(RangeInclusive<Offset>, usize)> = (pills.iter().enumerate())
-        .filter(|(_, pill)| {
-            pill.finding.severity() == Severity::Error && pill.finding.offsets_are_exact()
-        })
+        .filter(|(_, pill)| pill.effect == Effect::Stops && pill.finding.offsets_are_exact())
         .filter_map(|(index, pill)| Some((pill.finding.offsets()?, index)))
         .collect();
     for index in (0..pills.len()).rev() {
@@ -93,8 +97,14 @@ pub(super) fn of_run(profile: &Profile, replica: &TopicCopy, shared: Shared) -> 
     if matches!(kind, AnomalyKind::Habit(_)) {
         finding = finding.at_most(Severity::Warning);
     }
-    let is_harmless = matches!(kind, AnomalyKind::SoftDeletedSchema(_));
-    if is_harmless {
+    let effect = match kind {
+        AnomalyKind::Unreadable(_) | AnomalyKind::Misnumbered => Effect::Stops,
+        AnomalyKind::Successor(_) => Effect::ChangesFormat,
+        AnomalyKind::SoftDeletedSchema(_) => Effect::Harmless,
+        AnomalyKind::NotChecked(_) => Effect::Unchecked,
+        _ => Effect::MayStop,
+    };
+    if effect == Effect::Harmless {
         finding = finding.with_advice(
             "Consumers still get the schema by its id. Do not delete it permanently while these \
              records are needed.",
@@ -115,7 +125,7 @@ pub(super) fn of_run(profile: &Profile, replica: &TopicCopy, shared: Shared) -> 
         size: Some(evidence.size),
         producer_id: evidence.producer_id,
         next_good_offset: run.last.checked_add(1).filter(|_| !is_change && !is_scattered),
-        is_harmless,
+        effect,
     }
 }
 

@@ -67,7 +67,7 @@ impl<'p, 'a> Planner<'p, 'a> {
             let findings = check.findings(modelled, &mut Summary::default());
             let planned = match (modelled, &mut subject) {
                 (Modelled::LogDir(facts), Some((dir, root))) if facts.dir.path() == dir.path() => {
-                    root.take_in(&findings)
+                    root.take_in(&check.obstacles(facts), &findings)
                 }
                 (Modelled::LogDir(_), _) => Ok(()),
                 (Modelled::Partition(of, model), subject) => {

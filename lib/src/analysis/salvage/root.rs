@@ -8,9 +8,9 @@ use super::folder::{Folder, PlannedContent};
 use super::item::SalvageKind;
 use super::partition::PartitionPlan;
 use super::subject::{SalvageSource, SourceShape};
-use super::topic::BEYOND_REPAIR;
 use crate::base::{Error, Offset};
-use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::engine::broker::{Obstacle, ObstacleCause, Start};
+use crate::engine::finding::{Code, Finding, words};
 use crate::format::{
     CLEAN_MARKER, CLEANER_OFFSETS, FileKind, FileName, FileState, HIGH_WATERMARKS, LOCK,
     LOG_START_OFFSETS, OffsetCheckpoint, PartitionName, PartitionState, RECOVERY_POINTS,
@@ -67,23 +67,30 @@ impl<'a> Root<'a> {
     }
 
     /// Plans all that does not depend on the partitions.
-    pub(super) fn take_in(&mut self, findings: &[Finding]) -> Result<(), Error> {
+    pub(super) fn take_in(
+        &mut self,
+        obstacles: &[Obstacle],
+        findings: &[Finding],
+    ) -> Result<(), Error> {
         // The forecast tells of the root that stays.
         if !self.is_written {
             return Ok(());
         }
         let is_missing = |finding: &&Finding| finding.code() == Code::PARTITION_DIRECTORY_MISSING;
         self.missing_partitions = findings.iter().filter(is_missing).cloned().collect();
-        let is_cured = |code| [Code::CHECKPOINT_MALFORMED, Code::FOREIGN_DIRECTORY].contains(&code);
-        for finding in findings.iter().filter(|finding| finding.severity() == Severity::Error) {
-            if !is_cured(finding.code()) && !BEYOND_REPAIR.contains(&finding.code()) {
-                let why = format!(
-                    "{}: {}. Salvage neither drops nor invents a node's identity",
-                    words::file_name(finding.path()),
-                    finding.message()
-                );
-                self.folder.refuse(finding.path(), &why, finding);
+        for obstacle in obstacles.iter().filter(|obstacle| obstacle.start >= Start::Offline) {
+            if matches!(obstacle.cause, ObstacleCause::Checkpoint | ObstacleCause::ForeignDirectory)
+            {
+                continue;
             }
+            let general = obstacle.finding_as(Code::START_ABORTS);
+            let finding = findings.iter().find(|it| it.path() == obstacle.path).unwrap_or(&general);
+            let why = format!(
+                "{}: {}. Salvage neither drops nor invents a node's identity",
+                words::file_name(finding.path()),
+                finding.message()
+            );
+            self.folder.refuse(finding.path(), &why, finding);
         }
         let unlisted = |cause| Error::io(self.dir.path(), cause);
         let entries = fs::read_dir(or_current(self.dir.path())).map_err(unlisted)?;

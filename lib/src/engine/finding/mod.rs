@@ -46,6 +46,18 @@ impl fmt::Display for Severity {
     }
 }
 
+/// How sure the files make a fault in a log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Certainty {
+    /// It is what a crash leaves at the end of a log, and no fault of the disk.
+    CrashResidue,
+    /// The files suggest it, and something harmless could look the same.
+    Likely,
+    /// Nothing harmless looks like it.
+    Proven,
+}
+
 /// One fault or oddity, with its consequences folded in.
 ///
 /// The code and the typed evidence are stable. The wording of the texts is not.
@@ -72,6 +84,7 @@ pub struct Finding {
     related: Vec<PathBuf>,
     pub(crate) section: u64,
     pub(crate) hides_records: bool,
+    pub(crate) certainty: Option<Certainty>,
     committed: Option<sides::Committed>,
     sides: Vec<sides::Side>,
 }
@@ -86,6 +99,12 @@ impl Finding {
     /// after a crash.
     pub fn severity(&self) -> Severity {
         self.severity
+    }
+
+    /// How sure it is, if it is about the batches or the offsets of a log. Every analysis gives the
+    /// same fault the same answer.
+    pub fn certainty(&self) -> Option<Certainty> {
+        self.certainty
     }
 
     /// The file or directory at fault.
@@ -204,6 +223,7 @@ impl Finding {
             related: Vec::new(),
             section: 0,
             hides_records: code.means_unchecked(),
+            certainty: None,
             committed: None,
             sides: Vec::new(),
         }

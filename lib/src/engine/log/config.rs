@@ -1,6 +1,5 @@
 //! The settings of a topic that decide what its log should look like.
 
-use super::survey::recovery::IndexSettings;
 use crate::format::InternalTopic;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -33,5 +32,18 @@ impl TopicConfig {
             _ => None,
         };
         TopicConfig { compacts, ..TopicConfig::default() }
+    }
+}
+
+/// A topic's `index.interval.bytes` and `segment.index.bytes`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct IndexSettings {
+    pub(crate) interval_bytes: u64,
+    pub(crate) max_bytes: u64,
+}
+
+impl Default for IndexSettings {
+    fn default() -> Self {
+        IndexSettings { interval_bytes: 4096, max_bytes: 10 << 20 }
     }
 }

@@ -1,6 +1,6 @@
 //! What a broker is known to have made durable, and so which damage a crash explains.
 
-use super::survey::root::{Checkpointed, RootFacts, Shutdown};
+use super::root::{Checkpointed, RootFacts, Shutdown};
 use crate::base::Offset;
 use crate::format::FileKind;
 use crate::io::{DamageCause, KafkaFile, Listing, Partition};

@@ -5,7 +5,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::fault::{EpochObjection, Impact, LogFault, LogFaultKind};
+use super::fault::{EpochMismatch, EpochObjection, Impact, LogFault, LogFaultKind};
 use super::model::LogModel;
 use super::survey::segment::Extent;
 use crate::base::Offset;
@@ -14,17 +14,6 @@ use crate::format::EpochHistory;
 
 /// No election history jumps this far, so such a step is a flipped bit even after a crash.
 const IMPLAUSIBLE_JUMP: u32 = 1 << 16;
-
-/// A batch whose epoch is not the one that `leader-epoch-checkpoint` gives it, where the file is
-/// likelier to be wrong.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct EpochMismatch {
-    pub(crate) offset: Offset,
-    pub(crate) stored: i32,
-    pub(crate) recorded: i32,
-    /// Whether a crash may have lost the file's newest rows.
-    pub(crate) may_be_unflushed: bool,
-}
 
 /// Neighbouring batches of one epoch, across segments, with their true offsets.
 #[derive(Clone)]

@@ -166,3 +166,14 @@ impl LogFault {
         self.hole.clone().filter(|hole| !hole.is_empty()).or_else(|| self.offsets())
     }
 }
+
+/// A batch whose epoch is not the one that `leader-epoch-checkpoint` gives it, where the file is
+/// likelier to be wrong.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct EpochMismatch {
+    pub(crate) offset: Offset,
+    pub(crate) stored: i32,
+    pub(crate) recorded: i32,
+    /// Whether a crash may have lost the file's newest rows.
+    pub(crate) may_be_unflushed: bool,
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::cursor::segment_at;
 use super::durability::Durability;
-use super::survey::root::RootFacts;
+use super::root::RootFacts;
 use crate::base::{Error, Offset, Uuid};
 use crate::format::{EpochHistory, FileKind, FileState, PartitionMetadata};
 use crate::io::{Entry, KafkaFile, Listing, Partition, Scope, Segment};

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use super::durability::Durability;
 use super::model::LogModel;
-use super::survey::root::RootFacts;
+use super::root::RootFacts;
 use super::survey::{Choose, Depth, Finished, survey_log_dirs};
 use crate::base::Error;
 use crate::engine::run::Resources;

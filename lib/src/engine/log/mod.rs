@@ -4,16 +4,50 @@
 //! faults. Those who want the batches themselves read through `pass` or `cursor`, and `watch` gives
 //! them the same faults. Nothing here knows of a cluster or of another replica.
 
+pub(crate) use self::compaction::Compaction;
+pub(crate) use self::config::{IndexSettings, Retention, TopicConfig};
+pub(crate) use self::cursor::LogCursor;
+pub(crate) use self::end::{LogEnd, snapshot_epoch};
+pub(crate) use self::fault::{EpochMismatch, FaultId, Impact, LogFault, LogFaultKind};
+pub(crate) use self::files::{
+    LogFiles, is_finished_swap, is_orphan_index, served_segments, topic_id,
+};
+pub(crate) use self::isolation::{Isolation, oldest_open_transaction};
+pub(crate) use self::log_dirs::{Modelled, model_log_dirs};
+pub(crate) use self::model::{LogModel, SegmentModel};
+pub(crate) use self::parsed::{Parsed, Unusable};
+pub(crate) use self::pass::{BatchReader, LogRead, PassEvent, PassStep, read_logs};
+pub(crate) use self::placement::{FileBounds, OffsetClaim, place};
+pub(crate) use self::remote::{RemoteLog, RemoteSegment};
+pub(crate) use self::root::{Checkpointed, RootFacts, Shutdown};
+pub(crate) use self::snapshots::SnapshotFault;
+pub(crate) use self::start::LogStart;
+pub(crate) use self::survey::Depth;
+pub(crate) use self::survey::aborts::Objection;
+pub(crate) use self::survey::batch::{BatchRole, FlawKind};
+pub(crate) use self::survey::index_audit::{IndexFacts, IndexMismatch, IndexMismatchKind};
+pub(crate) use self::survey::partition::{PartitionFacts, parse_quorum_state};
+pub(crate) use self::survey::producers::LastBatch;
+pub(crate) use self::survey::recovery::Stop;
+pub(crate) use self::survey::segment::{SegmentFacts, SegmentFlaw, SegmentRole};
+pub(crate) use self::survey::single_segment::survey_alone;
+pub(crate) use self::survey::stretches::Stretch;
+pub(crate) use self::survey::transactions::{OpenTransaction, Previous};
+pub(crate) use self::watch::{ConfigOf, Coverage, FaultWatch, ReadFault};
+
+// Lowest first. A module imports only from those before it.
 // Values, and which files make a log.
+mod parsed;
+mod root;
 mod config;
 mod start;
 mod remote;
 mod durability;
 mod compaction;
-mod files;
-mod cursor;
-mod end;
 mod placement;
+mod cursor;
+mod files;
+mod end;
 pub(crate) mod survey;
 // The model, and its steps in their order.
 mod fault;
@@ -22,6 +56,7 @@ mod misnumbering;
 mod damage;
 mod gaps;
 mod epochs;
+mod build;
 mod snapshots;
 mod wording;
 mod log_dirs;
@@ -29,34 +64,3 @@ mod log_dirs;
 mod watch;
 mod pass;
 mod isolation;
-
-pub(crate) use self::compaction::Compaction;
-pub(crate) use self::config::{Retention, TopicConfig};
-pub(crate) use self::cursor::LogCursor;
-pub(crate) use self::end::{LogEnd, snapshot_epoch};
-pub(crate) use self::epochs::EpochMismatch;
-pub(crate) use self::fault::{FaultId, Impact, LogFault, LogFaultKind};
-pub(crate) use self::files::{
-    LogFiles, is_finished_swap, is_orphan_index, served_segments, topic_id,
-};
-pub(crate) use self::isolation::{Isolation, oldest_open_transaction};
-pub(crate) use self::log_dirs::{Modelled, model_log_dirs};
-pub(crate) use self::model::{LogModel, SegmentModel};
-pub(crate) use self::pass::{BatchReader, LogRead, PassEvent, PassStep, read_logs};
-pub(crate) use self::placement::{FileBounds, OffsetClaim, place};
-pub(crate) use self::remote::{RemoteLog, RemoteSegment};
-pub(crate) use self::snapshots::SnapshotFault;
-pub(crate) use self::start::LogStart;
-pub(crate) use self::survey::aborts::Objection;
-pub(crate) use self::survey::batch::{BatchRole, FlawKind};
-pub(crate) use self::survey::index_audit::{IndexFacts, IndexMismatch, IndexMismatchKind};
-pub(crate) use self::survey::partition::{PartitionFacts, parse_quorum_state};
-pub(crate) use self::survey::producers::LastBatch;
-pub(crate) use self::survey::recovery::{IndexSettings, Stop};
-pub(crate) use self::survey::root::{Checkpointed, RootFacts, Shutdown};
-pub(crate) use self::survey::segment::{SegmentFacts, SegmentFlaw, SegmentRole};
-pub(crate) use self::survey::single_segment::survey_alone;
-pub(crate) use self::survey::stretches::Stretch;
-pub(crate) use self::survey::transactions::{OpenTransaction, Previous};
-pub(crate) use self::survey::{Depth, Parsed, Unusable};
-pub(crate) use self::watch::{ConfigOf, Coverage, FaultWatch, ReadFault};

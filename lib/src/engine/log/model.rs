@@ -4,13 +4,11 @@ use std::ops::Range;
 
 use super::compaction::Compaction;
 use super::durability::Durability;
-use super::epochs::{self, EpochMismatch};
-use super::fault::{FaultId, LogFault};
+use super::fault::{EpochMismatch, FaultId, LogFault};
 use super::files::is_finished_swap;
 use super::survey::partition::PartitionFacts;
 use super::survey::segment::{SegmentFacts, SegmentRole};
 use super::survey::stretches::Stretch;
-use super::{damage, gaps, misnumbering};
 use crate::base::{Offset, Offsets, Position};
 
 /// It is a function of the survey's facts, the checkpoints and the topic's settings.
@@ -51,27 +49,6 @@ pub(crate) struct Misnumbered {
 }
 
 impl<'f> LogModel<'f> {
-    pub(crate) fn of(facts: &'f PartitionFacts<'f>, durability: Durability) -> Self {
-        let mut model = LogModel {
-            facts,
-            durability,
-            compaction: Compaction::of(&durability, facts.config.compacts),
-            segments: SegmentModel::all_in(facts),
-            faults: Vec::new(),
-            harmless_gaps: 0,
-            epoch_mismatch: None,
-        };
-        for segment in &model.segments {
-            model.compaction.see(segment.facts.has_cleaned_batches(), 0);
-        }
-        // The order matters: each step leaves out what an earlier fault accounts for.
-        misnumbering::find(&mut model);
-        damage::locate(&mut model);
-        gaps::find(&mut model);
-        epochs::verify(&mut model);
-        model
-    }
-
     pub(super) fn add(&mut self, fault: LogFault) -> FaultId {
         self.faults.push(fault);
         FaultId(self.faults.len() - 1)
@@ -140,7 +117,7 @@ impl<'f> LogModel<'f> {
 }
 
 impl<'f> SegmentModel<'f> {
-    fn all_in(facts: &'f PartitionFacts<'f>) -> Vec<Self> {
+    pub(super) fn all_in(facts: &'f PartitionFacts<'f>) -> Vec<Self> {
         let model = |facts, ceiling, ends_the_log| SegmentModel {
             facts,
             ceiling,

@@ -1,7 +1,7 @@
 //! Which producer snapshots describe the log that they lie beside.
 
 use super::model::LogModel;
-use super::survey::Unusable;
+use super::parsed::Unusable;
 use super::survey::producers::{LastBatch, SnapshotFacts};
 use crate::base::Offset;
 use crate::format::{ProducerState, has_whole_entries};

@@ -11,7 +11,7 @@ use super::model::{LogModel, SegmentModel};
 use super::survey::batch::{BatchFlags, FlawKind};
 use super::survey::segment::{SegmentFacts, SegmentFlaw};
 use crate::base::Offsets;
-use crate::engine::finding::{Code, Finding, Remedy, Severity, faults, words};
+use crate::engine::finding::{Certainty, Code, Finding, Remedy, Severity, faults, words};
 use crate::format::{HIGH_WATERMARKS, PartitionState};
 use crate::io::{DamageCause, DamageFacts, KafkaFile};
 
@@ -44,6 +44,12 @@ impl LogModel<'_> {
         };
         let mut finding =
             faults::with_loss(finding, fault.loss.as_ref()).in_partition(self.facts.partition);
+        finding.certainty = match fault.impact {
+            Impact::Residue(_) => Some(Certainty::CrashResidue),
+            Impact::Likely => Some(Certainty::Likely),
+            Impact::Proven => Some(Certainty::Proven),
+            Impact::Harmless | Impact::Unchecked => None,
+        };
         finding.hides_records = fault.may_hide_records();
         // No consumer is served from a directory that is about to be deleted.
         if self.facts.partition.state() == PartitionState::Delete {

@@ -2,8 +2,8 @@
 
 use super::batch::{BatchFacts, BatchRole};
 use super::transactions::TransactionEnd;
-use super::{Parsed, Unusable};
 use crate::base::{DecodeError, DecodeErrorKind, Offset, Position};
+use crate::engine::log::parsed::{Parsed, Unusable};
 use crate::format::{AbortedTransaction, TXN_ENTRY_BYTES, TransactionIndex};
 use crate::io::KafkaFile;
 

@@ -11,7 +11,6 @@ pub(crate) mod partition;
 mod plan;
 pub(crate) mod producers;
 pub(crate) mod recovery;
-pub(crate) mod root;
 pub(crate) mod segment;
 pub(crate) mod stretches;
 pub(crate) mod tally;
@@ -25,15 +24,15 @@ use std::ops::{ControlFlow, Range};
 use self::batch::ScanItem;
 use self::partition::PartitionFacts;
 use self::plan::{Loaded, Request};
-use self::root::RootFacts;
 use self::segment::SegmentSurvey;
 use super::config::TopicConfig;
 use super::files::LogFiles;
-use crate::base::{DecodeError, Error};
+use super::root::RootFacts;
+use crate::base::Error;
 use crate::engine::run::sweep::sweep;
 use crate::engine::run::{Event, Resources, SweepStep, Sweeper, count_faults};
 use crate::format::Decompressor;
-use crate::io::{Entry, KafkaFile, LogDir, Partition};
+use crate::io::{Entry, LogDir, Partition};
 
 /// How far into a batch a check looks. Each depth includes those before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,32 +54,6 @@ impl fmt::Display for Depth {
             Depth::Checksums => "checksums",
             Depth::Records => "records",
         })
-    }
-}
-
-/// Why a small file gave no facts.
-#[derive(Debug)]
-pub(crate) enum Unusable {
-    Unreadable(Error),
-    Malformed(DecodeError),
-}
-
-/// A small file, and what it says.
-#[derive(Debug)]
-pub(crate) struct Parsed<T> {
-    pub(crate) file: KafkaFile,
-    pub(crate) content: Result<T, Unusable>,
-}
-
-impl<T> Parsed<T> {
-    fn read(file: &KafkaFile, parse: impl FnOnce(&[u8]) -> Result<T, DecodeError>) -> Self {
-        let bytes = file.read().map_err(Unusable::Unreadable);
-        let content = bytes.and_then(|bytes| parse(&bytes).map_err(Unusable::Malformed));
-        Parsed { file: file.clone(), content }
-    }
-
-    pub(crate) fn get(&self) -> Option<&T> {
-        self.content.as_ref().ok()
     }
 }
 

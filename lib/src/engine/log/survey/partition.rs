@@ -2,15 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::Parsed;
 use super::aborts::read_index;
 use super::index_audit::{IndexFacts, OffsetIndexAudit, TimeIndexAudit};
 use super::producers::SnapshotFacts;
-use super::root::{RootFacts, usual_owner};
 use super::segment::{SegmentFacts, SegmentRole};
 use super::transactions::{OpenTransaction, TransactionTracker};
 use crate::base::{DecodeError, DecodeErrorKind, Offset, Uuid};
 use crate::engine::log::config::TopicConfig;
+use crate::engine::log::parsed::Parsed;
+use crate::engine::log::root::{RootFacts, usual_owner};
 use crate::format::{
     AbortedTransaction, EpochCheckpoint, EpochHistory, FileKind, FileState, PartitionMetadata,
 };

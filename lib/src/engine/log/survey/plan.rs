@@ -3,13 +3,12 @@
 use std::ops::Range;
 
 use super::partition::PartitionFacts;
-use super::recovery::IndexSettings;
-use super::root::RootFacts;
 use super::segment::{SegmentFiles, SegmentRole, SegmentSurvey};
 use super::{Choose, Surveyor};
 use crate::base::Error;
-use crate::engine::log::config::TopicConfig;
+use crate::engine::log::config::{IndexSettings, TopicConfig};
 use crate::engine::log::files::LogFiles;
+use crate::engine::log::root::RootFacts;
 use crate::engine::run::{FileScan, SweepStep};
 use crate::format::{FileKind, FileState};
 use crate::io::{KafkaFile, Listing, LogDir, Partition, Scope, Segment};

@@ -2,9 +2,9 @@
 //!
 //! That verifies each entry where it first appears, and needs no memory of earlier segments.
 
-use super::Parsed;
 use super::batch::BatchFacts;
 use crate::base::Offset;
+use crate::engine::log::parsed::Parsed;
 use crate::format::{ProducerSnapshot, ProducerState};
 use crate::io::KafkaFile;
 

@@ -6,21 +6,9 @@
 use super::batch::{BatchFacts, BatchFlags, BatchRole, Flaw, FlawKind};
 use super::segment::Totals;
 use crate::base::{NO_TIMESTAMP, Offset, Position, Timestamp};
+use crate::engine::log::config::IndexSettings;
 use crate::format::{OFFSET_ENTRY_BYTES, TIME_ENTRY_BYTES};
 use crate::io::{DamageCause, UnreadableCause};
-
-/// A topic's `index.interval.bytes` and `segment.index.bytes`.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct IndexSettings {
-    pub(crate) interval_bytes: u64,
-    pub(crate) max_bytes: u64,
-}
-
-impl Default for IndexSettings {
-    fn default() -> Self {
-        IndexSettings { interval_bytes: 4096, max_bytes: 10 << 20 }
-    }
-}
 
 /// How far recovery would get.
 #[derive(Clone, Copy, Debug, Default)]

@@ -7,10 +7,11 @@ use super::batch::{BatchFacts, BatchFlags, BatchRole, Flaw, FlawKind, ScanItem};
 use super::broker_reads::BrokerReads;
 use super::index_audit::{IndexFacts, OffsetIndexAudit, TimeIndexAudit};
 use super::producers::{SnapshotAudit, SnapshotFacts};
-use super::recovery::{IndexSettings, Recovery, RecoveryTrial};
+use super::recovery::{Recovery, RecoveryTrial};
 use super::stretches::{Stretch, Stretches};
 use super::transactions::TransactionTracker;
 use crate::base::{Error, NO_TIMESTAMP, Offset, Offsets, Position, Timestamp};
+use crate::engine::log::config::IndexSettings;
 use crate::format::{FileKind, FileState};
 use crate::io::{KafkaFile, Segment};
 

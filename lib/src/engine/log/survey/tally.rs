@@ -1,9 +1,9 @@
 //! Counts what a survey has covered.
 
 use super::partition::PartitionFacts;
-use super::root::RootFacts;
 use super::segment::SegmentRole;
 use crate::engine::finding::Summary;
+use crate::engine::log::root::RootFacts;
 use crate::format::FileState;
 use crate::io::KafkaFile;
 

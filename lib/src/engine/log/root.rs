@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::Parsed;
+use super::parsed::Parsed;
 use crate::base::Offset;
 use crate::format::{
     FileKind, MetaProperties, OffsetCheckpoint, PartitionName, PartitionState, file_name,

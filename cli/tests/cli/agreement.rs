@@ -1,0 +1,247 @@
+//! Every command sees in a log what `check` sees.
+
+use std::collections::BTreeSet;
+
+use kfsck_testdata::{Batch, Codec, Log, LogDir, Record, Rng, damage};
+
+use crate::support::{Run, kfsck, kfsck_in};
+
+/// The codes of faults in a log's batches and offsets.
+const LOG_FAULTS: [&str; 7] =
+    ["batch-", "segment-", "zero", "garbage-", "offsets-missing", "torn-", "high-watermark-"];
+
+/// A code, a severity and the offsets.
+fn faults(run: &Run) -> BTreeSet<String> {
+    let is_of_the_log = |code: &str| {
+        // A leader epoch changes no record, and only `compare` can prove it wrong.
+        LOG_FAULTS.iter().any(|start| code.starts_with(start)) && code != "batch-epoch-wrong"
+    };
+    let alarms = run.alarms().into_iter().filter(|it| is_of_the_log(it["code"].as_str().unwrap()));
+    let word = |value: &serde_json::Value| value.to_string().replace('"', "");
+    let fields = ["severity", "code", "first_offset", "last_offset", "offsets_exact"];
+    alarms.map(|alarm| fields.map(|key| word(&alarm[key])).join(" ")).collect()
+}
+
+fn random_log(rng: &mut Rng) -> (Log, Vec<i64>) {
+    let (mut log, mut bases) = (Log::default(), vec![0]);
+    for segment in 0..3 {
+        if segment > 0 {
+            log = log.roll();
+            bases.push(log.last_base());
+        }
+        for _ in 0..2 + rng.below(12) {
+            let batch = Batch::sample(1 + rng.below(12));
+            log = match rng.below(6) {
+                0 => log.push(batch.stored_as(2, Codec::Gzip)),
+                1 => log.push(batch.in_transaction(7)).push(Batch::marker(7, rng.below(2) == 0)),
+                _ => log.push(batch),
+            };
+        }
+    }
+    (log, bases)
+}
+
+/// Does one kind of harm to the segment at `base`, and names it.
+fn harm(dir: &LogDir, base: i64, rng: &mut Rng) -> &'static str {
+    let file = format!("t-0/{base}.log");
+    let mut bytes = dir.read(&file);
+    let (frames, at) = (damage::frames(&bytes), rng.below(bytes.len()));
+    let frame = frames[rng.below(frames.len())].clone();
+    let kind = rng.pick(&[
+        "flipped bit",
+        "base offset",
+        "length",
+        "zeros",
+        "garbage",
+        "cut",
+        "cut between batches",
+        "lost batch",
+        "emptied",
+        "zeroed",
+        "zero tail",
+        "removed",
+        "removed with its indexes",
+        "only a swap",
+    ]);
+    let end = bytes.len().min(at + 1 + rng.below(3000));
+    match kind {
+        "flipped bit" => bytes[at] ^= 1 << rng.below(8),
+        "base offset" => bytes[frame.start + rng.below(8)] ^= 1 << rng.below(8),
+        "length" => bytes[frame.start + 8 + rng.below(4)] ^= 1 << rng.below(8),
+        "zeros" => bytes[at..end].fill(0),
+        "garbage" => bytes[at..end].copy_from_slice(&rng.bytes(end - at)),
+        "cut" => bytes.truncate(at),
+        "cut between batches" => bytes.truncate(frame.start),
+        "lost batch" => drop(bytes.drain(frame)),
+        "emptied" => bytes.clear(),
+        "zeroed" => bytes.fill(0),
+        "zero tail" => bytes.resize(bytes.len() + 4096, 0),
+        _ => {}
+    }
+    dir.write(&file, bytes);
+    match kind {
+        "removed" => dir.remove(&file),
+        "removed with its indexes" => dir.remove_segment(&format!("t-0/{base}")),
+        "only a swap" => dir.rename(&file, &format!("{file}.swap")),
+        _ => {}
+    }
+    kind
+}
+
+#[test]
+fn every_command_gives_a_fault_the_same_severity_and_offsets() {
+    // KFSCK_SEEDS=FIRST-LAST runs more of them.
+    let seeds = std::env::var("KFSCK_SEEDS").unwrap_or("0-99".into());
+    let (first, last) = seeds.split_once('-').unwrap();
+    let (mut disagreements, mut damaged, mut runs) = (Vec::new(), 0, 0);
+    for seed in first.parse().unwrap()..=last.parse().unwrap() {
+        let mut rng = Rng::new(seed);
+        let (log, mut bases) = random_log(&mut rng);
+        let is_killed = rng.below(2) == 0;
+        let leave = if is_killed { LogDir::killed } else { LogDir::stopped };
+        let (dir, intact) = (leave(&log), leave(&log));
+        let mut kinds = Vec::new();
+        for _ in 0..1 + rng.below(2) {
+            let base = bases.remove(rng.below(bases.len()));
+            kinds.push((base, harm(&dir, base, &mut rng)));
+        }
+
+        let expected = faults(&kfsck("check --format json", dir.root()));
+        let has_error = expected.iter().any(|fault| fault.starts_with("error"));
+        (runs, damaged) = (runs + 1, damaged + u32::from(has_error));
+        let compare = format!("compare {}", intact.root().display());
+        let manifest = format!("manifest -o {}", intact.root().with_file_name("m").display());
+        for command in ["dump", "search -F absent", "pills", "describe topics", &manifest, &compare]
+        {
+            let run = kfsck(&format!("{command} --format json"), dir.root());
+            let found = faults(&run);
+            if found != expected {
+                let case = format!("seed {seed}, {kinds:?}, killed: {is_killed}");
+                disagreements
+                    .push(format!("{case}\n  check: {expected:?}\n  {command}: {found:?}"));
+            }
+        }
+    }
+    assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
+    assert!(damaged > runs / 2, "only {damaged} of {runs} directories had an error");
+}
+
+#[test]
+fn a_zeroed_replica_is_neither_trusted_nor_vouched_for() {
+    let dir = LogDir::cluster(&[Log::sample(), Log::sample()]);
+    dir.edit("b1/t-0/400.log", |bytes| bytes.fill(0));
+    let compared = kfsck_in(&dir, "compare b1 b2 --format json");
+    let verdict = &compared.of_type("partition")[0];
+    assert_eq!((compared.status, &verdict["verdict"]), (1, &"damaged".into()));
+    assert_eq!(verdict["trust"], "b2/t-0");
+    assert_eq!(kfsck_in(&dir, "manifest b1 --output m").status, 1);
+}
+
+#[test]
+fn commits_from_a_log_that_has_lost_its_end_come_with_a_caveat() {
+    let dir = LogDir::stopped(&Log::sample());
+    let commit = |offset| Batch::new([Record::commit("billing", "t", offset, -1)]);
+    Log::default().push(commit(100)).push(commit(500)).write(&dir.path("__consumer_offsets-0"));
+    dir.write("recovery-point-offset-checkpoint", "0\n2\nt 0 600\n__consumer_offsets 0 2\n");
+    assert_eq!(kfsck("describe groups", dir.root()).status, 0);
+    dir.edit("__consumer_offsets-0/0.log", |bytes| bytes.truncate(damage::frames(bytes)[1].start));
+    let described = kfsck("describe groups", dir.root());
+    assert!(described.status == 3 && described.stdout.contains("damaged"), "{}", described.stdout);
+}
+
+#[test]
+fn a_missing_segment_is_named_to_whoever_asks_for_its_offsets() {
+    let dir = LogDir::stopped(&Log::sample());
+    dir.remove("t-0/200.log");
+    assert_eq!(kfsck("search -F absent", dir.root()).status, 3);
+    let dumped = kfsck("dump --offsets 300", dir.path("t-0"));
+    assert!(dumped.status == 1 && dumped.stderr.contains("offsets 200-399"), "{}", dumped.stderr);
+    let elsewhere = kfsck("dump --offsets 450", dir.path("t-0"));
+    assert_eq!((elsewhere.status, &*elsewhere.stderr), (0, ""));
+}
+
+#[test]
+fn a_partition_with_no_segment_left_is_a_finding() {
+    let dir = LogDir::stopped(&Log::default().fill(4)).with_commits(&[("billing", 20)]);
+    ["t-0/0", "t-0/40"].iter().for_each(|stem| dir.remove_segment(stem));
+    for command in ["check", "dump", "pills --group billing"] {
+        let found = faults(&kfsck(&format!("{command} --format json"), dir.root()));
+        assert_eq!(Vec::from_iter(found), ["error segment-missing 0 39 false"], "{command}");
+    }
+}
+
+#[test]
+fn a_swap_that_is_the_only_copy_is_searched() {
+    let dir = LogDir::killed(&Log::default().push(Batch::of_values(["needle"])).roll().fill(1));
+    dir.rename("t-0/0.log", "t-0/0.log.swap");
+    assert_eq!(kfsck("search -F needle", dir.root()).status, 0);
+}
+
+#[test]
+fn stale_blocks_above_the_high_watermark_are_residue_to_every_command() {
+    let [dir, intact] = [(); 2].map(|()| LogDir::killed(&Log::sample()));
+    dir.edit("t-0/400.log", |bytes| bytes.iter_mut().rev().take(30).for_each(|byte| *byte ^= 0x55));
+    let compare = format!("compare {}", intact.root().display());
+    for command in ["check", "dump", "pills", "manifest", "describe topics", &compare] {
+        assert_eq!(kfsck(command, dir.root()).status, 0, "{command}");
+    }
+}
+
+#[test]
+fn transactions_of_a_log_with_a_cut_segment_come_with_a_caveat() {
+    let log = Log::default().push(Batch::sample(3).in_transaction(7)).push(Batch::marker(7, true));
+    let dir = LogDir::stopped(&log.roll().fill(1));
+    assert_eq!(kfsck("describe transactions", dir.root()).status, 0);
+    dir.edit("t-0/0.log", |bytes| bytes.truncate(bytes.len() - 10));
+    assert_eq!(kfsck("describe transactions", dir.root()).status, 3);
+}
+
+#[test]
+fn an_open_transaction_whose_data_has_expired_still_holds_committed_reads_back() {
+    let dir =
+        LogDir::stopped(&Log::default().push(Batch::sample(3).in_transaction(7)).roll().fill(1));
+    ["log", "index", "timeindex"].iter().for_each(|kind| dir.remove(&format!("t-0/0.{kind}")));
+    let records = |line| kfsck(line, dir.root()).of_type("record").len();
+    assert_eq!(records("dump --format json"), 10);
+    assert_eq!(records("dump --isolation read-committed --format json"), 0);
+}
+
+#[test]
+fn a_legacy_wrapper_with_a_bad_inner_checksum_costs_all_its_offsets() {
+    let mut inner = Batch::of_values(["a", "b", "c"]).stored_as(1, Codec::None).encode();
+    *inner.last_mut().unwrap() ^= 1;
+    let wrapper = Batch::of_values([Codec::Gzip.compress(&inner)]).stored_as(1, Codec::None);
+    let wrapper = Batch { attributes: 1, ..wrapper };
+    let dir = LogDir::stopped(&Log::default().fill(1).skip(2).push(wrapper).fill(1));
+    let expected = faults(&kfsck("check --format json", dir.root()));
+    assert!(expected.first().unwrap().contains(" 10 12 "), "{expected:?}");
+    assert_eq!(faults(&kfsck("pills --format json", dir.root())), expected);
+}
+
+#[test]
+fn a_cluster_that_compacts_by_default_explains_a_gap_between_replicas() {
+    let put = |value: &str| {
+        Batch::new([Record {
+            key: Some("key".into()),
+            value: Some(value.into()),
+            ..Record::default()
+        }])
+    };
+    let whole = Log::default().push(put("old")).push(put("new")).roll();
+    let dir = LogDir::cluster(&[whole, Log::default().skip(1).push(put("new")).roll()]);
+    let mut default = Record::config("", "log.cleanup.policy", "compact");
+    default.value.as_mut().unwrap()[3] = 4; // The type of the resource: all brokers.
+    assert_eq!(kfsck_in(&dir, "compare b1 b2 --topic t").status, 1);
+    dir.write_metadata("b1", &[default], &[1]);
+    let compared = kfsck_in(&dir, "compare b1 b2 --topic t");
+    assert_eq!(compared.status, 0, "{}", compared.stdout);
+}
+
+#[test]
+fn decoded_json_holds_no_character_that_a_terminal_acts_on() {
+    let dir = LogDir::stopped(&Log::sample()).with_commits(&[("a\u{9b}2J\u{7f}", 5)]);
+    for command in ["dump --decode --topic __consumer_offsets", "describe groups"] {
+        let printed = kfsck(&format!("{command} --format json"), dir.root()).stdout;
+        assert!(printed.contains(r"a\u009b2J\u007f") && !printed.contains('\u{9b}'), "{printed}");
+    }
+}

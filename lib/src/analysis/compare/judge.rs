@@ -1,0 +1,147 @@
+//! From the fingerprints of one partition's copies to the findings and the verdict.
+
+use std::path::Path;
+
+use super::difference::{Blame, DifferenceKind};
+use super::matching::{CopyOrigin, MatchedCopies};
+use super::outcome::{Comparison, HurtGroup, Replica, Verdict};
+use super::pair::Pair;
+use super::replica_set::{ClusterFacts, CompareOptions, ReplicaSet};
+use super::trust::{self, TrustDecision};
+use super::{blame, findings, groups, history, lag, samples};
+use crate::base::Offsets;
+use crate::engine::cluster::{Advisor, Context};
+use crate::engine::digest::{DigestedLog, Fingerprint, NO_EPOCH};
+use crate::engine::finding::Finding;
+use crate::engine::run::Progress;
+use crate::format::PartitionName;
+use crate::io::TempSpace;
+
+/// What is the same for every partition of a run.
+pub(super) struct Setting<'a, 'i> {
+    pub(super) options: CompareOptions,
+    pub(super) progress: &'a Progress,
+    pub(super) temp_space: &'a TempSpace,
+    pub(super) contexts: &'a [Context<'i>],
+}
+
+pub(super) fn judge<'a>(
+    copies: MatchedCopies<'a>,
+    prints: Vec<(DigestedLog, Fingerprint)>,
+    setting: &Setting<'a, '_>,
+) -> (Vec<Finding>, Comparison) {
+    let MatchedCopies { name, origins, lacking } = copies;
+    let Setting { options, progress, temp_space, contexts } = *setting;
+    let mut found = Vec::new();
+    if options.is_strict {
+        found.extend(
+            lacking.iter().map(|dir| {
+                findings::missing_replica(dir, &origins[0].path).in_named(name.as_ref())
+            }),
+        );
+    }
+    if let [only] = &origins[..] {
+        return (found, single(name.as_ref(), &only.path));
+    }
+    let context = cluster_of(&origins, contexts).map(|context| context as &dyn ClusterFacts);
+    let mut set = ReplicaSet::new(name, origins, prints, options, progress, temp_space, context);
+    find_differences(&mut set);
+    let decision = trust::decide(&set);
+    let hurt = groups::hurt(&set);
+    let sound = trust::sound_copies(&set, &decision);
+    for finding in findings::findings(&set, &hurt) {
+        found.push(advise(&set, finding.in_named(set.name.as_ref()), &sound, contexts));
+    }
+    (found, comparison(&set, decision, hurt))
+}
+
+fn find_differences(set: &mut ReplicaSet<'_>) {
+    let count = set.members.len();
+    let pairs = (0..count).flat_map(|one| (one + 1..count).map(move |other| [one, other]));
+    let pairs = pairs.filter(|&[one, other]| set.are_one_topic(one, other));
+    let pairwise: Vec<_> = pairs.flat_map(|at| Pair::new(set, at).differences()).collect();
+    set.differences = blame::settle(set, &pairwise);
+    set.lags = (0..count).filter_map(|member| lag::lag(set, member)).collect();
+    set.late_starts = (0..count).filter_map(|member| lag::late_start(set, member)).collect();
+}
+
+/// A copy that was taken out of its log dir names no cluster, and so contradicts none.
+fn cluster_of<'c, 'i>(
+    origins: &[CopyOrigin<'_>],
+    contexts: &'c [Context<'i>],
+) -> Option<&'c Context<'i>> {
+    let all = origins.iter().filter_map(|origin| Context::of(contexts, origin.dir?));
+    let mut named = all.clone().filter(|context| context.cluster.id().is_some());
+    match named.next() {
+        Some(first) => named.all(|other| std::ptr::eq(first, other)).then_some(first),
+        None => all.clone().next(),
+    }
+}
+
+/// Chooses the step for a finding about a copy whose files are at hand.
+fn advise(
+    set: &ReplicaSet<'_>,
+    finding: Finding,
+    sound: &[&Path],
+    contexts: &[Context<'_>],
+) -> Finding {
+    let mut origins = set.members.iter().map(|member| &member.origin);
+    match origins.find(|origin| finding.path().starts_with(&origin.path)).and_then(|it| it.dir) {
+        Some(dir) => Advisor::new(contexts, dir).advise(finding, sound),
+        None => finding,
+    }
+}
+
+fn single(name: Option<&PartitionName>, path: &Path) -> Comparison {
+    Comparison {
+        name: name.cloned(),
+        verdict: Verdict::Single,
+        trust: None,
+        reason: format!("{} is the only copy", path.display()),
+        replicas: Vec::new(),
+        lag: None,
+        hurt_groups: Vec::new(),
+        samples: Vec::new(),
+    }
+}
+
+fn comparison(
+    set: &ReplicaSet<'_>,
+    decision: TrustDecision,
+    hurt_groups: Vec<HurtGroup>,
+) -> Comparison {
+    let furthest_behind = set.lags.iter().min_by_key(|lag| lag.offsets.start() - lag.offsets.end());
+    Comparison {
+        name: set.name.clone(),
+        verdict: set.verdict(),
+        trust: decision.trusted.map(|member| set.members[member].origin.path.clone()),
+        reason: decision.reason.to_owned(),
+        replicas: (0..set.members.len()).map(|member| replica(set, member)).collect(),
+        lag: furthest_behind.filter(|_| !set.is_raft_log()).map(|lag| lag.offsets.clone()),
+        hurt_groups,
+        samples: samples::take(set),
+    }
+}
+
+fn replica(set: &ReplicaSet<'_>, member: usize) -> Replica {
+    let print = &set.members[member].print;
+    let differing = set.differences.iter().filter(|difference| {
+        let is_party =
+            difference.blame == Blame::Nobody && difference.sides().any(|side| side == member);
+        (difference.cause.is_harmful() || matches!(difference.cause, DifferenceKind::Fork(_)))
+            && (difference.odd == member || is_party)
+    });
+    let flaws = print.flaws.iter().filter(|flaw| !flaw.hidden.is_empty());
+    let first = |offsets: &Offsets| *offsets.start()..=*offsets.start();
+    let costs = trust::costs(set, member);
+    Replica {
+        path: set.members[member].origin.path.clone(),
+        offsets: print.start..print.end,
+        high_watermark: print.high_watermark,
+        leader_epoch: Some(history::latest_epoch(print)).filter(|&epoch| epoch != NO_EPOCH),
+        damaged: flaws.map(|flaw| flaw.finding.offsets().unwrap_or(first(&flaw.hidden))).collect(),
+        differing: differing.map(|difference| difference.offsets.clone()).collect(),
+        costs_in_words: costs.iter().map(ToString::to_string).collect(),
+        costs,
+    }
+}
