@@ -23,13 +23,13 @@ pub fn against(ours: &'static str, flags: &'static str, shape: Shape, goal: Goal
     Contest { max_rounds: 3, ..contest }
 }
 
-/// The jars where `scripts/kafka_release.py` keeps them.
+/// The jars where `testdata/kafka/kafka_release.py` keeps them.
 fn classpath() -> io::Result<OsString> {
     let in_home = || std::env::home_dir().unwrap_or_default().join(".cache/kafka-jars");
     let cache = std::env::var_os("KAFKA_CACHE").map_or_else(in_home, PathBuf::from);
     let jars = cache.join("4.4.0/libs");
     if !jars.is_dir() {
-        let advice = "it needs Java and Kafka's jars, which scripts/compare_dump_log.py fetches";
+        let advice = "it needs Java and Kafka's jars, which testdata/kafka/compare_dump_log.py fetches";
         return Err(io::Error::new(io::ErrorKind::NotFound, advice));
     }
     Ok(jars.join("*").into())

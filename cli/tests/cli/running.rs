@@ -1,5 +1,5 @@
 //! `check` on a log dir whose lock this process holds, as a broker would.
-//! `scripts/check_running_broker.py` does the same with a real one.
+//! `testdata/kafka/check_running_broker.py` does the same with a real one.
 
 use std::fs::File;
 use std::sync::atomic::{AtomicBool, Ordering};

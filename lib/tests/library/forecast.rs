@@ -1,4 +1,4 @@
-//! The model of a start, a step at a time. `scripts/forecast_trials.py` holds it against a broker.
+//! The model of a start, a step at a time. `testdata/kafka/forecast_trials.py` holds it against a broker.
 
 use std::ops::ControlFlow;
 

@@ -1,7 +1,7 @@
 //! Every record type up to Kafka 4.4. Fields are in wire order, with tagged ones where Kafka's JSON
 //! puts them.
 //!
-//! `scripts/generate_record_samples.py` has Kafka write each type and version for the tests.
+//! `testdata/kafka/generate_record_samples.py` has Kafka write each type and version for the tests.
 
 pub(super) mod cluster_metadata;
 pub(super) mod consumer_offsets;

@@ -15,7 +15,7 @@ from fixtures.output import save_archive
 from kafka_dump_log import copy_folder, record, recorded, runs_under
 from kafka_release import KafkaError, Release
 
-_TESTDATA = Path(__file__).resolve().parent.parent / "testdata"
+_TESTDATA = Path(__file__).resolve().parent.parent
 _FIXTURES = [
     "healthy",
     "damaged",

@@ -12,7 +12,7 @@ from pathlib import Path
 from kafka_records import REFERENCE_RELEASE
 from kafka_release import JAVA_PROGRAMS, KafkaError
 
-_TESTDATA = Path(__file__).resolve().parent.parent / "testdata"
+_TESTDATA = Path(__file__).resolve().parent.parent
 
 
 def main() -> None:

@@ -26,7 +26,7 @@ from trials.faults import inflict
 from trials.judge import Line, Stages, mismatches
 from trials.segments import set_topic_config
 
-ARCHIVES = Path(__file__).resolve().parent.parent / "testdata" / "archives"
+ARCHIVES = Path(__file__).resolve().parent.parent / "archives"
 STOPPED, KILLED = "kafka-4.4", "kafka-4.4-killed"
 FORTY_YEARS_IN_MS = 40 * 365 * 24 * 3600 * 1000
 

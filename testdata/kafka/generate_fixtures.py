@@ -30,7 +30,7 @@ def main() -> None:
     parser.add_argument(
         "--output",
         type=Path,
-        default=Path(__file__).resolve().parent.parent / "testdata",
+        default=Path(__file__).resolve().parent.parent,
         help="the folder to write to (default: testdata)",
     )
     arguments = parser.parse_args()
