@@ -29,7 +29,8 @@ fn classpath() -> io::Result<OsString> {
     let cache = std::env::var_os("KAFKA_CACHE").map_or_else(in_home, PathBuf::from);
     let jars = cache.join("4.4.0/libs");
     if !jars.is_dir() {
-        let advice = "it needs Java and Kafka's jars, which testdata/kafka/compare_dump_log.py fetches";
+        let advice =
+            "it needs Java and Kafka's jars, which testdata/kafka/compare_dump_log.py fetches";
         return Err(io::Error::new(io::ErrorKind::NotFound, advice));
     }
     Ok(jars.join("*").into())

@@ -24,6 +24,7 @@ from kafka_release import JAVA_PROGRAMS, KafkaError, Release
 from trials.booter import Booter
 from trials.faults import inflict
 from trials.judge import Line, Stages, mismatches
+from trials.record import record
 from trials.segments import set_topic_config
 
 ARCHIVES = Path(__file__).resolve().parent.parent / "archives"
@@ -35,6 +36,7 @@ def unpack_fixtures(folder: Path) -> None:
     for name in (STOPPED, KILLED):
         with tarfile.open(ARCHIVES / f"{name}.tar.gz") as archive:
             archive.extractall(folder)
+            archive.extractall(folder / "stored")
         # Retention then deletes only what a damaged time index dates to the 1970s.
         set_topic_config(folder / name, "orders", "retention.ms", FORTY_YEARS_IN_MS)
         set_topic_config(folder / name, "payments", "index.interval.bytes", 512)
@@ -77,6 +79,7 @@ def main() -> None:
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=200, help="how many seeds")
     parser.add_argument("--keep", type=Path, help="a folder for the cases that miss")
+    parser.add_argument("--record", type=Path, help="a file to add the trials to")
     options = parser.parse_args()
     tally: Counter[str] = Counter()
     with (
@@ -99,6 +102,10 @@ def main() -> None:
             print(f"{seed}: {result}: {'; '.join(story)}", flush=True)
             for miss in misses:
                 print(f"  MISMATCH {miss}", flush=True)
+            if options.record:
+                trial = record(scratch / "stored" / stages.sound.name, stages, boot)
+                with options.record.open("a") as file:
+                    print(json.dumps({"story": story, **trial}), file=file)
             if misses and options.keep:
                 (folder / "boot.json").write_text(json.dumps(asdict(boot)))
                 shutil.copy(scratch / "kafka.txt", folder)

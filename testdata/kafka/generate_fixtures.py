@@ -8,7 +8,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from fixtures import damaged, shop, upgraded
+from fixtures import damaged, shop, three_brokers, upgraded
 from kafka_release import KafkaError
 
 GENERATORS = {
@@ -16,6 +16,7 @@ GENERATORS = {
     "damaged": damaged.generate,
     "kafka-4.4": shop.generate_clean_and_killed,
     "upgraded": upgraded.generate,
+    "three-brokers": three_brokers.generate,
 }
 
 

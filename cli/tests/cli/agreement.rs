@@ -22,6 +22,30 @@ fn faults(run: &Run) -> BTreeSet<String> {
     alarms.map(|alarm| fields.map(|key| word(&alarm[key])).join(" ")).collect()
 }
 
+type Offsets = (Option<i64>, Option<i64>);
+
+fn offsets_of(alarm: &serde_json::Value) -> Offsets {
+    (alarm["first_offset"].as_i64(), alarm["last_offset"].as_i64())
+}
+
+/// `describe` judges no file. It says that its answer is incomplete, at the same offsets.
+fn caveats_in(described: &Run) -> BTreeSet<Offsets> {
+    let alarms = described.alarms();
+    alarms.iter().filter(|alarm| alarm["code"] == "context-incomplete").map(offsets_of).collect()
+}
+
+/// The faults that keep a committed record from its place in the log.
+fn caveats_for(checked: &Run) -> BTreeSet<Offsets> {
+    let hides_records = |alarm: &&serde_json::Value| match alarm["code"].as_str().unwrap() {
+        "batch-length-wrong" | "batch-magic-wrong" | "batch-epoch-wrong" | "zero-tail" => false,
+        "segment-missing" | "segment-truncated" | "offsets-missing" => true,
+        code => {
+            LOG_FAULTS.iter().any(|start| code.starts_with(start)) && alarm["severity"] == "error"
+        }
+    };
+    checked.alarms().iter().filter(hides_records).map(offsets_of).collect()
+}
+
 fn random_log(rng: &mut Rng) -> (Log, Vec<i64>) {
     let (mut log, mut bases) = (Log::default(), vec![0]);
     for segment in 0..3 {
@@ -106,17 +130,23 @@ fn every_command_gives_a_fault_the_same_severity_and_offsets() {
             kinds.push((base, harm(&dir, base, &mut rng)));
         }
 
-        let expected = faults(&kfsck("check --format json", dir.root()));
+        let checked = kfsck("check --format json", dir.root());
+        let expected = faults(&checked);
         let has_error = expected.iter().any(|fault| fault.starts_with("error"));
         (runs, damaged) = (runs + 1, damaged + u32::from(has_error));
+        let case = format!("seed {seed}, {kinds:?}, killed: {is_killed}");
+        let (needed, described) =
+            (caveats_for(&checked), kfsck("describe topics --format json", dir.root()));
+        if caveats_in(&described) != needed {
+            disagreements
+                .push(format!("{case}\n  check: {needed:?}\n  describe: {}", described.stdout));
+        }
         let compare = format!("compare {}", intact.root().display());
         let manifest = format!("manifest -o {}", intact.root().with_file_name("m").display());
-        for command in ["dump", "search -F absent", "pills", "describe topics", &manifest, &compare]
-        {
+        for command in ["dump", "search -F absent", "pills", &manifest, &compare] {
             let run = kfsck(&format!("{command} --format json"), dir.root());
             let found = faults(&run);
             if found != expected {
-                let case = format!("seed {seed}, {kinds:?}, killed: {is_killed}");
                 disagreements
                     .push(format!("{case}\n  check: {expected:?}\n  {command}: {found:?}"));
             }
@@ -146,7 +176,11 @@ fn commits_from_a_log_that_has_lost_its_end_come_with_a_caveat() {
     assert_eq!(kfsck("describe groups", dir.root()).status, 0);
     dir.edit("__consumer_offsets-0/0.log", |bytes| bytes.truncate(damage::frames(bytes)[1].start));
     let described = kfsck("describe groups", dir.root());
-    assert!(described.status == 3 && described.stdout.contains("damaged"), "{}", described.stdout);
+    assert!(
+        described.status == 3 && described.stdout.contains("at offset 1"),
+        "{}",
+        described.stdout
+    );
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod log_dir;
 mod manifest;
 mod properties;
 mod query;
+mod recorded;
 mod salvage;
 mod scan;
 mod seek;

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from trials.booter import Boot
-from trials.segments import METADATA_LOG, batches, logs_in
+from trials.segments import METADATA_LOG, Batch, batches, logs_in
 
 Line = dict[str, Any]
 
@@ -43,17 +43,26 @@ def mismatches(lines: list[Line], boot: Boot, log_dir: Stages) -> Iterator[str]:
         yield from (f"{name}: {mismatch}" for mismatch in found)
 
 
-def _offsets(entry: Line, ends: list[int] | None, stages: Stages) -> Iterator[str]:
-    sound, damaged, started = (
-        [log.read_bytes() for log in logs_in(partition)]
-        for partition in (stages.sound, stages.damaged, stages.started)
-    )
-    before, after = b"".join(damaged), b"".join(started)
-    written = [batch for log in sound for batch in batches(log)]
-    intact = [batch for batch in written if batch.is_intact_in(before)]
+def losses(stages: Stages) -> tuple[list[Batch], list[Batch]]:
+    """The intact batches that the start removed, and those where either answer is right."""
+    before, after = _joined(stages.damaged), _joined(stages.started)
+    intact = [batch for batch in _written(stages) if batch.is_intact_in(before)]
     gone = [batch for batch in intact if not batch.is_intact_in(after)]
-    # Either answer is right for these.
-    doubtful = [batch for batch in gone if not batch.is_framed_in(before)]
+    return gone, [batch for batch in gone if not batch.is_framed_in(before)]
+
+
+def _joined(partition: Path) -> bytes:
+    return b"".join(log.read_bytes() for log in logs_in(partition))
+
+
+def _written(stages: Stages) -> list[Batch]:
+    return [b for log in logs_in(stages.sound) for b in batches(log.read_bytes())]
+
+
+def _offsets(entry: Line, ends: list[int] | None, stages: Stages) -> Iterator[str]:
+    written, before = _written(stages), _joined(stages.damaged)
+    intact = [batch for batch in written if batch.is_intact_in(before)]
+    gone, doubtful = losses(stages)
 
     ranges = entry.get("removed_offsets", [])
     foreseen = [

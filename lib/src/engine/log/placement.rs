@@ -286,9 +286,17 @@ impl Numbering<'_> {
             is_alone && !left.touches && first as u8 == claim.first as u8 && first != claim.first
         };
         let is_enclosed = left.tight().and(right.tight()).is_some();
+        // A snapshot or a checkpoint at the neighbour's own offset is no second sign.
+        let by_another_file = |first: Offset| {
+            claim.hints.contains(&first.wrapping_sub(claim.first))
+                || (by_index(first) && Some(first) != aligned[1])
+        };
         let is_proven = |first| match by_neighbour(first) {
             true => {
-                by_index(first) || by_one_bit(first) || by_remnant(first) || first == claim.first
+                by_another_file(first)
+                    || by_one_bit(first)
+                    || by_remnant(first)
+                    || first == claim.first
             }
             // Any value of the lowest byte is one bit away from some offset nearby.
             false => {
@@ -340,6 +348,25 @@ mod tests {
     #[test]
     fn a_batch_with_more_room_than_it_needs_gets_no_offsets() {
         assert_eq!(placed(&[100, 7, 150], Some(160), false), [Some(100), None, Some(150)]);
+    }
+
+    #[test]
+    fn batches_after_damage_are_not_moved_to_fit_an_end_that_is_out_of_date() {
+        let claim = |bytes, first| OffsetClaim {
+            bytes,
+            first,
+            span: 10,
+            batches: 3,
+            ..OffsetClaim::default()
+        };
+        let bounds = FileBounds {
+            size: 900,
+            base: Some(0),
+            end: Some(38),
+            landmarks: vec![38],
+            has_gaps: false,
+        };
+        assert_eq!(place(&[claim(0..300, 0), claim(600..900, 30)], &bounds), [Some(0), Some(30)]);
     }
 
     #[test]

@@ -15,32 +15,32 @@ from drills.reading import Record
 from drills.seed import History, Records
 from drills.workload import Topic
 
-_TOPIC, _GROUP = "ledger", "auditors"
-_DOOMED = "committed on the old leader alone"
-_OLD_LEADER, _NEW_LEADER = 1, 2
+TOPIC, GROUP = "ledger", "auditors"
+DOOMED = "committed on the old leader alone"
+OLD_LEADER, NEW_LEADER = 1, 2
 
 
 def _play(cluster: Cluster) -> Records:
-    workload.write_transactions(cluster, [_TOPIC], range(300))
-    cluster.stop(_NEW_LEADER)
+    workload.write_transactions(cluster, [TOPIC], range(300))
+    cluster.stop(NEW_LEADER)
     cluster.wait_for_full_isr()
-    workload.write_transactions(cluster, [_TOPIC], range(300, 450))
-    before = reading.read_whole(cluster, [_TOPIC])[_TOPIC]
-    workload.commit(cluster, _GROUP, _TOPIC, before[-1].offset + 1)
+    workload.write_transactions(cluster, [TOPIC], range(300, 450))
+    before = reading.read_whole(cluster, [TOPIC])[TOPIC]
+    workload.commit(cluster, GROUP, TOPIC, before[-1].offset + 1)
     cluster.wait_for_checkpoints()
-    cluster.kill(_OLD_LEADER)
-    cluster.start(_NEW_LEADER)
+    cluster.kill(OLD_LEADER)
+    cluster.start(NEW_LEADER)
 
     def leaderless() -> list[str]:
-        cluster.ask("elect", kind="UNCLEAN", topics=[_TOPIC])
-        return [] if cluster.partitions()[_TOPIC].leader == _NEW_LEADER else [_TOPIC]
+        cluster.ask("elect", kind="UNCLEAN", topics=[TOPIC])
+        return [] if cluster.partitions()[TOPIC].leader == NEW_LEADER else [TOPIC]
 
     cluster.wait_for("an unclean election", leaderless)
-    workload.write_plain(cluster, [_TOPIC], range(1000, 1060))
-    after = reading.read_whole(cluster, [_TOPIC])[_TOPIC]
+    workload.write_plain(cluster, [TOPIC], range(1000, 1060))
+    after = reading.read_whole(cluster, [TOPIC])[TOPIC]
     doomed = [record for record in before if record not in after]
     require(bool(doomed), "the election costs no record")
-    return {_TOPIC: after, _DOOMED: doomed}
+    return {TOPIC: after, DOOMED: doomed}
 
 
 def _save(scene: Scene) -> list[Result]:
@@ -48,11 +48,11 @@ def _save(scene: Scene) -> list[Result]:
     scene.operator.follow("forecast")
     scene.require_steps("save-records")
     _reset_group(scene, comparison)
-    harm = scene.examine()[_TOPIC]
-    saved, doomed = _saved(scene), set(scene.seed.records[_DOOMED])
+    harm = scene.examine()[TOPIC]
+    saved, doomed = _saved(scene), set(scene.seed.records[DOOMED])
     harm.lost |= {record.offset for record in doomed - saved}
     harm.revived |= {record.offset for record in saved - doomed}
-    subject = f"{_TOPIC}, with {len(doomed)} to save"
+    subject = f"{TOPIC}, with {len(doomed)} to save"
     return [Result(subject, scene.steps(), harm, not harm)]
 
 
@@ -62,8 +62,8 @@ def _reset_group(scene: Scene, comparison: str) -> None:
     require(len(commands) == 1, f"`compare` gives {len(commands)} resets")
     scene.cluster.wait_for_full_isr()
     scene.operator.shell.run(commands[0])
-    position = int(scene.cluster.ask("position", group=_GROUP, topic=_TOPIC))
-    fork = min(record.offset for record in scene.seed.records[_DOOMED])
+    position = int(scene.cluster.ask("position", group=GROUP, topic=TOPIC))
+    fork = min(record.offset for record in scene.seed.records[DOOMED])
     require(position == fork, f"the group is reset to {position}, not {fork}")
 
 
@@ -74,11 +74,12 @@ def _saved(scene: Scene) -> set[Record]:
         for command in step.commands:
             file = scene.cluster.folder / shlex.split(command)[-1]
             for line in map(json.loads, file.read_text().splitlines()):
-                if line["type"] == "record" and line["topic"] == _TOPIC:
+                if line["type"] == "record" and line["topic"] == TOPIC:
                     key, value = line["key"]["text"], line["value"]["text"]
                     saved.add(Record(line["offset"], key, value))
     return {record for record in saved if record.key != reading.PROBE}
 
 
-_TOPICS = [Topic(_TOPIC, replicas=[_OLD_LEADER, _NEW_LEADER])]
-CASES = [Case("save", History("unclean", _TOPICS, _play), _save)]
+_TOPICS = [Topic(TOPIC, replicas=[OLD_LEADER, NEW_LEADER])]
+UNCLEAN = History("unclean", _TOPICS, _play)
+CASES = [Case("save", UNCLEAN, _save)]
