@@ -1,21 +1,14 @@
-//! The three routines that are written by hand, each beside the best crates for its job.
+//! The two routines that are written by hand, each beside the best crates for its job, and the
+//! crates for CRC-32C.
 //!
-//! They are private, so their files are compiled into this program.
+//! The routines are private, so their files are compiled into this program.
 
 #![allow(missing_docs, dead_code, unused_imports)]
 
-#[cfg(target_arch = "x86_64")]
-#[path = "../../lib/src/base/crc32c_x86.rs"]
-mod crc32c_x86;
 #[path = "../../lib/src/payload/json.rs"]
 mod json;
 #[path = "../../cli/src/commands/records/json_string.rs"]
 mod json_string;
-
-/// What `crc32c_x86` needs of its neighbour.
-mod checksum {
-    pub const CASTAGNOLI: u32 = 0x82f6_3b78;
-}
 
 use std::hint::black_box;
 
@@ -39,8 +32,6 @@ fn checksums(criterion: &mut Criterion) {
         let bytes = Vec::from_iter((0..size).map(|at| (at * 31 / 7) as u8));
         let mut group = criterion.benchmark_group(format!("CRC-32C of {size} bytes"));
         group.throughput(Throughput::Bytes(size));
-        #[cfg(target_arch = "x86_64")]
-        group.bench_function("by hand", |b| b.iter(|| crc32c_x86::append(0, black_box(&bytes))));
         group.bench_function("crc32c", |b| b.iter(|| crc32c::crc32c(black_box(&bytes))));
         group.bench_function("crc-fast", |b| b.iter(|| crc_fast::crc32_iscsi(black_box(&bytes))));
     }

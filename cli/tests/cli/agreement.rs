@@ -279,3 +279,20 @@ fn decoded_json_holds_no_character_that_a_terminal_acts_on() {
         assert!(printed.contains(r"a\u009b2J\u007f") && !printed.contains('\u{9b}'), "{printed}");
     }
 }
+
+#[test]
+fn a_wrong_offset_in_an_aborted_transaction_exposes_nothing() {
+    let aborted =
+        |log: Log| log.push(Batch::sample(2).in_transaction(7)).push(Batch::marker(7, false));
+    let log = (0..4).fold(Log::default(), |log, _| aborted(log.fill(1)));
+    // The first data batch, and then its marker.
+    for wrong in [1, 2] {
+        let dir = LogDir::stopped(&log);
+        dir.edit("t-0/0.log", |bytes| {
+            let start = damage::frames(bytes)[wrong].start;
+            bytes[start + 5] ^= 0x10;
+        });
+        let committed = kfsck("dump --isolation read-committed --format json", dir.root());
+        assert_eq!(committed.of_type("record").len(), 40, "batch {wrong}");
+    }
+}

@@ -1,10 +1,6 @@
 //! The two CRCs that Kafka uses, and the search for the one bit that explains a mismatch.
 
-#[cfg(target_arch = "x86_64")]
-use super::crc32c_x86::append as tuned;
-
-/// The polynomial of CRC-32C, bit-reversed.
-pub(super) const CASTAGNOLI: u32 = 0x82f6_3b78;
+use crc_fast::{CrcAlgorithm, Digest};
 
 /// Which CRC guards the bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,22 +23,22 @@ pub(crate) enum Flip {
 impl Crc {
     #[inline]
     pub(crate) fn of(self, bytes: &[u8]) -> u32 {
-        self.append(0, bytes)
+        match self {
+            Crc::Castagnoli => crc_fast::crc32_iscsi(bytes),
+            Crc::Ieee => crc_fast::crc32_iso_hdlc(bytes),
+        }
     }
 
     /// Continues the checksum `so_far` over more bytes.
-    #[inline(always)]
     pub(crate) fn append(self, so_far: u32, bytes: &[u8]) -> u32 {
-        match self {
-            Crc::Castagnoli => {
-                tuned(so_far, bytes).unwrap_or_else(|| crc32c::crc32c_append(so_far, bytes))
-            }
-            Crc::Ieee => {
-                let mut hasher = crc32fast::Hasher::new_with_initial(so_far);
-                hasher.update(bytes);
-                hasher.finalize()
-            }
-        }
+        let algorithm = match self {
+            Crc::Castagnoli => CrcAlgorithm::Crc32Iscsi,
+            Crc::Ieee => CrcAlgorithm::Crc32IsoHdlc,
+        };
+        // Both end by inverting their state.
+        let mut digest = Digest::new_with_init_state(algorithm, (!so_far).into());
+        digest.update(bytes);
+        digest.finalize() as u32
     }
 
     /// Finds the single flipped bit that turns `stored` into `computed` over `len` bytes.
@@ -55,8 +51,9 @@ impl Crc {
             let bit = difference.trailing_zeros();
             return Some(Flip::InChecksum { byte: 3 - bit as usize / 8, bit: bit as u8 % 8 });
         }
+        // Bit-reversed.
         let polynomial: u32 = match self {
-            Crc::Castagnoli => CASTAGNOLI,
+            Crc::Castagnoli => 0x82f6_3b78,
             Crc::Ieee => 0xedb8_8320,
         };
         let mut effect = 1;
@@ -70,11 +67,6 @@ impl Crc {
         }
         None
     }
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn tuned(_so_far: u32, _bytes: &[u8]) -> Option<u32> {
-    None
 }
 
 #[cfg(test)]

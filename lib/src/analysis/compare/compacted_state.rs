@@ -124,7 +124,10 @@ impl States<'_> {
         while let Some((batch, _)) = cursor.next_batch()
             && !self.pair.set.is_cancelled()
         {
-            if batch.is_control() || transactions.is_aborted(&batch) || transactions.is_open(&batch)
+            let producer = batch.producer_id().filter(|_| batch.is_transactional_data());
+            let transaction = producer.and_then(|id| transactions.at(id, batch.last_offset()));
+            if batch.is_control()
+                || transaction.is_some_and(|it| it.is_aborted || it.marker.is_none())
             {
                 continue;
             }

@@ -146,7 +146,7 @@ impl PartitionCursor<'_> {
                 self.is_finished = true;
                 false
             }
-            Some((isolation, _)) => !isolation.is_aborted(&batch),
+            Some((isolation, _)) => !isolation.is_aborted(segment, &batch),
             None => true,
         }
     }

@@ -60,6 +60,11 @@ impl Filter {
         })
     }
 
+    #[inline]
+    pub(super) fn drops_as_aborted(&self, segment: usize, batch: &Batch<'_>) -> bool {
+        self.committed_only.as_ref().is_some_and(|isolation| isolation.is_aborted(segment, batch))
+    }
+
     /// Whether the header allows that the batch holds a wanted record.
     #[inline]
     fn may_keep(&self, batch: &Batch<'_>) -> bool {
@@ -73,7 +78,6 @@ impl Filter {
                 .as_ref()
                 .is_none_or(|times| batch.max_timestamp().is_some_and(|max| max >= *times.start()))
             && self.producer_id.is_none_or(|id| batch.producer_id() == Some(id))
-            && self.committed_only.as_ref().is_none_or(|isolation| !isolation.is_aborted(batch))
             && !(self.looks_at_content() && batch.is_control())
     }
 

@@ -35,14 +35,16 @@ impl<'a> Selected<'a> {
     /// even beyond the offsets of the query.
     #[inline]
     pub fn is_aborted(&self) -> bool {
-        self.batch.is_transactional_data() && self.part.isolation().is_aborted(&self.batch)
+        self.batch.is_transactional_data()
+            && self.part.isolation().is_aborted(self.part.segment, &self.batch)
     }
 
     /// Whether its records belong to a transaction that no marker in this copy of the log ends.
     /// It may yet be committed or aborted. This reads ahead as [`is_aborted`](Self::is_aborted) does.
     #[inline]
     pub fn is_in_open_transaction(&self) -> bool {
-        self.batch.is_transactional_data() && self.part.isolation().is_open(&self.batch)
+        self.batch.is_transactional_data()
+            && self.part.isolation().is_open(self.part.segment, &self.batch)
     }
 
     /// Its records that pass the filters. There may be none in a query for

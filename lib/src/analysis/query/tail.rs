@@ -18,7 +18,7 @@ pub(super) fn first_offset(log: &LogFiles, filter: &Filter, count: u64) -> Optio
     }
     let mut decompressor = Decompressor::new();
     let mut wanted = count;
-    for (_, segment) in log.wanted().rev() {
+    for (index, segment) in log.wanted().rev() {
         decompressor.set_limits(segment.log.limits());
         let Ok(mut scanner) = segment.log.scanner(Buffer::default()) else { continue };
         let upper = filter.offsets.as_ref().map_or(Offset::MAX, |offsets| *offsets.end());
@@ -30,7 +30,7 @@ pub(super) fn first_offset(log: &LogFiles, filter: &Filter, count: u64) -> Optio
             let from = near_end.saturating_sub(reach);
             segment.seek_offset(&mut scanner, from);
             let is_whole = scanner.place().position == 0;
-            let found = last_matches(&mut scanner, filter, wanted, &mut decompressor);
+            let found = last_matches(index, &mut scanner, filter, wanted, &mut decompressor);
             if found.len() as u64 == wanted || is_whole || from < segment.base_offset() {
                 break found;
             }
@@ -45,6 +45,7 @@ pub(super) fn first_offset(log: &LogFiles, filter: &Filter, count: u64) -> Optio
 }
 
 fn last_matches(
+    segment: usize,
     scanner: &mut Scanner<'_>,
     filter: &Filter,
     count: u64,
@@ -59,6 +60,9 @@ fn last_matches(
     };
     while let Some(entry) = scanner.next_entry() {
         let Some(batch) = entry.intact_batch() else { continue };
+        if filter.drops_as_aborted(segment, &batch) {
+            continue;
+        }
         let Ok(Some(kept)) = filter.apply(&batch, decompressor) else { continue };
         if filter.is_for_batches {
             add(batch.last_offset());

@@ -84,6 +84,9 @@ impl<'a, T: Default + Send, Gather: Fn(&mut T, &Selected<'_>) + Sync> BatchReade
         batch: &Batch<'_>,
         decompressor: &mut Decompressor,
     ) -> Result<(), DecodeError> {
+        if part.filter.drops_as_aborted(part.segment, batch) {
+            return Ok(());
+        }
         let Some(kept) = part.filter.apply(batch, decompressor)? else { return Ok(()) };
         gathered.batches += 1;
         gathered.records += if batch.is_control() { 0 } else { kept.kept_records };

@@ -4,6 +4,7 @@
 //! as well, since they still know an abort whose marker was lost to damage.
 
 use std::collections::{HashMap, VecDeque};
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::cursor::LogCursor;
@@ -24,6 +25,20 @@ pub(crate) struct Isolation {
     tracker: TransactionTracker,
     /// By producer, in order. A committed transaction with no gap inside is not kept.
     ended: HashMap<i64, Vec<TransactionSpan>>,
+    /// Where each producer's running transaction began, and where its aborted ones lie, in order.
+    /// A batch is judged by its place, since its offset lies outside its checksum.
+    begun: HashMap<i64, BatchPlace>,
+    aborted: HashMap<i64, Vec<AbortedPlaces>>,
+}
+
+/// A segment's place in the log, and a position in it.
+type BatchPlace = (usize, Position);
+
+#[derive(Debug)]
+struct AbortedPlaces {
+    places: Range<BatchPlace>,
+    /// Where the index has it begin. Earlier batches lost their commit marker.
+    first_offset: Offset,
 }
 
 impl Isolation {
@@ -65,7 +80,11 @@ impl Isolation {
         let mut is_after_damage = false;
         while let Some((segment, entry)) = cursor.next_entry() {
             if current.replace(segment) != Some(segment) {
-                isolation.pass_entries(&mut indexed, Offset::MAX, is_after_damage);
+                isolation.pass_entries(
+                    &mut indexed,
+                    Offset::MAX,
+                    is_after_damage.then_some((segment, 0)),
+                );
                 let index = segments[segment].transaction_index.as_ref();
                 indexed =
                     index.and_then(|file| read_index(file).content.ok()).unwrap_or_default().into();
@@ -76,72 +95,80 @@ impl Isolation {
                 is_after_damage = true;
                 continue;
             };
+            let place = (segment, batch.position());
             isolation.pass_entries(
                 &mut indexed,
                 batch.head().known_first_offset(),
-                is_after_damage,
+                is_after_damage.then_some(place),
             );
             is_after_damage = false;
-            if is_done(&isolation.tracker, (segment, batch.position())) {
+            if is_done(&isolation.tracker, place) {
                 return isolation;
             }
             let entry = indexed.front().filter(|entry| entry.last_offset == batch.last_offset());
-            isolation.add_indexed(&batch, entry, &mut decompressor);
+            isolation.add_at(place, &batch, entry, &mut decompressor);
         }
-        isolation.pass_entries(&mut indexed, Offset::MAX, is_after_damage);
+        isolation.pass_entries(
+            &mut indexed,
+            Offset::MAX,
+            is_after_damage.then_some((segments.len(), 0)),
+        );
         isolation
     }
 
-    /// Drops the index entries whose markers lie below `offset`. Damage just there has taken those.
+    /// Drops the index entries whose markers lie below `offset`. Damage that ends at `lost_before`
+    /// has taken those.
     fn pass_entries(
         &mut self,
         indexed: &mut VecDeque<AbortedTransaction>,
         offset: Offset,
-        are_lost: bool,
+        lost_before: Option<BatchPlace>,
     ) {
         while let Some(&entry) = indexed.front().filter(|entry| entry.last_offset < offset) {
             indexed.pop_front();
-            if are_lost {
+            if let Some(end) = lost_before {
                 self.tracker.forget(entry.producer_id);
-                self.ended.entry(entry.producer_id).or_default().push(TransactionSpan {
-                    first: entry.first_offset,
-                    last_data: entry.last_offset - 1,
-                    marker: Some(entry.last_offset),
-                    is_aborted: true,
-                    resumed_at: None,
-                    ends_in_a_gap: true,
-                });
+                self.abort(entry.producer_id, end, entry.first_offset);
             }
         }
     }
 
-    /// Takes in the next batch, for a caller that walks the log itself and goes by its markers alone.
-    pub(crate) fn add(&mut self, batch: &Batch<'_>, decompressor: &mut Decompressor) {
-        self.add_indexed(batch, None, decompressor);
+    fn abort(&mut self, producer_id: i64, end: BatchPlace, first_offset: Offset) {
+        if let Some(start) = self.begun.remove(&producer_id) {
+            self.aborted
+                .entry(producer_id)
+                .or_default()
+                .push(AbortedPlaces { places: start..end, first_offset });
+        }
     }
 
-    fn add_indexed(
+    fn add_at(
         &mut self,
+        place: BatchPlace,
         batch: &Batch<'_>,
         entry: Option<&AbortedTransaction>,
         decompressor: &mut Decompressor,
     ) {
         let facts = BatchFacts::of(batch, decompressor);
-        let Some(mut span) = self.tracker.add_batch(&facts).and_then(|end| end.ended) else {
-            return;
-        };
-        // If a commit marker was lost, the aborted transaction began later than it seems.
-        if let Some(entry) =
-            entry.filter(|entry| span.is_aborted && entry.producer_id == facts.producer_id)
-        {
-            span.first = span.first.max(entry.first_offset);
+        let id = facts.producer_id;
+        match self.tracker.add_batch(&facts).and_then(|end| end.ended) {
+            Some(span) if span.is_aborted => {
+                // If a commit marker was lost, the aborted transaction began later than it seems.
+                let later = entry.filter(|it| it.producer_id == id && it.first_offset > span.first);
+                self.abort(id, place, later.map_or(Offset::MIN, |entry| entry.first_offset));
+            }
+            Some(_) => _ = self.begun.remove(&id),
+            None if batch.is_transactional_data() && facts.records > 0 => {
+                _ = self.begun.entry(id).or_insert(place)
+            }
+            None => {}
         }
-        // A marker's offset lies outside its checksum. It must not spoil the transactions around it.
-        span.marker = span.marker.max(Some(span.last_data.saturating_add(1)));
-        let earlier = self.ended.get_mut(&facts.producer_id).and_then(|ended| ended.last_mut());
-        if let Some(earlier) = earlier.filter(|earlier| earlier.last_data < span.first) {
-            earlier.marker = earlier.marker.min(Some(span.first));
-        }
+    }
+
+    /// Takes in the next batch, for a caller that walks the log itself and then asks [`at`](Self::at).
+    pub(crate) fn add(&mut self, batch: &Batch<'_>, decompressor: &mut Decompressor) {
+        let facts = BatchFacts::of(batch, decompressor);
+        let Some(span) = self.tracker.add_batch(&facts).and_then(|end| end.ended) else { return };
         if span.is_aborted || span.ends_in_a_gap || span.resumed_at.is_some() {
             self.ended.entry(facts.producer_id).or_default().push(span);
         }
@@ -158,19 +185,21 @@ impl Isolation {
         })
     }
 
-    fn around(&self, batch: &Batch<'_>) -> Option<TransactionSpan> {
-        if !batch.is_transactional_data() {
-            return None;
-        }
-        self.at(batch.producer_id()?, batch.last_offset())
+    /// `segment` is the place in the log of the batch's segment.
+    pub(crate) fn is_aborted(&self, segment: usize, batch: &Batch<'_>) -> bool {
+        let of_producer = batch.producer_id().and_then(|id| self.aborted.get(&id));
+        let Some(aborted) = of_producer.filter(|_| batch.is_transactional_data()) else {
+            return false;
+        };
+        let place = (segment, batch.position());
+        let next = aborted.get(aborted.partition_point(|it| it.places.end <= place));
+        next.is_some_and(|it| it.places.contains(&place) && batch.last_offset() >= it.first_offset)
     }
 
-    pub(crate) fn is_aborted(&self, batch: &Batch<'_>) -> bool {
-        self.around(batch).is_some_and(|span| span.is_aborted)
-    }
-
-    pub(crate) fn is_open(&self, batch: &Batch<'_>) -> bool {
-        self.around(batch).is_some_and(|span| span.marker.is_none())
+    pub(crate) fn is_open(&self, segment: usize, batch: &Batch<'_>) -> bool {
+        let begun = batch.producer_id().and_then(|id| self.begun.get(&id));
+        batch.is_transactional_data()
+            && begun.is_some_and(|&begun| begun <= (segment, batch.position()))
     }
 
     /// The transactions that no marker has ended, with their producers, in no order.

@@ -30,9 +30,10 @@ impl LogModel<'_> {
         let is_inside = |&end: &Offset| end > base && ceiling.is_none_or(|next| end <= next);
         FileBounds {
             size: segment.log().size(),
-            base: segment.log().offset(),
+            // A KRaft snapshot is named after its end, and counts from 0.
+            base: segment.log().offset().and(Some(base)),
             end: if is_in_the_log { ceiling.or(clean_end) } else { None },
-            landmarks: landmarks.filter(is_inside).collect(),
+            landmarks: landmarks.filter(|end| is_in_the_log && is_inside(end)).collect(),
             has_gaps,
         }
     }

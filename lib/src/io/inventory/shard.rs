@@ -1,5 +1,7 @@
 use std::fmt;
 
+use crate::base::Crc;
+
 /// One of several parts into which partitions are split, so that separate runs can share the work.
 ///
 /// A partition's shard depends on its topic and number alone, and never changes between releases.
@@ -31,7 +33,7 @@ impl Shard {
     /// Whether a partition falls into this shard.
     pub fn holds(self, topic: &str, partition: i32) -> bool {
         // Adding the number deals a topic's partitions out in turn, so one large topic splits evenly.
-        let hash = i64::from(crc32c::crc32c(topic.as_bytes())) + i64::from(partition);
+        let hash = i64::from(Crc::Castagnoli.of(topic.as_bytes())) + i64::from(partition);
         hash.rem_euclid(self.count.into()) + 1 == i64::from(self.number)
     }
 }

@@ -151,7 +151,7 @@ fn batch(offset: usize, (key, value): &Row, headers: &[(&str, &[u8])]) -> Vec<u8
     // Attributes, last offset delta and times; no producer; the count.
     let mut checked = [&[0; 22][..], &[0xff; 14], &1i32.to_be_bytes()].concat();
     push_sized(&mut checked, Some(&record));
-    let (len, checksum) = (checked.len() as i32 + 9, crc32c::crc32c(&checked));
+    let (len, checksum) = (checked.len() as i32 + 9, crate::base::Crc::Castagnoli.of(&checked));
     let head = [&(offset as i64).to_be_bytes()[..], &len.to_be_bytes(), &[0, 0, 0, 0, 2]];
     [&head.concat()[..], &checksum.to_be_bytes(), &checked].concat()
 }

@@ -62,7 +62,6 @@ pub(crate) struct OpenTransaction {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct TransactionSpan {
     pub(crate) first: Offset,
-    pub(crate) last_data: Offset,
     /// `None` while it is open.
     pub(crate) marker: Option<Offset>,
     pub(crate) is_aborted: bool,
@@ -178,7 +177,6 @@ impl TransactionTracker {
             (running.open.first_offset, running.unbroken_from);
         TransactionSpan {
             first,
-            last_data: running.last_data,
             marker: None,
             is_aborted: false,
             resumed_at: (unbroken_from != first).then_some(unbroken_from),
