@@ -1,10 +1,12 @@
-//! The two routines that are written by hand, each beside the best crates for its job, and the
-//! crates for CRC-32C.
+//! The three routines that are written by hand, each beside the best crates for its job.
 //!
 //! The routines are private, so their files are compiled into this program.
 
 #![allow(missing_docs, dead_code, unused_imports)]
 
+#[cfg(target_arch = "x86_64")]
+#[path = "../../lib/src/base/crc32c_x86.rs"]
+mod crc32c_x86;
 #[path = "../../lib/src/payload/json.rs"]
 mod json;
 #[path = "../../cli/src/commands/records/json_string.rs"]
@@ -28,10 +30,14 @@ fn values() -> Vec<String> {
 
 fn checksums(criterion: &mut Criterion) {
     // A batch of one record, a short batch, and a producer's full one.
-    for size in [200, 2 << 10, 16 << 10] {
+    for size in [283, 700, 16 << 10] {
         let bytes = Vec::from_iter((0..size).map(|at| (at * 31 / 7) as u8));
         let mut group = criterion.benchmark_group(format!("CRC-32C of {size} bytes"));
         group.throughput(Throughput::Bytes(size));
+        #[cfg(target_arch = "x86_64")]
+        if crc32c_x86::of_short(&bytes).is_some() {
+            group.bench_function("by hand", |b| b.iter(|| crc32c_x86::of_short(black_box(&bytes))));
+        }
         group.bench_function("crc32c", |b| b.iter(|| crc32c::crc32c(black_box(&bytes))));
         group.bench_function("crc-fast", |b| b.iter(|| crc_fast::crc32_iscsi(black_box(&bytes))));
     }

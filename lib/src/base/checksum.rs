@@ -23,6 +23,12 @@ pub(crate) enum Flip {
 impl Crc {
     #[inline]
     pub(crate) fn of(self, bytes: &[u8]) -> u32 {
+        #[cfg(target_arch = "x86_64")]
+        if self == Crc::Castagnoli
+            && let Some(crc) = super::crc32c_x86::of_short(bytes)
+        {
+            return crc;
+        }
         match self {
             Crc::Castagnoli => crc_fast::crc32_iscsi(bytes),
             Crc::Ieee => crc_fast::crc32_iso_hdlc(bytes),
@@ -31,14 +37,16 @@ impl Crc {
 
     /// Continues the checksum `so_far` over more bytes.
     pub(crate) fn append(self, so_far: u32, bytes: &[u8]) -> u32 {
-        let algorithm = match self {
-            Crc::Castagnoli => CrcAlgorithm::Crc32Iscsi,
-            Crc::Ieee => CrcAlgorithm::Crc32IsoHdlc,
-        };
-        // Both end by inverting their state.
-        let mut digest = Digest::new_with_init_state(algorithm, (!so_far).into());
-        digest.update(bytes);
-        digest.finalize() as u32
+        match self {
+            Crc::Castagnoli => crc32c::crc32c_append(so_far, bytes),
+            Crc::Ieee => {
+                // A checksum is its state, inverted.
+                let mut digest =
+                    Digest::new_with_init_state(CrcAlgorithm::Crc32IsoHdlc, (!so_far).into());
+                digest.update(bytes);
+                digest.finalize() as u32
+            }
+        }
     }
 
     /// Finds the single flipped bit that turns `stored` into `computed` over `len` bytes.

@@ -1,6 +1,8 @@
 //! What every other layer needs: units, errors, limits, checksums and the wire cursor.
 
 pub(crate) mod checksum;
+#[cfg(target_arch = "x86_64")]
+mod crc32c_x86;
 pub(crate) mod decode_error;
 pub(crate) mod error;
 pub(crate) mod java_text;

@@ -240,7 +240,7 @@ impl<'a> Batch<'a> {
 
     /// Whether it bears a mark that only the cleaner leaves: fewer records than offsets, or a delete
     /// horizon.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_cleaned(&self) -> bool {
         let span = self.last_offset().wrapping_sub(self.head().known_first_offset());
         i64::from(self.record_count().unwrap_or(1)) <= span || self.delete_horizon().is_some()
