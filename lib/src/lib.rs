@@ -157,12 +157,15 @@ pub use crate::{
     analysis::describe::{Describe, Description},
     analysis::query::cursor::{CursorOptions, PartitionCursor},
     analysis::query::{Query, QueryOutput, selected::Selected},
+    engine::broker::release::{KafkaRelease, UnknownRelease},
+    engine::broker::software::ReleaseSource,
     engine::cluster::hanging::TransactionStatus,
     engine::cluster::replay::groups::GroupProtocol,
     engine::finding::step::{NextStep, StepKind},
     engine::finding::{Certainty, Finding, Severity, code::Code, summary::Summary},
     engine::log::survey::Depth,
     engine::run::{Resources, progress::Progress},
+    io::inventory::server_config::ServerConfig,
 };
 #[cfg(feature = "analysis")]
 pub use crate::{
@@ -170,7 +173,7 @@ pub use crate::{
     analysis::compare::outcome::{Comparison, HurtGroup, Replica, Verdict},
     analysis::compare::sample::{Sample, SampleRecord},
     analysis::compare::{Compare, CompareOutput},
-    analysis::forecast::outcome::{LogDirForecast, PartitionForecast},
+    analysis::forecast::outcome::{LogDirForecast, PartitionForecast, Unexamined},
     analysis::forecast::{Forecast, ForecastOutput},
     analysis::salvage::item::{SalvageItem, SalvageKind, StepAction},
     analysis::salvage::{Salvage, SalvagePlan, Salvaged},

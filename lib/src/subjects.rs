@@ -69,8 +69,9 @@ pub mod replicas {
 pub mod recovery {
     #[doc(no_inline)]
     pub use crate::{
-        FileAction, FileChange, Forecast, ForecastOutput, LogDirForecast, PartitionForecast,
-        Salvage, SalvageItem, SalvageKind, SalvagePlan, Salvaged, Start, StepAction,
+        FileAction, FileChange, Forecast, ForecastOutput, KafkaRelease, LogDirForecast,
+        PartitionForecast, ReleaseSource, Salvage, SalvageItem, SalvageKind, SalvagePlan, Salvaged,
+        ServerConfig, Start, StepAction, Unexamined, UnknownRelease,
     };
 }
 

@@ -37,7 +37,7 @@ impl LogDir {
         dir.write("cleaner-offset-checkpoint", "");
         dir.checkpoint("recovery-point", log.end_offset());
         dir.checkpoint("replication", log.end_offset());
-        dir.write(CLEAN_MARKER, "");
+        dir.write(CLEAN_MARKER, r#"{"version":0,"brokerEpoch":1}"#);
         dir
     }
 

@@ -8,13 +8,14 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use crate::exit::{Failure, Status, Totals};
-use crate::options::flags::{Input, Output};
+use crate::options::flags::{ConfigFiles, Input, Output};
 use crate::options::{manifests, settings};
 use crate::output::lines::{RunLine, SectionLine};
 use crate::output::reporter::Reporter;
 use crate::output::{json, report};
 
 #[derive(Debug, Args)]
+#[command(mut_arg("paths", settings::paths_or_config))]
 pub struct CheckArgs {
     /// How far to look into each batch
     #[arg(long, value_enum, default_value_t)]
@@ -28,6 +29,8 @@ pub struct CheckArgs {
     /// List the notes, which explain what looks odd and is fine
     #[arg(short, long)]
     pub verbose: bool,
+    #[command(flatten)]
+    pub config: ConfigFiles,
     #[command(flatten)]
     pub input: Input,
     #[command(flatten)]
@@ -52,10 +55,12 @@ struct Settings {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     strict: bool,
     manifest: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    config: Vec<String>,
 }
 
 pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
-    let inventory = settings::inventory(&args.input)?;
+    let (inventory, input) = settings::configured(&args.input, &args.config)?;
     let manifest =
         args.manifest.as_ref().map(|path| manifests::open(path, &args.input)).transpose()?;
     let (resources, progress) = settings::resources(&args.input);
@@ -68,8 +73,9 @@ pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
         depth: depth.to_string(),
         strict: args.strict,
         manifest: args.manifest.as_ref().map(json::path),
+        config: args.config.files.iter().map(json::path).collect(),
     };
-    reporter.line(&RunLine::new("check", &args.input, settings));
+    reporter.line(&RunLine::new("check", &input, settings));
 
     let (mut totals, mut section) = (Totals::default(), None);
     reporter.with_progress(1, &inventory, &progress, |reporter| {
@@ -92,8 +98,8 @@ pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
     let against = args.manifest.as_ref().map_or("", |_| ", also against the manifest");
     let (coverage, verdict) =
         (report::coverage(&totals), reporter.verdict(report::NO_DAMAGE, &totals));
-    let hint = replicas_hint(&inventory, &args.input.paths);
-    let start = report::start_warning(totals.start, &args.input.paths, reporter.painter);
+    let hint = replicas_hint(&inventory, &input.paths);
+    let start = report::start_warning(totals.start, &input.paths, reporter.painter);
     reporter.summary(
         &totals,
         &format!("{shard}{coverage}{against}{}\n{verdict}\n{hint}{start}", caveat(depth)),

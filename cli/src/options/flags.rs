@@ -100,6 +100,13 @@ impl Input {
 }
 
 #[derive(Debug, Args)]
+pub struct ConfigFiles {
+    /// A node's server.properties; once for each node. Its secrets are never kept
+    #[arg(long = "config", id = "config", value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+}
+
+#[derive(Debug, Args)]
 #[command(next_help_heading = "Output")]
 pub struct Output {
     /// The form of the output

@@ -2,9 +2,9 @@
 
 use std::io::{IsTerminal, StdinLock};
 
-use kfsck::{ErrorKind, Inventory, InventoryOptions, Limits, Progress, Resources};
+use kfsck::{ErrorKind, Inventory, InventoryOptions, Limits, Progress, Resources, ServerConfig};
 
-use super::flags::{Input, LimitArgs, PageCache};
+use super::flags::{ConfigFiles, Input, LimitArgs, PageCache};
 use super::member;
 use crate::exit::{Failure, Status};
 
@@ -21,6 +21,35 @@ pub fn inventory(input: &Input) -> Result<Inventory, Failure> {
         inventory.select_shard(shard);
     }
     Ok(inventory)
+}
+
+/// The same, with the nodes' settings. Without a PATH, their log dirs are the paths of the result.
+pub fn configured(input: &Input, config: &ConfigFiles) -> Result<(Inventory, Input), Failure> {
+    let configs = config.files.iter().map(ServerConfig::open).collect::<Result<Vec<_>, _>>()?;
+    let mut input = input.clone();
+    if input.paths.is_empty() {
+        for (config, file) in configs.iter().zip(&config.files) {
+            let present = config.present_log_dirs();
+            if present.is_empty() {
+                let dirs =
+                    Vec::from_iter(config.log_dirs().iter().map(|dir| dir.display().to_string()));
+                return Err(Failure::Refused(format!(
+                    "{}: none of its log dirs [{}] holds anything here. Name their copies as PATHs",
+                    file.display(),
+                    dirs.join(", ")
+                )));
+            }
+            input.paths.extend(present);
+        }
+    }
+    let mut inventory = inventory(&input)?;
+    inventory.configure(configs)?;
+    Ok((inventory, input))
+}
+
+/// Lets `--config` stand in for PATH.
+pub fn paths_or_config(paths: clap::Arg) -> clap::Arg {
+    paths.required(false).required_unless_present("config")
 }
 
 /// How files are read, whichever flag names them.

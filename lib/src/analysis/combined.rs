@@ -4,7 +4,8 @@ use std::cell::RefCell;
 use std::ops::ControlFlow;
 
 use crate::analysis::check::CheckRun;
-use crate::analysis::forecast::{ClusterAtStart, Forecast, ForecastOutput, ForecastRun};
+use crate::analysis::forecast::run::{ClusterAtStart, ForecastRun};
+use crate::analysis::forecast::{Forecast, ForecastOutput};
 use crate::engine::cluster::Context;
 use crate::engine::finding::{Finding, Summary};
 use crate::engine::log::{Depth, model_log_dirs};
@@ -103,8 +104,10 @@ impl Analyses {
 
         let check = CheckRun::new(inventory, &contexts);
         let mut checked = self.checks.then(Summary::default);
-        let at_start =
-            self.forecast.as_ref().map(|it| (it, ClusterAtStart::of(&contexts, &self.resources)));
+        let at_start = self
+            .forecast
+            .as_ref()
+            .map(|it| (it, ClusterAtStart::of(&contexts, it.named_release(), &self.resources)));
         let mut forecast = at_start.as_ref().map(|(forecast, cluster)| {
             ForecastRun::new(forecast, inventory, cluster, None, report_forecast)
         });

@@ -32,6 +32,8 @@ pub enum ErrorKind {
     NoSuchGroup,
     /// A salvage would do harm, or its result did not pass the check. Nothing was written.
     Refused,
+    /// A `server.properties` is malformed, or describes none of the log dirs.
+    BadConfig,
 }
 
 #[derive(Debug)]
@@ -73,6 +75,11 @@ impl Error {
     #[cfg(feature = "analysis")]
     pub(crate) fn refused(path: &Path, reason: impl Into<Cow<'static, str>>) -> Self {
         Error { kind: ErrorKind::Refused, path: path.to_owned(), cause: Cause::Text(reason.into()) }
+    }
+
+    #[cfg(feature = "analysis")]
+    pub(crate) fn bad_config(path: &Path, reason: impl Into<Cow<'static, str>>) -> Self {
+        Error { kind: ErrorKind::BadConfig, ..Error::refused(path, reason) }
     }
 
     #[cfg(feature = "archive")]

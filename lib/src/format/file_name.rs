@@ -76,6 +76,7 @@ pub(crate) const META_PROPERTIES: &str = "meta.properties";
 pub(crate) const CLEAN_MARKER: &str = ".kafka_cleanshutdown";
 pub(crate) const LOCK: &str = ".lock";
 /// The one directory in a log dir that is no partition. Tiered storage keeps it.
+pub(crate) const LOST_AND_FOUND: &str = "lost+found";
 pub(crate) const REMOTE_INDEX_CACHE: &str = "remote-log-index-cache";
 
 const STATE_SUFFIXES: [(&str, FileState); 5] = [

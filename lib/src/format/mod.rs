@@ -22,8 +22,8 @@ pub(crate) use self::control::{ControlRecord, ControlType};
 pub(crate) use self::epoch_history::EpochHistory;
 pub(crate) use self::file_name::{
     CLEAN_MARKER, CLEANER_OFFSETS, EPOCH_CHECKPOINT, FileKind, FileName, FileState,
-    HIGH_WATERMARKS, LOCK, LOG_START_OFFSETS, META_PROPERTIES, PARTITION_METADATA, PartitionName,
-    PartitionState, RECOVERY_POINTS, REMOTE_INDEX_CACHE,
+    HIGH_WATERMARKS, LOCK, LOG_START_OFFSETS, LOST_AND_FOUND, META_PROPERTIES, PARTITION_METADATA,
+    PartitionName, PartitionState, RECOVERY_POINTS, REMOTE_INDEX_CACHE,
 };
 pub(crate) use self::frame::{HEADER_BYTES, Head, LENGTH_AT, MAGIC_AT, PREFIX_BYTES, Version};
 pub(crate) use self::index::{

@@ -6,6 +6,8 @@ pub(crate) mod store;
 pub(crate) mod scan;
 pub(crate) mod inventory;
 
+#[cfg(feature = "analysis")]
+pub(crate) use self::inventory::configure::NodeConfig;
 pub(crate) use self::inventory::file::KafkaFile;
 pub(crate) use self::inventory::listing::{Listing, Scope};
 pub(crate) use self::inventory::log_dir::LogDir;
@@ -13,6 +15,8 @@ pub(crate) use self::inventory::opened::Inventory;
 pub(crate) use self::inventory::options::InventoryOptions;
 pub(crate) use self::inventory::partition::Partition;
 pub(crate) use self::inventory::segment::Segment;
+#[cfg(feature = "analysis")]
+pub(crate) use self::inventory::server_config::ServerConfig;
 pub(crate) use self::inventory::shard::Shard;
 pub(crate) use self::inventory::side_files::SideFiles;
 #[cfg(feature = "analysis")]

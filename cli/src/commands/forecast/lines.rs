@@ -39,6 +39,9 @@ pub struct ForecastLine<'a> {
     #[serde(flatten)]
     location: Location,
     start: String,
+    kafka: String,
+    kafka_source: String,
+    not_examined: Vec<String>,
     scanned_bytes: u64,
     partitions: Vec<PartitionFields<'a>>,
 }
@@ -50,6 +53,8 @@ struct PartitionFields<'a> {
     partition: i32,
     removed_offsets: Vec<[i64; 2]>,
     stray: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    deleted: bool,
     intact_records: u64,
     log_end_offset: Option<i64>,
     #[serde(flatten)]
@@ -63,6 +68,7 @@ impl<'a> ForecastLine<'a> {
             partition: partition.number(),
             removed_offsets: partition.removed_offsets().iter().map(json::pair).collect(),
             stray: partition.is_stray(),
+            deleted: partition.is_deleted(),
             intact_records: partition.intact_records(),
             log_end_offset: partition.log_end_offset(),
             location: partition.path().into(),
@@ -70,6 +76,9 @@ impl<'a> ForecastLine<'a> {
         ForecastLine {
             location: dir.path().into(),
             start: dir.start().to_string(),
+            kafka: dir.release().to_string(),
+            kafka_source: dir.release_source().to_string(),
+            not_examined: dir.unexamined().iter().map(ToString::to_string).collect(),
             scanned_bytes: dir.scanned_bytes(),
             partitions: partitions.collect(),
         }

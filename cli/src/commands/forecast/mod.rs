@@ -3,26 +3,36 @@
 mod lines;
 mod text;
 
+use std::collections::BTreeSet;
+
 use clap::Args;
-use kfsck::{Code, Forecast, ForecastOutput};
+use kfsck::{Code, Forecast, ForecastOutput, KafkaRelease};
 use serde::Serialize;
+use serde_with::skip_serializing_none;
 
 use self::lines::{ChangeLine, ForecastLine};
 use self::text::Changes;
 use crate::exit::{Failure, Status, Totals};
-use crate::options::flags::{Input, Output};
-use crate::options::settings;
+use crate::options::flags::{ConfigFiles, Input, Output};
+use crate::options::{settings, values};
+use crate::output::json;
 use crate::output::lines::RunLine;
 use crate::output::reporter::Reporter;
 
 #[derive(Debug, Args)]
 #[command(
-    mut_arg("paths", |paths| paths.help(
-        "All log dirs of a broker or of several, a folder that holds them, or a tar archive of one"
+    mut_arg("paths", |paths| settings::paths_or_config(paths).help(
+        "All log dirs of a broker or of several, a folder that holds them, or a tar archive of one [default: those of --config]"
     )),
     mut_arg("shard", |shard| shard.hide(true)),
 )]
 pub struct ForecastArgs {
+    /// The release that will start, such as 3.9 [default: the one that last ran]
+    #[arg(long, value_name = "RELEASE")]
+    pub kafka: Option<KafkaRelease>,
+    /// The moment of the start, which decides what retention deletes [default: now]
+    #[arg(long, value_name = "TIME", value_parser = values::first_instant)]
+    pub at: Option<i64>,
     /// Suppose that all index files were deleted first
     #[arg(long)]
     pub without_indexes: bool,
@@ -36,13 +46,20 @@ pub struct ForecastArgs {
     #[arg(short, long)]
     pub verbose: bool,
     #[command(flatten)]
+    pub config: ConfigFiles,
+    #[command(flatten)]
     pub input: Input,
     #[command(flatten)]
     pub output: Output,
 }
 
+#[skip_serializing_none]
 #[derive(Serialize)]
 struct Settings {
+    kafka: Option<String>,
+    at: Option<i64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    config: Vec<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     without_indexes: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -57,6 +74,7 @@ const LISTED_NOTES: &[Code] = &[
     Code::PARTITION_STRAY,
     Code::METADATA_UNAVAILABLE,
     Code::BROKER_RUNNING,
+    Code::RELEASE_NEWER,
 ];
 
 pub fn run(args: &ForecastArgs) -> Result<Status, Failure> {
@@ -65,9 +83,15 @@ pub fn run(args: &ForecastArgs) -> Result<Status, Failure> {
             "a start concerns a whole broker, so a forecast has no --shard".into(),
         ));
     }
-    let inventory = settings::inventory(&args.input)?;
+    let (inventory, input) = settings::configured(&args.input, &args.config)?;
     let (resources, progress) = settings::resources(&args.input);
     let mut forecast = Forecast::new().resources(resources);
+    if let Some(release) = args.kafka {
+        forecast = forecast.release(release);
+    }
+    if let Some(time) = args.at {
+        forecast = forecast.at(time);
+    }
     if args.without_indexes {
         forecast = forecast.without_indexes();
     }
@@ -78,14 +102,13 @@ pub fn run(args: &ForecastArgs) -> Result<Status, Failure> {
     if !args.verbose {
         reporter.hide_notes_but(LISTED_NOTES);
     }
-    let ForecastArgs { without_indexes, after_crash, strict, .. } = *args;
-    reporter.line(&RunLine::new(
-        "forecast",
-        &args.input,
-        Settings { without_indexes, after_crash, strict },
-    ));
+    let ForecastArgs { without_indexes, after_crash, strict, at, .. } = *args;
+    let (kafka, config) =
+        (args.kafka.map(|it| it.to_string()), args.config.files.iter().map(json::path).collect());
+    let settings = Settings { kafka, at, config, without_indexes, after_crash, strict };
+    reporter.line(&RunLine::new("forecast", &input, settings));
 
-    let mut hidden_changes = Changes::default();
+    let (mut hidden_changes, mut unexamined) = (Changes::default(), BTreeSet::new());
     let summary = reporter.with_progress(1, &inventory, &progress, |reporter| {
         forecast.run(&inventory, |output| {
             match output {
@@ -98,6 +121,7 @@ pub fn run(args: &ForecastArgs) -> Result<Status, Failure> {
                 }
                 ForecastOutput::Change(change) => hidden_changes.add(&change),
                 ForecastOutput::LogDir(dir) => {
+                    unexamined.extend(dir.unexamined());
                     reporter.line(&ForecastLine::of(&dir));
                     reporter.text(text::log_dir(&dir, reporter.painter));
                 }
@@ -109,8 +133,16 @@ pub fn run(args: &ForecastArgs) -> Result<Status, Failure> {
 
     let mut totals = Totals::default();
     totals.add_with_start(&summary);
-    let verdict = reporter.verdict("nothing stands in the way", &totals);
-    reporter.summary(&totals, &format!("{}{verdict}\n", hidden_changes.line()));
+    let clean = if unexamined.is_empty() {
+        "nothing stands in the way"
+    } else {
+        "nothing stands in the way in what was examined"
+    };
+    let verdict = reporter.verdict(clean, &totals);
+    reporter.summary(
+        &totals,
+        &format!("{}{}{verdict}\n", hidden_changes.line(), text::unexamined(&unexamined)),
+    );
     reporter.finish()?;
     Ok(totals.status(args.strict))
 }

@@ -1,6 +1,8 @@
 //! What a start would do, as text.
 
-use kfsck::{FileChange, LogDirForecast, Severity, Start};
+use std::collections::BTreeSet;
+
+use kfsck::{FileChange, LogDirForecast, ReleaseSource, Severity, Start, Unexamined};
 
 use super::lines::size_after;
 use crate::output::style::{self, Painter};
@@ -23,7 +25,7 @@ pub fn log_dir(dir: &LogDirForecast, painter: Painter) -> String {
     let partitions = dir.partitions();
     let losing =
         partitions.iter().filter(|partition| !partition.removed_offsets().is_empty()).count();
-    let stray = partitions.iter().filter(|partition| partition.is_stray()).count();
+    let stray = partitions.iter().filter(|it| it.is_stray() && !it.is_deleted()).count();
     let records = partitions.iter().map(|partition| partition.intact_records()).sum();
     let effects = [
         (losing > 0).then(|| {
@@ -35,12 +37,31 @@ pub fn log_dir(dir: &LogDirForecast, painter: Painter) -> String {
         (dir.scanned_bytes() > 0).then(|| format!("verifies {}", units::size(dir.scanned_bytes()))),
     ];
     let effects: Vec<_> = effects.into_iter().flatten().collect();
-    let effects = if effects.is_empty() {
-        String::new()
-    } else {
-        format!("; loading {}", effects.join(", "))
+    let effects =
+        if effects.is_empty() { String::new() } else { format!("; it {}", effects.join(", ")) };
+    let source = match dir.release_source() {
+        ReleaseSource::Registered => ", which last ran",
+        ReleaseSource::Assumed => ", assumed: see --kafka",
+        _ => "",
     };
-    format!("{}: {}{effects}\n", escape::path(dir.path()), painter.paint(style, outcome))
+    let (path, outcome) = (escape::path(dir.path()), painter.paint(style, outcome));
+    format!("{path} (Kafka {}{source}): {outcome}{effects}\n", dir.release())
+}
+
+/// What the verdict does not cover, a line for each.
+pub fn unexamined(all: &BTreeSet<Unexamined>) -> String {
+    let line = |what: &Unexamined| {
+        match what {
+        Unexamined::Rejoining => "who leads and who truncates on rejoining, which takes the metadata log and every replica's log dir".into(),
+        Unexamined::Controllers => "the metadata logs of controllers that are not among the paths".into(),
+        Unexamined::OtherLogDirs => "a broker's other log dirs".into(),
+        Unexamined::BrokerSettings => "server.properties, so Kafka's defaults are assumed (see --config)".into(),
+        Unexamined::TopicSettings => "the topics' own settings".into(),
+        Unexamined::RemoteRetention => "retention of tiered topics".into(),
+        other => other.to_string(),
+    }
+    };
+    all.iter().map(|what| format!("not examined: {}\n", line(what))).collect()
 }
 
 /// Counts the changes that are not listed.

@@ -10,7 +10,7 @@ use kfsck::{Finding, Salvage, SalvageItem, SalvageKind, SalvagePlan, Salvaged, S
 
 use self::lines::{ItemLine, SalvageSettings, SalvageSummaryLine};
 use crate::exit::{Failure, Status};
-use crate::options::flags::{Input, Output};
+use crate::options::flags::{ConfigFiles, Input, Output};
 use crate::options::{member, settings};
 use crate::output::lines::RunLine;
 use crate::output::reporter::Reporter;
@@ -56,6 +56,8 @@ pub struct SalvageArgs {
     #[arg(short, long)]
     pub verbose: bool,
     #[command(flatten)]
+    pub config: ConfigFiles,
+    #[command(flatten)]
     pub input: Input,
     #[command(flatten)]
     pub output: Output,
@@ -68,7 +70,7 @@ pub fn run(args: &SalvageArgs) -> Result<Status, Failure> {
     if args.input.mmap || args.input.shard.is_some() {
         return Err(Failure::Refused("salvage takes neither --mmap nor --shard".into()));
     }
-    let source = settings::inventory(&args.input)?;
+    let (source, _) = settings::configured(&args.input, &args.config)?;
     let copies = (!args.from.is_empty()).then(|| settings::reading(&args.input).open(&args.from));
     let copies = copies.transpose()?;
     member::register_archives(copies.iter().flat_map(|copies| copies.archives()));

@@ -1,42 +1,68 @@
 //! One log dir among its broker's: its identity, and the partitions that it should hold.
 
-use crate::engine::broker::{Knowledge, ObstacleCause, Start, log_dir, missing_partitions};
+use crate::engine::broker::{Knowledge, Obstacle, ObstacleCause, Start, missing_partitions};
 use crate::engine::cluster::{Disk, Node};
-use crate::engine::finding::{Code, Finding, Severity, Summary};
+use crate::engine::finding::{Code, Finding, Severity, Summary, words};
 use crate::engine::log::RootFacts;
-use crate::format::{META_PROPERTIES, PartitionName};
+use crate::format::{META_PROPERTIES, PartitionName, PartitionState};
 use crate::io::Inventory;
 
 pub(super) fn check(
     inventory: &Inventory,
     nodes: &[Node<'_, '_>],
     root: &RootFacts<'_>,
+    obstacles: &[Obstacle],
     summary: &mut Summary,
 ) -> Vec<Finding> {
     let node = &nodes[Node::index_of(nodes, root.dir)];
     let disk = node.disk(root.dir);
     let mut findings = Vec::from_iter(odd_neighbour(nodes, node, disk));
-    for obstacle in log_dir::obstacles(node, disk, root) {
+    for obstacle in obstacles {
         let code = match obstacle.cause {
+            ObstacleCause::AbsentLogDir => Some(obstacle.code()),
             _ if obstacle.start < Start::Offline => continue,
             // A running broker moves partitions between its disks.
             ObstacleCause::Duplicate(_) if root.is_running => continue,
             ObstacleCause::Duplicate(_) => Some(Code::PARTITION_DUPLICATED),
             ObstacleCause::NoMetaProperties => Some(Code::META_PROPERTIES_MISSING),
             ObstacleCause::WrongIdentity(_) => Some(Code::META_PROPERTIES_MISMATCH),
+            ObstacleCause::EmptyBootstrap | ObstacleCause::MisplacedMetadata(_) => {
+                Some(obstacle.code())
+            }
             // One file shows the rest, and has a rule of its own.
             _ => None,
         };
-        summary.start_blockers += 1;
+        summary.start_blockers += u64::from(obstacle.start >= Start::Offline);
         let name = obstacle.path.file_name().and_then(|name| PartitionName::parse(name.to_str()?));
         findings.extend(code.map(|code| obstacle.finding_as(code).in_named(name.as_ref())));
     }
+    findings.extend(mostly_strays(disk));
     // Another node's metadata can assign what this one has not heard of. A cut archive lacks anything.
     let can_tell = !root.is_running && inventory.unreadable().is_empty();
     if let Some(metadata) = Knowledge::of(node).own.filter(|_| can_tell) {
         findings.extend(missing_partitions(node, disk, root, metadata));
     }
     findings
+}
+
+/// A start on lost or foreign metadata sets every partition aside, and looks healthy afterwards.
+fn mostly_strays(disk: &Disk<'_>) -> Option<Finding> {
+    let strays = disk.dir.all_partitions.iter().filter(|it| it.state() == PartitionState::Stray);
+    let (strays, live) =
+        (strays.count(), disk.live().filter(|(name, _)| !name.topic.starts_with("__")).count());
+    if strays == 0 || strays < live {
+        return None;
+    }
+    let (strays, live) =
+        (words::count(strays as u64, "partition"), words::count(live as u64, "partition"));
+    let message =
+        format!("a start has set {strays} aside as stray, and left {live} of users' topics");
+    let finding =
+        Finding::new(Code::PARTITION_STRAY, disk.dir.path(), message).at_most(Severity::Warning);
+    Some(finding.with_advice(
+        "Keep the -stray directories: `kfsck dump` reads them when they are named. Unless their topics \
+         were deleted or moved, the broker started without the metadata log that belongs with them.",
+    ))
 }
 
 /// A directory that would pass for a second disk of its neighbour, but for its cluster id.

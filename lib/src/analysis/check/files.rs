@@ -6,9 +6,9 @@ use crate::engine::log::{RootFacts, Shutdown, Unusable};
 use crate::format::{FileName, FileState, PARTITION_METADATA, PartitionState};
 use crate::io::KafkaFile;
 
-pub(super) fn check(check: &mut PartitionCheck<'_>) {
+pub(super) fn check(check: &mut PartitionCheck<'_>, needs_topic_id: bool) {
     let (partition, listing) = (check.facts.partition, &check.facts.listing);
-    topic_id(check);
+    topic_id(check, needs_topic_id);
     let of_others: Vec<_> = check.facts.files_of_others(check.root).collect();
     if let Some(finding) = other_owners(&of_others, check.root) {
         check.report(finding);
@@ -63,7 +63,7 @@ pub(super) fn check(check: &mut PartitionCheck<'_>) {
     }
 }
 
-fn topic_id(check: &mut PartitionCheck<'_>) {
+fn topic_id(check: &mut PartitionCheck<'_>, is_needed: bool) {
     let facts = check.facts;
     if let Some(metadata) = &facts.metadata {
         if let Err(why) = &metadata.content {
@@ -75,7 +75,7 @@ fn topic_id(check: &mut PartitionCheck<'_>) {
     let has_data = facts.segments.iter().any(|segment| segment.log().size() > 0);
     let is_served =
         check.is_partition_directory() && facts.partition.state() == PartitionState::Live;
-    if has_data && is_served && check.root.is_kraft() && !check.model.is_metadata_log() {
+    if has_data && is_served && is_needed && !check.model.is_metadata_log() {
         let path = facts.partition.path().join(PARTITION_METADATA);
         let message = "the next start would set the partition aside, for want of a topic id";
         check.report(Finding::new(Code::PARTITION_METADATA_MISSING, &path, message));

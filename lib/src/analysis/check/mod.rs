@@ -19,7 +19,7 @@ use std::cell::OnceCell;
 use std::ops::ControlFlow;
 
 use self::partition::PartitionCheck;
-use crate::engine::broker::{Conditions, Knowledge, Load, Obstacle, log_dir};
+use crate::engine::broker::{Conditions, Knowledge, Load, Obstacle, Software, cautions, log_dir};
 use crate::engine::cluster::{Advisor, Context, Node};
 use crate::engine::finding::{Code, Finding, Severity, Summary, faults};
 use crate::engine::log::survey::tally;
@@ -88,11 +88,13 @@ pub(crate) struct CheckRun<'r, 'a> {
     contexts: &'r [Context<'a>],
     /// Telling brokers apart takes their metadata, which one file alone does not need.
     nodes: OnceCell<Vec<Node<'r, 'a>>>,
+    /// For each node.
+    software: OnceCell<Vec<Software>>,
 }
 
 impl<'r, 'a> CheckRun<'r, 'a> {
     pub(crate) fn new(inventory: &'r Inventory, contexts: &'r [Context<'a>]) -> Self {
-        CheckRun { inventory, contexts, nodes: OnceCell::new() }
+        CheckRun { inventory, contexts, nodes: OnceCell::new(), software: OnceCell::new() }
     }
 
     /// The settings of a partition that was asked for.
@@ -106,7 +108,7 @@ impl<'r, 'a> CheckRun<'r, 'a> {
     /// What stands in the way of a start in the root of a log dir.
     pub(crate) fn obstacles(&self, root: &RootFacts<'_>) -> Vec<Obstacle> {
         let node = &self.nodes()[Node::index_of(self.nodes(), root.dir)];
-        log_dir::obstacles(node, node.disk(root.dir), root)
+        log_dir::obstacles(node, node.disk(root.dir), root, &self.software_of(root.dir))
     }
 
     pub(crate) fn outside_log_dirs(&self, summary: &mut Summary) -> Vec<Finding> {
@@ -125,7 +127,13 @@ impl<'r, 'a> CheckRun<'r, 'a> {
                 tally::add_root(summary, root);
                 let mut of_the_broker = Vec::new();
                 if root.dir.scope.is_everything() {
-                    of_the_broker = broker::check(self.inventory, self.nodes(), root, summary);
+                    of_the_broker = broker::check(
+                        self.inventory,
+                        self.nodes(),
+                        root,
+                        &self.obstacles(root),
+                        summary,
+                    );
                 }
                 counted(
                     advised(root.dir, root::check(root, of_the_broker)),
@@ -163,7 +171,8 @@ impl<'r, 'a> CheckRun<'r, 'a> {
         producers::check(&mut check);
         epochs::check(&mut check, context);
         kraft::check(&mut check);
-        files::check(&mut check);
+        let is_in_a_log_dir = root.dir.listing.has_root_files() && partition.scope.is_everything();
+        files::check(&mut check, is_in_a_log_dir && self.software_of(root.dir).needs_topic_ids());
         checkpoints::check(&mut check);
 
         let mut load = None;
@@ -173,8 +182,12 @@ impl<'r, 'a> CheckRun<'r, 'a> {
                 has_clean_marker: root.shutdown != Shutdown::Unclean,
                 has_indexes: true,
                 knowledge: Knowledge::of(node),
+                software: self.software_of(root.dir),
                 now: node.now(),
             };
+            for finding in cautions::findings(model, &conditions) {
+                check.report(finding);
+            }
             retention_blockers::check(&mut check, conditions.now);
             start_effects::add(&mut check, load.insert(Load::of(name, model, &conditions)));
         }
@@ -193,6 +206,11 @@ impl<'r, 'a> CheckRun<'r, 'a> {
 
     fn nodes(&self) -> &[Node<'r, 'a>] {
         self.nodes.get_or_init(|| Node::all_in(self.contexts))
+    }
+
+    fn software_of(&self, dir: &LogDir) -> Software {
+        let all = || self.nodes().iter().map(|node| Software::of(node, None)).collect();
+        self.software.get_or_init(all)[Node::index_of(self.nodes(), dir)]
     }
 
     /// The broker that would load `partition`, if all of that was asked for.

@@ -3,7 +3,7 @@
 use super::partition::PartitionCheck;
 use crate::base::{Offset, Timestamp};
 use crate::engine::finding::{Code, Finding, Severity, words};
-use crate::engine::log::{FlawKind, Retention, SegmentFacts, SegmentFlaw};
+use crate::engine::log::{FlawKind, SegmentFacts, SegmentFlaw, SettingOrigin};
 use crate::format::{Decompressor, PartitionState};
 use crate::io::{DamageCause, Place};
 
@@ -62,11 +62,10 @@ fn pinned_retention(check: &PartitionCheck<'_>, now: Timestamp) -> Option<Findin
     let is_ahead =
         |log: &SegmentFacts| log.totals.max_timestamp > now.saturating_add(CLOCK_SLACK_MS);
     let first = segments.iter().position(is_ahead)?;
-    let severity = match check.facts.config.retention {
-        Retention::Never => return None,
-        Retention::AfterMs(_) => Severity::Warning,
-        Retention::Unknown => Severity::Note,
-    };
+    let retention = check.facts.config.retention.ms;
+    retention.value?;
+    let is_assumed = retention.origin == SettingOrigin::Assumed;
+    let severity = if is_assumed { Severity::Note } else { Severity::Warning };
     let log = &segments[first];
     let (time, newest) = (log.totals.max_timestamp, log.totals.newest);
     let offset = record_with_the_largest_time(log).unwrap_or(newest.last_offset);

@@ -16,8 +16,8 @@ pub(super) fn add(check: &mut PartitionCheck<'_>, load: &Load<'_>) {
             ObstacleCause::OtherTopic => {
                 _ = check.report(obstacle.finding_as(Code::TOPIC_ID_MISMATCH))
             }
-            // The checkpoint that is at fault has its own finding.
-            ObstacleCause::AlreadyOffline => {}
+            // The file that is at fault has its own finding.
+            ObstacleCause::AlreadyOffline | ObstacleCause::NoTopicId => {}
             _ if obstacle.start < Start::Offline || !is_in_log_dir => {}
             // No fault in the files explains it, and no change to them under way can feign it.
             ObstacleCause::IndexFull { .. } => check.report(obstacle.finding()),

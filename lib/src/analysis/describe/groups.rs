@@ -100,7 +100,7 @@ pub(super) fn describe(
         by_id.retain(|id, _| ids.contains(&id.as_str()));
         description.note(ids.iter().flat_map(|id| context.unknown_id(&coordinators, "group", id)));
     }
-    if context.cluster.uses_zookeeper() {
+    if context.cluster.uses_zookeeper() && context.metadata().is_none() {
         description
             .note(context.unknown_metadata("the offsets of consumers that do not commit to Kafka"));
     }

@@ -1,10 +1,11 @@
 //! What a forecast says of each log dir and partition.
 
+use std::fmt;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use crate::base::Offset;
-use crate::engine::broker::{Load, Start, merged};
+use crate::engine::broker::{KafkaRelease, Load, ReleaseSource, Start, StrayFate, merged};
 use crate::format::PartitionName;
 
 /// What a start would come to for one log dir.
@@ -12,8 +13,42 @@ use crate::format::PartitionName;
 pub struct LogDirForecast {
     pub(super) path: PathBuf,
     pub(super) start: Start,
+    pub(super) release: KafkaRelease,
+    pub(super) release_source: ReleaseSource,
+    pub(super) unexamined: Vec<Unexamined>,
     pub(super) scanned_bytes: u64,
     pub(super) partitions: Vec<PartitionForecast>,
+}
+
+/// Something that a start depends on, and that a forecast did not look at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Unexamined {
+    /// Who would lead and who would truncate, since peers or the metadata were not given.
+    Rejoining,
+    /// The metadata logs of controllers that were not given.
+    Controllers,
+    /// Log dirs of the node that were not given.
+    OtherLogDirs,
+    /// `server.properties`. Kafka's defaults stand in.
+    BrokerSettings,
+    /// The topics' own settings, which are in the metadata log or in ZooKeeper.
+    TopicSettings,
+    /// What retention would delete of tiered topics.
+    RemoteRetention,
+}
+
+impl fmt::Display for Unexamined {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Unexamined::Rejoining => "rejoining",
+            Unexamined::Controllers => "controllers",
+            Unexamined::OtherLogDirs => "other-log-dirs",
+            Unexamined::BrokerSettings => "broker-settings",
+            Unexamined::TopicSettings => "topic-settings",
+            Unexamined::RemoteRetention => "remote-retention",
+        })
+    }
 }
 
 impl LogDirForecast {
@@ -27,12 +62,27 @@ impl LogDirForecast {
         self.start
     }
 
+    /// The release whose start was played.
+    pub fn release(&self) -> KafkaRelease {
+        self.release
+    }
+
+    /// Why that release.
+    pub fn release_source(&self) -> ReleaseSource {
+        self.release_source
+    }
+
+    /// What the outcome does not cover.
+    pub fn unexamined(&self) -> &[Unexamined] {
+        &self.unexamined
+    }
+
     /// How many bytes recovery would read and verify.
     pub fn scanned_bytes(&self) -> u64 {
         self.scanned_bytes
     }
 
-    /// The partitions that would lose offsets, be set aside or have their end misread.
+    /// The partitions that would lose offsets, to retention too, be set aside or have their end misread.
     ///
     /// They are listed even if the start fails, since the one after the remedy does the same.
     pub fn partitions(&self) -> &[PartitionForecast] {
@@ -49,13 +99,20 @@ pub struct PartitionForecast {
     removed_offsets: Vec<RangeInclusive<Offset>>,
     intact_records: u64,
     log_end_offset: Option<Offset>,
+    is_deleted: bool,
 }
 
 impl PartitionForecast {
     /// `None` if the partition would be served as it is.
     pub(super) fn of(path: &Path, name: &PartitionName, load: &Load<'_>) -> Option<Self> {
         let removed = load.removals.iter().flat_map(|removal| removal.offsets.iter().cloned());
-        let removed_offsets = merged(removed.collect());
+        let expired = load.expiries.iter().filter_map(|expiry| expiry.offsets.clone());
+        let deleted = load.stray.as_ref().filter(|stray| stray.fate == StrayFate::Deleted);
+        let whole = deleted.and_then(|_| Some(load.parts.first()?.base..=load.end_offset - 1));
+        let removed_offsets =
+            merged(removed.chain(expired).chain(whole).filter(|it| !it.is_empty()).collect());
+        let records = load.removals.iter().map(|removal| removal.intact_records);
+        let records = records.chain(load.expiries.iter().map(|expiry| expiry.records));
         let changes =
             !removed_offsets.is_empty() || load.stray.is_some() || load.true_end.is_some();
         changes.then(|| PartitionForecast {
@@ -63,7 +120,8 @@ impl PartitionForecast {
             topic: name.topic.clone(),
             number: name.number,
             removed_offsets,
-            intact_records: load.removals.iter().map(|removal| removal.intact_records).sum(),
+            intact_records: records.chain(deleted.map(|stray| stray.records)).sum(),
+            is_deleted: deleted.is_some(),
             log_end_offset: load.stray.is_none().then_some(load.end_offset),
         })
     }
@@ -93,7 +151,12 @@ impl PartitionForecast {
         self.intact_records
     }
 
-    /// Whether the directory would be renamed to `-stray`, and no longer served.
+    /// Whether it is stray, and the release deletes those, as all before 3.7 do.
+    pub fn is_deleted(&self) -> bool {
+        self.is_deleted
+    }
+
+    /// Whether the directory would be renamed to `-stray` or deleted, and no longer served.
     pub fn is_stray(&self) -> bool {
         self.log_end_offset.is_none()
     }

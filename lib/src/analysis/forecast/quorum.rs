@@ -5,28 +5,42 @@
 
 use std::ops::ControlFlow;
 
-use crate::engine::broker::{Conditions, Knowledge, Load, Obstacle, ObstacleCause, Start};
-use crate::engine::cluster::{Metadata, Node};
+use crate::base::Offset;
+use crate::engine::broker::{
+    Conditions, Knowledge, Load, Obstacle, ObstacleCause, Software, Start,
+};
+use crate::engine::cluster::{Metadata, Node, Topic};
+use crate::engine::finding::{Code, Finding, words};
 use crate::engine::log::{
-    BatchRole, Depth, Modelled, Parsed, PartitionFacts, SegmentFacts, TopicConfig, model_log_dirs,
+    Depth, LogCursor, LogEnd, LogFiles, Modelled, Parsed, PartitionFacts, RootFacts, TopicConfig,
+    model_log_dirs,
 };
 use crate::engine::run::Resources;
 use crate::format::FileKind;
-use crate::io::{KafkaFile, LogDir, Partition};
+use crate::io::{LogDir, Partition};
 
 /// What a node would make of its own copy of the metadata log.
 #[derive(Default)]
 pub(super) struct OwnCopy {
-    /// All that it would know, if it is the sole voter.
+    /// All that it would know, if that is not the newest metadata at hand.
     pub(super) metadata: Option<Metadata>,
     pub(super) obstacle: Option<Obstacle>,
+    pub(super) other_history: Option<Finding>,
 }
 
 /// This takes a survey of its own, since every other partition's fate depends on the result.
-pub(super) fn own_copy(node: &Node<'_, '_>, resources: &Resources) -> OwnCopy {
+pub(super) fn own_copy(
+    node: &Node<'_, '_>,
+    nodes: &[Node<'_, '_>],
+    software: Software,
+    resources: &Resources,
+) -> OwnCopy {
     let mut copy = OwnCopy::default();
     let Some(((dir, log), own)) = node.metadata_log().zip(node.own_metadata()) else { return copy };
-    if own.voters().len() > 1 && own.source().is_complete() {
+    if let Some(overruled) = overruled(node, nodes) {
+        return overruled;
+    }
+    if own.voters().len() > 1 && own.source().is_complete() && own.contradiction().is_none() {
         return copy;
     }
     let is_log = |_: &LogDir, it: &Partition| std::ptr::eq(it, log).then(TopicConfig::default);
@@ -40,11 +54,12 @@ pub(super) fn own_copy(node: &Node<'_, '_>, resources: &Resources) -> OwnCopy {
                 has_clean_marker: false,
                 has_indexes: true,
                 knowledge: Knowledge::default(),
+                software,
                 now: 0,
             };
             let load = Load::of(name, model, &conditions);
             if load.start() == Start::Ok {
-                copy = replay(model.facts, &load, is_sole_voter(node, own, model.facts));
+                copy = replay(node, model.facts, &load, &voters(node, own, model.facts));
             }
         }
         ControlFlow::Continue(())
@@ -52,35 +67,104 @@ pub(super) fn own_copy(node: &Node<'_, '_>, resources: &Resources) -> OwnCopy {
     copy
 }
 
-fn replay(facts: &PartitionFacts<'_>, load: &Load<'_>, is_sole_voter: bool) -> OwnCopy {
+fn replay(
+    node: &Node<'_, '_>,
+    facts: &PartitionFacts<'_>,
+    load: &Load<'_>,
+    voters: &[i32],
+) -> OwnCopy {
     // The pieces of a split segment are still one file.
     let files = load.parts.iter().filter(|part| part.bytes.start == 0);
     let logs: Vec<_> = files.map(|part| part.facts.log().cut_at(part.bytes.end)).collect();
     let snapshot = facts.listing.live(FileKind::KraftSnapshot).next_back();
     let metadata = Metadata::at_start(facts.partition, snapshot, &logs);
 
-    // Files that are as a node wrote them replay, whatever this library makes of their records.
-    let is_whole = |file: &SegmentFacts| {
-        file.flaws.is_empty()
-            && file.totals.last_batch.is_some_and(|last| last.role == BatchRole::SnapshotFooter)
-    };
-    let mut end = load.start_offset;
-    let is_in_order = load.parts.iter().flat_map(|part| &part.facts.stretches).all(|stretch| {
-        stretch.first == std::mem::replace(&mut end, stretch.last.saturating_add(1))
+    // A record that this library cannot read may be the one that the others build on.
+    let contradiction = metadata.contradiction().filter(|_| metadata.source().is_complete());
+    // A node that is no controller logs the failure, and goes on with what it has.
+    let is_voter = node.id.filter(|_| !voters.is_empty()).map(|id| voters.contains(&id));
+    let is_controller = node.config().and_then(|config| config.file.is_controller()).or(is_voter);
+    let start = if is_controller == Some(false) { Start::Ok } else { Start::Abort };
+    let obstacle = contradiction.map(|why| {
+        Obstacle::new(start, ObstacleCause::Contradiction(why.into()), facts.partition.path())
     });
-    let newest =
-        facts.others.iter().find(|other| Some(other.log().path()) == snapshot.map(KafkaFile::path));
-    let fails = metadata.is_contradictory() && !(is_in_order && newest.is_none_or(is_whole));
+    let is_sole_voter = node.id.is_some_and(|id| voters == [id]);
     OwnCopy {
-        obstacle: fails.then(|| {
-            Obstacle::new(Start::Abort, ObstacleCause::Contradiction, facts.partition.path())
-        }),
-        metadata: (is_sole_voter && !fails).then_some(metadata),
+        metadata: (is_sole_voter && obstacle.is_none()).then_some(metadata),
+        obstacle,
+        other_history: None,
     }
 }
 
-fn is_sole_voter(node: &Node<'_, '_>, own: &Metadata, facts: &PartitionFacts<'_>) -> bool {
+fn voters(node: &Node<'_, '_>, own: &Metadata, facts: &PartitionFacts<'_>) -> Vec<i32> {
+    let configured = node.config().map(|config| config.file.voters()).unwrap_or_default();
     let listed = facts.quorum_state.as_ref().and_then(Parsed::get).map_or(&[][..], Vec::as_slice);
-    let voters = if listed.is_empty() { own.voters() } else { listed };
-    node.id.is_some_and(|id| voters == [id])
+    [&configured, listed, own.voters()]
+        .into_iter()
+        .find(|it| !it.is_empty())
+        .unwrap_or_default()
+        .to_vec()
+}
+
+/// What the voters would tell a node whose own copy is not a part of their log.
+fn overruled(node: &Node<'_, '_>, nodes: &[Node<'_, '_>]) -> Option<OwnCopy> {
+    let fellows = nodes.iter().filter(|other| other.is_in_cluster_of(node));
+    fellows.clone().find(|other| other.id != node.id)?;
+    let voters = node.context.voters();
+    let is_voter = |node: &Node<'_, '_>| node.id.is_some_and(|id| voters.contains(&id));
+    let logs = Vec::from_iter(
+        fellows.filter(|it| is_voter(it)).filter_map(|it| Some((it, metadata_files(it)?))),
+    );
+    let (leader, log) = logs.iter().max_by_key(|(_, log)| LogEnd::of(log))?;
+    let (own_log, own, theirs) =
+        (metadata_files(node)?, node.own_metadata()?, leader.own_metadata()?);
+    if leader.id == node.id || !own.source().is_complete() || !theirs.source().is_complete() {
+        return None;
+    }
+    let is_forgotten = |topic: &&Topic| {
+        theirs.topic_by_id(topic.id).is_none() && !theirs.removed_topics().contains_key(&topic.id)
+    };
+    let forgotten = Vec::from_iter(own.topics().filter(is_forgotten).map(|topic| &topic.name));
+    // A node has only what some voter had, so all voters together cannot be behind it.
+    let are_behind = logs.len() >= voters.len() && LogEnd::of(&own_log) > LogEnd::of(log);
+    let detail = match first_difference(&own_log, log) {
+        Some(offset) => format!("{} has another batch at offset {offset}", log.path().display()),
+        None if are_behind && !forgotten.is_empty() => {
+            format!("{} ends before this copy", log.path().display())
+        }
+        None => return None,
+    };
+    let mut message = String::from("the controllers have another history");
+    if !forgotten.is_empty() {
+        message += &format!(", which lacks {}", words::named(&forgotten, "topic"));
+    }
+    let finding = Finding::new(Code::METADATA_HISTORY_DIFFERS, own_log.path(), message);
+    let (dir, partition) = leader.metadata_log()?;
+    Some(OwnCopy {
+        metadata: Metadata::of_copy((&RootFacts::load(dir), partition)),
+        obstacle: None,
+        other_history: Some(
+            finding.with_detail(detail).with_related([log.path()]).in_partition(&own_log.partition),
+        ),
+    })
+}
+
+fn metadata_files(node: &Node<'_, '_>) -> Option<LogFiles> {
+    let (dir, log) = node.metadata_log()?;
+    Some(LogFiles::as_context(node.context.root_of(dir)?, log))
+}
+
+/// In Raft, an offset and an epoch name one batch. Only the first offset that both hold is tried.
+fn first_difference(one: &LogFiles, other: &LogFiles) -> Option<Offset> {
+    let offset = one.first_base()?.max(other.first_base()?);
+    let at_offset = |log: &LogFiles| {
+        let mut cursor = LogCursor::at_offset(&log.segments, offset);
+        let batch = cursor.next_batch().filter(|batch| batch.base_offset() == Some(offset))?;
+        Some((batch.leader_epoch(), batch.stored_checksum()))
+    };
+    let ((epoch, checksum), (other_epoch, other_checksum)) = (at_offset(one)?, at_offset(other)?);
+    // A leader that was deposed at once can leave one batch of its own, and no more.
+    let both_go_on = [one, other].iter().all(|log| LogEnd::of(log).end_offset > offset + 1);
+    (checksum != other_checksum && (epoch == other_epoch || (offset == 0 && both_go_on)))
+        .then_some(offset)
 }

@@ -1,18 +1,11 @@
 //! What each replica would truncate on following the last leader (Kafka's `AbstractFetcherThread`).
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crate::base::{Offset, Uuid};
-use crate::engine::broker::Load;
-use crate::engine::cluster::{Assignment, Metadata};
+use crate::base::Offset;
+use crate::engine::cluster::Assignment;
 use crate::engine::finding::{Code, Committed, Finding, Severity, Side, Step, words};
-use crate::engine::log::{Parsed, PartitionFacts, RootFacts};
-use crate::format::{EpochHistory, PartitionName, PartitionState};
-
-/// The replicas of one cluster's partitions, by topic, number and topic id.
-#[derive(Default)]
-pub(super) struct LoadedReplicas(BTreeMap<(String, i32, Option<Uuid>), Vec<LoadedReplica>>);
+use crate::format::EpochHistory;
 
 /// One replica, as it would be after its broker's start.
 pub(crate) struct LoadedReplica {
@@ -26,64 +19,36 @@ pub(crate) struct LoadedReplica {
     pub(crate) high_watermark: Option<Offset>,
 }
 
-impl LoadedReplicas {
-    pub(super) fn add(
-        &mut self,
-        name: &PartitionName,
-        broker: Option<i32>,
-        root: &RootFacts<'_>,
-        facts: &PartitionFacts<'_>,
-        load: &Load<'_>,
-    ) {
-        let listed = facts
-            .epoch_checkpoint
-            .as_ref()
-            .and_then(Parsed::get)
-            .and_then(|file| file.entries().last());
-        let id = facts.topic_id();
-        self.0.entry((name.topic.clone(), name.number, id)).or_default().push(LoadedReplica {
-            path: facts.partition.path().to_owned(),
-            broker,
-            epochs: EpochHistory::new(&load.epochs),
-            last_epoch: listed.into_iter().chain(load.epochs.last()).map(|entry| entry.epoch).max(),
-            start: load.start_offset,
-            end: load.end_offset,
-            high_watermark: root.checkpointed(facts.partition).high_watermark,
-        });
-    }
+/// Metadata that is older than the logs does not know who led last.
+pub(super) fn if_current<'a>(
+    assignment: Option<&'a Assignment>,
+    replicas: &[LoadedReplica],
+) -> Option<&'a Assignment> {
+    let newest_epoch = replicas.iter().filter_map(|replica| replica.last_epoch).max();
+    assignment.filter(|assignment| Some(assignment.leader_epoch) >= newest_epoch)
+}
 
-    pub(super) fn findings(&self, metadata: Option<&Metadata>) -> impl Iterator<Item = Finding> {
-        self.0.iter().flat_map(move |((topic, number, id), replicas)| {
-            let known = metadata.zip(*id).and_then(|(metadata, id)| metadata.topic_by_id(id));
-            let name = PartitionName {
-                topic: topic.clone(),
-                number: *number,
-                state: PartitionState::Live,
-            };
-            let findings =
-                truncations(replicas, known.and_then(|topic| topic.partitions.get(number)));
-            findings.into_iter().map(move |finding| finding.in_named(Some(&name)))
+pub(super) fn last_leader<'r>(
+    replicas: &'r [LoadedReplica],
+    assignment: Option<&Assignment>,
+) -> Option<&'r LoadedReplica> {
+    let assignment = if_current(assignment, replicas);
+    let standing = |replica: &LoadedReplica| {
+        assignment.zip(replica.broker).map(|(assignment, broker)| {
+            (assignment.leader == Some(broker), assignment.isr.contains(&broker))
         })
-    }
+    };
+    replicas.iter().rev().max_by_key(|replica| {
+        let is_leader = standing(replica).is_some_and(|(is_leader, _)| is_leader);
+        (is_leader, replica.last_epoch, standing(replica), replica.end)
+    })
 }
 
 pub(crate) fn truncations(
     replicas: &[LoadedReplica],
     assignment: Option<&Assignment>,
 ) -> Vec<Finding> {
-    // Metadata that is older than the logs does not know who led last.
-    let newest_epoch = replicas.iter().filter_map(|replica| replica.last_epoch).max();
-    let assignment = assignment.filter(|assignment| Some(assignment.leader_epoch) >= newest_epoch);
-    let standing = |replica: &LoadedReplica| {
-        assignment.zip(replica.broker).map(|(assignment, broker)| {
-            (assignment.leader == Some(broker), assignment.isr.contains(&broker))
-        })
-    };
-    let leader = replicas.iter().rev().max_by_key(|replica| {
-        let is_leader = standing(replica).is_some_and(|(is_leader, _)| is_leader);
-        (is_leader, replica.last_epoch, standing(replica), replica.end)
-    });
-    let Some(leader) = leader else { return Vec::new() };
+    let Some(leader) = last_leader(replicas, assignment) else { return Vec::new() };
     // Two copies of one broker's log dir never follow one another.
     let followers = replicas.iter().filter(|replica| {
         !std::ptr::eq(*replica, leader)
@@ -91,7 +56,7 @@ pub(crate) fn truncations(
     });
     // Without the metadata's word, the longest of one epoch is taken for its leader.
     let cuts: Vec<_> = followers
-        .map(|follower| (follower, follower.truncation_under(leader).max(follower.start)))
+        .map(|follower| (follower, follower.truncation_under(leader)))
         .filter(|&(follower, offset)| offset < follower.end)
         .collect();
     let findings = cuts.iter().map(|&(follower, offset)| {
@@ -117,7 +82,7 @@ impl LoadedReplica {
     }
 
     /// The follower asks where its last epoch ends, cuts back, and asks again until they agree.
-    fn truncation_under(&self, leader: &LoadedReplica) -> Offset {
+    pub(super) fn truncation_under(&self, leader: &LoadedReplica) -> Offset {
         let mut end = self.end;
         while let Some(epoch) = self.epoch_at(end.saturating_sub(1)) {
             let (shared, leader_end) = leader.end_of(epoch);
@@ -133,7 +98,7 @@ impl LoadedReplica {
             }
             end = agreed;
         }
-        end
+        end.max(self.start)
     }
 }
 

@@ -56,7 +56,7 @@ impl Outlook {
             is_safe: !findings.iter().any(blocks_a_start) && !root.folder.has(SalvageKind::Caution),
             findings,
             is_known,
-            lacks_metadata: facts.is_kraft() && context.metadata().is_none(),
+            lacks_metadata: context.is_kraft(facts) == Some(true) && context.metadata().is_none(),
             to_move_aside: root.to_move_aside.clone(),
         })
     }

@@ -104,8 +104,13 @@ impl<'p, 'a> Planner<'p, 'a> {
         let own_name = partition.path().file_name().filter(|_| is_whole);
         let mut folder =
             Folder::new(partition.path(), own_name.map_or("segments".into(), PathBuf::from));
-        let topic =
-            TopicIdentity { facts, root, metadata: context.metadata(), copies: self.copies };
+        let topic = TopicIdentity {
+            is_kraft: context.is_kraft(root) == Some(true),
+            facts,
+            root,
+            metadata: context.metadata(),
+            copies: self.copies,
+        };
         let config = topic.config();
         let topic_id = if is_whole { topic.plan_id(&mut folder) } else { topic_id(&facts.listing) };
         let checkpointed = Checkpointed { log_start, ..root.checkpointed(partition) };
@@ -280,8 +285,6 @@ fn report_rebuilt(findings: &[Finding], log: &LogPlan, folder: &mut Folder) {
     }
 }
 
-/// A message that only names the file says less than its detail.
 fn what_is_wrong(finding: &Finding) -> &str {
-    let names_the_file = finding.message().starts_with(&words::file_name(finding.path()));
-    finding.detail().filter(|_| names_the_file).unwrap_or(finding.message())
+    finding.detail().unwrap_or(finding.message())
 }

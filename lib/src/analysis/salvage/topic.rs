@@ -23,6 +23,7 @@ const METADATA_TOPIC_ID: [u8; 16] = 1u128.to_be_bytes();
 const CLOCK_SLACK_MS: i64 = 3_600_000;
 
 pub(super) struct TopicIdentity<'a> {
+    pub(super) is_kraft: bool,
     pub(super) facts: &'a PartitionFacts<'a>,
     pub(super) root: &'a RootFacts<'a>,
     pub(super) metadata: Option<&'a Metadata>,
@@ -83,11 +84,11 @@ impl TopicIdentity<'_> {
     }
 
     pub(super) fn config(&self) -> TopicConfig {
-        let known = self.name().filter(|name| !name.is_metadata_log()).zip(self.metadata);
-        let config = |(name, metadata): (&PartitionName, _)| {
-            TopicConfig::of(metadata, &name.topic, self.root.node_id())
-        };
-        known.map(config).unwrap_or_default()
+        let file = self.root.dir.config.as_ref().map(|config| &config.file);
+        match self.name().filter(|name| !name.is_metadata_log()) {
+            Some(name) => TopicConfig::of(self.metadata, file, &name.topic, self.root.node_id()),
+            None => TopicConfig::default(),
+        }
     }
 
     pub(super) fn assignment(&self) -> Option<&Assignment> {
@@ -101,7 +102,7 @@ impl TopicIdentity<'_> {
         let stored = self.facts.topic_id();
         let has_data = self.facts.segments.iter().any(|segment| segment.log().size() > 0);
         let is_live = self.name().is_some_and(|name| name.state == PartitionState::Live);
-        let is_needed = has_data && is_live && self.root.is_kraft();
+        let is_needed = has_data && is_live && self.is_kraft;
 
         let ((id, origin), why) = match (stored, &self.facts.metadata) {
             (Some(stored), _) => match self.other_id(stored).filter(|_| is_needed) {

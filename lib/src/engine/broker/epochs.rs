@@ -1,18 +1,28 @@
 //! The leader epochs that a broker knows once a log is loaded (Kafka's `LeaderEpochFileCache`).
 
-use super::Load;
-use super::segment::IndexState;
-use crate::engine::log::{Parsed, PartitionFacts};
+use super::loader::Loader;
+use super::segment::{IndexState, LoadedSegment};
+use crate::base::Offset;
+use crate::engine::log::Parsed;
 use crate::format::EpochEntry;
 
 /// The checkpoint's rows, with what recovery adds, up to the end of the log.
-pub(super) fn after_loading(facts: &PartitionFacts<'_>, load: &Load<'_>) -> Vec<EpochEntry> {
+pub(super) fn after_loading(loader: &Loader<'_, '_>) -> Vec<EpochEntry> {
+    let (facts, load) = (loader.facts, &loader.out);
     let mut epochs = Vec::new();
     let checkpoint = facts.epoch_checkpoint.as_ref().and_then(Parsed::get);
     for &row in checkpoint.map_or(&[][..], |checkpoint| checkpoint.entries()) {
         assign(&mut epochs, row);
     }
-    for part in load.parts.iter().filter(|part| matches!(part.indexes, IndexState::Rebuilt(_))) {
+    let from = if loader.rules().learns_epochs_from_rebuilds {
+        0
+    } else {
+        loader.recovered_from.unwrap_or(Offset::MAX)
+    };
+    let is_learnt = |part: &&LoadedSegment<'_>| {
+        matches!(part.indexes, IndexState::Rebuilt(_)) && part.base >= from
+    };
+    for part in load.parts.iter().filter(is_learnt) {
         for run in
             part.facts.epochs.iter().filter(|run| part.bytes.contains(&run.first.bytes.start))
         {

@@ -6,6 +6,7 @@ use std::ops::RangeBounds;
 use std::path::{Path, PathBuf};
 
 use super::obstacle::{Obstacle, ObstacleCause};
+use super::release::Rules;
 use super::removal::{Reason, Removal};
 use super::segment::{IndexState, LoadedSegment};
 use super::{
@@ -27,6 +28,8 @@ pub(super) struct Loader<'c, 'f> {
     /// The producer snapshots on disk, and whether each can be loaded.
     pub(super) snapshots: BTreeMap<Offset, bool>,
     written_end: Option<Offset>,
+    /// The base of the first segment that was recovered because of a crash.
+    pub(super) recovered_from: Option<Offset>,
     pub(super) out: Load<'f>,
 }
 
@@ -62,6 +65,7 @@ impl<'c, 'f> Loader<'c, 'f> {
             rows,
             snapshots,
             written_end,
+            recovered_from: None,
             out: Load::default(),
         }
     }
@@ -72,13 +76,14 @@ impl<'c, 'f> Loader<'c, 'f> {
         self.out.parts = self.facts.segments.iter().map(|segment| self.part(segment)).collect();
         temporary_files::resolve(self);
         while !self.open_segments() {}
+        temporary_files::recover_swaps(self);
         if self.name.state != PartitionState::Delete {
             while !self.is_clean() && !self.recover_unflushed() {}
             self.find_the_end();
         }
         let first_base = self.out.parts.first().map_or(0, |part| part.base);
         self.out.start_offset = first_base.max(self.checkpointed_start());
-        self.out.epochs = epochs::after_loading(self.facts, &self.out);
+        self.out.epochs = epochs::after_loading(self);
         producer_state::finish(self);
         self.read_topic_id();
     }
@@ -86,6 +91,10 @@ impl<'c, 'f> Loader<'c, 'f> {
     /// The metadata log is recovered at every start.
     pub(super) fn is_clean(&self) -> bool {
         self.conditions.has_clean_marker && !self.name.is_metadata_log()
+    }
+
+    pub(super) fn rules(&self) -> &Rules {
+        &self.conditions.software.rules
     }
 
     pub(super) fn checkpointed_start(&self) -> Offset {
@@ -148,6 +157,9 @@ impl<'c, 'f> Loader<'c, 'f> {
         let Some(Parsed { file, content: Err(why) }) = file else { return };
         let (start, cause) = match why {
             Unusable::Unreadable(_) => (Start::Unknown, ObstacleCause::Unreadable),
+            Unusable::Malformed(_) if !self.rules().survives_bad_partition_files => {
+                (Start::Abort, cause)
+            }
             Unusable::Malformed(error) if aborts(error) => (Start::Abort, cause),
             Unusable::Malformed(_) => (Start::Offline, cause),
         };
@@ -155,7 +167,7 @@ impl<'c, 'f> Loader<'c, 'f> {
     }
 
     /// Opens the segments, and recovers those with no index. `false` asks for another go.
-    fn open_segments(&mut self) -> bool {
+    pub(super) fn open_segments(&mut self) -> bool {
         for index in 0..self.out.parts.len() {
             let LoadedSegment { facts, indexes, .. } = self.out.parts[index];
             let log = facts.log().path();
@@ -196,6 +208,7 @@ impl<'c, 'f> Loader<'c, 'f> {
     fn recover_unflushed(&mut self) -> bool {
         let recovery_point = self.rows.recovery_point.unwrap_or(0);
         let flushed = self.out.parts.partition_point(|part| part.base <= recovery_point);
+        self.recovered_from = self.out.parts.get(flushed.saturating_sub(1)).map(|part| part.base);
         for index in flushed.saturating_sub(1)..self.out.parts.len() {
             let facts = self.out.parts[index].facts;
             let (reason, position, records) = match self.recover(index) {
@@ -403,7 +416,7 @@ impl<'c, 'f> Loader<'c, 'f> {
 }
 
 /// The name that a segment has once any `.swap` suffix is dropped.
-fn live_path(segment: &SegmentFacts) -> PathBuf {
+pub(super) fn live_path(segment: &SegmentFacts) -> PathBuf {
     let path = segment.log().path();
     if segment.log().state() == FileState::Swap { path.with_extension("") } else { path.to_owned() }
 }

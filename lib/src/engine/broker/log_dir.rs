@@ -5,43 +5,91 @@ use std::collections::HashMap;
 use super::Start;
 use super::loader::Loader;
 use super::obstacle::{Obstacle, ObstacleCause};
+use super::release::Rules;
+use super::software::Software;
 use crate::base::Uuid;
 use crate::engine::cluster::{Disk, Node};
 use crate::engine::log::{OpenTransaction, Parsed, RootFacts, Unusable, topic_id};
-use crate::format::{FileKind, LOG_START_OFFSETS, META_PROPERTIES, RECOVERY_POINTS};
-use crate::io::{Entry, Partition, Scan};
+use crate::format::{
+    FileKind, LOG_START_OFFSETS, META_PROPERTIES, RECOVERY_POINTS, REMOTE_INDEX_CACHE,
+};
+use crate::io::{Entry, KafkaFile, Partition, Scan};
 
 /// The obstacles in the root of `disk`. One that it shares with an earlier disk is reported here.
 pub(crate) fn obstacles(
     node: &Node<'_, '_>,
     disk: &Disk<'_>,
     root: &RootFacts<'_>,
+    software: &Software,
 ) -> Vec<Obstacle> {
     let listing = &disk.dir.listing;
     let earlier = node.disks.iter().take_while(|other| !std::ptr::eq(other.dir, disk.dir));
     let earlier: Vec<_> = earlier.collect();
-    let mut obstacles = Vec::from_iter(identity(node, disk, root, &earlier));
-    if disk.metadata_log.is_some() {
-        let is_damaged =
-            |bytes: Vec<u8>| Scan::new(&bytes).any(|entry| matches!(entry, Entry::Damage(_)));
-        let damaged =
-            listing.live(FileKind::KraftSnapshot).filter(|file| file.read().is_ok_and(is_damaged));
-        obstacles.extend(
-            damaged
-                .map(|file| Obstacle::new(Start::Abort, ObstacleCause::BadBootstrap, file.path())),
-        );
+    let mut obstacles = Vec::from_iter(identity(node, disk, root, &earlier, software));
+    if earlier.is_empty() {
+        obstacles.extend(of_the_node(node, software));
     }
-    // A controller has no log manager, which is what reads the rest.
-    if root.checkpoints.is_empty() && disk.metadata_log.is_some() && disk.live().count() == 1 {
+    if disk.metadata_log.is_some() {
+        obstacles.extend(listing.live(FileKind::KraftSnapshot).filter_map(bootstrap));
+        obstacles.extend(misplaced_metadata(node, disk));
+    }
+    if disk.holds_only_metadata() {
         return obstacles;
+    }
+    if disk.dir.has_remote_index_cache && !software.rules.knows_remote_index_cache {
+        let path = disk.dir.path().join(REMOTE_INDEX_CACHE);
+        obstacles.push(Obstacle::new(Start::Abort, ObstacleCause::ForeignDirectory, &path));
     }
     obstacles.extend(root.checkpoints.iter().filter_map(checkpoint));
     let foreign = listing.directories.iter();
     obstacles.extend(
         foreign.map(|path| Obstacle::new(Start::Abort, ObstacleCause::ForeignDirectory, path)),
     );
-    obstacles.extend(duplicates(disk, &earlier));
+    obstacles.extend(duplicates(disk, &earlier, &software.rules));
     obstacles
+}
+
+/// What concerns no single log dir.
+fn of_the_node(node: &Node<'_, '_>, software: &Software) -> Vec<Obstacle> {
+    let mut obstacles = Vec::new();
+    if let Some(why) = software.refusal(node) {
+        obstacles.push(Obstacle::new(
+            Start::Abort,
+            ObstacleCause::WrongRelease(why),
+            node.disks[0].dir.path(),
+        ));
+    }
+    // Under ZooKeeper a missing log dir is created, and its partitions with it.
+    let start = if software.is_kraft == Some(false) { Start::Ok } else { Start::Abort };
+    for path in node.config().iter().flat_map(|config| &config.absent) {
+        obstacles.push(Obstacle::new(start, ObstacleCause::AbsentLogDir, path));
+    }
+    obstacles
+}
+
+/// It is read at every start, and must at least set `metadata.version`.
+fn bootstrap(file: &KafkaFile) -> Option<Obstacle> {
+    let bytes = file.read().ok()?;
+    let has_records =
+        |entry: Entry<'_>| matches!(entry, Entry::Batch(batch) if !batch.is_control());
+    let cause = if Scan::new(&bytes).any(|entry| matches!(entry, Entry::Damage(_))) {
+        ObstacleCause::BadBootstrap
+    } else if !Scan::new(&bytes).any(has_records) {
+        ObstacleCause::EmptyBootstrap
+    } else {
+        return None;
+    };
+    Some(Obstacle::new(Start::Abort, cause, file.path()))
+}
+
+fn misplaced_metadata(node: &Node<'_, '_>, disk: &Disk<'_>) -> Option<Obstacle> {
+    let config = node.config().filter(|config| config.file.is_kraft() == Some(true))?;
+    let expected = config.metadata_dir.as_ref().filter(|&dir| dir != disk.dir.path())?;
+    Some(Obstacle::new(
+        Start::Abort,
+        ObstacleCause::MisplacedMetadata(expected.clone()),
+        disk.metadata_log?.path(),
+    ))
 }
 
 fn identity(
@@ -49,21 +97,37 @@ fn identity(
     disk: &Disk<'_>,
     root: &RootFacts<'_>,
     earlier: &[&Disk<'_>],
+    software: &Software,
 ) -> Option<Obstacle> {
     let path = disk.dir.path().join(META_PROPERTIES);
     let abort = |cause| Some(Obstacle::new(Start::Abort, cause, &path));
     let properties = match root.meta_properties.as_ref().map(|file| &file.content) {
         Some(Ok(properties)) => properties,
-        Some(Err(Unusable::Malformed(_))) => return abort(ObstacleCause::BadMetaProperties),
+        Some(Err(Unusable::Malformed(_))) => {
+            let is_vital = disk.metadata_log.is_some() || node.disks.len() == 1;
+            let survives = software.rules.survives_bad_meta_properties && !is_vital;
+            let start = if survives { Start::Offline } else { Start::Abort };
+            return Some(Obstacle::new(start, ObstacleCause::BadMetaProperties, &path));
+        }
         Some(Err(Unusable::Unreadable(_))) => {
             return Some(Obstacle::new(Start::Unknown, ObstacleCause::Unreadable, &path));
         }
+        // Under ZooKeeper it is written anew.
+        None if software.is_kraft == Some(false) => return None,
         None => {
-            let is_certain = disk.looks_like_kraft && disk.dir.listing.has_root_files();
+            let is_certain = software.is_kraft == Some(true) && disk.dir.listing.has_root_files();
             let start = if is_certain { Start::Abort } else { Start::Unknown };
             return Some(Obstacle::new(start, ObstacleCause::NoMetaProperties, &path));
         }
     };
+    if let Some(file) = node.config().map(|config| &config.file)
+        && let Some((stated, configured)) = properties.node_id().zip(file.node_id())
+        && stated != configured
+    {
+        let detail =
+            format!("it is node {stated}'s, and {} has the id {configured}", file.path.display());
+        return abort(ObstacleCause::WrongIdentity(detail));
+    }
     let differs = |key: &str,
                    stated: &dyn std::fmt::Display,
                    registered: &dyn std::fmt::Display| {
@@ -121,7 +185,7 @@ pub(super) fn after_failure(loader: &mut Loader<'_, '_>) {
     }
 }
 
-fn duplicates(disk: &Disk<'_>, earlier: &[&Disk<'_>]) -> Vec<Obstacle> {
+fn duplicates(disk: &Disk<'_>, earlier: &[&Disk<'_>], rules: &Rules) -> Vec<Obstacle> {
     let seen = earlier.iter().flat_map(|other| other.live());
     let seen: HashMap<_, _> =
         seen.map(|(name, first)| ((&name.topic, name.number), first)).collect();
@@ -129,7 +193,9 @@ fn duplicates(disk: &Disk<'_>, earlier: &[&Disk<'_>]) -> Vec<Obstacle> {
         .live()
         .filter_map(|(name, second)| Some((*seen.get(&(&name.topic, name.number))?, second)));
     // Of two incarnations of a topic, one is set aside before they can collide.
-    let colliding = pairs.filter(|(first, second)| topic_id_of(first) == topic_id_of(second));
+    let colliding = pairs.filter(|(first, second)| {
+        !rules.survives_two_incarnations || topic_id_of(first) == topic_id_of(second)
+    });
     let obstacles = colliding.map(|(first, second)| {
         Obstacle::new(
             Start::Abort,

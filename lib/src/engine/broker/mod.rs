@@ -1,8 +1,12 @@
-//! A model of Kafka 4.4's start: a function from the survey's facts to what the broker would do.
+//! A model of a broker's start: a function from a log's model, a release and settings to what the
+//! broker would do.
 //!
 //! It follows the broker's steps in their order. Where the broker would give up, it takes note and
 //! goes on, so that one run shows every obstacle.
 
+pub(crate) mod release;
+pub(crate) mod software;
+pub(crate) mod cautions;
 mod epochs;
 pub(crate) mod log_dir;
 mod loader;
@@ -12,13 +16,18 @@ pub(crate) mod placement;
 mod producer_state;
 mod raft;
 pub(crate) mod removal;
-mod retention;
+pub(crate) mod retention;
 mod temporary_files;
 
 pub(crate) use self::obstacle::{Obstacle, ObstacleCause};
-pub(crate) use self::placement::{Knowledge, StrayReason, missing_partitions};
+pub(crate) use self::placement::{
+    Knowledge, StrayReason, absent_partitions, belongs_on, missing_partitions,
+};
+pub(crate) use self::release::{KafkaRelease, Rules, StrayFate};
 pub(crate) use self::removal::{Reason, merged};
+pub(crate) use self::retention::Expiry;
 pub(crate) use self::segment::{IndexState, LoadedSegment};
+pub(crate) use self::software::{ReleaseSource, Software};
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -121,6 +130,7 @@ pub(crate) struct Conditions<'a> {
     pub(crate) has_clean_marker: bool,
     pub(crate) has_indexes: bool,
     pub(crate) knowledge: Knowledge<'a>,
+    pub(crate) software: Software,
     pub(crate) now: Timestamp,
 }
 
@@ -130,6 +140,8 @@ pub(crate) struct Load<'f> {
     /// In the order in which the broker would meet them.
     pub(crate) obstacles: Vec<Obstacle>,
     pub(crate) removals: Vec<Removal>,
+    /// What retention takes moments later. Those segments are still among `parts`.
+    pub(crate) expiries: Vec<Expiry>,
     pub(crate) changes: Vec<FileChange>,
     /// The segments that are left, by base offset.
     pub(crate) parts: Vec<LoadedSegment<'f>>,

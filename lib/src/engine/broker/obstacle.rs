@@ -19,12 +19,18 @@ pub(crate) struct Obstacle {
 
 #[derive(Clone, Debug)]
 pub(crate) enum ObstacleCause {
+    // Of the whole node.
+    WrongRelease(String),
+    AbsentLogDir,
+    /// With the log dir that should hold it.
+    MisplacedMetadata(PathBuf),
     // In the root of a log dir.
     NoMetaProperties,
     BadMetaProperties,
     /// What the file says, against what it should.
     WrongIdentity(String),
     BadBootstrap,
+    EmptyBootstrap,
     ForeignDirectory,
     Checkpoint,
     Duplicate(PathBuf),
@@ -32,6 +38,7 @@ pub(crate) enum ObstacleCause {
     FileName,
     EpochCheckpoint,
     PartitionMetadata,
+    NoTopicId,
     OtherTopic,
     SegmentTooLarge,
     TransactionIndexVersion,
@@ -51,7 +58,7 @@ pub(crate) enum ObstacleCause {
     NoSnapshot,
     BadSnapshot,
     BadMetadataBatch,
-    Contradiction,
+    Contradiction(String),
     QuorumState,
     // Anywhere.
     Unreadable,
@@ -78,12 +85,16 @@ impl Obstacle {
     }
 
     pub(crate) fn finding(&self) -> Finding {
-        self.finding_as(match self.start {
+        self.finding_as(self.code())
+    }
+
+    pub(crate) fn code(&self) -> Code {
+        match self.start {
             Start::Abort => Code::START_ABORTS,
             Start::Offline => Code::START_OFFLINE,
             Start::Unknown => Code::START_UNKNOWN,
             Start::Ok => Code::START_IMPAIRED,
-        })
+        }
     }
 
     pub(crate) fn finding_as(&self, code: Code) -> Finding {
@@ -99,7 +110,19 @@ impl Obstacle {
     fn detail(&self) -> String {
         let name = words::file_name(&self.path);
         let text = match &self.cause {
-            ObstacleCause::WrongIdentity(detail) => detail,
+            ObstacleCause::WrongIdentity(detail) | ObstacleCause::WrongRelease(detail) => detail,
+            ObstacleCause::Contradiction(why) => return format!("the replay fails, since {why}"),
+            ObstacleCause::MisplacedMetadata(expected) => {
+                return format!("the settings put the metadata log in {}", expected.display());
+            }
+            ObstacleCause::AbsentLogDir if self.start == Start::Ok => {
+                "this log dir is missing or empty, so its partitions would be created empty"
+            }
+            ObstacleCause::AbsentLogDir => {
+                "this log dir is in the settings, and is missing or empty"
+            }
+            ObstacleCause::EmptyBootstrap => "the file holds no record",
+            ObstacleCause::NoTopicId => "it has no partition.metadata, which this release refuses",
             ObstacleCause::Duplicate(other) => {
                 return format!("the partition is also in {}", other.display());
             }
@@ -158,9 +181,6 @@ impl Obstacle {
             }
             ObstacleCause::BadSnapshot => "the newest snapshot is damaged, and no other is tried",
             ObstacleCause::BadMetadataBatch => "this batch passes recovery, and cannot be replayed",
-            ObstacleCause::Contradiction => {
-                "records are missing or come twice, and the replay refuses what follows"
-            }
             ObstacleCause::Unreadable => "the file could not be read in full",
             ObstacleCause::OtherOwner => {
                 "it has another owner, and the log dir goes offline if it may not be written"
@@ -179,7 +199,25 @@ impl Obstacle {
                     entries * TIME_ENTRY_BYTES as u64
                 ));
             }
-            ObstacleCause::BadBootstrap => {
+            ObstacleCause::WrongRelease(_) => {
+                return finding.with_advice(
+                    "Start the release that last ran here. Before an upgrade to 4.0 or later, migrate \
+                     to KRaft and raise metadata.version with kafka-features.sh.",
+                );
+            }
+            ObstacleCause::AbsentLogDir => {
+                return finding.with_advice(
+                    "Mount the disk, or restore it. Do not format it or take it out of log.dirs \
+                     before `kfsck forecast` on all brokers shows that this one would not lead.",
+                );
+            }
+            ObstacleCause::MisplacedMetadata(_) => {
+                return finding.with_advice(
+                    "Set metadata.log.dir to the log dir that holds the metadata log.",
+                );
+            }
+            ObstacleCause::NoTopicId => Code::PARTITION_METADATA_MISSING,
+            ObstacleCause::BadBootstrap | ObstacleCause::EmptyBootstrap => {
                 return finding.with_advice(
                     "Copy the file from another node that was formatted for the same cluster.",
                 );
@@ -210,8 +248,9 @@ impl Obstacle {
             | ObstacleCause::OffsetOutOfRange
             | ObstacleCause::OffsetsGoBack
             | ObstacleCause::Replay { .. }
-            | ObstacleCause::BadMetadataBatch
-            | ObstacleCause::Contradiction => Code::GARBAGE_RANGE,
+            | ObstacleCause::BadMetadataBatch => Code::GARBAGE_RANGE,
+            // Salvage finds no byte to mend there.
+            ObstacleCause::Contradiction(_) => Code::KRAFT_SNAPSHOT_MISSING,
         };
         finding.with_remedy_of(like)
     }

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use super::loader::Loader;
 use super::obstacle::{Obstacle, ObstacleCause};
+use super::release::{StrayFate, WithoutTopicId};
 use super::{FileAction, Start};
 use crate::base::Uuid;
-use crate::engine::cluster::{Assignment, Disk, Metadata, Node};
+use crate::engine::cluster::{Assignment, Disk, Metadata, Node, Topic};
 use crate::engine::finding::{Code, Finding, Loss, Severity, faults, words};
-use crate::engine::log::{RootFacts, Shutdown};
+use crate::engine::log::{Checkpointed, RootFacts, Shutdown};
 use crate::format::{PartitionName, PartitionState};
 
 /// The metadata to judge by. A replay that missed records proves nothing, and is left out.
@@ -32,8 +33,9 @@ impl<'a> Knowledge<'a> {
     }
 }
 
-/// A partition that would be renamed to `-stray`.
+/// A partition that would be renamed to `-stray`, or deleted.
 pub(crate) struct Stray {
+    pub(crate) fate: StrayFate,
     pub(crate) reason: StrayReason,
     pub(crate) severity: Severity,
     pub(crate) records: u64,
@@ -52,8 +54,19 @@ pub(crate) enum StrayReason {
 pub(super) fn keeps(loader: &mut Loader<'_, '_>) -> bool {
     let (facts, name) = (loader.facts, loader.name);
     let (root, knowledge) = (loader.conditions.root, loader.conditions.knowledge);
+    let software = loader.conditions.software;
     let (reason, severity, path) = match &facts.metadata {
-        None if root.is_kraft() => {
+        // A ZooKeeper broker loads what is not assigned to it, and leaves it alone.
+        _ if software.is_kraft == Some(false) => return true,
+        None if software.needs_topic_ids() => {
+            if software.rules.without_topic_id == WithoutTopicId::Aborts {
+                loader.add_obstacle(Obstacle::new(
+                    Start::Abort,
+                    ObstacleCause::NoTopicId,
+                    facts.partition.path(),
+                ));
+                return true;
+            }
             (StrayReason::NoTopicId, Severity::Error, facts.partition.path())
         }
         None => return true,
@@ -89,13 +102,18 @@ pub(super) fn keeps(loader: &mut Loader<'_, '_>) -> bool {
     };
     let is_empty = loader.out.parts.iter().all(|part| part.len() == part.facts.padding());
     let is_a_copy = name.state == PartitionState::Future;
+    let fate = software.rules.strays;
     loader.out.stray = Some(Stray {
+        fate,
         reason,
         severity: if is_empty || is_a_copy { Severity::Note } else { severity },
         records: loader.out.parts.iter().map(|part| part.records).sum(),
         path: path.to_owned(),
     });
-    loader.change(facts.partition.path(), FileAction::Rename);
+    loader.change(
+        facts.partition.path(),
+        if fate == StrayFate::Deleted { FileAction::Delete } else { FileAction::Rename },
+    );
     false
 }
 
@@ -121,10 +139,12 @@ fn objection(
 
 impl Stray {
     pub(crate) fn finding(&self) -> Finding {
-        let message = format!(
-            "a start would set the partition aside as stray, with {}",
-            words::count(self.records, "intact record")
-        );
+        let fate = match self.fate {
+            StrayFate::SetAside => "set the partition aside as stray",
+            StrayFate::Deleted => "delete the partition as stray",
+        };
+        let message =
+            format!("a start would {fate}, with {}", words::count(self.records, "intact record"));
         let finding =
             Finding::new(Code::PARTITION_STRAY, &self.path, message).at_most(self.severity);
         match self.reason {
@@ -142,13 +162,11 @@ impl Stray {
     }
 }
 
-/// The partitions that `metadata` puts on `disk`, and that none of the node's log dirs holds.
-pub(crate) fn missing_partitions(
+/// The partitions that `metadata` assigns to the node, and that none of its log dirs holds.
+pub(crate) fn absent_partitions<'m>(
     node: &Node<'_, '_>,
-    disk: &Disk<'_>,
-    root: &RootFacts<'_>,
-    metadata: &Metadata,
-) -> Vec<Finding> {
+    metadata: &'m Metadata,
+) -> Vec<(&'m Topic, i32, &'m Assignment)> {
     // A move between disks that was all but finished is completed by the start.
     let present = node.disks.iter().flat_map(|disk| &disk.dir.all_partitions);
     let present: HashSet<_> = present
@@ -156,37 +174,65 @@ pub(crate) fn missing_partitions(
         .filter(|name| matches!(name.state, PartitionState::Live | PartitionState::Future))
         .map(|name| (name.topic.as_str(), name.number))
         .collect();
-    let all = metadata.topics().flat_map(|topic| {
-        topic
-            .partitions
-            .iter()
-            .map(|(&number, assignment)| (topic.name.as_str(), number, assignment))
-    });
-    let absent = all.filter(|&(topic, number, _)| !present.contains(&(topic, number)));
-    let findings = absent.filter_map(|(topic, number, assignment)| {
-        let rows = root.rows_of(topic, number);
-        let written = rows.recovery_point.max(rows.high_watermark);
-        let broker = node.id.filter(|broker| assignment.replicas.contains(broker))?;
-        if !directory_of(assignment, broker).map_or(written.is_some(), |id| Some(id) == disk.id()) {
-            return None;
-        }
-        let name = PartitionName { topic: topic.to_owned(), number, state: PartitionState::Live };
-        let finding = Finding::new(
-            Code::PARTITION_DIRECTORY_MISSING,
-            &disk.dir.path().join(format!("{topic}-{number}")),
-            "the partition is assigned to this log dir, and a start would create it empty",
-        );
-        let finding = finding.in_named(Some(&name));
-        Some(match written {
-            Some(end) => {
-                let loss = Loss::new(rows.log_start.unwrap_or(0)..=end.saturating_sub(1), false);
-                faults::with_loss(finding, loss.as_ref())
-                    .with_detail(format!("the checkpoints have it up to offset {end}"))
+    let mut absent = Vec::new();
+    for topic in metadata.topics() {
+        for (&number, assignment) in &topic.partitions {
+            let is_assigned = node.id.is_some_and(|broker| assignment.replicas.contains(&broker));
+            if is_assigned && !present.contains(&(topic.name.as_str(), number)) {
+                absent.push((topic, number, assignment));
             }
-            None if root.shutdown == Shutdown::Clean && assignment.isr.contains(&broker) => finding,
-            None => finding.at_most(Severity::Warning).with_detail("no checkpoint lists it"),
-        })
-    });
+        }
+    }
+    absent
+}
+
+/// Whether such a partition belongs on `disk`, by its assignment or else by the checkpoints.
+pub(crate) fn belongs_on(
+    disk: &Disk<'_>,
+    broker: i32,
+    assignment: &Assignment,
+    rows: &Checkpointed,
+) -> bool {
+    let was_written = rows.recovery_point.or(rows.high_watermark).is_some();
+    directory_of(assignment, broker).map_or(was_written, |id| Some(id) == disk.id())
+}
+
+/// A finding for each absent partition that belongs on `disk`.
+pub(crate) fn missing_partitions(
+    node: &Node<'_, '_>,
+    disk: &Disk<'_>,
+    root: &RootFacts<'_>,
+    metadata: &Metadata,
+) -> Vec<Finding> {
+    let findings =
+        absent_partitions(node, metadata).into_iter().filter_map(|(topic, number, assignment)| {
+            let (topic, broker) = (topic.name.as_str(), node.id?);
+            let rows = root.rows_of(topic, number);
+            let written = rows.recovery_point.max(rows.high_watermark);
+            if !belongs_on(disk, broker, assignment, &rows) {
+                return None;
+            }
+            let name =
+                PartitionName { topic: topic.to_owned(), number, state: PartitionState::Live };
+            let finding = Finding::new(
+                Code::PARTITION_DIRECTORY_MISSING,
+                &disk.dir.path().join(format!("{topic}-{number}")),
+                "the partition is assigned to this log dir, and a start would create it empty",
+            );
+            let finding = finding.in_named(Some(&name));
+            Some(match written {
+                Some(end) => {
+                    let loss =
+                        Loss::new(rows.log_start.unwrap_or(0)..=end.saturating_sub(1), false);
+                    faults::with_loss(finding, loss.as_ref())
+                        .with_detail(format!("the checkpoints have it up to offset {end}"))
+                }
+                None if root.shutdown == Shutdown::Clean && assignment.isr.contains(&broker) => {
+                    finding
+                }
+                None => finding.at_most(Severity::Warning).with_detail("no checkpoint lists it"),
+            })
+        });
     findings.collect()
 }
 

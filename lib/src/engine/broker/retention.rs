@@ -1,12 +1,20 @@
 //! The first pass of retention, moments after the start (Kafka's `UnifiedLog.deleteOldSegments`).
-//!
-//! What has really expired is the topic's policy, and is left out.
 
-use super::loader::Loader;
+use super::FileAction;
+use super::loader::{Loader, live_path};
 use super::removal::{Reason, Removal};
 use super::segment::{IndexState, LoadedSegment};
-use crate::base::Timestamp;
-use crate::engine::log::Retention;
+use crate::base::{Offsets, Timestamp};
+use crate::engine::finding::Severity;
+use crate::engine::log::{Limit, SettingOrigin};
+
+/// The oldest segments of a log, as one of its limits takes them.
+pub(crate) struct Expiry {
+    pub(crate) is_by_size: bool,
+    pub(crate) limit: Limit,
+    pub(crate) offsets: Option<Offsets>,
+    pub(crate) records: u64,
+}
 
 pub(super) fn first_pass(loader: &mut Loader<'_, '_>) {
     let start = loader.out.start_offset;
@@ -15,24 +23,77 @@ pub(super) fn first_pass(loader: &mut Loader<'_, '_>) {
     loader.delete(..below, &mut removal);
     loader.out.removals.push(removal);
 
-    let Retention::AfterMs(retention) = loader.facts.config.retention else { return };
-    let oldest_kept = loader.conditions.now.saturating_sub(retention);
+    let config = &loader.facts.config;
+    // A tiered log deletes only what it has uploaded. The cleaner shows a policy that no file does.
+    let is_compacted = !config.is_known && loader.model.compaction.allows_gaps();
+    if config.is_tiered != Some(true) && !is_compacted {
+        let gone = by_size(loader, config.retention.bytes);
+        by_time(loader, config.retention.ms, gone);
+    }
+}
+
+/// A segment goes only if all before it do, and if it lies below the end of the log.
+fn can_go(loader: &Loader<'_, '_>, index: usize) -> bool {
+    let parts = &loader.out.parts;
+    match parts.get(index + 1) {
+        Some(next) => next.base <= loader.out.end_offset,
+        None => parts.get(index).is_some_and(|last| size(last) > 0),
+    }
+}
+
+fn size(part: &LoadedSegment<'_>) -> u64 {
+    let is_whole = part.bytes.end == part.facts.log().size();
+    part.len().saturating_sub(if is_whole { part.facts.padding() } else { 0 })
+}
+
+/// Says how many segments go. What stays is never less than the limit.
+fn by_size(loader: &mut Loader<'_, '_>, limit: Limit) -> usize {
+    let total: u64 = loader.out.parts.iter().map(size).sum();
+    let mut excess = limit.value.and_then(|bytes| total.checked_sub(bytes as u64));
+    let mut expiry = Expiry { is_by_size: true, limit, offsets: None, records: 0 };
     let mut index = 0;
-    // A segment goes only if all before it do, and if it lies below the end of the log.
-    while let Some(part) = loader.out.parts.get(index)
-        && part.len() > 0
-        && believed_time(part).is_some_and(|time| time < oldest_kept)
-        && loader.out.parts.get(index + 1).is_none_or(|next| next.base <= loader.out.end_offset)
+    while can_go(loader, index)
+        && let Some(left) = excess.and_then(|it| it.checked_sub(size(&loader.out.parts[index])))
     {
-        if part.facts.totals.max_timestamp < oldest_kept {
+        expire(loader, index, &mut expiry);
+        (excess, index) = (Some(left), index + 1);
+    }
+    loader.out.expiries.extend((index > 0).then_some(expiry));
+    index
+}
+
+fn by_time(loader: &mut Loader<'_, '_>, limit: Limit, mut index: usize) {
+    let Some(ms) = limit.value else { return };
+    let oldest_kept = loader.conditions.now.saturating_sub(ms);
+    let mut expiry = Expiry { is_by_size: false, limit, offsets: None, records: 0 };
+    while can_go(loader, index)
+        && believed_time(&loader.out.parts[index]).is_some_and(|time| time < oldest_kept)
+    {
+        let facts = loader.out.parts[index].facts;
+        if facts.totals.max_timestamp < oldest_kept {
+            expire(loader, index, &mut expiry);
             index += 1;
             continue;
         }
-        let path = part.facts.log().path().with_extension("timeindex");
-        let mut removal = Removal::new(Reason::Expiry, &path);
+        let mut removal =
+            Removal::new(Reason::Expiry, &facts.log().path().with_extension("timeindex"));
+        if limit.origin == SettingOrigin::Assumed {
+            removal.severity = Severity::Warning;
+        }
         loader.delete(index..=index, &mut removal);
         loader.out.removals.push(removal);
     }
+    loader.out.expiries.extend(expiry.offsets.is_some().then_some(expiry));
+}
+
+fn expire(loader: &mut Loader<'_, '_>, index: usize, expiry: &mut Expiry) {
+    let part = &loader.out.parts[index];
+    if let Some(offsets) = part.offsets_from(part.bytes.start) {
+        let first = expiry.offsets.as_ref().unwrap_or(&offsets).start();
+        expiry.offsets = Some(*first..=*offsets.end());
+    }
+    expiry.records += part.records;
+    loader.change(&live_path(part.facts), FileAction::Delete);
 }
 
 /// The largest time as the broker sees it. With none, it goes by when the file was last written.

@@ -10,7 +10,7 @@ use super::segment::{IndexState, LoadedSegment};
 use super::{FileAction, Start};
 use crate::base::{Offset, OffsetSet};
 use crate::engine::finding::{Severity, words};
-use crate::engine::log::{SegmentFacts, SegmentRole, is_finished_swap};
+use crate::engine::log::{PartitionFacts, SegmentFacts, SegmentRole, is_finished_swap};
 use crate::format::{FileKind, FileName, FileState};
 use crate::io::KafkaFile;
 
@@ -29,11 +29,19 @@ pub(super) fn resolve(loader: &mut Loader<'_, '_>) {
     }
     unreadable_names(loader);
 
-    let swaps = facts
-        .others
-        .iter()
-        .filter(|other| other.role == SegmentRole::Swap && is_finished(other.log()));
-    swap_in(loader, &swaps.collect::<Vec<_>>());
+    if loader.rules().recovers_swaps {
+        let bases: HashSet<_> = files
+            .iter()
+            .filter(|file| file.state() == FileState::Swap)
+            .map(KafkaFile::offset)
+            .collect();
+        for part in loader.out.parts.iter_mut().filter(|part| bases.contains(&Some(part.base))) {
+            part.indexes = IndexState::Missing;
+        }
+        return delete_orphans(loader);
+    }
+    // Opening a `.swap` file gives it a blank index, so it is not recovered for want of one.
+    swap_in(loader, &finished_swaps(facts), IndexState::Trusted);
     if loader.conditions.has_indexes {
         let indexes =
             files.iter().filter(|file| file.kind() == FileKind::OffsetIndex && is_finished(file));
@@ -44,6 +52,21 @@ pub(super) fn resolve(loader: &mut Loader<'_, '_>) {
             }
         }
         delete_orphans(loader);
+    }
+}
+
+fn finished_swaps<'f>(facts: &'f PartitionFacts<'_>) -> Vec<&'f SegmentFacts> {
+    let swaps = facts.others.iter().filter(|other| other.role == SegmentRole::Swap);
+    swaps.filter(|swap| is_finished_swap(swap.log(), &facts.listing)).collect()
+}
+
+/// Before Kafka 3.0, each `.swap` file is recovered and put in place after the segments are open.
+pub(super) fn recover_swaps(loader: &mut Loader<'_, '_>) {
+    if loader.rules().recovers_swaps {
+        for swap in finished_swaps(loader.facts) {
+            swap_in(loader, &[swap], IndexState::Missing);
+            while !loader.open_segments() {}
+        }
     }
 }
 
@@ -64,10 +87,14 @@ fn unreadable_names(loader: &mut Loader<'_, '_>) {
 }
 
 /// Everything named within the offsets of the `.swap` files goes, whether they hold its records or not.
-fn swap_in<'f>(loader: &mut Loader<'_, 'f>, swaps: &[&'f SegmentFacts]) {
+fn swap_in<'f>(loader: &mut Loader<'_, 'f>, swaps: &[&'f SegmentFacts], indexes: IndexState) {
     let Some(first) = swaps.first() else { return };
     let mut replaced = first.base()..Offset::MIN;
     for swap in swaps {
+        if indexes == IndexState::Missing {
+            replaced.end = replaced.end.max(swap.recovery.next_offset.unwrap_or(swap.base()));
+            continue;
+        }
         if let Some(position) = swap.reads.tail.bad_header {
             loader.add_obstacle(
                 Obstacle::new(Start::Abort, ObstacleCause::BadSwap, swap.log().path()).at(position),
@@ -75,11 +102,8 @@ fn swap_in<'f>(loader: &mut Loader<'_, 'f>, swaps: &[&'f SegmentFacts]) {
         }
         replaced.end = replaced.end.max(swap.reads.tail.next_offset.unwrap_or(swap.base()));
     }
-    // Opening a `.swap` file gives it a blank index, so it is not recovered for want of one.
-    let new: Vec<_> = swaps
-        .iter()
-        .map(|swap| LoadedSegment { indexes: IndexState::Trusted, ..loader.part(swap) })
-        .collect();
+    let new: Vec<_> =
+        swaps.iter().map(|swap| LoadedSegment { indexes, ..loader.part(swap) }).collect();
     let is_replaced = |part: &mut LoadedSegment<'_>| {
         replaced.contains(&part.base) || new.iter().any(|new| new.base == part.base)
     };

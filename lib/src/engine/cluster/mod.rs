@@ -15,10 +15,9 @@ pub(crate) use self::advisor::Advisor;
 pub(crate) use self::hanging::TransactionStatus;
 pub(crate) use self::missing_context::incomplete;
 pub(crate) use self::node::{Disk, Node};
-pub(crate) use self::replay::cluster::meta_properties;
 pub(crate) use self::replay::decisions::{Outcome, Unended};
 pub(crate) use self::replay::groups::{Commit, Group, GroupProtocol, Groups};
-pub(crate) use self::replay::metadata::{Assignment, Metadata};
+pub(crate) use self::replay::metadata::{Assignment, METADATA_VERSION, Metadata, Topic};
 pub(crate) use self::replay::share::Shares;
 pub(crate) use self::replay::source::ReplayProblem;
 pub(crate) use self::replicas::Replicas;
@@ -33,7 +32,7 @@ use self::replay::remote::RemoteLogs;
 use self::replay::transactions::Transactions;
 use crate::engine::log::{LogFiles, RootFacts, TopicConfig, parse_quorum_state};
 use crate::format::{FileKind, InternalTopic, PartitionState};
-use crate::io::{Inventory, LogDir, Partition};
+use crate::io::{Inventory, LogDir, Partition, ServerConfig};
 
 /// The live directories of each partition, with the number of their log dir in the cluster.
 type Directories<'a> = BTreeMap<(String, i32), Vec<(usize, &'a Partition)>>;
@@ -78,6 +77,11 @@ impl<'a> Context<'a> {
 
     /// The voters of the metadata quorum. It is empty if no file lists them.
     pub(crate) fn voters(&self) -> Vec<i32> {
+        if let Some(voters) =
+            self.configs().map(|(_, file)| file.voters()).find(|it| !it.is_empty())
+        {
+            return voters;
+        }
         let in_the_log = self.metadata().map_or(&[][..], Metadata::voters);
         let logs = self.copies(InternalTopic::ClusterMetadata.name(), 0);
         let mut states = logs.filter_map(|(_, log)| {
@@ -107,10 +111,26 @@ impl<'a> Context<'a> {
         if topic == InternalTopic::ClusterMetadata.name() {
             return TopicConfig::by_name(topic);
         }
-        match self.metadata() {
-            Some(metadata) => TopicConfig::of(metadata, topic, broker),
-            None => TopicConfig::by_name(topic),
+        let file = self
+            .configs()
+            .find(|(root, file)| broker.is_some() && root.node_id().or(file.node_id()) == broker);
+        TopicConfig::of(self.metadata(), file.map(|(_, file)| file), topic, broker)
+    }
+
+    /// The log dirs whose `server.properties` is at hand.
+    pub(crate) fn configs(&self) -> impl Iterator<Item = (&RootFacts<'a>, &'a ServerConfig)> {
+        self.roots().iter().filter_map(|root| Some((root, &root.dir.config.as_ref()?.file)))
+    }
+
+    /// Whether the log dir's node runs under KRaft, if anything tells. A migration leaves
+    /// `meta.properties` as ZooKeeper mode wrote it.
+    pub(crate) fn is_kraft(&self, root: &RootFacts<'_>) -> Option<bool> {
+        if let Some(is_kraft) = root.dir.config.as_ref().and_then(|config| config.file.is_kraft()) {
+            return Some(is_kraft);
         }
+        let properties = root.meta_properties.as_ref()?.get()?;
+        let registered = || self.metadata()?.brokers().get(&properties.node_id()?);
+        Some(properties.version() >= 1 || registered().is_some_and(|broker| !broker.is_migrating))
     }
 
     /// The settings of a log that lies in one of the clusters.

@@ -5,12 +5,11 @@ use std::collections::HashSet;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::Context;
-use super::replay::cluster::meta_properties;
 use super::replay::metadata::Metadata;
 use crate::base::{Timestamp, Uuid};
 use crate::engine::log::{RootFacts, TopicConfig, topic_id};
 use crate::format::{FileKind, MetaProperties, PartitionName, PartitionState};
-use crate::io::{LogDir, Partition};
+use crate::io::{LogDir, NodeConfig, Partition};
 
 /// A broker or a controller. A copy of one of its log dirs makes another node.
 pub(crate) struct Node<'c, 'a> {
@@ -42,6 +41,9 @@ impl<'c, 'a> Node<'c, 'a> {
                     None => (named, disk.properties.as_ref().and_then(MetaProperties::node_id)),
                 };
                 let fellow = nodes.iter_mut().rfind(|node| {
+                    if let Some(own) = &dir.config {
+                        return node.config().is_some_and(|other| std::ptr::eq(&**own, other));
+                    }
                     std::ptr::eq(node.context, context)
                         && id.is_some_and(|id| node.id == Some(id))
                         && !node.disks.iter().any(|other| other.is_copy_of(&disk))
@@ -57,7 +59,32 @@ impl<'c, 'a> Node<'c, 'a> {
                 }
             }
         }
+        adopt_nameless(&mut nodes);
         nodes
+    }
+
+    pub(crate) fn is_in_cluster_of(&self, other: &Node<'_, '_>) -> bool {
+        std::ptr::addr_eq(self.context, other.context)
+    }
+
+    pub(crate) fn config(&self) -> Option<&'a NodeConfig> {
+        self.disks.iter().find_map(|disk| disk.dir.config.as_deref())
+    }
+
+    pub(crate) fn is_kraft(&self) -> Option<bool> {
+        let roots = self.disks.iter().filter_map(|disk| self.context.root_of(disk.dir));
+        let stated = roots.filter_map(|root| self.context.is_kraft(root)).max();
+        stated.or(self.disks.iter().any(|disk| disk.looks_like_kraft).then_some(true))
+    }
+
+    /// How many of its log dirs are not among the paths, if anything tells.
+    pub(crate) fn disks_not_given(&self) -> Option<usize> {
+        if let Some(config) = self.config() {
+            return Some(config.not_given);
+        }
+        let registered = self.context.metadata()?.brokers().get(&self.id?)?.directories.len();
+        let given = self.disks.iter().filter(|disk| !disk.holds_only_metadata()).count();
+        (registered > 0).then_some(registered.saturating_sub(given))
     }
 
     /// The place of the node that `dir` belongs to.
@@ -104,9 +131,40 @@ impl<'c, 'a> Node<'c, 'a> {
     }
 }
 
+/// A log dir whose `meta.properties` is gone or spoilt joins the one node that lacks its partitions.
+fn adopt_nameless(nodes: &mut Vec<Node<'_, '_>>) {
+    for index in (0..nodes.len()).rev() {
+        let [disk] = &nodes[index].disks[..] else { continue };
+        let is_nameless = disk.properties.is_none() && disk.dir.listing.has_root_files();
+        let Some((name, first)) =
+            disk.live().find(|(name, _)| is_nameless && !name.is_metadata_log())
+        else {
+            continue;
+        };
+        let id = first.list().ok().and_then(|listing| topic_id(&listing));
+        let is_owner = |node: &Node<'_, '_>| {
+            let topic = node.context.metadata().zip(id).and_then(|(it, id)| it.topic_by_id(id));
+            let assignment = topic.and_then(|topic| topic.partitions.get(&name.number));
+            assignment.zip(node.id).is_some_and(|(it, broker)| it.replicas.contains(&broker))
+                && node.disks.iter().all(|other| other.shared_with(disk) == 0)
+        };
+        if let [owner] = Vec::from_iter((0..nodes.len()).filter(|&at| is_owner(&nodes[at])))[..] {
+            let disks = std::mem::take(&mut nodes[index].disks);
+            nodes[owner].disks.extend(disks);
+            nodes.remove(index);
+        }
+    }
+}
+
 impl<'a> Disk<'a> {
+    /// Whether it is a controller's, or a `metadata.log.dir` of its own. No log manager reads it.
+    pub(crate) fn holds_only_metadata(&self) -> bool {
+        let has_checkpoints = self.dir.listing.live(FileKind::OffsetCheckpoint).next().is_some();
+        !has_checkpoints && self.metadata_log.is_some() && self.live().count() == 1
+    }
+
     fn new(dir: &'a LogDir, contexts: &[Context<'a>]) -> Self {
-        let properties = meta_properties(dir);
+        let properties = dir.meta_properties();
         let disk = Disk { dir, properties, metadata_log: None, looks_like_kraft: false };
         let metadata_log = disk.live().find(|(name, _)| name.is_metadata_log()).map(|(_, log)| log);
         let has_a_known_topic = || {

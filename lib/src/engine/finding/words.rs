@@ -34,6 +34,40 @@ pub(crate) fn any_broker(ids: &[i32]) -> String {
     format!("broker {}", Vec::from_iter(ids.iter().map(i32::to_string)).join(" or "))
 }
 
+/// "broker 2", "brokers 2 and 3".
+pub(crate) fn brokers(ids: &[i32]) -> String {
+    match ids {
+        [earlier @ .., last] if !earlier.is_empty() => {
+            format!(
+                "brokers {} and {last}",
+                Vec::from_iter(earlier.iter().map(i32::to_string)).join(", ")
+            )
+        }
+        _ => any_broker(ids),
+    }
+}
+
+/// "group a", "7 groups (a, b, c, d, e and 2 more)".
+pub(crate) fn named(names: &[impl AsRef<str>], singular: &str) -> String {
+    const SHOWN: usize = 5;
+    let shown = Vec::from_iter(names.iter().take(SHOWN).map(AsRef::as_ref)).join(", ");
+    let all = count(names.len() as u64, singular);
+    match names.len() {
+        1 => format!("{singular} {shown}"),
+        0..=SHOWN => format!("{all} ({shown})"),
+        more => format!("{all} ({shown} and {} more)", more - SHOWN),
+    }
+}
+
+/// "7 days", "90 minutes", "1500 ms".
+pub(crate) fn duration(ms: i64) -> String {
+    let units = [(86_400_000, "day"), (3_600_000, "hour"), (60_000, "minute"), (1000, "second")];
+    match units.into_iter().find(|(unit, _)| ms > 0 && ms % unit == 0) {
+        Some((unit, name)) => count((ms / unit) as u64, name),
+        None => format!("{ms} ms"),
+    }
+}
+
 /// "512 B", "1.5 GiB".
 pub(crate) fn size(bytes: u64) -> String {
     match bytes.checked_ilog(1024).unwrap_or(0).min(4) {

@@ -10,17 +10,53 @@ pub(crate) struct TopicConfig {
     pub(crate) compacts: Option<bool>,
     pub(crate) is_tiered: Option<bool>,
     pub(crate) retention: Retention,
+    pub(crate) elects_uncleanly: bool,
     pub(crate) max_message_bytes: Option<usize>,
     pub(crate) indexes: IndexSettings,
 }
 
-/// When segments are deleted for their age.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Retention {
-    AfterMs(i64),
-    Never,
-    #[default]
-    Unknown,
+/// When old segments are deleted.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Retention {
+    pub(crate) ms: Limit,
+    pub(crate) bytes: Limit,
+}
+
+/// A setting for which a negative value means none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Limit {
+    pub(crate) value: Option<i64>,
+    pub(crate) origin: SettingOrigin,
+}
+
+/// Where a value comes from, strongest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum SettingOrigin {
+    Topic,
+    /// Set through the cluster, for one broker or for all.
+    Dynamic,
+    File,
+    /// Kafka's own, where all that could override it is known.
+    Default,
+    /// Kafka's own, for want of the file.
+    Assumed,
+}
+
+impl Retention {
+    pub(crate) const DEFAULT_MS: i64 = 7 * 24 * 3_600_000;
+
+    pub(crate) const NEVER: Retention = Retention { ms: Limit::NONE, bytes: Limit::NONE };
+}
+
+impl Limit {
+    const NONE: Limit = Limit { value: None, origin: SettingOrigin::Topic };
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        let assumed = |value| Limit { value, origin: SettingOrigin::Assumed };
+        Retention { ms: assumed(Some(Retention::DEFAULT_MS)), bytes: assumed(None) }
+    }
 }
 
 impl TopicConfig {
@@ -31,7 +67,8 @@ impl TopicConfig {
             Some(InternalTopic::ConsumerOffsets | InternalTopic::TransactionState) => Some(true),
             _ => None,
         };
-        TopicConfig { compacts, ..TopicConfig::default() }
+        let retention = if compacts.is_some() { Retention::NEVER } else { Retention::default() };
+        TopicConfig { compacts, retention, ..TopicConfig::default() }
     }
 }
 

@@ -5,7 +5,7 @@
 //! them the same faults. Nothing here knows of a cluster or of another replica.
 
 pub(crate) use self::compaction::Compaction;
-pub(crate) use self::config::{IndexSettings, Retention, TopicConfig};
+pub(crate) use self::config::{IndexSettings, Limit, Retention, SettingOrigin, TopicConfig};
 pub(crate) use self::cursor::LogCursor;
 pub(crate) use self::end::{LogEnd, snapshot_epoch};
 pub(crate) use self::fault::{EpochMismatch, FaultId, Impact, LogFault, LogFaultKind};
@@ -24,7 +24,7 @@ pub(crate) use self::snapshots::SnapshotFault;
 pub(crate) use self::start::LogStart;
 pub(crate) use self::survey::Depth;
 pub(crate) use self::survey::aborts::Objection;
-pub(crate) use self::survey::batch::{BatchRole, FlawKind};
+pub(crate) use self::survey::batch::{Flaw, FlawKind};
 pub(crate) use self::survey::index_audit::{IndexFacts, IndexMismatch, IndexMismatchKind};
 pub(crate) use self::survey::partition::{PartitionFacts, parse_quorum_state};
 pub(crate) use self::survey::producers::LastBatch;

@@ -121,11 +121,6 @@ impl<'a> RootFacts<'a> {
         self.meta_properties.as_ref()?.get()?.node_id()
     }
 
-    pub(crate) fn is_kraft(&self) -> bool {
-        let properties = self.meta_properties.as_ref().and_then(Parsed::get);
-        properties.is_some_and(|properties| properties.version() >= 1)
-    }
-
     /// How the broker last left `partition`.
     pub(crate) fn shutdown_of(&self, partition: &Partition) -> Shutdown {
         match partition.name {

@@ -10,7 +10,7 @@ use super::log_dir::LogDir;
 use super::opened::Inventory;
 use super::partition::{Partition, name_of};
 use crate::base::Error;
-use crate::format::{FileKind, FileName, LOCK, REMOTE_INDEX_CACHE};
+use crate::format::{FileKind, FileName, LOCK, LOST_AND_FOUND, REMOTE_INDEX_CACHE};
 use crate::io::store::{FileNode, Store};
 
 /// `damage` is what is wrong with the archives in `store`.
@@ -118,8 +118,10 @@ impl Walk {
         let mut found_any = is_partition || is_root;
         for directory in &listing.directories {
             found_any |= self.add_directory(directory, true).unwrap_or_else(|error| {
-                self.inventory.unreadable.push(error);
-                true
+                // Every ext4 volume has one that only root may list. Inside a log dir it has a finding.
+                let may_hold_data = !directory.ends_with(LOST_AND_FOUND);
+                self.inventory.unreadable.extend(may_hold_data.then_some(error));
+                may_hold_data
             });
         }
         Ok(found_any)
@@ -171,7 +173,8 @@ impl Walk {
         if !listing.has_root_files() {
             listing = Listing::default();
         }
-        listing.directories.retain(|directory| !directory.ends_with(REMOTE_INDEX_CACHE));
+        let caches = listing.directories.extract_if(.., |it| it.ends_with(REMOTE_INDEX_CACHE));
+        let has_remote_index_cache = caches.count() > 0;
         let partitions: Vec<_> =
             listing.directories.extract_if(.., |directory| name_of(directory).is_some()).collect();
         self.inventory.log_dirs.push(LogDir {
@@ -182,6 +185,9 @@ impl Walk {
             is_whole_in_first_shard: false,
             all_partitions: Vec::new(),
             section: 0,
+            has_remote_index_cache,
+            #[cfg(feature = "analysis")]
+            config: None,
         });
         for partition in partitions {
             self.partition(dir, &partition);

@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use super::file::KafkaFile;
 use super::listing::{Listing, Scope};
 use super::partition::Partition;
+use crate::format::{FileKind, MetaProperties};
 
 /// A directory that holds partition directories: one of a broker's `log.dirs`, or a part of one.
 #[derive(Debug)]
@@ -19,6 +20,10 @@ pub struct LogDir {
     pub(crate) all_partitions: Vec<Partition>,
     /// Its place among all log dirs and partitions of the inventory, whatever is selected.
     pub(crate) section: u64,
+    /// Whether it has the directory in which tiered storage keeps indexes.
+    pub(crate) has_remote_index_cache: bool,
+    #[cfg(feature = "analysis")]
+    pub(crate) config: Option<std::sync::Arc<super::configure::NodeConfig>>,
 }
 
 impl LogDir {
@@ -38,6 +43,10 @@ impl LogDir {
     /// shows only if the file system shares its locks.
     pub fn is_held_by_a_broker(&self) -> bool {
         self.lock.as_ref().is_some_and(|lock| lock.open().is_ok_and(|lock| lock.is_locked()))
+    }
+
+    pub(crate) fn meta_properties(&self) -> Option<MetaProperties> {
+        MetaProperties::parse(&self.listing.read_live(FileKind::MetaProperties)?).ok()
     }
 
     /// The partitions that were asked for, by topic and number. In a compressed archive that is too

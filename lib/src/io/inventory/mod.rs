@@ -12,3 +12,7 @@ pub(crate) mod segment;
 pub(crate) mod shard;
 pub(crate) mod side_files;
 mod sniff;
+#[cfg(feature = "analysis")]
+pub(crate) mod server_config;
+#[cfg(feature = "analysis")]
+pub(crate) mod configure;

@@ -15,7 +15,6 @@ use super::{PartitionEvidence, numbering, reading};
 use crate::analysis::salvage::folder::Folder;
 use crate::analysis::salvage::item::SalvageKind;
 use crate::base::{Error, Offset, OffsetSet, Offsets, Uuid, overlap};
-use crate::engine::cluster::meta_properties;
 use crate::engine::finding::words;
 use crate::engine::log::{FileBounds, topic_id};
 use crate::engine::run::Resources;
@@ -80,7 +79,7 @@ impl Donor {
             if is_named_alike != Some(false) && !std::ptr::eq(copy, evidence.facts.partition) {
                 // The metadata logs of all clusters have one id.
                 let is_of_the_cluster = || {
-                    let properties = meta_properties(dir);
+                    let properties = dir.meta_properties();
                     let id = properties.as_ref().and_then(|it| it.cluster_id());
                     id.is_some() && id == evidence.cluster_id
                 };

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::source::CopyInDir;
 use crate::engine::log::RootFacts;
-use crate::format::{FileKind, InternalTopic, MetaProperties, PartitionState};
+use crate::format::{InternalTopic, MetaProperties, PartitionState};
 use crate::io::LogDir;
 
 /// The log dirs of one cluster, as far as an inventory holds them.
@@ -30,7 +30,7 @@ impl<'a> Cluster<'a> {
     pub(crate) fn all_of(log_dirs: impl IntoIterator<Item = &'a LogDir>) -> Vec<Self> {
         let mut clusters: Vec<Self> = Vec::new();
         for dir in log_dirs {
-            let properties = meta_properties(dir);
+            let properties = dir.meta_properties();
             let identity = match properties.as_ref().and_then(MetaProperties::cluster_id) {
                 Some(id) => ClusterKey::Id(id.to_owned()),
                 None => ClusterKey::Parent(dir.path().parent()),
@@ -92,8 +92,4 @@ impl<'a> Cluster<'a> {
         }
         copies
     }
-}
-
-pub(crate) fn meta_properties(dir: &LogDir) -> Option<MetaProperties> {
-    MetaProperties::parse(&dir.listing.read_live(FileKind::MetaProperties)?).ok()
 }

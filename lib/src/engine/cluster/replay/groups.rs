@@ -24,6 +24,8 @@ pub(crate) struct Group {
     pub(crate) members: BTreeSet<String>,
     /// By topic and partition. A share group keeps its progress in another topic, and has none.
     pub(crate) offsets: BTreeMap<(String, i32), Commit>,
+    /// When a classic group last changed its state, if the broker stored that.
+    pub(crate) changed_at: Option<Timestamp>,
 }
 
 /// How the members of a group divide their work.
@@ -196,6 +198,7 @@ impl Group {
         let protocol_type = protocol_type.filter(|name| !name.is_empty());
         self.set_exists(GroupProtocol::Classic, protocol_type.is_some());
         if protocol_type.is_some() {
+            self.changed_at = optional_int(value?, "currentStateTimestamp");
             self.members = structs(value?, "members")
                 .map(|member| text(member, "memberId"))
                 .collect::<Option<_>>()?;

@@ -19,6 +19,9 @@ pub(crate) struct SnapshotFacts {
     pub(crate) absent: Vec<Offset>,
     /// The producers that it has inside a transaction.
     pub(crate) in_transaction: Vec<ProducerState>,
+    /// How many producers it has, and how many of them wrote a single batch.
+    pub(crate) producers: u64,
+    pub(crate) used_once: u64,
 }
 
 /// A snapshot's memory of a producer's last batch.
@@ -38,12 +41,15 @@ impl SnapshotFacts {
     fn load(file: &KafkaFile, mut visit: impl FnMut(&ProducerState)) -> Self {
         let end = file.offset().unwrap_or(Offset::MAX);
         let (mut impossible, mut in_transaction) = (None, Vec::new());
+        let (mut producers, mut used_once) = (0, 0);
         let snapshot = Parsed::read(file, |bytes| {
             for producer in ProducerSnapshot::parse(bytes)?.producers() {
                 if producer.last_offset.max(producer.transaction_first_offset) >= end {
                     impossible.get_or_insert(producer);
                 } else {
                     visit(&producer);
+                    producers += 1;
+                    used_once += u64::from(producer.first_sequence() == Some(0));
                     in_transaction
                         .extend((producer.transaction_first_offset >= 0).then_some(producer));
                 }
@@ -56,6 +62,8 @@ impl SnapshotFacts {
             contradicted: None,
             absent: Vec::new(),
             in_transaction,
+            producers,
+            used_once,
         }
     }
 

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Assignment, Broker, Config, Configs, Topic};
+use super::{Assignment, Broker, Config, Configs, METADATA_VERSION, Topic};
 use crate::base::Uuid;
-use crate::engine::cluster::replay::fields::{int, ints, optional_int, text, uuid, uuids};
-use crate::format::{Message, Struct};
+use crate::engine::cluster::replay::fields::{int, ints, optional_int, structs, text, uuid, uuids};
+use crate::format::{Message, Struct, Value};
 
 const TOPIC_RESOURCE: i8 = 2;
 const BROKER_RESOURCE: i8 = 4;
@@ -21,8 +21,11 @@ pub(super) struct Image {
     pub(super) broker_configs: HashMap<String, Configs>,
     pub(super) brokers: BTreeMap<i32, Broker>,
     next_producer_id: i64,
-    /// Whether a record changed something unknown, or repeated one that must not come twice.
-    pub(super) is_contradictory: bool,
+    pub(super) features: HashMap<String, i16>,
+    /// By the id of a broker or a controller.
+    pub(super) highest_levels: HashMap<i32, i16>,
+    /// The first record that changed something unknown, or repeated one that must not come twice.
+    pub(super) contradiction: Option<String>,
 }
 
 impl Image {
@@ -40,9 +43,45 @@ impl Image {
             "RegisterBrokerRecord" => self.register_broker(data),
             "UnregisterBrokerRecord" => self.unregister_broker(data),
             "BrokerRegistrationChangeRecord" => self.change_broker(data),
+            "FenceBrokerRecord" | "UnfenceBrokerRecord" => {
+                self.cite(int(data, "id"), int(data, "epoch"))
+            }
+            "RegisterControllerRecord" => {
+                int(data, "controllerId").map(|id| self.note_level(id, data))
+            }
+            "FeatureLevelRecord" => self.set_feature(data),
             _ => Some(()),
         };
-        self.is_contradictory |= fits.is_none();
+        if fits.is_none() {
+            self.contradiction
+                .get_or_insert_with(|| format!("a {name} does not fit the records before it"));
+        }
+    }
+
+    fn set_feature(&mut self, data: &Struct<'_>) -> Option<()> {
+        self.features.insert(text(data, "name")?, int(data, "featureLevel")?);
+        Some(())
+    }
+
+    fn note_level(&mut self, node: i32, data: &Struct<'_>) {
+        let is_it =
+            |feature: &&Struct<'_>| text(feature, "name").as_deref() == Some(METADATA_VERSION);
+        let feature = structs(data, "features").find(is_it);
+        self.highest_levels
+            .extend(feature.and_then(|it| Some((node, int(it, "maxSupportedVersion")?))));
+    }
+
+    /// A record about a broker must name the epoch of its registration.
+    fn cite(&mut self, broker: Option<i32>, epoch: Option<i64>) -> Option<()> {
+        let (cited, registered) = (epoch?, self.brokers.get(&broker?)?.epoch);
+        if cited != registered {
+            let why = format!(
+                "a record cites epoch {cited} of broker {}, and its registration has {registered}",
+                broker?
+            );
+            self.contradiction.get_or_insert(why);
+        }
+        Some(())
     }
 
     fn allot_producer_ids(&mut self, data: &Struct<'_>) -> Option<()> {
@@ -52,13 +91,13 @@ impl Image {
 
     fn add_topic(&mut self, data: &Struct<'_>) -> Option<()> {
         let (name, id) = (text(data, "name")?, uuid(data, "topicId")?);
-        self.is_contradictory |= self.topic_ids.contains_key(&name);
+        let is_new = !self.topic_ids.contains_key(&name);
         if let Some(replaced) = self.topic_ids.insert(name.clone(), id).filter(|&old| old != id) {
             self.topics.remove(&replaced);
             self.removed_topics.insert(replaced, Some(name.clone()));
         }
         self.topics.insert(id, Topic { name, id, partitions: BTreeMap::new() });
-        Some(())
+        is_new.then_some(())
     }
 
     fn remove_topic(&mut self, data: &Struct<'_>) -> Option<()> {
@@ -136,8 +175,14 @@ impl Image {
         let broker = Broker {
             epoch: int(data, "brokerEpoch")?,
             directories: uuids(data, "logDirs").unwrap_or_default(),
+            is_migrating: matches!(data.get("isMigratingZkBroker"), Some(Value::Bool(true))),
         };
-        self.brokers.insert(int(data, "brokerId")?, broker);
+        let id = int(data, "brokerId")?;
+        // A ZooKeeper broker gives its inter-broker protocol there.
+        if !broker.is_migrating {
+            self.note_level(id, data);
+        }
+        self.brokers.insert(id, broker);
         Some(())
     }
 
@@ -149,7 +194,7 @@ impl Image {
     fn change_broker(&mut self, data: &Struct<'_>) -> Option<()> {
         let broker = self.brokers.get_mut(&int(data, "brokerId")?)?;
         update(&mut broker.directories, uuids(data, "logDirs").filter(|ids| !ids.is_empty()));
-        (broker.epoch == int::<i64>(data, "brokerEpoch")?).then_some(())
+        self.cite(int(data, "brokerId"), int(data, "brokerEpoch"))
     }
 }
 

@@ -14,6 +14,8 @@ use crate::base::{Timestamp, Uuid};
 use crate::format::InternalTopic;
 use crate::io::{KafkaFile, Partition};
 
+pub(crate) const METADATA_VERSION: &str = "metadata.version";
+
 /// The cluster's metadata at the end of its log. The last records may not have been committed.
 #[derive(Debug)]
 pub(crate) struct Metadata {
@@ -72,6 +74,8 @@ pub(crate) struct Config {
 pub(crate) struct Broker {
     epoch: i64,
     pub(crate) directories: Vec<Uuid>,
+    /// Whether it still ran under ZooKeeper when it last registered.
+    pub(crate) is_migrating: bool,
 }
 
 impl Metadata {
@@ -100,9 +104,19 @@ impl Metadata {
         Metadata { replayed, source }
     }
 
-    /// Whether some record did not fit what came before it. A node halts on such a record.
-    pub(crate) fn is_contradictory(&self) -> bool {
-        self.replayed.image.is_contradictory
+    /// The first record that did not fit what came before it. A node halts on such a record.
+    pub(crate) fn contradiction(&self) -> Option<&str> {
+        self.replayed.image.contradiction.as_deref()
+    }
+
+    /// The level to which the cluster has raised a feature, such as `metadata.version`.
+    pub(crate) fn feature(&self, name: &str) -> Option<i16> {
+        self.replayed.image.features.get(name).copied()
+    }
+
+    /// The highest `metadata.version` that a node's software knew when it last registered.
+    pub(crate) fn highest_level_of(&self, node: i32) -> Option<i16> {
+        self.replayed.image.highest_levels.get(&node).copied()
     }
 
     /// The quorum's voters. A snapshot of a static quorum does not list them.

@@ -1,0 +1,213 @@
+//! Who may lead a partition after a start (Kafka's `PartitionChangeBuilder`), and what that costs.
+//!
+//! The controller never looks at a log. It goes by the ISR, the eligible leader replicas and the
+//! clean markers, so a replica that has lost its data can lead.
+
+use super::rejoin::{self, LoadedReplica};
+use crate::engine::cluster::Assignment;
+use crate::engine::finding::{Code, Finding, Severity, words};
+
+pub(super) struct Election<'e> {
+    pub(super) assignment: &'e Assignment,
+    pub(super) stopped_cleanly: Vec<i32>,
+    pub(super) is_unclean_allowed: bool,
+    pub(super) loaded: &'e [LoadedReplica],
+    pub(super) empty: &'e [LoadedReplica],
+}
+
+/// Why a broker may lead, with its rivals.
+#[derive(Debug, PartialEq, Eq)]
+enum Chance {
+    Alone,
+    InSync(Vec<i32>),
+    Eligible(Vec<i32>),
+    Unclean,
+}
+
+impl Election<'_> {
+    fn chance(&self, broker: i32) -> Option<Chance> {
+        let Assignment { replicas, isr, elr, last_known_elr, .. } = self.assignment;
+        // A crash costs a broker its place, if one that stopped cleanly is eligible too.
+        let is_clean = |broker: &i32| self.stopped_cleanly.contains(broker);
+        let has_a_clean_one = elr.iter().any(is_clean);
+        let last_resort = if isr.is_empty() { &last_known_elr[..] } else { &[] };
+        let mut candidates = [isr, elr, last_resort].concat();
+        candidates.retain(|it| {
+            !has_a_clean_one
+                || (is_clean(it) && (isr.contains(it) || elr.contains(it)))
+                || !self.is_at_hand(*it)
+        });
+        candidates.sort_unstable();
+        candidates.dedup();
+        let rivals = Vec::from_iter(candidates.iter().copied().filter(|&other| other != broker));
+        match candidates.contains(&broker) {
+            true if rivals.is_empty() => Some(Chance::Alone),
+            true if is_clean(&broker) && elr.contains(&broker) => Some(Chance::Eligible(rivals)),
+            true => Some(Chance::InSync(rivals)),
+            false => {
+                (self.is_unclean_allowed && replicas.contains(&broker)).then_some(Chance::Unclean)
+            }
+        }
+    }
+
+    fn all(&self) -> impl Iterator<Item = &LoadedReplica> {
+        self.loaded.iter().chain(self.empty)
+    }
+
+    fn is_at_hand(&self, broker: i32) -> bool {
+        self.all().any(|replica| replica.broker == Some(broker))
+    }
+
+    /// Adds to the truncations under the last leader whether it would lead again.
+    pub(super) fn explain(&self, truncations: &mut [Finding]) {
+        let leader =
+            rejoin::last_leader(self.loaded, Some(self.assignment)).and_then(|it| it.broker);
+        if let Some((broker, chance)) =
+            leader.and_then(|broker| Some((broker, self.chance(broker)?)))
+        {
+            truncations.iter_mut().for_each(|finding| finding.add_remark(when(broker, &chance)));
+        }
+    }
+
+    /// A finding for each replica whose election would cost more than the last leader's, with its broker.
+    pub(super) fn findings(&self) -> Vec<(i32, Finding)> {
+        let last_leader = rejoin::last_leader(self.loaded, Some(self.assignment));
+        let mut findings = Vec::new();
+        for leader in self.all() {
+            let Some((broker, chance)) = leader.broker.and_then(|it| Some((it, self.chance(it)?)))
+            else {
+                continue;
+            };
+            findings.extend(
+                self.cost(leader, last_leader)
+                    .map(|it| (broker, it.with_remark(when(broker, &chance)))),
+            );
+        }
+        findings
+    }
+
+    fn cost(&self, leader: &LoadedReplica, last_leader: Option<&LoadedReplica>) -> Option<Finding> {
+        let mut cuts = Vec::new();
+        for follower in self.loaded.iter().filter(|it| it.broker != leader.broker) {
+            let kept_so_far =
+                last_leader.map_or(follower.end, |last| follower.truncation_under(last));
+            let offset = follower.truncation_under(leader);
+            cuts.extend((offset < kept_so_far).then_some((follower, offset)));
+        }
+        let mut lost = cuts
+            .iter()
+            .map(|&(it, offset)| (offset, it.end))
+            .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        let mut peers = Vec::from_iter(cuts.iter().filter_map(|(follower, _)| follower.broker));
+        // Peers that are not at hand have at least what this replica knew to be committed.
+        let unseen = Vec::from_iter(
+            self.assignment.replicas.iter().copied().filter(|&it| !self.is_at_hand(it)),
+        );
+        if let Some(mark) =
+            leader.high_watermark.filter(|&mark| mark > leader.end && !unseen.is_empty())
+        {
+            lost = lost.or(Some((leader.end, mark)));
+            peers.extend(unseen);
+        }
+        let (first, end) = lost?;
+        let watermark =
+            cuts.iter().map(|&(it, _)| it).chain([leader]).filter_map(|it| it.high_watermark).max();
+        let state = if leader.end == 0 {
+            "an empty log".into()
+        } else {
+            format!("a log that ends at {}", leader.end)
+        };
+        let message = format!(
+            "this replica can lead with {state}, and {} would then truncate {}",
+            words::brokers(&peers),
+            words::offsets(&(first..=end - 1))
+        );
+        let finding = Finding::new(Code::ELECTION_TRUNCATES, &leader.path, message)
+            .with_offsets(first..=end - 1, true)
+            .with_related(cuts.iter().map(|(follower, _)| follower.path.as_path()));
+        Some(match watermark.filter(|&mark| mark > first) {
+            Some(mark) => finding.with_detail(format!(
+                "{} committed",
+                words::offsets_are(&(first..=mark.min(end) - 1))
+            )),
+            None => finding
+                .at_most(Severity::Warning)
+                .with_detail("no high watermark shows them to be committed"),
+        })
+    }
+}
+
+fn when(broker: i32, chance: &Chance) -> String {
+    match chance {
+        Chance::Alone => {
+            format!("broker {broker} alone may lead, so it does under any order of starts")
+        }
+        Chance::InSync(rivals) => format!(
+            "broker {broker} is as in sync as {} to the controller, which keeps whichever it fences \
+             last, so no order of starts rules that out",
+            words::brokers(rivals)
+        ),
+        Chance::Eligible(rivals) => format!(
+            "broker {broker} stopped cleanly and is eligible, so it leads if it is up before {}",
+            words::brokers(rivals)
+        ),
+        Chance::Unclean => format!(
+            "unclean elections are allowed, so broker {broker} leads if it is up before an in-sync replica"
+        ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::format::EpochHistory;
+
+    /// The chances of brokers 1 to 3, which are all at hand.
+    fn chances(isr: &[i32], elr: &[i32], last_known: &[i32], clean: &[i32]) -> [Option<Chance>; 3] {
+        let assignment = Assignment {
+            replicas: vec![1, 2, 3],
+            directories: Vec::new(),
+            isr: isr.into(),
+            elr: elr.into(),
+            last_known_elr: last_known.into(),
+            leader: None,
+            leader_epoch: 0,
+        };
+        let loaded = [1, 2, 3].map(|broker| LoadedReplica {
+            path: "".into(),
+            broker: Some(broker),
+            epochs: EpochHistory::default(),
+            last_epoch: None,
+            start: 0,
+            end: 0,
+            high_watermark: None,
+        });
+        let election = Election {
+            assignment: &assignment,
+            stopped_cleanly: clean.into(),
+            is_unclean_allowed: false,
+            loaded: &loaded,
+            empty: &[],
+        };
+        [1, 2, 3].map(|broker| election.chance(broker))
+    }
+
+    #[test]
+    fn the_last_in_sync_replica_leads_whatever_it_holds() {
+        assert_eq!(chances(&[3], &[], &[], &[1, 2]), [None, None, Some(Chance::Alone)]);
+    }
+
+    #[test]
+    fn after_a_crash_any_in_sync_replica_can_lead() {
+        let in_sync = |rival| Some(Chance::InSync(vec![rival]));
+        assert_eq!(chances(&[1, 2], &[], &[], &[]), [in_sync(2), in_sync(1), None]);
+    }
+
+    #[test]
+    fn an_eligible_replica_needs_its_clean_marker_if_another_has_one() {
+        assert_eq!(chances(&[], &[2, 3], &[], &[2]), [None, Some(Chance::Alone), None]);
+        let eligible = |rival| Some(Chance::Eligible(vec![rival]));
+        assert_eq!(chances(&[], &[2, 3], &[], &[2, 3]), [None, eligible(3), eligible(2)]);
+        assert_eq!(chances(&[], &[], &[1], &[]), [Some(Chance::Alone), None, None]);
+    }
+}

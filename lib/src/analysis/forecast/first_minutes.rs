@@ -1,0 +1,170 @@
+//! What a broker deletes soon after a start that went well.
+
+use crate::base::{Offsets, Timestamp};
+use crate::engine::broker::{Expiry, Load, Software};
+use crate::engine::cluster::{Context, Metadata};
+use crate::engine::finding::{BOOTSTRAP, Code, Finding, Severity, quoted, words};
+use crate::engine::log::{LogCursor, LogModel, PartitionFacts, SegmentFacts, SettingOrigin};
+use crate::format::{FileKind, FileState, PartitionState};
+use crate::io::{KafkaFile, Segment};
+
+const MINUTE_MS: i64 = 60_000;
+const DEFAULT_OFFSETS_RETENTION_MINUTES: i64 = 7 * 24 * 60;
+
+pub(super) fn retention(
+    facts: &PartitionFacts<'_>,
+    load: &Load<'_>,
+    software: &Software,
+) -> Vec<Finding> {
+    let all: u64 = load.parts.iter().map(|part| part.records).sum();
+    let takes_most = 2 * load.expiries.iter().map(|expiry| expiry.records).sum::<u64>() > all;
+    let finding = |expiry: &Expiry| {
+        let offsets = expiry.offsets.clone().filter(|_| expiry.records > 0)?;
+        let (by, name, limit) = match (expiry.is_by_size, expiry.limit.value?) {
+            (true, bytes) => ("size", "retention.bytes", words::size(bytes as u64)),
+            (false, ms) => ("time", "retention.ms", words::duration(ms)),
+        };
+        let share =
+            if expiry.records == all { "all".into() } else { format!("{} of", expiry.records) };
+        let message = format!(
+            "retention by {by} would delete {share} its {}, {}",
+            words::count(all, "record"),
+            words::offsets(&offsets)
+        );
+        let finding = Finding::new(Code::RETENTION_DELETES, facts.partition.path(), message)
+            .at_most(if takes_most { Severity::Warning } else { Severity::Note })
+            .with_offsets(offsets, true)
+            .with_detail(format!("{name} is {limit}, {}", origin(expiry.limit.origin)))
+            .with_advice(how_to_keep(
+                name,
+                expiry.limit.origin,
+                facts.partition.topic()?,
+                software,
+            ));
+        Some(match facts.config.is_known {
+            true => finding,
+            false => {
+                finding.with_remark("the topic's own settings are not at hand, and may keep them")
+            }
+        })
+    };
+    load.expiries.iter().filter_map(finding).collect()
+}
+
+fn origin(origin: SettingOrigin) -> &'static str {
+    match origin {
+        SettingOrigin::Topic => "set on the topic",
+        SettingOrigin::Dynamic => "set for the brokers through the cluster",
+        SettingOrigin::File => "by server.properties",
+        SettingOrigin::Default => "Kafka's default",
+        SettingOrigin::Assumed => {
+            "if Kafka's default holds, which is assumed without server.properties"
+        }
+    }
+}
+
+fn how_to_keep(name: &str, origin: SettingOrigin, topic: &str, software: &Software) -> String {
+    if origin >= SettingOrigin::File {
+        return format!("To keep them, set log.{name}=-1 in server.properties before the start.");
+    }
+    let lift = format!(
+        "`kafka-configs.sh {BOOTSTRAP} --alter --topic={} --add-config {name}=-1`",
+        quoted(topic.as_bytes())
+    );
+    match software.rules.can_delay_retention {
+        true => format!(
+            "server.properties cannot override it. To keep them, start with \
+             log.initial.task.delay.ms=86400000 there, run {lift}, and restart without that line."
+        ),
+        false => format!(
+            "server.properties cannot override it. To keep them, copy the partition out of the log \
+             dir, and run {lift} within 30 seconds of the start, or before it through another broker."
+        ),
+    }
+}
+
+/// The records in a `-delete` directory, or in the `.deleted` segments before a log's start.
+pub(super) fn deleted_records(model: &LogModel<'_>, load: &Load<'_>) -> Option<Finding> {
+    let facts = model.facts;
+    let is_gone = facts.partition.state() == PartitionState::Delete;
+    let (mut records, mut offsets) = (0, None::<Offsets>);
+    if is_gone {
+        records = load.parts.iter().map(|part| part.records).sum();
+    }
+    // The cleaner leaves such files too, for segments that it has replaced.
+    let first_base = facts.segments.first().map(SegmentFacts::base);
+    let is_deleted = |file: &&KafkaFile| {
+        (file.kind(), file.state()) == (FileKind::Log, FileState::Deleted)
+            && (is_gone || first_base.is_none() || file.offset() < first_base)
+    };
+    let files = facts.listing.files.iter().filter(is_deleted);
+    let mut cursor = LogCursor::at_start(&files.map(Segment::alone).collect());
+    while let Some(batch) = cursor.next_batch() {
+        if !batch.is_control() {
+            records += batch.record_count().unwrap_or(1).max(0) as u64;
+        }
+        let first = offsets.map_or(batch.head().known_first_offset(), |so_far| *so_far.start());
+        offsets = Some(first..=batch.last_offset());
+    }
+    if records == 0 || model.is_metadata_log() {
+        return None;
+    }
+    let message = format!(
+        "a start would remove {} that can still be saved",
+        words::count(records, "deleted record")
+    );
+    let finding = Finding::new(Code::START_REMOVES_DELETED, facts.partition.path(), message);
+    Some(match offsets.filter(|_| !is_gone) {
+        Some(offsets) => {
+            finding.with_offsets(offsets, true).with_detail("they are in .deleted files")
+        }
+        None => finding.with_detail("the directory is queued for deletion"),
+    })
+}
+
+/// The groups whose committed offsets would expire (Kafka's `OffsetMetadataManager`).
+pub(super) fn commits(context: &Context<'_>, now: Timestamp) -> Vec<Finding> {
+    const KEY: &str = "offsets.retention.minutes";
+    let (minutes, from) = match context
+        .configs()
+        .filter(|(_, file)| !file.hides(KEY))
+        .map(|(_, file)| file.number(KEY))
+        .min()
+    {
+        Some(Some(minutes)) => (minutes, SettingOrigin::File),
+        Some(None) => (DEFAULT_OFFSETS_RETENTION_MINUTES, SettingOrigin::Default),
+        None => (DEFAULT_OFFSETS_RETENTION_MINUTES, SettingOrigin::Assumed),
+    };
+    let (kept_for, groups) = (minutes.saturating_mul(MINUTE_MS), context.groups());
+    let last_commit =
+        groups.by_id.values().flat_map(|group| group.offsets.values()).map(|it| it.time).max();
+    let stopped_at =
+        context.metadata().and_then(Metadata::last_time).max(last_commit).unwrap_or(now);
+    let (mut recent, mut idle) = (Vec::new(), Vec::new());
+    // Members that were there at the stop time out after the start, which sets the clock back.
+    for (id, group) in groups.by_id.iter().filter(|(_, group)| group.members.is_empty()) {
+        let since = group.offsets.values().map(|commit| group.changed_at.unwrap_or(commit.time));
+        match since.filter(|&since| now.saturating_sub(since) >= kept_for).max() {
+            Some(since) if stopped_at.saturating_sub(since) < kept_for / 2 => {
+                recent.push(id.as_str())
+            }
+            Some(_) => idle.push(id.as_str()),
+            None => {}
+        }
+    }
+    let finding = |(ids, severity): (Vec<&str>, _)| {
+        let source = groups.coordinators.source_of(ids.first()?).or(groups
+            .coordinators
+            .present
+            .values()
+            .next())?;
+        let message = format!("committed offsets of {} would expire", words::named(&ids, "group"));
+        let detail = format!("{KEY} is {}, {}", words::duration(kept_for), origin(from));
+        Some(
+            Finding::new(Code::COMMITS_EXPIRE, &source.path, message)
+                .at_most(severity)
+                .with_detail(detail),
+        )
+    };
+    [(recent, Severity::Warning), (idle, Severity::Note)].into_iter().filter_map(finding).collect()
+}
