@@ -11,6 +11,9 @@ use crate::log_dir::LogDir;
 /// The fixtures that hold no damage.
 pub const HEALTHY: [&str; 4] = ["healthy", "kafka-4.4", "kafka-4.4-killed", "upgraded"];
 
+/// 2026-12-25 12:00 UTC, hours after the fixtures were written. A forecast for then finds nothing expired.
+pub const WRITTEN_AT: i64 = 1_798_200_000_000;
+
 /// A path inside `testdata/`.
 pub fn path(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)

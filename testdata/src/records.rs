@@ -90,6 +90,33 @@ impl Record {
         [keyless(&[&[1, 2, 0], &compact_text("t"), &TOPIC_ID, &[0]]), partition]
     }
 
+    /// The registration, in epoch 1, of a broker whose software knows `metadata.version` up to `level`.
+    pub fn broker(id: i32, level: i16, is_migrating: bool) -> Self {
+        keyless(&[
+            &[1, 0, 2],
+            &id.to_be_bytes(),
+            &[is_migrating.into()],
+            &[7; 16],
+            &1i64.to_be_bytes(),
+            // No endpoint, and one feature.
+            &[1, 2],
+            &compact_text("metadata.version"),
+            &1i16.to_be_bytes(),
+            &level.to_be_bytes(),
+            &[0; 5],
+        ])
+    }
+
+    /// The metadata record that fences a broker.
+    pub fn fence(id: i32, broker_epoch: i64) -> Self {
+        keyless(&[&[1, 7, 0], &id.to_be_bytes(), &broker_epoch.to_be_bytes(), &[0]])
+    }
+
+    /// The metadata record that sets the cluster's `metadata.version`.
+    pub fn metadata_version(level: i16) -> Self {
+        keyless(&[&[1, 12, 0], &compact_text("metadata.version"), &level.to_be_bytes(), &[0]])
+    }
+
     /// The metadata record that sets a topic's config.
     pub fn config(topic: &str, name: &str, value: &str) -> Self {
         keyless(&[&[1, 4, 0, 2], &[topic, name, value].map(compact_text).concat(), &[0]])

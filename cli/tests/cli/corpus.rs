@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use kfsck_testdata::shared::Shared;
 use serde_json::{Value, json};
 
-use crate::support::{Run, digest, kfsck, list, stated_digest};
+use crate::support::{Run, digest, forecast, kfsck, list, stated_digest};
 
 const RELEASES: [&str; 6] =
     ["kafka-0.9", "kafka-0.10", "kafka-1.1", "kafka-2.8", "upgraded", "clients"];
@@ -93,6 +93,7 @@ fn in_the_wild_only_what_git_lost_is_reported() {
             "meta-properties-malformed" | "partition-metadata-malformed" => {
                 path.starts_with("/znsio")
             }
+            "partition-stray" => path.starts_with("/Adsimka"),
             _ => false,
         };
         assert!(is_true, "{alarm}");
@@ -144,7 +145,7 @@ fn each_damage_case_is_found_in_its_file_with_its_offsets() {
             "{name} should be an error"
         );
         assert_eq!(run.summary()["start_blockers"] == 0, broker["start"] == "ok", "{name}");
-        assert_forecast(name, broker, &kfsck("forecast --format json", dir.root()));
+        assert_forecast(name, broker, &kfsck(&forecast("--format json"), dir.root()));
     }
 }
 
@@ -185,7 +186,7 @@ fn the_forecast_knows_which_clusters_start_and_what_rejoining_would_cost() {
     let Some(shared) = Shared::find("the forecast of the clusters") else { return };
     for name in CLUSTERS.map(|name| format!("clusters/{name}")) {
         let (dir, truth) = (shared.unpack(&name), shared.json(&format!("{name}.json")));
-        let run = kfsck("forecast --format json", dir.root());
+        let run = kfsck(&forecast("--format json"), dir.root());
         for forecast in run.of_type("forecast") {
             let is_broker = forecast["path"].as_str().unwrap().contains("broker-");
             let fails = is_broker && truth["restart"]["starts"] == false;
@@ -197,7 +198,13 @@ fn the_forecast_knows_which_clusters_start_and_what_rejoining_would_cost() {
             (keys.map(|key| range[key].clone()), committed)
         };
         let alarms = run.alarms();
-        let foreseen = alarms.iter().filter(|alarm| alarm["code"] != "start-aborts");
+        let foreseen = alarms.iter().filter(|alarm| alarm["code"] == "rejoin-truncates");
+        let is_meant = |alarm: &Value| alarm["code"] == "start-removes-deleted";
+        let is_a_risk = |alarm: &Value| name.ends_with("killed") && alarm["severity"] == "warning";
+        let is_known = |alarm: &Value| {
+            ["rejoin-truncates", "start-aborts"].map(Value::from).contains(&alarm["code"])
+        };
+        assert!(alarms.iter().all(|it| is_known(it) || is_meant(it) || is_a_risk(it)), "{name}");
         let truncated = list(&truth["divergence"]).iter().filter(|divergence| {
             divergence["kind"].as_str().is_some_and(|kind| kind.starts_with("un"))
         });

@@ -235,7 +235,13 @@ fn only_committed_records_are_saved_from_a_truncation() {
     let old = old.push(committed).push(Batch::marker(8, true));
     let dir = LogDir::cluster(&[old, shared.elect(1).fill(1)]);
 
-    let alarm = first_alarm(&dir, "forecast b1 b2");
+    let assignment =
+        Assignment { isr: vec![2], leader: Some(2), leader_epoch: 1, ..Assignment::in_sync(2) };
+    for node in ["b1", "b2"] {
+        dir.write_metadata(node, &Record::topic(&assignment), &[1, 2]);
+    }
+
+    let alarm = first_alarm(&dir, &format!("forecast b1 b2 --at {}", Log::time_at(0)));
     assert_eq!(alarm["step"], "save-records");
     assert_eq!(shell(&dir, &alarm["commands"][0]).status, 0);
     let saved = Run {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use kfsck::{Decompressor, Describe, Inventory, Scan};
-use kfsck_testdata::{Batch, Log, LogDir, damage, fixtures};
+use kfsck_testdata::{Assignment, Batch, Log, LogDir, Record, damage, fixtures};
 
 use crate::support::{assert_current, run};
 
@@ -23,6 +23,9 @@ fn replay(name: &str, scene: &LogDir) {
         } else if let Some(command) = line.strip_prefix("$ ").filter(|_| is_transcript) {
             let mut shell = Command::new("sh");
             shell.current_dir(scene.root()).env("PATH", &search_path).env_remove("CLICOLOR_FORCE");
+            // The scene must not age.
+            let at = format!("kfsck forecast --at {}", fixtures::WRITTEN_AT);
+            let command = command.replace("kfsck forecast", &at);
             let printed = run(shell.args(["-c", &format!("exec 2>&1; {command}")])).stdout;
             replayed += &format!("{line}\n{printed}");
             continue;
@@ -82,7 +85,15 @@ fn replicas_that_disagree() {
     let new_leader = LogDir::stopped(&common.elect(1).push(Batch::of_values(["new"; 25])));
     new_leader.write("meta.properties", "version=1\nnode.id=2\ncluster.id=kfsckTestClusterAAAAAA");
     let brokers = [("broker-1", old_leader.root()), ("broker-2", new_leader.root())];
-    replay("replicas-disagree", &scene(&brokers));
+    let scene = scene(&brokers);
+    let assignment =
+        Assignment { isr: vec![2], leader: Some(2), leader_epoch: 1, ..Assignment::in_sync(2) };
+    let keep = Record::config("t", "retention.ms", "-1");
+    let records = [&Record::topic(&assignment)[..], &[keep]].concat();
+    for (node, _) in brokers {
+        scene.write_metadata(node, &records, &[1, 2]);
+    }
+    replay("replicas-disagree", &scene);
 }
 
 #[test]

@@ -25,6 +25,11 @@ pub fn command() -> Command {
     command
 }
 
+/// `forecast`, for a start on the day that the fixtures were written.
+pub fn forecast(flags: &str) -> String {
+    format!("forecast --at {} {flags}", kfsck_testdata::fixtures::WRITTEN_AT)
+}
+
 /// Runs `kfsck` with the words of `line`, then `path`.
 pub fn kfsck(line: &str, path: impl AsRef<OsStr>) -> Run {
     run(command().args(line.split_whitespace()).arg(path))

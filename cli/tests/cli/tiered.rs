@@ -41,7 +41,8 @@ fn add_remote_log_metadata(dir: &LogDir) {
 #[test]
 fn remote_offsets_are_neither_missing_nor_deleted() {
     let dir = tiered();
-    for command in ["check", "forecast", "compare", "describe topics"] {
+    let forecast = format!("forecast --at {}", Log::time_at(0));
+    for command in ["check", &forecast, "compare", "describe topics"] {
         let run = kfsck_in(&dir, &format!("{command} b1 b2 --format json"));
         assert_eq!((run.status, run.alarms()), (0, vec![]), "{command}");
     }

@@ -192,6 +192,16 @@ fn a_bad_page_where_threads_divide_a_segment_is_one_finding() {
 }
 
 #[test]
+fn a_locked_lost_and_found_beside_the_log_dir_is_no_concern() {
+    let volume = LogDir::empty("volume");
+    volume.copy_in(LogDir::stopped(&log()).root(), "logs");
+    for (name, unreadable) in [("lost+found", 0), ("other", 1)] {
+        std::fs::create_dir(volume.path(name)).unwrap();
+        assert_eq!(inventory(&volume, name, Fault::Denied).unreadable().len(), unreadable);
+    }
+}
+
+#[test]
 fn any_file_that_fails_is_unreadable_and_nothing_is_concluded_from_it() {
     let dir = LogDir::stopped(&log());
     let mut tried = 0;
@@ -201,7 +211,8 @@ fn any_file_that_fails_is_unreadable_and_nothing_is_concluded_from_it() {
             let path = format!("{folder}{}", name.display());
             let faults = match entry.path().is_dir() {
                 true => vec![Fault::Denied],
-                false if len == 0 => continue,
+                // Only its presence counts.
+                false if len == 0 || path == ".kafka_cleanshutdown" => continue,
                 // A broker replaces these whole, so a shorter one is only a newer one.
                 false if path.ends_with("checkpoint") => {
                     vec![Fault::Denied, Fault::BadBytes(0..len)]

@@ -156,6 +156,7 @@ fn unseen(file: &str, original: &[u8], changed: &[u8], change: Change) -> Option
     let holds_at = |name: &str| text.find(name).is_some_and(|at| byte >= at + name.len());
     let is_cut = matches!(change, Change::Cut { .. });
     match kind {
+        "kafka_cleanshutdown" => Some("the same meaning"),
         "index" if is_cut && byte % 8 == 0 => Some("fewer entries"),
         "timeindex" | "checkpoint" if is_cut && byte <= 2 => Some("fewer entries"),
         "index" if byte % 8 == 3 => Some("an entry that still serves"),

@@ -1,13 +1,37 @@
 //! The model of a start, a step at a time. `testdata/kafka/forecast_trials.py` holds it against a broker.
 
 use std::ops::ControlFlow;
+use std::path::Path;
 
 use kfsck::{Forecast, ForecastOutput, Inventory};
-use kfsck_testdata::{Batch, Log, LogDir, fixtures};
+use kfsck_testdata::{Assignment, Batch, Log, LogDir, Record, fixtures};
 
 use crate::support::{alarms_in, assert_alarms, edit_batch, frame, threads};
 
 const METADATA: &str = "__cluster_metadata-0/0.log";
+
+/// Gives a lone broker the metadata that has `t-0` on it.
+fn known(dir: LogDir) -> LogDir {
+    dir.write_metadata(".", &Record::topic(&Assignment::in_sync(1)), &[1]);
+    dir
+}
+
+fn stopped(log: &Log) -> LogDir {
+    known(LogDir::stopped(log))
+}
+
+fn killed(log: &Log) -> LogDir {
+    known(LogDir::killed(log))
+}
+
+/// Brokers 1, 2 and so on, each with one of `logs`.
+fn cluster(logs: &[Log], assignment: &Assignment) -> LogDir {
+    let dir = LogDir::cluster(logs);
+    for node in &assignment.replicas {
+        dir.write_metadata(&format!("b{node}"), &Record::topic(assignment), &assignment.replicas);
+    }
+    dir
+}
 
 /// For each log dir the start, then each partition's losses. Then the alarms and the changes.
 struct Told {
@@ -19,10 +43,11 @@ struct Told {
 fn told(forecast: Forecast, dir: &LogDir) -> Told {
     let (mut outcomes, mut findings, mut changes) = (Vec::new(), Vec::new(), Vec::new());
     let inventory = Inventory::open([dir.root()]).unwrap();
-    let _ = forecast.resources(threads(1)).run(&inventory, |output| {
+    let is_of_the_metadata = |path: &Path| path.starts_with(dir.path("__cluster_metadata-0"));
+    let _ = forecast.at(Log::time_at(600)).resources(threads(1)).run(&inventory, |output| {
         match output {
             ForecastOutput::Finding(finding) => findings.push(finding),
-            ForecastOutput::Change(change) => {
+            ForecastOutput::Change(change) if !is_of_the_metadata(change.path()) => {
                 let name = change.path().file_name().unwrap().to_str().unwrap();
                 let short = name.get(17..).filter(|_| name.starts_with("000")).unwrap_or(name);
                 changes.push(format!("{} {short}", change.action()));
@@ -59,7 +84,7 @@ fn after_crash(dir: &LogDir) -> String {
 
 /// The sample log, with a change to one batch of its middle segment. Every fourth is indexed.
 fn with_batch(number: usize, change: impl FnOnce(&mut [u8])) -> LogDir {
-    let dir = LogDir::stopped(&Log::sample());
+    let dir = stopped(&Log::sample());
     edit_batch(&dir, "t-0/200.log", number, change);
     dir
 }
@@ -127,7 +152,7 @@ fn recovery_passes_a_higher_magic_and_not_a_lower_one() {
 
 #[test]
 fn a_torn_write_is_cut_off_with_no_offset_lost() {
-    let dir = LogDir::killed(&Log::sample());
+    let dir = killed(&Log::sample());
     dir.edit("t-0/400.log", |log| log.extend(&Batch::sample(10).at(600).encode()[..300]));
     let told = told(Forecast::new(), &dir);
     assert_eq!((told.outcome.as_str(), told.alarms), ("ok", vec![]));
@@ -137,18 +162,18 @@ fn a_torn_write_is_cut_off_with_no_offset_lost() {
 #[test]
 fn after_a_clean_stop_only_the_headers_behind_the_last_index_entry_count() {
     for (batch, expected) in [(15, "ok"), (17, "abort")] {
-        let dir = LogDir::stopped(&Log::sample());
+        let dir = stopped(&Log::sample());
         edit_batch(&dir, "t-0/400.log", batch, |batch| batch[8..12].fill(0));
         assert_eq!(outcome(&dir), expected);
     }
-    let dir = LogDir::stopped(&Log::sample());
+    let dir = stopped(&Log::sample());
     dir.edit("t-0/400.index", |index| *index.iter_mut().nth_back(2).unwrap() = 9);
     assert_eq!(outcome(&dir), "ok; t loses [] with 0 and ends at 400");
 }
 
 #[test]
 fn a_wrong_last_offset_is_seen_behind_a_damaged_batch() {
-    let dir = LogDir::stopped(&Log::sample());
+    let dir = stopped(&Log::sample());
     edit_batch(&dir, "t-0/400.log", 18, |batch| batch[100] ^= 1);
     edit_batch(&dir, "t-0/400.log", 19, |batch| batch[7] ^= 0x80);
     assert_eq!(outcome(&dir), "ok; t loses [] with 0 and ends at 728");
@@ -157,7 +182,7 @@ fn a_wrong_last_offset_is_seen_behind_a_damaged_batch() {
 
 #[test]
 fn a_stale_snapshot_does_not_move_the_batches_behind_damage() {
-    let dir = LogDir::killed(&Log::sample());
+    let dir = killed(&Log::sample());
     edit_batch(&dir, "t-0/400.log", 2, |batch| batch.fill(0xaa));
     dir.copy_in(&dir.path("t-0/400.snapshot"), "t-0/590.snapshot");
     assert_eq!(outcome(&dir), "ok; t loses [420..=599] with 170 and ends at 420");
@@ -165,7 +190,7 @@ fn a_stale_snapshot_does_not_move_the_batches_behind_damage() {
 
 #[test]
 fn a_gap_before_the_last_batch_is_a_flipped_bit_only_if_nothing_is_compacted() {
-    let dir = LogDir::killed(&Log::default().fill(3).skip(64).fill(1));
+    let dir = killed(&Log::default().fill(3).skip(64).fill(1));
     assert_eq!(told(Forecast::new(), &dir).alarms[0], "error start-misreads-end");
     dir.checkpoint("cleaner", 0);
     assert_eq!(told(Forecast::new(), &dir).alarms, [""; 0]);
@@ -184,7 +209,7 @@ fn a_replay_for_want_of_a_snapshot_meets_damage_that_nothing_else_reads() {
 
 #[test]
 fn a_swap_file_replaces_whatever_is_named_within_it() {
-    let dir = LogDir::stopped(&Log::sample());
+    let dir = stopped(&Log::sample());
     dir.write("t-0/200.log.swap", &dir.read("t-0/200.log")[..frame(&dir, "t-0/200.log", 5).start]);
     assert_eq!(outcome(&dir), "ok; t loses [250..=399] with 150 and ends at 600");
     dir.write("t-0/0.log.cleaned", "");
@@ -196,7 +221,7 @@ fn a_swap_file_replaces_whatever_is_named_within_it() {
 
 #[test]
 fn a_log_start_takes_the_segments_below_it_or_all_of_them() {
-    let dir = LogDir::stopped(&Log::sample());
+    let dir = stopped(&Log::sample());
     dir.checkpoint("log-start", 450);
     let meant = told(Forecast::new(), &dir);
     assert_eq!(
@@ -221,7 +246,7 @@ fn the_kind_of_exception_decides_between_abort_and_offline() {
         ("replication-offset-checkpoint", "0\n1\nt 0 x\n".into(), "ok"),
     ];
     for (file, content, expected) in cases {
-        let dir = LogDir::stopped(&Log::sample());
+        let dir = stopped(&Log::sample());
         dir.write(file, &content);
         let told = told(Forecast::new(), &dir);
         assert_eq!((told.outcome.as_str(), told.alarms.len()), (expected, 1), "{content:?}");
@@ -239,7 +264,7 @@ fn an_open_transaction_turns_a_failed_log_dir_into_an_abort() {
 
 #[test]
 fn all_blockers_are_listed_in_one_run() {
-    let dir = LogDir::stopped(&Log::sample());
+    let dir = stopped(&Log::sample());
     dir.write("lost+found/file", "");
     dir.write("t-0/leader-epoch-checkpoint", [0; 9]);
     dir.write("t-0/._x.log", "");
@@ -302,6 +327,10 @@ fn a_snapshot_that_lost_only_its_footer_is_loaded() {
     }
 }
 
+fn led_by_the_first(brokers: i32, leader_epoch: i32) -> Assignment {
+    Assignment { isr: vec![1], leader_epoch, ..Assignment::in_sync(brokers) }
+}
+
 #[test]
 fn a_follower_truncates_to_where_its_history_leaves_the_leaders() {
     let shared = Log::default().elect(1).fill(5);
@@ -309,7 +338,7 @@ fn a_follower_truncates_to_where_its_history_leaves_the_leaders() {
     let behind = shared.clone();
     let deposed = shared.clone().fill(3);
     let twice_deposed = shared.elect(2).fill(1).elect(4).fill(9);
-    let dir = LogDir::cluster(&[leader, behind, deposed, twice_deposed]);
+    let dir = cluster(&[leader, behind, deposed, twice_deposed], &led_by_the_first(4, 5));
     let alarms = told(Forecast::new(), &dir).alarms;
     assert_eq!(alarms, ["error rejoin-truncates 60-79", "error rejoin-truncates 50-149"]);
 
@@ -319,7 +348,7 @@ fn a_follower_truncates_to_where_its_history_leaves_the_leaders() {
 
 #[test]
 fn a_follower_behind_the_leaders_retention_has_not_diverged() {
-    let dir =
-        LogDir::cluster(&[Log::starting_at(500).elect(4).fill(3), Log::default().elect(1).fill(3)]);
+    let logs = [Log::starting_at(500).elect(4).fill(3), Log::default().elect(1).fill(3)];
+    let dir = cluster(&logs, &led_by_the_first(2, 4));
     assert_eq!(told(Forecast::new(), &dir).alarms, [""; 0]);
 }

@@ -11,14 +11,17 @@ use serde_json::Value;
 
 fn forecast(dir: &LogDir) -> (Vec<LogDirForecast>, Vec<Finding>) {
     let (mut dirs, mut findings) = (Vec::new(), Vec::new());
-    let _ = Forecast::new().run(&Inventory::open([dir.root()]).unwrap(), |output| {
-        match output {
-            ForecastOutput::LogDir(dir) => dirs.push(dir),
-            ForecastOutput::Finding(finding) => findings.push(finding),
-            _ => {}
-        }
-        ControlFlow::Continue(())
-    });
+    let _ = Forecast::new().at(fixtures::WRITTEN_AT).run(
+        &Inventory::open([dir.root()]).unwrap(),
+        |output| {
+            match output {
+                ForecastOutput::LogDir(dir) => dirs.push(dir),
+                ForecastOutput::Finding(finding) => findings.push(finding),
+                _ => {}
+            }
+            ControlFlow::Continue(())
+        },
+    );
     (dirs, findings)
 }
 

@@ -65,7 +65,7 @@ class Cluster:
 
     def format(self) -> None:
         for node in NODES:
-            self.ask("format", config=str(self._configure(node)), cluster=_CLUSTER_ID)
+            self.ask("format", config=str(self.configure(node)), cluster=_CLUSTER_ID)
 
     def start(self, *nodes: int) -> None:
         """Starts those that are stopped, all at once, and waits until they serve."""
@@ -149,7 +149,7 @@ class Cluster:
         alive = {node for node in state.replicas if node in self.running}
         return not alive or (state.leader in alive and set(state.isr) == alive)
 
-    def _configure(self, node: int) -> Path:
+    def configure(self, node: int) -> Path:
         settings = node_settings(node, self.log_dir(node), self.ports)
         if self.tiered:
             settings |= tiered_settings(self.client.release, self.folder)
@@ -162,7 +162,7 @@ class Cluster:
             *release.java("info"),
             "-Dorg.slf4j.simpleLogger.showDateTime=true",
             "-Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS",
-            *("-cp", release.classpath(), "kafka.Kafka", str(self._configure(node))),
+            *("-cp", release.classpath(), "kafka.Kafka", str(self.configure(node))),
         ]
         boots = len(list(self.folder.glob(f"node-{node}.boot-*.txt")))
         output = self.folder / f"node-{node}.boot-{boots + 1}.txt"

@@ -1,17 +1,17 @@
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.lang.reflect.Field;
+import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
+import java.util.Properties;
 import java.util.StringJoiner;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import kafka.server.BrokerServer;
-import kafka.server.KafkaConfig;
-import kafka.server.KafkaRaftServer;
-import org.apache.kafka.common.utils.Time;
+import kafka.server.Server;
 import org.apache.kafka.common.utils.Utils;
-import org.apache.kafka.common.utils.internals.Exit;
-import org.apache.kafka.storage.internals.log.UnifiedLog;
 
 /**
  * Starts and stops one node after another, all in this JVM.
@@ -19,22 +19,23 @@ import org.apache.kafka.storage.internals.log.UnifiedLog;
  * <p>Each line of standard input names a properties file. The answer is a line of tab-separated
  * fields: ok, abort, offline or hang, then the cause or each log's end. After a failed start the
  * process may end, since threads of that node can be left behind.
+ *
+ * <p>Kafka's inner classes move between releases, so they are reached by name.
  */
 public class BootBrokers {
-    /** Long enough for the first passes of retention and of the cleaner. */
-    private static final long SETTLE_MS = 700;
+    /** Long enough for the cleaner's first pass, and for deleted files to go. */
+    private static final long SETTLE_MS = 350;
     private static final long PATIENCE_SECONDS = 40;
     private static final long PATIENCE_AFTER_FAILURE_SECONDS = 4;
 
     private static volatile CompletableFuture<String> outcome;
-    private static volatile KafkaRaftServer server;
+    private static volatile Server server;
 
     public static void main(String[] arguments) throws Exception {
-        Exit.setHaltProcedure(BootBrokers::halted);
-        Exit.setExitProcedure(BootBrokers::halted);
+        catchExits();
         var input = new BufferedReader(new InputStreamReader(System.in));
         for (String file; (file = input.readLine()) != null; ) {
-            String answer = boot(KafkaConfig.fromProps(Utils.loadProps(file), false));
+            String answer = boot(Utils.loadProps(file));
             boolean hasStopped = stop(answer.startsWith("ok") ? PATIENCE_SECONDS : PATIENCE_AFTER_FAILURE_SECONDS);
             System.out.println((hasStopped ? "ready\t" : "last\t") + answer.replace('\n', ' '));
             if (!hasStopped) {
@@ -44,15 +45,27 @@ public class BootBrokers {
         Runtime.getRuntime().halt(0);
     }
 
-    private static String boot(KafkaConfig config) {
+    private static void catchExits() throws ReflectiveOperationException {
+        String utils = "org.apache.kafka.common.utils.";
+        boolean hasMoved = Utils.class.getResource("internals/Exit.class") != null;
+        Class<?> exit = Class.forName(utils + (hasMoved ? "internals.Exit" : "Exit"));
+        Class<?> type = Class.forName(exit.getName() + "$Procedure");
+        Object procedure = Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type}, (a, b, c) -> halted());
+        exit.getMethod("setHaltProcedure", type).invoke(null, procedure);
+        exit.getMethod("setExitProcedure", type).invoke(null, procedure);
+    }
+
+    private static String boot(Properties settings) {
         var own = outcome = new CompletableFuture<>();
         server = null;
         new Thread(() -> {
             try {
-                server = new KafkaRaftServer(config, Time.SYSTEM);
+                Method build = kafka.Kafka$.class.getDeclaredMethod("buildServer", Properties.class);
+                build.setAccessible(true);
+                server = (Server) build.invoke(kafka.Kafka$.MODULE$, settings);
                 server.startup();
-                Thread.sleep(SETTLE_MS);
-                own.complete("ok\t" + logEnds());
+                Object broker = settings.containsKey("process.roles") ? call(field(server, "broker"), "get") : server;
+                own.complete("ok\t" + settle(broker));
             } catch (Throwable failure) {
                 own.complete("abort\t" + rootOf(failure));
             }
@@ -60,28 +73,69 @@ public class BootBrokers {
         return own.completeOnTimeout("hang\t", PATIENCE_SECONDS, TimeUnit.SECONDS).join();
     }
 
-    private static void halted(int status, String message) {
+    private static Object halted() {
         StackTraceElement[] stack = Thread.currentThread().getStackTrace();
         boolean isOffline = Arrays.stream(stack).anyMatch(frame -> frame.getMethodName().equals("handleLogDirFailure"));
         outcome.complete((isOffline ? "offline\t" : "abort\t") + "halted by " + Thread.currentThread().getName());
         throw new IllegalStateException("the node would have halted");
     }
 
-    /** Coordinators can append at once, so the start of the new leader epoch is given too. */
-    private static String logEnds() throws ReflectiveOperationException {
-        Field field = KafkaRaftServer.class.getDeclaredField("broker");
-        field.setAccessible(true);
-        var broker = (BrokerServer) ((scala.Option<?>) field.get(server)).get();
+    /** Runs the first pass of retention, for which a broker would wait 30 seconds, and lists the logs' ends. */
+    private static String settle(Object broker) throws Exception {
+        Object manager = call(broker, "logManager");
+        Thread.sleep(SETTLE_MS);
+        for (int round = 0; round < 50 && !leadsAll(manager); round++) {
+            Thread.sleep(100);
+        }
+        try {
+            call(manager, "cleanupLogs");
+        } catch (ReflectiveOperationException failure) {
+            // The scheduler only logs a pass that fails.
+            failure.printStackTrace();
+        }
+        Thread.sleep(SETTLE_MS);
         var ends = new StringJoiner("\t");
-        for (UnifiedLog log : broker.logManager().allLogs()) {
-            long epochStart = log.leaderEpochCache().latestEntry().map(entry -> entry.startOffset()).orElse(-1L);
-            ends.add(log.dir().getName() + " " + log.logEndOffset() + " " + epochStart);
+        for (Object log : logsOf(manager)) {
+            ends.add(call(call(log, "dir"), "getName") + " " + call(log, "logEndOffset"));
         }
         return ends.toString();
     }
 
+    private static boolean leadsAll(Object manager) throws ReflectiveOperationException {
+        for (Object log : logsOf(manager)) {
+            if (!call(log, "highWatermark").equals(call(log, "logEndOffset"))) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private static List<Object> logsOf(Object manager) throws ReflectiveOperationException {
+        Object all = call(manager, "allLogs");
+        var logs = new ArrayList<>();
+        if (all instanceof scala.collection.Iterable<?> some) {
+            some.foreach(logs::add);
+        } else {
+            ((Iterable<?>) all).forEach(logs::add);
+        }
+        return logs;
+    }
+
+    private static Object call(Object target, String name) throws ReflectiveOperationException {
+        boolean isPublic = Arrays.stream(target.getClass().getMethods()).anyMatch(it -> it.getName().equals(name));
+        Method method = isPublic ? target.getClass().getMethod(name) : target.getClass().getDeclaredMethod(name);
+        method.setAccessible(true);
+        return method.invoke(target);
+    }
+
+    private static Object field(Object target, String name) throws ReflectiveOperationException {
+        Field field = target.getClass().getDeclaredField(name);
+        field.setAccessible(true);
+        return field.get(target);
+    }
+
     private static boolean stop(long seconds) {
-        KafkaRaftServer stopping = server;
+        Server stopping = server;
         if (stopping == null) {
             return true;
         }

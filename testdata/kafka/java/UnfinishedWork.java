@@ -1,5 +1,6 @@
 import java.util.HashMap;
 import java.util.Map;
+import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.serialization.StringSerializer;
@@ -14,8 +15,10 @@ public class UnfinishedWork {
     String address = args[0];
 
     // A clean stop trims the active segment, so only a fresh roll has a zero tail.
-    try (var sensor = producer(address, Map.of())) {
-      for (int i = 0; i < 100; i++) {
+    try (var admin = Admin.create(Map.of("bootstrap.servers", address));
+        var sensor = producer(address, Map.of())) {
+      boolean hasTheTopic = admin.listTopics().names().get().contains("preallocated");
+      for (int i = 0; hasTheTopic && i < 100; i++) {
         sensor.send(new ProducerRecord<>("preallocated", "sensor-0", "late reading " + i)).get();
       }
     }

@@ -2,32 +2,14 @@
 
 import re
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from fixtures.broker import COMMON_SETTINGS, FIFTY_YEARS_IN_MINUTES
-from kafka_release import LOOPBACK, KafkaError, free_ports
+from kafka_release import KafkaError
 
 # Every node leaves some memory behind.
 _BOOTS_FOR_A_JVM = 30
-
-_SETTINGS = COMMON_SETTINGS | {
-    "node.id": "1",
-    "process.roles": "broker,controller",
-    "controller.listener.names": "CONTROLLER",
-    "metadata.max.retention.ms": "-1",
-    # The forecast assumes Kafka's default, since it cannot see a properties file.
-    "log.index.size.max.bytes": str(10 << 20),
-    # The cleaner reads its checkpoint, and finds nothing old enough to compact.
-    "log.cleaner.min.compaction.lag.ms": str(FIFTY_YEARS_IN_MINUTES * 60_000),
-    "broker.heartbeat.interval.ms": "100",
-    "broker.session.timeout.ms": "1500",
-    "controller.quorum.election.timeout.ms": "100",
-    "num.network.threads": "1",
-    "num.io.threads": "1",
-    "background.threads": "2",
-    "group.coordinator.threads": "1",
-}
 
 
 @dataclass(frozen=True)
@@ -43,17 +25,19 @@ class Boot:
 class Booter:
     """Keeps one JVM for as long as its nodes stop when they are told to."""
 
-    def __init__(self, command: list[str], scratch: Path) -> None:
+    def __init__(self, command: list[str], scratch: Path, session: float) -> None:
+        """`session` is how long ZooKeeper remembers a node that was killed."""
+        self._session = session
         self._command = command
         self._scratch = scratch
         self._process: subprocess.Popen[str] | None = None
         self._boots = 0
 
-    def boot(self, log_dir: Path) -> Boot:
+    def boot(self, config: Path, log_dir: Path) -> Boot:
         (self._scratch / "kafka.txt").write_bytes(b"")
         process = self._process = self._process or self._launch()
         assert process.stdin and process.stdout
-        print(self._configure(log_dir), file=process.stdin, flush=True)
+        print(config, file=process.stdin, flush=True)
         line = process.stdout.readline()
         if not line:
             raise KafkaError(f"the JVM ended: see {self._scratch / 'kafka.txt'}")
@@ -62,12 +46,14 @@ class Booter:
         # After a failed log dir the cleaner's thread lives on.
         if state != "ready" or start == "offline" or self._boots >= _BOOTS_FOR_A_JVM:
             self.close()
+            time.sleep(0 if state == "ready" else self._session)
         if start != "ok":
             log = (self._scratch / "kafka.txt").read_text(errors="replace")
             fault = re.search(r"fatal fault: .*\n(.*)", log)
             return Boot(start, fault[1] if fault else " ".join(rest), {})
         rows = (row.split() for row in rest if row)
-        return Boot(start, "", {name: [*map(int, ends)] for name, *ends in rows})
+        ends = {name: [int(end), *_epoch_start(log_dir / name)] for name, end in rows}
+        return Boot(start, "", ends)
 
     def close(self) -> None:
         if self._process:
@@ -82,14 +68,9 @@ class Booter:
                 self._command, stdin=pipe, stdout=pipe, stderr=errors, text=True
             )
 
-    def _configure(self, log_dir: Path) -> Path:
-        address, controller = (f"{LOOPBACK}:{port}" for port in free_ports(2))
-        settings = _SETTINGS | {
-            "log.dirs": str(log_dir),
-            "listeners": f"PLAINTEXT://{address},CONTROLLER://{controller}",
-            "advertised.listeners": f"PLAINTEXT://{address}",
-            "controller.quorum.voters": f"1@{controller}",
-        }
-        file = self._scratch / "server.properties"
-        file.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
-        return file
+
+def _epoch_start(partition: Path) -> list[int]:
+    """Coordinators can append at once, so this tells where their logs ended."""
+    file = partition / "leader-epoch-checkpoint"
+    rows = file.read_text().splitlines()[2:] if file.exists() else []
+    return [int(row.split()[1]) for row in rows[-1:]]

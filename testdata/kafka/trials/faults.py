@@ -206,7 +206,8 @@ def inflict(log_dir: Path, count: int, dice: Random) -> list[str]:
     partition = None
     # A config can be appended only to a metadata log that is still whole.
     untouched = log_dir / METADATA_LOG / ".untouched"
-    untouched.touch()
+    if untouched.parent.exists():
+        untouched.touch()
     while len(done) < count:
         if not done or partition is None or dice.random() < 0.15:
             partitions = sorted(path for path in log_dir.glob("*-[0-9]"))

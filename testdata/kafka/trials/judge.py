@@ -33,14 +33,25 @@ def mismatches(lines: list[Line], boot: Boot, log_dir: Stages) -> Iterator[str]:
     changes = {Path(line["path"]): line for line in lines if line["type"] == "change"}
     for damaged in sorted(log_dir.damaged.glob("*-[0-9]")):
         name, entry = damaged.name, listed.get(damaged.name, {})
-        stray = next(log_dir.started.glob(f"{name}.*-stray"), None)
+        stray = set_aside(log_dir.started, name)
         stages = Stages(log_dir.sound / name, damaged, stray or log_dir.started / name)
         if entry.get("stray", False) != bool(stray):
             yield f"{name}: really {'stray' if stray else 'not stray'}"
+        elif stray and entry.get("deleted", False) != stray.name.endswith("-delete"):
+            yield f"{name}: really renamed to {stray.name}"
+        if stray and stray.name.endswith("-delete"):
+            doomed = Stages(stages.sound, damaged, log_dir.started / "nowhere")
+            yield from (f"{name}: {miss}" for miss in _offsets(entry, None, doomed))
+            continue
         ends = None if stray or name == METADATA_LOG else boot.ends[name]
         found = [*_offsets(entry, ends, stages), *_files(changes, stages)]
         found += _side_files(changes, stages)
         yield from (f"{name}: {mismatch}" for mismatch in found)
+
+
+def set_aside(log_dir: Path, partition: str) -> Path | None:
+    """A `-delete` directory outlives the trial, since the first deletion is 30 s away."""
+    return next(log_dir.glob(f"{partition}.*-*"), None)
 
 
 def losses(stages: Stages) -> tuple[list[Batch], list[Batch]]:

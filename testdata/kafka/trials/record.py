@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from trials.booter import Boot
-from trials.judge import Stages, losses
+from trials.judge import Stages, losses, set_aside
 
 
 def record(original: Path, stages: Stages, boot: Boot) -> dict[str, Any]:
@@ -15,7 +15,7 @@ def record(original: Path, stages: Stages, boot: Boot) -> dict[str, Any]:
     partitions = sorted(stages.damaged.glob("*-[0-9]")) if boot.start == "ok" else []
     for damaged in partitions:
         name = damaged.name
-        stray = next(stages.started.glob(f"{name}.*-stray"), None)
+        stray = set_aside(stages.started, name)
         if stray:
             trial.setdefault("stray", []).append(name)
         started = stray or stages.started / name

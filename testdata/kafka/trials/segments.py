@@ -23,6 +23,10 @@ class Batch:
         return range(base, base + fields[6] + 1)
 
     @property
+    def time(self) -> int:
+        return int(_HEADER.unpack_from(self.data)[8])
+
+    @property
     def data_records(self) -> int:
         fields = _HEADER.unpack_from(self.data)
         return 0 if fields[5] & _CONTROL_BIT else int(fields[12])

@@ -37,8 +37,11 @@ pub fn log_dir(dir: &LogDirForecast, painter: Painter) -> String {
         (dir.scanned_bytes() > 0).then(|| format!("verifies {}", units::size(dir.scanned_bytes()))),
     ];
     let effects: Vec<_> = effects.into_iter().flatten().collect();
-    let effects =
-        if effects.is_empty() { String::new() } else { format!("; it {}", effects.join(", ")) };
+    let effects = match dir.start() {
+        _ if effects.is_empty() => String::new(),
+        Start::Abort | Start::Offline => format!("; one that gets through {}", effects.join(", ")),
+        _ => format!("; it {}", effects.join(", ")),
+    };
     let source = match dir.release_source() {
         ReleaseSource::Registered => ", which last ran",
         ReleaseSource::Assumed => ", assumed: see --kafka",

@@ -26,8 +26,8 @@ Exit status:
 
 #[derive(Debug, Args)]
 #[command(
-    mut_arg("paths", |paths| paths.num_args(1).action(clap::ArgAction::Set).help(
-        "A log dir, a partition directory or a segment"
+    mut_arg("paths", |paths| settings::paths_or_config(paths).num_args(1).action(clap::ArgAction::Set).help(
+        "A log dir, a partition directory or a segment [default: the log dir of --config]"
     )),
     mut_arg("mmap", |flag| flag.hide(true)),
     mut_arg("shard", |flag| flag.hide(true)),
@@ -70,7 +70,12 @@ pub fn run(args: &SalvageArgs) -> Result<Status, Failure> {
     if args.input.mmap || args.input.shard.is_some() {
         return Err(Failure::Refused("salvage takes neither --mmap nor --shard".into()));
     }
-    let (source, _) = settings::configured(&args.input, &args.config)?;
+    let (source, input) = settings::configured(&args.input, &args.config)?;
+    if input.paths.len() > 1 {
+        let paths = Vec::from_iter(input.paths.iter().map(|path| path.display().to_string()));
+        let paths = paths.join(", ");
+        return Err(Failure::Refused(format!("salvage takes one log dir: name one of {paths}")));
+    }
     let copies = (!args.from.is_empty()).then(|| settings::reading(&args.input).open(&args.from));
     let copies = copies.transpose()?;
     member::register_archives(copies.iter().flat_map(|copies| copies.archives()));
@@ -90,7 +95,7 @@ pub fn run(args: &SalvageArgs) -> Result<Status, Failure> {
             Some(output) => salvage.plan(&source, copies.as_ref(), output)?,
             None => salvage.preview(&source, copies.as_ref())?,
         };
-        report_plan(&plan, args, reporter);
+        report_plan(&plan, args, &input, reporter);
         let _ = reporter.flush();
         let written = match args.dry_run {
             true => plan.can_be_written().map(|()| None),
@@ -119,7 +124,7 @@ pub fn run(args: &SalvageArgs) -> Result<Status, Failure> {
     Err(failure.into())
 }
 
-fn report_plan(plan: &SalvagePlan, args: &SalvageArgs, reporter: &mut Reporter) {
+fn report_plan(plan: &SalvagePlan, args: &SalvageArgs, input: &Input, reporter: &mut Reporter) {
     if !reporter.is_json() {
         return reporter.text(text::plan(
             &Vec::from_iter(plan.items()),
@@ -134,7 +139,7 @@ fn report_plan(plan: &SalvagePlan, args: &SalvageArgs, reporter: &mut Reporter) 
         accept_loss: args.accept_loss,
         fix_bits: args.fix_bits,
     };
-    reporter.line(&RunLine::new("salvage", &args.input, settings));
+    reporter.line(&RunLine::new("salvage", input, settings));
     plan.items().for_each(|item| reporter.line(&ItemLine::of(item)));
 }
 

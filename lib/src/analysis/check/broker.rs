@@ -36,7 +36,7 @@ pub(super) fn check(
         let name = obstacle.path.file_name().and_then(|name| PartitionName::parse(name.to_str()?));
         findings.extend(code.map(|code| obstacle.finding_as(code).in_named(name.as_ref())));
     }
-    findings.extend(mostly_strays(disk));
+    findings.extend(mostly_strays(node).filter(|it| it.path() == root.dir.path()));
     // Another node's metadata can assign what this one has not heard of. A cut archive lacks anything.
     let can_tell = !root.is_running && inventory.unreadable().is_empty();
     if let Some(metadata) = Knowledge::of(node).own.filter(|_| can_tell) {
@@ -46,17 +46,21 @@ pub(super) fn check(
 }
 
 /// A start on lost or foreign metadata sets every partition aside, and looks healthy afterwards.
-fn mostly_strays(disk: &Disk<'_>) -> Option<Finding> {
-    let strays = disk.dir.all_partitions.iter().filter(|it| it.state() == PartitionState::Stray);
-    let (strays, live) =
-        (strays.count(), disk.live().filter(|(name, _)| !name.topic.starts_with("__")).count());
-    if strays == 0 || strays < live {
+fn mostly_strays(node: &Node<'_, '_>) -> Option<Finding> {
+    let strays_in = |disk: &&Disk<'_>| {
+        disk.dir.all_partitions.iter().filter(|it| it.state() == PartitionState::Stray).count()
+    };
+    let disk = node.disks.iter().max_by_key(strays_in)?;
+    let strays: usize = node.disks.iter().map(|disk| strays_in(&disk)).sum();
+    let live = node.disks.iter().flat_map(Disk::live);
+    let live = live.filter(|(name, _)| !name.topic.starts_with("__")).count();
+    if strays <= live {
         return None;
     }
-    let (strays, live) =
-        (words::count(strays as u64, "partition"), words::count(live as u64, "partition"));
+    let strays = words::count(strays as u64, "partition");
+    let left = if live == 0 { "none".into() } else { format!("only {live}") };
     let message =
-        format!("a start has set {strays} aside as stray, and left {live} of users' topics");
+        format!("a start has set {strays} aside as stray: users' topics have {left} left");
     let finding =
         Finding::new(Code::PARTITION_STRAY, disk.dir.path(), message).at_most(Severity::Warning);
     Some(finding.with_advice(

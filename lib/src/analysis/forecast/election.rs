@@ -19,6 +19,8 @@ pub(super) struct Election<'e> {
 #[derive(Debug, PartialEq, Eq)]
 enum Chance {
     Alone,
+    /// The only one in sync, where an unclean election can pass it over.
+    First,
     InSync(Vec<i32>),
     Eligible(Vec<i32>),
     Unclean,
@@ -41,6 +43,7 @@ impl Election<'_> {
         candidates.dedup();
         let rivals = Vec::from_iter(candidates.iter().copied().filter(|&other| other != broker));
         match candidates.contains(&broker) {
+            true if rivals.is_empty() && self.is_unclean_allowed => Some(Chance::First),
             true if rivals.is_empty() => Some(Chance::Alone),
             true if is_clean(&broker) && elr.contains(&broker) => Some(Chance::Eligible(rivals)),
             true => Some(Chance::InSync(rivals)),
@@ -142,6 +145,9 @@ fn when(broker: i32, chance: &Chance) -> String {
         Chance::Alone => {
             format!("broker {broker} alone may lead, so it does under any order of starts")
         }
+        Chance::First => format!(
+            "broker {broker} alone is in sync, so it leads unless an unclean election comes first"
+        ),
         Chance::InSync(rivals) => format!(
             "broker {broker} is as in sync as {} to the controller, which keeps whichever it fences \
              last, so no order of starts rules that out",

@@ -84,13 +84,16 @@ fn how_to_keep(name: &str, origin: SettingOrigin, topic: &str, software: &Softwa
 }
 
 /// The records in a `-delete` directory, or in the `.deleted` segments before a log's start.
-pub(super) fn deleted_records(model: &LogModel<'_>, load: &Load<'_>) -> Option<Finding> {
+/// It is routine while most of the partition lives on, here or where it was moved.
+pub(super) fn deleted_records(
+    context: &Context<'_>,
+    model: &LogModel<'_>,
+    load: &Load<'_>,
+) -> Option<Finding> {
     let facts = model.facts;
     let is_gone = facts.partition.state() == PartitionState::Delete;
-    let (mut records, mut offsets) = (0, None::<Offsets>);
-    if is_gone {
-        records = load.parts.iter().map(|part| part.records).sum();
-    }
+    let live: u64 = load.parts.iter().map(|part| part.records).sum();
+    let (mut records, mut offsets) = (if is_gone { live } else { 0 }, None::<Offsets>);
     // The cleaner leaves such files too, for segments that it has replaced.
     let first_base = facts.segments.first().map(SegmentFacts::base);
     let is_deleted = |file: &&KafkaFile| {
@@ -113,7 +116,10 @@ pub(super) fn deleted_records(model: &LogModel<'_>, load: &Load<'_>) -> Option<F
         "a start would remove {} that can still be saved",
         words::count(records, "deleted record")
     );
-    let finding = Finding::new(Code::START_REMOVES_DELETED, facts.partition.path(), message);
+    let topic = context.metadata().zip(facts.topic_id()).and_then(|(it, id)| it.topic_by_id(id));
+    let is_routine = if is_gone { topic.is_some() } else { records <= live };
+    let finding = Finding::new(Code::START_REMOVES_DELETED, facts.partition.path(), message)
+        .at_most(if is_routine { Severity::Note } else { Severity::Warning });
     Some(match offsets.filter(|_| !is_gone) {
         Some(offsets) => {
             finding.with_offsets(offsets, true).with_detail("they are in .deleted files")

@@ -263,7 +263,7 @@ impl<'r, 'a, R: FnMut(ForecastOutput) -> ControlFlow<()>> ForecastRun<'r, 'a, R>
         // A salvage asks only whether the start itself does harm.
         if self.replaced.is_none() {
             findings.extend(first_minutes::retention(facts, &load, &conditions.software));
-            findings.extend(first_minutes::deleted_records(model, &load));
+            findings.extend(first_minutes::deleted_records(node.context, model, &load));
         }
         if name.state == PartitionState::Live && !name.is_metadata_log() {
             let cluster = self.contexts.iter().position(|it| std::ptr::eq(it, node.context));

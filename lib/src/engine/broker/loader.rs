@@ -191,6 +191,7 @@ impl<'c, 'f> Loader<'c, 'f> {
             }
             match self.recover(index) {
                 Recovered::Whole => {}
+                Recovered::Cut(..) if temporary_files::awaits_a_swap(self, facts) => {}
                 // Later segments stay, so this leaves a hole.
                 Recovered::Cut(position, records) => {
                     let mut removal = Removal::new(Reason::Rebuild, log).at(position);

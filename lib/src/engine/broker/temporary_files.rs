@@ -60,6 +60,12 @@ fn finished_swaps<'f>(facts: &'f PartitionFacts<'_>) -> Vec<&'f SegmentFacts> {
     swaps.filter(|swap| is_finished_swap(swap.log(), &facts.listing)).collect()
 }
 
+/// Whether a `.swap` file is yet to replace `segment`, so that a cut of it does not count.
+pub(super) fn awaits_a_swap(loader: &Loader<'_, '_>, segment: &SegmentFacts) -> bool {
+    segment.role != SegmentRole::Swap
+        && finished_swaps(loader.facts).iter().any(|swap| swap.base() == segment.base())
+}
+
 /// Before Kafka 3.0, each `.swap` file is recovered and put in place after the segments are open.
 pub(super) fn recover_swaps(loader: &mut Loader<'_, '_>) {
     if loader.rules().recovers_swaps {

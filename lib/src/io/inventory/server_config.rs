@@ -94,6 +94,9 @@ impl ServerConfig {
             _ if NUMBERS.contains(&key) && value.parse::<i64>().is_err() => {
                 return Err("is not a whole number. A comment needs a line of its own");
             }
+            "log.dirs" | "log.dir" | "metadata.log.dir" if list(value).next().is_none() => {
+                return Err("names no directory");
+            }
             "controller.quorum.voters" if list(value).any(|voter| voter_id(voter).is_none()) => {
                 return Err("is not a list of ID@HOST:PORT");
             }
