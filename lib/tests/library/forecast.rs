@@ -197,6 +197,15 @@ fn a_gap_before_the_last_batch_is_a_flipped_bit_only_if_nothing_is_compacted() {
 }
 
 #[test]
+fn a_jump_past_the_end_of_a_clean_stop_is_a_flipped_bit_in_a_compacted_log_too() {
+    let dir = stopped(&Log::sample());
+    dir.checkpoint("cleaner", 400);
+    dir.resize("t-0/400.log", frame(&dir, "t-0/400.log", 19).start as u64);
+    edit_batch(&dir, "t-0/400.log", 18, |batch| batch[5] ^= 2);
+    assert_eq!(told(Forecast::new(), &dir).alarms[0], "error start-misreads-end");
+}
+
+#[test]
 fn a_replay_for_want_of_a_snapshot_meets_damage_that_nothing_else_reads() {
     let dir = with_batch(5, |batch| batch.fill(0));
     dir.remove("t-0/600.snapshot");

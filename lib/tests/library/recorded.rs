@@ -4,24 +4,29 @@ use std::ops::ControlFlow;
 
 use kfsck::{
     Code, Compare, CompareOutput, Finding, Forecast, ForecastOutput, Inventory, LogDirForecast,
-    Severity, Verdict,
+    ServerConfig, Severity, Verdict,
 };
 use kfsck_testdata::{LogDir, fixtures};
 use serde_json::Value;
 
-fn forecast(dir: &LogDir) -> (Vec<LogDirForecast>, Vec<Finding>) {
+/// `trial` can give the settings and the moment of the start.
+fn forecast(dir: &LogDir, trial: &Value) -> (Vec<LogDirForecast>, Vec<Finding>) {
+    let mut inventory = Inventory::open([dir.root()]).unwrap();
+    if let Some(settings) = trial["settings"].as_object() {
+        let line = |(key, value): (&String, &Value)| format!("{key}={}\n", value.as_str().unwrap());
+        let file = format!("log.dirs=elsewhere\n{}", String::from_iter(settings.iter().map(line)));
+        inventory.configure([ServerConfig::read(file.as_bytes(), "trial").unwrap()]).unwrap();
+    }
+    let time = trial["at"].as_i64().unwrap_or(fixtures::WRITTEN_AT);
     let (mut dirs, mut findings) = (Vec::new(), Vec::new());
-    let _ = Forecast::new().at(fixtures::WRITTEN_AT).run(
-        &Inventory::open([dir.root()]).unwrap(),
-        |output| {
-            match output {
-                ForecastOutput::LogDir(dir) => dirs.push(dir),
-                ForecastOutput::Finding(finding) => findings.push(finding),
-                _ => {}
-            }
-            ControlFlow::Continue(())
-        },
-    );
+    let _ = Forecast::new().at(time).run(&inventory, |output| {
+        match output {
+            ForecastOutput::LogDir(dir) => dirs.push(dir),
+            ForecastOutput::Finding(finding) => findings.push(finding),
+            _ => {}
+        }
+        ControlFlow::Continue(())
+    });
     (dirs, findings)
 }
 
@@ -33,7 +38,7 @@ fn offsets(list: &Value) -> Vec<i64> {
 fn recorded_starts_are_foreseen() {
     let (mut failed, mut lossy) = (0, 0);
     for (trial, dir) in fixtures::recorded_starts() {
-        let (told, story) = (forecast(&dir).0.remove(0), &trial["story"]);
+        let (told, story) = (forecast(&dir, &trial).0.remove(0), &trial["story"]);
         assert_eq!(told.start().to_string(), trial["start"], "{story}");
         if trial["start"] != "ok" {
             failed += 1;
@@ -89,7 +94,7 @@ fn real_replicas_agree_but_for_an_unclean_election() {
 #[test]
 fn the_truncation_of_the_old_leader_is_foreseen() {
     let (dir, truth) = (fixtures::copy("three-brokers"), fixtures::expected("three-brokers"));
-    let (_, mut errors) = forecast(&dir);
+    let (_, mut errors) = forecast(&dir, &Value::Null);
     errors.retain(|finding| finding.severity() == Severity::Error);
     let [truncation] = &errors[..] else { panic!("{errors:#?}") };
     assert_eq!(truncation.code(), Code::REJOIN_TRUNCATES);

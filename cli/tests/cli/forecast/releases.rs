@@ -102,3 +102,16 @@ fn kafka_2_8_recovers_a_swap_file_and_the_segment_under_it() {
     assert_eq!(of_dirs(&forecast(&dir, "b1"), "partitions")[0][0]["removed_offsets"][0][1], 399);
     assert_eq!(of_dirs(&forecast(&dir, "b1 --kafka 3.9"), "partitions")[0][0]["intact_records"], 0);
 }
+
+#[test]
+fn kafka_2_8_runs_retention_by_time_before_that_by_size() {
+    let dir = zookeeper_broker();
+    dir.edit("b1/t-0/200.timeindex", |index| index.extend([0; 120]));
+    let all_but_the_first = dir.read("b1/t-0/200.log").len() + dir.read("b1/t-0/400.log").len();
+    dir.write("b1.properties", format!("log.dirs=b1\nlog.retention.bytes={all_but_the_first}"));
+    let removed = |release| {
+        let run = forecast(&dir, &format!("--config b1.properties --kafka {release}"));
+        of_dirs(&run, "partitions")[0][0]["removed_offsets"].clone()
+    };
+    assert_eq!([removed("2.8"), removed("3.3")], [json!([[0, 199]]), json!([[0, 399]])]);
+}

@@ -16,7 +16,7 @@ pub(super) fn retention(
     load: &Load<'_>,
     software: &Software,
 ) -> Vec<Finding> {
-    let all: u64 = load.parts.iter().map(|part| part.records).sum();
+    let all: u64 = facts.segments.iter().map(|segment| segment.totals.records).sum();
     let takes_most = 2 * load.expiries.iter().map(|expiry| expiry.records).sum::<u64>() > all;
     let finding = |expiry: &Expiry| {
         let offsets = expiry.offsets.clone().filter(|_| expiry.records > 0)?;

@@ -53,6 +53,8 @@ pub(crate) struct Rules {
     /// Whether a segment that is recovered for want of an index gives its epochs to the cache.
     pub(crate) learns_epochs_from_rebuilds: bool,
     pub(crate) knows_remote_index_cache: bool,
+    /// Whether retention goes by time, size and the log start, and not the other way round.
+    pub(crate) expires_by_time_first: bool,
     /// Whether `log.initial.task.delay.ms` can put the first pass of retention off.
     pub(crate) can_delay_retention: bool,
 }
@@ -69,12 +71,14 @@ const V2_8: Rules = Rules {
     recovers_swaps: true,
     learns_epochs_from_rebuilds: false,
     knows_remote_index_cache: false,
+    expires_by_time_first: true,
     can_delay_retention: false,
 };
 const V3_3: Rules = Rules {
     survives_bad_partition_files: true,
     recovers_swaps: false,
     learns_epochs_from_rebuilds: true,
+    expires_by_time_first: false,
     ..V2_8
 };
 const V3_5: Rules = Rules { knows_remote_index_cache: true, ..V3_3 };

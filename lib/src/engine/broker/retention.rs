@@ -6,7 +6,7 @@ use super::removal::{Reason, Removal};
 use super::segment::{IndexState, LoadedSegment};
 use crate::base::{Offsets, Timestamp};
 use crate::engine::finding::Severity;
-use crate::engine::log::{Limit, SettingOrigin};
+use crate::engine::log::{Limit, Retention, SettingOrigin};
 
 /// The oldest segments of a log, as one of its limits takes them.
 pub(crate) struct Expiry {
@@ -17,19 +17,29 @@ pub(crate) struct Expiry {
 }
 
 pub(super) fn first_pass(loader: &mut Loader<'_, '_>) {
-    let start = loader.out.start_offset;
-    let below = loader.out.parts.iter().skip(1).take_while(|next| next.base <= start).count();
-    let mut removal = Removal::new(Reason::BelowStart(start), loader.facts.partition.path());
-    loader.delete(..below, &mut removal);
-    loader.out.removals.push(removal);
-
     let config = &loader.facts.config;
     // A tiered log deletes only what it has uploaded. The cleaner shows a policy that no file does.
     let is_compacted = !config.is_known && loader.model.compaction.allows_gaps();
-    if config.is_tiered != Some(true) && !is_compacted {
-        let gone = by_size(loader, config.retention.bytes);
-        by_time(loader, config.retention.ms, gone);
+    let is_exempt = config.is_tiered == Some(true) || is_compacted;
+    let Retention { ms, bytes } = if is_exempt { Retention::NEVER } else { config.retention };
+    // Expired segments stay among the parts, so each step says how many have gone so far.
+    if loader.rules().expires_by_time_first {
+        let gone = by_time(loader, ms, 0);
+        let gone = by_size(loader, bytes, gone);
+        by_log_start(loader, gone);
+    } else {
+        by_log_start(loader, 0);
+        let gone = by_size(loader, bytes, 0);
+        by_time(loader, ms, gone);
     }
+}
+
+fn by_log_start(loader: &mut Loader<'_, '_>, gone: usize) {
+    let start = loader.out.start_offset;
+    let below = loader.out.parts.iter().skip(1).take_while(|next| next.base <= start).count();
+    let mut removal = Removal::new(Reason::BelowStart(start), loader.facts.partition.path());
+    loader.delete(gone..below.max(gone), &mut removal);
+    loader.out.removals.push(removal);
 }
 
 /// A segment goes only if all before it do, and if it lies below the end of the log.
@@ -46,24 +56,24 @@ fn size(part: &LoadedSegment<'_>) -> u64 {
     part.len().saturating_sub(if is_whole { part.facts.padding() } else { 0 })
 }
 
-/// Says how many segments go. What stays is never less than the limit.
-fn by_size(loader: &mut Loader<'_, '_>, limit: Limit) -> usize {
-    let total: u64 = loader.out.parts.iter().map(size).sum();
+/// What stays is never less than the limit.
+fn by_size(loader: &mut Loader<'_, '_>, limit: Limit, gone: usize) -> usize {
+    let total: u64 = loader.out.parts[gone..].iter().map(size).sum();
     let mut excess = limit.value.and_then(|bytes| total.checked_sub(bytes as u64));
     let mut expiry = Expiry { is_by_size: true, limit, offsets: None, records: 0 };
-    let mut index = 0;
+    let mut index = gone;
     while can_go(loader, index)
         && let Some(left) = excess.and_then(|it| it.checked_sub(size(&loader.out.parts[index])))
     {
         expire(loader, index, &mut expiry);
         (excess, index) = (Some(left), index + 1);
     }
-    loader.out.expiries.extend((index > 0).then_some(expiry));
+    loader.out.expiries.extend((index > gone).then_some(expiry));
     index
 }
 
-fn by_time(loader: &mut Loader<'_, '_>, limit: Limit, mut index: usize) {
-    let Some(ms) = limit.value else { return };
+fn by_time(loader: &mut Loader<'_, '_>, limit: Limit, mut index: usize) -> usize {
+    let Some(ms) = limit.value else { return index };
     let oldest_kept = loader.conditions.now.saturating_sub(ms);
     let mut expiry = Expiry { is_by_size: false, limit, offsets: None, records: 0 };
     while can_go(loader, index)
@@ -84,6 +94,7 @@ fn by_time(loader: &mut Loader<'_, '_>, limit: Limit, mut index: usize) {
         loader.out.removals.push(removal);
     }
     loader.out.expiries.extend(expiry.offsets.is_some().then_some(expiry));
+    index
 }
 
 fn expire(loader: &mut Loader<'_, '_>, index: usize, expiry: &mut Expiry) {

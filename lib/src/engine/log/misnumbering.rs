@@ -96,9 +96,10 @@ impl Sorting {
             let limit = after.or(segment.ceiling);
             let is_in_order = (next_free..=stretch.last).contains(&stretch.first)
                 && limit.is_none_or(|limit| stretch.last < limit);
-            // A jump alone proves nothing in a log that may be compacted.
+            // A jump alone proves nothing in a log that may be compacted, unless it passes its end.
             let is_proven = |&first: &Offset| {
                 !is_in_order
+                    || bounds.end.is_some_and(|end| first < end && end <= stretch.first)
                     || model.compaction.is_compacted() == Some(false)
                     || claims[index].is_indexed_at(first, &bounds)
             };
