@@ -105,6 +105,14 @@ pub use crate::analysis::query::{
     pattern::{Pattern, PatternError},
     search::Search,
 };
+#[cfg(feature = "schemas")]
+pub use crate::analysis::triage::{
+    Triage,
+    report::{
+        Consequence, ConsequenceKind, PlanOption, PlanStep, ReplicaState, Safety, Stage, Transfer,
+        TriageReport,
+    },
+};
 pub use crate::base::decode_error::{DecodeError, DecodeErrorKind};
 pub use crate::base::error::{Error, ErrorKind};
 pub use crate::base::limits::Limits;
@@ -151,7 +159,11 @@ pub use crate::subjects::*;
 pub use crate::{
     analysis::check::Check,
     analysis::combined::{Analyses, AnalysisOutput, Summaries},
+    analysis::describe::cluster::{ClusterDescription, ConfigEntry, NodeDescription},
+    analysis::describe::disks::DiskUsage,
     analysis::describe::groups::{GroupDescription, GroupOffset, OutOfRange},
+    analysis::describe::producers::ProducerDescription,
+    analysis::describe::timeline::{EventKind, TimelineEvent},
     analysis::describe::topics::{LogDescription, PartitionDescription, Placement},
     analysis::describe::transactions::TransactionDescription,
     analysis::describe::{Describe, Description},
@@ -161,6 +173,7 @@ pub use crate::{
     engine::broker::software::ReleaseSource,
     engine::cluster::hanging::TransactionStatus,
     engine::cluster::replay::groups::GroupProtocol,
+    engine::cluster::replay::metadata::registry::Acl,
     engine::finding::step::{NextStep, StepKind},
     engine::finding::{Certainty, Finding, Severity, code::Code, summary::Summary},
     engine::log::survey::Depth,

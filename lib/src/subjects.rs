@@ -49,8 +49,10 @@ pub mod records {
 pub mod cluster {
     #[doc(no_inline)]
     pub use crate::{
-        Describe, Description, GroupDescription, GroupOffset, GroupProtocol, LogDescription,
-        OutOfRange, PartitionDescription, Placement, TransactionDescription, TransactionStatus,
+        Acl, ClusterDescription, ConfigEntry, Describe, Description, DiskUsage, EventKind,
+        GroupDescription, GroupOffset, GroupProtocol, LogDescription, NodeDescription, OutOfRange,
+        PartitionDescription, Placement, ProducerDescription, TimelineEvent,
+        TransactionDescription, TransactionStatus,
     };
 }
 
@@ -64,9 +66,15 @@ pub mod replicas {
     };
 }
 
-/// What a start would do, and the repaired copy.
+/// What a start would do, the repaired copy, and the plan for a whole cluster.
 #[cfg(feature = "analysis")]
 pub mod recovery {
+    #[cfg(feature = "schemas")]
+    #[doc(no_inline)]
+    pub use crate::{
+        Consequence, ConsequenceKind, PlanOption, PlanStep, ReplicaState, Safety, Stage, Transfer,
+        Triage, TriageReport,
+    };
     #[doc(no_inline)]
     pub use crate::{
         FileAction, FileChange, Forecast, ForecastOutput, KafkaRelease, LogDirForecast,

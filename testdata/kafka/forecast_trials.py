@@ -14,7 +14,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from contextlib import closing
 from dataclasses import asdict
@@ -97,10 +96,9 @@ def main() -> None:
             stages, story = prepare(1 + seed % 2, dice, scratch, folder)
             settings = node.settings(stages.started, dice)
             config = write_properties(folder / "server.properties", settings)
-            moments = [round(time.time() * 1000)]
             boot = booter.boot(config, stages.started)
             # Retention ran between these two moments, so either forecast may be the one.
-            for moment in [*moments, round(time.time() * 1000)]:
+            for moment in boot.moments:
                 lines = forecast(options.kfsck, config, stages.damaged, moment)
                 if not (misses := list(mismatches(lines, boot, stages))):
                     break
@@ -117,7 +115,7 @@ def main() -> None:
                 with options.record.open("a") as file:
                     print(json.dumps({"story": story, **trial}), file=file)
             if misses and options.keep:
-                (folder / "boot.json").write_text(json.dumps(asdict(boot) | {"at": moment}))
+                (folder / "boot.json").write_text(json.dumps(asdict(boot)))
                 shutil.copy(scratch / "kafka.txt", folder)
                 options.keep.mkdir(parents=True, exist_ok=True)
                 copy(folder, options.keep)

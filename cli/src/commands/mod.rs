@@ -15,10 +15,11 @@ mod explain;
 mod forecast;
 mod manifest;
 mod manuals;
-mod merge;
 mod pills;
 mod salvage;
 mod search;
+mod triage;
+mod merge;
 #[cfg(test)]
 mod promises;
 
@@ -37,6 +38,7 @@ use self::merge::MergeArgs;
 use self::pills::args::PillsArgs;
 use self::salvage::SalvageArgs;
 use self::search::args::SearchArgs;
+use self::triage::TriageArgs;
 use crate::exit::{Failure, Status};
 
 const EXIT_STATUSES: &str = "\
@@ -48,6 +50,7 @@ Exit status:
 
 const WHERE_TO_START: &str = "\
 Where to start:
+  The cluster is down        kfsck triage LOG_DIR...
   A consumer is stuck        kfsck pills LOG_DIR --group GROUP
   A disk or a segment fails  kfsck check LOG_DIR
   A broker will not start    kfsck forecast LOG_DIR...
@@ -65,6 +68,9 @@ pub struct Arguments {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    /// Start here: one verdict on a cluster, and one plan that brings it back
+    #[command(after_help = EXIT_STATUSES)]
+    Triage(TriageArgs),
     /// Verify every file, and say what is damaged and what is lost
     #[command(after_help = EXIT_STATUSES)]
     Check(CheckArgs),
@@ -107,6 +113,7 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<Status, Failure> {
         match self {
+            Command::Triage(args) => triage::run(&args),
             Command::Check(args) => check::run(&args),
             Command::Forecast(args) => forecast::run(&args),
             Command::Compare(args) => compare::run(&args),

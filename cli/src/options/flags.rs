@@ -4,7 +4,7 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use kfsck::Shard;
+use kfsck::{Forecast, KafkaRelease, Manifest, Shard};
 use regex::Regex;
 
 use super::values;
@@ -94,8 +94,31 @@ impl Input {
 
     /// Whether those two flags take in this partition.
     pub fn selects(&self, topic: &str, partition: i32) -> bool {
-        self.topic.as_ref().is_none_or(|pattern| pattern.is_match(topic))
+        self.selects_topic(topic)
             && (self.partition.is_empty() || self.partition.contains(&partition))
+    }
+
+    pub fn selects_topic(&self, topic: &str) -> bool {
+        self.topic.as_ref().is_none_or(|pattern| pattern.is_match(topic))
+    }
+}
+
+/// What is known of the next start.
+#[derive(Debug, Args)]
+pub struct StartFlags {
+    /// The release that will start, such as 3.9 [default: the one that last ran]
+    #[arg(long, value_name = "RELEASE")]
+    pub kafka: Option<KafkaRelease>,
+    /// The moment of the start, which decides what retention deletes [default: now]
+    #[arg(long, value_name = "TIME", value_parser = values::first_instant)]
+    pub at: Option<i64>,
+}
+
+impl StartFlags {
+    pub fn forecast(&self, manifests: Vec<Manifest>) -> Forecast {
+        let forecast = self.kafka.into_iter().fold(Forecast::new(), Forecast::release);
+        let forecast = self.at.into_iter().fold(forecast, Forecast::at);
+        manifests.into_iter().fold(forecast, Forecast::manifest)
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use kfsck::{ErrorKind, Inventory, Manifest};
 
-use super::flags::Input;
+use super::flags::{ConfigFiles, Input};
 use super::settings;
 use crate::exit::Failure;
 
@@ -20,18 +20,21 @@ fn read(path: &Path) -> Result<Manifest, Failure> {
 }
 
 fn narrow(manifest: &mut Manifest, input: &Input) {
-    if is_filtered(input) {
-        manifest.select(|topic, number| is_selected(input, topic, number));
+    if input.is_narrowed() {
+        manifest.select(|topic, number| input.selects(topic, number));
     }
 }
 
-fn is_filtered(input: &Input) -> bool {
-    input.topic.is_some() || !input.partition.is_empty()
-}
-
-fn is_selected(input: &Input, topic: &str, number: i32) -> bool {
-    input.topic.as_ref().is_none_or(|pattern| pattern.is_match(topic))
-        && (input.partition.is_empty() || input.partition.contains(&number))
+/// The same as [`settings::configured`], where some paths may be manifests.
+pub fn with_configured(
+    input: &Input,
+    config: &ConfigFiles,
+) -> Result<(Inventory, Vec<Manifest>, Input), Failure> {
+    let lack_dirs = input.paths.iter().all(Manifest::is_at);
+    let (configs, input) = settings::with_their_dirs(input, config, lack_dirs)?;
+    let (mut inventory, manifests) = with_inventory(&input)?;
+    inventory.configure(configs)?;
+    Ok((inventory, manifests, input))
 }
 
 /// Sorts the paths of a comparison into files and manifests.
@@ -61,12 +64,12 @@ pub fn with_inventory(input: &Input) -> Result<(Inventory, Vec<Manifest>), Failu
         inventory => inventory?,
     };
     let mut matches = 0;
-    if is_filtered(input) {
+    if input.is_narrowed() {
         inventory.select(|partition| {
             partition
                 .topic()
                 .zip(partition.number())
-                .is_some_and(|(topic, n)| is_selected(input, topic, n))
+                .is_some_and(|(topic, n)| input.selects(topic, n))
         });
         for manifest in &mut manifests {
             narrow(manifest, input);

@@ -25,9 +25,21 @@ pub fn inventory(input: &Input) -> Result<Inventory, Failure> {
 
 /// The same, with the nodes' settings. Without a PATH, their log dirs are the paths of the result.
 pub fn configured(input: &Input, config: &ConfigFiles) -> Result<(Inventory, Input), Failure> {
+    let (configs, input) = with_their_dirs(input, config, input.paths.is_empty())?;
+    let mut inventory = inventory(&input)?;
+    inventory.configure(configs)?;
+    Ok((inventory, input))
+}
+
+/// Reads the nodes' settings. Their log dirs join the paths if those `lack_dirs`.
+pub fn with_their_dirs(
+    input: &Input,
+    config: &ConfigFiles,
+    lack_dirs: bool,
+) -> Result<(Vec<ServerConfig>, Input), Failure> {
     let configs = config.files.iter().map(ServerConfig::open).collect::<Result<Vec<_>, _>>()?;
     let mut input = input.clone();
-    if input.paths.is_empty() {
+    if lack_dirs {
         for (config, file) in configs.iter().zip(&config.files) {
             let present = config.present_log_dirs();
             if present.is_empty() {
@@ -42,9 +54,7 @@ pub fn configured(input: &Input, config: &ConfigFiles) -> Result<(Inventory, Inp
             input.paths.extend(present);
         }
     }
-    let mut inventory = inventory(&input)?;
-    inventory.configure(configs)?;
-    Ok((inventory, input))
+    Ok((configs, input))
 }
 
 /// Lets `--config` stand in for PATH.

@@ -66,6 +66,11 @@ pub fn rate(text: &str) -> Result<NonZeroU64, String> {
     NonZeroU64::try_from(bytes as u64).map_err(|error| error.to_string())
 }
 
+pub fn partition(text: &str) -> Result<(String, i32), &'static str> {
+    let parts = text.rsplit_once('-').and_then(|(topic, n)| Some((topic.into(), n.parse().ok()?)));
+    parts.ok_or("expected the name of a partition's directory, such as orders-0")
+}
+
 pub fn shard(text: &str) -> Result<kfsck::Shard, &'static str> {
     text.split_once('/')
         .and_then(|(number, count)| kfsck::Shard::new(number.parse().ok()?, count.parse().ok()?))

@@ -22,6 +22,10 @@ impl TextFindings {
         TextFindings { painter, given_advice: HashSet::new() }
     }
 
+    pub fn forget_advice(&mut self) {
+        self.given_advice.clear();
+    }
+
     /// The whole finding, followed by a blank line.
     pub fn full(&mut self, finding: &Finding) -> String {
         self.with_evidence(finding, None, None)

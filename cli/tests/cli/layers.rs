@@ -18,7 +18,8 @@ const STACKS: [(&str, &str); 8] = [
 ];
 
 /// The analyses that are built on another. The rest share facts, and never import one another.
-const BUILT_ON_OTHERS: [&str; 4] = ["combined", "dump_log", "salvage", "bad_disks"];
+const BUILT_ON_OTHERS: [&str; 7] =
+    ["combined", "manifest", "dump_log", "describe", "salvage", "triage", "bad_disks"];
 
 fn sources(module: &Path) -> Vec<PathBuf> {
     match fs::read_dir(module) {

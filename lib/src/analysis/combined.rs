@@ -4,11 +4,12 @@ use std::cell::RefCell;
 use std::ops::ControlFlow;
 
 use crate::analysis::check::CheckRun;
+use crate::analysis::forecast::replicas::LoadedReplicas;
 use crate::analysis::forecast::run::{ClusterAtStart, ForecastRun};
 use crate::analysis::forecast::{Forecast, ForecastOutput};
 use crate::engine::cluster::Context;
 use crate::engine::finding::{Finding, Summary};
-use crate::engine::log::{Depth, model_log_dirs};
+use crate::engine::log::{Depth, Rider, model_with_rider};
 use crate::engine::run::Resources;
 use crate::io::Inventory;
 
@@ -95,19 +96,30 @@ impl Analyses {
         inventory: &Inventory,
         report: impl FnMut(AnalysisOutput) -> ControlFlow<()>,
     ) -> Summaries {
-        let contexts = Context::all_in(inventory);
+        self.run_with(inventory, &Context::all_in(inventory), Depth::Records, &mut (), report).0
+    }
+
+    /// With a forecast, it also gives the replicas as their starts would leave them.
+    pub(crate) fn run_with<'a>(
+        &self,
+        inventory: &Inventory,
+        contexts: &[Context<'a>],
+        depth: Depth,
+        rider: &mut impl Rider,
+        report: impl FnMut(AnalysisOutput) -> ControlFlow<()>,
+    ) -> (Summaries, Vec<LoadedReplicas<'a>>) {
         let report = RefCell::new(report);
         let report_checked = |findings: Vec<Finding>| {
             findings.into_iter().map(AnalysisOutput::Check).try_for_each(&mut *report.borrow_mut())
         };
         let report_forecast = |output| report.borrow_mut()(AnalysisOutput::Forecast(output));
 
-        let check = CheckRun::new(inventory, &contexts);
+        let check = CheckRun::new(inventory, contexts);
         let mut checked = self.checks.then(Summary::default);
         let at_start = self
             .forecast
             .as_ref()
-            .map(|it| (it, ClusterAtStart::of(&contexts, it.named_release(), &self.resources)));
+            .map(|it| (it, ClusterAtStart::of(contexts, it.named_release(), &self.resources)));
         let mut forecast = at_start.as_ref().map(|(forecast, cluster)| {
             ForecastRun::new(forecast, inventory, cluster, None, report_forecast)
         });
@@ -119,9 +131,14 @@ impl Analyses {
                 forecast.begin()?;
             }
             // A forecast covers no partition that a check does not.
-            let (dirs, choose) =
-                (inventory.log_dirs().iter(), |dir: &_, it: &_| check.choose(dir, it));
-            model_log_dirs(dirs, &choose, Depth::Records, &self.resources, |modelled| {
+            let choose = |dir: &_, it: &_| {
+                let newest = check.choose(dir, it)?;
+                let own =
+                    at_start.as_ref().and_then(|(_, cluster)| cluster.config_at_start(dir, it));
+                Some(own.unwrap_or(newest))
+            };
+            let dirs = inventory.log_dirs().iter();
+            model_with_rider(dirs, &choose, depth, &self.resources, rider, |modelled| {
                 if let Some(summary) = &mut checked {
                     report_checked(check.findings(modelled, summary))?;
                 }
@@ -134,6 +151,7 @@ impl Analyses {
         if let Some(summary) = &mut checked {
             summary.was_stopped = flow.is_break();
         }
-        Summaries { check: checked, forecast: forecast.map(|forecast| forecast.finish(flow)) }
+        let (forecast, replicas) = forecast.map(|forecast| forecast.finish(flow)).unzip();
+        (Summaries { check: checked, forecast }, replicas.unwrap_or_default())
     }
 }

@@ -155,7 +155,7 @@ fn fixed_name(name: &str) -> Option<FileKind> {
 }
 
 /// What a partition directory's name says.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct PartitionName {
     pub(crate) topic: String,
     pub(crate) number: i32,
@@ -163,6 +163,15 @@ pub(crate) struct PartitionName {
 }
 
 impl PartitionName {
+    pub(crate) fn live(topic: &str, number: i32) -> Self {
+        PartitionName { topic: topic.to_owned(), number, state: PartitionState::Live }
+    }
+
+    /// The name of its live directory.
+    pub(crate) fn plain(&self) -> String {
+        format!("{}-{}", self.topic, self.number)
+    }
+
     pub(crate) fn parse(name: &str) -> Option<Self> {
         const SUFFIXES: [(&str, PartitionState); 3] = [
             ("-delete", PartitionState::Delete),

@@ -17,7 +17,8 @@ import org.apache.kafka.common.utils.Utils;
  * Starts and stops one node after another, all in this JVM.
  *
  * <p>Each line of standard input names a properties file. The answer is a line of tab-separated
- * fields: ok, abort, offline or hang, then the cause or each log's end. After a failed start the
+ * fields: ok, abort, offline or hang, then the cause, or else the times before and after the pass of
+ * retention and each log's end. After a failed start the
  * process may end, since threads of that node can be left behind.
  *
  * <p>Kafka's inner classes move between releases, so they are reached by name.
@@ -87,14 +88,15 @@ public class BootBrokers {
         for (int round = 0; round < 50 && !leadsAll(manager); round++) {
             Thread.sleep(100);
         }
+        long before = System.currentTimeMillis();
         try {
             call(manager, "cleanupLogs");
         } catch (ReflectiveOperationException failure) {
             // The scheduler only logs a pass that fails.
             failure.printStackTrace();
         }
+        var ends = new StringJoiner("\t").add(before + " " + System.currentTimeMillis());
         Thread.sleep(SETTLE_MS);
-        var ends = new StringJoiner("\t");
         for (Object log : logsOf(manager)) {
             ends.add(call(call(log, "dir"), "getName") + " " + call(log, "logEndOffset"));
         }

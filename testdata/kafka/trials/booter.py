@@ -20,6 +20,8 @@ class Boot:
     cause: str
     ends: dict[str, list[int]]
     """For each partition, its log's end and the start of its newest leader epoch."""
+    moments: list[int]
+    """The times before and after the pass of retention."""
 
 
 class Booter:
@@ -44,16 +46,17 @@ class Booter:
         state, start, *rest = line.rstrip("\n").split("\t")
         self._boots += 1
         # After a failed log dir the cleaner's thread lives on.
-        if state != "ready" or start == "offline" or self._boots >= _BOOTS_FOR_A_JVM:
+        if state != "ready" or start in ("offline", "hang") or self._boots >= _BOOTS_FOR_A_JVM:
             self.close()
             time.sleep(0 if state == "ready" else self._session)
         if start != "ok":
             log = (self._scratch / "kafka.txt").read_text(errors="replace")
+            now = round(time.time() * 1000)
             fault = re.search(r"fatal fault: .*\n(.*)", log)
-            return Boot(start, fault[1] if fault else " ".join(rest), {})
-        rows = (row.split() for row in rest if row)
+            return Boot(start, fault[1] if fault else " ".join(rest), {}, [now])
+        moments, *rows = (row.split() for row in rest if row)
         ends = {name: [int(end), *_epoch_start(log_dir / name)] for name, end in rows}
-        return Boot(start, "", ends)
+        return Boot(start, "", ends, [*map(int, moments)])
 
     def close(self) -> None:
         if self._process:

@@ -42,6 +42,8 @@ _KRAFT_SETTINGS = {
     "broker.session.timeout.ms": "1500",
     "controller.quorum.election.timeout.ms": "100",
     "group.coordinator.threads": "1",
+    "initial.broker.registration.timeout.ms": "15000",
+    "server.max.startup.time.ms": "25000",
 }
 
 

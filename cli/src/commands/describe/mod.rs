@@ -3,11 +3,17 @@
 mod lines;
 mod text;
 
+mod cluster;
+mod disks;
+mod producers;
+mod timeline;
+
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use kfsck::{
-    Describe, Description, GroupDescription, GroupOffset, GroupProtocol, Inventory, OutOfRange,
+    Describe, Description, EventKind, GroupDescription, GroupOffset, GroupProtocol, Inventory,
+    OutOfRange,
 };
 use serde::Serialize;
 
@@ -16,7 +22,7 @@ use super::export::offsets_csv::Row;
 use super::export::{files, reset};
 use crate::exit::{Failure, Status, Totals};
 use crate::options::flags::{Input, Output};
-use crate::options::settings;
+use crate::options::{settings, values};
 use crate::output::lines::RunLine;
 use crate::output::reporter::Reporter;
 use crate::output::{escape, progress, stdout};
@@ -29,6 +35,35 @@ pub enum Subject {
     Groups(GroupsArgs),
     /// The open transactions, and whether they are hanging
     Transactions(DescribeArgs),
+    /// What happened and when: elections, restarts, and changes of topics, configs and ACLs
+    Timeline(TimelineArgs),
+    /// The nodes with their releases, and the features, configs, ACLs and quotas
+    Cluster(ClusterArgs),
+    /// The bytes by node, disk and topic, and what is stray, deleted or held back
+    Disks(DescribeArgs),
+    /// Who wrote what and when, and the batches that repeat a sequence
+    Producers(DescribeArgs),
+}
+
+#[derive(Debug, Args)]
+pub struct TimelineArgs {
+    /// Only events from this time on
+    #[arg(long, value_name = "TIME", value_parser = values::first_instant)]
+    pub since: Option<i64>,
+    /// Only events up to this time
+    #[arg(long, value_name = "TIME", value_parser = values::last_instant)]
+    pub until: Option<i64>,
+    #[command(flatten)]
+    pub shared: DescribeArgs,
+}
+
+#[derive(Debug, Args)]
+pub struct ClusterArgs {
+    /// The state at this time [default: at the end of the metadata log]
+    #[arg(long, value_name = "TIME", value_parser = values::first_instant)]
+    pub at: Option<i64>,
+    #[command(flatten)]
+    pub shared: DescribeArgs,
 }
 
 #[derive(Debug, Args)]
@@ -54,6 +89,10 @@ pub struct GroupsArgs {
 pub fn run(subject: &Subject) -> Result<Status, Failure> {
     let (Subject::Topics(args)
     | Subject::Transactions(args)
+    | Subject::Disks(args)
+    | Subject::Producers(args)
+    | Subject::Timeline(TimelineArgs { shared: args, .. })
+    | Subject::Cluster(ClusterArgs { shared: args, .. })
     | Subject::Groups(GroupsArgs { shared: args, .. })) = subject;
     if args.input.shard.is_some() {
         return Err(Failure::Refused(
@@ -74,7 +113,45 @@ pub fn run(subject: &Subject) -> Result<Status, Failure> {
                 describe(args, &settings::inventory(&args.input)?, Describe::transactions);
             print("transactions", args, description.items(), &description)
         }
+        Subject::Timeline(args) => timeline(args),
+        Subject::Cluster(ClusterArgs { at, .. }) => {
+            let inventory = settings::whole_inventory(&args.input)?;
+            let description =
+                describe(args, &inventory, |it, inventory| it.clusters(inventory, *at));
+            let mut clusters = description.items().to_vec();
+            for cluster in &mut clusters {
+                cluster.configs.retain(|it| {
+                    it.resource_type != "topic" || args.input.selects_topic(&it.resource)
+                });
+            }
+            print("cluster", args, &clusters, &description)
+        }
+        Subject::Disks(args) => {
+            let description = describe(args, &settings::inventory(&args.input)?, Describe::disks);
+            print("disks", args, description.items(), &description)
+        }
+        Subject::Producers(args) => {
+            let description =
+                describe(args, &settings::inventory(&args.input)?, Describe::producers);
+            print("producers", args, description.items(), &description)
+        }
     }
+}
+
+fn timeline(TimelineArgs { since, until, shared: args }: &TimelineArgs) -> Result<Status, Failure> {
+    let times = since.unwrap_or(i64::MIN)..=until.unwrap_or(i64::MAX);
+    if times.is_empty() {
+        return Err(Failure::Refused("--since is later than --until".into()));
+    }
+    let is_wanted = |topic: &str, number: Option<i32>| {
+        number.map_or(args.input.selects_topic(topic), |number| args.input.selects(topic, number))
+    };
+    // A topic that was deleted has a past, and no files.
+    let inventory = settings::whole_inventory(&args.input)?;
+    let description = describe(args, &inventory, |it, inventory| it.timeline(inventory, is_wanted));
+    let mut events = description.items().to_vec();
+    events.retain(|event| event.kind == EventKind::LogBegins || times.contains(&event.time));
+    print("timeline", args, &events, &description)
 }
 
 fn describe<T>(

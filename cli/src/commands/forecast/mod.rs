@@ -6,15 +6,15 @@ mod text;
 use std::collections::BTreeSet;
 
 use clap::Args;
-use kfsck::{Code, Forecast, ForecastOutput, KafkaRelease};
+use kfsck::{Code, ForecastOutput};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use self::lines::{ChangeLine, ForecastLine};
 use self::text::Changes;
 use crate::exit::{Failure, Status, Totals};
-use crate::options::flags::{ConfigFiles, Input, Output};
-use crate::options::{settings, values};
+use crate::options::flags::{ConfigFiles, Input, Output, StartFlags};
+use crate::options::{manifests, settings};
 use crate::output::json;
 use crate::output::lines::RunLine;
 use crate::output::reporter::Reporter;
@@ -22,17 +22,13 @@ use crate::output::reporter::Reporter;
 #[derive(Debug, Args)]
 #[command(
     mut_arg("paths", |paths| settings::paths_or_config(paths).help(
-        "All log dirs of a broker or of several, a folder that holds them, or a tar archive of one [default: those of --config]"
+        "All log dirs of a broker or of several, a folder that holds them, or a tar archive of one. Manifests stand in for its peers [default: those of --config]"
     )),
     mut_arg("shard", |shard| shard.hide(true)),
 )]
 pub struct ForecastArgs {
-    /// The release that will start, such as 3.9 [default: the one that last ran]
-    #[arg(long, value_name = "RELEASE")]
-    pub kafka: Option<KafkaRelease>,
-    /// The moment of the start, which decides what retention deletes [default: now]
-    #[arg(long, value_name = "TIME", value_parser = values::first_instant)]
-    pub at: Option<i64>,
+    #[command(flatten)]
+    pub start: StartFlags,
     /// Suppose that all index files were deleted first
     #[arg(long)]
     pub without_indexes: bool,
@@ -83,15 +79,13 @@ pub fn run(args: &ForecastArgs) -> Result<Status, Failure> {
             "a start concerns a whole broker, so a forecast has no --shard".into(),
         ));
     }
-    let (inventory, input) = settings::configured(&args.input, &args.config)?;
+    let (inventory, manifests, input) = manifests::with_configured(&args.input, &args.config)?;
+    if inventory.log_dirs().is_empty() {
+        let reason = "a forecast needs a node's log dirs. `kfsck triage` takes manifests alone";
+        return Err(Failure::Refused(reason.into()));
+    }
     let (resources, progress) = settings::resources(&args.input);
-    let mut forecast = Forecast::new().resources(resources);
-    if let Some(release) = args.kafka {
-        forecast = forecast.release(release);
-    }
-    if let Some(time) = args.at {
-        forecast = forecast.at(time);
-    }
+    let mut forecast = args.start.forecast(manifests).resources(resources);
     if args.without_indexes {
         forecast = forecast.without_indexes();
     }
@@ -102,9 +96,12 @@ pub fn run(args: &ForecastArgs) -> Result<Status, Failure> {
     if !args.verbose {
         reporter.hide_notes_but(LISTED_NOTES);
     }
-    let ForecastArgs { without_indexes, after_crash, strict, at, .. } = *args;
-    let (kafka, config) =
-        (args.kafka.map(|it| it.to_string()), args.config.files.iter().map(json::path).collect());
+    let ForecastArgs { without_indexes, after_crash, strict, .. } = *args;
+    let at = args.start.at;
+    let (kafka, config) = (
+        args.start.kafka.map(|it| it.to_string()),
+        args.config.files.iter().map(json::path).collect(),
+    );
     let settings = Settings { kafka, at, config, without_indexes, after_crash, strict };
     reporter.line(&RunLine::new("forecast", &input, settings));
 

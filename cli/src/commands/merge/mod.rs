@@ -2,6 +2,7 @@
 
 pub mod reports;
 pub mod text;
+mod triage;
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -13,6 +14,8 @@ use kfsck::Severity;
 
 use self::reports::{Line, Merged};
 use self::text::TextLines;
+use super::triage::status;
+use super::triage::text::render;
 use crate::exit::{Failure, StartTotals, Status, Totals};
 use crate::options::flags::{Format, Output};
 use crate::options::settings;
@@ -39,15 +42,18 @@ pub struct MergeArgs {
 }
 
 pub fn run(args: &MergeArgs) -> Result<Status, Failure> {
-    let merged = load(args)?;
+    let mut merged = load(args)?;
     if let Some(expected) = args.expect_runs.filter(|&expected| expected != merged.runs) {
         let found = units::count(merged.runs as u64, "run");
         return Err(Failure::Refused(format!("the reports make up {found}, not {expected}")));
     }
+    let is_triage = merged.run.text("command").is_some_and(|command| command == "triage");
+    let report =
+        is_triage.then(|| triage::unite(&mut merged)).transpose().map_err(Failure::Refused)?;
     let totals = totals(&merged.summary);
     let mut stdout = Stdout::new();
-    match args.output.format {
-        Format::Json => {
+    match (args.output.format, &report) {
+        (Format::Json, _) => {
             let mut lines = once(&merged.run).chain(&merged.body).chain([&merged.summary]);
             let _ = lines.try_for_each(|line| {
                 let mut out = Vec::new();
@@ -55,10 +61,16 @@ pub fn run(args: &MergeArgs) -> Result<Status, Failure> {
                 stdout.write(out)
             });
         }
-        Format::Text => print_text(&merged, &totals, args, &mut stdout),
+        (Format::Text, Some(report)) => {
+            let painter = Painter::for_stdout(args.output.color);
+            let entries = triage::entries(&merged, painter);
+            let _ = stdout.write(render(report, &entries, &totals, args.verbose, painter));
+        }
+        (Format::Text, None) => print_text(&merged, &totals, args, &mut stdout),
     }
     stdout.finish([])?;
-    Ok(totals.status(args.strict || merged.run.get("strict") == Some(true)))
+    let is_strict = args.strict || merged.run.get("strict") == Some(true);
+    Ok(report.map_or(totals.status(is_strict), |report| status(&report, &totals, is_strict)))
 }
 
 fn load(args: &MergeArgs) -> Result<Merged, Failure> {

@@ -11,7 +11,7 @@ use kfsck::{Finding, Salvage, SalvageItem, SalvageKind, SalvagePlan, Salvaged, S
 use self::lines::{ItemLine, SalvageSettings, SalvageSummaryLine};
 use crate::exit::{Failure, Status};
 use crate::options::flags::{ConfigFiles, Input, Output};
-use crate::options::{member, settings};
+use crate::options::{member, settings, values};
 use crate::output::lines::RunLine;
 use crate::output::reporter::Reporter;
 use crate::output::style::{self, Painter};
@@ -40,6 +40,10 @@ pub struct SalvageArgs {
     /// Another node's log dir, a backup or a tar archive of one, to take what is lacking from. Earlier ones are preferred
     #[arg(long, value_name = "PATH")]
     pub from: Vec<PathBuf>,
+    /// Write only these partitions, such as orders-0,orders-3, and the checkpoints that change. No start is forecast
+    #[arg(long, value_name = "PARTITION", value_parser = values::partition, value_delimiter = ',')]
+    #[arg(num_args = 0..=1, require_equals = true, conflicts_with_all = ["topic", "partition"])]
+    pub patch: Option<Vec<(String, i32)>>,
     /// Print the plan, and write nothing. It needs no --output
     #[arg(long)]
     pub dry_run: bool,
@@ -87,6 +91,7 @@ pub fn run(args: &SalvageArgs) -> Result<Status, Failure> {
         .resources(resources);
     let salvage =
         args.index_interval_bytes.into_iter().fold(salvage, Salvage::index_interval_bytes);
+    let salvage = args.patch.clone().into_iter().fold(salvage, Salvage::patch);
 
     let mut reporter = Reporter::new(&args.output);
     let passes = if args.dry_run { 1 } else { PASSES };

@@ -90,3 +90,33 @@ fn a_flood_of_producers_that_wrote_once_is_named() {
     assert_eq!(told["topic"], "t");
     assert_says(&told, "1200 producers, each used once");
 }
+
+#[test]
+fn a_sole_voter_applies_the_retention_that_its_cut_metadata_log_leaves() {
+    let dir = LogDir::stopped(&Log::sample());
+    dir.write_metadata(".", &Record::topic(&Assignment::in_sync(1)), &[1]);
+    dir.configure("t", "segment.ms", "1000");
+    dir.configure("t", "retention.ms", "-1");
+    let expires = || {
+        alarms(&forecast_after(&dir, 0, 30 * DAY, "."))
+            .contains(&"warning retention-deletes".into())
+    };
+    assert!(!expires());
+    dir.edit("__cluster_metadata-0/0.log", |log| {
+        let middle = kfsck_testdata::damage::frames(log).swap_remove(1);
+        log[middle.end - 3] ^= 1;
+    });
+    assert!(expires());
+}
+
+#[test]
+fn a_controller_cannot_write_below_an_offset_that_it_has_replayed() {
+    let dir = LogDir::stopped(&Log::sample());
+    dir.write_metadata(".", &Record::topic(&Assignment::in_sync(1)), &[1]);
+    (0..2).for_each(|_| dir.configure("t", "segment.ms", "1000"));
+    dir.edit("__cluster_metadata-0/0.log", |log| {
+        let middle = kfsck_testdata::damage::frames(log).swap_remove(1);
+        log[middle.start + 6] ^= 0x40;
+    });
+    assert_says(&finding(&forecast(&dir, "."), "start-aborts"), "the log ends at 3");
+}

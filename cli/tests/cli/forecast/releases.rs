@@ -115,3 +115,12 @@ fn kafka_2_8_runs_retention_by_time_before_that_by_size() {
     };
     assert_eq!([removed("2.8"), removed("3.3")], [json!([[0, 199]]), json!([[0, 399]])]);
 }
+
+#[test]
+fn a_quorum_state_that_is_no_json_is_forgotten_up_to_3_7() {
+    for (level, start) in [(KAFKA_3_6, "ok"), (KAFKA_3_9, "abort")] {
+        let dir = broker(level, &[]);
+        dir.write("b1/__cluster_metadata-0/quorum-state", "????");
+        assert_eq!(of_dirs(&forecast(&dir, "b1"), "start"), [json!(start)]);
+    }
+}

@@ -9,7 +9,7 @@ use super::trust;
 use crate::base::{Offset, Offsets};
 use crate::engine::digest::DigestFault;
 use crate::engine::finding::{
-    BOOTSTRAP, Code, Committed, Finding, Severity, Side, Step, quoted, quoted_path, words,
+    Code, Committed, Finding, Severity, Side, Step, quoted, quoted_path, reset_command, words,
 };
 use crate::engine::log::Impact;
 
@@ -270,13 +270,8 @@ fn harm(set: &ReplicaSet<'_>, group: &HurtGroup) -> String {
     if group.is_past_the_end() {
         text += &format!(", and sits past the log's end at {}", group.offset());
     }
-    let partition = set.name.as_ref().map(|name| format!("{}:{}", name.topic, name.number));
-    format!(
-        "{text}. Reset it: `kafka-consumer-groups.sh {BOOTSTRAP} --group={id} --topic={} \
-         --reset-offsets --to-offset {} --execute`",
-        quoted(partition.unwrap_or_default().as_bytes()),
-        group.reset_to()
-    )
+    let (topic, number) = set.name.as_ref().map_or(("", 0), |name| (&name.topic, name.number));
+    format!("{text}. Reset it: `{}`", reset_command(group.id(), topic, number, group.reset_to()))
 }
 
 fn dump(set: &ReplicaSet<'_>, member: usize, offsets: &Offsets) -> String {

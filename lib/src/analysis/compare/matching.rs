@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::engine::digest::{DigestedLog, DirIdentity, Fingerprint, Manifest, inside, log};
+use crate::engine::digest::{DigestedLog, DirIdentity, Fingerprint, ListedDir, inside, log};
 use crate::engine::log::RootFacts;
 use crate::format::{PartitionName, PartitionState};
-use crate::io::{Inventory, LogDir, Partition};
+use crate::io::{LogDir, Partition};
 
 /// A log dir, on disk or in a manifest.
 struct Holder<'a> {
@@ -45,15 +45,19 @@ pub(super) struct CopyOrigin<'a> {
     pub(super) listed: Option<&'a Fingerprint>,
 }
 
-pub(super) struct Matching<'a> {
+pub(crate) struct Matching<'a> {
     holders: Vec<Holder<'a>>,
     by_name: BTreeMap<Option<(String, i32)>, Vec<FoundCopy<'a>>>,
 }
 
 impl<'a> Matching<'a> {
-    pub(super) fn new(inventory: &'a Inventory, manifests: &'a [Manifest]) -> Self {
+    /// `listed` are log dirs in manifests, each with what reports call it.
+    pub(crate) fn new(
+        log_dirs: impl Iterator<Item = &'a LogDir>,
+        listed: impl Iterator<Item = (PathBuf, &'a ListedDir)>,
+    ) -> Self {
         let mut matching = Matching { holders: Vec::new(), by_name: BTreeMap::new() };
-        for dir in inventory.log_dirs() {
+        for dir in log_dirs {
             for partition in dir.partitions() {
                 matching.add(
                     partition.name.clone(),
@@ -67,9 +71,7 @@ impl<'a> Matching<'a> {
             let (path, identity) = (dir.path().to_owned(), log::identity(&root));
             matching.holders.push(Holder { path, identity, root: Some(root), is_whole });
         }
-        for (manifest, dir) in manifests.iter().flat_map(|m| m.log_dirs.iter().map(move |d| (m, d)))
-        {
-            let path = manifest.path_of(dir);
+        for (path, dir) in listed {
             let names =
                 dir.partitions.iter().map(|partition| PartitionName::parse(&partition.name));
             for (partition, name) in dir.partitions.iter().zip(names.clone()) {

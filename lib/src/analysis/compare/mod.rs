@@ -7,7 +7,7 @@
 pub(crate) mod sample;
 pub(crate) mod cost;
 pub(crate) mod outcome;
-mod matching;
+pub(crate) mod matching;
 mod difference;
 mod history;
 mod replica_set;
@@ -37,7 +37,7 @@ use self::outcome::Comparison;
 use self::replica_set::CompareOptions;
 use crate::base::Error;
 use crate::engine::cluster::Context;
-use crate::engine::digest::{Manifest, take_fingerprints};
+use crate::engine::digest::{Manifest, Taken, take_fingerprints};
 use crate::engine::finding::{Finding, Summary, faults};
 use crate::engine::run::Resources;
 use crate::io::Inventory;
@@ -118,11 +118,26 @@ impl Compare {
     pub fn run(
         &self,
         inventory: &Inventory,
-        mut report: impl FnMut(CompareOutput) -> ControlFlow<()>,
+        report: impl FnMut(CompareOutput) -> ControlFlow<()>,
     ) -> Result<Summary, Error> {
-        let matching = Matching::new(inventory, &self.manifests);
+        let listed = self.manifests.iter().flat_map(|manifest| {
+            manifest.log_dirs.iter().map(move |dir| (manifest.path_of(dir), dir))
+        });
+        let matching = Matching::new(inventory.log_dirs().iter(), listed);
         self.admit(inventory, &matching)?;
         let contexts = Context::all_in(inventory);
+        Ok(self.run_on(inventory, &contexts, &matching, Taken::default(), report))
+    }
+
+    /// The logs whose fingerprints are `taken` are read only where they differ.
+    pub(crate) fn run_on(
+        &self,
+        inventory: &Inventory,
+        contexts: &[Context<'_>],
+        matching: &Matching<'_>,
+        mut taken: Taken,
+        mut report: impl FnMut(CompareOutput) -> ControlFlow<()>,
+    ) -> Summary {
         let mut summary = Summary::default();
         let mut emit = |summary: &mut Summary, output: CompareOutput| {
             if let CompareOutput::Finding(finding) = &output {
@@ -137,30 +152,33 @@ impl Compare {
                 options: self.options,
                 progress: &self.resources.progress,
                 temp_space: &inventory.temp_space,
-                contexts: &contexts,
+                contexts,
             };
-            let config_of = |log: &_| Context::config_in(&contexts, log);
-            flow =
-                take_fingerprints(matching.sets(), &config_of, &self.resources, |set, prints| {
-                    summary.partitions += 1;
-                    for (log, print) in &prints {
-                        summary.files += log.segments.len() as u64;
-                        summary.bytes += log.bytes();
-                        summary.batches += print.batches;
-                        summary.records += print.records;
-                    }
-                    let (findings, comparison) = judge::judge(set, prints, &setting);
-                    // A second reading that was cut short would pass for missing records.
-                    if self.resources.progress.is_cancelled() {
-                        return ControlFlow::Break(());
-                    }
-                    let findings = findings.into_iter().map(CompareOutput::Finding);
-                    let mut outputs = findings.chain([CompareOutput::Partition(comparison)]);
-                    outputs.try_for_each(|output| emit(&mut summary, output))
-                });
+            let config_of = |log: &_| Context::config_in(contexts, log);
+            let sets = matching.sets().map(|(set, mut logs)| {
+                logs.iter_mut().for_each(|log| taken.give_to(log));
+                (set, logs)
+            });
+            flow = take_fingerprints(sets, &config_of, &self.resources, |set, prints| {
+                summary.partitions += 1;
+                for (log, print) in &prints {
+                    summary.files += log.segments.len() as u64;
+                    summary.bytes += log.bytes();
+                    summary.batches += print.batches;
+                    summary.records += print.records;
+                }
+                let (findings, comparison) = judge::judge(set, prints, &setting);
+                // A second reading that was cut short would pass for missing records.
+                if self.resources.progress.is_cancelled() {
+                    return ControlFlow::Break(());
+                }
+                let findings = findings.into_iter().map(CompareOutput::Finding);
+                let mut outputs = findings.chain([CompareOutput::Partition(comparison)]);
+                outputs.try_for_each(|output| emit(&mut summary, output))
+            });
         }
         summary.was_stopped = flow.is_break();
-        Ok(summary)
+        summary
     }
 
     /// The one place where inputs are refused. Where digests differ, files are read at positions.

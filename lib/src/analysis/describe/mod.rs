@@ -1,24 +1,33 @@
 //! What a cluster's own tools would say, from its disks.
 
+pub(crate) mod cluster;
+pub(crate) mod disks;
 pub(crate) mod groups;
+pub(crate) mod producers;
+pub(crate) mod timeline;
 pub(crate) mod topics;
 pub(crate) mod transactions;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
+use self::cluster::ClusterDescription;
+use self::disks::DiskUsage;
 use self::groups::GroupDescription;
+use self::producers::ProducerDescription;
+use self::timeline::TimelineEvent;
 use self::topics::PartitionDescription;
 use self::transactions::TransactionDescription;
-use crate::engine::cluster::{Context, ReplayProblem, Replicas, incomplete};
-use crate::engine::finding::{Finding, Summary, faults};
+use crate::base::Timestamp;
+use crate::engine::cluster::{Context, ReplayProblem, ReplayedCopy, Replicas, incomplete};
+use crate::engine::finding::{Code, Finding, Summary, faults};
 use crate::engine::log::{
-    Depth, LogFault, LogFaultKind, LogModel, Modelled, PartitionFacts, model_log_dirs,
+    Depth, LogFault, LogFaultKind, LogModel, Modelled, PartitionFacts, Rider, model_with_rider,
 };
 use crate::engine::run::Resources;
 use crate::io::{Inventory, LogDir, Partition};
 
-/// Describes the topics, groups and transactions of the clusters in an [`Inventory`].
+/// Describes the topics, groups, transactions, nodes and past of the clusters in an [`Inventory`].
 ///
 /// Of several copies of a partition, the one with the highest last leader epoch counts, and then
 /// the one with the highest end offset.
@@ -83,14 +92,50 @@ impl Describe {
         })
     }
 
+    /// What happened, as far back as the metadata log reaches.
+    ///
+    /// `is_wanted` picks the topics, and the partitions of them, whose events count.
+    pub fn timeline(
+        &self,
+        inventory: &Inventory,
+        is_wanted: impl Fn(&str, Option<i32>) -> bool,
+    ) -> Description<TimelineEvent> {
+        self.each_cluster(inventory, |context, description| {
+            timeline::describe(context, &is_wanted, description)
+        })
+    }
+
+    /// The nodes, features, configs, ACLs and quotas of each cluster, `at` some time or at its last.
+    pub fn clusters(
+        &self,
+        inventory: &Inventory,
+        at: Option<Timestamp>,
+    ) -> Description<ClusterDescription> {
+        self.each_cluster(inventory, |context, description| {
+            cluster::describe(context, at, description)
+        })
+    }
+
+    /// The bytes of each topic in each log dir. It reads the headers of all batches.
+    pub fn disks(&self, inventory: &Inventory) -> Description<DiskUsage> {
+        let mut description = Description::of(inventory);
+        disks::describe(self, inventory, &mut description);
+        description
+    }
+
+    /// The producers of the selected partitions. It verifies the checksums of one copy of each.
+    pub fn producers(&self, inventory: &Inventory) -> Description<ProducerDescription> {
+        self.each_cluster(inventory, |context, description| {
+            producers::describe(self, context, description)
+        })
+    }
+
     fn each_cluster<T>(
         &self,
         inventory: &Inventory,
         describe: impl Fn(&Context<'_>, &mut Description<T>),
     ) -> Description<T> {
-        let mut description =
-            Description { items: Vec::new(), findings: Vec::new(), summary: Summary::default() };
-        description.note(inventory.unreadable().iter().map(faults::unreadable));
+        let mut description = Description::of(inventory);
         for context in Context::all_in(inventory) {
             describe(&context, &mut description);
         }
@@ -103,6 +148,16 @@ impl Describe {
         &self,
         context: &Context<'_>,
         description: &mut Description<T>,
+        describe: impl FnMut(&Replicas<'_>, &PartitionFacts<'_>, &mut Description<T>),
+    ) {
+        self.each_partition_with(context, description, &mut (), describe);
+    }
+
+    fn each_partition_with<T>(
+        &self,
+        context: &Context<'_>,
+        description: &mut Description<T>,
+        rider: &mut impl Rider,
         mut describe: impl FnMut(&Replicas<'_>, &PartitionFacts<'_>, &mut Description<T>),
     ) {
         let all: Vec<_> = context
@@ -118,8 +173,13 @@ impl Describe {
             Some(context.config(partition.topic()?, replica.node_id))
         };
         let log_dirs = context.cluster.log_dirs().iter().copied();
-        let flow =
-            model_log_dirs(log_dirs, &choose, Depth::Checksums, &self.resources, |modelled| {
+        let flow = model_with_rider(
+            log_dirs,
+            &choose,
+            Depth::Checksums,
+            &self.resources,
+            rider,
+            |modelled| {
                 match modelled {
                     Modelled::Partition(_, model) => {
                         description.summary.partitions += 1;
@@ -133,7 +193,8 @@ impl Describe {
                     Modelled::LogDir(_) => {}
                 }
                 ControlFlow::Continue(())
-            });
+            },
+        );
         description.summary.was_stopped |= flow.is_break();
     }
 }
@@ -152,6 +213,25 @@ impl<T> Description<T> {
     /// The counts of the findings, and whether the answer is complete.
     pub fn summary(&self) -> &Summary {
         &self.summary
+    }
+
+    fn of(inventory: &Inventory) -> Self {
+        let mut description =
+            Description { items: Vec::new(), findings: Vec::new(), summary: Summary::default() };
+        description.note(inventory.unreadable().iter().map(faults::unreadable));
+        description
+    }
+
+    /// For a question that only the metadata log answers.
+    fn note_unanswerable(&mut self, context: &Context<'_>, what: &str) {
+        for why in context.unknown_metadata(what) {
+            self.note([Finding::new(Code::CONTEXT_INCOMPLETE, why.path(), why.message())
+                .with_advice(why.advice())]);
+        }
+    }
+
+    fn note_problems(&mut self, source: &ReplayedCopy) {
+        self.note(source.flaws.iter().map(incomplete));
     }
 
     fn note(&mut self, findings: impl IntoIterator<Item = Finding>) {

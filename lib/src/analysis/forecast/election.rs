@@ -53,6 +53,10 @@ impl Election<'_> {
         }
     }
 
+    pub(super) fn can_lead(&self, broker: i32) -> bool {
+        self.chance(broker).is_some()
+    }
+
     fn all(&self) -> impl Iterator<Item = &LoadedReplica> {
         self.loaded.iter().chain(self.empty)
     }
@@ -178,6 +182,7 @@ mod tests {
             last_known_elr: last_known.into(),
             leader: None,
             leader_epoch: 0,
+            partition_epoch: 0,
         };
         let loaded = [1, 2, 3].map(|broker| LoadedReplica {
             path: "".into(),

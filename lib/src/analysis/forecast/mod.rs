@@ -5,7 +5,8 @@ pub(crate) mod outcome;
 mod quorum;
 pub(crate) mod rejoin;
 mod election;
-mod replicas;
+pub(crate) mod listed;
+pub(crate) mod replicas;
 mod surviving_damage;
 mod coordinators;
 mod first_minutes;
@@ -20,6 +21,7 @@ use self::run::{ClusterAtStart, ForecastRun, Replaced};
 use crate::base::Timestamp;
 use crate::engine::broker::{FileChange, KafkaRelease};
 use crate::engine::cluster::Context;
+use crate::engine::digest::Manifest;
 use crate::engine::finding::{Finding, Summary};
 use crate::engine::log::{Depth, model_log_dirs};
 use crate::engine::run::Resources;
@@ -50,6 +52,9 @@ pub struct Forecast {
     after_crash: bool,
     release: Option<KafkaRelease>,
     time: Option<Timestamp>,
+    pub(crate) manifests: Vec<Manifest>,
+    /// Whether other runs cover the partitions that are not selected.
+    pub(crate) is_one_shard: bool,
     resources: Resources,
 }
 
@@ -100,6 +105,13 @@ impl Forecast {
         self
     }
 
+    /// Lets `manifest` stand in for the nodes that it lists, as peers of those in the inventory.
+    #[must_use]
+    pub fn manifest(mut self, manifest: Manifest) -> Self {
+        self.manifests.push(manifest);
+        self
+    }
+
     /// Sets the threads and the progress handle.
     #[must_use]
     pub fn resources(mut self, resources: Resources) -> Self {
@@ -140,6 +152,6 @@ impl Forecast {
             flow =
                 model_log_dirs(dirs, &choose, Depth::Records, &self.resources, |it| run.take(it));
         }
-        run.finish(flow)
+        run.finish(flow).0
     }
 }

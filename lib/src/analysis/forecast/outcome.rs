@@ -36,6 +36,12 @@ pub enum Unexamined {
     TopicSettings,
     /// What retention would delete of tiered topics.
     RemoteRetention,
+    /// In a triage: the groups whose coordinators' logs are not at hand.
+    Groups,
+    /// In a triage: whether the replicas agree, which a compressed archive cannot show.
+    Comparison,
+    /// In a triage: the starts of nodes whose manifests hold no forecast.
+    StartsOfListedNodes,
 }
 
 impl fmt::Display for Unexamined {
@@ -47,6 +53,9 @@ impl fmt::Display for Unexamined {
             Unexamined::BrokerSettings => "broker-settings",
             Unexamined::TopicSettings => "topic-settings",
             Unexamined::RemoteRetention => "remote-retention",
+            Unexamined::Groups => "groups",
+            Unexamined::Comparison => "comparison",
+            Unexamined::StartsOfListedNodes => "starts-of-listed-nodes",
         })
     }
 }

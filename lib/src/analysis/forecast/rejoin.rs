@@ -8,6 +8,7 @@ use crate::engine::finding::{Code, Committed, Finding, Severity, Side, Step, wor
 use crate::format::EpochHistory;
 
 /// One replica, as it would be after its broker's start.
+#[derive(Clone)]
 pub(crate) struct LoadedReplica {
     pub(crate) path: PathBuf,
     pub(crate) broker: Option<i32>,
@@ -28,7 +29,7 @@ pub(super) fn if_current<'a>(
     assignment.filter(|assignment| Some(assignment.leader_epoch) >= newest_epoch)
 }
 
-pub(super) fn last_leader<'r>(
+pub(crate) fn last_leader<'r>(
     replicas: &'r [LoadedReplica],
     assignment: Option<&Assignment>,
 ) -> Option<&'r LoadedReplica> {
@@ -75,6 +76,13 @@ impl LoadedReplica {
         self.epochs.epoch_at(offset)
     }
 
+    /// Whether `other` has all that this one has, and goes on in a history that this one shares.
+    pub(crate) fn lags_behind(&self, other: &LoadedReplica) -> bool {
+        self.end < other.end
+            && self.truncation_under(other) == self.end
+            && self.last_epoch <= other.epoch_at(self.end.max(other.start))
+    }
+
     /// The largest epoch that it has up to `epoch`, and where the one after that begins.
     fn end_of(&self, epoch: i32) -> (i32, Offset) {
         let (shared, end) = self.epochs.end_of(epoch);
@@ -82,7 +90,7 @@ impl LoadedReplica {
     }
 
     /// The follower asks where its last epoch ends, cuts back, and asks again until they agree.
-    pub(super) fn truncation_under(&self, leader: &LoadedReplica) -> Offset {
+    pub(crate) fn truncation_under(&self, leader: &LoadedReplica) -> Offset {
         let mut end = self.end;
         while let Some(epoch) = self.epoch_at(end.saturating_sub(1)) {
             let (shared, leader_end) = leader.end_of(epoch);

@@ -1,29 +1,39 @@
 //! The replicas of each partition as their starts would leave them, gathered from all nodes.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::election::Election;
+use super::listed::StandIn;
 use super::rejoin::{self, LoadedReplica};
 use crate::base::{Offset, Uuid};
 use crate::engine::broker::{Knowledge, Load, absent_partitions, belongs_on};
-use crate::engine::cluster::{Advisor, Context, Node};
-use crate::engine::finding::Finding;
+use crate::engine::cluster::{Advisor, Assignment, Context, Node};
+use crate::engine::digest::AfterStart;
+use crate::engine::finding::{Code, Finding};
 use crate::engine::log::{Parsed, PartitionFacts, RootFacts, Shutdown};
-use crate::format::{EpochHistory, PartitionName, PartitionState};
+use crate::format::{EpochHistory, PartitionName};
 use crate::io::LogDir;
 
 /// Those of one cluster, by topic, number and topic id.
 #[derive(Default)]
-pub(super) struct LoadedReplicas<'a>(BTreeMap<(String, i32, Option<Uuid>), PartitionReplicas<'a>>);
+pub(crate) struct LoadedReplicas<'a>(
+    pub(crate) BTreeMap<(String, i32, Option<Uuid>), PartitionReplicas<'a>>,
+);
 
 #[derive(Default)]
-struct PartitionReplicas<'a> {
-    loaded: Vec<LoadedReplica>,
+pub(crate) struct PartitionReplicas<'a> {
+    pub(crate) loaded: Vec<LoadedReplica>,
     /// Those that a start would create empty.
-    empty: Vec<LoadedReplica>,
-    /// The log dir of each broker's replica, and whether it was stopped cleanly.
-    dirs: BTreeMap<i32, (&'a LogDir, bool)>,
+    pub(crate) empty: Vec<LoadedReplica>,
+    /// The newest that any node has.
+    pub(crate) assignment: Option<Assignment>,
+    /// The paths of those that only a manifest tells of.
+    listed: Vec<PathBuf>,
+    elects_uncleanly: bool,
+    stopped_cleanly: Vec<i32>,
+    /// The log dir of each broker's replica, if that is at hand.
+    dirs: BTreeMap<i32, &'a LogDir>,
 }
 
 impl<'a> LoadedReplicas<'a> {
@@ -93,48 +103,139 @@ impl<'a> LoadedReplicas<'a> {
         root: &RootFacts<'_>,
     ) -> &mut PartitionReplicas<'a> {
         let replicas = self.0.entry((topic.to_owned(), number, id)).or_default();
-        let dir = (node.disk(root.dir).dir, root.shutdown == Shutdown::Clean);
-        replicas.dirs.extend(node.id.map(|broker| (broker, dir)));
+        let known = node.context.metadata().zip(id).and_then(|(it, id)| it.topic_by_id(id));
+        replicas.learn(known.and_then(|topic| topic.partitions.get(&number)));
+        replicas.elects_uncleanly |= node.context.config(topic, node.id).elects_uncleanly;
+        replicas.stopped_cleanly.extend(node.id.filter(|_| root.shutdown == Shutdown::Clean));
+        replicas.dirs.extend(node.id.map(|broker| (broker, node.disk(root.dir).dir)));
         replicas
     }
 
-    pub(super) fn findings(&self, contexts: &[Context<'a>], context: &Context<'a>) -> Vec<Finding> {
-        let mut all = Vec::new();
-        for ((topic, number, id), replicas) in &self.0 {
-            let name = PartitionName {
-                topic: topic.clone(),
-                number: *number,
-                state: PartitionState::Live,
-            };
-            let known =
-                context.metadata().zip(*id).and_then(|(metadata, id)| metadata.topic_by_id(id));
-            let assignment = known.and_then(|topic| topic.partitions.get(number));
-            let mut truncations = rejoin::truncations(&replicas.loaded, assignment);
-            if let Some(assignment) =
-                rejoin::if_current(assignment, &replicas.loaded).filter(|it| it.replicas.len() > 1)
+    pub(super) fn add_listed(&mut self, stand_ins: &[&StandIn<'_>]) {
+        let mut absent = Vec::new();
+        for &stand_in in stand_ins {
+            let clean = Some(stand_in.node).filter(|_| stand_in.dir.stopped_cleanly);
+            for (name, listed) in stand_in.partitions().filter(|(name, _)| !name.is_metadata_log())
             {
-                let clean = replicas.dirs.iter().filter(|(_, (_, is_clean))| *is_clean);
-                let election = Election {
-                    assignment,
-                    stopped_cleanly: clean.map(|(&broker, _)| broker).collect(),
-                    is_unclean_allowed: replicas
-                        .dirs
-                        .keys()
-                        .any(|&it| context.config(topic, Some(it)).elects_uncleanly),
-                    loaded: &replicas.loaded,
-                    empty: &replicas.empty,
-                };
-                election.explain(&mut truncations);
-                for (broker, finding) in election.findings() {
-                    let advisor = Advisor::new(contexts, replicas.dirs[&broker].0);
-                    truncations.push(advisor.advise(finding.in_named(Some(&name)), &[]));
+                if listed.after_start == AfterStart::Stray {
+                    absent.push((stand_in, name, None));
+                    continue;
                 }
+                let key = (name.topic, name.number, listed.print.topic_id);
+                let replicas = self.0.entry(key).or_default();
+                replicas.listed.push(stand_in.path.join(&listed.name));
+                replicas.loaded.push(stand_in.replica(listed));
+                replicas.learn(listed.assignment.as_ref());
+                replicas.elects_uncleanly |= listed.elects_uncleanly;
+                replicas.stopped_cleanly.extend(clean);
             }
-            all.extend(truncations.into_iter().map(|finding| finding.in_named(Some(&name))));
+            let alarms = stand_in.dir.alarms.iter();
+            absent.extend(
+                alarms.filter(|it| it.code == Code::PARTITION_DIRECTORY_MISSING).filter_map(|it| {
+                    Some((stand_in, it.partition()?, it.offsets.as_ref().map(|it| it.end() + 1)))
+                }),
+            );
         }
-        all
+        // Only its peers know the id of a partition that a node lacks.
+        for (stand_in, name, high_watermark) in absent {
+            if let Some(replicas) = self.named(&name).find(|it| it.assignment.is_some()) {
+                let path = stand_in.path.join(name.plain());
+                replicas.listed.push(path.clone());
+                replicas.empty.push(empty(path, Some(stand_in.node), high_watermark));
+                replicas
+                    .stopped_cleanly
+                    .extend(Some(stand_in.node).filter(|_| stand_in.dir.stopped_cleanly));
+            }
+        }
+    }
+
+    /// The replicas of the incarnation that the one at `path` belongs to.
+    pub(crate) fn holding(
+        &mut self,
+        name: &PartitionName,
+        path: &Path,
+    ) -> Option<&mut PartitionReplicas<'a>> {
+        self.named(name)
+            .find(|it| it.loaded.iter().chain(&it.empty).any(|replica| replica.path == path))
+    }
+
+    fn named(
+        &mut self,
+        name: &PartitionName,
+    ) -> impl Iterator<Item = &mut PartitionReplicas<'a>> + use<'_, 'a> {
+        let key = |id| (name.topic.clone(), name.number, id);
+        let last = Uuid::from_bytes([u8::MAX; 16]);
+        self.0.range_mut(key(None)..=key(Some(last))).map(|(_, replicas)| replicas)
+    }
+
+    pub(super) fn findings(&self, contexts: &[Context<'a>]) -> Vec<Finding> {
+        let each = self.0.iter().flat_map(|((topic, number, _), replicas)| {
+            replicas.findings(&PartitionName::live(topic, *number), contexts)
+        });
+        each.collect()
     }
 }
+
+impl<'a> PartitionReplicas<'a> {
+    fn learn(&mut self, assignment: Option<&Assignment>) {
+        let age = |assignment: Option<&Assignment>| assignment.map(|it| it.partition_epoch);
+        if age(assignment) > age(self.assignment.as_ref()) {
+            self.assignment = assignment.cloned();
+        }
+    }
+
+    /// Puts `replica` in the place of the one that has its path.
+    pub(crate) fn put(&mut self, replica: LoadedReplica) {
+        self.empty.retain(|it| it.path != replica.path);
+        match self.loaded.iter_mut().find(|it| it.path == replica.path) {
+            Some(old) => *old = replica,
+            None => self.loaded.push(replica),
+        }
+    }
+
+    fn election(&self) -> Option<Election<'_>> {
+        let assignment = rejoin::if_current(self.assignment.as_ref(), &self.loaded)?;
+        (assignment.replicas.len() > 1).then(|| Election {
+            assignment,
+            stopped_cleanly: self.stopped_cleanly.clone(),
+            is_unclean_allowed: self.elects_uncleanly,
+            loaded: &self.loaded,
+            empty: &self.empty,
+        })
+    }
+
+    /// Where no election can be played, any broker may that was not stopped cleanly.
+    pub(crate) fn can_lead(&self, broker: i32) -> bool {
+        match self.election() {
+            Some(election) => election.can_lead(broker),
+            None => !self.stopped_cleanly.contains(&broker),
+        }
+    }
+
+    /// What the followers would truncate under the last leader, and under any other.
+    pub(crate) fn findings(&self, name: &PartitionName, contexts: &[Context<'a>]) -> Vec<Finding> {
+        let mut findings = rejoin::truncations(&self.loaded, self.assignment.as_ref());
+        if let Some(election) = self.election() {
+            election.explain(&mut findings);
+            for (broker, finding) in election.findings() {
+                let finding = finding.in_named(Some(name));
+                findings.push(match self.dirs.get(&broker) {
+                    Some(dir) => Advisor::new(contexts, dir).advise(finding, &[]),
+                    None => finding,
+                });
+            }
+        }
+        let on_its_host = |finding: Finding| match self.listed.iter().any(|it| it == finding.path())
+        {
+            true => finding.with_advice(ON_ITS_HOST),
+            false => finding,
+        };
+        findings.into_iter().map(|finding| on_its_host(finding.in_named(Some(name)))).collect()
+    }
+}
+
+const ON_ITS_HOST: &str = "Before any start, run `kfsck triage` on that node's host, with its log dirs \
+    and the other nodes' manifests.";
 
 fn empty(path: PathBuf, broker: Option<i32>, high_watermark: Option<Offset>) -> LoadedReplica {
     LoadedReplica {

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use super::limits::{self, IndexFiles};
+use super::listed::StandIn;
 use super::outcome::{LogDirForecast, PartitionForecast};
 use super::quorum::{self, OwnCopy};
 use super::replicas::LoadedReplicas;
@@ -51,7 +52,26 @@ impl<'r, 'a> ClusterAtStart<'r, 'a> {
         replaced: Replaced<'_>,
     ) -> Option<TopicConfig> {
         let node = &self.nodes[Node::index_of(&self.nodes, dir)];
-        is_covered(partition, replaced).then(|| node.config_of(partition))
+        let config =
+            || self.config_at_start(dir, partition).unwrap_or_else(|| node.config_of(partition));
+        is_covered(partition, replaced).then(config)
+    }
+
+    /// A topic's settings, on a node that would start with other metadata than the newest at hand.
+    pub(crate) fn config_at_start(
+        &self,
+        dir: &LogDir,
+        partition: &Partition,
+    ) -> Option<TopicConfig> {
+        let number = Node::index_of(&self.nodes, dir);
+        let (node, metadata) = (&self.nodes[number], self.own_copies[number].metadata.as_ref()?);
+        let topic = partition.topic().filter(|_| !partition.is_metadata_log())?;
+        Some(TopicConfig::of(
+            Some(metadata),
+            node.config().map(|config| &config.file),
+            topic,
+            node.id,
+        ))
     }
 }
 
@@ -77,6 +97,7 @@ pub(crate) struct ForecastRun<'r, 'a, R> {
     software: &'r [Software],
     own_copies: &'r [OwnCopy],
     index_files: Vec<IndexFiles>,
+    stand_ins: Vec<StandIn<'r>>,
     /// For each cluster.
     replicas: Vec<LoadedReplicas<'a>>,
     /// The log dirs so far, each with the number of its node.
@@ -102,6 +123,7 @@ impl<'r, 'a, R: FnMut(ForecastOutput) -> ControlFlow<()>> ForecastRun<'r, 'a, R>
             software: &cluster.software,
             own_copies: &cluster.own_copies,
             index_files: cluster.nodes.iter().map(|_| IndexFiles::default()).collect(),
+            stand_ins: StandIn::all_in(&forecast.manifests, cluster.contexts),
             replicas: cluster.contexts.iter().map(|_| LoadedReplicas::default()).collect(),
             dirs: Vec::new(),
             summary: Summary::default(),
@@ -130,21 +152,35 @@ impl<'r, 'a, R: FnMut(ForecastOutput) -> ControlFlow<()>> ForecastRun<'r, 'a, R>
     }
 
     /// `flow` says whether all models were taken.
-    pub(crate) fn finish(mut self, flow: ControlFlow<()>) -> Summary {
-        self.summary.was_stopped = flow.is_break() || self.outcomes().is_break();
-        self.summary
+    pub(crate) fn finish(mut self, flow: ControlFlow<()>) -> (Summary, Vec<LoadedReplicas<'a>>) {
+        self.summary.was_stopped =
+            flow.is_break() || self.among_replicas().is_break() || self.outcomes().is_break();
+        (self.summary, self.replicas)
+    }
+
+    fn among_replicas(&mut self) -> ControlFlow<()> {
+        let mut strangers = Vec::from_iter(&self.stand_ins);
+        for (replicas, context) in self.replicas.iter_mut().zip(self.contexts) {
+            let members = self.nodes.iter().filter(|node| std::ptr::eq(node.context, context));
+            members.filter(|_| self.replaced.is_none()).for_each(|node| replicas.add_missing(node));
+            replicas.add_listed(&Vec::from_iter(strangers.extract_if(.., |it| it.is_in(context))));
+        }
+        strangers.sort_by_key(|it| &it.dir.identity.cluster_id);
+        for cluster in
+            strangers.chunk_by(|a, b| a.dir.identity.cluster_id == b.dir.identity.cluster_id)
+        {
+            let mut replicas = LoadedReplicas::default();
+            replicas.add_listed(cluster);
+            self.replicas.push(replicas);
+        }
+        let findings = self.replicas.iter().flat_map(|replicas| replicas.findings(self.contexts));
+        self.findings(Vec::from_iter(findings))
     }
 
     fn outcomes(&mut self) -> ControlFlow<()> {
         let (nodes, inventory) = (self.nodes, self.inventory);
-        for (mut replicas, context) in
-            std::mem::take(&mut self.replicas).into_iter().zip(self.contexts)
-        {
+        for context in self.contexts {
             let mut members = nodes.iter().filter(|node| std::ptr::eq(node.context, context));
-            if self.replaced.is_none() {
-                members.clone().for_each(|node| replicas.add_missing(node));
-            }
-            self.findings(replicas.findings(self.contexts, context))?;
             if let Some(node) = members.next().filter(|_| self.replaced.is_none()) {
                 self.findings(first_minutes::commits(context, self.now(node)))?;
             }
@@ -180,7 +216,7 @@ impl<'r, 'a, R: FnMut(ForecastOutput) -> ControlFlow<()>> ForecastRun<'r, 'a, R>
                 start: Start::Ok,
                 release: software.release,
                 release_source: software.source,
-                unexamined: unknowns::unexamined(node, self.nodes, knowledge),
+                unexamined: unknowns::unexamined(node, self.nodes, &self.stand_ins, knowledge),
                 scanned_bytes: 0,
                 partitions: Vec::new(),
             },
@@ -199,7 +235,10 @@ impl<'r, 'a, R: FnMut(ForecastOutput) -> ControlFlow<()>> ForecastRun<'r, 'a, R>
         self.findings(advisor.advise_all(obstacles.iter().map(Obstacle::finding).collect()))?;
 
         let is_first_disk = std::ptr::eq(node.disks[0].dir, dir);
-        let doubts = unknowns::doubts(node, dir, &self.own_copies[number], self.replaced.is_some());
+        let mut doubts =
+            unknowns::doubts(node, dir, &self.own_copies[number], self.replaced.is_some());
+        let covers_all = self.replaced.is_some() || self.forecast.is_one_shard;
+        doubts.extend(unknowns::left_out(dir).filter(|_| !covers_all));
         if !doubts.is_empty() {
             self.worsen(Start::Unknown);
         }

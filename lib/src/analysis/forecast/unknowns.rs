@@ -2,16 +2,17 @@
 
 use std::collections::HashSet;
 
+use super::listed::StandIn;
 use super::outcome::Unexamined;
 use super::quorum::OwnCopy;
 use crate::engine::broker::{Knowledge, Software};
 use crate::engine::cluster::Node;
 use crate::engine::finding::{Code, Finding, words};
 use crate::engine::log::RootFacts;
-use crate::io::LogDir;
+use crate::io::{LogDir, Partition};
 
-/// What keeps the outcome for `dir` from being known. A salvage covers all partitions, and tells of
-/// a missing metadata log itself.
+/// What keeps the outcome for `dir` from being known. A salvage tells of a missing
+/// metadata log itself.
 pub(super) fn doubts(
     node: &Node<'_, '_>,
     dir: &LogDir,
@@ -27,9 +28,6 @@ pub(super) fn doubts(
     }
     if is_for_salvage {
         return doubts;
-    }
-    if dir.all_partitions.iter().any(|it| it.name.is_some() && !it.scope.is_everything()) {
-        doubts.push(doubt("only some of its partitions were looked at"));
     }
     if node.is_kraft() == Some(true) && node.metadata_log().is_none() {
         let message =
@@ -47,6 +45,13 @@ pub(super) fn doubts(
         )));
     }
     doubts
+}
+
+pub(super) fn left_out(dir: &LogDir) -> Option<Finding> {
+    let message = "only some of its partitions were looked at";
+    let is_left_out = |it: &Partition| it.name.is_some() && !it.scope.is_everything();
+    let is_partial = dir.all_partitions.iter().any(is_left_out);
+    is_partial.then(|| Finding::new(Code::START_UNKNOWN, dir.path(), message))
 }
 
 /// What limits the forecast without putting the start in doubt.
@@ -78,10 +83,12 @@ pub(super) fn notes(
 pub(super) fn unexamined(
     node: &Node<'_, '_>,
     nodes: &[Node<'_, '_>],
+    stand_ins: &[StandIn<'_>],
     knowledge: Knowledge<'_>,
 ) -> Vec<Unexamined> {
     let fellows = nodes.iter().filter(|other| other.is_in_cluster_of(node));
-    let at_hand: HashSet<_> = fellows.filter_map(|other| other.id).collect();
+    let mut at_hand: HashSet<_> = fellows.filter_map(|other| other.id).collect();
+    at_hand.extend(stand_ins.iter().filter(|it| it.is_in(node.context)).map(|it| it.node));
     let (mut lacks_a_peer, mut is_tiered) = (false, false);
     for topic in knowledge.newest.iter().flat_map(|metadata| metadata.topics()) {
         let mut own = topic

@@ -3,13 +3,14 @@
 use std::ops::ControlFlow;
 
 use super::listing::{self, FolderFiles, Reporter};
+use super::outlook::Outlook;
 use crate::engine::cluster::Context;
 use crate::engine::digest::{
-    DigestedLog, FileContent, ListedDir, ListedFile, ListedPartition, Manifest, log,
-    take_fingerprints,
+    DigestRider, DigestedLog, FileContent, ListedDir, ListedFile, ListedPartition, Manifest, Taken,
+    log, take_fingerprints,
 };
 use crate::engine::finding::{Code, Finding, Summary, faults, words};
-use crate::engine::log::{ConfigOf, LogFiles, RootFacts};
+use crate::engine::log::{LogFiles, RootFacts, Shutdown};
 use crate::engine::run::Resources;
 use crate::io::{Inventory, Listing, LogDir, Partition};
 
@@ -34,16 +35,20 @@ impl Manifest {
         let flow = (|| {
             inventory.unreadable().iter().try_for_each(|e| reporter.emit(faults::unreadable(e)))?;
             let contexts = Context::all_in(inventory);
-            for (dir, name) in
-                inventory.log_dirs().iter().zip(listing::names_of_log_dirs(inventory))
-            {
-                let listed = list_dir(
-                    dir,
-                    &|log| Context::config_in(&contexts, log),
-                    resources,
-                    &mut reporter,
-                )?;
-                manifest.log_dirs.push(ListedDir { name, ..listed });
+            let prepare = |files| prepared(files, &contexts);
+            let roots = || contexts.iter().flat_map(Context::roots);
+            let mut rider = DigestRider::new(roots(), &prepare);
+            // Only a whole log dir can stand in for its node.
+            let outlook = match roots().any(is_checkable) {
+                true => Outlook::of(inventory, &contexts, &mut rider, resources),
+                false => Outlook::default(),
+            };
+            let mut lister = Lister { contexts: &contexts, outlook, taken: rider.taken, resources };
+            let names = listing::names_of_log_dirs(inventory);
+            for (dir, name) in inventory.log_dirs().iter().zip(names) {
+                manifest
+                    .log_dirs
+                    .push(ListedDir { name, ..list_dir(dir, &mut lister, &mut reporter)? });
             }
             ControlFlow::Continue(())
         })();
@@ -52,14 +57,39 @@ impl Manifest {
     }
 }
 
+fn is_checkable(root: &RootFacts<'_>) -> bool {
+    root.dir.listing.has_root_files() && log::was_named_whole(root.dir) && !root.is_running
+}
+
+fn prepared(files: LogFiles, contexts: &[Context<'_>]) -> DigestedLog {
+    let mut log = DigestedLog::of(files);
+    let files = log.files.listing.files.len() as u64;
+    let singles = log.bytes() / DATA_BYTES_PER_SINGLE + files * SINGLES_PER_FILE;
+    log.listed_singly = singles.min(MAX_SINGLES) as usize;
+    log.compacts = Context::config_in(contexts, &log.files).compacts;
+    log
+}
+
+/// What is known before the log dirs are listed.
+struct Lister<'l, 'a> {
+    contexts: &'l [Context<'a>],
+    outlook: Outlook,
+    taken: Taken,
+    resources: &'l Resources,
+}
+
 fn list_dir(
     dir: &LogDir,
-    config_of: ConfigOf<'_>,
-    resources: &Resources,
+    Lister { contexts, outlook, taken, resources }: &mut Lister<'_, '_>,
     reporter: &mut Reporter<impl FnMut(Finding) -> ControlFlow<()>>,
 ) -> ControlFlow<(), ListedDir> {
     let root = RootFacts::load(dir);
+    let context = Context::of(contexts, dir).filter(|_| is_checkable(&root));
     let mut listed = ListedDir {
+        is_checked: context.is_some(),
+        stopped_cleanly: root.shutdown == Shutdown::Clean,
+        alarms: if context.is_some() { outlook.alarms_in(dir) } else { Vec::new() },
+        voters: context.map(Context::voters).unwrap_or_default(),
         identity: log::identity(&root),
         is_whole: log::was_named_whole(dir)
             && !dir.is_whole_in_first_shard
@@ -79,14 +109,12 @@ fn list_dir(
     }
 
     let logs = partitions.iter().map(|(partition, listing)| {
-        let mut log = DigestedLog::of(LogFiles::of(&root, partition, listing.clone()));
-        let singles =
-            log.bytes() / DATA_BYTES_PER_SINGLE + listing.files.len() as u64 * SINGLES_PER_FILE;
-        log.listed_singly = singles.min(MAX_SINGLES) as usize;
-        log.compacts = config_of(&log.files).compacts;
+        let mut log = prepared(LogFiles::of(&root, partition, listing.clone()), contexts);
+        taken.give_to(&mut log);
         (*partition, vec![log])
     });
-    take_fingerprints(logs, config_of, resources, |partition, prints| {
+    let config_of = |log: &_| Context::config_in(contexts, log);
+    take_fingerprints(logs, &config_of, resources, |partition, prints| {
         for (_, print) in prints {
             // What cannot be read is reported when it is hashed.
             let flaws = print.flaws.iter().filter(|flaw| flaw.finding.code() != Code::UNREADABLE);
@@ -96,8 +124,20 @@ fn list_dir(
             reporter.summary.partitions += 1;
             reporter.summary.batches += print.batches;
             reporter.summary.records += print.records;
-            let name = partition_name(partition);
-            listed.partitions.push(ListedPartition { name, print, files: Vec::new() });
+            let known = context.zip(partition.name.as_ref());
+            listed.partitions.push(ListedPartition {
+                name: partition_name(partition),
+                print,
+                after_start: context
+                    .map(|_| outlook.after_start(partition.path()))
+                    .unwrap_or_default(),
+                assignment: known
+                    .and_then(|(it, name)| it.assignment(&name.topic, name.number).cloned()),
+                elects_uncleanly: known.is_some_and(|(it, name)| {
+                    it.config(&name.topic, root.node_id()).elects_uncleanly
+                }),
+                files: Vec::new(),
+            });
         }
         ControlFlow::Continue(())
     })?;

@@ -2,4 +2,5 @@
 
 mod create;
 mod listing;
+mod outlook;
 mod verify;

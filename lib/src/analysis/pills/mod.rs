@@ -25,9 +25,9 @@ use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use self::output::{Pill, PillsOutput};
+use self::output::{GroupPosition, Pill, PillsOutput};
 use self::run::PillsRun;
-use crate::base::Error;
+use crate::base::{Error, Offset};
 use crate::engine::cluster::Context;
 use crate::engine::finding::{Summary, faults};
 use crate::engine::run::Resources;
@@ -64,6 +64,8 @@ pub struct Pills {
     large_batch: Option<usize>,
     large_expanded: Option<usize>,
     group: Option<String>,
+    /// Whether only the polls of groups are read, and a sample of their topics.
+    is_near_groups: bool,
     poll_records: usize,
     resources: Resources,
 }
@@ -101,6 +103,7 @@ impl Pills {
             large_batch: None,
             large_expanded: None,
             group: None,
+            is_near_groups: false,
             poll_records: POLL_RECORDS,
             resources: Resources::default(),
         }
@@ -153,7 +156,7 @@ impl Pills {
     /// Reads only a sample of this group's topics, and one poll from each of its committed offsets.
     #[must_use]
     pub fn group(mut self, id: impl Into<String>) -> Self {
-        self.group = Some(id.into());
+        (self.group, self.is_near_groups) = (Some(id.into()), true);
         self
     }
 
@@ -181,6 +184,46 @@ impl Pills {
     ) -> Result<Summary, Error> {
         let contexts = Context::all_in(inventory);
         let commits = commits::load(&contexts, self.group.as_deref())?;
+        Ok(self.run_on(inventory, &contexts, commits, deliver))
+    }
+
+    /// Where each group stands in the partitions of which `is_behind` says that its offset is not the end.
+    pub(crate) fn positions(
+        inventory: &Inventory,
+        contexts: &[Context<'_>],
+        is_behind: &dyn Fn(&str, i32, Offset) -> bool,
+        resources: &Resources,
+    ) -> Vec<GroupPosition> {
+        let mut all = commits::load(contexts, None).unwrap_or_default();
+        for commits in &mut all {
+            commits.retain(|topic, partitions| {
+                partitions.retain(|&number, groups| {
+                    groups.retain(|commit| is_behind(topic, number, commit.offset));
+                    !groups.is_empty()
+                });
+                !partitions.is_empty()
+            });
+        }
+        let mut positions = Vec::new();
+        if all.iter().any(|commits| !commits.is_empty()) {
+            let pills = Pills { is_near_groups: true, ..Pills::new() }.resources(resources.clone());
+            let _ = pills.run_on(inventory, contexts, all, |output| {
+                if let PillsOutput::Group(position) = output {
+                    positions.push(*position);
+                }
+                ControlFlow::Continue(())
+            });
+        }
+        positions
+    }
+
+    fn run_on(
+        &self,
+        inventory: &Inventory,
+        contexts: &[Context<'_>],
+        commits: Vec<commits::Commits>,
+        deliver: impl FnMut(PillsOutput) -> ControlFlow<()>,
+    ) -> Summary {
         let registry =
             self.registry.clone().unwrap_or_else(|| SchemaRegistry::find(inventory).into());
         let (summary, positions) = Default::default();
@@ -194,6 +237,6 @@ impl Pills {
             search.report_groups()
         };
         search.summary.was_stopped = run().is_break();
-        Ok(search.summary)
+        search.summary
     }
 }

@@ -34,7 +34,7 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
     ) -> ControlFlow<()> {
         for unlisted in topics::all_in(context.roots()) {
             let mut own = unlisted.name().and_then(|name| commits.remove(name)).unwrap_or_default();
-            if self.settings.group.is_some() && own.is_empty() {
+            if self.settings.is_near_groups && own.is_empty() {
                 continue;
             }
             let mut topic = unlisted.list(context);
@@ -43,9 +43,9 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
             if let Some(shape) = study.shape() {
                 (self.deliver)(PillsOutput::Topic(shape))?;
             }
-            match self.settings.group {
-                Some(_) => self.near_groups(&study, &mut own)?,
-                None => self.whole_topic(&study, &mut own)?,
+            match self.settings.is_near_groups {
+                true => self.near_groups(&study, &mut own)?,
+                false => self.whole_topic(&study, &mut own)?,
             }
             commits.extend(study.topic.name.map(|name| (name.to_owned(), own)));
         }

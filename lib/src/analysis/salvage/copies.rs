@@ -7,7 +7,7 @@ use crate::base::Uuid;
 use crate::engine::cluster::Context;
 use crate::engine::log::{LogEnd, LogFiles, RootFacts};
 use crate::format::{PartitionName, PartitionState};
-use crate::io::{Inventory, Partition};
+use crate::io::{Inventory, LogDir, Partition};
 
 /// The live partition directories that were named whole, or lie in a log dir that was.
 pub(super) struct Copies<'a> {
@@ -24,12 +24,19 @@ pub(super) struct Copy<'a> {
 }
 
 impl<'a> Copies<'a> {
-    /// `contexts` know the log dirs of `inventory`, among others.
-    pub(super) fn new(inventory: Option<&'a Inventory>, contexts: &'a [Context<'_>]) -> Self {
+    /// `contexts` know the log dirs of `inventory`, among others. It leaves out `own`, and those of
+    /// running brokers, whose logs have no end that can be copied.
+    pub(super) fn new(
+        inventory: Option<&'a Inventory>,
+        contexts: &'a [Context<'_>],
+        own: &LogDir,
+    ) -> Self {
         let mut by_name = HashMap::<_, Vec<_>>::new();
         for dir in inventory.iter().flat_map(|inventory| inventory.log_dirs()) {
             let root = Context::of(contexts, dir).and_then(|context| context.root_of(dir));
-            let Some(root) = root else { continue };
+            let Some(root) = root.filter(|it| !it.is_running && !std::ptr::eq(dir, own)) else {
+                continue;
+            };
             for partition in dir.partitions().filter(|partition| partition.scope.is_everything()) {
                 if let Some(name) =
                     partition.name.as_ref().filter(|it| it.state == PartitionState::Live)

@@ -14,7 +14,8 @@ mod partition;
 mod root;
 mod whole_copies;
 mod outlook;
-mod steps;
+pub(crate) mod steps;
+pub(crate) mod rehearsal;
 mod write;
 
 use std::fmt;
@@ -31,6 +32,7 @@ use crate::base::{Error, Limits};
 use crate::engine::cluster::Context;
 use crate::engine::finding::Finding;
 use crate::engine::run::Resources;
+use crate::format::PartitionName;
 use crate::io::Inventory;
 
 /// Plans a repaired copy of a log dir, a partition directory or a segment.
@@ -54,6 +56,7 @@ pub struct Salvage {
     accepts_loss: bool,
     fixes_bits: bool,
     is_for_partitions_only: bool,
+    patch: Option<Vec<PartitionName>>,
     index_interval: Option<u32>,
     resources: Resources,
 }
@@ -106,6 +109,20 @@ impl Salvage {
         self
     }
 
+    /// Makes the copy a patch for a log dir: these partitions, by topic and number, and the
+    /// checkpoints that have to change. A partition whose directory is gone is taken from a copy.
+    ///
+    /// No start is forecast, since other repairs may be still to come.
+    #[must_use]
+    pub fn patch<T: Into<String>>(
+        mut self,
+        partitions: impl IntoIterator<Item = (T, i32)>,
+    ) -> Self {
+        let name = |(topic, number): (T, i32)| PartitionName::live(&topic.into(), number);
+        self.patch = Some(partitions.into_iter().map(name).collect());
+        self
+    }
+
     /// Sets `index.interval.bytes` for all topics. By default the metadata log tells, or it is 4096.
     #[must_use]
     pub fn index_interval_bytes(mut self, bytes: u32) -> Self {
@@ -122,15 +139,16 @@ impl Salvage {
 
     /// Plans to make `output` the repaired equivalent of `source`, with holes filled from `copies`.
     ///
-    /// It fails if `output` exists or lies inside a source, or if a running broker holds a source.
+    /// It fails if `output` exists or lies inside a source, or if a running broker holds `source`.
+    /// Of a copy that a running broker holds, only the closed segments are used.
     pub fn plan(
         &self,
         source: &Inventory,
         copies: Option<&Inventory>,
         output: impl AsRef<Path>,
     ) -> Result<SalvagePlan, Error> {
-        let subject = SalvageSource::of(source, self.is_for_partitions_only)?;
-        subject.ensure_stopped(copies)?;
+        let subject = SalvageSource::of(source, self)?;
+        subject.ensure_stopped()?;
         let (output, quarantine) = subject.destination(output.as_ref(), source, copies)?;
         Ok(SalvagePlan { output, quarantine, ..self.plan_for(&subject, source, copies)? })
     }
@@ -141,8 +159,8 @@ impl Salvage {
         source: &Inventory,
         copies: Option<&Inventory>,
     ) -> Result<SalvagePlan, Error> {
-        let subject = SalvageSource::of(source, self.is_for_partitions_only)?;
-        subject.ensure_stopped(copies)?;
+        let subject = SalvageSource::of(source, self)?;
+        subject.ensure_stopped()?;
         self.plan_for(&subject, source, copies)
     }
 
@@ -155,8 +173,18 @@ impl Salvage {
         // The copies also bring what the source lacks: a metadata log, coordinators and checkpoints.
         let other_dirs = copies.iter().flat_map(|copies| copies.log_dirs());
         let contexts = Context::all_of(source.log_dirs().iter().chain(other_dirs));
-        let copies = Copies::new(copies, &contexts);
-        let planner = Planner { settings: self, contexts: &contexts, copies: &copies };
+        self.plan_in(&contexts, subject, source, copies)
+    }
+
+    fn plan_in(
+        &self,
+        contexts: &[Context<'_>],
+        subject: &SalvageSource<'_>,
+        source: &Inventory,
+        copies: Option<&Inventory>,
+    ) -> Result<SalvagePlan, Error> {
+        let copies = Copies::new(copies, contexts, subject.dir);
+        let planner = Planner { settings: self, contexts, copies: &copies };
 
         let mut root = Root::read(subject);
         let mut partitions = planner.plan_all(

@@ -17,7 +17,7 @@ use crate::analysis::forecast::{Forecast, ForecastOutput};
 use crate::base::Error;
 use crate::engine::finding::{Code, Finding, Severity, words};
 use crate::engine::log::RootFacts;
-use crate::format::{CLEAN_MARKER, PartitionState};
+use crate::format::{CLEAN_MARKER, PartitionName, PartitionState};
 use crate::io::Inventory;
 
 #[derive(Clone, Debug)]
@@ -41,12 +41,14 @@ impl Outlook {
     ) -> Result<Self, Error> {
         let context = planner.context_of(subject.dir);
         let facts = context.root_of(subject.dir).expect("the context has every root");
-        let is_known =
-            subject.dir.listing.has_root_files() && subject.shape != SourceShape::Segment;
+        let is_known = subject.dir.listing.has_root_files()
+            && !matches!(subject.shape, SourceShape::Segment | SourceShape::Patch);
         let mut findings = root.missing_partitions.clone();
         for partition in partitions {
             findings.extend(partition.uncured.iter().cloned());
-            findings.extend(among_peers(planner, facts, partition));
+            if subject.shape != SourceShape::Patch {
+                findings.extend(among_peers(planner, facts, partition));
+            }
         }
         if is_known && subject.shape != SourceShape::LogDir {
             findings.extend(untouched(planner, source, root, partitions)?);
@@ -119,15 +121,7 @@ fn among_peers(
     };
     let (log, broker) = (&plan.log, root.node_id());
     let assignment = planner.context_of(root.dir).assignment(&name.topic, name.number);
-    let own = LoadedReplica {
-        path: plan.folder.source.clone(),
-        broker,
-        epochs: log.history.below(log.end),
-        last_epoch: log.history.latest(),
-        start: log.first_base(),
-        end: log.end,
-        high_watermark: root.rows_of(&name.topic, name.number).high_watermark,
-    };
+    let own = as_repaired(root, name, plan);
     let mut peers = planner.copies.of_topic(name, plan.topic_id);
     peers.retain(|peer| {
         let id = peer.root.node_id();
@@ -157,6 +151,23 @@ fn among_peers(
             && finding.sides().iter().any(|side| side.path() == plan.folder.source)
     }));
     findings.into_iter().map(|finding| finding.in_named(Some(name))).collect()
+}
+
+pub(super) fn as_repaired(
+    root: &RootFacts<'_>,
+    name: &PartitionName,
+    plan: &PartitionPlan,
+) -> LoadedReplica {
+    let log = &plan.log;
+    LoadedReplica {
+        path: plan.folder.source.clone(),
+        broker: root.node_id(),
+        epochs: log.history.below(log.end),
+        last_epoch: log.history.latest(),
+        start: log.first_base(),
+        end: log.end,
+        high_watermark: root.rows_of(&name.topic, name.number).high_watermark,
+    }
 }
 
 fn as_replica(peer: &Copy<'_>) -> LoadedReplica {

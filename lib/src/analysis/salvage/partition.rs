@@ -181,7 +181,8 @@ impl<'p, 'a> Planner<'p, 'a> {
         })
     }
 
-    /// How far other copies reach, if a crash may have cost this one the end of its log.
+    /// How far other copies reach, if a crash may have cost this one the end of its log, or if
+    /// it could lead without that end.
     fn peers_end(
         &self,
         root: &RootFacts<'_>,
@@ -191,7 +192,11 @@ impl<'p, 'a> Planner<'p, 'a> {
         let name = partition.name.as_ref()?;
         // The metadata log is flushed before anything is committed.
         let is_served = name.state == PartitionState::Live && !name.is_metadata_log();
-        if !is_served || root.shutdown != Shutdown::Unclean || !partition.scope.is_everything() {
+        // An unclean election can choose a replica that merely lags.
+        let can_lead_lagging = self.settings.patch.is_some()
+            && self.context_of(root.dir).config(&name.topic, root.node_id()).elects_uncleanly;
+        let is_at_risk = root.shutdown == Shutdown::Unclean || can_lead_lagging;
+        if !is_served || !is_at_risk || !partition.scope.is_everything() {
             return None;
         }
         self.copies.of_topic(name, topic_id).iter().map(|copy| copy.end.end_offset).max()

@@ -32,7 +32,7 @@ struct Checkpoint {
 
 pub(super) struct Root<'a> {
     dir: &'a LogDir,
-    is_written: bool,
+    shape: SourceShape,
     folder: Folder,
     checkpoints: BTreeMap<&'static str, Checkpoint>,
     /// The findings about assigned partitions that have no directory.
@@ -53,10 +53,10 @@ impl<'a> Root<'a> {
         let dir = subject.dir;
         Root {
             dir,
-            is_written: subject.shape == SourceShape::LogDir,
+            shape: subject.shape,
             folder: Folder::new(dir.path(), PathBuf::new()),
             checkpoints: CHECKPOINTS.map(|name| (name, Checkpoint::read(dir, name))).into(),
-            missing_partitions: Vec::new(),
+            missing_partitions: subject.named.iter().filter_map(|it| absent(dir, it)).collect(),
             to_move_aside: Vec::new(),
         }
     }
@@ -73,7 +73,7 @@ impl<'a> Root<'a> {
         findings: &[Finding],
     ) -> Result<(), Error> {
         // The forecast tells of the root that stays.
-        if !self.is_written {
+        if self.shape != SourceShape::LogDir {
             return Ok(());
         }
         let is_missing = |finding: &&Finding| finding.code() == Code::PARTITION_DIRECTORY_MISSING;
@@ -121,7 +121,7 @@ impl<'a> Root<'a> {
         }
         if self.dir.listing.live(FileKind::CleanShutdown).next().is_some() {
             let marker = self.dir.path().join(CLEAN_MARKER);
-            match (self.objection_to_the_marker(partitions), self.is_written) {
+            match (self.objection_to_the_marker(partitions), self.shape == SourceShape::LogDir) {
                 (Some(why), true) => self.folder.leave_out(&marker, why),
                 (Some(why), false) => self.to_move_aside.push((marker, why)),
                 (None, true) => self.folder.keep(&marker),
@@ -167,11 +167,12 @@ impl<'a> Root<'a> {
             is_lowered |= new < old;
             rows.extend(new.map(|new| (key, new.min(log.end))));
         }
-        if !self.is_written && name == CLEANER_OFFSETS && is_lowered {
+        let is_written = matches!(self.shape, SourceShape::LogDir | SourceShape::Patch);
+        if !is_written && name == CLEANER_OFFSETS && is_lowered {
             let why = "the cleaner has to go over the batches from another copy, or it could drop a \
                 tombstone and keep its key";
             self.to_move_aside.push((path, why));
-        } else if !self.is_written {
+        } else if !is_written {
             for reason in reasons.iter().skip(stored.is_malformed.into()) {
                 let message = format!("correct {name} before any start: {reason}");
                 self.folder.say(SalvageKind::Caution, &path, message);
@@ -181,10 +182,18 @@ impl<'a> Root<'a> {
             if !reasons.is_empty() {
                 self.folder.rebuilt(&path, reasons.join(". Also, "));
             }
-        } else if stored.exists {
+        } else if stored.exists && self.shape == SourceShape::LogDir {
             self.folder.keep(&path);
         }
     }
+}
+
+fn absent(dir: &LogDir, name: &PartitionName) -> Option<Finding> {
+    let is_there = dir.all_partitions.iter().any(|it| it.name.as_ref() == Some(name));
+    let path = dir.path().join(name.plain());
+    let message = "the partition is neither here nor in a copy that can stand in for it";
+    let finding = Finding::new(Code::PARTITION_DIRECTORY_MISSING, &path, message);
+    (!is_there).then(|| finding.in_named(Some(name)))
 }
 
 fn changed_log_start(

@@ -44,6 +44,16 @@ pub(super) fn to_put_in_place(
     steps.list
 }
 
+/// Moves each entry of `patch` into `log_dir`, and what it replaces into `replaced`.
+pub(crate) fn apply_patch(patch: &Path, log_dir: &Path, replaced: &Path) -> String {
+    let [patch, log_dir, replaced] = [patch, or_current(log_dir), replaced].map(quoted_path);
+    format!(
+        "test -d {patch} && mkdir -p {replaced} && ls {patch} | (while read -r name; do \
+         test ! -e {log_dir}/\"$name\" || mv {log_dir}/\"$name\" {replaced}/ && \
+         mv {patch}/\"$name\" {log_dir}/ || exit; done)"
+    )
+}
+
 impl Steps<'_> {
     fn exchange(&mut self, replaced: &Path) {
         const EXCHANGE: &str = "Exchange the directories";
@@ -56,6 +66,9 @@ impl Steps<'_> {
                     (quoted_path(&root), quoted_path(&unused_beside(&root, "replaced")));
                 let note = ". If the old one is a mount point, name the copy in log.dirs instead.";
                 self.run(EXCHANGE, format!("mv {old} {aside} && mv {copy} {old}"), note);
+            }
+            (SourceShape::Patch, _) => {
+                self.run(EXCHANGE, apply_patch(&plan.output, &plan.root.source, replaced), "");
             }
             (SourceShape::Segment, [only]) => {
                 let message = format!(

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::Salvage;
 use crate::base::Error;
-use crate::format::FileKind;
+use crate::format::{FileKind, PartitionName};
 use crate::io::platform::places;
 use crate::io::{Inventory, LogDir, Partition, parent_of};
 
@@ -14,6 +15,8 @@ pub(super) enum SourceShape {
     LogDir,
     /// A folder of partition directories.
     Partitions,
+    /// Some partition directories, and the root's files that have to change with them.
+    Patch,
     Partition,
     /// A folder with one segment and its indexes.
     Segment,
@@ -24,10 +27,29 @@ pub(super) struct SalvageSource<'a> {
     pub(super) shape: SourceShape,
     /// The one partition of a [`SourceShape::Partition`] or a [`SourceShape::Segment`].
     only: Option<&'a Partition>,
+    /// The partitions of a [`SourceShape::Patch`].
+    pub(super) named: &'a [PartitionName],
 }
 
 impl<'a> SalvageSource<'a> {
-    pub(super) fn of(source: &'a Inventory, is_for_partitions_only: bool) -> Result<Self, Error> {
+    pub(super) fn patch_of(dir: &'a LogDir, named: &'a [PartitionName]) -> Self {
+        SalvageSource { dir, shape: SourceShape::Patch, only: None, named }
+    }
+
+    pub(super) fn of(source: &'a Inventory, settings: &'a Salvage) -> Result<Self, Error> {
+        let subject = SalvageSource::selected(source, settings.is_for_partitions_only)?;
+        match &settings.patch {
+            None => Ok(subject),
+            Some(named) if subject.shape == SourceShape::LogDir => {
+                Ok(SalvageSource::patch_of(subject.dir, named))
+            }
+            Some(_) => {
+                Err(Error::refused(subject.dir.path(), "a patch is made of a whole log dir"))
+            }
+        }
+    }
+
+    fn selected(source: &'a Inventory, is_for_partitions_only: bool) -> Result<Self, Error> {
         #[cfg(feature = "archive")]
         if let Some(archive) = source.archives().next() {
             return Err(Error::refused(
@@ -51,7 +73,7 @@ impl<'a> SalvageSource<'a> {
             }
             None => SourceShape::Partitions,
         };
-        let subject = SalvageSource { dir, shape, only };
+        let subject = SalvageSource { dir, shape, only, named: &[] };
 
         let top = only.map_or(dir.path(), Partition::path);
         let other_root =
@@ -68,9 +90,12 @@ impl<'a> SalvageSource<'a> {
             Some(other) => Err(Error::refused(other, reason)),
             None if is_empty => match dir.partitions().next() {
                 // A folder that holds one directory of segments, under any name.
-                Some(only) if dir.partitions().count() == 1 => {
-                    Ok(SalvageSource { dir, shape: SourceShape::Partition, only: Some(only) })
-                }
+                Some(only) if dir.partitions().count() == 1 => Ok(SalvageSource {
+                    dir,
+                    shape: SourceShape::Partition,
+                    only: Some(only),
+                    named: &[],
+                }),
                 _ => Err(Error::refused(top, reason)),
             },
             None => Ok(subject),
@@ -81,7 +106,9 @@ impl<'a> SalvageSource<'a> {
         match self.only {
             Some(only) => std::ptr::eq(only, partition),
             None => {
-                partition.name.is_some()
+                let is_wanted =
+                    |name| self.shape != SourceShape::Patch || self.named.contains(name);
+                partition.name.as_ref().is_some_and(is_wanted)
                     && self
                         .dir
                         .all_partitions
@@ -92,12 +119,12 @@ impl<'a> SalvageSource<'a> {
     }
 
     /// Refuses files that may change under it.
-    pub(super) fn ensure_stopped(&self, copies: Option<&Inventory>) -> Result<(), Error> {
-        let other_dirs = copies.iter().flat_map(|copies| copies.log_dirs());
-        let mut dirs = std::iter::once(self.dir).chain(other_dirs);
-        let Some(held) = dirs.find(|dir| dir.is_held_by_a_broker()) else { return Ok(()) };
+    pub(super) fn ensure_stopped(&self) -> Result<(), Error> {
         let reason = "a running broker holds this log dir. Stop it, or use a snapshot of its disk";
-        Err(Error::refused(held.path(), reason))
+        match self.dir.is_held_by_a_broker() {
+            true => Err(Error::refused(self.dir.path(), reason)),
+            false => Ok(()),
+        }
     }
 
     /// The places of the copy and of its quarantine, once nothing speaks against them.

@@ -79,11 +79,16 @@ impl<'a> Vacancy<'a> {
         let (topic, number) = (missing.topic()?.to_owned(), missing.partition()?);
         let name = PartitionName { topic, number, state: PartitionState::Live };
         let context = planner.context_of(subject.dir);
-        let id = context.metadata()?.topic(&name.topic)?.id;
         let rows = context.root_of(subject.dir)?.rows_of(&name.topic, number);
         let end = rows.recovery_point.max(rows.high_watermark).unwrap_or(0);
         let mut candidates = planner.copies.of(&name);
-        candidates.retain(|copy| copy.topic_id == Some(id));
+        let known = context.metadata().and_then(|metadata| metadata.topic(&name.topic));
+        match known {
+            Some(topic) => candidates.retain(|copy| copy.topic_id == Some(topic.id)),
+            // Without the metadata, only copies that agree show which topic is meant.
+            None if candidates.windows(2).all(|it| it[0].topic_id == it[1].topic_id) => {}
+            None => return None,
+        }
         candidates.reverse();
         Some(Vacancy { name, place: missing.path().to_owned(), plan: None, end, candidates })
     }

@@ -193,9 +193,10 @@ impl Obstacle {
         let like = match &self.cause {
             ObstacleCause::IndexFull { settings, segment_bytes } => {
                 let entries = segment_bytes / settings.interval_bytes.max(1) + 2;
-                return finding.with_advice(format!(
-                    "Raise the topic's segment.index.bytes to at least {}, or raise its \
-                     index.interval.bytes, through a node that is up.",
+                // A salvage begins a new segment, so that no start rebuilds the full one.
+                return finding.with_remedy_of(Code::INDEX_CORRUPT).with_remark(format!(
+                    "it will happen again unless the topic's segment.index.bytes is raised to at \
+                     least {}, or its index.interval.bytes is",
                     entries * TIME_ENTRY_BYTES as u64
                 ));
             }

@@ -5,7 +5,9 @@ use super::obstacle::{Obstacle, ObstacleCause};
 use super::removal::{Reason, Removal};
 use super::{FileAction, Start};
 use crate::base::{Offset, Uuid};
-use crate::engine::log::{FlawKind, SegmentFacts, SegmentFlaw, SegmentRole, snapshot_epoch};
+use crate::engine::log::{
+    FlawKind, SegmentFacts, SegmentFlaw, SegmentRole, Unusable, is_no_quorum_state, snapshot_epoch,
+};
 use crate::format::{FileKind, FileState};
 use crate::io::{DamageCause, KafkaFile};
 
@@ -26,7 +28,11 @@ pub(super) fn open(loader: &mut Loader<'_, '_>) {
         read_snapshot(loader, snapshot);
     }
     read_log(loader, snapshot.and_then(KafkaFile::offset).unwrap_or(0));
-    loader.read(&facts.quorum_state, ObstacleCause::QuorumState, |_| true);
+    let state = facts.quorum_state.as_ref().and_then(|file| file.content.as_ref().err());
+    let is_no_json = matches!(state, Some(Unusable::Malformed(error)) if is_no_quorum_state(error));
+    if !(is_no_json && loader.rules().clears_bad_quorum_state) {
+        loader.read(&facts.quorum_state, ObstacleCause::QuorumState, |_| true);
+    }
 }
 
 /// Returns the snapshot that the node starts from. A log that ends before it is deleted.

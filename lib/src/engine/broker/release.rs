@@ -46,6 +46,8 @@ pub(crate) struct Rules {
     pub(crate) survives_bad_meta_properties: bool,
     /// The same for a malformed `leader-epoch-checkpoint` or `partition.metadata`.
     pub(crate) survives_bad_partition_files: bool,
+    /// Whether it forgets a `quorum-state` that is no JSON, and goes on.
+    pub(crate) clears_bad_quorum_state: bool,
     /// Whether an I/O error in recovery empties the segment, in place of failing the log dir.
     pub(crate) empties_on_io_error: bool,
     /// Whether it recovers a `.swap` file, and the segment that this replaces.
@@ -67,6 +69,7 @@ const V2_8: Rules = Rules {
     survives_two_incarnations: false,
     survives_bad_meta_properties: false,
     survives_bad_partition_files: false,
+    clears_bad_quorum_state: true,
     empties_on_io_error: false,
     recovers_swaps: true,
     learns_epochs_from_rebuilds: false,
@@ -90,7 +93,7 @@ const V3_7_0: Rules = Rules {
 };
 const V3_7: Rules =
     Rules { without_topic_id: WithoutTopicId::Stray, survives_two_incarnations: true, ..V3_7_0 };
-const V3_8: Rules = Rules { can_delay_retention: true, ..V3_7 };
+const V3_8: Rules = Rules { can_delay_retention: true, clears_bad_quorum_state: false, ..V3_7 };
 const V4_0: Rules = Rules { has_zookeeper: false, empties_on_io_error: true, ..V3_8 };
 
 /// Each release, with the lowest and the highest `metadata.version` that it takes.

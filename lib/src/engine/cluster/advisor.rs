@@ -10,7 +10,7 @@ use super::Context;
 use super::replay::metadata::Assignment;
 use crate::engine::finding::{Finding, Move, Remedy, Severity, Step, Wanted, words};
 use crate::engine::log::{LogEnd, LogFiles, RootFacts};
-use crate::format::{InternalTopic, PartitionName, PartitionState};
+use crate::format::{InternalTopic, PartitionName};
 use crate::io::{LogDir, Partition, named, or_current, unused_beside};
 
 /// Beyond this many partition directories in one folder, a command names the folder.
@@ -48,7 +48,7 @@ impl<'c, 'a> Advisor<'c, 'a> {
         if !or_current(self.dir.path()).is_dir() {
             return finding.with_advice(IN_AN_ARCHIVE);
         }
-        let name = name_of(&finding);
+        let name = finding.name();
         let step = match (remedy, &name) {
             (Remedy::Fill, Some(name)) => Some(self.fill(&finding, name)),
             (Remedy::Fill | Remedy::Mend, _) => Some(self.salvage(&finding, None)),
@@ -88,7 +88,7 @@ impl<'c, 'a> Advisor<'c, 'a> {
     fn salvage(&self, finding: &Finding, wanted: Option<Wanted>) -> Step {
         let is_log_dir = self.dir.listing.has_root_files();
         let source = if is_log_dir { self.dir.path() } else { directory_of(finding) };
-        let copies = self.copies_for(source, name_of(finding).filter(|_| !is_log_dir));
+        let copies = self.copies_for(source, finding.name().filter(|_| !is_log_dir));
         let output = unused_beside(source, "repaired");
         Step::Salvage { source: or_current(source).to_owned(), copies, output, wanted }
     }
@@ -168,7 +168,7 @@ impl<'c, 'a> Advisor<'c, 'a> {
         Some(Step::Refetch { name: name.clone(), leaders, aside: self.aside(directory) })
     }
 
-    fn fetch_metadata(&self) -> Option<Step> {
+    pub(crate) fn fetch_metadata(&self) -> Option<Step> {
         let is_metadata_log =
             |log: &&Partition| log.topic() == Some(InternalTopic::ClusterMetadata.name());
         let log = self.dir.all_partitions.iter().find(is_metadata_log)?;
@@ -234,11 +234,6 @@ impl<'c, 'a> Advisor<'c, 'a> {
         into.extend(inside.into_iter().flatten());
         Move { path: named(path), into }
     }
-}
-
-fn name_of(finding: &Finding) -> Option<PartitionName> {
-    let (topic, number) = (finding.topic()?.to_owned(), finding.partition()?);
-    Some(PartitionName { topic, number, state: PartitionState::Live })
 }
 
 /// The partition directory that a finding is about, or in.

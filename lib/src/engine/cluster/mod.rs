@@ -17,14 +17,17 @@ pub(crate) use self::missing_context::incomplete;
 pub(crate) use self::node::{Disk, Node};
 pub(crate) use self::replay::decisions::{Outcome, Unended};
 pub(crate) use self::replay::groups::{Commit, Group, GroupProtocol, Groups};
+pub(crate) use self::replay::metadata::history::{Change, History};
+pub(crate) use self::replay::metadata::registry::Acl;
 pub(crate) use self::replay::metadata::{Assignment, METADATA_VERSION, Metadata, Topic};
 pub(crate) use self::replay::share::Shares;
-pub(crate) use self::replay::source::ReplayProblem;
+pub(crate) use self::replay::source::{ReplayProblem, ReplayedCopy};
 pub(crate) use self::replicas::Replicas;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use self::replay::cluster::Cluster;
 use self::replay::decisions::Decisions;
@@ -73,6 +76,14 @@ impl<'a> Context<'a> {
 
     pub(crate) fn metadata(&self) -> Option<&Metadata> {
         self.metadata.get_or_init(|| Metadata::load(&self.cluster)).as_ref()
+    }
+
+    /// The copy of the metadata log that [`metadata`](Self::metadata) comes from.
+    pub(crate) fn metadata_log(&self) -> Option<Arc<LogFiles>> {
+        let source = &self.metadata()?.source().path;
+        let mut copies = self.copies(InternalTopic::ClusterMetadata.name(), 0);
+        let (root, log) = copies.find(|(_, log)| log.path() == source)?;
+        Some(Arc::new(LogFiles::as_context(root, log)))
     }
 
     /// The voters of the metadata quorum. It is empty if no file lists them.

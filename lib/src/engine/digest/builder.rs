@@ -11,7 +11,7 @@ use crate::format::Batch;
 
 /// A batch whose checksum holds.
 #[derive(Clone, Copy)]
-pub(super) struct HashedBatch {
+pub(crate) struct HashedBatch {
     first: Offset,
     last: Offset,
     digest: u64,
@@ -26,8 +26,17 @@ pub(super) struct HashedBatch {
 }
 
 impl HashedBatch {
+    /// A copy of the code for one format has no branch on it in each field.
     #[inline(always)]
-    pub(super) fn of(batch: &Batch<'_>) -> Self {
+    pub(super) fn of_any(batch: &Batch<'_>) -> Self {
+        match batch.as_v2() {
+            Some(batch) => HashedBatch::of(&batch),
+            None => HashedBatch::of(batch),
+        }
+    }
+
+    #[inline(always)]
+    fn of(batch: &Batch<'_>) -> Self {
         HashedBatch {
             first: batch.head().known_first_offset(),
             last: batch.last_offset(),
@@ -174,6 +183,9 @@ impl FingerprintBuilder {
     }
 
     pub(super) fn finish(mut self) -> (DigestedLog, Fingerprint) {
+        if let Some(print) = self.log.taken.take() {
+            return (self.log, *print);
+        }
         if !self.misnumbered.is_empty() {
             self = self.again_without_misnumbered();
         }

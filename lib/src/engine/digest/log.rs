@@ -22,6 +22,8 @@ pub(crate) struct DigestedLog {
     pub(crate) listed_singly: usize,
     /// Set when a second reading fails where the first did not, as under a running cleaner.
     pub(crate) has_changed: Cell<bool>,
+    /// Its fingerprint, if an earlier read has taken it.
+    pub(super) taken: Option<Box<Fingerprint>>,
     /// What the small files say. Those of the directory also speak for a lone segment in it.
     known: Fingerprint,
 }
@@ -66,6 +68,7 @@ impl DigestedLog {
             compacts: None,
             listed_singly: 0,
             has_changed: Cell::new(false),
+            taken: None,
             known,
         }
     }

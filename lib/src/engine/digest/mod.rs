@@ -7,14 +7,17 @@ mod builder;
 pub(crate) mod cursor;
 pub(crate) mod log;
 pub(crate) mod manifest;
+mod riding;
 mod take;
 
 pub(crate) use self::align::{Mismatch, MismatchKind, mismatches};
 pub(crate) use self::cursor::SpanCursor;
 pub(crate) use self::log::DigestedLog;
 pub(crate) use self::manifest::{
-    DirIdentity, FileContent, ListedDir, ListedFile, ListedPartition, Manifest, inside,
+    AfterStart, DirIdentity, FileContent, ListedAlarm, ListedDir, ListedFile, ListedPartition,
+    Manifest, inside,
 };
+pub(crate) use self::riding::{DigestRider, Taken};
 pub(crate) use self::take::take_fingerprints;
 
 use std::collections::BTreeMap;

@@ -48,8 +48,9 @@ enum SetMark<Label> {
 fn steps<Label>((label, logs): (Label, Vec<DigestedLog>)) -> Vec<PassStep<SetMark<Label>, ()>> {
     let mut steps = Vec::new();
     for log in logs {
-        let read = LogRead::whole(&log.files, |_| ());
-        steps.extend([PassStep::Mark(SetMark::Log(Box::new(log))), PassStep::Log(read)]);
+        let read = log.taken.is_none().then(|| LogRead::whole(&log.files, |_| ()));
+        steps.push(PassStep::Mark(SetMark::Log(Box::new(log))));
+        steps.extend(read.map(PassStep::Log));
     }
     steps.push(PassStep::Mark(SetMark::End(label)));
     steps
@@ -71,11 +72,7 @@ impl BatchReader for Hasher {
         batch: &Batch<'_>,
         _: &mut Decompressor,
     ) -> Result<(), DecodeError> {
-        // A copy of the code for one format has no branch on it in each field.
-        batches.push(match batch.as_v2() {
-            Some(batch) => HashedBatch::of(&batch),
-            None => HashedBatch::of(batch),
-        });
+        batches.push(HashedBatch::of_any(batch));
         Ok(())
     }
 

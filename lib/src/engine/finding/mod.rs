@@ -11,7 +11,7 @@ pub(crate) mod words;
 pub(crate) use self::code::Code;
 pub(crate) use self::faults::Loss;
 pub(crate) use self::sides::{Committed, Side};
-pub(crate) use self::step::{BOOTSTRAP, Move, NextStep, Remedy, Step, Wanted};
+pub(crate) use self::step::{BOOTSTRAP, Move, NextStep, Remedy, Step, Wanted, reset_command};
 pub(crate) use self::summary::Summary;
 pub(crate) use self::words::{quoted, quoted_path};
 
@@ -248,9 +248,22 @@ impl Finding {
         self
     }
 
+    /// The step that the advisor has chosen.
+    pub(crate) fn step(&self) -> Option<&Step> {
+        Some(&self.next_step.as_ref()?.step)
+    }
+
+    pub(crate) fn name(&self) -> Option<PartitionName> {
+        self.partition.as_ref().map(|(topic, number)| PartitionName::live(topic, *number))
+    }
+
     /// Lowers the severity to `cap`, if it is higher.
     pub(crate) fn at_most(self, cap: Severity) -> Self {
         Finding { severity: self.severity.min(cap), ..self }
+    }
+
+    pub(crate) fn raise_to(&mut self, severity: Severity) {
+        self.severity = self.severity.max(severity);
     }
 
     pub(crate) fn with_detail(self, detail: impl Into<String>) -> Self {

@@ -66,6 +66,16 @@ pub(crate) enum Step {
     },
 }
 
+/// Moves a group on the running cluster.
+pub(crate) fn reset_command(group: &str, topic: &str, partition: i32, offset: Offset) -> String {
+    format!(
+        "kafka-consumer-groups.sh {BOOTSTRAP} --group={} --topic={} --reset-offsets --to-offset \
+         {offset} --execute",
+        quoted(group.as_bytes()),
+        quoted(format!("{topic}:{partition}").as_bytes())
+    )
+}
+
 /// Where to get the copy that a salvage needs, when none is among the paths.
 #[derive(Clone, Debug)]
 pub(crate) enum Wanted {
@@ -84,7 +94,7 @@ pub(crate) struct Move {
 /// What to do about a [`Finding`], for a program to act on. [`Finding::advice`] says it in words.
 #[derive(Clone, Debug)]
 pub struct NextStep {
-    kind: StepKind,
+    pub(crate) step: Step,
     commands: Vec<String>,
 }
 
@@ -110,7 +120,7 @@ pub enum StepKind {
 impl NextStep {
     /// What kind of step it is.
     pub fn kind(&self) -> StepKind {
-        self.kind
+        self.step.kind()
     }
 
     /// POSIX shell lines, in order, for the directory that the paths are relative to. Kafka's own
@@ -142,7 +152,7 @@ impl Finding {
     pub(crate) fn with_step(self, step: &Step) -> Self {
         let commands = step.commands();
         let advice = step.advice(&commands);
-        let next_step = Some(Box::new(NextStep { kind: step.kind(), commands }));
+        let next_step = Some(Box::new(NextStep { step: step.clone(), commands }));
         Finding { next_step, ..self.with_advice(advice) }
     }
 }
@@ -165,7 +175,7 @@ impl Step {
         }
     }
 
-    fn commands(&self) -> Vec<String> {
+    pub(crate) fn commands(&self) -> Vec<String> {
         match self {
             Step::Salvage { source, copies, output, .. } => {
                 let mut command = format!("kfsck salvage {}", quoted_path(source));

@@ -19,6 +19,11 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// What was read, for a report that will count other findings.
+    pub(crate) fn without_findings(self) -> Self {
+        Summary { errors: 0, warnings: 0, notes: 0, unchecked: 0, ..self }
+    }
+
     pub(crate) fn count(&mut self, finding: &Finding) {
         *match finding.severity() {
             Severity::Error => &mut self.errors,

@@ -1,9 +1,11 @@
 //! Phrases that findings share.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
 
 use crate::base::Offsets;
+use crate::format::PartitionName;
 
 /// "1 batch", "2 batches".
 pub(crate) fn count(number: u64, singular: &str) -> String {
@@ -36,15 +38,30 @@ pub(crate) fn any_broker(ids: &[i32]) -> String {
 
 /// "broker 2", "brokers 2 and 3".
 pub(crate) fn brokers(ids: &[i32]) -> String {
-    match ids {
+    numbered(ids, "broker")
+}
+
+/// "node 2", "nodes 2 and 3".
+pub(crate) fn nodes(ids: &[i32]) -> String {
+    numbered(ids, "node")
+}
+
+fn numbered(ids: &[i32], noun: &str) -> String {
+    let ids = Vec::from_iter(BTreeSet::from_iter(ids).into_iter().map(i32::to_string));
+    match &ids[..] {
         [earlier @ .., last] if !earlier.is_empty() => {
-            format!(
-                "brokers {} and {last}",
-                Vec::from_iter(earlier.iter().map(i32::to_string)).join(", ")
-            )
+            format!("{noun}s {} and {last}", earlier.join(", "))
         }
-        _ => any_broker(ids),
+        _ => format!("{noun} {}", ids.concat()),
     }
+}
+
+/// "partition a-0", "7 partitions (a-0, ...)".
+pub(crate) fn partitions<'n>(names: impl IntoIterator<Item = &'n PartitionName>) -> String {
+    let mut names = Vec::from_iter(names);
+    names.sort_by_key(|name| (&name.topic, name.number));
+    names.dedup();
+    named(&Vec::from_iter(names.into_iter().map(PartitionName::plain)), "partition")
 }
 
 /// "group a", "7 groups (a, b, c, d, e and 2 more)".

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use super::durability::Durability;
 use super::model::LogModel;
 use super::root::RootFacts;
+use super::survey::rider::Rider;
 use super::survey::{Choose, Depth, Finished, survey_log_dirs};
 use crate::base::Error;
 use crate::engine::run::Resources;
@@ -24,16 +25,30 @@ pub(crate) fn model_log_dirs<'a>(
     choose: Choose<'_>,
     depth: Depth,
     resources: &Resources,
+    deliver: impl FnMut(&Modelled<'_>) -> ControlFlow<()>,
+) -> ControlFlow<()> {
+    model_with_rider(log_dirs, choose, depth, resources, &mut (), deliver)
+}
+
+/// The same, with the batches shown to `rider` too.
+pub(crate) fn model_with_rider<'a>(
+    log_dirs: impl Iterator<Item = &'a LogDir>,
+    choose: Choose<'_>,
+    depth: Depth,
+    resources: &Resources,
+    rider: &mut impl Rider,
     mut deliver: impl FnMut(&Modelled<'_>) -> ControlFlow<()>,
 ) -> ControlFlow<()> {
     let mut root = None;
-    survey_log_dirs(log_dirs, choose, depth, resources, |finished| match finished {
+    survey_log_dirs(log_dirs, choose, depth, resources, rider, |finished, rider| match finished {
         Finished::Root(facts) => deliver(&Modelled::LogDir(root.insert(*facts))),
         Finished::Unlisted(partition, error) => deliver(&Modelled::Unlisted(partition, error)),
         Finished::Partition(facts) => {
             let root = root.as_ref().expect("a log dir comes before its partitions");
             let durability = Durability::of(root, facts.partition, &facts.listing);
-            deliver(&Modelled::Partition(root, &LogModel::of(&facts, durability)))
+            let model = LogModel::of(&facts, durability);
+            rider.end_partition(model.faults.is_empty());
+            deliver(&Modelled::Partition(root, &model))
         }
     })
 }

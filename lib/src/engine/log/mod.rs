@@ -13,7 +13,7 @@ pub(crate) use self::files::{
     LogFiles, is_finished_swap, is_orphan_index, served_segments, topic_id,
 };
 pub(crate) use self::isolation::{Isolation, oldest_open_transaction};
-pub(crate) use self::log_dirs::{Modelled, model_log_dirs};
+pub(crate) use self::log_dirs::{Modelled, model_log_dirs, model_with_rider};
 pub(crate) use self::model::{LogModel, SegmentModel};
 pub(crate) use self::parsed::{Parsed, Unusable};
 pub(crate) use self::pass::{BatchReader, LogRead, PassEvent, PassStep, read_logs};
@@ -26,9 +26,10 @@ pub(crate) use self::survey::Depth;
 pub(crate) use self::survey::aborts::Objection;
 pub(crate) use self::survey::batch::{Flaw, FlawKind};
 pub(crate) use self::survey::index_audit::{IndexFacts, IndexMismatch, IndexMismatchKind};
-pub(crate) use self::survey::partition::{PartitionFacts, parse_quorum_state};
+pub(crate) use self::survey::partition::{PartitionFacts, is_no_quorum_state, parse_quorum_state};
 pub(crate) use self::survey::producers::LastBatch;
 pub(crate) use self::survey::recovery::Stop;
+pub(crate) use self::survey::rider::Rider;
 pub(crate) use self::survey::segment::{SegmentFacts, SegmentFlaw, SegmentRole};
 pub(crate) use self::survey::single_segment::survey_alone;
 pub(crate) use self::survey::stretches::Stretch;

@@ -7,7 +7,7 @@ use super::read::Report;
 use super::{runs, summary};
 
 /// The commands whose result is their findings, and whose exit status follows from their summary.
-const COMMANDS: [&str; 3] = ["check", "compare", "pills"];
+const COMMANDS: [&str; 4] = ["check", "compare", "pills", "triage"];
 
 #[derive(Debug)]
 pub struct Merged {

@@ -85,7 +85,13 @@ impl Donor {
                 };
                 let ids_tell = is_named_alike.is_some()
                     && (!evidence.model.is_metadata_log() || is_of_the_cluster());
-                donors.extend(Donor::all_in(copy, evidence.topic_id, ids_tell));
+                let mut found = Donor::all_in(copy, evidence.topic_id, ids_tell);
+                if dir.is_held_by_a_broker() {
+                    // Its active segment grows, and its leftovers are about to go.
+                    found.truncate(1);
+                    found[0].segments.pop();
+                }
+                donors.extend(found);
             }
         }
         let spares = own

@@ -57,14 +57,22 @@ pub(super) fn run(plan: &SalvagePlan) -> Result<Written, Error> {
             files.create_directory(&directory, model)?;
             partition::write(partition, &directory, &mut files)?;
         }
+        let is_a_patch = plan.shape == SourceShape::Patch;
         for folder in plan.folders() {
-            write_small_files(folder, &copy.join(&folder.name), &mut files)?;
+            // With checkpoints beside it, the check would take a patch for a whole log dir.
+            if !(is_a_patch && std::ptr::eq(folder, &plan.root)) {
+                write_small_files(folder, &copy.join(&folder.name), &mut files)?;
+            }
             for item in &folder.items {
                 set_aside(item, &quarantine, &mut files)?;
             }
         }
         // The disk is still catching up while the check reads from the page cache.
-        let findings = verify::run(plan, &top)?;
+        let is_empty = is_a_patch && plan.partitions.is_empty();
+        let findings = if is_empty { Vec::new() } else { verify::run(plan, &top)? };
+        if is_a_patch {
+            write_small_files(&plan.root, &copy, &mut files)?;
+        }
         Ok::<_, Error>((findings, files.finish()?))
     })?;
     if plan.settings.resources.progress.is_cancelled() {

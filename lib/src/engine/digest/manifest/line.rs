@@ -19,8 +19,17 @@ pub(super) enum ManifestLine {
         cluster_id: Option<String>,
         node_id: Option<i32>,
         directory_id: Option<String>,
+        checked: Option<bool>,
+        voters: Option<Vec<i32>>,
     },
-    Partition(PartitionLine),
+    Alarm {
+        code: String,
+        severity: String,
+        path: String,
+        first: Option<Offset>,
+        last: Option<Offset>,
+    },
+    Partition(Box<PartitionLine>),
     /// A file that could not be read has no hash.
     File {
         name: String,
@@ -58,7 +67,14 @@ pub(super) struct PartitionLine {
     /// Each epoch in the batches, with its first and its last offset.
     pub(super) epochs: Vec<(i32, Offset, Offset)>,
     pub(super) epoch_checkpoint: Vec<(i32, Offset)>,
+    pub(super) end_after_start: Option<Offset>,
+    pub(super) stray: Option<bool>,
+    pub(super) assignment: Option<AssignmentFields>,
+    pub(super) unclean: Option<bool>,
 }
+
+/// The replicas, the ISR, the ELR, the last known ELR, the leader, its epoch and the partition's.
+pub(super) type AssignmentFields = (Vec<i32>, Vec<i32>, Vec<i32>, Vec<i32>, Option<i32>, i32, i32);
 
 #[skip_serializing_none]
 #[derive(Serialize, Deserialize)]

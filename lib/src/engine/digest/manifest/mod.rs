@@ -9,7 +9,9 @@ use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 use super::Fingerprint;
-use crate::base::Uuid;
+use crate::base::{Offset, Offsets, Uuid};
+use crate::engine::cluster::Assignment;
+use crate::engine::finding::{Code, Severity};
 use crate::format::PartitionName;
 use crate::io::Shard;
 
@@ -56,6 +58,36 @@ pub(crate) struct ListedDir {
     pub(crate) is_whole: bool,
     pub(crate) files: Vec<ListedFile>,
     pub(crate) partitions: Vec<ListedPartition>,
+    /// Whether its start was played. Older manifests, and those of a running broker, say no.
+    pub(crate) is_checked: bool,
+    pub(crate) stopped_cleanly: bool,
+    pub(crate) alarms: Vec<ListedAlarm>,
+    pub(crate) voters: Vec<i32>,
+}
+
+/// An error in a log dir, or a warning that calls for a repair.
+#[derive(Clone, Debug)]
+pub(crate) struct ListedAlarm {
+    pub(crate) code: Code,
+    pub(crate) severity: Severity,
+    /// Relative to the log dir, with `/` between parts.
+    pub(crate) path: String,
+    pub(crate) offsets: Option<Offsets>,
+}
+
+/// What a start would make of a partition, if not the log that was listed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum AfterStart {
+    #[default]
+    Unchanged,
+    EndsAt(Offset),
+    Stray,
+}
+
+impl ListedAlarm {
+    pub(crate) fn partition(&self) -> Option<PartitionName> {
+        PartitionName::parse(self.path.split('/').next()?)
+    }
 }
 
 /// What `meta.properties` says.
@@ -71,6 +103,10 @@ pub(crate) struct ListedPartition {
     /// The directory's name.
     pub(crate) name: String,
     pub(crate) print: Fingerprint,
+    pub(crate) after_start: AfterStart,
+    /// As the metadata at hand had it.
+    pub(crate) assignment: Option<Assignment>,
+    pub(crate) elects_uncleanly: bool,
     pub(crate) files: Vec<ListedFile>,
 }
 
@@ -102,6 +138,8 @@ impl Manifest {
                 PartitionName::parse(&partition.name)
                     .is_some_and(|name| keep(&name.topic, name.number))
             });
+            dir.alarms
+                .retain(|it| it.partition().is_none_or(|name| keep(&name.topic, name.number)));
         }
     }
 
@@ -111,6 +149,10 @@ impl Manifest {
         self.is_later_shard = !shard.is_first();
         for dir in &mut self.log_dirs {
             dir.partitions.retain(|partition| match PartitionName::parse(&partition.name) {
+                Some(name) => shard.holds(&name.topic, name.number),
+                None => shard.is_first(),
+            });
+            dir.alarms.retain(|alarm| match alarm.partition() {
                 Some(name) => shard.holds(&name.topic, name.number),
                 None => shard.is_first(),
             });

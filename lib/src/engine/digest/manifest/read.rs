@@ -6,15 +6,17 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytes;
 
-use super::line::{FlawLine, ManifestLine, PartitionLine};
+use super::line::{AssignmentFields, FlawLine, ManifestLine, PartitionLine};
 use super::{
-    DirIdentity, FileContent, ListedDir, ListedFile, ListedPartition, Manifest, ManifestError,
-    ManifestErrorKind, SIGNATURE, VERSION, inside, spans,
+    AfterStart, DirIdentity, FileContent, ListedAlarm, ListedDir, ListedFile, ListedPartition,
+    Manifest, ManifestError, ManifestErrorKind, SIGNATURE, VERSION, inside, spans,
 };
 use crate::base::{Offset, Uuid};
+use crate::engine::cluster::Assignment;
 use crate::engine::digest::{DigestFault, EpochSpan, Fingerprint};
 use crate::engine::finding::{Code, Finding, Severity, words};
 use crate::engine::log::Impact;
+use crate::format::CLEAN_MARKER;
 
 const MAX_LINE_BYTES: u64 = 16 << 20;
 
@@ -95,18 +97,40 @@ impl Manifest {
     /// `None` if the line is out of place, or its values make no sense.
     fn add(&mut self, line: ManifestLine) -> Option<()> {
         match line {
-            ManifestLine::LogDir { path, whole, cluster_id, node_id, directory_id } => {
+            ManifestLine::LogDir {
+                path,
+                whole,
+                cluster_id,
+                node_id,
+                directory_id,
+                checked,
+                voters,
+            } => {
                 let identity =
                     DirIdentity { cluster_id, node_id, directory_id: uuid(directory_id)? };
                 self.log_dirs.push(ListedDir {
                     name: path,
                     identity,
                     is_whole: whole,
+                    is_checked: checked == Some(true),
+                    voters: voters.unwrap_or_default(),
                     ..ListedDir::default()
                 });
             }
+            ManifestLine::Alarm { code, severity, path, first, last } => {
+                let (code, severity) = (code_named(&code), severity_named(&severity));
+                let offsets = first.zip(last).map(|(first, last)| first..=last);
+                let offsets =
+                    offsets.filter(|it| (0..Offset::MAX).contains(it.end()) && *it.start() >= 0);
+                self.log_dirs.last_mut()?.alarms.push(ListedAlarm {
+                    code,
+                    severity,
+                    path,
+                    offsets,
+                });
+            }
             ManifestLine::Partition(line) => {
-                self.log_dirs.last_mut()?.partitions.push(partition(line)?)
+                self.log_dirs.last_mut()?.partitions.push(partition(*line)?)
             }
             ManifestLine::File { name, size, blake3: Some(hex) } => {
                 let blake3 = blake3::Hash::from_hex(hex).ok()?.into();
@@ -136,6 +160,7 @@ impl Manifest {
     /// A file belongs to the last partition, or else to the log dir.
     fn add_file(&mut self, name: String, content: FileContent) -> Option<()> {
         let dir = self.log_dirs.last_mut()?;
+        dir.stopped_cleanly |= dir.partitions.is_empty() && name == CLEAN_MARKER;
         let files = dir.partitions.last_mut().map_or(&mut dir.files, |last| &mut last.files);
         files.push(ListedFile { name, content });
         Some(())
@@ -168,15 +193,49 @@ fn partition(line: PartitionLine) -> Option<ListedPartition> {
     let is_ordered = (0..=print.end).contains(&print.start)
         && print.epochs.iter().all(|run| (0..=run.last).contains(&run.first))
         && print.epochs.is_sorted_by(|a, b| a.last <= b.first);
-    is_ordered.then_some(ListedPartition { name: line.name, print, files: Vec::new() })
+    let after_start = match (line.stray, line.end_after_start) {
+        (Some(true), _) => AfterStart::Stray,
+        (_, Some(end @ 0..)) => AfterStart::EndsAt(end),
+        _ => AfterStart::Unchanged,
+    };
+    is_ordered.then(|| ListedPartition {
+        name: line.name,
+        print,
+        after_start,
+        assignment: line.assignment.map(assignment),
+        elects_uncleanly: line.unclean == Some(true),
+        files: Vec::new(),
+    })
+}
+
+fn assignment(fields: AssignmentFields) -> Assignment {
+    let (replicas, isr, elr, last_known_elr, leader, leader_epoch, partition_epoch) = fields;
+    let directories = Vec::new();
+    Assignment {
+        replicas,
+        directories,
+        isr,
+        elr,
+        last_known_elr,
+        leader,
+        leader_epoch,
+        partition_epoch,
+    }
+}
+
+/// A code from a later release still says that something was not vouched for.
+fn code_named(name: &str) -> Code {
+    Code::from_name(name).unwrap_or(Code::UNSUPPORTED_FORMAT)
+}
+
+fn severity_named(name: &str) -> Severity {
+    if name == "error" { Severity::Error } else { Severity::Warning }
 }
 
 fn flaw(line: &FlawLine, partition: &Path) -> Option<DigestFault> {
     let FlawLine { first: first @ 0.., last, .. } = *line else { return None };
     let hidden = first..=last.unwrap_or(Offset::MAX);
-    // A code from a later release still says that these offsets were not vouched for.
-    let code = Code::from_name(&line.code).unwrap_or(Code::UNSUPPORTED_FORMAT);
-    let severity = if line.severity == "error" { Severity::Error } else { Severity::Warning };
+    let (code, severity) = (code_named(&line.code), severity_named(&line.severity));
     let place = match last {
         Some(_) if !hidden.is_empty() => words::offsets(&hidden),
         _ => format!("offset {}", hidden.start()),

@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 
 use super::line::{FlawLine, ManifestLine, PartitionLine};
-use super::{FileContent, ListedFile, ListedPartition, Manifest, VERSION, spans};
+use super::{AfterStart, FileContent, ListedFile, ListedPartition, Manifest, VERSION, spans};
 use crate::base::Offset;
+use crate::engine::cluster::Assignment;
 use crate::engine::digest::DigestFault;
 use crate::engine::finding::words;
 
@@ -23,7 +24,18 @@ impl Manifest {
                 cluster_id: dir.identity.cluster_id.clone(),
                 node_id: dir.identity.node_id,
                 directory_id: dir.identity.directory_id.map(|id| id.to_string()),
+                checked: dir.is_checked.then_some(true),
+                voters: Some(dir.voters.clone()).filter(|voters| !voters.is_empty()),
             })?;
+            for alarm in &dir.alarms {
+                lines.put(ManifestLine::Alarm {
+                    code: alarm.code.name().to_owned(),
+                    severity: alarm.severity.to_string(),
+                    path: alarm.path.clone(),
+                    first: alarm.offsets.as_ref().map(|offsets| *offsets.start()),
+                    last: alarm.offsets.as_ref().map(|offsets| *offsets.end()),
+                })?;
+            }
             lines.files(&dir.files)?;
             for partition in &dir.partitions {
                 lines.partition(partition)?;
@@ -63,7 +75,7 @@ impl<W: Write> Lines<W> {
 
     fn partition(&mut self, partition: &ListedPartition) -> io::Result<()> {
         let print = &partition.print;
-        self.put(ManifestLine::Partition(PartitionLine {
+        self.put(ManifestLine::Partition(Box::new(PartitionLine {
             name: partition.name.clone(),
             topic_id: print.topic_id.map(|id| id.to_string()),
             partial: print.is_partial.then_some(true),
@@ -75,7 +87,17 @@ impl<W: Write> Lines<W> {
             compacted: print.is_compacted,
             epochs: print.epochs.iter().map(|run| (run.epoch, run.first, run.last)).collect(),
             epoch_checkpoint: print.checkpoint.clone(),
-        }))?;
+            end_after_start: match partition.after_start {
+                AfterStart::EndsAt(end) => Some(end),
+                _ => None,
+            },
+            stray: (partition.after_start == AfterStart::Stray).then_some(true),
+            assignment: partition.assignment.clone().map(|it| {
+                let Assignment { replicas, isr, elr, last_known_elr, leader, .. } = it;
+                (replicas, isr, elr, last_known_elr, leader, it.leader_epoch, it.partition_epoch)
+            }),
+            unclean: partition.elects_uncleanly.then_some(true),
+        })))?;
         self.files(&partition.files)?;
         for DigestFault { finding, hidden, .. } in &print.flaws {
             self.put(ManifestLine::Flaw(FlawLine {

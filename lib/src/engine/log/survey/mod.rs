@@ -11,6 +11,7 @@ pub(crate) mod partition;
 mod plan;
 pub(crate) mod producers;
 pub(crate) mod recovery;
+pub(crate) mod rider;
 pub(crate) mod segment;
 pub(crate) mod stretches;
 pub(crate) mod tally;
@@ -24,6 +25,7 @@ use std::ops::{ControlFlow, Range};
 use self::batch::ScanItem;
 use self::partition::PartitionFacts;
 use self::plan::{Loaded, Request};
+use self::rider::Rider;
 use self::segment::SegmentSurvey;
 use super::config::TopicConfig;
 use super::files::LogFiles;
@@ -60,14 +62,15 @@ impl fmt::Display for Depth {
 /// Gives the settings of a partition that is to be surveyed, or `None` to pass it over.
 pub(crate) type Choose<'c> = &'c dyn Fn(&LogDir, &Partition) -> Option<TopicConfig>;
 
-pub(super) fn survey_log_dirs<'a>(
+pub(super) fn survey_log_dirs<'a, R: Rider>(
     log_dirs: impl Iterator<Item = &'a LogDir>,
     choose: Choose<'_>,
     depth: Depth,
     resources: &Resources,
-    deliver: impl FnMut(Finished<'a>) -> ControlFlow<()>,
+    rider: &mut R,
+    deliver: impl FnMut(Finished<'a>, &mut R) -> ControlFlow<()>,
 ) -> ControlFlow<()> {
-    run(log_dirs.flat_map(|dir| plan::steps(dir, choose)), depth, resources, deliver)
+    run(log_dirs.flat_map(|dir| plan::steps(dir, choose)), depth, resources, rider, deliver)
 }
 
 /// Surveys some segments of a log that is already listed. `None` if the run was cancelled.
@@ -79,7 +82,7 @@ pub(super) fn survey_log<'a>(
 ) -> Option<PartitionFacts<'a>> {
     let mut surveyed = None;
     let steps = plan::log_steps(log, config, segments).into_iter();
-    let _ = run(steps, Depth::Records, resources, |finished| {
+    let _ = run(steps, Depth::Records, resources, &mut (), |finished, ()| {
         if let Finished::Partition(facts) = finished {
             surveyed = Some(*facts);
         }
@@ -95,19 +98,21 @@ pub(super) enum Finished<'a> {
     Unlisted(&'a Partition, Error),
 }
 
-fn run<'a>(
-    steps: impl Iterator<Item = SweepStep<Surveyor<'a>>>,
+fn run<'a, R: Rider>(
+    steps: impl Iterator<Item = SweepStep<Surveyor<'a, R>>>,
     depth: Depth,
     resources: &Resources,
-    mut deliver: impl FnMut(Finished<'a>) -> ControlFlow<()>,
+    rider: &mut R,
+    mut deliver: impl FnMut(Finished<'a>, &mut R) -> ControlFlow<()>,
 ) -> ControlFlow<()> {
     let mut partition: Option<Box<PartitionFacts<'a>>> = None;
     let mut segment: Option<SegmentSurvey> = None;
-    sweep(&Surveyor { depth, requests: PhantomData }, resources, steps, |event| {
+    sweep(&Surveyor::<R> { depth, types: PhantomData }, resources, steps, |event| {
         let loaded = match (event, &mut segment, &mut partition) {
             (Event::Outcome(loaded), ..) => loaded,
-            (Event::Chunk(items), Some(segment), Some(partition)) => {
+            (Event::Chunk((items, gathered)), Some(segment), Some(partition)) => {
                 segment.take_in(items, &mut partition.transactions);
+                rider.take(gathered);
                 return ControlFlow::Continue(());
             }
             (Event::Failed((), error), Some(segment), _) => {
@@ -120,13 +125,15 @@ fn run<'a>(
             partition.add(finished.finish());
         }
         match loaded {
-            Loaded::Root(facts) => deliver(Finished::Root(facts))?,
-            Loaded::Unlisted(unlisted, error) => deliver(Finished::Unlisted(unlisted, error))?,
-            Loaded::Partition(facts) => partition = Some(facts),
-            Loaded::Segment(survey) => segment = Some(*survey),
+            Loaded::Root(facts) => deliver(Finished::Root(facts), rider)?,
+            Loaded::Unlisted(unlisted, error) => {
+                deliver(Finished::Unlisted(unlisted, error), rider)?
+            }
+            Loaded::Partition(facts) => rider.begin_partition(partition.insert(facts)),
+            Loaded::Segment(survey) => rider.begin_segment(segment.insert(*survey).role()),
             Loaded::PartitionEnd => {
                 if let Some(facts) = partition.take() {
-                    deliver(Finished::Partition(facts))?;
+                    deliver(Finished::Partition(facts), rider)?;
                 }
             }
         }
@@ -134,16 +141,16 @@ fn run<'a>(
     })
 }
 
-struct Surveyor<'a> {
+struct Surveyor<'a, R> {
     depth: Depth,
-    requests: PhantomData<&'a LogDir>,
+    types: PhantomData<(&'a LogDir, fn(R))>,
 }
 
-impl<'a> Sweeper for Surveyor<'a> {
+impl<'a, R: Rider> Sweeper for Surveyor<'a, R> {
     type Task = Request<'a>;
     type Outcome = Loaded<'a>;
     type Context = ();
-    type Chunk = Vec<ScanItem>;
+    type Chunk = (Vec<ScanItem>, R::Gathered);
 
     const CHUNK_BYTES: u64 = 4 << 20;
 
@@ -155,7 +162,7 @@ impl<'a> Sweeper for Surveyor<'a> {
         request.load()
     }
 
-    fn faults_kept(pieces: &Vec<ScanItem>) -> usize {
+    fn faults_kept((pieces, _): &Self::Chunk) -> usize {
         count_faults(pieces.iter().map(|piece| match piece {
             ScanItem::Batch(batch) => Some((batch.last_offset, batch.leader_epoch)),
             ScanItem::Flaw(_) => None,
@@ -166,10 +173,11 @@ impl<'a> Sweeper for Surveyor<'a> {
     fn visit(
         &self,
         (): &(),
-        pieces: &mut Vec<ScanItem>,
+        (pieces, gathered): &mut Self::Chunk,
         entry: Entry<'_>,
         decompressor: &mut Decompressor,
     ) -> ControlFlow<()> {
+        R::gather(gathered, &entry);
         batch::summarise(entry, self.depth, decompressor, pieces);
         ControlFlow::Continue(())
     }

@@ -150,3 +150,9 @@ pub(crate) fn parse_quorum_state(bytes: &[u8]) -> Result<Vec<i32>, DecodeError> 
     let ids = voters.map(|voter| voter["voterId"].as_i64()?.try_into().ok());
     ids.collect::<Option<_>>().ok_or_else(|| invalid("voterId"))
 }
+
+/// Whether the reader fails before it has come to the fields.
+pub(crate) fn is_no_quorum_state(error: &DecodeError) -> bool {
+    error.kind() != DecodeErrorKind::Unsupported
+        && ["file", "JSON", "data_version"].contains(&error.field())
+}

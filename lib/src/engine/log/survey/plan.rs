@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::partition::PartitionFacts;
+use super::rider::Rider;
 use super::segment::{SegmentFiles, SegmentRole, SegmentSurvey};
 use super::{Choose, Surveyor};
 use crate::base::Error;
@@ -41,17 +42,17 @@ impl<'a> Request<'a> {
         }
     }
 
-    fn step(self, bytes: u64) -> SweepStep<Surveyor<'a>> {
+    fn step<R: Rider>(self, bytes: u64) -> SweepStep<Surveyor<'a, R>> {
         SweepStep::Task { task: self, bytes }
     }
 }
 
 /// The root is read before any partition is listed, so that its checkpoints are never ahead of the
 /// segments of a running broker.
-pub(super) fn steps<'a>(
+pub(super) fn steps<'a, R: Rider>(
     dir: &'a LogDir,
     choose: Choose<'_>,
-) -> impl Iterator<Item = SweepStep<Surveyor<'a>>> {
+) -> impl Iterator<Item = SweepStep<Surveyor<'a, R>>> {
     let root = Request::Ready(Loaded::Root(Box::new(RootFacts::load(dir))));
     std::iter::once(root.step(0)).chain(
         dir.all_partitions
@@ -61,7 +62,10 @@ pub(super) fn steps<'a>(
     )
 }
 
-fn partition_steps(partition: &Partition, config: TopicConfig) -> Vec<SweepStep<Surveyor<'_>>> {
+fn partition_steps<R: Rider>(
+    partition: &Partition,
+    config: TopicConfig,
+) -> Vec<SweepStep<Surveyor<'_, R>>> {
     let listing = match partition.list() {
         Ok(listing) => listing,
         Err(error) => return vec![Request::Ready(Loaded::Unlisted(partition, error)).step(0)],
@@ -78,7 +82,7 @@ pub(super) fn log_steps(
     log: &LogFiles,
     config: TopicConfig,
     range: Range<usize>,
-) -> Vec<SweepStep<Surveyor<'_>>> {
+) -> Vec<SweepStep<Surveyor<'_, ()>>> {
     let is_in_range =
         |file: &KafkaFile| log.index_of(file).is_some_and(|index| range.contains(&index));
     let mut subjects = live_subjects(&log.listing, &log.partition.scope);
@@ -90,12 +94,12 @@ pub(super) fn log_steps(
     steps_for(&log.partition, log.listing.clone(), subjects, config)
 }
 
-fn steps_for(
+fn steps_for<R: Rider>(
     partition: &Partition,
     listing: Listing,
     subjects: Vec<SegmentFiles>,
     config: TopicConfig,
-) -> Vec<SweepStep<Surveyor<'_>>> {
+) -> Vec<SweepStep<Surveyor<'_, R>>> {
     let mut steps = vec![Request::Partition(partition, listing, config).step(0)];
     for subject in subjects {
         let scan = subject.is_scanned.then(|| FileScan::whole(&subject.segment.log, ()));

@@ -236,6 +236,10 @@ impl SegmentSurvey {
         }
     }
 
+    pub(super) fn role(&self) -> SegmentRole {
+        self.facts.role
+    }
+
     pub(super) fn fail(&mut self, error: Error) {
         self.facts.failure = Some(error);
     }

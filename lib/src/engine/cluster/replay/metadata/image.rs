@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::registry::Registry;
 use super::{Assignment, Broker, Config, Configs, METADATA_VERSION, Topic};
 use crate::base::Uuid;
 use crate::engine::cluster::replay::fields::{int, ints, optional_int, structs, text, uuid, uuids};
@@ -9,7 +10,7 @@ use crate::format::{Message, Struct, Value};
 
 const TOPIC_RESOURCE: i8 = 2;
 const BROKER_RESOURCE: i8 = 4;
-const NO_LEADER_CHANGE: i32 = -2;
+pub(super) const NO_LEADER_CHANGE: i32 = -2;
 
 #[derive(Debug, Default)]
 pub(super) struct Image {
@@ -21,6 +22,7 @@ pub(super) struct Image {
     pub(super) broker_configs: HashMap<String, Configs>,
     pub(super) brokers: BTreeMap<i32, Broker>,
     next_producer_id: i64,
+    pub(super) registry: Registry,
     pub(super) features: HashMap<String, i16>,
     /// By the id of a broker or a controller.
     pub(super) highest_levels: HashMap<i32, i16>,
@@ -32,6 +34,7 @@ impl Image {
     /// A change to something unknown is passed over: the record that made it was lost to a flaw.
     pub(super) fn apply(&mut self, record: &Message<'_>) {
         let Some((name, data)) = record.type_name().zip(record.data()) else { return };
+        self.registry.apply(name, data);
         let fits = match name {
             "TopicRecord" => self.add_topic(data),
             "RemoveTopicRecord" => self.remove_topic(data),
@@ -121,6 +124,7 @@ impl Image {
             last_known_elr: ints(data, "lastKnownElr").unwrap_or_default(),
             leader: optional_int(data, "leader"),
             leader_epoch: int(data, "leaderEpoch")?,
+            partition_epoch: int(data, "partitionEpoch")?,
         };
         let topic = self.topics.get_mut(&uuid(data, "topicId")?)?;
         topic.partitions.insert(int(data, "partitionId")?, assignment);
@@ -135,6 +139,7 @@ impl Image {
         update(&mut assignment.isr, ints(data, "isr"));
         update(&mut assignment.elr, ints(data, "eligibleLeaderReplicas"));
         update(&mut assignment.last_known_elr, ints(data, "lastKnownElr"));
+        assignment.partition_epoch = assignment.partition_epoch.saturating_add(1);
         // The record holds no epoch. Naming a leader, even the same one, starts the next.
         if int(data, "leader") != Some(NO_LEADER_CHANGE) {
             assignment.leader = optional_int(data, "leader");

@@ -26,6 +26,8 @@ pub(super) struct Replayed {
     open_transaction: Option<Vec<Vec<u8>>>,
 }
 
+type Watch<'w> = &'w mut dyn FnMut(&Image, &Message<'_>);
+
 /// The state from which the log is replayed.
 #[derive(Default)]
 pub(super) struct ReplayStart {
@@ -54,7 +56,7 @@ pub(super) fn replay(log: &Arc<LogFiles>, reader: &mut ReplayReader) -> Replayed
     });
     // A transaction without an end does not count, unless that end may be among the lost records.
     if reader.flaws()[flaws_before..].iter().any(|flaw| flaw.kind != ProblemKind::Undecodable) {
-        replayed.end_transaction();
+        replayed.end_transaction(&mut |_, _| {});
     }
     replayed.open_transaction = None;
     replayed.covered = Some((Arc::clone(log), offset));
@@ -79,6 +81,16 @@ fn best_start(listing: &Listing, segments: &[Segment]) -> ReplayStart {
         newest.get_or_insert(start);
     }
     newest.filter(|_| log_start > 0).unwrap_or_default()
+}
+
+/// The state at the earliest offset from which the log goes on, and that offset.
+pub(super) fn oldest_start(listing: &Listing, segments: &[Segment]) -> (Replayed, Offset) {
+    let log_start = segments.first().map_or(0, Segment::base_offset);
+    let snapshots =
+        listing.live(FileKind::KraftSnapshot).filter(|file| file.offset() >= Some(log_start));
+    let mut starts = snapshots.filter_map(|file| Some(read_snapshot(file, file.offset()?)));
+    let start = (log_start > 0).then(|| starts.find(|start| start.flaws.is_empty())).flatten();
+    start.map_or_else(Default::default, |start| (start.replayed, start.offset))
 }
 
 pub(super) fn read_snapshot(file: &KafkaFile, offset: Offset) -> ReplayStart {
@@ -130,7 +142,7 @@ impl Replayed {
         })
     }
 
-    fn note_voters(&mut self, control: &Message<'_>) {
+    pub(super) fn note_voters(&mut self, control: &Message<'_>) {
         let voters = control.data().into_iter().flat_map(|data| structs(data, "voters"));
         let voters: Vec<_> = voters.filter_map(|voter| int(voter, "voterId")).collect();
         if !voters.is_empty() {
@@ -139,25 +151,34 @@ impl Replayed {
     }
 
     pub(super) fn apply(&mut self, value: &[u8]) -> Option<()> {
+        self.apply_watched(value, &mut |_, _| {})
+    }
+
+    /// `watch` sees each record just before it takes effect.
+    pub(super) fn apply_watched(&mut self, value: &[u8], watch: Watch<'_>) -> Option<()> {
         let decoded = decode(value)?;
         let record = decoded.value().filter(|record| record.data().is_some())?;
         match (record.type_name()?, &mut self.open_transaction) {
             ("BeginTransactionRecord", _) => {
                 // Transactions do not nest, so the end of one that is still open was lost.
-                self.end_transaction();
+                self.end_transaction(watch);
                 self.open_transaction = Some(Vec::new());
             }
-            ("EndTransactionRecord", _) => self.end_transaction(),
+            ("EndTransactionRecord", _) => self.end_transaction(watch),
             ("AbortTransactionRecord", open) => *open = None,
             (_, Some(values)) => values.push(value.to_owned()),
-            (_, None) => self.image.apply(record),
+            (_, None) => {
+                watch(&self.image, record);
+                self.image.apply(record)
+            }
         }
         Some(())
     }
 
-    fn end_transaction(&mut self) {
+    fn end_transaction(&mut self, watch: Watch<'_>) {
         for value in self.open_transaction.take().into_iter().flatten() {
             if let Some(record) = decode(&value).as_ref().and_then(Decoded::value) {
+                watch(&self.image, record);
                 self.image.apply(record);
             }
         }

@@ -1,12 +1,15 @@
 //! Topics, configs and brokers, from the KRaft log and its snapshots.
 
+pub(crate) mod history;
 mod image;
 mod load;
+pub(crate) mod registry;
 mod startup;
 
 use std::collections::BTreeMap;
 
 use self::load::Replayed;
+use self::registry::Registry;
 use super::cluster::Cluster;
 use super::reader::ReplayReader;
 use super::source::{CopyInDir, ReplayedCopy, replay_best};
@@ -44,6 +47,8 @@ pub(crate) struct Assignment {
     /// `None` while the partition is offline, as it is after its last replica stopped cleanly.
     pub(crate) leader: Option<i32>,
     pub(crate) leader_epoch: i32,
+    /// It rises with every change, so it tells the newer of two assignments.
+    pub(crate) partition_epoch: i32,
 }
 
 impl Assignment {
@@ -112,6 +117,14 @@ impl Metadata {
     /// The level to which the cluster has raised a feature, such as `metadata.version`.
     pub(crate) fn feature(&self, name: &str) -> Option<i16> {
         self.replayed.image.features.get(name).copied()
+    }
+
+    pub(crate) fn features(&self) -> BTreeMap<&String, &i16> {
+        self.replayed.image.features.iter().collect()
+    }
+
+    pub(crate) fn registry(&self) -> &Registry {
+        &self.replayed.image.registry
     }
 
     /// The highest `metadata.version` that a node's software knew when it last registered.

@@ -23,6 +23,7 @@ pub(super) fn replay(
     let mut replayed = snapshot.map(|file| read_snapshot(file, from).replayed).unwrap_or_default();
     let first = logs.partition_point(|log| log.offset() <= Some(from)).saturating_sub(1);
     let mut decompressor = Decompressor::new();
+    let (mut highest, mut last) = (0, 0);
     for (number, log) in logs.iter().enumerate().skip(first) {
         let segment = Segment::alone(log);
         let Some(start) = (if number == first { search(&segment, from) } else { Some(0) }) else {
@@ -33,9 +34,10 @@ pub(super) fn replay(
             continue;
         };
         while let Some(entry) = entries.next_entry() {
-            let batch = entry
-                .intact_batch()
-                .filter(|batch| batch.position() >= start && !batch.is_control());
+            let batch = entry.intact_batch().filter(|batch| batch.position() >= start);
+            last = batch.map_or(last, |batch| batch.last_offset());
+            highest = highest.max(last);
+            let batch = batch.filter(|batch| !batch.is_control());
             let records = batch.as_ref().and_then(|batch| batch.records(&mut decompressor).ok());
             for record in records.into_iter().flatten().map_while(Result::ok) {
                 if record.value().and_then(|value| replayed.apply(value)).is_none() {
@@ -43,6 +45,11 @@ pub(super) fn replay(
                 }
             }
         }
+    }
+    // The controller keeps its state by offset, and cannot write below the highest that it has seen.
+    if highest > last.saturating_add(1) && last >= from {
+        let why = format!("a batch has the offset {highest}, and the log ends at {last}");
+        replayed.image.contradiction.get_or_insert(why);
     }
     replayed
 }

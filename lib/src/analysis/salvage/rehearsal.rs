@@ -1,0 +1,63 @@
+//! What a patch would come to, for a plan that has yet to order it.
+
+use std::path::PathBuf;
+
+use super::item::{SalvageItem, SalvageKind};
+use super::subject::SalvageSource;
+use super::{Salvage, outlook};
+use crate::analysis::forecast::rejoin::LoadedReplica;
+use crate::base::Error;
+use crate::engine::cluster::Context;
+use crate::engine::finding::Finding;
+use crate::engine::log::RootFacts;
+use crate::engine::run::Resources;
+use crate::format::PartitionName;
+use crate::io::Inventory;
+
+pub(crate) struct Rehearsal {
+    /// Those that the log dir or a copy has.
+    pub(crate) partitions: Vec<RehearsedPartition>,
+    /// The root's files that must go once the patch is in place.
+    pub(crate) to_move_aside: Vec<PathBuf>,
+}
+
+pub(crate) struct RehearsedPartition {
+    pub(crate) name: PartitionName,
+    /// The lines of its report that tell of a fill, a loss or a refusal.
+    pub(crate) items: Vec<SalvageItem>,
+    /// What is wrong with it, and would be with the copy too.
+    pub(crate) uncured: Vec<Finding>,
+    pub(crate) repaired: LoadedReplica,
+    pub(crate) bytes: u64,
+}
+
+/// Plans a patch of `root`'s log dir, with all other log dirs of `inventory` as its copies. It
+/// flips bits back, so that those batches can be told from the ones that are lost.
+pub(crate) fn rehearse(
+    inventory: &Inventory,
+    contexts: &[Context<'_>],
+    root: &RootFacts<'_>,
+    named: &[PartitionName],
+    resources: &Resources,
+) -> Result<Rehearsal, Error> {
+    let settings = Salvage { patch: Some(named.to_vec()), fixes_bits: true, ..Salvage::new() };
+    let subject = SalvageSource::patch_of(root.dir, named);
+    let settings = settings.resources(resources.clone());
+    let plan = settings.plan_in(contexts, &subject, inventory, Some(inventory))?;
+    let is_news = |item: &&SalvageItem| {
+        use SalvageKind::{BitFixed, Filled, Lost, Mended, Refused};
+        matches!(item.kind(), Filled | Mended | BitFixed | Lost | Refused)
+    };
+    let partitions = plan.partitions.iter().filter_map(|partition| {
+        let name = partition.name.clone()?;
+        Some(RehearsedPartition {
+            items: partition.folder.items.iter().filter(is_news).cloned().collect(),
+            uncured: partition.uncured.clone(),
+            repaired: outlook::as_repaired(root, &name, partition),
+            bytes: partition.log.segments.iter().map(|segment| segment.size()).sum(),
+            name,
+        })
+    });
+    let to_move_aside = plan.outlook.to_move_aside.iter().map(|(path, _)| path.clone()).collect();
+    Ok(Rehearsal { partitions: partitions.collect(), to_move_aside })
+}

@@ -1,0 +1,140 @@
+//! The steps on the running cluster: groups to move, and transactions to end.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::evidence::Evidence;
+use super::plan::Plan;
+use super::report::{ConsequenceKind, Stage};
+use crate::analysis::pills::output::{BlockerKind, GroupPosition};
+use crate::base::Offset;
+use crate::engine::finding::{Code, Finding, Severity, Step, reset_command, words};
+use crate::format::PartitionName;
+
+pub(super) fn add_steps(evidence: &Evidence<'_>, plan: &mut Plan) {
+    end_transactions(evidence, plan);
+    let moved = move_back(evidence, plan);
+    let mut by_group = BTreeMap::<&str, Vec<&GroupPosition>>::new();
+    for position in &evidence.groups {
+        let name = PartitionName::live(position.topic(), position.partition());
+        if !moved.contains(&(position.group(), name.clone()))
+            && note_harm(position, &name, evidence, plan)
+        {
+            by_group.entry(position.group()).or_default().push(position);
+        }
+    }
+    offer_skips(&by_group, plan);
+}
+
+/// Kafka's tool exits with 0 even if it leaves an active group where it is.
+fn reset(group: &str, name: &PartitionName, offset: Offset) -> String {
+    let command = reset_command(group, &name.topic, name.number, offset);
+    format!("{command} | grep -E '[[:space:]]{}[[:space:]]+{offset}[[:space:]]*$'", name.number)
+}
+
+fn end_transactions(evidence: &Evidence<'_>, plan: &mut Plan) {
+    let mut ended = Vec::new();
+    for finding in &evidence.checked {
+        let Some(step @ Step::AbortTransaction { name, first_offset }) = finding.step() else {
+            continue;
+        };
+        // A repair can bring the marker back.
+        if plan.settles.contains_key(name) {
+            continue;
+        }
+        if !ended.contains(&(name, first_offset)) {
+            ended.push((name, first_offset));
+            let reason = format!(
+                "Abort the transaction that hangs at offset {first_offset} of {}",
+                name.plain()
+            );
+            plan.run(Stage::Clients, &[], reason, &step.commands());
+        }
+        plan.own.insert((finding.code(), finding.path().to_owned()), plan.last());
+    }
+}
+
+/// Moves the groups that have read past a fork back to it. That skips nothing.
+fn move_back<'e>(evidence: &'e Evidence<'_>, plan: &mut Plan) -> HashSet<(&'e str, PartitionName)> {
+    let (mut moved, mut commands, mut groups) = (HashSet::new(), Vec::new(), Vec::new());
+    for comparison in &evidence.comparisons {
+        let Some((topic, number)) = comparison.topic().zip(comparison.partition()) else {
+            continue;
+        };
+        let name = PartitionName::live(topic, number);
+        for group in comparison.hurt_groups() {
+            let read = if group.is_certain() { "has read" } else { "may have read" };
+            let message = format!("{read} records of the older history");
+            plan.follows(ConsequenceKind::GroupHurt, &name, Some(group.read_lost()), message)
+                .group = Some(group.id().to_owned());
+            commands.push(reset(group.id(), &name, group.reset_to()));
+            groups.push(group.id());
+            moved.insert((group.id(), name.clone()));
+        }
+    }
+    groups.sort_unstable();
+    groups.dedup();
+    if !groups.is_empty() {
+        let reason = format!(
+            "With its consumers stopped, move {} back to where the histories part",
+            words::named(&groups, "group")
+        );
+        plan.run(Stage::Clients, &[], reason, &commands);
+    }
+    moved
+}
+
+/// Says whether the group stays stuck after the repairs, unless it is moved.
+fn note_harm(
+    position: &GroupPosition,
+    name: &PartitionName,
+    evidence: &Evidence<'_>,
+    plan: &mut Plan,
+) -> bool {
+    let Some(blocker) = position.blocker() else { return false };
+    let hangs =
+        |it: &Finding| it.code() == Code::HANGING_TRANSACTION && it.name().as_ref() == Some(name);
+    let is_repaired = plan.settles.contains_key(name);
+    // A pill's own message can quote the record.
+    let (message, stays) = match (blocker.kind(), blocker.code()) {
+        (BlockerKind::Pill, Some(code)) if code.severity() == Severity::Error => {
+            (code.title(), true)
+        }
+        (BlockerKind::Damage, _) => ("the log is damaged there", false),
+        (BlockerKind::OpenTransaction, _) if evidence.checked.iter().any(hangs) => {
+            ("a transaction hangs there", false)
+        }
+        (BlockerKind::OutOfRange, _) if !is_repaired => ("its offset is not in the log", true),
+        _ => return false,
+    };
+    let message = format!("stuck at offset {}: {message}", position.offset());
+    plan.follows(ConsequenceKind::GroupHurt, name, Some(blocker.offsets()), message).group =
+        Some(position.group().to_owned());
+    stays
+}
+
+/// A skip loses the record to the group, so it is never done unasked.
+fn offer_skips(stuck: &BTreeMap<&str, Vec<&GroupPosition>>, plan: &mut Plan) {
+    if stuck.is_empty() {
+        return;
+    }
+    let positions = || stuck.values().flatten();
+    let name = |it: &GroupPosition| PartitionName::live(it.topic(), it.partition());
+    let skips = Vec::from_iter(positions().filter_map(|it| {
+        let blocker = it.blocker().filter(|blocker| !blocker.may_skip_readable())?;
+        Some(reset(it.group(), &name(it), blocker.resume_offset()?))
+    }));
+    let groups = words::named(&Vec::from_iter(stuck.keys()), "group");
+    let names = Vec::from_iter(positions().map(|it| name(it)));
+    let reason = format!("No repair frees {groups} in {}", words::partitions(&names));
+    let mend = "See what it sits at with `kfsck pills --group`, and mend the consumer. It stays stuck until then.";
+    let mut options = vec![(mend.to_owned(), None)];
+    if !skips.is_empty() {
+        let effect = format!(
+            "With the consumers stopped, move past what cannot be read, in {} of {}. The group never gets those records.",
+            skips.len(),
+            words::count(names.len() as u64, "place")
+        );
+        options.push((effect, Some(skips.join(" && "))));
+    }
+    plan.decide(Stage::Clients, &[], reason, options);
+}

@@ -1,0 +1,90 @@
+//! What each log dir needs, gathered from the steps that the advisor has chosen for its faults.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::evidence::Evidence;
+use super::members::Members;
+use crate::engine::finding::{Finding, Move, Step};
+use crate::format::{PartitionName, PartitionState};
+
+#[derive(Default)]
+pub(super) struct Needs {
+    /// By the name of their directories.
+    pub(super) partitions: BTreeMap<String, PartitionName>,
+    /// Those among them that are to be taken whole from a peer, since their checksums hold.
+    pub(super) replaced: Vec<PartitionName>,
+    /// The root's checkpoints that are to be written anew.
+    pub(super) root_files: Vec<PathBuf>,
+    /// What is in the way, and no broker reads.
+    pub(super) in_the_way: Vec<PathBuf>,
+    /// What has to go so that the node learns the metadata from the others.
+    pub(super) refetched: Option<Move>,
+}
+
+impl Needs {
+    /// One for each of the members' disks.
+    pub(super) fn of_all(members: &Members<'_, '_>, evidence: &Evidence<'_>) -> Vec<Needs> {
+        let mut all = Vec::from_iter(members.disks.iter().map(|_| Needs::default()));
+        for finding in evidence.checked.iter().chain(&evidence.foreseen).chain(&evidence.compared) {
+            if let Some(at) = members.disk_of(finding.path()) {
+                all[at].add(finding, members.disks[at].root.dir.path());
+            }
+        }
+        // A replica that can lead must have all that its peers have of its history.
+        for ((topic, number, _), replicas) in &evidence.replicas.0 {
+            for own in replicas.loaded.iter().chain(&replicas.empty) {
+                let is_short = replicas.loaded.iter().any(|other| own.lags_behind(other));
+                if is_short
+                    && own.broker.is_some_and(|broker| replicas.can_lead(broker))
+                    && let Some(at) = members.disk_of(&own.path)
+                    && !members.disks[at].root.is_running
+                {
+                    all[at].repair(PartitionName::live(topic, *number));
+                }
+            }
+        }
+        for (needs, disk) in all.iter_mut().zip(&members.disks) {
+            if !disk.is_writable() {
+                *needs = Needs::default();
+            }
+        }
+        all
+    }
+
+    fn add(&mut self, finding: &Finding, log_dir: &Path) {
+        let entry = finding.path().strip_prefix(log_dir).ok().and_then(|it| it.iter().next());
+        let directory = entry.and_then(|name| PartitionName::parse(name.to_str()?));
+        match (finding.step(), directory) {
+            // No start reads what is set aside.
+            (_, Some(name)) if name.state != PartitionState::Live => {}
+            (Some(Step::Salvage { .. }), Some(name)) => self.repair(name),
+            (Some(Step::Salvage { .. }), None) => {
+                self.root_files.push(finding.path().to_owned());
+                finding.name().into_iter().for_each(|name| self.repair(name));
+            }
+            (Some(Step::Refetch { .. } | Step::HandOver { .. }), Some(name)) => {
+                if !self.replaced.contains(&name) {
+                    self.replaced.push(name.clone());
+                }
+                self.repair(name);
+            }
+            (Some(Step::MoveAside(aside)), _) if !self.in_the_way.contains(&aside.path) => {
+                self.in_the_way.push(aside.path.clone())
+            }
+            (Some(Step::RefetchMetadata(aside)), _) => self.refetch(aside.clone()),
+            _ => {}
+        }
+    }
+
+    fn repair(&mut self, name: PartitionName) {
+        self.partitions.insert(name.plain(), name);
+    }
+
+    /// The move of the whole metadata log covers that of a file in it.
+    pub(super) fn refetch(&mut self, aside: Move) {
+        if self.refetched.as_ref().is_none_or(|earlier| earlier.path.starts_with(&aside.path)) {
+            self.refetched = Some(aside);
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! The plan under construction, and what it has dealt with so far.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use super::report::{Consequence, ConsequenceKind, PlanOption, PlanStep, Stage};
+use crate::analysis::salvage::item::StepAction;
+use crate::base::Offsets;
+use crate::engine::finding::{Code, Move};
+use crate::format::PartitionName;
+use crate::io::{Shard, unused_beside};
+
+#[derive(Default)]
+pub(super) struct Plan {
+    /// In the order in which they were added.
+    pub(super) steps: Vec<PlanStep>,
+    pub(super) consequences: Vec<Consequence>,
+    /// The step that deals with each file or directory, and with all in it.
+    handled: HashMap<PathBuf, usize>,
+    /// The step that deals with what the replicas of a partition would truncate.
+    pub(super) settles: HashMap<PartitionName, usize>,
+    /// The step that deals with one finding and no other.
+    pub(super) own: HashMap<(Code, PathBuf), usize>,
+    /// The nodes that start once the others run.
+    pub(super) late: Vec<LateNode>,
+    pub(super) shard: Option<Shard>,
+}
+
+pub(super) struct LateNode {
+    pub(super) node: i32,
+    /// The metadata log or the log dir that makes it so.
+    pub(super) cause: PathBuf,
+    /// What it has to give up first.
+    pub(super) aside: Option<Move>,
+}
+
+impl Plan {
+    pub(super) fn add(
+        &mut self,
+        stage: Stage,
+        action: StepAction,
+        nodes: &[i32],
+        reason: String,
+    ) -> &mut PlanStep {
+        let nodes = Vec::from_iter(BTreeSet::from_iter(nodes.iter().copied()));
+        let (options, transfers) = Default::default();
+        self.steps.push(PlanStep {
+            stage,
+            action,
+            nodes,
+            command: None,
+            reason,
+            options,
+            transfers,
+        });
+        self.steps.last_mut().expect("a step was just added")
+    }
+
+    pub(super) fn run(&mut self, stage: Stage, nodes: &[i32], reason: String, commands: &[String]) {
+        self.add(stage, StepAction::Run, nodes, reason).command = Some(commands.join(" && "));
+    }
+
+    pub(super) fn decide(
+        &mut self,
+        stage: Stage,
+        nodes: &[i32],
+        reason: String,
+        options: impl IntoIterator<Item = (String, Option<String>)>,
+    ) -> &mut PlanStep {
+        let step = self.add(stage, StepAction::Decide, nodes, reason);
+        step.options
+            .extend(options.into_iter().map(|(effect, command)| PlanOption { effect, command }));
+        step
+    }
+
+    /// Says that the last step deals with `path`, unless an earlier one does.
+    pub(super) fn handles(&mut self, path: &Path) {
+        self.handled.entry(path.to_owned()).or_insert(self.steps.len() - 1);
+    }
+
+    pub(super) fn last(&self) -> usize {
+        self.steps.len() - 1
+    }
+
+    pub(super) fn step_for(&self, path: &Path) -> Option<usize> {
+        path.ancestors().find_map(|folder| self.handled.get(folder).copied())
+    }
+
+    pub(super) fn follows(
+        &mut self,
+        kind: ConsequenceKind,
+        name: &PartitionName,
+        offsets: Option<Offsets>,
+        message: String,
+    ) -> &mut Consequence {
+        let (topic, partition) = (name.topic.clone(), name.number);
+        self.consequences.push(Consequence {
+            kind,
+            topic,
+            partition,
+            offsets,
+            group: None,
+            message,
+        });
+        self.consequences.last_mut().expect("it was just added")
+    }
+
+    /// A new name beside a log dir. The plans of two shards never choose the same.
+    pub(super) fn beside(&self, log_dir: &Path, ending: &str) -> PathBuf {
+        match self.shard {
+            Some(shard) => unused_beside(
+                log_dir,
+                &format!("{ending}-{}", shard.to_string().replace('/', "-of-")),
+            ),
+            None => unused_beside(log_dir, ending),
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! The steps that bring the nodes up, and the decisions that have to come before them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::causes::Cause;
+use super::members::Members;
+use super::plan::{LateNode, Plan};
+use super::report::Stage;
+use crate::analysis::salvage::item::StepAction;
+use crate::engine::broker::KafkaRelease;
+use crate::engine::finding::{Code, Severity, Step, quoted_path, words};
+
+/// The warnings after which a start loses something.
+const COSTLY: [Code; 4] =
+    [Code::RETENTION_DELETES, Code::COMMITS_EXPIRE, Code::DISK_NEARLY_FULL, Code::MANY_INDEX_FILES];
+
+/// A voter without its metadata log could help to elect one that lacks records. So it waits until
+/// the others have a leader, which takes a majority without it.
+pub(super) fn start_late(members: &Members<'_, '_>, plan: &mut Plan) {
+    let mut late = std::mem::take(&mut plan.late);
+    for disk in members.disks.iter().filter(|disk| disk.lacks_metadata && !disk.root.is_running) {
+        late.push(LateNode {
+            node: disk.node,
+            cause: disk.root.dir.path().to_owned(),
+            aside: None,
+        });
+    }
+    let nodes = BTreeSet::from_iter(late.iter().map(|it| it.node));
+    let (ids, voters) = (members.ids(), &members.voters);
+    let knows_enough =
+        late.iter().all(|it| it.aside.is_some()) || voters.iter().all(|id| ids.contains(id));
+    let others = voters.iter().filter(|id| !nodes.contains(id)).count();
+    if late.is_empty() || !knows_enough || 2 * others <= voters.len() {
+        return;
+    }
+    for LateNode { node, cause, aside } in &late {
+        if let Some(aside) = aside {
+            let name = words::file_name(cause);
+            let reason = format!("Move its {name} aside, once the other voters have a leader");
+            plan.run(
+                Stage::StartLate,
+                &[*node],
+                reason,
+                &Step::RefetchMetadata(aside.clone()).commands(),
+            );
+            plan.handles(cause);
+        }
+    }
+    let reason = "Start it only now, so that it learns the metadata from the others";
+    plan.add(Stage::StartLate, StepAction::Start, &Vec::from_iter(nodes), reason.into());
+    for LateNode { cause, .. } in late.iter().filter(|it| it.aside.is_none()) {
+        plan.own.insert((Code::START_UNKNOWN, cause.clone()), plan.last());
+    }
+}
+
+/// A decision for each kind of fault that no step deals with, and that a start would make worse.
+pub(super) fn decide_the_rest(members: &Members<'_, '_>, causes: &mut [Cause], plan: &mut Plan) {
+    let mut by_code = BTreeMap::<&str, Vec<&mut Cause>>::new();
+    for cause in causes.iter_mut().filter(|cause| cause.step.is_none()) {
+        let (code, severity) = (cause.finding.code(), cause.finding.severity());
+        cause.step = plan.own.get(&(code, cause.finding.path().to_owned())).copied();
+        if cause.step.is_none()
+            && (severity == Severity::Error || code.means_unchecked() || COSTLY.contains(&code))
+        {
+            by_code.entry(code.name()).or_default().push(cause);
+        }
+    }
+    for causes in by_code.into_values() {
+        let findings = || causes.iter().map(|cause| &cause.finding);
+        let paths = findings().flat_map(|it| {
+            std::iter::once(it.path()).chain(it.related_paths().iter().map(|it| &**it))
+        });
+        let nodes = Vec::from_iter(paths.filter_map(|path| members.node_of(path)));
+        let (first, names) =
+            (&causes[0].finding, Vec::from_iter(findings().filter_map(|it| it.name())));
+        let place = if names.is_empty() {
+            first.path().display().to_string()
+        } else {
+            words::partitions(&names)
+        };
+        let reason = format!("No step is known to be safe for {place}: {}", first.code().title());
+        let is_alike = findings().all(|it| it.advice() == first.advice());
+        let mend = if is_alike { first.advice() } else { "Do what each of these findings says." };
+        let options = [
+            format!("{mend} Then run the triage again."),
+            format!("Start as it is. {}", first.code().broker_behaviour()),
+        ];
+        plan.decide(Stage::Decide, &nodes, reason, options.map(|effect| (effect, None)));
+        for cause in causes {
+            cause.is_undecided = true;
+            cause.step = Some(plan.last());
+        }
+    }
+}
+
+/// A forecast of the repaired log dirs stops the plan if a repair has left something. After a
+/// decision, or before a late start, errors are still to be expected.
+pub(super) fn verify(members: &Members<'_, '_>, release: Option<KafkaRelease>, plan: &mut Plan) {
+    let has = |stage| plan.steps.iter().any(|step| step.stage == stage);
+    let is_running = members.disks.iter().any(|disk| disk.root.is_running);
+    if !has(Stage::Repair) || has(Stage::Decide) || has(Stage::StartLate) || is_running {
+        return;
+    }
+    let mut command = String::from("kfsck forecast");
+    command.extend(members.disks.iter().map(|disk| format!(" {}", quoted_path(disk.path()))));
+    let configs =
+        members.disks.iter().filter_map(|disk| Some(&disk.root.dir.config.as_ref()?.file.path));
+    command.extend(
+        BTreeSet::from_iter(configs).iter().map(|it| format!(" --config {}", quoted_path(it))),
+    );
+    command.extend(release.map(|release| format!(" --kafka {release}")));
+    let nodes = Vec::from_iter(members.disks.iter().map(|disk| disk.node));
+    plan.run(Stage::Verify, &nodes, "Make sure that a start now loses nothing".into(), &[command]);
+}
+
+pub(super) fn start_all(members: &Members<'_, '_>, plan: &mut Plan) {
+    let mut waiting = members.ids();
+    let late = plan
+        .steps
+        .iter()
+        .filter(|step| step.stage == Stage::StartLate)
+        .flat_map(|step| &step.nodes);
+    let running = members.disks.iter().filter(|disk| disk.root.is_running).map(|disk| &disk.node);
+    late.chain(running).for_each(|node| _ = waiting.remove(node));
+    let (controllers, brokers): (Vec<_>, Vec<_>) =
+        waiting.into_iter().partition(|&it| members.is_only_a_controller(it));
+    // Controllers that are no majority by themselves would wait for the rest.
+    let (first, rest) = match 2 * controllers.len() > members.voters.len() {
+        true => (controllers, brokers),
+        false => (Vec::new(), [controllers, brokers].concat()),
+    };
+    if !first.is_empty() {
+        plan.add(
+            Stage::StartControllers,
+            StepAction::Start,
+            &first,
+            "Start the controllers".into(),
+        );
+    }
+    if !rest.is_empty() {
+        let reason = if rest.len() > 1 { "Start them together" } else { "Start it" };
+        plan.add(Stage::Start, StepAction::Start, &rest, reason.into());
+    }
+}

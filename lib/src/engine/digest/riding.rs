@@ -1,0 +1,78 @@
+//! Takes fingerprints during a survey, so that sound logs are read once for both.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::Fingerprint;
+use super::builder::{FingerprintBuilder, HashedBatch};
+use super::log::DigestedLog;
+use crate::engine::log::{LogFiles, PartitionFacts, Rider, RootFacts, SegmentRole};
+use crate::io::Entry;
+
+pub(crate) struct DigestRider<'r, 'a> {
+    roots: HashMap<&'r Path, &'r RootFacts<'a>>,
+    prepare: &'r dyn Fn(LogFiles) -> DigestedLog,
+    builder: Option<FingerprintBuilder>,
+    pub(crate) taken: Taken,
+}
+
+/// The fingerprints of the logs that have no fault, by their directories.
+#[derive(Default)]
+pub(crate) struct Taken(HashMap<PathBuf, Fingerprint>);
+
+impl Taken {
+    /// Spares `log` its reading, if its fingerprint is here.
+    pub(crate) fn give_to(&mut self, log: &mut DigestedLog) {
+        log.taken = self.0.remove(log.files.path()).map(Box::new);
+    }
+}
+
+impl<'r, 'a> DigestRider<'r, 'a> {
+    /// It passes over the log dirs that are not among `roots`.
+    pub(crate) fn new(
+        roots: impl Iterator<Item = &'r RootFacts<'a>>,
+        prepare: &'r dyn Fn(LogFiles) -> DigestedLog,
+    ) -> Self {
+        // A running broker's files will have changed by the time that the spans are used.
+        let roots = roots.filter(|root| !root.is_running).map(|root| (root.dir.path(), root));
+        DigestRider { roots: roots.collect(), prepare, builder: None, taken: Taken::default() }
+    }
+}
+
+impl Rider for DigestRider<'_, '_> {
+    type Gathered = Vec<HashedBatch>;
+
+    #[inline(always)]
+    fn gather(batches: &mut Vec<HashedBatch>, entry: &Entry<'_>) {
+        if let Entry::Batch(batch) = entry {
+            batches.push(HashedBatch::of_any(batch));
+        }
+    }
+
+    fn begin_partition(&mut self, facts: &PartitionFacts<'_>) {
+        let partition = facts.partition;
+        let root = self.roots.get(&*partition.log_dir).filter(|_| partition.scope.is_everything());
+        let files = root.map(|root| LogFiles::of(root, partition, facts.listing.clone()));
+        self.builder = files.map(|files| FingerprintBuilder::new((self.prepare)(files)));
+    }
+
+    fn begin_segment(&mut self, role: SegmentRole) {
+        match (role, &mut self.builder) {
+            (SegmentRole::Live, Some(builder)) => builder.enter_next_segment(),
+            _ => self.builder = None,
+        }
+    }
+
+    fn take(&mut self, batches: Vec<HashedBatch>) {
+        if let Some(builder) = &mut self.builder {
+            batches.into_iter().for_each(|batch| builder.add(batch));
+        }
+    }
+
+    fn end_partition(&mut self, is_sound: bool) {
+        if let Some(builder) = self.builder.take().filter(|_| is_sound) {
+            let (log, print) = builder.finish();
+            self.taken.0.insert(log.files.path().to_owned(), print);
+        }
+    }
+}
