@@ -74,6 +74,8 @@ pub fn all() -> Vec<Contest> {
         against_cat("pills", PLAIN, AtMostTimes(8.0)),
         against_cmp(PLAIN, TimesFaster(3.5)),
         against_cmp(Shape::Single, Goal::None),
+        triage(PLAIN, AtMostTimes(1.3)),
+        triage(Shape::Single, Goal::None),
         printing("dump-log --print-data-log --files", TimesFaster(25.0)),
         printing("dump --format json", TimesFaster(12.0)),
         against_cat("dump", PLAIN, Goal::None),
@@ -116,6 +118,15 @@ fn against_cat(ours: &'static str, shape: Shape, goal: Goal) -> Contest {
         let segment = bench.data.segment(shape)?;
         let ours = bench.kfsck(ours, [segment.partition]);
         Ok(Commands { ours, peer: command("cat", [segment.log]), before: None })
+    })
+}
+
+fn triage(shape: Shape, goal: Goal) -> Contest {
+    Contest::new(format!("`triage`, three replicas, {shape}"), "`check`", goal, move |bench| {
+        let cluster = [bench.data.three_brokers(shape)?];
+        // At time 0 nothing has expired.
+        let (ours, peer) = (bench.kfsck("triage --at 0", &cluster), bench.kfsck("check", &cluster));
+        Ok(Commands { ours, peer, before: None })
     })
 }
 

@@ -78,16 +78,35 @@ impl Data {
     /// A cleanly stopped log dir whose partitions have `segments` segments of about 4 KiB each.
     pub fn small_partitions(&self, count: usize, segments: usize) -> io::Result<PathBuf> {
         self.folder(&format!("{count} partitions of {segments}"), |folder| {
-            let log = (1..segments).fold(Log::default().fill(4), |log, _| log.roll().fill(4));
-            let mut checkpoint = format!("0\n{count}\n");
-            for number in 0..count {
-                log.write(&folder.join(format!("orders-{number}")));
-                checkpoint += &format!("orders {number} {}\n", log.end_offset());
+            write_small_partitions(folder, 1, count, segments)
+        })
+    }
+
+    /// A folder with the log dirs of three stopped brokers, each with one segment of one partition.
+    pub fn three_brokers(&self, shape: Shape) -> io::Result<PathBuf> {
+        self.folder(&format!("three brokers, {shape}"), |folder| {
+            (1..=3).try_for_each(|id| {
+                let log_dir = folder.join(format!("broker-{id}"));
+                let end = generate(&log_dir.join("orders-0"), shape, 0, self.bytes)?;
+                stop(&log_dir, id, &format!("0\n1\norders 0 {end}\n"))
+            })
+        })
+    }
+
+    /// Three brokers with the same small partitions. In every `faulty`-th, one of them has a flipped bit.
+    pub fn many_faults(&self, count: usize, faulty: usize) -> io::Result<PathBuf> {
+        self.folder(&format!("three brokers of {count}, with faults"), |folder| {
+            for id in 1..=3 {
+                let log_dir = folder.join(format!("broker-{id}"));
+                write_small_partitions(&log_dir, id, count, 1)?;
+                for number in (id * faulty..count).step_by(3 * faulty) {
+                    let log = segment_file(&log_dir.join(format!("orders-{number}")), 0, "log");
+                    let mut bytes = fs::read(&log)?;
+                    bytes[200] ^= 1;
+                    fs::write(log, bytes)?;
+                }
             }
-            fs::write(folder.join("recovery-point-offset-checkpoint"), &checkpoint)?;
-            fs::write(folder.join("replication-offset-checkpoint"), &checkpoint)?;
-            fs::write(folder.join("meta.properties"), "version=0\nbroker.id=1\n")?;
-            fs::write(folder.join(".kafka_cleanshutdown"), "")
+            Ok(())
         })
     }
 
@@ -107,6 +126,29 @@ impl Data {
         }
         Ok(folder)
     }
+}
+
+fn write_small_partitions(
+    log_dir: &Path,
+    id: usize,
+    count: usize,
+    segments: usize,
+) -> io::Result<()> {
+    let log = (1..segments).fold(Log::default().fill(4), |log, _| log.roll().fill(4));
+    let mut checkpoint = format!("0\n{count}\n");
+    for number in 0..count {
+        log.write(&log_dir.join(format!("orders-{number}")));
+        checkpoint += &format!("orders {number} {}\n", log.end_offset());
+    }
+    stop(log_dir, id, &checkpoint)
+}
+
+/// Writes the root's files as a clean stop leaves them.
+fn stop(log_dir: &Path, id: usize, checkpoint: &str) -> io::Result<()> {
+    fs::write(log_dir.join("recovery-point-offset-checkpoint"), checkpoint)?;
+    fs::write(log_dir.join("replication-offset-checkpoint"), checkpoint)?;
+    fs::write(log_dir.join("meta.properties"), format!("version=0\nbroker.id={id}\n"))?;
+    fs::write(log_dir.join(".kafka_cleanshutdown"), "")
 }
 
 pub fn segment_file(partition: &Path, base: i64, extension: &str) -> PathBuf {

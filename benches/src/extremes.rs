@@ -17,7 +17,7 @@ const GIB: u64 = 1 << 30;
 /// A name, the exit status that is right, and the command.
 type Case = (&'static str, i32, fn(&Bench) -> io::Result<CommandLine>);
 
-const CASES: [Case; 11] = [
+const CASES: [Case; 12] = [
     ("1 GiB in one partition", 0, |bench| check(bench, gibibytes(bench, 1)?)),
     ("10 GiB in ten segments", 0, |bench| check(bench, gibibytes(bench, 10)?)),
     ("`dump --format json` of 10 GiB", 0, |bench| {
@@ -26,6 +26,9 @@ const CASES: [Case; 11] = [
     ("A segment of 2 GiB less one byte", 0, |bench| check(bench, largest_segment(bench)?)),
     ("10,000 partitions, 300,000 files", 0, |bench| {
         check(bench, bench.data.small_partitions(10_000, 7)?)
+    }),
+    ("`triage` of 10,000 partitions on three nodes, 500 of them damaged", 1, |bench| {
+        Ok(bench.kfsck("triage --at 0", [bench.data.many_faults(10_000, 20)?]))
     }),
     ("A million transactional producers", 0, |bench| check(bench, many_producers(bench)?)),
     ("`compare` of ten million keys, one side compacted", 0, |bench| {

@@ -18,17 +18,21 @@ mod manuals;
 mod next_steps;
 #[cfg(unix)]
 mod outputs;
-mod paths;
 // Some file systems of other platforms refuse a name that is not UTF-8.
 #[cfg(target_os = "linux")]
-mod promises;
-mod sharding;
+mod paths;
 mod pills;
-mod salvage;
+mod post_mortem;
+mod promises;
+#[cfg(unix)]
+mod runbooks;
 #[cfg(target_os = "linux")]
 mod running;
-mod runbooks;
+mod salvage;
 mod search;
+mod sharding;
 mod tiered;
+#[cfg(target_os = "linux")]
+mod triage;
 mod unattended;
 mod windows_files;

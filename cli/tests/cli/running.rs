@@ -2,6 +2,7 @@
 //! `testdata/kafka/check_running_broker.py` does the same with a real one.
 
 use std::fs::File;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use kfsck_testdata::{Batch, Log, LogDir, fixtures};
@@ -9,15 +10,15 @@ use rustix::fs::{FlockOperation, fcntl_lock};
 
 use crate::support::kfsck;
 
-fn hold(dir: &LogDir) -> File {
-    let lock = File::create(dir.path(".lock")).unwrap();
+pub fn hold(log_dir: &Path) -> File {
+    let lock = File::create(log_dir.join(".lock")).unwrap();
     fcntl_lock(&lock, FlockOperation::NonBlockingLockExclusive).unwrap();
     lock
 }
 
 fn running(log: &Log) -> (LogDir, File) {
     let dir = LogDir::killed(log);
-    let lock = hold(&dir);
+    let lock = hold(dir.root());
     (dir, lock)
 }
 
@@ -75,7 +76,7 @@ fn segments_that_vanish_and_checkpoints_that_grow_are_no_alarm() {
 fn a_broker_that_could_not_start_again_is_told_so() {
     let dir = fixtures::copy("kafka-4.4-killed");
     dir.configure("orders", "segment.index.bytes", "24");
-    let _lock = hold(&dir);
+    let _lock = hold(dir.root());
     let alarms = kfsck("check --format json", dir.root()).alarms();
     assert_eq!(Vec::from_iter(alarms.iter().map(|alarm| &alarm["code"])), ["start-aborts"; 2]);
 }

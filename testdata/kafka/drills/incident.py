@@ -71,7 +71,9 @@ class Incident:
 
     def _anywhere(self, partition: Path) -> str:
         fault = self.dice.choice(_IN_A_LOG)
-        return f"{partition.parent.name}: {fault(anywhere.Target(partition, self.dice))}"
+        return (
+            f"{partition.parent.name}: {fault(anywhere.Target(partition, self.dice))}"
+        )
 
     def _on_all_three(self) -> str:
         topic = self._topic("p")
@@ -120,7 +122,9 @@ class Incident:
     def _blocker(self) -> str:
         node = self.dice.choice(NODES)
         in_root = [faults.lost_and_found, faults.malformed_recovery_points]
-        fault = self.dice.choice([*in_root, faults.resource_fork, faults.missing_topic_id])
+        fault = self.dice.choice(
+            [*in_root, faults.resource_fork, faults.missing_topic_id]
+        )
         partition = self.cluster.partition_dir(node, self._topic())
         fault(partition.parent if fault in in_root else partition)
         return f"n{node}: {fault.__name__}"

@@ -46,7 +46,11 @@ class Booter:
         state, start, *rest = line.rstrip("\n").split("\t")
         self._boots += 1
         # After a failed log dir the cleaner's thread lives on.
-        if state != "ready" or start in ("offline", "hang") or self._boots >= _BOOTS_FOR_A_JVM:
+        if (
+            state != "ready"
+            or start in ("offline", "hang")
+            or self._boots >= _BOOTS_FOR_A_JVM
+        ):
             self.close()
             time.sleep(0 if state == "ready" else self._session)
         if start != "ok":
