@@ -89,3 +89,22 @@ fn commits_expire_unless_the_file_keeps_them() {
     assert_says(&told(8, "").alarms()[0], "billing");
     assert_eq!(alarms(&told(8, "offsets.retention.minutes=20000")), [""; 0]);
 }
+
+#[test]
+fn a_segment_that_recovery_cuts_is_as_old_as_what_is_left_of_it() {
+    let dir = broker(KAFKA_4_4, &[]);
+    dir.remove("b1/.kafka_cleanshutdown");
+    dir.write("b1/recovery-point-offset-checkpoint", "0\n1\nt 0 200\n");
+    dir.edit("b1/t-0/200.log", |log| log[2100] ^= 1);
+    let run = forecast_after(&dir, 390, 7 * DAY, "b1");
+    assert!(deletes(&run, "b1/t-0/00000000000000000200.log"), "{}", run.stdout);
+}
+
+#[test]
+fn a_partition_that_is_not_served_does_not_expire() {
+    let dir = broker(KAFKA_4_4, &[]);
+    dir.rename("b1/t-0", "b1/other-0");
+    let run = forecast_after(&dir, 0, 30 * DAY, "b1");
+    finding(&run, "topic-id-mismatch");
+    assert!(!run.stdout.contains("retention-deletes"), "{}", run.stdout);
+}

@@ -120,3 +120,19 @@ fn a_controller_cannot_write_below_an_offset_that_it_has_replayed() {
     });
     assert_says(&finding(&forecast(&dir, "."), "start-aborts"), "the log ends at 3");
 }
+
+#[test]
+fn a_log_behind_its_snapshot_goes_with_its_producer_snapshots() {
+    let dir = real("kafka-4.4");
+    let name = |end, epoch| format!("b1/__cluster_metadata-0/{end:020}-{epoch:010}.checkpoint");
+    dir.rename(&name(158, 2), &name(9000, 99));
+    let run = forecast(&dir, "b1");
+    let files = std::fs::read_dir(dir.path("b1/__cluster_metadata-0")).unwrap();
+    let mut names = Vec::from_iter(files.map(|file| file.unwrap().file_name()));
+    names.retain(|name| name.to_string_lossy().ends_with(".snapshot"));
+    assert!(!names.is_empty());
+    for name in names {
+        let path = format!("b1/__cluster_metadata-0/{}", name.display());
+        assert!(deletes(&run, &path), "{path}");
+    }
+}

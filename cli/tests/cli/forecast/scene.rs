@@ -62,3 +62,9 @@ pub fn text<'a>(line: &'a Value, key: &str) -> &'a str {
 pub fn assert_says(finding: &Value, words: &str) {
     assert!(finding.to_string().contains(words), "{words:?} is not in {finding}");
 }
+
+pub fn deletes(run: &Run, path: &str) -> bool {
+    run.of_type("change")
+        .iter()
+        .any(|change| change["action"] == "delete" && change["path"] == path)
+}

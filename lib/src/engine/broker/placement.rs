@@ -83,6 +83,7 @@ pub(super) fn keeps(loader: &mut Loader<'_, '_>) -> bool {
                         ObstacleCause::OtherTopic,
                         file.file.path(),
                     ));
+                    return false;
                 }
                 return true;
             };

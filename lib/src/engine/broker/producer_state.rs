@@ -78,3 +78,13 @@ pub(super) fn finish(loader: &mut Loader<'_, '_>) {
         }
     }
 }
+
+/// A log that starts afresh drops the snapshots that loading had kept.
+pub(super) fn forget(loader: &mut Loader<'_, '_>) {
+    let kept = std::mem::take(&mut loader.snapshots);
+    for file in loader.facts.listing.live(FileKind::ProducerSnapshot) {
+        if file.offset().is_some_and(|offset| kept.contains_key(&offset)) {
+            loader.change(file.path(), FileAction::Delete);
+        }
+    }
+}

@@ -3,7 +3,7 @@
 use super::loader::Loader;
 use super::obstacle::{Obstacle, ObstacleCause};
 use super::removal::{Reason, Removal};
-use super::{FileAction, Start};
+use super::{FileAction, Start, producer_state};
 use crate::base::{Offset, Uuid};
 use crate::engine::log::{
     FlawKind, SegmentFacts, SegmentFlaw, SegmentRole, Unusable, is_no_quorum_state, snapshot_epoch,
@@ -53,6 +53,7 @@ fn recover_snapshots<'f>(loader: &mut Loader<'_, 'f>) -> Option<&'f KafkaFile> {
         let log_epoch = loader.out.epochs.last().map_or(0, |entry| entry.epoch);
         if (snapshot_epoch(file).unwrap_or(0), offset) > (log_epoch, loader.out.end_offset) {
             let mut removal = Removal::new(Reason::BehindSnapshot, file.path());
+            producer_state::forget(loader);
             loader.delete(.., &mut removal);
             loader.out.removals.push(removal);
             (oldest_kept, loader.out.end_offset, loader.out.true_end) = (offset, offset, None);

@@ -4,7 +4,7 @@ use super::FileAction;
 use super::loader::{Loader, live_path};
 use super::removal::{Reason, Removal};
 use super::segment::{IndexState, LoadedSegment};
-use crate::base::{Offsets, Timestamp};
+use crate::base::{NO_TIMESTAMP, Offsets, Timestamp};
 use crate::engine::finding::Severity;
 use crate::engine::log::{Limit, Retention, SettingOrigin};
 
@@ -80,7 +80,7 @@ fn by_time(loader: &mut Loader<'_, '_>, limit: Limit, mut index: usize) -> usize
         && believed_time(&loader.out.parts[index]).is_some_and(|time| time < oldest_kept)
     {
         let facts = loader.out.parts[index].facts;
-        if facts.totals.max_timestamp < oldest_kept {
+        if true_time(&loader.out.parts[index]) < oldest_kept {
             expire(loader, index, &mut expiry);
             index += 1;
             continue;
@@ -107,10 +107,19 @@ fn expire(loader: &mut Loader<'_, '_>, index: usize, expiry: &mut Expiry) {
     loader.change(&live_path(part.facts), FileAction::Delete);
 }
 
+/// The largest time in what recovery has left of the segment.
+fn true_time(part: &LoadedSegment<'_>) -> Timestamp {
+    match part.bytes.end {
+        0 => NO_TIMESTAMP,
+        end if end == part.facts.recovery.valid_bytes => part.facts.recovery.max_timestamp,
+        _ => part.facts.totals.max_timestamp,
+    }
+}
+
 /// The largest time as the broker sees it. With none, it goes by when the file was last written.
 fn believed_time(part: &LoadedSegment<'_>) -> Option<Timestamp> {
     let time = match part.indexes {
-        IndexState::Rebuilt(_) => part.facts.totals.max_timestamp,
+        IndexState::Rebuilt(_) => true_time(part),
         _ => part.facts.time_index.as_ref()?.last_value?,
     };
     Some(time).filter(|&time| time >= 0)

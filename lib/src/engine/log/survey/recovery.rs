@@ -20,6 +20,8 @@ pub(crate) struct Recovery {
     /// The bytes that it would have accepted by then, and the data records in them.
     pub(crate) valid_bytes: u64,
     pub(crate) valid_records: u64,
+    /// The largest time in them.
+    pub(crate) max_timestamp: Timestamp,
     /// The offset that the last of those batches claims to end before.
     pub(crate) next_offset: Option<Offset>,
     /// Whether a search from the last rebuilt index entry finds no batch that reaches the entry.
@@ -166,6 +168,7 @@ impl RecoveryTrial {
             index_full_at: self.index_full_at,
             valid_bytes,
             valid_records: valid.records,
+            max_timestamp: valid.max_timestamp,
             next_offset: valid.last_batch.map(|batch| batch.last_offset.wrapping_add(1)),
             loses_its_end,
         });
