@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 
 use kfsck::{
     Check, Compare, CompareOutput, Decoder, Describe, Finding, Forecast, ForecastOutput, Inventory,
-    Manifest, Pattern, Pills, Query, SchemaRegistry, Search, Start, Summary, Verdict,
+    Manifest, Pattern, Pills, Query, Safety, SchemaRegistry, Search, Start, StepAction, Summary,
+    Triage, Verdict,
 };
 use kfsck_fuzz::{Edit, one_thread, options};
 use kfsck_testdata::{LogDir, fixtures};
@@ -42,14 +43,15 @@ libfuzzer_sys::fuzz_target!(|input: (u8, Vec<Edit<'_>>)| {
     let is_logs = |(path, _): &&(PathBuf, _)| path.extension().is_some_and(|it| it == "log");
     let logs_changed = undo.changed().filter(is_logs).count() > 0;
     let inventory = open(SCENE.copy.root());
-    match command % 7 {
+    match command % 8 {
         0 => check_like_its_archive(&inventory),
         1 => dump_and_search(&inventory),
         2 => drop(Pills::new().resources(one_thread()).run(&inventory, |_| Continue(())).unwrap()),
         3 => describe(&inventory),
         4 => compare(logs_changed),
         5 => forecast(&inventory),
-        _ => verify(&inventory, logs_changed),
+        6 => verify(&inventory, logs_changed),
+        _ => triage(),
     }
 });
 
@@ -100,6 +102,16 @@ fn describe(inventory: &Inventory) {
     for transaction in describe.transactions(inventory).items() {
         assert!(inventory.partitions().any(|it| it.topic() == Some(&transaction.topic)));
     }
+}
+
+/// A cluster that is called safe is started.
+fn triage() {
+    let inventory = options().open([SCENE.copy.root(), SCENE.original.root()]).unwrap();
+    let triage = Triage::new().forecast(Forecast::new().at(fixtures::WRITTEN_AT));
+    // An edit can move the copy into another cluster.
+    let Ok(report) = triage.resources(one_thread()).run(&inventory) else { return };
+    let starts = report.steps.iter().any(|step| step.action == StepAction::Start);
+    assert!(starts || report.safety != Safety::Safe);
 }
 
 /// A start that fails is an error, whatever is assumed.

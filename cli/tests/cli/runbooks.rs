@@ -24,8 +24,10 @@ fn replay(name: &str, scene: &LogDir) {
             let mut shell = Command::new("sh");
             shell.current_dir(scene.root()).env("PATH", &search_path).env_remove("CLICOLOR_FORCE");
             // The scene must not age.
-            let at = format!("kfsck forecast --at {}", fixtures::WRITTEN_AT);
-            let command = command.replace("kfsck forecast", &at);
+            let command =
+                ["kfsck forecast", "kfsck triage"].iter().fold(command.to_owned(), |line, it| {
+                    line.replace(it, &format!("{it} --at {}", fixtures::WRITTEN_AT))
+                });
             let printed = run(shell.args(["-c", &format!("exec 2>&1; {command}")])).stdout;
             replayed += &format!("{line}\n{printed}");
             continue;
@@ -62,6 +64,12 @@ fn a_stuck_consumer() {
     damage::reseal_all(&mut bytes);
     std::fs::write(log.path(), bytes).unwrap();
     replay("stuck-consumer", &scene);
+}
+
+#[test]
+fn a_cluster_that_is_down() {
+    let (data, backup) = (fixtures::path("damaged"), fixtures::path("healthy"));
+    replay("cluster-is-down", &scene(&[("data", &data), ("backup", &backup)]));
 }
 
 #[test]

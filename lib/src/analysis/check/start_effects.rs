@@ -13,9 +13,7 @@ pub(super) fn add(check: &mut PartitionCheck<'_>, load: &Load<'_>) {
     let mut own: Vec<Finding> = Vec::new();
     for obstacle in &load.obstacles {
         match obstacle.cause {
-            ObstacleCause::OtherTopic => {
-                _ = check.report(obstacle.finding_as(Code::TOPIC_ID_MISMATCH))
-            }
+            ObstacleCause::OtherTopic => check.report(obstacle.finding_as(Code::TOPIC_ID_MISMATCH)),
             // The file that is at fault has its own finding.
             ObstacleCause::AlreadyOffline | ObstacleCause::NoTopicId => {}
             _ if obstacle.start < Start::Offline || !is_in_log_dir => {}

@@ -103,7 +103,7 @@ impl<W: Write> Lines<W> {
             self.put(ManifestLine::Flaw(FlawLine {
                 code: finding.code().name().to_owned(),
                 severity: finding.severity().to_string(),
-                file: words::file_name(finding.path()).into(),
+                file: words::file_name(finding.path()),
                 first: *hidden.start(),
                 last: Some(*hidden.end()).filter(|&last| last < Offset::MAX),
             }))?;
