@@ -76,7 +76,9 @@
 //! | `gzip`, `snappy`, `lz4`, `zstd` | yes | The codec. Without it, its batches are unsupported, not corrupt. Of these, only `zstd` needs a C compiler |
 //! | `mmap` | no | Reading through memory maps |
 //! | `archive` | no | Tar archives as paths, plain or under gzip, zstd or xz. It needs a C compiler |
-//! | `analysis` | no | `Check`, `Query`, `Describe`, `Compare`, `Manifest`, `Forecast` and `Salvage`. It needs a C compiler |
+//! | `analysis` | no | `Check`, `Query`, `Describe`, `Compare`, `Manifest`, `Forecast` and `Salvage`, and buckets of tiered storage as paths. It needs a C compiler |
+//! | `decryption` | no | Encrypted tiered storage |
+//! | `object-store` | no | `s3://`, `gs://` and `az://` URLs as paths |
 //! | `search` | no | `Search` and `Pattern`, for a `Query` |
 //! | `schemas` | no | `Pills`, and the decoding of Avro, Protobuf and JSON Schema payloads |
 
@@ -164,7 +166,9 @@ pub use crate::{
     analysis::describe::groups::{GroupDescription, GroupOffset, OutOfRange},
     analysis::describe::producers::ProducerDescription,
     analysis::describe::timeline::{EventKind, TimelineEvent},
-    analysis::describe::topics::{LogDescription, PartitionDescription, Placement},
+    analysis::describe::topics::{
+        LogDescription, PartitionDescription, Placement, UploadsDescription,
+    },
     analysis::describe::transactions::TransactionDescription,
     analysis::describe::{Describe, Description},
     analysis::query::cursor::{CursorOptions, PartitionCursor},
@@ -204,4 +208,5 @@ pub mod __private {
     pub use crate::base::java_text::java_text;
     pub use crate::engine::finding::words::{quoted, quoted_path};
     pub use crate::format::internal::tool::SkippedRecord;
+    pub use crate::io::store::is_url;
 }

@@ -52,7 +52,7 @@ pub mod cluster {
         Acl, ClusterDescription, ConfigEntry, Describe, Description, DiskUsage, EventKind,
         GroupDescription, GroupOffset, GroupProtocol, LogDescription, NodeDescription, OutOfRange,
         PartitionDescription, Placement, ProducerDescription, TimelineEvent,
-        TransactionDescription, TransactionStatus,
+        TransactionDescription, TransactionStatus, UploadsDescription,
     };
 }
 

@@ -67,7 +67,11 @@ pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
     let depth = depth(args.depth);
     let mut reporter = Reporter::new(&args.output);
     if !args.verbose {
-        reporter.hide_notes_but(&[Code::INDEX_UNVERIFIED]);
+        reporter.hide_notes_but(&[
+            Code::INDEX_UNVERIFIED,
+            Code::REMOTE_METADATA_MISSING,
+            Code::REMOTE_ORPHANS,
+        ]);
     }
     let settings = Settings {
         depth: depth.to_string(),

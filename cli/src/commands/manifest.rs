@@ -37,6 +37,11 @@ struct Settings {
 
 pub fn run(args: &ManifestArgs) -> Result<Status, Failure> {
     let inventory = settings::inventory(&args.input)?;
+    if inventory.log_dirs().is_empty() && inventory.remote_partitions().next().is_some() {
+        let reason = "a manifest lists log dirs, and not a bucket. `kfsck check` verifies one, and \
+            `kfsck compare` holds it against its copy";
+        return Err(Failure::Refused(reason.into()));
+    }
     let file = Some(args.file.as_path()).filter(|&path| path != Path::new("-"));
     let output = file.map(|path| admit(path, &inventory)).transpose()?;
     let (resources, progress) = settings::resources(&args.input);

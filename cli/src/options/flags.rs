@@ -12,7 +12,7 @@ use super::values;
 #[derive(Clone, Debug, Args)]
 #[command(next_help_heading = "Input")]
 pub struct Input {
-    /// A file, a partition directory, a log dir, a folder that holds any of these, or a tar archive of one (- for standard input)
+    /// A file, a partition directory, a log dir, a bucket of tiered storage, a folder that holds any of these, or a tar archive of one (- for standard input). It can be an s3://, gs:// or az:// URL
     #[arg(value_name = "PATH", required = true, help_heading = None::<&str>)]
     pub paths: Vec<PathBuf>,
     /// Only topics whose whole name matches
@@ -27,7 +27,10 @@ pub struct Input {
     /// A name for this host or copy, which the JSON report carries into `kfsck merge`
     #[arg(long, value_name = "TEXT")]
     pub label: Option<String>,
-    /// How many threads verify and decode [default: one for each core]
+    /// An RSA private key of an encrypted bucket, as a PEM file. Repeat the flag for several
+    #[arg(long, value_name = "FILE")]
+    pub decryption_key: Vec<PathBuf>,
+    /// How many threads read, verify and decode [default: one for each core, and at least 8 for a URL]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
     /// Read no more than this many bytes a second, such as 50M
@@ -75,7 +78,7 @@ pub struct LimitArgs {
     /// The largest window that the compression of an archive may ask for [default: 128M]
     #[arg(long, value_name = "SIZE", value_parser = values::size, hide_short_help = true)]
     pub max_window_bytes: Option<usize>,
-    /// The most members to list in one archive [default: 2000000]
+    /// The most members to list in one archive, or objects under one URL [default: 2000000]
     #[arg(long, value_name = "N", hide_short_help = true)]
     pub max_members: Option<usize>,
     /// After how many faults to leave the rest of a segment unchecked [default: 70000]

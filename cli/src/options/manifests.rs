@@ -75,7 +75,7 @@ pub fn with_inventory(input: &Input) -> Result<(Inventory, Vec<Manifest>), Failu
             narrow(manifest, input);
             matches += manifest.partitions();
         }
-        if matches == 0 && inventory.partitions().next().is_none() {
+        if matches == 0 && settings::is_empty(&inventory) {
             return Err(Failure::Refused(
                 "no partition in these copies matches --topic and --partition".into(),
             ));

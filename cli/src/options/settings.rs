@@ -1,12 +1,17 @@
 //! From arguments to the library's options.
 
 use std::io::{IsTerminal, StdinLock};
+use std::num::NonZeroUsize;
 
+use kfsck::__private::is_url;
 use kfsck::{ErrorKind, Inventory, InventoryOptions, Limits, Progress, Resources, ServerConfig};
 
 use super::flags::{ConfigFiles, Input, LimitArgs, PageCache};
 use super::member;
 use crate::exit::{Failure, Status};
+
+/// Each waits for its request to an object store much of the time.
+const THREADS_FOR_URLS: NonZeroUsize = NonZeroUsize::new(8).unwrap();
 
 /// The path that stands for standard input.
 pub const STDIN: &str = "-";
@@ -63,7 +68,7 @@ pub fn paths_or_config(paths: clap::Arg) -> clap::Arg {
 }
 
 /// How files are read, whichever flag names them.
-pub fn reading(input: &Input) -> InventoryOptions {
+pub fn reading(input: &Input) -> Result<InventoryOptions, Failure> {
     let mut options = InventoryOptions::new().limits(&limits(&input.limits));
     options = input.temp_dir.iter().fold(options, InventoryOptions::temp_dir);
     options = input
@@ -77,7 +82,8 @@ pub fn reading(input: &Input) -> InventoryOptions {
         PageCache::Spare => options.spare_page_cache(true),
         PageCache::Use => options.spare_page_cache(false),
     };
-    if input.mmap { mapped(options) } else { options }
+    options = input.decryption_key.iter().try_fold(options, InventoryOptions::decryption_key)?;
+    Ok(if input.mmap { mapped(options) } else { options })
 }
 
 #[allow(unsafe_code)]
@@ -115,7 +121,7 @@ fn select_by_name(inventory: &mut Inventory, input: &Input) -> Result<(), Failur
     let has_lost_members = inventory.unreadable().iter().any(|error| {
         matches!(error.kind(), ErrorKind::ArchiveTruncated | ErrorKind::ArchiveCorrupt)
     });
-    if inventory.partitions().next().is_none() && !has_lost_members {
+    if is_empty(inventory) && !has_lost_members {
         let flags = match (&input.topic, input.partition.is_empty()) {
             (Some(_), true) => "--topic, which must match a topic's whole name",
             (Some(_), false) => "--topic and --partition",
@@ -126,8 +132,13 @@ fn select_by_name(inventory: &mut Inventory, input: &Input) -> Result<(), Failur
     Ok(())
 }
 
+/// Whether no partition is selected, in either tier.
+pub fn is_empty(inventory: &Inventory) -> bool {
+    inventory.partitions().chain(inventory.remote_partitions()).next().is_none()
+}
+
 pub fn whole_inventory(input: &Input) -> Result<Inventory, Failure> {
-    let mut options = reading(input);
+    let mut options = reading(input)?;
     if input.paths.iter().any(|path| path.starts_with(STDIN)) {
         options = options.stream(STDIN, piped_stdin()?)?;
     }
@@ -151,5 +162,8 @@ pub fn resources(input: &Input) -> (Resources, Progress) {
     .ok();
 
     let resources = Resources::default().progress(&progress);
-    (input.threads.into_iter().fold(resources, Resources::threads), progress)
+    let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+    let for_urls =
+        input.paths.iter().any(|path| is_url(path)).then_some(cores.max(THREADS_FOR_URLS));
+    (input.threads.or(for_urls).into_iter().fold(resources, Resources::threads), progress)
 }

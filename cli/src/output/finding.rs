@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::fmt::Write;
 use std::ops::Range;
 
-use kfsck::{Committed, Finding, Severity};
+use kfsck::__private::is_url;
+use kfsck::{Code, Committed, Finding, Severity};
 
 use super::style::{self, Painter};
 use super::{escape, flag_names, units};
@@ -15,15 +16,33 @@ const STRIP_CELLS: u64 = 40;
 pub struct TextFindings {
     painter: Painter,
     given_advice: HashSet<String>,
+    told_causes: HashSet<String>,
 }
 
 impl TextFindings {
     pub fn new(painter: Painter) -> Self {
-        TextFindings { painter, given_advice: HashSet::new() }
+        TextFindings { painter, given_advice: HashSet::new(), told_causes: HashSet::new() }
     }
 
     pub fn forget_advice(&mut self) {
         self.given_advice.clear();
+    }
+
+    /// Whether an earlier finding has told of the same cause. One that hits a whole bucket, such as a
+    /// missing key, would otherwise be told for each partition or object.
+    pub fn is_a_repeat(&mut self, finding: &Finding) -> bool {
+        let cause = match finding.code() {
+            Code::REMOTE_METADATA_MISSING | Code::REMOTE_UNREADABLE => finding.detail(),
+            Code::UNREADABLE
+                if is_url(finding.path()) || finding.advice() != Code::UNREADABLE.next_step() =>
+            {
+                Some(finding.detail().unwrap_or(finding.message()))
+            }
+            _ => None,
+        };
+        cause.is_some_and(|cause| {
+            !self.told_causes.insert(cause.trim_start_matches("cannot be read: ").to_owned())
+        })
     }
 
     /// The whole finding, followed by a blank line.
@@ -38,6 +57,9 @@ impl TextFindings {
         excerpt: Option<String>,
         remark: Option<String>,
     ) -> String {
+        if self.is_a_repeat(finding) {
+            return String::new();
+        }
         let gutter = |mark| self.painter.paint(style::GUTTER, mark);
         let mut text = self.brief(finding);
         text.extend(excerpt.map(|excerpt| format!("   {}  {excerpt}\n", gutter("|"))));

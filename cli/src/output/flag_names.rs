@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-const FLAGS: [(&str, &str); 18] = [
+const FLAGS: [(&str, &str); 19] = [
     ("`Compare::keep_samples`", "--show-records"),
     ("`Compare::strict`", "--strict"),
+    ("`InventoryOptions::decryption_key`", "--decryption-key"),
     ("`Limits::max_batch_bytes`", "--max-batch-bytes"),
     ("`Limits::max_expanded_bytes`", "--max-expanded-bytes"),
     ("`Limits::max_faults`", "--max-faults"),

@@ -59,5 +59,6 @@ fn segment_bytes(inventory: &Inventory) -> u64 {
         .flat_map(|partition| partition.files().unwrap_or_default());
     let found = found.filter(|file| matches!(file.state(), FileState::Live | FileState::Copy));
     let files = found.chain(named.iter().map(|(file, _)| file.clone()));
-    files.filter(|file| file.kind() == FileKind::Log).map(|file| file.size()).sum()
+    let logs = files.filter(|file| file.kind() == FileKind::Log);
+    logs.map(|file| file.size()).sum::<u64>() + inventory.remote_bytes()
 }

@@ -36,6 +36,7 @@ use crate::io::Inventory;
 #[derive(Clone, Debug, Default)]
 pub struct Analyses {
     checks: bool,
+    pub(crate) leaves_buckets_out: bool,
     forecast: Option<Forecast>,
     resources: Resources,
 }
@@ -145,7 +146,13 @@ impl Analyses {
                 forecast
                     .as_mut()
                     .map_or(ControlFlow::Continue(()), |forecast| forecast.take(modelled))
-            })
+            })?;
+            match checked.as_mut().filter(|_| !self.leaves_buckets_out) {
+                Some(summary) => {
+                    check.buckets(depth, &self.resources, summary, |it| report_checked(vec![it]))
+                }
+                None => ControlFlow::Continue(()),
+            }
         };
         let flow = read();
         if let Some(summary) = &mut checked {

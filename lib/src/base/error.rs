@@ -34,6 +34,8 @@ pub enum ErrorKind {
     Refused,
     /// A `server.properties` is malformed, or describes none of the log dirs.
     BadConfig,
+    /// A file that was named as a decryption key holds none.
+    BadKey,
 }
 
 #[derive(Debug)]
@@ -80,6 +82,11 @@ impl Error {
     #[cfg(feature = "analysis")]
     pub(crate) fn bad_config(path: &Path, reason: impl Into<Cow<'static, str>>) -> Self {
         Error { kind: ErrorKind::BadConfig, ..Error::refused(path, reason) }
+    }
+
+    #[cfg(feature = "decryption")]
+    pub(crate) fn bad_key(path: &Path, reason: &'static str) -> Self {
+        Error { kind: ErrorKind::BadKey, ..Error::refused(path, reason) }
     }
 
     #[cfg(feature = "archive")]

@@ -65,7 +65,7 @@ impl Limits {
         self
     }
 
-    /// Sets how many members of one archive are listed. The default is two million.
+    /// Sets how many members of one archive, or objects under one URL, are listed. The default is two million.
     #[must_use]
     pub fn max_members(mut self, members: usize) -> Self {
         self.members = members;

@@ -64,6 +64,32 @@ impl EpochHistory {
         Some(self.0[at].start_offset..=last)
     }
 
+    /// Each of its epochs, with the part of `offsets` that lies in it.
+    #[cfg(feature = "analysis")]
+    pub(crate) fn parts(
+        &self,
+        offsets: RangeInclusive<Offset>,
+    ) -> impl Iterator<Item = (i32, RangeInclusive<Offset>)> {
+        self.rows().iter().filter_map(move |row| {
+            Some((row.epoch, crate::base::overlap(&offsets, &self.offsets_of(row.epoch)?)?))
+        })
+    }
+
+    /// The first of `offsets` that `other` gives another epoch, or none.
+    #[cfg(feature = "analysis")]
+    pub(crate) fn first_difference(
+        &self,
+        other: &EpochHistory,
+        offsets: RangeInclusive<Offset>,
+    ) -> Option<Offset> {
+        self.parts(offsets).find_map(|(epoch, own)| match other.offsets_of(epoch) {
+            Some(theirs) if theirs.contains(own.start()) => {
+                (theirs.end() < own.end()).then(|| theirs.end() + 1)
+            }
+            _ => Some(*own.start()),
+        })
+    }
+
     /// Its own rows below `offset`, and those of `later` from there on. `None` if epochs would fall.
     pub(crate) fn followed_by(&self, later: &EpochHistory, offset: Offset) -> Option<Self> {
         let mut rows = Vec::from_iter(self.0.iter().copied().filter(|r| r.start_offset < offset));

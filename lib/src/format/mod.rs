@@ -15,6 +15,8 @@ pub(crate) mod producer_snapshot;
 pub(crate) mod record;
 pub(crate) mod records;
 pub(crate) mod text;
+#[cfg(feature = "analysis")]
+pub(crate) mod tier;
 
 pub(crate) use self::batch::Batch;
 pub(crate) use self::codec::{Compression, Decompressor};

@@ -3,7 +3,11 @@
 // Lowest first. A module imports only from those before it.
 pub(crate) mod platform;
 pub(crate) mod store;
+#[cfg(feature = "analysis")]
+pub(crate) mod lone_file;
 pub(crate) mod scan;
+#[cfg(feature = "analysis")]
+pub(crate) mod tier;
 pub(crate) mod inventory;
 
 #[cfg(feature = "analysis")]
@@ -34,4 +38,4 @@ pub(crate) use self::scan::scanner::{Place, Scanner};
 pub(crate) use self::scan::window::Window;
 #[cfg(any(feature = "analysis", feature = "archive"))]
 pub(crate) use self::store::TempSpace;
-pub(crate) use self::store::{DiskStore, FileNode, ReadAt, Store};
+pub(crate) use self::store::{DiskStore, FileNode, ReadAt, Store, is_url};

@@ -23,6 +23,7 @@ pub struct PartitionLine<'a> {
     partition: i32,
     #[serde(flatten)]
     log: Option<LogFields<'a>>,
+    uploads: Option<UploadsFields>,
     #[serde(flatten)]
     placement: Option<PlacementFields<'a>>,
 }
@@ -43,6 +44,16 @@ struct LogFields<'a> {
     times: Option<TimeRange>,
     codecs: Vec<String>,
     magics: &'a [i8],
+}
+
+#[skip_serializing_none]
+#[derive(Serialize)]
+struct UploadsFields {
+    path: String,
+    first_offset: Option<i64>,
+    last_offset: Option<i64>,
+    segments: usize,
+    bytes: u64,
 }
 
 #[derive(Serialize)]
@@ -79,6 +90,13 @@ impl<'a> PartitionLine<'a> {
                 times: log.time_span.clone().map(TimeRange::from),
                 codecs: log.codecs.iter().map(ToString::to_string).collect(),
                 magics: &log.magics,
+            }),
+            uploads: partition.uploads.as_ref().map(|it| UploadsFields {
+                path: json::path(&it.path),
+                first_offset: it.offsets.as_ref().map(|offsets| *offsets.start()),
+                last_offset: it.offsets.as_ref().map(|offsets| *offsets.end()),
+                segments: it.segments,
+                bytes: it.bytes,
             }),
             placement: partition.placement.as_ref().map(|placement| PlacementFields {
                 leader: placement.leader.unwrap_or(-1),

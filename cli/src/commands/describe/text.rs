@@ -91,7 +91,17 @@ impl Described for PartitionDescription {
                 tiered.add([topic.clone(), partition.to_string(), remote]);
             }
         }
-        table.render(painter) + &tiered.render(painter) + &topics.render(painter) + remark
+        let mut buckets = Table::new("TOPIC PARTITION UPLOADED-OFFSETS UPLOADS STORED-SIZE");
+        for Self { topic, partition, uploads, .. } in partitions {
+            if let Some(it) = uploads {
+                let offsets = it.offsets.as_ref().map(|it| format!("{}-{}", it.start(), it.end()));
+                let (count, size) =
+                    (it.segments.to_string(), units::size(it.bytes).replace(' ', ""));
+                buckets.add([topic.clone(), partition.to_string(), or_dash(offsets), count, size]);
+            }
+        }
+        let tiers = tiered.render(painter) + &buckets.render(painter);
+        table.render(painter) + &tiers + &topics.render(painter) + remark
     }
 }
 

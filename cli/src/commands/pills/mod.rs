@@ -33,7 +33,8 @@ struct Settings<'a> {
 pub fn run(args: &PillsArgs) -> Result<Status, Failure> {
     let pills = configure(args)?;
     let registry = args.expectations.registry.as_ref();
-    let registry = registry.map(|path| settings::reading(&args.input).open([path])).transpose()?;
+    let reading = settings::reading(&args.input)?;
+    let registry = registry.map(|path| reading.open([path])).transpose()?;
     let schemas = registry.as_ref().map(SchemaRegistry::from_inventory).transpose()?;
     let pills = schemas.into_iter().fold(pills, Pills::registry);
     let inventory = settings::inventory(&args.input)?;

@@ -73,7 +73,7 @@ pub enum Isolation {
 
 /// The schemas at `--registry`.
 fn registry(path: &Path, input: &Input) -> Result<SchemaRegistry, Failure> {
-    Ok(SchemaRegistry::from_inventory(&settings::reading(input).open([path])?)?)
+    Ok(SchemaRegistry::from_inventory(&settings::reading(input)?.open([path])?)?)
 }
 
 pub fn decoder(

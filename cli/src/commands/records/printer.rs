@@ -188,7 +188,9 @@ impl<'a> Printer<'a> {
     /// In JSON the finding is a line of the output too, so that a program sees the hole.
     pub fn finding(&mut self, finding: &Finding, file: Option<&KafkaFile>) -> ControlFlow<()> {
         self.stdout.flush()?;
-        stdout::complain(&self.findings.brief(finding));
+        if !self.findings.is_a_repeat(finding) {
+            stdout::complain(&self.findings.brief(finding));
+        }
         let mut out = Vec::new();
         match (self.form, file) {
             (Form::Hex, Some(file)) if !finding.code().means_unchecked() => {

@@ -27,7 +27,7 @@ Exit status:
 #[derive(Debug, Args)]
 #[command(
     mut_arg("paths", |paths| settings::paths_or_config(paths).num_args(1).action(clap::ArgAction::Set).help(
-        "A log dir, a partition directory or a segment [default: the log dir of --config]"
+        "A log dir, a partition directory, a segment or a bucket [default: the log dir of --config]"
     )),
     mut_arg("mmap", |flag| flag.hide(true)),
     mut_arg("shard", |flag| flag.hide(true)),
@@ -37,7 +37,7 @@ pub struct SalvageArgs {
     #[arg(id = "directory", short = 'o', long = "output", value_name = "DIR")]
     #[arg(required_unless_present = "dry_run")]
     pub directory: Option<PathBuf>,
-    /// Another node's log dir, a backup or a tar archive of one, to take what is lacking from. Earlier ones are preferred
+    /// Another node's log dir, a bucket, a backup or a tar archive of one, to take what is lacking from. Earlier ones are preferred
     #[arg(long, value_name = "PATH")]
     pub from: Vec<PathBuf>,
     /// Write only these partitions, such as orders-0,orders-3, and the checkpoints that change. No start is forecast
@@ -80,7 +80,8 @@ pub fn run(args: &SalvageArgs) -> Result<Status, Failure> {
         let paths = paths.join(", ");
         return Err(Failure::Refused(format!("salvage takes one log dir: name one of {paths}")));
     }
-    let copies = (!args.from.is_empty()).then(|| settings::reading(&args.input).open(&args.from));
+    let reading = settings::reading(&args.input)?;
+    let copies = (!args.from.is_empty()).then(|| reading.open(&args.from));
     let copies = copies.transpose()?;
     member::register_archives(copies.iter().flat_map(|copies| copies.archives()));
     let (resources, progress) = settings::resources(&args.input);

@@ -2,9 +2,10 @@
 
 use super::files::unusable;
 use super::partition::PartitionCheck;
-use crate::engine::cluster::Context;
+use crate::base::Offsets;
+use crate::engine::cluster::{Context, tiered};
 use crate::engine::finding::{Code, Finding, Severity, words};
-use crate::engine::log::{EpochMismatch, LogModel, Parsed};
+use crate::engine::log::{EpochMismatch, LogModel, Parsed, PartitionFacts};
 use crate::format::{EPOCH_CHECKPOINT, EpochCheckpoint, EpochEntry, EpochHistory};
 
 pub(super) fn check(check: &mut PartitionCheck<'_>, context: Option<&Context<'_>>) {
@@ -57,9 +58,9 @@ fn check_remote(check: &mut PartitionCheck<'_>, context: &Context<'_>) -> bool {
     let Some(remote) = remote.filter(|_| facts.partition.scope.is_everything()) else {
         return false;
     };
-    let message = format!("{} in remote storage, and not checked", words::offsets_are(&remote));
-    let note = Finding::new(Code::OFFSETS_REMOTE, facts.partition.path(), message);
-    check.report(note.with_offsets(remote.clone(), true));
+    if context.buckets.of(facts.partition, facts.topic_id()).is_none() {
+        check.report(without_uploads(facts, context, remote.clone()));
+    }
     if let Some(finding) = context.remote_epochs_missing(check.root, facts, &remote) {
         check.report(finding);
     } else if let Some(file) = facts.epoch_checkpoint.as_ref().filter(|file| file.get().is_none())
@@ -70,4 +71,15 @@ fn check_remote(check: &mut PartitionCheck<'_>, context: &Context<'_>) -> bool {
             .add_remark(format!("without this file, a leader would delete the remote {remote}"));
     }
     true
+}
+
+/// A bucket that has the cluster's other partitions, and not this one, has lost it.
+fn without_uploads(facts: &PartitionFacts<'_>, context: &Context<'_>, remote: Offsets) -> Finding {
+    let (path, are) = (facts.partition.path(), words::offsets_are(&remote));
+    let Some(bucket) = context.own_bucket().filter(|_| facts.topic_id().is_some()) else {
+        let message = format!("{are} in remote storage, and not checked");
+        return Finding::new(Code::OFFSETS_REMOTE, path, message).with_offsets(remote, true);
+    };
+    let detail = format!("{} has no object of this partition", bucket.display());
+    tiered::missing(path, remote).with_detail(detail)
 }

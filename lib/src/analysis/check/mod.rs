@@ -14,10 +14,12 @@ mod root;
 mod running;
 mod retention_blockers;
 mod transactions;
+mod bucket;
 
 use std::cell::OnceCell;
 use std::ops::ControlFlow;
 
+use self::bucket::BucketCheck;
 use self::partition::PartitionCheck;
 use crate::engine::broker::{Conditions, Knowledge, Load, Obstacle, Software, cautions, log_dir};
 use crate::engine::cluster::{Advisor, Context, Node};
@@ -75,6 +77,9 @@ impl Check {
             flow = model_log_dirs(dirs, &choose, self.depth, &self.resources, |modelled| {
                 check.findings(modelled, &mut summary).into_iter().try_for_each(&mut report)
             });
+        }
+        if flow.is_continue() {
+            flow = check.buckets(self.depth, &self.resources, &mut summary, report);
         }
         summary.was_stopped = flow.is_break();
         summary
@@ -151,6 +156,27 @@ impl<'r, 'a> CheckRun<'r, 'a> {
                 counted(vec![finding], partition.section, summary)
             }
         }
+    }
+
+    /// Checks the partitions in buckets, which no pass over the log dirs comes to.
+    pub(crate) fn buckets(
+        &self,
+        depth: Depth,
+        resources: &Resources,
+        summary: &mut Summary,
+        mut report: impl FnMut(Finding) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        for bucket in &self.inventory.buckets {
+            for partition in bucket.partitions() {
+                let context = Context::of_remote(self.contexts, partition);
+                let check = BucketCheck { context, bucket, partition, depth, resources };
+                let Some(findings) = check.findings(summary) else { return ControlFlow::Break(()) };
+                counted(findings, partition.section, summary)
+                    .into_iter()
+                    .try_for_each(&mut report)?;
+            }
+        }
+        ControlFlow::Continue(())
     }
 
     /// The order matters: a rule folds what it sees into the findings of the rules before it.

@@ -23,7 +23,10 @@ pub(super) fn lag(set: &ReplicaSet<'_>, member: usize) -> Option<Shortfall> {
     if own.hides(&(own.end..=Offset::MAX)) {
         return None;
     }
-    let holder = peers(set, member).min_by_key(|&peer| Reverse(set.credible_end(peer)))?;
+    // The active segment is never uploaded.
+    let is_remote = |at: usize| set.members[at].origin.is_remote;
+    let holders = peers(set, member).filter(|&peer| is_remote(peer) || !is_remote(member));
+    let holder = holders.min_by_key(|&peer| Reverse(set.credible_end(peer)))?;
     let offsets = own.end..=set.credible_end(holder) - 1;
     let committed = set.committed(own.end, peers(set, member).chain([member]), holder);
     (!offsets.is_empty()).then_some(Shortfall { member, holder, offsets, committed })
@@ -37,6 +40,10 @@ pub(super) fn late_start(set: &ReplicaSet<'_>, member: usize) -> Option<Shortfal
     };
     let peers = (0..set.members.len()).filter(|&peer| set.are_one_topic(member, peer));
     let holder = peers.clone().min_by_key(|&peer| serves_from(peer))?;
+    // What is uploaded is deleted from the disks in time.
+    if set.members[holder].origin.is_remote && !set.members[member].origin.is_remote {
+        return None;
+    }
     let offsets = serves_from(holder)
         ..=set.members[member].print.start.min(set.members[holder].print.end) - 1;
     let committed = set.committed(*offsets.start(), peers, holder);

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use crate::engine::cluster::Context;
+use crate::engine::cluster::buckets::ALL_OFFSETS;
 use crate::engine::digest::{DigestedLog, DirIdentity, Fingerprint, ListedDir, inside, log};
-use crate::engine::log::RootFacts;
+use crate::engine::log::{LogFiles, RootFacts};
 use crate::format::{PartitionName, PartitionState};
 use crate::io::{LogDir, Partition};
 
@@ -25,6 +27,8 @@ struct FoundCopy<'a> {
 
 enum CopySource<'a> {
     Files(&'a Partition),
+    /// Gives the log that a partition's uploads make.
+    Uploads(Box<dyn Fn() -> LogFiles + 'a>),
     Listed(PathBuf, &'a Fingerprint),
 }
 
@@ -42,6 +46,8 @@ pub(super) struct CopyOrigin<'a> {
     pub(super) cluster_id: Option<String>,
     /// A `-future`, `-delete` or `-stray` directory, which no broker serves.
     pub(super) is_set_aside: bool,
+    /// Uploads in a bucket, which no broker can be elected with, and which always end early.
+    pub(super) is_remote: bool,
     pub(super) listed: Option<&'a Fingerprint>,
 }
 
@@ -97,6 +103,24 @@ impl<'a> Matching<'a> {
         matching
     }
 
+    /// Adds the buckets of a cluster as further holders.
+    pub(super) fn add_buckets(&mut self, context: &'a Context<'_>) {
+        for bucket in &context.buckets.dirs {
+            for partition in context.buckets.partitions().filter(|it| it.log_dir == bucket.path()) {
+                let is_superseded = partition.name.as_ref().is_some_and(|name| {
+                    context.has_copy(&name.topic, name.number)
+                        && context.replicas_of(partition).is_empty()
+                });
+                if !is_superseded && !context.tier(partition).served().is_empty() {
+                    let log = Box::new(|| context.uploaded_log(partition, &ALL_OFFSETS));
+                    self.add(partition.name.clone(), true, CopySource::Uploads(log));
+                }
+            }
+            let (path, identity) = (bucket.path().to_owned(), DirIdentity::default());
+            self.holders.push(Holder { path, identity, root: None, is_whole: false });
+        }
+    }
+
     /// Adds a copy to the holder that is about to be pushed.
     fn add(&mut self, name: Option<PartitionName>, was_named: bool, source: CopySource<'a>) {
         let state = name.as_ref().map(|name| name.state);
@@ -131,6 +155,7 @@ impl<'a> Matching<'a> {
                 dir: holder.root.as_ref().map(|root| root.dir),
                 cluster_id: holder.identity.cluster_id.clone(),
                 is_set_aside: entry.name.as_ref().is_some_and(|n| n.state != PartitionState::Live),
+                is_remote: matches!(entry.source, CopySource::Uploads(_)),
                 listed,
             };
             match (&entry.source, &holder.root) {
@@ -140,6 +165,11 @@ impl<'a> Matching<'a> {
                         origins.push(origin(log.files.path(), None));
                         logs.push(log);
                     }
+                }
+                (CopySource::Uploads(log), _) => {
+                    let log = log();
+                    origins.push(origin(log.path(), None));
+                    logs.push(DigestedLog::of(log));
                 }
                 (CopySource::Files(_), None) => {}
             }

@@ -123,9 +123,10 @@ impl Compare {
         let listed = self.manifests.iter().flat_map(|manifest| {
             manifest.log_dirs.iter().map(move |dir| (manifest.path_of(dir), dir))
         });
-        let matching = Matching::new(inventory.log_dirs().iter(), listed);
-        self.admit(inventory, &matching)?;
         let contexts = Context::all_in(inventory);
+        let mut matching = Matching::new(inventory.log_dirs().iter(), listed);
+        contexts.iter().for_each(|context| matching.add_buckets(context));
+        self.admit(inventory, &matching)?;
         Ok(self.run_on(inventory, &contexts, &matching, Taken::default(), report))
     }
 
@@ -183,7 +184,10 @@ impl Compare {
 
     /// The one place where inputs are refused. Where digests differ, files are read at positions.
     fn admit(&self, inventory: &Inventory, matching: &Matching<'_>) -> Result<(), Error> {
-        let in_sequence = inventory.partitions().find(|partition| !partition.has_random_access());
+        let in_sequence = inventory
+            .all_dirs()
+            .flat_map(|dir| dir.partitions())
+            .find(|partition| !partition.has_random_access());
         if let Some(partition) = in_sequence {
             return Err(Error::not_kafka(
                 partition.path(),
@@ -194,7 +198,7 @@ impl Compare {
             return Ok(());
         }
         let manifest = self.manifests.first().map(|manifest| manifest.path.as_path());
-        let only = inventory.log_dirs().first().map(|dir| match dir.partitions().next() {
+        let only = inventory.all_dirs().next().map(|dir| match dir.partitions().next() {
             Some(partition) if !partition.was_found => partition.path(),
             _ => dir.path(),
         });

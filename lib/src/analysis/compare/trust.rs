@@ -79,7 +79,14 @@ fn choose(set: &ReplicaSet<'_>) -> Result<usize, &'static str> {
             Reverse(history::latest_epoch(print)),
         )
     };
-    let best = sound.iter().copied().min_by_key(rank).ok_or("every copy has a fault of its own")?;
+    let is_remote = |member: usize| set.members[member].origin.is_remote;
+    let can_be_chosen = |&member: &usize| !is_remote(member) || members().all(is_remote);
+    let best = sound
+        .iter()
+        .copied()
+        .filter(can_be_chosen)
+        .min_by_key(rank)
+        .ok_or("every copy has a fault of its own")?;
 
     // A second sound copy outweighs a faulty one, even where that fault settles nothing.
     let is_outweighed = |side: usize| sound.len() > 1 && is_faulty(side);

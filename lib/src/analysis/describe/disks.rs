@@ -8,9 +8,9 @@ use super::{Describe, Description};
 use crate::analysis::check::CheckRun;
 use crate::engine::cluster::Context;
 use crate::engine::finding::{Code, Finding, Summary, faults};
-use crate::engine::log::{Depth, LogModel, Modelled, model_log_dirs};
+use crate::engine::log::{Depth, LogModel, Modelled, Standing, model_log_dirs};
 use crate::format::{FileKind, FileState, PartitionState};
-use crate::io::Inventory;
+use crate::io::{Inventory, LogDir};
 
 /// The segments of one topic in one log dir. As in Kafka's own tool, indexes are not counted.
 #[derive(Clone, Debug, Default)]
@@ -79,6 +79,36 @@ pub(super) fn describe(
     description.summary.was_stopped |= flow.is_break();
     description.items.extend(rows.into_values());
     description.items.sort_by(|a, b| (&a.cluster_id, a.node).cmp(&(&b.cluster_id, b.node)));
+    for bucket in &inventory.buckets {
+        description.items.extend(of_a_bucket(bucket, &contexts));
+    }
+}
+
+/// Here the indexes count, since they are paid for. Orphans are what strays are on a disk.
+fn of_a_bucket(
+    bucket: &LogDir,
+    contexts: &[Context<'_>],
+) -> impl Iterator<Item = DiskUsage> + use<> {
+    let mut rows = BTreeMap::new();
+    for partition in bucket.partitions() {
+        let (context, topic) =
+            (Context::of_remote(contexts, partition), partition.topic().unwrap_or("-"));
+        let row = rows.entry(topic.to_owned()).or_insert_with(|| DiskUsage {
+            cluster_id: context.cluster.id().map(str::to_owned),
+            log_dir: bucket.path().to_owned(),
+            topic: topic.to_owned(),
+            ..DiskUsage::default()
+        });
+        row.partitions += 1;
+        for (upload, standing) in context.tier(partition).standings() {
+            *match standing {
+                Standing::Live(_) | Standing::Unknown => &mut row.live_bytes,
+                Standing::Orphan => &mut row.stray_bytes,
+                Standing::Unfinished => &mut row.other_bytes,
+            } += upload.stored_bytes();
+        }
+    }
+    rows.into_values()
 }
 
 fn add_sizes(row: &mut DiskUsage, model: &LogModel<'_>) {

@@ -22,7 +22,7 @@ use crate::base::Timestamp;
 use crate::engine::cluster::{Context, ReplayProblem, ReplayedCopy, Replicas, incomplete};
 use crate::engine::finding::{Code, Finding, Summary, faults};
 use crate::engine::log::{
-    Depth, LogFault, LogFaultKind, LogModel, Modelled, PartitionFacts, Rider, model_with_rider,
+    Depth, LogFault, LogFaultKind, LogModel, Modelled, PartitionFacts, model_log_dirs,
 };
 use crate::engine::run::Resources;
 use crate::io::{Inventory, LogDir, Partition};
@@ -148,16 +148,6 @@ impl Describe {
         &self,
         context: &Context<'_>,
         description: &mut Description<T>,
-        describe: impl FnMut(&Replicas<'_>, &PartitionFacts<'_>, &mut Description<T>),
-    ) {
-        self.each_partition_with(context, description, &mut (), describe);
-    }
-
-    fn each_partition_with<T>(
-        &self,
-        context: &Context<'_>,
-        description: &mut Description<T>,
-        rider: &mut impl Rider,
         mut describe: impl FnMut(&Replicas<'_>, &PartitionFacts<'_>, &mut Description<T>),
     ) {
         let all: Vec<_> = context
@@ -173,13 +163,8 @@ impl Describe {
             Some(context.config(partition.topic()?, replica.node_id))
         };
         let log_dirs = context.cluster.log_dirs().iter().copied();
-        let flow = model_with_rider(
-            log_dirs,
-            &choose,
-            Depth::Checksums,
-            &self.resources,
-            rider,
-            |modelled| {
+        let flow =
+            model_log_dirs(log_dirs, &choose, Depth::Checksums, &self.resources, |modelled| {
                 match modelled {
                     Modelled::Partition(_, model) => {
                         description.summary.partitions += 1;
@@ -193,8 +178,7 @@ impl Describe {
                     Modelled::LogDir(_) => {}
                 }
                 ControlFlow::Continue(())
-            },
-        );
+            });
         description.summary.was_stopped |= flow.is_break();
     }
 }

@@ -3,12 +3,17 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use super::{Describe, Description};
+use super::{Describe, Description, unseen_batches};
+use crate::base::Error;
 use crate::base::{Offset, Timestamp};
 use crate::engine::cluster::Context;
+use crate::engine::cluster::buckets::ALL_OFFSETS;
+use crate::engine::finding::faults;
+use crate::engine::log::{Depth, LogFiles, model_logs};
 use crate::engine::log::{PartitionFacts, Rider, SegmentRole};
 use crate::format::PartitionName;
 use crate::io::Entry;
+use crate::io::{Partition, Scope};
 
 const MAX_LISTED_REPEATS: usize = 20;
 
@@ -50,7 +55,21 @@ pub(super) fn describe(
     description: &mut Description<ProducerDescription>,
 ) {
     let mut tally = Tally::default();
-    options.each_partition_with(context, description, &mut tally, |_, _, _| {});
+    for (partition, log) in logs(context) {
+        let log = log.map_err(|error| {
+            description.note([faults::unreadable(&error).in_partition(partition)])
+        });
+        let (Ok(log), resources) = (log, &options.resources) else { continue };
+        let config = context.config(partition.topic().unwrap_or_default(), log.node_id);
+        let flow =
+            model_logs(&[log], config, Depth::Checksums, resources, &mut tally, |_, model, _| {
+                description.summary.partitions += 1;
+                description.note(unseen_batches(model));
+            });
+        if flow.is_break() {
+            break;
+        }
+    }
     tally.all.sort_by(|a, b| {
         (&a.topic, a.partition, a.producer_id).cmp(&(&b.topic, b.partition, b.producer_id))
     });
@@ -60,6 +79,24 @@ pub(super) fn describe(
         producer.cluster_id = context.cluster.id().map(str::to_owned);
         description.items.push(producer);
     }
+}
+
+/// The best copy of each selected partition, from both tiers.
+fn logs<'c>(
+    context: &'c Context<'_>,
+) -> impl Iterator<Item = (&'c Partition, Result<LogFiles, Error>)> {
+    let local = context.selected().filter_map(|(topic, number)| {
+        let replicas = context.replicas(topic, number)?;
+        let (root, partition) = (context.root_of(replicas.best().dir)?, replicas.best().partition);
+        let asked = if partition.scope.is_nothing() {
+            &partition.with_scope(Scope::Everything)
+        } else {
+            partition
+        };
+        Some((partition, context.log(root, asked, &ALL_OFFSETS)))
+    });
+    let remote = context.buckets.partitions().filter(|it| context.stands_alone(it));
+    local.chain(remote.map(|it| (it, Ok(context.uploaded_log(it, &ALL_OFFSETS)))))
 }
 
 /// The header of a data batch.

@@ -1,5 +1,6 @@
 //! Partitions: what their logs hold, and what the metadata says about them.
 
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
@@ -23,6 +24,8 @@ pub struct PartitionDescription {
     pub partition: i32,
     /// What its log holds, if a copy is at hand.
     pub log: Option<LogDescription>,
+    /// What it has in a bucket, if that is among the paths.
+    pub uploads: Option<UploadsDescription>,
     /// Where it lives, if the metadata log is at hand and knows it.
     pub placement: Option<Placement>,
     /// The configs that were set on the topic, by name. A secret's value is `None`.
@@ -55,6 +58,20 @@ pub struct LogDescription {
     pub codecs: Vec<Compression>,
     /// Its message formats.
     pub magics: Vec<i8>,
+}
+
+/// The uploads of a partition that are live, or are taken to be. None of their batches is read.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct UploadsDescription {
+    /// Their directory.
+    pub path: PathBuf,
+    /// From the start of the first to the end of the last.
+    pub offsets: Option<RangeInclusive<Offset>>,
+    /// How many there are. They can overlap.
+    pub segments: usize,
+    /// The size of their objects, as they are stored.
+    pub bytes: u64,
 }
 
 /// A partition's brokers, as the metadata log last recorded them.
@@ -107,8 +124,44 @@ pub(super) fn describe(
             from_metadata(context, &topic.name, number, Some(assignment))
         }));
     }
+    add_uploads(context, description, first);
     description.items[first..]
         .sort_by(|a, b| (&a.topic, a.partition).cmp(&(&b.topic, b.partition)));
+}
+
+/// Adds the buckets' partitions to the items from `first` on, or as items of their own.
+fn add_uploads(
+    context: &Context<'_>,
+    description: &mut Description<PartitionDescription>,
+    first: usize,
+) {
+    let items = description.items.iter().enumerate().skip(first);
+    let places =
+        HashMap::<_, _>::from_iter(items.map(|(at, it)| ((it.topic_id, it.partition), at)));
+    for partition in context.buckets.partitions() {
+        let tier = context.tier(partition);
+        let (served, key) = (tier.served(), &tier.bucket.key);
+        let Some((oldest, _)) = served.first() else { continue };
+        let newest = tier.open(&served[served.len().saturating_sub(2)..]);
+        let uploads = Some(UploadsDescription {
+            path: partition.path().to_owned(),
+            offsets: newest.iter().filter_map(|it| it.end).max().map(|end| oldest.start..=end),
+            segments: served.len(),
+            bytes: served.iter().map(|(upload, _)| upload.stored_bytes()).sum(),
+        });
+        description.note(context.unknown_liveness(partition));
+        match places.get(&(Some(key.topic_id), key.name.number)) {
+            Some(&at) => description.items[at].uploads = uploads,
+            None => {
+                let unplaced = from_metadata(context, &key.name.topic, key.name.number, None);
+                description.items.push(PartitionDescription {
+                    topic_id: Some(key.topic_id),
+                    uploads,
+                    ..unplaced
+                });
+            }
+        }
+    }
 }
 
 fn from_metadata(
@@ -125,6 +178,7 @@ fn from_metadata(
         topic_id: metadata.and_then(|metadata| Some(metadata.topic(topic)?.id)),
         partition,
         log: None,
+        uploads: None,
         placement: assignment.map(|assignment| Placement {
             leader: assignment.leader,
             leader_epoch: assignment.leader_epoch,

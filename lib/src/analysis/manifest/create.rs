@@ -34,6 +34,10 @@ impl Manifest {
         let mut manifest = Manifest::default();
         let flow = (|| {
             inventory.unreadable().iter().try_for_each(|e| reporter.emit(faults::unreadable(e)))?;
+            for bucket in &inventory.buckets {
+                let message = "a manifest lists what is on the disks, and leaves this bucket out";
+                reporter.emit(Finding::new(Code::OFFSETS_REMOTE, bucket.path(), message))?;
+            }
             let contexts = Context::all_in(inventory);
             let prepare = |files| prepared(files, &contexts);
             let roots = || contexts.iter().flat_map(Context::roots);

@@ -30,7 +30,8 @@ impl Outlook {
         let mut outlook = Outlook::default();
         // Nothing has expired at time 0, so the manifest does not depend on the day.
         let analyses = Analyses::new().check().forecast(Forecast::new().at(0));
-        let analyses = analyses.resources(resources.clone());
+        let mut analyses = analyses.resources(resources.clone());
+        analyses.leaves_buckets_out = true;
         let _ = analyses.run_with(inventory, contexts, Depth::Checksums, rider, |output| {
             match output {
                 AnalysisOutput::Check(finding) if is_lasting(&finding) => {
@@ -74,7 +75,8 @@ impl Outlook {
 fn is_lasting(finding: &Finding) -> bool {
     match finding.severity() {
         Severity::Error => {
-            ![Code::ARCHIVE_CORRUPT, Code::ARCHIVE_TRUNCATED].contains(&finding.code())
+            ![Code::ARCHIVE_CORRUPT, Code::ARCHIVE_TRUNCATED, Code::REMOTE_OFFSETS_MISSING]
+                .contains(&finding.code())
         }
         Severity::Warning => finding.code().remedy().is_some(),
         Severity::Note => false,

@@ -32,7 +32,9 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
         context: &Context<'_>,
         mut commits: Commits,
     ) -> ControlFlow<()> {
-        for unlisted in topics::all_in(context.roots()) {
+        let notes = context.buckets.partitions().filter_map(|it| context.unknown_liveness(it));
+        self.report(notes.map(Pill::bare))?;
+        for unlisted in topics::all_in(context) {
             let mut own = unlisted.name().and_then(|name| commits.remove(name)).unwrap_or_default();
             if self.settings.is_near_groups && own.is_empty() {
                 continue;

@@ -6,16 +6,20 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::base::{Offset, Timestamp, overlap};
+use crate::engine::cluster::buckets::ALL_OFFSETS;
 use crate::engine::cluster::{Context, Metadata, tiered};
 use crate::engine::finding::{Finding, faults};
 use crate::engine::log::{Compaction, LogFiles, LogStart, RootFacts, TopicConfig};
 use crate::format::{FileKind, InternalTopic, PartitionState};
 use crate::io::{KafkaFile, Partition};
 
+/// With the root of its log dir. One in a bucket has none.
+type Directory<'a> = (&'a Partition, Option<&'a RootFacts<'a>>);
+
 /// A topic whose directories have not been listed yet.
 pub(super) enum Unlisted<'a> {
     /// The copies of each partition, by number.
-    Directories(BTreeMap<Option<i32>, Vec<(&'a Partition, &'a RootFacts<'a>)>>),
+    Directories(BTreeMap<Option<i32>, Vec<Directory<'a>>>),
     /// A segment in the root of a log dir.
     File(&'a KafkaFile),
 }
@@ -47,10 +51,10 @@ pub(super) struct TopicCopy {
 }
 
 /// The topics in the log dirs of one cluster, by name.
-pub(super) fn all_in<'a>(roots: &'a [RootFacts<'a>]) -> Vec<Unlisted<'a>> {
+pub(super) fn all_in<'a>(context: &'a Context<'_>) -> Vec<Unlisted<'a>> {
     let mut files = Vec::new();
     let mut topics = BTreeMap::<Result<&str, &Path>, BTreeMap<_, Vec<_>>>::new();
-    for root in roots {
+    for root in context.roots() {
         let is_named = |file: &&KafkaFile| is_log(file) && root.dir.scope.names(file.path());
         files.extend(root.dir.files().iter().filter(is_named).map(Unlisted::File));
         for partition in root.dir.partitions() {
@@ -59,9 +63,14 @@ pub(super) fn all_in<'a>(roots: &'a [RootFacts<'a>]) -> Vec<Unlisted<'a>> {
                 && partition.topic() != Some(InternalTopic::ClusterMetadata.name());
             if is_served || !partition.was_found {
                 let copies = topics.entry(partition.topic().ok_or(partition.path())).or_default();
-                copies.entry(partition.number()).or_default().push((partition, root));
+                copies.entry(partition.number()).or_default().push((partition, Some(root)));
             }
         }
+    }
+    for partition in context.buckets.partitions().filter(|it| context.stands_alone(it)) {
+        let copies = topics.entry(partition.topic().ok_or(partition.path())).or_default();
+        // Uploads of an earlier topic of this name are no replica of the one on the disks.
+        copies.entry(partition.number()).or_insert_with(|| vec![(partition, None)]);
     }
     topics.into_values().map(Unlisted::Directories).chain(files).collect()
 }
@@ -92,7 +101,7 @@ impl<'a> Unlisted<'a> {
                 .push(vec![TopicCopy::lone(LogFiles::lone(file, None), file.path())]),
             Unlisted::Directories(partitions) => {
                 for copies in partitions.values() {
-                    topic.add_partition(copies);
+                    topic.add_partition(context, copies);
                 }
             }
         }
@@ -104,10 +113,14 @@ impl<'a> Unlisted<'a> {
 }
 
 impl ListedTopic<'_> {
-    fn add_partition(&mut self, copies: &[(&Partition, &RootFacts<'_>)]) {
+    fn add_partition(&mut self, context: &Context<'_>, copies: &[Directory<'_>]) {
         let mut replicas = Vec::new();
         for &(partition, root) in copies {
-            let log = match LogFiles::list(root, partition) {
+            let log = match root {
+                Some(root) => context.log(root, partition, &ALL_OFFSETS),
+                None => Ok(context.uploaded_log(partition, &ALL_OFFSETS)),
+            };
+            let log = match log {
                 Ok(log) => Arc::new(log),
                 Err(error) => {
                     self.unreadable.push(faults::unreadable(&error).in_partition(partition));
@@ -119,13 +132,13 @@ impl ListedTopic<'_> {
             let lone = log.lone_logs().filter(|lone| is_log(&lone.segments[0].log));
             let lone = Vec::from_iter(lone.map(|lone| TopicCopy::lone(lone, partition.path())));
             if !log.segments.is_empty() || (lone.is_empty() && log.is_whole()) {
-                let row = log.durability.rows.log_start;
+                let row = log.served_from.or(log.durability.rows.log_start);
                 let start = LogStart::of(row, log.first_base().unwrap_or(0), self.config.is_tiered);
                 replicas.push(TopicCopy {
+                    remote: start.remote().filter(|_| !log.has_a_bucket),
                     log,
                     path: partition.path().to_owned(),
                     log_start: start.local,
-                    remote: start.remote(),
                 });
             }
             replicas.extend(lone);

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use super::plan::held_back;
 use crate::base::{Error, Offset, Timestamp};
 use crate::engine::cluster::Context;
+use crate::engine::cluster::buckets::ALL_OFFSETS;
 use crate::engine::finding::Finding;
 use crate::engine::log::{Coverage, FaultWatch, Isolation, LogCursor, LogFiles, RootFacts};
 use crate::engine::run::Resources;
 use crate::format::Batch;
-use crate::io::{Inventory, Partition, Scope};
+use crate::io::{Inventory, LogDir, Partition, Scope};
 
 /// Says where a [`PartitionCursor`] starts, and what it leaves out.
 #[derive(Clone, Debug, Default)]
@@ -74,20 +75,30 @@ impl CursorOptions {
         CursorOptions { is_read_committed: true, ..self }
     }
 
-    /// Opens all of `partition`. It fails if that cannot be listed, or is not one of `inventory`'s.
+    /// Opens all of `partition`, with its uploads if a bucket is among the paths.
+    ///
+    /// It fails if that cannot be listed, or is not one of `inventory`'s.
     pub fn open<'a>(
         &self,
         inventory: &'a Inventory,
         partition: &Partition,
     ) -> Result<PartitionCursor<'a>, Error> {
-        let Some(dir) = inventory.log_dirs().iter().find(|dir| dir.path() == partition.log_dir)
+        let is_its_own =
+            |dir: &&LogDir| dir.all_partitions.iter().any(|it| it.path() == partition.path());
+        let Some(dir) =
+            inventory.all_dirs().filter(|dir| dir.path() == partition.log_dir).find(is_its_own)
         else {
             return Err(Error::refused(partition.path(), "it is not in this inventory"));
         };
-        let log = Arc::new(LogFiles::list(
-            &RootFacts::load(dir),
-            &partition.with_scope(Scope::Everything),
-        )?);
+        let (root, whole) = (RootFacts::load(dir), partition.with_scope(Scope::Everything));
+        let log = Arc::new(if inventory.buckets.is_empty() {
+            LogFiles::list(&root, &whole)?
+        } else {
+            let contexts = Context::all_in(inventory);
+            let context = Context::of(&contexts, dir)
+                .unwrap_or_else(|| Context::of_remote(&contexts, partition));
+            context.log(&root, &whole, &ALL_OFFSETS)?
+        });
         let (cursor, first) = match self.start {
             CursorStart::FirstSegment => (LogCursor::at_start(&log.segments), Offset::MIN),
             CursorStart::Offset(offset) => (LogCursor::at_offset(&log.segments, offset), offset),

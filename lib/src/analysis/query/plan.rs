@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock};
 use super::filter::Filter;
 use super::visit::QueriedPart;
 use super::{Query, tail};
-use crate::base::{Offset, Position, overlap};
+use crate::base::{Error, Offset, Offsets, Position, overlap};
+use crate::engine::cluster::buckets::ALL_OFFSETS;
 use crate::engine::cluster::{Context, tiered};
 use crate::engine::finding::{Code, Finding, faults};
 use crate::engine::log::{Isolation, LogCursor, LogFiles, LogRead, PassStep, RootFacts};
@@ -27,19 +28,43 @@ pub(super) fn steps<'a>(
     contexts: &'a [Context<'_>],
 ) -> impl Iterator<Item = QueryStep<'a>> {
     let unreadable = inventory.unreadable().iter().map(|error| finding(faults::unreadable(error)));
-    unreadable.chain(inventory.log_dirs().iter().flat_map(move |dir| {
+    let local = inventory.log_dirs().iter().flat_map(move |dir| {
         let is_named = |file: &&KafkaFile| file.holds_batches() && dir.scope.names(file.path());
         let in_root = dir.files().iter().filter(is_named);
         let in_root =
             in_root.flat_map(|file| log_steps(query, LogFiles::lone(file, None), None, None));
-        let (root, context) = (RootFacts::load(dir), Context::of(contexts, dir));
+        let context = Context::of(contexts, dir).expect("every log dir is in a cluster");
+        let root = RootFacts::load(dir);
         // A directory that was set aside is read only when it is asked for by name.
         let partitions =
             dir.partitions().filter(|it| it.state() == PartitionState::Live || !it.was_found);
-        in_root.chain(
-            partitions.flat_map(move |partition| partition_steps(query, &root, partition, context)),
+        in_root.chain(partitions.flat_map(move |partition| {
+            partition_steps(
+                query,
+                context.log(&root, partition, &needed(query)),
+                partition,
+                context,
+            )
+        }))
+    });
+    let remote = inventory.remote_partitions().flat_map(move |partition| {
+        let context = Context::of_remote(contexts, partition);
+        let note = context.unknown_liveness(partition).map(finding);
+        let log = context
+            .stands_alone(partition)
+            .then(|| context.uploaded_log(partition, &needed(query)));
+        note.into_iter().chain(
+            log.into_iter()
+                .flat_map(move |log| partition_steps(query, Ok(log), partition, context)),
         )
-    }))
+    });
+    unreadable.chain(local).chain(remote)
+}
+
+/// The offsets whose uploads the query may read. A transaction can end anywhere after them.
+fn needed(query: &Query) -> Offsets {
+    let wanted = query.filter.offsets.clone().unwrap_or(ALL_OFFSETS);
+    *wanted.start()..=if query.is_read_committed { Offset::MAX } else { *wanted.end() }
 }
 
 fn finding<'a>(finding: Finding) -> QueryStep<'a> {
@@ -48,17 +73,17 @@ fn finding<'a>(finding: Finding) -> QueryStep<'a> {
 
 fn partition_steps<'a>(
     query: &Query,
-    root: &RootFacts<'_>,
+    log: Result<LogFiles, Error>,
     partition: &'a Partition,
-    context: Option<&Context<'_>>,
+    context: &Context<'_>,
 ) -> Vec<QueryStep<'a>> {
     let mut steps = vec![PassStep::Mark(Mark::Partition)];
-    match LogFiles::list(root, partition) {
+    match log {
         Ok(log) => {
             let lone_logs = Vec::from_iter(log.lone_logs());
             let logs = (log.is_whole() || log.wanted().next().is_some()).then_some(log);
             for log in logs.into_iter().chain(lone_logs) {
-                steps.extend(log_steps(query, log, Some(partition), context));
+                steps.extend(log_steps(query, log, Some(partition), Some(context)));
             }
         }
         Err(error) => steps.push(finding(faults::unreadable(&error).in_partition(partition))),
@@ -100,7 +125,7 @@ fn log_steps<'a>(
 /// The finding for the offsets that `filter` asks for, and only remote storage holds.
 fn remote(context: &Context<'_>, log: &LogFiles, filter: &Filter) -> Option<Finding> {
     // A position is one in a local file.
-    if !log.is_whole() || filter.position.is_some() {
+    if !log.is_whole() || filter.position.is_some() || log.has_a_bucket {
         return None;
     }
     let first_base = log.first_base()?;
@@ -124,6 +149,9 @@ fn resolve(query: &Query, log: &LogFiles) -> (Filter, Option<Finding>) {
         Some(FileKind::KraftSnapshot) => Some(InternalTopic::ClusterMetadata),
         _ => log.partition.topic().and_then(InternalTopic::from_name),
     };
+    if let Some(start) = log.served_from {
+        filter.narrow_offsets(start..=Offset::MAX);
+    }
     let mut finding = None;
     if query.is_read_committed {
         let isolation = Isolation::of(&log.segments, &query.resources.progress);

@@ -10,6 +10,7 @@ mod log;
 mod topic;
 mod epochs;
 mod kraft;
+mod from_bucket;
 mod partition;
 mod root;
 mod whole_copies;
@@ -20,6 +21,7 @@ mod write;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use self::copies::Copies;
 use self::folder::Folder;
@@ -28,14 +30,15 @@ use self::outlook::Outlook;
 use self::partition::{PartitionPlan, Planner};
 use self::root::Root;
 use self::subject::{SalvageSource, SourceShape};
-use crate::base::{Error, Limits};
+use crate::base::Error;
 use crate::engine::cluster::Context;
 use crate::engine::finding::Finding;
 use crate::engine::run::Resources;
 use crate::format::PartitionName;
-use crate::io::Inventory;
+use crate::io::{Inventory, Store};
 
-/// Plans a repaired copy of a log dir, a partition directory or a segment.
+/// Plans a repaired copy of a log dir, a partition directory or a segment. Of a bucket of tiered
+/// storage it makes plain partitions.
 ///
 /// ```
 /// use kfsck::{Inventory, Salvage, SalvageKind};
@@ -67,7 +70,9 @@ pub struct SalvagePlan {
     shape: SourceShape,
     output: PathBuf,
     quarantine: PathBuf,
-    limits: Limits,
+    /// That of the source.
+    store: Arc<dyn Store>,
+    is_from_a_bucket: bool,
     root: Folder,
     partitions: Vec<PartitionPlan>,
     outlook: Outlook,
@@ -147,10 +152,12 @@ impl Salvage {
         copies: Option<&Inventory>,
         output: impl AsRef<Path>,
     ) -> Result<SalvagePlan, Error> {
-        let subject = SalvageSource::of(source, self)?;
+        let folder = from_bucket::as_folder(source, copies)?;
+        let plain = folder.as_ref().unwrap_or(source);
+        let subject = SalvageSource::of(plain, self)?;
         subject.ensure_stopped()?;
         let (output, quarantine) = subject.destination(output.as_ref(), source, copies)?;
-        Ok(SalvagePlan { output, quarantine, ..self.plan_for(&subject, source, copies)? })
+        Ok(SalvagePlan { output, quarantine, ..self.plan_for(&subject, plain, copies)? })
     }
 
     /// The same plan with no place for the copy. It can be read, and not written.
@@ -159,6 +166,8 @@ impl Salvage {
         source: &Inventory,
         copies: Option<&Inventory>,
     ) -> Result<SalvagePlan, Error> {
+        let folder = from_bucket::as_folder(source, copies)?;
+        let source = folder.as_ref().unwrap_or(source);
         let subject = SalvageSource::of(source, self)?;
         subject.ensure_stopped()?;
         self.plan_for(&subject, source, copies)
@@ -172,7 +181,8 @@ impl Salvage {
     ) -> Result<SalvagePlan, Error> {
         // The copies also bring what the source lacks: a metadata log, coordinators and checkpoints.
         let other_dirs = copies.iter().flat_map(|copies| copies.log_dirs());
-        let contexts = Context::all_of(source.log_dirs().iter().chain(other_dirs));
+        let buckets = copies.iter().flat_map(|copies| &copies.buckets);
+        let contexts = Context::with_buckets(source.log_dirs().iter().chain(other_dirs), buckets);
         self.plan_in(&contexts, subject, source, copies)
     }
 
@@ -200,7 +210,8 @@ impl Salvage {
             shape: subject.shape,
             output: PathBuf::new(),
             quarantine: PathBuf::new(),
-            limits: source.limits.clone(),
+            store: Arc::clone(&subject.dir.store),
+            is_from_a_bucket: subject.dir.partitions().any(|it| it.remote.is_some()),
             root: root.folder,
             partitions,
             outlook,

@@ -10,7 +10,7 @@ use super::item::{SalvageItem, SalvageKind};
 use super::log::{self, LogPlan, PartitionEvidence};
 use super::root::Root;
 use super::topic::{BEYOND_REPAIR, TopicIdentity};
-use super::{Salvage, epochs, interrupted, kraft};
+use super::{Salvage, epochs, from_bucket, interrupted, kraft};
 use crate::analysis::check::CheckRun;
 use crate::base::{Error, Offset, Uuid};
 use crate::engine::cluster::{Advisor, Context, Outcome, Unended};
@@ -101,9 +101,12 @@ impl<'p, 'a> Planner<'p, 'a> {
         let facts = model.facts;
         let (partition, context) = (facts.partition, self.context_of(root.dir));
         let is_whole = partition.scope.is_everything();
-        let own_name = partition.path().file_name().filter(|_| is_whole);
-        let mut folder =
-            Folder::new(partition.path(), own_name.map_or("segments".into(), PathBuf::from));
+        let own_name = match (&partition.remote, partition.path().file_name()) {
+            (Some(remote), _) => remote.key.name.plain().into(),
+            (None, Some(name)) if is_whole => PathBuf::from(name),
+            (None, _) => "segments".into(),
+        };
+        let mut folder = Folder::new(partition.path(), own_name);
         let topic = TopicIdentity {
             is_kraft: context.is_kraft(root) == Some(true),
             facts,
@@ -119,7 +122,13 @@ impl<'p, 'a> Planner<'p, 'a> {
             Some(decisions) => decisions.outcome(unended),
             None => Outcome::Unknown,
         };
+        let uploads_from = |first| {
+            let uploads =
+                context.buckets.of(partition, topic_id).filter(|_| partition.remote.is_none())?;
+            Some(context.uploaded_log(uploads, &(first..=Offset::MAX)))
+        };
         let evidence = PartitionEvidence {
+            uploads_from: &uploads_from,
             facts,
             model,
             checkpointed: Checkpointed { log_start, ..checkpointed },
@@ -159,8 +168,12 @@ impl<'p, 'a> Planner<'p, 'a> {
         if partition.state() == PartitionState::Delete {
             let is_loss = |kind| matches!(kind, SalvageKind::Lost | SalvageKind::InDoubt);
             folder.items.retain(|item| !is_loss(item.kind()));
-        } else if folder.has(SalvageKind::Lost) && !is_metadata_log {
+        } else if folder.has(SalvageKind::Lost) && !is_metadata_log && partition.remote.is_none() {
             folder.say(SalvageKind::Caution, partition.path(), topic.where_else_to_look());
+        }
+
+        if partition.remote.is_some() {
+            from_bucket::finish(facts, &log, &mut folder);
         }
 
         let is_uncured = |finding: &&Finding| {

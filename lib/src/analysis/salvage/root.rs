@@ -1,7 +1,7 @@
 //! The plan for the root of a log dir: its checkpoints, its identity and the clean marker.
 
+use crate::io::FileNode;
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::folder::{Folder, PlannedContent};
@@ -93,11 +93,9 @@ impl<'a> Root<'a> {
             self.folder.refuse(finding.path(), &why, finding);
         }
         let unlisted = |cause| Error::io(self.dir.path(), cause);
-        let entries = fs::read_dir(or_current(self.dir.path())).map_err(unlisted)?;
-        let names = entries.map(|entry| Ok(entry?.file_name())).collect::<Result<Vec<_>, _>>();
-        let mut names = names.map_err(unlisted)?;
-        names.sort_unstable();
-        for name in names {
+        let mut entries = self.dir.store.list(self.dir.path()).map_err(unlisted)?;
+        entries.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
+        for (name, node) in entries {
             let path = self.dir.path().join(&name);
             let name = name.to_string_lossy();
             match FileName::parse(&name) {
@@ -105,7 +103,9 @@ impl<'a> Root<'a> {
                 Some(FileName { state: FileState::Staging, .. }) => {
                     self.folder.leave_out(&path, "it was never finished");
                 }
-                _ if !path.is_dir() || name == REMOTE_INDEX_CACHE => self.folder.keep(&path),
+                _ if node.ok() != Some(FileNode::Directory) || name == REMOTE_INDEX_CACHE => {
+                    self.folder.keep(&path)
+                }
                 _ if PartitionName::parse(&name).is_some() => {}
                 _ => self
                     .folder

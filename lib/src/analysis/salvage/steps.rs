@@ -7,7 +7,12 @@ use super::item::{SalvageItem, SalvageKind, StepAction};
 use super::outlook::Outlook;
 use super::subject::SourceShape;
 use crate::engine::finding::{Move, quoted_path, words};
-use crate::io::{named, or_current, unlinked, unused_beside};
+use crate::io::{is_url, named, or_current, unlinked, unused_beside};
+
+const FROM_A_BUCKET: &str = "The copy holds plain partitions, under their old topic ids and leader epochs. \
+    Do not put it in the place of a replica of the tiered topic, which may have later records.";
+const FROM_A_URL: &str = "The copy stands for what is under the URL. With the broker stopped, put it \
+    where that would have been restored, and start only if `kfsck forecast` finds no error.";
 
 struct Steps<'a> {
     plan: &'a SalvagePlan,
@@ -20,6 +25,14 @@ pub(super) fn to_put_in_place(
     unkept_owner: Option<(u32, u32)>,
 ) -> Vec<SalvageItem> {
     let mut steps = Steps { plan, list: Vec::new() };
+    if plan.is_from_a_bucket {
+        steps.say(StepAction::Decide, FROM_A_BUCKET.into());
+        return steps.list;
+    }
+    if is_url(&plan.root.source) {
+        steps.say(StepAction::Decide, FROM_A_URL.into());
+        return steps.list;
+    }
     steps.say(StepAction::Stop, "Keep the broker stopped.".into());
     if let Some((user, group)) = unkept_owner {
         let command = format!("sudo chown -R {user}:{group} {}", quoted_path(&plan.output));

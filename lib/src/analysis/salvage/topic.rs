@@ -9,7 +9,7 @@ use crate::engine::finding::{Code, words};
 use crate::engine::log::{
     Checkpointed, PartitionFacts, RootFacts, Shutdown, TopicConfig, topic_id,
 };
-use crate::format::{PARTITION_METADATA, PartitionName, PartitionState};
+use crate::format::{PARTITION_METADATA, PartitionMetadata, PartitionName, PartitionState};
 use crate::io::{Inventory, Partition, Segment};
 
 /// Errors about where a partition belongs. The copy has them too, and is still worth having.
@@ -133,7 +133,7 @@ impl TopicIdentity<'_> {
                 }
             },
         };
-        folder.put(&path, PlannedContent::text(format!("version: 0\ntopic_id: {id}")));
+        folder.put(&path, PlannedContent::text(PartitionMetadata::text(id)));
         folder.rebuilt(&path, format!("it {why}. {origin}"));
         Some(id)
     }

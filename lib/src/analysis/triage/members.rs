@@ -27,6 +27,8 @@ pub(super) struct MemberDisk<'m, 'a> {
     pub(super) root: &'m RootFacts<'a>,
     /// Whether its node uses KRaft, and has no metadata log among the paths.
     pub(super) lacks_metadata: bool,
+    /// The arguments with which its salvage reads the cluster's buckets.
+    pub(super) buckets: String,
 }
 
 impl<'m, 'a> Members<'m, 'a> {
@@ -81,7 +83,8 @@ impl<'m, 'a> Members<'m, 'a> {
         for disk in &node.disks {
             if let Some(root) = contexts.iter().find_map(|context| context.root_of(disk.dir)) {
                 self.by_path.insert(root.dir.path(), self.disks.len());
-                self.disks.push(MemberDisk { node: id, root, lacks_metadata });
+                let buckets = node.context.buckets.salvage_arguments();
+                self.disks.push(MemberDisk { node: id, root, lacks_metadata, buckets });
             }
         }
     }

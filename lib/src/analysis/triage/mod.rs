@@ -13,6 +13,7 @@ mod needs;
 mod transfers;
 mod repairs;
 mod vanishing;
+mod remote;
 mod elsewhere;
 mod forks;
 mod clients;
@@ -98,6 +99,7 @@ impl Triage {
         let mut plan = Plan::default();
         plan.shard = self.shard;
         vanishing::save_deleted(&members, &evidence, &mut plan);
+        remote::note_losses(&members, &evidence, &mut plan);
         elsewhere::add_steps(&members, &evidence, &mut plan);
         let mut disks =
             Vec::from_iter(members.disks.iter().zip(Needs::of_all(&members, &evidence)));

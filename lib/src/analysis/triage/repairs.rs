@@ -343,6 +343,7 @@ impl<'p> Patch<'p> {
             command += &format!("={}", quoted(names.as_bytes()));
         }
         command.extend(copies.iter().map(|copy| format!(" --from {}", quoted_path(copy))));
+        command += &self.disk.buckets;
         format!("{command} --output {} --quiet", quoted_path(&self.output))
     }
 

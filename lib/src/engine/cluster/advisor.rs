@@ -11,7 +11,7 @@ use super::replay::metadata::Assignment;
 use crate::engine::finding::{Finding, Move, Remedy, Severity, Step, Wanted, words};
 use crate::engine::log::{LogEnd, LogFiles, RootFacts};
 use crate::format::{InternalTopic, PartitionName};
-use crate::io::{LogDir, Partition, named, or_current, unused_beside};
+use crate::io::{LogDir, Partition, is_url, named, or_current, unused_beside};
 
 /// Beyond this many partition directories in one folder, a command names the folder.
 const MAX_NAMED_COPIES: usize = 3;
@@ -45,6 +45,9 @@ impl<'c, 'a> Advisor<'c, 'a> {
         let Some(remedy) = finding.remedy.filter(|_| finding.severity() > Severity::Note) else {
             return finding;
         };
+        if is_url(self.dir.path()) {
+            return finding.with_advice(IN_AN_OBJECT_STORE);
+        }
         if !or_current(self.dir.path()).is_dir() {
             return finding.with_advice(IN_AN_ARCHIVE);
         }
@@ -90,7 +93,8 @@ impl<'c, 'a> Advisor<'c, 'a> {
         let source = if is_log_dir { self.dir.path() } else { directory_of(finding) };
         let copies = self.copies_for(source, finding.name().filter(|_| !is_log_dir));
         let output = unused_beside(source, "repaired");
-        Step::Salvage { source: or_current(source).to_owned(), copies, output, wanted }
+        let buckets = self.context.buckets.salvage_arguments();
+        Step::Salvage { source: or_current(source).to_owned(), copies, buckets, output, wanted }
     }
 
     /// What a salvage of `source` should have in `--from`. `only` is its partition, if it is just one.
@@ -244,3 +248,6 @@ fn directory_of(finding: &Finding) -> &Path {
 
 const IN_AN_ARCHIVE: &str = "Keep the previous backup, and take this one again. To repair it, unpack \
     it and check the directory.";
+
+const IN_AN_OBJECT_STORE: &str = "Keep the previous backup, and take this one again. `kfsck salvage` \
+    on its URL writes a repaired copy to a disk.";

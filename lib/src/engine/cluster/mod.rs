@@ -3,6 +3,7 @@
 //! Each part is read when it is first needed, whatever partitions were selected.
 
 pub(crate) mod advisor;
+pub(crate) mod buckets;
 pub(crate) mod missing_context;
 pub(crate) mod node;
 pub(crate) mod replay;
@@ -29,6 +30,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use self::buckets::Buckets;
 use self::replay::cluster::Cluster;
 use self::replay::decisions::Decisions;
 use self::replay::remote::RemoteLogs;
@@ -42,6 +44,7 @@ type Directories<'a> = BTreeMap<(String, i32), Vec<(usize, &'a Partition)>>;
 
 pub(crate) struct Context<'a> {
     pub(crate) cluster: Cluster<'a>,
+    pub(crate) buckets: Buckets<'a>,
     metadata: OnceCell<Option<Metadata>>,
     transactions: OnceCell<Transactions>,
     /// By producer id.
@@ -54,20 +57,39 @@ pub(crate) struct Context<'a> {
 impl<'a> Context<'a> {
     /// One for each cluster that the inventory holds log dirs of.
     pub(crate) fn all_in(inventory: &'a Inventory) -> Vec<Self> {
-        Context::all_of(inventory.log_dirs())
+        Context::with_buckets(inventory.log_dirs(), &inventory.buckets)
     }
 
-    pub(crate) fn all_of(log_dirs: impl IntoIterator<Item = &'a LogDir>) -> Vec<Self> {
-        let context = |cluster| Context {
+    /// Each partition of `buckets` joins the cluster that knows its topic id, or else the first.
+    pub(crate) fn with_buckets(
+        log_dirs: impl IntoIterator<Item = &'a LogDir>,
+        buckets: impl IntoIterator<Item = &'a LogDir>,
+    ) -> Vec<Self> {
+        let mut all = Vec::from_iter(Cluster::all_of(log_dirs).into_iter().map(Context::new));
+        for bucket in buckets {
+            if all.is_empty() {
+                all.push(Context::new(Cluster::without_log_dirs()));
+            }
+            for partition in &bucket.all_partitions {
+                let knows_it = |context: &Self| all.len() == 1 || context.knows(partition);
+                let owner = all.iter().position(knows_it).unwrap_or(0);
+                all[owner].buckets.add(bucket, partition);
+            }
+        }
+        all
+    }
+
+    fn new(cluster: Cluster<'a>) -> Self {
+        Context {
             cluster,
+            buckets: Buckets::default(),
             metadata: OnceCell::new(),
             transactions: OnceCell::new(),
             decisions: RefCell::default(),
             groups: OnceCell::new(),
             remote_logs: OnceCell::new(),
             directories: OnceCell::new(),
-        };
-        Cluster::all_of(log_dirs).into_iter().map(context).collect()
+        }
     }
 
     pub(crate) fn of<'c>(contexts: &'c [Self], dir: &LogDir) -> Option<&'c Self> {

@@ -1,7 +1,9 @@
 //! What a broker's disk shows of a tiered partition's remote offsets.
 
+use std::path::Path;
+
 use super::Context;
-use super::replay::remote;
+use super::replay::remote::{self, RemoteLogs};
 use crate::base::{Offset, Offsets, Uuid};
 use crate::engine::finding::{Code, Finding, Severity, words};
 use crate::engine::log::{LogStart, PartitionFacts, RemoteLog, RootFacts, Shutdown};
@@ -24,7 +26,11 @@ impl Context<'_> {
 
     /// The partition's remote segments, if `__remote_log_metadata` is at hand and knows of any.
     pub(crate) fn remote_log(&self, topic_id: Option<Uuid>, number: i32) -> Option<&RemoteLog> {
-        self.remote_logs.get_or_init(|| remote::load(&self.cluster)).get(&(topic_id?, number))
+        self.remote_logs().by_partition.get(&(topic_id?, number))
+    }
+
+    pub(super) fn remote_logs(&self) -> &RemoteLogs {
+        self.remote_logs.get_or_init(|| remote::load(&self.cluster))
     }
 
     /// The finding for a `leader-epoch-checkpoint` that does not lead to all of `remote`.
@@ -78,4 +84,13 @@ pub(crate) fn not_checked(partition: &Partition, offsets: Offsets) -> Finding {
     Finding::new(Code::REMOTE_NOT_CHECKED, partition.path(), message)
         .with_offsets(offsets, true)
         .in_partition(partition)
+}
+
+/// The finding for offsets that should be in a bucket, and are not.
+pub(crate) fn missing(path: &Path, offsets: Offsets) -> Finding {
+    let message = format!("{} in no remote segment", words::offsets_are(&offsets));
+    let mut finding =
+        Finding::new(Code::REMOTE_OFFSETS_MISSING, path, message).with_offsets(offsets, true);
+    finding.hides_records = true;
+    finding
 }

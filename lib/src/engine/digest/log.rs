@@ -56,7 +56,7 @@ impl DigestedLog {
         let known = Fingerprint {
             topic_id: files.topic_id(),
             high_watermark: rows.high_watermark,
-            log_start: rows.log_start,
+            log_start: files.served_from.or(rows.log_start),
             first_dirty: rows.first_dirty,
             is_partial: !files.is_whole(),
             checkpoint: epochs.map(|row| (row.epoch, row.start_offset)).collect(),

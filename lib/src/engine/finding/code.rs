@@ -88,6 +88,7 @@ impl Code {
                 | Code::HISTORIES_UNDECIDED
                 | Code::PILL_NOT_CHECKED
                 | Code::REMOTE_NOT_CHECKED
+                | Code::REMOTE_UNREADABLE
         )
     }
 }

@@ -39,6 +39,8 @@ pub(crate) enum Step {
     Salvage {
         source: PathBuf,
         copies: Vec<PathBuf>,
+        /// The arguments that name the buckets and their keys.
+        buckets: String,
         output: PathBuf,
         wanted: Option<Wanted>,
     },
@@ -177,12 +179,12 @@ impl Step {
 
     pub(crate) fn commands(&self) -> Vec<String> {
         match self {
-            Step::Salvage { source, copies, output, .. } => {
+            Step::Salvage { source, copies, buckets, output, .. } => {
                 let mut command = format!("kfsck salvage {}", quoted_path(source));
                 for copy in copies {
                     command += &format!(" --from {}", quoted_path(copy));
                 }
-                vec![format!("{command} --output {}", quoted_path(output))]
+                vec![format!("{command}{buckets} --output {}", quoted_path(output))]
             }
             // A salvage of the same log dir may have left it out already.
             Step::MoveAside(aside) => {

@@ -50,6 +50,17 @@ impl Durability {
         }
     }
 
+    /// A broker uploads only closed segments of committed records. `end` is the offset after them.
+    pub(super) fn uploaded(end: Option<Offset>) -> Self {
+        let rows = Checkpointed { recovery_point: end, high_watermark: end, ..Checkpointed::NONE };
+        Durability {
+            shutdown: Shutdown::Clean,
+            rows,
+            knows_the_cleaner: true,
+            ..Durability::UNKNOWN
+        }
+    }
+
     pub(crate) fn is_clean(&self) -> bool {
         self.shutdown == Shutdown::Clean
     }

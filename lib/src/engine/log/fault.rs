@@ -99,6 +99,8 @@ pub(crate) enum GapSign {
     /// The broker had flushed the log up to before this offset.
     Flushed(Offset),
     MetadataLog,
+    /// The segment is in tiered storage, which takes no compacted topic.
+    Uploaded,
     /// A producer snapshot remembers a batch that ends at this offset.
     RememberedBatch(Offset),
     /// A producer snapshot was taken where the gap begins, as it is when a segment rolls.

@@ -21,6 +21,10 @@ pub(crate) struct LogFiles {
     pub(crate) node_id: Option<i32>,
     /// Whether it is a copy, a leftover or a KRaft snapshot, which no other file speaks of.
     pub(crate) is_lone: bool,
+    /// Whether the partition's uploads are at hand, and part of it.
+    pub(crate) has_a_bucket: bool,
+    /// The log start of a log with uploads. The first of those can begin below it.
+    pub(crate) served_from: Option<Offset>,
 }
 
 impl LogFiles {
@@ -46,6 +50,8 @@ impl LogFiles {
             node_id: root.node_id(),
             listing,
             is_lone: false,
+            has_a_bucket: false,
+            served_from: None,
         }
     }
 
@@ -59,7 +65,16 @@ impl LogFiles {
             durability: Durability::UNKNOWN,
             node_id: None,
             is_lone: true,
+            has_a_bucket: false,
+            served_from: None,
         }
+    }
+
+    /// Makes these its files, for the survey too.
+    pub(super) fn assemble(&mut self, files: Vec<KafkaFile>) {
+        self.listing = Listing::of(files);
+        self.segments = served_segments(&self.listing).into();
+        self.partition.assembled = Some(Arc::new(self.listing.clone()));
     }
 
     /// The other files of batches in the directory that are to be read, each as a log of its own.

@@ -102,17 +102,21 @@ fn examine(model: &LogModel<'_>, gap: &Gap) -> Option<LogFault> {
     if !model.compaction.has_run() {
         evidence.extend(signs_without_compaction(model, gap));
     }
+    let segment = &model.segments[gap.segment];
+    let file = segment.facts.log();
+    if file.is_remote {
+        evidence.insert(0, GapEvidence::of(file, GapSign::Uploaded, true));
+    }
     if evidence.is_empty() {
         return None;
     }
-    let segment = &model.segments[gap.segment];
-    let file = segment.facts.log();
     let shape = shape(gap, segment, &evidence);
     let impact = if evidence.iter().any(|it| it.proves) { Impact::Proven } else { Impact::Likely };
     let has_exact_end =
         gap.position.is_some() || segment.ceiling.is_some() || model.durability.is_clean();
     let position = gap.position.unwrap_or(file.size());
     let (path, bytes) = match shape {
+        GapShape::WholeSegments if file.is_remote => (file.path(), None),
         GapShape::WholeSegments => (model.facts.partition.path(), None),
         _ => (file.path(), Some(position..position)),
     };
@@ -135,6 +139,12 @@ fn shape(gap: &Gap, segment: &SegmentModel<'_>, evidence: &[GapEvidence]) -> Gap
     };
     if gap.position.is_some() {
         GapShape::InsideSegment
+    } else if segment.facts.log().is_remote {
+        if segment.facts.log().size() == 0 {
+            GapShape::WholeSegments
+        } else {
+            GapShape::EndOfSegment
+        }
     } else if evidence.iter().any(names_a_segment) && !evidence.iter().any(is_its_own) {
         GapShape::WholeSegments
     } else {

@@ -2,11 +2,13 @@
 
 use std::ops::ControlFlow;
 
+use super::config::TopicConfig;
 use super::durability::Durability;
+use super::files::LogFiles;
 use super::model::LogModel;
 use super::root::RootFacts;
 use super::survey::rider::Rider;
-use super::survey::{Choose, Depth, Finished, survey_log_dirs};
+use super::survey::{Choose, Depth, Finished, survey_log_dirs, survey_logs};
 use crate::base::Error;
 use crate::engine::run::Resources;
 use crate::io::{LogDir, Partition};
@@ -50,5 +52,26 @@ pub(crate) fn model_with_rider<'a>(
             rider.end_partition(model.faults.is_empty());
             deliver(&Modelled::Partition(root, &model))
         }
+    })
+}
+
+/// Models logs of one topic that are already listed. Each comes with its place in `logs`.
+pub(crate) fn model_logs<R: Rider>(
+    logs: &[LogFiles],
+    config: TopicConfig,
+    depth: Depth,
+    resources: &Resources,
+    rider: &mut R,
+    mut deliver: impl FnMut(usize, &LogModel<'_>, &mut R),
+) -> ControlFlow<()> {
+    let mut place = 0;
+    survey_logs(logs.iter(), config, depth, resources, rider, |finished, rider| {
+        if let Finished::Partition(facts) = finished {
+            let model = LogModel::of(&facts, logs[place].durability);
+            rider.end_partition(model.faults.is_empty());
+            deliver(place, &model, rider);
+            place += 1;
+        }
+        ControlFlow::Continue(())
     })
 }

@@ -13,12 +13,12 @@ pub(crate) use self::files::{
     LogFiles, is_finished_swap, is_orphan_index, served_segments, topic_id,
 };
 pub(crate) use self::isolation::{Isolation, oldest_open_transaction};
-pub(crate) use self::log_dirs::{Modelled, model_log_dirs, model_with_rider};
+pub(crate) use self::log_dirs::{Modelled, model_log_dirs, model_logs, model_with_rider};
 pub(crate) use self::model::{LogModel, SegmentModel};
 pub(crate) use self::parsed::{Parsed, Unusable};
 pub(crate) use self::pass::{BatchReader, LogRead, PassEvent, PassStep, read_logs};
 pub(crate) use self::placement::{FileBounds, OffsetClaim, place};
-pub(crate) use self::remote::{RemoteLog, RemoteSegment};
+pub(crate) use self::remote::RemoteLog;
 pub(crate) use self::root::{Checkpointed, RootFacts, Shutdown};
 pub(crate) use self::snapshots::SnapshotFault;
 pub(crate) use self::start::LogStart;
@@ -30,10 +30,11 @@ pub(crate) use self::survey::partition::{PartitionFacts, is_no_quorum_state, par
 pub(crate) use self::survey::producers::LastBatch;
 pub(crate) use self::survey::recovery::Stop;
 pub(crate) use self::survey::rider::Rider;
-pub(crate) use self::survey::segment::{SegmentFacts, SegmentFlaw, SegmentRole};
+pub(crate) use self::survey::segment::{EpochRun, SegmentFacts, SegmentFlaw, SegmentRole};
 pub(crate) use self::survey::single_segment::survey_alone;
 pub(crate) use self::survey::stretches::Stretch;
 pub(crate) use self::survey::transactions::{OpenTransaction, Previous};
+pub(crate) use self::uploads::{OpenUpload, Standing, Tier};
 pub(crate) use self::watch::{ConfigOf, Coverage, FaultWatch, ReadFault};
 
 // Lowest first. A module imports only from those before it.
@@ -49,6 +50,8 @@ mod placement;
 mod cursor;
 mod files;
 mod end;
+mod uploads;
+mod both_tiers;
 pub(crate) mod survey;
 // The model, and its steps in their order.
 mod fault;

@@ -3,9 +3,10 @@
 //! A leader looks an offset up in its own `leader-epoch-checkpoint`, and then looks for a segment of
 //! that epoch. It deletes the segments whose epochs lie below the file's first row.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
-use crate::base::{Offset, OffsetSet, Offsets, overlap};
+use crate::base::{Offset, OffsetSet, Offsets, Uuid, overlap};
+use crate::format::tier::RemoteSegment;
 use crate::format::{EpochEntry, EpochHistory};
 
 /// What `__remote_log_metadata` says of one partition.
@@ -15,34 +16,21 @@ pub(crate) struct RemoteLog {
     pub(crate) live: Vec<RemoteSegment>,
     /// The last offset of any segment that was deleted.
     pub(crate) deleted_up_to: Option<Offset>,
+    /// The ids of those whose copy or deletion has begun, and not finished.
+    pub(crate) unfinished: HashSet<Uuid>,
+    /// The highest start of any segment. An upload beyond it is newer than these records.
+    pub(crate) last_start: Option<Offset>,
 }
 
-#[derive(Debug)]
-pub(crate) struct RemoteSegment {
-    pub(crate) offsets: Offsets,
-    pub(crate) epochs: EpochHistory,
-}
-
-impl RemoteSegment {
-    /// Each of its epochs, with the part of `wanted` that the segment holds in it.
-    fn parts(&self, wanted: &Offsets) -> impl Iterator<Item = (i32, Offsets)> {
-        let held = overlap(&self.offsets, wanted);
-        self.epochs.rows().iter().filter_map(move |row| {
-            Some((row.epoch, overlap(held.as_ref()?, &self.epochs.offsets_of(row.epoch)?)?))
-        })
-    }
-
-    fn agrees_with(&self, history: &EpochHistory, wanted: &Offsets) -> bool {
-        self.parts(wanted).all(|(epoch, offsets)| {
-            [*offsets.start(), *offsets.end()].iter().all(|&at| history.epoch_at(at) == Some(epoch))
-        })
-    }
+fn agrees(segment: &RemoteSegment, history: &EpochHistory, wanted: &Offsets) -> bool {
+    overlap(&segment.offsets, wanted)
+        .is_none_or(|held| segment.epochs.first_difference(history, held).is_none())
 }
 
 impl RemoteLog {
     /// From the first to the last of `wanted` that a segment holds, and `history` does not lead to.
     pub(crate) fn out_of_reach(&self, history: &EpochHistory, wanted: &Offsets) -> Option<Offsets> {
-        let agreeing = self.live.iter().filter(|segment| segment.agrees_with(history, wanted));
+        let agreeing = self.live.iter().filter(|segment| agrees(segment, history, wanted));
         let reached: OffsetSet = agreeing.map(|segment| segment.offsets.clone()).collect();
         let held = self.live.iter().filter_map(|segment| overlap(&segment.offsets, wanted));
         let unreached = held.flat_map(|offsets| reached.outside(&offsets));
@@ -63,7 +51,9 @@ impl RemoteLog {
     /// The epochs of `wanted`, if the segments hold all of it and tell one history.
     pub(crate) fn epochs(&self, wanted: &Offsets) -> Option<EpochHistory> {
         let mut starts = BTreeMap::<i32, Offset>::new();
-        for (epoch, offsets) in self.live.iter().flat_map(|segment| segment.parts(wanted)) {
+        let parts =
+            self.live.iter().filter_map(|it| Some(it.epochs.parts(overlap(&it.offsets, wanted)?)));
+        for (epoch, offsets) in parts.flatten() {
             let start = starts.entry(epoch).or_insert(Offset::MAX);
             *start = (*start).min(*offsets.start());
         }
@@ -71,7 +61,7 @@ impl RemoteLog {
         let rows =
             starts.into_iter().map(|(epoch, start_offset)| EpochEntry { epoch, start_offset });
         let history = EpochHistory::new(&Vec::from_iter(rows));
-        let is_one_history = self.live.iter().all(|segment| segment.agrees_with(&history, wanted));
+        let is_one_history = self.live.iter().all(|segment| agrees(segment, &history, wanted));
         (is_one_history && self.gaps(wanted).is_empty()).then_some(history)
     }
 }
@@ -85,8 +75,11 @@ mod tests {
         let live = segments.iter().map(|(offsets, rows)| RemoteSegment {
             offsets: offsets.clone(),
             epochs: history(rows),
+            id: Uuid::from_bytes([0; 16]),
+            max_timestamp: 0,
+            bytes: 0,
         });
-        RemoteLog { live: live.collect(), deleted_up_to: None }
+        RemoteLog { live: live.collect(), ..RemoteLog::default() }
     }
 
     #[test]

@@ -51,6 +51,9 @@ impl LogModel<'_> {
             Impact::Harmless | Impact::Unchecked => None,
         };
         finding.hides_records = fault.may_hide_records();
+        if let Some(log) = segment.map(|it| it.facts.log()).filter(|log| log.is_remote) {
+            finding = in_an_upload(finding, fault, log);
+        }
         // No consumer is served from a directory that is about to be deleted.
         if self.facts.partition.state() == PartitionState::Delete {
             finding = finding.at_most(Severity::Warning);
@@ -108,6 +111,18 @@ impl LogModel<'_> {
         Finding::new(Code::HIGH_WATERMARK_BEYOND_END, &checkpoint, message)
             .with_detail(format!("the high watermark is {watermark}, and the log ends at {end}"))
             .with_related([fault.path.as_path()])
+    }
+}
+
+/// No salvage mends an object, and zeros in one can stand for a chunk that does not decode.
+fn in_an_upload(finding: Finding, fault: &LogFault, log: &KafkaFile) -> Finding {
+    if fault.impact == Impact::Unchecked {
+        return finding.with_advice(Code::REMOTE_UNREADABLE.next_step());
+    }
+    let finding = finding.with_remedy_of(Code::REMOTE_OBJECT_DAMAGED);
+    match fault.bytes.as_ref().and_then(|bytes| log.undecodable(bytes)) {
+        Some(why) => finding.with_detail(why),
+        None => finding,
     }
 }
 
@@ -246,6 +261,9 @@ fn gap_evidence(evidence: &GapEvidence) -> String {
         GapSign::IndexEntry(offset) => format!("{name} has an entry for offset {offset}"),
         GapSign::IndexWithoutLog => format!("{name} has no .log"),
         GapSign::Flushed(end) => format!("the broker had flushed the log up to offset {}", end - 1),
+        GapSign::Uploaded => {
+            "they were uploaded, and the bucket has no object that gives them".into()
+        }
         GapSign::MetadataLog => "the metadata log is never compacted".into(),
         GapSign::RememberedBatch(offset) => {
             format!("{name} remembers a batch at offset {offset}, and nothing shows compaction")

@@ -11,6 +11,11 @@ pub struct PartitionMetadata {
 }
 
 impl PartitionMetadata {
+    /// The file's content, as a broker writes it.
+    pub(crate) fn text(topic_id: Uuid) -> String {
+        format!("version: 0\ntopic_id: {topic_id}")
+    }
+
     /// Reads the file as a broker does, which accepts later versions and ignores further lines.
     pub fn parse(bytes: &[u8]) -> Result<Self, DecodeError> {
         let mut lines = Lines::of_utf8(bytes)?;

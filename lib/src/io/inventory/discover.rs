@@ -5,6 +5,7 @@ use std::iter::once;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::buckets::Buckets;
 use super::listing::{Listing, Scope, named_copy};
 use super::log_dir::LogDir;
 use super::opened::Inventory;
@@ -14,14 +15,16 @@ use crate::format::{FileKind, FileName, LOCK, LOST_AND_FOUND, REMOTE_INDEX_CACHE
 use crate::io::store::{FileNode, Store};
 
 /// `damage` is what is wrong with the archives in `store`.
-pub(crate) fn discover<P: AsRef<Path>>(
+pub(super) fn discover<P: AsRef<Path>>(
     store: Arc<dyn Store>,
     paths: impl IntoIterator<Item = P>,
     damage: Vec<Error>,
+    buckets: Buckets,
 ) -> Result<Inventory, Error> {
     let mut walk = Walk {
         inventory: Inventory { limits: store.limits().clone(), ..Inventory::default() },
         store,
+        buckets,
         log_dirs: HashMap::new(),
         partitions: HashMap::new(),
         visited: HashSet::new(),
@@ -38,8 +41,9 @@ pub(crate) fn discover<P: AsRef<Path>>(
     walk.inventory.unreadable.splice(..0, damage);
     walk.inventory.walked.extend(walk.visited.drain());
     walk.inventory.walked.sort();
+    walk.inventory.buckets = walk.buckets.finish(&walk.inventory.walked);
     let mut sections = 1..;
-    for dir in &mut walk.inventory.log_dirs {
+    for dir in walk.inventory.log_dirs.iter_mut().chain(&mut walk.inventory.buckets) {
         fn key(partition: &Partition) -> impl Ord {
             (partition.topic(), partition.number(), partition.path())
         }
@@ -58,6 +62,7 @@ pub(crate) fn discover<P: AsRef<Path>>(
 struct Walk {
     store: Arc<dyn Store>,
     inventory: Inventory,
+    buckets: Buckets,
     log_dirs: HashMap<PathBuf, usize>,
     /// By log dir and directory name, to the partition's place in that log dir.
     partitions: HashMap<(usize, PathBuf), usize>,
@@ -100,6 +105,7 @@ impl Walk {
             return Ok(!was_found);
         }
         let mut listing = Listing::read(&self.store, path)?;
+        let has_uploads = self.buckets.take_uploads(&self.store, path, &mut listing, was_found)?;
         listing.recognise_copies(&self.store, &Scope::Everything);
         let is_partition = listing.has_partition_files();
         if is_partition {
@@ -115,7 +121,7 @@ impl Walk {
         } else if !is_partition {
             self.inventory.foreign.append(&mut listing.foreign);
         }
-        let mut found_any = is_partition || is_root;
+        let mut found_any = is_partition || is_root || has_uploads;
         for directory in &listing.directories {
             found_any |= self.add_directory(directory, true).unwrap_or_else(|error| {
                 // Every ext4 volume has one that only root may list. Inside a log dir it has a finding.
@@ -145,15 +151,7 @@ impl Walk {
             &mut self.inventory.log_dirs[dir];
         let key = (dir, path.file_name().unwrap_or_default().into());
         let index = *self.partitions.entry(key).or_insert_with(|| {
-            partitions.push(Partition {
-                store: Arc::clone(&self.store),
-                path: path.to_owned(),
-                log_dir: log_dir.clone(),
-                name: name_of(path),
-                scope: Scope::NOTHING,
-                was_found: true,
-                section: 0,
-            });
+            partitions.push(Partition::new(&self.store, path, log_dir, name_of(path)));
             partitions.len() - 1
         });
         &mut partitions[index]
@@ -177,18 +175,8 @@ impl Walk {
         let has_remote_index_cache = caches.count() > 0;
         let partitions: Vec<_> =
             listing.directories.extract_if(.., |directory| name_of(directory).is_some()).collect();
-        self.inventory.log_dirs.push(LogDir {
-            path: path.to_owned(),
-            lock,
-            listing,
-            scope: Scope::NOTHING,
-            is_whole_in_first_shard: false,
-            all_partitions: Vec::new(),
-            section: 0,
-            has_remote_index_cache,
-            #[cfg(feature = "analysis")]
-            config: None,
-        });
+        let empty = LogDir::new(&self.store, path);
+        self.inventory.log_dirs.push(LogDir { lock, listing, has_remote_index_cache, ..empty });
         for partition in partitions {
             self.partition(dir, &partition);
         }

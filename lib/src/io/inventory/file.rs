@@ -25,6 +25,8 @@ pub struct KafkaFile {
     pub(crate) owner: Option<u32>,
     /// For a live segment.
     pub(super) end: SegmentEnd,
+    /// Whether it is part of an upload to tiered storage. Its path is then that of its object.
+    pub(crate) is_remote: bool,
 }
 
 impl KafkaFile {
@@ -39,7 +41,26 @@ impl KafkaFile {
             Ok(_) => (Err(Arc::new(io::Error::other("not a regular file"))), None),
             Err(error) => (Err(Arc::new(error)), None),
         };
-        KafkaFile { store: Arc::clone(store), path, name, size, owner, end: SegmentEnd::default() }
+        let (store, end) = (Arc::clone(store), SegmentEnd::default());
+        KafkaFile { store, path, name, size, owner, end, is_remote: false }
+    }
+
+    pub(crate) fn as_remote(&self) -> Self {
+        KafkaFile { is_remote: true, ..self.clone() }
+    }
+
+    /// A file that no directory holds, and that reports will call `path`.
+    #[cfg(feature = "analysis")]
+    pub(crate) fn made_up(path: PathBuf, name: FileName, content: io::Result<Vec<u8>>) -> Self {
+        let len = content.as_ref().map_or(0, Vec::len) as u64;
+        let bytes = content.as_deref().unwrap_or_default().into();
+        let store: Arc<dyn Store> = Arc::new(crate::io::store::memory::InMemory(bytes));
+        KafkaFile::new(&store, path, name, content.map(|_| FileNode::File { len, owner: None }))
+    }
+
+    /// Why some of these bytes have read as zeros, if the file is stored in chunks.
+    pub(crate) fn undecodable(&self, bytes: &Range<Position>) -> Option<String> {
+        self.store.undecodable(bytes)
     }
 
     /// The file called `name` in the same directory, as it is now.

@@ -50,6 +50,15 @@ impl Listing {
         Ok(listing)
     }
 
+    /// A listing of files that lie in different places.
+    #[cfg(feature = "analysis")]
+    pub(crate) fn of(mut files: Vec<KafkaFile>) -> Self {
+        // Copies come last, as in a directory.
+        files.sort_by_key(|file| (file.state() == FileState::Copy, file.offset()));
+        side_files::note_segment_ends(&mut files);
+        Listing { files, ..Listing::default() }
+    }
+
     /// Moves the foreign files that hold Kafka's data among Kafka's files, as copies.
     pub(super) fn recognise_copies(&mut self, store: &Arc<dyn Store>, scope: &Scope) {
         self.foreign.retain(|path| {
@@ -124,7 +133,7 @@ fn is_named_like_a_partition(path: &Path) -> bool {
 }
 
 impl Scope {
-    pub(super) const NOTHING: Scope = Scope::Files(Vec::new());
+    pub(crate) const NOTHING: Scope = Scope::Files(Vec::new());
 
     pub(crate) fn is_everything(&self) -> bool {
         matches!(self, Scope::Everything)

@@ -1,13 +1,16 @@
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::file::KafkaFile;
 use super::listing::{Listing, Scope};
 use super::partition::Partition;
 use crate::format::{FileKind, MetaProperties};
+use crate::io::store::Store;
 
 /// A directory that holds partition directories: one of a broker's `log.dirs`, or a part of one.
 #[derive(Debug)]
 pub struct LogDir {
+    pub(crate) store: Arc<dyn Store>,
     pub(super) path: PathBuf,
     /// The file that a running broker keeps locked.
     pub(super) lock: Option<KafkaFile>,
@@ -23,10 +26,27 @@ pub struct LogDir {
     /// Whether it has the directory in which tiered storage keeps indexes.
     pub(crate) has_remote_index_cache: bool,
     #[cfg(feature = "analysis")]
-    pub(crate) config: Option<std::sync::Arc<super::configure::NodeConfig>>,
+    pub(crate) config: Option<Arc<super::configure::NodeConfig>>,
 }
 
 impl LogDir {
+    /// It has no files and no partitions yet.
+    pub(crate) fn new(store: &Arc<dyn Store>, path: &Path) -> Self {
+        LogDir {
+            store: Arc::clone(store),
+            path: path.to_owned(),
+            lock: None,
+            listing: Listing::default(),
+            scope: Scope::NOTHING,
+            is_whole_in_first_shard: false,
+            all_partitions: Vec::new(),
+            section: 0,
+            has_remote_index_cache: false,
+            #[cfg(feature = "analysis")]
+            config: None,
+        }
+    }
+
     /// The directory. It is the parent of a partition directory that was named alone.
     pub fn path(&self) -> &Path {
         &self.path

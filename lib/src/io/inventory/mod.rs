@@ -1,6 +1,8 @@
 //! What lies under a path: log dirs, partition directories, segments and their files.
 
-pub(crate) mod discover;
+#[cfg_attr(not(feature = "analysis"), path = "no_buckets.rs")]
+mod buckets;
+mod discover;
 mod evidence;
 pub(crate) mod file;
 pub(crate) mod opened;

@@ -13,9 +13,15 @@ use crate::base::{Error, Limits};
 /// A path is one file, a partition directory, a log dir, or a folder with any of these at any
 /// depth. A file or a partition named alone brings its siblings and its parent's checkpoints along,
 /// as evidence. With the `archive` feature, a tar archive counts as a folder.
+///
+/// With `analysis`, the uploads in a bucket of tiered storage become part of their partitions' logs.
+/// With `object-store`, a path can be an `s3://`, `gs://` or `az://` URL. Reading one blocks, so an
+/// async program does it on a thread that may, and it pays to have more threads than cores.
 #[derive(Debug, Default)]
 pub struct Inventory {
     pub(super) log_dirs: Vec<LogDir>,
+    /// The directories of tiered storage that hold topics. They have partitions, and no files.
+    pub(crate) buckets: Vec<LogDir>,
     /// Files in plain folders that are not Kafka's.
     pub(crate) foreign: Vec<PathBuf>,
     /// Every directory at or under the paths, with its links resolved.
@@ -53,9 +59,35 @@ impl Inventory {
         self.log_dirs.iter().flat_map(LogDir::partitions)
     }
 
+    /// The partitions in buckets of tiered storage that were asked for. They have no files of their
+    /// own: the analyses and a `PartitionCursor` read their uploads.
+    pub fn remote_partitions(&self) -> impl Iterator<Item = &Partition> {
+        self.buckets.iter().flat_map(LogDir::partitions)
+    }
+
+    /// The size of all objects of those partitions.
+    #[cfg(feature = "analysis")]
+    pub fn remote_bytes(&self) -> u64 {
+        let remote = self.remote_partitions().filter_map(|partition| partition.remote.as_ref());
+        remote.flat_map(|it| &it.uploads).map(crate::io::tier::Upload::stored_bytes).sum()
+    }
+
+    /// The log dirs, and then the buckets.
+    pub(crate) fn all_dirs(&self) -> impl Iterator<Item = &LogDir> {
+        self.log_dirs.iter().chain(&self.buckets)
+    }
+
+    /// An inventory of `dir` alone, which is read like this one.
+    #[cfg(feature = "analysis")]
+    pub(crate) fn only(&self, dir: LogDir) -> Self {
+        let (limits, temp_space) = (self.limits.clone(), self.temp_space.clone());
+        Inventory { log_dirs: vec![dir], limits, temp_space, ..Inventory::default() }
+    }
+
     /// Narrows the analyses to the partitions that `keep` accepts. The rest still serve as context.
     pub fn select(&mut self, mut keep: impl FnMut(&Partition) -> bool) {
-        for partition in self.log_dirs.iter_mut().flat_map(|dir| &mut dir.all_partitions) {
+        let dirs = self.log_dirs.iter_mut().chain(&mut self.buckets);
+        for partition in dirs.flat_map(|dir| &mut dir.all_partitions) {
             if !partition.scope.is_nothing() && !keep(partition) {
                 partition.scope = Scope::NOTHING;
             }
@@ -83,8 +115,9 @@ impl Inventory {
     }
 
     pub(super) fn announce_visits(&self) {
-        if let Some(first) = self.partitions().next() {
-            first.store.expect_visits(&self.partitions().map(Partition::path).collect::<Vec<_>>());
+        let all = || self.partitions().chain(self.remote_partitions());
+        if let Some(first) = all().next() {
+            first.store.expect_visits(&all().map(Partition::path).collect::<Vec<_>>());
         }
     }
 

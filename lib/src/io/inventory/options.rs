@@ -4,6 +4,7 @@ use std::path::Path;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::buckets::Buckets;
 use super::discover::discover;
 use super::log_dir::LogDir;
 use super::opened::Inventory;
@@ -28,6 +29,7 @@ use crate::io::store::archive::{Mounts, Spool};
 #[derive(Debug, Default)]
 pub struct InventoryOptions {
     disk: DiskStore,
+    buckets: Buckets,
     spares_page_cache: Option<bool>,
     #[cfg(any(feature = "analysis", feature = "archive"))]
     space: TempSpace,
@@ -79,6 +81,14 @@ impl InventoryOptions {
         self
     }
 
+    /// Adds an RSA private key of an encrypted tier, from a PEM file as brokers read it. After a
+    /// rotation, add each key.
+    #[cfg(feature = "decryption")]
+    pub fn decryption_key(mut self, file: impl AsRef<Path>) -> Result<Self, Error> {
+        self.buckets.add_key(file.as_ref())?;
+        Ok(self)
+    }
+
     /// Like [`Inventory::open`], with these options.
     pub fn open<P: AsRef<Path>>(
         mut self,
@@ -106,7 +116,7 @@ impl InventoryOptions {
         disk: Arc<DiskStore>,
         paths: Vec<impl AsRef<Path>>,
     ) -> Result<Inventory, Error> {
-        discover(disk, paths, Vec::new())
+        discover(disk, paths, Vec::new(), self.buckets)
     }
 }
 
@@ -152,6 +162,12 @@ impl InventoryOptions {
         disk: Arc<DiskStore>,
         paths: Vec<impl AsRef<Path>>,
     ) -> Result<Inventory, Error> {
+        #[cfg(feature = "object-store")]
+        let disk = Arc::new(crate::io::store::ObjectStores::new(disk));
+        #[cfg(feature = "object-store")]
+        for path in paths.iter().map(AsRef::as_ref) {
+            disk.list_all_under(path).map_err(|cause| Error::io(path, cause))?;
+        }
         let mut mounts = Mounts::new(disk, self.space);
         let mut damage = Vec::new();
         for (name, spool) in self.streams {
@@ -161,6 +177,6 @@ impl InventoryOptions {
             damage.extend(mounts.mount_along(path.as_ref())?);
         }
         let archives = mounts.paths().map(Path::to_owned).collect();
-        Ok(Inventory { archives, ..discover(Arc::new(mounts), paths, damage)? })
+        Ok(Inventory { archives, ..discover(Arc::new(mounts), paths, damage, self.buckets)? })
     }
 }

@@ -23,6 +23,11 @@ pub struct Partition {
     pub(crate) was_found: bool,
     /// Its place among all log dirs and partitions of the inventory, whatever is selected.
     pub(crate) section: u64,
+    /// Its uploads, if the directory is in a bucket.
+    #[cfg(feature = "analysis")]
+    pub(crate) remote: Option<Arc<crate::io::tier::RemotePartition>>,
+    /// The files that it stands for, where those are not what the directory holds.
+    pub(crate) assembled: Option<Arc<Listing>>,
 }
 
 impl Partition {
@@ -58,15 +63,27 @@ impl Partition {
     /// The directory that `file` lies in, as one that is not named after a partition.
     pub(crate) fn around(file: &KafkaFile) -> Partition {
         let path = file.path().parent().unwrap_or(Path::new("")).to_owned();
-        let (store, log_dir) = (Arc::clone(&file.store), path.clone());
+        Partition { was_found: false, ..Partition::new(&file.store, &path, &path, None) }
+    }
+
+    /// Nothing of it is asked for yet.
+    pub(super) fn new(
+        store: &Arc<dyn Store>,
+        path: &Path,
+        log_dir: &Path,
+        name: Option<PartitionName>,
+    ) -> Self {
         Partition {
-            store,
-            path,
-            log_dir,
-            name: None,
+            store: Arc::clone(store),
+            path: path.to_owned(),
+            log_dir: log_dir.to_owned(),
+            name,
             scope: Scope::NOTHING,
-            was_found: false,
+            was_found: true,
             section: 0,
+            #[cfg(feature = "analysis")]
+            remote: None,
+            assembled: None,
         }
     }
 
@@ -91,6 +108,9 @@ impl Partition {
     }
 
     pub(crate) fn list(&self) -> Result<Listing, Error> {
+        if let Some(listing) = &self.assembled {
+            return Ok(Listing::clone(listing));
+        }
         let mut listing = Listing::read(&self.store, &self.path)?;
         listing.recognise_copies(&self.store, &self.scope);
         Ok(listing)

@@ -56,6 +56,9 @@ impl<'a> Window<'a> {
     #[cfg(feature = "analysis")]
     pub(super) fn read_ahead_until(&mut self, position: Position) {
         self.read_ahead_end = position;
+        if let Input::File(source) = &self.input {
+            source.expect_reads_until(position);
+        }
     }
 
     /// Gives the buffer back for the next window.

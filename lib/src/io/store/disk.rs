@@ -19,7 +19,7 @@ use crate::io::platform::reading;
 #[derive(Debug, Default)]
 pub(crate) struct DiskStore {
     pub(crate) limits: Limits,
-    throttle: Option<Arc<Throttle>>,
+    pub(super) throttle: Option<Arc<Throttle>>,
     /// It can be turned on late: only a look at the log dirs tells that a broker runs.
     spares_page_cache: AtomicBool,
     #[cfg(feature = "mmap")]
@@ -47,6 +47,13 @@ impl DiskStore {
 
     pub(crate) fn spare_page_cache(&self) {
         self.spares_page_cache.store(true, Relaxed);
+    }
+
+    pub(super) fn throttled(&self, source: Box<dyn ReadAt>) -> Box<dyn ReadAt> {
+        match self.throttle.clone() {
+            Some(throttle) => Box::new(Throttled { source, throttle }),
+            None => source,
+        }
     }
 
     fn open_at_full_speed(&self, path: &Path) -> io::Result<Box<dyn ReadAt>> {
@@ -85,11 +92,7 @@ impl Store for DiskStore {
     }
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn ReadAt>> {
-        let source = self.open_at_full_speed(path)?;
-        Ok(match self.throttle.clone() {
-            Some(throttle) => Box::new(Throttled { source, throttle }),
-            None => source,
-        })
+        Ok(self.throttled(self.open_at_full_speed(path)?))
     }
 
     fn limits(&self) -> &Limits {

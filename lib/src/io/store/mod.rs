@@ -3,33 +3,46 @@
 #[cfg(feature = "archive")]
 pub(crate) mod archive;
 mod disk;
+#[cfg(feature = "analysis")]
+pub(crate) mod memory;
 #[cfg(feature = "mmap")]
 mod mmap;
 #[cfg(any(feature = "analysis", feature = "archive"))]
 mod temp;
+#[cfg(feature = "object-store")]
+mod objects;
 mod throttle;
 mod uncached;
 
 use std::ffi::OsString;
 use std::fmt::Debug;
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use crate::base::{Limits, Position};
 
 pub(crate) use self::disk::DiskStore;
+#[cfg(feature = "object-store")]
+pub(crate) use self::objects::ObjectStores;
 #[cfg(any(feature = "analysis", feature = "archive"))]
 pub(crate) use self::temp::TempSpace;
 
-/// A tree of files.
+/// A tree of files. A store of one file has no tree, and keeps the first three defaults.
 pub(crate) trait Store: Debug + Send + Sync {
     /// The entries of a directory, in any order. An entry may fail by itself.
-    fn list(&self, directory: &Path) -> io::Result<Vec<(OsString, io::Result<FileNode>)>>;
+    fn list(&self, _directory: &Path) -> io::Result<Vec<(OsString, io::Result<FileNode>)>> {
+        Err(io::ErrorKind::NotADirectory.into())
+    }
 
-    fn stat(&self, path: &Path) -> io::Result<FileNode>;
+    fn stat(&self, _path: &Path) -> io::Result<FileNode> {
+        Err(io::ErrorKind::NotFound.into())
+    }
 
     /// The one absolute name of `path`, with `.`, `..` and links resolved.
-    fn resolve(&self, path: &Path) -> io::Result<PathBuf>;
+    fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
+        Ok(path.to_owned())
+    }
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn ReadAt>>;
 
@@ -49,6 +62,17 @@ pub(crate) trait Store: Debug + Send + Sync {
 
     /// Announces the directories whose files will be read, so that no others are fetched with them.
     fn expect_visits(&self, _directories: &[&Path]) {}
+
+    /// Why some of these bytes have read as zeros, in a file that is stored compressed or encrypted.
+    fn undecodable(&self, _bytes: &Range<Position>) -> Option<String> {
+        None
+    }
+}
+
+/// Whether `path` leads into an object store, where every request takes a while.
+pub fn is_url(path: &Path) -> bool {
+    let path = path.as_os_str().as_encoded_bytes();
+    ["s3://", "gs://", "az://"].iter().any(|scheme| path.starts_with(scheme.as_bytes()))
 }
 
 /// What a path leads to.
@@ -68,6 +92,10 @@ pub(crate) enum FileNode {
 pub(crate) trait ReadAt: Send + Sync {
     /// Reads at `position`. Zero means the end of the file.
     fn read_at(&self, buffer: &mut [u8], position: Position) -> io::Result<usize>;
+
+    /// Announces that the next reads go front to back up to about `end`, so that one request can
+    /// fetch them all.
+    fn expect_reads_until(&self, _end: Position) {}
 
     /// Where the hole at `position` ends, in a sparse file. `position` itself is always right.
     fn skip_hole(&self, position: Position) -> Position {

@@ -32,7 +32,7 @@ impl Throttle {
     }
 
     /// A quarter of a second's worth, so that one read is neither a burst nor a long sleep.
-    fn largest_read(&self) -> usize {
+    pub(super) fn largest_read(&self) -> usize {
         (self.bytes_per_second.get() / 4).clamp(4096, 256 << 10) as usize
     }
 }
@@ -48,6 +48,10 @@ impl ReadAt for Throttled {
         let read = self.source.read_at(&mut buffer[..len], position)?;
         std::thread::sleep(self.throttle.book(read, Instant::now()));
         Ok(read)
+    }
+
+    fn expect_reads_until(&self, end: Position) {
+        self.source.expect_reads_until(end);
     }
 
     fn skip_hole(&self, position: Position) -> Position {

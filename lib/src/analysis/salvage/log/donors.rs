@@ -16,7 +16,7 @@ use crate::analysis::salvage::folder::Folder;
 use crate::analysis::salvage::item::SalvageKind;
 use crate::base::{Error, Offset, OffsetSet, Offsets, Uuid, overlap};
 use crate::engine::finding::words;
-use crate::engine::log::{FileBounds, topic_id};
+use crate::engine::log::{FileBounds, LogFiles, topic_id};
 use crate::engine::run::Resources;
 use crate::format::{EpochHistory, FileKind, FileState};
 use crate::io::{KafkaFile, Partition, Segment};
@@ -99,6 +99,11 @@ impl Donor {
             .iter()
             .map(|file| Donor { is_spare: true, ..Donor::of_file(file, TopicMatch::SameTopic) });
         donors.into_iter().chain(spares).collect()
+    }
+
+    pub(super) fn of_uploads(log: &LogFiles) -> Donor {
+        let segments = log.wanted().map(|(index, segment)| (segment.clone(), log.ceiling(index)));
+        Donor::new(log.path(), TopicMatch::SameTopic, segments.collect())
     }
 
     fn all_in(copy: &Partition, own_id: Option<Uuid>, ids_tell: bool) -> Vec<Donor> {

@@ -31,7 +31,7 @@ use super::item::SalvageKind;
 use crate::base::{Error, Offset, OffsetSet, Uuid};
 use crate::engine::cluster::Unended;
 use crate::engine::cluster::replay::decisions;
-use crate::engine::log::{Checkpointed, LogModel, PartitionFacts};
+use crate::engine::log::{Checkpointed, LogFiles, LogModel, PartitionFacts};
 use crate::engine::run::Resources;
 use crate::format::EpochHistory;
 use crate::io::Inventory;
@@ -53,6 +53,8 @@ pub(super) struct PartitionEvidence<'a> {
     /// Asks the coordinator how it ended a transaction of the producer with this id.
     pub(super) outcome_of: &'a dyn Fn(i64, &Unended<'_>) -> decisions::Outcome,
     pub(super) copies: Option<&'a Inventory>,
+    /// Gives the partition's uploads from some offset on, if a bucket among the copies has any.
+    pub(super) uploads_from: &'a dyn Fn(Offset) -> Option<LogFiles>,
     pub(super) fixes_bits: bool,
     pub(super) resources: &'a Resources,
 }
@@ -216,6 +218,9 @@ fn fill_holes(
         history.and_then(EpochHistory::start).max(start).max(evidence.remote_end),
     );
     let mut donors = if holes.is_empty() { Vec::new() } else { Donor::all_for(own, evidence) };
+    let uploads =
+        holes.first().and_then(|first| (evidence.uploads_from)(first.offsets.start() - 1));
+    donors.extend(uploads.as_ref().map(Donor::of_uploads));
     let mut outcome = FilledHoles::default();
     for mut hole in holes {
         for donor in &mut donors {

@@ -1,7 +1,7 @@
 //! Creates files that take after their originals, and has them synced while the next are written.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, SyncSender};
@@ -10,8 +10,8 @@ use std::thread::{Scope, ScopedJoinHandle};
 
 use crate::base::{Error, Position};
 use crate::engine::run::Resources;
-use crate::io::or_current;
 use crate::io::platform::writing;
+use crate::io::{FileNode, Store, is_url, or_current};
 
 const BUFFER_BYTES: usize = 256 << 10;
 /// How much of a large file is written before the disk is set to work on it.
@@ -49,6 +49,8 @@ impl<'scope> Syncer<'scope> {
 pub(super) struct Files<'a> {
     syncer: Syncer<'a>,
     pub(super) resources: &'a Resources,
+    /// That of the source.
+    store: &'a dyn Store,
     /// Each with the one that it takes after. Their times are set once nothing is added to them.
     directories: Vec<(PathBuf, Option<PathBuf>)>,
     unkept_owner: Option<Owner>,
@@ -63,8 +65,8 @@ pub(super) struct NewFile {
 }
 
 impl<'a> Files<'a> {
-    pub(super) fn new(syncer: Syncer<'a>, resources: &'a Resources) -> Self {
-        Files { syncer, resources, directories: Vec::new(), unkept_owner: None }
+    pub(super) fn new(syncer: Syncer<'a>, resources: &'a Resources, store: &'a dyn Store) -> Self {
+        Files { syncer, resources, store, directories: Vec::new(), unkept_owner: None }
     }
 
     /// Without a `model`, only its creator may look into it.
@@ -120,6 +122,9 @@ impl<'a> Files<'a> {
         if self.resources.progress.is_cancelled() {
             return Err(crate::analysis::salvage::interrupted(to));
         }
+        if is_url(from) {
+            return self.download(from, to);
+        }
         let kind = from.symlink_metadata().map_err(unreadable)?.file_type();
         if from.is_file() {
             let mut source = File::open(from).map_err(unreadable)?;
@@ -143,6 +148,43 @@ impl<'a> Files<'a> {
         } else {
             Ok(())
         }
+    }
+
+    fn download(&mut self, from: &Path, to: &Path) -> Result<(), Error> {
+        let unreadable = |cause| Error::io(from, cause);
+        let FileNode::File { len, .. } = self.store.stat(from).map_err(unreadable)? else {
+            self.create_directory(to, None)?;
+            let mut entries = self.store.list(from).map_err(unreadable)?.into_iter();
+            return entries.try_for_each(|(name, _)| self.copy(&from.join(&name), &to.join(&name)));
+        };
+        let (source, mut file) = (self.store.open(from).map_err(unreadable)?, self.create(to)?);
+        let mut block = vec![0; BUFFER_BYTES];
+        for position in (0..len).step_by(BUFFER_BYTES) {
+            let read = source.read_fully(&mut block, position).map_err(unreadable)?;
+            file.put(&block[..read])?;
+        }
+        self.close(file, &[])
+    }
+
+    /// Copies some bytes of a file page by page, with zeros for the pages that cannot be read.
+    pub(super) fn copy_forgivingly(
+        &mut self,
+        from: &Path,
+        bytes: Range<Position>,
+        to: &Path,
+    ) -> Result<(), Error> {
+        let source = self.store.open(from).map_err(|cause| Error::io(from, cause))?;
+        let (mut file, mut position, mut page) =
+            (self.create(to)?, bytes.start, [0; PAGE as usize]);
+        while position < bytes.end {
+            let page = &mut page[..(PAGE - position % PAGE).min(bytes.end - position) as usize];
+            if source.read_fully(page, position).ok() != Some(page.len()) {
+                page.fill(0);
+            }
+            file.put(page)?;
+            position += page.len() as u64;
+        }
+        self.close(file, &[from])
     }
 
     /// Waits until all is on the disk. Returns an owner that could not be kept.
@@ -201,23 +243,4 @@ impl NewFile {
         }
         Ok(())
     }
-}
-
-/// Passes on the `bytes` of a file page by page, with zeros for the pages that cannot be read.
-pub(super) fn read_forgivingly(
-    path: &Path,
-    bytes: Range<Position>,
-    mut take: impl FnMut(&[u8]) -> Result<(), Error>,
-) -> Result<(), Error> {
-    let mut file = File::open(path).map_err(|cause| Error::io(path, cause))?;
-    let (mut position, mut page) = (bytes.start, [0; PAGE as usize]);
-    while position < bytes.end {
-        let page = &mut page[..(PAGE - position % PAGE).min(bytes.end - position) as usize];
-        if file.seek(SeekFrom::Start(position)).and_then(|_| file.read_exact(page)).is_err() {
-            page.fill(0);
-        }
-        take(page)?;
-        position += page.len() as u64;
-    }
-    Ok(())
 }

@@ -49,7 +49,8 @@ pub(super) fn run(plan: &SalvagePlan) -> Result<Written, Error> {
         _ => (copy.clone(), &plan.root.source),
     };
     let (findings, unkept_owner) = std::thread::scope(|scope| {
-        let mut files = Files::new(Syncer::start(scope), &plan.settings.resources);
+        let mut files =
+            Files::new(Syncer::start(scope), &plan.settings.resources, plan.store.as_ref());
         files.create_directory(&copy, None)?;
         for partition in &plan.partitions {
             let directory = copy.join(&partition.folder.name);
@@ -139,7 +140,5 @@ fn set_aside(item: &SalvageItem, quarantine: &Path, files: &mut Files<'_>) -> Re
             outcome => outcome,
         };
     };
-    let mut file = files.create(&to)?;
-    files::read_forgivingly(item.path(), bytes, |page| file.put(page))?;
-    files.close(file, &[item.path()])
+    files.copy_forgivingly(item.path(), bytes, &to)
 }

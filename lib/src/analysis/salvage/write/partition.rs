@@ -44,7 +44,10 @@ impl Writer<'_> {
         let mut log = files.create(&path)?;
         let mut indexes =
             IndexWriter::create(&path, segment.base, self.plan.index_interval, files)?;
-        let untouched = segment.untouched().and_then(|file| File::open(file.path()).ok());
+        let untouched = segment
+            .untouched()
+            .filter(|file| !file.is_remote)
+            .and_then(|file| File::open(file.path()).ok());
         let is_reflinked = untouched.is_some_and(|source| log.reflink(&source));
         for piece in &segment.pieces {
             piece.walk(files.resources, |batch| {

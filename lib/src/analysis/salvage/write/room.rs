@@ -30,7 +30,9 @@ impl Need {
                 let indexes =
                     segment.size() / interval * (OFFSET_ENTRY_BYTES + TIME_ENTRY_BYTES) as u64;
                 need.bytes += segment.size() + indexes + FILES_PER_SEGMENT * BLOCK;
-                if let Some(file) = segment.untouched().filter(|_| !segment.is_borrowed()) {
+                if let Some(file) =
+                    segment.untouched().filter(|it| !segment.is_borrowed() && !it.is_remote)
+                {
                     need.untouched += segment.size();
                     need.sample.get_or_insert_with(|| file.path().to_owned());
                 }

@@ -12,7 +12,7 @@ use crate::io::InventoryOptions;
 
 /// Fails on any error but the gaps that the plan knows of. Returns what else is worth telling.
 pub(super) fn run(plan: &SalvagePlan, copy: &Path) -> Result<Vec<Finding>, Error> {
-    let inventory = InventoryOptions::new().limits(&plan.limits).open([copy])?;
+    let inventory = InventoryOptions::new().limits(plan.store.limits()).open([copy])?;
     let mut alarms = Vec::new();
     let summary =
         Check::new().resources(plan.settings.resources.clone()).run(&inventory, |finding| {

@@ -52,6 +52,12 @@ impl<'a> Cluster<'a> {
         clusters
     }
 
+    /// For a bucket that was named alone.
+    pub(crate) fn without_log_dirs() -> Self {
+        let (identity, log_dirs) = (ClusterKey::Parent(None), Vec::new());
+        Cluster { identity, log_dirs, uses_zookeeper: false, roots: OnceCell::new() }
+    }
+
     pub(crate) fn id(&self) -> Option<&str> {
         match &self.identity {
             ClusterKey::Id(id) => Some(id),

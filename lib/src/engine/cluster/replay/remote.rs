@@ -6,18 +6,25 @@ use super::cluster::Cluster;
 use super::fields::{int, structs, uuid};
 use super::source::replay_best;
 use crate::base::Uuid;
-use crate::engine::log::{RemoteLog, RemoteSegment};
+use crate::engine::log::RemoteLog;
+use crate::format::tier::RemoteSegment;
 use crate::format::{EpochEntry, EpochHistory, InternalTopic, Record, Struct};
 
 const COPY_FINISHED: i8 = 1;
 const DELETE_STARTED: i8 = 2;
+const DELETE_FINISHED: i8 = 3;
 
 /// By topic id and partition number.
 type PartitionId = (Uuid, i32);
 
 /// All records about one partition go to one partition of the topic. So a partition is here with
 /// all its segments, or not at all.
-pub(crate) type RemoteLogs = HashMap<PartitionId, RemoteLog>;
+#[derive(Default)]
+pub(crate) struct RemoteLogs {
+    pub(crate) by_partition: HashMap<PartitionId, RemoteLog>,
+    /// How many partitions of the topic were replayed whole.
+    pub(crate) replayed: usize,
+}
 
 #[derive(Default)]
 struct Uploads {
@@ -27,7 +34,7 @@ struct Uploads {
 }
 
 pub(crate) fn load(cluster: &Cluster<'_>) -> RemoteLogs {
-    let mut logs = RemoteLogs::new();
+    let mut logs = RemoteLogs::default();
     for copies in cluster.copies(InternalTopic::RemoteLogMetadata).into_values() {
         let replayed = replay_best(&copies, |log, reader| {
             let mut partitions = HashMap::new();
@@ -36,7 +43,9 @@ pub(crate) fn load(cluster: &Cluster<'_>) -> RemoteLogs {
         });
         let Some((partitions, source)) = replayed else { continue };
         if source.is_complete() {
-            logs.extend(partitions.into_iter().map(|(id, uploads)| (id, uploads.finish())));
+            logs.replayed += 1;
+            logs.by_partition
+                .extend(partitions.into_iter().map(|(id, uploads)| (id, uploads.finish())));
         }
     }
     logs
@@ -51,7 +60,8 @@ fn apply(partitions: &mut HashMap<PartitionId, Uploads>, record: &Record<'_>) ->
     let partition = segment_id.get("topicIdPartition")?.as_struct()?;
     let uploads = partitions.entry((uuid(partition, "id")?, int(partition, "partition")?));
     let (uploads, id) = (uploads.or_default(), uuid(segment_id, "id")?);
-    if let Some(segment) = read_segment(data) {
+    if let Some(segment) = read_segment(id, data) {
+        uploads.log.last_start = uploads.log.last_start.max(Some(*segment.offsets.start()));
         uploads.segments.entry(id).or_insert((segment, false));
     }
     uploads.change(id, int(data, "remoteLogSegmentState")?);
@@ -59,17 +69,22 @@ fn apply(partitions: &mut HashMap<PartitionId, Uploads>, record: &Record<'_>) ->
 }
 
 /// `None` for an update, which holds only the new state.
-fn read_segment(data: &Struct<'_>) -> Option<RemoteSegment> {
+fn read_segment(id: Uuid, data: &Struct<'_>) -> Option<RemoteSegment> {
     let offsets = int(data, "startOffset")?..=int(data, "endOffset")?;
     let row = |row| {
         Some(EpochEntry { epoch: int(row, "leaderEpoch")?, start_offset: int(row, "offset")? })
     };
     let rows: Vec<_> = structs(data, "segmentLeaderEpochs").map(row).collect::<Option<_>>()?;
-    Some(RemoteSegment { offsets, epochs: EpochHistory::new(&rows) })
+    let (max_timestamp, bytes) = (int(data, "maxTimestampMs")?, int(data, "segmentSizeInBytes")?);
+    Some(RemoteSegment { id, offsets, epochs: EpochHistory::new(&rows), max_timestamp, bytes })
 }
 
 impl Uploads {
     fn change(&mut self, id: Uuid, state: i8) {
+        match state {
+            COPY_FINISHED | DELETE_FINISHED => self.log.unfinished.remove(&id),
+            _ => self.log.unfinished.insert(id),
+        };
         if state >= DELETE_STARTED {
             if let Some((segment, true)) = self.segments.remove(&id) {
                 self.log.deleted_up_to = self.log.deleted_up_to.max(Some(*segment.offsets.end()));

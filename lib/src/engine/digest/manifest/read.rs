@@ -1,6 +1,5 @@
 //! Reads a manifest back. Nothing in it is believed before its checksum holds.
 
-use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
@@ -17,6 +16,7 @@ use crate::engine::digest::{DigestFault, EpochSpan, Fingerprint};
 use crate::engine::finding::{Code, Finding, Severity, words};
 use crate::engine::log::Impact;
 use crate::format::CLEAN_MARKER;
+use crate::io::lone_file;
 
 const MAX_LINE_BYTES: u64 = 16 << 20;
 
@@ -26,7 +26,7 @@ impl Manifest {
         let path = path.as_ref();
         let failed =
             |cause| ManifestError { path: path.to_owned(), cause: ManifestErrorKind::Io(cause) };
-        Manifest::read(File::open(path).map_err(failed)?, path)
+        Manifest::read(lone_file::open(path).map_err(failed)?, path)
     }
 
     /// Reads a manifest that reports will call `path`. CRLF, a byte order mark and UTF-16
@@ -42,8 +42,8 @@ impl Manifest {
     /// Whether `path` is a regular file that starts like a manifest, of any version.
     pub fn is_at(path: impl AsRef<Path>) -> bool {
         let mut start = Vec::new();
-        path.as_ref().is_file()
-            && File::open(path)
+        lone_file::is_regular(path.as_ref())
+            && lone_file::open(path.as_ref())
                 .and_then(|file| DecodeReaderBytes::new(file).take(64).read_to_end(&mut start))
                 .is_ok()
             && start.starts_with(SIGNATURE.as_bytes())

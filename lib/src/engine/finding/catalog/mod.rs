@@ -47,6 +47,7 @@ mod log_dir;
 mod broker;
 mod start;
 mod cluster;
+mod tier;
 mod archives;
 mod replicas;
 mod manifests;
@@ -62,6 +63,7 @@ pub(super) const GROUPS: &[&[Code]] = &[
     broker::CODES,
     start::CODES,
     cluster::CODES,
+    tier::CODES,
     archives::CODES,
     replicas::CODES,
     manifests::CODES,

@@ -35,7 +35,7 @@ catalog! {
     }
     OFFSETS_REMOTE = "offsets-remote", Note, "the log begins in remote storage" {
         meaning: "The topic is tiered. The offsets between the log start and the first local segment \
-            are not on this disk, and are not part of the check.",
+            are not on this disk, and are checked only if the bucket is among the paths.",
         broker: "It serves them from remote storage.",
         harmless: "Always.",
         next: NO_STEP,

@@ -22,7 +22,7 @@ catalog! {
             They are neither deleted nor out of range. The run is incomplete.",
         broker: "It serves them from remote storage.",
         harmless: "Any tiered topic.",
-        next: "Read these offsets through a broker, or ask only for later ones.",
+        next: "Add the bucket to the paths, or ask only for later offsets.",
     }
     UNSUPPORTED_FORMAT = "unsupported-format", Warning, "a format is newer than this tool" {
         meaning: "A version or codec is unknown to this build. The run is incomplete.",

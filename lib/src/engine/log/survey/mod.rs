@@ -73,6 +73,19 @@ pub(super) fn survey_log_dirs<'a, R: Rider>(
     run(log_dirs.flat_map(|dir| plan::steps(dir, choose)), depth, resources, rider, deliver)
 }
 
+/// Surveys logs that are already listed, one after another.
+pub(super) fn survey_logs<'a, R: Rider>(
+    logs: impl Iterator<Item = &'a LogFiles>,
+    config: TopicConfig,
+    depth: Depth,
+    resources: &Resources,
+    rider: &mut R,
+    deliver: impl FnMut(Finished<'a>, &mut R) -> ControlFlow<()>,
+) -> ControlFlow<()> {
+    let steps = logs.flat_map(|log| plan::log_steps(log, config, 0..log.segments.len()));
+    run(steps, depth, resources, rider, deliver)
+}
+
 /// Surveys some segments of a log that is already listed. `None` if the run was cancelled.
 pub(super) fn survey_log<'a>(
     log: &'a LogFiles,

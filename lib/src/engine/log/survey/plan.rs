@@ -78,11 +78,11 @@ fn partition_steps<R: Rider>(
 }
 
 /// The steps for those of the log's segments that are in `range`. Of the others, only the names count.
-pub(super) fn log_steps(
+pub(super) fn log_steps<R: Rider>(
     log: &LogFiles,
     config: TopicConfig,
     range: Range<usize>,
-) -> Vec<SweepStep<Surveyor<'_, ()>>> {
+) -> Vec<SweepStep<Surveyor<'_, R>>> {
     let is_in_range =
         |file: &KafkaFile| log.index_of(file).is_some_and(|index| range.contains(&index));
     let mut subjects = live_subjects(&log.listing, &log.partition.scope);

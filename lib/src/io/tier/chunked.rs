@@ -1,0 +1,183 @@
+//! A file that is stored as chunks, each compressed or encrypted, read as it was before.
+//!
+//! A chunk that does not decode is damage, and no failure to read. So it shows as zeros, and the
+//! scanner finds the batches after it.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::{fmt, io};
+
+use super::keys::Cipher;
+use crate::base::{Limits, Position};
+use crate::format::tier::{ChunkIndex, chunks};
+use crate::io::store::{ReadAt, Store};
+
+/// Two threads meet in the chunk where the work of one ends. This keeps the second from fetching it again.
+const CACHE_BYTES: u64 = 32 << 20;
+const CACHE_CHUNKS: usize = 64;
+
+/// A store of this one file, whatever path it is asked for.
+#[derive(Clone)]
+pub(super) struct Chunked(Arc<ChunkedFile>);
+
+pub(super) struct ChunkedFile {
+    pub(super) store: Arc<dyn Store>,
+    pub(super) object: PathBuf,
+    /// Where in the object the first chunk begins.
+    pub(super) start: Position,
+    pub(super) index: ChunkIndex,
+    pub(super) is_compressed: bool,
+    pub(super) cipher: Option<Arc<Cipher>>,
+    pub(super) cache: Arc<ChunkCache>,
+    /// The chunks that were read and did not decode, with what they fail to do.
+    pub(super) undecodable: Mutex<BTreeMap<u64, &'static str>>,
+}
+
+/// Filled by the first who asks. An undecodable chunk has no bytes.
+type Chunk = Arc<OnceLock<Result<Vec<u8>, Arc<io::Error>>>>;
+
+#[derive(Default)]
+pub(super) struct ChunkCache(Mutex<VecDeque<CachedChunk>>);
+
+struct CachedChunk {
+    file: Weak<ChunkedFile>,
+    number: u64,
+    bytes: u64,
+    chunk: Chunk,
+}
+
+impl ChunkCache {
+    fn slot(&self, file: &Arc<ChunkedFile>, number: u64) -> Chunk {
+        let (mut cached, key) = (lock(&self.0), (Arc::as_ptr(file), number));
+        if let Some(known) = cached.iter().find(|it| (it.file.as_ptr(), it.number) == key) {
+            return Arc::clone(&known.chunk);
+        }
+        let (chunk, original) = (Chunk::default(), file.index.original(number));
+        let (file, bytes) = (Arc::downgrade(file), original.end - original.start);
+        cached.push_back(CachedChunk { file, number, bytes, chunk: Arc::clone(&chunk) });
+        while cached.len() > CACHE_CHUNKS
+            || cached.iter().map(|it| it.bytes).sum::<u64>() > CACHE_BYTES
+        {
+            cached.pop_front();
+        }
+        chunk
+    }
+}
+
+impl Chunked {
+    pub(super) fn new(file: ChunkedFile) -> Self {
+        Chunked(Arc::new(file))
+    }
+}
+
+impl ChunkedFile {
+    fn load(&self, source: &(dyn ReadAt + 'static), number: u64) -> io::Result<Vec<u8>> {
+        let (stored, original) = (self.index.stored(number), self.index.original(number));
+        let (stored_len, len) = (stored.end - stored.start, original.end - original.start);
+        if stored_len.max(len) > self.store.limits().expanded_bytes as u64 {
+            let reason = "a chunk is larger than `Limits::max_expanded_bytes` allows";
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, reason));
+        }
+        let mut bytes = vec![0; stored_len as usize];
+        if source.read_fully(&mut bytes, self.start + stored.start)? < bytes.len() {
+            return Err(io::Error::new(
+                io::ErrorKind::UnexpectedEof,
+                "the object shrank while it was read",
+            ));
+        }
+        Ok(self.decode(bytes, len as usize).unwrap_or_else(|failed_step| {
+            lock(&self.undecodable).insert(number, failed_step);
+            Vec::new()
+        }))
+    }
+
+    fn decode(&self, mut bytes: Vec<u8>, len: usize) -> Result<Vec<u8>, &'static str> {
+        if let Some(cipher) = &self.cipher {
+            bytes = cipher.open(bytes).ok_or("authenticate")?;
+        }
+        if self.is_compressed {
+            bytes = chunks::expand(&bytes, len..len + 1).ok_or("decompress")?;
+        }
+        if bytes.len() == len { Ok(bytes) } else { Err("have its size") }
+    }
+}
+
+struct ChunkReader {
+    file: Arc<ChunkedFile>,
+    source: Box<dyn ReadAt>,
+    /// The chunk in hand stays, whatever the cache drops.
+    current: Mutex<Option<(u64, Chunk)>>,
+    expected_end: AtomicU64,
+}
+
+impl ReadAt for ChunkReader {
+    fn read_at(&self, buffer: &mut [u8], position: Position) -> io::Result<usize> {
+        let (file, index) = (&self.file, &self.file.index);
+        if position >= index.original_bytes {
+            return Ok(0);
+        }
+        let (number, mut current) = (index.chunk_at(position), lock(&self.current));
+        current.take_if(|(held, _)| *held != number);
+        let (_, chunk) = current.get_or_insert_with(|| (number, file.cache.slot(file, number)));
+        let content = chunk.get_or_init(|| {
+            let expected_end = self.expected_end.load(Relaxed);
+            if expected_end > 0 {
+                let last = index.chunk_at(expected_end - 1).max(number);
+                self.source.expect_reads_until(file.start + index.stored(last).end);
+            }
+            file.load(self.source.as_ref(), number).map_err(Arc::new)
+        });
+        let content =
+            content.as_ref().map_err(|cause| io::Error::new(cause.kind(), Arc::clone(cause)))?;
+        let original = index.original(number);
+        let len = buffer.len().min((original.end - position) as usize);
+        let from = (position - original.start) as usize;
+        match content.get(from..from + len) {
+            Some(bytes) => buffer[..len].copy_from_slice(bytes),
+            None => buffer[..len].fill(0),
+        }
+        Ok(len)
+    }
+
+    fn expect_reads_until(&self, end: Position) {
+        self.expected_end.store(end, Relaxed);
+    }
+}
+
+impl Store for Chunked {
+    fn open(&self, _: &Path) -> io::Result<Box<dyn ReadAt>> {
+        let (file, source) = (Arc::clone(&self.0), self.0.store.open(&self.0.object)?);
+        let (current, expected_end) = Default::default();
+        Ok(Box::new(ChunkReader { file, source, current, expected_end }))
+    }
+
+    fn limits(&self) -> &Limits {
+        self.0.store.limits()
+    }
+
+    fn undecodable(&self, bytes: &Range<Position>) -> Option<String> {
+        let (file, index) = (&self.0, &self.0.index);
+        let numbers =
+            index.chunk_at(bytes.start)..=index.chunk_at(bytes.end.max(bytes.start + 1) - 1);
+        let undecodable = lock(&file.undecodable);
+        let (&number, failed_step) = undecodable.range(numbers).next()?;
+        let stored = index.stored(number);
+        let (first, last) =
+            (file.start + stored.start, (file.start + stored.end).saturating_sub(1));
+        Some(format!("the chunk at bytes {first}-{last} of the object does not {failed_step}"))
+    }
+}
+
+impl fmt::Debug for Chunked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Chunked").field(&self.0.object).finish()
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
