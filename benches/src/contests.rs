@@ -1,13 +1,16 @@
 //! The rows of the table: what kfsck does, against which peer, and with what goal.
 
+use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
 
-use kfsck_testdata::Codec;
+use kfsck_testdata::minio::Minio;
+use kfsck_testdata::{Codec, Plugin};
 
 use crate::data::{Data, Shape};
 use crate::kafka_tool;
+use crate::object_store::against_a_download;
 
 const PLAIN: Shape = Shape::Batched(Codec::None);
 /// Each matches a few records.
@@ -18,6 +21,8 @@ const RARE_REGEX: &str = r"SKU-00012\d.,.quantity.:[19]";
 pub struct Bench {
     pub kfsck: PathBuf,
     pub data: Data,
+    /// Started when a row first needs it.
+    pub minio: OnceCell<Option<Minio>>,
 }
 
 pub struct Contest {
@@ -79,6 +84,9 @@ pub fn all() -> Vec<Contest> {
         printing("dump-log --print-data-log --files", TimesFaster(25.0)),
         printing("dump --format json", TimesFaster(12.0)),
         against_cat("dump", PLAIN, Goal::None),
+        against_a_download(Plugin::Aiven, 0, AtMostTimes(1.25)),
+        against_a_download(Plugin::Aiven, 30, AtMostTimes(2.0)),
+        against_a_download(Plugin::AivenZstd(4 << 20), 0, Goal::None),
         against_cp(false),
         against_cp(true),
         record_walk(PLAIN, TimesFaster(3.0)),
@@ -98,6 +106,11 @@ impl Contest {
 }
 
 impl Bench {
+    pub fn minio(&self) -> io::Result<&Minio> {
+        let missing = || io::Error::new(io::ErrorKind::NotFound, "minio and mc are not installed");
+        self.minio.get_or_init(Minio::start).as_ref().ok_or_else(missing)
+    }
+
     /// kfsck with the words of `line`, then `paths`.
     pub fn kfsck(
         &self,

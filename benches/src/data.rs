@@ -34,7 +34,7 @@ impl fmt::Display for Shape {
 
 pub struct Data {
     folder: PathBuf,
-    bytes: u64,
+    pub bytes: u64,
 }
 
 pub struct Segment {

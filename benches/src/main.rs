@@ -7,6 +7,7 @@ mod data;
 mod extremes;
 mod kafka_tool;
 mod measure;
+mod object_store;
 mod walk;
 
 use std::io;
@@ -51,6 +52,7 @@ fn main() -> io::Result<()> {
     }
     let bench = Bench {
         kfsck: options.kfsck.clone().map_or_else(build_release, Ok)?,
+        minio: Default::default(),
         data: Data::new(options.data.join(options.mebibytes.to_string()), options.mebibytes << 20),
     };
     let is_wanted =

@@ -4,13 +4,16 @@
 //! panics on failure, as a test should.
 
 mod batch;
+mod bucket;
 mod codec;
 pub mod damage;
 pub mod fixtures;
 pub mod hostile;
 mod log;
 mod log_dir;
+pub mod minio;
 pub mod promises;
+pub mod proxy;
 mod records;
 mod rng;
 pub mod schemas;
@@ -19,6 +22,7 @@ pub mod shared;
 use std::io::Write;
 
 pub use crate::batch::{Batch, Record};
+pub use crate::bucket::{Plugin, Upload};
 pub use crate::codec::Codec;
 pub use crate::log::{
     Log, Producer, index_bytes, snapshot_bytes, time_index_bytes, txn_index_bytes,

@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+
 use crate::batch::Record;
 
 /// The id that [`Log::write`](crate::Log::write) gives every topic.
@@ -68,6 +70,16 @@ impl Record {
 
     /// The metadata records that create the topic `t` with one partition.
     pub fn topic(assignment: &Assignment) -> [Self; 2] {
+        Record::topic_with_id("t", &TOPIC_ID, assignment)
+    }
+
+    /// The same for a topic with the id `kfsckOtherTopicIdAAAAA`, which lives on broker 1.
+    pub fn other_topic(name: &str) -> [Self; 2] {
+        let id = BASE64_URL_SAFE_NO_PAD.decode("kfsckOtherTopicIdAAAAA").unwrap();
+        Record::topic_with_id(name, &id, &Assignment::in_sync(1))
+    }
+
+    fn topic_with_id(name: &str, id: &[u8], assignment: &Assignment) -> [Self; 2] {
         let tagged = |tag, ints: &[i32]| {
             let ints = compact_ints(ints);
             [vec![tag, ints.len() as u8], ints].concat()
@@ -75,7 +87,7 @@ impl Record {
         let unassigned_directories = vec![0; 16 * assignment.replicas.len()];
         let partition = keyless(&[
             &[1, 3, 2, 0, 0, 0, 0],
-            &TOPIC_ID,
+            id,
             &compact_ints(&assignment.replicas),
             &compact_ints(&assignment.isr),
             &[1, 1],
@@ -87,7 +99,7 @@ impl Record {
             &tagged(1, &assignment.elr),
             &tagged(2, &assignment.last_known_elr),
         ]);
-        [keyless(&[&[1, 2, 0], &compact_text("t"), &TOPIC_ID, &[0]]), partition]
+        [keyless(&[&[1, 2, 0], &compact_text(name), id, &[0]]), partition]
     }
 
     /// The registration, in epoch 1, of a broker whose software knows `metadata.version` up to `level`.
@@ -124,6 +136,16 @@ impl Record {
 
     /// The record of a finished upload. `epochs` are pairs of a leader epoch and its first offset.
     pub fn remote_segment(offsets: RangeInclusive<i64>, epochs: &[(i32, i64)]) -> Self {
+        Record::uploaded(offsets, epochs, 0, 4096)
+    }
+
+    /// The same, with the segment's largest time and its size. Its id is the offset after it.
+    pub fn uploaded(
+        offsets: RangeInclusive<i64>,
+        epochs: &[(i32, i64)],
+        time: i64,
+        size: u32,
+    ) -> Self {
         let row = |(epoch, start): &(i32, i64)| {
             [&epoch.to_be_bytes()[..], &start.to_be_bytes(), &[0]].concat()
         };
@@ -137,11 +159,14 @@ impl Record {
             &[0],
             &offsets.start().to_be_bytes(),
             &offsets.end().to_be_bytes(),
-            // The broker and two timestamps.
-            &[0; 20],
+            // The broker, that time and the time of the event.
+            &[0; 4],
+            &time.to_be_bytes(),
+            &[0; 8],
             &[epochs.len() as u8 + 1],
             &epochs.iter().flat_map(row).collect::<Vec<_>>(),
-            &[0, 0, 16, 0, 0, 1, 0],
+            &size.to_be_bytes(),
+            &[0, 1, 0],
         ])
     }
 

@@ -4,6 +4,7 @@ mod support;
 
 mod agreement;
 mod archives;
+mod buckets;
 mod check;
 mod compare;
 mod corpus;

@@ -110,7 +110,7 @@ impl ReadAt for FailingFile {
 fn inventory(dir: &LogDir, path: &str, fault: Fault) -> Inventory {
     let (disk, has_opened_a_segment) = Default::default();
     let disk = FailingDisk { disk, path: dir.path(path), fault, has_opened_a_segment };
-    discover(Arc::new(disk), [dir.root()], Vec::new()).unwrap()
+    discover(Arc::new(disk), [dir.root()], Vec::new(), Default::default()).unwrap()
 }
 
 fn check(inventory: &Inventory, threads: usize) -> (Vec<Finding>, Summary) {

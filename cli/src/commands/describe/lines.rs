@@ -8,7 +8,7 @@ use kfsck::{
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use crate::output::json::{Location, TimeRange};
+use crate::output::json::{self, Location, TimeRange};
 
 /// Stands for a config whose value is a secret.
 pub const HIDDEN: &str = "[hidden]";

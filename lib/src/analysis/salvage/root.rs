@@ -16,7 +16,7 @@ use crate::format::{
     LOG_START_OFFSETS, OffsetCheckpoint, PartitionName, PartitionState, RECOVERY_POINTS,
     REMOTE_INDEX_CACHE,
 };
-use crate::io::{LogDir, Partition, or_current};
+use crate::io::{LogDir, Partition};
 
 const CHECKPOINTS: [&str; 4] =
     [RECOVERY_POINTS, HIGH_WATERMARKS, LOG_START_OFFSETS, CLEANER_OFFSETS];

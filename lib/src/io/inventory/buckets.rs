@@ -17,7 +17,7 @@ const MAX_WITNESSES: usize = 3;
 
 /// The partitions in buckets that a walk has met.
 #[derive(Debug, Default)]
-pub(super) struct Buckets {
+pub(crate) struct Buckets {
     reader: Arc<TierReader>,
     /// Each with whether it was found inside a folder.
     found: Vec<(RemotePartition, bool)>,

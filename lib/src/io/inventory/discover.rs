@@ -15,7 +15,7 @@ use crate::format::{FileKind, FileName, LOCK, LOST_AND_FOUND, REMOTE_INDEX_CACHE
 use crate::io::store::{FileNode, Store};
 
 /// `damage` is what is wrong with the archives in `store`.
-pub(super) fn discover<P: AsRef<Path>>(
+pub(crate) fn discover<P: AsRef<Path>>(
     store: Arc<dyn Store>,
     paths: impl IntoIterator<Item = P>,
     damage: Vec<Error>,

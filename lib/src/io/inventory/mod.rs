@@ -1,8 +1,8 @@
 //! What lies under a path: log dirs, partition directories, segments and their files.
 
 #[cfg_attr(not(feature = "analysis"), path = "no_buckets.rs")]
-mod buckets;
-mod discover;
+pub(crate) mod buckets;
+pub(crate) mod discover;
 mod evidence;
 pub(crate) mod file;
 pub(crate) mod opened;

@@ -9,7 +9,7 @@ use crate::base::Error;
 use crate::io::store::Store;
 
 #[derive(Debug, Default)]
-pub(super) struct Buckets;
+pub(crate) struct Buckets;
 
 impl Buckets {
     pub(super) fn take_uploads(

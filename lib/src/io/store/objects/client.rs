@@ -49,6 +49,7 @@ impl Client {
     pub(super) fn connect(bucket: &Url) -> io::Result<Self> {
         let runtime = RUNTIME.as_ref().map_err(|cause| io::Error::from(cause.kind()))?;
         // A program that has chosen its own provider keeps it.
+        #[allow(deprecated, reason = "the other provider takes minutes to build")]
         rustls::crypto::ring::default_provider().install_default().ok();
         let store = build(&bucket.to_string()).map_err(Failure::from)?;
         Ok(Client { runtime, store, outages: Mutex::default() })
@@ -75,15 +76,17 @@ impl Client {
         })
     }
 
-    /// The objects directly under `prefix`, and the longer prefixes.
+    /// Passes on the objects directly under `prefix`, and gives the longer prefixes.
     pub(super) fn list_one_level<T: From<Version>>(
         &self,
         prefix: &Url,
-    ) -> Result<(Vec<(Url, T)>, Vec<Url>), Failure> {
+        mut take: impl FnMut(Url, T),
+    ) -> Result<Vec<Url>, Failure> {
         let found = self.request(self.store.list_with_delimiter(Some(&key(prefix)?)))?;
-        let objects = found.objects.into_iter().map(|object| listed(prefix, object));
-        let prefixes = found.common_prefixes.iter().map(|it| prefix.with_key(it.as_ref()));
-        Ok((objects.collect(), prefixes.collect()))
+        for (url, object) in found.objects.into_iter().map(|object| listed(prefix, object)) {
+            take(url, object);
+        }
+        Ok(found.common_prefixes.iter().map(|it| prefix.with_key(it.as_ref())).collect())
     }
 
     pub(super) fn head<T: From<Version>>(&self, url: &Url) -> Result<T, Failure> {

@@ -103,9 +103,12 @@ impl Known {
 
     fn directory(&mut self, url: &Url) -> io::Result<&Directory> {
         if !self.directories.contains_key(url) {
-            let (objects, prefixes) = self.client(url)?.list_one_level(url)?;
-            let objects = objects.into_iter().map(|(url, it)| (url, Node::Object(Arc::new(it))));
-            let entries = objects.chain(prefixes.into_iter().map(|url| (url, Node::Directory)));
+            let mut objects = Vec::new();
+            let prefixes = self.client(url)?.list_one_level(url, |url, object| {
+                objects.push((url, Node::Object(Arc::new(object))))
+            })?;
+            let entries =
+                objects.into_iter().chain(prefixes.into_iter().map(|url| (url, Node::Directory)));
             let named = entries.filter(|(own, _)| own != url);
             let named = named.filter_map(|(own, node)| Some((own.split()?.1.to_owned(), node)));
             self.directories.insert(url.clone(), named.collect());

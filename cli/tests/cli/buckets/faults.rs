@@ -1,0 +1,158 @@
+//! Objects that are removed, cut or altered, and uploads that contradict the rest.
+
+use kfsck_testdata::{Log, Plugin, damage};
+use serde_json::json;
+
+use super::scene::*;
+use crate::support::kfsck_in;
+
+const CHECK: &str = "check b1 b2 bucket --format json";
+
+#[test]
+fn any_harm_to_any_object_is_an_error_unless_another_copy_holds_its_offsets() {
+    type Harm = fn(&mut Vec<u8>);
+    let harms: [(&str, Harm); 3] = [
+        ("removed", Vec::clear),
+        ("cut", |bytes| bytes.truncate(bytes.len() - 3)),
+        ("altered", |bytes| {
+            let middle = bytes.len() / 2;
+            bytes[middle..].iter_mut().take(8).for_each(|byte| *byte ^= 0x55);
+        }),
+    ];
+    for plugin in PLUGINS {
+        let tiered = tiered(plugin);
+        for (upload, offsets, severity) in [(0, 0..=199, "error"), (3, 500..=599, "warning")] {
+            for (object, (name, harm)) in
+                tiered.uploads[upload].objects().iter().flat_map(|it| harms.map(|harm| (it, harm)))
+            {
+                let sound = std::fs::read(object).unwrap();
+                edit(object, harm);
+                if name == "removed" {
+                    std::fs::remove_file(object).unwrap();
+                }
+                let run = kfsck_in(&tiered.dir, CHECK);
+                let case = format!("{} {name}: {}", object.display(), run.stdout);
+                let [alarm] = &run.alarms()[..] else { panic!("{case}") };
+                assert_eq!(alarm["severity"], severity, "{case}");
+                assert!(offsets.contains(&alarm["last_offset"].as_i64().unwrap()), "{case}");
+                assert!(
+                    alarm["path"].as_str().unwrap().starts_with("bucket/")
+                        && alarm["step"].is_null()
+                );
+                std::fs::write(object, sound).unwrap();
+            }
+        }
+    }
+}
+
+#[test]
+fn every_command_sees_the_offsets_that_a_removed_upload_alone_held() {
+    for plugin in PLUGINS {
+        let tiered = tiered(plugin);
+        tiered.remove(1);
+        assert_eq!(alarms(&kfsck_in(&tiered.dir, CHECK)), ["error remote-object-missing 200-399"]);
+        assert_eq!(
+            alarms(&kfsck_in(&tiered.dir, "check bucket --format json")),
+            ["error remote-offsets-missing 200-349"]
+        );
+        for line in
+            ["dump b1 bucket --topic t", "dump bucket", "compare b1 bucket", "pills b1 bucket"]
+        {
+            let run = kfsck_in(&tiered.dir, &format!("{line} --format json"));
+            assert_eq!(run.status, 1, "{plugin:?} {line}");
+            assert!(
+                run.stdout.contains(r#""first_offset":200,"last_offset":349"#),
+                "{line}: {:?}",
+                alarms(&run)
+            );
+        }
+        let triage = kfsck_in(
+            &tiered.dir,
+            &format!("triage b1 b2 bucket --format json --at {}", Log::time_at(0)),
+        );
+        assert_eq!(triage.of_type("consequence")[0]["kind"], "lost");
+    }
+}
+
+#[test]
+fn an_overlapping_upload_stands_in_for_the_end_of_one_that_is_cut() {
+    for plugin in PLUGINS {
+        let tiered = tiered(plugin);
+        edit(&tiered.uploads[1].object("log"), |log| log.truncate(log.len() - 100));
+        let dump = kfsck_in(&tiered.dir, "dump b1 bucket --topic t --format json");
+        assert_eq!((dump.status, records(&dump).len()), (0, 699), "{}", dump.stderr);
+        let run = kfsck_in(&tiered.dir, CHECK);
+        assert_eq!((run.status, run.alarms().len()), (0, 1), "{}", run.stdout);
+    }
+}
+
+#[test]
+fn a_gap_between_the_tiers_is_an_error() {
+    let tiered = tiered(Plugin::Aiven);
+    [2, 3].into_iter().for_each(|upload| tiered.remove(upload));
+    tiered.record(tiered.uploads.iter().take(2));
+    assert_eq!(alarms(&kfsck_in(&tiered.dir, CHECK)), ["error remote-offsets-missing 400-499"]);
+}
+
+#[test]
+fn overlaps_that_differ_under_valid_checksums_are_found() {
+    for (upload, offsets) in [(2, "350-359"), (3, "500-509")] {
+        let tiered = tiered(Plugin::Aiven);
+        edit(&tiered.uploads[upload].object("log"), |log| {
+            log[100] ^= 1;
+            damage::reseal(log, 0);
+        });
+        assert_eq!(
+            alarms(&kfsck_in(&tiered.dir, CHECK)),
+            [format!("error remote-content-differs {offsets}")]
+        );
+    }
+}
+
+#[test]
+fn a_chunk_that_does_not_decompress_is_named_and_hides_only_its_batches() {
+    let tiered = tiered(Plugin::AivenZstd(2048));
+    edit(&tiered.uploads[0].object("log"), |object| object[0] ^= 1);
+    let run = kfsck_in(&tiered.dir, CHECK);
+    assert_eq!(alarms(&run), ["error zeroed-range 0-19"]);
+    assert!(run.stdout.contains("does not decompress"), "{}", run.stdout);
+    assert_eq!(records(&kfsck_in(&tiered.dir, "dump b1/t-0 bucket --format json")).len(), 679);
+}
+
+#[test]
+fn orphans_have_their_size_and_an_upload_newer_than_the_disk_is_none() {
+    let tiered = tiered(Plugin::Kafka);
+    let orphans = || {
+        kfsck_in(&tiered.dir, CHECK)
+            .of_type("finding")
+            .into_iter()
+            .find(|it| it["code"] == "remote-orphans")
+    };
+    tiered.record(tiered.uploads.iter().take(3));
+    assert_eq!(orphans(), None);
+
+    let dir = &tiered.dir;
+    Log::default().fill(5).roll().write(&dir.path("old/t-0"));
+    let orphan = Plugin::Kafka.upload(&dir.path("old/t-0"), 0..=49, &dir.path("bucket"));
+    let bytes: u64 = orphan.objects().iter().map(|path| path.metadata().unwrap().len()).sum();
+    assert_eq!(
+        json!([orphans().unwrap()["severity"], orphans().unwrap()["held_bytes"]]),
+        json!(["note", bytes])
+    );
+}
+
+#[test]
+fn without_the_metadata_a_copy_that_never_finished_is_no_alarm() {
+    let tiered = tiered(Plugin::Aiven);
+    let dir = &tiered.dir;
+    Log::default().fill(5).roll().fill(5).roll().write(&dir.path("old/t-0"));
+    let unfinished = Plugin::Aiven.upload(&dir.path("old/t-0"), 50..=99, &dir.path("bucket"));
+    for upload in [&unfinished, &tiered.uploads[3]] {
+        std::fs::remove_file(upload.object("rsm-manifest")).unwrap();
+    }
+    for command in ["check", "dump"] {
+        assert_eq!(alarms(&kfsck_in(dir, &format!("{command} bucket --format json"))), [""; 0]);
+    }
+    std::fs::remove_file(tiered.uploads[1].object("rsm-manifest")).unwrap();
+    assert_eq!(kfsck_in(dir, "check bucket").status, 1);
+}
