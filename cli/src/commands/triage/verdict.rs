@@ -146,7 +146,7 @@ fn unexamined(name: &str) -> &str {
         "other-log-dirs" => "a node's other log dirs",
         "broker-settings" => "server.properties (see --config)",
         "topic-settings" => "the topics' settings",
-        "remote-retention" => "remote storage",
+        "remote-retention" => "the retention of remote storage",
         "groups" => "groups whose coordinators are not at hand",
         "comparison" => "whether the replicas agree, in a compressed archive",
         "starts-of-listed-nodes" => "the start of nodes with an old manifest, or a running one's",
