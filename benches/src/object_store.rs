@@ -40,14 +40,14 @@ pub fn against_a_download(plugin: Plugin, delay_ms: u64, goal: Goal) -> Contest 
             for topic in std::fs::read_dir(&bucket)? {
                 for object in std::fs::read_dir(topic?.path().join("0"))? {
                     objects.push(
-                        PathBuf::from("m/b")
+                        PathBuf::from("m/tier")
                             .join(what)
                             .join(object?.path().strip_prefix(&bucket).expect("it lies there")),
                     );
                 }
             }
             let ours =
-                [with_keys(minio, address), bench.kfsck("check", [format!("s3://b/{what}")])]
+                [with_keys(minio, address), bench.kfsck("check", [format!("s3://tier/{what}")])]
                     .concat();
             Ok(Commands {
                 ours,

@@ -12,7 +12,7 @@ pub const ACCESS_KEY: &str = "dummy-access-key";
 /// Nothing may ever print it.
 pub const SECRET_KEY: &str = "dummy-secret-key";
 
-/// A server with the bucket `b`. It stops when it is dropped.
+/// A server with the bucket `tier`. It stops when it is dropped.
 #[derive(Debug)]
 pub struct Minio {
     /// Where it listens.
@@ -50,20 +50,21 @@ impl Minio {
             std::thread::sleep(Duration::from_millis(200));
             minio
                 .client()
-                .args(["mb", "--ignore-existing", "m/b"])
+                .args(["mb", "--ignore-existing", "m/tier"])
                 .output()
                 .unwrap()
                 .status
                 .success()
         };
-        assert!((0..300).any(is_ready), "MinIO did not start");
+        assert!((0..150).any(is_ready), "MinIO did not start");
         Some(minio)
     }
 
-    /// Copies a file to `s3://b/KEY`, or what is in a folder to under it.
+    /// Copies a file to `s3://tier/KEY`, or what is in a folder to under it.
     pub fn upload(&self, from: &Path, key: &str) {
         let verb = if from.is_dir() { "mirror" } else { "cp" };
-        let copied = self.client().arg(verb).arg(from).arg(format!("m/b/{key}")).output().unwrap();
+        let copied =
+            self.client().arg(verb).arg(from).arg(format!("m/tier/{key}")).output().unwrap();
         assert!(copied.status.success(), "{}", String::from_utf8_lossy(&copied.stderr));
     }
 

@@ -24,7 +24,7 @@ const BUILT_ON_OTHERS: [&str; 7] =
 fn sources(module: &Path) -> Vec<PathBuf> {
     match fs::read_dir(module) {
         Ok(entries) => entries.flat_map(|entry| sources(&entry.unwrap().path())).collect(),
-        Err(_) => vec![module.with_extension("rs")],
+        Err(_) => Vec::from_iter(Some(module.with_extension("rs")).filter(|it| it.exists())),
     }
 }
 

@@ -70,7 +70,15 @@ fn the_cluster_has_its_nodes_acls_and_quotas_and_no_secret() {
     );
     assert_eq!(describe("cluster", &dir, "cluster")[0]["features"]["metadata.version"], 33);
     assert!(describe("cluster", &dir, "config").iter().any(|it| it["value"] == "[hidden]"));
-    assert!(describe("cluster", &dir, "quota")[0]["entity"].as_str().unwrap().contains('='));
+
+    // A rate of 2 for the default user.
+    dir.append_metadata(&[[
+        &b"\x01\x0e\0\x02\x05user\0\0\x05rate"[..],
+        &2f64.to_be_bytes(),
+        &[0, 0],
+    ]
+    .concat()]);
+    assert_eq!(describe("cluster", &dir, "quota")[0]["entity"], "user=<default>");
 
     // An entry that lets User:a read the topics that begin with t.
     let texts = [&b"\x02t\x04\x07User:a\x02*"[..], &[3, 3, 0]].concat();

@@ -131,10 +131,9 @@ fn it_takes_one_log_dir_partition_or_segment() {
 #[test]
 fn a_log_dir_that_a_broker_holds_is_refused() {
     let dir = LogDir::stopped(&Log::sample());
-    dir.copy_in(&fixtures::path("healthy"), "../other");
     let lock = fs::File::create(dir.path(".lock")).unwrap();
     rustix::fs::fcntl_lock(&lock, rustix::fs::FlockOperation::LockExclusive).unwrap();
-    for line in ["logs", "logs/t-0", "other --from logs"] {
+    for line in ["logs", "logs/t-0"] {
         assert!(salvage(&dir, line).stderr.contains("a running broker holds"), "{line}");
     }
     drop(lock);

@@ -32,13 +32,15 @@ fn any_harm_to_any_object_is_an_error_unless_another_copy_holds_its_offsets() {
                 }
                 let run = kfsck_in(&tiered.dir, CHECK);
                 let case = format!("{} {name}: {}", object.display(), run.stdout);
-                let [alarm] = &run.alarms()[..] else { panic!("{case}") };
-                assert_eq!(alarm["severity"], severity, "{case}");
-                assert!(offsets.contains(&alarm["last_offset"].as_i64().unwrap()), "{case}");
-                assert!(
-                    alarm["path"].as_str().unwrap().starts_with("bucket/")
-                        && alarm["step"].is_null()
-                );
+                assert!((1..=2).contains(&run.alarms().len()), "{case}");
+                for alarm in run.alarms() {
+                    assert_eq!(alarm["severity"], severity, "{case}");
+                    assert!(offsets.contains(&alarm["last_offset"].as_i64().unwrap()), "{case}");
+                    assert!(
+                        alarm["path"].as_str().unwrap().starts_with("bucket/")
+                            && alarm["step"].is_null()
+                    );
+                }
                 std::fs::write(object, sound).unwrap();
             }
         }

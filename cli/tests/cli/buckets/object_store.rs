@@ -51,7 +51,7 @@ fn real_clusters_in_minio_give_what_consumers_got() {
             &shared,
             &dir,
             name,
-            &format!("s3://b/{name}"),
+            &format!("s3://tier/{name}"),
             &minio.environment(minio.address),
         );
     }
@@ -79,12 +79,12 @@ fn a_url_can_be_all_that_a_path_can() {
         "describe groups @backup --rate-limit 10M",
     ] {
         let (remote, local) =
-            (s3(&line.replace('@', "s3://b/x/")), kfsck_in(&dir, &line.replace('@', "")));
+            (s3(&line.replace('@', "s3://tier/x/")), kfsck_in(&dir, &line.replace('@', "")));
         let verdict = |run: &Run| {
             (
                 run.status,
                 run.stdout
-                    .replace("s3://b/x/", "")
+                    .replace("s3://tier/x/", "")
                     .lines()
                     .rfind(|it| it.contains(char::is_numeric) && !it.contains('`'))
                     .map(String::from),
@@ -92,9 +92,9 @@ fn a_url_can_be_all_that_a_path_can() {
         };
         assert_eq!(verdict(&remote), verdict(&local), "{line}: {}", remote.stderr);
     }
-    let whole = s3("check s3://b --format json").summary();
+    let whole = s3("check s3://tier --format json").summary();
     assert_eq!((&whole["errors"], &whole["complete"]), (&4.into(), &true.into()));
-    let salvage = s3("salvage s3://b/x/data --from s3://b/x/backup --output repaired");
+    let salvage = s3("salvage s3://tier/x/data --from s3://tier/x/backup --output repaired");
     assert_eq!(salvage.status, 0, "{}{}", salvage.stdout, salvage.stderr);
     assert_eq!(kfsck_in(&dir, "compare repaired backup --strict").status, 0);
     assert_eq!(dir.read("repaired/meta.properties"), dir.read("data/meta.properties"));
@@ -110,7 +110,7 @@ fn what_a_store_does_wrong_is_retried_and_then_unreadable_and_never_damage() {
             &minio,
             proxy.address,
             &dir,
-            &format!("check b1 s3://b {flags}"),
+            &format!("check b1 s3://tier {flags}"),
             &[("AWS_TIMEOUT", "2s")],
         )
     };
@@ -152,11 +152,11 @@ fn what_a_store_does_wrong_is_retried_and_then_unreadable_and_never_damage() {
         &minio,
         minio.address,
         &dir,
-        "check s3://b",
+        "check s3://tier",
         &[("AWS_SECRET_ACCESS_KEY", "dummy-other")],
     );
     let no_bucket = through(&minio, minio.address, &dir, "check s3://nothing/x", &[]);
-    let no_prefix = through(&minio, minio.address, &dir, "check s3://b/x", &[]);
+    let no_prefix = through(&minio, minio.address, &dir, "check s3://tier/x", &[]);
     for (run, said) in [
         (wrong_key, "refuses the credentials"),
         (no_bucket, "no such bucket"),
@@ -185,7 +185,7 @@ fn an_object_that_is_replaced_during_the_run_is_noticed() {
         }
         PASSED
     });
-    let run = through(&minio, proxy.address, &dir, "check b1 s3://b", &[]);
+    let run = through(&minio, proxy.address, &dir, "check b1 s3://tier", &[]);
     assert!(
         run.status == 3 && run.stdout.contains("changed after it was listed"),
         "{}",
@@ -211,7 +211,7 @@ fn a_few_offsets_or_the_structure_fetch_a_small_part() {
         assert_eq!(through(&minio, proxy.address, &dir, line, &[]).status, 0);
         proxy.bytes.load(SeqCst) / 100_000
     };
-    assert!((200..215).contains(&fetched("check s3://b")));
-    assert!(fetched("check s3://b --depth structure") < 1);
-    assert!(fetched("dump s3://b --offsets 300-302") < 20);
+    assert!((200..215).contains(&fetched("check s3://tier")));
+    assert!(fetched("check s3://tier --depth structure") < 1);
+    assert!(fetched("dump s3://tier --offsets 300-302") < 20);
 }

@@ -67,7 +67,8 @@ pub fn assert_as_consumed(
     let place = |it: &Value, key: &str| json!([it["topic"], it["partition"], it[key]]);
     let planted = Vec::from_iter(list(&truth["pills"]).iter().map(|it| place(it, "offset")));
     assert_eq!(Vec::from_iter(pills.alarms().iter().map(|it| place(it, "first_offset"))), planted);
-    assert_eq!(pills.summary()["stuck_groups"], 1, "{}", pills.stdout);
+    let stuck = pills.of_type("group").into_iter().filter(|it| it["blocker"] == "pill");
+    assert_eq!(Vec::from_iter(stuck.map(|it| place(&it, "offset"))), planted);
 }
 
 #[test]

@@ -66,6 +66,7 @@ impl Tiered {
     /// Makes these the live segments in `b1`'s `__remote_log_metadata`.
     pub fn record<'u>(&self, uploads: impl Iterator<Item = &'u Upload>) {
         let records = uploads.map(|upload| upload.record.clone());
+        std::fs::remove_dir_all(self.dir.path("b1/__remote_log_metadata-0")).ok();
         Log::default()
             .push(Batch::new(records))
             .write(&self.dir.path("b1/__remote_log_metadata-0"));

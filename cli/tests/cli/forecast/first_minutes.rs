@@ -105,6 +105,6 @@ fn a_partition_that_is_not_served_does_not_expire() {
     let dir = broker(KAFKA_4_4, &[]);
     dir.rename("b1/t-0", "b1/other-0");
     let run = forecast_after(&dir, 0, 30 * DAY, "b1");
-    finding(&run, "topic-id-mismatch");
+    finding(&run, "start-impaired");
     assert!(!run.stdout.contains("retention-deletes"), "{}", run.stdout);
 }

@@ -73,6 +73,9 @@ pub(super) fn all(
     });
     foreseen.sort_by_key(|finding| finding.code() == Code::REJOIN_TRUNCATES);
     foreseen.into_iter().for_each(|finding| causes.add_foreseen(finding));
+    // Every shard mends the root for its own repairs, and the first tells why.
+    let tells_of_roots = plan.shard.is_none_or(|shard| shard.is_first());
+    causes.list.retain(|it| tells_of_roots || it.finding.topic().is_some() || it.step.is_none());
     join_replicas(causes.list)
 }
 

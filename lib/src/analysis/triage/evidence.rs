@@ -58,7 +58,11 @@ impl<'a> Evidence<'a> {
         let Scene { inventory, contexts, members, resources } = *scene;
         // A backup's own faults are no reason to touch a node.
         let is_wanted = |it: &Finding| {
-            let is_a_members = members.is_empty() || members.node_of(it.path()).is_some();
+            let may_be_a_members =
+                members.nameless.iter().any(|dir| it.path().starts_with(dir.path()));
+            let is_a_members = members.is_empty()
+                || members.node_of(it.path()).is_some()
+                || (may_be_a_members && it.topic().is_none());
             let is_in_a_copy =
                 || inventory.log_dirs().iter().any(|dir| it.path().starts_with(dir.path()));
             is_alarm(it) && (is_a_members || !is_in_a_copy())

@@ -8,7 +8,8 @@ use crate::base::Error;
 use crate::engine::cluster::{Context, Node};
 use crate::engine::digest::{Manifest, log};
 use crate::engine::log::RootFacts;
-use crate::io::or_current;
+use crate::format::FileKind;
+use crate::io::{LogDir, or_current};
 
 pub(super) struct Members<'m, 'a> {
     /// `None` if all are known by their manifests alone.
@@ -18,6 +19,8 @@ pub(super) struct Members<'m, 'a> {
     pub(super) voters: Vec<i32>,
     /// The log dirs of nodes that repeat a member's id.
     pub(super) copies: Vec<PathBuf>,
+    /// The log dirs whose node is not known, since their `meta.properties` is missing or malformed.
+    pub(super) nameless: Vec<&'a LogDir>,
     by_path: HashMap<&'m Path, usize>,
 }
 
@@ -44,6 +47,7 @@ impl<'m, 'a> Members<'m, 'a> {
             listed: Vec::new(),
             voters: Vec::new(),
             copies: Vec::new(),
+            nameless: Vec::new(),
             by_path: HashMap::new(),
         };
         let mut nodes = Node::all_in(contexts);
@@ -54,7 +58,13 @@ impl<'m, 'a> Members<'m, 'a> {
             let first = node.disks[0].dir;
             let is_new = |id: &i32| members.disks.iter().all(|disk| disk.node != *id);
             let id = node.id.or(node.config().and_then(|config| config.file.node_id()));
-            let Some(id) = id.filter(|_| log::was_named_whole(first)) else { continue };
+            if !log::was_named_whole(first) {
+                continue;
+            }
+            let Some(id) = id else {
+                members.nameless.push(first);
+                continue;
+            };
             if !std::ptr::eq(*members.context.get_or_insert(node.context), node.context) {
                 return Err(other_cluster(first.path()));
             }
@@ -75,6 +85,15 @@ impl<'m, 'a> Members<'m, 'a> {
         let listed = members.listed.iter().map(|it| it.dir.voters.clone());
         let mut all = members.context.map(Context::voters).into_iter().chain(listed);
         members.voters = all.find(|voters| !voters.is_empty()).unwrap_or_default();
+        // What an earlier plan has moved aside has no `meta.properties` either.
+        let (ids, metadata) = (members.ids(), members.context.and_then(Context::metadata));
+        let mut known =
+            members.voters.iter().chain(metadata.into_iter().flat_map(|it| it.brokers().keys()));
+        let lacks_a_node = known.any(|id| !ids.contains(id));
+        members.nameless.retain(|dir| {
+            dir.listing.live(FileKind::MetaProperties).next().is_some()
+                || (lacks_a_node && dir.listing.has_root_files())
+        });
         Ok(members)
     }
 
