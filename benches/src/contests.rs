@@ -9,8 +9,8 @@ use kfsck_testdata::minio::Minio;
 use kfsck_testdata::{Codec, Plugin};
 
 use crate::data::{Data, Shape};
-use crate::kafka_tool;
 use crate::object_store::against_a_download;
+use crate::{disk, kafka_tool};
 
 const PLAIN: Shape = Shape::Batched(Codec::None);
 /// Each matches a few records.
@@ -87,6 +87,8 @@ pub fn all() -> Vec<Contest> {
         against_a_download(Plugin::Aiven, 0, AtMostTimes(1.25)),
         against_a_download(Plugin::Aiven, 30, AtMostTimes(2.0)),
         against_a_download(Plugin::AivenZstd(4 << 20), 0, Goal::None),
+        disk::against_cat(PLAIN, AtMostTimes(2.0)),
+        disk::against_cat(Shape::Single, Goal::None),
         against_cp(false),
         against_cp(true),
         record_walk(PLAIN, TimesFaster(3.0)),

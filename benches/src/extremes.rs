@@ -9,7 +9,7 @@ use kfsck_testdata::{Batch, Codec, Producer, Record, hostile, snapshot_bytes};
 
 use crate::contests::{Bench, CommandLine, command};
 use crate::data::{self, Shape};
-use crate::measure;
+use crate::{disk, measure};
 
 const CONFINED: &str = "prlimit --nofile=256 --as=536870912";
 const GIB: u64 = 1 << 30;
@@ -17,7 +17,7 @@ const GIB: u64 = 1 << 30;
 /// A name, the exit status that is right, and the command.
 type Case = (&'static str, i32, fn(&Bench) -> io::Result<CommandLine>);
 
-const CASES: [Case; 12] = [
+const CASES: [Case; 15] = [
     ("1 GiB in one partition", 0, |bench| check(bench, gibibytes(bench, 1)?)),
     ("10 GiB in ten segments", 0, |bench| check(bench, gibibytes(bench, 10)?)),
     ("`dump --format json` of 10 GiB", 0, |bench| {
@@ -29,6 +29,17 @@ const CASES: [Case; 12] = [
     }),
     ("`triage` of 10,000 partitions on three nodes, 500 of them damaged", 1, |bench| {
         Ok(bench.kfsck("triage --at 0", [bench.data.many_faults(10_000, 20)?]))
+    }),
+    ("`undelete --dry-run` of an image of 1 GiB", 0, |bench| {
+        Ok(bench.kfsck("undelete --dry-run", [disk::plain_image(bench, GIB)?]))
+    }),
+    ("`undelete --dry-run` of an image of 10 GiB", 0, |bench| {
+        Ok(bench.kfsck("undelete --dry-run", [disk::plain_image(bench, 10 * GIB)?]))
+    }),
+    ("`undelete --dry-run` of 1 GiB of headers that each claim 1 KiB", 3, |bench| {
+        let image = near_valid(bench, 1 << 10)?.join("disk.img");
+        fs::hard_link(data::segment_file(&image.with_file_name("orders-0"), 0, "log"), &image).ok();
+        Ok(bench.kfsck("undelete --dry-run", [image]))
     }),
     ("A million transactional producers", 0, |bench| check(bench, many_producers(bench)?)),
     ("`compare` of ten million keys, one side compacted", 0, |bench| {

@@ -4,6 +4,7 @@
 
 mod contests;
 mod data;
+mod disk;
 mod extremes;
 mod kafka_tool;
 mod measure;

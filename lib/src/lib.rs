@@ -76,7 +76,7 @@
 //! | `gzip`, `snappy`, `lz4`, `zstd` | yes | The codec. Without it, its batches are unsupported, not corrupt. Of these, only `zstd` needs a C compiler |
 //! | `mmap` | no | Reading through memory maps |
 //! | `archive` | no | Tar archives as paths, plain or under gzip, zstd or xz. It needs a C compiler |
-//! | `analysis` | no | `Check`, `Query`, `Describe`, `Compare`, `Manifest`, `Forecast` and `Salvage`, and buckets of tiered storage as paths. It needs a C compiler |
+//! | `analysis` | no | `Check`, `Query`, `Describe`, `Compare`, `Manifest`, `Forecast`, `Salvage` and `Undelete`, and buckets of tiered storage as paths. It needs a C compiler |
 //! | `decryption` | no | Encrypted tiered storage |
 //! | `object-store` | no | `s3://`, `gs://` and `az://` URLs as paths |
 //! | `search` | no | `Search` and `Pattern`, for a `Query` |
@@ -194,9 +194,11 @@ pub use crate::{
     analysis::forecast::{Forecast, ForecastOutput},
     analysis::salvage::item::{SalvageItem, SalvageKind, StepAction},
     analysis::salvage::{Salvage, SalvagePlan, Salvaged},
+    analysis::undelete::{Undelete, UndeletePlan, recovered::RecoveredPartition},
     engine::broker::{FileAction, FileChange, Start},
     engine::digest::manifest::{Manifest, ManifestError},
     engine::finding::sides::{Committed, Side},
+    io::inventory::image::DiskImage,
 };
 
 /// What only the `kfsck` binary of the same version may use. It can change in any release.
@@ -207,6 +209,7 @@ pub mod __private {
     pub use crate::analysis::dump_log::{DumpLogFile, frame::DumpLogBatch, record::DumpLogRecord};
     pub use crate::base::java_text::java_text;
     pub use crate::engine::finding::words::{quoted, quoted_path};
+    pub use crate::format::file_name::is_legal_topic;
     pub use crate::format::internal::tool::SkippedRecord;
     pub use crate::io::store::is_url;
 }

@@ -77,9 +77,10 @@ pub mod recovery {
     };
     #[doc(no_inline)]
     pub use crate::{
-        FileAction, FileChange, Forecast, ForecastOutput, KafkaRelease, LogDirForecast,
-        PartitionForecast, ReleaseSource, Salvage, SalvageItem, SalvageKind, SalvagePlan, Salvaged,
-        ServerConfig, Start, StepAction, Unexamined, UnknownRelease,
+        DiskImage, FileAction, FileChange, Forecast, ForecastOutput, KafkaRelease, LogDirForecast,
+        PartitionForecast, RecoveredPartition, ReleaseSource, Salvage, SalvageItem, SalvageKind,
+        SalvagePlan, Salvaged, ServerConfig, Start, StepAction, Undelete, UndeletePlan, Unexamined,
+        UnknownRelease,
     };
 }
 

@@ -7,6 +7,7 @@ mod batch;
 mod bucket;
 mod codec;
 pub mod damage;
+mod disk;
 pub mod fixtures;
 pub mod hostile;
 mod log;
@@ -24,6 +25,7 @@ use std::io::Write;
 pub use crate::batch::{Batch, Record};
 pub use crate::bucket::{Plugin, Upload};
 pub use crate::codec::Codec;
+pub use crate::disk::Disk;
 pub use crate::log::{
     Log, Producer, index_bytes, snapshot_bytes, time_index_bytes, txn_index_bytes,
 };

@@ -102,6 +102,11 @@ impl Record {
         [keyless(&[&[1, 2, 0], &compact_text(name), id, &[0]]), partition]
     }
 
+    /// The metadata record that deletes the topic `t`.
+    pub fn topic_removed() -> Self {
+        keyless(&[&[1, 9, 0], &TOPIC_ID, &[0]])
+    }
+
     /// The registration, in epoch 1, of a broker whose software knows `metadata.version` up to `level`.
     pub fn broker(id: i32, level: i16, is_migrating: bool) -> Self {
         keyless(&[

@@ -12,7 +12,7 @@ use crate::options::flags::{ConfigFiles, Input, Output};
 use crate::options::{manifests, settings};
 use crate::output::lines::{RunLine, SectionLine};
 use crate::output::reporter::Reporter;
-use crate::output::{json, report};
+use crate::output::{json, report, units};
 
 #[derive(Debug, Args)]
 #[command(mut_arg("paths", settings::paths_or_config))]
@@ -81,13 +81,14 @@ pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
     };
     reporter.line(&RunLine::new("check", &input, settings));
 
-    let (mut totals, mut section) = (Totals::default(), None);
+    let (mut totals, mut section, mut with_deleted_data) = (Totals::default(), None, 0);
     reporter.with_progress(1, &inventory, &progress, |reporter| {
         let mut print = |finding: Finding| {
             let order = finding.section();
             if args.input.shard.is_some() && section.replace(order) != Some(order) {
                 reporter.line(&SectionLine { order });
             }
+            with_deleted_data += u64::from(finding.code() == Code::DELETED_DATA);
             reporter.finding(&finding);
             reporter.flush()
         };
@@ -102,7 +103,8 @@ pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
     let against = args.manifest.as_ref().map_or("", |_| ", also against the manifest");
     let (coverage, verdict) =
         (report::coverage(&totals), reporter.verdict(report::NO_DAMAGE, &totals));
-    let hint = replicas_hint(&inventory, &input.paths);
+    let hint =
+        replicas_hint(&inventory, &input.paths) + &deleted_hint(with_deleted_data, &input.paths);
     let start = report::start_warning(totals.start, &input.paths, reporter.painter);
     reporter.summary(
         &totals,
@@ -134,4 +136,13 @@ fn replicas_hint(inventory: &Inventory, paths: &[PathBuf]) -> String {
         return String::new();
     }
     format!("replicas were not compared: run {}\n", report::command_on("compare", paths))
+}
+
+fn deleted_hint(partitions: u64, paths: &[PathBuf]) -> String {
+    if partitions == 0 {
+        return String::new();
+    }
+    let (partitions, command) =
+        (units::count(partitions, "partition"), report::command_on("undelete --dry-run", paths));
+    format!("deleted or stray records of {partitions} are still on disk: run {command}\n")
 }

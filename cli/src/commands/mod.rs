@@ -19,6 +19,7 @@ mod pills;
 mod salvage;
 mod search;
 mod triage;
+mod undelete;
 mod merge;
 #[cfg(test)]
 mod promises;
@@ -39,6 +40,7 @@ use self::pills::args::PillsArgs;
 use self::salvage::SalvageArgs;
 use self::search::args::SearchArgs;
 use self::triage::TriageArgs;
+use self::undelete::UndeleteArgs;
 use crate::exit::{Failure, Status};
 
 const EXIT_STATUSES: &str = "\
@@ -55,6 +57,7 @@ Where to start:
   A disk or a segment fails  kfsck check LOG_DIR
   A broker will not start    kfsck forecast LOG_DIR...
   Replicas disagree          kfsck compare LOG_DIR OTHER_LOG_DIR
+  A topic was deleted        kfsck undelete DISK LOG_DIR --output DIR
   Is this backup sound?      kfsck check BACKUP.tar.gz";
 
 /// Checks and reads Apache Kafka's files on disk. It needs no broker, and never changes its input.
@@ -102,6 +105,9 @@ pub enum Command {
     /// Write a repaired copy that a broker starts on
     #[command(after_help = salvage::EXIT_STATUSES)]
     Salvage(SalvageArgs),
+    /// Bring back deleted records, from leftover files and from a disk or its image
+    #[command(after_help = undelete::EXIT_STATUSES)]
+    Undelete(UndeleteArgs),
     /// Explain a finding's code, or list them all
     Explain(ExplainArgs),
     /// Print the script that makes a shell complete kfsck's commands and flags
@@ -125,6 +131,7 @@ impl Command {
             Command::Search(args) => search::run(&args),
             Command::Pills(args) => pills::run(&args),
             Command::Salvage(args) => salvage::run(&args),
+            Command::Undelete(args) => undelete::run(&args),
             Command::Explain(args) => explain::run(&args),
             Command::Completions(args) => manuals::completions(&args),
             Command::Man(args) => manuals::man(&args),

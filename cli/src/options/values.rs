@@ -71,6 +71,11 @@ pub fn partition(text: &str) -> Result<(String, i32), &'static str> {
     parts.ok_or("expected the name of a partition's directory, such as orders-0")
 }
 
+pub fn topic(text: &str) -> Result<String, String> {
+    let why = "a topic's name has up to 249 letters, digits, dots, underscores and hyphens";
+    kfsck::__private::is_legal_topic(text).then(|| text.to_owned()).ok_or_else(|| why.into())
+}
+
 pub fn shard(text: &str) -> Result<kfsck::Shard, &'static str> {
     text.split_once('/')
         .and_then(|(number, count)| kfsck::Shard::new(number.parse().ok()?, count.parse().ok()?))

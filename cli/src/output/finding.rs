@@ -33,6 +33,7 @@ impl TextFindings {
     pub fn is_a_repeat(&mut self, finding: &Finding) -> bool {
         let cause = match finding.code() {
             Code::REMOTE_METADATA_MISSING | Code::REMOTE_UNREADABLE => finding.detail(),
+            Code::DELETED_DATA => Some(finding.advice()),
             Code::UNREADABLE
                 if is_url(finding.path()) || finding.advice() != Code::UNREADABLE.next_step() =>
             {

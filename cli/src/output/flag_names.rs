@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-const FLAGS: [(&str, &str); 19] = [
+const FLAGS: [(&str, &str); 21] = [
     ("`Compare::keep_samples`", "--show-records"),
     ("`Compare::strict`", "--strict"),
     ("`InventoryOptions::decryption_key`", "--decryption-key"),
@@ -19,7 +19,9 @@ const FLAGS: [(&str, &str); 19] = [
     ("`Pills::large_record_bytes`", "--large-record"),
     ("`Pills::registry`", "--registry"),
     ("`Salvage::accept_loss`", "--accept-loss"),
+    ("`Salvage::as_topic`", "--as-topic"),
     ("`Salvage::fix_bits`", "--fix-bits"),
+    ("`Salvage::for_cluster`", "--for-cluster"),
     ("`Salvage::partitions_only`", "--topic and --partition"),
     ("`Salvage::plan`'s copies", "--from"),
 ];

@@ -20,10 +20,17 @@ pub fn showing<T>(
     progress: &Progress,
     work: impl FnOnce(&ProgressBar) -> T,
 ) -> T {
+    over((passes > 0).then_some(|| passes * segment_bytes(inventory)), progress, work)
+}
+
+/// The same for work of so many `bytes`, which are counted only when the bar appears.
+pub fn over<T>(
+    bytes: Option<impl FnOnce() -> u64 + Send>,
+    progress: &Progress,
+    work: impl FnOnce(&ProgressBar) -> T,
+) -> T {
     let bar = ProgressBar::hidden();
-    if passes == 0 || !std::io::stderr().is_terminal() {
-        return work(&bar);
-    }
+    let Some(bytes) = bytes.filter(|_| std::io::stderr().is_terminal()) else { return work(&bar) };
     let (running, finished) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
         let shown = bar.clone();
@@ -33,7 +40,7 @@ pub fn showing<T>(
                 shown.set_style(
                     ProgressStyle::with_template(TEMPLATE).expect("the template is valid"),
                 );
-                shown.set_length(passes * segment_bytes(inventory));
+                shown.set_length(bytes());
                 shown.set_draw_target(ProgressDrawTarget::stderr());
                 while is_running(TICK) {
                     shown.set_position(progress.bytes());

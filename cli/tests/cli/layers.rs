@@ -6,20 +6,21 @@ use std::path::{Path, PathBuf};
 use kfsck_testdata::fixtures;
 
 /// The files that declare layers, each with the path by which its layers are imported.
-const STACKS: [(&str, &str); 8] = [
+const STACKS: [(&str, &str); 9] = [
     ("../lib/src/lib.rs", "crate::"),
     ("../lib/src/io/mod.rs", "super::"),
     ("../lib/src/engine/mod.rs", "crate::engine::"),
     ("../lib/src/analysis/mod.rs", "crate::analysis::"),
     ("../lib/src/analysis/compare/mod.rs", "super::"),
+    ("../lib/src/analysis/undelete/mod.rs", "super::"),
     ("../lib/src/engine/log/mod.rs", "super::"),
     ("../cli/src/main.rs", "crate::"),
     ("../cli/src/output/mod.rs", "super::"),
 ];
 
 /// The analyses that are built on another. The rest share facts, and never import one another.
-const BUILT_ON_OTHERS: [&str; 7] =
-    ["combined", "manifest", "dump_log", "describe", "salvage", "triage", "bad_disks"];
+const BUILT_ON_OTHERS: [&str; 8] =
+    ["combined", "manifest", "dump_log", "describe", "salvage", "undelete", "triage", "bad_disks"];
 
 fn sources(module: &Path) -> Vec<PathBuf> {
     match fs::read_dir(module) {

@@ -36,4 +36,6 @@ mod tiered;
 #[cfg(target_os = "linux")]
 mod triage;
 mod unattended;
+#[cfg(unix)]
+mod undelete;
 mod windows_files;

@@ -1,7 +1,5 @@
 //! Runs the commands in `docs/runbooks` on the incident that each page is about.
 
-#![cfg(unix)]
-
 use std::path::Path;
 use std::process::Command;
 

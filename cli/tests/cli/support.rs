@@ -117,7 +117,7 @@ pub fn stated_digest(truth: &Value, count_key: &str) -> (u64, String) {
     (truth[count_key].as_u64().unwrap(), truth["sha256"].as_str().unwrap().to_owned())
 }
 
-fn hex(bytes: &[u8]) -> String {
+pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().fold(String::new(), |mut text, byte| {
         write!(text, "{byte:02x}").unwrap();
         text

@@ -12,6 +12,7 @@ pub(crate) mod manifest;
 pub(crate) mod dump_log;
 pub(crate) mod describe;
 pub(crate) mod salvage;
+pub(crate) mod undelete;
 #[cfg(feature = "schemas")]
 pub(crate) mod triage;
 #[cfg(all(test, feature = "gzip"))]

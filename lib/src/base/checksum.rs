@@ -2,6 +2,9 @@
 
 use crc_fast::{CrcAlgorithm, Digest};
 
+/// The polynomial of CRC-32C, bit-reversed.
+pub(super) const CASTAGNOLI: u32 = 0x82f6_3b78;
+
 /// Which CRC guards the bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Crc {
@@ -61,7 +64,7 @@ impl Crc {
         }
         // Bit-reversed.
         let polynomial: u32 = match self {
-            Crc::Castagnoli => 0x82f6_3b78,
+            Crc::Castagnoli => CASTAGNOLI,
             Crc::Ieee => 0xedb8_8320,
         };
         let mut effect = 1;

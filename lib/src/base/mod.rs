@@ -4,6 +4,8 @@ pub(crate) mod checksum;
 #[cfg(target_arch = "x86_64")]
 mod crc32c_x86;
 pub(crate) mod decode_error;
+#[cfg(feature = "analysis")]
+mod crc_shift;
 pub(crate) mod error;
 pub(crate) mod java_text;
 pub(crate) mod limits;
@@ -13,6 +15,8 @@ pub(crate) mod uuid;
 pub(crate) mod wire;
 
 pub(crate) use self::checksum::{Crc, Flip};
+#[cfg(feature = "analysis")]
+pub(crate) use self::crc_shift::CrcShift;
 pub(crate) use self::decode_error::{DecodeError, DecodeErrorKind};
 pub(crate) use self::error::{Error, ErrorKind};
 pub(crate) use self::limits::Limits;

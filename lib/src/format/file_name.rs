@@ -193,6 +193,13 @@ impl PartitionName {
     }
 }
 
+/// Whether Kafka lets a topic have this name (its `Topic.validate`).
+pub fn is_legal_topic(name: &str) -> bool {
+    (1..=249).contains(&name.len())
+        && !matches!(name, "." | "..")
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+}
+
 fn strip_any<'a, T: Copy>(name: &'a str, suffixes: &[(&str, T)]) -> Option<(&'a str, T)> {
     suffixes.iter().find_map(|&(suffix, meaning)| Some((name.strip_suffix(suffix)?, meaning)))
 }

@@ -11,6 +11,8 @@ pub(crate) mod index;
 pub(crate) mod internal;
 mod legacy;
 pub(crate) mod marker;
+#[cfg(feature = "analysis")]
+pub(crate) mod partitioner;
 pub(crate) mod producer_snapshot;
 pub(crate) mod record;
 pub(crate) mod records;
@@ -25,7 +27,7 @@ pub(crate) use self::epoch_history::EpochHistory;
 pub(crate) use self::file_name::{
     CLEAN_MARKER, CLEANER_OFFSETS, EPOCH_CHECKPOINT, FileKind, FileName, FileState,
     HIGH_WATERMARKS, LOCK, LOG_START_OFFSETS, LOST_AND_FOUND, META_PROPERTIES, PARTITION_METADATA,
-    PartitionName, PartitionState, RECOVERY_POINTS, REMOTE_INDEX_CACHE,
+    PartitionName, PartitionState, RECOVERY_POINTS, REMOTE_INDEX_CACHE, is_legal_topic,
 };
 pub(crate) use self::frame::{HEADER_BYTES, Head, LENGTH_AT, MAGIC_AT, PREFIX_BYTES, Version};
 pub(crate) use self::index::{

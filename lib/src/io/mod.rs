@@ -13,6 +13,8 @@ pub(crate) mod inventory;
 #[cfg(feature = "analysis")]
 pub(crate) use self::inventory::configure::NodeConfig;
 pub(crate) use self::inventory::file::KafkaFile;
+#[cfg(feature = "analysis")]
+pub(crate) use self::inventory::image::DiskImage;
 pub(crate) use self::inventory::listing::{Listing, Scope};
 pub(crate) use self::inventory::log_dir::LogDir;
 pub(crate) use self::inventory::opened::Inventory;

@@ -62,7 +62,7 @@ pub fn leave_out(row: &Row<'_>, reason: &str) {
 fn why_unusable(row: &Row<'_>) -> Option<&'static str> {
     if row.group.contains('\0') {
         Some("no command line can hold the group's name")
-    } else if !offsets_csv::is_plain(row.topic) {
+    } else if !kfsck::__private::is_legal_topic(row.topic) {
         Some("no topic can have this name")
     } else {
         None

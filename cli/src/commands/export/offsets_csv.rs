@@ -37,7 +37,7 @@ fn is_padding(character: char) -> bool {
 
 /// Whether `name` has only the characters that Kafka allows in a topic's name. A leading hyphen is
 /// allowed, but these characters cannot spell a call or a link.
-pub fn is_plain(name: &str) -> bool {
+fn is_plain(name: &str) -> bool {
     !name.is_empty()
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
 }

@@ -16,6 +16,9 @@ pub struct SalvageSettings {
     pub output: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub from: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub for_cluster: Vec<String>,
+    pub as_topic: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub dry_run: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]

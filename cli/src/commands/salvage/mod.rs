@@ -1,7 +1,7 @@
 //! `kfsck salvage`.
 
-mod lines;
-mod text;
+pub mod lines;
+pub mod text;
 
 use std::path::{Path, PathBuf};
 
@@ -44,6 +44,12 @@ pub struct SalvageArgs {
     #[arg(long, value_name = "PARTITION", value_parser = values::partition, value_delimiter = ',')]
     #[arg(num_args = 0..=1, require_equals = true, conflicts_with_all = ["topic", "partition"])]
     pub patch: Option<Vec<(String, i32)>>,
+    /// Fit the copy to the cluster that this log dir belongs to. Repeat it for each node; one must have the metadata log
+    #[arg(long, value_name = "PATH", conflicts_with = "patch")]
+    pub for_cluster: Vec<PathBuf>,
+    /// The topic of that cluster to restore into [default: the same name]
+    #[arg(long, value_name = "TOPIC", requires = "for_cluster", value_parser = values::topic)]
+    pub as_topic: Option<String>,
     /// Print the plan, and write nothing. It needs no --output
     #[arg(long)]
     pub dry_run: bool,
@@ -93,6 +99,10 @@ pub fn run(args: &SalvageArgs) -> Result<Status, Failure> {
     let salvage =
         args.index_interval_bytes.into_iter().fold(salvage, Salvage::index_interval_bytes);
     let salvage = args.patch.clone().into_iter().fold(salvage, Salvage::patch);
+    let mut salvage = args.as_topic.iter().fold(salvage, Salvage::as_topic);
+    if !args.for_cluster.is_empty() {
+        salvage = salvage.for_cluster(settings::reading(&args.input)?.open(&args.for_cluster)?);
+    }
 
     let mut reporter = Reporter::new(&args.output);
     let passes = if args.dry_run { 1 } else { PASSES };
@@ -141,6 +151,8 @@ fn report_plan(plan: &SalvagePlan, args: &SalvageArgs, input: &Input, reporter: 
     let settings = SalvageSettings {
         output: args.directory.as_ref().map(json::path),
         from: args.from.iter().map(json::path).collect(),
+        for_cluster: args.for_cluster.iter().map(json::path).collect(),
+        as_topic: args.as_topic.clone(),
         dry_run: args.dry_run,
         accept_loss: args.accept_loss,
         fix_bits: args.fix_bits,

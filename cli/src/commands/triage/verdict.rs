@@ -148,6 +148,7 @@ fn unexamined(name: &str) -> &str {
         "topic-settings" => "the topics' settings",
         "remote-retention" => "the retention of remote storage",
         "groups" => "groups whose coordinators are not at hand",
+        "deleted-data" => "deleted or stray records, which `kfsck undelete` brings back",
         "comparison" => "whether the replicas agree, in a compressed archive",
         "starts-of-listed-nodes" => "the start of nodes with an old manifest, or a running one's",
         other => other,

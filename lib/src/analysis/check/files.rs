@@ -2,7 +2,7 @@
 
 use super::partition::PartitionCheck;
 use crate::engine::finding::{Code, Finding, faults, words};
-use crate::engine::log::{RootFacts, Shutdown, Unusable};
+use crate::engine::log::{RootFacts, Shutdown, Unusable, deleted_data};
 use crate::format::{FileName, FileState, PARTITION_METADATA, PartitionState};
 use crate::io::KafkaFile;
 
@@ -24,6 +24,10 @@ pub(super) fn check(check: &mut PartitionCheck<'_>, needs_topic_id: bool) {
     };
     if let Some(why) = why {
         check.report(Finding::new(Code::INACTIVE_PARTITION, partition.path(), why));
+    }
+
+    if let Some(finding) = deleted_data(partition, listing) {
+        check.report(finding);
     }
 
     let is_leftover =

@@ -220,7 +220,9 @@ fn draft(time: Timestamp, offset: Offset, change: Change) -> Draft {
         Change::PartitionCreated(name) => {
             of_partition(EventKind::Created, name, Vec::new(), "added".into())
         }
-        Change::TopicDeleted(topic) => of_topic(EventKind::Deleted, topic, "deleted".into()),
+        Change::TopicDeleted(topic, _) => {
+            of_topic(EventKind::Deleted, topic.name, "deleted".into())
+        }
         Change::Election { name, from, to, is_unclean } => {
             let kind = if is_unclean { EventKind::UncleanElection } else { EventKind::Election };
             let phrase = match (from, to) {

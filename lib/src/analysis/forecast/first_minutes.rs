@@ -4,9 +4,9 @@ use crate::base::{Offsets, Timestamp};
 use crate::engine::broker::{Expiry, Load, Software};
 use crate::engine::cluster::{Context, Metadata};
 use crate::engine::finding::{BOOTSTRAP, Code, Finding, Severity, quoted, words};
-use crate::engine::log::{LogCursor, LogModel, PartitionFacts, SegmentFacts, SettingOrigin};
-use crate::format::{FileKind, FileState, PartitionState};
-use crate::io::{KafkaFile, Segment};
+use crate::engine::log::{LogCursor, LogModel, PartitionFacts, SettingOrigin, expired_segments};
+use crate::format::PartitionState;
+use crate::io::Segment;
 
 const MINUTE_MS: i64 = 60_000;
 const DEFAULT_OFFSETS_RETENTION_MINUTES: i64 = 7 * 24 * 60;
@@ -94,13 +94,7 @@ pub(super) fn deleted_records(
     let is_gone = facts.partition.state() == PartitionState::Delete;
     let live: u64 = load.parts.iter().map(|part| part.records).sum();
     let (mut records, mut offsets) = (if is_gone { live } else { 0 }, None::<Offsets>);
-    // The cleaner leaves such files too, for segments that it has replaced.
-    let first_base = facts.segments.first().map(SegmentFacts::base);
-    let is_deleted = |file: &&KafkaFile| {
-        (file.kind(), file.state()) == (FileKind::Log, FileState::Deleted)
-            && (is_gone || first_base.is_none() || file.offset() < first_base)
-    };
-    let files = facts.listing.files.iter().filter(is_deleted);
+    let files = expired_segments(facts.partition, &facts.listing).into_iter();
     let mut cursor = LogCursor::at_start(&files.map(Segment::alone).collect());
     while let Some(batch) = cursor.next_batch() {
         if !batch.is_control() {

@@ -42,6 +42,8 @@ pub enum Unexamined {
     Comparison,
     /// In a triage: the starts of nodes whose manifests hold no forecast.
     StartsOfListedNodes,
+    /// In a triage: deleted or stray records that are still on disk.
+    DeletedData,
 }
 
 impl fmt::Display for Unexamined {
@@ -54,6 +56,7 @@ impl fmt::Display for Unexamined {
             Unexamined::TopicSettings => "topic-settings",
             Unexamined::RemoteRetention => "remote-retention",
             Unexamined::Groups => "groups",
+            Unexamined::DeletedData => "deleted-data",
             Unexamined::Comparison => "comparison",
             Unexamined::StartsOfListedNodes => "starts-of-listed-nodes",
         })

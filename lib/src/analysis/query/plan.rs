@@ -9,7 +9,9 @@ use crate::base::{Error, Offset, Offsets, Position, overlap};
 use crate::engine::cluster::buckets::ALL_OFFSETS;
 use crate::engine::cluster::{Context, tiered};
 use crate::engine::finding::{Code, Finding, faults};
-use crate::engine::log::{Isolation, LogCursor, LogFiles, LogRead, PassStep, RootFacts};
+use crate::engine::log::{
+    Isolation, LogCursor, LogFiles, LogRead, PassStep, RootFacts, deleted_data,
+};
 use crate::engine::run::FileScan;
 use crate::format::{FileKind, InternalTopic, PartitionState};
 use crate::io::{Inventory, KafkaFile, Partition, Place, Segment};
@@ -35,10 +37,13 @@ pub(super) fn steps<'a>(
             in_root.flat_map(|file| log_steps(query, LogFiles::lone(file, None), None, None));
         let context = Context::of(contexts, dir).expect("every log dir is in a cluster");
         let root = RootFacts::load(dir);
-        // A directory that was set aside is read only when it is asked for by name.
-        let partitions =
-            dir.partitions().filter(|it| it.state() == PartitionState::Live || !it.was_found);
-        in_root.chain(partitions.flat_map(move |partition| {
+        in_root.chain(dir.partitions().flat_map(move |partition| {
+            // A directory that was set aside is read only when it is asked for by name.
+            if partition.state() != PartitionState::Live && partition.was_found {
+                let note =
+                    partition.list().ok().and_then(|listing| deleted_data(partition, &listing));
+                return Vec::from_iter(note.map(finding));
+            }
             partition_steps(
                 query,
                 context.log(&root, partition, &needed(query)),
@@ -80,6 +85,8 @@ fn partition_steps<'a>(
     let mut steps = vec![PassStep::Mark(Mark::Partition)];
     match log {
         Ok(log) => {
+            let is_served = partition.state() == PartitionState::Live;
+            steps.extend(deleted_data(partition, &log.listing).filter(|_| is_served).map(finding));
             let lone_logs = Vec::from_iter(log.lone_logs());
             let logs = (log.is_whole() || log.wanted().next().is_some()).then_some(log);
             for log in logs.into_iter().chain(lone_logs) {

@@ -45,8 +45,8 @@ pub(super) fn as_folder(
     Ok(Some(source.only(folder)))
 }
 
-/// No file of the copy lies in the bucket as it is, and the objects themselves stay there.
-pub(super) fn finish(facts: &PartitionFacts<'_>, log: &LogPlan, folder: &mut Folder) {
+/// No directory has the files of an assembled partition, so none can be copied or set aside.
+pub(super) fn finish_assembled(facts: &PartitionFacts<'_>, folder: &mut Folder) {
     for (name, content) in &mut folder.files {
         let made_up = facts.listing.files.iter().find(|file| file.file_name() == name);
         if let (PlannedContent::Unchanged, Some(file)) = (&content, made_up) {
@@ -55,14 +55,21 @@ pub(super) fn finish(facts: &PartitionFacts<'_>, log: &LogPlan, folder: &mut Fol
     }
     folder.items.retain(|item| item.kind() != SalvageKind::Rebuilt);
     folder.items.iter_mut().for_each(|item| item.quarantined_as = None);
+}
 
+pub(super) fn add_cautions(
+    facts: &PartitionFacts<'_>,
+    log: &LogPlan,
+    stays_open: bool,
+    folder: &mut Folder,
+) {
     let path = facts.partition.path();
     let mut message = format!("offsets from {} on were never uploaded, if there were any", log.end);
     if log.first_base() > 0 {
         message += ". A bucket does not tell the log start, so the first records may have been deleted on request";
     }
     folder.say(SalvageKind::Caution, path, message);
-    for open in facts.open_transactions() {
+    for open in facts.open_transactions().into_iter().filter(|_| stays_open) {
         let message = format!(
             "the transaction of producer {} from offset {} ended after the last upload. Until it is \
              ended again, read_committed consumers stop there",

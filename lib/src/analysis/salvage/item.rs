@@ -36,6 +36,8 @@ pub enum SalvageKind {
     Refused,
     /// A step that puts the copy in place.
     Step,
+    /// A partition that is fitted to a topic of another cluster, or to another topic.
+    Fitted,
 }
 
 impl fmt::Display for SalvageKind {
@@ -53,6 +55,7 @@ impl fmt::Display for SalvageKind {
             SalvageKind::Caution => "caution",
             SalvageKind::Refused => "refused",
             SalvageKind::Step => "step",
+            SalvageKind::Fitted => "fitted",
         })
     }
 }
@@ -166,7 +169,7 @@ impl SalvageItem {
         self.action
     }
 
-    /// For a step to [run](StepAction::Run): its POSIX shell line.
+    /// The POSIX shell line of a step to [run](StepAction::Run), or the one that lifts a refusal.
     pub fn command(&self) -> Option<&str> {
         self.command.as_deref()
     }

@@ -11,11 +11,14 @@ mod topic;
 mod epochs;
 mod kraft;
 mod from_bucket;
+mod target;
 mod partition;
+mod target_topics;
 mod root;
 mod whole_copies;
 mod outlook;
 pub(crate) mod steps;
+mod target_steps;
 pub(crate) mod rehearsal;
 mod write;
 
@@ -29,7 +32,9 @@ use self::item::{SalvageItem, SalvageKind};
 use self::outlook::Outlook;
 use self::partition::{PartitionPlan, Planner};
 use self::root::Root;
+pub(crate) use self::subject::ensure_free;
 use self::subject::{SalvageSource, SourceShape};
+use self::target::Target;
 use crate::base::Error;
 use crate::engine::cluster::Context;
 use crate::engine::finding::Finding;
@@ -61,6 +66,8 @@ pub struct Salvage {
     is_for_partitions_only: bool,
     patch: Option<Vec<PartitionName>>,
     index_interval: Option<u32>,
+    cluster: Option<Arc<Inventory>>,
+    topic: Option<String>,
     resources: Resources,
 }
 
@@ -73,6 +80,8 @@ pub struct SalvagePlan {
     /// That of the source.
     store: Arc<dyn Store>,
     is_from_a_bucket: bool,
+    /// For a copy that is fitted to a cluster.
+    target_is_running: Option<bool>,
     root: Folder,
     partitions: Vec<PartitionPlan>,
     outlook: Outlook,
@@ -128,6 +137,24 @@ impl Salvage {
         self
     }
 
+    /// Fits the copy to the topics of the cluster whose log dirs these are. One of them must hold
+    /// the metadata log. The copy is then a folder of partition directories, for every replica.
+    ///
+    /// Offsets and records stay. Topic ids, leader epochs and producer ids do not, and a transaction
+    /// that is open at the end is closed. A topic that is missing or holds records is refused.
+    #[must_use]
+    pub fn for_cluster(mut self, log_dirs: Inventory) -> Self {
+        self.cluster = Some(Arc::new(log_dirs));
+        self
+    }
+
+    /// Sets the topic that a copy [for a cluster](Self::for_cluster) goes into, in place of its own.
+    #[must_use]
+    pub fn as_topic(mut self, topic: impl Into<String>) -> Self {
+        self.topic = Some(topic.into());
+        self
+    }
+
     /// Sets `index.interval.bytes` for all topics. By default the metadata log tells, or it is 4096.
     #[must_use]
     pub fn index_interval_bytes(mut self, bytes: u32) -> Self {
@@ -156,7 +183,9 @@ impl Salvage {
         let plain = folder.as_ref().unwrap_or(source);
         let subject = SalvageSource::of(plain, self)?;
         subject.ensure_stopped()?;
-        let (output, quarantine) = subject.destination(output.as_ref(), source, copies)?;
+        let inputs =
+            Vec::from_iter([Some(source), copies, self.cluster.as_deref()].into_iter().flatten());
+        let (output, quarantine) = ensure_free(output.as_ref(), &inputs)?;
         Ok(SalvagePlan { output, quarantine, ..self.plan_for(&subject, plain, copies)? })
     }
 
@@ -194,17 +223,35 @@ impl Salvage {
         copies: Option<&Inventory>,
     ) -> Result<SalvagePlan, Error> {
         let copies = Copies::new(copies, contexts, subject.dir);
-        let planner = Planner { settings: self, contexts, copies: &copies };
+        let target =
+            self.cluster.as_deref().map(|it| Target::of(it, self.topic.as_deref())).transpose()?;
+        let planner =
+            Planner { settings: self, contexts, copies: &copies, target: target.as_ref() };
 
         let mut root = Root::read(subject);
         let mut partitions = planner.plan_all(
             source,
-            &|partition| subject.includes(partition),
+            &|partition| {
+                subject.includes(partition) && planner.target.is_none_or(|it| it.wants(partition))
+            },
             Some((subject.dir, &mut root)),
         )?;
-        whole_copies::take(&planner, subject, &mut root, &mut partitions)?;
-        let root = root.finish(&partitions);
-        let outlook = Outlook::of(&planner, subject, source, &root, &partitions)?;
+        let (root, outlook) = if let Some(target) = &target {
+            let mut root = Folder::new(subject.dir.path(), PathBuf::new());
+            root.items = target_topics::settle(&planner, target, &mut partitions);
+            if partitions.is_empty() {
+                return Err(Error::refused(
+                    subject.dir.path(),
+                    "it has no records that the cluster could take",
+                ));
+            }
+            (root.finish(None), Outlook::of_empty_replicas())
+        } else {
+            whole_copies::take(&planner, subject, &mut root, &mut partitions)?;
+            let root = root.finish(&partitions);
+            let outlook = Outlook::of(&planner, subject, source, &root, &partitions)?;
+            (root.folder, outlook)
+        };
         Ok(SalvagePlan {
             settings: self.clone(),
             shape: subject.shape,
@@ -212,7 +259,8 @@ impl Salvage {
             quarantine: PathBuf::new(),
             store: Arc::clone(&subject.dir.store),
             is_from_a_bucket: subject.dir.partitions().any(|it| it.remote.is_some()),
-            root: root.folder,
+            target_is_running: target.as_ref().map(Target::is_running),
+            root,
             partitions,
             outlook,
         })
@@ -316,6 +364,6 @@ impl Salvaged {
     }
 }
 
-fn interrupted(path: &Path) -> Error {
+pub(crate) fn interrupted(path: &Path) -> Error {
     Error::io(path, std::io::ErrorKind::Interrupted.into())
 }

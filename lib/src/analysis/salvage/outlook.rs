@@ -63,6 +63,17 @@ impl Outlook {
         })
     }
 
+    /// A fitted copy takes the place of replicas that hold nothing, and changes nothing else.
+    pub(super) fn of_empty_replicas() -> Self {
+        Outlook {
+            findings: Vec::new(),
+            is_safe: true,
+            is_known: true,
+            lacks_metadata: false,
+            to_move_aside: Vec::new(),
+        }
+    }
+
     /// Adds what the check of the written copy has found, unless it was foreseen.
     pub(super) fn with(&self, found: Vec<Finding>) -> Self {
         let key = |it: &Finding| (it.code(), it.topic().map(str::to_owned), it.partition());

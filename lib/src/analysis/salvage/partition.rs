@@ -9,6 +9,7 @@ use super::folder::Folder;
 use super::item::{SalvageItem, SalvageKind};
 use super::log::{self, LogPlan, PartitionEvidence};
 use super::root::Root;
+use super::target::{Destination, Target};
 use super::topic::{BEYOND_REPAIR, TopicIdentity};
 use super::{Salvage, epochs, from_bucket, interrupted, kraft};
 use crate::analysis::check::CheckRun;
@@ -35,6 +36,9 @@ pub(super) struct PartitionPlan {
     pub(super) was_written_after_the_stop: bool,
     /// The findings about where it belongs, which hold for the copy too.
     pub(super) uncured: Vec<Finding>,
+    pub(super) is_compacted: bool,
+    /// Its place in the cluster that it is fitted to.
+    pub(super) destination: Option<Destination>,
 }
 
 /// What is known beyond a partition's own directory.
@@ -42,6 +46,7 @@ pub(super) struct Planner<'p, 'a> {
     pub(super) settings: &'p Salvage,
     pub(super) contexts: &'p [Context<'a>],
     pub(super) copies: &'p Copies<'p>,
+    pub(super) target: Option<&'p Target<'p>>,
 }
 
 impl<'p, 'a> Planner<'p, 'a> {
@@ -115,12 +120,17 @@ impl<'p, 'a> Planner<'p, 'a> {
             copies: self.copies,
         };
         let config = topic.config();
-        let topic_id = if is_whole { topic.plan_id(&mut folder) } else { topic_id(&facts.listing) };
+        let keeps_its_place = is_whole && self.target.is_none();
+        let topic_id =
+            if keeps_its_place { topic.plan_id(&mut folder) } else { topic_id(&facts.listing) };
         let checkpointed = Checkpointed { log_start, ..root.checkpointed(partition) };
         let log_start = topic.log_start(checkpointed, topic_id);
-        let outcome_of = |producer_id, unended: &Unended<'_>| match context.decisions(producer_id) {
-            Some(decisions) => decisions.outcome(unended),
-            None => Outcome::Unknown,
+        let outcome_of = |producer_id, unended: &Unended<'_>| {
+            let of_the_target = || self.target?.witness_of(topic_id)?.decisions(producer_id);
+            context
+                .decisions(producer_id)
+                .or_else(of_the_target)
+                .map_or(Outcome::Unknown, |it| it.outcome(unended))
         };
         let uploads_from = |first| {
             let uploads =
@@ -139,6 +149,7 @@ impl<'p, 'a> Planner<'p, 'a> {
             outcome_of: &outcome_of,
             copies: self.copies.inventory,
             fixes_bits: self.settings.fixes_bits,
+            leaves_its_cluster: self.target.is_some(),
             resources: &self.settings.resources,
         };
         let mut log = log::plan(&evidence, &mut folder)?;
@@ -153,7 +164,7 @@ impl<'p, 'a> Planner<'p, 'a> {
             log.roll();
         }
 
-        if is_whole {
+        if keeps_its_place {
             epochs::plan(&topic, context, topic_id, &mut log, &mut folder);
             plan_other_files(facts, findings, &log, &mut folder);
         }
@@ -165,16 +176,20 @@ impl<'p, 'a> Planner<'p, 'a> {
                 so its .txnindex may miss their first records. Salvage the whole partition to be sure";
             folder.say(SalvageKind::Caution, partition.path(), message);
         }
-        if partition.state() == PartitionState::Delete {
+        if partition.state() == PartitionState::Delete && self.target.is_none() {
             let is_loss = |kind| matches!(kind, SalvageKind::Lost | SalvageKind::InDoubt);
             folder.items.retain(|item| !is_loss(item.kind()));
         } else if folder.has(SalvageKind::Lost) && !is_metadata_log && partition.remote.is_none() {
             folder.say(SalvageKind::Caution, partition.path(), topic.where_else_to_look());
         }
 
-        if partition.remote.is_some() {
-            from_bucket::finish(facts, &log, &mut folder);
+        if partition.assembled.is_some() {
+            from_bucket::finish_assembled(facts, &mut folder);
         }
+        if partition.remote.is_some() {
+            from_bucket::add_cautions(facts, &log, self.target.is_none(), &mut folder);
+        }
+        let destination = self.target.and_then(|target| target.fit(facts, &mut log, &mut folder));
 
         let is_uncured = |finding: &&Finding| {
             BEYOND_REPAIR.contains(&finding.code())
@@ -189,6 +204,8 @@ impl<'p, 'a> Planner<'p, 'a> {
             log,
             index_interval,
             is_whole,
+            is_compacted: model.compaction.allows_gaps(),
+            destination,
             was_written_after_the_stop: model.written_after_the_stop().is_some(),
             uncured: findings.iter().filter(is_uncured).cloned().collect(),
         })

@@ -10,12 +10,13 @@ use crate::engine::finding::{Move, quoted_path, words};
 use crate::io::{is_url, named, or_current, unlinked, unused_beside};
 
 const FROM_A_BUCKET: &str = "The copy holds plain partitions, under their old topic ids and leader epochs. \
-    Do not put it in the place of a replica of the tiered topic, which may have later records.";
+    Do not put it in the place of a replica of the tiered topic, which may have later records. \
+    `Salvage::for_cluster` fits them to another topic.";
 const FROM_A_URL: &str = "The copy stands for what is under the URL. With the broker stopped, put it \
     where that would have been restored, and start only if `kfsck forecast` finds no error.";
 
-struct Steps<'a> {
-    plan: &'a SalvagePlan,
+pub(super) struct Steps<'a> {
+    pub(super) plan: &'a SalvagePlan,
     list: Vec<SalvageItem>,
 }
 
@@ -25,6 +26,10 @@ pub(super) fn to_put_in_place(
     unkept_owner: Option<(u32, u32)>,
 ) -> Vec<SalvageItem> {
     let mut steps = Steps { plan, list: Vec::new() };
+    if let Some(is_running) = plan.target_is_running {
+        super::target_steps::add(&mut steps, is_running);
+        return steps.list;
+    }
     if plan.is_from_a_bucket {
         steps.say(StepAction::Decide, FROM_A_BUCKET.into());
         return steps.list;
@@ -131,12 +136,12 @@ impl Steps<'_> {
         self.say(action, message.into());
     }
 
-    fn run(&mut self, purpose: &str, command: String, note: &str) {
+    pub(super) fn run(&mut self, purpose: &str, command: String, note: &str) {
         let message = format!("{purpose}: `{command}`{note}");
         self.say(StepAction::Run, message).command = Some(command);
     }
 
-    fn say(&mut self, action: StepAction, message: String) -> &mut SalvageItem {
+    pub(super) fn say(&mut self, action: StepAction, message: String) -> &mut SalvageItem {
         let mut step = SalvageItem::new(SalvageKind::Step, &self.plan.output, message);
         step.place(&self.plan.root.source, None);
         step.action = Some(action);

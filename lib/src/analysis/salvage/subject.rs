@@ -39,6 +39,19 @@ impl<'a> SalvageSource<'a> {
     pub(super) fn of(source: &'a Inventory, settings: &'a Salvage) -> Result<Self, Error> {
         let subject = SalvageSource::selected(source, settings.is_for_partitions_only)?;
         match &settings.patch {
+            _ if settings.cluster.is_some() => {
+                let is_named = subject.shape != SourceShape::Segment
+                    && subject.only.is_none_or(|it| it.name.is_some());
+                let reason =
+                    "only directories that are named like partitions can be fitted to a cluster";
+                match is_named {
+                    true => Ok(SalvageSource { shape: SourceShape::Partitions, ..subject }),
+                    false => Err(Error::refused(
+                        subject.only.map_or(subject.dir.path(), Partition::path),
+                        reason,
+                    )),
+                }
+            }
             None => Ok(subject),
             Some(named) if subject.shape == SourceShape::LogDir => {
                 Ok(SalvageSource::patch_of(subject.dir, named))
@@ -126,38 +139,33 @@ impl<'a> SalvageSource<'a> {
             false => Ok(()),
         }
     }
+}
 
-    /// The places of the copy and of its quarantine, once nothing speaks against them.
-    pub(super) fn destination(
-        &self,
-        output: &Path,
-        source: &Inventory,
-        copies: Option<&Inventory>,
-    ) -> Result<(PathBuf, PathBuf), Error> {
-        let exists =
-            |path: &Path| Error::refused(path, "it exists already, and salvage replaces nothing");
-        let name = output.file_name().ok_or_else(|| exists(output))?;
-        let output = output.with_file_name(name);
-        let quarantine = places::quarantine_of(&output);
-        if let Some(taken) =
-            [&output, &quarantine].into_iter().find(|path| path.symlink_metadata().is_ok())
-        {
-            return Err(exists(taken));
-        }
-
-        let parent = parent_of(&output);
-        fs::metadata(parent).map_err(|cause| Error::io(parent, cause))?;
-        if let Some(source) =
-            [Some(source), copies].iter().flatten().find_map(|it| it.input_at(&output))
-        {
-            let reason = format!("it lies inside the source {}", source.display());
-            return Err(Error::refused(&output, reason));
-        }
-        if parent.join("meta.properties").exists() {
-            let reason =
-                "it lies in a log dir, whose broker would not start with a quarantine there";
-            return Err(Error::refused(&output, reason));
-        }
-        Ok((output, quarantine))
+/// The places of the copy and of its quarantine, once nothing speaks against them.
+pub(crate) fn ensure_free(
+    output: &Path,
+    inputs: &[&Inventory],
+) -> Result<(PathBuf, PathBuf), Error> {
+    let exists =
+        |path: &Path| Error::refused(path, "it exists already, and kfsck replaces nothing");
+    let name = output.file_name().ok_or_else(|| exists(output))?;
+    let output = output.with_file_name(name);
+    let quarantine = places::quarantine_of(&output);
+    if let Some(taken) =
+        [&output, &quarantine].into_iter().find(|path| path.symlink_metadata().is_ok())
+    {
+        return Err(exists(taken));
     }
+
+    let parent = parent_of(&output);
+    fs::metadata(parent).map_err(|cause| Error::io(parent, cause))?;
+    if let Some(source) = inputs.iter().find_map(|it| it.input_at(&output)) {
+        let reason = format!("it lies inside the source {}", source.display());
+        return Err(Error::refused(&output, reason));
+    }
+    if parent.join("meta.properties").exists() {
+        let reason = "it lies in a log dir, whose broker would not start with a quarantine there";
+        return Err(Error::refused(&output, reason));
+    }
+    Ok((output, quarantine))
 }

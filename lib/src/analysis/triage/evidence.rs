@@ -16,7 +16,7 @@ use crate::analysis::pills::Pills;
 use crate::analysis::pills::output::GroupPosition;
 use crate::engine::cluster::{Assignment, Context};
 use crate::engine::digest::{DigestRider, DigestedLog, Taken, inside};
-use crate::engine::finding::{Finding, Severity, Summary};
+use crate::engine::finding::{Code, Finding, Severity, Summary};
 use crate::engine::log::Depth;
 use crate::engine::run::Resources;
 use crate::io::Inventory;
@@ -75,6 +75,12 @@ impl<'a> Evidence<'a> {
             analyses.run_with(inventory, contexts, Depth::Records, &mut rider, |output| {
                 match output {
                     AnalysisOutput::Check(it) if is_wanted(&it) => self.checked.push(it),
+                    AnalysisOutput::Check(it)
+                        if it.code() == Code::DELETED_DATA
+                            && members.disk_of(it.path()).is_some() =>
+                    {
+                        self.unexamined.insert(Unexamined::DeletedData);
+                    }
                     AnalysisOutput::Forecast(ForecastOutput::Finding(it)) if is_wanted(&it) => {
                         self.foreseen.push(it)
                     }

@@ -43,8 +43,10 @@ pub(super) fn save_deleted(members: &Members<'_, '_>, evidence: &Evidence<'_>, p
         }
         let names = Vec::from_iter(findings.iter().filter_map(|finding| finding.name()));
         let reason = format!(
-            "Unless they were meant to go, keep the deleted records of {}, which a start removes",
-            words::partitions(&names)
+            "Unless they were meant to go, keep the deleted records of {}, which a start removes. \
+             `kfsck undelete {}` brings them back",
+            words::partitions(&names),
+            quoted_path(&aside)
         );
         plan.run(Stage::Save, &[disk.node], reason, &commands);
         for (finding, name) in findings.iter().zip(&names) {

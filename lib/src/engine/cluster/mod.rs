@@ -29,12 +29,15 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use self::buckets::Buckets;
 use self::replay::cluster::Cluster;
 use self::replay::decisions::Decisions;
+use self::replay::past::Incarnation;
 use self::replay::remote::RemoteLogs;
 use self::replay::transactions::Transactions;
+use crate::base::Timestamp;
 use crate::engine::log::{LogFiles, RootFacts, TopicConfig, parse_quorum_state};
 use crate::format::{FileKind, InternalTopic, PartitionState};
 use crate::io::{Inventory, LogDir, Partition, ServerConfig};
@@ -46,6 +49,7 @@ pub(crate) struct Context<'a> {
     pub(crate) cluster: Cluster<'a>,
     pub(crate) buckets: Buckets<'a>,
     metadata: OnceCell<Option<Metadata>>,
+    incarnations: OnceCell<Vec<Incarnation>>,
     transactions: OnceCell<Transactions>,
     /// By producer id.
     decisions: RefCell<HashMap<i64, Option<Rc<Decisions>>>>,
@@ -84,6 +88,7 @@ impl<'a> Context<'a> {
             cluster,
             buckets: Buckets::default(),
             metadata: OnceCell::new(),
+            incarnations: OnceCell::new(),
             transactions: OnceCell::new(),
             decisions: RefCell::default(),
             groups: OnceCell::new(),
@@ -106,6 +111,21 @@ impl<'a> Context<'a> {
         let mut copies = self.copies(InternalTopic::ClusterMetadata.name(), 0);
         let (root, log) = copies.find(|(_, log)| log.path() == source)?;
         Some(Arc::new(LogFiles::as_context(root, log)))
+    }
+
+    /// The time of a start. This machine's clock may be behind the cluster's.
+    pub(crate) fn now(&self) -> Timestamp {
+        let clock = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        self.metadata()
+            .and_then(Metadata::last_time)
+            .unwrap_or(0)
+            .max(clock.as_millis() as Timestamp)
+    }
+
+    /// The topics that the metadata log tells of, deleted ones first.
+    pub(crate) fn incarnations(&self) -> &[Incarnation] {
+        let read = || Some(Incarnation::all(&self.metadata_log()?, self.metadata()?));
+        self.incarnations.get_or_init(|| read().unwrap_or_default())
     }
 
     /// The voters of the metadata quorum. It is empty if no file lists them.

@@ -2,7 +2,6 @@
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::Context;
 use super::replay::metadata::Metadata;
@@ -123,11 +122,8 @@ impl<'c, 'a> Node<'c, 'a> {
         }
     }
 
-    /// The time of a start. This machine's clock may be behind the cluster's.
     pub(crate) fn now(&self) -> Timestamp {
-        let clock = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        let logged = self.context.metadata().and_then(Metadata::last_time);
-        logged.unwrap_or(0).max(clock.as_millis() as Timestamp)
+        self.context.now()
     }
 }
 

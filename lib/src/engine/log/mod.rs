@@ -7,6 +7,7 @@
 pub(crate) use self::compaction::Compaction;
 pub(crate) use self::config::{IndexSettings, Limit, Retention, SettingOrigin, TopicConfig};
 pub(crate) use self::cursor::LogCursor;
+pub(crate) use self::deleted::{deleted_data, deleted_segments, expired_segments};
 pub(crate) use self::end::{LogEnd, snapshot_epoch};
 pub(crate) use self::fault::{EpochMismatch, FaultId, Impact, LogFault, LogFaultKind};
 pub(crate) use self::files::{
@@ -51,6 +52,7 @@ mod compaction;
 mod placement;
 mod cursor;
 mod files;
+mod deleted;
 mod end;
 mod uploads;
 mod both_tiers;

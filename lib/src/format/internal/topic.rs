@@ -51,7 +51,7 @@ pub enum InternalTopic {
 }
 
 impl InternalTopic {
-    const ALL: [Self; 5] = [
+    pub(crate) const ALL: [Self; 5] = [
         Self::ConsumerOffsets,
         Self::TransactionState,
         Self::ShareGroupState,

@@ -10,6 +10,8 @@ use crate::format::{FileKind, FileName, FileState};
 use crate::io::scan::buffer::Buffer;
 use crate::io::scan::scanner::Scanner;
 use crate::io::scan::window::Window;
+#[cfg(feature = "analysis")]
+use crate::io::store::spliced::{Origin, Spliced};
 use crate::io::store::{FileNode, ReadAt, Store, all_zero};
 
 const BLOCK_BYTES: u64 = 48 << 10;
@@ -56,6 +58,24 @@ impl KafkaFile {
         let bytes = content.as_deref().unwrap_or_default().into();
         let store: Arc<dyn Store> = Arc::new(crate::io::store::memory::InMemory(bytes));
         KafkaFile::new(&store, path, name, content.map(|_| FileNode::File { len, owner: None }))
+    }
+
+    /// A file that is made of `parts` of others.
+    #[cfg(feature = "analysis")]
+    pub(crate) fn spliced(
+        path: PathBuf,
+        name: FileName,
+        parts: impl Iterator<Item = (Origin, Range<Position>)>,
+        limits: &Limits,
+    ) -> Self {
+        let spliced = Spliced::new(parts, limits);
+        let node = Ok(FileNode::File { len: spliced.size(), owner: None });
+        KafkaFile::new(&(Arc::new(spliced) as _), path, name, node)
+    }
+
+    #[cfg(feature = "analysis")]
+    pub(crate) fn origin(&self) -> Origin {
+        Arc::new((Arc::clone(&self.store), self.path.clone()))
     }
 
     /// Why some of these bytes have read as zeros, if the file is stored in chunks.

@@ -5,6 +5,8 @@ pub(crate) mod buckets;
 pub(crate) mod discover;
 mod evidence;
 pub(crate) mod file;
+#[cfg(feature = "analysis")]
+pub(crate) mod image;
 pub(crate) mod opened;
 pub(crate) mod listing;
 pub(crate) mod log_dir;

@@ -84,6 +84,29 @@ impl Inventory {
         Inventory { log_dirs: vec![dir], limits, temp_space, ..Inventory::default() }
     }
 
+    /// A folder at `path` that no disk has, with partition directories of these files.
+    #[cfg(feature = "analysis")]
+    pub(crate) fn assembled(
+        path: &Path,
+        partitions: impl Iterator<Item = (crate::format::PartitionName, Vec<KafkaFile>)>,
+        limits: &Limits,
+    ) -> Self {
+        use std::sync::Arc;
+        let store =
+            Arc::new(crate::io::store::spliced::Spliced::new(std::iter::empty(), limits)) as _;
+        let mut dir = LogDir::new(&store, path);
+        for (name, files) in partitions {
+            let (assembled, scope) =
+                (Some(Arc::new(super::listing::Listing::of(files))), Scope::Everything);
+            dir.all_partitions.push(Partition {
+                assembled,
+                scope,
+                ..Partition::new(&store, &path.join(name.plain()), path, Some(name))
+            });
+        }
+        Inventory { log_dirs: vec![dir], limits: limits.clone(), ..Inventory::default() }
+    }
+
     /// Narrows the analyses to the partitions that `keep` accepts. The rest still serve as context.
     pub fn select(&mut self, mut keep: impl FnMut(&Partition) -> bool) {
         let dirs = self.log_dirs.iter_mut().chain(&mut self.buckets);

@@ -110,6 +110,15 @@ impl InventoryOptions {
         Ok(inventory)
     }
 
+    /// Like [`DiskImage::open`](crate::DiskImage::open), with these options.
+    #[cfg(feature = "analysis")]
+    pub fn open_image(self, path: impl AsRef<Path>) -> Result<super::image::DiskImage, Error> {
+        if self.spares_page_cache.unwrap_or(self.disk.is_rate_limited()) {
+            self.disk.spare_page_cache();
+        }
+        super::image::DiskImage::in_store(Arc::new(self.disk), path.as_ref())
+    }
+
     #[cfg(not(feature = "archive"))]
     fn discover(
         self,

@@ -5,3 +5,5 @@ pub(crate) mod reading;
 pub(crate) mod writing;
 #[cfg(feature = "analysis")]
 pub(crate) mod places;
+#[cfg(feature = "analysis")]
+pub(crate) mod devices;

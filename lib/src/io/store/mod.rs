@@ -11,6 +11,8 @@ mod mmap;
 mod temp;
 #[cfg(feature = "object-store")]
 mod objects;
+#[cfg(feature = "analysis")]
+pub(crate) mod spliced;
 mod throttle;
 mod uncached;
 

@@ -69,15 +69,9 @@ pub(super) fn restore(
     history: Option<&EpochHistory>,
     evidence: &PartitionEvidence<'_>,
 ) -> Result<Ends, Error> {
-    let mut restorer = Restorer {
-        evidence,
-        history,
-        pieces,
-        producers: Producers::new(memory),
-        log_markers: None,
-        doubted: HashSet::new(),
-        ends: Ends::default(),
-    };
+    let mut restorer = Restorer::new(pieces, memory, history, evidence);
+    // No broker has made the gaps of a recovered log.
+    let are_losses = evidence.leaves_its_cluster || evidence.facts.partition.assembled.is_some();
     let (mut rest, mut time) = (pieces, NO_TIMESTAMP);
     for (hole, is_loss) in &possible_places(outcome) {
         let before = rest.partition_point(|piece| piece.last < *hole.offsets.start());
@@ -85,10 +79,55 @@ pub(super) fn restore(
             time = restorer.follow(piece)?.unwrap_or(time);
         }
         if let Some(previous) = pieces[..pieces.len() - rest.len()].last() {
-            restorer.visit(&MarkerSite { hole, previous, next: rest.first(), time }, *is_loss)?;
+            restorer.visit(
+                &MarkerSite { hole, previous, next: rest.first(), time },
+                *is_loss || are_losses,
+            )?;
         }
     }
     Ok(restorer.ends)
+}
+
+/// Ends the transactions that are still open, from the offset `end` on. One whose outcome is not known
+/// is aborted, as its coordinator would have done after a while.
+pub(super) fn close(
+    pieces: &[Piece],
+    end: Offset,
+    memory: &OldProducerState,
+    evidence: &PartitionEvidence<'_>,
+) -> Result<Ends, Error> {
+    let (mut restorer, mut time) = (Restorer::new(pieces, memory, None, evidence), NO_TIMESTAMP);
+    for piece in pieces {
+        time = restorer.follow(piece)?.unwrap_or(time);
+    }
+    let (mut ends, Some(previous)) = (Ends::default(), pieces.last()) else {
+        return Ok(Ends::default());
+    };
+    for ((state, open), offset) in restorer.producers.open().zip(end..) {
+        let (id, offsets) = (state.producer_id, open.first..=open.last_data);
+        let (is_commit, kind, how) = match restorer.outcome(&state, open) {
+            Outcome::Ended { is_commit, .. } => {
+                (is_commit, SalvageKind::MarkerWritten, "as its coordinator ended it")
+            }
+            _ => (false, SalvageKind::InDoubt, "since nothing at hand says that it was committed"),
+        };
+        let verb = if is_commit { "committed" } else { "aborted" };
+        let message = format!(
+            "the open transaction of producer {id} at {} is {verb} at offset {offset}, {how}",
+            words::offsets(&offsets)
+        );
+        let mut item =
+            SalvageItem::new(kind, previous.file.path(), message).with_offsets(offsets, true);
+        item.producer_id = Some(id);
+        ends.doubts.extend(open.has_records.then_some(item));
+        ends.markers.push(made(
+            marker_of(&state, is_commit).encode(offset, previous.epoch.unwrap_or(-1), time),
+            offset,
+            previous.epoch,
+            &previous.file,
+        ));
+    }
+    Ok(ends)
 }
 
 /// The holes that may hide a marker, in order, each with whether it is known to have held batches.
@@ -111,6 +150,29 @@ fn possible_places(outcome: &holes::FilledHoles) -> Vec<(Missing, bool)> {
 }
 
 impl<'a> Restorer<'a> {
+    fn new(
+        pieces: &'a [Piece],
+        memory: &'a OldProducerState,
+        history: Option<&'a EpochHistory>,
+        evidence: &'a PartitionEvidence<'a>,
+    ) -> Self {
+        let (producers, doubted, ends) = (Producers::new(memory), HashSet::new(), Ends::default());
+        Restorer { evidence, history, pieces, producers, log_markers: None, doubted, ends }
+    }
+
+    /// What the coordinator says of an open transaction.
+    fn outcome(&self, state: &ProducerState, open: &Open) -> Outcome {
+        let Some(name) = &self.evidence.facts.partition.name else { return Outcome::Unknown };
+        let unended = Unended {
+            topic: &name.topic,
+            partition: name.number,
+            producer_epoch: state.producer_epoch,
+            first_timestamp: open.first_timestamp,
+            previous: self.producers.marker_before(state.producer_id, open),
+        };
+        (self.evidence.outcome_of)(state.producer_id, &unended)
+    }
+
     /// Takes in the batches of `piece`, and returns the time of the last.
     fn follow(&mut self, piece: &Piece) -> Result<Option<Timestamp>, Error> {
         let mut time = None;
@@ -180,16 +242,7 @@ impl<'a> Restorer<'a> {
             Some(_) => return Ok(Fate::InDoubt),
             None => {}
         }
-        let Some(name) = &self.evidence.facts.partition.name else { return Ok(Fate::InDoubt) };
-        let unended = Unended {
-            topic: &name.topic,
-            partition: name.number,
-            producer_epoch: state.producer_epoch,
-            first_timestamp: open.first_timestamp,
-            previous: self.producers.marker_before(id, open),
-        };
-        let Outcome::Ended { is_commit, marker_epoch } = (self.evidence.outcome_of)(id, &unended)
-        else {
+        let Outcome::Ended { is_commit, marker_epoch } = self.outcome(state, open) else {
             return Ok(Fate::InDoubt);
         };
         let next = self.next_marker(id, *hole.offsets.end())?;
@@ -243,16 +296,19 @@ impl<'a> Restorer<'a> {
         let recorded = self.history.and_then(|history| history.epoch_at(offset));
         let epoch = Some(recorded).filter(|epoch| possible.contains(epoch)).flatten();
         let epoch = epoch.or(site.previous.epoch);
-        let bytes = marker.encode(offset, epoch.unwrap_or(-1), site.time);
-        Piece {
-            file: proof.clone(),
-            bytes: 0..bytes.len() as u64,
-            origin: PieceOrigin::Made(bytes),
-            first: offset,
-            last: offset,
-            epoch,
-            mends: Mends::default(),
-        }
+        made(marker.encode(offset, epoch.unwrap_or(-1), site.time), offset, epoch, proof)
+    }
+}
+
+fn made(bytes: Vec<u8>, offset: Offset, epoch: Option<i32>, proof: &KafkaFile) -> Piece {
+    Piece {
+        file: proof.clone(),
+        bytes: 0..bytes.len() as u64,
+        origin: PieceOrigin::Made(bytes),
+        first: offset,
+        last: offset,
+        epoch,
+        mends: Mends::default(),
     }
 }
 

@@ -56,6 +56,8 @@ pub(super) struct PartitionEvidence<'a> {
     /// Gives the partition's uploads from some offset on, if a bucket among the copies has any.
     pub(super) uploads_from: &'a dyn Fn(Offset) -> Option<LogFiles>,
     pub(super) fixes_bits: bool,
+    /// Whether no coordinator will ever end its open transactions.
+    pub(super) leaves_its_cluster: bool,
     pub(super) resources: &'a Resources,
 }
 
@@ -187,6 +189,14 @@ pub(super) fn plan(
     );
 
     let gaps = outcome.gaps(&pieces);
+    let (mut written_end, mut end) = (written_end, end);
+    if may_have_transactions && evidence.leaves_its_cluster {
+        let ends = markers::close(&pieces, end, &memory, evidence)?;
+        end += ends.markers.len() as Offset;
+        written_end = end;
+        pieces.extend(ends.markers);
+        folder.items.extend(ends.doubts);
+    }
     let mut log = LogPlan {
         segments: segments::cut(pieces, &own, written_end, resources)?,
         end,

@@ -8,6 +8,7 @@ use super::files::Files;
 use super::indexes::IndexWriter;
 use crate::analysis::salvage::log::{Producers, SegmentPlan};
 use crate::analysis::salvage::partition::PartitionPlan;
+use crate::analysis::salvage::target;
 use crate::base::{Error, Offset};
 use crate::format::producer_snapshot;
 
@@ -20,6 +21,11 @@ pub(super) fn write(
     let Some((last, earlier)) = plan.log.segments.split_last() else { return Ok(()) };
     for segment in earlier {
         writer.write_segment(segment, files)?;
+    }
+    if plan.destination.is_some() {
+        writer.write_segment(last, files)?;
+        let path = directory.join(format!("{:020}.snapshot", plan.log.end));
+        return files.write(&path, &producer_snapshot::encode(&[]), &[plan.folder.model()]);
     }
     // A start after a crash replays from the first of these two, and any other from the second.
     if !earlier.is_empty() {
@@ -44,18 +50,24 @@ impl Writer<'_> {
         let mut log = files.create(&path)?;
         let mut indexes =
             IndexWriter::create(&path, segment.base, self.plan.index_interval, files)?;
+        let (is_fitted, mut refitted) = (self.plan.destination.is_some(), Vec::new());
         let untouched = segment
             .untouched()
-            .filter(|file| !file.is_remote)
+            .filter(|file| !file.is_remote && !is_fitted)
             .and_then(|file| File::open(file.path()).ok());
         let is_reflinked = untouched.is_some_and(|source| log.reflink(&source));
         for piece in &segment.pieces {
             piece.walk(files.resources, |batch| {
-                if !is_reflinked {
+                if is_fitted {
+                    log.put(target::refit(batch, &mut refitted))?;
+                } else if !is_reflinked {
                     log.put(batch.as_bytes())?;
                 }
                 indexes.add(batch)?;
-                if let Some(abort) = self.producers.add(batch) {
+                if let Some(mut abort) = self.producers.add(batch) {
+                    if is_fitted {
+                        abort.producer_id = target::retired(abort.producer_id);
+                    }
                     indexes.add_abort(&abort, files)?;
                 }
                 files.resources.progress.advance(batch.as_bytes().len() as u64);

@@ -8,6 +8,7 @@ pub(crate) mod decisions;
 mod fields;
 pub(crate) mod groups;
 pub(crate) mod metadata;
+pub(crate) mod past;
 mod reader;
 pub(crate) mod remote;
 pub(crate) mod share;

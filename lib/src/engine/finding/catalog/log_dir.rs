@@ -79,6 +79,13 @@ catalog! {
         next: "Nothing needs to be done. A .deleted segment is intact, and `kfsck salvage` fills \
             holes from it.",
     }
+    DELETED_DATA = "deleted-data", Note, "deleted or stray records are still on disk" {
+        meaning: "They are in .deleted segments, or in a -delete or -stray directory. No consumer gets \
+            them, and `dump` and `search` pass them over unless they are named.",
+        broker: "It removes deleted files a minute later, or at its next start. It keeps a -stray directory.",
+        harmless: "They were meant to go.",
+        next: "To get them back, run `kfsck undelete LOG_DIR --output DIR`, with DIR on another disk.",
+    }
     INACTIVE_PARTITION = "inactive-partition", Note, "a partition directory is not served" {
         meaning: "It ends in -delete, -future or -stray. Damage to the data of a -delete directory is a \
             warning at most.",

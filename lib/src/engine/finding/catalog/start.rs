@@ -84,8 +84,8 @@ catalog! {
             later. This one stopped in between.",
         broker: "It removes them for good.",
         harmless: "The records, or their topic, were meant to go.",
-        next: "To keep them, copy this directory out of the log dir before the start. `kfsck dump` \
-            reads its files when they are named.",
+        next: "To keep them, run `kfsck undelete LOG_DIR --output DIR` before the start, with DIR on \
+            another disk.",
     }
     DISK_NEARLY_FULL = "disk-nearly-full", Warning, "recovery may run out of disk" {
         meaning: "The broker did not stop cleanly, so it rebuilds indexes and snapshots, and there is \

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::Metadata;
 use super::image::{Image, NO_LEADER_CHANGE};
 use super::load::{Replayed, oldest_start};
 use super::registry::{Acl, ConfigChange, quota};
+use super::{Configs, Metadata, Topic};
 use crate::base::{Offset, Timestamp};
 use crate::engine::cluster::replay::fields::{int, ints, optional_int, text, uuid};
 use crate::engine::cluster::replay::reader::ReplayReader;
@@ -33,7 +33,8 @@ pub(crate) enum Change {
     Unfenced(i32),
     TopicCreated(String),
     PartitionCreated(PartitionName),
-    TopicDeleted(String),
+    /// With the topic as it was until then.
+    TopicDeleted(Topic, Configs),
     Election {
         name: PartitionName,
         from: Option<i32>,
@@ -156,7 +157,13 @@ fn changes(image: &Image, record: &Message<'_>) -> Option<Vec<Change>> {
             }
         }
         "TopicRecord" => Change::TopicCreated(text(data, "name")?),
-        "RemoveTopicRecord" => Change::TopicDeleted(topic()?),
+        "RemoveTopicRecord" => {
+            let topic = image.topics.get(&uuid(data, "topicId")?)?;
+            Change::TopicDeleted(
+                topic.clone(),
+                image.topic_configs.get(&topic.name).cloned().unwrap_or_default(),
+            )
+        }
         "PartitionRecord" => {
             Change::PartitionCreated(PartitionName::live(&topic()?, int(data, "partitionId")?))
         }

@@ -1,0 +1,129 @@
+//! The blocks of a disk that no batch accounts for. The missing parts of a batch are among them.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::disk::Disk;
+use crate::base::{Crc, Position};
+
+/// How many are looked at after a place and before it. A file system keeps a file close together.
+const AHEAD: usize = 384;
+const BEHIND: usize = 128;
+const MAX_CACHED: usize = 8192;
+
+/// Where a file system's blocks lie.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Grid {
+    pub(super) size: u64,
+    pub(super) phase: u64,
+}
+
+impl Grid {
+    /// The first boundary after `position`.
+    pub(super) fn after(self, position: Position) -> Position {
+        position + self.size - (position + self.size - self.phase) % self.size
+    }
+}
+
+pub(super) struct Block {
+    pub(super) bytes: Vec<u8>,
+    pub(super) checksum: u32,
+}
+
+/// Ranges of a disk: the end of each, by its start.
+#[derive(Default)]
+pub(super) struct Extents(BTreeMap<Position, Position>);
+
+impl Extents {
+    pub(super) fn insert(&mut self, bytes: &Range<Position>) {
+        let end = self.0.entry(bytes.start).or_default();
+        *end = bytes.end.max(*end);
+    }
+
+    pub(super) fn around(&self, position: Position) -> Option<Range<Position>> {
+        let (&start, &end) = self.0.range(..=position).next_back()?;
+        (position < end).then_some(start..end)
+    }
+}
+
+pub(super) struct Blocks<'d> {
+    pub(super) disk: &'d Disk,
+    pub(super) grid: Grid,
+    pub(super) claimed: Extents,
+    cache: HashMap<Position, Rc<Block>>,
+    /// What may still be spent, in bytes read or their like.
+    pub(super) effort: u64,
+}
+
+impl<'d> Blocks<'d> {
+    pub(super) fn new(disk: &'d Disk, grid: Grid) -> Self {
+        Blocks { disk, grid, claimed: Extents::default(), cache: HashMap::new(), effort: 0 }
+    }
+
+    pub(super) fn spend(&mut self, effort: u64) {
+        self.effort = self.effort.saturating_sub(effort);
+    }
+
+    pub(super) fn gather(&mut self, extents: &[Range<Position>]) -> Vec<u8> {
+        let bytes = self.disk.gather(extents);
+        self.spend(bytes.len().max(1024) as u64);
+        bytes
+    }
+
+    pub(super) fn get(&mut self, position: Position) -> Rc<Block> {
+        self.spend(16);
+        if let Some(block) = self.cache.get(&position) {
+            return Rc::clone(block);
+        }
+        if self.cache.len() == MAX_CACHED {
+            self.cache.clear();
+        }
+        let bytes = self.gather(std::slice::from_ref(&(position..position + self.grid.size)));
+        let block = Rc::new(Block { checksum: Crc::Castagnoli.of(&bytes), bytes });
+        self.cache.insert(position, Rc::clone(&block));
+        block
+    }
+
+    /// The blocks around `places` whose first byte is no batch's and that are not empty, nearest first.
+    pub(super) fn near(&mut self, places: &[Position]) -> Vec<Position> {
+        let mut found = Vec::new();
+        for &place in places {
+            let next = self.grid.after(place);
+            found.extend(
+                std::iter::successors(self.free_from(next), |at| {
+                    self.free_from(at + self.grid.size)
+                })
+                .take(AHEAD),
+            );
+            found.extend(
+                std::iter::successors(self.free_before(next), |&at| self.free_before(at))
+                    .take(BEHIND),
+            );
+        }
+        found.sort_unstable_by_key(|&at| (places.iter().map(|place| place.abs_diff(at)).min(), at));
+        found.dedup();
+        found.retain(|&at| self.get(at).bytes.iter().any(|&byte| byte != 0));
+        found
+    }
+
+    fn free_from(&self, mut boundary: Position) -> Option<Position> {
+        // A long row of claimed extents ends the search, which keeps its cost bounded.
+        for _ in 0..AHEAD {
+            let Some(claimed) = self.claimed.around(boundary) else {
+                return (boundary < self.disk.size).then_some(boundary);
+            };
+            boundary = self.grid.after(claimed.end - 1);
+        }
+        None
+    }
+
+    fn free_before(&self, mut boundary: Position) -> Option<Position> {
+        for _ in 0..BEHIND {
+            boundary = boundary.checked_sub(self.grid.size)?;
+            let Some(claimed) = self.claimed.around(boundary) else { return Some(boundary) };
+            boundary = self.grid.after(claimed.start.checked_sub(1)?);
+        }
+        None
+    }
+}

@@ -1,0 +1,239 @@
+//! Finds the batches and the checkpoints on a disk, by their bytes alone.
+
+use std::collections::HashMap;
+use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
+
+use super::disk::{Disk, PAGE, Pages};
+use super::run::{Run, SECTOR, Source};
+use crate::base::{Error, Offset, Position, Timestamp, array_at};
+use crate::engine::run::{Pipeline, Resources};
+use crate::format::{
+    Batch, HEADER_BYTES, Head, MAGIC_AT, OffsetCheckpoint, PartitionName, Version, frame,
+};
+
+const CHUNK: u64 = 1 << 20;
+/// Checksums that fail may cost a chunk this much. Further headers are left to the rejoining.
+const CREDIT: u64 = 4 * CHUNK;
+/// A million records a second would take two thousand years to get there.
+const MAX_OFFSET: Offset = 1 << 56;
+
+/// The highest offset that a checkpoint has given each partition.
+pub(super) type Rows = HashMap<PartitionName, Offset>;
+
+#[derive(Default)]
+pub(super) struct Carved {
+    /// By position.
+    pub(super) runs: Vec<Run>,
+    /// The headers whose batches do not follow them whole, each with its base offset.
+    pub(super) stubs: Vec<(Position, Offset)>,
+    /// How many more there were than can be kept.
+    pub(super) surplus_stubs: u64,
+    pub(super) rows: Rows,
+    pub(super) unreadable_bytes: u64,
+}
+
+pub(super) fn carve(
+    source: &Arc<Source>,
+    disk: &Disk,
+    resources: &Resources,
+) -> Result<Carved, Error> {
+    let work = |pages: &mut [Pages; 2], start: Position| {
+        let bytes = start..(start + CHUNK).min(disk.size);
+        let carved = if disk.is_a_hole(&bytes) {
+            Carved::default()
+        } else {
+            Chunk::carve(source, disk, &bytes, pages)
+        };
+        resources.progress.advance(bytes.end - bytes.start);
+        carved
+    };
+    let pipeline = Pipeline {
+        threads: resources.thread_count(),
+        bundle_weight: 8 * CHUNK,
+        new_scratch: Default::default,
+        work,
+    };
+    let (mut all, limit) = (Carved::default(), source.file.limits().members);
+    let jobs = (0..disk.size).step_by(CHUNK as usize).map(|start| (start, CHUNK));
+    let _ = pipeline.run(jobs, |_, carved| {
+        all.append(carved, limit);
+        match all.runs.len() > limit || resources.progress.is_cancelled() {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        }
+    });
+    match all.runs.len() > limit {
+        true => Err(Error::refused(
+            source.file.path(),
+            "its batches lie in more pieces than `Limits::max_members` allows",
+        )),
+        false => Ok(all),
+    }
+}
+
+impl Carved {
+    /// A chunk can begin inside a batch, and what it finds there is that batch's payload.
+    fn append(&mut self, mut next: Carved, limit: usize) {
+        let covered = self.runs.last().map_or(0, Run::end);
+        for run in next.runs.into_iter().filter(|run| run.start() >= covered) {
+            if !self.runs.last_mut().is_some_and(|last| last.absorb(run.start(), &run.outline)) {
+                self.runs.push(run);
+            }
+        }
+        next.stubs.retain(|&(position, _)| position >= covered);
+        let room = limit.saturating_sub(self.stubs.len());
+        self.surplus_stubs += next.stubs.len().saturating_sub(room) as u64;
+        self.stubs.extend(next.stubs.into_iter().take(room));
+        if self.rows.len() < limit {
+            add_rows(&mut self.rows, next.rows);
+        }
+        self.unreadable_bytes += next.unreadable_bytes;
+    }
+}
+
+pub(super) fn add_rows(rows: &mut Rows, more: impl IntoIterator<Item = (PartitionName, Offset)>) {
+    for (name, offset) in more {
+        let highest = rows.entry(name).or_insert(offset);
+        *highest = offset.max(*highest);
+    }
+}
+
+/// The size of the batch that `bytes` begin with, if a broker can have written that header.
+#[inline]
+pub(super) fn claimed_size(bytes: &[u8], source: &Source) -> Option<usize> {
+    let head = Head::new(bytes).filter(|head| head.version == Version::V2)?;
+    let is_likely =
+        head.is_plausible() && head.known_first_offset() < MAX_OFFSET && head.stored_crc() != 0;
+    head.size().filter(|&size| is_likely && size <= source.file.limits().batch_bytes)
+}
+
+/// Some bytes of the disk, with a page of margin on either side.
+struct Chunk<'c> {
+    source: &'c Arc<Source>,
+    disk: &'c Disk,
+    bytes: &'c [u8],
+    /// The position of `bytes`.
+    base: Position,
+    /// The part of `bytes` in which what is found must begin.
+    own: Range<usize>,
+}
+
+impl Chunk<'_> {
+    fn carve(
+        source: &Arc<Source>,
+        disk: &Disk,
+        own: &Range<Position>,
+        [pages, spare]: &mut [Pages; 2],
+    ) -> Carved {
+        let base = own.start.saturating_sub(PAGE);
+        let bytes = pages.take((own.end + PAGE - base) as usize);
+        let unreadable =
+            disk.read(bytes, base).into_iter().filter(|page| own.contains(&page.start));
+        let unreadable_bytes = unreadable.map(|page| page.end - page.start).sum();
+        let chunk = Chunk {
+            source,
+            disk,
+            bytes,
+            base,
+            own: (own.start - base) as usize..(own.end - base) as usize,
+        };
+        let mut carved =
+            Carved { unreadable_bytes, rows: chunk.checkpoints(), ..Carved::default() };
+        chunk.find_batches(&mut carved, spare);
+        carved
+    }
+
+    fn find_batches(&self, carved: &mut Carved, spare: &mut Pages) {
+        let (mut from, mut credits) = (self.own.start, [CREDIT; 2]);
+        while let Some((at, size)) = self.next_header(from) {
+            let position = self.base + at as u64;
+            let is_first = carved.runs.last().is_none_or(|run| run.end() != position);
+            let is_usual = has_usual_times(&self.bytes[at..]);
+            let credit = &mut credits[usize::from(is_usual)];
+            let is_affordable = *credit > if is_usual || !is_first { 0 } else { size as u64 };
+            let is_worth_a_try = is_affordable && position + size as u64 <= self.disk.size;
+            let batch = is_worth_a_try.then(|| self.batch_at(at, size, spare)).flatten();
+            match batch {
+                Some(_) if is_first && self.begins_in_padding(at) => from = at + size,
+                Some(batch) => {
+                    Run::add_to(&mut carved.runs, self.source, &batch);
+                    from = at + size;
+                }
+                None => {
+                    *credit = credit.saturating_sub(if is_worth_a_try { size as u64 } else { 0 });
+                    carved.stubs.extend(
+                        is_usual.then(|| (position, i64::from_be_bytes(array_at(self.bytes, at)))),
+                    );
+                    from = at + 1;
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn next_header(&self, from: usize) -> Option<(usize, usize)> {
+        let header =
+            |at: usize| Some((at, claimed_size(&self.bytes[at..at + HEADER_BYTES], self.source)?));
+        let magics =
+            self.bytes.get(from + MAGIC_AT..self.own.end + MAGIC_AT).filter(|it| !it.is_empty())?;
+        let others = || {
+            let candidates =
+                memchr::memchr_iter(Version::V2 as u8, magics).map(|skipped| from + skipped);
+            candidates.filter(|at| self.bytes[at + frame::ATTRIBUTES_AT] == 0).find_map(header)
+        };
+        header(from).or_else(others)
+    }
+
+    #[inline]
+    fn batch_at<'b>(&'b self, at: usize, size: usize, spare: &'b mut Pages) -> Option<Batch<'b>> {
+        let position = self.base + at as u64;
+        let bytes = self.bytes.get(at..at + size).unwrap_or_else(|| {
+            let lead = position % PAGE;
+            let bytes = spare.take(lead as usize + size);
+            self.disk.read(bytes, position - lead);
+            &bytes[lead as usize..]
+        });
+        Batch::framed(bytes, Version::V2, position)
+            .filter(|it| it.stored_checksum() == it.computed_checksum())
+    }
+
+    /// The checksum omits the base offset. If that lies in the zeros that end another file, it is not
+    /// this batch's own, and only the batch before can tell the true one.
+    fn begins_in_padding(&self, at: usize) -> bool {
+        let boundary = at.next_multiple_of(SECTOR as usize);
+        (3..frame::PREFIX_BYTES).contains(&(boundary - at))
+            && self.bytes[boundary - 16..boundary] == [0; 16]
+    }
+
+    /// A broker writes its checkpoints anew every few seconds, so old ones lie all over its disk.
+    fn checkpoints(&self) -> Rows {
+        let (mut rows, mut at) = (Rows::new(), self.own.start);
+        while at < self.own.end {
+            let rest = &self.bytes[at..];
+            let len = if rest.starts_with(b"0\n") {
+                memchr::memchr(0, rest).unwrap_or(rest.len())
+            } else {
+                1
+            };
+            if len > 1
+                && let Ok(checkpoint) = OffsetCheckpoint::parse(&rest[..len])
+            {
+                let found = checkpoint.entries().iter();
+                add_rows(
+                    &mut rows,
+                    found.map(|row| (PartitionName::live(row.topic, row.partition), row.offset)),
+                );
+            }
+            at += len.next_multiple_of(SECTOR as usize);
+        }
+        rows
+    }
+}
+
+/// Whether a header has the times of a real batch. Other bytes often pass for one that has not.
+fn has_usual_times(header: &[u8]) -> bool {
+    /// From 2001 to 2109.
+    const USUAL: Range<Timestamp> = 1_000_000_000_000..1 << 42;
+    Head::new(header).is_some_and(|head| USUAL.contains(&head.i64_at(frame::MAX_TIMESTAMP_AT)))
+}

@@ -1,0 +1,71 @@
+//! The batches of the files that a broker has deleted or set aside, and not yet removed.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use super::chain::Chain;
+use super::run::{Run, Source};
+use crate::base::Error;
+use crate::engine::log::{deleted_segments, topic_id};
+use crate::engine::run::{Pipeline, Resources};
+use crate::io::{Buffer, Entry, Inventory};
+
+#[derive(Default)]
+pub(super) struct FromFiles {
+    pub(super) chains: Vec<Chain>,
+    pub(super) unreadable_bytes: u64,
+    pub(super) damaged: u64,
+}
+
+pub(super) fn sources(inventory: &Inventory) -> Result<Vec<Arc<Source>>, Error> {
+    let mut sources = Vec::new();
+    for partition in inventory.partitions() {
+        let listing = partition.list()?;
+        let segments = deleted_segments(partition, &listing);
+        let owner = partition
+            .name
+            .clone()
+            .filter(|_| !segments.is_empty())
+            .map(|name| (name, topic_id(&listing)));
+        let asked_for = segments.into_iter().filter(|file| partition.scope.includes(file.path()));
+        sources.extend(asked_for.map(|file| Source::new(file, owner.clone())));
+    }
+    Ok(sources)
+}
+
+pub(super) fn read(sources: &[Arc<Source>], resources: &Resources) -> FromFiles {
+    let work = |_: &mut (), source| read_one(source, resources);
+    let pipeline = Pipeline {
+        threads: resources.thread_count(),
+        bundle_weight: 8 << 20,
+        new_scratch: || (),
+        work,
+    };
+    let mut all = FromFiles::default();
+    let _ =
+        pipeline.run(sources.iter().map(|source| (source, source.file.size())), |_, mut one| {
+            all.chains.append(&mut one.chains);
+            all.unreadable_bytes += one.unreadable_bytes;
+            all.damaged += one.damaged;
+            ControlFlow::Continue(())
+        });
+    all
+}
+
+fn read_one(source: &Arc<Source>, resources: &Resources) -> FromFiles {
+    let Ok(mut scanner) = source.file.scanner(Buffer::default()) else {
+        return FromFiles { unreadable_bytes: source.file.size(), ..FromFiles::default() };
+    };
+    let (mut found, mut runs) = (FromFiles::default(), Vec::new());
+    while let Some(entry) = scanner.next_entry().filter(|_| !resources.progress.is_cancelled()) {
+        let bytes = entry.range().end - entry.range().start;
+        resources.progress.advance(bytes);
+        match entry {
+            Entry::Batch(batch) => Run::add_to(&mut runs, source, &batch),
+            Entry::Damage(_) => found.damaged += 1,
+            Entry::Unreadable(_) => found.unreadable_bytes += bytes,
+            _ => {}
+        }
+    }
+    FromFiles { chains: Chain::all_in(runs), ..found }
+}

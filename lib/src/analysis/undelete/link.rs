@@ -1,0 +1,80 @@
+//! Joins the chains of which one ends at the very offset where another begins, as segments do.
+
+use std::collections::BTreeMap;
+
+use super::chain::{Chain, in_rows};
+use super::sample::Sample;
+use crate::base::{Offset, Timestamp};
+
+/// How far the clocks of two producers are taken to differ at most.
+pub(super) const CLOCK_SLACK_MS: Timestamp = 3_600_000;
+/// More chains than this at one offset are partitions in step, which only their names can tell apart.
+const MAX_RIVALS: usize = 64;
+
+pub(super) struct Sampled {
+    pub(super) chain: Chain,
+    pub(super) sample: Sample,
+}
+
+/// A pair is joined only if neither has another that it could be joined with.
+pub(super) fn link(chains: Vec<Sampled>) -> Vec<Sampled> {
+    let mut meetings = BTreeMap::<Offset, [Vec<usize>; 2]>::new();
+    for (at, Sampled { chain, .. }) in chains.iter().enumerate() {
+        meetings.entry(chain.outline.end()).or_default()[0].push(at);
+        meetings.entry(chain.outline.first).or_default()[1].push(at);
+    }
+    let mut next_of = vec![None; chains.len()];
+    for [ending, beginning] in
+        meetings.into_values().filter(|sides| sides.iter().all(|it| it.len() <= MAX_RIVALS))
+    {
+        let pairs = ending.iter().flat_map(|&one| beginning.iter().map(move |&next| (one, next)));
+        let mut pairs =
+            Vec::from_iter(pairs.filter(|&(one, next)| can_follow(&chains[one], &chains[next])));
+        // A producer's sequence that goes on outweighs the pairs that nothing speaks for.
+        for needs_a_sequence in [true, false] {
+            let counts = |&&(one, next): &&(usize, usize)| {
+                !needs_a_sequence || sequence_goes_on(&chains[one], &chains[next]) == Some(true)
+            };
+            let counted = Vec::from_iter(pairs.iter().filter(counts).copied());
+            for &(one, next) in &counted {
+                if counted.iter().filter(|other| other.0 == one || other.1 == next).take(2).count()
+                    == 1
+                {
+                    next_of[one] = Some(next);
+                    pairs.retain(|other| other.0 != one && other.1 != next);
+                }
+            }
+        }
+    }
+    let join = |mut so_far: Sampled, next: Sampled| {
+        so_far.chain.append(next.chain);
+        so_far.sample.append(next.sample);
+        so_far
+    };
+    in_rows(chains, &next_of).into_iter().filter_map(|row| row.into_iter().reduce(join)).collect()
+}
+
+fn can_follow(one: &Sampled, next: &Sampled) -> bool {
+    let (earlier, later) = (&one.chain.outline, &next.chain.outline);
+    if let Some((own, other)) = one.chain.owner.as_ref().zip(next.chain.owner.as_ref()) {
+        return (&own.name, own.topic_id) == (&other.name, other.topic_id)
+            && earlier.precedes(later);
+    }
+    let look_alike = !one.sample.looks.is_disjoint(&next.sample.looks)
+        || one.sample.looks.is_empty()
+        || next.sample.looks.is_empty();
+    let keys_fit =
+        |own: &Sample, other: &Sample| own.hashed().is_none_or(|hashed| other.fits(hashed));
+    earlier.precedes(later)
+        && earlier.anchors[1].time <= later.anchors[0].time.saturating_add(CLOCK_SLACK_MS)
+        && sequence_goes_on(one, next) != Some(false)
+        && look_alike
+        && keys_fit(&one.sample, &next.sample)
+        && keys_fit(&next.sample, &one.sample)
+}
+
+/// `None` unless the last producer of `one` is seen in `next`.
+fn sequence_goes_on(one: &Sampled, next: &Sampled) -> Option<bool> {
+    let (id, epoch, sequence) = one.chain.outline.next_sequence?;
+    Some(*next.sample.first_sequences.get(&(id, epoch))? == sequence)
+}

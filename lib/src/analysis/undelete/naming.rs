@@ -1,0 +1,257 @@
+//! Gives chains to partitions. A chain is named only if one partition is left that it can belong to,
+//! and something speaks for that one.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::candidates::{Candidates, EndSign, KnownTopic};
+use super::link::{CLOCK_SLACK_MS, Sampled};
+use super::run::Outline;
+use super::sample::Hashed;
+use crate::base::{Offset, Timestamp};
+
+/// Each round learns from the chains that the one before has named.
+const MAX_ROUNDS: usize = 4;
+/// How many pairs of a chain and a partition are looked at. The largest chains go first.
+const MAX_PAIRS: usize = 200_000_000;
+
+/// What speaks for a name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Sign {
+    Directory(std::path::PathBuf),
+    End(Offset, EndSign),
+    Keys(Hashed),
+    Coordinator(i64),
+    Likeness,
+}
+
+pub(super) struct Names {
+    /// For each candidate: its chains by their first offset, and what speaks for them.
+    pub(super) partitions: Vec<(BTreeMap<Offset, usize>, Vec<Sign>)>,
+    /// The other chains, each with the candidates that nothing rules out.
+    pub(super) unnamed: Vec<(usize, Vec<usize>)>,
+}
+
+struct Namer<'n> {
+    chains: &'n [Sampled],
+    candidates: &'n mut Candidates,
+    partitions: Vec<(BTreeMap<Offset, usize>, Vec<Sign>)>,
+    hashed: Vec<Option<Hashed>>,
+    by_end: HashMap<Offset, Vec<usize>>,
+    is_named: Vec<bool>,
+}
+
+pub(super) fn name(chains: &[Sampled], candidates: &mut Candidates) -> Names {
+    let owners =
+        Vec::from_iter(chains.iter().map(|it| candidates.of_owner(it.chain.owner.as_ref()?)));
+    let mut namer = Namer {
+        chains,
+        partitions: vec![Default::default(); candidates.partitions.len()],
+        candidates,
+        hashed: chains.iter().map(|it| it.sample.hashed()).collect(),
+        by_end: HashMap::new(),
+        is_named: vec![false; chains.len()],
+    };
+    let mut order = Vec::from_iter(0..chains.len());
+    order.sort_by_key(|&at| {
+        std::cmp::Reverse((chains[at].chain.outline.epochs.1, chains[at].chain.outline.bytes))
+    });
+    for &at in &order {
+        let chain = &chains[at].chain;
+        namer.by_end.entry(chain.outline.end()).or_default().push(at);
+        if let Some((candidate, owner)) = owners[at]
+            .zip(chain.owner.as_ref())
+            .filter(|&(it, _)| namer.has_room(it, &chain.outline))
+        {
+            namer.give(at, candidate, vec![Sign::Directory(owner.directory.clone())]);
+        }
+    }
+    order.retain(|&at| owners[at].is_none());
+    order.sort_by_key(|&at| std::cmp::Reverse(chains[at].chain.outline.bytes));
+    order.truncate(MAX_PAIRS / (MAX_ROUNDS + 2) / namer.partitions.len().max(1));
+    // An end that is known comes first, since it needs nothing else to be named.
+    for round in 0..=MAX_ROUNDS {
+        for &at in &order {
+            if !namer.is_named[at] {
+                let possible = namer.possible(at);
+                let choice = namer
+                    .by_its_end(at, &possible)
+                    .or_else(|| (round > 0).then(|| namer.by_exclusion(at, &possible))?);
+                choice.into_iter().for_each(|(candidate, signs)| namer.give(at, candidate, signs));
+            }
+        }
+    }
+    let mut possible = HashMap::<_, _>::from_iter(
+        order
+            .iter()
+            .filter(|&&at| !namer.is_named[at])
+            .map(|&at| (at, namer.alike(at, &namer.possible(at)))),
+    );
+    let unnamed = (0..chains.len()).filter(|&at| !namer.is_named[at]);
+    let unnamed = unnamed
+        .map(|at| (at, possible.remove(&at).unwrap_or(Vec::from_iter(owners[at]))))
+        .collect();
+    Names { partitions: namer.partitions, unnamed }
+}
+
+impl Namer<'_> {
+    fn give(&mut self, at: usize, candidate: usize, signs: Vec<Sign>) {
+        let (chains, known) = &mut self.partitions[candidate];
+        chains.insert(self.chains[at].chain.outline.first, at);
+        for sign in signs {
+            if !known.contains(&sign) {
+                known.push(sign);
+            }
+        }
+        self.is_named[at] = true;
+        let topic = self.candidates.partitions[candidate].topic;
+        self.candidates.topics[topic].learn(&self.chains[at].sample);
+    }
+
+    /// Whether `outline` fits between the chains that the candidate has.
+    fn has_room(&self, candidate: usize, outline: &Outline) -> bool {
+        let chains = &self.partitions[candidate].0;
+        let outline_of = |(_, &at): (&Offset, &usize)| &self.chains[at].chain.outline;
+        let (before, after) =
+            (chains.range(..outline.first).next_back(), chains.range(outline.first..).next());
+        before.map(outline_of).is_none_or(|it| it.precedes(outline))
+            && after.map(outline_of).is_none_or(|it| outline.precedes(it))
+    }
+
+    /// The candidates that nothing rules out. Of the incarnations of one topic, time picks one.
+    fn possible(&self, at: usize) -> Vec<usize> {
+        let mut possible =
+            Vec::from_iter((0..self.partitions.len()).filter(|&it| self.can_be_of(at, it)));
+        let timely = possible
+            .iter()
+            .filter(|&&it| self.lived_then(at, it, 0))
+            .map(|&it| (&self.candidates.partitions[it].name, it));
+        let timely = HashMap::<_, _>::from_iter(timely);
+        possible.retain(|it| {
+            timely.get(&self.candidates.partitions[*it].name).is_none_or(|chosen| chosen == it)
+        });
+        possible
+    }
+
+    fn can_be_of(&self, at: usize, candidate: usize) -> bool {
+        let (partition, topic) =
+            (&self.candidates.partitions[candidate], self.candidates.topic_of(candidate));
+        let outline = &self.chains[at].chain.outline;
+        let keys_fit = |it: Hashed| {
+            it.number == partition.name.number
+                && topic.counts.as_ref().is_none_or(|counts| counts.contains(&it.count))
+        };
+        // A producer chooses the times, which can be much older than their topic, but hardly newer.
+        let was_gone = topic
+            .lifetime
+            .as_ref()
+            .is_some_and(|it| it.end().saturating_add(CLOCK_SLACK_MS) < *outline.times.start());
+        partition.ceiling.is_none_or(|ceiling| outline.end() <= ceiling)
+            && self.hashed[at].is_none_or(keys_fit)
+            && !was_gone
+            && self
+                .coordinators_producer(at)
+                .is_none_or(|id| self.candidates.written[&id].partitions.contains(&partition.name))
+            && self.has_room(candidate, outline)
+    }
+
+    /// A producer of the chain whose coordinator remembers all that it has written since.
+    fn coordinators_producer(&self, at: usize) -> Option<i64> {
+        let Sampled { chain, sample } = &self.chains[at];
+        let is_known = |id: &i64| {
+            self.candidates
+                .written
+                .get(id)
+                .is_some_and(|it| it.since <= *chain.outline.times.start())
+        };
+        sample.transactional_producers.iter().copied().find(is_known)
+    }
+
+    fn lived_then(&self, at: usize, candidate: usize, slack: Timestamp) -> bool {
+        let times = &self.chains[at].chain.outline.times;
+        self.candidates.topic_of(candidate).lifetime.as_ref().is_some_and(|life| {
+            life.start().saturating_sub(slack) <= *times.start()
+                && *times.end() <= life.end().saturating_add(slack)
+        })
+    }
+
+    fn by_its_end(&self, at: usize, possible: &[usize]) -> Option<(usize, Vec<Sign>)> {
+        let end = self.chains[at].chain.outline.end();
+        let sign_of =
+            |it: usize| self.candidates.partitions[it].end.filter(|&(offset, _)| offset == end);
+        let marked = Vec::from_iter(possible.iter().copied().filter(|&it| sign_of(it).is_some()));
+        let &[candidate] = &self.alike(at, &marked)[..] else { return None };
+        let is_a_rival = |&other: &usize| {
+            other != at
+                && !self.is_named[other]
+                && self.can_be_of(other, candidate)
+                && !self.differs(other, candidate)
+        };
+        let is_of_another_time = |&other: &usize| {
+            self.lived_then(at, candidate, 0) && !self.lived_then(other, candidate, 0)
+        };
+        if self.by_end[&end].iter().any(|other| is_a_rival(other) && !is_of_another_time(other)) {
+            return None;
+        }
+        Some((
+            candidate,
+            [Sign::End(end, sign_of(candidate)?.1)].into_iter().chain(self.signs(at)).collect(),
+        ))
+    }
+
+    fn by_exclusion(&self, at: usize, possible: &[usize]) -> Option<(usize, Vec<Sign>)> {
+        let &[candidate] = &self.alike(at, possible)[..] else { return None };
+        let (topic, sample) = (self.candidates.topic_of(candidate), &self.chains[at].sample);
+        let (is_alike, mut signs) = (!topic.looks.is_disjoint(&sample.looks), self.signs(at));
+        let is_proven = match topic.lifetime {
+            Some(_) => {
+                self.lived_then(at, candidate, CLOCK_SLACK_MS)
+                    && (is_alike || (possible.len() == 1 && !signs.is_empty()))
+            }
+            // Only its producers tell a topic from an earlier one of its name.
+            None => {
+                is_alike
+                    && shares_a_producer(topic, &self.chains[at])
+                    && self.keeps_time(candidate, &self.chains[at].chain.outline)
+            }
+        };
+        signs.extend(is_alike.then_some(Sign::Likeness));
+        is_proven.then_some((candidate, signs))
+    }
+
+    fn keeps_time(&self, candidate: usize, outline: &Outline) -> bool {
+        let mut others =
+            self.partitions[candidate].0.values().map(|&at| &self.chains[at].chain.outline);
+        others.all(|other| {
+            (other.first < outline.first) == (other.anchors[0].time < outline.anchors[0].time)
+        })
+    }
+
+    fn signs(&self, at: usize) -> Vec<Sign> {
+        self.hashed[at]
+            .map(Sign::Keys)
+            .into_iter()
+            .chain(self.coordinators_producer(at).map(Sign::Coordinator))
+            .collect()
+    }
+
+    fn alike(&self, at: usize, candidates: &[usize]) -> Vec<usize> {
+        candidates.iter().copied().filter(|&it| !self.differs(at, it)).collect()
+    }
+
+    /// Whether the topic's other records are known, and are unlike the chain's.
+    fn differs(&self, at: usize, candidate: usize) -> bool {
+        let (topic, sample) = (self.candidates.topic_of(candidate), &self.chains[at].sample);
+        let number = self.candidates.partitions[candidate].name.number;
+        let is_fixed = topic.counts.as_ref().is_none_or(|counts| counts.start() == counts.end());
+        (!topic.looks.is_empty()
+            && !sample.looks.is_empty()
+            && topic.looks.is_disjoint(&sample.looks))
+            || topic
+                .hashed
+                .is_some_and(|hashed| is_fixed && !sample.fits(Hashed { number, ..hashed }))
+    }
+}
+
+fn shares_a_producer(topic: &KnownTopic, it: &Sampled) -> bool {
+    it.sample.first_sequences.keys().any(|(id, _)| topic.producers.contains(id))
+}

@@ -1,0 +1,32 @@
+//! Tells batches that are only the value of a record, where the batch around them is not whole.
+
+use super::chain::Chain;
+use super::disk::Disk;
+use super::run::{SECTOR, one_extent};
+use crate::base::Offset;
+
+/// A value has its length before it, and the count of its record's headers after it. A batch of a log
+/// has the next batch after it, or the zeros that end its file.
+pub(super) fn is_a_payload(chain: &Chain, disk: &Disk) -> bool {
+    let (start, end) = (chain.runs[0].start(), chain.runs[chain.runs.len() - 1].end());
+    if start.is_multiple_of(SECTOR) {
+        return false;
+    }
+    let before = disk.gather(&one_extent(start.saturating_sub(5)..start));
+    let after = disk.gather(&one_extent(end..end.next_multiple_of(SECTOR)));
+    let next_offset = after.first_chunk().map(|&bytes| Offset::from_be_bytes(bytes));
+    let is_the_next =
+        |offset: Offset| (1..1 << 32).contains(&offset.saturating_sub(chain.outline.last));
+    let ends_like_a_value = after.first() == Some(&0)
+        && after.iter().any(|&byte| byte != 0)
+        && next_offset.is_some_and(|it| !is_the_next(it));
+    ends_like_a_value || before.ends_with(&varint(chain.outline.bytes))
+}
+
+fn varint(number: u64) -> Vec<u8> {
+    let zigzag = number << 1;
+    let len = (u64::BITS - zigzag.leading_zeros()).div_ceil(7);
+    (0..len)
+        .map(|at| (zigzag >> (7 * at)) as u8 & 0x7f | if at + 1 < len { 0x80 } else { 0 })
+        .collect()
+}

@@ -1,0 +1,271 @@
+//! Puts together the batches whose blocks are not adjacent.
+//!
+//! A batch ends where the one with the next offset begins, or where its file does. That gives its
+//! last piece. The pieces between are sought among the blocks nearby that no batch accounts for.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::blocks::{Blocks, Extents, Grid};
+use super::carve::{Carved, claimed_size};
+use super::disk::{Disk, PAGE};
+use super::pieces::{BrokenBatch, Pieces};
+use super::run::{Run, SECTOR, Source, one_extent};
+use crate::base::{DecodeErrorKind, Offset, Position};
+use crate::engine::run::Progress;
+use crate::format::{Batch, Decompressor, HEADER_BYTES, Head, Version};
+
+const SECTORS: Grid = Grid { size: SECTOR, phase: 0 };
+/// How many batches with the next offsets, and how many ends, are tried for one batch.
+const MAX_SUCCESSORS: usize = 1024;
+const MAX_TAILS: usize = 32;
+/// How many of those ends are tried with a piece in the middle.
+const MAX_TAILS_WITH_A_MIDDLE: usize = 3;
+const LEAST_EFFORT: u64 = 1 << 30;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Tally {
+    /// The joins that were held against a checksum.
+    pub(super) candidates: u64,
+    /// The headers whose batches were not found.
+    pub(super) broken: u64,
+    /// Those among them for which the effort did not last.
+    pub(super) untried: u64,
+}
+
+/// A place where a batch with this base offset may begin.
+type Stub = (Position, Offset);
+
+struct Rejoiner<'r> {
+    source: &'r Arc<Source>,
+    blocks: Blocks<'r>,
+    /// Where each run and each broken batch begins.
+    starts: BTreeSet<(Offset, Position)>,
+    joined: Vec<Run>,
+    joined_extents: Extents,
+    decompressor: Decompressor,
+    tally: Tally,
+}
+
+/// Adds the rejoined batches to the runs of `carved`, and takes out what was only their payload.
+pub(super) fn rejoin(
+    source: &Arc<Source>,
+    disk: &Disk,
+    carved: &mut Carved,
+    progress: &Progress,
+) -> Tally {
+    let heads = std::mem::take(&mut carved.stubs);
+    let starts = carved.runs.iter().map(|run| (run.outline.first, run.start()));
+    let mut rejoiner = Rejoiner {
+        source,
+        blocks: Blocks::new(disk, SECTORS),
+        starts: starts.chain(heads.iter().map(|&(position, offset)| (offset, position))).collect(),
+        joined: Vec::new(),
+        joined_extents: Extents::default(),
+        decompressor: Decompressor::with_limits(source.file.limits()),
+        tally: Tally::default(),
+    };
+    carved.runs.iter().for_each(|run| rejoiner.blocks.claimed.insert(&run.extents[0]));
+
+    // The plain cases come first. They show how large the blocks are, and leave few unaccounted for.
+    rejoiner.blocks.effort = LEAST_EFFORT + 2 * disk.size;
+    rejoiner.try_each(heads.clone(), false, progress);
+    rejoiner.blocks.grid = grid_of(&rejoiner.joined);
+    rejoiner.blocks.effort = LEAST_EFFORT / 2 + disk.size / 16;
+    for _ in 0..2 {
+        let joined_before = rejoiner.joined.len();
+        let ends =
+            carved.runs.iter().chain(&rejoiner.joined).map(|run| (run.end(), run.outline.end()));
+        let stubs = BTreeSet::from_iter(ends.chain(heads.iter().copied()));
+        rejoiner.try_each(stubs.into_iter().collect(), true, progress);
+        if rejoiner.joined.len() == joined_before {
+            break;
+        }
+    }
+
+    let Rejoiner { blocks, mut joined, joined_extents, mut tally, .. } = rejoiner;
+    tally.broken = carved.surplus_stubs
+        + heads.iter().filter(|(at, _)| blocks.claimed.around(*at).is_none()).count() as u64;
+    tally.untried = (tally.untried + carved.surplus_stubs).min(tally.broken);
+    carved
+        .runs
+        .retain(|run| joined_extents.around(run.start()).is_none_or(|it| it.end < run.end()));
+    carved.runs.append(&mut joined);
+    carved.runs.sort_by_key(Run::start);
+    tally
+}
+
+/// The largest blocks that explain how far apart the pieces of `joined` lie.
+fn grid_of(joined: &[Run]) -> Grid {
+    let breaks = Vec::from_iter(
+        joined
+            .iter()
+            .filter(|run| run.extents.len() > 1)
+            .map(|run| (run.extents[0].end, run.extents[1].start)),
+    );
+    let size = breaks
+        .iter()
+        .map(|(end, start)| end.abs_diff(*start))
+        .fold(PAGE, |bits, distance| bits | distance);
+    let size = (1 << size.trailing_zeros()).max(SECTOR);
+    let mut phases = BTreeMap::<u64, usize>::new();
+    breaks.iter().for_each(|(end, _)| *phases.entry(end % size).or_default() += 1);
+    Grid {
+        size,
+        phase: phases
+            .into_iter()
+            .rev()
+            .max_by_key(|&(_, count)| count)
+            .map_or(0, |(phase, _)| phase),
+    }
+}
+
+impl Rejoiner<'_> {
+    fn try_each(&mut self, mut stubs: Vec<Stub>, searches: bool, progress: &Progress) {
+        self.tally.untried = 0;
+        stubs.reverse();
+        while let Some(stub) = stubs.pop().filter(|_| !progress.is_cancelled()) {
+            if self.blocks.claimed.around(stub.0).is_some() {
+                continue;
+            } else if self.blocks.effort == 0 {
+                self.tally.untried += u64::from(self.starts.contains(&(stub.1, stub.0)));
+                continue;
+            }
+            let run = self
+                .with_whole_header(stub, searches)
+                .or_else(|| searches.then(|| self.with_split_header(stub))?);
+            let Some(run) = run else { continue };
+            for extent in &run.extents {
+                self.blocks.claimed.insert(extent);
+                self.joined_extents.insert(extent);
+            }
+            self.starts.insert((run.outline.first, run.start()));
+            stubs.extend(searches.then_some((run.end(), run.outline.end())));
+            self.joined.push(run);
+        }
+    }
+
+    fn with_whole_header(&mut self, (position, offset): Stub, searches: bool) -> Option<Run> {
+        let header =
+            self.blocks.gather(std::slice::from_ref(&(position..position + HEADER_BYTES as u64)));
+        let (size, next) = self.claims(&header, offset)?;
+        self.join(one_extent(position..position + size), next, searches)
+    }
+
+    /// The rest of the header begins a block near it, or near a batch with the next offsets.
+    fn with_split_header(&mut self, (position, offset): Stub) -> Option<Run> {
+        let lead = position..self.blocks.grid.after(position);
+        let lead_bytes = lead.end - lead.start;
+        let rest_bytes = (HEADER_BYTES as u64).checked_sub(lead_bytes).filter(|&it| it > 0)?;
+        let begun = self.blocks.gather(std::slice::from_ref(&lead));
+        if !begun.iter().zip(offset.to_be_bytes()).all(|(&found, expected)| found == expected) {
+            return None;
+        }
+        let later = self.starts.range((offset + 1, 0)..).take(2).map(|&(_, position)| position);
+        let places = Vec::from_iter([position].into_iter().chain(later));
+        // Without a checksum of its own, the lead would take the rest of any batch.
+        let is_anonymous = lead_bytes < Version::V2.crc_field().end as u64;
+        let mut found: Option<Run> = None;
+        for start in self.blocks.near(&places) {
+            let header = [&begun, &self.blocks.get(start).bytes[..rest_bytes as usize]].concat();
+            let Some((size, next)) = self.claims(&header, offset) else { continue };
+            let Some(run) =
+                self.join(vec![lead.clone(), start..start + size - lead_bytes], next, true)
+            else {
+                continue;
+            };
+            match &found {
+                _ if !is_anonymous => return Some(run),
+                _ if !self.can_end_at(run.end(), next) => {}
+                Some(other) if other.outline.anchors != run.outline.anchors => return None,
+                _ => found = found.or(Some(run)),
+            }
+        }
+        found
+    }
+
+    /// The size of the batch and the offset after it, if `header` is that of one at `offset`.
+    fn claims(&self, header: &[u8], offset: Offset) -> Option<(u64, Offset)> {
+        let (size, head) = (claimed_size(header, self.source)?, Head::new(header)?);
+        (head.known_first_offset() == offset && size as u64 <= self.blocks.disk.size)
+            .then(|| (size as u64, head.last_offset() + 1))
+    }
+
+    /// Whether the block goes on with the batch at offset `next`, or with the zeros after a file.
+    fn can_end_at(&mut self, end: Position, next: Offset) -> bool {
+        let boundary = self.blocks.grid.after(end - 1);
+        let Some(start) = boundary.checked_sub(self.blocks.grid.size) else { return false };
+        let rest = &self.blocks.get(start).bytes[(end - start) as usize..];
+        rest.iter().zip(next.to_be_bytes()).all(|(&found, expected)| found == expected)
+            || rest.iter().all(|&byte| byte == 0)
+    }
+
+    fn join(&mut self, unbroken: Pieces, next: Offset, searches: bool) -> Option<Run> {
+        let (start, end, grid) = (unbroken.last()?.start, unbroken.last()?.end, self.blocks.grid);
+        let successors = self.starts.range((next, 0)..).take(MAX_SUCCESSORS);
+        let successors =
+            successors.filter(|&&(_, position)| position.abs_diff(end).is_multiple_of(grid.size));
+        // After a gap of the cleaner's, the next batch has a later offset.
+        let (exact, later): (Vec<_>, Vec<_>) =
+            successors.copied().partition(|&(offset, _)| offset == next);
+        let mut ends = Vec::from_iter(
+            exact.iter().chain(later.iter().take(2)).map(|&(_, position)| position).take(MAX_TAILS),
+        );
+        self.blocks.spend(MAX_SUCCESSORS as u64);
+
+        let mut batch = BrokenBatch::read(unbroken, grid, &mut self.blocks)?;
+        let mut pieces = batch.in_one_piece().or_else(|| self.in_two_pieces(&mut batch, &ends));
+        if let Some(last_bytes) =
+            batch.bytes_in_last_block().filter(|_| searches && pieces.is_none())
+        {
+            ends.truncate(exact.len());
+            let places = Vec::from_iter([start].into_iter().chain(ends.first().copied()));
+            let near = self.blocks.near(&places);
+            let others =
+                near.iter().map(|block| block + last_bytes).filter(|end| !ends.contains(end));
+            let others =
+                Vec::from_iter(others.filter(|&end| self.can_end_at(end, next)).take(MAX_TAILS));
+            pieces = self.in_two_pieces(&mut batch, &others);
+            ends.extend(others);
+            pieces = pieces.or_else(|| self.with_a_middle(&mut batch, &ends, &near));
+        }
+        self.tally.candidates += batch.candidates;
+        self.verified(pieces?)
+    }
+
+    fn in_two_pieces(&mut self, batch: &mut BrokenBatch, ends: &[Position]) -> Option<Pieces> {
+        ends.iter().find_map(|&end| {
+            let tail = batch.tail_at(end, &mut self.blocks);
+            batch.in_two_pieces(&tail)
+        })
+    }
+
+    fn with_a_middle(
+        &mut self,
+        batch: &mut BrokenBatch,
+        ends: &[Position],
+        near: &[Position],
+    ) -> Option<Pieces> {
+        let ends = ends.iter().take(MAX_TAILS_WITH_A_MIDDLE);
+        let tails = Vec::from_iter(ends.map(|&end| batch.tail_at(end, &mut self.blocks)));
+        let in_three =
+            tails.iter().find_map(|tail| batch.in_three_pieces(tail, near, &mut self.blocks));
+        in_three.or_else(|| batch.in_four_pieces(tails.first()?, near, &mut self.blocks))
+    }
+
+    /// A join that passed by chance would hardly decode as well.
+    fn verified(&mut self, extents: Pieces) -> Option<Run> {
+        let bytes = self.blocks.gather(&extents);
+        let batch = Batch::parse(&bytes, 0)
+            .ok()
+            .filter(|it| it.stored_checksum() == it.computed_checksum())?;
+        let decoded = batch
+            .records(&mut self.decompressor)
+            .and_then(|mut records| records.try_for_each(|it| it.map(drop)));
+        let is_unknown =
+            |kind| matches!(kind, DecodeErrorKind::Unsupported | DecodeErrorKind::TooLarge);
+        let is_on_disk = extents.iter().all(|it| it.end <= self.blocks.disk.size);
+        (is_on_disk && decoded.err().is_none_or(|error| is_unknown(error.kind())))
+            .then(|| Run { extents, ..Run::of(self.source, &batch) })
+    }
+}

@@ -1,0 +1,203 @@
+//! Finds the chains that a live log still has, and those that are copies of one another.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::ControlFlow;
+
+use super::chain::{Chain, Owner};
+use super::run::{Anchor, Run};
+use crate::base::{Offset, Uuid};
+use crate::engine::log::LogFiles;
+use crate::engine::run::{Pipeline, Resources};
+use crate::io::Segment;
+
+/// The chains that begin or end with a batch, each with 0 for its first and 1 for its last.
+struct Anchors(HashMap<Anchor, Vec<(usize, usize)>>);
+
+impl Anchors {
+    fn of(chains: &[Chain]) -> Self {
+        let mut anchors = HashMap::<_, Vec<_>>::new();
+        for (at, chain) in chains.iter().enumerate() {
+            for (end, anchor) in chain.outline.anchors.into_iter().enumerate() {
+                anchors.entry(anchor).or_default().push((at, end));
+            }
+        }
+        Anchors(anchors)
+    }
+
+    /// Passes on each holder of `jobs` with the anchors that `read` finds in it.
+    fn find<Job: Send>(
+        &self,
+        jobs: impl Iterator<Item = ((usize, Job), u64)>,
+        read: impl Fn(Job, &mut dyn FnMut(Anchor)) + Sync,
+        resources: &Resources,
+        mut found: impl FnMut(usize, usize, usize),
+    ) {
+        let offsets = BTreeSet::from_iter(self.0.keys().map(|anchor| anchor.last_offset));
+        let work = |_: &mut (), (holder, job): (usize, Job)| {
+            let mut ends = Vec::<(usize, usize)>::new();
+            read(job, &mut |anchor| {
+                if offsets.contains(&anchor.last_offset) {
+                    ends.extend(self.0.get(&anchor).into_iter().flatten());
+                }
+            });
+            (holder, ends)
+        };
+        let pipeline = Pipeline {
+            threads: resources.thread_count(),
+            bundle_weight: 8 << 20,
+            new_scratch: || (),
+            work,
+        };
+        let _ = pipeline.run(
+            jobs.take_while(|_| !resources.progress.is_cancelled()),
+            |_, (holder, ends)| {
+                ends.into_iter().for_each(|(chain, end)| found(holder, chain, end));
+                ControlFlow::Continue(())
+            },
+        );
+    }
+}
+
+/// Leaves out what `logs` hold. A chain that runs into one of them is that partition's, up to its start.
+pub(super) fn without_the_living(
+    chains: Vec<Chain>,
+    logs: &[LogFiles],
+    resources: &Resources,
+) -> Vec<Chain> {
+    let anchors = Anchors::of(&chains);
+    let offsets = BTreeSet::from_iter(anchors.0.keys().map(|anchor| anchor.last_offset));
+    let segments = logs.iter().enumerate().flat_map(|(holder, log)| {
+        let may_have_one = |&(at, segment): &(usize, &Segment)| {
+            offsets
+                .range(segment.base_offset()..)
+                .next()
+                .is_some_and(|&it| log.ceiling(at).is_none_or(|end| it < end))
+        };
+        log.segments
+            .iter()
+            .enumerate()
+            .filter(may_have_one)
+            .map(move |(_, it)| ((holder, it), it.log.size()))
+            .collect::<Vec<_>>()
+    });
+    let read = |segment: &Segment, see: &mut dyn FnMut(Anchor)| {
+        let Ok(mut scanner) = segment.scanner() else { return };
+        while let Some(entry) = scanner.next_entry() {
+            entry.intact_batch().iter().for_each(|batch| see(Anchor::of(batch)));
+        }
+    };
+    let mut holders = vec![None; chains.len()];
+    anchors.find(segments, read, resources, |holder, chain, _| {
+        _ = holders[chain].get_or_insert(holder)
+    });
+
+    let lost_part = |(chain, holder): (Chain, Option<usize>)| {
+        let Some(log) = holder.map(|at| &logs[at]) else { return Some(chain) };
+        let owner = Owner {
+            name: log.partition.name.clone()?,
+            topic_id: log.topic_id(),
+            directory: log.path().to_owned(),
+        };
+        Chain { owner: Some(owner), ..chain }.within(&(Offset::MIN..=log.first_base()? - 1))
+    };
+    chains.into_iter().zip(holders).filter_map(lost_part).collect()
+}
+
+/// Makes one chain of those that have the same batches where they overlap.
+pub(super) fn without_copies(chains: Vec<Chain>, resources: &Resources) -> Vec<Chain> {
+    let held = held_anchors(&chains, resources);
+    let owners =
+        chains.iter().map(|chain| chain.owner.as_ref().map(|it| (it.name.plain(), it.topic_id)));
+    let mut groups = Groups { parents: Vec::from_iter(0..chains.len()), owners: owners.collect() };
+    let mut placed_markers = BTreeSet::new();
+    for &(holder, chain, _) in held.iter().filter(|&&(.., end)| end == 0) {
+        let agree_to_the_end =
+            held.contains(&(holder, chain, 1)) || held.contains(&(chain, holder, 1));
+        // Markers alone must not tie two partitions together.
+        if agree_to_the_end
+            && (!chains[chain].outline.anchors[0].is_marker || placed_markers.insert(chain))
+        {
+            groups.unite(holder, chain);
+        }
+    }
+    let mut chains =
+        Vec::from_iter(chains.into_iter().enumerate().map(|(at, chain)| (groups.of(at), chain)));
+    chains.sort_by_key(|(group, chain)| (*group, chain.outline.first));
+    let mut united: Vec<(usize, Chain)> = Vec::new();
+    for (group, chain) in chains {
+        let Some((_, so_far)) = united.last_mut().filter(|(last, _)| *last == group) else {
+            united.push((group, chain));
+            continue;
+        };
+        so_far.owner = so_far.owner.take().or(chain.owner.clone());
+        if let Some(rest) = chain.within(&(so_far.outline.end()..=Offset::MAX)) {
+            so_far.append(rest);
+        }
+    }
+    united.into_iter().map(|(_, chain)| chain).collect()
+}
+
+/// Each chain that has an anchor of another, that other, and which of its two it is.
+fn held_anchors(chains: &[Chain], resources: &Resources) -> BTreeSet<(usize, usize, usize)> {
+    let anchors = Anchors::of(chains);
+    let mut sorted = Vec::from_iter(anchors.0.iter());
+    sorted.sort_unstable_by_key(|&(anchor, _)| anchor);
+    let may_have_one = |holder: usize, run: &Run| {
+        let later =
+            &sorted[sorted.partition_point(|(anchor, _)| anchor.last_offset < run.outline.first)..];
+        let mut within =
+            later.iter().take_while(|(anchor, _)| anchor.last_offset <= run.outline.last);
+        within.any(|(anchor, ends)| {
+            run.outline.times.contains(&anchor.time)
+                && ends.iter().any(|&(chain, _)| chain != holder)
+        })
+    };
+    let runs = chains
+        .iter()
+        .enumerate()
+        .flat_map(|(holder, chain)| chain.runs.iter().map(move |run| (holder, run)));
+    let jobs = runs
+        .filter(|&(holder, run)| may_have_one(holder, run))
+        .map(|job| (job, job.1.outline.bytes));
+    let read = |run: &Run, see: &mut dyn FnMut(Anchor)| {
+        let _ = run.walk(|batch| {
+            see(Anchor::of(batch));
+            ControlFlow::Continue(())
+        });
+    };
+    let mut held = BTreeSet::new();
+    anchors.find(jobs, read, resources, |holder, chain, end| {
+        held.extend((holder != chain).then_some((holder, chain, end)))
+    });
+    held
+}
+
+/// A forest of chains.
+struct Groups {
+    parents: Vec<usize>,
+    /// For each root, the partition whose directory has one of its chains.
+    owners: Vec<Option<(String, Option<Uuid>)>>,
+}
+
+impl Groups {
+    fn of(&mut self, mut at: usize) -> usize {
+        while self.parents[at] != at {
+            self.parents[at] = self.parents[self.parents[at]];
+            at = self.parents[at];
+        }
+        at
+    }
+
+    /// A producer can send the very same batches to two topics, which stay two.
+    fn unite(&mut self, one: usize, other: usize) {
+        match (self.of(one), self.of(other)) {
+            (one, other) if self.owners[one].is_none() => self.parents[one] = other,
+            (one, other)
+                if self.owners[other].is_none() || self.owners[one] == self.owners[other] =>
+            {
+                self.parents[other] = one
+            }
+            _ => {}
+        }
+    }
+}
