@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use kfsck::{Decompressor, Describe, Inventory, Scan};
-use kfsck_testdata::{Assignment, Batch, Log, LogDir, Record, damage, fixtures};
+use kfsck_testdata::{Assignment, Batch, Disk, Log, LogDir, Record, Rng, damage, fixtures};
 
 use crate::support::{assert_current, run};
 
@@ -105,4 +105,32 @@ fn replicas_that_disagree() {
 #[test]
 fn a_nightly_backup_check() {
     replay("nightly-backup-check", &scene(&[("snapshot", &fixtures::path("healthy"))]));
+}
+
+#[test]
+fn a_deleted_topic() {
+    let (dir, rng) = (LogDir::empty("scene"), &mut Rng::new(1));
+    let mut log = |number| {
+        (0..40).fold(Log::default(), |log, _| {
+            log.push(Batch::of_topic("order", Some((number, 2)), 9 + rng.below(9), rng))
+        })
+    };
+    let logs = [log(0), log(1)];
+    let rows =
+        format!("0\n2\norders 0 {}\norders 1 {}\n", logs[0].end_offset(), logs[1].end_offset());
+    let files = [logs[0].bytes(), logs[1].bytes(), rows.into_bytes(), Log::sample().bytes()];
+    dir.write("disk.img", Disk::of(&files, 4096, 2..9, rng).bytes);
+    dir.copy_in(LogDir::stopped(&Log::sample()).root(), "data");
+    replay("a-topic-was-deleted", &dir);
+}
+
+#[test]
+fn a_restore() {
+    let dir = LogDir::cluster(&[Log::default(), Log::default()]);
+    let records =
+        [&Record::topic(&Assignment::in_sync(2))[..], &[Record::config("t", "retention.ms", "-1")]]
+            .concat();
+    ["b1", "b2"].iter().for_each(|node| dir.write_metadata(node, &records, &[1, 2]));
+    Log::sample().write(&dir.path("backup/t-0"));
+    replay("restore-into-another-cluster", &dir);
 }

@@ -349,3 +349,13 @@ fn a_long_run_of_damaged_batches_ends_in_one_range() {
     assert_eq!(Vec::from_iter(damaged), [&frames[1..101], &[rest], &frames[251..253]].concat());
     assert_eq!(entries.iter().filter_map(Entry::intact_batch).count(), 49);
 }
+
+#[test]
+fn a_header_that_has_shifted_hides_no_batch_after_its_own() {
+    for cut in 1..=16 {
+        let mut bytes = Log::starting_at(384).fill(30).bytes();
+        let second = damage::frames(&bytes)[1].start;
+        bytes.drain(second + 3..second + 3 + cut);
+        assert_eq!(Scan::new(&bytes).filter_map(|entry| entry.intact_batch()).count(), 29, "{cut}");
+    }
+}

@@ -13,11 +13,13 @@ from drills.errors import DrillError, require
 
 Line = dict[str, Any]
 
+_TOOLS = "org.apache.kafka.tools"
 _KAFKA_SCRIPTS = {
-    "kafka-topics.sh": "TopicCommand",
-    "kafka-consumer-groups.sh": "consumer.group.ConsumerGroupCommand",
-    "kafka-transactions.sh": "TransactionsCommand",
-    "kafka-metadata-quorum.sh": "MetadataQuorumCommand",
+    "kafka-configs.sh": f"{_TOOLS}.ConfigCommand",
+    "kafka-topics.sh": f"{_TOOLS}.TopicCommand",
+    "kafka-consumer-groups.sh": f"{_TOOLS}.consumer.group.ConsumerGroupCommand",
+    "kafka-transactions.sh": f"{_TOOLS}.TransactionsCommand",
+    "kafka-metadata-quorum.sh": f"{_TOOLS}.MetadataQuorumCommand",
 }
 _PATIENCE_SECONDS = 150
 
@@ -35,8 +37,11 @@ class Shell:
         (self.programs / "kfsck").symlink_to(kfsck)
         release = self.cluster.client.release
         java = shlex.join([*release.java(), "-cp", release.classpath()])
-        for name, tool in _KAFKA_SCRIPTS.items():
-            text = f'#!/bin/sh\nexec {java} org.apache.kafka.tools.{tool} "$@"\n'
+        scripts = dict(_KAFKA_SCRIPTS)
+        if not release.at_least(4, 4):
+            scripts["kafka-configs.sh"] = "kafka.admin.ConfigCommand"
+        for name, tool in scripts.items():
+            text = f'#!/bin/sh\nexec {java} {tool} "$@"\n'
             (self.programs / name).write_text(text)
             (self.programs / name).chmod(0o755)
 

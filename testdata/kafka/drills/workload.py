@@ -31,6 +31,7 @@ class Topic:
     replicas: Sequence[int] = NODES
     """The first one leads."""
     configs: Mapping[str, str] = field(default_factory=dict)
+    partitions: int = 1
 
 
 def create(cluster: Cluster, topics: Sequence[Topic]) -> None:
@@ -41,8 +42,8 @@ def create(cluster: Cluster, topics: Sequence[Topic]) -> None:
         configs = {f"{prefix}segment.bytes": str(SEGMENT_BYTES), **topic.configs}
         if topic.content is Content.COMPACTED:
             configs["cleanup.policy"] = "compact"
-        replicas = list(topic.replicas)
-        requests.append({"name": topic.name, "replicas": replicas, "configs": configs})
+        places = {"replicas": list(topic.replicas), "partitions": topic.partitions}
+        requests.append({"name": topic.name, "configs": configs, **places})
     cluster.ask("create", topics=requests)
     names = {topic.name for topic in topics}
     cluster.wait_for("new topics", lambda: names - cluster.partitions().keys())

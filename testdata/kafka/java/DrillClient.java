@@ -38,7 +38,8 @@ import org.apache.kafka.common.serialization.StringSerializer;
 
 /**
  * Does the client work of the drills in one JVM. Each line of input is a JSON request, and is
- * answered by a line with a "result" or an "error". Only partition 0 of a topic is used.
+ * answered by a line with a "result" or an "error". Only partition 0 of a topic is used, but by a
+ * write that is "spread".
  */
 public class DrillClient {
   static final ObjectMapper JSON = new ObjectMapper();
@@ -76,6 +77,7 @@ public class DrillClient {
     try {
       return switch (text("do")) {
         case "create" -> create(admin);
+        case "delete" -> admin.deleteTopics(topics()).all().get();
         case "configure" -> configure(admin);
         case "describe" -> describe(admin);
         case "reorder" -> reorder(admin);
@@ -104,7 +106,10 @@ public class DrillClient {
       Map<String, String> configs = new HashMap<>();
       JsonNode given = topic.get("configs");
       given.fieldNames().forEachRemaining(name -> configs.put(name, given.get(name).asText()));
-      var assignment = Map.of(0, numbers(topic.get("replicas")));
+      Map<Integer, List<Integer>> assignment = new HashMap<>();
+      for (int number = 0; number < topic.get("partitions").asInt(); number++) {
+        assignment.put(number, numbers(topic.get("replicas")));
+      }
       topics.add(new NewTopic(topic.get("name").asText(), assignment).configs(configs));
     }
     return admin.createTopics(topics).all().get();
@@ -162,6 +167,8 @@ public class DrillClient {
   /** Writes rounds of [topic, key, value]. A round with an "end" is a transaction. */
   Object write() throws Exception {
     var settings = settings("batch.size", 1024, "linger.ms", 20);
+    JsonNode given = request.path("settings");
+    given.fieldNames().forEachRemaining(name -> settings.put(name, given.get(name).asText()));
     if (request.get("rounds").get(0).hasNonNull("end")) {
       settings.put("transactional.id", "drill");
     } else {
@@ -188,12 +195,13 @@ public class DrillClient {
     return null;
   }
 
-  static void send(KafkaProducer<String, String> producer, JsonNode records) throws Exception {
+  void send(KafkaProducer<String, String> producer, JsonNode records) throws Exception {
     List<Future<RecordMetadata>> sent = new ArrayList<>();
     for (JsonNode record : records) {
       String topic = record.get(0).asText();
-      String key = record.get(1).asText();
-      sent.add(producer.send(new ProducerRecord<>(topic, 0, key, record.get(2).textValue())));
+      String key = record.get(1).textValue();
+      Integer number = request.path("spread").asBoolean() ? null : Integer.valueOf(0);
+      sent.add(producer.send(new ProducerRecord<>(topic, number, key, record.get(2).textValue())));
     }
     producer.flush();
     for (var acknowledgement : sent) {

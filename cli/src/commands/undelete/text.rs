@@ -96,7 +96,9 @@ impl Report<'_> {
         if let rejoined @ 1.. = plan.partitions.iter().map(|it| it.rejoined_batches).sum::<u64>() {
             let odds = ((1 << 32) / plan.tried_joins.max(1)).max(1);
             let rejoined = units::count(rejoined, "batch");
-            lines.push(format!("rejoined {rejoined}: a false join passes the checksum in 1 of {odds} such runs, and must then decode too"));
+            lines.push(format!(
+                "rejoined {rejoined}: a wrong join would pass its checksum once in {odds} such runs"
+            ));
         }
         let counted = |number: u64, noun, text: &str| {
             (number > 0).then(|| format!("{} {text}", units::count(number, noun)))

@@ -92,10 +92,11 @@ fn a_batch_inside_a_record_is_no_batch() {
     for overwritten in [0..0, disk.blocks[0][9].clone()] {
         disk.bytes[overwritten].fill(0);
         dir.write("img", &disk.bytes);
-        undelete(&dir, "img");
+        let run = undelete(&dir, "img");
         let (found, outer) =
             (Vec::from_iter(recovered(&dir).into_values().flatten()), split(&outer));
-        assert!(found.len() >= 37 && found.iter().all(|batch| outer.contains(batch)));
+        assert!(found.len() >= 37, "{}", run.stdout);
+        assert!(found.iter().all(|batch| outer.contains(batch)), "{}", run.stdout);
     }
 }
 

@@ -40,8 +40,6 @@ pub(super) struct ReplicaPlace {
     pub(super) broker: i32,
     /// `None` if it is not at hand.
     pub(super) log_dir: Option<PathBuf>,
-    /// The broker's user.
-    pub(super) owner: Option<u32>,
 }
 
 impl<'a> Target<'a> {
@@ -128,10 +126,10 @@ impl<'a> Target<'a> {
             if let Some((root, replica)) = replica {
                 refusals.extend(make_room(root, replica, log).err());
             }
-            let root = replica.map(|(root, _)| root);
-            let (log_dir, owner) =
-                (root.map(|it| it.dir.path().to_owned()), root.and_then(RootFacts::owner));
-            destination.replicas.push(ReplicaPlace { broker, log_dir, owner });
+            destination.replicas.push(ReplicaPlace {
+                broker,
+                log_dir: replica.map(|(root, _)| root.dir.path().to_owned()),
+            });
         }
         if self.context.is_tiered(&name.topic) == Some(true) {
             refusals.push(format!(

@@ -31,7 +31,7 @@ pub(super) fn add(steps: &mut Steps<'_>, is_running: bool) {
     );
     let copy = quoted_path(&plan.output);
     for is_the_check in [true, false] {
-        for (ReplicaPlace { broker, log_dir, owner }, names) in &by_log_dir {
+        for (ReplicaPlace { broker, log_dir }, names) in &by_log_dir {
             let (dir, aside) = match log_dir {
                 Some(dir) => (
                     quoted_path(or_current(dir)),
@@ -39,10 +39,7 @@ pub(super) fn add(steps: &mut Steps<'_>, is_running: bool) {
                 ),
                 None => (r#""$LOG_DIR""#.into(), r#""$LOG_DIR".before-restore"#.into()),
             };
-            let owner = owner
-                .map_or(format!(r#""$(ls -nd {dir} | awk '{{print $3}}')""#), |user| {
-                    user.to_string()
-                });
+            let owner = format!(r#""$(ls -ndL {dir}/"$p" | awk '{{print $3}}')""#);
             let is_empty = format!(
                 r#"test -d {dir}/"$p" && test -z "$(find {dir}/"$p" -name '*.log' -size +0)""#
             );
@@ -51,7 +48,7 @@ pub(super) fn add(steps: &mut Steps<'_>, is_running: bool) {
                 false => (
                     format!("Give broker {broker} the copy"),
                     format!(
-                        r#"{is_empty} && mkdir -p {aside} && mv {dir}/"$p" {aside}/ && cp -R {copy}/"$p" {dir}/ && chown -R {owner} {dir}/"$p""#
+                        r#"{is_empty} && user={owner} && mkdir -p {aside} && mv {dir}/"$p" {aside}/ && cp -R {copy}/"$p" {dir}/ && chown -R "$user" {dir}/"$p""#
                     ),
                 ),
             };

@@ -110,7 +110,12 @@ pub(super) fn verify(members: &Members<'_, '_>, release: Option<KafkaRelease>, p
     );
     command.extend(release.map(|release| format!(" --kafka {release}")));
     let nodes = Vec::from_iter(members.disks.iter().map(|disk| disk.node));
-    plan.run(Stage::Verify, &nodes, "Make sure that a start now loses nothing".into(), &[command]);
+    plan.run(
+        Stage::Verify,
+        &nodes,
+        "Make sure that a start now loses nothing. If this fails, run triage again".into(),
+        &[command],
+    );
 }
 
 pub(super) fn start_all(members: &Members<'_, '_>, plan: &mut Plan) {

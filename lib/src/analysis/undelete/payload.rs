@@ -4,6 +4,7 @@ use super::chain::Chain;
 use super::disk::Disk;
 use super::run::{SECTOR, one_extent};
 use crate::base::Offset;
+use crate::format::frame;
 
 /// A value has its length before it, and the count of its record's headers after it. A batch of a log
 /// has the next batch after it, or the zeros that end its file.
@@ -20,7 +21,14 @@ pub(super) fn is_a_payload(chain: &Chain, disk: &Disk) -> bool {
     let ends_like_a_value = after.first() == Some(&0)
         && after.iter().any(|&byte| byte != 0)
         && next_offset.is_some_and(|it| !is_the_next(it));
-    ends_like_a_value || before.ends_with(&varint(chain.outline.bytes))
+    // The value can go on with a batch that is broken.
+    let broken_bytes =
+        frame::claimed_size(&disk.gather(&one_extent(end..end + frame::PREFIX_BYTES as u64)))
+            .unwrap_or(0);
+    ends_like_a_value
+        || [0, broken_bytes as u64]
+            .iter()
+            .any(|more| before.ends_with(&varint(chain.outline.bytes + more)))
 }
 
 fn varint(number: u64) -> Vec<u8> {

@@ -79,7 +79,11 @@ impl DamagedHeader {
     /// Whether `frame` lies within the bytes and the offsets that the suspect claims. The messages
     /// inside a legacy wrapper do, where compression has left them as they were.
     pub(super) fn contains(&self, frame: &BatchFrame) -> bool {
-        self.claimed_end() > Some(frame.start) && self.next_offset() > Some(frame.first_offset)
+        // Bytes that have shifted often pass for a legacy header, which can hold no v2 batch.
+        let can_hold_it = frame.version != Version::V2 || self.magic() == Some(Version::V2 as u8);
+        can_hold_it
+            && self.claimed_end() > Some(frame.start)
+            && self.next_offset() > Some(frame.first_offset)
     }
 
     /// The one bit that explains the checksum of the frame that the suspect claims.

@@ -92,5 +92,5 @@ def _control(scene: Scene) -> list[Result]:
     return [seen, *scene.results(harms, [])]
 
 
-_HISTORY = History("tiered", _TOPICS, _play, tiered=True)
-CASES = [Case("tiered", _HISTORY, _repair), Case("tiered-control", _HISTORY, _control)]
+HISTORY = History("tiered", _TOPICS, _play, tiered=True)
+CASES = [Case("tiered", HISTORY, _repair), Case("tiered-control", HISTORY, _control)]

@@ -62,11 +62,8 @@ impl ReplayedCopy {
 /// A live directory of a partition, with the root of its log dir.
 pub(crate) type CopyInDir<'r, 'a> = (&'r RootFacts<'a>, &'a Partition);
 
-/// Replays the copy that reaches furthest. Among equals, it takes the first without a problem.
-pub(super) fn replay_best<T>(
-    copies: &[CopyInDir<'_, '_>],
-    mut replay: impl FnMut(&Arc<LogFiles>, &mut ReplayReader) -> T,
-) -> Option<(T, ReplayedCopy)> {
+/// The copies with their ends, the furthest first. One that cannot be listed has no end.
+pub(super) fn ranked(copies: &[CopyInDir<'_, '_>]) -> Vec<(Option<LogEnd>, Arc<LogFiles>)> {
     let mut ranked = Vec::new();
     for &(root, partition) in copies {
         let log = LogFiles::list(root, &partition.with_scope(Scope::Everything));
@@ -77,6 +74,15 @@ pub(super) fn replay_best<T>(
         ));
     }
     ranked.sort_by_key(|&(end, _)| Reverse(end));
+    ranked
+}
+
+/// Replays the copy that reaches furthest. Among equals, it takes the first without a problem.
+pub(super) fn replay_best<T>(
+    copies: &[CopyInDir<'_, '_>],
+    mut replay: impl FnMut(&Arc<LogFiles>, &mut ReplayReader) -> T,
+) -> Option<(T, ReplayedCopy)> {
+    let ranked = ranked(copies);
     let furthest = ranked.first()?.0;
 
     let mut first = None;

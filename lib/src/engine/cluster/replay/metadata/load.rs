@@ -9,8 +9,10 @@ use super::image::Image;
 use crate::base::{Offset, Timestamp, Uuid};
 use crate::engine::cluster::replay::fields::{int, structs};
 use crate::engine::cluster::replay::reader::ReplayReader;
-use crate::engine::cluster::replay::source::{ProblemKind, ReplayProblem};
-use crate::engine::log::LogFiles;
+use crate::engine::cluster::replay::source::{
+    CopyInDir, ProblemKind, ReplayProblem, ReplayedCopy, ranked,
+};
+use crate::engine::log::{LogEnd, LogFiles};
 use crate::format::{ControlType, Decoded, FileKind, InternalTopic, Message};
 use crate::io::{KafkaFile, Listing, Segment};
 
@@ -37,23 +39,55 @@ pub(super) struct ReplayStart {
 }
 
 pub(super) fn replay(log: &Arc<LogFiles>, reader: &mut ReplayReader) -> Replayed {
+    replay_with_sequel(log, None, reader)
+}
+
+/// For a damaged copy that reaches furthest: replays a shorter copy of the same history, and
+/// only the rest from the damaged one. `None` unless that leaves out no record.
+pub(super) fn replay_around_damage(
+    copies: &[CopyInDir<'_, '_>],
+) -> Option<(Replayed, ReplayedCopy)> {
+    let ranked = ranked(copies);
+    let ((_, furthest), shorter) = ranked.split_first()?;
+    shorter.iter().find_map(|(end, log)| {
+        let LogEnd { leader_epoch, end_offset } = (*end)?;
+        if leader_epoch.is_none()
+            || furthest.epoch_history().epoch_at(end_offset - 1) != leader_epoch
+        {
+            return None;
+        }
+        let mut reader = ReplayReader::default();
+        let replayed = replay_with_sequel(log, Some((furthest, end_offset)), &mut reader);
+        let source = ReplayedCopy { path: furthest.path().to_owned(), flaws: reader.into_flaws() };
+        source.is_complete().then_some((replayed, source))
+    })
+}
+
+/// `sequel` is another copy, and the offset from which it takes over.
+fn replay_with_sequel(
+    log: &Arc<LogFiles>,
+    sequel: Option<(&Arc<LogFiles>, Offset)>,
+    reader: &mut ReplayReader,
+) -> Replayed {
     let ReplayStart { mut replayed, offset, flaws } = best_start(&log.listing, &log.segments);
     for flaw in flaws {
         reader.note(flaw.kind, &flaw.path);
     }
     let flaws_before = reader.flaws().len();
-    reader.read_gapless_log(log, offset, |batch, record| {
-        replayed.last_time = record.timestamp().or(replayed.last_time);
-        if !batch.is_control() {
-            return replayed.apply(record.value()?);
-        }
-        if let Ok(control) = Decoded::control(record)
-            && let Some(control) = control.value()
-        {
-            replayed.note_voters(control);
-        }
-        Some(())
-    });
+    for (log, offset) in [(log, offset)].into_iter().chain(sequel) {
+        reader.read_gapless_log(log, offset, |batch, record| {
+            replayed.last_time = record.timestamp().or(replayed.last_time);
+            if !batch.is_control() {
+                return replayed.apply(record.value()?);
+            }
+            if let Ok(control) = Decoded::control(record)
+                && let Some(control) = control.value()
+            {
+                replayed.note_voters(control);
+            }
+            Some(())
+        });
+    }
     // A transaction without an end does not count, unless that end may be among the lost records.
     if reader.flaws()[flaws_before..].iter().any(|flaw| flaw.kind != ProblemKind::Undecodable) {
         replayed.end_transaction(&mut |_, _| {});

@@ -87,7 +87,11 @@ impl Metadata {
     /// `None` if the cluster's dirs hold no metadata log: it uses ZooKeeper, or keeps it elsewhere.
     pub(crate) fn load(cluster: &Cluster<'_>) -> Option<Self> {
         let copies = cluster.copies(InternalTopic::ClusterMetadata).remove(&0)?;
-        let (replayed, source) = replay_best(&copies, load::replay)?;
+        let best = replay_best(&copies, load::replay)?;
+        let (replayed, source) = match best.1.is_complete() {
+            true => best,
+            false => load::replay_around_damage(&copies).unwrap_or(best),
+        };
         Some(Metadata { replayed, source })
     }
 

@@ -141,6 +141,36 @@ fn a_bad_snapshot_gives_way_to_an_older_one_or_to_the_log() {
 }
 
 #[test]
+fn a_shorter_copy_of_the_metadata_stands_in_for_what_the_longest_has_lost() {
+    let (folder, longest) = healthy();
+    let sound = load(&longest).metadata.unwrap();
+    let shorter = folder.path().join("shorter");
+    fs::rename(fixtures::copy("healthy").root(), &shorter).unwrap();
+    edit(&longest.join(METADATA_LOG), |bytes| {
+        let start = batch_start(bytes, 2);
+        flip_a_bit(&mut bytes[start..]);
+    });
+    edit(&shorter.join(METADATA_LOG), |bytes| bytes.truncate(batch_start(bytes, 1)));
+    // These would show that the copy once was longer.
+    let files = fs::read_dir(shorter.join("__cluster_metadata-0")).unwrap();
+    for file in files.map(|it| it.unwrap().path()) {
+        if file
+            .extension()
+            .is_some_and(|end| end == "snapshot" || end == "index" || end == "timeindex")
+        {
+            fs::remove_file(file).unwrap();
+        }
+    }
+    let pieced = load(folder.path()).metadata.unwrap();
+    assert_eq!(kinds(pieced.source()), []);
+    assert!(pieced.topics().eq(sound.topics()));
+    assert_eq!(pieced.last_time(), sound.last_time());
+
+    edit(&shorter.join(METADATA_LOG), |bytes| bytes.truncate(batch_start(bytes, 1)));
+    assert_eq!(kinds(load(folder.path()).metadata.unwrap().source()), [ProblemKind::Damaged]);
+}
+
+#[test]
 fn only_the_log_after_the_snapshot_matters() {
     let (_folder, dir) = healthy();
     edit(&dir.join(METADATA_LOG), |bytes| flip_a_bit(bytes));
