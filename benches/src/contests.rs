@@ -9,7 +9,7 @@ use kfsck_testdata::minio::Minio;
 use kfsck_testdata::{Codec, Plugin};
 
 use crate::data::{Data, Shape};
-use crate::object_store::against_a_download;
+use crate::object_store::{against_a_download, against_a_listing};
 use crate::{disk, kafka_tool};
 
 const PLAIN: Shape = Shape::Batched(Codec::None);
@@ -77,6 +77,7 @@ pub fn all() -> Vec<Contest> {
         against_ripgrep("search -cF", "rg -acF", RARE_LITERAL, AtMostTimes(1.25)),
         against_ripgrep("search -c", "rg -ac", RARE_REGEX, Goal::None),
         against_cat("pills", PLAIN, AtMostTimes(8.0)),
+        many_groups(),
         against_cmp(PLAIN, TimesFaster(3.5)),
         against_cmp(Shape::Single, Goal::None),
         triage(PLAIN, AtMostTimes(1.3)),
@@ -87,6 +88,8 @@ pub fn all() -> Vec<Contest> {
         against_a_download(Plugin::Aiven, 0, AtMostTimes(1.25)),
         against_a_download(Plugin::Aiven, 30, AtMostTimes(2.0)),
         against_a_download(Plugin::AivenZstd(4 << 20), 0, Goal::None),
+        against_a_listing(10_000),
+        against_a_listing(100_000),
         disk::against_cat(PLAIN, AtMostTimes(2.0)),
         disk::against_cat(Shape::Single, Goal::None),
         against_cp(false),
@@ -141,6 +144,15 @@ fn triage(shape: Shape, goal: Goal) -> Contest {
         let cluster = [bench.data.three_brokers(shape)?];
         // At time 0 nothing has expired.
         let (ours, peer) = (bench.kfsck("triage --at 0", &cluster), bench.kfsck("check", &cluster));
+        Ok(Commands { ours, peer, before: None })
+    })
+}
+
+fn many_groups() -> Contest {
+    let (name, goal) = ("`pills`, 100,000 groups on 100 MiB".into(), Goal::AtMostTimes(2.0));
+    Contest::new(name, "`describe groups`", goal, |bench| {
+        let log_dir = [bench.data.groups(100_000, 1)?];
+        let (ours, peer) = (bench.kfsck("pills", &log_dir), bench.kfsck("describe groups", &log_dir));
         Ok(Commands { ours, peer, before: None })
     })
 }

@@ -110,6 +110,31 @@ impl Data {
         })
     }
 
+    /// A partition of 100 MiB, and groups that stand all over it. Each has committed `commits` times.
+    pub fn groups(&self, count: i64, commits: i64) -> io::Result<PathBuf> {
+        const COORDINATORS: usize = 50;
+        self.folder(&format!("{count} groups of {commits} commits"), |folder| {
+            let end = generate(&folder.join("orders-0"), Shape::Batched(Codec::None), 0, 100 << 20)?;
+            let mut groups = vec![Vec::new(); COORDINATORS];
+            for number in 0..count {
+                let id = format!("group-{number}");
+                let hash = id.bytes().fold(0i32, |hash, it| hash.wrapping_mul(31).wrapping_add(it.into()));
+                let commit = Record::commit(&id, "orders", end * number / count, 0);
+                groups[hash.unsigned_abs() as usize % COORDINATORS].push(Batch::new([commit]).encode());
+            }
+            for (number, batches) in groups.iter().enumerate() {
+                let partition = folder.join(format!("__consumer_offsets-{number}"));
+                fs::create_dir_all(&partition)?;
+                let mut log = io::BufWriter::new(File::create(segment_file(&partition, 0, "log"))?);
+                for (offset, batch) in (0i64..).zip((0..commits).flat_map(|_| batches)) {
+                    log.write_all(&[&offset.to_be_bytes(), &batch[8..]].concat())?;
+                }
+                log.flush()?;
+            }
+            Ok(())
+        })
+    }
+
     /// The folder of this name. `fill` writes it, unless an earlier run has.
     pub fn folder(
         &self,

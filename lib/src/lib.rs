@@ -82,8 +82,11 @@
 //! | `search` | no | `Search` and `Pattern`, for a `Query` |
 //! | `schemas` | no | `Pills`, and the decoding of Avro, Protobuf and JSON Schema payloads |
 
-// The analyses are the only users of some lower-layer items. The build with them still warns.
-#![cfg_attr(not(feature = "analysis"), allow(dead_code, unused_imports))]
+// Some lower-layer items have their only users behind these features. The build with both still warns.
+#![cfg_attr(
+    not(all(feature = "schemas", feature = "decryption")),
+    allow(dead_code, unused_imports)
+)]
 
 // The layers, lowest first. A module imports only from those before it in this list.
 mod base;
@@ -100,7 +103,9 @@ mod subjects;
 #[cfg(feature = "schemas")]
 pub use crate::analysis::pills::{
     Expected, Pills,
-    output::{Blocker, BlockerKind, GroupPosition, PayloadFormat, Pill, PillsOutput, TopicShape},
+    output::{
+        Blocker, BlockerKind, GroupPosition, Leftover, PayloadFormat, Pill, PillsOutput, TopicShape,
+    },
 };
 #[cfg(feature = "search")]
 pub use crate::analysis::query::{

@@ -89,8 +89,8 @@ pub mod recovery {
 pub mod payloads {
     #[doc(no_inline)]
     pub use crate::{
-        Blocker, BlockerKind, Decoder, Expected, Fault, FaultKind, GroupPosition, Payload,
-        PayloadFormat, Pill, Pills, PillsOutput, Readable, Schema, SchemaKind, SchemaRegistry,
-        TopicShape,
+        Blocker, BlockerKind, Decoder, Expected, Fault, FaultKind, GroupPosition, Leftover,
+        Payload, PayloadFormat, Pill, Pills, PillsOutput, Readable, Schema, SchemaKind,
+        SchemaRegistry, TopicShape,
     };
 }

@@ -80,13 +80,16 @@ class Release:
     """One version of Kafka, such as Release("3.9.2")."""
 
     version: str
+    extras: tuple[str, ...] = ()
+    """Further jars for the class path, each as group:artifact:version."""
 
     def at_least(self, major: int, minor: int) -> bool:
         return tuple(map(int, self.version.split("."))) >= (major, minor)
 
     def classpath(self) -> str:
         """Returns the class path, resolving the jars on first use."""
-        libs = _cache() / self.version / "libs"
+        names = ["-".join(extra.split(":")[1:]) for extra in self.extras]
+        libs = _cache() / self.version / "+".join(["libs", *names])
         if not libs.is_dir():
             self._resolve_jars(libs)
         return str(libs / "*")
@@ -149,7 +152,7 @@ class Release:
     @contextmanager
     def broker(self, settings: Mapping[str, str]) -> Iterator[Server]:
         """Yields a broker that is ready for clients, and stops it cleanly after."""
-        with self._server("kafka.Kafka", settings) as server:
+        with self.server("kafka.Kafka", settings) as server:
             server.wait_until_started()
             yield server
 
@@ -163,12 +166,13 @@ class Release:
             "admin.enableServer": "false",
         }
         main_class = "org.apache.zookeeper.server.ZooKeeperServerMain"
-        with self._server(main_class, settings) as server:
+        with self.server(main_class, settings) as server:
             server.wait_for(lambda: _is_listening(port), "ZooKeeper to start")
             yield server
 
     @contextmanager
-    def _server(self, main_class: str, settings: Mapping[str, str]) -> Iterator[Server]:
+    def server(self, main_class: str, settings: Mapping[str, str]) -> Iterator[Server]:
+        """Yields a program that takes a properties file, and stops it cleanly after."""
         with tempfile.TemporaryDirectory(prefix="kafka-server-") as scratch:
             config = write_properties(Path(scratch, "server.properties"), settings)
             output = Path(scratch, "output.txt")
@@ -213,6 +217,9 @@ class Release:
         ]
         if self.at_least(3, 0):
             artifacts.append(("org.apache.kafka", "kafka-tools", self.version))
+        for extra in self.extras:
+            group, artifact, version = extra.split(":")
+            artifacts.append((group, artifact, version))
         dependencies = "".join(
             f"<dependency>{_coordinates(*artifact)}</dependency>"
             for artifact in artifacts

@@ -79,6 +79,18 @@ impl Record {
         Record::topic_with_id(name, &id, &Assignment::in_sync(1))
     }
 
+    /// The same with `count` partitions.
+    pub fn topic_of_partitions(name: &str, count: u8) -> Vec<Self> {
+        const NUMBER_ENDS_AT: usize = 6;
+        let [topic, first] = Record::other_topic(name);
+        let partition = |number| {
+            let mut record = first.clone();
+            record.value.as_mut().unwrap()[NUMBER_ENDS_AT] = number;
+            record
+        };
+        [topic].into_iter().chain((0..count).map(partition)).collect()
+    }
+
     fn topic_with_id(name: &str, id: &[u8], assignment: &Assignment) -> [Self; 2] {
         let tagged = |tag, ints: &[i32]| {
             let ints = compact_ints(ints);

@@ -87,6 +87,9 @@ fn a_template_gives_exact_bytes_in_a_pipe() {
         .unwrap();
     let expected = b"t 0 0 -1: 6:a\x1b[2J\n 1623034799990 trace=\xff,none=NULL 100%!\nt 0 1 0: -1: 1623034799991  100%!\n";
     assert_eq!(output.stdout, expected);
+    let framed = kfsck(r"dump --offsets 0 -f %R%s\0\65\0101\%", dir.root()).stdout;
+    assert_eq!(framed.as_bytes()[..4], (framed.len() as u32 - 8).to_be_bytes());
+    assert!(framed.ends_with("\0AA%"), "{framed:?}");
     assert_eq!(kfsck("dump -f %z", dir.root()).status, 2);
 }
 

@@ -50,15 +50,19 @@ impl Decoder {
         self.internal(record, Decoded::control(record), false)
     }
 
-    /// `topic` is the internal topic that the record's file belongs to.
+    /// `topic` is the one that the record's file belongs to.
     pub(crate) fn data<'a>(
         &self,
         record: &Record<'a>,
-        topic: Option<InternalTopic>,
+        internal: Option<InternalTopic>,
+        topic: Option<&str>,
     ) -> (Readable<'a>, Readable<'a>) {
-        match self.topic.or(topic) {
+        match self.topic.or(internal) {
             Some(topic) => self.internal(record, topic.decode(record), topic.may_hold_secrets()),
-            None => (self.framed(Payload::key_of(record)), self.framed(Payload::value_of(record))),
+            None => (
+                self.framed(Payload::key_of(record), topic),
+                self.framed(Payload::value_of(record), topic),
+            ),
         }
     }
 
@@ -89,7 +93,7 @@ impl Decoder {
         (key, value)
     }
 
-    fn framed<'a>(&self, payload: Option<Payload<'a>>) -> Readable<'a> {
+    fn framed<'a>(&self, payload: Option<Payload<'a>>, topic: Option<&str>) -> Readable<'a> {
         let mut readable = Readable::raw(payload.map(|payload| payload.bytes()));
         let Some((payload, frame)) = payload.and_then(|payload| Some((payload, payload.frame()?)))
         else {
@@ -98,7 +102,7 @@ impl Decoder {
         // Eight bytes that start with a zero are far more often a number than a frame.
         let may_be_number = payload.bytes().len() == size_of::<i64>() && !frame.is_in_header();
         let mut json = Vec::new();
-        match self.registry.decode(payload, &mut json) {
+        match self.registry.decode(payload.in_topic(topic), &mut json) {
             Ok(()) => readable.json = String::from_utf8(json).ok(),
             Err(fault)
                 if !may_be_number && (is_plausible(&frame) || self.registry.knows(frame.id)) =>

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::json::{JsonError, JsonProblem};
+use super::json::{self, JsonError, JsonProblem};
 
 /// Why a key or value cannot be read, or could not be checked.
 ///
@@ -19,6 +19,44 @@ struct Details {
     reason: String,
     position: Option<usize>,
     is_soft_deleted: bool,
+    tolerance: Option<Tolerance>,
+}
+
+/// A fault that Java's deserializers let pass with their default settings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Tolerance {
+    AvroTail,
+    /// A string that is not UTF-8, or a boolean that is neither 0 nor 1.
+    AvroValue,
+    JsonTail,
+    JsonSchema,
+    /// Text that is not UTF-8.
+    Text,
+}
+
+impl Tolerance {
+    pub(crate) fn who_fails(self) -> &'static str {
+        match self {
+            Tolerance::AvroTail => {
+                "Confluent's Java deserializer ignores the rest. It fails only with \
+                 avro.fail.on.trailing.data=true, as do readers that insist on the end"
+            }
+            Tolerance::AvroValue => {
+                "Avro's Java reader makes something of it and goes on. Stricter readers fail"
+            }
+            Tolerance::JsonTail => {
+                "Jackson 2 reads the first value and ignores the rest. Most other parsers fail"
+            }
+            Tolerance::JsonSchema => {
+                "Only consumers that validate fail, such as Confluent's Java deserializer with \
+                 json.fail.invalid.schema=true"
+            }
+            Tolerance::Text => {
+                "Java's StringDeserializer replaces such bytes and goes on. Consumers that decode \
+                 strictly, or parse the bytes themselves, fail"
+            }
+        }
+    }
 }
 
 /// The broad reason for a [`Fault`].
@@ -63,6 +101,7 @@ impl Fault {
             reason: shorten(reason.to_string()),
             position: None,
             is_soft_deleted: false,
+            tolerance: None,
         }))
     }
 
@@ -90,13 +129,23 @@ impl Fault {
     }
 
     #[cold]
+    pub(super) fn tolerated(mut self, tolerance: Tolerance) -> Self {
+        self.0.tolerance = Some(tolerance);
+        self
+    }
+
+    pub(crate) fn tolerance(&self) -> Option<Tolerance> {
+        self.0.tolerance
+    }
+
+    #[cold]
     pub(super) fn empty() -> Self {
         Fault::new(FaultKind::Empty, "it is empty, which is not the same as null")
     }
 
     /// `start` is where the JSON begins in the payload.
     #[cold]
-    pub(super) fn json(error: JsonError, start: usize) -> Self {
+    fn json(error: JsonError, start: usize) -> Self {
         let kind = match error.problem {
             JsonProblem::InvalidUtf8 => FaultKind::InvalidUtf8,
             JsonProblem::TooDeep => FaultKind::NotChecked,
@@ -169,3 +218,17 @@ impl fmt::Display for Fault {
 }
 
 impl std::error::Error for Fault {}
+
+/// Whether `bytes` are one JSON value. `start` is where they begin in the payload.
+#[inline]
+pub(super) fn check_json(bytes: &[u8], start: usize) -> Result<(), Fault> {
+    json::validate(bytes).map_err(|error| {
+        let is_whole = matches!(bytes.trim_ascii_start(), [b'{' | b'[', ..]);
+        match error.problem {
+            JsonProblem::TextAfterValue if is_whole => {
+                Fault::json(error, start).tolerated(Tolerance::JsonTail)
+            }
+            _ => Fault::json(error, start),
+        }
+    })
+}

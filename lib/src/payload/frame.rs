@@ -19,24 +19,43 @@ use crate::format::Record;
 pub struct Payload<'a> {
     bytes: &'a [u8],
     schema_id_header: Option<&'a [u8]>,
+    topic: Option<&'a str>,
+    is_key: bool,
 }
 
 impl<'a> Payload<'a> {
     /// Bytes that come with no header.
     pub fn new(bytes: &'a [u8]) -> Self {
-        Payload { bytes, schema_id_header: None }
+        Payload { bytes, schema_id_header: None, topic: None, is_key: false }
     }
 
     /// The record's key, unless it is null.
     #[inline]
     pub fn key_of(record: &Record<'a>) -> Option<Self> {
-        Some(Payload::new(record.key()?).with_header(last_header(record, b"__key_schema_id")))
+        Some(
+            Payload::new(record.key()?)
+                .into_key()
+                .with_header(last_header(record, b"__key_schema_id")),
+        )
     }
 
     /// The record's value, unless it is null.
     #[inline]
     pub fn value_of(record: &Record<'a>) -> Option<Self> {
         Some(Payload::new(record.value()?).with_header(last_header(record, b"__value_schema_id")))
+    }
+
+    /// Names the record's topic. Where several schemas have one id, as in a registry with contexts,
+    /// that of the topic's subject is meant. Bytes that come from no record count as a value.
+    #[inline]
+    #[must_use]
+    pub fn in_topic(self, topic: impl Into<Option<&'a str>>) -> Self {
+        Payload { topic: topic.into(), ..self }
+    }
+
+    #[inline]
+    pub(crate) fn into_key(self) -> Self {
+        Payload { is_key: true, ..self }
     }
 
     /// The bytes as stored.
@@ -152,6 +171,12 @@ impl MessageIndexes {
 impl<'a> Frame<'a> {
     pub(super) fn is_in_header(&self) -> bool {
         self.payload.schema_id_header.is_some()
+    }
+
+    /// Whether serializers register the payload's schemas under this name, by default.
+    pub(super) fn has_subject(&self, subject: &str) -> bool {
+        let ending = if self.payload.is_key { "-key" } else { "-value" };
+        subject.strip_suffix(ending).is_some_and(|topic| Some(topic) == self.payload.topic)
     }
 
     /// The body under an Avro or JSON schema.

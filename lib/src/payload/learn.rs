@@ -4,6 +4,7 @@
 //! fits it, and fits in a way that other data does not by chance.
 
 use std::collections::HashSet;
+use std::hash::Hash;
 
 use super::class::{Class, is_plausible};
 use super::fault::FaultKind;
@@ -12,6 +13,7 @@ use super::json;
 use super::registry::SchemaRegistry;
 use super::schema::SchemaKind;
 use super::shape::{Format, Shape};
+use super::writers::OtherFraming;
 
 /// The sample needed for a format that a few payloads can have by chance.
 const MIN_SAMPLE: usize = 8;
@@ -129,6 +131,9 @@ impl<'a> PayloadCounts<'a> {
             Format::Framed(
                 self.is_nearly_all(self.count(has_json_body)).then_some(SchemaKind::JsonSchema),
             )
+        } else if let Some(framing) = OtherFraming::ALL.into_iter().find(|&it| self.has_framing(it))
+        {
+            Format::FramedBy(framing)
         } else if self.is_most(self.count(is_length_prefixed)) {
             Format::Opaque
         } else if self.is_nearly_all(json + text) && !self.is_most(json) {
@@ -140,10 +145,17 @@ impl<'a> PayloadCounts<'a> {
         }
     }
 
-    /// Without schemas, the sign of framing is that a few plausible ids keep coming back.
     fn looks_framed(&self) -> bool {
         let frames = self.0.iter().filter_map(Payload::frame).filter(is_plausible);
-        let ids: Vec<_> = frames.map(|frame| frame.id).collect();
+        self.are_schema_ids(frames.map(|frame| frame.id).collect())
+    }
+
+    fn has_framing(&self, framing: OtherFraming) -> bool {
+        self.are_schema_ids(self.0.iter().filter_map(|it| framing.schema_id(it.bytes())).collect())
+    }
+
+    /// Without schemas, the sign of framing is that a few plausible ids keep coming back.
+    fn are_schema_ids<Id: Eq + Hash>(&self, ids: Vec<Id>) -> bool {
         let distinct = ids.iter().collect::<HashSet<_>>().len();
         self.len() >= MIN_SAMPLE
             && self.is_nearly_all(ids.len())
@@ -185,13 +197,18 @@ fn is_meant_as_json(payload: Payload<'_>) -> bool {
         || json::validate(payload.bytes()).is_ok()
 }
 
-/// One string in bare Protobuf or Avro reads as text until its length needs a second byte.
+/// Strings in bare Protobuf or Avro read as text until a length needs a second byte.
 fn is_length_prefixed(payload: Payload<'_>) -> bool {
-    match payload.bytes() {
-        [b'\n', len, rest @ ..] => usize::from(*len) == rest.len(),
-        [zigzag, rest @ ..] => usize::from(*zigzag) == 2 * rest.len(),
-        [] => false,
-    }
+    let after_avro_string = |bytes: &[u8]| {
+        let (zigzag, rest) = bytes.split_first().filter(|(zigzag, _)| *zigzag % 2 == 0)?;
+        rest.len().checked_sub(usize::from(zigzag / 2))
+    };
+    let bytes = payload.bytes();
+    let mut left = std::iter::successors(after_avro_string(bytes), |left| {
+        after_avro_string(&bytes[bytes.len() - left..])
+    });
+    matches!(bytes, [b'\n', len, rest @ ..] if usize::from(*len) == rest.len())
+        || left.any(|left| left == 0)
 }
 
 /// A big-endian integer far from its limits, or a float of an everyday size.

@@ -2,11 +2,12 @@
 
 use std::fmt;
 
-use super::fault::{Fault, FaultKind};
+use super::fault::{Fault, FaultKind, Tolerance, check_json};
 use super::frame::{Payload, SchemaId};
 use super::json;
 use super::registry::SchemaRegistry;
 use super::schema::{SchemaKind, check_wire_format};
+use super::writers::{OtherFraming, Writer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -19,6 +20,9 @@ pub(crate) enum Format {
     /// Confluent's framing, where there is no registry or it does not fit the topic. Only what
     /// needs no schema is checked.
     Framed(Option<SchemaKind>),
+    FramedBy(OtherFraming),
+    /// The encoding of a program that nobody else writes for. Nothing is checked.
+    OwnedBy(Writer),
     /// Binary data that nothing can be said against.
     Opaque,
     /// Several formats, none of them rare enough to call a mistake. Nothing is checked.
@@ -54,7 +58,16 @@ impl Shape {
 
     /// Whether [`judge`](Self::judge) can find anything.
     pub(crate) fn is_checked(&self) -> bool {
-        !matches!(self.format, Format::Opaque | Format::Mixed | Format::Undecided)
+        !matches!(
+            self.format,
+            Format::OwnedBy(_) | Format::Opaque | Format::Mixed | Format::Undecided
+        )
+    }
+
+    /// Whether a sample proves it. Other data can start with a zero, keep one width or be valid
+    /// text for a long while, but is not JSON and does not decode under a schema by chance.
+    pub(crate) fn is_provable(&self) -> bool {
+        matches!(self.format, Format::Json | Format::Registered(_) | Format::Framed(Some(_)))
     }
 
     /// Whether a consumer that expects this shape can read `payload`.
@@ -66,13 +79,15 @@ impl Shape {
     ) -> Result<(), Fault> {
         let bytes = payload.bytes();
         match self.format {
-            Format::Opaque | Format::Mixed | Format::Undecided => Ok(()),
+            Format::OwnedBy(_) | Format::Opaque | Format::Mixed | Format::Undecided => Ok(()),
             _ if bytes.is_empty() && self.may_be_empty => Ok(()),
             Format::Json | Format::FixedWidth(_) if bytes.is_empty() => Err(Fault::empty()),
-            Format::Json => json::validate(bytes).map_err(|error| Fault::json(error, 0)),
+            Format::Json => check_json(bytes, 0).map_err(|fault| as_java_reads_text(fault, bytes)),
             Format::Text => json::first_invalid_utf8(bytes).map_or(Ok(()), |position| {
                 let reason = format!("invalid UTF-8 at byte {position}");
-                Err(Fault::new(FaultKind::InvalidUtf8, reason).at(position))
+                Err(Fault::new(FaultKind::InvalidUtf8, reason)
+                    .at(position)
+                    .tolerated(Tolerance::Text))
             }),
             Format::FixedWidth(width) if bytes.len() == width => Ok(()),
             Format::FixedWidth(width) => {
@@ -81,6 +96,9 @@ impl Shape {
             }
             Format::Registered(kind) => self.judge_framed(payload, kind, Some(registry)),
             Format::Framed(kind) => self.judge_framed(payload, kind, None),
+            Format::FramedBy(framing) => framing.schema_id(bytes).map(drop).ok_or_else(|| {
+                Fault::new(FaultKind::WrongMagic, format_args!("it lacks {framing}'s header"))
+            }),
         }
     }
 
@@ -101,11 +119,19 @@ impl Shape {
         match (registry, kind) {
             (Some(registry), _) => registry.check(&frame, kind),
             (None, Some(SchemaKind::Protobuf)) => check_wire_format(&frame),
-            (None, Some(SchemaKind::JsonSchema)) => {
-                json::validate(frame.body()).map_err(|error| Fault::json(error, frame.body_start()))
-            }
+            (None, Some(SchemaKind::JsonSchema)) => check_json(frame.body(), frame.body_start()),
             (None, _) => Ok(()),
         }
+    }
+}
+
+/// Java's `StringDeserializer` replaces what is not UTF-8, and hands the text on to a parser.
+#[cold]
+fn as_java_reads_text(fault: Fault, bytes: &[u8]) -> Fault {
+    let is_json_then = || json::validate(String::from_utf8_lossy(bytes).as_bytes()).is_ok();
+    match fault.kind() {
+        FaultKind::InvalidUtf8 if is_json_then() => fault.tolerated(Tolerance::Text),
+        _ => fault,
     }
 }
 
@@ -119,6 +145,8 @@ impl fmt::Display for Shape {
             Format::Registered(None) => f.write_str("Confluent-framed"),
             Format::Framed(Some(kind)) => write!(f, "Confluent-framed {kind}, schemas unknown"),
             Format::Framed(None) => f.write_str("Confluent-framed, schemas unknown"),
+            Format::FramedBy(framing) => write!(f, "framed by {framing}, schemas unknown"),
+            Format::OwnedBy(writer) => write!(f, "an encoding of {writer}"),
             Format::Opaque => f.write_str("opaque"),
             Format::Mixed => f.write_str("mixed"),
             Format::Undecided => f.write_str("too few to tell"),

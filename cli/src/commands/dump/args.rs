@@ -17,8 +17,8 @@ pub struct DumpArgs {
     /// Print each data record by a template, as kcat does
     ///
     /// %t topic, %p partition, %o offset, %k key, %s value, %K and %S their sizes (-1 for null),
-    /// %T timestamp, %h headers, %% a percent sign. \n, \r, \t, \\ and \xNN are escapes. Bytes are
-    /// exact in a pipe or a file, and escaped on a terminal.
+    /// %R the value's size as four bytes, %T timestamp, %h headers, %% a percent sign. \n, \r, \t,
+    /// \0, \\ and \xNN are escapes. Bytes are exact in a pipe or a file, and escaped on a terminal.
     #[arg(short = 'f', long, value_parser = Template::parse, conflicts_with_all = ["batches", "format"])]
     pub template: Option<Template>,
     #[command(flatten)]

@@ -73,6 +73,7 @@ pub struct PositionLine<'a> {
     end_offset: Option<i64>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     remote: bool,
+    leftover: Option<&'a str>,
     #[serde(flatten)]
     blocker: Option<BlockerFields<'a>>,
     pills_ahead: Option<&'a [i64]>,
@@ -102,6 +103,7 @@ impl<'a> PositionLine<'a> {
             offset: position.offset(),
             end_offset: position.end_offset(),
             remote: position.is_remote(),
+            leftover: position.leftover().map(|leftover| leftover.name()),
             blocker: position.blocker().map(|blocker| BlockerFields {
                 blocker: blocker.kind().name(),
                 code: blocker.code().map(|code| code.name()),

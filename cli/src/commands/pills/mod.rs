@@ -110,7 +110,7 @@ pub fn run(args: &PillsArgs) -> Result<Status, Failure> {
         reporter.line(&ExportLine::of(&file.path, &file.rows));
         reporter.text(reset::text(&file.path, &file.rows));
     }
-    let verdict = verdict(&totals, stuck, args, painter);
+    let verdict = verdict(&totals, &positions, stuck, args, painter);
     reporter.summary(&totals, &format!("{}\n{verdict}\n", report::coverage(&totals)));
     reporter.finish()?;
     Ok(if args.strict && stuck > 0 { Status::ErrorsFound } else { totals.status(args.strict) })
@@ -168,14 +168,28 @@ fn keep_worth_showing(positions: &mut Vec<GroupPosition>, args: &PillsArgs) {
     }
 }
 
-fn verdict(totals: &Totals, stuck: u64, args: &PillsArgs, painter: Painter) -> String {
+fn verdict(
+    totals: &Totals,
+    positions: &[GroupPosition],
+    stuck: u64,
+    args: &PillsArgs,
+    painter: Painter,
+) -> String {
     let is_clean = totals.errors + totals.warnings == 0 && totals.is_complete();
     let mut parts = Vec::from_iter((!is_clean).then(|| report::verdict("", totals, 0, painter)));
     if stuck > 0 {
         let text = format!("{} at or near a blocker", units::count(stuck, "committed offset"));
         parts.push(painter.paint(style::of(Severity::Warning), text));
     } else if is_clean {
+        let is_done =
+            |it: &GroupPosition| it.leftover().is_some() || it.end_offset() == Some(it.offset());
         let text = match args.group {
+            Some(_)
+                if positions.iter().any(|it| it.leftover().is_some())
+                    && positions.iter().all(is_done) =>
+            {
+                "the group is not stuck: its lag holds no committed record"
+            }
             Some(_) => {
                 "the disk is clean where this group stands: look at the client or the network"
             }

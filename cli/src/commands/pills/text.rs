@@ -1,6 +1,6 @@
 //! Pills, the shapes that were assumed, and where groups stand, as text.
 
-use kfsck::{Blocker, GroupPosition, Pill, Severity, TopicShape};
+use kfsck::{Blocker, GroupPosition, Leftover, Pill, Severity, TopicShape};
 
 use crate::output::finding::TextFindings;
 use crate::output::style::{self, Painter};
@@ -56,6 +56,16 @@ pub fn group(position: &GroupPosition, painter: Painter) -> String {
                     "{place}, lag {lag}: in range, and not checked, since it is in remote storage\n"
                 )
             }
+            1 if position.leftover().is_some() => {
+                format!("{place}, lag 1: all that is left is the marker that ends a transaction\n")
+            }
+            _ if position.leftover() == Some(Leftover::Markers) => {
+                format!("{place}, lag {lag}: all that is left are markers that end transactions\n")
+            }
+            _ if position.leftover().is_some() => format!(
+                "{place}, lag {lag}: all that is left are aborted records, which read_committed \
+                 consumers skip\n"
+            ),
             0 => format!("{place}: at the end of the log\n"),
             _ => format!("{place}, lag {lag}: nothing in the way of its next poll\n"),
         };

@@ -123,6 +123,10 @@ impl Shown<'_> {
                 Field::Value => push(out, self.value.best().unwrap_or_default()),
                 Field::KeySize => size(&self.key).write(out),
                 Field::ValueSize => size(&self.value).write(out),
+                // It frames what `%s` prints, which may be the decoded form.
+                Field::BinaryValueSize => {
+                    push(out, &self.value.best().map_or(-1, |it| it.len() as i32).to_be_bytes())
+                }
                 Field::Timestamp => self.record.timestamp().unwrap_or(-1).write(out),
                 Field::Headers => {
                     for (index, header) in self.record.headers().enumerate() {

@@ -98,6 +98,20 @@ fn an_error_that_many_deserializers_let_pass_counts_once_the_format_is_given() {
 }
 
 #[test]
+fn a_shape_that_other_data_can_have_by_chance_is_no_reason_to_skip() {
+    let text: fn(usize) -> Vec<u8> = |at| format!("line {at}").into();
+    let long: fn(usize) -> Vec<u8> = |at| at.to_be_bytes().into();
+    for usual in [text, long, avro] {
+        let dir = group_at(50, &odd_at_50(usual, &[b"\xff\xfe\xfd"]));
+        let ran = kfsck("pills --format json", dir.root());
+        assert_eq!((ran.status, ran.alarms().len()), (0, 1));
+        assert_eq!(moves_of(&dir), [None, Some(51)]);
+    }
+    let dir = group_at(50, &odd_at_50(text, &[b"\xff"]));
+    assert_eq!(moves("--expect utf8", &[dir.root()]), [Some(51), Some(51)]);
+}
+
+#[test]
 fn a_soft_deleted_schema_stops_no_group_and_a_purged_one_may() {
     let key = json!({ "keytype": "SCHEMA", "subject": "subject-2", "version": 1, "magic": 1 });
     let soft = json!({

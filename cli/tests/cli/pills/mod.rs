@@ -1,5 +1,6 @@
 //! `kfsck pills`.
 
+mod causes;
 mod corpus;
 mod export;
 mod groups;

@@ -73,6 +73,7 @@ fn framed_values_are_held_against_their_schemas() {
         "pill-trailing-bytes 40-41 42",
     ];
     assert_eq!(found("", &dir), expected);
+    assert!(kfsck("pills", dir.root()).stdout.contains("avro.fail.on.trailing.data"));
 
     dir.rename("_schemas-0", "../registry-0");
     assert_eq!(found("", &dir), ["pill-wrong-magic 10-10 11", "pill-empty 41-41 42"]);

@@ -93,7 +93,10 @@ pub(super) fn describe(
     ids: &[&str],
     description: &mut Description<GroupDescription>,
 ) {
-    let Groups { mut by_id, coordinators } = Groups::load(&context.cluster, context.metadata());
+    let groups = Groups::load(&context.cluster, context.metadata());
+    description.note(ids.iter().flat_map(|id| context.faults_of_group(&groups, id)));
+    description.note(context.stranded_groups(&groups).filter(|_| ids.is_empty()));
+    let Groups { mut by_id, coordinators } = groups;
     if ids.is_empty() {
         description.note(context.unknown_coordinators(&coordinators, "groups"));
     } else {

@@ -1,11 +1,10 @@
-//! Whether a coordinator could load its partition (Kafka's `CoordinatorLoaderImpl`).
+//! Whether a coordinator could load its partition after a start.
 
-use crate::engine::broker::{Load, LoadedSegment};
+use crate::engine::broker::Load;
 use crate::engine::cluster::Node;
-use crate::engine::finding::{Code, Finding, Severity, words};
-use crate::engine::log::{Flaw, FlawKind};
-use crate::format::{Batch, Decompressor, InternalTopic, PartitionName};
-use crate::io::{DamageCause, KafkaFile};
+use crate::engine::cluster::coordinator_faults::stops_the_load;
+use crate::engine::finding::{Code, Finding, words};
+use crate::format::{InternalTopic, PartitionName};
 
 pub(super) fn load_failure(
     node: &Node<'_, '_>,
@@ -23,7 +22,14 @@ pub(super) fn load_failure(
             .iter()
             .map(|it| &it.flaw)
             .filter(|it| part.bytes.contains(&it.bytes.start));
-        let flaw = left.find(|flaw| stops_the_load(topic, part, flaw))?;
+        let flaw = left.find(|flaw| {
+            stops_the_load(
+                topic,
+                &flaw.kind,
+                (part.facts.log(), flaw.bytes.clone()),
+                part.ceiling.is_none(),
+            )
+        })?;
         Some((part.facts.log(), flaw))
     })?;
     let context = node.context;
@@ -53,40 +59,5 @@ pub(super) fn load_failure(
         format!("the coordinator could not load the partition, and {who} would lose {loss}");
     let finding = Finding::new(Code::COORDINATOR_LOAD_FAILS, log.path(), message)
         .with_bytes(flaw.bytes.clone());
-    let assignment = context.assignment(&name.topic, name.number).zip(node.id);
-    Some(match assignment.is_none_or(|(assignment, broker)| assignment.can_elect(broker)) {
-        true => finding,
-        false => {
-            finding.at_most(Severity::Warning).with_remark("that happens once this replica leads")
-        }
-    })
-}
-
-/// The loader verifies no checksum, so a changed batch stops it only if it no longer decodes.
-fn stops_the_load(topic: InternalTopic, part: &LoadedSegment<'_>, flaw: &Flaw) -> bool {
-    match &flaw.kind {
-        FlawKind::Damage(damage) => {
-            let is_framed = matches!(
-                damage.cause,
-                DamageCause::FlippedBit { .. } | DamageCause::ChecksumMismatch
-            );
-            !is_framed || decodes(topic, part.facts.log(), flaw).is_none()
-        }
-        FlawKind::Undecodable(error) => !error.is_unchecked(),
-        FlawKind::Padding => part.ceiling.is_some(),
-        FlawKind::BadHeader { .. } | FlawKind::Unreadable(_) => false,
-    }
-}
-
-fn decodes(topic: InternalTopic, file: &KafkaFile, flaw: &Flaw) -> Option<()> {
-    let bytes = file.read_range(flaw.bytes.clone()).ok()?;
-    let batch = Batch::parse(&bytes, flaw.bytes.start).ok()?;
-    let mut decompressor = Decompressor::with_limits(file.limits());
-    for record in batch.records(&mut decompressor).ok()? {
-        let record = record.ok()?;
-        if !batch.is_control() {
-            topic.decode(&record).ok()?;
-        }
-    }
-    Some(())
+    Some(context.load_failure(finding, name, node.id))
 }

@@ -1,7 +1,7 @@
 //! What was seen along a stretch of one copy. Those of neighbouring stretches join into one.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::bad_bytes::BadBytes;
 use super::format_changes::is_lasting;
@@ -9,15 +9,19 @@ use crate::base::{Offset, Position};
 use crate::engine::finding::{Code, Summary};
 use crate::format::RecordPart;
 use crate::io::KafkaFile;
+use crate::payload::Tolerance;
 
 /// Past this many runs of one kind in a copy, the rest are kept as one.
 const MAX_ERROR_RUNS: usize = 10_000;
 pub(super) const MAX_WARNING_RUNS: usize = 10;
+const ADJOINING_RUNS: usize = 8;
 
 /// Neighbouring records of one kind are a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum AnomalyKind {
     Unreadable(RecordPart),
+    /// It departs from a shape that other data can have by chance.
+    Unusual(RecordPart),
     Misnumbered,
     /// In the format that took over.
     Successor(RecordPart),
@@ -54,6 +58,9 @@ pub(super) struct RecordEvidence {
     pub(super) code: Code,
     /// Whether the key or the value breaks the format that it was held against.
     pub(super) is_malformed: bool,
+    /// For a record in the format that took over, whether the earlier format is beyond doubt.
+    pub(super) is_proof: bool,
+    pub(super) tolerance: Option<Tolerance>,
     pub(super) reason: String,
     pub(super) part: Option<RecordPart>,
     pub(super) field: Option<String>,
@@ -102,6 +109,8 @@ pub(super) struct Anomalies {
     pub(super) records: u64,
     pub(super) batches: u64,
     pub(super) bytes: u64,
+    /// Whether runs stay apart however many there are, so that any part can be taken out.
+    pub(super) is_divisible: bool,
 }
 
 impl Anomalies {
@@ -128,7 +137,7 @@ impl Anomalies {
     /// The run that a record at `place` belongs to.
     fn open_run(&mut self, kind: AnomalyKind, place: u64) -> Option<&mut AnomalyRun> {
         let runs = self.runs.get_mut(&kind)?;
-        let is_full = runs.len() > kind.max_runs();
+        let is_full = !self.is_divisible && runs.len() > kind.max_runs();
         runs.last_mut().filter(|run| is_full || run.places.end == place)
     }
 
@@ -146,6 +155,26 @@ impl Anomalies {
         self.records += later.records;
         self.batches += later.batches;
         self.bytes += later.bytes;
+    }
+
+    /// What a reader of only these offsets would have seen. They lie at `places`.
+    pub(super) fn part(&self, offsets: RangeInclusive<Offset>, places: Range<u64>) -> Anomalies {
+        let mut part = Anomalies { records: places.end - places.start, ..Anomalies::default() };
+        for (&kind, runs) in &self.runs {
+            let runs = &runs[runs.partition_point(|run| run.last < *offsets.start())..];
+            let inside = runs.partition_point(|run| run.first <= *offsets.end());
+            // The next good offset lies behind the errors that adjoin.
+            let beyond = if kind.is_listed_in_full() { ADJOINING_RUNS } else { 0 };
+            for run in runs.iter().take(inside + beyond) {
+                let (start, end) = (run.places.start, run.places.end);
+                let places = start.saturating_sub(places.start)..end.saturating_sub(places.start);
+                part.records = part.records.max(places.end);
+                part.runs.entry(kind).or_default().push(AnomalyRun { places, ..run.clone() });
+            }
+        }
+        let ahead = self.obstacles.iter().filter(|it| it.last_in_the_way >= *offsets.start());
+        part.obstacles.extend(ahead.cloned());
+        part
     }
 
     pub(super) fn count_in(&self, summary: &mut Summary) {

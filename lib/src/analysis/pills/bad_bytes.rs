@@ -6,10 +6,12 @@ use crate::engine::log::{FlawKind, Impact, LogCursor, LogFaultKind, LogFiles, Re
 use crate::io::{DamageCause, DamageFacts, Place, Segment};
 
 /// Bytes that no client gets past, offsets that are gone, or bytes that were not checked.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct BadBytes {
     pub(super) finding: Finding,
     pub(super) next_good_offset: Option<Offset>,
+    /// The last offset from which a fetch meets it.
+    pub(super) last_in_the_way: Offset,
     pub(super) producer_id: Option<i64>,
     /// A consumer steps over a gap, and reads a batch under any offset.
     pub(super) stops_consumers: bool,
@@ -53,6 +55,7 @@ impl BadBytes {
         let bad = BadBytes {
             finding: read.finding,
             next_good_offset,
+            last_in_the_way,
             producer_id,
             stops_consumers,
             impact: read.fault.impact,

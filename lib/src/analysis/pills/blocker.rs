@@ -1,18 +1,20 @@
 //! Says what a group at one offset of a partition sits at, or meets within a poll.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::ops::{Range, RangeInclusive};
 
 use super::anomalies::AnomalyKind;
 use super::commits::GroupCommit;
-use super::output::{Blocker, BlockerKind, Effect, Pill};
-use super::poll::Poll;
+use super::leftovers::IdleEnd;
+use super::output::{Blocker, BlockerKind, Effect, Leftover, Pill};
+use super::poll::{Poll, Stretch};
 use super::topic_scan::TopicScan;
 use super::topics::TopicCopy;
 use super::{runs, skipped, wording};
 use crate::base::Offset;
 use crate::engine::finding::{Summary, words};
-use crate::engine::log::{LogEnd, oldest_open_transaction};
+use crate::engine::log::{LogEnd, OpenTransaction, oldest_open_transaction};
 
 /// The copies of a partition, and the one that a leader would serve.
 pub(super) struct ServedPartition<'a> {
@@ -20,38 +22,75 @@ pub(super) struct ServedPartition<'a> {
     replicas: &'a [TopicCopy],
     best: usize,
     pub(super) end: LogEnd,
+    open_transaction: OnceCell<Option<OpenTransaction>>,
+    idle_end: OnceCell<IdleEnd>,
 }
+
+/// What lies ahead of a group.
+#[derive(Default)]
+pub(super) struct Outlook {
+    pub(super) blocker: Option<Blocker>,
+    /// Those within its poll.
+    pub(super) pills: Vec<Pill>,
+    pub(super) leftover: Option<Leftover>,
+}
+
+/// A log's end is searched for aborted records only for a group that lags by at most this much.
+const MAX_ABORTED_LAG: i64 = 100_000;
 
 impl<'a> ServedPartition<'a> {
     pub(super) fn new(scan: &'a TopicScan<'a>, replicas: &'a [TopicCopy]) -> Option<Self> {
         let ends = replicas.iter().map(|replica| LogEnd::of(&replica.log)).enumerate();
         let (best, end) =
             ends.rev().max_by_key(|&(at, end)| (end, Reverse(replicas[at].log_start)))?;
-        Some(ServedPartition { scan, replicas, best, end })
+        let (open_transaction, idle_end) = Default::default();
+        Some(ServedPartition { scan, replicas, best, end, open_transaction, idle_end })
     }
 
-    /// The blocker of a group at `commit`, and the pills within its poll. What was read is added
-    /// to `read`.
+    /// Hands each of `commits` to `found`, with its outlook. What was read is added to `read`.
     pub(super) fn look(
         &self,
-        commit: &GroupCommit,
+        mut commits: Vec<GroupCommit>,
         read: &mut Summary,
-    ) -> (Option<Blocker>, Vec<Pill>) {
+        mut found: impl FnMut(GroupCommit, Outlook),
+    ) {
         read.partitions += self.replicas.len() as u64;
-        let committed = commit.offset;
-        if let Some(blocker) = self.out_of_range(commit) {
-            return self.unless_the_end_is_lost(blocker, committed);
+        commits.sort_by_key(|commit| commit.offset);
+        let (mut polling, best) = (Vec::new(), &self.replicas[self.best]);
+        for commit in commits {
+            if let Some(blocker) = self.out_of_range(&commit) {
+                let outlook = self.unless_the_end_is_lost(blocker, commit.offset);
+                found(commit, outlook);
+            } else if let Some(remote) = best.remote_from(commit.offset) {
+                found(commit, Outlook { pills: vec![Pill::bare(remote)], ..Outlook::default() });
+            } else {
+                polling.push(commit);
+            }
         }
-        if let Some(remote) = self.replicas[self.best].remote_from(committed) {
-            return (None, vec![Pill::bare(remote)]);
+        let offsets = Vec::from_iter(polling.iter().map(|commit| commit.offset));
+        let (mut offsets, mut polling) = (&offsets[..], polling.into_iter());
+        while !offsets.is_empty() {
+            let first = Stretch::read(self.scan, &self.replicas[0], offsets, 1);
+            let (covered, rest) = offsets.split_at(first.polls);
+            let others = self.replicas[1..].iter();
+            let others = others.map(|it| Stretch::read(self.scan, it, covered, covered.len()));
+            let stretches = Vec::from_iter([first].into_iter().chain(others));
+            for stretch in &stretches {
+                read.files += stretch.files;
+                stretch.anomalies.count_in(read);
+            }
+            for commit in polling.by_ref().take(covered.len()) {
+                let outlook = self.outlook(commit.offset, &stretches);
+                found(commit, outlook);
+            }
+            offsets = rest;
         }
-        let (polls, mut per_copy): (Vec<_>, Vec<_>) =
-            self.replicas.iter().map(|replica| Poll::read(self.scan, replica, committed)).unzip();
-        for (poll, anomalies) in polls.iter().zip(&per_copy) {
-            read.files += poll.files;
-            anomalies.count_in(read);
-        }
-        let poll = &polls[self.best];
+    }
+
+    /// `stretches` has one for each copy.
+    fn outlook(&self, committed: Offset, stretches: &[Stretch]) -> Outlook {
+        let poll = &stretches[self.best].poll(committed);
+        let mut per_copy = Vec::from_iter(stretches.iter().map(|it| it.anomalies_near(committed)));
         // The topic's habits are all around, so one counts only where the group sits right at it.
         for (kind, runs) in per_copy.iter_mut().flat_map(|anomalies| &mut anomalies.runs) {
             if matches!(kind, AnomalyKind::Habit(_)) {
@@ -79,33 +118,36 @@ impl<'a> ServedPartition<'a> {
             (certain.into_iter().flatten().min_by_key(|blocker| *blocker.offsets.start()))
                 .or_else(|| first_pill(&may_stop_this_one))
                 .or_else(|| self.gap(committed, poll).filter(|_| pills.iter().all(is_a_gap)));
-        (blocker, pills)
+        let lag = self.end.end_offset - committed;
+        let may_be_idle = poll.has_transactions && (1..=MAX_ABORTED_LAG).contains(&lag);
+        // The groups come in the order of their offsets, so the first reads enough for all.
+        let idle_end =
+            || self.idle_end.get_or_init(|| IdleEnd::read(&self.replicas[self.best], committed));
+        let leftover = (may_be_idle && blocker.is_none()).then(|| idle_end().left_from(committed));
+        Outlook { blocker, pills, leftover: leftover.flatten() }
     }
 
     /// A group beyond the end of a copy that has lost its end must wait for the repair.
-    fn unless_the_end_is_lost(
-        &self,
-        blocker: Blocker,
-        committed: Offset,
-    ) -> (Option<Blocker>, Vec<Pill>) {
+    fn unless_the_end_is_lost(&self, blocker: Blocker, committed: Offset) -> Outlook {
         let (best, end) = (&self.replicas[self.best], self.end.end_offset);
         if committed < end {
-            return (Some(blocker), Vec::new());
+            return Outlook { blocker: Some(blocker), ..Outlook::default() };
         }
         let mut pills = wording::obstacles(
             std::slice::from_ref(best),
-            vec![Poll::read(self.scan, best, end).1],
+            vec![Stretch::read(self.scan, best, &[end], 1).anomalies],
         );
         pills.retain(|pill| {
             pill.finding.may_hide_records()
                 && pill.finding.offsets().is_some_and(|it| *it.end() >= end)
         });
         if pills.is_empty() {
-            return (Some(blocker), pills);
+            return Outlook { blocker: Some(blocker), ..Outlook::default() };
         }
         let advice =
             "This copy has lost its end. Repair it with `kfsck salvage` before you move the group.";
-        (Some(Blocker { resume_offset: None, advice: advice.to_owned(), ..blocker }), pills)
+        let blocker = Blocker { resume_offset: None, advice: advice.to_owned(), ..blocker };
+        Outlook { blocker: Some(blocker), pills, leftover: None }
     }
 
     fn out_of_range(&self, commit: &GroupCommit) -> Option<Blocker> {
@@ -137,6 +179,7 @@ impl<'a> ServedPartition<'a> {
         Some(Blocker {
             kind: BlockerKind::OutOfRange,
             code: None,
+            is_certain: true,
             offsets: committed..=committed,
             records_before: 0,
             resume_offset: Some(unread.end),
@@ -178,7 +221,7 @@ impl<'a> ServedPartition<'a> {
         number.is_some_and(|number| self.scan.topic.lack_a_replica.contains(&number))
     }
 
-    fn of_pill(&self, pill: &Pill, committed: Offset, poll: &Poll) -> Blocker {
+    fn of_pill(&self, pill: &Pill, committed: Offset, poll: &Poll<'_>) -> Blocker {
         let finding = &pill.finding;
         let offsets = finding.offsets().unwrap_or(committed..=committed);
         let records_before = poll.records_before(*offsets.start());
@@ -193,7 +236,10 @@ impl<'a> ServedPartition<'a> {
         // A group that has read into a run of bad records may well read on.
         let is_inside_run = !is_damage && *offsets.start() < committed;
         let may_skip_readable = resume_offset.is_some_and(|resume| {
-            may_be_intact_elsewhere || is_inside_run || self.may_hold_readable(committed..resume)
+            may_be_intact_elsewhere
+                || is_inside_run
+                || records_before > 0
+                || self.may_hold_readable(committed..resume)
         });
         let advice = match pill.next_good_offset {
             _ if has_sound_copy => {
@@ -223,6 +269,7 @@ impl<'a> ServedPartition<'a> {
         Blocker {
             kind: if is_damage { BlockerKind::Damage } else { BlockerKind::Pill },
             code: Some(finding.code()),
+            is_certain: pill.effect == Effect::Stops,
             offsets,
             records_before,
             resume_offset,
@@ -236,11 +283,12 @@ impl<'a> ServedPartition<'a> {
     }
 
     /// A group beyond the transaction's start evidently reads uncommitted records.
-    fn open_transaction(&self, committed: Offset, poll: &Poll) -> Option<Blocker> {
+    fn open_transaction(&self, committed: Offset, poll: &Poll<'_>) -> Option<Blocker> {
         if !poll.has_transactions {
             return None;
         }
-        let open = oldest_open_transaction(&self.replicas[self.best].log, self.end)?;
+        let find = || oldest_open_transaction(&self.replicas[self.best].log, self.end);
+        let open = (*self.open_transaction.get_or_init(find))?;
         let (first, producer) = (open.first_offset, open.producer_id);
         if first < committed || !poll.reaches(first) {
             return None;
@@ -248,6 +296,7 @@ impl<'a> ServedPartition<'a> {
         Some(Blocker {
             kind: BlockerKind::OpenTransaction,
             code: None,
+            is_certain: true,
             offsets: first..=self.end.end_offset.saturating_sub(1).max(first),
             records_before: poll.records_before(first),
             resume_offset: None,
@@ -264,7 +313,7 @@ impl<'a> ServedPartition<'a> {
     }
 
     /// A gap between two records of a poll stops no client, so only those at its ends count.
-    fn gap(&self, committed: Offset, poll: &Poll) -> Option<Blocker> {
+    fn gap(&self, committed: Offset, poll: &Poll<'_>) -> Option<Blocker> {
         let last = self.end.end_offset - 1;
         let offsets: RangeInclusive<Offset> = match poll.occupied {
             None if committed <= last => committed..=last,
@@ -289,6 +338,7 @@ impl<'a> ServedPartition<'a> {
         Some(Blocker {
             kind: BlockerKind::CompactionGap,
             code: None,
+            is_certain: false,
             records_before,
             resume_offset,
             may_skip_readable: resume_offset.is_some_and(|resume| {
@@ -302,7 +352,7 @@ impl<'a> ServedPartition<'a> {
 }
 
 /// Whether a fetch from `committed` meets the pill within `poll`.
-fn lies_in(pill: &Pill, committed: Offset, poll: &Poll) -> bool {
+fn lies_in(pill: &Pill, committed: Offset, poll: &Poll<'_>) -> bool {
     let Some(offsets) = pill.finding.offsets() else {
         return pill.next_good_offset.is_none_or(|next| next > committed);
     };

@@ -13,6 +13,7 @@ pub(super) struct GroupCommit {
     pub(super) offset: Offset,
     /// That of the last record that the group read, if its client said so.
     pub(super) leader_epoch: Option<i32>,
+    pub(super) is_stranded: bool,
 }
 
 /// The commits for each of `clusters`, of all groups or of `only` one, which must have some.
@@ -34,8 +35,12 @@ pub(super) fn load(clusters: &[Context<'_>], only: Option<&str>) -> Result<Vec<C
             commits_of(groups[source], clusters[source].metadata(), only)
         })
         .collect();
+    // Damage may have taken all of a group's commits.
+    let is_sound = |id| {
+        groups.iter().filter_map(|it| it.coordinators.source_of(id)).all(|it| it.is_complete())
+    };
     match (only, clusters.first()) {
-        (Some(id), Some(context)) if commits.iter().all(Commits::is_empty) => {
+        (Some(id), Some(context)) if commits.iter().all(Commits::is_empty) && is_sound(id) => {
             Err(Error::no_such_group(context.path(), why_missing(id, &groups)))
         }
         _ => Ok(commits),
@@ -55,6 +60,7 @@ fn commits_of(groups: &Groups, metadata: Option<&Metadata>, only: Option<&str>) 
                     group: id.clone(),
                     offset: commit.offset,
                     leader_epoch: commit.leader_epoch,
+                    is_stranded: group.stranded_in.is_some(),
                 });
             }
         }

@@ -15,6 +15,7 @@ const EXCERPT_BYTES: usize = 64;
 pub(super) struct Examiner<'a> {
     pub(super) profile: &'a Profile,
     pub(super) registry: &'a SchemaRegistry,
+    pub(super) topic: Option<&'a str>,
     pub(super) file: &'a KafkaFile,
     /// Records below it are passed over.
     pub(super) floor: Offset,
@@ -137,14 +138,16 @@ impl Examiner<'_> {
         part: RecordPart,
         payload: Payload<'_>,
     ) {
-        let rule = self.profile.rule(part);
-        let verdict = match rule.successor_of(payload, self.registry) {
+        let (rule, payload) = (self.profile.rule(part), payload.in_topic(self.topic));
+        let later = rule.successor_of(payload, self.registry);
+        let verdict = match later {
             None => rule.judge(payload, self.registry),
             Some(shape) => {
                 // Before the change, it is a pill if the earlier format's consumers choke on it.
                 subject.note(anomalies, AnomalyKind::Successor(part), || {
                     let fault = rule.judge(payload, self.registry).err();
-                    self.of_payload(subject, part, payload, fault.as_ref())
+                    let evidence = self.of_payload(subject, part, payload, fault.as_ref());
+                    RecordEvidence { is_proof: rule.is_proof(None), ..evidence }
                 });
                 shape.judge(payload, self.registry)
             }
@@ -155,7 +158,8 @@ impl Examiner<'_> {
                 FaultKind::DeletedSchema => AnomalyKind::DeletedSchema(part),
                 FaultKind::NotChecked => AnomalyKind::NotChecked(part),
                 _ if rule.is_habit(payload, &fault, self.registry) => AnomalyKind::Habit(part),
-                _ => AnomalyKind::Unreadable(part),
+                _ if rule.is_proof(later) => AnomalyKind::Unreadable(part),
+                _ => AnomalyKind::Unusual(part),
             };
             subject.note(anomalies, kind, || self.of_payload(subject, part, payload, Some(&fault)));
         }
@@ -165,6 +169,8 @@ impl Examiner<'_> {
         RecordEvidence {
             code,
             is_malformed: false,
+            is_proof: true,
+            tolerance: None,
             reason,
             part: None,
             field: None,
@@ -211,6 +217,7 @@ impl Examiner<'_> {
             is_malformed: fault.is_some_and(|it| {
                 !matches!(it.kind(), FaultKind::DeletedSchema | FaultKind::NotChecked)
             }),
+            tolerance: fault.and_then(Fault::tolerance),
             field: fault.and_then(Fault::field).map(str::to_owned),
             excerpt: Some((start, bytes[start..end].to_vec())),
             size: bytes.len(),

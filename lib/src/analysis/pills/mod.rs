@@ -16,7 +16,9 @@ mod runs;
 mod wording;
 mod verdict;
 mod commits;
+mod registry_faults;
 mod poll;
+mod leftovers;
 mod skipped;
 mod blocker;
 mod run;
@@ -226,14 +228,21 @@ impl Pills {
     ) -> Summary {
         let registry =
             self.registry.clone().unwrap_or_else(|| SchemaRegistry::find(inventory).into());
-        let (summary, positions) = Default::default();
-        let mut search =
-            PillsRun { settings: self, registry: &registry, deliver, summary, positions };
+        let (summary, positions, schema_ids) = Default::default();
+        let mut search = PillsRun {
+            settings: self,
+            registry: &registry,
+            deliver,
+            summary,
+            positions,
+            schema_ids,
+        };
         let run = || {
             search.report(inventory.unreadable().iter().map(faults::unreadable).map(Pill::bare))?;
             for (context, commits) in contexts.iter().zip(commits) {
                 search.cluster(context, commits)?;
             }
+            search.report_registry(contexts)?;
             search.report_groups()
         };
         search.summary.was_stopped = run().is_break();

@@ -178,6 +178,7 @@ pub struct GroupPosition {
     pub(super) offset: Offset,
     pub(super) end_offset: Option<Offset>,
     pub(super) is_remote: bool,
+    pub(super) leftover: Option<Leftover>,
     pub(super) blocker: Option<Blocker>,
     pub(super) pills_ahead: Option<Vec<Offset>>,
 }
@@ -214,6 +215,11 @@ impl GroupPosition {
         self.is_remote
     }
 
+    /// What its lag consists of, if that is no record for a `read_committed` consumer.
+    pub fn leftover(&self) -> Option<Leftover> {
+        self.leftover
+    }
+
     /// What the group sits at, or meets within one poll.
     pub fn blocker(&self) -> Option<&Blocker> {
         self.blocker.as_ref()
@@ -225,11 +231,33 @@ impl GroupPosition {
     }
 }
 
+/// Offsets that count as lag, and that a consumer is given no record for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Leftover {
+    /// The markers that commit or abort transactions.
+    Markers,
+    /// Those, and records that only a `read_uncommitted` consumer gets.
+    AbortedRecords,
+}
+
+impl Leftover {
+    /// The stable name, such as `markers`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Leftover::Markers => "markers",
+            Leftover::AbortedRecords => "aborted-records",
+        }
+    }
+}
+
 /// What keeps a group from going on, or may.
 #[derive(Clone, Debug)]
 pub struct Blocker {
     pub(super) kind: BlockerKind,
     pub(super) code: Option<Code>,
+    /// False for what stops only some consumers.
+    pub(crate) is_certain: bool,
     pub(super) offsets: RangeInclusive<Offset>,
     pub(super) records_before: u64,
     pub(super) resume_offset: Option<Offset>,
@@ -252,6 +280,8 @@ pub enum BlockerKind {
     CompactionGap,
     /// The committed offset is below the start of the log, or above its end.
     OutOfRange,
+    /// The group's coordinator does not have the commit. To move the group there restores it.
+    LostCommit,
 }
 
 impl BlockerKind {
@@ -263,6 +293,7 @@ impl BlockerKind {
             BlockerKind::OpenTransaction => "open-transaction",
             BlockerKind::CompactionGap => "compaction-gap",
             BlockerKind::OutOfRange => "out-of-range",
+            BlockerKind::LostCommit => "lost-commit",
         }
     }
 }

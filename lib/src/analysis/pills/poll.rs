@@ -1,4 +1,4 @@
-//! Reads what a consumer would get from one copy in its next poll.
+//! Reads what consumers would get from one copy in their next polls.
 
 use super::anomalies::Anomalies;
 use super::bad_bytes::BadBytes;
@@ -11,28 +11,49 @@ use crate::io::{Entry, Segment};
 
 /// How far back the examination starts, so that a change of format is seen against what was before.
 const LOOK_BACK_OFFSETS: i64 = 32;
+/// A stretch takes in no further polls once it has this many records, which bounds its memory.
+const STRETCH_RECORDS: usize = 100_000;
 
+/// A part of a copy that is read once for all the polls that overlap in it.
 #[derive(Default)]
-pub(super) struct Poll {
+pub(super) struct Stretch {
+    /// How many of the committed offsets it holds the polls of.
+    pub(super) polls: usize,
+    pub(super) anomalies: Anomalies,
+    pub(super) files: u64,
+    /// The offsets of its data records, of its markers, and of the end of each transactional batch.
+    data: Vec<Offset>,
+    markers: Vec<Offset>,
+    transactional: Vec<Offset>,
+    poll_records: usize,
+}
+
+pub(super) struct Poll<'a> {
     /// The offsets of its data records.
-    pub(super) offsets: Vec<Offset>,
+    pub(super) offsets: &'a [Offset],
     /// The first and the last record from the committed offset on, markers included.
     pub(super) occupied: Option<(Offset, Offset)>,
     pub(super) is_full: bool,
     pub(super) has_transactions: bool,
-    pub(super) files: u64,
 }
 
-impl Poll {
-    /// The anomalies goes on to the end of a run of bad records that the poll ends in.
+impl Stretch {
+    /// Reads the polls from the first `needed` of these rising offsets, and those that overlap them.
+    /// It goes on to the end of a run of bad records that the last poll ends in.
     pub(super) fn read(
         scan: &TopicScan<'_>,
         replica: &TopicCopy,
-        committed: Offset,
-    ) -> (Poll, Anomalies) {
+        committed: &[Offset],
+        needed: usize,
+    ) -> Stretch {
         let resources = &scan.settings.resources;
-        let floor = committed.saturating_sub(LOOK_BACK_OFFSETS).max(replica.log_start);
-        let (mut poll, mut anomalies) = (Poll::default(), Anomalies::default());
+        let floor = committed[0].saturating_sub(LOOK_BACK_OFFSETS).max(replica.log_start);
+        let mut stretch = Stretch {
+            polls: needed,
+            poll_records: scan.settings.poll_records,
+            ..Stretch::default()
+        };
+        stretch.anomalies.is_divisible = true;
         let mut decompressor = Decompressor::new();
         let (log, mut cursor) =
             (&replica.log, LogCursor::at_index_entry(&replica.log.segments, floor));
@@ -44,58 +65,73 @@ impl Poll {
         watch.enter(cursor.start());
         let mut current = None;
         loop {
-            let Some((segment, entry)) = cursor.next_entry() else { break watch.see_the_end() };
+            let Some((segment, entry)) = cursor.next_entry() else {
+                stretch.polls = committed.len();
+                break watch.see_the_end();
+            };
             let file = &log.segments[segment].log;
-            poll.files += u64::from(current.replace(segment) != Some(segment));
+            stretch.files += u64::from(current.replace(segment) != Some(segment));
             watch.see(segment, &entry);
             if !matches!(entry, Entry::Padding(_)) {
-                anomalies.bytes += entry.range().end - entry.range().start;
+                stretch.anomalies.bytes += entry.range().end - entry.range().start;
             }
             if let Some(batch) = entry.intact_batch() {
                 decompressor.set_limits(file.limits());
-                if batch.last_offset() >= committed {
-                    poll.add(&batch, committed, scan.settings.poll_records, &mut decompressor);
-                }
-                if scan
-                    .examiner(file, floor)
-                    .batch(&mut anomalies, &batch, &mut decompressor)
-                    .is_err()
-                {
+                stretch.add(&batch, floor, &mut decompressor);
+                let examiner = scan.examiner(file, floor);
+                if examiner.batch(&mut stretch.anomalies, &batch, &mut decompressor).is_err() {
                     watch.see_flaw(batch.position());
                 }
+                if stretch.data.len() < STRETCH_RECORDS {
+                    let reach = batch.last_offset().saturating_add(LOOK_BACK_OFFSETS);
+                    stretch.polls = stretch.polls.max(committed.partition_point(|&it| it <= reach));
+                }
             }
-            if (poll.is_full && !anomalies.ends_undecided()) || resources.progress.is_cancelled() {
+            let is_full = stretch.poll(committed[stretch.polls - 1]).is_full;
+            if is_full && !stretch.anomalies.ends_undecided() || resources.progress.is_cancelled() {
                 break watch.leave(false);
             }
         }
-        anomalies
-            .obstacles
-            .extend(watch.take().into_iter().filter_map(|it| BadBytes::of(log, it, floor)));
-        (poll, anomalies)
+        let obstacles = watch.take().into_iter().filter_map(|it| BadBytes::of(log, it, floor));
+        stretch.anomalies.obstacles.extend(obstacles);
+        stretch
     }
 
-    fn add(
-        &mut self,
-        batch: &Batch<'_>,
-        committed: Offset,
-        size: usize,
-        decompressor: &mut Decompressor,
-    ) {
-        if self.is_full {
+    fn add(&mut self, batch: &Batch<'_>, floor: Offset, decompressor: &mut Decompressor) {
+        if batch.last_offset() < floor {
             return;
         }
-        self.has_transactions |= batch.is_transactional();
+        self.transactional.extend(batch.is_transactional().then(|| batch.last_offset()));
         let records = batch.records(decompressor).into_iter().flatten().map_while(Result::ok);
-        for offset in records.map(|record| record.offset()).filter(|&offset| offset >= committed) {
-            self.occupied.get_or_insert((offset, offset)).1 = offset;
-            self.offsets.extend((!batch.is_control()).then_some(offset));
-            if self.offsets.len() >= size {
-                self.is_full = true;
-                return;
-            }
-        }
+        let offsets = records.map(|record| record.offset()).filter(|&offset| offset >= floor);
+        if batch.is_control() { &mut self.markers } else { &mut self.data }.extend(offsets);
     }
 
+    pub(super) fn poll(&self, committed: Offset) -> Poll<'_> {
+        let (data, markers) = (from(&self.data, committed), from(&self.markers, committed));
+        let is_full = data.len() >= self.poll_records;
+        let offsets = &data[..data.len().min(self.poll_records)];
+        let first = offsets.first().into_iter().chain(markers.first()).min().copied();
+        let last = offsets.last().max(markers.last().filter(|_| !is_full)).copied();
+        let has_transactions = !from(&self.transactional, committed).is_empty();
+        Poll { offsets, occupied: first.zip(last), is_full, has_transactions }
+    }
+
+    /// What lies in the poll from `committed`, and just before it.
+    pub(super) fn anomalies_near(&self, committed: Offset) -> Anomalies {
+        let (floor, poll) = (committed.saturating_sub(LOOK_BACK_OFFSETS), self.poll(committed));
+        let last = poll.offsets.last().filter(|_| poll.is_full).map_or(Offset::MAX, |&last| last);
+        let place_of = |offset| (self.data.len() - from(&self.data, offset).len()) as u64;
+        let end = place_of(committed) + poll.offsets.len() as u64;
+        self.anomalies.part(floor..=last, place_of(floor).min(end)..end)
+    }
+}
+
+fn from(offsets: &[Offset], first: Offset) -> &[Offset] {
+    &offsets[offsets.partition_point(|&offset| offset < first)..]
+}
+
+impl Poll<'_> {
     /// Whether the poll gets as far as `offset`.
     pub(super) fn reaches(&self, offset: Offset) -> bool {
         !self.is_full || self.offsets.last() >= Some(&offset)

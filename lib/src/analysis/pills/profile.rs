@@ -1,14 +1,16 @@
 //! What is usual for one topic.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
+use super::output::PayloadFormat;
 use super::rule::Rule;
 use super::sample::TopicSample;
 use super::topics::ListedTopic;
 use super::{Expected, Pills};
 use crate::base::Timestamp;
 use crate::format::RecordPart;
-use crate::payload::SchemaRegistry;
+use crate::payload::{Class, SchemaId, SchemaRegistry, Writer};
 
 /// Kafka's default `max.message.bytes`, and about a consumer's `max.partition.fetch.bytes`.
 const LARGE_BATCH_BYTES: usize = (1 << 20) + 12;
@@ -28,6 +30,8 @@ const LATEST_MS: i64 = *SECONDS.end() * 1000;
 pub(super) struct Profile {
     pub(super) key: Rule,
     pub(super) value: Rule,
+    /// The ids in the sample, if the keys or the values have Confluent's framing.
+    pub(super) schema_ids: BTreeSet<i32>,
     pub(super) sampled: usize,
     pub(super) has_keys: bool,
     pub(super) large_record: usize,
@@ -46,9 +50,10 @@ impl Profile {
             return Profile::lenient();
         }
         let sample = TopicSample::take(topic);
+        let writer = topic.name.and_then(Writer::of_topic);
         let rule = |expected: &Option<Expected>, part| match expected {
             Some(expected) => Rule::given(expected, registry),
-            None => Rule::learn(&sample, part, registry),
+            None => Rule::learn(&sample, part, writer, registry),
         };
         let usual_size = quantile(sample.records().map(|record| record.size), 95).unwrap_or(0);
         let large_batch = LARGE_BATCH_BYTES.max(topic.config.max_message_bytes.unwrap_or(0));
@@ -60,6 +65,7 @@ impl Profile {
         // Consumers that take any value do not stop at a null, or at a key in another encoding.
         let takes_anything = value.has_no_usual_format();
         Profile {
+            schema_ids: schema_ids(&sample, &key, &value),
             key: if takes_anything && key.is_learned_text() { Rule::none() } else { key },
             value,
             sampled: sample.records().count(),
@@ -72,6 +78,7 @@ impl Profile {
                 .unwrap_or(LARGE_EXPANDED_BYTES.max(large_batch)),
             expects_tombstones: topic.is_compacted
                 || takes_anything
+                || writer.is_some()
                 || tombstone_runs > MAX_STRAY_TOMBSTONES,
             needs_keys: topic.is_compacted,
             horizon: horizon(&sample, topic.cluster_time),
@@ -83,6 +90,7 @@ impl Profile {
         Profile {
             key: Rule::none(),
             value: Rule::none(),
+            schema_ids: BTreeSet::new(),
             sampled: 0,
             has_keys: false,
             large_record: usize::MAX,
@@ -119,6 +127,19 @@ impl Profile {
             _ => None,
         }
     }
+}
+
+fn schema_ids(sample: &TopicSample, key: &Rule, value: &Rule) -> BTreeSet<i32> {
+    let parts = [(RecordPart::Key, key), (RecordPart::Value, value)];
+    let framed =
+        parts.into_iter().filter(|(_, rule)| matches!(rule.format(), PayloadFormat::Schema(_)));
+    let payloads =
+        framed.flat_map(|(part, _)| sample.records().filter_map(move |it| it.payload(part)));
+    let id_of = |payload| match Class::of(payload) {
+        Class::Framed(SchemaId::Number(id)) => Some(id),
+        _ => None,
+    };
+    payloads.filter_map(id_of).collect()
 }
 
 /// The machine's clock plays no part, so that the same files always give the same report.

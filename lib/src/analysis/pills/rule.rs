@@ -8,7 +8,7 @@ use super::output::PayloadFormat;
 use super::sample::TopicSample;
 use crate::format::RecordPart;
 use crate::payload::{
-    Fault, FaultKind, Format, Payload, Schema, SchemaKind, SchemaRegistry, Shape,
+    Fault, FaultKind, Format, Payload, Schema, SchemaKind, SchemaRegistry, Shape, Writer,
 };
 
 /// A departure is the topic's habit when the sample has this many separate runs of it,
@@ -22,6 +22,8 @@ const RECURRING_RUNS: usize = 3;
 pub(super) struct Rule {
     test: Test,
     pub(super) is_given: bool,
+    /// Whether the program that reads the topic is known to pass over a record that it cannot read.
+    is_forgiving: bool,
     /// The format that took over, and the label of its payloads.
     pub(super) successor: Option<(Label, Shape)>,
     habits: Vec<Departure>,
@@ -48,7 +50,7 @@ impl Rule {
     }
 
     fn of(test: Test, is_given: bool) -> Self {
-        Rule { test, is_given, successor: None, habits: Vec::new() }
+        Rule { test, is_given, is_forgiving: false, successor: None, habits: Vec::new() }
     }
 
     pub(super) fn given(expected: &Expected, registry: &SchemaRegistry) -> Self {
@@ -62,10 +64,21 @@ impl Rule {
         Rule::of(test, true)
     }
 
-    pub(super) fn learn(sample: &TopicSample, part: RecordPart, registry: &SchemaRegistry) -> Self {
+    pub(super) fn learn(
+        sample: &TopicSample,
+        part: RecordPart,
+        writer: Option<Writer>,
+        registry: &SchemaRegistry,
+    ) -> Self {
         let eras = format_changes::learn(sample, part, registry);
-        let mut rule =
-            Rule { successor: eras.successor, ..Rule::of(Test::Shape(eras.first), false) };
+        if let Some(writer) = writer.filter(|_| !eras.first.is_provable()) {
+            return Rule::of(Test::Shape(Shape::new(Format::OwnedBy(writer))), false);
+        }
+        let mut rule = Rule {
+            successor: eras.successor,
+            is_forgiving: writer == Some(Writer::Connect),
+            ..Rule::of(Test::Shape(eras.first), false)
+        };
         let departures: Vec<_> = (sample.records().filter_map(|record| record.payload(part)))
             .map(|payload| {
                 let fault = match rule.successor_of(payload, registry) {
@@ -112,36 +125,32 @@ impl Rule {
             && Departure::of(payload, fault, registry).is_some_and(|it| self.habits.contains(&it))
     }
 
+    /// Whether a departure from it proves a record bad. `later` is the shape that took over, for a
+    /// record that is meant to have that.
+    pub(super) fn is_proof(&self, later: Option<Shape>) -> bool {
+        match &self.test {
+            Test::Shape(first) if !self.is_given => {
+                later.unwrap_or(*first).is_provable() && !self.is_forgiving
+            }
+            _ => true,
+        }
+    }
+
     /// Whether the topic's consumers are sure to fail on `payload`.
     pub(super) fn stops_consumers(&self, payload: Payload<'_>, registry: &SchemaRegistry) -> bool {
-        let verdict = match self.successor_of(payload, registry) {
+        let later = self.successor_of(payload, registry);
+        let verdict = match later {
             Some(shape) => shape.judge(payload, registry),
             None => self.judge(payload, registry),
         };
         let Err(fault) = verdict else { return false };
-        if self.is_habit(payload, &fault, registry) {
-            return false;
-        }
         match fault.kind() {
-            FaultKind::Empty
-            | FaultKind::MalformedJson
-            | FaultKind::WrongMagic
-            | FaultKind::WrongWidth
-            | FaultKind::BadMessageIndex
-            | FaultKind::Undecodable => true,
-            // Many deserializers let these pass. Only the user can say that this one does not.
-            FaultKind::TrailingBytes | FaultKind::SchemaViolation => self.is_given,
-            FaultKind::InvalidUtf8 => self.is_given || self.fails_as_lossy_text(payload, registry),
+            _ if !self.is_proof(later) || self.is_habit(payload, &fault, registry) => false,
             // The consumer's registry, or its cache, may have a schema that the files lack.
             FaultKind::UnknownSchemaId | FaultKind::DeletedSchema | FaultKind::NotChecked => false,
+            // Only the user can say that this consumer is stricter than Java's.
+            _ => self.is_given || fault.tolerance().is_none(),
         }
-    }
-
-    /// Java's `StringDeserializer` replaces what is not UTF-8, and hands the text on.
-    fn fails_as_lossy_text(&self, payload: Payload<'_>, registry: &SchemaRegistry) -> bool {
-        let text = String::from_utf8_lossy(payload.bytes());
-        let verdict = self.judge(Payload::new(text.as_bytes()), registry);
-        verdict.is_err_and(|fault| fault.kind() == FaultKind::MalformedJson)
     }
 
     /// Whether it was learned, and asks no more than UTF-8.
@@ -162,7 +171,10 @@ impl Rule {
                 Format::Text => PayloadFormat::Text,
                 Format::FixedWidth(bytes) => PayloadFormat::FixedWidth(bytes),
                 Format::Registered(kind) | Format::Framed(kind) => PayloadFormat::Schema(kind),
-                Format::Opaque | Format::Mixed | Format::Undecided => PayloadFormat::Unknown,
+                Format::FramedBy(_) => PayloadFormat::Schema(None),
+                Format::OwnedBy(_) | Format::Opaque | Format::Mixed | Format::Undecided => {
+                    PayloadFormat::Unknown
+                }
             },
         }
     }

@@ -5,14 +5,15 @@ use std::ops::ControlFlow;
 
 use super::blocker::ServedPartition;
 use super::commits::{Commits, GroupCommit};
-use super::output::{Effect, GroupPosition, Pill, PillsOutput};
+use super::output::{Blocker, BlockerKind, Effect, GroupPosition, Pill, PillsOutput};
+use super::registry_faults::{self, SchemaUsers};
 use super::topic_scan::TopicScan;
 use super::topics::{self, TopicCopy};
 use super::verdict::TopicVerdict;
 use super::{Pills, scan, wording};
 use crate::base::Offset;
 use crate::engine::cluster::Context;
-use crate::engine::finding::Summary;
+use crate::engine::finding::{Code, Summary};
 use crate::payload::SchemaRegistry;
 
 /// Each group's commit, by partition.
@@ -24,6 +25,7 @@ pub(super) struct PillsRun<'a, Deliver> {
     pub(super) deliver: Deliver,
     pub(super) summary: Summary,
     pub(super) positions: Vec<GroupPosition>,
+    pub(super) schema_ids: SchemaUsers,
 }
 
 impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
@@ -34,6 +36,11 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
     ) -> ControlFlow<()> {
         let notes = context.buckets.partitions().filter_map(|it| context.unknown_liveness(it));
         self.report(notes.map(Pill::bare))?;
+        let faults = match &self.settings.group {
+            Some(id) => context.faults_of_group(context.groups(), id),
+            None => Vec::from_iter(context.stranded_groups(context.groups())),
+        };
+        self.report(faults.into_iter().map(Pill::bare))?;
         for unlisted in topics::all_in(context) {
             let mut own = unlisted.name().and_then(|name| commits.remove(name)).unwrap_or_default();
             if self.settings.is_near_groups && own.is_empty() {
@@ -42,6 +49,9 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
             let mut topic = unlisted.list(context);
             self.report(topic.unreadable.drain(..).map(Pill::bare))?;
             let study = TopicScan::new(topic, self.settings, self.registry);
+            for &id in &study.profile.schema_ids {
+                self.schema_ids.entry(id).or_default().extend(study.topic.name.map(str::to_owned));
+            }
             if let Some(shape) = study.shape() {
                 (self.deliver)(PillsOutput::Topic(shape))?;
             }
@@ -117,17 +127,16 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
             && let Some(groups) = commits.remove(&number)
             && let Some(served) = ServedPartition::new(study, replicas)
         {
-            for commit in groups {
-                let (blocker, near) = served.look(&commit, read);
-                let end_offset = Some(served.end.end_offset);
-                self.positions.push(GroupPosition {
-                    end_offset,
-                    is_remote: served.is_remote(commit.offset),
-                    blocker,
-                    ..position(topic, number, commit)
-                });
-                pills.extend(near);
-            }
+            served.look(groups, read, |commit, outlook| {
+                let mut position = position(topic, number, commit);
+                position.end_offset = Some(served.end.end_offset);
+                position.is_remote = served.is_remote(position.offset);
+                position.leftover = outlook.leftover;
+                position.blocker = position.blocker.or(outlook.blocker);
+                self.positions.push(position);
+                // Only those of one group are reported.
+                pills.extend(outlook.pills.into_iter().filter(|_| self.settings.group.is_some()));
+            });
         }
         pills
     }
@@ -143,9 +152,21 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
         }
     }
 
+    pub(super) fn report_registry(&mut self, contexts: &[Context<'_>]) -> ControlFlow<()> {
+        if self.settings.is_near_groups && self.schema_ids.is_empty() {
+            return ControlFlow::Continue(());
+        }
+        let mut faults = registry_faults::reused_ids(self.registry, &self.schema_ids);
+        faults.extend(registry_faults::expired_schemas(self.registry, &self.schema_ids, contexts));
+        self.report(faults.into_iter().map(Pill::bare))
+    }
+
     pub(super) fn report_groups(&mut self) -> ControlFlow<()> {
-        let key = |it: &GroupPosition| (it.group.clone(), it.topic.clone(), it.partition);
-        self.positions.sort_by_cached_key(|it| (key(it), it.end_offset.is_none()));
+        fn key(it: &GroupPosition) -> (&str, &str, i32) {
+            (&it.group, &it.topic, it.partition)
+        }
+        let is_unseen = |it: &GroupPosition| it.end_offset.is_none();
+        self.positions.sort_by(|a, b| (key(a), is_unseen(a)).cmp(&(key(b), is_unseen(b))));
         // Commits that two clusters share were seen in at most one of them.
         self.positions
             .dedup_by(|later, kept| later.end_offset.is_none() && key(later) == key(kept));
@@ -157,9 +178,20 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
 fn position(
     topic: &str,
     partition: i32,
-    GroupCommit { group, offset, .. }: GroupCommit,
+    GroupCommit { group, offset, is_stranded, .. }: GroupCommit,
 ) -> GroupPosition {
     let topic = topic.to_owned();
+    let blocker = is_stranded.then(|| Blocker {
+        kind: BlockerKind::LostCommit,
+        code: Some(Code::COMMITS_STRANDED),
+        is_certain: true,
+        offsets: offset..=offset,
+        records_before: 0,
+        resume_offset: Some(offset),
+        may_skip_readable: false,
+        message: "its coordinator does not have this commit".to_owned(),
+        advice: "Before its consumers start, move the group to this offset.".to_owned(),
+    });
     GroupPosition {
         group,
         topic,
@@ -167,7 +199,8 @@ fn position(
         offset,
         end_offset: None,
         is_remote: false,
-        blocker: None,
+        leftover: None,
+        blocker,
         pills_ahead: None,
     }
 }

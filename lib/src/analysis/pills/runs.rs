@@ -1,4 +1,4 @@
-//! Turns the per_copy of a partition's replicas into one list of runs.
+//! Turns the anomalies of a partition's replicas into one list of runs.
 
 use super::anomalies::{Anomalies, AnomalyKind, AnomalyRun, MAX_WARNING_RUNS};
 use super::format_changes::is_lasting;
@@ -13,7 +13,7 @@ const NEW_FORMAT_WEIGHT: i64 = 8;
 pub(super) struct Shared {
     pub(super) kind: AnomalyKind,
     pub(super) run: AnomalyRun,
-    /// The place of the run's own replica among the per_copy.
+    /// The place of the run's own replica among the copies.
     pub(super) replica: usize,
     pub(super) copies: Vec<KafkaFile>,
 }
@@ -93,5 +93,9 @@ fn split_at_change(
         (kind, run)
     });
     runs.retain(|run| run.evidence.is_malformed);
-    runs.into_iter().map(|run| (AnomalyKind::Unreadable(part), run)).chain(change).collect()
+    let stray = |run: AnomalyRun| match run.evidence.is_proof {
+        true => (AnomalyKind::Unreadable(part), run),
+        false => (AnomalyKind::Unusual(part), run),
+    };
+    runs.into_iter().map(stray).chain(change).collect()
 }

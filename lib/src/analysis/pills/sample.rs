@@ -1,5 +1,7 @@
 //! Takes a sample that is spread over a topic. It depends on the files alone.
 
+use std::rc::Rc;
+
 use super::topics::{ListedTopic, TopicCopy};
 use crate::base::{Offset, Position, Timestamp};
 use crate::format::{Batch, Decompressor, Record, RecordPart};
@@ -30,6 +32,7 @@ pub(super) struct Sampled {
     pub(super) size: usize,
     key: Option<Owned>,
     value: Option<Owned>,
+    topic: Option<Rc<str>>,
 }
 
 struct Owned {
@@ -38,7 +41,7 @@ struct Owned {
 }
 
 impl Sampled {
-    fn of(record: &Record<'_>) -> Self {
+    fn of(record: &Record<'_>, topic: Option<Rc<str>>) -> Self {
         let own = |payload: Payload<'_>| Owned {
             bytes: payload.bytes().into(),
             schema_id_header: payload.schema_id_header().map(Box::from),
@@ -49,12 +52,15 @@ impl Sampled {
             size: record.payload_bytes(),
             key: Payload::key_of(record).map(own),
             value: Payload::value_of(record).map(own),
+            topic,
         }
     }
 
     pub(super) fn payload(&self, part: RecordPart) -> Option<Payload<'_>> {
         let owned = if part == RecordPart::Key { &self.key } else { &self.value }.as_ref()?;
-        Some(Payload::new(&owned.bytes).with_header(owned.schema_id_header.as_deref()))
+        let payload = Payload::new(&owned.bytes).with_header(owned.schema_id_header.as_deref());
+        let payload = if part == RecordPart::Key { payload.into_key() } else { payload };
+        Some(payload.in_topic(self.topic.as_deref()))
     }
 }
 
@@ -76,6 +82,7 @@ impl TopicSample {
             records: Vec::new(),
             bytes: 0,
             is_dense: false,
+            topic: topic.name.map(Rc::from),
         };
         let read = |replica| sampler.partition(replica, points as u64);
         TopicSample(replicas.into_iter().step_by(stride).map(read).collect())
@@ -92,6 +99,7 @@ struct Sampler {
     records: Vec<Sampled>,
     bytes: usize,
     is_dense: bool,
+    topic: Option<Rc<str>>,
 }
 
 impl Sampler {
@@ -172,7 +180,7 @@ impl Sampler {
             let size = record.payload_bytes();
             if self.bytes + size <= MAX_BYTES || size <= SMALL_RECORD_BYTES {
                 self.bytes += size;
-                self.records.push(Sampled::of(&record));
+                self.records.push(Sampled::of(&record, self.topic.clone()));
             }
         }
         self.bytes - before

@@ -27,7 +27,13 @@ impl<'a> TopicScan<'a> {
     }
 
     pub(super) fn examiner<'s>(&'s self, file: &'s KafkaFile, floor: Offset) -> Examiner<'s> {
-        Examiner { profile: &self.profile, registry: self.registry, file, floor }
+        Examiner {
+            profile: &self.profile,
+            registry: self.registry,
+            topic: self.topic.name,
+            file,
+            floor,
+        }
     }
 
     /// What was assumed, unless there are no records to assume anything of.

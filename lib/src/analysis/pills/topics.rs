@@ -12,6 +12,7 @@ use crate::engine::finding::{Finding, faults};
 use crate::engine::log::{Compaction, LogFiles, LogStart, RootFacts, TopicConfig};
 use crate::format::{FileKind, InternalTopic, PartitionState};
 use crate::io::{KafkaFile, Partition};
+use crate::payload::SchemaRegistry;
 
 /// With the root of its log dir. One in a bucket has none.
 type Directory<'a> = (&'a Partition, Option<&'a RootFacts<'a>>);
@@ -161,7 +162,9 @@ impl ListedTopic<'_> {
 
     /// Whether Kafka or a schema registry writes it, so that only damage can be wrong with it.
     pub(super) fn is_internal(&self) -> bool {
-        self.name.is_some_and(|name| name == "_schemas" || InternalTopic::from_name(name).is_some())
+        self.name.is_some_and(|name| {
+            name == SchemaRegistry::TOPIC || InternalTopic::from_name(name).is_some()
+        })
     }
 }
 

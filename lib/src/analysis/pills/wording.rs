@@ -94,8 +94,17 @@ pub(super) fn of_run(profile: &Profile, replica: &TopicCopy, shared: Shared) -> 
         .with_bytes(evidence.batch)
         .with_offsets(offsets, !is_scattered)
         .with_related(copies.iter().map(KafkaFile::path));
-    if matches!(kind, AnomalyKind::Habit(_)) {
+    if matches!(kind, AnomalyKind::Habit(_) | AnomalyKind::Unusual(_)) {
         finding = finding.at_most(Severity::Warning);
+    }
+    if matches!(kind, AnomalyKind::Unusual(_)) {
+        finding = finding.with_advice(
+            "The record may be sound: the files do not prove what its consumers need. If you know, \
+             say so with `Pills::expect_values`.",
+        );
+    }
+    if let Some(tolerance) = evidence.tolerance.filter(|_| !is_change) {
+        finding = finding.with_remark(tolerance.who_fails());
     }
     let effect = match kind {
         AnomalyKind::Unreadable(_) | AnomalyKind::Misnumbered => Effect::Stops,
@@ -132,16 +141,18 @@ pub(super) fn of_run(profile: &Profile, replica: &TopicCopy, shared: Shared) -> 
 fn complaint(kind: AnomalyKind, code: Code, profile: &Profile, records: u64) -> String {
     let shape = |part| profile.rule(part).name();
     match kind {
-        AnomalyKind::Unreadable(part) | AnomalyKind::Habit(part) => match code {
-            Code::PILL_EMPTY => format!("the {part} is empty, not {}", shape(part)),
-            Code::PILL_MALFORMED_JSON => format!("the {part} is not valid JSON"),
-            Code::PILL_INVALID_UTF8 => format!("the {part} is not valid UTF-8"),
-            Code::PILL_UNKNOWN_SCHEMA => format!("the {part} names an unknown schema"),
-            Code::PILL_UNDECODABLE => format!("the {part} does not decode under its schema"),
-            Code::PILL_TRAILING_BYTES => format!("the {part} has bytes left over"),
-            Code::PILL_SCHEMA_VIOLATION => format!("the {part} breaks its JSON Schema"),
-            _ => format!("the {part} is not {}", shape(part)),
-        },
+        AnomalyKind::Unreadable(part) | AnomalyKind::Unusual(part) | AnomalyKind::Habit(part) => {
+            match code {
+                Code::PILL_EMPTY => format!("the {part} is empty, not {}", shape(part)),
+                Code::PILL_MALFORMED_JSON => format!("the {part} is not valid JSON"),
+                Code::PILL_INVALID_UTF8 => format!("the {part} is not valid UTF-8"),
+                Code::PILL_UNKNOWN_SCHEMA => format!("the {part} names an unknown schema"),
+                Code::PILL_UNDECODABLE => format!("the {part} does not decode under its schema"),
+                Code::PILL_TRAILING_BYTES => format!("the {part} has bytes left over"),
+                Code::PILL_SCHEMA_VIOLATION => format!("the {part} breaks its JSON Schema"),
+                _ => format!("the {part} is not {}", shape(part)),
+            }
+        }
         AnomalyKind::Successor(part) => {
             let later = profile.rule(part).successor.map(|(_, later)| later.to_string());
             format!(

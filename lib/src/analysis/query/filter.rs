@@ -3,10 +3,10 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::predicate::{Omitted, Predicate};
+use super::predicate::{LogTopic, Omitted, Predicate};
 use crate::base::{DecodeError, Offset, Position, Timestamp};
 use crate::engine::log::Isolation;
-use crate::format::{Batch, Decompressor, InternalTopic, Record, Records};
+use crate::format::{Batch, Decompressor, Record, Records};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Filter {
@@ -18,8 +18,7 @@ pub(super) struct Filter {
     /// Of the log being read, where aborted records are left out.
     pub(super) committed_only: Option<Arc<Isolation>>,
     pub(super) predicates: Vec<Arc<dyn Predicate>>,
-    /// Which of Kafka's own topics the log being read belongs to.
-    pub(super) internal_topic: Option<InternalTopic>,
+    pub(super) topic: LogTopic,
     pub(super) is_for_batches: bool,
 }
 
@@ -94,7 +93,7 @@ impl Filter {
                 .as_ref()
                 .is_none_or(|times| record.timestamp().is_some_and(|time| times.contains(&time)))
             && self.key.as_ref().is_none_or(|key| record.key() == Some(key))
-            && self.predicates.iter().all(|predicate| predicate.keeps(record, self.internal_topic))
+            && self.predicates.iter().all(|predicate| predicate.keeps(record, &self.topic))
     }
 
     /// Decides on a batch. One that does not decode to its end gives no record at all.

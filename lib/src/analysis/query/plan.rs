@@ -152,7 +152,8 @@ fn remote(context: &Context<'_>, log: &LogFiles, filter: &Filter) -> Option<Find
 /// Turns isolation and tail into a filter for one log. The finding says what is held back.
 fn resolve(query: &Query, log: &LogFiles) -> (Filter, Option<Finding>) {
     let mut filter = query.filter.clone();
-    filter.internal_topic = match log.segments.first().map(|first| first.log.kind()) {
+    filter.topic.name = log.partition.topic().map(str::to_owned);
+    filter.topic.internal = match log.segments.first().map(|first| first.log.kind()) {
         Some(FileKind::KraftSnapshot) => Some(InternalTopic::ClusterMetadata),
         _ => log.partition.topic().and_then(InternalTopic::from_name),
     };

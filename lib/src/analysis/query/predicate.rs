@@ -4,20 +4,27 @@ use std::fmt;
 
 use crate::format::{InternalTopic, Record};
 
+/// The topic of the log that is being read.
+#[derive(Clone, Debug, Default)]
+pub(super) struct LogTopic {
+    pub(super) name: Option<String>,
+    pub(super) internal: Option<InternalTopic>,
+}
+
 pub(super) trait Predicate: Send + Sync {
     /// False only if none of these encoded records can be kept, which saves walking them.
     fn may_keep_any(&self, _records: &[u8]) -> bool {
         true
     }
 
-    fn keeps(&self, record: &Record<'_>, topic: Option<InternalTopic>) -> bool;
+    fn keeps(&self, record: &Record<'_>, topic: &LogTopic) -> bool;
 }
 
 /// An embedder's own test.
 pub(super) struct Custom<F>(pub(super) F);
 
 impl<F: Fn(&Record<'_>) -> bool + Send + Sync> Predicate for Custom<F> {
-    fn keeps(&self, record: &Record<'_>, _: Option<InternalTopic>) -> bool {
+    fn keeps(&self, record: &Record<'_>, _: &LogTopic) -> bool {
         self.0(record)
     }
 }

@@ -1,8 +1,8 @@
 //! Which records a pattern selects.
 
 use super::pattern::Pattern;
-use super::predicate::Predicate;
-use crate::format::{InternalTopic, Record, RecordPart};
+use super::predicate::{LogTopic, Predicate};
+use crate::format::{Record, RecordPart};
 #[cfg(feature = "schemas")]
 use crate::payload::Decoder;
 
@@ -89,10 +89,10 @@ impl Predicate for Search {
     }
 
     #[cfg_attr(not(feature = "schemas"), allow(unused_variables))]
-    fn keeps(&self, record: &Record<'_>, topic: Option<InternalTopic>) -> bool {
+    fn keeps(&self, record: &Record<'_>, topic: &LogTopic) -> bool {
         #[cfg(feature = "schemas")]
         if let Some(decoder) = &self.decoder {
-            let (key, value) = decoder.data(record, topic);
+            let (key, value) = decoder.data(record, topic.internal, topic.name.as_deref());
             return self.finds(key.best(), value.best(), record) != self.is_inverted;
         }
         self.finds(record.key(), record.value(), record) != self.is_inverted

@@ -65,9 +65,10 @@ impl<'a> Selected<'a> {
         record: &Record<'r>,
         decoder: &Decoder,
     ) -> (Readable<'r>, Readable<'r>) {
+        let topic = &self.part.filter.topic;
         match self.batch.is_control() {
             true => decoder.control(record),
-            false => decoder.data(record, self.part.filter.internal_topic),
+            false => decoder.data(record, topic.internal, topic.name.as_deref()),
         }
     }
 }

@@ -23,6 +23,7 @@ pub(crate) mod rehearsal;
 mod write;
 
 use std::fmt;
+use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -66,7 +67,8 @@ pub struct Salvage {
     is_for_partitions_only: bool,
     patch: Option<Vec<PartitionName>>,
     index_interval: Option<u32>,
-    cluster: Option<Arc<Inventory>>,
+    /// It is only read, so a panic leaves it as it was.
+    cluster: Option<Arc<AssertUnwindSafe<Inventory>>>,
     topic: Option<String>,
     resources: Resources,
 }
@@ -144,7 +146,7 @@ impl Salvage {
     /// that is open at the end is closed. A topic that is missing or holds records is refused.
     #[must_use]
     pub fn for_cluster(mut self, log_dirs: Inventory) -> Self {
-        self.cluster = Some(Arc::new(log_dirs));
+        self.cluster = Some(Arc::new(AssertUnwindSafe(log_dirs)));
         self
     }
 
@@ -183,8 +185,9 @@ impl Salvage {
         let plain = folder.as_ref().unwrap_or(source);
         let subject = SalvageSource::of(plain, self)?;
         subject.ensure_stopped()?;
-        let inputs =
-            Vec::from_iter([Some(source), copies, self.cluster.as_deref()].into_iter().flatten());
+        let inputs = Vec::from_iter(
+            [Some(source), copies, self.cluster.as_ref().map(|it| &it.0)].into_iter().flatten(),
+        );
         let (output, quarantine) = ensure_free(output.as_ref(), &inputs)?;
         Ok(SalvagePlan { output, quarantine, ..self.plan_for(&subject, plain, copies)? })
     }

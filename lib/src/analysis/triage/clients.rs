@@ -7,7 +7,7 @@ use super::plan::Plan;
 use super::report::{ConsequenceKind, Stage};
 use crate::analysis::pills::output::{BlockerKind, GroupPosition};
 use crate::base::Offset;
-use crate::engine::finding::{Code, Finding, Severity, Step, reset_command, words};
+use crate::engine::finding::{Code, Finding, Step, reset_command, words};
 use crate::format::PartitionName;
 
 pub(super) fn add_steps(evidence: &Evidence<'_>, plan: &mut Plan) {
@@ -96,8 +96,9 @@ fn note_harm(
     let is_repaired = plan.settles.contains_key(name);
     // A pill's own message can quote the record.
     let (message, stays) = match (blocker.kind(), blocker.code()) {
-        (BlockerKind::Pill, Some(code)) if code.severity() == Severity::Error => {
-            (code.title(), true)
+        (BlockerKind::Pill, Some(code)) if blocker.is_certain => (code.title(), true),
+        (BlockerKind::LostCommit, _) => {
+            ("its coordinator lacks the commit, which `kfsck pills --export` restores", false)
         }
         (BlockerKind::Damage, _) => ("the log is damaged there", false),
         (BlockerKind::OpenTransaction, _) if evidence.checked.iter().any(hangs) => {
@@ -106,7 +107,10 @@ fn note_harm(
         (BlockerKind::OutOfRange, _) if !is_repaired => ("its offset is not in the log", true),
         _ => return false,
     };
-    let message = format!("stuck at offset {}: {message}", position.offset());
+    let message = match blocker.records_before() {
+        0 => format!("stuck at offset {}: {message}", position.offset()),
+        _ => format!("stops at offset {}: {message}", blocker.offsets().start()),
+    };
     plan.follows(ConsequenceKind::GroupHurt, name, Some(blocker.offsets()), message).group =
         Some(position.group().to_owned());
     stays

@@ -21,6 +21,8 @@ const MAX_SUCCESSORS: usize = 1024;
 const MAX_TAILS: usize = 32;
 /// How many of those ends are tried with a piece in the middle.
 const MAX_TAILS_WITH_A_MIDDLE: usize = 3;
+/// A record without headers ends in a zero, and a compressed stream in a few.
+const USUAL_ZEROS: usize = 8;
 const LEAST_EFFORT: u64 = 1 << 30;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -200,6 +202,13 @@ impl Rejoiner<'_> {
             || rest.iter().all(|&byte| byte == 0)
     }
 
+    /// How many bytes of its block just before `end` are zero.
+    fn zeros_before(&mut self, end: Position) -> usize {
+        let start = self.blocks.grid.after(end - 1) - self.blocks.grid.size;
+        let block = self.blocks.get(start);
+        block.bytes[..(end - start) as usize].iter().rev().take_while(|&&byte| byte == 0).count()
+    }
+
     fn join(&mut self, unbroken: Pieces, next: Offset, searches: bool) -> Option<Run> {
         let (start, end, grid) = (unbroken.last()?.start, unbroken.last()?.end, self.blocks.grid);
         let successors = self.starts.range((next, 0)..).take(MAX_SUCCESSORS);
@@ -223,8 +232,10 @@ impl Rejoiner<'_> {
             let near = self.blocks.near(&places);
             let others =
                 near.iter().map(|block| block + last_bytes).filter(|end| !ends.contains(end));
-            let others =
-                Vec::from_iter(others.filter(|&end| self.can_end_at(end, next)).take(MAX_TAILS));
+            let mut others = Vec::from_iter(others.filter(|&end| self.can_end_at(end, next)));
+            // Any small file leaves zeros there. Those that begin right at the end are likelier.
+            others.sort_by_cached_key(|&end| self.zeros_before(end) / USUAL_ZEROS);
+            others.truncate(MAX_TAILS);
             pieces = self.in_two_pieces(&mut batch, &others);
             ends.extend(others);
             pieces = pieces.or_else(|| self.with_a_middle(&mut batch, &ends, &near));

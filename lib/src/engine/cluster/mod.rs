@@ -5,6 +5,7 @@
 pub(crate) mod advisor;
 pub(crate) mod buckets;
 pub(crate) mod missing_context;
+pub(crate) mod coordinator_faults;
 pub(crate) mod node;
 pub(crate) mod replay;
 pub(crate) mod replicas;

@@ -27,7 +27,7 @@ pub(crate) use self::snapshots::SnapshotFault;
 pub(crate) use self::start::LogStart;
 pub(crate) use self::survey::Depth;
 pub(crate) use self::survey::aborts::Objection;
-pub(crate) use self::survey::batch::{Flaw, FlawKind};
+pub(crate) use self::survey::batch::FlawKind;
 pub(crate) use self::survey::index_audit::{IndexFacts, IndexMismatch, IndexMismatchKind};
 pub(crate) use self::survey::partition::{PartitionFacts, is_no_quorum_state, parse_quorum_state};
 pub(crate) use self::survey::producers::LastBatch;

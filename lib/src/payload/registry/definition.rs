@@ -5,7 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use md5::{Digest, Md5};
 use serde_json::Value;
 
-use crate::payload::schema::SchemaKind;
+use crate::payload::schema::{Encrypted, SchemaKind};
 
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct Definition {
@@ -18,6 +18,7 @@ pub(super) struct Definition {
     pub(super) references: Vec<Reference>,
     /// Whether rules, such as encryption, change the body after it is serialized.
     pub(super) is_encoded: bool,
+    pub(super) encrypted: Encrypted,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -55,8 +56,29 @@ impl Definition {
             text: text.to_owned(),
             references,
             is_encoded: !value["ruleSet"]["encodingRules"][0].is_null(),
+            encrypted: encrypted_fields(value),
         })
     }
+
+    /// Whether a body reads the same under both.
+    pub(super) fn reads_like(&self, other: &Definition) -> bool {
+        (self.kind, &self.text, &self.references) == (other.kind, &other.text, &other.references)
+    }
+}
+
+fn encrypted_fields(value: &Value) -> Encrypted {
+    let rules = value["ruleSet"]["domainRules"].as_array().into_iter().flatten();
+    let mut tags = Vec::new();
+    for rule in rules.filter(|rule| rule["type"] == "ENCRYPT") {
+        let own = rule["tags"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        // A rule without tags covers every field, and metadata can tag fields by their paths.
+        let has_paths = value["metadata"]["tags"].as_object().is_some_and(|it| !it.is_empty());
+        if own.clone().next().is_none() || has_paths {
+            return Encrypted::Any;
+        }
+        tags.extend(own.map(str::to_owned));
+    }
+    if tags.is_empty() { Encrypted::Nothing } else { Encrypted::Tagged(tags) }
 }
 
 impl Reference {
@@ -70,7 +92,7 @@ impl Reference {
 }
 
 /// The `:.name:` that a subject starts with outside the default context.
-fn context_of(subject: &str) -> &str {
+pub(super) fn context_of(subject: &str) -> &str {
     let name_len = subject.strip_prefix(":.").and_then(|rest| rest.find(':'));
     name_len.map_or("", |len| &subject[..len + ":.:".len()])
 }

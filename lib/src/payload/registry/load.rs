@@ -1,7 +1,7 @@
 //! Finds the registry's topic and merges its replicas.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use super::replica::{Definitions, SchemasCopy};
@@ -15,6 +15,8 @@ use crate::payload::schema::Levels;
 const TOPIC: &str = "_schemas";
 
 impl SchemaRegistry {
+    pub(crate) const TOPIC: &str = TOPIC;
+
     /// Reads the `_schemas` topic, whether or not it was selected. Without one, it is empty.
     pub fn find(inventory: &Inventory) -> Self {
         Self::from_partitions(schemas_partitions(inventory), inventory)
@@ -77,11 +79,12 @@ impl SchemaRegistry {
         let mut schemas: Vec<Registered> = Vec::new();
         let mut places = HashMap::new();
         for (index, replica) in replicas.iter().enumerate() {
-            for version in replica.versions() {
+            for (subject, version) in replica.versions() {
                 let place = *places.entry(Arc::as_ptr(&version.definition)).or_insert_with(|| {
                     schemas.push(Registered {
                         definition: Arc::clone(&version.definition),
                         state: version.state,
+                        subjects: BTreeSet::new(),
                         replica: index,
                         compiled: OnceLock::new(),
                     });
@@ -89,6 +92,7 @@ impl SchemaRegistry {
                 });
                 // A schema lives while any subject has it.
                 let schema = &mut schemas[place];
+                schema.subjects.insert(subject.clone());
                 if schema.replica == index {
                     schema.state = schema.state.min(version.state);
                 }

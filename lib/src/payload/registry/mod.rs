@@ -3,8 +3,9 @@
 mod definition;
 mod replica;
 mod load;
+mod choice;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
@@ -43,6 +44,8 @@ pub struct SchemaRegistry {
 struct Registered {
     definition: Arc<Definition>,
     state: RegistryState,
+    /// With their contexts.
+    subjects: BTreeSet<String>,
     /// Where its references are looked up first.
     replica: usize,
     compiled: OnceLock<Result<Compiled, String>>,
@@ -71,15 +74,13 @@ impl SchemaRegistry {
     /// Bytes become base64, an Avro union its value, and a decimal a number. Protobuf fields keep
     /// their names; those that were not written are left out, and unknown ones appear as lists
     /// under their numbers. Deleted schemas still decode, and JSON is not tested against its
-    /// schema. After a fault, `out` is as it was.
+    /// schema. After a fault, `out` is as it was. An id that is ambiguous, even with the payload's
+    /// [topic](Payload::in_topic), is [not checked](FaultKind::NotChecked).
     pub fn decode(&self, payload: Payload<'_>, out: &mut Vec<u8>) -> Result<(), Fault> {
         let frame = payload.require_frame()?;
         let start = out.len();
-        self.try_each(frame.id, |schema| {
-            self.compiled(schema)?
-                .decode(&frame, self.levels, out)
-                .inspect_err(|_| out.truncate(start))
-        })
+        let schema = self.compiled(self.named_by(&frame)?)?;
+        schema.decode(&frame, self.levels, out).inspect_err(|_| out.truncate(start))
     }
 
     /// Checks a payload against the schema that it names, which must be of the kind `expected`.
@@ -88,36 +89,38 @@ impl SchemaRegistry {
         frame: &Frame<'_>,
         expected: Option<SchemaKind>,
     ) -> Result<(), Fault> {
-        self.try_each(frame.id, |schema| {
-            // Its references may since have been given to other schemas.
-            if schema.state == RegistryState::Purged {
-                let how = "deleted for good, and the registry no longer serves it";
-                let reason = format!("schema {} was {how}", frame.id);
-                return Err(Fault::new(FaultKind::DeletedSchema, reason));
-            }
-            if let Some((kind, expected)) = schema.definition.kind.zip(expected)
-                && kind != expected
-            {
-                return Err(kind.instead_of(expected, frame));
-            }
-            self.compiled(schema)?.check(frame, self.levels)?;
-            if schema.state == RegistryState::SoftDeleted {
-                return Err(Fault::soft_deleted(frame.id));
-            }
-            Ok(())
-        })
+        let schema = self.named_by(frame)?;
+        // Its references may since have been given to other schemas.
+        if schema.state == RegistryState::Purged {
+            let how = "deleted for good, and the registry no longer serves it";
+            let reason = format!("schema {} was {how}", frame.id);
+            return Err(Fault::new(FaultKind::DeletedSchema, reason));
+        }
+        if let Some((kind, expected)) = schema.definition.kind.zip(expected)
+            && kind != expected
+        {
+            return Err(kind.instead_of(expected, frame));
+        }
+        self.compiled(schema)?.check(frame, self.levels)?;
+        if schema.state == RegistryState::SoftDeleted {
+            return Err(Fault::soft_deleted(frame.id));
+        }
+        Ok(())
     }
 
     /// Tests a payload, framed or not, against a consumer's own schema.
     pub(crate) fn check_for(&self, consumer: &Schema, payload: Payload<'_>) -> Result<(), Fault> {
-        match payload.frame().map(|frame| frame.id) {
-            Some(id) if self.knows(id) => self.try_each(id, |writer| {
-                consumer.check_written_by(payload, self.compiled(writer).map(Some), self.levels)
-            }),
+        match payload.frame() {
+            Some(frame) if self.knows(frame.id) => {
+                let writer = self.named_by(&frame).and_then(|writer| self.compiled(writer));
+                consumer.check_written_by(payload, writer.map(Some), self.levels)
+            }
             // Without its writer, an Avro body that does not fit may only be of another version.
-            Some(id) if consumer.kind() == SchemaKind::Avro && !self.is_empty() => consumer
-                .check_written_by(payload, Ok(None), self.levels)
-                .map_err(|_| self.unknown(id)),
+            Some(Frame { id, .. }) if consumer.kind() == SchemaKind::Avro && !self.is_empty() => {
+                consumer
+                    .check_written_by(payload, Ok(None), self.levels)
+                    .map_err(|_| self.unknown(id))
+            }
             _ => consumer.check_written_by(payload, Ok(None), self.levels),
         }
     }
@@ -133,28 +136,10 @@ impl SchemaRegistry {
         kinds.next()?.filter(|&first| kinds.all(|kind| kind == Some(first)))
     }
 
-    /// Succeeds if any schema of this id does. Otherwise the mildest fault is the verdict.
-    fn try_each(
-        &self,
-        id: SchemaId,
-        mut attempt: impl FnMut(&Registered) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
-        let is_mild = |fault: &Fault| {
-            matches!(fault.kind(), FaultKind::DeletedSchema | FaultKind::NotChecked)
-        };
-        let mut verdict: Option<Fault> = None;
-        for &place in self.by_id.get(&id).into_iter().flatten() {
-            let Err(fault) = attempt(&self.schemas[place]) else { return Ok(()) };
-            if verdict.as_ref().is_none_or(|earlier| !is_mild(earlier) && is_mild(&fault)) {
-                verdict = Some(fault);
-            }
-        }
-        Err(verdict.unwrap_or_else(|| self.unknown(id)))
-    }
-
     #[cold]
     fn unknown(&self, id: SchemaId) -> Fault {
         let excuse = match id {
+            _ if self.late_start().is_some() => "the registry's topic has lost its beginning",
             _ if self.has_gaps => "the registry's topic is damaged",
             _ if self.is_empty() => "no registry was found",
             SchemaId::Guid(_) if self.lacks_guids => "the GUIDs of some schemas are not stored",
@@ -185,7 +170,7 @@ impl SchemaRegistry {
             sources: Vec::new(),
         };
         closure.add(definition, 0)?;
-        Compiled::new(kind, &definition.text, &closure.sources)
+        Compiled::new(kind, &definition.text, &closure.sources, &definition.encrypted)
     }
 }
 

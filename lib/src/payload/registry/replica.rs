@@ -10,6 +10,7 @@
 //! Other key types, such as NOOP, CONFIG, MODE and CONTEXT, do not change what an id means.
 
 use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -40,7 +41,10 @@ pub(super) type Definitions = HashSet<Arc<Definition>>;
 pub(super) struct SchemasCopy {
     subjects: BTreeMap<String, BTreeMap<i32, SubjectVersion>>,
     /// Versions whose number was given to another schema.
-    replaced: Vec<SubjectVersion>,
+    replaced: Vec<(String, SubjectVersion)>,
+    pub(super) path: PathBuf,
+    /// The topic is compacted, so a start above 0 means that retention or someone removed files.
+    pub(super) start: Offset,
     /// The offset after the last that the files hold, read or not.
     pub(super) end: Offset,
     /// Whether any record may have been missed.
@@ -55,10 +59,10 @@ const MAX_FOREIGN_RECORDS: usize = 100;
 
 impl SchemasCopy {
     pub(super) fn read(partition: &Partition, definitions: &mut Definitions) -> Self {
-        let mut replica = SchemasCopy::default();
+        let mut replica = SchemasCopy { path: partition.path().into(), ..SchemasCopy::default() };
         let segments = partition.segments().unwrap_or_default();
-        // The topic is compacted, so a later start means that retention or someone removed files.
-        replica.has_gaps = segments.first().is_none_or(|first| first.base_offset() > 0);
+        replica.start = segments.first().map_or(0, |first| first.base_offset());
+        replica.has_gaps = segments.is_empty() || replica.start > 0;
         let mut decompressor = Decompressor::with_limits(partition.limits());
         for segment in segments {
             replica.end = replica.end.max(segment.base_offset());
@@ -155,7 +159,7 @@ impl SchemasCopy {
             } else {
                 RegistryState::Purged
             };
-            SubjectVersion { state, ..old }
+            (subject.to_owned(), SubjectVersion { state, ..old })
         }));
         Some(())
     }
@@ -183,8 +187,11 @@ impl SchemasCopy {
         Some(())
     }
 
-    pub(super) fn versions(&self) -> impl Iterator<Item = &SubjectVersion> {
-        self.subjects.values().flat_map(BTreeMap::values).chain(&self.replaced)
+    /// Each with its subject.
+    pub(super) fn versions(&self) -> impl Iterator<Item = (&String, &SubjectVersion)> {
+        let subjects = self.subjects.iter();
+        let current = subjects.flat_map(|(name, all)| all.values().map(move |it| (name, it)));
+        current.chain(self.replaced.iter().map(|(name, version)| (name, version)))
     }
 
     /// The version -1 is the latest.

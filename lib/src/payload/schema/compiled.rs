@@ -5,7 +5,7 @@ use super::avro::AvroSchema;
 use super::body::Levels;
 use super::json_schema::JsonSchema;
 use super::protobuf::ProtobufSchema;
-use crate::payload::fault::Fault;
+use crate::payload::fault::{Fault, check_json};
 use crate::payload::frame::Frame;
 use crate::payload::json;
 use crate::payload::json_out::JsonOut;
@@ -14,6 +14,17 @@ use crate::payload::json_out::JsonOut;
 pub(in crate::payload) struct SchemaText<'a> {
     pub(in crate::payload) name: &'a str,
     pub(in crate::payload) text: &'a str,
+}
+
+/// The fields that a registry's rules replace by ciphertext of the same type.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(in crate::payload) enum Encrypted {
+    #[default]
+    Nothing,
+    /// Those that have one of these among their `confluent:tags`.
+    Tagged(Vec<String>),
+    /// The schema's text does not show which.
+    Any,
 }
 
 pub(in crate::payload) struct Compiled(Language);
@@ -30,6 +41,7 @@ impl Compiled {
         kind: SchemaKind,
         text: &str,
         references: &[SchemaText<'_>],
+        encrypted: &Encrypted,
     ) -> Result<Self, String> {
         match kind {
             SchemaKind::Avro => {
@@ -39,9 +51,9 @@ impl Compiled {
                 let source = references.iter().find(|source| source.name == name);
                 Ok(source.map(|source| source.text.to_owned()))
             }),
-            SchemaKind::JsonSchema => {
-                Ok(Compiled(Language::Json(Box::new(JsonSchema::compile(text, references)?))))
-            }
+            SchemaKind::JsonSchema => Ok(Compiled(Language::Json(Box::new(JsonSchema::compile(
+                text, references, encrypted,
+            )?)))),
         }
     }
 
@@ -115,7 +127,7 @@ impl Compiled {
                 schema.decode(frame, levels, JsonOut::for_body(body, out))
             }
             Language::Json(_) => {
-                json::validate(body).map_err(|error| Fault::json(error, frame.body_start()))?;
+                check_json(body, frame.body_start())?;
                 json::compact(body, out);
                 Ok(())
             }

@@ -7,7 +7,7 @@ use encoding_rs_io::DecodeReaderBytes;
 use serde_json::Value;
 
 use super::SchemaKind;
-use super::compiled::Compiled;
+use super::compiled::{Compiled, Encrypted};
 use crate::base::Error;
 use crate::io::{DiskStore, FileNode, Store};
 
@@ -22,7 +22,7 @@ pub(super) fn compile(path: &Path) -> Result<Compiled, Error> {
         let directory = path.parent().unwrap_or(Path::new(""));
         Compiled::protobuf(&name, &text, &|name| import(directory, Path::new(name)))
     } else {
-        Compiled::new(kind, &text, &[])
+        Compiled::new(kind, &text, &[], &Encrypted::Nothing)
     };
     compiled.map_err(|cause| Error::bad_schema(path, format!("not usable as {kind}: {cause}")))
 }

@@ -15,7 +15,7 @@ use super::frame::Payload;
 use crate::base::Error;
 
 pub(super) use self::body::Levels;
-pub(super) use self::compiled::{Compiled, SchemaText};
+pub(super) use self::compiled::{Compiled, Encrypted, SchemaText};
 pub(super) use self::protobuf::check_wire_format;
 
 /// The language of a schema.

@@ -45,6 +45,36 @@ fn every_type_decodes() {
 }
 
 #[test]
+fn a_decimal_at_the_top_has_no_length() {
+    let decimal = r#"{"type":"bytes","logicalType":"decimal","precision":9,"scale":1}"#;
+    assert_eq!(decode(&registry(decimal), &framed(1, &[2, 0x34])), "56.4");
+}
+
+#[test]
+fn what_java_parses_is_accepted() {
+    let schema = r#"/* licence */ {"type":"record","name":"R","namespace":"my-db.2024", "fields":[
+        {"name":"größe","type":"Later"}, // defined below
+        {"name":"a","type":{"type":"enum","name":"Bare","namespace":"","symbols":["1-st"]}},
+        {"name":"b","type":"Bare"},
+        {"name":"c","type":{"type":"fixed","name":"Later","size":1,"doc":"// no comment"}}]}"#;
+    assert_eq!(
+        decode(&registry(schema), &framed(1, &[0xff, 0, 0, 0xff])),
+        r#"{"größe":"/w==","a":"1-st","b":"1-st","c":"/w=="}"#
+    );
+    assert_eq!(kind(judge(&registry(r#"["Nowhere"]"#), &framed(1, &[0]))), Some(NotChecked));
+}
+
+#[test]
+fn what_java_lets_pass_does_not_hide_what_stops_it() {
+    let mut body = BODY.to_vec();
+    body[11] = 7;
+    let fault = |body: &[u8]| judge(&registry(ORDER), &framed(1, body)).unwrap_err();
+    assert!(fault(&body).tolerance().is_some());
+    let cut = fault(&body[..23]);
+    assert_eq!((cut.field(), cut.tolerance()), (Some("sizes.w"), None));
+}
+
+#[test]
 fn faults_name_their_field() {
     let registry = registry(ORDER);
     let with = |at: usize, byte| {

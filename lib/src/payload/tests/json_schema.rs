@@ -119,3 +119,34 @@ fn bodies_past_a_limit_are_not_checked() {
     assert_eq!(kind(verdict(&tree, &nested(500))), Some(NotChecked));
     assert_eq!(kind(verdict(&tree, &format!("\"{}\"", "x".repeat(5 << 20)))), Some(NotChecked));
 }
+
+#[test]
+fn patterns_are_javas() {
+    for (pattern, fitting, other) in [
+        (r"^[\w-.]+\@?$", "a-b.c@", "a,b"),
+        (r"\A\p{Alpha}\p{Punct}[\p{Digit}\_]\z", "a]_", "é]_"),
+        (r"^\Qa.b\E\h\#$", "a.b #", "axb #"),
+        (r"(?i)^abc$", "ABC", "abd"),
+    ] {
+        let registry = chain("JSON", &[("s", &json!({ "pattern": pattern }).to_string())]);
+        let verdict = |text| judge(&registry, &framed(1, json!(text).to_string().as_bytes()));
+        assert_eq!(verdict(fitting), Ok(()), "{pattern}");
+        assert_eq!(kind(verdict(other)), Some(FaultKind::SchemaViolation), "{pattern}");
+    }
+}
+
+#[test]
+fn encrypted_fields_are_not_judged() {
+    let short = |tag| json!({ "maxLength": 3, "confluent:tags": [tag] });
+    let schema = json!({ "properties": { "ssn": short("PII"), "zip": short("OPEN") } }).to_string();
+    let is_sound = |rule: Value, body: &str| {
+        let more = json!({ "schemaType": "JSON", "ruleSet": { "domainRules": [rule] } });
+        let registry = SchemaRegistry::from_records(&[row("s", 1, &schema, more)]);
+        judge(&registry, &framed(1, body.as_bytes())).is_ok()
+    };
+    let (ssn, zip) = (r#"{"ssn":"ciphertext"}"#, r#"{"zip":"ciphertext"}"#);
+    assert!(is_sound(json!({ "type": "ENCRYPT", "tags": ["PII"] }), ssn));
+    assert!(!is_sound(json!({ "type": "ENCRYPT", "tags": ["PII"] }), zip));
+    assert!(!is_sound(json!({ "type": "CEL", "tags": ["PII"] }), ssn));
+    assert!(is_sound(json!({ "type": "ENCRYPT" }), zip));
+}

@@ -161,3 +161,18 @@ fn without_a_registry_the_wire_format_is_checked_on_request() {
 fn mutations_decode_as_judged() {
     assert_mutations_decode_as_judged(&payments(), 2, BODY);
 }
+
+#[test]
+fn what_java_links_is_accepted() {
+    let proto = r#"syntax = "proto3"; import "google/type/phone_number.proto";
+        message M {
+            enum A { UNKNOWN = 0; ONE = 1; UNO = 1; } enum B { UNKNOWN = 0; }
+            A id = 1; B ID = 2; google.type.PhoneNumber.ShortCode code = 3;
+            oneof choice { int32 first = 4; int32 second = 5; }
+        }"#;
+    let body = [0, 0x08, 1, 0x10, 0, 0x1a, 3, 0x12, 1, b'7', 0x28, 5, 0x20, 4];
+    assert_eq!(
+        decode(&chain("PROTOBUF", &[("m", proto)]), &framed(1, &body)),
+        r#"{"id":"ONE","ID":"UNKNOWN","code":{"number":"7"},"first":4}"#
+    );
+}

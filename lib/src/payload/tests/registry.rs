@@ -72,8 +72,28 @@ fn contexts_number_their_own_schemas_and_references() {
         row(":.eu:user", 2, r#""N""#, refers),
     ]);
     assert_eq!(decode(&registry, &framed(1, &[2, b'x'])), r#"{"n":"x"}"#);
-    assert_eq!(decode(&registry, &framed(1, &[2])), r#"{"n":1}"#);
     assert_eq!(decode(&registry, &framed(2, &[2])), r#"{"n":1}"#);
+    assert!(registry.reused_ids().is_empty());
+}
+
+#[test]
+fn an_id_is_that_of_the_subject_then_of_the_default_context_and_never_a_guess() {
+    let symbol = |name: &str| json!({ "type": "enum", "name": "E", "symbols": [name] }).to_string();
+    let chosen = |subjects: &[&str], is_key| {
+        let rows = Vec::from_iter(subjects.iter().map(|it| plain(it, 1, &symbol(it))));
+        let (bytes, mut out) = (framed(1, &[0]), Vec::new());
+        let payload = Payload::new(&bytes).in_topic("t");
+        let payload = if is_key { payload.into_key() } else { payload };
+        let verdict = SchemaRegistry::from_records(&rows).decode(payload, &mut out);
+        verdict.map(|()| String::from_utf8(out).unwrap().replace('"', "")).map_err(|it| it.kind())
+    };
+    let all = [":.a:other", "other", ":.b:t-value", "t-value"];
+    assert_eq!(chosen(&all, false).unwrap(), "t-value");
+    assert_eq!(chosen(&all[..3], false).unwrap(), ":.b:t-value");
+    assert_eq!(chosen(&all[..3], true).unwrap(), "other");
+    assert_eq!(chosen(&all[..1], false).unwrap(), ":.a:other");
+    assert_eq!(chosen(&[":.a:t-value", ":.b:t-value"], false), Err(NotChecked));
+    assert_eq!(chosen(&["one", "other"], false), Err(NotChecked));
 }
 
 #[test]

@@ -4,6 +4,7 @@ use super::*;
 use crate::SchemaKind;
 use crate::payload::class::Class;
 use crate::payload::frame::SchemaId;
+use crate::payload::writers::OtherFraming;
 
 const NOW: u64 = 1_790_000_000_000;
 
@@ -176,6 +177,25 @@ fn one_bare_string_field_is_not_text() {
         }
     };
     assert_no_pills(Format::Opaque, |n| field(n).concat());
+}
+
+#[test]
+fn bare_avro_strings_are_not_text() {
+    let long = [vec![0x90, 3], vec![b'x'; 200]].concat();
+    let string = |len: usize| [vec![2 * len as u8], vec![b'x'; len]].concat();
+    assert_no_pills(Format::Opaque, |n| {
+        [string(36), if n == 1 { long.clone() } else { string(20 + n % 30) }].concat()
+    });
+}
+
+#[test]
+fn other_registries_are_known_by_their_framing() {
+    let apicurio = [&[0][..], &7u64.to_be_bytes()].concat();
+    let glue = [&[3, 0][..], &[0xab; 16]].concat();
+    for (framing, header) in OtherFraming::ALL.into_iter().zip([apicurio, glue]) {
+        let topic = |n| if n == 1 { object(n) } else { [header.clone(), avro_string(n)].concat() };
+        assert_eq!(survey(&registry(), topic), (Format::FramedBy(framing), vec![(1, WrongMagic)]));
+    }
 }
 
 #[test]

@@ -45,6 +45,17 @@ pub(super) trait CoordinatorState: Default {
     /// Gives `None` if it cannot make sense of the record.
     fn apply(&mut self, batch: &Batch<'_>, record: &Record<'_>) -> Option<()>;
 
+    /// Takes account of what lies in a partition that the id no longer hashes to. Adding
+    /// partitions leaves that behind. `current` is from the id's own partition. The stray's
+    /// partition is given if the files prove that the coordinator has no more than `current`.
+    fn with_stray(
+        current: Option<Self::Item>,
+        stray: Self::Item,
+        _partition: Option<i32>,
+    ) -> Self::Item {
+        current.unwrap_or(stray)
+    }
+
     /// By group or transactional id.
     fn finish(self) -> BTreeMap<String, Self::Item>;
 }
@@ -84,12 +95,15 @@ impl Coordinators {
             .unwrap_or(PartitionCount::Unknown);
         let coordinators = Coordinators { topic: S::TOPIC, count, present };
 
-        // Adding partitions leaves an id's old records behind in a partition that no longer counts.
-        let mut items = BTreeMap::new();
-        for (id, number, item) in found {
-            if !items.contains_key(&id) || coordinators.partition_of(&id) == Some(number) {
-                items.insert(id, item);
-            }
+        let (own, strays): (Vec<_>, _) = found
+            .into_iter()
+            .partition(|(id, number, _)| coordinators.partition_of(id) == Some(*number));
+        let mut items = BTreeMap::from_iter(own.into_iter().map(|(id, _, item)| (id, item)));
+        for (id, number, stray) in strays {
+            let is_proven = matches!(count, PartitionCount::Known(_))
+                && coordinators.source_of(&id).is_some_and(ReplayedCopy::is_complete);
+            let item = S::with_stray(items.remove(&id), stray, is_proven.then_some(number));
+            items.insert(id, item);
         }
         (coordinators, items)
     }

@@ -26,6 +26,8 @@ pub(crate) struct Group {
     pub(crate) offsets: BTreeMap<(String, i32), Commit>,
     /// When a classic group last changed its state, if the broker stored that.
     pub(crate) changed_at: Option<Timestamp>,
+    /// The partition that `offsets` come from, if the coordinator no longer looks there.
+    pub(crate) stranded_in: Option<i32>,
 }
 
 /// How the members of a group divide their work.
@@ -94,6 +96,19 @@ impl CoordinatorState for GroupShard {
             return Some(());
         }
         self.apply_data(&Self::TOPIC.decode(record).ok()?, record.offset(), producer)
+    }
+
+    fn with_stray(current: Option<Group>, stray: Group, partition: Option<i32>) -> Group {
+        let last_commit = |group: &Group| group.offsets.values().map(|commit| commit.time).max();
+        match current {
+            // A group that has committed since has made its choice.
+            Some(current) if current.stranded_in.is_none() && !current.offsets.is_empty() => {
+                current
+            }
+            Some(current) if last_commit(&current) >= last_commit(&stray) => current,
+            Some(current) => Group { offsets: stray.offsets, stranded_in: partition, ..current },
+            None => Group { stranded_in: partition.filter(|_| !stray.offsets.is_empty()), ..stray },
+        }
     }
 
     fn finish(mut self) -> BTreeMap<String, Group> {

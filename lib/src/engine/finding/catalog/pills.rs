@@ -133,8 +133,36 @@ catalog! {
         harmless: "The consumers expect them all.",
         next: "To list each record, say what the consumer needs with `Pills::expect_values`.",
     }
+    SCHEMA_ID_REUSED = "schema-id-reused", Error, "a registry gave one id to several schemas" {
+        meaning: "Two registries both took themselves for the leader, or one started without its topic. \
+            A registry serves only the first schema, so consumers fail on what the others wrote, or \
+            misread it. It is a warning if no sampled record names the id.",
+        broker: SERVES,
+        harmless: "No record was written with the later schemas.",
+        next: "Make sure that one registry leads. Register the later schema again and restart its \
+            producers, so that they get a new id. `kfsck dump --decode` reads the records that they \
+            have written, by their topic's subject.",
+    }
+    SCHEMAS_EXPIRED = "schemas-expired", Error, "a registry has lost schemas that records need" {
+        meaning: "The registry's topic must be compacted, and has lost its beginning. A registry forgets \
+            those schemas when it restarts. It is a warning unless the topic's settings show retention.",
+        broker: "Retention goes on deleting the topic's old segments.",
+        harmless: "The records were written for another registry, or only this copy lacks the files.",
+        next: "Do not restart a registry that is still running: export its schemas first. Set \
+            cleanup.policy=compact on the topic, and import the schemas under their old ids. \
+            `kfsck undelete` may bring the deleted segments back.",
+    }
+    COMMITS_STRANDED = "commits-stranded", Error, "a group's commits lie where its coordinator does not look" {
+        meaning: "Partitions were added to __consumer_offsets, so the group hashes to another one. It is a \
+            warning unless the group was asked for.",
+        broker: "From its next start on it has no offsets for the group, whose consumers fall back on \
+            auto.offset.reset.",
+        harmless: "The group is out of use.",
+        next: "Stop the group's consumers. Once every broker has restarted since the partitions were \
+            added, commit the offsets again: `kfsck describe groups --group G --export FILE` writes them.",
+    }
     PILL_NOT_CHECKED = "pill-not-checked", Warning, "a key or value could not be checked" {
-        meaning: "It is past a limit of nesting or size, or its schema is missing or unusable. The run \
+        meaning: "It is past a limit of nesting or size, or its schema is missing, ambiguous or unusable. The run \
             is incomplete.",
         broker: SERVES,
         harmless: "The record may well be sound.",

@@ -1,7 +1,7 @@
 //! Avro schemas as a flat table of types.
 //!
-//! `apache-avro` parses them. Bodies are read here, because its decoder builds every value,
-//! recurses as deep as the input says and cannot name the field at fault.
+//! The `apache-avro` crate refuses names that a registry serves. Its decoder builds every value,
+//! recurses as deep as the input says and cannot name the field at fault. So both jobs are done here.
 
 mod compile;
 mod resolve;

@@ -2,7 +2,7 @@
 
 use super::resolve::{check_fields, check_symbol};
 use super::{AvroSchema, Record, Type, TypeId};
-use crate::payload::fault::{Fault, FaultKind};
+use crate::payload::fault::{Fault, FaultKind, Tolerance};
 use crate::payload::json_out::JsonOut;
 use crate::payload::schema::body::{Body, Levels, text};
 
@@ -20,28 +20,34 @@ impl AvroSchema {
         mut out: JsonOut<'_>,
     ) -> Result<(), Fault> {
         // Confluent's serializer writes a byte array as it is, without its length.
-        if let Type::Bytes { scale: None } = self.types[self.root] {
-            out.base64(body);
+        if let Type::Bytes { scale } = self.types[self.root] {
+            binary(&mut out, body, scale);
             return Ok(());
         }
-        let mut walk = Walk {
-            writer: self,
-            reader: reader.unwrap_or(self),
-            body: Body::new(body),
-            out,
-            values_left: body.len().saturating_mul(VALUES_PER_BYTE).saturating_add(FREE_VALUES),
+        let read = |out, is_strict| {
+            let mut walk = Walk {
+                writer: self,
+                reader: reader.unwrap_or(self),
+                body: Body::new(body),
+                out,
+                is_strict,
+                values_left: body.len().saturating_mul(VALUES_PER_BYTE).saturating_add(FREE_VALUES),
+            };
+            walk.value(self.root, reader.map(|reader| reader.root), levels)?;
+            Ok(walk.body.rest().len())
         };
-        walk.value(self.root, reader.map(|reader| reader.root), levels)?;
-        match walk.body.rest().len() {
-            0 => Ok(()),
-            left => Err(Fault::new(
-                FaultKind::TrailingBytes,
-                format_args!(
-                    "the value ends after {} of the body's {} bytes",
-                    body.len() - left,
-                    body.len()
-                ),
-            )),
+        match read(out, true) {
+            Ok(0) => Ok(()),
+            Ok(left) => {
+                let (len, used) = (body.len(), body.len() - left);
+                let reason = format!("the value ends after {used} of the body's {len} bytes");
+                Err(Fault::new(FaultKind::TrailingBytes, reason).tolerated(Tolerance::AvroTail))
+            }
+            // What stops every consumer may come further on.
+            Err(fault) => match Fault::tolerance(&fault) {
+                Some(_) => read(JsonOut::nowhere(), false).and(Err(fault)),
+                None => Err(fault),
+            },
         }
     }
 }
@@ -51,6 +57,8 @@ struct Walk<'a, 'o> {
     reader: &'a AvroSchema,
     body: Body<'a>,
     out: JsonOut<'o>,
+    /// Whether it stops at what Java's reader lets pass.
+    is_strict: bool,
     values_left: usize,
 }
 
@@ -83,7 +91,7 @@ impl<'a> Walk<'a, '_> {
                     .map_err(|fault| fault.in_item(index))
             }),
             &Type::Map(item) => self.blocks(["{", "}"], |walk, index| {
-                let key = walk.sized().and_then(text).map_err(|fault| fault.in_item(index))?;
+                let key = walk.string().map_err(|fault| fault.in_item(index))?;
                 walk.out.member(key);
                 walk.value(item, wanted_inside, levels.inside()?)
                     .map_err(|fault| fault.in_field(key))
@@ -96,23 +104,27 @@ impl<'a> Walk<'a, '_> {
         match written {
             Type::Boolean => match self.body.array("a boolean")? {
                 [byte @ (0 | 1)] => self.out.plain(byte == 1),
-                [byte] => return Err(Fault::undecodable(format_args!("a boolean of {byte}"))),
+                [byte] if self.is_strict => {
+                    let fault = Fault::undecodable(format_args!("a boolean of {byte}"));
+                    return Err(fault.tolerated(Tolerance::AvroValue));
+                }
+                _ => {}
             },
             Type::Int => self.out.plain(self.body.int("an int")?),
             Type::Long => self.out.plain(self.body.long("a long")?),
             Type::Float => self.out.float(f32::from_le_bytes(self.body.array("a float")?)),
             Type::Double => self.out.float(f64::from_le_bytes(self.body.array("a double")?)),
             Type::String => {
-                let string = text(self.sized()?)?;
+                let string = self.string()?;
                 self.out.string(string);
             }
             Type::Bytes { scale } => {
                 let bytes = self.sized()?;
-                self.binary(bytes, *scale);
+                binary(&mut self.out, bytes, *scale);
             }
             Type::Fixed { size, scale, .. } => {
                 let bytes = self.body.claimed(*size as i128)?;
-                self.binary(bytes, *scale);
+                binary(&mut self.out, bytes, *scale);
             }
             Type::Enum { symbols, .. } => {
                 let symbol = self.choose(symbols, "an enum's symbol")?;
@@ -182,10 +194,17 @@ impl<'a> Walk<'a, '_> {
         self.body.claimed(len.into())
     }
 
-    fn binary(&mut self, bytes: &[u8], scale: Option<usize>) {
-        match scale {
-            Some(scale) => self.out.decimal(bytes, scale),
-            None => self.out.base64(bytes),
+    fn string(&mut self) -> Result<&'a str, Fault> {
+        match text(self.sized()?) {
+            Err(fault) if self.is_strict => Err(fault.tolerated(Tolerance::AvroValue)),
+            verdict => Ok(verdict.unwrap_or_default()),
         }
+    }
+}
+
+fn binary(out: &mut JsonOut<'_>, bytes: &[u8], scale: Option<usize>) {
+    match scale {
+        Some(scale) => out.decimal(bytes, scale),
+        None => out.base64(bytes),
     }
 }

@@ -103,29 +103,9 @@ impl Installer {
         Ok(())
     }
 
-    /// Recursion is as deep as the JSON, which its parser limits.
-    pub(super) fn install(&mut self, schema: &mut Value, draft: Draft, depth: usize) {
-        let mut inside = |schema: &mut Value| self.install(schema, draft, depth + 1);
-        match schema {
-            Value::Array(schemas) => schemas.iter_mut().for_each(inside),
-            Value::Object(object) => {
-                for (keyword, value) in object.iter_mut() {
-                    match (keyword.as_str(), value) {
-                        ("const" | "enum" | "default" | "examples", _) => {}
-                        // Here the keys are names, which may be spelled like keywords.
-                        (
-                            "properties" | "patternProperties" | "dependencies"
-                            | "dependentSchemas" | "definitions" | "$defs",
-                            Value::Object(named),
-                        ) => named.values_mut().for_each(&mut inside),
-                        (_, value) => inside(value),
-                    }
-                }
-                self.uses_unevaluated |= object.keys().any(|key| key.starts_with("unevaluated"));
-                self.weight += guard_references(object, draft) * (depth + 3);
-            }
-            _ => {}
-        }
+    pub(super) fn install(&mut self, schema: &mut Map<String, Value>, draft: Draft, depth: usize) {
+        self.uses_unevaluated |= schema.keys().any(|key| key.starts_with("unevaluated"));
+        self.weight += guard_references(schema, draft) * (depth + 3);
     }
 }
 

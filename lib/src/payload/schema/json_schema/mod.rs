@@ -1,17 +1,19 @@
 //! JSON Schema, through the `jsonschema` crate, cut off from files and the network.
 
+mod java_regex;
 mod meter;
+mod subschemas;
 
 use std::error::Error;
+use std::fmt;
 
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::paths::LocationSegment;
 use jsonschema::{Draft, Retrieve, Uri, ValidationError, Validator};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::compiled::SchemaText;
-use crate::payload::fault::{Fault, FaultKind};
-use crate::payload::json;
+use super::compiled::{Encrypted, SchemaText};
+use crate::payload::fault::{Fault, FaultKind, Tolerance, check_json};
 
 /// The body is parsed into a tree, which can be thirty times its size.
 const MAX_BODY_BYTES: usize = 4 << 20;
@@ -26,12 +28,16 @@ const STEPS_PER_BYTE: usize = 16;
 pub(super) struct JsonSchema(Validator);
 
 impl JsonSchema {
-    pub(super) fn compile(text: &str, references: &[SchemaText<'_>]) -> Result<Self, String> {
+    pub(super) fn compile(
+        text: &str,
+        references: &[SchemaText<'_>],
+        encrypted: &Encrypted,
+    ) -> Result<Self, String> {
         let mut installer = meter::Installer::default();
-        let (schema, draft) = parse(text, Draft::Draft7, &mut installer)?;
+        let (schema, draft) = parse(text, Draft::Draft7, encrypted, &mut installer)?;
         let references = references.iter().map(|source| {
             let name = source.name.trim_start_matches(['.', '/']).trim_end_matches('#');
-            Ok((name.to_owned(), parse(source.text, draft, &mut installer)?.0))
+            Ok((name.to_owned(), parse(source.text, draft, encrypted, &mut installer)?.0))
         });
         let references = References(references.collect::<Result<_, String>>()?);
         installer.finish()?;
@@ -49,7 +55,7 @@ impl JsonSchema {
 
     /// `start` is where the body begins in the payload.
     pub(super) fn check(&self, body: &[u8], start: usize) -> Result<(), Fault> {
-        json::validate(body).map_err(|error| Fault::json(error, start))?;
+        check_json(body, start)?;
         if body.len() > MAX_BODY_BYTES {
             return Err(Fault::not_checked("too large to test against a JSON Schema"));
         }
@@ -61,7 +67,7 @@ impl JsonSchema {
                 let explain = || meter::run(FREE_STEPS, || self.0.validate(&value))?.err();
                 Err(match (body.len() <= MAX_EXPLAINED_BYTES).then(explain).flatten() {
                     Some(error) => violation(meter::original(&error)),
-                    None => Fault::new(FaultKind::SchemaViolation, "the schema rejects it"),
+                    None => breach("the schema rejects it"),
                 })
             }
             None => Err(Fault::not_checked("the schema's references take too long to follow")),
@@ -72,6 +78,7 @@ impl JsonSchema {
 fn parse(
     text: &str,
     default: Draft,
+    encrypted: &Encrypted,
     installer: &mut meter::Installer,
 ) -> Result<(Value, Draft), String> {
     let mut schema: Value = serde_json::from_str(text).map_err(|error| error.to_string())?;
@@ -83,17 +90,37 @@ fn parse(
         }
         draft => draft,
     };
-    installer.install(&mut schema, draft, 0);
+    subschemas::each(&mut schema, 0, &mut |schema, depth| {
+        if holds_ciphertext(schema, encrypted) {
+            schema.clear();
+        }
+        java_regex::rewrite_in(schema);
+        installer.install(schema, draft, depth);
+    });
     Ok((schema, draft))
 }
 
+fn holds_ciphertext(schema: &Map<String, Value>, encrypted: &Encrypted) -> bool {
+    match (encrypted, schema.get("confluent:tags")) {
+        (Encrypted::Any, _) => true,
+        (Encrypted::Tagged(tags), Some(Value::Array(own))) => {
+            own.iter().any(|own| tags.iter().any(|tag| own == tag))
+        }
+        _ => false,
+    }
+}
+
+fn breach(reason: impl fmt::Display) -> Fault {
+    Fault::new(FaultKind::SchemaViolation, reason).tolerated(Tolerance::JsonSchema)
+}
+
 fn violation(error: &ValidationError<'_>) -> Fault {
-    let kind = match error.kind() {
+    let reason = error.masked_with("the value");
+    let fault = match error.kind() {
         ValidationErrorKind::BacktrackLimitExceeded { .. }
-        | ValidationErrorKind::Referencing(_) => FaultKind::NotChecked,
-        _ => FaultKind::SchemaViolation,
+        | ValidationErrorKind::Referencing(_) => Fault::not_checked(reason),
+        _ => breach(reason),
     };
-    let fault = Fault::new(kind, error.masked_with("the value"));
     error.instance_path().iter().rfold(fault, |fault, segment| match segment {
         LocationSegment::Property(name) => fault.in_field(&name),
         LocationSegment::Index(index) => fault.in_item(index),

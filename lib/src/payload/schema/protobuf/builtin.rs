@@ -57,8 +57,9 @@ fn google_type(file: &str) -> Option<String> {
              OCTOBER NOVEMBER DECEMBER",
         ),
         "phone_number" => {
+            let short_code = message("ShortCode", "string region_code, string number");
             message("PhoneNumber", "string e164_number, ShortCode short_code, string extension")
-                + &message("ShortCode", "string region_code, string number")
+                .replacen('{', &format!("{{ {short_code}"), 1)
         }
         "postal_address" => message(
             "PostalAddress",

@@ -1,5 +1,8 @@
 //! Parses a `.proto` text with its imports and links their types.
 
+use std::collections::HashSet;
+use std::ops::RangeFrom;
+
 use prost_reflect::prost_types::{
     DescriptorProto, EnumDescriptorProto, FileDescriptorProto, UninterpretedOption,
 };
@@ -14,7 +17,8 @@ pub(in crate::payload::schema) type Import<'a> = &'a dyn Fn(&str) -> Result<Opti
 const MAX_IMPORT_DEPTH: usize = 64;
 
 pub(super) fn link(name: &str, text: &str, import: Import<'_>) -> Result<FileDescriptor, String> {
-    let mut linker = Linker { pool: DescriptorPool::new(), import, importers: Vec::new() };
+    let mut linker =
+        Linker { pool: DescriptorPool::new(), import, importers: Vec::new(), serials: 0.. };
     linker.add(name, parse(name, text)?)?;
     linker.pool.get_file_by_name(name).ok_or_else(|| format!("{name} was not linked"))
 }
@@ -24,6 +28,7 @@ struct Linker<'a> {
     import: Import<'a>,
     /// The files that wait for their imports, outermost first.
     importers: Vec<String>,
+    serials: RangeFrom<usize>,
 }
 
 impl Linker<'_> {
@@ -42,7 +47,7 @@ impl Linker<'_> {
         }
         self.importers.pop();
 
-        simplify(&mut file);
+        simplify(&mut file, &mut self.serials);
         self.pool.add_file_descriptor_proto(file).map_err(|error| match error.line() {
             Some(line) => format!("{name}:{}: {error}", line + 1),
             None => format!("{name}: {error}"),
@@ -64,32 +69,52 @@ fn parse(name: &str, text: &str) -> Result<FileDescriptorProto, String> {
 }
 
 /// Drops what does not affect the bytes. Registries accept options that nothing defines.
-fn simplify(file: &mut FileDescriptorProto) {
+fn simplify(file: &mut FileDescriptorProto, serials: &mut RangeFrom<usize>) {
     file.options = None;
     file.service.clear();
     file.extension.clear();
-    file.enum_type.iter_mut().for_each(simplify_enum);
-    file.message_type.iter_mut().for_each(simplify_message);
+    file.enum_type.iter_mut().for_each(|it| simplify_enum(it, serials));
+    file.message_type.iter_mut().for_each(|it| simplify_message(it, serials));
 }
 
 /// Recursion is as deep as messages nest, which the parser limits.
-fn simplify_message(message: &mut DescriptorProto) {
+fn simplify_message(message: &mut DescriptorProto, serials: &mut RangeFrom<usize>) {
     if let Some(options) = &mut message.options {
         keep_only("map_entry", &mut options.uninterpreted_option);
     }
     message.extension.clear();
     message.extension_range.clear();
-    message.field.iter_mut().for_each(|field| field.options = None);
+    message.reserved_range.clear();
+    for (field, serial) in message.field.iter_mut().zip(&mut *serials) {
+        (field.options, field.json_name, field.default_value) = (None, None, None);
+        field.name = Some(unique_name(field.name(), serial));
+    }
     message.oneof_decl.iter_mut().for_each(|oneof| oneof.options = None);
-    message.enum_type.iter_mut().for_each(simplify_enum);
-    message.nested_type.iter_mut().for_each(simplify_message);
+    message.enum_type.iter_mut().for_each(|it| simplify_enum(it, serials));
+    message.nested_type.iter_mut().for_each(|it| simplify_message(it, serials));
 }
 
-fn simplify_enum(enumeration: &mut EnumDescriptorProto) {
-    if let Some(options) = &mut enumeration.options {
-        keep_only("allow_alias", &mut options.uninterpreted_option);
+fn simplify_enum(enumeration: &mut EnumDescriptorProto, serials: &mut RangeFrom<usize>) {
+    enumeration.options = None;
+    enumeration.reserved_range.clear();
+    // Of several names for a number, Java uses the first.
+    let mut numbers = HashSet::new();
+    enumeration.value.retain(|value| numbers.insert(value.number()));
+    for (value, serial) in enumeration.value.iter_mut().zip(serials) {
+        value.options = None;
+        value.name = Some(unique_name(value.name(), serial));
     }
-    enumeration.value.iter_mut().for_each(|value| value.options = None);
+}
+
+/// The linker refuses what `protoc` refuses and Java accepts: two enums with a value of the same
+/// name, and fields whose names differ only in case.
+fn unique_name(name: &str, serial: usize) -> String {
+    format!("n{serial}x_{name}")
+}
+
+/// The name of a field or an enum's value, as its schema spells it.
+pub(super) fn spelled(unique_name: &str) -> String {
+    unique_name.split_once('_').unwrap_or_default().1.to_owned()
 }
 
 fn keep_only(name: &str, options: &mut Vec<UninterpretedOption>) {

@@ -53,6 +53,8 @@ struct Message {
 struct Field {
     number: u32,
     name: String,
+    /// Of the fields that share this number, only the one written last counts.
+    oneof: Option<i32>,
     kind: Type,
     /// The place of its message or enum, if it is one.
     target: usize,

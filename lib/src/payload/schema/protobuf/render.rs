@@ -30,12 +30,19 @@ impl ProtobufSchema {
         out: &mut JsonOut<'_>,
     ) -> Result<(), Fault> {
         let mut by_field = BTreeMap::<_, Vec<_>>::new();
-        let mut count = 0;
+        let (mut chosen, mut count) = (BTreeMap::new(), 0);
         for part in parts {
             let mut body = Body::new(part.bytes());
             while let Some(tag @ (number, wire_type)) = body.tag()? {
-                let is_known = message.field(number).is_some_and(|field| field.takes(wire_type));
-                by_field.entry((number, is_known)).or_default().push(body.value(tag, Levels::ALL)?);
+                let field = message.field(number).filter(|field| field.takes(wire_type));
+                let rival = field.and_then(|field| chosen.insert(field.oneof?, number));
+                if let Some(rival) = rival.filter(|&rival| rival != number) {
+                    by_field.remove(&(rival, true));
+                }
+                by_field
+                    .entry((number, field.is_some()))
+                    .or_default()
+                    .push(body.value(tag, Levels::ALL)?);
                 count += 1;
                 if count > MAX_VALUES {
                     return Err(Fault::not_checked("too many fields to decode"));

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use prost_reflect::prost_types::field_descriptor_proto::Type;
 use prost_reflect::{Cardinality, FieldDescriptor, FileDescriptor, Kind, Syntax};
 
+use super::link::spelled;
 use super::{Field, Message, MessageId, ProtobufSchema};
 
 type Places = HashMap<String, usize>;
@@ -34,7 +35,7 @@ pub(super) fn build(file: &FileDescriptor, text: &str) -> ProtobufSchema {
     });
     let messages: Vec<_> = messages.collect();
     let enums = pool.all_enums().map(|values| {
-        values.values().map(|value| (value.number(), value.name().to_owned())).collect()
+        values.values().map(|value| (value.number(), spelled(value.name()))).collect()
     });
     let top_level: Vec<_> = file.messages().map(|message| by_name[message.full_name()]).collect();
     let roots = roots(&messages, &top_level);
@@ -50,7 +51,8 @@ fn copy_field(field: &FieldDescriptor, messages: &Places, enums: &Places) -> Fie
     };
     Field {
         number: field.number(),
-        name: field.name().to_owned(),
+        name: spelled(field.name()),
+        oneof: field.field_descriptor_proto().oneof_index,
         kind,
         target,
         is_repeated: field.cardinality() == Cardinality::Repeated,
