@@ -67,6 +67,8 @@ def outcome(java: Json, ours: Json) -> str:
         )
     if is_let_pass:
         return "Java lets it pass, and kfsck says so"
+    if java["kind"] == "PROTOBUF" and "does not end" in ours.get("decode_error", ""):
+        return "Java accepts a varint that does not end in ten bytes"
     is_equal = "decoded" in ours and is_same(java["value"], ours["decoded"])
     return "the same value" if is_equal else "DIFFERENT"
 

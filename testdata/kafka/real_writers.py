@@ -110,7 +110,7 @@ def run_mirror_maker(release: Release, source: ShopNode, target: ShopNode) -> No
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kfsck", type=Path, help="the binary to try")
-    parser.add_argument("--release", default="4.4.0")
+    parser.add_argument("--release", default="3.9.2")
     parser.add_argument("--keep", type=Path, help="a new folder for the log dirs")
     options = parser.parse_args()
     parts = ("kafka-streams", "connect-runtime", "connect-mirror", "connect-file")

@@ -13,6 +13,7 @@ import org.apache.kafka.common.serialization.StringSerializer;
 import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.KeyValue;
 import org.apache.kafka.streams.StreamsBuilder;
+import org.apache.kafka.streams.kstream.Grouped;
 import org.apache.kafka.streams.kstream.JoinWindows;
 import org.apache.kafka.streams.kstream.KStream;
 import org.apache.kafka.streams.kstream.KTable;
@@ -94,7 +95,7 @@ public class StreamsApp {
                 Materialized.as(Stores.persistentVersionedKeyValueStore("versions", WINDOW)));
         orders.outerJoin(payments, (order, payment) -> order + payment, JoinWindows.ofTimeDifferenceWithNoGrace(WINDOW))
                 .to("joined");
-        var byCustomer = orders.groupBy((key, order) -> customerOf(order));
+        var byCustomer = orders.groupBy((key, order) -> customerOf(order), Grouped.with(Serdes.String(), Serdes.String()));
         byCustomer.windowedBy(TimeWindows.ofSizeWithNoGrace(WINDOW)).count()
                 .suppress(Suppressed.untilWindowCloses(Suppressed.BufferConfig.unbounded()))
                 .toStream()

@@ -86,6 +86,7 @@ fn faults_name_their_field() {
     assert_fault(with(3, 4), Undecodable, "state");
     assert_fault(with(15, 0xff), InvalidUtf8, "items[1].sku");
     assert_fault(with(11, 7), Undecodable, "items[0].gift");
+    assert_fault(with(13, 5), Undecodable, "items");
     assert_fault(with(28, 4), Undecodable, "note");
     assert_fault(judge(&registry, &framed(1, &BODY[..23])), Undecodable, "sizes.w");
     assert_fault(judge(&registry, &framed(1, &[BODY, b"!"].concat())), TrailingBytes, "");

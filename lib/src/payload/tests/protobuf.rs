@@ -176,3 +176,15 @@ fn what_java_links_is_accepted() {
         r#"{"id":"ONE","ID":"UNKNOWN","code":{"number":"7"},"first":4}"#
     );
 }
+
+#[test]
+fn a_map_of_proto2_needs_utf8_and_whole_values() {
+    let proto = "message M { map<string, V> m = 1; } message V { required int32 n = 1; }";
+    let registry = chain("PROTOBUF", &[("m", proto)]);
+    let verdict = |entry: &[u8]| {
+        kind(judge(&registry, &framed(1, &[&[0, 0x0a, entry.len() as u8], entry].concat())))
+    };
+    assert_eq!(verdict(&[0x0a, 1, b'k', 0x12, 2, 0x08, 1]), None);
+    assert_eq!(verdict(&[0x0a, 1, 0xff, 0x12, 2, 0x08, 1]), Some(FaultKind::InvalidUtf8));
+    assert_eq!(verdict(&[0x0a, 1, b'k']), Some(FaultKind::Undecodable));
+}

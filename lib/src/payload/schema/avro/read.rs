@@ -172,8 +172,8 @@ impl<'a> Walk<'a, '_> {
                 self.out.raw(close);
                 return Ok(());
             }
-            if count < 0 {
-                self.body.long("a block's size")?;
+            if count < 0 && self.body.long("a block's size")? < 0 {
+                return Err(Fault::undecodable("a block's size is negative"));
             }
             for _ in 0..count.unsigned_abs() {
                 item(self, index)?;

@@ -40,6 +40,13 @@ impl ProtobufSchema {
                 None => fault.in_field(&number.to_string()),
             })?;
         }
+        // A map's entry without a value has an empty one.
+        if message.is_map_entry
+            && let Some(value) = message.field(2).filter(|it| it.kind == Type::Message)
+            && occurrences(value, bytes).next().is_none()
+        {
+            check_required(&self.messages[value.target], &[])?;
+        }
         if message.has_required { check_required(message, bytes) } else { Ok(()) }
     }
 
@@ -54,7 +61,7 @@ impl ProtobufSchema {
             Type::Message | Type::Group => {
                 self.check_message(&self.messages[field.target], bytes, levels.inside()?)
             }
-            Type::String if message.is_proto3 => text(bytes).map(|_| ()),
+            Type::String if message.is_proto3 || message.is_map_entry => text(bytes).map(|_| ()),
             Type::String | Type::Bytes => Ok(()),
             _ => unpack(field, bytes, |_| Ok(())),
         }

@@ -45,7 +45,7 @@ struct Message {
     is_map_entry: bool,
     /// Whether a `map<>` field implies it, so that the schema's text does not show it.
     is_implied: bool,
-    /// Only `proto3` demands UTF-8 of its strings.
+    /// In `proto2`, only the strings of maps must be UTF-8.
     is_proto3: bool,
     has_required: bool,
 }
