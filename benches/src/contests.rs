@@ -8,9 +8,9 @@ use std::path::PathBuf;
 use kfsck_testdata::minio::Minio;
 use kfsck_testdata::{Codec, Plugin};
 
-use crate::data::{Data, Shape};
+use crate::data::{self, Data, Shape};
 use crate::object_store::{against_a_download, against_a_listing};
-use crate::{disk, kafka_tool};
+use crate::{disk, extremes, kafka_tool};
 
 const PLAIN: Shape = Shape::Batched(Codec::None);
 /// Each matches a few records.
@@ -31,6 +31,8 @@ pub struct Contest {
     pub goal: Goal,
     /// A slow peer gets fewer rounds.
     pub max_rounds: usize,
+    /// The exit status that kfsck must give.
+    pub status: i32,
     /// Generates the data when it is first needed.
     pub commands: Box<MakeCommands>,
 }
@@ -62,11 +64,13 @@ pub fn all() -> Vec<Contest> {
     };
     let printing = |ours, goal| kafka_tool::against(ours, "--print-data-log", PLAIN, goal);
     vec![
-        against_cat("check --depth checksums", PLAIN, AtMostTimes(1.25)),
-        against_cat("check --depth checksums", Shape::Single, AtMostTimes(1.75)),
-        against_cat("check", PLAIN, AtMostTimes(1.5)),
+        against_cat("check --depth checksums", PLAIN, Goal::None),
+        against_cat("check --depth checksums", Shape::Single, AtMostTimes(1.5)),
+        against_cat("check", PLAIN, AtMostTimes(1.0)),
         against_cat("check --mmap", PLAIN, Goal::None),
-        against_cat("check", Shape::Single, Goal::None),
+        against_cat("check", Shape::Single, AtMostTimes(2.0)),
+        near_valid_headers(1 << 10, "1 KiB"),
+        near_valid_headers(100 << 20, "100 MiB"),
         against_cat("check", Shape::Preallocated, Goal::None),
         cold_check(),
         small_partitions(),
@@ -74,12 +78,12 @@ pub fn all() -> Vec<Contest> {
         deep_check(Codec::Snappy, 7.0),
         deep_check(Codec::Gzip, 6.0),
         deep_check(Codec::Zstd, 6.0),
-        against_ripgrep("search -cF", "rg -acF", RARE_LITERAL, AtMostTimes(1.25)),
+        against_ripgrep("search -cF", "rg -acF", RARE_LITERAL, AtMostTimes(1.0)),
         against_ripgrep("search -c", "rg -ac", RARE_REGEX, Goal::None),
-        against_cat("pills", PLAIN, AtMostTimes(8.0)),
+        against_cat("pills", PLAIN, AtMostTimes(4.0)),
         many_groups(),
         against_cmp(PLAIN, TimesFaster(3.5)),
-        against_cmp(Shape::Single, Goal::None),
+        against_cmp(Shape::Single, TimesFaster(1.5)),
         triage(PLAIN, AtMostTimes(1.3)),
         triage(Shape::Single, Goal::None),
         printing("dump-log --print-data-log --files", TimesFaster(25.0)),
@@ -106,7 +110,14 @@ impl Contest {
         goal: Goal,
         commands: impl Fn(&Bench) -> io::Result<Commands> + 'static,
     ) -> Self {
-        Contest { name, peer, goal, max_rounds: usize::MAX, commands: Box::new(commands) }
+        Contest {
+            name,
+            peer,
+            goal,
+            max_rounds: usize::MAX,
+            status: 0,
+            commands: Box::new(commands),
+        }
     }
 }
 
@@ -148,11 +159,22 @@ fn triage(shape: Shape, goal: Goal) -> Contest {
     })
 }
 
+fn near_valid_headers(claimed_bytes: usize, claim: &str) -> Contest {
+    let name = format!("`check`, nothing but headers that each claim {claim}");
+    let contest = Contest::new(name, "`cat`", Goal::AtMostTimes(20.0), move |bench| {
+        let partition = extremes::near_valid(bench, claimed_bytes)?.join("orders-0");
+        let peer = command("cat", [data::segment_file(&partition, 0, "log")]);
+        Ok(Commands { ours: bench.kfsck("check", [partition]), peer, before: None })
+    });
+    Contest { max_rounds: 3, status: 1, ..contest }
+}
+
 fn many_groups() -> Contest {
     let (name, goal) = ("`pills`, 100,000 groups on 100 MiB".into(), Goal::AtMostTimes(2.0));
     Contest::new(name, "`describe groups`", goal, |bench| {
-        let log_dir = [bench.data.groups(100_000, 1)?];
-        let (ours, peer) = (bench.kfsck("pills", &log_dir), bench.kfsck("describe groups", &log_dir));
+        let log_dir = [bench.data.groups(100_000, 1, 1)?];
+        let (ours, peer) =
+            (bench.kfsck("pills", &log_dir), bench.kfsck("describe groups", &log_dir));
         Ok(Commands { ours, peer, before: None })
     })
 }

@@ -110,17 +110,24 @@ impl Data {
         })
     }
 
-    /// A partition of 100 MiB, and groups that stand all over it. Each has committed `commits` times.
-    pub fn groups(&self, count: i64, commits: i64) -> io::Result<PathBuf> {
+    /// A partition of 100 MiB, and groups that stand all over it. Each has committed `commits` times,
+    /// for that topic and for `topics - 1` others.
+    pub fn groups(&self, count: i64, topics: usize, commits: i64) -> io::Result<PathBuf> {
         const COORDINATORS: usize = 50;
-        self.folder(&format!("{count} groups of {commits} commits"), |folder| {
-            let end = generate(&folder.join("orders-0"), Shape::Batched(Codec::None), 0, 100 << 20)?;
+        self.folder(&format!("{count} groups of {topics} by {commits} commits"), |folder| {
+            let end =
+                generate(&folder.join("orders-0"), Shape::Batched(Codec::None), 0, 100 << 20)?;
             let mut groups = vec![Vec::new(); COORDINATORS];
             for number in 0..count {
                 let id = format!("group-{number}");
-                let hash = id.bytes().fold(0i32, |hash, it| hash.wrapping_mul(31).wrapping_add(it.into()));
-                let commit = Record::commit(&id, "orders", end * number / count, 0);
-                groups[hash.unsigned_abs() as usize % COORDINATORS].push(Batch::new([commit]).encode());
+                let hash =
+                    id.bytes().fold(0i32, |hash, it| hash.wrapping_mul(31).wrapping_add(it.into()));
+                let names = (0..topics)
+                    .map(|it| if it == 0 { "orders".into() } else { format!("topic-{it}") });
+                let commit =
+                    names.map(|topic: String| Record::commit(&id, &topic, end * number / count, 0));
+                groups[hash.unsigned_abs() as usize % COORDINATORS]
+                    .push(Batch::new(commit).encode());
             }
             for (number, batches) in groups.iter().enumerate() {
                 let partition = folder.join(format!("__consumer_offsets-{number}"));

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use kfsck_testdata::{Batch, Codec, Producer, Record, hostile, snapshot_bytes};
+use kfsck_testdata::{Batch, Codec, Log, Producer, Record, damage, hostile, snapshot_bytes};
 
 use crate::contests::{Bench, CommandLine, command};
 use crate::data::{self, Shape};
@@ -17,7 +17,7 @@ const GIB: u64 = 1 << 30;
 /// A name, the exit status that is right, and the command.
 type Case = (&'static str, i32, fn(&Bench) -> io::Result<CommandLine>);
 
-const CASES: [Case; 15] = [
+const CASES: &[Case] = &[
     ("1 GiB in one partition", 0, |bench| check(bench, gibibytes(bench, 1)?)),
     ("10 GiB in ten segments", 0, |bench| check(bench, gibibytes(bench, 10)?)),
     ("`dump --format json` of 10 GiB", 0, |bench| {
@@ -46,14 +46,38 @@ const CASES: [Case; 15] = [
         Ok(bench.kfsck("compare", [many_keys(bench)?]))
     }),
     ("100 compression bombs of 1 GiB in each codec that can hold one", 3, |bench| {
-        check(bench, one_segment(bench, "bombs", |out| repeat_at_next_offsets(out, 100))?)
+        let bombs = || [Codec::Gzip, Codec::Lz4, Codec::Zstd].map(|it| hostile::bomb(it, 1 << 30));
+        check(bench, one_segment(bench, "bombs", |out| repeat(out, &bombs(), 100))?)
     }),
-    ("1 GiB of headers that each claim 100 MiB", 1, |bench| {
-        check(bench, near_valid(bench, 100 << 20)?)
+    ("`describe groups` on 1 GiB of commits: 100,000 groups, a million offsets", 0, |bench| {
+        Ok(bench.kfsck("describe groups", [bench.data.groups(100_000, 10, 16)?]))
     }),
-    ("1 GiB of headers that each claim 1 KiB", 1, |bench| {
-        check(bench, near_valid(bench, 1 << 10)?)
+    ("`describe groups --group` on the same", 0, |bench| {
+        Ok(bench.kfsck("describe groups --group group-7", [bench.data.groups(100_000, 10, 16)?]))
     }),
+    ("`search --threads 16` in 50 batches that expand to 40 MB", 0, |bench| {
+        let batch = Batch::of_values([vec![b'x'; 40_000_000]]).stored_as(2, Codec::Zstd).encode();
+        let log_dir = one_segment(bench, "expanding", |out| repeat(out, &[batch], 50))?;
+        Ok(bench.kfsck("search --threads 16 -c x", [log_dir]))
+    }),
+    ("1 GiB of records of 10 MB", 0, |bench| {
+        let batch = Batch::of_values([vec![b'x'; 10_000_000]]).encode();
+        check(bench, one_segment(bench, "large records", |out| repeat(out, &[batch], 107))?)
+    }),
+    ("`dump --isolation read-committed --tail 10` of 10 GiB", 0, |bench| {
+        Ok(bench.kfsck("dump --isolation read-committed --tail 10", [gibibytes(bench, 10)?]))
+    }),
+    ("`compare` with a fault in each of 2,500 segments", 1, |bench| {
+        Ok(bench.kfsck("compare", [many_segments(bench, 2_500)?]))
+    }),
+    ("`compare` with a fault in each of 10,000 segments", 1, |bench| {
+        Ok(bench.kfsck("compare", [many_segments(bench, 10_000)?]))
+    }),
+    ("`salvage --from --dry-run` of those 2,500 segments", 0, |bench| salvage(bench, 2_500)),
+    ("`salvage --from --dry-run` of those 10,000 segments", 0, |bench| salvage(bench, 10_000)),
+    ("`salvage --from --dry-run` of one segment with 4,500 faults", 0, |bench| salvage(bench, 1)),
+    ("`compare` of 25 copies of 1,000 batches", 0, |bench| copies(bench, 25)),
+    ("`compare` of 100 copies of 1,000 batches", 0, |bench| copies(bench, 100)),
     ("1 GiB of one-record batches, every other one damaged", 1, |bench| {
         check(bench, one_segment(bench, "every other batch", damage_every_other_batch)?)
     }),
@@ -62,7 +86,7 @@ const CASES: [Case; 15] = [
 pub fn run(bench: &Bench, is_wanted: impl Fn(&str) -> bool) -> io::Result<()> {
     println!("| Input | Exit | Seconds | Peak MiB |");
     println!("|---|--:|--:|--:|");
-    for (name, status, arguments) in CASES.into_iter().filter(|(name, ..)| is_wanted(name)) {
+    for (name, status, arguments) in CASES.iter().copied().filter(|(name, ..)| is_wanted(name)) {
         let confined = [command(CONFINED, None::<OsString>), arguments(bench)?].concat();
         // The first run fills the page cache.
         measure::run(&confined, status)?;
@@ -81,7 +105,8 @@ fn gibibytes(bench: &Bench, count: usize) -> io::Result<PathBuf> {
     bench.data.folder(&format!("{count} GiB"), |folder| {
         let partition = folder.join("orders-0");
         let segment = |base, _| data::generate(&partition, Shape::Batched(Codec::None), base, GIB);
-        (0..count).try_fold(0, segment).map(drop)
+        let end = (0..count).try_fold(0, segment)?;
+        fs::write(data::segment_file(&partition, end, "snapshot"), snapshot_bytes(&[]))
     })
 }
 
@@ -167,28 +192,62 @@ fn many_keys(bench: &Bench) -> io::Result<PathBuf> {
     })
 }
 
-fn repeat_at_next_offsets(out: &mut dyn Write, count: usize) -> io::Result<()> {
-    let bombs = [Codec::Gzip, Codec::Lz4, Codec::Zstd].map(|codec| hostile::bomb(codec, 1 << 30));
-    for (offset, bomb) in (0i64..).zip(bombs.iter().cycle().take(count * bombs.len())) {
-        out.write_all(&offset.to_be_bytes())?;
-        out.write_all(&bomb[8..])?;
-    }
-    Ok(())
-}
-
-fn damage_every_other_batch(out: &mut dyn Write) -> io::Result<()> {
-    let sound = Batch::of_values([[b'x'; 200]]).encode();
-    let mut damaged = sound.clone();
-    damaged[100] = b'#';
-    let count = GIB as i64 / sound.len() as i64;
-    for (offset, batch) in (0..count).zip([&sound, &damaged].into_iter().cycle()) {
+/// Writes batches of one record each, `count` times over and at rising offsets.
+fn repeat(out: &mut dyn Write, batches: &[Vec<u8>], count: usize) -> io::Result<()> {
+    for (offset, batch) in (0i64..).zip(batches.iter().cycle().take(count * batches.len())) {
         out.write_all(&offset.to_be_bytes())?;
         out.write_all(&batch[8..])?;
     }
     Ok(())
 }
 
-fn near_valid(bench: &Bench, claimed_bytes: usize) -> io::Result<PathBuf> {
+/// A sound copy and a damaged one. Every other batch is damaged, and a lone segment has 9,000.
+fn many_segments(bench: &Bench, count: usize) -> io::Result<PathBuf> {
+    bench.data.folder(&format!("{count} segments"), |folder| {
+        let batches = if count == 1 { 9_001 } else { 3 };
+        let log = (1..count).fold(Log::default().fill(batches), |log, _| log.roll().fill(batches));
+        log.write(&folder.join("sound/orders-0"));
+        log.write(&folder.join("damaged/orders-0"));
+        for file in fs::read_dir(folder.join("damaged/orders-0"))? {
+            let path = file?.path();
+            if path.extension() == Some("log".as_ref()) {
+                let mut bytes = fs::read(&path)?;
+                for frame in damage::frames(&bytes).into_iter().skip(1).step_by(2) {
+                    bytes[frame.end - 9..frame.end].fill(b'#');
+                }
+                fs::write(path, bytes)?;
+            }
+        }
+        Ok(())
+    })
+}
+
+fn salvage(bench: &Bench, segments: usize) -> io::Result<CommandLine> {
+    let folder = many_segments(bench, segments)?;
+    let [damaged, sound, output] =
+        ["damaged", "sound", "new"].map(|it| folder.join(it).join("orders-0"));
+    Ok(bench
+        .kfsck("salvage --dry-run", [damaged, "--from".into(), sound, "--output".into(), output]))
+}
+
+fn copies(bench: &Bench, count: usize) -> io::Result<CommandLine> {
+    let folder = bench.data.folder(&format!("{count} copies"), |folder| {
+        let log = Log::default().fill(1_000);
+        (0..count).for_each(|number| log.write(&folder.join(format!("{number}/orders-0"))));
+        Ok(())
+    });
+    Ok(bench.kfsck("compare", [folder?]))
+}
+
+fn damage_every_other_batch(out: &mut dyn Write) -> io::Result<()> {
+    let sound = Batch::of_values([[b'x'; 200]]).encode();
+    let mut damaged = sound.clone();
+    damaged[100] = b'#';
+    let pairs = GIB as usize / (2 * sound.len());
+    repeat(out, &[sound, damaged], pairs)
+}
+
+pub fn near_valid(bench: &Bench, claimed_bytes: usize) -> io::Result<PathBuf> {
     one_segment(bench, &format!("headers {claimed_bytes}"), |out| {
         out.write_all(&hostile::near_valid_headers(GIB as usize, claimed_bytes))
     })

@@ -62,11 +62,13 @@ fn main() -> io::Result<()> {
         return extremes::run(&bench, is_wanted);
     }
 
-    println!("| Work | Peer | kfsck ms | Peer ms | Result | Goal | kfsck CPU ms | Peak MiB |");
-    println!("|---|---|--:|--:|---|---|--:|--:|");
+    println!(
+        "| Work | Peer | kfsck ms | Peer ms | Result | Goal | kfsck CPU ms | On one thread | Peak MiB |"
+    );
+    println!("|---|---|--:|--:|---|---|--:|--:|--:|");
     for contest in contests::all().into_iter().filter(|contest| is_wanted(&contest.name)) {
         match run(&contest, &bench, options.rounds) {
-            Ok((ours, peer)) => print_row(&contest, ours, peer),
+            Ok((ours, peer, share)) => print_row(&contest, ours, peer, share),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 eprintln!("skipped {}: {error}", contest.name)
             }
@@ -89,20 +91,24 @@ fn build_release() -> io::Result<PathBuf> {
     Ok(this.parent().unwrap_or(Path::new(".")).with_file_name("release").join("kfsck"))
 }
 
-/// The medians of kfsck and of its peer. An untimed first round warms the cache.
-fn run(contest: &Contest, bench: &Bench, rounds: usize) -> io::Result<(Sample, Sample)> {
+/// The medians of kfsck and of its peer, and the share of kfsck's first thread. An untimed first round warms the cache.
+fn run(contest: &Contest, bench: &Bench, rounds: usize) -> io::Result<(Sample, Sample, f64)> {
     let commands = (contest.commands)(bench)?;
     let (mut ours, mut peer) = (Vec::new(), Vec::new());
     for _ in 0..=rounds.min(contest.max_rounds) {
-        for (command, samples) in [(&commands.peer, &mut peer), (&commands.ours, &mut ours)] {
+        for (command, status, samples) in
+            [(&commands.peer, 0, &mut peer), (&commands.ours, contest.status, &mut ours)]
+        {
             commands.before.iter().try_for_each(|before| measure::run(before, 0).map(drop))?;
-            samples.push(measure::run(command, 0)?);
+            samples.push(measure::run(command, status)?);
         }
     }
-    Ok((Sample::median(&ours[1..]), Sample::median(&peer[1..])))
+    commands.before.iter().try_for_each(|before| measure::run(before, 0).map(drop))?;
+    let share = measure::first_threads_share(&commands.ours)?;
+    Ok((Sample::median(&ours[1..]), Sample::median(&peer[1..]), share))
 }
 
-fn print_row(contest: &Contest, ours: Sample, peer: Sample) {
+fn print_row(contest: &Contest, ours: Sample, peer: Sample, share: f64) {
     let ratio = ours.wall.as_secs_f64() / peer.wall.as_secs_f64();
     let verdict = |is_met: bool| if is_met { "" } else { " (missed)" };
     let (result, goal) = match contest.goal {
@@ -118,7 +124,9 @@ fn print_row(contest: &Contest, ours: Sample, peer: Sample) {
     let [ours_ms, peer_ms, cpu_ms] = [ours.wall, peer.wall, ours.cpu].map(|time| time.as_millis());
     let peak = ours.peak_mebibytes();
     println!(
-        "| {} | {} | {ours_ms} | {peer_ms} | {result} | {goal} | {cpu_ms} | {peak:.1} |",
-        contest.name, contest.peer
+        "| {} | {} | {ours_ms} | {peer_ms} | {result} | {goal} | {cpu_ms} | {:.1}% | {peak:.1} |",
+        contest.name,
+        contest.peer,
+        100.0 * share
     );
 }

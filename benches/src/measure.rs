@@ -63,3 +63,26 @@ pub fn run(command: &[OsString], expected_status: i32) -> io::Result<Sample> {
         _ => Err(io::Error::other(format!("{name} failed with {status}: {report}"))),
     }
 }
+
+/// The part of its processor time that a process spends on its first thread. That part cannot be
+/// spread over more cores. Linux keeps both figures until the parent has waited.
+pub fn first_threads_share(command: &[OsString]) -> io::Result<f64> {
+    const TICKS_PER_SECOND: f64 = 100.0;
+    let mut process = Command::new(&command[0]);
+    let mut child =
+        process.args(&command[1..]).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    let read = |file: &str| std::fs::read_to_string(format!("/proc/{}/{file}", child.id()));
+    let field =
+        |text: &str, index| text.split(' ').nth(index).and_then(|it| it.parse::<f64>().ok());
+    let status = loop {
+        match read("stat")?.rsplit_once(") ") {
+            Some((_, status)) if status.starts_with('Z') => break status.to_owned(),
+            _ => std::thread::sleep(Duration::from_millis(20)),
+        }
+    };
+    let first = field(&read("schedstat")?, 0).map(|nanoseconds| nanoseconds / 1e9);
+    child.wait()?;
+    let all = field(&status, 11).zip(field(&status, 12)).map(|(user, system)| user + system);
+    let share = first.zip(all).map(|(first, ticks)| first / first.max(ticks / TICKS_PER_SECOND));
+    share.ok_or_else(|| io::Error::other("/proc has another form than expected"))
+}

@@ -1,40 +1,43 @@
 //! The flags that have one spelling in every command.
 
 use std::num::{NonZeroU64, NonZeroUsize};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use kfsck::{Forecast, KafkaRelease, Manifest, Shard};
 use regex::Regex;
 
-use super::values;
+use super::{times, values};
 
 #[derive(Clone, Debug, Args)]
 #[command(next_help_heading = "Input")]
 pub struct Input {
-    /// A file, a partition directory, a log dir, a bucket of tiered storage, a folder that holds any of these, or a tar archive of one (- for standard input). It can be an s3://, gs:// or az:// URL
+    /// A log dir, a partition directory or a file
+    ///
+    /// It can also be a bucket of tiered storage, a folder that holds any of these, a tar archive of one (- for standard input), or an s3://, gs:// or az:// URL.
     #[arg(value_name = "PATH", required = true, help_heading = None::<&str>)]
     pub paths: Vec<PathBuf>,
-    /// Only topics whose whole name matches
+    /// Only topics whose whole name matches this pattern, or one of several: a,b
     #[arg(long, value_name = "REGEX", value_parser = values::whole_name)]
     pub topic: Option<Regex>,
-    /// Only these partitions of each topic
-    #[arg(long, value_name = "N", value_delimiter = ',')]
-    pub partition: Vec<i32>,
+    /// Only these partitions of each topic, such as 0-3,7
+    #[arg(long, value_name = "N", value_delimiter = ',', value_parser = values::partitions)]
+    pub partition: Vec<RangeInclusive<i32>>,
     /// Only the K-th of N parts of the partitions. `kfsck merge` joins the JSON reports
-    #[arg(long, value_name = "K/N", value_parser = values::shard)]
+    #[arg(long, value_name = "K/N", value_parser = values::shard, hide_short_help = true)]
     pub shard: Option<Shard>,
     /// A name for this host or copy, which the JSON report carries into `kfsck merge`
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", hide_short_help = true)]
     pub label: Option<String>,
     /// An RSA private key of an encrypted bucket, as a PEM file. Repeat the flag for several
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", hide_short_help = true)]
     pub decryption_key: Vec<PathBuf>,
     /// How many threads read, verify and decode [default: one for each core, and at least 8 for a URL]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", hide_short_help = true)]
     pub threads: Option<NonZeroUsize>,
     /// Read no more than this many bytes a second, such as 50M
-    #[arg(long, value_name = "SIZE", value_parser = values::rate)]
+    #[arg(long, value_name = "SIZE", value_parser = values::rate, hide_short_help = true)]
     pub rate_limit: Option<NonZeroU64>,
     /// Whether reads go through the page cache
     #[arg(long, value_enum, value_name = "MODE", default_value_t, hide_short_help = true)]
@@ -98,7 +101,12 @@ impl Input {
     /// Whether those two flags take in this partition.
     pub fn selects(&self, topic: &str, partition: i32) -> bool {
         self.selects_topic(topic)
-            && (self.partition.is_empty() || self.partition.contains(&partition))
+            && (self.partition.is_empty()
+                || self.partition.iter().any(|it| it.contains(&partition)))
+    }
+
+    pub fn topic_pattern(&self) -> Option<&str> {
+        self.topic.as_ref()?.as_str().strip_prefix("^(?:")?.strip_suffix(")$")
     }
 
     pub fn selects_topic(&self, topic: &str) -> bool {
@@ -113,7 +121,7 @@ pub struct StartFlags {
     #[arg(long, value_name = "RELEASE")]
     pub kafka: Option<KafkaRelease>,
     /// The moment of the start, which decides what retention deletes [default: now]
-    #[arg(long, value_name = "TIME", value_parser = values::first_instant)]
+    #[arg(long, value_name = "TIME", value_parser = times::moment)]
     pub at: Option<i64>,
 }
 
@@ -139,7 +147,7 @@ pub struct Output {
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
     /// When to use colour
-    #[arg(long, value_enum, value_name = "WHEN", default_value_t)]
+    #[arg(long, value_enum, value_name = "WHEN", default_value_t, hide_short_help = true)]
     pub color: Color,
     /// No progress bar, headings or closing lines: only results, errors and warnings
     #[arg(short, long)]

@@ -1,5 +1,6 @@
 //! The flags that most commands share, and how they become the library's options.
 
+pub mod times;
 pub mod values;
 pub mod flags;
 pub mod member;

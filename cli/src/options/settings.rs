@@ -1,5 +1,6 @@
 //! From arguments to the library's options.
 
+use std::collections::BTreeSet;
 use std::io::{IsTerminal, StdinLock};
 use std::num::NonZeroUsize;
 
@@ -111,6 +112,8 @@ pub fn piped_stdin() -> Result<StdinLock<'static>, Failure> {
 }
 
 fn select_by_name(inventory: &mut Inventory, input: &Input) -> Result<(), Failure> {
+    let all = inventory.partitions().chain(inventory.remote_partitions());
+    let topics = BTreeSet::from_iter(all.filter_map(|it| it.topic().map(str::to_owned)));
     inventory.select(|partition| {
         partition
             .topic()
@@ -127,9 +130,25 @@ fn select_by_name(inventory: &mut Inventory, input: &Input) -> Result<(), Failur
             (Some(_), false) => "--topic and --partition",
             (None, _) => "--partition",
         };
-        return Err(Failure::Refused(format!("no partition under these paths matches {flags}")));
+        let mut message = format!("no partition under these paths matches {flags}");
+        if !topics.is_empty() && !topics.iter().any(|topic| input.selects_topic(topic)) {
+            message += &format!(". The nearest names are {}", nearest(&topics, input).join(", "));
+        }
+        return Err(Failure::Refused(message));
     }
     Ok(())
+}
+
+fn nearest<'a>(topics: &'a BTreeSet<String>, input: &Input) -> Vec<&'a str> {
+    const SHOWN: usize = 3;
+    let typed = input.topic_pattern().unwrap_or_default().to_lowercase();
+    let mut topics = Vec::from_iter(topics.iter().map(String::as_str));
+    topics.sort_by_cached_key(|topic| {
+        let topic = topic.to_lowercase();
+        (!topic.contains(&typed), strsim::damerau_levenshtein(&topic, &typed))
+    });
+    topics.truncate(SHOWN);
+    topics
 }
 
 /// Whether no partition is selected, in either tier.

@@ -3,13 +3,9 @@
 use std::num::NonZeroU64;
 use std::ops::RangeInclusive;
 
-use jiff::Timestamp;
-use jiff::civil::{Date, DateTime};
-use jiff::tz::TimeZone;
 use kfsck::InternalTopic;
+use parse_size::Config;
 use regex::Regex;
-
-const DAY_MS: i64 = 86_400_000;
 
 pub fn offsets(text: &str) -> Result<RangeInclusive<i64>, String> {
     let number = |digits: &str| {
@@ -23,42 +19,28 @@ pub fn offsets(text: &str) -> Result<RangeInclusive<i64>, String> {
     if range.is_empty() { Err("the first offset is above the last".into()) } else { Ok(range) }
 }
 
-pub fn first_instant(text: &str) -> Result<i64, String> {
-    instants(text).map(|range| *range.start())
-}
-
-pub fn last_instant(text: &str) -> Result<i64, String> {
-    instants(text).map(|range| *range.end())
-}
-
-/// The epoch milliseconds that `text` stands for. A time without a zone is UTC, as all output is.
-fn instants(text: &str) -> Result<RangeInclusive<i64>, String> {
-    let in_utc = |time: DateTime| Some(TimeZone::UTC.to_timestamp(time).ok()?.as_millisecond());
-    let instant = |milliseconds| milliseconds..=milliseconds;
-    let day = || in_utc(text.parse::<Date>().ok().filter(|_| !text.contains(':'))?.into());
-    (text.parse().ok().map(instant))
-        .or_else(|| text.parse::<Timestamp>().ok().map(|time| instant(time.as_millisecond())))
-        .or_else(|| day().map(|start| start..=start + DAY_MS - 1))
-        .or_else(|| text.parse().ok().and_then(in_utc).map(instant))
-        .ok_or_else(|| {
-            "expected a time such as 2026-03-14T09:30:00Z, a date, or epoch milliseconds".into()
-        })
-}
-
+/// K, M and G alone count in 1024s, as KiB does. KB, MB and GB count in 1000s.
 pub fn size(text: &str) -> Result<usize, String> {
-    let (digits, unit) =
-        text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let shift = match unit.to_ascii_uppercase().as_str() {
-        "" => Some(0),
-        "K" | "KIB" => Some(10),
-        "M" | "MIB" => Some(20),
-        "G" | "GIB" => Some(30),
-        _ => None,
-    };
-    (digits.parse::<usize>().ok().zip(shift))
-        .and_then(|(number, shift)| number.checked_mul(1 << shift))
+    let is_decimal = text.ends_with(['B', 'b']);
+    let units = if is_decimal { Config::new().with_decimal() } else { Config::new().with_binary() };
+    let bytes = units.parse_size(text.trim()).ok().and_then(|bytes| usize::try_from(bytes).ok());
+    bytes
         .filter(|&bytes| bytes > 0)
-        .ok_or_else(|| "expected a number of bytes, with K, M or G after it if you like".into())
+        .ok_or_else(|| "expected a size such as 4096, 50MB or 1.5G".into())
+}
+
+/// One partition's number, or a range of them.
+pub fn partitions(text: &str) -> Result<RangeInclusive<i32>, &'static str> {
+    const MAX_RANGE: i32 = 1_000_000;
+    let text = text.trim();
+    let (first, last) =
+        text.split_once('-').filter(|(first, _)| !first.is_empty()).unwrap_or((text, text));
+    match (first.parse::<i32>(), last.parse::<i32>()) {
+        (Ok(first), Ok(last)) if first > last => Err("the first partition is above the last"),
+        (Ok(first), Ok(last)) if last - first < MAX_RANGE => Ok(first..=last),
+        (Ok(_), Ok(_)) => Err("a range can have at most a million partitions"),
+        _ => Err("expected N or FIRST-LAST, or several of these with commas between"),
+    }
 }
 
 pub fn rate(text: &str) -> Result<NonZeroU64, String> {
@@ -91,9 +73,13 @@ pub fn hex(text: &str) -> Result<Box<[u8]>, String> {
     }
 }
 
-/// Kafka's own tools match a topic's whole name.
+/// Kafka's own tools match a topic's whole name, and take a comma for "or".
 pub fn whole_name(pattern: &str) -> Result<Regex, regex::Error> {
-    Regex::new(pattern)?;
+    let comma_or_brackets = Regex::new(r"\s*,\s*|\{[^}]*\}|\[[^]]*\]")?;
+    let pattern = comma_or_brackets.replace_all(pattern, |found: &regex::Captures<'_>| {
+        if found[0].trim() == "," { "|".to_owned() } else { found[0].to_owned() }
+    });
+    Regex::new(&pattern)?;
     Regex::new(&format!("^(?:{pattern})$"))
 }
 
@@ -110,12 +96,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn times_come_in_four_forms() {
-        assert_eq!(instants("1623034799990"), Ok(1623034799990..=1623034799990));
-        assert_eq!(first_instant("2021-06-07T04:59:59.99+02:00"), Ok(1623034799990));
-        assert_eq!(last_instant("2021-06-07 02:59:59.990"), Ok(1623034799990));
-        assert_eq!(instants("1970-01-02"), Ok(DAY_MS..=2 * DAY_MS - 1));
-        assert!(instants("yesterday").is_err());
+    fn a_comma_separates_topics_unless_the_pattern_needs_it() {
+        let pattern = whole_name("a, b{1,2}").unwrap();
+        assert_eq!(
+            ["a", "bb", "ab", "bbb"].map(|it| pattern.is_match(it)),
+            [true, true, false, false]
+        );
     }
 
     #[test]
@@ -126,7 +112,13 @@ mod tests {
         );
         assert!(offsets("9-7").is_err() && offsets("-7").is_err());
         assert_eq!([size("100"), size("2k"), size("1GiB")], [Ok(100), Ok(2048), Ok(1 << 30)]);
-        assert!(size("0").is_err() && size("1x").is_err());
+        assert_eq!(
+            [size("50MB"), size("1.5G"), size("2 MiB")],
+            [Ok(50_000_000), Ok(3 << 29), Ok(2 << 20)]
+        );
+        assert!(size("0").is_err() && size("1x").is_err() && size("1,5G").is_err());
+        assert_eq!([partitions("3"), partitions("0-3")], [Ok(3..=3), Ok(0..=3)]);
+        assert!(partitions("3-0").is_err() && partitions("0-").is_err());
         assert_eq!(hex("00 fF").as_deref(), Ok(&[0, 255][..]));
         assert!(hex("abc").is_err());
     }

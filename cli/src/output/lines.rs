@@ -24,7 +24,7 @@ pub struct RunLine<'a, Settings> {
     paths: Vec<String>,
     topic_pattern: Option<&'a str>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    partitions: &'a [i32],
+    partitions: Vec<i32>,
     label: Option<&'a str>,
     shard: Option<String>,
     #[serde(flatten)]
@@ -33,13 +33,12 @@ pub struct RunLine<'a, Settings> {
 
 impl<'a, Settings> RunLine<'a, Settings> {
     pub fn new(command: &'a str, input: &'a Input, settings: Settings) -> Self {
-        let pattern = input.topic.as_ref().map(|regex| regex.as_str());
         RunLine {
             format: FORMAT,
             command,
             paths: input.paths.iter().map(json::path).collect(),
-            topic_pattern: pattern.and_then(|it| it.strip_prefix("^(?:")?.strip_suffix(")$")),
-            partitions: &input.partition,
+            topic_pattern: input.topic_pattern(),
+            partitions: input.partition.iter().cloned().flatten().collect(),
             label: input.label.as_deref(),
             shard: input.shard.map(|shard| shard.to_string()),
             settings,

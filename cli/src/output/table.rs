@@ -1,10 +1,14 @@
 //! Aligned columns, with a dash for what is not known so that `awk` can split them.
 
+use std::fmt::Write;
+
 use super::escape;
 use super::style::{self, Painter};
 
 pub struct Table {
-    rows: Vec<Vec<String>>,
+    /// A line for each row, with a tab after each cell. Escaping leaves neither inside a cell.
+    cells: String,
+    widths: Vec<usize>,
 }
 
 /// A cell for what may not be known.
@@ -27,32 +31,41 @@ impl Table {
     }
 
     pub fn with_headings<'a>(headings: impl IntoIterator<Item = &'a str>) -> Self {
-        Table { rows: vec![headings.into_iter().map(str::to_owned).collect()] }
+        let mut table = Table { cells: String::new(), widths: Vec::new() };
+        table.add(headings.into_iter().map(str::to_owned));
+        table
     }
 
     pub fn add(&mut self, cells: impl IntoIterator<Item = String>) {
-        self.rows.push(cells.into_iter().map(|cell| escape::text(&cell)).collect());
+        for (column, cell) in cells.into_iter().enumerate() {
+            let cell = escape::text(&cell);
+            self.widths.resize(self.widths.len().max(column + 1), 0);
+            self.widths[column] = self.widths[column].max(cell.chars().count());
+            self.cells.extend([&cell, "\t"]);
+        }
+        self.cells.push('\n');
     }
 
     /// The table followed by a blank line, or nothing if it has no rows.
     pub fn render(&self, painter: Painter) -> String {
-        if self.rows.len() == 1 {
-            return String::new();
-        }
-        let width = |column| {
-            self.rows
-                .iter()
-                .filter_map(|row| row.get(column))
-                .map(|cell: &String| cell.chars().count())
-                .max()
-        };
-        let widths: Vec<usize> = (0..).map_while(width).collect();
-        let mut lines = self.rows.iter().map(|row| {
-            let cells: Vec<_> =
-                row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:<width$}")).collect();
-            cells.join("  ").trim_end().to_owned()
+        let mut lines = self.cells.lines().map(|row| {
+            let mut line = String::new();
+            for (cell, &width) in row.split('\t').zip(&self.widths) {
+                let _ = write!(line, "{cell:<width$}  ");
+            }
+            line.trim_end().to_owned()
         });
         let heading = painter.paint(style::BOLD, lines.next().unwrap_or_default());
-        std::iter::once(heading).chain(lines).map(|line| line + "\n").collect::<String>() + "\n"
+        match lines.next() {
+            Some(first) => {
+                [heading, first]
+                    .into_iter()
+                    .chain(lines)
+                    .map(|line| line + "\n")
+                    .collect::<String>()
+                    + "\n"
+            }
+            None => String::new(),
+        }
     }
 }

@@ -22,10 +22,13 @@ fn a_clean_run_is_two_lines() {
 
 #[test]
 fn the_readme_shows_what_the_damaged_fixture_gives() {
-    let run = kfsck("check", "testdata/damaged");
+    let run = kfsck("triage", "testdata/damaged");
     assert_eq!(run.status, 1);
     let readme = std::fs::read_to_string(fixtures::path("../README.md")).unwrap();
-    assert!(readme.contains(&run.stdout), "the README should show:\n{}", run.stdout);
+    let example = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
+    for part in example.split("...\n").map(str::trim) {
+        assert!(run.stdout.contains(part), "the README should quote from:\n{}", run.stdout);
+    }
 }
 
 #[test]

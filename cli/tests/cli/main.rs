@@ -19,6 +19,7 @@ mod manuals;
 mod next_steps;
 #[cfg(unix)]
 mod outputs;
+mod scale;
 // Some file systems of other platforms refuse a name that is not UTF-8.
 #[cfg(target_os = "linux")]
 mod paths;
@@ -38,4 +39,5 @@ mod triage;
 mod unattended;
 #[cfg(unix)]
 mod undelete;
+mod values;
 mod windows_files;

@@ -8,6 +8,7 @@ mod disks;
 mod producers;
 mod timeline;
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
@@ -22,7 +23,7 @@ use super::export::offsets_csv::Row;
 use super::export::{files, reset};
 use crate::exit::{Failure, Status, Totals};
 use crate::options::flags::{Input, Output};
-use crate::options::{settings, values};
+use crate::options::{settings, times};
 use crate::output::lines::RunLine;
 use crate::output::reporter::Reporter;
 use crate::output::{escape, progress, stdout};
@@ -48,10 +49,10 @@ pub enum Subject {
 #[derive(Debug, Args)]
 pub struct TimelineArgs {
     /// Only events from this time on
-    #[arg(long, value_name = "TIME", value_parser = values::first_instant)]
+    #[arg(long, value_name = "TIME", value_parser = times::first_instant)]
     pub since: Option<i64>,
     /// Only events up to this time
-    #[arg(long, value_name = "TIME", value_parser = values::last_instant)]
+    #[arg(long, value_name = "TIME", value_parser = times::last_instant)]
     pub until: Option<i64>,
     #[command(flatten)]
     pub shared: DescribeArgs,
@@ -60,7 +61,7 @@ pub struct TimelineArgs {
 #[derive(Debug, Args)]
 pub struct ClusterArgs {
     /// The state at this time [default: at the end of the metadata log]
-    #[arg(long, value_name = "TIME", value_parser = values::first_instant)]
+    #[arg(long, value_name = "TIME", value_parser = times::moment)]
     pub at: Option<i64>,
     #[command(flatten)]
     pub shared: DescribeArgs,
@@ -175,7 +176,7 @@ fn groups(args: &GroupsArgs) -> Result<Status, Failure> {
     }
     let description =
         describe(&args.shared, &inventory, |describe, inventory| describe.groups(inventory, &ids));
-    let mut groups = description.items().to_vec();
+    let mut groups = Cow::from(description.items());
     let absent = ids.iter().find(|id| groups.iter().all(|group| group.id != **id));
     if let Some(id) = absent.filter(|_| description.summary().is_complete()) {
         return Err(Failure::Refused(format!(
@@ -183,6 +184,7 @@ fn groups(args: &GroupsArgs) -> Result<Status, Failure> {
         )));
     }
     if input.is_narrowed() {
+        let groups = groups.to_mut();
         groups.iter_mut().for_each(|group| {
             group.offsets.retain(|offset| input.selects(&offset.topic, offset.partition))
         });
@@ -263,7 +265,8 @@ fn print<T: Described>(
             text += &T::tables(cluster, reporter.painter);
         }
         text.extend(description.findings().iter().map(|finding| reporter.findings.full(finding)));
-        reporter.text(text.trim_end().to_owned() + "\n");
+        text.truncate(text.trim_end().len());
+        reporter.text(text + "\n");
     }
     reporter.summary(&totals, "");
     reporter.finish()?;

@@ -8,7 +8,7 @@ use kfsck::{Decoder, Inventory, Query, SchemaRegistry, Secrets};
 
 use crate::exit::Failure;
 use crate::options::flags::Input;
-use crate::options::{settings, values};
+use crate::options::{settings, times, values};
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Decoding")]
@@ -34,10 +34,10 @@ pub struct Filters {
     #[arg(long, visible_alias = "offset", value_name = "RANGE", value_parser = values::offsets)]
     pub offsets: Option<RangeInclusive<i64>>,
     /// Only records from this time on: RFC 3339, a date (UTC), or epoch milliseconds
-    #[arg(long, value_name = "TIME", value_parser = values::first_instant)]
+    #[arg(long, value_name = "TIME", value_parser = times::first_instant)]
     pub since: Option<i64>,
     /// Only records up to and including this time, or this whole date
-    #[arg(long, value_name = "TIME", value_parser = values::last_instant)]
+    #[arg(long, value_name = "TIME", value_parser = times::last_instant)]
     pub until: Option<i64>,
     /// Only records with exactly this key
     #[arg(long, value_name = "TEXT")]

@@ -93,14 +93,16 @@ pub(super) fn describe(
     ids: &[&str],
     description: &mut Description<GroupDescription>,
 ) {
-    let groups = Groups::load(&context.cluster, context.metadata());
+    let groups = match ids {
+        [] => Groups::load(&context.cluster, context.metadata()),
+        _ => Groups::load_only(&context.cluster, context.metadata(), ids),
+    };
     description.note(ids.iter().flat_map(|id| context.faults_of_group(&groups, id)));
     description.note(context.stranded_groups(&groups).filter(|_| ids.is_empty()));
-    let Groups { mut by_id, coordinators } = groups;
+    let Groups { by_id, coordinators } = groups;
     if ids.is_empty() {
         description.note(context.unknown_coordinators(&coordinators, "groups"));
     } else {
-        by_id.retain(|id, _| ids.contains(&id.as_str()));
         description.note(ids.iter().flat_map(|id| context.unknown_id(&coordinators, "group", id)));
     }
     if context.cluster.uses_zookeeper() && context.metadata().is_none() {

@@ -185,6 +185,9 @@ impl Pills {
         deliver: impl FnMut(PillsOutput) -> ControlFlow<()>,
     ) -> Result<Summary, Error> {
         let contexts = Context::all_in(inventory);
+        if let Some(id) = &self.group {
+            contexts.iter().for_each(|context| context.keep_to_group(id));
+        }
         let commits = commits::load(&contexts, self.group.as_deref())?;
         Ok(self.run_on(inventory, &contexts, commits, deliver))
     }

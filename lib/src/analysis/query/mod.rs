@@ -10,6 +10,7 @@ mod predicate;
 pub(crate) mod search;
 pub(crate) mod selected;
 mod tail;
+mod committed;
 mod visit;
 
 use std::ops::{Bound, ControlFlow, RangeBounds, RangeInclusive};

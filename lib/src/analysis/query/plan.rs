@@ -4,14 +4,12 @@ use std::sync::{Arc, OnceLock};
 
 use super::filter::Filter;
 use super::visit::QueriedPart;
-use super::{Query, tail};
+use super::{Query, committed, tail};
 use crate::base::{Error, Offset, Offsets, Position, overlap};
 use crate::engine::cluster::buckets::ALL_OFFSETS;
 use crate::engine::cluster::{Context, tiered};
 use crate::engine::finding::{Code, Finding, faults};
-use crate::engine::log::{
-    Isolation, LogCursor, LogFiles, LogRead, PassStep, RootFacts, deleted_data,
-};
+use crate::engine::log::{LogCursor, LogFiles, LogRead, PassStep, RootFacts, deleted_data};
 use crate::engine::run::FileScan;
 use crate::format::{FileKind, InternalTopic, PartitionState};
 use crate::io::{Inventory, KafkaFile, Partition, Place, Segment};
@@ -160,17 +158,8 @@ fn resolve(query: &Query, log: &LogFiles) -> (Filter, Option<Finding>) {
     if let Some(start) = log.served_from {
         filter.narrow_offsets(start..=Offset::MAX);
     }
-    let mut finding = None;
-    if query.is_read_committed {
-        let isolation = Isolation::of(&log.segments, &query.resources.progress);
-        if let Some((first, producer)) = isolation.first_open(log)
-            && filter.overlaps(&(first..=Offset::MAX))
-        {
-            filter.narrow_offsets(Offset::MIN..=first.saturating_sub(1));
-            finding = Some(held_back(log, first, producer));
-        }
-        filter.committed_only = Some(Arc::new(isolation));
-    }
+    let open = query.is_read_committed.then(|| committed::narrow(&mut filter, query, log));
+    let finding = open.flatten().map(|(first, producer)| held_back(log, first, producer));
     if let Some(first) = query.tail.and_then(|count| tail::first_offset(log, &filter, count)) {
         filter.narrow_offsets(first..=Offset::MAX);
     }

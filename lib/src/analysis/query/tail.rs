@@ -9,7 +9,7 @@ use crate::format::Decompressor;
 use crate::io::{Buffer, Scanner};
 
 /// How much further back each attempt starts.
-const GROWTH: i64 = 8;
+pub(super) const GROWTH: i64 = 8;
 
 /// The offset from which on `log` holds `count` matches, or `None` if it holds no more.
 pub(super) fn first_offset(log: &LogFiles, filter: &Filter, count: u64) -> Option<Offset> {

@@ -206,6 +206,11 @@ impl<'a> Context<'a> {
         self.groups.get_or_init(|| Groups::load(&self.cluster, self.metadata()))
     }
 
+    /// From now on, [`groups`](Self::groups) has only this one.
+    pub(crate) fn keep_to_group(&self, id: &str) {
+        self.groups.get_or_init(|| Groups::load_only(&self.cluster, self.metadata(), &[id]));
+    }
+
     pub(crate) fn roots(&self) -> &[RootFacts<'a>] {
         self.cluster.roots()
     }

@@ -14,7 +14,7 @@ use super::survey::aborts::read_index;
 use super::survey::batch::BatchFacts;
 use super::survey::producers::SnapshotFacts;
 use super::survey::transactions::{OpenTransaction, TransactionSpan, TransactionTracker};
-use crate::base::{Offset, Position};
+use crate::base::{Offset, Offsets, Position};
 use crate::engine::run::Progress;
 use crate::format::{AbortedTransaction, Batch, Decompressor, FileKind, ProducerState};
 use crate::io::{Place, Segment};
@@ -55,9 +55,27 @@ impl Isolation {
         start: Place,
         end: Position,
     ) -> Self {
+        Isolation::follow_past(segments, LogCursor::at(segments, index, start), |_, place| {
+            place < (index, end)
+        })
+    }
+
+    /// The same for some offsets of a log.
+    pub(crate) fn of_offsets(segments: &Arc<[Segment]>, offsets: &Offsets) -> Self {
+        let cursor = LogCursor::at_index_entry(segments, *offsets.start());
+        Isolation::follow_past(segments, cursor, |tracker, _| {
+            tracker.next_offset() <= Some(*offsets.end())
+        })
+    }
+
+    fn follow_past(
+        segments: &[Segment],
+        cursor: LogCursor,
+        is_inside: impl Fn(&TransactionTracker, BatchPlace) -> bool,
+    ) -> Self {
         let mut awaited: Option<Vec<(i64, TransactionSpan)>> = None;
-        Isolation::follow(segments, LogCursor::at(segments, index, start), |tracker, place| {
-            if place < (index, end) {
+        Isolation::follow(segments, cursor, |tracker, place| {
+            if awaited.is_none() && is_inside(tracker, place) {
                 return false;
             }
             let awaited = awaited.get_or_insert_with(|| tracker.all_running().collect());

@@ -1,5 +1,6 @@
 //! Work on many cores whose results arrive in order, in bounded memory.
 
+mod large_batches;
 pub(crate) mod pipeline;
 pub(crate) mod progress;
 pub(crate) mod sweep;
@@ -10,6 +11,11 @@ pub(crate) use self::sweep::{Event, FileScan, SweepStep, Sweeper, count_faults};
 
 use std::num::NonZeroUsize;
 
+use crate::io::platform::process::address_space;
+
+/// glibc reserves 64 MiB for each thread's heap, and a thread has its buffers besides.
+const ADDRESS_SPACE_PER_THREAD: u64 = 192 << 20;
+
 /// How an analysis runs. None of this changes what it finds.
 #[derive(Clone, Debug, Default)]
 pub struct Resources {
@@ -19,6 +25,7 @@ pub struct Resources {
 
 impl Resources {
     /// Sets the number of worker threads. The default is one per core, and one means the caller's.
+    /// Under a limit on address space (`ulimit -v`), there are no more than fit into it.
     #[must_use]
     pub fn threads(mut self, threads: NonZeroUsize) -> Self {
         self.threads = Some(threads);
@@ -38,6 +45,9 @@ impl Resources {
     }
 
     pub(crate) fn thread_count(&self) -> usize {
-        self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from)
+        let wanted = self.threads.or_else(|| std::thread::available_parallelism().ok());
+        let room =
+            address_space().map_or(usize::MAX, |bytes| (bytes / ADDRESS_SPACE_PER_THREAD) as usize);
+        wanted.map_or(1, usize::from).min(room).max(1)
     }
 }

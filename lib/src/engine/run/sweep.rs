@@ -2,17 +2,23 @@
 //!
 //! A file is cut into chunks at fixed positions, whatever the number of threads. Each chunk guesses
 //! where its first batch starts. Its result stands only if the chunk before ended exactly there;
-//! otherwise that stretch is scanned again, from the true place.
+//! otherwise that stretch is scanned again, from the true place. So is a chunk with a batch that
+//! expands beyond a worker's share of memory.
 
 use std::io;
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use super::Resources;
+use super::large_batches::LargeBatches;
 use super::pipeline::Pipeline;
 use crate::base::{Error, Offset, Position};
 use crate::format::Decompressor;
 use crate::io::{Buffer, Entry, KafkaFile, Place};
+
+/// What all workers together may hold of decompressed batches, and what each gets at the least.
+const SHARED_EXPANDED_BYTES: usize = 64 << 20;
+const LEAST_SHARE: usize = 4 << 20;
 
 /// What an analysis does on the worker threads.
 pub(crate) trait Sweeper: Sync + Sized {
@@ -76,7 +82,8 @@ pub(crate) enum Event<'a, S: Sweeper> {
 
 enum Job<S: Sweeper> {
     Task(S::Task),
-    Chunk(Arc<FileScan<S::Context>>, Range<Position>),
+    /// With the position from which its first batch is sought.
+    Chunk(Arc<FileScan<S::Context>>, Range<Position>, Position),
 }
 
 enum Output<S: Sweeper> {
@@ -104,15 +111,20 @@ pub(crate) fn sweep<S: Sweeper>(
     steps: impl Iterator<Item = SweepStep<S>>,
     mut deliver: impl FnMut(Event<'_, S>) -> ControlFlow<()>,
 ) -> ControlFlow<()> {
-    let worker = Worker { sweeper, resources };
+    let threads = resources.thread_count();
+    let share =
+        if threads > 1 { (SHARED_EXPANDED_BYTES / threads).max(LEAST_SHARE) } else { usize::MAX };
+    let (worker, caller) =
+        (Worker { sweeper, resources, share }, Worker { sweeper, resources, share: usize::MAX });
+    let large_batches = LargeBatches::default();
     let pipeline = Pipeline {
-        threads: resources.thread_count(),
+        threads,
         bundle_weight: S::CHUNK_BYTES,
         new_scratch: || Scratch { buffer: Buffer::default(), decompressor: Decompressor::new() },
         work: |scratch: &mut Scratch, job| worker.run(scratch, job),
     };
     let (mut reached, mut faults) = (Place::default(), 0);
-    pipeline.run(steps.flat_map(jobs), |scratch, output| {
+    pipeline.run(steps.flat_map(|step| jobs(step, &large_batches)), |scratch, output| {
         if resources.progress.is_cancelled() {
             return ControlFlow::Break(());
         }
@@ -134,6 +146,7 @@ pub(crate) fn sweep<S: Sweeper>(
             match result {
                 Ok(Some(scanned)) if scanned.start == reached.position => {
                     reached = scanned.end;
+                    large_batches.note(&scan.file, range.end, reached.position);
                     faults += scanned.faults;
                     deliver(Event::Chunk(scanned.chunk))?;
                 }
@@ -149,7 +162,7 @@ pub(crate) fn sweep<S: Sweeper>(
             if resources.progress.is_cancelled() {
                 return ControlFlow::Break(());
             }
-            result = worker.scan(scratch, &scan, Some(reached), reached.position..range.end);
+            result = caller.scan(scratch, &scan, Some(reached), reached.position..range.end);
         }
     })
 }
@@ -172,17 +185,21 @@ fn too_many_faults(file: &KafkaFile, position: Position) -> Error {
     Error::io(file.path(), io::Error::new(io::ErrorKind::FileTooLarge, reason))
 }
 
-fn jobs<S: Sweeper>(step: SweepStep<S>) -> impl Iterator<Item = (Job<S>, u64)> {
+fn jobs<S: Sweeper>(
+    step: SweepStep<S>,
+    large_batches: &LargeBatches,
+) -> impl Iterator<Item = (Job<S>, u64)> {
     let (task, scan) = match step {
         SweepStep::Task { task, bytes } => (Some((Job::Task(task), bytes)), None),
         SweepStep::Scan(scan) => (None, Some(Arc::new(scan))),
     };
-    let chunks = scan.into_iter().flat_map(|scan| {
+    let chunks = scan.into_iter().flat_map(move |scan| {
         let (start, end) = (scan.start.position, scan.end.max(scan.start.position));
         // An empty file has one chunk too, so that it is opened.
         (start..end.max(start + 1)).step_by(S::CHUNK_BYTES as usize).map(move |from| {
             let to = end.min(from + S::CHUNK_BYTES);
-            (Job::Chunk(Arc::clone(&scan), from..to), to - from)
+            let sought_from = large_batches.boundary_from(&scan.file, from).unwrap_or(from);
+            (Job::Chunk(Arc::clone(&scan), from..to, sought_from), to - from)
         })
     });
     task.into_iter().chain(chunks)
@@ -191,6 +208,8 @@ fn jobs<S: Sweeper>(step: SweepStep<S>) -> impl Iterator<Item = (Job<S>, u64)> {
 struct Worker<'a, S> {
     sweeper: &'a S,
     resources: &'a Resources,
+    /// How far it may expand a batch, if the limits allow as much.
+    share: usize,
 }
 
 impl<S: Sweeper> Worker<'_, S> {
@@ -198,9 +217,9 @@ impl<S: Sweeper> Worker<'_, S> {
         match job {
             _ if self.resources.progress.is_cancelled() => Output::Cancelled,
             Job::Task(task) => Output::Outcome(self.sweeper.perform(task)),
-            Job::Chunk(scan, range) => {
+            Job::Chunk(scan, range, sought_from) => {
                 let known_start = (range.start == scan.start.position).then_some(scan.start);
-                let result = self.scan(scratch, &scan, known_start, range.clone());
+                let result = self.scan(scratch, &scan, known_start, sought_from..range.end);
                 Output::Chunk(scan, range, result)
             }
         }
@@ -216,7 +235,8 @@ impl<S: Sweeper> Worker<'_, S> {
     ) -> Result<Option<Scanned<S::Chunk>>, Error> {
         let buffer = std::mem::take(&mut scratch.buffer);
         let mut scanner = scan.file.scanner(buffer)?;
-        scratch.decompressor.set_limits(scan.file.limits());
+        let limit = scan.file.limits().expanded_bytes;
+        scratch.decompressor.set_limit(limit.min(self.share));
         if !self.sweeper.verifies_checksums() {
             scanner.skip_checksums();
         }
@@ -240,6 +260,7 @@ impl<S: Sweeper> Worker<'_, S> {
                 let decompressor = &mut scratch.decompressor;
                 if self.sweeper.visit(&scan.context, &mut chunk, entry, decompressor).is_break()
                     || self.resources.progress.is_cancelled()
+                    || decompressor.has_met_its_limit() && limit > self.share
                 {
                     break;
                 }
@@ -248,6 +269,6 @@ impl<S: Sweeper> Worker<'_, S> {
             Scanned { start, end, faults: S::faults_kept(&chunk), chunk }
         });
         scratch.buffer = scanner.into_window().into_buffer();
-        Ok(scanned)
+        Ok(scanned.filter(|_| limit <= self.share || !scratch.decompressor.has_met_its_limit()))
     }
 }

@@ -65,6 +65,7 @@ impl fmt::Debug for Compression {
 /// Scratch space for [`Batch::records`](crate::Batch::records). Keep one per thread and reuse it.
 pub struct Decompressor {
     output: Output,
+    has_met_its_limit: bool,
     #[cfg(feature = "gzip")]
     gzip: gzip::Decoder,
     #[cfg(feature = "zstd")]
@@ -88,6 +89,7 @@ impl Decompressor {
     pub fn with_limits(limits: &Limits) -> Self {
         Decompressor {
             output: Output::new(limits.expanded_bytes),
+            has_met_its_limit: false,
             #[cfg(feature = "gzip")]
             gzip: gzip::Decoder::default(),
             #[cfg(feature = "zstd")]
@@ -96,7 +98,17 @@ impl Decompressor {
     }
 
     pub(crate) fn set_limits(&mut self, limits: &Limits) {
-        self.output.set_limit(limits.expanded_bytes);
+        self.set_limit(limits.expanded_bytes);
+    }
+
+    pub(crate) fn set_limit(&mut self, expanded_bytes: usize) {
+        self.output.set_limit(expanded_bytes);
+        self.has_met_its_limit = false;
+    }
+
+    /// Whether a batch was too large since the limit was set.
+    pub(crate) fn has_met_its_limit(&self) -> bool {
+        self.has_met_its_limit
     }
 
     /// Expands `input`, which belongs to the batch of format `magic` at `position`.
@@ -123,7 +135,10 @@ impl Decompressor {
         let (kind, field) = match result {
             Some(Ok(())) => return Ok(output.filled()),
             Some(Err(Failure::Corrupt(part))) => (DecodeErrorKind::Invalid, part),
-            Some(Err(Failure::TooLarge)) => (DecodeErrorKind::TooLarge, "decompressed batch"),
+            Some(Err(Failure::TooLarge)) => {
+                self.has_met_its_limit = true;
+                (DecodeErrorKind::TooLarge, "decompressed batch")
+            }
             None => (DecodeErrorKind::Unsupported, "compression codec"),
         };
         Err(DecodeError::new(kind, field, position))

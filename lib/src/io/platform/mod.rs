@@ -7,3 +7,5 @@ pub(crate) mod writing;
 pub(crate) mod places;
 #[cfg(feature = "analysis")]
 pub(crate) mod devices;
+#[cfg(feature = "analysis")]
+pub(crate) mod process;

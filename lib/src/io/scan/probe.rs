@@ -14,6 +14,8 @@ use crate::io::store::all_zero;
 const SEARCH_BYTES: usize = 16 << 10;
 /// A search verifies a larger batch only if another follows it. Brokers allow 1 MiB by default.
 const LARGE_BYTES: usize = 2 << 20;
+/// A well-framed batch up to this size is loaded at once. A larger one is verified first.
+const TRUSTED_BYTES: usize = 16 << 20;
 /// A search passes over a legacy message with a longer key.
 const MAX_KEY_BYTES: u64 = 64 << 10;
 /// How many bytes may be checksummed in vain for each byte of progress.
@@ -217,7 +219,10 @@ impl<'a, R: Read> Probe<'a, R> {
             return false;
         }
         let covered = frame.version.crc_field().end;
-        let holds = (!self.window.is_far(frame.end) || self.holds_from_afar(frame)) && {
+        let is_worth_loading = !self.window.is_far(frame.end)
+            || frame.size() <= TRUSTED_BYTES && self.is_well_framed(frame)
+            || self.holds_from_afar(frame);
+        let holds = is_worth_loading && {
             let bytes = self.window.peek(frame.start, frame.size());
             let head =
                 Head::as_version(bytes, frame.version).filter(|_| bytes.len() == frame.size());

@@ -61,13 +61,24 @@ impl SkippedBytes {
                 running.so_far = running.crc.append(running.so_far, &block[skipped as usize..]);
             }
             if !all_zero(block) {
-                for (position, _) in (self.end..).zip(block).filter(|(_, byte)| **byte != 0) {
-                    self.close_zeros(position);
-                    self.zeros_from = position + 1;
-                }
+                self.measure_zeros(block);
             }
             self.end += block.len() as u64;
             self.close_zeros(self.end);
+        }
+    }
+
+    /// `block` begins at `end`. Zeros between two other bytes of a word are too few to matter.
+    fn measure_zeros(&mut self, block: &[u8]) {
+        let (words, rest) = block.as_chunks::<8>();
+        let mut last = [0; 8];
+        last[..rest.len()].copy_from_slice(rest);
+        for (position, word) in (self.end..).step_by(8).zip(words.iter().chain([&last])) {
+            let word = u64::from_le_bytes(*word);
+            if word != 0 {
+                self.close_zeros(position + u64::from(word.trailing_zeros() / 8));
+                self.zeros_from = position + 8 - u64::from(word.leading_zeros() / 8);
+            }
         }
     }
 

@@ -74,11 +74,29 @@ impl Coordinators {
         cluster: &Cluster<'_>,
         metadata: Option<&Metadata>,
     ) -> (Self, BTreeMap<String, S::Item>) {
+        Coordinators::replay_for(cluster, metadata, &[], S::default)
+    }
+
+    /// Given some ids, it reads only the partitions that they most likely lie in.
+    pub(super) fn replay_for<S: CoordinatorState>(
+        cluster: &Cluster<'_>,
+        metadata: Option<&Metadata>,
+        ids: &[&str],
+        new_shard: impl Fn() -> S,
+    ) -> (Self, BTreeMap<String, S::Item>) {
+        let mut partitions = cluster.copies(S::TOPIC);
+        let highest = partitions.keys().next_back().copied();
+        let known = metadata.and_then(|metadata| known_count(metadata, S::TOPIC, highest));
+        let likely = known.and_then(PartitionCount::get).unwrap_or(DEFAULT_PARTITIONS);
+        let holds_one =
+            |number| ids.iter().any(|id| coordinator_partition(id, likely) == Some(number));
+        partitions.retain(|&number, _| ids.is_empty() || holds_one(number));
+
         let mut present = BTreeMap::new();
         let mut found = Vec::new();
-        for (number, copies) in cluster.copies(S::TOPIC) {
+        for (number, copies) in partitions {
             let replayed = replay_best(&copies, |log, reader| {
-                let mut shard = S::default();
+                let mut shard = new_shard();
                 reader.read_log(log, |batch, record| shard.apply(batch, record));
                 shard.finish()
             });
@@ -87,12 +105,9 @@ impl Coordinators {
             found.extend(items.into_iter().map(|(id, item)| (id, number, item)));
         }
 
-        let highest = present.keys().next_back().copied();
         let places = found.iter().map(|(id, number, _)| (id.as_str(), *number));
-        let count = metadata
-            .and_then(|metadata| known_count(metadata, S::TOPIC, highest))
-            .or_else(|| inferred_count(highest?, places))
-            .unwrap_or(PartitionCount::Unknown);
+        let count =
+            known.or_else(|| inferred_count(highest?, places)).unwrap_or(PartitionCount::Unknown);
         let coordinators = Coordinators { topic: S::TOPIC, count, present };
 
         let (own, strays): (Vec<_>, _) = found

@@ -62,6 +62,28 @@ impl Groups {
         let (coordinators, by_id) = Coordinators::replay::<GroupShard>(cluster, metadata);
         Groups { by_id, coordinators }
     }
+
+    /// Keeps only these groups. It reads other partitions than theirs only if a group has no commits
+    /// in its own.
+    pub(crate) fn load_only(
+        cluster: &Cluster<'_>,
+        metadata: Option<&Metadata>,
+        ids: &[&str],
+    ) -> Self {
+        let only = Some(Vec::from_iter(ids.iter().map(|&id| id.to_owned())));
+        let new_shard = || GroupShard { only: only.clone(), ..GroupShard::default() };
+        let (coordinators, by_id) = Coordinators::replay_for(cluster, metadata, ids, new_shard);
+        let is_found = |id: &&str| {
+            coordinators.source_of(id).is_some()
+                && by_id.get(*id).is_some_and(|it| !it.offsets.is_empty())
+        };
+        if ids.iter().all(is_found) {
+            return Groups { by_id, coordinators };
+        }
+        let mut all = Groups::load(cluster, metadata);
+        all.by_id.retain(|id, _| ids.contains(&id.as_str()));
+        all
+    }
 }
 
 impl std::fmt::Display for GroupProtocol {
@@ -80,6 +102,8 @@ type CommitKey = (String, (String, i32));
 
 #[derive(Default)]
 struct GroupShard {
+    /// The ids to keep, unless all are.
+    only: Option<Vec<String>>,
     groups: BTreeMap<String, Group>,
     /// The commits of open transactions, by producer id.
     pending: HashMap<i64, HashMap<CommitKey, Commit>>,
@@ -130,6 +154,9 @@ impl GroupShard {
             None => None,
         };
         let id = text(key, "group").or_else(|| text(key, "groupId"))?;
+        if self.only.as_ref().is_some_and(|only| !only.contains(&id)) {
+            return Some(());
+        }
         match record.key()?.type_name()? {
             "LegacyOffsetCommit" | "OffsetCommit" => {
                 let key = (id, (text(key, "topic")?, int(key, "partition")?));

@@ -3,12 +3,15 @@
 use std::ops::Range;
 
 use super::Depth;
+use super::row::{self, Row};
 use crate::base::{DecodeError, NO_TIMESTAMP, Offset, Position, Timestamp};
 use crate::format::{Batch, Compression, ControlRecord, ControlType, Decompressor, frame};
 use crate::io::{DamageFacts, Entry, Unreadable};
 
 pub(crate) enum ScanItem {
     Batch(BatchFacts),
+    /// It comes right after the batch that it goes on from.
+    Row(Box<Row>),
     Flaw(Box<Flaw>),
 }
 
@@ -184,7 +187,28 @@ fn summarise_batch(
         facts.flags.add_if(true, BatchFlags::UNDECODABLE);
         pieces.push(flaw(&facts, FlawKind::Undecodable(error)));
     }
-    pieces.push(ScanItem::Batch(facts));
+    if let Some(ScanItem::Row(row)) = pieces.last_mut()
+        && row.extend(&facts)
+    {
+        return;
+    }
+    push_batch(pieces, facts);
+}
+
+/// A row begins only after a few plain batches, since a short one costs more than it saves.
+#[inline(never)]
+fn push_batch(pieces: &mut Vec<ScanItem>, batch: BatchFacts) {
+    if let [.., ScanItem::Batch(first), ScanItem::Batch(second), ScanItem::Batch(last)] =
+        &pieces[..]
+        && row::follows(first, second)
+        && row::follows(second, last)
+    {
+        let mut row = Row::after(*last);
+        if row.extend(&batch) {
+            return pieces.push(ScanItem::Row(Box::new(row)));
+        }
+    }
+    pieces.push(ScanItem::Batch(batch));
 }
 
 #[inline(always)]

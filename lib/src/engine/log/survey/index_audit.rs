@@ -7,6 +7,7 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use super::batch::BatchFacts;
+use super::row::Row;
 use super::segment::Totals;
 use crate::base::{Error, Offset, Position, Timestamp};
 use crate::format::{OFFSET_ENTRY_BYTES, OffsetIndex, TIME_ENTRY_BYTES, TimeIndex};
@@ -232,6 +233,17 @@ impl OffsetIndexAudit {
         }
     }
 
+    pub(super) fn add_row(&mut self, row: &Row) {
+        let mut next = 0;
+        while let Some((_, position)) = self.audit.pending
+            && let Some(index) = row.ending_after(position as u64, next)
+        {
+            let batch = row.batch(index);
+            self.add_batch(&batch, Some(batch.first_offset - 1));
+            next = index + 1;
+        }
+    }
+
     /// Entries that point into a flaw cannot be judged.
     pub(super) fn pass_over(&mut self, flaw: &Range<Position>) {
         while self.audit.pending.is_some_and(|(_, position)| (position as u64) < flaw.end) {
@@ -336,6 +348,16 @@ impl TimeIndexAudit {
                 audit.note(IndexMismatchKind::WrongTime, entry, batch.position);
             }
             audit.advance();
+        }
+    }
+
+    pub(super) fn add_row(&mut self, row: &Row) {
+        let mut next = 0;
+        while let Some((_, time)) = self.0.pending
+            && let Some(index) = row.reaching_time(time, next)
+        {
+            self.add_batch(&row.batch(index));
+            next = index + 1;
         }
     }
 

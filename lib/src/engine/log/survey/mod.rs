@@ -1,7 +1,7 @@
 //! One pass that turns files into compact facts. It reads each byte once and passes no verdict.
 //!
-//! Worker threads verify and decode. They hand over a few words per batch, so everything that
-//! depends on order runs on the calling thread as plain sequential code.
+//! Worker threads verify and decode. They hand over a few words for each batch, or for each row of
+//! plain ones. Everything that depends on order runs on the calling thread as sequential code.
 
 pub(crate) mod single_segment;
 pub(crate) mod aborts;
@@ -12,6 +12,7 @@ mod plan;
 pub(crate) mod producers;
 pub(crate) mod recovery;
 pub(crate) mod rider;
+mod row;
 pub(crate) mod segment;
 pub(crate) mod stretches;
 pub(crate) mod tally;
@@ -184,6 +185,7 @@ impl<'a, R: Rider> Sweeper for Surveyor<'a, R> {
     fn faults_kept((pieces, _): &Self::Chunk) -> usize {
         count_faults(pieces.iter().map(|piece| match piece {
             ScanItem::Batch(batch) => Some((batch.last_offset, batch.leader_epoch)),
+            ScanItem::Row(row) => Some((row.last.last_offset, row.last.leader_epoch)),
             ScanItem::Flaw(_) => None,
         }))
     }

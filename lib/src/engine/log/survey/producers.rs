@@ -3,6 +3,7 @@
 //! That verifies each entry where it first appears, and needs no memory of earlier segments.
 
 use super::batch::BatchFacts;
+use super::row::Row;
 use crate::base::Offset;
 use crate::engine::log::parsed::Parsed;
 use crate::format::{ProducerSnapshot, ProducerState};
@@ -117,6 +118,16 @@ impl SnapshotAudit {
             } else if !agrees {
                 snapshot.contradicted.get_or_insert(expected);
             }
+        }
+    }
+
+    pub(super) fn add_row(&mut self, row: &Row) {
+        let mut next = 0;
+        while let Some(expected) = self.expected.last()
+            && let Some(index) = row.reaching_offset(expected.last_offset, next)
+        {
+            self.add_batch(&row.batch(index));
+            next = index + 1;
         }
     }
 

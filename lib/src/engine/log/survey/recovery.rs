@@ -4,6 +4,7 @@
 //! depends on the topic's index settings, and has to be found while the batches go by.
 
 use super::batch::{BatchFacts, BatchFlags, BatchRole, Flaw, FlawKind};
+use super::row::Row;
 use super::segment::Totals;
 use crate::base::{NO_TIMESTAMP, Offset, Position, Timestamp};
 use crate::engine::log::config::IndexSettings;
@@ -76,17 +77,62 @@ impl RecoveryTrial {
     /// `before` is the totals without `batch`.
     #[inline]
     pub(super) fn add_batch(&mut self, batch: &BatchFacts, before: &Totals) {
-        let is_in_range = batch.last_offset.wrapping_sub(self.base) as u64 <= i32::MAX as u64;
+        let is_in_range = self.is_in_range(batch.last_offset);
         if (batch.position > self.index_after || !is_in_range) && self.outcome.is_none() {
+            let newest = match batch.max_timestamp > before.max_timestamp {
+                true => (batch.max_timestamp, batch.last_offset),
+                false => (before.max_timestamp, before.newest.last_offset),
+            };
             let result =
-                if is_in_range { self.index(batch, before) } else { Err(Stop::OffsetOutOfRange) };
+                if is_in_range { self.index(batch, newest) } else { Err(Stop::OffsetOutOfRange) };
             if let Err(stop) = result {
                 self.end(Some(stop), batch.position, before);
             }
         }
     }
 
-    fn index(&mut self, batch: &BatchFacts, before: &Totals) -> Result<(), Stop> {
+    fn is_in_range(&self, offset: Offset) -> bool {
+        offset.wrapping_sub(self.base) as u64 <= i32::MAX as u64
+    }
+
+    /// `before` is the totals without `row`.
+    pub(super) fn add_row(&mut self, row: &Row, before: &Totals) {
+        let first = row.batch(0).first_offset;
+        let earlier =
+            before.newest.last_offset.max(self.indexed.map_or(Offset::MIN, |it| it.last_offset));
+        let is_orderly = self.is_in_range(row.last.last_offset)
+            && self.last_time_entry.1 <= before.newest.last_offset
+            && earlier < first;
+        if self.outcome.is_none() && !is_orderly {
+            let mut totals = before.clone();
+            for batch in (0..row.len()).map(|index| row.batch(index)) {
+                self.add_batch(&batch, &totals);
+                totals.add(batch);
+            }
+            return;
+        }
+        let (mut next, mut newest_at) = (0, 0);
+        let mut newest = (before.max_timestamp, before.newest.last_offset);
+        while self.outcome.is_none()
+            && let Some(index) = row.ending_after(self.index_after, next)
+        {
+            let index = index + usize::from(row.bytes_at(index).start <= self.index_after);
+            if index == row.len() {
+                break;
+            }
+            if row.time_at(index) > newest.0 {
+                newest_at = row.reaching_time(row.time_at(index), newest_at).unwrap_or(index);
+                newest = (row.time_at(index), row.last_offset_at(newest_at));
+            }
+            let result = self.index(&row.batch(index), newest);
+            debug_assert!(result.is_ok(), "the offsets of an orderly row only rise");
+            next = index + 1;
+        }
+    }
+
+    /// `newest` is the largest time up to `batch`, with the last offset of the first batch to have it.
+    #[inline]
+    fn index(&mut self, batch: &BatchFacts, newest: (Timestamp, Offset)) -> Result<(), Stop> {
         if self.offset_entries >= self.settings.max_bytes / OFFSET_ENTRY_BYTES as u64 {
             self.index_full_at.get_or_insert(batch.position);
         }
@@ -100,10 +146,7 @@ impl RecoveryTrial {
         self.offset_entries += 1;
         self.indexed = Some(*batch);
         self.index_after = batch.position + self.settings.interval_bytes;
-        self.index_time(match batch.max_timestamp > before.max_timestamp {
-            true => (batch.max_timestamp, batch.last_offset),
-            false => (before.max_timestamp, before.newest.last_offset),
-        })
+        self.index_time(newest)
     }
 
     fn index_time(&mut self, entry @ (timestamp, offset): (Timestamp, Offset)) -> Result<(), Stop> {

@@ -8,6 +8,7 @@ use super::broker_reads::BrokerReads;
 use super::index_audit::{IndexFacts, OffsetIndexAudit, TimeIndexAudit};
 use super::producers::{SnapshotAudit, SnapshotFacts};
 use super::recovery::{Recovery, RecoveryTrial};
+use super::row::Row;
 use super::stretches::{Stretch, Stretches};
 use super::transactions::TransactionTracker;
 use crate::base::{Error, NO_TIMESTAMP, Offset, Offsets, Position, Timestamp};
@@ -251,6 +252,7 @@ impl SegmentSurvey {
         for piece in pieces {
             match piece {
                 ScanItem::Batch(batch) => self.add_batch(batch, transactions),
+                ScanItem::Row(row) => self.add_row(&row, transactions),
                 ScanItem::Flaw(flaw) => self.add_flaw(*flaw),
             }
         }
@@ -280,7 +282,7 @@ impl SegmentSurvey {
             audit.add_batch(&batch);
         }
         self.snapshots.add_batch(&batch);
-        self.add_epoch(&batch);
+        self.add_epoch(&batch, 1);
         self.recovery.add_batch(&batch, &self.facts.totals);
         self.facts.totals.add(batch);
         if let Some(ending) = transactions.add_batch(&batch) {
@@ -289,15 +291,31 @@ impl SegmentSurvey {
         }
     }
 
+    fn add_row(&mut self, row: &Row, transactions: &mut TransactionTracker) {
+        self.stretches.add_row(row);
+        if let Some(audit) = &mut self.offset_index {
+            audit.add_row(row);
+        }
+        if let Some(audit) = &mut self.time_index {
+            audit.add_row(row);
+        }
+        self.snapshots.add_row(row);
+        self.add_epoch(&row.last, row.len() as u64);
+        self.recovery.add_row(row, &self.facts.totals);
+        self.facts.totals.add_row(row);
+        transactions.add_row(row);
+    }
+
+    /// Takes in `count` batches of one epoch, which end with `batch`.
     #[inline]
-    fn add_epoch(&mut self, batch: &BatchFacts) {
+    fn add_epoch(&mut self, batch: &BatchFacts, count: u64) {
         let epoch = batch.leader_epoch;
         let last = Extent { bytes: batch.bytes(), offsets: batch.first_offset..=batch.last_offset };
         match self.facts.epochs.last_mut() {
             _ if epoch == -1 => {}
             Some(run) if run.epoch == epoch => {
                 run.last = last;
-                run.batches += 1;
+                run.batches += count;
             }
             _ => self.facts.epochs.push(EpochRun { epoch, first: last.clone(), last, batches: 1 }),
         }
@@ -366,8 +384,24 @@ impl Default for Totals {
 }
 
 impl Totals {
+    fn add_row(&mut self, row: &Row) {
+        self.batches += row.len() as u64;
+        self.records += row.records();
+        self.codecs |= 1 << row.last.codec.id();
+        self.min_timestamp = self.min_timestamp.min(row.min_timestamp);
+        if row.max_timestamp() > self.max_timestamp
+            && let Some(newest) = row.reaching_time(row.max_timestamp(), 0).map(|it| row.batch(it))
+        {
+            self.max_timestamp = newest.max_timestamp;
+            self.newest = Newest { position: newest.position, last_offset: newest.last_offset };
+        }
+        self.flags.add_if(true, row.flags);
+        self.has_producers |= row.has_producers;
+        self.last_batch = Some(row.last);
+    }
+
     #[inline]
-    fn add(&mut self, batch: BatchFacts) {
+    pub(super) fn add(&mut self, batch: BatchFacts) {
         self.batches += 1;
         if batch.is_data() && !batch.flags.has(BatchFlags::UNDECODABLE) {
             self.records += u64::from(batch.records);

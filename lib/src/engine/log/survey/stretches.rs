@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::batch::BatchFacts;
+use super::row::Row;
 use crate::base::{Offset, Position};
 
 /// How many stretches are kept apart on either side of anything unusual.
@@ -54,6 +55,13 @@ impl Stretches {
                 last.batches += 1;
             }
             _ => self.begin(batch),
+        }
+    }
+
+    pub(super) fn add_row(&mut self, row: &Row) {
+        if let Some(last) = self.list.last_mut() {
+            (last.last, last.bytes.end) = (row.last.last_offset, row.last.bytes().end);
+            last.batches += row.len() as u64;
         }
     }
 

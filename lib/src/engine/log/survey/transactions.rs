@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::batch::{BatchFacts, BatchRole};
+use super::row::Row;
 use crate::base::{NO_TIMESTAMP, Offset, Timestamp};
 use crate::format::ProducerState;
 
@@ -105,6 +106,15 @@ impl TransactionTracker {
             _ => {}
         }
         None
+    }
+
+    pub(super) fn add_row(&mut self, row: &Row) {
+        self.next_offset = Some(row.last.last_offset.wrapping_add(1));
+    }
+
+    /// The offset after the last batch.
+    pub(crate) fn next_offset(&self) -> Option<Offset> {
+        self.next_offset
     }
 
     fn add_data(&mut self, batch: &BatchFacts) {
