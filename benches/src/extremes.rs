@@ -225,7 +225,7 @@ fn many_segments(bench: &Bench, count: usize) -> io::Result<PathBuf> {
 fn salvage(bench: &Bench, segments: usize) -> io::Result<CommandLine> {
     let folder = many_segments(bench, segments)?;
     let [damaged, sound, output] =
-        ["damaged", "sound", "new"].map(|it| folder.join(it).join("orders-0"));
+        ["damaged/orders-0", "sound/orders-0", "new"].map(|it| folder.join(it));
     Ok(bench
         .kfsck("salvage --dry-run", [damaged, "--from".into(), sound, "--output".into(), output]))
 }

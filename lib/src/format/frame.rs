@@ -45,6 +45,8 @@ pub(crate) const LOG_APPEND_TIME_BIT: u16 = 0x08;
 pub(crate) const TRANSACTIONAL_BIT: u16 = 0x10;
 pub(crate) const CONTROL_BIT: u16 = 0x20;
 pub(crate) const DELETE_HORIZON_BIT: u16 = 0x40;
+/// What a v0 or v1 message can set: a codec before zstd, and the type of its timestamp.
+const LEGACY_ATTRIBUTE_BITS: u16 = 0x03 | LOG_APPEND_TIME_BIT;
 
 /// A message format. Kafka calls its number the magic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -180,9 +182,30 @@ impl<'a> Head<'a> {
                 && self.i64_at(PRODUCER_ID_AT) >= -1;
         }
         self.stored_crc() != 0
-            && self.attributes() & !(0x03 | LOG_APPEND_TIME_BIT) == 0
+            && self.attributes() & !LEGACY_ATTRIBUTE_BITS == 0
             && self.i32_at(self.version.legacy_key_at()) >= -1
     }
+}
+
+/// How many positions [`header_candidates`] tries at once.
+pub(crate) const CANDIDATES: usize = 32;
+
+/// For each of the first positions of `bytes`, whether single bytes of a header there allow that
+/// it [is plausible](Head::is_plausible). It has no branch, so it compiles to vector instructions.
+#[inline]
+pub(crate) fn header_candidates(bytes: &[u8; CANDIDATES + ATTRIBUTES_AT]) -> [bool; CANDIDATES] {
+    let shortest = (Version::V0.min_bytes() - PREFIX_BYTES) as u8;
+    std::array::from_fn(|first| {
+        let at = |field: usize| bytes[first + field];
+        let high_bytes = |field: usize| at(field) | at(field + 1) | at(field + 2);
+        let is_framed = ((at(0) | at(LENGTH_AT)) < 0x80)
+            & ((high_bytes(LENGTH_AT) != 0) | (at(LENGTH_AT + 3) >= shortest));
+        let is_v2 = (at(MAGIC_AT) == 2) & (at(ATTRIBUTES_AT) == 0);
+        let is_legacy = (at(MAGIC_AT) < 2)
+            & (at(LEGACY_ATTRIBUTES_AT) & !(LEGACY_ATTRIBUTE_BITS as u8) == 0)
+            & ((high_bytes(PREFIX_BYTES) | at(PREFIX_BYTES + 3)) != 0);
+        is_framed & (is_v2 | is_legacy)
+    })
 }
 
 /// The whole size that the length field claims, in any format.

@@ -29,7 +29,9 @@ pub(crate) use self::file_name::{
     HIGH_WATERMARKS, LOCK, LOG_START_OFFSETS, LOST_AND_FOUND, META_PROPERTIES, PARTITION_METADATA,
     PartitionName, PartitionState, RECOVERY_POINTS, REMOTE_INDEX_CACHE, is_legal_topic,
 };
-pub(crate) use self::frame::{HEADER_BYTES, Head, LENGTH_AT, MAGIC_AT, PREFIX_BYTES, Version};
+pub(crate) use self::frame::{
+    CANDIDATES, HEADER_BYTES, Head, MAGIC_AT, PREFIX_BYTES, Version, header_candidates,
+};
 pub(crate) use self::index::{
     AbortedTransaction, OFFSET_ENTRY_BYTES, OffsetIndex, OffsetIndexEntry, TIME_ENTRY_BYTES,
     TXN_ENTRY_BYTES, TimeIndex, TimeIndexEntry, TransactionIndex,

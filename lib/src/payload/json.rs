@@ -67,6 +67,9 @@ pub(crate) fn validate(bytes: &[u8]) -> Result<(), JsonError> {
 
 #[inline]
 pub(super) fn first_invalid_utf8(bytes: &[u8]) -> Option<usize> {
+    if bytes.is_ascii() {
+        return None;
+    }
     // The fast check does not say where, so the standard one runs after it fails.
     simdutf8::basic::from_utf8(bytes).err()?;
     Some(std::str::from_utf8(bytes).err()?.valid_up_to())

@@ -202,6 +202,7 @@ impl FingerprintBuilder {
     fn again_without_misnumbered(self) -> Self {
         let mut again = FingerprintBuilder::new(self.log);
         (again.print.flaws, again.print.hidden) = (self.print.flaws, self.print.hidden);
+        again.print.flawed_files = self.print.flawed_files;
         again.print.misplaced = self.misnumbered;
         for segment in Arc::clone(&again.log.segments).iter() {
             again.enter_next_segment();

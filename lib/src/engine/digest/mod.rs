@@ -20,7 +20,8 @@ pub(crate) use self::manifest::{
 pub(crate) use self::riding::{DigestRider, Taken};
 pub(crate) use self::take::take_fingerprints;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
 
 use twox_hash::XxHash3_64;
 
@@ -55,6 +56,7 @@ pub(crate) struct Fingerprint {
     /// Rising, and without overlap.
     pub(crate) spans: Vec<Span>,
     pub(crate) flaws: Vec<DigestFault>,
+    pub(crate) flawed_files: HashSet<PathBuf>,
     /// What all of those hide.
     pub(crate) hidden: OffsetSet,
     /// The bytes whose batches the spans leave out, because their offsets cannot be right: the
@@ -117,6 +119,7 @@ impl Fingerprint {
 
     fn add_flaw(&mut self, flaw: DigestFault) {
         self.hidden.insert(flaw.hidden.clone());
+        self.flawed_files.insert(flaw.finding.path().to_owned());
         self.flaws.push(flaw);
     }
 }

@@ -5,6 +5,8 @@ use super::durability::Durability;
 use super::model::{LogModel, SegmentModel};
 use super::survey::partition::PartitionFacts;
 use super::{damage, epochs, gaps, misnumbering};
+use crate::format::FileKind;
+use crate::io::KafkaFile;
 
 impl<'f> LogModel<'f> {
     pub(crate) fn of(facts: &'f PartitionFacts<'f>, durability: Durability) -> Self {
@@ -14,6 +16,11 @@ impl<'f> LogModel<'f> {
             compaction: Compaction::of(&durability, facts.config.compacts),
             segments: SegmentModel::all_in(facts),
             faults: Vec::new(),
+            snapshot_offsets: facts
+                .listing
+                .live(FileKind::ProducerSnapshot)
+                .filter_map(KafkaFile::offset)
+                .collect(),
             harmless_gaps: 0,
             epoch_mismatch: None,
         };

@@ -8,8 +8,6 @@ use super::survey::segment::{SegmentFacts, SegmentRole};
 use super::survey::stretches::Stretch;
 use crate::base::Offset;
 use crate::engine::finding::Loss;
-use crate::format::FileKind;
-use crate::io::KafkaFile;
 
 impl LogModel<'_> {
     /// What the log's other files say of the offsets in `segment`.
@@ -23,11 +21,12 @@ impl LogModel<'_> {
         let is_in_the_log = matches!(segment.role, SegmentRole::Live | SegmentRole::Swap);
         let clean_end =
             self.durability.flushed_end().filter(|&end| self.durability.is_clean() && end > base);
-        let snapshots =
-            self.facts.listing.live(FileKind::ProducerSnapshot).filter_map(KafkaFile::offset);
-        let landmarks = snapshots.chain(rows.recovery_point).chain(rows.high_watermark);
         // Any offset would be the end of a foreign segment at one of the other bases.
         let is_inside = |&end: &Offset| end > base && ceiling.is_none_or(|next| end <= next);
+        let later =
+            &self.snapshot_offsets[self.snapshot_offsets.partition_point(|&it| it <= base)..];
+        let snapshots = later.iter().copied().take_while(is_inside);
+        let landmarks = snapshots.chain(rows.recovery_point).chain(rows.high_watermark);
         FileBounds {
             size: segment.log().size(),
             // A KRaft snapshot is named after its end, and counts from 0.

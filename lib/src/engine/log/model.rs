@@ -20,6 +20,8 @@ pub(crate) struct LogModel<'f> {
     pub(crate) segments: Vec<SegmentModel<'f>>,
     /// One cause is one fault. What follows from it is not listed again.
     pub(crate) faults: Vec<LogFault>,
+    /// The offsets of the producer snapshots, in order.
+    pub(super) snapshot_offsets: Vec<Offset>,
     /// How many gaps no other file speaks of.
     pub(crate) harmless_gaps: u64,
     /// The first batch that `leader-epoch-checkpoint` is wrong about.

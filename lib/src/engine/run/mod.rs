@@ -10,6 +10,7 @@ pub(crate) use self::progress::Progress;
 pub(crate) use self::sweep::{Event, FileScan, SweepStep, Sweeper, count_faults};
 
 use std::num::NonZeroUsize;
+use std::sync::OnceLock;
 
 use crate::io::platform::process::address_space;
 
@@ -45,7 +46,10 @@ impl Resources {
     }
 
     pub(crate) fn thread_count(&self) -> usize {
-        let wanted = self.threads.or_else(|| std::thread::available_parallelism().ok());
+        // Asking reads several files, and a salvage would ask for each segment.
+        static CORES: OnceLock<Option<NonZeroUsize>> = OnceLock::new();
+        let wanted =
+            self.threads.or(*CORES.get_or_init(|| std::thread::available_parallelism().ok()));
         let room =
             address_space().map_or(usize::MAX, |bytes| (bytes / ADDRESS_SPACE_PER_THREAD) as usize);
         wanted.map_or(1, usize::from).min(room).max(1)

@@ -29,8 +29,12 @@ impl<NewScratch, Work> Pipeline<NewScratch, Work> {
         Work: Fn(&mut Scratch, Job) -> Output + Sync,
     {
         let mut jobs = jobs.fuse();
+        // A single job is not worth starting threads for.
+        let first = Vec::from_iter(jobs.by_ref().take(2.min(self.threads)));
+        let has_several = first.len() > 1;
+        let mut jobs = first.into_iter().chain(jobs);
         let mut own = (self.new_scratch)();
-        let pool = (self.threads > 1)
+        let pool = has_several
             .then(|| rayon::ThreadPoolBuilder::new().num_threads(self.threads).build().ok());
         // A process that may start no more threads still gets its answer.
         let Some(pool) = pool.flatten() else {

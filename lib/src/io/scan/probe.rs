@@ -7,7 +7,7 @@ use super::buffer::READ_BYTES;
 use super::evidence::RunJudge;
 use super::window::Window;
 use crate::base::{Limits, Offset, Position};
-use crate::format::{HEADER_BYTES, Head, LENGTH_AT, MAGIC_AT, PREFIX_BYTES, Version};
+use crate::format::{CANDIDATES, HEADER_BYTES, Head, PREFIX_BYTES, Version, header_candidates};
 use crate::io::store::all_zero;
 
 /// How many positions one step of a search tries.
@@ -292,21 +292,42 @@ fn max_credit(max_batch_bytes: usize) -> u64 {
 
 /// The first of `positions` places in `block` where a plausible header with a possible length starts.
 fn first_plausible(block: &[u8], positions: usize) -> Option<usize> {
-    const GROUP: usize = 32;
-    // Whole groups are ruled out with vector instructions: text has no magic, zeros no length.
-    let may_hold_one = |&first: &usize| match block.get(first..first + GROUP + MAGIC_AT) {
-        Some(group) => {
-            group[MAGIC_AT..].iter().fold(u8::MAX, |least, &byte| least.min(byte)) <= 2
-                && !all_zero(&group[LENGTH_AT..])
-        }
-        None => true,
+    let is_header = |&at: &usize| {
+        Head::new(&block[at..]).is_some_and(|head| head.size().is_some() && head.is_plausible())
     };
     let positions = positions.min(block.len());
-    (0..positions)
-        .step_by(GROUP)
-        .filter(may_hold_one)
-        .flat_map(|first| first..positions.min(first + GROUP))
-        .find(|&at| {
-            Head::new(&block[at..]).is_some_and(|head| head.size().is_some() && head.is_plausible())
-        })
+    for first in (0..positions).step_by(CANDIDATES) {
+        let candidates = block[first..].first_chunk().map_or([true; CANDIDATES], header_candidates);
+        if candidates == [false; CANDIDATES] {
+            continue;
+        }
+        let tried = first..positions.min(first + CANDIDATES);
+        if let Some(at) = tried.filter(|at| candidates[at - first]).find(is_header) {
+            return Some(at);
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn the_quick_test_passes_over_no_header(
+            block in prop::collection::vec(prop::sample::select(&[0, 0, 0, 0, 1, 2, 8, 14, 255]), 200)
+        ) {
+            for from in 0..block.len() {
+                let block = &block[from..];
+                let one_by_one = (0..block.len()).find(|&at| plausible(&block[at..], 0).is_some());
+                prop_assert_eq!(first_plausible(block, block.len()), one_by_one);
+            }
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! The batches that a partition has by itself, in order.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use super::piece::{Mends, Piece, PieceOrigin, identity_at};
 use super::reading::{self, DiscardReason, DiscardedBytes};
@@ -10,7 +10,7 @@ use crate::analysis::salvage::folder::Folder;
 use crate::analysis::salvage::item::SalvageKind;
 use crate::base::{Error, Offset, OffsetSet};
 use crate::engine::finding::words;
-use crate::engine::log::{SegmentFacts, SegmentRole, served_segments};
+use crate::engine::log::{LogFault, SegmentFacts, SegmentRole, served_segments};
 use crate::engine::run::Resources;
 use crate::format::{Batch, FileKind, FileState};
 use crate::io::KafkaFile;
@@ -53,9 +53,12 @@ impl LocalLog {
             let later = bases.range(segment.base()..).nth(1);
             later.copied().filter(|_| segment.role != SegmentRole::Alone)
         };
+        let mut faults = HashMap::<&Path, Vec<&LogFault>>::new();
+        evidence.model.faults.iter().for_each(|it| faults.entry(&it.path).or_default().push(it));
         let mut files = Vec::new();
         for segment in &chosen {
-            files.push(sort(segment, base_after(segment), has_gaps, evidence)?);
+            let own = faults.remove(segment.log().path()).unwrap_or_default();
+            files.push(sort(segment, &own, base_after(segment), has_gaps, evidence)?);
         }
         drop_strays(&mut files, evidence.resources)?;
         let base_of = |sorted: &Sorted| {
@@ -219,16 +222,16 @@ fn choose<'a>(evidence: &PartitionEvidence<'a>) -> Vec<&'a SegmentFacts> {
 
 fn sort(
     segment: &SegmentFacts,
+    faults: &[&LogFault],
     ceiling: Option<Offset>,
     has_gaps: bool,
     evidence: &PartitionEvidence<'_>,
 ) -> Result<Sorted, Error> {
     let file = segment.log().clone();
-    if let Some(pieces) = as_surveyed(segment, has_gaps, evidence) {
+    if let Some(pieces) = as_surveyed(segment, has_gaps).filter(|_| faults.is_empty()) {
         return Ok(Sorted { file, pieces, discards: Vec::new() });
     }
-    let faults = evidence.model.faults.iter().filter(|fault| fault.path == file.path());
-    let cuts = faults.filter_map(|fault| Some(fault.bytes.as_ref()?.start)).collect();
+    let cuts = faults.iter().filter_map(|fault| Some(fault.bytes.as_ref()?.start)).collect();
     let (runs, mut discards) =
         reading::read(&segment.segment, has_gaps, &cuts, evidence.resources)?;
 
@@ -240,15 +243,10 @@ fn sort(
 }
 
 /// The pieces of a segment in which the survey met nothing odd, which spares reading it again.
-fn as_surveyed(
-    segment: &SegmentFacts,
-    has_gaps: bool,
-    evidence: &PartitionEvidence<'_>,
-) -> Option<Vec<Piece>> {
+fn as_surveyed(segment: &SegmentFacts, has_gaps: bool) -> Option<Vec<Piece>> {
     let is_plain = segment.is_known()
         && segment.flaws.is_empty()
         && !segment.holds_v0()
-        && !evidence.model.faults.iter().any(|fault| fault.path == segment.log().path())
         && (has_gaps || segment.stretches.iter().all(|stretch| stretch.first == segment.base()));
     let piece = |bytes, first, last, epoch| Piece {
         file: segment.log().clone(),

@@ -138,8 +138,17 @@ impl Piece {
         let window = Window::file(self.file.open()?, self.bytes.end, Buffer::default());
         let mut scanner = Scanner::new(window, self.file.limits());
         scanner.seek(Place::at(self.bytes.start));
+        const FIRST_READ_BYTES: u64 = 4096;
         let is_as_stored = self.is_as_stored();
-        while let Some(entry) = scanner.next_entry() {
+        let mut reach = 0;
+        loop {
+            // Most walks end at their first batches, so the reads ahead begin small.
+            let passed = scanner.place().position - self.bytes.start;
+            if passed >= reach {
+                reach = 8 * passed.max(FIRST_READ_BYTES / 8);
+                scanner.expect_to_stop_at(self.bytes.start + reach);
+            }
+            let Some(entry) = scanner.next_entry() else { break };
             let Entry::Batch(batch) = entry else { return Err(self.changed()) };
             if resources.progress.is_cancelled() {
                 return Err(crate::analysis::salvage::interrupted(self.file.path()));
