@@ -71,7 +71,7 @@ impl Shape {
     }
 
     /// Whether a consumer that expects this shape can read `payload`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn judge(
         &self,
         payload: Payload<'_>,

@@ -130,7 +130,7 @@ impl Examiner<'_> {
         size
     }
 
-    #[inline]
+    #[inline(always)]
     fn payload(
         &self,
         anomalies: &mut Anomalies,

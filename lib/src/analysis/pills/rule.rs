@@ -92,7 +92,7 @@ impl Rule {
         rule
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn judge(
         &self,
         payload: Payload<'_>,

@@ -3,57 +3,11 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use super::hashed::{Hashed, HashedChunk};
 use super::log::DigestedLog;
-use super::{DigestFault, EpochSpan, Fingerprint, Location, NO_EPOCH, Span, digest, ends_a_range};
+use super::{DigestFault, EpochSpan, Fingerprint, Location, Span};
 use crate::base::{Offset, Position};
 use crate::engine::log::{Compaction, Impact, LogCursor, LogFaultKind, ReadFault};
-use crate::format::Batch;
-
-/// A batch whose checksum holds.
-#[derive(Clone, Copy)]
-pub(crate) struct HashedBatch {
-    first: Offset,
-    last: Offset,
-    digest: u64,
-    position: Position,
-    size: u32,
-    pub(super) epoch: i32,
-    /// Its data records.
-    records: u32,
-    /// A compressed legacy message, which states only its last offset.
-    is_wrapper: bool,
-    is_cleaned: bool,
-}
-
-impl HashedBatch {
-    /// A copy of the code for one format has no branch on it in each field.
-    #[inline(always)]
-    pub(super) fn of_any(batch: &Batch<'_>) -> Self {
-        match batch.as_v2() {
-            Some(batch) => HashedBatch::of(&batch),
-            None => HashedBatch::of(batch),
-        }
-    }
-
-    #[inline(always)]
-    fn of(batch: &Batch<'_>) -> Self {
-        HashedBatch {
-            first: batch.head().known_first_offset(),
-            last: batch.last_offset(),
-            digest: digest(batch),
-            position: batch.position(),
-            size: batch.as_bytes().len() as u32,
-            epoch: batch.leader_epoch().unwrap_or(NO_EPOCH),
-            records: if batch.is_control() {
-                0
-            } else {
-                batch.record_count().unwrap_or(1).max(0) as u32
-            },
-            is_wrapper: batch.base_offset().is_none(),
-            is_cleaned: batch.is_cleaned(),
-        }
-    }
-}
 
 pub(super) struct FingerprintBuilder {
     log: DigestedLog,
@@ -96,11 +50,27 @@ impl FingerprintBuilder {
         self.ceiling = self.log.base_of(self.segments);
     }
 
+    pub(super) fn add_chunk(&mut self, chunk: &HashedChunk) {
+        for (row, batches) in chunk.rows() {
+            if self.log.listed_singly == 0 && self.has_room_for(row) {
+                self.add(row);
+            } else {
+                batches.iter().for_each(|batch| self.add(batch));
+            }
+        }
+    }
+
+    /// Whether these offsets lie after those so far, and before the next segment.
     #[inline]
-    pub(super) fn add(&mut self, batch: HashedBatch) {
+    fn has_room_for(&self, hashed: &Hashed) -> bool {
+        (self.floor.unwrap_or(0)..=hashed.last).contains(&hashed.first)
+            && self.ceiling.is_none_or(|ceiling| hashed.last < ceiling)
+    }
+
+    #[inline]
+    fn add(&mut self, batch: &Hashed) {
         let at = Location { segment: self.segments - 1, position: batch.position };
-        let reaches_the_next = self.ceiling.is_some_and(|ceiling| batch.last >= ceiling);
-        if batch.first < self.floor.unwrap_or(0) || batch.last < batch.first || reaches_the_next {
+        if !self.has_room_for(batch) {
             return self.misplace(at, batch.position + u64::from(batch.size));
         }
         let first = match self.floor {
@@ -115,21 +85,26 @@ impl FingerprintBuilder {
         self.has_cleaned_batches |= batch.is_cleaned;
 
         let print = &mut self.print;
-        print.batches += 1;
+        print.batches += u64::from(batch.batches);
         print.records += match batch.is_wrapper {
             true => (batch.last - first).min(i32::MAX.into()) as u64 + 1,
-            false => batch.records.into(),
+            false => batch.records,
         };
         match print.epochs.last_mut() {
             Some(run) if run.epoch == batch.epoch => run.last = batch.last,
             _ => print.epochs.push(EpochSpan { epoch: batch.epoch, first, last: batch.last }),
         }
-        let span = Span { first, last: batch.last, batches: 1, digest: batch.digest, at };
-        let ends_range = ends_a_range(batch.last, batch.size.into());
+        let span = Span {
+            first,
+            last: batch.last,
+            batches: batch.batches.into(),
+            digest: batch.digest,
+            at,
+        };
         if self.log.listed_singly == 0 {
-            return self.fold(span, ends_range);
+            return self.fold(span, batch.ends_range);
         }
-        self.singles.push_back((span, ends_range));
+        self.singles.push_back((span, batch.ends_range));
         if self.singles.len() > self.log.listed_singly
             && let Some((oldest, ends_range)) = self.singles.pop_front()
         {
@@ -142,7 +117,7 @@ impl FingerprintBuilder {
         match self.print.spans.last_mut() {
             Some(range) if self.is_range_open => {
                 range.last = span.last;
-                range.batches += 1;
+                range.batches += span.batches;
                 range.digest = range.digest.wrapping_add(span.digest);
             }
             _ => self.print.spans.push(span),
@@ -210,9 +185,7 @@ impl FingerprintBuilder {
             while let Some((_, entry)) = cursor.next_entry() {
                 let at = Location { segment: again.segments - 1, position: entry.range().start };
                 match entry.intact_batch() {
-                    Some(batch) if !again.print.is_misplaced(at) => {
-                        again.add(HashedBatch::of(&batch))
-                    }
+                    Some(batch) if !again.print.is_misplaced(at) => again.add(&Hashed::of(&batch)),
                     _ => again.is_after_a_fault = true,
                 }
             }

@@ -5,6 +5,7 @@
 pub(crate) mod align;
 mod builder;
 pub(crate) mod cursor;
+mod hashed;
 pub(crate) mod log;
 pub(crate) mod manifest;
 mod riding;

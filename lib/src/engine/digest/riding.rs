@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::Fingerprint;
-use super::builder::{FingerprintBuilder, HashedBatch};
+use super::builder::FingerprintBuilder;
+use super::hashed::HashedChunk;
 use super::log::DigestedLog;
 use crate::engine::log::{LogFiles, PartitionFacts, Rider, RootFacts, SegmentRole};
 use crate::io::Entry;
@@ -40,12 +41,12 @@ impl<'r, 'a> DigestRider<'r, 'a> {
 }
 
 impl Rider for DigestRider<'_, '_> {
-    type Gathered = Vec<HashedBatch>;
+    type Gathered = HashedChunk;
 
     #[inline(always)]
-    fn gather(batches: &mut Vec<HashedBatch>, entry: &Entry<'_>) {
+    fn gather(chunk: &mut HashedChunk, entry: &Entry<'_>) {
         if let Entry::Batch(batch) = entry {
-            batches.push(HashedBatch::of_any(batch));
+            chunk.push(batch);
         }
     }
 
@@ -63,9 +64,9 @@ impl Rider for DigestRider<'_, '_> {
         }
     }
 
-    fn take(&mut self, batches: Vec<HashedBatch>) {
+    fn take(&mut self, chunk: HashedChunk) {
         if let Some(builder) = &mut self.builder {
-            batches.into_iter().for_each(|batch| builder.add(batch));
+            builder.add_chunk(&chunk);
         }
     }
 

@@ -3,7 +3,8 @@
 use std::ops::ControlFlow;
 
 use super::Fingerprint;
-use super::builder::{FingerprintBuilder, HashedBatch};
+use super::builder::FingerprintBuilder;
+use super::hashed::HashedChunk;
 use super::log::DigestedLog;
 use crate::base::DecodeError;
 use crate::engine::log::{BatchReader, ConfigOf, LogRead, PassEvent, PassStep, read_logs};
@@ -28,11 +29,7 @@ pub(crate) fn take_fingerprints<Label: Send>(
                 );
             }
             (PassEvent::Segment, Some(builder)) => builder.enter_next_segment(),
-            (PassEvent::Gathered(batches, _), Some(builder)) => {
-                for batch in batches {
-                    builder.add(batch);
-                }
-            }
+            (PassEvent::Gathered(chunk, _), Some(builder)) => builder.add_chunk(&chunk),
             (PassEvent::Fault(_, fault), Some(builder)) => builder.add_fault(*fault),
             (_, None) => unreachable!("a log is announced before it is read"),
         }
@@ -60,7 +57,7 @@ struct Hasher;
 
 impl BatchReader for Hasher {
     type Context = ();
-    type Gathered = Vec<HashedBatch>;
+    type Gathered = HashedChunk;
 
     const CHUNK_BYTES: u64 = 4 << 20;
 
@@ -68,15 +65,15 @@ impl BatchReader for Hasher {
     fn read(
         &self,
         (): &(),
-        batches: &mut Vec<HashedBatch>,
+        chunk: &mut HashedChunk,
         batch: &Batch<'_>,
         _: &mut Decompressor,
     ) -> Result<(), DecodeError> {
-        batches.push(HashedBatch::of_any(batch));
+        chunk.push(batch);
         Ok(())
     }
 
-    fn own_faults(batches: &Vec<HashedBatch>) -> usize {
-        batches.windows(2).filter(|pair| pair[1].epoch < pair[0].epoch).count()
+    fn own_faults(chunk: &HashedChunk) -> usize {
+        chunk.falling_epochs()
     }
 }

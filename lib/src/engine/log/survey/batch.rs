@@ -202,6 +202,7 @@ fn push_batch(pieces: &mut Vec<ScanItem>, batch: BatchFacts) {
         &pieces[..]
         && row::follows(first, second)
         && row::follows(second, last)
+        && row::follows(last, &batch)
     {
         let mut row = Row::after(*last);
         if row.extend(&batch) {

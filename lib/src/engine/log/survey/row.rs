@@ -4,9 +4,15 @@
 //! in as a whole, and looks only at the batches that an index or a snapshot points to.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
 use super::batch::{BatchFacts, BatchFlags, BatchRole};
 use crate::base::{NO_TIMESTAMP, Offset, Position, Timestamp};
+
+/// Memory that was freed would go back to the system, and cost page faults for every chunk.
+static SPARE: Mutex<Vec<Columns>> = Mutex::new(Vec::new());
+const MAX_SPARE: usize = 8;
+const LONG_ROW: usize = 1024;
 
 pub(crate) struct Row {
     /// The batch just before it, which is not part of it.
@@ -15,7 +21,12 @@ pub(crate) struct Row {
     pub(super) flags: BatchFlags,
     pub(super) min_timestamp: Timestamp,
     pub(super) has_producers: bool,
-    /// Where each batch ends, and its last offset. Both count from the end of `before`.
+    columns: Columns,
+}
+
+#[derive(Default)]
+struct Columns {
+    /// Where each batch ends, and its last offset. Both count from the end of the batch before the row.
     ends: Vec<u32>,
     last_offsets: Vec<u32>,
     /// The largest timestamp up to each batch. An index knows no others.
@@ -45,10 +56,22 @@ impl Row {
             flags: BatchFlags::default(),
             min_timestamp: Timestamp::MAX,
             has_producers: false,
-            ends: Vec::new(),
-            last_offsets: Vec::new(),
-            times: Vec::new(),
-            producers: Vec::new(),
+            columns: SPARE.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default(),
+        }
+    }
+
+    /// Leaves the memory of a long row to a later one.
+    pub(super) fn recycle(self) {
+        let mut columns = self.columns;
+        if columns.ends.capacity() >= LONG_ROW
+            && let Ok(mut spare) = SPARE.lock()
+            && spare.len() < MAX_SPARE
+        {
+            columns.ends.clear();
+            columns.last_offsets.clear();
+            columns.times.clear();
+            columns.producers.clear();
+            spare.push(columns);
         }
     }
 
@@ -60,10 +83,10 @@ impl Row {
         if !follows(&self.last, batch) || end.max(last_offset) > u32::MAX.into() {
             return false;
         }
-        self.ends.push(end as u32);
-        self.last_offsets.push(last_offset as u32);
-        self.times.push(batch.max_timestamp.max(self.max_timestamp()));
-        self.producers.push((batch.producer_id, batch.last_sequence));
+        self.columns.ends.push(end as u32);
+        self.columns.last_offsets.push(last_offset as u32);
+        self.columns.times.push(batch.max_timestamp.max(self.max_timestamp()));
+        self.columns.producers.push((batch.producer_id, batch.last_sequence));
         if batch.first_timestamp != NO_TIMESTAMP {
             self.min_timestamp = self.min_timestamp.min(batch.first_timestamp);
         }
@@ -74,7 +97,7 @@ impl Row {
     }
 
     pub(super) fn len(&self) -> usize {
-        self.ends.len()
+        self.columns.ends.len()
     }
 
     pub(super) fn records(&self) -> u64 {
@@ -89,19 +112,19 @@ impl Row {
     /// The largest timestamp up to the batch at `index`.
     #[inline(always)]
     pub(super) fn time_at(&self, index: usize) -> Timestamp {
-        self.times.get(index).copied().unwrap_or(Timestamp::MIN)
+        self.columns.times.get(index).copied().unwrap_or(Timestamp::MIN)
     }
 
     #[inline(always)]
     pub(super) fn bytes_at(&self, index: usize) -> Range<Position> {
-        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
+        let start = index.checked_sub(1).map_or(0, |before| self.columns.ends[before]);
         let origin = self.before.bytes().end;
-        origin + u64::from(start)..origin + u64::from(self.ends[index])
+        origin + u64::from(start)..origin + u64::from(self.columns.ends[index])
     }
 
     #[inline(always)]
     pub(super) fn last_offset_at(&self, index: usize) -> Offset {
-        self.before.last_offset + i64::from(self.last_offsets[index])
+        self.before.last_offset + i64::from(self.columns.last_offsets[index])
     }
 
     /// The facts that an audit needs of one batch. Its times are those of the row so far.
@@ -117,9 +140,9 @@ impl Row {
             last_offset,
             records: (last_offset - before) as u32,
             first_timestamp: NO_TIMESTAMP,
-            max_timestamp: self.times[index],
-            producer_id: self.producers[index].0,
-            last_sequence: self.producers[index].1,
+            max_timestamp: self.columns.times[index],
+            producer_id: self.columns.producers[index].0,
+            last_sequence: self.columns.producers[index].1,
             ..self.last
         }
     }
@@ -128,19 +151,19 @@ impl Row {
     #[inline(always)]
     pub(super) fn ending_after(&self, position: Position, from: usize) -> Option<usize> {
         let inside = u32::try_from(position.saturating_sub(self.before.bytes().end)).ok()?;
-        first_that(&self.ends, from, |end| end > inside)
+        first_that(&self.columns.ends, from, |end| end > inside)
     }
 
     /// The first batch from `from` on that reaches `offset`.
     pub(super) fn reaching_offset(&self, offset: Offset, from: usize) -> Option<usize> {
         let inside = offset.saturating_sub(self.before.last_offset);
-        first_that(&self.last_offsets, from, |last| i64::from(last) >= inside)
+        first_that(&self.columns.last_offsets, from, |last| i64::from(last) >= inside)
     }
 
     /// The first batch from `from` on that reaches `time`.
     #[inline(always)]
     pub(super) fn reaching_time(&self, time: Timestamp, from: usize) -> Option<usize> {
-        first_that(&self.times, from, |own| own >= time)
+        first_that(&self.columns.times, from, |own| own >= time)
     }
 }
 

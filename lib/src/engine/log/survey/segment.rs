@@ -252,7 +252,10 @@ impl SegmentSurvey {
         for piece in pieces {
             match piece {
                 ScanItem::Batch(batch) => self.add_batch(batch, transactions),
-                ScanItem::Row(row) => self.add_row(&row, transactions),
+                ScanItem::Row(row) => {
+                    self.add_row(&row, transactions);
+                    row.recycle();
+                }
                 ScanItem::Flaw(flaw) => self.add_flaw(*flaw),
             }
         }
