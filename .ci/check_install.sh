@@ -36,3 +36,14 @@ RUSTFLAGS="-C target-feature=+crt-static" \
   "${install[@]}" --root static --locked --path checkout/cli --target "$host"
 ldd static/bin/kfsck 2>&1 | grep -qE 'statically linked|not a dynamic'
 works "a static binary" static/bin/kfsck
+
+checkout/packaging/pack.sh static/bin/kfsck
+mkdir from-tar
+tar -xf target/packages/*.tar.gz -C from-tar
+works "the tar archive" from-tar/bin/kfsck
+dpkg-deb --extract target/packages/*.deb from-deb
+works "the Debian package" from-deb/usr/bin/kfsck
+for usr in from-tar from-deb/usr; do
+  test -s "$usr/share/man/man1/kfsck-triage.1.gz"
+  bash -n "$usr/share/bash-completion/completions/kfsck"
+done
