@@ -2,7 +2,7 @@
 """Holds kfsck against Kafka's own reader on mutations of the batches under FOLDER.
 
 Both must accept a batch with the same records, or both refuse it, or differ in a way
-that docs/robustness.md lists. Exits with 1 on any other difference.
+that docs/validation.md lists. Exits with 1 on any other difference.
 """
 
 import argparse
