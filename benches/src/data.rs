@@ -133,7 +133,9 @@ impl Data {
                 let partition = folder.join(format!("__consumer_offsets-{number}"));
                 fs::create_dir_all(&partition)?;
                 let mut log = io::BufWriter::new(File::create(segment_file(&partition, 0, "log"))?);
-                for (offset, batch) in (0i64..).zip((0..commits).flat_map(|_| batches)) {
+                for (offset, batch) in
+                    (0i64..).step_by(topics).zip((0..commits).flat_map(|_| batches))
+                {
                     log.write_all(&[&offset.to_be_bytes(), &batch[8..]].concat())?;
                 }
                 log.flush()?;

@@ -36,7 +36,7 @@ const CASES: &[Case] = &[
     ("`undelete --dry-run` of an image of 10 GiB", 0, |bench| {
         Ok(bench.kfsck("undelete --dry-run", [disk::plain_image(bench, 10 * GIB)?]))
     }),
-    ("`undelete --dry-run` of 1 GiB of headers that each claim 1 KiB", 3, |bench| {
+    ("`undelete --dry-run` of 1 GiB of headers that each claim 1 KiB", 1, |bench| {
         let image = near_valid(bench, 1 << 10)?.join("disk.img");
         fs::hard_link(data::segment_file(&image.with_file_name("orders-0"), 0, "log"), &image).ok();
         Ok(bench.kfsck("undelete --dry-run", [image]))

@@ -251,7 +251,10 @@ fn print<T: Described>(
     reporter.line(&RunLine::new("describe", &args.input, Settings { subject }));
     let totals = Totals::of(description.summary());
     if reporter.is_json() {
-        items.iter().for_each(|item| item.json(&mut reporter));
+        let _ = items.chunks(100).try_for_each(|items| {
+            items.iter().for_each(|item| item.json(&mut reporter));
+            reporter.flush()
+        });
         description.findings().iter().for_each(|finding| _ = reporter.finding(finding));
     } else {
         let clusters: Vec<_> = items.chunk_by(|a, b| a.cluster_id() == b.cluster_id()).collect();
@@ -262,7 +265,10 @@ fn print<T: Described>(
                 let id = cluster[0].cluster_id().unwrap_or("with no id");
                 text += &format!("cluster {}\n", escape::text(id));
             }
-            text += &T::tables(cluster, reporter.painter);
+            for items in cluster.chunks(T::MAX_IN_A_TABLE) {
+                reporter.text(std::mem::replace(&mut text, T::tables(items, reporter.painter)));
+                let _ = reporter.flush();
+            }
         }
         text.extend(description.findings().iter().map(|finding| reporter.findings.full(finding)));
         text.truncate(text.trim_end().len());

@@ -12,6 +12,8 @@ use crate::output::units;
 pub trait Described: Sized {
     /// What to say when there is none.
     const NONE: &str;
+    /// A table is held in memory, so a long list gets several.
+    const MAX_IN_A_TABLE: usize = usize::MAX;
 
     fn cluster_id(&self) -> Option<&str>;
 
@@ -107,6 +109,7 @@ impl Described for PartitionDescription {
 
 impl Described for GroupDescription {
     const NONE: &str = "no groups";
+    const MAX_IN_A_TABLE: usize = 10_000;
 
     fn cluster_id(&self) -> Option<&str> {
         self.cluster_id.as_deref()

@@ -33,7 +33,7 @@ use self::run::Source;
 use self::sample::Sample;
 use crate::analysis::salvage::item::{SalvageItem, SalvageKind};
 use crate::analysis::salvage::{Salvage, ensure_free, interrupted};
-use crate::base::{Error, Limits};
+use crate::base::{Error, Limits, Offset};
 use crate::engine::cluster::Context;
 use crate::engine::log::LogFiles;
 use crate::engine::run::{Pipeline, Resources};
@@ -74,7 +74,8 @@ pub struct UndeletePlan {
     pub unreadable_bytes: u64,
     /// The headers whose batches are overwritten, damaged or in too many pieces.
     pub broken_batches: u64,
-    /// Those among them that were not sought, since the search had used up its effort.
+    /// Those among them that were not sought, since the search had used up its effort, and that no
+    /// other disk has.
     pub untried_batches: u64,
     /// How many joins were held against a checksum. A wrong one passes it once in 2^32 times, and
     /// then has to decode as well.
@@ -146,9 +147,13 @@ impl Undelete {
                 .map_or(&log_dirs.limits, |image| image.file.limits())
                 .clone(),
         };
-        let (mut on_disks, mut rows) = (Vec::new(), Rows::new());
+        let (mut on_disks, mut rows, mut untried) = (Vec::new(), Rows::new(), Vec::new());
         for image in &self.images {
-            on_disks.append(&mut plan.search(image, &mut rows)?);
+            on_disks.append(&mut plan.search(image, &mut rows, &mut untried)?);
+        }
+        if self.images.len() > 1 {
+            let found_elsewhere = repeats::count_held(&untried, &on_disks);
+            plan.untried_batches = plan.untried_batches.saturating_sub(found_elsewhere);
         }
         let contexts = Context::all_in(log_dirs);
         let live = if self.images.is_empty() { Vec::new() } else { live_logs(&contexts) };
@@ -212,7 +217,12 @@ impl UndeletePlan {
         Ok(plan.items().filter(|item| item.kind() == SalvageKind::InDoubt).cloned().collect())
     }
 
-    fn search(&mut self, image: &DiskImage, rows: &mut Rows) -> Result<Vec<Chain>, Error> {
+    fn search(
+        &mut self,
+        image: &DiskImage,
+        rows: &mut Rows,
+        untried: &mut Vec<(Offset, u32)>,
+    ) -> Result<Vec<Chain>, Error> {
         let (source, disk) = (Source::new(&image.file, None), Disk::open(&image.file)?);
         let mut carved = carve::carve(&source, &disk, &self.settings.resources)?;
         let tally = rejoin::rejoin(&source, &disk, &mut carved, &self.settings.resources.progress);
@@ -221,6 +231,7 @@ impl UndeletePlan {
         self.broken_batches += tally.broken;
         self.untried_batches += tally.untried;
         self.tried_joins += tally.candidates;
+        untried.extend(tally.untried_headers);
         carve::add_rows(rows, carved.rows);
         Ok(Chain::all_in(carved.runs)
             .into_iter()

@@ -25,7 +25,7 @@ const MAX_TAILS_WITH_A_MIDDLE: usize = 3;
 const USUAL_ZEROS: usize = 8;
 const LEAST_EFFORT: u64 = 1 << 30;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Debug, Default)]
 pub(super) struct Tally {
     /// The joins that were held against a checksum.
     pub(super) candidates: u64,
@@ -33,6 +33,8 @@ pub(super) struct Tally {
     pub(super) broken: u64,
     /// Those among them for which the effort did not last.
     pub(super) untried: u64,
+    /// The base offset and the checksum of those, as far as they are known.
+    pub(super) untried_headers: Vec<(Offset, u32)>,
 }
 
 /// A place where a batch with this base offset may begin.
@@ -88,7 +90,7 @@ pub(super) fn rejoin(
     let Rejoiner { blocks, mut joined, joined_extents, mut tally, .. } = rejoiner;
     tally.broken = carved.surplus_stubs
         + heads.iter().filter(|(at, _)| blocks.claimed.around(*at).is_none()).count() as u64;
-    tally.untried = (tally.untried + carved.surplus_stubs).min(tally.broken);
+    tally.untried = (tally.untried_headers.len() as u64 + carved.surplus_stubs).min(tally.broken);
     carved
         .runs
         .retain(|run| joined_extents.around(run.start()).is_none_or(|it| it.end < run.end()));
@@ -124,13 +126,13 @@ fn grid_of(joined: &[Run]) -> Grid {
 
 impl Rejoiner<'_> {
     fn try_each(&mut self, mut stubs: Vec<Stub>, searches: bool, progress: &Progress) {
-        self.tally.untried = 0;
+        self.tally.untried_headers.clear();
         stubs.reverse();
         while let Some(stub) = stubs.pop().filter(|_| !progress.is_cancelled()) {
             if self.blocks.claimed.around(stub.0).is_some() {
                 continue;
             } else if self.blocks.effort == 0 {
-                self.tally.untried += u64::from(self.starts.contains(&(stub.1, stub.0)));
+                self.leave_untried(stub);
                 continue;
             }
             let run = self
@@ -147,9 +149,19 @@ impl Rejoiner<'_> {
         }
     }
 
+    fn leave_untried(&mut self, (position, offset): Stub) {
+        if self.starts.contains(&(offset, position)) {
+            let checksum = Head::new(&self.header_at(position)).map_or(0, |head| head.stored_crc());
+            self.tally.untried_headers.push((offset, checksum));
+        }
+    }
+
+    fn header_at(&mut self, position: Position) -> Vec<u8> {
+        self.blocks.gather(std::slice::from_ref(&(position..position + HEADER_BYTES as u64)))
+    }
+
     fn with_whole_header(&mut self, (position, offset): Stub, searches: bool) -> Option<Run> {
-        let header =
-            self.blocks.gather(std::slice::from_ref(&(position..position + HEADER_BYTES as u64)));
+        let header = self.header_at(position);
         let (size, next) = self.claims(&header, offset)?;
         self.join(one_extent(position..position + size), next, searches)
     }

@@ -58,6 +58,21 @@ impl Anchors {
     }
 }
 
+/// How many of these headers, each a base offset and a checksum, are those of a batch in `chains`.
+pub(super) fn count_held(headers: &[(Offset, u32)], chains: &[Chain]) -> u64 {
+    let mut absent = BTreeSet::from_iter(headers.iter().copied());
+    for run in chains.iter().flat_map(|chain| &chain.runs) {
+        let next = absent.range((run.outline.first, 0)..).next();
+        if next.is_some_and(|&(offset, _)| offset <= run.outline.last) {
+            let _ = run.walk(|batch| {
+                absent.remove(&(batch.head().known_first_offset(), batch.stored_checksum()));
+                ControlFlow::Continue(())
+            });
+        }
+    }
+    headers.iter().filter(|header| !absent.contains(header)).count() as u64
+}
+
 /// Leaves out what `logs` hold. A chain that runs into one of them is that partition's, up to its start.
 pub(super) fn without_the_living(
     chains: Vec<Chain>,
@@ -199,5 +214,28 @@ impl Groups {
             }
             _ => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kfsck_testdata::Batch;
+
+    use super::super::run::Source;
+    use super::*;
+    use crate::io::{Buffer, DiskImage};
+
+    #[test]
+    fn a_header_is_held_only_by_a_batch_with_its_offset_and_checksum() {
+        let (file, bytes) = (tempfile::NamedTempFile::new().unwrap(), Batch::sample(3).encode());
+        std::fs::write(&file, &bytes).unwrap();
+        let image = DiskImage::open(file.path()).unwrap();
+        let mut scanner = image.file.scanner(Buffer::default()).unwrap();
+        let batch = scanner.next_entry().unwrap().intact_batch().unwrap();
+        let chains = Chain::all_in(vec![Run::of(&Source::new(&image.file, None), &batch)]);
+
+        let sum = batch.stored_checksum();
+        assert_eq!(count_held(&[(0, sum), (0, sum)], &chains), 2);
+        assert_eq!(count_held(&[(0, !sum), (1, sum)], &chains), 0);
     }
 }
