@@ -14,7 +14,6 @@ pub(crate) use self::files::{
     LogFiles, is_finished_swap, is_orphan_index, served_segments, topic_id,
 };
 pub(crate) use self::isolation::Isolation;
-#[cfg(feature = "schemas")]
 pub(crate) use self::isolation::oldest_open_transaction;
 pub(crate) use self::log_dirs::{Modelled, model_log_dirs, model_logs, model_with_rider};
 pub(crate) use self::model::{LogModel, SegmentModel};

@@ -41,7 +41,7 @@ impl DiskImage {
         self.file.size()
     }
 
-    pub(super) fn in_store(store: Arc<dyn Store>, path: &Path) -> Result<Self, Error> {
+    pub(crate) fn in_store(store: Arc<dyn Store>, path: &Path) -> Result<Self, Error> {
         let failed = |cause| Error::io(path, cause);
         let metadata = path.metadata().map_err(failed)?;
         if !metadata.is_file() && !devices::is_block_device(&metadata) {

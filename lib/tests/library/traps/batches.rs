@@ -22,7 +22,7 @@ const LAST_OFFSET_DELTA: usize = 23;
 const RECORD_COUNT: usize = 57;
 
 #[test]
-fn t25_a_batch_can_hold_fewer_records_than_it_spans() {
+fn a_batch_can_hold_fewer_records_than_it_spans() {
     let dir = holding([Batch::sample(10).compacted_to(&[3, 7])]);
     assert_quiet(&dir);
     set_field(&dir, RECORD_COUNT, 3);
@@ -34,7 +34,7 @@ fn t25_a_batch_can_hold_fewer_records_than_it_spans() {
 }
 
 #[test]
-fn t26_a_batch_can_be_empty_even_a_control_batch() {
+fn a_batch_can_be_empty_even_a_control_batch() {
     let emptied =
         |batch: Batch| Batch { max_timestamp: Some(123), ..batch.compacted_to(&[]).timed(-1) };
     let dir =
@@ -45,7 +45,7 @@ fn t26_a_batch_can_be_empty_even_a_control_batch() {
 }
 
 #[test]
-fn t27_the_base_timestamp_can_lie_above_the_largest() {
+fn the_base_timestamp_can_lie_above_the_largest() {
     let rebased = Record { timestamp_delta: -86_400_000, key: Some(vec![1]), ..Record::default() };
     let horizon = Batch {
         attributes: Batch::DELETE_HORIZON,
@@ -57,12 +57,19 @@ fn t27_the_base_timestamp_can_lie_above_the_largest() {
 }
 
 #[test]
-fn t28_producers_choose_any_time() {
+fn producers_choose_any_time() {
     assert_quiet(&holding([5, -1, 0, i64::MAX, -77, 1].map(|time| Batch::sample(1).timed(time))));
 }
 
 #[test]
-fn t29_a_batch_can_exceed_the_default_message_size() {
+fn times_go_up_and_down_in_a_long_row_of_batches() {
+    let time = |number: i64| 1_000_000 + 10 * number + number * number * 7919 % 500;
+    let batches = (0..2000).map(|number| Batch::sample(1).timed(time(number)));
+    assert_quiet(&LogDir::stopped(&batches.fold(Log::default(), Log::push).roll().fill(1)));
+}
+
+#[test]
+fn a_batch_can_exceed_the_default_message_size() {
     let dir = holding([Batch::of_values([vec![b'x'; 9 << 20]])]);
     assert_quiet(&dir);
     edit_batch(&dir, "t-0/0.log", 1, |batch| batch[5 << 20] = b'y');
@@ -70,7 +77,7 @@ fn t29_a_batch_can_exceed_the_default_message_size() {
 }
 
 #[test]
-fn t30_formats_and_codecs_change_along_the_log_in_any_order() {
+fn formats_and_codecs_change_along_the_log_in_any_order() {
     let stored = [
         (2, Codec::Zstd),
         (0, Codec::Gzip),
@@ -86,7 +93,7 @@ fn t30_formats_and_codecs_change_along_the_log_in_any_order() {
 }
 
 #[test]
-fn t31_a_compacted_topic_repeats_keys_and_keeps_tombstones() {
+fn a_compacted_topic_repeats_keys_and_keeps_tombstones() {
     let tombstone =
         Batch::new([Record { key: Some(b"key-0".to_vec()), ..Record::default() }]).timed(1);
     let dir = holding([Batch::sample(3), tombstone, Batch::sample(3)]);
@@ -95,7 +102,7 @@ fn t31_a_compacted_topic_repeats_keys_and_keeps_tombstones() {
 }
 
 #[test]
-fn t32_a_compacted_topic_can_hold_null_keys() {
+fn a_compacted_topic_can_hold_null_keys() {
     let dir = LogDir::stopped(
         &Log::default().fill(1).skip(40).roll().push(Batch::of_values(["no key"])).skip(5).fill(1),
     );
@@ -108,7 +115,7 @@ fn t32_a_compacted_topic_can_hold_null_keys() {
 }
 
 #[test]
-fn t33_a_client_can_number_its_records_oddly() {
+fn a_client_can_number_its_records_oddly() {
     let mut odd = Batch { last_offset_delta: Some(2), ..Batch::sample(3) };
     odd.records.iter_mut().for_each(|record| record.offset_delta = 0);
     let dir = holding([odd]);
@@ -119,14 +126,14 @@ fn t33_a_client_can_number_its_records_oddly() {
 }
 
 #[test]
-fn t66_clients_send_a_sequence_or_an_epoch_without_a_producer_id() {
+fn clients_send_a_sequence_or_an_epoch_without_a_producer_id() {
     let mut late_first = Batch { producer_epoch: 0, base_sequence: 0, ..Batch::sample(2) };
     late_first.records[0].timestamp_delta = 50;
     assert_quiet(&holding([Batch { base_sequence: 0, ..Batch::sample(2) }, late_first]));
 }
 
 #[test]
-fn t67_only_the_wrapper_says_log_append_time() {
+fn only_the_wrapper_says_log_append_time() {
     let wrapper = Batch::sample(4).stored_as(1, Codec::Snappy);
     let dir =
         holding([Batch { attributes: Batch::LOG_APPEND_TIME, max_timestamp: Some(99), ..wrapper }]);

@@ -14,7 +14,7 @@ fn write_epochs(dir: &LogDir, rows: &[&str]) {
 }
 
 #[test]
-fn t51_an_epoch_can_have_no_batch_and_numbers_can_be_skipped() {
+fn an_epoch_can_have_no_batch_and_numbers_can_be_skipped() {
     let dir = LogDir::stopped(&two_epochs());
     write_epochs(&dir, &["1 0", "6 100", "9 200"]);
     assert_quiet(&dir);
@@ -25,7 +25,7 @@ fn t51_an_epoch_can_have_no_batch_and_numbers_can_be_skipped() {
 }
 
 #[test]
-fn t52_an_epoch_can_start_inside_a_batch_in_a_gap_or_before_the_local_data() {
+fn an_epoch_can_start_inside_a_batch_in_a_gap_or_before_the_local_data() {
     let dir = LogDir::stopped(&Log::starting_at(500).elect(1).fill(5).skip(20).elect(6).fill(5));
     for rows in [["0 0", "1 300", "6 560"], ["1 515", "4 552", "6 570"]] {
         write_epochs(&dir, &rows);
@@ -36,7 +36,7 @@ fn t52_an_epoch_can_start_inside_a_batch_in_a_gap_or_before_the_local_data() {
 }
 
 #[test]
-fn t53_a_crash_leaves_the_epoch_file_behind_ahead_empty_or_absent() {
+fn a_crash_leaves_the_epoch_file_behind_ahead_empty_or_absent() {
     let dir = LogDir::killed(&two_epochs());
     for rows in [&["1 0"][..], &["1 0", "6 100", "7 900"], &[]] {
         write_epochs(&dir, rows);
@@ -53,7 +53,7 @@ fn t53_a_crash_leaves_the_epoch_file_behind_ahead_empty_or_absent() {
 }
 
 #[test]
-fn t54_partition_metadata_is_absent_under_zookeeper_and_before_the_first_append() {
+fn partition_metadata_is_absent_under_zookeeper_and_before_the_first_append() {
     let empty = LogDir::killed(&Log::default());
     empty.remove("t-0/partition.metadata");
     assert_quiet(&empty);
@@ -66,7 +66,7 @@ fn t54_partition_metadata_is_absent_under_zookeeper_and_before_the_first_append(
 }
 
 #[test]
-fn t68_the_epoch_file_can_start_mid_log_or_be_empty() {
+fn the_epoch_file_can_start_mid_log_or_be_empty() {
     let dir = LogDir::stopped(
         &Log::default().push(Batch::sample(9).stored_as(1, Codec::Gzip)).elect(3).fill(4),
     );

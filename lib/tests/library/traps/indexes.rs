@@ -21,7 +21,7 @@ fn timed(times: &[i64]) -> Log {
 }
 
 #[test]
-fn t1_the_active_indexes_are_preallocated() {
+fn the_active_indexes_are_preallocated() {
     let dir = LogDir::killed(&Log::sample());
     assert_quiet(&dir);
     dir.resize("t-0/0.index", 10_485_760);
@@ -30,7 +30,7 @@ fn t1_the_active_indexes_are_preallocated() {
 }
 
 #[test]
-fn t2_padding_is_not_an_entry_at_position_zero() {
+fn padding_is_not_an_entry_at_position_zero() {
     let dir = LogDir::killed(&Log::default().fill(1));
     assert_quiet(&dir);
     dir.write(".kafka_cleanshutdown", "");
@@ -39,7 +39,7 @@ fn t2_padding_is_not_an_entry_at_position_zero() {
 }
 
 #[test]
-fn t3_an_untrimmed_index_keeps_entries_from_before_a_truncation() {
+fn an_untrimmed_index_keeps_entries_from_before_a_truncation() {
     let dir = LogDir::killed(&Log::default().fill(9));
     dir.write(
         "t-0/0.index",
@@ -53,7 +53,7 @@ fn t3_an_untrimmed_index_keeps_entries_from_before_a_truncation() {
 }
 
 #[test]
-fn t4_the_first_time_entry_can_be_at_the_base_and_even_all_zeros() {
+fn the_first_time_entry_can_be_at_the_base_and_even_all_zeros() {
     assert_quiet(&LogDir::stopped(&timed(&[9, 3, 5])));
     let dir = LogDir::stopped(&timed(&[0, 0]));
     assert_eq!(dir.read("t-0/0.timeindex"), [0; 12]);
@@ -65,7 +65,7 @@ fn t4_the_first_time_entry_can_be_at_the_base_and_even_all_zeros() {
 }
 
 #[test]
-fn t5_an_index_can_be_empty_beside_data() {
+fn an_index_can_be_empty_beside_data() {
     let dir = LogDir::stopped(&Log::sample());
     dir.write("t-0/0.index", "");
     assert_quiet(&dir);
@@ -76,7 +76,7 @@ fn t5_an_index_can_be_empty_beside_data() {
 }
 
 #[test]
-fn t6_entries_can_be_far_apart_or_close_together() {
+fn entries_can_be_far_apart_or_close_together() {
     let dir = LogDir::stopped(&Log::sample());
     write_index(&dir, &[(19, 1), (29, 2), (149, 14)]);
     assert_quiet(&dir);
@@ -85,7 +85,7 @@ fn t6_entries_can_be_far_apart_or_close_together() {
 }
 
 #[test]
-fn t7_an_entry_can_name_a_first_offset_a_middle_one_or_a_later_batch() {
+fn an_entry_can_name_a_first_offset_a_middle_one_or_a_later_batch() {
     let dir = LogDir::stopped(&Log::sample());
     write_index(&dir, &[(30, 3), (65, 6), (149, 9), (199, 15)]);
     assert_quiet(&dir);
@@ -101,7 +101,7 @@ fn t7_an_entry_can_name_a_first_offset_a_middle_one_or_a_later_batch() {
 }
 
 #[test]
-fn t8_a_time_index_can_be_empty() {
+fn a_time_index_can_be_empty() {
     let untimed =
         [Batch::sample(3).stored_as(0, Codec::None), Batch::of_values(["no time"]).timed(-1)];
     for batch in untimed {
@@ -119,7 +119,7 @@ fn t8_a_time_index_can_be_empty() {
 }
 
 #[test]
-fn t9_one_time_entry_can_serve_a_whole_segment() {
+fn one_time_entry_can_serve_a_whole_segment() {
     let dir =
         LogDir::stopped(&Log::default().push(Batch::sample(1).timed(i64::MAX)).fill(30).roll());
     assert_eq!(dir.read("t-0/0.timeindex").len(), 12);
@@ -131,7 +131,7 @@ fn t9_one_time_entry_can_serve_a_whole_segment() {
 }
 
 #[test]
-fn t10_time_entries_need_not_pair_with_offset_entries() {
+fn time_entries_need_not_pair_with_offset_entries() {
     let dir = LogDir::stopped(&timed(&[10, 30, 20, 40]));
     dir.write("t-0/0.timeindex", time_index_bytes(0, &[(10, 0), (30, 1), (40, 3)]));
     assert_quiet(&dir);
@@ -144,7 +144,7 @@ fn t10_time_entries_need_not_pair_with_offset_entries() {
 }
 
 #[test]
-fn t11_the_active_segment_lacks_its_closing_time_entry() {
+fn the_active_segment_lacks_its_closing_time_entry() {
     let without_closing_entry =
         |dir: &LogDir, index| dir.edit(index, |bytes| bytes[48..60].fill(0));
     let dir = LogDir::killed(&Log::sample());
@@ -155,7 +155,7 @@ fn t11_the_active_segment_lacks_its_closing_time_entry() {
 }
 
 #[test]
-fn t12_an_empty_last_segment_has_no_indexes() {
+fn an_empty_last_segment_has_no_indexes() {
     let dir = LogDir::stopped(&Log::sample());
     dir.write("t-0/600.log", "");
     assert_quiet(&dir);
@@ -164,7 +164,7 @@ fn t12_an_empty_last_segment_has_no_indexes() {
 }
 
 #[test]
-fn t13_the_same_log_can_have_different_indexes() {
+fn the_same_log_can_have_different_indexes() {
     let dir = LogDir::stopped(&Log::sample());
     let by_recovery = dir.read("t-0/0.index");
     write_index(&dir, &[(99, 5), (199, 10)]);
@@ -175,7 +175,7 @@ fn t13_the_same_log_can_have_different_indexes() {
 }
 
 #[test]
-fn t64_a_clean_stop_leaves_some_indexes_padded() {
+fn a_clean_stop_leaves_some_indexes_padded() {
     let dir = fixtures::copy("kafka-4.4");
     let files = std::fs::read_dir(dir.path("__cluster_metadata-0")).unwrap();
     assert!(files.map(|file| file.unwrap().metadata().unwrap().len()).any(|len| len == 10_485_760));
@@ -191,7 +191,7 @@ fn t64_a_clean_stop_leaves_some_indexes_padded() {
 }
 
 #[test]
-fn t65_v0_data_can_have_time_entries() {
+fn v0_data_can_have_time_entries() {
     let dir = LogDir::stopped(
         &Log::default().push(Batch::sample(9).stored_as(0, Codec::None)).roll().fill(1),
     );

@@ -5,7 +5,7 @@ use crate::support::{assert_alarms, assert_quiet};
 const SET_ASIDE: &str = "t-0.dd3281040fff4715b75ebaf4dae71305";
 
 #[test]
-fn t47_the_recovery_point_can_be_far_behind_or_missing() {
+fn the_recovery_point_can_be_far_behind_or_missing() {
     let dir = LogDir::killed(&Log::sample());
     dir.checkpoint("recovery-point", 0);
     assert_quiet(&dir);
@@ -20,7 +20,7 @@ fn t47_the_recovery_point_can_be_far_behind_or_missing() {
 }
 
 #[test]
-fn t48_the_high_watermark_can_be_behind_and_after_a_crash_ahead() {
+fn the_high_watermark_can_be_behind_and_after_a_crash_ahead() {
     for dir in [LogDir::killed(&Log::sample()), LogDir::stopped(&Log::sample())] {
         dir.checkpoint("replication", 17);
         assert_quiet(&dir);
@@ -35,7 +35,7 @@ fn t48_the_high_watermark_can_be_behind_and_after_a_crash_ahead() {
 }
 
 #[test]
-fn t49_the_log_start_can_be_absent_or_below_the_first_segment() {
+fn the_log_start_can_be_absent_or_below_the_first_segment() {
     let dir = LogDir::stopped(&Log::starting_at(500).fill(10));
     assert_quiet(&dir);
     for start in [555, 600] {
@@ -59,7 +59,7 @@ fn t49_the_log_start_can_be_absent_or_below_the_first_segment() {
 }
 
 #[test]
-fn t50_rows_can_be_absent_name_absent_partitions_or_put_the_cleaner_anywhere() {
+fn rows_can_be_absent_name_absent_partitions_or_put_the_cleaner_anywhere() {
     let dir = LogDir::stopped(&Log::sample());
     dir.write("recovery-point-offset-checkpoint", "0\n1\ngone 3 900\n");
     dir.write("replication-offset-checkpoint", "0\n0\n");
@@ -73,7 +73,7 @@ fn t50_rows_can_be_absent_name_absent_partitions_or_put_the_cleaner_anywhere() {
 }
 
 #[test]
-fn t55_a_partition_can_also_be_there_as_future_delete_or_stray() {
+fn a_partition_can_also_be_there_as_future_delete_or_stray() {
     let dir = LogDir::empty("broker");
     dir.copy_in(LogDir::stopped(&Log::sample()).root(), "a");
     for (disk, id) in [("a", "kfsckTestDirectoryAAAA"), ("b", "kfsckTestDirectoryBBBA")] {
@@ -89,7 +89,7 @@ fn t55_a_partition_can_also_be_there_as_future_delete_or_stray() {
 }
 
 #[test]
-fn t56_there_can_be_no_marker_with_or_without_a_lock() {
+fn there_can_be_no_marker_with_or_without_a_lock() {
     let dir = fixtures::copy("kafka-4.4-killed");
     dir.write(".lock", "");
     assert_quiet(&dir);
@@ -116,7 +116,7 @@ fn t56_there_can_be_no_marker_with_or_without_a_lock() {
 }
 
 #[test]
-fn t57_the_metadata_log_can_idle_and_end_inside_a_transaction() {
+fn the_metadata_log_can_idle_and_end_inside_a_transaction() {
     let dir = fixtures::copy("kafka-4.4-killed");
     let (no_op, begin, end) = (vec![1, 20, 0, 0], vec![1, 23, 0, 0], vec![1, 24, 0, 0]);
     let text = String::from_utf8(dir.read("clicks-0/partition.metadata")).unwrap();

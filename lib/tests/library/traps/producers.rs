@@ -19,7 +19,7 @@ fn commit(producer: i64) -> Batch {
 }
 
 #[test]
-fn t34_sequences_jump_repeat_and_wrap() {
+fn sequences_jump_repeat_and_wrap() {
     let dir = LogDir::stopped(&log_of(
         [77, 500, 0, 0, i32::MAX - 1].map(|first| Batch::sample(5).by(1, first)),
     ));
@@ -32,7 +32,7 @@ fn t34_sequences_jump_repeat_and_wrap() {
 }
 
 #[test]
-fn t35_a_producer_can_write_without_sequences() {
+fn a_producer_can_write_without_sequences() {
     let unsequenced = Batch { base_sequence: -1, ..data(1) };
     assert_quiet(&LogDir::stopped(&log_of([
         unsequenced.clone(),
@@ -45,7 +45,7 @@ fn t35_a_producer_can_write_without_sequences() {
 }
 
 #[test]
-fn t36_a_marker_needs_no_data_and_an_empty_abort_no_entry() {
+fn a_marker_needs_no_data_and_an_empty_abort_no_entry() {
     assert_quiet(&LogDir::stopped(&log_of([abort(1), data(1), commit(1), commit(1), abort(1)])));
 
     let dir = LogDir::stopped(&log_of([data(1), abort(1), abort(1)]));
@@ -55,7 +55,7 @@ fn t36_a_marker_needs_no_data_and_an_empty_abort_no_entry() {
 }
 
 #[test]
-fn t37_a_marker_can_have_a_higher_epoch_than_its_data() {
+fn a_marker_can_have_a_higher_epoch_than_its_data() {
     let dir = LogDir::stopped(&log_of([data(1), Batch { producer_epoch: 1, ..abort(1) }]));
     assert_quiet(&dir);
     dir.write("t-0/0.txnindex", txn_index_bytes(&[[2, 0, 5, 6]]));
@@ -63,7 +63,7 @@ fn t37_a_marker_can_have_a_higher_epoch_than_its_data() {
 }
 
 #[test]
-fn t38_producer_and_coordinator_epochs_can_fall() {
+fn producer_and_coordinator_epochs_can_fall() {
     let mut later_coordinator = Batch { producer_epoch: 9, ..commit(1) };
     later_coordinator.records[0].value = Some(vec![0, 0, 0, 0, 0, 9]);
     assert_quiet(&LogDir::stopped(&log_of([
@@ -75,7 +75,7 @@ fn t38_producer_and_coordinator_epochs_can_fall() {
 }
 
 #[test]
-fn t39_a_transaction_can_be_open_at_the_end() {
+fn a_transaction_can_be_open_at_the_end() {
     let log = log_of([data(1), commit(1), data(1)]);
     assert_quiet(&LogDir::killed(&log));
     let dir = LogDir::stopped(&log);
@@ -85,7 +85,7 @@ fn t39_a_transaction_can_be_open_at_the_end() {
 }
 
 #[test]
-fn t40_a_txnindex_can_be_absent_empty_or_reach_back_to_a_deleted_segment() {
+fn a_txnindex_can_be_absent_empty_or_reach_back_to_a_deleted_segment() {
     let dir =
         LogDir::stopped(&log_of([data(1)]).roll().push(data(1)).push(abort(1)).roll().fill(1));
     dir.write("t-0/11.txnindex", "");
@@ -97,7 +97,7 @@ fn t40_a_txnindex_can_be_absent_empty_or_reach_back_to_a_deleted_segment() {
 }
 
 #[test]
-fn t41_the_last_stable_offset_can_be_anywhere_but_the_first_offset_cannot() {
+fn the_last_stable_offset_can_be_anywhere_but_the_first_offset_cannot() {
     let dir = LogDir::stopped(&log_of([data(1), commit(1), data(1), abort(1)]));
     for stable in [0, 12, 9000] {
         dir.write("t-0/0.txnindex", txn_index_bytes(&[[1, 6, 11, stable]]));
@@ -114,7 +114,7 @@ fn t41_the_last_stable_offset_can_be_anywhere_but_the_first_offset_cannot() {
 }
 
 #[test]
-fn t42_an_entry_outlives_its_aborted_data() {
+fn an_entry_outlives_its_aborted_data() {
     let dir = LogDir::stopped(&Log::default().fill(1).skip(5).push(abort(1)).push(commit(2)));
     dir.write("t-0/0.txnindex", txn_index_bytes(&[[1, 10, 15, 16]]));
     assert_quiet(&dir);
@@ -123,7 +123,7 @@ fn t42_an_entry_outlives_its_aborted_data() {
 }
 
 #[test]
-fn t43_a_snapshot_needs_no_segment_of_its_name() {
+fn a_snapshot_needs_no_segment_of_its_name() {
     let dir = LogDir::stopped(&log_of([0, 5, 10].map(|first| Batch::sample(5).by(1, first))));
     let at = |last_offset| {
         snapshot_bytes(&[Producer { id: 1, last_sequence: 9, last_offset, open_since: None }])
@@ -135,7 +135,7 @@ fn t43_a_snapshot_needs_no_segment_of_its_name() {
 }
 
 #[test]
-fn t44_a_segment_needs_no_snapshot() {
+fn a_segment_needs_no_snapshot() {
     let dir = LogDir::stopped(&log_of([Batch::sample(5).by(1, 0)]).roll().fill(1));
     dir.remove("t-0/5.snapshot");
     assert_quiet(&dir);
@@ -144,7 +144,7 @@ fn t44_a_segment_needs_no_snapshot() {
 }
 
 #[test]
-fn t45_a_snapshot_can_be_empty_or_list_producers_that_the_log_no_longer_has() {
+fn a_snapshot_can_be_empty_or_list_producers_that_the_log_no_longer_has() {
     let dir = LogDir::stopped(&Log::starting_at(100).push(Batch::sample(5).by(1, 0)));
     dir.write("t-0/105.snapshot", snapshot_bytes(&[]));
     assert_quiet(&dir);
@@ -162,7 +162,7 @@ fn t45_a_snapshot_can_be_empty_or_list_producers_that_the_log_no_longer_has() {
 }
 
 #[test]
-fn t46_a_crash_leaves_the_newest_snapshot_empty_torn_or_ahead() {
+fn a_crash_leaves_the_newest_snapshot_empty_torn_or_ahead() {
     let dir = LogDir::killed(&Log::sample());
     let ahead = snapshot_bytes(&[Producer { id: 1, last_offset: 640, ..Producer::default() }]);
     for bytes in [&ahead[..], &ahead[..30], &[]] {

@@ -19,7 +19,7 @@ fn rename_segment(dir: &LogDir, base: i64, to: impl Fn(&str) -> String) {
 }
 
 #[test]
-fn t14_the_active_log_is_preallocated() {
+fn the_active_log_is_preallocated() {
     let dir = LogDir::killed(&Log::sample());
     dir.resize("t-0/400.log", 1 << 30);
     assert_quiet(&dir);
@@ -32,7 +32,7 @@ fn t14_the_active_log_is_preallocated() {
 }
 
 #[test]
-fn t15_a_crash_tears_the_last_batch() {
+fn a_crash_tears_the_last_batch() {
     let tear = |dir: &LogDir, segment| dir.edit(segment, |bytes| bytes.truncate(bytes.len() - 300));
     let dir = LogDir::killed(&Log::sample());
     tear(&dir, "t-0/400.log");
@@ -50,14 +50,14 @@ fn t15_a_crash_tears_the_last_batch() {
 }
 
 #[test]
-fn t15_a_flipped_bit_is_never_crash_residue() {
+fn a_flipped_bit_is_never_crash_residue() {
     let dir = LogDir::killed(&Log::sample());
     edit_batch(&dir, "t-0/400.log", 19, |batch| batch[100] ^= 1);
     assert_alarms(&dir, &["error batch-crc-mismatch 590-599"]);
 }
 
 #[test]
-fn t16_a_segment_can_be_empty() {
+fn a_segment_can_be_empty() {
     assert_quiet(&LogDir::stopped(&Log::sample().roll()));
     assert_quiet(&LogDir::stopped(&Log::starting_at(900)));
     assert_quiet(&LogDir::stopped(&Log::default().skip(200).roll().fill(1)));
@@ -68,7 +68,7 @@ fn t16_a_segment_can_be_empty() {
 }
 
 #[test]
-fn t17_the_first_batch_can_start_above_the_name() {
+fn the_first_batch_can_start_above_the_name() {
     let dir = LogDir::stopped(&Log::default().skip(50).fill(2).roll().skip(7).fill(1));
     assert_quiet(&dir);
     rename_segment(&dir, 0, |suffix| format!("t-0/55.{suffix}"));
@@ -77,7 +77,7 @@ fn t17_the_first_batch_can_start_above_the_name() {
 }
 
 #[test]
-fn t18_compaction_leaves_gaps_everywhere() {
+fn compaction_leaves_gaps_everywhere() {
     let sparse = Batch::sample(10).compacted_to(&[1, 4]);
     let log = (0..50)
         .fold(Log::default(), |log, _| log.push(sparse.clone()).skip(3))
@@ -94,7 +94,7 @@ fn t18_compaction_leaves_gaps_everywhere() {
 }
 
 #[test]
-fn t18_a_whole_segment_can_be_compacted_away_but_not_without_a_cleaner() {
+fn a_whole_segment_can_be_compacted_away_but_not_without_a_cleaner() {
     let log = (0..3)
         .fold(Log::default(), |log, number| log.push(Batch::sample(10).by(1, number * 10)).roll());
     let dir = LogDir::stopped(&log);
@@ -105,7 +105,7 @@ fn t18_a_whole_segment_can_be_compacted_away_but_not_without_a_cleaner() {
 }
 
 #[test]
-fn t19_a_follower_copies_gaps_into_its_active_segment() {
+fn a_follower_copies_gaps_into_its_active_segment() {
     let dir = LogDir::stopped(&Log::default().fill(2).roll().fill(2).skip(10).fill(1));
     assert_quiet(&dir);
     dir.checkpoint("cleaner", 20);
@@ -115,7 +115,7 @@ fn t19_a_follower_copies_gaps_into_its_active_segment() {
 }
 
 #[test]
-fn t20_segments_can_be_very_uneven() {
+fn segments_can_be_very_uneven() {
     let ancient = Batch::sample(1).timed(86_400_000);
     assert_quiet(&LogDir::stopped(
         &Log::default().push(ancient).roll().fill(300).roll().fill(1).roll(),
@@ -123,7 +123,7 @@ fn t20_segments_can_be_very_uneven() {
 }
 
 #[test]
-fn t21_data_can_lie_below_the_log_start() {
+fn data_can_lie_below_the_log_start() {
     let dir = LogDir::stopped(&Log::sample());
     dir.checkpoint("log-start", 215);
     dir.write("t-0/leader-epoch-checkpoint", "0\n1\n0 215\n");
@@ -134,7 +134,7 @@ fn t21_data_can_lie_below_the_log_start() {
 }
 
 #[test]
-fn t22_a_new_file_can_have_an_old_modification_time() {
+fn a_new_file_can_have_an_old_modification_time() {
     let dir = LogDir::stopped(&Log::sample());
     File::options()
         .write(true)
@@ -146,7 +146,7 @@ fn t22_a_new_file_can_have_an_old_modification_time() {
 }
 
 #[test]
-fn t23_leftovers_overlap_live_segments() {
+fn leftovers_overlap_live_segments() {
     let dir = LogDir::killed(&Log::sample());
     let segment = dir.read("t-0/200.log");
     dir.write("t-0/0.log.deleted", &segment);
@@ -167,7 +167,7 @@ fn t23_leftovers_overlap_live_segments() {
 }
 
 #[test]
-fn t24_an_old_cleaner_let_offsets_overflow_the_index() {
+fn an_old_cleaner_let_offsets_overflow_the_index() {
     let dir = LogDir::stopped(&Log::default().fill(5).skip(1 << 32).fill(5).roll().fill(1));
     assert_alarms(&dir, &["warning segment-offset-overflow"]);
 

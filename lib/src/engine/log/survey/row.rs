@@ -106,13 +106,13 @@ impl Row {
 
     #[inline(always)]
     pub(super) fn max_timestamp(&self) -> Timestamp {
-        self.time_at(self.len().wrapping_sub(1))
+        self.columns.times.last().copied().unwrap_or(Timestamp::MIN)
     }
 
     /// The largest timestamp up to the batch at `index`.
     #[inline(always)]
     pub(super) fn time_at(&self, index: usize) -> Timestamp {
-        self.columns.times.get(index).copied().unwrap_or(Timestamp::MIN)
+        self.columns.times[index]
     }
 
     #[inline(always)]
