@@ -9,8 +9,7 @@ cd "$(dirname "$0")/.."
 # A type check needs no C code, so the build scripts that compile some are overridden by the name of
 # their library. blake3 has no such name, and reads this variable.
 export CARGO_FEATURE_PURE=1
-ring=$(cargo metadata --locked --format-version 1 | grep -o 'ring_core_[0-9_]*' | sed -n 1p)
-
+ring=ring_core_$(cargo pkgid ring | sed 's/.*@//; s/\./_/g')_
 for target in x86_64-apple-darwin x86_64-pc-windows-gnu; do
   if ! rustup --quiet target add "$target"; then
     echo "skipped $target: it cannot be installed"

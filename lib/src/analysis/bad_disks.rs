@@ -165,8 +165,10 @@ fn undelete_passes_over_a_bad_block_and_counts_it() {
     let no_log_dirs = Inventory::assembled(dir.root(), std::iter::empty(), &Limits::DEFAULT);
     let plan = crate::Undelete::new().image(image).plan(&no_log_dirs).unwrap();
 
-    let mut spared = damage::frames(&dir.read("t-0/0.log"));
-    spared.retain(|frame| frame.end <= bad.start || bad.end <= frame.start);
+    // A batch begins and ends with zeros, and what cannot be read counts as zeros.
+    let bytes = dir.read("t-0/0.log");
+    let mut spared = damage::frames(&bytes);
+    spared.retain(|frame| frame.clone().all(|at| !bad.contains(&at) || bytes[at] == 0));
     assert!(spared.last().unwrap().start > bad.end);
     assert_eq!(plan.unreadable_bytes, bad.len() as u64);
     assert_eq!(plan.partitions.iter().map(|it| it.batches).sum::<u64>(), spared.len() as u64);
