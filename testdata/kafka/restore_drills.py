@@ -174,7 +174,10 @@ def undelete(kfsck: Path, client: Client, seeds: Path, folder: Path) -> str:
             )
         onto_itself = shell.attempt("kfsck undelete disk-1 --output n1/invoices")
         require(onto_itself.returncode == 2, "it writes onto the disk that it reads")
-        shell.run("kfsck undelete image-1 image-2 image-3 n1 n2 n3 --output undeleted")
+        sources = "image-1 image-2 image-3 n1 n2 n3"
+        joined = shell.attempt(f"kfsck undelete {sources} --output undeleted")
+        # Status 3 says that the search gave up on some header, and that no gap shows.
+        require(joined.returncode in (0, 3), "the three disks together leave a gap")
 
         cluster.start(*NODES)
         restore(shell, "undeleted")

@@ -159,19 +159,19 @@ fn undelete_passes_over_a_bad_block_and_counts_it() {
     let dir = LogDir::stopped(&Log::default().fill(60));
     let (path, bad) = (dir.path("t-0/0.log"), 4096..8192);
     let (disk, has_opened_a_segment) = Default::default();
-    let fault = Fault::BadBytes(5000..5001);
+    let fault = Fault::BadBytes(4096..8192);
     let disk = FailingDisk { disk, path: path.clone(), fault, has_opened_a_segment };
     let image = crate::DiskImage::in_store(Arc::new(disk), &path).unwrap();
     let no_log_dirs = Inventory::assembled(dir.root(), std::iter::empty(), &Limits::DEFAULT);
     let plan = crate::Undelete::new().image(image).plan(&no_log_dirs).unwrap();
 
-    // A batch begins and ends with zeros, and what cannot be read counts as zeros.
-    let bytes = dir.read("t-0/0.log");
-    let mut spared = damage::frames(&bytes);
-    spared.retain(|frame| frame.clone().all(|at| !bad.contains(&at) || bytes[at] == 0));
+    let mut spared = damage::frames(&dir.read("t-0/0.log"));
+    spared.retain(|frame| frame.end <= bad.start || bad.end <= frame.start);
     assert!(spared.last().unwrap().start > bad.end);
     assert_eq!(plan.unreadable_bytes, bad.len() as u64);
-    assert_eq!(plan.partitions.iter().map(|it| it.batches).sum::<u64>(), spared.len() as u64);
+    // These batches are all alike, so the end of another can complete one that is cut.
+    let whole = plan.partitions.iter().map(|it| it.batches - it.rejoined_batches);
+    assert_eq!(whole.sum::<u64>(), spared.len() as u64);
 }
 
 #[test]
