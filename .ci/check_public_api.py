@@ -52,7 +52,7 @@ def rustdoc(features: str) -> Json:
     subprocess.run(
         [*cargo, *library, f"--features={features}", *as_json],
         cwd=ROOT,
-        env={**os.environ, "RUSTC_BOOTSTRAP": "kfsck"},
+        env={**os.environ, "RUSTDOC": str(ROOT / ".ci/rustdoc")},
         check=True,
     )
     crate = json.loads(output.read_text())
