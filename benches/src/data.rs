@@ -87,7 +87,12 @@ impl Data {
         self.folder(&format!("three brokers, {shape}"), |folder| {
             (1..=3).try_for_each(|id| {
                 let log_dir = folder.join(format!("broker-{id}"));
-                let end = generate(&log_dir.join("orders-0"), shape, 0, self.bytes)?;
+                let partition = log_dir.join("orders-0");
+                let end = generate(&partition, shape, 0, self.bytes)?;
+                fs::write(
+                    segment_file(&partition, end, "snapshot"),
+                    kfsck_testdata::snapshot_bytes(&[]),
+                )?;
                 stop(&log_dir, id, &format!("0\n1\norders 0 {end}\n"))
             })
         })

@@ -12,7 +12,7 @@ use super::member;
 use crate::exit::{Failure, Status};
 
 /// Each waits for its request to an object store much of the time.
-const THREADS_FOR_URLS: NonZeroUsize = NonZeroUsize::new(8).unwrap();
+const THREADS_FOR_URLS: NonZeroUsize = NonZeroUsize::new(16).unwrap();
 
 /// The path that stands for standard input.
 pub const STDIN: &str = "-";

@@ -72,7 +72,9 @@ impl ServerConfig {
             return Err(Error::bad_config(path, "it is larger than any server.properties"));
         }
         let mut config = ServerConfig { path: path.to_owned(), values: BTreeMap::new() };
-        for line in PropertiesIter::new_with_encoding(&bytes[..], encoding_rs::UTF_8) {
+        // The crate panics on text that ends inside a character.
+        let text = String::from_utf8_lossy(&bytes);
+        for line in PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8) {
             let line = line.map_err(|error| Error::bad_config(path, error.to_string()))?;
             if let LineContent::KVPair(key, value) = line.content() {
                 let at_line = |why| {
@@ -198,4 +200,15 @@ fn list(value: &str) -> impl Iterator<Item = &str> {
 
 fn voter_id(voter: &str) -> Option<i32> {
     voter.split_once('@')?.0.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_may_end_in_a_letter_of_latin_1() {
+        let config = ServerConfig::read(&b"log.dirs=/data\n# caf\xe9"[..], "server.properties");
+        assert_eq!(config.unwrap().log_dirs(), [PathBuf::from("/data")]);
+    }
 }
