@@ -33,7 +33,7 @@ pub struct Input {
     /// An RSA private key of an encrypted bucket, as a PEM file. Repeat the flag for several
     #[arg(long, value_name = "FILE", hide_short_help = true)]
     pub decryption_key: Vec<PathBuf>,
-    /// How many threads read, verify and decode [default: one for each core, and at least 8 for a URL]
+    /// How many threads read, verify and decode [default: one for each core, and at least 16 for a URL]
     #[arg(long, value_name = "N", hide_short_help = true)]
     pub threads: Option<NonZeroUsize>,
     /// Read no more than this many bytes a second, such as 50M
