@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use kfsck_testdata::minio::Minio;
 use kfsck_testdata::proxy::{Fate, Proxy};
-use kfsck_testdata::{Codec, Log, Plugin, snapshot_bytes};
+use kfsck_testdata::{Codec, Plugin, snapshot_bytes};
 
 use crate::contests::{Bench, CommandLine, Commands, Contest, Goal, command};
 use crate::data::{self, Shape};
@@ -56,33 +56,6 @@ pub fn against_a_download(plugin: Plugin, delay_ms: u64, goal: Goal) -> Contest 
             })
         },
     )
-}
-
-/// It lists every object, and reads those of one partition.
-pub fn against_a_listing(objects: usize) -> Contest {
-    const OBJECTS_PER_SEGMENT: usize = 3;
-    let name = format!("`dump` of one partition among {},000 objects in MinIO", objects / 1000);
-    let contest = Contest::new(name, "`mc ls`", Goal::None, move |bench| {
-        let prefix = format!("{objects}-objects");
-        let bucket = bench.data.folder(&prefix, |folder| {
-            let log = Log::default().fill(1);
-            (0..objects / OBJECTS_PER_SEGMENT).try_for_each(|number| {
-                let partition = folder.join(format!("t-{number}"));
-                log.write(&partition);
-                let snapshot = data::segment_file(&partition, log.end_offset(), "snapshot");
-                std::fs::write(snapshot, snapshot_bytes(&[]))?;
-                Plugin::Aiven.upload(&partition, 0..=log.end_offset() - 1, folder);
-                std::fs::remove_dir_all(partition)
-            })
-        })?;
-        let minio = bench.minio()?;
-        minio.upload(&bucket, &prefix);
-        let ours = bench.kfsck("dump --partition 0", [format!("s3://tier/{prefix}")]);
-        let peer = command("mc ls --recursive", [format!("m/tier/{prefix}")]);
-        let [ours, peer] = [ours, peer].map(|it| [with_keys(minio, minio.address), it].concat());
-        Ok(Commands { ours, peer, before: None })
-    });
-    Contest { max_rounds: 1, ..contest }
 }
 
 fn with_keys(minio: &Minio, address: SocketAddr) -> CommandLine {
