@@ -74,9 +74,7 @@ def score(lost: Files, image: Path, block: int, output: Path) -> str:
     result = ", ".join(f"{back[it]} of {total[it]} {it}" for it in sorted(total))
     result += f"; {named} of {len(lost)} partitions named"
     require(back["whole"] == total["whole"], result)
-    # The search for pieces does worse among blocks of less than the usual size.
-    share = 0.9 if block >= 4096 else 0.8
-    require(back["fragmented"] >= share * total["fragmented"], result)
+    require(back["fragmented"] >= 0.9 * total["fragmented"], result)
     require(named >= 0.8 * len(lost), result)
     return result
 
