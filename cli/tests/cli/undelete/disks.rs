@@ -175,3 +175,67 @@ fn a_gap_that_may_hold_a_marker_leaves_its_transaction_in_doubt() {
         (1, json!(["in-doubt", 82]))
     );
 }
+
+/// Each file begins a block, and zeros fill up its last.
+fn laid_out(files: &[&[u8]]) -> LogDir {
+    let mut image = Vec::new();
+    for file in files {
+        image.extend(*file);
+        image.resize(image.len().next_multiple_of(4096), 0);
+    }
+    let dir = LogDir::empty("here");
+    dir.write("img", image);
+    dir
+}
+
+#[test]
+fn the_last_piece_of_a_file_is_found_however_far_away_it_lies() {
+    let rng = &mut Rng::new(6);
+    let log = log("a", None, 3, 9, rng).push(Batch::of_topic("a", None, 90, rng)).bytes();
+    let dir = laid_out(&[&log[..8192], &rng.bytes(8 << 20), &log[8192..]]);
+    let run = undelete(&dir, "img");
+    assert!(recovered(&dir).into_values().eq([split(&log)]), "{}", run.stdout);
+}
+
+#[test]
+fn a_batch_whose_last_zero_lies_elsewhere_does_not_hide_the_next_file() {
+    let mut batches = (3900..).map(|len| Batch::of_values([vec![b'x'; len]]).encode());
+    let cut = batches.find(|it| it.len() == 4097).unwrap();
+    let log = Log::starting_at(500).fill(3).bytes();
+    let dir = laid_out(&[&cut[..4096], &log]);
+    let run = undelete(&dir, "img");
+    assert!(recovered(&dir).into_values().any(|it| it == split(&log)), "{}", run.stdout);
+}
+
+#[test]
+fn a_lone_batch_after_a_gap_is_written_at_its_own_offsets() {
+    // The second of these is one bit away from where the log would go on.
+    for (first, partition) in [(777, Some((0, 2))), (256 + 1024, Some((0, 2))), (256 + 1024, None)]
+    {
+        let rng = &mut Rng::new(7);
+        let start = (0..4)
+            .fold(Log::default(), |log, _| log.push(Batch::of_topic("a", partition, 64, rng)));
+        let last = Batch::of_topic("a", partition, 30, rng).at(first).encode();
+        let dir = LogDir::empty("here");
+        let deleted = "data/a-0.0123456789abcdef0123456789abcdef-delete";
+        dir.write(&format!("{deleted}/0.log"), start.bytes());
+        dir.write(&format!("{deleted}/{first}.log"), &last);
+        let run = kfsck_in(&dir, "undelete data --output out");
+        let expected = split(&[start.bytes(), last].concat());
+        assert!(recovered(&dir).into_values().eq([expected]), "{}{}", run.stdout, run.stderr);
+    }
+}
+
+#[test]
+fn one_record_that_was_sent_to_a_partition_by_number_does_not_cut_its_log_in_two() {
+    let rng = &mut Rng::new(8);
+    let start = log("a", Some((0, 2)), 9, 20, rng);
+    let whole = (start.clone())
+        .push(Batch::of_topic("a", Some((0, 2)), 12, rng))
+        .push(Batch::of_topic("a", Some((1, 2)), 1, rng))
+        .bytes();
+    let (first, second) = whole.split_at(start.bytes().len());
+    let dir = laid_out(&[second, first]);
+    let run = undelete(&dir, "img");
+    assert!(recovered(&dir).into_values().eq([split(&whole)]), "{}", run.stdout);
+}

@@ -22,7 +22,12 @@ pub(super) struct Grid {
 impl Grid {
     /// The first boundary after `position`.
     pub(super) fn after(self, position: Position) -> Position {
-        position + self.size - (position + self.size - self.phase) % self.size
+        position + self.size - self.within(position)
+    }
+
+    /// How far `position` lies into its block.
+    pub(super) fn within(self, position: Position) -> u64 {
+        (position + self.size - self.phase) % self.size
     }
 }
 

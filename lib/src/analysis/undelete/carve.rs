@@ -11,8 +11,11 @@ use crate::engine::run::{Pipeline, Resources};
 use crate::format::{
     Batch, HEADER_BYTES, Head, MAGIC_AT, OffsetCheckpoint, PartitionName, Version, frame,
 };
+use crate::io::store::all_zero;
 
 const CHUNK: u64 = 1 << 20;
+/// A record without headers ends in a zero, and a compressed stream in a few.
+pub(super) const USUAL_ZEROS: usize = 8;
 /// Checksums that fail may cost a chunk this much. Further headers are left to the rejoining.
 const CREDIT: u64 = 4 * CHUNK;
 /// A million records a second would take two thousand years to get there.
@@ -29,6 +32,8 @@ pub(super) struct Carved {
     pub(super) stubs: Vec<(Position, Offset)>,
     /// How many more there were than can be kept.
     pub(super) surplus_stubs: u64,
+    /// Where bytes give way to the zeros that fill up a block, as at the end of a file.
+    pub(super) file_ends: Vec<Position>,
     pub(super) rows: Rows,
     pub(super) unreadable_bytes: u64,
 }
@@ -75,7 +80,7 @@ pub(super) fn carve(
 impl Carved {
     /// A chunk can begin inside a batch, and what it finds there is that batch's payload.
     fn append(&mut self, mut next: Carved, limit: usize) {
-        let covered = self.runs.last().map_or(0, Run::end);
+        let covered = self.runs.last().map_or(0, |run| run.end() - USUAL_ZEROS as u64);
         for run in next.runs.into_iter().filter(|run| run.start() >= covered) {
             if !self.runs.last_mut().is_some_and(|last| last.absorb(run.start(), &run.outline)) {
                 self.runs.push(run);
@@ -85,6 +90,8 @@ impl Carved {
         let room = limit.saturating_sub(self.stubs.len());
         self.surplus_stubs += next.stubs.len().saturating_sub(room) as u64;
         self.stubs.extend(next.stubs.into_iter().take(room));
+        let room = limit.saturating_sub(self.file_ends.len());
+        self.file_ends.extend(next.file_ends.into_iter().take(room));
         if self.rows.len() < limit {
             add_rows(&mut self.rows, next.rows);
         }
@@ -141,6 +148,7 @@ impl Chunk<'_> {
         let mut carved =
             Carved { unreadable_bytes, rows: chunk.checkpoints(), ..Carved::default() };
         chunk.find_batches(&mut carved, spare);
+        carved.file_ends = chunk.file_ends(&carved.runs);
         carved
     }
 
@@ -158,7 +166,7 @@ impl Chunk<'_> {
                 Some(_) if is_first && self.begins_in_padding(at) => from = at + size,
                 Some(batch) => {
                     Run::add_to(&mut carved.runs, self.source, &batch);
-                    from = at + size;
+                    from = self.next_start(at + size);
                 }
                 None => {
                     *credit = credit.saturating_sub(if is_worth_a_try { size as u64 } else { 0 });
@@ -204,6 +212,36 @@ impl Chunk<'_> {
         let boundary = at.next_multiple_of(SECTOR as usize);
         (3..frame::PREFIX_BYTES).contains(&(boundary - at))
             && self.bytes[boundary - 16..boundary] == [0; 16]
+    }
+
+    /// Where to search on after a batch. Its last zeros can lie in a block elsewhere, and the first
+    /// zeros of a header in the next block then stand in for them.
+    #[inline]
+    fn next_start(&self, end: usize) -> usize {
+        let boundary = end - end % SECTOR as usize;
+        let has_borrowed =
+            end - boundary < USUAL_ZEROS && self.bytes.get(boundary..end).is_some_and(all_zero);
+        if has_borrowed { boundary } else { end }
+    }
+
+    /// Where the zeros begin in each sector that ends in some, unless one of `runs` is there.
+    fn file_ends(&self, runs: &[Run]) -> Vec<Position> {
+        let mut ends = Vec::new();
+        for start in self.own.clone().step_by(SECTOR as usize) {
+            // A few zeros at the end of the sector before are not enough to count there.
+            let from = start.saturating_sub(USUAL_ZEROS);
+            let bytes = &self.bytes[from..start + SECTOR as usize];
+            if !bytes.ends_with(&[0; USUAL_ZEROS]) || all_zero(bytes) {
+                continue;
+            }
+            let zeros = bytes.iter().rev().take_while(|&&byte| byte == 0).count();
+            let end = self.base + (from + bytes.len() - zeros) as u64;
+            let run = runs.get(runs.partition_point(|run| run.end() < end));
+            if run.is_none_or(|run| run.start() >= end) {
+                ends.push(end);
+            }
+        }
+        ends
     }
 
     /// A broker writes its checkpoints anew every few seconds, so old ones lie all over its disk.

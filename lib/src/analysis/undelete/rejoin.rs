@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::blocks::{Blocks, Extents, Grid};
-use super::carve::{Carved, claimed_size};
+use super::carve::{Carved, USUAL_ZEROS, claimed_size};
 use super::disk::{Disk, PAGE};
 use super::pieces::{BrokenBatch, Pieces};
 use super::run::{Run, SECTOR, Source, one_extent};
@@ -21,8 +21,8 @@ const MAX_SUCCESSORS: usize = 1024;
 const MAX_TAILS: usize = 32;
 /// How many of those ends are tried with a piece in the middle.
 const MAX_TAILS_WITH_A_MIDDLE: usize = 3;
-/// A record without headers ends in a zero, and a compressed stream in a few.
-const USUAL_ZEROS: usize = 8;
+/// How many ends of files are tried for a batch that no other follows.
+const MAX_FILE_ENDS: usize = 64;
 const LEAST_EFFORT: u64 = 1 << 30;
 
 #[derive(Debug, Default)]
@@ -37,6 +37,17 @@ pub(super) struct Tally {
     pub(super) untried_headers: Vec<(Offset, u32)>,
 }
 
+/// How far the pieces of a batch are sought. Every batch gets each kind of search before any gets the
+/// next, so that a few hopeless ones cannot use up the effort.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Search {
+    /// Its last piece lies right before the batch with the next offset.
+    BeforeTheNext,
+    /// Its last piece ends a file or lies nearby, and its header may be split.
+    TwoPieces,
+    MorePieces,
+}
+
 /// A place where a batch with this base offset may begin.
 type Stub = (Position, Offset);
 
@@ -45,6 +56,8 @@ struct Rejoiner<'r> {
     blocks: Blocks<'r>,
     /// Where each run and each broken batch begins.
     starts: BTreeSet<(Offset, Position)>,
+    /// Where the bytes of a file may end, by how far into a block that is.
+    file_ends: BTreeSet<(u64, Position)>,
     joined: Vec<Run>,
     joined_extents: Extents,
     decompressor: Decompressor,
@@ -64,6 +77,7 @@ pub(super) fn rejoin(
         source,
         blocks: Blocks::new(disk, SECTORS),
         starts: starts.chain(heads.iter().map(|&(position, offset)| (offset, position))).collect(),
+        file_ends: BTreeSet::new(),
         joined: Vec::new(),
         joined_extents: Extents::default(),
         decompressor: Decompressor::with_limits(source.file.limits()),
@@ -73,17 +87,22 @@ pub(super) fn rejoin(
 
     // The plain cases come first. They show how large the blocks are, and leave few unaccounted for.
     rejoiner.blocks.effort = LEAST_EFFORT + 2 * disk.size;
-    rejoiner.try_each(heads.clone(), false, progress);
-    rejoiner.blocks.grid = grid_of(&rejoiner.joined);
-    rejoiner.blocks.effort = LEAST_EFFORT / 2 + disk.size / 16;
-    for _ in 0..2 {
-        let joined_before = rejoiner.joined.len();
-        let ends =
-            carved.runs.iter().chain(&rejoiner.joined).map(|run| (run.end(), run.outline.end()));
-        let stubs = BTreeSet::from_iter(ends.chain(heads.iter().copied()));
-        rejoiner.try_each(stubs.into_iter().collect(), true, progress);
-        if rejoiner.joined.len() == joined_before {
-            break;
+    rejoiner.try_each(heads.clone(), Search::BeforeTheNext, progress);
+    let grid = grid_of(&rejoiner.joined);
+    rejoiner.blocks.grid = grid;
+    rejoiner.file_ends = carved.file_ends.iter().map(|&end| (grid.within(end), end)).collect();
+    for search in [Search::TwoPieces, Search::MorePieces] {
+        rejoiner.blocks.effort = LEAST_EFFORT / 2 + disk.size / 16;
+        // A batch that was joined shows where the one before it ends.
+        for _ in 0..2 {
+            let joined_before = rejoiner.joined.len();
+            let runs = carved.runs.iter().chain(&rejoiner.joined);
+            let ends = runs.map(|run| (run.end(), run.outline.end()));
+            let stubs = BTreeSet::from_iter(ends.chain(heads.iter().copied()));
+            rejoiner.try_each(stubs.into_iter().collect(), search, progress);
+            if rejoiner.joined.len() == joined_before {
+                break;
+            }
         }
     }
 
@@ -125,7 +144,8 @@ fn grid_of(joined: &[Run]) -> Grid {
 }
 
 impl Rejoiner<'_> {
-    fn try_each(&mut self, mut stubs: Vec<Stub>, searches: bool, progress: &Progress) {
+    fn try_each(&mut self, mut stubs: Vec<Stub>, search: Search, progress: &Progress) {
+        let searches = search > Search::BeforeTheNext;
         self.tally.untried_headers.clear();
         stubs.reverse();
         while let Some(stub) = stubs.pop().filter(|_| !progress.is_cancelled()) {
@@ -136,8 +156,8 @@ impl Rejoiner<'_> {
                 continue;
             }
             let run = self
-                .with_whole_header(stub, searches)
-                .or_else(|| searches.then(|| self.with_split_header(stub))?);
+                .with_whole_header(stub, search)
+                .or_else(|| searches.then(|| self.with_split_header(stub, search))?);
             let Some(run) = run else { continue };
             for extent in &run.extents {
                 self.blocks.claimed.insert(extent);
@@ -160,14 +180,14 @@ impl Rejoiner<'_> {
         self.blocks.gather(std::slice::from_ref(&(position..position + HEADER_BYTES as u64)))
     }
 
-    fn with_whole_header(&mut self, (position, offset): Stub, searches: bool) -> Option<Run> {
+    fn with_whole_header(&mut self, (position, offset): Stub, search: Search) -> Option<Run> {
         let header = self.header_at(position);
         let (size, next) = self.claims(&header, offset)?;
-        self.join(one_extent(position..position + size), next, searches)
+        self.join(one_extent(position..position + size), next, search)
     }
 
     /// The rest of the header begins a block near it, or near a batch with the next offsets.
-    fn with_split_header(&mut self, (position, offset): Stub) -> Option<Run> {
+    fn with_split_header(&mut self, (position, offset): Stub, search: Search) -> Option<Run> {
         let lead = position..self.blocks.grid.after(position);
         let lead_bytes = lead.end - lead.start;
         let rest_bytes = (HEADER_BYTES as u64).checked_sub(lead_bytes).filter(|&it| it > 0)?;
@@ -184,7 +204,7 @@ impl Rejoiner<'_> {
             let header = [&begun, &self.blocks.get(start).bytes[..rest_bytes as usize]].concat();
             let Some((size, next)) = self.claims(&header, offset) else { continue };
             let Some(run) =
-                self.join(vec![lead.clone(), start..start + size - lead_bytes], next, true)
+                self.join(vec![lead.clone(), start..start + size - lead_bytes], next, search)
             else {
                 continue;
             };
@@ -221,7 +241,7 @@ impl Rejoiner<'_> {
         block.bytes[..(end - start) as usize].iter().rev().take_while(|&&byte| byte == 0).count()
     }
 
-    fn join(&mut self, unbroken: Pieces, next: Offset, searches: bool) -> Option<Run> {
+    fn join(&mut self, unbroken: Pieces, next: Offset, search: Search) -> Option<Run> {
         let (start, end, grid) = (unbroken.last()?.start, unbroken.last()?.end, self.blocks.grid);
         let successors = self.starts.range((next, 0)..).take(MAX_SUCCESSORS);
         let successors =
@@ -236,9 +256,12 @@ impl Rejoiner<'_> {
 
         let mut batch = BrokenBatch::read(unbroken, grid, &mut self.blocks)?;
         let mut pieces = batch.in_one_piece().or_else(|| self.in_two_pieces(&mut batch, &ends));
-        if let Some(last_bytes) =
-            batch.bytes_in_last_block().filter(|_| searches && pieces.is_none())
-        {
+        let last_bytes = batch.bytes_in_last_block().filter(|_| search > Search::BeforeTheNext);
+        if let Some(last_bytes) = last_bytes.filter(|_| pieces.is_none()) {
+            let ends = self.ends_of_files(last_bytes, start);
+            pieces = self.in_two_pieces(&mut batch, &ends);
+        }
+        if let Some(last_bytes) = last_bytes.filter(|_| pieces.is_none()) {
             ends.truncate(exact.len());
             let places = Vec::from_iter([start].into_iter().chain(ends.first().copied()));
             let near = self.blocks.near(&places);
@@ -249,11 +272,29 @@ impl Rejoiner<'_> {
             others.sort_by_cached_key(|&end| self.zeros_before(end) / USUAL_ZEROS);
             others.truncate(MAX_TAILS);
             pieces = self.in_two_pieces(&mut batch, &others);
-            ends.extend(others);
-            pieces = pieces.or_else(|| self.with_a_middle(&mut batch, &ends, &near));
+            if pieces.is_none() && search == Search::MorePieces {
+                ends.extend(others);
+                pieces = self.with_a_middle(&mut batch, &ends, &near);
+            }
         }
         self.tally.candidates += batch.candidates;
         self.verified(pieces?)
+    }
+
+    /// The places where a file may end with `last_bytes` in its last block, the nearest to `start` first.
+    fn ends_of_files(&mut self, last_bytes: u64, start: Position) -> Vec<Position> {
+        let mut ends = Vec::new();
+        for zeros in 0..last_bytes.min(USUAL_ZEROS as u64) {
+            let used = (last_bytes - zeros) % self.blocks.grid.size;
+            let after = self.file_ends.range((used, start)..=(used, Position::MAX));
+            let before = self.file_ends.range((used, 0)..(used, start)).rev();
+            let nearest = after.take(MAX_FILE_ENDS).chain(before.take(MAX_FILE_ENDS));
+            ends.extend(nearest.map(|(_, end)| end + zeros));
+        }
+        ends.retain(|end| self.blocks.claimed.around(end - 1).is_none());
+        ends.sort_unstable_by_key(|&end| (end.abs_diff(start), end));
+        ends.truncate(MAX_FILE_ENDS);
+        ends
     }
 
     fn in_two_pieces(&mut self, batch: &mut BrokenBatch, ends: &[Position]) -> Option<Pieces> {

@@ -83,11 +83,7 @@ impl Outline {
             anchors: [anchor; 2],
             next_sequence: next(),
             batches: 1,
-            records: if batch.is_control() {
-                0
-            } else {
-                batch.record_count().unwrap_or(1).max(0) as u64
-            },
+            records: batch.data_records(),
             bytes: batch.as_bytes().len() as u64,
         }
     }

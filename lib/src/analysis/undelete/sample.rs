@@ -137,9 +137,11 @@ impl Sample {
         })
     }
 
-    /// Whether no key speaks against `hashed`.
+    /// Whether the keys agree with `hashed`. One in eight may differ, since a producer can also name
+    /// the partition itself.
     pub(super) fn fits(&self, Hashed { partitioner, count, number }: Hashed) -> bool {
-        self.keys.iter().all(|key| key[partitioner as usize] % count as u32 == number as u32)
+        let differs = |key: &&[u32; 2]| key[partitioner as usize] % count as u32 != number as u32;
+        self.keys.iter().filter(differs).count() <= self.keys.len() / 8
     }
 
     pub(super) fn has_keys(&self) -> bool {

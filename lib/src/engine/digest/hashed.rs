@@ -28,12 +28,11 @@ impl Hashed {
     #[inline(always)]
     pub(super) fn of(batch: &Batch<'_>) -> Self {
         let (last, size) = (batch.last_offset(), batch.as_bytes().len() as u32);
-        let records = if batch.is_control() { 0 } else { batch.record_count().unwrap_or(1).max(0) };
         Hashed {
             first: batch.head().known_first_offset(),
             last,
             digest: digest(batch),
-            records: records as u64,
+            records: batch.data_records(),
             position: batch.position(),
             size,
             batches: 1,

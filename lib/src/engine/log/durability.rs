@@ -79,7 +79,7 @@ impl Durability {
 
     /// The highest offset that any checkpoint or snapshot says the log has reached.
     pub(crate) fn known_end(&self) -> Option<Offset> {
-        self.rows.recovery_point.max(self.rows.high_watermark).max(self.newest_snapshot)
+        self.rows.written_end().max(self.newest_snapshot)
     }
 
     /// Whether a segment may still have the zeros that it was preallocated with.

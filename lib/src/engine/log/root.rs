@@ -1,6 +1,6 @@
 //! What the root of a log dir says about its partitions.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::parsed::Parsed;
 use crate::base::Offset;
@@ -47,6 +47,11 @@ impl Checkpointed {
         log_start: None,
         first_dirty: None,
     };
+
+    /// The offset that the log is known to have reached.
+    pub(crate) fn written_end(&self) -> Option<Offset> {
+        self.recovery_point.max(self.high_watermark)
+    }
 }
 
 impl<'a> RootFacts<'a> {
@@ -96,6 +101,15 @@ impl<'a> RootFacts<'a> {
             log_start: row(file_name::LOG_START_OFFSETS),
             first_dirty: row(file_name::CLEANER_OFFSETS),
         }
+    }
+
+    /// Whether a checkpoint has a row for a partition that has no directory here.
+    pub(crate) fn lists_an_absent_partition(&self) -> bool {
+        let names = self.dir.all_partitions.iter().filter_map(|it| it.name.as_ref());
+        let live = names.filter(|name| name.state == PartitionState::Live);
+        let present = HashSet::<_>::from_iter(live.map(|name| (name.topic.as_str(), name.number)));
+        let mut listed = self.checkpoints.iter().filter_map(Parsed::get).flat_map(Rows::keys);
+        listed.any(|(topic, number)| !present.contains(&(topic.as_str(), *number)))
     }
 
     /// Whether a missing row in the cleaner's checkpoint means that it never ran on the partition.

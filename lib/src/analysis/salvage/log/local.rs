@@ -235,7 +235,8 @@ fn sort(
     let (runs, mut discards) =
         reading::read(&segment.segment, has_gaps, &cuts, evidence.resources)?;
 
-    let bounds = evidence.model.bounds_of(segment, ceiling, has_gaps);
+    // In a recovered log, a jump in the offsets is what was not found, and no wrong offset.
+    let bounds = evidence.model.bounds_of(segment, ceiling, has_gaps || evidence.is_recovered());
     let (pieces, mut unplaced) = numbering::settle(&runs, &bounds);
     discards.append(&mut unplaced);
     discards.sort_by_key(|discard| discard.bytes.start);

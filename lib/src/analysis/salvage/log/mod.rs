@@ -61,6 +61,13 @@ pub(super) struct PartitionEvidence<'a> {
     pub(super) resources: &'a Resources,
 }
 
+impl PartitionEvidence<'_> {
+    /// Whether its files were put together from batches that were found on a disk.
+    fn is_recovered(&self) -> bool {
+        self.facts.partition.assembled.is_some() && self.facts.partition.remote.is_none()
+    }
+}
+
 pub(super) struct LogPlan {
     pub(super) segments: Vec<SegmentPlan>,
     /// The offset after the last batch, or the base of an empty last segment.
@@ -141,9 +148,8 @@ pub(super) fn plan(
     let mut own = LocalLog::read(evidence, folder)?;
     misdirected::leave_out(&mut own, &recorded, evidence, folder)?;
     own.pieces = epochs::mend(own.pieces, &recorded, &evidence.model.faults, resources)?;
-    let Checkpointed { log_start, recovery_point, high_watermark, .. } = evidence.checkpointed;
-    let reached = recovery_point.max(high_watermark).max(Some(own.end()));
-    let start = log_start.filter(|&start| Some(start) <= reached);
+    let reached = evidence.checkpointed.written_end().max(Some(own.end()));
+    let start = evidence.checkpointed.log_start.filter(|&start| Some(start) <= reached);
     let first_served = start.unwrap_or(0).max(recorded.start().unwrap_or(0));
     let trusted = Some(&recorded).filter(|rows| epochs::describes(rows, &own.pieces, first_served));
 
