@@ -26,7 +26,7 @@ pub(crate) use self::snapshots::SnapshotFault;
 pub(crate) use self::start::LogStart;
 pub(crate) use self::survey::Depth;
 pub(crate) use self::survey::aborts::Objection;
-pub(crate) use self::survey::batch::FlawKind;
+pub(crate) use self::survey::batch::{BatchFacts, BatchRole, FlawKind};
 pub(crate) use self::survey::index_audit::{IndexFacts, IndexMismatch, IndexMismatchKind};
 pub(crate) use self::survey::partition::{PartitionFacts, is_no_quorum_state, parse_quorum_state};
 pub(crate) use self::survey::producers::LastBatch;
@@ -35,7 +35,9 @@ pub(crate) use self::survey::rider::Rider;
 pub(crate) use self::survey::segment::{EpochRun, SegmentFacts, SegmentFlaw, SegmentRole};
 pub(crate) use self::survey::single_segment::survey_alone;
 pub(crate) use self::survey::stretches::Stretch;
-pub(crate) use self::survey::transactions::{OpenTransaction, Previous};
+pub(crate) use self::survey::transactions::{
+    OpenTransaction, Previous, TransactionTracker, Unfinished,
+};
 pub(crate) use self::uploads::{OpenUpload, Standing, Tier};
 pub(crate) use self::watch::{ConfigOf, Coverage, FaultWatch, ReadFault};
 

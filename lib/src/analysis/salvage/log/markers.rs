@@ -10,11 +10,12 @@ use std::ops::ControlFlow;
 use super::PartitionEvidence;
 use super::holes::{self, HolePlace, Missing};
 use super::piece::{Mends, Piece, PieceOrigin};
-use super::producers::{OldProducerState, Open, Producers};
+use super::producers::{OldProducerState, Producers};
 use crate::analysis::salvage::item::{SalvageItem, SalvageKind};
 use crate::base::{Error, NO_TIMESTAMP, Offset, Timestamp};
 use crate::engine::cluster::{Outcome, Unended};
 use crate::engine::finding::words;
+use crate::engine::log::Unfinished;
 use crate::format::{Batch, Decompressor, EpochHistory, Marker, ProducerState};
 use crate::io::KafkaFile;
 
@@ -103,9 +104,9 @@ pub(super) fn close(
     let (mut ends, Some(previous)) = (Ends::default(), pieces.last()) else {
         return Ok(Ends::default());
     };
-    for ((state, open), offset) in restorer.producers.open().zip(end..) {
+    for ((state, open), offset) in restorer.producers.open().into_iter().zip(end..) {
         let (id, offsets) = (state.producer_id, open.first..=open.last_data);
-        let (is_commit, kind, how) = match restorer.outcome(&state, open) {
+        let (is_commit, kind, how) = match restorer.outcome(&state, &open) {
             Outcome::Ended { is_commit, .. } => {
                 (is_commit, SalvageKind::MarkerWritten, "as its coordinator ended it")
             }
@@ -161,7 +162,7 @@ impl<'a> Restorer<'a> {
     }
 
     /// What the coordinator says of an open transaction.
-    fn outcome(&self, state: &ProducerState, open: &Open) -> Outcome {
+    fn outcome(&self, state: &ProducerState, open: &Unfinished) -> Outcome {
         let Some(name) = &self.evidence.facts.partition.name else { return Outcome::Unknown };
         let unended = Unended {
             topic: &name.topic,
@@ -187,9 +188,9 @@ impl<'a> Restorer<'a> {
     fn visit(&mut self, site: &MarkerSite<'_>, is_loss: bool) -> Result<(), Error> {
         let offsets = &site.hole.offsets;
         self.producers.reach(*offsets.start());
-        let open = self.producers.open().filter(|(_, open)| open.has_records);
         let mut fates = Vec::new();
-        for (state, open) in Vec::from_iter(open.map(|(state, open)| (state, open.clone()))) {
+        for (state, open) in self.producers.open().into_iter().filter(|(_, open)| open.has_records)
+        {
             fates.push((self.fate(&state, &open, site)?, state, open));
         }
         // The markers whose offsets are known take them first.
@@ -230,7 +231,7 @@ impl<'a> Restorer<'a> {
     fn fate(
         &mut self,
         state: &ProducerState,
-        open: &Open,
+        open: &Unfinished,
         site: &MarkerSite<'_>,
     ) -> Result<Fate<'a>, Error> {
         let (id, hole) = (state.producer_id, site.hole);
@@ -250,7 +251,7 @@ impl<'a> Restorer<'a> {
         let is_one_offset = hole.offsets.start() == hole.offsets.end();
         // The damage may have struck the very field that names the producer.
         let is_open =
-            |claimed: &i64| self.producers.open().any(|(it, _)| it.producer_id == *claimed);
+            |claimed: &i64| self.producers.open().iter().any(|(it, _)| it.producer_id == *claimed);
         let is_placed = match hole.marker_of.filter(is_open) {
             Some(claimed) => hole.is_marker_sized && claimed == id,
             None => {
@@ -321,7 +322,7 @@ fn marker_of(state: &ProducerState, is_commit: bool) -> Marker {
     }
 }
 
-fn doubt(state: &ProducerState, open: &Open, site: &MarkerSite<'_>) -> SalvageItem {
+fn doubt(state: &ProducerState, open: &Unfinished, site: &MarkerSite<'_>) -> SalvageItem {
     let offsets = open.first..=open.last_data;
     let message = format!(
         "producer {} has a transaction at {} whose marker may be in the lost {}. Neither a .txnindex \

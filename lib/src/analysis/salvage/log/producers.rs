@@ -1,4 +1,4 @@
-//! Follows producers and their transactions along a log, as a broker's recovery does.
+//! Works out the snapshots and `.txnindex` entries of a repaired log, as a broker's recovery would.
 //!
 //! Across a hole the log alone would mislead, so the old snapshots and `.txnindex` files have a say.
 
@@ -6,8 +6,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::PartitionEvidence;
 use super::holes::Missing;
-use crate::base::{Offset, Offsets, Timestamp};
-use crate::engine::log::{Previous, SnapshotFault};
+use crate::base::{Offset, Offsets};
+use crate::engine::log::{
+    BatchFacts, BatchRole, Previous, SnapshotFault, TransactionTracker, Unfinished,
+};
 use crate::format::{
     AbortedTransaction, Batch, Decompressor, FileKind, FileState, Marker, ProducerSnapshot,
     ProducerState, TXN_ENTRY_BYTES, TransactionIndex,
@@ -99,32 +101,10 @@ pub(in crate::analysis::salvage) struct Producers<'a> {
     /// The snapshots that the log has not reached yet.
     due: &'a [KafkaFile],
     states: HashMap<i64, ProducerState>,
-    open: BTreeMap<i64, Open>,
-    last_markers: HashMap<i64, (Offset, Previous)>,
+    transactions: TransactionTracker,
+    /// Where a producer's data goes on after a hole. Another transaction may have begun there.
+    resumed_at: HashSet<(i64, Offset)>,
     decompressor: Decompressor,
-}
-
-/// A transaction that has no marker yet.
-#[derive(Clone, Debug)]
-pub(super) struct Open {
-    pub(super) first: Offset,
-    pub(super) last_data: Offset,
-    /// Where its data goes on after each hole. Another transaction may have begun there.
-    resumed_at: Vec<Offset>,
-    pub(super) has_records: bool,
-    pub(super) first_timestamp: Option<Timestamp>,
-}
-
-impl Open {
-    fn at(first: Offset, first_timestamp: Option<Timestamp>) -> Self {
-        Open {
-            first,
-            last_data: first,
-            resumed_at: Vec::new(),
-            has_records: false,
-            first_timestamp,
-        }
-    }
 }
 
 impl<'a> Producers<'a> {
@@ -135,8 +115,8 @@ impl<'a> Producers<'a> {
             aborts: memory.aborts(),
             due: &memory.snapshots[stale..],
             states: HashMap::new(),
-            open: BTreeMap::new(),
-            last_markers: HashMap::new(),
+            transactions: TransactionTracker::default(),
+            resumed_at: HashSet::new(),
             decompressor: Decompressor::new(),
         }
     }
@@ -158,24 +138,21 @@ impl<'a> Producers<'a> {
 
     fn adopt(&mut self, snapshot: &ProducerSnapshot<'_>, taken_at: Offset) {
         let mut states: HashMap<_, _> = snapshot.producers().map(|s| (s.producer_id, s)).collect();
-        let memory = self.memory;
-        // Where the log has no hole it knows better: a broker can have lost its producer state.
-        self.open.retain(|id, open| {
-            let remembered = states.get(id).map(|state| state.transaction_first_offset);
+        for open in Vec::from_iter(self.transactions.all_unfinished()) {
+            let id = open.producer_id;
+            let remembered = states.get(&id).map(|state| state.transaction_first_offset);
             let is_same = remembered.is_some_and(|first| (0..=open.first).contains(&first));
-            is_same || (open.has_records && !memory.has_hole_in(open.first..=taken_at - 1))
-        });
-        for state in states.values().filter(|state| state.transaction_first_offset >= 0) {
-            let first = state.transaction_first_offset;
-            let last_data = state.last_offset.max(first);
-            let remembered = Open { last_data, has_records: true, ..Open::at(first, None) };
-            let open = self.open.entry(state.producer_id).or_insert(remembered);
-            open.first = open.first.min(first);
-        }
-        for id in self.open.keys() {
-            if let Some(state) = self.states.get(id) {
-                states.entry(*id).or_insert(*state);
+            // Where the log has no hole it knows better: a broker can have lost its producer state.
+            let is_in_sight =
+                open.has_records && !self.memory.has_hole_in(open.first..=taken_at - 1);
+            if !is_same && !is_in_sight {
+                self.transactions.forget(id);
+            } else if let Some(state) = self.states.get(&id) {
+                states.entry(id).or_insert(*state);
             }
+        }
+        for state in snapshot.producers().filter(|state| state.transaction_first_offset >= 0) {
+            self.transactions.remember(&state);
         }
         self.states = states;
     }
@@ -208,61 +185,60 @@ impl<'a> Producers<'a> {
             let marker = Marker::of(batch, &mut self.decompressor);
             let epoch = marker.map(|marker| marker.coordinator_epoch);
             state.coordinator_epoch = epoch.unwrap_or(state.coordinator_epoch);
-            let is_abort = marker.is_some_and(|marker| !marker.is_commit);
-            let previous = Previous::Marker { time: state.timestamp, is_commit: !is_abort };
-            let entry = self.end_transaction(id, last, is_abort);
-            self.last_markers.insert(id, (last, previous));
-            return entry;
+        } else {
+            state.last_sequence = batch.sequence_at(last).unwrap_or(-1);
+            (state.last_offset, state.offset_delta) = (last, (last - first) as i32);
         }
-        state.last_sequence = batch.sequence_at(last).unwrap_or(-1);
-        (state.last_offset, state.offset_delta) = (last, (last - first) as i32);
-        if batch.is_transactional() {
-            let new = || Open::at(first, batch.max_timestamp());
-            let open = self.open.entry(id).or_insert_with(new);
-            if self.memory.has_hole_in(open.last_data..=first) {
-                open.resumed_at.push(first);
-            }
-            open.last_data = last;
-            open.has_records |= batch.record_count() > Some(0);
+        let facts =
+            batch.is_transactional().then(|| BatchFacts::of(batch, &mut self.decompressor))?;
+        let open = self.transactions.unfinished(id);
+        if facts.is_data() && open.is_some_and(|it| self.memory.has_hole_in(it.last_data..=first)) {
+            self.resumed_at.insert((id, first));
         }
-        None
-    }
-
-    fn end_transaction(
-        &mut self,
-        id: i64,
-        at: Offset,
-        is_abort: bool,
-    ) -> Option<AbortedTransaction> {
-        let recorded = self.aborts.get(&(id, at)).map(|(entry, _)| entry.first_offset);
-        let recorded = recorded.filter(|&first| self.can_begin_at(id, first));
-        let open = self.open.remove(&id);
-        let first_offset = recorded.or(open.map(|open| open.first)).filter(|_| is_abort)?;
-        let undecided = self.open.values().map(|open| open.first).min();
+        let aborted_from =
+            if facts.role == BatchRole::Abort { self.began_at(id, last) } else { None };
+        self.transactions.add_batch(&facts);
+        let first_offset = aborted_from?;
+        let undecided = self.transactions.all_unfinished().map(|open| open.first).min();
         Some(AbortedTransaction {
             producer_id: id,
             first_offset,
-            last_offset: at,
-            last_stable_offset: undecided.unwrap_or(at + 1),
+            last_offset: last,
+            last_stable_offset: undecided.unwrap_or(last + 1),
         })
+    }
+
+    /// The first offset of the transaction that the producer's abort at `marker` is about to end.
+    fn began_at(&self, id: i64, marker: Offset) -> Option<Offset> {
+        let recorded = self.aborts.get(&(id, marker)).map(|(entry, _)| entry.first_offset);
+        let recorded = recorded.filter(|&first| self.can_begin_at(id, first));
+        recorded.or(self.transactions.unfinished(id).map(|open| open.first))
     }
 
     /// Whether the producer's present transaction can have begun at `first`. An index has no
     /// checksum, so it is believed only where the log bears it out or cannot know.
     fn can_begin_at(&self, id: i64, first: Offset) -> bool {
-        let starts = |open: &Open| open.first == first || open.resumed_at.contains(&first);
-        self.last_markers.get(&id).is_none_or(|&(marker, _)| marker < first)
-            && (self.open.get(&id).is_some_and(starts) || self.memory.is_out_of_sight(first))
+        let starts = |open: Unfinished| {
+            open.first == first || (open.first < first && self.resumed_at.contains(&(id, first)))
+        };
+        self.transactions.last_marker(id).is_none_or(|(marker, _)| marker < first)
+            && (self.transactions.unfinished(id).is_some_and(starts)
+                || self.memory.is_out_of_sight(first))
     }
 
-    pub(super) fn open(&self) -> impl Iterator<Item = (ProducerState, &Open)> {
-        self.open.iter().filter_map(|(id, open)| Some((*self.states.get(id)?, open)))
+    /// The transactions that have no marker yet, by producer.
+    pub(super) fn open(&self) -> Vec<(ProducerState, Unfinished)> {
+        let all = self.transactions.all_unfinished();
+        let mut open =
+            Vec::from_iter(all.filter_map(|it| Some((*self.states.get(&it.producer_id)?, it))));
+        open.sort_unstable_by_key(|(state, _)| state.producer_id);
+        open
     }
 
     /// The producer's last marker before `open`, as far as the log shows it.
-    pub(super) fn marker_before(&self, id: i64, open: &Open) -> Previous {
-        let (from, previous) = match self.last_markers.get(&id) {
-            Some(&last) => last,
+    pub(super) fn marker_before(&self, id: i64, open: &Unfinished) -> Previous {
+        let (from, previous) = match self.transactions.last_marker(id) {
+            Some(last) => last,
             None if self.memory.start == 0 && !self.memory.is_compacted => (0, Previous::Never),
             None => return Previous::Unknown,
         };
@@ -271,7 +247,7 @@ impl<'a> Producers<'a> {
 
     /// The old entry that aborts the producer's open transaction, and the index that holds it.
     pub(super) fn recorded_abort(&self, id: i64) -> Option<(Offset, &'a KafkaFile)> {
-        let last_data = self.open.get(&id)?.last_data;
+        let last_data = self.transactions.unfinished(id)?.last_data;
         let (_, (entry, file)) = self.aborts.range((id, last_data)..=(id, Offset::MAX)).next()?;
         (entry.first_offset <= last_data && self.can_begin_at(id, entry.first_offset))
             .then(|| (entry.last_offset, &self.memory.indexes[*file]))
@@ -285,8 +261,8 @@ impl<'a> Producers<'a> {
         self.reach(offset);
         let states = self.states.values().map(|state| ProducerState {
             transaction_first_offset: self
-                .open
-                .get(&state.producer_id)
+                .transactions
+                .unfinished(state.producer_id)
                 .map_or(-1, |open| open.first),
             ..*state
         });

@@ -36,6 +36,19 @@ struct Running {
     /// The first offset of its data after the last gap, and the count of gaps by then.
     unbroken_from: (Offset, u64),
     last_data: Offset,
+    /// The cleaner leaves an emptied batch behind when all of its transaction is gone. That opens a
+    /// transaction for a broker, and holds nothing back from a reader.
+    has_records: bool,
+}
+
+/// A transaction without a marker, as a broker's recovery has it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Unfinished {
+    pub(crate) producer_id: i64,
+    pub(crate) first: Offset,
+    pub(crate) last_data: Offset,
+    pub(crate) first_timestamp: Option<Timestamp>,
+    pub(crate) has_records: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -57,6 +70,22 @@ pub(crate) struct OpenTransaction {
     pub(crate) previous: Previous,
     /// Whether offsets jump after its last data, so that its marker may have been lost.
     pub(crate) is_before_a_gap: bool,
+}
+
+impl OpenTransaction {
+    /// As a snapshot has it, which knows only the time of the producer's last batch.
+    fn remembered(state: &ProducerState) -> Self {
+        let time = Some(state.timestamp).filter(|&timestamp| timestamp != NO_TIMESTAMP);
+        OpenTransaction {
+            producer_id: state.producer_id,
+            producer_epoch: state.producer_epoch,
+            first_offset: state.transaction_first_offset,
+            first_timestamp: time,
+            last_timestamp: time,
+            previous: Previous::Unknown,
+            is_before_a_gap: false,
+        }
+    }
 }
 
 /// A transaction that has records in the log.
@@ -98,8 +127,7 @@ impl TransactionTracker {
         self.gaps += u64::from(self.next_offset.is_some_and(|next| next != batch.first_offset));
         self.next_offset = Some(batch.last_offset.wrapping_add(1));
         match batch.role {
-            // The cleaner leaves an emptied batch behind when all of its transaction is gone.
-            BatchRole::TransactionalData if batch.records > 0 => self.add_data(batch),
+            BatchRole::TransactionalData => self.add_data(batch),
             BatchRole::Commit | BatchRole::Abort | BatchRole::UnknownMarker => {
                 return Some(self.add_marker(batch));
             }
@@ -130,11 +158,13 @@ impl TransactionTracker {
             },
             unbroken_from: (batch.first_offset, self.gaps),
             last_data: batch.last_offset,
+            has_records: false,
         };
         let running = self.running.entry(batch.producer_id).or_insert(begun);
         running.open.producer_epoch = batch.producer_epoch;
         running.open.last_timestamp = batch.last_time();
         running.last_data = batch.last_offset;
+        running.has_records |= batch.records > 0;
         if running.unbroken_from.1 != self.gaps {
             running.unbroken_from = begun.unbroken_from;
         }
@@ -143,14 +173,17 @@ impl TransactionTracker {
     fn add_marker(&mut self, marker: &BatchFacts) -> TransactionEnd {
         // A marker that the cleaner has emptied ends nothing. No transaction is open then, unless
         // this replica fetched it too late.
-        if marker.records == 0 && self.running.contains_key(&marker.producer_id) {
+        if marker.records == 0 && self.running(marker.producer_id).is_some() {
             return TransactionEnd { ended: None, last_commit: None };
         }
-        let ended = self.running.remove(&marker.producer_id).map(|running| TransactionSpan {
-            marker: Some(marker.last_offset),
-            is_aborted: marker.role == BatchRole::Abort,
-            ..self.span_of(&running)
-        });
+        let ended =
+            self.running.remove(&marker.producer_id).filter(|it| it.has_records).map(|running| {
+                TransactionSpan {
+                    marker: Some(marker.last_offset),
+                    is_aborted: marker.role == BatchRole::Abort,
+                    ..self.span_of(&running)
+                }
+            });
         let last = self.markers.entry(marker.producer_id).or_insert(LastMarkers {
             any: NEVER,
             any_time: NO_TIMESTAMP,
@@ -174,12 +207,49 @@ impl TransactionTracker {
 
     /// The transaction of `producer_id` that no marker has ended so far.
     pub(crate) fn running(&self, producer_id: i64) -> Option<TransactionSpan> {
-        Some(self.span_of(self.running.get(&producer_id)?))
+        Some(self.span_of(self.running.get(&producer_id).filter(|it| it.has_records)?))
     }
 
     /// All those transactions, with their producers, in no order.
     pub(crate) fn all_running(&self) -> impl Iterator<Item = (i64, TransactionSpan)> {
-        self.running.iter().map(|(&id, running)| (id, self.span_of(running)))
+        self.with_records().map(|(&id, running)| (id, self.span_of(running)))
+    }
+
+    fn with_records(&self) -> impl Iterator<Item = (&i64, &Running)> {
+        self.running.iter().filter(|(_, running)| running.has_records)
+    }
+
+    /// The producer's transaction without a marker, even if the cleaner has removed its records.
+    pub(crate) fn unfinished(&self, producer_id: i64) -> Option<Unfinished> {
+        let &Running { open, last_data, has_records, .. } = self.running.get(&producer_id)?;
+        let (first, first_timestamp) = (open.first_offset, open.first_timestamp);
+        Some(Unfinished { producer_id, first, last_data, first_timestamp, has_records })
+    }
+
+    /// All those transactions, in no order.
+    pub(crate) fn all_unfinished(&self) -> impl Iterator<Item = Unfinished> {
+        self.running.keys().filter_map(|&id| self.unfinished(id))
+    }
+
+    /// Takes note of a transaction that a snapshot has open. It may have begun before what was seen.
+    pub(crate) fn remember(&mut self, state: &ProducerState) {
+        let first = state.transaction_first_offset;
+        let running = self.running.entry(state.producer_id).or_insert(Running {
+            open: OpenTransaction { first_timestamp: None, ..OpenTransaction::remembered(state) },
+            unbroken_from: (first, self.gaps),
+            last_data: state.last_offset.max(first),
+            has_records: true,
+        });
+        running.open.first_offset = running.open.first_offset.min(first);
+    }
+
+    /// The producer's last marker so far, with its offset.
+    pub(crate) fn last_marker(&self, producer_id: i64) -> Option<(Offset, Previous)> {
+        let last = self.markers.get(&producer_id)?;
+        Some((
+            last.any,
+            Previous::Marker { time: last.any_time, is_commit: last.commit == last.any },
+        ))
     }
 
     fn span_of(&self, running: &Running) -> TransactionSpan {
@@ -195,12 +265,8 @@ impl TransactionTracker {
     }
 
     fn at_the_end(&self, running: &Running) -> OpenTransaction {
-        let previous = match self.markers.get(&running.open.producer_id) {
-            Some(last) => {
-                Previous::Marker { time: last.any_time, is_commit: last.commit == last.any }
-            }
-            None => Previous::Unknown,
-        };
+        let marker = self.last_marker(running.open.producer_id);
+        let previous = marker.map_or(Previous::Unknown, |(_, previous)| previous);
         let is_before_a_gap = running.unbroken_from.1 != self.gaps;
         OpenTransaction { previous, is_before_a_gap, ..running.open }
     }
@@ -212,27 +278,16 @@ impl TransactionTracker {
         snapshot_offset: Offset,
         in_snapshot: &[ProducerState],
     ) -> Vec<OpenTransaction> {
-        let begun_since = self.running.iter().filter(|(_, it)| it.last_data >= snapshot_offset);
+        let begun_since = self.with_records().filter(|(_, it)| it.last_data >= snapshot_offset);
         let mut open: HashMap<_, _> =
             begun_since.map(|(&id, it)| (id, self.at_the_end(it))).collect();
         for state in in_snapshot {
             if self.markers.get(&state.producer_id).is_none_or(|last| last.any < snapshot_offset) {
-                let in_log = self.running.get(&state.producer_id).map(|it| self.at_the_end(it));
-                let time = Some(state.timestamp).filter(|&timestamp| timestamp != NO_TIMESTAMP);
+                let in_log = self.running.get(&state.producer_id).filter(|it| it.has_records);
+                let known =
+                    in_log.map_or(OpenTransaction::remembered(state), |it| self.at_the_end(it));
                 let first_offset = state.transaction_first_offset;
-                let remembered = OpenTransaction {
-                    producer_id: state.producer_id,
-                    producer_epoch: state.producer_epoch,
-                    first_offset,
-                    first_timestamp: time,
-                    last_timestamp: time,
-                    previous: Previous::Unknown,
-                    is_before_a_gap: false,
-                };
-                open.insert(
-                    state.producer_id,
-                    OpenTransaction { first_offset, ..in_log.unwrap_or(remembered) },
-                );
+                open.insert(state.producer_id, OpenTransaction { first_offset, ..known });
             }
         }
         let mut open: Vec<_> = open.into_values().collect();
