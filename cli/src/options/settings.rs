@@ -114,12 +114,8 @@ pub fn piped_stdin() -> Result<StdinLock<'static>, Failure> {
 fn select_by_name(inventory: &mut Inventory, input: &Input) -> Result<(), Failure> {
     let all = inventory.partitions().chain(inventory.remote_partitions());
     let topics = BTreeSet::from_iter(all.filter_map(|it| it.topic().map(str::to_owned)));
-    inventory.select(|partition| {
-        partition
-            .topic()
-            .zip(partition.number())
-            .is_some_and(|(topic, number)| input.selects(topic, number))
-    });
+    let flags = input.clone();
+    inventory.select_by_name(move |topic, number| flags.selects(topic, number));
     // A mistyped topic must not pass for a clean one. A damaged archive may have lost the right one.
     let has_lost_members = inventory.unreadable().iter().any(|error| {
         matches!(error.kind(), ErrorKind::ArchiveTruncated | ErrorKind::ArchiveCorrupt)

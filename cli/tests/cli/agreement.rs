@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use kfsck_testdata::{Batch, Codec, Log, LogDir, Record, Rng, damage};
+use kfsck_testdata::{Batch, Codec, Log, LogDir, Record, Rng, damage, fixtures};
 
 use crate::support::{Run, kfsck, kfsck_in};
 
@@ -201,6 +201,29 @@ fn a_partition_with_no_segment_left_is_a_finding() {
     for command in ["check", "dump", "pills --group billing"] {
         let found = faults(&kfsck(&format!("{command} --format json"), dir.root()));
         assert_eq!(Vec::from_iter(found), ["error segment-missing 0 39 false"], "{command}");
+    }
+}
+
+#[test]
+fn a_partition_whose_directory_is_gone_is_named_to_whoever_asks_for_it() {
+    let dir = LogDir::empty("here");
+    ["whole", "data"].iter().for_each(|name| dir.copy_in(&fixtures::path("healthy"), name));
+    dir.remove("data/orders-0");
+    let told = |command: &str| {
+        let run = kfsck_in(&dir, &format!("{command} --format json"));
+        let alarms = run.alarms().into_iter().filter(|it| it["path"] == "data/orders-0");
+        let alarms = alarms.map(|it| (it["code"].as_str().unwrap().to_owned(), offsets_of(&it)));
+        (run.status, Vec::from_iter(alarms))
+    };
+    let alarm = |code: &str| vec![(code.to_owned(), (Some(0), Some(797)))];
+    let missing = alarm("partition-directory-missing");
+    for command in ["check data", "dump data --topic orders", "pills data", "compare data whole"] {
+        assert_eq!(told(command), (1, missing.clone()), "{command}");
+    }
+    assert_eq!(told("search -F absent data"), (3, missing));
+    assert_eq!(told("describe producers data"), (3, alarm("context-incomplete")));
+    for command in ["dump data --topic clicks", "dump data --partition 1", "dump data/orders-1"] {
+        assert_eq!(told(command), (0, Vec::new()), "{command}");
     }
 }
 

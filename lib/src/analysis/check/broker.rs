@@ -1,6 +1,8 @@
 //! One log dir among its broker's: its identity, and the partitions that it should hold.
 
-use crate::engine::broker::{Knowledge, Obstacle, ObstacleCause, Start, missing_partitions};
+use crate::engine::broker::{
+    MissingPartition, Obstacle, ObstacleCause, Start, known_to_be_missing,
+};
 use crate::engine::cluster::{Disk, Node};
 use crate::engine::finding::{Code, Finding, Severity, Summary, words};
 use crate::engine::log::RootFacts;
@@ -37,11 +39,8 @@ pub(super) fn check(
         findings.extend(code.map(|code| obstacle.finding_as(code).in_named(name.as_ref())));
     }
     findings.extend(mostly_strays(node).filter(|it| it.path() == root.dir.path()));
-    // Another node's metadata can assign what this one has not heard of. A cut archive lacks anything.
-    let can_tell = !root.is_running && inventory.unreadable().is_empty();
-    if let Some(metadata) = Knowledge::of(node).own.filter(|_| can_tell) {
-        findings.extend(missing_partitions(node, disk, root, metadata));
-    }
+    findings
+        .extend(known_to_be_missing(inventory, node, root).iter().map(MissingPartition::finding));
     findings
 }
 

@@ -21,7 +21,10 @@ use std::ops::ControlFlow;
 
 use self::bucket::BucketCheck;
 use self::partition::PartitionCheck;
-use crate::engine::broker::{Conditions, Knowledge, Load, Obstacle, Software, cautions, log_dir};
+use crate::engine::broker::{
+    Conditions, Knowledge, Load, MissingPartition, Obstacle, Software, cautions,
+    known_to_be_missing, log_dir,
+};
 use crate::engine::cluster::{Advisor, Context, Node};
 use crate::engine::finding::{Code, Finding, Severity, Summary, faults};
 use crate::engine::log::survey::tally;
@@ -114,6 +117,16 @@ impl<'r, 'a> CheckRun<'r, 'a> {
     pub(crate) fn obstacles(&self, root: &RootFacts<'_>) -> Vec<Obstacle> {
         let node = &self.nodes()[Node::index_of(self.nodes(), root.dir)];
         log_dir::obstacles(node, node.disk(root.dir), root, &self.software_of(root.dir))
+    }
+
+    /// The partitions that the log dir of `root` should hold, and does not.
+    pub(crate) fn missing_partitions(&self, root: &RootFacts<'_>) -> Vec<MissingPartition> {
+        if !root.dir.scope.is_everything() { return Vec::new(); }
+ known_to_be_missing(
+            self.inventory,
+            &self.nodes()[Node::index_of(self.nodes(), root.dir)],
+            root,
+        )
     }
 
     pub(crate) fn outside_log_dirs(&self, summary: &mut Summary) -> Vec<Finding> {

@@ -4,8 +4,8 @@
 
 use super::partition::PartitionCheck;
 use crate::engine::broker::{Load, ObstacleCause, Reason, Start, StrayReason};
-use crate::engine::finding::{Code, Finding, Severity};
-use crate::engine::log::Shutdown;
+use crate::engine::finding::{Code, Finding};
+use crate::engine::log::{Impact, Shutdown};
 
 pub(super) fn add(check: &mut PartitionCheck<'_>, load: &Load<'_>) {
     // Outside its log dir, nothing says how a partition would be started.
@@ -17,7 +17,7 @@ pub(super) fn add(check: &mut PartitionCheck<'_>, load: &Load<'_>) {
             // The file that is at fault has its own finding.
             ObstacleCause::AlreadyOffline | ObstacleCause::NoTopicId => {}
             _ if obstacle.start < Start::Offline || !is_in_log_dir => {}
-            // No fault in the files explains it, and no change to them under way can feign it.
+            // The topic's settings cause it, so it holds on a running broker too.
             ObstacleCause::IndexFull { .. } => check.report(obstacle.finding()),
             _ => {
                 if let Some(cause) = check.alarm_at(&obstacle.path, obstacle.position) {
@@ -28,7 +28,7 @@ pub(super) fn add(check: &mut PartitionCheck<'_>, load: &Load<'_>) {
         }
     }
     for removal in &load.removals {
-        let is_harmful = removal.severity == Severity::Error && removal.intact_records > 0;
+        let is_harmful = removal.impact == Impact::Proven && removal.intact_records > 0;
         let Some(loss) = removal.loss().filter(|_| is_harmful) else { continue };
         let cause = check.alarm_at(&removal.path, removal.position);
         // Its rule has weighed whether the records were meant to go.

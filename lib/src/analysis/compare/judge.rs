@@ -1,5 +1,8 @@
 //! From the fingerprints of one partition's copies to the findings and the verdict.
 
+use std::collections::HashMap;
+use std::path::PathBuf;
+
 use std::path::Path;
 
 use super::difference::{Blame, DifferenceKind};
@@ -10,6 +13,7 @@ use super::replica_set::{ClusterFacts, CompareOptions, ReplicaSet};
 use super::trust::{self, TrustDecision};
 use super::{blame, findings, groups, history, lag, samples};
 use crate::base::Offsets;
+use crate::engine::broker::MissingPartition;
 use crate::engine::cluster::{Advisor, Context};
 use crate::engine::digest::{DigestedLog, Fingerprint, NO_EPOCH};
 use crate::engine::finding::Finding;
@@ -23,6 +27,8 @@ pub(super) struct Setting<'a, 'i> {
     pub(super) progress: &'a Progress,
     pub(super) temp_space: &'a TempSpace,
     pub(super) contexts: &'a [Context<'i>],
+    /// The partitions that a log dir should have and lacks, by where they should be.
+    pub(super) missing: &'a HashMap<PathBuf, MissingPartition>,
 }
 
 pub(super) fn judge<'a>(
@@ -31,16 +37,16 @@ pub(super) fn judge<'a>(
     setting: &Setting<'a, '_>,
 ) -> (Vec<Finding>, Comparison) {
     let MatchedCopies { name, origins, lacking } = copies;
-    let Setting { options, progress, temp_space, contexts } = *setting;
+    let Setting { options, progress, temp_space, contexts, missing } = *setting;
     let mut found = Vec::new();
-    if options.is_strict {
-        found.extend(
-            lacking.iter().map(|dir| {
-                findings::missing_replica(dir, &origins[0].path).in_named(name.as_ref())
-            }),
-        );
+        for dir in &lacking {
+        if options.is_strict {
+            found.push(findings::missing_replica(dir, &origins[0].path).in_named(name.as_ref()));
+        } else if let Some(name) = &name {
+            found.extend(missing.get(&dir.join(name.plain())).map(MissingPartition::finding));
+        }
     }
-    if let [only] = &origins[..] {
+if let [only] = &origins[..] {
         return (found, single(name.as_ref(), &only.path));
     }
     let context = cluster_of(&origins, contexts).map(|context| context as &dyn ClusterFacts);

@@ -36,6 +36,7 @@ use self::matching::Matching;
 use self::outcome::Comparison;
 use self::replica_set::CompareOptions;
 use crate::base::Error;
+use crate::engine::broker::missing_in;
 use crate::engine::cluster::Context;
 use crate::engine::digest::{Manifest, Taken, take_fingerprints};
 use crate::engine::finding::{Finding, Summary, faults};
@@ -149,7 +150,11 @@ impl Compare {
         let mut unlisted = inventory.unreadable().iter().map(faults::unreadable);
         let mut flow = unlisted.try_for_each(|f| emit(&mut summary, CompareOutput::Finding(f)));
         if flow.is_continue() {
+            let dirs = inventory.log_dirs().iter();
+            let whole = dirs.filter(|dir| dir.scope.is_everything() || dir.is_whole_in_first_shard);
+            let missing = missing_in(whole, inventory, contexts).into_iter();
             let setting = Setting {
+                missing: &missing.map(|it| (it.path.clone(), it)).collect(),
                 options: self.options,
                 progress: &self.resources.progress,
                 temp_space: &inventory.temp_space,

@@ -19,6 +19,7 @@ use self::timeline::TimelineEvent;
 use self::topics::PartitionDescription;
 use self::transactions::TransactionDescription;
 use crate::base::Timestamp;
+use crate::engine::broker::{MissingPartition, missing_among_the_selected};
 use crate::engine::cluster::{Context, ReplayProblem, ReplayedCopy, Replicas, incomplete};
 use crate::engine::finding::{Code, Finding, Summary, faults};
 use crate::engine::log::{
@@ -69,7 +70,7 @@ impl Describe {
     ///
     /// It verifies the checksums of one copy of each.
     pub fn topics(&self, inventory: &Inventory) -> Description<PartitionDescription> {
-        self.each_cluster(inventory, |context, description| {
+        self.each_cluster_of_logs(inventory, |context, description| {
             topics::describe(self, context, description)
         })
     }
@@ -87,7 +88,7 @@ impl Describe {
     ///
     /// It verifies the checksums of one copy of each.
     pub fn transactions(&self, inventory: &Inventory) -> Description<TransactionDescription> {
-        self.each_cluster(inventory, |context, description| {
+        self.each_cluster_of_logs(inventory, |context, description| {
             transactions::describe(self, context, description)
         })
     }
@@ -125,7 +126,7 @@ impl Describe {
 
     /// The producers of the selected partitions. It verifies the checksums of one copy of each.
     pub fn producers(&self, inventory: &Inventory) -> Description<ProducerDescription> {
-        self.each_cluster(inventory, |context, description| {
+        self.each_cluster_of_logs(inventory, |context, description| {
             producers::describe(self, context, description)
         })
     }
@@ -135,9 +136,38 @@ impl Describe {
         inventory: &Inventory,
         describe: impl Fn(&Context<'_>, &mut Description<T>),
     ) -> Description<T> {
+        self.each_of(inventory, &Context::all_in(inventory), describe)
+    }
+
+    /// The same for an answer that takes a copy of each partition's log.
+    fn each_cluster_of_logs<T>(
+        &self,
+        inventory: &Inventory,
+        describe: impl Fn(&Context<'_>, &mut Description<T>),
+    ) -> Description<T> {
+        let contexts = Context::all_in(inventory);
+        let mut description = self.each_of(inventory, &contexts, describe);
+        let mut gone = missing_among_the_selected(inventory, &contexts);
+        gone.retain(|MissingPartition { name, .. }| {
+            contexts.iter().all(|context| context.replicas(&name.topic, name.number).is_none())
+        });
+        description.note(gone.iter().map(|it| {
+            let message = "the partition's directory is gone, and no other copy is at hand";
+            let finding = Finding::new(Code::CONTEXT_INCOMPLETE, &it.path, message);
+            faults::with_loss(finding.in_named(Some(&it.name)), it.loss().as_ref())
+        }));
+        description
+    }
+
+    fn each_of<T>(
+        &self,
+        inventory: &Inventory,
+        contexts: &[Context<'_>],
+        describe: impl Fn(&Context<'_>, &mut Description<T>),
+    ) -> Description<T> {
         let mut description = Description::of(inventory);
-        for context in Context::all_in(inventory) {
-            describe(&context, &mut description);
+        for context in contexts {
+            describe(context, &mut description);
         }
         description.summary.was_stopped |= self.resources.progress.is_cancelled();
         description

@@ -252,11 +252,10 @@ impl<'r, 'a, R: FnMut(ForecastOutput) -> ControlFlow<()>> ForecastRun<'r, 'a, R>
         {
             self.findings(limits::full_disk(dir, &software))?;
         }
-        let missing =
-            knowledge.newest.map(|metadata| missing_partitions(node, disk, root, metadata));
-        for finding in missing.into_iter().flatten().filter(|_| !root.is_running) {
-            let created = FileChange::new(finding.path(), FileAction::Create);
-            self.findings([advisor.advise(finding, &[])])?;
+        let missing = knowledge.newest.map(|metadata| missing_partitions(node, root, metadata));
+        for partition in missing.into_iter().flatten() {
+            let created = FileChange::new(&partition.path, FileAction::Create);
+            self.findings([advisor.advise(partition.finding(), &[])])?;
             (self.report)(ForecastOutput::Change(created))?;
         }
         ControlFlow::Continue(())

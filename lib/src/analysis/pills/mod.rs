@@ -30,6 +30,7 @@ use std::sync::Arc;
 use self::output::{GroupPosition, Pill, PillsOutput};
 use self::run::PillsRun;
 use crate::base::{Error, Offset};
+use crate::engine::broker::missing_among_the_selected;
 use crate::engine::cluster::Context;
 use crate::engine::finding::{Summary, faults};
 use crate::engine::run::Resources;
@@ -242,6 +243,11 @@ impl Pills {
         };
         let run = || {
             search.report(inventory.unreadable().iter().map(faults::unreadable).map(Pill::bare))?;
+            // A run for some groups says of each that its partition is not at hand.
+            if !self.is_near_groups {
+                let missing = missing_among_the_selected(inventory, contexts);
+                search.report(missing.iter().map(|it| Pill::bare(it.finding())))?;
+            }
             for (context, commits) in contexts.iter().zip(commits) {
                 search.cluster(context, commits)?;
             }

@@ -6,6 +6,7 @@ use super::filter::Filter;
 use super::visit::QueriedPart;
 use super::{Query, committed, tail};
 use crate::base::{Error, Offset, Offsets, Position, overlap};
+use crate::engine::broker::missing_among_the_selected;
 use crate::engine::cluster::buckets::ALL_OFFSETS;
 use crate::engine::cluster::{Context, tiered};
 use crate::engine::finding::{Code, Finding, faults};
@@ -61,7 +62,8 @@ pub(super) fn steps<'a>(
                 .flat_map(move |log| partition_steps(query, Ok(log), partition, context)),
         )
     });
-    unreadable.chain(local).chain(remote)
+    let missing = missing_among_the_selected(inventory, contexts).into_iter();
+    unreadable.chain(missing.map(|it| finding(it.finding()))).chain(local).chain(remote)
 }
 
 /// The offsets whose uploads the query may read. A transaction can end anywhere after them.

@@ -72,7 +72,11 @@ impl<'p, 'a> Planner<'p, 'a> {
             let findings = check.findings(modelled, &mut Summary::default());
             let planned = match (modelled, &mut subject) {
                 (Modelled::LogDir(facts), Some((dir, root))) if facts.dir.path() == dir.path() => {
-                    root.take_in(&check.obstacles(facts), &findings)
+                    root.take_in(
+                        &check.obstacles(facts),
+                        check.missing_partitions(facts),
+                        &findings,
+                    )
                 }
                 (Modelled::LogDir(_), _) => Ok(()),
                 (Modelled::Partition(of, model), subject) => {

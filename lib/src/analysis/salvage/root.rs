@@ -9,7 +9,7 @@ use super::item::SalvageKind;
 use super::partition::PartitionPlan;
 use super::subject::{SalvageSource, SourceShape};
 use crate::base::{Error, Offset};
-use crate::engine::broker::{Obstacle, ObstacleCause, Start};
+use crate::engine::broker::{MissingPartition, Obstacle, ObstacleCause, Start};
 use crate::engine::finding::{Code, Finding, words};
 use crate::format::{
     CLEAN_MARKER, CLEANER_OFFSETS, FileKind, FileName, FileState, HIGH_WATERMARKS, LOCK,
@@ -35,8 +35,8 @@ pub(super) struct Root<'a> {
     shape: SourceShape,
     folder: Folder,
     checkpoints: BTreeMap<&'static str, Checkpoint>,
-    /// The findings about assigned partitions that have no directory.
-    pub(super) missing_partitions: Vec<Finding>,
+    /// The partitions that are assigned or asked for, and have no directory. Each has its finding.
+    pub(super) missing_partitions: Vec<(PartitionName, Finding)>,
     to_move_aside: Vec<(PathBuf, &'static str)>,
 }
 
@@ -70,14 +70,19 @@ impl<'a> Root<'a> {
     pub(super) fn take_in(
         &mut self,
         obstacles: &[Obstacle],
+        missing: Vec<MissingPartition>,
         findings: &[Finding],
     ) -> Result<(), Error> {
         // The forecast tells of the root that stays.
         if self.shape != SourceShape::LogDir {
             return Ok(());
         }
-        let is_missing = |finding: &&Finding| finding.code() == Code::PARTITION_DIRECTORY_MISSING;
-        self.missing_partitions = findings.iter().filter(is_missing).cloned().collect();
+        // The check's finding has the next step for this cluster.
+        let worded = |it: MissingPartition| {
+            let advised = findings.iter().find(|finding| finding.path() == it.path).cloned();
+            (it.name.clone(), advised.unwrap_or_else(|| it.finding()))
+        };
+        self.missing_partitions = missing.into_iter().map(worded).collect();
         for obstacle in obstacles.iter().filter(|obstacle| obstacle.start >= Start::Offline) {
             if matches!(obstacle.cause, ObstacleCause::Checkpoint | ObstacleCause::ForeignDirectory)
             {
@@ -130,7 +135,7 @@ impl<'a> Root<'a> {
         }
         RootPlan {
             folder: self.folder.finish(None),
-            missing_partitions: self.missing_partitions,
+            missing_partitions: self.missing_partitions.into_iter().map(|(_, it)| it).collect(),
             to_move_aside: self.to_move_aside,
         }
     }
@@ -188,12 +193,12 @@ impl<'a> Root<'a> {
     }
 }
 
-fn absent(dir: &LogDir, name: &PartitionName) -> Option<Finding> {
+fn absent(dir: &LogDir, name: &PartitionName) -> Option<(PartitionName, Finding)> {
     let is_there = dir.all_partitions.iter().any(|it| it.name.as_ref() == Some(name));
     let path = dir.path().join(name.plain());
     let message = "the partition is neither here nor in a copy that can stand in for it";
     let finding = Finding::new(Code::PARTITION_DIRECTORY_MISSING, &path, message);
-    (!is_there).then(|| finding.in_named(Some(name)))
+    (!is_there).then(|| (name.clone(), finding.in_named(Some(name))))
 }
 
 fn changed_log_start(

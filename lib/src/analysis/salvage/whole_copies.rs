@@ -14,7 +14,7 @@ use super::partition::{PartitionPlan, Planner};
 use super::root::Root;
 use super::subject::SalvageSource;
 use crate::base::{Error, Offset};
-use crate::engine::finding::{Finding, words};
+use crate::engine::finding::words;
 use crate::format::{PartitionName, PartitionState};
 use crate::io::Partition;
 
@@ -37,7 +37,10 @@ pub(super) fn take(
     plans: &mut Vec<PartitionPlan>,
 ) -> Result<(), Error> {
     let Some(inventory) = planner.copies.inventory else { return Ok(()) };
-    let gone = root.missing_partitions.iter().filter_map(|it| Vacancy::gone(planner, subject, it));
+    let gone = root
+        .missing_partitions
+        .iter()
+        .filter_map(|(name, _)| Vacancy::gone(planner, subject, name.clone()));
     let holed = (0..plans.len()).filter_map(|at| Vacancy::holed(planner, subject, plans, at));
     let mut vacancies = Vec::from_iter(gone.chain(holed));
 
@@ -66,7 +69,8 @@ pub(super) fn take(
         }
     }
     let planned: HashSet<_> = plans.iter().map(|plan| &*plan.folder.source).collect();
-    root.missing_partitions.retain(|finding| !planned.contains(finding.path()));
+    root.missing_partitions
+        .retain(|(name, _)| !planned.contains(&*subject.dir.path().join(name.plain())));
     Ok(())
 }
 
@@ -74,13 +78,11 @@ impl<'a> Vacancy<'a> {
     fn gone(
         planner: &Planner<'a, '_>,
         subject: &SalvageSource<'_>,
-        missing: &Finding,
+        name: PartitionName,
     ) -> Option<Self> {
-        let (topic, number) = (missing.topic()?.to_owned(), missing.partition()?);
-        let name = PartitionName { topic, number, state: PartitionState::Live };
         let context = planner.context_of(subject.dir);
-        let rows = context.root_of(subject.dir)?.rows_of(&name.topic, number);
-        let end = rows.recovery_point.max(rows.high_watermark).unwrap_or(0);
+        let rows = context.root_of(subject.dir)?.rows_of(&name.topic, name.number);
+        let end = rows.written_end().unwrap_or(0);
         let mut candidates = planner.copies.of(&name);
         let known = context.metadata().and_then(|metadata| metadata.topic(&name.topic));
         match known {
@@ -90,7 +92,8 @@ impl<'a> Vacancy<'a> {
             None => return None,
         }
         candidates.reverse();
-        Some(Vacancy { name, place: missing.path().to_owned(), plan: None, end, candidates })
+        let place = subject.dir.path().join(name.plain());
+        Some(Vacancy { name, place, plan: None, end, candidates })
     }
 
     fn holed(

@@ -13,16 +13,19 @@ mod loader;
 pub(crate) mod obstacle;
 pub(crate) mod segment;
 pub(crate) mod placement;
+mod missing;
 mod producer_state;
 mod raft;
 pub(crate) mod removal;
 pub(crate) mod retention;
 mod temporary_files;
 
-pub(crate) use self::obstacle::{Obstacle, ObstacleCause};
-pub(crate) use self::placement::{
-    Knowledge, StrayReason, absent_partitions, belongs_on, missing_partitions,
+pub(crate) use self::missing::{
+    MissingPartition, absent_partitions, belongs_on, known_to_be_missing,
+    missing_among_the_selected, missing_in, missing_partitions,
 };
+pub(crate) use self::obstacle::{Obstacle, ObstacleCause};
+pub(crate) use self::placement::{Knowledge, StrayReason};
 pub(crate) use self::release::{KafkaRelease, Rules, StrayFate};
 pub(crate) use self::removal::{Reason, merged};
 pub(crate) use self::retention::Expiry;
@@ -36,8 +39,8 @@ use self::loader::Loader;
 use self::placement::Stray;
 use self::removal::Removal;
 use crate::base::{Offset, Timestamp};
-use crate::engine::finding::{Code, Finding, Severity};
-use crate::engine::log::{LogModel, RootFacts};
+use crate::engine::finding::{Code, Finding};
+use crate::engine::log::{Impact, LogModel, RootFacts};
 use crate::format::{EpochEntry, PartitionName, PartitionState};
 
 /// What a start comes to, for one log dir. A worse outcome compares greater.
@@ -186,8 +189,8 @@ impl<'f> Load<'f> {
 
     /// The intact records that would be deleted or set aside, though nobody asked for that.
     pub(crate) fn lost_records(&self) -> u64 {
-        let harmful = self.removals.iter().filter(|removal| removal.severity == Severity::Error);
-        let stray = self.stray.iter().filter(|stray| stray.severity == Severity::Error);
+        let harmful = self.removals.iter().filter(|removal| removal.impact == Impact::Proven);
+        let stray = self.stray.iter().filter(|stray| stray.impact == Impact::Proven);
         harmful.map(|removal| removal.intact_records).chain(stray.map(|stray| stray.records)).sum()
     }
 

@@ -1,6 +1,5 @@
 //! Whether the cluster's metadata has a partition where it lies (Kafka's `BrokerMetadataPublisher`).
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::loader::Loader;
@@ -8,10 +7,10 @@ use super::obstacle::{Obstacle, ObstacleCause};
 use super::release::{StrayFate, WithoutTopicId};
 use super::{FileAction, Start};
 use crate::base::Uuid;
-use crate::engine::cluster::{Assignment, Disk, Metadata, Node, Topic};
-use crate::engine::finding::{Code, Finding, Loss, Severity, faults, words};
-use crate::engine::log::{Checkpointed, RootFacts, Shutdown};
-use crate::format::{PartitionName, PartitionState};
+use crate::engine::cluster::{Metadata, Node};
+use crate::engine::finding::{Code, Finding, words};
+use crate::engine::log::{Impact, Shutdown};
+use crate::format::PartitionState;
 
 /// The metadata to judge by. A replay that missed records proves nothing, and is left out.
 #[derive(Clone, Copy, Default)]
@@ -37,7 +36,7 @@ impl<'a> Knowledge<'a> {
 pub(crate) struct Stray {
     pub(crate) fate: StrayFate,
     pub(crate) reason: StrayReason,
-    pub(crate) severity: Severity,
+    pub(crate) impact: Impact,
     pub(crate) records: u64,
     path: PathBuf,
 }
@@ -55,7 +54,7 @@ pub(super) fn keeps(loader: &mut Loader<'_, '_>) -> bool {
     let (facts, name) = (loader.facts, loader.name);
     let (root, knowledge) = (loader.conditions.root, loader.conditions.knowledge);
     let software = loader.conditions.software;
-    let (reason, severity, path) = match &facts.metadata {
+    let (reason, impact, path) = match &facts.metadata {
         // A ZooKeeper broker loads what is not assigned to it, and leaves it alone.
         _ if software.is_kraft == Some(false) => return true,
         None if software.needs_topic_ids() => {
@@ -67,7 +66,7 @@ pub(super) fn keeps(loader: &mut Loader<'_, '_>) -> bool {
                 ));
                 return true;
             }
-            (StrayReason::NoTopicId, Severity::Error, facts.partition.path())
+            (StrayReason::NoTopicId, Impact::Proven, facts.partition.path())
         }
         None => return true,
         Some(file) => {
@@ -88,17 +87,17 @@ pub(super) fn keeps(loader: &mut Loader<'_, '_>) -> bool {
                 return true;
             };
             let is_unknown = matches!(reason, StrayReason::UnknownTopic(_));
-            let severity = match knowledge.own.map(objection) {
+            let impact = match knowledge.own.map(objection) {
                 // The cluster moved on while the broker was down.
-                Some(None) => Severity::Note,
-                Some(Some(StrayReason::UnknownTopic(_))) => Severity::Error,
-                Some(Some(_)) if root.shutdown == Shutdown::Clean => Severity::Error,
+                Some(None) => Impact::Harmless,
+                Some(Some(StrayReason::UnknownTopic(_))) => Impact::Proven,
+                Some(Some(_)) if root.shutdown == Shutdown::Clean => Impact::Proven,
                 // It was killed before it could act, or another node's copy may be behind.
-                Some(Some(_)) => Severity::Warning,
-                None if is_unknown => Severity::Warning,
-                None => Severity::Note,
+                Some(Some(_)) => Impact::Likely,
+                None if is_unknown => Impact::Likely,
+                None => Impact::Harmless,
             };
-            (reason, severity, if is_unknown { file.file.path() } else { facts.partition.path() })
+            (reason, impact, if is_unknown { file.file.path() } else { facts.partition.path() })
         }
     };
     let is_empty = loader.out.parts.iter().all(|part| part.len() == part.facts.padding());
@@ -107,7 +106,7 @@ pub(super) fn keeps(loader: &mut Loader<'_, '_>) -> bool {
     loader.out.stray = Some(Stray {
         fate,
         reason,
-        severity: if is_empty || is_a_copy { Severity::Note } else { severity },
+        impact: if is_empty || is_a_copy { Impact::Harmless } else { impact },
         records: loader.out.parts.iter().map(|part| part.records).sum(),
         path: path.to_owned(),
     });
@@ -146,8 +145,8 @@ impl Stray {
         };
         let message =
             format!("a start would {fate}, with {}", words::count(self.records, "intact record"));
-        let finding =
-            Finding::new(Code::PARTITION_STRAY, &self.path, message).at_most(self.severity);
+        let finding = Finding::new(Code::PARTITION_STRAY, &self.path, message)
+            .at_most(self.impact.severity());
         match self.reason {
             StrayReason::NoTopicId => finding
                 .with_detail("it has no partition.metadata")
@@ -161,88 +160,4 @@ impl Stray {
             }
         }
     }
-}
-
-/// The partitions that `metadata` assigns to the node, and that none of its log dirs holds.
-pub(crate) fn absent_partitions<'m>(
-    node: &Node<'_, '_>,
-    metadata: &'m Metadata,
-) -> Vec<(&'m Topic, i32, &'m Assignment)> {
-    // A move between disks that was all but finished is completed by the start.
-    let present = node.disks.iter().flat_map(|disk| &disk.dir.all_partitions);
-    let present: HashSet<_> = present
-        .filter_map(|partition| partition.name.as_ref())
-        .filter(|name| matches!(name.state, PartitionState::Live | PartitionState::Future))
-        .map(|name| (name.topic.as_str(), name.number))
-        .collect();
-    let mut absent = Vec::new();
-    for topic in metadata.topics() {
-        for (&number, assignment) in &topic.partitions {
-            let is_assigned = node.id.is_some_and(|broker| assignment.replicas.contains(&broker));
-            if is_assigned && !present.contains(&(topic.name.as_str(), number)) {
-                absent.push((topic, number, assignment));
-            }
-        }
-    }
-    absent
-}
-
-/// Whether such a partition belongs on `disk`, by its assignment or else by the checkpoints.
-pub(crate) fn belongs_on(
-    disk: &Disk<'_>,
-    broker: i32,
-    assignment: &Assignment,
-    rows: &Checkpointed,
-) -> bool {
-    let was_written = rows.recovery_point.or(rows.high_watermark).is_some();
-    directory_of(assignment, broker).map_or(was_written, |id| Some(id) == disk.id())
-}
-
-/// A finding for each absent partition that belongs on `disk`.
-pub(crate) fn missing_partitions(
-    node: &Node<'_, '_>,
-    disk: &Disk<'_>,
-    root: &RootFacts<'_>,
-    metadata: &Metadata,
-) -> Vec<Finding> {
-    let findings =
-        absent_partitions(node, metadata).into_iter().filter_map(|(topic, number, assignment)| {
-            let (topic, broker) = (topic.name.as_str(), node.id?);
-            let rows = root.rows_of(topic, number);
-            let written = rows.recovery_point.max(rows.high_watermark);
-            if !belongs_on(disk, broker, assignment, &rows) {
-                return None;
-            }
-            let name =
-                PartitionName { topic: topic.to_owned(), number, state: PartitionState::Live };
-            let finding = Finding::new(
-                Code::PARTITION_DIRECTORY_MISSING,
-                &disk.dir.path().join(format!("{topic}-{number}")),
-                "the partition is assigned to this log dir, and a start would create it empty",
-            );
-            let finding = finding.in_named(Some(&name));
-            Some(match written {
-                Some(end) => {
-                    let loss =
-                        Loss::new(rows.log_start.unwrap_or(0)..=end.saturating_sub(1), false);
-                    faults::with_loss(finding, loss.as_ref())
-                        .with_detail(format!("the checkpoints have it up to offset {end}"))
-                }
-                None if root.shutdown == Shutdown::Clean && assignment.isr.contains(&broker) => {
-                    finding
-                }
-                None => finding.at_most(Severity::Warning).with_detail("no checkpoint lists it"),
-            })
-        });
-    findings.collect()
-}
-
-/// The first hundred ids stand for no directory, such as "unassigned" and "lost".
-fn directory_of(assignment: &Assignment, broker: i32) -> Option<Uuid> {
-    let replica = assignment.replicas.iter().position(|&replica| replica == broker)?;
-    assignment
-        .directories
-        .get(replica)
-        .copied()
-        .filter(|id| u128::from_be_bytes(id.to_bytes()) >= 100)
 }

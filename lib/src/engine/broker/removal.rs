@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use crate::base::{Offset, Offsets, Position};
-use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::engine::finding::{Code, Finding, words};
+use crate::engine::log::Impact;
 
 /// What one step of a start takes from a log. It can be nothing, as when a torn write is cut off.
 pub(crate) struct Removal {
@@ -17,7 +18,7 @@ pub(crate) struct Removal {
     /// How many segments go as a whole.
     pub(crate) segments: u64,
     /// A note where it is meant.
-    pub(crate) severity: Severity,
+    pub(crate) impact: Impact,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +46,7 @@ impl Removal {
             offsets: Vec::new(),
             intact_records: 0,
             segments: 0,
-            severity: if is_meant { Severity::Note } else { Severity::Error },
+            impact: if is_meant { Impact::Harmless } else { Impact::Proven },
         }
     }
 
@@ -84,7 +85,7 @@ impl Removal {
     pub(crate) fn finding(&self) -> Option<Finding> {
         let message = format!("a start would delete {}", self.loss()?);
         let mut finding = Finding::new(Code::START_REMOVES_OFFSETS, &self.path, message)
-            .at_most(self.severity)
+            .at_most(self.impact.severity())
             .with_offsets(self.hull()?, self.offsets.len() == 1)
             .with_detail(self.detail());
         if let Some(position) = self.position {
@@ -120,7 +121,7 @@ impl Removal {
 
     fn with_remedy(&self, finding: Finding) -> Finding {
         match self.reason {
-            _ if self.severity == Severity::Note => {
+            _ if self.impact == Impact::Harmless => {
                 finding.with_advice("Nothing needs to be done if that is meant.")
             }
             Reason::Swap => finding.with_remedy_of(Code::SWAP_LOSES_DATA),

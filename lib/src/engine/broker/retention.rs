@@ -5,7 +5,7 @@ use super::loader::{Loader, live_path};
 use super::removal::{Reason, Removal};
 use super::segment::{IndexState, LoadedSegment};
 use crate::base::{NO_TIMESTAMP, Offsets, Timestamp};
-use crate::engine::finding::Severity;
+use crate::engine::log::Impact;
 use crate::engine::log::{Limit, Retention, SettingOrigin};
 
 /// The oldest segments of a log, as one of its limits takes them.
@@ -88,7 +88,7 @@ fn by_time(loader: &mut Loader<'_, '_>, limit: Limit, mut index: usize) -> usize
         let mut removal =
             Removal::new(Reason::Expiry, &facts.log().path().with_extension("timeindex"));
         if limit.origin == SettingOrigin::Assumed {
-            removal.severity = Severity::Warning;
+            removal.impact = Impact::Likely;
         }
         loader.delete(index..=index, &mut removal);
         loader.out.removals.push(removal);

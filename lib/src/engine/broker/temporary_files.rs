@@ -9,7 +9,8 @@ use super::removal::{Reason, Removal};
 use super::segment::{IndexState, LoadedSegment};
 use super::{FileAction, Start};
 use crate::base::{Offset, OffsetSet};
-use crate::engine::finding::{Severity, words};
+use crate::engine::finding::words;
+use crate::engine::log::Impact;
 use crate::engine::log::{PartitionFacts, SegmentFacts, SegmentRole, is_finished_swap};
 use crate::format::{FileKind, FileName, FileState};
 use crate::io::KafkaFile;
@@ -132,7 +133,7 @@ fn swap_in<'f>(loader: &mut Loader<'_, 'f>, swaps: &[&'f SegmentFacts], indexes:
                 || swap.totals.first_batch.is_some_and(|batch| batch.first_offset > swap.base())
         });
     if is_compacted && swaps.iter().all(|swap| swap.flaws.is_empty()) {
-        removal.severity = Severity::Note;
+        removal.impact = Impact::Harmless;
     }
     loader.out.removals.push(removal);
     loader.snapshots.retain(|offset, _| !replaced.contains(offset));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::durability::Residue;
 use super::survey::batch::FlawKind;
 use crate::base::{Offset, Offsets, Position};
-use crate::engine::finding::Loss;
+use crate::engine::finding::{Loss, Severity};
 use crate::io::{DamageCause, DamageFacts};
 
 /// A fault's place in [`LogModel::faults`](super::LogModel).
@@ -40,6 +40,17 @@ pub(crate) enum Impact {
     Proven,
     /// The bytes were not judged. They may well be sound.
     Unchecked,
+}
+
+impl Impact {
+    /// The highest that a finding about it can have.
+    pub(crate) fn severity(self) -> Severity {
+        match self {
+            Impact::Harmless => Severity::Note,
+            Impact::Residue(_) | Impact::Likely | Impact::Unchecked => Severity::Warning,
+            Impact::Proven => Severity::Error,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

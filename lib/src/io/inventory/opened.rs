@@ -28,10 +28,24 @@ pub struct Inventory {
     pub(super) walked: Vec<PathBuf>,
     pub(super) unreadable: Vec<Error>,
     pub(crate) limits: Limits,
+    /// What [`select_by_name`](Self::select_by_name) was given.
+    pub(super) name_filters: Vec<NameFilter>,
     #[cfg(feature = "analysis")]
     pub(crate) temp_space: crate::io::store::TempSpace,
     #[cfg(feature = "archive")]
     pub(super) archives: Vec<PathBuf>,
+}
+
+/// Tells by its topic and number whether a partition was asked for.
+#[cfg_attr(not(feature = "analysis"), allow(dead_code))]
+pub(super) struct NameFilter(Box<Keeps>);
+
+type Keeps = dyn Fn(&str, i32) -> bool + Send + Sync;
+
+impl std::fmt::Debug for NameFilter {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("NameFilter").finish_non_exhaustive()
+    }
 }
 
 impl Inventory {
@@ -116,6 +130,19 @@ impl Inventory {
             }
         }
         self.announce_visits();
+    }
+
+    /// The same by topic and partition number. Unlike [`select`](Self::select), this also says which of
+    /// the partitions whose directory is gone a reader is told of.
+    pub fn select_by_name(&mut self, keep: impl Fn(&str, i32) -> bool + Send + Sync + 'static) {
+        self.select(|it| it.name.as_ref().is_some_and(|name| keep(&name.topic, name.number)));
+        self.name_filters.push(NameFilter(Box::new(keep)));
+    }
+
+    /// Whether this partition would be among those asked for, if it had a directory.
+    #[cfg(feature = "analysis")]
+    pub(crate) fn selects(&self, topic: &str, number: i32) -> bool {
+        self.name_filters.iter().all(|keep| keep.0(topic, number))
     }
 
     /// Narrows the analyses to one shard of the partitions, which may be empty.
