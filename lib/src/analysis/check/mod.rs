@@ -121,8 +121,10 @@ impl<'r, 'a> CheckRun<'r, 'a> {
 
     /// The partitions that the log dir of `root` should hold, and does not.
     pub(crate) fn missing_partitions(&self, root: &RootFacts<'_>) -> Vec<MissingPartition> {
-        if !root.dir.scope.is_everything() { return Vec::new(); }
- known_to_be_missing(
+        if !root.dir.scope.is_everything() {
+            return Vec::new();
+        }
+        known_to_be_missing(
             self.inventory,
             &self.nodes()[Node::index_of(self.nodes(), root.dir)],
             root,

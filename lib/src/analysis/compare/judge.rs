@@ -39,14 +39,14 @@ pub(super) fn judge<'a>(
     let MatchedCopies { name, origins, lacking } = copies;
     let Setting { options, progress, temp_space, contexts, missing } = *setting;
     let mut found = Vec::new();
-        for dir in &lacking {
+    for dir in &lacking {
         if options.is_strict {
             found.push(findings::missing_replica(dir, &origins[0].path).in_named(name.as_ref()));
         } else if let Some(name) = &name {
             found.extend(missing.get(&dir.join(name.plain())).map(MissingPartition::finding));
         }
     }
-if let [only] = &origins[..] {
+    if let [only] = &origins[..] {
         return (found, single(name.as_ref(), &only.path));
     }
     let context = cluster_of(&origins, contexts).map(|context| context as &dyn ClusterFacts);
@@ -63,12 +63,26 @@ if let [only] = &origins[..] {
 
 fn find_differences(set: &mut ReplicaSet<'_>) {
     let count = set.members.len();
+    let kinds = kinds_of(set);
     let pairs = (0..count).flat_map(|one| (one + 1..count).map(move |other| [one, other]));
-    let pairs = pairs.filter(|&[one, other]| set.are_one_topic(one, other));
+    let pairs =
+        pairs.filter(|&[one, other]| kinds[one] != kinds[other] && set.are_one_topic(one, other));
     let pairwise: Vec<_> = pairs.flat_map(|at| Pair::new(set, at).differences()).collect();
     set.differences = blame::settle(set, &pairwise);
     set.lags = (0..count).filter_map(|member| lag::lag(set, member)).collect();
     set.late_starts = (0..count).filter_map(|member| lag::late_start(set, member)).collect();
+}
+
+/// For each copy, the first that is just like it. Most are alike, and no two of those need comparing.
+fn kinds_of(set: &ReplicaSet<'_>) -> Vec<usize> {
+    let (mut kinds, mut firsts) = (Vec::new(), Vec::<usize>::new());
+    for (at, member) in set.members.iter().enumerate() {
+        let twin =
+            firsts.iter().copied().find(|&it| set.members[it].print.is_twin_of(&member.print));
+        firsts.extend(twin.is_none().then_some(at));
+        kinds.push(twin.unwrap_or(at));
+    }
+    kinds
 }
 
 /// A copy that was taken out of its log dir names no cluster, and so contradicts none.

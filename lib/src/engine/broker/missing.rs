@@ -136,7 +136,7 @@ pub(crate) fn missing_in<'d>(
     contexts: &[Context<'_>],
 ) -> Vec<MissingPartition> {
     let roots = dirs.filter_map(|dir| Context::of(contexts, dir)?.root_of(dir));
-let suspects = Vec::from_iter(roots.filter(|root| root.lists_an_absent_partition()));
+    let suspects = Vec::from_iter(roots.filter(|root| root.lists_an_absent_partition()));
     let nodes = if suspects.is_empty() { Vec::new() } else { Node::all_in(contexts) };
     let mut missing = Vec::new();
     for root in suspects {

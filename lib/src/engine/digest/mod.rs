@@ -108,6 +108,16 @@ impl Fingerprint {
         Some(run.epoch).filter(|&epoch| epoch != NO_EPOCH && offset >= self.start)
     }
 
+    /// Whether both are sound, and have the same batches and the same epochs.
+    pub(crate) fn is_twin_of(&self, other: &Fingerprint) -> bool {
+        let content = |span: &Span| (span.first, span.last, span.batches, span.digest);
+        self.flaws.is_empty()
+            && other.flaws.is_empty()
+            && (self.start, self.end) == (other.start, other.end)
+            && (&self.epochs, &self.checkpoint) == (&other.epochs, &other.checkpoint)
+            && self.spans.iter().map(content).eq(other.spans.iter().map(content))
+    }
+
     /// Whether a flaw hides any of `offsets`.
     pub(crate) fn hides(&self, offsets: &Offsets) -> bool {
         self.hidden.overlaps(offsets)
@@ -126,7 +136,7 @@ impl Fingerprint {
 }
 
 /// Covers every byte but the leader epoch, which is kept apart so that it can be told apart.
-#[inline]
+#[inline(always)]
 pub(crate) fn digest(batch: &Batch<'_>) -> u64 {
     let head = batch.head();
     let from = if head.version == Version::V2 { frame::MAGIC_AT } else { frame::PREFIX_BYTES };
