@@ -42,7 +42,7 @@ impl ChunkIndex {
         list: &[u8],
     ) -> Result<Self, DecodeError> {
         let index = ChunkIndex::fixed(chunk_bytes, original_bytes, 0, 0);
-        let list = expand(list, 0..MAX_LIST_BYTES + 1);
+        let list = expand(list, 0..MAX_LIST_BYTES + 1, Vec::new());
         let list =
             list.ok_or(DecodeError::new(DecodeErrorKind::Invalid, "transformedChunks", 0))?;
         Ok(ChunkIndex {
@@ -125,10 +125,15 @@ fn read_ends(list: &[u8], count: u64) -> Result<Vec<Position>, DecodeError> {
 }
 
 /// The content of a zstd frame, if the frame declares a size among `expected` and has it.
-pub(crate) fn expand(frame: &[u8], expected: Range<usize>) -> Option<Vec<u8>> {
+/// It takes the place of what is in `room`.
+pub(crate) fn expand(frame: &[u8], expected: Range<usize>, mut room: Vec<u8>) -> Option<Vec<u8>> {
     let declared = zstd::zstd_safe::get_frame_content_size(frame).ok()??;
     let len = usize::try_from(declared).ok().filter(|len| expected.contains(len))?;
-    zstd::bulk::decompress(frame, len).ok().filter(|content| content.len() == len)
+    room.clear();
+    room.reserve_exact(len);
+    let written =
+        zstd::bulk::Decompressor::new().ok()?.decompress_to_buffer(frame, &mut room).ok()?;
+    (written == len).then_some(room)
 }
 
 #[cfg(test)]

@@ -17,6 +17,7 @@ use crate::format::tier::{ChunkIndex, chunks};
 use crate::io::store::{ReadAt, Store};
 
 /// Two threads meet in the chunk where the work of one ends. This keeps the second from fetching it again.
+/// Chunks that a reader has in hand count too, and stay beyond it.
 const CACHE_BYTES: u64 = 32 << 20;
 const CACHE_CHUNKS: usize = 64;
 
@@ -51,20 +52,22 @@ struct CachedChunk {
 }
 
 impl ChunkCache {
-    fn slot(&self, file: &Arc<ChunkedFile>, number: u64) -> Chunk {
+    /// With memory to decode into, if a chunk had to make room. The allocator would keep that for
+    /// the thread that freed it.
+    fn slot(&self, file: &Arc<ChunkedFile>, number: u64) -> (Chunk, Vec<u8>) {
         let (mut cached, key) = (lock(&self.0), (Arc::as_ptr(file), number));
         if let Some(known) = cached.iter().find(|it| (it.file.as_ptr(), it.number) == key) {
-            return Arc::clone(&known.chunk);
+            return (Arc::clone(&known.chunk), Vec::new());
         }
         let (chunk, original) = (Chunk::default(), file.index.original(number));
         let (file, bytes) = (Arc::downgrade(file), original.end - original.start);
         cached.push_back(CachedChunk { file, number, bytes, chunk: Arc::clone(&chunk) });
-        while cached.len() > CACHE_CHUNKS
-            || cached.iter().map(|it| it.bytes).sum::<u64>() > CACHE_BYTES
-        {
-            cached.pop_front();
-        }
-        chunk
+        let is_full = cached.len() > CACHE_CHUNKS
+            || cached.iter().map(|it| it.bytes).sum::<u64>() > CACHE_BYTES;
+        let idle = cached.iter().position(|it| is_full && Arc::strong_count(&it.chunk) == 1);
+        let room =
+            idle.and_then(|at| Arc::into_inner(cached.remove(at)?.chunk)?.into_inner()?.ok());
+        (chunk, room.unwrap_or_default())
     }
 }
 
@@ -75,32 +78,43 @@ impl Chunked {
 }
 
 impl ChunkedFile {
-    fn load(&self, source: &(dyn ReadAt + 'static), number: u64) -> io::Result<Vec<u8>> {
+    fn load(
+        &self,
+        source: &(dyn ReadAt + 'static),
+        number: u64,
+        mut room: Vec<u8>,
+    ) -> io::Result<Vec<u8>> {
         let (stored, original) = (self.index.stored(number), self.index.original(number));
         let (stored_len, len) = (stored.end - stored.start, original.end - original.start);
         if stored_len.max(len) > self.store.limits().expanded_bytes as u64 {
             let reason = "a chunk is larger than `Limits::max_expanded_bytes` allows";
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, reason));
         }
-        let mut bytes = vec![0; stored_len as usize];
+        let mut bytes = if self.is_compressed { Vec::new() } else { std::mem::take(&mut room) };
+        bytes.resize(stored_len as usize, 0);
         if source.read_fully(&mut bytes, self.start + stored.start)? < bytes.len() {
             return Err(io::Error::new(
                 io::ErrorKind::UnexpectedEof,
                 "the object shrank while it was read",
             ));
         }
-        Ok(self.decode(bytes, len as usize).unwrap_or_else(|failed_step| {
+        Ok(self.decode(bytes, len as usize, room).unwrap_or_else(|failed_step| {
             lock(&self.undecodable).insert(number, failed_step);
             Vec::new()
         }))
     }
 
-    fn decode(&self, mut bytes: Vec<u8>, len: usize) -> Result<Vec<u8>, &'static str> {
+    fn decode(
+        &self,
+        mut bytes: Vec<u8>,
+        len: usize,
+        room: Vec<u8>,
+    ) -> Result<Vec<u8>, &'static str> {
         if let Some(cipher) = &self.cipher {
             bytes = cipher.open(bytes).ok_or("authenticate")?;
         }
         if self.is_compressed {
-            bytes = chunks::expand(&bytes, len..len + 1).ok_or("decompress")?;
+            bytes = chunks::expand(&bytes, len..len + 1, room).ok_or("decompress")?;
         }
         if bytes.len() == len { Ok(bytes) } else { Err("have its size") }
     }
@@ -109,7 +123,6 @@ impl ChunkedFile {
 struct ChunkReader {
     file: Arc<ChunkedFile>,
     source: Box<dyn ReadAt>,
-    /// The chunk in hand stays, whatever the cache drops.
     current: Mutex<Option<(u64, Chunk)>>,
     expected_end: AtomicU64,
 }
@@ -122,14 +135,19 @@ impl ReadAt for ChunkReader {
         }
         let (number, mut current) = (index.chunk_at(position), lock(&self.current));
         current.take_if(|(held, _)| *held != number);
-        let (_, chunk) = current.get_or_insert_with(|| (number, file.cache.slot(file, number)));
+        let mut room = Vec::new();
+        let (_, chunk) = current.get_or_insert_with(|| {
+            let chunk;
+            (chunk, room) = file.cache.slot(file, number);
+            (number, chunk)
+        });
         let content = chunk.get_or_init(|| {
             let expected_end = self.expected_end.load(Relaxed);
             if expected_end > 0 {
                 let last = index.chunk_at(expected_end - 1).max(number);
                 self.source.expect_reads_until(file.start + index.stored(last).end);
             }
-            file.load(self.source.as_ref(), number).map_err(Arc::new)
+            file.load(self.source.as_ref(), number, room).map_err(Arc::new)
         });
         let content =
             content.as_ref().map_err(|cause| io::Error::new(cause.kind(), Arc::clone(cause)))?;
