@@ -9,7 +9,7 @@ use kfsck_testdata::minio::Minio;
 use kfsck_testdata::{Codec, Plugin};
 
 use crate::data::{self, Data, Shape};
-use crate::object_store::against_a_download;
+use crate::object_store::{against_a_download, against_a_listing};
 use crate::{disk, extremes, kafka_tool};
 
 const PLAIN: Shape = Shape::Batched(Codec::None);
@@ -92,6 +92,8 @@ pub fn all() -> Vec<Contest> {
         against_a_download(Plugin::Aiven, 0, AtMostTimes(1.25)),
         against_a_download(Plugin::Aiven, 30, AtMostTimes(2.0)),
         against_a_download(Plugin::AivenZstd(4 << 20), 0, Goal::None),
+        against_a_listing(10_000),
+        against_a_listing(100_000),
         disk::against_cat(PLAIN, AtMostTimes(2.0)),
         disk::against_cat(Shape::Single, Goal::None),
         against_cp(false),
