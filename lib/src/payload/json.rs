@@ -2,6 +2,8 @@
 //!
 //! It accepts all that the grammar does, so also numbers of any size and lone surrogate escapes.
 
+use wide::u8x16;
+
 /// The deepest nesting that is followed. Jackson stops at 1000.
 pub(super) const MAX_DEPTH: usize = 1024;
 
@@ -77,9 +79,10 @@ pub(super) fn first_invalid_utf8(bytes: &[u8]) -> Option<usize> {
 
 /// Appends valid JSON without the white space between its tokens.
 pub(super) fn compact(valid: &[u8], out: &mut Vec<u8>) {
-    let mut at = skip_space(valid, 0);
+    let (mut at, stops) = (skip_space(valid, 0), &mut Stops::default());
     while let Some(&byte) = valid.get(at) {
-        let end = if byte == b'"' { string(valid, at + 1).unwrap_or(valid.len()) } else { at + 1 };
+        let end =
+            if byte == b'"' { string(valid, at + 1, stops).unwrap_or(valid.len()) } else { at + 1 };
         out.extend_from_slice(&valid[at..end]);
         at = skip_space(valid, end);
     }
@@ -90,9 +93,10 @@ fn value(bytes: &[u8]) -> JsonStep {
     // One bit for each open bracket: whether the one around it is an object.
     let mut outer = [0u64; MAX_DEPTH / 64];
     let (mut depth, mut in_object, mut at) = (0, false, 0);
+    let stops = &mut Stops::default();
     loop {
         at = match bytes.get(at) {
-            Some(b'"') => string(bytes, at + 1)?,
+            Some(b'"') => string(bytes, at + 1, stops)?,
             Some(b'0'..=b'9') => number(bytes, at)?,
             Some(b'-') => number(bytes, at + 1)?,
             Some(&open @ (b'{' | b'[')) => {
@@ -106,7 +110,7 @@ fn value(bytes: &[u8]) -> JsonStep {
                     *word = *word << 1 | u64::from(in_object);
                     depth += 1;
                     in_object = open == b'{';
-                    at = if in_object { name(bytes, inside)? } else { inside };
+                    at = if in_object { name(bytes, inside, stops)? } else { inside };
                     continue;
                 }
             }
@@ -136,7 +140,7 @@ fn value(bytes: &[u8]) -> JsonStep {
             }
             at += 1;
         }
-        at = if in_object { name(bytes, at + 1)? } else { at + 1 };
+        at = if in_object { name(bytes, at + 1, stops)? } else { at + 1 };
     }
 }
 
@@ -147,27 +151,31 @@ fn closer(is_object: bool) -> u8 {
 
 /// A member's name and the colon after it.
 #[inline(always)]
-fn name(bytes: &[u8], at: usize) -> JsonStep {
+fn name(bytes: &[u8], at: usize, stops: &mut Stops) -> JsonStep {
     let at = expect(bytes, at, b'"', JsonProblem::ExpectedName)?;
-    expect(bytes, string(bytes, at)?, b':', JsonProblem::ExpectedColon)
+    expect(bytes, string(bytes, at, stops)?, b':', JsonProblem::ExpectedColon)
 }
 
 #[inline(always)]
-fn expect(bytes: &[u8], mut at: usize, wanted: u8, problem: JsonProblem) -> JsonStep {
-    loop {
-        match bytes.get(at) {
-            Some(&byte) if byte == wanted => return Ok(at + 1),
-            Some(&byte) if is_space(byte) => at += 1,
-            _ => return Err(error(bytes, at, problem)),
-        }
+fn expect(bytes: &[u8], at: usize, wanted: u8, problem: JsonProblem) -> JsonStep {
+    if bytes.get(at) == Some(&wanted) {
+        Ok(at + 1)
+    } else {
+        after_space(bytes, at, wanted, problem)
     }
+}
+
+#[inline(never)]
+fn after_space(bytes: &[u8], at: usize, wanted: u8, problem: JsonProblem) -> JsonStep {
+    let at = skip_space(bytes, at);
+    if bytes.get(at) == Some(&wanted) { Ok(at + 1) } else { Err(error(bytes, at, problem)) }
 }
 
 /// The rest of a string, from after its opening quote.
 #[inline(always)]
-fn string(bytes: &[u8], mut at: usize) -> JsonStep {
+fn string(bytes: &[u8], mut at: usize, stops: &mut Stops) -> JsonStep {
     loop {
-        at = skip_plain(bytes, at);
+        at = stops.next(bytes, at);
         match bytes.get(at) {
             Some(b'"') => return Ok(at + 1),
             Some(b'\\') => at = escape(bytes, at + 1)?,
@@ -176,21 +184,48 @@ fn string(bytes: &[u8], mut at: usize) -> JsonStep {
     }
 }
 
-/// Finds the next quote, backslash or control character, eight bytes at a time.
-#[inline(always)]
-fn skip_plain(bytes: &[u8], mut at: usize) -> usize {
-    while let Some(word) = word_at(bytes, at) {
-        // Flipping bit 1 turns the quote into 0x20, so one comparison also finds the controls.
-        let quote_or_control = (word ^ (EACH * 2)).wrapping_sub(EACH * 0x21);
-        let backslash = (word ^ (EACH * u64::from(b'\\'))).wrapping_sub(EACH);
-        // A borrow can mark bytes after a true hit, but never one before it.
-        let hits = (quote_or_control | backslash) & !word & (EACH * 0x80);
-        if hits != 0 {
-            return at + hits.trailing_zeros() as usize / 8;
+/// Where the plain text of a string stops, among 64 bytes: at a quote, a backslash or a control character.
+#[derive(Default)]
+struct Stops {
+    start: usize,
+    /// A bit for each byte from `start` on. All are clear before the first search.
+    bits: u64,
+}
+
+impl Stops {
+    /// The first stop from `at` on, or the length. Strings are short, so one search serves several.
+    #[inline(always)]
+    fn next(&mut self, bytes: &[u8], mut at: usize) -> usize {
+        let passed = at - self.start;
+        if passed < 64 && self.bits >> passed != 0 {
+            return at + (self.bits >> passed).trailing_zeros() as usize;
         }
-        at += 8;
+        // The last search overlaps the one before, so that it has 64 bytes too.
+        let Some(last_start) = bytes.len().checked_sub(64) else {
+            return skip_while(bytes, at, |byte| byte >= b' ' && byte != b'"' && byte != b'\\');
+        };
+        while at < bytes.len() {
+            self.start = at.min(last_start);
+            self.bits = stops_in(&bytes[self.start..][..64]);
+            match self.bits >> (at - self.start) {
+                0 => at = self.start + 64,
+                ahead => return at + ahead.trailing_zeros() as usize,
+            }
+        }
+        at
     }
-    skip_while(bytes, at, |byte| byte >= b' ' && byte != b'"' && byte != b'\\')
+}
+
+#[inline(always)]
+fn stops_in(bytes: &[u8]) -> u64 {
+    bytes.as_chunks().0.iter().rev().fold(0, |later, &lane| {
+        let lane = u8x16::new(lane);
+        // Flipping bit 1 turns the quote into 0x20, so one comparison also finds the controls.
+        let flipped = lane ^ u8x16::splat(2);
+        let stops =
+            flipped.min(u8x16::splat(0x20)).simd_eq(flipped) | lane.simd_eq(u8x16::splat(b'\\'));
+        later << 16 | u64::from(stops.to_bitmask())
+    })
 }
 
 fn escape(bytes: &[u8], at: usize) -> JsonStep {

@@ -53,6 +53,18 @@ fn every_byte_in_every_place_of_a_string_or_number_agrees_with_serde() {
 }
 
 #[test]
+fn a_string_can_stop_anywhere_in_a_long_value() {
+    for len in [62, 63, 64, 65, 127, 128, 129, 200] {
+        let original = format!(r#"["{}"]"#, "x".repeat(len - 4)).into_bytes();
+        for (place, byte) in (0..len).flat_map(|place| b"\"\\\n !\xe9".map(|byte| (place, byte))) {
+            let mut bytes = original.clone();
+            bytes[place] = byte;
+            assert_eq!(validate(&bytes).is_ok(), serde_accepts(&bytes), "{}", bytes.escape_ascii());
+        }
+    }
+}
+
+#[test]
 fn mutations_agree_with_serde() {
     let originals = [
         r#"{"id":"o-17","total":-12.5e+3,"tags":["é","\u00e9\n\"",null],"to":{"ok":true,"n":[]}}"#,
