@@ -24,7 +24,7 @@ pub(crate) enum Flip {
 }
 
 impl Crc {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn of(self, bytes: &[u8]) -> u32 {
         #[cfg(target_arch = "x86_64")]
         if self == Crc::Castagnoli

@@ -105,9 +105,13 @@ impl<'a> WireCursor<'a> {
         u32: number::be_u32;
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn bytes(&mut self, len: usize, field: &'static str) -> Read<&'a [u8]> {
-        self.parse(field, nom::bytes::complete::take(len))
+        let Some((bytes, rest)) = self.rest.split_at_checked(len) else {
+            return Err(self.error(DecodeErrorKind::Truncated, field));
+        };
+        self.rest = rest;
+        Ok(bytes)
     }
 
     /// Splits off a cursor over the next `len` bytes.
@@ -158,15 +162,24 @@ impl<'a> WireCursor<'a> {
     #[inline(always)]
     pub(crate) fn varint_size(&mut self, field: &'static str) -> Read<usize> {
         let start = self.position();
-        usize::try_from(self.varint(field)?)
-            .map_err(|_| DecodeError::new(DecodeErrorKind::Invalid, field, start))
+        self.varint_len(field)?
+            .ok_or_else(|| DecodeError::new(DecodeErrorKind::Invalid, field, start))
+    }
+
+    /// `None` if it is negative, which the lowest bit of a zigzag number says.
+    #[inline(always)]
+    fn varint_len(&mut self, field: &'static str) -> Read<Option<usize>> {
+        let zigzag = self.unsigned_varint(field)?;
+        Ok((zigzag & 1 == 0).then_some(zigzag as usize >> 1))
     }
 
     /// A varint length and that many bytes, or null.
     #[inline(always)]
     pub(crate) fn varint_bytes(&mut self, field: &'static str) -> Read<Option<&'a [u8]>> {
-        let len = self.varint(field)?;
-        self.nullable(len, field)
+        match self.varint_len(field)? {
+            Some(len) => self.bytes(len, field).map(Some),
+            None => Ok(None),
+        }
     }
 }
 

@@ -63,13 +63,6 @@ impl<'a> Batch<'a> {
         self.head
     }
 
-    /// The same batch if it is v2, in a form from which the optimiser knows that and its least size.
-    #[cfg(feature = "analysis")]
-    #[inline(always)]
-    pub(crate) fn as_v2(&self) -> Option<Self> {
-        Batch::framed(self.v2()?.bytes(), Version::V2, self.position)
-    }
-
     #[inline]
     fn v2(&self) -> Option<Head<'a>> {
         (self.head.version == Version::V2).then_some(self.head)
@@ -195,6 +188,7 @@ impl<'a> Batch<'a> {
     }
 
     /// When the cleaner may drop the batch's tombstones or marker, once it has set that time.
+    #[inline]
     pub fn delete_horizon(&self) -> Option<Timestamp> {
         self.has_v2_attribute(frame::DELETE_HORIZON_BIT)
             .then(|| self.head.i64_at(frame::BASE_TIMESTAMP_AT))
@@ -272,7 +266,7 @@ impl<'a> Batch<'a> {
     ///
     /// This fails when the batch cannot be decompressed. A malformed record is an error item, and
     /// the last item.
-    #[inline]
+    #[inline(always)]
     pub fn records<'r>(
         &self,
         decompressor: &'r mut Decompressor,

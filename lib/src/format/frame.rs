@@ -169,6 +169,7 @@ impl<'a> Head<'a> {
     }
 
     /// Whether a broker could have written these fields. The length field is not judged.
+    #[inline]
     pub(crate) fn is_plausible(&self) -> bool {
         if self.i64_at(0) < 0 {
             return false;
@@ -188,14 +189,14 @@ impl<'a> Head<'a> {
 }
 
 /// How many positions [`header_candidates`] tries at once.
-pub(crate) const CANDIDATES: usize = 32;
+pub(crate) const CANDIDATES: usize = 512;
 
 /// For each of the first positions of `bytes`, whether single bytes of a header there allow that
 /// it [is plausible](Head::is_plausible). It has no branch, so it compiles to vector instructions.
-#[inline]
-pub(crate) fn header_candidates(bytes: &[u8; CANDIDATES + ATTRIBUTES_AT]) -> [bool; CANDIDATES] {
+pub(crate) fn header_candidates(bytes: &[u8; CANDIDATES + ATTRIBUTES_AT]) -> [u8; CANDIDATES] {
     let shortest = (Version::V0.min_bytes() - PREFIX_BYTES) as u8;
-    std::array::from_fn(|first| {
+    let mut passes = [0; CANDIDATES];
+    for (first, pass) in passes.iter_mut().enumerate() {
         let at = |field: usize| bytes[first + field];
         let high_bytes = |field: usize| at(field) | at(field + 1) | at(field + 2);
         let is_framed = ((at(0) | at(LENGTH_AT)) < 0x80)
@@ -204,8 +205,9 @@ pub(crate) fn header_candidates(bytes: &[u8; CANDIDATES + ATTRIBUTES_AT]) -> [bo
         let is_legacy = (at(MAGIC_AT) < 2)
             & (at(LEGACY_ATTRIBUTES_AT) & !(LEGACY_ATTRIBUTE_BITS as u8) == 0)
             & ((high_bytes(PREFIX_BYTES) | at(PREFIX_BYTES + 3)) != 0);
-        is_framed & (is_v2 | is_legacy)
-    })
+        *pass = u8::from(is_framed & (is_v2 | is_legacy));
+    }
+    passes
 }
 
 /// The whole size that the length field claims, in any format.

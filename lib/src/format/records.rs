@@ -33,7 +33,7 @@ enum RecordLayout<'a> {
 }
 
 impl<'a> Records<'a> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(
         batch: &Batch<'a>,
         decompressor: &'a mut Decompressor,
@@ -56,7 +56,7 @@ impl<'a> Records<'a> {
         Ok(records)
     }
 
-    #[inline]
+    #[inline(always)]
     fn open_v2(
         &mut self,
         batch: &Batch<'a>,

@@ -92,7 +92,7 @@ impl Examiner<'_> {
     }
 
     /// Returns the record's size if that is too large, and 0 otherwise.
-    #[inline]
+    #[inline(always)]
     fn record(&self, anomalies: &mut Anomalies, subject: &RecordInBatch<'_>) -> usize {
         let (record, profile) = (subject.record, self.profile);
         match Payload::key_of(record) {

@@ -3,6 +3,7 @@
 use super::{NO_EPOCH, digest, ends_a_range};
 use crate::base::{Offset, Position};
 use crate::format::Batch;
+use crate::io::SoundBatches;
 
 /// A batch whose checksum holds, or a row of them: batches of one leader epoch and one range, whose
 /// offsets rise.
@@ -70,17 +71,23 @@ pub(crate) struct HashedChunk {
 }
 
 impl HashedChunk {
-    #[inline(always)]
     pub(super) fn push(&mut self, batch: &Batch<'_>) {
-        // A copy of the code for one format has no branch on it in each field.
-        let hashed = match batch.as_v2() {
-            Some(batch) => Hashed::of(&batch),
-            None => Hashed::of(batch),
-        };
-        self.batches.push(hashed);
-        match self.rows.last_mut() {
-            Some(row) if row.goes_on_with(&hashed) => row.extend(&hashed),
-            _ => self.rows.push(hashed),
+        self.batches.push(Hashed::of(batch));
+        self.join_from(self.batches.len() - 1);
+    }
+
+    pub(super) fn push_sound(&mut self, batches: SoundBatches<'_>) {
+        let first = self.batches.len();
+        self.batches.extend(batches.map(|batch| Hashed::of(&batch)));
+        self.join_from(first);
+    }
+
+    fn join_from(&mut self, first: usize) {
+        for hashed in &self.batches[first..] {
+            match self.rows.last_mut() {
+                Some(row) if row.goes_on_with(hashed) => row.extend(hashed),
+                _ => self.rows.push(*hashed),
+            }
         }
     }
 

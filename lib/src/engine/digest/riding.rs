@@ -8,7 +8,7 @@ use super::builder::FingerprintBuilder;
 use super::hashed::HashedChunk;
 use super::log::DigestedLog;
 use crate::engine::log::{LogFiles, PartitionFacts, Rider, RootFacts, SegmentRole};
-use crate::io::Entry;
+use crate::io::{Entry, SoundBatches};
 
 pub(crate) struct DigestRider<'r, 'a> {
     roots: HashMap<&'r Path, &'r RootFacts<'a>>,
@@ -43,11 +43,14 @@ impl<'r, 'a> DigestRider<'r, 'a> {
 impl Rider for DigestRider<'_, '_> {
     type Gathered = HashedChunk;
 
-    #[inline(always)]
     fn gather(chunk: &mut HashedChunk, entry: &Entry<'_>) {
         if let Entry::Batch(batch) = entry {
             chunk.push(batch);
         }
+    }
+
+    fn gather_sound(chunk: &mut HashedChunk, batches: SoundBatches<'_>) {
+        chunk.push_sound(batches);
     }
 
     fn begin_partition(&mut self, facts: &PartitionFacts<'_>) {

@@ -10,6 +10,7 @@ use crate::base::DecodeError;
 use crate::engine::log::{BatchReader, ConfigOf, LogRead, PassEvent, PassStep, read_logs};
 use crate::engine::run::Resources;
 use crate::format::{Batch, Decompressor};
+use crate::io::SoundBatches;
 
 /// Fingerprints each set of logs, and delivers it with its label, in order.
 pub(crate) fn take_fingerprints<Label: Send>(
@@ -60,8 +61,8 @@ impl BatchReader for Hasher {
     type Gathered = HashedChunk;
 
     const CHUNK_BYTES: u64 = 4 << 20;
+    const READS_ALL_AT_ONCE: bool = true;
 
-    #[inline(always)]
     fn read(
         &self,
         (): &(),
@@ -71,6 +72,10 @@ impl BatchReader for Hasher {
     ) -> Result<(), DecodeError> {
         chunk.push(batch);
         Ok(())
+    }
+
+    fn read_all(chunk: &mut HashedChunk, batches: SoundBatches<'_>) {
+        chunk.push_sound(batches);
     }
 
     fn own_faults(chunk: &HashedChunk) -> usize {

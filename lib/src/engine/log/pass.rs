@@ -11,7 +11,7 @@ use crate::base::{DecodeError, Offset, Offsets, Position};
 use crate::engine::run::sweep::sweep;
 use crate::engine::run::{Event, FileScan, Resources, SweepStep, Sweeper};
 use crate::format::{Batch, Decompressor};
-use crate::io::{Entry, Place};
+use crate::io::{Entry, Place, SoundBatches};
 
 /// What an analysis does with each batch, on the worker threads.
 pub(crate) trait BatchReader: Sync {
@@ -23,6 +23,8 @@ pub(crate) trait BatchReader: Sync {
     const CHUNK_BYTES: u64;
     /// Whether faults cost memory until the log ends, so that a file with too many is given up.
     const KEEPS_FAULTS: bool = true;
+    /// Whether it wants every batch and opens none, so that [`read_all`](Self::read_all) can take many.
+    const READS_ALL_AT_ONCE: bool = false;
 
     fn read(
         &self,
@@ -31,6 +33,8 @@ pub(crate) trait BatchReader: Sync {
         batch: &Batch<'_>,
         decompressor: &mut Decompressor,
     ) -> Result<(), DecodeError>;
+
+    fn read_all(_gathered: &mut Self::Gathered, _batches: SoundBatches<'_>) {}
 
     /// Whether the entry in these bytes is to be looked at.
     fn wants(_context: &Self::Context, _bytes: &Range<Position>) -> bool {
@@ -232,6 +236,31 @@ impl<R: BatchReader, Mark: Send> Sweeper for Pass<'_, R, Mark> {
         let parts = chunk.closed.iter().chain([&chunk.open]);
         let own: usize = parts.map(|part| R::own_faults(&part.gathered)).sum();
         if R::KEEPS_FAULTS { chunk.closed.len() + own } else { 0 }
+    }
+
+    #[inline(always)]
+    fn visit_sound(
+        &self,
+        context: &R::Context,
+        chunk: &mut Self::Chunk,
+        batches: &mut SoundBatches<'_>,
+        decompressor: &mut Decompressor,
+    ) -> ControlFlow<()> {
+        if R::READS_ALL_AT_ONCE {
+            let (mut run, mut bytes, mut after) = (chunk.open.run, 0, *batches);
+            if after.all(|batch| {
+                bytes += batch.as_bytes().len() as u64;
+                run.add(&batch)
+            }) {
+                R::read_all(&mut chunk.open.gathered, std::mem::replace(batches, after));
+                chunk.open.run = run;
+                chunk.open.bytes += bytes;
+            }
+        }
+        for batch in batches {
+            self.visit(context, chunk, Entry::Batch(batch), decompressor)?;
+        }
+        ControlFlow::Continue(())
     }
 
     #[inline(always)]

@@ -37,7 +37,7 @@ pub(crate) struct RisingRun {
 
 impl RisingRun {
     /// Takes in the next batch, unless its offsets fall.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add(&mut self, batch: &Batch<'_>) -> bool {
         let (first, is_exact) = (batch.head().known_first_offset(), batch.base_offset().is_some());
         match self.last {

@@ -14,7 +14,7 @@ use super::large_batches::LargeBatches;
 use super::pipeline::Pipeline;
 use crate::base::{Error, Offset, Position};
 use crate::format::Decompressor;
-use crate::io::{Buffer, Entry, KafkaFile, Place};
+use crate::io::{Buffer, Entry, KafkaFile, Place, SoundBatches};
 
 /// What all workers together may hold of decompressed batches, and what each gets at the least.
 const SHARED_EXPANDED_BYTES: usize = 64 << 20;
@@ -51,6 +51,21 @@ pub(crate) trait Sweeper: Sync + Sized {
         entry: Entry<'_>,
         decompressor: &mut Decompressor,
     ) -> ControlFlow<()>;
+
+    /// The same for some of `batches`, and at least the first.
+    #[inline(always)]
+    fn visit_sound(
+        &self,
+        context: &Self::Context,
+        chunk: &mut Self::Chunk,
+        batches: &mut SoundBatches<'_>,
+        decompressor: &mut Decompressor,
+    ) -> ControlFlow<()> {
+        for batch in batches {
+            self.visit(context, chunk, Entry::Batch(batch), decompressor)?;
+        }
+        ControlFlow::Continue(())
+    }
 }
 
 pub(crate) enum SweepStep<S: Sweeper> {
@@ -253,12 +268,16 @@ impl<S: Sweeper> Worker<'_, S> {
             let mut chunk = S::Chunk::default();
             let mut is_exhausted = false;
             while scanner.place().position < range.end || scanner.has_read_ahead() {
-                let Some(entry) = scanner.next_entry() else {
-                    is_exhausted = true;
-                    break;
-                };
-                let decompressor = &mut scratch.decompressor;
-                if self.sweeper.visit(&scan.context, &mut chunk, entry, decompressor).is_break()
+                let (context, decompressor) = (&scan.context, &mut scratch.decompressor);
+                let flow = scanner.with_sound_batches(range.end, |batches| {
+                    self.sweeper.visit_sound(context, &mut chunk, batches, decompressor)
+                });
+                let flow = flow.or_else(|| {
+                    let entry = scanner.next_entry()?;
+                    Some(self.sweeper.visit(context, &mut chunk, entry, decompressor))
+                });
+                is_exhausted = flow.is_none();
+                if flow != Some(ControlFlow::Continue(()))
                     || self.resources.progress.is_cancelled()
                     || decompressor.has_met_its_limit() && limit > self.share
                 {

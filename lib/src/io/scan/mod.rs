@@ -14,6 +14,7 @@ pub(crate) mod reader;
 pub(crate) mod scanner;
 mod damaged_header;
 mod skipped;
+pub(crate) mod sound;
 pub(crate) mod window;
 
 /// How far a decision about damage may look ahead, or keep bytes behind. It exceeds the 1 MiB

@@ -113,6 +113,7 @@ impl<'a, R: Read> Probe<'a, R> {
     }
 
     /// The plausible frame, if its checksum holds.
+    #[inline]
     pub(super) fn verified_at(&mut self, position: Position) -> Option<BatchFrame> {
         let frame = self.plausible_at(position)?;
         // A legacy header says too little, and a false one would have megabytes read in vain.
@@ -251,24 +252,26 @@ impl<'a, R: Read> Probe<'a, R> {
 
     /// Looks for a verified batch at `from` or a little after.
     pub(super) fn search(&mut self, from: Position) -> SearchStep {
-        let block_end = from + SEARCH_BYTES as u64;
-        let mut at = from;
-        while at < block_end {
-            let positions = (block_end - at) as usize;
-            let block = self.window.peek(at, positions + HEADER_BYTES);
-            let Some(skipped) = first_plausible(block, positions) else {
-                return match block.len().min(positions) {
-                    0 if at == from => SearchStep::End,
-                    tried => SearchStep::NothingBefore(at + tried as u64),
-                };
-            };
-            at += skipped as u64;
-            match self.verified_at(at) {
-                Some(frame) => return SearchStep::Found(frame),
-                None => at += 1,
+        let positions = self.window.peek(from, SEARCH_BYTES).len();
+        for step in (0..positions).step_by(CANDIDATES) {
+            let start = from + step as u64;
+            let candidates = sift(self.window.peek(start, CANDIDATES + HEADER_BYTES));
+            for (first, eight) in (start..).step_by(8).zip(candidates.as_chunks().0) {
+                let mut bits = u64::from_le_bytes(*eight);
+                while bits != 0 {
+                    if let Some(frame) =
+                        self.verified_at(first + u64::from(bits.trailing_zeros() / 8))
+                    {
+                        return SearchStep::Found(frame);
+                    }
+                    bits &= bits - 1;
+                }
             }
         }
-        SearchStep::NothingBefore(block_end)
+        match positions {
+            0 => SearchStep::End,
+            _ => SearchStep::NothingBefore(from + positions as u64),
+        }
     }
 
     /// Where a search that reached `position` may go on without reading the hole there.
@@ -290,23 +293,12 @@ fn max_credit(max_batch_bytes: usize) -> u64 {
     (max_batch_bytes as u64).saturating_mul(3)
 }
 
-/// The first of `positions` places in `block` where a plausible header with a possible length starts.
-fn first_plausible(block: &[u8], positions: usize) -> Option<usize> {
-    let is_header = |&at: &usize| {
-        Head::new(&block[at..]).is_some_and(|head| head.size().is_some() && head.is_plausible())
-    };
-    let positions = positions.min(block.len());
-    for first in (0..positions).step_by(CANDIDATES) {
-        let candidates = block[first..].first_chunk().map_or([true; CANDIDATES], header_candidates);
-        if candidates == [false; CANDIDATES] {
-            continue;
-        }
-        let tried = first..positions.min(first + CANDIDATES);
-        if let Some(at) = tried.filter(|at| candidates[at - first]).find(is_header) {
-            return Some(at);
-        }
+/// A 1 for each of the first positions of `block` where a header may start, and a 0 for the others.
+fn sift(block: &[u8]) -> [u8; CANDIDATES] {
+    match block.first_chunk() {
+        Some(bytes) => header_candidates(bytes),
+        None => std::array::from_fn(|at| u8::from(at < block.len())),
     }
-    None
 }
 
 #[cfg(test)]
@@ -317,17 +309,16 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+            #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
-        #[test]
-        fn the_quick_test_passes_over_no_header(
-            block in prop::collection::vec(prop::sample::select(&[0, 0, 0, 0, 1, 2, 8, 14, 255]), 200)
-        ) {
-            for from in 0..block.len() {
-                let block = &block[from..];
-                let one_by_one = (0..block.len()).find(|&at| plausible(&block[at..], 0).is_some());
-                prop_assert_eq!(first_plausible(block, block.len()), one_by_one);
-            }
-        }
+            #[test]
+            fn the_quick_test_passes_over_no_header(
+                block in prop::collection::vec(prop::sample::select(&[0, 0, 0, 0, 1, 2, 8, 14, 255]), 600)
+            ) {
+                            let candidates = sift(&block);
+                for at in (0..CANDIDATES).filter(|&at| plausible(&block[at..], 0).is_some()) {
+                    prop_assert_eq!(candidates[at], 1, "at {}", at);
+                }
     }
+        }
 }

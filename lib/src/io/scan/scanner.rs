@@ -7,9 +7,10 @@ use super::diagnose::{diagnose, misdirected_start};
 use super::entry::{Entry, EntrySpan, Unreadable, UnreadableCause};
 use super::evidence::RunJudge;
 use super::probe::{BatchFrame, Probe};
+use super::sound::{SoundBatches, verified_bytes};
 use super::window::{NoStream, ReadFailure, Window};
-use crate::base::{Crc, Limits, Offset, Position};
-use crate::format::{Batch, Head, MAGIC_AT, Version};
+use crate::base::{Limits, Offset, Position};
+use crate::format::{Batch, Version};
 
 /// All that one entry hands to the next. Two scans that agree on it agree from there on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,6 +42,8 @@ pub(crate) struct Scanner<'a, R = NoStream> {
     known_padding_end: Option<Position>,
     finished: bool,
     follows_a_verified_batch: bool,
+    /// From the place up to here, the window holds sound v2 batches.
+    verified_end: Position,
 }
 
 impl<'a, R: Read> Scanner<'a, R> {
@@ -52,11 +55,13 @@ impl<'a, R: Read> Scanner<'a, R> {
             known_padding_end: None,
             finished: false,
             follows_a_verified_batch: false,
+            verified_end: 0,
         }
     }
 
     pub(super) fn set_limits(&mut self, limits: &Limits) {
         self.probe.set_limits(limits);
+        self.verified_end = 0;
     }
 
     /// Has `witness` asked about the batches that damage surrounds.
@@ -71,6 +76,7 @@ impl<'a, R: Read> Scanner<'a, R> {
         self.known_padding_end = None;
         self.finished = false;
         self.follows_a_verified_batch = false;
+        self.verified_end = 0;
     }
 
     pub(crate) fn place(&self) -> Place {
@@ -102,23 +108,35 @@ impl<'a, R: Read> Scanner<'a, R> {
         }
     }
 
-    /// Passes a sound v2 batch that is in the window already. It only saves `any_span` its detours,
-    /// which count when each batch has one record.
     #[inline(always)]
     fn usual_batch(&mut self) -> Option<Range<Position>> {
-        if !self.follows_a_verified_batch {
-            return None;
-        }
+        self.with_sound_batches(Position::MAX, |batches| Some(batches.next()?.range()))?
+    }
+
+    /// Lends `take` the next batches that begin before `stop`, if they are sound, v2 and in the window
+    /// already. It goes on after those that were taken. This only saves `any_span` its detours.
+    #[inline(always)]
+    pub(crate) fn with_sound_batches<T>(
+        &mut self,
+        stop: Position,
+        take: impl FnOnce(&mut SoundBatches<'_>) -> T,
+    ) -> Option<T> {
         let start = self.place.position;
-        let held = self.probe.window.held(start);
-        let head = Head::as_version(held, Version::V2)?;
-        let size = head.size().filter(|&size| size <= self.probe.max_batch_bytes)?;
-        let covered = held.get(Version::V2.crc_field().end..size)?;
-        if held[MAGIC_AT] != Version::V2 as u8 || head.stored_crc() != Crc::Castagnoli.of(covered) {
+        if !self.follows_a_verified_batch || start >= stop {
             return None;
         }
-        self.place = Place::after_batch(start + size as u64, head.last_offset());
-        Some(start..self.place.position)
+        let held = self.probe.window.held(start);
+        if self.verified_end <= start {
+            self.verified_end = start + verified_bytes(held, self.probe.max_batch_bytes) as u64;
+        }
+        let verified =
+            held.get(..(self.verified_end - start) as usize).filter(|it| !it.is_empty())?;
+        let mut batches = SoundBatches::new(verified, start, stop);
+        let taken = take(&mut batches);
+        if let Some((position, last_offset)) = batches.reached() {
+            self.place = Place::after_batch(position, last_offset);
+        }
+        Some(taken)
     }
 
     #[inline(never)]

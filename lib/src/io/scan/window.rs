@@ -86,7 +86,7 @@ impl<'a, R: Read> Window<'a, R> {
     }
 
     /// The `len` bytes at `position`, or fewer where the input ends.
-    #[inline]
+    #[inline(always)]
     pub(super) fn peek(&mut self, position: Position, len: usize) -> &[u8] {
         let wanted = position + len as u64;
         if wanted > self.buffer.end() && matches!(self.input, Input::File(_) | Input::Stream(_)) {
@@ -171,6 +171,7 @@ impl<'a, R: Read> Window<'a, R> {
         self.lost_tail.take_if(|lost| lost.range.start <= position)
     }
 
+    #[inline(never)]
     fn load(&mut self, wanted: Position) {
         if self.keep > self.buffer.end() && matches!(self.input, Input::File(_)) {
             self.buffer.restart(self.keep);

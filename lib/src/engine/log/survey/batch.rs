@@ -6,7 +6,7 @@ use super::Depth;
 use super::row::{self, Row};
 use crate::base::{DecodeError, NO_TIMESTAMP, Offset, Position, Timestamp};
 use crate::format::{Batch, Compression, ControlRecord, ControlType, Decompressor, frame};
-use crate::io::{DamageFacts, Entry, Unreadable};
+use crate::io::{DamageFacts, Entry, SoundBatches, Unreadable};
 
 pub(crate) enum ScanItem {
     Batch(BatchFacts),
@@ -88,6 +88,12 @@ impl BatchFlags {
         self.0 & other.0 != 0
     }
 
+    /// Whether nothing is odd about a batch. Many producers send no keys.
+    #[inline]
+    pub(super) fn is_plain(self) -> bool {
+        self.0 & !Self::KEYLESS.0 == 0
+    }
+
     #[inline]
     pub(crate) fn add_if(&mut self, condition: bool, other: BatchFlags) {
         self.0 |= other.0 * u8::from(condition);
@@ -124,24 +130,28 @@ impl BatchFacts {
     }
 }
 
-#[inline(always)]
-pub(super) fn summarise(
-    entry: Entry<'_>,
+pub(super) fn summarise_sound(
+    batches: &mut SoundBatches<'_>,
     depth: Depth,
     decompressor: &mut Decompressor,
     pieces: &mut Vec<ScanItem>,
 ) {
-    // A copy of the code for one format has no branch on it in each field.
-    if let Entry::Batch(batch) = entry
-        && let Some(batch) = batch.as_v2()
-    {
-        return summarise_batch(&batch, depth, decompressor, pieces);
+    loop {
+        if let Some(ScanItem::Row(row)) = pieces.last_mut() {
+            match depth {
+                Depth::Records => row.extend(batches, |batch| {
+                    let mut facts = from_header(batch);
+                    open_data(batch, decompressor, &mut facts).ok().map(|()| facts.flags)
+                }),
+                _ => row.extend(batches, |_| Some(BatchFlags::default())),
+            }
+        }
+        let Some(batch) = batches.next() else { return };
+        summarise_batch(&batch, depth, decompressor, pieces);
     }
-    summarise_any(entry, depth, decompressor, pieces);
 }
 
-#[inline(never)]
-fn summarise_any(
+pub(super) fn summarise(
     entry: Entry<'_>,
     depth: Depth,
     decompressor: &mut Decompressor,
@@ -163,7 +173,6 @@ fn summarise_any(
     }
 }
 
-#[inline(always)]
 fn summarise_batch(
     batch: &Batch<'_>,
     depth: Depth,
@@ -187,33 +196,28 @@ fn summarise_batch(
         facts.flags.add_if(true, BatchFlags::UNDECODABLE);
         pieces.push(flaw(&facts, FlawKind::Undecodable(error)));
     }
-    if let Some(ScanItem::Row(row)) = pieces.last_mut()
-        && row.extend(&facts)
-    {
-        return;
-    }
     push_batch(pieces, facts);
 }
 
-/// A row begins only after a few plain batches, since a short one costs more than it saves.
-#[inline(never)]
 fn push_batch(pieces: &mut Vec<ScanItem>, batch: BatchFacts) {
-    if let [.., ScanItem::Batch(first), ScanItem::Batch(second), ScanItem::Batch(last)] =
-        &pieces[..]
-        && row::follows(first, second)
-        && row::follows(second, last)
-        && row::follows(last, &batch)
-    {
-        let mut row = Row::after(*last);
-        if row.extend(&batch) {
-            return pieces.push(ScanItem::Row(Box::new(row)));
+    match &mut pieces[..] {
+        [.., ScanItem::Row(row)] if row.has_room_for(&batch) => row.push(&batch),
+        // A row begins only after a few plain batches, since a short one costs more than it saves.
+        [.., ScanItem::Batch(first), ScanItem::Batch(second), ScanItem::Batch(last)]
+            if row::follows(first, second)
+                && row::follows(second, last)
+                && row::follows(last, &batch) =>
+        {
+            let mut row = Box::new(Row::after(*last));
+            row.push(&batch);
+            pieces.push(ScanItem::Row(row));
         }
+        _ => pieces.push(ScanItem::Batch(batch)),
     }
-    pieces.push(ScanItem::Batch(batch));
 }
 
 #[inline(always)]
-fn from_header(batch: &Batch<'_>) -> BatchFacts {
+pub(super) fn from_header(batch: &Batch<'_>) -> BatchFacts {
     let first_offset = batch.head().known_first_offset();
     let last_offset = batch.last_offset();
     let records = batch.record_count().unwrap_or(1);
@@ -251,7 +255,7 @@ fn from_header(batch: &Batch<'_>) -> BatchFacts {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn open_data(
     batch: &Batch<'_>,
     decompressor: &mut Decompressor,

@@ -18,6 +18,8 @@ pub(crate) mod stretches;
 pub(crate) mod tally;
 pub(crate) mod transactions;
 pub(crate) mod broker_reads;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -35,7 +37,7 @@ use crate::base::Error;
 use crate::engine::run::sweep::sweep;
 use crate::engine::run::{Event, Resources, SweepStep, Sweeper, count_faults};
 use crate::format::Decompressor;
-use crate::io::{Entry, LogDir, Partition};
+use crate::io::{Entry, LogDir, Partition, SoundBatches};
 
 /// How far into a batch a check looks. Each depth includes those before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -190,7 +192,6 @@ impl<'a, R: Rider> Sweeper for Surveyor<'a, R> {
         }))
     }
 
-    #[inline(always)]
     fn visit(
         &self,
         (): &(),
@@ -200,6 +201,18 @@ impl<'a, R: Rider> Sweeper for Surveyor<'a, R> {
     ) -> ControlFlow<()> {
         R::gather(gathered, &entry);
         batch::summarise(entry, self.depth, decompressor, pieces);
+        ControlFlow::Continue(())
+    }
+
+    fn visit_sound(
+        &self,
+        (): &(),
+        (pieces, gathered): &mut Self::Chunk,
+        batches: &mut SoundBatches<'_>,
+        decompressor: &mut Decompressor,
+    ) -> ControlFlow<()> {
+        R::gather_sound(gathered, *batches);
+        batch::summarise_sound(batches, self.depth, decompressor, pieces);
         ControlFlow::Continue(())
     }
 }

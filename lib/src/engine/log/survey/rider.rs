@@ -2,14 +2,19 @@
 
 use super::partition::PartitionFacts;
 use super::segment::SegmentRole;
-use crate::io::Entry;
+use crate::io::{Entry, SoundBatches};
 
 pub(crate) trait Rider {
     /// What is gathered from neighbouring entries.
     type Gathered: Default + Send;
 
-    /// Runs on the worker threads. The other methods run on the calling thread, in the log's order.
+    /// This and the next run on the worker threads. The other methods run on the calling thread,
+    /// in the log's order.
     fn gather(gathered: &mut Self::Gathered, entry: &Entry<'_>);
+
+    fn gather_sound(gathered: &mut Self::Gathered, batches: SoundBatches<'_>) {
+        batches.for_each(|batch| Self::gather(gathered, &Entry::Batch(batch)));
+    }
 
     fn begin_partition(&mut self, _facts: &PartitionFacts<'_>) {}
 
@@ -25,6 +30,7 @@ pub(crate) trait Rider {
 impl Rider for () {
     type Gathered = ();
 
-    #[inline(always)]
     fn gather((): &mut (), _: &Entry<'_>) {}
+
+    fn gather_sound((): &mut (), _: SoundBatches<'_>) {}
 }

@@ -6,8 +6,10 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use super::batch::{BatchFacts, BatchFlags, BatchRole};
+use super::batch::{BatchFacts, BatchFlags, BatchRole, from_header};
 use crate::base::{NO_TIMESTAMP, Offset, Position, Timestamp};
+use crate::format::Batch;
+use crate::io::SoundBatches;
 
 /// Memory that was freed would go back to the system, and cost page faults for every chunk.
 static SPARE: Mutex<Vec<Columns>> = Mutex::new(Vec::new());
@@ -36,16 +38,21 @@ struct Columns {
 }
 
 /// Whether `next` is plain data that goes on from `last`, in the same epoch and format.
-#[inline(always)]
 pub(super) fn follows(last: &BatchFacts, next: &BatchFacts) -> bool {
     next.role == BatchRole::Data
-        && (next.flags == BatchFlags::default() || next.flags == BatchFlags::KEYLESS)
+        && next.flags.is_plain()
         && (last.magic, next.magic) == (2, 2)
         && (next.codec, next.leader_epoch) == (last.codec, last.leader_epoch)
         && next.position == last.bytes().end
-        && Some(next.first_offset) == last.last_offset.checked_add(1)
-        && next.last_offset >= next.first_offset
-        && next.last_offset.abs_diff(last.last_offset) == u64::from(next.records)
+        && has_the_next_offsets(last.last_offset, next)
+}
+
+/// Whether the batch has a record for each offset from after `last_offset` to its own last.
+#[inline(always)]
+fn has_the_next_offsets(last_offset: Offset, batch: &BatchFacts) -> bool {
+    batch.records > 0
+        && last_offset.checked_add(batch.records.into()) == Some(batch.last_offset)
+        && batch.first_offset == last_offset + 1
 }
 
 impl Row {
@@ -75,16 +82,27 @@ impl Row {
         }
     }
 
-    /// Takes in the batch, if it [`follows`] the last.
+    pub(super) fn has_room_for(&self, batch: &BatchFacts) -> bool {
+        follows(&self.last, batch) && self.is_near(batch)
+    }
+
+    /// Whether the columns can count up to the end of the batch.
     #[inline(always)]
-    pub(super) fn extend(&mut self, batch: &BatchFacts) -> bool {
+    fn is_near(&self, batch: &BatchFacts) -> bool {
         let end = batch.bytes().end.wrapping_sub(self.before.bytes().end);
         let last_offset = batch.last_offset.wrapping_sub(self.before.last_offset) as u64;
-        if !follows(&self.last, batch) || end.max(last_offset) > u32::MAX.into() {
-            return false;
-        }
-        self.columns.ends.push(end as u32);
-        self.columns.last_offsets.push(last_offset as u32);
+        end | last_offset <= u32::MAX.into()
+    }
+
+    pub(super) fn push(&mut self, batch: &BatchFacts) {
+        self.add_to_columns(batch);
+        self.last = *batch;
+    }
+
+    #[inline(always)]
+    fn add_to_columns(&mut self, batch: &BatchFacts) {
+        self.columns.ends.push((batch.bytes().end - self.before.bytes().end) as u32);
+        self.columns.last_offsets.push((batch.last_offset - self.before.last_offset) as u32);
         self.columns.times.push(batch.max_timestamp.max(self.max_timestamp()));
         self.columns.producers.push((batch.producer_id, batch.last_sequence));
         if batch.first_timestamp != NO_TIMESTAMP {
@@ -92,8 +110,42 @@ impl Row {
         }
         self.flags.add_if(true, batch.flags);
         self.has_producers |= batch.producer_id >= 0;
-        self.last = *batch;
-        true
+    }
+
+    /// Takes from `batches` those that are just like the first, if it has room for that one.
+    ///
+    /// `open` gives the flags that a batch's records call for, unless they do not decode.
+    #[inline(never)]
+    pub(super) fn extend(
+        &mut self,
+        batches: &mut SoundBatches<'_>,
+        mut open: impl FnMut(&Batch<'_>) -> Option<BatchFlags>,
+    ) {
+        let mut rest = *batches;
+        let Some(first) = rest.clone().next().filter(|it| self.has_room_for(&from_header(it)))
+        else {
+            return;
+        };
+        let kind = |batch: &Batch<'_>| (batch.attributes(), batch.leader_epoch());
+        let (usual, mut last_offset, mut taken) = (kind(&first), self.last.last_offset, None);
+        loop {
+            let mut after = rest;
+            let Some(batch) = after.next() else { break };
+            let facts = from_header(&batch);
+            let goes_on = kind(&batch) == usual
+                && has_the_next_offsets(last_offset, &facts)
+                && self.is_near(&facts);
+            if !goes_on {
+                break;
+            }
+            let Some(flags) = open(&batch).filter(|it| it.is_plain()) else { break };
+            self.add_to_columns(&BatchFacts { flags, ..facts });
+            (rest, last_offset, taken) = (after, facts.last_offset, Some((batch, flags)));
+        }
+        if let Some((batch, flags)) = taken {
+            self.last = BatchFacts { flags, ..from_header(&batch) };
+        }
+        *batches = rest;
     }
 
     pub(super) fn len(&self) -> usize {
