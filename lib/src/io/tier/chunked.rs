@@ -17,8 +17,7 @@ use crate::format::tier::{ChunkIndex, chunks};
 use crate::io::store::{ReadAt, Store};
 
 /// Two threads meet in the chunk where the work of one ends. This keeps the second from fetching it again.
-/// Chunks that a reader has in hand count too, and stay beyond it.
-const CACHE_BYTES: u64 = 32 << 20;
+const CACHE_BYTES: usize = 32 << 20;
 const CACHE_CHUNKS: usize = 64;
 
 /// A store of this one file, whatever path it is asked for.
@@ -41,33 +40,62 @@ pub(super) struct ChunkedFile {
 /// Filled by the first who asks. An undecodable chunk has no bytes.
 type Chunk = Arc<OnceLock<Result<Vec<u8>, Arc<io::Error>>>>;
 
-#[derive(Default)]
-pub(super) struct ChunkCache(Mutex<VecDeque<CachedChunk>>);
+pub(super) struct ChunkCache {
+    chunks: Mutex<VecDeque<CachedChunk>>,
+    /// One for each core. Many threads may wait for a store, but if all of them expanded their chunks
+    /// at once, that would only take memory.
+    turns: Vec<Mutex<()>>,
+}
+
+impl Default for ChunkCache {
+    fn default() -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        ChunkCache { chunks: Mutex::default(), turns: (0..cores).map(|_| Mutex::new(())).collect() }
+    }
+}
 
 struct CachedChunk {
     file: Weak<ChunkedFile>,
     number: u64,
-    bytes: u64,
     chunk: Chunk,
 }
 
 impl ChunkCache {
-    /// With memory to decode into, if a chunk had to make room. The allocator would keep that for
-    /// the thread that freed it.
-    fn slot(&self, file: &Arc<ChunkedFile>, number: u64) -> (Chunk, Vec<u8>) {
-        let (mut cached, key) = (lock(&self.0), (Arc::as_ptr(file), number));
+    fn slot(&self, file: &Arc<ChunkedFile>, number: u64) -> Chunk {
+        let (mut cached, key) = (lock(&self.chunks), (Arc::as_ptr(file), number));
         if let Some(known) = cached.iter().find(|it| (it.file.as_ptr(), it.number) == key) {
-            return (Arc::clone(&known.chunk), Vec::new());
+            return Arc::clone(&known.chunk);
         }
-        let (chunk, original) = (Chunk::default(), file.index.original(number));
-        let (file, bytes) = (Arc::downgrade(file), original.end - original.start);
-        cached.push_back(CachedChunk { file, number, bytes, chunk: Arc::clone(&chunk) });
-        let is_full = cached.len() > CACHE_CHUNKS
-            || cached.iter().map(|it| it.bytes).sum::<u64>() > CACHE_BYTES;
-        let idle = cached.iter().position(|it| is_full && Arc::strong_count(&it.chunk) == 1);
-        let room =
-            idle.and_then(|at| Arc::into_inner(cached.remove(at)?.chunk)?.into_inner()?.ok());
-        (chunk, room.unwrap_or_default())
+        if cached.len() == CACHE_CHUNKS {
+            cached.pop_front();
+        }
+        let chunk = Chunk::default();
+        cached.push_back(CachedChunk {
+            file: Arc::downgrade(file),
+            number,
+            chunk: Arc::clone(&chunk),
+        });
+        chunk
+    }
+
+    /// Drops the oldest chunks that no reader has in hand, until `len` more bytes fit. It gives the
+    /// memory of one, which the allocator would keep for this thread alone.
+    fn make_room(&self, len: usize) -> Vec<u8> {
+        let (mut cached, mut room) = (lock(&self.chunks), Vec::new());
+        let held = |it: &CachedChunk| Some(it.chunk.get()?.as_ref().ok()?.capacity());
+        while cached.iter().filter_map(held).sum::<usize>() + len > CACHE_BYTES
+            && let Some(at) = cached.iter().position(|it| Arc::strong_count(&it.chunk) == 1)
+        {
+            let content =
+                cached.remove(at).and_then(|it| Arc::into_inner(it.chunk)?.into_inner()?.ok());
+            room = content.unwrap_or(room);
+        }
+        room
+    }
+
+    fn take_a_turn(&self, number: u64) -> MutexGuard<'_, ()> {
+        let free = self.turns.iter().find_map(|turn| turn.try_lock().ok());
+        free.unwrap_or_else(|| lock(&self.turns[number as usize % self.turns.len()]))
     }
 }
 
@@ -78,19 +106,15 @@ impl Chunked {
 }
 
 impl ChunkedFile {
-    fn load(
-        &self,
-        source: &(dyn ReadAt + 'static),
-        number: u64,
-        mut room: Vec<u8>,
-    ) -> io::Result<Vec<u8>> {
+    fn load(&self, source: &(dyn ReadAt + 'static), number: u64) -> io::Result<Vec<u8>> {
         let (stored, original) = (self.index.stored(number), self.index.original(number));
         let (stored_len, len) = (stored.end - stored.start, original.end - original.start);
         if stored_len.max(len) > self.store.limits().expanded_bytes as u64 {
             let reason = "a chunk is larger than `Limits::max_expanded_bytes` allows";
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, reason));
         }
-        let mut bytes = if self.is_compressed { Vec::new() } else { std::mem::take(&mut room) };
+        let mut bytes =
+            if self.is_compressed { Vec::new() } else { self.cache.make_room(len as usize) };
         bytes.resize(stored_len as usize, 0);
         if source.read_fully(&mut bytes, self.start + stored.start)? < bytes.len() {
             return Err(io::Error::new(
@@ -98,23 +122,20 @@ impl ChunkedFile {
                 "the object shrank while it was read",
             ));
         }
-        Ok(self.decode(bytes, len as usize, room).unwrap_or_else(|failed_step| {
+        Ok(self.decode(bytes, number, len as usize).unwrap_or_else(|failed_step| {
             lock(&self.undecodable).insert(number, failed_step);
             Vec::new()
         }))
     }
 
-    fn decode(
-        &self,
-        mut bytes: Vec<u8>,
-        len: usize,
-        room: Vec<u8>,
-    ) -> Result<Vec<u8>, &'static str> {
+    fn decode(&self, mut bytes: Vec<u8>, number: u64, len: usize) -> Result<Vec<u8>, &'static str> {
         if let Some(cipher) = &self.cipher {
             bytes = cipher.open(bytes).ok_or("authenticate")?;
         }
         if self.is_compressed {
-            bytes = chunks::expand(&bytes, len..len + 1, room).ok_or("decompress")?;
+            let _turn = self.cache.take_a_turn(number);
+            bytes = chunks::expand(&bytes, len..len + 1, self.cache.make_room(len))
+                .ok_or("decompress")?;
         }
         if bytes.len() == len { Ok(bytes) } else { Err("have its size") }
     }
@@ -135,19 +156,14 @@ impl ReadAt for ChunkReader {
         }
         let (number, mut current) = (index.chunk_at(position), lock(&self.current));
         current.take_if(|(held, _)| *held != number);
-        let mut room = Vec::new();
-        let (_, chunk) = current.get_or_insert_with(|| {
-            let chunk;
-            (chunk, room) = file.cache.slot(file, number);
-            (number, chunk)
-        });
+        let (_, chunk) = current.get_or_insert_with(|| (number, file.cache.slot(file, number)));
         let content = chunk.get_or_init(|| {
             let expected_end = self.expected_end.load(Relaxed);
             if expected_end > 0 {
                 let last = index.chunk_at(expected_end - 1).max(number);
                 self.source.expect_reads_until(file.start + index.stored(last).end);
             }
-            file.load(self.source.as_ref(), number, room).map_err(Arc::new)
+            file.load(self.source.as_ref(), number).map_err(Arc::new)
         });
         let content =
             content.as_ref().map_err(|cause| io::Error::new(cause.kind(), Arc::clone(cause)))?;
