@@ -25,7 +25,7 @@ impl<'a> Record<'a> {
     pub(crate) fn read_relative(records: &mut WireCursor<'a>) -> Result<Self, DecodeError> {
         let size = records.varint_size("record size")?;
         let mut body = records.section(size, "record")?;
-        body.u8("record attributes")?;
+        body.bytes(1, "record attributes")?;
         let timestamp = body.varlong("timestamp delta")?;
         let offset = body.varint("offset delta")?.into();
         let key = body.varint_bytes("key")?;

@@ -79,9 +79,11 @@ impl<'a> Records<'a> {
             self.cursor = WireCursor::new(payload, batch.position() + frame::HEADER_BYTES as u64);
             return Ok(());
         }
-        self.expand(batch, payload, decompressor)
+        (self.cursor, self.expanded_from) = expanded(batch, payload, decompressor)?;
+        Ok(())
     }
 
+    #[inline(always)]
     fn open_wrapper(
         &mut self,
         wrapper: &Batch<'a>,
@@ -92,22 +94,9 @@ impl<'a> Records<'a> {
             return Err(invalid("codec for a legacy message"));
         }
         let payload = legacy::fields(wrapper)?.value.ok_or_else(|| invalid("wrapper value"))?;
-        self.expand(wrapper, payload, decompressor)?;
+        (self.cursor, self.expanded_from) = expanded(wrapper, payload, decompressor)?;
         self.base_offset = legacy::inner_offset_base(wrapper, self.cursor.rest())?;
         self.shape = RecordLayout::LegacyWrapped;
-        Ok(())
-    }
-
-    fn expand(
-        &mut self,
-        batch: &Batch<'_>,
-        payload: &[u8],
-        decompressor: &'a mut Decompressor,
-    ) -> Result<(), DecodeError> {
-        let expanded =
-            decompressor.expand(batch.compression(), batch.magic(), payload, batch.position())?;
-        self.cursor = WireCursor::new(expanded, 0);
-        self.expanded_from = Some(batch.position());
         Ok(())
     }
 
@@ -143,6 +132,40 @@ impl<'a> Records<'a> {
         })
     }
 
+    /// Shows `visit` the records that are left, up to the first error. It is quicker than iterating,
+    /// since the place in the batch can stay in registers.
+    #[cfg(feature = "analysis")]
+    #[inline(always)]
+    pub(crate) fn visit_all(
+        mut self,
+        mut visit: impl FnMut(&Record<'a>),
+    ) -> Result<(), DecodeError> {
+        if let RecordLayout::V2 { count } = self.shape {
+            let (mut cursor, mut index) = (self.cursor.clone(), self.index);
+            while index < count {
+                let mut after = cursor.clone();
+                let Ok(record) = Record::read_relative(&mut after) else { break };
+                visit(&self.placed(record));
+                (cursor, index) = (after, index + 1);
+            }
+            if index == count && cursor.rest().is_empty() {
+                return Ok(());
+            }
+            (self.cursor, self.index) = (cursor, index);
+        }
+        // A copy, so that only this path needs the iterator in memory.
+        self.clone().try_for_each(|record| record.map(|record| visit(&record)))
+    }
+
+    /// With the offset and the time that the batch gives it.
+    #[inline(always)]
+    fn placed(&self, mut record: Record<'a>) -> Record<'a> {
+        record.offset = record.offset.wrapping_add(self.base_offset);
+        record.timestamp =
+            self.append_time.unwrap_or(record.timestamp.wrapping_add(self.base_timestamp));
+        record
+    }
+
     /// Everything but the next record of a v2 batch, kept out of the hot loop.
     fn next_rare(&mut self) -> Option<Result<Record<'a>, DecodeError>> {
         match std::mem::replace(&mut self.shape, RecordLayout::Done) {
@@ -166,6 +189,17 @@ impl<'a> Records<'a> {
     }
 }
 
+/// A cursor over the decompressed `payload`, and the position of its batch.
+fn expanded<'a>(
+    batch: &Batch<'_>,
+    payload: &[u8],
+    decompressor: &'a mut Decompressor,
+) -> Result<(WireCursor<'a>, Option<Position>), DecodeError> {
+    let bytes =
+        decompressor.expand(batch.compression(), batch.magic(), payload, batch.position())?;
+    Ok((WireCursor::new(bytes, 0), Some(batch.position())))
+}
+
 impl<'a> Iterator for Records<'a> {
     type Item = Result<Record<'a>, DecodeError>;
 
@@ -179,12 +213,9 @@ impl<'a> Iterator for Records<'a> {
             _ => self.next_rare()?,
         };
         Some(match read {
-            Ok(mut record) => {
+            Ok(record) => {
                 self.index += 1;
-                record.offset = record.offset.wrapping_add(self.base_offset);
-                record.timestamp =
-                    self.append_time.unwrap_or(record.timestamp.wrapping_add(self.base_timestamp));
-                Ok(record)
+                Ok(self.placed(record))
             }
             Err(error) => Err(self.fail(error)),
         })

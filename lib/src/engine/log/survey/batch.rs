@@ -265,14 +265,13 @@ fn open_data(
     let mut next_offset = if is_wrapper { Offset::MIN } else { facts.first_offset };
     let (mut lowest, mut records) = (Offset::MAX, 0);
     let (mut is_odd, mut is_keyless) = (false, false);
-    for record in batch.records(decompressor)? {
-        let record = record?;
+    batch.records(decompressor)?.visit_all(|record| {
         is_odd |= record.offset() < next_offset || record.offset() > facts.last_offset;
         is_keyless |= record.key().is_none();
         next_offset = record.offset().wrapping_add(1);
         lowest = lowest.min(record.offset());
         records += 1;
-    }
+    })?;
     if is_wrapper {
         facts.records = records;
         if !is_odd {
