@@ -8,7 +8,7 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 git clone --quiet "$project" checkout
 cp -r checkout/testdata/damaged logs
-export CARGO_TARGET_DIR=$scratch/target CARGO_PROFILE_DEV_DEBUG=false
+export CARGO_TARGET_DIR=$scratch/target
 install=(cargo install --quiet --debug --config 'profile.dev.package."*".opt-level=0')
 
 works() {
