@@ -239,3 +239,19 @@ fn one_record_that_was_sent_to_a_partition_by_number_does_not_cut_its_log_in_two
     let run = undelete(&dir, "img");
     assert!(recovered(&dir).into_values().eq([split(&whole)]), "{}", run.stdout);
 }
+
+#[test]
+fn a_last_segment_that_looks_different_is_named_by_the_gap_that_it_fills() {
+    let rng = &mut Rng::new(9);
+    let start = log("a", Some((0, 2)), 9, 20, rng);
+    let end = start.end_offset();
+    let last = Batch::of_values(["unlike the rest"]).at(end).timed(Log::time_at(end)).encode();
+    for (row, count) in [(end + 1, 1), (end + 2, 2)] {
+        let rows = format!("0\n1\nt 0 {row}\n");
+        let dir = laid_out(&[&last, &start.bytes(), rows.as_bytes()]);
+        // A deleted file gives the start its name.
+        dir.write("data/t-0.0123456789abcdef0123456789abcdef-delete/0.log", start.bytes());
+        let run = undelete(&dir, "img data");
+        assert_eq!(names(&dir).len(), count, "{}", run.stdout);
+    }
+}

@@ -22,6 +22,8 @@ pub(super) enum Sign {
     Keys(Hashed),
     Coordinator(i64),
     Likeness,
+    /// A chain has just the offsets that the partition lacks, from the first to before the second.
+    Fills(Offset, Offset),
 }
 
 pub(super) struct Names {
@@ -75,7 +77,8 @@ pub(super) fn name(chains: &[Sampled], candidates: &mut Candidates) -> Names {
                 let possible = namer.possible(at);
                 let choice = namer
                     .by_its_end(at, &possible)
-                    .or_else(|| (round > 0).then(|| namer.by_exclusion(at, &possible))?);
+                    .or_else(|| (round > 0).then(|| namer.by_exclusion(at, &possible))?)
+                    .or_else(|| namer.by_the_gap_it_fills(at, &possible));
                 choice.into_iter().for_each(|(candidate, signs)| namer.give(at, candidate, signs));
             }
         }
@@ -216,6 +219,24 @@ impl Namer<'_> {
         };
         signs.extend(is_alike.then_some(Sign::Likeness));
         is_proven.then_some((candidate, signs))
+    }
+
+    /// Both of its ends fit, so a few records need not look like the rest of their topic.
+    fn by_the_gap_it_fills(&self, at: usize, possible: &[usize]) -> Option<(usize, Vec<Sign>)> {
+        let outline = &self.chains[at].chain.outline;
+        let (first, end) = (outline.first, outline.end());
+        // Partitions in step have rivals at these offsets, and only other evidence tells them apart.
+        let (&[before], &[_]) = (&self.by_end.get(&first)?[..], &self.by_end[&end][..]) else {
+            return None;
+        };
+        let earlier = &self.chains[before].chain.outline;
+        let has_it = |&&it: &&usize| self.partitions[it].0.get(&earlier.first) == Some(&before);
+        let candidate = *possible.iter().find(has_it)?;
+        let ends_there = self.partitions[candidate].0.contains_key(&end)
+            || self.candidates.partitions[candidate].end.is_some_and(|(known, _)| known == end);
+        let is_timely =
+            earlier.anchors[1].time.abs_diff(outline.anchors[0].time) <= CLOCK_SLACK_MS as u64;
+        (ends_there && is_timely).then(|| (candidate, vec![Sign::Fills(first, end)]))
     }
 
     fn keeps_time(&self, candidate: usize, outline: &Outline) -> bool {
