@@ -107,6 +107,15 @@ pub(crate) fn has_whole_entries(size: u64) -> bool {
     size % ENTRY_BYTES as u64 == HEADER_BYTES
 }
 
+/// The snapshot that `bytes` begin with, whatever follows it.
+#[cfg(feature = "analysis")]
+pub(crate) fn at_start_of(bytes: &[u8]) -> Option<ProducerSnapshot<'_>> {
+    let header = WireCursor::new(bytes, 0).parse("snapshot header", (be_i16, be_u32, be_u32));
+    let (VERSION, _, count) = header.ok()? else { return None };
+    let size = (count as usize).checked_mul(ENTRY_BYTES)?.checked_add(HEADER_BYTES as usize)?;
+    ProducerSnapshot::parse(bytes.get(..size)?).ok()
+}
+
 fn producer_state<'a>() -> impl WireLayout<'a, ProducerState> {
     let (producer, last_batch) = ((be_i64, be_i16), (be_i32, be_i64, be_i32));
     (producer, last_batch, be_i64, be_i32, be_i64).map(|fields| {

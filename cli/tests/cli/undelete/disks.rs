@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use kfsck_testdata::{Assignment, Batch, Codec, Disk, Log, LogDir, Record, Rng};
+use kfsck_testdata::{
+    Assignment, Batch, Codec, Disk, Log, LogDir, Producer, Record, Rng, snapshot_bytes,
+};
 use serde_json::json;
 
 use super::{names, recovered, split, undelete};
@@ -253,5 +255,19 @@ fn a_last_segment_that_looks_different_is_named_by_the_gap_that_it_fills() {
         dir.write("data/t-0.0123456789abcdef0123456789abcdef-delete/0.log", start.bytes());
         let run = undelete(&dir, "img data");
         assert_eq!(names(&dir).len(), count, "{}", run.stdout);
+    }
+}
+
+#[test]
+fn a_producer_snapshot_ties_a_chain_to_the_rest_of_its_partition() {
+    let batch = |producer| Batch::of_values(["text"]).by(producer, 0).timed(Log::time_at(0));
+    let early = Log::default().push(batch(1)).push(batch(2)).bytes();
+    let late = Log::starting_at(50).push(batch(3)).push(batch(4)).bytes();
+    let last = |id, last_offset| Producer { id, last_offset, ..Producer::default() };
+    for (remembered, expected) in [(1, &["t-0"][..]), (7, &["t-0", "unnamed-1-0"])] {
+        let snapshot = snapshot_bytes(&[last(2, remembered), last(4, 51)]);
+        let dir = laid_out(&[&early, &late, &snapshot, b"0\n1\nt 0 52\n"]);
+        let run = undelete(&dir, "img");
+        assert_eq!(names(&dir), expected, "{}", run.stdout);
     }
 }

@@ -1,4 +1,4 @@
-//! Finds the batches and the checkpoints on a disk, by their bytes alone.
+//! Finds the batches, checkpoints and producer snapshots on a disk, by their bytes alone.
 
 use std::collections::HashMap;
 use std::ops::{ControlFlow, Range};
@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::disk::{Disk, PAGE, Pages};
 use super::run::{Run, SECTOR, Source};
+use super::snapshots::{Remembered, Snapshots};
 use crate::base::{Error, Offset, Position, Timestamp, array_at};
 use crate::engine::run::{Pipeline, Resources};
 use crate::format::{
@@ -18,6 +19,8 @@ const CHUNK: u64 = 1 << 20;
 pub(super) const USUAL_ZEROS: usize = 8;
 /// Checksums that fail may cost a chunk this much. Further headers are left to the rejoining.
 const CREDIT: u64 = 4 * CHUNK;
+/// They take up to 3 KiB each.
+const MAX_SNAPSHOTS: usize = 20_000;
 /// A million records a second would take two thousand years to get there.
 const MAX_OFFSET: Offset = 1 << 56;
 
@@ -35,6 +38,7 @@ pub(super) struct Carved {
     /// Where bytes give way to the zeros that fill up a block, as at the end of a file.
     pub(super) file_ends: Vec<Position>,
     pub(super) rows: Rows,
+    pub(super) snapshots: Snapshots,
     pub(super) unreadable_bytes: u64,
 }
 
@@ -92,6 +96,9 @@ impl Carved {
         self.stubs.extend(next.stubs.into_iter().take(room));
         let room = limit.saturating_sub(self.file_ends.len());
         self.file_ends.extend(next.file_ends.into_iter().take(room));
+        if self.snapshots.len() < MAX_SNAPSHOTS {
+            self.snapshots.extend(next.snapshots);
+        }
         if self.rows.len() < limit {
             add_rows(&mut self.rows, next.rows);
         }
@@ -148,6 +155,7 @@ impl Chunk<'_> {
         let mut carved =
             Carved { unreadable_bytes, rows: chunk.checkpoints(), ..Carved::default() };
         chunk.find_batches(&mut carved, spare);
+        carved.snapshots = chunk.snapshots();
         carved.file_ends = chunk.file_ends(&carved.runs);
         carved
     }
@@ -242,6 +250,11 @@ impl Chunk<'_> {
             }
         }
         ends
+    }
+
+    fn snapshots(&self) -> Snapshots {
+        let sectors = self.own.clone().step_by(SECTOR as usize);
+        sectors.filter_map(|at| Remembered::all_in(&self.bytes[at..])).collect()
     }
 
     /// A broker writes its checkpoints anew every few seconds, so old ones lie all over its disk.

@@ -6,11 +6,12 @@
 // Lowest first. A module imports only from those before it.
 mod run;
 mod disk;
+mod chain;
+mod snapshots;
 mod carve;
 mod blocks;
 mod pieces;
 mod rejoin;
-mod chain;
 mod payload;
 mod files;
 mod repeats;
@@ -31,6 +32,7 @@ use self::link::Sampled;
 use self::recovered::RecoveredPartition;
 use self::run::Source;
 use self::sample::Sample;
+use self::snapshots::Snapshots;
 use crate::analysis::salvage::item::{SalvageItem, SalvageKind};
 use crate::analysis::salvage::{Salvage, ensure_free, interrupted};
 use crate::base::{Error, Limits, Offset};
@@ -148,8 +150,9 @@ impl Undelete {
                 .clone(),
         };
         let (mut on_disks, mut rows, mut untried) = (Vec::new(), Rows::new(), Vec::new());
+        let mut snapshots = Snapshots::new();
         for image in &self.images {
-            on_disks.append(&mut plan.search(image, &mut rows, &mut untried)?);
+            on_disks.append(&mut plan.search(image, &mut rows, &mut snapshots, &mut untried)?);
         }
         if self.images.len() > 1 {
             let found_elsewhere = repeats::count_held(&untried, &on_disks);
@@ -174,7 +177,7 @@ impl Undelete {
         }
         let chains = link::link(chains);
         let mut candidates = Candidates::gather(&contexts, &live, &rows, !self.images.is_empty());
-        let names = naming::name(&chains, &mut candidates);
+        let names = naming::name(&chains, &snapshots, &mut candidates);
         plan.partitions = recovered::all(chains, names, &candidates);
         match self.resources.progress.is_cancelled() {
             true => Err(interrupted(self.output.as_deref().unwrap_or(Path::new(".")))),
@@ -221,6 +224,7 @@ impl UndeletePlan {
         &mut self,
         image: &DiskImage,
         rows: &mut Rows,
+        snapshots: &mut Snapshots,
         untried: &mut Vec<(Offset, u32)>,
     ) -> Result<Vec<Chain>, Error> {
         let (source, disk) = (Source::new(&image.file, None), Disk::open(&image.file)?);
@@ -233,6 +237,7 @@ impl UndeletePlan {
         self.tried_joins += tally.candidates;
         untried.extend(tally.untried_headers);
         carve::add_rows(rows, carved.rows);
+        snapshots.extend(carved.snapshots);
         Ok(Chain::all_in(carved.runs)
             .into_iter()
             .filter(|it| !payload::is_a_payload(it, &disk))

@@ -1,12 +1,13 @@
 //! Gives chains to partitions. A chain is named only if one partition is left that it can belong to,
 //! and something speaks for that one.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::candidates::{Candidates, EndSign, KnownTopic};
 use super::link::{CLOCK_SLACK_MS, Sampled};
 use super::run::Outline;
 use super::sample::Hashed;
+use super::snapshots::{self, Snapshots};
 use crate::base::{Offset, Timestamp};
 
 /// Each round learns from the chains that the one before has named.
@@ -22,6 +23,7 @@ pub(super) enum Sign {
     Keys(Hashed),
     Coordinator(i64),
     Likeness,
+    Snapshot,
     /// A chain has just the offsets that the partition lacks, from the first to before the second.
     Fills(Offset, Offset),
 }
@@ -42,7 +44,11 @@ struct Namer<'n> {
     is_named: Vec<bool>,
 }
 
-pub(super) fn name(chains: &[Sampled], candidates: &mut Candidates) -> Names {
+pub(super) fn name(
+    chains: &[Sampled],
+    snapshots: &Snapshots,
+    candidates: &mut Candidates,
+) -> Names {
     let owners =
         Vec::from_iter(chains.iter().map(|it| candidates.of_owner(it.chain.owner.as_ref()?)));
     let mut namer = Namer {
@@ -69,7 +75,7 @@ pub(super) fn name(chains: &[Sampled], candidates: &mut Candidates) -> Names {
     }
     order.retain(|&at| owners[at].is_none());
     order.sort_by_key(|&at| std::cmp::Reverse(chains[at].chain.outline.bytes));
-    order.truncate(MAX_PAIRS / (MAX_ROUNDS + 2) / namer.partitions.len().max(1));
+    order.truncate(MAX_PAIRS / (MAX_ROUNDS + 3) / namer.partitions.len().max(1));
     // An end that is known comes first, since it needs nothing else to be named.
     for round in 0..=MAX_ROUNDS {
         for &at in &order {
@@ -80,6 +86,16 @@ pub(super) fn name(chains: &[Sampled], candidates: &mut Candidates) -> Names {
                     .or_else(|| (round > 0).then(|| namer.by_exclusion(at, &possible))?)
                     .or_else(|| namer.by_the_gap_it_fills(at, &possible));
                 choice.into_iter().for_each(|(candidate, signs)| namer.give(at, candidate, signs));
+            }
+        }
+    }
+    // This reads batches again, so it is left for what nothing else has named.
+    order.retain(|&at| !namer.is_named[at]);
+    if !order.is_empty() {
+        let ties = snapshots::ties(snapshots, &Vec::from_iter(chains.iter().map(|it| &it.chain)));
+        for &at in &order {
+            if let Some(candidate) = namer.by_snapshot(at, &ties[at]) {
+                namer.give(at, candidate, vec![Sign::Snapshot]);
             }
         }
     }
@@ -237,6 +253,18 @@ impl Namer<'_> {
         let is_timely =
             earlier.anchors[1].time.abs_diff(outline.anchors[0].time) <= CLOCK_SLACK_MS as u64;
         (ends_there && is_timely).then(|| (candidate, vec![Sign::Fills(first, end)]))
+    }
+
+    /// The one partition that has chains among `tied`, unless something rules it out.
+    fn by_snapshot(&self, at: usize, tied: &BTreeSet<usize>) -> Option<usize> {
+        let holds = |candidate: usize, chain: usize| {
+            self.partitions[candidate].0.get(&self.chains[chain].chain.outline.first)
+                == Some(&chain)
+        };
+        let mut holders =
+            (0..self.partitions.len()).filter(|&it| tied.iter().any(|&chain| holds(it, chain)));
+        let (Some(candidate), None) = (holders.next(), holders.next()) else { return None };
+        (self.can_be_of(at, candidate) && !self.differs(at, candidate)).then_some(candidate)
     }
 
     fn keeps_time(&self, candidate: usize, outline: &Outline) -> bool {

@@ -121,6 +121,7 @@ fn evidence(sign: &Sign, name: &PartitionName) -> String {
         Sign::Keys(it) => format!("its keys hash to partition {} of {}", it.number, it.count),
         Sign::Coordinator(id) => format!("the coordinator has producer {id} writing to {name}"),
         Sign::Fills(first, end) => format!("offsets {first}-{} fill its gap exactly", end - 1),
+        Sign::Snapshot => "a producer snapshot on the disk ties its parts together".into(),
         Sign::Likeness => {
             "it looks like the rest of this topic, and fits no other partition".into()
         }
