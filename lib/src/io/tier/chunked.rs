@@ -78,12 +78,13 @@ impl ChunkCache {
         chunk
     }
 
-    /// Drops the oldest chunks that no reader has in hand, until `len` more bytes fit. It gives the
-    /// memory of one, which the allocator would keep for this thread alone.
+    /// If `len` more bytes would not fit, drops the oldest idle chunks until one that large is gone, and
+    /// gives its memory. Memory that is freed instead is kept by the allocator for one thread alone.
     fn make_room(&self, len: usize) -> Vec<u8> {
         let (mut cached, mut room) = (lock(&self.chunks), Vec::new());
         let held = |it: &CachedChunk| Some(it.chunk.get()?.as_ref().ok()?.capacity());
-        while cached.iter().filter_map(held).sum::<usize>() + len > CACHE_BYTES
+        while room.capacity() < len
+            && cached.iter().filter_map(held).sum::<usize>() + len > CACHE_BYTES
             && let Some(at) = cached.iter().position(|it| Arc::strong_count(&it.chunk) == 1)
         {
             let content =
