@@ -17,7 +17,7 @@ use crate::format::tier::{ChunkIndex, chunks};
 use crate::io::store::{ReadAt, Store};
 
 /// Two threads meet in the chunk where the work of one ends. This keeps the second from fetching it again.
-const CACHE_BYTES: usize = 32 << 20;
+const CACHE_BYTES: usize = 24 << 20;
 const CACHE_CHUNKS: usize = 64;
 
 /// A store of this one file, whatever path it is asked for.
