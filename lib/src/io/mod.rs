@@ -22,7 +22,7 @@ pub(crate) use self::inventory::options::InventoryOptions;
 pub(crate) use self::inventory::partition::Partition;
 pub(crate) use self::inventory::segment::Segment;
 #[cfg(feature = "analysis")]
-pub(crate) use self::inventory::server_config::ServerConfig;
+pub(crate) use self::inventory::server_config::{RETENTION_TIMES, ServerConfig};
 pub(crate) use self::inventory::shard::Shard;
 pub(crate) use self::inventory::side_files::SideFiles;
 #[cfg(feature = "analysis")]

@@ -81,7 +81,8 @@ class TrialNode:
         logs = logs_in(self.fixtures / STOPPED / "clicks-0")
         times = [batch.time for log in logs for batch in batches(log.read_bytes())]
         age = round(time.time() * 1000) - dice.choice(times)
-        minutes = age // _MINUTE_MS
+        # Fixtures that were just made are under a minute old, and a broker refuses 0.
+        minutes = max(1, age // _MINUTE_MS)
         choices: list[dict[str, object]] = [
             {"ms": -1, "minutes": 1, "hours": 0},
             {"hours": 40 * 365 * 24},

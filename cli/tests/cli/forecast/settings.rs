@@ -79,6 +79,9 @@ fn a_bad_file_is_named_with_its_cause_and_without_its_secrets() {
         ("log.retention.hours=hunter2", "line 5: log.retention.hours is not a whole number"),
         ("ssl.key.password=\\uhunter2", "line"),
         ("broker.id=7", "differ"),
+        ("log.retention.minutes=0\nlog.retention.hours=1", "a time of 0"),
+        ("log.index.size.max.bytes=3", "out of the range"),
+        ("log.retention.hours=2147483648", "out of the range"),
         ("controller.quorum.voters=hunter2", "ID@HOST:PORT"),
     ] {
         configure(&dir, &format!("sasl.jaas.config=password=\"hunter2\";\n{lines}"));

@@ -3,7 +3,7 @@
 
 use super::replay::metadata::Metadata;
 use crate::engine::log::{IndexSettings, Limit, Retention, SettingOrigin, TopicConfig};
-use crate::io::ServerConfig;
+use crate::io::{RETENTION_TIMES, ServerConfig};
 
 struct Sources<'a> {
     metadata: Option<&'a Metadata>,
@@ -78,19 +78,14 @@ impl<'a> Sources<'a> {
     }
 
     fn retention(&self) -> Retention {
-        const KEYS: [&str; 4] = [
-            "log.retention.ms",
-            "log.retention.minutes",
-            "log.retention.hours",
-            "log.retention.bytes",
-        ];
-        let file = self.file.filter(|file| !KEYS.iter().any(|key| file.hides(key)));
-        let scaled =
-            |key, unit: i64| Some((file?.number(key)?.saturating_mul(unit), SettingOrigin::File));
-        let ms = self
-            .number("retention.ms", KEYS[0])
-            .or(scaled(KEYS[1], 60_000))
-            .or(scaled(KEYS[2], 3_600_000));
+        const BYTES: &str = "log.retention.bytes";
+        let [(in_ms, _), coarser @ ..] = RETENTION_TIMES;
+        let mut keys = RETENTION_TIMES.iter().map(|(key, _)| *key).chain([BYTES]);
+        let file = self.file.filter(|file| !keys.any(|key| file.hides(key)));
+        let scaled = |(key, unit): (&str, i64)| {
+            Some((file?.number(key)?.saturating_mul(unit), SettingOrigin::File))
+        };
+        let ms = self.number("retention.ms", in_ms).or(coarser.into_iter().find_map(scaled));
         let unset = if file.is_some() { SettingOrigin::Default } else { SettingOrigin::Assumed };
         let limit = |set: Option<(i64, SettingOrigin)>, default| {
             let (value, origin) = set.unwrap_or((default, unset));
@@ -98,7 +93,7 @@ impl<'a> Sources<'a> {
         };
         Retention {
             ms: limit(ms, Retention::DEFAULT_MS),
-            bytes: limit(self.number("retention.bytes", KEYS[3]), -1),
+            bytes: limit(self.number("retention.bytes", BYTES), -1),
         }
     }
 }

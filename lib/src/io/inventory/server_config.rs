@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytes;
@@ -13,19 +14,28 @@ use crate::format::LOST_AND_FOUND;
 use crate::io::store::{DiskStore, Store};
 
 const MAX_BYTES: u64 = 1 << 20;
+const MAX_INT: i64 = i32::MAX as i64;
+const ANY_INT: RangeInclusive<i64> = i32::MIN as i64..=MAX_INT;
+/// The keys for how long records are kept, each with its unit in milliseconds. The first that is set counts.
+pub(crate) const RETENTION_TIMES: [(&str, i64); 3] = [
+    ("log.retention.ms", 1),
+    ("log.retention.minutes", 60_000),
+    ("log.retention.hours", 3_600_000),
+];
 
 /// The only keys that are kept, so that no secret can be printed.
-const NUMBERS: [&str; 10] = [
-    "node.id",
-    "broker.id",
-    "log.retention.ms",
-    "log.retention.minutes",
-    "log.retention.hours",
-    "log.retention.bytes",
-    "log.index.interval.bytes",
-    "log.index.size.max.bytes",
-    "message.max.bytes",
-    "offsets.retention.minutes",
+/// Each number has the values that a broker accepts.
+const NUMBERS: [(&str, RangeInclusive<i64>); 10] = [
+    ("node.id", ANY_INT),
+    ("broker.id", ANY_INT),
+    ("log.retention.ms", i64::MIN..=i64::MAX),
+    ("log.retention.minutes", ANY_INT),
+    ("log.retention.hours", ANY_INT),
+    ("log.retention.bytes", i64::MIN..=i64::MAX),
+    ("log.index.interval.bytes", 0..=MAX_INT),
+    ("log.index.size.max.bytes", 4..=MAX_INT),
+    ("message.max.bytes", 0..=MAX_INT),
+    ("offsets.retention.minutes", 1..=MAX_INT),
 ];
 const TEXTS: [&str; 8] = [
     "log.dirs",
@@ -88,13 +98,20 @@ impl ServerConfig {
     }
 
     fn set(&mut self, key: &str, value: &str) -> Result<(), &'static str> {
-        let Some(&key) = NUMBERS.iter().chain(&TEXTS).find(|known| **known == key) else {
-            return Ok(());
-        };
+        let number = NUMBERS.into_iter().find(|(known, _)| *known == key);
+        let known =
+            number.as_ref().map(|(key, _)| *key).or(TEXTS.into_iter().find(|it| *it == key));
+        let Some(key) = known else { return Ok(()) };
         let value = match key {
             _ if value.contains("${") => None,
-            _ if NUMBERS.contains(&key) && value.parse::<i64>().is_err() => {
+            _ if number.is_some() && value.parse::<i64>().is_err() => {
                 return Err("is not a whole number. A comment needs a line of its own");
+            }
+            _ if number
+                .zip(value.parse().ok())
+                .is_some_and(|((_, range), it)| !range.contains(&it)) =>
+            {
+                return Err("is out of the range that a broker accepts");
             }
             "log.dirs" | "log.dir" | "metadata.log.dir" if list(value).next().is_none() => {
                 return Err("names no directory");
@@ -117,6 +134,12 @@ impl ServerConfig {
         if !TEXTS[..4].iter().any(|key| self.values.contains_key(key)) {
             return Err(
                 "it is no server.properties: it sets none of log.dirs, process.roles and zookeeper.connect",
+            );
+        }
+        let retention = RETENTION_TIMES.iter().find(|(key, _)| self.values.contains_key(key));
+        if retention.is_some_and(|(key, _)| self.number(key) == Some(0)) {
+            return Err(
+                "it keeps records for a time of 0, which a broker refuses. For no limit, set -1",
             );
         }
         match self.number("node.id").zip(self.number("broker.id")) {
