@@ -309,16 +309,16 @@ mod tests {
     use super::*;
 
     proptest! {
-            #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
-            #[test]
-            fn the_quick_test_passes_over_no_header(
-                block in prop::collection::vec(prop::sample::select(&[0, 0, 0, 0, 1, 2, 8, 14, 255]), 600)
-            ) {
-                            let candidates = sift(&block);
-                for at in (0..CANDIDATES).filter(|&at| plausible(&block[at..], 0).is_some()) {
-                    prop_assert_eq!(candidates[at], 1, "at {}", at);
-                }
-    }
+        #[test]
+        fn the_quick_test_passes_over_no_header(
+            block in prop::collection::vec(prop::sample::select(&[0, 0, 0, 0, 1, 2, 8, 14, 255]), 600)
+        ) {
+            let candidates = sift(&block);
+            for at in (0..CANDIDATES).filter(|&at| plausible(&block[at..], 0).is_some()) {
+                prop_assert_eq!(candidates[at], 1, "at {}", at);
+            }
         }
+    }
 }
