@@ -271,3 +271,29 @@ fn a_producer_snapshot_ties_a_chain_to_the_rest_of_its_partition() {
         assert_eq!(names(&dir), expected, "{}", run.stdout);
     }
 }
+
+#[test]
+fn false_headers_do_not_use_up_the_search() {
+    let rng = &mut Rng::new(10);
+    let log = log("a", None, 3, 9, rng).push(Batch::of_topic("a", None, 90, rng)).bytes();
+    // Each claims 6 MB, and many small files end where its last piece could.
+    let header = &Batch::of_values([vec![0; 6_000_000]]).timed(Log::time_at(0)).encode()[..61];
+    let small_file =
+        vec![1; (i32::from_be_bytes(header[8..12].try_into().unwrap()) as usize + 12) % 4096];
+    let (filler, mut files) = (vec![0; 6 << 20], vec![header; 3]);
+    files.extend([&small_file[..]; 64]);
+    files.extend([&log[..8192], &filler, &log[8192..]]);
+    let dir = laid_out(&files);
+    let run = undelete(&dir, "img");
+    assert!(recovered(&dir).into_values().eq([split(&log)]), "{}", run.stdout);
+}
+
+#[test]
+fn a_header_with_no_records_and_a_body_is_no_broken_batch() {
+    let mut header = Batch::sample(9).timed(Log::time_at(0)).encode()[..61].to_vec();
+    for (count, broken) in [(9, 1), (0, 0)] {
+        header[60] = count;
+        let run = undelete(&laid_out(&[&header]), "img");
+        assert_eq!(run.summary()["broken_batches"], broken);
+    }
+}

@@ -59,15 +59,36 @@ pub(super) struct Blocks<'d> {
     cache: HashMap<Position, Rc<Block>>,
     /// What may still be spent, in bytes read or their like.
     pub(super) effort: u64,
+    /// How much of that the batch at hand may spend.
+    allowance: u64,
 }
 
 impl<'d> Blocks<'d> {
     pub(super) fn new(disk: &'d Disk, grid: Grid) -> Self {
-        Blocks { disk, grid, claimed: Extents::default(), cache: HashMap::new(), effort: 0 }
+        let (claimed, cache) = Default::default();
+        Blocks { disk, grid, claimed, cache, effort: 0, allowance: 0 }
+    }
+
+    /// Begins the search for another batch.
+    pub(super) fn allow(&mut self, effort: u64) {
+        self.allowance = effort.min(self.effort);
+    }
+
+    /// Whether the allowance covers `effort`. If not, the search for this batch is over.
+    pub(super) fn can_afford(&mut self, effort: u64) -> bool {
+        if effort > self.allowance {
+            self.allowance = 0;
+        }
+        !self.is_spent()
+    }
+
+    pub(super) fn is_spent(&self) -> bool {
+        self.allowance == 0
     }
 
     pub(super) fn spend(&mut self, effort: u64) {
         self.effort = self.effort.saturating_sub(effort);
+        self.allowance = self.allowance.saturating_sub(effort);
     }
 
     pub(super) fn gather(&mut self, extents: &[Range<Position>]) -> Vec<u8> {

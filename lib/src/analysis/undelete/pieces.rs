@@ -72,7 +72,10 @@ impl BrokenBatch {
         (self.shifts.len() > 1).then(|| self.size - self.cuts[self.cuts.len() - 2])
     }
 
-    pub(super) fn tail_at(&self, end: Position, blocks: &mut Blocks<'_>) -> Tail {
+    pub(super) fn tail_at(&self, end: Position, blocks: &mut Blocks<'_>) -> Option<Tail> {
+        if !blocks.can_afford(self.size) {
+            return None;
+        }
         let mut bytes = vec![0; self.size.saturating_sub(end) as usize];
         bytes.append(
             &mut blocks.gather(std::slice::from_ref(&(end.saturating_sub(self.size)..end))),
@@ -81,7 +84,7 @@ impl BrokenBatch {
         for part in (1..self.shifts.len()).rev() {
             sums[part] = sums[part + 1] ^ self.share(part, &bytes);
         }
-        Tail { end, sums }
+        Some(Tail { end, sums })
     }
 
     pub(super) fn in_one_piece(&mut self) -> Option<Pieces> {

@@ -24,6 +24,8 @@ const MAX_TAILS_WITH_A_MIDDLE: usize = 3;
 /// How many ends of files are tried for a batch that no other follows.
 const MAX_FILE_ENDS: usize = 64;
 const LEAST_EFFORT: u64 = 1 << 30;
+/// What one batch may cost before all others have had their turn. A false header can cost any amount.
+const FIRST_EFFORT: u64 = 8 << 20;
 
 #[derive(Debug, Default)]
 pub(super) struct Tally {
@@ -87,7 +89,8 @@ pub(super) fn rejoin(
 
     // The plain cases come first. They show how large the blocks are, and leave few unaccounted for.
     rejoiner.blocks.effort = LEAST_EFFORT + 2 * disk.size;
-    rejoiner.try_each(heads.clone(), Search::BeforeTheNext, progress);
+    let costly = rejoiner.try_each(heads.clone(), Search::BeforeTheNext, FIRST_EFFORT, progress);
+    let mut untried = rejoiner.try_each(costly, Search::BeforeTheNext, u64::MAX, progress);
     let grid = grid_of(&rejoiner.joined);
     rejoiner.blocks.grid = grid;
     rejoiner.file_ends = carved.file_ends.iter().map(|&end| (grid.within(end), end)).collect();
@@ -99,12 +102,14 @@ pub(super) fn rejoin(
             let runs = carved.runs.iter().chain(&rejoiner.joined);
             let ends = runs.map(|run| (run.end(), run.outline.end()));
             let stubs = BTreeSet::from_iter(ends.chain(heads.iter().copied()));
-            rejoiner.try_each(stubs.into_iter().collect(), search, progress);
+            untried = rejoiner.try_each(Vec::from_iter(stubs), search, FIRST_EFFORT, progress);
             if rejoiner.joined.len() == joined_before {
                 break;
             }
         }
+        untried = rejoiner.try_each(untried, search, u64::MAX, progress);
     }
+    untried.into_iter().for_each(|stub| rejoiner.leave_untried(stub));
 
     let Rejoiner { blocks, mut joined, joined_extents, mut tally, .. } = rejoiner;
     tally.broken = carved.surplus_stubs
@@ -144,21 +149,31 @@ fn grid_of(joined: &[Run]) -> Grid {
 }
 
 impl Rejoiner<'_> {
-    fn try_each(&mut self, mut stubs: Vec<Stub>, search: Search, progress: &Progress) {
-        let searches = search > Search::BeforeTheNext;
-        self.tally.untried_headers.clear();
+    /// Returns the stubs that need more effort than `allowance`, or than is left.
+    fn try_each(
+        &mut self,
+        mut stubs: Vec<Stub>,
+        search: Search,
+        allowance: u64,
+        progress: &Progress,
+    ) -> Vec<Stub> {
+        let (searches, mut unfinished) = (search > Search::BeforeTheNext, Vec::new());
         stubs.reverse();
         while let Some(stub) = stubs.pop().filter(|_| !progress.is_cancelled()) {
             if self.blocks.claimed.around(stub.0).is_some() {
                 continue;
             } else if self.blocks.effort == 0 {
-                self.leave_untried(stub);
+                unfinished.push(stub);
                 continue;
             }
+            self.blocks.allow(allowance);
             let run = self
                 .with_whole_header(stub, search)
                 .or_else(|| searches.then(|| self.with_split_header(stub, search))?);
-            let Some(run) = run else { continue };
+            let Some(run) = run else {
+                unfinished.extend(self.blocks.is_spent().then_some(stub));
+                continue;
+            };
             for extent in &run.extents {
                 self.blocks.claimed.insert(extent);
                 self.joined_extents.insert(extent);
@@ -167,6 +182,7 @@ impl Rejoiner<'_> {
             stubs.extend(searches.then_some((run.end(), run.outline.end())));
             self.joined.push(run);
         }
+        unfinished
     }
 
     fn leave_untried(&mut self, (position, offset): Stub) {
@@ -215,7 +231,8 @@ impl Rejoiner<'_> {
                 _ => found = found.or(Some(run)),
             }
         }
-        found
+        // A search that was cut short may have missed a rival.
+        found.filter(|_| !self.blocks.is_spent())
     }
 
     /// The size of the batch and the offset after it, if `header` is that of one at `offset`.
@@ -243,6 +260,9 @@ impl Rejoiner<'_> {
 
     fn join(&mut self, unbroken: Pieces, next: Offset, search: Search) -> Option<Run> {
         let (start, end, grid) = (unbroken.last()?.start, unbroken.last()?.end, self.blocks.grid);
+        if !self.blocks.can_afford(end - start) {
+            return None;
+        }
         let successors = self.starts.range((next, 0)..).take(MAX_SUCCESSORS);
         let successors =
             successors.filter(|&&(_, position)| position.abs_diff(end).is_multiple_of(grid.size));
@@ -299,7 +319,7 @@ impl Rejoiner<'_> {
 
     fn in_two_pieces(&mut self, batch: &mut BrokenBatch, ends: &[Position]) -> Option<Pieces> {
         ends.iter().find_map(|&end| {
-            let tail = batch.tail_at(end, &mut self.blocks);
+            let tail = batch.tail_at(end, &mut self.blocks)?;
             batch.in_two_pieces(&tail)
         })
     }
@@ -311,7 +331,7 @@ impl Rejoiner<'_> {
         near: &[Position],
     ) -> Option<Pieces> {
         let ends = ends.iter().take(MAX_TAILS_WITH_A_MIDDLE);
-        let tails = Vec::from_iter(ends.map(|&end| batch.tail_at(end, &mut self.blocks)));
+        let tails = Vec::from_iter(ends.filter_map(|&end| batch.tail_at(end, &mut self.blocks)));
         let in_three =
             tails.iter().find_map(|tail| batch.in_three_pieces(tail, near, &mut self.blocks));
         in_three.or_else(|| batch.in_four_pieces(tails.first()?, near, &mut self.blocks))
