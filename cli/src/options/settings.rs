@@ -1,14 +1,14 @@
 //! From arguments to the library's options.
 
 use std::collections::BTreeSet;
-use std::io::{IsTerminal, StdinLock};
+use std::io::{IsTerminal, StdinLock, Write};
 use std::num::NonZeroUsize;
 
 use kfsck::__private::is_url;
 use kfsck::{ErrorKind, Inventory, InventoryOptions, Limits, Progress, Resources, ServerConfig};
 
 use super::flags::{ConfigFiles, Input, LimitArgs, PageCache};
-use super::member;
+use super::{member, values};
 use crate::exit::{Failure, Status};
 
 /// Each waits for its request to an object store much of the time.
@@ -128,23 +128,35 @@ fn select_by_name(inventory: &mut Inventory, input: &Input) -> Result<(), Failur
         };
         let mut message = format!("no partition under these paths matches {flags}");
         if !topics.is_empty() && !topics.iter().any(|topic| input.selects_topic(topic)) {
-            message += &format!(". The nearest names are {}", nearest(&topics, input).join(", "));
+            message += &nearest(&topics, input.topic_pattern().unwrap_or_default());
         }
         return Err(Failure::Refused(message));
+    }
+    // One list can serve all brokers, and not every broker has every topic. So this is no refusal.
+    let listed = Vec::from_iter(input.topic_pattern().into_iter().flat_map(|it| it.split('|')));
+    if listed.len() > 1 && listed.iter().all(|name| values::topic(name).is_ok()) {
+        for name in listed {
+            if values::whole_name(name).is_ok_and(|it| !topics.iter().any(|own| it.is_match(own))) {
+                let message = format!("no topic under these paths is named {name}");
+                let hint = nearest(&topics, name);
+                writeln!(std::io::stderr(), "kfsck: {message}{}", hint.escape_debug()).ok();
+            }
+        }
     }
     Ok(())
 }
 
-fn nearest<'a>(topics: &'a BTreeSet<String>, input: &Input) -> Vec<&'a str> {
+/// A sentence to append to a message.
+fn nearest(topics: &BTreeSet<String>, typed: &str) -> String {
     const SHOWN: usize = 3;
-    let typed = input.topic_pattern().unwrap_or_default().to_lowercase();
+    let typed = typed.to_lowercase();
     let mut topics = Vec::from_iter(topics.iter().map(String::as_str));
     topics.sort_by_cached_key(|topic| {
         let topic = topic.to_lowercase();
         (!topic.contains(&typed), strsim::damerau_levenshtein(&topic, &typed))
     });
     topics.truncate(SHOWN);
-    topics
+    format!(". The nearest names are {}", topics.join(", "))
 }
 
 /// Whether no partition is selected, in either tier.

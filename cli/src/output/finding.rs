@@ -17,11 +17,14 @@ pub struct TextFindings {
     painter: Painter,
     given_advice: HashSet<String>,
     told_causes: HashSet<String>,
+    /// The errors and warnings that were left out as [repeats](Self::is_a_repeat).
+    pub repeats: u64,
 }
 
 impl TextFindings {
     pub fn new(painter: Painter) -> Self {
-        TextFindings { painter, given_advice: HashSet::new(), told_causes: HashSet::new() }
+        let (given_advice, told_causes) = Default::default();
+        TextFindings { painter, given_advice, told_causes, repeats: 0 }
     }
 
     pub fn forget_advice(&mut self) {
@@ -59,6 +62,7 @@ impl TextFindings {
         remark: Option<String>,
     ) -> String {
         if self.is_a_repeat(finding) {
+            self.repeats += u64::from(finding.severity() > Severity::Note);
             return String::new();
         }
         let gutter = |mark| self.painter.paint(style::GUTTER, mark);

@@ -112,7 +112,13 @@ impl Reporter {
 
     /// The verdict of a text report. `clean` is said of a run that found nothing.
     pub fn verdict(&self, clean: &str, totals: &Totals) -> String {
-        report::verdict(clean, totals, self.hidden_notes, self.painter)
+        let verdict = report::verdict(clean, totals, self.hidden_notes, self.painter);
+        match self.findings.repeats {
+            0 => verdict,
+            repeats => {
+                format!("{verdict}\nnot listed: {repeats} more with a cause that is named above")
+            }
+        }
     }
 
     /// Adds the summary line, or else `text`, which a quiet run prints only if it was stopped.

@@ -35,3 +35,11 @@ fn a_topic_that_matches_nothing_shows_the_nearest_names() {
         assert!(refused.stderr.contains(&hint), "{}", refused.stderr);
     }
 }
+
+#[test]
+fn a_mistyped_topic_in_a_list_is_named() {
+    let run = kfsck("check --topic orders,paymnts", HEALTHY);
+    let hint = "no topic under these paths is named paymnts. The nearest names are payments,";
+    assert!(run.status == 0 && run.stderr.contains(hint), "{}", run.stderr);
+    assert_eq!(kfsck("check --topic orders,payments", HEALTHY).stderr, "");
+}

@@ -90,6 +90,7 @@ fn without_its_key_a_bucket_is_checked_by_names_and_sizes_and_says_so_once() {
         "{}",
         run.stdout
     );
+    assert!(run.stdout.contains("not listed: 7 more with a cause"), "{}", run.stdout);
     assert_eq!(kfsck_in(&dir, "dump aiven-encrypted/bucket").status, 3);
     assert_eq!(
         kfsck_in(&dir, "salvage aiven-encrypted/bucket --accept-loss --output plain").status,
