@@ -17,8 +17,10 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -47,6 +49,8 @@ class Stream:
     has_keys: bool
     producer: dict[str, str]
     is_transactional: bool = False
+    largest_value: int = 120
+    segment_bytes: int = workload.SEGMENT_BYTES
 
 
 STREAMS = [
@@ -55,6 +59,27 @@ STREAMS = [
     Stream("transfers", 2, True, {"compression.type": "gzip"}, True),
     Stream("visits", 3, True, {"batch.size": "1", "compression.type": "snappy"}),
 ]
+
+
+def varied(stream: Stream, dice: Random) -> Stream:
+    """The same topic, written in a random way."""
+    batch_bytes = dice.choice([1, 4096, 16384, 65536, 262144])
+    is_transactional = dice.random() < 0.25
+    producer = {
+        "batch.size": str(batch_bytes),
+        "linger.ms": dice.choice(["0", "5", "50"]),
+        "compression.type": dice.choice(["none", "gzip", "lz4", "zstd", "snappy"]),
+        "enable.idempotence": str(is_transactional or dice.random() < 0.7).lower(),
+    }
+    return Stream(
+        stream.name,
+        partitions=dice.randint(1, 4),
+        has_keys=dice.random() < 0.7,
+        producer=producer,
+        is_transactional=is_transactional,
+        largest_value=dice.choice([40, 200, 1500]),
+        segment_bytes=max(2 * batch_bytes, 1 << dice.choice([16, 18, 20, 30])),
+    )
 
 
 def new_cluster(client: Client, folder: Path) -> Cluster:
@@ -109,14 +134,14 @@ def require_service(cluster: Cluster, seed: Seed) -> None:
     require(not harms, f"harm: {harms}")
 
 
-def fill(cluster: Cluster, dice: Random) -> None:
+def fill(cluster: Cluster, streams: list[Stream], dice: Random) -> None:
     """Flushes between the writes, so that the files lie interleaved."""
     for turn in range(12):
-        for stream in STREAMS:
+        for stream in streams:
 
             def record(stream: Stream = stream) -> list[str | None]:
                 key = f"id-{dice.getrandbits(32)}" if stream.has_keys else None
-                text = dice.randbytes(dice.randint(10, 120)).hex()
+                text = dice.randbytes(dice.randint(10, stream.largest_value)).hex()
                 return [stream.name, key, json.dumps({stream.name: text})]
 
             ends = ["commit", "abort", "commit"] if stream.is_transactional else [None]
@@ -129,14 +154,21 @@ def fill(cluster: Cluster, dice: Random) -> None:
             ]
             cluster.ask("write", rounds=rounds, settings=stream.producer, spread=True)
         if turn % 4 == 3:
-            cluster.make_leader(NODES[turn // 4], [it.name for it in STREAMS])
+            cluster.make_leader(NODES[turn // 4], [it.name for it in streams])
         for node in NODES:
             disks.flush(cluster.log_dir(node))
 
 
-def undelete(kfsck: Path, client: Client, seeds: Path, folder: Path) -> str:
-    names = [stream.name for stream in STREAMS]
-    topics = [Topic(stream.name, partitions=stream.partitions) for stream in STREAMS]
+def undelete(
+    kfsck: Path, client: Client, seeds: Path, folder: Path, variant: int | None = None
+) -> str:
+    dice = Random(variant)
+    streams = STREAMS if variant is None else [varied(it, dice) for it in STREAMS]
+    names = [stream.name for stream in streams]
+    topics = [
+        Topic(it.name, partitions=it.partitions, segment_bytes=it.segment_bytes)
+        for it in streams
+    ]
     folder.mkdir()
     with ExitStack() as stack:
         cluster = new_cluster(client, folder)
@@ -149,7 +181,7 @@ def undelete(kfsck: Path, client: Client, seeds: Path, folder: Path) -> str:
         cluster.format()
         cluster.start(*NODES)
         workload.create(cluster, topics)
-        fill(cluster, Random())
+        fill(cluster, streams, dice)
         records = reading.read_whole(cluster, names)
         cluster.wait_for_checkpoints()
         lost = {node: disks.segments(cluster.log_dir(node), names) for node in NODES}
@@ -228,7 +260,8 @@ def bucket(kfsck: Path, client: Client, seeds: Path, folder: Path) -> str:
     return f"{len(uploaded)} topics"
 
 
-DRILLS = {"undelete": undelete, "rebuild": rebuild, "bucket": bucket}
+Drill = Callable[[Path, Client, Path, Path], str]
+DRILLS: dict[str, Drill] = {"undelete": undelete, "rebuild": rebuild, "bucket": bucket}
 
 
 def main() -> int:
@@ -237,7 +270,9 @@ def main() -> int:
     parser.add_argument("--release", type=Release, default="4.4.0")
     parser.add_argument("--drill", choices=DRILLS, action="append")
     parser.add_argument("--seeds", type=Path, help="keep the old clusters here")
+    parser.add_argument("--variant", type=int, help="seeds a workload for undelete")
     options = parser.parse_args()
+    drills = DRILLS | {"undelete": partial(undelete, variant=options.variant)}
     # Unwinds, so that the servers are stopped.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     work = Path(tempfile.mkdtemp(prefix="kfsck-restore-")).resolve()
@@ -245,7 +280,7 @@ def main() -> int:
     with running_client(options.release, work / "client.txt") as client:
         for name in options.drill or DRILLS:
             try:
-                result = DRILLS[name](
+                result = drills[name](
                     options.kfsck.resolve(), client, seeds, work / name
                 )
                 print(f"ok   {name}: {result}", flush=True)

@@ -32,6 +32,7 @@ class Topic:
     """The first one leads."""
     configs: Mapping[str, str] = field(default_factory=dict)
     partitions: int = 1
+    segment_bytes: int = SEGMENT_BYTES
 
 
 def create(cluster: Cluster, topics: Sequence[Topic]) -> None:
@@ -39,7 +40,7 @@ def create(cluster: Cluster, topics: Sequence[Topic]) -> None:
     prefix = "internal." if cluster.client.release.at_least(4, 1) else ""
     requests = []
     for topic in topics:
-        configs = {f"{prefix}segment.bytes": str(SEGMENT_BYTES), **topic.configs}
+        configs = {f"{prefix}segment.bytes": str(topic.segment_bytes), **topic.configs}
         if topic.content is Content.COMPACTED:
             configs["cleanup.policy"] = "compact"
         places = {"replicas": list(topic.replicas), "partitions": topic.partitions}

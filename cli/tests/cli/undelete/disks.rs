@@ -277,13 +277,11 @@ fn false_headers_do_not_use_up_the_search() {
     let rng = &mut Rng::new(10);
     let log = log("a", None, 3, 9, rng).push(Batch::of_topic("a", None, 90, rng)).bytes();
     // Each claims 6 MB, and many small files end where its last piece could.
-    let header = &Batch::of_values([vec![0; 6_000_000]]).timed(Log::time_at(0)).encode()[..61];
-    let small_file =
-        vec![1; (i32::from_be_bytes(header[8..12].try_into().unwrap()) as usize + 12) % 4096];
-    let (filler, mut files) = (vec![0; 6 << 20], vec![header; 3]);
-    files.extend([&small_file[..]; 64]);
-    files.extend([&log[..8192], &filler, &log[8192..]]);
-    let dir = laid_out(&files);
+    let large = Batch::of_values([vec![0; 6_000_000]]).timed(Log::time_at(0)).encode();
+    let (header, filler, small) = (&large[..61], vec![0; 6 << 20], vec![1; large.len() % 4096]);
+    let files =
+        [&[header, header, header, &log[..8192], &filler][..], &[&small[..]; 64], &[&log[8192..]]];
+    let dir = laid_out(&files.concat());
     let run = undelete(&dir, "img");
     assert!(recovered(&dir).into_values().eq([split(&log)]), "{}", run.stdout);
 }
