@@ -44,7 +44,11 @@ pub fn partitions(text: &str) -> Result<RangeInclusive<i32>, &'static str> {
 }
 
 pub fn rate(text: &str) -> Result<NonZeroU64, String> {
-    let bytes = size(text.strip_suffix("/s").unwrap_or(text))?;
+    let text = text.strip_suffix("/s").unwrap_or(text);
+    if ["Kb", "Mb", "Gb"].iter().any(|unit| text.ends_with(unit)) {
+        return Err("a small b can mean bits: write the bytes for each second, such as 50MB".into());
+    }
+    let bytes = size(text)?;
     NonZeroU64::try_from(bytes as u64).map_err(|error| error.to_string())
 }
 
@@ -117,6 +121,8 @@ mod tests {
             [Ok(50_000_000), Ok(3 << 29), Ok(2 << 20)]
         );
         assert!(size("0").is_err() && size("1x").is_err() && size("1,5G").is_err());
+        assert_eq!(rate("50MB/s").map(NonZeroU64::get), Ok(50_000_000));
+        assert!(rate("50Mb/s").is_err());
         assert_eq!([partitions("3"), partitions("0-3")], [Ok(3..=3), Ok(0..=3)]);
         assert!(partitions("3-0").is_err() && partitions("0-").is_err());
         assert_eq!(hex("00 fF").as_deref(), Ok(&[0, 255][..]));

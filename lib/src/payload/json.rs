@@ -184,35 +184,42 @@ fn string(bytes: &[u8], mut at: usize, stops: &mut Stops) -> JsonStep {
     }
 }
 
-/// Where the plain text of a string stops, among 64 bytes: at a quote, a backslash or a control character.
+/// Where the plain text of a string stops: at a quote, a backslash or a control character.
+///
+/// Strings are short, so one search of 64 bytes serves several. Taking the stops in turn, and not by
+/// position, lets the processor go on to the next string before it has finished with this one.
 #[derive(Default)]
 struct Stops {
+    /// The bytes that were searched last.
     start: usize,
-    /// A bit for each byte from `start` on. All are clear before the first search.
+    end: usize,
+    /// A bit for each stop among them that has not been taken.
     bits: u64,
 }
 
 impl Stops {
-    /// The first stop from `at` on, or the length. Strings are short, so one search serves several.
+    /// The first stop from `at` on, or the length.
     #[inline(always)]
-    fn next(&mut self, bytes: &[u8], mut at: usize) -> usize {
-        let passed = at - self.start;
-        if passed < 64 && self.bits >> passed != 0 {
-            return at + (self.bits >> passed).trailing_zeros() as usize;
-        }
-        // The last search overlaps the one before, so that it has 64 bytes too.
-        let Some(last_start) = bytes.len().checked_sub(64) else {
-            return skip_while(bytes, at, |byte| byte >= b' ' && byte != b'"' && byte != b'\\');
-        };
-        while at < bytes.len() {
-            self.start = at.min(last_start);
-            self.bits = stops_in(&bytes[self.start..][..64]);
-            match self.bits >> (at - self.start) {
-                0 => at = self.start + 64,
-                ahead => return at + ahead.trailing_zeros() as usize,
+    fn next(&mut self, bytes: &[u8], at: usize) -> usize {
+        loop {
+            while self.bits != 0 {
+                let stop = self.start + self.bits.trailing_zeros() as usize;
+                self.bits &= self.bits - 1;
+                if stop >= at {
+                    return stop;
+                }
             }
+            self.start = self.end;
+            self.end += 64;
+            self.bits = match (bytes.get(self.start..self.end), bytes.last_chunk::<64>()) {
+                (Some(block), _) => stops_in(block),
+                // The last search overlaps the one before, so that it has 64 bytes too.
+                (None, Some(last)) if self.start < bytes.len() => {
+                    stops_in(last) >> (self.end - bytes.len())
+                }
+                _ => return skip_while(bytes, at, |it| it >= b' ' && it != b'"' && it != b'\\'),
+            };
         }
-        at
     }
 }
 

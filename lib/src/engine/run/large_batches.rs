@@ -1,4 +1,5 @@
 //! Hops from header to header in a file of large batches, so that no chunk searches inside one.
+//! Nor does any search inside long damage that has been passed already.
 
 use std::cell::RefCell;
 use std::path::PathBuf;
@@ -19,7 +20,8 @@ pub(super) struct LargeBatches(RefCell<Option<(PathBuf, Position)>>);
 impl LargeBatches {
     /// The scan of a chunk that ends at `chunk_end` has gone on to `reached`.
     pub(super) fn note(&self, file: &KafkaFile, chunk_end: Position, reached: Position) {
-        if (chunk_end + LARGE_BYTES..file.size()).contains(&reached) {
+        let reached = reached.min(file.size());
+        if reached >= chunk_end + LARGE_BYTES {
             self.0.borrow_mut().get_or_insert_with(|| (file.path().to_owned(), reached));
         }
     }

@@ -97,7 +97,7 @@ impl<'a, R: Read> Probe<'a, R> {
     }
 
     /// The claimed frame, if a broker could have written its header.
-    #[inline]
+    #[inline(always)]
     pub(super) fn plausible_at(&mut self, position: Position) -> Option<BatchFrame> {
         if self.window.is_far(position) {
             return self.plausible_afar(position);

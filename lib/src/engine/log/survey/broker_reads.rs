@@ -52,10 +52,10 @@ impl BrokerReads {
         };
         let snapshots = facts.snapshots.iter().filter_map(|snapshot| snapshot.file().offset());
         let starts = std::iter::once(facts.base()).chain(snapshots.filter(|&at| at > facts.base()));
-        BrokerReads {
-            tail: read(index.map_or(facts.base(), OffsetIndexAudit::last_offset)),
-            replays: starts.map(|offset| (offset, read(offset))).collect(),
-        }
+        let replays = Vec::from_iter(starts.map(|offset| (offset, read(offset))));
+        let last_indexed = index.map_or(facts.base(), OffsetIndexAudit::last_offset);
+        let same = replays.iter().find(|&&(offset, _)| offset == last_indexed);
+        BrokerReads { tail: same.map_or_else(|| read(last_indexed), |&(_, read)| read), replays }
     }
 
     /// The replay from `offset`, or from the nearest offset before it that was tried.
