@@ -20,21 +20,13 @@ pub struct Payload<'a> {
     bytes: &'a [u8],
     schema_id_header: Option<&'a [u8]>,
     topic: Option<&'a str>,
-    role: Role,
-}
-
-/// As wide as the other fields. A single byte would stall the processor each time a payload is copied.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(usize)]
-enum Role {
-    Key,
-    Value,
+    is_key: bool,
 }
 
 impl<'a> Payload<'a> {
     /// Bytes that come with no header.
     pub fn new(bytes: &'a [u8]) -> Self {
-        Payload { bytes, schema_id_header: None, topic: None, role: Role::Value }
+        Payload { bytes, schema_id_header: None, topic: None, is_key: false }
     }
 
     /// The record's key, unless it is null.
@@ -63,7 +55,7 @@ impl<'a> Payload<'a> {
 
     #[inline]
     pub(crate) fn into_key(self) -> Self {
-        Payload { role: Role::Key, ..self }
+        Payload { is_key: true, ..self }
     }
 
     /// The bytes as stored.
@@ -183,7 +175,7 @@ impl<'a> Frame<'a> {
 
     /// Whether serializers register the payload's schemas under this name, by default.
     pub(super) fn has_subject(&self, subject: &str) -> bool {
-        let ending = if self.payload.role == Role::Key { "-key" } else { "-value" };
+        let ending = if self.payload.is_key { "-key" } else { "-value" };
         subject.strip_suffix(ending).is_some_and(|topic| Some(topic) == self.payload.topic)
     }
 

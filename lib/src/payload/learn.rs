@@ -83,7 +83,7 @@ impl<'a> PayloadCounts<'a> {
             let shape = Shape { window_bytes, ..Shape::new(Format::Registered(None)) };
             let (mut sound, mut unchecked) = (0, 0);
             for &payload in &self.0 {
-                match shape.judge(payload, registry).map_err(|fault| fault.kind()) {
+                match shape.judge(&payload, registry).map_err(|fault| fault.kind()) {
                     Ok(()) | Err(FaultKind::DeletedSchema) => sound += 1,
                     Err(FaultKind::NotChecked) => unchecked += 1,
                     Err(_) => {}

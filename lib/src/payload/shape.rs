@@ -70,11 +70,12 @@ impl Shape {
         matches!(self.format, Format::Json | Format::Registered(_) | Format::Framed(Some(_)))
     }
 
-    /// Whether a consumer that expects this shape can read `payload`.
+    /// Whether a consumer that expects this shape can read `payload`. A copy of one that was just
+    /// made would stall the processor, so it is borrowed.
     #[inline(always)]
     pub(crate) fn judge(
         &self,
-        payload: Payload<'_>,
+        payload: &Payload<'_>,
         registry: &SchemaRegistry,
     ) -> Result<(), Fault> {
         let bytes = payload.bytes();
@@ -104,7 +105,7 @@ impl Shape {
 
     fn judge_framed(
         &self,
-        payload: Payload<'_>,
+        payload: &Payload<'_>,
         kind: Option<SchemaKind>,
         registry: Option<&SchemaRegistry>,
     ) -> Result<(), Fault> {

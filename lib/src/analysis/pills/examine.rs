@@ -139,17 +139,17 @@ impl Examiner<'_> {
         payload: Payload<'_>,
     ) {
         let (rule, payload) = (self.profile.rule(part), payload.in_topic(self.topic));
-        let later = rule.successor_of(payload, self.registry);
+        let later = rule.successor_of(&payload, self.registry);
         let verdict = match later {
-            None => rule.judge(payload, self.registry),
+            None => rule.judge(&payload, self.registry),
             Some(shape) => {
                 // Before the change, it is a pill if the earlier format's consumers choke on it.
                 subject.note(anomalies, AnomalyKind::Successor(part), || {
-                    let fault = rule.judge(payload, self.registry).err();
+                    let fault = rule.judge(&payload, self.registry).err();
                     let evidence = self.of_payload(subject, part, payload, fault.as_ref());
                     RecordEvidence { is_proof: rule.is_proof(None), ..evidence }
                 });
-                shape.judge(payload, self.registry)
+                shape.judge(&payload, self.registry)
             }
         };
         if let Err(fault) = verdict {

@@ -76,7 +76,7 @@ pub(super) fn learn(sample: &TopicSample, part: RecordPart, registry: &SchemaReg
     // Numbers and text take on several labels without any change of serializer.
     let fits = |wanted| {
         let judged = payloads().filter(|&payload| label(payload) == wanted);
-        judged.take(MIN_STRETCH).all(|payload| whole.first.judge(payload, registry).is_ok())
+        judged.take(MIN_STRETCH).all(|payload| whole.first.judge(&payload, registry).is_ok())
     };
     if whole.first.is_checked() && fits(usual) && fits(other) {
         return whole;

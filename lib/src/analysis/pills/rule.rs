@@ -81,9 +81,9 @@ impl Rule {
         };
         let departures: Vec<_> = (sample.records().filter_map(|record| record.payload(part)))
             .map(|payload| {
-                let fault = match rule.successor_of(payload, registry) {
-                    Some(shape) => shape.judge(payload, registry),
-                    None => rule.judge(payload, registry),
+                let fault = match rule.successor_of(&payload, registry) {
+                    Some(shape) => shape.judge(&payload, registry),
+                    None => rule.judge(&payload, registry),
                 };
                 Departure::of(payload, &fault.err()?, registry)
             })
@@ -95,12 +95,12 @@ impl Rule {
     #[inline(always)]
     pub(super) fn judge(
         &self,
-        payload: Payload<'_>,
+        payload: &Payload<'_>,
         registry: &SchemaRegistry,
     ) -> Result<(), Fault> {
         match &self.test {
             Test::Shape(shape) => shape.judge(payload, registry),
-            Test::Schema(schema) => registry.check_for(schema, payload),
+            Test::Schema(schema) => registry.check_for(schema, *payload),
         }
     }
 
@@ -108,11 +108,11 @@ impl Rule {
     #[inline]
     pub(super) fn successor_of(
         &self,
-        payload: Payload<'_>,
+        payload: &Payload<'_>,
         registry: &SchemaRegistry,
     ) -> Option<Shape> {
         let (label, shape) = self.successor?;
-        (Label::of(payload, registry) == label).then_some(shape)
+        (Label::of(*payload, registry) == label).then_some(shape)
     }
 
     pub(super) fn is_habit(
@@ -138,10 +138,10 @@ impl Rule {
 
     /// Whether the topic's consumers are sure to fail on `payload`.
     pub(super) fn stops_consumers(&self, payload: Payload<'_>, registry: &SchemaRegistry) -> bool {
-        let later = self.successor_of(payload, registry);
+        let later = self.successor_of(&payload, registry);
         let verdict = match later {
-            Some(shape) => shape.judge(payload, registry),
-            None => self.judge(payload, registry),
+            Some(shape) => shape.judge(&payload, registry),
+            None => self.judge(&payload, registry),
         };
         let Err(fault) = verdict else { return false };
         match fault.kind() {

@@ -51,7 +51,7 @@ fn framed(id: i32, body: &[u8]) -> Vec<u8> {
 }
 
 fn judge(registry: &SchemaRegistry, payload: &[u8]) -> Result<(), Fault> {
-    Shape::new(Format::Registered(None)).judge(Payload::new(payload), registry)
+    Shape::new(Format::Registered(None)).judge(&Payload::new(payload), registry)
 }
 
 fn decode(registry: &SchemaRegistry, payload: &[u8]) -> String {

@@ -153,8 +153,8 @@ fn a_consumer_finds_the_message_by_name() {
 fn without_a_registry_the_wire_format_is_checked_on_request() {
     let none = SchemaRegistry::default();
     let shape = Shape::framed(crate::SchemaKind::Protobuf, &none);
-    assert_eq!(shape.judge(Payload::new(&framed(2, BODY)), &none), Ok(()));
-    assert_fault(shape.judge(Payload::new(&framed(2, &BODY[..28])), &none), Undecodable, "5");
+    assert_eq!(shape.judge(&Payload::new(&framed(2, BODY)), &none), Ok(()));
+    assert_fault(shape.judge(&Payload::new(&framed(2, &BODY[..28])), &none), Undecodable, "5");
 }
 
 #[test]

@@ -124,7 +124,7 @@ fn a_header_names_the_schema_by_id_or_guid() {
     let registry = SchemaRegistry::from_records(&[plain("a", 1, INT), row("b", 2, proto, stored)]);
     let check = |header: &[u8], body| {
         let payload = Payload::new(body).with_header(Some(header));
-        kind(Shape::new(Format::Registered(None)).judge(payload, &registry))
+        kind(Shape::new(Format::Registered(None)).judge(&payload, &registry))
     };
     let guid = |guid: u128, indexes: &[u8]| [&[1], &guid.to_be_bytes()[..], indexes].concat();
     let (md5_of_int, sevens) =

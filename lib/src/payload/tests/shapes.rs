@@ -39,7 +39,7 @@ fn survey(
 ) -> (Format, Vec<(usize, FaultKind)>) {
     let topic: Vec<_> = (0..5000).map(payload).collect();
     let shape = learn(&topic.iter().step_by(25).cloned().collect::<Vec<_>>(), registry);
-    let verdicts = topic.iter().map(|bytes| kind(shape.judge(Payload::new(bytes), registry)));
+    let verdicts = topic.iter().map(|bytes| kind(shape.judge(&Payload::new(bytes), registry)));
     (shape.format(), verdicts.enumerate().filter_map(|(n, kind)| Some((n, kind?))).collect())
 }
 
