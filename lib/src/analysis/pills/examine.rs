@@ -138,7 +138,22 @@ impl Examiner<'_> {
         part: RecordPart,
         payload: Payload<'_>,
     ) {
-        let (rule, payload) = (self.profile.rule(part), payload.in_topic(self.topic));
+        let (rule, payload) = (self.profile.rule(part), &payload.in_topic(self.topic));
+        if rule.successor.is_some() || rule.judge(payload, self.registry).is_err() {
+            self.suspect(anomalies, subject, part, payload);
+        }
+    }
+
+    /// Notes what is wrong with a payload that may not have the topic's first shape.
+    #[inline(never)]
+    fn suspect(
+        &self,
+        anomalies: &mut Anomalies,
+        subject: &RecordInBatch<'_>,
+        part: RecordPart,
+        payload: &Payload<'_>,
+    ) {
+        let (rule, payload) = (self.profile.rule(part), *payload);
         let later = rule.successor_of(&payload, self.registry);
         let verdict = match later {
             None => rule.judge(&payload, self.registry),
