@@ -73,6 +73,27 @@ fn segments_that_vanish_and_checkpoints_that_grow_are_no_alarm() {
 }
 
 #[test]
+fn the_files_of_a_deleted_partition_may_vanish() {
+    let (dir, _lock) = running(&Log::default().fill(1));
+    let deleted = Vec::from_iter((0..150).map(|number| format!("d-{number}.{number:032x}-delete")));
+    for partition in &deleted {
+        dir.copy_in(&dir.path("t-0"), partition);
+    }
+    std::thread::scope(|scope| {
+        let broker = scope.spawn(|| {
+            for partition in deleted.iter().cycle().step_by(7).take(deleted.len()) {
+                dir.remove(&format!("{partition}/leader-epoch-checkpoint"));
+                std::thread::sleep(std::time::Duration::from_millis(5));
+            }
+        });
+        while !broker.is_finished() {
+            let codes = codes(&dir);
+            assert!(!codes.contains(&"unreadable".to_owned()), "{codes:?}");
+        }
+    });
+}
+
+#[test]
 fn a_broker_that_could_not_start_again_is_told_so() {
     let dir = fixtures::copy("kafka-4.4-killed");
     dir.configure("orders", "segment.index.bytes", "24");

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::io;
+use std::path::Path;
 
 use crate::base::{Error, Offset};
 use crate::engine::finding::{Code, Finding, Severity, faults, words};
@@ -70,6 +71,7 @@ struct Changes<'a> {
     segments: &'a [SegmentFacts],
     /// The offsets in the names of the files that came, went or changed, or are about to.
     unsettled: BTreeSet<Offset>,
+    gone: BTreeSet<&'a Path>,
     /// Whether the segment that was active has done nothing but grow.
     active_only_grew: bool,
     high_watermark: Option<Offset>,
@@ -106,6 +108,11 @@ impl<'a> Changes<'a> {
                 .filter(is_unsettled)
                 .filter_map(KafkaFile::offset)
                 .collect(),
+            gone: then
+                .iter()
+                .map(KafkaFile::path)
+                .filter(|it| !sizes_now.contains_key(*it))
+                .collect(),
             active_only_grew: active
                 .is_some_and(|log| sizes_now.get(log.path()) >= Some(&log.size()))
                 && !now.iter().any(is_replaced),
@@ -114,6 +121,9 @@ impl<'a> Changes<'a> {
     }
 
     fn leave_standing(&self, finding: &Finding) -> bool {
+        if self.gone.contains(finding.path()) {
+            return false;
+        }
         let name = FileName::parse(&words::file_name(finding.path()));
         let active = self.segments.last().map_or(0, SegmentFacts::base);
         // A snapshot is named after the end of what it describes.
