@@ -208,14 +208,17 @@ def undelete(
         require(onto_itself.returncode == 2, "it writes onto the disk that it reads")
         sources = "image-1 image-2 image-3 n1 n2 n3"
         joined = shell.attempt(f"kfsck undelete {sources} --output undeleted")
-        # Status 3 says that the search gave up on some header, and that no gap shows.
+        # Status 3 says that something was not sought or placed, and that no gap shows.
         require(joined.returncode in (0, 3), "the three disks together leave a gap")
+        placed = disks.place_unnamed(lost[NODES[0]], folder / "undeleted")
+        require(joined.returncode == 3 or not placed, "part of a partition is unnamed")
 
         cluster.start(*NODES)
         restore(shell, "undeleted")
         history = History("deleted", topics, lambda _: records)
         require_service(cluster, Seed(folder, history, [], {}, 0, records))
-    return "".join(f"\n  node {n}: {score}" for n, score in zip(NODES, scores))
+    by_node = "".join(f"\n  node {n}: {score}" for n, score in zip(NODES, scores))
+    return f"{placed} unnamed parts were moved as the report says{by_node}"
 
 
 def into_a_new_cluster(

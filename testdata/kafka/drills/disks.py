@@ -1,5 +1,6 @@
 """Log dirs on image files, and the score of what `kfsck undelete` finds on them."""
 
+import shutil
 import subprocess
 from collections import Counter
 from collections.abc import Iterator
@@ -47,14 +48,34 @@ def segments(log_dir: Path, topics: list[str]) -> Files:
     return {it.name: [log.read_bytes() for log in logs_in(it)] for it in partitions}
 
 
-def score(lost: Files, image: Path, block: int, output: Path) -> str:
-    """Fails unless the output is as good as the blocks of the image allow."""
-    owners = {
+def _owners(lost: Files) -> dict[bytes, str]:
+    return {
         b.data: name
         for name, logs in lost.items()
         for log in logs
         for b in batches(log)
     }
+
+
+def place_unnamed(lost: Files, output: Path) -> int:
+    """Acts as a person who knows the records. Counts the parts of named partitions."""
+    owners, named, parts = _owners(lost), set(output.iterdir()), 0
+    for directory in sorted(output.glob("unnamed-*")):
+        logs = logs_in(directory)
+        own = output / owners[next(iter(batches(logs[0].read_bytes()))).data]
+        parts += own in named
+        if not own.exists():
+            directory.rename(own)
+            continue
+        for log in logs:
+            log.rename(own / log.name)
+        shutil.rmtree(directory)
+    return parts
+
+
+def score(lost: Files, image: Path, block: int, output: Path) -> str:
+    """Fails unless the output is as good as the blocks of the image allow."""
+    owners = _owners(lost)
     found: set[bytes] = set()
     named = 0
     for directory in output.iterdir():

@@ -3,6 +3,7 @@
 mod lines;
 mod text;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -22,7 +23,7 @@ Exit status:
   0  records came back, with no gap
   1  there are gaps, or nothing was found
   2  nothing is written: it could not run, or it refused
-  3  no gap shows, but not everything could be searched; or it was interrupted";
+  3  no gap shows, but not everything could be searched or placed; or it was interrupted";
 
 #[derive(Debug, Args)]
 #[command(
@@ -96,8 +97,11 @@ pub fn run(args: &UndeleteArgs) -> Result<Status, Failure> {
     reporter.line(&RunLine::new("undelete", &args.input, settings));
     plan.partitions.iter().for_each(|it| reporter.line(&PartitionLine::of(it)));
     doubts.iter().flatten().for_each(|it| reporter.line(&ItemLine::of(it)));
-    let is_complete =
-        plan.unreadable_bytes == 0 && plan.untried_batches == 0 && log_dirs.unreadable().is_empty();
+    let unsure = maybe_partial(&plan);
+    let is_complete = plan.unreadable_bytes == 0
+        && plan.untried_batches == 0
+        && log_dirs.unreadable().is_empty()
+        && unsure.is_empty();
     reporter.line(&SummaryLine::of(&plan, is_complete, doubts.as_deref()));
     log_dirs.unreadable().iter().for_each(stdout::say);
     let report = text::Report {
@@ -105,6 +109,7 @@ pub fn run(args: &UndeleteArgs) -> Result<Status, Failure> {
         args,
         doubts: doubts.as_deref(),
         unselected,
+        maybe_partial: unsure,
         has_images: !images.is_empty(),
         has_log_dirs,
     };
@@ -116,6 +121,13 @@ pub fn run(args: &UndeleteArgs) -> Result<Status, Failure> {
         _ if plan.partitions.is_empty() => Status::NO_MATCH,
         _ => Status::Clean,
     })
+}
+
+/// The named directories that unnamed records may belong in.
+fn maybe_partial(plan: &UndeletePlan) -> Vec<&str> {
+    let candidates = HashSet::<_>::from_iter(plan.partitions.iter().flat_map(|it| &it.candidates));
+    let directories = plan.partitions.iter().map(|it| &it.directory);
+    directories.filter(|it| candidates.contains(it)).map(String::as_str).collect()
 }
 
 /// Keeps what `--topic` and `--partition` ask for, or may. Says how much else there was.

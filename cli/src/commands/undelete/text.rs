@@ -20,6 +20,7 @@ pub struct Report<'a> {
     /// `None` if nothing was written.
     pub doubts: Option<&'a [SalvageItem]>,
     pub unselected: usize,
+    pub maybe_partial: Vec<&'a str>,
     pub has_images: bool,
     pub has_log_dirs: bool,
 }
@@ -122,6 +123,12 @@ impl Report<'_> {
                 units::size(plan.unreadable_bytes)
             )));
         }
+        if let [first, others @ ..] = &self.maybe_partial[..] {
+            let others = counted(others.len() as u64, "other partition", "");
+            let others = others.map_or(" ".into(), |others| format!(" and {others}"));
+            let first = escape::text(first);
+            lines.push(warn(format!("{first}{others}may lack unnamed records: incomplete")));
+        }
         if self.has_images && !self.has_log_dirs {
             lines.push(warn(
                 "no log dir was named, so live records are among these, and fewer have names"
@@ -158,6 +165,9 @@ impl Report<'_> {
         let output = quoted_path(output);
         if partitions.iter().any(|it| it.name.is_none()) {
             lines.push(format!("to name the rest, read it with `kfsck dump {output} --topic 'unnamed-.*' --tail 3`, and rename each directory"));
+            lines.extend((!self.maybe_partial.is_empty()).then(|| {
+                "if its partition has a directory already, move the .log files there, and remove the rest".into()
+            }));
         }
         lines.push(format!("to restore them, run `kfsck salvage {output} --for-cluster LOG_DIR --output fitted`, with each node's log dir"));
         lines

@@ -295,3 +295,22 @@ fn a_header_with_no_records_and_a_body_is_no_broken_batch() {
         assert_eq!(run.summary()["broken_batches"], broken);
     }
 }
+
+#[test]
+fn a_partition_whose_start_may_be_unnamed_is_not_called_complete() {
+    let rng = &mut Rng::new(11);
+    let mut halves = |batches| {
+        let log = (0..batches)
+            .fold(Log::default(), |log, _| log.push(Batch::of_topic("a", None, 10, rng)));
+        let log = split(&log.bytes());
+        [log[..5].concat(), log[5..].concat()]
+    };
+    // Both logs roll at offset 50, and nothing tells which start is whose.
+    let ([a, b], [c, d]) = (halves(8), halves(9));
+    let dir = laid_out(&[&b, &d, &a, &c, b"0\n2\nt 0 80\nt 1 90\n"]);
+    let run = kfsck_in(&dir, "undelete img --output out");
+    assert_eq!(names(&dir), ["t-0", "t-1", "unnamed-1-0", "unnamed-2-0"]);
+    assert_eq!(run.status, 3);
+    let warning = "t-0 and 1 other partition may lack unnamed records: incomplete";
+    assert!(run.stdout.contains(warning), "{}", run.stdout);
+}
