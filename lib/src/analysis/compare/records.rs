@@ -163,8 +163,7 @@ fn digest(
         let mut digests = VecDeque::new();
         let mut floor = span.first;
         let records = batch.records(decompressor).map_err(|error| error.kind())?;
-        // Bytes under a count of zero must not pass for a batch that the cleaner emptied.
-        if batch.record_count() == Some(0) && batch.as_bytes().len() > frame::HEADER_BYTES {
+        if batch.head().is_falsely_empty(batch.as_bytes().len()) {
             return Err(DecodeErrorKind::Invalid);
         }
         for record in records {

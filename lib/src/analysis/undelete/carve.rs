@@ -119,10 +119,9 @@ pub(super) fn claimed_size(bytes: &[u8], source: &Source) -> Option<usize> {
     let head = Head::new(bytes).filter(|head| head.version == Version::V2)?;
     let is_likely =
         head.is_plausible() && head.known_first_offset() < MAX_OFFSET && head.stored_crc() != 0;
-    // A batch that the cleaner has emptied is a bare header. The journal of XFS is full of others.
-    let is_empty = head.i32_at(frame::RECORD_COUNT_AT) == 0;
-    let largest = if is_empty { HEADER_BYTES } else { source.file.limits().batch_bytes };
-    head.size().filter(|&size| is_likely && size <= largest)
+    let size = head.size().filter(|&size| is_likely && size <= source.file.limits().batch_bytes)?;
+    // The journal of XFS is full of bytes that would pass but for this.
+    (!head.is_falsely_empty(size)).then_some(size)
 }
 
 /// Some bytes of the disk, with a page of margin on either side.
