@@ -213,6 +213,7 @@ pub mod __private {
     pub use crate::analysis::dump_log::finding::DumpLogFinding;
     pub use crate::analysis::dump_log::{DumpLogFile, frame::DumpLogBatch, record::DumpLogRecord};
     pub use crate::base::java_text::java_text;
+    pub use crate::engine::finding::shared_cause;
     pub use crate::engine::finding::words::{quoted, quoted_path};
     pub use crate::format::file_name::is_legal_topic;
     pub use crate::format::internal::tool::SkippedRecord;

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::fmt::Write;
 use std::ops::Range;
 
-use kfsck::__private::is_url;
-use kfsck::{Code, Committed, Finding, Severity};
+use kfsck::__private::shared_cause;
+use kfsck::{Committed, Finding, Severity};
 
 use super::style::{self, Painter};
 use super::{escape, flag_names, units};
@@ -34,19 +34,7 @@ impl TextFindings {
     /// Whether an earlier finding has told of the same cause. One that hits a whole bucket, such as a
     /// missing key, would otherwise be told for each partition or object.
     pub fn is_a_repeat(&mut self, finding: &Finding) -> bool {
-        let cause = match finding.code() {
-            Code::REMOTE_METADATA_MISSING | Code::REMOTE_UNREADABLE => finding.detail(),
-            Code::DELETED_DATA => Some(finding.advice()),
-            Code::UNREADABLE
-                if is_url(finding.path()) || finding.advice() != Code::UNREADABLE.next_step() =>
-            {
-                Some(finding.detail().unwrap_or(finding.message()))
-            }
-            _ => None,
-        };
-        cause.is_some_and(|cause| {
-            !self.told_causes.insert(cause.trim_start_matches("cannot be read: ").to_owned())
-        })
+        shared_cause(finding).is_some_and(|cause| !self.told_causes.insert(cause.to_owned()))
     }
 
     /// The whole finding, followed by a blank line.

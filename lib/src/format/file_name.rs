@@ -1,5 +1,7 @@
 //! What Kafka's names for files and directories mean (`LogFileUtils`, `LocalLog`, `Snapshots`).
 
+use std::path::Path;
+
 use crate::base::Offset;
 
 /// What a file holds.
@@ -163,6 +165,10 @@ pub(crate) struct PartitionName {
 }
 
 impl PartitionName {
+    pub(crate) fn of_directory(path: &Path) -> Option<Self> {
+        PartitionName::parse(path.file_name()?.to_str()?)
+    }
+
     pub(crate) fn live(topic: &str, number: i32) -> Self {
         PartitionName { topic: topic.to_owned(), number, state: PartitionState::Live }
     }

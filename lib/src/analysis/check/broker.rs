@@ -4,7 +4,7 @@ use crate::engine::broker::{
     MissingPartition, Obstacle, ObstacleCause, Start, known_to_be_missing,
 };
 use crate::engine::cluster::{Disk, Node};
-use crate::engine::finding::{Code, Finding, Severity, Summary, words};
+use crate::engine::finding::{Code, Finding, Impact, Summary, words};
 use crate::engine::log::RootFacts;
 use crate::format::{META_PROPERTIES, PartitionName, PartitionState};
 use crate::io::Inventory;
@@ -35,7 +35,7 @@ pub(super) fn check(
             _ => None,
         };
         summary.start_blockers += u64::from(obstacle.start >= Start::Offline);
-        let name = obstacle.path.file_name().and_then(|name| PartitionName::parse(name.to_str()?));
+        let name = PartitionName::of_directory(&obstacle.path);
         findings.extend(code.map(|code| obstacle.finding_as(code).in_named(name.as_ref())));
     }
     findings.extend(mostly_strays(node).filter(|it| it.path() == root.dir.path()));
@@ -61,7 +61,7 @@ fn mostly_strays(node: &Node<'_, '_>) -> Option<Finding> {
     let message =
         format!("a start has set {strays} aside as stray: users' topics have {left} left");
     let finding =
-        Finding::new(Code::PARTITION_STRAY, disk.dir.path(), message).at_most(Severity::Warning);
+        Finding::new(Code::PARTITION_STRAY, disk.dir.path(), message).at_most(Impact::Likely);
     Some(finding.with_advice(
         "Keep the -stray directories: `kfsck dump` reads them when they are named. Unless their topics \
          were deleted or moved, the broker started without the metadata log that belongs with them.",
@@ -92,6 +92,6 @@ fn odd_neighbour<'c, 'a>(
     Some(
         Finding::new(Code::META_PROPERTIES_MISMATCH, &path, message)
             .with_detail(detail)
-            .at_most(Severity::Warning),
+            .at_most(Impact::Likely),
     )
 }

@@ -3,7 +3,7 @@
 //! Each is rewritten only now and then, so a row that is behind or absent means nothing.
 
 use super::partition::PartitionCheck;
-use crate::engine::finding::{Code, Finding, Severity};
+use crate::engine::finding::{Code, Finding, Impact};
 use crate::format::{CLEAN_MARKER, LOG_START_OFFSETS};
 
 pub(super) fn check(check: &mut PartitionCheck<'_>) {
@@ -35,12 +35,11 @@ fn log_start(check: &PartitionCheck<'_>) -> Option<Finding> {
     let has_data = check.model.live().iter().any(|log| !log.trusted.is_empty());
     // Records can be deleted only once they are committed, so a true start is at or below that.
     let is_vouched_for = rows.high_watermark >= Some(start);
-    let (limit, severity) = if start > end {
-        let severity =
-            if has_data && !is_vouched_for { Severity::Error } else { Severity::Warning };
-        (format!("the log's end at {end}"), severity)
+    let (limit, impact) = if start > end {
+        let impact = if has_data && !is_vouched_for { Impact::Proven } else { Impact::Likely };
+        (format!("the log's end at {end}"), impact)
     } else if check.model.durability.is_clean() && !is_vouched_for && has_data {
-        (format!("the high watermark of {}", rows.high_watermark?), Severity::Warning)
+        (format!("the high watermark of {}", rows.high_watermark?), Impact::Likely)
     } else {
         return None;
     };
@@ -50,5 +49,5 @@ fn log_start(check: &PartitionCheck<'_>) -> Option<Finding> {
         &path,
         format!("the log start of {start} lies above {limit}"),
     );
-    Some(finding.at_most(severity).with_related([check.facts.partition.path()]))
+    Some(finding.at_most(impact).with_related([check.facts.partition.path()]))
 }

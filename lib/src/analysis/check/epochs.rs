@@ -4,7 +4,7 @@ use super::files::unusable;
 use super::partition::PartitionCheck;
 use crate::base::Offsets;
 use crate::engine::cluster::{Context, tiered};
-use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::engine::finding::{Code, Finding, Impact, words};
 use crate::engine::log::{EpochMismatch, LogModel, Parsed, PartitionFacts};
 use crate::format::{EPOCH_CHECKPOINT, EpochCheckpoint, EpochEntry, EpochHistory};
 
@@ -22,7 +22,7 @@ pub(super) fn check(check: &mut PartitionCheck<'_>, context: Option<&Context<'_>
     {
         let path = facts.partition.path().join(EPOCH_CHECKPOINT);
         let message = "the batches carry leader epochs, and no file lists them";
-        let cap = if model.durability.is_clean() { Severity::Warning } else { Severity::Note };
+        let cap = if model.durability.is_clean() { Impact::Tolerable } else { Impact::Harmless };
         check.report(Finding::new(Code::EPOCH_CHECKPOINT_MISSING, &path, message).at_most(cap));
     }
 }
@@ -43,9 +43,9 @@ fn verdict(model: &LogModel<'_>, checkpoint: &Parsed<EpochCheckpoint>) -> Option
     let message =
         format!("it puts offset {offset} in epoch {recorded}, and the batch there says {stored}");
     Some(mismatch(message).at_most(if may_be_unflushed {
-        Severity::Note
+        Impact::Harmless
     } else {
-        Severity::Warning
+        Impact::Tolerable
     }))
 }
 

@@ -4,7 +4,7 @@
 
 use super::partition::PartitionCheck;
 use crate::base::NO_TIMESTAMP;
-use crate::engine::finding::{Code, Finding, Severity, faults, words};
+use crate::engine::finding::{Code, Finding, Impact, faults, words};
 use crate::engine::log::{
     FaultId, IndexFacts, IndexMismatch, IndexMismatchKind, SegmentModel, is_orphan_index,
 };
@@ -120,7 +120,7 @@ fn verdict(
                     format!("a finished index has {message}"),
                 )
                 .with_bytes(index.entries * index.entry_bytes..index.file.size())
-                .at_most(if is_last { Severity::Warning } else { Severity::Error }),
+                .at_most(if is_last { Impact::Tolerable } else { Impact::Proven }),
             }
         }
         None if is_last || index.file.kind() != FileKind::TimeIndex => return None,
@@ -242,9 +242,9 @@ fn missing(check: &mut PartitionCheck<'_>) {
         let finding = Finding::new(code, &first.with_extension(extension), message)
             .with_related(logs.iter().copied());
         check.report(finding.at_most(if check.is_partition_directory() {
-            Severity::Warning
+            Impact::Tolerable
         } else {
-            Severity::Note
+            Impact::Harmless
         }));
     }
 }

@@ -2,7 +2,7 @@
 
 use super::files::unusable;
 use super::partition::PartitionCheck;
-use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::engine::finding::{Code, Finding, Impact, words};
 use crate::engine::log::{PartitionFacts, SegmentFacts};
 use crate::format::FileKind;
 use crate::io::KafkaFile;
@@ -46,7 +46,7 @@ pub(super) fn as_snapshot_finding(
     file: &KafkaFile,
     finding: Finding,
 ) -> Finding {
-    if finding.code().means_unchecked() {
+    if finding.problem.is_unchecked() {
         finding
     } else if file.offset() == newest_snapshot(facts) {
         finding
@@ -54,7 +54,7 @@ pub(super) fn as_snapshot_finding(
             .with_remedy_of(Code::KRAFT_SNAPSHOT_INCOMPLETE)
     } else {
         finding
-            .at_most(Severity::Warning)
+            .at_most(Impact::Tolerable)
             .with_remark("a newer KRaft snapshot takes this one's place")
             .with_advice("Find out what changed the file. The node does not need it.")
     }

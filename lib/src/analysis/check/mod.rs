@@ -26,7 +26,7 @@ use crate::engine::broker::{
     known_to_be_missing, log_dir,
 };
 use crate::engine::cluster::{Advisor, Context, Node};
-use crate::engine::finding::{Code, Finding, Severity, Summary, faults};
+use crate::engine::finding::{Code, Finding, Summary, faults};
 use crate::engine::log::survey::tally;
 use crate::engine::log::{
     Depth, LogModel, Modelled, RootFacts, Shutdown, TopicConfig, model_log_dirs,
@@ -234,9 +234,9 @@ impl<'r, 'a> CheckRun<'r, 'a> {
         }
         let mut findings = check.into_findings();
         running::drop_races(root, model.facts, &mut findings);
-        let has_error = findings.iter().any(|finding| finding.severity() == Severity::Error);
+        let is_proven = findings.iter().any(|finding| finding.problem.is_proven());
         if let Some(load) = load
-            && has_error
+            && is_proven
             && root.shutdown != Shutdown::Unknown
         {
             summary.start_blockers += load.blockers();

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::kraft;
 use crate::base::Position;
-use crate::engine::finding::{Code, Finding, Severity};
+use crate::engine::finding::{Concern, Finding, Impact, Problem};
 use crate::engine::log::{
     FaultId, LogFault, LogFaultKind, LogModel, PartitionFacts, RootFacts, SegmentFacts,
     SegmentModel, SegmentRole,
@@ -38,7 +38,10 @@ impl<'a> PartitionCheck<'a> {
     }
 
     pub(super) fn report(&mut self, finding: Finding) {
-        self.findings.push(finding);
+        // The data is about to go, but a broker still loads the directory first.
+        let is_moot = self.facts.partition.state() == PartitionState::Delete
+            && !matches!(finding.problem.concern, Concern::Loading | Concern::Start);
+        self.findings.push(if is_moot { finding.at_most(Impact::Tolerable) } else { finding });
     }
 
     /// Records that what is wrong with the file at `path` is a consequence of `fault`.
@@ -46,27 +49,23 @@ impl<'a> PartitionCheck<'a> {
         self.findings[fault.0].relate(path);
     }
 
-    /// The error or warning about `path`, and about `position` in it if there are several.
+    /// The weightiest alarm about `path`. One at `position` in it comes first.
     pub(super) fn alarm_at(
         &mut self,
         path: &Path,
         position: Option<Position>,
     ) -> Option<&mut Finding> {
-        let is_about_it = |finding: &&mut Finding| {
-            let is_related = finding.code() == Code::LOG_START_WRONG
-                && finding.related_paths().iter().any(|related| related == path);
-            finding.severity() > Severity::Note && (finding.path() == path || is_related)
-        };
-        let is_there = |finding: &Finding| match (finding.bytes(), position) {
+        let is_there = |problem: &Problem| match (&problem.bytes, position) {
             (Some(bytes), Some(position)) => (bytes.start..=bytes.end).contains(&position),
             _ => false,
         };
-        let alarms = self.findings.iter_mut().rev().filter(is_about_it);
-        alarms.max_by_key(|finding| (is_there(finding), finding.severity()))
+        let alarms =
+            self.findings.iter_mut().rev().filter(|it| it.problem.is_alarm() && it.path() == path);
+        alarms.max_by_key(|it| (is_there(&it.problem), it.problem.impact.weight()))
     }
 
-    pub(super) fn has_error(&self) -> bool {
-        self.findings.iter().any(|finding| finding.severity() == Severity::Error)
+    pub(super) fn has_proven_harm(&self) -> bool {
+        self.findings.iter().any(|finding| finding.problem.is_proven())
     }
 
     /// Whether the directory is named like a partition, so that files can be missed in it.
@@ -86,12 +85,12 @@ impl<'a> PartitionCheck<'a> {
     /// A finding about one of the segment's indexes, which does no harm if the next start rebuilds it.
     pub(super) fn unless_rebuilt(&self, segment: &SegmentModel<'_>, finding: Finding) -> Finding {
         let is_rebuilt = self.is_recovered(segment) || segment.facts.segment.offset_index.is_none();
-        if !is_rebuilt || finding.severity() == Severity::Note || finding.code().means_unchecked() {
+        if !is_rebuilt || !finding.problem.is_alarm() || finding.problem.is_unchecked() {
             return finding;
         }
         let advice =
             "Nothing needs to be done if no error is reported: a start rebuilds these indexes.";
-        finding.at_most(Severity::Warning).with_advice(advice)
+        finding.at_most(Impact::Tolerable).with_advice(advice)
     }
 
     /// Whether an interrupted swap has yet to put this index of `segment` in place.
@@ -107,21 +106,8 @@ impl<'a> PartitionCheck<'a> {
             partition.scope.includes(finding.path())
                 || finding.related_paths().iter().any(|path| partition.scope.names(path))
         };
-        // The data is about to go, but a broker still loads the directory first.
-        let cap = |code| match code {
-            Code::FILE_NAME_INVALID
-            | Code::START_ABORTS
-            | Code::START_OFFLINE
-            | Code::EPOCH_CHECKPOINT_MALFORMED
-            | Code::PARTITION_METADATA_MALFORMED => Severity::Error,
-            _ if partition.state() == PartitionState::Delete => Severity::Warning,
-            _ => Severity::Error,
-        };
-        let mut findings = Vec::new();
-        for finding in self.findings.into_iter().filter(is_asked_for) {
-            let cap = cap(finding.code());
-            findings.push(finding.at_most(cap).in_partition(partition));
-        }
+        let asked_for = self.findings.into_iter().filter(is_asked_for);
+        let mut findings = Vec::from_iter(asked_for.map(|it| it.in_partition(partition)));
         fn place(finding: &Finding) -> impl Ord {
             (finding.path(), finding.bytes().map(|bytes| bytes.start))
         }

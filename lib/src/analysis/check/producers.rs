@@ -2,28 +2,19 @@
 
 use super::files::unusable;
 use super::partition::PartitionCheck;
-use crate::engine::finding::{Code, Finding, Severity};
+use crate::engine::finding::{Code, Finding, Impact};
 use crate::engine::log::{LastBatch, SnapshotFault};
-use crate::format::FileKind;
 use crate::io::KafkaFile;
 
 pub(super) fn check(check: &mut PartitionCheck<'_>) {
-    let facts = check.facts;
     for (file, fault) in check.model.snapshots() {
         if let Some(fault) = fault {
             check.report(finding(file, &fault));
         }
     }
 
-    let has_producers = facts.segments.iter().any(|segment| segment.totals.has_producers);
-    let has_snapshot = facts.listing.live(FileKind::ProducerSnapshot).next().is_some();
-    if has_producers && !has_snapshot && check.model.durability.is_clean() {
-        let message = "the log has idempotent or transactional producers, and no .snapshot";
-        check.report(Finding::new(
-            Code::PRODUCER_SNAPSHOT_MISSING,
-            facts.partition.path(),
-            message,
-        ));
+    if let Some(finding) = check.model.missing_snapshot() {
+        check.report(finding);
     }
 }
 
@@ -35,7 +26,7 @@ fn finding(file: &KafkaFile, fault: &SnapshotFault<'_>) -> Finding {
     match fault {
         SnapshotFault::Unusable { why, is_residue } => {
             let finding = unusable(Code::PRODUCER_SNAPSHOT_CORRUPT, file, why);
-            if *is_residue { finding.at_most(Severity::Note) } else { finding }
+            if *is_residue { finding.at_most(Impact::Harmless) } else { finding }
         }
         SnapshotFault::Impossible(state) => {
             let (producer, offset) =

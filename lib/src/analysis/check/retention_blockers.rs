@@ -2,7 +2,7 @@
 
 use super::partition::PartitionCheck;
 use crate::base::{Offset, Timestamp};
-use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::engine::finding::{Code, Finding, Impact, words};
 use crate::engine::log::{FlawKind, SegmentFacts, SegmentFlaw, SettingOrigin};
 use crate::format::{Decompressor, PartitionState};
 use crate::io::{DamageCause, Place};
@@ -65,13 +65,13 @@ fn pinned_retention(check: &PartitionCheck<'_>, now: Timestamp) -> Option<Findin
     let retention = check.facts.config.retention.ms;
     retention.value?;
     let is_assumed = retention.origin == SettingOrigin::Assumed;
-    let severity = if is_assumed { Severity::Note } else { Severity::Warning };
+    let impact = if is_assumed { Impact::Harmless } else { Impact::Tolerable };
     let log = &segments[first];
     let (time, newest) = (log.totals.max_timestamp, log.totals.newest);
     let offset = record_with_the_largest_time(log).unwrap_or(newest.last_offset);
     let message = format!("the record at offset {offset} has a timestamp in the future");
     let mut finding = Finding::new(Code::RETENTION_PINNED, log.log().path(), message)
-        .at_most(severity)
+        .at_most(impact)
         .with_offsets(offset..=offset, true)
         .with_times(Some(time), Some(time))
         .with_bytes(newest.position..newest.position);

@@ -8,7 +8,7 @@ use std::io;
 use std::path::Path;
 
 use crate::base::{Error, Offset};
-use crate::engine::finding::{Code, Finding, Severity, faults, words};
+use crate::engine::finding::{Code, Concern, Finding, Problem, faults, words};
 use crate::engine::log::{PartitionFacts, RootFacts, SegmentFacts};
 use crate::format::{FileKind, FileName, FileState};
 use crate::io::{Inventory, KafkaFile, LogDir, Partition};
@@ -19,9 +19,8 @@ pub(super) fn drop_races(
     findings: &mut Vec<Finding>,
 ) {
     // On a running broker, the one abort that is reported follows from a topic's settings.
-    let is_alarm = |finding: &Finding| {
-        finding.severity() > Severity::Note
-            && !(root.is_running && finding.code() == Code::START_ABORTS)
+    let is_alarm = |Finding { problem, .. }: &Finding| {
+        problem.is_alarm() && !(root.is_running && problem.concern == Concern::Start)
     };
     if !findings.iter().any(is_alarm) || !(root.is_running || root.dir.is_held_by_a_broker()) {
         return;
@@ -30,7 +29,8 @@ pub(super) fn drop_races(
     match facts.partition.list() {
         Ok(now) => {
             let changes = Changes::between(root, facts, &now.files);
-            findings.retain(|finding| !is_alarm(finding) || changes.leave_standing(finding));
+            findings
+                .retain(|finding| !is_alarm(finding) || changes.leave_standing(&finding.problem));
         }
         Err(error) if is_gone(&error) && root.dir.is_held_by_a_broker() => {
             findings.retain(|finding| !is_alarm(finding));
@@ -120,31 +120,33 @@ impl<'a> Changes<'a> {
         }
     }
 
-    fn leave_standing(&self, finding: &Finding) -> bool {
-        if self.gone.contains(finding.path()) {
+    fn leave_standing(&self, problem: &Problem) -> bool {
+        if self.gone.contains(&*problem.path) {
             return false;
         }
-        let name = FileName::parse(&words::file_name(finding.path()));
+        let name = FileName::parse(&words::file_name(&problem.path));
         let active = self.segments.last().map_or(0, SegmentFacts::base);
         // A snapshot is named after the end of what it describes.
         let offset = name.and_then(|name| match name.kind {
             FileKind::ProducerSnapshot => Some(name.offset? - 1),
             _ => name.offset,
         });
-        let Some(offset) = offset.or_else(|| Some(*finding.offsets()?.start())) else {
+        let Some(offset) = offset.or_else(|| Some(*problem.offsets.as_ref()?.start())) else {
             // It rests on the whole log.
             return self.unsettled.range(..active).next().is_none();
         };
         if offset >= active {
             // What is committed has been written in full.
-            let is_committed =
-                finding.offsets().is_some_and(|lost| Some(*lost.end()) < self.high_watermark);
-            return finding.cause().is_some() && is_committed && self.active_only_grew;
+            let is_committed = problem
+                .offsets
+                .as_ref()
+                .is_some_and(|lost| Some(*lost.end()) < self.high_watermark);
+            return problem.cause.is_some() && is_committed && self.active_only_grew;
         }
         let own =
             self.segments.partition_point(|segment| segment.base() <= offset).saturating_sub(1);
         let base_of = |index: usize| self.segments.get(index).map_or(active, SegmentFacts::base);
-        let rests_on = match finding.cause() {
+        let rests_on = match problem.cause {
             // Damage is in the bytes of one file.
             Some(_) => offset..offset + 1,
             // The cleaner can have merged all that comes before into one file.

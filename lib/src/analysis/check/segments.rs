@@ -1,7 +1,9 @@
 //! What is odd about a segment, and hides none of its records.
 
+use std::path::Path;
+
 use super::partition::PartitionCheck;
-use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::engine::finding::{Code, Finding, words};
 use crate::engine::log::{LogModel, SegmentFacts, SegmentModel, SegmentRole};
 
 pub(super) fn check(check: &mut PartitionCheck<'_>) {
@@ -34,8 +36,7 @@ fn overflow(segment: &SegmentModel<'_>) -> Option<Finding> {
     }
     let last = segment.trusted.last()?.last;
     let message = format!("offset {last} is too far above the segment's base for an index");
-    let finding = Finding::new(Code::SEGMENT_OFFSET_OVERFLOW, segment.facts.log().path(), message);
-    Some(finding.at_most(Severity::Warning))
+    Some(Finding::new(Code::SEGMENT_OFFSET_OVERFLOW, segment.facts.log().path(), message))
 }
 
 fn too_large(segment: &SegmentModel<'_>) -> Option<Finding> {
@@ -55,6 +56,10 @@ fn odd_records(facts: &SegmentFacts) -> Option<Finding> {
     );
     let finding = Finding::new(Code::RECORD_OFFSETS_ODD, facts.log().path(), message);
     Some(finding.with_detail("the first of them").with_bytes(first.bytes()))
+}
+
+pub(super) fn is_short_swap(model: &LogModel<'_>, path: &Path) -> bool {
+    model.segments.iter().any(|it| it.facts.log().path() == path && short_swap(model, it).is_some())
 }
 
 /// A replacement that is just the first part of its segment, where nothing is compacted.

@@ -3,9 +3,11 @@
 //! It is a remark on the fault that brings it about, or an error of its own if no rule saw one.
 
 use super::partition::PartitionCheck;
+use super::segments;
 use crate::engine::broker::{Load, ObstacleCause, Reason, Start, StrayReason};
-use crate::engine::finding::{Code, Finding};
-use crate::engine::log::{Impact, Shutdown};
+use crate::engine::finding::{Code, Finding, Impact};
+use crate::engine::log::Shutdown;
+use crate::format::LOG_START_OFFSETS;
 
 pub(super) fn add(check: &mut PartitionCheck<'_>, load: &Load<'_>) {
     // Outside its log dir, nothing says how a partition would be started.
@@ -27,18 +29,21 @@ pub(super) fn add(check: &mut PartitionCheck<'_>, load: &Load<'_>) {
             }
         }
     }
+    let log_starts = check.root.dir.path().join(LOG_START_OFFSETS);
     for removal in &load.removals {
         let is_harmful = removal.impact == Impact::Proven && removal.intact_records > 0;
         let Some(loss) = removal.loss().filter(|_| is_harmful) else { continue };
-        let cause = check.alarm_at(&removal.path, removal.position);
-        // Its rule has weighed whether the records were meant to go.
-        let is_judged = cause.is_some() && matches!(removal.reason, Reason::EndBelowStart(_));
-        if let Some(cause) = cause.filter(|cause| cause.code() != Code::SWAP_LOSES_DATA) {
+        // The rule for the log start has weighed whether the records were meant to go.
+        let is_judged = matches!(removal.reason, Reason::EndBelowStart(_))
+            && check.alarm_at(&log_starts, None).is_some();
+        let cause = if is_judged { &log_starts } else { &removal.path };
+        let is_told = removal.reason == Reason::Swap && segments::is_short_swap(check.model, cause);
+        if let Some(cause) = check.alarm_at(cause, removal.position).filter(|_| !is_told) {
             cause.add_remark(format!("starting the broker now would delete {loss}"));
         }
         own.extend(removal.finding().filter(|_| is_in_log_dir && !is_judged));
     }
-    if !check.has_error() {
+    if !check.has_proven_harm() {
         for finding in own {
             check.report(finding);
         }

@@ -9,9 +9,8 @@ use super::trust;
 use crate::base::{Offset, Offsets};
 use crate::engine::digest::DigestFault;
 use crate::engine::finding::{
-    Code, Committed, Finding, Severity, Side, Step, quoted, quoted_path, reset_command, words,
+    Code, Committed, Finding, Impact, Side, Step, quoted, quoted_path, reset_command, words,
 };
-use crate::engine::log::Impact;
 
 pub(super) fn findings(set: &ReplicaSet<'_>, hurt: &[HurtGroup]) -> Vec<Finding> {
     let mut findings = other_topics(set);
@@ -107,7 +106,7 @@ fn shortfall(set: &ReplicaSet<'_>, code: Code, shortfall: &Shortfall) -> Finding
     let message = format!("a copy lacks {} {place}", words::offsets(offsets));
     let is_fault = set.options.is_strict && *committed != Committed::No;
     Finding::new(code, path(set, *member), message)
-        .at_most(if is_fault { Severity::Error } else { Severity::Note })
+        .at_most(if is_fault { Impact::Proven } else { Impact::Harmless })
         .with_offsets(offsets.clone(), true)
         .with_remark(format!("they are in {}", list(set, &[*holder])))
         .between(sides(set, [*member, *holder].into_iter(), *offsets.start()), *committed)
@@ -124,7 +123,7 @@ fn difference(set: &ReplicaSet<'_>, found: &Difference, hurt: &[HurtGroup]) -> O
         .with_offsets(found.offsets.clone(), found.is_exact)
         .between(sides(set, found.sides(), found.first()), committed);
     if matches!(found.cause, DifferenceKind::PerhapsMissing | DifferenceKind::TombstoneAhead) {
-        finding = finding.at_most(Severity::Warning);
+        finding = finding.at_most(Impact::Likely);
     }
     if !found.is_exact && found.scattered.count > 0 {
         let listed: Vec<_> = found.scattered.listed.iter().map(Offset::to_string).collect();
@@ -246,11 +245,11 @@ fn fork(
             .with_remark("not all of __consumer_offsets is at hand, so other groups may be hurt");
     }
     if set.is_raft_log() {
-        return finding.at_most(Severity::Note);
+        return finding.at_most(Impact::Harmless);
     }
     let finding = finding.with_remark("that copy deletes these records when its broker rejoins");
     if set.members[found.odd].log.is_some() {
-        return finding.with_step(&Step::save_records(path(set, found.odd), found.offsets.clone()));
+        return finding.with_step(Step::save_records(path(set, found.odd), found.offsets.clone()));
     }
     finding.with_advice(format!(
         "Before that broker starts, save them on its host, in its log dir: `{} --isolation \

@@ -9,8 +9,7 @@ use super::history;
 use super::outcome::Verdict;
 use super::replica_set::ReplicaSet;
 use crate::base::{Offset, overlap};
-use crate::engine::finding::Committed;
-use crate::engine::log::Impact;
+use crate::engine::finding::{Committed, Impact};
 
 pub(super) struct TrustDecision {
     pub(super) trusted: Option<usize>,

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::{Describe, Description};
 use crate::analysis::check::CheckRun;
 use crate::engine::cluster::Context;
-use crate::engine::finding::{Code, Finding, Summary, faults};
+use crate::engine::finding::{Concern, Finding, Summary, faults};
 use crate::engine::log::{Depth, LogModel, Modelled, Standing, model_log_dirs};
 use crate::format::{FileKind, FileState, PartitionState};
 use crate::io::{Inventory, LogDir};
@@ -68,8 +68,9 @@ pub(super) fn describe(
                     for finding in check.findings(modelled, &mut Summary::default()) {
                         match finding.held_bytes() {
                             Some(_) => row.held.push(finding),
-                            None => description
-                                .note(Some(finding).filter(|it| it.code() == Code::UNREADABLE)),
+                            None => description.note(
+                                Some(finding).filter(|it| it.problem.concern == Concern::Disk),
+                            ),
                         }
                     }
                 }

@@ -9,7 +9,7 @@ use super::frame::{DumpLogBatch, Jump};
 use super::walk::{Halt, Walk};
 use super::{DumpLogFile, checked};
 use crate::base::Position;
-use crate::engine::finding::{Finding, Severity};
+use crate::engine::finding::{Finding, Impact};
 
 impl DumpLogFile {
     /// Reads the batches of a log or a KRaft snapshot that lie within its first `max_bytes`.
@@ -33,7 +33,7 @@ impl DumpLogFile {
                 return ControlFlow::Continue(());
             }
         };
-        let faults = LazyCell::new(|| checked(&file, Severity::Warning));
+        let faults = LazyCell::new(|| checked(&file, Impact::Likely));
         let mut true_jumps = BTreeMap::new();
         let mut deliver = |page: &mut Page, jumps: &[Jump]| {
             // Offsets never go back. They leap forward after compaction, which the check knows.
@@ -98,7 +98,7 @@ impl DumpLogFile {
 
     fn judge_padding(&mut self, start: Position) {
         let reaches_zeros = |finding: &Finding| finding.bytes().is_some_and(|at| at.end > start);
-        match checked(&self.file, Severity::Error).into_iter().find(reaches_zeros) {
+        match checked(&self.file, Impact::Proven).into_iter().find(reaches_zeros) {
             Some(finding) => self.fail(finding.message()),
             None => self
                 .remark(format!("only zeros follow from byte {start}, as in a preallocated file")),

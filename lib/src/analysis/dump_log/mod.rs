@@ -20,7 +20,7 @@ use std::sync::Arc;
 use self::finding::DumpLogFinding;
 use crate::analysis::check::Check;
 use crate::base::Offset;
-use crate::engine::finding::{Finding, Severity};
+use crate::engine::finding::{Finding, Impact};
 use crate::engine::log::Depth;
 use crate::engine::run::Resources;
 use crate::format::{FileKind, FileName, FileState};
@@ -117,13 +117,13 @@ impl DumpLogFile {
 
 /// The check's findings on `file`. They tell damage from compaction and preallocation,
 /// which takes the files around it.
-fn checked(file: &KafkaFile, at_least: Severity) -> Vec<Finding> {
+fn checked(file: &KafkaFile, at_least: Impact) -> Vec<Finding> {
     let mut findings = Vec::new();
     if let Ok(inventory) = Inventory::open([file.path()]) {
         let check = Check::new().depth(Depth::Checksums).resources(resources_for(file));
         let _ = check.run(&inventory, |finding| {
             let is_here = finding.path().file_name() == file.path().file_name();
-            if is_here && finding.severity() >= at_least {
+            if is_here && finding.problem.impact.weight() >= at_least.weight() {
                 findings.push(finding);
             }
             ControlFlow::Continue(())

@@ -2,7 +2,7 @@
 
 use super::{DumpLogFile, checked};
 use crate::base::Offset;
-use crate::engine::finding::Severity;
+use crate::engine::finding::Impact;
 use crate::format::{FileKind, OFFSET_ENTRY_BYTES, OffsetIndex, TIME_ENTRY_BYTES, TimeIndex};
 
 impl DumpLogFile {
@@ -47,7 +47,7 @@ impl DumpLogFile {
             }
             below_base(ends.1.offset, base).or_else(|| {
                 let faults =
-                    if is_padded { checked(&self.file, Severity::Error) } else { Vec::new() };
+                    if is_padded { checked(&self.file, Impact::Proven) } else { Vec::new() };
                 Some(faults.first()?.message().to_owned())
             })
         });

@@ -4,8 +4,9 @@
 //! clean markers, so a replica that has lost its data can lead.
 
 use super::rejoin::{self, LoadedReplica};
+use crate::base::{Offset, Offsets};
 use crate::engine::cluster::Assignment;
-use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::engine::finding::{Code, Finding, Impact, words};
 
 pub(super) struct Election<'e> {
     pub(super) assignment: &'e Assignment,
@@ -26,7 +27,20 @@ enum Chance {
     Unclean,
 }
 
-impl Election<'_> {
+/// What it would cost if a replica led, beyond what the last leader's return would.
+pub(crate) struct ElectionRisk<'e> {
+    pub(crate) leader: &'e LoadedReplica,
+    pub(super) broker: i32,
+    chance: Chance,
+    lost: Offsets,
+    /// The last of them that is known to be committed.
+    pub(crate) last_committed: Option<Offset>,
+    /// The brokers that would truncate, and those of their replicas that are at hand.
+    peers: Vec<i32>,
+    followers: Vec<&'e LoadedReplica>,
+}
+
+impl<'e> Election<'e> {
     fn chance(&self, broker: i32) -> Option<Chance> {
         let Assignment { replicas, isr, elr, last_known_elr, .. } = self.assignment;
         // A crash costs a broker its place, if one that stopped cleanly is eligible too.
@@ -57,7 +71,7 @@ impl Election<'_> {
         self.chance(broker).is_some()
     }
 
-    fn all(&self) -> impl Iterator<Item = &LoadedReplica> {
+    fn all(&self) -> impl Iterator<Item = &'e LoadedReplica> + use<'e> {
         self.loaded.iter().chain(self.empty)
     }
 
@@ -65,35 +79,24 @@ impl Election<'_> {
         self.all().any(|replica| replica.broker == Some(broker))
     }
 
-    /// Adds to the truncations under the last leader whether it would lead again.
-    pub(super) fn explain(&self, truncations: &mut [Finding]) {
-        let leader =
-            rejoin::last_leader(self.loaded, Some(self.assignment)).and_then(|it| it.broker);
-        if let Some((broker, chance)) =
-            leader.and_then(|broker| Some((broker, self.chance(broker)?)))
-        {
-            truncations.iter_mut().for_each(|finding| finding.add_remark(when(broker, &chance)));
-        }
+    /// Whether the last leader would lead again, as a remark on the truncations under it.
+    pub(super) fn last_leaders_chance(&self) -> Option<String> {
+        let broker = rejoin::last_leader(self.loaded, Some(self.assignment))?.broker?;
+        Some(when(broker, &self.chance(broker)?))
     }
 
-    /// A finding for each replica whose election would cost more than the last leader's, with its broker.
-    pub(super) fn findings(&self) -> Vec<(i32, Finding)> {
+    pub(super) fn risks(&self) -> Vec<ElectionRisk<'e>> {
         let last_leader = rejoin::last_leader(self.loaded, Some(self.assignment));
-        let mut findings = Vec::new();
-        for leader in self.all() {
-            let Some((broker, chance)) = leader.broker.and_then(|it| Some((it, self.chance(it)?)))
-            else {
-                continue;
-            };
-            findings.extend(
-                self.cost(leader, last_leader)
-                    .map(|it| (broker, it.with_remark(when(broker, &chance)))),
-            );
-        }
-        findings
+        self.all().filter_map(|leader| self.risk(leader, last_leader)).collect()
     }
 
-    fn cost(&self, leader: &LoadedReplica, last_leader: Option<&LoadedReplica>) -> Option<Finding> {
+    fn risk(
+        &self,
+        leader: &'e LoadedReplica,
+        last_leader: Option<&LoadedReplica>,
+    ) -> Option<ElectionRisk<'e>> {
+        let broker = leader.broker?;
+        let chance = self.chance(broker)?;
         let mut cuts = Vec::new();
         for follower in self.loaded.iter().filter(|it| it.broker != leader.broker) {
             let kept_so_far =
@@ -117,30 +120,41 @@ impl Election<'_> {
             peers.extend(unseen);
         }
         let (first, end) = lost?;
-        let watermark =
-            cuts.iter().map(|&(it, _)| it).chain([leader]).filter_map(|it| it.high_watermark).max();
-        let state = if leader.end == 0 {
-            "an empty log".into()
-        } else {
-            format!("a log that ends at {}", leader.end)
-        };
-        let message = format!(
-            "this replica can lead with {state}, and {} would then truncate {}",
-            words::brokers(&peers),
-            words::offsets(&(first..=end - 1))
-        );
-        let finding = Finding::new(Code::ELECTION_TRUNCATES, &leader.path, message)
-            .with_offsets(first..=end - 1, true)
-            .with_related(cuts.iter().map(|(follower, _)| follower.path.as_path()));
-        Some(match watermark.filter(|&mark| mark > first) {
-            Some(mark) => finding.with_detail(format!(
-                "{} committed",
-                words::offsets_are(&(first..=mark.min(end) - 1))
-            )),
-            None => finding
-                .at_most(Severity::Warning)
-                .with_detail("no high watermark shows them to be committed"),
+        let followers = Vec::from_iter(cuts.into_iter().map(|(follower, _)| follower));
+        let watermark = followers.iter().chain([&leader]).filter_map(|it| it.high_watermark).max();
+        let last_committed = watermark.filter(|&mark| mark > first).map(|mark| mark.min(end) - 1);
+        Some(ElectionRisk {
+            leader,
+            broker,
+            chance,
+            lost: first..=end - 1,
+            last_committed,
+            peers,
+            followers,
         })
+    }
+}
+
+impl ElectionRisk<'_> {
+    pub(super) fn finding(&self) -> Finding {
+        let state = match self.leader.end {
+            0 => "an empty log".into(),
+            end => format!("a log that ends at {end}"),
+        };
+        let (peers, lost) = (words::brokers(&self.peers), words::offsets(&self.lost));
+        let message =
+            format!("this replica can lead with {state}, and {peers} would then truncate {lost}");
+        let finding = Finding::new(Code::ELECTION_TRUNCATES, &self.leader.path, message)
+            .with_offsets(self.lost.clone(), true)
+            .with_related(self.followers.iter().map(|follower| follower.path.as_path()))
+            .with_remark(when(self.broker, &self.chance));
+        let Some(last) = self.last_committed else {
+            return finding
+                .at_most(Impact::Likely)
+                .with_detail("no high watermark shows them to be committed");
+        };
+        finding
+            .with_detail(format!("{} committed", words::offsets_are(&(*self.lost.start()..=last))))
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::base::{Offsets, Timestamp};
 use crate::engine::broker::{Expiry, Load, Software};
 use crate::engine::cluster::{Context, Metadata};
-use crate::engine::finding::{BOOTSTRAP, Code, Finding, Severity, quoted, words};
+use crate::engine::finding::{BOOTSTRAP, Code, Finding, Impact, quoted, words};
 use crate::engine::log::{LogCursor, LogModel, PartitionFacts, SettingOrigin, expired_segments};
 use crate::format::PartitionState;
 use crate::io::Segment;
@@ -32,7 +32,7 @@ pub(super) fn retention(
             words::offsets(&offsets)
         );
         let finding = Finding::new(Code::RETENTION_DELETES, facts.partition.path(), message)
-            .at_most(if takes_most { Severity::Warning } else { Severity::Note })
+            .at_most(if takes_most { Impact::Costly } else { Impact::Harmless })
             .with_offsets(offsets, true)
             .with_detail(format!("{name} is {limit}, {}", origin(expiry.limit.origin)))
             .with_advice(how_to_keep(
@@ -112,8 +112,9 @@ pub(super) fn deleted_records(
     );
     let topic = context.metadata().zip(facts.topic_id()).and_then(|(it, id)| it.topic_by_id(id));
     let is_routine = if is_gone { topic.is_some() } else { records <= live };
-    let finding = Finding::new(Code::START_REMOVES_DELETED, facts.partition.path(), message)
-        .at_most(if is_routine { Severity::Note } else { Severity::Warning });
+    let mut finding = Finding::new(Code::START_REMOVES_DELETED, facts.partition.path(), message)
+        .at_most(if is_routine { Impact::Harmless } else { Impact::Tolerable });
+    finding.problem.records = Some(records);
     Some(match offsets.filter(|_| !is_gone) {
         Some(offsets) => {
             finding.with_offsets(offsets, true).with_detail("they are in .deleted files")
@@ -152,7 +153,7 @@ pub(super) fn commits(context: &Context<'_>, now: Timestamp) -> Vec<Finding> {
             None => {}
         }
     }
-    let finding = |(ids, severity): (Vec<&str>, _)| {
+    let finding = |(ids, impact): (Vec<&str>, _)| {
         let source = groups.coordinators.source_of(ids.first()?).or(groups
             .coordinators
             .present
@@ -162,9 +163,9 @@ pub(super) fn commits(context: &Context<'_>, now: Timestamp) -> Vec<Finding> {
         let detail = format!("{KEY} is {}, {}", words::duration(kept_for), origin(from));
         Some(
             Finding::new(Code::COMMITS_EXPIRE, &source.path, message)
-                .at_most(severity)
+                .at_most(impact)
                 .with_detail(detail),
         )
     };
-    [(recent, Severity::Warning), (idle, Severity::Note)].into_iter().filter_map(finding).collect()
+    [(recent, Impact::Costly), (idle, Impact::Harmless)].into_iter().filter_map(finding).collect()
 }

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::base::Offset;
+use crate::base::{Offset, Offsets};
 use crate::engine::cluster::Assignment;
-use crate::engine::finding::{Code, Committed, Finding, Severity, Side, Step, words};
+use crate::engine::finding::{Code, Committed, Finding, Impact, Side, Step, words};
 use crate::format::EpochHistory;
 
 /// One replica, as it would be after its broker's start.
@@ -18,6 +18,15 @@ pub(crate) struct LoadedReplica {
     pub(crate) start: Offset,
     pub(crate) end: Offset,
     pub(crate) high_watermark: Option<Offset>,
+}
+
+/// What one replica would cut off, from `offset` to its end.
+pub(crate) struct Truncation<'r> {
+    pub(crate) follower: &'r LoadedReplica,
+    pub(crate) leader: &'r LoadedReplica,
+    pub(crate) offset: Offset,
+    /// They hold the same records from there on, and would truncate them too.
+    fellows: Vec<&'r LoadedReplica>,
 }
 
 /// Metadata that is older than the logs does not know who led last.
@@ -45,10 +54,10 @@ pub(crate) fn last_leader<'r>(
     })
 }
 
-pub(crate) fn truncations(
-    replicas: &[LoadedReplica],
+pub(crate) fn truncations<'r>(
+    replicas: &'r [LoadedReplica],
     assignment: Option<&Assignment>,
-) -> Vec<Finding> {
+) -> Vec<Truncation<'r>> {
     let Some(leader) = last_leader(replicas, assignment) else { return Vec::new() };
     // Two copies of one broker's log dir never follow one another.
     let followers = replicas.iter().filter(|replica| {
@@ -60,15 +69,15 @@ pub(crate) fn truncations(
         .map(|follower| (follower, follower.truncation_under(leader)))
         .filter(|&(follower, offset)| offset < follower.end)
         .collect();
-    let findings = cuts.iter().map(|&(follower, offset)| {
+    let truncations = cuts.iter().map(|&(follower, offset)| {
         let fellows = cuts.iter().map(|&(other, _)| other).filter(|other| {
             !std::ptr::eq(*other, follower)
                 && other.end > offset
                 && other.epoch_at(offset) == follower.epoch_at(offset)
         });
-        describe(follower, leader, offset, &fellows.collect::<Vec<_>>())
+        Truncation { follower, leader, offset, fellows: fellows.collect() }
     });
-    findings.collect()
+    truncations.collect()
 }
 
 impl LoadedReplica {
@@ -110,39 +119,51 @@ impl LoadedReplica {
     }
 }
 
-/// `fellows` hold the same records from `offset` on, and would truncate them too.
-fn describe(
-    follower: &LoadedReplica,
-    leader: &LoadedReplica,
-    offset: Offset,
-    fellows: &[&LoadedReplica],
-) -> Finding {
-    let lost = offset..=follower.end - 1;
-    let watermark =
-        fellows.iter().chain([&follower]).filter_map(|replica| replica.high_watermark).max();
-    let message = format!("on rejoining, this replica would truncate {}", words::offsets(&lost));
-    let finding = Finding::new(Code::REJOIN_TRUNCATES, &follower.path, message)
-        .with_offsets(lost.clone(), true)
-        .with_detail(format!("the last leader, {}, does not have them", leader.path.display()))
-        .with_related(fellows.iter().map(|fellow| fellow.path.as_path()));
-    let sides = [follower, leader].map(|replica| Side {
-        path: replica.path.clone(),
-        leader_epoch: replica.epoch_at(offset).filter(|_| offset < replica.end),
-    });
-    let copies = match fellows {
-        [] => "this is the only copy among the paths",
-        _ => "every other copy among the paths would truncate them too",
-    };
-    let (committed, finding) = match watermark {
-        Some(watermark) if watermark > offset => {
-            let committed = words::offsets(&(offset..=watermark.min(follower.end) - 1));
-            (
-                Committed::Yes,
-                finding.with_remark(format!("consumers could read {committed}, and {copies}")),
-            )
+impl Truncation<'_> {
+    pub(crate) fn offsets(&self) -> Offsets {
+        self.offset..=self.follower.end - 1
+    }
+
+    fn high_watermark(&self) -> Option<Offset> {
+        self.fellows.iter().chain([&self.follower]).filter_map(|it| it.high_watermark).max()
+    }
+
+    pub(crate) fn committed(&self) -> Committed {
+        match self.high_watermark() {
+            Some(mark) if mark > self.offset => Committed::Yes,
+            Some(_) => Committed::No,
+            None => Committed::Unknown,
         }
-        Some(_) => (Committed::No, finding.at_most(Severity::Warning)),
-        None => (Committed::Unknown, finding.at_most(Severity::Warning)),
-    };
-    finding.with_step(&Step::save_records(&follower.path, lost)).between(sides.into(), committed)
+    }
+
+    pub(crate) fn save(&self) -> Step {
+        Step::save_records(&self.follower.path, self.offsets())
+    }
+
+    pub(crate) fn finding(&self) -> Finding {
+        let Truncation { follower, leader, offset, ref fellows } = *self;
+        let message = format!(
+            "on rejoining, this replica would truncate {}",
+            words::offsets(&self.offsets())
+        );
+        let sides = [follower, leader].map(|replica| Side {
+            path: replica.path.clone(),
+            leader_epoch: replica.epoch_at(offset).filter(|_| offset < replica.end),
+        });
+        let finding = Finding::new(Code::REJOIN_TRUNCATES, &follower.path, message)
+            .with_offsets(self.offsets(), true)
+            .with_detail(format!("the last leader, {}, does not have them", leader.path.display()))
+            .with_related(fellows.iter().map(|fellow| fellow.path.as_path()))
+            .with_step(self.save())
+            .between(sides.into(), self.committed());
+        let (Committed::Yes, Some(mark)) = (self.committed(), self.high_watermark()) else {
+            return finding.at_most(Impact::Likely);
+        };
+        let committed = words::offsets(&(offset..=mark.min(follower.end) - 1));
+        let copies = match fellows[..] {
+            [] => "this is the only copy among the paths",
+            _ => "every other copy among the paths would truncate them too",
+        };
+        finding.with_remark(format!("consumers could read {committed}, and {copies}"))
+    }
 }

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::election::Election;
+use super::election::{Election, ElectionRisk};
 use super::listed::StandIn;
-use super::rejoin::{self, LoadedReplica};
+use super::rejoin::{self, LoadedReplica, Truncation};
 use crate::base::{Offset, Uuid};
 use crate::engine::broker::{Knowledge, Load, absent_partitions, belongs_on};
 use crate::engine::cluster::{Advisor, Assignment, Context, Node};
 use crate::engine::digest::AfterStart;
-use crate::engine::finding::{Code, Finding};
+use crate::engine::finding::{Concern, Finding};
 use crate::engine::log::{Parsed, PartitionFacts, RootFacts, Shutdown};
 use crate::format::{EpochHistory, PartitionName};
 use crate::io::LogDir;
@@ -129,12 +129,12 @@ impl<'a> LoadedReplicas<'a> {
                 replicas.elects_uncleanly |= listed.elects_uncleanly;
                 replicas.stopped_cleanly.extend(clean);
             }
-            let alarms = stand_in.dir.alarms.iter();
-            absent.extend(
-                alarms.filter(|it| it.code == Code::PARTITION_DIRECTORY_MISSING).filter_map(|it| {
-                    Some((stand_in, it.partition()?, it.offsets.as_ref().map(|it| it.end() + 1)))
-                }),
-            );
+            for alarm in &stand_in.dir.alarms {
+                let problem = alarm.finding(&stand_in.path).problem;
+                if let (Concern::Directory, Some(name)) = (problem.concern, problem.partition) {
+                    absent.push((stand_in, name, problem.offsets.map(|it| it.end() + 1)));
+                }
+            }
         }
         // Only its peers know the id of a partition that a node lacks.
         for (stand_in, name, high_watermark) in absent {
@@ -212,18 +212,27 @@ impl<'a> PartitionReplicas<'a> {
         }
     }
 
-    /// What the followers would truncate under the last leader, and under any other.
-    pub(crate) fn findings(&self, name: &PartitionName, contexts: &[Context<'a>]) -> Vec<Finding> {
-        let mut findings = rejoin::truncations(&self.loaded, self.assignment.as_ref());
-        if let Some(election) = self.election() {
-            election.explain(&mut findings);
-            for (broker, finding) in election.findings() {
-                let finding = finding.in_named(Some(name));
-                findings.push(match self.dirs.get(&broker) {
-                    Some(dir) => Advisor::new(contexts, dir).advise(finding, &[]),
-                    None => finding,
-                });
-            }
+    /// What the followers would truncate under the last leader.
+    pub(crate) fn truncations(&self) -> Vec<Truncation<'_>> {
+        rejoin::truncations(&self.loaded, self.assignment.as_ref())
+    }
+
+    /// What they would truncate under any other.
+    pub(crate) fn risks(&self) -> Vec<ElectionRisk<'_>> {
+        self.election().map(|election| election.risks()).unwrap_or_default()
+    }
+
+    fn findings(&self, name: &PartitionName, contexts: &[Context<'a>]) -> Vec<Finding> {
+        let mut findings = Vec::from_iter(self.truncations().iter().map(Truncation::finding));
+        if let Some(chance) = self.election().and_then(|it| it.last_leaders_chance()) {
+            findings.iter_mut().for_each(|finding| finding.add_remark(&chance));
+        }
+        for risk in self.risks() {
+            let finding = risk.finding().in_named(Some(name));
+            findings.push(match self.dirs.get(&risk.broker) {
+                Some(dir) => Advisor::new(contexts, dir).advise(finding, &[]),
+                None => finding,
+            });
         }
         let on_its_host = |finding: Finding| match self.listed.iter().any(|it| it == finding.path())
         {

@@ -9,7 +9,7 @@ use crate::engine::digest::{
     DigestRider, DigestedLog, FileContent, ListedDir, ListedFile, ListedPartition, Manifest, Taken,
     log, take_fingerprints,
 };
-use crate::engine::finding::{Code, Finding, Summary, faults, words};
+use crate::engine::finding::{Code, Concern, Finding, Summary, faults, words};
 use crate::engine::log::{LogFiles, RootFacts, Shutdown};
 use crate::engine::run::Resources;
 use crate::io::{Inventory, Listing, LogDir, Partition};
@@ -121,10 +121,10 @@ fn list_dir(
     take_fingerprints(logs, &config_of, resources, |partition, prints| {
         for (_, print) in prints {
             // What cannot be read is reported when it is hashed.
-            let flaws = print.flaws.iter().filter(|flaw| flaw.finding.code() != Code::UNREADABLE);
-            flaws
-                .into_iter()
-                .try_for_each(|flaw| reporter.emit(flaw.finding.clone().in_partition(partition)))?;
+            for flaw in print.flaws.iter().filter(|it| it.finding.problem.concern != Concern::Disk)
+            {
+                reporter.emit(flaw.finding.clone().in_partition(partition))?;
+            }
             reporter.summary.partitions += 1;
             reporter.summary.batches += print.batches;
             reporter.summary.records += print.records;

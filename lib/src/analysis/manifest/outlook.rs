@@ -8,7 +8,7 @@ use crate::analysis::combined::{Analyses, AnalysisOutput};
 use crate::analysis::forecast::{Forecast, ForecastOutput};
 use crate::engine::cluster::Context;
 use crate::engine::digest::{AfterStart, DigestRider, ListedAlarm};
-use crate::engine::finding::{Code, Finding, Severity};
+use crate::engine::finding::{Concern, Finding, Problem};
 use crate::engine::log::Depth;
 use crate::engine::run::Resources;
 use crate::io::{Inventory, LogDir};
@@ -34,7 +34,7 @@ impl Outlook {
         analyses.leaves_buckets_out = true;
         let _ = analyses.run_with(inventory, contexts, Depth::Checksums, rider, |output| {
             match output {
-                AnalysisOutput::Check(finding) if is_lasting(&finding) => {
+                AnalysisOutput::Check(finding) if is_lasting(&finding.problem) => {
                     outlook.alarms.push(finding)
                 }
                 AnalysisOutput::Forecast(ForecastOutput::LogDir(dir)) => {
@@ -58,27 +58,12 @@ impl Outlook {
     }
 
     pub(super) fn alarms_in(&self, dir: &LogDir) -> Vec<ListedAlarm> {
-        let listed = |finding: &Finding| {
-            let parts = finding.path().strip_prefix(dir.path()).ok()?.iter();
-            Some(ListedAlarm {
-                code: finding.code(),
-                severity: finding.severity(),
-                path: Vec::from_iter(parts.map(|part| part.to_string_lossy())).join("/"),
-                offsets: finding.offsets(),
-            })
-        };
-        self.alarms.iter().filter_map(listed).collect()
+        self.alarms.iter().filter_map(|it| ListedAlarm::of(it, dir.path())).collect()
     }
 }
 
 /// Whether it is about the bytes of the files, and not about this host or this hour.
-fn is_lasting(finding: &Finding) -> bool {
-    match finding.severity() {
-        Severity::Error => {
-            ![Code::ARCHIVE_CORRUPT, Code::ARCHIVE_TRUNCATED, Code::REMOTE_OFFSETS_MISSING]
-                .contains(&finding.code())
-        }
-        Severity::Warning => finding.code().remedy().is_some(),
-        Severity::Note => false,
-    }
+fn is_lasting(problem: &Problem) -> bool {
+    let is_elsewhere = matches!(problem.concern, Concern::Archive | Concern::Bucket);
+    !is_elsewhere && (problem.is_proven() || (problem.is_alarm() && problem.remedy.is_some()))
 }

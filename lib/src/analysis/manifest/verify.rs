@@ -11,7 +11,7 @@ use crate::engine::digest::{
     DigestedLog, FileContent, ListedDir, ListedFile, ListedPartition, Manifest, Span, SpanCursor,
     inside, log, mismatches, take_fingerprints,
 };
-use crate::engine::finding::{Code, Finding, Severity, Summary, faults, words};
+use crate::engine::finding::{Code, Finding, Impact, Summary, faults, words};
 use crate::engine::log::{LogFiles, RootFacts, TopicConfig};
 use crate::engine::run::Resources;
 use crate::format::{FileKind, FileName, FileState, PartitionName};
@@ -175,7 +175,7 @@ fn changes<'a>(
         Some((
             name,
             contents.map(|it| it.is_some()),
-            if is_foreign { finding.at_most(Severity::Warning) } else { finding },
+            if is_foreign { finding.at_most(Impact::Likely) } else { finding },
         ))
     });
     changes.collect()

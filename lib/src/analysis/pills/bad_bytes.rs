@@ -1,8 +1,8 @@
 //! What a fault of the log means to a consumer: where it can go on.
 
 use crate::base::Offset;
-use crate::engine::finding::Finding;
-use crate::engine::log::{FlawKind, Impact, LogCursor, LogFaultKind, LogFiles, ReadFault};
+use crate::engine::finding::{Finding, Impact};
+use crate::engine::log::{FlawKind, LogCursor, LogFaultKind, LogFiles, ReadFault};
 use crate::io::{DamageCause, DamageFacts, Place, Segment};
 
 /// Bytes that no client gets past, offsets that are gone, or bytes that were not checked.

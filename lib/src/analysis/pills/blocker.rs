@@ -221,6 +221,7 @@ impl<'a> ServedPartition<'a> {
         number.is_some_and(|number| self.scan.topic.lack_a_replica.contains(&number))
     }
 
+    #[expect(clippy::disallowed_methods, reason = "a blocker passes on the code of its pill")]
     fn of_pill(&self, pill: &Pill, committed: Offset, poll: &Poll<'_>) -> Blocker {
         let finding = &pill.finding;
         let offsets = finding.offsets().unwrap_or(committed..=committed);
@@ -357,7 +358,7 @@ fn lies_in(pill: &Pill, committed: Offset, poll: &Poll<'_>) -> bool {
         return pill.next_good_offset.is_none_or(|next| next > committed);
     };
     // Damage to the framing also catches the fetches that start a little after it.
-    let is_damage = pill.records.is_none() && !pill.finding.code().means_unchecked();
+    let is_damage = pill.records.is_none() && !pill.finding.problem.is_unchecked();
     let is_ahead = *offsets.end() >= committed
         || is_damage && pill.next_good_offset.is_none_or(|next| next > committed);
     is_ahead && poll.reaches(*offsets.start())

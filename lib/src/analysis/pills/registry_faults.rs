@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::engine::cluster::Context;
-use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::engine::finding::{Code, Finding, Impact, words};
 use crate::payload::{SchemaId, SchemaRegistry};
 
 /// The topics whose samples name each schema id.
@@ -21,7 +21,7 @@ pub(super) fn reused_ids(registry: &SchemaRegistry, users: &SchemaUsers) -> Vec<
                 "records of {} name it",
                 words::named(&Vec::from_iter(topics), "topic")
             )),
-            None => finding.at_most(Severity::Warning),
+            None => finding.at_most(Impact::Likely),
         }
     });
     findings.collect()
@@ -53,6 +53,6 @@ pub(super) fn expired_schemas(
     // Otherwise, only this copy of the files may lack them.
     Some(match contexts.iter().any(expires) {
         true => finding.with_remark("its cleanup.policy lets retention delete schemas"),
-        false => finding.at_most(Severity::Warning),
+        false => finding.at_most(Impact::Likely),
     })
 }

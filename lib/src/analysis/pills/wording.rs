@@ -8,8 +8,7 @@ use super::profile::Profile;
 use super::runs::Shared;
 use super::topics::TopicCopy;
 use crate::base::Offset;
-use crate::engine::finding::{Code, Finding, Severity, words};
-use crate::engine::log::Impact;
+use crate::engine::finding::{Code, Finding, Impact, words};
 use crate::format::RecordPart;
 use crate::io::KafkaFile;
 
@@ -39,7 +38,7 @@ pub(super) fn obstacles(replicas: &[TopicCopy], per_copy: Vec<Anomalies>) -> Vec
         for obstacle in anomalies.obstacles {
             let finding = replica.name(obstacle.finding);
             let is_twin = |pill: &&mut Pill| {
-                (pill.finding.code(), pill.finding.offsets()) == (finding.code(), finding.offsets())
+                pill.finding.is_like(&finding) && pill.finding.offsets() == finding.offsets()
             };
             let may_have_twin = finding.offsets().is_some() && finding.cause().is_none();
             match pills[..if may_have_twin { earlier } else { 0 }].iter_mut().find(is_twin) {
@@ -95,7 +94,7 @@ pub(super) fn of_run(profile: &Profile, replica: &TopicCopy, shared: Shared) -> 
         .with_offsets(offsets, !is_scattered)
         .with_related(copies.iter().map(KafkaFile::path));
     if matches!(kind, AnomalyKind::Habit(_) | AnomalyKind::Unusual(_)) {
-        finding = finding.at_most(Severity::Warning);
+        finding = finding.at_most(Impact::Likely);
     }
     if matches!(kind, AnomalyKind::Unusual(_)) {
         finding = finding.with_advice(

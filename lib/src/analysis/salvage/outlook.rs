@@ -6,16 +6,17 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::copies::Copy;
 use super::item::SalvageKind;
 use super::partition::{PartitionPlan, Planner};
 use super::root::RootPlan;
 use super::subject::{SalvageSource, SourceShape};
-use super::topic::BEYOND_REPAIR;
 use crate::analysis::forecast::rejoin::{self, LoadedReplica};
 use crate::analysis::forecast::{Forecast, ForecastOutput};
 use crate::base::Error;
-use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::engine::finding::{Code, Committed, Finding, Problem, words};
 use crate::engine::log::RootFacts;
 use crate::format::{CLEAN_MARKER, PartitionName, PartitionState};
 use crate::io::Inventory;
@@ -55,7 +56,8 @@ impl Outlook {
         }
         Ok(Outlook {
             // A row that has to be corrected by hand is told as a caution.
-            is_safe: !findings.iter().any(blocks_a_start) && !root.folder.has(SalvageKind::Caution),
+            is_safe: !findings.iter().any(|it| blocks_a_start(&it.problem))
+                && !root.folder.has(SalvageKind::Caution),
             findings,
             is_known,
             lacks_metadata: context.is_kraft(facts) == Some(true) && context.metadata().is_none(),
@@ -74,23 +76,21 @@ impl Outlook {
         }
     }
 
-    /// Adds what the check of the written copy has found, unless it was foreseen.
-    pub(super) fn with(&self, found: Vec<Finding>) -> Self {
-        let key = |it: &Finding| (it.code(), it.topic().map(str::to_owned), it.partition());
-        let foreseen: HashSet<_> = self.findings.iter().map(key).collect();
-        let mut outlook = self.clone();
-        for finding in found.into_iter().filter(|finding| !foreseen.contains(&key(finding))) {
-            outlook.is_safe &= !blocks_a_start(&finding);
-            outlook.findings.push(finding);
-        }
-        outlook
+    /// Adds what the check of the written copy has found. What was foreseen is told once.
+    pub(super) fn with(&self, mut found: Vec<Finding>) -> Self {
+        let is_safe = self.is_safe && !found.iter().any(|it| blocks_a_start(&it.problem));
+        let foreseen = self.findings.iter().into_group_map_by(|it| &it.problem.partition);
+        found.retain(|new| {
+            !foreseen
+                .get(&new.problem.partition)
+                .is_some_and(|it| it.iter().any(|it| it.is_like(new)))
+        });
+        Outlook { is_safe, findings: [self.findings.clone(), found].concat(), ..self.clone() }
     }
 }
 
-fn blocks_a_start(finding: &Finding) -> bool {
-    finding.severity() == Severity::Error
-        || finding.code().means_unchecked()
-        || BEYOND_REPAIR.contains(&finding.code())
+fn blocks_a_start(problem: &Problem) -> bool {
+    problem.is_proven() || problem.is_unchecked() || problem.concern.is_placement()
 }
 
 /// What a start would do to the root and the partitions that stay as they are.
@@ -108,7 +108,7 @@ fn untouched(
     let mut findings = Vec::new();
     let summary = forecast.run_without(source, planner.contexts, Some(&replaced), |output| {
         if let ForecastOutput::Finding(finding) = output
-            && finding.severity() > Severity::Note
+            && finding.problem.is_alarm()
         {
             findings.push(finding);
         }
@@ -156,11 +156,12 @@ fn among_peers(
     };
     let peers = peers.iter().filter(|peer| !is_a_prefix(peer)).map(as_replica);
     let replicas = Vec::from_iter(std::iter::once(own).chain(peers));
-    let truncations = rejoin::truncations(&replicas, assignment).into_iter();
-    findings.extend(truncations.filter(|finding| {
-        finding.severity() == Severity::Error
-            && finding.sides().iter().any(|side| side.path() == plan.folder.source)
-    }));
+    for cut in rejoin::truncations(&replicas, assignment) {
+        let is_party = [cut.follower, cut.leader].iter().any(|it| it.path == plan.folder.source);
+        if is_party && cut.committed() == Committed::Yes {
+            findings.push(cut.finding());
+        }
+    }
     findings.into_iter().map(|finding| finding.in_named(Some(name))).collect()
 }
 

@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 
 use super::copies::Copies;
 use super::folder::Folder;
-use super::item::{SalvageItem, SalvageKind};
+use super::item::SalvageKind;
 use super::log::{self, LogPlan, PartitionEvidence};
 use super::root::Root;
 use super::target::{Destination, Target};
-use super::topic::{BEYOND_REPAIR, TopicIdentity};
+use super::topic::TopicIdentity;
 use super::{Salvage, epochs, from_bucket, interrupted, kraft};
 use crate::analysis::check::CheckRun;
 use crate::base::{Error, Offset, Uuid};
 use crate::engine::cluster::{Advisor, Context, Outcome, Unended};
-use crate::engine::finding::{Code, Finding, Severity, Summary, words};
+use crate::engine::finding::{Finding, Summary, words};
 use crate::engine::log::{
     Checkpointed, Depth, LogModel, Modelled, PartitionFacts, RootFacts, Shutdown, model_log_dirs,
     topic_id,
@@ -68,7 +68,6 @@ impl<'p, 'a> Planner<'p, 'a> {
         let (mut partitions, mut failure) = (Vec::new(), None);
         let (dirs, resources) = (inventory.log_dirs().iter(), &self.settings.resources);
         let flow = model_log_dirs(dirs, &choose, Depth::Records, resources, |modelled| {
-            // The findings only word what the plan says.
             let findings = check.findings(modelled, &mut Summary::default());
             let planned = match (modelled, &mut subject) {
                 (Modelled::LogDir(facts), Some((dir, root))) if facts.dir.path() == dir.path() => {
@@ -172,7 +171,7 @@ impl<'p, 'a> Planner<'p, 'a> {
             epochs::plan(&topic, context, topic_id, &mut log, &mut folder);
             plan_other_files(facts, findings, &log, &mut folder);
         }
-        report_rebuilt(findings, &log, &mut folder);
+        report_rebuilt(model, findings, &log, &mut folder);
         if is_whole {
             kraft::plan(model, findings, &log, &Advisor::new(self.contexts, root.dir), &mut folder);
         } else if !facts.transactions.is_empty() && !log.memory.knows_the_start() {
@@ -196,8 +195,8 @@ impl<'p, 'a> Planner<'p, 'a> {
         let destination = self.target.and_then(|target| target.fit(facts, &mut log, &mut folder));
 
         let is_uncured = |finding: &&Finding| {
-            BEYOND_REPAIR.contains(&finding.code())
-                && finding.severity() > Severity::Note
+            finding.problem.concern.is_placement()
+                && finding.problem.is_alarm()
                 && topic_id == facts.topic_id()
         };
         let name = partition.name.clone();
@@ -284,7 +283,7 @@ fn plan_other_files(
                 }
                 false => folder.leave_out(
                     path,
-                    alarm_at(findings, path).map_or("it is cut short", what_is_wrong),
+                    alarm_at(findings, path).map_or("it is cut short", Finding::phrase),
                 ),
             },
             (FileKind::EpochCheckpoint | FileKind::PartitionMetadata, _) => {}
@@ -306,24 +305,22 @@ fn keep_unless_fatal(path: &Path, folder: &mut Folder) {
 }
 
 fn alarm_at<'f>(findings: &'f [Finding], path: &Path) -> Option<&'f Finding> {
-    findings.iter().find(|finding| finding.severity() > Severity::Note && finding.path() == path)
+    findings.iter().find(|finding| finding.problem.is_alarm() && finding.path() == path)
 }
 
 /// Every index is rebuilt, and producer state where it is needed. Only what was wrong is news.
-fn report_rebuilt(findings: &[Finding], log: &LogPlan, folder: &mut Folder) {
-    for finding in findings.iter().filter(|finding| finding.severity() > Severity::Note) {
+fn report_rebuilt(model: &LogModel<'_>, findings: &[Finding], log: &LogPlan, folder: &mut Folder) {
+    if let Some(missing) =
+        model.missing_snapshot().filter(|_| model.facts.partition.scope.is_everything())
+    {
+        folder.rebuilt(missing.path(), missing.phrase());
+    }
+    for finding in findings.iter().filter(|finding| finding.problem.is_alarm()) {
         let name = FileName::parse(&words::file_name(finding.path()));
         let is_an_index =
             name.is_some_and(|name| name.kind.is_index() && log.has_segment(name.offset));
-        let is_told = |item: &SalvageItem| item.path() == finding.path();
-        if finding.code() == Code::PRODUCER_SNAPSHOT_MISSING
-            || (is_an_index && !folder.items.iter().any(is_told))
-        {
-            folder.rebuilt(finding.path(), what_is_wrong(finding));
+        if is_an_index && folder.items.iter().all(|item| item.path() != finding.path()) {
+            folder.rebuilt(finding.path(), finding.phrase());
         }
     }
-}
-
-fn what_is_wrong(finding: &Finding) -> &str {
-    finding.detail().unwrap_or(finding.message())
 }

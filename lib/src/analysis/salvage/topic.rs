@@ -5,16 +5,12 @@ use super::folder::{Folder, PlannedContent};
 use super::item::SalvageKind;
 use crate::base::{Offset, Uuid};
 use crate::engine::cluster::{Assignment, Metadata};
-use crate::engine::finding::{Code, words};
+use crate::engine::finding::words;
 use crate::engine::log::{
     Checkpointed, PartitionFacts, RootFacts, Shutdown, TopicConfig, topic_id,
 };
 use crate::format::{PARTITION_METADATA, PartitionMetadata, PartitionName, PartitionState};
 use crate::io::{Inventory, Partition, Segment};
-
-/// Errors about where a partition belongs. The copy has them too, and is still worth having.
-pub(super) const BEYOND_REPAIR: [Code; 3] =
-    [Code::PARTITION_STRAY, Code::TOPIC_ID_MISMATCH, Code::PARTITION_DIRECTORY_MISSING];
 
 /// The id that the metadata log has in every cluster.
 const METADATA_TOPIC_ID: [u8; 16] = 1u128.to_be_bytes();

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use super::evidence::Evidence;
 use super::members::Members;
 use super::plan::Plan;
-use crate::engine::finding::{Code, Finding, Severity, Step};
-use crate::format::{InternalTopic, PartitionName};
+use crate::engine::finding::{Concern, Finding, Problem, Step};
+use crate::engine::log::Unusable;
+use crate::format::PartitionName;
 
 /// A finding, and the place in the plan of the step that deals with it.
 pub(super) struct Cause {
@@ -17,31 +18,6 @@ pub(super) struct Cause {
     pub(super) is_undecided: bool,
 }
 
-/// What no repair of a partition changes.
-const NOT_DAMAGE: [Code; 9] = [
-    Code::RETENTION_DELETES,
-    Code::COMMITS_EXPIRE,
-    Code::START_REMOVES_DELETED,
-    Code::DISK_NEARLY_FULL,
-    Code::MANY_INDEX_FILES,
-    Code::MANY_PRODUCERS,
-    Code::RETENTION_PINNED,
-    Code::HANGING_TRANSACTION,
-    Code::METADATA_HISTORY_DIFFERS,
-];
-
-/// What is about a partition's replicas together.
-const AMONG_REPLICAS: [Code; 5] = [
-    Code::UNCLEAN_ELECTION,
-    Code::UNCOMMITTED_TAIL,
-    Code::HISTORIES_UNDECIDED,
-    Code::ELECTION_TRUNCATES,
-    Code::REJOIN_TRUNCATES,
-];
-
-/// What the forecast adds to the fault behind it. `check` has told of the other effects.
-const EFFECTS: [Code; 2] = [Code::ELECTION_TRUNCATES, Code::COORDINATOR_LOAD_FAILS];
-
 pub(super) fn all(
     members: &Members<'_, '_>,
     evidence: &mut Evidence<'_>,
@@ -49,30 +25,34 @@ pub(super) fn all(
 ) -> Vec<Cause> {
     let mut causes =
         Causes { plan, list: Vec::new(), by_place: HashMap::new(), by_partition: HashMap::new() };
-    std::mem::take(&mut evidence.checked).into_iter().for_each(|it| causes.add(it, true));
+    for finding in std::mem::take(&mut evidence.checked) {
+        causes.add(finding, true);
+    }
     for finding in std::mem::take(&mut evidence.compared) {
-        let is_fork = AMONG_REPLICAS.contains(&finding.code());
+        let problem = &finding.problem;
         let is_replaced = matches!(
-            finding.step(),
+            problem.step.as_deref(),
             Some(Step::Refetch { .. } | Step::HandOver { .. } | Step::RefetchMetadata(_))
         );
         // It repeats each copy's own faults.
-        let is_repeat = causes.at(&finding).any(|it| it.finding.code() == finding.code());
-        if !is_repeat {
-            let is_listed = members.listed_at(finding.path()).is_some();
-            causes.add(finding, is_fork || is_replaced || is_listed);
+        if !causes.at(problem).any(|at| causes.list[at].finding.is_like(&finding)) {
+            let can_be_repaired = is_replaced || members.listed_at(&problem.path).is_some();
+            causes.add(finding, can_be_repaired);
         }
     }
     let masked = masked_nodes(members, &causes.list);
     let mut foreseen = std::mem::take(&mut evidence.foreseen);
-    foreseen.retain(|finding| {
-        let follows = [Code::PARTITION_STRAY, Code::START_UNKNOWN, Code::START_ABORTS]
-            .contains(&finding.code());
-        let is_masked = members.node_of(finding.path()).is_some_and(|node| masked.contains(&node));
-        !(follows && is_masked && finding.step().is_none())
+    foreseen.retain(|Finding { problem, .. }| {
+        let follows =
+            matches!(problem.concern, Concern::Assignment | Concern::Paths | Concern::Start);
+        let is_masked = members.node_of(&problem.path).is_some_and(|node| masked.contains(&node));
+        !(follows && is_masked && problem.step.is_none())
     });
-    foreseen.sort_by_key(|finding| finding.code() == Code::REJOIN_TRUNCATES);
-    foreseen.into_iter().for_each(|finding| causes.add_foreseen(finding));
+    // What a follower would truncate can follow from any of the others.
+    foreseen.sort_by_key(|finding| finding.problem.concern == Concern::Histories);
+    for finding in foreseen {
+        causes.add_foreseen(finding);
+    }
     // Every shard mends the root for its own repairs, and the first tells why.
     let tells_of_roots = plan.shard.is_none_or(|shard| shard.is_first());
     causes.list.retain(|it| tells_of_roots || it.finding.topic().is_some() || it.step.is_none());
@@ -82,12 +62,15 @@ pub(super) fn all(
 /// The nodes whose metadata log or checkpoints the plan mends. A forecast of them as they are finds
 /// fault with sound partitions, and the plan's own forecast will tell what is left.
 fn masked_nodes(members: &Members<'_, '_>, causes: &[Cause]) -> HashSet<i32> {
-    let is_root = |finding: &Finding| {
-        finding.code() == Code::CHECKPOINT_MALFORMED
-            || finding.topic() == Some(InternalTopic::ClusterMetadata.name())
+    let checkpoints = members.disks.iter().flat_map(|disk| &disk.root.checkpoints);
+    let malformed = checkpoints.filter(|it| matches!(it.content, Err(Unusable::Malformed(_))));
+    let malformed: HashSet<_> = malformed.map(|it| it.file.path()).collect();
+    let is_root = |problem: &&Problem| {
+        malformed.contains(&*problem.path)
+            || problem.partition.as_ref().is_some_and(PartitionName::is_metadata_log)
     };
-    let mended = causes.iter().filter(|cause| cause.step.is_some() && is_root(&cause.finding));
-    mended.filter_map(|cause| members.node_of(cause.finding.path())).collect()
+    let mended = causes.iter().filter(|cause| cause.step.is_some()).map(|it| &it.finding.problem);
+    mended.filter(is_root).filter_map(|problem| members.node_of(&problem.path)).collect()
 }
 
 struct Causes<'p> {
@@ -98,75 +81,76 @@ struct Causes<'p> {
 }
 
 impl Causes<'_> {
-    fn at(&self, finding: &Finding) -> impl Iterator<Item = &Cause> {
-        self.by_place.get(place_of(finding)).into_iter().flatten().map(|&at| &self.list[at])
+    /// The places in the list of those that lie where `problem` does.
+    fn at(&self, problem: &Problem) -> impl Iterator<Item = usize> {
+        self.by_place.get(place_of(problem)).into_iter().flatten().copied()
     }
 
     fn add(&mut self, finding: Finding, can_be_repaired: bool) {
-        let (plan, code, path) = (self.plan, finding.code(), finding.path());
-        let step = match finding.name() {
-            _ if NOT_DAMAGE.contains(&code) => plan.own.get(&(code, path.to_owned())).copied(),
-            Some(name) if AMONG_REPLICAS.contains(&code) => {
-                plan.settles.get(&name).copied().or(plan.step_for(path))
+        let (plan, problem) = (self.plan, &finding.problem);
+        let step = match &problem.partition {
+            _ if problem.concern.is_no_damage() => plan.own_step(problem),
+            Some(name) if problem.concern.is_among_replicas() => {
+                plan.settles.get(name).copied().or(plan.step_for(&problem.path))
             }
-            _ => plan.step_for(path).filter(|_| can_be_repaired),
+            _ => plan.step_for(&problem.path).filter(|_| can_be_repaired),
         };
-        self.by_place.entry(place_of(&finding).to_owned()).or_default().push(self.list.len());
-        if let Some(name) = finding.name().filter(|_| !NOT_DAMAGE.contains(&code)) {
-            self.by_partition.entry(name).or_insert(self.list.len());
+        self.by_place.entry(place_of(problem).to_owned()).or_default().push(self.list.len());
+        if let Some(name) = &problem.partition
+            && !problem.concern.is_no_damage()
+        {
+            self.by_partition.entry(name.clone()).or_insert(self.list.len());
         }
         self.list.push(Cause { finding, step, is_undecided: false });
     }
 
     fn add_foreseen(&mut self, finding: Finding) {
-        let code = finding.code();
+        let problem = &finding.problem;
         let explains = |&at: &usize| {
             let Cause { finding: cause, step, .. } = &self.list[at];
-            match NOT_DAMAGE.contains(&code) || NOT_DAMAGE.contains(&cause.code()) {
-                true => cause.code() == code,
-                false => step.is_some() || cause.severity() >= finding.severity(),
+            match problem.concern.is_no_damage() || cause.problem.concern.is_no_damage() {
+                true => cause.is_like(&finding),
+                false => {
+                    (step.is_some() && !cause.problem.is_unchecked())
+                        || cause.problem.impact.weight() >= problem.impact.weight()
+                }
             }
         };
-        let here = self.by_place.get(place_of(&finding)).into_iter().flatten().copied();
-        let in_partition = finding.name().filter(|_| AMONG_REPLICAS.contains(&code));
-        let in_partition = in_partition.and_then(|name| self.by_partition.get(&name).copied());
-        match here.chain(in_partition).find(explains) {
-            Some(at) => {
-                let cause = &mut self.list[at].finding;
-                if EFFECTS.contains(&code) && place_of(cause) == place_of(&finding) {
-                    cause.add_remark(finding.message());
-                }
-                cause.raise_to(finding.severity());
-            }
-            None => self.add(finding, true),
+        let name = problem.partition.as_ref().filter(|_| problem.concern.is_among_replicas());
+        let in_partition = name.and_then(|name| self.by_partition.get(name).copied());
+        let Some(at) = self.at(problem).chain(in_partition).find(explains) else {
+            return self.add(finding, true);
+        };
+        let cause = &mut self.list[at].finding;
+        // `check` has told of the other effects.
+        let is_new_effect = matches!(problem.concern, Concern::Election | Concern::Coordinator);
+        if is_new_effect && place_of(&cause.problem) == place_of(problem) {
+            cause.add_remark(finding.message());
         }
+        cause.absorb(problem);
     }
 }
 
-/// The partition directory that a finding lies in, or else its own path.
-pub(super) fn place_of(finding: &Finding) -> &Path {
-    let is_partition = |path: &&Path| {
-        path.file_name().and_then(|name| PartitionName::parse(name.to_str()?)).is_some()
-    };
-    finding.path().ancestors().take(2).find(is_partition).unwrap_or(finding.path())
+/// The partition directory that a problem lies in, or else its own path.
+pub(super) fn place_of(problem: &Problem) -> &Path {
+    let is_partition = |path: &&Path| PartitionName::of_directory(path).is_some();
+    problem.path.ancestors().take(2).find(is_partition).unwrap_or(&problem.path)
 }
 
 /// Findings that say the same of several replicas become one, with the others as related paths.
 fn join_replicas(causes: Vec<Cause>) -> Vec<Cause> {
     let (mut joined, mut seen) = (Vec::<Cause>::new(), HashMap::new());
     for cause in causes {
-        let it = &cause.finding;
-        let key =
-            (it.code(), it.name(), it.offsets(), it.message().to_owned(), cause.step.is_some());
-        let at = *seen.entry(key).or_insert(joined.len());
+        let at =
+            *seen.entry((cause.finding.statement(), cause.step.is_some())).or_insert(joined.len());
         match joined.get_mut(at) {
             Some(first) => {
-                first.finding.relate(it.path());
-                first.finding.raise_to(it.severity());
+                first.finding.relate(cause.finding.path());
+                first.finding.absorb(&cause.finding.problem);
             }
             None => joined.push(cause),
         }
     }
-    joined.sort_by_key(|cause| cause.finding.severity() != Severity::Error);
+    joined.sort_by_key(|cause| !cause.finding.problem.is_proven());
     joined
 }

@@ -7,7 +7,7 @@ use super::plan::Plan;
 use super::report::{ConsequenceKind, Stage};
 use crate::analysis::pills::output::{BlockerKind, GroupPosition};
 use crate::base::Offset;
-use crate::engine::finding::{Code, Finding, Step, reset_command, words};
+use crate::engine::finding::{Concern, Step, reset_command, words};
 use crate::format::PartitionName;
 
 pub(super) fn add_steps(evidence: &Evidence<'_>, plan: &mut Plan) {
@@ -33,8 +33,9 @@ fn reset(group: &str, name: &PartitionName, offset: Offset) -> String {
 
 fn end_transactions(evidence: &Evidence<'_>, plan: &mut Plan) {
     let mut ended = Vec::new();
-    for finding in &evidence.checked {
-        let Some(step @ Step::AbortTransaction { name, first_offset }) = finding.step() else {
+    for problem in evidence.about(Concern::Transaction) {
+        let Some(step @ Step::AbortTransaction { name, first_offset }) = problem.step.as_deref()
+        else {
             continue;
         };
         // A repair can bring the marker back.
@@ -49,7 +50,7 @@ fn end_transactions(evidence: &Evidence<'_>, plan: &mut Plan) {
             );
             plan.run(Stage::Clients, &[], reason, &step.commands());
         }
-        plan.own.insert((finding.code(), finding.path().to_owned()), plan.last());
+        plan.handles_only(problem.concern, &problem.path);
     }
 }
 
@@ -92,7 +93,7 @@ fn note_harm(
 ) -> bool {
     let Some(blocker) = position.blocker() else { return false };
     let hangs =
-        |it: &Finding| it.code() == Code::HANGING_TRANSACTION && it.name().as_ref() == Some(name);
+        || evidence.about(Concern::Transaction).any(|it| it.partition.as_ref() == Some(name));
     let is_repaired = plan.settles.contains_key(name);
     // A pill's own message can quote the record.
     let (message, stays) = match (blocker.kind(), blocker.code()) {
@@ -101,9 +102,7 @@ fn note_harm(
             ("its coordinator lacks the commit, which `kfsck pills --export` restores", false)
         }
         (BlockerKind::Damage, _) => ("the log is damaged there", false),
-        (BlockerKind::OpenTransaction, _) if evidence.checked.iter().any(hangs) => {
-            ("a transaction hangs there", false)
-        }
+        (BlockerKind::OpenTransaction, _) if hangs() => ("a transaction hangs there", false),
         (BlockerKind::OutOfRange, _) if !is_repaired => ("its offset is not in the log", true),
         _ => return false,
     };

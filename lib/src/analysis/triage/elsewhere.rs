@@ -6,16 +6,16 @@ use super::evidence::Evidence;
 use super::members::Members;
 use super::plan::Plan;
 use super::report::{ConsequenceKind, Stage};
-use crate::engine::finding::{Code, Finding, words};
+use crate::engine::finding::{Concern, Problem, words};
 use crate::format::PartitionName;
 
 pub(super) fn add_steps(members: &Members<'_, '_>, evidence: &Evidence<'_>, plan: &mut Plan) {
     for stand_in in &members.listed {
         let is_here = |path: &Path| path.starts_with(&stand_in.path);
-        let all = evidence.checked.iter().chain(&evidence.foreseen).chain(&evidence.compared);
-        let own =
-            Vec::from_iter(all.filter(|it| is_here(it.path()) && !it.code().means_unchecked()));
-        let mut names = Vec::from_iter(own.iter().filter_map(|finding| finding.name()));
+        let own = Vec::from_iter(
+            evidence.problems().filter(|it| is_here(&it.path) && !it.is_unchecked()),
+        );
+        let mut names = Vec::from_iter(own.iter().filter_map(|it| it.partition.clone()));
         for ((topic, number, _), replicas) in &evidence.replicas.0 {
             let mut its = replicas.loaded.iter().filter(|it| is_here(&it.path));
             let is_short = its.any(|it| replicas.loaded.iter().any(|other| it.lags_behind(other)));
@@ -36,26 +36,28 @@ pub(super) fn add_steps(members: &Members<'_, '_>, evidence: &Evidence<'_>, plan
         for name in names {
             plan.settles.entry(name).or_insert(plan.steps.len() - 1);
         }
-        own.into_iter().for_each(|finding| add_consequence(finding, node, evidence, plan));
+        for problem in own {
+            add_consequence(problem, node, evidence, plan);
+        }
     }
 }
 
-fn add_consequence(finding: &Finding, node: i32, evidence: &Evidence<'_>, plan: &mut Plan) {
-    let Some(name) = finding.name() else { return };
-    let has_a_copy = match finding.sides().len() {
-        0 if finding.code() == Code::PARTITION_DIRECTORY_MISSING => {
+fn add_consequence(problem: &Problem, node: i32, evidence: &Evidence<'_>, plan: &mut Plan) {
+    let Some(name) = &problem.partition else { return };
+    let has_a_copy = match problem.sides.len() {
+        0 if problem.concern == Concern::Directory => {
             let mut all = evidence.replicas.0.iter();
             all.any(|(key, it)| {
                 (&key.0, key.1) == (&name.topic, name.number) && !it.loaded.is_empty()
             })
         }
         // A comparison lists the copies that have the damaged offsets after the damaged one.
-        sides @ 1.. if finding.code().remedy().is_some() => sides > 1,
+        sides @ 1.. if problem.remedy.is_some() => sides > 1,
         _ => return,
     };
     let (kind, why) = match has_a_copy {
         true => (ConsequenceKind::Recoverable, "a peer has them"),
         false => (ConsequenceKind::NotAtHand, "no one copy among the paths has them all"),
     };
-    plan.follows(kind, &name, finding.offsets(), format!("on node {node}: {why}"));
+    plan.follows(kind, name, problem.offsets.clone(), format!("on node {node}: {why}"));
 }

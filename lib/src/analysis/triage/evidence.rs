@@ -15,8 +15,8 @@ use crate::analysis::forecast::{Forecast, ForecastOutput};
 use crate::analysis::pills::Pills;
 use crate::analysis::pills::output::GroupPosition;
 use crate::engine::cluster::{Assignment, Context};
-use crate::engine::digest::{DigestRider, DigestedLog, Taken, inside};
-use crate::engine::finding::{Code, Finding, Severity, Summary};
+use crate::engine::digest::{DigestRider, DigestedLog, Taken};
+use crate::engine::finding::{Concern, Finding, Problem, Summary};
 use crate::engine::log::Depth;
 use crate::engine::run::Resources;
 use crate::io::Inventory;
@@ -44,6 +44,15 @@ pub(super) struct Scene<'s, 'a> {
 }
 
 impl<'a> Evidence<'a> {
+    /// What the plan is made from.
+    pub(super) fn problems(&self) -> impl Iterator<Item = &Problem> {
+        self.checked.iter().chain(&self.foreseen).chain(&self.compared).map(|it| &it.problem)
+    }
+
+    pub(super) fn about(&self, concern: Concern) -> impl Iterator<Item = &Problem> {
+        self.problems().filter(move |problem| problem.concern == concern)
+    }
+
     pub(super) fn gather(scene: &Scene<'_, 'a>, forecast: Forecast) -> Self {
         let mut evidence = Evidence::default();
         let taken = evidence.check_and_forecast(scene, forecast);
@@ -57,15 +66,15 @@ impl<'a> Evidence<'a> {
     fn check_and_forecast(&mut self, scene: &Scene<'_, 'a>, forecast: Forecast) -> Taken {
         let Scene { inventory, contexts, members, resources } = *scene;
         // A backup's own faults are no reason to touch a node.
-        let is_wanted = |it: &Finding| {
+        let is_wanted = |it: &Problem| {
             let may_be_a_members =
-                members.nameless.iter().any(|dir| it.path().starts_with(dir.path()));
+                members.nameless.iter().any(|dir| it.path.starts_with(dir.path()));
             let is_a_members = members.is_empty()
-                || members.node_of(it.path()).is_some()
-                || (may_be_a_members && it.topic().is_none());
+                || members.node_of(&it.path).is_some()
+                || (may_be_a_members && it.partition.is_none());
             let is_in_a_copy =
-                || inventory.log_dirs().iter().any(|dir| it.path().starts_with(dir.path()));
-            is_alarm(it) && (is_a_members || !is_in_a_copy())
+                || inventory.log_dirs().iter().any(|dir| it.path.starts_with(dir.path()));
+            it.is_alarm() && (is_a_members || !is_in_a_copy())
         };
         let has_peers = members.ids().len() > 1;
         let roots = members.disks.iter().map(|disk| disk.root).filter(|_| has_peers);
@@ -74,14 +83,16 @@ impl<'a> Evidence<'a> {
         let (summaries, replicas) =
             analyses.run_with(inventory, contexts, Depth::Records, &mut rider, |output| {
                 match output {
-                    AnalysisOutput::Check(it) if is_wanted(&it) => self.checked.push(it),
+                    AnalysisOutput::Check(it) if is_wanted(&it.problem) => self.checked.push(it),
                     AnalysisOutput::Check(it)
-                        if it.code() == Code::DELETED_DATA
+                        if it.problem.concern == Concern::DeletedRecords
                             && members.disk_of(it.path()).is_some() =>
                     {
                         self.unexamined.insert(Unexamined::DeletedData);
                     }
-                    AnalysisOutput::Forecast(ForecastOutput::Finding(it)) if is_wanted(&it) => {
+                    AnalysisOutput::Forecast(ForecastOutput::Finding(it))
+                        if is_wanted(&it.problem) =>
+                    {
                         self.foreseen.push(it)
                     }
                     AnalysisOutput::Forecast(ForecastOutput::LogDir(dir))
@@ -112,16 +123,7 @@ impl<'a> Evidence<'a> {
             if !stand_in.dir.is_checked {
                 self.unexamined.insert(Unexamined::StartsOfListedNodes);
             }
-            for alarm in &stand_in.dir.alarms {
-                let message = format!("by its manifest, {}", alarm.code.title());
-                let finding =
-                    Finding::new(alarm.code, &inside(&stand_in.path, &alarm.path), message);
-                let finding = finding.at_most(alarm.severity).in_named(alarm.partition().as_ref());
-                self.checked.push(match alarm.offsets.clone() {
-                    Some(offsets) => finding.with_offsets(offsets, false),
-                    None => finding,
-                });
-            }
+            self.checked.extend(stand_in.dir.alarms.iter().map(|it| it.finding(&stand_in.path)));
         }
         if members.disks.is_empty() && !members.listed.is_empty() {
             self.unexamined.extend([Unexamined::Groups, Unexamined::BrokerSettings]);
@@ -151,7 +153,7 @@ impl<'a> Evidence<'a> {
         let compare = Compare::new().resources(scene.resources.clone());
         let _ = compare.run_on(scene.inventory, scene.contexts, &matching, taken, |output| {
             match output {
-                CompareOutput::Finding(it) if is_alarm(&it) => self.compared.push(it),
+                CompareOutput::Finding(it) if it.problem.is_alarm() => self.compared.push(it),
                 CompareOutput::Partition(it) if it.verdict() >= Verdict::Diverged => {
                     self.comparisons.push(it)
                 }
@@ -177,8 +179,4 @@ impl<'a> Evidence<'a> {
             Pills::positions(scene.inventory, scene.contexts, &is_behind, scene.resources);
         self.groups.retain(|position| position.blocker().is_some());
     }
-}
-
-fn is_alarm(finding: &Finding) -> bool {
-    finding.severity() > Severity::Note
 }

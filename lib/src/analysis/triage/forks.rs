@@ -1,22 +1,23 @@
 //! The steps for what the replicas would still truncate once they are repaired.
 
 use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
 
 use super::evidence::Scene;
 use super::plan::Plan;
 use super::repairs::{Patch, move_out};
 use super::report::{ConsequenceKind, Stage};
-use crate::analysis::forecast::rejoin::last_leader;
+use crate::analysis::forecast::rejoin::Truncation;
 use crate::analysis::forecast::replicas::{LoadedReplicas, PartitionReplicas};
-use crate::engine::finding::{Committed, Finding, Severity, Step, words};
+use crate::engine::finding::{Committed, Step, words};
 use crate::format::PartitionName;
 
 /// A partition with two histories, of which the older holds committed records.
 struct Fork<'f> {
     name: PartitionName,
     replicas: &'f PartitionReplicas<'f>,
-    /// About a replica with the older history.
-    finding: Finding,
+    /// Of a replica with the older history.
+    cut: Truncation<'f>,
 }
 
 pub(super) fn add_steps<'a>(scene: &Scene<'_, 'a>, replicas: &LoadedReplicas<'a>, plan: &mut Plan) {
@@ -24,27 +25,24 @@ pub(super) fn add_steps<'a>(scene: &Scene<'_, 'a>, replicas: &LoadedReplicas<'a>
     let (mut forks, mut risks, mut saved) = (Vec::<Fork<'_>>::new(), Vec::new(), HashSet::new());
     for ((topic, number, _), replicas) in &replicas.0 {
         let name = PartitionName::live(topic, *number);
-        for finding in replicas.findings(&name, scene.contexts) {
-            let Some(committed) = finding.committed() else {
-                risks.extend(Some(finding).filter(|it| it.severity() == Severity::Error));
-                continue;
-            };
-            if let Some((step @ Step::SaveRecords { file, .. }, node)) =
-                finding.step().zip(scene.members.node_of(finding.path()))
+        for cut in replicas.truncations() {
+            let (step, is_committed) = (cut.save(), cut.committed() == Committed::Yes);
+            if let Step::SaveRecords { file, .. } = &step
+                && let Some(at) = scene.members.disk_of(&cut.follower.path)
                 && saved.insert(file.clone())
             {
+                let node = scene.members.disks[at].node;
                 saves.entry(node).or_default().push((name.clone(), step.commands().concat()));
-                let state = if committed == Committed::Yes {
-                    "committed"
-                } else {
-                    "not known to be committed"
-                };
+                let state = if is_committed { "committed" } else { "not known to be committed" };
                 let message = format!("{state}, and kept in {}", file.display());
-                plan.follows(ConsequenceKind::Saved, &name, finding.offsets(), message);
+                plan.follows(ConsequenceKind::Saved, &name, Some(cut.offsets()), message);
             }
-            if committed == Committed::Yes && forks.last().is_none_or(|fork| fork.name != name) {
-                forks.push(Fork { name: name.clone(), replicas, finding });
+            if is_committed && forks.last().is_none_or(|fork| fork.name != name) {
+                forks.push(Fork { name: name.clone(), replicas, cut });
             }
+        }
+        for risk in replicas.risks().iter().filter(|risk| risk.last_committed.is_some()) {
+            risks.push((name.clone(), &*risk.leader.path));
         }
     }
     for (node, saves) in saves {
@@ -56,10 +54,10 @@ pub(super) fn add_steps<'a>(scene: &Scene<'_, 'a>, replicas: &LoadedReplicas<'a>
     }
     choose_a_history(scene, &forks, plan);
     // An election that a fork's decision or a loss explains is no decision of its own.
-    risks.retain(|risk| {
-        plan.step_for(risk.path()).is_none_or(|step| plan.steps[step].stage != Stage::Decide)
-            && scene.members.listed_at(risk.path()).is_none()
-            && forks.iter().all(|fork| Some(&fork.name) != risk.name().as_ref())
+    risks.retain(|(name, path)| {
+        plan.step_for(path).is_none_or(|step| plan.steps[step].stage != Stage::Decide)
+            && scene.members.listed_at(path).is_none()
+            && forks.iter().all(|fork| fork.name != *name)
     });
     risk_an_election(scene, &risks, plan);
 }
@@ -68,14 +66,15 @@ fn choose_a_history(scene: &Scene<'_, '_>, forks: &[Fork<'_>], plan: &mut Plan) 
     if forks.is_empty() {
         return;
     }
-    let nodes =
-        Vec::from_iter(forks.iter().filter_map(|fork| scene.members.node_of(fork.finding.path())));
+    let nodes = Vec::from_iter(
+        forks.iter().filter_map(|fork| scene.members.node_of(&fork.cut.follower.path)),
+    );
     let reason = format!(
         "After an unclean election, {} two histories, and the log can keep only one",
         words::partitions(forks.iter().map(|fork| &fork.name))
             + if forks.len() == 1 { " has" } else { " have" }
     );
-    let offsets = forks.iter().filter_map(|fork| fork.finding.offsets());
+    let offsets = forks.iter().map(|fork| fork.cut.offsets());
     let older = words::count(offsets.map(|it| it.end().abs_diff(*it.start()) + 1).sum(), "offset");
     let newer = format!(
         "Keep the newer history: go on with the plan. {older} of the older leave the log. Their \
@@ -105,10 +104,8 @@ fn keep_the_older(
     let (mut commands, mut count) = (Vec::new(), 0);
     // By the disk that changes, and the one that has the older history.
     let mut changes = BTreeMap::<(usize, usize), Vec<PartitionName>>::new();
-    for Fork { name, replicas, finding } in forks {
-        let older = replicas.loaded.iter().find(|it| it.path == finding.path())?;
-        let leader = last_leader(&replicas.loaded, replicas.assignment.as_ref())?;
-        let first = *finding.offsets()?.start();
+    for Fork { name, replicas, cut } in forks {
+        let (older, leader, first) = (cut.follower, cut.leader, cut.offset);
         if first < leader.end {
             commands.extend(Step::save_records(&leader.path, first..=leader.end - 1).commands());
             count += leader.end.abs_diff(first);
@@ -138,12 +135,12 @@ fn keep_the_older(
     Some((commands, count))
 }
 
-fn risk_an_election(scene: &Scene<'_, '_>, risks: &[Finding], plan: &mut Plan) {
+fn risk_an_election(scene: &Scene<'_, '_>, risks: &[(PartitionName, &Path)], plan: &mut Plan) {
     if risks.is_empty() {
         return;
     }
-    let names = Vec::from_iter(risks.iter().filter_map(Finding::name));
-    let nodes = Vec::from_iter(risks.iter().filter_map(|risk| scene.members.node_of(risk.path())));
+    let names = Vec::from_iter(risks.iter().map(|(name, _)| name.clone()));
+    let nodes = Vec::from_iter(risks.iter().filter_map(|(_, path)| scene.members.node_of(path)));
     let reason = format!(
         "In {}, a replica that lacks committed records can be elected, and no copy can complete it",
         words::partitions(&names)

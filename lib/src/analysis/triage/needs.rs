@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::evidence::Evidence;
 use super::members::Members;
-use crate::engine::finding::{Finding, Move, Step};
+use crate::engine::finding::{Move, Problem, Step};
 use crate::format::{PartitionName, PartitionState};
 
 #[derive(Default)]
@@ -26,9 +26,9 @@ impl Needs {
     /// One for each of the members' disks.
     pub(super) fn of_all(members: &Members<'_, '_>, evidence: &Evidence<'_>) -> Vec<Needs> {
         let mut all = Vec::from_iter(members.disks.iter().map(|_| Needs::default()));
-        for finding in evidence.checked.iter().chain(&evidence.foreseen).chain(&evidence.compared) {
-            if let Some(at) = members.disk_of(finding.path()) {
-                all[at].add(finding, members.disks[at].root.dir.path());
+        for problem in evidence.problems() {
+            if let Some(at) = members.disk_of(&problem.path) {
+                all[at].add(problem, members.disks[at].root.dir.path());
             }
         }
         // A replica that can lead must have all that its peers have of its history.
@@ -52,16 +52,18 @@ impl Needs {
         all
     }
 
-    fn add(&mut self, finding: &Finding, log_dir: &Path) {
-        let entry = finding.path().strip_prefix(log_dir).ok().and_then(|it| it.iter().next());
+    fn add(&mut self, problem: &Problem, log_dir: &Path) {
+        let entry = problem.path.strip_prefix(log_dir).ok().and_then(|it| it.iter().next());
         let directory = entry.and_then(|name| PartitionName::parse(name.to_str()?));
-        match (finding.step(), directory) {
+        match (problem.step.as_deref(), directory) {
             // No start reads what is set aside.
             (_, Some(name)) if name.state != PartitionState::Live => {}
             (Some(Step::Salvage { .. }), Some(name)) => self.repair(name),
             (Some(Step::Salvage { .. }), None) => {
-                self.root_files.push(finding.path().to_owned());
-                finding.name().into_iter().for_each(|name| self.repair(name));
+                self.root_files.push(problem.path.clone());
+                if let Some(name) = &problem.partition {
+                    self.repair(name.clone());
+                }
             }
             (Some(Step::Refetch { .. } | Step::HandOver { .. }), Some(name)) => {
                 if !self.replaced.contains(&name) {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::report::{Consequence, ConsequenceKind, PlanOption, PlanStep, Stage};
 use crate::analysis::salvage::item::StepAction;
 use crate::base::Offsets;
-use crate::engine::finding::{Code, Move};
+use crate::engine::finding::{Concern, Move, Problem};
 use crate::format::PartitionName;
 use crate::io::{Shard, unused_beside};
 
@@ -19,8 +19,8 @@ pub(super) struct Plan {
     handled: HashMap<PathBuf, usize>,
     /// The step that deals with what the replicas of a partition would truncate.
     pub(super) settles: HashMap<PartitionName, usize>,
-    /// The step that deals with one finding and no other.
-    pub(super) own: HashMap<(Code, PathBuf), usize>,
+    /// The step that deals with one kind of problem at a path, and no other.
+    own: HashMap<(Concern, PathBuf), usize>,
     /// The nodes that start once the others run.
     pub(super) late: Vec<LateNode>,
     pub(super) shard: Option<Shard>,
@@ -76,6 +76,15 @@ impl Plan {
     /// Says that the last step deals with `path`, unless an earlier one does.
     pub(super) fn handles(&mut self, path: &Path) {
         self.handled.entry(path.to_owned()).or_insert(self.steps.len() - 1);
+    }
+
+    /// Says that the last step deals with this problem of `path` alone.
+    pub(super) fn handles_only(&mut self, concern: Concern, path: &Path) {
+        self.own.insert((concern, path.to_owned()), self.last());
+    }
+
+    pub(super) fn own_step(&self, problem: &Problem) -> Option<usize> {
+        self.own.get(&(problem.concern, problem.path.clone())).copied()
     }
 
     pub(super) fn last(&self) -> usize {

@@ -4,19 +4,19 @@ use super::evidence::Evidence;
 use super::members::Members;
 use super::plan::Plan;
 use super::report::ConsequenceKind;
-use crate::engine::finding::Code;
+use crate::engine::finding::Concern;
 
 /// What a bucket has lost, and no log dir holds, no step brings back.
 pub(super) fn note_losses(members: &Members<'_, '_>, evidence: &Evidence<'_>, plan: &mut Plan) {
     let buckets = members.context.map_or(&[][..], |context| &context.buckets.dirs);
-    for finding in &evidence.checked {
-        let is_remote = finding.code() == Code::REMOTE_OFFSETS_MISSING
-            || (members.node_of(finding.path()).is_none()
-                && buckets.iter().any(|bucket| finding.path().starts_with(bucket.path())));
-        let is_a_loss = finding.may_hide_records() && !finding.code().means_unchecked();
-        if let Some(name) = finding.name().filter(|_| is_remote && is_a_loss) {
+    for problem in evidence.problems().filter(|it| it.hides_records && !it.is_unchecked()) {
+        let is_in_a_bucket = members.node_of(&problem.path).is_none()
+            && buckets.iter().any(|bucket| problem.path.starts_with(bucket.path()));
+        if let Some(name) = &problem.partition
+            && (problem.concern == Concern::Bucket || is_in_a_bucket)
+        {
             let message = "the bucket does not have them intact, and no log dir does".into();
-            plan.follows(ConsequenceKind::Lost, &name, finding.offsets(), message);
+            plan.follows(ConsequenceKind::Lost, name, problem.offsets.clone(), message);
         }
     }
 }

@@ -8,11 +8,7 @@ use super::plan::{LateNode, Plan};
 use super::report::Stage;
 use crate::analysis::salvage::item::StepAction;
 use crate::engine::broker::KafkaRelease;
-use crate::engine::finding::{Code, Severity, Step, quoted_path, words};
-
-/// The warnings after which a start loses something.
-const COSTLY: [Code; 4] =
-    [Code::RETENTION_DELETES, Code::COMMITS_EXPIRE, Code::DISK_NEARLY_FULL, Code::MANY_INDEX_FILES];
+use crate::engine::finding::{Concern, Impact, Step, quoted_path, words};
 
 /// A voter without its metadata log could help to elect one that lacks records. So it waits until
 /// the others have a leader, which takes a majority without it.
@@ -49,20 +45,21 @@ pub(super) fn start_late(members: &Members<'_, '_>, plan: &mut Plan) {
     let reason = "Start it only now, so that it learns the metadata from the others";
     plan.add(Stage::StartLate, StepAction::Start, &Vec::from_iter(nodes), reason.into());
     for LateNode { cause, .. } in late.iter().filter(|it| it.aside.is_none()) {
-        plan.own.insert((Code::START_UNKNOWN, cause.clone()), plan.last());
+        plan.handles_only(Concern::Paths, cause);
     }
 }
 
 /// A decision for each kind of fault that no step deals with, and that a start would make worse.
+#[expect(clippy::disallowed_methods, reason = "the catalogue has the words for each decision")]
 pub(super) fn decide_the_rest(members: &Members<'_, '_>, causes: &mut [Cause], plan: &mut Plan) {
     let mut by_code = BTreeMap::<&str, Vec<&mut Cause>>::new();
     for cause in causes.iter_mut().filter(|cause| cause.step.is_none()) {
-        let (code, severity) = (cause.finding.code(), cause.finding.severity());
-        cause.step = plan.own.get(&(code, cause.finding.path().to_owned())).copied();
+        let problem = &cause.finding.problem;
+        cause.step = plan.own_step(problem);
         if cause.step.is_none()
-            && (severity == Severity::Error || code.means_unchecked() || COSTLY.contains(&code))
+            && (problem.is_unchecked() || matches!(problem.impact, Impact::Proven | Impact::Costly))
         {
-            by_code.entry(code.name()).or_default().push(cause);
+            by_code.entry(cause.finding.code().name()).or_default().push(cause);
         }
     }
     for causes in by_code.into_values() {
@@ -71,8 +68,10 @@ pub(super) fn decide_the_rest(members: &Members<'_, '_>, causes: &mut [Cause], p
             std::iter::once(it.path()).chain(it.related_paths().iter().map(|it| &**it))
         });
         let nodes = Vec::from_iter(paths.filter_map(|path| members.node_of(path)));
-        let (first, names) =
-            (&causes[0].finding, Vec::from_iter(findings().filter_map(|it| it.name())));
+        let (first, names) = (
+            &causes[0].finding,
+            Vec::from_iter(findings().filter_map(|it| it.problem.partition.clone())),
+        );
         let place = if names.is_empty() {
             first.path().display().to_string()
         } else {

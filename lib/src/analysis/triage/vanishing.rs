@@ -8,31 +8,32 @@ use super::members::Members;
 use super::plan::Plan;
 use super::repairs::move_out;
 use super::report::{ConsequenceKind, Stage};
-use crate::engine::finding::{Code, Finding, quoted_path, words};
+use crate::engine::finding::{Concern, Problem, quoted_path, words};
 use crate::format::{PartitionName, PartitionState};
 
 /// No start reads these files, so moving them out costs neither room nor records.
 pub(super) fn save_deleted(members: &Members<'_, '_>, evidence: &Evidence<'_>, plan: &mut Plan) {
-    let mut by_disk = BTreeMap::<usize, Vec<&Finding>>::new();
-    // One of several replicas that say the same is enough.
+    let mut by_disk = BTreeMap::<usize, Vec<&Problem>>::new();
+    // One of several replicas that have the same records is enough.
     let mut keepers = HashMap::new();
-    for finding in evidence.foreseen.iter().filter(|it| it.code() == Code::START_REMOVES_DELETED) {
+    for problem in evidence.about(Concern::DeletedRecords) {
         let is_still =
             |&at: &usize| members.disks[at].is_writable() && !members.disks[at].root.is_running;
-        if let Some(at) = members.disk_of(finding.path()).filter(is_still) {
-            let keeper = keepers.entry((finding.name(), finding.message())).or_insert(at);
-            by_disk.entry(*keeper).or_default().push(finding);
+        if let Some(at) = members.disk_of(&problem.path).filter(is_still) {
+            let keeper = keepers
+                .entry((&problem.partition, &problem.offsets, problem.records))
+                .or_insert(at);
+            by_disk.entry(*keeper).or_default().push(problem);
         }
     }
-    for (at, findings) in by_disk {
+    for (at, problems) in by_disk {
         let disk = &members.disks[at];
         let aside = plan.beside(disk.path(), "deleted");
-        let own = findings.iter().filter(|it| members.disk_of(it.path()) == Some(at));
+        let own = problems.iter().filter(|it| members.disk_of(&it.path) == Some(at));
         let is_gone = |path: &PathBuf| {
-            PartitionName::parse(&words::file_name(path))
-                .is_some_and(|it| it.state != PartitionState::Live)
+            PartitionName::of_directory(path).is_some_and(|it| it.state != PartitionState::Live)
         };
-        let (gone, live): (Vec<_>, Vec<_>) = own.map(|it| it.path().to_owned()).partition(is_gone);
+        let (gone, live): (Vec<_>, Vec<_>) = own.map(|it| it.path.clone()).partition(is_gone);
         let mut commands = move_out(disk, &gone, &aside);
         for directory in live {
             let into = quoted_path(&aside.join(words::file_name(&directory)));
@@ -41,7 +42,7 @@ pub(super) fn save_deleted(members: &Members<'_, '_>, evidence: &Evidence<'_>, p
                 quoted_path(&directory)
             ));
         }
-        let names = Vec::from_iter(findings.iter().filter_map(|finding| finding.name()));
+        let names = Vec::from_iter(problems.iter().filter_map(|it| it.partition.clone()));
         let reason = format!(
             "Unless they were meant to go, keep the deleted records of {}, which a start removes. \
              `kfsck undelete {}` brings them back",
@@ -49,12 +50,12 @@ pub(super) fn save_deleted(members: &Members<'_, '_>, evidence: &Evidence<'_>, p
             quoted_path(&aside)
         );
         plan.run(Stage::Save, &[disk.node], reason, &commands);
-        for (finding, name) in findings.iter().zip(&names) {
-            plan.own.insert((finding.code(), finding.path().to_owned()), plan.last());
+        for (problem, name) in problems.iter().zip(&names) {
+            plan.handles_only(problem.concern, &problem.path);
             plan.follows(
                 ConsequenceKind::Saved,
                 name,
-                finding.offsets(),
+                problem.offsets.clone(),
                 "deleted before the stop".into(),
             );
         }

@@ -1,7 +1,8 @@
 //! Puts the report together.
 
 use std::collections::HashMap;
-use std::path::Path;
+
+use itertools::Itertools;
 
 use super::causes::{Cause, place_of};
 use super::evidence::Evidence;
@@ -9,21 +10,17 @@ use super::members::Members;
 use super::plan::Plan;
 use super::report::{PlanStep, ReplicaState, Safety, Stage, TriageReport};
 use crate::analysis::salvage::item::StepAction;
-use crate::engine::finding::{Code, Finding};
+use crate::engine::finding::Concern;
 
 /// The replicas as they are before any repair.
 pub(super) fn replicas(members: &Members<'_, '_>, evidence: &Evidence<'_>) -> Vec<ReplicaState> {
-    let mut faults = HashMap::<&Path, Vec<&Finding>>::new();
-    let all = evidence.checked.iter().chain(&evidence.foreseen).chain(&evidence.compared);
-    for finding in all.filter(|finding| finding.code() != Code::ELECTION_TRUNCATES) {
-        faults.entry(place_of(finding)).or_default().push(finding);
-    }
+    let own = evidence.problems().filter(|it| it.concern != Concern::Election);
+    let faults = own.into_group_map_by(|problem| place_of(problem));
     let mut states = Vec::new();
     for ((topic, partition, _), replicas) in &evidence.replicas.0 {
         for replica in replicas.loaded.iter().chain(&replicas.empty) {
             let own = faults.get(&*replica.path).map_or(&[][..], Vec::as_slice);
-            let mut faulty_offsets =
-                Vec::from_iter(own.iter().filter_map(|finding| finding.offsets()));
+            let mut faulty_offsets = Vec::from_iter(own.iter().filter_map(|it| it.offsets.clone()));
             faulty_offsets.sort_by_key(|offsets| (*offsets.start(), *offsets.end()));
             faulty_offsets.dedup();
             states.extend(members.node_of(&replica.path).map(|node| ReplicaState {
@@ -47,7 +44,7 @@ pub(super) fn report(
     plan: Plan,
 ) -> TriageReport {
     let mut summary = evidence.summary.without_findings();
-    let is_unknown = |cause: &Cause| cause.is_undecided && cause.finding.code().means_unchecked();
+    let is_unknown = |cause: &Cause| cause.is_undecided && cause.finding.problem.is_unchecked();
     let mut safety =
         match members.is_empty() || summary.was_stopped() || causes.iter().any(is_unknown) {
             true => Safety::Unknown,

@@ -1,7 +1,7 @@
 //! What is wrong with a partition that loads, and shows only once its broker is up.
 
 use super::Conditions;
-use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::engine::finding::{Code, Finding, Impact, words};
 use crate::engine::log::{LogCursor, LogModel, served_segments};
 use crate::format::{FileKind, PartitionState};
 
@@ -71,6 +71,6 @@ fn many_producers(model: &LogModel<'_>) -> Option<Finding> {
     }
     let share = if once == all { "each".into() } else { format!("{once} of them") };
     let message = format!("the partition has {all} producers, {share} used once");
-    let cap = if all < TOO_MANY_PRODUCERS { Severity::Note } else { Severity::Warning };
+    let cap = if all < TOO_MANY_PRODUCERS { Impact::Harmless } else { Impact::Tolerable };
     Some(Finding::new(Code::MANY_PRODUCERS, newest.file().path(), message).at_most(cap))
 }

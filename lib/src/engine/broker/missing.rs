@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use super::placement::Knowledge;
 use crate::base::Uuid;
 use crate::engine::cluster::{Assignment, Context, Disk, Metadata, Node, Topic};
-use crate::engine::finding::{Code, Finding, Loss, faults};
-use crate::engine::log::{Checkpointed, Impact, RootFacts, Shutdown};
+use crate::engine::finding::{Code, Finding, Impact, Loss, faults};
+use crate::engine::log::{Checkpointed, RootFacts, Shutdown};
 use crate::format::{PartitionName, PartitionState};
 use crate::io::{Inventory, LogDir};
 
@@ -32,8 +32,8 @@ impl MissingPartition {
             "the partition is assigned to this log dir, and a start would create it empty";
         let mut finding = Finding::new(Code::PARTITION_DIRECTORY_MISSING, &self.path, message)
             .in_named(Some(&self.name))
-            .at_most(self.impact.severity());
-        finding.hides_records = self.loss().is_some();
+            .at_most(self.impact);
+        finding.problem.hides_records = self.loss().is_some();
         match self.rows.written_end() {
             Some(end) => faults::with_loss(finding, self.loss().as_ref())
                 .with_detail(format!("the checkpoints have it up to offset {end}")),

@@ -39,8 +39,8 @@ use self::loader::Loader;
 use self::placement::Stray;
 use self::removal::Removal;
 use crate::base::{Offset, Timestamp};
-use crate::engine::finding::{Code, Finding};
-use crate::engine::log::{Impact, LogModel, RootFacts};
+use crate::engine::finding::{Code, Finding, Impact};
+use crate::engine::log::{LogModel, RootFacts};
 use crate::format::{EpochEntry, PartitionName, PartitionState};
 
 /// What a start comes to, for one log dir. A worse outcome compares greater.

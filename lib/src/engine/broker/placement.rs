@@ -8,8 +8,8 @@ use super::release::{StrayFate, WithoutTopicId};
 use super::{FileAction, Start};
 use crate::base::Uuid;
 use crate::engine::cluster::{Metadata, Node};
-use crate::engine::finding::{Code, Finding, words};
-use crate::engine::log::{Impact, Shutdown};
+use crate::engine::finding::{Code, Finding, Impact, words};
+use crate::engine::log::Shutdown;
 use crate::format::PartitionState;
 
 /// The metadata to judge by. A replay that missed records proves nothing, and is left out.
@@ -145,8 +145,7 @@ impl Stray {
         };
         let message =
             format!("a start would {fate}, with {}", words::count(self.records, "intact record"));
-        let finding = Finding::new(Code::PARTITION_STRAY, &self.path, message)
-            .at_most(self.impact.severity());
+        let finding = Finding::new(Code::PARTITION_STRAY, &self.path, message).at_most(self.impact);
         match self.reason {
             StrayReason::NoTopicId => finding
                 .with_detail("it has no partition.metadata")

@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::base::{Offset, Offsets, Position};
-use crate::engine::finding::{Code, Finding, words};
-use crate::engine::log::Impact;
+use crate::engine::finding::{Code, Finding, Impact, words};
 
 /// What one step of a start takes from a log. It can be nothing, as when a torn write is cut off.
 pub(crate) struct Removal {
@@ -85,7 +84,7 @@ impl Removal {
     pub(crate) fn finding(&self) -> Option<Finding> {
         let message = format!("a start would delete {}", self.loss()?);
         let mut finding = Finding::new(Code::START_REMOVES_OFFSETS, &self.path, message)
-            .at_most(self.impact.severity())
+            .at_most(self.impact)
             .with_offsets(self.hull()?, self.offsets.len() == 1)
             .with_detail(self.detail());
         if let Some(position) = self.position {

@@ -5,7 +5,7 @@ use super::loader::{Loader, live_path};
 use super::removal::{Reason, Removal};
 use super::segment::{IndexState, LoadedSegment};
 use crate::base::{NO_TIMESTAMP, Offsets, Timestamp};
-use crate::engine::log::Impact;
+use crate::engine::finding::Impact;
 use crate::engine::log::{Limit, Retention, SettingOrigin};
 
 /// The oldest segments of a log, as one of its limits takes them.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::Context;
 use super::replay::metadata::Assignment;
-use crate::engine::finding::{Finding, Move, Remedy, Severity, Step, Wanted, words};
+use crate::engine::finding::{Finding, Move, Problem, Remedy, Step, Wanted, words};
 use crate::engine::log::{LogEnd, LogFiles, RootFacts};
 use crate::format::{InternalTopic, PartitionName};
 use crate::io::{LogDir, Partition, is_url, named, or_current, unused_beside};
@@ -42,7 +42,9 @@ impl<'c, 'a> Advisor<'c, 'a> {
     /// `sound` are the copies that a comparison found no fault in. Where no step is known to be safe,
     /// the finding keeps the advice that it has, which holds in any cluster.
     pub(crate) fn advise(&self, finding: Finding, sound: &[&Path]) -> Finding {
-        let Some(remedy) = finding.remedy.filter(|_| finding.severity() > Severity::Note) else {
+        let problem = &finding.problem;
+        let Some(remedy) = problem.remedy.filter(|_| problem.awaits_a_step && problem.is_alarm())
+        else {
             return finding;
         };
         if is_url(self.dir.path()) {
@@ -51,27 +53,26 @@ impl<'c, 'a> Advisor<'c, 'a> {
         if !or_current(self.dir.path()).is_dir() {
             return finding.with_advice(IN_AN_ARCHIVE);
         }
-        let name = finding.name();
-        let step = match (remedy, &name) {
-            (Remedy::Fill, Some(name)) => Some(self.fill(&finding, name)),
-            (Remedy::Fill | Remedy::Mend, _) => Some(self.salvage(&finding, None)),
-            (Remedy::Recover, Some(name)) => return self.recover(finding, name),
-            (Remedy::MoveAside, _) => Some(Step::MoveAside(self.aside(finding.path()))),
-            (Remedy::Replace, Some(name)) => self.replace(finding.path(), name, sound),
+        let step = match (remedy, &problem.partition) {
+            (Remedy::Fill, Some(name)) => Some(self.fill(problem, name)),
+            (Remedy::Fill | Remedy::Mend, _) => Some(self.salvage(problem, None)),
+            (Remedy::Recover, Some(name)) => return self.recover(&name.clone(), finding),
+            (Remedy::MoveAside, _) => Some(Step::MoveAside(self.aside(&problem.path))),
+            (Remedy::Replace, Some(name)) => self.replace(&problem.path, name, sound),
             (Remedy::FetchMetadata, _) => self.fetch_metadata(),
-            (Remedy::ForgetVote, _) => self.forget_vote(finding.path()),
+            (Remedy::ForgetVote, _) => self.forget_vote(&problem.path),
             (Remedy::Recover | Remedy::Replace, None) => None,
         };
         match step {
-            Some(step) => finding.with_step(&step),
+            Some(step) => finding.with_step(step),
             None => finding,
         }
     }
 
-    fn fill(&self, finding: &Finding, name: &PartitionName) -> Step {
+    fn fill(&self, problem: &Problem, name: &PartitionName) -> Step {
         let peers = self.peers(name);
         if peers.iter().any(|peer| !peer.root.is_running) {
-            return self.salvage(finding, None);
+            return self.salvage(problem, None);
         }
         let is_at_hand = |&broker: &i32| {
             self.other_roots().any(|it| !it.is_running && it.node_id() == Some(broker))
@@ -84,14 +85,14 @@ impl<'c, 'a> Advisor<'c, 'a> {
             }
             None => Wanted::Anywhere,
         };
-        self.salvage(finding, Some(wanted))
+        self.salvage(problem, Some(wanted))
     }
 
     /// All findings in a log dir get the same command, so that one run repairs them all.
-    fn salvage(&self, finding: &Finding, wanted: Option<Wanted>) -> Step {
+    fn salvage(&self, problem: &Problem, wanted: Option<Wanted>) -> Step {
         let is_log_dir = self.dir.listing.has_root_files();
-        let source = if is_log_dir { self.dir.path() } else { directory_of(finding) };
-        let copies = self.copies_for(source, finding.name().filter(|_| !is_log_dir));
+        let source = if is_log_dir { self.dir.path() } else { directory_of(problem) };
+        let copies = self.copies_for(source, problem.partition.clone().filter(|_| !is_log_dir));
         let output = unused_beside(source, "repaired");
         let buckets = self.context.buckets.salvage_arguments();
         Step::Salvage { source: or_current(source).to_owned(), copies, buckets, output, wanted }
@@ -126,9 +127,11 @@ impl<'c, 'a> Advisor<'c, 'a> {
 
     /// The write that recovery cuts off may be committed, since a high watermark is checkpointed late.
     /// If this replica is then elected, its peers cut it off too.
-    fn recover(&self, finding: Finding, name: &PartitionName) -> Finding {
+    fn recover(&self, name: &PartitionName, finding: Finding) -> Finding {
         let mut copies = self.context.copies(&name.topic, name.number);
-        let Some((root, own)) = copies.find(|(_, own)| own.path() == directory_of(&finding)) else {
+        let Some((root, own)) =
+            copies.find(|(_, own)| own.path() == directory_of(&finding.problem))
+        else {
             return finding;
         };
         let end_of = |root: &RootFacts<'_>, copy: &Partition| {
@@ -138,8 +141,8 @@ impl<'c, 'a> Advisor<'c, 'a> {
         let is_longer =
             |peer: &Peer<'_>| !peer.root.is_running && end_of(peer.root, peer.partition) > own_end;
         if peers.iter().any(is_longer) {
-            let step = self.salvage(&finding, None);
-            return finding.with_remark("another replica holds more of the log").with_step(&step);
+            let step = self.salvage(&finding.problem, None);
+            return finding.with_remark("another replica holds more of the log").with_step(step);
         }
         let Some(assignment) = self.assignment(name) else { return finding };
         let mut unseen = assignment.peers_of(self.node_id());
@@ -240,9 +243,9 @@ impl<'c, 'a> Advisor<'c, 'a> {
     }
 }
 
-/// The partition directory that a finding is about, or in.
-fn directory_of(finding: &Finding) -> &Path {
-    let path = finding.path();
+/// The partition directory that a problem is about, or in.
+fn directory_of(problem: &Problem) -> &Path {
+    let path = &problem.path;
     if path.is_dir() { path } else { path.parent().unwrap_or(path) }
 }
 

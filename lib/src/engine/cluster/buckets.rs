@@ -190,7 +190,8 @@ impl<'a> Context<'a> {
         let message = "without __remote_log_metadata, every whole upload is taken to be live";
         let detail = "uploads that are gone from either end do not show, nor do orphans";
         let note = Finding::new(Code::REMOTE_METADATA_MISSING, partition.path(), message)
-            .with_detail(detail);
+            .with_detail(detail)
+            .with_shared_cause(detail);
         self.remote_metadata(partition).is_none().then(|| note.in_partition(partition))
     }
 }

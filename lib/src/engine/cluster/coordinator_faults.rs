@@ -6,10 +6,9 @@ use std::sync::Arc;
 use super::Context;
 use super::replay::groups::Groups;
 use crate::base::Position;
-use crate::engine::finding::{Code, Finding, Severity, faults, words};
+use crate::engine::finding::{Code, Finding, Impact, faults, words};
 use crate::engine::log::{
-    Coverage, FaultWatch, FlawKind, Impact, LogCursor, LogFault, LogFaultKind, LogFiles,
-    TopicConfig,
+    Coverage, FaultWatch, FlawKind, LogCursor, LogFault, LogFaultKind, LogFiles, TopicConfig,
 };
 use crate::engine::run::Resources;
 use crate::format::{Batch, Decompressor, InternalTopic, PartitionName};
@@ -64,7 +63,7 @@ impl Context<'_> {
         match assignment.is_none_or(|(assignment, broker)| assignment.can_elect(broker)) {
             true => finding,
             false => finding
-                .at_most(Severity::Warning)
+                .at_most(Impact::Tolerable)
                 .with_remark("that happens once this replica leads"),
         }
     }
@@ -120,7 +119,7 @@ impl Context<'_> {
             words::named(&ids, "group")
         );
         let finding = Finding::new(Code::COMMITS_STRANDED, self.path(), message);
-        (!ids.is_empty()).then(|| finding.at_most(Severity::Warning))
+        (!ids.is_empty()).then(|| finding.at_most(Impact::Likely))
     }
 }
 

@@ -140,7 +140,7 @@ impl TransactionVerdict<'_> {
             let finding = finding.with_detail(detail);
             return Some(match open.is_before_a_gap {
                 true => finding.with_advice(MAY_BE_COMMITTED),
-                false => finding.with_step(&abort),
+                false => finding.with_step(abort),
             });
         };
         let unended = Unended {
@@ -159,14 +159,14 @@ impl TransactionVerdict<'_> {
         Some(match outcome {
             Outcome::Ended { is_commit: true, .. } => said("committed the transaction")
                 .with_remark(COMMITTED)
-                .with_remedy(Remedy::Mend, RESTORE),
-            Outcome::Ended { .. } => said("aborted the transaction").with_step(&abort),
-            Outcome::NotEnded => said("has no such transaction").with_step(&abort),
+                .with_remedy(Some(Remedy::Mend), RESTORE),
+            Outcome::Ended { .. } => said("aborted the transaction").with_step(abort),
+            Outcome::NotEnded => said("has no such transaction").with_step(abort),
             Outcome::Unknown => {
                 let finding = said("no longer tells how the transaction ended");
                 match open.is_before_a_gap || decisions.is_none_or(|known| known.has_a_commit()) {
                     true => finding.with_advice(MAY_BE_COMMITTED),
-                    false => finding.with_step(&abort),
+                    false => finding.with_step(abort),
                 }
             }
         })

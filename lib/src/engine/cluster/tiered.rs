@@ -5,7 +5,7 @@ use std::path::Path;
 use super::Context;
 use super::replay::remote::{self, RemoteLogs};
 use crate::base::{Offset, Offsets, Uuid};
-use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::engine::finding::{Code, Finding, Impact, words};
 use crate::engine::log::{LogStart, PartitionFacts, RemoteLog, RootFacts, Shutdown};
 use crate::format::{EPOCH_CHECKPOINT, PartitionState};
 use crate::io::Partition;
@@ -74,7 +74,7 @@ impl Context<'_> {
         let finding = Finding::new(Code::REMOTE_EPOCHS_MISSING, &path, message)
             .with_detail(detail)
             .with_offsets(offsets, true);
-        Some(if may_have_expired { finding.at_most(Severity::Warning) } else { finding })
+        Some(if may_have_expired { finding.at_most(Impact::Likely) } else { finding })
     }
 }
 
@@ -91,6 +91,6 @@ pub(crate) fn missing(path: &Path, offsets: Offsets) -> Finding {
     let message = format!("{} in no remote segment", words::offsets_are(&offsets));
     let mut finding =
         Finding::new(Code::REMOTE_OFFSETS_MISSING, path, message).with_offsets(offsets, true);
-    finding.hides_records = true;
+    finding.problem.hides_records = true;
     finding
 }

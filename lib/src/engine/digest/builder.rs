@@ -7,7 +7,8 @@ use super::hashed::{Hashed, HashedChunk};
 use super::log::DigestedLog;
 use super::{DigestFault, EpochSpan, Fingerprint, Location, Span};
 use crate::base::{Offset, Position};
-use crate::engine::log::{Compaction, Impact, LogCursor, LogFaultKind, ReadFault};
+use crate::engine::finding::Impact;
+use crate::engine::log::{Compaction, LogCursor, LogFaultKind, ReadFault};
 
 pub(super) struct FingerprintBuilder {
     log: DigestedLog,

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::manifest::DirIdentity;
 use super::{DigestFault, Fingerprint};
 use crate::base::{Error, Offset};
-use crate::engine::finding::faults;
-use crate::engine::log::{Impact, LogFiles, Parsed, RootFacts};
+use crate::engine::finding::{Impact, faults};
+use crate::engine::log::{LogFiles, Parsed, RootFacts};
 use crate::format::{EpochCheckpoint, FileKind};
 use crate::io::{Listing, LogDir, Partition, Scope, Segment};
 

@@ -27,8 +27,7 @@ use std::path::PathBuf;
 use twox_hash::XxHash3_64;
 
 use crate::base::{Offset, OffsetSet, Offsets, Position, Uuid};
-use crate::engine::finding::Finding;
-use crate::engine::log::Impact;
+use crate::engine::finding::{Finding, Impact};
 use crate::format::{Batch, Version, frame};
 
 /// What stands for the leader epoch of a batch that has none.

@@ -2,6 +2,7 @@ use std::fmt;
 
 use super::Severity;
 use super::catalog::GROUPS;
+use super::problem::{Concern, Impact, leaves_unchecked};
 use super::step::Remedy;
 
 /// The kind of a [`Finding`](crate::Finding), with its entry in the catalogue.
@@ -13,7 +14,8 @@ pub struct Code(pub(super) &'static Explanation);
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct Explanation {
     pub(super) name: &'static str,
-    pub(super) severity: Severity,
+    pub(super) impact: Impact,
+    pub(super) concern: Concern,
     pub(super) title: &'static str,
     pub(super) meaning: &'static str,
     pub(super) broker: &'static str,
@@ -40,7 +42,7 @@ impl Code {
 
     /// The highest severity that a finding with this code has.
     pub fn severity(self) -> Severity {
-        self.0.severity
+        Severity::of(self.0.impact)
     }
 
     /// What it means, in a few words.
@@ -68,28 +70,9 @@ impl Code {
         self.0.next
     }
 
-    pub(crate) fn remedy(self) -> Option<Remedy> {
-        self.0.remedy
-    }
-
     /// Whether it reports something that could not be checked, which leaves a run incomplete.
     pub fn means_unchecked(self) -> bool {
-        matches!(
-            self,
-            Code::UNREADABLE
-                | Code::ARCHIVE_TRUNCATED
-                | Code::ARCHIVE_CORRUPT
-                | Code::LIMIT_REACHED
-                | Code::UNSUPPORTED_FORMAT
-                | Code::COORDINATOR_MISSING
-                | Code::CONTEXT_INCOMPLETE
-                | Code::START_UNKNOWN
-                | Code::FILES_NEEDED
-                | Code::HISTORIES_UNDECIDED
-                | Code::PILL_NOT_CHECKED
-                | Code::REMOTE_NOT_CHECKED
-                | Code::REMOTE_UNREADABLE
-        )
+        leaves_unchecked(self.0.impact, self.0.concern)
     }
 }
 

@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::code::Code;
-use super::{Finding, words};
+use super::{Concern, Finding, words};
 use crate::base::{DecodeError, DecodeErrorKind, Error, ErrorKind, Offsets, Position};
-use crate::io::{DamageCause, DamageFacts, KafkaFile, Unreadable, UnreadableCause};
+use crate::io::{DamageCause, DamageFacts, KafkaFile, Unreadable, UnreadableCause, is_url};
 
 const PAGE: u64 = 4096;
 
@@ -51,14 +51,15 @@ pub(crate) fn damage(file: &KafkaFile, damage: &DamageFacts, loss: Option<&Loss>
         DamageCause::Zeroed { zeros } => (Code::ZEROED_RANGE, describe_zeros(zeros)),
         DamageCause::Garbage => (Code::GARBAGE_RANGE, "no batch of this log".into()),
     };
-    let records_are_intact = matches!(code, Code::BATCH_LENGTH_WRONG | Code::BATCH_MAGIC_WRONG);
+    let records_are_intact =
+        matches!(damage.cause, DamageCause::WrongLength | DamageCause::WrongMagic { .. });
     let message = match loss {
         Some(loss) if records_are_intact => loss.sentence("intact, but unreadable to Kafka"),
         Some(loss) => loss.sentence("unreadable"),
         None => format!("{} cannot be read as batches", words::count(size, "byte")),
     };
-    let finding =
-        Finding { cause: Some(damage.cause.clone()), ..Finding::new(code, file.path(), message) };
+    let mut finding = Finding::new(code, file.path(), message);
+    finding.problem.cause = Some(damage.cause.clone());
     with_loss(finding, loss)
         .with_detail(detail)
         .with_segment_bytes(damage.range.clone(), file.size())
@@ -114,9 +115,16 @@ pub(crate) fn unreadable_bytes(
         || "part of the file is not checked".into(),
         |loss| loss.sentence("not checked"),
     );
-    with_loss(Finding::new(code, file.path(), message), loss)
+    let finding = with_loss(Finding::new(code, file.path(), message), loss)
         .with_detail(unreadable.cause().to_string())
-        .with_segment_bytes(unreadable.range(), file.size())
+        .with_segment_bytes(unreadable.range(), file.size());
+    once_for_a_store(finding, unreadable.cause().to_string())
+}
+
+/// What keeps one object from being read usually keeps all of them.
+fn once_for_a_store(finding: Finding, cause: String) -> Finding {
+    let is_shared = finding.problem.concern == Concern::Disk && is_url(finding.path());
+    if is_shared { finding.with_shared_cause(cause) } else { finding }
 }
 
 pub(crate) fn unreadable(error: &Error) -> Finding {
@@ -130,7 +138,8 @@ pub(crate) fn unreadable(error: &Error) -> Finding {
         }
         _ => {
             let message = format!("cannot be read: {}", error.reason());
-            return Finding::new(Code::UNREADABLE, error.path(), message);
+            let finding = Finding::new(Code::UNREADABLE, error.path(), message);
+            return once_for_a_store(finding, error.reason().to_string());
         }
     };
     Finding::new(code, error.path(), message)

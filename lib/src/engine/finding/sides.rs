@@ -1,12 +1,13 @@
 //! What a finding about several copies says of each.
 
-use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::Finding;
+use fieldwork::Fieldwork;
+use strum::Display;
 
 /// Whether offsets lay below a high watermark, so that consumers could read them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Committed {
     /// A high watermark is above the first of them.
@@ -17,47 +18,12 @@ pub enum Committed {
     Unknown,
 }
 
-impl fmt::Display for Committed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Committed::Yes => "yes",
-            Committed::No => "no",
-            Committed::Unknown => "unknown",
-        })
-    }
-}
-
 /// One copy's part in a difference.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Fieldwork)]
+#[fieldwork(get(doc_template = "{}"))]
 pub struct Side {
-    pub(crate) path: PathBuf,
-    pub(crate) leader_epoch: Option<i32>,
-}
-
-impl Side {
     /// The copy.
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
+    pub(crate) path: PathBuf,
     /// Its leader epoch at the first offset that differs, if its log reaches there and has epochs.
-    pub fn leader_epoch(&self) -> Option<i32> {
-        self.leader_epoch
-    }
-}
-
-impl Finding {
-    /// On a difference between copies, whether its offsets were committed.
-    pub fn committed(&self) -> Option<Committed> {
-        self.committed
-    }
-
-    /// On a difference between copies, the copies. The one at fault, if that is known, is first.
-    pub fn sides(&self) -> &[Side] {
-        &self.sides
-    }
-
-    pub(crate) fn between(self, sides: Vec<Side>, committed: Committed) -> Self {
-        Finding { sides, committed: Some(committed), ..self }
-    }
+    pub(crate) leader_epoch: Option<i32>,
 }

@@ -6,7 +6,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::Finding;
+use fieldwork::Fieldwork;
+
 use super::words::{self, quoted, quoted_path};
 use crate::base::{Offset, Offsets};
 use crate::format::PartitionName;
@@ -93,10 +94,15 @@ pub(crate) struct Move {
     pub(crate) into: PathBuf,
 }
 
-/// What to do about a [`Finding`], for a program to act on. [`Finding::advice`] says it in words.
-#[derive(Clone, Debug)]
+/// What to do about a [`Finding`](crate::Finding), for a program to act on. Its advice says it in words.
+#[derive(Clone, Debug, Fieldwork)]
+#[fieldwork(get(doc_template = "{}"))]
 pub struct NextStep {
-    pub(crate) step: Step,
+    /// What kind of step it is.
+    #[field(copy)]
+    kind: StepKind,
+    /// POSIX shell lines, in order, for the directory that the paths are relative to. Kafka's own
+    /// tools take their server from `$BOOTSTRAP`.
     commands: Vec<String>,
 }
 
@@ -120,15 +126,8 @@ pub enum StepKind {
 }
 
 impl NextStep {
-    /// What kind of step it is.
-    pub fn kind(&self) -> StepKind {
-        self.step.kind()
-    }
-
-    /// POSIX shell lines, in order, for the directory that the paths are relative to. Kafka's own
-    /// tools take their server from `$BOOTSTRAP`.
-    pub fn commands(&self) -> &[String] {
-        &self.commands
+    pub(super) fn of(step: &Step) -> Self {
+        NextStep { kind: step.kind(), commands: step.commands() }
     }
 }
 
@@ -142,20 +141,6 @@ impl fmt::Display for StepKind {
             StepKind::AbortTransaction => "abort-transaction",
             StepKind::SaveRecords => "save-records",
         })
-    }
-}
-
-impl Finding {
-    /// The step that [`advice`](Self::advice) describes, if it was chosen for the cluster at hand.
-    pub fn next_step(&self) -> Option<&NextStep> {
-        self.next_step.as_deref()
-    }
-
-    pub(crate) fn with_step(self, step: &Step) -> Self {
-        let commands = step.commands();
-        let advice = step.advice(&commands);
-        let next_step = Some(Box::new(NextStep { step: step.clone(), commands }));
-        Finding { next_step, ..self.with_advice(advice) }
     }
 }
 
@@ -226,7 +211,8 @@ impl Step {
         }
     }
 
-    fn advice(&self, commands: &[String]) -> String {
+    pub(super) fn advice(&self) -> String {
+        let commands = self.commands();
         let command = commands.first().map_or("", String::as_str);
         match self {
             Step::Salvage { wanted, .. } => format!(

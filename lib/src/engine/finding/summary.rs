@@ -25,12 +25,12 @@ impl Summary {
     }
 
     pub(crate) fn count(&mut self, finding: &Finding) {
-        *match finding.severity() {
+        *match Severity::of(finding.problem.impact) {
             Severity::Error => &mut self.errors,
             Severity::Warning => &mut self.warnings,
             Severity::Note => &mut self.notes,
         } += 1;
-        self.unchecked += u64::from(finding.code().means_unchecked());
+        self.unchecked += u64::from(finding.problem.is_unchecked());
     }
 
     /// Whether the run reached its end, and nothing was left unchecked on the way.

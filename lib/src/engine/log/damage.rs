@@ -1,12 +1,12 @@
 //! Bytes that cannot be read as batches: which offsets they hide, and whether a crash explains them.
 
-use super::durability::{Durability, Residue};
-use super::fault::{Impact, LogFault, LogFaultKind};
+use super::durability::Durability;
+use super::fault::{LogFault, LogFaultKind};
 use super::model::{LogModel, SegmentModel};
 use super::survey::batch::{BatchFlags, FlawKind};
 use super::survey::segment::{SegmentFlaw, SegmentRole};
 use crate::base::Offset;
-use crate::engine::finding::Loss;
+use crate::engine::finding::{Impact, Loss, Residue};
 use crate::io::{DamageCause, DamageFacts};
 
 /// What is known of the offsets on either side of a flaw.

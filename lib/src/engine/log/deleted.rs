@@ -51,6 +51,7 @@ pub(crate) fn deleted_data(partition: &Partition, listing: &Listing) -> Option<F
     );
     Some(
         Finding::new(Code::DELETED_DATA, partition.path(), message)
+            .with_shared_cause(&advice)
             .with_advice(advice)
             .in_partition(partition),
     )

@@ -2,6 +2,7 @@
 
 use super::root::{Checkpointed, RootFacts, Shutdown};
 use crate::base::Offset;
+use crate::engine::finding::Residue;
 use crate::format::FileKind;
 use crate::io::{DamageCause, KafkaFile, Listing, Partition};
 
@@ -16,17 +17,6 @@ pub(crate) struct Durability {
     pub(crate) knows_the_cleaner: bool,
     /// The offset of the newest producer snapshot. A clean stop takes one at the log's end.
     pub(crate) newest_snapshot: Option<Offset>,
-}
-
-/// Damage at the end of a log that is no fault of the disk's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Residue {
-    /// A crash cut a write short, and nothing says that it was committed.
-    Uncommitted,
-    /// A crash cut a write short that other replicas had already acknowledged.
-    Committed { high_watermark: Offset },
-    /// The file is outside its log dir, so it may have been copied during a write.
-    OfACopy,
 }
 
 impl Durability {

@@ -5,11 +5,11 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::fault::{EpochMismatch, EpochObjection, Impact, LogFault, LogFaultKind};
+use super::fault::{EpochMismatch, EpochObjection, LogFault, LogFaultKind};
 use super::model::LogModel;
 use super::survey::segment::Extent;
 use crate::base::Offset;
-use crate::engine::finding::Loss;
+use crate::engine::finding::{Impact, Loss};
 use crate::format::EpochHistory;
 
 /// No election history jumps this far, so such a step is a flipped bit even after a crash.

@@ -3,10 +3,9 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::durability::Residue;
 use super::survey::batch::FlawKind;
 use crate::base::{Offset, Offsets, Position};
-use crate::engine::finding::{Loss, Severity};
+use crate::engine::finding::{Impact, Loss, Residue};
 use crate::io::{DamageCause, DamageFacts};
 
 /// A fault's place in [`LogModel::faults`](super::LogModel).
@@ -27,30 +26,6 @@ pub(crate) struct LogFault {
     pub(crate) loss: Option<Loss>,
     /// All offsets between its sound neighbours. At the end of a log there is no upper bound.
     pub(crate) hole: Option<Offsets>,
-}
-
-/// How far a fault is known to matter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Impact {
-    /// It looks odd, and a healthy broker leaves it.
-    Harmless,
-    Residue(Residue),
-    /// The files suggest a loss, and do not prove it.
-    Likely,
-    Proven,
-    /// The bytes were not judged. They may well be sound.
-    Unchecked,
-}
-
-impl Impact {
-    /// The highest that a finding about it can have.
-    pub(crate) fn severity(self) -> Severity {
-        match self {
-            Impact::Harmless => Severity::Note,
-            Impact::Residue(_) | Impact::Likely | Impact::Unchecked => Severity::Warning,
-            Impact::Proven => Severity::Error,
-        }
-    }
 }
 
 #[derive(Clone, Debug)]

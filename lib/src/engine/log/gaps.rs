@@ -1,13 +1,13 @@
 //! Offsets that no batch holds. Compaction leaves such gaps too, so a loss needs another file's word.
 
-use super::fault::{GapEvidence, GapShape, GapSign, Impact, LogFault, LogFaultKind};
+use super::fault::{GapEvidence, GapShape, GapSign, LogFault, LogFaultKind};
 use super::files::is_orphan_index;
 use super::model::{LogModel, SegmentModel};
 use super::survey::batch::BatchFlags;
 use super::survey::index_audit::{IndexMismatch, IndexMismatchKind};
 use super::survey::segment::{SegmentFacts, SegmentRole};
 use crate::base::{Offset, OffsetSet, Offsets, Position};
-use crate::engine::finding::Loss;
+use crate::engine::finding::{Impact, Loss};
 use crate::format::{FileKind, FileState};
 use crate::io::KafkaFile;
 

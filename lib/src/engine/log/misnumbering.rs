@@ -1,13 +1,13 @@
 //! Faults of offset order: within a segment, against its name and against the next one.
 
-use super::fault::{Impact, LogFault, LogFaultKind};
+use super::fault::{LogFault, LogFaultKind};
 use super::model::{LogModel, Misnumbered, SegmentModel};
 use super::placement::{FileBounds, OffsetClaim, place};
 use super::survey::index_audit::IndexMismatchKind;
 use super::survey::segment::{SegmentFacts, SegmentRole};
 use super::survey::stretches::Stretch;
 use crate::base::Offset;
-use crate::engine::finding::Loss;
+use crate::engine::finding::{Impact, Loss};
 
 impl LogModel<'_> {
     /// What the log's other files say of the offsets in `segment`.

@@ -9,7 +9,7 @@ pub(crate) use self::config::{IndexSettings, Limit, Retention, SettingOrigin, To
 pub(crate) use self::cursor::LogCursor;
 pub(crate) use self::deleted::{deleted_data, deleted_segments, expired_segments};
 pub(crate) use self::end::{LogEnd, snapshot_epoch};
-pub(crate) use self::fault::{EpochMismatch, FaultId, Impact, LogFault, LogFaultKind};
+pub(crate) use self::fault::{EpochMismatch, FaultId, LogFault, LogFaultKind};
 pub(crate) use self::files::{
     LogFiles, is_finished_swap, is_orphan_index, served_segments, topic_id,
 };

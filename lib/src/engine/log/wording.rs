@@ -2,17 +2,16 @@
 
 use std::path::Path;
 
-use super::durability::Residue;
-use super::fault::{
-    EpochObjection, GapEvidence, GapShape, GapSign, Impact, LogFault, LogFaultKind,
-};
+use super::fault::{EpochObjection, GapEvidence, GapShape, GapSign, LogFault, LogFaultKind};
 use super::files::is_orphan_index;
 use super::model::{LogModel, SegmentModel};
 use super::survey::batch::{BatchFlags, FlawKind};
 use super::survey::segment::{SegmentFacts, SegmentFlaw};
 use crate::base::Offsets;
-use crate::engine::finding::{Certainty, Code, Finding, Remedy, Severity, faults, words};
-use crate::format::{HIGH_WATERMARKS, PartitionState};
+use crate::engine::finding::{
+    Certainty, Code, Concern, Finding, Impact, Remedy, Residue, faults, words,
+};
+use crate::format::{FileKind, HIGH_WATERMARKS, PartitionState};
 use crate::io::{DamageCause, DamageFacts, KafkaFile};
 
 impl LogModel<'_> {
@@ -48,21 +47,31 @@ impl LogModel<'_> {
             Impact::Residue(_) => Some(Certainty::CrashResidue),
             Impact::Likely => Some(Certainty::Likely),
             Impact::Proven => Some(Certainty::Proven),
-            Impact::Harmless | Impact::Unchecked => None,
+            _ => None,
         };
-        finding.hides_records = fault.may_hide_records();
-        if let Some(log) = segment.map(|it| it.facts.log()).filter(|log| log.is_remote) {
-            finding = in_an_upload(finding, fault, log);
+        finding.problem.hides_records = fault.may_hide_records();
+        if let Some(segment) = segment.filter(|it| it.facts.log().is_remote) {
+            finding = in_an_upload(finding, fault, segment.facts);
         }
         // No consumer is served from a directory that is about to be deleted.
         if self.facts.partition.state() == PartitionState::Delete {
-            finding = finding.at_most(Severity::Warning);
+            finding = finding.at_most(Impact::Tolerable);
         }
         match fault.impact {
             Impact::Residue(residue) => as_residue(finding, residue),
-            Impact::Likely => finding.at_most(Severity::Warning),
-            Impact::Harmless | Impact::Proven | Impact::Unchecked => finding,
+            Impact::Likely => finding.at_most(Impact::Likely),
+            _ => finding,
         }
+    }
+
+    /// A clean stop leaves a producer snapshot, if the log has any producer.
+    pub(crate) fn missing_snapshot(&self) -> Option<Finding> {
+        let has_producers = self.facts.segments.iter().any(|segment| segment.totals.has_producers);
+        let has_snapshot = self.facts.listing.live(FileKind::ProducerSnapshot).next().is_some();
+        let message = "the log has idempotent or transactional producers, and no .snapshot";
+        (has_producers && !has_snapshot && self.durability.is_clean()).then(|| {
+            Finding::new(Code::PRODUCER_SNAPSHOT_MISSING, self.facts.partition.path(), message)
+        })
     }
 
     fn gap(&self, fault: &LogFault, shape: GapShape, evidence: &[GapEvidence]) -> Finding {
@@ -115,12 +124,20 @@ impl LogModel<'_> {
 }
 
 /// No salvage mends an object, and zeros in one can stand for a chunk that does not decode.
-fn in_an_upload(finding: Finding, fault: &LogFault, log: &KafkaFile) -> Finding {
+fn in_an_upload(finding: Finding, fault: &LogFault, segment: &SegmentFacts) -> Finding {
     if fault.impact == Impact::Unchecked {
-        return finding.with_advice(Code::REMOTE_UNREADABLE.next_step());
+        let why = segment
+            .failure
+            .as_ref()
+            .map_or(finding.phrase().to_owned(), |it| it.reason().to_string());
+        let finding = finding.with_advice(Code::REMOTE_UNREADABLE.next_step());
+        return match finding.problem.concern {
+            Concern::Disk => finding.with_shared_cause(why),
+            _ => finding,
+        };
     }
     let finding = finding.with_remedy_of(Code::REMOTE_OBJECT_DAMAGED);
-    match fault.bytes.as_ref().and_then(|bytes| log.undecodable(bytes)) {
+    match fault.bytes.as_ref().and_then(|bytes| segment.log().undecodable(bytes)) {
         Some(why) => finding.with_detail(why),
         None => finding,
     }
@@ -196,7 +213,7 @@ fn with_surroundings(finding: Finding, facts: &SegmentFacts, flaw: &SegmentFlaw)
 }
 
 fn as_residue(finding: Finding, residue: Residue) -> Finding {
-    let finding = finding.at_most(Severity::Warning);
+    let finding = finding.at_most(Impact::Residue(residue));
     match residue {
         Residue::Committed { high_watermark } => finding
             .with_remark(format!(
@@ -206,7 +223,7 @@ fn as_residue(finding: Finding, residue: Residue) -> Finding {
         Residue::Uncommitted => finding
             .with_remark("a write that a crash or a copy cut short; nothing says that it was committed")
             .with_remedy(
-                Remedy::Recover,
+                Some(Remedy::Recover),
                 "Nothing needs to be done if no error is reported: recovery cuts the fragment off.",
             ),
         Residue::OfACopy => finding

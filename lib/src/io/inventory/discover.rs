@@ -9,9 +9,9 @@ use super::buckets::Buckets;
 use super::listing::{Listing, Scope, named_copy};
 use super::log_dir::LogDir;
 use super::opened::Inventory;
-use super::partition::{Partition, name_of};
+use super::partition::Partition;
 use crate::base::Error;
-use crate::format::{FileKind, FileName, LOCK, LOST_AND_FOUND, REMOTE_INDEX_CACHE};
+use crate::format::{FileKind, FileName, LOCK, LOST_AND_FOUND, PartitionName, REMOTE_INDEX_CACHE};
 use crate::io::store::{FileNode, Store};
 
 /// `damage` is what is wrong with the archives in `store`.
@@ -151,7 +151,12 @@ impl Walk {
             &mut self.inventory.log_dirs[dir];
         let key = (dir, path.file_name().unwrap_or_default().into());
         let index = *self.partitions.entry(key).or_insert_with(|| {
-            partitions.push(Partition::new(&self.store, path, log_dir, name_of(path)));
+            partitions.push(Partition::new(
+                &self.store,
+                path,
+                log_dir,
+                PartitionName::of_directory(path),
+            ));
             partitions.len() - 1
         });
         &mut partitions[index]
@@ -173,8 +178,10 @@ impl Walk {
         }
         let caches = listing.directories.extract_if(.., |it| it.ends_with(REMOTE_INDEX_CACHE));
         let has_remote_index_cache = caches.count() > 0;
-        let partitions: Vec<_> =
-            listing.directories.extract_if(.., |directory| name_of(directory).is_some()).collect();
+        let partitions: Vec<_> = listing
+            .directories
+            .extract_if(.., |directory| PartitionName::of_directory(directory).is_some())
+            .collect();
         let empty = LogDir::new(&self.store, path);
         self.inventory.log_dirs.push(LogDir { lock, listing, has_remote_index_cache, ..empty });
         for partition in partitions {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::file::KafkaFile;
 use super::{side_files, sniff};
 use crate::base::{Error, Offsets};
-use crate::format::{FileKind, FileName, FileState};
+use crate::format::{FileKind, FileName, FileState, PartitionName};
 use crate::io::store::{FileNode, Store};
 
 /// Each list is sorted, so that output does not depend on the file system's order.
@@ -129,7 +129,7 @@ fn copy_of(
 }
 
 fn is_named_like_a_partition(path: &Path) -> bool {
-    super::partition::name_of(path).is_some()
+    PartitionName::of_directory(path).is_some()
 }
 
 impl Scope {

@@ -116,7 +116,3 @@ impl Partition {
         Ok(listing)
     }
 }
-
-pub(super) fn name_of(directory: &Path) -> Option<PartitionName> {
-    PartitionName::parse(directory.file_name()?.to_str()?)
-}

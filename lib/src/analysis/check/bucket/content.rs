@@ -3,8 +3,8 @@
 use super::objects::Audited;
 use crate::analysis::check::partition::PartitionCheck;
 use crate::analysis::check::{epochs, indexes, producers, transactions};
-use crate::engine::finding::{Finding, Severity, Summary};
-use crate::engine::log::{EpochRun, Impact, LogFaultKind, LogModel, RootFacts, SegmentFacts};
+use crate::engine::finding::{Finding, Impact, Summary};
+use crate::engine::log::{EpochRun, LogFaultKind, LogModel, RootFacts, SegmentFacts};
 use crate::format::{EpochHistory, FileKind};
 use crate::io::LogDir;
 
@@ -25,9 +25,13 @@ pub(super) fn audit(
     for fault in model.faults.iter().filter(|fault| fault.impact != Impact::Harmless) {
         let finding = model.finding(fault);
         match (fault.impact, &fault.kind) {
-            (Impact::Unchecked, _) => audited.not_read(segment.log().path(), reason(&finding)),
+            (Impact::Unchecked, _) => {
+                audited.not_read(segment.log().path(), finding.phrase().into())
+            }
             // The empty segment after it only stands for its end.
-            (_, LogFaultKind::Overlap) => audited.damaged(segment.log().path(), reason(&finding)),
+            (_, LogFaultKind::Overlap) => {
+                audited.damaged(segment.log().path(), finding.phrase().into())
+            }
             _ => in_batches.push(finding),
         }
     }
@@ -47,10 +51,6 @@ pub(super) fn audit(
     }
 }
 
-fn reason(finding: &Finding) -> String {
-    finding.detail().unwrap_or(finding.message()).to_owned()
-}
-
 /// The rules are those for a disk. Nothing rebuilds an object, so each alarm is damage.
 fn side_files(audited: &mut Audited<'_>, bucket: &LogDir, model: &LogModel<'_>) {
     for file in &model.facts.listing.files {
@@ -66,9 +66,9 @@ fn side_files(audited: &mut Audited<'_>, bucket: &LogDir, model: &LogModel<'_>) 
     epochs::check(&mut check, None);
     // An object that is missing or cut has its finding, and the indexes in it would repeat that.
     let is_explained = !audited.faults.is_empty();
-    for finding in check.into_findings().iter().filter(|it| it.severity() > Severity::Note) {
-        if finding.code().means_unchecked() {
-            audited.not_read(finding.path(), reason(finding));
+    for finding in check.into_findings().iter().filter(|it| it.problem.is_alarm()) {
+        if finding.problem.is_unchecked() {
+            audited.not_read(finding.path(), finding.phrase().into());
         } else if !is_explained {
             let detail = finding.detail().map_or(String::new(), |detail| format!(": {detail}"));
             audited.damaged(finding.path(), format!("{}{detail}", finding.message()));

@@ -10,7 +10,7 @@ use self::objects::{Audited, Unread};
 use self::overlaps::{Digests, Overlaps};
 use crate::base::{Offset, OffsetSet, Offsets};
 use crate::engine::cluster::{Context, tiered};
-use crate::engine::finding::{Code, Finding, Severity, Summary, words};
+use crate::engine::finding::{Code, Finding, Impact, Summary, words};
 use crate::engine::log::{Depth, LogFiles, Standing, Tier, model_logs};
 use crate::engine::run::Resources;
 use crate::format::EpochHistory;
@@ -58,7 +58,7 @@ impl BucketCheck<'_, '_> {
             // An upload of a history that was given up is served to nobody.
             let is_served =
                 it.upload.end_within(&lineage).is_none_or(|last| last >= it.upload.upload.start);
-            let cap = if is_served { Severity::Error } else { Severity::Warning };
+            let cap = if is_served { Impact::Proven } else { Impact::Tolerable };
             let is_harmless = it.may_be_unfinished
                 && held.overlaps(&(it.upload.upload.start..=it.upload.upload.start));
             let faults = it.faults.into_iter().filter(|_| !is_harmless);
@@ -107,9 +107,9 @@ fn sound_offsets(uploads: &[Audited<'_>], lineage: &EpochHistory) -> OffsetSet {
 
 fn unless_held(mut finding: Finding, held: &OffsetSet) -> Finding {
     if finding.offsets().is_some_and(|offsets| held.outside(&offsets).is_empty()) {
-        finding.hides_records = false;
+        finding.problem.hides_records = false;
         return finding
-            .at_most(Severity::Warning)
+            .at_most(Impact::Tolerable)
             .with_remark("another copy among the paths holds these offsets");
     }
     finding
@@ -169,7 +169,7 @@ fn joined<'u>(unread: impl Iterator<Item = &'u Unread>) -> Vec<Finding> {
         let span = offsets.reduce(|a, b| *a.start().min(b.start())..=*a.end().max(b.end()));
         let message = format!("{} not checked", words::count(alike.len() as u64, "remote segment"));
         let finding = Finding::new(Code::REMOTE_UNREADABLE, &alike[0].path, message);
-        let finding = finding.with_detail(&alike[0].reason);
+        let finding = finding.with_detail(&alike[0].reason).with_shared_cause(&alike[0].reason);
         span.into_iter().fold(finding, |finding, span| finding.with_offsets(span, alike.len() == 1))
     };
     unread.chunk_by(|a, b| a.reason == b.reason).map(join).collect()

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::base::Offsets;
-use crate::engine::finding::{Code, Finding, Severity, words};
+use crate::engine::finding::{Code, Finding, Impact, words};
 use crate::engine::log::{OpenUpload, Tier};
 use crate::format::tier::{ObjectKind, UploadManifest};
 use crate::io::tier::{RemotePartition, Unopened};
@@ -89,17 +89,18 @@ impl Audited<'_> {
         };
         let mut finding =
             self.finding(Code::REMOTE_OBJECT_MISSING, first, "lacks an object", detail);
-        finding.hides_records = self.upload.files.is_err();
+        finding.problem.hides_records = self.upload.files.is_err();
         finding = finding.with_related(paths.iter().map(PathBuf::as_path));
         if self.upload.recorded.is_none() {
             // The `.log` is written first, and a manifest last.
             self.may_be_unfinished =
                 self.upload.manifest.is_none() && !lacking.contains(&ObjectKind::Log);
             if is_last && self.may_be_unfinished {
-                finding = finding.at_most(Severity::Note).with_remark("its copy may be under way");
+                finding =
+                    finding.at_most(Impact::Harmless).with_remark("its copy may be under way");
             } else if is_first {
                 finding =
-                    finding.at_most(Severity::Warning).with_remark("its deletion may be under way");
+                    finding.at_most(Impact::Likely).with_remark("its deletion may be under way");
             }
         }
         self.faults.push(finding);
@@ -127,7 +128,7 @@ impl Audited<'_> {
     pub(super) fn damaged(&mut self, path: &Path, detail: String) {
         let mut finding =
             self.finding(Code::REMOTE_OBJECT_DAMAGED, path, "has a damaged object", detail);
-        finding.hides_records = self.upload.files.is_err();
+        finding.problem.hides_records = self.upload.files.is_err();
         if self.faults.iter().all(|known| known.path() != path) {
             self.faults.push(finding);
         }

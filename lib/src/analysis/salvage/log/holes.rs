@@ -8,7 +8,8 @@ use super::local::LocalLog;
 use super::piece::Piece;
 use super::reading::{DiscardReason, DiscardedBytes};
 use crate::base::{Offset, OffsetSet, Offsets, overlap};
-use crate::engine::log::{Checkpointed, Impact, LogFault, LogFaultKind};
+use crate::engine::finding::Impact;
+use crate::engine::log::{Checkpointed, LogFault, LogFaultKind};
 
 /// The size of a commit or abort marker as a broker writes it.
 const MARKER_BYTES: u64 = 78;

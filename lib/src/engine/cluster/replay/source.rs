@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::reader::ReplayReader;
-use crate::engine::finding::Loss;
-use crate::engine::log::{Impact, LogEnd, LogFault, LogFaultKind, LogFiles, RootFacts};
+use crate::engine::finding::{Impact, Loss};
+use crate::engine::log::{LogEnd, LogFault, LogFaultKind, LogFiles, RootFacts};
 use crate::io::{Listing, Partition, Scope};
 
 /// The copy of a partition that was replayed.

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
+use super::findings::{FlawLine, ListedAlarm};
 use crate::base::Offset;
 
 #[skip_serializing_none]
@@ -22,13 +23,7 @@ pub(super) enum ManifestLine {
         checked: Option<bool>,
         voters: Option<Vec<i32>>,
     },
-    Alarm {
-        code: String,
-        severity: String,
-        path: String,
-        first: Option<Offset>,
-        last: Option<Offset>,
-    },
+    Alarm(ListedAlarm),
     Partition(Box<PartitionLine>),
     /// A file that could not be read has no hash.
     File {
@@ -75,14 +70,3 @@ pub(super) struct PartitionLine {
 
 /// The replicas, the ISR, the ELR, the last known ELR, the leader, its epoch and the partition's.
 pub(super) type AssignmentFields = (Vec<i32>, Vec<i32>, Vec<i32>, Vec<i32>, Option<i32>, i32, i32);
-
-#[skip_serializing_none]
-#[derive(Serialize, Deserialize)]
-pub(super) struct FlawLine {
-    pub(super) code: String,
-    pub(super) severity: String,
-    pub(super) file: String,
-    pub(super) first: Offset,
-    /// A flaw at the end of a log has none.
-    pub(super) last: Option<Offset>,
-}

@@ -1,17 +1,19 @@
 //! The manifest, and its file format. `docs/manifest.md` specifies it.
 
+mod findings;
 mod line;
 mod read;
 mod spans;
 mod write;
 
+pub(crate) use self::findings::ListedAlarm;
+
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 use super::Fingerprint;
-use crate::base::{Offset, Offsets, Uuid};
+use crate::base::{Offset, Uuid};
 use crate::engine::cluster::Assignment;
-use crate::engine::finding::{Code, Severity};
 use crate::format::PartitionName;
 use crate::io::Shard;
 
@@ -65,16 +67,6 @@ pub(crate) struct ListedDir {
     pub(crate) voters: Vec<i32>,
 }
 
-/// An error in a log dir, or a warning that calls for a repair.
-#[derive(Clone, Debug)]
-pub(crate) struct ListedAlarm {
-    pub(crate) code: Code,
-    pub(crate) severity: Severity,
-    /// Relative to the log dir, with `/` between parts.
-    pub(crate) path: String,
-    pub(crate) offsets: Option<Offsets>,
-}
-
 /// What a start would make of a partition, if not the log that was listed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum AfterStart {
@@ -82,12 +74,6 @@ pub(crate) enum AfterStart {
     Unchanged,
     EndsAt(Offset),
     Stray,
-}
-
-impl ListedAlarm {
-    pub(crate) fn partition(&self) -> Option<PartitionName> {
-        PartitionName::parse(self.path.split('/').next()?)
-    }
 }
 
 /// What `meta.properties` says.

@@ -5,16 +5,14 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytes;
 
-use super::line::{AssignmentFields, FlawLine, ManifestLine, PartitionLine};
+use super::line::{AssignmentFields, ManifestLine, PartitionLine};
 use super::{
-    AfterStart, DirIdentity, FileContent, ListedAlarm, ListedDir, ListedFile, ListedPartition,
-    Manifest, ManifestError, ManifestErrorKind, SIGNATURE, VERSION, inside, spans,
+    AfterStart, DirIdentity, FileContent, ListedDir, ListedFile, ListedPartition, Manifest,
+    ManifestError, ManifestErrorKind, SIGNATURE, VERSION, inside, spans,
 };
-use crate::base::{Offset, Uuid};
+use crate::base::Uuid;
 use crate::engine::cluster::Assignment;
-use crate::engine::digest::{DigestFault, EpochSpan, Fingerprint};
-use crate::engine::finding::{Code, Finding, Severity, words};
-use crate::engine::log::Impact;
+use crate::engine::digest::{EpochSpan, Fingerprint};
 use crate::format::CLEAN_MARKER;
 use crate::io::lone_file;
 
@@ -117,18 +115,7 @@ impl Manifest {
                     ..ListedDir::default()
                 });
             }
-            ManifestLine::Alarm { code, severity, path, first, last } => {
-                let (code, severity) = (code_named(&code), severity_named(&severity));
-                let offsets = first.zip(last).map(|(first, last)| first..=last);
-                let offsets =
-                    offsets.filter(|it| (0..Offset::MAX).contains(it.end()) && *it.start() >= 0);
-                self.log_dirs.last_mut()?.alarms.push(ListedAlarm {
-                    code,
-                    severity,
-                    path,
-                    offsets,
-                });
-            }
+            ManifestLine::Alarm(alarm) => self.log_dirs.last_mut()?.alarms.push(alarm),
             ManifestLine::Partition(line) => {
                 self.log_dirs.last_mut()?.partitions.push(partition(*line)?)
             }
@@ -143,7 +130,7 @@ impl Manifest {
             ManifestLine::Flaw(line) => {
                 let path = self.path_of(self.log_dirs.last()?);
                 let partition = self.log_dirs.last_mut()?.partitions.last_mut()?;
-                partition.print.add_flaw(flaw(&line, &inside(&path, &partition.name))?);
+                partition.print.add_flaw(line.fault(&inside(&path, &partition.name))?);
             }
             ManifestLine::Ranges { digests } => {
                 let print = &mut self.log_dirs.last_mut()?.partitions.last_mut()?.print;
@@ -221,34 +208,4 @@ fn assignment(fields: AssignmentFields) -> Assignment {
         leader_epoch,
         partition_epoch,
     }
-}
-
-/// A code from a later release still says that something was not vouched for.
-fn code_named(name: &str) -> Code {
-    Code::from_name(name).unwrap_or(Code::UNSUPPORTED_FORMAT)
-}
-
-fn severity_named(name: &str) -> Severity {
-    if name == "error" { Severity::Error } else { Severity::Warning }
-}
-
-fn flaw(line: &FlawLine, partition: &Path) -> Option<DigestFault> {
-    let FlawLine { first: first @ 0.., last, .. } = *line else { return None };
-    let hidden = first..=last.unwrap_or(Offset::MAX);
-    let (code, severity) = (code_named(&line.code), severity_named(&line.severity));
-    let place = match last {
-        Some(_) if !hidden.is_empty() => words::offsets(&hidden),
-        _ => format!("offset {}", hidden.start()),
-    };
-    let message = format!("when the manifest was made, at {place}: {}", code.title());
-    let mut finding = Finding::new(code, &inside(partition, &line.file), message).at_most(severity);
-    if last.is_some() && !hidden.is_empty() {
-        finding = finding.with_offsets(hidden.clone(), false);
-    }
-    let impact = match severity {
-        _ if code.means_unchecked() => Impact::Unchecked,
-        Severity::Error => Impact::Proven,
-        _ => Impact::Likely,
-    };
-    Some(DigestFault { hidden, impact, is_misnumbering: code == Code::BATCH_OFFSET_WRONG, finding })
 }

@@ -2,12 +2,10 @@
 
 use std::io::{self, Write};
 
-use super::line::{FlawLine, ManifestLine, PartitionLine};
+use super::findings::FlawLine;
+use super::line::{ManifestLine, PartitionLine};
 use super::{AfterStart, FileContent, ListedFile, ListedPartition, Manifest, VERSION, spans};
-use crate::base::Offset;
 use crate::engine::cluster::Assignment;
-use crate::engine::digest::DigestFault;
-use crate::engine::finding::words;
 
 /// Keeps lines short enough for any tool.
 const SPANS_PER_LINE: usize = 256;
@@ -28,13 +26,7 @@ impl Manifest {
                 voters: Some(dir.voters.clone()).filter(|voters| !voters.is_empty()),
             })?;
             for alarm in &dir.alarms {
-                lines.put(ManifestLine::Alarm {
-                    code: alarm.code.name().to_owned(),
-                    severity: alarm.severity.to_string(),
-                    path: alarm.path.clone(),
-                    first: alarm.offsets.as_ref().map(|offsets| *offsets.start()),
-                    last: alarm.offsets.as_ref().map(|offsets| *offsets.end()),
-                })?;
+                lines.put(ManifestLine::Alarm(alarm.clone()))?;
             }
             lines.files(&dir.files)?;
             for partition in &dir.partitions {
@@ -99,14 +91,8 @@ impl<W: Write> Lines<W> {
             unclean: partition.elects_uncleanly.then_some(true),
         })))?;
         self.files(&partition.files)?;
-        for DigestFault { finding, hidden, .. } in &print.flaws {
-            self.put(ManifestLine::Flaw(FlawLine {
-                code: finding.code().name().to_owned(),
-                severity: finding.severity().to_string(),
-                file: words::file_name(finding.path()),
-                first: *hidden.start(),
-                last: Some(*hidden.end()).filter(|&last| last < Offset::MAX),
-            }))?;
+        for flaw in &print.flaws {
+            self.put(ManifestLine::Flaw(FlawLine::of(flaw)))?;
         }
         let mut next = print.start;
         for spans in print.spans.chunks(SPANS_PER_LINE) {

@@ -3,7 +3,7 @@
 use super::{NO_STEP, NONE};
 
 catalog! {
-    KRAFT_SNAPSHOT_INCOMPLETE = "kraft-snapshot-incomplete", Error, "a KRaft snapshot has no footer" {
+    KRAFT_SNAPSHOT_INCOMPLETE = "kraft-snapshot-incomplete", Proven, Files, "a KRaft snapshot has no footer" {
         meaning: "The file ends at a batch boundary before its last record. In a snapshot that is not \
             the newest it is a warning, as is any damage there.",
         broker: "It loads the newest snapshot as it is, and so forgets metadata.",
@@ -12,7 +12,7 @@ catalog! {
             all of it, and otherwise says how to rebuild the node.",
         remedy: Mend,
     }
-    KRAFT_SNAPSHOT_MISSING = "kraft-snapshot-missing", Error, "no snapshot covers the start of the metadata log" {
+    KRAFT_SNAPSHOT_MISSING = "kraft-snapshot-missing", Proven, Files, "no snapshot covers the start of the metadata log" {
         meaning: "The metadata log starts above 0, and no snapshot holds what came before.",
         broker: "The start aborts.",
         harmless: NONE,
@@ -20,7 +20,7 @@ catalog! {
             other voters have a leader without it, so never take it from a sole voter.",
         remedy: FetchMetadata,
     }
-    QUORUM_STATE_MALFORMED = "quorum-state-malformed", Error, "quorum-state is malformed" {
+    QUORUM_STATE_MALFORMED = "quorum-state-malformed", Proven, Files, "quorum-state is malformed" {
         meaning: "The file is not a JSON object with a data_version.",
         broker: "The start aborts.",
         harmless: NONE,
@@ -28,7 +28,7 @@ catalog! {
             sole voter, or while the other voters have a leader without this node.",
         remedy: ForgetVote,
     }
-    CHECKPOINT_MALFORMED = "checkpoint-malformed", Error, "an offset checkpoint is malformed" {
+    CHECKPOINT_MALFORMED = "checkpoint-malformed", Proven, Files, "an offset checkpoint is malformed" {
         meaning: "One of the four checkpoints in the root does not follow its layout. The partitions \
             are checked without it.",
         broker: "It takes the log dir offline. If only a number is unreadable, it ignores the whole \
@@ -38,13 +38,13 @@ catalog! {
             followed by a full recovery, or deleted records come back.",
         remedy: Mend,
     }
-    META_PROPERTIES_MALFORMED = "meta-properties-malformed", Error, "meta.properties is malformed" {
+    META_PROPERTIES_MALFORMED = "meta-properties-malformed", Proven, Files, "meta.properties is malformed" {
         meaning: "The file does not name the node and its cluster.",
         broker: "The start aborts.",
         harmless: NONE,
         next: "Restore the file from a backup. Formatting the directory anew gives it another identity.",
     }
-    FILE_NAME_INVALID = "file-name-invalid", Error, "a file has a segment's ending but no offset" {
+    FILE_NAME_INVALID = "file-name-invalid", Proven, Loading, "a file has a segment's ending but no offset" {
         meaning: "A name in a partition directory ends like one of Kafka's and does not start with a \
             number, as the ._ files of macOS do.",
         broker: "The start aborts, with an error that names no file.",
@@ -52,26 +52,26 @@ catalog! {
         next: "Move the file out of the partition directory.",
         remedy: MoveAside,
     }
-    FOREIGN_DIRECTORY = "foreign-directory", Error, "a log dir holds a directory that is no partition" {
+    FOREIGN_DIRECTORY = "foreign-directory", Proven, Files, "a log dir holds a directory that is no partition" {
         meaning: "Its name is not TOPIC-NUMBER. lost+found is the usual one.",
         broker: "The start aborts.",
         harmless: NONE,
         next: "Move the directory away, or point log.dirs at a folder below the mount point.",
         remedy: MoveAside,
     }
-    FOREIGN_FILE = "foreign-file", Note, "a file is not Kafka's" {
+    FOREIGN_FILE = "foreign-file", Harmless, Files, "a file is not Kafka's" {
         meaning: "Neither its name nor its content is recognised. It is not checked.",
         broker: "It ignores the file.",
         harmless: "Always.",
         next: NO_STEP,
     }
-    SEGMENT_COPY = "segment-copy", Note, "a file under another name is a segment" {
+    SEGMENT_COPY = "segment-copy", Harmless, Files, "a file under another name is a segment" {
         meaning: "It is recognised by its content and checked by itself, without indexes or neighbours.",
         broker: "It does not serve the file.",
         harmless: "Always.",
         next: NO_STEP,
     }
-    LEFTOVER_FILES = "leftover-files", Note, "files await deletion or replacement" {
+    LEFTOVER_FILES = "leftover-files", Harmless, Files, "files await deletion or replacement" {
         meaning: "Files ending in .deleted, .cleaned, .tmp or .part are not live data, and are checked \
             only when named. A .log.swap is checked.",
         broker: "The next start deletes them, and puts finished .swap files in place.",
@@ -79,14 +79,14 @@ catalog! {
         next: "Nothing needs to be done. A .deleted segment is intact, and `kfsck salvage` fills \
             holes from it.",
     }
-    DELETED_DATA = "deleted-data", Note, "deleted or stray records are still on disk" {
+    DELETED_DATA = "deleted-data", Harmless, DeletedRecords, "deleted or stray records are still on disk" {
         meaning: "They are in .deleted segments, or in a -delete or -stray directory. No consumer gets \
             them, and `dump` and `search` pass them over unless they are named.",
         broker: "It removes deleted files a minute later, or at its next start. It keeps a -stray directory.",
         harmless: "They were meant to go.",
         next: "To get them back, run `kfsck undelete LOG_DIR --output DIR`, with DIR on another disk.",
     }
-    INACTIVE_PARTITION = "inactive-partition", Note, "a partition directory is not served" {
+    INACTIVE_PARTITION = "inactive-partition", Harmless, Files, "a partition directory is not served" {
         meaning: "It ends in -delete, -future or -stray. Damage to the data of a -delete directory is a \
             warning at most.",
         broker: "It removes a -delete directory, goes on filling a -future one, and keeps a -stray one.",
@@ -94,7 +94,7 @@ catalog! {
         next: "If a -stray directory holds data that should be served, keep it, and find out why the \
             metadata does not assign it here.",
     }
-    UNCLEAN_SHUTDOWN = "unclean-shutdown", Note, "the broker did not stop cleanly" {
+    UNCLEAN_SHUTDOWN = "unclean-shutdown", Harmless, Files, "the broker did not stop cleanly" {
         meaning: "There is no .kafka_cleanshutdown. The broker was killed, or is running.",
         broker: "The next start recovers each partition from its recovery point on.",
         harmless: "A running broker, or a copy of one.",

@@ -13,9 +13,10 @@ macro_rules! remedy {
 
 /// Defines a constant on [`Code`] for each entry, and `CODES`, the list of them.
 ///
+/// The impact is the most that its problem can have, and gives the severity.
 /// `next` must be safe in every cluster. With a `remedy`, the advisor words a step in its place.
 macro_rules! catalog {
-    ($($id:ident = $name:literal, $severity:ident, $title:literal {
+    ($($id:ident = $name:literal, $impact:ident, $concern:ident, $title:literal {
         meaning: $meaning:expr, broker: $broker:expr, harmless: $harmless:expr, next: $next:expr,
         $(remedy: $remedy:ident,)?
     })*) => {
@@ -27,7 +28,8 @@ macro_rules! catalog {
             #[doc = concat!("`", $name, "`: ", $title, ".")]
             pub const $id: Code = Code(&Explanation {
                 name: $name,
-                severity: crate::engine::finding::Severity::$severity,
+                impact: crate::engine::finding::Impact::$impact,
+                concern: crate::engine::finding::Concern::$concern,
                 title: $title,
                 meaning: $meaning,
                 broker: $broker,
