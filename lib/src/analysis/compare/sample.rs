@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use fieldwork::Fieldwork;
+
 use crate::base::{Offset, Timestamp};
 
 /// What two copies hold at one offset.
@@ -12,13 +14,21 @@ pub struct Sample {
 }
 
 /// A record, copied out of its batch.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Fieldwork)]
+#[fieldwork(get(doc_template = "{}"))]
 pub struct SampleRecord {
+    #[field(skip)]
     pub(super) offset: Offset,
+    /// The timestamp.
+    #[field(copy)]
     pub(super) timestamp: Option<Timestamp>,
+    /// The leader epoch of its batch.
     pub(super) leader_epoch: Option<i32>,
+    /// The key.
     pub(super) key: Option<Vec<u8>>,
+    /// The value.
     pub(super) value: Option<Vec<u8>>,
+    #[field(skip)]
     pub(super) headers: Vec<(Vec<u8>, Option<Vec<u8>>)>,
 }
 
@@ -35,26 +45,6 @@ impl Sample {
 }
 
 impl SampleRecord {
-    /// The timestamp.
-    pub fn timestamp(&self) -> Option<Timestamp> {
-        self.timestamp
-    }
-
-    /// The leader epoch of its batch.
-    pub fn leader_epoch(&self) -> Option<i32> {
-        self.leader_epoch
-    }
-
-    /// The key.
-    pub fn key(&self) -> Option<&[u8]> {
-        self.key.as_deref()
-    }
-
-    /// The value.
-    pub fn value(&self) -> Option<&[u8]> {
-        self.value.as_deref()
-    }
-
     /// The keys and values of the headers.
     pub fn headers(&self) -> impl Iterator<Item = (&[u8], Option<&[u8]>)> {
         self.headers.iter().map(|(key, value)| (key.as_slice(), value.as_deref()))

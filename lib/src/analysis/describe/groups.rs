@@ -1,7 +1,8 @@
 //! Groups: their committed offsets, against the logs that they read.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fmt;
+
+use strum::Display;
 
 use super::Description;
 use crate::base::{Offset, Timestamp, Uuid};
@@ -45,7 +46,8 @@ pub struct GroupOffset {
 }
 
 /// How a committed offset lies outside its log.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum OutOfRange {
     /// Its records were deleted before the group read them.
@@ -54,16 +56,6 @@ pub enum OutOfRange {
     BeyondLogEnd,
     /// It was committed for an earlier topic of this name.
     OtherTopic,
-}
-
-impl fmt::Display for OutOfRange {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            OutOfRange::BelowLogStart => "below-log-start",
-            OutOfRange::BeyondLogEnd => "beyond-log-end",
-            OutOfRange::OtherTopic => "other-topic",
-        })
-    }
 }
 
 impl GroupOffset {

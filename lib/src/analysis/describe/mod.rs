@@ -11,6 +11,8 @@ pub(crate) mod transactions;
 use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
+use fieldwork::Fieldwork;
+
 use self::cluster::ClusterDescription;
 use self::disks::DiskUsage;
 use self::groups::GroupDescription;
@@ -46,10 +48,14 @@ pub struct Describe {
 }
 
 /// An answer, with what it could not take into account.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Fieldwork)]
+#[fieldwork(get(doc_template = "{}"))]
 pub struct Description<T> {
+    /// What was asked for, cluster by cluster and sorted by name.
     items: Vec<T>,
+    /// What cannot be known from these files and what to bring, and any hanging transaction.
     findings: Vec<Finding>,
+    /// The counts of the findings, and whether the answer is complete.
     summary: Summary,
 }
 
@@ -214,21 +220,6 @@ impl Describe {
 }
 
 impl<T> Description<T> {
-    /// What was asked for, cluster by cluster and sorted by name.
-    pub fn items(&self) -> &[T] {
-        &self.items
-    }
-
-    /// What cannot be known from these files and what to bring, and any hanging transaction.
-    pub fn findings(&self) -> &[Finding] {
-        &self.findings
-    }
-
-    /// The counts of the findings, and whether the answer is complete.
-    pub fn summary(&self) -> &Summary {
-        &self.summary
-    }
-
     fn of(inventory: &Inventory) -> Self {
         let mut description =
             Description { items: Vec::new(), findings: Vec::new(), summary: Summary::default() };

@@ -1,7 +1,8 @@
 //! What happened to a cluster, by its metadata log. What happens to many partitions at once is one event.
 
 use std::collections::HashMap;
-use std::fmt;
+
+use strum::Display;
 
 use super::Description;
 use crate::base::{Offset, Timestamp};
@@ -36,7 +37,8 @@ pub struct TimelineEvent {
 }
 
 /// The kind of a [`TimelineEvent`]. It displays as its JSON name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum EventKind {
     /// Nothing before this is known. It is the first event of a cluster.
@@ -69,28 +71,6 @@ pub enum EventKind {
     Acl,
     /// A quota was set or removed.
     Quota,
-}
-
-impl fmt::Display for EventKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            EventKind::LogBegins => "log-begins",
-            EventKind::Controller => "controller",
-            EventKind::Start => "start",
-            EventKind::Stop => "stop",
-            EventKind::Fenced => "fenced",
-            EventKind::Unfenced => "unfenced",
-            EventKind::Created => "created",
-            EventKind::Deleted => "deleted",
-            EventKind::Election => "election",
-            EventKind::UncleanElection => "unclean-election",
-            EventKind::Isr => "isr",
-            EventKind::Reassignment => "reassignment",
-            EventKind::Config => "config",
-            EventKind::Acl => "acl",
-            EventKind::Quota => "quota",
-        })
-    }
 }
 
 /// Says whether a topic, or one partition of it, is of interest.

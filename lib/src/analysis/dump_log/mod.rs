@@ -17,6 +17,8 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use fieldwork::Fieldwork;
+
 use self::finding::DumpLogFinding;
 use crate::analysis::check::Check;
 use crate::base::Offset;
@@ -43,10 +45,14 @@ const SMALL_LOG_BYTES: u64 = 1 << 20;
 /// assert_eq!(file.offset_entries(5 << 20).len(), 6);
 /// assert!(file.findings().is_empty());
 /// ```
-#[derive(Debug)]
+#[derive(Debug, Fieldwork)]
+#[fieldwork(get(doc_template = "{}"))]
 pub struct DumpLogFile {
+    #[field(skip)]
     file: KafkaFile,
+    /// The epoch in the name of a KRaft snapshot.
     epoch: Option<i32>,
+    /// What was found so far, each kind in the tool's order.
     findings: Vec<DumpLogFinding>,
 }
 
@@ -82,19 +88,9 @@ impl DumpLogFile {
         self.file.offset()
     }
 
-    /// The epoch in the name of a KRaft snapshot.
-    pub fn epoch(&self) -> Option<i32> {
-        self.epoch
-    }
-
     /// Whether this is the KRaft snapshot that formatting a log dir writes.
     pub fn is_bootstrap(&self) -> bool {
         self.file.file_name() == "bootstrap.checkpoint"
-    }
-
-    /// What was found so far, each kind in the tool's order.
-    pub fn findings(&self) -> &[DumpLogFinding] {
-        &self.findings
     }
 
     fn fail(&mut self, message: impl ToString) {

@@ -1,27 +1,43 @@
 //! What a forecast says of each log dir and partition.
 
-use std::fmt;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+
+use fieldwork::Fieldwork;
+use strum::Display;
 
 use crate::base::Offset;
 use crate::engine::broker::{KafkaRelease, Load, ReleaseSource, Start, StrayFate, merged};
 use crate::format::PartitionName;
 
 /// What a start would come to for one log dir.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Fieldwork)]
+#[fieldwork(get(doc_template = "{}"))]
 pub struct LogDirForecast {
+    /// The log dir.
     pub(super) path: PathBuf,
+    /// The outcome. Whatever ends the process counts for all log dirs of its broker.
+    #[field(copy)]
     pub(super) start: Start,
+    /// The release whose start was played.
+    #[field(copy)]
     pub(super) release: KafkaRelease,
+    /// Why that release.
+    #[field(copy)]
     pub(super) release_source: ReleaseSource,
+    /// What the outcome does not cover.
     pub(super) unexamined: Vec<Unexamined>,
+    /// How many bytes recovery would read and verify.
     pub(super) scanned_bytes: u64,
+    /// The partitions that would lose offsets, to retention too, be set aside or have their end misread.
+    ///
+    /// They are listed even if the start fails, since the one after the remedy does the same.
     pub(super) partitions: Vec<PartitionForecast>,
 }
 
 /// Something that a start depends on, and that a forecast did not look at.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Unexamined {
     /// Who would lead and who would truncate, since peers or the metadata were not given.
@@ -46,71 +62,24 @@ pub enum Unexamined {
     DeletedData,
 }
 
-impl fmt::Display for Unexamined {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Unexamined::Rejoining => "rejoining",
-            Unexamined::Controllers => "controllers",
-            Unexamined::OtherLogDirs => "other-log-dirs",
-            Unexamined::BrokerSettings => "broker-settings",
-            Unexamined::TopicSettings => "topic-settings",
-            Unexamined::RemoteRetention => "remote-retention",
-            Unexamined::Groups => "groups",
-            Unexamined::DeletedData => "deleted-data",
-            Unexamined::Comparison => "comparison",
-            Unexamined::StartsOfListedNodes => "starts-of-listed-nodes",
-        })
-    }
-}
-
-impl LogDirForecast {
-    /// The log dir.
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// The outcome. Whatever ends the process counts for all log dirs of its broker.
-    pub fn start(&self) -> Start {
-        self.start
-    }
-
-    /// The release whose start was played.
-    pub fn release(&self) -> KafkaRelease {
-        self.release
-    }
-
-    /// Why that release.
-    pub fn release_source(&self) -> ReleaseSource {
-        self.release_source
-    }
-
-    /// What the outcome does not cover.
-    pub fn unexamined(&self) -> &[Unexamined] {
-        &self.unexamined
-    }
-
-    /// How many bytes recovery would read and verify.
-    pub fn scanned_bytes(&self) -> u64 {
-        self.scanned_bytes
-    }
-
-    /// The partitions that would lose offsets, to retention too, be set aside or have their end misread.
-    ///
-    /// They are listed even if the start fails, since the one after the remedy does the same.
-    pub fn partitions(&self) -> &[PartitionForecast] {
-        &self.partitions
-    }
-}
-
 /// How a start would change one partition.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Fieldwork)]
+#[fieldwork(get(doc_template = "{}"))]
 pub struct PartitionForecast {
+    /// The partition directory.
     path: PathBuf,
+    /// The topic.
     topic: String,
+    /// The partition's number.
     number: i32,
+    /// The offsets of the batches, whole or damaged, that would be deleted. A range can span gaps.
     removed_offsets: Vec<RangeInclusive<Offset>>,
+    /// How many data records among them are intact now.
     intact_records: u64,
+    /// The offset that the next record would get, unless the partition is set aside.
+    #[field(copy)]
     log_end_offset: Option<Offset>,
+    /// Whether it is stray, and the release deletes those, as all before 3.7 do.
     is_deleted: bool,
 }
 
@@ -138,43 +107,8 @@ impl PartitionForecast {
         })
     }
 
-    /// The partition directory.
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// The topic.
-    pub fn topic(&self) -> &str {
-        &self.topic
-    }
-
-    /// The partition's number.
-    pub fn number(&self) -> i32 {
-        self.number
-    }
-
-    /// The offsets of the batches, whole or damaged, that would be deleted. A range can span gaps.
-    pub fn removed_offsets(&self) -> &[RangeInclusive<Offset>] {
-        &self.removed_offsets
-    }
-
-    /// How many data records among them are intact now.
-    pub fn intact_records(&self) -> u64 {
-        self.intact_records
-    }
-
-    /// Whether it is stray, and the release deletes those, as all before 3.7 do.
-    pub fn is_deleted(&self) -> bool {
-        self.is_deleted
-    }
-
     /// Whether the directory would be renamed to `-stray` or deleted, and no longer served.
     pub fn is_stray(&self) -> bool {
         self.log_end_offset.is_none()
-    }
-
-    /// The offset that the next record would get, unless the partition is set aside.
-    pub fn log_end_offset(&self) -> Option<Offset> {
-        self.log_end_offset
     }
 }

@@ -1,7 +1,9 @@
 //! What a search for pills hands to its caller.
 
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use fieldwork::Fieldwork;
 
 use crate::base::Offset;
 use crate::engine::finding::{Code, Finding};
@@ -21,14 +23,25 @@ pub enum PillsOutput {
 }
 
 /// The shapes that a topic's keys and values were held against. Their wording may change.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Fieldwork)]
+#[fieldwork(get(doc_template = "{}"))]
 pub struct TopicShape {
+    /// The topic, unless the files lie in no directory that is named like a partition.
     pub(super) topic: Option<String>,
+    /// The first of its directories, or the file.
     pub(super) path: PathBuf,
+    /// The shape of the keys.
     pub(super) key: String,
+    /// The shape of the values.
     pub(super) value: String,
+    /// The format of the keys, where the topic begins.
+    #[field(copy)]
     pub(super) key_format: PayloadFormat,
+    /// The format of the values, where the topic begins.
+    #[field(copy)]
     pub(super) value_format: PayloadFormat,
+    /// How many records were sampled.
+    #[field(get = sampled_records)]
     pub(super) sampled: u64,
 }
 
@@ -48,54 +61,29 @@ pub enum PayloadFormat {
     Unknown,
 }
 
-impl TopicShape {
-    /// The topic, unless the files lie in no directory that is named like a partition.
-    pub fn topic(&self) -> Option<&str> {
-        self.topic.as_deref()
-    }
-
-    /// The first of its directories, or the file.
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// The shape of the keys.
-    pub fn key(&self) -> &str {
-        &self.key
-    }
-
-    /// The shape of the values.
-    pub fn value(&self) -> &str {
-        &self.value
-    }
-
-    /// The format of the keys, where the topic begins.
-    pub fn key_format(&self) -> PayloadFormat {
-        self.key_format
-    }
-
-    /// The format of the values, where the topic begins.
-    pub fn value_format(&self) -> PayloadFormat {
-        self.value_format
-    }
-
-    /// How many records were sampled.
-    pub fn sampled_records(&self) -> u64 {
-        self.sampled
-    }
-}
-
 /// A finding, with the evidence of its first record. It stands for every replica that has it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Fieldwork)]
+#[fieldwork(get(doc_template = "{}"))]
 pub struct Pill {
+    /// What is wrong and where. Its related paths are the other replicas.
     pub(super) finding: Finding,
+    /// How many records are bad, where they can be counted.
     pub(super) records: Option<u64>,
+    /// Whether the key or the value is at fault.
+    #[field(copy)]
     pub(super) part: Option<RecordPart>,
+    /// The path to the field at fault inside that part, such as `items[2].sku`.
     pub(super) field: Option<String>,
+    #[field(skip)]
     pub(super) excerpt: Option<(usize, Vec<u8>)>,
+    /// The size in bytes of what is at fault: the part, else the record, else the batch.
     pub(super) size: Option<usize>,
+    /// The id of the idempotent producer that wrote it.
     pub(super) producer_id: Option<i64>,
+    /// The first later offset that a consumer can be moved to and read from.
+    #[field(copy)]
     pub(super) next_good_offset: Option<Offset>,
+    #[field(skip)]
     pub(super) effect: Effect,
 }
 
@@ -128,107 +116,38 @@ impl Pill {
         }
     }
 
-    /// What is wrong and where. Its related paths are the other replicas.
-    pub fn finding(&self) -> &Finding {
-        &self.finding
-    }
-
-    /// How many records are bad, where they can be counted.
-    pub fn records(&self) -> Option<u64> {
-        self.records
-    }
-
-    /// Whether the key or the value is at fault.
-    pub fn part(&self) -> Option<RecordPart> {
-        self.part
-    }
-
-    /// The path to the field at fault inside that part, such as `items[2].sku`.
-    pub fn field(&self) -> Option<&str> {
-        self.field.as_deref()
-    }
-
     /// Where in that part an excerpt starts, and its bytes. They are untrusted.
     pub fn excerpt(&self) -> Option<(usize, &[u8])> {
         self.excerpt.as_ref().map(|(start, bytes)| (*start, &bytes[..]))
     }
-
-    /// The size in bytes of what is at fault: the part, else the record, else the batch.
-    pub fn size(&self) -> Option<usize> {
-        self.size
-    }
-
-    /// The id of the idempotent producer that wrote it.
-    pub fn producer_id(&self) -> Option<i64> {
-        self.producer_id
-    }
-
-    /// The first later offset that a consumer can be moved to and read from.
-    pub fn next_good_offset(&self) -> Option<Offset> {
-        self.next_good_offset
-    }
 }
 
 /// The committed offset of a group in one partition, and what lies ahead of it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Fieldwork)]
+#[fieldwork(get(doc_template = "{}"))]
 pub struct GroupPosition {
-    pub(super) group: String,
-    pub(super) topic: String,
-    pub(super) partition: i32,
-    pub(super) offset: Offset,
-    pub(super) end_offset: Option<Offset>,
-    pub(super) is_remote: bool,
-    pub(super) leftover: Option<Leftover>,
-    pub(super) blocker: Option<Blocker>,
-    pub(super) pills_ahead: Option<Vec<Offset>>,
-}
-
-impl GroupPosition {
     /// The group's id.
-    pub fn group(&self) -> &str {
-        &self.group
-    }
-
+    pub(super) group: String,
     /// The topic.
-    pub fn topic(&self) -> &str {
-        &self.topic
-    }
-
+    pub(super) topic: String,
     /// The partition's number.
-    pub fn partition(&self) -> i32 {
-        self.partition
-    }
-
+    pub(super) partition: i32,
     /// The offset that the group reads next.
-    pub fn offset(&self) -> Offset {
-        self.offset
-    }
-
+    #[field(copy)]
+    pub(super) offset: Offset,
     /// The end of the log. Without one, the partition was not at hand and nothing was checked.
-    pub fn end_offset(&self) -> Option<Offset> {
-        self.end_offset
-    }
-
+    #[field(copy)]
+    pub(super) end_offset: Option<Offset>,
     /// Whether the offset is in the remote storage of a tiered topic. It is then in range, and what
     /// lies at it was not checked.
-    pub fn is_remote(&self) -> bool {
-        self.is_remote
-    }
-
+    pub(super) is_remote: bool,
     /// What its lag consists of, if that is no record for a `read_committed` consumer.
-    pub fn leftover(&self) -> Option<Leftover> {
-        self.leftover
-    }
-
+    #[field(copy)]
+    pub(super) leftover: Option<Leftover>,
     /// What the group sits at, or meets within one poll.
-    pub fn blocker(&self) -> Option<&Blocker> {
-        self.blocker.as_ref()
-    }
-
+    pub(super) blocker: Option<Blocker>,
     /// The first offsets of the errors that lie past the blocker, if the whole partition was read.
-    pub fn pills_ahead(&self) -> Option<&[Offset]> {
-        self.pills_ahead.as_deref()
-    }
+    pub(super) pills_ahead: Option<Vec<Offset>>,
 }
 
 /// Offsets that count as lag, and that a consumer is given no record for.
@@ -252,17 +171,32 @@ impl Leftover {
 }
 
 /// What keeps a group from going on, or may.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Fieldwork)]
+#[fieldwork(get(doc_template = "{}"))]
 pub struct Blocker {
+    /// The broad kind.
+    #[field(copy)]
     pub(super) kind: BlockerKind,
+    /// The code of the finding, for a pill or damage.
+    #[field(copy)]
     pub(super) code: Option<Code>,
     /// False for what stops only some consumers.
+    #[field(skip)]
     pub(crate) is_certain: bool,
+    #[field(skip)]
     pub(super) offsets: RangeInclusive<Offset>,
+    /// The records between the group and the blocker, which a move past it skips as well.
     pub(super) records_before: u64,
+    /// Where to move the group, if moving it helps. Ask [`may_skip_readable`](Self::may_skip_readable)
+    /// before you act on it.
+    #[field(copy)]
     pub(super) resume_offset: Option<Offset>,
+    /// Whether the move to the [`resume_offset`](Self::resume_offset) passes a record that the group's
+    /// consumer may be able to read, from these copies or from a replica that is not among them.
     pub(super) may_skip_readable: bool,
+    /// What it is, in a sentence. The wording may change.
     pub(super) message: String,
+    /// The next step.
     pub(super) advice: String,
 }
 
@@ -299,45 +233,8 @@ impl BlockerKind {
 }
 
 impl Blocker {
-    /// The broad kind.
-    pub fn kind(&self) -> BlockerKind {
-        self.kind
-    }
-
-    /// The code of the finding, for a pill or damage.
-    pub fn code(&self) -> Option<Code> {
-        self.code
-    }
-
     /// The offsets concerned.
     pub fn offsets(&self) -> RangeInclusive<Offset> {
         self.offsets.clone()
-    }
-
-    /// The records between the group and the blocker, which a move past it skips as well.
-    pub fn records_before(&self) -> u64 {
-        self.records_before
-    }
-
-    /// Where to move the group, if moving it helps. Ask [`may_skip_readable`](Self::may_skip_readable)
-    /// before you act on it.
-    pub fn resume_offset(&self) -> Option<Offset> {
-        self.resume_offset
-    }
-
-    /// Whether the move to the [`resume_offset`](Self::resume_offset) passes a record that the group's
-    /// consumer may be able to read, from these copies or from a replica that is not among them.
-    pub fn may_skip_readable(&self) -> bool {
-        self.may_skip_readable
-    }
-
-    /// What it is, in a sentence. The wording may change.
-    pub fn message(&self) -> &str {
-        &self.message
-    }
-
-    /// The next step.
-    pub fn advice(&self) -> &str {
-        &self.advice
     }
 }

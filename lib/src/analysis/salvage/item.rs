@@ -1,15 +1,18 @@
 //! The lines of a salvage's report.
 
-use std::fmt;
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
+
+use fieldwork::Fieldwork;
+use strum::Display;
 
 use crate::base::{Offset, Position};
 use crate::engine::finding::NextStep;
 use crate::format::PartitionName;
 
 /// What a [`SalvageItem`] tells of. It displays as its name in the JSON report.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum SalvageKind {
     /// Batches that are copied as they are.
@@ -40,28 +43,9 @@ pub enum SalvageKind {
     Fitted,
 }
 
-impl fmt::Display for SalvageKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            SalvageKind::Kept => "kept",
-            SalvageKind::Filled => "filled",
-            SalvageKind::Mended => "mended",
-            SalvageKind::BitFixed => "bit-fixed",
-            SalvageKind::MarkerWritten => "marker-written",
-            SalvageKind::Rebuilt => "rebuilt",
-            SalvageKind::LeftOut => "left-out",
-            SalvageKind::Lost => "lost",
-            SalvageKind::InDoubt => "in-doubt",
-            SalvageKind::Caution => "caution",
-            SalvageKind::Refused => "refused",
-            SalvageKind::Step => "step",
-            SalvageKind::Fitted => "fitted",
-        })
-    }
-}
-
 /// What a [step](SalvageKind::Step) asks for. It displays as its name in the JSON report.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum StepAction {
     /// Stop the node, or keep it stopped.
@@ -74,56 +58,42 @@ pub enum StepAction {
     Decide,
 }
 
-impl fmt::Display for StepAction {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            StepAction::Stop => "stop",
-            StepAction::Run => "run",
-            StepAction::Start => "start",
-            StepAction::Decide => "decide",
-        })
-    }
-}
-
 /// One thing that a salvage does, or has to say. The wording of its message may change.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Fieldwork)]
+#[fieldwork(get(doc_template = "{}"))]
 pub struct SalvageItem {
+    /// What it tells of.
+    #[field(copy)]
     kind: SalvageKind,
+    /// The file or directory concerned. For batches, the file that they come from.
     path: PathBuf,
+    /// The same in a sentence.
     message: String,
+    /// The partition directory or the log dir whose repair it is part of.
     directory: PathBuf,
+    #[field(skip)]
     partition: Option<(String, i32)>,
+    #[field(skip)]
     bytes: Option<Range<Position>>,
+    #[field(skip)]
     offsets: Option<(RangeInclusive<Offset>, bool)>,
+    /// Where the quarantine keeps what is left out or replaced, relative to the quarantine.
     pub(super) quarantined_as: Option<PathBuf>,
+    /// The producer whose transaction is concerned.
     pub(super) producer_id: Option<i64>,
+    /// For a fixed bit: other damage to such a batch passes for one flipped bit once in this many.
+    #[field(get = wrong_once_in)]
     pub(super) odds: Option<u64>,
+    /// For a step: what kind of action it is.
+    #[field(copy)]
     pub(super) action: Option<StepAction>,
+    /// The POSIX shell line of a step to [run](StepAction::Run), or the one that lifts a refusal.
     pub(super) command: Option<String>,
+    /// For a refusal: the step to take in place of the salvage, if one is known to be safe.
     pub(super) next_step: Option<NextStep>,
 }
 
 impl SalvageItem {
-    /// What it tells of.
-    pub fn kind(&self) -> SalvageKind {
-        self.kind
-    }
-
-    /// The file or directory concerned. For batches, the file that they come from.
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// The same in a sentence.
-    pub fn message(&self) -> &str {
-        &self.message
-    }
-
-    /// The partition directory or the log dir whose repair it is part of.
-    pub fn directory(&self) -> &Path {
-        &self.directory
-    }
-
     /// The topic concerned.
     pub fn topic(&self) -> Option<&str> {
         self.partition.as_ref().map(|(topic, _)| topic.as_str())
@@ -147,36 +117,6 @@ impl SalvageItem {
     /// Whether [`offsets`](Self::offsets) are exact. They are not where the files give only bounds.
     pub fn offsets_are_exact(&self) -> bool {
         self.offsets.as_ref().is_some_and(|&(_, is_exact)| is_exact)
-    }
-
-    /// Where the quarantine keeps what is left out or replaced, relative to the quarantine.
-    pub fn quarantined_as(&self) -> Option<&Path> {
-        self.quarantined_as.as_deref()
-    }
-
-    /// The producer whose transaction is concerned.
-    pub fn producer_id(&self) -> Option<i64> {
-        self.producer_id
-    }
-
-    /// For a fixed bit: other damage to such a batch passes for one flipped bit once in this many.
-    pub fn wrong_once_in(&self) -> Option<u64> {
-        self.odds
-    }
-
-    /// For a step: what kind of action it is.
-    pub fn action(&self) -> Option<StepAction> {
-        self.action
-    }
-
-    /// The POSIX shell line of a step to [run](StepAction::Run), or the one that lifts a refusal.
-    pub fn command(&self) -> Option<&str> {
-        self.command.as_deref()
-    }
-
-    /// For a refusal: the step to take in place of the salvage, if one is known to be safe.
-    pub fn next_step(&self) -> Option<&NextStep> {
-        self.next_step.as_ref()
     }
 }
 

@@ -27,6 +27,8 @@ use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use fieldwork::Fieldwork;
+
 use self::copies::Copies;
 use self::folder::Folder;
 use self::item::{SalvageItem, SalvageKind};
@@ -90,10 +92,16 @@ pub struct SalvagePlan {
 }
 
 /// A copy that is written, checked and under its name.
-#[derive(Debug)]
+#[derive(Debug, Fieldwork)]
+#[fieldwork(get(doc_template = "{}"))]
 pub struct Salvaged {
+    /// The [plan's findings](SalvagePlan::findings), and the warnings and errors that a
+    /// [`Check`](crate::Check) still gives the copy besides its reported losses. They are about what
+    /// this copy cannot cure, such as a hanging transaction.
     findings: Vec<Finding>,
+    /// Whether none of these stands in the way of a start.
     is_safe_to_start: bool,
+    /// How to put the copy in place.
     steps: Vec<SalvageItem>,
 }
 
@@ -345,25 +353,6 @@ impl SalvagePlan {
 impl fmt::Debug for SalvagePlan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("SalvagePlan").field("output", &self.output).finish_non_exhaustive()
-    }
-}
-
-impl Salvaged {
-    /// The [plan's findings](SalvagePlan::findings), and the warnings and errors that a
-    /// [`Check`](crate::Check) still gives the copy besides its reported losses. They are about what
-    /// this copy cannot cure, such as a hanging transaction.
-    pub fn findings(&self) -> &[Finding] {
-        &self.findings
-    }
-
-    /// Whether none of these stands in the way of a start.
-    pub fn is_safe_to_start(&self) -> bool {
-        self.is_safe_to_start
-    }
-
-    /// How to put the copy in place.
-    pub fn steps(&self) -> &[SalvageItem] {
-        &self.steps
     }
 }
 

@@ -1,8 +1,9 @@
 //! What a triage hands to its caller.
 
-use std::fmt;
 use std::ops::{Range, RangeInclusive};
 use std::path::PathBuf;
+
+use strum::Display;
 
 use crate::analysis::forecast::outcome::Unexamined;
 use crate::analysis::salvage::item::StepAction;
@@ -36,7 +37,8 @@ pub struct TriageReport {
 }
 
 /// Whether a cluster may be started, from best to worst. It displays as its JSON name.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Display)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Safety {
     /// Nothing that was examined stands in the way.
@@ -69,7 +71,8 @@ pub struct Consequence {
 }
 
 /// The kind of a [`Consequence`]. It displays as its JSON name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum ConsequenceKind {
     /// No replica has the records.
@@ -105,7 +108,8 @@ pub struct PlanStep {
 }
 
 /// The parts of a plan, in their order. It displays as its JSON name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Stage {
     /// Keep what a start would delete.
@@ -170,44 +174,4 @@ pub struct ReplicaState {
     pub is_at_fault: bool,
     /// The offsets that those are about.
     pub faulty_offsets: Vec<RangeInclusive<Offset>>,
-}
-
-impl fmt::Display for Safety {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Safety::Safe => "safe",
-            Safety::AfterRepair => "after-repair",
-            Safety::Unknown => "unknown",
-            Safety::AfterDecision => "after-decision",
-        })
-    }
-}
-
-impl fmt::Display for ConsequenceKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            ConsequenceKind::Lost => "lost",
-            ConsequenceKind::NotAtHand => "not-at-hand",
-            ConsequenceKind::Saved => "saved",
-            ConsequenceKind::Recoverable => "recoverable",
-            ConsequenceKind::GroupHurt => "group-hurt",
-        })
-    }
-}
-
-impl fmt::Display for Stage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Stage::Save => "save",
-            Stage::Fetch => "fetch",
-            Stage::Repair => "repair",
-            Stage::SaveTails => "save-tails",
-            Stage::Decide => "decide",
-            Stage::Verify => "verify",
-            Stage::StartControllers => "start-controllers",
-            Stage::Start => "start",
-            Stage::StartLate => "start-late",
-            Stage::Clients => "clients",
-        })
-    }
 }

@@ -32,8 +32,10 @@ pub(crate) use self::retention::Expiry;
 pub(crate) use self::segment::{IndexState, LoadedSegment};
 pub(crate) use self::software::{ReleaseSource, Software};
 
-use std::fmt;
 use std::path::{Path, PathBuf};
+
+use fieldwork::Fieldwork;
+use strum::Display;
 
 use self::loader::Loader;
 use self::placement::Stray;
@@ -44,7 +46,8 @@ use crate::engine::log::{LogModel, RootFacts};
 use crate::format::{EpochEntry, PartitionName, PartitionState};
 
 /// What a start comes to, for one log dir. A worse outcome compares greater.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Start {
     /// The broker comes up with this log dir. It may delete data on the way.
@@ -57,26 +60,20 @@ pub enum Start {
     Abort,
 }
 
-impl fmt::Display for Start {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Start::Ok => "ok",
-            Start::Unknown => "unknown",
-            Start::Offline => "offline",
-            Start::Abort => "abort",
-        })
-    }
-}
-
 /// Something that a start would do to a file or a directory.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Fieldwork)]
+#[fieldwork(get(doc_template = "{}"))]
 pub struct FileChange {
+    /// The file or directory, under the name that it has now.
     path: PathBuf,
+    /// What would happen to it.
+    #[field(copy)]
     action: FileAction,
 }
 
 /// What is done in a [`FileChange`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum FileAction {
     /// It is deleted. A `.log` takes its indexes along.
@@ -100,29 +97,6 @@ pub enum FileAction {
 impl FileChange {
     pub(crate) fn new(path: &Path, action: FileAction) -> Self {
         FileChange { path: path.to_owned(), action }
-    }
-
-    /// The file or directory, under the name that it has now.
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// What would happen to it.
-    pub fn action(&self) -> FileAction {
-        self.action
-    }
-}
-
-impl fmt::Display for FileAction {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            FileAction::Delete => "delete",
-            FileAction::Cut { .. } => "cut",
-            FileAction::Rebuild => "rebuild",
-            FileAction::Rename => "rename",
-            FileAction::Split => "split",
-            FileAction::Create => "create",
-        })
     }
 }
 

@@ -1,13 +1,14 @@
 //! Which release would start a node, and in which mode.
 
-use std::fmt;
+use strum::Display;
 
 use super::release::{KafkaRelease, Rules, WithoutTopicId};
 use crate::engine::cluster::{METADATA_VERSION, Node};
 use crate::format::FileKind;
 
 /// How the release of a forecast was chosen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum ReleaseSource {
     /// The caller named it.
@@ -16,16 +17,6 @@ pub enum ReleaseSource {
     Registered,
     /// The files only bound it.
     Assumed,
-}
-
-impl fmt::Display for ReleaseSource {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            ReleaseSource::Named => "named",
-            ReleaseSource::Registered => "registered",
-            ReleaseSource::Assumed => "assumed",
-        })
-    }
 }
 
 #[derive(Clone, Copy, Debug)]

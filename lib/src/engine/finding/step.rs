@@ -3,10 +3,10 @@
 //! A rule names a [`Remedy`]. The advisor, which knows the cluster, turns that into a [`Step`].
 //! Only then is it worded, so no text can suggest what the cluster's state forbids.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use fieldwork::Fieldwork;
+use strum::Display;
 
 use super::words::{self, quoted, quoted_path};
 use crate::base::{Offset, Offsets};
@@ -107,7 +107,8 @@ pub struct NextStep {
 }
 
 /// The kind of a [`NextStep`], which says when its commands may run. It displays as its JSON name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum StepKind {
     /// With the node stopped, write a repaired copy. The salvage says how to put it in place.
@@ -128,19 +129,6 @@ pub enum StepKind {
 impl NextStep {
     pub(super) fn of(step: &Step) -> Self {
         NextStep { kind: step.kind(), commands: step.commands() }
-    }
-}
-
-impl fmt::Display for StepKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            StepKind::Salvage => "salvage",
-            StepKind::MoveAside => "move-aside",
-            StepKind::Refetch => "refetch",
-            StepKind::HandOver => "hand-over",
-            StepKind::AbortTransaction => "abort-transaction",
-            StepKind::SaveRecords => "save-records",
-        })
     }
 }
 

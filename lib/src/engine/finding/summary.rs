@@ -1,20 +1,36 @@
+use fieldwork::Fieldwork;
+
 use super::{Finding, Severity};
 
 /// What a run covered and found.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Fieldwork)]
+#[fieldwork(get(doc_template = "{}"))]
 #[must_use = "a run that was not complete proves nothing"]
 pub struct Summary {
+    /// The number of errors.
     errors: u64,
+    /// The number of warnings.
     warnings: u64,
+    /// The number of notes.
     notes: u64,
+    /// How many of the findings say that something [was not checked](crate::Code::means_unchecked).
     unchecked: u64,
+    /// Whether the run was cancelled, or stopped by its callback.
     pub(crate) was_stopped: bool,
+    /// The partition directories covered.
     pub(crate) partitions: u64,
+    /// The files read.
     pub(crate) files: u64,
+    /// The size of those files, without the zeros that they were preallocated with.
     pub(crate) bytes: u64,
+    /// The intact batches in segments.
     pub(crate) batches: u64,
+    /// The data records in those batches. Control records are not counted.
     pub(crate) records: u64,
+    /// How many things would abort a broker's start, or take a log dir offline.
     pub(crate) start_blockers: u64,
+    /// How many intact data records a start would wrongly delete, or set aside as stray.
+    #[field(get = records_lost_at_start)]
     pub(crate) start_losses: u64,
 }
 
@@ -36,65 +52,5 @@ impl Summary {
     /// Whether the run reached its end, and nothing was left unchecked on the way.
     pub fn is_complete(&self) -> bool {
         !self.was_stopped && self.unchecked == 0
-    }
-
-    /// Whether the run was cancelled, or stopped by its callback.
-    pub fn was_stopped(&self) -> bool {
-        self.was_stopped
-    }
-
-    /// The number of errors.
-    pub fn errors(&self) -> u64 {
-        self.errors
-    }
-
-    /// The number of warnings.
-    pub fn warnings(&self) -> u64 {
-        self.warnings
-    }
-
-    /// The number of notes.
-    pub fn notes(&self) -> u64 {
-        self.notes
-    }
-
-    /// How many of the findings say that something [was not checked](crate::Code::means_unchecked).
-    pub fn unchecked(&self) -> u64 {
-        self.unchecked
-    }
-
-    /// The partition directories covered.
-    pub fn partitions(&self) -> u64 {
-        self.partitions
-    }
-
-    /// The files read.
-    pub fn files(&self) -> u64 {
-        self.files
-    }
-
-    /// The size of those files, without the zeros that they were preallocated with.
-    pub fn bytes(&self) -> u64 {
-        self.bytes
-    }
-
-    /// The intact batches in segments.
-    pub fn batches(&self) -> u64 {
-        self.batches
-    }
-
-    /// The data records in those batches. Control records are not counted.
-    pub fn records(&self) -> u64 {
-        self.records
-    }
-
-    /// How many things would abort a broker's start, or take a log dir offline.
-    pub fn start_blockers(&self) -> u64 {
-        self.start_blockers
-    }
-
-    /// How many intact data records a start would wrongly delete, or set aside as stray.
-    pub fn records_lost_at_start(&self) -> u64 {
-        self.start_losses
     }
 }

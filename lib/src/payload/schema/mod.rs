@@ -10,6 +10,8 @@ mod file;
 use std::fmt;
 use std::path::Path;
 
+use strum::Display;
+
 use super::fault::Fault;
 use super::frame::Payload;
 use crate::base::Error;
@@ -19,25 +21,19 @@ pub(super) use self::compiled::{Compiled, Encrypted, SchemaText};
 pub(super) use self::protobuf::check_wire_format;
 
 /// The language of a schema.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum SchemaKind {
     /// Apache Avro.
+    #[strum(to_string = "Avro")]
     Avro,
     /// Protocol Buffers, `proto2` or `proto3`.
+    #[strum(to_string = "Protobuf")]
     Protobuf,
     /// JSON Schema. Draft 7 is assumed where `$schema` names none.
+    #[strum(to_string = "JSON Schema")]
     JsonSchema,
-}
-
-impl fmt::Display for SchemaKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            SchemaKind::Avro => "Avro",
-            SchemaKind::Protobuf => "Protobuf",
-            SchemaKind::JsonSchema => "JSON Schema",
-        })
-    }
 }
 
 /// The schema that a consumer reads with.

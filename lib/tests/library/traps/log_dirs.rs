@@ -89,6 +89,17 @@ fn a_partition_can_also_be_there_as_future_delete_or_stray() {
 }
 
 #[test]
+fn a_start_aborts_on_a_directory_that_it_was_about_to_delete() {
+    let (dir, doomed) = (LogDir::stopped(&Log::sample()), format!("{SET_ASIDE}-delete"));
+    Log::default().fill(3).write(&dir.path(&doomed));
+    assert_quiet(&dir);
+    dir.edit(&format!("{doomed}/00000000000000000000.log"), |bytes| bytes.extend([0xff; 100]));
+    // Anywhere else this would be an error too, and would stand for the abort.
+    dir.write(&format!("{doomed}/00000000000000000000.timeindex"), [7; 13]);
+    assert_alarms(&dir, &["warning garbage-range", "error start-aborts", "warning timeindex-corrupt"]);
+}
+
+#[test]
 fn there_can_be_no_marker_with_or_without_a_lock() {
     let dir = fixtures::copy("kafka-4.4-killed");
     dir.write(".lock", "");

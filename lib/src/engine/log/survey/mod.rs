@@ -21,9 +21,10 @@ pub(crate) mod broker_reads;
 #[cfg(test)]
 mod tests;
 
-use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{ControlFlow, Range};
+
+use strum::Display;
 
 use self::batch::ScanItem;
 use self::partition::PartitionFacts;
@@ -40,7 +41,8 @@ use crate::format::Decompressor;
 use crate::io::{Entry, LogDir, Partition, SoundBatches};
 
 /// How far into a batch a check looks. Each depth includes those before it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Display)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Depth {
     /// Batch headers, indexes and the small files. A changed payload goes unnoticed.
@@ -50,16 +52,6 @@ pub enum Depth {
     /// Every compressed stream and every record.
     #[default]
     Records,
-}
-
-impl fmt::Display for Depth {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Depth::Structure => "structure",
-            Depth::Checksums => "checksums",
-            Depth::Records => "records",
-        })
-    }
 }
 
 /// Gives the settings of a partition that is to be surveyed, or `None` to pass it over.
