@@ -75,6 +75,10 @@ impl Error {
     }
 
     #[cfg(feature = "analysis")]
+    pub(crate) fn interrupted(path: &Path) -> Self {
+        Error::io(path, io::ErrorKind::Interrupted.into())
+    }
+
     pub(crate) fn refused(path: &Path, reason: impl Into<Cow<'static, str>>) -> Self {
         Error { kind: ErrorKind::Refused, path: path.to_owned(), cause: Cause::Text(reason.into()) }
     }

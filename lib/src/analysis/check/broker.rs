@@ -1,16 +1,12 @@
-//! One log dir among its broker's: its identity, and the partitions that it should hold.
+//! One log dir among its broker's: its identity, and the partitions that it should not hold.
 
-use crate::engine::broker::{
-    MissingPartition, Obstacle, ObstacleCause, Start, known_to_be_missing,
-};
+use crate::engine::broker::{Obstacle, ObstacleCause, Start};
 use crate::engine::cluster::{Disk, Node};
 use crate::engine::finding::{Code, Finding, Impact, Summary, words};
 use crate::engine::log::RootFacts;
 use crate::format::{META_PROPERTIES, PartitionName, PartitionState};
-use crate::io::Inventory;
 
 pub(super) fn check(
-    inventory: &Inventory,
     nodes: &[Node<'_, '_>],
     root: &RootFacts<'_>,
     obstacles: &[Obstacle],
@@ -39,8 +35,6 @@ pub(super) fn check(
         findings.extend(code.map(|code| obstacle.finding_as(code).in_named(name.as_ref())));
     }
     findings.extend(mostly_strays(node).filter(|it| it.path() == root.dir.path()));
-    findings
-        .extend(known_to_be_missing(inventory, node, root).iter().map(MissingPartition::finding));
     findings
 }
 
@@ -89,9 +83,6 @@ fn odd_neighbour<'c, 'a>(
     );
     let path = disk.dir.path().join(META_PROPERTIES);
     let message = "if both are disks of one broker, a start would abort";
-    Some(
-        Finding::new(Code::META_PROPERTIES_MISMATCH, &path, message)
-            .with_detail(detail)
-            .at_most(Impact::Likely),
-    )
+    let finding = Finding::new(Code::META_PROPERTIES_MISMATCH, &path, message);
+    Some(finding.with_detail(detail).at_most(Impact::Likely))
 }

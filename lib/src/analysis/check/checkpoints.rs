@@ -7,20 +7,15 @@ use crate::engine::finding::{Code, Finding, Impact};
 use crate::format::{CLEAN_MARKER, LOG_START_OFFSETS};
 
 pub(super) fn check(check: &mut PartitionCheck<'_>) {
-    let findings = [clean_marker(check), log_start(check)];
-    for finding in findings.into_iter().flatten() {
-        check.report(finding);
-    }
+    check.report(clean_marker(check));
+    check.report(log_start(check));
 }
 
 fn clean_marker(check: &PartitionCheck<'_>) -> Option<Finding> {
     let (flushed, end) = check.model.written_after_the_stop()?;
     let path = check.root.dir.path().join(CLEAN_MARKER);
-    let finding = Finding::new(
-        Code::CLEAN_MARKER_CONTRADICTED,
-        &path,
-        "the log goes on after its clean stop",
-    );
+    let message = "the log goes on after its clean stop";
+    let finding = Finding::new(Code::CLEAN_MARKER_CONTRADICTED, &path, message);
     let detail = format!("the recovery point is {flushed}, and the log ends at {end}");
     Some(finding.with_detail(detail).with_related([check.facts.partition.path()]))
 }
@@ -44,10 +39,7 @@ fn log_start(check: &PartitionCheck<'_>) -> Option<Finding> {
         return None;
     };
     let path = check.root.dir.path().join(LOG_START_OFFSETS);
-    let finding = Finding::new(
-        Code::LOG_START_WRONG,
-        &path,
-        format!("the log start of {start} lies above {limit}"),
-    );
+    let message = format!("the log start of {start} lies above {limit}");
+    let finding = Finding::new(Code::LOG_START_WRONG, &path, message);
     Some(finding.at_most(impact).with_related([check.facts.partition.path()]))
 }

@@ -10,9 +10,7 @@ use crate::format::{EPOCH_CHECKPOINT, EpochCheckpoint, EpochEntry, EpochHistory}
 
 pub(super) fn check(check: &mut PartitionCheck<'_>, context: Option<&Context<'_>>) {
     let (facts, model) = (check.facts, check.model);
-    if let Some(finding) = facts.epoch_checkpoint.as_ref().and_then(|file| verdict(model, file)) {
-        check.report(finding);
-    }
+    check.report(facts.epoch_checkpoint.as_ref().and_then(|file| verdict(model, file)));
     let is_tiered = context.is_some_and(|context| check_remote(check, context));
     let has_epochs = facts.segments.iter().any(|segment| !segment.epochs.is_empty());
     if facts.epoch_checkpoint.is_none()
@@ -35,18 +33,14 @@ fn verdict(model: &LogModel<'_>, checkpoint: &Parsed<EpochCheckpoint>) -> Option
         Err(why) => return Some(unusable(Code::EPOCH_CHECKPOINT_MALFORMED, &checkpoint.file, why)),
     };
     if let Some(EpochEntry { epoch, .. }) = EpochHistory::first_disorder(rows) {
-        return Some(mismatch(format!(
-            "the row for epoch {epoch} does not rise above the one before"
-        )));
+        let message = format!("the row for epoch {epoch} does not rise above the one before");
+        return Some(mismatch(message));
     }
     let EpochMismatch { offset, stored, recorded, may_be_unflushed } = model.epoch_mismatch?;
     let message =
         format!("it puts offset {offset} in epoch {recorded}, and the batch there says {stored}");
-    Some(mismatch(message).at_most(if may_be_unflushed {
-        Impact::Harmless
-    } else {
-        Impact::Tolerable
-    }))
+    let cap = if may_be_unflushed { Impact::Harmless } else { Impact::Tolerable };
+    Some(mismatch(message).at_most(cap))
 }
 
 /// Holds the checkpoint against the offsets in remote storage, and says whether there are any.

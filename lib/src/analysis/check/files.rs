@@ -2,7 +2,7 @@
 
 use super::partition::PartitionCheck;
 use crate::engine::finding::{Code, Finding, faults, words};
-use crate::engine::log::{RootFacts, Shutdown, Unusable, deleted_data};
+use crate::engine::log::{Parsed, RootFacts, Shutdown, Unusable, deleted_data};
 use crate::format::{FileName, FileState, PARTITION_METADATA, PartitionState};
 use crate::io::KafkaFile;
 
@@ -10,9 +10,7 @@ pub(super) fn check(check: &mut PartitionCheck<'_>, needs_topic_id: bool) {
     let (partition, listing) = (check.facts.partition, &check.facts.listing);
     topic_id(check, needs_topic_id);
     let of_others: Vec<_> = check.facts.files_of_others(check.root).collect();
-    if let Some(finding) = other_owners(&of_others, check.root) {
-        check.report(finding);
-    }
+    check.report(other_owners(&of_others, check.root));
 
     let why = match partition.state() {
         PartitionState::Live => None,
@@ -22,25 +20,18 @@ pub(super) fn check(check: &mut PartitionCheck<'_>, needs_topic_id: bool) {
         }
         PartitionState::Stray => Some("the directory was set aside as not assigned to this broker"),
     };
-    if let Some(why) = why {
-        check.report(Finding::new(Code::INACTIVE_PARTITION, partition.path(), why));
-    }
+    check.report(why.map(|why| Finding::new(Code::INACTIVE_PARTITION, partition.path(), why)));
 
-    if let Some(finding) = deleted_data(partition, listing) {
-        check.report(finding);
-    }
+    check.report(deleted_data(partition, listing));
 
     let is_leftover =
         |file: &&KafkaFile| !matches!(file.state(), FileState::Live | FileState::Copy);
     let leftovers: Vec<_> = listing.files.iter().filter(is_leftover).map(KafkaFile::path).collect();
     if !leftovers.is_empty() && partition.scope.is_everything() {
-        let message = format!(
-            "{} left from deletion or replacement",
-            words::count(leftovers.len() as u64, "file")
-        );
-        check.report(
-            Finding::new(Code::LEFTOVER_FILES, partition.path(), message).with_related(leftovers),
-        );
+        let files = words::count(leftovers.len() as u64, "file");
+        let message = format!("{files} left from deletion or replacement");
+        let finding = Finding::new(Code::LEFTOVER_FILES, partition.path(), message);
+        check.report(finding.with_related(leftovers));
     }
 
     let copies = listing.files.iter().filter(|file| file.state() == FileState::Copy);
@@ -70,10 +61,7 @@ pub(super) fn check(check: &mut PartitionCheck<'_>, needs_topic_id: bool) {
 fn topic_id(check: &mut PartitionCheck<'_>, is_needed: bool) {
     let facts = check.facts;
     if let Some(metadata) = &facts.metadata {
-        if let Err(why) = &metadata.content {
-            check.report(unusable(Code::PARTITION_METADATA_MALFORMED, &metadata.file, why));
-        }
-        return;
+        return check.report(if_unusable(Code::PARTITION_METADATA_MALFORMED, metadata));
     }
     // The file is written before the first append, and ZooKeeper clusters before 2.8 have none.
     let has_data = facts.segments.iter().any(|segment| segment.log().size() > 0);
@@ -97,6 +85,10 @@ pub(super) fn other_owners(files: &[&KafkaFile], root: &RootFacts<'_>) -> Option
     let finding = Finding::new(Code::FILE_OWNER_DIFFERS, first.path(), message)
         .with_detail(format!("it is user {}'s{}", first.owner?, usual.unwrap_or_default()));
     Some(finding.with_related(files.iter().map(|file| file.path())))
+}
+
+pub(super) fn if_unusable<T>(malformed: Code, file: &Parsed<T>) -> Option<Finding> {
+    Some(unusable(malformed, &file.file, file.content.as_ref().err()?))
 }
 
 /// The finding for a small file that gave no facts.

@@ -6,7 +6,8 @@ use super::partition::PartitionCheck;
 use crate::base::NO_TIMESTAMP;
 use crate::engine::finding::{Code, Finding, Impact, faults, words};
 use crate::engine::log::{
-    FaultId, IndexFacts, IndexMismatch, IndexMismatchKind, SegmentModel, is_orphan_index,
+    FaultId, IndexFacts, IndexMismatch, IndexMismatchKind, SegmentFacts, SegmentModel,
+    is_orphan_index,
 };
 use crate::format::{FileKind, FileState};
 use crate::io::KafkaFile;
@@ -40,25 +41,18 @@ pub(super) fn check(check: &mut PartitionCheck<'_>) {
         }
         for index in [&segment.offset_index, &segment.time_index].into_iter().flatten() {
             let mismatches = unexplained(check, number, index);
-            if let Some(finding) = verdict(check, &check.model.segments[number], index, &mismatches)
-            {
-                check.report(finding);
-            }
+            check.report(verdict(check, &check.model.segments[number], index, &mismatches));
         }
     }
     missing(check);
     for index in &facts.lone_indexes {
         let finding = malformed(index)
             .map(|finding| if index.is_padded() { as_stale(&finding) } else { finding });
-        if let Some(finding) = index.failure.as_ref().map(faults::unreadable).or(finding) {
-            check.report(finding);
-        }
+        check.report(index.failure.as_ref().map(faults::unreadable).or(finding));
     }
     let lone = facts.lone_indexes.iter().map(|index| &index.file);
-    without_log(
-        check,
-        lone.chain(facts.lone_transaction_indexes.iter().map(|index| &index.file)).collect(),
-    );
+    let aborts = facts.lone_transaction_indexes.iter().map(|index| &index.file);
+    without_log(check, lone.chain(aborts).collect());
 }
 
 /// Folds the mismatches that follow from a fault of the log into its finding, and returns the rest.
@@ -111,17 +105,17 @@ fn verdict(
         Some(fault) if index.is_padded() && may_be_untrimmed && is_last => as_stale(&fault),
         Some(fault) => fault,
         None if index.is_padded() => {
-            let message = format!("{} followed by zeros", words::count(index.entries, "entry"));
-            match may_be_untrimmed {
-                true => Finding::new(Code::PREALLOCATED, path, format!("the index has {message}")),
-                false => Finding::new(
-                    codes(index).padded,
+            let entries = format!("{} followed by zeros", words::count(index.entries, "entry"));
+            if may_be_untrimmed {
+                return Some(Finding::new(
+                    Code::PREALLOCATED,
                     path,
-                    format!("a finished index has {message}"),
-                )
-                .with_bytes(index.entries * index.entry_bytes..index.file.size())
-                .at_most(if is_last { Impact::Tolerable } else { Impact::Proven }),
+                    format!("the index has {entries}"),
+                ));
             }
+            Finding::new(codes(index).padded, path, format!("a finished index has {entries}"))
+                .with_bytes(index.entries * index.entry_bytes..index.file.size())
+                .at_most(if is_last { Impact::Tolerable } else { Impact::Proven })
         }
         None if is_last || index.file.kind() != FileKind::TimeIndex => return None,
         None => closing_entry(log, index)?,
@@ -190,28 +184,18 @@ fn closing_entry(log: &SegmentModel<'_>, index: &IndexFacts) -> Option<Finding> 
     }
     let holds_foreign_batches = log.misnumbered.iter().any(|wrong| wrong.correction.is_none());
     let last = index.stale_maximum.filter(|_| !holds_foreign_batches)?;
-    let finding = Finding::new(
-        Code::TIMEINDEX_MISMATCH,
-        path,
-        "the time index makes the segment look older than it is",
-    );
-    Some(
-        finding.with_detail(format!(
-            "its last time is {last}, and the segment's largest is {largest}"
-        )),
-    )
+    let message = "the time index makes the segment look older than it is";
+    let detail = format!("its last time is {last}, and the segment's largest is {largest}");
+    Some(Finding::new(Code::TIMEINDEX_MISMATCH, path, message).with_detail(detail))
 }
 
 fn as_stale(fault: &Finding) -> Finding {
-    Finding::new(
-        Code::INDEX_STALE_ENTRIES,
-        fault.path(),
-        format!("in an untrimmed index, {}", fault.message()),
-    )
+    let message = format!("in an untrimmed index, {}", fault.message());
+    Finding::new(Code::INDEX_STALE_ENTRIES, fault.path(), message)
 }
 
 /// Deleting all indexes at once is one act, so each kind gets one finding.
-fn missing(check: &mut PartitionCheck<'_>) {
+fn missing<'a>(check: &mut PartitionCheck<'a>) {
     let with_data = || {
         check.facts.segments.iter().filter(|segment| segment.is_known() && segment.log().size() > 0)
     };
@@ -225,13 +209,10 @@ fn missing(check: &mut PartitionCheck<'_>) {
             && !check.awaits(facts, FileKind::TimeIndex)
             && facts.totals.max_timestamp > NO_TIMESTAMP
     });
+    let path = |facts: &'a SegmentFacts| facts.log().path();
     let groups: [(_, _, Vec<_>); 2] = [
-        (Code::INDEX_MISSING, "index", without_index.map(|facts| facts.log().path()).collect()),
-        (
-            Code::TIMEINDEX_MISSING,
-            "timeindex",
-            without_time_index.map(|facts| facts.log().path()).collect(),
-        ),
+        (Code::INDEX_MISSING, "index", without_index.map(path).collect()),
+        (Code::TIMEINDEX_MISSING, "timeindex", without_time_index.map(path).collect()),
     ];
     for (code, extension, logs) in groups {
         let Some(first) = logs.first() else { continue };
@@ -241,11 +222,8 @@ fn missing(check: &mut PartitionCheck<'_>) {
         };
         let finding = Finding::new(code, &first.with_extension(extension), message)
             .with_related(logs.iter().copied());
-        check.report(finding.at_most(if check.is_partition_directory() {
-            Impact::Tolerable
-        } else {
-            Impact::Harmless
-        }));
+        let cap = if check.is_partition_directory() { Impact::Tolerable } else { Impact::Harmless };
+        check.report(finding.at_most(cap));
     }
 }
 

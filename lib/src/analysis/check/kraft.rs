@@ -1,6 +1,6 @@
 //! The files that only the KRaft metadata log has: its snapshots and `quorum-state`.
 
-use super::files::unusable;
+use super::files::if_unusable;
 use super::partition::PartitionCheck;
 use crate::engine::finding::{Code, Finding, Impact, words};
 use crate::engine::log::{PartitionFacts, SegmentFacts};
@@ -9,10 +9,8 @@ use crate::io::KafkaFile;
 
 pub(super) fn check(check: &mut PartitionCheck<'_>) {
     let facts = check.facts;
-    if let Some(state) = &facts.quorum_state
-        && let Err(why) = &state.content
-    {
-        check.report(unusable(Code::QUORUM_STATE_MALFORMED, &state.file, why));
+    if let Some(state) = &facts.quorum_state {
+        check.report(if_unusable(Code::QUORUM_STATE_MALFORMED, state));
     }
 
     let is_intact = |file: &&SegmentFacts| file.is_known() && file.flaws.is_empty();
@@ -29,10 +27,8 @@ pub(super) fn check(check: &mut PartitionCheck<'_>) {
         let covered = newest_snapshot(facts).unwrap_or(0);
         let offsets = covered..=start - 1;
         let message = format!("{} in neither the log nor a snapshot", words::offsets_are(&offsets));
-        check.report(
-            Finding::new(Code::KRAFT_SNAPSHOT_MISSING, facts.partition.path(), message)
-                .with_offsets(offsets, true),
-        );
+        let finding = Finding::new(Code::KRAFT_SNAPSHOT_MISSING, facts.partition.path(), message);
+        check.report(finding.with_offsets(offsets, true));
     }
 }
 

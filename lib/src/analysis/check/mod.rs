@@ -115,7 +115,7 @@ impl<'r, 'a> CheckRun<'r, 'a> {
 
     /// What stands in the way of a start in the root of a log dir.
     pub(crate) fn obstacles(&self, root: &RootFacts<'_>) -> Vec<Obstacle> {
-        let node = &self.nodes()[Node::index_of(self.nodes(), root.dir)];
+        let node = self.node(root.dir);
         log_dir::obstacles(node, node.disk(root.dir), root, &self.software_of(root.dir))
     }
 
@@ -124,11 +124,7 @@ impl<'r, 'a> CheckRun<'r, 'a> {
         if !root.dir.scope.is_everything() {
             return Vec::new();
         }
-        known_to_be_missing(
-            self.inventory,
-            &self.nodes()[Node::index_of(self.nodes(), root.dir)],
-            root,
-        )
+        known_to_be_missing(self.inventory, self.node(root.dir), root)
     }
 
     pub(crate) fn outside_log_dirs(&self, summary: &mut Summary) -> Vec<Finding> {
@@ -147,19 +143,13 @@ impl<'r, 'a> CheckRun<'r, 'a> {
                 tally::add_root(summary, root);
                 let mut of_the_broker = Vec::new();
                 if root.dir.scope.is_everything() {
-                    of_the_broker = broker::check(
-                        self.inventory,
-                        self.nodes(),
-                        root,
-                        &self.obstacles(root),
-                        summary,
-                    );
+                    let obstacles = self.obstacles(root);
+                    of_the_broker = broker::check(self.nodes(), root, &obstacles, summary);
+                    of_the_broker
+                        .extend(self.missing_partitions(root).iter().map(|it| it.finding()));
                 }
-                counted(
-                    advised(root.dir, root::check(root, of_the_broker)),
-                    root.dir.section,
-                    summary,
-                )
+                let findings = advised(root.dir, root::check(root, of_the_broker));
+                counted(findings, root.dir.section, summary)
             }
             Modelled::Partition(root, model) => {
                 tally::add_partition(summary, model.facts);
@@ -186,9 +176,8 @@ impl<'r, 'a> CheckRun<'r, 'a> {
                 let context = Context::of_remote(self.contexts, partition);
                 let check = BucketCheck { context, bucket, partition, depth, resources };
                 let Some(findings) = check.findings(summary) else { return ControlFlow::Break(()) };
-                counted(findings, partition.section, summary)
-                    .into_iter()
-                    .try_for_each(&mut report)?;
+                let findings = counted(findings, partition.section, summary);
+                findings.into_iter().try_for_each(&mut report)?;
             }
         }
         ControlFlow::Continue(())
@@ -249,6 +238,10 @@ impl<'r, 'a> CheckRun<'r, 'a> {
         self.nodes.get_or_init(|| Node::all_in(self.contexts))
     }
 
+    fn node(&self, dir: &LogDir) -> &Node<'r, 'a> {
+        &self.nodes()[Node::index_of(self.nodes(), dir)]
+    }
+
     fn software_of(&self, dir: &LogDir) -> Software {
         let all = || self.nodes().iter().map(|node| Software::of(node, None)).collect();
         self.software.get_or_init(all)[Node::index_of(self.nodes(), dir)]
@@ -257,7 +250,7 @@ impl<'r, 'a> CheckRun<'r, 'a> {
     /// The broker that would load `partition`, if all of that was asked for.
     fn node_of(&self, dir: &LogDir, partition: &Partition) -> Option<&Node<'r, 'a>> {
         let is_whole = partition.scope.is_everything() && partition.name.is_some();
-        is_whole.then(|| &self.nodes()[Node::index_of(self.nodes(), dir)])
+        is_whole.then(|| self.node(dir))
     }
 }
 

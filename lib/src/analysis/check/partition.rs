@@ -21,23 +21,23 @@ pub(super) struct PartitionCheck<'a> {
 
 impl<'a> PartitionCheck<'a> {
     pub(super) fn new(root: &'a RootFacts<'a>, model: &'a LogModel<'a>) -> Self {
-        let finding = |fault: &LogFault| match fault
-            .segment
-            .map(|index| model.segments[index].facts)
-        {
-            Some(file)
-                if file.role == SegmentRole::KraftSnapshot
-                    && matches!(fault.kind, LogFaultKind::Flaw(..) | LogFaultKind::ZeroTail) =>
-            {
-                kraft::as_snapshot_finding(model.facts, file.log(), model.finding(fault))
+        let finding = |fault: &LogFault| {
+            let file = fault.segment.map(|index| model.segments[index].facts);
+            let is_damage = matches!(fault.kind, LogFaultKind::Flaw(..) | LogFaultKind::ZeroTail);
+            match file.filter(|file| file.role == SegmentRole::KraftSnapshot && is_damage) {
+                Some(file) => {
+                    kraft::as_snapshot_finding(model.facts, file.log(), model.finding(fault))
+                }
+                None => model.finding(fault),
             }
-            _ => model.finding(fault),
         };
         let findings = model.faults.iter().map(finding).collect();
         PartitionCheck { root, facts: model.facts, model, findings }
     }
 
-    pub(super) fn report(&mut self, finding: Finding) {
+    /// It takes `None` too, from a rule that found nothing.
+    pub(super) fn report(&mut self, finding: impl Into<Option<Finding>>) {
+        let Some(finding) = finding.into() else { return };
         // The data is about to go, but a broker still loads the directory first.
         let is_moot = self.facts.partition.state() == PartitionState::Delete
             && !matches!(finding.problem.concern, Concern::Loading | Concern::Start);

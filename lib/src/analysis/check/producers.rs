@@ -13,9 +13,7 @@ pub(super) fn check(check: &mut PartitionCheck<'_>) {
         }
     }
 
-    if let Some(finding) = check.model.missing_snapshot() {
-        check.report(finding);
-    }
+    check.report(check.model.missing_snapshot());
 }
 
 fn finding(file: &KafkaFile, fault: &SnapshotFault<'_>) -> Finding {

@@ -5,7 +5,7 @@ use crate::base::{Offset, Timestamp};
 use crate::engine::finding::{Code, Finding, Impact, words};
 use crate::engine::log::{FlawKind, SegmentFacts, SegmentFlaw, SettingOrigin};
 use crate::format::{Decompressor, PartitionState};
-use crate::io::{DamageCause, Place};
+use crate::io::Place;
 
 /// Clocks differ, and Kafka accepts a timestamp this far ahead by default.
 const CLOCK_SLACK_MS: i64 = 3_600_000;
@@ -14,9 +14,7 @@ pub(super) fn check(check: &mut PartitionCheck<'_>, now: Timestamp) {
     if check.facts.partition.state() != PartitionState::Live || check.model.is_metadata_log() {
         return;
     }
-    if let Some(finding) = pinned_retention(check, now) {
-        check.report(finding);
-    }
+    check.report(pinned_retention(check, now));
     let facts = check.facts;
     let mut faults =
         closed(check).iter().flat_map(|log| log.flaws.iter().map(move |fault| (log, fault)));
@@ -26,10 +24,8 @@ pub(super) fn check(check: &mut PartitionCheck<'_>, now: Timestamp) {
     if let Some(bytes) = uncleaned_from(check, dirty_from)
         && let Some(finding) = check.alarm_at(log.log().path(), Some(fault.flaw.bytes.start))
     {
-        finding.hold_back(
-            bytes,
-            format!("the cleaner fails on it, and leaves {} uncompacted", words::size(bytes)),
-        );
+        let size = words::size(bytes);
+        finding.hold_back(bytes, format!("the cleaner fails on it, and leaves {size} uncompacted"));
     }
 }
 
@@ -48,9 +44,7 @@ fn closed<'a>(check: &PartitionCheck<'a>) -> &'a [SegmentFacts] {
 /// The cleaner verifies no checksum, so a changed payload need not stop it.
 fn stops_the_cleaner(fault: &SegmentFlaw) -> bool {
     match &fault.flaw.kind {
-        FlawKind::Damage(damage) => {
-            !matches!(damage.cause, DamageCause::FlippedBit { .. } | DamageCause::ChecksumMismatch)
-        }
+        FlawKind::Damage(damage) => !damage.cause.keeps_the_framing(),
         FlawKind::Undecodable(error) => !error.is_unchecked(),
         FlawKind::Padding => true,
         FlawKind::BadHeader { .. } | FlawKind::Unreadable(_) => false,
@@ -78,10 +72,8 @@ fn pinned_retention(check: &PartitionCheck<'_>, now: Timestamp) -> Option<Findin
     let held = &segments[first..];
     let bytes = held.iter().map(|log| log.log().size() - log.padding()).sum();
     let (size, count) = (words::size(bytes), words::count(held.len() as u64, "segment"));
-    finding.hold_back(
-        bytes,
-        format!("until then, retention by time deletes none of {size} in {count}"),
-    );
+    let remark = format!("until then, retention by time deletes none of {size} in {count}");
+    finding.hold_back(bytes, remark);
     Some(finding)
 }
 

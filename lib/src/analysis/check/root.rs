@@ -1,9 +1,9 @@
 //! The root of a log dir: its checkpoints, `meta.properties` and whatever is no partition.
 
-use super::files::{other_owners, unusable};
+use super::files::{if_unusable, other_owners};
 use crate::engine::finding::{Code, Finding, faults};
 use crate::engine::log::{RootFacts, Shutdown};
-use crate::format::{FileKind, PartitionName};
+use crate::format::FileKind;
 use crate::io::{Entry, KafkaFile};
 
 /// `more` are the findings that take the rest of the broker to see.
@@ -11,53 +11,33 @@ pub(super) fn check(root: &RootFacts<'_>, more: Vec<Finding>) -> Vec<Finding> {
     let dir = root.dir;
     let mut findings = more;
     // A controller has only the metadata log, and never writes the marker.
-    let is_broker = dir
-        .all_partitions
-        .iter()
-        .any(|partition| !partition.name.as_ref().is_some_and(PartitionName::is_metadata_log));
+    let is_broker = dir.all_partitions.iter().any(|partition| !partition.is_metadata_log());
     if root.is_running {
         let message = "a running broker holds this log dir";
         findings.push(Finding::new(Code::BROKER_RUNNING, dir.path(), message));
     } else if root.shutdown == Shutdown::Unclean && is_broker {
-        findings.push(Finding::new(
-            Code::UNCLEAN_SHUTDOWN,
-            dir.path(),
-            "the broker was killed, or is still running",
-        ));
+        let message = "the broker was killed, or is still running";
+        findings.push(Finding::new(Code::UNCLEAN_SHUTDOWN, dir.path(), message));
     }
     for checkpoint in &root.checkpoints {
-        let why = checkpoint.content.as_ref().err();
-        findings.extend(why.map(|why| unusable(Code::CHECKPOINT_MALFORMED, &checkpoint.file, why)));
+        findings.extend(if_unusable(Code::CHECKPOINT_MALFORMED, checkpoint));
     }
     if let Some(properties) = &root.meta_properties {
-        let why = properties.content.as_ref().err();
-        findings.extend(
-            why.map(|why| unusable(Code::META_PROPERTIES_MALFORMED, &properties.file, why)),
-        );
+        findings.extend(if_unusable(Code::META_PROPERTIES_MALFORMED, properties));
     }
-    for bootstrap in
-        dir.listing.live(FileKind::KraftSnapshot).filter(|file| dir.scope.includes(file.path()))
-    {
-        findings.extend(damage_in(bootstrap));
-    }
+    let bootstraps = dir.listing.live(FileKind::KraftSnapshot);
+    findings.extend(bootstraps.filter(|file| dir.scope.includes(file.path())).flat_map(damage_in));
     // A broker only reads meta.properties and the bootstrap, which whoever formatted it owns.
     let rewritten = dir.listing.live(FileKind::OffsetCheckpoint);
     let of_others: Vec<_> = rewritten.filter(|file| file.owner != root.owner()).collect();
     findings.extend(other_owners(&of_others, root));
-    let directories = dir.listing.directories.iter();
-    findings.extend(directories.map(|path| {
-        Finding::new(
-            Code::FOREIGN_DIRECTORY,
-            path,
-            "a broker would not start with this directory here",
-        )
-    }));
-    findings.extend(
-        dir.listing
-            .foreign
-            .iter()
-            .map(|path| Finding::new(Code::FOREIGN_FILE, path, "not a Kafka file")),
-    );
+    for path in &dir.listing.directories {
+        let message = "a broker would not start with this directory here";
+        findings.push(Finding::new(Code::FOREIGN_DIRECTORY, path, message));
+    }
+    for path in &dir.listing.foreign {
+        findings.push(Finding::new(Code::FOREIGN_FILE, path, "not a Kafka file"));
+    }
 
     findings.retain(|finding| dir.scope.includes(finding.path()));
     findings.sort_by(|a, b| a.path().cmp(b.path()));

@@ -100,19 +100,12 @@ impl<'a> Changes<'a> {
         let is_replaced = |file: &KafkaFile| {
             file.state() != FileState::Live && file.offset() == active.and_then(KafkaFile::offset)
         };
+        let unsettled = then.iter().chain(now).filter(is_unsettled);
+        let gone = then.iter().filter(|file| !sizes_now.contains_key(file.path()));
         Changes {
             segments: &facts.segments,
-            unsettled: then
-                .iter()
-                .chain(now)
-                .filter(is_unsettled)
-                .filter_map(KafkaFile::offset)
-                .collect(),
-            gone: then
-                .iter()
-                .map(KafkaFile::path)
-                .filter(|it| !sizes_now.contains_key(*it))
-                .collect(),
+            unsettled: unsettled.filter_map(KafkaFile::offset).collect(),
+            gone: gone.map(KafkaFile::path).collect(),
             active_only_grew: active
                 .is_some_and(|log| sizes_now.get(log.path()) >= Some(&log.size()))
                 && !now.iter().any(is_replaced),

@@ -9,15 +9,10 @@ use crate::engine::log::{LogModel, SegmentFacts, SegmentModel, SegmentRole};
 pub(super) fn check(check: &mut PartitionCheck<'_>) {
     let model = check.model;
     for segment in &model.segments {
-        let findings = [
-            overflow(segment),
-            too_large(segment),
-            odd_records(segment.facts),
-            short_swap(model, segment),
-        ];
-        for finding in findings.into_iter().flatten() {
-            check.report(finding);
-        }
+        check.report(overflow(segment));
+        check.report(too_large(segment));
+        check.report(odd_records(segment.facts));
+        check.report(short_swap(model, segment));
     }
     if model.harmless_gaps > 0 {
         let why = match model.compaction.has_run() {
@@ -50,10 +45,8 @@ fn too_large(segment: &SegmentModel<'_>) -> Option<Finding> {
 
 fn odd_records(facts: &SegmentFacts) -> Option<Finding> {
     let first = facts.totals.first_odd_batch?;
-    let message = format!(
-        "records are numbered oddly in {}",
-        words::count(facts.totals.odd_batches, "batch")
-    );
+    let batches = words::count(facts.totals.odd_batches, "batch");
+    let message = format!("records are numbered oddly in {batches}");
     let finding = Finding::new(Code::RECORD_OFFSETS_ODD, facts.log().path(), message);
     Some(finding.with_detail("the first of them").with_bytes(first.bytes()))
 }

@@ -50,7 +50,7 @@ pub(super) fn add(check: &mut PartitionCheck<'_>, load: &Load<'_>) {
     }
     // A missing partition.metadata has its own rule. A running broker has acted by now.
     let stray = load.stray.as_ref().filter(|stray| stray.reason != StrayReason::NoTopicId);
-    if let Some(stray) = stray.filter(|_| !check.root.is_running) {
-        check.report(stray.finding());
+    if !check.root.is_running {
+        check.report(stray.map(|stray| stray.finding()));
     }
 }

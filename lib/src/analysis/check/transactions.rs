@@ -1,6 +1,6 @@
 //! Verdicts on `.txnindex` files, which are all that keeps aborted records from consumers.
 
-use super::files::unusable;
+use super::files::if_unusable;
 use super::partition::PartitionCheck;
 use super::retention_blockers;
 use crate::engine::cluster::Context;
@@ -9,31 +9,21 @@ use crate::engine::log::{Objection, SegmentFacts};
 use crate::format::{FileKind, PartitionState, TXN_ENTRY_BYTES};
 
 pub(super) fn check(check: &mut PartitionCheck<'_>) {
-    let facts = check.facts;
+    let (facts, corrupt) = (check.facts, |index| if_unusable(Code::TXNINDEX_CORRUPT, index));
     for (number, segment) in facts.segments.iter().enumerate() {
-        let finding = match segment.aborts.is_unusable() {
-            // A broker reads the version before it decides to rebuild anything.
-            Some((file, why)) if segment.aborts.objection == Some(Objection::UnknownVersion) => {
-                Some(unusable(Code::TXNINDEX_CORRUPT, file, why))
-            }
-            Some((file, why)) => Some(check.unless_rebuilt(
-                &check.model.segments[number],
-                unusable(Code::TXNINDEX_CORRUPT, file, why),
-            )),
-            None => {
-                let finding = contradicted(check, number, segment)
-                    .or_else(|| incomplete(check, number, segment));
-                finding.map(|finding| check.unless_rebuilt(&check.model.segments[number], finding))
-            }
-        };
-        if let Some(finding) = finding {
+        let finding = segment.aborts.index.as_ref().and_then(corrupt);
+        // A broker reads the version before it decides to rebuild anything.
+        if finding.is_some() && segment.aborts.objection == Some(Objection::UnknownVersion) {
             check.report(finding);
+            continue;
         }
+        let finding = finding
+            .or_else(|| contradicted(check, number, segment))
+            .or_else(|| incomplete(check, number, segment));
+        check.report(finding.map(|it| check.unless_rebuilt(&check.model.segments[number], it)));
     }
     for index in &facts.lone_transaction_indexes {
-        if let Err(why) = &index.content {
-            check.report(unusable(Code::TXNINDEX_CORRUPT, &index.file, why));
-        }
+        check.report(corrupt(index));
     }
 }
 
@@ -59,10 +49,8 @@ pub(super) fn check_open(check: &mut PartitionCheck<'_>, context: &Context<'_>) 
             let mut finding = verdict.hanging(context, facts, &open).unwrap_or_else(unended);
             if let Some(bytes) = uncleaned {
                 let size = words::size(bytes);
-                finding.hold_back(
-                    bytes,
-                    format!("the cleaner stops there, and leaves {size} uncompacted"),
-                );
+                let remark = format!("the cleaner stops there, and leaves {size} uncompacted");
+                finding.hold_back(bytes, remark);
             }
             check.report(finding);
         }
@@ -92,11 +80,8 @@ fn contradicted(
     let &(first, fault) = wrong.iter().min()?;
     let entry = aborts.entries()[first];
     let verb = if wrong.len() == 1 { "contradicts" } else { "contradict" };
-    let message = format!(
-        "{} of {} {verb} the log",
-        wrong.len(),
-        words::count(aborts.entries().len() as u64, "entry")
-    );
+    let entries = words::count(aborts.entries().len() as u64, "entry");
+    let message = format!("{} of {entries} {verb} the log", wrong.len());
     let aborted = words::offsets(&(entry.first_offset..=entry.last_offset));
     let position = (first * TXN_ENTRY_BYTES) as u64;
     let finding = Finding::new(Code::TXNINDEX_MISMATCH, path, message).with_detail(format!(
@@ -118,24 +103,15 @@ fn incomplete(
         unindexed.filter(|abort| log.misnumbered_at(abort.marker_position).is_none()).collect();
     let first = unindexed.first().filter(|_| !check.awaits(segment, FileKind::TransactionIndex))?;
     let path = segment.log().path().with_extension("txnindex");
-    let state = if segment.aborts.index.is_some() {
-        "the index lacks them"
-    } else {
-        "the file does not exist"
-    };
+    let has_index = segment.aborts.index.is_some();
+    let state = if has_index { "the index lacks them" } else { "the file does not exist" };
     let aborted = words::count(unindexed.len() as u64, "aborted transaction");
-    let finding = Finding::new(
-        Code::TXNINDEX_INCOMPLETE,
-        &path,
-        format!("read_committed consumers would be given {aborted}"),
-    );
+    let message = format!("read_committed consumers would be given {aborted}");
     let offsets = words::offsets(&(first.first_offset..=first.marker_offset));
-    let finding = finding
-        .with_detail(format!(
-            "{state}; the first is producer {}'s, at {offsets}",
-            first.producer_id
-        ))
-        .with_related(segment.aborts.index.is_none().then(|| segment.log().path()));
+    let detail = format!("{state}; the first is producer {}'s, at {offsets}", first.producer_id);
+    let finding = Finding::new(Code::TXNINDEX_INCOMPLETE, &path, message)
+        .with_detail(detail)
+        .with_related((!has_index).then(|| segment.log().path()));
     // A segment that was copied alone has lost nothing by leaving its indexes behind.
-    (check.is_partition_directory() || segment.aborts.index.is_some()).then_some(finding)
+    (check.is_partition_directory() || has_index).then_some(finding)
 }

@@ -39,7 +39,7 @@ pub enum Verdict {
 #[fieldwork(get(doc_template = "{}"))]
 pub struct Comparison {
     #[field(skip)]
-    pub(super) name: Option<PartitionName>,
+    pub(crate) name: Option<PartitionName>,
     /// The worst that was found.
     #[field(copy)]
     pub(super) verdict: Verdict,

@@ -1,6 +1,6 @@
 //! A cluster's nodes and settings, at the end of its metadata log or at some time in it.
 
-use std::collections::BTreeSet;
+use itertools::Itertools;
 
 use super::Description;
 use crate::base::Timestamp;
@@ -76,39 +76,28 @@ pub(super) fn describe(
     };
     let history = History::of(&log, at.unwrap_or(Timestamp::MAX), |_, _, _| {});
     if at.is_some_and(|at| history.begins_at.1.is_none_or(|first| at < first)) {
-        let finding = Finding::new(
-            Code::CONTEXT_INCOMPLETE,
-            log.path(),
-            "the log does not reach back to that time",
-        );
-        let finding = finding.with_times(history.begins_at.1, history.begins_at.1);
-        return description.note([finding
-            .with_advice("Name a later time, or add an older copy of the metadata log alone.")]);
+        let message = "the log does not reach back to that time";
+        let finding = Finding::new(Code::CONTEXT_INCOMPLETE, log.path(), message)
+            .with_times(history.begins_at.1, history.begins_at.1)
+            .with_advice("Name a later time, or add an older copy of the metadata log alone.");
+        return description.note([finding]);
     }
     // The newest snapshot can stand in for a damaged log, though only at its end.
     let metadata = context.metadata().filter(|_| at.is_none()).unwrap_or(&history.metadata);
     description.note_problems(metadata.source());
     let registry = metadata.registry();
-    let voters = Some(metadata.voters().to_vec())
-        .filter(|it| !it.is_empty())
-        .unwrap_or_else(|| context.voters());
-    let ids = BTreeSet::from_iter(
-        registry.brokers.keys().chain(registry.controllers.keys()).chain(&voters),
-    );
+    let voters = if metadata.voters().is_empty() { &context.voters() } else { metadata.voters() };
+    let ids = registry.brokers.keys().chain(registry.controllers.keys()).chain(voters);
     let quotas =
         registry.quotas.iter().map(|((entity, key), value)| (entity.clone(), key.clone(), *value));
     description.items.push(ClusterDescription {
         cluster_id: context.cluster.id().map(str::to_owned),
         time: metadata.last_time(),
         controller: history.controller,
-        nodes: ids.into_iter().map(|&id| node(metadata, id, voters.contains(&id))).collect(),
-        features: metadata
-            .features()
-            .into_iter()
-            .map(|(name, level)| (name.clone(), *level))
-            .collect(),
+        nodes: ids.sorted().dedup().map(|&id| node(metadata, id, voters.contains(&id))).collect(),
+        features: metadata.features().into_iter().map(|(it, level)| (it.clone(), *level)).collect(),
         configs: configs(metadata),
-        acls: BTreeSet::from_iter(registry.acls.values().cloned()).into_iter().collect(),
+        acls: registry.acls.values().sorted().dedup().cloned().collect(),
         quotas: quotas.collect(),
     });
 }
@@ -124,19 +113,13 @@ fn node(metadata: &Metadata, id: i32, is_voter: bool) -> NodeDescription {
         is_fenced: broker.is_some_and(|it| it.is_fenced),
         is_shutting_down: broker.is_some_and(|it| it.is_shutting_down),
         rack: broker.and_then(|it| it.rack.clone()),
-        endpoints: broker
-            .into_iter()
-            .chain(controller)
-            .flat_map(|it| it.endpoints.clone())
-            .collect(),
+        endpoints: broker.iter().chain(&controller).flat_map(|it| it.endpoints.clone()).collect(),
     }
 }
 
 fn configs(metadata: &Metadata) -> Vec<ConfigEntry> {
-    let brokers = metadata
-        .brokers()
-        .keys()
-        .map(|&id| ("broker", id.to_string(), metadata.broker_configs(id)));
+    let ids = metadata.brokers().keys();
+    let brokers = ids.map(|&id| ("broker", id.to_string(), metadata.broker_configs(id)));
     let topics =
         metadata.topics().map(|it| ("topic", it.name.clone(), metadata.topic_configs(&it.name)));
     let defaults = [("broker", String::new(), metadata.default_broker_configs())];
@@ -149,12 +132,8 @@ fn configs(metadata: &Metadata) -> Vec<ConfigEntry> {
             value: (!config.is_secret).then(|| config.value.clone()),
         }));
     }
-    let others = metadata.registry().configs.clone().into_iter();
-    entries.extend(others.map(|((resource_type, resource, name), value)| ConfigEntry {
-        resource_type,
-        resource,
-        name,
-        value,
-    }));
+    for ((resource_type, resource, name), value) in metadata.registry().configs.clone() {
+        entries.push(ConfigEntry { resource_type, resource, name, value });
+    }
     entries
 }

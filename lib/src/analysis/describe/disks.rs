@@ -66,11 +66,10 @@ pub(super) fn describe(
                     add_sizes(row, model);
                     description.summary.partitions += 1;
                     for finding in check.findings(modelled, &mut Summary::default()) {
-                        match finding.held_bytes() {
-                            Some(_) => row.held.push(finding),
-                            None => description.note(
-                                Some(finding).filter(|it| it.problem.concern == Concern::Disk),
-                            ),
+                        if finding.held_bytes().is_some() {
+                            row.held.push(finding);
+                        } else if finding.problem.concern == Concern::Disk {
+                            description.note([finding]);
                         }
                     }
                 }

@@ -6,7 +6,7 @@ use strum::Display;
 
 use super::Description;
 use crate::base::{Offset, Timestamp, Uuid};
-use crate::engine::cluster::{Context, Group, GroupProtocol, Groups, Shares};
+use crate::engine::cluster::{Commit, Context, Group, GroupProtocol, Groups, Shares};
 use crate::engine::finding::{Code, Finding};
 
 /// A group, with its progress in each partition.
@@ -111,13 +111,12 @@ pub(super) fn describe(
 
     let mut bounds = HashMap::new();
     for (id, group) in by_id {
-        let offsets =
-            positions(context, &id, &group, shares.as_ref()).into_iter().map(|(name, position)| {
-                let bounds = *bounds
-                    .entry(name.clone())
-                    .or_insert_with(|| read_bounds(context, &name.0, name.1));
-                against_log(name, &position, bounds)
-            });
+        let positions = positions(context, &id, &group, shares.as_ref());
+        let offsets = positions.into_iter().map(|(name, position)| {
+            let read = || read_bounds(context, &name.0, name.1);
+            let bounds = *bounds.entry(name.clone()).or_insert_with(read);
+            against_log(name, &position, bounds)
+        });
         description.items.push(GroupDescription {
             cluster_id: context.cluster.id().map(str::to_owned),
             offsets: offsets.collect(),
@@ -126,12 +125,10 @@ pub(super) fn describe(
             members: group.members.len(),
         });
     }
-    let mut absent: Vec<_> =
-        bounds.into_iter().filter(|(_, bounds)| bounds.is_none()).map(|(name, _)| name).collect();
-    absent.sort();
-    if let Some((topic, number)) = absent.first() {
-        let more = if absent.len() > 1 {
-            format!(" and {} more", absent.len() - 1)
+    bounds.retain(|_, bounds| bounds.is_none());
+    if let Some((topic, number)) = bounds.keys().min() {
+        let more = if bounds.len() > 1 {
+            format!(" and {} more", bounds.len() - 1)
         } else {
             String::new()
         };
@@ -148,31 +145,18 @@ fn positions(
     group: &Group,
     shares: Option<&Shares>,
 ) -> BTreeMap<(String, i32), GroupProgress> {
-    let commits = group.offsets.iter().map(|(name, commit)| {
-        (
-            name.clone(),
-            GroupProgress {
-                offset: commit.offset,
-                time: Some(commit.time),
-                topic_id: commit.topic_id,
-            },
-        )
-    });
-    let own_shares =
-        shares.iter().flat_map(|shares| &shares.partitions).filter(|share| share.group == id);
-    let starts = own_shares.filter_map(|share| {
+    let mut positions = BTreeMap::new();
+    for (name, &Commit { offset, time, topic_id, .. }) in &group.offsets {
+        positions.insert(name.clone(), GroupProgress { offset, time: Some(time), topic_id });
+    }
+    for share in shares.iter().flat_map(|shares| &shares.partitions).filter(|it| it.group == id) {
+        let Some(offset) = share.start_offset else { continue };
         let topic = context.metadata().and_then(|metadata| metadata.topic_by_id(share.topic_id));
         let name = topic.map_or_else(|| share.topic_id.to_string(), |topic| topic.name.clone());
-        Some((
-            (name, share.partition),
-            GroupProgress {
-                offset: share.start_offset?,
-                time: share.time,
-                topic_id: Some(share.topic_id),
-            },
-        ))
-    });
-    commits.chain(starts).collect()
+        let start = GroupProgress { offset, time: share.time, topic_id: Some(share.topic_id) };
+        positions.insert((name, share.partition), start);
+    }
+    positions
 }
 
 fn read_bounds(context: &Context<'_>, topic: &str, number: i32) -> Option<LogBounds> {

@@ -57,6 +57,8 @@ pub struct Description<T> {
     findings: Vec<Finding>,
     /// The counts of the findings, and whether the answer is complete.
     summary: Summary,
+    #[field(skip)]
+    told: HashSet<String>,
 }
 
 impl Describe {
@@ -76,9 +78,7 @@ impl Describe {
     ///
     /// It verifies the checksums of one copy of each.
     pub fn topics(&self, inventory: &Inventory) -> Description<PartitionDescription> {
-        self.each_cluster_of_logs(inventory, |context, description| {
-            topics::describe(self, context, description)
-        })
+        self.each_cluster_of_logs(inventory, topics::describe)
     }
 
     /// The groups with these ids, or all of them when none is given.
@@ -94,9 +94,7 @@ impl Describe {
     ///
     /// It verifies the checksums of one copy of each.
     pub fn transactions(&self, inventory: &Inventory) -> Description<TransactionDescription> {
-        self.each_cluster_of_logs(inventory, |context, description| {
-            transactions::describe(self, context, description)
-        })
+        self.each_cluster_of_logs(inventory, transactions::describe)
     }
 
     /// What happened, as far back as the metadata log reaches.
@@ -132,9 +130,7 @@ impl Describe {
 
     /// The producers of the selected partitions. It verifies the checksums of one copy of each.
     pub fn producers(&self, inventory: &Inventory) -> Description<ProducerDescription> {
-        self.each_cluster_of_logs(inventory, |context, description| {
-            producers::describe(self, context, description)
-        })
+        self.each_cluster_of_logs(inventory, producers::describe)
     }
 
     fn each_cluster<T>(
@@ -149,10 +145,10 @@ impl Describe {
     fn each_cluster_of_logs<T>(
         &self,
         inventory: &Inventory,
-        describe: impl Fn(&Context<'_>, &mut Description<T>),
+        describe: fn(&Self, &Context<'_>, &mut Description<T>),
     ) -> Description<T> {
         let contexts = Context::all_in(inventory);
-        let mut description = self.each_of(inventory, &contexts, describe);
+        let mut description = self.each_of(inventory, &contexts, |it, to| describe(self, it, to));
         let mut gone = missing_among_the_selected(inventory, &contexts);
         gone.retain(|MissingPartition { name, .. }| {
             contexts.iter().all(|context| context.replicas(&name.topic, name.number).is_none())
@@ -186,16 +182,10 @@ impl Describe {
         description: &mut Description<T>,
         mut describe: impl FnMut(&Replicas<'_>, &PartitionFacts<'_>, &mut Description<T>),
     ) {
-        let all: Vec<_> = context
-            .selected()
-            .filter_map(|(topic, number)| context.replicas(topic, number))
-            .collect();
-        let best: HashMap<*const Partition, _> = all
-            .iter()
-            .map(|replicas| (std::ptr::from_ref(replicas.best().partition), replicas))
-            .collect();
+        let all = context.selected().filter_map(|(topic, number)| context.replicas(topic, number));
+        let best: HashMap<_, _> = all.map(|it| (it.best().partition.path(), it)).collect();
         let choose = |_: &LogDir, partition: &Partition| {
-            let replica = best.get(&std::ptr::from_ref(partition))?.best();
+            let replica = best.get(partition.path())?.best();
             Some(context.config(partition.topic()?, replica.node_id))
         };
         let log_dirs = context.cluster.log_dirs().iter().copied();
@@ -205,8 +195,7 @@ impl Describe {
                     Modelled::Partition(_, model) => {
                         description.summary.partitions += 1;
                         description.note(unseen_batches(model));
-                        let facts = model.facts;
-                        describe(best[&std::ptr::from_ref(facts.partition)], facts, description);
+                        describe(&best[model.facts.partition.path()], model.facts, description);
                     }
                     Modelled::Unlisted(partition, error) => {
                         description.note([faults::unreadable(error).in_partition(partition)])
@@ -221,8 +210,8 @@ impl Describe {
 
 impl<T> Description<T> {
     fn of(inventory: &Inventory) -> Self {
-        let mut description =
-            Description { items: Vec::new(), findings: Vec::new(), summary: Summary::default() };
+        let (items, findings, summary, told) = Default::default();
+        let mut description = Description { items, findings, summary, told };
         description.note(inventory.unreadable().iter().map(faults::unreadable));
         description
     }
@@ -240,14 +229,11 @@ impl<T> Description<T> {
     }
 
     fn note(&mut self, findings: impl IntoIterator<Item = Finding>) {
-        let mut findings = findings.into_iter().peekable();
-        if findings.peek().is_none() {
-            return;
-        }
-        let mut known: HashSet<_> = self.findings.iter().map(Finding::to_string).collect();
-        for finding in findings.filter(|finding| known.insert(finding.to_string())) {
-            self.summary.count(&finding);
-            self.findings.push(finding);
+        for finding in findings {
+            if self.told.insert(finding.to_string()) {
+                self.summary.count(&finding);
+                self.findings.push(finding);
+            }
         }
     }
 }

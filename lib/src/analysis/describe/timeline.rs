@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use strum::Display;
 
 use super::Description;
@@ -170,32 +171,24 @@ impl Drafts {
 fn draft(time: Timestamp, offset: Offset, change: Change) -> Draft {
     let new = |kind, phrase: String| Draft::new(time, offset, kind, phrase);
     let of_node = |kind, node, phrase| Draft { nodes: vec![node], ..new(kind, phrase) };
+    let of_broker = |kind, node, what| of_node(kind, node, format!("broker {node} {what}"));
     let of_topic = |kind, topic, phrase| Draft { topics: vec![topic], ..new(kind, phrase) };
     let of_partition =
         |kind, name, nodes, phrase| Draft { partitions: vec![name], nodes, ..new(kind, phrase) };
     match change {
-        Change::ControllerElected { node, epoch } => of_node(
-            EventKind::Controller,
-            node,
-            format!("node {node} became the active controller, in epoch {epoch}"),
-        ),
+        Change::ControllerElected { node, epoch } => {
+            let phrase = format!("node {node} became the active controller, in epoch {epoch}");
+            of_node(EventKind::Controller, node, phrase)
+        }
         Change::Registered { node, is_controller, is_again } => {
             let role = if is_controller { "controller" } else { "broker" };
             let verb = if is_again { "restarted" } else { "started" };
             of_node(EventKind::Start, node, format!("{role} {node} {verb}"))
         }
-        Change::Unregistered(node) => {
-            of_node(EventKind::Stop, node, format!("broker {node} was removed"))
-        }
-        Change::ShuttingDown(node) => {
-            of_node(EventKind::Stop, node, format!("broker {node} began a clean stop"))
-        }
-        Change::Fenced(node) => {
-            of_node(EventKind::Fenced, node, format!("broker {node} was fenced"))
-        }
-        Change::Unfenced(node) => {
-            of_node(EventKind::Unfenced, node, format!("broker {node} was unfenced"))
-        }
+        Change::Unregistered(node) => of_broker(EventKind::Stop, node, "was removed"),
+        Change::ShuttingDown(node) => of_broker(EventKind::Stop, node, "began a clean stop"),
+        Change::Fenced(node) => of_broker(EventKind::Fenced, node, "was fenced"),
+        Change::Unfenced(node) => of_broker(EventKind::Unfenced, node, "was unfenced"),
         Change::TopicCreated(topic) => of_topic(EventKind::Created, topic, "created".into()),
         Change::PartitionCreated(name) => {
             of_partition(EventKind::Created, name, Vec::new(), "added".into())
@@ -210,23 +203,20 @@ fn draft(time: Timestamp, offset: Offset, change: Change) -> Draft {
                 (Some(from), Some(_)) => format!("took over from broker {from} in"),
                 (None, _) => "took the vacant lead of".into(),
             };
-            Draft {
-                winners: to.into_iter().collect(),
-                ..of_partition(kind, name, from.into_iter().collect(), phrase)
-            }
+            let (losers, winners) = (Vec::from_iter(from), Vec::from_iter(to));
+            Draft { winners, ..of_partition(kind, name, losers, phrase) }
         }
         Change::Isr { name, left, joined } => {
             let part = |nodes: &[i32], verb| {
                 (!nodes.is_empty()).then(|| format!("{} {verb}", words::brokers(nodes)))
             };
-            let parts = Vec::from_iter(
-                [part(&left, "left"), part(&joined, "joined")].into_iter().flatten(),
-            );
+            let parts =
+                part(&left, "left").into_iter().chain(part(&joined, "joined")).join(" and ");
             of_partition(
                 EventKind::Isr,
                 name,
                 [left, joined].concat(),
-                format!("{} the ISR of", parts.join(" and ")),
+                format!("{parts} the ISR of"),
             )
         }
         Change::Reassigned { name, replicas } => {
@@ -267,7 +257,7 @@ impl Draft {
         Draft { time, last_time: time, offset, kind, phrase, nodes, winners, topics, partitions }
     }
 
-    fn finish(mut self, cluster_id: Option<&str>) -> TimelineEvent {
+    fn finish(self, cluster_id: Option<&str>) -> TimelineEvent {
         let mut message = self.phrase;
         if !self.winners.is_empty() {
             message = format!("{} {message}", words::brokers(&self.winners));
@@ -275,25 +265,19 @@ impl Draft {
         if self.kind == EventKind::UncleanElection {
             message = format!("not in sync, {message}");
         }
+        let topics = words::named(&self.topics, "topic");
         message += &match (self.topics.is_empty(), self.partitions.len() as u64) {
             (true, 0) => String::new(),
             (true, _) => format!(" {}", words::partitions(&self.partitions)),
-            (false, 0) => format!(" {}", words::named(&self.topics, "topic")),
-            (false, count) => format!(
-                " {}, with {}",
-                words::named(&self.topics, "topic"),
-                words::count(count, "partition")
-            ),
+            (false, 0) => format!(" {topics}"),
+            (false, count) => format!(" {topics}, with {}", words::count(count, "partition")),
         };
-        self.nodes.append(&mut self.winners);
-        self.nodes.sort_unstable();
-        self.nodes.dedup();
         TimelineEvent {
             cluster_id: cluster_id.map(str::to_owned),
             time: self.time,
             offset: self.offset,
             kind: self.kind,
-            nodes: self.nodes,
+            nodes: self.nodes.into_iter().chain(self.winners).sorted().dedup().collect(),
             topics: self.topics,
             partitions: self.partitions.into_iter().map(|name| (name.topic, name.number)).collect(),
             message,

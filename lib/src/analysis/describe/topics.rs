@@ -102,11 +102,8 @@ pub(super) fn describe(
     description.note(context.unknown_metadata("leaders, replicas and configs"));
     let first = description.items.len();
     options.each_partition(context, description, |replicas, facts, description| {
-        let name = facts
-            .partition
-            .name
-            .as_ref()
-            .filter(|name| !name.is_metadata_log() || !facts.partition.was_found);
+        let name = facts.partition.name.as_ref();
+        let name = name.filter(|name| !name.is_metadata_log() || !facts.partition.was_found);
         description.items.extend(name.map(|name| {
             let partition = from_metadata(context, &name.topic, name.number, replicas.assignment);
             let topic_id = replicas.best().topic_id.or(partition.topic_id);
@@ -154,11 +151,8 @@ fn add_uploads(
             Some(&at) => description.items[at].uploads = uploads,
             None => {
                 let unplaced = from_metadata(context, &key.name.topic, key.name.number, None);
-                description.items.push(PartitionDescription {
-                    topic_id: Some(key.topic_id),
-                    uploads,
-                    ..unplaced
-                });
+                let topic_id = Some(key.topic_id);
+                description.items.push(PartitionDescription { topic_id, uploads, ..unplaced });
             }
         }
     }
@@ -209,11 +203,7 @@ fn log(replicas: &Replicas<'_>, facts: &PartitionFacts<'_>) -> LogDescription {
         bytes: facts.segments.iter().map(|segment| segment.log().size() - segment.padding()).sum(),
         segments: facts.segments.len(),
         time_span: earliest.zip(latest).map(|(earliest, latest)| earliest.min(latest)..=latest),
-        codecs: ids_in(totals().fold(0, |all, totals| all | totals.codecs))
-            .map(Compression)
-            .collect(),
-        magics: ids_in(totals().fold(0, |all, totals| all | totals.magics))
-            .map(|magic| magic as i8)
-            .collect(),
+        codecs: ids_in(totals().fold(0, |all, it| all | it.codecs)).map(Compression).collect(),
+        magics: ids_in(totals().fold(0, |all, it| all | it.magics)).map(|it| it as i8).collect(),
     }
 }

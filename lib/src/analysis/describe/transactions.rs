@@ -56,9 +56,7 @@ pub(super) fn describe(
                 age_ms: verdict.age_ms,
                 status: verdict.status,
                 transactional_id: verdict.coordinated.map(|(id, _)| id.to_owned()),
-                coordinator_state: verdict
-                    .coordinated
-                    .map(|(_, transaction)| format!("{:?}", transaction.state)),
+                coordinator_state: verdict.coordinated.map(|(_, it)| format!("{:?}", it.state)),
             });
         }
     });
@@ -67,11 +65,7 @@ pub(super) fn describe(
         (&a.topic, a.partition, a.first_offset).cmp(&(&b.topic, b.partition, b.first_offset))
     });
     if own.iter().any(|transaction| transaction.status == TransactionStatus::Unknown) {
-        description.note(
-            context.unknown_coordinators(
-                &context.transactions().coordinators,
-                "the coordinator's word",
-            ),
-        );
+        let coordinators = &context.transactions().coordinators;
+        description.note(context.unknown_coordinators(coordinators, "the coordinator's word"));
     }
 }

@@ -1,8 +1,9 @@
 //! Whether a coordinator could load its partition after a start.
 
 use crate::engine::broker::Load;
-use crate::engine::cluster::Node;
 use crate::engine::cluster::coordinator_faults::stops_the_load;
+use crate::engine::cluster::replay::transactions::Transactions;
+use crate::engine::cluster::{Groups, Node};
 use crate::engine::finding::{Code, Finding, words};
 use crate::format::{InternalTopic, PartitionName};
 
@@ -16,42 +17,26 @@ pub(super) fn load_failure(
         matches!(it, InternalTopic::ConsumerOffsets | InternalTopic::TransactionState)
     })?;
     let (log, flaw) = load.parts.iter().find_map(|part| {
-        let mut left = part
-            .facts
-            .flaws
-            .iter()
-            .map(|it| &it.flaw)
-            .filter(|it| part.bytes.contains(&it.bytes.start));
-        let flaw = left.find(|flaw| {
-            stops_the_load(
-                topic,
-                &flaw.kind,
-                (part.facts.log(), flaw.bytes.clone()),
-                part.ceiling.is_none(),
-            )
-        })?;
-        Some((part.facts.log(), flaw))
+        let (file, is_last) = (part.facts.log(), part.ceiling.is_none());
+        let flaws = part.facts.flaws.iter().map(|it| &it.flaw);
+        let mut left = flaws.filter(|it| part.bytes.contains(&it.bytes.start));
+        Some((
+            file,
+            left.find(|it| stops_the_load(topic, &it.kind, (file, it.bytes.clone()), is_last))?,
+        ))
     })?;
     let context = node.context;
-    let (coordinators, mut ids, noun, loss) = match topic {
-        InternalTopic::ConsumerOffsets => {
-            let groups = context.groups();
-            (
-                &groups.coordinators,
-                Vec::from_iter(groups.by_id.keys()),
-                "group",
-                "all committed offsets",
-            )
-        }
-        _ => {
-            let transactions = context.transactions();
-            (
-                &transactions.coordinators,
-                Vec::from_iter(transactions.by_id.keys()),
-                "transactional id",
-                "the state of transactions",
-            )
-        }
+    let (coordinators, mut ids, noun, loss) = if topic == InternalTopic::ConsumerOffsets {
+        let Groups { coordinators, by_id } = context.groups();
+        (coordinators, Vec::from_iter(by_id.keys()), "group", "all committed offsets")
+    } else {
+        let Transactions { coordinators, by_id, .. } = context.transactions();
+        (
+            coordinators,
+            Vec::from_iter(by_id.keys()),
+            "transactional id",
+            "the state of transactions",
+        )
     };
     ids.retain(|id| coordinators.partition_of(id) == Some(name.number));
     let who = if ids.is_empty() { format!("its {noun}s") } else { words::named(&ids, noun) };

@@ -104,15 +104,12 @@ impl<'e> Election<'e> {
             let offset = follower.truncation_under(leader);
             cuts.extend((offset < kept_so_far).then_some((follower, offset)));
         }
-        let mut lost = cuts
-            .iter()
-            .map(|&(it, offset)| (offset, it.end))
-            .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        let ranges = cuts.iter().map(|&(follower, offset)| (offset, follower.end));
+        let mut lost = ranges.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
         let mut peers = Vec::from_iter(cuts.iter().filter_map(|(follower, _)| follower.broker));
         // Peers that are not at hand have at least what this replica knew to be committed.
-        let unseen = Vec::from_iter(
-            self.assignment.replicas.iter().copied().filter(|&it| !self.is_at_hand(it)),
-        );
+        let mut unseen = self.assignment.replicas.clone();
+        unseen.retain(|&broker| !self.is_at_hand(broker));
         if let Some(mark) =
             leader.high_watermark.filter(|&mark| mark > leader.end && !unseen.is_empty())
         {
@@ -184,7 +181,6 @@ fn when(broker: i32, chance: &Chance) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::format::EpochHistory;
 
     /// The chances of brokers 1 to 3, which are all at hand.
     fn chances(isr: &[i32], elr: &[i32], last_known: &[i32], clean: &[i32]) -> [Option<Chance>; 3] {
@@ -198,15 +194,7 @@ mod tests {
             leader_epoch: 0,
             partition_epoch: 0,
         };
-        let loaded = [1, 2, 3].map(|broker| LoadedReplica {
-            path: "".into(),
-            broker: Some(broker),
-            epochs: EpochHistory::default(),
-            last_epoch: None,
-            start: 0,
-            end: 0,
-            high_watermark: None,
-        });
+        let loaded = [1, 2, 3].map(|id| LoadedReplica { broker: Some(id), ..Default::default() });
         let election = Election {
             assignment: &assignment,
             stopped_cleanly: clean.into(),

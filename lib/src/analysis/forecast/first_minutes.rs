@@ -26,21 +26,14 @@ pub(super) fn retention(
         };
         let share =
             if expiry.records == all { "all".into() } else { format!("{} of", expiry.records) };
-        let message = format!(
-            "retention by {by} would delete {share} its {}, {}",
-            words::count(all, "record"),
-            words::offsets(&offsets)
-        );
+        let (records, span) = (words::count(all, "record"), words::offsets(&offsets));
+        let message = format!("retention by {by} would delete {share} its {records}, {span}");
+        let advice = how_to_keep(name, expiry.limit.origin, facts.partition.topic()?, software);
         let finding = Finding::new(Code::RETENTION_DELETES, facts.partition.path(), message)
             .at_most(if takes_most { Impact::Costly } else { Impact::Harmless })
             .with_offsets(offsets, true)
             .with_detail(format!("{name} is {limit}, {}", origin(expiry.limit.origin)))
-            .with_advice(how_to_keep(
-                name,
-                expiry.limit.origin,
-                facts.partition.topic()?,
-                software,
-            ));
+            .with_advice(advice);
         Some(match facts.config.is_known {
             true => finding,
             false => {
@@ -106,10 +99,8 @@ pub(super) fn deleted_records(
     if records == 0 || model.is_metadata_log() {
         return None;
     }
-    let message = format!(
-        "a start would remove {} that can still be saved",
-        words::count(records, "deleted record")
-    );
+    let count = words::count(records, "deleted record");
+    let message = format!("a start would remove {count} that can still be saved");
     let topic = context.metadata().zip(facts.topic_id()).and_then(|(it, id)| it.topic_by_id(id));
     let is_routine = if is_gone { topic.is_some() } else { records <= live };
     let mut finding = Finding::new(Code::START_REMOVES_DELETED, facts.partition.path(), message)
@@ -126,12 +117,8 @@ pub(super) fn deleted_records(
 /// The groups whose committed offsets would expire (Kafka's `OffsetMetadataManager`).
 pub(super) fn commits(context: &Context<'_>, now: Timestamp) -> Vec<Finding> {
     const KEY: &str = "offsets.retention.minutes";
-    let (minutes, from) = match context
-        .configs()
-        .filter(|(_, file)| !file.hides(KEY))
-        .map(|(_, file)| file.number(KEY))
-        .min()
-    {
+    let files = context.configs().map(|(_, file)| file).filter(|file| !file.hides(KEY));
+    let (minutes, from) = match files.map(|file| file.number(KEY)).min() {
         Some(Some(minutes)) => (minutes, SettingOrigin::File),
         Some(None) => (DEFAULT_OFFSETS_RETENTION_MINUTES, SettingOrigin::Default),
         None => (DEFAULT_OFFSETS_RETENTION_MINUTES, SettingOrigin::Assumed),
@@ -154,18 +141,12 @@ pub(super) fn commits(context: &Context<'_>, now: Timestamp) -> Vec<Finding> {
         }
     }
     let finding = |(ids, impact): (Vec<&str>, _)| {
-        let source = groups.coordinators.source_of(ids.first()?).or(groups
-            .coordinators
-            .present
-            .values()
-            .next())?;
+        let any = groups.coordinators.present.values().next();
+        let source = groups.coordinators.source_of(ids.first()?).or(any)?;
         let message = format!("committed offsets of {} would expire", words::named(&ids, "group"));
         let detail = format!("{KEY} is {}, {}", words::duration(kept_for), origin(from));
-        Some(
-            Finding::new(Code::COMMITS_EXPIRE, &source.path, message)
-                .at_most(impact)
-                .with_detail(detail),
-        )
+        let finding = Finding::new(Code::COMMITS_EXPIRE, &source.path, message);
+        Some(finding.at_most(impact).with_detail(detail))
     };
     [(recent, Impact::Costly), (idle, Impact::Harmless)].into_iter().filter_map(finding).collect()
 }

@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::Path;
 
+use itertools::Itertools;
+
 use crate::engine::broker::{Rules, Software};
 use crate::engine::cluster::Node;
 use crate::engine::finding::{Code, Finding, words};
@@ -29,25 +31,16 @@ impl IndexFiles {
 
     pub(super) fn finding(&self, node: &Node<'_, '_>) -> Option<Finding> {
         let (message, detail) = self.excess()?;
-        Some(
-            Finding::new(Code::MANY_INDEX_FILES, node.disks[0].dir.path(), message)
-                .with_detail(detail),
-        )
+        let path = node.disks[0].dir.path();
+        Some(Finding::new(Code::MANY_INDEX_FILES, path, message).with_detail(detail))
     }
 
     fn excess(&self) -> Option<(String, String)> {
         let all = Some(self.0.values().sum::<u64>()).filter(|&all| all > MAX_MAPS)?;
-        let mut topics = Vec::from_iter(&self.0);
-        topics.sort_by_key(|&(topic, files)| (Reverse(files), topic));
-        let most = Vec::from_iter(
-            topics.iter().take(3).map(|(topic, files)| format!("{topic} has {files}")),
-        );
-        Some((
-            format!(
-                "the broker has {all} index files, and vm.max_map_count is {MAX_MAPS} by default"
-            ),
-            most.join(", "),
-        ))
+        let topics = self.0.iter().sorted_by_key(|&(topic, files)| (Reverse(files), topic));
+        let most = topics.take(3).map(|(topic, files)| format!("{topic} has {files}")).join(", ");
+        let limit = format!("vm.max_map_count is {MAX_MAPS} by default");
+        Some((format!("the broker has {all} index files, and {limit}"), most))
     }
 }
 

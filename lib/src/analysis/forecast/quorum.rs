@@ -89,21 +89,15 @@ fn replay(
         Obstacle::new(start, ObstacleCause::Contradiction(why.into()), facts.partition.path())
     });
     let is_sole_voter = node.id.is_some_and(|id| voters == [id]);
-    OwnCopy {
-        metadata: (is_sole_voter && obstacle.is_none()).then_some(metadata),
-        obstacle,
-        other_history: None,
-    }
+    let metadata = (is_sole_voter && obstacle.is_none()).then_some(metadata);
+    OwnCopy { metadata, obstacle, other_history: None }
 }
 
 fn voters(node: &Node<'_, '_>, own: &Metadata, facts: &PartitionFacts<'_>) -> Vec<i32> {
     let configured = node.config().map(|config| config.file.voters()).unwrap_or_default();
     let listed = facts.quorum_state.as_ref().and_then(Parsed::get).map_or(&[][..], Vec::as_slice);
-    [&configured, listed, own.voters()]
-        .into_iter()
-        .find(|it| !it.is_empty())
-        .unwrap_or_default()
-        .to_vec()
+    let sources = [&configured, listed, own.voters()];
+    sources.into_iter().find(|it| !it.is_empty()).unwrap_or_default().to_vec()
 }
 
 /// What the voters would tell a node whose own copy is not a part of their log.
@@ -140,13 +134,10 @@ fn overruled(node: &Node<'_, '_>, nodes: &[Node<'_, '_>]) -> Option<OwnCopy> {
     }
     let finding = Finding::new(Code::METADATA_HISTORY_DIFFERS, own_log.path(), message);
     let (dir, partition) = leader.metadata_log()?;
-    Some(OwnCopy {
-        metadata: Metadata::of_copy((&RootFacts::load(dir), partition)),
-        obstacle: None,
-        other_history: Some(
-            finding.with_detail(detail).with_related([log.path()]).in_partition(&own_log.partition),
-        ),
-    })
+    let finding = finding.with_detail(detail).with_related([log.path()]);
+    let other_history = Some(finding.in_partition(&own_log.partition));
+    let metadata = Metadata::of_copy((&RootFacts::load(dir), partition));
+    Some(OwnCopy { metadata, obstacle: None, other_history })
 }
 
 fn metadata_files(node: &Node<'_, '_>) -> Option<LogFiles> {

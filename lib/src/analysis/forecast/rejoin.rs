@@ -8,7 +8,7 @@ use crate::engine::finding::{Code, Committed, Finding, Impact, Side, Step, words
 use crate::format::EpochHistory;
 
 /// One replica, as it would be after its broker's start.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct LoadedReplica {
     pub(crate) path: PathBuf,
     pub(crate) broker: Option<i32>,

@@ -56,11 +56,8 @@ impl<'a> LoadedReplicas<'a> {
             let is_same = facts.topic_id().is_none() || facts.topic_id() == id;
             return replicas.empty.push(empty(path, node.id, high_watermark.filter(|_| is_same)));
         }
-        let listed = facts
-            .epoch_checkpoint
-            .as_ref()
-            .and_then(Parsed::get)
-            .and_then(|file| file.entries().last());
+        let checkpoint = facts.epoch_checkpoint.as_ref().and_then(Parsed::get);
+        let listed = checkpoint.and_then(|file| file.entries().last());
         replicas.loaded.push(LoadedReplica {
             path,
             broker: node.id,
@@ -144,7 +141,7 @@ impl<'a> LoadedReplicas<'a> {
                 replicas.empty.push(empty(path, Some(stand_in.node), high_watermark));
                 replicas
                     .stopped_cleanly
-                    .extend(Some(stand_in.node).filter(|_| stand_in.dir.stopped_cleanly));
+                    .extend(stand_in.dir.stopped_cleanly.then_some(stand_in.node));
             }
         }
     }
@@ -247,13 +244,5 @@ const ON_ITS_HOST: &str = "Before any start, run `kfsck triage` on that node's h
     and the other nodes' manifests.";
 
 fn empty(path: PathBuf, broker: Option<i32>, high_watermark: Option<Offset>) -> LoadedReplica {
-    LoadedReplica {
-        path,
-        broker,
-        epochs: EpochHistory::default(),
-        last_epoch: None,
-        start: 0,
-        end: 0,
-        high_watermark,
-    }
+    LoadedReplica { path, broker, high_watermark, ..LoadedReplica::default() }
 }

@@ -66,12 +66,8 @@ impl<'r, 'a> ClusterAtStart<'r, 'a> {
         let number = Node::index_of(&self.nodes, dir);
         let (node, metadata) = (&self.nodes[number], self.own_copies[number].metadata.as_ref()?);
         let topic = partition.topic().filter(|_| !partition.is_metadata_log())?;
-        Some(TopicConfig::of(
-            Some(metadata),
-            node.config().map(|config| &config.file),
-            topic,
-            node.id,
-        ))
+        let file = node.config().map(|config| &config.file);
+        Some(TopicConfig::of(Some(metadata), file, topic, node.id))
     }
 }
 
@@ -209,18 +205,16 @@ impl<'r, 'a, R: FnMut(ForecastOutput) -> ControlFlow<()>> ForecastRun<'r, 'a, R>
         let (dir, number) = (root.dir, Node::index_of(self.nodes, root.dir));
         let node = &self.nodes[number];
         let (software, knowledge) = (self.software[number], self.knowledge(number));
-        self.dirs.push((
-            number,
-            LogDirForecast {
-                path: dir.path().to_owned(),
-                start: Start::Ok,
-                release: software.release,
-                release_source: software.source,
-                unexamined: unknowns::unexamined(node, self.nodes, &self.stand_ins, knowledge),
-                scanned_bytes: 0,
-                partitions: Vec::new(),
-            },
-        ));
+        let outcome = LogDirForecast {
+            path: dir.path().to_owned(),
+            start: Start::Ok,
+            release: software.release,
+            release_source: software.source,
+            unexamined: unknowns::unexamined(node, self.nodes, &self.stand_ins, knowledge),
+            scanned_bytes: 0,
+            partitions: Vec::new(),
+        };
+        self.dirs.push((number, outcome));
         tally::add_root(&mut self.summary, root);
 
         let disk = node.disk(dir);
@@ -309,9 +303,7 @@ impl<'r, 'a, R: FnMut(ForecastOutput) -> ControlFlow<()>> ForecastRun<'r, 'a, R>
         }
         let findings = findings.into_iter().map(|finding| finding.in_partition(partition));
         self.findings(Advisor::new(self.contexts, root.dir).advise_all(findings.collect()))?;
-        load.changes
-            .into_iter()
-            .try_for_each(|change| (self.report)(ForecastOutput::Change(change)))
+        load.changes.into_iter().map(ForecastOutput::Change).try_for_each(&mut self.report)
     }
 
     fn knowledge(&self, node: usize) -> Knowledge<'r> {

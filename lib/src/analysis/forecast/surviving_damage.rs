@@ -7,14 +7,15 @@ use crate::engine::log::{FlawKind, IndexFacts, LogFault, LogModel, SegmentFlaw, 
 /// One finding for each file. A segment's own damage stands for what follows from it in its indexes.
 pub(super) fn findings(model: &LogModel<'_>, load: &Load<'_>) -> Vec<Finding> {
     let is_blocked = |part: &&LoadedSegment<'_>| {
-        load.obstacles
-            .iter()
-            .any(|obstacle| obstacle.path.file_stem() == part.facts.log().path().file_stem())
+        let stem = part.facts.log().path().file_stem();
+        load.obstacles.iter().any(|obstacle| obstacle.path.file_stem() == stem)
     };
     let parts = load.parts.iter().filter(|part| part.facts.is_known() && !is_blocked(part));
     let findings = parts.flat_map(|part| match in_log(model, part) {
         Some(finding) => vec![finding],
-        None if part.indexes == IndexState::Trusted => in_indexes(part),
+        None if part.indexes == IndexState::Trusted && part.facts.role == SegmentRole::Live => {
+            in_indexes(part)
+        }
         None => Vec::new(),
     });
     findings.collect()
@@ -31,22 +32,17 @@ fn in_log(model: &LogModel<'_>, part: &LoadedSegment<'_>) -> Option<Finding> {
         let is_that =
             |fault: &&LogFault| fault.path == log && fault.bytes == Some(first.flaw.bytes.clone());
         let loss = model.faults.iter().find(is_that).and_then(|fault| fault.loss.clone());
-        let what = loss
-            .as_ref()
-            .map_or("bytes that are no batch".into(), |loss| words::offsets(&loss.offsets));
-        let finding = Finding::new(
-            Code::DAMAGE_REMAINS,
-            log,
-            format!("consumers would still fail at {what}"),
-        );
+        let what = match &loss {
+            Some(loss) => words::offsets(&loss.offsets),
+            None => "bytes that are no batch".into(),
+        };
+        let message = format!("consumers would still fail at {what}");
         let finding =
-            faults::with_loss(finding, loss.as_ref()).with_bytes(first.flaw.bytes.clone());
-        return Some(match faults.count() as u64 {
-            0 => finding,
-            more => finding.with_detail(format!(
-                "{} in this segment",
-                words::count(more + 1, "damaged place")
-            )),
+            Finding::new(Code::DAMAGE_REMAINS, log, message).with_bytes(first.flaw.bytes.clone());
+        let finding = faults::with_loss(finding, loss.as_ref());
+        return Some(match faults.count() + 1 {
+            1 => finding,
+            all => finding.with_detail(format!("{all} damaged places in this segment")),
         });
     }
     let own = part.stretches_before(part.bytes.start)..part.stretches_before(part.bytes.end);
@@ -63,35 +59,25 @@ fn in_log(model: &LogModel<'_>, part: &LoadedSegment<'_>) -> Option<Finding> {
 fn in_indexes(part: &LoadedSegment<'_>) -> Vec<Finding> {
     let facts = part.facts;
     let is_wrong =
-        |index: &&IndexFacts| index.first_disorder.is_some() || !index.mismatches.is_empty();
-    let misleads = |index: &&IndexFacts| {
+        |index: &IndexFacts| index.first_disorder.is_some() || !index.mismatches.is_empty();
+    let misleads = |index: &IndexFacts| {
         is_wrong(index)
             || index.is_padded()
             || (part.ceiling.is_some() && index.stale_maximum.is_some())
     };
-    let aborts = &facts.aborts;
-    let shows_aborted = !aborts.unindexed.is_empty() || !aborts.misplaced.is_empty();
-    let remains = [
-        (
-            facts.offset_index.as_ref().filter(is_wrong).is_some(),
-            "index",
-            "fetches could still skip records",
-        ),
-        (
-            facts.time_index.as_ref().filter(misleads).is_some(),
-            "timeindex",
-            "retention and lookups by time would still be misled",
-        ),
-        (
-            shows_aborted,
-            "txnindex",
-            "read_committed consumers could still be given aborted records",
-        ),
-    ];
-    let remains =
-        remains.into_iter().filter(|&(remains, ..)| remains && facts.role == SegmentRole::Live);
-    let findings = remains.map(|(_, extension, message)| {
-        Finding::new(Code::DAMAGE_REMAINS, &facts.log().path().with_extension(extension), message)
-    });
-    findings.collect()
+    let mut findings = Vec::new();
+    let mut add = |extension, message| {
+        let path = facts.log().path().with_extension(extension);
+        findings.push(Finding::new(Code::DAMAGE_REMAINS, &path, message));
+    };
+    if facts.offset_index.as_ref().is_some_and(is_wrong) {
+        add("index", "fetches could still skip records");
+    }
+    if facts.time_index.as_ref().is_some_and(misleads) {
+        add("timeindex", "retention and lookups by time would still be misled");
+    }
+    if !facts.aborts.unindexed.is_empty() || !facts.aborts.misplaced.is_empty() {
+        add("txnindex", "read_committed consumers could still be given aborted records");
+    }
+    findings
 }

@@ -6,7 +6,7 @@ use super::listed::StandIn;
 use super::outcome::Unexamined;
 use super::quorum::OwnCopy;
 use crate::engine::broker::{Knowledge, Software};
-use crate::engine::cluster::Node;
+use crate::engine::cluster::{Assignment, Node};
 use crate::engine::finding::{Code, Finding, words};
 use crate::engine::log::RootFacts;
 use crate::io::{LogDir, Partition};
@@ -39,10 +39,8 @@ pub(super) fn doubts(
     }
     if let Some(config) = node.config().filter(|config| config.not_given > 0) {
         let dirs = words::count(config.not_given as u64, "more log dir");
-        doubts.push(doubt(&format!(
-            "{} names {dirs}, which the paths lack",
-            config.file.path.display()
-        )));
+        let file = config.file.path.display();
+        doubts.push(doubt(&format!("{file} names {dirs}, which the paths lack")));
     }
     doubts
 }
@@ -91,11 +89,8 @@ pub(super) fn unexamined(
     at_hand.extend(stand_ins.iter().filter(|it| it.is_in(node.context)).map(|it| it.node));
     let (mut lacks_a_peer, mut is_tiered) = (false, false);
     for topic in knowledge.newest.iter().flat_map(|metadata| metadata.topics()) {
-        let mut own = topic
-            .partitions
-            .values()
-            .filter(|it| node.id.is_some_and(|id| it.replicas.contains(&id)))
-            .peekable();
+        let is_own = |it: &&Assignment| node.id.is_some_and(|id| it.replicas.contains(&id));
+        let mut own = topic.partitions.values().filter(is_own).peekable();
         is_tiered |= own.peek().is_some() && node.context.is_tiered(&topic.name) == Some(true);
         lacks_a_peer |= own.any(|it| it.replicas.iter().any(|broker| !at_hand.contains(broker)));
     }

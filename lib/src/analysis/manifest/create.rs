@@ -50,9 +50,8 @@ impl Manifest {
             let mut lister = Lister { contexts: &contexts, outlook, taken: rider.taken, resources };
             let names = listing::names_of_log_dirs(inventory);
             for (dir, name) in inventory.log_dirs().iter().zip(names) {
-                manifest
-                    .log_dirs
-                    .push(ListedDir { name, ..list_dir(dir, &mut lister, &mut reporter)? });
+                let listed = list_dir(dir, &mut lister, &mut reporter)?;
+                manifest.log_dirs.push(ListedDir { name, ..listed });
             }
             ControlFlow::Continue(())
         })();
@@ -128,13 +127,12 @@ fn list_dir(
             reporter.summary.partitions += 1;
             reporter.summary.batches += print.batches;
             reporter.summary.records += print.records;
+            let after_start = context.map(|_| outlook.after_start(partition.path()));
             let known = context.zip(partition.name.as_ref());
             listed.partitions.push(ListedPartition {
                 name: partition_name(partition),
                 print,
-                after_start: context
-                    .map(|_| outlook.after_start(partition.path()))
-                    .unwrap_or_default(),
+                after_start: after_start.unwrap_or_default(),
                 assignment: known
                     .and_then(|(it, name)| it.assignment(&name.topic, name.number).cloned()),
                 elects_uncleanly: known.is_some_and(|(it, name)| {

@@ -38,13 +38,11 @@ impl Outlook {
                     outlook.alarms.push(finding)
                 }
                 AnalysisOutput::Forecast(ForecastOutput::LogDir(dir)) => {
-                    outlook.after_start.extend(dir.partitions().iter().map(|partition| {
-                        let end = partition.log_end_offset();
-                        (
-                            partition.path().to_owned(),
-                            end.map_or(AfterStart::Stray, AfterStart::EndsAt),
-                        )
-                    }));
+                    for it in dir.partitions() {
+                        let fate =
+                            it.log_end_offset().map_or(AfterStart::Stray, AfterStart::EndsAt);
+                        outlook.after_start.insert(it.path().to_owned(), fate);
+                    }
                 }
                 _ => {}
             }

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::create::partition_name;
 use super::listing::{self, FolderFiles, Reporter};
 use crate::base::{Offset, Offsets, overlap};
 use crate::engine::digest::{
-    DigestedLog, FileContent, ListedDir, ListedFile, ListedPartition, Manifest, Span, SpanCursor,
-    inside, log, mismatches, take_fingerprints,
+    DigestedLog, FileContent, ListedDir, ListedFile, ListedPartition, Manifest, Mismatch, Span,
+    SpanCursor, inside, log, mismatches, take_fingerprints,
 };
 use crate::engine::finding::{Code, Finding, Impact, Summary, faults, words};
 use crate::engine::log::{LogFiles, RootFacts, TopicConfig};
@@ -39,11 +41,8 @@ impl Manifest {
                     None if self.is_later_shard => {}
                     None => {
                         let message = "this log dir is not in the manifest";
-                        reporter.emit(Finding::new(
-                            Code::MANIFEST_FILE_EXTRA,
-                            dir.path(),
-                            message,
-                        ))?;
+                        let extra = Finding::new(Code::MANIFEST_FILE_EXTRA, dir.path(), message);
+                        reporter.emit(extra)?;
                     }
                 }
             }
@@ -51,11 +50,8 @@ impl Manifest {
             let is_asked = !self.is_later_shard && dirs.iter().any(log::was_named_whole);
             for dir in unmatched.into_iter().filter(|_| is_asked) {
                 let message = format!("the whole log dir {} is missing", dir.name);
-                reporter.emit(Finding::new(
-                    Code::MANIFEST_FILE_MISSING,
-                    &self.path_of(dir),
-                    message,
-                ))?;
+                let path = self.path_of(dir);
+                reporter.emit(Finding::new(Code::MANIFEST_FILE_MISSING, &path, message))?;
             }
             ControlFlow::Continue(())
         })();
@@ -172,11 +168,8 @@ fn changes<'a>(
             _ => return None,
         };
         let is_foreign = contents.iter().flatten().all(|content| *content == FileContent::Foreign);
-        Some((
-            name,
-            contents.map(|it| it.is_some()),
-            if is_foreign { finding.at_most(Impact::Likely) } else { finding },
-        ))
+        let finding = if is_foreign { finding.at_most(Impact::Likely) } else { finding };
+        Some((name, contents.map(|it| it.is_some()), finding))
     });
     changes.collect()
 }
@@ -202,10 +195,9 @@ fn verify_partition(
     let changes =
         changes(&listed.files, found, partition.path(), &partition.scope, !listed.print.is_partial);
     let needs_offsets = changes.iter().any(|(name, ..)| segment_base(name).is_some());
-    let (differing, are_exact) = if needs_offsets {
-        differing_offsets(listed, root, partition, resources)
-    } else {
-        (vec![], true)
+    let (differing, are_exact) = match needs_offsets {
+        true => differing_offsets(listed, root, partition, resources),
+        false => (vec![], true),
     };
     let findings = changes.into_iter().map(|(name, [is_listed, is_found], finding)| {
         let Some(base) = segment_base(name) else { return finding };
@@ -237,44 +229,29 @@ fn differing_offsets(
     let log = DigestedLog::of(LogFiles::of(root, partition, partition.list().unwrap_or_default()));
     let (mut differing, mut are_exact) = (Vec::new(), true);
     // Only a cancelled run stops early, and the caller sees that too.
-    let _ = take_fingerprints(
-        [((), vec![log])].into_iter(),
-        &|_| TopicConfig::default(),
-        resources,
-        |(), prints| {
-            for (log, print) in prints {
-                let everything = 0..=Offset::MAX;
-                let mut cursor = SpanCursor::new(&log, &print, everything.clone());
-                let sides: [&mut dyn Iterator<Item = Span>; 2] = [
-                    &mut listed.print.spans.iter().copied(),
-                    &mut std::iter::from_fn(|| cursor.next_span()),
-                ];
-                for mismatch in mismatches(sides, &everything) {
-                    // Damage tells more closely where, inside a range.
-                    let hidden = print
-                        .flaws
-                        .iter()
-                        .filter_map(|flaw| overlap(&flaw.hidden, &mismatch.offsets));
-                    let hidden: Vec<_> = hidden.collect();
-                    are_exact &= mismatch.is_tight;
-                    differing.extend(if hidden.is_empty() {
-                        vec![mismatch.offsets]
-                    } else {
-                        hidden
-                    });
-                }
-                for (run, was) in print
-                    .epochs
-                    .iter()
-                    .flat_map(|run| listed.print.epochs.iter().map(move |was| (run, was)))
-                {
-                    let both = overlap(&(run.first..=run.last), &(was.first..=was.last));
-                    differing.extend(both.filter(|_| run.epoch != was.epoch));
-                }
+    let (logs, no_config) = ([((), vec![log])].into_iter(), |_: &_| TopicConfig::default());
+    let _ = take_fingerprints(logs, &no_config, resources, |(), prints| {
+        for (log, print) in prints {
+            let everything = 0..=Offset::MAX;
+            let mut cursor = SpanCursor::new(&log, &print, everything.clone());
+            let sides: [&mut dyn Iterator<Item = Span>; 2] = [
+                &mut listed.print.spans.iter().copied(),
+                &mut std::iter::from_fn(|| cursor.next_span()),
+            ];
+            for Mismatch { offsets, is_tight, .. } in mismatches(sides, &everything) {
+                // Damage tells more closely where, inside a range.
+                let hidden = print.flaws.iter().filter_map(|it| overlap(&it.hidden, &offsets));
+                let hidden = Vec::from_iter(hidden);
+                are_exact &= is_tight;
+                differing.extend(if hidden.is_empty() { vec![offsets] } else { hidden });
             }
-            ControlFlow::Continue(())
-        },
-    );
+            for (run, was) in print.epochs.iter().cartesian_product(&listed.print.epochs) {
+                let both = overlap(&(run.first..=run.last), &(was.first..=was.last));
+                differing.extend(both.filter(|_| run.epoch != was.epoch));
+            }
+        }
+        ControlFlow::Continue(())
+    });
     differing.sort_by_key(|offsets| *offsets.start());
     (differing, are_exact)
 }

@@ -133,10 +133,8 @@ impl<'a> ServedPartition<'a> {
         if committed < end {
             return Outlook { blocker: Some(blocker), ..Outlook::default() };
         }
-        let mut pills = wording::obstacles(
-            std::slice::from_ref(best),
-            vec![Stretch::read(self.scan, best, &[end], 1).anomalies],
-        );
+        let at_the_end = Stretch::read(self.scan, best, &[end], 1).anomalies;
+        let mut pills = wording::obstacles(std::slice::from_ref(best), vec![at_the_end]);
         pills.retain(|pill| {
             pill.finding.may_hide_records()
                 && pill.finding.offsets().is_some_and(|it| *it.end() >= end)

@@ -69,21 +69,18 @@ fn commits_of(groups: &Groups, metadata: Option<&Metadata>, only: Option<&str>) 
 }
 
 fn why_missing(id: &str, clusters: &[&Groups]) -> String {
+    const ABSENT: &str = "is not among the paths";
     let mut coordinators =
         clusters.iter().map(|groups| &groups.coordinators).filter(|it| !it.present.is_empty());
     let Some(coordinators) = coordinators.next() else {
-        return format!(
-            "group {id} cannot be looked up: __consumer_offsets is not among the paths"
-        );
+        return format!("group {id} cannot be looked up: __consumer_offsets {ABSENT}");
     };
     match coordinators.partition_of(id) {
         _ if clusters.iter().any(|groups| groups.by_id.contains_key(id)) => {
             format!("group {id} has no committed offsets")
         }
         Some(number) if coordinators.source_of(id).is_none() => {
-            format!(
-                "group {id} is kept in __consumer_offsets-{number}, which is not among the paths"
-            )
+            format!("group {id} is kept in __consumer_offsets-{number}, which {ABSENT}")
         }
         _ => format!("there is no group {id}; `kfsck describe groups` lists them"),
     }

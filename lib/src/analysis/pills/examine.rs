@@ -64,12 +64,8 @@ impl Examiner<'_> {
         let first = first_offset.unwrap_or(Offset::MAX).min(batch.last_offset());
         let mut note = |kind, code, reason: String, size| {
             let evidence = || RecordEvidence { size, ..self.evidence(batch, code, reason) };
-            anomalies.note(
-                kind,
-                (first, batch.last_offset()),
-                first_place..anomalies.records,
-                evidence,
-            );
+            let places = first_place..anomalies.records;
+            anomalies.note(kind, (first, batch.last_offset()), places, evidence);
         };
         let stored = batch.as_bytes().len();
         if let Some((offset, expected)) = misnumbered {
@@ -78,12 +74,8 @@ impl Examiner<'_> {
         }
         // A large record explains the size of its batch.
         if stored.saturating_sub(large_records) > self.profile.large_batch {
-            note(
-                AnomalyKind::LargeBatch,
-                Code::PILL_LARGE_BATCH,
-                format!("the batch is {stored} bytes as stored"),
-                stored,
-            );
+            let reason = format!("the batch is {stored} bytes as stored");
+            note(AnomalyKind::LargeBatch, Code::PILL_LARGE_BATCH, reason, stored);
         } else if expanded.saturating_sub(large_records) > self.profile.large_expanded {
             let reason = format!("the batch expands from {stored} to {expanded} bytes");
             note(AnomalyKind::LargeBatch, Code::PILL_LARGE_BATCH, reason, expanded);
@@ -155,19 +147,15 @@ impl Examiner<'_> {
     ) {
         let (rule, payload) = (self.profile.rule(part), *payload);
         let later = rule.successor_of(&payload, self.registry);
-        let verdict = match later {
-            None => rule.judge(&payload, self.registry),
-            Some(shape) => {
-                // Before the change, it is a pill if the earlier format's consumers choke on it.
-                subject.note(anomalies, AnomalyKind::Successor(part), || {
-                    let fault = rule.judge(&payload, self.registry).err();
-                    let evidence = self.of_payload(subject, part, payload, fault.as_ref());
-                    RecordEvidence { is_proof: rule.is_proof(None), ..evidence }
-                });
-                shape.judge(&payload, self.registry)
-            }
-        };
-        if let Err(fault) = verdict {
+        if later.is_some() {
+            // Before the change, it is a pill if the earlier format's consumers choke on it.
+            subject.note(anomalies, AnomalyKind::Successor(part), || {
+                let fault = rule.judge(&payload, self.registry).err();
+                let evidence = self.of_payload(subject, part, payload, fault.as_ref());
+                RecordEvidence { is_proof: rule.is_proof(None), ..evidence }
+            });
+        }
+        if let Some(fault) = rule.fault_as(later, &payload, self.registry) {
             let kind = match fault.kind() {
                 _ if fault.is_soft_deleted() => AnomalyKind::SoftDeletedSchema(part),
                 FaultKind::DeletedSchema => AnomalyKind::DeletedSchema(part),
@@ -209,10 +197,8 @@ impl Examiner<'_> {
     }
 
     fn of_null(&self, subject: &RecordInBatch<'_>, code: Code, part: RecordPart) -> RecordEvidence {
-        RecordEvidence {
-            part: Some(part),
-            ..self.of_record(subject, code, format!("the {part} is null"))
-        }
+        let reason = format!("the {part} is null");
+        RecordEvidence { part: Some(part), ..self.of_record(subject, code, reason) }
     }
 
     fn of_payload(

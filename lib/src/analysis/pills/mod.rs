@@ -37,9 +37,6 @@ use crate::engine::run::Resources;
 use crate::io::Inventory;
 use crate::payload::{Schema, SchemaRegistry};
 
-/// A consumer's default `max.poll.records`.
-const POLL_RECORDS: usize = 500;
-
 /// Learns what each topic's keys and values usually are, and reports the records that depart from it.
 ///
 /// For a test of your own, see [`Query::matching`](crate::Query::matching).
@@ -58,7 +55,7 @@ const POLL_RECORDS: usize = 500;
 /// assert!(summary.errors() > 0);
 /// # Ok::<(), kfsck::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Pills {
     key: Option<Expected>,
     value: Option<Expected>,
@@ -69,7 +66,7 @@ pub struct Pills {
     group: Option<String>,
     /// Whether only the polls of groups are read, and a sample of their topics.
     is_near_groups: bool,
-    poll_records: usize,
+    poll_records: Option<NonZeroUsize>,
     resources: Resources,
 }
 
@@ -89,27 +86,10 @@ pub enum Expected {
     Schema(Arc<Schema>),
 }
 
-impl Default for Pills {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
 impl Pills {
     /// A search that needs no configuration.
     pub fn new() -> Self {
-        Pills {
-            key: None,
-            value: None,
-            registry: None,
-            large_record: None,
-            large_batch: None,
-            large_expanded: None,
-            group: None,
-            is_near_groups: false,
-            poll_records: POLL_RECORDS,
-            resources: Resources::default(),
-        }
+        Self::default()
     }
 
     /// Overrules what would be learned of the keys.
@@ -166,7 +146,7 @@ impl Pills {
     /// Sets how many records a poll has. The default is 500, as for Java's consumer.
     #[must_use]
     pub fn poll_records(mut self, records: NonZeroUsize) -> Self {
-        self.poll_records = records.get();
+        self.poll_records = Some(records);
         self
     }
 
@@ -233,14 +213,8 @@ impl Pills {
         let registry =
             self.registry.clone().unwrap_or_else(|| SchemaRegistry::find(inventory).into());
         let (summary, positions, schema_ids) = Default::default();
-        let mut search = PillsRun {
-            settings: self,
-            registry: &registry,
-            deliver,
-            summary,
-            positions,
-            schema_ids,
-        };
+        let (settings, registry) = (self, &*registry);
+        let mut search = PillsRun { settings, registry, deliver, summary, positions, schema_ids };
         let run = || {
             search.report(inventory.unreadable().iter().map(faults::unreadable).map(Pill::bare))?;
             // A run for some groups says of each that its partition is not at hand.

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use fieldwork::Fieldwork;
+use strum::IntoStaticStr;
 
 use crate::base::Offset;
 use crate::engine::finding::{Code, Finding};
@@ -151,7 +152,8 @@ pub struct GroupPosition {
 }
 
 /// Offsets that count as lag, and that a consumer is given no record for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Leftover {
     /// The markers that commit or abort transactions.
@@ -163,10 +165,7 @@ pub enum Leftover {
 impl Leftover {
     /// The stable name, such as `markers`.
     pub fn name(self) -> &'static str {
-        match self {
-            Leftover::Markers => "markers",
-            Leftover::AbortedRecords => "aborted-records",
-        }
+        self.into()
     }
 }
 
@@ -201,7 +200,8 @@ pub struct Blocker {
 }
 
 /// The broad kind of a [`Blocker`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum BlockerKind {
     /// Records that are sound on disk.
@@ -221,14 +221,7 @@ pub enum BlockerKind {
 impl BlockerKind {
     /// The stable name, such as `open-transaction`.
     pub fn name(self) -> &'static str {
-        match self {
-            BlockerKind::Pill => "pill",
-            BlockerKind::Damage => "damage",
-            BlockerKind::OpenTransaction => "open-transaction",
-            BlockerKind::CompactionGap => "compaction-gap",
-            BlockerKind::OutOfRange => "out-of-range",
-            BlockerKind::LostCommit => "lost-commit",
-        }
+        self.into()
     }
 }
 

@@ -9,6 +9,8 @@ use crate::engine::log::{Coverage, FaultWatch, LogCursor};
 use crate::format::{Batch, Decompressor};
 use crate::io::{Entry, Segment};
 
+/// A consumer's default `max.poll.records`.
+const POLL_RECORDS: usize = 500;
 /// How far back the examination starts, so that a change of format is seen against what was before.
 const LOOK_BACK_OFFSETS: i64 = 32;
 /// A stretch takes in no further polls once it has this many records, which bounds its memory.
@@ -48,11 +50,8 @@ impl Stretch {
     ) -> Stretch {
         let resources = &scan.settings.resources;
         let floor = committed[0].saturating_sub(LOOK_BACK_OFFSETS).max(replica.log_start);
-        let mut stretch = Stretch {
-            polls: needed,
-            poll_records: scan.settings.poll_records,
-            ..Stretch::default()
-        };
+        let poll_records = scan.settings.poll_records.map_or(POLL_RECORDS, usize::from);
+        let mut stretch = Stretch { polls: needed, poll_records, ..Stretch::default() };
         stretch.anomalies.is_divisible = true;
         let mut decompressor = Decompressor::new();
         let (log, mut cursor) =

@@ -27,6 +27,7 @@ const SECONDS: RangeInclusive<i64> = 1_000_000_000..=4_000_000_000;
 /// The year 2096.
 const LATEST_MS: i64 = *SECONDS.end() * 1000;
 
+#[derive(Default)]
 pub(super) struct Profile {
     pub(super) key: Rule,
     pub(super) value: Rule,
@@ -57,6 +58,7 @@ impl Profile {
         };
         let usual_size = quantile(sample.records().map(|record| record.size), 95).unwrap_or(0);
         let large_batch = LARGE_BATCH_BYTES.max(topic.config.max_message_bytes.unwrap_or(0));
+        let large_expanded = LARGE_EXPANDED_BYTES.max(large_batch);
         let is_tombstone = sample.records().map(|it| it.payload(RecordPart::Value).is_none());
         let tombstone_runs =
             (is_tombstone.collect::<Vec<_>>().chunk_by(|a, b| a == b)).filter(|run| run[0]).count();
@@ -66,16 +68,14 @@ impl Profile {
         let takes_anything = value.has_no_usual_format();
         Profile {
             schema_ids: schema_ids(&sample, &key, &value),
-            key: if takes_anything && key.is_learned_text() { Rule::none() } else { key },
+            key: if takes_anything && key.is_learned_text() { Rule::default() } else { key },
             value,
             sampled: sample.records().count(),
             has_keys: sample.records().any(|record| record.payload(RecordPart::Key).is_some()),
             large_record: (settings.large_record)
                 .unwrap_or(LARGE_RECORD_BYTES.max(usual_size.saturating_mul(LARGE_RECORD_FACTOR))),
             large_batch: settings.large_batch.unwrap_or(large_batch),
-            large_expanded: settings
-                .large_expanded
-                .unwrap_or(LARGE_EXPANDED_BYTES.max(large_batch)),
+            large_expanded: settings.large_expanded.unwrap_or(large_expanded),
             expects_tombstones: topic.is_compacted
                 || takes_anything
                 || writer.is_some()
@@ -87,19 +87,13 @@ impl Profile {
     }
 
     fn lenient() -> Self {
+        let [large_record, large_batch, large_expanded] = [usize::MAX; 3];
         Profile {
-            key: Rule::none(),
-            value: Rule::none(),
-            schema_ids: BTreeSet::new(),
-            sampled: 0,
-            has_keys: false,
-            large_record: usize::MAX,
-            large_batch: usize::MAX,
-            large_expanded: usize::MAX,
+            large_record,
+            large_batch,
+            large_expanded,
             expects_tombstones: true,
-            needs_keys: false,
-            horizon: Timestamp::MAX,
-            checks_times: false,
+            ..Profile::default()
         }
     }
 

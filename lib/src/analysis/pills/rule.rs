@@ -43,12 +43,14 @@ enum Departure {
     Broken(FaultKind),
 }
 
-impl Rule {
-    /// A rule that accepts anything.
-    pub(super) fn none() -> Self {
+/// It accepts anything.
+impl Default for Rule {
+    fn default() -> Self {
         Rule::of(Test::Shape(Shape::new(Format::Opaque)), false)
     }
+}
 
+impl Rule {
     fn of(test: Test, is_given: bool) -> Self {
         Rule { test, is_given, is_forgiving: false, successor: None, habits: Vec::new() }
     }
@@ -81,11 +83,8 @@ impl Rule {
         };
         let departures: Vec<_> = (sample.records().filter_map(|record| record.payload(part)))
             .map(|payload| {
-                let fault = match rule.successor_of(&payload, registry) {
-                    Some(shape) => shape.judge(&payload, registry),
-                    None => rule.judge(&payload, registry),
-                };
-                Departure::of(payload, &fault.err()?, registry)
+                let later = rule.successor_of(&payload, registry);
+                Departure::of(payload, &rule.fault_as(later, &payload, registry)?, registry)
             })
             .collect();
         rule.habits = habits(&departures);
@@ -102,6 +101,16 @@ impl Rule {
             Test::Shape(shape) => shape.judge(payload, registry),
             Test::Schema(schema) => registry.check_for(schema, *payload),
         }
+    }
+
+    /// What is wrong with `payload` in the `later` shape, if it is meant to have one, or else in the first.
+    pub(super) fn fault_as(
+        &self,
+        later: Option<Shape>,
+        payload: &Payload<'_>,
+        registry: &SchemaRegistry,
+    ) -> Option<Fault> {
+        later.map_or_else(|| self.judge(payload, registry), |it| it.judge(payload, registry)).err()
     }
 
     /// The later shape, if `payload` is meant to have it.
@@ -139,11 +148,7 @@ impl Rule {
     /// Whether the topic's consumers are sure to fail on `payload`.
     pub(super) fn stops_consumers(&self, payload: Payload<'_>, registry: &SchemaRegistry) -> bool {
         let later = self.successor_of(&payload, registry);
-        let verdict = match later {
-            Some(shape) => shape.judge(&payload, registry),
-            None => self.judge(&payload, registry),
-        };
-        let Err(fault) = verdict else { return false };
+        let Some(fault) = self.fault_as(later, &payload, registry) else { return false };
         match fault.kind() {
             _ if !self.is_proof(later) || self.is_habit(payload, &fault, registry) => false,
             // The consumer's registry, or its cache, may have a schema that the files lack.
@@ -162,7 +167,6 @@ impl Rule {
         matches!(self.test, Test::Shape(shape) if shape.format() == Format::Mixed)
     }
 
-    /// The shape in words, without its successor.
     pub(super) fn format(&self) -> PayloadFormat {
         match &self.test {
             Test::Schema(schema) => PayloadFormat::Schema(Some(schema.kind())),
@@ -179,6 +183,7 @@ impl Rule {
         }
     }
 
+    /// The shape in words, without its successor.
     pub(super) fn name(&self) -> String {
         match &self.test {
             Test::Shape(shape) => shape.to_string(),

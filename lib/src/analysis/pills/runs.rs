@@ -27,12 +27,8 @@ pub(super) fn merge(per_copy: &mut [Anomalies]) -> Vec<Shared> {
                 AnomalyKind::Successor(_) => split_at_change(kind, runs, anomalies.records),
                 _ => fold(kind, runs),
             };
-            all.extend(runs.into_iter().map(|(kind, run)| Shared {
-                kind,
-                run,
-                replica,
-                copies: Vec::new(),
-            }));
+            let shared = |(kind, run)| Shared { kind, run, replica, copies: Vec::new() };
+            all.extend(runs.into_iter().map(shared));
         }
     }
     all.sort_by_key(|it| (it.kind, it.run.first, it.run.evidence.fingerprint));

@@ -66,24 +66,14 @@ impl Sampled {
 
 impl TopicSample {
     pub(super) fn take(topic: &ListedTopic<'_>) -> Self {
-        let largest = topic.partitions.iter().filter_map(|replicas| {
-            replicas
-                .iter()
-                .rev()
-                .max_by_key(|replica| replica.log.size())
-                .filter(|it| it.log.size() > 0)
-        });
-        let replicas: Vec<_> = largest.collect();
+        let largest = topic
+            .partitions
+            .iter()
+            .filter_map(|replicas| replicas.iter().rev().max_by_key(|it| it.log.size()));
+        let replicas = Vec::from_iter(largest.filter(|it| it.log.size() > 0));
         let stride = replicas.len().div_ceil(MAX_PARTITIONS).max(1);
         let points = POINTS / replicas.len().div_ceil(stride).max(1);
-        let mut sampler = Sampler {
-            buffer: Buffer::default(),
-            decompressor: Decompressor::new(),
-            records: Vec::new(),
-            bytes: 0,
-            is_dense: false,
-            topic: topic.name.map(Rc::from),
-        };
+        let mut sampler = Sampler { topic: topic.name.map(Rc::from), ..Sampler::default() };
         let read = |replica| sampler.partition(replica, points as u64);
         TopicSample(replicas.into_iter().step_by(stride).map(read).collect())
     }
@@ -93,6 +83,7 @@ impl TopicSample {
     }
 }
 
+#[derive(Default)]
 struct Sampler {
     buffer: Buffer,
     decompressor: Decompressor,

@@ -27,13 +27,8 @@ impl<'a> TopicScan<'a> {
     }
 
     pub(super) fn examiner<'s>(&'s self, file: &'s KafkaFile, floor: Offset) -> Examiner<'s> {
-        Examiner {
-            profile: &self.profile,
-            registry: self.registry,
-            topic: self.topic.name,
-            file,
-            floor,
-        }
+        let TopicScan { profile, registry, topic, .. } = self;
+        Examiner { profile, registry, topic: topic.name, file, floor }
     }
 
     /// What was assumed, unless there are no records to assume anything of.

@@ -135,12 +135,9 @@ impl ListedTopic<'_> {
             if !log.segments.is_empty() || (lone.is_empty() && log.is_whole()) {
                 let row = log.served_from.or(log.durability.rows.log_start);
                 let start = LogStart::of(row, log.first_base().unwrap_or(0), self.config.is_tiered);
-                replicas.push(TopicCopy {
-                    remote: start.remote().filter(|_| !log.has_a_bucket),
-                    log,
-                    path: partition.path().to_owned(),
-                    log_start: start.local,
-                });
+                let (path, remote) =
+                    (partition.path().to_owned(), start.remote().filter(|_| !log.has_a_bucket));
+                replicas.push(TopicCopy { log, path, log_start: start.local, remote });
             }
             replicas.extend(lone);
         }
@@ -170,12 +167,8 @@ impl ListedTopic<'_> {
 
 impl TopicCopy {
     fn lone(log: LogFiles, path: &Path) -> Self {
-        TopicCopy {
-            log: Arc::new(log),
-            path: path.to_owned(),
-            log_start: Offset::MIN,
-            remote: None,
-        }
+        let (log, path) = (Arc::new(log), path.to_owned());
+        TopicCopy { log, path, log_start: Offset::MIN, remote: None }
     }
 
     pub(super) fn path(&self) -> &Path {

@@ -20,12 +20,8 @@ pub(super) fn pills(
     per_copy: Vec<Anomalies>,
 ) -> Vec<Pill> {
     let mut pills = obstacles(replicas, per_copy);
-    pills.extend(runs.into_iter().map(|shared| {
-        let replica = &replicas[shared.replica];
-        of_run(profile, replica, shared)
-    }));
-    pills
-        .sort_by_key(|pill| pill.finding.offsets().map_or(Offset::MAX, |offsets| *offsets.start()));
+    pills.extend(runs.into_iter().map(|it| of_run(profile, &replicas[it.replica], it)));
+    pills.sort_by_key(|pill| pill.finding.offsets().map_or(Offset::MAX, |it| *it.start()));
     skip_adjoining_errors(&mut pills);
     pills
 }
@@ -154,12 +150,8 @@ fn complaint(kind: AnomalyKind, code: Code, profile: &Profile, records: u64) -> 
         }
         AnomalyKind::Successor(part) => {
             let later = profile.rule(part).successor.map(|(_, later)| later.to_string());
-            format!(
-                "the {part}s change from {} to {}, for {}",
-                shape(part),
-                later.unwrap_or_default(),
-                words::count(records, "record")
-            )
+            let (later, records) = (later.unwrap_or_default(), words::count(records, "record"));
+            format!("the {part}s change from {} to {later}, for {records}", shape(part))
         }
         AnomalyKind::Misnumbered => "the offset deltas are broken".into(),
         AnomalyKind::SoftDeletedSchema(part) => format!("the {part} names a soft-deleted schema"),
@@ -196,10 +188,6 @@ pub(super) fn mixed(
     let first = *example.finding.offsets()?.start();
     let finding = Finding::new(code, example.finding.path(), message)
         .with_detail(format!("the first is at offset {first}"));
-    Some(Pill {
-        finding: replica.name(finding),
-        records: Some(departures),
-        next_good_offset: None,
-        ..example
-    })
+    let finding = replica.name(finding);
+    Some(Pill { finding, records: Some(departures), next_good_offset: None, ..example })
 }

@@ -47,16 +47,12 @@ pub(super) fn plan(
             true => folder.keep(snapshot.path()),
             // The first snapshot holds what formatting wrote, which may be in no log.
             false if offset < newest_sound || (Some(0) < offset && offset <= Some(log.end)) => {
-                folder.leave_out(
-                    snapshot.path(),
-                    "damaged, and the log and the other snapshots hold all of it",
-                );
+                let why = "damaged, and the log and the other snapshots hold all of it";
+                folder.leave_out(snapshot.path(), why);
             }
             false => {
-                gap = Some(format!(
-                    "only the damaged {} has the metadata",
-                    words::file_name(snapshot.path())
-                ))
+                let name = words::file_name(snapshot.path());
+                gap = Some(format!("only the damaged {name} has the metadata"))
             }
         }
     }

@@ -193,9 +193,8 @@ impl Salvage {
         let plain = folder.as_ref().unwrap_or(source);
         let subject = SalvageSource::of(plain, self)?;
         subject.ensure_stopped()?;
-        let inputs = Vec::from_iter(
-            [Some(source), copies, self.cluster.as_ref().map(|it| &it.0)].into_iter().flatten(),
-        );
+        let cluster = self.cluster.as_ref().map(|it| &it.0);
+        let inputs = Vec::from_iter([Some(source), copies, cluster].into_iter().flatten());
         let (output, quarantine) = ensure_free(output.as_ref(), &inputs)?;
         Ok(SalvagePlan { output, quarantine, ..self.plan_for(&subject, plain, copies)? })
     }
@@ -240,21 +239,16 @@ impl Salvage {
             Planner { settings: self, contexts, copies: &copies, target: target.as_ref() };
 
         let mut root = Root::read(subject);
-        let mut partitions = planner.plan_all(
-            source,
-            &|partition| {
-                subject.includes(partition) && planner.target.is_none_or(|it| it.wants(partition))
-            },
-            Some((subject.dir, &mut root)),
-        )?;
+        let is_wanted =
+            |it: &_| subject.includes(it) && planner.target.is_none_or(|to| to.wants(it));
+        let mut partitions =
+            planner.plan_all(source, &is_wanted, Some((subject.dir, &mut root)))?;
         let (root, outlook) = if let Some(target) = &target {
             let mut root = Folder::new(subject.dir.path(), PathBuf::new());
             root.items = target_topics::settle(&planner, target, &mut partitions);
             if partitions.is_empty() {
-                return Err(Error::refused(
-                    subject.dir.path(),
-                    "it has no records that the cluster could take",
-                ));
+                let reason = "it has no records that the cluster could take";
+                return Err(Error::refused(subject.dir.path(), reason));
             }
             (root.finish(None), Outlook::of_empty_replicas())
         } else {
@@ -354,8 +348,4 @@ impl fmt::Debug for SalvagePlan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("SalvagePlan").field("output", &self.output).finish_non_exhaustive()
     }
-}
-
-pub(crate) fn interrupted(path: &Path) -> Error {
-    Error::io(path, std::io::ErrorKind::Interrupted.into())
 }

@@ -21,7 +21,7 @@ use crate::engine::log::RootFacts;
 use crate::format::{CLEAN_MARKER, PartitionName, PartitionState};
 use crate::io::Inventory;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Outlook {
     pub(super) findings: Vec<Finding>,
     pub(super) is_safe: bool,
@@ -67,13 +67,7 @@ impl Outlook {
 
     /// A fitted copy takes the place of replicas that hold nothing, and changes nothing else.
     pub(super) fn of_empty_replicas() -> Self {
-        Outlook {
-            findings: Vec::new(),
-            is_safe: true,
-            is_known: true,
-            lacks_metadata: false,
-            to_move_aside: Vec::new(),
-        }
+        Outlook { is_safe: true, is_known: true, ..Outlook::default() }
     }
 
     /// Adds what the check of the written copy has found. What was foreseen is told once.
@@ -115,7 +109,7 @@ fn untouched(
         ControlFlow::Continue(())
     });
     if summary.was_stopped() {
-        return Err(super::interrupted(&root.folder.source));
+        return Err(Error::interrupted(&root.folder.source));
     }
     Ok(findings)
 }

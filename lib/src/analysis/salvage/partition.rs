@@ -11,7 +11,7 @@ use super::log::{self, LogPlan, PartitionEvidence};
 use super::root::Root;
 use super::target::{Destination, Target};
 use super::topic::TopicIdentity;
-use super::{Salvage, epochs, from_bucket, interrupted, kraft};
+use super::{Salvage, epochs, from_bucket, kraft};
 use crate::analysis::check::CheckRun;
 use crate::base::{Error, Offset, Uuid};
 use crate::engine::cluster::{Advisor, Context, Outcome, Unended};
@@ -71,11 +71,8 @@ impl<'p, 'a> Planner<'p, 'a> {
             let findings = check.findings(modelled, &mut Summary::default());
             let planned = match (modelled, &mut subject) {
                 (Modelled::LogDir(facts), Some((dir, root))) if facts.dir.path() == dir.path() => {
-                    root.take_in(
-                        &check.obstacles(facts),
-                        check.missing_partitions(facts),
-                        &findings,
-                    )
+                    let missing = check.missing_partitions(facts);
+                    root.take_in(&check.obstacles(facts), missing, &findings)
                 }
                 (Modelled::LogDir(_), _) => Ok(()),
                 (Modelled::Partition(of, model), subject) => {
@@ -94,7 +91,7 @@ impl<'p, 'a> Planner<'p, 'a> {
         });
         match (failure, inventory.log_dirs().first()) {
             (Some(error), _) => Err(error),
-            (None, Some(dir)) if flow.is_break() => Err(interrupted(dir.path())),
+            (None, Some(dir)) if flow.is_break() => Err(Error::interrupted(dir.path())),
             _ => Ok(partitions),
         }
     }
@@ -130,10 +127,8 @@ impl<'p, 'a> Planner<'p, 'a> {
         let log_start = topic.log_start(checkpointed, topic_id);
         let outcome_of = |producer_id, unended: &Unended<'_>| {
             let of_the_target = || self.target?.witness_of(topic_id)?.decisions(producer_id);
-            context
-                .decisions(producer_id)
-                .or_else(of_the_target)
-                .map_or(Outcome::Unknown, |it| it.outcome(unended))
+            let decisions = context.decisions(producer_id).or_else(of_the_target);
+            decisions.map_or(Outcome::Unknown, |it| it.outcome(unended))
         };
         let uploads_from = |first| {
             let uploads =
@@ -276,16 +271,11 @@ fn plan_other_files(
                     folder.leave_out(path, "its segment is not in the copy");
                 }
             }
-            (FileKind::ProducerSnapshot, _) => match sound.contains(path) {
-                true => folder.keep(path),
-                false if file.offset() > Some(log.end) => {
-                    folder.leave_out(path, "it lies beyond the log")
-                }
-                false => folder.leave_out(
-                    path,
-                    alarm_at(findings, path).map_or("it is cut short", Finding::phrase),
-                ),
-            },
+            (FileKind::ProducerSnapshot, _) if !sound.contains(path) => {
+                let why = alarm_at(findings, path).map_or("it is cut short", Finding::phrase);
+                let is_beyond = file.offset() > Some(log.end);
+                folder.leave_out(path, if is_beyond { "it lies beyond the log" } else { why })
+            }
             (FileKind::EpochCheckpoint | FileKind::PartitionMetadata, _) => {}
             (FileKind::KraftSnapshot | FileKind::QuorumState, _) => {}
             _ if file.file_name() == LOCK => {}

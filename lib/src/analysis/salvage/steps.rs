@@ -98,11 +98,8 @@ impl Steps<'_> {
             }
             (shape, partitions) => {
                 let replaced = quoted_path(replaced);
-                self.run(
-                    "Make room for the old files outside the log dir",
-                    format!("mkdir {replaced}"),
-                    "",
-                );
+                let purpose = "Make room for the old files outside the log dir";
+                self.run(purpose, format!("mkdir {replaced}"), "");
                 for partition in partitions {
                     let old = quoted_path(&named(&partition.folder.source));
                     let new = match shape {

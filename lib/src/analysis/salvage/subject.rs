@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::Salvage;
 use crate::base::Error;
 use crate::format::{FileKind, PartitionName};
@@ -38,37 +40,29 @@ impl<'a> SalvageSource<'a> {
 
     pub(super) fn of(source: &'a Inventory, settings: &'a Salvage) -> Result<Self, Error> {
         let subject = SalvageSource::selected(source, settings.is_for_partitions_only)?;
-        match &settings.patch {
-            _ if settings.cluster.is_some() => {
-                let is_named = subject.shape != SourceShape::Segment
-                    && subject.only.is_none_or(|it| it.name.is_some());
+        if settings.cluster.is_some() {
+            if subject.shape == SourceShape::Segment
+                || subject.only.is_some_and(|it| it.name.is_none())
+            {
+                let path = subject.only.map_or(subject.dir.path(), Partition::path);
                 let reason =
                     "only directories that are named like partitions can be fitted to a cluster";
-                match is_named {
-                    true => Ok(SalvageSource { shape: SourceShape::Partitions, ..subject }),
-                    false => Err(Error::refused(
-                        subject.only.map_or(subject.dir.path(), Partition::path),
-                        reason,
-                    )),
-                }
+                return Err(Error::refused(path, reason));
             }
-            None => Ok(subject),
-            Some(named) if subject.shape == SourceShape::LogDir => {
-                Ok(SalvageSource::patch_of(subject.dir, named))
-            }
-            Some(_) => {
-                Err(Error::refused(subject.dir.path(), "a patch is made of a whole log dir"))
-            }
+            return Ok(SalvageSource { shape: SourceShape::Partitions, ..subject });
         }
+        let Some(named) = &settings.patch else { return Ok(subject) };
+        if subject.shape != SourceShape::LogDir {
+            return Err(Error::refused(subject.dir.path(), "a patch is made of a whole log dir"));
+        }
+        Ok(SalvageSource::patch_of(subject.dir, named))
     }
 
     fn selected(source: &'a Inventory, is_for_partitions_only: bool) -> Result<Self, Error> {
         #[cfg(feature = "archive")]
         if let Some(archive) = source.archives().next() {
-            return Err(Error::refused(
-                archive,
-                "unpack it first. An archive can serve as `Salvage::plan`'s copies",
-            ));
+            let reason = "unpack it first. An archive can serve as `Salvage::plan`'s copies";
+            return Err(Error::refused(archive, reason));
         }
         let dirs = source.log_dirs();
         let is_whole = |dir: &&LogDir| dir.scope.is_everything();
@@ -98,37 +92,26 @@ impl<'a> SalvageSource<'a> {
         let is_empty =
             shape == SourceShape::Partitions && !dir.partitions().any(|p| subject.includes(p));
         let reason = "salvage takes one log dir, one partition directory or one .log file";
-        match other_root.or(other).or(named.first().filter(|_| !is_one_segment).map(|n| n.0.path()))
-        {
-            Some(other) => Err(Error::refused(other, reason)),
-            None if is_empty => match dir.partitions().next() {
-                // A folder that holds one directory of segments, under any name.
-                Some(only) if dir.partitions().count() == 1 => Ok(SalvageSource {
-                    dir,
-                    shape: SourceShape::Partition,
-                    only: Some(only),
-                    named: &[],
-                }),
-                _ => Err(Error::refused(top, reason)),
-            },
-            None => Ok(subject),
+        let other_file = named.first().filter(|_| !is_one_segment).map(|(file, _)| file.path());
+        if let Some(other) = other_root.or(other).or(other_file) {
+            return Err(Error::refused(other, reason));
         }
+        if !is_empty {
+            return Ok(subject);
+        }
+        // A folder that holds one directory of segments, under any name.
+        let only = dir.partitions().exactly_one().map_err(|_| Error::refused(top, reason))?;
+        Ok(SalvageSource { shape: SourceShape::Partition, only: Some(only), ..subject })
     }
 
     pub(super) fn includes(&self, partition: &Partition) -> bool {
-        match self.only {
-            Some(only) => std::ptr::eq(only, partition),
-            None => {
-                let is_wanted =
-                    |name| self.shape != SourceShape::Patch || self.named.contains(name);
-                partition.name.as_ref().is_some_and(is_wanted)
-                    && self
-                        .dir
-                        .all_partitions
-                        .as_ptr_range()
-                        .contains(&std::ptr::from_ref(partition))
-            }
+        if let Some(only) = self.only {
+            return std::ptr::eq(only, partition);
         }
+        let is_wanted = |name| self.shape != SourceShape::Patch || self.named.contains(name);
+        let own = self.dir.all_partitions.as_ptr_range();
+        partition.name.as_ref().is_some_and(is_wanted)
+            && own.contains(&std::ptr::from_ref(partition))
     }
 
     /// Refuses files that may change under it.

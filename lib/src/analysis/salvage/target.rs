@@ -107,35 +107,23 @@ impl<'a> Target<'a> {
             Destination { name: name.clone(), replicas: Vec::new(), would_expire: false };
         let Some(assignment) = topic.partitions.get(&name.number) else {
             let count = words::count(topic.partitions.len() as u64, "partition");
-            folder.say(
-                SalvageKind::Refused,
-                path,
-                format!(
-                    "the cluster's {} has only {count}. Add more, and run this again",
-                    name.topic
-                ),
-            );
+            let why = format!("the cluster's {} has only {count}", name.topic);
+            folder.say(SalvageKind::Refused, path, format!("{why}. Add more, and run this again"));
             return Some(destination);
         };
         let mut refusals = Vec::new();
         for &broker in &assignment.replicas {
-            let replica = self
-                .context
-                .copies(&name.topic, name.number)
-                .find(|(root, _)| root.node_id() == Some(broker));
+            let mut copies = self.context.copies(&name.topic, name.number);
+            let replica = copies.find(|(root, _)| root.node_id() == Some(broker));
             if let Some((root, replica)) = replica {
                 refusals.extend(make_room(root, replica, log).err());
             }
-            destination.replicas.push(ReplicaPlace {
-                broker,
-                log_dir: replica.map(|(root, _)| root.dir.path().to_owned()),
-            });
+            let log_dir = replica.map(|(root, _)| root.dir.path().to_owned());
+            destination.replicas.push(ReplicaPlace { broker, log_dir });
         }
         if self.context.is_tiered(&name.topic) == Some(true) {
-            refusals.push(format!(
-                "the cluster's {} is tiered, and remote storage may hold records of it",
-                name.topic
-            ));
+            let risk = "remote storage may hold records of it";
+            refusals.push(format!("the cluster's {} is tiered, and {risk}", name.topic));
         }
         if let Some(why) = refusals.first() {
             let message =
@@ -146,15 +134,10 @@ impl<'a> Target<'a> {
         log.roll();
         log.history = EpochHistory::new(&[EpochEntry { epoch: 0, start_offset: log.first_base() }]);
         folder.put(&path.join(EPOCH_CHECKPOINT), PlannedContent::text(log.history.text()));
-        folder.put(
-            &path.join(PARTITION_METADATA),
-            PlannedContent::text(PartitionMetadata::text(topic.id)),
-        );
-        folder.say(
-            SalvageKind::Fitted,
-            path,
-            format!("it becomes {}, with the topic id {}", name.plain(), topic.id),
-        );
+        let metadata = PlannedContent::text(PartitionMetadata::text(topic.id));
+        folder.put(&path.join(PARTITION_METADATA), metadata);
+        let message = format!("it becomes {}, with the topic id {}", name.plain(), topic.id);
+        folder.say(SalvageKind::Fitted, path, message);
         destination.would_expire = self.add_cautions(facts, log, &destination, folder);
         Some(destination)
     }
@@ -185,29 +168,25 @@ impl<'a> Target<'a> {
         let is_old =
             |&ms: &i64| oldest.is_some_and(|time| time < self.context.now().saturating_sub(ms));
         let size: u64 = log.segments.iter().map(|segment| segment.size()).sum();
-        let by_time = config
-            .retention
-            .ms
-            .value
-            .filter(is_old)
-            .map(|ms| format!("retention.ms is {}", words::duration(ms)));
-        let by_size = config.retention.bytes.value.filter(|&bytes| size > bytes as u64);
-        let limit = by_time
-            .or(by_size.map(|bytes| format!("retention.bytes is {}", words::size(bytes as u64))));
-        limit.map(|limit| say(format!("retention would delete these records again, since {limit}. The steps lift that first"))).is_some()
+        let limit = match (config.retention.ms.value, config.retention.bytes.value) {
+            (Some(ms), _) if is_old(&ms) => format!("retention.ms is {}", words::duration(ms)),
+            (_, Some(bytes)) if size > bytes as u64 => {
+                format!("retention.bytes is {}", words::size(bytes as u64))
+            }
+            _ => return false,
+        };
+        say(format!(
+            "retention would delete these records again, since {limit}. The steps lift that first"
+        ));
+        true
     }
 }
 
 /// Makes `log` end no earlier than the replica that it replaces, so that no offset is used twice.
 fn make_room(root: &RootFacts<'_>, replica: &Partition, log: &mut LogPlan) -> Result<(), String> {
-    let (files, path) = (
-        LogFiles::list(root, replica).map_err(|error| error.to_string())?,
-        replica.path().display(),
-    );
-    if LogCursor::at_start(&files.segments)
-        .next_entry()
-        .is_some_and(|(_, entry)| !matches!(entry, Entry::Padding(_)))
-    {
+    let files = LogFiles::list(root, replica).map_err(|error| error.to_string())?;
+    let (path, mut cursor) = (replica.path().display(), LogCursor::at_start(&files.segments));
+    if cursor.next_entry().is_some_and(|(_, entry)| !matches!(entry, Entry::Padding(_))) {
         return Err(format!("{path} holds records, which would be overwritten"));
     }
     if let Some(start) =

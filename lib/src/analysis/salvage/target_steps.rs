@@ -17,18 +17,14 @@ pub(super) fn add(steps: &mut Steps<'_>, is_running: bool) {
 
     let mut by_log_dir = BTreeMap::<&ReplicaPlace, Vec<String>>::new();
     for destination in &destinations {
+        let name = quoted(destination.name.plain().as_bytes());
         for replica in &destination.replicas {
-            by_log_dir
-                .entry(replica)
-                .or_default()
-                .push(quoted(destination.name.plain().as_bytes()));
+            by_log_dir.entry(replica).or_default().push(name.clone());
         }
     }
     let brokers = words::brokers(&Vec::from_iter(by_log_dir.keys().map(|it| it.broker)));
-    steps.say(
-        StepAction::Stop,
-        format!("Stop {brokers} cleanly, and start none before the last step."),
-    );
+    let stop = format!("Stop {brokers} cleanly, and start none before the last step.");
+    steps.say(StepAction::Stop, stop);
     let copy = quoted_path(&plan.output);
     for is_the_check in [true, false] {
         for (ReplicaPlace { broker, log_dir }, names) in &by_log_dir {
@@ -67,14 +63,11 @@ pub(super) fn add(steps: &mut Steps<'_>, is_running: bool) {
 }
 
 fn lift_retention(steps: &mut Steps<'_>, destinations: &[&Destination], is_running: bool) {
-    let topics = BTreeSet::from_iter(
-        destinations.iter().filter(|it| it.would_expire).map(|it| &it.name.topic),
-    );
+    let expiring = destinations.iter().filter(|it| it.would_expire);
+    let topics = BTreeSet::from_iter(expiring.map(|it| &it.name.topic));
     if !topics.is_empty() && !is_running {
-        steps.say(
-            StepAction::Start,
-            "Start the cluster if it is stopped, and keep producers away.".into(),
-        );
+        let start = "Start the cluster if it is stopped, and keep producers away.";
+        steps.say(StepAction::Start, start.into());
     }
     for topic in topics {
         let command = format!(

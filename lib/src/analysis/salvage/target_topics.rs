@@ -39,8 +39,9 @@ pub(super) fn settle(
         let message = format!(
             "the cluster has no topic {topic}. Create it, keep producers away from it, and run this again: `{command}`"
         );
-        items.push(SalvageItem::new(SalvageKind::Refused, &plans[0].folder.source, message));
-        items.last_mut().into_iter().for_each(|item| item.command = Some(command.clone()));
+        let mut item = SalvageItem::new(SalvageKind::Refused, &plans[0].folder.source, message);
+        item.command = Some(command);
+        items.push(item);
     }
     let mut dirs = planner.contexts.iter().flat_map(|context| context.cluster.log_dirs());
     let has_groups = |dir: &&&crate::io::LogDir| {
@@ -65,13 +66,8 @@ fn create_command(
         (plans[0].name.as_ref().map_or(topic, |name| &name.topic), plans[0].topic_id);
     let is_it =
         |it: &&Incarnation| old_id.map_or(it.topic.name == old_name, |id| id == it.topic.id);
-    let known = planner
-        .contexts
-        .iter()
-        .flat_map(Context::incarnations)
-        .chain(target.context.incarnations())
-        .filter(is_it)
-        .last();
+    let old = planner.contexts.iter().flat_map(Context::incarnations);
+    let known = old.chain(target.context.incarnations()).filter(is_it).last();
 
     // Without a metadata log, the directories and the checkpoints are all that tells.
     let roots = || planner.contexts.iter().flat_map(Context::roots);
@@ -90,10 +86,8 @@ fn create_command(
     let brokers = target.metadata().brokers().len().max(1);
 
     let mut configs = BTreeMap::from([("retention.ms", "-1")]);
-    let own = known
-        .into_iter()
-        .flat_map(|it| &it.configs)
-        .filter(|(name, it)| !it.is_secret && !NOT_CARRIED_OVER.contains(&name.as_str()));
+    let own = known.into_iter().flat_map(|it| &it.configs);
+    let own = own.filter(|(name, it)| !it.is_secret && !NOT_CARRIED_OVER.contains(&name.as_str()));
     configs.extend(own.map(|(name, config)| (name.as_str(), config.value.as_str())));
     if known.is_none() && plans.iter().any(|plan| plan.is_compacted) {
         configs.insert("cleanup.policy", "compact");

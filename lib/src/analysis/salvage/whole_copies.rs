@@ -37,10 +37,8 @@ pub(super) fn take(
     plans: &mut Vec<PartitionPlan>,
 ) -> Result<(), Error> {
     let Some(inventory) = planner.copies.inventory else { return Ok(()) };
-    let gone = root
-        .missing_partitions
-        .iter()
-        .filter_map(|(name, _)| Vacancy::gone(planner, subject, name.clone()));
+    let names = root.missing_partitions.iter().map(|(name, _)| name.clone());
+    let gone = names.filter_map(|name| Vacancy::gone(planner, subject, name));
     let holed = (0..plans.len()).filter_map(|at| Vacancy::holed(planner, subject, plans, at));
     let mut vacancies = Vec::from_iter(gone.chain(holed));
 
@@ -57,7 +55,7 @@ pub(super) fn take(
         for offer in offers {
             let Some((copy, vacancy)) = round.remove(&*offer.folder.source) else { continue };
             let own = vacancy.plan.map(|at| &plans[at]);
-            if !vacancy.accepts(&offer, own, planner)? {
+            if !vacancy.accepts(&offer, own)? {
                 vacancies.push(vacancy);
                 continue;
             }
@@ -121,12 +119,7 @@ impl<'a> Vacancy<'a> {
         Some(Vacancy { name, place, plan: Some(at), end, candidates })
     }
 
-    fn accepts(
-        &self,
-        offer: &PartitionPlan,
-        own: Option<&PartitionPlan>,
-        planner: &Planner<'_, '_>,
-    ) -> Result<bool, Error> {
+    fn accepts(&self, offer: &PartitionPlan, own: Option<&PartitionPlan>) -> Result<bool, Error> {
         if offer.folder.has(SalvageKind::Refused) {
             return Ok(false);
         }
@@ -134,9 +127,9 @@ impl<'a> Vacancy<'a> {
         match own {
             // With nothing of its own, a partition gains even from a copy that lacks something.
             None => Ok(is_whole || self.candidates.is_empty()),
-            Some(own) => Ok(is_whole
-                && offer.log.end >= self.end
-                && offer.log.can_stand_in_for(&own.log, &planner.settings.resources)?),
+            Some(own) => {
+                Ok(is_whole && offer.log.end >= self.end && offer.log.can_stand_in_for(&own.log)?)
+            }
         }
     }
 
@@ -170,11 +163,8 @@ impl<'a> Vacancy<'a> {
         };
         let message = format!("the whole partition is taken from another copy: {why}");
         let filled = SalvageItem::new(SalvageKind::Filled, copy.partition.path(), message);
-        folder.items.push(if first < end {
-            filled.with_offsets(first..=end - 1, true)
-        } else {
-            filled
-        });
+        let filled = if first < end { filled.with_offsets(first..=end - 1, true) } else { filled };
+        folder.items.push(filled);
         let is_news = |item: &SalvageItem| {
             matches!(item.kind(), SalvageKind::Lost | SalvageKind::InDoubt | SalvageKind::BitFixed)
         };
@@ -183,10 +173,8 @@ impl<'a> Vacancy<'a> {
             let offsets = end..=self.end - 1;
             let message =
                 format!("{} lost: that copy ends before them", words::offsets_are(&offsets));
-            folder.items.push(
-                SalvageItem::new(SalvageKind::Lost, &self.place, message)
-                    .with_offsets(offsets, true),
-            );
+            let lost = SalvageItem::new(SalvageKind::Lost, &self.place, message);
+            folder.items.push(lost.with_offsets(offsets, true));
         }
         let own_items = own.iter().flat_map(|own| &own.folder.items);
         folder.items.extend(own_items.filter(|item| item.kind() == SalvageKind::LeftOut).cloned());

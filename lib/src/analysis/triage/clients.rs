@@ -44,10 +44,8 @@ fn end_transactions(evidence: &Evidence<'_>, plan: &mut Plan) {
         }
         if !ended.contains(&(name, first_offset)) {
             ended.push((name, first_offset));
-            let reason = format!(
-                "Abort the transaction that hangs at offset {first_offset} of {}",
-                name.plain()
-            );
+            let place = format!("offset {first_offset} of {}", name.plain());
+            let reason = format!("Abort the transaction that hangs at {place}");
             plan.run(Stage::Clients, &[], reason, &step.commands());
         }
         plan.handles_only(problem.concern, &problem.path);
@@ -58,18 +56,15 @@ fn end_transactions(evidence: &Evidence<'_>, plan: &mut Plan) {
 fn move_back<'e>(evidence: &'e Evidence<'_>, plan: &mut Plan) -> HashSet<(&'e str, PartitionName)> {
     let (mut moved, mut commands, mut groups) = (HashSet::new(), Vec::new(), Vec::new());
     for comparison in &evidence.comparisons {
-        let Some((topic, number)) = comparison.topic().zip(comparison.partition()) else {
-            continue;
-        };
-        let name = PartitionName::live(topic, number);
+        let Some(name) = &comparison.name else { continue };
         for group in comparison.hurt_groups() {
             let read = if group.is_certain() { "has read" } else { "may have read" };
             let message = format!("{read} records of the older history");
-            plan.follows(ConsequenceKind::GroupHurt, &name, Some(group.read_lost()), message)
+            plan.follows(ConsequenceKind::GroupHurt, name, Some(group.read_lost()), message)
                 .group = Some(group.id().to_owned());
-            commands.push(reset(group.id(), &name, group.reset_to()));
+            commands.push(reset(group.id(), name, group.reset_to()));
             groups.push(group.id());
-            moved.insert((group.id(), name.clone()));
+            moved.insert((group.id(), PartitionName::live(&name.topic, name.number)));
         }
     }
     groups.sort_unstable();

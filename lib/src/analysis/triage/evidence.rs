@@ -127,14 +127,11 @@ impl<'a> Evidence<'a> {
         }
         if members.disks.is_empty() && !members.listed.is_empty() {
             self.unexamined.extend([Unexamined::Groups, Unexamined::BrokerSettings]);
-            let (ids, assignments) =
-                (members.ids(), self.replicas.0.values().map(|it| &it.assignment));
-            let lacks_a_peer = |it: &Option<_>| {
-                it.as_ref()
-                    .is_none_or(|it: &Assignment| it.replicas.iter().any(|id| !ids.contains(id)))
-            };
-            self.unexamined
-                .extend(assignments.into_iter().any(lacks_a_peer).then_some(Unexamined::Rejoining));
+            let ids = members.ids();
+            let is_whole = |it: &Assignment| it.replicas.iter().all(|id| ids.contains(id));
+            if !self.replicas.0.values().all(|it| it.assignment.as_ref().is_some_and(is_whole)) {
+                self.unexamined.insert(Unexamined::Rejoining);
+            }
         }
     }
 

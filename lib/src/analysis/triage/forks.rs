@@ -7,7 +7,7 @@ use super::evidence::Scene;
 use super::plan::Plan;
 use super::repairs::{Patch, move_out};
 use super::report::{ConsequenceKind, Stage};
-use crate::analysis::forecast::rejoin::Truncation;
+use crate::analysis::forecast::rejoin::{LoadedReplica, Truncation};
 use crate::analysis::forecast::replicas::{LoadedReplicas, PartitionReplicas};
 use crate::engine::finding::{Committed, Step, words};
 use crate::format::PartitionName;
@@ -111,11 +111,9 @@ fn keep_the_older(
             count += leader.end.abs_diff(first);
         }
         let all_are_here = replicas.assignment.as_ref()?.replicas.len() == replicas.loaded.len();
-        let others = replicas
-            .loaded
-            .iter()
-            .filter(|it| (it.end, it.last_epoch) != (older.end, older.last_epoch));
-        for replica in others {
+        let differs =
+            |it: &&LoadedReplica| (it.end, it.last_epoch) != (older.end, older.last_epoch);
+        for replica in replicas.loaded.iter().filter(differs) {
             let at = members.disk_of(&replica.path).filter(|_| all_are_here)?;
             changes.entry((at, members.disk_of(&older.path)?)).or_default().push(name.clone());
         }

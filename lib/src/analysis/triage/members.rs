@@ -11,6 +11,7 @@ use crate::engine::log::RootFacts;
 use crate::format::FileKind;
 use crate::io::{LogDir, or_current};
 
+#[derive(Default)]
 pub(super) struct Members<'m, 'a> {
     /// `None` if all are known by their manifests alone.
     pub(super) context: Option<&'m Context<'a>>,
@@ -41,15 +42,7 @@ impl<'m, 'a> Members<'m, 'a> {
         contexts: &'m [Context<'a>],
         manifests: &'m [Manifest],
     ) -> Result<Self, Error> {
-        let mut members = Members {
-            context: None,
-            disks: Vec::new(),
-            listed: Vec::new(),
-            voters: Vec::new(),
-            copies: Vec::new(),
-            nameless: Vec::new(),
-            by_path: HashMap::new(),
-        };
+        let mut members = Members::default();
         let mut nodes = Node::all_in(contexts);
         nodes.sort_by_key(|node| {
             (node.config().is_none(), !node.disks[0].dir.is_held_by_a_broker())

@@ -106,13 +106,8 @@ impl Triage {
         // A running node is stopped only once those that are down are repaired.
         disks.sort_by_key(|(disk, _)| disk.root.is_running);
         for (disk, needs) in disks {
-            let repair = Repair {
-                scene: &scene,
-                disk,
-                needs,
-                replicas: &mut evidence.replicas,
-                plan: &mut plan,
-            };
+            let replicas = &mut evidence.replicas;
+            let repair = Repair { scene: &scene, disk, needs, replicas, plan: &mut plan };
             match repair.add_steps() {
                 Err(_) if self.resources.progress.is_cancelled() => {
                     evidence.summary.was_stopped = true

@@ -43,16 +43,8 @@ impl Plan {
         reason: String,
     ) -> &mut PlanStep {
         let nodes = Vec::from_iter(BTreeSet::from_iter(nodes.iter().copied()));
-        let (options, transfers) = Default::default();
-        self.steps.push(PlanStep {
-            stage,
-            action,
-            nodes,
-            command: None,
-            reason,
-            options,
-            transfers,
-        });
+        let (command, options, transfers) = Default::default();
+        self.steps.push(PlanStep { stage, action, nodes, command, reason, options, transfers });
         self.steps.last_mut().expect("a step was just added")
     }
 
@@ -102,26 +94,14 @@ impl Plan {
         offsets: Option<Offsets>,
         message: String,
     ) -> &mut Consequence {
-        let (topic, partition) = (name.topic.clone(), name.number);
-        self.consequences.push(Consequence {
-            kind,
-            topic,
-            partition,
-            offsets,
-            group: None,
-            message,
-        });
+        let (topic, partition, group) = (name.topic.clone(), name.number, None);
+        self.consequences.push(Consequence { kind, topic, partition, offsets, group, message });
         self.consequences.last_mut().expect("it was just added")
     }
 
     /// A new name beside a log dir. The plans of two shards never choose the same.
     pub(super) fn beside(&self, log_dir: &Path, ending: &str) -> PathBuf {
-        match self.shard {
-            Some(shard) => unused_beside(
-                log_dir,
-                &format!("{ending}-{}", shard.to_string().replace('/', "-of-")),
-            ),
-            None => unused_beside(log_dir, ending),
-        }
+        let shard = self.shard.map(|shard| format!("-{shard}").replace('/', "-of-"));
+        unused_beside(log_dir, &format!("{ending}{}", shard.unwrap_or_default()))
     }
 }

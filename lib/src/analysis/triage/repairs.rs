@@ -9,12 +9,12 @@ use super::plan::{LateNode, Plan};
 use super::report::{ConsequenceKind, Stage, Transfer};
 use super::transfers::{self, Lack};
 use crate::analysis::forecast::rejoin::LoadedReplica;
-use crate::analysis::forecast::replicas::{LoadedReplicas, PartitionReplicas};
+use crate::analysis::forecast::replicas::LoadedReplicas;
 use crate::analysis::salvage::item::{SalvageKind, StepAction};
 use crate::analysis::salvage::rehearsal::{RehearsedPartition, rehearse};
 use crate::analysis::salvage::steps::apply_patch;
 use crate::base::{Error, Offsets};
-use crate::engine::cluster::Advisor;
+use crate::engine::cluster::{Advisor, Assignment};
 use crate::engine::finding::{Move, Step, quoted, quoted_path, words};
 use crate::format::PartitionName;
 use crate::io::or_current;
@@ -161,17 +161,16 @@ impl Repair<'_, '_> {
     fn fate_of_a_loss(&mut self, name: &PartitionName) -> (ConsequenceKind, String) {
         let (ids, path) = (self.scene.members.ids(), self.path_of(name));
         let assignment = self.replicas.holding(name, &path).and_then(|it| it.assignment.as_ref());
-        match assignment
-            .map(|it| Vec::from_iter(it.replicas.iter().copied().filter(|id| !ids.contains(id))))
-        {
-            Some(absent) if absent.is_empty() => {
-                (ConsequenceKind::Lost, "no replica has them intact".into())
-            }
-            Some(absent) => {
-                (ConsequenceKind::NotAtHand, format!("{} may have them", words::nodes(&absent)))
-            }
-            None => {
-                (ConsequenceKind::NotAtHand, "a replica that was not given may have them".into())
+        let Some(Assignment { replicas, .. }) = assignment else {
+            return (
+                ConsequenceKind::NotAtHand,
+                "a replica that was not given may have them".into(),
+            );
+        };
+        match &Vec::from_iter(replicas.iter().copied().filter(|id| !ids.contains(id)))[..] {
+            [] => (ConsequenceKind::Lost, "no replica has them intact".into()),
+            absent => {
+                (ConsequenceKind::NotAtHand, format!("{} may have them", words::nodes(absent)))
             }
         }
     }
@@ -183,10 +182,8 @@ impl Repair<'_, '_> {
     /// Gives the end that it would still lack, if it can lead without it.
     fn becomes(&mut self, name: &PartitionName, repaired: LoadedReplica) -> Option<Offsets> {
         let replicas = self.replicas.holding(name, &repaired.path)?;
-        let longer = replicas
-            .loaded
-            .iter()
-            .filter(|it| it.path != repaired.path && repaired.lags_behind(it));
+        let others = replicas.loaded.iter().filter(|it| it.path != repaired.path);
+        let longer = others.filter(|it| repaired.lags_behind(it));
         let end = longer.map(|it| it.end).max().filter(|_| replicas.can_lead(self.disk.node));
         let lacking = end.map(|end| repaired.end..=end - 1);
         replicas.put(repaired);
@@ -196,7 +193,8 @@ impl Repair<'_, '_> {
     fn becomes_like_its_peers(&mut self, name: &PartitionName) {
         let (path, broker) = (self.path_of(name), Some(self.disk.node));
         let Some(replicas) = self.replicas.holding(name, &path) else { return };
-        if let Some(best) = furthest(replicas, &path) {
+        let peers = replicas.loaded.iter().filter(|it| it.path != path);
+        if let Some(best) = peers.max_by_key(|it| (it.last_epoch, it.end)).cloned() {
             replicas.put(LoadedReplica { path, broker, ..best });
         }
     }
@@ -279,48 +277,28 @@ impl Repair<'_, '_> {
         let accept = "Keep all that is intact, and flip back any single bit that a checksum locates. \
             If this replica then leads, the other records are gone for every consumer.";
         let accept = (accept.to_owned(), Some(commands.join(" && ")).filter(|it| !it.is_empty()));
-        self.plan.decide(
-            Stage::Decide,
-            &[self.disk.node],
-            reason,
-            [(look.to_owned(), None), accept],
-        );
+        let options = [(look.to_owned(), None), accept];
+        self.plan.decide(Stage::Decide, &[self.disk.node], reason, options);
         all().for_each(|name| self.plan.handles(&self.path_of(name)));
     }
 
     /// All other log dirs, since any of them may hold the metadata or a coordinator's log.
     fn copies(&self) -> Vec<PathBuf> {
-        let others = self
-            .scene
-            .inventory
-            .log_dirs()
-            .iter()
-            .filter(|dir| !std::ptr::eq(*dir, self.disk.root.dir));
+        let is_needed = |name: &PartitionName| self.needs.partitions.contains_key(&name.plain());
         let mut copies = Vec::new();
-        for dir in others {
-            match dir.listing.has_root_files() {
-                true => copies.push(or_current(dir.path()).to_owned()),
-                false => {
-                    let wanted = dir.partitions().filter(|it| {
-                        it.name
-                            .as_ref()
-                            .is_some_and(|name| self.needs.partitions.contains_key(&name.plain()))
-                    });
-                    copies.extend(wanted.map(|it| it.path().to_owned()));
-                }
+        for dir in self.scene.inventory.log_dirs() {
+            if std::ptr::eq(dir, self.disk.root.dir) {
+                continue;
+            }
+            if dir.listing.has_root_files() {
+                copies.push(or_current(dir.path()).to_owned());
+            } else {
+                let needed = dir.partitions().filter(|it| it.name.as_ref().is_some_and(is_needed));
+                copies.extend(needed.map(|it| it.path().to_owned()));
             }
         }
         copies
     }
-}
-
-fn furthest(replicas: &PartitionReplicas<'_>, but: &Path) -> Option<LoadedReplica> {
-    replicas
-        .loaded
-        .iter()
-        .filter(|it| it.path != but)
-        .max_by_key(|it| (it.last_epoch, it.end))
-        .cloned()
 }
 
 /// The commands of one patch, with its places beside the log dir.
@@ -354,9 +332,8 @@ impl<'p> Patch<'p> {
         };
         let moves =
             to_move_aside.iter().map(|path| format!("({})", aside(path).commands().concat()));
-        std::iter::once(apply_patch(&self.output, self.disk.path(), &self.replaced))
-            .chain(moves)
-            .collect()
+        let apply = apply_patch(&self.output, self.disk.path(), &self.replaced);
+        std::iter::once(apply).chain(moves).collect()
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use super::causes::Cause;
 use super::members::Members;
 use super::plan::{LateNode, Plan};
@@ -15,11 +17,8 @@ use crate::engine::finding::{Concern, Impact, Step, quoted_path, words};
 pub(super) fn start_late(members: &Members<'_, '_>, plan: &mut Plan) {
     let mut late = std::mem::take(&mut plan.late);
     for disk in members.disks.iter().filter(|disk| disk.lacks_metadata && !disk.root.is_running) {
-        late.push(LateNode {
-            node: disk.node,
-            cause: disk.root.dir.path().to_owned(),
-            aside: None,
-        });
+        let cause = disk.root.dir.path().to_owned();
+        late.push(LateNode { node: disk.node, cause, aside: None });
     }
     let nodes = BTreeSet::from_iter(late.iter().map(|it| it.node));
     let (ids, voters) = (members.ids(), &members.voters);
@@ -33,12 +32,8 @@ pub(super) fn start_late(members: &Members<'_, '_>, plan: &mut Plan) {
         if let Some(aside) = aside {
             let name = words::file_name(cause);
             let reason = format!("Move its {name} aside, once the other voters have a leader");
-            plan.run(
-                Stage::StartLate,
-                &[*node],
-                reason,
-                &Step::RefetchMetadata(aside.clone()).commands(),
-            );
+            let commands = Step::RefetchMetadata(aside.clone()).commands();
+            plan.run(Stage::StartLate, &[*node], reason, &commands);
             plan.handles(cause);
         }
     }
@@ -72,10 +67,9 @@ pub(super) fn decide_the_rest(members: &Members<'_, '_>, causes: &mut [Cause], p
             &causes[0].finding,
             Vec::from_iter(findings().filter_map(|it| it.problem.partition.clone())),
         );
-        let place = if names.is_empty() {
-            first.path().display().to_string()
-        } else {
-            words::partitions(&names)
+        let place = match names[..] {
+            [] => first.path().display().to_string(),
+            _ => words::partitions(&names),
         };
         let reason = format!("No step is known to be safe for {place}: {}", first.code().title());
         let is_alike = findings().all(|it| it.advice() == first.advice());
@@ -104,26 +98,16 @@ pub(super) fn verify(members: &Members<'_, '_>, release: Option<KafkaRelease>, p
     command.extend(members.disks.iter().map(|disk| format!(" {}", quoted_path(disk.path()))));
     let configs =
         members.disks.iter().filter_map(|disk| Some(&disk.root.dir.config.as_ref()?.file.path));
-    command.extend(
-        BTreeSet::from_iter(configs).iter().map(|it| format!(" --config {}", quoted_path(it))),
-    );
+    command.extend(configs.sorted().dedup().map(|it| format!(" --config {}", quoted_path(it))));
     command.extend(release.map(|release| format!(" --kafka {release}")));
     let nodes = Vec::from_iter(members.disks.iter().map(|disk| disk.node));
-    plan.run(
-        Stage::Verify,
-        &nodes,
-        "Make sure that a start now loses nothing. If this fails, run triage again".into(),
-        &[command],
-    );
+    let reason = "Make sure that a start now loses nothing. If this fails, run triage again";
+    plan.run(Stage::Verify, &nodes, reason.into(), &[command]);
 }
 
 pub(super) fn start_all(members: &Members<'_, '_>, plan: &mut Plan) {
     let mut waiting = members.ids();
-    let late = plan
-        .steps
-        .iter()
-        .filter(|step| step.stage == Stage::StartLate)
-        .flat_map(|step| &step.nodes);
+    let late = plan.steps.iter().filter(|it| it.stage == Stage::StartLate).flat_map(|it| &it.nodes);
     let running = members.disks.iter().filter(|disk| disk.root.is_running).map(|disk| &disk.node);
     late.chain(running).for_each(|node| _ = waiting.remove(node));
     let (controllers, brokers): (Vec<_>, Vec<_>) =
@@ -134,12 +118,8 @@ pub(super) fn start_all(members: &Members<'_, '_>, plan: &mut Plan) {
         false => (Vec::new(), [controllers, brokers].concat()),
     };
     if !first.is_empty() {
-        plan.add(
-            Stage::StartControllers,
-            StepAction::Start,
-            &first,
-            "Start the controllers".into(),
-        );
+        let reason = "Start the controllers";
+        plan.add(Stage::StartControllers, StepAction::Start, &first, reason.into());
     }
     if !rest.is_empty() {
         let reason = if rest.len() > 1 { "Start them together" } else { "Start it" };

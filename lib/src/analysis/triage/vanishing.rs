@@ -36,11 +36,9 @@ pub(super) fn save_deleted(members: &Members<'_, '_>, evidence: &Evidence<'_>, p
         let (gone, live): (Vec<_>, Vec<_>) = own.map(|it| it.path.clone()).partition(is_gone);
         let mut commands = move_out(disk, &gone, &aside);
         for directory in live {
-            let into = quoted_path(&aside.join(words::file_name(&directory)));
-            commands.push(format!(
-                "mkdir -p {into} && mv {}/*.deleted {into}/",
-                quoted_path(&directory)
-            ));
+            let (from, into) =
+                (quoted_path(&directory), quoted_path(&aside.join(words::file_name(&directory))));
+            commands.push(format!("mkdir -p {into} && mv {from}/*.deleted {into}/"));
         }
         let names = Vec::from_iter(problems.iter().filter_map(|it| it.partition.clone()));
         let reason = format!(
@@ -52,12 +50,8 @@ pub(super) fn save_deleted(members: &Members<'_, '_>, evidence: &Evidence<'_>, p
         plan.run(Stage::Save, &[disk.node], reason, &commands);
         for (problem, name) in problems.iter().zip(&names) {
             plan.handles_only(problem.concern, &problem.path);
-            plan.follows(
-                ConsequenceKind::Saved,
-                name,
-                problem.offsets.clone(),
-                "deleted before the stop".into(),
-            );
+            let message = "deleted before the stop".into();
+            plan.follows(ConsequenceKind::Saved, name, problem.offsets.clone(), message);
         }
     }
 }

@@ -34,7 +34,7 @@ use self::run::Source;
 use self::sample::Sample;
 use self::snapshots::Snapshots;
 use crate::analysis::salvage::item::{SalvageItem, SalvageKind};
-use crate::analysis::salvage::{Salvage, ensure_free, interrupted};
+use crate::analysis::salvage::{Salvage, ensure_free};
 use crate::base::{Error, Limits, Offset};
 use crate::engine::cluster::Context;
 use crate::engine::log::LogFiles;
@@ -180,7 +180,7 @@ impl Undelete {
         let names = naming::name(&chains, &snapshots, &mut candidates);
         plan.partitions = recovered::all(chains, names, &candidates);
         match self.resources.progress.is_cancelled() {
-            true => Err(interrupted(self.output.as_deref().unwrap_or(Path::new(".")))),
+            true => Err(Error::interrupted(self.output.as_deref().unwrap_or(Path::new(".")))),
             false => Ok(plan),
         }
     }

@@ -29,10 +29,8 @@ fn snapshot_inside_a_batch(model: &LogModel<'_>) -> Option<Finding> {
     let offsets = batch.base_offset().filter(|&first| first < end)?..=batch.last_offset();
     let message =
         format!("the snapshot ends at {end}, inside the batch of {}", words::offsets(&offsets));
-    Some(
-        Finding::new(Code::KRAFT_SNAPSHOT_MISALIGNED, snapshot.path(), message)
-            .with_offsets(offsets, true),
-    )
+    let finding = Finding::new(Code::KRAFT_SNAPSHOT_MISALIGNED, snapshot.path(), message);
+    Some(finding.with_offsets(offsets, true))
 }
 
 /// A broker learns of an epoch from its own metadata log, before it writes a batch in it.
@@ -56,10 +54,8 @@ fn epoch_ahead(model: &LogModel<'_>, conditions: &Conditions<'_>) -> Option<Find
         last.epoch
     );
     let offsets = *first.first.offsets.start()..=*last.last.offsets.end();
-    Some(
-        Finding::new(Code::LEADER_EPOCH_AHEAD, facts.partition.path(), message)
-            .with_offsets(offsets, true),
-    )
+    let finding = Finding::new(Code::LEADER_EPOCH_AHEAD, facts.partition.path(), message);
+    Some(finding.with_offsets(offsets, true))
 }
 
 fn many_producers(model: &LogModel<'_>) -> Option<Finding> {

@@ -174,13 +174,12 @@ impl<'c, 'f> Loader<'c, 'f> {
             if !facts.is_known() {
                 self.add_obstacle(Obstacle::new(Start::Unknown, ObstacleCause::Unreadable, log));
             } else if facts.log().size() > i32::MAX as u64 {
-                self.add_obstacle(Obstacle::new(Start::Abort, ObstacleCause::SegmentTooLarge, log));
+                self.add_obstacle(Obstacle::abort(ObstacleCause::SegmentTooLarge, log));
             }
             match (indexes, facts.aborts.objection) {
                 (IndexState::Trusted, Some(Objection::UnknownVersion)) => {
                     let index = log.with_extension("txnindex");
-                    self.add_obstacle(Obstacle::new(
-                        Start::Abort,
+                    self.add_obstacle(Obstacle::abort(
                         ObstacleCause::TransactionIndexVersion,
                         &index,
                     ));
@@ -326,11 +325,7 @@ impl<'c, 'f> Loader<'c, 'f> {
             _ => {
                 let tail = last.facts.reads.tail;
                 if let Some(position) = tail.bad_header {
-                    let obstacle = Obstacle::new(
-                        Start::Abort,
-                        ObstacleCause::BadTail,
-                        last.facts.log().path(),
-                    );
+                    let obstacle = Obstacle::abort(ObstacleCause::BadTail, last.facts.log().path());
                     self.add_obstacle(obstacle.at(position));
                     self.out.end_offset = last.true_end();
                     return;
@@ -385,14 +380,12 @@ impl<'c, 'f> Loader<'c, 'f> {
             let largest = self.facts.segments.iter().map(|segment| segment.log().size()).max();
             let (settings, segment_bytes) = (self.facts.config.indexes, largest.unwrap_or(0));
             let cause = ObstacleCause::IndexFull { settings, segment_bytes };
-            self.add_obstacle(
-                Obstacle::new(Start::Abort, cause, segment.log().path()).at(position),
-            );
+            self.add_obstacle(Obstacle::abort(cause, segment.log().path()).at(position));
         }
     }
 
     fn abort_at(&mut self, segment: &SegmentFacts, cause: ObstacleCause) {
-        let obstacle = Obstacle::new(Start::Abort, cause, segment.log().path());
+        let obstacle = Obstacle::abort(cause, segment.log().path());
         self.add_obstacle(obstacle.at(segment.recovery.valid_bytes));
     }
 

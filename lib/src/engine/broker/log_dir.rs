@@ -1,6 +1,7 @@
 //! The steps of a start that concern a whole log dir (Kafka's `KafkaRaftServer` and `LogManager`).
 
 use std::collections::HashMap;
+use std::fmt::Display;
 
 use super::Start;
 use super::loader::Loader;
@@ -38,13 +39,11 @@ pub(crate) fn obstacles(
     }
     if disk.dir.has_remote_index_cache && !software.rules.knows_remote_index_cache {
         let path = disk.dir.path().join(REMOTE_INDEX_CACHE);
-        obstacles.push(Obstacle::new(Start::Abort, ObstacleCause::ForeignDirectory, &path));
+        obstacles.push(Obstacle::abort(ObstacleCause::ForeignDirectory, &path));
     }
     obstacles.extend(root.checkpoints.iter().filter_map(checkpoint));
     let foreign = listing.directories.iter();
-    obstacles.extend(
-        foreign.map(|path| Obstacle::new(Start::Abort, ObstacleCause::ForeignDirectory, path)),
-    );
+    obstacles.extend(foreign.map(|path| Obstacle::abort(ObstacleCause::ForeignDirectory, path)));
     obstacles.extend(duplicates(disk, &earlier, &software.rules));
     obstacles
 }
@@ -53,11 +52,7 @@ pub(crate) fn obstacles(
 fn of_the_node(node: &Node<'_, '_>, software: &Software) -> Vec<Obstacle> {
     let mut obstacles = Vec::new();
     if let Some(why) = software.refusal(node) {
-        obstacles.push(Obstacle::new(
-            Start::Abort,
-            ObstacleCause::WrongRelease(why),
-            node.disks[0].dir.path(),
-        ));
+        obstacles.push(Obstacle::abort(ObstacleCause::WrongRelease(why), node.disks[0].dir.path()));
     }
     // Under ZooKeeper a missing log dir is created, and its partitions with it.
     let start = if software.is_kraft == Some(false) { Start::Ok } else { Start::Abort };
@@ -79,17 +74,14 @@ fn bootstrap(file: &KafkaFile) -> Option<Obstacle> {
     } else {
         return None;
     };
-    Some(Obstacle::new(Start::Abort, cause, file.path()))
+    Some(Obstacle::abort(cause, file.path()))
 }
 
 fn misplaced_metadata(node: &Node<'_, '_>, disk: &Disk<'_>) -> Option<Obstacle> {
     let config = node.config().filter(|config| config.file.is_kraft() == Some(true))?;
     let expected = config.metadata_dir.as_ref().filter(|&dir| dir != disk.dir.path())?;
-    Some(Obstacle::new(
-        Start::Abort,
-        ObstacleCause::MisplacedMetadata(expected.clone()),
-        disk.metadata_log?.path(),
-    ))
+    let cause = ObstacleCause::MisplacedMetadata(expected.clone());
+    Some(Obstacle::abort(cause, disk.metadata_log?.path()))
 }
 
 fn identity(
@@ -100,7 +92,7 @@ fn identity(
     software: &Software,
 ) -> Option<Obstacle> {
     let path = disk.dir.path().join(META_PROPERTIES);
-    let abort = |cause| Some(Obstacle::new(Start::Abort, cause, &path));
+    let abort = |cause| Some(Obstacle::abort(cause, &path));
     let properties = match root.meta_properties.as_ref().map(|file| &file.content) {
         Some(Ok(properties)) => properties,
         Some(Err(Unusable::Malformed(_))) => {
@@ -128,9 +120,7 @@ fn identity(
             format!("it is node {stated}'s, and {} has the id {configured}", file.path.display());
         return abort(ObstacleCause::WrongIdentity(detail));
     }
-    let differs = |key: &str,
-                   stated: &dyn std::fmt::Display,
-                   registered: &dyn std::fmt::Display| {
+    let differs = |key: &str, stated: &dyn Display, registered: &dyn Display| {
         let detail =
             format!("it has {key}={stated}, and its directory.id is registered under {registered}");
         abort(ObstacleCause::WrongIdentity(detail))
@@ -145,10 +135,8 @@ fn identity(
         return differs("cluster.id", &stated, &id);
     }
     let twin = earlier.iter().find(|other| other.id().is_some() && other.id() == disk.id())?;
-    abort(ObstacleCause::WrongIdentity(format!(
-        "{} has the same directory.id",
-        twin.dir.path().display()
-    )))
+    let detail = format!("{} has the same directory.id", twin.dir.path().display());
+    abort(ObstacleCause::WrongIdentity(detail))
 }
 
 /// An I/O error takes the log dir offline. A number that does not parse is none, and escapes that.
@@ -177,8 +165,7 @@ pub(super) fn after_failure(loader: &mut Loader<'_, '_>) {
     }
     let is_kept = |open: &OpenTransaction| open.first_offset < loader.out.end_offset;
     if loader.out.stray.is_some() || loader.facts.open_transactions().iter().any(is_kept) {
-        loader.add_obstacle(Obstacle::new(
-            Start::Abort,
+        loader.add_obstacle(Obstacle::abort(
             ObstacleCause::AlreadyOffline,
             loader.facts.partition.path(),
         ));
@@ -197,11 +184,7 @@ fn duplicates(disk: &Disk<'_>, earlier: &[&Disk<'_>], rules: &Rules) -> Vec<Obst
         !rules.survives_two_incarnations || topic_id_of(first) == topic_id_of(second)
     });
     let obstacles = colliding.map(|(first, second)| {
-        Obstacle::new(
-            Start::Abort,
-            ObstacleCause::Duplicate(first.path().to_owned()),
-            second.path(),
-        )
+        Obstacle::abort(ObstacleCause::Duplicate(first.path().to_owned()), second.path())
     });
     obstacles.collect()
 }

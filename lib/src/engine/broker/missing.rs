@@ -149,9 +149,6 @@ pub(crate) fn missing_in<'d>(
 /// The first hundred ids stand for no directory, such as "unassigned" and "lost".
 fn directory_of(assignment: &Assignment, broker: i32) -> Option<Uuid> {
     let replica = assignment.replicas.iter().position(|&replica| replica == broker)?;
-    assignment
-        .directories
-        .get(replica)
-        .copied()
-        .filter(|id| u128::from_be_bytes(id.to_bytes()) >= 100)
+    let id = *assignment.directories.get(replica)?;
+    (u128::from_be_bytes(id.to_bytes()) >= 100).then_some(id)
 }

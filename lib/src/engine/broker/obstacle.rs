@@ -70,6 +70,10 @@ impl Obstacle {
         Obstacle { start, cause, path: path.to_owned(), position: None }
     }
 
+    pub(super) fn abort(cause: ObstacleCause, path: &Path) -> Self {
+        Obstacle::new(Start::Abort, cause, path)
+    }
+
     pub(super) fn at(self, position: Position) -> Self {
         Obstacle { position: Some(position), ..self }
     }
@@ -126,10 +130,8 @@ impl Obstacle {
             ObstacleCause::Duplicate(other) => {
                 return format!("the partition is also in {}", other.display());
             }
-            ObstacleCause::IndexFull {
-                settings: IndexSettings { interval_bytes, max_bytes },
-                ..
-            } => {
+            ObstacleCause::IndexFull { settings, .. } => {
+                let IndexSettings { interval_bytes, max_bytes } = settings;
                 return format!(
                     "with an entry every {interval_bytes} bytes, the rebuilt indexes do not fit \
                      segment.index.bytes={max_bytes}"

@@ -59,8 +59,7 @@ pub(super) fn keeps(loader: &mut Loader<'_, '_>) -> bool {
         _ if software.is_kraft == Some(false) => return true,
         None if software.needs_topic_ids() => {
             if software.rules.without_topic_id == WithoutTopicId::Aborts {
-                loader.add_obstacle(Obstacle::new(
-                    Start::Abort,
+                loader.add_obstacle(Obstacle::abort(
                     ObstacleCause::NoTopicId,
                     facts.partition.path(),
                 ));
@@ -77,11 +76,8 @@ pub(super) fn keeps(loader: &mut Loader<'_, '_>) -> bool {
             let objection = |metadata| objection(metadata, id, name.number, knowledge.broker);
             let Some(reason) = objection(newest) else {
                 if newest.topic_by_id(id).is_some_and(|topic| topic.name != name.topic) {
-                    loader.add_obstacle(Obstacle::new(
-                        Start::Ok,
-                        ObstacleCause::OtherTopic,
-                        file.file.path(),
-                    ));
+                    let path = file.file.path();
+                    loader.add_obstacle(Obstacle::new(Start::Ok, ObstacleCause::OtherTopic, path));
                     return false;
                 }
                 return true;
@@ -110,10 +106,8 @@ pub(super) fn keeps(loader: &mut Loader<'_, '_>) -> bool {
         records: loader.out.parts.iter().map(|part| part.records).sum(),
         path: path.to_owned(),
     });
-    loader.change(
-        facts.partition.path(),
-        if fate == StrayFate::Deleted { FileAction::Delete } else { FileAction::Rename },
-    );
+    let action = if fate == StrayFate::Deleted { FileAction::Delete } else { FileAction::Rename };
+    loader.change(facts.partition.path(), action);
     false
 }
 
@@ -125,10 +119,9 @@ fn objection(
 ) -> Option<StrayReason> {
     let Some(known) = metadata.topic_by_id(topic) else {
         let was_removed = metadata.removed_topics().contains_key(&topic);
-        return Some(if was_removed {
-            StrayReason::DeletedTopic
-        } else {
-            StrayReason::UnknownTopic(topic)
+        return Some(match was_removed {
+            true => StrayReason::DeletedTopic,
+            false => StrayReason::UnknownTopic(topic),
         });
     };
     let is_assigned = known.partitions.get(&number).is_some_and(|assignment| {

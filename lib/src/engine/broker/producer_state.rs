@@ -5,10 +5,10 @@
 
 use std::collections::BTreeMap;
 
+use super::FileAction;
 use super::loader::Loader;
 use super::obstacle::{Obstacle, ObstacleCause};
 use super::segment::IndexState;
-use super::{FileAction, Start};
 use crate::base::Offset;
 use crate::engine::log::{PartitionFacts, Unusable};
 use crate::format::FileKind;
@@ -46,11 +46,7 @@ pub(super) fn rebuild(loader: &mut Loader<'_, '_>, log_start: Offset, end: Offse
     let obstacles =
         replayed.filter(|part| part.indexes == IndexState::Trusted).filter_map(|part| {
             let read = part.facts.reads.replay_from(from.max(part.base));
-            let obstacle = Obstacle::new(
-                Start::Abort,
-                ObstacleCause::Replay { from },
-                part.facts.log().path(),
-            );
+            let obstacle = Obstacle::abort(ObstacleCause::Replay { from }, part.facts.log().path());
             Some(obstacle.at(read.bad_marker.or(read.bad_header)?))
         });
     for obstacle in obstacles.collect::<Vec<_>>() {

@@ -17,11 +17,7 @@ pub(super) fn open(loader: &mut Loader<'_, '_>) {
     if let Some(file) = &facts.metadata
         && file.get().is_some_and(|metadata| metadata.topic_id() != id)
     {
-        loader.add_obstacle(Obstacle::new(
-            Start::Abort,
-            ObstacleCause::PartitionMetadata,
-            file.file.path(),
-        ));
+        loader.add_obstacle(Obstacle::abort(ObstacleCause::PartitionMetadata, file.file.path()));
     }
     let snapshot = recover_snapshots(loader);
     if let Some(snapshot) = snapshot {
@@ -42,8 +38,7 @@ fn recover_snapshots<'f>(loader: &mut Loader<'_, 'f>) -> Option<&'f KafkaFile> {
     let newest = listing.live(FileKind::KraftSnapshot).next_back();
     let newest = newest.filter(|file| file.offset() >= Some(oldest_kept));
     if newest.is_none() && oldest_kept > 0 {
-        loader.add_obstacle(Obstacle::new(
-            Start::Abort,
+        loader.add_obstacle(Obstacle::abort(
             ObstacleCause::NoSnapshot,
             loader.facts.partition.path(),
         ));
@@ -111,7 +106,7 @@ fn read_log(loader: &mut Loader<'_, '_>, from: Offset) {
                 _ => false,
             };
             if is_refused && fault.after.is_none_or(|batch| batch.last_offset >= from) {
-                let obstacle = Obstacle::new(Start::Abort, ObstacleCause::BadMetadataBatch, path);
+                let obstacle = Obstacle::abort(ObstacleCause::BadMetadataBatch, path);
                 obstacles.push(obstacle.at(fault.flaw.bytes.start));
             }
         }

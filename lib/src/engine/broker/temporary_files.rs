@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use super::FileAction;
 use super::loader::Loader;
 use super::obstacle::{Obstacle, ObstacleCause};
 use super::removal::{Reason, Removal};
 use super::segment::{IndexState, LoadedSegment};
-use super::{FileAction, Start};
 use crate::base::{Offset, OffsetSet};
 use crate::engine::finding::{Impact, words};
 use crate::engine::log::{PartitionFacts, SegmentFacts, SegmentRole, is_finished_swap};
@@ -87,7 +87,7 @@ fn unreadable_names(loader: &mut Loader<'_, '_>) {
             || name.ends_with(".cleaned")
             || (name.ends_with(".checkpoint") && loader.name.is_metadata_log());
         if is_parsed && name.split('.').next().is_some_and(|stem| stem.parse::<Offset>().is_err()) {
-            loader.add_obstacle(Obstacle::new(Start::Abort, ObstacleCause::FileName, path));
+            loader.add_obstacle(Obstacle::abort(ObstacleCause::FileName, path));
         }
     }
 }
@@ -103,7 +103,7 @@ fn swap_in<'f>(loader: &mut Loader<'_, 'f>, swaps: &[&'f SegmentFacts], indexes:
         }
         if let Some(position) = swap.reads.tail.bad_header {
             loader.add_obstacle(
-                Obstacle::new(Start::Abort, ObstacleCause::BadSwap, swap.log().path()).at(position),
+                Obstacle::abort(ObstacleCause::BadSwap, swap.log().path()).at(position),
             );
         }
         replaced.end = replaced.end.max(swap.reads.tail.next_offset.unwrap_or(swap.base()));

@@ -12,7 +12,7 @@ use crate::engine::log::{
 };
 use crate::engine::run::Resources;
 use crate::format::{Batch, Decompressor, InternalTopic, PartitionName};
-use crate::io::{DamageCause, KafkaFile};
+use crate::io::KafkaFile;
 
 const TOPIC: InternalTopic = InternalTopic::ConsumerOffsets;
 
@@ -26,11 +26,7 @@ pub(crate) fn stops_the_load(
 ) -> bool {
     match flaw {
         FlawKind::Damage(damage) => {
-            let is_framed = matches!(
-                damage.cause,
-                DamageCause::FlippedBit { .. } | DamageCause::ChecksumMismatch
-            );
-            !is_framed || decodes(topic, file, bytes).is_none()
+            !damage.cause.keeps_the_framing() || decodes(topic, file, bytes).is_none()
         }
         FlawKind::Undecodable(error) => !error.is_unchecked(),
         FlawKind::Padding => !is_in_last_segment,
@@ -88,11 +84,8 @@ impl Context<'_> {
             let finding = Finding::new(Code::COORDINATOR_LOAD_FAILS, &fault.path, message)
                 .in_named(Some(&name));
             let finding = fault.bytes.into_iter().fold(finding, Finding::with_bytes);
-            findings.push(self.load_failure(
-                faults::with_loss(finding, fault.loss.as_ref()),
-                &name,
-                root.node_id(),
-            ));
+            let finding = faults::with_loss(finding, fault.loss.as_ref());
+            findings.push(self.load_failure(finding, &name, root.node_id()));
         }
         findings.extend(self.unknown_id(coordinators, "group", id));
         if let Some(old) = groups.by_id.get(id).and_then(|group| group.stranded_in) {
@@ -101,11 +94,8 @@ impl Context<'_> {
                 TOPIC.name(),
                 name.plain()
             );
-            findings.push(Finding::new(
-                Code::COMMITS_STRANDED,
-                &coordinators.present[&old].path,
-                message,
-            ));
+            let path = &coordinators.present[&old].path;
+            findings.push(Finding::new(Code::COMMITS_STRANDED, path, message));
         }
         findings
     }

@@ -92,10 +92,8 @@ impl Context<'_> {
             // With no word from the metadata, the log itself must have gone on long after.
             let finished =
                 coordinated.map(|(_, state)| state).filter(|state| state.state.is_finished());
-            return is_overdue(
-                log_time,
-                open.last_timestamp.max(finished.map(|state| state.update_time)),
-            );
+            let since = open.last_timestamp.max(finished.map(|state| state.update_time));
+            return is_overdue(log_time, since);
         };
         let coordinators = &self.transactions().coordinators;
         let is_current = |&number: &i32| {

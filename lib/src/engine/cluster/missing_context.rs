@@ -28,11 +28,8 @@ impl Context<'_> {
                     "Add a log dir that holds __cluster_metadata-0, from any node.",
                 ),
             };
-            let finding = Finding::new(
-                Code::METADATA_UNAVAILABLE,
-                self.path(),
-                format!("{unknown} cannot be known: {why}"),
-            );
+            let message = format!("{unknown} cannot be known: {why}");
+            let finding = Finding::new(Code::METADATA_UNAVAILABLE, self.path(), message);
             return vec![finding.with_advice(advice)];
         };
         flaws(metadata.source()).collect()
@@ -55,19 +52,13 @@ impl Context<'_> {
                 let guess =
                     if matches!(count, PartitionCount::Known(_)) { "" } else { "probably " };
                 let verb = if missing.len() == 1 { "is" } else { "are" };
-                Some(format!(
-                    "{topic}-{}, of {guess}{}, {verb} not",
-                    runs(&missing),
-                    count.get().unwrap_or(0)
-                ))
+                let (numbers, count) = (runs(&missing), count.get().unwrap_or(0));
+                Some(format!("{topic}-{numbers}, of {guess}{count}, {verb} not"))
             }
         };
         let absent = absent.map(|absent| {
-            Finding::new(
-                Code::COORDINATOR_MISSING,
-                self.path(),
-                format!("{unknown} may be left out: {absent} among the paths"),
-            )
+            let message = format!("{unknown} may be left out: {absent} among the paths");
+            Finding::new(Code::COORDINATOR_MISSING, self.path(), message)
         });
         absent.into_iter().chain(coordinators.present.values().flat_map(flaws)).collect()
     }
@@ -97,10 +88,8 @@ impl Context<'_> {
             Some(assignment) => words::any_broker(&assignment.replicas),
             None => "a broker that has it".into(),
         };
-        vec![
-            Finding::new(Code::COORDINATOR_MISSING, self.path(), message)
-                .with_advice(format!("Add the log dir with {partition}, from {from}.")),
-        ]
+        let advice = format!("Add the log dir with {partition}, from {from}.");
+        vec![Finding::new(Code::COORDINATOR_MISSING, self.path(), message).with_advice(advice)]
     }
 }
 

@@ -46,6 +46,7 @@ use crate::io::{Inventory, LogDir, Partition, ServerConfig};
 /// The live directories of each partition, with the number of their log dir in the cluster.
 type Directories<'a> = BTreeMap<(String, i32), Vec<(usize, &'a Partition)>>;
 
+#[derive(Default)]
 pub(crate) struct Context<'a> {
     pub(crate) cluster: Cluster<'a>,
     pub(crate) buckets: Buckets<'a>,
@@ -70,10 +71,13 @@ impl<'a> Context<'a> {
         log_dirs: impl IntoIterator<Item = &'a LogDir>,
         buckets: impl IntoIterator<Item = &'a LogDir>,
     ) -> Vec<Self> {
-        let mut all = Vec::from_iter(Cluster::all_of(log_dirs).into_iter().map(Context::new));
+        let mut all = Vec::new();
+        for cluster in Cluster::all_of(log_dirs) {
+            all.push(Context { cluster, ..Context::default() });
+        }
         for bucket in buckets {
             if all.is_empty() {
-                all.push(Context::new(Cluster::without_log_dirs()));
+                all.push(Context::default());
             }
             for partition in &bucket.all_partitions {
                 let knows_it = |context: &Self| all.len() == 1 || context.knows(partition);
@@ -82,20 +86,6 @@ impl<'a> Context<'a> {
             }
         }
         all
-    }
-
-    fn new(cluster: Cluster<'a>) -> Self {
-        Context {
-            cluster,
-            buckets: Buckets::default(),
-            metadata: OnceCell::new(),
-            incarnations: OnceCell::new(),
-            transactions: OnceCell::new(),
-            decisions: RefCell::default(),
-            groups: OnceCell::new(),
-            remote_logs: OnceCell::new(),
-            directories: OnceCell::new(),
-        }
     }
 
     pub(crate) fn of<'c>(contexts: &'c [Self], dir: &LogDir) -> Option<&'c Self> {
@@ -117,10 +107,8 @@ impl<'a> Context<'a> {
     /// The time of a start. This machine's clock may be behind the cluster's.
     pub(crate) fn now(&self) -> Timestamp {
         let clock = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        self.metadata()
-            .and_then(Metadata::last_time)
-            .unwrap_or(0)
-            .max(clock.as_millis() as Timestamp)
+        let last_time = self.metadata().and_then(Metadata::last_time);
+        last_time.unwrap_or(0).max(clock.as_millis() as Timestamp)
     }
 
     /// The topics that the metadata log tells of, deleted ones first.
@@ -165,9 +153,8 @@ impl<'a> Context<'a> {
         if topic == InternalTopic::ClusterMetadata.name() {
             return TopicConfig::by_name(topic);
         }
-        let file = self
-            .configs()
-            .find(|(root, file)| broker.is_some() && root.node_id().or(file.node_id()) == broker);
+        let mut files = self.configs().filter(|_| broker.is_some());
+        let file = files.find(|(root, file)| root.node_id().or(file.node_id()) == broker);
         TopicConfig::of(self.metadata(), file.map(|(_, file)| file), topic, broker)
     }
 
@@ -227,10 +214,8 @@ impl<'a> Context<'a> {
                     if let Some(name) =
                         partition.name.as_ref().filter(|name| name.state == PartitionState::Live)
                     {
-                        directories
-                            .entry((name.topic.clone(), name.number))
-                            .or_default()
-                            .push((number, partition));
+                        let key = (name.topic.clone(), name.number);
+                        directories.entry(key).or_default().push((number, partition));
                     }
                 }
             }

@@ -47,14 +47,10 @@ impl<'c, 'a> Node<'c, 'a> {
                         && id.is_some_and(|id| node.id == Some(id))
                         && !node.disks.iter().any(|other| other.is_copy_of(&disk))
                 });
+                let own_metadata = OnceCell::new();
                 match fellow {
                     Some(node) => node.disks.push(disk),
-                    None => nodes.push(Node {
-                        context,
-                        id,
-                        disks: vec![disk],
-                        own_metadata: OnceCell::new(),
-                    }),
+                    None => nodes.push(Node { context, id, disks: vec![disk], own_metadata }),
                 }
             }
         }
@@ -105,13 +101,9 @@ impl<'c, 'a> Node<'c, 'a> {
     /// What that copy says.
     pub(crate) fn own_metadata(&self) -> Option<&Metadata> {
         let (dir, log) = self.metadata_log()?;
-        match self.context.metadata() {
-            Some(newest) if newest.source().path == log.path() => Some(newest),
-            _ => self
-                .own_metadata
-                .get_or_init(|| Metadata::of_copy((&RootFacts::load(dir), log)))
-                .as_ref(),
-        }
+        let replay = || Metadata::of_copy((&RootFacts::load(dir), log));
+        let newest = self.context.metadata().filter(|it| it.source().path == log.path());
+        newest.or_else(|| self.own_metadata.get_or_init(replay).as_ref())
     }
 
     /// A broker catches up with its cluster before it loads a log, so the newest metadata counts.

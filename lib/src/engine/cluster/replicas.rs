@@ -95,9 +95,7 @@ impl<'a> Replicas<'a> {
         let held_by_all =
             self.assignment.filter(|_| best.shutdown != Shutdown::Clean).and_then(|assignment| {
                 let end_on = |&node: &i32| {
-                    same_history()
-                        .find(|copy| copy.node_id == Some(node))
-                        .map(|copy| copy.end.end_offset)
+                    Some(same_history().find(|copy| copy.node_id == Some(node))?.end.end_offset)
                 };
                 assignment.isr.iter().map(end_on).min()?
             });

@@ -95,13 +95,8 @@ impl FingerprintBuilder {
             Some(run) if run.epoch == batch.epoch => run.last = batch.last,
             _ => print.epochs.push(EpochSpan { epoch: batch.epoch, first, last: batch.last }),
         }
-        let span = Span {
-            first,
-            last: batch.last,
-            batches: batch.batches.into(),
-            digest: batch.digest,
-            at,
-        };
+        let Hashed { last, digest, .. } = *batch;
+        let span = Span { first, last, batches: batch.batches.into(), digest, at };
         if self.log.listed_singly == 0 {
             return self.fold(span, batch.ends_range);
         }

@@ -77,13 +77,9 @@ impl DigestedLog {
         // With no file asked for, no segment is missed either.
         let unasked = partition.with_scope(Scope::Files(Vec::new()));
         let mut log = DigestedLog::of(LogFiles::of(root, &unasked, Listing::default()));
-        let (hidden, finding) = (0..=Offset::MAX, faults::unreadable(error));
-        log.known.add_flaw(DigestFault {
-            hidden,
-            impact: Impact::Unchecked,
-            is_misnumbering: false,
-            finding,
-        });
+        let (hidden, impact, finding) =
+            (0..=Offset::MAX, Impact::Unchecked, faults::unreadable(error));
+        log.known.add_flaw(DigestFault { hidden, impact, is_misnumbering: false, finding });
         log
     }
 

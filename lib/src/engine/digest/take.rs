@@ -24,10 +24,8 @@ pub(crate) fn take_fingerprints<Label: Send>(
         match (event, builders.last_mut()) {
             (PassEvent::Mark(SetMark::Log(log)), _) => builders.push(FingerprintBuilder::new(*log)),
             (PassEvent::Mark(SetMark::End(label)), _) => {
-                return deliver(
-                    label,
-                    builders.drain(..).map(FingerprintBuilder::finish).collect(),
-                );
+                let prints = builders.drain(..).map(FingerprintBuilder::finish);
+                return deliver(label, prints.collect());
             }
             (PassEvent::Segment, Some(builder)) => builder.enter_next_segment(),
             (PassEvent::Gathered(chunk, _), Some(builder)) => builder.add_chunk(&chunk),

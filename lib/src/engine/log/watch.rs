@@ -288,11 +288,8 @@ impl<'a> FaultWatch<'a> {
             if let Some(segment) =
                 segment.filter(|at| (self.segment..self.surveyed.end).contains(at))
             {
-                ahead.push(ReadFault {
-                    fault: fault.clone(),
-                    finding: model.finding(fault),
-                    segment,
-                });
+                let finding = model.finding(fault);
+                ahead.push(ReadFault { fault: fault.clone(), finding, segment });
             }
         }
         ahead.sort_by_key(ReadFault::place);

@@ -185,11 +185,8 @@ fn zero_tail(fault: &LogFault, facts: &SegmentFacts) -> Finding {
         (words::count(facts.padding(), "zero"), fault.bytes.clone().unwrap_or_default());
     match facts.flaws.last() {
         Some(padding) if fault.impact != Impact::Harmless => {
-            let finding = Finding::new(
-                Code::ZERO_TAIL,
-                &fault.path,
-                format!("{zeros} follow the last batch"),
-            );
+            let message = format!("{zeros} follow the last batch");
+            let finding = Finding::new(Code::ZERO_TAIL, &fault.path, message);
             with_surroundings(finding.with_segment_bytes(bytes, facts.log().size()), facts, padding)
         }
         _ => Finding::new(Code::PREALLOCATED, &fault.path, format!("the segment ends in {zeros}"))

@@ -229,3 +229,10 @@ impl EntrySpan {
         }
     }
 }
+
+impl DamageCause {
+    /// Whether it is one batch whose length still leads to the next, so that only a checksum tells.
+    pub(crate) fn keeps_the_framing(&self) -> bool {
+        matches!(self, DamageCause::FlippedBit { .. } | DamageCause::ChecksumMismatch)
+    }
+}

@@ -96,7 +96,10 @@ fn a_start_aborts_on_a_directory_that_it_was_about_to_delete() {
     dir.edit(&format!("{doomed}/00000000000000000000.log"), |bytes| bytes.extend([0xff; 100]));
     // Anywhere else this would be an error too, and would stand for the abort.
     dir.write(&format!("{doomed}/00000000000000000000.timeindex"), [7; 13]);
-    assert_alarms(&dir, &["warning garbage-range", "error start-aborts", "warning timeindex-corrupt"]);
+    assert_alarms(
+        &dir,
+        &["warning garbage-range", "error start-aborts", "warning timeindex-corrupt"],
+    );
 }
 
 #[test]

@@ -92,10 +92,8 @@ fn against_its_record(audited: &mut Audited<'_>, segment: &SegmentFacts) {
         (true, false) => return,
     };
     if audited.faults.is_empty() {
-        audited.damaged(
-            segment.log().path(),
-            format!("its batches have {what} than were recorded for it"),
-        );
+        let detail = format!("its batches have {what} than were recorded for it");
+        audited.damaged(segment.log().path(), detail);
     }
 }
 
@@ -114,9 +112,7 @@ fn against_the_lineage(audited: &mut Audited<'_>, lineage: &EpochHistory) {
     if upload.end_within(lineage) == Some(end)
         && let Some(offset) = own.first_difference(lineage, shared)
     {
-        audited.damaged(
-            &path,
-            format!("it gives offset {offset} another leader epoch than the log does"),
-        );
+        let detail = format!("it gives offset {offset} another leader epoch than the log does");
+        audited.damaged(&path, detail);
     }
 }

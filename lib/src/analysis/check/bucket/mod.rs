@@ -86,17 +86,11 @@ impl BucketCheck<'_, '_> {
             .unzip();
         let config = self.context.config(self.partition.topic().unwrap_or_default(), None);
         let mut digests = Digests::at(&overlaps.boundaries);
-        model_logs(
-            &logs,
-            config,
-            self.depth,
-            self.resources,
-            &mut digests,
-            |place, model, digests| {
-                content::audit(audited[place], self.bucket, model, lineage, summary);
-                overlaps.add(&logs[place], digests.finish());
-            },
-        )
+        let BucketCheck { bucket, depth, resources, .. } = *self;
+        model_logs(&logs, config, depth, resources, &mut digests, |place, model, digests| {
+            content::audit(audited[place], bucket, model, lineage, summary);
+            overlaps.add(&logs[place], digests.finish());
+        })
     }
 }
 

@@ -46,26 +46,21 @@ pub(super) fn audit<'t>(tier: &Tier<'_>, opened: Vec<OpenUpload<'t>>) -> Vec<Aud
             Err(Unopened::Locked)
                 if key_id(&it.upload).is_some_and(|id| known_keys.contains(id)) =>
             {
-                it.damaged(
-                    &manifest,
-                    "the key that opens the other segments does not unwrap this one's".into(),
-                );
+                let detail = "the key that opens the other segments does not unwrap this one's";
+                it.damaged(&manifest, detail.into());
             }
             _ => {
                 let log = bucket.path_of(&it.upload.upload, ObjectKind::Log);
-                it.upload
-                    .why_unread()
-                    .into_iter()
-                    .for_each(|why| it.not_read(&log, why.to_string()));
+                if let Some(why) = it.upload.why_unread() {
+                    it.not_read(&log, why.to_string());
+                }
             }
         }
         if let Some(field) =
             it.upload.manifest.as_ref().and_then(|own| contradicted(own, &it.upload, bucket))
         {
-            it.damaged(
-                &manifest,
-                format!("the manifest has another {field} than was recorded for it"),
-            );
+            let detail = format!("the manifest has another {field} than was recorded for it");
+            it.damaged(&manifest, detail);
         }
         it
     };
@@ -135,11 +130,8 @@ impl Audited<'_> {
     }
 
     pub(super) fn not_read(&mut self, path: &Path, reason: String) {
-        self.unread.get_or_insert(Unread {
-            path: path.to_owned(),
-            offsets: self.upload.offsets(),
-            reason,
-        });
+        let offsets = self.upload.offsets();
+        self.unread.get_or_insert(Unread { path: path.to_owned(), offsets, reason });
     }
 
     fn finding(&self, code: Code, path: &Path, what: &str, detail: String) -> Finding {

@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 use super::fringes::Fringe;
 use super::holes::{Hole, HolePlace};
 use super::islands::{self, Island};
-use super::local::LocalLog;
-use super::piece::{Piece, PieceOrigin, identity_at};
+use super::local::{LocalLog, is_spare};
+use super::piece::{Piece, identity_at};
 use super::revival::{self, Occupied};
 use super::{PartitionEvidence, numbering, reading};
 use crate::analysis::salvage::folder::Folder;
 use crate::analysis::salvage::item::SalvageKind;
-use crate::base::{Error, Offset, OffsetSet, Offsets, Uuid, overlap};
+use crate::base::{Error, Offset, OffsetSet, Offsets, overlap};
 use crate::engine::finding::words;
 use crate::engine::log::{FileBounds, LogFiles, topic_id};
 use crate::engine::run::Resources;
@@ -22,6 +22,7 @@ use crate::format::{EpochHistory, FileKind, FileState};
 use crate::io::{KafkaFile, Partition, Segment};
 
 /// Another copy of a partition, or one file of it. Holes come to it in the order of their offsets.
+#[derive(Default)]
 pub(super) struct Donor {
     pub(super) path: PathBuf,
     /// Whether its compaction has kept it from filling a hole.
@@ -38,12 +39,14 @@ pub(super) struct Donor {
     pieces: Vec<Piece>,
     /// The offsets that each of its undamaged files answers for.
     reaches: Vec<(PathBuf, Offsets)>,
+    resources: Resources,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum TopicMatch {
     SameTopic,
     OtherTopic,
+    #[default]
     Unknown,
 }
 
@@ -73,9 +76,8 @@ impl Donor {
         let mut donors = Vec::new();
         let dirs = evidence.copies.iter().flat_map(|copies| copies.log_dirs());
         for (dir, copy) in dirs.flat_map(|dir| dir.partitions().map(move |copy| (dir, copy))) {
-            let is_named_alike = name
-                .zip(copy.name.as_ref())
-                .map(|(own, other)| (&own.topic, own.number) == (&other.topic, other.number));
+            let names = name.zip(copy.name.as_ref());
+            let is_named_alike = names.map(|(a, b)| (&a.topic, a.number) == (&b.topic, b.number));
             if is_named_alike != Some(false) && !std::ptr::eq(copy, evidence.facts.partition) {
                 // The metadata logs of all clusters have one id.
                 let is_of_the_cluster = || {
@@ -85,7 +87,7 @@ impl Donor {
                 };
                 let ids_tell = is_named_alike.is_some()
                     && (!evidence.model.is_metadata_log() || is_of_the_cluster());
-                let mut found = Donor::all_in(copy, evidence.topic_id, ids_tell);
+                let mut found = Donor::all_in(copy, evidence, ids_tell);
                 if dir.is_held_by_a_broker() {
                     // Its active segment grows, and its leftovers are about to go.
                     found.truncate(1);
@@ -94,21 +96,21 @@ impl Donor {
                 donors.extend(found);
             }
         }
-        let spares = own
-            .spares
-            .iter()
-            .map(|file| Donor { is_spare: true, ..Donor::of_file(file, TopicMatch::SameTopic) });
-        donors.into_iter().chain(spares).collect()
+        for file in &own.spares {
+            let spare = Donor::of_file(file, TopicMatch::SameTopic, evidence.resources);
+            donors.push(Donor { is_spare: true, ..spare });
+        }
+        donors
     }
 
-    pub(super) fn of_uploads(log: &LogFiles) -> Donor {
+    pub(super) fn of_uploads(log: &LogFiles, resources: &Resources) -> Donor {
         let segments = log.wanted().map(|(index, segment)| (segment.clone(), log.ceiling(index)));
-        Donor::new(log.path(), TopicMatch::SameTopic, segments.collect())
+        Donor::new(log.path(), TopicMatch::SameTopic, segments.collect(), resources)
     }
 
-    fn all_in(copy: &Partition, own_id: Option<Uuid>, ids_tell: bool) -> Vec<Donor> {
+    fn all_in(copy: &Partition, evidence: &PartitionEvidence<'_>, ids_tell: bool) -> Vec<Donor> {
         let listing = copy.list().unwrap_or_default();
-        let topic_match = match own_id.zip(topic_id(&listing)) {
+        let topic_match = match evidence.topic_id.zip(topic_id(&listing)) {
             Some((own, other)) if own != other => TopicMatch::OtherTopic,
             Some(_) if ids_tell => TopicMatch::SameTopic,
             _ => TopicMatch::Unknown,
@@ -123,40 +125,29 @@ impl Donor {
             (segment, bases.get(later).copied())
         });
         let live = live.filter(|(segment, _)| copy.scope.includes(segment.log.path()));
-        let leftovers = listing.files.iter().filter(|file| {
-            file.kind() == FileKind::Log
-                && matches!(file.state(), FileState::Deleted | FileState::Swap | FileState::Copy)
-                && copy.scope.includes(file.path())
-        });
-        let leftovers = leftovers.map(|file| Donor::of_file(file, topic_match));
-        std::iter::once(Donor::new(copy.path(), topic_match, live.collect()))
-            .chain(leftovers)
-            .collect()
+        let mut donors =
+            vec![Donor::new(copy.path(), topic_match, live.collect(), evidence.resources)];
+        let spares =
+            listing.files.iter().filter(|it| is_spare(it) && copy.scope.includes(it.path()));
+        donors.extend(spares.map(|file| Donor::of_file(file, topic_match, evidence.resources)));
+        donors
     }
 
-    fn of_file(file: &KafkaFile, topic_match: TopicMatch) -> Donor {
+    fn of_file(file: &KafkaFile, topic_match: TopicMatch, resources: &Resources) -> Donor {
         // A file under a name of its own can have come from anywhere.
         let topic_match =
             if file.state() == FileState::Copy { TopicMatch::Unknown } else { topic_match };
-        Donor::new(file.path(), topic_match, [(Segment::alone(file), None)].into())
+        Donor::new(file.path(), topic_match, vec![(Segment::alone(file), None)], resources)
     }
 
     fn new(
         path: &Path,
         topic_match: TopicMatch,
         segments: Vec<(Segment, Option<Offset>)>,
+        resources: &Resources,
     ) -> Donor {
-        Donor {
-            path: path.to_owned(),
-            is_compacted_otherwise: false,
-            topic_match,
-            is_spare: false,
-            segments,
-            passed: 0,
-            survey: None,
-            pieces: Vec::new(),
-            reaches: Vec::new(),
-        }
+        let (path, resources) = (path.to_owned(), resources.clone());
+        Donor { path, topic_match, segments, resources, ..Donor::default() }
     }
 
     /// Whether it has the batches of `island`, or others in their place. `None` if it cannot tell.
@@ -165,26 +156,19 @@ impl Donor {
         island: &Island,
         own: &LocalLog,
         history: &EpochHistory,
-        resources: &Resources,
     ) -> Result<Option<bool>, Error> {
         let first = &own.pieces[island.pieces.start];
         let before = own.pieces[..island.pieces.start].last().map(|piece| piece.last);
         let after = own.pieces.get(island.pieces.end).map(|piece| piece.first);
         let window = before.unwrap_or(first.first)..=after.unwrap_or(first.first);
-        if self.topic_match == TopicMatch::OtherTopic
-            || self.read(&window, own.has_gaps, resources).is_err()
-        {
+        if self.topic_match == TopicMatch::OtherTopic || self.read(&window, own.has_gaps).is_err() {
             return Ok(None);
         }
-        let both_at = |offset: Option<Offset>| match offset {
-            Some(offset) => {
-                Ok::<_, Error>(identity_at(&own.pieces, offset, resources)?.zip(identity_at(
-                    &self.pieces,
-                    offset,
-                    resources,
-                )?))
-            }
-            None => Ok(None),
+        let both_at = |offset: Option<Offset>| {
+            let Some(offset) = offset else { return Ok(None) };
+            Ok::<_, Error>(
+                identity_at(&own.pieces, offset)?.zip(identity_at(&self.pieces, offset)?),
+            )
         };
         // Either log may have cleaned some of the offsets away.
         let offsets = island.offsets(&own.pieces);
@@ -214,11 +198,10 @@ impl Donor {
         fringe: &Fringe,
         own: &LocalLog,
         history: &EpochHistory,
-        resources: &Resources,
     ) -> Result<Option<Offsets>, Error> {
         let window = fringe.offsets().filter(|_| self.topic_match == TopicMatch::SameTopic);
-        match window.map(|window| self.read(&window, own.has_gaps, resources)) {
-            Some(Ok(())) => fringe.contradicted_by(&self.pieces, history, resources),
+        match window.map(|window| self.read(&window, own.has_gaps)) {
+            Some(Ok(())) => fringe.contradicted_by(&self.pieces, history),
             _ => Ok(None),
         }
     }
@@ -229,7 +212,6 @@ impl Donor {
         hole: &mut Hole,
         own: &LocalLog,
         history: Option<&EpochHistory>,
-        resources: &Resources,
         folder: &mut Folder,
     ) -> Result<(), Error> {
         // What retention has just deleted is no cure for anything.
@@ -239,18 +221,15 @@ impl Donor {
             return Ok(());
         }
         let was_wanting = hole.is_wanting();
-        let caution = match self.try_to_fill(hole, own, history, resources) {
+        let caution = match self.try_to_fill(hole, own, history) {
             Ok(caution) => caution,
-            Err(error) if resources.progress.is_cancelled() => return Err(error),
+            Err(error) if self.resources.progress.is_cancelled() => return Err(error),
             Err(error) => Some(format!("could not be used: {error}")),
         };
         if let Some(caution) = caution.filter(|_| was_wanting) {
             let (copy, offsets) = (self.path.display(), words::offsets(&hole.offsets));
-            folder.say(
-                SalvageKind::Caution,
-                &self.path,
-                format!("for {offsets}, {copy} {caution}"),
-            );
+            let message = format!("for {offsets}, {copy} {caution}");
+            folder.say(SalvageKind::Caution, &self.path, message);
         }
         Ok(())
     }
@@ -260,19 +239,18 @@ impl Donor {
         hole: &mut Hole,
         own: &LocalLog,
         history: Option<&EpochHistory>,
-        resources: &Resources,
     ) -> Result<Option<String>, Error> {
         let split = own.pieces.partition_point(|piece| piece.last < *hole.offsets.start());
         let before = split.checked_sub(1).map(|before| own.pieces[before].last);
         let after = own.pieces.get(split).map(|piece| piece.first);
         let window = before.unwrap_or(*hole.offsets.start())..=after.unwrap_or(*hole.offsets.end());
-        self.read(&window, own.has_gaps, resources)?;
+        self.read(&window, own.has_gaps)?;
 
         let mut offered = Vec::new();
         for (open, piece) in
             hole.open.iter().flat_map(|open| self.pieces.iter().map(move |p| (open, p)))
         {
-            offered.extend(piece.within(open, resources)?);
+            offered.extend(piece.within(open)?);
         }
         let holds_the_hole = self.sight().overlaps(&hole.offsets);
         if offered.is_empty() && !holds_the_hole {
@@ -282,13 +260,13 @@ impl Donor {
         if self.topic_match == TopicMatch::OtherTopic {
             return not_used("it has another topic id");
         }
-        let agreement = match self.agreement(hole, own, [before, after], resources)? {
+        let agreement = match self.agreement(hole, own, [before, after])? {
             Ok(agreement) => agreement,
             Err(offset) => return not_used(&format!("its history differs at offset {offset}")),
         };
         let mut taken = Vec::new();
         for piece in &offered {
-            taken.extend(self.proven_part(piece, hole, &agreement, history, resources)?);
+            taken.extend(self.proven_part(piece, hole, &agreement, history)?);
         }
         let size = |pieces: &[Piece]| pieces.iter().map(Piece::size).sum::<u64>();
         let is_all_proven = size(&taken) == size(&offered);
@@ -296,14 +274,14 @@ impl Donor {
         let answers_for_gaps = own.has_gaps
             && is_all_proven
             && (agreement.is_anchored || !taken.is_empty())
-            && (is_exact || self.is_no_further_compacted(own, hole, resources)?);
+            && (is_exact || self.is_no_further_compacted(own, hole)?);
         if !is_exact && !answers_for_gaps {
-            let parts = taken.iter().map(|piece| piece.uncleaned_parts(resources));
+            let parts = taken.iter().map(|piece| piece.uncleaned_parts());
             taken = parts.collect::<Result<Vec<_>, _>>()?.concat();
         }
         let may_be_less_compacted = own.has_gaps && !is_exact && !taken.is_empty();
         if may_be_less_compacted
-            && let Some(why) = self.may_revive(&taken, own, split, *window.start(), resources)?
+            && let Some(why) = self.may_revive(&taken, own, split, *window.start())?
         {
             self.is_compacted_otherwise = true;
             return not_used(why);
@@ -339,20 +317,20 @@ impl Donor {
 
     /// Whether nothing that it has cleaned out of `hole` is still needed here. That is so if it has
     /// every record that comes before the hole, and none beyond this log that could supersede one.
-    fn is_no_further_compacted(
-        &mut self,
-        own: &LocalLog,
-        hole: &Hole,
-        resources: &Resources,
-    ) -> Result<bool, Error> {
+    fn is_no_further_compacted(&mut self, own: &LocalLog, hole: &Hole) -> Result<bool, Error> {
         let survey = match self.survey {
             Some(survey) => survey,
             None => {
-                let mut whole = Donor::new(&self.path, self.topic_match, self.segments.clone());
-                whole.read(&(0..=Offset::MAX), true, resources)?;
-                let theirs = Occupied::by(&whole.pieces, resources)?;
+                let mut whole = Donor::new(
+                    &self.path,
+                    self.topic_match,
+                    self.segments.clone(),
+                    &self.resources,
+                );
+                whole.read(&(0..=Offset::MAX), true)?;
+                let theirs = Occupied::by(&whole.pieces)?;
                 *self.survey.insert(DonorOverview {
-                    first_lacking: theirs.first_beyond(&Occupied::by(&own.pieces, resources)?),
+                    first_lacking: theirs.first_beyond(&Occupied::by(&own.pieces)?),
                     last_offset: whole.pieces.last().map(|piece| piece.last),
                 })
             }
@@ -368,15 +346,14 @@ impl Donor {
         own: &LocalLog,
         split: usize,
         read_from: Offset,
-        resources: &Resources,
     ) -> Result<Option<&'static str>, Error> {
         let follow = &own.pieces[split..];
         let last = own.next_offset() - 1;
         let after = taken[0].first..=last.max(taken[taken.len() - 1].last);
-        self.read(&(read_from..=*after.end()), true, resources)?;
+        self.read(&(read_from..=*after.end()), true)?;
         let unseen = self.sight().outside(&after);
         if !unseen.is_empty() {
-            let kept = Occupied::by(follow, resources)?;
+            let kept = Occupied::by(follow)?;
             if !unseen.iter().all(|offsets| kept.has_all(offsets)) {
                 return Ok(Some(
                     "it is damaged or ends where this copy has records compacted away, so it could \
@@ -384,7 +361,7 @@ impl Donor {
                 ));
             }
         }
-        let would_revive = revival::would_revive(taken, &self.pieces, follow, resources)?;
+        let would_revive = revival::would_revive(taken, &self.pieces, follow)?;
         Ok(would_revive.then_some("it would bring back records that were deleted or aborted since"))
     }
 
@@ -394,12 +371,7 @@ impl Donor {
     }
 
     /// Reads the segments that reach into `window`, and forgets what lies before it.
-    fn read(
-        &mut self,
-        window: &Offsets,
-        has_gaps: bool,
-        resources: &Resources,
-    ) -> Result<(), Error> {
+    fn read(&mut self, window: &Offsets, has_gaps: bool) -> Result<(), Error> {
         while let Some((segment, end)) = self.segments.get(self.passed).cloned()
             && segment.base_offset() <= *window.end()
         {
@@ -408,14 +380,9 @@ impl Donor {
                 continue;
             }
             let (runs, mut discards) =
-                reading::read(&segment, has_gaps, &Default::default(), resources)?;
-            let bounds = FileBounds {
-                size: segment.log.size(),
-                base: segment.log.offset(),
-                end,
-                landmarks: Vec::new(),
-                has_gaps,
-            };
+                reading::read(&segment, has_gaps, &Default::default(), &self.resources)?;
+            let (size, base) = (segment.log.size(), segment.log.offset());
+            let bounds = FileBounds { size, base, end, landmarks: Vec::new(), has_gaps };
             let (mut pieces, unplaced) = numbering::settle(&runs, &bounds);
             discards.extend(unplaced);
             for island in islands::all_in(&pieces, &discards).into_iter().rev() {
@@ -431,15 +398,14 @@ impl Donor {
             }
             let highest = self.pieces.last().map(|piece| piece.last);
             // A copy that needs mending itself is not trusted for its offsets.
-            let sound = pieces
-                .into_iter()
-                .filter(|piece| Some(piece.first) > highest && piece.mends.shift == 0);
-            self.pieces.extend(sound.map(|piece| Piece { origin: PieceOrigin::Borrowed, ..piece }));
+            pieces.retain(|piece| Some(piece.first) > highest && piece.mends.shift == 0);
+            pieces.iter_mut().for_each(Piece::borrow);
+            self.pieces.append(&mut pieces);
         }
         self.pieces.retain(|piece| piece.last >= *window.start());
         self.reaches.retain(|(_, reach)| reach.end() >= window.start());
         if let Some(first) = self.pieces.first_mut()
-            && let (_, Some(rest)) = first.clone().split_at(*window.start(), resources)?
+            && let (_, Some(rest)) = first.clone().split_at(*window.start())?
         {
             *first = rest;
         }
@@ -458,23 +424,20 @@ impl Donor {
         hole: &Hole,
         own: &LocalLog,
         [before, after]: [Option<Offset>; 2],
-        resources: &Resources,
     ) -> Result<Result<Agreement, Offset>, Error> {
-        let mut agreement = Agreement {
-            is_identified: self.topic_match == TopicMatch::SameTopic,
-            ..Agreement::default()
-        };
+        let is_identified = self.topic_match == TopicMatch::SameTopic;
+        let mut agreement = Agreement { is_identified, ..Agreement::default() };
         let neighbours =
             [before, after].into_iter().flatten().map(|offset| (&own.pieces[..], offset));
         let fixable = hole.fixable.iter().map(|fixed| (std::slice::from_ref(fixed), fixed.first));
         for (pieces, offset) in neighbours.chain(fixable) {
-            let Some(ours) = identity_at(pieces, offset, resources)? else { continue };
+            let Some(ours) = identity_at(pieces, offset)? else { continue };
             match offset {
                 _ if Some(offset) == before => agreement.epochs.0 = ours.epoch,
                 _ if Some(offset) == after => agreement.epochs.1 = ours.epoch,
                 _ => {}
             }
-            let Some(theirs) = identity_at(&self.pieces, offset, resources)? else { continue };
+            let Some(theirs) = identity_at(&self.pieces, offset)? else { continue };
             if !ours.may_be(theirs) {
                 return Ok(Err(offset));
             }
@@ -491,7 +454,6 @@ impl Donor {
         hole: &Hole,
         agreement: &Agreement,
         history: Option<&EpochHistory>,
-        resources: &Resources,
     ) -> Result<Option<Piece>, Error> {
         let (lowest, highest) = agreement.epochs;
         let fits = |epoch| Some(epoch) >= lowest && highest.is_none_or(|highest| epoch <= highest);
@@ -504,6 +466,6 @@ impl Donor {
         }
         let recorded = piece.epoch.and_then(|epoch| history?.offsets_of(epoch));
         let recorded = recorded.and_then(|offsets| overlap(&offsets, &hole.offsets));
-        recorded.map_or(Ok(None), |offsets| piece.within(&offsets, resources))
+        recorded.map_or(Ok(None), |offsets| piece.within(&offsets))
     }
 }

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use super::piece::Piece;
 use crate::base::{Error, Offset};
 use crate::engine::log::{LogFault, LogFaultKind};
-use crate::engine::run::Resources;
 use crate::format::{EpochEntry, EpochHistory};
 
 /// Whether `history` gives every batch from `log_start` on the epoch that it carries.
@@ -44,9 +43,8 @@ pub(super) fn mend(
     pieces: Vec<Piece>,
     history: &EpochHistory,
     faults: &[LogFault],
-    resources: &Resources,
 ) -> Result<Vec<Piece>, Error> {
-    let (mut pieces, mut is_wrong) = set_apart(pieces, faults, resources)?;
+    let (mut pieces, mut is_wrong) = set_apart(pieces, faults)?;
     blame_falls(&pieces, history, &mut is_wrong);
 
     let mut next_sound = vec![None; pieces.len() + 1];
@@ -69,11 +67,7 @@ pub(super) fn mend(
 }
 
 /// Makes pieces of their own of the batches that the faults name, and marks them.
-fn set_apart(
-    pieces: Vec<Piece>,
-    faults: &[LogFault],
-    resources: &Resources,
-) -> Result<(Vec<Piece>, Vec<bool>), Error> {
+fn set_apart(pieces: Vec<Piece>, faults: &[LogFault]) -> Result<(Vec<Piece>, Vec<bool>), Error> {
     let mut wrong: HashMap<_, Vec<_>> = HashMap::new();
     for fault in faults.iter().filter(|fault| matches!(fault.kind, LogFaultKind::WrongEpoch { .. }))
     {
@@ -89,10 +83,10 @@ fn set_apart(
         let mut rest = Some(piece);
         for bytes in ahead {
             let Some(piece) = rest.take_if(|piece| bytes.start < piece.bytes.end) else { break };
-            let (before, from) = piece.split_before(resources, |b| b.position() >= bytes.start)?;
+            let (before, from) = piece.split_before(|b| b.position() >= bytes.start)?;
             marked.extend(before.map(|before| (before, false)));
             if let Some(from) = from {
-                let (named, after) = from.split_before(resources, |b| b.position() >= bytes.end)?;
+                let (named, after) = from.split_before(|b| b.position() >= bytes.end)?;
                 marked.extend(named.map(|named| (named, true)));
                 rest = after;
             }

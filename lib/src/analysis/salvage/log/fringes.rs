@@ -4,12 +4,12 @@
 //! on into the log's own, and only a copy of the same history tells where they end.
 
 use std::collections::{HashMap, HashSet};
-use std::ops::{ControlFlow, Range};
+use std::ops::ControlFlow::{Break, Continue};
+use std::ops::Range;
 
 use super::local::LocalLog;
 use super::piece::{BatchIdentity, Piece};
 use crate::base::{Error, Offsets};
-use crate::engine::run::Resources;
 use crate::format::EpochHistory;
 
 /// How many bytes one misdirected write is taken to bring at most.
@@ -23,7 +23,7 @@ pub(super) struct Fringe {
 }
 
 /// In the order of their offsets.
-pub(super) fn all_in(own: &LocalLog, resources: &Resources) -> Result<Vec<Fringe>, Error> {
+pub(super) fn all_in(own: &LocalLog) -> Result<Vec<Fringe>, Error> {
     let seams = || own.discards.iter().filter(|discard| discard.may_be_a_seam());
     let starts: HashSet<_> = seams().map(|it| (it.file.path(), it.bytes.start)).collect();
     let ends: HashSet<_> = seams().map(|it| (it.file.path(), it.bytes.end)).collect();
@@ -33,11 +33,11 @@ pub(super) fn all_in(own: &LocalLog, resources: &Resources) -> Result<Vec<Fringe
         let (start, end) = (run[0].bytes.start, run[run.len() - 1].bytes.end);
         let is_whole_run = end - start <= MAX_BYTES;
         if ends.contains(&(path, start)) {
-            let batches = identities(run, start..start + MAX_BYTES, resources)?;
+            let batches = identities(run, start..start + MAX_BYTES)?;
             fringes.push(Fringe { batches, is_whole_run });
         }
         if starts.contains(&(path, end)) {
-            let mut batches = identities(run, end.saturating_sub(MAX_BYTES)..end, resources)?;
+            let mut batches = identities(run, end.saturating_sub(MAX_BYTES)..end)?;
             batches.reverse();
             fringes.push(Fringe { batches, is_whole_run });
         }
@@ -46,20 +46,13 @@ pub(super) fn all_in(own: &LocalLog, resources: &Resources) -> Result<Vec<Fringe
 }
 
 /// Of the batches that begin within `bytes`.
-fn identities(
-    pieces: &[Piece],
-    bytes: Range<u64>,
-    resources: &Resources,
-) -> Result<Vec<BatchIdentity>, Error> {
+fn identities(pieces: &[Piece], bytes: Range<u64>) -> Result<Vec<BatchIdentity>, Error> {
     let mut identities = Vec::new();
     for piece in pieces.iter().filter(|it| it.bytes.start < bytes.end && bytes.start < it.bytes.end)
     {
-        piece.walk(resources, |batch| {
-            if batch.position() >= bytes.end {
-                return Ok(ControlFlow::Break(()));
-            }
-            identities.extend((batch.position() >= bytes.start).then(|| BatchIdentity::of(batch)));
-            Ok(ControlFlow::Continue(()))
+        piece.walk(|batch| {
+            identities.extend(bytes.contains(&batch.position()).then(|| BatchIdentity::of(batch)));
+            Ok(if batch.position() >= bytes.end { Break(()) } else { Continue(()) })
         })?;
     }
     Ok(identities)
@@ -77,19 +70,15 @@ impl Fringe {
         &self,
         theirs: &[Piece],
         history: &EpochHistory,
-        resources: &Resources,
     ) -> Result<Option<Offsets>, Error> {
         let Some(offsets) = self.offsets() else { return Ok(None) };
         let mut by_last = HashMap::new();
         for piece in theirs.iter().filter(|piece| piece.first <= *offsets.end()) {
-            piece.walk(resources, |batch| {
-                if batch.last_offset() > *offsets.end() {
-                    return Ok(ControlFlow::Break(()));
-                }
+            piece.walk(|batch| {
                 if offsets.contains(&batch.last_offset()) {
                     by_last.insert(batch.last_offset(), BatchIdentity::of(batch));
                 }
-                Ok(ControlFlow::Continue(()))
+                Ok(if batch.last_offset() > *offsets.end() { Break(()) } else { Continue(()) })
             })?;
         }
         // The leader of an epoch writes each offset once.

@@ -93,12 +93,8 @@ impl Hole {
         let mut next = own.start;
         for piece in &own.pieces {
             if next < piece.first {
-                holes.extend(Hole::inside(
-                    next..=piece.first - 1,
-                    discards_after(next),
-                    own,
-                    &known_gaps,
-                ));
+                let gap = next..=piece.first - 1;
+                holes.extend(Hole::inside(gap, discards_after(next), own, &known_gaps));
             }
             next = piece.last + 1;
         }
@@ -124,10 +120,7 @@ impl Hole {
             is_exact: true,
             may_hide_a_marker: !is_one_data_batch,
             marker_of: discards.first().and_then(|discard| discard.marker_of),
-            damaged_bytes: discards
-                .iter()
-                .map(|discard| discard.bytes.end - discard.bytes.start)
-                .sum(),
+            damaged_bytes: discards.iter().map(|it| it.bytes.end - it.bytes.start).sum(),
             fixable: discards.iter().filter_map(|discard| discard.fixed.clone()).collect(),
             fills: Vec::new(),
         }
@@ -182,10 +175,7 @@ impl Hole {
         let witnessed_end = known_gaps.witnessed(&(next..=Offset::MAX)).as_ref().map(after);
         let written = flushed.max(committed.filter(|_| evidence.model.durability.is_clean()));
         let mut required_end = witnessed_end.max(written.filter(|&end| end > own.end()));
-        if discards
-            .iter()
-            .any(|discard| closed_at.is_some() || is_more_than_residue(discard, evidence))
-        {
+        if discards.iter().any(|it| closed_at.is_some() || is_more_than_residue(it, evidence)) {
             let at_least = Some(claimed.max(next + 1)).max(flushed).max(committed);
             required_end = required_end.max(certain_end.or(at_least));
         }
@@ -217,11 +207,7 @@ impl Hole {
 
     pub(super) fn fix_bits(&mut self) {
         for fixed in std::mem::take(&mut self.fixable) {
-            if self
-                .open
-                .iter()
-                .any(|open| open.contains(&fixed.first) && open.contains(&fixed.last))
-            {
+            if self.open.iter().any(|it| it.contains(&fixed.first) && it.contains(&fixed.last)) {
                 self.add(fixed);
             }
         }
@@ -254,13 +240,8 @@ impl Hole {
             outcome.unexplained.extend(subtract(open, &offsets).map(|rest| (rest, place)));
             let is_marker_sized =
                 offsets.start() == offsets.end() && self.damaged_bytes == MARKER_BYTES;
-            outcome.missing.push(Missing {
-                offsets,
-                is_exact,
-                may_hide_a_marker,
-                is_marker_sized,
-                marker_of,
-            });
+            let lost = Missing { offsets, is_exact, may_hide_a_marker, is_marker_sized, marker_of };
+            outcome.missing.push(lost);
         }
     }
 }
@@ -312,12 +293,9 @@ fn is_more_than_residue(discard: &DiscardedBytes, evidence: &PartitionEvidence<'
 impl KnownGaps {
     fn of(faults: &[LogFault]) -> Self {
         let proven = faults.iter().filter(|fault| fault.impact == Impact::Proven);
+        let gaps = faults.iter().filter(|fault| fault.is_gap());
         KnownGaps {
-            remembered: faults
-                .iter()
-                .filter(|fault| fault.is_gap())
-                .filter_map(LogFault::offsets)
-                .collect(),
+            remembered: gaps.filter_map(LogFault::offsets).collect(),
             in_proven_faults: proven.filter_map(LogFault::offsets).collect(),
         }
     }

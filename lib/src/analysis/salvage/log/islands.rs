@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::piece::Piece;
-use super::reading::{DiscardReason, DiscardedBytes};
+use super::reading::DiscardedBytes;
 use crate::analysis::salvage::item::{SalvageItem, SalvageKind};
 use crate::base::Offsets;
 use crate::engine::finding::words;
@@ -20,11 +20,7 @@ pub(super) struct Island {
 
 /// In the order of their offsets. The first batches of a file count too, if damage ends them.
 pub(super) fn all_in(pieces: &[Piece], discards: &[DiscardedBytes]) -> Vec<Island> {
-    let damage = || {
-        discards
-            .iter()
-            .filter(|it| matches!(it.kind, DiscardReason::Damaged | DiscardReason::Unusable))
-    };
+    let damage = || discards.iter().filter(|it| it.is_damage());
     let by_start: HashMap<_, _> =
         damage().map(|it| ((it.file.path(), it.bytes.start), it)).collect();
     let by_end: HashMap<_, _> = damage().map(|it| ((it.file.path(), it.bytes.end), it)).collect();
@@ -58,10 +54,8 @@ impl Island {
         let (first, last) = (&pieces[self.pieces.start], &pieces[self.pieces.end - 1]);
         let bytes = first.file.read_range(first.bytes.start..last.bytes.end).unwrap_or_default();
         let run = batches_in(&bytes, first.bytes.start);
-        !matches!(
-            SideFiles::of(&first.file).weigh(&run),
-            RunEvidence::InPlace | RunEvidence::Balance(1..)
-        )
+        let evidence = SideFiles::of(&first.file).weigh(&run);
+        !matches!(evidence, RunEvidence::InPlace | RunEvidence::Balance(1..))
     }
 
     pub(super) fn offsets(&self, pieces: &[Piece]) -> Offsets {

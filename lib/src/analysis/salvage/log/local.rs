@@ -1,9 +1,11 @@
 //! The batches that a partition has by itself, in order.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::PathBuf;
 
-use super::piece::{Mends, Piece, PieceOrigin, identity_at};
+use itertools::Itertools;
+
+use super::piece::{Piece, identity_at};
 use super::reading::{self, DiscardReason, DiscardedBytes};
 use super::{PartitionEvidence, numbering};
 use crate::analysis::salvage::folder::Folder;
@@ -11,7 +13,7 @@ use crate::analysis::salvage::item::SalvageKind;
 use crate::base::{Error, Offset, OffsetSet};
 use crate::engine::finding::words;
 use crate::engine::log::{LogFault, SegmentFacts, SegmentRole, served_segments};
-use crate::engine::run::Resources;
+use crate::engine::run::Progress;
 use crate::format::{Batch, FileKind, FileState};
 use crate::io::KafkaFile;
 
@@ -53,14 +55,13 @@ impl LocalLog {
             let later = bases.range(segment.base()..).nth(1);
             later.copied().filter(|_| segment.role != SegmentRole::Alone)
         };
-        let mut faults = HashMap::<&Path, Vec<&LogFault>>::new();
-        evidence.model.faults.iter().for_each(|it| faults.entry(&it.path).or_default().push(it));
+        let mut faults = evidence.model.faults.iter().into_group_map_by(|it| it.path.as_path());
         let mut files = Vec::new();
         for segment in &chosen {
             let own = faults.remove(segment.log().path()).unwrap_or_default();
             files.push(sort(segment, &own, base_after(segment), has_gaps, evidence)?);
         }
-        drop_strays(&mut files, evidence.resources)?;
+        drop_strays(&mut files)?;
         let base_of = |sorted: &Sorted| {
             let first = sorted.pieces.first().map(|piece| piece.first);
             sorted.file.offset().into_iter().chain(first).min().unwrap_or(0)
@@ -68,11 +69,7 @@ impl LocalLog {
         files.sort_by_key(base_of);
 
         let is_chosen = |file: &KafkaFile| chosen.iter().any(|one| one.log().path() == file.path());
-        let spares = facts.listing.files.iter().filter(|file| {
-            file.kind() == FileKind::Log
-                && matches!(file.state(), FileState::Deleted | FileState::Swap | FileState::Copy)
-                && !is_chosen(file)
-        });
+        let spares = facts.listing.files.iter().filter(|file| is_spare(file) && !is_chosen(file));
         let mut gaps = evidence.model.faults.iter().filter(|fault| fault.is_gap());
         let lowest_missing = gaps.find_map(|gap| Some(*gap.offsets()?.start()));
         let mut own = LocalLog {
@@ -94,7 +91,7 @@ impl LocalLog {
                 let message = format!("{} becomes {base:020}.log", words::file_name(file.path()));
                 folder.say(SalvageKind::Mended, file.path(), message);
             }
-            own.append(sorted, evidence.resources, folder)?;
+            own.append(sorted, folder)?;
         }
         Ok(own)
     }
@@ -113,12 +110,7 @@ impl LocalLog {
     }
 
     /// Turns the batches that end at one of `offsets` into discards.
-    pub(super) fn leave_out(
-        &mut self,
-        offsets: &OffsetSet,
-        why: &str,
-        resources: &Resources,
-    ) -> Result<(), Error> {
+    pub(super) fn leave_out(&mut self, offsets: &OffsetSet, why: &str) -> Result<(), Error> {
         if !self.pieces.iter().any(|piece| offsets.overlaps(&piece.offsets())) {
             return Ok(());
         }
@@ -131,11 +123,11 @@ impl LocalLog {
                 |batch: &Batch<'_>| offsets.overlaps(&(batch.last_offset()..=batch.last_offset()));
             let mut rest = Some(piece);
             while let Some(piece) = rest {
-                let (kept, other) = piece.split_before(resources, is_out)?;
+                let (kept, other) = piece.split_before(is_out)?;
                 self.pieces.extend(kept);
                 let Some(other) = other else { break };
                 let out;
-                (out, rest) = other.split_before(resources, |batch| !is_out(batch))?;
+                (out, rest) = other.split_before(|batch| !is_out(batch))?;
                 let discard = |out: &Piece| DiscardedBytes {
                     after: out.first,
                     ..DiscardedBytes::of(out, DiscardReason::Unusable, why)
@@ -152,12 +144,7 @@ impl LocalLog {
         Ok(())
     }
 
-    fn append(
-        &mut self,
-        sorted: Sorted,
-        resources: &Resources,
-        folder: &mut Folder,
-    ) -> Result<(), Error> {
+    fn append(&mut self, sorted: Sorted, folder: &mut Folder) -> Result<(), Error> {
         let mut discards = sorted.discards.into_iter().peekable();
         for piece in sorted.pieces {
             while let Some(discard) =
@@ -165,13 +152,13 @@ impl LocalLog {
             {
                 self.discards.push(DiscardedBytes { after: self.next_offset(), ..discard });
             }
-            let (repeated, new) = piece.split_at(self.next_offset(), resources)?;
+            let (repeated, new) = piece.split_at(self.next_offset())?;
             let (straddling, new) = match new {
                 Some(new) if new.first < self.next_offset() => (Some(new), None),
                 new => (None, new),
             };
             for repeated in repeated.iter().chain(&straddling) {
-                self.set_aside(repeated, resources, folder)?;
+                self.set_aside(repeated, folder)?;
             }
             self.pieces.extend(new);
         }
@@ -181,15 +168,10 @@ impl LocalLog {
     }
 
     /// Leaves out batches whose offsets an earlier segment has, if it has the same ones there.
-    fn set_aside(
-        &mut self,
-        piece: &Piece,
-        resources: &Resources,
-        folder: &mut Folder,
-    ) -> Result<(), Error> {
+    fn set_aside(&mut self, piece: &Piece, folder: &mut Folder) -> Result<(), Error> {
         let offset = piece.last.min(self.next_offset() - 1);
-        let kept = identity_at(&self.pieces, offset, resources)?;
-        let other = identity_at(std::slice::from_ref(piece), offset, resources)?;
+        let kept = identity_at(&self.pieces, offset)?;
+        let other = identity_at(std::slice::from_ref(piece), offset)?;
         if piece.last > offset || kept.zip(other).is_some_and(|(kept, other)| kept != other) {
             let message = format!(
                 "two segments hold different batches at offset {offset}. Find out with `kfsck dump \
@@ -204,6 +186,12 @@ impl LocalLog {
         self.discards.push(DiscardedBytes::of(piece, DiscardReason::Repeated, &why));
         Ok(())
     }
+}
+
+/// Whether it holds batches that are no part of the live log.
+pub(super) fn is_spare(file: &KafkaFile) -> bool {
+    file.kind() == FileKind::Log
+        && matches!(file.state(), FileState::Deleted | FileState::Swap | FileState::Copy)
 }
 
 /// The files that make up the log, or those that were named.
@@ -228,7 +216,9 @@ fn sort(
     evidence: &PartitionEvidence<'_>,
 ) -> Result<Sorted, Error> {
     let file = segment.log().clone();
-    if let Some(pieces) = as_surveyed(segment, has_gaps).filter(|_| faults.is_empty()) {
+    if let Some(pieces) =
+        as_surveyed(segment, has_gaps, &evidence.resources.progress).filter(|_| faults.is_empty())
+    {
         return Ok(Sorted { file, pieces, discards: Vec::new() });
     }
     let cuts = faults.iter().filter_map(|fault| Some(fault.bytes.as_ref()?.start)).collect();
@@ -244,20 +234,13 @@ fn sort(
 }
 
 /// The pieces of a segment in which the survey met nothing odd, which spares reading it again.
-fn as_surveyed(segment: &SegmentFacts, has_gaps: bool) -> Option<Vec<Piece>> {
+fn as_surveyed(segment: &SegmentFacts, has_gaps: bool, progress: &Progress) -> Option<Vec<Piece>> {
     let is_plain = segment.is_known()
         && segment.flaws.is_empty()
         && !segment.holds_v0()
         && (has_gaps || segment.stretches.iter().all(|stretch| stretch.first == segment.base()));
-    let piece = |bytes, first, last, epoch| Piece {
-        file: segment.log().clone(),
-        origin: PieceOrigin::Own,
-        bytes,
-        first,
-        last,
-        epoch,
-        mends: Mends::default(),
-    };
+    let piece =
+        |bytes, first, last, epoch| Piece::own(segment.log(), bytes, first..=last, epoch, progress);
     let with_epoch: u64 = segment.epochs.iter().map(|run| run.batches).sum();
     match segment.stretches.first().zip(segment.stretches.last()) {
         _ if !is_plain => None,
@@ -277,7 +260,7 @@ fn as_surveyed(segment: &SegmentFacts, has_gaps: bool) -> Option<Vec<Piece>> {
 
 /// A batch that the log also has at the offset it claims was written to the wrong place. It can fit
 /// there by chance, and must not be renumbered.
-fn drop_strays(files: &mut [Sorted], resources: &Resources) -> Result<(), Error> {
+fn drop_strays(files: &mut [Sorted]) -> Result<(), Error> {
     for number in 0..files.len() {
         for index in (0..files[number].pieces.len()).rev() {
             let piece = &files[number].pieces[index];
@@ -285,10 +268,10 @@ fn drop_strays(files: &mut [Sorted], resources: &Resources) -> Result<(), Error>
                 continue;
             }
             let claimed = piece.last.wrapping_sub(piece.mends.shift);
-            let own = identity_at(std::slice::from_ref(piece), piece.last, resources)?;
+            let own = identity_at(std::slice::from_ref(piece), piece.last)?;
             let mut is_stray = false;
             for other in files.iter() {
-                let there = identity_at(&other.pieces, claimed, resources)?;
+                let there = identity_at(&other.pieces, claimed)?;
                 is_stray |= own.zip(there).is_some_and(|(own, there)| {
                     there.last == claimed && there.checksum == own.checksum
                 });
@@ -296,11 +279,8 @@ fn drop_strays(files: &mut [Sorted], resources: &Resources) -> Result<(), Error>
             if is_stray {
                 let Sorted { pieces, discards, .. } = &mut files[number];
                 let why = "batches from another place in the log";
-                discards.push(DiscardedBytes::of(
-                    &pieces.remove(index),
-                    DiscardReason::Unusable,
-                    why,
-                ));
+                let stray = pieces.remove(index);
+                discards.push(DiscardedBytes::of(&stray, DiscardReason::Unusable, why));
                 discards.sort_by_key(|discard| discard.bytes.start);
             }
         }

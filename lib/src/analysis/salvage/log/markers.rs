@@ -5,11 +5,10 @@
 //! hidden. If there is no next one, consumers wait for ever.
 
 use std::collections::{BTreeMap, HashSet};
-use std::ops::ControlFlow;
 
 use super::PartitionEvidence;
 use super::holes::{self, HolePlace, Missing};
-use super::piece::{Mends, Piece, PieceOrigin};
+use super::piece::{Piece, PieceOrigin};
 use super::producers::{OldProducerState, Producers};
 use crate::analysis::salvage::item::{SalvageItem, SalvageKind};
 use crate::base::{Error, NO_TIMESTAMP, Offset, Timestamp};
@@ -80,10 +79,8 @@ pub(super) fn restore(
             time = restorer.follow(piece)?.unwrap_or(time);
         }
         if let Some(previous) = pieces[..pieces.len() - rest.len()].last() {
-            restorer.visit(
-                &MarkerSite { hole, previous, next: rest.first(), time },
-                *is_loss || are_losses,
-            )?;
+            let site = MarkerSite { hole, previous, next: rest.first(), time };
+            restorer.visit(&site, *is_loss || are_losses)?;
         }
     }
     Ok(restorer.ends)
@@ -101,9 +98,8 @@ pub(super) fn close(
     for piece in pieces {
         time = restorer.follow(piece)?.unwrap_or(time);
     }
-    let (mut ends, Some(previous)) = (Ends::default(), pieces.last()) else {
-        return Ok(Ends::default());
-    };
+    let mut ends = Ends::default();
+    let Some(previous) = pieces.last() else { return Ok(ends) };
     for ((state, open), offset) in restorer.producers.open().into_iter().zip(end..) {
         let (id, offsets) = (state.producer_id, open.first..=open.last_data);
         let (is_commit, kind, how) = match restorer.outcome(&state, &open) {
@@ -121,12 +117,8 @@ pub(super) fn close(
             SalvageItem::new(kind, previous.file.path(), message).with_offsets(offsets, true);
         item.producer_id = Some(id);
         ends.doubts.extend(open.has_records.then_some(item));
-        ends.markers.push(made(
-            marker_of(&state, is_commit).encode(offset, previous.epoch.unwrap_or(-1), time),
-            offset,
-            previous.epoch,
-            &previous.file,
-        ));
+        let bytes = marker_of(&state, is_commit).encode(offset, previous.epoch.unwrap_or(-1), time);
+        ends.markers.push(made(bytes, offset, previous));
     }
     Ok(ends)
 }
@@ -177,10 +169,9 @@ impl<'a> Restorer<'a> {
     /// Takes in the batches of `piece`, and returns the time of the last.
     fn follow(&mut self, piece: &Piece) -> Result<Option<Timestamp>, Error> {
         let mut time = None;
-        piece.walk(self.evidence.resources, |batch| {
+        piece.for_each(|batch| {
             self.producers.add(batch);
             time = batch.max_timestamp().or(time);
-            Ok(ControlFlow::Continue(()))
         })?;
         Ok(time)
     }
@@ -272,11 +263,10 @@ impl<'a> Restorer<'a> {
         if self.log_markers.is_none() {
             let (mut markers, mut decompressor) = (BTreeMap::new(), Decompressor::new());
             for piece in self.pieces {
-                piece.walk(self.evidence.resources, |batch| {
+                piece.for_each(|batch| {
                     if let Some(marker) = Marker::of(batch, &mut decompressor) {
                         markers.insert((marker.producer_id, batch.last_offset()), marker.is_commit);
                     }
-                    Ok(ControlFlow::Continue(()))
                 })?;
             }
             self.log_markers = Some(markers);
@@ -297,20 +287,15 @@ impl<'a> Restorer<'a> {
         let recorded = self.history.and_then(|history| history.epoch_at(offset));
         let epoch = Some(recorded).filter(|epoch| possible.contains(epoch)).flatten();
         let epoch = epoch.or(site.previous.epoch);
-        made(marker.encode(offset, epoch.unwrap_or(-1), site.time), offset, epoch, proof)
+        let bytes = marker.encode(offset, epoch.unwrap_or(-1), site.time);
+        Piece { file: proof.clone(), epoch, ..made(bytes, offset, site.previous) }
     }
 }
 
-fn made(bytes: Vec<u8>, offset: Offset, epoch: Option<i32>, proof: &KafkaFile) -> Piece {
-    Piece {
-        file: proof.clone(),
-        bytes: 0..bytes.len() as u64,
-        origin: PieceOrigin::Made(bytes),
-        first: offset,
-        last: offset,
-        epoch,
-        mends: Mends::default(),
-    }
+fn made(marker: Vec<u8>, offset: Offset, previous: &Piece) -> Piece {
+    let Piece { file, epoch, progress, .. } = previous;
+    let piece = Piece::own(file, 0..marker.len() as u64, offset..=offset, *epoch, progress);
+    Piece { origin: PieceOrigin::Made(marker), ..piece }
 }
 
 fn marker_of(state: &ProducerState, is_commit: bool) -> Marker {

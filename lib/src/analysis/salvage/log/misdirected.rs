@@ -15,8 +15,8 @@ pub(super) fn leave_out(
     evidence: &PartitionEvidence<'_>,
     folder: &mut Folder,
 ) -> Result<(), Error> {
-    own.leave_out(&in_islands(own, history, evidence, folder)?, WHY, evidence.resources)?;
-    own.leave_out(&in_fringes(own, history, evidence)?, WHY, evidence.resources)
+    own.leave_out(&in_islands(own, history, evidence, folder)?, WHY)?;
+    own.leave_out(&in_fringes(own, history, evidence)?, WHY)
 }
 
 fn in_islands(
@@ -29,8 +29,7 @@ fn in_islands(
     let mut donors = if islands.is_empty() { Vec::new() } else { Donor::all_for(own, evidence) };
     let mut misdirected = Vec::new();
     for island in islands {
-        let mut answers =
-            donors.iter_mut().map(|it| it.confirms(&island, own, history, evidence.resources));
+        let mut answers = donors.iter_mut().map(|it| it.confirms(&island, own, history));
         match answers.find_map(Result::transpose).transpose()? {
             Some(false) => misdirected.push(island.offsets(&own.pieces)),
             None if island.is_doubtful(&own.pieces) => {
@@ -49,12 +48,10 @@ fn in_fringes(
 ) -> Result<OffsetSet, Error> {
     let has_seams = own.discards.iter().any(|discard| discard.may_be_a_seam());
     let mut donors = if has_seams { Donor::all_for(own, evidence) } else { Vec::new() };
-    let fringes =
-        if donors.is_empty() { Vec::new() } else { fringes::all_in(own, evidence.resources)? };
+    let fringes = if donors.is_empty() { Vec::new() } else { fringes::all_in(own)? };
     let mut misdirected = Vec::new();
     for fringe in fringes {
-        let mut answers =
-            donors.iter_mut().map(|it| it.contradicts(&fringe, own, history, evidence.resources));
+        let mut answers = donors.iter_mut().map(|it| it.contradicts(&fringe, own, history));
         misdirected.extend(answers.find_map(Result::transpose).transpose()?);
     }
     Ok(misdirected.into_iter().collect())

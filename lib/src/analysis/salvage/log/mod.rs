@@ -106,17 +106,13 @@ impl LogPlan {
 
     /// Whether this plan, which is of another copy, serves all that `own` does and nothing that it
     /// has deleted.
-    pub(super) fn can_stand_in_for(
-        &self,
-        own: &LogPlan,
-        resources: &Resources,
-    ) -> Result<bool, Error> {
+    pub(super) fn can_stand_in_for(&self, own: &LogPlan) -> Result<bool, Error> {
         let (ours, theirs) = (own.pieces(), self.pieces());
         let Some(last) = ours.last() else { return Ok(true) };
         let first_served = |log: &LogPlan| log.first_base().max(log.start.unwrap_or(0));
         Ok(first_served(self) <= first_served(own)
             && self.history.epoch_at(last.last) == last.epoch
-            && !revival::has_missed_a_deletion(&theirs, &ours, &own.gaps, resources)?)
+            && !revival::has_missed_a_deletion(&theirs, &ours, &own.gaps)?)
     }
 
     /// Makes this plan, which is of another copy, take after the directory that it goes into.
@@ -124,7 +120,7 @@ impl LogPlan {
         self.first_borrowed = Some(self.first_base());
         for segment in &mut self.segments {
             segment.model = None;
-            segment.pieces.iter_mut().for_each(|piece| piece.borrow());
+            segment.pieces.iter_mut().for_each(Piece::borrow);
         }
     }
 
@@ -141,13 +137,12 @@ pub(super) fn plan(
     evidence: &PartitionEvidence<'_>,
     folder: &mut Folder,
 ) -> Result<LogPlan, Error> {
-    let (resources, is_whole) =
-        (evidence.resources, evidence.facts.partition.scope.is_everything());
+    let is_whole = evidence.facts.partition.scope.is_everything();
     let recorded = evidence.facts.epoch_history();
 
     let mut own = LocalLog::read(evidence, folder)?;
     misdirected::leave_out(&mut own, &recorded, evidence, folder)?;
-    own.pieces = epochs::mend(own.pieces, &recorded, &evidence.model.faults, resources)?;
+    own.pieces = epochs::mend(own.pieces, &recorded, &evidence.model.faults)?;
     let reached = evidence.checkpointed.written_end().max(Some(own.end()));
     let start = evidence.checkpointed.log_start.filter(|&start| Some(start) <= reached);
     let first_served = start.unwrap_or(0).max(recorded.start().unwrap_or(0));
@@ -162,7 +157,7 @@ pub(super) fn plan(
     pieces.append(&mut outcome.pieces);
     pieces.sort_by_key(|piece| piece.first);
     // A batch whose bit was fixed has not had its epoch looked at yet.
-    let mut pieces = epochs::mend(pieces, &recorded, &[], resources)?;
+    let mut pieces = epochs::mend(pieces, &recorded, &[])?;
 
     let first = pieces.first().map_or(own.start, |piece| piece.first.min(own.start));
     let mut memory = OldProducerState::gather(evidence, first, &outcome.missing, own.has_gaps);
@@ -184,15 +179,7 @@ pub(super) fn plan(
         if evidence.model.is_metadata_log() { first_served } else { start.unwrap_or(0) };
     let history = epochs::for_log(&recorded, &pieces, log_start.max(first), end);
     memory.forget_beyond(end);
-    report::describe_ranges(
-        &pieces,
-        &own.discards,
-        &outcome,
-        start.unwrap_or(0),
-        own.has_gaps,
-        evidence,
-        folder,
-    );
+    report::describe_ranges(&pieces, &own, &outcome, start.unwrap_or(0), evidence, folder);
 
     let gaps = outcome.gaps(&pieces);
     let (mut written_end, mut end) = (written_end, end);
@@ -204,7 +191,7 @@ pub(super) fn plan(
         folder.items.extend(ends.doubts);
     }
     let mut log = LogPlan {
-        segments: segments::cut(pieces, &own, written_end, resources)?,
+        segments: segments::cut(pieces, &own, written_end)?,
         end,
         start,
         history,
@@ -228,19 +215,16 @@ fn fill_holes(
     evidence: &PartitionEvidence<'_>,
     folder: &mut Folder,
 ) -> Result<FilledHoles, Error> {
-    let holes = Hole::all_in(
-        own,
-        evidence,
-        history.and_then(EpochHistory::start).max(start).max(evidence.remote_end),
-    );
+    let known_start = history.and_then(EpochHistory::start).max(start).max(evidence.remote_end);
+    let holes = Hole::all_in(own, evidence, known_start);
     let mut donors = if holes.is_empty() { Vec::new() } else { Donor::all_for(own, evidence) };
     let uploads =
         holes.first().and_then(|first| (evidence.uploads_from)(first.offsets.start() - 1));
-    donors.extend(uploads.as_ref().map(Donor::of_uploads));
+    donors.extend(uploads.as_ref().map(|log| Donor::of_uploads(log, evidence.resources)));
     let mut outcome = FilledHoles::default();
     for mut hole in holes {
         for donor in &mut donors {
-            donor.fill(&mut hole, own, history, evidence.resources, folder)?;
+            donor.fill(&mut hole, own, history, folder)?;
         }
         if evidence.fixes_bits {
             hole.fix_bits();

@@ -4,24 +4,26 @@ use std::io;
 use std::ops::{ControlFlow, Range};
 
 use crate::base::{Error, Offset, Offsets, Position, array_at};
-use crate::engine::run::Resources;
+use crate::engine::run::Progress;
 use crate::format::{Batch, Decompressor, Version, frame};
 use crate::io::{Buffer, Entry, KafkaFile, Place, Scanner, Window};
 
 /// Batches of one leader epoch. Offsets and epoch are those that the copy will have.
 #[derive(Clone, Debug)]
-pub(in crate::analysis::salvage) struct Piece {
-    pub(in crate::analysis::salvage) file: KafkaFile,
-    pub(in crate::analysis::salvage) origin: PieceOrigin,
-    pub(in crate::analysis::salvage) bytes: Range<Position>,
-    pub(in crate::analysis::salvage) first: Offset,
-    pub(in crate::analysis::salvage) last: Offset,
-    pub(in crate::analysis::salvage) epoch: Option<i32>,
-    pub(in crate::analysis::salvage) mends: Mends,
+pub(crate) struct Piece {
+    pub(crate) file: KafkaFile,
+    pub(crate) origin: PieceOrigin,
+    pub(crate) bytes: Range<Position>,
+    pub(crate) first: Offset,
+    pub(crate) last: Offset,
+    pub(crate) epoch: Option<i32>,
+    pub(crate) mends: Mends,
+    /// A cancelled run ends each walk over its batches.
+    pub(super) progress: Progress,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(in crate::analysis::salvage) enum PieceOrigin {
+pub(crate) enum PieceOrigin {
     Own,
     Borrowed,
     /// A marker that is written anew. The piece's file is the index that proves it, or else the
@@ -31,15 +33,15 @@ pub(in crate::analysis::salvage) enum PieceOrigin {
 
 /// None of these touches a checksum, unless that is where the flipped bit is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(in crate::analysis::salvage) struct Mends {
+pub(crate) struct Mends {
     /// What is added to each stored offset.
-    pub(in crate::analysis::salvage) shift: i64,
+    pub(crate) shift: i64,
     /// The epoch as stored, where it is wrong.
-    pub(in crate::analysis::salvage) wrong_epoch: Option<i32>,
+    pub(crate) wrong_epoch: Option<i32>,
     /// The piece is one batch of this format, whatever its length and magic say.
-    pub(in crate::analysis::salvage) framing: Option<Version>,
+    pub(crate) framing: Option<Version>,
     /// The piece is one batch, with this bit of this byte flipped.
-    pub(in crate::analysis::salvage) bit: Option<(Position, u8)>,
+    pub(crate) bit: Option<(Position, u8)>,
 }
 
 /// What tells one batch from another at the same offsets.
@@ -74,20 +76,33 @@ impl BatchIdentity {
 }
 
 impl Piece {
-    pub(in crate::analysis::salvage) fn offsets(&self) -> Offsets {
+    /// Batches of the partition's own, as they are stored.
+    pub(super) fn own(
+        file: &KafkaFile,
+        bytes: Range<Position>,
+        offsets: Offsets,
+        epoch: Option<i32>,
+        progress: &Progress,
+    ) -> Self {
+        let ((first, last), progress) = (offsets.into_inner(), progress.clone());
+        let (file, origin, mends) = (file.clone(), PieceOrigin::Own, Mends::default());
+        Piece { file, origin, bytes, first, last, epoch, mends, progress }
+    }
+
+    pub(crate) fn offsets(&self) -> Offsets {
         self.first..=self.last
     }
 
-    pub(in crate::analysis::salvage) fn size(&self) -> u64 {
+    pub(crate) fn size(&self) -> u64 {
         self.bytes.end - self.bytes.start
     }
 
-    pub(in crate::analysis::salvage) fn is_as_stored(&self) -> bool {
+    pub(crate) fn is_as_stored(&self) -> bool {
         self.mends == Mends::default() && !matches!(self.origin, PieceOrigin::Made(_))
     }
 
     /// Whether `next` follows in the same file, with no byte between them.
-    pub(in crate::analysis::salvage) fn touches(&self, next: &Piece) -> bool {
+    pub(crate) fn touches(&self, next: &Piece) -> bool {
         self.bytes.end == next.bytes.start && self.file.path() == next.file.path()
     }
 
@@ -98,10 +113,10 @@ impl Piece {
     }
 
     /// The parts of it that have a record at every offset, so that the cleaner has taken nothing.
-    pub(super) fn uncleaned_parts(&self, resources: &Resources) -> Result<Vec<Piece>, Error> {
+    pub(super) fn uncleaned_parts(&self) -> Result<Vec<Piece>, Error> {
         let mut parts: Vec<Piece> = Vec::new();
         let mut decompressor = Decompressor::with_limits(self.file.limits());
-        self.walk(resources, |batch| {
+        self.for_each(|batch| {
             let (first, last) = (first_offset(batch, &self.file), batch.last_offset());
             let bytes = batch.range();
             let records = match batch.record_count() {
@@ -115,7 +130,6 @@ impl Piece {
                 }
                 _ => parts.push(Piece { bytes, first, last, ..self.clone() }),
             }
-            Ok(ControlFlow::Continue(()))
         })?;
         Ok(parts)
     }
@@ -127,9 +141,8 @@ impl Piece {
     }
 
     /// Passes on each batch as the copy will hold it, once its checksum is seen to hold.
-    pub(in crate::analysis::salvage) fn walk(
+    pub(crate) fn walk(
         &self,
-        resources: &Resources,
         mut visit: impl FnMut(&Batch<'_>) -> Result<ControlFlow<()>, Error>,
     ) -> Result<(), Error> {
         if let Some(mut bytes) = self.single_batch()? {
@@ -150,8 +163,8 @@ impl Piece {
             }
             let Some(entry) = scanner.next_entry() else { break };
             let Entry::Batch(batch) = entry else { return Err(self.changed()) };
-            if resources.progress.is_cancelled() {
-                return Err(crate::analysis::salvage::interrupted(self.file.path()));
+            if self.progress.is_cancelled() {
+                return Err(Error::interrupted(self.file.path()));
             }
             let flow = match is_as_stored {
                 true => visit(&batch)?,
@@ -162,6 +175,13 @@ impl Piece {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn for_each(&self, mut visit: impl FnMut(&Batch<'_>)) -> Result<(), Error> {
+        self.walk(|batch| {
+            visit(batch);
+            Ok(ControlFlow::Continue(()))
+        })
     }
 
     /// The bytes of a piece that a scan would not find by itself.
@@ -203,22 +223,23 @@ impl Piece {
     }
 
     /// The batches that end below `offset`, and the others.
-    pub(super) fn split_at(self, offset: Offset, resources: &Resources) -> Result<Halves, Error> {
-        match () {
-            _ if self.last < offset => Ok((Some(self), None)),
-            _ if self.first >= offset => Ok((None, Some(self))),
-            _ => self.split_before(resources, |batch| batch.last_offset() >= offset),
+    pub(super) fn split_at(self, offset: Offset) -> Result<Halves, Error> {
+        if self.last < offset {
+            Ok((Some(self), None))
+        } else if self.first >= offset {
+            Ok((None, Some(self)))
+        } else {
+            self.split_before(|batch| batch.last_offset() >= offset)
         }
     }
 
     /// The batches before the first that `is_first` accepts, and the others.
     pub(super) fn split_before(
         self,
-        resources: &Resources,
         mut is_first: impl FnMut(&Batch<'_>) -> bool,
     ) -> Result<Halves, Error> {
         let (mut last_before, mut cut) = (None, None);
-        self.walk(resources, |batch| {
+        self.walk(|batch| {
             if is_first(batch) {
                 cut = Some((batch.position(), first_offset(batch, &self.file)));
                 return Ok(ControlFlow::Break(()));
@@ -237,21 +258,17 @@ impl Piece {
     }
 
     /// The batches that lie wholly inside `offsets`.
-    pub(super) fn within(
-        &self,
-        offsets: &Offsets,
-        resources: &Resources,
-    ) -> Result<Option<Piece>, Error> {
+    pub(super) fn within(&self, offsets: &Offsets) -> Result<Option<Piece>, Error> {
         let (start, end) = (*offsets.start(), offsets.end().saturating_add(1));
         if self.first >= end {
             return Ok(None);
         }
-        let mut rest = self.clone().split_at(start, resources)?.1;
+        let mut rest = self.clone().split_at(start)?.1;
         if let Some(straddling) = rest.take_if(|rest| rest.first < start) {
             let position = straddling.bytes.start;
-            rest = straddling.split_before(resources, |batch| batch.position() > position)?.1;
+            rest = straddling.split_before(|batch| batch.position() > position)?.1;
         }
-        rest.map_or(Ok(None), |rest| Ok(rest.split_at(end, resources)?.0))
+        rest.map_or(Ok(None), |rest| Ok(rest.split_at(end)?.0))
     }
 }
 
@@ -261,12 +278,11 @@ pub(super) type Halves = (Option<Piece>, Option<Piece>);
 pub(super) fn identity_at(
     pieces: &[Piece],
     offset: Offset,
-    resources: &Resources,
 ) -> Result<Option<BatchIdentity>, Error> {
     let holder = pieces.get(pieces.partition_point(|piece| piece.last < offset));
     let Some(piece) = holder.filter(|piece| piece.first <= offset) else { return Ok(None) };
     let mut identity = None;
-    piece.walk(resources, |batch| {
+    piece.walk(|batch| {
         if batch.last_offset() < offset {
             return Ok(ControlFlow::Continue(()));
         }

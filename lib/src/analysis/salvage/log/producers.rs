@@ -4,6 +4,8 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use itertools::Itertools;
+
 use super::PartitionEvidence;
 use super::holes::Missing;
 use crate::base::{Offset, Offsets};
@@ -17,9 +19,9 @@ use crate::format::{
 use crate::io::KafkaFile;
 
 /// What a partition's old files remember of its producers.
-pub(in crate::analysis::salvage) struct OldProducerState {
+pub(crate) struct OldProducerState {
     /// The sound snapshots, by offset.
-    pub(in crate::analysis::salvage) snapshots: Vec<KafkaFile>,
+    pub(crate) snapshots: Vec<KafkaFile>,
     indexes: Vec<KafkaFile>,
     /// The first offset of the log.
     start: Offset,
@@ -61,7 +63,7 @@ impl OldProducerState {
     }
 
     /// Whether it is known which transactions were open at the first offset.
-    pub(in crate::analysis::salvage) fn knows_the_start(&self) -> bool {
+    pub(crate) fn knows_the_start(&self) -> bool {
         self.start == 0 || self.snapshots.iter().any(|file| file.offset() == Some(self.start))
     }
 
@@ -95,7 +97,7 @@ impl OldProducerState {
     }
 }
 
-pub(in crate::analysis::salvage) struct Producers<'a> {
+pub(crate) struct Producers<'a> {
     memory: &'a OldProducerState,
     aborts: BTreeMap<(i64, Offset), (AbortedTransaction, usize)>,
     /// The snapshots that the log has not reached yet.
@@ -108,7 +110,7 @@ pub(in crate::analysis::salvage) struct Producers<'a> {
 }
 
 impl<'a> Producers<'a> {
-    pub(in crate::analysis::salvage) fn new(memory: &'a OldProducerState) -> Self {
+    pub(crate) fn new(memory: &'a OldProducerState) -> Self {
         let stale = memory.snapshots.partition_point(|file| file.offset() < Some(memory.start));
         Producers {
             memory,
@@ -124,7 +126,7 @@ impl<'a> Producers<'a> {
     /// Takes in the snapshots up to `offset`. They know which producers have expired, and what
     /// happened in a hole.
     #[inline]
-    pub(in crate::analysis::salvage) fn reach(&mut self, offset: Offset) {
+    pub(crate) fn reach(&mut self, offset: Offset) {
         while let Some((file, later)) = self.due.split_first()
             && let Some(taken_at) = file.offset().filter(|&taken_at| taken_at <= offset)
         {
@@ -159,10 +161,7 @@ impl<'a> Producers<'a> {
 
     /// Takes in the next batch, and returns the `.txnindex` entry that it calls for.
     #[inline]
-    pub(in crate::analysis::salvage) fn add(
-        &mut self,
-        batch: &Batch<'_>,
-    ) -> Option<AbortedTransaction> {
+    pub(crate) fn add(&mut self, batch: &Batch<'_>) -> Option<AbortedTransaction> {
         self.reach(batch.last_offset());
         let id = batch.producer_id().filter(|&id| id >= 0)?;
         let (first, last) = (batch.base_offset()?, batch.last_offset());
@@ -229,10 +228,8 @@ impl<'a> Producers<'a> {
     /// The transactions that have no marker yet, by producer.
     pub(super) fn open(&self) -> Vec<(ProducerState, Unfinished)> {
         let all = self.transactions.all_unfinished();
-        let mut open =
-            Vec::from_iter(all.filter_map(|it| Some((*self.states.get(&it.producer_id)?, it))));
-        open.sort_unstable_by_key(|(state, _)| state.producer_id);
-        open
+        let open = all.filter_map(|it| Some((*self.states.get(&it.producer_id)?, it)));
+        open.sorted_unstable_by_key(|(state, _)| state.producer_id).collect()
     }
 
     /// The producer's last marker before `open`, as far as the log shows it.
@@ -254,20 +251,12 @@ impl<'a> Producers<'a> {
     }
 
     /// The producers as a snapshot at `offset` has them.
-    pub(in crate::analysis::salvage) fn snapshot_at(
-        &mut self,
-        offset: Offset,
-    ) -> Vec<ProducerState> {
+    pub(crate) fn snapshot_at(&mut self, offset: Offset) -> Vec<ProducerState> {
         self.reach(offset);
-        let states = self.states.values().map(|state| ProducerState {
-            transaction_first_offset: self
-                .transactions
-                .unfinished(state.producer_id)
-                .map_or(-1, |open| open.first),
-            ..*state
+        let states = self.states.values().map(|state| {
+            let open = self.transactions.unfinished(state.producer_id);
+            ProducerState { transaction_first_offset: open.map_or(-1, |it| it.first), ..*state }
         });
-        let mut states: Vec<_> = states.collect();
-        states.sort_unstable_by_key(|state| state.producer_id);
-        states
+        states.sorted_unstable_by_key(|state| state.producer_id).collect()
     }
 }

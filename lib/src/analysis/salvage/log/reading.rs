@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::ops::{ControlFlow, Range};
 
-use super::piece::{Mends, Piece, PieceOrigin};
+use super::piece::{Mends, Piece};
 use crate::base::{DecodeError, DecodeErrorKind, Error, Offset, Offsets, Position, Timestamp};
 use crate::engine::finding::faults;
 use crate::engine::run::sweep::sweep;
-use crate::engine::run::{Event, FileScan, Resources, SweepStep, Sweeper, count_faults};
+use crate::engine::run::{Event, FileScan, Progress, Resources, SweepStep, Sweeper, count_faults};
 use crate::format::{
     Batch, ControlRecord, Decompressor, OFFSET_ENTRY_BYTES, OffsetIndex, TimeIndex, Version,
 };
@@ -28,11 +28,11 @@ pub(super) struct BatchRun {
 
 /// Bytes that stay out of the copy.
 #[derive(Clone, Debug)]
-pub(in crate::analysis::salvage) struct DiscardedBytes {
-    pub(in crate::analysis::salvage) file: KafkaFile,
-    pub(in crate::analysis::salvage) bytes: Range<Position>,
-    pub(in crate::analysis::salvage) kind: DiscardReason,
-    pub(in crate::analysis::salvage) why: String,
+pub(crate) struct DiscardedBytes {
+    pub(crate) file: KafkaFile,
+    pub(crate) bytes: Range<Position>,
+    pub(crate) kind: DiscardReason,
+    pub(crate) why: String,
     /// The offsets that its first batch claims.
     pub(super) claim: Option<Offsets>,
     /// What it would be with one bit flipped back.
@@ -50,7 +50,7 @@ pub(in crate::analysis::salvage) struct DiscardedBytes {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::analysis::salvage) enum DiscardReason {
+pub(crate) enum DiscardReason {
     Zeros,
     Damaged,
     /// It may well hold sound records, so no crash explains it away.
@@ -76,10 +76,14 @@ impl DiscardedBytes {
         }
     }
 
+    pub(super) fn is_damage(&self) -> bool {
+        matches!(self.kind, DiscardReason::Damaged | DiscardReason::Unusable)
+    }
+
     /// Whether a misdirected write can begin or end in it. Such a write takes whole sectors.
     pub(super) fn may_be_a_seam(&self) -> bool {
         const SECTOR: u64 = 512;
-        matches!(self.kind, DiscardReason::Damaged | DiscardReason::Unusable)
+        self.is_damage()
             && !self.is_zeroed
             && self.fixed.is_none()
             && self.bytes.start.next_multiple_of(SECTOR) <= self.bytes.end
@@ -105,10 +109,11 @@ pub(super) fn read(
         time_index: load(&segment.time_index).unwrap_or_default(),
         has_gaps,
         breaks,
+        progress: &resources.progress,
         runs: Vec::new(),
     };
     let (mut discards, mut failure) = (Vec::new(), None);
-    let sorter = Sorter { file: &segment.log };
+    let sorter = Sorter { file: &segment.log, progress: &resources.progress };
     let scan = SweepStep::Scan(FileScan::whole(&segment.log, ()));
     let flow = sweep(&sorter, resources, std::iter::once(scan), |event| {
         let chunk = match event {
@@ -127,9 +132,7 @@ pub(super) fn read(
     });
     match (failure, flow) {
         (Some(error), _) => Err(error),
-        (None, ControlFlow::Break(())) => {
-            Err(crate::analysis::salvage::interrupted(segment.log.path()))
-        }
+        (None, ControlFlow::Break(())) => Err(Error::interrupted(segment.log.path())),
         (None, ControlFlow::Continue(())) => Ok((reading.runs, discards)),
     }
 }
@@ -140,6 +143,7 @@ struct Reading<'a> {
     time_index: Vec<u8>,
     has_gaps: bool,
     breaks: &'a HashSet<Position>,
+    progress: &'a Progress,
     runs: Vec<BatchRun>,
 }
 
@@ -156,12 +160,8 @@ impl Reading<'_> {
         };
         let mut run = self.runs.pop_if(|run| goes_on(run)).unwrap_or_else(|| {
             self.join_settled();
-            BatchRun {
-                piece: batch.piece(self.file),
-                batches: 0,
-                hints: Vec::new(),
-                is_pinned: false,
-            }
+            let piece = batch.piece(self.file, self.progress);
+            BatchRun { piece, batches: 0, hints: Vec::new(), is_pinned: false }
         });
         run.piece.bytes.end = batch.bytes.end;
         run.piece.last = batch.last;
@@ -257,22 +257,17 @@ impl Sound {
         })
     }
 
-    fn piece(&self, file: &KafkaFile) -> Piece {
-        Piece {
-            file: file.clone(),
-            origin: PieceOrigin::Own,
-            bytes: self.bytes.clone(),
-            first: self.first,
-            last: self.last,
-            epoch: self.epoch,
-            mends: Mends { shift: self.shift, framing: self.framing, ..Mends::default() },
-        }
+    fn piece(&self, file: &KafkaFile, progress: &Progress) -> Piece {
+        let piece =
+            Piece::own(file, self.bytes.clone(), self.first..=self.last, self.epoch, progress);
+        Piece { mends: Mends { shift: self.shift, framing: self.framing, ..piece.mends }, ..piece }
     }
 }
 
 /// The workers' part: it decodes every batch, and looks into what is damaged.
 struct Sorter<'a> {
     file: &'a KafkaFile,
+    progress: &'a Progress,
 }
 
 impl Sweeper for Sorter<'_> {
@@ -357,14 +352,11 @@ impl Sorter<'_> {
         if let Some(batch) = Batch::framed(&bytes, Version::V2, range.start).filter(is_sealed) {
             return self.batch(&batch, Some(Version::V2), decompressor);
         }
-        let why = faults::damage(self.file, &damage.facts, None).detail().unwrap_or("").to_owned();
+        let why = faults::damage(self.file, &damage.facts, None).phrase().to_owned();
         let mut discard =
             DiscardedBytes::new(self.file, range.clone(), DiscardReason::Damaged, why);
         discard.claim = damage.claimed_offsets();
-        discard.is_one_frame = matches!(
-            damage.cause(),
-            DamageCause::ChecksumMismatch | DamageCause::FlippedBit { .. }
-        );
+        discard.is_one_frame = damage.cause().keeps_the_framing();
         discard.is_zeroed = matches!(damage.cause(), DamageCause::Zeroed { .. });
         let marker = Batch::framed(&bytes, Version::V2, range.start).filter(Batch::is_control);
         discard.marker_of = marker.and_then(|marker| marker.producer_id());
@@ -375,7 +367,7 @@ impl Sorter<'_> {
             if let Some(batch) = Batch::parse(&bytes, range.start).ok().filter(is_sealed)
                 && let Ok(sound) = Sound::of(&batch, decompressor)
             {
-                let mut fixed = sound.piece(self.file);
+                let mut fixed = sound.piece(self.file, self.progress);
                 fixed.mends.bit = Some((position, bit));
                 discard.is_only_data = !batch.is_control();
                 discard.claim = Some(fixed.offsets());

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::holes::{FilledHoles, HolePlace};
+use super::local::LocalLog;
 use super::piece::{Mends, Piece, PieceOrigin};
 use super::reading::{DiscardReason, DiscardedBytes};
 use super::{PartitionEvidence, markers};
@@ -14,10 +15,9 @@ use crate::format::{FileKind, frame};
 
 pub(super) fn describe_ranges(
     pieces: &[Piece],
-    discards: &[DiscardedBytes],
+    LocalLog { discards, has_gaps, .. }: &LocalLog,
     FilledHoles { missing, unexplained, .. }: &FilledHoles,
     log_start: Offset,
-    is_compacted: bool,
     evidence: &PartitionEvidence<'_>,
     folder: &mut Folder,
 ) {
@@ -41,7 +41,7 @@ pub(super) fn describe_ranges(
         if is_tail {
             message += ". The log now ends before them, so a leader would use them again";
         }
-        if is_compacted {
+        if *has_gaps {
             message += ". A key whose tombstone was among them is served again";
         }
         if !evidence.fixes_bits && fixable.overlaps(&offsets) {
@@ -68,10 +68,8 @@ pub(super) fn describe_ranges(
             }
         };
         let message = format!("{} {why}", words::offsets_are(offsets));
-        ranges.push(
-            SalvageItem::new(SalvageKind::Caution, &folder.source, message)
-                .with_offsets(offsets.clone(), false),
-        );
+        let caution = SalvageItem::new(SalvageKind::Caution, &folder.source, message);
+        ranges.push(caution.with_offsets(offsets.clone(), false));
     }
     ranges.sort_by_key(|item| item.offsets().map(|offsets| *offsets.start()));
     let others = std::mem::replace(&mut folder.items, ranges);
@@ -85,11 +83,8 @@ pub(super) fn describe_ranges(
                 folder.items.push(item.with_bytes(bytes.clone()));
             }
             _ if fixed.contains(bytes) => {
-                folder.leave_out_bytes(
-                    file.path(),
-                    bytes.clone(),
-                    "the batch before its bit was fixed",
-                );
+                let why = "the batch before its bit was fixed";
+                folder.leave_out_bytes(file.path(), bytes.clone(), why);
             }
             _ => folder.leave_out_bytes(file.path(), bytes.clone(), why),
         }

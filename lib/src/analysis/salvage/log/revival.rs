@@ -5,22 +5,20 @@
 //! copy that is less compacted, nor one of this log when the copy is compacted further.
 
 use std::collections::{HashMap, HashSet};
-use std::ops::ControlFlow;
 
 use twox_hash::XxHash3_64;
 
 use super::piece::Piece;
 use crate::base::{Error, Offset, OffsetSet, Offsets};
-use crate::engine::run::Resources;
 use crate::format::{Batch, Decompressor, Marker, Record};
 
 /// The offsets at which a log has records, as ranges in order.
 pub(super) struct Occupied(Vec<Offsets>);
 
 impl Occupied {
-    pub(super) fn by(pieces: &[Piece], resources: &Resources) -> Result<Self, Error> {
+    pub(super) fn by(pieces: &[Piece]) -> Result<Self, Error> {
         let mut ranges: Vec<Offsets> = Vec::new();
-        each_record(pieces, resources, |_, record| match ranges.last_mut() {
+        each_record(pieces, |_, record| match ranges.last_mut() {
             Some(last) if last.end().checked_add(1) == Some(record.offset()) => {
                 *last = *last.start()..=record.offset();
             }
@@ -53,10 +51,9 @@ pub(super) fn would_revive(
     taken: &[Piece],
     donor: &[Piece],
     follow: &[Piece],
-    resources: &Resources,
 ) -> Result<bool, Error> {
     let (mut keys, mut in_transaction) = (HashSet::new(), HashSet::new());
-    each_record(taken, resources, |batch, record| match key_of(batch, record) {
+    each_record(taken, |batch, record| match key_of(batch, record) {
         _ if batch.is_control() => _ = in_transaction.remove(&batch.producer_id()),
         key => {
             keys.extend(key);
@@ -65,13 +62,13 @@ pub(super) fn would_revive(
     })?;
 
     // What the donor has at offsets that the copy will have too is no danger.
-    let (kept, borrowed) = (Occupied::by(follow, resources)?, Occupied::by(taken, resources)?);
+    let (kept, borrowed) = (Occupied::by(follow)?, Occupied::by(taken)?);
     let is_gone =
         |offset| !kept.has_all(&(offset..=offset)) && !borrowed.has_all(&(offset..=offset));
     let (first, end) = (taken.first().map(|it| it.first), follow.last().map(|it| it.last));
     let last_taken = taken.last().map(|piece| piece.last);
     let (mut deleted, mut has_lost_a_marker) = (HashMap::new(), false);
-    each_record(donor, resources, |batch, record| {
+    each_record(donor, |batch, record| {
         let offset = record.offset();
         if Some(offset) < first || Some(offset) > end.max(last_taken) {
             return;
@@ -88,7 +85,7 @@ pub(super) fn would_revive(
     })?;
 
     if !deleted.is_empty() {
-        each_committed(follow, resources, |record| {
+        each_committed(follow, |record| {
             if deleted.get(&record.key).is_some_and(|&tombstone| tombstone < record.offset) {
                 deleted.remove(&record.key);
             }
@@ -103,12 +100,11 @@ pub(super) fn has_missed_a_deletion(
     copy: &[Piece],
     own: &[Piece],
     holes: &OffsetSet,
-    resources: &Resources,
 ) -> Result<bool, Error> {
     let Some(known) = own.first().zip(own.last()).map(|(a, b)| a.first..=b.last) else {
         return Ok(false);
     };
-    let kept = Occupied::by(own, resources)?;
+    let kept = Occupied::by(own)?;
     let is_cleaned = |offset| {
         known.contains(&offset)
             && !kept.has_all(&(offset..=offset))
@@ -116,7 +112,7 @@ pub(super) fn has_missed_a_deletion(
     };
     // By key, the offset of the last record, while that is one which `own` lacks.
     let mut suspects = HashMap::new();
-    let unended = each_committed(copy, resources, |record| {
+    let unended = each_committed(copy, |record| {
         if suspects.get(&record.key).is_none_or(|&offset| offset < record.offset) {
             match !record.is_tombstone && is_cleaned(record.offset) {
                 true => suspects.insert(record.key, record.offset),
@@ -134,14 +130,10 @@ struct Keyed {
 }
 
 /// Passes on each keyed record once it is committed. Returns those of the transactions left open.
-fn each_committed(
-    pieces: &[Piece],
-    resources: &Resources,
-    mut visit: impl FnMut(&Keyed),
-) -> Result<Vec<Keyed>, Error> {
+fn each_committed(pieces: &[Piece], mut visit: impl FnMut(&Keyed)) -> Result<Vec<Keyed>, Error> {
     let mut pending = HashMap::<_, Vec<Keyed>>::new();
     let mut decompressor = Decompressor::new();
-    each_record(pieces, resources, |batch, record| {
+    each_record(pieces, |batch, record| {
         if let Some(marker) = Marker::of(batch, &mut decompressor) {
             let records = pending.remove(&batch.producer_id()).unwrap_or_default();
             records.iter().filter(|_| marker.is_commit).for_each(&mut visit);
@@ -163,16 +155,14 @@ fn key_of(batch: &Batch<'_>, record: &Record<'_>) -> Option<u64> {
 
 fn each_record(
     pieces: &[Piece],
-    resources: &Resources,
     mut visit: impl FnMut(&Batch<'_>, &Record<'_>),
 ) -> Result<(), Error> {
     pieces.iter().try_for_each(|piece| {
         let mut decompressor = Decompressor::with_limits(piece.file.limits());
-        piece.walk(resources, |batch| {
+        piece.for_each(|batch| {
             // Only batches that decode have become pieces.
             let records = batch.records(&mut decompressor).into_iter().flatten().flatten();
             records.for_each(|record| visit(batch, &record));
-            Ok(ControlFlow::Continue(()))
         })
     })
 }

@@ -6,30 +6,29 @@ use std::path::PathBuf;
 use super::local::LocalLog;
 use super::piece::{Piece, PieceOrigin};
 use crate::base::{Error, Offset};
-use crate::engine::run::Resources;
 use crate::io::KafkaFile;
 
 /// Kafka addresses a segment's bytes and its offsets with 31 bits.
 const MAX_SPAN: i64 = i32::MAX as i64;
 
-pub(in crate::analysis::salvage) struct SegmentPlan {
-    pub(in crate::analysis::salvage) base: Offset,
-    pub(in crate::analysis::salvage) pieces: Vec<Piece>,
+pub(crate) struct SegmentPlan {
+    pub(crate) base: Offset,
+    pub(crate) pieces: Vec<Piece>,
     /// The old segment whose mode, owner and time it takes, if there was any.
-    pub(in crate::analysis::salvage) model: Option<PathBuf>,
+    pub(crate) model: Option<PathBuf>,
 }
 
 impl SegmentPlan {
-    pub(in crate::analysis::salvage) fn size(&self) -> u64 {
+    pub(crate) fn size(&self) -> u64 {
         self.pieces.iter().map(Piece::size).sum()
     }
 
-    pub(in crate::analysis::salvage) fn is_borrowed(&self) -> bool {
+    pub(crate) fn is_borrowed(&self) -> bool {
         self.pieces.iter().all(|piece| piece.origin == PieceOrigin::Borrowed)
     }
 
     /// The file that it equals byte for byte.
-    pub(in crate::analysis::salvage) fn untouched(&self) -> Option<&KafkaFile> {
+    pub(crate) fn untouched(&self) -> Option<&KafkaFile> {
         let file = &self.pieces.first()?.file;
         let is_same = self.pieces.iter().all(Piece::is_as_stored)
             && self.pieces.is_sorted_by(Piece::touches)
@@ -43,7 +42,6 @@ pub(super) fn cut(
     pieces: Vec<Piece>,
     own: &LocalLog,
     end: Offset,
-    resources: &Resources,
 ) -> Result<Vec<SegmentPlan>, Error> {
     let first = pieces.first().map_or(own.start, |piece| piece.first.min(own.start));
     let borrowed = pieces.iter().filter(|piece| piece.origin == PieceOrigin::Borrowed);
@@ -72,7 +70,7 @@ pub(super) fn cut(
             }
             let next_base =
                 bases.first().copied().filter(|_| piece.origin == PieceOrigin::Borrowed);
-            let (fitting, more) = split(piece, current.base, next_base, size, resources)?;
+            let (fitting, more) = split(piece, current.base, next_base, size)?;
             match (fitting, &more) {
                 (Some(fitting), _) => {
                     (next_free, size) = (fitting.last + 1, size + fitting.size());
@@ -98,7 +96,6 @@ fn split(
     base: Offset,
     next_base: Option<Offset>,
     size: u64,
-    resources: &Resources,
 ) -> Result<(Option<Piece>, Option<Piece>), Error> {
     let room = (MAX_SPAN as u64).saturating_sub(size);
     let highest = base.saturating_add(MAX_SPAN);
@@ -109,7 +106,7 @@ fn split(
         return Ok((Some(piece), None));
     }
     let (start, starts_the_segment) = (piece.bytes.start, size == 0 && piece.first == base);
-    piece.split_before(resources, |batch| {
+    piece.split_before(|batch| {
         let is_first = batch.position() == start;
         let end = batch.position() + batch.as_bytes().len() as u64;
         let overflows = end - start > room || batch.last_offset() > highest;

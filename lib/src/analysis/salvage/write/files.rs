@@ -120,7 +120,7 @@ impl<'a> Files<'a> {
     pub(super) fn copy(&mut self, from: &Path, to: &Path) -> Result<(), Error> {
         let unreadable = |cause| Error::io(from, cause);
         if self.resources.progress.is_cancelled() {
-            return Err(crate::analysis::salvage::interrupted(to));
+            return Err(Error::interrupted(to));
         }
         if is_url(from) {
             return self.download(from, to);

@@ -77,7 +77,7 @@ pub(super) fn run(plan: &SalvagePlan) -> Result<Written, Error> {
         Ok::<_, Error>((findings, files.finish()?))
     })?;
     if plan.settings.resources.progress.is_cancelled() {
-        return Err(super::interrupted(&plan.output));
+        return Err(Error::interrupted(&plan.output));
     }
 
     let mut moves = vec![(top, &plan.output)];

@@ -51,13 +51,11 @@ impl Writer<'_> {
         let mut indexes =
             IndexWriter::create(&path, segment.base, self.plan.index_interval, files)?;
         let (is_fitted, mut refitted) = (self.plan.destination.is_some(), Vec::new());
-        let untouched = segment
-            .untouched()
-            .filter(|file| !file.is_remote && !is_fitted)
-            .and_then(|file| File::open(file.path()).ok());
-        let is_reflinked = untouched.is_some_and(|source| log.reflink(&source));
+        let untouched = segment.untouched().filter(|file| !file.is_remote && !is_fitted);
+        let source = untouched.and_then(|file| File::open(file.path()).ok());
+        let is_reflinked = source.is_some_and(|source| log.reflink(&source));
         for piece in &segment.pieces {
-            piece.walk(files.resources, |batch| {
+            piece.walk(|batch| {
                 if is_fitted {
                     log.put(target::refit(batch, &mut refitted))?;
                 } else if !is_reflinked {

@@ -14,15 +14,15 @@ const BLOCK: u64 = 4096;
 const FILES_PER_SEGMENT: u64 = 5;
 
 #[derive(Default)]
-pub(in crate::analysis::salvage) struct Need {
-    pub(in crate::analysis::salvage) bytes: u64,
+pub(crate) struct Need {
+    pub(crate) bytes: u64,
     /// The part that untouched segments take, and one of them.
     untouched: u64,
     sample: Option<PathBuf>,
 }
 
 impl Need {
-    pub(in crate::analysis::salvage) fn of(plan: &SalvagePlan) -> Self {
+    pub(crate) fn of(plan: &SalvagePlan) -> Self {
         let mut need = Need::default();
         for partition in &plan.partitions {
             let interval = partition.index_interval.max(HEADER_BYTES as u64);
@@ -62,11 +62,7 @@ impl Need {
     }
 
     /// Fails if the disk of `output` is too full.
-    pub(in crate::analysis::salvage) fn ensure(
-        &self,
-        output: &Path,
-        may_reflink: bool,
-    ) -> Result<(), Error> {
+    pub(crate) fn ensure(&self, output: &Path, may_reflink: bool) -> Result<(), Error> {
         let needed = self.bytes - if may_reflink { self.untouched } else { 0 };
         let Some(free) = writing::free_bytes(parent_of(output)).filter(|&free| free < needed)
         else {

@@ -21,7 +21,7 @@ pub(super) fn run(plan: &SalvagePlan, copy: &Path) -> Result<Vec<Finding>, Error
             ControlFlow::Continue(())
         });
     if summary.was_stopped() {
-        return Err(crate::analysis::salvage::interrupted(&plan.output));
+        return Err(Error::interrupted(&plan.output));
     }
     // A copy that lies in the wrong place is still worth having.
     let is_fatal = |Finding { problem, .. }: &&Finding| {

@@ -10,7 +10,7 @@ use crate::format::{InternalTopic, MetaProperties, PartitionState};
 use crate::io::LogDir;
 
 /// The log dirs of one cluster, as far as an inventory holds them.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Cluster<'a> {
     identity: ClusterKey<'a>,
     log_dirs: Vec<&'a LogDir>,
@@ -18,11 +18,14 @@ pub(crate) struct Cluster<'a> {
     roots: OnceCell<Vec<RootFacts<'a>>>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 enum ClusterKey<'a> {
     Id(String),
     /// For dirs that name no cluster, the folder that holds them.
     Parent(Option<&'a Path>),
+    /// A bucket was named alone.
+    #[default]
+    None,
 }
 
 impl<'a> Cluster<'a> {
@@ -52,16 +55,10 @@ impl<'a> Cluster<'a> {
         clusters
     }
 
-    /// For a bucket that was named alone.
-    pub(crate) fn without_log_dirs() -> Self {
-        let (identity, log_dirs) = (ClusterKey::Parent(None), Vec::new());
-        Cluster { identity, log_dirs, uses_zookeeper: false, roots: OnceCell::new() }
-    }
-
     pub(crate) fn id(&self) -> Option<&str> {
         match &self.identity {
             ClusterKey::Id(id) => Some(id),
-            ClusterKey::Parent(_) => None,
+            ClusterKey::Parent(_) | ClusterKey::None => None,
         }
     }
 

@@ -11,6 +11,8 @@ pub(crate) use self::findings::ListedAlarm;
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
+use strum::Display;
+
 use super::Fingerprint;
 use crate::base::{Offset, Uuid};
 use crate::engine::cluster::Assignment;
@@ -119,13 +121,10 @@ impl Manifest {
     /// Narrows the manifest to the partitions whose topic and number `keep` accepts, as
     /// [`Inventory::select`](crate::Inventory::select) does for files.
     pub fn select(&mut self, mut keep: impl FnMut(&str, i32) -> bool) {
+        let mut keeps = |name: PartitionName| keep(&name.topic, name.number);
         for dir in &mut self.log_dirs {
-            dir.partitions.retain(|partition| {
-                PartitionName::parse(&partition.name)
-                    .is_some_and(|name| keep(&name.topic, name.number))
-            });
-            dir.alarms
-                .retain(|it| it.partition().is_none_or(|name| keep(&name.topic, name.number)));
+            dir.partitions.retain(|it| PartitionName::parse(&it.name).is_some_and(&mut keeps));
+            dir.alarms.retain(|it| it.partition().is_none_or(&mut keeps));
         }
     }
 
@@ -133,15 +132,12 @@ impl Manifest {
     /// [`Inventory::select_shard`](crate::Inventory::select_shard) does for files.
     pub fn select_shard(&mut self, shard: Shard) {
         self.is_later_shard = !shard.is_first();
+        let holds = |name: Option<PartitionName>| {
+            name.map_or(shard.is_first(), |name| shard.holds(&name.topic, name.number))
+        };
         for dir in &mut self.log_dirs {
-            dir.partitions.retain(|partition| match PartitionName::parse(&partition.name) {
-                Some(name) => shard.holds(&name.topic, name.number),
-                None => shard.is_first(),
-            });
-            dir.alarms.retain(|alarm| match alarm.partition() {
-                Some(name) => shard.holds(&name.topic, name.number),
-                None => shard.is_first(),
-            });
+            dir.partitions.retain(|it| holds(PartitionName::parse(&it.name)));
+            dir.alarms.retain(|it| holds(it.partition()));
             dir.files.retain(|_| shard.is_first());
         }
     }
@@ -170,35 +166,25 @@ pub struct ManifestError {
     cause: ManifestErrorKind,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Display)]
 enum ManifestErrorKind {
+    #[strum(to_string = "{0}")]
     Io(io::Error),
+    #[strum(to_string = "not a manifest")]
     NotAManifest,
+    #[strum(to_string = "the manifest has version {0}, which needs a newer kfsck")]
     Newer(u64),
+    #[strum(to_string = "the manifest is cut short: its checksum line is missing")]
     Cut,
+    #[strum(to_string = "the manifest fails its checksum: it was edited or damaged")]
     Altered,
-    Malformed { line: usize },
+    #[strum(to_string = "line {0} of the manifest is malformed")]
+    Malformed(usize),
 }
 
 impl fmt::Display for ManifestError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: ", self.path.display())?;
-        match &self.cause {
-            ManifestErrorKind::Io(cause) => cause.fmt(f),
-            ManifestErrorKind::NotAManifest => f.write_str("not a manifest"),
-            ManifestErrorKind::Newer(version) => {
-                write!(f, "the manifest has version {version}, which needs a newer kfsck")
-            }
-            ManifestErrorKind::Cut => {
-                f.write_str("the manifest is cut short: its checksum line is missing")
-            }
-            ManifestErrorKind::Altered => {
-                f.write_str("the manifest fails its checksum: it was edited or damaged")
-            }
-            ManifestErrorKind::Malformed { line } => {
-                write!(f, "line {line} of the manifest is malformed")
-            }
-        }
+        write!(f, "{}: {}", self.path.display(), self.cause)
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytes;
 
+use super::ManifestErrorKind::{Io, Malformed};
 use super::line::{AssignmentFields, ManifestLine, PartitionLine};
 use super::{
     AfterStart, DirIdentity, FileContent, ListedDir, ListedFile, ListedPartition, Manifest,
@@ -22,8 +23,7 @@ impl Manifest {
     /// Reads the manifest at `path`.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, ManifestError> {
         let path = path.as_ref();
-        let failed =
-            |cause| ManifestError { path: path.to_owned(), cause: ManifestErrorKind::Io(cause) };
+        let failed = |cause| ManifestError { path: path.to_owned(), cause: Io(cause) };
         Manifest::read(lone_file::open(path).map_err(failed)?, path)
     }
 
@@ -53,11 +53,8 @@ impl Manifest {
         let mut buffer = Vec::new();
         for number in 1.. {
             buffer.clear();
-            input
-                .by_ref()
-                .take(MAX_LINE_BYTES)
-                .read_until(b'\n', &mut buffer)
-                .map_err(ManifestErrorKind::Io)?;
+            let mut line = input.by_ref().take(MAX_LINE_BYTES);
+            line.read_until(b'\n', &mut buffer).map_err(Io)?;
             if number == 1 && !buffer.starts_with(SIGNATURE.as_bytes()) {
                 return Err(ManifestErrorKind::NotAManifest);
             }
@@ -71,15 +68,11 @@ impl Manifest {
                 }
                 Some(ManifestLine::Checksum { blake3 }) => {
                     let mut rest = Vec::new();
-                    input
-                        .take(MAX_LINE_BYTES)
-                        .read_to_end(&mut rest)
-                        .map_err(ManifestErrorKind::Io)?;
+                    input.take(MAX_LINE_BYTES).read_to_end(&mut rest).map_err(Io)?;
                     if blake3 != hasher.finalize().to_string() || !rest.trim_ascii().is_empty() {
                         return Err(ManifestErrorKind::Altered);
                     }
-                    return malformed
-                        .map_or(Ok(()), |line| Err(ManifestErrorKind::Malformed { line }));
+                    return malformed.map_or(Ok(()), |line| Err(Malformed(line)));
                 }
                 line => {
                     if malformed.is_none() && line.and_then(|line| self.add(line)).is_none() {
@@ -160,6 +153,7 @@ fn uuid(text: Option<String>) -> Option<Option<Uuid>> {
 }
 
 fn partition(line: PartitionLine) -> Option<ListedPartition> {
+    let span = |(epoch, first, last)| EpochSpan { epoch, first, last };
     let print = Fingerprint {
         topic_id: uuid(line.topic_id)?,
         is_partial: line.partial == Some(true),
@@ -169,11 +163,7 @@ fn partition(line: PartitionLine) -> Option<ListedPartition> {
         log_start: line.log_start,
         first_dirty: line.first_dirty,
         is_compacted: line.compacted,
-        epochs: line
-            .epochs
-            .into_iter()
-            .map(|(epoch, first, last)| EpochSpan { epoch, first, last })
-            .collect(),
+        epochs: line.epochs.into_iter().map(span).collect(),
         checkpoint: line.epoch_checkpoint,
         ..Fingerprint::default()
     };

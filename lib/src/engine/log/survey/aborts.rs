@@ -3,7 +3,7 @@
 use super::batch::{BatchFacts, BatchRole};
 use super::transactions::TransactionEnd;
 use crate::base::{DecodeError, DecodeErrorKind, Offset, Position};
-use crate::engine::log::parsed::{Parsed, Unusable};
+use crate::engine::log::parsed::Parsed;
 use crate::format::{AbortedTransaction, TXN_ENTRY_BYTES, TransactionIndex};
 use crate::io::KafkaFile;
 
@@ -95,11 +95,6 @@ impl AbortFacts {
     /// The entries of a well-formed index, which rise by their marker's offset.
     pub(crate) fn entries(&self) -> &[AbortedTransaction] {
         self.index.as_ref().and_then(Parsed::get).map_or(&[], Vec::as_slice)
-    }
-
-    pub(crate) fn is_unusable(&self) -> Option<(&KafkaFile, &Unusable)> {
-        let index = self.index.as_ref()?;
-        Some((&index.file, index.content.as_ref().err()?))
     }
 }
 

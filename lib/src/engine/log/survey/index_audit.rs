@@ -124,13 +124,8 @@ impl Audit {
             stale_maximum: None,
             last_value: last_slot.map(|slot| entry(&bytes, base, slot).map_or(0, |entry| entry.1)),
         };
-        Audit {
-            pending: entry(&bytes, base, 0).filter(|_| is_usable),
-            facts,
-            bytes,
-            next: 0,
-            entry,
-        }
+        let pending = entry(&bytes, base, 0).filter(|_| is_usable);
+        Audit { facts, bytes, next: 0, pending, entry }
     }
 
     #[inline]
@@ -171,15 +166,11 @@ impl Audit {
     ) {
         while let Some(entry @ (offset, value)) = self.pending {
             let is_consistent = last_offset.is_none_or(|last| offset > last) && is_beyond(value);
-            self.note(
-                if is_consistent {
-                    IndexMismatchKind::BeyondLog
-                } else {
-                    IndexMismatchKind::OutOfRange
-                },
-                entry,
-                end,
-            );
+            let kind = match is_consistent {
+                true => IndexMismatchKind::BeyondLog,
+                false => IndexMismatchKind::OutOfRange,
+            };
+            self.note(kind, entry, end);
             self.advance();
         }
     }
@@ -210,10 +201,8 @@ impl OffsetIndexAudit {
             OffsetIndex::entry_at(bytes, base, index)
                 .map(|entry| (entry.offset, entry.position as i64))
         };
-        OffsetIndexAudit {
-            audit: Audit::load(file, OFFSET_ENTRY_BYTES, count, entry, 1),
-            last_matched: None,
-        }
+        let audit = Audit::load(file, OFFSET_ENTRY_BYTES, count, entry, 1);
+        OffsetIndexAudit { audit, last_matched: None }
     }
 
     #[inline]

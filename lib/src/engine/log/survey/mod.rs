@@ -115,43 +115,39 @@ fn run<'a, R: Rider>(
 ) -> ControlFlow<()> {
     let mut partition: Option<Box<PartitionFacts<'a>>> = None;
     let mut segment: Option<SegmentSurvey> = None;
-    sweep(
-        &Surveyor::<R> { depth, dirs: PhantomData, rider: PhantomData },
-        resources,
-        steps,
-        |event| {
-            let loaded = match (event, &mut segment, &mut partition) {
-                (Event::Outcome(loaded), ..) => loaded,
-                (Event::Chunk((items, gathered)), Some(segment), Some(partition)) => {
-                    segment.take_in(items, &mut partition.transactions);
-                    rider.take(gathered);
-                    return ControlFlow::Continue(());
-                }
-                (Event::Failed((), error), Some(segment), _) => {
-                    segment.fail(error);
-                    return ControlFlow::Continue(());
-                }
-                _ => unreachable!("a segment is announced before it is scanned"),
-            };
-            if let (Some(finished), Some(partition)) = (segment.take(), &mut partition) {
-                partition.add(finished.finish());
+    let surveyor = Surveyor::<R> { depth, dirs: PhantomData, rider: PhantomData };
+    sweep(&surveyor, resources, steps, |event| {
+        let loaded = match (event, &mut segment, &mut partition) {
+            (Event::Outcome(loaded), ..) => loaded,
+            (Event::Chunk((items, gathered)), Some(segment), Some(partition)) => {
+                segment.take_in(items, &mut partition.transactions);
+                rider.take(gathered);
+                return ControlFlow::Continue(());
             }
-            match loaded {
-                Loaded::Root(facts) => deliver(Finished::Root(facts), rider)?,
-                Loaded::Unlisted(unlisted, error) => {
-                    deliver(Finished::Unlisted(unlisted, error), rider)?
-                }
-                Loaded::Partition(facts) => rider.begin_partition(partition.insert(facts)),
-                Loaded::Segment(survey) => rider.begin_segment(segment.insert(*survey).role()),
-                Loaded::PartitionEnd => {
-                    if let Some(facts) = partition.take() {
-                        deliver(Finished::Partition(facts), rider)?;
-                    }
+            (Event::Failed((), error), Some(segment), _) => {
+                segment.fail(error);
+                return ControlFlow::Continue(());
+            }
+            _ => unreachable!("a segment is announced before it is scanned"),
+        };
+        if let (Some(finished), Some(partition)) = (segment.take(), &mut partition) {
+            partition.add(finished.finish());
+        }
+        match loaded {
+            Loaded::Root(facts) => deliver(Finished::Root(facts), rider)?,
+            Loaded::Unlisted(unlisted, error) => {
+                deliver(Finished::Unlisted(unlisted, error), rider)?
+            }
+            Loaded::Partition(facts) => rider.begin_partition(partition.insert(facts)),
+            Loaded::Segment(survey) => rider.begin_segment(segment.insert(*survey).role()),
+            Loaded::PartitionEnd => {
+                if let Some(facts) = partition.take() {
+                    deliver(Finished::Partition(facts), rider)?;
                 }
             }
-            ControlFlow::Continue(())
-        },
-    )
+        }
+        ControlFlow::Continue(())
+    })
 }
 
 struct Surveyor<'a, R> {

@@ -83,19 +83,12 @@ impl SnapshotAudit {
     pub(super) fn load(files: &[KafkaFile], base: Offset) -> Self {
         let mut expected = Vec::new();
         let snapshots = (0..).zip(files).map(|(snapshot, file)| {
-            SnapshotFacts::load(
-                file,
-                |&ProducerState { last_offset, producer_id, last_sequence, .. }| {
-                    if last_offset >= base {
-                        expected.push(LastBatch {
-                            last_offset,
-                            producer_id,
-                            last_sequence,
-                            snapshot,
-                        });
-                    }
-                },
-            )
+            SnapshotFacts::load(file, |state| {
+                let ProducerState { last_offset, producer_id, last_sequence, .. } = *state;
+                if last_offset >= base {
+                    expected.push(LastBatch { last_offset, producer_id, last_sequence, snapshot });
+                }
+            })
         });
         let snapshots = snapshots.collect();
         expected.sort_unstable_by_key(|batch| {
