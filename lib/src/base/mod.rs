@@ -21,7 +21,7 @@ pub(crate) use self::decode_error::{DecodeError, DecodeErrorKind};
 pub(crate) use self::error::{Error, ErrorKind};
 pub(crate) use self::limits::Limits;
 #[cfg(feature = "analysis")]
-pub(crate) use self::offset_set::{OffsetSet, overlap};
+pub(crate) use self::offset_set::{OffsetSet, hull, merged, overlap};
 pub(crate) use self::uuid::Uuid;
 pub(crate) use self::wire::{WireCursor, WireLayout, array_at, read_entry};
 

@@ -48,6 +48,24 @@ pub(crate) fn overlap(a: &Offsets, b: &Offsets) -> Option<Offsets> {
     Some(*a.start().max(b.start())..=*a.end().min(b.end())).filter(|shared| !shared.is_empty())
 }
 
+/// The same offsets, in order and in as few ranges as they take.
+pub(crate) fn merged(mut ranges: Vec<Offsets>) -> Vec<Offsets> {
+    ranges.sort_by_key(|range| *range.start());
+    ranges.dedup_by(|next, last| {
+        let touches = *next.start() <= last.end().saturating_add(1);
+        if touches {
+            *last = *last.start()..=*last.end().max(next.end());
+        }
+        touches
+    });
+    ranges
+}
+
+/// From the lowest offset in any of the ranges to the highest.
+pub(crate) fn hull(ranges: impl IntoIterator<Item = Offsets>) -> Option<Offsets> {
+    ranges.into_iter().reduce(|a, b| *a.start().min(b.start())..=*a.end().max(b.end()))
+}
+
 impl FromIterator<Offsets> for OffsetSet {
     fn from_iter<I: IntoIterator<Item = Offsets>>(ranges: I) -> Self {
         let mut set = OffsetSet::default();

@@ -44,17 +44,18 @@ fn join(known: &mut Difference, more: Difference) {
 
 /// Whether a third copy shows that a still later leader went back to the "older" history.
 fn is_overtaken(set: &ReplicaSet<'_>, pairwise: &[Difference], fork: &Difference) -> bool {
-    let is_fork = |difference: &Difference| matches!(difference.cause, DifferenceKind::Fork(_));
     let epoch = |member: usize| history::latest_epoch(&set.members[member].print);
     let carries_on = |third: usize| {
         fork.sides().all(|side| epoch(third) > epoch(side))
             && set.are_one_topic(third, fork.odd)
             && set.members[third].print.end > fork.first()
             && !pairwise.iter().any(|other| {
-                is_fork(other) && other.is_between(third, fork.odd) && other.first() <= fork.first()
+                other.cause.is_fork()
+                    && other.is_between(third, fork.odd)
+                    && other.first() <= fork.first()
             })
     };
-    is_fork(fork) && (0..set.members.len()).any(carries_on)
+    fork.cause.is_fork() && (0..set.members.len()).any(carries_on)
 }
 
 /// Counts the copies on either side, and leaves the blame `Certain` or with `Nobody`.

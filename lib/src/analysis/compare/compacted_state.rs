@@ -52,7 +52,7 @@ pub(super) fn differences(pair: &Pair<'_>, shared: &Offsets) -> Vec<Difference> 
         states.find_lost_markers(side, &mut found);
     }
     external_sort::for_each_key(
-        pair.set.temp_space,
+        pair.set.setting.temp_space,
         |records| (0..2).try_for_each(|side| states.read_keys(side, records)),
         |last| states.judge(last, &mut found),
     );
@@ -99,9 +99,8 @@ impl States<'_> {
         let cleaned =
             self.pair.member(other).print.first_dirty.filter(|&at| at - 1 <= *self.shared.end());
         for (producer, open) in self.transactions[side].open() {
-            let is_open_there = self.transactions[other]
-                .at(producer, open.first)
-                .is_some_and(|t| t.marker.is_none());
+            let there = self.transactions[other].at(producer, open.first);
+            let is_open_there = there.is_some_and(|it| it.marker.is_none());
             if cleaned.is_some_and(|cleaned| open.first < cleaned) && !is_open_there {
                 lost.entry(open.first).or_insert(open.first);
             }
@@ -185,12 +184,8 @@ impl States<'_> {
         } else if lacking.has_gap_after(*self.shared.end()) {
             found.note(DifferenceKind::TombstoneAhead, holder, offset, false);
         } else if holding.has_gap_after(offset) {
-            found.note(
-                DifferenceKind::TombstoneLost,
-                holder,
-                offset,
-                lacking.may_lack_segment_at(offset),
-            );
+            let is_ambiguous = lacking.may_lack_segment_at(offset);
+            found.note(DifferenceKind::TombstoneLost, holder, offset, is_ambiguous);
         } else {
             found.note(DifferenceKind::Missing, other, offset, false);
         }

@@ -38,19 +38,12 @@ pub(super) enum DifferenceKind {
     /// The odd copy is behind, and the tombstones are gone from what it has yet to fetch.
     TombstoneAhead,
     MarkerLost,
-    /// The odd copy holds the older history. The flag says whether that was committed.
-    Fork(Stakes),
+    /// The odd copy holds the older history. It says whether that was committed.
+    Fork(Committed),
     Rewritten,
     Compacted,
     FilesNeeded,
     Edge,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Stakes {
-    Committed,
-    Uncommitted,
-    Unknown,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,7 +101,7 @@ impl DifferenceKind {
         use DifferenceKind::*;
         matches!(
             self,
-            Content | Epoch | Missing | TombstoneLost | MarkerLost | Fork(Stakes::Committed)
+            Content | Epoch | Missing | TombstoneLost | MarkerLost | Fork(Committed::Yes)
         )
     }
 
@@ -117,22 +110,16 @@ impl DifferenceKind {
         use DifferenceKind::*;
         matches!(
             self,
-            NotDecoded { .. } | Changed | PerhapsMissing | FilesNeeded | Fork(Stakes::Unknown)
+            NotDecoded { .. } | Changed | PerhapsMissing | FilesNeeded | Fork(Committed::Unknown)
         )
+    }
+
+    pub(super) fn is_fork(self) -> bool {
+        matches!(self, DifferenceKind::Fork(_))
     }
 
     pub(super) fn is_harmful(self) -> bool {
         self.is_divergence() || self.is_doubt() || self == DifferenceKind::Undecodable
-    }
-}
-
-impl From<Stakes> for Committed {
-    fn from(stakes: Stakes) -> Self {
-        match stakes {
-            Stakes::Committed => Committed::Yes,
-            Stakes::Uncommitted => Committed::No,
-            Stakes::Unknown => Committed::Unknown,
-        }
     }
 }
 
@@ -153,10 +140,7 @@ impl Scattered {
     ) -> Option<Difference> {
         let offsets = *self.listed.first()?..=self.highest;
         let is_exact = offsets.end().abs_diff(*offsets.start()) + 1 == self.count;
-        Some(Difference {
-            is_exact,
-            scattered: self,
-            ..Difference::new(cause, offsets, sides, blame)
-        })
+        let difference = Difference::new(cause, offsets, sides, blame);
+        Some(Difference { is_exact, scattered: self, ..difference })
     }
 }

@@ -1,7 +1,7 @@
 //! Finds the last record of each key on two sides, for any number of keys in bounded memory.
 //!
 //! Keys are sorted by hash. What does not fit goes to a temporary file in sorted runs, and comes back
-//! one shelf of hashes at a time. Without room there, the logs are read again for fewer shelves.
+//! one bin of hashes at a time. Without room there, the logs are read again for fewer bins.
 
 use std::cmp::Reverse;
 use std::fs::File;
@@ -11,8 +11,8 @@ use std::ops::Range;
 use crate::base::Offset;
 use crate::io::TempSpace;
 
-const SHELF_BITS: u32 = 10;
-const SIGHTING_BYTES: usize = 32;
+const BIN_BITS: u32 = 10;
+const ENTRY_BYTES: usize = 32;
 /// Fills 16 MiB.
 const MAX_HELD: usize = 1 << 19;
 
@@ -33,9 +33,9 @@ struct KeyEntry {
     producer: i64,
 }
 
-/// Gathers the records whose keys lie on some shelves.
+/// Gathers the records whose keys lie in some bins.
 pub(super) struct LastRecords<'a> {
-    shelves: Range<usize>,
+    bins: Range<usize>,
     held: Vec<KeyEntry>,
     max_held: usize,
     space: &'a TempSpace,
@@ -44,7 +44,7 @@ pub(super) struct LastRecords<'a> {
 
 struct Spill {
     file: File,
-    /// For each run, where each shelf starts in the file, and where the last one ends.
+    /// For each run, where each bin starts in the file, and where the last one ends.
     runs: Vec<Vec<u64>>,
     len: u64,
 }
@@ -64,13 +64,13 @@ fn holding_at_most(
     mut read: impl FnMut(&mut LastRecords<'_>) -> io::Result<()>,
     mut take: impl FnMut([Option<Served>; 2]),
 ) {
-    let mut waiting = Vec::from_iter(Some(0..1 << SHELF_BITS));
-    while let Some(shelves) = waiting.pop() {
-        // One shelf cannot be halved, so it stays in memory.
-        let max_held = if shelves.len() > 1 { max_held } else { usize::MAX };
-        let mut records = LastRecords { shelves, held: Vec::new(), max_held, space, spill: None };
+    let mut waiting = Vec::from_iter(Some(0..1 << BIN_BITS));
+    while let Some(bins) = waiting.pop() {
+        // One bin cannot be halved, so it stays in memory.
+        let max_held = if bins.len() > 1 { max_held } else { usize::MAX };
+        let mut records = LastRecords { bins, held: Vec::new(), max_held, space, spill: None };
         if read(&mut records).and_then(|()| records.deliver(&mut take)).is_err() {
-            let Range { start, end } = records.shelves;
+            let Range { start, end } = records.bins;
             waiting.extend([start..start.midpoint(end), start.midpoint(end)..end]);
         }
     }
@@ -81,8 +81,8 @@ impl LastRecords<'_> {
     #[inline]
     pub(super) fn add(&mut self, key_hash: u128, side: usize, record: Served) -> io::Result<()> {
         let tag = key_hash & !3 | (side as u128) << 1 | u128::from(record.is_tombstone);
-        let sighting = KeyEntry { tag, offset: record.offset, producer: record.producer };
-        if !self.shelves.contains(&sighting.shelf()) {
+        let entry = KeyEntry { tag, offset: record.offset, producer: record.producer };
+        if !self.bins.contains(&entry.bin()) {
             return Ok(());
         }
         if self.held.len() == self.max_held {
@@ -91,7 +91,7 @@ impl LastRecords<'_> {
                 self.spill()?;
             }
         }
-        self.held.push(sighting);
+        self.held.push(entry);
         Ok(())
     }
 
@@ -106,13 +106,13 @@ impl LastRecords<'_> {
             Some(spill) => spill,
             none => none.insert(Spill { file: self.space.new_file()?, runs: Vec::new(), len: 0 }),
         };
-        let position = |index: usize| spill.len + (index * SIGHTING_BYTES) as u64;
+        let position = |index: usize| spill.len + (index * ENTRY_BYTES) as u64;
         let end = position(self.held.len());
         if end > self.space.bytes {
             return Err(io::ErrorKind::QuotaExceeded.into());
         }
-        let start_of = |shelf| position(self.held.partition_point(|one| one.shelf() < shelf));
-        let starts = (0..=1 << SHELF_BITS).map(start_of).collect();
+        let start_of = |bin| position(self.held.partition_point(|one| one.bin() < bin));
+        let starts = (0..=1 << BIN_BITS).map(start_of).collect();
         spill.runs.push(starts);
         spill.len = end;
         let mut out = BufWriter::with_capacity(1 << 16, &spill.file);
@@ -120,15 +120,15 @@ impl LastRecords<'_> {
         out.flush()
     }
 
-    /// After a failure, the shelves that remain are those that were not delivered.
+    /// After a failure, the bins that remain are those that were not delivered.
     fn deliver(&mut self, take: &mut impl FnMut([Option<Served>; 2])) -> io::Result<()> {
         if self.spill.is_some() {
             self.keep_the_last();
             self.spill()?;
-            while let Some(spill) = self.spill.as_mut().filter(|_| !self.shelves.is_empty()) {
-                spill.load(self.shelves.start, &mut self.held)?;
+            while let Some(spill) = self.spill.as_mut().filter(|_| !self.bins.is_empty()) {
+                spill.load(self.bins.start, &mut self.held)?;
                 self.deliver_held(take);
-                self.shelves.start += 1;
+                self.bins.start += 1;
             }
         }
         self.deliver_held(take);
@@ -150,10 +150,10 @@ impl LastRecords<'_> {
 }
 
 impl Spill {
-    fn load(&mut self, shelf: usize, into: &mut Vec<KeyEntry>) -> io::Result<()> {
+    fn load(&mut self, bin: usize, into: &mut Vec<KeyEntry>) -> io::Result<()> {
         for starts in &self.runs {
-            let mut bytes = vec![0; (starts[shelf + 1] - starts[shelf]) as usize];
-            self.file.seek(SeekFrom::Start(starts[shelf]))?;
+            let mut bytes = vec![0; (starts[bin + 1] - starts[bin]) as usize];
+            self.file.seek(SeekFrom::Start(starts[bin]))?;
             self.file.read_exact(&mut bytes)?;
             into.extend(bytes.as_chunks().0.as_chunks().0.iter().map(KeyEntry::from_words));
         }
@@ -162,8 +162,8 @@ impl Spill {
 }
 
 impl KeyEntry {
-    fn shelf(&self) -> usize {
-        (self.tag >> (u128::BITS - SHELF_BITS)) as usize
+    fn bin(&self) -> usize {
+        (self.tag >> (u128::BITS - BIN_BITS)) as usize
     }
 
     fn key_and_side(&self) -> u128 {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::difference::{Blame, Difference, DifferenceKind, Stakes};
+use super::difference::{Blame, Difference, DifferenceKind};
 use super::outcome::HurtGroup;
 use super::replica_set::{ReplicaSet, Shortfall};
 use super::trust;
@@ -104,7 +104,7 @@ fn shortfall(set: &ReplicaSet<'_>, code: Code, shortfall: &Shortfall) -> Finding
     let Shortfall { member, holder, offsets, committed } = shortfall;
     let place = if code == Code::REPLICA_LAGS { "at its end" } else { "at its start" };
     let message = format!("a copy lacks {} {place}", words::offsets(offsets));
-    let is_fault = set.options.is_strict && *committed != Committed::No;
+    let is_fault = set.setting.options.is_strict && *committed != Committed::No;
     Finding::new(code, path(set, *member), message)
         .at_most(if is_fault { Impact::Proven } else { Impact::Harmless })
         .with_offsets(offsets.clone(), true)
@@ -116,7 +116,7 @@ fn difference(set: &ReplicaSet<'_>, found: &Difference, hurt: &[HurtGroup]) -> O
     let (code, message) = headline(set, found)?;
     let peers = (0..set.members.len()).filter(|&peer| set.are_one_topic(found.odd, peer));
     let committed = match found.cause {
-        DifferenceKind::Fork(stakes) => stakes.into(),
+        DifferenceKind::Fork(committed) => committed,
         _ => set.committed(found.first(), peers, found.odd),
     };
     let mut finding = Finding::new(code, path(set, found.odd), message)
@@ -131,7 +131,7 @@ fn difference(set: &ReplicaSet<'_>, found: &Difference, hurt: &[HurtGroup]) -> O
         finding = finding.with_remark(format!("at offsets {}{more}", listed.join(", ")));
     }
     Some(match found.cause {
-        DifferenceKind::Fork(stakes) => fork(set, found, stakes, hurt, finding),
+        DifferenceKind::Fork(committed) => fork(set, found, committed, hurt, finding),
         cause if cause.is_divergence() && found.blame == Blame::Nobody => {
             finding.with_remark("the evidence does not decide which copy is right").with_advice(format!(
                 "Keep every copy. Add another replica or a backup, or look at both versions with \
@@ -188,13 +188,13 @@ fn headline(set: &ReplicaSet<'_>, found: &Difference) -> Option<(Code, String)> 
         DifferenceKind::MarkerLost => {
             (Code::MARKER_LOST, format!("a copy missed the end of a transaction at {offsets}"))
         }
-        DifferenceKind::Fork(Stakes::Committed) => {
+        DifferenceKind::Fork(Committed::Yes) => {
             (Code::UNCLEAN_ELECTION, format!("a new leader went on without committed {offsets}"))
         }
-        DifferenceKind::Fork(Stakes::Uncommitted) => {
+        DifferenceKind::Fork(Committed::No) => {
             (Code::UNCOMMITTED_TAIL, format!("a new leader went on without uncommitted {offsets}"))
         }
-        DifferenceKind::Fork(Stakes::Unknown) => {
+        DifferenceKind::Fork(Committed::Unknown) => {
             (Code::HISTORIES_UNDECIDED, format!("a new leader went on without {offsets}"))
         }
         DifferenceKind::Rewritten if set.is_compacted() != Some(true) => {
@@ -213,7 +213,7 @@ fn headline(set: &ReplicaSet<'_>, found: &Difference) -> Option<(Code, String)> 
 fn fork(
     set: &ReplicaSet<'_>,
     found: &Difference,
-    stakes: Stakes,
+    committed: Committed,
     hurt: &[HurtGroup],
     mut finding: Finding,
 ) -> Finding {
@@ -221,7 +221,7 @@ fn fork(
     if let Some(mark) = older.high_watermark.filter(|&mark| first < mark && mark < older.end) {
         finding = finding.with_remark(format!("those from offset {mark} on were never committed"));
     }
-    if stakes == Stakes::Committed {
+    if committed == Committed::Yes {
         let newer = found.others.iter().copied().max_by_key(|&at| set.members[at].print.end);
         let newer = newer.unwrap_or(found.odd);
         let own = first..=set.members[newer].print.end - 1;
@@ -236,11 +236,10 @@ fn fork(
             (false, _) => "the new leader has written nothing, so this only looks like lag".into(),
         });
     }
-    let hurt =
-        hurt.iter().filter(|group| group.reset_to() == first && stakes != Stakes::Uncommitted);
+    let hurt = hurt.iter().filter(|group| group.reset_to() == first && committed != Committed::No);
     finding = hurt.fold(finding, |finding, group| finding.with_remark(harm(set, group)));
     let groups = || set.context.map(|context| context.groups()).map(|groups| &groups.coordinators);
-    if stakes == Stakes::Committed && groups().is_none_or(|known| !known.is_complete()) {
+    if committed == Committed::Yes && groups().is_none_or(|known| !known.is_complete()) {
         finding = finding
             .with_remark("not all of __consumer_offsets is at hand, so other groups may be hurt");
     }

@@ -1,14 +1,15 @@
 //! The consumer groups that an unclean election hurts.
 
-use super::difference::{Difference, DifferenceKind, Stakes};
+use super::difference::{Difference, DifferenceKind};
 use super::outcome::HurtGroup;
 use super::replica_set::ReplicaSet;
 use crate::engine::cluster::Commit;
+use crate::engine::finding::Committed;
 
 /// A consumer only reads below the high watermark, so an uncommitted tail hurts none.
 pub(super) fn hurt(set: &ReplicaSet<'_>) -> Vec<HurtGroup> {
     let is_unclean = |d: &&Difference| {
-        matches!(d.cause, DifferenceKind::Fork(Stakes::Committed | Stakes::Unknown))
+        matches!(d.cause, DifferenceKind::Fork(Committed::Yes | Committed::Unknown))
     };
     let forks: Vec<_> = set.differences.iter().filter(is_unclean).collect();
     let Some(name) = set.name.as_ref().filter(|_| !forks.is_empty()) else { return Vec::new() };
@@ -26,16 +27,11 @@ fn harm(set: &ReplicaSet<'_>, fork: &Difference, id: &str, commit: &Commit) -> O
     let newest = fork.others.iter().copied().max_by_key(|&at| set.members[at].print.end)?;
     let newer = &set.members[newest].print;
     let (first, read_through) = (fork.first(), commit.offset.checked_sub(1)?);
-    let is_other_topic = commit
-        .topic_id
-        .zip(older.topic_id)
-        .is_some_and(|(read, own)| read != own && read.to_bytes() != [0; 16]);
+    let ids = commit.topic_id.zip(older.topic_id);
+    let is_other_topic = ids.is_some_and(|(read, own)| read != own && read.to_bytes() != [0; 16]);
     // The commit's epoch is that of the last record read, which tells the two histories apart.
-    let read_the_newer = commit.offset > older.end
-        || commit
-            .leader_epoch
-            .zip(older.epoch_at(read_through))
-            .is_some_and(|(read, own)| read > own);
+    let epochs = commit.leader_epoch.zip(older.epoch_at(read_through));
+    let read_the_newer = commit.offset > older.end || epochs.is_some_and(|(read, own)| read > own);
     if read_through < first || is_other_topic || (read_the_newer && commit.offset <= newer.end) {
         return None;
     }

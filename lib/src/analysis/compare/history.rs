@@ -1,8 +1,8 @@
 //! What leader epochs say about two copies.
 
-use super::difference::Stakes;
 use crate::base::{Offset, Offsets, overlap};
 use crate::engine::digest::{Fingerprint, NO_EPOCH};
+use crate::engine::finding::Committed;
 
 /// Offsets that both copies hold, under different epochs.
 pub(super) struct Disagreement {
@@ -59,12 +59,12 @@ pub(super) fn was_cut_off(longer: &Fingerprint, shorter: &Fingerprint) -> bool {
 }
 
 /// Whether the older history had committed anything from `fork` on.
-pub(super) fn stakes(older: &Fingerprint, fork: Offset, is_raft_log: bool) -> Stakes {
+pub(super) fn committed(older: &Fingerprint, fork: Offset, is_raft_log: bool) -> Committed {
     match older.high_watermark {
         // Raft never elects a leader that lacks a committed record.
-        _ if is_raft_log => Stakes::Uncommitted,
-        Some(high_watermark) if high_watermark > fork => Stakes::Committed,
-        Some(_) => Stakes::Uncommitted,
-        None => Stakes::Unknown,
+        _ if is_raft_log => Committed::No,
+        Some(high_watermark) if high_watermark > fork => Committed::Yes,
+        Some(_) => Committed::No,
+        None => Committed::Unknown,
     }
 }

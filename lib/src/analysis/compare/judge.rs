@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use std::path::Path;
 
-use super::difference::{Blame, DifferenceKind};
+use super::difference::Blame;
 use super::matching::{CopyOrigin, MatchedCopies};
 use super::outcome::{Comparison, HurtGroup, Replica, Verdict};
 use super::pair::Pair;
-use super::replica_set::{ClusterFacts, CompareOptions, ReplicaSet};
+use super::replica_set::{ClusterFacts, ReplicaSet, Setting};
 use super::trust::{self, TrustDecision};
 use super::{blame, findings, groups, history, lag, samples};
 use crate::base::Offsets;
@@ -17,30 +17,20 @@ use crate::engine::broker::MissingPartition;
 use crate::engine::cluster::{Advisor, Context};
 use crate::engine::digest::{DigestedLog, Fingerprint, NO_EPOCH};
 use crate::engine::finding::Finding;
-use crate::engine::run::Progress;
 use crate::format::PartitionName;
-use crate::io::TempSpace;
 
-/// What is the same for every partition of a run.
-pub(super) struct Setting<'a, 'i> {
-    pub(super) options: CompareOptions,
-    pub(super) progress: &'a Progress,
-    pub(super) temp_space: &'a TempSpace,
-    pub(super) contexts: &'a [Context<'i>],
-    /// The partitions that a log dir should have and lacks, by where they should be.
-    pub(super) missing: &'a HashMap<PathBuf, MissingPartition>,
-}
-
+/// `missing` are the partitions that a log dir should have and lacks, by where they should be.
 pub(super) fn judge<'a>(
     copies: MatchedCopies<'a>,
     prints: Vec<(DigestedLog, Fingerprint)>,
-    setting: &Setting<'a, '_>,
+    setting: Setting<'a>,
+    contexts: &'a [Context<'_>],
+    missing: &HashMap<PathBuf, MissingPartition>,
 ) -> (Vec<Finding>, Comparison) {
     let MatchedCopies { name, origins, lacking } = copies;
-    let Setting { options, progress, temp_space, contexts, missing } = *setting;
     let mut found = Vec::new();
     for dir in &lacking {
-        if options.is_strict {
+        if setting.options.is_strict {
             found.push(findings::missing_replica(dir, &origins[0].path).in_named(name.as_ref()));
         } else if let Some(name) = &name {
             found.extend(missing.get(&dir.join(name.plain())).map(MissingPartition::finding));
@@ -50,7 +40,7 @@ pub(super) fn judge<'a>(
         return (found, single(name.as_ref(), &only.path));
     }
     let context = cluster_of(&origins, contexts).map(|context| context as &dyn ClusterFacts);
-    let mut set = ReplicaSet::new(name, origins, prints, options, progress, temp_space, context);
+    let mut set = ReplicaSet::new(name, origins, prints, setting, context);
     find_differences(&mut set);
     let decision = trust::decide(&set);
     let hurt = groups::hurt(&set);
@@ -148,7 +138,7 @@ fn replica(set: &ReplicaSet<'_>, member: usize) -> Replica {
     let differing = set.differences.iter().filter(|difference| {
         let is_party =
             difference.blame == Blame::Nobody && difference.sides().any(|side| side == member);
-        (difference.cause.is_harmful() || matches!(difference.cause, DifferenceKind::Fork(_)))
+        (difference.cause.is_harmful() || difference.cause.is_fork())
             && (difference.odd == member || is_party)
     });
     let flaws = print.flaws.iter().filter(|flaw| !flaw.hidden.is_empty());

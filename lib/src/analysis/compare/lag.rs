@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 
-use super::difference::DifferenceKind;
 use super::replica_set::{ReplicaSet, Shortfall};
 use crate::base::Offset;
 
@@ -10,8 +9,7 @@ use crate::base::Offset;
 fn peers<'a>(set: &'a ReplicaSet<'_>, member: usize) -> impl Iterator<Item = usize> + Clone + 'a {
     (0..set.members.len()).filter(move |&peer| {
         let has_forked = set.differences.iter().any(|difference| {
-            matches!(difference.cause, DifferenceKind::Fork(_))
-                && [member, peer].contains(&difference.odd)
+            difference.cause.is_fork() && [member, peer].contains(&difference.odd)
         });
         peer != member && set.are_one_topic(member, peer) && !has_forked
     })

@@ -65,11 +65,8 @@ impl<'a> Matching<'a> {
         let mut matching = Matching { holders: Vec::new(), by_name: BTreeMap::new() };
         for dir in log_dirs {
             for partition in dir.partitions() {
-                matching.add(
-                    partition.name.clone(),
-                    !partition.was_found,
-                    CopySource::Files(partition),
-                );
+                let source = CopySource::Files(partition);
+                matching.add(partition.name.clone(), !partition.was_found, source);
             }
             let root = RootFacts::load(dir);
             let names = dir.all_partitions.iter().map(|partition| partition.name.clone());
@@ -85,12 +82,8 @@ impl<'a> Matching<'a> {
                 matching.add(name, !dir.is_whole && dir.partitions.len() == 1, source);
             }
             let is_whole = dir.is_whole && !is_a_controller(names);
-            matching.holders.push(Holder {
-                path,
-                identity: dir.identity.clone(),
-                root: None,
-                is_whole,
-            });
+            let identity = dir.identity.clone();
+            matching.holders.push(Holder { path, identity, root: None, is_whole });
         }
         // A copy that lost its name can only be meant for the one partition that has one.
         if matching.by_name.len() == 2
@@ -126,11 +119,8 @@ impl<'a> Matching<'a> {
         let state = name.as_ref().map(|name| name.state);
         if was_named || !matches!(state, Some(PartitionState::Delete | PartitionState::Stray)) {
             let key = name.as_ref().map(|name| (name.topic.clone(), name.number));
-            self.by_name.entry(key).or_default().push(FoundCopy {
-                holder: self.holders.len(),
-                name,
-                source,
-            });
+            let holder = self.holders.len();
+            self.by_name.entry(key).or_default().push(FoundCopy { holder, name, source });
         }
     }
 

@@ -31,10 +31,9 @@ mod judge;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use self::judge::Setting;
 use self::matching::Matching;
 use self::outcome::Comparison;
-use self::replica_set::CompareOptions;
+use self::replica_set::{CompareOptions, Setting};
 use crate::base::Error;
 use crate::engine::broker::missing_in;
 use crate::engine::cluster::Context;
@@ -153,13 +152,9 @@ impl Compare {
             let dirs = inventory.log_dirs().iter();
             let whole = dirs.filter(|dir| dir.scope.is_everything() || dir.is_whole_in_first_shard);
             let missing = missing_in(whole, inventory, contexts).into_iter();
-            let setting = Setting {
-                missing: &missing.map(|it| (it.path.clone(), it)).collect(),
-                options: self.options,
-                progress: &self.resources.progress,
-                temp_space: &inventory.temp_space,
-                contexts,
-            };
+            let missing = missing.map(|it| (it.path.clone(), it)).collect();
+            let (progress, temp_space) = (&self.resources.progress, &inventory.temp_space);
+            let setting = Setting { options: self.options, progress, temp_space };
             let config_of = |log: &_| Context::config_in(contexts, log);
             let sets = matching.sets().map(|(set, mut logs)| {
                 logs.iter_mut().for_each(|log| taken.give_to(log));
@@ -173,7 +168,7 @@ impl Compare {
                     summary.batches += print.batches;
                     summary.records += print.records;
                 }
-                let (findings, comparison) = judge::judge(set, prints, &setting);
+                let (findings, comparison) = judge::judge(set, prints, setting, contexts, &missing);
                 // A second reading that was cut short would pass for missing records.
                 if self.resources.progress.is_cancelled() {
                     return ControlFlow::Break(());
@@ -189,11 +184,8 @@ impl Compare {
 
     /// The one place where inputs are refused. Where digests differ, files are read at positions.
     fn admit(&self, inventory: &Inventory, matching: &Matching<'_>) -> Result<(), Error> {
-        let in_sequence = inventory
-            .all_dirs()
-            .flat_map(|dir| dir.partitions())
-            .find(|partition| !partition.has_random_access());
-        if let Some(partition) = in_sequence {
+        let mut partitions = inventory.all_dirs().flat_map(|dir| dir.partitions());
+        if let Some(partition) = partitions.find(|it| !it.has_random_access()) {
             return Err(Error::not_kafka(
                 partition.path(),
                 "comparing needs random access, which a compressed archive does not give: decompress it, or compare its manifest",

@@ -1,11 +1,14 @@
 //! Every difference between two copies, as far as those two can tell.
 
-use super::difference::{Blame, Difference, DifferenceKind, Stakes};
+use itertools::Itertools;
+
+use super::difference::{Blame, Difference, DifferenceKind};
 use super::pair::Pair;
 use super::records::{self, Unequal};
 use super::{compacted_state, history};
-use crate::base::{Offset, Offsets};
+use crate::base::{Offset, Offsets, merged};
 use crate::engine::digest::{Mismatch, MismatchKind, Span, mismatches};
+use crate::engine::finding::Committed;
 
 /// Beyond this many ranges between two copies, the last one takes in the rest.
 const MAX_RANGES: usize = 1000;
@@ -64,12 +67,8 @@ impl<'a> Pair<'a> {
         let has_changed =
             |&side: &usize| self.member(side).log.as_ref().is_some_and(|log| log.has_changed.get());
         if let Some(side) = (0..2).find(has_changed) {
-            return vec![Difference::new(
-                DifferenceKind::Changed,
-                shared,
-                self.from(side),
-                Blame::Nobody,
-            )];
+            let sides = self.from(side);
+            return vec![Difference::new(DifferenceKind::Changed, shared, sides, Blame::Nobody)];
         }
         found.extend(fork.map(|fork| self.fork_at(fork)));
         self.recognise_legacy_fork(found, common_end)
@@ -85,7 +84,7 @@ impl<'a> Pair<'a> {
 
     fn fork_of(&self, older: usize, fork: Offset) -> Difference {
         let print = &self.member(older).print;
-        let cause = DifferenceKind::Fork(history::stakes(print, fork, self.set.is_raft_log()));
+        let cause = DifferenceKind::Fork(history::committed(print, fork, self.set.is_raft_log()));
         Difference::new(cause, fork..=(print.end - 1).max(fork), self.from(older), Blame::Certain)
     }
 
@@ -102,11 +101,9 @@ impl<'a> Pair<'a> {
         };
         if let Some(tail) = found.iter_mut().find(is_legacy_tail) {
             let forks = [0, 1].map(|side| self.fork_of(side, tail.first()));
-            let mut uncommitted = forks
-                .into_iter()
-                .filter(|fork| fork.cause == DifferenceKind::Fork(Stakes::Uncommitted));
-            match (uncommitted.next(), uncommitted.next()) {
-                (Some(fork), None) => *tail = fork,
+            let is_uncommitted = |it: &Difference| it.cause == DifferenceKind::Fork(Committed::No);
+            match forks.into_iter().filter(is_uncommitted).exactly_one() {
+                Ok(fork) => *tail = fork,
                 // It may be an unclean election, which no majority settles.
                 _ if tail.first() < common_end - 1 => tail.blame = Blame::Nobody,
                 _ => {}
@@ -119,18 +116,10 @@ impl<'a> Pair<'a> {
     fn content(&self, window: &Offsets) -> Vec<Difference> {
         let mut found = FoundDifferences::default();
         let spans = [0, 1].map(|side| self.member(side).print.spans.iter().copied());
-        let mut regions = mismatches(spans, window);
+        let regions = mismatches(spans, window);
         if (0..2).all(|side| self.member(side).log.is_some()) {
-            regions.dedup_by(|next, before| {
-                let touches = *before.offsets.end() >= next.offsets.start() - 1;
-                if touches {
-                    before.offsets =
-                        *before.offsets.start()..=*next.offsets.end().max(before.offsets.end());
-                }
-                touches
-            });
-            for region in regions {
-                records::compare(self, &region.offsets, |unequal, offsets, continues| {
+            for region in merged(regions.into_iter().map(|region| region.offsets).collect()) {
+                records::compare(self, &region, |unequal, offsets, continues| {
                     self.add_unequal(&mut found, unequal, offsets, continues);
                 });
             }
@@ -226,15 +215,10 @@ impl FoundDifferences {
             DifferenceKind::Rewritten | DifferenceKind::Compacted | DifferenceKind::FilesNeeded
         );
         let same = self.0.iter_mut().rfind(|old| (old.cause, old.odd) == (new.cause, new.odd));
+        let touches = |old: &Difference| continues || *old.offsets.end() >= new.first() - 1;
         match same {
-            Some(old)
-                if is_full
-                    || is_told_once
-                    || *old.offsets.end() >= new.first() - 1
-                    || continues =>
-            {
-                old.is_exact &=
-                    new.is_exact && (continues || *old.offsets.end() >= new.first() - 1);
+            Some(old) if is_full || is_told_once || touches(old) => {
+                old.is_exact &= new.is_exact && touches(old);
                 old.offsets = old.first()..=*new.offsets.end().max(old.offsets.end());
             }
             _ => self.0.push(new),

@@ -21,6 +21,14 @@ pub(super) struct CompareOptions {
     pub(super) keeps_samples: bool,
 }
 
+/// What is the same for every partition of a run.
+#[derive(Clone, Copy)]
+pub(super) struct Setting<'a> {
+    pub(super) options: CompareOptions,
+    pub(super) progress: &'a Progress,
+    pub(super) temp_space: &'a TempSpace,
+}
+
 /// Offsets that one copy lacks at an end of its log.
 pub(super) struct Shortfall {
     pub(super) member: usize,
@@ -46,9 +54,7 @@ pub(super) struct ReplicaSet<'a> {
     pub(super) differences: Vec<Difference>,
     pub(super) lags: Vec<Shortfall>,
     pub(super) late_starts: Vec<Shortfall>,
-    pub(super) options: CompareOptions,
-    progress: &'a Progress,
-    pub(super) temp_space: &'a TempSpace,
+    pub(super) setting: Setting<'a>,
     /// The cluster that the copies lie in, if that is one.
     pub(super) context: Option<&'a dyn ClusterFacts>,
     is_compacted: OnceCell<Option<bool>>,
@@ -81,22 +87,19 @@ impl<'a> ReplicaSet<'a> {
         name: Option<PartitionName>,
         origins: Vec<CopyOrigin<'a>>,
         prints: Vec<(DigestedLog, Fingerprint)>,
-        options: CompareOptions,
-        progress: &'a Progress,
-        temp_space: &'a TempSpace,
+        setting: Setting<'a>,
         context: Option<&'a dyn ClusterFacts>,
     ) -> Self {
+        let (members, differences, lags, late_starts, is_compacted) = Default::default();
         let mut set = ReplicaSet {
             name,
-            members: Vec::new(),
-            differences: Vec::new(),
-            lags: Vec::new(),
-            late_starts: Vec::new(),
-            options,
-            progress,
-            temp_space,
+            members,
+            differences,
+            lags,
+            late_starts,
+            setting,
             context,
-            is_compacted: OnceCell::new(),
+            is_compacted,
         };
         let mut prints = prints.into_iter();
         for origin in origins {
@@ -174,13 +177,11 @@ impl<'a> ReplicaSet<'a> {
     pub(super) fn decompressor(&self) -> Decompressor {
         let mut files =
             self.members.iter().flat_map(|member| &member.log).flat_map(|log| log.segments.iter());
-        files
-            .next()
-            .map_or_else(Decompressor::new, |file| Decompressor::with_limits(file.log.limits()))
+        files.next().map_or_else(Decompressor::new, |it| Decompressor::with_limits(it.log.limits()))
     }
 
     pub(super) fn is_cancelled(&self) -> bool {
-        self.progress.is_cancelled()
+        self.setting.progress.is_cancelled()
     }
 
     /// Whether a high watermark of the `witnesses` lies above `offset`, which `holder` holds.
@@ -219,12 +220,9 @@ impl<'a> ReplicaSet<'a> {
     }
 
     pub(super) fn is_damaged(&self, member: usize) -> bool {
-        let mut flaws = self.members[member].print.flaws.iter();
-        flaws.any(|flaw| flaw.impact == Impact::Proven)
-            || self
-                .differences
-                .iter()
-                .any(|d| d.cause == DifferenceKind::Undecodable && d.odd == member)
+        let mut own = self.differences.iter().filter(|difference| difference.odd == member);
+        self.members[member].print.flaws.iter().any(|flaw| flaw.impact == Impact::Proven)
+            || own.any(|difference| difference.cause == DifferenceKind::Undecodable)
     }
 
     pub(super) fn is_unread(&self, member: usize) -> bool {
@@ -250,9 +248,7 @@ impl<'a> ReplicaSet<'a> {
             Verdict::Damaged
         } else if any_cause(DifferenceKind::is_doubt) || all.any(|member| self.is_unread(member)) {
             Verdict::Undecided
-        } else if !self.lags.is_empty()
-            || any_cause(|cause| matches!(cause, DifferenceKind::Fork(_)))
-        {
+        } else if !self.lags.is_empty() || any_cause(DifferenceKind::is_fork) {
             Verdict::Lagging
         } else if self.members.iter().all(is_identical) {
             Verdict::Identical

@@ -1,6 +1,8 @@
 //! Takes the first records that differ from the files.
 
-use super::difference::{Difference, DifferenceKind};
+use itertools::Itertools;
+
+use super::difference::Difference;
 use super::replica_set::ReplicaSet;
 use super::sample::{Sample, SampleRecord};
 use crate::base::{Offset, Offsets};
@@ -10,11 +12,10 @@ const OFFSETS_PER_DIFFERENCE: usize = 3;
 
 /// The metadata log gives none, since its records can hold passwords.
 pub(super) fn take(set: &ReplicaSet<'_>) -> Vec<Sample> {
-    if !set.options.keeps_samples || set.is_raft_log() {
+    if !set.setting.options.keeps_samples || set.is_raft_log() {
         return Vec::new();
     }
-    let is_shown =
-        |d: &&Difference| d.cause.is_harmful() || matches!(d.cause, DifferenceKind::Fork(_));
+    let is_shown = |d: &&Difference| d.cause.is_harmful() || d.cause.is_fork();
     let shown = set.differences.iter().filter(is_shown).take(MAX_DIFFERENCES);
     shown.filter_map(|difference| samples(set, difference)).flatten().collect()
 }
@@ -27,9 +28,7 @@ fn samples(set: &ReplicaSet<'_>, difference: &Difference) -> Option<Vec<Sample>>
     let is_wanted = |offset| listed.is_empty() || listed.contains(&offset);
     let [one, two] = sides.map(|side| first_records(set, side, &difference.offsets, &is_wanted));
     let records = [one?, two?];
-    let mut offsets: Vec<_> = records.iter().flatten().map(|record| record.offset).collect();
-    offsets.sort_unstable();
-    offsets.dedup();
+    let offsets = records.iter().flatten().map(|record| record.offset).sorted().dedup();
     let sample = |offset| Sample {
         offset,
         sides: [0, 1].map(|side| {
@@ -37,7 +36,7 @@ fn samples(set: &ReplicaSet<'_>, difference: &Difference) -> Option<Vec<Sample>>
             (set.members[sides[side]].origin.path.clone(), record.cloned())
         }),
     };
-    Some(offsets.into_iter().take(OFFSETS_PER_DIFFERENCE).map(sample).collect())
+    Some(offsets.take(OFFSETS_PER_DIFFERENCE).map(sample).collect())
 }
 
 fn first_records(

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::path::Path;
 
 use super::cost::{CostKind, ElectionCost};
-use super::difference::{Blame, Difference, DifferenceKind, Stakes};
+use super::difference::{Blame, Difference, DifferenceKind};
 use super::history;
 use super::outcome::Verdict;
 use super::replica_set::ReplicaSet;
@@ -53,12 +53,12 @@ fn choose(set: &ReplicaSet<'_>) -> Result<usize, &'static str> {
         || set.differences.iter().filter(|d| set.members[d.odd].incarnation == current);
     for fork in differences() {
         match fork.cause {
-            DifferenceKind::Fork(Stakes::Committed) if has_two_histories(set, fork) => {
+            DifferenceKind::Fork(Committed::Yes) if has_two_histories(set, fork) => {
                 return Err(
                     "each history holds records that the other lacks, so either choice loses data",
                 );
             }
-            DifferenceKind::Fork(Stakes::Unknown) => {
+            DifferenceKind::Fork(Committed::Unknown) => {
                 return Err("no high watermark says which history was committed");
             }
             _ => {}
@@ -70,22 +70,13 @@ fn choose(set: &ReplicaSet<'_>) -> Result<usize, &'static str> {
         let (origin, print) = (&set.members[member].origin, &set.members[member].print);
         let is_odd =
             !print.flaws.is_empty() || differences().any(|difference| difference.blames(member));
-        (
-            Reverse(print.end),
-            origin.is_set_aside,
-            print.start,
-            is_odd,
-            Reverse(history::latest_epoch(print)),
-        )
+        let epoch = history::latest_epoch(print);
+        (Reverse(print.end), origin.is_set_aside, print.start, is_odd, Reverse(epoch))
     };
     let is_remote = |member: usize| set.members[member].origin.is_remote;
     let can_be_chosen = |&member: &usize| !is_remote(member) || members().all(is_remote);
-    let best = sound
-        .iter()
-        .copied()
-        .filter(can_be_chosen)
-        .min_by_key(rank)
-        .ok_or("every copy has a fault of its own")?;
+    let best = sound.iter().copied().filter(can_be_chosen).min_by_key(rank);
+    let best = best.ok_or("every copy has a fault of its own")?;
 
     // A second sound copy outweighs a faulty one, even where that fault settles nothing.
     let is_outweighed = |side: usize| sound.len() > 1 && is_faulty(side);
@@ -95,19 +86,16 @@ fn choose(set: &ReplicaSet<'_>) -> Result<usize, &'static str> {
             && difference.sides().any(|side| side == best)
             && !difference.sides().any(is_outweighed)
     };
-    match differences().find(is_open).map(|difference| difference.cause) {
-        Some(DifferenceKind::FilesNeeded) => {
-            return Err("the manifests do not tell: compare the files");
-        }
-        Some(DifferenceKind::Changed) => return Err("a copy changed while it was compared"),
-        Some(DifferenceKind::NotDecoded { .. }) => {
-            return Err("some batches differ and could not be decoded");
-        }
-        Some(DifferenceKind::Content | DifferenceKind::Epoch) => {
-            return Err("no majority within one leader epoch settles it");
-        }
-        Some(_) => return Err("either side may be the one at fault"),
-        None => {}
+    if let Some(open) = differences().find(is_open) {
+        return Err(match open.cause {
+            DifferenceKind::FilesNeeded => "the manifests do not tell: compare the files",
+            DifferenceKind::Changed => "a copy changed while it was compared",
+            DifferenceKind::NotDecoded { .. } => "some batches differ and could not be decoded",
+            DifferenceKind::Content | DifferenceKind::Epoch => {
+                "no majority within one leader epoch settles it"
+            }
+            _ => "either side may be the one at fault",
+        });
     }
     let lacks_committed =
         set.lags.iter().any(|lag| lag.member == best && lag.committed != Committed::No);
@@ -120,7 +108,7 @@ fn choose(set: &ReplicaSet<'_>) -> Result<usize, &'static str> {
 fn disqualifies(difference: &Difference, member: usize) -> bool {
     match difference.cause {
         // The new leader wrote nothing, so the older history holds every committed record.
-        DifferenceKind::Fork(Stakes::Committed) => difference.others.contains(&member),
+        DifferenceKind::Fork(Committed::Yes) => difference.others.contains(&member),
         DifferenceKind::Fork(_) => difference.odd == member,
         cause => cause.is_harmful() && difference.blames(member),
     }
@@ -134,7 +122,7 @@ fn trust_reason(set: &ReplicaSet<'_>, trusted: usize) -> &'static str {
         Verdict::Identical => "all copies hold the same batches, byte for byte",
         Verdict::Equivalent => "all copies serve the same records, and none starts earlier",
         Verdict::OtherTopic => "it has the topic id that the cluster's metadata names",
-        _ if has(|cause| cause == DifferenceKind::Fork(Stakes::Committed)) => {
+        _ if has(|cause| cause == DifferenceKind::Fork(Committed::Yes)) => {
             "it alone holds every committed record, though the cluster has moved on without them"
         }
         _ if has(|cause| matches!(cause, DifferenceKind::Content | DifferenceKind::Epoch)) => {
@@ -146,7 +134,7 @@ fn trust_reason(set: &ReplicaSet<'_>, trusted: usize) -> &'static str {
         {
             "its cleaner saw the tombstones and markers that the odd copy missed"
         }
-        Verdict::Lagging if has(|cause| matches!(cause, DifferenceKind::Fork(_))) => {
+        Verdict::Lagging if has(DifferenceKind::is_fork) => {
             "it follows the latest leader, and holds every committed record"
         }
         Verdict::Lagging => "it reaches furthest, and the others agree with it as far as they go",
@@ -160,10 +148,8 @@ pub(super) fn costs(set: &ReplicaSet<'_>, member: usize) -> Vec<ElectionCost> {
     let flaws = set.members[member].print.flaws.iter().filter(|f| f.impact != Impact::Unchecked);
     let hidden = flaws.filter_map(|flaw| {
         let is_bounded = *flaw.hidden.end() < Offset::MAX;
-        overlap(
-            &flaw.finding.offsets().filter(|_| is_bounded).unwrap_or(flaw.hidden.clone()),
-            &(0..=end - 1),
-        )
+        let lost = flaw.finding.offsets().filter(|_| is_bounded);
+        overlap(lost.as_ref().unwrap_or(&flaw.hidden), &(0..=end - 1))
     });
     let mut costs =
         Vec::from_iter(hidden.map(|offsets| ElectionCost { kind: CostKind::Lost, offsets }));
@@ -178,7 +164,7 @@ pub(super) fn costs(set: &ReplicaSet<'_>, member: usize) -> Vec<ElectionCost> {
 
 fn cost_of(set: &ReplicaSet<'_>, difference: &Difference, member: usize) -> Option<ElectionCost> {
     let kind = match difference.cause {
-        DifferenceKind::Fork(Stakes::Uncommitted) if difference.others.contains(&member) => {
+        DifferenceKind::Fork(Committed::No) if difference.others.contains(&member) => {
             return None;
         }
         DifferenceKind::Fork(_) if difference.others.contains(&member) => {

@@ -1,5 +1,7 @@
 //! One batch as the tool frames it: by its length and magic alone, whatever its checksum says.
 
+use fieldwork::Fieldwork;
+
 use super::record::DumpLogRecord;
 use crate::base::{DecodeError, Offset, Position};
 use crate::format::{Batch, Compression, Decompressor, Version, frame};
@@ -113,12 +115,19 @@ impl Trace {
 }
 
 /// A batch that [`DumpLogFile::batches`](crate::__private::DumpLogFile::batches) hands to a worker thread.
-#[derive(Debug)]
+#[derive(Debug, Fieldwork)]
+#[fieldwork(get(doc_template = "{}"))]
 pub struct DumpLogBatch<'a> {
+    /// The header's fields. A magic above 2 is read as 2.
+    #[field(get = header, copy)]
     batch: Batch<'a>,
+    /// The size that the length field claims.
     size: usize,
+    /// Whether the checksum holds.
     is_valid: bool,
+    #[field(skip)]
     decompressor: &'a mut Decompressor,
+    #[field(skip)]
     trace: &'a mut Trace,
 }
 
@@ -142,34 +151,16 @@ impl<'a> DumpLogBatch<'a> {
         framed
     }
 
-    /// The header's fields. A magic above 2 is read as 2.
-    #[inline]
-    pub fn header(&self) -> Batch<'a> {
-        self.batch
-    }
-
     /// The magic byte as stored.
     #[inline]
     pub fn magic(&self) -> i8 {
         self.batch.as_bytes()[frame::MAGIC_AT] as i8
     }
 
-    /// The size that the length field claims.
-    #[inline]
-    pub fn size(&self) -> usize {
-        self.size
-    }
-
     /// The producer's sequence number at the last offset.
     #[inline]
     pub fn last_sequence(&self) -> Option<i32> {
         Some(sequence_at(&self.batch, self.batch.base_sequence()?, self.batch.last_offset()))
-    }
-
-    /// Whether the checksum holds.
-    #[inline]
-    pub fn is_valid(&self) -> bool {
-        self.is_valid
     }
 
     /// Passes each record that can be read to `visit`. Its errors, and a batch that cannot be read

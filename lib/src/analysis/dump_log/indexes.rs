@@ -93,10 +93,9 @@ impl DumpLogFile {
                 entries.len()
             ));
         }
-        let mismatches = mismatches.into_iter().rev();
-        self.findings.extend(
-            mismatches.map(|(indexed, found)| DumpLogFinding::OffsetMismatch { indexed, found }),
-        );
+        for (indexed, found) in mismatches.into_iter().rev() {
+            self.findings.push(DumpLogFinding::OffsetMismatch { indexed, found });
+        }
         self.remark_if_unreported(&doubts);
         entries
     }
@@ -145,11 +144,9 @@ impl DumpLogFile {
         bytes.resize(bytes.len().max(entry_bytes), 0);
         let base = self.offset().unwrap_or(0);
         let slots = 0..self.slots(entry_bytes);
-        slots
-            .map_while(|slot| {
-                entry_at(&bytes, base, slot).filter(|entry| slot == 0 || offset_of(entry) != base)
-            })
-            .collect()
+        let listed =
+            |slot| entry_at(&bytes, base, slot).filter(|it| slot == 0 || offset_of(it) != base);
+        slots.map_while(listed).collect()
     }
 
     pub(super) fn open_log(&mut self) -> Option<KafkaFile> {
@@ -246,11 +243,9 @@ impl DumpLogFile {
         if let Some(failure) = walk.trace.failures.first() {
             self.fail(format!("its .log is damaged: {failure}"));
         }
-        batches.extend(dead_ends.into_iter().map(|position| Timed {
-            position,
-            last_offset: DEAD_END,
-            max_timestamp: NO_TIMESTAMP,
-        }));
+        let dead_end =
+            |position| Timed { position, last_offset: DEAD_END, max_timestamp: NO_TIMESTAMP };
+        batches.extend(dead_ends.into_iter().map(dead_end));
         batches.sort_by_key(|batch| batch.position);
         batches
     }

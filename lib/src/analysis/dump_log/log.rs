@@ -106,9 +106,10 @@ impl DumpLogFile {
     }
 }
 
-fn touches(fault: &Finding, jump: &Jump) -> bool {
-    fault.bytes().is_some_and(|bytes| (bytes.start..=bytes.end).contains(&jump.position))
-        || fault
-            .offsets()
-            .is_some_and(|lost| *lost.start() < jump.after && *lost.end() > jump.before)
+fn touches(Finding { problem, .. }: &Finding, jump: &Jump) -> bool {
+    problem.bytes.as_ref().is_some_and(|it| (it.start..=it.end).contains(&jump.position))
+        || problem
+            .offsets
+            .as_ref()
+            .is_some_and(|it| *it.start() < jump.after && *it.end() > jump.before)
 }

@@ -1,34 +1,24 @@
+use fieldwork::Fieldwork;
+
 use crate::base::DecodeError;
 use crate::format::internal::tool;
 use crate::format::{Batch, ControlRecord, Decoded, InternalTopic, Record, SkippedRecord, Struct};
 
 /// A record of a [`DumpLogBatch`](crate::__private::DumpLogBatch).
-#[derive(Debug)]
+#[derive(Debug, Fieldwork)]
+#[fieldwork(get(doc_template = "{}"))]
 pub struct DumpLogRecord<'a> {
+    /// The record itself.
+    #[field(get = get)]
     pub(super) record: Record<'a>,
+    /// The producer's sequence number.
     pub(super) sequence: Option<i32>,
+    /// The v0 or v1 message that holds the record, with a checksum of its own that may fail.
+    #[field(get = legacy_message, copy)]
     pub(super) message: Option<Batch<'a>>,
 }
 
 impl<'a> DumpLogRecord<'a> {
-    /// The record itself.
-    #[inline]
-    pub fn get(&self) -> &Record<'a> {
-        &self.record
-    }
-
-    /// The producer's sequence number.
-    #[inline]
-    pub fn sequence(&self) -> Option<i32> {
-        self.sequence
-    }
-
-    /// The v0 or v1 message that holds the record, with a checksum of its own that may fail.
-    #[inline]
-    pub fn legacy_message(&self) -> Option<Batch<'a>> {
-        self.message
-    }
-
     /// Decodes a data record as the tool's decoder for `topic` does.
     pub fn decode(&self, topic: InternalTopic) -> Result<Decoded<'a>, SkippedRecord> {
         tool::decode(topic, self.record.key(), self.record.value())

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use fieldwork::Fieldwork;
 use strum::Display;
 
-use crate::base::Offset;
-use crate::engine::broker::{KafkaRelease, Load, ReleaseSource, Start, StrayFate, merged};
+use crate::base::{Offset, merged};
+use crate::engine::broker::{KafkaRelease, Load, ReleaseSource, Start, StrayFate};
 use crate::format::PartitionName;
 
 /// What a start would come to for one log dir.

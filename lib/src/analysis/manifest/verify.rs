@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::create::partition_name;
 use super::listing::{self, FolderFiles, Reporter};
-use crate::base::{Offset, Offsets, overlap};
+use crate::base::{Offset, Offsets, hull, overlap};
 use crate::engine::digest::{
     DigestedLog, FileContent, ListedDir, ListedFile, ListedPartition, Manifest, Mismatch, Span,
     SpanCursor, inside, log, mismatches, take_fingerprints,
@@ -257,10 +257,9 @@ fn differing_offsets(
 }
 
 fn affecting(finding: Finding, ranges: &[Offsets], is_exact: bool) -> Finding {
-    let first = ranges.iter().map(|range| *range.start()).min();
-    let all =
-        first.zip(ranges.iter().map(|range| *range.end()).max()).map(|(first, last)| first..=last);
-    let Some(all) = all.filter(|all| !all.is_empty()) else { return finding };
+    let Some(all) = hull(ranges.iter().cloned()).filter(|all| !all.is_empty()) else {
+        return finding;
+    };
     let is_exact = is_exact && ranges.is_sorted_by(|a, b| *a.end() >= b.start() - 1);
     let hedge = if is_exact { "" } else { "some of " };
     finding

@@ -27,11 +27,8 @@ pub(super) fn narrow(filter: &mut Filter, query: &Query, log: &LogFiles) -> Opti
     loop {
         let from = top.saturating_sub(reach).max(first);
         let isolation = Isolation::of_offsets(&log.segments, &(from..=last));
-        let open = isolation
-            .open()
-            .map(|(producer, span)| (span.first, producer))
-            .chain(to_a_broker)
-            .min();
+        let in_sight = isolation.open().map(|(producer, span)| (span.first, producer));
+        let open = in_sight.chain(to_a_broker).min();
         let mut narrowed = filter.clone();
         let open = apply(&mut narrowed, isolation, open);
         let tail_is_covered = |count| tail::first_offset(log, &narrowed, count) >= Some(from);

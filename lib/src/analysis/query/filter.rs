@@ -72,10 +72,7 @@ impl Filter {
         let counted =
             first.saturating_add(batch.record_count().map_or(0, |count| i64::from(count) - 1));
         self.overlaps(&(first..=batch.last_offset().max(counted)))
-            && self
-                .times
-                .as_ref()
-                .is_none_or(|times| batch.max_timestamp().is_some_and(|max| max >= *times.start()))
+            && self.times.as_ref().is_none_or(|it| batch.max_timestamp() >= Some(*it.start()))
             && self.producer_id.is_none_or(|id| batch.producer_id() == Some(id))
             && !(self.looks_at_content() && batch.is_control())
     }
@@ -87,11 +84,10 @@ impl Filter {
 
     #[inline]
     fn keeps(&self, record: &Record<'_>) -> bool {
+        let is_in =
+            |times: &RangeInclusive<_>| record.timestamp().is_some_and(|it| times.contains(&it));
         self.offsets.as_ref().is_none_or(|offsets| offsets.contains(&record.offset()))
-            && self
-                .times
-                .as_ref()
-                .is_none_or(|times| record.timestamp().is_some_and(|time| times.contains(&time)))
+            && self.times.as_ref().is_none_or(is_in)
             && self.key.as_ref().is_none_or(|key| record.key() == Some(key))
             && self.predicates.iter().all(|predicate| predicate.keeps(record, &self.topic))
     }

@@ -207,10 +207,8 @@ impl Query {
                 PassEvent::Mark(Mark::Finding(finding)) => (finding, None),
                 PassEvent::Fault(log, read) => {
                     let has_bytes = read.fault.bytes.is_some_and(|bytes| !bytes.is_empty());
-                    (
-                        Box::new(read.finding),
-                        has_bytes.then(|| log.segments[read.segment].log.clone()),
-                    )
+                    let file = has_bytes.then(|| log.segments[read.segment].log.clone());
+                    (Box::new(read.finding), file)
                 }
             };
             summary.count(&finding);

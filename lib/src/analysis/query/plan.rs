@@ -43,24 +43,18 @@ pub(super) fn steps<'a>(
                     partition.list().ok().and_then(|listing| deleted_data(partition, &listing));
                 return Vec::from_iter(note.map(finding));
             }
-            partition_steps(
-                query,
-                context.log(&root, partition, &needed(query)),
-                partition,
-                context,
-            )
+            let log = context.log(&root, partition, &needed(query));
+            partition_steps(query, log, partition, context)
         }))
     });
     let remote = inventory.remote_partitions().flat_map(move |partition| {
         let context = Context::of_remote(contexts, partition);
-        let note = context.unknown_liveness(partition).map(finding);
-        let log = context
-            .stands_alone(partition)
-            .then(|| context.uploaded_log(partition, &needed(query)));
-        note.into_iter().chain(
-            log.into_iter()
-                .flat_map(move |log| partition_steps(query, Ok(log), partition, context)),
-        )
+        let mut steps = Vec::from_iter(context.unknown_liveness(partition).map(finding));
+        if context.stands_alone(partition) {
+            let log = context.uploaded_log(partition, &needed(query));
+            steps.extend(partition_steps(query, Ok(log), partition, context));
+        }
+        steps
     });
     let missing = missing_among_the_selected(inventory, contexts).into_iter();
     unreadable.chain(missing.map(|it| finding(it.finding()))).chain(local).chain(remote)

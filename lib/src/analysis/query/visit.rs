@@ -92,10 +92,8 @@ impl<'a, T: Default + Send, Gather: Fn(&mut T, &Selected<'_>) + Sync> BatchReade
         gathered.records += if batch.is_control() { 0 } else { kept.kept_records };
         let expanded = kept.records.as_ref().map_or(0, |records| records.unread().len());
         gathered.weight += expanded + (kept.kept_records as usize + 1) * RECORD_WEIGHT;
-        (self.gather)(
-            gathered.value.get_or_insert_default(),
-            &Selected { part, batch: *batch, kept: &kept },
-        );
+        let selected = Selected { part, batch: *batch, kept: &kept };
+        (self.gather)(gathered.value.get_or_insert_default(), &selected);
         Ok(())
     }
 }

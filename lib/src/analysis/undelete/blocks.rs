@@ -1,6 +1,7 @@
 //! The blocks of a disk that no batch accounts for. The missing parts of a batch are among them.
 
 use std::collections::{BTreeMap, HashMap};
+use std::iter::successors;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -116,16 +117,9 @@ impl<'d> Blocks<'d> {
         let mut found = Vec::new();
         for &place in places {
             let next = self.grid.after(place);
-            found.extend(
-                std::iter::successors(self.free_from(next), |at| {
-                    self.free_from(at + self.grid.size)
-                })
-                .take(AHEAD),
-            );
-            found.extend(
-                std::iter::successors(self.free_before(next), |&at| self.free_before(at))
-                    .take(BEHIND),
-            );
+            let ahead = successors(self.free_from(next), |at| self.free_from(at + self.grid.size));
+            let behind = successors(self.free_before(next), |&at| self.free_before(at));
+            found.extend(ahead.take(AHEAD).chain(behind.take(BEHIND)));
         }
         found.sort_unstable_by_key(|&at| (places.iter().map(|place| place.abs_diff(at)).min(), at));
         found.dedup();

@@ -79,10 +79,8 @@ impl Candidates {
             let Some(at) = all.find_or_add(name, log.topic_id()) else { continue };
             let (candidate, first) = (&mut all.partitions[at], log.first_base().unwrap_or(0));
             let topic = &mut all.topics[candidate.topic];
-            candidate.end = candidate
-                .end
-                .filter(|&(other, _)| other < first)
-                .or(Some((first, EndSign::LiveLog)));
+            let earlier = candidate.end.filter(|&(other, _)| other < first);
+            candidate.end = earlier.or(Some((first, EndSign::LiveLog)));
             candidate.ceiling = candidate.end.map(|(first, _)| first).filter(|_| !topic.compacts);
             if topic.looks.is_empty() {
                 topic.learn(&Sample::of_log(log, &mut decompressor));

@@ -72,13 +72,8 @@ pub(super) fn carve(
             false => ControlFlow::Continue(()),
         }
     });
-    match all.runs.len() > limit {
-        true => Err(Error::refused(
-            source.file.path(),
-            "its batches lie in more pieces than `Limits::max_members` allows",
-        )),
-        false => Ok(all),
-    }
+    let reason = "its batches lie in more pieces than `Limits::max_members` allows";
+    if all.runs.len() > limit { Err(Error::refused(source.file.path(), reason)) } else { Ok(all) }
 }
 
 impl Carved {
@@ -147,13 +142,8 @@ impl Chunk<'_> {
         let unreadable =
             disk.read(bytes, base).into_iter().filter(|page| own.contains(&page.start));
         let unreadable_bytes = unreadable.map(|page| page.end - page.start).sum();
-        let chunk = Chunk {
-            source,
-            disk,
-            bytes,
-            base,
-            own: (own.start - base) as usize..(own.end - base) as usize,
-        };
+        let own = (own.start - base) as usize..(own.end - base) as usize;
+        let chunk = Chunk { source, disk, bytes, base, own };
         let mut carved =
             Carved { unreadable_bytes, rows: chunk.checkpoints(), ..Carved::default() };
         chunk.find_batches(&mut carved, spare);
@@ -264,19 +254,15 @@ impl Chunk<'_> {
         let (mut rows, mut at) = (Rows::new(), self.own.start);
         while at < self.own.end {
             let rest = &self.bytes[at..];
-            let len = if rest.starts_with(b"0\n") {
-                memchr::memchr(0, rest).unwrap_or(rest.len())
-            } else {
-                1
-            };
+            let text_len = || memchr::memchr(0, rest).unwrap_or(rest.len());
+            let len = if rest.starts_with(b"0\n") { text_len() } else { 1 };
             if len > 1
                 && let Ok(checkpoint) = OffsetCheckpoint::parse(&rest[..len])
             {
                 let found = checkpoint.entries().iter();
-                add_rows(
-                    &mut rows,
-                    found.map(|row| (PartitionName::live(row.topic, row.partition), row.offset)),
-                );
+                let found =
+                    found.map(|it| (PartitionName::live(it.topic, it.partition), it.offset));
+                add_rows(&mut rows, found);
             }
             at += len.next_multiple_of(SECTOR as usize);
         }

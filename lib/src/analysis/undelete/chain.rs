@@ -43,12 +43,8 @@ impl Chain {
         let of_a_file = |runs: Vec<Run>| {
             let first = &runs[0];
             let directory = first.source.file.path().parent().map(Into::into).unwrap_or_default();
-            let owner = first.source.owner.clone().map(|(name, topic_id)| Owner {
-                name,
-                topic_id,
-                directory,
-            });
-            Chain::of(runs, owner)
+            let owner = first.source.owner.clone();
+            Chain::of(runs, owner.map(|(name, topic_id)| Owner { name, topic_id, directory }))
         };
         in_rows(runs, &next_of).into_iter().filter_map(of_a_file).collect()
     }

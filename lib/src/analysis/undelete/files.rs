@@ -22,11 +22,8 @@ pub(super) fn sources(inventory: &Inventory) -> Result<Vec<Arc<Source>>, Error> 
     for partition in inventory.partitions() {
         let listing = partition.list()?;
         let segments = deleted_segments(partition, &listing);
-        let owner = partition
-            .name
-            .clone()
-            .filter(|_| !segments.is_empty())
-            .map(|name| (name, topic_id(&listing)));
+        let name = partition.name.clone().filter(|_| !segments.is_empty());
+        let owner = name.map(|name| (name, topic_id(&listing)));
         let asked_for = segments.into_iter().filter(|file| partition.scope.includes(file.path()));
         sources.extend(asked_for.map(|file| Source::new(file, owner.clone())));
     }

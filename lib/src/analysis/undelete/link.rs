@@ -37,9 +37,7 @@ pub(super) fn link(chains: Vec<Sampled>) -> Vec<Sampled> {
             };
             let counted = Vec::from_iter(pairs.iter().filter(counts).copied());
             for &(one, next) in &counted {
-                if counted.iter().filter(|other| other.0 == one || other.1 == next).take(2).count()
-                    == 1
-                {
+                if counted.iter().filter(|it| it.0 == one || it.1 == next).nth(1).is_none() {
                     next_of[one] = Some(next);
                     pairs.retain(|other| other.0 != one && other.1 != next);
                 }

@@ -134,6 +134,7 @@ impl Undelete {
         }
         let sources = files::sources(log_dirs)?;
         let from_files = files::read(&sources, &self.resources);
+        let limits = self.images.first().map_or(&log_dirs.limits, |image| image.file.limits());
         let mut plan = UndeletePlan {
             partitions: Vec::new(),
             scanned_bytes: sources.iter().map(|source| source.file.size()).sum(),
@@ -143,11 +144,7 @@ impl Undelete {
             tried_joins: 0,
             left_out_batches: 0,
             settings: self.clone(),
-            limits: self
-                .images
-                .first()
-                .map_or(&log_dirs.limits, |image| image.file.limits())
-                .clone(),
+            limits: limits.clone(),
         };
         let (mut on_disks, mut rows, mut untried) = (Vec::new(), Rows::new(), Vec::new());
         let mut snapshots = Snapshots::new();
@@ -165,11 +162,8 @@ impl Undelete {
         let lost = repeats::without_the_living(on_disks, &live, &self.resources);
         plan.left_out_batches = found - batches(&lost);
 
-        let chains = repeats::without_copies(
-            from_files.chains.into_iter().chain(lost).collect(),
-            &self.resources,
-        );
-        let mut chains = plan.sample(chains);
+        let chains = from_files.chains.into_iter().chain(lost).collect();
+        let mut chains = plan.sample(repeats::without_copies(chains, &self.resources));
         for own in chains
             .extract_if(.., |it| it.chain.owner.is_none() && it.sample.is_of_an_internal_topic())
         {
@@ -205,10 +199,8 @@ impl UndeletePlan {
     pub fn write(&self) -> Result<Vec<SalvageItem>, Error> {
         let Some(output) = self.settings.output.as_ref().filter(|_| !self.partitions.is_empty())
         else {
-            return Err(Error::refused(
-                Path::new("."),
-                "the plan has no output, or nothing to write",
-            ));
+            let reason = "the plan has no output, or nothing to write";
+            return Err(Error::refused(Path::new("."), reason));
         };
         let directories = self.partitions.iter().filter_map(|it| {
             Some((PartitionName::parse(&it.directory)?, it.files(&output.join(&it.directory))))
@@ -238,10 +230,8 @@ impl UndeletePlan {
         untried.extend(tally.untried_headers);
         carve::add_rows(rows, carved.rows);
         snapshots.extend(carved.snapshots);
-        Ok(Chain::all_in(carved.runs)
-            .into_iter()
-            .filter(|it| !payload::is_a_payload(it, &disk))
-            .collect())
+        let chains = Chain::all_in(carved.runs).into_iter();
+        Ok(chains.filter(|it| !payload::is_a_payload(it, &disk)).collect())
     }
 
     fn sample(&self, chains: Vec<Chain>) -> Vec<Sampled> {

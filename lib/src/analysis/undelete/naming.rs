@@ -99,12 +99,9 @@ pub(super) fn name(
             }
         }
     }
-    let mut possible = HashMap::<_, _>::from_iter(
-        order
-            .iter()
-            .filter(|&&at| !namer.is_named[at])
-            .map(|&at| (at, namer.alike(at, &namer.possible(at)))),
-    );
+    order.retain(|&at| !namer.is_named[at]);
+    let alike = |&at: &usize| (at, namer.alike(at, &namer.possible(at)));
+    let mut possible: HashMap<_, _> = order.iter().map(alike).collect();
     let unnamed = (0..chains.len()).filter(|&at| !namer.is_named[at]);
     let unnamed = unnamed
         .map(|at| (at, possible.remove(&at).unwrap_or(Vec::from_iter(owners[at]))))

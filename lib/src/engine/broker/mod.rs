@@ -27,7 +27,7 @@ pub(crate) use self::missing::{
 pub(crate) use self::obstacle::{Obstacle, ObstacleCause};
 pub(crate) use self::placement::{Knowledge, StrayReason};
 pub(crate) use self::release::{KafkaRelease, Rules, StrayFate};
-pub(crate) use self::removal::{Reason, merged};
+pub(crate) use self::removal::Reason;
 pub(crate) use self::retention::Expiry;
 pub(crate) use self::segment::{IndexState, LoadedSegment};
 pub(crate) use self::software::{ReleaseSource, Software};

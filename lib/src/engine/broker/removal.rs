@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::base::{Offset, Offsets, Position};
+use crate::base::{Offset, Offsets, Position, hull, merged};
 use crate::engine::finding::{Code, Finding, Impact, words};
 
 /// What one step of a start takes from a log. It can be nothing, as when a torn write is cut off.
@@ -71,21 +71,17 @@ impl Removal {
 
     /// "offsets 7-9, with 2 intact records", unless nothing goes.
     pub(crate) fn loss(&self) -> Option<String> {
-        let (hull, records) = (self.hull()?, words::count(self.intact_records, "intact record"));
+        let (hull, records) =
+            (hull(self.offsets.clone())?, words::count(self.intact_records, "intact record"));
         let part = if self.offsets.len() > 1 { "parts of " } else { "" };
         Some(format!("{part}{}, with {records}", words::offsets(&hull)))
-    }
-
-    fn hull(&self) -> Option<Offsets> {
-        let first = self.offsets.iter().map(|offsets| *offsets.start()).min()?;
-        Some(first..=self.offsets.iter().map(|offsets| *offsets.end()).max()?)
     }
 
     pub(crate) fn finding(&self) -> Option<Finding> {
         let message = format!("a start would delete {}", self.loss()?);
         let mut finding = Finding::new(Code::START_REMOVES_OFFSETS, &self.path, message)
             .at_most(self.impact)
-            .with_offsets(self.hull()?, self.offsets.len() == 1)
+            .with_offsets(hull(self.offsets.clone())?, self.offsets.len() == 1)
             .with_detail(self.detail());
         if let Some(position) = self.position {
             finding = finding.with_bytes(position..position);
@@ -129,17 +125,4 @@ impl Removal {
             _ => finding,
         }
     }
-}
-
-/// The same offsets, in order and in as few ranges as they take.
-pub(crate) fn merged(mut ranges: Vec<Offsets>) -> Vec<Offsets> {
-    ranges.sort_by_key(|range| *range.start());
-    ranges.dedup_by(|next, last| {
-        let touches = *next.start() <= last.end().saturating_add(1);
-        if touches {
-            *last = *last.start()..=*last.end().max(next.end());
-        }
-        touches
-    });
-    ranges
 }

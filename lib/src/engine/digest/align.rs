@@ -1,7 +1,7 @@
 //! Finds where two runs of spans disagree, however each side was cut.
 
 use super::Span;
-use crate::base::{Offsets, overlap};
+use crate::base::{Offsets, hull, overlap};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Mismatch {
@@ -63,12 +63,11 @@ pub(crate) fn mismatches<I: Iterator<Item = Span>>(
 }
 
 fn add(found: &mut Vec<Mismatch>, groups: &[Span], kind: MismatchKind, window: &Offsets) {
-    let first = groups.iter().map(|group| group.first).min().unwrap_or(0);
-    let last = groups.iter().map(|group| group.last).max().unwrap_or(0);
-    let Some(offsets) = overlap(&(first..=last), window) else { return };
+    let whole = hull(groups.iter().map(|group| group.first..=group.last)).unwrap_or(0..=0);
+    let Some(offsets) = overlap(&whole, window) else { return };
     let is_single = groups.iter().all(|group| group.batches == 1);
     let kind = match kind {
-        MismatchKind::Different if offsets != (first..=last) && !is_single => MismatchKind::Edge,
+        MismatchKind::Different if offsets != whole && !is_single => MismatchKind::Edge,
         kind => kind,
     };
     let is_tight = is_single || matches!(kind, MismatchKind::OnlyIn(_));

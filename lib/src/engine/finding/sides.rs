@@ -6,7 +6,7 @@ use fieldwork::Fieldwork;
 use strum::Display;
 
 /// Whether offsets lay below a high watermark, so that consumers could read them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display)]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Committed {

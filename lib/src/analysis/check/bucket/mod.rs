@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 
 use self::objects::{Audited, Unread};
 use self::overlaps::{Digests, Overlaps};
-use crate::base::{Offset, OffsetSet, Offsets};
+use crate::base::{Offset, OffsetSet, Offsets, hull};
 use crate::engine::cluster::{Context, tiered};
 use crate::engine::finding::{Code, Finding, Impact, Summary, words};
 use crate::engine::log::{Depth, LogFiles, Standing, Tier, model_logs};
@@ -159,8 +159,7 @@ fn orphans(tier: &Tier<'_>) -> Option<Finding> {
 fn joined<'u>(unread: impl Iterator<Item = &'u Unread>) -> Vec<Finding> {
     let unread = Vec::from_iter(unread);
     let join = |alike: &[&Unread]| {
-        let offsets = alike.iter().filter_map(|it| it.offsets.clone());
-        let span = offsets.reduce(|a, b| *a.start().min(b.start())..=*a.end().max(b.end()));
+        let span = hull(alike.iter().filter_map(|it| it.offsets.clone()));
         let message = format!("{} not checked", words::count(alike.len() as u64, "remote segment"));
         let finding = Finding::new(Code::REMOTE_UNREADABLE, &alike[0].path, message);
         let finding = finding.with_detail(&alike[0].reason).with_shared_cause(&alike[0].reason);

@@ -7,7 +7,7 @@ use super::PartitionEvidence;
 use super::local::LocalLog;
 use super::piece::Piece;
 use super::reading::{DiscardReason, DiscardedBytes};
-use crate::base::{Offset, OffsetSet, Offsets, overlap};
+use crate::base::{Offset, OffsetSet, Offsets, hull, overlap};
 use crate::engine::finding::Impact;
 use crate::engine::log::{Checkpointed, LogFault, LogFaultKind};
 
@@ -302,8 +302,7 @@ impl KnownGaps {
 
     /// The part of `gap` that other files remember.
     fn witnessed(&self, gap: &Offsets) -> Option<Offsets> {
-        let parts = self.remembered.iter().filter_map(|offsets| overlap(offsets, gap));
-        parts.reduce(|a, b| *a.start().min(b.start())..=*a.end().max(b.end()))
+        hull(self.remembered.iter().filter_map(|offsets| overlap(offsets, gap)))
     }
 }
 
