@@ -103,6 +103,10 @@ pub enum Failure {
     Refused(String),
 }
 
+pub fn refuse<T>(reason: impl Into<String>) -> Result<T, Failure> {
+    Err(Failure::Refused(reason.into()))
+}
+
 impl From<kfsck::Error> for Failure {
     fn from(error: kfsck::Error) -> Self {
         Failure::Input(error)

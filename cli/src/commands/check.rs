@@ -64,7 +64,11 @@ pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
     let manifest =
         args.manifest.as_ref().map(|path| manifests::open(path, &args.input)).transpose()?;
     let (resources, progress) = settings::resources(&args.input);
-    let depth = depth(args.depth);
+    let (depth, caveat) = match args.depth {
+        DepthArg::Structure => (Depth::Structure, " (structure only: checksums were not verified)"),
+        DepthArg::Checksums => (Depth::Checksums, " (checksums only: records were not decoded)"),
+        DepthArg::Records => (Depth::Records, ""),
+    };
     let mut reporter = Reporter::new(&args.output);
     if !args.verbose {
         reporter.hide_notes_but(&[
@@ -106,28 +110,10 @@ pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
     let hint =
         replicas_hint(&inventory, &input.paths) + &deleted_hint(with_deleted_data, &input.paths);
     let start = report::start_warning(totals.start, &input.paths, reporter.painter);
-    reporter.summary(
-        &totals,
-        &format!("{shard}{coverage}{against}{}\n{verdict}\n{hint}{start}", caveat(depth)),
-    );
+    reporter
+        .summary(&totals, &format!("{shard}{coverage}{against}{caveat}\n{verdict}\n{hint}{start}"));
     reporter.finish()?;
     Ok(totals.status(args.strict))
-}
-
-fn caveat(depth: Depth) -> &'static str {
-    match depth {
-        Depth::Structure => " (structure only: checksums were not verified)",
-        Depth::Checksums => " (checksums only: records were not decoded)",
-        _ => "",
-    }
-}
-
-fn depth(depth: DepthArg) -> Depth {
-    match depth {
-        DepthArg::Structure => Depth::Structure,
-        DepthArg::Checksums => Depth::Checksums,
-        DepthArg::Records => Depth::Records,
-    }
 }
 
 /// The last line of a check that met replicas, whose silence about them must not pass for agreement.

@@ -56,7 +56,7 @@ fn explanation(code: Code) -> String {
         ("Next step", code.next_step()),
     ];
     let sections = sections.map(|(heading, text)| {
-        format!("\n{heading}:\n  {}\n", style::wrap(&flag_names::of(text), 2))
+        format!("\n{heading}:\n  {}\n", style::prose(&flag_names::of(text), 2))
     });
     format!("{code} ({}): {}\n{}", code.severity(), code.title(), sections.concat())
 }

@@ -9,7 +9,7 @@ use kfsck::{Inventory, Manifest};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use crate::exit::{Failure, Status, Totals};
+use crate::exit::{Failure, Status, Totals, refuse};
 use crate::options::flags::{Input, Output};
 use crate::options::settings;
 use crate::output::file::{Existing, OutputFile, cannot_write};
@@ -40,7 +40,7 @@ pub fn run(args: &ManifestArgs) -> Result<Status, Failure> {
     if inventory.log_dirs().is_empty() && inventory.remote_partitions().next().is_some() {
         let reason = "a manifest lists log dirs, and not a bucket. `kfsck check` verifies one, and \
             `kfsck compare` holds it against its copy";
-        return Err(Failure::Refused(reason.into()));
+        return refuse(reason);
     }
     let file = Some(args.file.as_path()).filter(|&path| path != Path::new("-"));
     let output = file.map(|path| admit(path, &inventory)).transpose()?;
@@ -51,11 +51,8 @@ pub fn run(args: &ManifestArgs) -> Result<Status, Failure> {
 
     // The report waits, since it says that the manifest was written.
     let mut reporter = Reporter::painted(&args.output, painter);
-    reporter.line(&RunLine::new(
-        "manifest",
-        &args.input,
-        Settings { output: file.map(json::path) },
-    ));
+    let settings = Settings { output: file.map(json::path) };
+    reporter.line(&RunLine::new("manifest", &args.input, settings));
     let (manifest, summary) = reporter.with_progress(1, &inventory, &progress, |reporter| {
         Manifest::create(&inventory, &resources, |finding| {
             reporter.finding(&finding);

@@ -6,7 +6,7 @@ use kfsck::{ErrorKind, Inventory, Manifest};
 
 use super::flags::{ConfigFiles, Input};
 use super::settings;
-use crate::exit::Failure;
+use crate::exit::{Failure, refuse};
 
 /// Reads a manifest, narrowed as the inventory is.
 pub fn open(path: &Path, input: &Input) -> Result<Manifest, Failure> {
@@ -65,20 +65,14 @@ pub fn with_inventory(input: &Input) -> Result<(Inventory, Vec<Manifest>), Failu
     };
     let mut matches = 0;
     if input.is_narrowed() {
-        inventory.select(|partition| {
-            partition
-                .topic()
-                .zip(partition.number())
-                .is_some_and(|(topic, n)| input.selects(topic, n))
-        });
+        inventory
+            .select(|it| it.topic().zip(it.number()).is_some_and(|(t, n)| input.selects(t, n)));
         for manifest in &mut manifests {
             narrow(manifest, input);
             matches += manifest.partitions();
         }
         if matches == 0 && settings::is_empty(&inventory) {
-            return Err(Failure::Refused(
-                "no partition in these copies matches --topic and --partition".into(),
-            ));
+            return refuse("no partition in these copies matches --topic and --partition");
         }
     }
     if let Some(shard) = input.shard {

@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 use std::io::{IsTerminal, StdinLock, Write};
 use std::num::NonZeroUsize;
+use std::ops::RangeInclusive;
 
+use itertools::Itertools;
 use kfsck::__private::is_url;
 use kfsck::{ErrorKind, Inventory, InventoryOptions, Limits, Progress, Resources, ServerConfig};
 
 use super::flags::{ConfigFiles, Input, LimitArgs, PageCache};
 use super::{member, values};
-use crate::exit::{Failure, Status};
+use crate::exit::{Failure, Status, refuse};
 
 /// Each waits for its request to an object store much of the time.
 const THREADS_FOR_URLS: NonZeroUsize = NonZeroUsize::new(16).unwrap();
@@ -49,13 +51,11 @@ pub fn with_their_dirs(
         for (config, file) in configs.iter().zip(&config.files) {
             let present = config.present_log_dirs();
             if present.is_empty() {
-                let dirs =
-                    Vec::from_iter(config.log_dirs().iter().map(|dir| dir.display().to_string()));
-                return Err(Failure::Refused(format!(
-                    "{}: none of its log dirs [{}] holds anything here. Name their copies as PATHs",
-                    file.display(),
-                    dirs.join(", ")
-                )));
+                let dirs = config.log_dirs().iter().map(|dir| dir.display()).join(", ");
+                return refuse(format!(
+                    "{}: none of its log dirs [{dirs}] holds anything here. Name their copies as PATHs",
+                    file.display()
+                ));
             }
             input.paths.extend(present);
         }
@@ -72,11 +72,7 @@ pub fn paths_or_config(paths: clap::Arg) -> clap::Arg {
 pub fn reading(input: &Input) -> Result<InventoryOptions, Failure> {
     let mut options = InventoryOptions::new().limits(&limits(&input.limits));
     options = input.temp_dir.iter().fold(options, InventoryOptions::temp_dir);
-    options = input
-        .temp_bytes
-        .map(|bytes| bytes as u64)
-        .into_iter()
-        .fold(options, InventoryOptions::temp_bytes);
+    options = input.temp_bytes.into_iter().fold(options, |it, bytes| it.temp_bytes(bytes as u64));
     options = input.rate_limit.into_iter().fold(options, InventoryOptions::rate_limit);
     options = match input.page_cache {
         PageCache::Auto => options,
@@ -130,7 +126,7 @@ fn select_by_name(inventory: &mut Inventory, input: &Input) -> Result<(), Failur
         if !topics.is_empty() && !topics.iter().any(|topic| input.selects_topic(topic)) {
             message += &nearest(&topics, input.topic_pattern().unwrap_or_default());
         }
-        return Err(Failure::Refused(message));
+        return refuse(message);
     }
     // One list can serve all brokers, and not every broker has every topic. So this is no refusal.
     let listed = Vec::from_iter(input.topic_pattern().into_iter().flat_map(|it| it.split('|')));
@@ -193,4 +189,10 @@ pub fn resources(input: &Input) -> (Resources, Progress) {
     let for_urls =
         input.paths.iter().any(|path| is_url(path)).then_some(cores.max(THREADS_FOR_URLS));
     (input.threads.or(for_urls).into_iter().fold(resources, Resources::threads), progress)
+}
+
+/// The times from `--since` to `--until`.
+pub fn between(since: Option<i64>, until: Option<i64>) -> Result<RangeInclusive<i64>, Failure> {
+    let times = since.unwrap_or(i64::MIN)..=until.unwrap_or(i64::MAX);
+    if times.is_empty() { refuse("--since is later than --until") } else { Ok(times) }
 }

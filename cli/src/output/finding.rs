@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fmt::Write;
 use std::ops::Range;
 
+use itertools::Itertools;
 use kfsck::__private::shared_cause;
 use kfsck::{Committed, Finding, Severity};
 
@@ -14,7 +15,7 @@ const STRIP_CELLS: u64 = 40;
 
 /// Renders findings for people, and remembers which advice it has already given.
 pub struct TextFindings {
-    painter: Painter,
+    pub painter: Painter,
     given_advice: HashSet<String>,
     told_causes: HashSet<String>,
     /// The errors and warnings that were left out as [repeats](Self::is_a_repeat).
@@ -25,6 +26,14 @@ impl TextFindings {
     pub fn new(painter: Painter) -> Self {
         let (given_advice, told_causes) = Default::default();
         TextFindings { painter, given_advice, told_causes, repeats: 0 }
+    }
+
+    /// The advice in full, unless it was given before.
+    pub fn advice(&mut self, advice: &str, code: &str) -> String {
+        match self.given_advice.insert(advice.to_owned()) {
+            true => format!("next: {advice}"),
+            false => format!("next: as above (kfsck explain {code})"),
+        }
     }
 
     pub fn forget_advice(&mut self) {
@@ -70,40 +79,20 @@ impl TextFindings {
         remarks.extend_from_slice(finding.remarks());
         remarks.extend(remark);
         if finding.severity() > Severity::Note || finding.advice() != finding.code().next_step() {
-            remarks.push(match self.given_advice.insert(finding.advice().to_owned()) {
-                true => format!("next: {}", finding.advice()),
-                false => format!("next: as above (kfsck explain {})", finding.code()),
-            });
+            remarks.push(self.advice(finding.advice(), finding.code().name()));
         }
-        for remark in remarks {
-            writeln!(
-                text,
-                "   {} {}",
-                gutter("="),
-                style::wrap(&escape::text(&flag_names::of(&remark)), 5)
-            )
-            .expect("a string grows");
-        }
+        text.extend(remarks.iter().map(|remark| self.painter.remark(&flag_names::of(remark))));
         text + "\n"
     }
 
     /// What is wrong and where, in two lines.
     pub fn brief(&self, finding: &Finding) -> String {
         let label = format!("{}[{}]", finding.severity(), finding.code());
-        let partition = finding
-            .topic()
-            .zip(finding.partition())
-            .map(|(topic, number)| format!("{topic}-{number}: "));
-        let headline = escape::text(&format!(
-            "{}{}",
-            partition.unwrap_or_default(),
-            flag_names::of(finding.message())
-        ));
+        let partition = finding.topic().zip(finding.partition());
+        let partition = partition.map_or(String::new(), |(topic, n)| format!("{topic}-{n}: "));
+        let headline = escape::text(&(partition + &flag_names::of(finding.message())));
         let times = finding.time_span().map(|span| format!(" ({})", units::time_span(&span)));
-        let bytes = finding.bytes().map(|bytes| match bytes.end - bytes.start {
-            0 | 1 => format!(", byte {}", bytes.start),
-            _ => format!(", bytes {}-{}", bytes.start, bytes.end - 1),
-        });
+        let bytes = finding.bytes().map(place_in_file);
         let detail =
             finding.detail().map(|detail| format!(": {}", escape::text(&flag_names::of(detail))));
         format!(
@@ -129,6 +118,14 @@ impl TextFindings {
     }
 }
 
+/// What follows a file's path.
+pub fn place_in_file(bytes: Range<u64>) -> String {
+    match bytes.end - bytes.start {
+        0 | 1 => format!(", byte {}", bytes.start),
+        _ => format!(", bytes {}-{}", bytes.start, bytes.end - 1),
+    }
+}
+
 /// Whether the offsets of a difference were committed, and each side's epoch there.
 fn sides(finding: &Finding) -> Option<String> {
     let committed = match finding.committed()? {
@@ -136,9 +133,9 @@ fn sides(finding: &Finding) -> Option<String> {
         Committed::No => "not committed",
         _ => "perhaps committed",
     };
-    let sides = finding.sides().iter().map(|side| {
+    let mut sides = finding.sides().iter().map(|side| {
         let epoch = side.leader_epoch().map_or("none".into(), |epoch| epoch.to_string());
         format!("{epoch} in {}", side.path().display())
     });
-    Some(format!("{committed}; leader epoch {}", sides.collect::<Vec<_>>().join(", ")))
+    Some(format!("{committed}; leader epoch {}", sides.join(", ")))
 }

@@ -102,15 +102,14 @@ impl From<Range<u64>> for ByteRange {
 }
 
 #[derive(Serialize)]
-pub struct OffsetRange {
+pub struct Offsets {
     first_offset: i64,
     last_offset: i64,
-    offsets_exact: bool,
 }
 
-impl OffsetRange {
-    pub fn new(offsets: RangeInclusive<i64>, offsets_exact: bool) -> Self {
-        OffsetRange { first_offset: *offsets.start(), last_offset: *offsets.end(), offsets_exact }
+impl From<&RangeInclusive<i64>> for Offsets {
+    fn from(offsets: &RangeInclusive<i64>) -> Self {
+        Offsets { first_offset: *offsets.start(), last_offset: *offsets.end() }
     }
 }
 

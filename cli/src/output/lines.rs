@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use super::flag_names;
-use super::json::{self, ByteRange, Location, OffsetRange, Origin, TimeRange};
+use super::json::{self, ByteRange, Location, Offsets, Origin, TimeRange};
 use crate::exit::Totals;
 use crate::options::flags::Input;
 
@@ -79,7 +79,8 @@ pub struct FindingLine<'a> {
     #[serde(flatten)]
     bytes: Option<ByteRange>,
     #[serde(flatten)]
-    offsets: Option<OffsetRange>,
+    offsets: Option<Offsets>,
+    offsets_exact: Option<bool>,
     #[serde(flatten)]
     times: Option<TimeRange>,
     flipped_byte: Option<u64>,
@@ -126,7 +127,8 @@ impl<'a> From<&'a Finding> for FindingLine<'a> {
             severity: finding.severity().to_string(),
             origin: Origin::new(finding.path(), finding.topic(), finding.partition()),
             bytes: finding.bytes().map(ByteRange::from),
-            offsets: finding.offsets().map(|it| OffsetRange::new(it, finding.offsets_are_exact())),
+            offsets: finding.offsets().as_ref().map(Offsets::from),
+            offsets_exact: finding.offsets().map(|_| finding.offsets_are_exact()),
             times: finding.time_span().map(TimeRange::from),
             flipped_byte: flipped.map(|(position, _)| position),
             flipped_bit: flipped.map(|(_, bit)| bit),

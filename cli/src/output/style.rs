@@ -6,6 +6,7 @@ use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use kfsck::Severity;
 
+use super::escape;
 use crate::options::flags::Color;
 
 /// Fixed, so that a report is the same on every terminal and in every ticket.
@@ -48,13 +49,20 @@ impl Painter {
         Painter { has_color }
     }
 
+    /// A line of plain text under a headline, escaped and wrapped.
+    pub fn remark(self, text: &str) -> String {
+        format!("   {} {}\n", self.paint(GUTTER, "="), prose(text, 5))
+    }
+
     pub fn paint(self, style: Style, text: impl Display) -> String {
         if self.has_color { format!("{style}{text}{style:#}") } else { text.to_string() }
     }
 }
 
-/// Breaks `text` into lines that start at column `indent`. The first line's indent is the caller's.
-pub fn wrap(text: &str, indent: usize) -> String {
+/// Escapes `text`, and breaks it into lines that start at column `indent`. The first line's indent is
+/// the caller's.
+pub fn prose(text: &str, indent: usize) -> String {
+    let text = escape::text(text);
     let mut wrapped = String::new();
     let mut column = indent;
     let mut is_in_command = false;

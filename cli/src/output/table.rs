@@ -1,6 +1,8 @@
 //! Aligned columns, with a dash for what is not known so that `awk` can split them.
 
-use std::fmt::Write;
+use std::fmt::{Display, Write};
+
+use itertools::Itertools;
 
 use super::escape;
 use super::style::{self, Painter};
@@ -11,6 +13,12 @@ pub struct Table {
     widths: Vec<usize>,
 }
 
+/// A row of cells, each from anything that displays.
+macro_rules! cells {
+    ($($cell:expr),* $(,)?) => { [$($cell.to_string()),*] };
+}
+pub(crate) use cells;
+
 /// A cell for what may not be known.
 pub fn or_dash(value: Option<impl ToString>) -> String {
     value
@@ -20,8 +28,8 @@ pub fn or_dash(value: Option<impl ToString>) -> String {
 }
 
 /// A cell for a list.
-pub fn joined(items: impl IntoIterator<Item = impl ToString>) -> String {
-    or_dash(Some(items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(",")))
+pub fn joined(items: impl IntoIterator<Item = impl Display>) -> String {
+    or_dash(Some(items.into_iter().join(",")))
 }
 
 impl Table {
@@ -56,16 +64,7 @@ impl Table {
             line.trim_end().to_owned()
         });
         let heading = painter.paint(style::BOLD, lines.next().unwrap_or_default());
-        match lines.next() {
-            Some(first) => {
-                [heading, first]
-                    .into_iter()
-                    .chain(lines)
-                    .map(|line| line + "\n")
-                    .collect::<String>()
-                    + "\n"
-            }
-            None => String::new(),
-        }
+        let rows = lines.join("\n");
+        if rows.is_empty() { rows } else { format!("{heading}\n{rows}\n\n") }
     }
 }

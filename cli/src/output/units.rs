@@ -1,5 +1,6 @@
 //! Times, sizes and counts, for people. Times are always UTC.
 
+use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
@@ -77,10 +78,20 @@ pub fn size(bytes: u64) -> String {
     }
 }
 
+/// A size with no space in it, for a table.
+pub fn size_cell(bytes: u64) -> String {
+    size(bytes).replace(' ', "")
+}
+
+/// "3-7".
+pub fn range(offsets: &RangeInclusive<i64>) -> String {
+    format!("{}-{}", offsets.start(), offsets.end())
+}
+
 /// "1 batch", "2 batches".
-pub fn count(number: u64, singular: &str) -> String {
-    let ending = match number {
-        1 => "",
+pub fn count(number: impl itoa::Integer + Display, singular: &str) -> String {
+    let ending = match &*number.to_string() {
+        "1" => "",
         _ if singular.ends_with("ch") => "es",
         _ => "s",
     };

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 
+use itertools::Itertools;
 use kfsck::{Comparison, Replica, Sample, SampleRecord, Severity, Verdict};
 
 use crate::exit::Totals;
@@ -39,11 +40,8 @@ pub fn partition(comparison: &Comparison, painter: Painter) -> String {
     let paths: Vec<_> = replicas.iter().map(|replica| escape::path(replica.path())).collect();
     let width = paths.iter().map(|path| path.chars().count()).max().unwrap_or(0);
     for (replica, path) in replicas.iter().zip(&paths) {
-        lines.push(format!(
-            "  {path:width$}  {}  {}",
-            strip(replica, &all, painter),
-            facts(replica)
-        ));
+        let strip = strip(replica, &all, painter);
+        lines.push(format!("  {path:width$}  {strip}  {}", facts(replica)));
     }
     let legend = [
         replicas.iter().any(|replica| !replica.differing().is_empty()).then_some("▒ differs"),
@@ -70,14 +68,9 @@ pub fn partition(comparison: &Comparison, painter: Painter) -> String {
         let costs = costs[..costs.len().min(MAX_COSTS)].join(", ");
         remarks.push(format!("electing {} would {costs}{more}", replica.path().display()));
     }
-    let gutter = painter.paint(style::GUTTER, "=");
-    lines.extend(
-        remarks
-            .iter()
-            .map(|remark| format!("   {gutter} {}", style::wrap(&escape::text(remark), 5))),
-    );
-    lines.extend(comparison.samples().iter().flat_map(|sample| side_by_side(sample, painter)));
-    lines.join("\n") + "\n\n"
+    let remarks = String::from_iter(remarks.iter().map(|remark| painter.remark(remark)));
+    let samples = comparison.samples().iter().flat_map(|sample| side_by_side(sample, painter));
+    format!("{}\n{remarks}{}\n", lines.join("\n"), String::from_iter(samples.map(|it| it + "\n")))
 }
 
 fn facts(replica: &Replica) -> String {
@@ -90,7 +83,7 @@ fn facts(replica: &Replica) -> String {
         replica.leader_epoch().map(|epoch| format!("epoch {epoch}")),
         replica.high_watermark().map(|offset| format!("hw {offset}")),
     ];
-    facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    facts.into_iter().flatten().join(", ")
 }
 
 /// A cell shows the worst of the offsets that it stands for, so nothing is too small to be seen.
@@ -143,10 +136,10 @@ fn fields(record: &SampleRecord) -> [String; 4] {
         Some([]) => "<empty>".into(),
         Some(bytes) => escape::escaped(bytes),
     };
-    let headers =
+    let mut headers =
         record.headers().map(|(key, value)| format!("{}={}", shown(Some(key)), shown(value)));
     let time = record.timestamp().map_or("-".into(), units::time);
-    [time, shown(record.key()), shown(record.value()), headers.collect::<Vec<_>>().join(", ")]
+    [time, shown(record.key()), shown(record.value()), headers.join(", ")]
 }
 
 /// Cuts two texts to a column each, around the place where they first differ.
@@ -190,11 +183,7 @@ impl Tally {
     pub fn closing_lines(&self, totals: &Totals, reporter: &Reporter) -> String {
         let counts: Vec<_> =
             self.verdicts.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
-        let read = if totals.bytes > 0 {
-            format!(" ({})", units::size(totals.bytes))
-        } else {
-            String::new()
-        };
+        let read = (totals.bytes > 0).then(|| format!(" ({})", units::size(totals.bytes)));
         let clean = if self.max_lag.is_some() {
             "no divergence found"
         } else {
@@ -207,8 +196,9 @@ impl Tally {
             )
         });
         format!(
-            "compared {}{read}{}{}\n{}\n{}",
+            "compared {}{}{}{}\n{}\n{}",
             units::count(totals.partitions, "partition"),
+            read.unwrap_or_default(),
             if counts.is_empty() { "" } else { ": " },
             counts.join(", "),
             reporter.verdict(clean, totals),

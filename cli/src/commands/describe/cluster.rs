@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use kfsck::{Acl, ClusterDescription, NodeDescription};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use super::lines::HIDDEN;
-use super::text::Described;
+use super::text::{Described, setting};
 use crate::output::reporter::Reporter;
 use crate::output::style::Painter;
-use crate::output::table::{Table, joined, or_dash};
+use crate::output::table::{Table, cells, joined, or_dash};
 use crate::output::units;
 
 #[skip_serializing_none]
@@ -73,15 +74,12 @@ fn voters(cluster: &ClusterDescription) -> Vec<i32> {
 }
 
 impl Described for ClusterDescription {
+    const SUBJECT: &str = "cluster";
     const NONE: &str = "no metadata";
-
-    fn cluster_id(&self) -> Option<&str> {
-        self.cluster_id.as_deref()
-    }
 
     fn json(&self, reporter: &mut Reporter) {
         reporter.line(&Line::Cluster {
-            cluster_id: self.cluster_id(),
+            cluster_id: self.cluster_id.as_deref(),
             timestamp: self.time,
             controller: self.controller,
             voters: voters(self),
@@ -134,7 +132,7 @@ impl Described for ClusterDescription {
 fn tables(cluster: &ClusterDescription) -> [Table; 6] {
     let mut head = Table::new("CLUSTER AS-OF ACTIVE-CONTROLLER VOTERS");
     head.add([
-        or_dash(cluster.cluster_id()),
+        or_dash(cluster.cluster_id.as_ref()),
         or_dash(cluster.time.map(units::time)),
         or_dash(cluster.controller),
         joined(voters(cluster)),
@@ -151,38 +149,23 @@ fn tables(cluster: &ClusterDescription) -> [Table; 6] {
         ]);
     }
     let mut features = Table::new("FEATURE LEVEL");
-    cluster
-        .features
-        .iter()
-        .for_each(|(name, level)| features.add([name.clone(), level.to_string()]));
+    cluster.features.iter().for_each(|(name, level)| features.add(cells![name, level]));
     let mut configs = Table::new("TYPE NAME CONFIGS");
-    for own in cluster
+    let by_resource = cluster
         .configs
-        .chunk_by(|a, b| (a.resource_type, &a.resource) == (b.resource_type, &b.resource))
-    {
-        let pairs =
-            own.iter().map(|it| format!("{}={}", it.name, it.value.as_deref().unwrap_or(HIDDEN)));
+        .chunk_by(|a, b| (a.resource_type, &a.resource) == (b.resource_type, &b.resource));
+    for own in by_resource {
+        let pairs = own.iter().map(|it| setting(&it.name, &it.value)).join(" ");
         let name = if own[0].resource.is_empty() { "<default>" } else { &own[0].resource };
-        configs.add([own[0].resource_type.into(), name.into(), Vec::from_iter(pairs).join(" ")]);
+        configs.add(cells![own[0].resource_type, name, pairs]);
     }
     let mut acls = Table::new("PERMISSION PRINCIPAL OPERATION TYPE PATTERN NAME HOST");
-    for it in &cluster.acls {
-        acls.add(
-            [
-                it.permission,
-                &it.principal,
-                it.operation,
-                it.resource_type,
-                it.pattern,
-                &it.resource,
-                &it.host,
-            ]
-            .map(String::from),
-        );
+    for Acl { permission, principal, operation, resource_type, pattern, resource, host, .. } in
+        &cluster.acls
+    {
+        acls.add(cells![permission, principal, operation, resource_type, pattern, resource, host]);
     }
     let mut quotas = Table::new("ENTITY QUOTA VALUE");
-    cluster.quotas.iter().for_each(|(entity, key, value)| {
-        quotas.add([entity.clone(), key.clone(), value.to_string()])
-    });
+    cluster.quotas.iter().for_each(|(entity, key, value)| quotas.add(cells![entity, key, value]));
     [head, nodes, features, configs, acls, quotas]
 }

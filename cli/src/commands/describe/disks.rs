@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use itertools::{Itertools, chain};
 use kfsck::{DiskUsage, Finding};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
@@ -9,7 +10,7 @@ use serde_with::skip_serializing_none;
 use super::text::Described;
 use crate::output::reporter::Reporter;
 use crate::output::style::Painter;
-use crate::output::table::{Table, or_dash};
+use crate::output::table::{Table, cells, or_dash};
 use crate::output::{json, units};
 
 #[skip_serializing_none]
@@ -52,16 +53,13 @@ fn sums<'a>(rows: impl Iterator<Item = &'a DiskUsage> + Clone) -> impl Iterator<
         sum(|it| it.other_bytes),
         sum(held_bytes),
     ];
-    let size = |bytes| or_dash((bytes > 0).then(|| units::size(bytes).replace(' ', "")));
+    let size = |bytes| or_dash((bytes > 0).then(|| units::size_cell(bytes)));
     [sum(|it| it.partitions).to_string()].into_iter().chain(sizes.map(size))
 }
 
 impl Described for DiskUsage {
+    const SUBJECT: &str = "disks";
     const NONE: &str = "no partitions";
-
-    fn cluster_id(&self) -> Option<&str> {
-        self.cluster_id.as_deref()
-    }
 
     fn json(&self, reporter: &mut Reporter) {
         let held = self.held.iter().map(|it| HeldFields {
@@ -71,7 +69,7 @@ impl Described for DiskUsage {
             message: it.message(),
         });
         reporter.line(&UsageLine {
-            cluster_id: self.cluster_id(),
+            cluster_id: self.cluster_id.as_deref(),
             node: self.node,
             path: json::path(&self.log_dir),
             topic: &self.topic,
@@ -92,30 +90,16 @@ impl Described for DiskUsage {
         let mut held = Table::new("NODE TOPIC PARTITION HELD-BACK WHY");
         for own in rows.chunk_by(|a, b| a.log_dir == b.log_dir) {
             let place = [or_dash(own[0].node), own[0].log_dir.display().to_string()];
-            disks.add(place.clone().into_iter().chain(sums(own.iter())));
-            let mut own = Vec::from_iter(own);
-            own.sort_by_key(|it| {
-                Reverse(it.live_bytes + it.stray_bytes + it.deleted_bytes + it.other_bytes)
-            });
-            for it in own {
-                topics.add(
-                    place
-                        .clone()
-                        .into_iter()
-                        .chain([it.topic.clone()])
-                        .chain(sums([it].into_iter())),
-                );
+            disks.add(chain!(place.clone(), sums(own.iter())));
+            let size = |it: &&DiskUsage| {
+                it.live_bytes + it.stray_bytes + it.deleted_bytes + it.other_bytes
+            };
+            for it in own.iter().sorted_by_key(|it| Reverse(size(it))) {
+                topics.add(chain!(place.clone(), [it.topic.clone()], sums([it].into_iter())));
                 for finding in &it.held {
-                    let size =
-                        or_dash(finding.held_bytes().map(|it| units::size(it).replace(' ', "")));
+                    let size = or_dash(finding.held_bytes().map(units::size_cell));
                     let why = format!("{}: {}", finding.code(), finding.message());
-                    held.add([
-                        or_dash(it.node),
-                        it.topic.clone(),
-                        or_dash(finding.partition()),
-                        size,
-                        why,
-                    ]);
+                    held.add(cells![place[0], it.topic, or_dash(finding.partition()), size, why]);
                 }
             }
         }

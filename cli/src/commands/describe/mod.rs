@@ -21,7 +21,7 @@ use serde::Serialize;
 use self::text::Described;
 use super::export::offsets_csv::Row;
 use super::export::{files, reset};
-use crate::exit::{Failure, Status, Totals};
+use crate::exit::{Failure, Status, Totals, refuse};
 use crate::options::flags::{Input, Output};
 use crate::options::{settings, times};
 use crate::output::lines::RunLine;
@@ -96,54 +96,46 @@ pub fn run(subject: &Subject) -> Result<Status, Failure> {
     | Subject::Cluster(ClusterArgs { shared: args, .. })
     | Subject::Groups(GroupsArgs { shared: args, .. })) = subject;
     if args.input.shard.is_some() {
-        return Err(Failure::Refused(
-            "describe answers for a whole cluster, and takes no --shard".into(),
-        ));
+        return refuse("describe answers for a whole cluster, and takes no --shard");
     }
+    let inventory = || settings::inventory(&args.input);
     match subject {
-        Subject::Topics(args) => {
-            let description = describe(args, &settings::inventory(&args.input)?, Describe::topics);
-            let mut partitions = description.items().to_vec();
-            partitions
-                .retain(|partition| args.input.selects(&partition.topic, partition.partition));
-            print("topics", args, &partitions, &description)
+        Subject::Topics(_) => {
+            let found = describe(args, &inventory()?, Describe::topics);
+            let mut partitions = found.items().to_vec();
+            partitions.retain(|it| args.input.selects(&it.topic, it.partition));
+            print(args, &found, &partitions, |it| &it.cluster_id)
         }
         Subject::Groups(args) => groups(args),
-        Subject::Transactions(args) => {
-            let description =
-                describe(args, &settings::inventory(&args.input)?, Describe::transactions);
-            print("transactions", args, description.items(), &description)
+        Subject::Transactions(_) => {
+            let found = describe(args, &inventory()?, Describe::transactions);
+            print(args, &found, found.items(), |it| &it.cluster_id)
         }
         Subject::Timeline(args) => timeline(args),
         Subject::Cluster(ClusterArgs { at, .. }) => {
             let inventory = settings::whole_inventory(&args.input)?;
-            let description =
-                describe(args, &inventory, |it, inventory| it.clusters(inventory, *at));
-            let mut clusters = description.items().to_vec();
-            for cluster in &mut clusters {
-                cluster.configs.retain(|it| {
+            let found = describe(args, &inventory, |it, inventory| it.clusters(inventory, *at));
+            let mut clusters = found.items().to_vec();
+            for configs in clusters.iter_mut().map(|it| &mut it.configs) {
+                configs.retain(|it| {
                     it.resource_type != "topic" || args.input.selects_topic(&it.resource)
                 });
             }
-            print("cluster", args, &clusters, &description)
+            print(args, &found, &clusters, |it| &it.cluster_id)
         }
-        Subject::Disks(args) => {
-            let description = describe(args, &settings::inventory(&args.input)?, Describe::disks);
-            print("disks", args, description.items(), &description)
+        Subject::Disks(_) => {
+            let found = describe(args, &inventory()?, Describe::disks);
+            print(args, &found, found.items(), |it| &it.cluster_id)
         }
-        Subject::Producers(args) => {
-            let description =
-                describe(args, &settings::inventory(&args.input)?, Describe::producers);
-            print("producers", args, description.items(), &description)
+        Subject::Producers(_) => {
+            let found = describe(args, &inventory()?, Describe::producers);
+            print(args, &found, found.items(), |it| &it.cluster_id)
         }
     }
 }
 
 fn timeline(TimelineArgs { since, until, shared: args }: &TimelineArgs) -> Result<Status, Failure> {
-    let times = since.unwrap_or(i64::MIN)..=until.unwrap_or(i64::MAX);
-    if times.is_empty() {
-        return Err(Failure::Refused("--since is later than --until".into()));
-    }
+    let times = settings::between(*since, *until)?;
     let is_wanted = |topic: &str, number: Option<i32>| {
         number.map_or(args.input.selects_topic(topic), |number| args.input.selects(topic, number))
     };
@@ -152,7 +144,7 @@ fn timeline(TimelineArgs { since, until, shared: args }: &TimelineArgs) -> Resul
     let description = describe(args, &inventory, |it, inventory| it.timeline(inventory, is_wanted));
     let mut events = description.items().to_vec();
     events.retain(|event| event.kind == EventKind::LogBegins || times.contains(&event.time));
-    print("timeline", args, &events, &description)
+    print(args, &description, &events, |it| &it.cluster_id)
 }
 
 fn describe<T>(
@@ -179,24 +171,23 @@ fn groups(args: &GroupsArgs) -> Result<Status, Failure> {
     let mut groups = Cow::from(description.items());
     let absent = ids.iter().find(|id| groups.iter().all(|group| group.id != **id));
     if let Some(id) = absent.filter(|_| description.summary().is_complete()) {
-        return Err(Failure::Refused(format!(
+        return refuse(format!(
             "there is no group '{id}', although the partition that would hold it is here"
-        )));
+        ));
     }
     if input.is_narrowed() {
         let groups = groups.to_mut();
-        groups.iter_mut().for_each(|group| {
-            group.offsets.retain(|offset| input.selects(&offset.topic, offset.partition))
+        groups.retain_mut(|group| {
+            group.offsets.retain(|offset| input.selects(&offset.topic, offset.partition));
+            !group.offsets.is_empty()
         });
-        groups.retain(|group| !group.offsets.is_empty());
         if groups.is_empty() && description.summary().is_complete() {
-            return Err(Failure::Refused(
-                "no group has an offset in the partitions that --topic and --partition select"
-                    .into(),
-            ));
+            return refuse(
+                "no group has an offset in the partitions that --topic and --partition select",
+            );
         }
     }
-    let status = print("groups", &args.shared, &groups, &description)?;
+    let status = print(&args.shared, &description, &groups, |it| &it.cluster_id)?;
     let Some(path) = &args.export else { return Ok(status) };
     if description.summary().was_stopped() {
         stdout::say("interrupted, so nothing was exported");
@@ -242,13 +233,13 @@ fn rows(groups: &[GroupDescription]) -> Vec<Row<'_>> {
 }
 
 fn print<T: Described>(
-    subject: &str,
     args: &DescribeArgs,
-    items: &[T],
     description: &Description<T>,
+    items: &[T],
+    cluster_of: fn(&T) -> &Option<String>,
 ) -> Result<Status, Failure> {
     let mut reporter = Reporter::new(&args.output);
-    reporter.line(&RunLine::new("describe", &args.input, Settings { subject }));
+    reporter.line(&RunLine::new("describe", &args.input, Settings { subject: T::SUBJECT }));
     let totals = Totals::of(description.summary());
     if reporter.is_json() {
         let _ = items.chunks(100).try_for_each(|items| {
@@ -257,12 +248,12 @@ fn print<T: Described>(
         });
         description.findings().iter().for_each(|finding| _ = reporter.finding(finding));
     } else {
-        let clusters: Vec<_> = items.chunk_by(|a, b| a.cluster_id() == b.cluster_id()).collect();
+        let clusters: Vec<_> = items.chunk_by(|a, b| cluster_of(a) == cluster_of(b)).collect();
         let mut text =
             if items.is_empty() { format!("{} found\n\n", T::NONE) } else { String::new() };
         for cluster in &clusters {
             if clusters.len() > 1 {
-                let id = cluster[0].cluster_id().unwrap_or("with no id");
+                let id = cluster_of(&cluster[0]).as_deref().unwrap_or("with no id");
                 text += &format!("cluster {}\n", escape::text(id));
             }
             for items in cluster.chunks(T::MAX_IN_A_TABLE) {

@@ -8,7 +8,7 @@ use super::text::Described;
 use crate::output::json::{self, TimeRange};
 use crate::output::reporter::Reporter;
 use crate::output::style::Painter;
-use crate::output::table::{Table, joined, or_dash};
+use crate::output::table::{Table, cells, joined, or_dash};
 use crate::output::units;
 
 #[skip_serializing_none]
@@ -33,15 +33,12 @@ struct ProducerLine<'a> {
 }
 
 impl Described for ProducerDescription {
+    const SUBJECT: &str = "producers";
     const NONE: &str = "no producers";
-
-    fn cluster_id(&self) -> Option<&str> {
-        self.cluster_id.as_deref()
-    }
 
     fn json(&self, reporter: &mut Reporter) {
         reporter.line(&ProducerLine {
-            cluster_id: self.cluster_id(),
+            cluster_id: self.cluster_id.as_deref(),
             topic: &self.topic,
             partition: self.partition,
             producer_id: self.producer_id,
@@ -59,31 +56,27 @@ impl Described for ProducerDescription {
     }
 
     fn tables(producers: &[Self], painter: Painter) -> String {
-        let range = |it: &std::ops::RangeInclusive<i64>| format!("{}-{}", it.start(), it.end());
         let mut table = Table::new(
             "TOPIC PARTITION PRODUCER EPOCH TRANSACTIONAL-ID BATCHES RECORDS SIZE OFFSETS TIME-SPAN",
         );
         let mut repeats = Table::new("TOPIC PARTITION PRODUCER REPEATED-BATCHES AT-OFFSETS");
         for it in producers {
-            let who = [
-                it.topic.clone(),
-                it.partition.to_string(),
-                it.producer_id.map_or("none".into(), |id| id.to_string()),
-            ];
-            table.add(who.clone().into_iter().chain([
+            let producer = it.producer_id.map_or("none".into(), |id| id.to_string());
+            table.add(cells![
+                it.topic,
+                it.partition,
+                producer,
                 or_dash(it.producer_epoch),
                 or_dash(it.transactional_id.as_ref()),
-                it.batches.to_string(),
-                it.records.to_string(),
-                units::size(it.bytes).replace(' ', ""),
-                range(&it.offsets),
-                or_dash(it.time_span.as_ref().map(units::time_span)),
-            ]));
+                it.batches,
+                it.records,
+                units::size_cell(it.bytes),
+                units::range(&it.offsets),
+                or_dash(it.time_span.as_ref().map(units::time_span))
+            ]);
             if it.repeats > 0 {
-                repeats.add(who.into_iter().chain([
-                    it.repeats.to_string(),
-                    joined(it.repeated_offsets.iter().map(range)),
-                ]));
+                let offsets = joined(it.repeated_offsets.iter().map(units::range));
+                repeats.add(cells![it.topic, it.partition, producer, it.repeats, offsets]);
             }
         }
         table.render(painter) + &repeats.render(painter)

@@ -1,33 +1,35 @@
 //! Partitions, groups and transactions, as tables.
 
+use itertools::{Itertools, chain};
 use kfsck::{GroupDescription, OutOfRange, PartitionDescription, TransactionDescription};
 
 use super::lines::{GroupLine, GroupOffsetLine, HIDDEN, PartitionLine, TransactionLine, status};
 use crate::output::reporter::Reporter;
 use crate::output::style::Painter;
-use crate::output::table::{Table, joined, or_dash};
+use crate::output::table::{Table, cells, joined, or_dash};
 use crate::output::units;
 
 /// What `describe` can print a list of.
 pub trait Described: Sized {
+    const SUBJECT: &str;
     /// What to say when there is none.
     const NONE: &str;
     /// A table is held in memory, so a long list gets several.
     const MAX_IN_A_TABLE: usize = usize::MAX;
-
-    fn cluster_id(&self) -> Option<&str>;
 
     fn json(&self, reporter: &mut Reporter);
 
     fn tables(items: &[Self], painter: Painter) -> String;
 }
 
-impl Described for PartitionDescription {
-    const NONE: &str = "no partitions";
+/// `name=value`, with a secret hidden.
+pub fn setting(name: &str, value: &Option<String>) -> String {
+    format!("{name}={}", value.as_deref().unwrap_or(HIDDEN))
+}
 
-    fn cluster_id(&self) -> Option<&str> {
-        self.cluster_id.as_deref()
-    }
+impl Described for PartitionDescription {
+    const SUBJECT: &str = "topics";
+    const NONE: &str = "no partitions";
 
     fn json(&self, reporter: &mut Reporter) {
         reporter.line(&PartitionLine::of(self));
@@ -39,17 +41,16 @@ impl Described for PartitionDescription {
         );
         for Self { topic, partition, log, placement, .. } in partitions {
             let (log, placement) = (log.as_ref(), placement.as_ref());
-            table.add([
-                topic.clone(),
-                partition.to_string(),
+            let leader = placement.map(|it| it.leader.map_or("none".into(), |it| it.to_string()));
+            table.add(cells![
+                topic,
+                partition,
                 or_dash(log.map(|log| log.start_offset)),
                 or_dash(log.and_then(|log| log.high_watermark)),
                 or_dash(log.map(|log| log.end_offset)),
-                or_dash(log.map(|log| units::size(log.bytes).replace(' ', ""))),
+                or_dash(log.map(|log| units::size_cell(log.bytes))),
                 or_dash(log.map(|log| log.segments)),
-                or_dash(placement.map(|placement| {
-                    placement.leader.map_or("none".into(), |leader| leader.to_string())
-                })),
+                or_dash(leader),
                 joined(placement.iter().flat_map(|placement| &placement.replicas)),
                 joined(placement.iter().flat_map(|placement| &placement.isr)),
                 joined(placement.iter().flat_map(|placement| &placement.elr)),
@@ -60,26 +61,17 @@ impl Described for PartitionDescription {
             ]);
         }
         let mut topics = Table::new("TOPIC TOPIC-ID CONFIGS");
-        for topic in partitions
-            .chunk_by(|a, b| (&a.topic, a.topic_id) == (&b.topic, b.topic_id))
-            .map(|same| &same[0])
-        {
-            let configs = topic
-                .configs
-                .iter()
-                .map(|(name, value)| format!("{name}={}", value.as_deref().unwrap_or(HIDDEN)));
-            if topic.topic_id.is_some() {
-                topics.add([
-                    topic.topic.clone(),
-                    or_dash(topic.topic_id),
-                    configs.collect::<Vec<_>>().join(" "),
-                ]);
-            }
+        let firsts =
+            partitions.iter().dedup_by(|a, b| (&a.topic, a.topic_id) == (&b.topic, b.topic_id));
+        for Self { topic, topic_id, configs, .. } in firsts.filter(|it| it.topic_id.is_some()) {
+            let configs = configs.iter().map(|(name, value)| setting(name, value)).join(" ");
+            topics.add(cells![topic, or_dash(*topic_id), configs]);
         }
-        let is_leaderless = |partition: &Self| {
-            partition.placement.as_ref().is_some_and(|placement| placement.leader.is_none())
-        };
-        let remark = match partitions.iter().any(is_leaderless) {
+        let remark = match partitions
+            .iter()
+            .flat_map(|it| &it.placement)
+            .any(|it| it.leader.is_none())
+        {
             true => {
                 "LEADER and ISR are the last that the metadata log recorded. A broker that stops gives them up.\n\n"
             }
@@ -90,16 +82,20 @@ impl Described for PartitionDescription {
             if let Some(log) = log.as_ref().filter(|log| log.start_offset < log.local_start_offset)
             {
                 let remote = format!("{}-{}", log.start_offset, log.local_start_offset - 1);
-                tiered.add([topic.clone(), partition.to_string(), remote]);
+                tiered.add(cells![topic, partition, remote]);
             }
         }
         let mut buckets = Table::new("TOPIC PARTITION UPLOADED-OFFSETS UPLOADS STORED-SIZE");
         for Self { topic, partition, uploads, .. } in partitions {
             if let Some(it) = uploads {
-                let offsets = it.offsets.as_ref().map(|it| format!("{}-{}", it.start(), it.end()));
-                let (count, size) =
-                    (it.segments.to_string(), units::size(it.bytes).replace(' ', ""));
-                buckets.add([topic.clone(), partition.to_string(), or_dash(offsets), count, size]);
+                let offsets = or_dash(it.offsets.as_ref().map(units::range));
+                buckets.add(cells![
+                    topic,
+                    partition,
+                    offsets,
+                    it.segments,
+                    units::size_cell(it.bytes)
+                ]);
             }
         }
         let tiers = tiered.render(painter) + &buckets.render(painter);
@@ -108,12 +104,9 @@ impl Described for PartitionDescription {
 }
 
 impl Described for GroupDescription {
+    const SUBJECT: &str = "groups";
     const NONE: &str = "no groups";
     const MAX_IN_A_TABLE: usize = 10_000;
-
-    fn cluster_id(&self) -> Option<&str> {
-        self.cluster_id.as_deref()
-    }
 
     fn json(&self, reporter: &mut Reporter) {
         reporter.line(&GroupLine::of(self));
@@ -127,10 +120,7 @@ impl Described for GroupDescription {
             Table::new("GROUP TOPIC PARTITION CURRENT-OFFSET LOG-END-OFFSET LAG PROTOCOL");
         for group in groups {
             if group.offsets.is_empty() {
-                table.add(
-                    [group.id.as_str(), "-", "-", "-", "-", "-", &or_dash(group.protocol)]
-                        .map(str::to_owned),
-                );
+                table.add(cells![group.id, "-", "-", "-", "-", "-", or_dash(group.protocol)]);
             }
             for offset in &group.offsets {
                 let mark = offset.out_of_range.map(|how| match how {
@@ -141,16 +131,14 @@ impl Described for GroupDescription {
                     OutOfRange::BeyondLogEnd => "<- out of range: beyond the end of the log".into(),
                     _ => "<- out of range: committed for an earlier topic of this name".into(),
                 });
-                let cells = [
-                    or_dash(Some(&group.id)),
-                    offset.topic.clone(),
-                    offset.partition.to_string(),
-                    offset.offset.to_string(),
+                let place =
+                    cells![or_dash(Some(&group.id)), offset.topic, offset.partition, offset.offset];
+                let rest = [
                     or_dash(offset.log_end_offset),
                     or_dash(offset.lag()),
                     or_dash(group.protocol),
                 ];
-                table.add(cells.into_iter().chain(mark));
+                table.add(chain!(place, rest, mark));
             }
         }
         table.render(painter)
@@ -158,11 +146,8 @@ impl Described for GroupDescription {
 }
 
 impl Described for TransactionDescription {
+    const SUBJECT: &str = "transactions";
     const NONE: &str = "no open transactions";
-
-    fn cluster_id(&self) -> Option<&str> {
-        self.cluster_id.as_deref()
-    }
 
     fn json(&self, reporter: &mut Reporter) {
         reporter.line(&TransactionLine::of(self));
@@ -173,14 +158,14 @@ impl Described for TransactionDescription {
             "TOPIC PARTITION PRODUCER-ID EPOCH FIRST-OFFSET AGE STATUS COORDINATOR TRANSACTIONAL-ID",
         );
         for open in transactions {
-            table.add([
-                open.topic.clone(),
-                open.partition.to_string(),
-                open.producer_id.to_string(),
-                open.producer_epoch.to_string(),
-                open.first_offset.to_string(),
+            table.add(cells![
+                open.topic,
+                open.partition,
+                open.producer_id,
+                open.producer_epoch,
+                open.first_offset,
                 or_dash(open.age_ms.map(units::duration)),
-                status(open.status).into(),
+                status(open.status),
                 or_dash(open.coordinator_state.as_ref()),
                 or_dash(open.transactional_id.as_ref()),
             ]);

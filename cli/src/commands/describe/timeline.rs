@@ -7,7 +7,7 @@ use serde_with::skip_serializing_none;
 use super::text::Described;
 use crate::output::reporter::Reporter;
 use crate::output::style::Painter;
-use crate::output::table::Table;
+use crate::output::table::{Table, cells};
 use crate::output::units;
 
 #[skip_serializing_none]
@@ -31,25 +31,19 @@ struct Place<'a> {
 }
 
 impl Described for TimelineEvent {
+    const SUBJECT: &str = "timeline";
     const NONE: &str = "no events";
 
-    fn cluster_id(&self) -> Option<&str> {
-        self.cluster_id.as_deref()
-    }
-
     fn json(&self, reporter: &mut Reporter) {
+        let places = self.partitions.iter().map(|(topic, n)| Place { topic, partition: *n });
         reporter.line(&EventLine {
-            cluster_id: self.cluster_id(),
+            cluster_id: self.cluster_id.as_deref(),
             timestamp: self.time,
             offset: self.offset,
             kind: self.kind.to_string(),
             nodes: &self.nodes,
             topics: &self.topics,
-            partitions: self
-                .partitions
-                .iter()
-                .map(|(topic, number)| Place { topic, partition: *number })
-                .collect(),
+            partitions: places.collect(),
             message: &self.message,
         });
     }
@@ -57,7 +51,7 @@ impl Described for TimelineEvent {
     fn tables(events: &[Self], painter: Painter) -> String {
         let mut table = Table::new("TIME EVENT WHAT");
         for event in events {
-            table.add([units::time(event.time), event.kind.to_string(), event.message.clone()]);
+            table.add(cells![units::time(event.time), event.kind, event.message]);
         }
         table.render(painter)
     }

@@ -1,8 +1,10 @@
 //! The entries of the files that hold no batches.
 
+use itertools::Itertools;
 use kfsck::{
-    DecodeError, EpochCheckpoint, FileKind, KafkaFile, MetaProperties, OffsetCheckpoint,
-    OffsetIndex, PartitionMetadata, ProducerSnapshot, ProducerState, TimeIndex, TransactionIndex,
+    AbortedTransaction, DecodeError, EpochCheckpoint, FileKind, KafkaFile, MetaProperties,
+    OffsetCheckpoint, OffsetIndex, PartitionMetadata, ProducerSnapshot, ProducerState, TimeIndex,
+    TransactionIndex,
 };
 use serde::Serialize;
 use serde_with::skip_serializing_none;
@@ -168,21 +170,7 @@ pub fn of<'a>(file: &KafkaFile, bytes: &'a [u8]) -> Entries<'a> {
                 .entries()
                 .map(|it| Ok(Entry::TimeIndex { timestamp: it.timestamp, offset: it.offset })),
         ),
-        FileKind::TransactionIndex => Box::new(TransactionIndex::new(bytes).map(|entry| {
-            let kfsck::AbortedTransaction {
-                producer_id,
-                first_offset,
-                last_offset,
-                last_stable_offset,
-                ..
-            } = entry?;
-            Ok(Entry::AbortedTransaction {
-                producer_id,
-                first_offset,
-                last_offset,
-                last_stable_offset,
-            })
-        })),
+        FileKind::TransactionIndex => Box::new(TransactionIndex::new(bytes).map_ok(aborted)),
         kind => match whole_file(kind, bytes) {
             Ok(entries) => Box::new(entries.into_iter().map(Ok)),
             Err(error) => Box::new(std::iter::once(Err(error))),
@@ -230,6 +218,12 @@ fn whole_file(kind: FileKind, bytes: &[u8]) -> Result<Vec<Entry>, DecodeError> {
         }
         _ => vec![Entry::TextFile { text: String::from_utf8_lossy(bytes).into_owned() }],
     })
+}
+
+fn aborted(entry: AbortedTransaction) -> Entry {
+    let AbortedTransaction { producer_id, first_offset, last_offset, last_stable_offset, .. } =
+        entry;
+    Entry::AbortedTransaction { producer_id, first_offset, last_offset, last_stable_offset }
 }
 
 fn producer(state: ProducerState) -> Entry {

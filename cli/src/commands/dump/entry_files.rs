@@ -1,15 +1,15 @@
 //! `kfsck dump` on indexes, snapshots and text files.
 
-use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
+use itertools::Itertools;
 use kfsck::{DecodeErrorKind, FileKind, Inventory, KafkaFile, Partition};
 
 use super::args::DumpArgs;
 use super::entries::{self, Entry};
 use crate::commands::records::filters::Isolation;
 use crate::commands::records::printer::{Page, Printer};
-use crate::exit::{Failure, Totals};
+use crate::exit::{Failure, Totals, refuse};
 use crate::options::flags::Format;
 use crate::output::json::Origin;
 use crate::output::stdout;
@@ -34,10 +34,10 @@ pub fn files<'a>(
         ("--isolation", filters.isolation != Isolation::default()),
     ];
     match files.first().zip(record_flags.iter().find(|(_, is_given)| *is_given)) {
-        Some(((file, _), (flag, _))) => Err(Failure::Refused(format!(
+        Some(((file, _), (flag, _))) => refuse(format!(
             "{}: {flag} needs a segment, and this file holds no records",
             file.path().display()
-        ))),
+        )),
         None => Ok(files),
     }
 }
@@ -66,13 +66,8 @@ pub fn print(
         }
     };
     let mut failure = None;
-    let is_wanted = |entry: &Entry| {
-        args.filters
-            .offsets
-            .as_ref()
-            .zip(entry.offset())
-            .is_none_or(|(wanted, offset)| wanted.contains(&offset))
-    };
+    let wanted = args.filters.offsets.clone().unwrap_or(i64::MIN..=i64::MAX);
+    let is_wanted = |entry: &Entry| entry.offset().is_none_or(|offset| wanted.contains(&offset));
     let entries = entries::of(file, &bytes)
         .map_while(|entry| entry.map_err(|error| failure = Some(error)).ok())
         .filter(is_wanted);
@@ -84,7 +79,7 @@ pub fn print(
         Format::Text => page.push(|out, _| out.extend(entry.text().bytes())),
     };
     match args.filters.tail {
-        Some(count) => last(entries, count).into_iter().for_each(add),
+        Some(count) => entries.tail(count.try_into().unwrap_or(usize::MAX)).for_each(add),
         None => entries.for_each(&mut add),
     }
     printer.page(&page)?;
@@ -98,14 +93,4 @@ pub fn print(
     totals.files += 1;
     totals.bytes += bytes.len() as u64;
     ControlFlow::Continue(())
-}
-
-fn last(entries: impl Iterator<Item = Entry>, count: u64) -> VecDeque<Entry> {
-    entries.fold(VecDeque::new(), |mut kept, entry| {
-        kept.push_back(entry);
-        if kept.len() as u64 > count {
-            kept.pop_front();
-        }
-        kept
-    })
 }

@@ -17,19 +17,12 @@ use crate::output::lines::RunLine;
 use crate::output::progress;
 
 pub fn run(args: &DumpArgs) -> Result<Status, Failure> {
-    let form = match args {
-        DumpArgs { hex: true, .. } => Form::Hex,
-        DumpArgs { batches: true, .. } => Form::Batches(args.output.format),
-        _ => Form::of_records(args.output.format, args.template.as_ref()),
-    };
+    let form = Form::new(args.hex, args.batches, args.template.as_ref(), args.output.format);
     let inventory = settings::inventory(&args.input)?;
     let entry_files = entry_files::files(&inventory, args)?;
     let decoder = filters::decoder(&args.decoding, &args.input, &inventory)?;
     let (resources, progress) = settings::resources(&args.input);
-    let mut query = filters::query(&args.filters)?.resources(resources);
-    if form.counts_batches() {
-        query = query.batches_only();
-    }
+    let query = filters::query(&args.filters, form)?.resources(resources);
 
     let mut printer = Printer::new(form, &args.output, args.filters.limit);
     let mut totals = Totals::default();

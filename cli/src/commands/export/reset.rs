@@ -18,7 +18,7 @@ pub fn text(path: &Path, rows: &[Row<'_>]) -> String {
     format!(
         "wrote {} to {}. Set BOOTSTRAP to a broker's address, and stop the consumers.\n\
          Try this, then repeat it with --execute for --dry-run:\n  {}\n\n",
-        units::count(rows.len() as u64, "offset"),
+        units::count(rows.len(), "offset"),
         escape::path(path),
         command(path, rows)
     )

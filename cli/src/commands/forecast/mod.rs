@@ -8,11 +8,10 @@ use std::collections::BTreeSet;
 use clap::Args;
 use kfsck::{Code, ForecastOutput};
 use serde::Serialize;
-use serde_with::skip_serializing_none;
 
 use self::lines::{ChangeLine, ForecastLine};
 use self::text::Changes;
-use crate::exit::{Failure, Status, Totals};
+use crate::exit::{Failure, Status, Totals, refuse};
 use crate::options::flags::{ConfigFiles, Input, Output, StartFlags};
 use crate::options::{manifests, settings};
 use crate::output::json;
@@ -49,11 +48,10 @@ pub struct ForecastArgs {
     pub output: Output,
 }
 
-#[skip_serializing_none]
 #[derive(Serialize)]
-struct Settings {
-    kafka: Option<String>,
-    at: Option<i64>,
+struct Settings<'a> {
+    #[serde(flatten)]
+    start: &'a StartFlags,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     config: Vec<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -75,14 +73,12 @@ const LISTED_NOTES: &[Code] = &[
 
 pub fn run(args: &ForecastArgs) -> Result<Status, Failure> {
     if args.input.shard.is_some() {
-        return Err(Failure::Refused(
-            "a start concerns a whole broker, so a forecast has no --shard".into(),
-        ));
+        return refuse("a start concerns a whole broker, so a forecast has no --shard");
     }
     let (inventory, manifests, input) = manifests::with_configured(&args.input, &args.config)?;
     if inventory.log_dirs().is_empty() {
         let reason = "a forecast needs a node's log dirs. `kfsck triage` takes manifests alone";
-        return Err(Failure::Refused(reason.into()));
+        return refuse(reason);
     }
     let (resources, progress) = settings::resources(&args.input);
     let mut forecast = args.start.forecast(manifests).resources(resources);
@@ -96,13 +92,9 @@ pub fn run(args: &ForecastArgs) -> Result<Status, Failure> {
     if !args.verbose {
         reporter.hide_notes_but(LISTED_NOTES);
     }
-    let ForecastArgs { without_indexes, after_crash, strict, .. } = *args;
-    let at = args.start.at;
-    let (kafka, config) = (
-        args.start.kafka.map(|it| it.to_string()),
-        args.config.files.iter().map(json::path).collect(),
-    );
-    let settings = Settings { kafka, at, config, without_indexes, after_crash, strict };
+    let ForecastArgs { ref start, without_indexes, after_crash, strict, .. } = *args;
+    let config = args.config.files.iter().map(json::path).collect();
+    let settings = Settings { start, config, without_indexes, after_crash, strict };
     reporter.line(&RunLine::new("forecast", &input, settings));
 
     let (mut hidden_changes, mut unexamined) = (Changes::default(), BTreeSet::new());
@@ -136,10 +128,8 @@ pub fn run(args: &ForecastArgs) -> Result<Status, Failure> {
         "nothing stands in the way in what was examined"
     };
     let verdict = reporter.verdict(clean, &totals);
-    reporter.summary(
-        &totals,
-        &format!("{}{}{verdict}\n", hidden_changes.line(), text::unexamined(&unexamined)),
-    );
+    let limits = hidden_changes.line() + &text::unexamined(&unexamined);
+    reporter.summary(&totals, &format!("{limits}{verdict}\n"));
     reporter.finish()?;
     Ok(totals.status(args.strict))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use kfsck::{FileChange, LogDirForecast, ReleaseSource, Severity, Start, Unexamined};
 
 use super::lines::size_after;
@@ -26,14 +27,14 @@ pub fn log_dir(dir: &LogDirForecast, painter: Painter) -> String {
     let losing =
         partitions.iter().filter(|partition| !partition.removed_offsets().is_empty()).count();
     let stray = partitions.iter().filter(|it| it.is_stray() && !it.is_deleted()).count();
-    let records = partitions.iter().map(|partition| partition.intact_records()).sum();
+    let records: u64 = partitions.iter().map(|partition| partition.intact_records()).sum();
     let effects = [
         (losing > 0).then(|| {
             let (records, losing) =
-                (units::count(records, "intact record"), units::count(losing as u64, "partition"));
+                (units::count(records, "intact record"), units::count(losing, "partition"));
             format!("deletes {records} from {losing}")
         }),
-        (stray > 0).then(|| format!("sets {} aside", units::count(stray as u64, "partition"))),
+        (stray > 0).then(|| format!("sets {} aside", units::count(stray, "partition"))),
         (dir.scanned_bytes() > 0).then(|| format!("verifies {}", units::size(dir.scanned_bytes()))),
     ];
     let effects: Vec<_> = effects.into_iter().flatten().collect();
@@ -85,16 +86,8 @@ impl Changes {
     }
 
     pub fn line(&self) -> String {
-        let counts: Vec<_> =
-            self.counts.iter().map(|(action, count)| format!("{count} to {action}")).collect();
-        match counts.is_empty() {
-            true => String::new(),
-            false if self.has_a_segment => {
-                format!("files: {} (see --verbose)\n", counts.join(", "))
-            }
-            false => {
-                format!("indexes, snapshots and leftovers: {} (see --verbose)\n", counts.join(", "))
-            }
-        }
+        let counts = self.counts.iter().map(|(action, n)| format!("{n} to {action}")).join(", ");
+        let what = if self.has_a_segment { "files" } else { "indexes, snapshots and leftovers" };
+        if counts.is_empty() { counts } else { format!("{what}: {counts} (see --verbose)\n") }
     }
 }

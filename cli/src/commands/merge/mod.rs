@@ -10,15 +10,16 @@ use std::iter::once;
 use std::path::PathBuf;
 
 use clap::Args;
+use itertools::Itertools;
 use kfsck::Severity;
 
 use self::reports::{Line, Merged};
-use self::text::TextLines;
 use super::triage::status;
 use super::triage::text::render;
-use crate::exit::{Failure, StartTotals, Status, Totals};
+use crate::exit::{Failure, StartTotals, Status, Totals, refuse};
 use crate::options::flags::{Format, Output};
 use crate::options::settings;
+use crate::output::finding::TextFindings;
 use crate::output::stdout::Stdout;
 use crate::output::style::Painter;
 use crate::output::{escape, json, report, units};
@@ -44,8 +45,8 @@ pub struct MergeArgs {
 pub fn run(args: &MergeArgs) -> Result<Status, Failure> {
     let mut merged = load(args)?;
     if let Some(expected) = args.expect_runs.filter(|&expected| expected != merged.runs) {
-        let found = units::count(merged.runs as u64, "run");
-        return Err(Failure::Refused(format!("the reports make up {found}, not {expected}")));
+        let found = units::count(merged.runs, "run");
+        return refuse(format!("the reports make up {found}, not {expected}"));
     }
     let is_triage = merged.run.text("command").is_some_and(|command| command == "triage");
     let report =
@@ -111,7 +112,7 @@ fn totals(summary: &Line) -> Totals {
 
 fn print_text(merged: &Merged, totals: &Totals, args: &MergeArgs, stdout: &mut Stdout) {
     let painter = Painter::for_stdout(args.output.color);
-    let mut text = TextLines::new(painter);
+    let mut findings = TextFindings::new(painter);
     let mut hidden_notes = 0;
     let mut verdicts = BTreeMap::<String, u64>::new();
     for line in &merged.body {
@@ -120,13 +121,13 @@ fn print_text(merged: &Merged, totals: &Totals, args: &MergeArgs, stdout: &mut S
                 hidden_notes += 1;
                 continue;
             }
-            text.finding(line)
+            text::finding(&mut findings, line)
         } else if let Some(verdict) = line.text("verdict").filter(|_| line.is("partition")) {
             *verdicts.entry(escape::text(&verdict)).or_default() += 1;
             if verdict == "identical" && !args.verbose {
                 continue;
             }
-            text.verdict(line)
+            text::verdict(line, painter)
         } else {
             text::unknown(line)
         };
@@ -143,8 +144,8 @@ fn print_text(merged: &Merged, totals: &Totals, args: &MergeArgs, stdout: &mut S
         closing += &format!(" ({} only)", escape::text(&depth));
     }
     if !verdicts.is_empty() {
-        let counts = verdicts.iter().map(|(verdict, count)| format!("{count} {verdict}"));
-        closing += &format!("\n{}", counts.collect::<Vec<_>>().join(", "));
+        let mut counts = verdicts.iter().map(|(verdict, count)| format!("{count} {verdict}"));
+        closing += &format!("\n{}", counts.join(", "));
     }
     let verdict = report::verdict(report::NO_DAMAGE, totals, hidden_notes, painter);
     let start = report::start_warning(totals.start, &[], painter);

@@ -1,11 +1,10 @@
 //! The lines of a JSON report, as text.
 
-use std::collections::HashSet;
-
 use kfsck::Severity;
 
 use super::reports::Line;
 use crate::output::escape;
+use crate::output::finding::{TextFindings, place_in_file};
 use crate::output::style::{self, Painter};
 
 /// A severity of a later release is shown, like an error.
@@ -17,57 +16,33 @@ pub fn severity(finding: &Line) -> Severity {
     }
 }
 
-/// Renders lines for people, and remembers which advice it has already given.
-pub struct TextLines {
-    painter: Painter,
-    given_advice: HashSet<String>,
+/// A `finding` line, followed by a blank line.
+pub fn finding(findings: &mut TextFindings, line: &Line) -> String {
+    let (painter, severity, code) = (findings.painter, severity(line), text(line, "code"));
+    let length = line.get("length").unwrap_or(0);
+    let bytes = line.get::<u64>("position").map(|first| first..first.saturating_add(length));
+    let member = line.raw("member").map(|_| format!("/{}", text(line, "member")));
+    let headline = format!(
+        "{}: {}\n  {} {}{}{}{}\n",
+        painter.paint(style::of(severity), format!("{}[{code}]", text(line, "severity"))),
+        painter.paint(style::BOLD, partition(line) + &text(line, "message")),
+        painter.paint(style::GUTTER, "-->"),
+        label(line),
+        text(line, "path"),
+        member.unwrap_or_default(),
+        bytes.map(place_in_file).unwrap_or_default(),
+    );
+    let mut remarks: Vec<String> = line.get("remarks").unwrap_or_default();
+    let advice = line.text("advice").filter(|_| severity > Severity::Note);
+    remarks.extend(advice.map(|advice| findings.advice(&advice, &code)));
+    headline + &String::from_iter(remarks.iter().map(|remark| painter.remark(remark))) + "\n"
 }
 
-impl TextLines {
-    pub fn new(painter: Painter) -> Self {
-        TextLines { painter, given_advice: HashSet::new() }
-    }
-
-    /// A `finding` line, followed by a blank line.
-    pub fn finding(&mut self, line: &Line) -> String {
-        let gutter = |mark| self.painter.paint(style::GUTTER, mark);
-        let (severity, code) = (severity(line), text(line, "code"));
-        let bytes = match (line.get::<u64>("position"), line.get::<u64>("length")) {
-            (Some(first), Some(length @ 2..)) => {
-                format!(", bytes {first}-{}", first.saturating_add(length - 1))
-            }
-            (Some(first), _) => format!(", byte {first}"),
-            (None, _) => String::new(),
-        };
-        let member = line.raw("member").map(|_| format!("/{}", text(line, "member")));
-        let mut out = format!(
-            "{}: {}\n  {} {}{}{}{bytes}\n",
-            self.painter.paint(style::of(severity), format!("{}[{code}]", text(line, "severity"))),
-            self.painter.paint(style::BOLD, partition(line) + &text(line, "message")),
-            gutter("-->"),
-            label(line),
-            text(line, "path"),
-            member.unwrap_or_default(),
-        );
-        let mut remarks: Vec<String> = line.get("remarks").unwrap_or_default();
-        if let Some(advice) = line.text("advice").filter(|_| severity > Severity::Note) {
-            remarks.push(match self.given_advice.insert(advice.clone()) {
-                true => format!("next: {advice}"),
-                false => format!("next: as above (kfsck explain {code})"),
-            });
-        }
-        for remark in remarks {
-            out += &format!("   {} {}\n", gutter("="), style::wrap(&escape::text(&remark), 5));
-        }
-        out + "\n"
-    }
-
-    /// A `partition` line.
-    pub fn verdict(&self, line: &Line) -> String {
-        let trust = line.raw("trust").map(|_| format!(", trust {}", text(line, "trust")));
-        let verdict = self.painter.paint(style::BOLD, partition(line) + &text(line, "verdict"));
-        format!("{}{verdict}{}\n", label(line), trust.unwrap_or_default())
-    }
+/// A `partition` line.
+pub fn verdict(line: &Line, painter: Painter) -> String {
+    let trust = line.raw("trust").map(|_| format!(", trust {}", text(line, "trust")));
+    let verdict = painter.paint(style::BOLD, partition(line) + &text(line, "verdict"));
+    format!("{}{verdict}{}\n", label(line), trust.unwrap_or_default())
 }
 
 /// A line of a type that this release does not know.

@@ -7,10 +7,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::reports::{Line, Merged};
-use super::text::{self, TextLines};
+use super::text;
 use crate::commands::triage::join::join;
 use crate::commands::triage::report::Report;
 use crate::commands::triage::text::Entry;
+use crate::output::finding::TextFindings;
 use crate::output::style::Painter;
 
 /// Joins the verdicts and the plans, and keeps one line for a cause that several hosts have seen.
@@ -32,11 +33,8 @@ pub fn unite(merged: &mut Merged) -> Result<Report, String> {
     }
     rest.sort_by_key(|line| text::severity(line) != Severity::Error);
     for (key, severity) in [("errors", Severity::Error), ("warnings", Severity::Warning)] {
-        let count = rest
-            .iter()
-            .filter(|line| line.is("finding") && text::severity(line) == severity)
-            .count();
-        merged.summary.set(key, count.to_string());
+        let findings = rest.iter().filter(|it| it.is("finding") && text::severity(it) == severity);
+        merged.summary.set(key, findings.count().to_string());
     }
     merged.body.push(line(&report.verdict));
     merged.body.extend(report.consequences.iter().map(line));
@@ -53,7 +51,7 @@ pub fn entries(merged: &Merged, painter: Painter) -> Vec<Entry> {
             Some((topic, number)) => format!("{topic}-{number}"),
             None => line.text("path").unwrap_or_default(),
         },
-        full: TextLines::new(painter).finding(line),
+        full: text::finding(&mut TextFindings::new(painter), line),
     };
     merged.body.iter().filter(|line| line.is("finding")).map(entry).collect()
 }

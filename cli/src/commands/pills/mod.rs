@@ -44,11 +44,8 @@ pub fn run(args: &PillsArgs) -> Result<Status, Failure> {
     }
     let (resources, progress) = settings::resources(&args.input);
     let mut reporter = Reporter::new(&args.output);
-    reporter.line(&RunLine::new(
-        "pills",
-        &args.input,
-        Settings { group: args.group.as_deref(), strict: args.strict },
-    ));
+    let settings = Settings { group: args.group.as_deref(), strict: args.strict };
+    reporter.line(&RunLine::new("pills", &args.input, settings));
 
     let (mut shapes, mut positions) = (Vec::new(), Vec::new());
     // For one group only a few batches are read.
@@ -160,10 +157,9 @@ fn expected(format: Option<Expect>, schema: &Option<PathBuf>) -> Result<Option<E
 /// One group is shown in full, less what the filters left out. Of all groups, only the stuck are.
 fn keep_worth_showing(positions: &mut Vec<GroupPosition>, args: &PillsArgs) {
     let was_seen = |position: &GroupPosition| position.end_offset().is_some();
-    let is_narrowed = args.input.topic.is_some() || !args.input.partition.is_empty();
     if args.group.is_none() {
         positions.retain(|position| position.blocker().is_some());
-    } else if is_narrowed && positions.iter().any(was_seen) {
+    } else if args.input.is_narrowed() && positions.iter().any(was_seen) {
         positions.retain(was_seen);
     }
 }

@@ -1,5 +1,6 @@
 //! Pills, the shapes that were assumed, and where groups stand, as text.
 
+use itertools::Itertools;
 use kfsck::{Blocker, GroupPosition, Leftover, Pill, Severity, TopicShape};
 
 use crate::output::finding::TextFindings;
@@ -12,10 +13,9 @@ const MAX_LISTED_AHEAD: usize = 8;
 
 pub fn pill(findings: &mut TextFindings, pill: &Pill) -> String {
     let excerpt = pill.excerpt().filter(|(_, bytes)| !bytes.is_empty()).map(|(start, bytes)| {
-        let mut line = Vec::from(if start > 0 { "..." } else { "" });
-        escape::push(&mut line, bytes);
-        line.extend(if Some(start + bytes.len()) < pill.size() { &b"..."[..] } else { &[] });
-        String::from_utf8_lossy(&line).into_owned()
+        let dots = |is_cut| if is_cut { "..." } else { "" };
+        let after = dots(Some(start + bytes.len()) < pill.size());
+        format!("{}{}{after}", dots(start > 0), escape::escaped(bytes))
     });
     let copies = pill.finding().related_paths().len() as u64;
     let facts = [
@@ -23,7 +23,7 @@ pub fn pill(findings: &mut TextFindings, pill: &Pill) -> String {
         (copies > 0).then(|| format!("also in {}", units::count(copies, "other replica"))),
         pill.next_good_offset().map(|offset| format!("the next good offset is {offset}")),
     ];
-    let facts = facts.into_iter().flatten().collect::<Vec<_>>().join("; ");
+    let facts = facts.into_iter().flatten().join("; ");
     findings.with_evidence(pill.finding(), excerpt, Some(facts).filter(|facts| !facts.is_empty()))
 }
 
@@ -38,37 +38,25 @@ pub fn shapes(shapes: &[TopicShape], painter: Painter) -> String {
 }
 
 pub fn group(position: &GroupPosition, painter: Painter) -> String {
-    let place = escape::text(&format!(
-        "group {}: {}-{} at offset {}",
-        position.group(),
-        position.topic(),
-        position.partition(),
-        position.offset()
-    ));
+    let (group, topic, number) = (position.group(), position.topic(), position.partition());
+    let place =
+        escape::text(&format!("group {group}: {topic}-{number} at offset {}", position.offset()));
     let Some(end) = position.end_offset() else {
         return format!("{place}: not checked, since the partition is not among the paths\n");
     };
     let lag = end.saturating_sub(position.offset());
     let Some(blocker) = position.blocker() else {
-        return match lag {
-            _ if position.is_remote() => {
-                format!(
-                    "{place}, lag {lag}: in range, and not checked, since it is in remote storage\n"
-                )
+        let state = match (lag, position.leftover()) {
+            _ if position.is_remote() => "in range, and not checked, since it is in remote storage",
+            (1, Some(_)) => "all that is left is the marker that ends a transaction",
+            (_, Some(Leftover::Markers)) => "all that is left are markers that end transactions",
+            (_, Some(_)) => {
+                "all that is left are aborted records, which read_committed consumers skip"
             }
-            1 if position.leftover().is_some() => {
-                format!("{place}, lag 1: all that is left is the marker that ends a transaction\n")
-            }
-            _ if position.leftover() == Some(Leftover::Markers) => {
-                format!("{place}, lag {lag}: all that is left are markers that end transactions\n")
-            }
-            _ if position.leftover().is_some() => format!(
-                "{place}, lag {lag}: all that is left are aborted records, which read_committed \
-                 consumers skip\n"
-            ),
-            0 => format!("{place}: at the end of the log\n"),
-            _ => format!("{place}, lag {lag}: nothing in the way of its next poll\n"),
+            (0, None) => return format!("{place}: at the end of the log\n"),
+            (_, None) => "nothing in the way of its next poll",
         };
+        return format!("{place}, lag {lag}: {state}\n");
     };
     let label = if blocker.records_before() == 0 { "stuck" } else { "near" };
     let label = format!("{label}[{}]", blocker.kind().name());
@@ -78,10 +66,7 @@ pub fn group(position: &GroupPosition, painter: Painter) -> String {
         painter.paint(style::of(Severity::Warning), label),
         painter.paint(style::BOLD, place + &lag)
     );
-    for remark in remarks(position, blocker) {
-        let remark = style::wrap(&escape::text(&remark), 5);
-        text += &format!("   {} {remark}\n", painter.paint(style::GUTTER, "="));
-    }
+    text.extend(remarks(position, blocker).iter().map(|remark| painter.remark(remark)));
     text + "\n"
 }
 
@@ -101,7 +86,7 @@ fn remarks(position: &GroupPosition, blocker: &Blocker) -> Vec<String> {
     if let Some(ahead @ [_, ..]) = position.pills_ahead() {
         let listed: Vec<_> = ahead.iter().take(MAX_LISTED_AHEAD).map(i64::to_string).collect();
         let more = if ahead.len() > listed.len() { ", ..." } else { "" };
-        let count = units::count(ahead.len() as u64, "pill");
+        let count = units::count(ahead.len(), "pill");
         remarks.push(format!("{count} still ahead, at {}{more}", listed.join(", ")));
     }
     remarks.push(format!("next: {}", flag_names::of(blocker.advice())));

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use itertools::Itertools;
 use kfsck::{Batch, TimestampType};
 
 use super::writer::{Object, Text};
@@ -62,6 +63,5 @@ pub fn text(out: &mut Vec<u8>, batch: &Batch<'_>) {
         flag(batch.timestamp_type() == Some(TimestampType::LogAppendTime), "log-append-time"),
         batch.delete_horizon().map(|horizon| format!("delete-horizon {}", units::time(horizon))),
     ];
-    writeln!(out, "{}", parts.into_iter().flatten().collect::<Vec<_>>().join("  "))
-        .expect("a vector grows");
+    writeln!(out, "{}", parts.into_iter().flatten().join("  ")).expect("a vector grows");
 }

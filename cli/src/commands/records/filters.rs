@@ -6,6 +6,7 @@ use std::path::Path;
 use clap::{Args, ValueEnum};
 use kfsck::{Decoder, Inventory, Query, SchemaRegistry, Secrets};
 
+use super::printer::Form;
 use crate::exit::Failure;
 use crate::options::flags::Input;
 use crate::options::{settings, times, values};
@@ -90,14 +91,10 @@ pub fn decoder(
     Ok(Some(decoder.secrets(if decoding.show_secrets { Secrets::Shown } else { Secrets::Masked })))
 }
 
-pub fn query(filters: &Filters) -> Result<Query, Failure> {
-    let mut query = Query::new();
+pub fn query(filters: &Filters, form: Form<'_>) -> Result<Query, Failure> {
+    let mut query = if form.counts_batches() { Query::new().batches_only() } else { Query::new() };
     if filters.since.is_some() || filters.until.is_some() {
-        let times = filters.since.unwrap_or(i64::MIN)..=filters.until.unwrap_or(i64::MAX);
-        if times.is_empty() {
-            return Err(Failure::Refused("--since is later than --until".into()));
-        }
-        query = query.times(times);
+        query = query.times(settings::between(filters.since, filters.until)?);
     }
     if filters.isolation == Isolation::ReadCommitted {
         query = query.read_committed();

@@ -29,14 +29,8 @@ pub fn damage(out: &mut Vec<u8>, file: &KafkaFile, finding: &Finding) -> Result<
     };
     let shown =
         if end < range.end { format!(", the first {} shown", bytes.len()) } else { String::new() };
-    writeln!(
-        out,
-        "damage  at {}  {} bytes{shown}  {}",
-        range.start,
-        range.end - range.start,
-        finding.code()
-    )
-    .expect("a vector grows");
+    let (start, length, code) = (range.start, range.end - range.start, finding.code());
+    out.extend(format!("damage  at {start}  {length} bytes{shown}  {code}\n").bytes());
     parts(out, &bytes, range.start, labelled, flip);
     Ok(())
 }
@@ -56,10 +50,8 @@ fn parts(
             let flipped =
                 flip.filter(|(byte, _)| (position..position + bytes.len() as u64).contains(byte));
             if let Some((byte, bit)) = flipped {
-                label += &format!(
-                    "{}<- bit {bit} of byte {byte} is flipped",
-                    if label.is_empty() { "" } else { "  " }
-                );
+                let gap = if label.is_empty() { "" } else { "  " };
+                label += &format!("{gap}<- bit {bit} of byte {byte} is flipped");
             }
             row(out, position, bytes, &label);
             let repeats =
@@ -76,10 +68,8 @@ fn parts(
 
 fn row(out: &mut Vec<u8>, position: u64, bytes: &[u8], label: &str) {
     let digits: Vec<_> = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-    let text: String = bytes
-        .iter()
-        .map(|&byte| if matches!(byte, b' '..=b'~') { char::from(byte) } else { '.' })
-        .collect();
+    let shown = |&byte: &u8| if matches!(byte, b' '..=b'~') { char::from(byte) } else { '.' };
+    let text = String::from_iter(bytes.iter().map(shown));
     let line = format!("{position:>10}  {:<47}  {text:<ROW$}  {label}", digits.join(" "));
     writeln!(out, "{}", line.trim_end()).expect("a vector grows");
 }

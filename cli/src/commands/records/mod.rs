@@ -1,6 +1,5 @@
 //! Selecting and printing records, which `dump` and `search` share.
 
-pub mod filters;
 pub mod template;
 mod json_string;
 mod writer;
@@ -8,3 +7,4 @@ mod hex;
 mod batch;
 mod record;
 pub mod printer;
+pub mod filters;

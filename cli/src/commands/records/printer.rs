@@ -30,9 +30,15 @@ pub enum Form<'a> {
 }
 
 impl<'a> Form<'a> {
-    pub fn of_records(format: Format, template: Option<&'a Template>) -> Self {
-        let is_exact = !std::io::stdout().is_terminal();
-        template.map_or(Form::Records(format), |template| Form::Template { template, is_exact })
+    pub fn new(hex: bool, batches: bool, template: Option<&'a Template>, format: Format) -> Self {
+        match template {
+            _ if hex => Form::Hex,
+            _ if batches => Form::Batches(format),
+            Some(template) => {
+                Form::Template { template, is_exact: !std::io::stdout().is_terminal() }
+            }
+            None => Form::Records(format),
+        }
     }
 
     pub fn is_json(self) -> bool {

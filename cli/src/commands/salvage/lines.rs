@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use crate::output::flag_names;
-use crate::output::json::{self, ByteRange, Location, OffsetRange};
+use crate::output::json::{self, ByteRange, Location, Offsets};
 use crate::output::lines::StepFields;
 
 #[skip_serializing_none]
@@ -40,7 +40,8 @@ pub struct ItemLine<'a> {
     #[serde(flatten)]
     bytes: Option<ByteRange>,
     #[serde(flatten)]
-    offsets: Option<OffsetRange>,
+    offsets: Option<Offsets>,
+    offsets_exact: Option<bool>,
     producer_id: Option<i64>,
     wrong_once_in: Option<u64>,
     quarantined_as: Option<String>,
@@ -60,7 +61,8 @@ impl<'a> ItemLine<'a> {
             topic: item.topic(),
             partition: item.partition(),
             bytes: item.bytes().map(ByteRange::from),
-            offsets: item.offsets().map(|it| OffsetRange::new(it, item.offsets_are_exact())),
+            offsets: item.offsets().as_ref().map(Offsets::from),
+            offsets_exact: item.offsets().map(|_| item.offsets_are_exact()),
             producer_id: item.producer_id(),
             wrong_once_in: item.wrong_once_in(),
             quarantined_as: item.quarantined_as().map(json::path),

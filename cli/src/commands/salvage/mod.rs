@@ -6,10 +6,11 @@ pub mod text;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use itertools::Itertools;
 use kfsck::{Finding, Salvage, SalvageItem, SalvageKind, SalvagePlan, Salvaged, Severity};
 
 use self::lines::{ItemLine, SalvageSettings, SalvageSummaryLine};
-use crate::exit::{Failure, Status};
+use crate::exit::{Failure, Status, refuse};
 use crate::options::flags::{ConfigFiles, Input, Output};
 use crate::options::{member, settings, values};
 use crate::output::lines::RunLine;
@@ -78,17 +79,15 @@ const PASSES: u64 = 3;
 
 pub fn run(args: &SalvageArgs) -> Result<Status, Failure> {
     if args.input.mmap || args.input.shard.is_some() {
-        return Err(Failure::Refused("salvage takes neither --mmap nor --shard".into()));
+        return refuse("salvage takes neither --mmap nor --shard");
     }
     let (source, input) = settings::configured(&args.input, &args.config)?;
     if input.paths.len() > 1 {
-        let paths = Vec::from_iter(input.paths.iter().map(|path| path.display().to_string()));
-        let paths = paths.join(", ");
-        return Err(Failure::Refused(format!("salvage takes one log dir: name one of {paths}")));
+        let paths = input.paths.iter().map(|path| path.display()).join(", ");
+        return refuse(format!("salvage takes one log dir: name one of {paths}"));
     }
     let reading = settings::reading(&args.input)?;
-    let copies = (!args.from.is_empty()).then(|| reading.open(&args.from));
-    let copies = copies.transpose()?;
+    let copies = (!args.from.is_empty()).then(|| reading.open(&args.from)).transpose()?;
     member::register_archives(copies.iter().flat_map(|copies| copies.archives()));
     let (resources, progress) = settings::resources(&args.input);
     let salvage = Salvage::new()
@@ -142,11 +141,8 @@ pub fn run(args: &SalvageArgs) -> Result<Status, Failure> {
 
 fn report_plan(plan: &SalvagePlan, args: &SalvageArgs, input: &Input, reporter: &mut Reporter) {
     if !reporter.is_json() {
-        return reporter.text(text::plan(
-            &Vec::from_iter(plan.items()),
-            args.verbose,
-            reporter.painter,
-        ));
+        let items = plan.items().collect_vec();
+        return reporter.text(text::plan(&items, args.verbose, reporter.painter));
     }
     let settings = SalvageSettings {
         output: args.directory.as_ref().map(json::path),
@@ -228,7 +224,7 @@ fn verdict(plan: &SalvagePlan, is_safe_to_start: bool, painter: Painter) -> Stri
         lost => bad(format!("about {} lost", units::count(lost, "offset"))),
     };
     if let doubts @ 1.. = of_kind(plan, SalvageKind::InDoubt).count() {
-        verdict += &format!(", {} in doubt", units::count(doubts as u64, "transaction"));
+        verdict += &format!(", {} in doubt", units::count(doubts, "transaction"));
     }
     if !is_safe_to_start {
         verdict += &format!(", and {}", bad("a start is not safe".into()));

@@ -1,7 +1,5 @@
 //! A salvage's report, as text.
 
-use std::fmt::Write;
-
 use kfsck::{SalvageItem, SalvageKind, Severity};
 
 use crate::output::style::{self, Painter};
@@ -18,15 +16,14 @@ pub fn plan(items: &[&SalvageItem], is_verbose: bool, painter: Painter) -> Strin
             continue;
         }
         let heading = escape::path(group[0].directory());
-        writeln!(text, "{}", painter.paint(style::BOLD, heading)).expect("a string grows");
+        text += &(painter.paint(style::BOLD, heading) + "\n");
         let are_kept = |a: &&SalvageItem, b: &&SalvageItem| {
             !is_verbose && a.kind() == SalvageKind::Kept && b.kind() == SalvageKind::Kept
         };
         for run in group.chunk_by(are_kept) {
             let kind = format!("{:<1$}", run[0].kind(), INDENT - 3);
-            let message = style::wrap(&escape::text(&sentence(run)), INDENT);
-            writeln!(text, "  {} {message}", painter.paint(style_of(run[0].kind()), kind))
-                .expect("a string grows");
+            let message = style::prose(&sentence(run), INDENT);
+            text += &format!("  {} {message}\n", painter.paint(style_of(run[0].kind()), kind));
         }
         text.push('\n');
     }
@@ -38,13 +35,8 @@ fn sentence(run: &[&SalvageItem]) -> String {
     let item = run[0];
     if let Some((first, last)) = item.offsets().zip(run[1..].last().and_then(|last| last.offsets()))
     {
-        let files = run.chunk_by(|a, b| a.path() == b.path()).count() as u64;
-        return format!(
-            "offsets {}-{} are intact ({})",
-            first.start(),
-            last.end(),
-            units::count(files, "segment")
-        );
+        let files = units::count(run.chunk_by(|a, b| a.path() == b.path()).count(), "segment");
+        return format!("offsets {}-{} are intact ({files})", first.start(), last.end());
     }
     let name = item.path().file_name().unwrap_or_default().to_string_lossy();
     let bytes = item.bytes().filter(|bytes| !bytes.is_empty());
@@ -72,12 +64,7 @@ fn style_of(kind: SalvageKind) -> anstyle::Style {
 pub fn steps(steps: &[SalvageItem], painter: Painter) -> String {
     let mut text = format!("\n{}\n", painter.paint(style::BOLD, "To put the copy in place:"));
     for (number, step) in (1..).zip(steps) {
-        writeln!(
-            text,
-            "{number:>3}. {}",
-            style::wrap(&escape::text(&flag_names::of(step.message())), 5)
-        )
-        .expect("a string grows");
+        text += &format!("{number:>3}. {}\n", style::prose(&flag_names::of(step.message()), 5));
     }
     text
 }

@@ -71,22 +71,18 @@ impl<'a> Counter<'a> {
 
     fn line(&self) -> Vec<u8> {
         let Count { path, partition, records } = &self.current;
-        let mut out = Vec::new();
         match self.args.output.format {
-            _ if *records == 0 => {}
+            _ if *records == 0 => Vec::new(),
             Format::Json => {
-                out = json::line(&MatchesLine {
-                    origin: Origin::of(path, partition.as_ref()),
-                    records: *records,
-                })
+                let origin = Origin::of(path, partition.as_ref());
+                json::line(&MatchesLine { origin, records: *records })
             }
-            Format::Text if !self.args.count => out = format!("{}\n", escape::path(path)).into(),
+            Format::Text if !self.args.count => format!("{}\n", escape::path(path)).into(),
             // As grep does, it leaves out the name of the only file.
             Format::Text if self.args.input.paths == [path.as_path()] => {
-                out = format!("{records}\n").into();
+                format!("{records}\n").into()
             }
-            Format::Text => out = format!("{}:{records}\n", escape::path(path)).into(),
+            Format::Text => format!("{}:{records}\n", escape::path(path)).into(),
         }
-        out
     }
 }

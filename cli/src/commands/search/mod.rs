@@ -24,27 +24,17 @@ struct Settings<'a> {
 }
 
 pub fn run(args: &SearchArgs) -> Result<Status, Failure> {
-    let form = match args {
-        SearchArgs { hex: true, .. } => Form::Hex,
-        SearchArgs { batches: true, .. } => Form::Batches(args.output.format),
-        _ => Form::of_records(args.output.format, args.template.as_ref()),
-    };
+    let form = Form::new(args.hex, args.batches, args.template.as_ref(), args.output.format);
     let pattern = pattern(args)?;
     let inventory = settings::inventory(&args.input)?;
     let decoder = filters::decoder(&args.decoding, &args.input, &inventory)?;
     let (resources, progress) = settings::resources(&args.input);
     let search = search(pattern, args, decoder.as_ref());
-    let mut query = filters::query(&args.filters)?.search(search).resources(resources);
-    if form.counts_batches() {
-        query = query.batches_only();
-    }
+    let query = filters::query(&args.filters, form)?.search(search).resources(resources);
 
     let mut printer = Printer::new(form, &args.output, args.filters.limit);
-    printer.line(&RunLine::new(
-        "search",
-        &args.input,
-        Settings { pattern: &args.pattern.to_string_lossy() },
-    ));
+    let settings = Settings { pattern: &args.pattern.to_string_lossy() };
+    printer.line(&RunLine::new("search", &args.input, settings));
     let mut counter = (args.count || args.files_with_matches).then(|| Counter::new(args));
     let is_counting = counter.is_some();
     let mut has_blind_spot = false;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use kfsck::{ReplicaState, TimelineEvent, TriageReport};
@@ -87,9 +88,9 @@ fn map(outcome: &TriageReport) -> Vec<TopicRow<'_>> {
     let topics = outcome.replicas.chunk_by(|a, b| a.topic == b.topic);
     let rows = topics.map(|replicas| {
         let mut cells = vec![Vec::new(); outcome.nodes.len()];
-        replicas
-            .iter()
-            .for_each(|it| cells[columns[&it.node]].push((it.partition, it.is_at_fault)));
+        for it in replicas {
+            cells[columns[&it.node]].push((it.partition, it.is_at_fault));
+        }
         TopicRow { name: &replicas[0].topic, cells }
     });
     let mut rows = Vec::from_iter(rows);
@@ -98,35 +99,24 @@ fn map(outcome: &TriageReport) -> Vec<TopicRow<'_>> {
 }
 
 fn strips(replicas: &[ReplicaState]) -> Strips {
-    let held = || {
-        replicas
-            .iter()
-            .map(|it| (it.offsets.start, it.offsets.end))
-            .filter(|(start, end)| start < end)
-    };
-    let faulty = replicas
-        .iter()
-        .flat_map(|it| &it.faulty_offsets)
-        .map(|it| (*it.start(), it.end().saturating_add(1)));
+    let held =
+        replicas.iter().map(|it| (it.offsets.start, it.offsets.end)).filter(|it| it.0 < it.1);
+    let ends = |it: &RangeInclusive<i64>| (*it.start(), it.end().saturating_add(1));
+    let faulty = replicas.iter().flat_map(|it| &it.faulty_offsets).map(ends);
     let (start, end) =
-        held().chain(faulty).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((0, 1));
+        held.chain(faulty).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((0, 1));
     let share = |from: i64, to: i64| {
         format!("{:.2}", (100.0 * (to as f64 - from as f64) / (end as f64 - start as f64)).max(0.0))
     };
-    let bar = |first: i64, end: i64| Bar {
+    let bar = |(first, end): (i64, i64)| Bar {
         left: share(start, first),
         width: share(first, end),
         title: if first < end { format!("{first}-{}", end - 1) } else { "empty".into() },
     };
     let strip = |it: &ReplicaState| Strip {
         node: it.node,
-        whole: bar(it.offsets.start, it.offsets.end),
-        faults: it
-            .faulty_offsets
-            .iter()
-            .take(MAX_STRIPS)
-            .map(|it| bar(*it.start(), it.end().saturating_add(1)))
-            .collect(),
+        whole: bar((it.offsets.start, it.offsets.end)),
+        faults: it.faulty_offsets.iter().take(MAX_STRIPS).map(ends).map(bar).collect(),
     };
     Strips {
         name: format!("{}-{}", replicas[0].topic, replicas[0].partition),

@@ -1,6 +1,8 @@
 //! Makes one verdict and one plan of those of several shards or hosts.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
 
 use super::report::{ConsequenceLine, Report, StepLine, VerdictLine};
 
@@ -25,41 +27,34 @@ fn rank(order: &[&str], name: &str) -> usize {
 
 pub fn join(
     verdicts: &[VerdictLine],
-    mut consequences: Vec<ConsequenceLine>,
+    consequences: Vec<ConsequenceLine>,
     steps: Vec<StepLine>,
 ) -> Report {
-    let all = |of: fn(&VerdictLine) -> &Vec<i32>| {
-        BTreeSet::from_iter(verdicts.iter().flat_map(of).copied())
+    let all =
+        |of: fn(&VerdictLine) -> &Vec<i32>| verdicts.iter().flat_map(of).copied().sorted().dedup();
+    let names = |of: fn(&VerdictLine) -> &Vec<String>| {
+        verdicts.iter().flat_map(of).cloned().sorted().dedup()
     };
-    let own = verdicts
-        .iter()
-        .flat_map(|it| it.nodes.iter().filter(|node| !it.listed_nodes.contains(node)));
+    let own =
+        verdicts.iter().flat_map(|it| it.nodes.iter().filter(|id| !it.listed_nodes.contains(id)));
     let own = BTreeSet::from_iter(own.copied());
     let safety = verdicts.iter().map(|it| &it.safety).max_by_key(|it| rank(&SAFETIES, it));
-    let not_examined =
-        BTreeSet::from_iter(verdicts.iter().flat_map(|it| &it.not_examined).cloned());
     let verdict = VerdictLine {
         safety: safety.cloned().unwrap_or_else(|| "unknown".into()),
-        nodes: all(|it| &it.nodes).into_iter().collect(),
-        listed_nodes: all(|it| &it.listed_nodes).difference(&own).copied().collect(),
-        copies: BTreeSet::from_iter(verdicts.iter().flat_map(|it| &it.copies).cloned())
-            .into_iter()
-            .collect(),
-        not_examined: not_examined.into_iter().collect(),
+        nodes: all(|it| &it.nodes).collect(),
+        listed_nodes: all(|it| &it.listed_nodes).filter(|id| !own.contains(id)).collect(),
+        copies: names(|it| &it.copies).collect(),
+        not_examined: names(|it| &it.not_examined).collect(),
     };
-    let mut seen = HashSet::new();
-    consequences.retain(|it| seen.insert(it.clone()));
+    let consequences = consequences.into_iter().unique().collect();
     Report { verdict, consequences, steps: one_plan(steps, &own) }
 }
 
 /// `own` are the nodes whose own hosts have reported.
 fn one_plan(mut steps: Vec<StepLine>, own: &BTreeSet<i32>) -> Vec<StepLine> {
-    let of_stage = |steps: &[StepLine], stage| {
-        Vec::from_iter(steps.iter().filter(|it| it.stage == stage).cloned())
-    };
-    let late =
-        BTreeSet::from_iter(of_stage(&steps, "start-late").into_iter().flat_map(|it| it.nodes));
-    let expects_errors = !late.is_empty() || !of_stage(&steps, "decide").is_empty();
+    let late = steps.iter().filter(|it| it.stage == "start-late").flat_map(|it| it.nodes.clone());
+    let late = BTreeSet::from_iter(late);
+    let expects_errors = !late.is_empty() || steps.iter().any(|it| it.stage == "decide");
     steps.retain(|step| match &*step.stage {
         "fetch" => !step.transfers.is_empty() || !step.nodes.iter().all(|node| own.contains(node)),
         "verify" => !expects_errors,

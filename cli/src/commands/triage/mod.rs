@@ -11,7 +11,6 @@ use std::path::PathBuf;
 use clap::Args;
 use kfsck::{Describe, Finding, Triage};
 use serde::Serialize;
-use serde_with::skip_serializing_none;
 
 use self::report::Report;
 use self::text::Entry;
@@ -47,11 +46,10 @@ pub struct TriageArgs {
     pub output: Output,
 }
 
-#[skip_serializing_none]
 #[derive(Serialize)]
-struct Settings {
-    kafka: Option<String>,
-    at: Option<i64>,
+struct Settings<'a> {
+    #[serde(flatten)]
+    start: &'a StartFlags,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     config: Vec<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -71,12 +69,8 @@ pub fn run(args: &TriageArgs) -> Result<Status, Failure> {
     let (report, mut totals) = (Report::of(&outcome), Totals::default());
     totals.add_with_start(&outcome.summary);
 
-    let settings = Settings {
-        kafka: args.start.kafka.map(|it| it.to_string()),
-        at: args.start.at,
-        config: args.config.files.iter().map(json::path).collect(),
-        strict: args.strict,
-    };
+    let config = args.config.files.iter().map(json::path).collect();
+    let settings = Settings { start: &args.start, config, strict: args.strict };
     reporter.line(&RunLine::new("triage", &input, settings));
     if reporter.is_json() {
         reporter.line(&report.verdict);

@@ -1,10 +1,9 @@
 //! A triage as text: the verdict, the findings and the plan, on a screen or two.
 
-use std::fmt::Write;
-
+use itertools::Itertools;
 use kfsck::Severity;
 
-use super::report::{Report, StepLine};
+use super::report::{Report, StepLine, TransferFields};
 use super::verdict::{Verdict, some_of};
 use crate::exit::Totals;
 use crate::output::style::{self, Painter};
@@ -43,23 +42,15 @@ pub fn render(
     rows.push(("Examined", verdict.examined));
     rows.extend(Some(("Not examined", verdict.not_examined)).filter(|(_, what)| !what.is_empty()));
     for (label, row) in rows {
-        text += &format!(
-            "{} {}\n",
-            painter.paint(style::BOLD, format!("{label}:")),
-            escape::text(&row)
-        );
+        let label = painter.paint(style::BOLD, format!("{label}:"));
+        text += &format!("{label} {}\n", escape::text(&row));
     }
     if !entries.is_empty() {
-        text.push('\n');
-        text += findings(entries, is_verbose, painter).trim_end();
-        text.push('\n');
+        text += &format!("\n{}\n", findings(entries, is_verbose, painter).trim_end());
     }
     if report.has_a_plan() || (is_verbose && !report.steps.is_empty()) {
         text += &format!("\n{}\n", painter.paint(style::BOLD, "Plan"));
-        report
-            .steps
-            .iter()
-            .for_each(|it| step(&mut text, it, is_verbose, painter).expect("a string grows"));
+        text.extend(report.steps.iter().map(|it| step(it, is_verbose, painter)));
     }
     text
 }
@@ -68,18 +59,11 @@ fn findings(entries: &[Entry], is_verbose: bool, painter: Painter) -> String {
     if is_verbose || entries.len() <= MAX_LISTED {
         return entries.iter().map(|entry| &*entry.full).collect();
     }
-    let mut groups: Vec<(&Entry, Vec<String>)> = Vec::new();
-    for entry in entries {
-        match groups
-            .iter_mut()
-            .find(|(first, _)| (first.severity, &first.code) == (entry.severity, &entry.code))
-        {
-            Some((_, places)) => places.push(entry.place.clone()),
-            None => groups.push((entry, vec![entry.place.clone()])),
-        }
-    }
     let mut text = String::new();
-    for (first, mut places) in groups {
+    for first in entries.iter().unique_by(|it| (it.severity, &it.code)) {
+        let same =
+            entries.iter().filter(|it| (it.severity, &it.code) == (first.severity, &first.code));
+        let mut places = same.map(|it| it.place.clone()).sorted().collect_vec();
         let label = painter.paint(
             style::of(first.severity),
             format!("{}[{}]", first.severity, escape::text(&first.code)),
@@ -87,66 +71,46 @@ fn findings(entries: &[Entry], is_verbose: bool, painter: Painter) -> String {
         let title = kfsck::Code::from_name(&first.code).map_or("", |code| code.title());
         let times =
             if places.len() > 1 { format!(", {} times", places.len()) } else { String::new() };
-        places.sort();
         places.dedup();
         text += &format!("{label}: {title}{times}: {}\n", escape::text(&some_of(&places)));
     }
-    text + &format!("--verbose lists all {}.", units::count(entries.len() as u64, "finding"))
+    text + &format!("--verbose lists all {}.", units::count(entries.len(), "finding"))
 }
 
-fn step(
-    text: &mut String,
-    step: &StepLine,
-    is_verbose: bool,
-    painter: Painter,
-) -> std::fmt::Result {
-    let ids = Vec::from_iter(step.nodes.iter().map(i32::to_string)).join(", ");
-    let who = match step.nodes.len() {
-        0 => "Cluster".into(),
-        1 => format!("Node {ids}"),
-        _ => format!("Nodes {ids}"),
+fn step(step: &StepLine, is_verbose: bool, painter: Painter) -> String {
+    let who = match step.nodes[..] {
+        [] => "Cluster".into(),
+        [id] => format!("Node {id}"),
+        _ => format!("Nodes {}", step.nodes.iter().join(", ")),
     };
-    let who =
-        if step.action == "decide" { format!("Decide ({})", who.to_lowercase()) } else { who };
-    let head = format!("{who}: {}.", step.reason);
-    let head = style::wrap(&escape::text(&head), 5);
-    let head = if step.action == "decide" { painter.paint(style::BOLD, head) } else { head };
-    writeln!(text, "{:>3}. {head}", step.number)?;
+    let head = |who| style::prose(&format!("{who}: {}.", step.reason), 5);
+    let head = match &*step.action {
+        "decide" => painter.paint(style::BOLD, head(format!("Decide ({})", who.to_lowercase()))),
+        _ => head(who),
+    };
+    let is_too_long = |text: &str| text.len() > MAX_COMMAND_CHARS && !is_verbose;
     // A command is never wrapped or cut, so that it can be pasted.
-    let command = |text: &mut String, indent: usize, command: &Option<String>| match command {
-        Some(it) if it.len() > MAX_COMMAND_CHARS && !is_verbose => {
-            writeln!(text, "{:indent$}(a long command, which --verbose prints)", "")
-        }
-        Some(it) => {
-            writeln!(text, "{:indent$}{}", "", painter.paint(style::GUTTER, escape::text(it)))
-        }
-        None => Ok(()),
+    let command = |indent: usize, command: &String| match is_too_long(command) {
+        true => format!("{:indent$}(a long command, which --verbose prints)", ""),
+        false => format!("{:indent$}{}", "", painter.paint(style::GUTTER, escape::text(command))),
     };
-    command(text, 7, &step.command)?;
+    let mut lines = vec![format!("{:>3}. {head}", step.number)];
+    lines.extend(step.command.iter().map(|it| command(7, it)));
     for option in &step.options {
-        writeln!(text, "     - {}", style::wrap(&escape::text(&option.effect), 7))?;
-        command(text, 9, &option.command)?;
+        lines.push(format!("     - {}", style::prose(&option.effect, 7)));
+        lines.extend(option.command.iter().map(|it| command(9, it)));
     }
     let shown = if is_verbose { usize::MAX } else { MAX_TRANSFERS };
-    for it in step.transfers.iter().take(shown) {
-        let files = format!("{}/{{{}}}", it.directory, it.files.join(","));
-        let files = if files.len() > MAX_COMMAND_CHARS && !is_verbose {
-            format!(
-                "{} of {} (see --verbose)",
-                units::count(it.files.len() as u64, "file"),
-                it.directory
-            )
-        } else {
-            files
-        };
-        writeln!(
-            text,
-            "         {}",
-            escape::text(&format!("from node {}, into {}: {files}", it.from_node, it.into))
-        )?;
+    for TransferFields { from_node, directory, files, into } in step.transfers.iter().take(shown) {
+        let mut listed = format!("{directory}/{{{}}}", files.join(","));
+        if is_too_long(&listed) {
+            listed =
+                format!("{} of {directory} (see --verbose)", units::count(files.len(), "file"));
+        }
+        lines.push(escape::text(&format!("         from node {from_node}, into {into}: {listed}")));
     }
-    match step.transfers.len().saturating_sub(shown) {
-        0 => Ok(()),
-        more => writeln!(text, "         and {more} more, which --verbose lists"),
+    if let more @ 1.. = step.transfers.len().saturating_sub(shown) {
+        lines.push(format!("         and {more} more, which --verbose lists"));
     }
+    lines.join("\n") + "\n"
 }

@@ -1,7 +1,8 @@
 //! The verdict in words, for the terminal and for the page.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::report::{ConsequenceLine, Report};
@@ -49,7 +50,7 @@ impl Verdict {
             impact,
             examined: format!(
                 "{}, {}, {}{copies}",
-                units::count(report.verdict.nodes.len() as u64, "node"),
+                units::count(report.verdict.nodes.len(), "node"),
                 units::count(totals.partitions, "replica"),
                 units::size(totals.bytes)
             ),
@@ -60,14 +61,11 @@ impl Verdict {
 
 fn headline(report: &Report, totals: &Totals) -> String {
     let is_running = report.steps.iter().all(|step| !step.stage.starts_with("start"));
+    let is_clean = totals.errors + totals.warnings == 0 && !report.has_a_plan();
     let text = match &*report.verdict.safety {
         _ if totals.was_stopped => "No verdict: the run was interrupted.",
-        "safe" if totals.errors + totals.warnings == 0 && !report.has_a_plan() && is_running => {
-            "Nothing is wrong in what was examined."
-        }
-        "safe" if totals.errors + totals.warnings == 0 && !report.has_a_plan() => {
-            "Safe to start: nothing is wrong in what was examined."
-        }
+        "safe" if is_clean && is_running => "Nothing is wrong in what was examined.",
+        "safe" if is_clean => "Safe to start: nothing is wrong in what was examined.",
         "safe" if is_running => "No file needs repair.",
         "safe" => "Safe to start.",
         "after-repair" if is_running => "Files need repair: follow the plan.",
@@ -85,10 +83,8 @@ fn headline(report: &Report, totals: &Totals) -> String {
 fn offsets(consequences: &[&ConsequenceLine]) -> String {
     let mut by_partition = BTreeMap::<_, Vec<(i64, i64)>>::new();
     for it in consequences {
-        by_partition
-            .entry((&it.topic, it.partition))
-            .or_default()
-            .extend(it.first_offset.zip(it.last_offset));
+        let ranges = by_partition.entry((&it.topic, it.partition)).or_default();
+        ranges.extend(it.first_offset.zip(it.last_offset));
     }
     let (mut total, mut names) = (0u64, Vec::new());
     for ((topic, number), ranges) in &mut by_partition {
@@ -98,9 +94,7 @@ fn offsets(consequences: &[&ConsequenceLine]) -> String {
             kept.1 = if touches { kept.1.max(next.1) } else { kept.1 };
             touches
         });
-        total = ranges
-            .iter()
-            .fold(total, |sum, (first, last)| sum.saturating_add(last.abs_diff(*first) + 1));
+        total = ranges.iter().map(|it| it.1.abs_diff(it.0) + 1).fold(total, u64::saturating_add);
         names.push(match ranges[..] {
             [] => format!("{topic}-{number}"),
             [(first, last)] => format!("{topic}-{number} ({first}-{last})"),
@@ -117,18 +111,11 @@ fn offsets(consequences: &[&ConsequenceLine]) -> String {
 }
 
 fn groups(consequences: &[&ConsequenceLine]) -> String {
-    let mut seen = BTreeSet::new();
-    let firsts = consequences.iter().filter(|it| seen.insert(&it.group));
-    let described = firsts.map(|it| {
-        format!(
-            "{} ({}-{}, {})",
-            it.group.as_deref().unwrap_or_default(),
-            it.topic,
-            it.partition,
-            it.message
-        )
+    let described = consequences.iter().unique_by(|it| &it.group).map(|it| {
+        let group = it.group.as_deref().unwrap_or_default();
+        format!("{group} ({}-{}, {})", it.topic, it.partition, it.message)
     });
-    some_of(&Vec::from_iter(described))
+    some_of(&described.collect_vec())
 }
 
 /// "a, b, c and 4 more".

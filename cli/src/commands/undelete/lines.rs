@@ -4,7 +4,7 @@ use kfsck::{RecoveredPartition, SalvageItem, UndeletePlan};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use crate::output::json::{self, TimeRange};
+use crate::output::json::{self, Offsets, TimeRange};
 
 #[skip_serializing_none]
 #[derive(Serialize)]
@@ -22,9 +22,9 @@ pub struct PartitionLine<'a> {
     topic: Option<&'a str>,
     partition: Option<i32>,
     topic_id: Option<String>,
-    first_offset: i64,
-    last_offset: i64,
-    gaps: Vec<Gap>,
+    #[serde(flatten)]
+    offsets: Offsets,
+    gaps: Vec<Offsets>,
     #[serde(flatten)]
     times: TimeRange,
     batches: u64,
@@ -38,12 +38,6 @@ pub struct PartitionLine<'a> {
     candidates: &'a [String],
 }
 
-#[derive(Serialize)]
-struct Gap {
-    first_offset: i64,
-    last_offset: i64,
-}
-
 impl<'a> PartitionLine<'a> {
     pub fn of(it: &'a RecoveredPartition) -> Self {
         PartitionLine {
@@ -51,13 +45,8 @@ impl<'a> PartitionLine<'a> {
             topic: it.name.as_ref().map(|(topic, _)| topic.as_str()),
             partition: it.name.as_ref().map(|&(_, number)| number),
             topic_id: it.topic_id.map(|id| id.to_string()),
-            first_offset: *it.offsets.start(),
-            last_offset: *it.offsets.end(),
-            gaps: it
-                .gaps
-                .iter()
-                .map(|gap| Gap { first_offset: *gap.start(), last_offset: *gap.end() })
-                .collect(),
+            offsets: (&it.offsets).into(),
+            gaps: it.gaps.iter().map(Offsets::from).collect(),
             times: it.times.clone().into(),
             batches: it.batches,
             rejoined_batches: it.rejoined_batches,

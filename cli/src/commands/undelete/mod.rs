@@ -11,7 +11,7 @@ use kfsck::{DiskImage, FileKind, FileState, Inventory, PartitionState, Undelete,
 
 use self::lines::{PartitionLine, Settings, SummaryLine};
 use super::salvage::lines::ItemLine;
-use crate::exit::{Failure, Status};
+use crate::exit::{Failure, Status, refuse};
 use crate::options::flags::{Input, Output};
 use crate::options::settings;
 use crate::output::lines::RunLine;
@@ -56,7 +56,7 @@ const WRITING_PASSES: u64 = 3;
 
 pub fn run(args: &UndeleteArgs) -> Result<Status, Failure> {
     if args.input.mmap || args.input.shard.is_some() {
-        return Err(Failure::Refused("undelete takes neither --mmap nor --shard".into()));
+        return refuse("undelete takes neither --mmap nor --shard");
     }
     let (images, paths): (Vec<_>, Vec<_>) =
         args.input.paths.iter().cloned().partition(|it| DiskImage::is_at(it));

@@ -1,7 +1,5 @@
 //! An undelete's report, as text.
 
-use std::ops::RangeInclusive;
-
 use kfsck::__private::quoted_path;
 use kfsck::{RecoveredPartition, SalvageItem, Severity, UndeletePlan};
 
@@ -49,35 +47,24 @@ impl Report<'_> {
         let mut text = format!(
             "{}: offsets {}, {}, {}, {}\n",
             painter.paint(style::BOLD, escape::text(&it.directory)),
-            range(&it.offsets),
+            units::range(&it.offsets),
             units::count(it.records, "record"),
             units::size(it.bytes),
             units::time_span(&it.times)
         );
         let mut say = |label: &str, items: Vec<String>, separator| {
             let shown = if self.args.verbose { items.len() } else { items.len().min(SHOWN_ITEMS) };
-            let more = if shown < items.len() {
-                format!(" and {} more", items.len() - shown)
-            } else {
-                String::new()
-            };
+            let more = (shown < items.len()).then(|| format!(" and {} more", items.len() - shown));
             let message =
-                style::wrap(&escape::text(&(items[..shown].join(separator) + &more)), INDENT);
+                style::prose(&(items[..shown].join(separator) + &more.unwrap_or_default()), INDENT);
             text.extend((shown > 0).then(|| format!("  {label:<0$}{message}\n", INDENT - 2)));
         };
-        say("gaps", it.gaps.iter().map(range).collect(), ", ");
-        let doubts = self
-            .doubts
-            .into_iter()
-            .flatten()
-            .filter(|doubt| doubt.directory().ends_with(&it.directory));
-        let doubt = |it: &SalvageItem| {
-            Some(format!(
-                "the transaction at {}, whose marker may be in a gap",
-                range(&it.offsets()?)
-            ))
-        };
-        say("in doubt", doubts.filter_map(doubt).collect(), "; ");
+        say("gaps", it.gaps.iter().map(units::range).collect(), ", ");
+        let doubts = self.doubts.into_iter().flatten();
+        let doubts = doubts.filter(|doubt| doubt.directory().ends_with(&it.directory));
+        let doubts = doubts.filter_map(SalvageItem::offsets).map(|it| units::range(&it));
+        let doubt = |offsets| format!("the transaction at {offsets}, whose marker may be in a gap");
+        say("in doubt", doubts.map(doubt).collect(), "; ");
         say("named", it.evidence.clone(), "; ");
         say("holds", Vec::from_iter(it.name.is_none().then(|| it.description.clone())), "");
         say("may be", it.candidates.clone(), ", ");
@@ -89,10 +76,8 @@ impl Report<'_> {
         let warn = |text: String| painter.paint(style::of(Severity::Warning), text);
         let mut lines = vec![format!("searched {}", units::size(plan.scanned_bytes))];
         if plan.left_out_batches > 0 {
-            lines[0] += &format!(
-                ", and left out {} that are alive or Kafka's own",
-                units::count(plan.left_out_batches, "batch")
-            );
+            let batches = units::count(plan.left_out_batches, "batch");
+            lines[0] += &format!(", and left out {batches} that are alive or Kafka's own");
         }
         if let rejoined @ 1.. = plan.partitions.iter().map(|it| it.rejoined_batches).sum::<u64>() {
             let odds = ((1 << 32) / plan.tried_joins.max(1)).max(1);
@@ -104,24 +89,19 @@ impl Report<'_> {
         let counted = |number: u64, noun, text: &str| {
             (number > 0).then(|| format!("{} {text}", units::count(number, noun)))
         };
-        lines.extend(counted(
-            plan.broken_batches,
-            "batch",
-            "had a header, and the rest was not found",
-        ));
-        lines.extend(counted(
-            self.unselected as u64,
-            "other partition",
-            "did not match --topic and --partition",
-        ));
-        lines.extend(
+        let counts = [
+            counted(plan.broken_batches, "batch", "had a header, and the rest was not found"),
+            counted(
+                self.unselected as u64,
+                "other partition",
+                "did not match --topic and --partition",
+            ),
             counted(plan.untried_batches, "broken batch", "were not sought: incomplete").map(warn),
-        );
+        ];
+        lines.extend(counts.into_iter().flatten());
         if plan.unreadable_bytes > 0 {
-            lines.push(warn(format!(
-                "{} could not be read: incomplete",
-                units::size(plan.unreadable_bytes)
-            )));
+            let size = units::size(plan.unreadable_bytes);
+            lines.push(warn(format!("{size} could not be read: incomplete")));
         }
         if let [first, others @ ..] = &self.maybe_partial[..] {
             let others = counted(others.len() as u64, "other partition", "");
@@ -150,18 +130,14 @@ impl Report<'_> {
             };
             return vec![format!("no deleted records found. {next}")];
         }
-        let records = units::count(partitions.iter().map(|it| it.records).sum(), "record");
-        let what = format!("{records} in {}", units::count(partitions.len() as u64, "partition"));
+        let records = units::count(partitions.iter().map(|it| it.records).sum::<u64>(), "record");
+        let what = format!("{records} in {}", units::count(partitions.len(), "partition"));
         let Some(output) = self.args.directory.as_deref().filter(|_| self.doubts.is_some()) else {
-            return vec![format!(
-                "dry run: would write {what}, about {}",
-                units::size(partitions.iter().map(|it| it.bytes).sum())
-            )];
+            let size = units::size(partitions.iter().map(|it| it.bytes).sum());
+            return vec![format!("dry run: would write {what}, about {size}")];
         };
-        let mut lines = vec![
-            painter
-                .paint(style::GOOD, format!("wrote and checked {}: {what}", escape::path(output))),
-        ];
+        let written = format!("wrote and checked {}: {what}", escape::path(output));
+        let mut lines = vec![painter.paint(style::GOOD, written)];
         let output = quoted_path(output);
         if partitions.iter().any(|it| it.name.is_none()) {
             lines.push(format!("to name the rest, read it with `kfsck dump {output} --topic 'unnamed-.*' --tail 3`, and rename each directory"));
@@ -172,8 +148,4 @@ impl Report<'_> {
         lines.push(format!("to restore them, run `kfsck salvage {output} --for-cluster LOG_DIR --output fitted`, with each node's log dir"));
         lines
     }
-}
-
-fn range(offsets: &RangeInclusive<i64>) -> String {
-    format!("{}-{}", offsets.start(), offsets.end())
 }
