@@ -92,10 +92,10 @@
 mod base;
 mod format;
 mod io;
-#[cfg(feature = "schemas")]
-mod payload;
 #[cfg(feature = "analysis")]
 mod engine;
+#[cfg(feature = "schemas")]
+mod payload;
 #[cfg(feature = "analysis")]
 mod analysis;
 mod subjects;

@@ -52,45 +52,28 @@ impl Error {
         Error { kind, path: path.to_owned(), cause: Cause::Io(cause) }
     }
 
+    pub(crate) fn new(kind: ErrorKind, path: &Path, reason: impl Into<Cow<'static, str>>) -> Self {
+        Error { kind, path: path.to_owned(), cause: Cause::Text(reason.into()) }
+    }
+
     pub(crate) fn not_kafka(path: &Path, reason: &'static str) -> Self {
-        Error {
-            kind: ErrorKind::NotKafka,
-            path: path.to_owned(),
-            cause: Cause::Text(reason.into()),
-        }
+        Error::new(ErrorKind::NotKafka, path, reason)
     }
 
-    #[cfg(feature = "schemas")]
     pub(crate) fn bad_schema(path: &Path, reason: String) -> Self {
-        Error {
-            kind: ErrorKind::BadSchema,
-            path: path.to_owned(),
-            cause: Cause::Text(reason.into()),
-        }
-    }
-
-    #[cfg(feature = "schemas")]
-    pub(crate) fn no_such_group(path: &Path, reason: String) -> Self {
-        Error { kind: ErrorKind::NoSuchGroup, ..Error::bad_schema(path, reason) }
-    }
-
-    #[cfg(feature = "analysis")]
-    pub(crate) fn interrupted(path: &Path) -> Self {
-        Error::io(path, io::ErrorKind::Interrupted.into())
+        Error::new(ErrorKind::BadSchema, path, reason)
     }
 
     pub(crate) fn refused(path: &Path, reason: impl Into<Cow<'static, str>>) -> Self {
-        Error { kind: ErrorKind::Refused, path: path.to_owned(), cause: Cause::Text(reason.into()) }
+        Error::new(ErrorKind::Refused, path, reason)
     }
 
-    #[cfg(feature = "analysis")]
     pub(crate) fn bad_config(path: &Path, reason: impl Into<Cow<'static, str>>) -> Self {
-        Error { kind: ErrorKind::BadConfig, ..Error::refused(path, reason) }
+        Error::new(ErrorKind::BadConfig, path, reason)
     }
 
-    #[cfg(feature = "decryption")]
-    pub(crate) fn bad_key(path: &Path, reason: &'static str) -> Self {
-        Error { kind: ErrorKind::BadKey, ..Error::refused(path, reason) }
+    pub(crate) fn interrupted(path: &Path) -> Self {
+        Error::io(path, io::ErrorKind::Interrupted.into())
     }
 
     #[cfg(feature = "archive")]

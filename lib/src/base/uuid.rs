@@ -18,6 +18,9 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 pub struct Uuid([u8; 16]);
 
 impl Uuid {
+    /// What Kafka stores where there is no id.
+    pub(crate) const ZERO: Uuid = Uuid([0; 16]);
+
     /// The id with these bytes.
     pub fn from_bytes(bytes: [u8; 16]) -> Self {
         Uuid(bytes)

@@ -79,7 +79,7 @@ impl Batch<'_> {
             .iter()
             .fold(i64::from(field[0] as i8), |number, &byte| number << 8 | i64::from(byte));
         match name {
-            "checksum" if self.stored_checksum() == self.computed_checksum() => {
+            "checksum" if self.passes_checksum() => {
                 format!("checksum {}", self.stored_checksum())
             }
             "checksum" => format!(

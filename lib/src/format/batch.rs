@@ -146,6 +146,11 @@ impl<'a> Batch<'a> {
         version.crc().of(&self.as_bytes()[version.crc_field().end..])
     }
 
+    #[inline]
+    pub(crate) fn passes_checksum(&self) -> bool {
+        self.stored_checksum() == self.computed_checksum()
+    }
+
     /// The attribute bits as stored, for those that have no accessor.
     #[inline]
     pub fn attributes(&self) -> u16 {

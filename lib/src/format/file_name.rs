@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::internal::topic::InternalTopic;
 use crate::base::Offset;
 
 /// What a file holds.
@@ -77,8 +78,8 @@ pub(crate) const PARTITION_METADATA: &str = "partition.metadata";
 pub(crate) const META_PROPERTIES: &str = "meta.properties";
 pub(crate) const CLEAN_MARKER: &str = ".kafka_cleanshutdown";
 pub(crate) const LOCK: &str = ".lock";
-/// The one directory in a log dir that is no partition. Tiered storage keeps it.
 pub(crate) const LOST_AND_FOUND: &str = "lost+found";
+/// The one directory in a log dir that is no partition. Tiered storage keeps it.
 pub(crate) const REMOTE_INDEX_CACHE: &str = "remote-log-index-cache";
 
 const STATE_SUFFIXES: [(&str, FileState); 5] = [
@@ -106,6 +107,12 @@ pub(crate) struct FileName {
 }
 
 impl FileKind {
+    /// The name of the live file of this kind for `offset`.
+    pub(crate) fn name_at(self, offset: Offset) -> String {
+        let suffix = NUMBERED_SUFFIXES.iter().find(|(_, kind)| *kind == self);
+        format!("{offset:020}{}", suffix.expect("this kind is named after an offset").0)
+    }
+
     pub(crate) fn is_index(self) -> bool {
         matches!(self, FileKind::OffsetIndex | FileKind::TimeIndex | FileKind::TransactionIndex)
     }
@@ -195,7 +202,7 @@ impl PartitionName {
 
     /// Whether this is the KRaft log, under its name or that of the 2.8 preview.
     pub(crate) fn is_metadata_log(&self) -> bool {
-        matches!(self.topic.as_str(), "__cluster_metadata" | "@metadata")
+        InternalTopic::from_name(&self.topic) == Some(InternalTopic::ClusterMetadata)
     }
 }
 

@@ -20,6 +20,12 @@ pub(crate) const OFFSET_ENTRY_BYTES: usize = 8;
 pub(crate) const TIME_ENTRY_BYTES: usize = 12;
 pub(crate) const TXN_ENTRY_BYTES: usize = 34;
 
+/// Whether the indexes of the segment at `base` can name `offset`.
+#[inline]
+pub(crate) fn is_indexable(base: Offset, offset: Offset) -> bool {
+    offset.wrapping_sub(base) as u64 <= i32::MAX as u64
+}
+
 fn unpadded<const N: usize>(bytes: &[u8]) -> &[[u8; N]] {
     let entries = bytes.as_chunks().0;
     &entries[..entries.iter().rposition(|entry| *entry != [0; N]).map_or(0, |last| last + 1)]

@@ -27,7 +27,7 @@ pub(super) fn fields<'a>(message: &Batch<'a>) -> Result<Record<'a>, DecodeError>
 pub(super) fn read_inner<'a>(messages: &mut WireCursor<'a>) -> Result<Record<'a>, DecodeError> {
     let start = messages.clone();
     let message = frame_inner(messages)?;
-    if message.stored_checksum() != message.computed_checksum() {
+    if !message.passes_checksum() {
         return Err(start.error(DecodeErrorKind::ChecksumMismatch, "inner message's checksum"));
     }
     if message.compression() != Compression::NONE {

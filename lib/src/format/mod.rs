@@ -34,7 +34,7 @@ pub(crate) use self::frame::{
 };
 pub(crate) use self::index::{
     AbortedTransaction, OFFSET_ENTRY_BYTES, OffsetIndex, OffsetIndexEntry, TIME_ENTRY_BYTES,
-    TXN_ENTRY_BYTES, TimeIndex, TimeIndexEntry, TransactionIndex,
+    TXN_ENTRY_BYTES, TimeIndex, TimeIndexEntry, TransactionIndex, is_indexable,
 };
 #[cfg(feature = "schemas")]
 pub(crate) use self::internal::json::Secrets;

@@ -140,7 +140,7 @@ impl<'a> DumpLogBatch<'a> {
         trace: &'a mut Trace,
     ) -> Self {
         let size = frame.size;
-        let is_valid = size == frame.span() && batch.stored_checksum() == batch.computed_checksum();
+        let is_valid = size == frame.span() && batch.passes_checksum();
         if is_valid {
             trace.valid_end = Some(batch.position() + size as u64);
         }

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use crate::base::Error;
 use crate::engine::digest::{FileContent, ListedFile};
 use crate::engine::finding::{Finding, Summary, faults, words};
-use crate::engine::run::{Pipeline, Progress, Resources};
+use crate::engine::run::{Progress, Resources};
 use crate::format::FileKind;
 use crate::io::{Inventory, KafkaFile, Listing, Scope};
 
@@ -66,17 +66,12 @@ pub(super) fn hash<Label: Send>(
         let files = folder.files.into_iter().map(|file| (file.size(), HashJob::File(file)));
         files.chain([(0, HashJob::End(label, folder.foreign))]).map(|(bytes, job)| (job, bytes))
     });
-    let pipeline = Pipeline {
-        threads: resources.thread_count(),
-        bundle_weight: 4 << 20,
-        new_scratch: || (),
-        work: |(): &mut (), job| match job {
-            HashJob::File(file) => Hashed::File(hash_file(&file, &resources.progress), file),
-            HashJob::End(label, foreign) => Hashed::End(label, foreign),
-        },
+    let hash = |job| match job {
+        HashJob::File(file) => Hashed::File(hash_file(&file, &resources.progress), file),
+        HashJob::End(label, foreign) => Hashed::End(label, foreign),
     };
     let (mut files, mut failures) = (Vec::new(), Vec::new());
-    pipeline.run(jobs, |(), hashed| match hashed {
+    resources.for_each(4 << 20, jobs, hash, |hashed| match hashed {
         // A hash that was cut short must not be delivered.
         _ if resources.progress.is_cancelled() => ControlFlow::Break(()),
         Hashed::File(hash, file) => {

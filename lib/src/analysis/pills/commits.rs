@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::{Error, Offset};
+use crate::base::{Error, ErrorKind, Offset};
 use crate::engine::cluster::{Context, Groups, Metadata};
 
 /// Each group's commit, by topic and partition.
@@ -41,7 +41,7 @@ pub(super) fn load(clusters: &[Context<'_>], only: Option<&str>) -> Result<Vec<C
     };
     match (only, clusters.first()) {
         (Some(id), Some(context)) if commits.iter().all(Commits::is_empty) && is_sound(id) => {
-            Err(Error::no_such_group(context.path(), why_missing(id, &groups)))
+            Err(Error::new(ErrorKind::NoSuchGroup, context.path(), why_missing(id, &groups)))
         }
         _ => Ok(commits),
     }

@@ -202,8 +202,7 @@ impl Chunk<'_> {
             self.disk.read(bytes, position - lead);
             &bytes[lead as usize..]
         });
-        Batch::framed(bytes, Version::V2, position)
-            .filter(|it| it.stored_checksum() == it.computed_checksum())
+        Batch::framed(bytes, Version::V2, position).filter(Batch::passes_checksum)
     }
 
     /// The checksum omits the base offset. If that lies in the zeros that end another file, it is not

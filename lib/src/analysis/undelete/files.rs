@@ -7,7 +7,7 @@ use super::chain::Chain;
 use super::run::{Run, Source};
 use crate::base::Error;
 use crate::engine::log::{deleted_segments, topic_id};
-use crate::engine::run::{Pipeline, Resources};
+use crate::engine::run::Resources;
 use crate::io::{Buffer, Entry, Inventory};
 
 #[derive(Default)]
@@ -31,21 +31,14 @@ pub(super) fn sources(inventory: &Inventory) -> Result<Vec<Arc<Source>>, Error> 
 }
 
 pub(super) fn read(sources: &[Arc<Source>], resources: &Resources) -> FromFiles {
-    let work = |_: &mut (), source| read_one(source, resources);
-    let pipeline = Pipeline {
-        threads: resources.thread_count(),
-        bundle_weight: 8 << 20,
-        new_scratch: || (),
-        work,
-    };
-    let mut all = FromFiles::default();
-    let _ =
-        pipeline.run(sources.iter().map(|source| (source, source.file.size())), |_, mut one| {
-            all.chains.append(&mut one.chains);
-            all.unreadable_bytes += one.unreadable_bytes;
-            all.damaged += one.damaged;
-            ControlFlow::Continue(())
-        });
+    let (mut all, jobs) = (FromFiles::default(), sources.iter().map(|it| (it, it.file.size())));
+    let read = |source| read_one(source, resources);
+    let _ = resources.for_each(8 << 20, jobs, read, |mut one| {
+        all.chains.append(&mut one.chains);
+        all.unreadable_bytes += one.unreadable_bytes;
+        all.damaged += one.damaged;
+        ControlFlow::Continue(())
+    });
     all
 }
 

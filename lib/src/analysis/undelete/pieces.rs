@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use itertools::{Itertools, iproduct};
+
 use super::blocks::{Blocks, Grid};
 use super::run::one_extent;
 use crate::base::{Crc, CrcShift, Position};
@@ -118,12 +120,8 @@ impl BrokenBatch {
                 for (to, &checksum) in (from + 1..parts).zip(&checksums) {
                     sum ^= self.shifts[to - 1].of(checksum);
                     if self.passes(sum ^ tail.sums[to]) {
-                        return self.pieces(
-                            from,
-                            one_extent(start..start + (to - from) as u64 * size),
-                            to,
-                            tail,
-                        );
+                        let middle = one_extent(start..start + (to - from) as u64 * size);
+                        return self.pieces(from, middle, to, tail);
                     }
                 }
             }
@@ -145,25 +143,14 @@ impl BrokenBatch {
         let checksums = Vec::from_iter(starts.iter().map(|&start| blocks.get(start).checksum));
         for from in 1..=places as usize {
             let shares = |part: usize| {
-                Vec::from_iter(
-                    checksums
-                        .iter()
-                        .map(|&it| self.shifts[part].of(it))
-                        .zip(starts.iter().copied()),
-                )
+                checksums.iter().map(|&it| self.shifts[part].of(it)).zip(starts).collect_vec()
             };
             let (firsts, seconds) = (shares(from), shares(from + 1));
             blocks.spend((starts.len() * starts.len()) as u64);
-            for (&(one, first), &(other, second)) in
-                firsts.iter().flat_map(|one| seconds.iter().map(move |other| (one, other)))
-            {
+            for (&(one, &first), &(other, &second)) in iproduct!(&firsts, &seconds) {
                 if self.passes(self.heads[from] ^ one ^ other ^ tail.sums[from + 2]) {
-                    return self.pieces(
-                        from,
-                        vec![first..first + size, second..second + size],
-                        from + 2,
-                        tail,
-                    );
+                    let middle = vec![first..first + size, second..second + size];
+                    return self.pieces(from, middle, from + 2, tail);
                 }
             }
         }

@@ -1,8 +1,10 @@
 //! The partitions that come back, and the words for what speaks for their names.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
 
 use super::candidates::{Candidates, EndSign};
 use super::link::Sampled;
@@ -11,6 +13,7 @@ use super::run::{Run, spliced};
 use crate::base::{Offset, Timestamp, Uuid};
 use crate::format::{
     FileKind, FileName, FileState, PARTITION_METADATA, PartitionMetadata, PartitionName,
+    is_indexable,
 };
 use crate::io::KafkaFile;
 
@@ -96,10 +99,8 @@ pub(super) fn all(
         else {
             continue;
         };
-        let possible = BTreeSet::from_iter(
-            possible.into_iter().map(|at| candidates.partitions[at].name.plain()),
-        );
-        it.candidates = possible.into_iter().collect();
+        let possible = possible.into_iter().map(|at| candidates.partitions[at].name.plain());
+        it.candidates = possible.sorted().dedup().collect();
         all.push(it);
     }
     all
@@ -134,10 +135,8 @@ impl RecoveredPartition {
         let Sampled { mut chain, sample } = chains.next()?;
         let mut gaps = Vec::new();
         for next in chains {
-            gaps.extend(
-                Some(chain.outline.end()..=next.chain.outline.first - 1)
-                    .filter(|gap| !gap.is_empty()),
-            );
+            let gap = chain.outline.end()..=next.chain.outline.first - 1;
+            gaps.extend((!gap.is_empty()).then_some(gap));
             chain.append(next.chain);
         }
         let source = |run: &Run| match run.source.owner {
@@ -155,9 +154,7 @@ impl RecoveredPartition {
             rejoined_batches: chain.runs.iter().filter(|run| run.extents.len() > 1).count() as u64,
             records: chain.outline.records,
             bytes: chain.outline.bytes,
-            sources: BTreeSet::from_iter(chain.runs.iter().filter_map(source))
-                .into_iter()
-                .collect(),
+            sources: chain.runs.iter().filter_map(source).sorted().dedup().collect(),
             evidence: Vec::new(),
             description: sample.description(),
             candidates: Vec::new(),
@@ -172,14 +169,11 @@ impl RecoveredPartition {
             let (base, mut bytes) = (first.outline.first, 0);
             let fits = |run: &&Run| {
                 bytes += run.outline.bytes;
-                bytes <= SEGMENT_BYTES && run.outline.last.abs_diff(base) <= i32::MAX as u64
+                bytes <= SEGMENT_BYTES && is_indexable(base, run.outline.last)
             };
             let (segment, later) = rest.split_at(rest.iter().take_while(fits).count().max(1));
-            files.push(spliced(
-                segment,
-                directory.join(format!("{base:020}.log")),
-                FileState::Live,
-            ));
+            let path = directory.join(FileKind::Log.name_at(base));
+            files.push(spliced(segment, path, FileState::Live));
             rest = later;
         }
         let name =

@@ -3,15 +3,18 @@
 //! A batch ends where the one with the next offset begins, or where its file does. That gives its
 //! last piece. The pieces between are sought among the blocks nearby that no batch accounts for.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::sync::Arc;
+
+use itertools::Itertools;
 
 use super::blocks::{Blocks, Extents, Grid};
 use super::carve::{Carved, USUAL_ZEROS, claimed_size};
 use super::disk::{Disk, PAGE};
 use super::pieces::{BrokenBatch, Pieces};
 use super::run::{Run, SECTOR, Source, one_extent};
-use crate::base::{DecodeErrorKind, Offset, Position};
+use crate::base::{Offset, Position};
 use crate::engine::run::Progress;
 use crate::format::{Batch, Decompressor, HEADER_BYTES, Head, Version};
 
@@ -125,27 +128,13 @@ pub(super) fn rejoin(
 
 /// The largest blocks that explain how far apart the pieces of `joined` lie.
 fn grid_of(joined: &[Run]) -> Grid {
-    let breaks = Vec::from_iter(
-        joined
-            .iter()
-            .filter(|run| run.extents.len() > 1)
-            .map(|run| (run.extents[0].end, run.extents[1].start)),
-    );
-    let size = breaks
-        .iter()
-        .map(|(end, start)| end.abs_diff(*start))
-        .fold(PAGE, |bits, distance| bits | distance);
-    let size = (1 << size.trailing_zeros()).max(SECTOR);
-    let mut phases = BTreeMap::<u64, usize>::new();
-    breaks.iter().for_each(|(end, _)| *phases.entry(end % size).or_default() += 1);
-    Grid {
-        size,
-        phase: phases
-            .into_iter()
-            .rev()
-            .max_by_key(|&(_, count)| count)
-            .map_or(0, |(phase, _)| phase),
-    }
+    let breaks =
+        joined.iter().filter_map(|run| Some((run.extents[0].end, run.extents.get(1)?.start)));
+    let distances = breaks.clone().fold(PAGE, |bits, (end, start)| bits | end.abs_diff(start));
+    let size = (1 << distances.trailing_zeros()).max(SECTOR);
+    let phases = breaks.map(|(end, _)| end % size).counts();
+    let commonest = phases.into_iter().max_by_key(|&(phase, count)| (count, Reverse(phase)));
+    Grid { size, phase: commonest.map_or(0, |(phase, _)| phase) }
 }
 
 impl Rejoiner<'_> {
@@ -340,16 +329,10 @@ impl Rejoiner<'_> {
     /// A join that passed by chance would hardly decode as well.
     fn verified(&mut self, extents: Pieces) -> Option<Run> {
         let bytes = self.blocks.gather(&extents);
-        let batch = Batch::parse(&bytes, 0)
-            .ok()
-            .filter(|it| it.stored_checksum() == it.computed_checksum())?;
-        let decoded = batch
-            .records(&mut self.decompressor)
-            .and_then(|mut records| records.try_for_each(|it| it.map(drop)));
-        let is_unknown =
-            |kind| matches!(kind, DecodeErrorKind::Unsupported | DecodeErrorKind::TooLarge);
+        let batch = Batch::parse(&bytes, 0).ok().filter(Batch::passes_checksum)?;
+        let decoded = batch.records(&mut self.decompressor).and_then(|it| it.visit_all(|_| {}));
         let is_on_disk = extents.iter().all(|it| it.end <= self.blocks.disk.size);
-        (is_on_disk && decoded.err().is_none_or(|error| is_unknown(error.kind())))
+        (is_on_disk && decoded.err().is_none_or(|error| error.is_unchecked()))
             .then(|| Run { extents, ..Run::of(self.source, &batch) })
     }
 }

@@ -7,7 +7,7 @@ use super::chain::{Chain, Owner};
 use super::run::{Anchor, Run};
 use crate::base::{Offset, Uuid};
 use crate::engine::log::LogFiles;
-use crate::engine::run::{Pipeline, Resources};
+use crate::engine::run::Resources;
 use crate::io::Segment;
 
 /// The chains that begin or end with a batch, each with 0 for its first and 1 for its last.
@@ -33,7 +33,7 @@ impl Anchors {
         mut found: impl FnMut(usize, usize, usize),
     ) {
         let offsets = BTreeSet::from_iter(self.0.keys().map(|anchor| anchor.last_offset));
-        let work = |_: &mut (), (holder, job): (usize, Job)| {
+        let work = |(holder, job): (usize, Job)| {
             let mut ends = Vec::<(usize, usize)>::new();
             read(job, &mut |anchor| {
                 if offsets.contains(&anchor.last_offset) {
@@ -42,19 +42,11 @@ impl Anchors {
             });
             (holder, ends)
         };
-        let pipeline = Pipeline {
-            threads: resources.thread_count(),
-            bundle_weight: 8 << 20,
-            new_scratch: || (),
-            work,
-        };
-        let _ = pipeline.run(
-            jobs.take_while(|_| !resources.progress.is_cancelled()),
-            |_, (holder, ends)| {
-                ends.into_iter().for_each(|(chain, end)| found(holder, chain, end));
-                ControlFlow::Continue(())
-            },
-        );
+        let jobs = jobs.take_while(|_| !resources.progress.is_cancelled());
+        let _ = resources.for_each(8 << 20, jobs, work, |(holder, ends)| {
+            ends.into_iter().for_each(|(chain, end)| found(holder, chain, end));
+            ControlFlow::Continue(())
+        });
     }
 }
 
@@ -64,9 +56,8 @@ pub(super) fn count_held(headers: &[(Offset, u32)], chains: &[Chain]) -> u64 {
     for run in chains.iter().flat_map(|chain| &chain.runs) {
         let next = absent.range((run.outline.first, 0)..).next();
         if next.is_some_and(|&(offset, _)| offset <= run.outline.last) {
-            let _ = run.walk(|batch| {
-                absent.remove(&(batch.head().known_first_offset(), batch.stored_checksum()));
-                ControlFlow::Continue(())
+            run.for_each(|it| {
+                _ = absent.remove(&(it.head().known_first_offset(), it.stored_checksum()))
             });
         }
     }
@@ -83,17 +74,11 @@ pub(super) fn without_the_living(
     let offsets = BTreeSet::from_iter(anchors.0.keys().map(|anchor| anchor.last_offset));
     let segments = logs.iter().enumerate().flat_map(|(holder, log)| {
         let may_have_one = |&(at, segment): &(usize, &Segment)| {
-            offsets
-                .range(segment.base_offset()..)
-                .next()
-                .is_some_and(|&it| log.ceiling(at).is_none_or(|end| it < end))
+            let next = offsets.range(segment.base_offset()..).next();
+            next.is_some_and(|&it| log.ceiling(at).is_none_or(|end| it < end))
         };
-        log.segments
-            .iter()
-            .enumerate()
-            .filter(may_have_one)
-            .map(move |(_, it)| ((holder, it), it.log.size()))
-            .collect::<Vec<_>>()
+        let wanted = log.segments.iter().enumerate().filter(may_have_one);
+        Vec::from_iter(wanted.map(|(_, it)| ((holder, it), it.log.size())))
     });
     let read = |segment: &Segment, see: &mut dyn FnMut(Anchor)| {
         let Ok(mut scanner) = segment.scanner() else { return };
@@ -167,19 +152,10 @@ fn held_anchors(chains: &[Chain], resources: &Resources) -> BTreeSet<(usize, usi
                 && ends.iter().any(|&(chain, _)| chain != holder)
         })
     };
-    let runs = chains
-        .iter()
-        .enumerate()
-        .flat_map(|(holder, chain)| chain.runs.iter().map(move |run| (holder, run)));
-    let jobs = runs
-        .filter(|&(holder, run)| may_have_one(holder, run))
-        .map(|job| (job, job.1.outline.bytes));
-    let read = |run: &Run, see: &mut dyn FnMut(Anchor)| {
-        let _ = run.walk(|batch| {
-            see(Anchor::of(batch));
-            ControlFlow::Continue(())
-        });
-    };
+    let runs = (0..).zip(chains).flat_map(|(at, chain)| chain.runs.iter().map(move |it| (at, it)));
+    let runs = runs.filter(|&(holder, run)| may_have_one(holder, run));
+    let jobs = runs.map(|(holder, run)| ((holder, run), run.outline.bytes));
+    let read = |run: &Run, see: &mut dyn FnMut(Anchor)| run.for_each(|it| see(Anchor::of(it)));
     let mut held = BTreeSet::new();
     anchors.find(jobs, read, resources, |holder, chain, end| {
         held.extend((holder != chain).then_some((holder, chain, end)))

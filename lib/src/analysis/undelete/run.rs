@@ -69,11 +69,8 @@ impl Outline {
     pub(super) fn of(batch: &Batch<'_>) -> Self {
         let (anchor, epoch) = (Anchor::of(batch), batch.leader_epoch().unwrap_or(-1));
         let next = || {
-            Some((
-                batch.producer_id()?,
-                batch.producer_epoch()?,
-                batch.sequence_at(batch.last_offset().wrapping_add(1))?,
-            ))
+            let sequence = batch.sequence_at(batch.last_offset().wrapping_add(1))?;
+            Some((batch.producer_id()?, batch.producer_epoch()?, sequence))
         };
         Outline {
             first: batch.head().known_first_offset(),
@@ -178,11 +175,8 @@ impl Run {
         &self,
         mut visit: impl FnMut(&Batch<'_>) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
-        let file = spliced(
-            std::slice::from_ref(self),
-            self.source.file.path().to_owned(),
-            FileState::Copy,
-        );
+        let path = self.source.file.path().to_owned();
+        let file = spliced(std::slice::from_ref(self), path, FileState::Copy);
         let Ok(mut scanner) = file.scanner(Buffer::default()) else {
             return ControlFlow::Continue(());
         };
@@ -190,6 +184,13 @@ impl Run {
             entry.intact_batch().iter().try_for_each(&mut visit)?;
         }
         ControlFlow::Continue(())
+    }
+
+    pub(super) fn for_each(&self, mut visit: impl FnMut(&Batch<'_>)) {
+        let _ = self.walk(|batch| {
+            visit(batch);
+            ControlFlow::Continue(())
+        });
     }
 
     /// The part whose batches lie wholly within `offsets`.
@@ -204,7 +205,7 @@ impl Run {
             return None;
         }
         let mut part: Option<Run> = None;
-        let _ = self.walk(|batch| {
+        self.for_each(|batch| {
             let (position, outline) = (self.start() + batch.position(), Outline::of(batch));
             match &mut part {
                 _ if !holds(&outline) => {}
@@ -214,7 +215,6 @@ impl Run {
                     part = Some(Run { source: Arc::clone(&self.source), extents, outline });
                 }
             }
-            ControlFlow::Continue(())
         });
         part
     }

@@ -3,7 +3,6 @@
 //! A snapshot has lost its name, but all the batches that it remembers are of one partition.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::ControlFlow;
 
 use super::chain::Chain;
 use crate::base::{Offset, Timestamp};
@@ -78,12 +77,11 @@ fn holders(snapshots: &Snapshots, chains: &[&Chain]) -> BTreeMap<Remembered, Vec
             let later = holders.range(Remembered::lowest_at(run.outline.first)..).map(|(it, _)| it);
             let mut within = later.take_while(|it| it.last_offset <= run.outline.last);
             if within.any(|it| run.outline.times.contains(&it.time)) {
-                let _ = run.walk(|batch| {
+                run.for_each(|batch| {
                     if let Some(holders) = Remembered::of(batch).and_then(|it| holders.get_mut(&it))
                     {
                         holders.push(at);
                     }
-                    ControlFlow::Continue(())
                 });
             }
         }

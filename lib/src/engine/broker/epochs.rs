@@ -14,10 +14,9 @@ pub(super) fn after_loading(loader: &Loader<'_, '_>) -> Vec<EpochEntry> {
     for &row in checkpoint.map_or(&[][..], |checkpoint| checkpoint.entries()) {
         assign(&mut epochs, row);
     }
-    let from = if loader.rules().learns_epochs_from_rebuilds {
-        0
-    } else {
-        loader.recovered_from.unwrap_or(Offset::MAX)
+    let from = match loader.rules().learns_epochs_from_rebuilds {
+        true => 0,
+        false => loader.recovered_from.unwrap_or(Offset::MAX),
     };
     let is_learnt = |part: &&LoadedSegment<'_>| {
         matches!(part.indexes, IndexState::Rebuilt(_)) && part.base >= from
@@ -38,15 +37,10 @@ pub(super) fn after_loading(loader: &Loader<'_, '_>) -> Vec<EpochEntry> {
 
 /// A new entry displaces those that it does not rise above.
 fn assign(epochs: &mut Vec<EpochEntry>, new: EpochEntry) {
-    if epochs
-        .last()
-        .is_some_and(|last| last.epoch == new.epoch && last.start_offset <= new.start_offset)
-    {
-        return;
+    let covers_it = |it: &EpochEntry| it.epoch == new.epoch && it.start_offset <= new.start_offset;
+    if !epochs.last().is_some_and(covers_it) {
+        let rising =
+            epochs.partition_point(|it| it.epoch < new.epoch && it.start_offset < new.start_offset);
+        epochs.splice(rising.., [new]);
     }
-    while epochs
-        .pop_if(|last| last.epoch >= new.epoch || last.start_offset >= new.start_offset)
-        .is_some()
-    {}
-    epochs.push(new);
 }

@@ -16,7 +16,7 @@ use crate::base::{DecodeError, DecodeErrorKind, Offset, Position};
 use crate::engine::log::{
     Checkpointed, LogModel, Objection, Parsed, PartitionFacts, SegmentFacts, Stop, Unusable,
 };
-use crate::format::{FileKind, FileState, PartitionName, PartitionState};
+use crate::format::{FileKind, FileState, PartitionName, PartitionState, is_indexable};
 use crate::io::KafkaFile;
 
 pub(super) struct Loader<'c, 'f> {
@@ -27,7 +27,6 @@ pub(super) struct Loader<'c, 'f> {
     pub(super) rows: Checkpointed,
     /// The producer snapshots on disk, and whether each can be loaded.
     pub(super) snapshots: BTreeMap<Offset, bool>,
-    written_end: Option<Offset>,
     /// The base of the first segment that was recovered because of a crash.
     pub(super) recovered_from: Option<Offset>,
     pub(super) out: Load<'f>,
@@ -55,16 +54,13 @@ impl<'c, 'f> Loader<'c, 'f> {
             true => Checkpointed::default(),
             false => conditions.root.rows_of(&name.topic, name.number),
         };
-        let snapshots = producer_state::on_disk(facts);
-        let written_end = model.durability.known_end();
         Loader {
             name,
             model,
             facts,
             conditions,
             rows,
-            snapshots,
-            written_end,
+            snapshots: producer_state::on_disk(facts),
             recovered_from: None,
             out: Load::default(),
         }
@@ -113,18 +109,15 @@ impl<'c, 'f> Loader<'c, 'f> {
             records: facts.totals.records,
             indexes: if has_index { IndexState::Trusted } else { IndexState::Missing },
             ceiling: live.get(next).map(SegmentFacts::base),
-            written_end: self.written_end,
+            written_end: self.model.durability.known_end(),
             true_stretches: Default::default(),
         }
     }
 
     fn read_epoch_checkpoint(&mut self) {
         // A number that does not parse escapes as a runtime exception, not as an I/O error.
-        self.read(
-            &self.facts.epoch_checkpoint,
-            ObstacleCause::EpochCheckpoint,
-            DecodeError::is_bad_value,
-        );
+        let file = &self.facts.epoch_checkpoint;
+        self.read(file, ObstacleCause::EpochCheckpoint, DecodeError::is_bad_value);
     }
 
     /// Permissions are not surveyed, but root may write to anything.
@@ -134,11 +127,7 @@ impl<'c, 'f> Loader<'c, 'f> {
             |file: &&KafkaFile| file.offset().is_some() && file.kind() != FileKind::KraftSnapshot;
         let foreign = self.facts.files_of_others(root).find(is_written);
         if let Some(file) = foreign.filter(|_| root.owner() != Some(0)) {
-            self.add_obstacle(Obstacle::new(
-                Start::Unknown,
-                ObstacleCause::OtherOwner,
-                file.path(),
-            ));
+            self.cannot_tell(ObstacleCause::OtherOwner, file.path());
         }
     }
 
@@ -172,17 +161,14 @@ impl<'c, 'f> Loader<'c, 'f> {
             let LoadedSegment { facts, indexes, .. } = self.out.parts[index];
             let log = facts.log().path();
             if !facts.is_known() {
-                self.add_obstacle(Obstacle::new(Start::Unknown, ObstacleCause::Unreadable, log));
+                self.cannot_tell(ObstacleCause::Unreadable, log);
             } else if facts.log().size() > i32::MAX as u64 {
-                self.add_obstacle(Obstacle::abort(ObstacleCause::SegmentTooLarge, log));
+                self.abort(ObstacleCause::SegmentTooLarge, log);
             }
             match (indexes, facts.aborts.objection) {
                 (IndexState::Trusted, Some(Objection::UnknownVersion)) => {
                     let index = log.with_extension("txnindex");
-                    self.add_obstacle(Obstacle::abort(
-                        ObstacleCause::TransactionIndexVersion,
-                        &index,
-                    ));
+                    self.abort(ObstacleCause::TransactionIndexVersion, &index);
                     continue;
                 }
                 (IndexState::Missing, _) | (IndexState::Trusted, Some(Objection::BelowBase)) => {}
@@ -250,10 +236,8 @@ impl<'c, 'f> Loader<'c, 'f> {
         if recovery.stop == Some(Stop::OffsetOutOfRange) && self.split(index) {
             return Recovered::Split;
         }
-        self.change(
-            &facts.log().path().with_file_name(format!("{base:020}.index")),
-            FileAction::Rebuild,
-        );
+        let log = facts.log().path();
+        self.change(&log.with_file_name(FileKind::OffsetIndex.name_at(base)), FileAction::Rebuild);
         match recovery.stop {
             None => {}
             Some(Stop::BadBatch) if recovery.valid_bytes == facts.log().size() => {}
@@ -263,13 +247,7 @@ impl<'c, 'f> Loader<'c, 'f> {
             Some(Stop::IndexGoesBack) => return Recovered::Refused,
             Some(Stop::OffsetOutOfRange) => self.abort_at(facts, ObstacleCause::OffsetOutOfRange),
             Some(Stop::AbortGoesBack) => self.abort_at(facts, ObstacleCause::OffsetsGoBack),
-            Some(Stop::NotChecked) => {
-                self.add_obstacle(Obstacle::new(
-                    Start::Unknown,
-                    ObstacleCause::Unreadable,
-                    facts.log().path(),
-                ));
-            }
+            Some(Stop::NotChecked) => self.cannot_tell(ObstacleCause::Unreadable, log),
         }
         Recovered::Whole
     }
@@ -277,12 +255,10 @@ impl<'c, 'f> Loader<'c, 'f> {
     /// Splits a segment wherever an offset is out of range. Kafka refuses unless the last one is.
     fn split(&mut self, index: usize) -> bool {
         let whole = self.out.parts[index].clone();
-        let fits =
-            |base: Offset, offset: Offset| offset.wrapping_sub(base) as u64 <= i32::MAX as u64;
         let stretches = &whole.facts.stretches;
         let overflows = stretches
             .last()
-            .is_some_and(|last| last.last >= whole.base && !fits(whole.base, last.last));
+            .is_some_and(|it| it.last >= whole.base && !is_indexable(whole.base, it.last));
         if !overflows || !whole.facts.flaws.is_empty() || stretches.iter().any(|run| run.first < 0)
         {
             return false;
@@ -290,7 +266,7 @@ impl<'c, 'f> Loader<'c, 'f> {
         let mut pieces: Vec<LoadedSegment<'f>> = Vec::new();
         for stretch in stretches {
             let indexes = IndexState::Rebuilt(stretch.last.saturating_add(1));
-            match pieces.last_mut().filter(|piece| fits(piece.base, stretch.last)) {
+            match pieces.last_mut().filter(|piece| is_indexable(piece.base, stretch.last)) {
                 Some(piece) => (piece.bytes.end, piece.indexes) = (stretch.bytes.end, indexes),
                 None => {
                     let (base, bytes) = (stretch.first, stretch.bytes.clone());
@@ -382,6 +358,14 @@ impl<'c, 'f> Loader<'c, 'f> {
             let cause = ObstacleCause::IndexFull { settings, segment_bytes };
             self.add_obstacle(Obstacle::abort(cause, segment.log().path()).at(position));
         }
+    }
+
+    pub(super) fn abort(&mut self, cause: ObstacleCause, path: &Path) {
+        self.add_obstacle(Obstacle::abort(cause, path));
+    }
+
+    pub(super) fn cannot_tell(&mut self, cause: ObstacleCause, path: &Path) {
+        self.add_obstacle(Obstacle::new(Start::Unknown, cause, path));
     }
 
     fn abort_at(&mut self, segment: &SegmentFacts, cause: ObstacleCause) {

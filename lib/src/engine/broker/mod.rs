@@ -137,6 +137,10 @@ impl<'f> Load<'f> {
         model: &'f LogModel<'f>,
         conditions: &Conditions<'_>,
     ) -> Self {
+        // A broker passes over every directory of that topic, and the quorum opens only its own.
+        if name.is_metadata_log() && name.state != PartitionState::Live {
+            return Load::default();
+        }
         let mut loader = Loader::new(name, model, conditions);
         loader.load();
         if name.is_metadata_log() {

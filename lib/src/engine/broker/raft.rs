@@ -3,7 +3,7 @@
 use super::loader::Loader;
 use super::obstacle::{Obstacle, ObstacleCause};
 use super::removal::{Reason, Removal};
-use super::{FileAction, Start, producer_state};
+use super::{FileAction, producer_state};
 use crate::base::{Offset, Uuid};
 use crate::engine::log::{
     FlawKind, SegmentFacts, SegmentFlaw, SegmentRole, Unusable, is_no_quorum_state, snapshot_epoch,
@@ -17,7 +17,7 @@ pub(super) fn open(loader: &mut Loader<'_, '_>) {
     if let Some(file) = &facts.metadata
         && file.get().is_some_and(|metadata| metadata.topic_id() != id)
     {
-        loader.add_obstacle(Obstacle::abort(ObstacleCause::PartitionMetadata, file.file.path()));
+        loader.abort(ObstacleCause::PartitionMetadata, file.file.path());
     }
     let snapshot = recover_snapshots(loader);
     if let Some(snapshot) = snapshot {
@@ -38,10 +38,7 @@ fn recover_snapshots<'f>(loader: &mut Loader<'_, 'f>) -> Option<&'f KafkaFile> {
     let newest = listing.live(FileKind::KraftSnapshot).next_back();
     let newest = newest.filter(|file| file.offset() >= Some(oldest_kept));
     if newest.is_none() && oldest_kept > 0 {
-        loader.add_obstacle(Obstacle::abort(
-            ObstacleCause::NoSnapshot,
-            loader.facts.partition.path(),
-        ));
+        loader.abort(ObstacleCause::NoSnapshot, loader.facts.partition.path());
         return None;
     }
     if let Some((file, offset)) = newest.zip(newest.and_then(KafkaFile::offset)) {
@@ -69,28 +66,22 @@ fn read_snapshot(loader: &mut Loader<'_, '_>, file: &KafkaFile) {
         other.role == SegmentRole::KraftSnapshot && other.log().path() == file.path()
     };
     let Some(snapshot) = loader.facts.others.iter().find(is_it) else { return };
-    let obstacle = |start, cause| Obstacle::new(start, cause, file.path());
-    match snapshot.flaws.first() {
-        _ if !snapshot.is_known() => {
-            loader.add_obstacle(obstacle(Start::Unknown, ObstacleCause::Unreadable))
-        }
-        Some(fault) if matches!(fault.flaw.kind, FlawKind::Unreadable(_)) => {
-            loader.add_obstacle(obstacle(Start::Unknown, ObstacleCause::Unreadable));
+    let (flaw, bad) =
+        (snapshot.flaws.first(), Obstacle::abort(ObstacleCause::BadSnapshot, file.path()));
+    let is_unreadable = flaw.is_some_and(|it| matches!(it.flaw.kind, FlawKind::Unreadable(_)));
+    let is_cut_short =
+        flaw.and_then(SegmentFlaw::damage).is_some_and(|it| it.cause == DamageCause::Truncated);
+    let is_empty = file.size() == 0 || (snapshot.totals.records == 0 && file.offset() > Some(0));
+    match flaw {
+        _ if is_unreadable || !snapshot.is_known() => {
+            loader.cannot_tell(ObstacleCause::Unreadable, file.path())
         }
         // The reader stops quietly at a batch that is cut short, and the node goes on without it.
-        Some(fault) if is_cut_short(fault) && fault.records_before > 0 => {}
-        Some(fault) => loader.add_obstacle(
-            obstacle(Start::Abort, ObstacleCause::BadSnapshot).at(fault.flaw.bytes.start),
-        ),
-        None if file.size() == 0 || (snapshot.totals.records == 0 && file.offset() > Some(0)) => {
-            loader.add_obstacle(obstacle(Start::Abort, ObstacleCause::BadSnapshot));
-        }
+        Some(flaw) if is_cut_short && flaw.records_before > 0 => {}
+        Some(flaw) => loader.add_obstacle(bad.at(flaw.flaw.bytes.start)),
+        None if is_empty => loader.add_obstacle(bad),
         None => {}
     }
-}
-
-fn is_cut_short(fault: &SegmentFlaw) -> bool {
-    matches!(&fault.flaw.kind, FlawKind::Damage(damage) if damage.cause == DamageCause::Truncated)
 }
 
 /// The log after the snapshot is decoded, by a reader that is stricter than recovery.

@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use crate::base::{Offset, Offsets, Position};
-use crate::engine::log::{FlawKind, SegmentFacts, SegmentFlaw, SegmentModel, Stretch};
-use crate::io::{DamageCause, DamageFacts};
+use crate::engine::log::{SegmentFacts, SegmentFlaw, SegmentModel, Stretch};
+use crate::io::DamageCause;
 
 /// A file of batches, or what is left of it after a cut or a split.
 #[derive(Clone)]
@@ -49,11 +49,8 @@ impl<'f> LoadedSegment<'f> {
         let mut next = self.facts.base();
         let mut placed = Vec::new();
         for stretch in &self.facts.stretches {
-            let first = self
-                .model
-                .true_offset(stretch.bytes.start, stretch.first)
-                .unwrap_or(next)
-                .max(next);
+            let first = self.model.true_offset(stretch.bytes.start, stretch.first);
+            let first = first.unwrap_or(next).max(next);
             next = first.saturating_add(stretch.span());
             placed.push(Stretch { first, last: next.saturating_sub(1), ..stretch.clone() });
         }
@@ -72,7 +69,7 @@ impl<'f> LoadedSegment<'f> {
         // Compaction can have left a gap before the first of them.
         let stretch = self.true_stretches().get(self.stretches_before(position));
         let stretch = stretch.filter(|next| next.bytes.start == position);
-        let claimed = || damage(self.fault_at(position)?)?.claim.as_ref()?.first_offset;
+        let claimed = || self.fault_at(position)?.damage()?.claim.as_ref()?.first_offset;
         let first = stretch.map(|stretch| stretch.first).or_else(claimed);
         let first = first.filter(|first| (lowest..end).contains(first)).unwrap_or(lowest);
         Some(first..=end.saturating_sub(1))
@@ -100,7 +97,7 @@ impl<'f> LoadedSegment<'f> {
     fn damaged_end(&self, intact_end: Offset) -> Option<Offset> {
         let is_tail =
             |fault: &&SegmentFlaw| fault.after.is_none() && fault.flaw.bytes.start < self.bytes.end;
-        let damage = self.facts.flaws.iter().filter(is_tail).find_map(damage)?;
+        let damage = self.facts.flaws.iter().filter(is_tail).find_map(SegmentFlaw::damage)?;
         let known_end = self.ceiling.or(self.written_end).filter(|&end| end > intact_end);
         let claimed_end = damage.claim.as_ref().filter(|claim| claim.is_whole_damage);
         let claimed_end = claimed_end.map(|claim| claim.last_offset.saturating_add(1));
@@ -114,12 +111,5 @@ impl<'f> LoadedSegment<'f> {
 
     fn fault_at(&self, position: Position) -> Option<&'f SegmentFlaw> {
         self.facts.flaws.iter().find(|fault| fault.flaw.bytes.start == position)
-    }
-}
-
-fn damage(fault: &SegmentFlaw) -> Option<&DamageFacts> {
-    match &fault.flaw.kind {
-        FlawKind::Damage(damage) => Some(damage),
-        _ => None,
     }
 }

@@ -30,11 +30,8 @@ pub(super) fn resolve(loader: &mut Loader<'_, '_>) {
     unreadable_names(loader);
 
     if loader.rules().recovers_swaps {
-        let bases: HashSet<_> = files
-            .iter()
-            .filter(|file| file.state() == FileState::Swap)
-            .map(KafkaFile::offset)
-            .collect();
+        let swaps = files.iter().filter(|file| file.state() == FileState::Swap);
+        let bases: HashSet<_> = swaps.map(KafkaFile::offset).collect();
         for part in loader.out.parts.iter_mut().filter(|part| bases.contains(&Some(part.base))) {
             part.indexes = IndexState::Missing;
         }
@@ -87,7 +84,7 @@ fn unreadable_names(loader: &mut Loader<'_, '_>) {
             || name.ends_with(".cleaned")
             || (name.ends_with(".checkpoint") && loader.name.is_metadata_log());
         if is_parsed && name.split('.').next().is_some_and(|stem| stem.parse::<Offset>().is_err()) {
-            loader.add_obstacle(Obstacle::abort(ObstacleCause::FileName, path));
+            loader.abort(ObstacleCause::FileName, path);
         }
     }
 }

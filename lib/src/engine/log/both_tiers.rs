@@ -9,6 +9,8 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use itertools::chain;
+
 use super::cursor::LogCursor;
 use super::durability::Durability;
 use super::files::LogFiles;
@@ -60,10 +62,8 @@ impl LogFiles {
             KafkaFile::made_up(partition.path().join(name), parsed, Ok(text.into_bytes()))
         };
         let next = end.map(|end| end + 1);
-        files.push(small_file(
-            PARTITION_METADATA,
-            PartitionMetadata::text(tier.bucket.key.topic_id),
-        ));
+        let metadata = PartitionMetadata::text(tier.bucket.key.topic_id);
+        files.push(small_file(PARTITION_METADATA, metadata));
         if history.start().is_some() {
             files.push(small_file(EPOCH_CHECKPOINT, history.below(next.unwrap_or(0)).text()));
         }
@@ -157,10 +157,7 @@ impl Link<'_> {
         let Some(segment) = self.upload.segment() else { return Vec::new() };
         let Segment { log, offset_index, time_index, transaction_index } = segment.clone();
         if self.upload.end == Some(self.last) {
-            return [Some(log), offset_index, time_index, transaction_index]
-                .into_iter()
-                .flatten()
-                .collect();
+            return chain!([log], offset_index, time_index, transaction_index).collect();
         }
         let (base, last) = (segment.base_offset(), self.last);
         let position = LogCursor::at_offset(&Arc::from([segment]), last + 1).start().1.position;
@@ -176,15 +173,10 @@ impl Link<'_> {
             TimeIndex::new(bytes, base).entries().take_while(|it| it.offset <= last).count()
         });
         let transaction_index = cut(transaction_index, TXN_ENTRY_BYTES, &|bytes| {
-            TransactionIndex::new(bytes)
-                .map_while(Result::ok)
-                .take_while(|it| it.last_offset <= last)
-                .count()
+            let entries = TransactionIndex::new(bytes).map_while(Result::ok);
+            entries.take_while(|it| it.last_offset <= last).count()
         });
-        [Some(log.cut_at(position)), offset_index, time_index, transaction_index]
-            .into_iter()
-            .flatten()
-            .collect()
+        chain!([log.cut_at(position)], offset_index, time_index, transaction_index).collect()
     }
 }
 

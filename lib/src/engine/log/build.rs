@@ -10,17 +10,14 @@ use crate::io::KafkaFile;
 
 impl<'f> LogModel<'f> {
     pub(crate) fn of(facts: &'f PartitionFacts<'f>, durability: Durability) -> Self {
+        let snapshots = facts.listing.live(FileKind::ProducerSnapshot);
         let mut model = LogModel {
             facts,
             durability,
             compaction: Compaction::of(&durability, facts.config.compacts),
             segments: SegmentModel::all_in(facts),
             faults: Vec::new(),
-            snapshot_offsets: facts
-                .listing
-                .live(FileKind::ProducerSnapshot)
-                .filter_map(KafkaFile::offset)
-                .collect(),
+            snapshot_offsets: snapshots.filter_map(KafkaFile::offset).collect(),
             harmless_gaps: 0,
             epoch_mismatch: None,
         };

@@ -12,7 +12,7 @@ pub(crate) fn expired_segments<'l>(
     let first_base = listing.live(FileKind::Log).next().and_then(KafkaFile::offset);
     let is_expired = |file: &&KafkaFile| {
         (file.kind(), file.state()) == (FileKind::Log, FileState::Deleted)
-            && (is_set_aside(partition) || first_base.is_none() || file.offset() < first_base)
+            && (partition.is_set_aside() || first_base.is_none() || file.offset() < first_base)
     };
     listing.files.iter().filter(is_expired).collect()
 }
@@ -26,13 +26,9 @@ pub(crate) fn deleted_segments<'l>(
         return Vec::new();
     }
     let mut segments = expired_segments(partition, listing);
-    segments.extend(listing.live(FileKind::Log).filter(|_| is_set_aside(partition)));
+    segments.extend(listing.live(FileKind::Log).filter(|_| partition.is_set_aside()));
     segments.retain(|file| file.size() > 0);
     segments
-}
-
-fn is_set_aside(partition: &Partition) -> bool {
-    matches!(partition.state(), PartitionState::Delete | PartitionState::Stray)
 }
 
 /// The note that a partition directory has such segments.
@@ -49,10 +45,6 @@ pub(crate) fn deleted_data(partition: &Partition, listing: &Listing) -> Option<F
         "{} of {kind} records lie here, outside the log. `kfsck undelete` brings them back",
         words::size(bytes)
     );
-    Some(
-        Finding::new(Code::DELETED_DATA, partition.path(), message)
-            .with_shared_cause(&advice)
-            .with_advice(advice)
-            .in_partition(partition),
-    )
+    let finding = Finding::new(Code::DELETED_DATA, partition.path(), message);
+    Some(finding.with_shared_cause(&advice).with_advice(advice).in_partition(partition))
 }

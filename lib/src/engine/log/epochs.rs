@@ -62,10 +62,8 @@ fn runs(model: &LogModel<'_>, segments: Range<usize>) -> Vec<OneEpoch> {
         let locate = |Extent { bytes, offsets }: &Extent| {
             let first = segment.true_offset(bytes.start, *offsets.start())?;
             let last = segment.true_offset(bytes.start, *offsets.end())?;
-            Some(Located {
-                segment: index,
-                extent: Extent { bytes: bytes.clone(), offsets: first..=last },
-            })
+            let extent = Extent { bytes: bytes.clone(), offsets: first..=last };
+            Some(Located { segment: index, extent })
         };
         for run in &segment.facts.epochs {
             let (first, last) = match (locate(&run.first), locate(&run.last)) {
@@ -139,12 +137,8 @@ fn compare(model: &mut LogModel<'_>, run: &OneEpoch, history: &EpochHistory) {
         add_wrong(model, &alone, EpochObjection::Checkpoint(recorded));
     } else {
         let (offset, stored) = (batch.last_offset(), run.epoch);
-        model.epoch_mismatch.get_or_insert(EpochMismatch {
-            offset,
-            stored,
-            recorded,
-            may_be_unflushed,
-        });
+        let mismatch = EpochMismatch { offset, stored, recorded, may_be_unflushed };
+        model.epoch_mismatch.get_or_insert(mismatch);
     }
 }
 
@@ -162,13 +156,11 @@ fn add_wrong(model: &mut LogModel<'_>, run: &OneEpoch, objection: EpochObjection
     let file = model.segments[first.segment].facts.log();
     let end = if last.segment == first.segment { last.extent.bytes.end } else { file.size() };
     let kind = LogFaultKind::WrongEpoch { stored: run.epoch, batches: run.batches, objection };
+    let offsets = *first.extent.offsets.start()..=last.last_offset();
     model.add(LogFault {
         segment: Some(first.segment),
         bytes: Some(first.extent.bytes.start..end),
-        loss: Some(Loss {
-            offsets: *first.extent.offsets.start()..=last.last_offset(),
-            is_exact: true,
-        }),
+        loss: Some(Loss { offsets, is_exact: true }),
         ..LogFault::new(kind, Impact::Proven, file.path())
     });
 }

@@ -226,11 +226,8 @@ fn signs_without_compaction(model: &LogModel<'_>, gap: &Gap) -> Vec<GapEvidence>
             evidence.push(GapEvidence::of(snapshot.file(), sign, proves));
         }
         if gap.position.is_none() && snapshot.file().offset() == Some(*gap.offsets.start()) {
-            evidence.push(GapEvidence::of(
-                snapshot.file(),
-                GapSign::SnapshotAtRoll,
-                has_keyless_data,
-            ));
+            let sign = GapSign::SnapshotAtRoll;
+            evidence.push(GapEvidence::of(snapshot.file(), sign, has_keyless_data));
         }
     }
     // At the head of a segment, the cleaner would have met no such record before the gap.
@@ -242,10 +239,8 @@ fn signs_without_compaction(model: &LogModel<'_>, gap: &Gap) -> Vec<GapEvidence>
     let is_before_the_log = (gap.segment, gap.position) == (0, Some(0))
         || model.durability.rows.log_start.is_some_and(|start| start > *gap.offsets.end());
     // The metadata holds neither a topic's earlier settings nor the broker's defaults.
-    if model.facts.config.is_known
-        && model.facts.config.compacts != Some(true)
-        && !is_before_the_log
-    {
+    let config = model.facts.config;
+    if config.is_known && config.compacts != Some(true) && !is_before_the_log {
         evidence.push(GapEvidence::of(log, GapSign::NotSetToCompact, false));
     }
     evidence

@@ -55,9 +55,8 @@ impl Isolation {
         start: Place,
         end: Position,
     ) -> Self {
-        Isolation::follow_past(segments, LogCursor::at(segments, index, start), |_, place| {
-            place < (index, end)
-        })
+        let cursor = LogCursor::at(segments, index, start);
+        Isolation::follow_past(segments, cursor, |_, place| place < (index, end))
     }
 
     /// The same for some offsets of a log.
@@ -98,11 +97,8 @@ impl Isolation {
         let mut is_after_damage = false;
         while let Some((segment, entry)) = cursor.next_entry() {
             if current.replace(segment) != Some(segment) {
-                isolation.pass_entries(
-                    &mut indexed,
-                    Offset::MAX,
-                    is_after_damage.then_some((segment, 0)),
-                );
+                let lost_before = is_after_damage.then_some((segment, 0));
+                isolation.pass_entries(&mut indexed, Offset::MAX, lost_before);
                 let index = segments[segment].transaction_index.as_ref();
                 indexed =
                     index.and_then(|file| read_index(file).content.ok()).unwrap_or_default().into();
@@ -114,23 +110,16 @@ impl Isolation {
                 continue;
             };
             let place = (segment, batch.position());
-            isolation.pass_entries(
-                &mut indexed,
-                batch.head().known_first_offset(),
-                is_after_damage.then_some(place),
-            );
-            is_after_damage = false;
+            let lost_before = std::mem::take(&mut is_after_damage).then_some(place);
+            isolation.pass_entries(&mut indexed, batch.head().known_first_offset(), lost_before);
             if is_done(&isolation.tracker, place) {
                 return isolation;
             }
             let entry = indexed.front().filter(|entry| entry.last_offset == batch.last_offset());
             isolation.add_at(place, &batch, entry, &mut decompressor);
         }
-        isolation.pass_entries(
-            &mut indexed,
-            Offset::MAX,
-            is_after_damage.then_some((segments.len(), 0)),
-        );
+        let lost_before = is_after_damage.then_some((segments.len(), 0));
+        isolation.pass_entries(&mut indexed, Offset::MAX, lost_before);
         isolation
     }
 
@@ -153,10 +142,8 @@ impl Isolation {
 
     fn abort(&mut self, producer_id: i64, end: BatchPlace, first_offset: Offset) {
         if let Some(start) = self.begun.remove(&producer_id) {
-            self.aborted
-                .entry(producer_id)
-                .or_default()
-                .push(AbortedPlaces { places: start..end, first_offset });
+            let aborted = self.aborted.entry(producer_id).or_default();
+            aborted.push(AbortedPlaces { places: start..end, first_offset });
         }
     }
 

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::base::{Offset, OffsetSet, Offsets, Uuid, overlap};
+use crate::base::{Offset, OffsetSet, Offsets, Uuid, hull, overlap};
 use crate::format::tier::RemoteSegment;
 use crate::format::{EpochEntry, EpochHistory};
 
@@ -33,8 +33,7 @@ impl RemoteLog {
         let agreeing = self.live.iter().filter(|segment| agrees(segment, history, wanted));
         let reached: OffsetSet = agreeing.map(|segment| segment.offsets.clone()).collect();
         let held = self.live.iter().filter_map(|segment| overlap(&segment.offsets, wanted));
-        let unreached = held.flat_map(|offsets| reached.outside(&offsets));
-        unreached.reduce(|a, b| *a.start().min(b.start())..=*a.end().max(b.end()))
+        hull(held.flat_map(|offsets| reached.outside(&offsets)))
     }
 
     /// The parts of `wanted` that no segment holds, and that retention has not deleted.
@@ -75,7 +74,7 @@ mod tests {
         let live = segments.iter().map(|(offsets, rows)| RemoteSegment {
             offsets: offsets.clone(),
             epochs: history(rows),
-            id: Uuid::from_bytes([0; 16]),
+            id: Uuid::ZERO,
             max_timestamp: 0,
             bytes: 0,
         });

@@ -1,12 +1,12 @@
 //! What the root of a log dir says about its partitions.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
+
+use itertools::Itertools;
 
 use super::parsed::Parsed;
 use crate::base::Offset;
-use crate::format::{
-    FileKind, MetaProperties, OffsetCheckpoint, PartitionName, PartitionState, file_name,
-};
+use crate::format::{FileKind, MetaProperties, OffsetCheckpoint, PartitionState, file_name};
 use crate::io::{KafkaFile, LogDir, Partition};
 
 /// An offset by topic and partition number.
@@ -139,9 +139,7 @@ impl<'a> RootFacts<'a> {
     pub(crate) fn shutdown_of(&self, partition: &Partition) -> Shutdown {
         match partition.name {
             // A broker never closes these, so they look like a crash under any marker.
-            Some(PartitionName {
-                state: PartitionState::Delete | PartitionState::Stray, ..
-            }) => Shutdown::Unclean,
+            Some(_) if partition.is_set_aside() => Shutdown::Unclean,
             Some(_) => self.shutdown,
             None => Shutdown::Unknown,
         }
@@ -149,9 +147,6 @@ impl<'a> RootFacts<'a> {
 }
 
 pub(crate) fn usual_owner(files: &[KafkaFile]) -> Option<u32> {
-    let mut counts = BTreeMap::<u32, usize>::new();
-    for owner in files.iter().filter_map(|file| file.owner) {
-        *counts.entry(owner).or_default() += 1;
-    }
-    counts.into_iter().max_by_key(|&(_, count)| count).map(|(owner, _)| owner)
+    let counts = files.iter().filter_map(|file| file.owner).counts();
+    counts.into_iter().max_by_key(|&(owner, count)| (count, owner)).map(|(owner, _)| owner)
 }

@@ -23,17 +23,12 @@ pub(crate) enum SnapshotFault<'f> {
 impl<'f> LogModel<'f> {
     /// The producer snapshots that were read, by offset, each with what is wrong with it.
     pub(crate) fn snapshots(&self) -> Vec<(&'f KafkaFile, Option<SnapshotFault<'f>>)> {
-        let mut snapshots = Vec::new();
-        for segment in self.live() {
-            for snapshot in &segment.facts.snapshots {
-                let fault = self.snapshot_fault(snapshot, segment.misnumbered.is_empty());
-                snapshots.push((snapshot.file(), fault));
-            }
-        }
-        for snapshot in &self.facts.lone_snapshots {
-            snapshots.push((snapshot.file(), self.snapshot_fault(snapshot, true)));
-        }
-        snapshots
+        let beside_segments = self.live().iter().flat_map(|segment| {
+            segment.facts.snapshots.iter().map(|it| (it, segment.misnumbered.is_empty()))
+        });
+        let all = beside_segments.chain(self.facts.lone_snapshots.iter().map(|it| (it, true)));
+        all.map(|(it, has_true_offsets)| (it.file(), self.snapshot_fault(it, has_true_offsets)))
+            .collect()
     }
 
     fn snapshot_fault(

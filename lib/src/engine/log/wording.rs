@@ -93,10 +93,8 @@ impl LogModel<'_> {
                 let before = self.segments[index].facts.totals.last_batch;
                 let after =
                     self.live().get(index + 1).and_then(|next| next.facts.totals.first_batch);
-                finding.with_times(
-                    before.and_then(|it| it.last_time()),
-                    after.and_then(|it| it.first_time()),
-                )
+                let from = before.and_then(|it| it.last_time());
+                finding.with_times(from, after.and_then(|it| it.first_time()))
             }
             _ => finding,
         }
@@ -126,10 +124,8 @@ impl LogModel<'_> {
 /// No salvage mends an object, and zeros in one can stand for a chunk that does not decode.
 fn in_an_upload(finding: Finding, fault: &LogFault, segment: &SegmentFacts) -> Finding {
     if fault.impact == Impact::Unchecked {
-        let why = segment
-            .failure
-            .as_ref()
-            .map_or(finding.phrase().to_owned(), |it| it.reason().to_string());
+        let failure = segment.failure.as_ref();
+        let why = failure.map_or(finding.phrase().to_owned(), |it| it.reason().to_string());
         let finding = finding.with_advice(Code::REMOTE_UNREADABLE.next_step());
         return match finding.problem.concern {
             Concern::Disk => finding.with_shared_cause(why),

@@ -10,6 +10,7 @@ pub(crate) use self::progress::Progress;
 pub(crate) use self::sweep::{Event, FileScan, SweepStep, Sweeper, count_faults};
 
 use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
 use crate::io::platform::process::address_space;
@@ -43,6 +44,19 @@ impl Resources {
     /// For work inside a pass that already has the threads, or that is too small for a pool.
     pub(crate) fn serial() -> Self {
         Resources::default().threads(NonZeroUsize::MIN)
+    }
+
+    /// Does `work` on all threads, and passes on the results in order. `jobs` come with their weights.
+    pub(crate) fn for_each<Job: Send, Output: Send>(
+        &self,
+        bundle_weight: u64,
+        jobs: impl Iterator<Item = (Job, u64)>,
+        work: impl Fn(Job) -> Output + Sync,
+        mut consume: impl FnMut(Output) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        let (threads, work) = (self.thread_count(), |(): &mut (), job| work(job));
+        Pipeline { threads, bundle_weight, new_scratch: || (), work }
+            .run(jobs, |(), it| consume(it))
     }
 
     pub(crate) fn thread_count(&self) -> usize {

@@ -203,7 +203,7 @@ impl Reader {
                 Value::Int(0)
             }
             (_, Kind::Float64) => Value::Float(0.0),
-            (_, Kind::Uuid) => Value::Uuid(Uuid::from_bytes([0; 16])),
+            (_, Kind::Uuid) => Value::Uuid(Uuid::ZERO),
             (_, Kind::String) => Value::String(&[]),
             (_, Kind::Bytes) => Value::Bytes(&[]),
             (_, Kind::Struct(layouts)) => {

@@ -214,7 +214,7 @@ fn add_unread_directory_ids(leader_change: &mut Struct<'_>) {
             let Value::Struct(voter) = voter else { continue };
             voter.fields.push(Field {
                 name: "voterDirectoryId",
-                value: Value::Uuid(Uuid::from_bytes([0; 16])),
+                value: Value::Uuid(Uuid::ZERO),
                 labels: &[],
                 is_secret: false,
                 is_default_tag: false,

@@ -26,7 +26,7 @@ impl PartitionMetadata {
         }
         let line = lines.require("topic id line")?;
         let topic_id = Uuid::parse(value(&line)?)
-            .filter(|id| id.to_bytes() != [0; 16])
+            .filter(|&id| id != Uuid::ZERO)
             .ok_or_else(|| line.invalid("topic id").of_a_value())?;
         Ok(PartitionMetadata { version, topic_id })
     }

@@ -31,11 +31,6 @@ pub struct Partition {
 }
 
 impl Partition {
-    #[cfg(feature = "schemas")]
-    pub(crate) fn limits(&self) -> &crate::base::limits::Limits {
-        self.store.limits()
-    }
-
     /// The directory. It is empty for a file that was named without one.
     pub fn path(&self) -> &Path {
         &self.path
@@ -90,6 +85,11 @@ impl Partition {
     /// Whether a broker serves this directory.
     pub fn state(&self) -> PartitionState {
         self.name.as_ref().map_or(PartitionState::Live, |name| name.state)
+    }
+
+    /// Whether a broker has renamed it, and will not serve it again.
+    pub(crate) fn is_set_aside(&self) -> bool {
+        matches!(self.state(), PartitionState::Delete | PartitionState::Stray)
     }
 
     /// Kafka's files in the directory, leftovers and copies included, by the offset in their names.

@@ -73,7 +73,7 @@ impl RunJudge for SideFiles {
             Vote::For if by_time == Vote::Against => return RunEvidence::OutOfPlace,
             Vote::For => return RunEvidence::InPlace,
             Vote::Silent => Vote::Silent,
-            Vote::Against => match fits_further_on(&index, &self.log, end_of(last)) {
+            Vote::Against => match fits_further_on(&index, &self.log, last.range().end) {
                 Some(true) => return RunEvidence::OutOfPlace,
                 // Bytes were inserted or removed, or the index itself is damaged.
                 Some(false) => Vote::Silent,
@@ -95,13 +95,14 @@ impl SideFileContent {
     /// A file that is missing or malformed says nothing.
     fn read(log: &KafkaFile, base: Offset) -> Self {
         let read = |name: &str| log.sibling(name)?.read().ok();
-        let snapshot = log.end.snapshot.and_then(|offset| read(&format!("{offset:020}.snapshot")));
+        let snapshot =
+            log.end.snapshot.and_then(|offset| read(&FileKind::ProducerSnapshot.name_at(offset)));
         let snapshot = snapshot.as_deref().and_then(|bytes| ProducerSnapshot::parse(bytes).ok());
         let mut producers = Vec::from_iter(snapshot.iter().flat_map(ProducerSnapshot::producers));
         producers.sort_unstable_by_key(|producer| producer.last_offset);
         SideFileContent {
-            offset_index: read(&format!("{base:020}.index")).unwrap_or_default(),
-            time_index: read(&format!("{base:020}.timeindex")).unwrap_or_default(),
+            offset_index: read(&FileKind::OffsetIndex.name_at(base)).unwrap_or_default(),
+            time_index: read(&FileKind::TimeIndex.name_at(base)).unwrap_or_default(),
             epochs: EpochHistory::parse(&read(EPOCH_CHECKPOINT).unwrap_or_default()),
             producers,
         }
@@ -122,10 +123,6 @@ pub(super) fn note_segment_ends(files: &mut [KafkaFile]) {
     }
 }
 
-fn end_of(batch: &Batch<'_>) -> Position {
-    batch.position() + batch.as_bytes().len() as u64
-}
-
 fn first_offset(batch: &Batch<'_>) -> Offset {
     batch.head().known_first_offset()
 }
@@ -141,7 +138,7 @@ fn by_position(index: &OffsetIndex<'_>, run: &[Batch<'_>]) -> Vote {
     let last = &run[run.len() - 1];
     let (mut agrees, mut contradicts) = (false, false);
     for entry in index.entries_from(run[0].position()) {
-        if entry.position >= end_of(last) {
+        if entry.position >= last.range().end {
             contradicts |= entry.offset <= last.last_offset();
             break;
         }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use crate::base::ErrorKind;
 use crate::format::tier::Encryption;
 
 /// RSA private keys, with the files that they came from.
@@ -40,7 +41,7 @@ impl Keys {
         let key = rsa::PrivateKey::from_pkcs8_pem(String::from_utf8_lossy(&bytes).trim());
         let reason = "not an RSA private key as brokers read it, which begins with \
             -----BEGIN PRIVATE KEY-----. `openssl pkey` converts other forms";
-        self.keys.push(key.map_err(|_| Error::bad_key(file, reason))?);
+        self.keys.push(key.map_err(|_| Error::new(ErrorKind::BadKey, file, reason))?);
         self.files.push(file.to_owned());
         Ok(())
     }

@@ -4,9 +4,12 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
+use itertools::chain;
+
 use super::replica::{Definitions, SchemasCopy};
 use super::{Registered, SchemaRegistry};
 use crate::base::Error;
+use crate::engine::log::RootFacts;
 use crate::format::PartitionState;
 use crate::io::{Inventory, Partition};
 use crate::payload::frame::SchemaId;
@@ -19,7 +22,7 @@ impl SchemaRegistry {
 
     /// Reads the `_schemas` topic, whether or not it was selected. Without one, it is empty.
     pub fn find(inventory: &Inventory) -> Self {
-        Self::from_partitions(schemas_partitions(inventory), inventory)
+        Self::from_partitions(inventory, holds_schemas)
     }
 
     /// Reads an inventory that was opened for its schemas, whatever the topic is called.
@@ -31,7 +34,7 @@ impl SchemaRegistry {
         let registry = if has_usual_name {
             Self::find(inventory)
         } else {
-            Self::from_partitions(inventory.partitions(), inventory)
+            Self::from_partitions(inventory, |partition| !partition.scope.is_nothing())
         };
         if registry.replicas.is_empty() {
             let path = match (inventory.partitions().count(), inventory.log_dirs().first()) {
@@ -44,14 +47,14 @@ impl SchemaRegistry {
         Ok(registry)
     }
 
-    fn from_partitions<'a>(
-        partitions: impl IntoIterator<Item = &'a Partition>,
-        inventory: &Inventory,
-    ) -> Self {
+    fn from_partitions(inventory: &Inventory, is_wanted: fn(&Partition) -> bool) -> Self {
+        let partitions = inventory.log_dirs().iter().flat_map(|dir| {
+            dir.all_partitions.iter().filter(|it| is_wanted(it)).map(move |it| (dir, it))
+        });
         let mut definitions = Definitions::new();
         let mut copies = HashMap::<_, Vec<_>>::new();
-        for (order, partition) in partitions.into_iter().enumerate() {
-            let replica = SchemasCopy::read(partition, &mut definitions);
+        for (order, (dir, partition)) in partitions.enumerate() {
+            let replica = SchemasCopy::read((&RootFacts::load(dir), partition), &mut definitions);
             // A partition of the usual name counts even when damage left nothing of it.
             if replica.is_registry || replica.has_gaps && partition.topic() == Some(TOPIC) {
                 let name = (partition.topic(), partition.number());
@@ -102,11 +105,7 @@ impl SchemaRegistry {
 
         let mut by_id = HashMap::<_, Vec<_>>::new();
         for (place, Registered { definition, .. }) in schemas.iter().enumerate() {
-            for id in definition
-                .guid
-                .map(SchemaId::Guid)
-                .into_iter()
-                .chain([SchemaId::Number(definition.id)])
+            for id in chain!(definition.guid.map(SchemaId::Guid), [SchemaId::Number(definition.id)])
             {
                 by_id.entry(id).or_default().push(place);
             }
@@ -139,10 +138,7 @@ impl SchemaRegistry {
 }
 
 /// A directory that is queued for removal belongs to a topic that no longer exists.
-fn schemas_partitions(inventory: &Inventory) -> impl Iterator<Item = &Partition> {
-    let all = inventory.log_dirs().iter().flat_map(|dir| &dir.all_partitions);
-    all.filter(|partition| partition.topic() == Some(TOPIC)).filter(|partition| {
-        partition.state() != PartitionState::Delete
-            || !partition.was_found && !partition.scope.is_nothing()
-    })
+fn holds_schemas(partition: &Partition) -> bool {
+    let was_named = !partition.was_found && !partition.scope.is_nothing();
+    partition.topic() == Some(TOPIC) && (partition.state() != PartitionState::Delete || was_named)
 }

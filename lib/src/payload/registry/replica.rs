@@ -17,8 +17,10 @@ use serde_json::Value;
 
 use super::definition::Definition;
 use crate::base::Offset;
-use crate::format::{Batch, Decompressor};
-use crate::io::{Entry, Partition};
+use crate::engine::cluster::replay::reader::ReplayReader;
+use crate::engine::cluster::replay::source::CopyInDir;
+use crate::engine::log::{LogCursor, LogEnd, LogFiles};
+use crate::format::Decompressor;
 
 /// From the best to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,66 +53,52 @@ pub(super) struct SchemasCopy {
     pub(super) has_gaps: bool,
     /// Whether any record was a registry's.
     pub(super) is_registry: bool,
-    foreign_records: usize,
 }
 
-/// A partition that starts with this many records of something else is not read to its end.
-const MAX_FOREIGN_RECORDS: usize = 100;
+fn parse(bytes: &[u8]) -> Value {
+    serde_json::from_slice(bytes).unwrap_or_default()
+}
+
+/// A partition that starts with many records of something else is not read to its end.
+fn is_of_another_program(log: &LogFiles) -> bool {
+    const MAX_FOREIGN_RECORDS: usize = 100;
+    let (mut cursor, mut decompressor) = (LogCursor::at_start(&log.segments), Decompressor::new());
+    let mut foreign = 0;
+    while foreign < MAX_FOREIGN_RECORDS {
+        let Some(batch) = cursor.next_batch() else { return false };
+        for record in batch.records(&mut decompressor).into_iter().flatten().flatten() {
+            if record.key().is_some_and(|key| parse(key)["keytype"].is_string()) {
+                return false;
+            }
+            foreign += 1;
+        }
+    }
+    true
+}
 
 impl SchemasCopy {
-    pub(super) fn read(partition: &Partition, definitions: &mut Definitions) -> Self {
-        let mut replica = SchemasCopy { path: partition.path().into(), ..SchemasCopy::default() };
-        let segments = partition.segments().unwrap_or_default();
-        replica.start = segments.first().map_or(0, |first| first.base_offset());
-        replica.has_gaps = segments.is_empty() || replica.start > 0;
-        let mut decompressor = Decompressor::with_limits(partition.limits());
-        for segment in segments {
-            replica.end = replica.end.max(segment.base_offset());
-            let Ok(mut reader) = segment.read() else {
-                replica.note_gap();
-                continue;
-            };
-            while let Some(entry) = reader.next_entry() {
-                let batch = match entry {
-                    Entry::Batch(batch) => Some(batch),
-                    Entry::Damage(damage) => damage.intact_batch(),
-                    Entry::Unreadable(_) => None,
-                    Entry::Padding(_) => continue,
-                };
-                match batch {
-                    Some(batch) => replica.read_batch(&batch, &mut decompressor, definitions),
-                    None => replica.note_gap(),
-                }
-                if !replica.is_registry && replica.foreign_records >= MAX_FOREIGN_RECORDS {
-                    return replica;
-                }
-            }
+    pub(super) fn read(copy: CopyInDir<'_, '_>, definitions: &mut Definitions) -> Self {
+        let log = Arc::new(LogFiles::as_context(copy.0, copy.1));
+        let (path, start) = (log.path().to_owned(), log.first_base().unwrap_or(0));
+        let mut replica = SchemasCopy { path, start, ..SchemasCopy::default() };
+        if is_of_another_program(&log) {
+            return replica;
         }
+        let mut reader = ReplayReader::default();
+        reader.read_log(&log, |batch, record| {
+            if !batch.is_control() {
+                replica.apply(record.key(), record.value(), definitions);
+            }
+            Some(())
+        });
+        let flaws = reader.into_account(log.path()).flaws;
+        // A flaw of unknown extent may hide at least one more offset.
+        let end = LogEnd::of(&log).end_offset;
+        let last_lost =
+            flaws.iter().map(|it| it.loss.as_ref().map_or(end, |it| *it.offsets.end())).max();
+        replica.end = last_lost.map_or(end, |last| end.max(last.saturating_add(1)));
+        replica.has_gaps |= !flaws.is_empty() || log.segments.is_empty() || start > 0;
         replica
-    }
-
-    fn note_gap(&mut self) {
-        self.has_gaps = true;
-        self.end = self.end.saturating_add(1);
-    }
-
-    fn read_batch(
-        &mut self,
-        batch: &Batch<'_>,
-        decompressor: &mut Decompressor,
-        definitions: &mut Definitions,
-    ) {
-        self.end = batch.last_offset().saturating_add(1);
-        if batch.is_control() {
-            return;
-        }
-        let Ok(records) = batch.records(decompressor) else { return self.has_gaps = true };
-        for record in records {
-            match record {
-                Ok(record) => self.apply(record.key(), record.value(), definitions),
-                Err(_) => self.has_gaps = true,
-            }
-        }
     }
 
     pub(super) fn apply(
@@ -119,10 +107,9 @@ impl SchemasCopy {
         value: Option<&[u8]>,
         definitions: &mut Definitions,
     ) {
-        let parse = |bytes| serde_json::from_slice::<Value>(bytes).unwrap_or_default();
         let key = key.map(parse).unwrap_or_default();
         // The registry skips a record whose key it cannot read.
-        let Some(key_type) = key["keytype"].as_str() else { return self.foreign_records += 1 };
+        let Some(key_type) = key["keytype"].as_str() else { return };
         self.is_registry = true;
         let understood = match (key_type, value.map(parse)) {
             ("SCHEMA", value) => self.set_version(&key, value.as_ref(), definitions),

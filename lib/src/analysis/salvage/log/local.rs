@@ -88,7 +88,11 @@ impl LocalLog {
         for sorted in files {
             let (file, base) = (&sorted.file, base_of(&sorted));
             if file.state() != FileState::Live || file.offset() != Some(base) {
-                let message = format!("{} becomes {base:020}.log", words::file_name(file.path()));
+                let message = format!(
+                    "{} becomes {}",
+                    words::file_name(file.path()),
+                    FileKind::Log.name_at(base)
+                );
                 folder.say(SalvageKind::Mended, file.path(), message);
             }
             own.append(sorted, folder)?;

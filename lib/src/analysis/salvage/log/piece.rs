@@ -213,7 +213,7 @@ impl Piece {
         put(bytes, 0, stored.wrapping_add(shift).to_be_bytes());
         Batch::parse(bytes, position)
             .ok()
-            .filter(|batch| batch.stored_checksum() == batch.computed_checksum())
+            .filter(Batch::passes_checksum)
             .ok_or_else(|| self.changed())
     }
 

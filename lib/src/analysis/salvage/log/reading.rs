@@ -349,7 +349,9 @@ impl Sorter<'_> {
         let is_loaded = range.end - range.start <= may_be_whole as u64;
         let bytes = is_loaded.then(|| self.file.read_range(range.clone()).ok()).flatten();
         let mut bytes = bytes.unwrap_or_default();
-        if let Some(batch) = Batch::framed(&bytes, Version::V2, range.start).filter(is_sealed) {
+        if let Some(batch) =
+            Batch::framed(&bytes, Version::V2, range.start).filter(Batch::passes_checksum)
+        {
             return self.batch(&batch, Some(Version::V2), decompressor);
         }
         let why = faults::damage(self.file, &damage.facts, None).phrase().to_owned();
@@ -364,7 +366,8 @@ impl Sorter<'_> {
             && let Some(byte) = bytes.get_mut((position - range.start) as usize)
         {
             *byte ^= 1 << bit;
-            if let Some(batch) = Batch::parse(&bytes, range.start).ok().filter(is_sealed)
+            if let Some(batch) =
+                Batch::parse(&bytes, range.start).ok().filter(Batch::passes_checksum)
                 && let Ok(sound) = Sound::of(&batch, decompressor)
             {
                 let mut fixed = sound.piece(self.file, self.progress);
@@ -382,8 +385,4 @@ impl Sorter<'_> {
         let reason = "a batch exceeds the size limit: raise `Limits::max_batch_bytes` or `Limits::max_expanded_bytes`";
         Seen::Failure(Box::new(Error::refused(self.file.path(), reason)))
     }
-}
-
-fn is_sealed(batch: &Batch<'_>) -> bool {
-    batch.stored_checksum() == batch.computed_checksum()
 }

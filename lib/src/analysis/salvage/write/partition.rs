@@ -10,7 +10,7 @@ use crate::analysis::salvage::log::{Producers, SegmentPlan};
 use crate::analysis::salvage::partition::PartitionPlan;
 use crate::analysis::salvage::target;
 use crate::base::{Error, Offset};
-use crate::format::producer_snapshot;
+use crate::format::{FileKind, producer_snapshot};
 
 pub(super) fn write(
     plan: &PartitionPlan,
@@ -24,7 +24,7 @@ pub(super) fn write(
     }
     if plan.destination.is_some() {
         writer.write_segment(last, files)?;
-        let path = directory.join(format!("{:020}.snapshot", plan.log.end));
+        let path = directory.join(FileKind::ProducerSnapshot.name_at(plan.log.end));
         return files.write(&path, &producer_snapshot::encode(&[]), &[plan.folder.model()]);
     }
     // A start after a crash replays from the first of these two, and any other from the second.
@@ -46,7 +46,7 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn write_segment(&mut self, segment: &SegmentPlan, files: &mut Files<'_>) -> Result<(), Error> {
-        let path = self.directory.join(format!("{:020}.log", segment.base));
+        let path = self.directory.join(FileKind::Log.name_at(segment.base));
         let mut log = files.create(&path)?;
         let mut indexes =
             IndexWriter::create(&path, segment.base, self.plan.index_interval, files)?;
@@ -94,7 +94,7 @@ impl Writer<'_> {
             return Ok(());
         }
         let source = self.plan.folder.model();
-        let path = self.directory.join(format!("{offset:020}.snapshot"));
+        let path = self.directory.join(FileKind::ProducerSnapshot.name_at(offset));
         let models = [near.model.as_deref().unwrap_or(source), source];
         files.write(&path, &producer_snapshot::encode(&producers), &models)
     }

@@ -39,18 +39,12 @@ impl<'a> Cluster<'a> {
                 None => ClusterKey::Parent(dir.path().parent()),
             };
             let uses_zookeeper = properties.is_some_and(|properties| properties.version() == 0);
-            match clusters.iter_mut().find(|cluster| cluster.identity == identity) {
-                Some(cluster) => {
-                    cluster.log_dirs.push(dir);
-                    cluster.uses_zookeeper |= uses_zookeeper;
-                }
-                None => clusters.push(Cluster {
-                    identity,
-                    log_dirs: vec![dir],
-                    uses_zookeeper,
-                    roots: OnceCell::new(),
-                }),
-            }
+            let at = clusters.iter().position(|it| it.identity == identity).unwrap_or_else(|| {
+                clusters.push(Cluster { identity, ..Cluster::default() });
+                clusters.len() - 1
+            });
+            clusters[at].log_dirs.push(dir);
+            clusters[at].uses_zookeeper |= uses_zookeeper;
         }
         clusters
     }

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use strum::Display;
+
 use super::cluster::Cluster;
 use super::coordinators::{CoordinatorState, Coordinators};
 use super::fields::{int, optional_int, structs, text, uuid};
@@ -31,7 +33,8 @@ pub(crate) struct Group {
 }
 
 /// How the members of a group divide their work.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum GroupProtocol {
     /// The clients assign the partitions, as all did before Kafka 4.0.
@@ -83,17 +86,6 @@ impl Groups {
         let mut all = Groups::load(cluster, metadata);
         all.by_id.retain(|id, _| ids.contains(&id.as_str()));
         all
-    }
-}
-
-impl std::fmt::Display for GroupProtocol {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(match self {
-            GroupProtocol::Classic => "classic",
-            GroupProtocol::Consumer => "consumer",
-            GroupProtocol::Share => "share",
-            GroupProtocol::Streams => "streams",
-        })
     }
 }
 
@@ -157,6 +149,7 @@ impl GroupShard {
         if self.only.as_ref().is_some_and(|only| !only.contains(&id)) {
             return Some(());
         }
+        use GroupProtocol::{Consumer, Share, Streams};
         match record.key()?.type_name()? {
             "LegacyOffsetCommit" | "OffsetCommit" => {
                 let key = (id, (text(key, "topic")?, int(key, "partition")?));
@@ -166,24 +159,12 @@ impl GroupShard {
                 }
             }
             "GroupMetadata" => self.group(id).set_classic(value)?,
-            "ConsumerGroupMetadata" => {
-                self.group(id).set_exists(GroupProtocol::Consumer, value.is_some())
-            }
-            "ShareGroupMetadata" => {
-                self.group(id).set_exists(GroupProtocol::Share, value.is_some())
-            }
-            "StreamsGroupMetadata" => {
-                self.group(id).set_exists(GroupProtocol::Streams, value.is_some())
-            }
-            "ConsumerGroupMemberMetadata" => {
-                self.group(id).set_member(GroupProtocol::Consumer, key, value)?
-            }
-            "ShareGroupMemberMetadata" => {
-                self.group(id).set_member(GroupProtocol::Share, key, value)?
-            }
-            "StreamsGroupMemberMetadata" => {
-                self.group(id).set_member(GroupProtocol::Streams, key, value)?
-            }
+            "ConsumerGroupMetadata" => self.group(id).set_exists(Consumer, value.is_some()),
+            "ShareGroupMetadata" => self.group(id).set_exists(Share, value.is_some()),
+            "StreamsGroupMetadata" => self.group(id).set_exists(Streams, value.is_some()),
+            "ConsumerGroupMemberMetadata" => self.group(id).set_member(Consumer, key, value)?,
+            "ShareGroupMemberMetadata" => self.group(id).set_member(Share, key, value)?,
+            "StreamsGroupMemberMetadata" => self.group(id).set_member(Streams, key, value)?,
             _ => {}
         }
         Some(())
@@ -272,7 +253,7 @@ impl Commit {
             offset: int(data, "offset")?,
             leader_epoch: optional_int(data, "leaderEpoch"),
             time: int(data, "commitTimestamp")?,
-            topic_id: uuid(data, "topicId").filter(|id| id.to_bytes() != [0; 16]),
+            topic_id: uuid(data, "topicId").filter(|&id| id != Uuid::ZERO),
             record_offset,
         })
     }

@@ -9,7 +9,7 @@ mod fields;
 pub(crate) mod groups;
 pub(crate) mod metadata;
 pub(crate) mod past;
-mod reader;
+pub(crate) mod reader;
 pub(crate) mod remote;
 pub(crate) mod share;
 pub(crate) mod source;

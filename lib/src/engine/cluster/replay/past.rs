@@ -67,16 +67,10 @@ impl Incarnation {
 
 impl Life {
     fn of(self, topic: Topic, configs: Configs, deleted: Option<Timestamp>) -> Incarnation {
-        let (Life { created, added_partitions, was_reassigned }, count) =
-            (self, topic.partitions.len() as i32);
-        Incarnation {
-            topic,
-            configs,
-            created,
-            deleted,
-            counts: count - added_partitions..=count,
-            was_reassigned,
-        }
+        let Life { created, added_partitions, was_reassigned } = self;
+        let count = topic.partitions.len() as i32;
+        let counts = count - added_partitions..=count;
+        Incarnation { topic, configs, created, deleted, counts, was_reassigned }
     }
 }
 

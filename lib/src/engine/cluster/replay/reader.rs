@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::source::{ProblemKind, ReplayProblem};
+use super::source::{ProblemKind, ReplayProblem, ReplayedCopy};
 use crate::base::{DecodeError, Offset};
 use crate::engine::log::{Coverage, FaultWatch, LogCursor, LogFiles, TopicConfig};
 use crate::engine::run::Resources;
@@ -11,18 +11,18 @@ use crate::format::{Batch, Decompressor, Record};
 use crate::io::KafkaFile;
 
 /// Takes in one record, or gives `None` if it cannot make sense of it.
-pub(super) trait Visit: FnMut(&Batch<'_>, &Record<'_>) -> Option<()> {}
+pub(crate) trait Visit: FnMut(&Batch<'_>, &Record<'_>) -> Option<()> {}
 
 impl<F: FnMut(&Batch<'_>, &Record<'_>) -> Option<()>> Visit for F {}
 
 #[derive(Default)]
-pub(super) struct ReplayReader {
+pub(crate) struct ReplayReader {
     decompressor: Decompressor,
     flaws: Vec<ReplayProblem>,
 }
 
 impl ReplayReader {
-    pub(super) fn read_log(&mut self, log: &Arc<LogFiles>, visit: impl Visit) {
+    pub(crate) fn read_log(&mut self, log: &Arc<LogFiles>, visit: impl Visit) {
         self.read_from(log, Offset::MIN, visit);
     }
 
@@ -55,19 +55,15 @@ impl ReplayReader {
         &self.flaws
     }
 
-    pub(super) fn into_flaws(self) -> Vec<ReplayProblem> {
-        self.flaws
+    pub(crate) fn into_account(self, path: &Path) -> ReplayedCopy {
+        ReplayedCopy { path: path.to_owned(), flaws: self.flaws }
     }
 
     fn read_from(&mut self, log: &Arc<LogFiles>, start: Offset, mut visit: impl Visit) {
         let config_of =
             |log: &LogFiles| TopicConfig::by_name(log.partition.topic().unwrap_or_default());
-        let mut watch = FaultWatch::new(
-            log,
-            Coverage::from_offset(log, start),
-            config_of,
-            &Resources::serial(),
-        );
+        let coverage = Coverage::from_offset(log, start);
+        let mut watch = FaultWatch::new(log, coverage, config_of, &Resources::serial());
         let mut cursor = LogCursor::at_offset(&log.segments, start);
         watch.enter(cursor.start());
         while let Some((segment, entry)) = cursor.next_entry() {

@@ -68,10 +68,8 @@ pub(super) fn ranked(copies: &[CopyInDir<'_, '_>]) -> Vec<(Option<LogEnd>, Arc<L
     for &(root, partition) in copies {
         let log = LogFiles::list(root, &partition.with_scope(Scope::Everything));
         let end = log.as_ref().ok().map(LogEnd::of);
-        ranked.push((
-            end,
-            Arc::new(log.unwrap_or_else(|_| LogFiles::of(root, partition, Listing::default()))),
-        ));
+        let log = log.unwrap_or_else(|_| LogFiles::of(root, partition, Listing::default()));
+        ranked.push((end, Arc::new(log)));
     }
     ranked.sort_by_key(|&(end, _)| Reverse(end));
     ranked
@@ -92,7 +90,7 @@ pub(super) fn replay_best<T>(
             reader.note(ProblemKind::Unreadable, log.path());
         }
         let state = replay(&log, &mut reader);
-        let source = ReplayedCopy { path: log.path().to_owned(), flaws: reader.into_flaws() };
+        let source = reader.into_account(log.path());
         if source.is_complete() {
             return Some((state, source));
         }

@@ -3,7 +3,6 @@
 //! It goes where the index says, follows the length fields and verifies nothing. Between intact
 //! batches the survey already knows the way, so only a few headers of a flawed segment are read.
 
-use super::batch::FlawKind;
 use super::index_audit::{Landing, OffsetIndexAudit};
 use super::segment::SegmentFacts;
 use crate::base::{Offset, Position, array_at};
@@ -137,9 +136,7 @@ impl BrokerReader<'_> {
     fn is_in_flaw(&self, position: Position) -> bool {
         let flaws = &self.facts.flaws;
         let next = flaws.get(flaws.partition_point(|fault| fault.flaw.bytes.end <= position));
-        next.is_some_and(|fault| {
-            fault.flaw.bytes.start <= position && matches!(fault.flaw.kind, FlawKind::Damage(_))
-        })
+        next.is_some_and(|it| it.flaw.bytes.start <= position && it.damage().is_some())
     }
 
     fn is_bad_marker(&self, head: &Head<'_>, position: Position, len: u64) -> bool {

@@ -157,6 +157,13 @@ impl Audit {
         }
     }
 
+    fn finish(mut self, log_is_known: bool) -> IndexFacts {
+        if !log_is_known {
+            (self.facts.mismatches, self.facts.stale_maximum) = (Vec::new(), None);
+        }
+        self.facts
+    }
+
     /// Notes the entries that no batch was left to match.
     fn note_rest(
         &mut self,
@@ -298,13 +305,9 @@ impl OffsetIndexAudit {
         (self.audit.entry)(&self.audit.bytes, base, number).unwrap_or((base, 0))
     }
 
-    pub(super) fn finish(self) -> IndexFacts {
-        self.audit.facts
-    }
-
-    pub(super) fn without_log(mut self) -> IndexFacts {
-        self.audit.facts.mismatches.clear();
-        self.audit.facts
+    /// Without a whole log to hold it against, nothing contradicts it.
+    pub(super) fn finish(self, log_is_known: bool) -> IndexFacts {
+        self.audit.finish(log_is_known)
     }
 }
 
@@ -350,7 +353,12 @@ impl TimeIndexAudit {
         }
     }
 
-    pub(super) fn finish(mut self, totals: &Totals, log_size: u64) -> IndexFacts {
+    pub(super) fn finish(
+        mut self,
+        totals: &Totals,
+        log_size: u64,
+        log_is_known: bool,
+    ) -> IndexFacts {
         let audit = &mut self.0;
         audit.note_rest(totals.last_batch.map(|batch| batch.last_offset), log_size, |_| true);
         let last =
@@ -358,11 +366,6 @@ impl TimeIndexAudit {
         let last = last.and_then(|index| (audit.entry)(&audit.bytes, 0, index as usize));
         audit.facts.stale_maximum =
             last.map(|(_, timestamp)| timestamp).filter(|&last| last < totals.max_timestamp);
-        self.0.facts
-    }
-
-    pub(super) fn without_log(mut self) -> IndexFacts {
-        self.0.facts.mismatches.clear();
-        self.0.facts
+        self.0.finish(log_is_known)
     }
 }

@@ -115,7 +115,7 @@ fn run<'a, R: Rider>(
 ) -> ControlFlow<()> {
     let mut partition: Option<Box<PartitionFacts<'a>>> = None;
     let mut segment: Option<SegmentSurvey> = None;
-    let surveyor = Surveyor::<R> { depth, dirs: PhantomData, rider: PhantomData };
+    let surveyor = Surveyor::<R> { depth, types: PhantomData };
     sweep(&surveyor, resources, steps, |event| {
         let loaded = match (event, &mut segment, &mut partition) {
             (Event::Outcome(loaded), ..) => loaded,
@@ -152,8 +152,7 @@ fn run<'a, R: Rider>(
 
 struct Surveyor<'a, R> {
     depth: Depth,
-    dirs: PhantomData<&'a LogDir>,
-    rider: PhantomData<fn(R)>,
+    types: PhantomData<(&'a LogDir, fn(R))>,
 }
 
 impl<'a, R: Rider> Sweeper for Surveyor<'a, R> {

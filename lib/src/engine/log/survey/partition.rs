@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::aborts::read_index;
 use super::index_audit::{IndexFacts, OffsetIndexAudit, TimeIndexAudit};
 use super::producers::SnapshotFacts;
-use super::segment::{SegmentFacts, SegmentRole};
+use super::segment::{SegmentFacts, SegmentRole, Totals};
 use super::transactions::{OpenTransaction, TransactionTracker};
 use crate::base::{DecodeError, DecodeErrorKind, Offset, Uuid};
 use crate::engine::log::config::TopicConfig;
@@ -54,9 +54,9 @@ impl<'a> PartitionFacts<'a> {
             })
         };
         let offset_indexes =
-            lone(FileKind::OffsetIndex).map(|file| OffsetIndexAudit::load(file).without_log());
-        let time_indexes =
-            lone(FileKind::TimeIndex).map(|file| TimeIndexAudit::load(file).without_log());
+            lone(FileKind::OffsetIndex).map(|file| OffsetIndexAudit::load(file).finish(false));
+        let time_indexes = lone(FileKind::TimeIndex)
+            .map(|file| TimeIndexAudit::load(file).finish(&Totals::default(), 0, false));
         PartitionFacts {
             partition,
             segments: Vec::new(),
@@ -81,9 +81,7 @@ impl<'a> PartitionFacts<'a> {
     /// The offset after the last batch, or the base of an empty last segment.
     pub(crate) fn written_end(&self) -> Option<Offset> {
         let last = self.segments.last()?;
-        Some(
-            last.totals.last_batch.map_or(last.base(), |batch| batch.last_offset.saturating_add(1)),
-        )
+        Some(last.totals.last_batch.map_or(last.base(), |it| it.last_offset.saturating_add(1)))
     }
 
     pub(crate) fn topic_id(&self) -> Option<Uuid> {

@@ -8,7 +8,7 @@ use super::row::Row;
 use super::segment::Totals;
 use crate::base::{NO_TIMESTAMP, Offset, Position, Timestamp};
 use crate::engine::log::config::IndexSettings;
-use crate::format::{OFFSET_ENTRY_BYTES, TIME_ENTRY_BYTES};
+use crate::format::{OFFSET_ENTRY_BYTES, TIME_ENTRY_BYTES, is_indexable};
 use crate::io::{DamageCause, UnreadableCause};
 
 /// How far recovery would get.
@@ -43,6 +43,7 @@ pub(crate) enum Stop {
     NotChecked,
 }
 
+#[derive(Default)]
 pub(super) struct RecoveryTrial {
     base: Offset,
     settings: IndexSettings,
@@ -63,21 +64,16 @@ impl RecoveryTrial {
         RecoveryTrial {
             base,
             settings,
-            outcome: None,
-            indexed: None,
             index_after: settings.interval_bytes,
-            offset_entries: 0,
-            time_entries: 0,
             last_time_entry: (NO_TIMESTAMP, Offset::MIN),
-            last_abort: None,
-            index_full_at: None,
+            ..RecoveryTrial::default()
         }
     }
 
     /// `before` is the totals without `batch`.
     #[inline]
     pub(super) fn add_batch(&mut self, batch: &BatchFacts, before: &Totals) {
-        let is_in_range = self.is_in_range(batch.last_offset);
+        let is_in_range = is_indexable(self.base, batch.last_offset);
         if (batch.position > self.index_after || !is_in_range) && self.outcome.is_none() {
             let newest = match batch.max_timestamp > before.max_timestamp {
                 true => (batch.max_timestamp, batch.last_offset),
@@ -91,16 +87,12 @@ impl RecoveryTrial {
         }
     }
 
-    fn is_in_range(&self, offset: Offset) -> bool {
-        offset.wrapping_sub(self.base) as u64 <= i32::MAX as u64
-    }
-
     /// `before` is the totals without `row`.
     pub(super) fn add_row(&mut self, row: &Row, before: &Totals) {
         let first = row.batch(0).first_offset;
         let earlier =
             before.newest.last_offset.max(self.indexed.map_or(Offset::MIN, |it| it.last_offset));
-        let is_orderly = self.is_in_range(row.last.last_offset)
+        let is_orderly = is_indexable(self.base, row.last.last_offset)
             && self.last_time_entry.1 <= before.newest.last_offset
             && earlier < first;
         if self.outcome.is_none() && !is_orderly {

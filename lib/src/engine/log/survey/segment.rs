@@ -14,7 +14,7 @@ use super::transactions::TransactionTracker;
 use crate::base::{Error, NO_TIMESTAMP, Offset, Offsets, Position, Timestamp};
 use crate::engine::log::config::IndexSettings;
 use crate::format::{FileKind, FileState};
-use crate::io::{KafkaFile, Segment};
+use crate::io::{DamageFacts, KafkaFile, Segment};
 
 /// What a file of batches is to a broker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -135,6 +135,13 @@ pub(crate) struct Newest {
 }
 
 impl SegmentFlaw {
+    pub(crate) fn damage(&self) -> Option<&DamageFacts> {
+        match &self.flaw.kind {
+            FlawKind::Damage(damage) => Some(damage),
+            _ => None,
+        }
+    }
+
     /// The flawed batch, when it still counts as one because its header is sound.
     pub(crate) fn own_batch(&self) -> Option<BatchFacts> {
         self.after.filter(|batch| batch.position == self.flaw.bytes.start)
@@ -204,19 +211,18 @@ impl SegmentSurvey {
     /// Reads the indexes and snapshots, so that each can be verified as the log goes by.
     pub(super) fn load(subject: SegmentFiles, settings: IndexSettings) -> Self {
         let SegmentFiles { segment, role, snapshots, is_scanned } = subject;
-        fn wanted(file: &Option<KafkaFile>, is_scanned: bool) -> Option<&KafkaFile> {
-            file.as_ref().filter(|_| is_scanned)
-        }
+        let Segment { offset_index, time_index, transaction_index, .. } = &segment;
+        let [offset_index, time_index, transaction_index] =
+            [offset_index, time_index, transaction_index]
+                .map(|it| it.as_ref().filter(|_| is_scanned));
+        let base = segment.base_offset();
         SegmentSurvey {
-            stretches: Stretches::new(segment.base_offset()),
-            offset_index: wanted(&segment.offset_index, is_scanned).map(OffsetIndexAudit::load),
-            time_index: wanted(&segment.time_index, is_scanned).map(TimeIndexAudit::load),
-            aborts: AbortAudit::load(wanted(&segment.transaction_index, is_scanned)),
-            snapshots: SnapshotAudit::load(
-                if is_scanned { &snapshots } else { &[] },
-                segment.base_offset(),
-            ),
-            recovery: RecoveryTrial::new(segment.base_offset(), settings),
+            stretches: Stretches::new(base),
+            offset_index: offset_index.map(OffsetIndexAudit::load),
+            time_index: time_index.map(TimeIndexAudit::load),
+            aborts: AbortAudit::load(transaction_index),
+            snapshots: SnapshotAudit::load(if is_scanned { &snapshots } else { &[] }, base),
+            recovery: RecoveryTrial::new(base, settings),
             open_flaws: 0,
             facts: SegmentFacts {
                 segment,
@@ -333,13 +339,8 @@ impl SegmentSurvey {
         }
         let totals = &self.facts.totals;
         self.recovery.add_flaw(&flaw, totals);
-        let fault = SegmentFlaw {
-            flaw,
-            before: totals.last_batch,
-            after: None,
-            records_before: totals.records,
-        };
-        self.facts.flaws.push(fault);
+        let (before, records_before) = (totals.last_batch, totals.records);
+        self.facts.flaws.push(SegmentFlaw { flaw, before, after: None, records_before });
         self.open_flaws += 1;
     }
 
@@ -354,14 +355,8 @@ impl SegmentSurvey {
             audit.pass_end(&facts.totals, size);
         }
         facts.reads = BrokerReads::of(&facts, self.offset_index.as_ref());
-        facts.offset_index = self.offset_index.map(|audit| match is_known {
-            true => audit.finish(),
-            false => audit.without_log(),
-        });
-        facts.time_index = self.time_index.map(|audit| match is_known {
-            true => audit.finish(&facts.totals, size),
-            false => audit.without_log(),
-        });
+        facts.offset_index = self.offset_index.map(|audit| audit.finish(is_known));
+        facts.time_index = self.time_index.map(|audit| audit.finish(&facts.totals, size, is_known));
         facts
     }
 }

@@ -15,11 +15,7 @@ pub(crate) fn survey_alone(segment: Segment, resources: &Resources) -> SegmentFa
     let subject =
         SegmentFiles { segment, role: SegmentRole::Alone, snapshots: Vec::new(), is_scanned: true };
     let mut survey = SegmentSurvey::load(subject, Default::default());
-    let surveyor = Surveyor::<()> {
-        depth: Depth::Checksums,
-        dirs: std::marker::PhantomData,
-        rider: std::marker::PhantomData,
-    };
+    let surveyor = Surveyor::<()> { depth: Depth::Checksums, types: std::marker::PhantomData };
     let flow = sweep(&surveyor, resources, std::iter::once(scan), |event| {
         match event {
             Event::Chunk((pieces, ())) => {

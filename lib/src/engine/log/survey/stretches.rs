@@ -73,10 +73,9 @@ impl Stretches {
             batches: 1,
             inner_gaps: 0,
         };
-        let is_orderly = self
-            .list
-            .last()
-            .is_some_and(|last| last.leads_on_to(&stretch) && last.first >= self.base);
+        let before = self.list.last();
+        let is_orderly =
+            before.is_some_and(|last| last.leads_on_to(&stretch) && last.first >= self.base);
         self.orderly = if is_orderly { self.orderly + 1 } else { 1 };
         self.list.push(stretch);
         if self.orderly > 2 * DETAIL + 1 {

@@ -1,7 +1,7 @@
 //! Counts what a survey has covered.
 
 use super::partition::PartitionFacts;
-use super::segment::SegmentRole;
+use super::segment::{SegmentFacts, SegmentRole};
 use crate::engine::finding::Summary;
 use crate::engine::log::root::RootFacts;
 use crate::format::FileState;
@@ -29,14 +29,10 @@ pub(crate) fn add_partition(summary: &mut Summary, facts: &PartitionFacts<'_>) {
     }
 
     let segments = || facts.segments.iter();
-    let indexes =
-        segments().flat_map(|segment| [&segment.offset_index, &segment.time_index]).flatten();
+    let indexes = segments().flat_map(SegmentFacts::indexes);
     for index in indexes.chain(&facts.lone_indexes).filter(|index| index.failure.is_none()) {
-        add_file(
-            summary,
-            &index.file,
-            index.file.size().saturating_sub(index.entries * index.entry_bytes),
-        );
+        let padding = index.file.size().saturating_sub(index.entries * index.entry_bytes);
+        add_file(summary, &index.file, padding);
     }
     let aborts =
         segments().flat_map(|segment| &segment.aborts.index).chain(&facts.lone_transaction_indexes);

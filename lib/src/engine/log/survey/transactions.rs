@@ -176,28 +176,20 @@ impl TransactionTracker {
         if marker.records == 0 && self.running(marker.producer_id).is_some() {
             return TransactionEnd { ended: None, last_commit: None };
         }
-        let ended =
-            self.running.remove(&marker.producer_id).filter(|it| it.has_records).map(|running| {
-                TransactionSpan {
-                    marker: Some(marker.last_offset),
-                    is_aborted: marker.role == BatchRole::Abort,
-                    ..self.span_of(&running)
-                }
-            });
-        let last = self.markers.entry(marker.producer_id).or_insert(LastMarkers {
-            any: NEVER,
-            any_time: NO_TIMESTAMP,
-            commit: NEVER,
+        let running = self.running.remove(&marker.producer_id).filter(|it| it.has_records);
+        let ended = running.map(|running| TransactionSpan {
+            marker: Some(marker.last_offset),
+            is_aborted: marker.role == BatchRole::Abort,
+            ..self.span_of(&running)
         });
-        let ending = TransactionEnd {
-            ended,
-            last_commit: Some(last.commit).filter(|&offset| offset != NEVER),
-        };
+        let none = LastMarkers { any: NEVER, any_time: NO_TIMESTAMP, commit: NEVER };
+        let last = self.markers.entry(marker.producer_id).or_insert(none);
+        let last_commit = Some(last.commit).filter(|&offset| offset != NEVER);
         (last.any, last.any_time) = (marker.last_offset, marker.max_timestamp);
         if marker.role == BatchRole::Commit {
             last.commit = marker.last_offset;
         }
-        ending
+        TransactionEnd { ended, last_commit }
     }
 
     /// Takes note of a marker that damage hides.
@@ -246,10 +238,8 @@ impl TransactionTracker {
     /// The producer's last marker so far, with its offset.
     pub(crate) fn last_marker(&self, producer_id: i64) -> Option<(Offset, Previous)> {
         let last = self.markers.get(&producer_id)?;
-        Some((
-            last.any,
-            Previous::Marker { time: last.any_time, is_commit: last.commit == last.any },
-        ))
+        let is_commit = last.commit == last.any;
+        Some((last.any, Previous::Marker { time: last.any_time, is_commit }))
     }
 
     fn span_of(&self, running: &Running) -> TransactionSpan {

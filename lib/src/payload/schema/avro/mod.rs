@@ -9,6 +9,8 @@ mod read;
 
 use std::collections::HashMap;
 
+use strum::IntoStaticStr;
+
 pub(super) struct AvroSchema {
     types: Vec<Type>,
     root: TypeId,
@@ -17,6 +19,8 @@ pub(super) struct AvroSchema {
 /// A place in [`AvroSchema::types`].
 type TypeId = usize;
 
+#[derive(IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 enum Type {
     Null,
     Boolean,
@@ -77,21 +81,6 @@ impl Type {
     }
 
     fn keyword(&self) -> &'static str {
-        match self {
-            Type::Null => "null",
-            Type::Boolean => "boolean",
-            Type::Int => "int",
-            Type::Long => "long",
-            Type::Float => "float",
-            Type::Double => "double",
-            Type::String => "string",
-            Type::Bytes { .. } => "bytes",
-            Type::Fixed { .. } => "fixed",
-            Type::Enum { .. } => "enum",
-            Type::Record(_) => "record",
-            Type::Array(_) => "array",
-            Type::Map(_) => "map",
-            Type::Union(_) => "union",
-        }
+        self.into()
     }
 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::image::{Image, NO_LEADER_CHANGE};
 use super::load::{Replayed, oldest_start};
 use super::registry::{Acl, ConfigChange, quota};
@@ -9,7 +11,6 @@ use super::{Configs, Metadata, Topic};
 use crate::base::{Offset, Timestamp};
 use crate::engine::cluster::replay::fields::{int, ints, optional_int, text, uuid};
 use crate::engine::cluster::replay::reader::ReplayReader;
-use crate::engine::cluster::replay::source::ReplayedCopy;
 use crate::engine::log::LogFiles;
 use crate::format::{ControlType, Decoded, Message, PartitionName, Struct};
 
@@ -95,10 +96,9 @@ impl History {
             replayed.last_time = Some(time);
             if !batch.is_control() {
                 let mut watch = |image: &Image, record: &Message<'_>| {
-                    changes(image, record)
-                        .into_iter()
-                        .flatten()
-                        .for_each(|it| see(time, offset, it))
+                    for change in changes(image, record).unwrap_or_default() {
+                        see(time, offset, change);
+                    }
                 };
                 return replayed.apply_watched(record.value()?, &mut watch);
             }
@@ -108,12 +108,9 @@ impl History {
             }
             Some(())
         });
-        let source = ReplayedCopy { path: log.path().to_owned(), flaws: reader.into_flaws() };
-        History {
-            metadata: Metadata { replayed, source },
-            begins_at: (start, first_time),
-            controller,
-        }
+        let source = reader.into_account(log.path());
+        let metadata = Metadata { replayed, source };
+        History { metadata, begins_at: (start, first_time), controller }
     }
 }
 
@@ -131,19 +128,13 @@ fn changes(image: &Image, record: &Message<'_>) -> Option<Vec<Change>> {
     let change = match record.type_name()? {
         "RegisterBrokerRecord" => {
             let node = int(data, "brokerId")?;
-            Change::Registered {
-                node,
-                is_controller: false,
-                is_again: registry.brokers.contains_key(&node),
-            }
+            let is_again = registry.brokers.contains_key(&node);
+            Change::Registered { node, is_controller: false, is_again }
         }
         "RegisterControllerRecord" => {
             let node = int(data, "controllerId")?;
-            Change::Registered {
-                node,
-                is_controller: true,
-                is_again: registry.controllers.contains_key(&node),
-            }
+            let is_again = registry.controllers.contains_key(&node);
+            Change::Registered { node, is_controller: true, is_again }
         }
         "UnregisterBrokerRecord" => Change::Unregistered(int(data, "brokerId")?),
         "FenceBrokerRecord" => Change::Fenced(int(data, "id")?),
@@ -159,10 +150,8 @@ fn changes(image: &Image, record: &Message<'_>) -> Option<Vec<Change>> {
         "TopicRecord" => Change::TopicCreated(text(data, "name")?),
         "RemoveTopicRecord" => {
             let topic = image.topics.get(&uuid(data, "topicId")?)?;
-            Change::TopicDeleted(
-                topic.clone(),
-                image.topic_configs.get(&topic.name).cloned().unwrap_or_default(),
-            )
+            let configs = image.topic_configs.get(&topic.name).cloned();
+            Change::TopicDeleted(topic.clone(), configs.unwrap_or_default())
         }
         "PartitionRecord" => {
             Change::PartitionCreated(PartitionName::live(&topic()?, int(data, "partitionId")?))
@@ -199,16 +188,12 @@ fn partition_changes(image: &Image, data: &Struct<'_>) -> Option<Vec<Change>> {
     }
     if let Some(isr) = ints(data, "isr") {
         let only_in = |one: &[i32], other: &[i32]| {
-            let mut nodes = Vec::from_iter(one.iter().copied().filter(|it| !other.contains(it)));
-            nodes.sort_unstable();
-            nodes
+            one.iter().copied().filter(|it| !other.contains(it)).sorted().collect_vec()
         };
         let (left, joined) = (only_in(&old.isr, &isr), only_in(&isr, &old.isr));
-        changes.extend((!left.is_empty() || !joined.is_empty()).then(|| Change::Isr {
-            name: name(),
-            left,
-            joined,
-        }));
+        if !left.is_empty() || !joined.is_empty() {
+            changes.push(Change::Isr { name: name(), left, joined });
+        }
     }
     let replicas = ints(data, "replicas").filter(|replicas| *replicas != old.replicas);
     changes.extend(replicas.map(|replicas| Change::Reassigned { name: name(), replicas }));

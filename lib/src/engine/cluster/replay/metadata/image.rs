@@ -2,14 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::registry::Registry;
+use super::registry::{Registry, resource_type};
 use super::{Assignment, Broker, Config, Configs, METADATA_VERSION, Topic};
 use crate::base::Uuid;
 use crate::engine::cluster::replay::fields::{int, ints, optional_int, structs, text, uuid, uuids};
 use crate::format::{Message, Struct, Value};
 
-const TOPIC_RESOURCE: i8 = 2;
-const BROKER_RESOURCE: i8 = 4;
 pub(super) const NO_LEADER_CHANGE: i32 = -2;
 
 #[derive(Debug, Default)]
@@ -162,9 +160,9 @@ impl Image {
     }
 
     fn set_config(&mut self, data: &Struct<'_>) -> Option<()> {
-        let by_resource = match int(data, "resourceType")? {
-            TOPIC_RESOURCE => &mut self.topic_configs,
-            BROKER_RESOURCE => &mut self.broker_configs,
+        let by_resource = match resource_type(data)? {
+            "topic" => &mut self.topic_configs,
+            "broker" => &mut self.broker_configs,
             _ => return None,
         };
         let configs = by_resource.entry(text(data, "resourceName")?).or_default();

@@ -58,7 +58,7 @@ pub(super) fn replay_around_damage(
         }
         let mut reader = ReplayReader::default();
         let replayed = replay_with_sequel(log, Some((furthest, end_offset)), &mut reader);
-        let source = ReplayedCopy { path: furthest.path().to_owned(), flaws: reader.into_flaws() };
+        let source = reader.into_account(furthest.path());
         source.is_complete().then_some((replayed, source))
     })
 }
@@ -149,7 +149,7 @@ pub(super) fn read_snapshot(file: &KafkaFile, offset: Offset) -> ReplayStart {
     if !has_footer && reader.flaws().iter().all(|flaw| flaw.kind == ProblemKind::Undecodable) {
         reader.note(ProblemKind::Damaged, file.path());
     }
-    ReplayStart { replayed, offset, flaws: reader.into_flaws() }
+    ReplayStart { replayed, offset, flaws: reader.into_account(file.path()).flaws }
 }
 
 fn decode(value: &[u8]) -> Option<Decoded<'_>> {

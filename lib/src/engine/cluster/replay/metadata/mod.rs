@@ -109,7 +109,7 @@ impl Metadata {
     ) -> Self {
         let mut reader = ReplayReader::default();
         let replayed = startup::replay(snapshot, logs, &mut reader);
-        let source = ReplayedCopy { path: copy.path().to_owned(), flaws: reader.into_flaws() };
+        let source = reader.into_account(copy.path());
         Metadata { replayed, source }
     }
 

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use itertools::Itertools;
+
 use crate::base::Uuid;
 use crate::engine::cluster::replay::fields::{int, structs, text, uuid};
 use crate::format::{Struct, Value};
@@ -110,14 +112,7 @@ impl ConfigChange {
     pub(super) fn of(data: &Struct<'_>) -> Option<Self> {
         let is_secret = data.field("value")?.is_secret();
         Some(ConfigChange {
-            resource_type: match int(data, "resourceType")? {
-                2i8 => "topic",
-                4 => "broker",
-                8 => "broker-logger",
-                16 => "client-metrics",
-                32 => "group",
-                _ => "unknown",
-            },
+            resource_type: resource_type(data)?,
             resource: text(data, "resourceName")?,
             name: text(data, "name")?,
             value: text(data, "value").map(|value| (!is_secret).then_some(value)),
@@ -125,22 +120,30 @@ impl ConfigChange {
     }
 }
 
+/// What a config belongs to.
+pub(super) fn resource_type(data: &Struct<'_>) -> Option<&'static str> {
+    Some(match int(data, "resourceType")? {
+        2i8 => "topic",
+        4 => "broker",
+        8 => "broker-logger",
+        16 => "client-metrics",
+        32 => "group",
+        _ => "unknown",
+    })
+}
+
 /// The entity and the key, and the value unless it is removed.
 pub(super) fn quota(data: &Struct<'_>) -> Option<((String, String), Option<f64>)> {
     let part = |it: &Struct<'_>| {
-        Some(format!(
-            "{}={}",
-            text(it, "entityType")?,
-            text(it, "entityName").unwrap_or("<default>".into())
-        ))
+        let name = text(it, "entityName").unwrap_or("<default>".into());
+        Some(format!("{}={name}", text(it, "entityType")?))
     };
-    let mut parts = Vec::from_iter(structs(data, "entity").filter_map(part));
-    parts.sort();
+    let entity = structs(data, "entity").filter_map(part).sorted().join(",");
     let value = match (data.get("value")?, is_set(data, "remove")) {
         (Value::Float(value), false) => Some(*value),
         _ => None,
     };
-    Some(((parts.join(","), text(data, "key")?), value))
+    Some(((entity, text(data, "key")?), value))
 }
 
 fn is_set(data: &Struct<'_>, name: &str) -> bool {

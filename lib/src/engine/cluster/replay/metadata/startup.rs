@@ -7,11 +7,9 @@ use super::load::{Replayed, read_snapshot};
 use crate::base::{Offset, Position};
 use crate::engine::cluster::replay::reader::ReplayReader;
 use crate::engine::cluster::replay::source::ProblemKind;
+use crate::engine::log::IndexSettings;
 use crate::format::Decompressor;
 use crate::io::{KafkaFile, Segment};
-
-/// The metadata log has no settings of its own.
-const INDEX_INTERVAL_BYTES: u64 = 4096;
 
 /// `logs` are the segments by base offset.
 pub(super) fn replay(
@@ -60,7 +58,8 @@ fn search(segment: &Segment, offset: Offset) -> Option<Position> {
     let (mut indexed, mut found) = (0, None);
     while let Some(entry) = entries.next_entry() {
         let Some(batch) = entry.intact_batch() else { continue };
-        let gets_an_entry = batch.position() - indexed > INDEX_INTERVAL_BYTES;
+        // The metadata log has no settings of its own.
+        let gets_an_entry = batch.position() - indexed > IndexSettings::default().interval_bytes;
         if gets_an_entry && batch.last_offset() <= offset {
             (indexed, found) = (batch.position(), None);
         }
