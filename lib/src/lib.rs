@@ -82,6 +82,8 @@
 //! | `search` | no | `Search` and `Pattern`, for a `Query` |
 //! | `schemas` | no | `Pills`, and the decoding of Avro, Protobuf and JSON Schema payloads |
 
+// Nothing in the library acts on a finding's code or severity. See `clippy.toml`.
+#![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 // Some lower-layer items have their only users behind these features. The build with both still warns.
 #![cfg_attr(
     not(all(feature = "schemas", feature = "decryption")),

@@ -223,6 +223,28 @@ fn replicas_make_up_for_each_other() {
 }
 
 #[test]
+fn the_topic_is_read_as_a_check_sees_it() {
+    let root = tempfile::tempdir().unwrap();
+    let path = |name: &str| root.path().join("_schemas-0").join(name);
+    let verdicts = || {
+        let registry = SchemaRegistry::find(&Inventory::open([root.path()]).unwrap());
+        [2, 3, 4].map(|id| verdict(&registry, id))
+    };
+    write(&path(""), &[plain("a", 1, INT)], None);
+    std::fs::write(root.path().join("replication-offset-checkpoint"), "0\n0\n").unwrap();
+    let (swap, last) = (path("00000000000000000001.log.swap"), path("00000000000000000002.log"));
+    std::fs::write(&swap, batch(1, &plain("b", 2, INT), &[])).unwrap();
+    // A crash has cut a write short that nobody was told of.
+    let torn = batch(3, &plain("d", 4, INT), &[]);
+    std::fs::write(last, [&batch(2, &plain("c", 3, INT), &[]), &torn[..70]].concat()).unwrap();
+    assert_eq!(verdicts(), [None, None, Some(UnknownSchemaId)]);
+
+    std::fs::remove_file(swap).unwrap();
+    std::fs::write(path("00000000000000000001.index"), []).unwrap();
+    assert_eq!(verdicts(), [Some(NotChecked), None, Some(NotChecked)]);
+}
+
+#[test]
 fn the_topic_is_found_as_context_or_named_under_any_name() {
     let root = tempfile::tempdir().unwrap();
     let open = |name| Inventory::open([root.path().join(name)]).unwrap();

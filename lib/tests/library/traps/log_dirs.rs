@@ -103,6 +103,15 @@ fn a_start_aborts_on_a_directory_that_it_was_about_to_delete() {
 }
 
 #[test]
+fn a_start_never_opens_a_metadata_log_that_was_set_aside() {
+    let dir = LogDir::stopped(&Log::sample());
+    let doomed = format!("__cluster_metadata-0.{}-delete", "a".repeat(32));
+    Log::default().fill(3).write(&dir.path(&doomed));
+    dir.write(&format!("{doomed}/quorum-state"), "{}");
+    assert_alarms(&dir, &["warning quorum-state-malformed"]);
+}
+
+#[test]
 fn there_can_be_no_marker_with_or_without_a_lock() {
     let dir = fixtures::copy("kafka-4.4-killed");
     dir.write(".lock", "");

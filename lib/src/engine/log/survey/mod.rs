@@ -152,7 +152,7 @@ fn run<'a, R: Rider>(
 
 struct Surveyor<'a, R> {
     depth: Depth,
-    types: PhantomData<(&'a LogDir, fn(R))>,
+    types: PhantomData<fn(&'a LogDir) -> R>,
 }
 
 impl<'a, R: Rider> Sweeper for Surveyor<'a, R> {
