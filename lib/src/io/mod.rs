@@ -25,10 +25,9 @@ pub(crate) use self::inventory::segment::Segment;
 pub(crate) use self::inventory::server_config::{RETENTION_TIMES, ServerConfig};
 pub(crate) use self::inventory::shard::Shard;
 pub(crate) use self::inventory::side_files::SideFiles;
+pub(crate) use self::platform::or_current;
 #[cfg(feature = "analysis")]
-pub(crate) use self::platform::places::{
-    beside, named, or_current, parent_of, unlinked, unused_beside,
-};
+pub(crate) use self::platform::places::{beside, named, parent_of, unlinked, unused_beside};
 pub(crate) use self::scan::MAX_LOOKAHEAD_BYTES;
 pub(crate) use self::scan::buffer::Buffer;
 pub(crate) use self::scan::entry::{

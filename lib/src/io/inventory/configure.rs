@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::opened::Inventory;
 use super::server_config::ServerConfig;
 use crate::base::Error;
-use crate::io::platform::places::or_current;
+use crate::io::platform::or_current;
 use crate::io::store::{DiskStore, Store};
 
 /// A node's file, held against the log dirs at hand.

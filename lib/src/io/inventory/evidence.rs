@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::listing::Listing;
 use super::opened::Inventory;
+use crate::io::platform::or_current;
 use crate::io::platform::reading::identity;
 
 /// As many links in a row as Linux follows.
@@ -30,7 +31,7 @@ impl Inventory {
         let around: Vec<_> =
             places.iter().flat_map(|place| place.ancestors()).filter_map(identity).collect();
         self.directories()
-            .map(|directory| if directory == Path::new("") { Path::new(".") } else { directory })
+            .map(or_current)
             .find(|directory| identity(directory).is_some_and(|own| around.contains(&own)))
             .map(Path::to_owned)
     }

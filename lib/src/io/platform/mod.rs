@@ -1,5 +1,7 @@
 //! Every call that differs between operating systems. Each has a form that works anywhere.
 
+use std::path::Path;
+
 pub(crate) mod reading;
 #[cfg(feature = "analysis")]
 pub(crate) mod writing;
@@ -9,3 +11,8 @@ pub(crate) mod places;
 pub(crate) mod devices;
 #[cfg(feature = "analysis")]
 pub(crate) mod process;
+
+/// The parent of a bare file name is the empty path, which the system does not take for `.`.
+pub(crate) fn or_current(directory: &Path) -> &Path {
+    if directory.as_os_str().is_empty() { Path::new(".") } else { directory }
+}

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use super::or_current;
+
 /// `path` with `.ending` after its name.
 pub(crate) fn beside(path: &Path, ending: &str) -> PathBuf {
     let mut name = path.file_name().unwrap_or_default().to_owned();
@@ -48,8 +50,4 @@ pub(crate) fn unlinked(directory: &Path) -> PathBuf {
 
 pub(crate) fn parent_of(path: &Path) -> &Path {
     or_current(path.parent().unwrap_or(path))
-}
-
-pub(crate) fn or_current(directory: &Path) -> &Path {
-    if directory.as_os_str().is_empty() { Path::new(".") } else { directory }
 }

@@ -13,6 +13,7 @@ use super::throttle::{Throttle, Throttled};
 use super::uncached::Uncached;
 use super::{FileNode, ReadAt, Store};
 use crate::base::{Limits, Position};
+use crate::io::platform::or_current;
 use crate::io::platform::reading;
 
 /// The default reads at positions, through the page cache and at full speed.
@@ -98,11 +99,6 @@ impl Store for DiskStore {
     fn limits(&self) -> &Limits {
         &self.limits
     }
-}
-
-/// The parent of a bare file name is the empty path, which the system does not take for `.`.
-fn or_current(directory: &Path) -> &Path {
-    if directory.as_os_str().is_empty() { Path::new(".") } else { directory }
 }
 
 fn node(metadata: Metadata) -> FileNode {

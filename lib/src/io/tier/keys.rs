@@ -3,7 +3,6 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use crate::base::ErrorKind;
 use crate::format::tier::Encryption;
 
 /// RSA private keys, with the files that they came from.
@@ -28,7 +27,7 @@ impl Keys {
 
         use rsa::pkcs8::DecodePrivateKey;
 
-        use crate::base::Error;
+        use crate::base::{Error, ErrorKind};
 
         /// A key of 16,384 bits takes a fifth of this.
         const MAX_KEY_BYTES: u64 = 64 << 10;

@@ -93,13 +93,9 @@ fn a_start_aborts_on_a_directory_that_it_was_about_to_delete() {
     let (dir, doomed) = (LogDir::stopped(&Log::sample()), format!("{SET_ASIDE}-delete"));
     Log::default().fill(3).write(&dir.path(&doomed));
     assert_quiet(&dir);
-    dir.edit(&format!("{doomed}/00000000000000000000.log"), |bytes| bytes.extend([0xff; 100]));
-    // Anywhere else this would be an error too, and would stand for the abort.
-    dir.write(&format!("{doomed}/00000000000000000000.timeindex"), [7; 13]);
-    assert_alarms(
-        &dir,
-        &["warning garbage-range", "error start-aborts", "warning timeindex-corrupt"],
-    );
+    // Anywhere else this would be an error, and would stand for the abort.
+    dir.write(&format!("{doomed}/00000000000000000000.txnindex"), [7; 34]);
+    assert_alarms(&dir, &["warning txnindex-corrupt", "error start-aborts"]);
 }
 
 #[test]
