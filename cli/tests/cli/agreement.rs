@@ -235,6 +235,20 @@ fn a_swap_that_is_the_only_copy_is_searched() {
 }
 
 #[test]
+fn damage_in_a_kraft_snapshot_is_an_error_only_in_the_newest() {
+    let dir = fixtures::copy("healthy");
+    let name = |offset: i64| format!("__cluster_metadata-0/{offset:020}-0000000001.checkpoint");
+    dir.edit(&name(65), |bytes| bytes[200] ^= 1);
+    dir.write(&name(60), dir.read(&name(65)));
+    for (offset, status) in [(60, 0), (65, 1)] {
+        let [checked, dumped] = ["check", "dump"]
+            .map(|it| kfsck(&format!("{it} --format json"), &dir.path(&name(offset))));
+        assert_eq!((checked.status, dumped.status), (status, status));
+        assert_eq!((faults(&checked).len(), faults(&checked)), (1, faults(&dumped)));
+    }
+}
+
+#[test]
 fn stale_blocks_above_the_high_watermark_are_residue_to_every_command() {
     let [dir, intact] = [(); 2].map(|()| LogDir::killed(&Log::sample()));
     dir.edit("t-0/400.log", |bytes| bytes.iter_mut().rev().take(30).for_each(|byte| *byte ^= 0x55));

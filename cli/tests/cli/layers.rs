@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use kfsck_testdata::fixtures;
 
 /// The files that declare layers, each with the path by which its layers are imported.
-const STACKS: [(&str, &str); 9] = [
+const STACKS: [(&str, &str); 10] = [
     ("../lib/src/lib.rs", "crate::"),
     ("../lib/src/io/mod.rs", "super::"),
     ("../lib/src/engine/mod.rs", "crate::engine::"),
     ("../lib/src/analysis/mod.rs", "crate::analysis::"),
     ("../lib/src/analysis/compare/mod.rs", "super::"),
     ("../lib/src/analysis/undelete/mod.rs", "super::"),
+    ("../lib/src/analysis/triage/mod.rs", "super::"),
     ("../lib/src/engine/log/mod.rs", "super::"),
     ("../cli/src/main.rs", "crate::"),
     ("../cli/src/output/mod.rs", "super::"),

@@ -64,7 +64,7 @@ fn unexplained<'a>(
     let mut rest = Vec::new();
     for mismatch in &index.mismatches {
         match cause_in_log(check, &check.model.segments[number], index, mismatch) {
-            Some(finding) => check.fold(finding, index.file.path()),
+            Some(fault) => check.relate_to_fault(fault, index.file.path()),
             None => rest.push(mismatch),
         }
     }

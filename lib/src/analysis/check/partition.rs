@@ -2,12 +2,10 @@
 
 use std::path::Path;
 
-use super::kraft;
 use crate::base::Position;
 use crate::engine::finding::{Concern, Finding, Impact, Problem};
 use crate::engine::log::{
-    FaultId, LogFault, LogFaultKind, LogModel, PartitionFacts, RootFacts, SegmentFacts,
-    SegmentModel, SegmentRole,
+    FaultId, LogModel, PartitionFacts, RootFacts, SegmentFacts, SegmentModel,
 };
 use crate::format::{FileKind, FileState, PartitionState};
 
@@ -21,21 +19,11 @@ pub(super) struct PartitionCheck<'a> {
 
 impl<'a> PartitionCheck<'a> {
     pub(super) fn new(root: &'a RootFacts<'a>, model: &'a LogModel<'a>) -> Self {
-        let finding = |fault: &LogFault| {
-            let file = fault.segment.map(|index| model.segments[index].facts);
-            let is_damage = matches!(fault.kind, LogFaultKind::Flaw(..) | LogFaultKind::ZeroTail);
-            match file.filter(|file| file.role == SegmentRole::KraftSnapshot && is_damage) {
-                Some(file) => {
-                    kraft::as_snapshot_finding(model.facts, file.log(), model.finding(fault))
-                }
-                None => model.finding(fault),
-            }
-        };
-        let findings = model.faults.iter().map(finding).collect();
+        let findings = model.faults.iter().map(|fault| model.finding(fault)).collect();
         PartitionCheck { root, facts: model.facts, model, findings }
     }
 
-    /// It takes `None` too, from a rule that found nothing.
+    /// Adds a finding, if a rule has found one. In a `-delete` directory most are no more than warnings.
     pub(super) fn report(&mut self, finding: impl Into<Option<Finding>>) {
         let Some(finding) = finding.into() else { return };
         // The data is about to go, but a broker still loads the directory first.
@@ -45,7 +33,7 @@ impl<'a> PartitionCheck<'a> {
     }
 
     /// Records that what is wrong with the file at `path` is a consequence of `fault`.
-    pub(super) fn fold(&mut self, fault: FaultId, path: &Path) {
+    pub(super) fn relate_to_fault(&mut self, fault: FaultId, path: &Path) {
         self.findings[fault.0].relate(path);
     }
 

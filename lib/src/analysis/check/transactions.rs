@@ -67,7 +67,7 @@ fn contradicted(
     let mut wrong = Vec::new();
     for &entry in &aborts.without_marker {
         match check.model.hole_at(aborts.entries()[entry].last_offset) {
-            Some(finding) => check.fold(finding, path),
+            Some(fault) => check.relate_to_fault(fault, path),
             None => wrong.push((entry, "the log has no such abort marker")),
         }
     }

@@ -66,7 +66,7 @@ pub(super) fn describe(
                     add_sizes(row, model);
                     description.summary.partitions += 1;
                     for finding in check.findings(modelled, &mut Summary::default()) {
-                        if finding.held_bytes().is_some() {
+                        if finding.problem.held_bytes.is_some() {
                             row.held.push(finding);
                         } else if finding.problem.concern == Concern::Disk {
                             description.note([finding]);

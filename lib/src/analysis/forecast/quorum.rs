@@ -13,10 +13,9 @@ use crate::engine::cluster::{Metadata, Node, Topic};
 use crate::engine::finding::{Code, Finding, words};
 use crate::engine::log::{
     Depth, LogCursor, LogEnd, LogFiles, Modelled, Parsed, PartitionFacts, RootFacts, TopicConfig,
-    model_log_dirs,
+    model_log_dirs, newest_kraft_snapshot,
 };
 use crate::engine::run::Resources;
-use crate::format::FileKind;
 use crate::io::{LogDir, Partition};
 
 /// What a node would make of its own copy of the metadata log.
@@ -76,7 +75,7 @@ fn replay(
     // The pieces of a split segment are still one file.
     let files = load.parts.iter().filter(|part| part.bytes.start == 0);
     let logs: Vec<_> = files.map(|part| part.facts.log().cut_at(part.bytes.end)).collect();
-    let snapshot = facts.listing.live(FileKind::KraftSnapshot).next_back();
+    let snapshot = newest_kraft_snapshot(&facts.listing);
     let metadata = Metadata::at_start(facts.partition, snapshot, &logs);
 
     // A record that this library cannot read may be the one that the others build on.

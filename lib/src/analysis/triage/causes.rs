@@ -89,26 +89,30 @@ impl Causes<'_> {
     fn add(&mut self, finding: Finding, can_be_repaired: bool) {
         let (plan, problem) = (self.plan, &finding.problem);
         let step = match &problem.partition {
-            _ if problem.concern.is_no_damage() => plan.own_step(problem),
+            _ if problem.concern.occurs_with_sound_files() => plan.own_step(problem),
             Some(name) if problem.concern.is_among_replicas() => {
-                plan.settles.get(name).copied().or(plan.step_for(&problem.path))
+                plan.step_by_partition.get(name).copied().or(plan.step_for(&problem.path))
             }
             _ => plan.step_for(&problem.path).filter(|_| can_be_repaired),
         };
         self.by_place.entry(place_of(problem).to_owned()).or_default().push(self.list.len());
         if let Some(name) = &problem.partition
-            && !problem.concern.is_no_damage()
+            && !problem.concern.occurs_with_sound_files()
         {
             self.by_partition.entry(name.clone()).or_insert(self.list.len());
         }
         self.list.push(Cause { finding, step, is_undecided: false });
     }
 
+    /// Adds a finding of the forecast, unless a cause in the same place explains it: one that the plan
+    /// repairs, or one that weighs at least as much. Sound files explain only a finding of their own kind.
     fn add_foreseen(&mut self, finding: Finding) {
         let problem = &finding.problem;
         let explains = |&at: &usize| {
             let Cause { finding: cause, step, .. } = &self.list[at];
-            match problem.concern.is_no_damage() || cause.problem.concern.is_no_damage() {
+            match problem.concern.occurs_with_sound_files()
+                || cause.problem.concern.occurs_with_sound_files()
+            {
                 true => cause.is_like(&finding),
                 false => {
                     (step.is_some() && !cause.problem.is_unchecked())
@@ -122,7 +126,7 @@ impl Causes<'_> {
             return self.add(finding, true);
         };
         let cause = &mut self.list[at].finding;
-        // `check` has told of the other effects.
+        // What a start does to this copy is among its remarks already. What it does to others is not.
         let is_new_effect = matches!(problem.concern, Concern::Election | Concern::Coordinator);
         if is_new_effect && place_of(&cause.problem) == place_of(problem) {
             cause.add_remark(finding.message());

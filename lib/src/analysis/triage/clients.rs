@@ -39,7 +39,7 @@ fn end_transactions(evidence: &Evidence<'_>, plan: &mut Plan) {
             continue;
         };
         // A repair can bring the marker back.
-        if plan.settles.contains_key(name) {
+        if plan.step_by_partition.contains_key(name) {
             continue;
         }
         if !ended.contains(&(name, first_offset)) {
@@ -89,7 +89,7 @@ fn note_harm(
     let Some(blocker) = position.blocker() else { return false };
     let hangs =
         || evidence.about(Concern::Transaction).any(|it| it.partition.as_ref() == Some(name));
-    let is_repaired = plan.settles.contains_key(name);
+    let is_repaired = plan.step_by_partition.contains_key(name);
     // A pill's own message can quote the record.
     let (message, stays) = match (blocker.kind(), blocker.code()) {
         (BlockerKind::Pill, Some(code)) if blocker.is_certain => (code.title(), true),

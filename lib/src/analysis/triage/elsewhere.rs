@@ -34,7 +34,7 @@ pub(super) fn add_steps(members: &Members<'_, '_>, evidence: &Evidence<'_>, plan
         plan.decide(Stage::Fetch, &[node], reason, [(effect.to_owned(), None)]);
         plan.handles(&stand_in.path);
         for name in names {
-            plan.settles.entry(name).or_insert(plan.steps.len() - 1);
+            plan.step_by_partition.entry(name).or_insert(plan.steps.len() - 1);
         }
         for problem in own {
             add_consequence(problem, node, evidence, plan);

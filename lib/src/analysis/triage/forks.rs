@@ -50,7 +50,7 @@ pub(super) fn add_steps<'a>(scene: &Scene<'_, 'a>, replicas: &LoadedReplicas<'a>
         let reason =
             format!("Save the records that it will truncate from {}", words::partitions(&names));
         plan.run(Stage::SaveTails, &[node], reason, &commands);
-        plan.settles.extend(names.into_iter().map(|name| (name, plan.steps.len() - 1)));
+        plan.step_by_partition.extend(names.into_iter().map(|name| (name, plan.steps.len() - 1)));
     }
     choose_a_history(scene, &forks, plan);
     // An election that a fork's decision or a loss explains is no decision of its own.
@@ -90,7 +90,8 @@ fn choose_a_history(scene: &Scene<'_, '_>, forks: &[Fork<'_>], plan: &mut Plan) 
         options.push((effect, Some(commands.join(" && "))));
     }
     plan.decide(Stage::Decide, &nodes, reason, options);
-    plan.settles.extend(forks.iter().map(|fork| (fork.name.clone(), plan.steps.len() - 1)));
+    plan.step_by_partition
+        .extend(forks.iter().map(|fork| (fork.name.clone(), plan.steps.len() - 1)));
 }
 
 /// The commands that give every replica the older history, and how many offsets that costs. `None`
@@ -151,5 +152,5 @@ fn risk_an_election(scene: &Scene<'_, '_>, risks: &[(PartitionName, &Path)], pla
     let options =
         [wait, "Start all nodes. If that replica leads, its peers truncate to it.".into()];
     plan.decide(Stage::Decide, &nodes, reason, options.map(|effect| (effect, None)));
-    plan.settles.extend(names.into_iter().map(|name| (name, plan.steps.len() - 1)));
+    plan.step_by_partition.extend(names.into_iter().map(|name| (name, plan.steps.len() - 1)));
 }

@@ -16,11 +16,11 @@ pub(super) struct Plan {
     pub(super) steps: Vec<PlanStep>,
     pub(super) consequences: Vec<Consequence>,
     /// The step that deals with each file or directory, and with all in it.
-    handled: HashMap<PathBuf, usize>,
+    step_by_path: HashMap<PathBuf, usize>,
     /// The step that deals with what the replicas of a partition would truncate.
-    pub(super) settles: HashMap<PartitionName, usize>,
+    pub(super) step_by_partition: HashMap<PartitionName, usize>,
     /// The step that deals with one kind of problem at a path, and no other.
-    own: HashMap<(Concern, PathBuf), usize>,
+    step_by_concern: HashMap<(Concern, PathBuf), usize>,
     /// The nodes that start once the others run.
     pub(super) late: Vec<LateNode>,
     pub(super) shard: Option<Shard>,
@@ -67,16 +67,16 @@ impl Plan {
 
     /// Says that the last step deals with `path`, unless an earlier one does.
     pub(super) fn handles(&mut self, path: &Path) {
-        self.handled.entry(path.to_owned()).or_insert(self.steps.len() - 1);
+        self.step_by_path.entry(path.to_owned()).or_insert(self.steps.len() - 1);
     }
 
     /// Says that the last step deals with this problem of `path` alone.
     pub(super) fn handles_only(&mut self, concern: Concern, path: &Path) {
-        self.own.insert((concern, path.to_owned()), self.last());
+        self.step_by_concern.insert((concern, path.to_owned()), self.last());
     }
 
     pub(super) fn own_step(&self, problem: &Problem) -> Option<usize> {
-        self.own.get(&(problem.concern, problem.path.clone())).copied()
+        self.step_by_concern.get(&(problem.concern, problem.path.clone())).copied()
     }
 
     pub(super) fn last(&self) -> usize {
@@ -84,7 +84,7 @@ impl Plan {
     }
 
     pub(super) fn step_for(&self, path: &Path) -> Option<usize> {
-        path.ancestors().find_map(|folder| self.handled.get(folder).copied())
+        path.ancestors().find_map(|folder| self.step_by_path.get(folder).copied())
     }
 
     pub(super) fn follows(

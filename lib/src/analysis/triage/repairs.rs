@@ -246,7 +246,7 @@ impl Repair<'_, '_> {
         self.plan.run(Stage::Repair, &node, format!("Write a repaired copy of {what}"), &[write]);
         for name in &sorted.whole {
             self.plan.handles(&self.path_of(name));
-            self.plan.settles.insert(name.clone(), self.plan.last());
+            self.plan.step_by_partition.insert(name.clone(), self.plan.last());
         }
         self.needs.root_files.iter().for_each(|path| self.plan.handles(path));
 

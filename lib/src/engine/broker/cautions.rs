@@ -2,8 +2,8 @@
 
 use super::Conditions;
 use crate::engine::finding::{Code, Finding, Impact, words};
-use crate::engine::log::{LogCursor, LogModel, served_segments};
-use crate::format::{FileKind, PartitionState};
+use crate::engine::log::{LogCursor, LogModel, newest_kraft_snapshot, served_segments};
+use crate::format::PartitionState;
 
 /// From this many producers on, a partition is told of if nearly all wrote once.
 const MANY_PRODUCERS: u64 = 1000;
@@ -22,7 +22,7 @@ pub(crate) fn findings(model: &LogModel<'_>, conditions: &Conditions<'_>) -> Vec
 
 /// A node takes a snapshot between two batches, and goes on from there.
 fn snapshot_inside_a_batch(model: &LogModel<'_>) -> Option<Finding> {
-    let snapshot = model.facts.listing.live(FileKind::KraftSnapshot).next_back()?;
+    let snapshot = newest_kraft_snapshot(&model.facts.listing)?;
     let end = snapshot.offset().filter(|_| model.faults.is_empty())?;
     let mut cursor = LogCursor::at_offset(&served_segments(&model.facts.listing).into(), end);
     let batch = cursor.next_batch()?;

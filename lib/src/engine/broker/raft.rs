@@ -6,7 +6,8 @@ use super::removal::{Reason, Removal};
 use super::{FileAction, producer_state};
 use crate::base::{Offset, Uuid};
 use crate::engine::log::{
-    FlawKind, SegmentFacts, SegmentFlaw, SegmentRole, Unusable, is_no_quorum_state, snapshot_epoch,
+    FlawKind, SegmentFacts, SegmentFlaw, SegmentRole, Unusable, is_no_quorum_state,
+    newest_kraft_snapshot, snapshot_epoch,
 };
 use crate::format::{FileKind, FileState};
 use crate::io::{DamageCause, KafkaFile};
@@ -35,7 +36,7 @@ pub(super) fn open(loader: &mut Loader<'_, '_>) {
 fn recover_snapshots<'f>(loader: &mut Loader<'_, 'f>) -> Option<&'f KafkaFile> {
     let listing = &loader.facts.listing;
     let mut oldest_kept = loader.out.start_offset;
-    let newest = listing.live(FileKind::KraftSnapshot).next_back();
+    let newest = newest_kraft_snapshot(listing);
     let newest = newest.filter(|file| file.offset() >= Some(oldest_kept));
     if newest.is_none() && oldest_kept > 0 {
         loader.abort(ObstacleCause::NoSnapshot, loader.facts.partition.path());

@@ -31,7 +31,6 @@ impl Finding {
             remarks: Vec::new(),
             file_size: None,
             intact_records_after: None,
-            held_bytes: None,
             section: 0,
             next_step: None,
             advice: None,
@@ -85,11 +84,12 @@ impl Finding {
     }
 
     pub(crate) fn hold_back(&mut self, bytes: u64, remark: String) {
-        self.held_bytes = Some(bytes);
+        self.problem.held_bytes = Some(bytes);
         self.add_remark(remark);
     }
 
-    /// Advice that holds in any cluster, and so needs no step chosen.
+    /// Advice that holds in any cluster, and so needs no step chosen. This and the next three each
+    /// replace what an earlier one of them has set.
     pub(crate) fn with_advice(mut self, advice: impl Into<String>) -> Self {
         (self.problem.awaits_a_step, self.problem.step) = (false, None);
         Finding { advice: Some(advice.into()), next_step: None, ..self }

@@ -47,7 +47,11 @@ pub enum Severity {
 
 impl Severity {
     fn of(impact: Impact) -> Self {
-        [Severity::Note, Severity::Warning, Severity::Error][usize::from(impact.weight())]
+        match impact {
+            Impact::Harmless => Severity::Note,
+            Impact::Proven => Severity::Error,
+            _ => Severity::Warning,
+        }
     }
 }
 
@@ -88,8 +92,6 @@ pub struct Finding {
     file_size: Option<u64>,
     /// How many intact records follow the damage in its segment.
     intact_records_after: Option<u64>,
-    /// How many bytes retention or the cleaner cannot touch because of it.
-    held_bytes: Option<u64>,
     /// The part of a [`Check`](crate::Check) that found it. The number rises along a run and is the
     /// same in every [`Shard`](crate::Shard), so a stable sort by it restores the order of one run.
     pub(crate) section: u64,
@@ -144,6 +146,11 @@ impl Finding {
     /// Whether [`offsets`](Self::offsets) are exact. They are not where the files give only bounds.
     pub fn offsets_are_exact(&self) -> bool {
         self.problem.offsets_are_exact
+    }
+
+    /// How many bytes retention or the cleaner cannot touch because of it.
+    pub fn held_bytes(&self) -> Option<u64> {
+        self.problem.held_bytes
     }
 
     /// The timestamps of the intact records on either side of the damage.

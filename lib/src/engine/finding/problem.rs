@@ -22,6 +22,8 @@ pub(crate) struct Problem {
     pub(crate) offsets_are_exact: bool,
     /// How many records it is about, where a step goes by that.
     pub(crate) records: Option<u64>,
+    /// How many bytes it keeps retention or the cleaner from freeing.
+    pub(crate) held_bytes: Option<u64>,
     pub(crate) cause: Option<DamageCause>,
     pub(crate) hides_records: bool,
     pub(crate) committed: Option<Committed>,
@@ -39,7 +41,7 @@ pub(crate) enum Impact {
     #[default]
     Harmless,
     Residue(Residue),
-    /// A broker mends it or comes up with it, and deletes no committed record because of it.
+    /// It calls for attention, and a start does not make it worse for any record that is served.
     Tolerable,
     /// The files are sound, and a start would still lose something or run out of something.
     Costly,
@@ -114,6 +116,7 @@ impl Problem {
     }
 }
 
+/// A broken archive is a proven fault, and it also hides whatever came after the break.
 pub(super) fn leaves_unchecked(impact: Impact, concern: Concern) -> bool {
     impact == Impact::Unchecked || concern == Concern::Archive
 }
@@ -140,8 +143,7 @@ impl Concern {
         matches!(self, Concern::Histories | Concern::Election)
     }
 
-    /// Whether it is there with sound files too.
-    pub(crate) fn is_no_damage(self) -> bool {
+    pub(crate) fn occurs_with_sound_files(self) -> bool {
         matches!(self, Concern::Transaction | Concern::DeletedRecords | Concern::Operation)
     }
 }

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use super::cursor::LogCursor;
-use super::files::LogFiles;
+use super::files::{LogFiles, newest_kraft_snapshot};
 use crate::base::Offset;
-use crate::format::FileKind;
 use crate::io::{Damage, DamageCause, Entry, KafkaFile, Segment};
 
 /// The order is that of the fields. The greatest is the copy that a leader would serve.
@@ -21,7 +20,7 @@ impl LogEnd {
         let tail = tails.find_map(|tail| tail).unwrap_or_default();
         let last_base = log.segments.last().map_or(0, Segment::base_offset);
         // A KRaft follower that has just fetched a snapshot has an empty log.
-        let snapshot = log.listing.live(FileKind::KraftSnapshot).next_back();
+        let snapshot = newest_kraft_snapshot(&log.listing);
         let snapshot_end = snapshot.and_then(KafkaFile::offset).unwrap_or(0);
         let end_offset = tail.end_offset.max(last_base).max(snapshot_end);
         // A leader that wrote nothing shows only in the checkpoint.

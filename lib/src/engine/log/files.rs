@@ -86,7 +86,15 @@ impl LogFiles {
         };
         let files = self.listing.files.iter();
         let others = files.filter(|file| file.holds_batches() && !file.is_live(FileKind::Log));
-        others.filter(is_asked_for).map(|file| LogFiles::lone(file, Some(&self.partition)))
+        others.filter(is_asked_for).map(|file| {
+            let mut log = LogFiles::lone(file, Some(&self.partition));
+            // How much a KRaft snapshot matters depends on whether there is a newer one.
+            let is_newer = |it: &&KafkaFile| file.is_live(it.kind()) && it.offset() > file.offset();
+            log.listing
+                .files
+                .extend(newest_kraft_snapshot(&self.listing).filter(is_newer).cloned());
+            log
+        })
     }
 
     /// The directory, or the one file.
@@ -136,6 +144,10 @@ impl LogFiles {
 pub(crate) fn topic_id(listing: &Listing) -> Option<Uuid> {
     let bytes = listing.read_live(FileKind::PartitionMetadata)?;
     Some(PartitionMetadata::parse(&bytes).ok()?.topic_id())
+}
+
+pub(crate) fn newest_kraft_snapshot(listing: &Listing) -> Option<&KafkaFile> {
+    listing.live(FileKind::KraftSnapshot).next_back()
 }
 
 /// Whether a start would put `file` in place. It deletes every `.swap` file from the lowest

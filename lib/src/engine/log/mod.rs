@@ -11,7 +11,7 @@ pub(crate) use self::deleted::{deleted_data, deleted_segments, expired_segments}
 pub(crate) use self::end::{LogEnd, snapshot_epoch};
 pub(crate) use self::fault::{EpochMismatch, FaultId, LogFault, LogFaultKind};
 pub(crate) use self::files::{
-    LogFiles, is_finished_swap, is_orphan_index, served_segments, topic_id,
+    LogFiles, is_finished_swap, is_orphan_index, newest_kraft_snapshot, served_segments, topic_id,
 };
 pub(crate) use self::isolation::Isolation;
 pub(crate) use self::isolation::oldest_open_transaction;

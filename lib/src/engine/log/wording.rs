@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::fault::{EpochObjection, GapEvidence, GapShape, GapSign, LogFault, LogFaultKind};
-use super::files::is_orphan_index;
+use super::files::{is_orphan_index, newest_kraft_snapshot};
 use super::model::{LogModel, SegmentModel};
 use super::survey::batch::{BatchFlags, FlawKind};
-use super::survey::segment::{SegmentFacts, SegmentFlaw};
+use super::survey::segment::{SegmentFacts, SegmentFlaw, SegmentRole};
 use crate::base::Offsets;
 use crate::engine::finding::{
     Certainty, Code, Concern, Finding, Impact, Remedy, Residue, faults, words,
@@ -57,10 +57,34 @@ impl LogModel<'_> {
         if self.facts.partition.state() == PartitionState::Delete {
             finding = finding.at_most(Impact::Tolerable);
         }
-        match fault.impact {
+        finding = match fault.impact {
             Impact::Residue(residue) => as_residue(finding, residue),
             Impact::Likely => finding.at_most(Impact::Likely),
             _ => finding,
+        };
+        let is_damage = matches!(fault.kind, LogFaultKind::Flaw(..) | LogFaultKind::ZeroTail);
+        match segment.filter(|it| it.facts.role == SegmentRole::KraftSnapshot && is_damage) {
+            Some(snapshot) => self.in_kraft_snapshot(snapshot.facts.log(), finding),
+            None => finding,
+        }
+    }
+
+    /// A node loads only its newest snapshot, and has no fallback when that fails.
+    pub(crate) fn in_kraft_snapshot(&self, file: &KafkaFile, finding: Finding) -> Finding {
+        // `bootstrap.checkpoint` has no offset, and is read only by a new cluster.
+        if finding.problem.is_unchecked() || file.offset().is_none() {
+            finding
+        } else if file.offset()
+            == newest_kraft_snapshot(&self.facts.listing).and_then(KafkaFile::offset)
+        {
+            finding
+                .with_remark("this is the newest KRaft snapshot, the only one that a start reads")
+                .with_remedy_of(Code::KRAFT_SNAPSHOT_INCOMPLETE)
+        } else {
+            finding
+                .at_most(Impact::Tolerable)
+                .with_remark("a newer KRaft snapshot takes this one's place")
+                .with_advice("Find out what changed the file. The node does not need it.")
         }
     }
 

@@ -41,11 +41,12 @@ struct Names {
 }
 
 impl Names {
-    #[expect(clippy::disallowed_methods, reason = "they are stored, and decide nothing")]
+    #[expect(clippy::disallowed_methods, reason = "a manifest stores a problem by these names")]
     fn of(finding: &Finding) -> Self {
         Names { code: finding.code().name().to_owned(), severity: finding.severity().to_string() }
     }
 
+    /// The catalogue gives the problem its concern and its remedy back.
     fn finding(&self, path: &Path, preamble: &str) -> Finding {
         // A code from a later release still says that something was not vouched for.
         let code = Code::from_name(&self.code).unwrap_or(Code::UNSUPPORTED_FORMAT);

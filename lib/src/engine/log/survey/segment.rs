@@ -108,6 +108,7 @@ pub(crate) struct Extent {
     pub(crate) offsets: Offsets,
 }
 
+/// Each batch comes in by [`add`](Self::add), or as part of a row by [`add_row`](Self::add_row).
 #[derive(Clone, Debug)]
 pub(crate) struct Totals {
     pub(crate) batches: u64,
@@ -116,8 +117,9 @@ pub(crate) struct Totals {
     pub(crate) min_timestamp: Timestamp,
     pub(crate) max_timestamp: Timestamp,
     pub(crate) newest: Newest,
-    /// A bit for each message format, and for each codec id.
+    /// A bit for each message format.
     pub(crate) magics: u8,
+    /// A bit for each codec id, of the data batches that decode.
     pub(crate) codecs: u8,
     pub(crate) flags: BatchFlags,
     pub(crate) has_producers: bool,
