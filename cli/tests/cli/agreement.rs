@@ -242,7 +242,7 @@ fn damage_in_a_kraft_snapshot_is_an_error_only_in_the_newest() {
     dir.write(&name(60), dir.read(&name(65)));
     for (offset, status) in [(60, 0), (65, 1)] {
         let [checked, dumped] = ["check", "dump"]
-            .map(|it| kfsck(&format!("{it} --format json"), &dir.path(&name(offset))));
+            .map(|it| kfsck(&format!("{it} --format json"), dir.path(&name(offset))));
         assert_eq!((checked.status, dumped.status), (status, status));
         assert_eq!((faults(&checked).len(), faults(&checked)), (1, faults(&dumped)));
     }

@@ -4,7 +4,6 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use fieldwork::Fieldwork;
-use strum::IntoStaticStr;
 
 use crate::base::Offset;
 use crate::engine::finding::{Code, Finding};
@@ -152,8 +151,7 @@ pub struct GroupPosition {
 }
 
 /// Offsets that count as lag, and that a consumer is given no record for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
-#[strum(serialize_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Leftover {
     /// The markers that commit or abort transactions.
@@ -165,7 +163,10 @@ pub enum Leftover {
 impl Leftover {
     /// The stable name, such as `markers`.
     pub fn name(self) -> &'static str {
-        self.into()
+        match self {
+            Leftover::Markers => "markers",
+            Leftover::AbortedRecords => "aborted-records",
+        }
     }
 }
 
@@ -200,8 +201,7 @@ pub struct Blocker {
 }
 
 /// The broad kind of a [`Blocker`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
-#[strum(serialize_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum BlockerKind {
     /// Records that are sound on disk.
@@ -221,7 +221,14 @@ pub enum BlockerKind {
 impl BlockerKind {
     /// The stable name, such as `open-transaction`.
     pub fn name(self) -> &'static str {
-        self.into()
+        match self {
+            BlockerKind::Pill => "pill",
+            BlockerKind::Damage => "damage",
+            BlockerKind::OpenTransaction => "open-transaction",
+            BlockerKind::CompactionGap => "compaction-gap",
+            BlockerKind::OutOfRange => "out-of-range",
+            BlockerKind::LostCommit => "lost-commit",
+        }
     }
 }
 
