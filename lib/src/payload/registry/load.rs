@@ -11,7 +11,7 @@ use super::{Registered, SchemaRegistry};
 use crate::base::Error;
 use crate::engine::log::RootFacts;
 use crate::format::PartitionState;
-use crate::io::{Inventory, Partition};
+use crate::io::{Inventory, LogDir, Partition};
 use crate::payload::frame::SchemaId;
 use crate::payload::schema::Levels;
 
@@ -47,14 +47,15 @@ impl SchemaRegistry {
         Ok(registry)
     }
 
-    fn from_partitions(inventory: &Inventory, is_wanted: fn(&Partition) -> bool) -> Self {
-        let partitions = inventory.log_dirs().iter().flat_map(|dir| {
-            dir.all_partitions.iter().filter(|it| is_wanted(it)).map(move |it| (dir, it))
-        });
+    fn from_partitions<'a>(inventory: &'a Inventory, is_wanted: fn(&Partition) -> bool) -> Self {
+        let wanted = |dir: &'a LogDir| dir.all_partitions.iter().filter(|it| is_wanted(it));
+        let dirs = inventory.log_dirs().iter().filter(|dir| wanted(dir).next().is_some());
+        let roots = Vec::from_iter(dirs.map(RootFacts::load));
+        let partitions = roots.iter().flat_map(|root| wanted(root.dir).map(move |it| (root, it)));
         let mut definitions = Definitions::new();
         let mut copies = HashMap::<_, Vec<_>>::new();
-        for (order, (dir, partition)) in partitions.enumerate() {
-            let replica = SchemasCopy::read((&RootFacts::load(dir), partition), &mut definitions);
+        for (order, (root, partition)) in partitions.enumerate() {
+            let replica = SchemasCopy::read((root, partition), &mut definitions);
             // A partition of the usual name counts even when damage left nothing of it.
             if replica.is_registry || replica.has_gaps && partition.topic() == Some(TOPIC) {
                 let name = (partition.topic(), partition.number());

@@ -62,7 +62,9 @@ fn parse(bytes: &[u8]) -> Value {
 /// A partition that starts with many records of something else is not read to its end.
 fn is_of_another_program(log: &LogFiles) -> bool {
     const MAX_FOREIGN_RECORDS: usize = 100;
-    let (mut cursor, mut decompressor) = (LogCursor::at_start(&log.segments), Decompressor::new());
+    let Some(first) = log.segments.first() else { return false };
+    let mut cursor = LogCursor::at_start(&log.segments);
+    let mut decompressor = Decompressor::with_limits(first.log.limits());
     let mut foreign = 0;
     while foreign < MAX_FOREIGN_RECORDS {
         let Some(batch) = cursor.next_batch() else { return false };
