@@ -60,11 +60,6 @@ pub(super) fn was_cut_off(longer: &Fingerprint, shorter: &Fingerprint) -> bool {
 
 /// Whether the older history had committed anything from `fork` on.
 pub(super) fn committed(older: &Fingerprint, fork: Offset, is_raft_log: bool) -> Committed {
-    match older.high_watermark {
-        // Raft never elects a leader that lacks a committed record.
-        _ if is_raft_log => Committed::No,
-        Some(high_watermark) if high_watermark > fork => Committed::Yes,
-        Some(_) => Committed::No,
-        None => Committed::Unknown,
-    }
+    // Raft never elects a leader that lacks a committed record.
+    if is_raft_log { Committed::No } else { Committed::at(fork, older.high_watermark) }
 }

@@ -88,8 +88,11 @@ fn logs<'c>(
     let local = context.selected().filter_map(|(topic, number)| {
         let replicas = context.replicas(topic, number)?;
         let (root, partition) = (context.root_of(replicas.best().dir)?, replicas.best().partition);
-        let whole = partition.with_scope(Scope::Everything);
-        let asked = if partition.scope.is_nothing() { &whole } else { partition };
+        let asked = if partition.scope.is_nothing() {
+            &partition.with_scope(Scope::Everything)
+        } else {
+            partition
+        };
         Some((partition, context.log(root, asked, &ALL_OFFSETS)))
     });
     let remote = context.buckets.partitions().filter(|it| context.stands_alone(it));

@@ -129,11 +129,7 @@ impl Truncation<'_> {
     }
 
     pub(crate) fn committed(&self) -> Committed {
-        match self.high_watermark() {
-            Some(mark) if mark > self.offset => Committed::Yes,
-            Some(_) => Committed::No,
-            None => Committed::Unknown,
-        }
+        Committed::at(self.offset, self.high_watermark())
     }
 
     pub(crate) fn save(&self) -> Step {

@@ -108,8 +108,9 @@ impl Finding {
     }
 
     pub(crate) fn with_step(mut self, step: Step) -> Self {
-        self = self.with_advice(step.advice());
-        self.next_step = Some(NextStep::of(&step));
+        let next_step = NextStep::of(&step);
+        self = self.with_advice(step.advice(next_step.commands()));
+        self.next_step = Some(next_step);
         self.problem.step = Some(Box::new(step));
         self
     }

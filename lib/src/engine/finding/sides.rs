@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use fieldwork::Fieldwork;
 use strum::Display;
 
+use crate::base::Offset;
+
 /// Whether offsets lay below a high watermark, so that consumers could read them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display)]
 #[strum(serialize_all = "kebab-case")]
@@ -16,6 +18,16 @@ pub enum Committed {
     No,
     /// The copies came without their checkpoints.
     Unknown,
+}
+
+impl Committed {
+    pub(crate) fn at(offset: Offset, high_watermark: Option<Offset>) -> Self {
+        match high_watermark {
+            Some(mark) if mark > offset => Committed::Yes,
+            Some(_) => Committed::No,
+            None => Committed::Unknown,
+        }
+    }
 }
 
 /// One copy's part in a difference.

@@ -199,8 +199,7 @@ impl Step {
         }
     }
 
-    pub(super) fn advice(&self) -> String {
-        let commands = self.commands();
+    pub(super) fn advice(&self, commands: &[String]) -> String {
         let command = commands.first().map_or("", String::as_str);
         match self {
             Step::Salvage { wanted, .. } => format!(

@@ -22,7 +22,6 @@ pub(super) use self::protobuf::check_wire_format;
 
 /// The language of a schema.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display)]
-#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum SchemaKind {
     /// Apache Avro.

@@ -157,10 +157,9 @@ impl Audit {
         }
     }
 
-    fn finish(mut self, log_is_known: bool) -> IndexFacts {
-        if !log_is_known {
-            (self.facts.mismatches, self.facts.stale_maximum) = (Vec::new(), None);
-        }
+    /// Without a whole log to hold it against, nothing contradicts it.
+    fn without_log(mut self) -> IndexFacts {
+        self.facts.mismatches.clear();
         self.facts
     }
 
@@ -305,9 +304,12 @@ impl OffsetIndexAudit {
         (self.audit.entry)(&self.audit.bytes, base, number).unwrap_or((base, 0))
     }
 
-    /// Without a whole log to hold it against, nothing contradicts it.
-    pub(super) fn finish(self, log_is_known: bool) -> IndexFacts {
-        self.audit.finish(log_is_known)
+    pub(super) fn finish(self) -> IndexFacts {
+        self.audit.facts
+    }
+
+    pub(super) fn without_log(self) -> IndexFacts {
+        self.audit.without_log()
     }
 }
 
@@ -353,12 +355,7 @@ impl TimeIndexAudit {
         }
     }
 
-    pub(super) fn finish(
-        mut self,
-        totals: &Totals,
-        log_size: u64,
-        log_is_known: bool,
-    ) -> IndexFacts {
+    pub(super) fn finish(mut self, totals: &Totals, log_size: u64) -> IndexFacts {
         let audit = &mut self.0;
         audit.note_rest(totals.last_batch.map(|batch| batch.last_offset), log_size, |_| true);
         let last =
@@ -366,6 +363,10 @@ impl TimeIndexAudit {
         let last = last.and_then(|index| (audit.entry)(&audit.bytes, 0, index as usize));
         audit.facts.stale_maximum =
             last.map(|(_, timestamp)| timestamp).filter(|&last| last < totals.max_timestamp);
-        self.0.finish(log_is_known)
+        self.0.facts
+    }
+
+    pub(super) fn without_log(self) -> IndexFacts {
+        self.0.without_log()
     }
 }

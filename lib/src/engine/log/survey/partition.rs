@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::aborts::read_index;
 use super::index_audit::{IndexFacts, OffsetIndexAudit, TimeIndexAudit};
 use super::producers::SnapshotFacts;
-use super::segment::{SegmentFacts, SegmentRole, Totals};
+use super::segment::{SegmentFacts, SegmentRole};
 use super::transactions::{OpenTransaction, TransactionTracker};
 use crate::base::{DecodeError, DecodeErrorKind, Offset, Uuid};
 use crate::engine::log::config::TopicConfig;
@@ -54,9 +54,9 @@ impl<'a> PartitionFacts<'a> {
             })
         };
         let offset_indexes =
-            lone(FileKind::OffsetIndex).map(|file| OffsetIndexAudit::load(file).finish(false));
-        let time_indexes = lone(FileKind::TimeIndex)
-            .map(|file| TimeIndexAudit::load(file).finish(&Totals::default(), 0, false));
+            lone(FileKind::OffsetIndex).map(|file| OffsetIndexAudit::load(file).without_log());
+        let time_indexes =
+            lone(FileKind::TimeIndex).map(|file| TimeIndexAudit::load(file).without_log());
         PartitionFacts {
             partition,
             segments: Vec::new(),

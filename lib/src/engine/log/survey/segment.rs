@@ -357,8 +357,14 @@ impl SegmentSurvey {
             audit.pass_end(&facts.totals, size);
         }
         facts.reads = BrokerReads::of(&facts, self.offset_index.as_ref());
-        facts.offset_index = self.offset_index.map(|audit| audit.finish(is_known));
-        facts.time_index = self.time_index.map(|audit| audit.finish(&facts.totals, size, is_known));
+        facts.offset_index = self.offset_index.map(|audit| match is_known {
+            true => audit.finish(),
+            false => audit.without_log(),
+        });
+        facts.time_index = self.time_index.map(|audit| match is_known {
+            true => audit.finish(&facts.totals, size),
+            false => audit.without_log(),
+        });
         facts
     }
 }
