@@ -1,11 +1,12 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fmt, io};
 
 /// An operation on a path could not proceed.
 ///
 /// Damage inside a file is never an `Error`: scans yield it as data.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
     path: PathBuf,
@@ -38,9 +39,9 @@ pub enum ErrorKind {
     BadKey,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Cause {
-    Io(io::Error),
+    Io(Arc<io::Error>),
     Text(Cow<'static, str>),
 }
 
@@ -49,7 +50,7 @@ impl Error {
         let is_over_a_limit =
             cause.kind() == io::ErrorKind::FileTooLarge && cause.raw_os_error().is_none();
         let kind = if is_over_a_limit { ErrorKind::TooLarge } else { ErrorKind::Io };
-        Error { kind, path: path.to_owned(), cause: Cause::Io(cause) }
+        Error { kind, path: path.to_owned(), cause: Cause::Io(cause.into()) }
     }
 
     pub(crate) fn new(kind: ErrorKind, path: &Path, reason: impl Into<Cow<'static, str>>) -> Self {
@@ -78,7 +79,7 @@ impl Error {
 
     #[cfg(feature = "archive")]
     pub(crate) fn archive(path: &Path, kind: ErrorKind, cause: io::Error) -> Self {
-        Error { kind, path: path.to_owned(), cause: Cause::Io(cause) }
+        Error { kind, path: path.to_owned(), cause: Cause::Io(cause.into()) }
     }
 
     /// The broad reason.
@@ -109,7 +110,7 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
         match &self.cause {
-            Cause::Io(cause) => Some(cause),
+            Cause::Io(cause) => Some(cause.as_ref()),
             Cause::Text(_) => None,
         }
     }

@@ -149,6 +149,15 @@ fn damage_to_a_legacy_wrapper_loses_its_inner_offsets() {
 }
 
 #[test]
+fn a_wrong_offset_in_one_v0_wrapper_names_that_wrapper_alone() {
+    let log =
+        (0..5).fold(Log::default(), |log, _| log.push(Batch::sample(10).stored_as(0, Codec::Gzip)));
+    let dir = LogDir::stopped(&log);
+    edit_batch(&dir, "t-0/0.log", 2, |batch| batch[5] ^= 1);
+    assert_alarms(&dir, &["error batch-offset-wrong 20-29"]);
+}
+
+#[test]
 fn batches_cut_out_of_the_middle_are_proved_by_the_index() {
     let dir = LogDir::stopped(&Log::sample());
     let cut = frame(&dir, "t-0/200.log", 4).start..frame(&dir, "t-0/200.log", 10).end;

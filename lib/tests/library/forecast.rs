@@ -190,7 +190,8 @@ fn a_stale_snapshot_does_not_move_the_batches_behind_damage() {
 
 #[test]
 fn a_gap_before_the_last_batch_is_a_flipped_bit_only_if_nothing_is_compacted() {
-    let dir = killed(&Log::default().fill(3).skip(64).fill(1));
+    let dir = killed(&Log::default().fill(4));
+    edit_batch(&dir, "t-0/0.log", 3, |batch| batch[7] ^= 64);
     assert_eq!(told(Forecast::new(), &dir).alarms[0], "error start-misreads-end");
     dir.checkpoint("cleaner", 0);
     assert_eq!(told(Forecast::new(), &dir).alarms, [""; 0]);

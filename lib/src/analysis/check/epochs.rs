@@ -12,7 +12,7 @@ pub(super) fn check(check: &mut PartitionCheck<'_>, context: Option<&Context<'_>
     let (facts, model) = (check.facts, check.model);
     check.report(facts.epoch_checkpoint.as_ref().and_then(|file| verdict(model, file)));
     let is_tiered = context.is_some_and(|context| check_remote(check, context));
-    let has_epochs = facts.segments.iter().any(|segment| !segment.epochs.is_empty());
+    let has_epochs = facts.segments.iter().any(|segment| segment.epochs().next().is_some());
     if facts.epoch_checkpoint.is_none()
         && has_epochs
         && !is_tiered

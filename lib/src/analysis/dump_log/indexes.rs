@@ -11,7 +11,7 @@ use super::frame::{DumpLogBatch, Framing, Jump};
 use super::walk::{Halt, Walk};
 use super::{DumpLogFile, resources_for};
 use crate::base::{NO_TIMESTAMP, Offset, Position, Timestamp};
-use crate::engine::log::{FlawKind, IndexFacts, survey_alone};
+use crate::engine::log::{Depth, FlawKind, IndexFacts, survey_alone};
 use crate::format::{
     FileKind, HEADER_BYTES, OFFSET_ENTRY_BYTES, OffsetIndex, OffsetIndexEntry, TIME_ENTRY_BYTES,
     TimeIndex, TimeIndexEntry,
@@ -165,7 +165,7 @@ impl DumpLogFile {
         let mut segment = Segment::alone(log);
         segment.offset_index = Some(self.sibling(FileKind::OffsetIndex, "index"));
         segment.time_index = (self.kind() == FileKind::TimeIndex).then(|| self.file.clone());
-        let facts = survey_alone(segment, &resources_for(log));
+        let facts = survey_alone(segment, Depth::Checksums, &resources_for(log));
         if let Some(error) = &facts.failure {
             self.fail(format!("its .log cannot be read: {}", error.reason()));
         }

@@ -195,7 +195,7 @@ impl TopicIdentity<'_> {
         let topic =
             metadata.topic(&name.topic).ok_or("the metadata log does not know the topic")?;
         let assignment = self.assignment().ok_or("the metadata log does not know the partition")?;
-        let epochs = self.facts.segments.iter().flat_map(|segment| &segment.epochs);
+        let epochs = self.facts.segments.iter().flat_map(|segment| segment.epochs());
         // One batch alone may be wrong about its epoch.
         let highest = epochs.filter(|run| run.batches > 1).map(|run| run.epoch).max();
         // Metadata from elsewhere may be a backup, taken before the topic was created anew.

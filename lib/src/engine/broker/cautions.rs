@@ -47,7 +47,8 @@ fn epoch_ahead(model: &LogModel<'_>, conditions: &Conditions<'_>) -> Option<Find
         .topic_by_id(facts.topic_id()?)
         .filter(|it| Some(&*it.name) == facts.partition.topic())?;
     let known = topic.partitions.get(&facts.partition.number()?)?.leader_epoch;
-    let mut ahead = facts.segments.iter().flat_map(|it| &it.epochs).filter(|run| run.epoch > known);
+    let mut ahead =
+        facts.segments.iter().flat_map(|it| it.epochs()).filter(|run| run.epoch > known);
     let (last, first) = (ahead.clone().next_back()?, ahead.next()?);
     let message = format!(
         "the log has leader epoch {}, and the metadata has only reached {known}",

@@ -22,9 +22,7 @@ pub(super) fn after_loading(loader: &Loader<'_, '_>) -> Vec<EpochEntry> {
         matches!(part.indexes, IndexState::Rebuilt(_)) && part.base >= from
     };
     for part in load.parts.iter().filter(is_learnt) {
-        for run in
-            part.facts.epochs.iter().filter(|run| part.bytes.contains(&run.first.bytes.start))
-        {
+        for run in part.facts.epochs().filter(|run| part.bytes.contains(&run.first.bytes.start)) {
             if run.epoch > epochs.last().map_or(-1, |last: &EpochEntry| last.epoch) {
                 let start_offset = *run.first.offsets.start();
                 assign(&mut epochs, EpochEntry { epoch: run.epoch, start_offset });

@@ -3,7 +3,7 @@
 use super::durability::Durability;
 use super::fault::{LogFault, LogFaultKind};
 use super::model::{LogModel, SegmentModel};
-use super::survey::batch::{BatchFlags, FlawKind};
+use super::survey::batch::FlawKind;
 use super::survey::segment::{SegmentFlaw, SegmentRole};
 use crate::base::Offset;
 use crate::engine::finding::{Impact, Loss, Residue};
@@ -157,9 +157,8 @@ impl Bounds {
         let next_trusted = trusted.get(split).map(|stretch| stretch.first);
         let certain_end = next_damaged.or(next_trusted).or(segment.ceiling);
         let is_clean = model.durability.is_clean();
-        let hides_first_offset = flaws[number]
-            .after
-            .is_some_and(|batch| batch.flags.has(BatchFlags::UNKNOWN_FIRST_OFFSET));
+        let hides_first_offset =
+            flaws[number].after.is_some_and(|batch| !batch.knows_its_first_offset());
         let are_tight = model.compaction.is_dense()
             && !hides_first_offset
             && (certain_end.is_some() || is_clean);

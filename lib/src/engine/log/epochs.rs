@@ -65,7 +65,7 @@ fn runs(model: &LogModel<'_>, segments: Range<usize>) -> Vec<OneEpoch> {
             let extent = Extent { bytes: bytes.clone(), offsets: first..=last };
             Some(Located { segment: index, extent })
         };
-        for run in &segment.facts.epochs {
+        for run in segment.facts.epochs() {
             let (first, last) = match (locate(&run.first), locate(&run.last)) {
                 (Some(first), Some(last)) => (first, last),
                 (Some(only), None) | (None, Some(only)) => (only.clone(), only),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::survey::batch::FlawKind;
 use crate::base::{Offset, Offsets, Position};
 use crate::engine::finding::{Impact, Loss, Residue};
-use crate::io::{DamageCause, DamageFacts};
+use crate::io::DamageFacts;
 
 /// A fault's place in [`LogModel::faults`](super::LogModel).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,11 +134,8 @@ impl LogFault {
         }
     }
 
-    /// Whether it is a batch whose checksum holds, and whose length or format byte is wrong.
     pub(crate) fn is_only_misframed(&self) -> bool {
-        self.damage().is_some_and(|damage| {
-            matches!(damage.cause, DamageCause::WrongLength | DamageCause::WrongMagic { .. })
-        })
+        self.damage().is_some_and(|damage| damage.cause.is_only_framing())
     }
 
     /// Whether a reader of the whole log may be spared records that were committed.

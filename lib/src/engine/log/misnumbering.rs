@@ -2,8 +2,7 @@
 
 use super::fault::{LogFault, LogFaultKind};
 use super::model::{LogModel, Misnumbered, SegmentModel};
-use super::placement::{FileBounds, OffsetClaim, place};
-use super::survey::index_audit::IndexMismatchKind;
+use super::placement::{FileBounds, place};
 use super::survey::segment::{SegmentFacts, SegmentRole};
 use super::survey::stretches::Stretch;
 use crate::base::Offset;
@@ -80,12 +79,12 @@ impl Sorting {
         if let [only] = &facts.stretches[..]
             && only.first == facts.base()
             && only.span() > 0
+            && only.pin.unwrap_or(0) == 0
         {
             return Sorting { trusted: vec![only.clone()], ..sorting };
         }
         let bounds = model.bounds_of(facts, segment.ceiling, has_gaps);
-        let claims = Vec::from_iter(facts.stretches.iter().map(|it| claim(it, facts)));
-        let placed = place(&claims, &bounds);
+        let placed = place(&facts.stretches, &bounds);
         let (mut next_free, mut next_placed) = (facts.base(), 0);
         for (index, stretch) in facts.stretches.iter().enumerate() {
             while placed.get(next_placed).is_some_and(|it| next_placed <= index || it.is_none()) {
@@ -100,7 +99,8 @@ impl Sorting {
                 !is_in_order
                     || bounds.end.is_some_and(|end| first < end && end <= stretch.first)
                     || model.compaction.is_compacted() == Some(false)
-                    || claims[index].is_indexed_at(first, &bounds)
+                    || stretch.is_indexed_at(first, &bounds)
+                    || stretch.pin.is_some()
             };
             let first = placed[index].filter(is_proven).or(is_in_order.then_some(stretch.first));
             let end = first.map(|first| first.saturating_add(stretch.span()));
@@ -113,31 +113,12 @@ impl Sorting {
                 });
             }
             if let Some(first) = first {
-                let last = stretch.last.wrapping_add(first.wrapping_sub(stretch.first));
-                sorting.trusted.push(Stretch { first, last, ..stretch.clone() });
-                next_free = last.saturating_add(1);
+                let moved = stretch.moved_to(first);
+                next_free = moved.last.saturating_add(1);
+                sorting.trusted.push(moved);
             }
         }
         sorting
-    }
-}
-
-fn claim(stretch: &Stretch, segment: &SegmentFacts) -> OffsetClaim {
-    // The time index names a batch by its last offset, and knows it again by its time.
-    let mismatches = segment.time_index.as_ref().map_or(&[][..], |index| &index.mismatches);
-    let here = mismatches.iter().filter(|it| {
-        it.kind == IndexMismatchKind::WrongTime && stretch.bytes.contains(&it.seen_to)
-    });
-    OffsetClaim {
-        bytes: stretch.bytes.clone(),
-        first: stretch.first,
-        span: stretch.span(),
-        batches: stretch.batches,
-        hints: here
-            .map(|it| it.last_offset.wrapping_sub(stretch.last))
-            .filter(|&shift| shift != 0)
-            .collect(),
-        is_pinned: false,
     }
 }
 

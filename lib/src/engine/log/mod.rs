@@ -19,7 +19,7 @@ pub(crate) use self::log_dirs::{Modelled, model_log_dirs, model_logs, model_with
 pub(crate) use self::model::{LogModel, SegmentModel};
 pub(crate) use self::parsed::{Parsed, Unusable};
 pub(crate) use self::pass::{BatchReader, LogRead, PassEvent, PassStep, read_logs};
-pub(crate) use self::placement::{FileBounds, OffsetClaim, place};
+pub(crate) use self::placement::{FileBounds, place};
 pub(crate) use self::remote::RemoteLog;
 pub(crate) use self::root::{Checkpointed, RootFacts, Shutdown};
 pub(crate) use self::snapshots::SnapshotFault;
@@ -50,7 +50,6 @@ mod start;
 mod remote;
 mod durability;
 mod compaction;
-mod placement;
 mod cursor;
 mod files;
 mod deleted;
@@ -59,6 +58,7 @@ mod uploads;
 mod both_tiers;
 pub(crate) mod survey;
 // The model, and its steps in their order.
+mod placement;
 mod fault;
 mod model;
 mod misnumbering;

@@ -128,7 +128,7 @@ pub(crate) fn read_logs<R: BatchReader, Mark: Send>(
             }
             Event::Outcome(Boundary::SegmentEnd { is_file_end }) => watch.leave(is_file_end),
             Event::Outcome(_) => watch.finish(),
-            Event::Failed(_, error) => watch.fail(&error),
+            Event::Failed(error) => watch.fail(&error),
             Event::Chunk(chunk) => {
                 for part in chunk.closed.into_iter().chain([chunk.open]) {
                     match part.after {

@@ -6,7 +6,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::base::{Offset, Position};
+use super::survey::stretches::Stretch;
+use crate::base::Offset;
 
 /// Outweighs any number of batches that nothing bears out.
 const BORNE_OUT: u64 = 1 << 40;
@@ -27,29 +28,11 @@ pub(crate) struct FileBounds {
     pub(crate) has_gaps: bool,
 }
 
-/// Batches that touch and whose offsets follow on, so that they are right or wrong together.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct OffsetClaim {
-    pub(crate) bytes: Range<Position>,
-    pub(crate) first: Offset,
-    /// How many offsets it spans.
-    pub(crate) span: i64,
-    pub(crate) batches: u64,
-    /// The shifts that index entries call for. Zero bears the stored offsets out.
-    pub(crate) hints: Vec<i64>,
-    /// Whether its offsets lie under a checksum, as those inside a v0 wrapper do.
-    pub(crate) is_pinned: bool,
-}
-
-impl OffsetClaim {
-    fn end(&self) -> Offset {
-        self.first.saturating_add(self.span)
-    }
-
+impl Stretch {
     /// Whether another file says that it begins at `first`.
     pub(super) fn is_indexed_at(&self, first: Offset, bounds: &FileBounds) -> bool {
         self.hints.contains(&first.wrapping_sub(self.first))
-            || bounds.landmarks.contains(&first.saturating_add(self.span))
+            || bounds.landmarks.contains(&first.saturating_add(self.span()))
     }
 }
 
@@ -68,14 +51,16 @@ impl Neighbour {
 }
 
 struct Numbering<'a> {
-    claims: &'a [OffsetClaim],
+    claims: &'a [Stretch],
     bounds: &'a FileBounds,
     /// The true first offset of each claim, once that is settled.
     placed: Vec<Option<Offset>>,
 }
 
-/// The true first offset of each claim, or `None` where it is not proven. Those that are given rise.
-pub(crate) fn place(claims: &[OffsetClaim], bounds: &FileBounds) -> Vec<Option<Offset>> {
+/// The true first offset of each stretch, or `None` where it is not proven. Those that are given rise.
+pub(crate) fn place(stretches: &[Stretch], bounds: &FileBounds) -> Vec<Option<Offset>> {
+    let pinned = stretches.iter().map(|it| it.moved_to(it.first.wrapping_add(it.pin.unwrap_or(0))));
+    let claims = &Vec::from_iter(pinned);
     let mut numbering = Numbering { claims, bounds, placed: vec![None; claims.len()] };
     if numbering.is_misnamed() {
         return claims.iter().map(|claim| Some(claim.first)).collect();
@@ -94,7 +79,7 @@ impl Numbering<'_> {
             return false;
         };
         let fills_its_room = self.bounds.base.zip(self.bounds.end).is_some_and(|(base, end)| {
-            self.claims.len() == 1 && end.checked_sub(base) == Some(first.span)
+            self.claims.len() == 1 && end.checked_sub(base) == Some(first.span())
         });
         (0..self.bounds.base.unwrap_or(0)).contains(&first.first)
             && first.batches > 1
@@ -106,7 +91,7 @@ impl Numbering<'_> {
     }
 
     /// Whether another file, or the file's name, agrees with the stored offsets.
-    fn is_borne_out(&self, claim: &OffsetClaim) -> bool {
+    fn is_borne_out(&self, claim: &Stretch) -> bool {
         claim.hints.contains(&0)
             || (claim.bytes.start == 0 && Some(claim.first) == self.bounds.base)
             || (claim.bytes.end == self.bounds.size && Some(claim.end()) == self.bounds.end)
@@ -114,12 +99,12 @@ impl Numbering<'_> {
     }
 
     /// Whether the file could hold these offsets at all. An old cleaner overflowed closed segments.
-    fn is_possible(&self, claim: &OffsetClaim) -> bool {
+    fn is_possible(&self, claim: &Stretch) -> bool {
         let base = self.bounds.base.unwrap_or(0);
         let is_below_end = self.bounds.end.is_some_and(|end| claim.first < end);
         let is_within_reach = claim.first.saturating_sub(base) <= i32::MAX.into();
         claim.first >= base
-            && claim.span > 0
+            && claim.span() > 0
             && claim.end() < Offset::MAX
             && (is_below_end
                 || self.bounds.base.is_none()
@@ -179,7 +164,7 @@ impl Numbering<'_> {
                 && jump / MAX_OFFSETS_PER_BYTE > passed_over as i64;
             let is_odd = is_too_far || (claim.batches == 1 && jumps_on_one_side);
             !self.is_borne_out(claim)
-                && !claim.is_pinned
+                && claim.pin.is_none()
                 && (overshoots || (is_odd && !self.bounds.has_gaps))
         };
         let doubted: Vec<_> =
@@ -207,7 +192,7 @@ impl Numbering<'_> {
         let start = self.claims[index].bytes.start;
         match settled.map(|at| (&self.claims[at], self.placed[at])) {
             Some((left, placed)) => Neighbour {
-                offset: placed.map(|first| first.saturating_add(left.span)),
+                offset: placed.map(|first| first.saturating_add(left.span())),
                 touches: left.bytes.end == start,
             },
             None => Neighbour { offset: self.bounds.base, touches: start == 0 },
@@ -252,7 +237,7 @@ impl Numbering<'_> {
         let (placed, group) = (&mut self.placed[group.clone()], &self.claims[group]);
         let Some((mut first, end)) = left.tight().zip(right.tight()) else { return false };
         let reached = group.iter().try_fold(first, |next, claim| {
-            next.checked_add(claim.span).filter(|_| claim.span > 0 && !claim.is_pinned)
+            next.checked_add(claim.span()).filter(|_| claim.span() > 0 && claim.pin.is_none())
         });
         let fills = reached == Some(end)
             && group.windows(2).all(|pair| pair[0].bytes.end == pair[1].bytes.start);
@@ -261,21 +246,17 @@ impl Numbering<'_> {
         }
         for (claim, placed) in group.iter().zip(placed) {
             *placed = Some(first);
-            first += claim.span;
+            first += claim.span();
         }
         true
     }
 
     /// The first offset of a claim, if two independent signs point at one and the same.
-    fn only_place(
-        &self,
-        claim: &OffsetClaim,
-        (left, right): (Neighbour, Neighbour),
-    ) -> Option<Offset> {
+    fn only_place(&self, claim: &Stretch, (left, right): (Neighbour, Neighbour)) -> Option<Offset> {
         let lowest = left.offset.unwrap_or(0);
         let end = right.offset.unwrap_or(lowest.saturating_add(i32::MAX.into()));
-        let room = lowest..=end.saturating_sub(claim.span);
-        let aligned = [left.tight(), right.tight().map(|end| end.saturating_sub(claim.span))];
+        let room = lowest..=end.saturating_sub(claim.span());
+        let aligned = [left.tight(), right.tight().map(|end| end.saturating_sub(claim.span()))];
         let is_alone = claim.batches == 1;
         // A log without gaps goes on where its neighbour ends. In one with gaps that is a guess.
         let by_neighbour = |first| !self.bounds.has_gaps && aligned.contains(&Some(first));
@@ -314,7 +295,7 @@ impl Numbering<'_> {
             places.retain(|&first| by_index(first));
         }
         match places[..] {
-            [first] if claim.span > 0 && !claim.is_pinned => Some(first),
+            [first] if claim.span() > 0 && claim.pin.is_none() => Some(first),
             _ => None,
         }
     }
@@ -326,12 +307,12 @@ mod tests {
 
     /// Places batches of ten offsets that claim these first offsets, in a segment from 100 to `end`.
     fn placed(firsts: &[Offset], end: Option<Offset>, has_gaps: bool) -> Vec<Option<Offset>> {
-        let claim = |(at, &first): (u64, &Offset)| OffsetClaim {
+        let claim = |(at, &first): (u64, &Offset)| Stretch {
             bytes: at * 100..(at + 1) * 100,
             first,
-            span: 10,
+            last: first + 9,
             batches: 1,
-            ..OffsetClaim::default()
+            ..Stretch::default()
         };
         let size = firsts.len() as u64 * 100;
         let bounds = FileBounds { size, base: Some(100), end, landmarks: Vec::new(), has_gaps };
@@ -352,12 +333,12 @@ mod tests {
 
     #[test]
     fn batches_after_damage_are_not_moved_to_fit_an_end_that_is_out_of_date() {
-        let claim = |bytes, first| OffsetClaim {
+        let claim = |bytes, first| Stretch {
             bytes,
             first,
-            span: 10,
+            last: first + 9,
             batches: 3,
-            ..OffsetClaim::default()
+            ..Stretch::default()
         };
         let bounds = FileBounds {
             size: 900,
@@ -367,6 +348,27 @@ mod tests {
             has_gaps: false,
         };
         assert_eq!(place(&[claim(0..300, 0), claim(600..900, 30)], &bounds), [Some(0), Some(30)]);
+    }
+
+    #[test]
+    fn a_wrapper_goes_where_the_offsets_inside_it_say_and_nowhere_else() {
+        let wrapper = |pin| Stretch {
+            bytes: 0..100,
+            first: 356,
+            last: 365,
+            batches: 1,
+            pin: Some(pin),
+            ..Stretch::default()
+        };
+        let bounds = FileBounds {
+            size: 100,
+            base: Some(100),
+            end: Some(110),
+            landmarks: Vec::new(),
+            has_gaps: false,
+        };
+        assert_eq!(place(&[wrapper(-256)], &bounds), [Some(100)]);
+        assert_eq!(place(&[wrapper(0)], &bounds), [None]);
     }
 
     #[test]

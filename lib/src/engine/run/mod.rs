@@ -7,7 +7,7 @@ pub(crate) mod sweep;
 
 pub(crate) use self::pipeline::Pipeline;
 pub(crate) use self::progress::Progress;
-pub(crate) use self::sweep::{Event, FileScan, SweepStep, Sweeper, count_faults};
+pub(crate) use self::sweep::{Event, FileScan, SweepStep, Sweeper};
 
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;

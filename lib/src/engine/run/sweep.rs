@@ -12,7 +12,7 @@ use std::sync::Arc;
 use super::Resources;
 use super::large_batches::LargeBatches;
 use super::pipeline::Pipeline;
-use crate::base::{Error, Offset, Position};
+use crate::base::{Error, Position};
 use crate::format::Decompressor;
 use crate::io::{Buffer, Entry, KafkaFile, Place, SoundBatches};
 
@@ -39,9 +39,7 @@ pub(crate) trait Sweeper: Sync + Sized {
     fn perform(&self, task: Self::Task) -> Self::Outcome;
 
     /// How many faults of `chunk` stay in memory after it is delivered.
-    fn faults_kept(_chunk: &Self::Chunk) -> usize {
-        0
-    }
+    fn faults_kept(chunk: &Self::Chunk) -> usize;
 
     /// Takes in an entry. `Break` says that the chunk is full and must be delivered first.
     fn visit(
@@ -53,19 +51,13 @@ pub(crate) trait Sweeper: Sync + Sized {
     ) -> ControlFlow<()>;
 
     /// The same for some of `batches`, and at least the first.
-    #[inline(always)]
     fn visit_sound(
         &self,
         context: &Self::Context,
         chunk: &mut Self::Chunk,
         batches: &mut SoundBatches<'_>,
         decompressor: &mut Decompressor,
-    ) -> ControlFlow<()> {
-        for batch in batches {
-            self.visit(context, chunk, Entry::Batch(batch), decompressor)?;
-        }
-        ControlFlow::Continue(())
-    }
+    ) -> ControlFlow<()>;
 }
 
 pub(crate) enum SweepStep<S: Sweeper> {
@@ -88,11 +80,11 @@ impl<Context> FileScan<Context> {
 }
 
 /// What reaches the calling thread, in the order of the steps.
-pub(crate) enum Event<'a, S: Sweeper> {
+pub(crate) enum Event<S: Sweeper> {
     Outcome(S::Outcome),
     Chunk(S::Chunk),
     /// The file could not be opened or has too many faults, and the rest of it is passed over.
-    Failed(&'a S::Context, Error),
+    Failed(Error),
 }
 
 enum Job<S: Sweeper> {
@@ -124,7 +116,7 @@ pub(crate) fn sweep<S: Sweeper>(
     sweeper: &S,
     resources: &Resources,
     steps: impl Iterator<Item = SweepStep<S>>,
-    mut deliver: impl FnMut(Event<'_, S>) -> ControlFlow<()>,
+    mut deliver: impl FnMut(Event<S>) -> ControlFlow<()>,
 ) -> ControlFlow<()> {
     let threads = resources.thread_count();
     let share =
@@ -168,7 +160,7 @@ pub(crate) fn sweep<S: Sweeper>(
                 Ok(_) => {}
                 Err(error) => {
                     reached.position = Position::MAX;
-                    deliver(Event::Failed(&scan.context, error))?;
+                    deliver(Event::Failed(error))?;
                 }
             }
             if reached.position >= range.end {
@@ -180,18 +172,6 @@ pub(crate) fn sweep<S: Sweeper>(
             result = caller.scan(scratch, &scan, Some(reached), reached.position..range.end);
         }
     })
-}
-
-/// Counts flaws, given as `None`, and batches whose last offset or leader epoch steps back.
-pub(crate) fn count_faults(entries: impl Iterator<Item = Option<(Offset, i32)>>) -> usize {
-    let mut before = (Offset::MIN, i32::MIN);
-    let is_fault = |entry: &Option<(Offset, i32)>| {
-        entry.is_none_or(|now| {
-            let (offset, epoch) = std::mem::replace(&mut before, now);
-            now.0 <= offset || now.1 < epoch
-        })
-    };
-    entries.filter(is_fault).count()
 }
 
 fn too_many_faults(file: &KafkaFile, position: Position) -> Error {

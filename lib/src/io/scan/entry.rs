@@ -63,6 +63,11 @@ pub(crate) struct DamageFacts {
 }
 
 impl DamageFacts {
+    pub(crate) fn claimed_offsets(&self) -> Option<RangeInclusive<Offset>> {
+        let claim = self.claim.as_ref()?;
+        Some(claim.first_offset?..=claim.last_offset)
+    }
+
     /// Damage of which only the place and the cause are known.
     pub(crate) fn bare(range: Range<Position>, cause: DamageCause) -> Self {
         DamageFacts { range, cause, offset_before: None, offset_after: None, claim: None }
@@ -125,8 +130,7 @@ impl<'a> Damage<'a> {
 
     /// The offsets that the first damaged batch claims, when its header is believable.
     pub fn claimed_offsets(&self) -> Option<RangeInclusive<Offset>> {
-        let claim = self.facts.claim.as_ref()?;
-        Some(claim.first_offset?..=claim.last_offset)
+        self.facts.claimed_offsets()
     }
 
     /// The batch itself, when only its length or magic is wrong and its records are vouched for by
@@ -231,6 +235,11 @@ impl EntrySpan {
 }
 
 impl DamageCause {
+    /// Whether it is a batch whose checksum holds, and whose length or format byte is wrong.
+    pub(crate) fn is_only_framing(&self) -> bool {
+        matches!(self, DamageCause::WrongLength | DamageCause::WrongMagic { .. })
+    }
+
     /// Whether it is one batch whose length still leads to the next, so that only a checksum tells.
     pub(crate) fn keeps_the_framing(&self) -> bool {
         matches!(self, DamageCause::FlippedBit { .. } | DamageCause::ChecksumMismatch)

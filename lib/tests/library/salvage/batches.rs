@@ -42,6 +42,15 @@ fn the_offset_of_a_legacy_wrapper_is_mended() {
 }
 
 #[test]
+fn a_wrapper_whose_offset_and_length_are_wiped_is_mended() {
+    let wrapper = |count| Batch::sample(count).stored_as(1, Codec::Gzip);
+    let log = Log::default().push(wrapper(3)).push(wrapper(4)).push(wrapper(5));
+    let dir = LogDir::stopped(&log);
+    edit_batch(&dir, "t-0/0.log", 1, |bytes| bytes[..12].fill(0x2e));
+    assert!(batches(&salvaged(&dir, &[]).output()) == log.bytes());
+}
+
+#[test]
 fn a_batch_from_elsewhere_is_not_renumbered_though_it_fits() {
     let dir = LogDir::stopped(&Log::sample());
     let stray = dir.read("t-0/400.log")[frame(&dir, "t-0/400.log", 3)].to_vec();

@@ -86,7 +86,7 @@ fn against_its_record(audited: &mut Audited<'_>, segment: &SegmentFacts) {
     // A segment whose batches have no time is recorded with that of its file.
     let has_other_time =
         segment.totals.max_timestamp >= 0 && segment.totals.max_timestamp != stated.max_timestamp;
-    let what = match (segment.epochs.iter().all(is_in_its_epoch), has_other_time) {
+    let what = match (segment.epochs().all(is_in_its_epoch), has_other_time) {
         (false, _) => "other leader epochs",
         (true, true) => "another largest timestamp",
         (true, false) => return,

@@ -5,18 +5,19 @@
 
 use std::path::{Path, PathBuf};
 
+use super::PartitionEvidence;
 use super::fringes::Fringe;
 use super::holes::{Hole, HolePlace};
 use super::islands::{self, Island};
 use super::local::{LocalLog, is_spare};
 use super::piece::{Piece, identity_at};
 use super::revival::{self, Occupied};
-use super::{PartitionEvidence, numbering, reading};
+use super::sorting::{Sorted, sort};
 use crate::analysis::salvage::folder::Folder;
 use crate::analysis::salvage::item::SalvageKind;
 use crate::base::{Error, Offset, OffsetSet, Offsets, overlap};
 use crate::engine::finding::words;
-use crate::engine::log::{FileBounds, LogFiles, topic_id};
+use crate::engine::log::{Depth, FileBounds, LogFiles, survey_alone, topic_id};
 use crate::engine::run::Resources;
 use crate::format::{EpochHistory, FileKind, FileState};
 use crate::io::{KafkaFile, Partition, Segment};
@@ -379,12 +380,11 @@ impl Donor {
             if end.is_some_and(|end| end <= *window.start()) {
                 continue;
             }
-            let (runs, mut discards) =
-                reading::read(&segment, has_gaps, &Default::default(), &self.resources)?;
             let (size, base) = (segment.log.size(), segment.log.offset());
             let bounds = FileBounds { size, base, end, landmarks: Vec::new(), has_gaps };
-            let (mut pieces, unplaced) = numbering::settle(&runs, &bounds);
-            discards.extend(unplaced);
+            let facts = survey_alone(segment, Depth::Records, &self.resources);
+            let Sorted { file, mut pieces, discards } =
+                sort(&facts, Some(&bounds), &self.resources.progress)?;
             for island in islands::all_in(&pieces, &discards).into_iter().rev() {
                 if island.is_doubtful(&pieces) {
                     pieces.drain(island.pieces);
@@ -394,7 +394,7 @@ impl Donor {
             if let Some(last) = pieces.last().filter(|_| is_whole) {
                 let first = bounds.base.unwrap_or(pieces[0].first);
                 let reach = first..=end.map_or(last.last, |end| end - 1);
-                self.reaches.push((segment.log.path().to_owned(), reach));
+                self.reaches.push((file.path().to_owned(), reach));
             }
             let highest = self.pieces.last().map(|piece| piece.last);
             // A copy that needs mending itself is not trusted for its offsets.

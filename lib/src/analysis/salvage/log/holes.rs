@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::PartitionEvidence;
+use super::discard::{DiscardReason, DiscardedBytes};
 use super::local::LocalLog;
 use super::piece::Piece;
-use super::reading::{DiscardReason, DiscardedBytes};
 use crate::base::{Offset, OffsetSet, Offsets, hull, overlap};
 use crate::engine::finding::Impact;
 use crate::engine::log::{Checkpointed, LogFault, LogFaultKind};

@@ -4,8 +4,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use super::discard::DiscardedBytes;
 use super::piece::Piece;
-use super::reading::DiscardedBytes;
 use crate::analysis::salvage::item::{SalvageItem, SalvageKind};
 use crate::base::Offsets;
 use crate::engine::finding::words;

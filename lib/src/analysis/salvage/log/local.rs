@@ -5,15 +5,15 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
+use super::PartitionEvidence;
+use super::discard::{DiscardReason, DiscardedBytes};
 use super::piece::{Piece, identity_at};
-use super::reading::{self, DiscardReason, DiscardedBytes};
-use super::{PartitionEvidence, numbering};
+use super::sorting::{Sorted, sort};
 use crate::analysis::salvage::folder::Folder;
 use crate::analysis::salvage::item::SalvageKind;
 use crate::base::{Error, Offset, OffsetSet};
 use crate::engine::finding::words;
-use crate::engine::log::{LogFault, SegmentFacts, SegmentRole, served_segments};
-use crate::engine::run::Progress;
+use crate::engine::log::{SegmentFacts, SegmentRole, served_segments};
 use crate::format::{Batch, FileKind, FileState};
 use crate::io::KafkaFile;
 
@@ -34,12 +34,6 @@ pub(super) struct LocalLog {
     pub(super) spares: Vec<KafkaFile>,
 }
 
-struct Sorted {
-    file: KafkaFile,
-    pieces: Vec<Piece>,
-    discards: Vec<DiscardedBytes>,
-}
-
 impl LocalLog {
     pub(super) fn read(
         evidence: &PartitionEvidence<'_>,
@@ -55,11 +49,17 @@ impl LocalLog {
             let later = bases.range(segment.base()..).nth(1);
             later.copied().filter(|_| segment.role != SegmentRole::Alone)
         };
-        let mut faults = evidence.model.faults.iter().into_group_map_by(|it| it.path.as_path());
+        let faulty =
+            HashSet::<_>::from_iter(evidence.model.faults.iter().map(|it| it.path.as_path()));
+        // In a recovered log, a jump in the offsets is what was not found, and no wrong offset.
+        let may_jump = has_gaps || evidence.is_recovered();
         let mut files = Vec::new();
         for segment in &chosen {
-            let own = faults.remove(segment.log().path()).unwrap_or_default();
-            files.push(sort(segment, &own, base_after(segment), has_gaps, evidence)?);
+            let is_plain = !faulty.contains(segment.log().path())
+                && (has_gaps || segment.stretches.iter().all(|it| it.first == segment.base()));
+            let bounds = (!is_plain)
+                .then(|| evidence.model.bounds_of(segment, base_after(segment), may_jump));
+            files.push(sort(segment, bounds.as_ref(), &evidence.resources.progress)?);
         }
         drop_strays(&mut files)?;
         let base_of = |sorted: &Sorted| {
@@ -210,56 +210,6 @@ fn choose<'a>(evidence: &PartitionEvidence<'a>) -> Vec<&'a SegmentFacts> {
     let mut chosen = Vec::from_iter(all.filter(|segment| served.contains(segment.log().path())));
     chosen.sort_by_key(|segment| segment.base());
     chosen
-}
-
-fn sort(
-    segment: &SegmentFacts,
-    faults: &[&LogFault],
-    ceiling: Option<Offset>,
-    has_gaps: bool,
-    evidence: &PartitionEvidence<'_>,
-) -> Result<Sorted, Error> {
-    let file = segment.log().clone();
-    if let Some(pieces) =
-        as_surveyed(segment, has_gaps, &evidence.resources.progress).filter(|_| faults.is_empty())
-    {
-        return Ok(Sorted { file, pieces, discards: Vec::new() });
-    }
-    let cuts = faults.iter().filter_map(|fault| Some(fault.bytes.as_ref()?.start)).collect();
-    let (runs, mut discards) =
-        reading::read(&segment.segment, has_gaps, &cuts, evidence.resources)?;
-
-    // In a recovered log, a jump in the offsets is what was not found, and no wrong offset.
-    let bounds = evidence.model.bounds_of(segment, ceiling, has_gaps || evidence.is_recovered());
-    let (pieces, mut unplaced) = numbering::settle(&runs, &bounds);
-    discards.append(&mut unplaced);
-    discards.sort_by_key(|discard| discard.bytes.start);
-    Ok(Sorted { file, pieces, discards })
-}
-
-/// The pieces of a segment in which the survey met nothing odd, which spares reading it again.
-fn as_surveyed(segment: &SegmentFacts, has_gaps: bool, progress: &Progress) -> Option<Vec<Piece>> {
-    let is_plain = segment.is_known()
-        && segment.flaws.is_empty()
-        && !segment.holds_v0()
-        && (has_gaps || segment.stretches.iter().all(|stretch| stretch.first == segment.base()));
-    let piece =
-        |bytes, first, last, epoch| Piece::own(segment.log(), bytes, first..=last, epoch, progress);
-    let with_epoch: u64 = segment.epochs.iter().map(|run| run.batches).sum();
-    match segment.stretches.first().zip(segment.stretches.last()) {
-        _ if !is_plain => None,
-        Some((first, last)) if with_epoch == 0 => {
-            Some(vec![piece(0..last.bytes.end, first.first, last.last, None)])
-        }
-        _ if with_epoch != segment.totals.batches => None,
-        _ => {
-            let pieces = segment.epochs.iter().map(|run| {
-                let (first, last) = (*run.first.offsets.start(), *run.last.offsets.end());
-                piece(run.first.bytes.start..run.last.bytes.end, first, last, Some(run.epoch))
-            });
-            Some(pieces.collect())
-        }
-    }
 }
 
 /// A batch that the log also has at the offset it claims was written to the wrong place. It can fit

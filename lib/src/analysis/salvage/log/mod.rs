@@ -4,8 +4,8 @@
 //! markers that its indexes prove. The result is a list of [`Piece`]s, cut into segments.
 
 mod piece;
-mod reading;
-mod numbering;
+mod discard;
+mod sorting;
 mod epochs;
 mod local;
 mod holes;

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
+use super::discard::{DiscardReason, DiscardedBytes};
 use super::holes::{FilledHoles, HolePlace};
 use super::local::LocalLog;
 use super::piece::{Mends, Piece, PieceOrigin};
-use super::reading::{DiscardReason, DiscardedBytes};
 use super::{PartitionEvidence, markers};
 use crate::analysis::salvage::folder::Folder;
 use crate::analysis::salvage::item::{SalvageItem, SalvageKind};

@@ -46,6 +46,8 @@ pub(crate) struct BatchFacts {
     pub(crate) first_timestamp: Timestamp,
     pub(crate) max_timestamp: Timestamp,
     pub(crate) producer_id: i64,
+    /// How much higher the offsets inside a v0 wrapper are than its header says.
+    pub(crate) inner_shift: i64,
     pub(crate) size: u32,
     pub(crate) records: u32,
     pub(crate) leader_epoch: i32,
@@ -111,9 +113,31 @@ impl BatchFacts {
         facts
     }
 
+    /// The same after a look at every record, unless one does not decode.
+    pub(crate) fn decoded(
+        batch: &Batch<'_>,
+        decompressor: &mut Decompressor,
+    ) -> Result<Self, DecodeError> {
+        batch.contradiction().map_or(Ok(()), Err)?;
+        let mut facts = from_header(batch);
+        open(batch, Depth::Records, decompressor, &mut facts).map(|()| facts)
+    }
+
+    /// The shift that a checksum proves, for a v0 wrapper that was opened.
+    #[inline]
+    pub(super) fn pin(&self) -> Option<i64> {
+        let is_wrapper = self.magic == 0 && self.codec != Compression::NONE;
+        (is_wrapper && self.knows_its_first_offset()).then_some(self.inner_shift)
+    }
+
     #[inline]
     pub(crate) fn bytes(&self) -> Range<Position> {
         self.position..self.position + u64::from(self.size)
+    }
+
+    #[inline]
+    pub(crate) fn knows_its_first_offset(&self) -> bool {
+        !self.flags.has(BatchFlags::UNKNOWN_FIRST_OFFSET)
     }
 
     pub(crate) fn first_time(&self) -> Option<Timestamp> {
@@ -140,8 +164,7 @@ pub(super) fn summarise_sound(
         if let Some(ScanItem::Row(row)) = pieces.last_mut() {
             match depth {
                 Depth::Records => row.extend(batches, |batch| {
-                    let mut facts = from_header(batch);
-                    open_data(batch, decompressor, &mut facts).ok().map(|()| facts.flags)
+                    open_data(batch, decompressor, &from_header(batch)).ok()
                 }),
                 _ => row.extend(batches, |_| Some(BatchFlags::default())),
             }
@@ -169,7 +192,15 @@ pub(super) fn summarise(
     };
     pieces.push(ScanItem::Flaw(Box::new(Flaw { bytes, kind })));
     if let Some(batch) = intact {
-        summarise_batch(&batch, Depth::Checksums, decompressor, pieces);
+        // Its bytes have their flaw, so records that do not decode get no other.
+        let is_opened =
+            depth == Depth::Records && BatchFacts::decoded(&batch, decompressor).is_ok();
+        summarise_batch(
+            &batch,
+            if is_opened { depth } else { Depth::Checksums },
+            decompressor,
+            pieces,
+        );
     }
 }
 
@@ -187,12 +218,7 @@ fn summarise_batch(
         let kind = FlawKind::BadHeader { error, first_offset: facts.first_offset, count };
         return pieces.push(flaw(&facts, kind));
     }
-    let opened = match (batch.is_control(), depth) {
-        (true, _) => open_control(batch, decompressor, &mut facts),
-        (false, Depth::Records) => open_data(batch, decompressor, &mut facts),
-        (false, _) => Ok(()),
-    };
-    if let Err(error) = opened {
+    if let Err(error) = open(batch, depth, decompressor, &mut facts) {
         facts.flags.add_if(true, BatchFlags::UNDECODABLE);
         pieces.push(flaw(&facts, FlawKind::Undecodable(error)));
     }
@@ -238,6 +264,7 @@ pub(super) fn from_header(batch: &Batch<'_>) -> BatchFacts {
             .unwrap_or(max_timestamp),
         max_timestamp,
         producer_id: batch.producer_id().unwrap_or(-1),
+        inner_shift: 0,
         size: batch.as_bytes().len() as u32,
         records: records.max(0) as u32,
         leader_epoch: batch.leader_epoch().unwrap_or(-1),
@@ -255,33 +282,64 @@ pub(super) fn from_header(batch: &Batch<'_>) -> BatchFacts {
     }
 }
 
+#[inline]
+fn open(
+    batch: &Batch<'_>,
+    depth: Depth,
+    decompressor: &mut Decompressor,
+    facts: &mut BatchFacts,
+) -> Result<(), DecodeError> {
+    match depth {
+        _ if batch.is_control() => open_control(batch, decompressor, facts),
+        Depth::Records if batch.base_offset().is_none() => open_wrapper(batch, decompressor, facts),
+        Depth::Records => {
+            open_data(batch, decompressor, facts).map(|flags| facts.flags.add_if(true, flags))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The flags that the records call for.
 #[inline(always)]
 fn open_data(
     batch: &Batch<'_>,
     decompressor: &mut Decompressor,
-    facts: &mut BatchFacts,
-) -> Result<(), DecodeError> {
-    let is_wrapper = facts.flags.has(BatchFlags::UNKNOWN_FIRST_OFFSET);
-    let mut next_offset = if is_wrapper { Offset::MIN } else { facts.first_offset };
-    let (mut lowest, mut records) = (Offset::MAX, 0);
+    facts: &BatchFacts,
+) -> Result<BatchFlags, DecodeError> {
+    let (mut next_offset, mut flags) = (facts.first_offset, BatchFlags::default());
     let (mut is_odd, mut is_keyless) = (false, false);
     batch.records(decompressor)?.visit_all(|record| {
         is_odd |= record.offset() < next_offset || record.offset() > facts.last_offset;
         is_keyless |= record.key().is_none();
         next_offset = record.offset().wrapping_add(1);
-        lowest = lowest.min(record.offset());
+    })?;
+    flags.add_if(is_odd, BatchFlags::ODD_OFFSETS);
+    flags.add_if(is_keyless, BatchFlags::KEYLESS);
+    Ok(flags)
+}
+
+/// A compressed legacy message tells its count and its first offset only inside.
+fn open_wrapper(
+    batch: &Batch<'_>,
+    decompressor: &mut Decompressor,
+    facts: &mut BatchFacts,
+) -> Result<(), DecodeError> {
+    let (mut first, mut last, mut records) = (None, None, 0);
+    let (mut is_odd, mut is_keyless) = (false, false);
+    batch.records(decompressor)?.visit_all(|record| {
+        first.get_or_insert(record.offset());
+        is_odd |= last.replace(record.offset()) >= Some(record.offset());
+        is_keyless |= record.key().is_none();
         records += 1;
     })?;
-    if is_wrapper {
-        facts.records = records;
-        if !is_odd {
-            facts.first_offset = lowest;
-            facts.flags = BatchFlags::default();
-            facts.flags.add_if(
-                i64::from(records) <= facts.last_offset.wrapping_sub(lowest),
-                BatchFlags::CLEANED,
-            );
-        }
+    facts.records = records;
+    // Some librdkafka versions left the offset of a v1 wrapper at 0.
+    is_odd |= facts.magic == 1 && last > Some(facts.last_offset);
+    if let Some((first, last)) = first.zip(last).filter(|_| !is_odd) {
+        facts.inner_shift = last.wrapping_sub(facts.last_offset);
+        facts.first_offset = first.wrapping_sub(facts.inner_shift);
+        facts.flags = BatchFlags::default();
+        facts.flags.add_if(i64::from(records) <= last.wrapping_sub(first), BatchFlags::CLEANED);
     }
     facts.flags.add_if(is_odd, BatchFlags::ODD_OFFSETS);
     facts.flags.add_if(is_keyless, BatchFlags::KEYLESS);

@@ -9,6 +9,7 @@ use std::ops::Range;
 use super::batch::BatchFacts;
 use super::row::Row;
 use super::segment::Totals;
+use super::stretches::Stretches;
 use crate::base::{Error, Offset, Position, Timestamp};
 use crate::format::{OFFSET_ENTRY_BYTES, OffsetIndex, TIME_ENTRY_BYTES, TimeIndex};
 use crate::io::KafkaFile;
@@ -212,11 +213,19 @@ impl OffsetIndexAudit {
     }
 
     #[inline]
-    pub(super) fn add_batch(&mut self, batch: &BatchFacts, previous_offset: Option<Offset>) {
+    pub(super) fn add_batch(
+        &mut self,
+        batch: &BatchFacts,
+        previous_offset: Option<Offset>,
+        stretches: &mut Stretches,
+    ) {
         let audit = &mut self.audit;
         while let Some(entry @ (offset, position)) =
             audit.pending.filter(|entry| (entry.1 as u64) < batch.bytes().end)
         {
+            if position as u64 == batch.position {
+                stretches.hint(offset.wrapping_sub(batch.last_offset));
+            }
             if position as u64 != batch.position {
                 audit.note(IndexMismatchKind::InsideBatch, entry, batch.position);
             } else if previous_offset.is_some_and(|previous| previous >= offset) {
@@ -228,13 +237,13 @@ impl OffsetIndexAudit {
         }
     }
 
-    pub(super) fn add_row(&mut self, row: &Row) {
+    pub(super) fn add_row(&mut self, row: &Row, stretches: &mut Stretches) {
         let mut next = 0;
         while let Some((_, position)) = self.audit.pending
             && let Some(index) = row.ending_after(position as u64, next)
         {
             let batch = row.batch(index);
-            self.add_batch(&batch, Some(batch.first_offset - 1));
+            self.add_batch(&batch, Some(batch.first_offset - 1), stretches);
             next = index + 1;
         }
     }
@@ -325,7 +334,7 @@ impl TimeIndexAudit {
     }
 
     #[inline]
-    pub(super) fn add_batch(&mut self, batch: &BatchFacts) {
+    pub(super) fn add_batch(&mut self, batch: &BatchFacts, stretches: &mut Stretches) {
         let audit = &mut self.0;
         // A 0.10 leader indexes the times that it then strips from v0 messages.
         while batch.magic == 0
@@ -336,6 +345,9 @@ impl TimeIndexAudit {
         while let Some(entry @ (offset, timestamp)) =
             audit.pending.filter(|entry| entry.1 <= batch.max_timestamp)
         {
+            if timestamp == batch.max_timestamp {
+                stretches.hint(offset.wrapping_sub(batch.last_offset));
+            }
             if timestamp != batch.max_timestamp
                 || !(batch.first_offset..=batch.last_offset).contains(&offset)
             {
@@ -345,12 +357,12 @@ impl TimeIndexAudit {
         }
     }
 
-    pub(super) fn add_row(&mut self, row: &Row) {
+    pub(super) fn add_row(&mut self, row: &Row, stretches: &mut Stretches) {
         let mut next = 0;
         while let Some((_, time)) = self.0.pending
             && let Some(index) = row.reaching_time(time, next)
         {
-            self.add_batch(&row.batch(index));
+            self.add_batch(&row.batch(index), stretches);
             next = index + 1;
         }
     }

@@ -34,9 +34,9 @@ use self::segment::SegmentSurvey;
 use super::config::TopicConfig;
 use super::files::LogFiles;
 use super::root::RootFacts;
-use crate::base::Error;
+use crate::base::{Error, Offset};
 use crate::engine::run::sweep::sweep;
-use crate::engine::run::{Event, Resources, SweepStep, Sweeper, count_faults};
+use crate::engine::run::{Event, Resources, SweepStep, Sweeper};
 use crate::format::Decompressor;
 use crate::io::{Entry, LogDir, Partition, SoundBatches};
 
@@ -124,7 +124,7 @@ fn run<'a, R: Rider>(
                 rider.take(gathered);
                 return ControlFlow::Continue(());
             }
-            (Event::Failed((), error), Some(segment), _) => {
+            (Event::Failed(error), Some(segment), _) => {
                 segment.fail(error);
                 return ControlFlow::Continue(());
             }
@@ -171,12 +171,20 @@ impl<'a, R: Rider> Sweeper for Surveyor<'a, R> {
         request.load()
     }
 
-    fn faults_kept((pieces, _): &Self::Chunk) -> usize {
-        count_faults(pieces.iter().map(|piece| match piece {
-            ScanItem::Batch(batch) => Some((batch.last_offset, batch.leader_epoch)),
-            ScanItem::Row(row) => Some((row.last.last_offset, row.last.leader_epoch)),
-            ScanItem::Flaw(_) => None,
-        }))
+    /// The flaws, and the batches whose last offset or leader epoch steps back.
+    fn faults_kept((items, _): &Self::Chunk) -> usize {
+        let mut before = (Offset::MIN, i32::MIN);
+        let is_fault = |item: &&ScanItem| {
+            let batch = match item {
+                ScanItem::Batch(batch) => batch,
+                ScanItem::Row(row) => &row.last,
+                ScanItem::Flaw(_) => return true,
+            };
+            let (offset, epoch) =
+                std::mem::replace(&mut before, (batch.last_offset, batch.leader_epoch));
+            batch.last_offset <= offset || batch.leader_epoch < epoch
+        };
+        items.iter().filter(is_fault).count()
     }
 
     fn visit(

@@ -72,7 +72,8 @@ pub(crate) struct SegmentFacts {
     pub(crate) failure: Option<Error>,
     pub(crate) stretches: Vec<Stretch>,
     pub(crate) flaws: Vec<SegmentFlaw>,
-    pub(crate) epochs: Vec<EpochRun>,
+    /// They take in every batch, also those without an epoch.
+    pub(crate) runs: Vec<EpochRun>,
     pub(crate) totals: Totals,
     pub(crate) offset_index: Option<IndexFacts>,
     pub(crate) time_index: Option<IndexFacts>,
@@ -92,7 +93,7 @@ pub(crate) struct SegmentFlaw {
     pub(crate) records_before: u64,
 }
 
-/// Neighbouring batches of one leader epoch.
+/// Neighbouring batches of one leader epoch. A flawed batch is a run of its own.
 #[derive(Clone, Debug)]
 pub(crate) struct EpochRun {
     pub(crate) epoch: i32,
@@ -168,13 +169,12 @@ impl SegmentFacts {
 
     /// Whether some batch bears a mark that only the cleaner leaves.
     pub(crate) fn has_cleaned_batches(&self) -> bool {
-        // The wrong offset of a v0 wrapper looks like records that were removed from it.
-        let is_misleading = self.holds_v0() && self.totals.flags.has(BatchFlags::KEYLESS);
-        self.totals.flags.has(BatchFlags::CLEANED) && !is_misleading
+        self.totals.flags.has(BatchFlags::CLEANED)
     }
 
-    pub(crate) fn holds_v0(&self) -> bool {
-        self.totals.magics & 1 != 0
+    /// The runs of the batches that have a leader epoch.
+    pub(crate) fn epochs(&self) -> impl DoubleEndedIterator<Item = &EpochRun> + Clone {
+        self.runs.iter().filter(|run| run.epoch != -1)
     }
 
     /// The offset index and the time index, where they exist.
@@ -233,7 +233,7 @@ impl SegmentSurvey {
                 failure: None,
                 stretches: Vec::new(),
                 flaws: Vec::new(),
-                epochs: Vec::new(),
+                runs: Vec::new(),
                 totals: Totals::default(),
                 offset_index: None,
                 time_index: None,
@@ -273,7 +273,7 @@ impl SegmentSurvey {
     fn add_batch(&mut self, mut batch: BatchFacts, transactions: &mut TransactionTracker) {
         let previous = self.facts.totals.last_batch.as_ref();
         let previous_offset = previous.map(|previous| previous.last_offset);
-        if batch.flags.has(BatchFlags::UNKNOWN_FIRST_OFFSET)
+        if !batch.knows_its_first_offset()
             && previous.is_none_or(|previous| previous.bytes().end == batch.position)
         {
             let next = previous_offset.map_or(self.facts.base(), |last| last.saturating_add(1));
@@ -287,10 +287,10 @@ impl SegmentSurvey {
         }
         self.stretches.add(&batch);
         if let Some(audit) = &mut self.offset_index {
-            audit.add_batch(&batch, previous_offset);
+            audit.add_batch(&batch, previous_offset, &mut self.stretches);
         }
         if let Some(audit) = &mut self.time_index {
-            audit.add_batch(&batch);
+            audit.add_batch(&batch, &mut self.stretches);
         }
         self.snapshots.add_batch(&batch);
         self.add_epoch(&batch, 1);
@@ -305,10 +305,10 @@ impl SegmentSurvey {
     fn add_row(&mut self, row: &Row, transactions: &mut TransactionTracker) {
         self.stretches.add_row(row);
         if let Some(audit) = &mut self.offset_index {
-            audit.add_row(row);
+            audit.add_row(row, &mut self.stretches);
         }
         if let Some(audit) = &mut self.time_index {
-            audit.add_row(row);
+            audit.add_row(row, &mut self.stretches);
         }
         self.snapshots.add_row(row);
         self.add_epoch(&row.last, row.len() as u64);
@@ -322,13 +322,15 @@ impl SegmentSurvey {
     fn add_epoch(&mut self, batch: &BatchFacts, count: u64) {
         let epoch = batch.leader_epoch;
         let last = Extent { bytes: batch.bytes(), offsets: batch.first_offset..=batch.last_offset };
-        match self.facts.epochs.last_mut() {
-            _ if epoch == -1 => {}
-            Some(run) if run.epoch == epoch => {
+        let flawed = self.facts.flaws.last().and_then(SegmentFlaw::own_batch);
+        let is_apart =
+            flawed.is_some_and(|it| [it.position, it.bytes().end].contains(&batch.position));
+        match self.facts.runs.last_mut() {
+            Some(run) if run.epoch == epoch && !is_apart => {
                 run.last = last;
                 run.batches += count;
             }
-            _ => self.facts.epochs.push(EpochRun { epoch, first: last.clone(), last, batches: 1 }),
+            _ => self.facts.runs.push(EpochRun { epoch, first: last.clone(), last, batches: 1 }),
         }
     }
 

@@ -9,19 +9,19 @@ use crate::engine::run::sweep::sweep;
 use crate::engine::run::{Event, FileScan, Resources, SweepStep};
 use crate::io::Segment;
 
-/// Verifies the checksums of `segment`, and holds the indexes that it names against it.
-pub(crate) fn survey_alone(segment: Segment, resources: &Resources) -> SegmentFacts {
+/// Verifies `segment`, and holds the indexes that it names against it.
+pub(crate) fn survey_alone(segment: Segment, depth: Depth, resources: &Resources) -> SegmentFacts {
     let scan = SweepStep::Scan(FileScan::whole(&segment.log, ()));
     let subject =
         SegmentFiles { segment, role: SegmentRole::Alone, snapshots: Vec::new(), is_scanned: true };
     let mut survey = SegmentSurvey::load(subject, Default::default());
-    let surveyor = Surveyor::<()> { depth: Depth::Checksums, types: std::marker::PhantomData };
+    let surveyor = Surveyor::<()> { depth, types: std::marker::PhantomData };
     let flow = sweep(&surveyor, resources, std::iter::once(scan), |event| {
         match event {
             Event::Chunk((pieces, ())) => {
                 survey.take_in(pieces, &mut TransactionTracker::default())
             }
-            Event::Failed((), error) => survey.fail(error),
+            Event::Failed(error) => survey.fail(error),
             Event::Outcome(_) => {}
         }
         ControlFlow::Continue(())

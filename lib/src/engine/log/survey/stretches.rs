@@ -8,8 +8,11 @@ use crate::base::{Offset, Position};
 
 /// How many stretches are kept apart on either side of anything unusual.
 const DETAIL: usize = 8;
+/// How many index entries may contradict a stretch before no more are noted.
+const MAX_HINTS: usize = 8;
 
-#[derive(Clone, Debug)]
+/// Batches that touch and whose offsets follow on, so that they are right or wrong together.
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Stretch {
     pub(crate) bytes: Range<Position>,
     pub(crate) first: Offset,
@@ -17,16 +20,49 @@ pub(crate) struct Stretch {
     pub(crate) batches: u64,
     /// Gaps inside it. Only a stretch that was joined from several has any.
     pub(crate) inner_gaps: u64,
+    /// The shifts that index entries call for. Zero bears the stored offsets out.
+    pub(crate) hints: Vec<i64>,
+    /// The shift that a checksum proves. The offsets inside a v0 wrapper lie under one.
+    pub(crate) pin: Option<i64>,
 }
 
 impl Stretch {
+    pub(crate) fn of(batch: &BatchFacts) -> Self {
+        let (first, last) = (batch.first_offset, batch.last_offset);
+        Stretch {
+            bytes: batch.bytes(),
+            first,
+            last,
+            batches: 1,
+            pin: batch.pin(),
+            ..Stretch::default()
+        }
+    }
+
+    /// The same batches, from the offset `first` on.
+    pub(crate) fn moved_to(&self, first: Offset) -> Self {
+        Stretch {
+            first,
+            last: self.last.wrapping_add(first.wrapping_sub(self.first)),
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn end(&self) -> Offset {
+        self.first.saturating_add(self.span())
+    }
+
     /// How many offsets it spans, or as many as can be told.
     pub(crate) fn span(&self) -> i64 {
         self.last.wrapping_sub(self.first).saturating_add(1)
     }
 
     fn leads_on_to(&self, next: &Stretch) -> bool {
-        self.last < next.first && self.bytes.end == next.bytes.start
+        let is_as_stored = |it: &Stretch| it.pin.unwrap_or(0) == 0;
+        self.last < next.first
+            && self.bytes.end == next.bytes.start
+            && is_as_stored(self)
+            && is_as_stored(next)
     }
 }
 
@@ -48,8 +84,10 @@ impl Stretches {
         match self.list.last_mut() {
             Some(last)
                 if last.last.checked_add(1) == Some(batch.first_offset)
-                    && last.bytes.end == batch.position =>
+                    && last.bytes.end == batch.position
+                    && last.pin.unwrap_or(0) == batch.inner_shift =>
             {
+                last.pin = last.pin.or(batch.pin());
                 last.last = batch.last_offset;
                 last.bytes.end = batch.bytes().end;
                 last.batches += 1;
@@ -65,14 +103,19 @@ impl Stretches {
         }
     }
 
+    /// An index entry says that the latest batch ends `shift` offsets later than it claims.
+    #[inline]
+    pub(super) fn hint(&mut self, shift: i64) {
+        if let Some(Stretch { hints, .. }) = self.list.last_mut()
+            && hints.len() < MAX_HINTS
+            && hints.last() != Some(&0)
+        {
+            hints.push(shift);
+        }
+    }
+
     fn begin(&mut self, batch: &BatchFacts) {
-        let stretch = Stretch {
-            bytes: batch.bytes(),
-            first: batch.first_offset,
-            last: batch.last_offset,
-            batches: 1,
-            inner_gaps: 0,
-        };
+        let stretch = Stretch::of(batch);
         let before = self.list.last();
         let is_orderly =
             before.is_some_and(|last| last.leads_on_to(&stretch) && last.first >= self.base);
