@@ -12,6 +12,8 @@ pub(crate) mod inventory;
 
 #[cfg(feature = "analysis")]
 pub(crate) use self::inventory::configure::NodeConfig;
+#[cfg(feature = "analysis")]
+pub(crate) use self::inventory::file::Absence;
 pub(crate) use self::inventory::file::KafkaFile;
 #[cfg(feature = "analysis")]
 pub(crate) use self::inventory::image::DiskImage;

@@ -1,10 +1,12 @@
 //! Objects that are removed, cut or altered, and uploads that contradict the rest.
 
-use kfsck_testdata::{Log, Plugin, damage};
+use std::collections::BTreeSet;
+
+use kfsck_testdata::{Log, Plugin, Upload, damage};
 use serde_json::json;
 
 use super::scene::*;
-use crate::support::kfsck_in;
+use crate::support::{Run, kfsck_in};
 
 const CHECK: &str = "check b1 b2 bucket --format json";
 
@@ -73,6 +75,35 @@ fn every_command_sees_the_offsets_that_a_removed_upload_alone_held() {
             &format!("triage b1 b2 bucket --format json --at {}", Log::time_at(0)),
         );
         assert_eq!(triage.of_type("consequence")[0]["kind"], "lost");
+    }
+}
+
+#[test]
+fn a_reader_calls_a_harmed_upload_what_check_calls_it() {
+    type Harm = fn(&Upload);
+    let harms: [Harm; 4] = [
+        |upload| std::fs::remove_file(upload.object("log")).unwrap(),
+        |upload| upload.objects().iter().for_each(|it| std::fs::remove_file(it).unwrap()),
+        |upload| edit(&upload.object("log"), |log| log.truncate(log.len() / 2 + 7)),
+        |upload| edit(&upload.object("log"), |log| log[3000] ^= 1),
+    ];
+    let verdicts = |run: &Run| {
+        BTreeSet::from_iter(
+            run.alarms().iter().map(|it| format!("{} {}", it["severity"], it["code"])),
+        )
+    };
+    for plugin in [Plugin::Kafka, Plugin::Aiven] {
+        for (number, harm) in harms.iter().enumerate() {
+            let tiered = tiered(plugin);
+            harm(&tiered.uploads[1]);
+            for paths in ["b1 b2 bucket", "bucket"] {
+                let ask =
+                    |command| kfsck_in(&tiered.dir, &format!("{command} {paths} --format json"));
+                let (check, search) = (verdicts(&ask("check")), verdicts(&ask("search nothing")));
+                assert!(!check.is_empty());
+                assert_eq!(check, search, "{plugin:?}, harm {number}, {paths}");
+            }
+        }
     }
 }
 

@@ -1,5 +1,8 @@
 //! What the metadata log and other copies say of a partition: its topic id, settings and log start.
 
+use crate::engine::log::LogCursor;
+use std::sync::Arc;
+
 use super::copies::{Copies, Copy};
 use super::folder::{Folder, PlannedContent};
 use super::item::SalvageKind;
@@ -169,19 +172,15 @@ impl TopicIdentity<'_> {
 
     /// Whether `copy` has the first batch of one of the segments, at the same offsets.
     fn shares_a_batch_with(&self, copy: &Copy<'_>) -> bool {
-        let batch_at = |segment: &Segment, offset| {
-            let mut reader = segment.read_from_offset(offset).ok()?;
-            let batch = reader.next_entry()?.intact_batch()?;
+        let batch_at = |segments: &Arc<[Segment]>, offset| {
+            let mut cursor = LogCursor::at_offset(segments, offset);
+            let batch = cursor.next_entry()?.1.intact_batch()?;
             Some((batch.last_offset(), batch.stored_checksum()))
         };
-        let theirs = &copy.log.segments;
         self.facts.segments.iter().any(|own| {
-            let Some(offset) = own.totals.first_batch.map(|batch| batch.last_offset) else {
-                return false;
-            };
-            let holder = theirs.iter().rfind(|segment| segment.base_offset() <= offset);
-            let ours = batch_at(&own.segment, offset);
-            ours.is_some() && holder.and_then(|segment| batch_at(segment, offset)) == ours
+            let Some(first) = own.totals.first_batch else { return false };
+            let ours = batch_at(&Arc::from([own.segment.clone()]), first.last_offset);
+            ours.is_some() && batch_at(&copy.log.segments, first.last_offset) == ours
         })
     }
 

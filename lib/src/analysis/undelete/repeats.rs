@@ -3,6 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::ControlFlow;
 
+use crate::engine::log::LogCursor;
+
 use super::chain::{Chain, Owner};
 use super::run::{Anchor, Run};
 use crate::base::{Offset, Uuid};
@@ -81,9 +83,9 @@ pub(super) fn without_the_living(
         Vec::from_iter(wanted.map(|(_, it)| ((holder, it), it.log.size())))
     });
     let read = |segment: &Segment, see: &mut dyn FnMut(Anchor)| {
-        let Ok(mut scanner) = segment.scanner() else { return };
-        while let Some(entry) = scanner.next_entry() {
-            entry.intact_batch().iter().for_each(|batch| see(Anchor::of(batch)));
+        let mut cursor = LogCursor::in_segment(segment);
+        while let Some(batch) = cursor.next_batch() {
+            see(Anchor::of(&batch));
         }
     };
     let mut holders = vec![None; chains.len()];

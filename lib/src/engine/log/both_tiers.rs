@@ -23,7 +23,7 @@ use crate::format::{
     TransactionIndex,
 };
 use crate::io::tier::Unopened;
-use crate::io::{KafkaFile, Listing, Partition, Segment};
+use crate::io::{Absence, KafkaFile, Listing, Partition, Segment};
 
 /// How many uploads on either side of the wanted offsets are opened too, since they may overlap them.
 const MARGIN: usize = 3;
@@ -39,6 +39,8 @@ struct Chain {
 struct Link<'u> {
     upload: &'u OpenUpload<'u>,
     last: Offset,
+    /// Whether its `.log` ends before `last`.
+    is_cut_short: bool,
 }
 
 impl LogFiles {
@@ -106,10 +108,14 @@ impl Chain {
         let opened = tier.open(&served[from..to]);
         let history = tier.lineage(&served, &opened);
 
-        // An upload that only may be served, and is not whole, can be a copy that never finished.
-        let expected = opened
-            .iter()
-            .filter(|it| it.recorded.is_some() || !matches!(it.files, Err(Unopened::Incomplete)));
+        // Where nothing records it, an upload may be half copied, and the first one half deleted.
+        let may_be_deleted = |it: &OpenUpload<'_>| {
+            let is_first = it.upload.start == served[0].0.start;
+            is_first && it.recorded.is_none() && matches!(it.files, Err(Unopened::Incomplete))
+        };
+        let may_be_copied =
+            |it: &OpenUpload<'_>| it.files.is_err() && it.may_be_unfinished(tier.bucket.key.layout);
+        let expected = opened.iter().filter(|it| !may_be_copied(it) && !may_be_deleted(it));
         let own_end =
             expected.clone().map(|it| it.end_within(&history).unwrap_or(it.upload.start)).max();
         let end = until.filter(|_| to == served.len()).or(own_end);
@@ -135,7 +141,11 @@ fn links<'u>(
 ) -> Vec<Link<'u>> {
     let candidates = opened.iter().filter_map(|upload| {
         let last = upload.end_within(history)?.min(upload.stored_end()?).min(*offsets.end());
-        (last >= upload.upload.start.max(*offsets.start())).then_some(Link { upload, last })
+        (last >= upload.upload.start.max(*offsets.start())).then_some(Link {
+            upload,
+            last,
+            is_cut_short: false,
+        })
     });
     let mut candidates = Vec::from_iter(candidates);
     candidates.sort_by_key(|link| (link.upload.upload.start, Reverse(link.last)));
@@ -148,6 +158,13 @@ fn links<'u>(
         }
         links.push(link);
     }
+    // What a cut object lacks, and the next upload does not give, is missing from its end.
+    let mut ceiling = *offsets.end();
+    for link in links.iter_mut().rev() {
+        let promised = link.upload.end_within(history).map_or(link.last, |end| end.min(ceiling));
+        (link.is_cut_short, link.last) = (promised > link.last, promised);
+        ceiling = link.upload.upload.start - 1;
+    }
     links
 }
 
@@ -156,7 +173,7 @@ impl Link<'_> {
     fn files(&self) -> Vec<KafkaFile> {
         let Some(segment) = self.upload.segment() else { return Vec::new() };
         let Segment { log, offset_index, time_index, transaction_index } = segment.clone();
-        if self.upload.end == Some(self.last) {
+        if self.is_cut_short || self.upload.end == Some(self.last) {
             return chain!([log], offset_index, time_index, transaction_index).collect();
         }
         let (base, last) = (segment.base_offset(), self.last);
@@ -193,13 +210,21 @@ fn stand_in(tier: &Tier<'_>, opened: &[OpenUpload<'_>], gap: &Offsets) -> KafkaF
     let meant = Vec::from_iter(opened[from..after].iter().filter(reaches_it));
     let unread = meant.iter().find_map(|&it| Some((it, it.why_unread()?)));
     let path = |it: &OpenUpload<'_>| tier.bucket.path_of(&it.upload, ObjectKind::Log);
-    match unread {
-        Some((upload, cause)) => empty_segment(path(upload), *gap.start(), Err(cause)),
-        None => {
-            let path = meant.last().map_or_else(|| tier.bucket.path.clone(), |it| path(it));
-            empty_segment(path, *gap.start(), Ok(()))
-        }
+    if let Some((upload, cause)) = unread {
+        return empty_segment(path(upload), *gap.start(), Err(cause));
     }
+    let (path, absence) = match meant.last() {
+        None => (tier.bucket.path.clone(), Some(Absence::NoUpload)),
+        Some(it) if matches!(it.files, Err(Unopened::Incomplete)) => {
+            (path(it), Some(Absence::ObjectMissing))
+        }
+        // An empty `.log` needs no stand-in to be taken for what it is.
+        Some(it) if it.file(FileKind::Log).is_some_and(|log| log.size() == 0) => (path(it), None),
+        Some(it) => (path(it), Some(Absence::ObjectDamaged)),
+    };
+    let mut segment = empty_segment(path, *gap.start(), Ok(()));
+    segment.absence = absence;
+    segment
 }
 
 fn empty_segment(path: PathBuf, base: Offset, outcome: io::Result<()>) -> KafkaFile {

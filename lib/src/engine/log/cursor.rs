@@ -21,6 +21,10 @@ impl LogCursor {
         LogCursor::at(segments, 0, Place::default())
     }
 
+    pub(crate) fn in_segment(segment: &Segment) -> Self {
+        LogCursor::at_start(&Arc::from([segment.clone()]))
+    }
+
     /// `start` must be where an entry begins in the segment at `index`.
     pub(crate) fn at(segments: &Arc<[Segment]>, index: usize, start: Place) -> Self {
         LogCursor { segments: Arc::clone(segments), index, start, scanner: None, current: None }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::cursor::segment_at;
+use super::cursor::{LogCursor, segment_at};
 use super::durability::Durability;
 use super::root::RootFacts;
 use crate::base::{Error, Offset, Uuid};
@@ -186,8 +186,8 @@ pub(crate) fn served_segments(listing: &Listing) -> Vec<Segment> {
 
 /// The offset after a file's last batch. Damage or disorder must not decide which files go.
 fn sound_end(segment: &Segment) -> Option<Offset> {
-    let (mut scanner, mut next) = (segment.scanner().ok()?, segment.base_offset());
-    while let Some(entry) = scanner.next_entry() {
+    let (mut cursor, mut next) = (LogCursor::in_segment(segment), segment.base_offset());
+    while let Some((_, entry)) = cursor.next_entry() {
         match entry {
             Entry::Batch(batch) if batch.head().known_first_offset() >= next => {
                 next = batch.last_offset().checked_add(1)?;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::cursor::LogCursor;
 use super::remote::RemoteLog;
 use crate::base::{Offset, Offsets};
-use crate::format::tier::{ObjectKind, RemoteSegment, UploadManifest};
+use crate::format::tier::{Layout, ObjectKind, RemoteSegment, UploadManifest};
 use crate::format::{EpochHistory, FileKind, FileName, FileState};
 use crate::io::tier::{Opened, Part, RemotePartition, Unopened, Upload, concurrently};
 use crate::io::{FileNode, KafkaFile, Listing, Segment};
@@ -179,6 +179,14 @@ impl<'a> OpenUpload<'a> {
         let (end, first) =
             (self.end?, self.upload.start.max(history.start().unwrap_or(Offset::MAX)));
         Some(self.epochs.first_difference(history, first..=end).map_or(end, |fork| fork - 1))
+    }
+
+    /// Whether it may be a copy that never finished, and so promises nothing. The `.log` is written
+    /// first, and a manifest last.
+    pub(crate) fn may_be_unfinished(&self, layout: Layout) -> bool {
+        let lacking = Vec::from_iter(self.upload.lacking(layout));
+        let is_begun = !lacking.is_empty() && !lacking.contains(&ObjectKind::Log);
+        is_begun && self.recorded.is_none() && self.manifest.is_none()
     }
 
     /// Why it could not be opened, if it may well be sound.

@@ -12,7 +12,7 @@ use crate::engine::finding::{
     Certainty, Code, Concern, Finding, Impact, Remedy, Residue, faults, words,
 };
 use crate::format::{FileKind, HIGH_WATERMARKS, PartitionState};
-use crate::io::{DamageCause, DamageFacts, KafkaFile};
+use crate::io::{Absence, DamageCause, DamageFacts, KafkaFile};
 
 impl LogModel<'_> {
     pub(crate) fn finding(&self, fault: &LogFault) -> Finding {
@@ -99,10 +99,14 @@ impl LogModel<'_> {
     }
 
     fn gap(&self, fault: &LogFault, shape: GapShape, evidence: &[GapEvidence]) -> Finding {
-        let code = match shape {
-            GapShape::InsideSegment => Code::OFFSETS_MISSING,
-            GapShape::EndOfSegment => Code::SEGMENT_TRUNCATED,
-            GapShape::WholeSegments => Code::SEGMENT_MISSING,
+        let absence = fault.segment.and_then(|index| self.segments[index].facts.log().absence);
+        let code = match (absence, shape) {
+            (Some(Absence::NoUpload), _) => Code::REMOTE_OFFSETS_MISSING,
+            (Some(Absence::ObjectMissing), _) => Code::REMOTE_OBJECT_MISSING,
+            (Some(Absence::ObjectDamaged), _) => Code::REMOTE_OBJECT_DAMAGED,
+            (None, GapShape::InsideSegment) => Code::OFFSETS_MISSING,
+            (None, GapShape::EndOfSegment) => Code::SEGMENT_TRUNCATED,
+            (None, GapShape::WholeSegments) => Code::SEGMENT_MISSING,
         };
         let state = if fault.impact == Impact::Proven { "missing" } else { "probably missing" };
         let strongest = evidence.iter().find(|it| it.proves).unwrap_or(&evidence[0]);

@@ -29,6 +29,17 @@ pub struct KafkaFile {
     pub(super) end: SegmentEnd,
     /// Whether it is part of an upload to tiered storage. Its path is then that of its object.
     pub(crate) is_remote: bool,
+    /// For an empty segment that stands in for offsets which the bucket does not give.
+    pub(crate) absence: Option<Absence>,
+}
+
+/// Why a bucket does not give some offsets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "analysis"), expect(dead_code))]
+pub(crate) enum Absence {
+    NoUpload,
+    ObjectMissing,
+    ObjectDamaged,
 }
 
 impl KafkaFile {
@@ -44,7 +55,7 @@ impl KafkaFile {
             Err(error) => (Err(Arc::new(error)), None),
         };
         let (store, end) = (Arc::clone(store), SegmentEnd::default());
-        KafkaFile { store, path, name, size, owner, end, is_remote: false }
+        KafkaFile { store, path, name, size, owner, end, is_remote: false, absence: None }
     }
 
     pub(crate) fn as_remote(&self) -> Self {

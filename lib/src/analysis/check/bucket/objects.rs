@@ -15,7 +15,6 @@ pub(super) struct Audited<'t> {
     offsets: Offsets,
     pub(super) faults: Vec<Finding>,
     pub(super) unread: Option<Unread>,
-    /// Whether it may be a copy that never finished, so that it promises nothing.
     pub(super) may_be_unfinished: bool,
 }
 
@@ -34,8 +33,9 @@ pub(super) fn audit<'t>(tier: &Tier<'_>, opened: Vec<OpenUpload<'t>>) -> Vec<Aud
         let start = upload.upload.start;
         let next = starts.get(starts.partition_point(|&other| other <= start));
         let offsets = upload.offsets().unwrap_or(start..=next.map_or(start, |next| next - 1));
+        let may_be_unfinished = upload.may_be_unfinished(bucket.key.layout);
         let mut it =
-            Audited { upload, offsets, faults: Vec::new(), unread: None, may_be_unfinished: false };
+            Audited { upload, offsets, faults: Vec::new(), unread: None, may_be_unfinished };
         it.look_for_objects(bucket, starts.first() == Some(&start), next.is_none());
         it.measure(bucket);
         let manifest = bucket.path_of(&it.upload.upload, ObjectKind::Manifest);
@@ -87,9 +87,6 @@ impl Audited<'_> {
         finding.problem.hides_records = self.upload.files.is_err();
         finding = finding.with_related(paths.iter().map(PathBuf::as_path));
         if self.upload.recorded.is_none() {
-            // The `.log` is written first, and a manifest last.
-            self.may_be_unfinished =
-                self.upload.manifest.is_none() && !lacking.contains(&ObjectKind::Log);
             if is_last && self.may_be_unfinished {
                 finding =
                     finding.at_most(Impact::Harmless).with_remark("its copy may be under way");
