@@ -60,7 +60,9 @@ impl<'a> Tier<'a> {
             let standing = match (live.remove(&(upload.start, upload.id)), self.metadata) {
                 (Some(segment), _) => Standing::Live(segment),
                 (None, Some(log)) if log.unfinished.contains(&upload.id) => Standing::Unfinished,
-                (None, Some(log)) if Some(upload.start) <= log.last_start => Standing::Orphan,
+                (None, Some(log)) if log.last_start.is_some_and(|last| upload.start <= last) => {
+                    Standing::Orphan
+                }
                 (None, _) => Standing::Unknown,
             };
             all.push((upload.clone(), standing));
@@ -88,7 +90,8 @@ impl<'a> Tier<'a> {
     ) -> Vec<OpenUpload<'a>> {
         let bucket = self.bucket;
         concurrently(&bucket.path, uploads.to_vec(), |(upload, recorded)| {
-            OpenUpload::of(bucket.open(&upload), upload, recorded)
+            let next = uploads.get(uploads.partition_point(|(it, _)| it.start <= upload.start));
+            OpenUpload::of(bucket.open(&upload), upload, recorded, next.map(|(it, _)| it.start))
         })
     }
 
@@ -131,6 +134,7 @@ impl<'a> OpenUpload<'a> {
         Opened { manifest, parts }: Opened,
         upload: Upload,
         recorded: Option<&'a RemoteSegment>,
+        next_start: Option<Offset>,
     ) -> Self {
         let files_with = |end: Option<Offset>| {
             let files = parts.iter().flatten().filter_map(|part| as_file(part, upload.start, end));
@@ -139,7 +143,9 @@ impl<'a> OpenUpload<'a> {
         let stated = recorded.or(manifest.as_ref().and_then(|it| Some(&it.segment.as_ref()?.1)));
         let end = match stated.filter(|it| *it.offsets.start() == upload.start) {
             Some(segment) => Some(*segment.offsets.end()),
-            None => segment_of(&files_with(None)).and_then(|segment| last_offset(&segment)),
+            None => {
+                segment_of(&files_with(None)).and_then(|segment| last_offset(&segment, next_start))
+            }
         };
         let (files, epochs) = (files_with(end), stated.map(|it| it.epochs.clone()));
         let (files, is_stated) = (parts.map(|_| files), epochs.is_some());
@@ -220,7 +226,7 @@ impl<'a> OpenUpload<'a> {
         let segment = self.segment()?;
         let by_manifest = self.manifest.as_ref().map(|it| it.chunks.original_bytes);
         match self.recorded.map(|it| it.bytes).or(by_manifest) {
-            Some(bytes) if segment.log.size() < bytes => last_offset(&segment),
+            Some(bytes) if segment.log.size() < bytes => last_offset(&segment, None),
             _ => self.end,
         }
     }
@@ -246,8 +252,9 @@ fn segment_of(files: &[KafkaFile]) -> Option<Segment> {
     Segment::live_in(&Listing::of(files.to_vec())).pop()
 }
 
-/// Read from its tail. A tiered log has no gaps, so a batch that jumps has a wrong offset.
-fn last_offset(segment: &Segment) -> Option<Offset> {
+/// Read from its tail. A tiered log has no gaps, so a batch that jumps has a wrong offset. Damage
+/// at its end is taken to reach as far as `next_start`, where the next upload begins.
+fn last_offset(segment: &Segment, next_start: Option<Offset>) -> Option<Offset> {
     let mut cursor = LogCursor::at_index_entry(&Arc::from([segment.clone()]), Offset::MAX);
     let is_at_the_start = cursor.start().1.position == 0;
     let (mut last, mut next, mut skipped) =
@@ -265,5 +272,8 @@ fn last_offset(segment: &Segment) -> Option<Offset> {
             None => skipped += (entry.range().end - entry.range().start) as Offset,
         }
     }
-    last
+    match next_start {
+        Some(start) if skipped > 0 => last.map(|last| last.max(start - 1)),
+        _ => last,
+    }
 }
