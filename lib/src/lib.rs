@@ -216,7 +216,7 @@ pub mod __private {
     pub use crate::analysis::dump_log::{DumpLogFile, frame::DumpLogBatch, record::DumpLogRecord};
     pub use crate::base::java_text::java_text;
     pub use crate::engine::finding::shared_cause;
-    pub use crate::engine::finding::words::{quoted, quoted_path};
+    pub use crate::engine::finding::words::{count, quoted, quoted_path, size};
     pub use crate::format::file_name::is_legal_topic;
     pub use crate::format::internal::tool::SkippedRecord;
     pub use crate::io::store::is_url;

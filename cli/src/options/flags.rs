@@ -10,6 +10,7 @@ use regex::Regex;
 use serde::Serialize;
 use serde_with::{As, DisplayFromStr, skip_serializing_none};
 
+use super::with::With;
 use super::{times, values};
 
 #[derive(Clone, Debug, Args)]
@@ -131,9 +132,10 @@ pub struct StartFlags {
 
 impl StartFlags {
     pub fn forecast(&self, manifests: Vec<Manifest>) -> Forecast {
-        let forecast = self.kafka.into_iter().fold(Forecast::new(), Forecast::release);
-        let forecast = self.at.into_iter().fold(forecast, Forecast::at);
-        manifests.into_iter().fold(forecast, Forecast::manifest)
+        Forecast::new()
+            .with(self.kafka, Forecast::release)
+            .with(self.at, Forecast::at)
+            .with(manifests, Forecast::manifest)
     }
 }
 

@@ -6,3 +6,4 @@ pub mod flags;
 pub mod member;
 pub mod settings;
 pub mod manifests;
+pub mod with;

@@ -10,6 +10,7 @@ use kfsck::__private::is_url;
 use kfsck::{ErrorKind, Inventory, InventoryOptions, Limits, Progress, Resources, ServerConfig};
 
 use super::flags::{ConfigFiles, Input, LimitArgs, PageCache};
+use super::with::With;
 use super::{member, values};
 use crate::exit::{Failure, Status, refuse};
 
@@ -70,10 +71,11 @@ pub fn paths_or_config(paths: clap::Arg) -> clap::Arg {
 
 /// How files are read, whichever flag names them.
 pub fn reading(input: &Input) -> Result<InventoryOptions, Failure> {
-    let mut options = InventoryOptions::new().limits(&limits(&input.limits));
-    options = input.temp_dir.iter().fold(options, InventoryOptions::temp_dir);
-    options = input.temp_bytes.into_iter().fold(options, |it, bytes| it.temp_bytes(bytes as u64));
-    options = input.rate_limit.into_iter().fold(options, InventoryOptions::rate_limit);
+    let mut options = InventoryOptions::new()
+        .limits(&limits(&input.limits))
+        .with(&input.temp_dir, InventoryOptions::temp_dir)
+        .with(input.temp_bytes.map(|bytes| bytes as u64), InventoryOptions::temp_bytes)
+        .with(input.rate_limit, InventoryOptions::rate_limit);
     options = match input.page_cache {
         PageCache::Auto => options,
         PageCache::Spare => options.spare_page_cache(true),
@@ -90,14 +92,14 @@ fn mapped(options: InventoryOptions) -> InventoryOptions {
 }
 
 fn limits(given: &LimitArgs) -> Limits {
-    let mut limits = Limits::default();
-    limits = given.max_batch_bytes.into_iter().fold(limits, Limits::max_batch_bytes);
-    limits = given.max_expanded_bytes.into_iter().fold(limits, Limits::max_expanded_bytes);
-    limits = given.max_file_bytes.into_iter().fold(limits, Limits::max_file_bytes);
-    limits = given.max_window_bytes.into_iter().fold(limits, Limits::max_window_bytes);
-    limits = given.max_members.into_iter().fold(limits, Limits::max_members);
-    limits = given.max_faults.into_iter().fold(limits, Limits::max_faults);
-    given.max_nesting.map(usize::from).into_iter().fold(limits, Limits::max_nesting)
+    Limits::default()
+        .with(given.max_batch_bytes, Limits::max_batch_bytes)
+        .with(given.max_expanded_bytes, Limits::max_expanded_bytes)
+        .with(given.max_file_bytes, Limits::max_file_bytes)
+        .with(given.max_window_bytes, Limits::max_window_bytes)
+        .with(given.max_members, Limits::max_members)
+        .with(given.max_faults, Limits::max_faults)
+        .with(given.max_nesting.map(usize::from), Limits::max_nesting)
 }
 
 /// Standard input, unless reading it would only wait for the keyboard.
@@ -188,7 +190,7 @@ pub fn resources(input: &Input) -> (Resources, Progress) {
     let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
     let for_urls =
         input.paths.iter().any(|path| is_url(path)).then_some(cores.max(THREADS_FOR_URLS));
-    (input.threads.or(for_urls).into_iter().fold(resources, Resources::threads), progress)
+    (resources.with(input.threads.or(for_urls), Resources::threads), progress)
 }
 
 /// The times from `--since` to `--until`.

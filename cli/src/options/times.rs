@@ -39,7 +39,8 @@ fn instants(text: &str, now: Timestamp) -> Result<RangeInclusive<i64>, String> {
     let civil = text.strip_suffix("UTC").map_or(text, str::trim_end);
     let in_utc = |time: DateTime| Some(TimeZone::UTC.to_timestamp(time).ok()?.as_millisecond());
     let instant = |milliseconds| milliseconds..=milliseconds;
-    let day = || in_utc(civil.parse::<Date>().ok().filter(|_| !civil.contains(':'))?.into());
+    let day =
+        || if civil.contains(':') { None } else { in_utc(civil.parse::<Date>().ok()?.into()) };
     // Reports leave the milliseconds out, so a time that is copied from one stands for its second.
     let rest_of_the_second = if civil != text && !civil.contains('.') { 999 } else { 0 };
     (text.parse::<Timestamp>().ok().map(|time| instant(time.as_millisecond())))

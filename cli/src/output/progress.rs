@@ -30,7 +30,10 @@ pub fn over<T>(
     work: impl FnOnce(&ProgressBar) -> T,
 ) -> T {
     let bar = ProgressBar::hidden();
-    let Some(bytes) = bytes.filter(|_| std::io::stderr().is_terminal()) else { return work(&bar) };
+    let bytes = match bytes {
+        Some(bytes) if std::io::stderr().is_terminal() => bytes,
+        _ => return work(&bar),
+    };
     let (running, finished) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
         let shown = bar.clone();

@@ -1,11 +1,11 @@
 //! Times, sizes and counts, for people. Times are always UTC.
 
-use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
+pub use kfsck::__private::{count, size};
 
 /// Appends RFC 3339 with milliseconds, or the bare number for a time outside years 0 to 9999.
 pub fn push_time(out: &mut Vec<u8>, milliseconds: i64) {
@@ -68,16 +68,6 @@ pub fn duration(milliseconds: i64) -> String {
     }
 }
 
-pub fn size(bytes: u64) -> String {
-    match bytes.checked_ilog(1024).unwrap_or(0).min(4) {
-        0 => format!("{bytes} B"),
-        power => {
-            let unit = ["KiB", "MiB", "GiB", "TiB"][power as usize - 1];
-            format!("{:.1} {unit}", bytes as f64 / 1024f64.powi(power as i32))
-        }
-    }
-}
-
 /// A size with no space in it, for a table.
 pub fn size_cell(bytes: u64) -> String {
     size(bytes).replace(' ', "")
@@ -86,16 +76,6 @@ pub fn size_cell(bytes: u64) -> String {
 /// "3-7".
 pub fn range(offsets: &RangeInclusive<i64>) -> String {
     format!("{}-{}", offsets.start(), offsets.end())
-}
-
-/// "1 batch", "2 batches".
-pub fn count(number: impl itoa::Integer + Display, singular: &str) -> String {
-    let ending = match &*number.to_string() {
-        "1" => "",
-        _ if singular.ends_with("ch") => "es",
-        _ => "s",
-    };
-    format!("{number} {singular}{ending}")
 }
 
 #[cfg(test)]

@@ -147,11 +147,11 @@ impl Analyses {
                     .as_mut()
                     .map_or(ControlFlow::Continue(()), |forecast| forecast.take(modelled))
             })?;
-            match checked.as_mut().filter(|_| !self.leaves_buckets_out) {
-                Some(summary) => {
+            match checked.as_mut() {
+                Some(summary) if !self.leaves_buckets_out => {
                     check.buckets(depth, &self.resources, summary, |it| report_checked(vec![it]))
                 }
-                None => ControlFlow::Continue(()),
+                _ => ControlFlow::Continue(()),
             }
         };
         let flow = read();

@@ -20,6 +20,8 @@ pub struct Uuid([u8; 16]);
 impl Uuid {
     /// What Kafka stores where there is no id.
     pub(crate) const ZERO: Uuid = Uuid([0; 16]);
+    /// The topic id of the metadata log, in every cluster.
+    pub(crate) const METADATA_TOPIC: Uuid = Uuid(1u128.to_be_bytes());
 
     /// The id with these bytes.
     pub fn from_bytes(bytes: [u8; 16]) -> Self {

@@ -238,6 +238,11 @@ impl<'a> Batch<'a> {
         self.is_transactional() && !self.is_control()
     }
 
+    /// The producer, if this is a transaction's data or its marker.
+    pub(crate) fn transaction_owner(&self) -> Option<i64> {
+        if self.is_transactional() { self.producer_id() } else { None }
+    }
+
     /// Whether the records are [control records](crate::ControlRecord), which consumers never see.
     #[inline]
     pub fn is_control(&self) -> bool {

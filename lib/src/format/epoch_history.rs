@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use super::checkpoint_text;
 use super::text::checkpoint::{EpochCheckpoint, EpochEntry};
 use crate::base::Offset;
 
@@ -108,8 +109,7 @@ impl EpochHistory {
 
     /// The file's content.
     pub(crate) fn text(&self) -> String {
-        let rows = self.0.iter().map(|row| format!("{} {}\n", row.epoch, row.start_offset));
-        format!("0\n{}\n{}", self.0.len(), rows.collect::<String>())
+        checkpoint_text(self.0.iter().map(|row| format!("{} {}", row.epoch, row.start_offset)))
     }
 }
 

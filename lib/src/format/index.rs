@@ -20,10 +20,39 @@ pub(crate) const OFFSET_ENTRY_BYTES: usize = 8;
 pub(crate) const TIME_ENTRY_BYTES: usize = 12;
 pub(crate) const TXN_ENTRY_BYTES: usize = 34;
 
+/// An index entry has 31 bits for an offset's distance from the base, and 31 for a position.
+pub(crate) const MAX_RELATIVE_OFFSET: i64 = i32::MAX as i64;
+pub(crate) const MAX_SEGMENT_BYTES: u64 = i32::MAX as u64;
+
 /// Whether the indexes of the segment at `base` can name `offset`.
 #[inline]
 pub(crate) fn is_indexable(base: Offset, offset: Offset) -> bool {
-    offset.wrapping_sub(base) as u64 <= i32::MAX as u64
+    offset.wrapping_sub(base) as u64 <= MAX_RELATIVE_OFFSET as u64
+}
+
+/// Which batches get an entry when a broker rebuilds the indexes of a segment.
+#[derive(Default)]
+pub(crate) struct IndexSpacing {
+    interval: u64,
+    /// A batch that starts beyond this position gets an entry.
+    pub(crate) next_after: Position,
+}
+
+impl IndexSpacing {
+    /// `interval` is `index.interval.bytes`.
+    pub(crate) fn new(interval: u64) -> Self {
+        IndexSpacing { interval, next_after: interval }
+    }
+
+    #[inline]
+    pub(crate) fn is_due(&self, position: Position) -> bool {
+        position > self.next_after
+    }
+
+    #[inline]
+    pub(crate) fn add_entry(&mut self, position: Position) {
+        self.next_after = position + self.interval;
+    }
 }
 
 fn unpadded<const N: usize>(bytes: &[u8]) -> &[[u8; N]] {

@@ -33,8 +33,9 @@ pub(crate) use self::frame::{
     CANDIDATES, HEADER_BYTES, Head, MAGIC_AT, PREFIX_BYTES, Version, header_candidates,
 };
 pub(crate) use self::index::{
-    AbortedTransaction, OFFSET_ENTRY_BYTES, OffsetIndex, OffsetIndexEntry, TIME_ENTRY_BYTES,
-    TXN_ENTRY_BYTES, TimeIndex, TimeIndexEntry, TransactionIndex, is_indexable,
+    AbortedTransaction, IndexSpacing, MAX_RELATIVE_OFFSET, MAX_SEGMENT_BYTES, OFFSET_ENTRY_BYTES,
+    OffsetIndex, OffsetIndexEntry, TIME_ENTRY_BYTES, TXN_ENTRY_BYTES, TimeIndex, TimeIndexEntry,
+    TransactionIndex, is_indexable,
 };
 #[cfg(feature = "schemas")]
 pub(crate) use self::internal::json::Secrets;
@@ -49,6 +50,8 @@ pub(crate) use self::producer_snapshot::{ProducerSnapshot, ProducerState, has_wh
 pub(crate) use self::record::RecordPart;
 pub(crate) use self::record::{Headers, Record};
 pub(crate) use self::records::Records;
-pub(crate) use self::text::checkpoint::{EpochCheckpoint, EpochEntry, OffsetCheckpoint};
+pub(crate) use self::text::checkpoint::{
+    EpochCheckpoint, EpochEntry, OffsetCheckpoint, checkpoint_text,
+};
 pub(crate) use self::text::meta_properties::MetaProperties;
 pub(crate) use self::text::partition_metadata::PartitionMetadata;

@@ -12,9 +12,7 @@ pub(crate) mod inventory;
 
 #[cfg(feature = "analysis")]
 pub(crate) use self::inventory::configure::NodeConfig;
-#[cfg(feature = "analysis")]
-pub(crate) use self::inventory::file::Absence;
-pub(crate) use self::inventory::file::KafkaFile;
+pub(crate) use self::inventory::file::{Absence, KafkaFile};
 #[cfg(feature = "analysis")]
 pub(crate) use self::inventory::image::DiskImage;
 pub(crate) use self::inventory::listing::{Listing, Scope};

@@ -121,7 +121,9 @@ impl<'a> PayloadCounts<'a> {
             Format::Json
         } else if self.len() < MIN_SAMPLE {
             Format::Undecided
-        } else if let Some(width) = self.fixed_width().filter(|_| !self.is_nearly_all(text)) {
+        } else if let Some(width) = self.fixed_width()
+            && !self.is_nearly_all(text)
+        {
             Format::FixedWidth(width)
         } else if self.looks_framed() {
             let has_json_body = |payload: Payload<'_>| {
@@ -176,7 +178,7 @@ impl<'a> PayloadCounts<'a> {
         let fits = |&width: &usize| {
             self.is_nearly_all(count_with(width, if width == 16 { is_uuid } else { is_number }))
         };
-        [4, 8, 16].into_iter().find(fits).filter(|_| !may_be_framed)
+        if may_be_framed { None } else { [4, 8, 16].into_iter().find(fits) }
     }
 
     /// Whether a good part of the sample has a format that binary data does not have by chance.

@@ -11,6 +11,7 @@ use self::lines::ComparisonLine;
 use self::text::Tally;
 use crate::exit::{Failure, Status, Totals};
 use crate::options::flags::{Input, Output};
+use crate::options::with::With;
 use crate::options::{manifests, settings};
 use crate::output::lines::RunLine;
 use crate::output::reporter::Reporter;
@@ -44,8 +45,7 @@ struct Settings {
 pub fn run(args: &CompareArgs) -> Result<Status, Failure> {
     let (inventory, manifests) = manifests::with_inventory(&args.input)?;
     let (resources, progress) = settings::resources(&args.input);
-    let mut compare =
-        manifests.into_iter().fold(Compare::new().resources(resources), Compare::manifest);
+    let mut compare = Compare::new().resources(resources).with(manifests, Compare::manifest);
     if args.strict {
         compare = compare.strict();
     }

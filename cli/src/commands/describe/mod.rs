@@ -170,7 +170,9 @@ fn groups(args: &GroupsArgs) -> Result<Status, Failure> {
         describe(&args.shared, &inventory, |describe, inventory| describe.groups(inventory, &ids));
     let mut groups = Cow::from(description.items());
     let absent = ids.iter().find(|id| groups.iter().all(|group| group.id != **id));
-    if let Some(id) = absent.filter(|_| description.summary().is_complete()) {
+    if let Some(id) = absent
+        && description.summary().is_complete()
+    {
         return refuse(format!(
             "there is no group '{id}', although the partition that would hold it is here"
         ));

@@ -167,9 +167,8 @@ fn respelled(words: impl Iterator<Item = OsString>) -> Vec<OsString> {
         let text = word.to_string_lossy();
         let dashed = text.strip_prefix("--").or_else(|| text.strip_prefix('-'));
         let name = dashed.and_then(|flag| flag.split('=').next());
-        let flag = name
-            .filter(|_| respelled.last().is_none_or(|last| last != "--files"))
-            .and_then(|name| command.get_arguments().find(|flag| flag.get_long() == Some(name)));
+        let is_a_file = respelled.last().is_some_and(|last| last == "--files");
+        let flag = command.get_arguments().find(|flag| !is_a_file && flag.get_long() == name);
         respelled.push(match flag.zip(name) {
             Some((flag, name)) if !flag.get_action().takes_values() => format!("--{name}").into(),
             Some(_) if !text.starts_with("--") => [OsStr::new("-"), &word].into_iter().collect(),

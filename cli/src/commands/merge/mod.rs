@@ -122,7 +122,9 @@ fn print_text(merged: &Merged, totals: &Totals, args: &MergeArgs, stdout: &mut S
                 continue;
             }
             text::finding(&mut findings, line)
-        } else if let Some(verdict) = line.text("verdict").filter(|_| line.is("partition")) {
+        } else if let Some(verdict) = line.text("verdict")
+            && line.is("partition")
+        {
             *verdicts.entry(escape::text(&verdict)).or_default() += 1;
             if verdict == "identical" && !args.verbose {
                 continue;

@@ -33,8 +33,11 @@ pub fn finding(findings: &mut TextFindings, line: &Line) -> String {
         bytes.map(place_in_file).unwrap_or_default(),
     );
     let mut remarks: Vec<String> = line.get("remarks").unwrap_or_default();
-    let advice = line.text("advice").filter(|_| severity > Severity::Note);
-    remarks.extend(advice.map(|advice| findings.advice(&advice, &code)));
+    if severity > Severity::Note
+        && let Some(advice) = line.text("advice")
+    {
+        remarks.push(findings.advice(&advice, &code));
+    }
     headline + &String::from_iter(remarks.iter().map(|remark| painter.remark(remark))) + "\n"
 }
 

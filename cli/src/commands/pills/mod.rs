@@ -17,6 +17,7 @@ use super::export::offsets_csv::Row;
 use super::export::reset::{self, ExportLine};
 use crate::exit::{Failure, Status, Totals};
 use crate::options::settings;
+use crate::options::with::With;
 use crate::output::lines::RunLine;
 use crate::output::reporter::Reporter;
 use crate::output::style::{self, Painter};
@@ -36,7 +37,7 @@ pub fn run(args: &PillsArgs) -> Result<Status, Failure> {
     let reading = settings::reading(&args.input)?;
     let registry = registry.map(|path| reading.open([path])).transpose()?;
     let schemas = registry.as_ref().map(SchemaRegistry::from_inventory).transpose()?;
-    let pills = schemas.into_iter().fold(pills, Pills::registry);
+    let pills = pills.with(schemas, Pills::registry);
     let inventory = settings::inventory(&args.input)?;
     let inputs: Vec<_> = registry.iter().chain([&inventory]).collect();
     if let Some(path) = &args.export {
@@ -131,15 +132,14 @@ fn moves(positions: &[GroupPosition], skips_readable: bool) -> (Vec<Row<'_>>, bo
 
 fn configure(args: &PillsArgs) -> Result<Pills, Failure> {
     let given = &args.expectations;
-    let mut pills = Pills::new();
-    pills = expected(given.expect, &given.schema)?.into_iter().fold(pills, Pills::expect_values);
-    pills =
-        expected(given.expect_key, &given.key_schema)?.into_iter().fold(pills, Pills::expect_keys);
-    pills = given.large_record.into_iter().fold(pills, Pills::large_record_bytes);
-    pills = given.large_batch.into_iter().fold(pills, Pills::large_batch_bytes);
-    pills = given.large_expanded.into_iter().fold(pills, Pills::large_expanded_bytes);
-    pills = args.poll_records.into_iter().fold(pills, Pills::poll_records);
-    Ok(args.group.iter().fold(pills, Pills::group))
+    Ok(Pills::new()
+        .with(expected(given.expect, &given.schema)?, Pills::expect_values)
+        .with(expected(given.expect_key, &given.key_schema)?, Pills::expect_keys)
+        .with(given.large_record, Pills::large_record_bytes)
+        .with(given.large_batch, Pills::large_batch_bytes)
+        .with(given.large_expanded, Pills::large_expanded_bytes)
+        .with(args.poll_records, Pills::poll_records)
+        .with(&args.group, Pills::group))
 }
 
 fn expected(format: Option<Expect>, schema: &Option<PathBuf>) -> Result<Option<Expected>, Failure> {

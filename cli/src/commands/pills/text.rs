@@ -14,7 +14,7 @@ const MAX_LISTED_AHEAD: usize = 8;
 pub fn pill(findings: &mut TextFindings, pill: &Pill) -> String {
     let excerpt = pill.excerpt().filter(|(_, bytes)| !bytes.is_empty()).map(|(start, bytes)| {
         let dots = |is_cut| if is_cut { "..." } else { "" };
-        let after = dots(Some(start + bytes.len()) < pill.size());
+        let after = dots(pill.size().is_some_and(|size| start + bytes.len() < size));
         format!("{}{}{after}", dots(start > 0), escape::escaped(bytes))
     });
     let copies = pill.finding().related_paths().len() as u64;

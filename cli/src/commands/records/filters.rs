@@ -9,6 +9,7 @@ use kfsck::{Decoder, Inventory, Query, SchemaRegistry, Secrets};
 use super::printer::Form;
 use crate::exit::Failure;
 use crate::options::flags::Input;
+use crate::options::with::With;
 use crate::options::{settings, times, values};
 
 #[derive(Debug, Args)]
@@ -100,9 +101,10 @@ pub fn query(filters: &Filters, form: Form<'_>) -> Result<Query, Failure> {
         query = query.read_committed();
     }
     let key = filters.key.as_ref().map(|key| key.as_encoded_bytes()).or(filters.key_hex.as_deref());
-    query = key.into_iter().fold(query, Query::key);
-    query = filters.offsets.clone().into_iter().fold(query, Query::offsets);
-    query = filters.producer_id.into_iter().fold(query, Query::producer_id);
-    query = filters.position.into_iter().fold(query, Query::position);
-    Ok(filters.tail.into_iter().fold(query, Query::tail))
+    Ok(query
+        .with(key, Query::key)
+        .with(filters.offsets.clone(), Query::offsets)
+        .with(filters.producer_id, Query::producer_id)
+        .with(filters.position, Query::position)
+        .with(filters.tail, Query::tail))
 }

@@ -65,7 +65,9 @@ static SPARE_BUFFERS: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
 
 impl Drop for Page {
     fn drop(&mut self) {
-        if let Some(mut spare) = SPARE_BUFFERS.lock().ok().filter(|_| self.out.capacity() > 0) {
+        if let Some(mut spare) = SPARE_BUFFERS.lock().ok()
+            && self.out.capacity() > 0
+        {
             self.out.clear();
             spare.push(std::mem::take(&mut self.out));
         }
@@ -182,7 +184,9 @@ impl<'a> Printer<'a> {
     }
 
     fn heading(&mut self, path: &Path) -> ControlFlow<()> {
-        if let Some(painter) = self.headings.filter(|_| self.current_path != path) {
+        if let Some(painter) = self.headings
+            && self.current_path != path
+        {
             self.current_path = path.to_owned();
             self.stdout.write(
                 painter.paint(style::DIM, format!("==> {} <==", escape::path(path))) + "\n",

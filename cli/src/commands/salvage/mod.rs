@@ -12,6 +12,7 @@ use kfsck::{Finding, Salvage, SalvageItem, SalvageKind, SalvagePlan, Salvaged, S
 use self::lines::{ItemLine, SalvageSettings, SalvageSummaryLine};
 use crate::exit::{Failure, Status, refuse};
 use crate::options::flags::{ConfigFiles, Input, Output};
+use crate::options::with::With;
 use crate::options::{member, settings, values};
 use crate::output::lines::RunLine;
 use crate::output::reporter::Reporter;
@@ -90,15 +91,14 @@ pub fn run(args: &SalvageArgs) -> Result<Status, Failure> {
     let copies = (!args.from.is_empty()).then(|| reading.open(&args.from)).transpose()?;
     member::register_archives(copies.iter().flat_map(|copies| copies.archives()));
     let (resources, progress) = settings::resources(&args.input);
-    let salvage = Salvage::new()
+    let mut salvage = Salvage::new()
         .accept_loss(args.accept_loss)
         .fix_bits(args.fix_bits)
         .partitions_only(args.input.is_narrowed())
-        .resources(resources);
-    let salvage =
-        args.index_interval_bytes.into_iter().fold(salvage, Salvage::index_interval_bytes);
-    let salvage = args.patch.clone().into_iter().fold(salvage, Salvage::patch);
-    let mut salvage = args.as_topic.iter().fold(salvage, Salvage::as_topic);
+        .resources(resources)
+        .with(args.index_interval_bytes, Salvage::index_interval_bytes)
+        .with(args.patch.clone(), Salvage::patch)
+        .with(&args.as_topic, Salvage::as_topic);
     if !args.for_cluster.is_empty() {
         salvage = salvage.for_cluster(settings::reading(&args.input)?.open(&args.for_cluster)?);
     }
@@ -198,7 +198,9 @@ fn closing_text(
         (_, Some(output)) => format!("dry run: would write {output}, about {size}"),
         (_, None) => format!("dry run: would write about {size}"),
     };
-    if let Some(path) = quarantine(plan).filter(|_| args.directory.is_some()) {
+    if let Some(path) = quarantine(plan)
+        && args.directory.is_some()
+    {
         text += &format!(", with a quarantine in {}", escape::path(path));
     }
     text += &format!("\n{}", verdict(plan, is_safe_to_start(plan, outcome), painter));

@@ -14,6 +14,7 @@ use self::counts::{Count, Counter};
 use super::records::filters;
 use super::records::printer::{Form, Page, Printer};
 use crate::exit::{Failure, Status, Totals};
+use crate::options::with::With;
 use crate::options::{settings, values};
 use crate::output::lines::RunLine;
 use crate::output::progress;
@@ -94,7 +95,7 @@ fn pattern(args: &SearchArgs) -> Result<Pattern, Failure> {
 }
 
 fn search(pattern: Pattern, args: &SearchArgs, decoder: Option<&Decoder>) -> Search {
-    let mut search = decoder.into_iter().fold(Search::new(pattern), Search::decoded);
+    let mut search = Search::new(pattern).with(decoder, Search::decoded);
     if !args.parts.is_empty() {
         search = search.within(args.parts.iter().map(|part| match part {
             Part::Key => RecordPart::Key,

@@ -16,6 +16,7 @@ use self::report::Report;
 use self::text::Entry;
 use crate::exit::{Failure, Status, Totals};
 use crate::options::flags::{ConfigFiles, Input, Output, StartFlags};
+use crate::options::with::With;
 use crate::options::{manifests, settings};
 use crate::output::file::{Existing, OutputFile};
 use crate::output::json;
@@ -62,8 +63,10 @@ pub fn run(args: &TriageArgs) -> Result<Status, Failure> {
         args.html.as_ref().map(|path| OutputFile::at(path, &[&inventory], Existing::Replace));
     let page = page.transpose()?;
     let (resources, progress) = settings::resources(&args.input);
-    let triage = Triage::new().forecast(args.start.forecast(manifests)).resources(resources);
-    let triage = args.input.shard.into_iter().fold(triage, Triage::shard);
+    let triage = Triage::new()
+        .forecast(args.start.forecast(manifests))
+        .resources(resources)
+        .with(args.input.shard, Triage::shard);
     let mut reporter = Reporter::new(&args.output);
     let outcome = reporter.with_progress(1, &inventory, &progress, |_| triage.run(&inventory))?;
     let (report, mut totals) = (Report::of(&outcome), Totals::default());
@@ -83,7 +86,9 @@ pub fn run(args: &TriageArgs) -> Result<Status, Failure> {
     }
     reporter.summary(&totals, "");
     reporter.finish()?;
-    if let Some(page) = page.filter(|_| !totals.was_stopped) {
+    if let Some(page) = page
+        && !totals.was_stopped
+    {
         let timeline = Describe::new().timeline(&inventory, |_, _| true);
         page.write(|out| {
             html::write(out, &input.paths, &outcome, &report, &totals, timeline.items())

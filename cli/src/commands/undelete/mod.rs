@@ -14,6 +14,7 @@ use super::salvage::lines::ItemLine;
 use crate::exit::{Failure, Status, refuse};
 use crate::options::flags::{Input, Output};
 use crate::options::settings;
+use crate::options::with::With;
 use crate::output::lines::RunLine;
 use crate::output::reporter::Reporter;
 use crate::output::{json, progress, stdout};
@@ -65,9 +66,10 @@ pub fn run(args: &UndeleteArgs) -> Result<Status, Failure> {
     let has_log_dirs = !paths.is_empty();
     let log_dirs = settings::whole_inventory(&Input { paths, ..args.input.clone() })?;
     let (resources, progress) = settings::resources(&args.input);
-    let undelete =
-        images.iter().cloned().fold(Undelete::new().resources(resources), Undelete::image);
-    let undelete = args.directory.iter().fold(undelete, Undelete::output);
+    let undelete = Undelete::new()
+        .resources(resources)
+        .with(images.iter().cloned(), Undelete::image)
+        .with(&args.directory, Undelete::output);
 
     let to_scan = || images.iter().map(DiskImage::size).sum::<u64>() + leftover_bytes(&log_dirs);
     let shows_progress = !args.output.quiet;
@@ -115,11 +117,14 @@ pub fn run(args: &UndeleteArgs) -> Result<Status, Failure> {
     };
     reporter.text(report.render(reporter.painter));
     reporter.finish()?;
-    Ok(match () {
-        _ if plan.partitions.iter().any(|it| !it.gaps.is_empty()) => Status::ErrorsFound,
-        _ if !is_complete => Status::Incomplete,
-        _ if plan.partitions.is_empty() => Status::NO_MATCH,
-        _ => Status::Clean,
+    Ok(if plan.partitions.iter().any(|it| !it.gaps.is_empty()) {
+        Status::ErrorsFound
+    } else if !is_complete {
+        Status::Incomplete
+    } else if plan.partitions.is_empty() {
+        Status::NO_MATCH
+    } else {
+        Status::Clean
     })
 }
 

@@ -132,7 +132,7 @@ impl Report<'_> {
         }
         let records = units::count(partitions.iter().map(|it| it.records).sum::<u64>(), "record");
         let what = format!("{records} in {}", units::count(partitions.len(), "partition"));
-        let Some(output) = self.args.directory.as_deref().filter(|_| self.doubts.is_some()) else {
+        let (Some(output), Some(_)) = (&self.args.directory, &self.doubts) else {
             let size = units::size(partitions.iter().map(|it| it.bytes).sum());
             return vec![format!("dry run: would write {what}, about {size}")];
         };

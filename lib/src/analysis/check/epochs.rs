@@ -49,9 +49,10 @@ fn check_remote(check: &mut PartitionCheck<'_>, context: &Context<'_>) -> bool {
     let remote = facts.segments.first().and_then(|first| {
         context.remote_offsets(facts.partition, check.model.durability.rows.log_start, first.base())
     });
-    let Some(remote) = remote.filter(|_| facts.partition.scope.is_everything()) else {
+    let Some(remote) = remote else { return false };
+    if !facts.partition.scope.is_everything() {
         return false;
-    };
+    }
     if context.buckets.of(facts.partition, facts.topic_id()).is_none() {
         check.report(without_uploads(facts, context, remote.clone()));
     }
@@ -70,7 +71,7 @@ fn check_remote(check: &mut PartitionCheck<'_>, context: &Context<'_>) -> bool {
 /// A bucket that has the cluster's other partitions, and not this one, has lost it.
 fn without_uploads(facts: &PartitionFacts<'_>, context: &Context<'_>, remote: Offsets) -> Finding {
     let (path, are) = (facts.partition.path(), words::offsets_are(&remote));
-    let Some(bucket) = context.own_bucket().filter(|_| facts.topic_id().is_some()) else {
+    let (Some(bucket), Some(_)) = (context.own_bucket(), facts.topic_id()) else {
         let message = format!("{are} in remote storage, and not checked");
         return Finding::new(Code::OFFSETS_REMOTE, path, message).with_offsets(remote, true);
     };

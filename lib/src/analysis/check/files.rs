@@ -37,8 +37,8 @@ pub(super) fn check(check: &mut PartitionCheck<'_>, needs_topic_id: bool) {
     let copies = listing.files.iter().filter(|file| file.state() == FileState::Copy);
     let strangers = copies.map(|copy| (copy.path(), copy.holds_batches()));
     // In the root of a log dir, foreign files are the log dir's to report.
-    let foreign = listing.foreign.iter().filter(|_| !listing.has_root_files());
-    for (path, is_segment) in strangers.chain(foreign.map(|path| (path.as_path(), false))) {
+    let foreign = if listing.has_root_files() { &[][..] } else { &listing.foreign };
+    for (path, is_segment) in strangers.chain(foreign.iter().map(|path| (path.as_path(), false))) {
         let name = words::file_name(path);
         let is_loaded = check.is_partition_directory()
             && (check.model.durability.shutdown != Shutdown::Unknown

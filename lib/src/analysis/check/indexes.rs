@@ -183,7 +183,10 @@ fn closing_entry(log: &SegmentModel<'_>, index: &IndexFacts) -> Option<Finding> 
             .then(|| Finding::new(Code::TIMEINDEX_EMPTY, path, "the time index is empty"));
     }
     let holds_foreign_batches = log.misnumbered.iter().any(|wrong| wrong.correction.is_none());
-    let last = index.stale_maximum.filter(|_| !holds_foreign_batches)?;
+    if holds_foreign_batches {
+        return None;
+    }
+    let last = index.stale_maximum?;
     let message = "the time index makes the segment look older than it is";
     let detail = format!("its last time is {last}, and the segment's largest is {largest}");
     Some(Finding::new(Code::TIMEINDEX_MISMATCH, path, message).with_detail(detail))

@@ -21,8 +21,8 @@ pub(super) fn check(check: &mut PartitionCheck<'_>) {
 
     let start = facts.segments.first().map(|segment| segment.base()).filter(|&start| start > 0);
     let covered = newest_kraft_snapshot(&facts.listing).and_then(KafkaFile::offset);
-    if let Some(start) =
-        start.filter(|&start| check.model.is_metadata_log() && covered < Some(start))
+    if let Some(start) = start
+        .filter(|&start| check.model.is_metadata_log() && covered.is_none_or(|end| end < start))
     {
         let offsets = covered.unwrap_or(0)..=start - 1;
         let message = format!("{} in neither the log nor a snapshot", words::offsets_are(&offsets));

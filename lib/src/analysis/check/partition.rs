@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use crate::base::Position;
-use crate::engine::finding::{Concern, Finding, Impact, Problem};
+use crate::engine::finding::{Finding, Impact, Problem};
 use crate::engine::log::{
     FaultId, LogModel, PartitionFacts, RootFacts, SegmentFacts, SegmentModel,
 };
-use crate::format::{FileKind, FileState, PartitionState};
+use crate::format::{FileKind, FileState};
 
 pub(super) struct PartitionCheck<'a> {
     pub(super) root: &'a RootFacts<'a>,
@@ -23,13 +23,9 @@ impl<'a> PartitionCheck<'a> {
         PartitionCheck { root, facts: model.facts, model, findings }
     }
 
-    /// Adds a finding, if a rule has found one. In a `-delete` directory most are no more than warnings.
+    /// Adds a finding, if a rule has found one.
     pub(super) fn report(&mut self, finding: impl Into<Option<Finding>>) {
-        let Some(finding) = finding.into() else { return };
-        // The data is about to go, but a broker still loads the directory first.
-        let is_moot = self.facts.partition.state() == PartitionState::Delete
-            && !matches!(finding.problem.concern, Concern::Loading | Concern::Start);
-        self.findings.push(if is_moot { finding.at_most(Impact::Tolerable) } else { finding });
+        self.findings.extend(finding.into().map(|it| self.model.unless_deleted(it)));
     }
 
     /// Records that what is wrong with the file at `path` is a consequence of `fault`.

@@ -3,12 +3,9 @@
 use super::partition::PartitionCheck;
 use crate::base::{Offset, Timestamp};
 use crate::engine::finding::{Code, Finding, Impact, words};
-use crate::engine::log::{FlawKind, SegmentFacts, SegmentFlaw, SettingOrigin};
+use crate::engine::log::{CLOCK_SLACK_MS, FlawKind, SegmentFacts, SegmentFlaw, SettingOrigin};
 use crate::format::{Decompressor, PartitionState};
 use crate::io::Place;
-
-/// Clocks differ, and Kafka accepts a timestamp this far ahead by default.
-const CLOCK_SLACK_MS: i64 = 3_600_000;
 
 pub(super) fn check(check: &mut PartitionCheck<'_>, now: Timestamp) {
     if check.facts.partition.state() != PartitionState::Live || check.model.is_metadata_log() {

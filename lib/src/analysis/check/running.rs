@@ -107,7 +107,7 @@ impl<'a> Changes<'a> {
             unsettled: unsettled.filter_map(KafkaFile::offset).collect(),
             gone: gone.map(KafkaFile::path).collect(),
             active_only_grew: active
-                .is_some_and(|log| sizes_now.get(log.path()) >= Some(&log.size()))
+                .is_some_and(|log| sizes_now.get(log.path()).is_some_and(|&now| now >= log.size()))
                 && !now.iter().any(is_replaced),
             high_watermark: root.checkpointed(facts.partition).high_watermark,
         }
@@ -133,7 +133,7 @@ impl<'a> Changes<'a> {
             let is_committed = problem
                 .offsets
                 .as_ref()
-                .is_some_and(|lost| Some(*lost.end()) < self.high_watermark);
+                .is_some_and(|lost| self.high_watermark.is_some_and(|mark| *lost.end() < mark));
             return problem.cause.is_some() && is_committed && self.active_only_grew;
         }
         let own =

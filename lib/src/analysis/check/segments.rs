@@ -5,6 +5,7 @@ use std::path::Path;
 use super::partition::PartitionCheck;
 use crate::engine::finding::{Code, Finding, words};
 use crate::engine::log::{LogModel, SegmentFacts, SegmentModel, SegmentRole};
+use crate::format::MAX_SEGMENT_BYTES;
 
 pub(super) fn check(check: &mut PartitionCheck<'_>) {
     let model = check.model;
@@ -36,7 +37,7 @@ fn overflow(segment: &SegmentModel<'_>) -> Option<Finding> {
 
 fn too_large(segment: &SegmentModel<'_>) -> Option<Finding> {
     let file = segment.facts.log();
-    if !segment.is_live() || file.size() <= i32::MAX as u64 {
+    if !segment.is_live() || file.size() <= MAX_SEGMENT_BYTES {
         return None;
     }
     let message = format!("the segment has {} bytes", file.size());

@@ -31,17 +31,23 @@ pub(super) fn add(check: &mut PartitionCheck<'_>, load: &Load<'_>) {
     }
     let log_starts = check.root.dir.path().join(LOG_START_OFFSETS);
     for removal in &load.removals {
-        let is_harmful = removal.impact == Impact::Proven && removal.intact_records > 0;
-        let Some(loss) = removal.loss().filter(|_| is_harmful) else { continue };
+        if removal.impact != Impact::Proven || removal.intact_records == 0 {
+            continue;
+        }
+        let Some(loss) = removal.loss() else { continue };
         // The rule for the log start has weighed whether the records were meant to go.
         let is_judged = matches!(removal.reason, Reason::EndBelowStart(_))
             && check.alarm_at(&log_starts, None).is_some();
         let cause = if is_judged { &log_starts } else { &removal.path };
         let is_told = removal.reason == Reason::Swap && segments::is_short_swap(check.model, cause);
-        if let Some(cause) = check.alarm_at(cause, removal.position).filter(|_| !is_told) {
+        if let Some(cause) = check.alarm_at(cause, removal.position)
+            && !is_told
+        {
             cause.add_remark(format!("starting the broker now would delete {loss}"));
         }
-        own.extend(removal.finding().filter(|_| is_in_log_dir && !is_judged));
+        if is_in_log_dir && !is_judged {
+            own.extend(removal.finding());
+        }
     }
     if !check.has_proven_harm() {
         for finding in own {

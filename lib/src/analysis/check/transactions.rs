@@ -101,7 +101,10 @@ fn incomplete(
     let unindexed = segment.aborts.unindexed.iter();
     let unindexed: Vec<_> =
         unindexed.filter(|abort| log.misnumbered_at(abort.marker_position).is_none()).collect();
-    let first = unindexed.first().filter(|_| !check.awaits(segment, FileKind::TransactionIndex))?;
+    let first = unindexed.first()?;
+    if check.awaits(segment, FileKind::TransactionIndex) {
+        return None;
+    }
     let path = segment.log().path().with_extension("txnindex");
     let has_index = segment.aborts.index.is_some();
     let state = if has_index { "the index lacks them" } else { "the file does not exist" };

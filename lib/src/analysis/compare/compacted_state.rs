@@ -123,14 +123,13 @@ impl States<'_> {
         while let Some((batch, _)) = cursor.next_batch()
             && !self.pair.set.is_cancelled()
         {
-            let producer = batch.producer_id().filter(|_| batch.is_transactional_data());
+            let producer = batch.transaction_owner();
             let transaction = producer.and_then(|id| transactions.at(id, batch.last_offset()));
             if batch.is_control()
                 || transaction.is_some_and(|it| it.is_aborted || it.marker.is_none())
             {
                 continue;
             }
-            let producer = batch.producer_id().filter(|_| batch.is_transactional());
             for record in
                 batch.records(&mut decompressor).into_iter().flatten().map_while(Result::ok)
             {
@@ -153,7 +152,10 @@ impl States<'_> {
     fn judge(&self, last: [Option<Served>; 2], found: &mut Found) {
         let offsets = last.map(|last| last.map(|last| last.offset));
         let (holder, other) = if offsets[0] > offsets[1] { (0, 1) } else { (1, 0) };
-        let Some(record) = last[holder].filter(|_| offsets[0] != offsets[1]) else { return };
+        if offsets[0] == offsets[1] {
+            return;
+        }
+        let Some(record) = last[holder] else { return };
         let offset = record.offset;
         let earlier_value = last[other].filter(|last| !last.is_tombstone);
         // The other copy may hold the record in a transaction that it has yet to see end.
@@ -173,7 +175,8 @@ impl States<'_> {
             return;
         }
         let own = self.transactions[holder].at(record.producer, offset);
-        let may_be_two_transactions = own.is_some_and(|own| own.resumed_at > Some(offset))
+        let may_be_two_transactions = own
+            .is_some_and(|own| own.resumed_at.is_some_and(|at| at > offset))
             && self.transactions[other].at(record.producer, offset).is_none();
         let (holding, lacking) = (&self.gaps[holder], &self.gaps[other]);
         if may_be_two_transactions {

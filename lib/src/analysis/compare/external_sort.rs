@@ -125,7 +125,9 @@ impl LastRecords<'_> {
         if self.spill.is_some() {
             self.keep_the_last();
             self.spill()?;
-            while let Some(spill) = self.spill.as_mut().filter(|_| !self.bins.is_empty()) {
+            while let Some(spill) = self.spill.as_mut()
+                && !self.bins.is_empty()
+            {
                 spill.load(self.bins.start, &mut self.held)?;
                 self.deliver_held(take);
                 self.bins.start += 1;

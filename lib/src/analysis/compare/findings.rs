@@ -55,10 +55,10 @@ fn other_topics(set: &ReplicaSet<'_>) -> Vec<Finding> {
     };
     let identity = |member: usize| {
         let member = &set.members[member];
-        match (member.print.topic_id.filter(|_| !set.is_raft_log()), &member.origin.cluster_id) {
-            (Some(id), _) => format!("topic id {id}"),
-            (None, Some(id)) => format!("cluster id {id}"),
-            (None, None) => "no id".into(),
+        match (member.print.topic_id, &member.origin.cluster_id) {
+            (Some(id), _) if !set.is_raft_log() => format!("topic id {id}"),
+            (_, Some(id)) => format!("cluster id {id}"),
+            (_, None) => "no id".into(),
         }
     };
     let others =

@@ -37,7 +37,7 @@ impl Gaps {
 
     /// Whether a tombstone can have stood above `offset`.
     pub(super) fn has_gap_after(&self, offset: Offset) -> bool {
-        self.highest > Some(offset)
+        self.highest.is_some_and(|highest| highest > offset)
     }
 
     /// Whether `offset` is where a whole segment file would be, had it been lost.

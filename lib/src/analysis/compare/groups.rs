@@ -13,8 +13,10 @@ pub(super) fn hurt(set: &ReplicaSet<'_>) -> Vec<HurtGroup> {
         matches!(d.cause, DifferenceKind::Fork(Committed::Yes | Committed::Unknown))
     };
     let forks: Vec<_> = set.differences.iter().filter(is_unclean).collect();
-    let Some(name) = set.name.as_ref().filter(|_| !forks.is_empty()) else { return Vec::new() };
-    let Some(groups) = set.context.map(|context| context.groups()) else { return Vec::new() };
+    let (Some(name), Some(context), [_, ..]) = (&set.name, set.context, &forks[..]) else {
+        return Vec::new();
+    };
+    let groups = context.groups();
     let key = (name.topic.clone(), name.number);
     let hurt = groups.by_id.iter().filter_map(|(id, group)| {
         let commit = group.offsets.get(&key)?;

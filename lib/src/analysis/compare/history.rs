@@ -42,7 +42,7 @@ fn is_borne_out(print: &Fingerprint, run: usize, offset: Offset) -> Option<bool>
 pub(super) fn latest_epoch(print: &Fingerprint) -> i32 {
     // A broker drops the rows beyond its log's end.
     let listed = print.checkpoint.iter().filter(|&&(_, start)| start <= print.end);
-    let listed = listed.map(|&(epoch, _)| epoch).max().filter(|_| !print.is_partial);
+    let listed = if print.is_partial { None } else { listed.map(|&(epoch, _)| epoch).max() };
     print.epochs.last().map(|run| run.epoch).max(listed).unwrap_or(NO_EPOCH)
 }
 

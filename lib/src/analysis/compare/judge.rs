@@ -127,7 +127,7 @@ fn comparison(
         trust: decision.trusted.map(|member| set.members[member].origin.path.clone()),
         reason: decision.reason.to_owned(),
         replicas: (0..set.members.len()).map(|member| replica(set, member)).collect(),
-        lag: furthest_behind.filter(|_| !set.is_raft_log()).map(|lag| lag.offsets.clone()),
+        lag: if set.is_raft_log() { None } else { furthest_behind.map(|lag| lag.offsets.clone()) },
         hurt_groups,
         samples: samples::take(set),
     }

@@ -22,8 +22,10 @@ impl<'a> Pair<'a> {
         for disagreement in history::disagreements(prints) {
             // An idempotent producer's retry gives the same batch under a new leader, legitimately.
             let are_both_real = disagreement.is_borne_out == [Some(true); 2];
-            let odd = disagreement.is_borne_out.iter().position(|&side| side == Some(false));
-            let odd = odd.filter(|_| disagreement.is_borne_out != [Some(false); 2]);
+            let odd = match disagreement.is_borne_out {
+                [Some(false), Some(false)] => None,
+                sides => sides.iter().position(|&side| side == Some(false)),
+            };
             let is_same_data =
                 || !self.content(&disagreement.offsets).iter().any(|d| d.cause.is_harmful());
             if are_both_real || (odd.is_none() && !is_same_data()) {

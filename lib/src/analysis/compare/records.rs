@@ -182,11 +182,13 @@ fn digest(
     let all_records =
         records.iter().flatten().fold(0, |sum: u64, item| sum.wrapping_add(item.digest));
     // Two compressors need not agree on the bytes, so only the header of their output is held.
-    let header = batch.as_bytes().get(frame::ATTRIBUTES_AT..frame::HEADER_BYTES);
-    let header = header.filter(|_| batch.magic() == 2);
+    let header = match batch.magic() {
+        2 => &batch.as_bytes()[frame::ATTRIBUTES_AT..frame::HEADER_BYTES],
+        _ => &[],
+    };
     let framing = match batch.compression() {
         Compression::NONE => span.digest,
-        _ => XxHash3_64::oneshot(header.unwrap_or_default()),
+        _ => XxHash3_64::oneshot(header),
     };
     let frame = (batch.base_offset(), batch.record_count());
     Digested { span, frame, framing: (batch.compression(), framing), all_records, records }

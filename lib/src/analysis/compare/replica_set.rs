@@ -125,9 +125,9 @@ impl<'a> ReplicaSet<'a> {
 
     /// Topic ids decide. The metadata log has the same one everywhere, and old topics have none.
     fn may_be_one_topic(&self, one: &ComparedCopy<'_>, other: &ComparedCopy<'_>) -> bool {
-        match one.print.topic_id.zip(other.print.topic_id).filter(|_| !self.is_raft_log()) {
-            Some((one, other)) => one == other,
-            None => {
+        match (one.print.topic_id, other.print.topic_id) {
+            (Some(one), Some(other)) if !self.is_raft_log() => one == other,
+            _ => {
                 let clusters = one.origin.cluster_id.as_ref().zip(other.origin.cluster_id.as_ref());
                 clusters.is_none_or(|(one, other)| one == other)
             }
@@ -192,7 +192,9 @@ impl<'a> ReplicaSet<'a> {
         holder: usize,
     ) -> Committed {
         let high_watermark = |member: usize| self.members[member].print.high_watermark;
-        match witnesses.any(|witness| high_watermark(witness) > Some(offset)) {
+        match witnesses
+            .any(|witness| Committed::at(offset, high_watermark(witness)) == Committed::Yes)
+        {
             true => Committed::Yes,
             false if high_watermark(holder).is_some() => Committed::No,
             false => Committed::Unknown,

@@ -148,7 +148,7 @@ pub(super) fn costs(set: &ReplicaSet<'_>, member: usize) -> Vec<ElectionCost> {
     let flaws = set.members[member].print.flaws.iter().filter(|f| f.impact != Impact::Unchecked);
     let hidden = flaws.filter_map(|flaw| {
         let is_bounded = *flaw.hidden.end() < Offset::MAX;
-        let lost = flaw.finding.offsets().filter(|_| is_bounded);
+        let lost = if is_bounded { flaw.finding.offsets() } else { None };
         overlap(lost.as_ref().unwrap_or(&flaw.hidden), &(0..=end - 1))
     });
     let mut costs =

@@ -83,7 +83,10 @@ pub(super) fn describe(
         return description.note([finding]);
     }
     // The newest snapshot can stand in for a damaged log, though only at its end.
-    let metadata = context.metadata().filter(|_| at.is_none()).unwrap_or(&history.metadata);
+    let metadata = match context.metadata() {
+        Some(newest) if at.is_none() => newest,
+        _ => &history.metadata,
+    };
     description.note_problems(metadata.source());
     let registry = metadata.registry();
     let voters = if metadata.voters().is_empty() { &context.voters() } else { metadata.voters() };

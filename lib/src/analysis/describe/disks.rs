@@ -101,11 +101,12 @@ fn of_a_bucket(
         });
         row.partitions += 1;
         for (upload, standing) in context.tier(partition).standings() {
-            *match standing {
-                Standing::Live(_) | Standing::Unknown => &mut row.live_bytes,
-                Standing::Orphan => &mut row.stray_bytes,
-                Standing::Unfinished => &mut row.other_bytes,
-            } += upload.stored_bytes();
+            let bytes = upload.stored_bytes();
+            match standing {
+                Standing::Live(_) | Standing::Unknown => row.live_bytes += bytes,
+                Standing::Orphan => row.stray_bytes += bytes,
+                Standing::Unfinished => row.other_bytes += bytes,
+            }
         }
     }
     rows.into_values()

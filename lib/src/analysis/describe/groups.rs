@@ -90,7 +90,9 @@ pub(super) fn describe(
         _ => Groups::load_only(&context.cluster, context.metadata(), ids),
     };
     description.note(ids.iter().flat_map(|id| context.faults_of_group(&groups, id)));
-    description.note(context.stranded_groups(&groups).filter(|_| ids.is_empty()));
+    if ids.is_empty() {
+        description.note(context.stranded_groups(&groups));
+    }
     let Groups { by_id, coordinators } = groups;
     if ids.is_empty() {
         description.note(context.unknown_coordinators(&coordinators, "groups"));

@@ -143,7 +143,10 @@ impl Rider for Tally {
     }
 
     fn take(&mut self, writes: Vec<Write>) {
-        let Some(name) = self.name.as_ref().filter(|_| self.is_live) else { return };
+        if !self.is_live {
+            return;
+        }
+        let Some(name) = &self.name else { return };
         for write in writes {
             let id = write.producer.map(|(id, _)| id);
             let (producer, highest) =
@@ -180,7 +183,9 @@ fn add(producer: &mut ProducerDescription, highest: &mut Option<i32>, write: Wri
     if std::mem::replace(&mut producer.producer_epoch, epoch) != epoch {
         *highest = None;
     }
-    if let Some((first, last)) = write.sequences.filter(|_| epoch.is_some()) {
+    if let Some((first, last)) = write.sequences
+        && epoch.is_some()
+    {
         // Sequences wrap around to 0, so one that is far below the highest is a later one.
         let is_used = |sequence: i32| {
             highest.is_some_and(|it| (0..i32::MAX / 2).contains(&it.wrapping_sub(sequence)))

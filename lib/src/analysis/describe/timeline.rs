@@ -136,7 +136,8 @@ struct Drafts {
 impl Drafts {
     fn add(&mut self, mut new: Draft) {
         let creation = new.partitions.first().and_then(|name| self.creations.get(&name.topic));
-        if let Some(&at) = creation.filter(|_| new.kind == EventKind::Created)
+        if let Some(&at) = creation
+            && new.kind == EventKind::Created
             && self.list[at].last_time.abs_diff(new.time) <= AT_ONCE_MS as u64
         {
             return self.list[at].partitions.append(&mut new.partitions);

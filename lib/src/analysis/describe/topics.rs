@@ -112,9 +112,8 @@ pub(super) fn describe(
     });
 
     let is_whole = context.cluster.log_dirs().iter().any(|dir| dir.scope.is_everything());
-    for topic in
-        context.metadata().filter(|_| is_whole).iter().flat_map(|metadata| metadata.topics())
-    {
+    let metadata = if is_whole { context.metadata() } else { None };
+    for topic in metadata.iter().flat_map(|metadata| metadata.topics()) {
         let elsewhere =
             topic.partitions.iter().filter(|&(&number, _)| !context.has_copy(&topic.name, number));
         description.items.extend(elsewhere.map(|(&number, assignment)| {
@@ -164,7 +163,7 @@ fn from_metadata(
     partition: i32,
     assignment: Option<&Assignment>,
 ) -> PartitionDescription {
-    let metadata = context.metadata().filter(|_| assignment.is_some());
+    let metadata = assignment.and(context.metadata());
     let configs = metadata.iter().flat_map(|metadata| metadata.topic_configs(topic));
     PartitionDescription {
         cluster_id: context.cluster.id().map(str::to_owned),

@@ -29,9 +29,9 @@ impl Framing {
     /// Frames the batch that `bytes` start, where the input has `left` bytes to go.
     #[inline]
     pub(super) fn of(bytes: &[u8], left: u64) -> Self {
-        let Some(&magic) = bytes.get(frame::MAGIC_AT).filter(|_| left > frame::MAGIC_AT as u64 + 1)
-        else {
-            return Framing::Short;
+        let magic = match bytes.get(frame::MAGIC_AT) {
+            Some(&magic) if left > frame::MAGIC_AT as u64 + 1 => magic,
+            _ => return Framing::Short,
         };
         let Some(size) = frame::claimed_size(bytes) else { return Framing::Impossible };
         let frame = ToolFrame { size, version: Version::from_magic(magic).unwrap_or(Version::V2) };

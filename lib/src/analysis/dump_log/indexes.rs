@@ -65,7 +65,7 @@ impl DumpLogFile {
     /// A doubtful entry must point at a batch of at most `max_batch_bytes`.
     pub fn offset_entries(&mut self, max_batch_bytes: u64) -> Vec<OffsetIndexEntry> {
         let mut entries = self.listed(OFFSET_ENTRY_BYTES, OffsetIndex::entry_at, |at| at.offset);
-        let Some(log) = self.open_log().filter(|_| !entries.is_empty()) else { return entries };
+        let (Some(log), [_, ..]) = (self.open_log(), &entries[..]) else { return entries };
         let last_offset_at = |position, max_bytes| last_offset_at(&log, position, max_bytes);
         let padding = OffsetIndexEntry { offset: self.offset().unwrap_or(0), position: 0 };
         if entries == [padding] && self.slots(OFFSET_ENTRY_BYTES) > 1 {
@@ -103,7 +103,7 @@ impl DumpLogFile {
     /// The entries that the tool lists of a `.timeindex`, by the same rule.
     pub fn time_entries(&mut self) -> Vec<TimeIndexEntry> {
         let entries = self.listed(TIME_ENTRY_BYTES, TimeIndex::entry_at, |entry| entry.offset);
-        let Some(log) = self.open_log().filter(|_| !entries.is_empty()) else { return entries };
+        let (Some(log), [_, ..]) = (self.open_log(), &entries[..]) else { return entries };
         let doubts = self.doubts(&log);
         if doubts.is_empty() {
             return entries;

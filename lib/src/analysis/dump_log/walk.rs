@@ -176,7 +176,7 @@ impl<'a> Walk<'a> {
 
     /// Goes on at `batch`, unless the walk has been there since its last valid batch.
     pub(super) fn resume(&mut self, batch: Position) -> bool {
-        let is_new = Some(batch) > self.trace.valid_end;
+        let is_new = self.trace.valid_end.is_none_or(|end| batch > end);
         if is_new {
             (self.position, self.trace.valid_end) = (batch, Some(batch));
         }

@@ -19,7 +19,10 @@ pub(super) fn retention(
     let all: u64 = facts.segments.iter().map(|segment| segment.totals.records).sum();
     let takes_most = 2 * load.expiries.iter().map(|expiry| expiry.records).sum::<u64>() > all;
     let finding = |expiry: &Expiry| {
-        let offsets = expiry.offsets.clone().filter(|_| expiry.records > 0)?;
+        if expiry.records == 0 {
+            return None;
+        }
+        let offsets = expiry.offsets.clone()?;
         let (by, name, limit) = match (expiry.is_by_size, expiry.limit.value?) {
             (true, bytes) => ("size", "retention.bytes", words::size(bytes as u64)),
             (false, ms) => ("time", "retention.ms", words::duration(ms)),
@@ -106,11 +109,11 @@ pub(super) fn deleted_records(
     let mut finding = Finding::new(Code::START_REMOVES_DELETED, facts.partition.path(), message)
         .at_most(if is_routine { Impact::Harmless } else { Impact::Tolerable });
     finding.problem.records = Some(records);
-    Some(match offsets.filter(|_| !is_gone) {
-        Some(offsets) => {
+    Some(match offsets {
+        Some(offsets) if !is_gone => {
             finding.with_offsets(offsets, true).with_detail("they are in .deleted files")
         }
-        None => finding.with_detail("the directory is queued for deletion"),
+        _ => finding.with_detail("the directory is queued for deletion"),
     })
 }
 

@@ -21,7 +21,8 @@ impl<'m> StandIn<'m> {
         let mut all = Vec::new();
         for manifest in manifests {
             for dir in &manifest.log_dirs {
-                if let Some(node) = dir.identity.node_id.filter(|_| !known.contains(&dir.identity))
+                if let Some(node) = dir.identity.node_id
+                    && !known.contains(&dir.identity)
                 {
                     known.push(dir.identity.clone());
                     all.push(StandIn { path: manifest.path_of(dir), node, dir });

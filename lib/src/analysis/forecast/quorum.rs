@@ -79,9 +79,10 @@ fn replay(
     let metadata = Metadata::at_start(facts.partition, snapshot, &logs);
 
     // A record that this library cannot read may be the one that the others build on.
-    let contradiction = metadata.contradiction().filter(|_| metadata.source().is_complete());
+    let contradiction =
+        if metadata.source().is_complete() { metadata.contradiction() } else { None };
     // A node that is no controller logs the failure, and goes on with what it has.
-    let is_voter = node.id.filter(|_| !voters.is_empty()).map(|id| voters.contains(&id));
+    let is_voter = if voters.is_empty() { None } else { node.id.map(|id| voters.contains(&id)) };
     let is_controller = node.config().and_then(|config| config.file.is_controller()).or(is_voter);
     let start = if is_controller == Some(false) { Start::Ok } else { Start::Abort };
     let obstacle = contradiction.map(|why| {

@@ -35,7 +35,8 @@ pub(super) fn if_current<'a>(
     replicas: &[LoadedReplica],
 ) -> Option<&'a Assignment> {
     let newest_epoch = replicas.iter().filter_map(|replica| replica.last_epoch).max();
-    assignment.filter(|assignment| Some(assignment.leader_epoch) >= newest_epoch)
+    assignment
+        .filter(|assignment| newest_epoch.is_none_or(|newest| assignment.leader_epoch >= newest))
 }
 
 pub(crate) fn last_leader<'r>(
@@ -144,7 +145,7 @@ impl Truncation<'_> {
         );
         let sides = [follower, leader].map(|replica| Side {
             path: replica.path.clone(),
-            leader_epoch: replica.epoch_at(offset).filter(|_| offset < replica.end),
+            leader_epoch: if offset < replica.end { replica.epoch_at(offset) } else { None },
         });
         let finding = Finding::new(Code::REJOIN_TRUNCATES, &follower.path, message)
             .with_offsets(self.offsets(), true)

@@ -54,7 +54,8 @@ impl<'a> LoadedReplicas<'a> {
         if load.stray.is_some() {
             // The watermark of another topic of this name says nothing of this one.
             let is_same = facts.topic_id().is_none() || facts.topic_id() == id;
-            return replicas.empty.push(empty(path, node.id, high_watermark.filter(|_| is_same)));
+            let high_watermark = if is_same { high_watermark } else { None };
+            return replicas.empty.push(empty(path, node.id, high_watermark));
         }
         let checkpoint = facts.epoch_checkpoint.as_ref().and_then(Parsed::get);
         let listed = checkpoint.and_then(|file| file.entries().last());
@@ -83,7 +84,8 @@ impl<'a> LoadedReplicas<'a> {
             let rows = |root: &RootFacts<'_>| root.rows_of(&topic.name, number);
             let home =
                 roots.iter().find(|(disk, root)| belongs_on(disk, broker, assignment, &rows(root)));
-            if let Some((disk, root)) = home.or(roots.first().filter(|_| is_whole)) {
+            let home = if is_whole { home.or(roots.first()) } else { home };
+            if let Some((disk, root)) = home {
                 let path = disk.dir.path().join(format!("{}-{number}", topic.name));
                 let replica = empty(path, node.id, rows(root).high_watermark);
                 self.of(&topic.name, number, Some(topic.id), node, root).empty.push(replica);
@@ -103,7 +105,9 @@ impl<'a> LoadedReplicas<'a> {
         let known = node.context.metadata().zip(id).and_then(|(it, id)| it.topic_by_id(id));
         replicas.learn(known.and_then(|topic| topic.partitions.get(&number)));
         replicas.elects_uncleanly |= node.context.config(topic, node.id).elects_uncleanly;
-        replicas.stopped_cleanly.extend(node.id.filter(|_| root.shutdown == Shutdown::Clean));
+        if root.shutdown == Shutdown::Clean {
+            replicas.stopped_cleanly.extend(node.id);
+        }
         replicas.dirs.extend(node.id.map(|broker| (broker, node.disk(root.dir).dir)));
         replicas
     }
@@ -111,7 +115,7 @@ impl<'a> LoadedReplicas<'a> {
     pub(super) fn add_listed(&mut self, stand_ins: &[&StandIn<'_>]) {
         let mut absent = Vec::new();
         for &stand_in in stand_ins {
-            let clean = Some(stand_in.node).filter(|_| stand_in.dir.stopped_cleanly);
+            let clean = stand_in.dir.stopped_cleanly.then_some(stand_in.node);
             for (name, listed) in stand_in.partitions().filter(|(name, _)| !name.is_metadata_log())
             {
                 if listed.after_start == AfterStart::Stray {

@@ -65,7 +65,10 @@ impl<'r, 'a> ClusterAtStart<'r, 'a> {
     ) -> Option<TopicConfig> {
         let number = Node::index_of(&self.nodes, dir);
         let (node, metadata) = (&self.nodes[number], self.own_copies[number].metadata.as_ref()?);
-        let topic = partition.topic().filter(|_| !partition.is_metadata_log())?;
+        if partition.is_metadata_log() {
+            return None;
+        }
+        let topic = partition.topic()?;
         let file = node.config().map(|config| &config.file);
         Some(TopicConfig::of(Some(metadata), file, topic, node.id))
     }
@@ -158,7 +161,9 @@ impl<'r, 'a, R: FnMut(ForecastOutput) -> ControlFlow<()>> ForecastRun<'r, 'a, R>
         let mut strangers = Vec::from_iter(&self.stand_ins);
         for (replicas, context) in self.replicas.iter_mut().zip(self.contexts) {
             let members = self.nodes.iter().filter(|node| std::ptr::eq(node.context, context));
-            members.filter(|_| self.replaced.is_none()).for_each(|node| replicas.add_missing(node));
+            if self.replaced.is_none() {
+                members.for_each(|node| replicas.add_missing(node));
+            }
             replicas.add_listed(&Vec::from_iter(strangers.extract_if(.., |it| it.is_in(context))));
         }
         strangers.sort_by_key(|it| &it.dir.identity.cluster_id);
@@ -177,7 +182,9 @@ impl<'r, 'a, R: FnMut(ForecastOutput) -> ControlFlow<()>> ForecastRun<'r, 'a, R>
         let (nodes, inventory) = (self.nodes, self.inventory);
         for context in self.contexts {
             let mut members = nodes.iter().filter(|node| std::ptr::eq(node.context, context));
-            if let Some(node) = members.next().filter(|_| self.replaced.is_none()) {
+            if let Some(node) = members.next()
+                && self.replaced.is_none()
+            {
                 self.findings(first_minutes::commits(context, self.now(node)))?;
             }
         }
@@ -221,7 +228,9 @@ impl<'r, 'a, R: FnMut(ForecastOutput) -> ControlFlow<()>> ForecastRun<'r, 'a, R>
         let mut obstacles = log_dir::obstacles(node, disk, root, &software);
         let replay_fails = self.own_copies[number].obstacle.clone();
         let stays = |log: &Partition| self.replaced.is_none_or(|it| !it.contains(log.path()));
-        obstacles.extend(replay_fails.filter(|_| disk.metadata_log.is_some_and(stays)));
+        if disk.metadata_log.is_some_and(stays) {
+            obstacles.extend(replay_fails);
+        }
         obstacles.iter().for_each(|obstacle| self.worsen(obstacle.start));
         self.summary.start_blockers +=
             obstacles.iter().filter(|obstacle| obstacle.start >= Start::Offline).count() as u64;
@@ -232,7 +241,9 @@ impl<'r, 'a, R: FnMut(ForecastOutput) -> ControlFlow<()>> ForecastRun<'r, 'a, R>
         let mut doubts =
             unknowns::doubts(node, dir, &self.own_copies[number], self.replaced.is_some());
         let covers_all = self.replaced.is_some() || self.forecast.is_one_shard;
-        doubts.extend(unknowns::left_out(dir).filter(|_| !covers_all));
+        if !covers_all {
+            doubts.extend(unknowns::left_out(dir));
+        }
         if !doubts.is_empty() {
             self.worsen(Start::Unknown);
         }

@@ -100,7 +100,7 @@ pub(super) fn unexamined(
     let all = [
         (Unexamined::Rejoining, lacks_a_peer || lacks_metadata),
         (Unexamined::Controllers, lacks_voters),
-        (Unexamined::OtherLogDirs, node.disks_not_given() > Some(0)),
+        (Unexamined::OtherLogDirs, node.disks_not_given().is_some_and(|count| count > 0)),
         (Unexamined::BrokerSettings, node.config().is_none()),
         (Unexamined::TopicSettings, lacks_metadata),
         (Unexamined::RemoteRetention, is_tiered),

@@ -87,7 +87,7 @@ fn list_dir(
     reporter: &mut Reporter<impl FnMut(Finding) -> ControlFlow<()>>,
 ) -> ControlFlow<(), ListedDir> {
     let root = RootFacts::load(dir);
-    let context = Context::of(contexts, dir).filter(|_| is_checkable(&root));
+    let context = if is_checkable(&root) { Context::of(contexts, dir) } else { None };
     let mut listed = ListedDir {
         is_checked: context.is_some(),
         stopped_cleanly: root.shutdown == Shutdown::Clean,

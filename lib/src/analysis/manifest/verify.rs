@@ -47,8 +47,10 @@ impl Manifest {
                 }
             }
             // Whoever names one partition does not ask about other log dirs.
-            let is_asked = !self.is_later_shard && dirs.iter().any(log::was_named_whole);
-            for dir in unmatched.into_iter().filter(|_| is_asked) {
+            if self.is_later_shard || !dirs.iter().any(log::was_named_whole) {
+                return ControlFlow::Continue(());
+            }
+            for dir in unmatched {
                 let message = format!("the whole log dir {} is missing", dir.name);
                 let path = self.path_of(dir);
                 reporter.emit(Finding::new(Code::MANIFEST_FILE_MISSING, &path, message))?;
@@ -96,10 +98,12 @@ fn verify_dir(
             None => {}
         }
     }
-    for partition in expected.into_values().filter(|_| log::was_named_whole(dir)) {
-        let is_present = |present: &Partition| partition_name(present) == partition.name;
-        if !dir.all_partitions.iter().any(is_present) {
-            reporter.emit(missing_partition(dir, partition))?;
+    if log::was_named_whole(dir) {
+        for partition in expected.into_values() {
+            let is_present = |present: &Partition| partition_name(present) == partition.name;
+            if !dir.all_partitions.iter().any(is_present) {
+                reporter.emit(missing_partition(dir, partition))?;
+            }
         }
     }
 
@@ -246,8 +250,9 @@ fn differing_offsets(
                 differing.extend(if hidden.is_empty() { vec![offsets] } else { hidden });
             }
             for (run, was) in print.epochs.iter().cartesian_product(&listed.print.epochs) {
-                let both = overlap(&(run.first..=run.last), &(was.first..=was.last));
-                differing.extend(both.filter(|_| run.epoch != was.epoch));
+                if run.epoch != was.epoch {
+                    differing.extend(overlap(&(run.first..=run.last), &(was.first..=was.last)));
+                }
             }
         }
         ControlFlow::Continue(())

@@ -37,8 +37,10 @@ impl BadBytes {
                     producer_id = batch.producer_id();
                     // A header that counts more records than it spans has used up only those it spans.
                     let last = batch.last_offset().max(batch.head().known_first_offset());
-                    next_good_offset =
-                        last.checked_add(1).filter(|_| read.fault.impact != Impact::Unchecked);
+                    next_good_offset = match read.fault.impact {
+                        Impact::Unchecked => None,
+                        _ => last.checked_add(1),
+                    };
                 }
             }
             _ => {}

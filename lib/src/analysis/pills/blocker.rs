@@ -114,10 +114,12 @@ impl<'a> ServedPartition<'a> {
         };
         let is_a_gap = |pill: &Pill| pill.effect == Effect::Harmless && pill.records.is_none();
         let certain = [first_pill(&stops_consumers), self.open_transaction(committed, poll)];
-        let blocker =
-            (certain.into_iter().flatten().min_by_key(|blocker| *blocker.offsets.start()))
-                .or_else(|| first_pill(&may_stop_this_one))
-                .or_else(|| self.gap(committed, poll).filter(|_| pills.iter().all(is_a_gap)));
+        let blocker = (certain
+            .into_iter()
+            .flatten()
+            .min_by_key(|blocker| *blocker.offsets.start()))
+        .or_else(|| first_pill(&may_stop_this_one))
+        .or_else(|| if pills.iter().all(is_a_gap) { self.gap(committed, poll) } else { None });
         let lag = self.end.end_offset - committed;
         let may_be_idle = poll.has_transactions && (1..=MAX_ABORTED_LAG).contains(&lag);
         // The groups come in the order of their offsets, so the first reads enough for all.
@@ -229,7 +231,7 @@ impl<'a> ServedPartition<'a> {
         // A warning is no reason to skip the records before it, or more than a poll of them.
         let is_cause = pill.effect == Effect::Stops
             || records_before == 0 && poll.reaches(offsets.end().saturating_add(1));
-        let resume_offset = pill.next_good_offset.filter(|_| is_cause);
+        let resume_offset = if is_cause { pill.next_good_offset } else { None };
         // A batch that was written malformed is the same in every replica. Other damage is not.
         let may_be_intact_elsewhere = finding.cause().is_some() && self.lacks_a_replica();
         // A group that has read into a run of bad records may well read on.
@@ -332,7 +334,7 @@ impl<'a> ServedPartition<'a> {
             ),
         };
         let records_before = poll.records_before(*offsets.start());
-        let resume_offset = offsets.end().checked_add(1).filter(|_| records_before == 0);
+        let resume_offset = if records_before == 0 { offsets.end().checked_add(1) } else { None };
         let may_be_elsewhere = !self.scan.topic.is_compacted && self.lacks_a_replica();
         Some(Blocker {
             kind: BlockerKind::CompactionGap,

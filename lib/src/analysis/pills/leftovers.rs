@@ -21,9 +21,9 @@ impl IdleEnd {
         while let Some((_, entry)) = cursor.next_entry() {
             let Some(batch) = entry.intact_batch() else { continue };
             isolation.add(&batch, &mut decompressor);
-            match batch.producer_id().filter(|_| batch.is_transactional_data()) {
+            match batch.transaction_owner() {
+                _ if batch.is_control() => {}
                 Some(producer) => transactional.push((producer, batch.last_offset())),
-                None if batch.is_control() => {}
                 None => start = start.max(batch.last_offset().saturating_add(1)),
             }
         }
@@ -38,9 +38,11 @@ impl IdleEnd {
     }
 
     pub(super) fn left_from(&self, committed: Offset) -> Option<Leftover> {
-        (committed >= self.start).then(|| match self.last_aborted >= Some(committed) {
-            true => Leftover::AbortedRecords,
-            false => Leftover::Markers,
+        (committed >= self.start).then(|| {
+            match self.last_aborted.is_some_and(|last| last >= committed) {
+                true => Leftover::AbortedRecords,
+                false => Leftover::Markers,
+            }
         })
     }
 }

@@ -111,7 +111,8 @@ impl Stretch {
         let is_full = data.len() >= self.poll_records;
         let offsets = &data[..data.len().min(self.poll_records)];
         let first = offsets.first().into_iter().chain(markers.first()).min().copied();
-        let last = offsets.last().max(markers.last().filter(|_| !is_full)).copied();
+        let last =
+            if is_full { offsets.last() } else { offsets.last().max(markers.last()) }.copied();
         let has_transactions = !from(&self.transactional, committed).is_empty();
         Poll { offsets, occupied: first.zip(last), is_full, has_transactions }
     }
@@ -119,7 +120,10 @@ impl Stretch {
     /// What lies in the poll from `committed`, and just before it.
     pub(super) fn anomalies_near(&self, committed: Offset) -> Anomalies {
         let (floor, poll) = (committed.saturating_sub(LOOK_BACK_OFFSETS), self.poll(committed));
-        let last = poll.offsets.last().filter(|_| poll.is_full).map_or(Offset::MAX, |&last| last);
+        let last = match poll.offsets.last() {
+            Some(&last) if poll.is_full => last,
+            _ => Offset::MAX,
+        };
         let place_of = |offset| (self.data.len() - from(&self.data, offset).len()) as u64;
         let end = place_of(committed) + poll.offsets.len() as u64;
         self.anomalies.part(floor..=last, place_of(floor).min(end)..end)
@@ -133,7 +137,7 @@ fn from(offsets: &[Offset], first: Offset) -> &[Offset] {
 impl Poll<'_> {
     /// Whether the poll gets as far as `offset`.
     pub(super) fn reaches(&self, offset: Offset) -> bool {
-        !self.is_full || self.offsets.last() >= Some(&offset)
+        !self.is_full || self.offsets.last().is_some_and(|&last| last >= offset)
     }
 
     pub(super) fn records_before(&self, offset: Offset) -> u64 {

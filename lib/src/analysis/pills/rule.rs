@@ -73,7 +73,9 @@ impl Rule {
         registry: &SchemaRegistry,
     ) -> Self {
         let eras = format_changes::learn(sample, part, registry);
-        if let Some(writer) = writer.filter(|_| !eras.first.is_provable()) {
+        if let Some(writer) = writer
+            && !eras.first.is_provable()
+        {
             return Rule::of(Test::Shape(Shape::new(Format::OwnedBy(writer))), false);
         }
         let mut rule = Rule {
@@ -212,7 +214,10 @@ fn habits(sample: &[Option<Departure>]) -> Vec<Departure> {
     let mut tallies: Vec<(Departure, usize, u8)> = Vec::new();
     for (place, &departure) in sample.iter().enumerate() {
         let starts_run = place == 0 || sample[place - 1] != departure;
-        let Some(departure) = departure.filter(|_| starts_run) else { continue };
+        if !starts_run {
+            continue;
+        }
+        let Some(departure) = departure else { continue };
         let quarter = 1 << (place * 4 / sample.len());
         match tallies.iter_mut().find(|(known, ..)| *known == departure) {
             Some((_, runs, quarters)) => (*runs, *quarters) = (*runs + 1, *quarters | quarter),

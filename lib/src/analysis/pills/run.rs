@@ -135,7 +135,9 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
                 position.blocker = position.blocker.or(outlook.blocker);
                 self.positions.push(position);
                 // Only those of one group are reported.
-                pills.extend(outlook.pills.into_iter().filter(|_| self.settings.group.is_some()));
+                if self.settings.group.is_some() {
+                    pills.extend(outlook.pills);
+                }
             });
         }
         pills

@@ -160,8 +160,11 @@ impl Sampler {
     /// Returns the bytes that were kept.
     fn add(&mut self, batch: &Batch<'_>) -> usize {
         let before = self.bytes;
+        if batch.is_control() {
+            return 0;
+        }
         let Ok(records) = batch.records(&mut self.decompressor) else { return 0 };
-        let records = records.map_while(Result::ok).filter(|_| !batch.is_control());
+        let records = records.map_while(Result::ok);
         let (count, bytes) = (records.clone()).fold((0usize, 0), |(count, bytes), record| {
             (count + 1, bytes + record.payload_bytes())
         });

@@ -135,8 +135,8 @@ impl ListedTopic<'_> {
             if !log.segments.is_empty() || (lone.is_empty() && log.is_whole()) {
                 let row = log.served_from.or(log.durability.rows.log_start);
                 let start = LogStart::of(row, log.first_base().unwrap_or(0), self.config.is_tiered);
-                let (path, remote) =
-                    (partition.path().to_owned(), start.remote().filter(|_| !log.has_a_bucket));
+                let path = partition.path().to_owned();
+                let remote = if log.has_a_bucket { None } else { start.remote() };
                 replicas.push(TopicCopy { log, path, log_start: start.local, remote });
             }
             replicas.extend(lone);

@@ -98,7 +98,9 @@ pub(super) fn of_run(profile: &Profile, replica: &TopicCopy, shared: Shared) -> 
              say so with `Pills::expect_values`.",
         );
     }
-    if let Some(tolerance) = evidence.tolerance.filter(|_| !is_change) {
+    if let Some(tolerance) = evidence.tolerance
+        && !is_change
+    {
         finding = finding.with_remark(tolerance.who_fails());
     }
     let effect = match kind {
@@ -128,7 +130,7 @@ pub(super) fn of_run(profile: &Profile, replica: &TopicCopy, shared: Shared) -> 
         excerpt: evidence.excerpt,
         size: Some(evidence.size),
         producer_id: evidence.producer_id,
-        next_good_offset: run.last.checked_add(1).filter(|_| !is_change && !is_scattered),
+        next_good_offset: if is_change || is_scattered { None } else { run.last.checked_add(1) },
         effect,
     }
 }

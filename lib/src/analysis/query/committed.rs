@@ -31,7 +31,8 @@ pub(super) fn narrow(filter: &mut Filter, query: &Query, log: &LogFiles) -> Opti
         let open = in_sight.chain(to_a_broker).min();
         let mut narrowed = filter.clone();
         let open = apply(&mut narrowed, isolation, open);
-        let tail_is_covered = |count| tail::first_offset(log, &narrowed, count) >= Some(from);
+        let tail_is_covered =
+            |count| tail::first_offset(log, &narrowed, count).is_some_and(|first| first >= from);
         if from == first
             || log.first_base().is_none_or(|base| from <= base)
             || reach == Offset::MAX

@@ -72,7 +72,10 @@ impl Filter {
         let counted =
             first.saturating_add(batch.record_count().map_or(0, |count| i64::from(count) - 1));
         self.overlaps(&(first..=batch.last_offset().max(counted)))
-            && self.times.as_ref().is_none_or(|it| batch.max_timestamp() >= Some(*it.start()))
+            && self
+                .times
+                .as_ref()
+                .is_none_or(|it| batch.max_timestamp().is_some_and(|time| time >= *it.start()))
             && self.producer_id.is_none_or(|id| batch.producer_id() == Some(id))
             && !(self.looks_at_content() && batch.is_control())
     }
@@ -102,8 +105,9 @@ impl Filter {
         if !self.may_keep(batch) {
             return Ok(None);
         }
-        let is_unbounded =
-            |times: &RangeInclusive<Timestamp>| batch.max_timestamp() <= Some(*times.end());
+        let is_unbounded = |times: &RangeInclusive<Timestamp>| {
+            batch.max_timestamp().is_none_or(|time| time <= *times.end())
+        };
         let has_first_offset = batch.base_offset().is_some() || self.offsets.is_none();
         if self.is_for_batches
             && !self.looks_at_content()

@@ -79,8 +79,9 @@ fn partition_steps<'a>(
     let mut steps = vec![PassStep::Mark(Mark::Partition)];
     match log {
         Ok(log) => {
-            let is_served = partition.state() == PartitionState::Live;
-            steps.extend(deleted_data(partition, &log.listing).filter(|_| is_served).map(finding));
+            if partition.state() == PartitionState::Live {
+                steps.extend(deleted_data(partition, &log.listing).map(finding));
+            }
             let lone_logs = Vec::from_iter(log.lone_logs());
             let logs = (log.is_whole() || log.wanted().next().is_some()).then_some(log);
             for log in logs.into_iter().chain(lone_logs) {

@@ -69,7 +69,8 @@ pub(super) fn add_cautions(
         message += ". A bucket does not tell the log start, so the first records may have been deleted on request";
     }
     folder.say(SalvageKind::Caution, path, message);
-    for open in facts.open_transactions().into_iter().filter(|_| stays_open) {
+    let left_open = if stays_open { facts.open_transactions() } else { Vec::new() };
+    for open in left_open {
         let message = format!(
             "the transaction of producer {} from offset {} ended after the last upload. Until it is \
              ended again, read_committed consumers stop there",

@@ -46,7 +46,10 @@ pub(super) fn plan(
         match is_sound(snapshot) {
             true => folder.keep(snapshot.path()),
             // The first snapshot holds what formatting wrote, which may be in no log.
-            false if offset < newest_sound || (Some(0) < offset && offset <= Some(log.end)) => {
+            false
+                if offset < newest_sound
+                    || offset.is_some_and(|end| (1..=log.end).contains(&end)) =>
+            {
                 let why = "damaged, and the log and the other snapshots hold all of it";
                 folder.leave_out(snapshot.path(), why);
             }

@@ -131,8 +131,10 @@ impl<'p, 'a> Planner<'p, 'a> {
             decisions.map_or(Outcome::Unknown, |it| it.outcome(unended))
         };
         let uploads_from = |first| {
-            let uploads =
-                context.buckets.of(partition, topic_id).filter(|_| partition.remote.is_none())?;
+            if partition.remote.is_some() {
+                return None;
+            }
+            let uploads = context.buckets.of(partition, topic_id)?;
             Some(context.uploaded_log(uploads, &(first..=Offset::MAX)))
         };
         let evidence = PartitionEvidence {
@@ -153,8 +155,10 @@ impl<'p, 'a> Planner<'p, 'a> {
         let mut log = log::plan(&evidence, &mut folder)?;
 
         let is_metadata_log = evidence.model.is_metadata_log();
-        let chosen_interval = self.settings.index_interval.filter(|_| !is_metadata_log);
-        let index_interval = chosen_interval.map_or(config.indexes.interval_bytes, u64::from);
+        let index_interval = match self.settings.index_interval {
+            Some(chosen) if !is_metadata_log => chosen.into(),
+            _ => config.indexes.interval_bytes,
+        };
         // Recovery aborts the start if a rebuilt index outgrows segment.index.bytes.
         let last_size = log.segments.last().map_or(0, |last| last.size());
         let most_entries = last_size / index_interval.max(1);
@@ -273,7 +277,7 @@ fn plan_other_files(
             }
             (FileKind::ProducerSnapshot, _) if !sound.contains(path) => {
                 let why = alarm_at(findings, path).map_or("it is cut short", Finding::phrase);
-                let is_beyond = file.offset() > Some(log.end);
+                let is_beyond = file.offset().is_some_and(|at| at > log.end);
                 folder.leave_out(path, if is_beyond { "it lies beyond the log" } else { why })
             }
             (FileKind::EpochCheckpoint | FileKind::PartitionMetadata, _) => {}
@@ -300,8 +304,8 @@ fn alarm_at<'f>(findings: &'f [Finding], path: &Path) -> Option<&'f Finding> {
 
 /// Every index is rebuilt, and producer state where it is needed. Only what was wrong is news.
 fn report_rebuilt(model: &LogModel<'_>, findings: &[Finding], log: &LogPlan, folder: &mut Folder) {
-    if let Some(missing) =
-        model.missing_snapshot().filter(|_| model.facts.partition.scope.is_everything())
+    if let Some(missing) = model.missing_snapshot()
+        && model.facts.partition.scope.is_everything()
     {
         folder.rebuilt(missing.path(), missing.phrase());
     }

@@ -14,7 +14,7 @@ use crate::engine::finding::{Code, Finding, words};
 use crate::format::{
     CLEAN_MARKER, CLEANER_OFFSETS, FileKind, FileName, FileState, HIGH_WATERMARKS, LOCK,
     LOG_START_OFFSETS, OffsetCheckpoint, PartitionName, PartitionState, RECOVERY_POINTS,
-    REMOTE_INDEX_CACHE,
+    REMOTE_INDEX_CACHE, checkpoint_text,
 };
 use crate::io::{LogDir, Partition};
 
@@ -261,6 +261,7 @@ fn key(name: Option<&PartitionName>) -> Option<(String, i32)> {
 }
 
 fn text(rows: &PlannedRows) -> String {
-    let lines = rows.iter().map(|((topic, number), offset)| format!("{topic} {number} {offset}\n"));
-    format!("0\n{}\n{}", rows.len(), lines.collect::<String>())
+    checkpoint_text(
+        rows.iter().map(|((topic, number), offset)| format!("{topic} {number} {offset}")),
+    )
 }

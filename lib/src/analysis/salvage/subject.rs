@@ -92,7 +92,8 @@ impl<'a> SalvageSource<'a> {
         let is_empty =
             shape == SourceShape::Partitions && !dir.partitions().any(|p| subject.includes(p));
         let reason = "salvage takes one log dir, one partition directory or one .log file";
-        let other_file = named.first().filter(|_| !is_one_segment).map(|(file, _)| file.path());
+        let other_file =
+            if is_one_segment { None } else { named.first().map(|(file, _)| file.path()) };
         if let Some(other) = other_root.or(other).or(other_file) {
             return Err(Error::refused(other, reason));
         }

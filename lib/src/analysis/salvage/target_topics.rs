@@ -47,9 +47,9 @@ pub(super) fn settle(
     let has_groups = |dir: &&&crate::io::LogDir| {
         dir.partitions().any(|it| it.topic() == Some(InternalTopic::ConsumerOffsets.name()))
     };
-    if let Some(dir) = dirs.find(has_groups).filter(|_| {
-        planner.contexts.iter().all(|it| it.cluster.id() != target.context.cluster.id())
-    }) {
+    if let Some(dir) = dirs.find(has_groups)
+        && planner.contexts.iter().all(|it| it.cluster.id() != target.context.cluster.id())
+    {
         let message = "Kafka's own topics are left out. `kfsck describe groups --export` carries the groups' offsets over";
         items.push(SalvageItem::new(SalvageKind::Caution, dir.path(), message));
     }

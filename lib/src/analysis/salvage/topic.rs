@@ -1,6 +1,6 @@
 //! What the metadata log and other copies say of a partition: its topic id, settings and log start.
 
-use crate::engine::log::LogCursor;
+use crate::engine::log::{CLOCK_SLACK_MS, LogCursor};
 use std::sync::Arc;
 
 use super::copies::{Copies, Copy};
@@ -14,12 +14,6 @@ use crate::engine::log::{
 };
 use crate::format::{PARTITION_METADATA, PartitionMetadata, PartitionName, PartitionState};
 use crate::io::{Inventory, Partition, Segment};
-
-/// The id that the metadata log has in every cluster.
-const METADATA_TOPIC_ID: [u8; 16] = 1u128.to_be_bytes();
-
-/// How far a producer's clock is taken to run ahead of the controller's at most.
-const CLOCK_SLACK_MS: i64 = 3_600_000;
 
 pub(super) struct TopicIdentity<'a> {
     pub(super) is_kraft: bool,
@@ -43,7 +37,7 @@ impl TopicIdentity<'_> {
         let is_doubtful = match rows.log_start {
             // Records can be deleted only once they are committed.
             Some(start) if self.root.shutdown == Shutdown::Clean => {
-                Some(start) > rows.high_watermark
+                rows.high_watermark.is_none_or(|mark| start > mark)
             }
             Some(start) => Some(start) > self.facts.written_end().max(rows.high_watermark),
             None => !self.root.knows_the_log_starts(),
@@ -104,11 +98,11 @@ impl TopicIdentity<'_> {
         let is_needed = has_data && is_live && self.is_kraft;
 
         let ((id, origin), why) = match (stored, &self.facts.metadata) {
-            (Some(stored), _) => match self.other_id(stored).filter(|_| is_needed) {
-                Some(found) => {
+            (Some(stored), _) => match self.other_id(stored) {
+                Some(found) if is_needed => {
                     (found, format!("named the topic id {stored}, which nothing else knows"))
                 }
-                None => {
+                _ => {
                     folder.keep(&path);
                     return Some(stored);
                 }
@@ -162,7 +156,9 @@ impl TopicIdentity<'_> {
             copy.root.cluster_id().zip(self.root.cluster_id()).is_some_and(|(a, b)| a != b)
         };
         for copy in copies.iter().filter(|copy| !is_of_another_cluster(copy)) {
-            if let Some(id) = copy.topic_id.filter(|_| self.shares_a_batch_with(copy)) {
+            if let Some(id) = copy.topic_id
+                && self.shares_a_batch_with(copy)
+            {
                 let path = copy.partition.path().display();
                 return Ok((id, format!("{path} has the id {id}, and the same batches")));
             }
@@ -188,7 +184,7 @@ impl TopicIdentity<'_> {
     fn id_in_metadata(&self) -> Result<Uuid, &'static str> {
         let name = self.name().ok_or("its directory is not named like a partition")?;
         if name.is_metadata_log() {
-            return Ok(Uuid::from_bytes(METADATA_TOPIC_ID));
+            return Ok(Uuid::METADATA_TOPIC);
         }
         let metadata = self.metadata.ok_or("no metadata log is at hand")?;
         let topic =
@@ -202,17 +198,18 @@ impl TopicIdentity<'_> {
             self.facts.segments.iter().find_map(|it| it.totals.first_batch?.first_time());
         let is_older_than_the_log = !metadata.source().path.starts_with(self.root.dir.path())
             && first_time > metadata.last_time().map(|time| time.saturating_add(CLOCK_SLACK_MS));
-        match () {
-            _ if is_older_than_the_log => Err("the metadata log at hand is older than its records"),
-            _ if name.state != PartitionState::Live => Err("its directory is set aside"),
-            _ if !metadata.source().is_complete() => Err("the metadata log is damaged"),
-            _ if metadata.has_removed_a_topic_named(&name.topic) => {
-                Err("an earlier topic had the same name")
-            }
-            _ if highest > Some(assignment.leader_epoch) => {
-                Err("its leader epochs are above those of the topic in the metadata log")
-            }
-            _ => Ok(topic.id),
+        if is_older_than_the_log {
+            Err("the metadata log at hand is older than its records")
+        } else if name.state != PartitionState::Live {
+            Err("its directory is set aside")
+        } else if !metadata.source().is_complete() {
+            Err("the metadata log is damaged")
+        } else if metadata.has_removed_a_topic_named(&name.topic) {
+            Err("an earlier topic had the same name")
+        } else if highest.is_some_and(|epoch| epoch > assignment.leader_epoch) {
+            Err("its leader epochs are above those of the topic in the metadata log")
+        } else {
+            Ok(topic.id)
         }
     }
 

@@ -93,7 +93,8 @@ impl Causes<'_> {
             Some(name) if problem.concern.is_among_replicas() => {
                 plan.step_by_partition.get(name).copied().or(plan.step_for(&problem.path))
             }
-            _ => plan.step_for(&problem.path).filter(|_| can_be_repaired),
+            _ if can_be_repaired => plan.step_for(&problem.path),
+            _ => None,
         };
         self.by_place.entry(place_of(problem).to_owned()).or_default().push(self.list.len());
         if let Some(name) = &problem.partition
@@ -120,8 +121,12 @@ impl Causes<'_> {
                 }
             }
         };
-        let name = problem.partition.as_ref().filter(|_| problem.concern.is_among_replicas());
-        let in_partition = name.and_then(|name| self.by_partition.get(name).copied());
+        let in_partition = match &problem.partition {
+            Some(name) if problem.concern.is_among_replicas() => {
+                self.by_partition.get(name).copied()
+            }
+            _ => None,
+        };
         let Some(at) = self.at(problem).chain(in_partition).find(explains) else {
             return self.add(finding, true);
         };

@@ -77,7 +77,8 @@ impl<'a> Evidence<'a> {
             it.is_alarm() && (is_a_members || !is_in_a_copy())
         };
         let has_peers = members.ids().len() > 1;
-        let roots = members.disks.iter().map(|disk| disk.root).filter(|_| has_peers);
+        let digested = if has_peers { &members.disks[..] } else { &[] };
+        let roots = digested.iter().map(|disk| disk.root);
         let mut rider = DigestRider::new(roots, &DigestedLog::of);
         let analyses = Analyses::new().check().forecast(forecast).resources(resources.clone());
         let (summaries, replicas) =

@@ -75,7 +75,8 @@ fn choose_a_history(scene: &Scene<'_, '_>, forks: &[Fork<'_>], plan: &mut Plan) 
             + if forks.len() == 1 { " has" } else { " have" }
     );
     let offsets = forks.iter().map(|fork| fork.cut.offsets());
-    let older = words::count(offsets.map(|it| it.end().abs_diff(*it.start()) + 1).sum(), "offset");
+    let older =
+        words::count(offsets.map(|it| it.end().abs_diff(*it.start()) + 1).sum::<u64>(), "offset");
     let newer = format!(
         "Keep the newer history: go on with the plan. {older} of the older leave the log. Their \
          records stay in the saved files, and can be produced again at new offsets."
@@ -115,7 +116,10 @@ fn keep_the_older(
         let differs =
             |it: &&LoadedReplica| (it.end, it.last_epoch) != (older.end, older.last_epoch);
         for replica in replicas.loaded.iter().filter(differs) {
-            let at = members.disk_of(&replica.path).filter(|_| all_are_here)?;
+            if !all_are_here {
+                return None;
+            }
+            let at = members.disk_of(&replica.path)?;
             changes.entry((at, members.disk_of(&older.path)?)).or_default().push(name.clone());
         }
     }

@@ -106,8 +106,8 @@ impl Repair<'_, '_> {
             || rehearsed.iter().any(|it| !it.uncured.is_empty())
         {
             let advisor = Advisor::new(self.scene.contexts, self.disk.root.dir);
-            if let Some(Step::RefetchMetadata(aside)) =
-                advisor.fetch_metadata().filter(|_| name.is_metadata_log())
+            if let Some(Step::RefetchMetadata(aside)) = advisor.fetch_metadata()
+                && name.is_metadata_log()
             {
                 self.needs.refetch(aside);
             }
@@ -184,8 +184,10 @@ impl Repair<'_, '_> {
         let replicas = self.replicas.holding(name, &repaired.path)?;
         let others = replicas.loaded.iter().filter(|it| it.path != repaired.path);
         let longer = others.filter(|it| repaired.lags_behind(it));
-        let end = longer.map(|it| it.end).max().filter(|_| replicas.can_lead(self.disk.node));
-        let lacking = end.map(|end| repaired.end..=end - 1);
+        let lacking = match longer.map(|it| it.end).max() {
+            Some(end) if replicas.can_lead(self.disk.node) => Some(repaired.end..=end - 1),
+            _ => None,
+        };
         replicas.put(repaired);
         lacking
     }

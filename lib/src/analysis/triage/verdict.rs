@@ -64,7 +64,8 @@ pub(super) fn report(
     let mut findings = Vec::new();
     for Cause { finding, step, is_undecided } in causes {
         summary.count(&finding);
-        findings.push(match step.filter(|_| !is_undecided && !summary.was_stopped()) {
+        let step = if is_undecided || summary.was_stopped() { None } else { step };
+        findings.push(match step {
             // The steps of shards and of hosts get other numbers once they are merged.
             Some(_) if plan.shard.is_some() || !members.listed.is_empty() => {
                 finding.with_advice("Follow the plan.")
@@ -81,12 +82,15 @@ pub(super) fn report(
         (it.kind, it.group.clone(), it.topic.clone(), it.partition, offsets)
     });
     consequences.dedup();
+    if summary.was_stopped() {
+        steps.clear();
+    }
     TriageReport {
         safety,
         consequences,
         findings,
         unexamined: evidence.unexamined.into_iter().collect(),
-        steps: steps.into_iter().map(|(_, step)| step).filter(|_| !summary.was_stopped()).collect(),
+        steps: steps.into_iter().map(|(_, step)| step).collect(),
         nodes: members.ids().into_iter().collect(),
         listed_nodes: members.listed.iter().map(|it| it.node).collect(),
         copies: members.copies.clone(),

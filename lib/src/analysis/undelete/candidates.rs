@@ -81,7 +81,8 @@ impl Candidates {
             let topic = &mut all.topics[candidate.topic];
             let earlier = candidate.end.filter(|&(other, _)| other < first);
             candidate.end = earlier.or(Some((first, EndSign::LiveLog)));
-            candidate.ceiling = candidate.end.map(|(first, _)| first).filter(|_| !topic.compacts);
+            candidate.ceiling =
+                if topic.compacts { None } else { candidate.end.map(|(first, _)| first) };
             if topic.looks.is_empty() {
                 topic.learn(&Sample::of_log(log, &mut decompressor));
             }
@@ -96,8 +97,9 @@ impl Candidates {
             let commit = commits.get(&candidate.name).map(|&offset| (offset, EndSign::Commit));
             let highest = commit.into_iter().chain(row).max_by_key(|&(offset, _)| offset);
             // A row or a commit does not say which incarnation it is about.
-            candidate.end =
-                highest.filter(|(offset, _)| Some(offset) > live_ends.get(&candidate.name));
+            candidate.end = highest.filter(|(offset, _)| {
+                live_ends.get(&candidate.name).is_none_or(|end| offset > end)
+            });
         }
         all
     }
@@ -150,9 +152,8 @@ impl Candidates {
         let topic = namesakes.find(|&at| self.topics[at].id == id);
         // A broker shortens a long name when it renames the directory.
         let topic = topic.or_else(|| self.topics.iter().position(|it| id.is_some() && it.id == id));
-        let topic =
-            topic.or_else(|| self.add_topic(&name.topic, id)).filter(|_| name.number >= 0)?;
-        Some(self.add_partition(topic, name.number))
+        let topic = topic.or_else(|| self.add_topic(&name.topic, id))?;
+        (name.number >= 0).then(|| self.add_partition(topic, name.number))
     }
 
     pub(super) fn of_owner(&mut self, owner: &Owner) -> Option<usize> {

@@ -22,8 +22,10 @@ pub(super) fn sources(inventory: &Inventory) -> Result<Vec<Arc<Source>>, Error> 
     for partition in inventory.partitions() {
         let listing = partition.list()?;
         let segments = deleted_segments(partition, &listing);
-        let name = partition.name.clone().filter(|_| !segments.is_empty());
-        let owner = name.map(|name| (name, topic_id(&listing)));
+        if segments.is_empty() {
+            continue;
+        }
+        let owner = partition.name.clone().map(|name| (name, topic_id(&listing)));
         let asked_for = segments.into_iter().filter(|file| partition.scope.includes(file.path()));
         sources.extend(asked_for.map(|file| Source::new(file, owner.clone())));
     }
@@ -47,7 +49,9 @@ fn read_one(source: &Arc<Source>, resources: &Resources) -> FromFiles {
         return FromFiles { unreadable_bytes: source.file.size(), ..FromFiles::default() };
     };
     let (mut found, mut runs) = (FromFiles::default(), Vec::new());
-    while let Some(entry) = scanner.next_entry().filter(|_| !resources.progress.is_cancelled()) {
+    while let Some(entry) = scanner.next_entry()
+        && !resources.progress.is_cancelled()
+    {
         let bytes = entry.range().end - entry.range().start;
         resources.progress.advance(bytes);
         match entry {

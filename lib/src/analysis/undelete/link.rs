@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use super::chain::{Chain, in_rows};
 use super::sample::Sample;
-use crate::base::{Offset, Timestamp};
+use crate::base::Offset;
+use crate::engine::log::CLOCK_SLACK_MS;
 
-/// How far the clocks of two producers are taken to differ at most.
-pub(super) const CLOCK_SLACK_MS: Timestamp = 3_600_000;
 /// More chains than this at one offset are partitions in step, which only their names can tell apart.
 const MAX_RIVALS: usize = 64;
 

@@ -197,8 +197,7 @@ impl UndeletePlan {
     ///
     /// It gives the transactions whose marker may lie in a gap. No batch is made up in its place.
     pub fn write(&self) -> Result<Vec<SalvageItem>, Error> {
-        let Some(output) = self.settings.output.as_ref().filter(|_| !self.partitions.is_empty())
-        else {
+        let (Some(output), [_, ..]) = (&self.settings.output, &self.partitions[..]) else {
             let reason = "the plan has no output, or nothing to write";
             return Err(Error::refused(Path::new("."), reason));
         };

@@ -4,11 +4,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::candidates::{Candidates, EndSign, KnownTopic};
-use super::link::{CLOCK_SLACK_MS, Sampled};
+use super::link::Sampled;
 use super::run::Outline;
 use super::sample::Hashed;
 use super::snapshots::{self, Snapshots};
 use crate::base::{Offset, Timestamp};
+use crate::engine::log::CLOCK_SLACK_MS;
 
 /// Each round learns from the chains that the one before has named.
 const MAX_ROUNDS: usize = 4;

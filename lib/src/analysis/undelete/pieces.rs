@@ -107,7 +107,10 @@ impl BrokenBatch {
         blocks: &mut Blocks<'_>,
     ) -> Option<Pieces> {
         let (parts, size) = (self.shifts.len(), blocks.grid.size);
-        for &start in starts.iter().filter(|_| parts > 2) {
+        if parts <= 2 {
+            return None;
+        }
+        for &start in starts {
             if self.candidates >= MAX_CANDIDATES {
                 break;
             }

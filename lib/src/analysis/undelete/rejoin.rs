@@ -148,7 +148,9 @@ impl Rejoiner<'_> {
     ) -> Vec<Stub> {
         let (searches, mut unfinished) = (search > Search::BeforeTheNext, Vec::new());
         stubs.reverse();
-        while let Some(stub) = stubs.pop().filter(|_| !progress.is_cancelled()) {
+        while let Some(stub) = stubs.pop()
+            && !progress.is_cancelled()
+        {
             if self.blocks.claimed.around(stub.0).is_some() {
                 continue;
             } else if self.blocks.effort == 0 {
@@ -221,7 +223,7 @@ impl Rejoiner<'_> {
             }
         }
         // A search that was cut short may have missed a rival.
-        found.filter(|_| !self.blocks.is_spent())
+        if self.blocks.is_spent() { None } else { found }
     }
 
     /// The size of the batch and the offset after it, if `header` is that of one at `offset`.
@@ -265,12 +267,17 @@ impl Rejoiner<'_> {
 
         let mut batch = BrokenBatch::read(unbroken, grid, &mut self.blocks)?;
         let mut pieces = batch.in_one_piece().or_else(|| self.in_two_pieces(&mut batch, &ends));
-        let last_bytes = batch.bytes_in_last_block().filter(|_| search > Search::BeforeTheNext);
-        if let Some(last_bytes) = last_bytes.filter(|_| pieces.is_none()) {
+        let last_bytes =
+            if search > Search::BeforeTheNext { batch.bytes_in_last_block() } else { None };
+        if let Some(last_bytes) = last_bytes
+            && pieces.is_none()
+        {
             let ends = self.ends_of_files(last_bytes, start);
             pieces = self.in_two_pieces(&mut batch, &ends);
         }
-        if let Some(last_bytes) = last_bytes.filter(|_| pieces.is_none()) {
+        if let Some(last_bytes) = last_bytes
+            && pieces.is_none()
+        {
             ends.truncate(exact.len());
             let places = Vec::from_iter([start].into_iter().chain(ends.first().copied()));
             let near = self.blocks.near(&places);

@@ -181,7 +181,9 @@ impl Run {
             return ControlFlow::Continue(());
         };
         while let Some(entry) = scanner.next_entry() {
-            entry.intact_batch().iter().try_for_each(&mut visit)?;
+            if let Some(batch) = entry.intact_batch() {
+                visit(&batch)?;
+            }
         }
         ControlFlow::Continue(())
     }

@@ -75,8 +75,7 @@ impl Sample {
     }
 
     fn add(&mut self, batch: &Batch<'_>, decompressor: &mut Decompressor) -> ControlFlow<()> {
-        self.transactional_producers
-            .extend(batch.producer_id().filter(|_| batch.is_transactional()));
+        self.transactional_producers.extend(batch.transaction_owner());
         if batch.is_control() {
             // The metadata log has control records of its own, outside any transaction.
             self.records += usize::from(!batch.is_transactional());
@@ -91,7 +90,9 @@ impl Sample {
             self.records += 1;
             self.others += usize::from(self.others > 0 || !is_kafkas_own(&record));
             self.keys.extend(record.key().map(|key| Partitioner::ALL.map(|it| it.hash(key))));
-            if let Some(value) = record.value().filter(|_| self.looks.len() < MAX_LOOKS) {
+            if let Some(value) = record.value()
+                && self.looks.len() < MAX_LOOKS
+            {
                 self.looks.insert(Look {
                     shape: Shape::of(value),
                     codec: batch.compression().id(),
@@ -123,7 +124,10 @@ impl Sample {
 
     /// The hashes of one partition's keys differ by multiples of the number of partitions.
     pub(super) fn hashed(&self) -> Option<Hashed> {
-        let first = self.keys.first().filter(|_| self.keys.len() >= TELLING_KEYS)?;
+        if self.keys.len() < TELLING_KEYS {
+            return None;
+        }
+        let first = self.keys.first()?;
         Partitioner::ALL.into_iter().enumerate().find_map(|(at, partitioner)| {
             let count =
                 self.keys.iter().fold(0, |so_far, key| gcd(so_far, key[at].abs_diff(first[at])));

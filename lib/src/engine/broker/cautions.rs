@@ -23,7 +23,10 @@ pub(crate) fn findings(model: &LogModel<'_>, conditions: &Conditions<'_>) -> Vec
 /// A node takes a snapshot between two batches, and goes on from there.
 fn snapshot_inside_a_batch(model: &LogModel<'_>) -> Option<Finding> {
     let snapshot = newest_kraft_snapshot(&model.facts.listing)?;
-    let end = snapshot.offset().filter(|_| model.faults.is_empty())?;
+    if !model.faults.is_empty() {
+        return None;
+    }
+    let end = snapshot.offset()?;
     let mut cursor = LogCursor::at_offset(&served_segments(&model.facts.listing).into(), end);
     let batch = cursor.next_batch()?;
     let offsets = batch.base_offset().filter(|&first| first < end)?..=batch.last_offset();

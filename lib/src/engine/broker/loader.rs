@@ -16,7 +16,9 @@ use crate::base::{DecodeError, DecodeErrorKind, Offset, Position};
 use crate::engine::log::{
     Checkpointed, LogModel, Objection, Parsed, PartitionFacts, SegmentFacts, Stop, Unusable,
 };
-use crate::format::{FileKind, FileState, PartitionName, PartitionState, is_indexable};
+use crate::format::{
+    FileKind, FileState, MAX_SEGMENT_BYTES, PartitionName, PartitionState, is_indexable,
+};
 use crate::io::KafkaFile;
 
 pub(super) struct Loader<'c, 'f> {
@@ -126,7 +128,9 @@ impl<'c, 'f> Loader<'c, 'f> {
         let is_written =
             |file: &&KafkaFile| file.offset().is_some() && file.kind() != FileKind::KraftSnapshot;
         let foreign = self.facts.files_of_others(root).find(is_written);
-        if let Some(file) = foreign.filter(|_| root.owner() != Some(0)) {
+        if let Some(file) = foreign
+            && root.owner() != Some(0)
+        {
             self.cannot_tell(ObstacleCause::OtherOwner, file.path());
         }
     }
@@ -162,7 +166,7 @@ impl<'c, 'f> Loader<'c, 'f> {
             let log = facts.log().path();
             if !facts.is_known() {
                 self.cannot_tell(ObstacleCause::Unreadable, log);
-            } else if facts.log().size() > i32::MAX as u64 {
+            } else if facts.log().size() > MAX_SEGMENT_BYTES {
                 self.abort(ObstacleCause::SegmentTooLarge, log);
             }
             match (indexes, facts.aborts.objection) {

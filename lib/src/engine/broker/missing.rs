@@ -85,7 +85,10 @@ pub(crate) fn missing_partitions(
     metadata: &Metadata,
 ) -> Vec<MissingPartition> {
     // A running broker moves directories, and creates those that it lacks.
-    let Some(broker) = node.id.filter(|_| !root.is_running) else { return Vec::new() };
+    if root.is_running {
+        return Vec::new();
+    }
+    let Some(broker) = node.id else { return Vec::new() };
     let mut missing = Vec::new();
     for (topic, number, assignment) in absent_partitions(node, metadata) {
         let rows = root.rows_of(&topic.name, number);

@@ -14,9 +14,8 @@ use crate::io::{DamageCause, KafkaFile};
 
 pub(super) fn open(loader: &mut Loader<'_, '_>) {
     let facts = loader.facts;
-    let id = Uuid::from_bytes(1u128.to_be_bytes());
     if let Some(file) = &facts.metadata
-        && file.get().is_some_and(|metadata| metadata.topic_id() != id)
+        && file.get().is_some_and(|metadata| metadata.topic_id() != Uuid::METADATA_TOPIC)
     {
         loader.abort(ObstacleCause::PartitionMetadata, file.file.path());
     }
@@ -37,7 +36,7 @@ fn recover_snapshots<'f>(loader: &mut Loader<'_, 'f>) -> Option<&'f KafkaFile> {
     let listing = &loader.facts.listing;
     let mut oldest_kept = loader.out.start_offset;
     let newest = newest_kraft_snapshot(listing);
-    let newest = newest.filter(|file| file.offset() >= Some(oldest_kept));
+    let newest = newest.filter(|file| file.offset().is_some_and(|end| end >= oldest_kept));
     if newest.is_none() && oldest_kept > 0 {
         loader.abort(ObstacleCause::NoSnapshot, loader.facts.partition.path());
         return None;
@@ -53,7 +52,8 @@ fn recover_snapshots<'f>(loader: &mut Loader<'_, 'f>) -> Option<&'f KafkaFile> {
         }
     }
     for file in listing.files.iter().filter(|file| file.kind() == FileKind::KraftSnapshot) {
-        let is_obsolete = file.state() == FileState::Live && file.offset() < Some(oldest_kept);
+        let is_obsolete =
+            file.state() == FileState::Live && file.offset().is_none_or(|end| end < oldest_kept);
         if is_obsolete || file.state() == FileState::Staging {
             loader.change(file.path(), FileAction::Delete);
         }
@@ -72,7 +72,8 @@ fn read_snapshot(loader: &mut Loader<'_, '_>, file: &KafkaFile) {
     let is_unreadable = flaw.is_some_and(|it| matches!(it.flaw.kind, FlawKind::Unreadable(_)));
     let is_cut_short =
         flaw.and_then(SegmentFlaw::damage).is_some_and(|it| it.cause == DamageCause::Truncated);
-    let is_empty = file.size() == 0 || (snapshot.totals.records == 0 && file.offset() > Some(0));
+    let is_empty = file.size() == 0
+        || (snapshot.totals.records == 0 && file.offset().is_some_and(|end| end > 0));
     match flaw {
         _ if is_unreadable || !snapshot.is_known() => {
             loader.cannot_tell(ObstacleCause::Unreadable, file.path())

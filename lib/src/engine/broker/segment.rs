@@ -83,10 +83,12 @@ impl<'f> LoadedSegment<'f> {
         };
         let (placed, stored) = (&self.true_stretches()[index], &self.facts.stretches[index]);
         // Only recovery cuts inside a stretch.
-        let inside = self.facts.recovery.next_offset.filter(|_| position < placed.bytes.end);
-        inside.map_or(placed.last.saturating_add(1), |next| {
-            next.wrapping_sub(stored.first).wrapping_add(placed.first)
-        })
+        match self.facts.recovery.next_offset {
+            Some(next) if position < placed.bytes.end => {
+                next.wrapping_sub(stored.first).wrapping_add(placed.first)
+            }
+            _ => placed.last.saturating_add(1),
+        }
     }
 
     pub(crate) fn stretches_before(&self, position: Position) -> usize {

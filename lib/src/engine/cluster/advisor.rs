@@ -43,9 +43,9 @@ impl<'c, 'a> Advisor<'c, 'a> {
     /// the finding keeps the advice that it has, which holds in any cluster.
     pub(crate) fn advise(&self, finding: Finding, sound: &[&Path]) -> Finding {
         let problem = &finding.problem;
-        let Some(remedy) = problem.remedy.filter(|_| problem.awaits_a_step && problem.is_alarm())
-        else {
-            return finding;
+        let remedy = match problem.remedy {
+            Some(remedy) if problem.awaits_a_step && problem.is_alarm() => remedy,
+            _ => return finding,
         };
         if is_url(self.dir.path()) {
             return finding.with_advice(IN_AN_OBJECT_STORE);
@@ -92,7 +92,8 @@ impl<'c, 'a> Advisor<'c, 'a> {
     fn salvage(&self, problem: &Problem, wanted: Option<Wanted>) -> Step {
         let is_log_dir = self.dir.listing.has_root_files();
         let source = if is_log_dir { self.dir.path() } else { directory_of(problem) };
-        let copies = self.copies_for(source, problem.partition.clone().filter(|_| !is_log_dir));
+        let partition = if is_log_dir { None } else { problem.partition.clone() };
+        let copies = self.copies_for(source, partition);
         let output = unused_beside(source, "repaired");
         let buckets = self.context.buckets.salvage_arguments();
         Step::Salvage { source: or_current(source).to_owned(), copies, buckets, output, wanted }

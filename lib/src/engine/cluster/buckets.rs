@@ -167,7 +167,7 @@ impl<'a> Context<'a> {
             Some(log) => log
                 .out_of_reach(&history, &(first..=replica.first_base().unwrap_or(0) - 1))
                 .is_none(),
-            None => history.start() <= Some(first),
+            None => history.start().is_none_or(|start| start <= first),
         };
         tier.history = Some(history).filter(|history| history.start().is_some() && leads_to_all);
         tier

@@ -67,8 +67,7 @@ impl Context<'_> {
     /// Reads every copy of the group's partition, since any of them may be the one that leads.
     pub(crate) fn faults_of_group(&self, groups: &Groups, id: &str) -> Vec<Finding> {
         let coordinators = &groups.coordinators;
-        let Some(number) =
-            coordinators.partition_of(id).filter(|_| coordinators.source_of(id).is_some())
+        let (Some(number), Some(_)) = (coordinators.partition_of(id), coordinators.source_of(id))
         else {
             let is_stray = groups.by_id.contains_key(id);
             return if is_stray { self.unknown_id(coordinators, "group", id) } else { Vec::new() };
@@ -81,9 +80,11 @@ impl Context<'_> {
             };
             let message =
                 format!("the coordinator cannot load group {id}, since its partition is damaged");
-            let finding = Finding::new(Code::COORDINATOR_LOAD_FAILS, &fault.path, message)
+            let mut finding = Finding::new(Code::COORDINATOR_LOAD_FAILS, &fault.path, message)
                 .in_named(Some(&name));
-            let finding = fault.bytes.into_iter().fold(finding, Finding::with_bytes);
+            if let Some(bytes) = fault.bytes {
+                finding = finding.with_bytes(bytes);
+            }
             let finding = faults::with_loss(finding, fault.loss.as_ref());
             findings.push(self.load_failure(finding, &name, root.node_id()));
         }

@@ -113,7 +113,7 @@ impl Context<'_> {
 impl TransactionVerdict<'_> {
     /// Whether it has outlived any timeout, with no coordinator to vouch for it.
     pub(crate) fn is_overdue(&self) -> bool {
-        self.status == TransactionStatus::Unknown && self.age_ms > Some(OVERDUE_MS)
+        self.status == TransactionStatus::Unknown && self.age_ms.is_some_and(|age| age > OVERDUE_MS)
     }
 
     /// The finding, if the transaction is hanging.
@@ -123,8 +123,10 @@ impl TransactionVerdict<'_> {
         facts: &PartitionFacts<'_>,
         open: &OpenTransaction,
     ) -> Option<Finding> {
-        let name =
-            facts.partition.name.as_ref().filter(|_| self.status == TransactionStatus::Hanging)?;
+        if self.status != TransactionStatus::Hanging {
+            return None;
+        }
+        let name = facts.partition.name.as_ref()?;
         let (first, producer) = (open.first_offset, open.producer_id);
         let message = format!(
             "read_committed consumers are stuck at offset {first}, behind a transaction that nothing will end"

@@ -153,8 +153,9 @@ impl<'a> Context<'a> {
         if topic == InternalTopic::ClusterMetadata.name() {
             return TopicConfig::by_name(topic);
         }
-        let mut files = self.configs().filter(|_| broker.is_some());
-        let file = files.find(|(root, file)| root.node_id().or(file.node_id()) == broker);
+        let file = broker.and_then(|id| {
+            self.configs().find(|(root, file)| root.node_id().or(file.node_id()) == Some(id))
+        });
         TopicConfig::of(self.metadata(), file.map(|(_, file)| file), topic, broker)
     }
 

@@ -63,7 +63,8 @@ impl<'a> Replicas<'a> {
             .sort_by_key(|copy| (is_other_topic(copy), Reverse(copy.end), copy.node_id != leader));
 
         let best = copies.first()?;
-        let (assignment, id) = (assignment.filter(|_| !is_other_topic(best)), best.topic_id);
+        let assignment = if is_other_topic(best) { None } else { assignment };
+        let id = best.topic_id;
         copies.retain(|copy| copy.topic_id.zip(id).is_none_or(|(own, best)| own == best));
         Some(Replicas { copies, assignment, is_tiered })
     }
@@ -92,13 +93,15 @@ impl<'a> Replicas<'a> {
         let same_history =
             || self.copies.iter().filter(|copy| copy.end.leader_epoch == best.end.leader_epoch);
         let checkpointed = same_history().filter_map(|copy| copy.checkpointed.high_watermark).max();
-        let held_by_all =
-            self.assignment.filter(|_| best.shutdown != Shutdown::Clean).and_then(|assignment| {
-                let end_on = |&node: &i32| {
-                    Some(same_history().find(|copy| copy.node_id == Some(node))?.end.end_offset)
-                };
-                assignment.isr.iter().map(end_on).min()?
-            });
+        let held_by_all = self.assignment.and_then(|assignment| {
+            if best.shutdown == Shutdown::Clean {
+                return None;
+            }
+            let end_on = |&node: &i32| {
+                Some(same_history().find(|copy| copy.node_id == Some(node))?.end.end_offset)
+            };
+            assignment.isr.iter().map(end_on).min()?
+        });
         Some(checkpointed.max(held_by_all)?.clamp(self.log_start().local, best.end.end_offset))
     }
 

@@ -55,7 +55,11 @@ impl Rider for DigestRider<'_, '_> {
 
     fn begin_partition(&mut self, facts: &PartitionFacts<'_>) {
         let partition = facts.partition;
-        let root = self.roots.get(&*partition.log_dir).filter(|_| partition.scope.is_everything());
+        let root = if partition.scope.is_everything() {
+            self.roots.get(&*partition.log_dir)
+        } else {
+            None
+        };
         let files = root.map(|root| LogFiles::of(root, partition, facts.listing.clone()));
         self.builder = files.map(|files| FingerprintBuilder::new((self.prepare)(files)));
     }
@@ -74,7 +78,9 @@ impl Rider for DigestRider<'_, '_> {
     }
 
     fn end_partition(&mut self, is_sound: bool) {
-        if let Some(builder) = self.builder.take().filter(|_| is_sound) {
+        if let Some(builder) = self.builder.take()
+            && is_sound
+        {
             let (log, print) = builder.finish();
             self.taken.0.insert(log.files.path().to_owned(), print);
         }

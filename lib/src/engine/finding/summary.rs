@@ -41,11 +41,11 @@ impl Summary {
     }
 
     pub(crate) fn count(&mut self, finding: &Finding) {
-        *match Severity::of(finding.problem.impact) {
-            Severity::Error => &mut self.errors,
-            Severity::Warning => &mut self.warnings,
-            Severity::Note => &mut self.notes,
-        } += 1;
+        match Severity::of(finding.problem.impact) {
+            Severity::Error => self.errors += 1,
+            Severity::Warning => self.warnings += 1,
+            Severity::Note => self.notes += 1,
+        }
         self.unchecked += u64::from(finding.problem.is_unchecked());
     }
 

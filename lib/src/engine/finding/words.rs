@@ -1,16 +1,16 @@
 //! Phrases that findings share.
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
+use std::fmt::{Display, Write};
 use std::path::Path;
 
 use crate::base::Offsets;
 use crate::format::PartitionName;
 
 /// "1 batch", "2 batches".
-pub(crate) fn count(number: u64, singular: &str) -> String {
+pub fn count<N: Display + PartialEq + From<u8>>(number: N, singular: &str) -> String {
     let (stem, ending) = match singular {
-        _ if number == 1 => (singular, ""),
+        _ if number == N::from(1) => (singular, ""),
         _ if singular.ends_with("ch") => (singular, "es"),
         _ if singular.ends_with("ry") => (&singular[..singular.len() - 1], "ies"),
         _ => (singular, "s"),
@@ -86,7 +86,7 @@ pub(crate) fn duration(ms: i64) -> String {
 }
 
 /// "512 B", "1.5 GiB".
-pub(crate) fn size(bytes: u64) -> String {
+pub fn size(bytes: u64) -> String {
     match bytes.checked_ilog(1024).unwrap_or(0).min(4) {
         0 => format!("{bytes} B"),
         power => {

@@ -48,7 +48,7 @@ impl LogFiles {
     pub(crate) fn after_uploads(self, tier: &Tier<'_>, wanted: &Offsets) -> Self {
         let Some(local) = self.first_base() else { return self };
         let mut files = self.listing.files.clone();
-        if *wanted.start() < local && tier.log_start < Some(local) {
+        if *wanted.start() < local && tier.log_start.is_none_or(|start| start < local) {
             files.extend(Chain::of(tier, wanted, Some(local - 1)).files);
         }
         let mut log = LogFiles { has_a_bucket: true, served_from: tier.log_start, ..self };
@@ -118,7 +118,7 @@ impl Chain {
         let expected = opened.iter().filter(|it| !may_be_copied(it) && !may_be_deleted(it));
         let own_end =
             expected.clone().map(|it| it.end_within(&history).unwrap_or(it.upload.start)).max();
-        let end = until.filter(|_| to == served.len()).or(own_end);
+        let end = if to == served.len() { until.or(own_end) } else { own_end };
         let first_upload = expected.map(|it| it.upload.start).next();
         let start = if from == 0 { tier.first_offset(first_upload) } else { first_upload };
         let Some(offsets) = start.zip(end).map(|(start, end)| start..=end) else {

@@ -71,7 +71,7 @@ mod tests {
 
     #[test]
     fn a_few_gaps_are_an_accident_and_more_are_the_cleaner() {
-        let mut compaction = Compaction::of(&Durability::UNKNOWN, None);
+        let mut compaction = Compaction::of(&Durability::default(), None);
         assert!(compaction.is_dense());
         compaction.see(false, 3);
         assert!(!compaction.is_dense() && compaction.is_compacted().is_none());
@@ -81,7 +81,7 @@ mod tests {
 
     #[test]
     fn a_topic_that_is_no_longer_compacted_keeps_its_gaps() {
-        let mut compaction = Compaction::of(&Durability::UNKNOWN, Some(false));
+        let mut compaction = Compaction::of(&Durability::default(), Some(false));
         assert_eq!(compaction.is_compacted(), Some(false));
         compaction.see(true, 0);
         assert!(compaction.allows_gaps() && !compaction.goes_on());

@@ -72,6 +72,9 @@ impl TopicConfig {
     }
 }
 
+/// How far two clocks are taken to differ at most. Kafka accepts a timestamp this far ahead by default.
+pub(crate) const CLOCK_SLACK_MS: i64 = 3_600_000;
+
 /// A topic's `index.interval.bytes` and `segment.index.bytes`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct IndexSettings {

@@ -116,7 +116,7 @@ fn residue(
         return None;
     }
     if segment.facts.role == SegmentRole::Alone {
-        return Durability::UNKNOWN.explain(&damage.cause, bounds.lowest);
+        return Durability::default().explain(&damage.cause, bounds.lowest);
     }
     // A crash can leave an empty segment after the one that it cut.
     let was_active =
@@ -152,8 +152,10 @@ impl Bounds {
 
         let touches_the_next =
             flaws.get(number + 1).is_some_and(|it| it.flaw.bytes.start == bytes.end);
-        let next_damaged =
-            flaws[number].damage().and_then(|it| it.offset_after).filter(|_| touches_the_next);
+        let next_damaged = match flaws[number].damage() {
+            Some(damage) if touches_the_next => damage.offset_after,
+            _ => None,
+        };
         let next_trusted = trusted.get(split).map(|stretch| stretch.first);
         let certain_end = next_damaged.or(next_trusted).or(segment.ceiling);
         let is_clean = model.durability.is_clean();

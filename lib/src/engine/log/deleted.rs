@@ -26,7 +26,9 @@ pub(crate) fn deleted_segments<'l>(
         return Vec::new();
     }
     let mut segments = expired_segments(partition, listing);
-    segments.extend(listing.live(FileKind::Log).filter(|_| partition.is_set_aside()));
+    if partition.is_set_aside() {
+        segments.extend(listing.live(FileKind::Log));
+    }
     segments.retain(|file| file.size() > 0);
     segments
 }
@@ -34,7 +36,10 @@ pub(crate) fn deleted_segments<'l>(
 /// The note that a partition directory has such segments.
 pub(crate) fn deleted_data(partition: &Partition, listing: &Listing) -> Option<Finding> {
     let bytes: u64 = deleted_segments(partition, listing).iter().map(|file| file.size()).sum();
-    let topic = partition.topic().filter(|_| bytes > 0 && partition.scope.is_everything())?;
+    if bytes == 0 || !partition.scope.is_everything() {
+        return None;
+    }
+    let topic = partition.topic()?;
     let kind = if partition.state() == PartitionState::Stray { "stray" } else { "deleted" };
     let advice = format!(
         "To get them back, run `kfsck undelete {} --topic={} --output undeleted` from another disk.",

@@ -7,7 +7,8 @@ use crate::format::FileKind;
 use crate::io::{DamageCause, KafkaFile, Listing, Partition};
 
 /// How one log was left, by the files of its log dir.
-#[derive(Clone, Copy, Debug)]
+/// By default nothing is known, as for a file by itself.
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Durability {
     pub(crate) shutdown: Shutdown,
     /// Whether a broker held the log dir when its checkpoints were read.
@@ -20,15 +21,6 @@ pub(crate) struct Durability {
 }
 
 impl Durability {
-    /// For a file that no other file says anything about.
-    pub(crate) const UNKNOWN: Durability = Durability {
-        shutdown: Shutdown::Unknown,
-        is_running: false,
-        rows: Checkpointed::NONE,
-        knows_the_cleaner: false,
-        newest_snapshot: None,
-    };
-
     pub(crate) fn of(root: &RootFacts<'_>, partition: &Partition, listing: &Listing) -> Self {
         let newest_snapshot = listing.live(FileKind::ProducerSnapshot).next_back();
         Durability {
@@ -42,12 +34,13 @@ impl Durability {
 
     /// A broker uploads only closed segments of committed records. `end` is the offset after them.
     pub(super) fn uploaded(end: Option<Offset>) -> Self {
-        let rows = Checkpointed { recovery_point: end, high_watermark: end, ..Checkpointed::NONE };
+        let rows =
+            Checkpointed { recovery_point: end, high_watermark: end, ..Checkpointed::default() };
         Durability {
             shutdown: Shutdown::Clean,
             rows,
             knows_the_cleaner: true,
-            ..Durability::UNKNOWN
+            ..Durability::default()
         }
     }
 
@@ -79,7 +72,8 @@ impl Durability {
 
     /// Explains damage that ends a log, and begins at `first`, where nothing was flushed yet.
     pub(super) fn explain(&self, cause: &DamageCause, first: Option<Offset>) -> Option<Residue> {
-        let committed = self.rows.high_watermark.filter(|&mark| Some(mark) > first);
+        let committed =
+            self.rows.high_watermark.filter(|&mark| first.is_none_or(|first| mark > first));
         match (self.shutdown, cause, committed) {
             (Shutdown::Unclean, DamageCause::Truncated, Some(high_watermark)) => {
                 Some(Residue::Committed { high_watermark })
@@ -104,8 +98,8 @@ mod tests {
     use super::*;
 
     fn left(shutdown: Shutdown, high_watermark: Offset) -> Durability {
-        let rows = Checkpointed { high_watermark: Some(high_watermark), ..Checkpointed::NONE };
-        Durability { shutdown, rows, ..Durability::UNKNOWN }
+        let rows = Checkpointed { high_watermark: Some(high_watermark), ..Checkpointed::default() };
+        Durability { shutdown, rows, ..Durability::default() }
     }
 
     #[test]

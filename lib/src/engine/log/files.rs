@@ -62,7 +62,7 @@ impl LogFiles {
             partition: partition.unwrap_or(&Partition::around(file)).with_scope(scope),
             listing: Listing { files: vec![file.clone()], ..Listing::default() },
             segments: Arc::new([Segment::alone(file)]),
-            durability: Durability::UNKNOWN,
+            durability: Durability::default(),
             node_id: None,
             is_lone: true,
             has_a_bucket: false,

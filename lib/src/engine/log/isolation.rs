@@ -63,7 +63,7 @@ impl Isolation {
     pub(crate) fn of_offsets(segments: &Arc<[Segment]>, offsets: &Offsets) -> Self {
         let cursor = LogCursor::at_index_entry(segments, *offsets.start());
         Isolation::follow_past(segments, cursor, |tracker, _| {
-            tracker.next_offset() <= Some(*offsets.end())
+            tracker.next_offset().is_none_or(|next| next <= *offsets.end())
         })
     }
 
@@ -192,8 +192,10 @@ impl Isolation {
 
     /// `segment` is the place in the log of the batch's segment.
     pub(crate) fn is_aborted(&self, segment: usize, batch: &Batch<'_>) -> bool {
-        let of_producer = batch.producer_id().and_then(|id| self.aborted.get(&id));
-        let Some(aborted) = of_producer.filter(|_| batch.is_transactional_data()) else {
+        if !batch.is_transactional_data() {
+            return false;
+        }
+        let Some(aborted) = batch.producer_id().and_then(|id| self.aborted.get(&id)) else {
             return false;
         };
         let place = (segment, batch.position());

@@ -5,7 +5,9 @@
 //! them the same faults. Nothing here knows of a cluster or of another replica.
 
 pub(crate) use self::compaction::Compaction;
-pub(crate) use self::config::{IndexSettings, Limit, Retention, SettingOrigin, TopicConfig};
+pub(crate) use self::config::{
+    CLOCK_SLACK_MS, IndexSettings, Limit, Retention, SettingOrigin, TopicConfig,
+};
 pub(crate) use self::cursor::LogCursor;
 pub(crate) use self::deleted::{deleted_data, deleted_segments, expired_segments};
 pub(crate) use self::end::{LogEnd, snapshot_epoch};

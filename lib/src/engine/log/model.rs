@@ -10,6 +10,7 @@ use super::survey::partition::PartitionFacts;
 use super::survey::segment::{SegmentFacts, SegmentRole};
 use super::survey::stretches::Stretch;
 use crate::base::{Offset, Offsets, Position};
+use crate::format::MAX_RELATIVE_OFFSET;
 
 /// It is a function of the survey's facts, the checkpoints and the topic's settings.
 pub(crate) struct LogModel<'f> {
@@ -155,7 +156,7 @@ impl<'f> SegmentModel<'f> {
 
     /// Whether offsets lie too far above the base for an index, whose entries then mean nothing.
     pub(crate) fn overflows(&self) -> bool {
-        self.next_offset().saturating_sub(self.facts.base()) > i64::from(i32::MAX) + 1
+        self.next_offset().saturating_sub(self.facts.base()) > MAX_RELATIVE_OFFSET + 1
     }
 
     /// The fault of wrong offsets from `from` to `to`. The batch after them sees them too.

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use super::survey::stretches::Stretch;
 use crate::base::Offset;
+use crate::format::MAX_RELATIVE_OFFSET;
 
 /// Outweighs any number of batches that nothing bears out.
 const BORNE_OUT: u64 = 1 << 40;
@@ -46,7 +47,7 @@ struct Neighbour {
 
 impl Neighbour {
     fn tight(self) -> Option<Offset> {
-        self.offset.filter(|_| self.touches)
+        if self.touches { self.offset } else { None }
     }
 }
 
@@ -102,7 +103,7 @@ impl Numbering<'_> {
     fn is_possible(&self, claim: &Stretch) -> bool {
         let base = self.bounds.base.unwrap_or(0);
         let is_below_end = self.bounds.end.is_some_and(|end| claim.first < end);
-        let is_within_reach = claim.first.saturating_sub(base) <= i32::MAX.into();
+        let is_within_reach = claim.first.saturating_sub(base) <= MAX_RELATIVE_OFFSET;
         claim.first >= base
             && claim.span() > 0
             && claim.end() < Offset::MAX
@@ -180,7 +181,7 @@ impl Numbering<'_> {
             let left = self.left_of(index, (0..index).rfind(is_settled));
             let next = (index + 1..self.claims.len()).find(is_settled);
             let (right, claim) = (self.right_of(index, next), &self.claims[index]);
-            let fits = left.offset <= Some(claim.first)
+            let fits = left.offset.is_none_or(|offset| offset <= claim.first)
                 && right.offset.is_some_and(|right| next.is_none() || claim.end() <= right);
             if self.placed[index].is_none() && claim.batches > 1 && fits {
                 self.placed[index] = Some(claim.first);
@@ -237,7 +238,8 @@ impl Numbering<'_> {
         let (placed, group) = (&mut self.placed[group.clone()], &self.claims[group]);
         let Some((mut first, end)) = left.tight().zip(right.tight()) else { return false };
         let reached = group.iter().try_fold(first, |next, claim| {
-            next.checked_add(claim.span()).filter(|_| claim.span() > 0 && claim.pin.is_none())
+            let can_move = claim.span() > 0 && claim.pin.is_none();
+            if can_move { next.checked_add(claim.span()) } else { None }
         });
         let fills = reached == Some(end)
             && group.windows(2).all(|pair| pair[0].bytes.end == pair[1].bytes.start);
@@ -254,7 +256,7 @@ impl Numbering<'_> {
     /// The first offset of a claim, if two independent signs point at one and the same.
     fn only_place(&self, claim: &Stretch, (left, right): (Neighbour, Neighbour)) -> Option<Offset> {
         let lowest = left.offset.unwrap_or(0);
-        let end = right.offset.unwrap_or(lowest.saturating_add(i32::MAX.into()));
+        let end = right.offset.unwrap_or(lowest.saturating_add(MAX_RELATIVE_OFFSET));
         let room = lowest..=end.saturating_sub(claim.span());
         let aligned = [left.tight(), right.tight().map(|end| end.saturating_sub(claim.span()))];
         let is_alone = claim.batches == 1;

@@ -12,12 +12,13 @@ use crate::io::{KafkaFile, LogDir, Partition};
 /// An offset by topic and partition number.
 pub(crate) type Rows = HashMap<(String, i32), Offset>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Shutdown {
     Clean,
     /// Killed, or still running.
     Unclean,
     /// The files were taken out of their log dir.
+    #[default]
     Unknown,
 }
 
@@ -41,13 +42,6 @@ pub(crate) struct Checkpointed {
 }
 
 impl Checkpointed {
-    pub(crate) const NONE: Checkpointed = Checkpointed {
-        recovery_point: None,
-        high_watermark: None,
-        log_start: None,
-        first_dirty: None,
-    };
-
     /// The offset that the log is known to have reached.
     pub(crate) fn written_end(&self) -> Option<Offset> {
         self.recovery_point.max(self.high_watermark)

@@ -236,7 +236,10 @@ impl<'a> FaultWatch<'a> {
 
     /// Whether the model can have no fault in what was read of the segment in hand.
     fn looks_plain(&self, is_at_its_end: bool) -> bool {
-        let Some(next) = self.next.filter(|_| !self.log.is_lone) else { return true };
+        if self.log.is_lone {
+            return true;
+        }
+        let Some(next) = self.next else { return true };
         let (segment, durability) = (&self.log.segments[self.segment], &self.log.durability);
         let mut has_gap = self.has_gap;
         match self.log.ceiling(self.segment) {

@@ -53,10 +53,7 @@ impl LogModel<'_> {
         if let Some(segment) = segment.filter(|it| it.facts.log().is_remote) {
             finding = in_an_upload(finding, fault, segment.facts);
         }
-        // No consumer is served from a directory that is about to be deleted.
-        if self.facts.partition.state() == PartitionState::Delete {
-            finding = finding.at_most(Impact::Tolerable);
-        }
+        finding = self.unless_deleted(finding);
         finding = match fault.impact {
             Impact::Residue(residue) => as_residue(finding, residue),
             Impact::Likely => finding.at_most(Impact::Likely),
@@ -67,6 +64,14 @@ impl LogModel<'_> {
             Some(snapshot) => self.in_kraft_snapshot(snapshot.facts.log(), finding),
             None => finding,
         }
+    }
+
+    /// No consumer is served from a `-delete` directory, so little in it is more than a warning. A
+    /// broker still loads it.
+    pub(crate) fn unless_deleted(&self, finding: Finding) -> Finding {
+        let is_moot = self.facts.partition.state() == PartitionState::Delete
+            && !matches!(finding.problem.concern, Concern::Loading | Concern::Start);
+        if is_moot { finding.at_most(Impact::Tolerable) } else { finding }
     }
 
     /// A node loads only its newest snapshot, and has no fallback when that fails.

@@ -268,6 +268,7 @@ impl<S: Sweeper> Worker<'_, S> {
             Scanned { start, end, faults: S::faults_kept(&chunk), chunk }
         });
         scratch.buffer = scanner.into_window().into_buffer();
-        Ok(scanned.filter(|_| limit <= self.share || !scratch.decompressor.has_met_its_limit()))
+        let was_held_back = limit > self.share && scratch.decompressor.has_met_its_limit();
+        Ok(if was_held_back { None } else { scanned })
     }
 }

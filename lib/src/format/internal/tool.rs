@@ -122,7 +122,8 @@ fn remote_objection(message: &Message<'_>) -> Option<String> {
     let number = |name| message.get(name).and_then(Value::as_i64);
     let is_segment = message.get("remoteLogSegmentId").is_some();
     let epochs = message.get("segmentLeaderEpochs").and_then(Value::as_array);
-    Some(match number("startOffset").zip(number("endOffset")).filter(|_| is_segment) {
+    let offsets = if is_segment { number("startOffset").zip(number("endOffset")) } else { None };
+    Some(match offsets {
         Some((start @ ..0, _)) => format!(
             "Unexpected start offset = {start}. StartOffset for a remote segment cannot be negative"
         ),
@@ -158,7 +159,10 @@ fn java_reason<'a>(
     let stated_length = || {
         let earlier = read(&body[..at.checked_sub(1)?]).err()?;
         let mut length = WireCursor::new(body.get(earlier.position() as usize..at)?, 0);
-        let stated = match field.filter(|_| earlier.field() == error.field())?.kind {
+        if earlier.field() != error.field() {
+            return None;
+        }
+        let stated = match field?.kind {
             _ if is_flexible => i64::from(length.unsigned_varint("length").ok()?) - 1,
             Kind::String => length.i16("length").ok()?.into(),
             _ => length.i32("length").ok()?.into(),

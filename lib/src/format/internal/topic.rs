@@ -27,7 +27,10 @@ pub(super) const FRAME_VERSION: i16 = 1;
 /// let mut offsets = Vec::new();
 /// for entry in Scan::new(&segment) {
 ///     let Entry::Batch(batch) = entry else { continue };
-///     for record in batch.records(&mut decompressor)?.filter(|_| !batch.is_control()) {
+///     if batch.is_control() {
+///         continue;
+///     }
+///     for record in batch.records(&mut decompressor)? {
 ///         let decoded = InternalTopic::ConsumerOffsets.decode(&record?)?;
 ///         offsets.extend(decoded.value().and_then(|value| value.get("offset")?.as_i64()));
 ///     }

@@ -5,6 +5,12 @@
 use super::{Line, Lines};
 use crate::base::{DecodeError, Offset};
 
+/// The file that has these rows.
+pub(crate) fn checkpoint_text(rows: impl ExactSizeIterator<Item = String>) -> String {
+    let count = rows.len();
+    format!("0\n{count}\n{}", String::from_iter(rows.map(|row| row + "\n")))
+}
+
 /// One of the four checkpoints in the root of a log dir: an offset for each partition.
 #[derive(Clone, Debug)]
 pub struct OffsetCheckpoint<'a> {

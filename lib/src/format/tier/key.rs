@@ -67,7 +67,7 @@ impl ObjectName {
         let &(_, kind) = SUFFIXES.iter().find(|(known, _)| *known == suffix)?;
         let (start, id) = split_id(stem)?;
         let is_padded = start.len() == OFFSET_DIGITS && start.bytes().all(|it| it.is_ascii_digit());
-        Some(ObjectName { start: start.parse().ok().filter(|_| is_padded)?, id, kind })
+        is_padded.then_some(ObjectName { start: start.parse().ok()?, id, kind })
     }
 }
 

@@ -35,7 +35,6 @@ pub struct KafkaFile {
 
 /// Why a bucket does not give some offsets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(not(feature = "analysis"), expect(dead_code))]
 pub(crate) enum Absence {
     NoUpload,
     ObjectMissing,

@@ -54,7 +54,7 @@ impl Segment {
 
     /// The offset in the file's name. No record of the segment lies below it.
     pub fn base_offset(&self) -> Offset {
-        self.log.offset().filter(|_| self.log.kind() == FileKind::Log).unwrap_or(0)
+        if self.log.kind() == FileKind::Log { self.log.offset().unwrap_or(0) } else { 0 }
     }
 
     /// A reader at the start.
@@ -118,7 +118,7 @@ impl Segment {
         let index = TimeIndex::new(&bytes, self.base_offset());
         let is_ordered =
             index.entries().is_sorted_by(|a, b| a.timestamp < b.timestamp && a.offset <= b.offset);
-        let borne_out = index.lookup(timestamp.saturating_sub(1)).filter(|_| is_ordered).is_some_and(|entry| {
+        let borne_out = is_ordered && index.lookup(timestamp.saturating_sub(1)).is_some_and(|entry| {
             self.seek_offset(scanner, entry.offset);
             matches!(scanner.next_entry(), Some(Entry::Batch(batch)) if batch.max_timestamp() == Some(entry.timestamp))
         });

@@ -117,7 +117,10 @@ pub(super) fn note_segment_ends(files: &mut [KafkaFile]) {
     for log in files.iter_mut().rev().filter(|file| file.is_live(FileKind::Log)) {
         let taken =
             snapshots.partition_point(|&offset| next_base.is_none_or(|next| offset <= next));
-        let snapshot = snapshots[..taken].last().copied().filter(|&at| Some(at) > log.offset());
+        let snapshot = snapshots[..taken]
+            .last()
+            .copied()
+            .filter(|&at| log.offset().is_none_or(|base| at > base));
         log.end = SegmentEnd { next_base, snapshot };
         next_base = log.offset();
     }
@@ -160,7 +163,9 @@ fn fits_further_on(index: &OffsetIndex<'_>, log: &KafkaFile, position: Position)
         let header = log.read_range(entry.position..entry.position + HEADER_BYTES as u64);
         let header = header.unwrap_or_default();
         let first = Head::new(&header).filter(Head::is_plausible).map(|it| it.known_first_offset());
-        first.is_some_and(|first| Some(first) >= log.offset() && first <= entry.offset)
+        first.is_some_and(|first| {
+            log.offset().is_none_or(|base| first >= base) && first <= entry.offset
+        })
     };
     let entries = Vec::from_iter(index.entries_from(position).take(MAX_PROBES));
     if entries.iter().any(is_borne_out) {

@@ -25,9 +25,9 @@ pub(crate) fn lies_on(directory: &Path, image: &Path) -> bool {
             return true;
         }
         // A partition lies on its disk, and a volume or an array on its members.
-        layers.extend(
-            layer.parent().filter(|_| layer.join("partition").exists()).map(Path::to_owned),
-        );
+        if layer.join("partition").exists() {
+            layers.extend(layer.parent().map(Path::to_owned));
+        }
         let members = std::fs::read_dir(layer.join("slaves")).into_iter().flatten().flatten();
         layers.extend(members.filter_map(|member| member.path().canonicalize().ok()));
     }

@@ -82,8 +82,8 @@ impl DamagedHeader {
         // Bytes that have shifted often pass for a legacy header, which can hold no v2 batch.
         let can_hold_it = frame.version != Version::V2 || self.magic() == Some(Version::V2 as u8);
         can_hold_it
-            && self.claimed_end() > Some(frame.start)
-            && self.next_offset() > Some(frame.first_offset)
+            && self.claimed_end().is_some_and(|end| end > frame.start)
+            && self.next_offset().is_some_and(|next| next > frame.first_offset)
     }
 
     /// The one bit that explains the checksum of the frame that the suspect claims.

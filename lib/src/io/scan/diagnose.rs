@@ -267,13 +267,17 @@ impl<R: Read> Resync<'_, '_, R> {
         let start = self.suspect.start;
         let claimed_end = self.suspect.claimed_end();
         let is_one_frame = claimed_end == Some(end);
-        if let Some(head) = self.suspect.head().filter(|_| self.trail.completes_suspect()) {
+        if let Some(head) = self.suspect.head()
+            && self.trail.completes_suspect()
+        {
             return self.intact(DamageCause::WrongLength, end, head.version, next);
         }
         let zeros = self.trail.longest_zeros();
         let is_cut = next.is_none()
             && match self.suspect.head() {
-                Some(head) => head.is_plausible() && claimed_end > Some(end),
+                Some(head) => {
+                    head.is_plausible() && claimed_end.is_some_and(|claimed| claimed > end)
+                }
                 None => self.suspect.bytes().len() < frame::HEADER_BYTES,
             };
         let cause = match self.flipped_bit(end) {
@@ -289,7 +293,7 @@ impl<R: Read> Resync<'_, '_, R> {
     }
 
     fn flipped_bit(&self, end: Position) -> Option<DamageCause> {
-        self.flip.clone().filter(|_| self.suspect.claimed_end() == Some(end))
+        if self.suspect.claimed_end() == Some(end) { self.flip.clone() } else { None }
     }
 
     /// Damage to a field outside the checksum, which leaves the records as they were.

@@ -225,9 +225,11 @@ impl<'a, R: Read> Probe<'a, R> {
             || self.holds_from_afar(frame);
         let holds = is_worth_loading && {
             let bytes = self.window.peek(frame.start, frame.size());
-            let head =
-                Head::as_version(bytes, frame.version).filter(|_| bytes.len() == frame.size());
-            head.is_some_and(|head| head.stored_crc() == frame.version.crc().of(&bytes[covered..]))
+            let head = Head::as_version(bytes, frame.version);
+            bytes.len() == frame.size()
+                && head.is_some_and(|head| {
+                    head.stored_crc() == frame.version.crc().of(&bytes[covered..])
+                })
         };
         if !holds {
             self.credit = self.credit.saturating_sub(frame.size() as u64);

@@ -59,8 +59,10 @@ impl<'a> Iterator for SoundBatches<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Batch<'a>> {
-        let head =
-            Head::as_version(self.rest, Version::V2).filter(|_| self.position < self.stop)?;
+        if self.position >= self.stop {
+            return None;
+        }
+        let head = Head::as_version(self.rest, Version::V2)?;
         let (bytes, rest) = self.rest.split_at_checked(head.size()?)?;
         let batch = Batch::framed(bytes, Version::V2, self.position)?;
         (self.rest, self.position) = (rest, batch.range().end);

@@ -176,7 +176,9 @@ impl<'a, R: Read> Window<'a, R> {
         if self.keep > self.buffer.end() && matches!(self.input, Input::File(_)) {
             self.buffer.restart(self.keep);
         }
-        if let Some(end) = self.end.filter(|_| self.is_far(wanted)) {
+        if let Some(end) = self.end
+            && self.is_far(wanted)
+        {
             // Growing step by step would hold up to three times as much.
             self.buffer.room(
                 (wanted.min(end).saturating_sub(self.buffer.end())) as usize + READ_BYTES,

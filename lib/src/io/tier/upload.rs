@@ -167,7 +167,7 @@ impl RemotePartition {
         }
         let path = self.path_of(upload, ObjectKind::Indexes);
         for (kind, stored) in &manifest.indexes {
-            if Some(stored.end) <= upload.size_of(ObjectKind::Indexes) {
+            if upload.size_of(ObjectKind::Indexes).is_some_and(|size| stored.end <= size) {
                 let index = manifest.as_one_chunk(stored);
                 let (size, store) =
                     (index.original_bytes, chunked(&path, stored.start, index, false));

@@ -50,7 +50,7 @@ fn import(directory: &Path, name: &Path) -> Result<Option<String>, String> {
             || DiskStore::default()
                 .resolve(&directory.join("."))
                 .is_ok_and(|full| full.ends_with(start));
-        Some(directory.join(name.strip_prefix(start).ok()?)).filter(|_| is_inside)
+        is_inside.then_some(directory.join(name.strip_prefix(start).ok()?))
     });
     let found = candidates.find(|path| DiskStore::default().stat(path).is_ok());
     found.map(|path| read(&path).map_err(|error| error.to_string())).transpose()

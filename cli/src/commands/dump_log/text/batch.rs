@@ -18,7 +18,7 @@ pub fn push(out: &mut Vec<u8>, batch: DumpLogBatch<'_>, records: Option<RecordLi
     let Some(RecordLines { has_metadata, contents }) = records else { return };
     let header = batch.header();
     let (time_label, is_control) = (time_label(&header), header.is_control());
-    let contents = contents.filter(|_| !is_control);
+    let contents = if is_control { None } else { contents };
     batch.records(|record| {
         let mut outcome = Ok(());
         if has_metadata {

@@ -32,7 +32,9 @@ pub fn merge(reports: Vec<Report>) -> Result<Merged, String> {
     };
     let are_several = runs.len() > 1;
     for Report { run, mut body, summary, .. } in runs {
-        if let Some(label) = run.raw("label").filter(|_| are_several) {
+        if let Some(label) = run.raw("label")
+            && are_several
+        {
             let unlabelled = body.iter_mut().filter(|line| line.raw("label").is_none());
             unlabelled.for_each(|line| line.set("label", label.to_owned()));
         }

@@ -129,7 +129,9 @@ enum Place {
 fn with_places(body: Vec<Line>) -> impl Iterator<Item = (Place, Line)> {
     let mut place = Place::Start;
     body.into_iter().filter_map(move |line| {
-        if let Some(order) = line.get("order").filter(|_| line.is("section")) {
+        if let Some(order) = line.get("order")
+            && line.is("section")
+        {
             place = Place::Section(order);
             return None;
         }

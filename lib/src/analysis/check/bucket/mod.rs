@@ -61,8 +61,11 @@ impl BucketCheck<'_, '_> {
             let cap = if is_served { Impact::Proven } else { Impact::Tolerable };
             let is_harmless = it.may_be_unfinished
                 && held.overlaps(&(it.upload.upload.start..=it.upload.upload.start));
-            let faults = it.faults.into_iter().filter(|_| !is_harmless);
-            findings.extend(faults.map(|fault| unless_held(fault, &held).at_most(cap)));
+            if !is_harmless {
+                findings.extend(
+                    it.faults.into_iter().map(|fault| unless_held(fault, &held).at_most(cap)),
+                );
+            }
         }
         findings.extend(
             gaps.into_iter().map(|gap| unless_held(tiered::missing(partition.path(), gap), &held)),
@@ -163,7 +166,10 @@ fn joined<'u>(unread: impl Iterator<Item = &'u Unread>) -> Vec<Finding> {
         let message = format!("{} not checked", words::count(alike.len() as u64, "remote segment"));
         let finding = Finding::new(Code::REMOTE_UNREADABLE, &alike[0].path, message);
         let finding = finding.with_detail(&alike[0].reason).with_shared_cause(&alike[0].reason);
-        span.into_iter().fold(finding, |finding, span| finding.with_offsets(span, alike.len() == 1))
+        match span {
+            Some(span) => finding.with_offsets(span, alike.len() == 1),
+            None => finding,
+        }
     };
     unread.chunk_by(|a, b| a.reason == b.reason).map(join).collect()
 }

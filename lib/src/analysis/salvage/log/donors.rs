@@ -200,8 +200,10 @@ impl Donor {
         own: &LocalLog,
         history: &EpochHistory,
     ) -> Result<Option<Offsets>, Error> {
-        let window = fringe.offsets().filter(|_| self.topic_match == TopicMatch::SameTopic);
-        match window.map(|window| self.read(&window, own.has_gaps)) {
+        if self.topic_match != TopicMatch::SameTopic {
+            return Ok(None);
+        }
+        match fringe.offsets().map(|window| self.read(&window, own.has_gaps)) {
             Some(Ok(())) => fringe.contradicted_by(&self.pieces, history),
             _ => Ok(None),
         }
@@ -227,7 +229,9 @@ impl Donor {
             Err(error) if self.resources.progress.is_cancelled() => return Err(error),
             Err(error) => Some(format!("could not be used: {error}")),
         };
-        if let Some(caution) = caution.filter(|_| was_wanting) {
+        if let Some(caution) = caution
+            && was_wanting
+        {
             let (copy, offsets) = (self.path.display(), words::offsets(&hole.offsets));
             let message = format!("for {offsets}, {copy} {caution}");
             folder.say(SalvageKind::Caution, &self.path, message);
@@ -300,19 +304,20 @@ impl Donor {
         let has_cleaned_the_rest =
             is_all_proven && own.has_gaps && hole.open.iter().any(|open| sight.overlaps(open));
         self.is_compacted_otherwise |= has_cleaned_the_rest;
-        Ok(match () {
-            _ if !is_all_proven => Some("has batches that may be of another history".into()),
-            _ if has_cleaned_the_rest => Some(
+        Ok(if !is_all_proven {
+            Some("has batches that may be of another history".into())
+        } else if has_cleaned_the_rest {
+            Some(
                 "has cleaned records away that may have been tombstones or markers, so it does not \
                  fill their offsets"
                     .into(),
-            ),
-            _ if may_be_less_compacted && hole.place != HolePlace::Tail => Some(
+            )
+        } else if may_be_less_compacted && hole.place != HolePlace::Tail {
+            Some(
                 "is compacted otherwise than this copy. If it was ever out of sync for longer than \
-                 delete.retention.ms, deleted keys can come back: `kfsck compare` shows that"
-                    .into(),
-            ),
-            _ => None,
+                 delete.retention.ms, deleted keys can come back: `kfsck compare` shows that".into())
+        } else {
+            None
         })
     }
 
@@ -337,7 +342,9 @@ impl Donor {
             }
         };
         Ok(survey.first_lacking.is_none_or(|offset| offset > *hole.offsets.start())
-            && survey.last_offset <= Some((own.end() - 1).max(*hole.offsets.end())))
+            && survey
+                .last_offset
+                .is_none_or(|last| last <= (own.end() - 1).max(*hole.offsets.end())))
     }
 
     /// Says why `taken` must not go before the own pieces from `split` on, if it must not.
@@ -391,14 +398,18 @@ impl Donor {
                 }
             }
             let is_whole = discards.is_empty();
-            if let Some(last) = pieces.last().filter(|_| is_whole) {
+            if let Some(last) = pieces.last()
+                && is_whole
+            {
                 let first = bounds.base.unwrap_or(pieces[0].first);
                 let reach = first..=end.map_or(last.last, |end| end - 1);
                 self.reaches.push((file.path().to_owned(), reach));
             }
             let highest = self.pieces.last().map(|piece| piece.last);
             // A copy that needs mending itself is not trusted for its offsets.
-            pieces.retain(|piece| Some(piece.first) > highest && piece.mends.shift == 0);
+            pieces.retain(|piece| {
+                highest.is_none_or(|highest| piece.first > highest) && piece.mends.shift == 0
+            });
             pieces.iter_mut().for_each(Piece::borrow);
             self.pieces.append(&mut pieces);
         }
@@ -456,7 +467,10 @@ impl Donor {
         history: Option<&EpochHistory>,
     ) -> Result<Option<Piece>, Error> {
         let (lowest, highest) = agreement.epochs;
-        let fits = |epoch| Some(epoch) >= lowest && highest.is_none_or(|highest| epoch <= highest);
+        let fits = |epoch| {
+            lowest.is_none_or(|lowest| epoch >= lowest)
+                && highest.is_none_or(|highest| epoch <= highest)
+        };
         if !agreement.is_identified || piece.epoch.is_some_and(|epoch| !fits(epoch)) {
             return Ok(None);
         }

@@ -31,7 +31,9 @@ pub(super) fn for_log(
         return EpochHistory::new(&rows);
     }
     for piece in pieces.iter().filter(|piece| piece.last >= log_start) {
-        if let Some(epoch) = piece.epoch.filter(|_| piece.epoch > rows.last().map(|r| r.epoch)) {
+        if let Some(epoch) = piece.epoch
+            && piece.epoch > rows.last().map(|r| r.epoch)
+        {
             rows.push(EpochEntry { epoch, start_offset: piece.first.max(log_start) });
         }
     }
@@ -49,11 +51,16 @@ pub(super) fn mend(
 
     let mut next_sound = vec![None; pieces.len() + 1];
     for (index, piece) in pieces.iter().enumerate().rev() {
-        next_sound[index] = piece.epoch.filter(|_| !is_wrong[index]).or(next_sound[index + 1]);
+        next_sound[index] = match piece.epoch {
+            Some(epoch) if !is_wrong[index] => Some(epoch),
+            _ => next_sound[index + 1],
+        };
     }
     let mut previous = None;
     for (index, piece) in pieces.iter_mut().enumerate() {
-        if let Some(stored) = piece.epoch.filter(|_| is_wrong[index]) {
+        if let Some(stored) = piece.epoch
+            && is_wrong[index]
+        {
             let possible = previous.unwrap_or(0)..=next_sound[index].unwrap_or(i32::MAX);
             let recorded = history.epoch_at(piece.last).filter(|epoch| possible.contains(epoch));
             let mut neighbours = [previous, next_sound[index]].into_iter().flatten();
@@ -101,7 +108,7 @@ fn blame_falls(pieces: &[Piece], history: &EpochHistory, is_wrong: &mut [bool]) 
     let weight = |piece: &Piece| (history.epoch_at(piece.last) == piece.epoch, piece.size());
     let mut rising: Vec<usize> = Vec::new();
     for (index, piece) in pieces.iter().enumerate().filter(|(_, piece)| piece.epoch.is_some()) {
-        is_wrong[index] |= piece.epoch < Some(0);
+        is_wrong[index] |= piece.epoch.is_none_or(|epoch| epoch < 0);
         while let Some(&previous) = rising.last().filter(|&&at| pieces[at].epoch > piece.epoch)
             && !is_wrong[index]
         {

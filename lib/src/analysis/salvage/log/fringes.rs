@@ -96,7 +96,7 @@ impl Fringe {
             Some(next) => by_last.get(&next.last).is_some_and(|theirs| next.may_be(*theirs)),
             None => self.is_whole_run,
         };
-        Ok(span(refuted).filter(|_| is_bounded))
+        Ok(if is_bounded { span(refuted) } else { None })
     }
 }
 

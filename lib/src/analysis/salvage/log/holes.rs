@@ -78,9 +78,14 @@ impl Hole {
         known_start: Option<Offset>,
     ) -> Vec<Hole> {
         let is_whole = evidence.facts.partition.scope.is_everything();
-        let head = known_start.filter(|_| is_whole && !own.has_gaps && !own.pieces.is_empty());
-        let head = head.map(|start| Hole::new(start..=own.start - 1, HolePlace::Head, None, &[]));
-        let mut holes = Vec::from_iter(head);
+        let mut holes = Vec::new();
+        if let Some(start) = known_start
+            && is_whole
+            && !own.has_gaps
+            && !own.pieces.is_empty()
+        {
+            holes.push(Hole::new(start..=own.start - 1, HolePlace::Head, None, &[]));
+        }
 
         let mut discards: Vec<_> =
             own.discards.iter().filter(|discard| discard.kind != DiscardReason::Repeated).collect();
@@ -161,8 +166,8 @@ impl Hole {
         let next = own.next_offset();
         let after = |offsets: &Offsets| offsets.end().saturating_add(1);
         let Checkpointed { recovery_point, high_watermark, .. } = evidence.checkpointed;
-        let [flushed, committed] =
-            [recovery_point, high_watermark].map(|row| row.filter(|_| own.ends_the_log));
+        let (flushed, committed) =
+            if own.ends_the_log { (recovery_point, high_watermark) } else { (None, None) };
         let closed_at = own.ceiling.or(Some(own.end()).filter(|&end| end > next));
         let clean_end = flushed.filter(|&end| evidence.model.durability.is_clean() && end >= next);
         let certain_end = closed_at.max(clean_end);
@@ -173,7 +178,8 @@ impl Hole {
         });
 
         let witnessed_end = known_gaps.witnessed(&(next..=Offset::MAX)).as_ref().map(after);
-        let written = flushed.max(committed.filter(|_| evidence.model.durability.is_clean()));
+        let written =
+            if evidence.model.durability.is_clean() { flushed.max(committed) } else { flushed };
         let mut required_end = witnessed_end.max(written.filter(|&end| end > own.end()));
         if discards.iter().any(|it| closed_at.is_some() || is_more_than_residue(it, evidence)) {
             let at_least = Some(claimed.max(next + 1)).max(flushed).max(committed);
@@ -184,7 +190,7 @@ impl Hole {
             .max(committed.filter(|&end| !own.has_gaps || end > own.end()))
             .unwrap_or(next);
         // What a crash lost may have been committed, although no checkpoint had caught up with it.
-        let reached = evidence.peers_end.filter(|_| own.ends_the_log).unwrap_or(end);
+        let reached = if own.ends_the_log { evidence.peers_end.unwrap_or(end) } else { end };
         let hole = Hole::new(next..=end.max(reached) - 1, HolePlace::Tail, required, discards);
         Hole { is_exact: !own.has_gaps && required_end == certain_end, known_end: end, ..hole }
     }
@@ -220,10 +226,10 @@ impl Hole {
         match self.place {
             HolePlace::Head => {
                 let highest_open = open.next_back().map(|open| *open.end());
-                self.fills.retain(|fill| Some(fill.first) > highest_open);
+                self.fills.retain(|fill| highest_open.is_none_or(|highest| fill.first > highest));
             }
             HolePlace::Tail => {
-                let beyond = open.find(|open| Some(*open.end()) > required_end);
+                let beyond = open.find(|open| required_end.is_none_or(|end| *open.end() > end));
                 self.fills.retain(|fill| beyond.is_none_or(|open| fill.last < *open.start()));
             }
             HolePlace::Inside => {}

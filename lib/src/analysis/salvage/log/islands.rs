@@ -70,8 +70,10 @@ impl Island {
             words::offsets_are(&offsets)
         );
         // A first page from elsewhere also stands for what the segment held before its first offset.
-        let base = first.file.offset().filter(|_| first.bytes.start == 0);
-        let start = base.map_or(first.first, |base| base.min(first.first));
+        let start = match first.file.offset() {
+            Some(base) if first.bytes.start == 0 => base.min(first.first),
+            _ => first.first,
+        };
         SalvageItem::new(SalvageKind::Caution, first.file.path(), message)
             .with_offsets(start..=*offsets.end(), false)
     }

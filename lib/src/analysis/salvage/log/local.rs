@@ -3,8 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
-use itertools::Itertools;
-
 use super::PartitionEvidence;
 use super::discard::{DiscardReason, DiscardedBytes};
 use super::piece::{Piece, identity_at};
@@ -47,7 +45,7 @@ impl LocalLog {
             chosen.iter().copied().chain(unscanned).map(SegmentFacts::base).collect();
         let base_after = |segment: &SegmentFacts| {
             let later = bases.range(segment.base()..).nth(1);
-            later.copied().filter(|_| segment.role != SegmentRole::Alone)
+            if segment.role == SegmentRole::Alone { None } else { later.copied() }
         };
         let faulty =
             HashSet::<_>::from_iter(evidence.model.faults.iter().map(|it| it.path.as_path()));

@@ -249,13 +249,14 @@ impl<'a> Restorer<'a> {
                 !may_end_later && (hole.is_marker_sized || (is_one_offset && site.next.is_some()))
             }
         };
-        Ok(match () {
-            _ if is_placed => Fate::Decided { is_commit, marker_epoch, is_placed },
-            _ if is_commit && may_end_later => Fate::EndsLater,
-            // A follower fetches a lost end again, and must find nothing in its place.
-            _ if site.next.is_none() => Fate::InDoubt,
-            _ => Fate::Decided { is_commit, marker_epoch, is_placed },
-        })
+        if !is_placed && is_commit && may_end_later {
+            return Ok(Fate::EndsLater);
+        }
+        // A follower fetches a lost end again, and must find nothing in its place.
+        if !is_placed && site.next.is_none() {
+            return Ok(Fate::InDoubt);
+        }
+        Ok(Fate::Decided { is_commit, marker_epoch, is_placed })
     }
 
     /// Whether the producer's first marker after `offset` commits, if it has one.

@@ -144,7 +144,10 @@ pub(super) fn plan(
     misdirected::leave_out(&mut own, &recorded, evidence, folder)?;
     own.pieces = epochs::mend(own.pieces, &recorded, &evidence.model.faults)?;
     let reached = evidence.checkpointed.written_end().max(Some(own.end()));
-    let start = evidence.checkpointed.log_start.filter(|&start| Some(start) <= reached);
+    let start = evidence
+        .checkpointed
+        .log_start
+        .filter(|&start| reached.is_some_and(|reached| start <= reached));
     let first_served = start.unwrap_or(0).max(recorded.start().unwrap_or(0));
     let trusted = Some(&recorded).filter(|rows| epochs::describes(rows, &own.pieces, first_served));
 
@@ -173,7 +176,7 @@ pub(super) fn plan(
     let after_last = pieces.last().map_or(first, |piece| piece.last + 1);
     let is_short = outcome.missing.last().is_some_and(|last| *last.offsets.end() >= after_last);
     let written_end = if is_short { after_last } else { after_last.max(own.last_base()) };
-    let end = written_end.max(start.filter(|_| is_whole).unwrap_or(0));
+    let end = written_end.max(if is_whole { start.unwrap_or(0) } else { 0 });
     // The metadata log starts at a snapshot, which can lie inside its first segment.
     let log_start =
         if evidence.model.is_metadata_log() { first_served } else { start.unwrap_or(0) };

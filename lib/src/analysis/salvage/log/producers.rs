@@ -68,7 +68,7 @@ impl OldProducerState {
     }
 
     pub(super) fn forget_beyond(&mut self, end: Offset) {
-        self.snapshots.retain(|file| file.offset() <= Some(end));
+        self.snapshots.retain(|file| file.offset().is_none_or(|at| at <= end));
     }
 
     /// The entries of the old indexes, each with the number of its file. One bad entry does not
@@ -80,7 +80,7 @@ impl OldProducerState {
             let entries = bytes.chunks(TXN_ENTRY_BYTES).flat_map(TransactionIndex::new).flatten();
             let possible = entries.filter(|entry| {
                 (0..entry.last_offset).contains(&entry.first_offset)
-                    && Some(entry.last_offset) >= file.offset()
+                    && file.offset().is_none_or(|base| entry.last_offset >= base)
             });
             aborts.extend(possible.map(|e| ((e.producer_id, e.last_offset), (e, number))));
         }
@@ -111,7 +111,9 @@ pub(crate) struct Producers<'a> {
 
 impl<'a> Producers<'a> {
     pub(crate) fn new(memory: &'a OldProducerState) -> Self {
-        let stale = memory.snapshots.partition_point(|file| file.offset() < Some(memory.start));
+        let stale = memory
+            .snapshots
+            .partition_point(|file| file.offset().is_none_or(|at| at < memory.start));
         Producers {
             memory,
             aborts: memory.aborts(),

@@ -34,8 +34,8 @@ pub(super) fn describe_ranges(
         let Some(offsets) = overlap(&missing.offsets, &(log_start..=Offset::MAX)) else {
             continue;
         };
-        let is_tail =
-            Some(*offsets.start()) > end && evidence.facts.partition.scope.is_everything();
+        let is_tail = end.is_none_or(|end| *offsets.start() > end)
+            && evidence.facts.partition.scope.is_everything();
         let mut message =
             Loss { offsets: offsets.clone(), is_exact: missing.is_exact }.sentence("lost");
         if is_tail {

@@ -70,11 +70,14 @@ pub(super) fn would_revive(
     let (mut deleted, mut has_lost_a_marker) = (HashMap::new(), false);
     each_record(donor, |batch, record| {
         let offset = record.offset();
-        if Some(offset) < first || Some(offset) > end.max(last_taken) {
+        if first.is_some_and(|first| offset < first)
+            || end.max(last_taken).is_none_or(|last| offset > last)
+        {
             return;
         }
         if batch.is_control() {
-            let ends_one = Some(offset) > last_taken && in_transaction.remove(&batch.producer_id());
+            let ends_one = last_taken.is_none_or(|last| offset > last)
+                && in_transaction.remove(&batch.producer_id());
             has_lost_a_marker |= ends_one && is_gone(offset);
         } else if let Some(key) = key_of(batch, record).filter(|key| keys.contains(key))
             && record.value().is_none()
@@ -136,7 +139,9 @@ fn each_committed(pieces: &[Piece], mut visit: impl FnMut(&Keyed)) -> Result<Vec
     each_record(pieces, |batch, record| {
         if let Some(marker) = Marker::of(batch, &mut decompressor) {
             let records = pending.remove(&batch.producer_id()).unwrap_or_default();
-            records.iter().filter(|_| marker.is_commit).for_each(&mut visit);
+            if marker.is_commit {
+                records.iter().for_each(&mut visit);
+            }
         } else if let Some(key) = key_of(batch, record) {
             let keyed =
                 Keyed { key, offset: record.offset(), is_tombstone: record.value().is_none() };
@@ -150,7 +155,7 @@ fn each_committed(pieces: &[Piece], mut visit: impl FnMut(&Keyed)) -> Result<Vec
 }
 
 fn key_of(batch: &Batch<'_>, record: &Record<'_>) -> Option<u64> {
-    record.key().filter(|_| !batch.is_control()).map(XxHash3_64::oneshot)
+    if batch.is_control() { None } else { record.key().map(XxHash3_64::oneshot) }
 }
 
 fn each_record(

@@ -6,10 +6,8 @@ use std::path::PathBuf;
 use super::local::LocalLog;
 use super::piece::{Piece, PieceOrigin};
 use crate::base::{Error, Offset};
+use crate::format::{MAX_RELATIVE_OFFSET, MAX_SEGMENT_BYTES};
 use crate::io::KafkaFile;
-
-/// Kafka addresses a segment's bytes and its offsets with 31 bits.
-const MAX_SPAN: i64 = i32::MAX as i64;
 
 pub(crate) struct SegmentPlan {
     pub(crate) base: Offset,
@@ -47,9 +45,11 @@ pub(super) fn cut(
     let borrowed = pieces.iter().filter(|piece| piece.origin == PieceOrigin::Borrowed);
     let their_bases =
         borrowed.filter(|piece| piece.bytes.start == 0).filter_map(|p| p.file.offset());
-    let is_whole = own.ceiling.is_none();
-    let bases = own.bases.keys().copied().chain(their_bases.filter(|_| is_whole));
-    let mut bases: BTreeSet<_> = bases.filter(|base| (first + 1..=end).contains(base)).collect();
+    let mut bases = BTreeSet::from_iter(own.bases.keys().copied());
+    if own.ceiling.is_none() {
+        bases.extend(their_bases);
+    }
+    bases.retain(|base| (first + 1..=end).contains(base));
 
     // A borrowed segment takes after a later one, so that retention does not find it older.
     let empty = |base| {
@@ -69,7 +69,7 @@ pub(super) fn cut(
                 }
             }
             let next_base =
-                bases.first().copied().filter(|_| piece.origin == PieceOrigin::Borrowed);
+                if piece.origin == PieceOrigin::Borrowed { bases.first().copied() } else { None };
             let (fitting, more) = split(piece, current.base, next_base, size)?;
             match (fitting, &more) {
                 (Some(fitting), _) => {
@@ -97,8 +97,8 @@ fn split(
     next_base: Option<Offset>,
     size: u64,
 ) -> Result<(Option<Piece>, Option<Piece>), Error> {
-    let room = (MAX_SPAN as u64).saturating_sub(size);
-    let highest = base.saturating_add(MAX_SPAN);
+    let room = MAX_SEGMENT_BYTES.saturating_sub(size);
+    let highest = base.saturating_add(MAX_RELATIVE_OFFSET);
     if piece.size() <= room
         && piece.last <= highest
         && next_base.is_none_or(|next| piece.last < next)

@@ -4,20 +4,19 @@ use std::path::{Path, PathBuf};
 
 use super::files::{Files, NewFile};
 use crate::base::{Error, NO_TIMESTAMP, Offset, Position, Timestamp};
-use crate::format::{AbortedTransaction, Batch};
+use crate::format::{AbortedTransaction, Batch, IndexSpacing};
 
 const EXTENSIONS: [&str; 3] = ["index", "timeindex", "txnindex"];
 
 pub(super) struct IndexWriter {
     log: PathBuf,
     base: Offset,
-    interval: u64,
+    spacing: IndexSpacing,
     offsets: NewFile,
     times: NewFile,
     /// A broker creates it at the first abort.
     aborts: Option<NewFile>,
     position: Position,
-    indexed_position: Position,
     /// The largest time so far, and the last offset of the first batch that had it.
     largest: (Timestamp, Offset),
     indexed_time: Timestamp,
@@ -33,12 +32,11 @@ impl IndexWriter {
         Ok(IndexWriter {
             log: log.to_owned(),
             base,
-            interval,
+            spacing: IndexSpacing::new(interval),
             offsets: files.create(&log.with_extension(EXTENSIONS[0]))?,
             times: files.create(&log.with_extension(EXTENSIONS[1]))?,
             aborts: None,
             position: 0,
-            indexed_position: 0,
             largest: (NO_TIMESTAMP, base),
             indexed_time: NO_TIMESTAMP,
         })
@@ -49,8 +47,8 @@ impl IndexWriter {
         if let Some(time) = batch.max_timestamp().filter(|&time| time > self.largest.0) {
             self.largest = (time, batch.last_offset());
         }
-        if self.position - self.indexed_position > self.interval {
-            self.indexed_position = self.position;
+        if self.spacing.is_due(self.position) {
+            self.spacing.add_entry(self.position);
             self.offsets.put(&self.relative(batch.last_offset()))?;
             self.offsets.put(&(self.position as i32).to_be_bytes())?;
             self.add_time()?;

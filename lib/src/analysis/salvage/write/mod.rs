@@ -54,7 +54,7 @@ pub(super) fn run(plan: &SalvagePlan) -> Result<Written, Error> {
         files.create_directory(&copy, None)?;
         for partition in &plan.partitions {
             let directory = copy.join(&partition.folder.name);
-            let model = Some(partition.folder.model()).filter(|_| directory != top);
+            let model = (directory != top).then(|| partition.folder.model());
             files.create_directory(&directory, model)?;
             partition::write(partition, &directory, &mut files)?;
         }

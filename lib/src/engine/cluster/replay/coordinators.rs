@@ -156,7 +156,7 @@ fn known_count(
         Some(topic) => topic.partitions.len().try_into().ok()?,
         None => metadata.source().is_complete().then_some(0)?,
     };
-    (highest < Some(count)).then_some(PartitionCount::Known(count))
+    (highest.is_none_or(|highest| highest < count)).then_some(PartitionCount::Known(count))
 }
 
 fn inferred_count<'a>(

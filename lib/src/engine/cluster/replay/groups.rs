@@ -106,7 +106,7 @@ impl CoordinatorState for GroupShard {
     type Item = Group;
 
     fn apply(&mut self, batch: &Batch<'_>, record: &Record<'_>) -> Option<()> {
-        let producer = batch.producer_id().filter(|_| batch.is_transactional());
+        let producer = batch.transaction_owner();
         if batch.is_control() {
             self.end_transaction(producer?, ControlRecord::parse(record).ok()?.control_type());
             return Some(());
@@ -123,7 +123,8 @@ impl CoordinatorState for GroupShard {
             }
             Some(current) if last_commit(&current) >= last_commit(&stray) => current,
             Some(current) => Group { offsets: stray.offsets, stranded_in: partition, ..current },
-            None => Group { stranded_in: partition.filter(|_| !stray.offsets.is_empty()), ..stray },
+            None if stray.offsets.is_empty() => Group { stranded_in: None, ..stray },
+            None => Group { stranded_in: partition, ..stray },
         }
     }
 
@@ -196,8 +197,11 @@ impl GroupShard {
         if !matches!(marker, ControlType::COMMIT | ControlType::ABORT) {
             return;
         }
-        let commits = self.pending.remove(&producer).filter(|_| marker == ControlType::COMMIT);
-        for ((id, partition), commit) in commits.into_iter().flatten() {
+        let commits = self.pending.remove(&producer).unwrap_or_default();
+        if marker != ControlType::COMMIT {
+            return;
+        }
+        for ((id, partition), commit) in commits {
             let offsets = &mut self.group(id).offsets;
             if offsets.get(&partition).is_none_or(|old| old.record_offset < commit.record_offset) {
                 offsets.insert(partition, commit);

@@ -85,7 +85,10 @@ pub(crate) struct Written {
 pub(crate) fn written_in_transactions(cluster: &Cluster<'_>) -> HashMap<i64, Written> {
     let mut written = HashMap::new();
     read_all(cluster, InternalTopic::TransactionState, |batch, record| {
-        let (_, state) = read_record(record).filter(|_| !batch.is_control())?;
+        if batch.is_control() {
+            return None;
+        }
+        let (_, state) = read_record(record)?;
         let (state, since) = (state?, record.timestamp()?);
         let own = written
             .entry(state.producer_id)
@@ -102,8 +105,10 @@ pub(crate) fn written_in_transactions(cluster: &Cluster<'_>) -> HashMap<i64, Wri
 pub(crate) fn highest_commits(cluster: &Cluster<'_>) -> HashMap<PartitionName, Offset> {
     let mut highest = HashMap::<_, Offset>::new();
     read_all(cluster, InternalTopic::ConsumerOffsets, |batch, record| {
-        let decoded =
-            InternalTopic::ConsumerOffsets.decode(record).ok().filter(|_| !batch.is_control())?;
+        if batch.is_control() {
+            return None;
+        }
+        let decoded = InternalTopic::ConsumerOffsets.decode(record).ok()?;
         let (key, offset) = (decoded.key()?.data()?, int(decoded.value()?.data()?, "offset")?);
         let name = PartitionName::live(&text(key, "topic")?, int(key, "partition")?);
         let so_far = highest.entry(name).or_insert(offset);

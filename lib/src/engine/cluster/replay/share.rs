@@ -55,8 +55,10 @@ impl CoordinatorState for ShareShard {
             return Some(());
         };
         let is_update = value.type_name()? == "ShareUpdate";
-        let earlier =
-            self.0.get(&id).filter(|_| is_update).and_then(|earlier| earlier.start_offset);
+        let earlier = match self.0.get(&id) {
+            Some(earlier) if is_update => earlier.start_offset,
+            _ => None,
+        };
         let start_offset = optional_int(value.data()?, "startOffset").or(earlier);
         self.0.insert(
             id,

@@ -65,7 +65,7 @@ impl AbortAudit {
                 let first = entries[index].first_offset;
                 self.is_matched[index] = true;
                 if ending.certain_first().is_some_and(|data| data < first)
-                    || ending.last_commit >= Some(first)
+                    || ending.last_commit.is_some_and(|commit| commit >= first)
                 {
                     self.facts.misplaced.push(index);
                 }
@@ -101,7 +101,8 @@ impl AbortFacts {
 fn first_objection(file: &KafkaFile, bytes: &[u8]) -> Option<Objection> {
     let whole_entries = &bytes[..bytes.len() - bytes.len() % TXN_ENTRY_BYTES];
     TransactionIndex::new(whole_entries).find_map(|entry| match entry {
-        Ok(entry) => (Some(entry.last_offset) < file.offset()).then_some(Objection::BelowBase),
+        Ok(entry) => (file.offset().is_some_and(|base| entry.last_offset < base))
+            .then_some(Objection::BelowBase),
         Err(_) => Some(Objection::UnknownVersion),
     })
 }

@@ -256,12 +256,12 @@ pub(super) fn from_header(batch: &Batch<'_>) -> BatchFacts {
         first_offset,
         last_offset,
         // The base is no record's time under a delete horizon or the leader's clock.
-        first_timestamp: batch
-            .base_timestamp()
-            .filter(|_| {
-                batch.attributes() & (frame::LOG_APPEND_TIME_BIT | frame::DELETE_HORIZON_BIT) == 0
-            })
-            .unwrap_or(max_timestamp),
+        first_timestamp: match batch.attributes()
+            & (frame::LOG_APPEND_TIME_BIT | frame::DELETE_HORIZON_BIT)
+        {
+            0 => batch.base_timestamp().unwrap_or(max_timestamp),
+            _ => max_timestamp,
+        },
         max_timestamp,
         producer_id: batch.producer_id().unwrap_or(-1),
         inner_shift: 0,
@@ -328,14 +328,16 @@ fn open_wrapper(
     let (mut is_odd, mut is_keyless) = (false, false);
     batch.records(decompressor)?.visit_all(|record| {
         first.get_or_insert(record.offset());
-        is_odd |= last.replace(record.offset()) >= Some(record.offset());
+        is_odd |= last.replace(record.offset()).is_some_and(|before| before >= record.offset());
         is_keyless |= record.key().is_none();
         records += 1;
     })?;
     facts.records = records;
     // Some librdkafka versions left the offset of a v1 wrapper at 0.
-    is_odd |= facts.magic == 1 && last > Some(facts.last_offset);
-    if let Some((first, last)) = first.zip(last).filter(|_| !is_odd) {
+    is_odd |= facts.magic == 1 && last.is_some_and(|last| last > facts.last_offset);
+    if let Some((first, last)) = first.zip(last)
+        && !is_odd
+    {
         facts.inner_shift = last.wrapping_sub(facts.last_offset);
         facts.first_offset = first.wrapping_sub(facts.inner_shift);
         facts.flags = BatchFlags::default();

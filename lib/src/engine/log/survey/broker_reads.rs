@@ -101,15 +101,15 @@ impl BrokerReader<'_> {
                 (position, last_offset) = (end, Some(last));
                 continue;
             }
-            let head = Head::as_version(&header, Version::V2)
-                .filter(|_| header[frame::MAGIC_AT] as i8 >= Version::V2 as i8);
+            let is_legacy = (header[frame::MAGIC_AT] as i8) < Version::V2 as i8;
+            let head = if is_legacy { None } else { Head::as_version(&header, Version::V2) };
             // The search asks for each first offset, which a legacy wrapper must be inflated for.
             let codec = u16::from(header[frame::LEGACY_ATTRIBUTES_AT]) & frame::CODEC_BITS;
             if head.is_none() && !is_found && codec != 0 && self.is_in_flaw(position) {
                 read.bad_header = Some(position);
                 break;
             }
-            is_found |= first_offset >= target || last_offset >= Some(target);
+            is_found |= first_offset >= target || last_offset.is_some_and(|last| last >= target);
             if is_found && head.is_some_and(|head| self.is_bad_marker(&head, position, len)) {
                 read.bad_marker.get_or_insert(position);
             }

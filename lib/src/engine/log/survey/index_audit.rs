@@ -125,7 +125,7 @@ impl Audit {
             stale_maximum: None,
             last_value: last_slot.map(|slot| entry(&bytes, base, slot).map_or(0, |entry| entry.1)),
         };
-        let pending = entry(&bytes, base, 0).filter(|_| is_usable);
+        let pending = if is_usable { entry(&bytes, base, 0) } else { None };
         Audit { facts, bytes, next: 0, pending, entry }
     }
 
@@ -258,8 +258,9 @@ impl OffsetIndexAudit {
     pub(super) fn pass_end(&mut self, totals: &Totals, log_size: u64) {
         let last_offset = totals.last_batch.map(|batch| batch.last_offset);
         self.audit.note_rest(last_offset, log_size, |position| position as u64 >= log_size);
-        if let Some((index, entry)) =
-            self.last_matched.filter(|(_, (offset, _))| Some(*offset) > last_offset)
+        if let Some((index, entry)) = self
+            .last_matched
+            .filter(|(_, (offset, _))| last_offset.is_none_or(|last| *offset > last))
         {
             self.audit.next = index;
             self.audit.note(IndexMismatchKind::OutOfRange, entry, log_size);
@@ -370,8 +371,8 @@ impl TimeIndexAudit {
     pub(super) fn finish(mut self, totals: &Totals, log_size: u64) -> IndexFacts {
         let audit = &mut self.0;
         audit.note_rest(totals.last_batch.map(|batch| batch.last_offset), log_size, |_| true);
-        let last =
-            audit.facts.entries.checked_sub(1).filter(|_| audit.facts.first_disorder.is_none());
+        let is_ordered = audit.facts.first_disorder.is_none();
+        let last = if is_ordered { audit.facts.entries.checked_sub(1) } else { None };
         let last = last.and_then(|index| (audit.entry)(&audit.bytes, 0, index as usize));
         audit.facts.stale_maximum =
             last.map(|(_, timestamp)| timestamp).filter(|&last| last < totals.max_timestamp);

@@ -96,11 +96,14 @@ impl<'a> PartitionFacts<'a> {
 
     /// The transactions that a broker would find open here. It takes a survey of the whole log.
     pub(crate) fn open_transactions(&self) -> Vec<OpenTransaction> {
-        let is_known = self.segments.iter().all(SegmentFacts::is_known);
-        let Some(end) = self.written_end().filter(|_| is_known) else { return Vec::new() };
+        if !self.segments.iter().all(SegmentFacts::is_known) {
+            return Vec::new();
+        }
+        let Some(end) = self.written_end() else { return Vec::new() };
         let snapshots = self.segments.iter().flat_map(|segment| &segment.snapshots);
-        let mut usable = snapshots
-            .filter(|facts| facts.snapshot.get().is_some() && facts.file().offset() <= Some(end));
+        let mut usable = snapshots.filter(|facts| {
+            facts.snapshot.get().is_some() && facts.file().offset().is_none_or(|at| at <= end)
+        });
         match usable.next_back() {
             Some(newest) => {
                 self.transactions.open(newest.file().offset().unwrap_or(0), &newest.in_transaction)

@@ -8,7 +8,7 @@ use super::row::Row;
 use super::segment::Totals;
 use crate::base::{NO_TIMESTAMP, Offset, Position, Timestamp};
 use crate::engine::log::config::IndexSettings;
-use crate::format::{OFFSET_ENTRY_BYTES, TIME_ENTRY_BYTES, is_indexable};
+use crate::format::{IndexSpacing, OFFSET_ENTRY_BYTES, TIME_ENTRY_BYTES, is_indexable};
 use crate::io::{DamageCause, UnreadableCause};
 
 /// How far recovery would get.
@@ -50,8 +50,7 @@ pub(super) struct RecoveryTrial {
     /// Set once, when recovery ends.
     outcome: Option<Recovery>,
     indexed: Option<BatchFacts>,
-    /// A batch that starts beyond this position gets an entry.
-    index_after: Position,
+    spacing: IndexSpacing,
     offset_entries: u64,
     time_entries: u64,
     last_time_entry: (Timestamp, Offset),
@@ -64,7 +63,7 @@ impl RecoveryTrial {
         RecoveryTrial {
             base,
             settings,
-            index_after: settings.interval_bytes,
+            spacing: IndexSpacing::new(settings.interval_bytes),
             last_time_entry: (NO_TIMESTAMP, Offset::MIN),
             ..RecoveryTrial::default()
         }
@@ -74,7 +73,7 @@ impl RecoveryTrial {
     #[inline]
     pub(super) fn add_batch(&mut self, batch: &BatchFacts, before: &Totals) {
         let is_in_range = is_indexable(self.base, batch.last_offset);
-        if (batch.position > self.index_after || !is_in_range) && self.outcome.is_none() {
+        if (self.spacing.is_due(batch.position) || !is_in_range) && self.outcome.is_none() {
             let newest = match batch.max_timestamp > before.max_timestamp {
                 true => (batch.max_timestamp, batch.last_offset),
                 false => (before.max_timestamp, before.newest.last_offset),
@@ -106,9 +105,9 @@ impl RecoveryTrial {
         let (mut next, mut newest_at) = (0, 0);
         let mut newest = (before.max_timestamp, before.newest.last_offset);
         while self.outcome.is_none()
-            && let Some(index) = row.ending_after(self.index_after, next)
+            && let Some(index) = row.ending_after(self.spacing.next_after, next)
         {
-            let index = index + usize::from(row.bytes_at(index).start <= self.index_after);
+            let index = index + usize::from(!self.spacing.is_due(row.bytes_at(index).start));
             if index == row.len() {
                 break;
             }
@@ -137,7 +136,7 @@ impl RecoveryTrial {
         }
         self.offset_entries += 1;
         self.indexed = Some(*batch);
-        self.index_after = batch.position + self.settings.interval_bytes;
+        self.spacing.add_entry(batch.position);
         self.index_time(newest)
     }
 
@@ -158,7 +157,10 @@ impl RecoveryTrial {
             self.end(Some(Stop::BadBatch), marker.bytes().end, totals);
         } else if marker.role == BatchRole::Abort
             && ends_data
-            && self.last_abort.replace(marker.first_offset) >= Some(marker.first_offset)
+            && self
+                .last_abort
+                .replace(marker.first_offset)
+                .is_some_and(|before| before >= marker.first_offset)
         {
             self.end(Some(Stop::AbortGoesBack), marker.position, totals);
         }

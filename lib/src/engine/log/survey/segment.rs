@@ -216,7 +216,7 @@ impl SegmentSurvey {
         let Segment { offset_index, time_index, transaction_index, .. } = &segment;
         let [offset_index, time_index, transaction_index] =
             [offset_index, time_index, transaction_index]
-                .map(|it| it.as_ref().filter(|_| is_scanned));
+                .map(|it| if is_scanned { it.as_ref() } else { None });
         let base = segment.base_offset();
         SegmentSurvey {
             stretches: Stretches::new(base),

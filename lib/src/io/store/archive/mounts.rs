@@ -98,7 +98,7 @@ impl Mounts {
     fn stored(&self, source: Arc<dyn ReadAt>, len: u64) -> io::Result<Stored> {
         let mut start = [0; BLOCK as usize];
         source.read_fully(&mut start, 0)?;
-        let codec = Codec::of(&start).filter(|_| !headers::is_header(&start));
+        let codec = if headers::is_header(&start) { None } else { Codec::of(&start) };
         Ok(Stored { source, len, codec, limits: self.limits().clone() })
     }
 

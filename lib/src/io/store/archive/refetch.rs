@@ -162,7 +162,9 @@ impl Deferred {
 
 impl ReadAt for Deferred {
     fn read_at(&self, buffer: &mut [u8], position: Position) -> io::Result<usize> {
-        if let Some(head) = self.head.get(..buffer.len()).filter(|_| position == 0) {
+        if let Some(head) = self.head.get(..buffer.len())
+            && position == 0
+        {
             buffer.copy_from_slice(head);
             return Ok(head.len());
         }

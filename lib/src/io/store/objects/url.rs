@@ -13,7 +13,10 @@ pub(super) struct Url {
 
 impl Url {
     pub(super) fn of(path: &Path) -> Option<Self> {
-        let (scheme, rest) = path.to_str().filter(|_| is_url(path))?.split_once("://")?;
+        if !is_url(path) {
+            return None;
+        }
+        let (scheme, rest) = path.to_str()?.split_once("://")?;
         let mut parts = rest.split('/').filter(|part| !part.is_empty());
         let mut text = format!("{scheme}://{}", parts.next()?);
         let bucket_end = text.len();
@@ -36,7 +39,10 @@ impl Url {
 
     /// The parent and the last part, unless it is the bucket itself.
     pub(super) fn split(&self) -> Option<(Url, &str)> {
-        let (parent, name) = self.text.rsplit_once('/').filter(|_| !self.key().is_empty())?;
+        if self.key().is_empty() {
+            return None;
+        }
+        let (parent, name) = self.text.rsplit_once('/')?;
         Some((Url { text: parent.to_owned(), bucket_end: self.bucket_end }, name))
     }
 }

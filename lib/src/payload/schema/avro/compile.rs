@@ -149,7 +149,10 @@ fn split(full_name: &str) -> (&str, &str) {
 
 /// A decimal whose figures make no sense counts as its plain type.
 fn decimal_scale(schema: &Value) -> Option<usize> {
-    let precision = schema["precision"].as_u64().filter(|_| schema["logicalType"] == "decimal")?;
+    if schema["logicalType"] != "decimal" {
+        return None;
+    }
+    let precision = schema["precision"].as_u64()?;
     let scale = schema.get("scale").map_or(Some(0), Value::as_u64)?;
     (precision > 0 && scale <= precision).then_some(scale as usize)
 }

@@ -16,7 +16,7 @@ impl AvroSchema {
                 .or_else(|| branches().find(|branch| is_promotable(written, branch)))
         } else {
             // Java's reader compares names only to choose a branch.
-            Some(wanted).filter(|_| is_same_kind(written, wanted) || is_promotable(written, wanted))
+            (is_same_kind(written, wanted) || is_promotable(written, wanted)).then_some(wanted)
         };
         found.ok_or_else(|| {
             let name = written.names().map_or(String::new(), |names| format!(" {}", names.own));

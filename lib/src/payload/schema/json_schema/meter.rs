@@ -40,7 +40,8 @@ fn stack_position() -> usize {
 /// Whether the limits still hold.
 fn spend(steps: usize) -> bool {
     let has_stack = stack_position().abs_diff(STACK_START.get()) < MAX_STACK_BYTES;
-    let left = STEPS_LEFT.get().and_then(|left| left.checked_sub(steps)).filter(|_| has_stack);
+    let left =
+        if has_stack { STEPS_LEFT.get().and_then(|left| left.checked_sub(steps)) } else { None };
     STEPS_LEFT.set(left);
     left.is_some()
 }

@@ -51,9 +51,9 @@ impl ProtobufSchema {
         }
         out.raw("{");
         for ((number, is_known), values) in by_field {
-            match message.field(number).filter(|_| is_known) {
-                Some(field) => self.render_field(field, &values, out)?,
-                None => render_unknown(number, &values, out),
+            match message.field(number) {
+                Some(field) if is_known => self.render_field(field, &values, out)?,
+                _ => render_unknown(number, &values, out),
             }
         }
         out.raw("}");
@@ -96,8 +96,9 @@ impl ProtobufSchema {
     }
 
     fn map_fields(&self, field: &Field) -> Option<(&Field, &Field)> {
-        let entry = self.messages.get(field.target).filter(|_| field.kind == Type::Message)?;
-        entry.field(1).zip(entry.field(2)).filter(|_| entry.is_map_entry)
+        let entry = self.messages.get(field.target)?;
+        let is_map = field.kind == Type::Message && entry.is_map_entry;
+        if is_map { entry.field(1).zip(entry.field(2)) } else { None }
     }
 
     /// The last of `values` wins, and none stands for the type's default.

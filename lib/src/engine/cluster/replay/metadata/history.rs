@@ -117,8 +117,10 @@ impl History {
 fn leader_in(replayed: &mut Replayed, control: Option<Decoded<'_>>) -> Option<i32> {
     let control = control.as_ref()?.value()?;
     replayed.note_voters(control);
+    if control.type_id() != ControlType::LEADER_CHANGE.id() {
+        return None;
+    }
     int(control.data()?, "leaderId")
-        .filter(|_| control.type_id() == ControlType::LEADER_CHANGE.id())
 }
 
 /// What `record` is about to do to `image`.

@@ -114,14 +114,15 @@ fn best_start(listing: &Listing, segments: &[Segment]) -> ReplayStart {
         }
         newest.get_or_insert(start);
     }
-    newest.filter(|_| log_start > 0).unwrap_or_default()
+    if log_start > 0 { newest.unwrap_or_default() } else { Default::default() }
 }
 
 /// The state at the earliest offset from which the log goes on, and that offset.
 pub(super) fn oldest_start(listing: &Listing, segments: &[Segment]) -> (Replayed, Offset) {
     let log_start = segments.first().map_or(0, Segment::base_offset);
-    let snapshots =
-        listing.live(FileKind::KraftSnapshot).filter(|file| file.offset() >= Some(log_start));
+    let snapshots = listing
+        .live(FileKind::KraftSnapshot)
+        .filter(|file| file.offset().is_some_and(|end| end >= log_start));
     let mut starts = snapshots.filter_map(|file| Some(read_snapshot(file, file.offset()?)));
     let start = (log_start > 0).then(|| starts.find(|start| start.flaws.is_empty())).flatten();
     start.map_or_else(Default::default, |start| (start.replayed, start.offset))

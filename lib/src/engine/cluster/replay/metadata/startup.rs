@@ -7,8 +7,8 @@ use super::load::{Replayed, read_snapshot};
 use crate::base::{Offset, Position};
 use crate::engine::cluster::replay::reader::ReplayReader;
 use crate::engine::cluster::replay::source::ProblemKind;
-use crate::engine::log::IndexSettings;
-use crate::format::Decompressor;
+use crate::engine::log::{IndexSettings, LogCursor};
+use crate::format::{Decompressor, IndexSpacing};
 use crate::io::{KafkaFile, Segment};
 
 /// `logs` are the segments by base offset.
@@ -19,7 +19,8 @@ pub(super) fn replay(
 ) -> Replayed {
     let from = snapshot.and_then(KafkaFile::offset).unwrap_or(0);
     let mut replayed = snapshot.map(|file| read_snapshot(file, from).replayed).unwrap_or_default();
-    let first = logs.partition_point(|log| log.offset() <= Some(from)).saturating_sub(1);
+    let first =
+        logs.partition_point(|log| log.offset().is_none_or(|base| base <= from)).saturating_sub(1);
     let mut decompressor = Decompressor::new();
     let (mut highest, mut last) = (0, 0);
     for (number, log) in logs.iter().enumerate().skip(first) {
@@ -54,14 +55,14 @@ pub(super) fn replay(
 
 /// The first batch that reaches `offset`, from the entry that a rebuilt index has for it.
 fn search(segment: &Segment, offset: Offset) -> Option<Position> {
-    let mut entries = segment.read().ok()?;
-    let (mut indexed, mut found) = (0, None);
-    while let Some(entry) = entries.next_entry() {
-        let Some(batch) = entry.intact_batch() else { continue };
-        // The metadata log has no settings of its own.
-        let gets_an_entry = batch.position() - indexed > IndexSettings::default().interval_bytes;
+    // The metadata log has no settings of its own.
+    let mut spacing = IndexSpacing::new(IndexSettings::default().interval_bytes);
+    let (mut cursor, mut found) = (LogCursor::in_segment(segment), None);
+    while let Some(batch) = cursor.next_batch() {
+        let gets_an_entry = spacing.is_due(batch.position());
         if gets_an_entry && batch.last_offset() <= offset {
-            (indexed, found) = (batch.position(), None);
+            spacing.add_entry(batch.position());
+            found = None;
         }
         if batch.last_offset() >= offset {
             found.get_or_insert(batch.position());
