@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use kfsck_testdata::{LogDir, fixtures, say_skipped};
+use kfsck_testdata::{Batch, Log, LogDir, fixtures, say_skipped};
 use serde_json::json;
 
 use crate::support::{Run, assert_current, command, kfsck, run};
@@ -135,6 +135,16 @@ fn the_status_is_that_of_one_run_over_everything() {
     assert_eq!(merge("", &[&stopped, &damaged]).status, 1);
     assert_eq!(merge("--strict", &[&clean, &warned("")]).status, 1);
     assert_eq!(merge("", &[&clean, &warned(r#","strict":true"#)]).status, 1);
+}
+
+#[test]
+fn a_strict_report_of_pills_stays_strict_when_it_is_merged() {
+    let ahead = Batch::sample(1).timed(3_000_000_000_000);
+    let dir = LogDir::stopped(&Log::default().fill(20).push(ahead).fill(1));
+    for (flags, status) in [("", 0), ("--strict", 1)] {
+        let pills = kfsck(&format!("pills --format json {flags}"), dir.root());
+        assert_eq!([pills.status, merge("", &[&pills.stdout]).status], [status; 2], "{flags}");
+    }
 }
 
 #[test]

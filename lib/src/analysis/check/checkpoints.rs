@@ -25,7 +25,7 @@ fn log_start(check: &PartitionCheck<'_>) -> Option<Finding> {
     if !check.facts.partition.scope.is_everything() || check.root.is_running {
         return None;
     }
-    let rows = check.model.durability.rows;
+    let rows = check.model.durability.checkpointed;
     let (start, end) = (rows.log_start?, check.model.end_offset()?);
     let has_data = check.model.live().iter().any(|log| !log.trusted.is_empty());
     // Records can be deleted only once they are committed, so a true start is at or below that.

@@ -47,7 +47,11 @@ fn verdict(model: &LogModel<'_>, checkpoint: &Parsed<EpochCheckpoint>) -> Option
 fn check_remote(check: &mut PartitionCheck<'_>, context: &Context<'_>) -> bool {
     let facts = check.facts;
     let remote = facts.segments.first().and_then(|first| {
-        context.remote_offsets(facts.partition, check.model.durability.rows.log_start, first.base())
+        context.remote_offsets(
+            facts.partition,
+            check.model.durability.checkpointed.log_start,
+            first.base(),
+        )
     });
     let Some(remote) = remote else { return false };
     if !facts.partition.scope.is_everything() {

@@ -52,7 +52,7 @@ impl<'a> PartitionCheck<'a> {
         self.findings.iter().any(|finding| finding.problem.is_proven())
     }
 
-    /// Whether the directory is named like a partition, so that files can be missed in it.
+    /// Whether the directory is named like a partition, so that a file that it lacks is a finding.
     pub(super) fn is_partition_directory(&self) -> bool {
         self.facts.partition.name.is_some()
     }
@@ -60,7 +60,7 @@ impl<'a> PartitionCheck<'a> {
     /// Whether the next start verifies this segment, and so rebuilds its indexes.
     pub(super) fn is_recovered(&self, segment: &SegmentModel<'_>) -> bool {
         let durability = &self.model.durability;
-        let recovery_point = durability.rows.recovery_point.unwrap_or(0);
+        let recovery_point = durability.checkpointed.recovery_point.unwrap_or(0);
         self.model.is_metadata_log()
             || (durability.has_crashed()
                 && segment.ceiling.is_none_or(|next| next > recovery_point))

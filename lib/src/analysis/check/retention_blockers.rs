@@ -17,7 +17,8 @@ pub(super) fn check(check: &mut PartitionCheck<'_>, now: Timestamp) {
         closed(check).iter().flat_map(|log| log.flaws.iter().map(move |fault| (log, fault)));
     let Some((log, fault)) = faults.find(|(_, fault)| stops_the_cleaner(fault)) else { return };
     // A round of cleaning fails as a whole, so all that is dirty stays so.
-    let dirty_from = check.model.durability.rows.first_dirty.unwrap_or(facts.segments[0].base());
+    let dirty_from =
+        check.model.durability.checkpointed.first_dirty.unwrap_or(facts.segments[0].base());
     if let Some(bytes) = uncleaned_from(check, dirty_from)
         && let Some(finding) = check.alarm_at(log.log().path(), Some(fault.flaw.bytes.start))
     {

@@ -133,7 +133,7 @@ impl ListedTopic<'_> {
             let lone = log.lone_logs().filter(|lone| is_log(&lone.segments[0].log));
             let lone = Vec::from_iter(lone.map(|lone| TopicCopy::lone(lone, partition.path())));
             if !log.segments.is_empty() || (lone.is_empty() && log.is_whole()) {
-                let row = log.served_from.or(log.durability.rows.log_start);
+                let row = log.served_from.or(log.durability.checkpointed.log_start);
                 let start = LogStart::of(row, log.first_base().unwrap_or(0), self.config.is_tiered);
                 let path = partition.path().to_owned();
                 let remote = if log.has_a_bucket { None } else { start.remote() };

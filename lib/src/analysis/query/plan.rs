@@ -133,8 +133,11 @@ fn remote(context: &Context<'_>, log: &LogFiles, filter: &Filter) -> Option<Find
     let first_base = log.first_base()?;
     let before = Offset::MIN..=first_base.saturating_sub(1);
     let wanted = overlap(filter.offsets.as_ref().unwrap_or(&before), &before)?;
-    let remote =
-        context.remote_offsets(&log.partition, log.durability.rows.log_start, first_base)?;
+    let remote = context.remote_offsets(
+        &log.partition,
+        log.durability.checkpointed.log_start,
+        first_base,
+    )?;
     // A time after the first local batch is taken to be local too.
     let first_time = || LogCursor::at_start(&log.segments).next_batch()?.max_timestamp();
     if filter.times.as_ref().is_some_and(|times| first_time().is_some_and(|it| it < *times.start()))

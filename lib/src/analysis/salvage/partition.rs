@@ -78,7 +78,7 @@ impl<'p, 'a> Planner<'p, 'a> {
                 (Modelled::Partition(of, model), subject) => {
                     let log_start = match subject {
                         Some((_, root)) => root.log_start(model.facts.partition),
-                        None => model.durability.rows.log_start,
+                        None => model.durability.checkpointed.log_start,
                     };
                     self.plan(of, model, &findings, log_start).map(|plan| partitions.push(plan))
                 }

@@ -109,7 +109,9 @@ pub(super) fn start_all(members: &Members<'_, '_>, plan: &mut Plan) {
     let mut waiting = members.ids();
     let late = plan.steps.iter().filter(|it| it.stage == Stage::StartLate).flat_map(|it| &it.nodes);
     let running = members.disks.iter().filter(|disk| disk.root.is_running).map(|disk| &disk.node);
-    late.chain(running).for_each(|node| _ = waiting.remove(node));
+    for node in late.chain(running) {
+        waiting.remove(node);
+    }
     let (controllers, brokers): (Vec<_>, Vec<_>) =
         waiting.into_iter().partition(|&it| members.is_only_a_controller(it));
     // Controllers that are no majority by themselves would wait for the rest.

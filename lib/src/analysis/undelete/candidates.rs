@@ -90,7 +90,9 @@ impl Candidates {
         }
         let mut names = Vec::from_iter(rows.keys().filter(|name| !all.is_told_of(name)));
         names.sort_by_key(|name| (&name.topic, name.number));
-        names.into_iter().for_each(|name| _ = all.find_or_add(name, None));
+        for name in names {
+            all.find_or_add(name, None);
+        }
 
         for candidate in all.partitions.iter_mut().filter(|it| it.end.is_none()) {
             let row = rows.get(&candidate.name).map(|&offset| (offset, EndSign::Checkpoint));

@@ -144,8 +144,9 @@ impl<'a> Context<'a> {
     pub(crate) fn tier<'t>(&'t self, partition: &'t Partition) -> Tier<'t> {
         let replicas = self.replicas_of(partition);
         let logs = replicas.iter().map(|(_, log)| log);
-        let newest =
-            logs.max_by_key(|log| (log.epoch_history().latest(), log.durability.rows.log_start));
+        let newest = logs.max_by_key(|log| {
+            (log.epoch_history().latest(), log.durability.checkpointed.log_start)
+        });
         self.tier_with(partition, newest)
     }
 
@@ -157,7 +158,7 @@ impl<'a> Context<'a> {
         // After a crash the row can be a minute old, and only the metadata tells what has expired since.
         let first_upload = bucket.uploads.first().map(|upload| upload.start);
         let is_current = replica.durability.is_clean() || metadata.is_some();
-        let row = replica.durability.rows.log_start;
+        let row = replica.durability.checkpointed.log_start;
         tier.log_start =
             row.map(|row| if is_current { row } else { row.max(first_upload.unwrap_or(0)) });
 

@@ -40,7 +40,7 @@ impl<'a> ReplicaEnd<'a> {
             shutdown: log.durability.shutdown,
             node_id: log.node_id,
             first_base: log.first_base().unwrap_or(0),
-            checkpointed: log.durability.rows,
+            checkpointed: log.durability.checkpointed,
         }
     }
 }

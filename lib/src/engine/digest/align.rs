@@ -37,15 +37,16 @@ pub(crate) fn mismatches<I: Iterator<Item = Span>>(
             [None, None] => return found,
             [Some(a), Some(b)] if a.first <= b.last && b.first <= a.last => [a, b],
             [a, b] => {
-                let side =
-                    usize::from(a.is_none() || b.is_some_and(|b| Some(b.last) < a.map(|a| a.last)));
+                let side = usize::from(a.is_none_or(|a| b.is_some_and(|b| b.last < a.last)));
                 if let Some(span) = sides[side].next() {
                     add(&mut found, &[span], MismatchKind::OnlyIn(side), window);
                 }
                 continue;
             }
         };
-        sides.iter_mut().for_each(|spans| _ = spans.next());
+        for spans in &mut sides {
+            spans.next();
+        }
         // Grows the side that ends first, until both end with the same batch.
         while groups[0].last != groups[1].last {
             let behind = usize::from(groups[1].last < groups[0].last);

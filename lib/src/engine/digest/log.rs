@@ -49,7 +49,7 @@ impl DigestedLog {
     }
 
     pub(crate) fn of(files: LogFiles) -> Self {
-        let rows = files.durability.rows;
+        let rows = files.durability.checkpointed;
         let checkpoint = files.listing.read_live(FileKind::EpochCheckpoint).unwrap_or_default();
         let checkpoint = EpochCheckpoint::parse(&checkpoint).ok();
         let epochs = checkpoint.iter().flat_map(EpochCheckpoint::entries);

@@ -83,6 +83,7 @@ impl Finding {
         Finding { shared_cause: Some(cause.into()), ..self }
     }
 
+    /// Says that retention cannot free these bytes while the problem lasts.
     pub(crate) fn hold_back(&mut self, bytes: u64, remark: String) {
         self.problem.held_bytes = Some(bytes);
         self.add_remark(remark);

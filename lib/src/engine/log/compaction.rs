@@ -19,7 +19,7 @@ pub(crate) struct Compaction {
 impl Compaction {
     /// What is known before a segment is read.
     pub(crate) fn of(durability: &Durability, is_configured: Option<bool>) -> Self {
-        let is_checkpointed = match durability.rows.first_dirty {
+        let is_checkpointed = match durability.checkpointed.first_dirty {
             Some(_) => Some(true),
             None => durability.knows_the_cleaner.then_some(false),
         };

@@ -13,7 +13,7 @@ pub(crate) struct Durability {
     pub(crate) shutdown: Shutdown,
     /// Whether a broker held the log dir when its checkpoints were read.
     pub(crate) is_running: bool,
-    pub(crate) rows: Checkpointed,
+    pub(crate) checkpointed: Checkpointed,
     /// Whether a missing row in the cleaner's checkpoint means that it never ran on the log.
     pub(crate) knows_the_cleaner: bool,
     /// The offset of the newest producer snapshot. A clean stop takes one at the log's end.
@@ -26,7 +26,7 @@ impl Durability {
         Durability {
             shutdown: root.shutdown_of(partition),
             is_running: root.is_running,
-            rows: root.checkpointed(partition),
+            checkpointed: root.checkpointed(partition),
             knows_the_cleaner: root.knows_the_cleaner(),
             newest_snapshot: newest_snapshot.and_then(KafkaFile::offset),
         }
@@ -34,11 +34,11 @@ impl Durability {
 
     /// A broker uploads only closed segments of committed records. `end` is the offset after them.
     pub(super) fn uploaded(end: Option<Offset>) -> Self {
-        let rows =
+        let checkpointed =
             Checkpointed { recovery_point: end, high_watermark: end, ..Checkpointed::default() };
         Durability {
             shutdown: Shutdown::Clean,
-            rows,
+            checkpointed,
             knows_the_cleaner: true,
             ..Durability::default()
         }
@@ -54,7 +54,7 @@ impl Durability {
 
     /// The offset that a broker is known to have flushed the log up to.
     pub(crate) fn flushed_end(&self) -> Option<Offset> {
-        match self.rows.recovery_point {
+        match self.checkpointed.recovery_point {
             None if self.is_clean() => self.newest_snapshot,
             row => row,
         }
@@ -62,7 +62,7 @@ impl Durability {
 
     /// The highest offset that any checkpoint or snapshot says the log has reached.
     pub(crate) fn known_end(&self) -> Option<Offset> {
-        self.rows.written_end().max(self.newest_snapshot)
+        self.checkpointed.written_end().max(self.newest_snapshot)
     }
 
     /// Whether a segment may still have the zeros that it was preallocated with.
@@ -73,7 +73,7 @@ impl Durability {
     /// Explains damage that ends a log, and begins at `first`, where nothing was flushed yet.
     pub(super) fn explain(&self, cause: &DamageCause, first: Option<Offset>) -> Option<Residue> {
         let committed =
-            self.rows.high_watermark.filter(|&mark| first.is_none_or(|first| mark > first));
+            self.checkpointed.high_watermark.filter(|&mark| first.is_none_or(|first| mark > first));
         match (self.shutdown, cause, committed) {
             (Shutdown::Unclean, DamageCause::Truncated, Some(high_watermark)) => {
                 Some(Residue::Committed { high_watermark })
@@ -98,8 +98,9 @@ mod tests {
     use super::*;
 
     fn left(shutdown: Shutdown, high_watermark: Offset) -> Durability {
-        let rows = Checkpointed { high_watermark: Some(high_watermark), ..Checkpointed::default() };
-        Durability { shutdown, rows, ..Durability::default() }
+        let checkpointed =
+            Checkpointed { high_watermark: Some(high_watermark), ..Checkpointed::default() };
+        Durability { shutdown, checkpointed, ..Durability::default() }
     }
 
     #[test]

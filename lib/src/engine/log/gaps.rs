@@ -237,7 +237,7 @@ fn signs_without_compaction(model: &LogModel<'_>, gap: &Gap) -> Vec<GapEvidence>
     }
     // A follower names its first segment after an offset that its leader may no longer have.
     let is_before_the_log = (gap.segment, gap.position) == (0, Some(0))
-        || model.durability.rows.log_start.is_some_and(|start| start > *gap.offsets.end());
+        || model.durability.checkpointed.log_start.is_some_and(|start| start > *gap.offsets.end());
     // The metadata holds neither a topic's earlier settings nor the broker's defaults.
     let config = model.facts.config;
     if config.is_known && config.compacts != Some(true) && !is_before_the_log {
@@ -254,14 +254,17 @@ fn no_segment(model: &LogModel<'_>) -> Option<LogFault> {
         return None;
     }
     let mut orphans = listing.files.iter().filter(|file| is_orphan_index(file, listing));
-    let first =
-        orphans.next().and_then(KafkaFile::offset).or(durability.rows.log_start).unwrap_or(0);
+    let first = orphans
+        .next()
+        .and_then(KafkaFile::offset)
+        .or(durability.checkpointed.log_start)
+        .unwrap_or(0);
     // The metadata log has no recovery point, and is flushed before any snapshot of its producers.
-    let flushed = match durability.rows.recovery_point {
+    let flushed = match durability.checkpointed.recovery_point {
         None if model.is_metadata_log() => durability.newest_snapshot,
         row => row,
     };
-    let end = flushed.max(durability.rows.high_watermark)?;
+    let end = flushed.max(durability.checkpointed.high_watermark)?;
     let kind = LogFaultKind::NoSegment { was_flushed: flushed == Some(end) };
     Some(LogFault {
         loss: Some(Loss::new(first..=end.saturating_sub(1), false)?),
@@ -272,7 +275,8 @@ fn no_segment(model: &LogModel<'_>) -> Option<LogFault> {
 
 /// After a crash this is expected of a replica that had not flushed, and its peers have the rest.
 fn committed_beyond_end(model: &LogModel<'_>) -> Option<LogFault> {
-    let offsets = model.settled_end()?..=model.durability.rows.high_watermark?.saturating_sub(1);
+    let offsets =
+        model.settled_end()?..=model.durability.checkpointed.high_watermark?.saturating_sub(1);
     let impact = if model.durability.is_clean() { Impact::Proven } else { Impact::Likely };
     Some(LogFault {
         segment: Some(model.live().len() - 1),

@@ -16,7 +16,7 @@ impl LogModel<'_> {
         ceiling: Option<Offset>,
         has_gaps: bool,
     ) -> FileBounds {
-        let (rows, base) = (self.durability.rows, segment.base());
+        let (rows, base) = (self.durability.checkpointed, segment.base());
         let is_in_the_log = matches!(segment.role, SegmentRole::Live | SegmentRole::Swap);
         let clean_end =
             self.durability.flushed_end().filter(|&end| self.durability.is_clean() && end > base);
@@ -79,7 +79,7 @@ impl Sorting {
         if let [only] = &facts.stretches[..]
             && only.first == facts.base()
             && only.span() > 0
-            && only.pin.unwrap_or(0) == 0
+            && only.proven_shift.unwrap_or(0) == 0
         {
             return Sorting { trusted: vec![only.clone()], ..sorting };
         }
@@ -100,7 +100,7 @@ impl Sorting {
                     || bounds.end.is_some_and(|end| first < end && end <= stretch.first)
                     || model.compaction.is_compacted() == Some(false)
                     || stretch.is_indexed_at(first, &bounds)
-                    || stretch.pin.is_some()
+                    || stretch.proven_shift.is_some()
             };
             let first = placed[index].filter(is_proven).or(is_in_order.then_some(stretch.first));
             let end = first.map(|first| first.saturating_add(stretch.span()));

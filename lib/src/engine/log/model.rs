@@ -108,7 +108,7 @@ impl<'f> LogModel<'f> {
 
     /// The recovery point and the log's end, if it was written to after its clean stop.
     pub(crate) fn written_after_the_stop(&self) -> Option<(Offset, Offset)> {
-        let (flushed, end) = (self.durability.rows.recovery_point?, self.settled_end()?);
+        let (flushed, end) = (self.durability.checkpointed.recovery_point?, self.settled_end()?);
         let last_with_data = self.live().iter().rfind(|segment| !segment.trusted.is_empty())?;
         (self.durability.is_clean() && flushed < last_with_data.next_offset())
             .then_some((flushed, end))

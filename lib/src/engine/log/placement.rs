@@ -60,7 +60,8 @@ struct Numbering<'a> {
 
 /// The true first offset of each stretch, or `None` where it is not proven. Those that are given rise.
 pub(crate) fn place(stretches: &[Stretch], bounds: &FileBounds) -> Vec<Option<Offset>> {
-    let pinned = stretches.iter().map(|it| it.moved_to(it.first.wrapping_add(it.pin.unwrap_or(0))));
+    let pinned =
+        stretches.iter().map(|it| it.moved_to(it.first.wrapping_add(it.proven_shift.unwrap_or(0))));
     let claims = &Vec::from_iter(pinned);
     let mut numbering = Numbering { claims, bounds, placed: vec![None; claims.len()] };
     if numbering.is_misnamed() {
@@ -165,7 +166,7 @@ impl Numbering<'_> {
                 && jump / MAX_OFFSETS_PER_BYTE > passed_over as i64;
             let is_odd = is_too_far || (claim.batches == 1 && jumps_on_one_side);
             !self.is_borne_out(claim)
-                && claim.pin.is_none()
+                && claim.proven_shift.is_none()
                 && (overshoots || (is_odd && !self.bounds.has_gaps))
         };
         let doubted: Vec<_> =
@@ -238,7 +239,7 @@ impl Numbering<'_> {
         let (placed, group) = (&mut self.placed[group.clone()], &self.claims[group]);
         let Some((mut first, end)) = left.tight().zip(right.tight()) else { return false };
         let reached = group.iter().try_fold(first, |next, claim| {
-            let can_move = claim.span() > 0 && claim.pin.is_none();
+            let can_move = claim.span() > 0 && claim.proven_shift.is_none();
             if can_move { next.checked_add(claim.span()) } else { None }
         });
         let fills = reached == Some(end)
@@ -297,7 +298,7 @@ impl Numbering<'_> {
             places.retain(|&first| by_index(first));
         }
         match places[..] {
-            [first] if claim.span() > 0 && claim.pin.is_none() => Some(first),
+            [first] if claim.span() > 0 && claim.proven_shift.is_none() => Some(first),
             _ => None,
         }
     }
@@ -354,12 +355,12 @@ mod tests {
 
     #[test]
     fn a_wrapper_goes_where_the_offsets_inside_it_say_and_nowhere_else() {
-        let wrapper = |pin| Stretch {
+        let wrapper = |proven_shift| Stretch {
             bytes: 0..100,
             first: 356,
             last: 365,
             batches: 1,
-            pin: Some(pin),
+            proven_shift: Some(proven_shift),
             ..Stretch::default()
         };
         let bounds = FileBounds {

@@ -40,7 +40,7 @@ impl<'f> LogModel<'f> {
         if let Err(why) = &facts.snapshot.content {
             // A snapshot is written in place, and flushed with its segment.
             let is_unflushed =
-                durability.has_crashed() && file.offset() >= durability.rows.recovery_point;
+                durability.has_crashed() && file.offset() >= durability.checkpointed.recovery_point;
             let is_residue = is_unflushed && !has_whole_entries(file.size());
             return Some(SnapshotFault::Unusable { why, is_residue });
         }

@@ -253,7 +253,7 @@ impl<'a> FaultWatch<'a> {
                     None => durability.has_crashed() || segment.fits_its_indexes(next),
                 };
                 let lacks_committed =
-                    durability.rows.high_watermark.is_some_and(|mark| mark > next);
+                    durability.checkpointed.high_watermark.is_some_and(|mark| mark > next);
                 if !is_as_flushed || lacks_committed || self.has_orphan_indexes {
                     return false;
                 }

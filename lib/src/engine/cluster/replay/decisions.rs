@@ -88,9 +88,13 @@ impl Decisions {
         };
         self.oldest.get_or_insert_with(|| (record.clone(), time));
         let (prepared, completed) = match (record.state, self.list.last_mut()) {
-            (Ongoing, _) => return self.ongoing_epoch = Some(record.producer_epoch),
+            (Ongoing, _) => {
+                self.ongoing_epoch = Some(record.producer_epoch);
+                return;
+            }
             (CompleteCommit | CompleteAbort, Some(last)) if last.completed.is_none() => {
-                return last.completed = Some(time);
+                last.completed = Some(time);
+                return;
             }
             (CompleteCommit | CompleteAbort, None) => (None, Some(time)),
             (PrepareCommit | PrepareAbort, Some(last)) if last.completed.is_none() => return,

@@ -123,9 +123,10 @@ impl BatchFacts {
         open(batch, Depth::Records, decompressor, &mut facts).map(|()| facts)
     }
 
-    /// The shift that a checksum proves, for a v0 wrapper that was opened.
+    /// How far the stored offset is off. Only a v0 wrapper proves that: the offsets inside it are
+    /// absolute, and its checksum covers them.
     #[inline]
-    pub(super) fn pin(&self) -> Option<i64> {
+    pub(super) fn proven_shift(&self) -> Option<i64> {
         let is_wrapper = self.magic == 0 && self.codec != Compression::NONE;
         (is_wrapper && self.knows_its_first_offset()).then_some(self.inner_shift)
     }
@@ -158,10 +159,10 @@ pub(super) fn summarise_sound(
     batches: &mut SoundBatches<'_>,
     depth: Depth,
     decompressor: &mut Decompressor,
-    pieces: &mut Vec<ScanItem>,
+    items: &mut Vec<ScanItem>,
 ) {
     loop {
-        if let Some(ScanItem::Row(row)) = pieces.last_mut() {
+        if let Some(ScanItem::Row(row)) = items.last_mut() {
             match depth {
                 Depth::Records => row.extend(batches, |batch| {
                     open_data(batch, decompressor, &from_header(batch)).ok()
@@ -170,7 +171,7 @@ pub(super) fn summarise_sound(
             }
         }
         let Some(batch) = batches.next() else { return };
-        summarise_batch(&batch, depth, decompressor, pieces);
+        summarise_batch(&batch, depth, decompressor, items);
     }
 }
 
@@ -178,11 +179,11 @@ pub(super) fn summarise(
     entry: Entry<'_>,
     depth: Depth,
     decompressor: &mut Decompressor,
-    pieces: &mut Vec<ScanItem>,
+    items: &mut Vec<ScanItem>,
 ) {
     let bytes = entry.range();
     let (kind, intact) = match entry {
-        Entry::Batch(batch) => return summarise_batch(&batch, depth, decompressor, pieces),
+        Entry::Batch(batch) => return summarise_batch(&batch, depth, decompressor, items),
         Entry::Padding(_) => (FlawKind::Padding, None),
         Entry::Unreadable(unreadable) => (FlawKind::Unreadable(unreadable), None),
         Entry::Damage(damage) => {
@@ -190,7 +191,7 @@ pub(super) fn summarise(
             (FlawKind::Damage(damage.facts), intact)
         }
     };
-    pieces.push(ScanItem::Flaw(Box::new(Flaw { bytes, kind })));
+    items.push(ScanItem::Flaw(Box::new(Flaw { bytes, kind })));
     if let Some(batch) = intact {
         // Its bytes have their flaw, so records that do not decode get no other.
         let is_opened =
@@ -199,7 +200,7 @@ pub(super) fn summarise(
             &batch,
             if is_opened { depth } else { Depth::Checksums },
             decompressor,
-            pieces,
+            items,
         );
     }
 }
@@ -208,7 +209,7 @@ fn summarise_batch(
     batch: &Batch<'_>,
     depth: Depth,
     decompressor: &mut Decompressor,
-    pieces: &mut Vec<ScanItem>,
+    items: &mut Vec<ScanItem>,
 ) {
     let mut facts = from_header(batch);
     let flaw =
@@ -216,18 +217,18 @@ fn summarise_batch(
     if let Some(error) = batch.contradiction() {
         let count = batch.record_count().unwrap_or(0);
         let kind = FlawKind::BadHeader { error, first_offset: facts.first_offset, count };
-        return pieces.push(flaw(&facts, kind));
+        return items.push(flaw(&facts, kind));
     }
     if let Err(error) = open(batch, depth, decompressor, &mut facts) {
         facts.flags.add_if(true, BatchFlags::UNDECODABLE);
-        pieces.push(flaw(&facts, FlawKind::Undecodable(error)));
+        items.push(flaw(&facts, FlawKind::Undecodable(error)));
     }
-    push_batch(pieces, facts);
+    push_batch(items, facts);
 }
 
-fn push_batch(pieces: &mut Vec<ScanItem>, batch: BatchFacts) {
-    match &mut pieces[..] {
-        [.., ScanItem::Row(row)] if row.has_room_for(&batch) => row.push(&batch),
+fn push_batch(items: &mut Vec<ScanItem>, batch: BatchFacts) {
+    match &mut items[..] {
+        [.., ScanItem::Row(row)] if row.can_take(&batch) => row.push(&batch),
         // A row begins only after a few plain batches, since a short one costs more than it saves.
         [.., ScanItem::Batch(first), ScanItem::Batch(second), ScanItem::Batch(last)]
             if row::follows(first, second)
@@ -236,9 +237,9 @@ fn push_batch(pieces: &mut Vec<ScanItem>, batch: BatchFacts) {
         {
             let mut row = Box::new(Row::after(*last));
             row.push(&batch);
-            pieces.push(ScanItem::Row(row));
+            items.push(ScanItem::Row(row));
         }
-        _ => pieces.push(ScanItem::Batch(batch)),
+        _ => items.push(ScanItem::Batch(batch)),
     }
 }
 

@@ -190,24 +190,24 @@ impl<'a, R: Rider> Sweeper for Surveyor<'a, R> {
     fn visit(
         &self,
         (): &(),
-        (pieces, gathered): &mut Self::Chunk,
+        (items, gathered): &mut Self::Chunk,
         entry: Entry<'_>,
         decompressor: &mut Decompressor,
     ) -> ControlFlow<()> {
         R::gather(gathered, &entry);
-        batch::summarise(entry, self.depth, decompressor, pieces);
+        batch::summarise(entry, self.depth, decompressor, items);
         ControlFlow::Continue(())
     }
 
     fn visit_sound(
         &self,
         (): &(),
-        (pieces, gathered): &mut Self::Chunk,
+        (items, gathered): &mut Self::Chunk,
         batches: &mut SoundBatches<'_>,
         decompressor: &mut Decompressor,
     ) -> ControlFlow<()> {
         R::gather_sound(gathered, *batches);
-        batch::summarise_sound(batches, self.depth, decompressor, pieces);
+        batch::summarise_sound(batches, self.depth, decompressor, items);
         ControlFlow::Continue(())
     }
 }

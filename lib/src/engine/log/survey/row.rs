@@ -82,7 +82,7 @@ impl Row {
         }
     }
 
-    pub(super) fn has_room_for(&self, batch: &BatchFacts) -> bool {
+    pub(super) fn can_take(&self, batch: &BatchFacts) -> bool {
         follows(&self.last, batch) && self.is_near(batch)
     }
 
@@ -112,7 +112,7 @@ impl Row {
         self.has_producers |= batch.producer_id >= 0;
     }
 
-    /// Takes from `batches` those that are just like the first, if it has room for that one.
+    /// Takes from `batches` those that are just like the first, if that one can join the row.
     ///
     /// `open` gives the flags that a batch's records call for, unless they do not decode.
     #[inline(never)]
@@ -122,8 +122,7 @@ impl Row {
         mut open: impl FnMut(&Batch<'_>) -> Option<BatchFlags>,
     ) {
         let mut rest = *batches;
-        let Some(first) = rest.clone().next().filter(|it| self.has_room_for(&from_header(it)))
-        else {
+        let Some(first) = rest.clone().next().filter(|it| self.can_take(&from_header(it))) else {
             return;
         };
         let kind = |batch: &Batch<'_>| (batch.attributes(), batch.leader_epoch());
@@ -219,7 +218,7 @@ impl Row {
     }
 }
 
-/// A search in rising `values` for one that is near. Counting a group of them takes no branch.
+/// A linear search in rising `values`, for one that should come soon. Counting a group of them takes no branch.
 #[inline(always)]
 fn first_that<T: Copy>(
     values: &[T],

@@ -72,7 +72,7 @@ pub(crate) struct SegmentFacts {
     pub(crate) failure: Option<Error>,
     pub(crate) stretches: Vec<Stretch>,
     pub(crate) flaws: Vec<SegmentFlaw>,
-    /// They take in every batch, also those without an epoch.
+    /// Every batch is in one of them, even a batch without an epoch.
     pub(crate) runs: Vec<EpochRun>,
     pub(crate) totals: Totals,
     pub(crate) offset_index: Option<IndexFacts>,
@@ -124,6 +124,7 @@ pub(crate) struct Totals {
     pub(crate) codecs: u8,
     pub(crate) flags: BatchFlags,
     pub(crate) has_producers: bool,
+    /// Batches whose records do not have the offsets that the header gives them.
     pub(crate) odd_batches: u64,
     pub(crate) first_odd_batch: Option<BatchFacts>,
     pub(crate) first_batch: Option<BatchFacts>,
@@ -162,9 +163,8 @@ impl SegmentFacts {
 
     /// How many bytes at the end are preallocated zeros.
     pub(crate) fn padding(&self) -> u64 {
-        let padding =
-            self.flaws.last().filter(|fault| matches!(fault.flaw.kind, FlawKind::Padding));
-        padding.map_or(0, |fault| fault.flaw.bytes.end - fault.flaw.bytes.start)
+        let padding = self.flaws.last().filter(|it| matches!(it.flaw.kind, FlawKind::Padding));
+        padding.map_or(0, |it| it.flaw.bytes.end - it.flaw.bytes.start)
     }
 
     /// Whether some batch bears a mark that only the cleaner leaves.
@@ -205,7 +205,7 @@ pub(super) struct SegmentSurvey {
     aborts: AbortAudit,
     snapshots: SnapshotAudit,
     recovery: RecoveryTrial,
-    /// How many of the last faults have no batch after them yet.
+    /// How many of the last flaws have no batch after them yet.
     open_flaws: usize,
 }
 
@@ -253,12 +253,12 @@ impl SegmentSurvey {
         self.facts.failure = Some(error);
     }
 
-    pub(super) fn take_in(&mut self, pieces: Vec<ScanItem>, transactions: &mut TransactionTracker) {
+    pub(super) fn take_in(&mut self, items: Vec<ScanItem>, transactions: &mut TransactionTracker) {
         let mut unrelated = TransactionTracker::default();
         let transactions =
             if self.facts.role == SegmentRole::Live { transactions } else { &mut unrelated };
-        for piece in pieces {
-            match piece {
+        for item in items {
+            match item {
                 ScanItem::Batch(batch) => self.add_batch(batch, transactions),
                 ScanItem::Row(row) => {
                     self.add_row(&row, transactions);

@@ -18,9 +18,7 @@ pub(crate) fn survey_alone(segment: Segment, depth: Depth, resources: &Resources
     let surveyor = Surveyor::<()> { depth, types: std::marker::PhantomData };
     let flow = sweep(&surveyor, resources, std::iter::once(scan), |event| {
         match event {
-            Event::Chunk((pieces, ())) => {
-                survey.take_in(pieces, &mut TransactionTracker::default())
-            }
+            Event::Chunk((items, ())) => survey.take_in(items, &mut TransactionTracker::default()),
             Event::Failed(error) => survey.fail(error),
             Event::Outcome(_) => {}
         }

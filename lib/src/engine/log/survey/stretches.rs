@@ -23,7 +23,7 @@ pub(crate) struct Stretch {
     /// The shifts that index entries call for. Zero bears the stored offsets out.
     pub(crate) hints: Vec<i64>,
     /// The shift that a checksum proves. The offsets inside a v0 wrapper lie under one.
-    pub(crate) pin: Option<i64>,
+    pub(crate) proven_shift: Option<i64>,
 }
 
 impl Stretch {
@@ -34,7 +34,7 @@ impl Stretch {
             first,
             last,
             batches: 1,
-            pin: batch.pin(),
+            proven_shift: batch.proven_shift(),
             ..Stretch::default()
         }
     }
@@ -58,7 +58,7 @@ impl Stretch {
     }
 
     fn leads_on_to(&self, next: &Stretch) -> bool {
-        let is_as_stored = |it: &Stretch| it.pin.unwrap_or(0) == 0;
+        let is_as_stored = |it: &Stretch| it.proven_shift.unwrap_or(0) == 0;
         self.last < next.first
             && self.bytes.end == next.bytes.start
             && is_as_stored(self)
@@ -85,9 +85,9 @@ impl Stretches {
             Some(last)
                 if last.last.checked_add(1) == Some(batch.first_offset)
                     && last.bytes.end == batch.position
-                    && last.pin.unwrap_or(0) == batch.inner_shift =>
+                    && last.proven_shift.unwrap_or(0) == batch.inner_shift =>
             {
-                last.pin = last.pin.or(batch.pin());
+                last.proven_shift = last.proven_shift.or(batch.proven_shift());
                 last.last = batch.last_offset;
                 last.bytes.end = batch.bytes().end;
                 last.batches += 1;
