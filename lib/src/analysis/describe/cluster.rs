@@ -14,17 +14,17 @@ use crate::engine::finding::{Code, Finding};
 pub struct ClusterDescription {
     /// Its id, when its log dirs name one.
     pub cluster_id: Option<String>,
-    /// The time of the last record that counts.
+    /// The time of the last metadata record that was replayed.
     pub time: Option<Timestamp>,
     /// The quorum's last leader, if the log still has its election.
     pub controller: Option<i32>,
-    /// By id.
+    /// The brokers and controllers, sorted by id.
     pub nodes: Vec<NodeDescription>,
     /// The features that were switched on, with their levels.
     pub features: Vec<(String, i16)>,
     /// The configs that were set through the cluster.
     pub configs: Vec<ConfigEntry>,
-    /// By resource.
+    /// The ACLs, sorted by resource.
     pub acls: Vec<Acl>,
     /// Each entity, such as `user=billing`, with a key and its value.
     pub quotas: Vec<(String, String, f64)>,
@@ -62,7 +62,7 @@ pub struct ConfigEntry {
     pub resource: String,
     /// The config's name.
     pub name: String,
-    /// A secret has none.
+    /// The config's value, or `None` if it is a secret.
     pub value: Option<String>,
 }
 
@@ -82,7 +82,7 @@ pub(super) fn describe(
             .with_advice("Name a later time, or add an older copy of the metadata log alone.");
         return description.note([finding]);
     }
-    // The newest snapshot can stand in for a damaged log, though only at its end.
+    // The newest metadata can come from a snapshot past any damage in the log, but only tells the last state.
     let metadata = match context.metadata() {
         Some(newest) if at.is_none() => newest,
         _ => &history.metadata,

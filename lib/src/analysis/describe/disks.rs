@@ -26,13 +26,13 @@ pub struct DiskUsage {
     pub topic: String,
     /// How many of its partitions are served from here.
     pub partitions: u64,
-    /// The bytes of those.
+    /// The bytes in the live segments of those partitions.
     pub live_bytes: u64,
     /// The bytes in `-stray` directories, which stay until a person removes them.
     pub stray_bytes: u64,
     /// The bytes in `-delete` directories and `.deleted` files, which the broker is about to remove.
     pub deleted_bytes: u64,
-    /// The bytes of moves between disks and of the cleaner's work that are under way, and of copies.
+    /// The bytes of unfinished moves between disks, of the cleaner's unfinished work, and of copied files.
     pub other_bytes: u64,
     /// Why retention or the cleaner cannot free some of the live bytes: see [`Finding::held_bytes`].
     pub held: Vec<Finding>,
@@ -84,7 +84,8 @@ pub(super) fn describe(
     }
 }
 
-/// Here the indexes count, since they are paid for. Orphans are what strays are on a disk.
+/// The usage of each topic in a bucket. Indexes count here, since they are paid for.
+/// Orphaned uploads count as stray bytes.
 fn of_a_bucket(
     bucket: &LogDir,
     contexts: &[Context<'_>],

@@ -25,7 +25,7 @@ pub struct GroupDescription {
     pub offsets: Vec<GroupOffset>,
 }
 
-/// A group's progress in one partition. What takes a copy of the partition is `None` without one.
+/// A group's progress in one partition. The fields about its log are `None` if no copy is at hand.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct GroupOffset {
@@ -183,7 +183,7 @@ fn against_log(
         _ if offset < bounds.start => Some(OutOfRange::BelowLogStart),
         _ => (offset > bounds.end).then_some(OutOfRange::BeyondLogEnd),
     });
-    // A checkpoint can be seconds old, and what a group has read was committed.
+    // A checkpointed high watermark can be seconds old. The true one is at least what the group has read.
     let read_up_to = if out_of_range.is_none() { offset } else { 0 };
     GroupOffset {
         topic,

@@ -74,7 +74,8 @@ impl Describe {
         self
     }
 
-    /// The selected partitions, and those of a whole log dir's cluster that only its metadata knows.
+    /// Describes the selected partitions. If a whole log dir was asked for, it adds the partitions that
+    /// the metadata knows and that have no copy at hand.
     ///
     /// It verifies the checksums of one copy of each.
     pub fn topics(&self, inventory: &Inventory) -> Description<PartitionDescription> {
@@ -141,7 +142,8 @@ impl Describe {
         self.each_of(inventory, &Context::all_in(inventory), describe)
     }
 
-    /// The same for an answer that takes a copy of each partition's log.
+    /// Like `each_cluster`, for an answer that reads each partition's log. It also notes the partitions
+    /// whose directory is gone and that have no other copy.
     fn each_cluster_of_logs<T>(
         &self,
         inventory: &Inventory,
@@ -216,7 +218,7 @@ impl<T> Description<T> {
         description
     }
 
-    /// For a question that only the metadata log answers.
+    /// Notes that `what` cannot be known without the metadata log, which leaves the answer incomplete.
     fn note_unanswerable(&mut self, context: &Context<'_>, what: &str) {
         for why in context.unknown_metadata(what) {
             self.note([Finding::new(Code::CONTEXT_INCOMPLETE, why.path(), why.message())

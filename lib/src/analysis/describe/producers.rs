@@ -114,7 +114,7 @@ struct Tally {
     all: Vec<ProducerDescription>,
     name: Option<PartitionName>,
     is_live: bool,
-    /// Those of the partition in hand, each with the highest sequence of its epoch.
+    /// The producers of the current partition by id, each with the highest sequence of its current epoch.
     own: BTreeMap<Option<i64>, (ProducerDescription, Option<i32>)>,
 }
 

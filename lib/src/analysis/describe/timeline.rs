@@ -11,8 +11,8 @@ use crate::engine::cluster::{Change, Context, History};
 use crate::engine::finding::words;
 use crate::format::PartitionName;
 
-/// Like changes are one event while they follow one another this closely, and nothing else happens
-/// to their partitions.
+/// Changes with the same kind and phrase make one event while they are at most this far apart, and no
+/// other change of that kind happens to their partitions in between.
 const AT_ONCE_MS: i64 = 2000;
 
 /// One thing that happened, to one partition or to many.
@@ -125,7 +125,7 @@ pub(super) fn describe(
 #[derive(Default)]
 struct Drafts {
     list: Vec<Draft>,
-    /// The last of each kind and phrase.
+    /// The index in `list` of the last event of each kind and phrase.
     open: HashMap<(EventKind, String), usize>,
     /// The last event of each kind that a partition is in.
     last_of: HashMap<(EventKind, PartitionName), usize>,

@@ -125,7 +125,7 @@ pub(super) fn describe(
         .sort_by(|a, b| (&a.topic, a.partition).cmp(&(&b.topic, b.partition)));
 }
 
-/// Adds the buckets' partitions to the items from `first` on, or as items of their own.
+/// Adds each bucket partition's uploads to its item, looked for from index `first` on, or to a new item.
 fn add_uploads(
     context: &Context<'_>,
     description: &mut Description<PartitionDescription>,

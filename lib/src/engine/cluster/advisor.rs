@@ -1,4 +1,4 @@
-//! Chooses the step that a finding's remedy comes to in the cluster at hand.
+//! Turns a finding's remedy into a step that is safe in the cluster at hand.
 //!
 //! Taking a replica's directory away is safe only while another broker runs as its leader. A broker
 //! that is elected without it serves an empty log, and its peers truncate theirs to match. The
@@ -39,8 +39,8 @@ impl<'c, 'a> Advisor<'c, 'a> {
         findings.into_iter().map(|finding| self.advise(finding, &[])).collect()
     }
 
-    /// `sound` are the copies that a comparison found no fault in. Where no step is known to be safe,
-    /// the finding keeps the advice that it has, which holds in any cluster.
+    /// Gives the finding its next step. `sound` are the copies that a comparison found no fault in.
+    /// Where no step is known to be safe, the finding keeps its advice, which holds in any cluster.
     pub(crate) fn advise(&self, finding: Finding, sound: &[&Path]) -> Finding {
         let problem = &finding.problem;
         let remedy = match problem.remedy {
@@ -69,6 +69,7 @@ impl<'c, 'a> Advisor<'c, 'a> {
         }
     }
 
+    /// The salvage for a problem that needs another copy. If none can be read, it says where to get one.
     fn fill(&self, problem: &Problem, name: &PartitionName) -> Step {
         let peers = self.peers(name);
         if peers.iter().any(|peer| !peer.root.is_running) {
@@ -99,7 +100,7 @@ impl<'c, 'a> Advisor<'c, 'a> {
         Step::Salvage { source: or_current(source).to_owned(), copies, buckets, output, wanted }
     }
 
-    /// What a salvage of `source` should have in `--from`. `only` is its partition, if it is just one.
+    /// The paths that a salvage of `source` needs in `--from`. `only` is set if `source` is one partition.
     fn copies_for(&self, source: &Path, only: Option<PartitionName>) -> Vec<PathBuf> {
         let mut copies = Vec::new();
         let is_of_use = |copy: &&Partition| match &only {
@@ -126,8 +127,8 @@ impl<'c, 'a> Advisor<'c, 'a> {
         copies
     }
 
-    /// The write that recovery cuts off may be committed, since a high watermark is checkpointed late.
-    /// If this replica is then elected, its peers cut it off too.
+    /// Advises on an unflushed write that recovery will cut off. The write may be committed, since a high
+    /// watermark is checkpointed late. If this replica is then elected, its peers cut the write off too.
     fn recover(&self, name: &PartitionName, finding: Finding) -> Finding {
         let mut copies = self.context.copies(&name.topic, name.number);
         let Some((root, own)) =
@@ -185,14 +186,15 @@ impl<'c, 'a> Advisor<'c, 'a> {
 
     fn forget_vote(&self, file: &Path) -> Option<Step> {
         let (own, voters) = (self.node_id()?, self.context.voters());
-        // Only a voter with a rival can vote twice in one election.
+        // Forgetting a vote is safe unless the node is one of several voters: it could then vote twice.
         if voters == [own] || !(voters.is_empty() || voters.contains(&own)) {
             return Some(Step::MoveAside(self.aside(file)));
         }
         self.quorum_can_do_without_it().then(|| Step::RefetchMetadata(self.aside(file)))
     }
 
-    /// Where the voters are not known, the command's own test of the quorum has to tell.
+    /// Whether the other voters make a majority. If the voters are unknown it says yes, since the
+    /// suggested command tests the quorum itself.
     fn quorum_can_do_without_it(&self) -> bool {
         let voters = self.context.voters();
         let others = voters.iter().filter(|&&voter| Some(voter) != self.node_id()).count();
@@ -216,7 +218,8 @@ impl<'c, 'a> Advisor<'c, 'a> {
         self.context.root_of(self.dir)?.node_id()
     }
 
-    /// Directories that were copied out of their log dirs name no cluster, and contradict none.
+    /// This cluster, and any that may be the same because one of the two has no id. Directories that were
+    /// copied out of their log dirs name no cluster.
     fn related_contexts(&self) -> impl Iterator<Item = &'c Context<'a>> {
         let own = self.context.cluster.id();
         self.contexts.iter().filter(move |context| {

@@ -36,7 +36,7 @@ impl<'a> Buckets<'a> {
         self.partitions.push(partition);
     }
 
-    /// Those that were asked for.
+    /// The partitions in the buckets that were asked for.
     pub(crate) fn partitions(&self) -> impl Iterator<Item = &'a Partition> {
         self.partitions.iter().copied().filter(|partition| !partition.scope.is_nothing())
     }
@@ -79,6 +79,7 @@ impl<'a> Context<'a> {
         owner.expect("every partition of a bucket is in a cluster")
     }
 
+    /// Whether a local replica or the metadata has the topic id of this partition in a bucket.
     pub(super) fn knows(&self, partition: &Partition) -> bool {
         let id = remote(partition).key.topic_id;
         !self.replicas_of(partition).is_empty()
@@ -95,8 +96,8 @@ impl<'a> Context<'a> {
         Some(self.buckets.dirs.iter().find(is_own)?.path())
     }
 
-    /// A partition's log from both tiers, whether its directory is local or in a bucket. Of the
-    /// uploads, only those for `wanted` need be in it.
+    /// A partition's log from both tiers, whether its directory is local or in a bucket. Uploads that hold
+    /// none of the `wanted` offsets may be left out.
     pub(crate) fn log(
         &self,
         root: &RootFacts<'_>,
@@ -122,8 +123,8 @@ impl<'a> Context<'a> {
         LogFiles::of_uploads(partition, &self.tier(partition), wanted)
     }
 
-    /// Whether a partition in a bucket has to be read by itself, since no local log that was asked
-    /// for takes in its uploads. One that has only orphans is no log at all.
+    /// Whether a partition in a bucket has to be read by itself, since no selected local log includes its
+    /// uploads. A partition with only orphans is not read, unless its own path was named.
     pub(crate) fn stands_alone(&self, partition: &Partition) -> bool {
         let takes_it_in = |(replica, log): &(&Partition, LogFiles)| {
             replica.scope.is_everything() && !log.segments.is_empty()
@@ -155,7 +156,8 @@ impl<'a> Context<'a> {
         let metadata = self.remote_metadata(partition);
         let mut tier = Tier { bucket, metadata, log_start: None, history: None };
         let Some(replica) = replica else { return tier };
-        // After a crash the row can be a minute old, and only the metadata tells what has expired since.
+        // After a crash the checkpointed log start can be a minute old. Only `__remote_log_metadata` tells
+        // what has expired since, so without it the log starts no earlier than the first upload.
         let first_upload = bucket.uploads.first().map(|upload| upload.start);
         let is_current = replica.durability.is_clean() || metadata.is_some();
         let row = replica.durability.checkpointed.log_start;
@@ -174,7 +176,8 @@ impl<'a> Context<'a> {
         tier
     }
 
-    /// With all of `__remote_log_metadata` at hand, no record of a topic that is gone means no segment.
+    /// The partition's remote segments, as `__remote_log_metadata` lists them. A deleted topic that it does
+    /// not mention has none, provided that all of `__remote_log_metadata` is at hand.
     fn remote_metadata(&self, partition: &Partition) -> Option<&RemoteLog> {
         let key = &remote(partition).key;
         self.remote_log(Some(key.topic_id), key.name.number).or_else(|| {

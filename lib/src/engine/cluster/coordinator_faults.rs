@@ -64,7 +64,8 @@ impl Context<'_> {
         }
     }
 
-    /// Reads every copy of the group's partition, since any of them may be the one that leads.
+    /// The findings that keep group `id` from its commits. It reads every copy of the group's partition,
+    /// since any of them may become the leader.
     pub(crate) fn faults_of_group(&self, groups: &Groups, id: &str) -> Vec<Finding> {
         let coordinators = &groups.coordinators;
         let (Some(number), Some(_)) = (coordinators.partition_of(id), coordinators.source_of(id))
@@ -101,7 +102,8 @@ impl Context<'_> {
         findings
     }
 
-    /// One warning for all of them, since many may be long out of use.
+    /// One warning for all groups whose commits lie in a partition that they no longer hash to. Many of
+    /// them may be long out of use.
     pub(crate) fn stranded_groups(&self, groups: &Groups) -> Option<Finding> {
         let stranded = groups.by_id.iter().filter(|(_, group)| group.stranded_in.is_some());
         let ids = Vec::from_iter(stranded.map(|(id, _)| id));

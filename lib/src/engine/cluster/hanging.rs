@@ -25,7 +25,7 @@ pub enum TransactionStatus {
 
 pub(crate) struct TransactionVerdict<'a> {
     pub(crate) status: TransactionStatus,
-    /// The transactional id, with the coordinator's last word on it.
+    /// The transactional id, with the last state that the coordinator stored for it.
     pub(crate) coordinated: Option<(&'a str, &'a Transaction)>,
     pub(crate) started: Option<Timestamp>,
     /// From the start to the last activity that the files show.
@@ -68,13 +68,15 @@ impl Context<'_> {
         TransactionVerdict { status, coordinated, started, age_ms }
     }
 
-    /// The brokers' own clocks are preferred, since producers can stamp their records with any time.
+    /// The time of the last activity that the files show. The brokers' own clocks are preferred, since
+    /// producers can stamp their records with any time.
     fn last_activity(&self, log_time: Option<Timestamp>) -> Option<Timestamp> {
         let coordinated = self.transactions().last_update;
         self.metadata().and_then(|metadata| metadata.last_time()).or(log_time).max(coordinated)
     }
 
-    /// Whether neither the marker nor the coordinator's record can merely be missing from these copies.
+    /// Whether the copies of the partition and of the coordinator's log are recent enough to trust: neither
+    /// lacks the marker or the coordinator's record merely because it is behind.
     fn copies_are_settled(
         &self,
         facts: &PartitionFacts<'_>,
@@ -89,7 +91,7 @@ impl Context<'_> {
             facts.partition.name.as_ref().and_then(|name| self.replicas(&name.topic, name.number));
         let Some(replicas) = replicas.filter(|replicas| replicas.is_current(facts.partition))
         else {
-            // With no word from the metadata, the log itself must have gone on long after.
+            // The metadata does not show that this copy is current, so its log must go on past any timeout.
             let finished =
                 coordinated.map(|(_, state)| state).filter(|state| state.state.is_finished());
             let since = open.last_timestamp.max(finished.map(|state| state.update_time));
@@ -104,14 +106,14 @@ impl Context<'_> {
             Some((id, _)) => coordinators.partition_of(id).iter().all(is_current),
             None => coordinators.present.keys().all(is_current),
         };
-        // Files of a running broker are copied at different moments, so there only time can tell.
+        // A running broker's files are copied at different moments, so they count only past any timeout.
         is_overdue(now, open.last_timestamp)
             || (replicas.best().shutdown == Shutdown::Clean && coordinator_is_current)
     }
 }
 
 impl TransactionVerdict<'_> {
-    /// Whether it has outlived any timeout, with no coordinator to vouch for it.
+    /// Whether the transaction is older than any timeout, and its status is unknown.
     pub(crate) fn is_overdue(&self) -> bool {
         self.status == TransactionStatus::Unknown && self.age_ms.is_some_and(|age| age > OVERDUE_MS)
     }

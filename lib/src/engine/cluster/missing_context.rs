@@ -63,7 +63,8 @@ impl Context<'_> {
         absent.into_iter().chain(coordinators.present.values().flat_map(flaws)).collect()
     }
 
-    /// What keeps the one id from being known, with the partition to bring. `noun` says what it is.
+    /// The findings that keep `id` from being known, with the partition to add to the paths. `noun` is the
+    /// kind of id, such as "group".
     pub(crate) fn unknown_id(
         &self,
         coordinators: &Coordinators,

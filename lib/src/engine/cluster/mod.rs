@@ -104,7 +104,8 @@ impl<'a> Context<'a> {
         Some(Arc::new(LogFiles::as_context(root, log)))
     }
 
-    /// The time of a start. This machine's clock may be behind the cluster's.
+    /// The time at which a broker is taken to start: this machine's clock, or the time of the last metadata
+    /// record if that is later.
     pub(crate) fn now(&self) -> Timestamp {
         let clock = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         let last_time = self.metadata().and_then(Metadata::last_time);
@@ -194,7 +195,7 @@ impl<'a> Context<'a> {
         self.groups.get_or_init(|| Groups::load(&self.cluster, self.metadata()))
     }
 
-    /// From now on, [`groups`](Self::groups) has only this one.
+    /// Makes [`groups`](Self::groups) hold only the group `id`. It has no effect once they are loaded.
     pub(crate) fn keep_to_group(&self, id: &str) {
         self.groups.get_or_init(|| Groups::load_only(&self.cluster, self.metadata(), &[id]));
     }

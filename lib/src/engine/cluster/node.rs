@@ -13,7 +13,7 @@ use crate::io::{LogDir, NodeConfig, Partition};
 /// A broker or a controller. A copy of one of its log dirs makes another node.
 pub(crate) struct Node<'c, 'a> {
     pub(crate) context: &'c Context<'a>,
-    /// As the cluster has registered its log dirs, or else as they say themselves.
+    /// The id of the broker that registered these log dirs, or else the one in their `meta.properties`.
     pub(crate) id: Option<i32>,
     pub(crate) disks: Vec<Disk<'a>>,
     own_metadata: OnceCell<Option<Metadata>>,
@@ -29,7 +29,7 @@ pub(crate) struct Disk<'a> {
 }
 
 impl<'c, 'a> Node<'c, 'a> {
-    /// Every log dir of the clusters is in exactly one.
+    /// Groups the log dirs of the clusters into nodes. Every log dir is in exactly one.
     pub(crate) fn all_in(contexts: &'c [Context<'a>]) -> Vec<Self> {
         let mut nodes: Vec<Self> = Vec::new();
         for named in contexts {
@@ -82,7 +82,7 @@ impl<'c, 'a> Node<'c, 'a> {
         (registered > 0).then_some(registered.saturating_sub(given))
     }
 
-    /// The place of the node that `dir` belongs to.
+    /// The index in `nodes` of the node that `dir` belongs to.
     pub(crate) fn index_of(nodes: &[Self], dir: &LogDir) -> usize {
         let owns = |node: &Self| node.disks.iter().any(|disk| std::ptr::eq(disk.dir, dir));
         nodes.iter().position(owns).expect("every log dir has a node")
@@ -98,7 +98,7 @@ impl<'c, 'a> Node<'c, 'a> {
         self.disks.iter().find_map(|disk| Some((disk.dir, disk.metadata_log?)))
     }
 
-    /// What that copy says.
+    /// The metadata in the node's own copy of the metadata log.
     pub(crate) fn own_metadata(&self) -> Option<&Metadata> {
         let (dir, log) = self.metadata_log()?;
         let replay = || Metadata::of_copy((&RootFacts::load(dir), log));
@@ -106,7 +106,8 @@ impl<'c, 'a> Node<'c, 'a> {
         newest.or_else(|| self.own_metadata.get_or_init(replay).as_ref())
     }
 
-    /// A broker catches up with its cluster before it loads a log, so the newest metadata counts.
+    /// The settings of the partition's topic on this node. They come from the cluster's newest metadata,
+    /// since a broker catches up before it loads a log.
     pub(crate) fn config_of(&self, partition: &Partition) -> TopicConfig {
         match partition.topic() {
             Some(topic) => self.context.config(topic, self.id),
@@ -119,7 +120,8 @@ impl<'c, 'a> Node<'c, 'a> {
     }
 }
 
-/// A log dir whose `meta.properties` is gone or spoilt joins the one node that lacks its partitions.
+/// Gives a log dir with no usable `meta.properties` to the node that is assigned its first partition and
+/// holds none of its partitions, if there is exactly one such node.
 fn adopt_nameless(nodes: &mut Vec<Node<'_, '_>>) {
     for index in (0..nodes.len()).rev() {
         let [disk] = &nodes[index].disks[..] else { continue };
@@ -185,7 +187,7 @@ impl<'a> Disk<'a> {
         other.live().filter(|(name, _)| own.contains(&(&name.topic, name.number))).count()
     }
 
-    /// Two backups of one log dir must not pass for two disks with the same partitions.
+    /// Whether both are copies of one log dir, such as two backups, and not two disks of one node.
     fn is_copy_of(&self, other: &Disk<'_>) -> bool {
         let shared = self.shared_with(other);
         let is_alike = 2 * shared > self.live().count().max(other.live().count());
@@ -197,8 +199,8 @@ impl<'a> Disk<'a> {
         }
     }
 
-    /// The cluster and the broker that registered this directory's id. Where several clusters
-    /// claim it, the one with the most log dirs is believed, and then the one that it names.
+    /// The cluster and the broker that registered this directory's id. Where several clusters claim it,
+    /// the one with the most log dirs wins, and then `named`, which its `meta.properties` names.
     fn registration<'c>(
         &self,
         contexts: &'c [Context<'a>],

@@ -30,7 +30,7 @@ pub(crate) struct ReplicaEnd<'a> {
 
 impl<'a> ReplicaEnd<'a> {
     fn read(root: &RootFacts<'a>, partition: &'a Partition) -> Self {
-        // A directory that cannot be listed reaches nowhere, and the survey reports it.
+        // A directory that cannot be listed counts as an empty log here. The survey reports the error.
         let log = LogFiles::as_context(root, partition);
         ReplicaEnd {
             dir: root.dir,
@@ -69,7 +69,8 @@ impl<'a> Replicas<'a> {
         Some(Replicas { copies, assignment, is_tiered })
     }
 
-    /// The copy with the highest last leader epoch, then the highest end offset.
+    /// The copy to believe: one of the topic's current incarnation if there is any, with the highest last
+    /// leader epoch, and then the highest end offset.
     pub(crate) fn best(&self) -> &ReplicaEnd<'a> {
         &self.copies[0]
     }

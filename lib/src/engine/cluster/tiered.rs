@@ -19,7 +19,7 @@ impl Context<'_> {
         first_base: Offset,
     ) -> Option<Offsets> {
         let name = partition.name.as_ref().filter(|name| name.state == PartitionState::Live)?;
-        // Most logs are settled without a look at the metadata.
+        // Most logs would have no remote offsets even if tiered, and then the metadata need not be loaded.
         LogStart::of(row, first_base, Some(true)).remote()?;
         LogStart::of(row, first_base, self.is_tiered(&name.topic)).remote()
     }
@@ -33,7 +33,7 @@ impl Context<'_> {
         self.remote_logs.get_or_init(|| remote::load(&self.cluster))
     }
 
-    /// The finding for a `leader-epoch-checkpoint` that does not lead to all of `remote`.
+    /// The finding for a `leader-epoch-checkpoint` by which a leader would not find all `remote` offsets.
     pub(crate) fn remote_epochs_missing(
         &self,
         root: &RootFacts<'_>,
@@ -63,7 +63,8 @@ impl Context<'_> {
                 ),
                 (None, Some(_)) => return None,
             };
-        // After a crash the log start can be a minute old, and retention may have moved the rows on.
+        // After a crash the checkpointed log start can be a minute old. Retention may since have deleted
+        // these offsets, and their epochs from the file.
         let may_have_expired = root.shutdown != Shutdown::Clean
             && history.start().is_some_and(|first| first > *offsets.end());
         if may_have_expired && self.is_tiered(&name.topic).is_none() && *remote.start() > 0 {

@@ -59,7 +59,7 @@ impl TopicConfig {
 }
 
 impl<'a> Sources<'a> {
-    /// `name` is the topic's key, and `key` the broker's.
+    /// A setting's value and where it was set. `name` is its name on a topic, and `key` on a broker.
     fn get(&self, name: &str, key: &str) -> Option<(&'a str, SettingOrigin)> {
         if let Some(metadata) = self.metadata {
             let of_broker = self.broker.and_then(|id| metadata.broker_configs(id).get(key));

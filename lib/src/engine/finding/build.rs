@@ -89,14 +89,14 @@ impl Finding {
         self.add_remark(remark);
     }
 
-    /// Advice that holds in any cluster, and so needs no step chosen. This and the next three each
-    /// replace what an earlier one of them has set.
+    /// Sets advice that holds in any cluster, so that no step is chosen. This method, `with_remedy`,
+    /// `with_remedy_of` and `with_step` each replace the advice and the step that were set before.
     pub(crate) fn with_advice(mut self, advice: impl Into<String>) -> Self {
         (self.problem.awaits_a_step, self.problem.step) = (false, None);
         Finding { advice: Some(advice.into()), next_step: None, ..self }
     }
 
-    /// `advice` stands wherever the cluster is not known well enough to choose a step.
+    /// Sets the remedy. `advice` is used where the cluster is not known well enough to choose a step.
     pub(crate) fn with_remedy(mut self, remedy: Option<Remedy>, advice: &str) -> Self {
         self = self.with_advice(advice);
         (self.problem.remedy, self.problem.awaits_a_step) = (remedy, true);
@@ -164,12 +164,12 @@ impl Finding {
         self.detail.as_deref().unwrap_or(&self.message)
     }
 
-    /// Whether one rule has found both.
+    /// Whether both findings have the same code.
     pub(crate) fn is_like(&self, other: &Finding) -> bool {
         self.code == other.code
     }
 
-    /// It is equal for findings that read the same but for their paths, which a report tells once.
+    /// A key that is equal for findings that differ only in their paths, so that a report shows them once.
     pub(crate) fn statement(&self) -> impl Eq + Hash + use<> {
         (self.code, self.problem.partition.clone(), self.offsets(), self.message.clone())
     }

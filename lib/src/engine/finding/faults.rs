@@ -23,7 +23,7 @@ impl Loss {
         (!offsets.is_empty()).then_some(Loss { offsets, is_exact })
     }
 
-    /// "offsets 7-9 are" and `state`, hedged where the range is only a bound.
+    /// A sentence such as "offsets 7-9 are `state`", with a caveat where the range is only a bound.
     pub(crate) fn sentence(&self, state: &str) -> String {
         match self.is_exact {
             true => format!("{} {state}", words::offsets_are(&self.offsets)),
@@ -121,7 +121,8 @@ pub(crate) fn unreadable_bytes(
     once_for_a_store(finding, unreadable.cause().to_string())
 }
 
-/// What keeps one object from being read usually keeps all of them.
+/// Marks a failed read of an object store as a shared cause, so that a report shows it once. What keeps
+/// one object from being read usually keeps all of them.
 fn once_for_a_store(finding: Finding, cause: String) -> Finding {
     let is_shared = finding.problem.concern == Concern::Disk && is_url(finding.path());
     if is_shared { finding.with_shared_cause(cause) } else { finding }

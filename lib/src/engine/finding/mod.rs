@@ -55,7 +55,7 @@ impl Severity {
     }
 }
 
-/// How sure the files make a fault in a log.
+/// How certain a fault in a log is, going by the files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Certainty {
@@ -163,8 +163,8 @@ impl Finding {
         self.problem.cause.as_ref()
     }
 
-    /// Whether committed records may be missing from what was read, so that "no match" would be no
-    /// answer. Crash residue hides none, and neither do batches that only have wrong offsets.
+    /// Whether committed records may be missing from what was read, so that a search that finds nothing
+    /// proves nothing. Crash residue hides no records, and neither do batches that only have wrong offsets.
     pub fn may_hide_records(&self) -> bool {
         self.problem.hides_records
     }

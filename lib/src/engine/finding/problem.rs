@@ -1,4 +1,4 @@
-//! What a rule has established, as values. Whatever acts on a finding takes its problem alone.
+//! What a rule has established, as values. Code that acts on a finding reads only its problem.
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -20,7 +20,7 @@ pub(crate) struct Problem {
     pub(crate) bytes: Option<Range<Position>>,
     pub(crate) offsets: Option<Offsets>,
     pub(crate) offsets_are_exact: bool,
-    /// How many records it is about, where a step goes by that.
+    /// How many records it is about. It is set only where the choice of a step depends on that.
     pub(crate) records: Option<u64>,
     /// How many bytes it keeps retention or the cleaner from freeing.
     pub(crate) held_bytes: Option<u64>,
@@ -69,17 +69,17 @@ pub(crate) enum Concern {
     /// What the files of one copy hold.
     #[default]
     Files,
-    /// Offsets that no batch holds, and that other files remember.
+    /// Offsets that no batch holds, and that other files refer to.
     Gap,
     /// A file that a broker fails on even in a directory that it is about to delete.
     Loading,
     /// The outcome of a start.
     Start,
-    /// A partition that the metadata does not have where it lies.
+    /// A partition directory that the metadata does not assign to this broker, or that has another topic id.
     Assignment,
     /// A partition whose directory is gone.
     Directory,
-    /// Replicas that have parted.
+    /// Replicas whose logs have diverged.
     Histories,
     /// What the peers of a replica would lose if it led.
     Election,
@@ -116,7 +116,8 @@ impl Problem {
     }
 }
 
-/// A broken archive is a proven fault, and it also hides whatever came after the break.
+/// Whether such a problem leaves something unchecked. A broken archive does, although its fault is
+/// proven: it hides whatever came after the break.
 pub(super) fn leaves_unchecked(impact: Impact, concern: Concern) -> bool {
     impact == Impact::Unchecked || concern == Concern::Archive
 }

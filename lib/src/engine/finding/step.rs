@@ -52,7 +52,7 @@ pub(crate) enum Step {
         leaders: Vec<i32>,
         aside: Move,
     },
-    /// The same for the files of a KRaft node that is not the only voter.
+    /// Like `Refetch`, for the metadata log or the `quorum-state` of a node that is not the only voter.
     RefetchMetadata(Move),
     /// The replica could be elected, so it has to leave the ISR before it is replaced.
     HandOver {
@@ -69,7 +69,7 @@ pub(crate) enum Step {
     },
 }
 
-/// Moves a group on the running cluster.
+/// The command that resets a group's offset in one partition, on the running cluster.
 pub(crate) fn reset_command(group: &str, topic: &str, partition: i32, offset: Offset) -> String {
     format!(
         "kafka-consumer-groups.sh {BOOTSTRAP} --group={} --topic={} --reset-offsets --to-offset \

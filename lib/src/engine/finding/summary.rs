@@ -35,7 +35,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// What was read, for a report that will count other findings.
+    /// The same summary with its counts of findings at zero, for a report that will count other findings.
     pub(crate) fn without_findings(self) -> Self {
         Summary { errors: 0, warnings: 0, notes: 0, unchecked: 0, ..self }
     }

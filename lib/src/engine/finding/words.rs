@@ -113,7 +113,7 @@ pub fn quoted_path(path: &Path) -> String {
 ///
 /// No argument of a program can hold a NUL, so that byte is spelled out.
 pub fn quoted(bytes: &[u8]) -> String {
-    // What is escaped for the terminal later would no longer be the same word.
+    // A character that the output escapes for the terminal would change the word, so it goes to `printf`.
     let is_shown = |it: char| !it.is_control() && !('\u{2028}'..='\u{2069}').contains(&it);
     match std::str::from_utf8(bytes) {
         Ok(text) if !text.is_empty() && bytes.iter().all(is_plain) => text.to_owned(),
@@ -126,9 +126,9 @@ fn is_plain(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() || b"_-./+:,@".contains(byte)
 }
 
-/// `$'...'` would be shorter, but dash does not know it.
+/// Quotes `bytes` as the output of a `printf`. `$'...'` would be shorter, but dash does not know it.
 fn through_printf(bytes: &[u8]) -> String {
-    // The shell drops the newlines at the end of a command's output. Its own `IFS` ends in one.
+    // `$(...)` drops trailing newlines, so each is added back as `${IFS#??}`: `IFS` ends in a newline.
     let newlines = bytes.iter().rev().take_while(|&&byte| byte == b'\n').count();
     let mut format = String::new();
     for byte in &bytes[..bytes.len() - newlines] {

@@ -19,7 +19,7 @@ const MAX_WITNESSES: usize = 3;
 #[derive(Debug, Default)]
 pub(crate) struct Buckets {
     reader: Arc<TierReader>,
-    /// Each with whether it was found inside a folder.
+    /// Each partition, with whether it was found inside a folder and not named by itself.
     found: Vec<(RemotePartition, bool)>,
 }
 
@@ -62,7 +62,7 @@ impl Buckets {
         Ok(true)
     }
 
-    /// A bucket is the directory that holds the topics. `walked` is sorted.
+    /// Groups the partitions into buckets, the directories that hold topics. `walked` is sorted.
     pub(super) fn finish(mut self, walked: &[PathBuf]) -> Vec<LogDir> {
         self.strip_prefixes();
         let mut buckets = Vec::<LogDir>::new();
@@ -89,7 +89,8 @@ impl Buckets {
         buckets
     }
 
-    /// Aiven's plugin joins its prefix to a topic's name with nothing between.
+    /// Takes each topic's name from its manifests. In a directory's name, Aiven's plugin joins its key
+    /// prefix to the topic with no separator.
     fn strip_prefixes(&mut self) {
         let mut topics = BTreeMap::<Uuid, Vec<&RemotePartition>>::new();
         for (remote, _) in self.found.iter().filter(|(it, _)| it.key.layout == Layout::Aiven) {

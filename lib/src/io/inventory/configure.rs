@@ -9,13 +9,13 @@ use crate::base::Error;
 use crate::io::platform::or_current;
 use crate::io::store::{DiskStore, Store};
 
-/// A node's file, held against the log dirs at hand.
+/// A node's `server.properties`, and how the log dirs that it names match those at hand.
 #[derive(Debug)]
 pub(crate) struct NodeConfig {
     pub(crate) file: ServerConfig,
-    /// Its log dirs that are missing or empty on this machine, where the others are.
+    /// The log dirs that it names and that are missing or empty, if its other ones are on this machine.
     pub(crate) absent: Vec<PathBuf>,
-    /// How many of the rest are not among the paths.
+    /// How many of its log dirs are neither absent nor among the paths.
     pub(crate) not_given: usize,
     /// Which of the inventory's log dirs must hold the metadata log, if that is known.
     pub(crate) metadata_dir: Option<PathBuf>,
@@ -24,8 +24,8 @@ pub(crate) struct NodeConfig {
 impl Inventory {
     /// Tells the analyses the settings of some nodes, one file for each.
     ///
-    /// A file belongs to the log dirs that it names. Copies that lie elsewhere are known by their
-    /// node id, or by being the only node's. It fails for a file that belongs to none.
+    /// A file belongs to the log dirs that it names. Copies that lie elsewhere are matched by node id, or
+    /// taken as they are if there is one file and one node. It fails for a file that matches no log dir.
     pub fn configure(
         &mut self,
         configs: impl IntoIterator<Item = ServerConfig>,

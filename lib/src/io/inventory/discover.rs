@@ -124,7 +124,7 @@ impl Walk {
         let mut found_any = is_partition || is_root || has_uploads;
         for directory in &listing.directories {
             found_any |= self.add_directory(directory, true).unwrap_or_else(|error| {
-                // Every ext4 volume has one that only root may list. Inside a log dir it has a finding.
+                // Only root may list an ext4 volume's `lost+found`. One inside a log dir has its own finding.
                 let may_hold_data = !directory.ends_with(LOST_AND_FOUND);
                 self.inventory.unreadable.extend(may_hold_data.then_some(error));
                 may_hold_data
@@ -162,7 +162,8 @@ impl Walk {
         &mut partitions[index]
     }
 
-    /// The log dir at `path`. If it is a broker's, its partitions are known from then on.
+    /// The index of the log dir at `path`, which is added if it is new. If it has a broker's root files,
+    /// all its partitions are added too.
     fn log_dir(&mut self, path: &Path) -> usize {
         let next = self.inventory.log_dirs.len();
         let dir = *self.log_dirs.entry(self.resolve(path)).or_insert(next);

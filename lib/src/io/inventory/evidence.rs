@@ -36,7 +36,7 @@ impl Inventory {
             .map(Path::to_owned)
     }
 
-    /// The folder around a loose segment is not among them, since only that file was asked for.
+    /// The input's directories. The folder around a loose segment is not one: only that file was asked for.
     fn directories(&self) -> impl Iterator<Item = &Path> {
         let roots = self.log_dirs.iter().filter(|dir| dir.listing.has_root_files());
         let partitions = self.log_dirs.iter().flat_map(|dir| &dir.all_partitions);
@@ -46,7 +46,7 @@ impl Inventory {
             .chain(self.walked.iter().map(PathBuf::as_path))
     }
 
-    /// A file of the input can have a second name outside its directories.
+    /// The input file that `path` is another name for, such as a hard link outside the input's directories.
     fn same_file(&self, path: &Path) -> Option<PathBuf> {
         if !path.is_file() {
             return None;

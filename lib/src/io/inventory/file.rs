@@ -25,11 +25,11 @@ pub struct KafkaFile {
     /// The size, or why the listing could not give one.
     size: Result<u64, Arc<io::Error>>,
     pub(crate) owner: Option<u32>,
-    /// For a live segment.
+    /// What the directory says of where this segment ends. It is set only for a live segment.
     pub(super) end: SegmentEnd,
     /// Whether it is part of an upload to tiered storage. Its path is then that of its object.
     pub(crate) is_remote: bool,
-    /// For an empty segment that stands in for offsets which the bucket does not give.
+    /// Set on an empty segment that stands in for offsets which cannot be read from the bucket.
     pub(crate) absence: Option<Absence>,
 }
 
@@ -148,7 +148,7 @@ impl KafkaFile {
         matches!(self.kind(), FileKind::Log | FileKind::KraftSnapshot)
     }
 
-    /// Loads the file, for one of the views. An index comes without most of its zero padding.
+    /// Loads the file, for a parser such as an index's. An index comes without most of its zero padding.
     ///
     /// A file above the [limit](Limits::max_file_bytes) is refused: read segments with a [`SegmentReader`](crate::SegmentReader).
     pub fn read(&self) -> Result<Vec<u8>, Error> {

@@ -102,7 +102,7 @@ impl Listing {
     }
 }
 
-/// What a file is that the user named, and that is not named like any of Kafka's.
+/// Recognises a file that the user named, and whose name is none of Kafka's, by its suffix or content.
 pub(super) fn named_copy(store: &Arc<dyn Store>, path: &Path) -> Result<KafkaFile, Error> {
     let by_suffix = FileName::kind_by_suffix(&path.to_string_lossy());
     let copy = copy_of(by_suffix.unwrap_or(FileKind::Log), store, path, store.stat(path));

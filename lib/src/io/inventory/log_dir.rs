@@ -14,10 +14,10 @@ pub struct LogDir {
     pub(super) path: PathBuf,
     /// The file that a running broker keeps locked.
     pub(super) lock: Option<KafkaFile>,
-    /// The root's own files. Its directories are the ones that are no partitions.
+    /// The files in the root, and the subdirectories that are not partitions.
     pub(crate) listing: Listing,
     pub(crate) scope: Scope,
-    /// Whether all of it was asked for, and its own files are left to the first shard.
+    /// Whether the whole log dir was asked for, but this shard leaves its root files to the first shard.
     pub(crate) is_whole_in_first_shard: bool,
     /// Every partition known, with those that only serve as context.
     pub(crate) all_partitions: Vec<Partition>,

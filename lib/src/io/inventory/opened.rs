@@ -98,7 +98,7 @@ impl Inventory {
         Inventory { log_dirs: vec![dir], limits, temp_space, ..Inventory::default() }
     }
 
-    /// A folder at `path` that no disk has, with partition directories of these files.
+    /// An inventory of a made-up folder at `path`, whose partition directories hold the given files.
     #[cfg(feature = "analysis")]
     pub(crate) fn assembled(
         path: &Path,
@@ -132,8 +132,8 @@ impl Inventory {
         self.announce_visits();
     }
 
-    /// The same by topic and partition number. Unlike [`select`](Self::select), this also says which of
-    /// the partitions whose directory is gone a reader is told of.
+    /// Like [`select`](Self::select), by topic and partition number. This filter also decides which of the
+    /// partitions whose directory is gone are reported.
     pub fn select_by_name(&mut self, keep: impl Fn(&str, i32) -> bool + Send + Sync + 'static) {
         self.select(|it| it.name.as_ref().is_some_and(|name| keep(&name.topic, name.number)));
         self.name_filters.push(NameFilter(Box::new(keep)));

@@ -103,7 +103,7 @@ impl Segment {
     /// The first offset whose lookup in the index lands on a batch at or after `position`.
     #[cfg(feature = "schemas")]
     pub(crate) fn first_indexed_from(&self, position: Position) -> Option<Offset> {
-        /// Bytes that were inserted or removed leave every later entry pointing beside its batch.
+        /// How many entries are tried. After inserted or removed bytes, every later entry misses its batch.
         const MAX_TRIES: usize = 8;
         let mut scanner = self.log.scanner(Buffer::default()).ok()?;
         let index = load(&self.offset_index);
@@ -175,7 +175,7 @@ impl Segment {
     }
 }
 
-/// An index that cannot be read only costs a scan.
+/// The bytes of an index. One that cannot be read counts as empty, which only costs a scan.
 fn load(index: &Option<KafkaFile>) -> Vec<u8> {
     index.as_ref().and_then(|file| file.read().ok()).unwrap_or_default()
 }

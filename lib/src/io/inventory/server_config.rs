@@ -23,8 +23,8 @@ pub(crate) const RETENTION_TIMES: [(&str, i64); 3] = [
     ("log.retention.hours", 3_600_000),
 ];
 
-/// The only keys that are kept, so that no secret can be printed.
-/// Each number has the values that a broker accepts.
+/// The numeric keys, each with the values that a broker accepts. Only these and `TEXTS` are kept, so that
+/// no secret can be printed.
 const NUMBERS: [(&str, RangeInclusive<i64>); 10] = [
     ("node.id", ANY_INT),
     ("broker.id", ANY_INT),
@@ -192,7 +192,7 @@ impl ServerConfig {
         self.values.get(key).is_some_and(Option::is_none)
     }
 
-    /// A ZooKeeper broker may leave it to be generated.
+    /// `node.id` or `broker.id`. `None` if a ZooKeeper broker leaves its id to be generated.
     pub(crate) fn node_id(&self) -> Option<i32> {
         let id = self.number("node.id").or(self.number("broker.id"))?;
         id.try_into().ok().filter(|&id| id >= 0)
@@ -209,7 +209,7 @@ impl ServerConfig {
         Some(list(self.text("process.roles")?).any(|role| role == "controller"))
     }
 
-    /// It is empty for a dynamic quorum.
+    /// The ids in `controller.quorum.voters`. There are none for a dynamic quorum.
     pub(crate) fn voters(&self) -> Vec<i32> {
         list(self.text("controller.quorum.voters").unwrap_or_default())
             .filter_map(voter_id)

@@ -1,4 +1,4 @@
-//! Holds a run of batches against the indexes, the epochs and the producer snapshot of its segment.
+//! Checks a run of batches against the indexes, the epochs and the producer snapshot of its segment.
 //!
 //! A misdirected write brings a page of another file, or of another place in this one. The batches
 //! inside it pass their checksums, and only these files know that they do not belong.
@@ -44,7 +44,7 @@ enum Vote {
 }
 
 impl Vote {
-    /// One agreement is hard to come by, so it outweighs any contradiction in the same file.
+    /// One file's vote. An agreement is rarely chance, so it outweighs any contradiction in the same file.
     fn of(agrees: bool, contradicts: bool) -> Vote {
         match (agrees, contradicts) {
             (true, _) => Vote::For,
@@ -136,7 +136,8 @@ fn holder<'r, 'a>(run: &'r [Batch<'a>], offset: Offset) -> Option<&'r Batch<'a>>
     (first_offset(batch) <= offset).then_some(batch)
 }
 
-/// An entry points at the start of a batch, and names an offset above all batches before that.
+/// The offset index's vote. An entry points at the start of a batch, and names an offset above all
+/// batches before that.
 fn by_position(index: &OffsetIndex<'_>, run: &[Batch<'_>]) -> Vote {
     let last = &run[run.len() - 1];
     let (mut agrees, mut contradicts) = (false, false);
@@ -175,7 +176,7 @@ fn fits_further_on(index: &OffsetIndex<'_>, log: &KafkaFile, position: Position)
     (entries.len() > 1).then_some(false)
 }
 
-/// An entry has the time of the batch that it names, and no earlier batch has a later one.
+/// The time index's vote. An entry has the time of the batch that it names, and no earlier batch is later.
 fn by_time(index: &TimeIndex<'_>, run: &[Batch<'_>]) -> Vote {
     let (mut agrees, mut contradicts) = (false, false);
     for batch in run {
@@ -191,7 +192,8 @@ fn by_time(index: &TimeIndex<'_>, run: &[Batch<'_>]) -> Vote {
     Vote::of(agrees, contradicts)
 }
 
-/// Many logs have the same epochs, so agreement says nothing. A crash can lose the newest rows.
+/// The vote of `leader-epoch-checkpoint`. It is never for the run, since many logs have the same epochs.
+/// A newer epoch than its last row is no contradiction, since a crash can lose the newest rows.
 fn by_epoch(history: &EpochHistory, run: &[Batch<'_>]) -> Vote {
     let is_wrong = |batch: &Batch<'_>| {
         let recorded = history.epoch_at(batch.last_offset());
@@ -204,7 +206,7 @@ fn by_epoch(history: &EpochHistory, run: &[Batch<'_>]) -> Vote {
     Vote::of(false, run.iter().all(is_wrong))
 }
 
-/// A snapshot knows the last batch of each producer.
+/// The producer snapshot's vote. A snapshot knows the last batch of each producer.
 fn by_producer(producers: &[ProducerState], run: &[Batch<'_>]) -> Vote {
     let from = producers.partition_point(|it| it.last_offset < first_offset(&run[0]));
     let (mut agrees, mut contradicts) = (false, false);
@@ -220,7 +222,8 @@ fn by_producer(producers: &[ProducerState], run: &[Batch<'_>]) -> Vote {
     Vote::of(agrees, contradicts)
 }
 
-/// One batch alone may merely have a wrong base offset, which its checksum does not cover.
+/// The vote of the segment's offset range. It takes two batches outside the range to vote against: one
+/// alone may merely have a wrong base offset, which its checksum does not cover.
 fn by_segment(base: Offset, next_base: Option<Offset>, run: &[Batch<'_>]) -> Vote {
     let lies_outside = |batch: &&Batch<'_>| {
         batch.last_offset() < base || next_base.is_some_and(|next| batch.last_offset() >= next)

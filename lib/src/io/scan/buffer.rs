@@ -5,7 +5,7 @@ use crate::base::Position;
 pub(super) const PAGE: usize = 4096;
 /// Large enough to amortise the call, small enough to stay in the processor's cache.
 pub(super) const READ_BYTES: usize = 256 << 10;
-/// What a buffer may keep of the room that an unusual batch or damage made it take.
+/// The most memory that a buffer keeps on a restart, after a large batch or damage made it grow.
 const RETAINED_BYTES: usize = 8 << 20;
 
 /// A run of a file's bytes, each at the same place in its page of memory as in its page of the file.
@@ -46,7 +46,7 @@ impl Buffer {
     /// Room for `len` bytes after the end. Bytes before `keep` may be dropped to make it.
     pub(super) fn room(&mut self, len: usize, keep: Position) -> &mut [u8] {
         let dropped = (page_start(keep.clamp(self.start, self.end())) - self.start) as usize;
-        // Moving no more than is dropped keeps a long look ahead linear.
+        // Bytes are moved only if as many are dropped, so that a long look ahead takes linear time.
         if dropped >= self.filled - dropped {
             self.memory.copy_within(self.lead + dropped..self.lead + self.filled, self.lead);
             self.start += dropped as u64;

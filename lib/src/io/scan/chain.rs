@@ -72,7 +72,7 @@ impl Chain {
         Chain { first, last_offset: last.last_offset, end: last.end, ending, is_length_prefixed }
     }
 
-    /// The chain from the `first` batch of a file, if damage soon ends it and the witness disowns it.
+    /// The chain from the `first` batch of a file, if damage soon ends it and the other files contradict it.
     pub(super) fn misdirected_at_start<R: Read>(
         probe: &mut Probe<'_, R>,
         first: BatchFrame,
@@ -92,7 +92,7 @@ impl Chain {
         chain.is_disowned(probe).then_some(chain)
     }
 
-    /// Whether the log really goes on with this chain after `suspect`.
+    /// Whether the log really goes on with this chain after `suspect`, the damaged batch.
     pub(super) fn is_true<R: Read>(
         &self,
         probe: &mut Probe<'_, R>,
@@ -146,6 +146,7 @@ impl Chain {
         self.ending == ChainEnd::Broken && probe.verified_at(self.end).is_none()
     }
 
+    /// Whether the chain ends in damage, and the other files say that it does not belong here.
     pub(super) fn is_disowned<R: Read>(&self, probe: &mut Probe<'_, R>) -> bool {
         self.ends_in_damage(probe)
             && matches!(self.evidence(probe), RunEvidence::OutOfPlace | RunEvidence::Balance(..0))
@@ -185,8 +186,8 @@ impl Chain {
             || probe.verified_at(record_end).is_some()
     }
 
-    /// Whether the log resumes after this chain with more bytes than it has, at offsets that it claims
-    /// or that belong before it. Only one of the two can be kept in order.
+    /// Whether later chains, at offsets that this one claims or that belong before it, have more bytes than
+    /// this one. The log cannot hold both in order, so the larger is believed.
     fn is_outweighed<R: Read>(
         &self,
         probe: &mut Probe<'_, R>,
@@ -225,7 +226,8 @@ impl Chain {
     }
 }
 
-/// Offsets that jump from below the floor to above it lead out of foreign batches into true ones.
+/// Whether `next` continues the chain that ends in `last`. A jump from below `floor`, the last offset
+/// before the damage, to above it does not: it leads out of foreign batches into true ones.
 fn continues(last: &BatchFrame, next: &BatchFrame, floor: Option<Offset>) -> bool {
     let jumps_the_floor = floor.is_some_and(|floor| {
         last.last_offset <= floor

@@ -8,7 +8,8 @@ use super::probe::{BatchFrame, Probe};
 use crate::base::{Flip, Offset, Position, WireCursor};
 use crate::format::{HEADER_BYTES, Head, Version, frame};
 
-/// A copy of the header that failed, since the search moves on and its bytes are released.
+/// The header of the suspect: the batch at which damage begins. It is a copy, since the search moves on
+/// and releases the bytes.
 pub(super) struct DamagedHeader {
     pub(super) start: Position,
     header: [u8; HEADER_BYTES],
@@ -136,7 +137,7 @@ impl DamagedHeader {
     }
 }
 
-/// `head` spans its whole batch.
+/// The byte and the bit whose flip explains the failed checksum. `head` must span its whole batch.
 fn flipped_byte_and_bit(head: &Head<'_>) -> Option<(usize, u8)> {
     let (crc, field) = (head.version.crc(), head.version.crc_field());
     let covered = &head.bytes()[field.end..];

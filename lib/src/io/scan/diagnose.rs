@@ -13,10 +13,10 @@ use super::skipped::SkippedBytes;
 use crate::base::{Offset, Position};
 use crate::format::{Head, Version, frame};
 
-/// After so many damaged batches in a row, all up to the next sound one is a single range.
+/// After this many damaged batches in a row, all bytes up to the next sound batch are one damaged range.
 const MAX_IN_A_ROW: usize = 100;
 const SECTOR: u64 = 512;
-/// Zeros at the end of a batch that are more than a record's own last fields.
+/// This many zeros at the end of a batch are unwritten bytes, and not just a record's last fields.
 const UNWRITTEN_TAIL: u64 = 16;
 /// The next few message formats. A higher magic is far more likely to be garbage.
 const NEWER_MAGICS: Range<u8> = 3..8;
@@ -74,9 +74,12 @@ pub(super) fn misdirected_start<R: Read>(
     }
 }
 
+/// The search for the next true batch after damage.
 struct Resync<'p, 'a, R> {
     probe: &'p mut Probe<'a, R>,
+    /// The batch at which the damage begins.
     suspect: DamagedHeader,
+    /// The bytes that the search has passed, from the start of the suspect on.
     trail: SkippedBytes,
     /// The bit that explains the suspect's checksum, if the suspect ends where it claims.
     flip: Option<DamageCause>,
@@ -109,7 +112,7 @@ impl<R: Read> Resync<'_, '_, R> {
         })
     }
 
-    /// The suspect, if the trail has shown it to be sound. Only its size kept it from being loaded.
+    /// The suspect as unreadable, if its checksum holds and only its size kept it from being loaded.
     fn too_large(&self) -> Option<EntrySpan> {
         let end = self.suspect.claimed_end().filter(|&end| end == self.trail.end())?;
         self.trail.completes_suspect().then(|| {
@@ -129,7 +132,8 @@ impl<R: Read> Resync<'_, '_, R> {
             .filter(within_limit)
             .and_then(|end| self.probe.plausible_at(end));
         let next = by_length.filter(|next| next.first_offset == next_offset).or_else(|| {
-            // A legacy message tells its end twice. Of two ends that lead on, the far one skips batches.
+            // A legacy message's length and its key and value sizes each give an end. If both lead to a
+            // batch, the nearer is taken, since the farther would skip batches.
             let by_fields = self.suspect.legacy_end(self.probe)?;
             let nearer = by_length.map(|next| next.start).filter(|&end| end < by_fields);
             nearer.into_iter().chain([by_fields]).find_map(|end| {
@@ -162,7 +166,8 @@ impl<R: Read> Resync<'_, '_, R> {
         chain.is_disowned(self.probe).then_some(chain.end)
     }
 
-    /// The next true batch. The trail ends at it, with the input, or with a suspect that is too large.
+    /// Searches from `at` for the next true batch. The trail then ends at that batch, at the end of the
+    /// input, or at the end of a suspect that is sound but too large.
     fn next_by_search(&mut self, mut at: Position) -> Option<BatchFrame> {
         loop {
             self.pass(at)?;
@@ -192,8 +197,8 @@ impl<R: Read> Resync<'_, '_, R> {
 
     /// Moves the search up to `position`. Short damage stays in the window, for its diagnosis.
     ///
-    /// `None` says that the suspect proved whole on the way. No search would find what follows it, if
-    /// that is as large.
+    /// `None` says that the suspect proved sound on the way, and only too large. The search must stop
+    /// there, since it would miss a next batch that is as large.
     fn pass(&mut self, position: Position) -> Option<()> {
         let ahead = self.trail.end() + 1..=position;
         if let Some(end) = self.suspect.claimed_end().filter(|end| ahead.contains(end)) {
@@ -228,7 +233,7 @@ impl<R: Read> Resync<'_, '_, R> {
     fn ending_with_input(&mut self) -> Diagnosis {
         let input_end = self.trail.end();
         let zeros = self.trail.trailing_zeros();
-        // Every header starts with zeros, so a few of them are the start of a batch.
+        // Every header starts with zeros, so a few zeros at the end are a torn batch and not padding.
         if zeros.start == self.suspect.start
             && input_end - zeros.start >= frame::PREFIX_BYTES as u64
         {

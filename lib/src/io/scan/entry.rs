@@ -7,7 +7,7 @@ use std::{fmt, io};
 use crate::base::{Error, Offset, Position};
 use crate::format::{Batch, Version};
 
-/// One stretch of a segment. A scan's entries cover its input without gap or overlap.
+/// A range of a segment's bytes. A scan's entries cover its input without gap or overlap.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Entry<'a> {
@@ -169,7 +169,7 @@ impl Unreadable {
         self.range.clone()
     }
 
-    /// Why they were.
+    /// Why the bytes were not judged.
     pub fn cause(&self) -> &UnreadableCause {
         &self.cause
     }

@@ -5,7 +5,7 @@ use crate::format::Batch;
 
 /// The files that a broker wrote along with a segment. A scan asks them only about damage.
 pub(crate) trait RunJudge: Send + Sync {
-    /// `run` are neighbouring batches whose checksums hold.
+    /// Judges whether `run`, neighbouring batches whose checksums hold, belongs where it lies.
     fn weigh(&mut self, run: &[Batch<'_>]) -> RunEvidence;
 }
 
@@ -13,7 +13,8 @@ pub(crate) trait RunJudge: Send + Sync {
 pub(crate) enum RunEvidence {
     /// The offset index has one of the batches at this very position.
     InPlace,
-    /// An index, which is right about other bytes or about their offsets, has other batches here.
+    /// The offset index fits the file further on and has other batches here, or it has these offsets
+    /// here and the time index contradicts their times.
     OutOfPlace,
     /// The number of files that know these batches, less those that contradict them.
     Balance(i32),

@@ -65,6 +65,7 @@ pub(super) enum SearchStep {
 pub(super) struct Probe<'a, R> {
     pub(super) window: Window<'a, R>,
     pub(super) max_batch_bytes: usize,
+    /// The segment's other files, such as its indexes, which can tell whether batches belong here.
     pub(super) witness: Option<Box<dyn RunJudge>>,
     /// Bytes that may still be checksummed in vain. Without this, a file of headers that each
     /// claim a huge batch would take quadratic time.
@@ -182,7 +183,7 @@ impl<'a, R: Read> Probe<'a, R> {
         is_affordable && self.checksum_holds_at_any_cost(frame)
     }
 
-    /// Whether a failure on this frame would leave the credit that is kept for well-framed ones.
+    /// Whether there is credit to checksum this frame in vain, beyond the reserve for well-framed batches.
     #[inline]
     pub(super) fn can_afford(&mut self, frame: &BatchFrame) -> bool {
         self.has_credit(frame.start, frame.size().saturating_add(self.max_batch_bytes))

@@ -1,4 +1,4 @@
-//! The two public faces of the scanner: an iterator over memory, and a reader of files and streams.
+//! The two public ways to scan: an iterator over memory, and a reader of files and streams.
 
 use std::fmt;
 use std::io::{self, Read};

@@ -12,7 +12,7 @@ use super::window::{NoStream, ReadFailure, Window};
 use crate::base::{Limits, Offset, Position};
 use crate::format::{Batch, Version};
 
-/// All that one entry hands to the next. Two scans that agree on it agree from there on.
+/// The state that a scan carries from entry to entry. Two scans with equal places go on alike.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Place {
     pub(crate) position: Position,
@@ -38,7 +38,7 @@ pub(crate) struct Scanner<'a, R = NoStream> {
     probe: Probe<'a, R>,
     place: Place,
     verifies_checksums: bool,
-    /// Where padding ends that the search for the end of some damage has already read.
+    /// The end of the padding that comes next, if the search after damage has already read it.
     known_padding_end: Option<Position>,
     finished: bool,
     follows_a_verified_batch: bool,
@@ -64,7 +64,7 @@ impl<'a, R: Read> Scanner<'a, R> {
         self.verified_end = 0;
     }
 
-    /// Has `witness` asked about the batches that damage surrounds.
+    /// Sets the `witness` that is asked whether batches with damage on both sides belong in this segment.
     pub(crate) fn consult(&mut self, witness: Box<dyn RunJudge>) {
         self.probe.witness = Some(witness);
     }
@@ -114,7 +114,7 @@ impl<'a, R: Read> Scanner<'a, R> {
     }
 
     /// Lends `take` the next batches that begin before `stop`, if they are sound, v2 and in the window
-    /// already. It goes on after those that were taken. This only saves `any_span` its detours.
+    /// already. The scan goes on after those that `take` consumes. This is only a fast path for `any_span`.
     #[inline(always)]
     pub(crate) fn with_sound_batches<T>(
         &mut self,
@@ -250,7 +250,7 @@ impl<'a> Scanner<'a> {
         false
     }
 
-    /// Whether the next entry is padding that was already read, and would be read again by another.
+    /// Whether the next entry is padding that this scan has read, and that the next chunk would read again.
     pub(crate) fn has_read_ahead(&self) -> bool {
         self.known_padding_end.is_some()
     }

@@ -13,6 +13,7 @@ const BLOCK_BYTES: u64 = 64 << 10;
 /// not be checksummed.
 const LONG_ZEROS: u64 = 1 << 20;
 
+/// The trail: the bytes from the start of the damaged batch, the suspect, up to where the search is.
 pub(super) struct SkippedBytes {
     end: Position,
     checksum: Option<RunningChecksum>,
@@ -68,7 +69,7 @@ impl SkippedBytes {
         }
     }
 
-    /// `block` begins at `end`. Zeros between two other bytes of a word are too few to matter.
+    /// Tracks the runs of zeros in `block`, which begins at `end`. It ignores runs inside one 8-byte word.
     fn measure_zeros(&mut self, block: &[u8]) {
         let (words, rest) = block.as_chunks::<8>();
         let mut last = [0; 8];

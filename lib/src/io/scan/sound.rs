@@ -6,10 +6,10 @@
 use crate::base::{Crc, Offset, Position};
 use crate::format::{Batch, Head, MAGIC_AT, Version};
 
-/// So many bytes stay in the fastest cache from one step to the next.
+/// How many bytes are verified in one go. So many stay in the fastest cache until the next step.
 const VERIFIED_AT_ONCE: usize = 8 << 10;
 
-/// How many bytes at the start of `held` are v2 batches whose checksums hold. It stops after some.
+/// How many bytes at the start of `held` are v2 batches whose checksums hold, to about `VERIFIED_AT_ONCE`.
 #[inline(never)]
 pub(super) fn verified_bytes(held: &[u8], max_batch_bytes: usize) -> usize {
     let mut verified = 0;

@@ -150,7 +150,7 @@ impl<'a, R: Read> Window<'a, R> {
         self.buffer.restart(position);
     }
 
-    /// Where the hole at `position` ends. It is `position` when there is none, or none is known.
+    /// Where the sparse file's hole at `position` ends. It is `position` if there is none, or none is known.
     pub(super) fn skip_hole(&self, position: Position) -> Position {
         match &self.input {
             Input::Mapped(source) | Input::File(source) => {

@@ -29,7 +29,7 @@ enum ClusterKey<'a> {
 }
 
 impl<'a> Cluster<'a> {
-    /// Every log dir is in exactly one, in the order given.
+    /// Groups log dirs into clusters, in the order given. Every log dir is in exactly one.
     pub(crate) fn all_of(log_dirs: impl IntoIterator<Item = &'a LogDir>) -> Vec<Self> {
         let mut clusters: Vec<Self> = Vec::new();
         for dir in log_dirs {

@@ -7,7 +7,7 @@ use super::metadata::Metadata;
 use super::source::{ReplayedCopy, replay_best};
 use crate::format::{Batch, InternalTopic, Record};
 
-/// What both topics are created with, unless the brokers are configured otherwise.
+/// The default partition count of a coordinator's topic, such as `__consumer_offsets`.
 pub(crate) const DEFAULT_PARTITIONS: i32 = 50;
 const MAX_INFERRED_PARTITIONS: i32 = 1000;
 
@@ -23,7 +23,7 @@ pub(crate) fn coordinator_partition(id: &str, count: i32) -> Option<i32> {
 pub(crate) enum PartitionCount {
     /// From the metadata log. It is 0 if the topic had not been created.
     Known(i32),
-    /// A guess that puts every id where it was found: the default if that does, else the lowest.
+    /// A count by which every id hashes to where it was found: the default if it fits, else the lowest.
     Inferred(i32),
     Unknown,
 }
@@ -45,9 +45,9 @@ pub(super) trait CoordinatorState: Default {
     /// Gives `None` if it cannot make sense of the record.
     fn apply(&mut self, batch: &Batch<'_>, record: &Record<'_>) -> Option<()>;
 
-    /// Takes account of what lies in a partition that the id no longer hashes to. Adding
-    /// partitions leaves that behind. `current` is from the id's own partition. The stray's
-    /// partition is given if the files prove that the coordinator has no more than `current`.
+    /// Merges an id's `current` state with a `stray` one, from a partition that the id no longer hashes
+    /// to. Adding partitions leaves such strays. `_partition` is the stray's partition, and is given only
+    /// if the files prove that the coordinator sees no more than `current`.
     fn with_stray(
         current: Option<Self::Item>,
         stray: Self::Item,
@@ -146,7 +146,8 @@ impl Coordinators {
     }
 }
 
-/// Metadata that lacks a partition found on disk is behind or damaged, and proves nothing.
+/// The topic's partition count by the metadata. `None` if the metadata lacks the `highest` partition
+/// found on disk, since it is then behind or damaged.
 fn known_count(
     metadata: &Metadata,
     topic: InternalTopic,

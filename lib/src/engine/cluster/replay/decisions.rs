@@ -1,6 +1,6 @@
 //! How a coordinator ended one producer's transactions, and which of them a partition left open.
 //!
-//! The coordinator's log names no offsets. A transaction is told by its producer's epoch, by its
+//! The coordinator's log names no offsets. A transaction is identified by its producer's epoch, by its
 //! place after the producer's previous marker, and by time.
 
 use super::cluster::Cluster;
@@ -25,7 +25,7 @@ pub(crate) struct Unended<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Outcome {
-    /// With the producer epoch that the marker carries.
+    /// The coordinator committed or aborted it. `marker_epoch` is the producer epoch in the marker.
     Ended {
         is_commit: bool,
         marker_epoch: i16,
@@ -35,7 +35,8 @@ pub(crate) enum Outcome {
     Unknown,
 }
 
-/// What is left of one producer's history. Compaction takes records only from its beginning.
+/// The commits and aborts of one producer that are still in the coordinator's log. Compaction removes
+/// only the oldest.
 #[derive(Debug, Default)]
 pub(crate) struct Decisions {
     list: Vec<Decision>,
@@ -47,7 +48,7 @@ pub(crate) struct Decisions {
 
 #[derive(Debug)]
 struct Decision {
-    /// The first record that tells the outcome. Only one that prepares it lists the partitions.
+    /// The first record that tells the outcome. Only a `Prepare` record lists the partitions.
     record: Transaction,
     /// The epoch of the transaction's data.
     data_epoch: i16,
@@ -57,7 +58,7 @@ struct Decision {
 }
 
 impl Decisions {
-    /// Reads the producer's coordinator partition again. `None` unless that is whole and knows it.
+    /// Rereads the producer's coordinator partition. `None` if that is incomplete or lacks the producer.
     pub(crate) fn load(
         cluster: &Cluster<'_>,
         transactions: &Transactions,
@@ -125,7 +126,7 @@ impl Decisions {
             };
         }
 
-        // Failing that, every transaction that it could be must have ended in the same way.
+        // The previous marker does not identify the decision, so all candidates must have the same outcome.
         let since = match unended.previous {
             Previous::Marker { time, .. } => Some(time),
             _ => unended.first_timestamp,

@@ -117,7 +117,7 @@ impl CoordinatorState for GroupShard {
     fn with_stray(current: Option<Group>, stray: Group, partition: Option<i32>) -> Group {
         let last_commit = |group: &Group| group.offsets.values().map(|commit| commit.time).max();
         match current {
-            // A group that has committed since has made its choice.
+            // A group that has committed in its new partition no longer needs the stray commits.
             Some(current) if current.stranded_in.is_none() && !current.offsets.is_empty() => {
                 current
             }
@@ -192,7 +192,8 @@ impl GroupShard {
         }
     }
 
-    /// The commit that was written last wins, not the one that took effect last.
+    /// Applies a marker to the producer's pending offset commits. Of two commits for one partition, the one
+    /// at the higher offset in the log wins, even if the other's transaction ends later.
     fn end_transaction(&mut self, producer: i64, marker: ControlType) {
         if !matches!(marker, ControlType::COMMIT | ControlType::ABORT) {
             return;

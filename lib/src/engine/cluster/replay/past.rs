@@ -24,7 +24,7 @@ pub(crate) struct Incarnation {
     /// `None` if the log does not reach back so far.
     pub(crate) created: Option<Timestamp>,
     pub(crate) deleted: Option<Timestamp>,
-    /// How many partitions it has had.
+    /// The topic's partition count, from the earliest that is known to the last.
     pub(crate) counts: RangeInclusive<i32>,
     pub(crate) was_reassigned: bool,
 }

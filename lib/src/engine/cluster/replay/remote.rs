@@ -17,8 +17,8 @@ const DELETE_FINISHED: i8 = 3;
 /// By topic id and partition number.
 type PartitionId = (Uuid, i32);
 
-/// All records about one partition go to one partition of the topic. So a partition is here with
-/// all its segments, or not at all.
+/// The remote segments of each tiered partition. All records about one go to the same partition of
+/// `__remote_log_metadata`, so it is here with all its segments, or not at all.
 #[derive(Default)]
 pub(crate) struct RemoteLogs {
     pub(crate) by_partition: HashMap<PartitionId, RemoteLog>,

@@ -1,4 +1,4 @@
-//! The choice among the copies of a partition, and the account of the one that was replayed.
+//! Chooses which copy of a partition to replay, and records what was wrong with that copy.
 
 use std::cmp::Reverse;
 use std::path::PathBuf;

@@ -22,14 +22,15 @@ pub(super) struct Image {
     next_producer_id: i64,
     pub(super) registry: Registry,
     pub(super) features: HashMap<String, i16>,
-    /// By the id of a broker or a controller.
+    /// The highest `metadata.version` that each broker or controller supports, by node id.
     pub(super) highest_levels: HashMap<i32, i16>,
     /// The first record that changed something unknown, or repeated one that must not come twice.
     pub(super) contradiction: Option<String>,
 }
 
 impl Image {
-    /// A change to something unknown is passed over: the record that made it was lost to a flaw.
+    /// Applies one record. A change to something unknown is skipped and noted as a contradiction: the
+    /// record that created that thing was lost to a flaw.
     pub(super) fn apply(&mut self, record: &Message<'_>) {
         let Some((name, data)) = record.type_name().zip(record.data()) else { return };
         self.registry.apply(name, data);
@@ -72,7 +73,7 @@ impl Image {
             .extend(feature.and_then(|it| Some((node, int(it, "maxSupportedVersion")?))));
     }
 
-    /// A record about a broker must name the epoch of its registration.
+    /// Notes a contradiction if a record about a broker names another epoch than its registration has.
     fn cite(&mut self, broker: Option<i32>, epoch: Option<i64>) -> Option<()> {
         let (cited, registered) = (epoch?, self.brokers.get(&broker?)?.epoch);
         if cited != registered {
@@ -138,7 +139,7 @@ impl Image {
         update(&mut assignment.elr, ints(data, "eligibleLeaderReplicas"));
         update(&mut assignment.last_known_elr, ints(data, "lastKnownElr"));
         assignment.partition_epoch = assignment.partition_epoch.saturating_add(1);
-        // The record holds no epoch. Naming a leader, even the same one, starts the next.
+        // The record holds no leader epoch. Naming a leader, even the same one, raises the epoch by one.
         if int(data, "leader") != Some(NO_LEADER_CHANGE) {
             assignment.leader = optional_int(data, "leader");
             assignment.leader_epoch = assignment.leader_epoch.saturating_add(1);
@@ -181,7 +182,7 @@ impl Image {
             is_migrating: matches!(data.get("isMigratingZkBroker"), Some(Value::Bool(true))),
         };
         let id = int(data, "brokerId")?;
-        // A ZooKeeper broker gives its inter-broker protocol there.
+        // For `metadata.version`, a ZooKeeper broker registers its inter-broker protocol version.
         if !broker.is_migrating {
             self.note_level(id, data);
         }

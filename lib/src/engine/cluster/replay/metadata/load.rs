@@ -158,7 +158,7 @@ fn decode(value: &[u8]) -> Option<Decoded<'_>> {
 }
 
 impl Replayed {
-    /// A snapshot forgets removed topics, but the log that it covers may still be there.
+    /// The removed topics. A snapshot omits them, so this also reads what is left of the log before it.
     pub(super) fn removed_topics(&self) -> &BTreeMap<Uuid, Option<String>> {
         self.removed_topics.get_or_init(|| {
             let mut history = Image::default();

@@ -16,7 +16,7 @@ pub(crate) struct Registry {
     pub(crate) acls: BTreeMap<Uuid, Acl>,
     /// By entity and key.
     pub(crate) quotas: BTreeMap<(String, String), f64>,
-    /// Those of neither topics nor brokers. A secret has no value.
+    /// The configs of neither topics nor brokers, by type, resource and name. A secret has no value.
     pub(crate) configs: BTreeMap<(&'static str, String, String), Option<String>>,
 }
 

@@ -1,7 +1,7 @@
 //! The replay that a starting node makes of its own recovered log (Kafka's `KafkaRaftClient`).
 //!
-//! It is not the best replay: the node has one snapshot to try, and takes batches in the order of
-//! the file, whatever their offsets say.
+//! Unlike the replay in `load.rs`, it does not work around damage: the node tries one snapshot, and takes
+//! batches in the order of the file, whatever their offsets say.
 
 use super::load::{Replayed, read_snapshot};
 use crate::base::{Offset, Position};
