@@ -1,4 +1,4 @@
-//! One log dir among its broker's: its identity, and the partitions that it should not hold.
+//! Checks a log dir against the broker's other log dirs: its identity, and partitions it should not hold.
 
 use crate::engine::broker::{Obstacle, ObstacleCause, Start};
 use crate::engine::cluster::{Disk, Node};
@@ -27,7 +27,7 @@ pub(super) fn check(
             ObstacleCause::EmptyBootstrap | ObstacleCause::MisplacedMetadata(_) => {
                 Some(obstacle.code())
             }
-            // One file shows the rest, and has a rule of its own.
+            // The other obstacles show in a single file, and the rule for that file reports them.
             _ => None,
         };
         summary.start_blockers += u64::from(obstacle.start >= Start::Offline);
@@ -38,7 +38,8 @@ pub(super) fn check(
     findings
 }
 
-/// A start on lost or foreign metadata sets every partition aside, and looks healthy afterwards.
+/// Warns if a node has more stray partitions than live ones of users' topics. A start on lost or foreign
+/// metadata sets every partition aside, and looks healthy afterwards.
 fn mostly_strays(node: &Node<'_, '_>) -> Option<Finding> {
     let strays_in = |disk: &&Disk<'_>| {
         disk.dir.all_partitions.iter().filter(|it| it.state() == PartitionState::Stray).count()
@@ -62,7 +63,7 @@ fn mostly_strays(node: &Node<'_, '_>) -> Option<Finding> {
     ))
 }
 
-/// A directory that would pass for a second disk of its neighbour, but for its cluster id.
+/// Warns if a sibling directory looks like another disk of the same broker, but has another cluster id.
 fn odd_neighbour<'c, 'a>(
     nodes: &[Node<'c, 'a>],
     node: &Node<'c, 'a>,

@@ -28,7 +28,7 @@ fn log_start(check: &PartitionCheck<'_>) -> Option<Finding> {
     let rows = check.model.durability.checkpointed;
     let (start, end) = (rows.log_start?, check.model.end_offset()?);
     let has_data = check.model.live().iter().any(|log| !log.trusted.is_empty());
-    // Records can be deleted only once they are committed, so a true start is at or below that.
+    // Only committed records can be deleted, so a true log start is at or below the high watermark.
     let is_vouched_for = rows.high_watermark.is_some_and(|mark| mark >= start);
     let (limit, impact) = if start > end {
         let impact = if has_data && !is_vouched_for { Impact::Proven } else { Impact::Likely };

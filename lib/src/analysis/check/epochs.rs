@@ -72,7 +72,8 @@ fn check_remote(check: &mut PartitionCheck<'_>, context: &Context<'_>) -> bool {
     true
 }
 
-/// A bucket that has the cluster's other partitions, and not this one, has lost it.
+/// The finding for remote offsets of a partition that has no uploads among the paths. They are missing if
+/// the cluster's bucket is at hand, and otherwise not checked.
 fn without_uploads(facts: &PartitionFacts<'_>, context: &Context<'_>, remote: Offsets) -> Finding {
     let (path, are) = (facts.partition.path(), words::offsets_are(&remote));
     let (Some(bucket), Some(_)) = (context.own_bucket(), facts.topic_id()) else {

@@ -175,7 +175,7 @@ fn contradicted(index: &IndexFacts, mismatches: &[&IndexMismatch]) -> Option<Fin
     Some(finding.with_bytes(index.bytes_of(&(first.entries.start..first.entries.start + 1))))
 }
 
-/// Retention takes the last entry of a closed segment for its largest time.
+/// Checks that a closed segment's time index ends with its largest timestamp, which retention reads there.
 fn closing_entry(log: &SegmentModel<'_>, index: &IndexFacts) -> Option<Finding> {
     let (path, largest) = (index.file.path(), log.facts.totals.max_timestamp);
     if index.entries == 0 {
@@ -197,7 +197,7 @@ fn as_stale(fault: &Finding) -> Finding {
     Finding::new(Code::INDEX_STALE_ENTRIES, fault.path(), message)
 }
 
-/// Deleting all indexes at once is one act, so each kind gets one finding.
+/// Reports missing indexes, in one finding for each kind, since they are usually deleted all at once.
 fn missing<'a>(check: &mut PartitionCheck<'a>) {
     let with_data = || {
         check.facts.segments.iter().filter(|segment| segment.is_known() && segment.log().size() > 0)

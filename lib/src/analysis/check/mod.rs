@@ -89,12 +89,13 @@ impl Check {
     }
 }
 
-/// The rules of a check, for whoever has the models. Each method counts what it returns.
+/// The rules of a check, applied to models that the caller builds. Each method counts its findings in
+/// the summary.
 pub(crate) struct CheckRun<'r, 'a> {
     inventory: &'r Inventory,
-    /// They may know more log dirs than the inventory.
+    /// The clusters. They may include log dirs that are not in the inventory.
     contexts: &'r [Context<'a>],
-    /// Telling brokers apart takes their metadata, which one file alone does not need.
+    /// Loaded on first use, since that reads the cluster's metadata, which a single file does not need.
     nodes: OnceCell<Vec<Node<'r, 'a>>>,
     /// For each node.
     software: OnceCell<Vec<Software>>,
@@ -105,7 +106,7 @@ impl<'r, 'a> CheckRun<'r, 'a> {
         CheckRun { inventory, contexts, nodes: OnceCell::new(), software: OnceCell::new() }
     }
 
-    /// The settings of a partition that was asked for.
+    /// The topic's settings to model `partition` with, or `None` if the partition is not selected.
     pub(crate) fn choose(&self, dir: &LogDir, partition: &Partition) -> Option<TopicConfig> {
         if partition.scope.is_nothing() {
             return None;
@@ -183,7 +184,7 @@ impl<'r, 'a> CheckRun<'r, 'a> {
         ControlFlow::Continue(())
     }
 
-    /// The order matters: a rule folds what it sees into the findings of the rules before it.
+    /// Runs every rule on one partition. The order matters: a rule can add to the findings of earlier rules.
     fn partition(
         &self,
         root: &RootFacts<'_>,
@@ -247,7 +248,7 @@ impl<'r, 'a> CheckRun<'r, 'a> {
         self.software.get_or_init(all)[Node::index_of(self.nodes(), dir)]
     }
 
-    /// The broker that would load `partition`, if all of that was asked for.
+    /// The broker that would load `partition`, if the directory is selected whole and named like a partition.
     fn node_of(&self, dir: &LogDir, partition: &Partition) -> Option<&Node<'r, 'a>> {
         let is_whole = partition.scope.is_everything() && partition.name.is_some();
         is_whole.then(|| self.node(dir))

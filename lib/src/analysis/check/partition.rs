@@ -13,7 +13,7 @@ pub(super) struct PartitionCheck<'a> {
     pub(super) root: &'a RootFacts<'a>,
     pub(super) facts: &'a PartitionFacts<'a>,
     pub(super) model: &'a LogModel<'a>,
-    /// Those of the model's faults come first, in the same order.
+    /// The first are the findings of `model.faults`, in the same order, so a `FaultId` indexes them.
     findings: Vec<Finding>,
 }
 
@@ -33,7 +33,7 @@ impl<'a> PartitionCheck<'a> {
         self.findings[fault.0].relate(path);
     }
 
-    /// The weightiest alarm about `path`. One at `position` in it comes first.
+    /// The gravest warning or error about `path`. One whose bytes include `position` is preferred.
     pub(super) fn alarm_at(
         &mut self,
         path: &Path,
@@ -66,7 +66,7 @@ impl<'a> PartitionCheck<'a> {
                 && segment.ceiling.is_none_or(|next| next > recovery_point))
     }
 
-    /// A finding about one of the segment's indexes, which does no harm if the next start rebuilds it.
+    /// Lowers a finding about an index of `segment` to a warning, if the next start rebuilds that index.
     pub(super) fn unless_rebuilt(&self, segment: &SegmentModel<'_>, finding: Finding) -> Finding {
         let is_rebuilt = self.is_recovered(segment) || segment.facts.segment.offset_index.is_none();
         if !is_rebuilt || !finding.problem.is_alarm() || finding.problem.is_unchecked() {

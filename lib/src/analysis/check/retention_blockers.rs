@@ -39,7 +39,7 @@ fn closed<'a>(check: &PartitionCheck<'a>) -> &'a [SegmentFacts] {
     check.facts.segments.split_last().map_or(&[], |(_, closed)| closed)
 }
 
-/// The cleaner verifies no checksum, so a changed payload need not stop it.
+/// Whether the log cleaner fails at this flaw. It verifies no checksum, so it can pass a changed payload.
 fn stops_the_cleaner(fault: &SegmentFlaw) -> bool {
     match &fault.flaw.kind {
         FlawKind::Damage(damage) => !damage.cause.keeps_the_framing(),
@@ -75,7 +75,7 @@ fn pinned_retention(check: &PartitionCheck<'_>, now: Timestamp) -> Option<Findin
     Some(finding)
 }
 
-/// The survey keeps nothing for each record, so that one batch is read again.
+/// The offset of the segment's newest record. The survey does not keep it, so its batch is read again.
 fn record_with_the_largest_time(log: &SegmentFacts) -> Option<Offset> {
     let mut scanner = log.segment.scanner().ok()?;
     let position = log.totals.newest.position;

@@ -6,7 +6,7 @@ use crate::engine::log::{RootFacts, Shutdown};
 use crate::format::FileKind;
 use crate::io::{Entry, KafkaFile};
 
-/// `more` are the findings that take the rest of the broker to see.
+/// The findings about the root, together with `more`, which come from looking at the whole broker.
 pub(super) fn check(root: &RootFacts<'_>, more: Vec<Finding>) -> Vec<Finding> {
     let dir = root.dir;
     let mut findings = more;
@@ -27,7 +27,7 @@ pub(super) fn check(root: &RootFacts<'_>, more: Vec<Finding>) -> Vec<Finding> {
     }
     let bootstraps = dir.listing.live(FileKind::KraftSnapshot);
     findings.extend(bootstraps.filter(|file| dir.scope.includes(file.path())).flat_map(damage_in));
-    // A broker only reads meta.properties and the bootstrap, which whoever formatted it owns.
+    // Only the checkpoints' owner matters: a broker never writes meta.properties or bootstrap.checkpoint.
     let rewritten = dir.listing.live(FileKind::OffsetCheckpoint);
     let of_others: Vec<_> = rewritten.filter(|file| file.owner != root.owner()).collect();
     findings.extend(other_owners(&of_others, root));
@@ -44,7 +44,7 @@ pub(super) fn check(root: &RootFacts<'_>, more: Vec<Finding>) -> Vec<Finding> {
     findings
 }
 
-/// `bootstrap.checkpoint` is a few hundred bytes, and belongs to no partition.
+/// Scans `bootstrap.checkpoint`, which is a few hundred bytes and belongs to no partition's survey.
 fn damage_in(file: &KafkaFile) -> Vec<Finding> {
     let bytes = match file.read() {
         Ok(bytes) => bytes,

@@ -18,7 +18,7 @@ pub(super) fn drop_races(
     facts: &PartitionFacts<'_>,
     findings: &mut Vec<Finding>,
 ) {
-    // On a running broker, the one abort that is reported follows from a topic's settings.
+    // An alarm about a start follows from a topic's settings here, so it cannot be a race.
     let is_alarm = |Finding { problem, .. }: &Finding| {
         problem.is_alarm() && !(root.is_running && problem.concern == Concern::Start)
     };
@@ -35,7 +35,7 @@ pub(super) fn drop_races(
         Err(error) if is_gone(&error) && root.dir.is_held_by_a_broker() => {
             findings.retain(|finding| !is_alarm(finding));
         }
-        // A disk that fails is no work of the broker's, and excuses nothing.
+        // Any other error is the disk's and not a race with the broker, so every alarm stays.
         Err(error) => {
             return findings.push(faults::unreadable(&error).in_partition(facts.partition));
         }
@@ -113,6 +113,7 @@ impl<'a> Changes<'a> {
         }
     }
 
+    /// Whether `problem` is still valid, because the broker has changed none of the files that it depends on.
     fn leave_standing(&self, problem: &Problem) -> bool {
         if self.gone.contains(&*problem.path) {
             return false;
@@ -125,11 +126,12 @@ impl<'a> Changes<'a> {
             _ => name.offset,
         });
         let Some(offset) = offset.or_else(|| Some(*problem.offsets.as_ref()?.start())) else {
-            // It rests on the whole log.
+            // A problem with no offset depends on all the closed segments.
             return self.unsettled.range(..active).next().is_none();
         };
         if offset >= active {
-            // What is committed has been written in full.
+            // A fault in the active segment is real only below the high watermark, where no write is
+            // under way.
             let is_committed = problem
                 .offsets
                 .as_ref()

@@ -56,7 +56,7 @@ pub(super) fn is_short_swap(model: &LogModel<'_>, path: &Path) -> bool {
     model.segments.iter().any(|it| it.facts.log().path() == path && short_swap(model, it).is_some())
 }
 
-/// A replacement that is just the first part of its segment, where nothing is compacted.
+/// Reports a `.swap` that holds only the first part of the segment it replaces, in an uncompacted log.
 fn short_swap(model: &LogModel<'_>, swap: &SegmentModel<'_>) -> Option<Finding> {
     let is_swap = |segment: &SegmentModel<'_>| segment.facts.role == SegmentRole::Swap;
     let [only] = swap.trusted.as_slice() else { return None };

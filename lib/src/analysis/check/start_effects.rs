@@ -1,6 +1,6 @@
 //! What the model of a start adds to a partition's findings.
 //!
-//! It is a remark on the fault that brings it about, or an error of its own if no rule saw one.
+//! Each effect is a remark on the finding that causes it, or its own finding if no rule has proven harm.
 
 use super::partition::PartitionCheck;
 use super::segments;

@@ -5,6 +5,7 @@ use super::history;
 use super::replica_set::ReplicaSet;
 use crate::base::overlap;
 
+/// Decides the blame for each of the `pairwise` differences, and merges those that several pairs show.
 pub(super) fn settle(set: &ReplicaSet<'_>, pairwise: &[Difference]) -> Vec<Difference> {
     let mut settled: Vec<Difference> = Vec::new();
     for difference in pairwise.iter().filter(|difference| !is_overtaken(set, pairwise, difference))
@@ -42,7 +43,7 @@ fn join(known: &mut Difference, more: Difference) {
         known.first().min(*more.offsets.start())..=*known.offsets.end().max(more.offsets.end());
 }
 
-/// Whether a third copy shows that a still later leader went back to the "older" history.
+/// Whether a third copy shows that a still later leader continued the history that `fork` takes as older.
 fn is_overtaken(set: &ReplicaSet<'_>, pairwise: &[Difference], fork: &Difference) -> bool {
     let epoch = |member: usize| history::latest_epoch(&set.members[member].print);
     let carries_on = |third: usize| {

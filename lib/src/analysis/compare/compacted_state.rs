@@ -16,14 +16,14 @@ use crate::base::{Offset, Offsets};
 use crate::engine::log::Isolation;
 use crate::format::Marker;
 
-/// By cause, by the side at fault, and by whether a lost segment would look the same.
+/// The offsets that differ, by cause, by the side at fault, and by whether a lost segment looks the same.
 #[derive(Default)]
 struct Found(BTreeMap<(DifferenceKind, usize, bool), Scattered>);
 
 struct States<'a> {
     pair: &'a Pair<'a>,
     shared: &'a Offsets,
-    /// From the shared start on. What a longer copy holds beyond explains what its cleaner removed.
+    /// From the start of `shared` to each log's end. Later records explain what a copy's cleaner removed.
     readable: Offsets,
     transactions: [Isolation; 2],
     gaps: [Gaps; 2],
@@ -95,7 +95,7 @@ impl States<'_> {
             }
         }
 
-        // The cleaner stops at an open transaction, so one that it has passed did end.
+        // The cleaner stops at an open transaction, so a transaction below its checkpoint has ended.
         let cleaned =
             self.pair.member(other).print.first_dirty.filter(|&at| at - 1 <= *self.shared.end());
         for (producer, open) in self.transactions[side].open() {
@@ -133,7 +133,8 @@ impl States<'_> {
             for record in
                 batch.records(&mut decompressor).into_iter().flatten().map_while(Result::ok)
             {
-                // The cleaner drops records without a key. Elsewhere each stands for itself.
+                // The cleaner drops records without a key. If the topic may be uncompacted, the offset
+                // is the key.
                 let hash = match record.key() {
                     _ if record.offset() < *self.readable.start() => continue,
                     Some(key) if !one_sided.may_hold(KeyFilter::hash(key)) => continue,
@@ -149,6 +150,7 @@ impl States<'_> {
         Ok(())
     }
 
+    /// Notes in `found` what it means if the two sides' `last` records of one key differ.
     fn judge(&self, last: [Option<Served>; 2], found: &mut Found) {
         let offsets = last.map(|last| last.map(|last| last.offset));
         let (holder, other) = if offsets[0] > offsets[1] { (0, 1) } else { (1, 0) };
@@ -182,7 +184,7 @@ impl States<'_> {
         if may_be_two_transactions {
             found.note(DifferenceKind::MarkerLost, holder, offset, false);
         } else if earlier_value.is_some() {
-            // A tombstone would have taken the earlier value along.
+            // A tombstone would have removed the earlier value too, so the record was lost.
             found.note(DifferenceKind::Missing, other, offset, false);
         } else if lacking.has_gap_after(*self.shared.end()) {
             found.note(DifferenceKind::TombstoneAhead, holder, offset, false);

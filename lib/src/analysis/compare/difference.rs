@@ -3,7 +3,7 @@
 use crate::base::{Offset, Offsets};
 use crate::engine::finding::Committed;
 
-/// How many offsets a difference names, where its range is only their hull.
+/// How many offsets a difference lists, when they are scattered over its range.
 const MAX_LISTED: usize = 12;
 
 #[derive(Clone, Debug)]
@@ -38,10 +38,12 @@ pub(super) enum DifferenceKind {
     /// The odd copy is behind, and the tombstones are gone from what it has yet to fetch.
     TombstoneAhead,
     MarkerLost,
-    /// The odd copy holds the older history. It says whether that was committed.
+    /// The histories fork, and the odd copy holds the older one, which may have been committed.
     Fork(Committed),
+    /// The same records are stored in other bytes.
     Rewritten,
     Compacted,
+    /// A manifest's digests differ, and only the files can tell why.
     FilesNeeded,
     Edge,
 }
@@ -49,9 +51,9 @@ pub(super) enum DifferenceKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Blame {
     Certain,
-    /// It stands unless more copies side with the odd one.
+    /// The odd copy is at fault, unless more copies agree with it than with the other.
     Likely,
-    /// It stands only if more copies side with the other. If fewer do, the other lacks records.
+    /// The odd copy is at fault if more copies agree with the other. If fewer do, the other lacks records.
     Possible,
     /// The side with fewer copies is at fault.
     Minority,
@@ -105,7 +107,7 @@ impl DifferenceKind {
         )
     }
 
-    /// Whether it leaves open if they do.
+    /// Whether the copies may serve different committed data, with no proof either way.
     pub(super) fn is_doubt(self) -> bool {
         use DifferenceKind::*;
         matches!(

@@ -120,7 +120,7 @@ impl LastRecords<'_> {
         out.flush()
     }
 
-    /// After a failure, the bins that remain are those that were not delivered.
+    /// Passes each key's last records to `take`. After a failure, `bins` are those not yet delivered.
     fn deliver(&mut self, take: &mut impl FnMut([Option<Served>; 2])) -> io::Result<()> {
         if self.spill.is_some() {
             self.keep_the_last();

@@ -46,7 +46,7 @@ fn sides(set: &ReplicaSet<'_>, members: impl Iterator<Item = usize>, offset: Off
     members.map(side).collect()
 }
 
-/// One finding for each incarnation but the current one, or else the first.
+/// One finding for each topic of this name other than the current one, or the first if none is known to be.
 fn other_topics(set: &ReplicaSet<'_>) -> Vec<Finding> {
     let current = set.current_incarnation();
     let main = current.unwrap_or(0);

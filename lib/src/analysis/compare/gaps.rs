@@ -1,4 +1,4 @@
-//! Where a compacted copy has no records, as far as that tells a lost tombstone from lost data.
+//! The offsets at which a compacted copy has no record. They help to tell a lost tombstone from lost data.
 
 use crate::base::{Offset, Offsets};
 use crate::engine::digest::{DigestedLog, Span};
@@ -6,7 +6,7 @@ use crate::format::Batch;
 
 pub(super) struct Gaps {
     next: Offset,
-    /// No offset above this one is without a record.
+    /// The highest offset that may have no record.
     highest: Option<Offset>,
     /// The gaps that end where a segment's name says that it begins.
     before_segments: Vec<Offsets>,

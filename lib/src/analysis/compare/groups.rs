@@ -7,7 +7,7 @@ use crate::base::Uuid;
 use crate::engine::cluster::Commit;
 use crate::engine::finding::Committed;
 
-/// A consumer only reads below the high watermark, so an uncommitted tail hurts none.
+/// The groups that read past a fork. Consumers read only committed records, so other forks hurt none.
 pub(super) fn hurt(set: &ReplicaSet<'_>) -> Vec<HurtGroup> {
     let is_unclean = |d: &&Difference| {
         matches!(d.cause, DifferenceKind::Fork(Committed::Yes | Committed::Unknown))
@@ -38,7 +38,7 @@ fn harm(set: &ReplicaSet<'_>, fork: &Difference, id: &str, commit: &Commit) -> O
     if read_through < first || is_other_topic || (read_the_newer && commit.offset <= newer.end) {
         return None;
     }
-    // Without an epoch, a commit that is older than the last record it would cover still tells.
+    // With no epoch, a commit made before the newer history's record was written proves the older was read.
     let is_too_early = || {
         let mut cursor = set.cursor(newest, &(read_through..=read_through))?;
         Some(commit.time < cursor.next_batch()?.0.max_timestamp()?)

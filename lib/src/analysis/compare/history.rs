@@ -7,7 +7,7 @@ use crate::engine::finding::Committed;
 /// Offsets that both copies hold, under different epochs.
 pub(super) struct Disagreement {
     pub(super) offsets: Offsets,
-    /// For each copy, whether the rest of it bears its epoch out. `None` if nothing tells.
+    /// For each copy, whether its checkpoint or nearby epochs confirm its epoch. `None` if nothing tells.
     pub(super) is_borne_out: [Option<bool>; 2],
 }
 

@@ -19,7 +19,7 @@ use crate::engine::digest::{DigestedLog, Fingerprint, NO_EPOCH};
 use crate::engine::finding::Finding;
 use crate::format::PartitionName;
 
-/// `missing` are the partitions that a log dir should have and lacks, by where they should be.
+/// Compares one partition's copies. `missing` has the partitions that log dirs lack, by expected path.
 pub(super) fn judge<'a>(
     copies: MatchedCopies<'a>,
     prints: Vec<(DigestedLog, Fingerprint)>,
@@ -63,7 +63,7 @@ fn find_differences(set: &mut ReplicaSet<'_>) {
     set.late_starts = (0..count).filter_map(|member| lag::late_start(set, member)).collect();
 }
 
-/// For each copy, the first that is just like it. Most are alike, and no two of those need comparing.
+/// For each copy, the index of the first copy that is identical to it. Such copies need no comparing.
 fn kinds_of(set: &ReplicaSet<'_>) -> Vec<usize> {
     let (mut kinds, mut firsts) = (Vec::new(), Vec::<usize>::new());
     for (at, member) in set.members.iter().enumerate() {
@@ -75,7 +75,7 @@ fn kinds_of(set: &ReplicaSet<'_>) -> Vec<usize> {
     kinds
 }
 
-/// A copy that was taken out of its log dir names no cluster, and so contradicts none.
+/// The cluster of the copies, if they have only one. A copy outside a log dir names none, and fits any.
 fn cluster_of<'c, 'i>(
     origins: &[CopyOrigin<'_>],
     contexts: &'c [Context<'i>],

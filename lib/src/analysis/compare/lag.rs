@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::replica_set::{ReplicaSet, Shortfall};
 use crate::base::Offset;
 
-/// The copies whose ends can be believed, and that share `member`'s history.
+/// The other copies of `member`'s topic, leaving out any pair in which one holds a fork's older history.
 fn peers<'a>(set: &'a ReplicaSet<'_>, member: usize) -> impl Iterator<Item = usize> + Clone + 'a {
     (0..set.members.len()).filter(move |&peer| {
         let has_forked = set.differences.iter().any(|difference| {
@@ -17,11 +17,11 @@ fn peers<'a>(set: &'a ReplicaSet<'_>, member: usize) -> impl Iterator<Item = usi
 
 pub(super) fn lag(set: &ReplicaSet<'_>, member: usize) -> Option<Shortfall> {
     let own = &set.members[member].print;
-    // Damage at the end is the reason, and has its own finding.
+    // A copy that is short because its end is damaged does not lag, and the damage has its own finding.
     if own.hides(&(own.end..=Offset::MAX)) {
         return None;
     }
-    // The active segment is never uploaded.
+    // The active segment is never uploaded, so a bucket can lag only behind another bucket.
     let is_remote = |at: usize| set.members[at].origin.is_remote;
     let holders = peers(set, member).filter(|&peer| is_remote(peer) || !is_remote(member));
     let holder = holders.min_by_key(|&peer| Reverse(set.credible_end(peer)))?;
@@ -38,7 +38,7 @@ pub(super) fn late_start(set: &ReplicaSet<'_>, member: usize) -> Option<Shortfal
     };
     let peers = (0..set.members.len()).filter(|&peer| set.are_one_topic(member, peer));
     let holder = peers.clone().min_by_key(|&peer| serves_from(peer))?;
-    // What is uploaded is deleted from the disks in time.
+    // A broker deletes local segments once they are uploaded, so it may start later than a bucket.
     if set.members[holder].origin.is_remote && !set.members[member].origin.is_remote {
         return None;
     }

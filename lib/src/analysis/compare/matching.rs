@@ -15,7 +15,7 @@ struct Holder<'a> {
     path: PathBuf,
     identity: DirIdentity,
     root: Option<RootFacts<'a>>,
-    /// Whether a partition that it does not show is one that it does not have.
+    /// Whether all its partitions are in view, so that one that is not there is missing.
     is_whole: bool,
 }
 
@@ -85,7 +85,7 @@ impl<'a> Matching<'a> {
             let identity = dir.identity.clone();
             matching.holders.push(Holder { path, identity, root: None, is_whole });
         }
-        // A copy that lost its name can only be meant for the one partition that has one.
+        // If just one partition has a name, directories that are not named like a partition are its copies.
         if matching.by_name.len() == 2
             && let Some(nameless) = matching.by_name.remove(&None)
             && let Some(entries) = matching.by_name.values_mut().next()
@@ -124,7 +124,7 @@ impl<'a> Matching<'a> {
         }
     }
 
-    /// Two log dirs count even with no partition in common, since that is an answer too.
+    /// Whether there is anything to compare. Two log dirs suffice, even with no partition in common.
     pub(super) fn has_two_copies(&self) -> bool {
         self.holders.len() > 1
             || self.by_name.values().any(|set| self.open(set).0.origins.len() > 1)
@@ -188,7 +188,8 @@ fn is_a_controller(names: impl Iterator<Item = Option<PartitionName>>) -> bool {
     matches!(&names[..], [Some(name)] if name.is_metadata_log())
 }
 
-/// A backup has its source's node id too, but then the same directory id, or lies elsewhere.
+/// Whether both are log dirs of one broker. A backup has the same node id too, but it also has the same
+/// directory id, or lies in another folder.
 fn are_disks_of_one_broker(one: &Holder<'_>, other: &Holder<'_>) -> bool {
     let (a, b) = (&one.identity, &other.identity);
     a.node_id.is_some()

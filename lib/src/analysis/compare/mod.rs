@@ -130,7 +130,7 @@ impl Compare {
         Ok(self.run_on(inventory, &contexts, &matching, Taken::default(), report))
     }
 
-    /// The logs whose fingerprints are `taken` are read only where they differ.
+    /// Runs the comparison. A log whose fingerprint is already in `taken` is read only where it differs.
     pub(crate) fn run_on(
         &self,
         inventory: &Inventory,
@@ -182,7 +182,7 @@ impl Compare {
         summary
     }
 
-    /// The one place where inputs are refused. Where digests differ, files are read at positions.
+    /// Refuses inputs with no second copy, or without the random access that rereading a difference needs.
     fn admit(&self, inventory: &Inventory, matching: &Matching<'_>) -> Result<(), Error> {
         let mut partitions = inventory.all_dirs().flat_map(|dir| dir.partitions());
         if let Some(partition) = partitions.find(|it| !it.has_random_access()) {

@@ -10,7 +10,7 @@ use crate::base::{Offset, Offsets, merged};
 use crate::engine::digest::{Mismatch, MismatchKind, Span, mismatches};
 use crate::engine::finding::Committed;
 
-/// Beyond this many ranges between two copies, the last one takes in the rest.
+/// The most differences that two copies get. Any further one widens an earlier one of its kind.
 const MAX_RANGES: usize = 1000;
 
 impl<'a> Pair<'a> {

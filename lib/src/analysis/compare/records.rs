@@ -25,9 +25,10 @@ pub(super) enum Unequal {
 /// A batch reduced to what is compared.
 struct Digested {
     span: Span,
-    /// What no cleaner changes while it keeps every record.
+    /// The base offset and the record count, which the cleaner leaves alone if it keeps every record.
     frame: (Option<Offset>, Option<i32>),
-    /// What must agree too, unless the batch was cleaned or compressed anew.
+    /// The codec, and a digest of the batch, or of its header if it is compressed. The digests must agree
+    /// unless the batch was cleaned or recompressed.
     framing: (Compression, u64),
     /// The sum of the digests of its records.
     all_records: u64,
@@ -47,7 +48,7 @@ struct RecordReader<'a> {
     decompressor: Decompressor,
     scratch: Vec<u8>,
     batch: Option<Digested>,
-    /// Offsets that the other side could not decode, so that there is nothing to hold these against.
+    /// Records up to this offset are skipped, since the other side could not decode its batch there.
     skips_through: Offset,
 }
 
@@ -181,7 +182,7 @@ fn digest(
     let records = records();
     let all_records =
         records.iter().flatten().fold(0, |sum: u64, item| sum.wrapping_add(item.digest));
-    // Two compressors need not agree on the bytes, so only the header of their output is held.
+    // Two compressors can give different bytes, so only the header of a compressed batch is compared.
     let header = match batch.magic() {
         2 => &batch.as_bytes()[frame::ATTRIBUTES_AT..frame::HEADER_BYTES],
         _ => &[],

@@ -82,7 +82,7 @@ impl ClusterFacts for Context<'_> {
 }
 
 impl<'a> ReplicaSet<'a> {
-    /// It has no differences yet.
+    /// A set of the copies, with no differences found yet. `prints` are for the `origins` that have files.
     pub(super) fn new(
         name: Option<PartitionName>,
         origins: Vec<CopyOrigin<'a>>,
@@ -123,7 +123,7 @@ impl<'a> ReplicaSet<'a> {
         set
     }
 
-    /// Topic ids decide. The metadata log has the same one everywhere, and old topics have none.
+    /// Compares topic ids, or else cluster ids: old topics have no id, and all metadata logs have the same.
     fn may_be_one_topic(&self, one: &ComparedCopy<'_>, other: &ComparedCopy<'_>) -> bool {
         match (one.print.topic_id, other.print.topic_id) {
             (Some(one), Some(other)) if !self.is_raft_log() => one == other,
@@ -155,7 +155,7 @@ impl<'a> ReplicaSet<'a> {
         self.name.as_ref().is_some_and(PartitionName::is_metadata_log)
     }
 
-    /// Any sign that it is outweighs the lack of one elsewhere. `None` if nothing tells.
+    /// Whether the topic is compacted. One sign that it is outweighs all others. `None` if nothing tells.
     pub(super) fn is_compacted(&self) -> Option<bool> {
         *self.is_compacted.get_or_init(|| {
             let shown = self.members.iter().map(|member| member.print.is_compacted).max().flatten();
@@ -184,7 +184,8 @@ impl<'a> ReplicaSet<'a> {
         self.setting.progress.is_cancelled()
     }
 
-    /// Whether a high watermark of the `witnesses` lies above `offset`, which `holder` holds.
+    /// Whether `offset` is committed. Any of the `witnesses` can prove it by its high watermark, but the
+    /// answer is `No` only if `holder`, the copy that has the offset, has a high watermark.
     pub(super) fn committed(
         &self,
         offset: Offset,

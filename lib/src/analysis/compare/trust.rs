@@ -107,7 +107,8 @@ fn choose(set: &ReplicaSet<'_>) -> Result<usize, &'static str> {
 
 fn disqualifies(difference: &Difference, member: usize) -> bool {
     match difference.cause {
-        // The new leader wrote nothing, so the older history holds every committed record.
+        // A copy is chosen only if the new leader wrote nothing, so the older history has all that was
+        // committed.
         DifferenceKind::Fork(Committed::Yes) => difference.others.contains(&member),
         DifferenceKind::Fork(_) => difference.odd == member,
         cause => cause.is_harmful() && difference.blames(member),

@@ -16,7 +16,7 @@ pub(super) struct Election<'e> {
     pub(super) empty: &'e [LoadedReplica],
 }
 
-/// Why a broker may lead, with its rivals.
+/// On what grounds a broker may become the leader. The lists are the other brokers that may.
 #[derive(Debug, PartialEq, Eq)]
 enum Chance {
     Alone,
@@ -33,7 +33,7 @@ pub(crate) struct ElectionRisk<'e> {
     pub(super) broker: i32,
     chance: Chance,
     lost: Offsets,
-    /// The last of them that is known to be committed.
+    /// The last of the `lost` offsets that is known to be committed.
     pub(crate) last_committed: Option<Offset>,
     /// The brokers that would truncate, and those of their replicas that are at hand.
     peers: Vec<i32>,
@@ -43,7 +43,7 @@ pub(crate) struct ElectionRisk<'e> {
 impl<'e> Election<'e> {
     fn chance(&self, broker: i32) -> Option<Chance> {
         let Assignment { replicas, isr, elr, last_known_elr, .. } = self.assignment;
-        // A crash costs a broker its place, if one that stopped cleanly is eligible too.
+        // A broker that crashed is no candidate, if an eligible leader replica stopped cleanly.
         let is_clean = |broker: &i32| self.stopped_cleanly.contains(broker);
         let has_a_clean_one = elr.iter().any(is_clean);
         let last_resort = if isr.is_empty() { &last_known_elr[..] } else { &[] };

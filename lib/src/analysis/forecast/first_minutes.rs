@@ -132,7 +132,7 @@ pub(super) fn commits(context: &Context<'_>, now: Timestamp) -> Vec<Finding> {
     let stopped_at =
         context.metadata().and_then(Metadata::last_time).max(last_commit).unwrap_or(now);
     let (mut recent, mut idle) = (Vec::new(), Vec::new());
-    // Members that were there at the stop time out after the start, which sets the clock back.
+    // A group with members is safe: they time out after the start, and its retention counts from then.
     for (id, group) in groups.by_id.iter().filter(|(_, group)| group.members.is_empty()) {
         let since = group.offsets.values().map(|commit| group.changed_at.unwrap_or(commit.time));
         match since.filter(|&since| now.saturating_sub(since) >= kept_for).max() {

@@ -16,7 +16,7 @@ use crate::io::{LogDir, or_current};
 
 /// Linux's default `vm.max_map_count`.
 const MAX_MAPS: u64 = 65_530;
-/// Indexes and snapshots of thousands of partitions take less, and a disk with less is about to fill.
+/// Free bytes below which a disk is about to fill. Indexes and snapshots of thousands of partitions fit.
 const ROOM_FOR_RECOVERY: u64 = 100 << 20;
 
 /// How many index files of each topic one node has.
@@ -24,7 +24,7 @@ const ROOM_FOR_RECOVERY: u64 = 100 << 20;
 pub(super) struct IndexFiles(HashMap<String, u64>);
 
 impl IndexFiles {
-    /// A start creates those that are missing.
+    /// Counts two indexes for each segment, since a start creates those that are missing.
     pub(super) fn add(&mut self, name: &PartitionName, facts: &PartitionFacts<'_>) {
         *self.0.entry(name.topic.clone()).or_default() += 2 * facts.segments.len() as u64;
     }
@@ -44,7 +44,7 @@ impl IndexFiles {
     }
 }
 
-/// For a log dir whose logs would be recovered.
+/// Warns if the disk has too little room for recovery. It is for a log dir whose logs would be recovered.
 pub(super) fn full_disk(dir: &LogDir, software: &Software) -> Option<Finding> {
     with_free_bytes(dir.path(), writing::free_bytes(or_current(dir.path()))?, &software.rules)
 }

@@ -15,7 +15,7 @@ pub(crate) struct StandIn<'m> {
 }
 
 impl<'m> StandIn<'m> {
-    /// Those that name their node, but for log dirs that are at hand or were listed before.
+    /// The manifests' log dirs that have a node id, except those on disk or already in an earlier manifest.
     pub(crate) fn all_in(manifests: &'m [Manifest], contexts: &[Context<'_>]) -> Vec<Self> {
         let mut known = Vec::from_iter(contexts.iter().flat_map(Context::roots).map(log::identity));
         let mut all = Vec::new();

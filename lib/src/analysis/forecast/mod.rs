@@ -134,7 +134,7 @@ impl Forecast {
         self.release
     }
 
-    /// With `replaced`, it covers all the other partition directories, whatever was selected.
+    /// Runs the forecast. Given `replaced`, it covers every other partition directory, whatever was selected.
     /// `contexts` may know more log dirs than the inventory.
     pub(crate) fn run_without(
         &self,

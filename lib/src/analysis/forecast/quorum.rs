@@ -21,13 +21,14 @@ use crate::io::{LogDir, Partition};
 /// What a node would make of its own copy of the metadata log.
 #[derive(Default)]
 pub(super) struct OwnCopy {
-    /// All that it would know, if that is not the newest metadata at hand.
+    /// The metadata that the node would start with, if that is not the newest at hand.
     pub(super) metadata: Option<Metadata>,
     pub(super) obstacle: Option<Obstacle>,
     pub(super) other_history: Option<Finding>,
 }
 
-/// This takes a survey of its own, since every other partition's fate depends on the result.
+/// Plays the node's start on its metadata log. That log is surveyed first and by itself, since what happens
+/// to every other partition depends on the result.
 pub(super) fn own_copy(
     node: &Node<'_, '_>,
     nodes: &[Node<'_, '_>],
@@ -100,7 +101,7 @@ fn voters(node: &Node<'_, '_>, own: &Metadata, facts: &PartitionFacts<'_>) -> Ve
     sources.into_iter().find(|it| !it.is_empty()).unwrap_or_default().to_vec()
 }
 
-/// What the voters would tell a node whose own copy is not a part of their log.
+/// The voters' metadata and a finding, if the node's own metadata log has another history than theirs.
 fn overruled(node: &Node<'_, '_>, nodes: &[Node<'_, '_>]) -> Option<OwnCopy> {
     let fellows = nodes.iter().filter(|other| other.is_in_cluster_of(node));
     fellows.clone().find(|other| other.id != node.id)?;
@@ -119,7 +120,7 @@ fn overruled(node: &Node<'_, '_>, nodes: &[Node<'_, '_>]) -> Option<OwnCopy> {
         theirs.topic_by_id(topic.id).is_none() && !theirs.removed_topics().contains_key(&topic.id)
     };
     let forgotten = Vec::from_iter(own.topics().filter(is_forgotten).map(|topic| &topic.name));
-    // A node has only what some voter had, so all voters together cannot be behind it.
+    // A node gets its records from a voter, so it cannot be ahead of all the voters in one history.
     let are_behind = logs.len() >= voters.len() && LogEnd::of(&own_log) > LogEnd::of(log);
     let detail = match first_difference(&own_log, log) {
         Some(offset) => format!("{} has another batch at offset {offset}", log.path().display()),
@@ -145,7 +146,8 @@ fn metadata_files(node: &Node<'_, '_>) -> Option<LogFiles> {
     Some(LogFiles::as_context(node.context.root_of(dir)?, log))
 }
 
-/// In Raft, an offset and an epoch name one batch. Only the first offset that both hold is tried.
+/// The first offset that both logs hold, if the batches there prove two histories. In Raft, an offset and
+/// an epoch identify one batch.
 fn first_difference(one: &LogFiles, other: &LogFiles) -> Option<Offset> {
     let offset = one.first_base()?.max(other.first_base()?);
     let at_offset = |log: &LogFiles| {

@@ -25,11 +25,11 @@ pub(crate) struct Truncation<'r> {
     pub(crate) follower: &'r LoadedReplica,
     pub(crate) leader: &'r LoadedReplica,
     pub(crate) offset: Offset,
-    /// They hold the same records from there on, and would truncate them too.
+    /// The other followers that hold the same records from `offset` on, and would truncate them too.
     fellows: Vec<&'r LoadedReplica>,
 }
 
-/// Metadata that is older than the logs does not know who led last.
+/// `assignment`, unless a replica has a later leader epoch. Such metadata does not know who led last.
 pub(super) fn if_current<'a>(
     assignment: Option<&'a Assignment>,
     replicas: &[LoadedReplica],
@@ -65,7 +65,7 @@ pub(crate) fn truncations<'r>(
         !std::ptr::eq(*replica, leader)
             && (replica.broker.is_none() || replica.broker != leader.broker)
     });
-    // Without the metadata's word, the longest of one epoch is taken for its leader.
+    // If the metadata names no leader, `leader` is the longest of the replicas with the latest epoch.
     let cuts: Vec<_> = followers
         .map(|follower| (follower, follower.truncation_under(leader)))
         .filter(|&(follower, offset)| offset < follower.end)
@@ -99,12 +99,13 @@ impl LoadedReplica {
         (shared.unwrap_or(epoch), end.unwrap_or(self.end))
     }
 
-    /// The follower asks where its last epoch ends, cuts back, and asks again until they agree.
+    /// The offset that this replica truncates to when it follows `leader`. A follower asks where its last
+    /// epoch ends, truncates, and asks again until they agree.
     pub(crate) fn truncation_under(&self, leader: &LoadedReplica) -> Offset {
         let mut end = self.end;
         while let Some(epoch) = self.epoch_at(end.saturating_sub(1)) {
             let (shared, leader_end) = leader.end_of(epoch);
-            // Retention has taken that epoch from the leader, which then cannot speak against it.
+            // Retention has removed that epoch from the leader, so the leader cannot show a divergence.
             if leader.epochs.rows().first().is_some_and(|first| {
                 first.epoch > epoch && first.start_offset <= leader.start && leader.start >= end
             }) {

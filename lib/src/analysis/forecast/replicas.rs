@@ -15,7 +15,7 @@ use crate::engine::log::{Parsed, PartitionFacts, RootFacts, Shutdown};
 use crate::format::{EpochHistory, PartitionName};
 use crate::io::LogDir;
 
-/// Those of one cluster, by topic, number and topic id.
+/// The replicas in one cluster, by topic, partition number and topic id.
 #[derive(Default)]
 pub(crate) struct LoadedReplicas<'a>(
     pub(crate) BTreeMap<(String, i32, Option<Uuid>), PartitionReplicas<'a>>,
@@ -24,11 +24,11 @@ pub(crate) struct LoadedReplicas<'a>(
 #[derive(Default)]
 pub(crate) struct PartitionReplicas<'a> {
     pub(crate) loaded: Vec<LoadedReplica>,
-    /// Those that a start would create empty.
+    /// The replicas that a start would create empty.
     pub(crate) empty: Vec<LoadedReplica>,
-    /// The newest that any node has.
+    /// The newest assignment in any node's metadata.
     pub(crate) assignment: Option<Assignment>,
-    /// The paths of those that only a manifest tells of.
+    /// The paths of the replicas that are known only from a manifest.
     listed: Vec<PathBuf>,
     elects_uncleanly: bool,
     stopped_cleanly: Vec<i32>,
@@ -205,7 +205,7 @@ impl<'a> PartitionReplicas<'a> {
         })
     }
 
-    /// Where no election can be played, any broker may that was not stopped cleanly.
+    /// Whether `broker` may lead. With no election to play, any broker that did not stop cleanly may.
     pub(crate) fn can_lead(&self, broker: i32) -> bool {
         match self.election() {
             Some(election) => election.can_lead(broker),
@@ -218,7 +218,7 @@ impl<'a> PartitionReplicas<'a> {
         rejoin::truncations(&self.loaded, self.assignment.as_ref())
     }
 
-    /// What they would truncate under any other.
+    /// What the followers would truncate if another replica became the leader.
     pub(crate) fn risks(&self) -> Vec<ElectionRisk<'_>> {
         self.election().map(|election| election.risks()).unwrap_or_default()
     }

@@ -85,7 +85,7 @@ fn is_covered(partition: &Partition, replaced: Replaced<'_>) -> bool {
     is_wanted && partition.name.is_some()
 }
 
-/// A forecast under way, for whoever has the models.
+/// A forecast under way. The caller builds the models, and passes each to `take`.
 pub(crate) struct ForecastRun<'r, 'a, R> {
     forecast: &'r Forecast,
     inventory: &'r Inventory,
@@ -150,7 +150,7 @@ impl<'r, 'a, R: FnMut(ForecastOutput) -> ControlFlow<()>> ForecastRun<'r, 'a, R>
         }
     }
 
-    /// `flow` says whether all models were taken.
+    /// Reports what needs all the replicas, and then the outcomes. `flow` says whether all models were taken.
     pub(crate) fn finish(mut self, flow: ControlFlow<()>) -> (Summary, Vec<LoadedReplicas<'a>>) {
         self.summary.was_stopped =
             flow.is_break() || self.among_replicas().is_break() || self.outcomes().is_break();
@@ -193,7 +193,7 @@ impl<'r, 'a, R: FnMut(ForecastOutput) -> ControlFlow<()>> ForecastRun<'r, 'a, R>
         }
         let dirs = std::mem::take(&mut self.dirs);
         for (node, dir) in &dirs {
-            // A broker outlives any log dir but the one with its metadata log.
+            // A broker survives an offline log dir, unless that holds its metadata log.
             let is_vital = |dir: &LogDirForecast| {
                 nodes[*node].metadata_log().is_some_and(|(holder, _)| holder.path() == dir.path)
             };
@@ -332,7 +332,7 @@ impl<'r, 'a, R: FnMut(ForecastOutput) -> ControlFlow<()>> ForecastRun<'r, 'a, R>
         self.forecast.time.unwrap_or_else(|| node.now())
     }
 
-    /// Lowers the outcome for the log dir in hand.
+    /// Makes the outcome for the current log dir at least as bad as `start`.
     fn worsen(&mut self, start: Start) {
         if let Some((_, dir)) = self.dirs.last_mut() {
             dir.start = dir.start.max(start);

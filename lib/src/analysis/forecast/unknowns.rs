@@ -1,4 +1,4 @@
-//! What a forecast cannot know, so that no green light is given in the dark.
+//! What a forecast cannot know, so that it never calls a start safe without the evidence.
 
 use std::collections::HashSet;
 

@@ -14,8 +14,8 @@ use crate::engine::log::{LogFiles, RootFacts, Shutdown};
 use crate::engine::run::Resources;
 use crate::io::{Inventory, Listing, LogDir, Partition};
 
-/// A batch that is listed singly takes some 16 bytes. These keep them to 0.04% of the data and
-/// 100 bytes a file.
+/// A batch with a span of its own takes some 16 bytes of a manifest. These limits keep such spans to
+/// 0.04% of the data, plus 100 bytes a file.
 const DATA_BYTES_PER_SINGLE: u64 = 40_000;
 const SINGLES_PER_FILE: u64 = 6;
 const MAX_SINGLES: u64 = 16_384;

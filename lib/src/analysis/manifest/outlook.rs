@@ -60,7 +60,7 @@ impl Outlook {
     }
 }
 
-/// Whether it is about the bytes of the files, and not about this host or this hour.
+/// Whether a manifest stores `problem`: an alarm about the files' bytes, not about this host or this hour.
 fn is_lasting(problem: &Problem) -> bool {
     let is_elsewhere = matches!(problem.concern, Concern::Archive | Concern::Bucket);
     !is_elsewhere && (problem.is_proven() || (problem.is_alarm() && problem.remedy.is_some()))

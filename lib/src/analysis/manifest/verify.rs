@@ -62,7 +62,7 @@ impl Manifest {
     }
 }
 
-/// Goes by the path, then by what `meta.properties` says, then by the directory's own name.
+/// Which of `listed` is this log dir: by path, then by `meta.properties`, then by the directory's name.
 fn counterpart(listed: &[&ListedDir], root: &RootFacts<'_>, name: &str) -> Option<usize> {
     let (identity, own_name) = (log::identity(root), words::file_name(root.dir.path()));
     let find = |fits: &dyn Fn(&ListedDir) -> bool| listed.iter().position(|dir| fits(dir));
@@ -243,7 +243,7 @@ fn differing_offsets(
                 &mut std::iter::from_fn(|| cursor.next_span()),
             ];
             for Mismatch { offsets, is_tight, .. } in mismatches(sides, &everything) {
-                // Damage tells more closely where, inside a range.
+                // Damage inside a range that differs gives more exact offsets than the range does.
                 let hidden = print.flaws.iter().filter_map(|it| overlap(&it.hidden, &offsets));
                 let hidden = Vec::from_iter(hidden);
                 are_exact &= is_tight;

@@ -1,4 +1,4 @@
-//! What was seen along a stretch of one copy. Those of neighbouring stretches join into one.
+//! The anomalies in a part of one copy's log. The results for neighbouring parts can be joined.
 
 use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
@@ -20,12 +20,12 @@ const ADJOINING_RUNS: usize = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum AnomalyKind {
     Unreadable(RecordPart),
-    /// It departs from a shape that other data can have by chance.
+    /// The key or value departs from a shape that other data can have by chance, so it may be sound.
     Unusual(RecordPart),
     Misnumbered,
-    /// In the format that took over.
+    /// The key or value is in the format that the topic changed to.
     Successor(RecordPart),
-    /// A departure that is the topic's habit.
+    /// The key or value departs from the shape in a way that is common throughout the topic.
     Habit(RecordPart),
     /// Its schema is deleted, and the registry still serves it by id.
     SoftDeletedSchema(RecordPart),
@@ -70,7 +70,7 @@ pub(super) struct RecordEvidence {
     pub(super) producer_id: Option<i64>,
     pub(super) file: KafkaFile,
     pub(super) batch: Range<Position>,
-    /// Tells another record at the same offset of a replica that diverged.
+    /// A checksum of key and value. It tells apart the records that diverged replicas have at one offset.
     pub(super) fingerprint: u32,
 }
 
@@ -78,7 +78,7 @@ pub(super) struct RecordEvidence {
 pub(super) struct AnomalyRun {
     pub(super) first: Offset,
     pub(super) last: Offset,
-    /// Where it lies among the records examined. Offsets have gaps, and these do not.
+    /// The run's indexes among the records examined. Unlike offsets, these have no gaps.
     pub(super) places: Range<u64>,
     pub(super) records: u64,
     pub(super) evidence: Box<RecordEvidence>,
@@ -163,7 +163,7 @@ impl Anomalies {
         for (&kind, runs) in &self.runs {
             let runs = &runs[runs.partition_point(|run| run.last < *offsets.start())..];
             let inside = runs.partition_point(|run| run.first <= *offsets.end());
-            // The next good offset lies behind the errors that adjoin.
+            // Keep a few later runs too: the next good offset lies past any errors that follow directly.
             let beyond = if kind.is_listed_in_full() { ADJOINING_RUNS } else { 0 };
             for run in runs.iter().take(inside + beyond) {
                 let (start, end) = (run.places.start, run.places.end);

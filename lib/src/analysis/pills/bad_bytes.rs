@@ -13,7 +13,7 @@ pub(super) struct BadBytes {
     /// The last offset from which a fetch meets it.
     pub(super) last_in_the_way: Offset,
     pub(super) producer_id: Option<i64>,
-    /// A consumer steps over a gap, and reads a batch under any offset.
+    /// False for a gap, which a consumer steps over, and for a wrong offset, which it reads all the same.
     pub(super) stops_consumers: bool,
     pub(super) impact: Impact,
 }

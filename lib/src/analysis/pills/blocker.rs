@@ -30,7 +30,7 @@ pub(super) struct ServedPartition<'a> {
 #[derive(Default)]
 pub(super) struct Outlook {
     pub(super) blocker: Option<Blocker>,
-    /// Those within its poll.
+    /// The pills within the group's next poll.
     pub(super) pills: Vec<Pill>,
     pub(super) leftover: Option<Leftover>,
 }
@@ -87,11 +87,11 @@ impl<'a> ServedPartition<'a> {
         }
     }
 
-    /// `stretches` has one for each copy.
+    /// What lies ahead of a group at `committed`. `stretches` has one for each copy.
     fn outlook(&self, committed: Offset, stretches: &[Stretch]) -> Outlook {
         let poll = &stretches[self.best].poll(committed);
         let mut per_copy = Vec::from_iter(stretches.iter().map(|it| it.anomalies_near(committed)));
-        // The topic's habits are all around, so one counts only where the group sits right at it.
+        // A departure that is common in the topic counts only if it is right at the committed offset.
         for (kind, runs) in per_copy.iter_mut().flat_map(|anomalies| &mut anomalies.runs) {
             if matches!(kind, AnomalyKind::Habit(_)) {
                 runs.retain(|run| run.first == committed && !run.is_scattered());
@@ -129,7 +129,8 @@ impl<'a> ServedPartition<'a> {
         Outlook { blocker, pills, leftover: leftover.flatten() }
     }
 
-    /// A group beyond the end of a copy that has lost its end must wait for the repair.
+    /// The outlook of a group that is out of range. If the copy has lost its end, the group must not be
+    /// moved before the repair.
     fn unless_the_end_is_lost(&self, blocker: Blocker, committed: Offset) -> Outlook {
         let (best, end) = (&self.replicas[self.best], self.end.end_offset);
         if committed < end {
@@ -189,8 +190,8 @@ impl<'a> ServedPartition<'a> {
         })
     }
 
-    /// The earliest and the latest offset at which the log can part from the longer one in which a
-    /// group read a record of `epoch`. The group has read nothing that was written after the parting.
+    /// The earliest and the latest offset at which this log can diverge from the longer one in which a group
+    /// read a record of `epoch`. The group has read nothing that this log got after that.
     fn divergence(&self, epoch: Option<i32>) -> Range<Offset> {
         let replica = &self.replicas[self.best];
         let (start, end) = (replica.first_served(), self.end.end_offset);
@@ -215,7 +216,7 @@ impl<'a> ServedPartition<'a> {
         self.replicas[self.best].remote.as_ref().is_some_and(|remote| remote.contains(&offset))
     }
 
-    /// What is damaged or missing in the copies at hand can be intact in such a replica.
+    /// Whether a replica is not at hand. It may hold intact what is damaged or missing in these copies.
     fn lacks_a_replica(&self) -> bool {
         let number = self.replicas[self.best].number();
         number.is_some_and(|number| self.scan.topic.lack_a_replica.contains(&number))
@@ -283,7 +284,7 @@ impl<'a> ServedPartition<'a> {
         }
     }
 
-    /// A group beyond the transaction's start evidently reads uncommitted records.
+    /// The open transaction that the poll reaches. A group past its start must be `read_uncommitted`.
     fn open_transaction(&self, committed: Offset, poll: &Poll<'_>) -> Option<Blocker> {
         if !poll.has_transactions {
             return None;
@@ -313,7 +314,7 @@ impl<'a> ServedPartition<'a> {
         })
     }
 
-    /// A gap between two records of a poll stops no client, so only those at its ends count.
+    /// The gap at the start or the end of the poll. A gap between two of its records stops no client.
     fn gap(&self, committed: Offset, poll: &Poll<'_>) -> Option<Blocker> {
         let last = self.end.end_offset - 1;
         let offsets: RangeInclusive<Offset> = match poll.occupied {

@@ -11,7 +11,7 @@ pub(super) type Commits = BTreeMap<String, BTreeMap<i32, Vec<GroupCommit>>>;
 pub(super) struct GroupCommit {
     pub(super) group: String,
     pub(super) offset: Offset,
-    /// That of the last record that the group read, if its client said so.
+    /// The leader epoch of the last record that the group read, if its client committed one.
     pub(super) leader_epoch: Option<i32>,
     pub(super) is_stranded: bool,
 }

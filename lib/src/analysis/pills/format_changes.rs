@@ -5,9 +5,9 @@ use crate::base::Offset;
 use crate::format::RecordPart;
 use crate::payload::{Class, Format, Payload, SchemaKind, SchemaRegistry, Shape};
 
-/// Fewer sampled records in a row than this are strays within an era.
+/// Fewer sampled records in a row than this are strays, and no period of another format.
 const MIN_STRETCH: usize = 8;
-/// More stretches in one partition are a mixture.
+/// A partition with more runs of one format than this mixes formats.
 const MAX_STRETCHES: usize = 5;
 const MIN_STRAYS: usize = 3;
 const STRAY_ONE_IN: usize = 200;
@@ -52,7 +52,7 @@ struct FormatRun {
     records: usize,
 }
 
-/// Whether `offsets` of one format in a partition of `total` are an era, and not a run of pills.
+/// Whether a format that fills `offsets` of a partition's `total` is a change, and not a run of pills.
 pub(super) fn is_lasting(offsets: i64, total: i64) -> bool {
     offsets >= LASTING_OFFSETS || offsets >= MIN_STRETCH as i64 && offsets >= total / 4
 }
@@ -83,11 +83,11 @@ pub(super) fn learn(sample: &TopicSample, part: RecordPart, registry: &SchemaReg
     }
     let shape_without = |left_out| learn_from(&|label| label != left_out);
     let Some((old, new)) = partitions.iter().find_map(|stretches| lasting_change(stretches)) else {
-        // One partition after another in each format is a mixture.
+        // A rarer format is only an episode if every partition has the usual one too. Else it is a mixture.
         let is_episode = partitions.iter().flatten().any(|stretch| stretch.label == other)
             && (partitions.iter())
                 .all(|it| it.is_empty() || it.iter().any(|stretch| stretch.label == usual));
-        // So is a topic with many strays of further kinds beside it.
+        // A topic with many records in yet other formats is a mixture too.
         let strays = payloads().map(label).filter(|it| ![usual, other].contains(it)).count();
         let is_episode = is_episode && (strays < MIN_STRAYS || strays * STRAY_ONE_IN < filled);
         let first = shape_without(other);

@@ -173,7 +173,8 @@ impl Pills {
         Ok(self.run_on(inventory, &contexts, commits, deliver))
     }
 
-    /// Where each group stands in the partitions of which `is_behind` says that its offset is not the end.
+    /// The positions of all groups, but only for the commits that `is_behind(topic, partition, offset)`
+    /// accepts.
     pub(crate) fn positions(
         inventory: &Inventory,
         contexts: &[Context<'_>],
@@ -217,7 +218,7 @@ impl Pills {
         let mut search = PillsRun { settings, registry, deliver, summary, positions, schema_ids };
         let run = || {
             search.report(inventory.unreadable().iter().map(faults::unreadable).map(Pill::bare))?;
-            // A run for some groups says of each that its partition is not at hand.
+            // A run for some groups skips this: their positions already say that a partition is not at hand.
             if !self.is_near_groups {
                 let missing = missing_among_the_selected(inventory, contexts);
                 search.report(missing.iter().map(|it| Pill::bare(it.finding())))?;

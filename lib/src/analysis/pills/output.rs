@@ -156,7 +156,7 @@ pub struct GroupPosition {
 pub enum Leftover {
     /// The markers that commit or abort transactions.
     Markers,
-    /// Those, and records that only a `read_uncommitted` consumer gets.
+    /// Markers, and aborted records, which only a `read_uncommitted` consumer gets.
     AbortedRecords,
 }
 

@@ -19,7 +19,7 @@ const STRETCH_RECORDS: usize = 100_000;
 /// A part of a copy that is read once for all the polls that overlap in it.
 #[derive(Default)]
 pub(super) struct Stretch {
-    /// How many of the committed offsets it holds the polls of.
+    /// How many of the committed offsets, from the first on, have their polls in this stretch.
     pub(super) polls: usize,
     pub(super) anomalies: Anomalies,
     pub(super) files: u64,

@@ -136,11 +136,12 @@ fn schema_ids(sample: &TopicSample, key: &Rule, value: &Rule) -> BTreeSet<i32> {
     payloads.filter_map(id_of).collect()
 }
 
-/// The machine's clock plays no part, so that the same files always give the same report.
+/// The time above which a timestamp is too far ahead. It ignores this machine's clock, so that the same
+/// files always give the same report.
 fn horizon(sample: &TopicSample, cluster_time: Option<Timestamp>) -> Timestamp {
     let times = sample.records().filter_map(|record| record.timestamp);
     let recent = quantile(times.filter(|time| (*SECONDS.end()..LATEST_MS).contains(time)), 90);
-    // Without the cluster's clock, a late record may only follow a long silence.
+    // Without the cluster's clock, allow a year: a late record may just follow a long silence.
     let horizon = match cluster_time {
         Some(now) => Some(now.max(recent.unwrap_or(now)).saturating_add(7 * DAY_MS)),
         None => recent.map(|recent| recent + 366 * DAY_MS),

@@ -11,11 +11,11 @@ use crate::payload::{
     Fault, FaultKind, Format, Payload, Schema, SchemaKind, SchemaRegistry, Shape, Writer,
 };
 
-/// A departure is the topic's habit when the sample has this many separate runs of it,
+/// A departure is the topic's habit only if the sample has at least this many separate runs of it.
 const STEADY_RUNS: usize = 8;
-/// which is at least one in so many records,
+/// A habit also has at least one run for every so many sampled records.
 const STEADY_ONE_IN: usize = 250;
-/// in this many quarters of the sample.
+/// A habit also occurs in at least this many quarters of the sample.
 const STEADY_QUARTERS: u32 = 3;
 const RECURRING_RUNS: usize = 3;
 
@@ -43,7 +43,7 @@ enum Departure {
     Broken(FaultKind),
 }
 
-/// It accepts anything.
+/// The default rule accepts anything.
 impl Default for Rule {
     fn default() -> Self {
         Rule::of(Test::Shape(Shape::new(Format::Opaque)), false)
@@ -229,7 +229,7 @@ fn habits(sample: &[Option<Departure>]) -> Vec<Departure> {
             && runs * STEADY_ONE_IN >= sample.len()
             && quarters.count_ones() >= STEADY_QUARTERS
     };
-    // Several foreign formats that each come back bear one another out.
+    // Foreign formats that each recur are counted together, and can be a habit together.
     let is_recurring = |&(departure, runs, _): &(Departure, usize, u8)| {
         matches!(departure, Departure::Foreign(_)) && runs >= RECURRING_RUNS
     };

@@ -134,7 +134,7 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
                 position.leftover = outlook.leftover;
                 position.blocker = position.blocker.or(outlook.blocker);
                 self.positions.push(position);
-                // Only those of one group are reported.
+                // The pills within a poll are reported only when one group was asked for.
                 if self.settings.group.is_some() {
                     pills.extend(outlook.pills);
                 }

@@ -18,7 +18,7 @@ pub(super) struct Shared {
     pub(super) copies: Vec<KafkaFile>,
 }
 
-/// Takes the runs out of `per_copy`.
+/// Takes the runs out of `per_copy`, and merges those that several replicas have.
 pub(super) fn merge(per_copy: &mut [Anomalies]) -> Vec<Shared> {
     let mut all = Vec::new();
     for (replica, anomalies) in per_copy.iter_mut().enumerate() {
@@ -51,7 +51,7 @@ pub(super) fn merge(per_copy: &mut [Anomalies]) -> Vec<Shared> {
     all
 }
 
-/// A warning that keeps coming back is given once.
+/// Joins all runs of `kind` into one, if it is a habit or a warning that keeps coming back.
 fn fold(kind: AnomalyKind, mut runs: Vec<AnomalyRun>) -> Vec<(AnomalyKind, AnomalyRun)> {
     let is_common = !kind.is_listed_in_full() && runs.len() > MAX_WARNING_RUNS;
     if is_common || matches!(kind, AnomalyKind::Habit(_)) {
@@ -63,7 +63,8 @@ fn fold(kind: AnomalyKind, mut runs: Vec<AnomalyRun>) -> Vec<(AnomalyKind, Anoma
     runs.into_iter().map(|run| (kind, run)).collect()
 }
 
-/// The runs in the new format are one change from where that prevails, and pills before.
+/// Joins the runs in the new format into one change, from where that format prevails. Earlier runs are
+/// pills if they break the old format.
 fn split_at_change(
     kind: AnomalyKind,
     mut runs: Vec<AnomalyRun>,

@@ -144,7 +144,7 @@ impl Sampler {
         }
     }
 
-    /// A change of format that has only just begun shows nowhere else.
+    /// Samples the log's last records, where alone a change of format that has just begun shows.
     fn read_tail(&mut self, scanner: &mut Scanner<'_>, reached: Position, size: u64) {
         if TAIL_BYTES.iter().any(|&back| seek(scanner, reached, size.saturating_sub(back), size)) {
             let before = self.records.len();

@@ -50,7 +50,7 @@ pub(super) fn may_hold_readable(
     false
 }
 
-/// A consumer gets the records of a malformed batch up to the first that does not decode.
+/// Whether `batch` has a readable record at `offsets`. A consumer stops at the first that does not decode.
 fn holds_readable(
     scan: &TopicScan<'_>,
     batch: &Batch<'_>,

@@ -14,7 +14,7 @@ use crate::format::{FileKind, InternalTopic, PartitionState};
 use crate::io::{KafkaFile, Partition};
 use crate::payload::SchemaRegistry;
 
-/// With the root of its log dir. One in a bucket has none.
+/// A partition directory, with the root of its log dir. A partition in a bucket has no root.
 type Directory<'a> = (&'a Partition, Option<&'a RootFacts<'a>>);
 
 /// A topic whose directories have not been listed yet.
@@ -29,7 +29,7 @@ pub(super) enum Unlisted<'a> {
 #[derive(Default)]
 pub(super) struct ListedTopic<'a> {
     pub(super) name: Option<&'a str>,
-    /// The copies of each partition. None is empty.
+    /// The copies of each partition. Every partition here has at least one.
     pub(super) partitions: Vec<Vec<TopicCopy>>,
     pub(super) unreadable: Vec<Finding>,
     /// The partitions that are known to have a replica which is not at hand.
@@ -45,9 +45,9 @@ pub(super) struct TopicCopy {
     pub(super) log: Arc<LogFiles>,
     /// Its directory, or its one file if that lies in the root of a log dir.
     path: PathBuf,
-    /// No consumer reads below it from this disk.
+    /// The first offset that a consumer can read from this disk.
     pub(super) log_start: Offset,
-    /// The offsets before that which it reads from remote storage.
+    /// The offsets below `log_start` that a consumer reads from remote storage.
     pub(super) remote: Option<RangeInclusive<Offset>>,
 }
 

@@ -1,4 +1,4 @@
-//! Holds back what only the whole of a topic can decide: its habits, and whether tombstones are one.
+//! Holds back the pills that only a whole topic can decide: mixed formats, and stray tombstones.
 
 use super::anomalies::{Anomalies, AnomalyKind};
 use super::output::Pill;
@@ -12,7 +12,7 @@ const STRAY_TOMBSTONE_ONE_IN: u64 = 20;
 
 #[derive(Default)]
 pub(super) struct TopicVerdict {
-    /// In the longest copy of each partition.
+    /// The number of records, counted in the longest copy of each partition.
     records: u64,
     tombstones: Vec<Pill>,
     /// The first departure of a habit, how many there are like it, and the place of its partition.

@@ -26,7 +26,8 @@ pub(super) fn pills(
     pills
 }
 
-/// Damage belongs to one copy. A batch that was written malformed is in all of them.
+/// A pill for each fault of the logs. Damage is one copy's own, but a batch that was written malformed is
+/// in every copy, and gets one pill.
 pub(super) fn obstacles(replicas: &[TopicCopy], per_copy: Vec<Anomalies>) -> Vec<Pill> {
     let mut pills: Vec<Pill> = Vec::new();
     for (replica, anomalies) in replicas.iter().zip(per_copy) {
@@ -56,7 +57,7 @@ pub(super) fn obstacles(replicas: &[TopicCopy], per_copy: Vec<Anomalies>) -> Vec
     pills
 }
 
-/// An offset is no good if another error starts there. `pills` are in the order of their offsets.
+/// Moves each next good offset past the errors that cover it. `pills` are in the order of their offsets.
 fn skip_adjoining_errors(pills: &mut [Pill]) {
     let errors: Vec<(RangeInclusive<Offset>, usize)> = (pills.iter().enumerate())
         .filter(|(_, pill)| pill.effect == Effect::Stops && pill.finding.offsets_are_exact())
@@ -65,7 +66,7 @@ fn skip_adjoining_errors(pills: &mut [Pill]) {
     for index in (0..pills.len()).rev() {
         let Some(next) = pills[index].next_good_offset else { continue };
         let begun = &errors[..errors.partition_point(|(offsets, _)| *offsets.start() <= next)];
-        // A key's run, a value's and each replica's damage can overlap, and no more.
+        // Only a key's run, a value's run and each replica's damage can overlap, so a short search is enough.
         let covering = begun.iter().rev().take(8).find(|(offsets, _)| offsets.contains(&next));
         if let Some(&(_, other)) = covering.filter(|&&(_, other)| other != index) {
             pills[index].next_good_offset = pills[other].next_good_offset;

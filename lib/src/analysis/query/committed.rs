@@ -10,7 +10,7 @@ use crate::engine::log::{Isolation, LogEnd, LogFiles, oldest_open_transaction};
 /// The first offset and the producer of an open transaction.
 type Open = (Offset, i64);
 
-/// Gives the open transaction that holds some of the wanted records back.
+/// Narrows `filter`, and returns the open transaction that holds back some of the wanted records, if any.
 pub(super) fn narrow(filter: &mut Filter, query: &Query, log: &LogFiles) -> Option<Open> {
     if filter.offsets.is_none() && query.tail.is_none() {
         let isolation = Isolation::of(&log.segments, &query.resources.progress);

@@ -15,7 +15,7 @@ pub(super) struct Filter {
     pub(super) key: Option<Vec<u8>>,
     pub(super) producer_id: Option<i64>,
     pub(super) position: Option<Position>,
-    /// Of the log being read, where aborted records are left out.
+    /// The transactions of the log being read, if aborted records are to be left out.
     pub(super) committed_only: Option<Arc<Isolation>>,
     pub(super) predicates: Vec<Arc<dyn Predicate>>,
     pub(super) topic: LogTopic,

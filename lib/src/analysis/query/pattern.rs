@@ -16,7 +16,7 @@ enum Matcher {
     Bytes(Box<Finder<'static>>),
     Regex {
         exact: Regex,
-        /// Matches wherever `exact` would in any part of its input.
+        /// `exact` without its anchors and word boundaries, for searching a whole batch at once.
         anywhere: Option<Regex>,
     },
 }
@@ -82,8 +82,8 @@ impl Pattern {
     }
 }
 
-/// Anchors and word boundaries see the bytes around a field when a whole batch is searched. The
-/// parser has bounded the depth.
+/// Removes anchors and word boundaries, which would see the bytes around a field when a whole batch is
+/// searched. The parser has bounded the depth of the recursion.
 fn without_assertions(syntax: &Hir) -> Hir {
     let each = |parts: &[Hir]| parts.iter().map(without_assertions).collect();
     match syntax.kind() {

@@ -126,7 +126,7 @@ fn log_steps<'a>(
 
 /// The finding for the offsets that `filter` asks for, and only remote storage holds.
 fn remote(context: &Context<'_>, log: &LogFiles, filter: &Filter) -> Option<Finding> {
-    // A position is one in a local file.
+    // A query for a byte position is about local files only.
     if !log.is_whole() || filter.position.is_some() || log.has_a_bucket {
         return None;
     }

@@ -35,8 +35,8 @@ impl fmt::Debug for dyn Predicate {
     }
 }
 
-/// The places in a batch of the records that were left out, so that none is tested twice. It
-/// allocates only when one past the 64th is.
+/// The indexes of the records of a batch that were left out, so that none is tested twice. It allocates
+/// only if a record past the 64th is left out.
 #[derive(Debug, Default)]
 pub(super) struct Omitted {
     first: u64,

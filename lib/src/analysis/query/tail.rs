@@ -11,7 +11,7 @@ use crate::io::{Buffer, Scanner};
 /// How much further back each attempt starts.
 pub(super) const GROWTH: i64 = 8;
 
-/// The offset from which on `log` holds `count` matches, or `None` if it holds no more.
+/// The offset at which the last `count` matches in `log` begin, or `None` if it has fewer.
 pub(super) fn first_offset(log: &LogFiles, filter: &Filter, count: u64) -> Option<Offset> {
     if count == 0 {
         return Some(Offset::MAX);

@@ -18,7 +18,7 @@ const RECORD_WEIGHT: usize = 128;
 #[derive(Debug)]
 pub(super) struct QueriedPart<'a> {
     pub(super) log: Arc<LogFiles>,
-    /// The place of the segment in the log, and the part's in the segment.
+    /// The segment's index in the log. `start` and `end` bound the part within that segment.
     pub(super) segment: usize,
     pub(super) start: Place,
     pub(super) end: Position,
@@ -42,7 +42,7 @@ pub(super) struct Gathered<T> {
     pub(super) value: Option<T>,
     pub(super) batches: u64,
     pub(super) records: u64,
-    /// The records as decompressed and rendered.
+    /// About how many bytes the records take, decompressed and rendered.
     weight: usize,
 }
 

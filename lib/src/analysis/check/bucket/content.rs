@@ -28,7 +28,7 @@ pub(super) fn audit(
             (Impact::Unchecked, _) => {
                 audited.not_read(segment.log().path(), finding.phrase().into())
             }
-            // The empty segment after it only stands for its end.
+            // The overlap is with an empty segment that the model adds to mark where the upload ends.
             (_, LogFaultKind::Overlap) => {
                 audited.damaged(segment.log().path(), finding.phrase().into())
             }
@@ -36,7 +36,7 @@ pub(super) fn audit(
         }
     }
     if !in_batches.is_empty() {
-        // They say which offsets are hit, where the object's size says only that some are.
+        // The batches' faults name the offsets, so they replace the finding about the object's size.
         let (of_the_log, others): (Vec<_>, _) = std::mem::take(&mut audited.faults)
             .into_iter()
             .partition(|it| it.path() == segment.log().path());
@@ -51,7 +51,8 @@ pub(super) fn audit(
     }
 }
 
-/// The rules are those for a disk. Nothing rebuilds an object, so each alarm is damage.
+/// Checks the uploaded indexes, snapshot and epochs by the rules for a disk. Nothing rebuilds an object,
+/// so each alarm counts as damage.
 fn side_files(audited: &mut Audited<'_>, bucket: &LogDir, model: &LogModel<'_>) {
     for file in &model.facts.listing.files {
         if let Some(why) = file.undecodable(&(0..file.size())) {
@@ -97,7 +98,8 @@ fn against_its_record(audited: &mut Audited<'_>, segment: &SegmentFacts) {
     }
 }
 
-/// An upload has the epochs of the whole log before it, which a new follower takes over.
+/// Checks the upload's epoch checkpoint against the log's leader epochs. It lists the epochs of the whole
+/// log up to the upload's end, and a new follower takes them over.
 fn against_the_lineage(audited: &mut Audited<'_>, lineage: &EpochHistory) {
     let (upload, own) = (&audited.upload, audited.upload.checkpoint());
     let Some((file, end)) = upload.file(FileKind::EpochCheckpoint).zip(upload.end) else { return };

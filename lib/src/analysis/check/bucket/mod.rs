@@ -55,7 +55,7 @@ impl BucketCheck<'_, '_> {
             overlaps.read_replicas(&replicas, &mut held, &self.resources.progress);
         }
         for it in uploads {
-            // An upload of a history that was given up is served to nobody.
+            // No consumer is served an upload whose history an unclean election has discarded.
             let is_served =
                 it.upload.end_within(&lineage).is_none_or(|last| last >= it.upload.upload.start);
             let cap = if is_served { Impact::Proven } else { Impact::Tolerable };
@@ -102,6 +102,7 @@ fn sound_offsets(uploads: &[Audited<'_>], lineage: &EpochHistory) -> OffsetSet {
     sound.filter_map(|it| Some(it.upload.upload.start..=it.upload.end_within(lineage)?)).collect()
 }
 
+/// Lowers `finding` to a warning if other copies hold all its offsets, as `held` says.
 fn unless_held(mut finding: Finding, held: &OffsetSet) -> Finding {
     if finding.offsets().is_some_and(|offsets| held.outside(&offsets).is_empty()) {
         finding.problem.hides_records = false;
@@ -123,7 +124,7 @@ fn gaps(
     let mut span: Option<Offsets> = None;
     for (place, it) in uploads.iter().enumerate() {
         let (upload, start) = (&it.upload, it.upload.upload.start);
-        // One whose end is in doubt has its own finding, and may reach as far as the next.
+        // An upload whose end is in doubt has its own finding, and may reach as far as the next upload.
         let is_in_doubt =
             upload.stated().is_none() && (it.unread.is_some() || !it.faults.is_empty());
         let next =

@@ -139,7 +139,7 @@ impl Audited<'_> {
     }
 }
 
-/// The first thing that a manifest says otherwise than its key and the metadata.
+/// The first field in which an upload's manifest contradicts its object key or `__remote_log_metadata`.
 fn contradicted(
     manifest: &UploadManifest,
     upload: &OpenUpload<'_>,

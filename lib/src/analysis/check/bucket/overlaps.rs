@@ -86,8 +86,8 @@ pub(super) struct Overlaps {
     pub(super) boundaries: Arc<BTreeSet<Offset>>,
     /// From here on, nothing is uploaded and every replica has the offsets itself.
     end: Offset,
-    /// The first upload to hold each run, with its sum. One leader writes an epoch, so
-    /// copies that end in the same one agree on all before.
+    /// The checksum sum and the segments of the first upload that holds each run. An epoch has one
+    /// leader, so two runs that end in the same epoch must have the same batches.
     seen: BTreeMap<RunKey, (u64, Arc<[Segment]>)>,
     differing: Vec<(Offsets, [Arc<[Segment]>; 2])>,
 }
