@@ -24,8 +24,8 @@ pub(super) struct Copy<'a> {
 }
 
 impl<'a> Copies<'a> {
-    /// `contexts` know the log dirs of `inventory`, among others. It leaves out `own`, and those of
-    /// running brokers, whose logs have no end that can be copied.
+    /// Indexes the partitions of `inventory`, whose log dirs must all be in `contexts`. It leaves out the
+    /// log dir `own`, and the log dirs of running brokers, whose logs have no end that can be copied.
     pub(super) fn new(
         inventory: Option<&'a Inventory>,
         contexts: &'a [Context<'_>],

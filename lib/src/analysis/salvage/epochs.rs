@@ -60,7 +60,8 @@ pub(super) fn plan(
     }
 }
 
-/// `local` with the epochs of `remote` before it, and where those are from if not from the old file.
+/// Puts the epochs of the `remote` offsets before `local`. Also names their source, unless that is the
+/// partition's own checkpoint. `None` if nothing at hand has those epochs.
 fn with_remote_epochs(
     topic: &TopicIdentity<'_>,
     context: &Context<'_>,
@@ -98,7 +99,8 @@ fn with_remote_epochs(
             return Some((history, Some(copy.partition.path().display().to_string())));
         }
     }
-    // After a crash the log start can be out of date, and then nothing has the rows from there on.
+    // After a crash the log start can be out of date. The first remote offsets may then have expired,
+    // so that no file has their epochs.
     let may_have_expired =
         topic.root.shutdown != Shutdown::Clean && remote_log.is_none() && *local == own;
     (may_have_expired && own.start().is_some()).then_some((own, None))

@@ -35,7 +35,7 @@ impl Folder {
         Folder { source: source.to_owned(), name, files: Vec::new(), items: Vec::new() }
     }
 
-    /// The directory whose owner and mode it takes. One that is gone takes after its log dir.
+    /// The directory whose owner and mode the copy gets: the source, or its log dir if the source is gone.
     pub(super) fn model(&self) -> &Path {
         if or_current(&self.source).exists() { &self.source } else { parent_of(&self.source) }
     }
@@ -81,7 +81,7 @@ impl Folder {
         self.items.push(item);
     }
 
-    /// Tells each item what it is about, once the last one is in.
+    /// Sets the directory and the partition on every item. Call it after the last item is added.
     pub(super) fn finish(mut self, name: Option<&PartitionName>) -> Self {
         self.items.iter_mut().for_each(|item| item.place(&self.source, name));
         self

@@ -11,8 +11,8 @@ use crate::engine::cluster::buckets::ALL_OFFSETS;
 use crate::engine::log::PartitionFacts;
 use crate::io::{Inventory, LogDir};
 
-/// The bucket of `source` as a folder of partition directories, unless `source` has log dirs. Those
-/// of `copies` can say which uploads are live.
+/// Presents the bucket of `source` as a folder of partition directories. `None` if there is no bucket.
+/// The log dirs of `copies` can say which uploads are live.
 pub(super) fn as_folder(
     source: &Inventory,
     copies: Option<&Inventory>,
@@ -45,7 +45,8 @@ pub(super) fn as_folder(
     Ok(Some(source.only(folder)))
 }
 
-/// No directory has the files of an assembled partition, so none can be copied or set aside.
+/// Adjusts the plan of a partition that was assembled from uploads or undeleted batches. Its files are in
+/// no directory, so they are written from memory and nothing is quarantined.
 pub(super) fn finish_assembled(facts: &PartitionFacts<'_>, folder: &mut Folder) {
     for (name, content) in &mut folder.files {
         let made_up = facts.listing.files.iter().find(|file| file.file_name() == name);

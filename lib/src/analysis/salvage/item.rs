@@ -67,7 +67,7 @@ pub struct SalvageItem {
     kind: SalvageKind,
     /// The file or directory concerned. For batches, the file that they come from.
     path: PathBuf,
-    /// The same in a sentence.
+    /// What is done or has to be said, in a sentence.
     message: String,
     /// The partition directory or the log dir whose repair it is part of.
     directory: PathBuf,
@@ -81,7 +81,7 @@ pub struct SalvageItem {
     pub(super) quarantined_as: Option<PathBuf>,
     /// The producer whose transaction is concerned.
     pub(super) producer_id: Option<i64>,
-    /// For a fixed bit: other damage to such a batch passes for one flipped bit once in this many.
+    /// For a fixed bit: the chance that other damage looks like one flipped bit, as one in this many.
     #[field(get = wrong_once_in)]
     pub(super) odds: Option<u64>,
     /// For a step: what kind of action it is.

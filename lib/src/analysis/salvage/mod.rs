@@ -69,7 +69,7 @@ pub struct Salvage {
     is_for_partitions_only: bool,
     patch: Option<Vec<PartitionName>>,
     index_interval: Option<u32>,
-    /// It is only read, so a panic leaves it as it was.
+    /// The log dirs of the target cluster. They are only read, so a panic cannot leave them inconsistent.
     cluster: Option<Arc<AssertUnwindSafe<Inventory>>>,
     topic: Option<String>,
     resources: Resources,
@@ -81,10 +81,10 @@ pub struct SalvagePlan {
     shape: SourceShape,
     output: PathBuf,
     quarantine: PathBuf,
-    /// That of the source.
+    /// The store through which the source is read.
     store: Arc<dyn Store>,
     is_from_a_bucket: bool,
-    /// For a copy that is fitted to a cluster.
+    /// Whether a broker of the target cluster is running. `None` unless the copy is fitted to a cluster.
     target_is_running: Option<bool>,
     root: Folder,
     partitions: Vec<PartitionPlan>,
@@ -111,7 +111,7 @@ impl Salvage {
         Self::default()
     }
 
-    /// Sets whether a copy is written that lacks offsets.
+    /// Sets whether the copy is written even if it lacks offsets.
     #[must_use]
     pub fn accept_loss(mut self, accepts: bool) -> Self {
         self.accepts_loss = accepts;
@@ -125,8 +125,8 @@ impl Salvage {
         self
     }
 
-    /// Sets whether the copy of a log dir holds only partition directories. It does anyway when
-    /// not all of them are [selected](Inventory::select).
+    /// Sets whether the copy of a log dir holds only partition directories, and no files of the root.
+    /// That is always so when only some partitions are [selected](Inventory::select).
     #[must_use]
     pub fn partitions_only(mut self, is_only: bool) -> Self {
         self.is_for_partitions_only = is_only;

@@ -27,7 +27,7 @@ pub(super) struct Outlook {
     pub(super) is_safe: bool,
     /// Whether the place of the copy is a log dir, so that a start could be forecast at all.
     pub(super) is_known: bool,
-    /// Whether it is a KRaft node's, and no metadata log says which partitions it keeps.
+    /// Whether the log dir is a KRaft node's, and no metadata log says which partitions the node keeps.
     pub(super) lacks_metadata: bool,
     pub(super) to_move_aside: Vec<(PathBuf, &'static str)>,
 }
@@ -55,7 +55,7 @@ impl Outlook {
             findings.extend(untouched(planner, source, root, partitions)?);
         }
         Ok(Outlook {
-            // A row that has to be corrected by hand is told as a caution.
+            // A caution on the root means that a checkpoint row has to be corrected by hand first.
             is_safe: !findings.iter().any(|it| blocks_a_start(&it.problem))
                 && !root.folder.has(SalvageKind::Caution),
             findings,
@@ -65,7 +65,7 @@ impl Outlook {
         })
     }
 
-    /// A fitted copy takes the place of replicas that hold nothing, and changes nothing else.
+    /// The outlook of a fitted copy, which is always safe: it only replaces replicas that hold nothing.
     pub(super) fn of_empty_replicas() -> Self {
         Outlook { is_safe: true, is_known: true, ..Outlook::default() }
     }

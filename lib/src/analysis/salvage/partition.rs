@@ -34,7 +34,7 @@ pub(super) struct PartitionPlan {
     /// Whether it is a directory's worth of files, and not one segment.
     pub(super) is_whole: bool,
     pub(super) was_written_after_the_stop: bool,
-    /// The findings about where it belongs, which hold for the copy too.
+    /// The findings that the partition is in the wrong place, which the copy does not cure.
     pub(super) uncured: Vec<Finding>,
     pub(super) is_compacted: bool,
     /// Its place in the cluster that it is fitted to.
@@ -213,8 +213,8 @@ impl<'p, 'a> Planner<'p, 'a> {
         })
     }
 
-    /// How far other copies reach, if a crash may have cost this one the end of its log, or if
-    /// it could lead without that end.
+    /// The highest log end among the other copies. `None` unless a crash may have cost this replica the
+    /// end of its log, or it could become leader without that end.
     fn peers_end(
         &self,
         root: &RootFacts<'_>,
@@ -302,7 +302,8 @@ fn alarm_at<'f>(findings: &'f [Finding], path: &Path) -> Option<&'f Finding> {
     findings.iter().find(|finding| finding.problem.is_alarm() && finding.path() == path)
 }
 
-/// Every index is rebuilt, and producer state where it is needed. Only what was wrong is news.
+/// Reports the indexes that were wrong, and a missing producer snapshot. The sound indexes are rebuilt
+/// too, but are not reported.
 fn report_rebuilt(model: &LogModel<'_>, findings: &[Finding], log: &LogPlan, folder: &mut Folder) {
     if let Some(missing) = model.missing_snapshot()
         && model.facts.partition.scope.is_everything()

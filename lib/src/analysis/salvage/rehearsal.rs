@@ -1,4 +1,4 @@
-//! What a patch would come to, for a plan that has yet to order it.
+//! Plans a patch without writing it, so that `triage` knows what the patch would repair and lose.
 
 use std::path::PathBuf;
 
@@ -15,7 +15,7 @@ use crate::format::PartitionName;
 use crate::io::Inventory;
 
 pub(crate) struct Rehearsal {
-    /// Those that the log dir or a copy has.
+    /// The partitions that were asked for, and that the log dir or a copy has.
     pub(crate) partitions: Vec<RehearsedPartition>,
     /// The root's files that must go once the patch is in place.
     pub(crate) to_move_aside: Vec<PathBuf>,

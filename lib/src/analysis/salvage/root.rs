@@ -61,7 +61,8 @@ impl<'a> Root<'a> {
         }
     }
 
-    /// The row of a malformed file counts too: without it, deleted records would come back.
+    /// The partition's checkpointed log start. A row of a malformed file counts too: without it, deleted
+    /// records would come back.
     pub(super) fn log_start(&self, partition: &Partition) -> Option<Offset> {
         self.checkpoints[LOG_START_OFFSETS].rows.get(&key(partition.name.as_ref())?).copied()
     }
@@ -73,7 +74,7 @@ impl<'a> Root<'a> {
         missing: Vec<MissingPartition>,
         findings: &[Finding],
     ) -> Result<(), Error> {
-        // The forecast tells of the root that stays.
+        // Only the copy of a whole log dir replaces the root. Otherwise the forecast reports its faults.
         if self.shape != SourceShape::LogDir {
             return Ok(());
         }
@@ -140,7 +141,8 @@ impl<'a> Root<'a> {
         }
     }
 
-    /// The marker tells the controller that the broker still has all that it acknowledged.
+    /// Why the clean shutdown marker must go, if it must. The marker tells the controller that the broker
+    /// still has all that it acknowledged.
     fn objection_to_the_marker(&self, partitions: &[PartitionPlan]) -> Option<&'static str> {
         let has_lost = |partition: &PartitionPlan| partition.folder.has(SalvageKind::Lost);
         if partitions.iter().any(has_lost) || !self.missing_partitions.is_empty() {
@@ -254,7 +256,7 @@ impl Checkpoint {
     }
 }
 
-/// A directory that is set aside has no rows of its own, and neither has the metadata log.
+/// A partition's key in the checkpoints. A directory that is set aside has none, nor has the metadata log.
 fn key(name: Option<&PartitionName>) -> Option<(String, i32)> {
     let name = name.filter(|name| name.state == PartitionState::Live && !name.is_metadata_log())?;
     Some((name.topic.clone(), name.number))

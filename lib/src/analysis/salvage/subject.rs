@@ -115,7 +115,7 @@ impl<'a> SalvageSource<'a> {
             && own.contains(&std::ptr::from_ref(partition))
     }
 
-    /// Refuses files that may change under it.
+    /// Refuses a log dir that a running broker holds, since its files may change during the salvage.
     pub(super) fn ensure_stopped(&self) -> Result<(), Error> {
         let reason = "a running broker holds this log dir. Stop it, or use a snapshot of its disk";
         match self.dir.is_held_by_a_broker() {
@@ -125,7 +125,7 @@ impl<'a> SalvageSource<'a> {
     }
 }
 
-/// The places of the copy and of its quarantine, once nothing speaks against them.
+/// Returns the paths of the copy and its quarantine. Fails if one exists, or lies in an input or a log dir.
 pub(crate) fn ensure_free(
     output: &Path,
     inputs: &[&Inventory],

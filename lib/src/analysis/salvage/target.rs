@@ -18,7 +18,8 @@ use crate::format::{
 };
 use crate::io::{Entry, Inventory, Partition};
 
-/// A controller counts producer ids up from 0, and never gets this far.
+/// The bit that is set in every producer id of a fitted copy. A controller counts producer ids up from 0,
+/// and never gets this far.
 const RETIRED_PRODUCER: i64 = 1 << 62;
 
 pub(super) struct Target<'a> {
@@ -38,7 +39,7 @@ pub(super) struct Destination {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct ReplicaPlace {
     pub(super) broker: i32,
-    /// `None` if it is not at hand.
+    /// The log dir that has the replica. `None` if it was not given.
     pub(super) log_dir: Option<PathBuf>,
 }
 
@@ -70,7 +71,8 @@ impl<'a> Target<'a> {
         PartitionName::live(self.topic.unwrap_or(&name.topic), name.number)
     }
 
-    /// A cluster keeps its own coordinators, and what it serves already.
+    /// Whether to fit `partition` to the target. Internal topics, future replicas and the target's own
+    /// replicas of the destination are left out.
     pub(super) fn wants(&self, partition: &Partition) -> bool {
         let Some(name) =
             partition.name.as_ref().filter(|it| InternalTopic::from_name(&it.topic).is_none())
@@ -86,14 +88,15 @@ impl<'a> Target<'a> {
             && !self.context.copies(&name_there.topic, name.number).any(is_it)
     }
 
-    /// Its coordinators, if they are those that have ended the transactions of this topic.
+    /// The target's context, if the topic is or was the target's, so that its coordinators know how the
+    /// topic's transactions ended.
     pub(super) fn witness_of(&self, topic_id: Option<Uuid>) -> Option<&Context<'a>> {
         let (id, metadata) = (topic_id?, self.metadata());
         (metadata.topic_by_id(id).is_some() || metadata.removed_topics().contains_key(&id))
             .then_some(&self.context)
     }
 
-    /// Makes the plan that of the target's partition. `None` if the target lacks the topic.
+    /// Changes the plan so that it writes the target's partition. `None` if the target lacks the topic.
     pub(super) fn fit(
         &self,
         facts: &PartitionFacts<'_>,
@@ -142,7 +145,8 @@ impl<'a> Target<'a> {
         Some(destination)
     }
 
-    /// Says whether retention would take some of the log.
+    /// Adds cautions about the log start, compaction and retention. Returns whether retention would delete
+    /// some of the log.
     fn add_cautions(
         &self,
         facts: &PartitionFacts<'_>,
@@ -204,7 +208,8 @@ pub(super) fn retired(producer_id: i64) -> i64 {
     producer_id | RETIRED_PRODUCER
 }
 
-/// The batch as the target gets it. Its checksum must have been seen to hold.
+/// The batch with leader epoch 0 and a retired producer id. The caller must have verified its checksum,
+/// since a new one is computed.
 pub(super) fn refit<'b>(batch: &Batch<'_>, bytes: &'b mut Vec<u8>) -> &'b [u8] {
     batch.as_bytes().clone_into(bytes);
     if batch.head().version == Version::V2 {

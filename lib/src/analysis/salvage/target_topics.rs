@@ -10,10 +10,11 @@ use crate::engine::cluster::replay::past::Incarnation;
 use crate::engine::finding::{BOOTSTRAP, quoted};
 use crate::format::InternalTopic;
 
-/// What would delete the records again, or look for them in a bucket.
+/// The settings that a new topic does not inherit: they would delete the records again, or use a bucket.
 const NOT_CARRIED_OVER: [&str; 3] = ["retention.ms", "retention.bytes", "remote.storage.enable"];
 
-/// Leaves one plan for each partition of the target, and gives what is to be said besides.
+/// Drops the plans of empty partitions. Returns a refusal for each missing topic and for each two plans
+/// with one destination, and a caution if the groups' offsets stay behind.
 pub(super) fn settle(
     planner: &Planner<'_, '_>,
     target: &Target<'_>,

@@ -32,7 +32,7 @@ impl TopicIdentity<'_> {
         self.name().is_some_and(PartitionName::is_metadata_log)
     }
 
-    /// The partition's own row, unless that is lost or impossible and another copy knows better.
+    /// The log start offset: the partition's own row, or another copy's if that row is lost or impossible.
     pub(super) fn log_start(&self, rows: Checkpointed, id: Option<Uuid>) -> Option<Offset> {
         let is_doubtful = match rows.log_start {
             // Records can be deleted only once they are committed.
@@ -50,7 +50,8 @@ impl TopicIdentity<'_> {
         }
     }
 
-    /// A follower fetches only the end of a log again, so a hole in a replica stays for good.
+    /// Advice on where else the lost offsets may be. A follower fetches only the end of a log again, so a
+    /// hole in a replica stays for good.
     pub(super) fn where_else_to_look(&self) -> String {
         const HOLE: &str = "A replica with a hole rejoins the ISR, and can lead";
         let Some(assignment) = self.assignment() else {
@@ -131,7 +132,7 @@ impl TopicIdentity<'_> {
         Some(id)
     }
 
-    /// The true id, if `stored` is an accident.
+    /// The true topic id and a sentence on its source, if the `stored` id is corrupt.
     fn other_id(&self, stored: Uuid) -> Option<(Uuid, String)> {
         if self.metadata.is_some_and(|metadata| metadata.topic_by_id(stored).is_some()) {
             return None;
@@ -213,7 +214,7 @@ impl TopicIdentity<'_> {
         }
     }
 
-    /// An id that the metadata, another partition or another copy has is no accident.
+    /// Whether no metadata log, other partition or other copy has `id`. Only then can it be corrupt.
     fn is_known_to_nobody(&self, id: Uuid) -> bool {
         let own = self.facts.partition;
         let copies = self.copies.inventory.into_iter().flat_map(Inventory::partitions);

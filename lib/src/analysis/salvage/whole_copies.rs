@@ -22,11 +22,11 @@ use crate::io::Partition;
 struct Vacancy<'a> {
     name: PartitionName,
     place: PathBuf,
-    /// Its own plan, unless its directory is gone.
+    /// The index of its own plan. `None` if its directory is gone.
     plan: Option<usize>,
     /// The offset that it is known to have reached.
     end: Offset,
-    /// The best last.
+    /// The copies that are still to be tried, with the best one last.
     candidates: Vec<Copy<'a>>,
 }
 
@@ -133,7 +133,7 @@ impl<'a> Vacancy<'a> {
         }
     }
 
-    /// The plan for `copy`, as the plan for this partition.
+    /// Turns `offer`, which is the plan for `copy`, into the plan for this partition.
     fn fill(
         &self,
         mut offer: PartitionPlan,

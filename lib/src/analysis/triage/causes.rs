@@ -34,7 +34,7 @@ pub(super) fn all(
             problem.step.as_deref(),
             Some(Step::Refetch { .. } | Step::HandOver { .. } | Step::RefetchMetadata(_))
         );
-        // It repeats each copy's own faults.
+        // The comparison repeats the faults that the check has found in each copy.
         if !causes.at(problem).any(|at| causes.list[at].finding.is_like(&finding)) {
             let can_be_repaired = is_replaced || members.listed_at(&problem.path).is_some();
             causes.add(finding, can_be_repaired);
@@ -48,19 +48,19 @@ pub(super) fn all(
         let is_masked = members.node_of(&problem.path).is_some_and(|node| masked.contains(&node));
         !(follows && is_masked && problem.step.is_none())
     });
-    // What a follower would truncate can follow from any of the others.
+    // A follower's truncation can be the effect of any other finding, so those findings are added last.
     foreseen.sort_by_key(|finding| finding.problem.concern == Concern::Histories);
     for finding in foreseen {
         causes.add_foreseen(finding);
     }
-    // Every shard mends the root for its own repairs, and the first tells why.
+    // Every shard's plan mends the root for its own repairs, but only the first reports the root's findings.
     let tells_of_roots = plan.shard.is_none_or(|shard| shard.is_first());
     causes.list.retain(|it| tells_of_roots || it.finding.topic().is_some() || it.step.is_none());
     join_replicas(causes.list)
 }
 
-/// The nodes whose metadata log or checkpoints the plan mends. A forecast of them as they are finds
-/// fault with sound partitions, and the plan's own forecast will tell what is left.
+/// The nodes whose metadata log or checkpoints the plan mends. Until then a forecast finds fault with their
+/// sound partitions. The forecast in the plan's verify step reports what is left.
 fn masked_nodes(members: &Members<'_, '_>, causes: &[Cause]) -> HashSet<i32> {
     let checkpoints = members.disks.iter().flat_map(|disk| &disk.root.checkpoints);
     let malformed = checkpoints.filter(|it| matches!(it.content, Err(Unusable::Malformed(_))));
@@ -81,7 +81,7 @@ struct Causes<'p> {
 }
 
 impl Causes<'_> {
-    /// The places in the list of those that lie where `problem` does.
+    /// The indexes in `list` of the causes that have the same place as `problem`.
     fn at(&self, problem: &Problem) -> impl Iterator<Item = usize> {
         self.by_place.get(place_of(problem)).into_iter().flatten().copied()
     }
@@ -131,7 +131,7 @@ impl Causes<'_> {
             return self.add(finding, true);
         };
         let cause = &mut self.list[at].finding;
-        // What a start does to this copy is among its remarks already. What it does to others is not.
+        // The cause's remarks already say what a start does to this copy. Add what it does to the others.
         let is_new_effect = matches!(problem.concern, Concern::Election | Concern::Coordinator);
         if is_new_effect && place_of(&cause.problem) == place_of(problem) {
             cause.add_remark(finding.message());

@@ -25,7 +25,8 @@ pub(super) fn add_steps(evidence: &Evidence<'_>, plan: &mut Plan) {
     offer_skips(&by_group, plan);
 }
 
-/// Kafka's tool exits with 0 even if it leaves an active group where it is.
+/// The command that moves a group to `offset`. It greps the output, since Kafka's tool exits with 0 even if
+/// it leaves an active group where it is.
 fn reset(group: &str, name: &PartitionName, offset: Offset) -> String {
     let command = reset_command(group, &name.topic, name.number, offset);
     format!("{command} | grep -E '[[:space:]]{}[[:space:]]+{offset}[[:space:]]*$'", name.number)
@@ -79,7 +80,7 @@ fn move_back<'e>(evidence: &'e Evidence<'_>, plan: &mut Plan) -> HashSet<(&'e st
     moved
 }
 
-/// Says whether the group stays stuck after the repairs, unless it is moved.
+/// Records how the group is hurt. Returns whether it stays stuck after the repairs unless it is moved.
 fn note_harm(
     position: &GroupPosition,
     name: &PartitionName,
@@ -110,7 +111,7 @@ fn note_harm(
     stays
 }
 
-/// A skip loses the record to the group, so it is never done unasked.
+/// Adds a decision on the groups that stay stuck. A skip costs the group a record, so it is only an option.
 fn offer_skips(stuck: &BTreeMap<&str, Vec<&GroupPosition>>, plan: &mut Plan) {
     if stuck.is_empty() {
         return;

@@ -27,10 +27,10 @@ pub(super) struct Evidence<'a> {
     pub(super) checked: Vec<Finding>,
     pub(super) foreseen: Vec<Finding>,
     pub(super) compared: Vec<Finding>,
-    /// Of the partitions whose copies disagree.
+    /// The comparisons of the partitions whose copies disagree.
     pub(super) comparisons: Vec<Comparison>,
     pub(super) replicas: LoadedReplicas<'a>,
-    /// Those that sit at something.
+    /// The positions of the groups that something blocks.
     pub(super) groups: Vec<GroupPosition>,
     pub(super) unexamined: BTreeSet<Unexamined>,
     pub(super) summary: Summary,
@@ -106,7 +106,7 @@ impl<'a> Evidence<'a> {
                 ControlFlow::Continue(())
             });
         self.summary = summaries.check.unwrap_or_default();
-        // Those of manifests that match no log dir's cluster come after the clusters'.
+        // `replicas` has an entry for each context, and then those of manifests that match no context.
         let own =
             members.context.and_then(|own| contexts.iter().position(|it| std::ptr::eq(it, own)));
         self.replicas = replicas.into_iter().nth(own.unwrap_or(contexts.len())).unwrap_or_default();

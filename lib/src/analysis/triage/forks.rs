@@ -16,7 +16,7 @@ use crate::format::PartitionName;
 struct Fork<'f> {
     name: PartitionName,
     replicas: &'f PartitionReplicas<'f>,
-    /// Of a replica with the older history.
+    /// What a replica with the older history would truncate.
     cut: Truncation<'f>,
 }
 
@@ -104,7 +104,7 @@ fn keep_the_older(
 ) -> Option<(Vec<String>, u64)> {
     let members = scene.members;
     let (mut commands, mut count) = (Vec::new(), 0);
-    // By the disk that changes, and the one that has the older history.
+    // The partitions to replace, by the disk that changes and the disk that has the older history.
     let mut changes = BTreeMap::<(usize, usize), Vec<PartitionName>>::new();
     for Fork { name, replicas, cut } in forks {
         let (older, leader, first) = (cut.follower, cut.leader, cut.offset);

@@ -13,9 +13,10 @@ use crate::io::{LogDir, or_current};
 
 #[derive(Default)]
 pub(super) struct Members<'m, 'a> {
-    /// `None` if all are known by their manifests alone.
+    /// The cluster's context. `None` if all nodes are known only by their manifests.
     pub(super) context: Option<&'m Context<'a>>,
     pub(super) disks: Vec<MemberDisk<'m, 'a>>,
+    /// The nodes' log dirs that are known only by a manifest.
     pub(super) listed: Vec<StandIn<'m>>,
     pub(super) voters: Vec<i32>,
     /// The log dirs of nodes that repeat a member's id.
@@ -36,8 +37,8 @@ pub(super) struct MemberDisk<'m, 'a> {
 }
 
 impl<'m, 'a> Members<'m, 'a> {
-    /// Of two nodes with one id, the other is the backup of the one that has settings, or runs, or
-    /// comes first among the paths.
+    /// Finds the members. Of two nodes with one id, the member is the one that has settings, or else runs, or
+    /// else comes first among the paths. The other counts as its backup.
     pub(super) fn of(
         contexts: &'m [Context<'a>],
         manifests: &'m [Manifest],
@@ -140,7 +141,7 @@ impl MemberDisk<'_, '_> {
         or_current(self.root.dir.path())
     }
 
-    /// An archive cannot be repaired where it is.
+    /// Whether the log dir is a real directory. An archive cannot be repaired where it is.
     pub(super) fn is_writable(&self) -> bool {
         self.path().is_dir()
     }

@@ -10,13 +10,13 @@ use crate::format::{PartitionName, PartitionState};
 
 #[derive(Default)]
 pub(super) struct Needs {
-    /// By the name of their directories.
+    /// The partitions to repair, by the name of their directories.
     pub(super) partitions: BTreeMap<String, PartitionName>,
-    /// Those among them that are to be taken whole from a peer, since their checksums hold.
+    /// Those among them that a salvage cannot mend, since their checksums hold. They come whole from a peer.
     pub(super) replaced: Vec<PartitionName>,
     /// The root's checkpoints that are to be written anew.
     pub(super) root_files: Vec<PathBuf>,
-    /// What is in the way, and no broker reads.
+    /// The files and directories to move out of the log dir. They are in the way, and no broker reads them.
     pub(super) in_the_way: Vec<PathBuf>,
     /// What has to go so that the node learns the metadata from the others.
     pub(super) refetched: Option<Move>,
@@ -83,7 +83,7 @@ impl Needs {
         self.partitions.insert(name.plain(), name);
     }
 
-    /// The move of the whole metadata log covers that of a file in it.
+    /// Notes what must move aside for a refetch of the metadata. A move of the whole log covers a file in it.
     pub(super) fn refetch(&mut self, aside: Move) {
         if self.refetched.as_ref().is_none_or(|earlier| earlier.path.starts_with(&aside.path)) {
             self.refetched = Some(aside);

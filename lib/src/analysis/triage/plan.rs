@@ -12,7 +12,7 @@ use crate::io::{Shard, unused_beside};
 
 #[derive(Default)]
 pub(super) struct Plan {
-    /// In the order in which they were added.
+    /// The steps, in the order in which they were added. The report sorts them by stage.
     pub(super) steps: Vec<PlanStep>,
     pub(super) consequences: Vec<Consequence>,
     /// The step that deals with each file or directory, and with all in it.
@@ -28,9 +28,9 @@ pub(super) struct Plan {
 
 pub(super) struct LateNode {
     pub(super) node: i32,
-    /// The metadata log or the log dir that makes it so.
+    /// The metadata log or the log dir because of which the node starts late.
     pub(super) cause: PathBuf,
-    /// What it has to give up first.
+    /// What has to be moved aside before the node starts.
     pub(super) aside: Option<Move>,
 }
 
@@ -87,6 +87,7 @@ impl Plan {
         path.ancestors().find_map(|folder| self.step_by_path.get(folder).copied())
     }
 
+    /// Adds a consequence for the partition `name`.
     pub(super) fn follows(
         &mut self,
         kind: ConsequenceKind,

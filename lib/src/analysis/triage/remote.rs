@@ -6,7 +6,7 @@ use super::plan::Plan;
 use super::report::ConsequenceKind;
 use crate::engine::finding::Concern;
 
-/// What a bucket has lost, and no log dir holds, no step brings back.
+/// Reports as lost the records that a bucket lacks and no log dir holds. No step can bring them back.
 pub(super) fn note_losses(members: &Members<'_, '_>, evidence: &Evidence<'_>, plan: &mut Plan) {
     let buckets = members.context.map_or(&[][..], |context| &context.buckets.dirs);
     for problem in evidence.problems().filter(|it| it.hides_records && !it.is_unchecked()) {

@@ -36,7 +36,7 @@ pub(super) struct Repair<'r, 'a> {
     pub(super) scene: &'r Scene<'r, 'a>,
     pub(super) disk: &'r MemberDisk<'r, 'a>,
     pub(super) needs: Needs,
-    /// They become those that the repair leaves.
+    /// The replicas of all partitions. This log dir's are updated to what the repair leaves.
     pub(super) replicas: &'r mut LoadedReplicas<'a>,
     pub(super) plan: &'r mut Plan,
 }
@@ -179,7 +179,7 @@ impl Repair<'_, '_> {
         self.disk.root.dir.path().join(name.plain())
     }
 
-    /// Gives the end that it would still lack, if it can lead without it.
+    /// Replaces the replica by `repaired`. Returns the offsets by which it still lags a peer, if it can lead.
     fn becomes(&mut self, name: &PartitionName, repaired: LoadedReplica) -> Option<Offsets> {
         let replicas = self.replicas.holding(name, &repaired.path)?;
         let others = replicas.loaded.iter().filter(|it| it.path != repaired.path);
@@ -284,7 +284,7 @@ impl Repair<'_, '_> {
         all().for_each(|name| self.plan.handles(&self.path_of(name)));
     }
 
-    /// All other log dirs, since any of them may hold the metadata or a coordinator's log.
+    /// The paths for `--from`: all other log dirs, since any may hold the metadata or a coordinator's log.
     fn copies(&self) -> Vec<PathBuf> {
         let is_needed = |name: &PartitionName| self.needs.partitions.contains_key(&name.plain());
         let mut copies = Vec::new();

@@ -101,7 +101,7 @@ pub struct PlanStep {
     pub command: Option<String>,
     /// What it is for.
     pub reason: String,
-    /// For a [decision](StepAction::Decide): the ways on.
+    /// For a [decision](StepAction::Decide): the options to choose from.
     pub options: Vec<PlanOption>,
     /// For a decision: the files that have to be brought from other hosts.
     pub transfers: Vec<Transfer>,
@@ -134,7 +134,7 @@ pub enum Stage {
     Clients,
 }
 
-/// One way on from a decision.
+/// One option of a decision.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct PlanOption {
@@ -172,6 +172,6 @@ pub struct ReplicaState {
     pub offsets: Range<Offset>,
     /// Whether an error or a warning is about it.
     pub is_at_fault: bool,
-    /// The offsets that those are about.
+    /// The offsets that those errors and warnings are about.
     pub faulty_offsets: Vec<RangeInclusive<Offset>>,
 }

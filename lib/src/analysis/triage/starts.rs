@@ -12,8 +12,8 @@ use crate::analysis::salvage::item::StepAction;
 use crate::engine::broker::KafkaRelease;
 use crate::engine::finding::{Concern, Impact, Step, quoted_path, words};
 
-/// A voter without its metadata log could help to elect one that lacks records. So it waits until
-/// the others have a leader, which takes a majority without it.
+/// Adds the late starts. A voter without its metadata log could help to elect a leader that lacks records.
+/// So it waits until the other voters have a leader, which they can elect only if they are a majority.
 pub(super) fn start_late(members: &Members<'_, '_>, plan: &mut Plan) {
     let mut late = std::mem::take(&mut plan.late);
     for disk in members.disks.iter().filter(|disk| disk.lacks_metadata && !disk.root.is_running) {
@@ -86,8 +86,8 @@ pub(super) fn decide_the_rest(members: &Members<'_, '_>, causes: &mut [Cause], p
     }
 }
 
-/// A forecast of the repaired log dirs stops the plan if a repair has left something. After a
-/// decision, or before a late start, errors are still to be expected.
+/// Adds a forecast of the repaired log dirs, which stops the plan if a fault is left. It is not added after
+/// a decision or before a late start, where errors are still to be expected.
 pub(super) fn verify(members: &Members<'_, '_>, release: Option<KafkaRelease>, plan: &mut Plan) {
     let has = |stage| plan.steps.iter().any(|step| step.stage == stage);
     let is_running = members.disks.iter().any(|disk| disk.root.is_running);

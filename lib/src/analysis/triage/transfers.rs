@@ -46,7 +46,7 @@ pub(super) fn find(
                         && !print.hides(offsets)
                 };
                 let &(from, copy) = copies.iter().find(holds)?;
-                // A salvage has to see all of a compacted copy, and of another the batches around the hole.
+                // A salvage needs all of a compacted copy, or else only the hole and its neighbours.
                 let around = offsets.start().saturating_sub(1)..=offsets.end().saturating_add(1);
                 let read = if copy.print.is_compacted == Some(true) { all.clone() } else { around };
                 wanted.entry(from).or_insert((copy, Vec::new())).1.push(read);

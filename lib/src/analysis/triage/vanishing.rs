@@ -11,7 +11,8 @@ use super::report::{ConsequenceKind, Stage};
 use crate::engine::finding::{Concern, Problem, quoted_path, words};
 use crate::format::{PartitionName, PartitionState};
 
-/// No start reads these files, so moving them out costs neither room nor records.
+/// Adds steps that move deleted records out of the log dirs. No start reads those files, so the move costs
+/// neither disk space nor records.
 pub(super) fn save_deleted(members: &Members<'_, '_>, evidence: &Evidence<'_>, plan: &mut Plan) {
     let mut by_disk = BTreeMap::<usize, Vec<&Problem>>::new();
     // One of several replicas that have the same records is enough.

@@ -51,7 +51,7 @@ pub(super) fn report(
             false => Safety::Safe,
         };
     let mut steps = Vec::from_iter(plan.steps.into_iter().enumerate());
-    // A decision that only tells of the unknown leaves it at that.
+    // A decision about something unchecked leaves the verdict at `Unknown`, rather than `AfterDecision`.
     let unknowns =
         Vec::from_iter(causes.iter().filter(|it| is_unknown(it)).filter_map(|it| it.step));
     let known = steps.iter().filter(|(at, _)| !unknowns.contains(at));

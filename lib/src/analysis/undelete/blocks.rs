@@ -8,7 +8,7 @@ use std::rc::Rc;
 use super::disk::Disk;
 use crate::base::{Crc, Position};
 
-/// How many are looked at after a place and before it. A file system keeps a file close together.
+/// How many free blocks are tried after a position and before it. A file's blocks tend to lie close.
 const AHEAD: usize = 384;
 const BEHIND: usize = 128;
 const MAX_CACHED: usize = 8192;
@@ -58,7 +58,7 @@ pub(super) struct Blocks<'d> {
     pub(super) grid: Grid,
     pub(super) claimed: Extents,
     cache: HashMap<Position, Rc<Block>>,
-    /// What may still be spent, in bytes read or their like.
+    /// The budget that is left for the search, in bytes read. Other work is converted to bytes.
     pub(super) effort: u64,
     /// How much of that the batch at hand may spend.
     allowance: u64,
@@ -70,7 +70,7 @@ impl<'d> Blocks<'d> {
         Blocks { disk, grid, claimed, cache, effort: 0, allowance: 0 }
     }
 
-    /// Begins the search for another batch.
+    /// Begins the search for another batch, which may spend up to `effort`.
     pub(super) fn allow(&mut self, effort: u64) {
         self.allowance = effort.min(self.effort);
     }

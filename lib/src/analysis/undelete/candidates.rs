@@ -19,9 +19,10 @@ pub(super) struct KnownTopic {
     pub(super) id: Option<Uuid>,
     /// From its creation to its deletion, if a metadata log tells of it.
     pub(super) lifetime: Option<RangeInclusive<Timestamp>>,
+    /// The range of partition counts that it has had, if a metadata log tells.
     pub(super) counts: Option<RangeInclusive<i32>>,
     compacts: bool,
-    /// From its live logs, and from the chains that are named so far.
+    /// What the records look like in its live logs, and in the chains that are named so far.
     pub(super) looks: BTreeSet<Look>,
     pub(super) producers: BTreeSet<i64>,
     pub(super) hashed: Option<Hashed>,
@@ -37,17 +38,17 @@ pub(super) enum EndSign {
 
 #[derive(Debug)]
 pub(super) struct Candidate {
-    /// Its place among the topics.
+    /// The index of its topic in `Candidates::topics`.
     pub(super) topic: usize,
     pub(super) name: PartitionName,
     pub(super) end: Option<(Offset, EndSign)>,
-    /// The offset from which on its live log lacks nothing.
+    /// The offset from which its live log is complete. Its lost batches lie below that.
     pub(super) ceiling: Option<Offset>,
 }
 
 #[derive(Default)]
 pub(super) struct Candidates {
-    /// Of those with one name, the later come later.
+    /// The incarnations of all topics. Those that share a name are in the order of their creation.
     pub(super) topics: Vec<KnownTopic>,
     pub(super) partitions: Vec<Candidate>,
     pub(super) written: HashMap<i64, Written>,
@@ -56,7 +57,8 @@ pub(super) struct Candidates {
 }
 
 impl Candidates {
-    /// `live` is empty unless a disk is searched: a deleted file needs no more than its directory.
+    /// Collects the candidates from the metadata, the `live` logs and the checkpoint `rows`. `live` is empty
+    /// unless a disk is searched, since a deleted file's directory already names its partition.
     pub(super) fn gather(
         contexts: &[Context<'_>],
         live: &[LogFiles],
@@ -131,7 +133,7 @@ impl Candidates {
         }
     }
 
-    /// A name from a disk becomes that of a directory, so it has to be one that Kafka allows.
+    /// Adds a topic, unless it is internal or its name is illegal. A name from a disk becomes a directory's.
     fn add_topic(&mut self, name: &str, id: Option<Uuid>) -> Option<usize> {
         if !is_legal_topic(name) || InternalTopic::from_name(name).is_some() {
             return None;

@@ -15,13 +15,13 @@ use crate::format::{
 use crate::io::store::all_zero;
 
 const CHUNK: u64 = 1 << 20;
-/// A record without headers ends in a zero, and a compressed stream in a few.
+/// How many zeros a batch may end in: one after a record without headers, a few after a compressed stream.
 pub(super) const USUAL_ZEROS: usize = 8;
-/// Checksums that fail may cost a chunk this much. Further headers are left to the rejoining.
+/// How many bytes a chunk may spend on checksums that fail. Further headers are left to `rejoin`.
 const CREDIT: u64 = 4 * CHUNK;
-/// They take up to 3 KiB each.
+/// How many producer snapshots are kept. Each takes up to 3 KiB.
 const MAX_SNAPSHOTS: usize = 20_000;
-/// A million records a second would take two thousand years to get there.
+/// No real offset is higher: a million records a second would take two thousand years to get there.
 const MAX_OFFSET: Offset = 1 << 56;
 
 /// The highest offset that a checkpoint has given each partition.
@@ -29,11 +29,11 @@ pub(super) type Rows = HashMap<PartitionName, Offset>;
 
 #[derive(Default)]
 pub(super) struct Carved {
-    /// By position.
+    /// The runs, in the order of their positions.
     pub(super) runs: Vec<Run>,
-    /// The headers whose batches do not follow them whole, each with its base offset.
+    /// The position and base offset of each header that is not followed by its whole batch.
     pub(super) stubs: Vec<(Position, Offset)>,
-    /// How many more there were than can be kept.
+    /// How many more stubs were found than the limit lets `stubs` hold.
     pub(super) surplus_stubs: u64,
     /// Where bytes give way to the zeros that fill up a block, as at the end of a file.
     pub(super) file_ends: Vec<Position>,
@@ -77,7 +77,7 @@ pub(super) fn carve(
 }
 
 impl Carved {
-    /// A chunk can begin inside a batch, and what it finds there is that batch's payload.
+    /// Adds the next chunk's finds. If that chunk begins inside a batch, what it found there is dropped.
     fn append(&mut self, mut next: Carved, limit: usize) {
         let covered = self.runs.last().map_or(0, |run| run.end() - USUAL_ZEROS as u64);
         for run in next.runs.into_iter().filter(|run| run.start() >= covered) {
@@ -115,7 +115,7 @@ pub(super) fn claimed_size(bytes: &[u8], source: &Source) -> Option<usize> {
     let is_likely =
         head.is_plausible() && head.known_first_offset() < MAX_OFFSET && head.stored_crc() != 0;
     let size = head.size().filter(|&size| is_likely && size <= source.file.limits().batch_bytes)?;
-    // The journal of XFS is full of bytes that would pass but for this.
+    // The journal of XFS is full of bytes that only this test tells from a header.
     (!head.is_falsely_empty(size)).then_some(size)
 }
 
@@ -205,16 +205,16 @@ impl Chunk<'_> {
         Batch::framed(bytes, Version::V2, position).filter(Batch::passes_checksum)
     }
 
-    /// The checksum omits the base offset. If that lies in the zeros that end another file, it is not
-    /// this batch's own, and only the batch before can tell the true one.
+    /// Whether the base offset of the batch at `at` lies in the zeros that end another file. The checksum
+    /// omits that field, so only the batch before can tell the true offset.
     fn begins_in_padding(&self, at: usize) -> bool {
         let boundary = at.next_multiple_of(SECTOR as usize);
         (3..frame::PREFIX_BYTES).contains(&(boundary - at))
             && self.bytes[boundary - 16..boundary] == [0; 16]
     }
 
-    /// Where to search on after a batch. Its last zeros can lie in a block elsewhere, and the first
-    /// zeros of a header in the next block then stand in for them.
+    /// Where to search on after a batch that ends at `end`. If it ends in a few zeros past a sector
+    /// boundary, at that boundary: the zeros may begin another header, and the batch's own lie elsewhere.
     #[inline]
     fn next_start(&self, end: usize) -> usize {
         let boundary = end - end % SECTOR as usize;
@@ -248,7 +248,8 @@ impl Chunk<'_> {
         sectors.filter_map(|at| Remembered::all_in(&self.bytes[at..])).collect()
     }
 
-    /// A broker writes its checkpoints anew every few seconds, so old ones lie all over its disk.
+    /// The rows of the offset checkpoints in this chunk. A broker rewrites those files every few seconds,
+    /// so old versions lie all over its disk.
     fn checkpoints(&self) -> Rows {
         let (mut rows, mut at) = (Rows::new(), self.own.start);
         while at < self.own.end {
@@ -269,7 +270,7 @@ impl Chunk<'_> {
     }
 }
 
-/// Whether a header has the times of a real batch. Other bytes often pass for one that has not.
+/// Whether a header's largest timestamp is realistic. In bytes that only look like a header, it rarely is.
 fn has_usual_times(header: &[u8]) -> bool {
     /// From 2001 to 2109.
     const USUAL: Range<Timestamp> = 1_000_000_000_000..1 << 42;

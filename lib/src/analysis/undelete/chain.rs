@@ -30,7 +30,7 @@ impl Chain {
         Some(Chain { runs, outline, owner })
     }
 
-    /// The parts of files that the runs of one source make. They must come by position.
+    /// Joins the runs of one source that touch and are of one file. `runs` must be sorted by position.
     pub(super) fn all_in(runs: Vec<Run>) -> Vec<Self> {
         let mut next_of = vec![None; runs.len()];
         let mut unlinked = HashMap::<_, _>::from_iter(runs.iter().map(Run::start).zip(0usize..));
@@ -60,7 +60,7 @@ impl Chain {
     }
 }
 
-/// Sorts `items` into rows, given the one that follows each. None may follow two, or itself.
+/// Splits `items` into lists by `next_of`, the index of each one's successor. None may follow two, or itself.
 pub(super) fn in_rows<T>(items: Vec<T>, next_of: &[Option<usize>]) -> Vec<Vec<T>> {
     let mut is_first = vec![true; items.len()];
     next_of.iter().flatten().for_each(|&next| is_first[next] = false);

@@ -12,7 +12,7 @@ pub(super) struct Disk {
     pub(super) size: u64,
 }
 
-/// Memory that begins at a page, as reads do.
+/// A buffer whose start is aligned to a page, as the reads from the disk are.
 #[derive(Default)]
 pub(super) struct Pages(Vec<u8>);
 

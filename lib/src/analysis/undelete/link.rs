@@ -7,7 +7,8 @@ use super::sample::Sample;
 use crate::base::Offset;
 use crate::engine::log::CLOCK_SLACK_MS;
 
-/// More chains than this at one offset are partitions in step, which only their names can tell apart.
+/// The most chains that may end, or begin, at one offset and still be linked. More come from partitions
+/// that grow in step, which only naming can tell apart.
 const MAX_RIVALS: usize = 64;
 
 pub(super) struct Sampled {
@@ -15,7 +16,7 @@ pub(super) struct Sampled {
     pub(super) sample: Sample,
 }
 
-/// A pair is joined only if neither has another that it could be joined with.
+/// Joins each chain to the one that continues it, but only if neither has another possible partner.
 pub(super) fn link(chains: Vec<Sampled>) -> Vec<Sampled> {
     let mut meetings = BTreeMap::<Offset, [Vec<usize>; 2]>::new();
     for (at, Sampled { chain, .. }) in chains.iter().enumerate() {
@@ -29,7 +30,7 @@ pub(super) fn link(chains: Vec<Sampled>) -> Vec<Sampled> {
         let pairs = ending.iter().flat_map(|&one| beginning.iter().map(move |&next| (one, next)));
         let mut pairs =
             Vec::from_iter(pairs.filter(|&(one, next)| can_follow(&chains[one], &chains[next])));
-        // A producer's sequence that goes on outweighs the pairs that nothing speaks for.
+        // Pairs in which a producer's sequence continues are joined before the other pairs.
         for needs_a_sequence in [true, false] {
             let counts = |&&(one, next): &&(usize, usize)| {
                 !needs_a_sequence || sequence_goes_on(&chains[one], &chains[next]) == Some(true)
@@ -70,7 +71,7 @@ fn can_follow(one: &Sampled, next: &Sampled) -> bool {
         && keys_fit(&next.sample, &one.sample)
 }
 
-/// `None` unless the last producer of `one` is seen in `next`.
+/// Whether the last producer of `one` continues its sequence in `next`. `None` if it is not seen there.
 fn sequence_goes_on(one: &Sampled, next: &Sampled) -> Option<bool> {
     let (id, epoch, sequence) = one.chain.outline.next_sequence?;
     Some(*next.sample.first_sequences.get(&(id, epoch))? == sequence)

@@ -68,7 +68,7 @@ pub struct Undelete {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct UndeletePlan {
-    /// What will be written. Those that are not wanted can be taken out.
+    /// The partitions that will be written. Remove those that are not wanted.
     pub partitions: Vec<RecoveredPartition>,
     /// The size of the disks and the deleted files.
     pub scanned_bytes: u64,
@@ -76,13 +76,12 @@ pub struct UndeletePlan {
     pub unreadable_bytes: u64,
     /// The headers whose batches are overwritten, damaged or in too many pieces.
     pub broken_batches: u64,
-    /// Those among them that were not sought, since the search had used up its effort, and that no
-    /// other disk has.
+    /// The broken batches that the search had no budget left to rejoin, and that no other disk has.
     pub untried_batches: u64,
-    /// How many joins were held against a checksum. A wrong one passes it once in 2^32 times, and
-    /// then has to decode as well.
+    /// How many ways to join a batch's pieces were tested against its checksum. A wrong join passes once
+    /// in 2^32 times, and then has to decode as well.
     pub tried_joins: u64,
-    /// The batches that were left out because a log dir still has them, or Kafka's own topics do.
+    /// The batches that were left out because a live log still has them, or they are of an internal topic.
     pub left_out_batches: u64,
     settings: Undelete,
     limits: Limits,
@@ -115,8 +114,8 @@ impl Undelete {
         self
     }
 
-    /// Searches the disks, and the `.deleted`, `-delete` and `-stray` data in `log_dirs`. Those also
-    /// tell what is still alive on the disks, and whose the rest is. The inventory may be empty.
+    /// Searches the disks, and the `.deleted`, `-delete` and `-stray` data in `log_dirs`. The log dirs, which
+    /// may be none, also show which batches on the disks are still live, and which partitions had the rest.
     ///
     /// It fails at once if the output exists, or lies in a log dir or on one of the disks.
     pub fn plan(&self, log_dirs: &Inventory) -> Result<UndeletePlan, Error> {
@@ -195,7 +194,7 @@ fn live_logs(contexts: &[Context<'_>]) -> Vec<LogFiles> {
 impl UndeletePlan {
     /// Writes a directory for each partition, and checks them. After a failure nothing is left.
     ///
-    /// It gives the transactions whose marker may lie in a gap. No batch is made up in its place.
+    /// Returns the transactions whose marker may lie in a gap. No batch is made up in its place.
     pub fn write(&self) -> Result<Vec<SalvageItem>, Error> {
         let (Some(output), [_, ..]) = (&self.settings.output, &self.partitions[..]) else {
             let reason = "the plan has no output, or nothing to write";

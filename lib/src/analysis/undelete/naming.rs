@@ -11,7 +11,7 @@ use super::snapshots::{self, Snapshots};
 use crate::base::{Offset, Timestamp};
 use crate::engine::log::CLOCK_SLACK_MS;
 
-/// Each round learns from the chains that the one before has named.
+/// How many rounds of naming follow the first. Each learns from the chains that the one before has named.
 const MAX_ROUNDS: usize = 4;
 /// How many pairs of a chain and a partition are looked at. The largest chains go first.
 const MAX_PAIRS: usize = 200_000_000;
@@ -25,7 +25,7 @@ pub(super) enum Sign {
     Coordinator(i64),
     Likeness,
     Snapshot,
-    /// A chain has just the offsets that the partition lacks, from the first to before the second.
+    /// A chain fills the partition's gap exactly. These are its first offset and the offset after its last.
     Fills(Offset, Offset),
 }
 
@@ -77,7 +77,7 @@ pub(super) fn name(
     order.retain(|&at| owners[at].is_none());
     order.sort_by_key(|&at| std::cmp::Reverse(chains[at].chain.outline.bytes));
     order.truncate(MAX_PAIRS / (MAX_ROUNDS + 3) / namer.partitions.len().max(1));
-    // An end that is known comes first, since it needs nothing else to be named.
+    // The first round does not name by exclusion, which depends on the chains that are named already.
     for round in 0..=MAX_ROUNDS {
         for &at in &order {
             if !namer.is_named[at] {
@@ -171,7 +171,7 @@ impl Namer<'_> {
             && self.has_room(candidate, outline)
     }
 
-    /// A producer of the chain whose coordinator remembers all that it has written since.
+    /// A transactional producer of the chain whose coordinator knows every partition it has written to since.
     fn coordinators_producer(&self, at: usize) -> Option<i64> {
         let Sampled { chain, sample } = &self.chains[at];
         let is_known = |id: &i64| {
@@ -191,6 +191,7 @@ impl Namer<'_> {
         })
     }
 
+    /// Names a chain that ends just where one candidate's lost batches are known to have ended.
     fn by_its_end(&self, at: usize, possible: &[usize]) -> Option<(usize, Vec<Sign>)> {
         let end = self.chains[at].chain.outline.end();
         let sign_of =
@@ -215,6 +216,7 @@ impl Namer<'_> {
         ))
     }
 
+    /// Names a chain for which only one candidate is left, if other evidence supports that candidate.
     fn by_exclusion(&self, at: usize, possible: &[usize]) -> Option<(usize, Vec<Sign>)> {
         let &[candidate] = &self.alike(at, possible)[..] else { return None };
         let (topic, sample) = (self.candidates.topic_of(candidate), &self.chains[at].sample);
@@ -224,7 +226,7 @@ impl Namer<'_> {
                 self.lived_then(at, candidate, CLOCK_SLACK_MS)
                     && (is_alike || (possible.len() == 1 && !signs.is_empty()))
             }
-            // Only its producers tell a topic from an earlier one of its name.
+            // Without a known lifetime, only a shared producer tells a topic from an earlier one of its name.
             None => {
                 is_alike
                     && shares_a_producer(topic, &self.chains[at])
@@ -235,11 +237,11 @@ impl Namer<'_> {
         is_proven.then_some((candidate, signs))
     }
 
-    /// Both of its ends fit, so a few records need not look like the rest of their topic.
+    /// Names a chain that fills a partition's gap exactly. Both ends fit, so its records may look different.
     fn by_the_gap_it_fills(&self, at: usize, possible: &[usize]) -> Option<(usize, Vec<Sign>)> {
         let outline = &self.chains[at].chain.outline;
         let (first, end) = (outline.first, outline.end());
-        // Partitions in step have rivals at these offsets, and only other evidence tells them apart.
+        // If other chains end at these offsets too, partitions grew in step, and the gap proves nothing.
         let (&[before], &[_]) = (&self.by_end.get(&first)?[..], &self.by_end[&end][..]) else {
             return None;
         };
@@ -265,6 +267,7 @@ impl Namer<'_> {
         (self.can_be_of(at, candidate) && !self.differs(at, candidate)).then_some(candidate)
     }
 
+    /// Whether `outline` and the candidate's chains are in the same order by time as by offset.
     fn keeps_time(&self, candidate: usize, outline: &Outline) -> bool {
         let mut others =
             self.partitions[candidate].0.values().map(|&at| &self.chains[at].chain.outline);

@@ -1,4 +1,4 @@
-//! Tells batches that are only the value of a record, where the batch around them is not whole.
+//! Recognises batches that are only the value of a record, where the batch around them is not whole.
 
 use super::chain::Chain;
 use super::disk::Disk;
@@ -6,8 +6,8 @@ use super::run::{SECTOR, one_extent};
 use crate::base::Offset;
 use crate::format::frame;
 
-/// A value has its length before it, and the count of its record's headers after it. A batch of a log
-/// has the next batch after it, or the zeros that end its file.
+/// Whether `chain` is a record's value. A value has its length before it, and its record's header count
+/// after it. A batch of a log is followed by the next batch, or by the zeros that end its file.
 pub(super) fn is_a_payload(chain: &Chain, disk: &Disk) -> bool {
     let (start, end) = (chain.runs[0].start(), chain.runs[chain.runs.len() - 1].end());
     if start.is_multiple_of(SECTOR) {

@@ -11,7 +11,7 @@ use crate::format::{HEADER_BYTES, Head, Version};
 
 /// A wrong candidate passes the checksum once in 2^32 times, so a batch may try only so many.
 const MAX_CANDIDATES: u64 = 1 << 16;
-/// What trying one costs, in the bytes that could be read meanwhile.
+/// The cost of trying one candidate, as the number of bytes that could be read in that time.
 const CANDIDATE_EFFORT: u64 = 32;
 
 pub(super) type Pieces = Vec<Range<Position>>;
@@ -24,7 +24,7 @@ pub(super) struct BrokenBatch {
     checksum: u32,
     /// The places in the batch where each part begins, and its end.
     cuts: Vec<u64>,
-    /// What the later parts do to the checksum of each.
+    /// For each part, the shift that carries its checksum past all later parts.
     shifts: Vec<CrcShift>,
     /// For each cut, what the parts before it add to the checksum, if they lie unbroken.
     heads: Vec<u32>,
@@ -64,6 +64,7 @@ impl BrokenBatch {
         Some(batch)
     }
 
+    /// What one part of `bytes` adds to the checksum of the whole batch.
     fn share(&self, part: usize, bytes: &[u8]) -> u32 {
         self.shifts[part]
             .of(Crc::Castagnoli.of(&bytes[self.cuts[part] as usize..self.cuts[part + 1] as usize]))
@@ -99,7 +100,7 @@ impl BrokenBatch {
         self.pieces(cut, Vec::new(), cut, tail)
     }
 
-    /// With a middle piece that begins at one of `starts`.
+    /// Searches for the batch as a head, `tail`, and one middle piece that begins at one of `starts`.
     pub(super) fn in_three_pieces(
         &mut self,
         tail: &Tail,
@@ -132,7 +133,7 @@ impl BrokenBatch {
         None
     }
 
-    /// With two middle blocks that lie apart, both among `starts`.
+    /// Searches for the batch as a head, `tail`, and two separate middle blocks, both among `starts`.
     pub(super) fn in_four_pieces(
         &mut self,
         tail: &Tail,

@@ -55,7 +55,7 @@ pub struct RecoveredPartition {
     runs: Vec<Run>,
 }
 
-/// The named ones by name, then the others.
+/// Builds the recovered partitions: the named ones sorted by name, then one for each unnamed chain.
 pub(super) fn all(
     chains: Vec<Sampled>,
     names: Names,
@@ -84,7 +84,7 @@ pub(super) fn all(
         };
         (it.name, it.topic_id) = (Some((topic.name.clone(), candidate.name.number)), topic.id);
         it.evidence = signs.iter().map(|sign| evidence(sign, &candidate.name)).collect();
-        // The highest row is that of whichever incarnation grew longest.
+        // If topics shared this name, the highest checkpoint row or commit may be that of another of them.
         let end = candidate.end.filter(|&(_, sign)| {
             sign == EndSign::LiveLog || !candidates.has_a_namesake(candidate.topic)
         });
@@ -130,7 +130,7 @@ fn evidence(sign: &Sign, name: &PartitionName) -> String {
 }
 
 impl RecoveredPartition {
-    /// `chains` come by offset.
+    /// Joins `chains`, which must be sorted by offset, into one partition. `None` if there are none.
     fn of(directory: String, mut chains: impl Iterator<Item = Sampled>) -> Option<Self> {
         let Sampled { mut chain, sample } = chains.next()?;
         let mut gaps = Vec::new();

@@ -36,7 +36,7 @@ pub(super) struct Tally {
     pub(super) candidates: u64,
     /// The headers whose batches were not found.
     pub(super) broken: u64,
-    /// Those among them for which the effort did not last.
+    /// The broken headers that were still unresolved when the budget ran out.
     pub(super) untried: u64,
     /// The base offset and the checksum of those, as far as they are known.
     pub(super) untried_headers: Vec<(Offset, u32)>,
@@ -90,7 +90,7 @@ pub(super) fn rejoin(
     };
     carved.runs.iter().for_each(|run| rejoiner.blocks.claimed.insert(&run.extents[0]));
 
-    // The plain cases come first. They show how large the blocks are, and leave few unaccounted for.
+    // Easy joins come first. They show the block size, and leave fewer blocks for the later searches.
     rejoiner.blocks.effort = LEAST_EFFORT + 2 * disk.size;
     let costly = rejoiner.try_each(heads.clone(), Search::BeforeTheNext, FIRST_EFFORT, progress);
     let mut untried = rejoiner.try_each(costly, Search::BeforeTheNext, u64::MAX, progress);
@@ -138,7 +138,7 @@ fn grid_of(joined: &[Run]) -> Grid {
 }
 
 impl Rejoiner<'_> {
-    /// Returns the stubs that need more effort than `allowance`, or than is left.
+    /// Tries to rejoin each stub. Returns those that need more effort than `allowance`, or than is left.
     fn try_each(
         &mut self,
         mut stubs: Vec<Stub>,
@@ -193,7 +193,8 @@ impl Rejoiner<'_> {
         self.join(one_extent(position..position + size), next, search)
     }
 
-    /// The rest of the header begins a block near it, or near a batch with the next offsets.
+    /// Rejoins a batch whose header crosses a block boundary. The rest of the header is sought in the blocks
+    /// near the stub, and near the batches with the next offsets.
     fn with_split_header(&mut self, (position, offset): Stub, search: Search) -> Option<Run> {
         let lead = position..self.blocks.grid.after(position);
         let lead_bytes = lead.end - lead.start;
@@ -204,7 +205,7 @@ impl Rejoiner<'_> {
         }
         let later = self.starts.range((offset + 1, 0)..).take(2).map(|&(_, position)| position);
         let places = Vec::from_iter([position].into_iter().chain(later));
-        // Without a checksum of its own, the lead would take the rest of any batch.
+        // If the header's first part ends before the checksum does, the rest of any batch would pass with it.
         let is_anonymous = lead_bytes < Version::V2.crc_field().end as u64;
         let mut found: Option<Run> = None;
         for start in self.blocks.near(&places) {
@@ -333,7 +334,7 @@ impl Rejoiner<'_> {
         in_three.or_else(|| batch.in_four_pieces(tails.first()?, near, &mut self.blocks))
     }
 
-    /// A join that passed by chance would hardly decode as well.
+    /// Makes a run of the joined batch if it decodes. A join that passed its checksum by chance hardly would.
     fn verified(&mut self, extents: Pieces) -> Option<Run> {
         let bytes = self.blocks.gather(&extents);
         let batch = Batch::parse(&bytes, 0).ok().filter(Batch::passes_checksum)?;

@@ -12,7 +12,7 @@ use crate::engine::log::LogFiles;
 use crate::engine::run::Resources;
 use crate::io::Segment;
 
-/// The chains that begin or end with a batch, each with 0 for its first and 1 for its last.
+/// For each anchor, the chains that have it: the chain's index, and 0 for its first anchor or 1 for its last.
 struct Anchors(HashMap<Anchor, Vec<(usize, usize)>>);
 
 impl Anchors {
@@ -26,7 +26,8 @@ impl Anchors {
         Anchors(anchors)
     }
 
-    /// Passes on each holder of `jobs` with the anchors that `read` finds in it.
+    /// Reads each job, which comes with the index of the log or chain that holds it. For every anchor in it,
+    /// calls `found` with that index, the anchor's chain, and which end of the chain the anchor is.
     fn find<Job: Send>(
         &self,
         jobs: impl Iterator<Item = ((usize, Job), u64)>,
@@ -66,7 +67,8 @@ pub(super) fn count_held(headers: &[(Offset, u32)], chains: &[Chain]) -> u64 {
     headers.iter().filter(|header| !absent.contains(header)).count() as u64
 }
 
-/// Leaves out what `logs` hold. A chain that runs into one of them is that partition's, up to its start.
+/// Drops the batches that the live `logs` still hold. A chain that overlaps a log gets that partition as its
+/// owner, and keeps only the batches below the log's first segment.
 pub(super) fn without_the_living(
     chains: Vec<Chain>,
     logs: &[LogFiles],
@@ -139,7 +141,7 @@ pub(super) fn without_copies(chains: Vec<Chain>, resources: &Resources) -> Vec<C
     united.into_iter().map(|(_, chain)| chain).collect()
 }
 
-/// Each chain that has an anchor of another, that other, and which of its two it is.
+/// Each `(holder, chain, end)` where chain `holder` contains the first (0) or last (1) anchor of `chain`.
 fn held_anchors(chains: &[Chain], resources: &Resources) -> BTreeSet<(usize, usize, usize)> {
     let anchors = Anchors::of(chains);
     let mut sorted = Vec::from_iter(anchors.0.iter());
@@ -165,7 +167,7 @@ fn held_anchors(chains: &[Chain], resources: &Resources) -> BTreeSet<(usize, usi
     held
 }
 
-/// A forest of chains.
+/// A union-find over the chains, which groups those that are copies of one another.
 struct Groups {
     parents: Vec<usize>,
     /// For each root, the partition whose directory has one of its chains.
@@ -181,7 +183,7 @@ impl Groups {
         at
     }
 
-    /// A producer can send the very same batches to two topics, which stay two.
+    /// Merges two groups, unless their owners differ: a producer can send the same batches to two topics.
     fn unite(&mut self, one: usize, other: usize) {
         match (self.of(one), self.of(other)) {
             (one, other) if self.owners[one].is_none() => self.parents[one] = other,

@@ -11,7 +11,7 @@ use crate::io::{Buffer, KafkaFile};
 
 /// The smallest block that a disk has. A file can be in pieces only at a multiple of it.
 pub(super) const SECTOR: u64 = 512;
-/// To find a batch again, its run is read. So runs are kept short.
+/// The size limit of a run. Runs are kept short, since finding a batch again means reading its run.
 const MAX_RUN_BYTES: u64 = 8 << 20;
 
 /// A disk, or a deleted file.
@@ -19,7 +19,7 @@ const MAX_RUN_BYTES: u64 = 8 << 20;
 pub(super) struct Source {
     pub(super) file: KafkaFile,
     origin: Origin,
-    /// The directory of a file tells whose its batches are.
+    /// The partition and topic id of a deleted file's directory. `None` for a disk.
     pub(super) owner: Option<(PartitionName, Option<Uuid>)>,
 }
 
@@ -47,12 +47,12 @@ impl Anchor {
     }
 }
 
-/// What is kept of some batches in a row.
+/// A summary of consecutive batches, which is kept in memory in place of their bytes.
 #[derive(Clone, Debug)]
 pub(super) struct Outline {
     pub(super) first: Offset,
     pub(super) last: Offset,
-    /// Those of the first and the last batch, or -1.
+    /// The leader epochs of the first and the last batch, or -1.
     pub(super) epochs: (i32, i32),
     pub(super) times: RangeInclusive<Timestamp>,
     /// The first and the last batch of data. Markers stand in where there is none.
@@ -120,7 +120,7 @@ impl Outline {
 #[derive(Clone, Debug)]
 pub(super) struct Run {
     pub(super) source: Arc<Source>,
-    /// There are several only for one batch that was rejoined.
+    /// Where its bytes lie in the source. Only a rejoined batch has more than one extent.
     pub(super) extents: Vec<Range<Position>>,
     pub(super) outline: Outline,
 }

@@ -9,7 +9,7 @@ use crate::engine::log::{LogCursor, LogFiles};
 use crate::format::partitioner::Partitioner;
 use crate::format::{Batch, Decompressor, InternalTopic, Record};
 
-/// So many keys hash to one of two partitions by chance once in a million times.
+/// How many keys prove a partitioning. So many hash to one of two partitions by chance once in a million.
 const TELLING_KEYS: usize = 21;
 const ENOUGH_KEYS: usize = 32;
 const ENOUGH_RECORDS: usize = 512;
@@ -28,9 +28,9 @@ pub(super) struct Look {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Shape {
-    /// With a hash of the first field's name.
+    /// JSON, with a hash of the first field's name.
     Json(u32),
-    /// With the id of its schema.
+    /// The schema registry's framing, with the schema id.
     Framed([u8; 4]),
     Text,
     Binary,
@@ -122,7 +122,8 @@ impl Sample {
         self.records > 0 && self.others == 0
     }
 
-    /// The hashes of one partition's keys differ by multiples of the number of partitions.
+    /// The partitioner, partition count and partition that the keys show, if they do. The hashes of one
+    /// partition's keys differ by multiples of the number of partitions.
     pub(super) fn hashed(&self) -> Option<Hashed> {
         if self.keys.len() < TELLING_KEYS {
             return None;
@@ -152,7 +153,7 @@ impl Sample {
         !self.keys.is_empty()
     }
 
-    /// For a person who has to name it. It holds no byte of a record.
+    /// Describes the records to a person who has to name their topic. It quotes no byte of a record.
     pub(super) fn description(&self) -> String {
         let Some(look) = self.looks.first() else { return "no values".into() };
         let mut parts = vec![match look.shape {

@@ -8,7 +8,7 @@ use super::chain::Chain;
 use crate::base::{Offset, Timestamp};
 use crate::format::{Batch, producer_snapshot};
 
-/// A longer snapshot may lie in blocks that are not adjacent. This is enough for 88 producers.
+/// How much of a snapshot is read: enough for 88 producers. A longer one may lie in blocks that are apart.
 const MAX_SNAPSHOT_BYTES: usize = 4096;
 
 /// A producer's last batch in a partition.
@@ -24,7 +24,7 @@ pub(super) struct Remembered {
 pub(super) type Snapshots = BTreeSet<Vec<Remembered>>;
 
 impl Remembered {
-    /// By the snapshot that `bytes` begin with, if there is one that has several producers.
+    /// The batches that a snapshot at the start of `bytes` remembers, if it has several producers.
     pub(super) fn all_in(bytes: &[u8]) -> Option<Vec<Self>> {
         let snapshot =
             producer_snapshot::at_start_of(&bytes[..bytes.len().min(MAX_SNAPSHOT_BYTES)])?;

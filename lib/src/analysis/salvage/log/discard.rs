@@ -33,7 +33,7 @@ pub(crate) struct DiscardedBytes {
 pub(crate) enum DiscardReason {
     Zeros,
     Damaged,
-    /// It may well hold sound records, so no crash explains it away.
+    /// Bytes that cannot be read, decoded or placed. They may hold sound records, so they are never residue.
     Unusable,
     /// The log has the same batches elsewhere.
     Repeated,
@@ -65,7 +65,7 @@ impl DiscardedBytes {
         matches!(self.kind, DiscardReason::Damaged | DiscardReason::Unusable)
     }
 
-    /// Whether a misdirected write can begin or end in it. Such a write takes whole sectors.
+    /// Whether a misdirected write can begin or end in these bytes. Such a write takes whole sectors.
     pub(super) fn may_be_a_seam(&self) -> bool {
         const SECTOR: u64 = 512;
         self.is_damage()

@@ -22,7 +22,7 @@ use crate::engine::run::Resources;
 use crate::format::{EpochHistory, FileKind, FileState};
 use crate::io::{KafkaFile, Partition, Segment};
 
-/// Another copy of a partition, or one file of it. Holes come to it in the order of their offsets.
+/// Another copy of a partition, or one file of it. It is read forwards, so ask about holes in offset order.
 #[derive(Default)]
 pub(super) struct Donor {
     pub(super) path: PathBuf,
@@ -31,14 +31,14 @@ pub(super) struct Donor {
     topic_match: TopicMatch,
     /// Whether it lies in the partition's own directory.
     is_spare: bool,
-    /// Each with the base of the next.
+    /// Its segments, each with the base offset of the next.
     segments: Vec<(Segment, Option<Offset>)>,
     /// How many of them were read or passed over.
     passed: usize,
-    /// How it stands to the whole of the damaged log. That is read when first needed.
+    /// How the whole donor compares with the damaged log. It is computed when first needed.
     survey: Option<DonorOverview>,
     pieces: Vec<Piece>,
-    /// The offsets that each of its undamaged files answers for.
+    /// The offset range of each undamaged file. An offset in it that has no batch was cleaned away.
     reaches: Vec<(PathBuf, Offsets)>,
     resources: Resources,
 }
@@ -62,11 +62,11 @@ struct DonorOverview {
 /// What the batches around a hole say of a donor.
 #[derive(Default)]
 struct Agreement {
-    /// It has one of them byte for byte, so it is a copy of this partition.
+    /// The donor has the topic id, or one of these batches byte for byte, so it is a copy of this partition.
     is_identified: bool,
-    /// It has the batch after the hole, so it has all that came before.
+    /// The donor has the batch after the hole, so it shares the history up to there.
     is_anchored: bool,
-    /// The epochs that the hole can hold.
+    /// The lowest and the highest leader epoch that a batch in the hole can have.
     epochs: (Option<i32>, Option<i32>),
 }
 
@@ -151,7 +151,8 @@ impl Donor {
         Donor { path, topic_match, segments, resources, ..Donor::default() }
     }
 
-    /// Whether it has the batches of `island`, or others in their place. `None` if it cannot tell.
+    /// `Some(true)` if the donor has the batches of `island`, `Some(false)` if it has others at their
+    /// offsets, and `None` if it cannot tell.
     pub(super) fn confirms(
         &mut self,
         island: &Island,
@@ -185,7 +186,7 @@ impl Donor {
         else {
             return Ok(None);
         };
-        // Its word counts only if it has the same history up to there.
+        // The donor's batches refute the island only if the donor has the same history up to there.
         let agrees_at = |offset| Ok::<_, Error>(both_at(offset)?.is_some_and(|(a, b)| a == b));
         let is_same_leader = theirs.epoch.is_some()
             && history.epoch_at(theirs.last).or(ours.epoch) == theirs.epoch
@@ -193,7 +194,7 @@ impl Donor {
         Ok((is_same_leader || agrees_at(after)?).then_some(false))
     }
 
-    /// The batches of `fringe` that it has otherwise, by their last offsets.
+    /// The range of last offsets of the batches in `fringe` for which the donor has different batches.
     pub(super) fn contradicts(
         &mut self,
         fringe: &Fringe,
@@ -209,7 +210,7 @@ impl Donor {
         }
     }
 
-    /// Adds what it can to `hole`, or says why it must not.
+    /// Fills as much of `hole` as the donor can, or adds a caution that says why it must not.
     pub(super) fn fill(
         &mut self,
         hole: &mut Hole,
@@ -217,7 +218,7 @@ impl Donor {
         history: Option<&EpochHistory>,
         folder: &mut Folder,
     ) -> Result<(), Error> {
-        // What retention has just deleted is no cure for anything.
+        // Segments that retention has just deleted must not be put back before the log.
         let is_unwanted = hole.place == HolePlace::Head
             && (self.is_spare || self.path.extension().is_some_and(|ending| ending == "deleted"));
         if hole.open.is_empty() || is_unwanted {
@@ -321,8 +322,8 @@ impl Donor {
         })
     }
 
-    /// Whether nothing that it has cleaned out of `hole` is still needed here. That is so if it has
-    /// every record that comes before the hole, and none beyond this log that could supersede one.
+    /// Whether the log can do without the records that the donor has cleaned out of `hole`. It can if the
+    /// donor has every record of the log before the hole, and none past the log's end that may supersede one.
     fn is_no_further_compacted(&mut self, own: &LocalLog, hole: &Hole) -> Result<bool, Error> {
         let survey = match self.survey {
             Some(survey) => survey,
@@ -347,7 +348,7 @@ impl Donor {
                 .is_none_or(|last| last <= (own.end() - 1).max(*hole.offsets.end())))
     }
 
-    /// Says why `taken` must not go before the own pieces from `split` on, if it must not.
+    /// Says why `taken` could bring back deleted or aborted records, if it is put before `own.pieces[split]`.
     fn may_revive(
         &mut self,
         taken: &[Piece],
@@ -429,7 +430,7 @@ impl Donor {
         groups.map(|group| group[0].first..=group[group.len() - 1].last)
     }
 
-    /// Holds it against the batches around the hole. The error is an offset at which they differ.
+    /// Compares the donor with the batches around the hole. The inner error is an offset where they differ.
     fn agreement(
         &self,
         hole: &Hole,

@@ -1,4 +1,4 @@
-//! Batches beside damage that another copy has otherwise.
+//! Finds the batches beside damage for which another copy has different batches at the same offsets.
 //!
 //! A misdirected page leaves no damage at an edge where its bytes happen to fit. Its batches then run
 //! on into the log's own, and only a copy of the same history tells where they end.
@@ -22,7 +22,7 @@ pub(super) struct Fringe {
     is_whole_run: bool,
 }
 
-/// In the order of their offsets.
+/// The fringes of all damage that a misdirected write may have left, in the order of their offsets.
 pub(super) fn all_in(own: &LocalLog) -> Result<Vec<Fringe>, Error> {
     let seams = || own.discards.iter().filter(|discard| discard.may_be_a_seam());
     let starts: HashSet<_> = seams().map(|it| (it.file.path(), it.bytes.start)).collect();
@@ -45,7 +45,7 @@ pub(super) fn all_in(own: &LocalLog) -> Result<Vec<Fringe>, Error> {
     Ok(fringes)
 }
 
-/// Of the batches that begin within `bytes`.
+/// The identities of the batches that begin within `bytes`.
 fn identities(pieces: &[Piece], bytes: Range<u64>) -> Result<Vec<BatchIdentity>, Error> {
     let mut identities = Vec::new();
     for piece in pieces.iter().filter(|it| it.bytes.start < bytes.end && bytes.start < it.bytes.end)
@@ -64,8 +64,8 @@ impl Fringe {
         span(&self.batches)
     }
 
-    /// The same for those of its batches that `theirs` shows to be from elsewhere. `theirs` are of a
-    /// copy of the same topic.
+    /// Like [`Self::offsets`], but only of the batches that `theirs` shows to be from elsewhere. `theirs`
+    /// are the pieces of another copy of the same topic.
     pub(super) fn contradicted_by(
         &self,
         theirs: &[Piece],

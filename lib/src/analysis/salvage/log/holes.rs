@@ -30,7 +30,7 @@ pub(super) struct Hole {
     /// The part that is known to have held batches.
     required: Option<Offsets>,
     is_exact: bool,
-    /// The offset from which on only other copies say that there were batches.
+    /// From this offset on, only other copies show that there were batches.
     known_end: Offset,
     may_hide_a_marker: bool,
     marker_of: Option<i64>,
@@ -195,7 +195,7 @@ impl Hole {
         Hole { is_exact: !own.has_gaps && required_end == certain_end, known_end: end, ..hole }
     }
 
-    /// Whether offsets are still open that this replica is known or likely to have had.
+    /// Whether the hole still lacks offsets that this replica is known or likely to have had.
     pub(super) fn is_wanting(&self) -> bool {
         self.open.first().is_some_and(|open| *open.start() < self.known_end)
     }
@@ -219,8 +219,9 @@ impl Hole {
         }
     }
 
+    /// Moves the fills into `outcome`, and sorts the offsets that stay open into missing and unexplained.
     pub(super) fn close(mut self, outcome: &mut FilledHoles) {
-        // What lengthens a log must not open a hole that it did not have.
+        // A fill before the log's start or after its end is dropped if it would leave a new gap.
         let required_end = self.required.as_ref().map(|required| *required.end());
         let mut open = self.open.iter();
         match self.place {
@@ -253,7 +254,7 @@ impl Hole {
 }
 
 impl FilledHoles {
-    /// Takes in the markers that are written anew at their own offsets.
+    /// Takes the offsets of `markers`, which are written anew where they were, out of what is missing.
     pub(super) fn add_markers(&mut self, markers: &[Offset]) {
         for &marker in markers {
             let marker = marker..=marker;

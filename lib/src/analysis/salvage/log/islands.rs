@@ -18,7 +18,7 @@ pub(super) struct Island {
     looks_misdirected: bool,
 }
 
-/// In the order of their offsets. The first batches of a file count too, if damage ends them.
+/// The islands, in the order of their offsets. The first batches of a file count too, if damage ends them.
 pub(super) fn all_in(pieces: &[Piece], discards: &[DiscardedBytes]) -> Vec<Island> {
     let damage = || discards.iter().filter(|it| it.is_damage());
     let by_start: HashMap<_, _> =
@@ -69,7 +69,7 @@ impl Island {
              Another copy in `Salvage::plan`'s copies would tell",
             words::offsets_are(&offsets)
         );
-        // A first page from elsewhere also stands for what the segment held before its first offset.
+        // If a file's first page is misdirected, the offsets from the segment's base on are in doubt too.
         let start = match first.file.offset() {
             Some(base) if first.bytes.start == 0 => base.min(first.first),
             _ => first.first,

@@ -24,7 +24,7 @@ pub(super) struct LocalLog {
     pub(super) start: Offset,
     /// The base of the next segment, when one was named alone.
     pub(super) ceiling: Option<Offset>,
-    /// Whether the checkpoints speak of its end.
+    /// Whether these segments include the log's last, so that the checkpoints apply to their end.
     pub(super) ends_the_log: bool,
     /// Whether compaction may have left gaps.
     pub(super) has_gaps: bool,
@@ -49,7 +49,7 @@ impl LocalLog {
         };
         let faulty =
             HashSet::<_>::from_iter(evidence.model.faults.iter().map(|it| it.path.as_path()));
-        // In a recovered log, a jump in the offsets is what was not found, and no wrong offset.
+        // In an undeleted log, a jump in the offsets means batches that were not found, not a wrong offset.
         let may_jump = has_gaps || evidence.is_recovered();
         let mut files = Vec::new();
         for segment in &chosen {
@@ -169,7 +169,7 @@ impl LocalLog {
         Ok(())
     }
 
-    /// Leaves out batches whose offsets an earlier segment has, if it has the same ones there.
+    /// Discards batches whose offsets an earlier segment has. Refuses the salvage if the two differ there.
     fn set_aside(&mut self, piece: &Piece, folder: &mut Folder) -> Result<(), Error> {
         let offset = piece.last.min(self.next_offset() - 1);
         let kept = identity_at(&self.pieces, offset)?;
@@ -210,8 +210,8 @@ fn choose<'a>(evidence: &PartitionEvidence<'a>) -> Vec<&'a SegmentFacts> {
     chosen
 }
 
-/// A batch that the log also has at the offset it claims was written to the wrong place. It can fit
-/// there by chance, and must not be renumbered.
+/// Discards each renumbered piece that the log also has at its stored offsets. Such batches were written
+/// to the wrong place, and fit there only by chance.
 fn drop_strays(files: &mut [Sorted]) -> Result<(), Error> {
     for number in 0..files.len() {
         for index in (0..files[number].pieces.len()).rev() {

@@ -21,7 +21,7 @@ use crate::io::KafkaFile;
 #[derive(Default)]
 pub(super) struct Ends {
     pub(super) markers: Vec<Piece>,
-    /// The offsets of those that are known to stand where they did, and so to replace no data.
+    /// The offsets at which a new marker is known to replace the lost marker, and no data.
     pub(super) at_their_offsets: Vec<Offset>,
     pub(super) doubts: Vec<SalvageItem>,
 }
@@ -32,7 +32,7 @@ enum Fate<'a> {
     EndsLater,
     /// An old index has its abort at this offset.
     Indexed(Offset, &'a KafkaFile),
-    /// The coordinator ended it so. `is_placed` if the hole is known to be that marker.
+    /// The coordinator knows the outcome. `is_placed` if the hole is known to be just that marker.
     Decided {
         is_commit: bool,
         marker_epoch: i16,
@@ -61,7 +61,7 @@ struct Restorer<'a> {
     ends: Ends,
 }
 
-/// Writes anew the markers that an index or the coordinator proves, and names what is left in doubt.
+/// Recreates the markers that an index or the coordinator proves, and reports the transactions in doubt.
 pub(super) fn restore(
     pieces: &[Piece],
     outcome: &holes::FilledHoles,
@@ -70,7 +70,7 @@ pub(super) fn restore(
     evidence: &PartitionEvidence<'_>,
 ) -> Result<Ends, Error> {
     let mut restorer = Restorer::new(pieces, memory, history, evidence);
-    // No broker has made the gaps of a recovered log.
+    // Every gap counts as a loss if the log leaves its cluster, or was assembled from uploads or a disk.
     let are_losses = evidence.leaves_its_cluster || evidence.facts.partition.assembled.is_some();
     let (mut rest, mut time) = (pieces, NO_TIMESTAMP);
     for (hole, is_loss) in &possible_places(outcome) {
@@ -252,7 +252,7 @@ impl<'a> Restorer<'a> {
         if !is_placed && is_commit && may_end_later {
             return Ok(Fate::EndsLater);
         }
-        // A follower fetches a lost end again, and must find nothing in its place.
+        // A follower fetches a lost end again, so no marker may be put there at a guessed offset.
         if !is_placed && site.next.is_none() {
             return Ok(Fate::InDoubt);
         }

@@ -56,7 +56,7 @@ pub(super) struct PartitionEvidence<'a> {
     /// Gives the partition's uploads from some offset on, if a bucket among the copies has any.
     pub(super) uploads_from: &'a dyn Fn(Offset) -> Option<LogFiles>,
     pub(super) fixes_bits: bool,
-    /// Whether no coordinator will ever end its open transactions.
+    /// Whether the copy is fitted to a cluster, where no coordinator will end its open transactions.
     pub(super) leaves_its_cluster: bool,
     pub(super) resources: &'a Resources,
 }
@@ -76,7 +76,7 @@ pub(super) struct LogPlan {
     pub(super) start: Option<Offset>,
     pub(super) history: EpochHistory,
     pub(super) memory: OldProducerState,
-    /// The gaps between its batches that are not, or not only, known to be the cleaner's work.
+    /// The gaps between its batches that compaction is not known to explain in full.
     pub(super) gaps: OffsetSet,
     /// The copies that could not fill a hole, because they are compacted otherwise.
     pub(super) compacted_otherwise: HashSet<PathBuf>,
@@ -104,8 +104,8 @@ impl LogPlan {
         self.segments.iter().all(|segment| segment.pieces.is_empty())
     }
 
-    /// Whether this plan, which is of another copy, serves all that `own` does and nothing that it
-    /// has deleted.
+    /// Whether this plan, which is of another copy, serves every record that `own` serves, and none that
+    /// `own` has deleted.
     pub(super) fn can_stand_in_for(&self, own: &LogPlan) -> Result<bool, Error> {
         let (ours, theirs) = (own.pieces(), self.pieces());
         let Some(last) = ours.last() else { return Ok(true) };
@@ -115,7 +115,7 @@ impl LogPlan {
             && !revival::has_missed_a_deletion(&theirs, &ours, &own.gaps)?)
     }
 
-    /// Makes this plan, which is of another copy, take after the directory that it goes into.
+    /// Marks every piece as borrowed, and makes the segments take their owner and mode from their new place.
     pub(super) fn borrow_whole(&mut self) {
         self.first_borrowed = Some(self.first_base());
         for segment in &mut self.segments {

@@ -18,7 +18,7 @@ pub(crate) struct Piece {
     pub(crate) last: Offset,
     pub(crate) epoch: Option<i32>,
     pub(crate) mends: Mends,
-    /// A cancelled run ends each walk over its batches.
+    /// Checked at each batch, so that a walk ends when the run is cancelled.
     pub(super) progress: Progress,
 }
 
@@ -31,7 +31,7 @@ pub(crate) enum PieceOrigin {
     Made(Vec<u8>),
 }
 
-/// None of these touches a checksum, unless that is where the flipped bit is.
+/// The corrections to a piece's batches. None changes a stored checksum, unless the flipped bit is in it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Mends {
     /// What is added to each stored offset.
@@ -66,7 +66,7 @@ impl BatchIdentity {
         }
     }
 
-    /// Whether both can be the same batch. Each cleaner stamps and compresses one in its own way.
+    /// Whether the two can be the same batch. The cleaners of two replicas can rewrite it to different bytes.
     pub(super) fn may_be(self, other: BatchIdentity) -> bool {
         let is_cleaned_alike = (self.is_cleaned || other.is_cleaned)
             && self.epoch.is_some()
@@ -184,7 +184,7 @@ impl Piece {
         })
     }
 
-    /// The bytes of a piece that a scan would not find by itself.
+    /// The bytes of a new marker, or of a batch with wrong framing or a flipped bit. A scan finds neither.
     fn single_batch(&self) -> Result<Option<Vec<u8>>, Error> {
         if let PieceOrigin::Made(bytes) = &self.origin {
             return Ok(Some(bytes.clone()));
@@ -292,7 +292,7 @@ pub(super) fn identity_at(
     Ok(identity)
 }
 
-/// A compressed legacy wrapper must be opened to tell.
+/// The first offset of `batch`. A compressed legacy wrapper has to be decompressed to find it.
 fn first_offset(batch: &Batch<'_>, file: &KafkaFile) -> Offset {
     let of_first_record = || {
         let mut decompressor = Decompressor::with_limits(file.limits());

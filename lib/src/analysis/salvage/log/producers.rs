@@ -125,8 +125,8 @@ impl<'a> Producers<'a> {
         }
     }
 
-    /// Takes in the snapshots up to `offset`. They know which producers have expired, and what
-    /// happened in a hole.
+    /// Adopts the producer state of the old snapshots up to `offset`. A snapshot shows which producers have
+    /// expired, and what happened in a hole.
     #[inline]
     pub(crate) fn reach(&mut self, offset: Offset) {
         while let Some((file, later)) = self.due.split_first()
@@ -146,7 +146,7 @@ impl<'a> Producers<'a> {
             let id = open.producer_id;
             let remembered = states.get(&id).map(|state| state.transaction_first_offset);
             let is_same = remembered.is_some_and(|first| (0..=open.first).contains(&first));
-            // Where the log has no hole it knows better: a broker can have lost its producer state.
+            // Without a hole, the log overrules the snapshot: a broker can have lost its producer state.
             let is_in_sight =
                 open.has_records && !self.memory.has_hole_in(open.first..=taken_at - 1);
             if !is_same && !is_in_sight {
@@ -244,7 +244,7 @@ impl<'a> Producers<'a> {
         if self.memory.has_hole_in(from..=open.first) { Previous::Unknown } else { previous }
     }
 
-    /// The old entry that aborts the producer's open transaction, and the index that holds it.
+    /// The offset at which an old index aborts the producer's open transaction, and that index.
     pub(super) fn recorded_abort(&self, id: i64) -> Option<(Offset, &'a KafkaFile)> {
         let last_data = self.transactions.unfinished(id)?.last_data;
         let (_, (entry, file)) = self.aborts.range((id, last_data)..=(id, Offset::MAX)).next()?;

@@ -115,7 +115,7 @@ fn range(group: &[Piece]) -> SalvageItem {
             return item;
         }
         (_, Some((byte, bit))) => {
-            // Each bit under the checksum, and of it, explains one of its 2^32 differences.
+            // Of the 2^32 ways in which a checksum can differ, each bit of the batch explains one.
             let odds = (1 << 32) / (8 * (piece.size() - frame::PREFIX_BYTES as u64));
             let message = format!(
                 "{these} restored by flipping bit {bit} of byte {byte} back. Other damage would \

@@ -51,7 +51,7 @@ pub(super) fn cut(
     }
     bases.retain(|base| (first + 1..=end).contains(base));
 
-    // A borrowed segment takes after a later one, so that retention does not find it older.
+    // A borrowed segment gets the file time of a later one, so that retention does not find it older.
     let empty = |base| {
         let model = own.bases.range(base..).next().or(own.bases.last_key_value());
         SegmentPlan { base, pieces: Vec::new(), model: model.map(|(_, path)| path.clone()) }

@@ -20,7 +20,7 @@ use crate::io::{DamageCause, DamageFacts, KafkaFile, UnreadableCause};
 /// Longer damage is not loaded, unless a checksum has shown it to be one batch.
 const MAX_LOADED_BYTES: u64 = 4 << 20;
 
-/// Both lists are in the order of the file, and the offsets of the pieces rise.
+/// The pieces and the discards of one file. Both are in file order, and the offsets of the pieces rise.
 pub(super) struct Sorted {
     pub(super) file: KafkaFile,
     pub(super) pieces: Vec<Piece>,
@@ -30,13 +30,13 @@ pub(super) struct Sorted {
 struct Sorter<'a> {
     file: &'a KafkaFile,
     progress: &'a Progress,
-    /// At the offsets that they are stored with.
+    /// The pieces so far, still at their stored offsets.
     pieces: Vec<Piece>,
     stretches: Vec<Stretch>,
     discards: Vec<DiscardedBytes>,
 }
 
-/// Without `bounds`, the stored offsets are believed.
+/// Sorts a segment's bytes into pieces and discards. Without `bounds`, the stored offsets are believed.
 pub(super) fn sort(
     segment: &SegmentFacts,
     bounds: Option<&FileBounds>,
@@ -103,7 +103,7 @@ impl Sorter<'_> {
         Ok(())
     }
 
-    /// `header` is the batch's own, unless that contradicts itself.
+    /// Discards a batch that does not decode. `header` is `None` if its header contradicts itself.
     fn add_undecodable(
         &mut self,
         bytes: Range<Position>,
@@ -124,8 +124,8 @@ impl Sorter<'_> {
         Ok(())
     }
 
-    /// `intact` is the batch that the survey found there under a wrong length or magic. It keeps no
-    /// large one, and finds none in which both are wrong.
+    /// Makes a piece of damage that is only a wrong length or magic, and discards any other. `intact` is the
+    /// batch that the survey found there. It is `None` for a large batch, or if both fields are wrong.
     fn add_damage(
         &mut self,
         damage: &DamageFacts,
@@ -202,7 +202,7 @@ impl Sorter<'_> {
         self.discards.sort_by_key(|discard| discard.bytes.start);
     }
 
-    /// What could not be looked at is not damage, so it is not left out as such.
+    /// The error for a batch above the size limits. It may be sound, so it must not be discarded as damage.
     fn too_large(&self) -> Error {
         let reason = "a batch exceeds the size limit: raise `Limits::max_batch_bytes` or `Limits::max_expanded_bytes`";
         Error::refused(self.file.path(), reason)

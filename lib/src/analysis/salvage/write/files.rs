@@ -1,4 +1,4 @@
-//! Creates files that take after their originals, and has them synced while the next are written.
+//! Creates files with the mode, owner and time of their originals, and syncs them in the background.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, Read, Write};
@@ -18,7 +18,7 @@ const BUFFER_BYTES: usize = 256 << 10;
 const EARLY_SYNC_BYTES: u64 = 32 << 20;
 /// Far below the usual limit on open files.
 const MAX_UNSYNCED_FILES: usize = 64;
-/// Syncs that wait together share one commit of the journal, which small files are worth.
+/// Concurrent syncs share one commit of the file system's journal, which pays off for small files.
 const SYNC_THREADS: usize = 8;
 const PAGE: u64 = 4096;
 
@@ -49,9 +49,9 @@ impl<'scope> Syncer<'scope> {
 pub(super) struct Files<'a> {
     syncer: Syncer<'a>,
     pub(super) resources: &'a Resources,
-    /// That of the source.
+    /// The store through which the source is read.
     store: &'a dyn Store,
-    /// Each with the one that it takes after. Their times are set once nothing is added to them.
+    /// The new directories, each with the one whose mode, owner and time it gets once it is complete.
     directories: Vec<(PathBuf, Option<PathBuf>)>,
     unkept_owner: Option<Owner>,
 }
@@ -69,7 +69,7 @@ impl<'a> Files<'a> {
         Files { syncer, resources, store, directories: Vec::new(), unkept_owner: None }
     }
 
-    /// Without a `model`, only its creator may look into it.
+    /// Creates a directory that gets the mode and owner of `model`. Without one, only its creator has access.
     pub(super) fn create_directory(
         &mut self,
         path: &Path,
@@ -226,7 +226,7 @@ fn copy_metadata(
 }
 
 impl NewFile {
-    /// Makes the file, which is still empty, equal `source` if that costs no space.
+    /// Makes this empty file share the blocks of `source`. Returns whether the file system could do that.
     pub(super) fn reflink(&self, source: &File) -> bool {
         writing::reflink(source, self.writer.get_ref())
     }

@@ -14,7 +14,7 @@ pub(super) struct IndexWriter {
     spacing: IndexSpacing,
     offsets: NewFile,
     times: NewFile,
-    /// A broker creates it at the first abort.
+    /// The `.txnindex`, which is created at the first abort, as a broker does.
     aborts: Option<NewFile>,
     position: Position,
     /// The largest time so far, and the last offset of the first batch that had it.
@@ -86,7 +86,8 @@ impl IndexWriter {
             .try_for_each(|field| file.put(&field.to_be_bytes()))
     }
 
-    /// Each takes after the old index beside `model`, or else after that log or its `directory`.
+    /// Closes the indexes. Each gets the mode, owner and time of the old index beside `model`, or else of
+    /// `model` itself, or else of `directory`.
     pub(super) fn close(
         mut self,
         model: &Path,

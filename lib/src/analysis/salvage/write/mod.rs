@@ -97,7 +97,7 @@ pub(super) fn run(plan: &SalvagePlan) -> Result<Written, Error> {
     match publish() {
         Ok(unkept_too) => Ok(Written { findings, unkept_owner: unkept_owner.or(unkept_too) }),
         Err(error) => {
-            // A failure means that nothing is written, so what has its name goes back.
+            // A failure must leave nothing behind, so what is already renamed goes back into staging.
             for (from, to) in &moves[..done] {
                 fs::rename(to, from).ok();
             }
@@ -125,7 +125,7 @@ fn write_small_files(
     Ok(())
 }
 
-/// What cannot be read stays where it is. That must not cost the repair.
+/// Copies what `item` leaves out into the quarantine. An unreadable file is skipped, so the repair goes on.
 fn set_aside(item: &SalvageItem, quarantine: &Path, files: &mut Files<'_>) -> Result<(), Error> {
     let Some(name) = item.quarantined_as() else { return Ok(()) };
     let to = quarantine.join(name);

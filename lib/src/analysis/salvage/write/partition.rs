@@ -27,7 +27,7 @@ pub(super) fn write(
         let path = directory.join(FileKind::ProducerSnapshot.name_at(plan.log.end));
         return files.write(&path, &producer_snapshot::encode(&[]), &[plan.folder.model()]);
     }
-    // A start after a crash replays from the first of these two, and any other from the second.
+    // A start after a crash loads the snapshot at the last segment's base, and a clean one that at the end.
     if !earlier.is_empty() {
         writer.write_snapshot(last.base, last, files)?;
     }
@@ -78,7 +78,8 @@ impl Writer<'_> {
         indexes.close(model, source, files)
     }
 
-    /// The old snapshots that are sound are copied, since they know more than a replay.
+    /// Writes the producer snapshot at `offset`, unless a sound old one is there. The old one is copied
+    /// instead, since it knows more than a replay.
     fn write_snapshot(
         &mut self,
         offset: Offset,

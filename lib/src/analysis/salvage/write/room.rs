@@ -16,8 +16,9 @@ const FILES_PER_SEGMENT: u64 = 5;
 #[derive(Default)]
 pub(crate) struct Need {
     pub(crate) bytes: u64,
-    /// The part that untouched segments take, and one of them.
+    /// The part of `bytes` in unchanged segments, which a reflink would save.
     untouched: u64,
+    /// One of those segments, with which to try a reflink.
     sample: Option<PathBuf>,
 }
 
@@ -51,7 +52,7 @@ impl Need {
         need
     }
 
-    /// Tries it with one file in `directory`.
+    /// Whether reflinks into `directory` work, as tried with one segment.
     pub(super) fn can_reflink_into(&self, directory: &Path) -> bool {
         let probe = directory.join("probe");
         let files = self
