@@ -5,9 +5,9 @@ use crate::engine::finding::{Code, Finding, Impact, words};
 use crate::engine::log::{LogCursor, LogModel, newest_kraft_snapshot, served_segments};
 use crate::format::PartitionState;
 
-/// From this many producers on, a partition is told of if nearly all wrote once.
+/// From this many producers on, a partition is reported if nearly all of them wrote only one batch.
 const MANY_PRODUCERS: u64 = 1000;
-/// A broker keeps some hundred bytes of heap for each, in every partition.
+/// From this many on, it is a warning. A broker keeps some hundred bytes of heap per producer and partition.
 const TOO_MANY_PRODUCERS: u64 = 100_000;
 
 /// `check` and `forecast` both report these.
@@ -20,7 +20,8 @@ pub(crate) fn findings(model: &LogModel<'_>, conditions: &Conditions<'_>) -> Vec
     findings.into_iter().flatten().collect()
 }
 
-/// A node takes a snapshot between two batches, and goes on from there.
+/// Reports a KRaft snapshot that ends inside a batch.
+/// A node takes one between batches, and goes on from there.
 fn snapshot_inside_a_batch(model: &LogModel<'_>) -> Option<Finding> {
     let snapshot = newest_kraft_snapshot(&model.facts.listing)?;
     if !model.faults.is_empty() {
@@ -36,7 +37,8 @@ fn snapshot_inside_a_batch(model: &LogModel<'_>) -> Option<Finding> {
     Some(finding.with_offsets(offsets, true))
 }
 
-/// A broker learns of an epoch from its own metadata log, before it writes a batch in it.
+/// Reports a leader epoch above the metadata's. A broker learns of an epoch from its own metadata log before
+/// it writes a batch in that epoch.
 fn epoch_ahead(model: &LogModel<'_>, conditions: &Conditions<'_>) -> Option<Finding> {
     let (facts, knowledge) = (model.facts, conditions.knowledge);
     let is_settled = model.faults.is_empty()

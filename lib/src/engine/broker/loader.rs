@@ -37,7 +37,7 @@ pub(super) struct Loader<'c, 'f> {
 /// How the recovery of one segment ends.
 enum Recovered {
     Whole,
-    /// It is to be cut, with this many records left before the position.
+    /// The segment is to be truncated at this position, with this many records left.
     Cut(Position, u64),
     /// An index refused an entry. What follows depends on the caller.
     Refused,
@@ -86,7 +86,7 @@ impl<'c, 'f> Loader<'c, 'f> {
         self.read_topic_id();
     }
 
-    /// The metadata log is recovered at every start.
+    /// Whether the start skips recovery, as after a clean shutdown. The metadata log is always recovered.
     pub(super) fn is_clean(&self) -> bool {
         self.conditions.has_clean_marker && !self.name.is_metadata_log()
     }
@@ -122,7 +122,8 @@ impl<'c, 'f> Loader<'c, 'f> {
         self.read(file, ObstacleCause::EpochCheckpoint, DecodeError::is_bad_value);
     }
 
-    /// Permissions are not surveyed, but root may write to anything.
+    /// Notes a file of another owner, which the broker may be unable to write, unless it runs as root.
+    /// Permissions are not surveyed, so the outcome is unknown.
     fn look_at_owners(&mut self) {
         let root = self.conditions.root;
         let is_written =
@@ -159,7 +160,7 @@ impl<'c, 'f> Loader<'c, 'f> {
         self.add_obstacle(Obstacle::new(start, cause, file.path()));
     }
 
-    /// Opens the segments, and recovers those with no index. `false` asks for another go.
+    /// Opens the segments, and recovers those with no index. Returns `false` after a split: call it again.
     pub(super) fn open_segments(&mut self) -> bool {
         for index in 0..self.out.parts.len() {
             let LoadedSegment { facts, indexes, .. } = self.out.parts[index];
@@ -194,7 +195,8 @@ impl<'c, 'f> Loader<'c, 'f> {
         true
     }
 
-    /// Recovers from the recovery point on, until a segment loses bytes. `false` asks for another go.
+    /// Recovers from the recovery point on, until a segment loses bytes.
+    /// After a split, returns `false`: call it again.
     fn recover_unflushed(&mut self) -> bool {
         let recovery_point = self.rows.recovery_point.unwrap_or(0);
         let flushed = self.out.parts.partition_point(|part| part.base <= recovery_point);

@@ -62,7 +62,7 @@ fn of_the_node(node: &Node<'_, '_>, software: &Software) -> Vec<Obstacle> {
     obstacles
 }
 
-/// It is read at every start, and must at least set `metadata.version`.
+/// Checks `bootstrap.checkpoint`, which every start reads, and which must at least set `metadata.version`.
 fn bootstrap(file: &KafkaFile) -> Option<Obstacle> {
     let bytes = file.read().ok()?;
     let has_records =
@@ -139,7 +139,8 @@ fn identity(
     abort(ObstacleCause::WrongIdentity(detail))
 }
 
-/// An I/O error takes the log dir offline. A number that does not parse is none, and escapes that.
+/// The obstacle that a bad offset checkpoint is. A malformed file is an I/O error to a broker, which takes
+/// the log dir offline. A number that does not parse throws another exception, and the log dir stays online.
 fn checkpoint<T>(checkpoint: &Parsed<T>) -> Option<Obstacle> {
     let (start, cause) = match checkpoint.content.as_ref().err()? {
         Unusable::Unreadable(_) => (Start::Unknown, ObstacleCause::Unreadable),
@@ -151,8 +152,8 @@ fn checkpoint<T>(checkpoint: &Parsed<T>) -> Option<Obstacle> {
     Some(Obstacle::new(start, cause, checkpoint.file.path()))
 }
 
-/// Two of the checkpoints are read before the logs. If one has failed the log dir, a partition that
-/// must then be renamed, or read to find its open transaction, makes an abort of that.
+/// The recovery points and log starts are read before the logs. If either file has taken the log dir offline,
+/// the start aborts at a partition that must be renamed, or read to find its open transaction.
 pub(super) fn after_failure(loader: &mut Loader<'_, '_>) {
     let root = loader.conditions.root;
     let failed = root.checkpoints.iter().filter_map(checkpoint).find(|obstacle| {

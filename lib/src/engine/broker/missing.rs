@@ -105,7 +105,7 @@ pub(crate) fn missing_partitions(
     missing
 }
 
-/// Those that the node itself knew of.
+/// The missing partitions of `root`, by the node's own metadata log.
 pub(crate) fn known_to_be_missing(
     inventory: &Inventory,
     node: &Node<'_, '_>,
@@ -120,7 +120,7 @@ pub(crate) fn known_to_be_missing(
     own.map(|metadata| missing_partitions(node, root, metadata)).unwrap_or_default()
 }
 
-/// Those whose records a reader of `inventory` has asked for.
+/// The missing partitions among those that `inventory` selects.
 pub(crate) fn missing_among_the_selected(
     inventory: &Inventory,
     contexts: &[Context<'_>],
@@ -131,8 +131,8 @@ pub(crate) fn missing_among_the_selected(
     missing
 }
 
-/// Those of `dirs`. A log dir whose checkpoints list no absent partition is passed over, which spares
-/// most runs a replay of the metadata log.
+/// The missing partitions of `dirs`. A log dir whose checkpoints list no absent partition is skipped, which
+/// spares most runs a replay of the metadata log.
 pub(crate) fn missing_in<'d>(
     dirs: impl Iterator<Item = &'d LogDir>,
     inventory: &Inventory,
@@ -149,7 +149,7 @@ pub(crate) fn missing_in<'d>(
     missing
 }
 
-/// The first hundred ids stand for no directory, such as "unassigned" and "lost".
+/// The directory id of `broker`'s replica. Ids below 100 are reserved, as for "unassigned" and "lost".
 fn directory_of(assignment: &Assignment, broker: i32) -> Option<Uuid> {
     let replica = assignment.replicas.iter().position(|&replica| replica == broker)?;
     let id = *assignment.directories.get(replica)?;

@@ -137,7 +137,7 @@ impl<'f> Load<'f> {
         model: &'f LogModel<'f>,
         conditions: &Conditions<'_>,
     ) -> Self {
-        // A broker passes over every directory of that topic, and the quorum opens only its own.
+        // A broker skips every `__cluster_metadata` directory, and the Raft client opens only the live one.
         if name.is_metadata_log() && name.state != PartitionState::Live {
             return Load::default();
         }
@@ -154,7 +154,7 @@ impl<'f> Load<'f> {
         loader.out
     }
 
-    /// The first failure ends the loading of a partition, so it alone decides.
+    /// The outcome for this partition. The first failure ends the loading, so that failure alone decides.
     pub(crate) fn start(&self) -> Start {
         let mut outcomes = self.obstacles.iter().map(|obstacle| obstacle.start);
         let failure = outcomes.clone().find(|&start| start >= Start::Offline);

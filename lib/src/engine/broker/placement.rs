@@ -18,7 +18,7 @@ pub(crate) struct Knowledge<'a> {
     pub(crate) broker: Option<i32>,
     /// What the broker itself had learnt.
     pub(crate) own: Option<&'a Metadata>,
-    /// What it will have caught up with before it loads a log.
+    /// The newest metadata at hand, which the broker catches up with before it loads a log.
     pub(crate) newest: Option<&'a Metadata>,
 }
 

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 /// A release of Apache Kafka, such as `3.9` or `3.7.1`.
 ///
-/// It parses from 2.8, and from 3.3 on. One that is newer than the model is taken for the newest.
+/// It parses for 2.8, and for 3.3 and later. A release newer than the model is treated as the newest known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct KafkaRelease {
     major: u16,

@@ -11,12 +11,12 @@ pub(crate) struct Removal {
     /// The file that brings it about, and the place in it.
     pub(crate) path: PathBuf,
     pub(crate) position: Option<Position>,
-    /// Of batches that are whole or damaged. Neighbours make one range, even across a gap.
+    /// The offsets of the deleted batches, intact or damaged. Neighbours make one range, even across a gap.
     pub(crate) offsets: Vec<Offsets>,
     pub(crate) intact_records: u64,
     /// How many segments go as a whole.
     pub(crate) segments: u64,
-    /// A note where it is meant.
+    /// `Harmless` where the deletion is intended, as below the log start.
     pub(crate) impact: Impact,
 }
 

@@ -18,7 +18,7 @@ pub(crate) struct Expiry {
 
 pub(super) fn first_pass(loader: &mut Loader<'_, '_>) {
     let config = &loader.facts.config;
-    // A tiered log deletes only what it has uploaded. The cleaner shows a policy that no file does.
+    // A tiered log deletes only what it has uploaded. Without a config, the cleaner's traces show compaction.
     let is_compacted = !config.is_known && loader.model.compaction.allows_gaps();
     let is_exempt = config.is_tiered == Some(true) || is_compacted;
     let Retention { ms, bytes } = if is_exempt { Retention::NEVER } else { config.retention };
@@ -56,7 +56,7 @@ fn size(part: &LoadedSegment<'_>) -> u64 {
     part.len().saturating_sub(if is_whole { part.facts.padding() } else { 0 })
 }
 
-/// What stays is never less than the limit.
+/// Applies `retention.bytes`, leaving at least the limit. Takes and returns how many segments have expired.
 fn by_size(loader: &mut Loader<'_, '_>, limit: Limit, gone: usize) -> usize {
     let total: u64 = loader.out.parts[gone..].iter().map(size).sum();
     let mut excess = limit.value.and_then(|bytes| total.checked_sub(bytes as u64));

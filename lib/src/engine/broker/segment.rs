@@ -31,7 +31,7 @@ pub(crate) enum IndexState {
     Missing,
     /// Used as they are on disk.
     Trusted,
-    /// Written by this start. A search through them finds the segment to end before this offset.
+    /// Rebuilt by this start. Holds the segment's end offset, as a search through the new indexes finds it.
     Rebuilt(Offset),
 }
 

@@ -15,7 +15,7 @@ pub enum ReleaseSource {
     Named,
     /// It is the one that last ran, by the node's registration in the metadata log.
     Registered,
-    /// The files only bound it.
+    /// It is a guess, since the files only narrow it down to a range of releases.
     Assumed,
 }
 
@@ -72,7 +72,8 @@ impl Software {
     }
 }
 
-/// Each mode's last release without `directory.id`, or its last of all.
+/// Guesses the release. If the files show 3.7 or later, it is the last release of the node's mode. Otherwise
+/// it is 2.8 under ZooKeeper, 3.6 under KRaft after a clean stop, and else the newest.
 fn likeliest(node: &Node<'_, '_>, is_kraft: Option<bool>) -> KafkaRelease {
     let markers =
         || node.disks.iter().flat_map(|disk| disk.dir.listing.live(FileKind::CleanShutdown));

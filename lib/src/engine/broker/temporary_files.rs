@@ -73,7 +73,7 @@ pub(super) fn recover_swaps(loader: &mut Loader<'_, '_>) {
     }
 }
 
-/// The broker takes the start of such a name for an offset.
+/// Aborts on a file with one of Kafka's suffixes whose name does not start with an offset, as a broker does.
 fn unreadable_names(loader: &mut Loader<'_, '_>) {
     let listing = &loader.facts.listing;
     let copies = listing.files.iter().filter(|file| file.state() == FileState::Copy);
@@ -89,7 +89,8 @@ fn unreadable_names(loader: &mut Loader<'_, '_>) {
     }
 }
 
-/// Everything named within the offsets of the `.swap` files goes, whether they hold its records or not.
+/// Puts `swaps` in place.
+/// Every segment whose base lies within their offsets is deleted, whether or not they hold its records.
 fn swap_in<'f>(loader: &mut Loader<'_, 'f>, swaps: &[&'f SegmentFacts], indexes: IndexState) {
     let Some(first) = swaps.first() else { return };
     let mut replaced = first.base()..Offset::MIN;

@@ -168,7 +168,8 @@ impl FingerprintBuilder {
         (self.log, self.print)
     }
 
-    /// A wrong offset shows only after its batch has gone into the spans.
+    /// Reads the log again without the misnumbered batches,
+    /// which show only after they have gone into the spans.
     #[cold]
     fn again_without_misnumbered(self) -> Self {
         let mut again = FingerprintBuilder::new(self.log);

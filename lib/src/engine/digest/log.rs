@@ -29,8 +29,8 @@ pub(crate) struct DigestedLog {
 }
 
 impl DigestedLog {
-    /// The log in `partition`. Segments under other names are a log each, unless they merely lie
-    /// beside a live one.
+    /// The logs in `partition`: the live one, and one for each segment file under another name that was asked
+    /// for, or that has no live segment beside it.
     pub(crate) fn all_in(root: &RootFacts<'_>, partition: &Partition) -> Vec<Self> {
         let live = match LogFiles::list(root, partition) {
             Ok(files) => DigestedLog::of(files),

@@ -57,7 +57,7 @@ pub(crate) struct Fingerprint {
     pub(crate) spans: Vec<Span>,
     pub(crate) flaws: Vec<DigestFault>,
     pub(crate) flawed_files: HashSet<PathBuf>,
-    /// What all of those hide.
+    /// All offsets that `flaws` hide.
     pub(crate) hidden: OffsetSet,
     /// The bytes whose batches the spans leave out, because their offsets cannot be right: the
     /// position at which each range ends, by where it begins.
@@ -134,7 +134,7 @@ impl Fingerprint {
     }
 }
 
-/// Covers every byte but the leader epoch, which is kept apart so that it can be told apart.
+/// Hashes a batch. The leader epoch is left out, so that a wrong epoch can be told from different data.
 #[inline(always)]
 pub(crate) fn digest(batch: &Batch<'_>) -> u64 {
     let head = batch.head();

@@ -1,8 +1,7 @@
 //! Makes one log of a partition's uploads and its local segments.
 //!
-//! Uploads overlap, and a leader serves an offset from the one with the greatest start at or below it.
-//! So each is cut where the next begins. Offsets that none holds get an empty segment, which the
-//! model takes for the loss that it is.
+//! Uploads overlap, and a leader serves an offset from the last upload that starts at or below it. So each is
+//! cut where the next begins. Offsets that no upload holds get an empty segment, which is reported as a loss.
 
 use std::cmp::Reverse;
 use std::io;
@@ -44,7 +43,7 @@ struct Link<'u> {
 }
 
 impl LogFiles {
-    /// This local log, after the uploads that come before it. Only `wanted` need be there.
+    /// Puts the older uploads in front of this local log. Uploads far from `wanted` may be left out.
     pub(crate) fn after_uploads(self, tier: &Tier<'_>, wanted: &Offsets) -> Self {
         let Some(local) = self.first_base() else { return self };
         let mut files = self.listing.files.clone();
@@ -76,7 +75,7 @@ impl LogFiles {
     pub(crate) fn of_one_upload(partition: &Partition, upload: &OpenUpload<'_>) -> Option<Self> {
         let (mut files, next) =
             (upload.files.as_ref().ok()?.clone(), upload.end.map(|end| end + 1));
-        // It was closed when it was uploaded, which an empty segment after it says.
+        // Only closed segments are uploaded. An empty segment after this one marks it as closed.
         files.extend(next.map(|next| empty_segment(partition.path().to_owned(), next, Ok(()))));
         Some(LogFiles::uploaded(partition, files, next))
     }
@@ -98,7 +97,7 @@ impl LogFiles {
 }
 
 impl Chain {
-    /// It ends with `until`, or else with the last upload.
+    /// Joins the uploads around `wanted`. The chain ends at offset `until`, or else with the last upload.
     fn of(tier: &Tier<'_>, wanted: &Offsets, until: Option<Offset>) -> Self {
         let mut served = tier.served();
         served.retain(|(upload, _)| until.is_none_or(|last| upload.start <= last));
@@ -158,7 +157,7 @@ fn links<'u>(
         }
         links.push(link);
     }
-    // What a cut object lacks, and the next upload does not give, is missing from its end.
+    // Offsets that a truncated `.log` lacks, and the next upload lacks too, count as lost from its end.
     let mut ceiling = *offsets.end();
     for link in links.iter_mut().rev() {
         let promised = link.upload.end_within(history).map_or(link.last, |end| end.min(ceiling));
@@ -197,8 +196,8 @@ impl Link<'_> {
     }
 }
 
-/// The segment for offsets that no link holds. If an upload that could not be opened may hold them,
-/// it cannot be read either.
+/// An empty segment that stands in for offsets that no link holds. It is marked unreadable if an upload that
+/// could not be opened may hold them.
 fn stand_in(tier: &Tier<'_>, opened: &[OpenUpload<'_>], gap: &Offsets) -> KafkaFile {
     let after = opened.partition_point(|it| it.upload.start <= *gap.end());
     let from =

@@ -22,7 +22,7 @@ pub(crate) struct Retention {
     pub(crate) bytes: Limit,
 }
 
-/// A setting for which a negative value means none.
+/// A retention limit. `value` is `None` for no limit, which Kafka writes as a negative number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Limit {
     pub(crate) value: Option<i64>,
@@ -36,9 +36,9 @@ pub(crate) enum SettingOrigin {
     /// Set through the cluster, for one broker or for all.
     Dynamic,
     File,
-    /// Kafka's own, where all that could override it is known.
+    /// Kafka's default, where every setting that could override it is known.
     Default,
-    /// Kafka's own, for want of the file.
+    /// Kafka's default, assumed because the broker's settings file is not at hand.
     Assumed,
 }
 

@@ -86,7 +86,7 @@ impl LogCursor {
         (self.index, self.start)
     }
 
-    /// The next entry, with the place of its segment.
+    /// The next entry, with the index of its segment.
     #[inline]
     pub(crate) fn next_entry(&mut self) -> Option<(usize, Entry<'_>)> {
         self.advance();
@@ -145,7 +145,7 @@ impl LogCursor {
     }
 }
 
-/// The place of the segment that holds `offset`, or of the first.
+/// The index of the segment that holds `offset`, or 0 if `offset` lies before all segments.
 pub(crate) fn segment_at(segments: &[Segment], offset: Offset) -> usize {
     segments.partition_point(|segment| segment.base_offset() <= offset).saturating_sub(1)
 }

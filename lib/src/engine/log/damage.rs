@@ -104,7 +104,8 @@ fn loss_of(segment: &SegmentModel<'_>, flaw: &SegmentFlaw, bounds: Bounds) -> Op
     }
 }
 
-/// A crash explains only damage that ends the log, where no file says that it was flushed.
+/// The crash residue that `damage` is, if any. A crash explains only damage that ends the log, where no file
+/// says that it was flushed.
 fn residue(
     model: &LogModel<'_>,
     segment: &SegmentModel<'_>,
@@ -171,12 +172,12 @@ impl Bounds {
         Bounds { highest: certain_end.or(written_end).map(|end| end.saturating_sub(1)), ..open }
     }
 
-    /// With no lower bound, it may start anywhere.
+    /// Whether the flaw can hide an offset below `offset`. With no lower bound, it can.
     fn starts_below(self, offset: Offset) -> bool {
         self.lowest.is_none_or(|lowest| lowest < offset)
     }
 
-    /// The header of the first damaged batch narrows the bounds, where it fits between them.
+    /// The offsets that `damage` hides. Its first batch header narrows the bounds, if it fits between them.
     fn narrowed_by(self, damage: &DamageFacts) -> Option<Loss> {
         let leave_no_doubt = self.are_tight && self.highest.is_some();
         // A header that may itself be damaged does not overrule neighbours that leave no doubt.

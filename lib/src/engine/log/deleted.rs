@@ -17,7 +17,7 @@ pub(crate) fn expired_segments<'l>(
     listing.files.iter().filter(is_expired).collect()
 }
 
-/// All that hold records which no broker will serve. Kafka's own topics are left out.
+/// The expired and set-aside segments that hold records. Kafka's internal topics are left out.
 pub(crate) fn deleted_segments<'l>(
     partition: &Partition,
     listing: &'l Listing,

@@ -7,7 +7,7 @@ use super::files::{LogFiles, newest_kraft_snapshot};
 use crate::base::Offset;
 use crate::io::{Damage, DamageCause, Entry, KafkaFile, Segment};
 
-/// The order is that of the fields. The greatest is the copy that a leader would serve.
+/// The end of one copy. Ends compare by epoch, then offset: a leader would serve the greatest copy.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct LogEnd {
     pub(crate) leader_epoch: Option<i32>,
@@ -50,7 +50,8 @@ impl LogEnd {
     }
 }
 
-/// A broker counts a batch that fails its checksum, unless it is cut short or recovery removes it.
+/// The last offset of a damaged batch, if a broker counts it towards the log end offset. A broker counts a
+/// batch that fails its checksum, unless the batch is cut short or recovery removes it.
 fn counted_last_offset(log: &LogFiles, damage: &Damage<'_>, next: Offset) -> Option<Offset> {
     let (first, last) = damage.claimed_offsets()?.into_inner();
     let is_believable = match damage.cause() {

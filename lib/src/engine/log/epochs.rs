@@ -89,7 +89,7 @@ fn drop_falling(
     runs: Vec<OneEpoch>,
     history: &EpochHistory,
 ) -> Vec<OneEpoch> {
-    // The greater is the likelier to be wrong.
+    // Of two runs that conflict, the one with the greater `blame` is the likelier to be wrong.
     let blame = |run: &OneEpoch, mends_the_order: bool| {
         let is_recorded = history.epoch_at(run.last.last_offset()) == Some(run.epoch);
         (!is_recorded, mends_the_order, Reverse(run.batches))

@@ -68,7 +68,7 @@ pub(crate) enum GapShape {
     WholeSegments,
 }
 
-/// A file that knows of offsets in a gap.
+/// A file which shows that offsets in a gap once held records.
 #[derive(Clone, Debug)]
 pub(crate) struct GapEvidence {
     pub(crate) path: PathBuf,
@@ -138,7 +138,7 @@ impl LogFault {
         self.damage().is_some_and(|damage| damage.cause.is_only_framing())
     }
 
-    /// Whether a reader of the whole log may be spared records that were committed.
+    /// Whether a reader of the whole log may miss committed records because of this fault.
     pub(crate) fn may_hide_records(&self) -> bool {
         match self.impact {
             Impact::Harmless | Impact::Residue(Residue::Uncommitted) => false,

@@ -32,7 +32,7 @@ impl LogFiles {
         Ok(LogFiles::of(root, partition, partition.list()?))
     }
 
-    /// All of `partition`, whatever was asked for. If it cannot be listed, it has no files.
+    /// Lists all of `partition`, whatever the user selected. If the listing fails, the log has no files.
     pub(crate) fn as_context(root: &RootFacts<'_>, partition: &Partition) -> Self {
         let whole = partition.with_scope(Scope::Everything);
         LogFiles::of(root, &whole, partition.list().unwrap_or_default())
@@ -70,7 +70,7 @@ impl LogFiles {
         }
     }
 
-    /// Makes these its files, for the survey too.
+    /// Replaces the log's files with `files`, also in the listing that the survey reads.
     pub(super) fn assemble(&mut self, files: Vec<KafkaFile>) {
         self.listing = Listing::of(files);
         self.segments = served_segments(&self.listing).into();
@@ -135,7 +135,7 @@ impl LogFiles {
         topic_id(&self.listing)
     }
 
-    /// It is empty unless `leader-epoch-checkpoint` exists, parses and is in order.
+    /// The history in `leader-epoch-checkpoint`. Empty unless that file exists, parses and is in order.
     pub(crate) fn epoch_history(&self) -> EpochHistory {
         EpochHistory::parse(&self.listing.read_live(FileKind::EpochCheckpoint).unwrap_or_default())
     }
@@ -166,8 +166,8 @@ pub(crate) fn is_orphan_index(file: &KafkaFile, listing: &Listing) -> bool {
         && listing.within(&(base..=base)).all(|sibling| sibling.kind() != FileKind::Log)
 }
 
-/// The live segments, and the cleaner's output where the files that it replaces have begun to go.
-/// Until then, those hold all that it does.
+/// The segments that consumers are served from: the live ones, and each finished `.swap` whose old segment of
+/// the same base is gone. Until then, the old segments hold every record that the `.swap` holds.
 pub(crate) fn served_segments(listing: &Listing) -> Vec<Segment> {
     let mut segments = Segment::live_in(listing);
     let logs = listing.files.iter().filter(|file| file.kind() == FileKind::Log);
@@ -184,7 +184,8 @@ pub(crate) fn served_segments(listing: &Listing) -> Vec<Segment> {
     segments
 }
 
-/// The offset after a file's last batch. Damage or disorder must not decide which files go.
+/// The offset after a file's last batch.
+/// `None` on damage or disorder, which must not decide which segments a `.swap` replaces.
 fn sound_end(segment: &Segment) -> Option<Offset> {
     let (mut cursor, mut next) = (LogCursor::in_segment(segment), segment.base_offset());
     while let Some((_, entry)) = cursor.next_entry() {

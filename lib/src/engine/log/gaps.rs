@@ -1,4 +1,4 @@
-//! Offsets that no batch holds. Compaction leaves such gaps too, so a loss needs another file's word.
+//! Offsets that no batch holds. Compaction leaves gaps too, so a loss needs evidence from another file.
 
 use super::fault::{GapEvidence, GapShape, GapSign, LogFault, LogFaultKind};
 use super::files::is_orphan_index;
@@ -158,7 +158,7 @@ impl GapEvidence {
     }
 }
 
-/// The cleaner writes new indexes, so a segment's own never tell of what it removed.
+/// Evidence from the segment's own indexes. The cleaner rewrites them, so they never list what it removed.
 fn own_indexes(model: &LogModel<'_>, gap: &Gap) -> Vec<GapEvidence> {
     let segment = &model.segments[gap.segment];
     if segment.overflows() || (segment.ceiling.is_none() && model.durability.has_crashed()) {
@@ -213,7 +213,7 @@ fn other_files(model: &LogModel<'_>, gap: &Gap) -> Vec<GapEvidence> {
     evidence
 }
 
-/// What would mean nothing in a log that the cleaner has worked on.
+/// Evidence of a loss that counts only if the cleaner has never run on the log.
 fn signs_without_compaction(model: &LogModel<'_>, gap: &Gap) -> Vec<GapEvidence> {
     let segments = &model.facts.segments;
     let is_keyless = |segment: &SegmentFacts| segment.totals.flags.has(BatchFlags::KEYLESS);
@@ -246,7 +246,7 @@ fn signs_without_compaction(model: &LogModel<'_>, gap: &Gap) -> Vec<GapEvidence>
     evidence
 }
 
-/// A broker keeps at least an empty segment in every partition that it has loaded.
+/// The fault of a directory with no `.log`. A broker keeps at least an empty segment in a loaded partition.
 fn no_segment(model: &LogModel<'_>) -> Option<LogFault> {
     let (listing, durability) = (&model.facts.listing, &model.durability);
     let is_log = |file: &KafkaFile| file.kind() == FileKind::Log && file.state() != FileState::Copy;
@@ -273,7 +273,8 @@ fn no_segment(model: &LogModel<'_>) -> Option<LogFault> {
     })
 }
 
-/// After a crash this is expected of a replica that had not flushed, and its peers have the rest.
+/// The fault of a high watermark beyond the log's end. After a crash that is expected of a replica that had
+/// not flushed, and the other replicas have the rest.
 fn committed_beyond_end(model: &LogModel<'_>) -> Option<LogFault> {
     let offsets =
         model.settled_end()?..=model.durability.checkpointed.high_watermark?.saturating_sub(1);

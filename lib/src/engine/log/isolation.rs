@@ -1,4 +1,5 @@
-//! What a `read_committed` consumer is spared: aborted transactions, and all from an open one on.
+//! What a `read_committed` consumer does not see: aborted transactions,
+//! and everything from the first open transaction on.
 //!
 //! The markers in the log decide, so a missing `.txnindex` does not matter. Its entries are taken
 //! as well, since they still know an abort whose marker was lost to damage.
@@ -37,7 +38,7 @@ type BatchPlace = (usize, Position);
 #[derive(Debug)]
 struct AbortedPlaces {
     places: Range<BatchPlace>,
-    /// Where the index has it begin. Earlier batches lost their commit marker.
+    /// The transaction's first offset by the `.txnindex`. Earlier batches lost their commit marker.
     first_offset: Offset,
 }
 
@@ -123,8 +124,8 @@ impl Isolation {
         isolation
     }
 
-    /// Drops the index entries whose markers lie below `offset`. Damage that ends at `lost_before`
-    /// has taken those.
+    /// Drops the `.txnindex` entries whose markers lie below `offset`. If `lost_before` is set, damage that
+    /// ends there has destroyed those markers, so their transactions are aborted there.
     fn pass_entries(
         &mut self,
         indexed: &mut VecDeque<AbortedTransaction>,
@@ -179,7 +180,7 @@ impl Isolation {
         }
     }
 
-    /// The kept or open transaction of `producer_id` that is under way at `offset`.
+    /// The transaction of `producer_id` that is under way at `offset`, if it is open or kept in `ended`.
     pub(crate) fn at(&self, producer_id: i64, offset: Offset) -> Option<TransactionSpan> {
         let has_begun = |span: &TransactionSpan| span.first <= offset;
         self.tracker.running(producer_id).filter(has_begun).or_else(|| {
@@ -190,7 +191,7 @@ impl Isolation {
         })
     }
 
-    /// `segment` is the place in the log of the batch's segment.
+    /// Whether `batch` is data of an aborted transaction. `segment` is the index of its segment in the log.
     pub(crate) fn is_aborted(&self, segment: usize, batch: &Batch<'_>) -> bool {
         if !batch.is_transactional_data() {
             return false;

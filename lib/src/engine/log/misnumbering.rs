@@ -20,7 +20,7 @@ impl LogModel<'_> {
         let is_in_the_log = matches!(segment.role, SegmentRole::Live | SegmentRole::Swap);
         let clean_end =
             self.durability.flushed_end().filter(|&end| self.durability.is_clean() && end > base);
-        // Any offset would be the end of a foreign segment at one of the other bases.
+        // Only ends inside this segment count: a foreign segment could end at any of the other bases.
         let is_inside = |&end: &Offset| end > base && ceiling.is_none_or(|next| end <= next);
         let later =
             &self.snapshot_offsets[self.snapshot_offsets.partition_point(|&it| it <= base)..];
@@ -66,9 +66,9 @@ struct Sorting {
 
 struct WrongStretch {
     stretch: Stretch,
-    /// Where it belongs, or else the offset after the stretch before it.
+    /// Its true first offset if `is_placed`, or else the offset after the stretch before it.
     first: Offset,
-    /// The offset after it, or else the first of the stretch after it.
+    /// The offset after its true last one if `is_placed`, or else where the next placed stretch begins.
     end: Option<Offset>,
     is_placed: bool,
 }
@@ -130,7 +130,7 @@ pub(super) fn count_gaps(stretches: &[Stretch]) -> u64 {
     jumps.count() as u64 + stretches.iter().map(|stretch| stretch.inner_gaps).sum::<u64>()
 }
 
-/// `group` are wrong stretches that touch.
+/// Adds one fault for `group`, which is adjacent stretches with wrong offsets.
 fn add_misnumbered(model: &mut LogModel<'_>, index: usize, group: &[WrongStretch]) {
     let segment = &model.segments[index];
     let (first, last) = (&group[0], &group[group.len() - 1]);

@@ -12,7 +12,7 @@ use super::survey::stretches::Stretch;
 use crate::base::{Offset, Offsets, Position};
 use crate::format::MAX_RELATIVE_OFFSET;
 
-/// It is a function of the survey's facts, the checkpoints and the topic's settings.
+/// One log as judged from the survey's facts, the checkpoints and the topic's settings, and nothing else.
 pub(crate) struct LogModel<'f> {
     pub(crate) facts: &'f PartitionFacts<'f>,
     pub(crate) durability: Durability,
@@ -95,8 +95,8 @@ impl<'f> LogModel<'f> {
         last.facts.is_known().then(|| last.next_offset())
     }
 
-    /// The same, if the checkpoints can be held against it. A running broker can truncate or
-    /// replace a log after it wrote them, and a fault at the end explains any difference.
+    /// The end offset, if it can be compared with the checkpoints. A running broker can truncate or replace a
+    /// log after it wrote them, and a fault at the end explains any difference.
     pub(crate) fn settled_end(&self) -> Option<Offset> {
         let end = self.end_offset()?;
         let is_settled = self.facts.partition.scope.is_everything()
@@ -159,7 +159,8 @@ impl<'f> SegmentModel<'f> {
         self.next_offset().saturating_sub(self.facts.base()) > MAX_RELATIVE_OFFSET + 1
     }
 
-    /// The fault of wrong offsets from `from` to `to`. The batch after them sees them too.
+    /// The misnumbering fault that covers the batches at `from` and `to`. The batch just after a misnumbered
+    /// range counts as covered, since the wrong offsets show there too.
     pub(crate) fn misnumbered_around(&self, from: Position, to: Position) -> Option<FaultId> {
         let touching = |position| {
             let next = self.misnumbered.partition_point(|wrong| wrong.bytes.end < position);

@@ -23,7 +23,8 @@ pub(crate) trait BatchReader: Sync {
     const CHUNK_BYTES: u64;
     /// Whether faults cost memory until the log ends, so that a file with too many is given up.
     const KEEPS_FAULTS: bool = true;
-    /// Whether it wants every batch and opens none, so that [`read_all`](Self::read_all) can take many.
+    /// Whether the reader wants every batch and decodes no records, so that [`read_all`](Self::read_all) can
+    /// take many batches at once.
     const READS_ALL_AT_ONCE: bool = false;
 
     fn read(
@@ -96,7 +97,7 @@ pub(crate) enum PassEvent<'e, Mark, Gathered> {
     Mark(Mark),
     /// The next of the log's scans begins.
     Segment,
-    /// With the bytes that it was gathered from, padding aside.
+    /// What the reader gathered, and how many bytes it came from, not counting padding.
     Gathered(Gathered, u64),
     Fault(&'e LogFiles, Box<ReadFault>),
 }
@@ -156,7 +157,7 @@ fn deliver_faults<Mark, Gathered>(
     ControlFlow::Continue(())
 }
 
-/// Keeps its place among the chunks.
+/// A mark, or the start or end of a log or segment. It is delivered in order with the chunks.
 enum Boundary<Mark> {
     Mark(Mark),
     Log(Arc<LogFiles>, Coverage),

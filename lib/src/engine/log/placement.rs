@@ -10,7 +10,7 @@ use super::survey::stretches::Stretch;
 use crate::base::Offset;
 use crate::format::MAX_RELATIVE_OFFSET;
 
-/// Outweighs any number of batches that nothing bears out.
+/// The extra weight of a stretch that another file confirms. It outweighs any number of unconfirmed batches.
 const BORNE_OUT: u64 = 1 << 40;
 /// More offsets than a byte holds under any likely compression.
 const MAX_OFFSETS_PER_BYTE: i64 = 64;
@@ -37,7 +37,7 @@ impl Stretch {
     }
 }
 
-/// The nearest settled offset on one side of a claim.
+/// The nearest settled offset on one side of a claim. A claim is a stretch with the offsets that it states.
 #[derive(Clone, Copy)]
 struct Neighbour {
     offset: Option<Offset>,
@@ -58,7 +58,7 @@ struct Numbering<'a> {
     placed: Vec<Option<Offset>>,
 }
 
-/// The true first offset of each stretch, or `None` where it is not proven. Those that are given rise.
+/// The true first offset of each stretch, or `None` where it is not proven. The offsets returned rise.
 pub(crate) fn place(stretches: &[Stretch], bounds: &FileBounds) -> Vec<Option<Offset>> {
     let pinned =
         stretches.iter().map(|it| it.moved_to(it.first.wrapping_add(it.proven_shift.unwrap_or(0))));
@@ -113,7 +113,7 @@ impl Numbering<'_> {
                 || (is_within_reach && (self.bounds.end.is_none() || self.is_borne_out(claim))))
     }
 
-    /// Settles the claims that rise and together have the most to say for them.
+    /// Settles the chain of rising claims with the most weight: batches count, and confirmation counts more.
     fn believe_the_heaviest_chain(&mut self) {
         // By the offset after a chain: its weight, which rises with the key, and its last claim.
         let mut chains = BTreeMap::<Offset, (u64, usize)>::new();
@@ -143,7 +143,7 @@ impl Numbering<'_> {
         }
     }
 
-    /// Unsettles what rises well enough, but jumps where nothing explains a jump.
+    /// Unsettles the claims whose offsets rise but jump without an explanation. Returns their indexes.
     fn doubt_jumps(&mut self) -> Vec<usize> {
         let settled: Vec<_> =
             (0..self.claims.len()).filter(|&at| self.placed[at].is_some()).collect();
@@ -175,7 +175,7 @@ impl Numbering<'_> {
         doubted
     }
 
-    /// Several batches that agree with each other stand, if no better place was found for them.
+    /// A doubted claim of several batches keeps its stated offsets, if they fit and it got no other place.
     fn restore(&mut self, doubted: &[usize]) {
         for &index in doubted {
             let is_settled = |at: &usize| self.placed[*at].is_some();
@@ -265,7 +265,7 @@ impl Numbering<'_> {
         let by_neighbour = |first| !self.bounds.has_gaps && aligned.contains(&Some(first));
         let by_index = |first| claim.is_indexed_at(first, self.bounds);
         let by_one_bit = |first: Offset| is_alone && (first ^ claim.first).count_ones() == 1;
-        // Damage that ran into the field from before has left its last bytes.
+        // Damage just before the batch can overwrite the base offset's high bytes, and leave its lowest.
         let by_remnant = |first: Offset| {
             is_alone && !left.touches && first as u8 == claim.first as u8 && first != claim.first
         };

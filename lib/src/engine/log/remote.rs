@@ -28,7 +28,8 @@ fn agrees(segment: &RemoteSegment, history: &EpochHistory, wanted: &Offsets) -> 
 }
 
 impl RemoteLog {
-    /// From the first to the last of `wanted` that a segment holds, and `history` does not lead to.
+    /// The range that covers the offsets of `wanted` which a remote segment holds, but which a leader with
+    /// the epochs of `history` would not find.
     pub(crate) fn out_of_reach(&self, history: &EpochHistory, wanted: &Offsets) -> Option<Offsets> {
         let agreeing = self.live.iter().filter(|segment| agrees(segment, history, wanted));
         let reached: OffsetSet = agreeing.map(|segment| segment.offsets.clone()).collect();

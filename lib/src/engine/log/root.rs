@@ -132,7 +132,7 @@ impl<'a> RootFacts<'a> {
     /// How the broker last left `partition`.
     pub(crate) fn shutdown_of(&self, partition: &Partition) -> Shutdown {
         match partition.name {
-            // A broker never closes these, so they look like a crash under any marker.
+            // A broker never closes a set-aside log, so it looks crashed even after a clean shutdown.
             Some(_) if partition.is_set_aside() => Shutdown::Unclean,
             Some(_) => self.shutdown,
             None => Shutdown::Unknown,

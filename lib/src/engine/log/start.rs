@@ -11,12 +11,12 @@ pub(crate) struct LogStart {
 }
 
 impl LogStart {
-    /// `row` is the partition's in `log-start-offset-checkpoint`, and `first_base` the base of its
-    /// first segment. `is_tiered` is what the topic's config says, if that is known.
+    /// `row` is the partition's entry in `log-start-offset-checkpoint`, and `first_base` the base offset of
+    /// its first segment. `is_tiered` is what the topic's config says, if that is known.
     pub(crate) fn of(row: Option<Offset>, first_base: Offset, is_tiered: Option<bool>) -> Self {
         let local = row.unwrap_or(0).max(first_base);
-        // A broker writes a row below the first segment only for a tiered log. Retention can overtake
-        // the row of any other, but records that may exist must not be called deleted.
+        // Only a tiered log is checkpointed below its first segment, though retention can pass any log's row
+        // later. In doubt, assume tiering: records that may exist must not be called deleted.
         let is_tiered = is_tiered.unwrap_or(row.is_some());
         LogStart { offset: if is_tiered { row.unwrap_or(0) } else { local }, local }
     }

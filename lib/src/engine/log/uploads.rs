@@ -74,7 +74,7 @@ impl<'a> Tier<'a> {
         all
     }
 
-    /// Those that are served, or may be.
+    /// The uploads that are served, or may be, each with its record in `__remote_log_metadata`.
     pub(crate) fn served(&self) -> Vec<(Upload, Option<&'a RemoteSegment>)> {
         let served = self.standings().into_iter().filter_map(|(upload, standing)| match standing {
             Standing::Live(segment) => Some((upload, Some(segment))),
@@ -119,7 +119,7 @@ impl<'a> Tier<'a> {
         };
         let mut newest = Vec::from_iter(opened.iter().chain(&others));
         newest.sort_by_key(|it| Reverse((it.epochs.latest(), it.end)));
-        // A file that was altered would disown the sound uploads, which then outnumber the others.
+        // An altered checkpoint would reject the sound uploads, so most uploads must agree with the one used.
         let mut witnesses = newest.iter().take(MAX_WITNESSES).map(|it| it.checkpoint());
         let is_borne_out = |history: &EpochHistory| {
             let agreeing = opened.iter().filter(|it| it.end_within(history) == it.end).count();
@@ -180,7 +180,8 @@ impl<'a> OpenUpload<'a> {
         EpochHistory::parse(&file.and_then(|file| file.read().ok()).unwrap_or_default())
     }
 
-    /// How far it is of this history. After an unclean election, that can be short of its end.
+    /// The upload's last offset whose epoch agrees with `history`.
+    /// After an unclean election, that can be short of its end.
     pub(crate) fn end_within(&self, history: &EpochHistory) -> Option<Offset> {
         let (end, first) =
             (self.end?, self.upload.start.max(history.start().unwrap_or(Offset::MAX)));
@@ -232,7 +233,7 @@ impl<'a> OpenUpload<'a> {
     }
 }
 
-/// The producer snapshot is named after the next segment's base, so it needs `end`.
+/// One part of an upload as a broker's file. A producer snapshot is named after `end + 1`.
 fn as_file(part: &Part, start: Offset, end: Option<Offset>) -> Option<KafkaFile> {
     let (kind, offset) = match part.kind {
         ObjectKind::Log => (FileKind::Log, Some(start)),
@@ -252,8 +253,8 @@ fn segment_of(files: &[KafkaFile]) -> Option<Segment> {
     Segment::live_in(&Listing::of(files.to_vec())).pop()
 }
 
-/// Read from its tail. A tiered log has no gaps, so a batch that jumps has a wrong offset. Damage
-/// at its end is taken to reach as far as `next_start`, where the next upload begins.
+/// The last offset of an upload, read from its tail. A tiered log has no gaps, so a batch that jumps has a
+/// wrong offset. Damage at the end is taken to reach `next_start`, where the next upload begins.
 fn last_offset(segment: &Segment, next_start: Option<Offset>) -> Option<Offset> {
     let mut cursor = LogCursor::at_index_entry(&Arc::from([segment.clone()]), Offset::MAX);
     let is_at_the_start = cursor.start().1.position == 0;

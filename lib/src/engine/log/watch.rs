@@ -23,7 +23,7 @@ use crate::engine::run::Resources;
 use crate::format::Batch;
 use crate::io::{Entry, Place};
 
-/// Neighbouring batches whose offsets rise, in a few words.
+/// A summary of neighbouring batches whose offsets rise.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct RisingRun {
     position: Position,
@@ -59,14 +59,14 @@ impl RisingRun {
 pub(crate) struct ReadFault {
     pub(crate) fault: LogFault,
     pub(crate) finding: Finding,
-    /// The place among the log's segments of the one that it lies in or after.
+    /// The index in the log of the segment that the fault lies in or after.
     pub(crate) segment: usize,
 }
 
-/// The part of a log that a reader answers for.
+/// The part of a log whose faults a reader reports.
 #[derive(Clone, Debug)]
 pub(crate) struct Coverage {
-    /// `None` for a reader that answers only for the bytes that it reads.
+    /// `None` for a reader that reports only the faults in the bytes that it reads.
     pub(crate) offsets: Option<Offsets>,
     /// The segments that it is going to read. They are surveyed together, and any other by itself.
     pub(crate) segments: Range<usize>,
@@ -158,7 +158,7 @@ impl<'a> FaultWatch<'a> {
         }
     }
 
-    /// That cursor has come to the end of the log.
+    /// Notes that the cursor which feeds [`see`](Self::see) has reached the end of the log.
     pub(crate) fn see_the_end(&mut self) {
         self.go_on_to(self.log.segments.len());
         self.finish();
@@ -346,7 +346,7 @@ impl<'a> FaultWatch<'a> {
 }
 
 impl ReadFault {
-    /// What lies after a segment's last batch comes last in it.
+    /// The fault's segment and position, for sorting. A fault after the segment's last batch sorts last.
     fn place(&self) -> (usize, Position) {
         (self.segment, self.fault.bytes.as_ref().map_or(Position::MAX, |bytes| bytes.start))
     }

@@ -66,15 +66,15 @@ impl LogModel<'_> {
         }
     }
 
-    /// No consumer is served from a `-delete` directory, so little in it is more than a warning. A
-    /// broker still loads it.
+    /// Lowers a finding in a `-delete` directory to a warning, since no consumer is served from there. A
+    /// broker still loads the directory, so findings about loading or a start are not lowered.
     pub(crate) fn unless_deleted(&self, finding: Finding) -> Finding {
         let is_moot = self.facts.partition.state() == PartitionState::Delete
             && !matches!(finding.problem.concern, Concern::Loading | Concern::Start);
         if is_moot { finding.at_most(Impact::Tolerable) } else { finding }
     }
 
-    /// A node loads only its newest snapshot, and has no fallback when that fails.
+    /// Adapts a finding about a KRaft snapshot. A node loads only the newest, with no fallback if that fails.
     pub(crate) fn in_kraft_snapshot(&self, file: &KafkaFile, finding: Finding) -> Finding {
         // `bootstrap.checkpoint` has no offset, and is read only by a new cluster.
         if finding.problem.is_unchecked() || file.offset().is_none() {
@@ -154,7 +154,7 @@ impl LogModel<'_> {
     }
 }
 
-/// No salvage mends an object, and zeros in one can stand for a chunk that does not decode.
+/// Adapts a finding to an upload. Salvage cannot mend one, and its zeros can stand for an undecodable chunk.
 fn in_an_upload(finding: Finding, fault: &LogFault, segment: &SegmentFacts) -> Finding {
     if fault.impact == Impact::Unchecked {
         let failure = segment.failure.as_ref();
@@ -177,7 +177,7 @@ fn offsets_of(fault: &LogFault) -> Offsets {
     fault.offsets().expect("this kind of fault has offsets")
 }
 
-/// "offsets 7-9 are" and `state`.
+/// A finding whose message is "offsets 7-9 are" followed by `state`.
 fn stating(code: Code, fault: &LogFault, state: &str) -> Finding {
     Finding::new(code, &fault.path, format!("{} {state}", words::offsets_are(&offsets_of(fault))))
 }

@@ -10,7 +10,7 @@ use crate::io::KafkaFile;
 
 /// A batch that runs this far into the next chunk starts the hopping.
 const LARGE_BYTES: u64 = 1 << 20;
-/// It ends when this many headers do not lead to the chunk in hand.
+/// The hopping ends if this many hops do not reach the start of the next chunk.
 const MAX_HOPS: usize = 32;
 
 /// A file, and where a batch begins in it. A wrong position costs only time.

@@ -89,7 +89,7 @@ pub(crate) enum Event<S: Sweeper> {
 
 enum Job<S: Sweeper> {
     Task(S::Task),
-    /// With the position from which its first batch is sought.
+    /// A scan, the chunk's byte range, and the position from which its first batch is sought.
     Chunk(Arc<FileScan<S::Context>>, Range<Position>, Position),
 }
 
@@ -203,7 +203,7 @@ fn jobs<S: Sweeper>(
 struct Worker<'a, S> {
     sweeper: &'a S,
     resources: &'a Resources,
-    /// How far it may expand a batch, if the limits allow as much.
+    /// The most bytes that this worker may decompress a batch to, unless the file's limit is lower.
     share: usize,
 }
 

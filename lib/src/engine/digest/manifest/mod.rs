@@ -62,7 +62,7 @@ pub(crate) struct ListedDir {
     pub(crate) is_whole: bool,
     pub(crate) files: Vec<ListedFile>,
     pub(crate) partitions: Vec<ListedPartition>,
-    /// Whether its start was played. Older manifests, and those of a running broker, say no.
+    /// Whether a broker's start was forecast for it. False in older manifests, and for a running broker.
     pub(crate) is_checked: bool,
     pub(crate) stopped_cleanly: bool,
     pub(crate) alarms: Vec<ListedAlarm>,

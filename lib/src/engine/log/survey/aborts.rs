@@ -20,7 +20,7 @@ pub(crate) struct AbortFacts {
     pub(crate) objection: Option<Objection>,
 }
 
-/// What a broker's own test of a `.txnindex` would find first. It looks at nothing else.
+/// The first error that a broker's sanity check of a `.txnindex` would find. It checks only these two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Objection {
     UnknownVersion,

@@ -10,7 +10,7 @@ use crate::io::{DamageFacts, Entry, SoundBatches, Unreadable};
 
 pub(crate) enum ScanItem {
     Batch(BatchFacts),
-    /// It comes right after the batch that it goes on from.
+    /// A row always comes right after the item for the batch that it continues.
     Row(Box<Row>),
     Flaw(Box<Flaw>),
 }
@@ -193,7 +193,7 @@ pub(super) fn summarise(
     };
     items.push(ScanItem::Flaw(Box::new(Flaw { bytes, kind })));
     if let Some(batch) = intact {
-        // Its bytes have their flaw, so records that do not decode get no other.
+        // These bytes already have a flaw, so records that do not decode get no second one.
         let is_opened =
             depth == Depth::Records && BatchFacts::decoded(&batch, decompressor).is_ok();
         summarise_batch(
@@ -319,7 +319,7 @@ fn open_data(
     Ok(flags)
 }
 
-/// A compressed legacy message tells its count and its first offset only inside.
+/// Decodes a compressed v0 or v1 wrapper, whose record count and first offset are stored only inside it.
 fn open_wrapper(
     batch: &Batch<'_>,
     decompressor: &mut Decompressor,

@@ -15,7 +15,7 @@ const MAX_MARKER_BYTES: u64 = 64 << 10;
 /// A read from some offset to the end of the file.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct BrokerRead {
-    /// After the last batch that it comes to. `None` if no batch reaches the offset.
+    /// The offset after the last batch that the read reaches. `None` if no batch reaches the target offset.
     pub(crate) next_offset: Option<Offset>,
     /// Where it throws, on a header that no batch can have.
     pub(crate) bad_header: Option<Position>,
@@ -28,7 +28,7 @@ pub(crate) struct BrokerRead {
 pub(crate) struct BrokerReads {
     /// From the last index entry, which is how a broker finds the end of a log.
     pub(crate) tail: BrokerRead,
-    /// From the base and from each snapshot, by offset. A sound segment needs none.
+    /// Replays of producer state from the base and from each snapshot, by offset. A sound segment has none.
     replays: Vec<(Offset, BrokerRead)>,
 }
 

@@ -14,7 +14,7 @@ use crate::base::{Error, Offset, Position, Timestamp};
 use crate::format::{OFFSET_ENTRY_BYTES, OffsetIndex, TIME_ENTRY_BYTES, TimeIndex};
 use crate::io::KafkaFile;
 
-/// More runs than this can only be the index's own fault, and are not told apart.
+/// More mismatches than this can only be the index's own fault, so the rest are merged into the last.
 const MAX_MISMATCHES: usize = 1024;
 
 #[derive(Debug)]
@@ -22,7 +22,7 @@ pub(crate) struct IndexFacts {
     pub(crate) file: KafkaFile,
     pub(crate) failure: Option<Error>,
     pub(crate) entry_bytes: u64,
-    /// Up to the last one that is not all zeros.
+    /// The number of entries, up to the last one that is not all zeros.
     pub(crate) entries: u64,
     /// The first entry that does not rise above the one before. The log is not consulted then.
     pub(crate) first_disorder: Option<u64>,
@@ -158,7 +158,7 @@ impl Audit {
         }
     }
 
-    /// Without a whole log to hold it against, nothing contradicts it.
+    /// The facts with no mismatches, for an index whose `.log` is missing or was not read in full.
     fn without_log(mut self) -> IndexFacts {
         self.facts.mismatches.clear();
         self.facts

@@ -29,7 +29,7 @@ pub(crate) struct PartitionFacts<'a> {
     pub(crate) transactions: TransactionTracker,
     pub(crate) epoch_checkpoint: Option<Parsed<EpochCheckpoint>>,
     pub(crate) metadata: Option<Parsed<PartitionMetadata>>,
-    /// The voters that it lists. A dynamic quorum keeps them in its log instead.
+    /// The voters in `quorum-state`. A dynamic quorum keeps them in its log instead.
     pub(crate) quorum_state: Option<Parsed<Vec<i32>>>,
     /// Indexes and snapshots that there is no live segment to hold against.
     pub(crate) lone_indexes: Vec<IndexFacts>,
@@ -88,7 +88,7 @@ impl<'a> PartitionFacts<'a> {
         Some(self.metadata.as_ref()?.get()?.topic_id())
     }
 
-    /// It is empty unless `leader-epoch-checkpoint` exists, parses and is in order.
+    /// The history in `leader-epoch-checkpoint`. Empty unless that file exists, parses and is in order.
     pub(crate) fn epoch_history(&self) -> EpochHistory {
         let checkpoint = self.epoch_checkpoint.as_ref().and_then(Parsed::get);
         EpochHistory::new(checkpoint.map_or(&[], EpochCheckpoint::entries))
@@ -112,7 +112,8 @@ impl<'a> PartitionFacts<'a> {
         }
     }
 
-    /// The files that belong to another user than the broker, who is told by `root` or by the rest.
+    /// The files that the broker's user does not own. That user is the usual owner of the root's files, or
+    /// else of this directory's.
     pub(crate) fn files_of_others(&self, root: &RootFacts<'_>) -> impl Iterator<Item = &KafkaFile> {
         let usual = root.owner().or_else(|| usual_owner(&self.listing.files));
         self.listing.files.iter().filter(move |file| file.owner.is_some() && file.owner != usual)
@@ -152,7 +153,7 @@ pub(crate) fn parse_quorum_state(bytes: &[u8]) -> Result<Vec<i32>, DecodeError> 
     ids.collect::<Option<_>>().ok_or_else(|| invalid("voterId"))
 }
 
-/// Whether the reader fails before it has come to the fields.
+/// Whether `quorum-state` is empty, is no JSON or has no `data_version`, so that no field of it is read.
 pub(crate) fn is_no_quorum_state(error: &DecodeError) -> bool {
     error.kind() != DecodeErrorKind::Unsupported
         && ["file", "JSON", "data_version"].contains(&error.field())

@@ -47,8 +47,8 @@ impl<'a> Request<'a> {
     }
 }
 
-/// The root is read before any partition is listed, so that its checkpoints are never ahead of the
-/// segments of a running broker.
+/// The steps that survey one log dir. The root is read before any partition is listed, so that its
+/// checkpoints are never ahead of the segments of a running broker.
 pub(super) fn steps<'a, R: Rider>(
     dir: &'a LogDir,
     choose: Choose<'_>,
@@ -70,7 +70,7 @@ fn partition_steps<R: Rider>(
         Ok(listing) => listing,
         Err(error) => return vec![Request::Ready(Loaded::Unlisted(partition, error)).step(0)],
     };
-    // A partition that is wanted as another's context is wanted whole.
+    // A partition that the user did not select is surveyed only as context for another, and then in full.
     let scope = if partition.scope.is_nothing() { &Scope::Everything } else { &partition.scope };
     let mut subjects = live_subjects(&listing, scope);
     subjects.extend(other_subjects(&listing, scope));

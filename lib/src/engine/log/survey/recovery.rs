@@ -16,7 +16,7 @@ use crate::io::{DamageCause, UnreadableCause};
 pub(crate) struct Recovery {
     /// Why it would stop before the end of the file.
     pub(crate) stop: Option<Stop>,
-    /// The batch before that at which an index would be full. The rest is as if it had room.
+    /// The first batch before the stop at which an index would be full. The other fields assume it had room.
     pub(crate) index_full_at: Option<Position>,
     /// The bytes that it would have accepted by then, and the data records in them.
     pub(crate) valid_bytes: u64,

@@ -11,7 +11,7 @@ use crate::base::{NO_TIMESTAMP, Offset, Position, Timestamp};
 use crate::format::Batch;
 use crate::io::SoundBatches;
 
-/// Memory that was freed would go back to the system, and cost page faults for every chunk.
+/// Columns kept for reuse. Freed memory would go back to the system, and cost page faults for every chunk.
 static SPARE: Mutex<Vec<Columns>> = Mutex::new(Vec::new());
 const MAX_SPARE: usize = 8;
 const LONG_ROW: usize = 1024;
@@ -31,7 +31,7 @@ struct Columns {
     /// Where each batch ends, and its last offset. Both count from the end of the batch before the row.
     ends: Vec<u32>,
     last_offsets: Vec<u32>,
-    /// The largest timestamp up to each batch. An index knows no others.
+    /// The largest timestamp up to each batch. A time index holds only such running maxima.
     times: Vec<Timestamp>,
     /// Each batch's producer id and last sequence.
     producers: Vec<(i64, i32)>,
@@ -86,7 +86,7 @@ impl Row {
         follows(&self.last, batch) && self.is_near(batch)
     }
 
-    /// Whether the columns can count up to the end of the batch.
+    /// Whether the batch's end and last offset, counted from the row's start, fit the 32-bit columns.
     #[inline(always)]
     fn is_near(&self, batch: &BatchFacts) -> bool {
         let end = batch.bytes().end.wrapping_sub(self.before.bytes().end);

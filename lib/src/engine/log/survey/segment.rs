@@ -72,7 +72,7 @@ pub(crate) struct SegmentFacts {
     pub(crate) failure: Option<Error>,
     pub(crate) stretches: Vec<Stretch>,
     pub(crate) flaws: Vec<SegmentFlaw>,
-    /// Every batch is in one of them, even a batch without an epoch.
+    /// The runs of leader epochs. Every batch is in one, even a batch without an epoch.
     pub(crate) runs: Vec<EpochRun>,
     pub(crate) totals: Totals,
     pub(crate) offset_index: Option<IndexFacts>,
@@ -88,7 +88,7 @@ pub(crate) struct SegmentFacts {
 pub(crate) struct SegmentFlaw {
     pub(crate) flaw: Flaw,
     pub(crate) before: Option<BatchFacts>,
-    /// This is the flawed batch itself, when its header still counts.
+    /// The next batch, or the flawed batch itself if its header is sound.
     pub(crate) after: Option<BatchFacts>,
     pub(crate) records_before: u64,
 }
@@ -109,7 +109,7 @@ pub(crate) struct Extent {
     pub(crate) offsets: Offsets,
 }
 
-/// Each batch comes in by [`add`](Self::add), or as part of a row by [`add_row`](Self::add_row).
+/// A segment's totals. A batch is counted by [`add`](Self::add), or in a row by [`add_row`](Self::add_row).
 #[derive(Clone, Debug)]
 pub(crate) struct Totals {
     pub(crate) batches: u64,

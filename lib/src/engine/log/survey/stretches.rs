@@ -20,9 +20,9 @@ pub(crate) struct Stretch {
     pub(crate) batches: u64,
     /// Gaps inside it. Only a stretch that was joined from several has any.
     pub(crate) inner_gaps: u64,
-    /// The shifts that index entries call for. Zero bears the stored offsets out.
+    /// What index entries say must be added to the stored offsets. Zero confirms the stored offsets.
     pub(crate) hints: Vec<i64>,
-    /// The shift that a checksum proves. The offsets inside a v0 wrapper lie under one.
+    /// What must be added to the stored offsets, by a v0 wrapper's inner offsets, which its checksum covers.
     pub(crate) proven_shift: Option<i64>,
 }
 
@@ -66,6 +66,7 @@ impl Stretch {
     }
 }
 
+/// Collects a segment's stretches.
 /// Compaction can leave a gap after every batch, so stretches far from any disorder are joined.
 pub(super) struct Stretches {
     list: Vec<Stretch>,

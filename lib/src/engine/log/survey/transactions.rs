@@ -36,8 +36,8 @@ struct Running {
     /// The first offset of its data after the last gap, and the count of gaps by then.
     unbroken_from: (Offset, u64),
     last_data: Offset,
-    /// The cleaner leaves an emptied batch behind when all of its transaction is gone. That opens a
-    /// transaction for a broker, and holds nothing back from a reader.
+    /// False if the cleaner has removed all of the transaction's records and left an empty batch. That batch
+    /// opens a transaction for a broker, and holds nothing back from a reader.
     has_records: bool,
 }
 
