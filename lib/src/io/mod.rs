@@ -39,6 +39,7 @@ pub(crate) use self::scan::scanner::{Place, Scanner};
 #[cfg(feature = "analysis")]
 pub(crate) use self::scan::sound::SoundBatches;
 pub(crate) use self::scan::window::Window;
+pub(crate) use self::store::SECTOR;
 #[cfg(any(feature = "analysis", feature = "archive"))]
 pub(crate) use self::store::TempSpace;
 pub(crate) use self::store::{DiskStore, FileNode, ReadAt, Store, is_url};

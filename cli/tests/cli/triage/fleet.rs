@@ -95,3 +95,20 @@ fn a_running_node_is_stopped_for_its_repair_and_lends_its_closed_segments() {
     wipe_a_page(&dir, "b1/t-0/400.log");
     assert_eq!(kfsck_in(&dir, "salvage b1 --from b2 --dry-run").status, 1, "it is the active one");
 }
+
+#[test]
+fn a_plan_with_transfers_moves_the_clean_marker_only_if_it_is_stale() {
+    for is_stale in [false, true] {
+        let dir = cluster();
+        wipe_a_page(&dir, "b1/t-0/200.log");
+        if is_stale {
+            dir.write("b1/recovery-point-offset-checkpoint", "0\n1\nt 0 450\n");
+        }
+        write_manifests(&dir);
+        let run = triage(&dir, "b1 b2.manifest b3.manifest");
+        assert!(run.stdout.contains(r#""from_node""#), "{}", run.stdout);
+        let commands =
+            Vec::from_iter(run.of_type("step").iter().map(|it| it["command"].to_string()));
+        assert_eq!(commands.concat().contains(".kafka_cleanshutdown"), is_stale, "{commands:?}");
+    }
+}

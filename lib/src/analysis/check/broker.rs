@@ -41,13 +41,15 @@ pub(super) fn check(
 /// Warns if a node has more stray partitions than live ones of users' topics. A start on lost or foreign
 /// metadata sets every partition aside, and looks healthy afterwards.
 fn mostly_strays(node: &Node<'_, '_>) -> Option<Finding> {
+    let is_of_a_user = |name: &PartitionName| !name.topic.starts_with("__");
     let strays_in = |disk: &&Disk<'_>| {
-        disk.dir.all_partitions.iter().filter(|it| it.state() == PartitionState::Stray).count()
+        let names = disk.dir.all_partitions.iter().filter_map(|it| it.name.as_ref());
+        names.filter(|name| name.state == PartitionState::Stray && is_of_a_user(name)).count()
     };
     let disk = node.disks.iter().max_by_key(strays_in)?;
     let strays: usize = node.disks.iter().map(|disk| strays_in(&disk)).sum();
     let live = node.disks.iter().flat_map(Disk::live);
-    let live = live.filter(|(name, _)| !name.topic.starts_with("__")).count();
+    let live = live.filter(|(name, _)| is_of_a_user(name)).count();
     if strays <= live {
         return None;
     }

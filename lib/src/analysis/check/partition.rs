@@ -60,10 +60,8 @@ impl<'a> PartitionCheck<'a> {
     /// Whether the next start verifies this segment, and so rebuilds its indexes.
     pub(super) fn is_recovered(&self, segment: &SegmentModel<'_>) -> bool {
         let durability = &self.model.durability;
-        let recovery_point = durability.checkpointed.recovery_point.unwrap_or(0);
         self.model.is_metadata_log()
-            || (durability.has_crashed()
-                && segment.ceiling.is_none_or(|next| next > recovery_point))
+            || (durability.has_crashed() && durability.checkpointed.is_unflushed(segment.ceiling))
     }
 
     /// Lowers a finding about an index of `segment` to a warning, if the next start rebuilds that index.

@@ -3,7 +3,6 @@
 use super::difference::{Difference, DifferenceKind};
 use super::outcome::HurtGroup;
 use super::replica_set::ReplicaSet;
-use crate::base::Uuid;
 use crate::engine::cluster::Commit;
 use crate::engine::finding::Committed;
 
@@ -31,7 +30,7 @@ fn harm(set: &ReplicaSet<'_>, fork: &Difference, id: &str, commit: &Commit) -> O
     let newer = &set.members[newest].print;
     let (first, read_through) = (fork.first(), commit.offset.checked_sub(1)?);
     let ids = commit.topic_id.zip(older.topic_id);
-    let is_other_topic = ids.is_some_and(|(read, own)| read != own && read != Uuid::ZERO);
+    let is_other_topic = ids.is_some_and(|(read, own)| read != own);
     // The commit's epoch is that of the last record read, which tells the two histories apart.
     let epochs = commit.leader_epoch.zip(older.epoch_at(read_through));
     let read_the_newer = commit.offset > older.end || epochs.is_some_and(|(read, own)| read > own);

@@ -116,9 +116,7 @@ fn overruled(node: &Node<'_, '_>, nodes: &[Node<'_, '_>]) -> Option<OwnCopy> {
     if leader.id == node.id || !own.source().is_complete() || !theirs.source().is_complete() {
         return None;
     }
-    let is_forgotten = |topic: &&Topic| {
-        theirs.topic_by_id(topic.id).is_none() && !theirs.removed_topics().contains_key(&topic.id)
-    };
+    let is_forgotten = |topic: &&Topic| !theirs.has_or_had(topic.id);
     let forgotten = Vec::from_iter(own.topics().filter(is_forgotten).map(|topic| &topic.name));
     // A node gets its records from a voter, so it cannot be ahead of all the voters in one history.
     let are_behind = logs.len() >= voters.len() && LogEnd::of(&own_log) > LogEnd::of(log);

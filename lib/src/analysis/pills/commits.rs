@@ -51,9 +51,8 @@ fn commits_of(groups: &Groups, metadata: Option<&Metadata>, only: Option<&str>) 
     let mut commits = Commits::new();
     for (id, group) in groups.by_id.iter().filter(|(id, _)| only.is_none_or(|only| only == *id)) {
         for ((topic, partition), commit) in &group.offsets {
-            let current = metadata.and_then(|metadata| metadata.topic(topic)).map(|topic| topic.id);
-            let is_stale =
-                commit.topic_id.zip(current).is_some_and(|(own, current)| own != current);
+            let current = metadata.and_then(|metadata| metadata.topic(topic));
+            let is_stale = current.is_some_and(|it| it.disowns(commit.topic_id));
             if commit.offset >= 0 && !is_stale {
                 let partitions = commits.entry(topic.clone()).or_default();
                 partitions.entry(*partition).or_default().push(GroupCommit {

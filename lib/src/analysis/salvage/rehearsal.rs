@@ -19,6 +19,8 @@ pub(crate) struct Rehearsal {
     pub(crate) partitions: Vec<RehearsedPartition>,
     /// The root's files that must go once the patch is in place.
     pub(crate) to_move_aside: Vec<PathBuf>,
+    /// Whether a log goes on after the clean stop. The marker must then go even if nothing is lost.
+    pub(crate) has_stale_marker: bool,
 }
 
 pub(crate) struct RehearsedPartition {
@@ -48,6 +50,7 @@ pub(crate) fn rehearse(
         use SalvageKind::{BitFixed, Filled, Lost, Mended, Refused};
         matches!(item.kind(), Filled | Mended | BitFixed | Lost | Refused)
     };
+    let has_stale_marker = plan.partitions.iter().any(|it| it.was_written_after_the_stop);
     let partitions = plan.partitions.iter().filter_map(|partition| {
         let name = partition.name.clone()?;
         Some(RehearsedPartition {
@@ -59,5 +62,5 @@ pub(crate) fn rehearse(
         })
     });
     let to_move_aside = plan.outlook.to_move_aside.iter().map(|(path, _)| path.clone()).collect();
-    Ok(Rehearsal { partitions: partitions.collect(), to_move_aside })
+    Ok(Rehearsal { partitions: partitions.collect(), to_move_aside, has_stale_marker })
 }

@@ -91,9 +91,7 @@ impl<'a> Target<'a> {
     /// The target's context, if the topic is or was the target's, so that its coordinators know how the
     /// topic's transactions ended.
     pub(super) fn witness_of(&self, topic_id: Option<Uuid>) -> Option<&Context<'a>> {
-        let (id, metadata) = (topic_id?, self.metadata());
-        (metadata.topic_by_id(id).is_some() || metadata.removed_topics().contains_key(&id))
-            .then_some(&self.context)
+        self.metadata().has_or_had(topic_id?).then_some(&self.context)
     }
 
     /// Changes the plan so that it writes the target's partition. `None` if the target lacks the topic.

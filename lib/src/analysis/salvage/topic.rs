@@ -224,9 +224,6 @@ impl TopicIdentity<'_> {
                 && other.path() != own.path()
                 && other.list().is_ok_and(|listing| topic_id(&listing) == Some(id))
         };
-        let is_in_metadata = |metadata: &Metadata| {
-            metadata.topic_by_id(id).is_some() || metadata.removed_topics().contains_key(&id)
-        };
-        !self.metadata.is_some_and(is_in_metadata) && !others.any(has_it)
+        !self.metadata.is_some_and(|it| it.has_or_had(id)) && !others.any(has_it)
     }
 }

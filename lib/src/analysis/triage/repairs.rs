@@ -32,6 +32,12 @@ struct Sorted {
     to_move_aside: Vec<PathBuf>,
 }
 
+impl Sorted {
+    fn loses_nothing(&self) -> bool {
+        self.holed.is_empty() && self.gone.is_empty()
+    }
+}
+
 pub(super) struct Repair<'r, 'a> {
     pub(super) scene: &'r Scene<'r, 'a>,
     pub(super) disk: &'r MemberDisk<'r, 'a>,
@@ -89,6 +95,10 @@ impl Repair<'_, '_> {
             let at = rehearsal.partitions.iter().position(|it| it.name == name);
             let rehearsed = at.map(|at| rehearsal.partitions.swap_remove(at));
             self.sort_one(name, rehearsed, incoming, &mut sorted);
+        }
+        // The rehearsal lacked the transferred files, and took their offsets for lost.
+        if sorted.loses_nothing() && !sorted.transfers.is_empty() && !rehearsal.has_stale_marker {
+            sorted.to_move_aside.clear();
         }
         Ok(sorted)
     }
@@ -252,18 +262,17 @@ impl Repair<'_, '_> {
         }
         self.needs.root_files.iter().for_each(|path| self.plan.handles(path));
 
-        let is_all =
-            sorted.holed.is_empty() && sorted.gone.is_empty() && sorted.transfers.is_empty();
         let reason = format!("Put it in place. The old files go to {}", patch.replaced.display());
-        let commands = patch.apply(if is_all { &sorted.to_move_aside } else { &[] });
+        let commands =
+            patch.apply(if sorted.loses_nothing() { &sorted.to_move_aside } else { &[] });
         self.plan.run(Stage::Repair, &node, reason, &commands);
     }
 
     fn accept_loss(&mut self, sorted: &Sorted) {
-        let all = || sorted.holed.iter().chain(&sorted.gone);
-        if all().next().is_none() {
+        if sorted.loses_nothing() {
             return;
         }
+        let all = || sorted.holed.iter().chain(&sorted.gone);
         let patch = Patch::new(self.plan, self.disk, "lossy-patch");
         let mut commands = patch.apply(&sorted.to_move_aside);
         if sorted.holed.is_empty() {

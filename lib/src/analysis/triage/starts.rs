@@ -10,6 +10,7 @@ use super::plan::{LateNode, Plan};
 use super::report::Stage;
 use crate::analysis::salvage::item::StepAction;
 use crate::engine::broker::KafkaRelease;
+use crate::engine::cluster::advisor::have_a_majority_without;
 use crate::engine::finding::{Concern, Impact, Step, quoted_path, words};
 
 /// Adds the late starts. A voter without its metadata log could help to elect a leader that lacks records.
@@ -24,8 +25,8 @@ pub(super) fn start_late(members: &Members<'_, '_>, plan: &mut Plan) {
     let (ids, voters) = (members.ids(), &members.voters);
     let knows_enough =
         late.iter().all(|it| it.aside.is_some()) || voters.iter().all(|id| ids.contains(id));
-    let others = voters.iter().filter(|id| !nodes.contains(id)).count();
-    if late.is_empty() || !knows_enough || 2 * others <= voters.len() {
+    let can_elect = have_a_majority_without(voters, |voter| nodes.contains(&voter));
+    if late.is_empty() || !knows_enough || !can_elect {
         return;
     }
     for LateNode { node, cause, aside } in &late {

@@ -49,8 +49,9 @@ pub(super) fn save_deleted(members: &Members<'_, '_>, evidence: &Evidence<'_>, p
             quoted_path(&aside)
         );
         plan.run(Stage::Save, &[disk.node], reason, &commands);
-        for (problem, name) in problems.iter().zip(&names) {
+        for problem in problems {
             plan.handles_only(problem.concern, &problem.path);
+            let Some(name) = &problem.partition else { continue };
             let message = "deleted before the stop".into();
             plan.follows(ConsequenceKind::Saved, name, problem.offsets.clone(), message);
         }

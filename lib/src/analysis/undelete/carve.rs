@@ -5,13 +5,14 @@ use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use super::disk::{Disk, PAGE, Pages};
-use super::run::{Run, SECTOR, Source};
+use super::run::{Run, Source};
 use super::snapshots::{Remembered, Snapshots};
 use crate::base::{Error, Offset, Position, Timestamp, array_at};
 use crate::engine::run::{Pipeline, Resources};
 use crate::format::{
     Batch, HEADER_BYTES, Head, MAGIC_AT, OffsetCheckpoint, PartitionName, Version, frame,
 };
+use crate::io::SECTOR;
 use crate::io::store::all_zero;
 
 const CHUNK: u64 = 1 << 20;

@@ -2,9 +2,10 @@
 
 use super::chain::Chain;
 use super::disk::Disk;
-use super::run::{SECTOR, one_extent};
+use super::run::one_extent;
 use crate::base::Offset;
 use crate::format::frame;
+use crate::io::SECTOR;
 
 /// Whether `chain` is a record's value. A value has its length before it, and its record's header count
 /// after it. A batch of a log is followed by the next batch, or by the zeros that end its file.

@@ -13,10 +13,11 @@ use super::blocks::{Blocks, Extents, Grid};
 use super::carve::{Carved, USUAL_ZEROS, claimed_size};
 use super::disk::{Disk, PAGE};
 use super::pieces::{BrokenBatch, Pieces};
-use super::run::{Run, SECTOR, Source, one_extent};
+use super::run::{Run, Source, one_extent};
 use crate::base::{Offset, Position};
 use crate::engine::run::Progress;
 use crate::format::{Batch, Decompressor, HEADER_BYTES, Head, Version};
+use crate::io::SECTOR;
 
 const SECTORS: Grid = Grid { size: SECTOR, phase: 0 };
 /// How many batches with the next offsets, and how many ends, are tried for one batch.

@@ -7,10 +7,8 @@ use std::sync::Arc;
 use crate::base::{Offset, Offsets, Position, Timestamp, Uuid};
 use crate::format::{Batch, FileKind, FileName, FileState, PartitionName};
 use crate::io::store::spliced::Origin;
-use crate::io::{Buffer, KafkaFile};
+use crate::io::{Buffer, KafkaFile, SECTOR};
 
-/// The smallest block that a disk has. A file can be in pieces only at a multiple of it.
-pub(super) const SECTOR: u64 = 512;
 /// The size limit of a run. Runs are kept short, since finding a batch again means reading its run.
 const MAX_RUN_BYTES: u64 = 8 << 20;
 

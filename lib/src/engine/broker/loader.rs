@@ -198,10 +198,10 @@ impl<'c, 'f> Loader<'c, 'f> {
     /// Recovers from the recovery point on, until a segment loses bytes.
     /// After a split, returns `false`: call it again.
     fn recover_unflushed(&mut self) -> bool {
-        let recovery_point = self.rows.recovery_point.unwrap_or(0);
-        let flushed = self.out.parts.partition_point(|part| part.base <= recovery_point);
-        self.recovered_from = self.out.parts.get(flushed.saturating_sub(1)).map(|part| part.base);
-        for index in flushed.saturating_sub(1)..self.out.parts.len() {
+        let ceilings = self.out.parts.iter().skip(1).map(|next| Some(next.base));
+        let flushed = ceilings.take_while(|&ceiling| !self.rows.is_unflushed(ceiling)).count();
+        self.recovered_from = self.out.parts.get(flushed).map(|part| part.base);
+        for index in flushed..self.out.parts.len() {
             let facts = self.out.parts[index].facts;
             let (reason, position, records) = match self.recover(index) {
                 Recovered::Whole => continue,

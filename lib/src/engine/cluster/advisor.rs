@@ -197,8 +197,7 @@ impl<'c, 'a> Advisor<'c, 'a> {
     /// suggested command tests the quorum itself.
     fn quorum_can_do_without_it(&self) -> bool {
         let voters = self.context.voters();
-        let others = voters.iter().filter(|&&voter| Some(voter) != self.node_id()).count();
-        voters.is_empty() || 2 * others > voters.len()
+        voters.is_empty() || have_a_majority_without(&voters, |voter| Some(voter) == self.node_id())
     }
 
     fn holds(&self, name: &PartitionName) -> bool {
@@ -245,6 +244,11 @@ impl<'c, 'a> Advisor<'c, 'a> {
         into.extend(inside.into_iter().flatten());
         Move { path: named(path), into }
     }
+}
+
+/// Whether the quorum can elect a leader while some of its `voters` are away.
+pub(crate) fn have_a_majority_without(voters: &[i32], is_away: impl Fn(i32) -> bool) -> bool {
+    2 * voters.iter().filter(|&&voter| !is_away(voter)).count() > voters.len()
 }
 
 /// The partition directory that a problem is about, or in.

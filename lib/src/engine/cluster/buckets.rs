@@ -83,9 +83,7 @@ impl<'a> Context<'a> {
     pub(super) fn knows(&self, partition: &Partition) -> bool {
         let id = remote(partition).key.topic_id;
         !self.replicas_of(partition).is_empty()
-            || self.metadata().is_some_and(|it| {
-                it.topic_by_id(id).is_some() || it.removed_topics().contains_key(&id)
-            })
+            || self.metadata().is_some_and(|it| it.has_or_had(id))
     }
 
     /// A bucket that was named whole, and holds uploads of this cluster.

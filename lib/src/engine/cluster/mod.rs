@@ -140,7 +140,10 @@ impl<'a> Context<'a> {
 
     /// How the coordinator ended a producer's transactions, if its log is at hand and whole.
     pub(crate) fn decisions(&self, producer_id: i64) -> Option<Rc<Decisions>> {
-        let load = || Decisions::load(&self.cluster, self.transactions(), producer_id).map(Rc::new);
+        let load = || {
+            Decisions::load(&self.cluster, self.metadata(), self.transactions(), producer_id)
+                .map(Rc::new)
+        };
         self.decisions.borrow_mut().entry(producer_id).or_insert_with(load).clone()
     }
 

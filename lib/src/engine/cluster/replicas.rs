@@ -55,9 +55,8 @@ impl<'a> Replicas<'a> {
         let mut copies: Vec<_> =
             directories.map(|(root, partition)| ReplicaEnd::read(root, partition)).collect();
         let assignment = topic.and_then(|topic| topic.partitions.get(&number));
-        let is_other_topic = |copy: &ReplicaEnd<'_>| {
-            topic.zip(copy.topic_id).is_some_and(|(topic, id)| topic.id != id)
-        };
+        let is_other_topic =
+            |copy: &ReplicaEnd<'_>| topic.is_some_and(|it| it.disowns(copy.topic_id));
         let leader = assignment.and_then(|assignment| assignment.leader);
         copies
             .sort_by_key(|copy| (is_other_topic(copy), Reverse(copy.end), copy.node_id != leader));

@@ -30,7 +30,7 @@ impl Context<'_> {
     }
 
     pub(super) fn remote_logs(&self) -> &RemoteLogs {
-        self.remote_logs.get_or_init(|| remote::load(&self.cluster))
+        self.remote_logs.get_or_init(|| remote::load(&self.cluster, self.metadata()))
     }
 
     /// The finding for a `leader-epoch-checkpoint` by which a leader would not find all `remote` offsets.

@@ -51,8 +51,7 @@ pub(crate) fn damage(file: &KafkaFile, damage: &DamageFacts, loss: Option<&Loss>
         DamageCause::Zeroed { zeros } => (Code::ZEROED_RANGE, describe_zeros(zeros)),
         DamageCause::Garbage => (Code::GARBAGE_RANGE, "no batch of this log".into()),
     };
-    let records_are_intact =
-        matches!(damage.cause, DamageCause::WrongLength | DamageCause::WrongMagic { .. });
+    let records_are_intact = damage.cause.is_only_framing();
     let message = match loss {
         Some(loss) if records_are_intact => loss.sentence("intact, but unreadable to Kafka"),
         Some(loss) => loss.sentence("unreadable"),

@@ -235,14 +235,9 @@ pub(crate) fn oldest_open_transaction(log: &LogFiles, end: LogEnd) -> Option<Ope
 
 /// The offset of the snapshot that a broker would load, and its producers that are in a transaction.
 fn newest_snapshot(log: &LogFiles, end: LogEnd) -> (Offset, Vec<ProducerState>) {
-    for file in log.listing.live(FileKind::ProducerSnapshot).rev() {
-        let Some(offset) = file.offset().filter(|&offset| offset <= end.end_offset) else {
-            continue;
-        };
-        let facts = SnapshotFacts::load_alone(file);
-        if facts.snapshot.get().is_some() {
-            return (offset, facts.in_transaction);
-        }
+    let mut snapshots = log.listing.live(FileKind::ProducerSnapshot).map(SnapshotFacts::load_alone);
+    match snapshots.rfind(|facts| facts.is_usable(end.end_offset)) {
+        Some(newest) => (newest.file().offset().unwrap_or(0), newest.in_transaction),
+        None => (0, Vec::new()),
     }
-    (0, Vec::new())
 }

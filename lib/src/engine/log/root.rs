@@ -42,6 +42,11 @@ pub(crate) struct Checkpointed {
 }
 
 impl Checkpointed {
+    /// Whether recovery after a crash verifies the segment that ends before `ceiling`. The last has none.
+    pub(crate) fn is_unflushed(&self, ceiling: Option<Offset>) -> bool {
+        ceiling.is_none_or(|next| next > self.recovery_point.unwrap_or(0))
+    }
+
     /// The offset that the log is known to have reached.
     pub(crate) fn written_end(&self) -> Option<Offset> {
         self.recovery_point.max(self.high_watermark)

@@ -142,7 +142,7 @@ impl<'a> FaultWatch<'a> {
         };
     }
 
-    /// Takes in the next entry of a [`LogCursor`].
+    /// Takes in the next entry of a `LogCursor`.
     #[inline]
     pub(crate) fn see(&mut self, segment: usize, entry: &Entry<'_>) {
         self.go_on_to(segment);

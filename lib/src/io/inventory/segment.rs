@@ -4,12 +4,11 @@ use std::collections::HashMap;
 
 use super::file::KafkaFile;
 use super::listing::Listing;
+use super::side_files::points_at_its_batch;
 #[cfg(feature = "analysis")]
 use crate::base::Position;
 use crate::base::{Error, NO_TIMESTAMP, Offset, Timestamp};
-use crate::format::{
-    Batch, FileKind, HEADER_BYTES, Head, OffsetIndex, OffsetIndexEntry, TimeIndex,
-};
+use crate::format::{Batch, FileKind, OffsetIndex, OffsetIndexEntry, TimeIndex};
 use crate::io::scan::buffer::Buffer;
 use crate::io::scan::entry::Entry;
 use crate::io::scan::reader::SegmentReader;
@@ -156,10 +155,7 @@ impl Segment {
         let Some(last) = OffsetIndex::new(&offsets, self.base_offset()).entries().last() else {
             return true;
         };
-        let header = self.log.read_range(last.position..last.position + HEADER_BYTES as u64);
-        let header = header.unwrap_or_default();
-        let head = Head::new(&header).filter(Head::is_plausible);
-        last.offset < end && head.is_some_and(|head| head.known_first_offset() <= last.offset)
+        last.offset < end && points_at_its_batch(&last, &self.log)
     }
 
     /// The first offset of the batch that `entry` points at, if that batch bears the entry out.

@@ -158,18 +158,18 @@ fn by_position(index: &OffsetIndex<'_>, run: &[Batch<'_>]) -> Vote {
     Vote::of(agrees, contradicts)
 }
 
+/// Whether the header of a batch that the entry could name lies where the entry points.
+pub(super) fn points_at_its_batch(entry: &OffsetIndexEntry, log: &KafkaFile) -> bool {
+    let header = log.read_range(entry.position..entry.position + HEADER_BYTES as u64);
+    let header = header.unwrap_or_default();
+    let Some(head) = Head::new(&header).filter(Head::is_plausible) else { return false };
+    (log.offset().unwrap_or(Offset::MIN)..=entry.offset).contains(&head.known_first_offset())
+}
+
 /// Whether the entries from `position` on point at their batches. `None` if there are too few to tell.
 fn fits_further_on(index: &OffsetIndex<'_>, log: &KafkaFile, position: Position) -> Option<bool> {
-    let is_borne_out = |entry: &OffsetIndexEntry| {
-        let header = log.read_range(entry.position..entry.position + HEADER_BYTES as u64);
-        let header = header.unwrap_or_default();
-        let first = Head::new(&header).filter(Head::is_plausible).map(|it| it.known_first_offset());
-        first.is_some_and(|first| {
-            log.offset().is_none_or(|base| first >= base) && first <= entry.offset
-        })
-    };
     let entries = Vec::from_iter(index.entries_from(position).take(MAX_PROBES));
-    if entries.iter().any(is_borne_out) {
+    if entries.iter().any(|entry| points_at_its_batch(entry, log)) {
         return Some(true);
     }
     // The first may lie in the damage that follows the run.

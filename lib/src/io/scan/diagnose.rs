@@ -12,10 +12,10 @@ use super::scanner::Place;
 use super::skipped::SkippedBytes;
 use crate::base::{Offset, Position};
 use crate::format::{Head, Version, frame};
+use crate::io::store::SECTOR;
 
 /// After this many damaged batches in a row, all bytes up to the next sound batch are one damaged range.
 const MAX_IN_A_ROW: usize = 100;
-const SECTOR: u64 = 512;
 /// This many zeros at the end of a batch are unwritten bytes, and not just a record's last fields.
 const UNWRITTEN_TAIL: u64 = 16;
 /// The next few message formats. A higher magic is far more likely to be garbage.

@@ -30,6 +30,9 @@ pub(crate) use self::objects::ObjectStores;
 #[cfg(any(feature = "analysis", feature = "archive"))]
 pub(crate) use self::temp::TempSpace;
 
+/// The smallest block that a disk has. A write is lost or misplaced in whole ones.
+pub(crate) const SECTOR: u64 = 512;
+
 /// A tree of files. A store of one file has no tree, and keeps the first three defaults.
 pub(crate) trait Store: Debug + Send + Sync {
     /// The entries of a directory, in any order. An entry may fail by itself.

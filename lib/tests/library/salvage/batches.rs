@@ -176,3 +176,14 @@ fn a_segment_gets_its_name_back_and_one_that_overflows_is_split() {
     assert!(copy.has(&format!("t-0/{}.log", (1i64 << 31) + 20)) && !copy.plan.loses_data());
     assert!(batches(&copy.output()) == log.bytes());
 }
+
+#[test]
+fn a_sound_segment_with_gaps_is_one_range_beside_a_loss() {
+    let compacted = (0..5).fold(Log::default(), |log, _| log.fill(1).skip(5));
+    let dir = LogDir::stopped(&compacted.roll().fill(3).roll().fill(1));
+    dir.checkpoint("cleaner", 75);
+    dir.edit("t-0/75.log", |bytes| bytes[200..210].fill(b'?'));
+    let copy = salvaged(&dir, &[]);
+    let first = copy.plan.items().find(|item| item.kind() == SalvageKind::Kept).unwrap();
+    assert_eq!((first.offsets(), copy.news()), (Some(0..=69), vec!["lost 75-84".to_owned()]));
+}

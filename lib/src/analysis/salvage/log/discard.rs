@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::piece::Piece;
 use crate::base::{Offset, Offsets, Position};
-use crate::io::KafkaFile;
+use crate::io::{KafkaFile, SECTOR};
 
 /// Bytes that stay out of the copy.
 #[derive(Clone, Debug)]
@@ -67,7 +67,6 @@ impl DiscardedBytes {
 
     /// Whether a misdirected write can begin or end in these bytes. Such a write takes whole sectors.
     pub(super) fn may_be_a_seam(&self) -> bool {
-        const SECTOR: u64 = 512;
         self.is_damage()
             && !self.is_zeroed
             && self.fixed.is_none()

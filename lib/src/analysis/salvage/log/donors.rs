@@ -392,7 +392,7 @@ impl Donor {
             let bounds = FileBounds { size, base, end, landmarks: Vec::new(), has_gaps };
             let facts = survey_alone(segment, Depth::Records, &self.resources);
             let Sorted { file, mut pieces, discards } =
-                sort(&facts, Some(&bounds), &self.resources.progress)?;
+                sort(&facts, &bounds, &self.resources.progress)?;
             for island in islands::all_in(&pieces, &discards).into_iter().rev() {
                 if island.is_doubtful(&pieces) {
                     pieces.drain(island.pieces);

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::PartitionEvidence;
 use super::discard::{DiscardReason, DiscardedBytes};
 use super::piece::{Piece, identity_at};
-use super::sorting::{Sorted, sort};
+use super::sorting::{Sorted, as_stored, sort};
 use crate::analysis::salvage::folder::Folder;
 use crate::analysis::salvage::item::SalvageKind;
 use crate::base::{Error, Offset, OffsetSet};
@@ -53,11 +53,16 @@ impl LocalLog {
         let may_jump = has_gaps || evidence.is_recovered();
         let mut files = Vec::new();
         for segment in &chosen {
-            let is_plain = !faulty.contains(segment.log().path())
+            let is_plain = segment.is_known()
+                && segment.flaws.is_empty()
+                && !faulty.contains(segment.log().path())
                 && (has_gaps || segment.stretches.iter().all(|it| it.first == segment.base()));
-            let bounds = (!is_plain)
-                .then(|| evidence.model.bounds_of(segment, base_after(segment), may_jump));
-            files.push(sort(segment, bounds.as_ref(), &evidence.resources.progress)?);
+            if is_plain {
+                files.push(as_stored(segment, &evidence.resources.progress));
+            } else {
+                let bounds = evidence.model.bounds_of(segment, base_after(segment), may_jump);
+                files.push(sort(segment, &bounds, &evidence.resources.progress)?);
+            }
         }
         drop_strays(&mut files)?;
         let base_of = |sorted: &Sorted| {

@@ -75,14 +75,14 @@ pub(super) fn describe_ranges(
     let others = std::mem::replace(&mut folder.items, ranges);
 
     let fixed = pieces.iter().filter(|piece| piece.mends.bit.is_some());
-    let fixed: HashSet<_> = fixed.map(|piece| &piece.bytes).collect();
+    let fixed: HashSet<_> = fixed.map(|piece| (piece.file.path(), &piece.bytes)).collect();
     for DiscardedBytes { file, bytes, kind, why, .. } in discards {
         match kind {
             DiscardReason::Zeros => {
                 let item = SalvageItem::new(SalvageKind::LeftOut, file.path(), why);
                 folder.items.push(item.with_bytes(bytes.clone()));
             }
-            _ if fixed.contains(bytes) => {
+            _ if fixed.contains(&(file.path(), bytes)) => {
                 let why = "the batch before its bit was fixed";
                 folder.leave_out_bytes(file.path(), bytes.clone(), why);
             }

@@ -11,7 +11,7 @@ use super::piece::Piece;
 use crate::base::{DecodeError, DecodeErrorKind, Error, Position};
 use crate::engine::finding::faults;
 use crate::engine::log::{
-    BatchFacts, FileBounds, FlawKind, SegmentFacts, SegmentFlaw, Stretch, place,
+    BatchFacts, EpochRun, FileBounds, FlawKind, SegmentFacts, SegmentFlaw, Stretch, place,
 };
 use crate::engine::run::Progress;
 use crate::format::{Batch, Decompressor, Version};
@@ -36,10 +36,21 @@ struct Sorter<'a> {
     discards: Vec<DiscardedBytes>,
 }
 
-/// Sorts a segment's bytes into pieces and discards. Without `bounds`, the stored offsets are believed.
+/// A segment with no flaw and no wrong offset, as one piece for each leader epoch.
+pub(super) fn as_stored(segment: &SegmentFacts, progress: &Progress) -> Sorted {
+    let piece = |run: &EpochRun| {
+        let bytes = run.first.bytes.start..run.last.bytes.end;
+        let offsets = *run.first.offsets.start()..=*run.last.offsets.end();
+        Piece::own(segment.log(), bytes, offsets, epoch(run.epoch), progress)
+    };
+    let pieces = segment.runs.iter().map(piece).collect();
+    Sorted { file: segment.log().clone(), pieces, discards: Vec::new() }
+}
+
+/// Sorts a segment's bytes into pieces within `bounds`, and discards.
 pub(super) fn sort(
     segment: &SegmentFacts,
-    bounds: Option<&FileBounds>,
+    bounds: &FileBounds,
     progress: &Progress,
 ) -> Result<Sorted, Error> {
     let file = segment.log();
@@ -50,9 +61,7 @@ pub(super) fn sort(
     let mut sorter = Sorter { file, progress, pieces, stretches, discards: Vec::new() };
     segment.flaws.iter().try_for_each(|flaw| sorter.add_flaw(flaw))?;
     sorter.pieces.sort_by_key(|piece| piece.bytes.start);
-    if let Some(bounds) = bounds {
-        sorter.renumber(bounds);
-    }
+    sorter.renumber(bounds);
     Ok(Sorted { file: file.clone(), pieces: sorter.pieces, discards: sorter.discards })
 }
 

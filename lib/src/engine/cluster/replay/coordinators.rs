@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::cluster::Cluster;
 use super::metadata::Metadata;
-use super::source::{ReplayedCopy, replay_best};
+use super::source::{CopyInDir, ReplayedCopy, replay_best};
+use crate::engine::log::topic_id;
 use crate::format::{Batch, InternalTopic, Record};
 
 /// The default partition count of a coordinator's topic, such as `__consumer_offsets`.
@@ -84,7 +85,7 @@ impl Coordinators {
         ids: &[&str],
         new_shard: impl Fn() -> S,
     ) -> (Self, BTreeMap<String, S::Item>) {
-        let mut partitions = cluster.copies(S::TOPIC);
+        let mut partitions = current_copies(cluster, metadata, S::TOPIC);
         let highest = partitions.keys().next_back().copied();
         let known = metadata.and_then(|metadata| known_count(metadata, S::TOPIC, highest));
         let likely = known.and_then(PartitionCount::get).unwrap_or(DEFAULT_PARTITIONS);
@@ -144,6 +145,26 @@ impl Coordinators {
             && self.missing().next().is_none()
             && self.present.values().all(ReplayedCopy::is_complete)
     }
+}
+
+/// The copies of each partition of `topic`. A copy of an earlier topic of that name counts only
+/// where the partition has no other.
+pub(super) fn current_copies<'c, 'a>(
+    cluster: &'c Cluster<'a>,
+    metadata: Option<&Metadata>,
+    topic: InternalTopic,
+) -> BTreeMap<i32, Vec<CopyInDir<'c, 'a>>> {
+    let mut partitions = cluster.copies(topic);
+    let Some(current) = metadata.and_then(|it| it.topic(topic.name())) else { return partitions };
+    let is_current = |(_, copy): &CopyInDir<'_, '_>| {
+        !current.disowns(copy.list().ok().as_ref().and_then(topic_id))
+    };
+    for copies in partitions.values_mut() {
+        if copies.len() > 1 && copies.iter().any(is_current) {
+            copies.retain(is_current);
+        }
+    }
+    partitions
 }
 
 /// The topic's partition count by the metadata. `None` if the metadata lacks the `highest` partition

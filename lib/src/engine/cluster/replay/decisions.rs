@@ -4,6 +4,8 @@
 //! place after the producer's previous marker, and by time.
 
 use super::cluster::Cluster;
+use super::coordinators::current_copies;
+use super::metadata::Metadata;
 use super::source::replay_best;
 use super::transactions::{Transaction, TransactionState, Transactions, read_record};
 use crate::base::Timestamp;
@@ -61,12 +63,14 @@ impl Decisions {
     /// Rereads the producer's coordinator partition. `None` if that is incomplete or lacks the producer.
     pub(crate) fn load(
         cluster: &Cluster<'_>,
+        metadata: Option<&Metadata>,
         transactions: &Transactions,
         producer_id: i64,
     ) -> Option<Self> {
         let (id, _) = transactions.of_producer(producer_id)?;
         let number = transactions.coordinators.partition_of(id)?;
-        let copies = cluster.copies(InternalTopic::TransactionState).remove(&number)?;
+        let copies =
+            current_copies(cluster, metadata, InternalTopic::TransactionState).remove(&number)?;
         let (decisions, source) = replay_best(&copies, |log, reader| {
             let mut decisions = Decisions::default();
             reader.read_log(log, |batch, record| {

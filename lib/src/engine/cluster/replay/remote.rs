@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::cluster::Cluster;
+use super::coordinators::current_copies;
 use super::fields::{int, structs, uuid};
+use super::metadata::Metadata;
 use super::source::replay_best;
 use crate::base::Uuid;
 use crate::engine::log::RemoteLog;
@@ -33,9 +35,10 @@ struct Uploads {
     log: RemoteLog,
 }
 
-pub(crate) fn load(cluster: &Cluster<'_>) -> RemoteLogs {
+pub(crate) fn load(cluster: &Cluster<'_>, metadata: Option<&Metadata>) -> RemoteLogs {
     let mut logs = RemoteLogs::default();
-    for copies in cluster.copies(InternalTopic::RemoteLogMetadata).into_values() {
+    for copies in current_copies(cluster, metadata, InternalTopic::RemoteLogMetadata).into_values()
+    {
         let replayed = replay_best(&copies, |log, reader| {
             let mut partitions = HashMap::new();
             reader.read_log(log, |_, record| apply(&mut partitions, record));

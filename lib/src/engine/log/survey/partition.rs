@@ -100,11 +100,8 @@ impl<'a> PartitionFacts<'a> {
             return Vec::new();
         }
         let Some(end) = self.written_end() else { return Vec::new() };
-        let snapshots = self.segments.iter().flat_map(|segment| &segment.snapshots);
-        let mut usable = snapshots.filter(|facts| {
-            facts.snapshot.get().is_some() && facts.file().offset().is_none_or(|at| at <= end)
-        });
-        match usable.next_back() {
+        let mut snapshots = self.segments.iter().flat_map(|segment| &segment.snapshots);
+        match snapshots.rfind(|facts| facts.is_usable(end)) {
             Some(newest) => {
                 self.transactions.open(newest.file().offset().unwrap_or(0), &newest.in_transaction)
             }

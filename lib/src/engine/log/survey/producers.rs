@@ -39,6 +39,11 @@ impl SnapshotFacts {
         Self::load(file, |_| {})
     }
 
+    /// Whether a broker could load it for a log that ends before `end`.
+    pub(crate) fn is_usable(&self, end: Offset) -> bool {
+        self.snapshot.get().is_some() && self.file().offset().is_some_and(|at| at <= end)
+    }
+
     fn load(file: &KafkaFile, mut visit: impl FnMut(&ProducerState)) -> Self {
         let end = file.offset().unwrap_or(Offset::MAX);
         let (mut impossible, mut in_transaction) = (None, Vec::new());

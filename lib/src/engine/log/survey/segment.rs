@@ -205,6 +205,8 @@ pub(super) struct SegmentSurvey {
     aborts: AbortAudit,
     snapshots: SnapshotAudit,
     recovery: RecoveryTrial,
+    /// For a file that is no part of the log, whose transactions must not mix with the log's.
+    own_transactions: TransactionTracker,
     /// How many of the last flaws have no batch after them yet.
     open_flaws: usize,
 }
@@ -225,6 +227,7 @@ impl SegmentSurvey {
             aborts: AbortAudit::load(transaction_index),
             snapshots: SnapshotAudit::load(if is_scanned { &snapshots } else { &[] }, base),
             recovery: RecoveryTrial::new(base, settings),
+            own_transactions: TransactionTracker::default(),
             open_flaws: 0,
             facts: SegmentFacts {
                 segment,
@@ -254,9 +257,9 @@ impl SegmentSurvey {
     }
 
     pub(super) fn take_in(&mut self, items: Vec<ScanItem>, transactions: &mut TransactionTracker) {
-        let mut unrelated = TransactionTracker::default();
+        let mut own = std::mem::take(&mut self.own_transactions);
         let transactions =
-            if self.facts.role == SegmentRole::Live { transactions } else { &mut unrelated };
+            if self.facts.role == SegmentRole::Live { transactions } else { &mut own };
         for item in items {
             match item {
                 ScanItem::Batch(batch) => self.add_batch(batch, transactions),
@@ -267,6 +270,7 @@ impl SegmentSurvey {
                 ScanItem::Flaw(flaw) => self.add_flaw(*flaw),
             }
         }
+        self.own_transactions = own;
     }
 
     #[inline]

@@ -1,4 +1,4 @@
-//! Rows are only a shortcut: a segment has the same facts with them and without.
+//! Rows and chunks are only shortcuts: a segment has the same facts with them and without.
 
 use kfsck_testdata::{Batch, Codec, Log, LogDir, Rng};
 
@@ -42,10 +42,17 @@ fn items(segment: &Segment, has_rows: bool) -> Vec<ScanItem> {
 }
 
 fn facts(segment: &Segment, items: Vec<ScanItem>) -> String {
-    let (segment, role, snapshots) = (segment.clone(), SegmentRole::Live, Vec::new());
+    facts_in_chunks(segment, SegmentRole::Live, vec![items])
+}
+
+fn facts_in_chunks(segment: &Segment, role: SegmentRole, chunks: Vec<Vec<ScanItem>>) -> String {
+    let (segment, snapshots) = (segment.clone(), Vec::new());
     let files = SegmentFiles { segment, role, snapshots, is_scanned: true };
     let mut survey = SegmentSurvey::load(files, TopicConfig::default().indexes);
-    survey.take_in(items, &mut TransactionTracker::default());
+    let mut transactions = TransactionTracker::default();
+    for items in chunks {
+        survey.take_in(items, &mut transactions);
+    }
     format!("{:#?}", survey.finish())
 }
 
@@ -68,4 +75,18 @@ fn rows_change_no_fact() {
         assert!(with_rows.len() < without.len() / 2, "seed {seed} has too few rows");
         assert_eq!(facts(segment, with_rows), facts(segment, without), "seed {seed}");
     }
+}
+
+#[test]
+fn a_transaction_in_a_swap_file_is_followed_from_chunk_to_chunk() {
+    let aborted =
+        Log::default().push(Batch::sample(3).in_transaction(7)).push(Batch::marker(7, false));
+    let dir = LogDir::stopped(&aborted);
+    let inventory = Inventory::open([dir.path("t-0")]).unwrap();
+    let segment = &inventory.partitions().next().unwrap().segments().unwrap()[0];
+    let apart = Vec::from_iter(items(segment, false).into_iter().map(|item| vec![item]));
+    assert_eq!(
+        facts_in_chunks(segment, SegmentRole::Swap, apart),
+        facts_in_chunks(segment, SegmentRole::Swap, vec![items(segment, false)])
+    );
 }

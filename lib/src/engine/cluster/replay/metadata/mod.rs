@@ -33,6 +33,13 @@ pub(crate) struct Topic {
     pub(crate) partitions: BTreeMap<i32, Assignment>,
 }
 
+impl Topic {
+    /// Whether `id`, from a directory or a commit, is that of an earlier topic of this name.
+    pub(crate) fn disowns(&self, id: Option<Uuid>) -> bool {
+        id.is_some_and(|id| id != self.id)
+    }
+}
+
 /// Where a partition lives.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Assignment {
@@ -152,6 +159,11 @@ impl Metadata {
 
     pub(crate) fn topic_by_id(&self, id: Uuid) -> Option<&Topic> {
         self.replayed.image.topics.get(&id)
+    }
+
+    /// Whether the cluster has the topic, or is known to have removed it.
+    pub(crate) fn has_or_had(&self, id: Uuid) -> bool {
+        self.topic_by_id(id).is_some() || self.removed_topics().contains_key(&id)
     }
 
     /// The ids of removed topics, with their names where known. Only the log that is still on disk

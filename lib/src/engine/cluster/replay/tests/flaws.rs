@@ -181,3 +181,19 @@ fn only_the_log_after_the_snapshot_matters() {
     });
     assert_eq!(kinds(load(&dir).metadata.unwrap().source()), [ProblemKind::Gap]);
 }
+
+#[test]
+fn a_copy_of_an_earlier_offsets_topic_is_not_replayed_for_its_higher_epoch() {
+    let (folder, current) = healthy();
+    let stale = folder.path().join("stale");
+    fs::rename(fixtures::copy("healthy").root(), &stale).unwrap();
+    let chosen = || offsets_source(folder.path()).path.parent().unwrap().to_owned();
+    let offsets = stale.join("__consumer_offsets-0");
+    let epochs = format!("0\n1\n99 {}\n", reach_of(&offsets).end_offset);
+    fs::write(offsets.join("leader-epoch-checkpoint"), epochs).unwrap();
+    assert_eq!(chosen(), stale);
+
+    fs::write(offsets.join("partition.metadata"), "version: 0\ntopic_id: AAAAAAAAAAAAAAAAAAAHAA")
+        .unwrap();
+    assert_eq!(chosen(), current);
+}
