@@ -180,10 +180,10 @@ fn a_segment_gets_its_name_back_and_one_that_overflows_is_split() {
 #[test]
 fn a_sound_segment_with_gaps_is_one_range_beside_a_loss() {
     let compacted = (0..5).fold(Log::default(), |log, _| log.fill(1).skip(5));
-    let dir = LogDir::stopped(&compacted.roll().fill(3).roll().fill(1));
-    dir.checkpoint("cleaner", 75);
-    dir.edit("t-0/75.log", |bytes| bytes[200..210].fill(b'?'));
+    let dir = LogDir::stopped(&compacted.fill(1).roll().fill(3).roll().fill(1));
+    dir.checkpoint("cleaner", 85);
+    dir.edit("t-0/85.log", |bytes| bytes[200..210].fill(b'?'));
     let copy = salvaged(&dir, &[]);
     let first = copy.plan.items().find(|item| item.kind() == SalvageKind::Kept).unwrap();
-    assert_eq!((first.offsets(), copy.news()), (Some(0..=69), vec!["lost 75-84".to_owned()]));
+    assert_eq!((first.offsets(), copy.news()), (Some(0..=84), vec!["lost 85-94".to_owned()]));
 }
