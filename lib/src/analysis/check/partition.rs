@@ -25,7 +25,7 @@ impl<'a> PartitionCheck<'a> {
 
     /// Adds a finding, if a rule has found one.
     pub(super) fn report(&mut self, finding: impl Into<Option<Finding>>) {
-        self.findings.extend(finding.into().map(|it| self.model.unless_deleted(it)));
+        self.findings.extend(finding.into().map(|it| self.model.capped_if_deleted(it)));
     }
 
     /// Records that what is wrong with the file at `path` is a consequence of `fault`.

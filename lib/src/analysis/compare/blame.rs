@@ -70,8 +70,8 @@ fn weigh(set: &ReplicaSet<'_>, pairwise: &[Difference], mut difference: Differen
         [difference.odd, other].map(|side| support(set, pairwise, &difference, side));
     // Once a copy's numbering has gone wrong, what follows may be shifted, so it loses a tie.
     let keeps_count = |side: usize| {
-        let mut flaws = set.members[side].print.flaws.iter();
-        !flaws.any(|flaw| flaw.is_misnumbering && *flaw.hidden.start() <= difference.first())
+        let mut faults = set.members[side].print.faults.iter();
+        !faults.any(|fault| fault.is_misnumbering && *fault.hidden.start() <= difference.first())
     };
     let balance =
         for_odd.cmp(&for_other).then(keeps_count(difference.odd).cmp(&keeps_count(other)));

@@ -15,7 +15,7 @@ use crate::engine::finding::{
 pub(super) fn findings(set: &ReplicaSet<'_>, hurt: &[HurtGroup]) -> Vec<Finding> {
     let mut findings = other_topics(set);
     for (at, member) in set.members.iter().enumerate() {
-        findings.extend(member.print.flaws.iter().map(|own| flaw(set, at, own)));
+        findings.extend(member.print.faults.iter().map(|own| fault(set, at, own)));
     }
     findings.extend(set.differences.iter().filter_map(|found| difference(set, found, hurt)));
     findings.extend(set.late_starts.iter().map(|s| shortfall(set, Code::REPLICA_STARTS_LATER, s)));
@@ -79,12 +79,12 @@ fn other_topics(set: &ReplicaSet<'_>) -> Vec<Finding> {
     findings.collect()
 }
 
-fn flaw(set: &ReplicaSet<'_>, member: usize, flaw: &DigestFault) -> Finding {
-    let finding = flaw.finding.clone();
-    if flaw.hidden.is_empty() || flaw.impact == Impact::Unchecked {
+fn fault(set: &ReplicaSet<'_>, member: usize, fault: &DigestFault) -> Finding {
+    let finding = fault.finding.clone();
+    if fault.hidden.is_empty() || fault.impact == Impact::Unchecked {
         return finding;
     }
-    let first = finding.offsets().map_or(*flaw.hidden.start(), |offsets| *offsets.start());
+    let first = finding.offsets().map_or(*fault.hidden.start(), |offsets| *offsets.start());
     let lost = finding.offsets().unwrap_or(first..=first);
     let peers = (0..set.members.len()).filter(|&peer| set.are_one_topic(member, peer));
     let holds = |&peer: &usize| {

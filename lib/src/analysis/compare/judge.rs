@@ -9,7 +9,7 @@ use super::difference::Blame;
 use super::matching::{CopyOrigin, MatchedCopies};
 use super::outcome::{Comparison, HurtGroup, Replica, Verdict};
 use super::pair::Pair;
-use super::replica_set::{ClusterFacts, ReplicaSet, Setting};
+use super::replica_set::{ClusterFacts, ReplicaSet, RunContext};
 use super::trust::{self, TrustDecision};
 use super::{blame, findings, groups, history, lag, samples};
 use crate::base::Offsets;
@@ -23,7 +23,7 @@ use crate::format::PartitionName;
 pub(super) fn judge<'a>(
     copies: MatchedCopies<'a>,
     prints: Vec<(DigestedLog, Fingerprint)>,
-    setting: Setting<'a>,
+    setting: RunContext<'a>,
     contexts: &'a [Context<'_>],
     missing: &HashMap<PathBuf, MissingPartition>,
 ) -> (Vec<Finding>, Comparison) {
@@ -53,7 +53,7 @@ pub(super) fn judge<'a>(
 
 fn find_differences(set: &mut ReplicaSet<'_>) {
     let count = set.members.len();
-    let kinds = kinds_of(set);
+    let kinds = first_twins(set);
     let pairs = (0..count).flat_map(|one| (one + 1..count).map(move |other| [one, other]));
     let pairs =
         pairs.filter(|&[one, other]| kinds[one] != kinds[other] && set.are_one_topic(one, other));
@@ -64,7 +64,7 @@ fn find_differences(set: &mut ReplicaSet<'_>) {
 }
 
 /// For each copy, the index of the first copy that is identical to it. Such copies need no comparing.
-fn kinds_of(set: &ReplicaSet<'_>) -> Vec<usize> {
+fn first_twins(set: &ReplicaSet<'_>) -> Vec<usize> {
     let (mut kinds, mut firsts) = (Vec::new(), Vec::<usize>::new());
     for (at, member) in set.members.iter().enumerate() {
         let twin =
@@ -141,7 +141,7 @@ fn replica(set: &ReplicaSet<'_>, member: usize) -> Replica {
         (difference.cause.is_harmful() || difference.cause.is_fork())
             && (difference.odd == member || is_party)
     });
-    let flaws = print.flaws.iter().filter(|flaw| !flaw.hidden.is_empty());
+    let faults = print.faults.iter().filter(|fault| !fault.hidden.is_empty());
     let first = |offsets: &Offsets| *offsets.start()..=*offsets.start();
     let costs = trust::costs(set, member);
     Replica {
@@ -149,7 +149,9 @@ fn replica(set: &ReplicaSet<'_>, member: usize) -> Replica {
         offsets: print.start..print.end,
         high_watermark: print.high_watermark,
         leader_epoch: Some(history::latest_epoch(print)).filter(|&epoch| epoch != NO_EPOCH),
-        damaged: flaws.map(|flaw| flaw.finding.offsets().unwrap_or(first(&flaw.hidden))).collect(),
+        damaged: faults
+            .map(|fault| fault.finding.offsets().unwrap_or(first(&fault.hidden)))
+            .collect(),
         differing: differing.map(|difference| difference.offsets.clone()).collect(),
         costs_in_words: costs.iter().map(ToString::to_string).collect(),
         costs,

@@ -33,7 +33,7 @@ use std::path::Path;
 
 use self::matching::Matching;
 use self::outcome::Comparison;
-use self::replica_set::{CompareOptions, Setting};
+use self::replica_set::{CompareOptions, RunContext};
 use crate::base::Error;
 use crate::engine::broker::missing_in;
 use crate::engine::cluster::Context;
@@ -154,7 +154,7 @@ impl Compare {
             let missing = missing_in(whole, inventory, contexts).into_iter();
             let missing = missing.map(|it| (it.path.clone(), it)).collect();
             let (progress, temp_space) = (&self.resources.progress, &inventory.temp_space);
-            let setting = Setting { options: self.options, progress, temp_space };
+            let setting = RunContext { options: self.options, progress, temp_space };
             let config_of = |log: &_| Context::config_in(contexts, log);
             let sets = matching.sets().map(|(set, mut logs)| {
                 logs.iter_mut().for_each(|log| taken.give_to(log));

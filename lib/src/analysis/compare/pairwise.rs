@@ -198,7 +198,7 @@ impl<'a> Pair<'a> {
         }
     }
 
-    /// The parts of `offsets` that no flaw of either copy hides.
+    /// The parts of `offsets` that no fault of either copy hides.
     fn visible(&self, offsets: Offsets) -> Vec<Offsets> {
         let [one, other] = [0, 1].map(|side| &self.member(side).print.hidden);
         one.outside(&offsets).iter().flat_map(|part| other.outside(part)).collect()

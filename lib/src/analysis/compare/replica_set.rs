@@ -23,7 +23,7 @@ pub(super) struct CompareOptions {
 
 /// What is the same for every partition of a run.
 #[derive(Clone, Copy)]
-pub(super) struct Setting<'a> {
+pub(super) struct RunContext<'a> {
     pub(super) options: CompareOptions,
     pub(super) progress: &'a Progress,
     pub(super) temp_space: &'a TempSpace,
@@ -54,7 +54,7 @@ pub(super) struct ReplicaSet<'a> {
     pub(super) differences: Vec<Difference>,
     pub(super) lags: Vec<Shortfall>,
     pub(super) late_starts: Vec<Shortfall>,
-    pub(super) setting: Setting<'a>,
+    pub(super) setting: RunContext<'a>,
     /// The cluster that the copies lie in, if that is one.
     pub(super) context: Option<&'a dyn ClusterFacts>,
     is_compacted: OnceCell<Option<bool>>,
@@ -87,7 +87,7 @@ impl<'a> ReplicaSet<'a> {
         name: Option<PartitionName>,
         origins: Vec<CopyOrigin<'a>>,
         prints: Vec<(DigestedLog, Fingerprint)>,
-        setting: Setting<'a>,
+        setting: RunContext<'a>,
         context: Option<&'a dyn ClusterFacts>,
     ) -> Self {
         let (members, differences, lags, late_starts, is_compacted) = Default::default();
@@ -208,7 +208,7 @@ impl<'a> ReplicaSet<'a> {
         let ends = self.members.iter().enumerate().filter(|&(at, _)| at != member);
         let end_of_others = ends.map(|(_, other)| other.print.end).max().unwrap_or(0);
         // The batches after one that claims too much look misnumbered, and are not compared.
-        let has_misnumbered = print.flaws.iter().any(|flaw| flaw.is_misnumbering);
+        let has_misnumbered = print.faults.iter().any(|fault| fault.is_misnumbering);
         let reaches_the_end = |difference: &Difference| {
             matches!(
                 difference.cause,
@@ -224,12 +224,12 @@ impl<'a> ReplicaSet<'a> {
 
     pub(super) fn is_damaged(&self, member: usize) -> bool {
         let mut own = self.differences.iter().filter(|difference| difference.odd == member);
-        self.members[member].print.flaws.iter().any(|flaw| flaw.impact == Impact::Proven)
+        self.members[member].print.faults.iter().any(|fault| fault.impact == Impact::Proven)
             || own.any(|difference| difference.cause == DifferenceKind::Undecodable)
     }
 
     pub(super) fn is_unread(&self, member: usize) -> bool {
-        self.members[member].print.flaws.iter().any(|flaw| flaw.impact == Impact::Unchecked)
+        self.members[member].print.faults.iter().any(|fault| fault.impact == Impact::Unchecked)
     }
 
     pub(super) fn verdict(&self) -> Verdict {
@@ -240,7 +240,7 @@ impl<'a> ReplicaSet<'a> {
         let shape = |member: &ComparedCopy<'_>| {
             let print = &member.print;
             let digest = print.spans.iter().fold(0, |sum: u64, span| sum.wrapping_add(span.digest));
-            (digest, print.flaws.is_empty())
+            (digest, print.faults.is_empty())
         };
         let is_identical = |member| shape(member) == (shape(&self.members[0]).0, true);
         if self.has_incarnations() {

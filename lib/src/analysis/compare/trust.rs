@@ -69,7 +69,7 @@ fn choose(set: &ReplicaSet<'_>) -> Result<usize, &'static str> {
     let rank = |&member: &usize| {
         let (origin, print) = (&set.members[member].origin, &set.members[member].print);
         let is_odd =
-            !print.flaws.is_empty() || differences().any(|difference| difference.blames(member));
+            !print.faults.is_empty() || differences().any(|difference| difference.blames(member));
         let epoch = history::latest_epoch(print);
         (Reverse(print.end), origin.is_set_aside, print.start, is_odd, Reverse(epoch))
     };
@@ -146,11 +146,11 @@ fn trust_reason(set: &ReplicaSet<'_>, trusted: usize) -> &'static str {
 /// What electing a copy would do.
 pub(super) fn costs(set: &ReplicaSet<'_>, member: usize) -> Vec<ElectionCost> {
     let end = set.members.iter().map(|member| member.print.end).max().unwrap_or(0);
-    let flaws = set.members[member].print.flaws.iter().filter(|f| f.impact != Impact::Unchecked);
-    let hidden = flaws.filter_map(|flaw| {
-        let is_bounded = *flaw.hidden.end() < Offset::MAX;
-        let lost = if is_bounded { flaw.finding.offsets() } else { None };
-        overlap(lost.as_ref().unwrap_or(&flaw.hidden), &(0..=end - 1))
+    let faults = set.members[member].print.faults.iter().filter(|f| f.impact != Impact::Unchecked);
+    let hidden = faults.filter_map(|fault| {
+        let is_bounded = *fault.hidden.end() < Offset::MAX;
+        let lost = if is_bounded { fault.finding.offsets() } else { None };
+        overlap(lost.as_ref().unwrap_or(&fault.hidden), &(0..=end - 1))
     });
     let mut costs =
         Vec::from_iter(hidden.map(|offsets| ElectionCost { kind: CostKind::Lost, offsets }));

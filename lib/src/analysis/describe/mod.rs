@@ -227,7 +227,7 @@ impl<T> Description<T> {
     }
 
     fn note_problems(&mut self, source: &ReplayedCopy) {
-        self.note(source.flaws.iter().map(incomplete));
+        self.note(source.problems.iter().map(incomplete));
     }
 
     fn note(&mut self, findings: impl IntoIterator<Item = Finding>) {

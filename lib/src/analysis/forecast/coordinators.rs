@@ -16,7 +16,7 @@ pub(super) fn load_failure(
     let topic = topic.filter(|it| {
         matches!(it, InternalTopic::ConsumerOffsets | InternalTopic::TransactionState)
     })?;
-    let (log, flaw) = load.parts.iter().find_map(|part| {
+    let (log, flaw) = load.segments.iter().find_map(|part| {
         let (file, is_last) = (part.facts.log(), part.ceiling.is_none());
         let flaws = part.facts.flaws.iter().map(|it| &it.flaw);
         let mut left = flaws.filter(|it| part.bytes.contains(&it.bytes.start));

@@ -88,7 +88,7 @@ pub(super) fn deleted_records(
 ) -> Option<Finding> {
     let facts = model.facts;
     let is_gone = facts.partition.state() == PartitionState::Delete;
-    let live: u64 = load.parts.iter().map(|part| part.records).sum();
+    let live: u64 = load.segments.iter().map(|part| part.records).sum();
     let (mut records, mut offsets) = (if is_gone { live } else { 0 }, None::<Offsets>);
     let files = expired_segments(facts.partition, &facts.listing).into_iter();
     let mut cursor = LogCursor::at_start(&files.map(Segment::alone).collect());
@@ -120,7 +120,8 @@ pub(super) fn deleted_records(
 /// The groups whose committed offsets would expire (Kafka's `OffsetMetadataManager`).
 pub(super) fn commits(context: &Context<'_>, now: Timestamp) -> Vec<Finding> {
     const KEY: &str = "offsets.retention.minutes";
-    let files = context.configs().map(|(_, file)| file).filter(|file| !file.hides(KEY));
+    let files =
+        context.configs().map(|(_, file)| file).filter(|file| !file.uses_config_provider(KEY));
     let (minutes, from) = match files.map(|file| file.number(KEY)).min() {
         Some(Some(minutes)) => (minutes, SettingOrigin::File),
         Some(None) => (DEFAULT_OFFSETS_RETENTION_MINUTES, SettingOrigin::Default),

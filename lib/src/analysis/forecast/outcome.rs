@@ -89,7 +89,7 @@ impl PartitionForecast {
         let removed = load.removals.iter().flat_map(|removal| removal.offsets.iter().cloned());
         let expired = load.expiries.iter().filter_map(|expiry| expiry.offsets.clone());
         let deleted = load.stray.as_ref().filter(|stray| stray.fate == StrayFate::Deleted);
-        let whole = deleted.and_then(|_| Some(load.parts.first()?.base..=load.end_offset - 1));
+        let whole = deleted.and_then(|_| Some(load.segments.first()?.base..=load.end_offset - 1));
         let removed_offsets =
             merged(removed.chain(expired).chain(whole).filter(|it| !it.is_empty()).collect());
         let records = load.removals.iter().map(|removal| removal.intact_records);

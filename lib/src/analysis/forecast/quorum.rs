@@ -74,7 +74,7 @@ fn replay(
     voters: &[i32],
 ) -> OwnCopy {
     // The pieces of a split segment are still one file.
-    let files = load.parts.iter().filter(|part| part.bytes.start == 0);
+    let files = load.segments.iter().filter(|part| part.bytes.start == 0);
     let logs: Vec<_> = files.map(|part| part.facts.log().cut_at(part.bytes.end)).collect();
     let snapshot = newest_kraft_snapshot(&facts.listing);
     let metadata = Metadata::at_start(facts.partition, snapshot, &logs);

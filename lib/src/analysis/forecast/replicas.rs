@@ -179,8 +179,9 @@ impl<'a> LoadedReplicas<'a> {
 
 impl<'a> PartitionReplicas<'a> {
     fn learn(&mut self, assignment: Option<&Assignment>) {
-        let age = |assignment: Option<&Assignment>| assignment.map(|it| it.partition_epoch);
-        if age(assignment) > age(self.assignment.as_ref()) {
+        let partition_epoch =
+            |assignment: Option<&Assignment>| assignment.map(|it| it.partition_epoch);
+        if partition_epoch(assignment) > partition_epoch(self.assignment.as_ref()) {
             self.assignment = assignment.cloned();
         }
     }

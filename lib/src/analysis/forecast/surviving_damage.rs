@@ -10,7 +10,7 @@ pub(super) fn findings(model: &LogModel<'_>, load: &Load<'_>) -> Vec<Finding> {
         let stem = part.facts.log().path().file_stem();
         load.obstacles.iter().any(|obstacle| obstacle.path.file_stem() == stem)
     };
-    let parts = load.parts.iter().filter(|part| part.facts.is_known() && !is_blocked(part));
+    let parts = load.segments.iter().filter(|part| part.facts.is_known() && !is_blocked(part));
     let findings = parts.flat_map(|part| match in_log(model, part) {
         Some(finding) => vec![finding],
         None if part.indexes == IndexState::Trusted && part.facts.role == SegmentRole::Live => {

@@ -120,9 +120,10 @@ fn list_dir(
     take_fingerprints(logs, &config_of, resources, |partition, prints| {
         for (_, print) in prints {
             // What cannot be read is reported when it is hashed.
-            for flaw in print.flaws.iter().filter(|it| it.finding.problem.concern != Concern::Disk)
+            for fault in
+                print.faults.iter().filter(|it| it.finding.problem.concern != Concern::Disk)
             {
-                reporter.emit(flaw.finding.clone().in_partition(partition))?;
+                reporter.emit(fault.finding.clone().in_partition(partition))?;
             }
             reporter.summary.partitions += 1;
             reporter.summary.batches += print.batches;

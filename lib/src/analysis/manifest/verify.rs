@@ -244,7 +244,7 @@ fn differing_offsets(
             ];
             for Mismatch { offsets, is_tight, .. } in mismatches(sides, &everything) {
                 // Damage inside a range that differs gives more exact offsets than the range does.
-                let hidden = print.flaws.iter().filter_map(|it| overlap(&it.hidden, &offsets));
+                let hidden = print.faults.iter().filter_map(|it| overlap(&it.hidden, &offsets));
                 let hidden = Vec::from_iter(hidden);
                 are_exact &= is_tight;
                 differing.extend(if hidden.is_empty() { vec![offsets] } else { hidden });

@@ -104,7 +104,7 @@ impl AnomalyRun {
 #[derive(Debug, Default)]
 pub(super) struct Anomalies {
     pub(super) runs: BTreeMap<AnomalyKind, Vec<AnomalyRun>>,
-    pub(super) obstacles: Vec<BadBytes>,
+    pub(super) log_faults: Vec<BadBytes>,
     /// The data records that were examined.
     pub(super) records: u64,
     pub(super) batches: u64,
@@ -151,7 +151,7 @@ impl Anomalies {
                 }
             }
         }
-        self.obstacles.extend(later.obstacles);
+        self.log_faults.extend(later.log_faults);
         self.records += later.records;
         self.batches += later.batches;
         self.bytes += later.bytes;
@@ -172,8 +172,8 @@ impl Anomalies {
                 part.runs.entry(kind).or_default().push(AnomalyRun { places, ..run.clone() });
             }
         }
-        let ahead = self.obstacles.iter().filter(|it| it.last_in_the_way >= *offsets.start());
-        part.obstacles.extend(ahead.cloned());
+        let ahead = self.log_faults.iter().filter(|it| it.last_in_the_way >= *offsets.start());
+        part.log_faults.extend(ahead.cloned());
         part
     }
 

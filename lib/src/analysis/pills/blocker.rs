@@ -8,7 +8,7 @@ use super::anomalies::AnomalyKind;
 use super::commits::GroupCommit;
 use super::leftovers::IdleEnd;
 use super::output::{Blocker, BlockerKind, Effect, Leftover, Pill};
-use super::poll::{Poll, Stretch};
+use super::poll::{Poll, PollWindow};
 use super::topic_scan::TopicScan;
 use super::topics::TopicCopy;
 use super::{runs, skipped, wording};
@@ -70,10 +70,10 @@ impl<'a> ServedPartition<'a> {
         let offsets = Vec::from_iter(polling.iter().map(|commit| commit.offset));
         let (mut offsets, mut polling) = (&offsets[..], polling.into_iter());
         while !offsets.is_empty() {
-            let first = Stretch::read(self.scan, &self.replicas[0], offsets, 1);
+            let first = PollWindow::read(self.scan, &self.replicas[0], offsets, 1);
             let (covered, rest) = offsets.split_at(first.polls);
             let others = self.replicas[1..].iter();
-            let others = others.map(|it| Stretch::read(self.scan, it, covered, covered.len()));
+            let others = others.map(|it| PollWindow::read(self.scan, it, covered, covered.len()));
             let stretches = Vec::from_iter([first].into_iter().chain(others));
             for stretch in &stretches {
                 read.files += stretch.files;
@@ -88,7 +88,7 @@ impl<'a> ServedPartition<'a> {
     }
 
     /// What lies ahead of a group at `committed`. `stretches` has one for each copy.
-    fn outlook(&self, committed: Offset, stretches: &[Stretch]) -> Outlook {
+    fn outlook(&self, committed: Offset, stretches: &[PollWindow]) -> Outlook {
         let poll = &stretches[self.best].poll(committed);
         let mut per_copy = Vec::from_iter(stretches.iter().map(|it| it.anomalies_near(committed)));
         // A departure that is common in the topic counts only if it is right at the committed offset.
@@ -136,8 +136,8 @@ impl<'a> ServedPartition<'a> {
         if committed < end {
             return Outlook { blocker: Some(blocker), ..Outlook::default() };
         }
-        let at_the_end = Stretch::read(self.scan, best, &[end], 1).anomalies;
-        let mut pills = wording::obstacles(std::slice::from_ref(best), vec![at_the_end]);
+        let at_the_end = PollWindow::read(self.scan, best, &[end], 1).anomalies;
+        let mut pills = wording::log_faults(std::slice::from_ref(best), vec![at_the_end]);
         pills.retain(|pill| {
             pill.finding.may_hide_records()
                 && pill.finding.offsets().is_some_and(|it| *it.end() >= end)
@@ -196,11 +196,11 @@ impl<'a> ServedPartition<'a> {
         let replica = &self.replicas[self.best];
         let (start, end) = (replica.first_served(), self.end.end_offset);
         let Some(epoch) = epoch.filter(|&epoch| epoch >= 0) else { return start..end };
-        let (shared, Some(next)) = replica.log.epoch_history().end_of(epoch) else {
+        let (merged, Some(next)) = replica.log.epoch_history().end_of(epoch) else {
             return start..end;
         };
         let latest = next.max(start).min(end);
-        if shared == Some(epoch) { latest..latest } else { start..latest }
+        if merged == Some(epoch) { latest..latest } else { start..latest }
     }
 
     fn may_hold_readable(&self, offsets: Range<Offset>) -> bool {

@@ -18,7 +18,7 @@ const STRETCH_RECORDS: usize = 100_000;
 
 /// A part of a copy that is read once for all the polls that overlap in it.
 #[derive(Default)]
-pub(super) struct Stretch {
+pub(super) struct PollWindow {
     /// How many of the committed offsets, from the first on, have their polls in this stretch.
     pub(super) polls: usize,
     pub(super) anomalies: Anomalies,
@@ -39,7 +39,7 @@ pub(super) struct Poll<'a> {
     pub(super) has_transactions: bool,
 }
 
-impl Stretch {
+impl PollWindow {
     /// Reads the polls from the first `needed` of these rising offsets, and those that overlap them.
     /// It goes on to the end of a run of bad records that the last poll ends in.
     pub(super) fn read(
@@ -47,11 +47,11 @@ impl Stretch {
         replica: &TopicCopy,
         committed: &[Offset],
         needed: usize,
-    ) -> Stretch {
+    ) -> PollWindow {
         let resources = &scan.settings.resources;
         let floor = committed[0].saturating_sub(LOOK_BACK_OFFSETS).max(replica.log_start);
         let poll_records = scan.settings.poll_records.map_or(POLL_RECORDS, usize::from);
-        let mut stretch = Stretch { polls: needed, poll_records, ..Stretch::default() };
+        let mut stretch = PollWindow { polls: needed, poll_records, ..PollWindow::default() };
         stretch.anomalies.is_divisible = true;
         let mut decompressor = Decompressor::new();
         let (log, mut cursor) =
@@ -91,8 +91,8 @@ impl Stretch {
                 break watch.leave(false);
             }
         }
-        let obstacles = watch.take().into_iter().filter_map(|it| BadBytes::of(log, it, floor));
-        stretch.anomalies.obstacles.extend(obstacles);
+        let log_faults = watch.take().into_iter().filter_map(|it| BadBytes::of(log, it, floor));
+        stretch.anomalies.log_faults.extend(log_faults);
         stretch
     }
 

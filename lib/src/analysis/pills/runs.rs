@@ -10,7 +10,7 @@ use crate::io::KafkaFile;
 const NEW_FORMAT_WEIGHT: i64 = 8;
 
 /// A run, with the files of the other replicas that hold it too.
-pub(super) struct Shared {
+pub(super) struct MergedRun {
     pub(super) kind: AnomalyKind,
     pub(super) run: AnomalyRun,
     /// The place of the run's own replica among the copies.
@@ -19,7 +19,7 @@ pub(super) struct Shared {
 }
 
 /// Takes the runs out of `per_copy`, and merges those that several replicas have.
-pub(super) fn merge(per_copy: &mut [Anomalies]) -> Vec<Shared> {
+pub(super) fn merge(per_copy: &mut [Anomalies]) -> Vec<MergedRun> {
     let mut all = Vec::new();
     for (replica, anomalies) in per_copy.iter_mut().enumerate() {
         for (kind, runs) in std::mem::take(&mut anomalies.runs) {
@@ -27,8 +27,8 @@ pub(super) fn merge(per_copy: &mut [Anomalies]) -> Vec<Shared> {
                 AnomalyKind::Successor(_) => split_at_change(kind, runs, anomalies.records),
                 _ => fold(kind, runs),
             };
-            let shared = |(kind, run)| Shared { kind, run, replica, copies: Vec::new() };
-            all.extend(runs.into_iter().map(shared));
+            let merged = |(kind, run)| MergedRun { kind, run, replica, copies: Vec::new() };
+            all.extend(runs.into_iter().map(merged));
         }
     }
     all.sort_by_key(|it| (it.kind, it.run.first, it.run.evidence.fingerprint));

@@ -60,7 +60,7 @@ pub(super) fn partitions(
             PassEvent::Gathered(later, bytes) => anomalies.append(Anomalies { bytes, ..later }),
             PassEvent::Fault(log, fault) => {
                 let log_start = partitions[0][per_copy.len()].log_start;
-                anomalies.obstacles.extend(BadBytes::of(log, *fault, log_start));
+                anomalies.log_faults.extend(BadBytes::of(log, *fault, log_start));
             }
             PassEvent::Mark(End::OfCopy) => per_copy.push(std::mem::take(&mut anomalies)),
             PassEvent::Mark(End::OfPartition) => {

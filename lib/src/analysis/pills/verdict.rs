@@ -30,12 +30,12 @@ impl TopicVerdict {
     ) -> Vec<Pill> {
         self.records += per_copy.iter().map(|anomalies| anomalies.records).max().unwrap_or(0);
         let (held, runs): (Vec<_>, _) =
-            (runs::merge(&mut per_copy).into_iter()).partition(|shared| {
-                matches!(shared.kind, AnomalyKind::Habit(_) | AnomalyKind::Tombstone)
+            (runs::merge(&mut per_copy).into_iter()).partition(|merged| {
+                matches!(merged.kind, AnomalyKind::Habit(_) | AnomalyKind::Tombstone)
             });
-        for shared in held {
-            let (kind, records) = (shared.kind, shared.run.records);
-            let pill = wording::of_run(&scan.profile, &replicas[shared.replica], shared);
+        for merged in held {
+            let (kind, records) = (merged.kind, merged.run.records);
+            let pill = wording::of_run(&scan.profile, &replicas[merged.replica], merged);
             match &mut self.habit {
                 _ if kind == AnomalyKind::Tombstone => self.tombstones.push(pill),
                 Some((first, count, _)) if first.part == pill.part => *count += records,

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::anomalies::{Anomalies, AnomalyKind};
 use super::output::{Effect, Pill};
 use super::profile::Profile;
-use super::runs::Shared;
+use super::runs::MergedRun;
 use super::topics::TopicCopy;
 use crate::base::Offset;
 use crate::engine::finding::{Code, Finding, Impact, words};
@@ -16,10 +16,10 @@ use crate::io::KafkaFile;
 pub(super) fn pills(
     profile: &Profile,
     replicas: &[TopicCopy],
-    runs: Vec<Shared>,
+    runs: Vec<MergedRun>,
     per_copy: Vec<Anomalies>,
 ) -> Vec<Pill> {
-    let mut pills = obstacles(replicas, per_copy);
+    let mut pills = log_faults(replicas, per_copy);
     pills.extend(runs.into_iter().map(|it| of_run(profile, &replicas[it.replica], it)));
     pills.sort_by_key(|pill| pill.finding.offsets().map_or(Offset::MAX, |it| *it.start()));
     skip_adjoining_errors(&mut pills);
@@ -28,11 +28,11 @@ pub(super) fn pills(
 
 /// A pill for each fault of the logs. Damage is one copy's own, but a batch that was written malformed is
 /// in every copy, and gets one pill.
-pub(super) fn obstacles(replicas: &[TopicCopy], per_copy: Vec<Anomalies>) -> Vec<Pill> {
+pub(super) fn log_faults(replicas: &[TopicCopy], per_copy: Vec<Anomalies>) -> Vec<Pill> {
     let mut pills: Vec<Pill> = Vec::new();
     for (replica, anomalies) in replicas.iter().zip(per_copy) {
         let earlier = pills.len();
-        for obstacle in anomalies.obstacles {
+        for obstacle in anomalies.log_faults {
             let finding = replica.name(obstacle.finding);
             let is_twin = |pill: &&mut Pill| {
                 pill.finding.is_like(&finding) && pill.finding.offsets() == finding.offsets()
@@ -74,8 +74,8 @@ fn skip_adjoining_errors(pills: &mut [Pill]) {
     }
 }
 
-pub(super) fn of_run(profile: &Profile, replica: &TopicCopy, shared: Shared) -> Pill {
-    let Shared { kind, run, copies, .. } = shared;
+pub(super) fn of_run(profile: &Profile, replica: &TopicCopy, merged: MergedRun) -> Pill {
+    let MergedRun { kind, run, copies, .. } = merged;
     let is_change = matches!(kind, AnomalyKind::Successor(_));
     let is_scattered = run.is_scattered() && !is_change;
     let offsets = run.first..=if is_change { run.first } else { run.last };

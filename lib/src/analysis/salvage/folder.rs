@@ -36,7 +36,7 @@ impl Folder {
     }
 
     /// The directory whose owner and mode the copy gets: the source, or its log dir if the source is gone.
-    pub(super) fn model(&self) -> &Path {
+    pub(super) fn template(&self) -> &Path {
         if or_current(&self.source).exists() { &self.source } else { parent_of(&self.source) }
     }
 

@@ -117,7 +117,7 @@ impl<'a> Target<'a> {
             let mut copies = self.context.copies(&name.topic, name.number);
             let replica = copies.find(|(root, _)| root.node_id() == Some(broker));
             if let Some((root, replica)) = replica {
-                refusals.extend(make_room(root, replica, log).err());
+                refusals.extend(extend_past_replica(root, replica, log).err());
             }
             let log_dir = replica.map(|(root, _)| root.dir.path().to_owned());
             destination.replicas.push(ReplicaPlace { broker, log_dir });
@@ -185,7 +185,11 @@ impl<'a> Target<'a> {
 }
 
 /// Makes `log` end no earlier than the replica that it replaces, so that no offset is used twice.
-fn make_room(root: &RootFacts<'_>, replica: &Partition, log: &mut LogPlan) -> Result<(), String> {
+fn extend_past_replica(
+    root: &RootFacts<'_>,
+    replica: &Partition,
+    log: &mut LogPlan,
+) -> Result<(), String> {
     let files = LogFiles::list(root, replica).map_err(|error| error.to_string())?;
     let (path, mut cursor) = (replica.path().display(), LogCursor::at_start(&files.segments));
     if cursor.next_entry().is_some_and(|(_, entry)| !matches!(entry, Entry::Padding(_))) {

@@ -39,7 +39,7 @@ impl TopicIdentity<'_> {
             Some(start) if self.root.shutdown == Shutdown::Clean => {
                 rows.high_watermark.is_none_or(|mark| start > mark)
             }
-            Some(start) => Some(start) > self.facts.written_end().max(rows.high_watermark),
+            Some(start) => Some(start) > self.facts.stored_end().max(rows.high_watermark),
             None => !self.root.knows_the_log_starts(),
         };
         let name = self.name().filter(|name| is_doubtful && name.state == PartitionState::Live);

@@ -61,8 +61,13 @@ fn move_back<'e>(evidence: &'e Evidence<'_>, plan: &mut Plan) -> HashSet<(&'e st
         for group in comparison.hurt_groups() {
             let read = if group.is_certain() { "has read" } else { "may have read" };
             let message = format!("{read} records of the older history");
-            plan.follows(ConsequenceKind::GroupHurt, name, Some(group.read_lost()), message)
-                .group = Some(group.id().to_owned());
+            plan.add_consequence(
+                ConsequenceKind::GroupHurt,
+                name,
+                Some(group.read_lost()),
+                message,
+            )
+            .group = Some(group.id().to_owned());
             commands.push(reset(group.id(), name, group.reset_to()));
             groups.push(group.id());
             moved.insert((group.id(), PartitionName::live(&name.topic, name.number)));
@@ -106,8 +111,8 @@ fn note_harm(
         0 => format!("stuck at offset {}: {message}", position.offset()),
         _ => format!("stops at offset {}: {message}", blocker.offsets().start()),
     };
-    plan.follows(ConsequenceKind::GroupHurt, name, Some(blocker.offsets()), message).group =
-        Some(position.group().to_owned());
+    plan.add_consequence(ConsequenceKind::GroupHurt, name, Some(blocker.offsets()), message)
+        .group = Some(position.group().to_owned());
     stays
 }
 

@@ -59,5 +59,5 @@ fn add_consequence(problem: &Problem, node: i32, evidence: &Evidence<'_>, plan: 
         true => (ConsequenceKind::Recoverable, "a peer has them"),
         false => (ConsequenceKind::NotAtHand, "no one copy among the paths has them all"),
     };
-    plan.follows(kind, name, problem.offsets.clone(), format!("on node {node}: {why}"));
+    plan.add_consequence(kind, name, problem.offsets.clone(), format!("on node {node}: {why}"));
 }

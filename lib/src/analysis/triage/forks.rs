@@ -35,7 +35,7 @@ pub(super) fn add_steps<'a>(scene: &Scene<'_, 'a>, replicas: &LoadedReplicas<'a>
                 saves.entry(node).or_default().push((name.clone(), step.commands().concat()));
                 let state = if is_committed { "committed" } else { "not known to be committed" };
                 let message = format!("{state}, and kept in {}", file.display());
-                plan.follows(ConsequenceKind::Saved, &name, Some(cut.offsets()), message);
+                plan.add_consequence(ConsequenceKind::Saved, &name, Some(cut.offsets()), message);
             }
             if is_committed && forks.last().is_none_or(|fork| fork.name != name) {
                 forks.push(Fork { name: name.clone(), replicas, cut });

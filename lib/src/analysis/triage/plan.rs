@@ -88,7 +88,7 @@ impl Plan {
     }
 
     /// Adds a consequence for the partition `name`.
-    pub(super) fn follows(
+    pub(super) fn add_consequence(
         &mut self,
         kind: ConsequenceKind,
         name: &PartitionName,

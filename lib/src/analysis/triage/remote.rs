@@ -16,7 +16,7 @@ pub(super) fn note_losses(members: &Members<'_, '_>, evidence: &Evidence<'_>, pl
             && (problem.concern == Concern::Bucket || is_in_a_bucket)
         {
             let message = "the bucket does not have them intact, and no log dir does".into();
-            plan.follows(ConsequenceKind::Lost, name, problem.offsets.clone(), message);
+            plan.add_consequence(ConsequenceKind::Lost, name, problem.offsets.clone(), message);
         }
     }
 }

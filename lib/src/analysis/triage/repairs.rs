@@ -81,9 +81,9 @@ impl Repair<'_, '_> {
         let mut names = Vec::from_iter(self.needs.partitions.values().cloned());
         names.retain(|name| !replaced.contains(name));
         for name in replaced {
-            self.becomes_like_its_peers(&name);
+            self.replace_replica_by_a_peers(&name);
             let message = format!("node {} takes it whole from a peer", self.disk.node);
-            self.plan.follows(ConsequenceKind::Recoverable, &name, None, message);
+            self.plan.add_consequence(ConsequenceKind::Recoverable, &name, None, message);
             sorted.whole.push(name);
         }
         if names.is_empty() {
@@ -126,7 +126,7 @@ impl Repair<'_, '_> {
         let node = self.disk.node;
         for item in of_kind(SalvageKind::Filled).chain(of_kind(SalvageKind::Mended)) {
             let message = format!("on node {node}: {}", item.message());
-            self.plan.follows(ConsequenceKind::Recoverable, &name, item.offsets(), message);
+            self.plan.add_consequence(ConsequenceKind::Recoverable, &name, item.offsets(), message);
         }
         let lost = Vec::from_iter(of_kind(SalvageKind::Lost).filter_map(|item| item.offsets()));
         // Flipping a bit back is a guess, which a person has to allow.
@@ -135,7 +135,7 @@ impl Repair<'_, '_> {
         let mut wanted = [&lost[..], &guessed].concat();
         if let Some(rehearsed) = &rehearsed {
             sorted.bytes += rehearsed.bytes;
-            wanted.extend(self.becomes(&name, rehearsed.repaired.clone()));
+            wanted.extend(self.replace_replica(&name, rehearsed.repaired.clone()));
         }
         let lack = match (&rehearsed, wanted.is_empty()) {
             (Some(_), true) => return sorted.whole.push(name),
@@ -147,9 +147,9 @@ impl Repair<'_, '_> {
             for offsets in wanted.iter().cloned().map(Some).chain(wanted.is_empty().then_some(None))
             {
                 let message = format!("on node {node}: with files from {from}");
-                self.plan.follows(ConsequenceKind::Recoverable, &name, offsets, message);
+                self.plan.add_consequence(ConsequenceKind::Recoverable, &name, offsets, message);
             }
-            self.becomes_like_its_peers(&name);
+            self.replace_replica_by_a_peers(&name);
             sorted.transfers.extend(found);
             return sorted.whole.push(name);
         }
@@ -158,12 +158,12 @@ impl Repair<'_, '_> {
         }
         let (kind, message) = self.fate_of_a_loss(&name);
         for offsets in lost.iter().cloned().map(Some).chain(rehearsed.is_none().then_some(None)) {
-            self.plan.follows(kind, &name, offsets, message.clone());
+            self.plan.add_consequence(kind, &name, offsets, message.clone());
         }
         for offsets in guessed {
             let message =
                 format!("on node {node}: by flipping back one bit that the checksum locates");
-            self.plan.follows(ConsequenceKind::Recoverable, &name, Some(offsets), message);
+            self.plan.add_consequence(ConsequenceKind::Recoverable, &name, Some(offsets), message);
         }
         if rehearsed.is_some() { &mut sorted.holed } else { &mut sorted.gone }.push(name);
     }
@@ -190,7 +190,11 @@ impl Repair<'_, '_> {
     }
 
     /// Replaces the replica by `repaired`. Returns the offsets by which it still lags a peer, if it can lead.
-    fn becomes(&mut self, name: &PartitionName, repaired: LoadedReplica) -> Option<Offsets> {
+    fn replace_replica(
+        &mut self,
+        name: &PartitionName,
+        repaired: LoadedReplica,
+    ) -> Option<Offsets> {
         let replicas = self.replicas.holding(name, &repaired.path)?;
         let others = replicas.loaded.iter().filter(|it| it.path != repaired.path);
         let longer = others.filter(|it| repaired.lags_behind(it));
@@ -202,7 +206,7 @@ impl Repair<'_, '_> {
         lacking
     }
 
-    fn becomes_like_its_peers(&mut self, name: &PartitionName) {
+    fn replace_replica_by_a_peers(&mut self, name: &PartitionName) {
         let (path, broker) = (self.path_of(name), Some(self.disk.node));
         let Some(replicas) = self.replicas.holding(name, &path) else { return };
         let peers = replicas.loaded.iter().filter(|it| it.path != path);

@@ -53,7 +53,7 @@ pub(super) fn save_deleted(members: &Members<'_, '_>, evidence: &Evidence<'_>, p
             plan.handles_only(problem.concern, &problem.path);
             let Some(name) = &problem.partition else { continue };
             let message = "deleted before the stop".into();
-            plan.follows(ConsequenceKind::Saved, name, problem.offsets.clone(), message);
+            plan.add_consequence(ConsequenceKind::Saved, name, problem.offsets.clone(), message);
         }
     }
 }

@@ -46,7 +46,7 @@ impl Chain {
             let owner = first.source.owner.clone();
             Chain::of(runs, owner.map(|(name, topic_id)| Owner { name, topic_id, directory }))
         };
-        in_rows(runs, &next_of).into_iter().filter_map(of_a_file).collect()
+        into_lists(runs, &next_of).into_iter().filter_map(of_a_file).collect()
     }
 
     pub(super) fn append(&mut self, mut next: Chain) {
@@ -61,7 +61,7 @@ impl Chain {
 }
 
 /// Splits `items` into lists by `next_of`, the index of each one's successor. None may follow two, or itself.
-pub(super) fn in_rows<T>(items: Vec<T>, next_of: &[Option<usize>]) -> Vec<Vec<T>> {
+pub(super) fn into_lists<T>(items: Vec<T>, next_of: &[Option<usize>]) -> Vec<Vec<T>> {
     let mut is_first = vec![true; items.len()];
     next_of.iter().flatten().for_each(|&next| is_first[next] = false);
     let mut items = Vec::from_iter(items.into_iter().map(Some));

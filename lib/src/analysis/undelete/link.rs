@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::chain::{Chain, in_rows};
+use super::chain::{Chain, into_lists};
 use super::sample::Sample;
 use crate::base::Offset;
 use crate::engine::log::CLOCK_SLACK_MS;
@@ -49,7 +49,10 @@ pub(super) fn link(chains: Vec<Sampled>) -> Vec<Sampled> {
         so_far.sample.append(next.sample);
         so_far
     };
-    in_rows(chains, &next_of).into_iter().filter_map(|row| row.into_iter().reduce(join)).collect()
+    into_lists(chains, &next_of)
+        .into_iter()
+        .filter_map(|row| row.into_iter().reduce(join))
+        .collect()
 }
 
 fn can_follow(one: &Sampled, next: &Sampled) -> bool {

@@ -14,12 +14,12 @@ const MAX_CANDIDATES: u64 = 1 << 16;
 /// The cost of trying one candidate, as the number of bytes that could be read in that time.
 const CANDIDATE_EFFORT: u64 = 32;
 
-pub(super) type Pieces = Vec<Range<Position>>;
+pub(super) type BatchExtents = Vec<Range<Position>>;
 
 /// A batch, cut where the blocks of its file meet.
 pub(super) struct BrokenBatch {
     /// Where it would lie if it were in one piece after its header.
-    unbroken: Pieces,
+    unbroken: BatchExtents,
     size: u64,
     checksum: u32,
     /// The places in the batch where each part begins, and its end.
@@ -40,7 +40,11 @@ pub(super) struct Tail {
 
 impl BrokenBatch {
     /// `unbroken` must begin with a plausible header, and be as long as that claims.
-    pub(super) fn read(unbroken: Pieces, grid: Grid, blocks: &mut Blocks<'_>) -> Option<Self> {
+    pub(super) fn read(
+        unbroken: BatchExtents,
+        grid: Grid,
+        blocks: &mut Blocks<'_>,
+    ) -> Option<Self> {
         let bytes = blocks.gather(&unbroken);
         let (size, last) = (bytes.len() as u64, unbroken.last()?);
         let origin = last.end.checked_sub(size)?;
@@ -90,11 +94,11 @@ impl BrokenBatch {
         Some(Tail { end, sums })
     }
 
-    pub(super) fn in_one_piece(&mut self) -> Option<Pieces> {
+    pub(super) fn in_one_piece(&mut self) -> Option<BatchExtents> {
         self.passes(self.heads[self.shifts.len()]).then(|| self.unbroken.clone())
     }
 
-    pub(super) fn in_two_pieces(&mut self, tail: &Tail) -> Option<Pieces> {
+    pub(super) fn in_two_pieces(&mut self, tail: &Tail) -> Option<BatchExtents> {
         let cut =
             (1..self.shifts.len()).find(|&cut| self.passes(self.heads[cut] ^ tail.sums[cut]))?;
         self.pieces(cut, Vec::new(), cut, tail)
@@ -106,7 +110,7 @@ impl BrokenBatch {
         tail: &Tail,
         starts: &[Position],
         blocks: &mut Blocks<'_>,
-    ) -> Option<Pieces> {
+    ) -> Option<BatchExtents> {
         let (parts, size) = (self.shifts.len(), blocks.grid.size);
         if parts <= 2 {
             return None;
@@ -139,7 +143,7 @@ impl BrokenBatch {
         tail: &Tail,
         starts: &[Position],
         blocks: &mut Blocks<'_>,
-    ) -> Option<Pieces> {
+    ) -> Option<BatchExtents> {
         let (places, size) = (self.shifts.len().checked_sub(3)? as u64, blocks.grid.size);
         let reach =
             MAX_CANDIDATES.saturating_sub(self.candidates).checked_div(places)?.isqrt() as usize;
@@ -170,7 +174,13 @@ impl BrokenBatch {
     }
 
     /// The parts before the cut `from`, then `middle`, then the parts from the cut `to` on.
-    fn pieces(&self, from: usize, middle: Pieces, to: usize, tail: &Tail) -> Option<Pieces> {
+    fn pieces(
+        &self,
+        from: usize,
+        middle: BatchExtents,
+        to: usize,
+        tail: &Tail,
+    ) -> Option<BatchExtents> {
         let mut pieces = self.unbroken.clone();
         pieces.last_mut()?.end -= self.size - self.cuts[from];
         pieces.extend(middle);

@@ -12,7 +12,7 @@ use itertools::Itertools;
 use super::blocks::{Blocks, Extents, Grid};
 use super::carve::{Carved, USUAL_ZEROS, claimed_size};
 use super::disk::{Disk, PAGE};
-use super::pieces::{BrokenBatch, Pieces};
+use super::pieces::{BatchExtents, BrokenBatch};
 use super::run::{Run, Source, one_extent};
 use crate::base::{Offset, Position};
 use crate::engine::run::Progress;
@@ -251,7 +251,7 @@ impl Rejoiner<'_> {
         block.bytes[..(end - start) as usize].iter().rev().take_while(|&&byte| byte == 0).count()
     }
 
-    fn join(&mut self, unbroken: Pieces, next: Offset, search: Search) -> Option<Run> {
+    fn join(&mut self, unbroken: BatchExtents, next: Offset, search: Search) -> Option<Run> {
         let (start, end, grid) = (unbroken.last()?.start, unbroken.last()?.end, self.blocks.grid);
         if !self.blocks.can_afford(end - start) {
             return None;
@@ -315,7 +315,11 @@ impl Rejoiner<'_> {
         ends
     }
 
-    fn in_two_pieces(&mut self, batch: &mut BrokenBatch, ends: &[Position]) -> Option<Pieces> {
+    fn in_two_pieces(
+        &mut self,
+        batch: &mut BrokenBatch,
+        ends: &[Position],
+    ) -> Option<BatchExtents> {
         ends.iter().find_map(|&end| {
             let tail = batch.tail_at(end, &mut self.blocks)?;
             batch.in_two_pieces(&tail)
@@ -327,7 +331,7 @@ impl Rejoiner<'_> {
         batch: &mut BrokenBatch,
         ends: &[Position],
         near: &[Position],
-    ) -> Option<Pieces> {
+    ) -> Option<BatchExtents> {
         let ends = ends.iter().take(MAX_TAILS_WITH_A_MIDDLE);
         let tails = Vec::from_iter(ends.filter_map(|&end| batch.tail_at(end, &mut self.blocks)));
         let in_three =
@@ -336,7 +340,7 @@ impl Rejoiner<'_> {
     }
 
     /// Makes a run of the joined batch if it decodes. A join that passed its checksum by chance hardly would.
-    fn verified(&mut self, extents: Pieces) -> Option<Run> {
+    fn verified(&mut self, extents: BatchExtents) -> Option<Run> {
         let bytes = self.blocks.gather(&extents);
         let batch = Batch::parse(&bytes, 0).ok().filter(Batch::passes_checksum)?;
         let decoded = batch.records(&mut self.decompressor).and_then(|it| it.visit_all(|_| {}));

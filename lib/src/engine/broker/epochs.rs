@@ -21,7 +21,7 @@ pub(super) fn after_loading(loader: &Loader<'_, '_>) -> Vec<EpochEntry> {
     let is_learnt = |part: &&LoadedSegment<'_>| {
         matches!(part.indexes, IndexState::Rebuilt(_)) && part.base >= from
     };
-    for part in load.parts.iter().filter(is_learnt) {
+    for part in load.segments.iter().filter(is_learnt) {
         for run in part.facts.epochs().filter(|run| part.bytes.contains(&run.first.bytes.start)) {
             if run.epoch > epochs.last().map_or(-1, |last: &EpochEntry| last.epoch) {
                 let start_offset = *run.first.offsets.start();
@@ -29,7 +29,7 @@ pub(super) fn after_loading(loader: &Loader<'_, '_>) -> Vec<EpochEntry> {
             }
         }
     }
-    epochs.retain(|entry| entry.start_offset < load.end_offset && !load.parts.is_empty());
+    epochs.retain(|entry| entry.start_offset < load.end_offset && !load.segments.is_empty());
     epochs
 }
 

@@ -71,7 +71,7 @@ impl<'c, 'f> Loader<'c, 'f> {
     pub(super) fn load(&mut self) {
         self.read_epoch_checkpoint();
         self.look_at_owners();
-        self.out.parts = self.facts.segments.iter().map(|segment| self.part(segment)).collect();
+        self.out.segments = self.facts.segments.iter().map(|segment| self.part(segment)).collect();
         temporary_files::resolve(self);
         while !self.open_segments() {}
         temporary_files::recover_swaps(self);
@@ -79,7 +79,7 @@ impl<'c, 'f> Loader<'c, 'f> {
             while !self.is_clean() && !self.recover_unflushed() {}
             self.find_the_end();
         }
-        let first_base = self.out.parts.first().map_or(0, |part| part.base);
+        let first_base = self.out.segments.first().map_or(0, |part| part.base);
         self.out.start_offset = first_base.max(self.checkpointed_start());
         self.out.epochs = epochs::after_loading(self);
         producer_state::finish(self);
@@ -162,8 +162,8 @@ impl<'c, 'f> Loader<'c, 'f> {
 
     /// Opens the segments, and recovers those with no index. Returns `false` after a split: call it again.
     pub(super) fn open_segments(&mut self) -> bool {
-        for index in 0..self.out.parts.len() {
-            let LoadedSegment { facts, indexes, .. } = self.out.parts[index];
+        for index in 0..self.out.segments.len() {
+            let LoadedSegment { facts, indexes, .. } = self.out.segments[index];
             let log = facts.log().path();
             if !facts.is_known() {
                 self.cannot_tell(ObstacleCause::Unreadable, log);
@@ -198,11 +198,11 @@ impl<'c, 'f> Loader<'c, 'f> {
     /// Recovers from the recovery point on, until a segment loses bytes.
     /// After a split, returns `false`: call it again.
     fn recover_unflushed(&mut self) -> bool {
-        let ceilings = self.out.parts.iter().skip(1).map(|next| Some(next.base));
+        let ceilings = self.out.segments.iter().skip(1).map(|next| Some(next.base));
         let flushed = ceilings.take_while(|&ceiling| !self.rows.is_unflushed(ceiling)).count();
-        self.recovered_from = self.out.parts.get(flushed).map(|part| part.base);
-        for index in flushed..self.out.parts.len() {
-            let facts = self.out.parts[index].facts;
+        self.recovered_from = self.out.segments.get(flushed).map(|part| part.base);
+        for index in flushed..self.out.segments.len() {
+            let facts = self.out.segments[index].facts;
             let (reason, position, records) = match self.recover(index) {
                 Recovered::Whole => continue,
                 Recovered::Cut(position, records) => (Reason::Recovery, position, records),
@@ -220,9 +220,9 @@ impl<'c, 'f> Loader<'c, 'f> {
     }
 
     fn recover(&mut self, index: usize) -> Recovered {
-        let LoadedSegment { facts, base, indexes, .. } = self.out.parts[index];
+        let LoadedSegment { facts, base, indexes, .. } = self.out.segments[index];
         producer_state::rebuild(self, self.checkpointed_start(), base);
-        self.out.scanned_bytes += self.out.parts[index].len().saturating_sub(facts.padding());
+        self.out.scanned_bytes += self.out.segments[index].len().saturating_sub(facts.padding());
         if let IndexState::Rebuilt(end) = indexes {
             self.snapshots.insert(end, true);
             return Recovered::Whole;
@@ -231,10 +231,10 @@ impl<'c, 'f> Loader<'c, 'f> {
         // After a failure the model goes on as if it had been mended.
         let next_offset = match recovery.stop {
             None | Some(Stop::BadBatch) => recovery.next_offset.unwrap_or(base),
-            Some(_) => self.out.parts[index].true_end(),
+            Some(_) => self.out.segments[index].true_end(),
         };
         let end = if recovery.loses_its_end { base } else { next_offset };
-        self.out.parts[index].indexes = IndexState::Rebuilt(end);
+        self.out.segments[index].indexes = IndexState::Rebuilt(end);
         self.snapshots.insert(next_offset, true);
         if let Some(position) = recovery.index_full_at {
             self.index_is_full(facts, position);
@@ -260,7 +260,7 @@ impl<'c, 'f> Loader<'c, 'f> {
 
     /// Splits a segment wherever an offset is out of range. Kafka refuses unless the last one is.
     fn split(&mut self, index: usize) -> bool {
-        let whole = self.out.parts[index].clone();
+        let whole = self.out.segments[index].clone();
         let stretches = &whole.facts.stretches;
         let overflows = stretches
             .last()
@@ -290,15 +290,15 @@ impl<'c, 'f> Loader<'c, 'f> {
             records -= piece.records;
         }
         self.change(whole.facts.log().path(), FileAction::Split);
-        self.out.parts.splice(index..=index, pieces);
-        self.out.parts.sort_by_key(|part| part.base);
+        self.out.segments.splice(index..=index, pieces);
+        self.out.segments.sort_by_key(|part| part.base);
         true
     }
 
     /// Reads the end from the last segment. A log that ends below its start is deleted.
     fn find_the_end(&mut self) {
         let log_start = self.checkpointed_start();
-        let Some(last) = self.out.parts.last().cloned() else {
+        let Some(last) = self.out.segments.last().cloned() else {
             self.out.end_offset = log_start;
             return;
         };
@@ -324,7 +324,7 @@ impl<'c, 'f> Loader<'c, 'f> {
             self.snapshots.clear();
         } else if last.facts.is_known() {
             let ends =
-                self.out.parts.iter().filter(|part| part.len() > 0).map(LoadedSegment::true_end);
+                self.out.segments.iter().filter(|part| part.len() > 0).map(LoadedSegment::true_end);
             let true_end = ends.fold(last.facts.base(), Offset::max);
             // An empty last segment says by its name where the log goes on.
             self.out.true_end =
@@ -333,7 +333,7 @@ impl<'c, 'f> Loader<'c, 'f> {
     }
 
     fn cut(&mut self, index: usize, position: Position, records: u64, removal: &mut Removal) {
-        let part = &mut self.out.parts[index];
+        let part = &mut self.out.segments[index];
         removal.add(part.offsets_from(position), part.records - records);
         (part.bytes.end, part.records) = (position, records);
         if position == 0 {
@@ -344,7 +344,7 @@ impl<'c, 'f> Loader<'c, 'f> {
     }
 
     pub(super) fn delete(&mut self, parts: impl RangeBounds<usize>, removal: &mut Removal) {
-        for part in self.out.parts.drain(parts).collect::<Vec<_>>() {
+        for part in self.out.segments.drain(parts).collect::<Vec<_>>() {
             removal.add(part.offsets_from(part.bytes.start), part.records);
             removal.segments += 1;
             self.snapshots.remove(&part.base);

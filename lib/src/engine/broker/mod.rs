@@ -117,11 +117,11 @@ pub(crate) struct Load<'f> {
     /// In the order in which the broker would meet them.
     pub(crate) obstacles: Vec<Obstacle>,
     pub(crate) removals: Vec<Removal>,
-    /// What retention takes moments later. Those segments are still among `parts`.
+    /// What retention takes moments later. Those segments are still among `segments`.
     pub(crate) expiries: Vec<Expiry>,
     pub(crate) changes: Vec<FileChange>,
     /// The segments that are left, by base offset.
-    pub(crate) parts: Vec<LoadedSegment<'f>>,
+    pub(crate) segments: Vec<LoadedSegment<'f>>,
     pub(crate) start_offset: Offset,
     pub(crate) end_offset: Offset,
     /// Where the log really ends, if the broker would misread that.
@@ -173,7 +173,7 @@ impl<'f> Load<'f> {
     }
 
     pub(crate) fn misread_end(&self) -> Option<Finding> {
-        let (true_end, log) = (self.true_end?, self.parts.last()?.facts.log());
+        let (true_end, log) = (self.true_end?, self.segments.last()?.facts.log());
         let message = format!(
             "the broker would take {} for the end of the log, which is {true_end}",
             self.end_offset

@@ -96,14 +96,14 @@ pub(super) fn keeps(loader: &mut Loader<'_, '_>) -> bool {
             (reason, impact, if is_unknown { file.file.path() } else { facts.partition.path() })
         }
     };
-    let is_empty = loader.out.parts.iter().all(|part| part.len() == part.facts.padding());
+    let is_empty = loader.out.segments.iter().all(|part| part.len() == part.facts.padding());
     let is_a_copy = name.state == PartitionState::Future;
     let fate = software.rules.strays;
     loader.out.stray = Some(Stray {
         fate,
         reason,
         impact: if is_empty || is_a_copy { Impact::Harmless } else { impact },
-        records: loader.out.parts.iter().map(|part| part.records).sum(),
+        records: loader.out.segments.iter().map(|part| part.records).sum(),
         path: path.to_owned(),
     });
     let action = if fate == StrayFate::Deleted { FileAction::Delete } else { FileAction::Rename };

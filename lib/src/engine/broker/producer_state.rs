@@ -37,7 +37,7 @@ pub(super) fn rebuild(loader: &mut Loader<'_, '_>, log_start: Offset, end: Offse
         return;
     }
     snapshots.insert(end, true);
-    let parts = &loader.out.parts;
+    let parts = &loader.out.segments;
     let first = parts.partition_point(|part| part.base <= from).saturating_sub(1);
     let replayed = parts[first..].iter().take_while(|part| part.base < end);
     // The last two segments get a snapshot on the way.
@@ -57,7 +57,7 @@ pub(super) fn rebuild(loader: &mut Loader<'_, '_>, log_start: Offset, end: Offse
 /// The last step of loading.
 pub(super) fn finish(loader: &mut Loader<'_, '_>) {
     // Of the snapshots that no segment starts at, only one beyond the last base is kept.
-    let (parts, snapshots) = (&loader.out.parts, &mut loader.snapshots);
+    let (parts, snapshots) = (&loader.out.segments, &mut loader.snapshots);
     let is_base = |offset: &Offset| parts.binary_search_by_key(offset, |part| part.base).is_ok();
     let newest = snapshots.keys().next_back().copied();
     let last_base = parts.last().map(|part| part.base);

@@ -6,7 +6,7 @@ use super::removal::{Reason, Removal};
 use super::{FileAction, producer_state};
 use crate::base::{Offset, Uuid};
 use crate::engine::log::{
-    FlawKind, SegmentFacts, SegmentFlaw, SegmentRole, Unusable, is_no_quorum_state,
+    FlawKind, SegmentFacts, SegmentFlaw, SegmentRole, Unusable, fails_before_fields,
     newest_kraft_snapshot, snapshot_epoch,
 };
 use crate::format::{FileKind, FileState};
@@ -25,7 +25,8 @@ pub(super) fn open(loader: &mut Loader<'_, '_>) {
     }
     read_log(loader, snapshot.and_then(KafkaFile::offset).unwrap_or(0));
     let state = facts.quorum_state.as_ref().and_then(|file| file.content.as_ref().err());
-    let is_no_json = matches!(state, Some(Unusable::Malformed(error)) if is_no_quorum_state(error));
+    let is_no_json =
+        matches!(state, Some(Unusable::Malformed(error)) if fails_before_fields(error));
     if !(is_no_json && loader.rules().clears_bad_quorum_state) {
         loader.read(&facts.quorum_state, ObstacleCause::QuorumState, |_| true);
     }
@@ -89,7 +90,7 @@ fn read_snapshot(loader: &mut Loader<'_, '_>, file: &KafkaFile) {
 /// The log after the snapshot is decoded, by a reader that is stricter than recovery.
 fn read_log(loader: &mut Loader<'_, '_>, from: Offset) {
     let mut obstacles = Vec::new();
-    for part in &loader.out.parts {
+    for part in &loader.out.segments {
         let path = part.facts.log().path();
         for fault in part.facts.flaws.iter().filter(|fault| fault.flaw.bytes.start < part.bytes.end)
         {

@@ -36,7 +36,7 @@ pub(super) fn first_pass(loader: &mut Loader<'_, '_>) {
 
 fn by_log_start(loader: &mut Loader<'_, '_>, gone: usize) {
     let start = loader.out.start_offset;
-    let below = loader.out.parts.iter().skip(1).take_while(|next| next.base <= start).count();
+    let below = loader.out.segments.iter().skip(1).take_while(|next| next.base <= start).count();
     let mut removal = Removal::new(Reason::BelowStart(start), loader.facts.partition.path());
     loader.delete(gone..below.max(gone), &mut removal);
     loader.out.removals.push(removal);
@@ -44,7 +44,7 @@ fn by_log_start(loader: &mut Loader<'_, '_>, gone: usize) {
 
 /// A segment goes only if all before it do, and if it lies below the end of the log.
 fn can_go(loader: &Loader<'_, '_>, index: usize) -> bool {
-    let parts = &loader.out.parts;
+    let parts = &loader.out.segments;
     match parts.get(index + 1) {
         Some(next) => next.base <= loader.out.end_offset,
         None => parts.get(index).is_some_and(|last| size(last) > 0),
@@ -58,12 +58,12 @@ fn size(part: &LoadedSegment<'_>) -> u64 {
 
 /// Applies `retention.bytes`, leaving at least the limit. Takes and returns how many segments have expired.
 fn by_size(loader: &mut Loader<'_, '_>, limit: Limit, gone: usize) -> usize {
-    let total: u64 = loader.out.parts[gone..].iter().map(size).sum();
+    let total: u64 = loader.out.segments[gone..].iter().map(size).sum();
     let mut excess = limit.value.and_then(|bytes| total.checked_sub(bytes as u64));
     let mut expiry = Expiry { is_by_size: true, limit, offsets: None, records: 0 };
     let mut index = gone;
     while can_go(loader, index)
-        && let Some(left) = excess.and_then(|it| it.checked_sub(size(&loader.out.parts[index])))
+        && let Some(left) = excess.and_then(|it| it.checked_sub(size(&loader.out.segments[index])))
     {
         expire(loader, index, &mut expiry);
         (excess, index) = (Some(left), index + 1);
@@ -77,10 +77,10 @@ fn by_time(loader: &mut Loader<'_, '_>, limit: Limit, mut index: usize) -> usize
     let oldest_kept = loader.conditions.now.saturating_sub(ms);
     let mut expiry = Expiry { is_by_size: false, limit, offsets: None, records: 0 };
     while can_go(loader, index)
-        && believed_time(&loader.out.parts[index]).is_some_and(|time| time < oldest_kept)
+        && believed_time(&loader.out.segments[index]).is_some_and(|time| time < oldest_kept)
     {
-        let facts = loader.out.parts[index].facts;
-        if true_time(&loader.out.parts[index]) < oldest_kept {
+        let facts = loader.out.segments[index].facts;
+        if true_time(&loader.out.segments[index]) < oldest_kept {
             expire(loader, index, &mut expiry);
             index += 1;
             continue;
@@ -98,7 +98,7 @@ fn by_time(loader: &mut Loader<'_, '_>, limit: Limit, mut index: usize) -> usize
 }
 
 fn expire(loader: &mut Loader<'_, '_>, index: usize, expiry: &mut Expiry) {
-    let part = &loader.out.parts[index];
+    let part = &loader.out.segments[index];
     if let Some(offsets) = part.offsets_from(part.bytes.start) {
         let first = expiry.offsets.as_ref().unwrap_or(&offsets).start();
         expiry.offsets = Some(*first..=*offsets.end());

@@ -69,7 +69,7 @@ impl<'f> LoadedSegment<'f> {
         // Compaction can have left a gap before the first of them.
         let stretch = self.true_stretches().get(self.stretches_before(position));
         let stretch = stretch.filter(|next| next.bytes.start == position);
-        let claimed = || self.fault_at(position)?.damage()?.claim.as_ref()?.first_offset;
+        let claimed = || self.flaw_at(position)?.damage()?.claim.as_ref()?.first_offset;
         let first = stretch.map(|stretch| stretch.first).or_else(claimed);
         let first = first.filter(|first| (lowest..end).contains(first)).unwrap_or(lowest);
         Some(first..=end.saturating_sub(1))
@@ -111,7 +111,7 @@ impl<'f> LoadedSegment<'f> {
         }
     }
 
-    fn fault_at(&self, position: Position) -> Option<&'f SegmentFlaw> {
+    fn flaw_at(&self, position: Position) -> Option<&'f SegmentFlaw> {
         self.facts.flaws.iter().find(|fault| fault.flaw.bytes.start == position)
     }
 }

@@ -32,7 +32,7 @@ pub(super) fn resolve(loader: &mut Loader<'_, '_>) {
     if loader.rules().recovers_swaps {
         let swaps = files.iter().filter(|file| file.state() == FileState::Swap);
         let bases: HashSet<_> = swaps.map(KafkaFile::offset).collect();
-        for part in loader.out.parts.iter_mut().filter(|part| bases.contains(&Some(part.base))) {
+        for part in loader.out.segments.iter_mut().filter(|part| bases.contains(&Some(part.base))) {
             part.indexes = IndexState::Missing;
         }
         return delete_orphans(loader);
@@ -43,7 +43,8 @@ pub(super) fn resolve(loader: &mut Loader<'_, '_>) {
         let indexes =
             files.iter().filter(|file| file.kind() == FileKind::OffsetIndex && is_finished(file));
         for index in indexes {
-            let part = loader.out.parts.iter_mut().find(|part| Some(part.base) == index.offset());
+            let part =
+                loader.out.segments.iter_mut().find(|part| Some(part.base) == index.offset());
             if let Some(part) = part {
                 part.indexes = IndexState::Trusted;
             }
@@ -111,7 +112,7 @@ fn swap_in<'f>(loader: &mut Loader<'_, 'f>, swaps: &[&'f SegmentFacts], indexes:
     let is_replaced = |part: &mut LoadedSegment<'_>| {
         replaced.contains(&part.base) || new.iter().any(|new| new.base == part.base)
     };
-    let old: Vec<_> = loader.out.parts.extract_if(.., is_replaced).collect();
+    let old: Vec<_> = loader.out.segments.extract_if(.., is_replaced).collect();
 
     let mut removal = Removal::new(Reason::Swap, first.log().path());
     let kept = new.iter().flat_map(LoadedSegment::true_stretches);
@@ -134,14 +135,14 @@ fn swap_in<'f>(loader: &mut Loader<'_, 'f>, swaps: &[&'f SegmentFacts], indexes:
     }
     loader.out.removals.push(removal);
     loader.snapshots.retain(|offset, _| !replaced.contains(offset));
-    loader.out.parts.extend(new);
-    loader.out.parts.sort_by_key(|part| part.base);
+    loader.out.segments.extend(new);
+    loader.out.segments.sort_by_key(|part| part.base);
 }
 
 fn delete_orphans(loader: &mut Loader<'_, '_>) {
     let listing = &loader.facts.listing;
     let logs = listing.live(FileKind::Log).filter_map(KafkaFile::offset);
-    let bases: HashSet<_> = logs.chain(loader.out.parts.iter().map(|part| part.base)).collect();
+    let bases: HashSet<_> = logs.chain(loader.out.segments.iter().map(|part| part.base)).collect();
     let kinds = [FileKind::OffsetIndex, FileKind::TimeIndex, FileKind::TransactionIndex];
     for index in kinds.into_iter().flat_map(|kind| listing.live(kind)) {
         if index.offset().is_some_and(|base| !bases.contains(&base)) {

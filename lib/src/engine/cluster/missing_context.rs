@@ -32,7 +32,7 @@ impl Context<'_> {
             let finding = Finding::new(Code::METADATA_UNAVAILABLE, self.path(), message);
             return vec![finding.with_advice(advice)];
         };
-        flaws(metadata.source()).collect()
+        problems(metadata.source()).collect()
     }
 
     /// What keeps all of a coordinator's ids from being known. `unknown` names them.
@@ -60,7 +60,7 @@ impl Context<'_> {
             let message = format!("{unknown} may be left out: {absent} among the paths");
             Finding::new(Code::COORDINATOR_MISSING, self.path(), message)
         });
-        absent.into_iter().chain(coordinators.present.values().flat_map(flaws)).collect()
+        absent.into_iter().chain(coordinators.present.values().flat_map(problems)).collect()
     }
 
     /// The findings that keep `id` from being known, with the partition to add to the paths. `noun` is the
@@ -72,7 +72,7 @@ impl Context<'_> {
         id: &str,
     ) -> Vec<Finding> {
         if let Some(source) = coordinators.source_of(id) {
-            return flaws(source).collect();
+            return problems(source).collect();
         }
         let count = coordinators.count.get().unwrap_or(DEFAULT_PARTITIONS);
         // A count of 0 says that the topic was never created, so nothing is missing.
@@ -94,8 +94,8 @@ impl Context<'_> {
     }
 }
 
-fn flaws(source: &ReplayedCopy) -> impl Iterator<Item = Finding> {
-    source.flaws.iter().map(incomplete)
+fn problems(source: &ReplayedCopy) -> impl Iterator<Item = Finding> {
+    source.problems.iter().map(incomplete)
 }
 
 /// Says what is wrong with a file that an answer rests on.

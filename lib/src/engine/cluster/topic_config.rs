@@ -81,7 +81,7 @@ impl<'a> Sources<'a> {
         const BYTES: &str = "log.retention.bytes";
         let [(in_ms, _), coarser @ ..] = RETENTION_TIMES;
         let mut keys = RETENTION_TIMES.iter().map(|(key, _)| *key).chain([BYTES]);
-        let file = self.file.filter(|file| !keys.any(|key| file.hides(key)));
+        let file = self.file.filter(|file| !keys.any(|key| file.uses_config_provider(key)));
         let scaled = |(key, unit): (&str, i64)| {
             Some((file?.number(key)?.saturating_mul(unit), SettingOrigin::File))
         };

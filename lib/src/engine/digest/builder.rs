@@ -150,7 +150,12 @@ impl FingerprintBuilder {
             _ => next..=next - 1,
         };
         self.is_after_a_fault |= !fault.is_only_misframed();
-        self.print.add_flaw(DigestFault { hidden, impact: fault.impact, is_misnumbering, finding });
+        self.print.add_fault(DigestFault {
+            hidden,
+            impact: fault.impact,
+            is_misnumbering,
+            finding,
+        });
     }
 
     pub(super) fn finish(mut self) -> (DigestedLog, Fingerprint) {
@@ -173,8 +178,8 @@ impl FingerprintBuilder {
     #[cold]
     fn again_without_misnumbered(self) -> Self {
         let mut again = FingerprintBuilder::new(self.log);
-        (again.print.flaws, again.print.hidden) = (self.print.flaws, self.print.hidden);
-        again.print.flawed_files = self.print.flawed_files;
+        (again.print.faults, again.print.hidden) = (self.print.faults, self.print.hidden);
+        again.print.faulty_files = self.print.faulty_files;
         again.print.misplaced = self.misnumbered;
         for segment in Arc::clone(&again.log.segments).iter() {
             again.enter_next_segment();

@@ -41,7 +41,7 @@ impl<'a> SpanCursor<'a> {
             let (segment, entry) = self.cursor.next_entry()?;
             let Some(batch) = entry.intact_batch() else {
                 let path = self.log.segments[segment].log.path();
-                let is_known = self.print.flawed_files.contains(path);
+                let is_known = self.print.faulty_files.contains(path);
                 if !is_known && !matches!(entry, Entry::Padding(_)) {
                     self.log.has_changed.set(true);
                 }

@@ -79,7 +79,7 @@ impl DigestedLog {
         let mut log = DigestedLog::of(LogFiles::of(root, &unasked, Listing::default()));
         let (hidden, impact, finding) =
             (0..=Offset::MAX, Impact::Unchecked, faults::unreadable(error));
-        log.known.add_flaw(DigestFault { hidden, impact, is_misnumbering: false, finding });
+        log.known.add_fault(DigestFault { hidden, impact, is_misnumbering: false, finding });
         log
     }
 

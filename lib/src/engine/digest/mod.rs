@@ -55,9 +55,9 @@ pub(crate) struct Fingerprint {
     pub(crate) checkpoint: Vec<(i32, Offset)>,
     /// Rising, and without overlap.
     pub(crate) spans: Vec<Span>,
-    pub(crate) flaws: Vec<DigestFault>,
-    pub(crate) flawed_files: HashSet<PathBuf>,
-    /// All offsets that `flaws` hide.
+    pub(crate) faults: Vec<DigestFault>,
+    pub(crate) faulty_files: HashSet<PathBuf>,
+    /// All offsets that `faults` hide.
     pub(crate) hidden: OffsetSet,
     /// The bytes whose batches the spans leave out, because their offsets cannot be right: the
     /// position at which each range ends, by where it begins.
@@ -110,14 +110,14 @@ impl Fingerprint {
     /// Whether both are sound, and have the same batches and the same epochs.
     pub(crate) fn is_twin_of(&self, other: &Fingerprint) -> bool {
         let content = |span: &Span| (span.first, span.last, span.batches, span.digest);
-        self.flaws.is_empty()
-            && other.flaws.is_empty()
+        self.faults.is_empty()
+            && other.faults.is_empty()
             && (self.start, self.end) == (other.start, other.end)
             && (&self.epochs, &self.checkpoint) == (&other.epochs, &other.checkpoint)
             && self.spans.iter().map(content).eq(other.spans.iter().map(content))
     }
 
-    /// Whether a flaw hides any of `offsets`.
+    /// Whether a fault hides any of `offsets`.
     pub(crate) fn hides(&self, offsets: &Offsets) -> bool {
         self.hidden.overlaps(offsets)
     }
@@ -127,10 +127,10 @@ impl Fingerprint {
         before.is_some_and(|(start, &end)| start.segment == at.segment && at.position < end)
     }
 
-    fn add_flaw(&mut self, flaw: DigestFault) {
-        self.hidden.insert(flaw.hidden.clone());
-        self.flawed_files.insert(flaw.finding.path().to_owned());
-        self.flaws.push(flaw);
+    fn add_fault(&mut self, fault: DigestFault) {
+        self.hidden.insert(fault.hidden.clone());
+        self.faulty_files.insert(fault.finding.path().to_owned());
+        self.faults.push(fault);
     }
 }
 

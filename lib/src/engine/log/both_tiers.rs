@@ -28,7 +28,7 @@ use crate::io::{Absence, KafkaFile, Listing, Partition, Segment};
 const MARGIN: usize = 3;
 
 /// The remote part of a log.
-struct Chain {
+struct RemotePart {
     files: Vec<KafkaFile>,
     history: EpochHistory,
     end: Option<Offset>,
@@ -48,7 +48,7 @@ impl LogFiles {
         let Some(local) = self.first_base() else { return self };
         let mut files = self.listing.files.clone();
         if *wanted.start() < local && tier.log_start.is_none_or(|start| start < local) {
-            files.extend(Chain::of(tier, wanted, Some(local - 1)).files);
+            files.extend(RemotePart::of(tier, wanted, Some(local - 1)).files);
         }
         let mut log = LogFiles { has_a_bucket: true, served_from: tier.log_start, ..self };
         log.assemble(files);
@@ -57,7 +57,7 @@ impl LogFiles {
 
     /// The log that the uploads make by themselves. `partition` is their directory.
     pub(crate) fn of_uploads(partition: &Partition, tier: &Tier<'_>, wanted: &Offsets) -> Self {
-        let Chain { mut files, history, end } = Chain::of(tier, wanted, None);
+        let RemotePart { mut files, history, end } = RemotePart::of(tier, wanted, None);
         let small_file = |name: &str, text: String| {
             let parsed = FileName::parse(name).expect("it is one of Kafka's names");
             KafkaFile::made_up(partition.path().join(name), parsed, Ok(text.into_bytes()))
@@ -96,7 +96,7 @@ impl LogFiles {
     }
 }
 
-impl Chain {
+impl RemotePart {
     /// Joins the uploads around `wanted`. The chain ends at offset `until`, or else with the last upload.
     fn of(tier: &Tier<'_>, wanted: &Offsets, until: Option<Offset>) -> Self {
         let mut served = tier.served();
@@ -121,7 +121,7 @@ impl Chain {
         let first_upload = expected.map(|it| it.upload.start).next();
         let start = if from == 0 { tier.first_offset(first_upload) } else { first_upload };
         let Some(offsets) = start.zip(end).map(|(start, end)| start..=end) else {
-            return Chain { files: Vec::new(), history, end };
+            return RemotePart { files: Vec::new(), history, end };
         };
         let links = links(&opened, &history, &offsets);
         let held =
@@ -129,7 +129,7 @@ impl Chain {
         let mut files =
             Vec::from_iter(held.outside(&offsets).iter().map(|gap| stand_in(tier, &opened, gap)));
         files.extend(links.iter().flat_map(Link::files));
-        Chain { files, history, end }
+        RemotePart { files, history, end }
     }
 }
 

@@ -39,15 +39,16 @@ impl LogModel<'_> {
 
 pub(super) fn find(model: &mut LogModel<'_>) {
     // How many gaps there are shows only once the batches that are out of order are set aside.
-    let mut sortings = Vec::from_iter(model.segments.iter().map(|it| Sorting::of(model, it, true)));
+    let mut sortings =
+        Vec::from_iter(model.segments.iter().map(|it| StretchVerdicts::of(model, it, true)));
     for sorting in &sortings {
         model.compaction.see(false, count_gaps(&sorting.trusted));
     }
     if !model.compaction.allows_gaps() {
-        sortings = model.segments.iter().map(|it| Sorting::of(model, it, false)).collect();
+        sortings = model.segments.iter().map(|it| StretchVerdicts::of(model, it, false)).collect();
         model.compaction.recount(sortings.iter().map(|it| count_gaps(&it.trusted)).sum());
     }
-    for (index, Sorting { trusted, wrong }) in sortings.into_iter().enumerate() {
+    for (index, StretchVerdicts { trusted, wrong }) in sortings.into_iter().enumerate() {
         model.segments[index].trusted = trusted;
         let of_the_file = [overlap(model, index), below_name(model, index)];
         model.faults.extend(of_the_file.into_iter().flatten());
@@ -59,7 +60,7 @@ pub(super) fn find(model: &mut LogModel<'_>) {
 
 /// The verdict on one file's stretches.
 #[derive(Default)]
-struct Sorting {
+struct StretchVerdicts {
     trusted: Vec<Stretch>,
     wrong: Vec<WrongStretch>,
 }
@@ -73,15 +74,15 @@ struct WrongStretch {
     is_placed: bool,
 }
 
-impl Sorting {
+impl StretchVerdicts {
     fn of(model: &LogModel<'_>, segment: &SegmentModel<'_>, has_gaps: bool) -> Self {
-        let (facts, mut sorting) = (segment.facts, Sorting::default());
+        let (facts, mut sorting) = (segment.facts, StretchVerdicts::default());
         if let [only] = &facts.stretches[..]
             && only.first == facts.base()
             && only.span() > 0
             && only.proven_shift.unwrap_or(0) == 0
         {
-            return Sorting { trusted: vec![only.clone()], ..sorting };
+            return StretchVerdicts { trusted: vec![only.clone()], ..sorting };
         }
         let bounds = model.bounds_of(facts, segment.ceiling, has_gaps);
         let placed = place(&facts.stretches, &bounds);

@@ -30,7 +30,7 @@ pub(crate) use self::survey::Depth;
 pub(crate) use self::survey::aborts::Objection;
 pub(crate) use self::survey::batch::{BatchFacts, BatchRole, FlawKind};
 pub(crate) use self::survey::index_audit::{IndexFacts, IndexMismatch, IndexMismatchKind};
-pub(crate) use self::survey::partition::{PartitionFacts, is_no_quorum_state, parse_quorum_state};
+pub(crate) use self::survey::partition::{PartitionFacts, fails_before_fields, parse_quorum_state};
 pub(crate) use self::survey::producers::LastBatch;
 pub(crate) use self::survey::recovery::Stop;
 pub(crate) use self::survey::rider::Rider;

@@ -53,7 +53,7 @@ impl LogModel<'_> {
         if let Some(segment) = segment.filter(|it| it.facts.log().is_remote) {
             finding = in_an_upload(finding, fault, segment.facts);
         }
-        finding = self.unless_deleted(finding);
+        finding = self.capped_if_deleted(finding);
         finding = match fault.impact {
             Impact::Residue(residue) => as_residue(finding, residue),
             Impact::Likely => finding.at_most(Impact::Likely),
@@ -68,7 +68,7 @@ impl LogModel<'_> {
 
     /// Lowers a finding in a `-delete` directory to a warning, since no consumer is served from there. A
     /// broker still loads the directory, so findings about loading or a start are not lowered.
-    pub(crate) fn unless_deleted(&self, finding: Finding) -> Finding {
+    pub(crate) fn capped_if_deleted(&self, finding: Finding) -> Finding {
         let is_moot = self.facts.partition.state() == PartitionState::Delete
             && !matches!(finding.problem.concern, Concern::Loading | Concern::Start);
         if is_moot { finding.at_most(Impact::Tolerable) } else { finding }

@@ -188,7 +188,7 @@ impl ServerConfig {
     }
 
     /// Whether the file sets `key` to something that only the broker can look up.
-    pub(crate) fn hides(&self, key: &str) -> bool {
+    pub(crate) fn uses_config_provider(&self, key: &str) -> bool {
         self.values.get(key).is_some_and(Option::is_none)
     }
 

@@ -9,7 +9,7 @@ use super::damaged_header::DamagedHeader;
 use super::entry::{Claim, DamageCause, DamageFacts, EntrySpan, Unreadable, UnreadableCause};
 use super::probe::{BatchFrame, Probe, SearchStep};
 use super::scanner::Place;
-use super::skipped::SkippedBytes;
+use super::trail::Trail;
 use crate::base::{Offset, Position};
 use crate::format::{Head, Version, frame};
 use crate::io::store::SECTOR;
@@ -30,7 +30,7 @@ pub(super) struct Diagnosis {
 /// Accounts for the bytes at `place`, where no sound batch stands.
 pub(super) fn diagnose<R: Read>(probe: &mut Probe<'_, R>, place: Place) -> Diagnosis {
     let suspect = DamagedHeader::read(probe, place.position);
-    let trail = SkippedBytes::new(&suspect);
+    let trail = Trail::new(&suspect);
     let flip = suspect.find_flipped_bit(probe);
     let mut case = Resync { probe, suspect, trail, flip, floor: place.last_offset };
     if let Some(span) = case.wrong_magic().or_else(|| case.newer_format()) {
@@ -80,7 +80,7 @@ struct Resync<'p, 'a, R> {
     /// The batch at which the damage begins.
     suspect: DamagedHeader,
     /// The bytes that the search has passed, from the start of the suspect on.
-    trail: SkippedBytes,
+    trail: Trail,
     /// The bit that explains the suspect's checksum, if the suspect ends where it claims.
     flip: Option<DamageCause>,
     /// The last offset before the damage.

@@ -13,7 +13,7 @@ mod probe;
 pub(crate) mod reader;
 pub(crate) mod scanner;
 mod damaged_header;
-mod skipped;
+mod trail;
 pub(crate) mod sound;
 pub(crate) mod window;
 

@@ -14,7 +14,7 @@ const BLOCK_BYTES: u64 = 64 << 10;
 const LONG_ZEROS: u64 = 1 << 20;
 
 /// The trail: the bytes from the start of the damaged batch, the suspect, up to where the search is.
-pub(super) struct SkippedBytes {
+pub(super) struct Trail {
     end: Position,
     checksum: Option<RunningChecksum>,
     /// Where the zeros that reach `end` begin.
@@ -32,7 +32,7 @@ struct RunningChecksum {
     claimed_end: Position,
 }
 
-impl SkippedBytes {
+impl Trail {
     pub(super) fn new(suspect: &DamagedHeader) -> Self {
         let start = suspect.start;
         let checksum = suspect.plausible_head().map(|head| RunningChecksum {
@@ -43,7 +43,7 @@ impl SkippedBytes {
             earliest_end: start + head.version.min_bytes() as u64,
             claimed_end: suspect.claimed_end().unwrap_or(start),
         });
-        SkippedBytes { end: start, checksum, zeros_from: start, longest_zeros: start..start }
+        Trail { end: start, checksum, zeros_from: start, longest_zeros: start..start }
     }
 
     pub(super) fn end(&self) -> Position {

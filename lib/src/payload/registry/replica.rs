@@ -93,7 +93,7 @@ impl SchemasCopy {
             }
             Some(())
         });
-        let flaws = reader.into_account(log.path()).flaws;
+        let flaws = reader.into_replayed_copy(log.path()).problems;
         // A flaw of unknown extent may hide at least one more offset.
         let end = LogEnd::of(&log).end_offset;
         let last_lost =

@@ -36,7 +36,7 @@ pub(super) struct Donor {
     /// How many of them were read or passed over.
     passed: usize,
     /// How the whole donor compares with the damaged log. It is computed when first needed.
-    survey: Option<DonorOverview>,
+    overview: Option<DonorOverview>,
     pieces: Vec<Piece>,
     /// The offset range of each undamaged file. An offset in it that has no batch was cleaned away.
     reaches: Vec<(PathBuf, Offsets)>,
@@ -258,7 +258,7 @@ impl Donor {
         {
             offered.extend(piece.within(open)?);
         }
-        let holds_the_hole = self.sight().overlaps(&hole.offsets);
+        let holds_the_hole = self.covered_offsets().overlaps(&hole.offsets);
         if offered.is_empty() && !holds_the_hole {
             return Ok(None);
         }
@@ -301,9 +301,10 @@ impl Donor {
                 .for_each(|span| hole.cover(&span));
         }
         taken.into_iter().for_each(|piece| hole.add(piece));
-        let sight = self.sight();
-        let has_cleaned_the_rest =
-            is_all_proven && own.has_gaps && hole.open.iter().any(|open| sight.overlaps(open));
+        let covered_offsets = self.covered_offsets();
+        let has_cleaned_the_rest = is_all_proven
+            && own.has_gaps
+            && hole.open.iter().any(|open| covered_offsets.overlaps(open));
         self.is_compacted_otherwise |= has_cleaned_the_rest;
         Ok(if !is_all_proven {
             Some("has batches that may be of another history".into())
@@ -325,8 +326,8 @@ impl Donor {
     /// Whether the log can do without the records that the donor has cleaned out of `hole`. It can if the
     /// donor has every record of the log before the hole, and none past the log's end that may supersede one.
     fn is_no_further_compacted(&mut self, own: &LocalLog, hole: &Hole) -> Result<bool, Error> {
-        let survey = match self.survey {
-            Some(survey) => survey,
+        let overview = match self.overview {
+            Some(overview) => overview,
             None => {
                 let mut whole = Donor::new(
                     &self.path,
@@ -336,14 +337,14 @@ impl Donor {
                 );
                 whole.read(&(0..=Offset::MAX), true)?;
                 let theirs = Occupied::by(&whole.pieces)?;
-                *self.survey.insert(DonorOverview {
+                *self.overview.insert(DonorOverview {
                     first_lacking: theirs.first_beyond(&Occupied::by(&own.pieces)?),
                     last_offset: whole.pieces.last().map(|piece| piece.last),
                 })
             }
         };
-        Ok(survey.first_lacking.is_none_or(|offset| offset > *hole.offsets.start())
-            && survey
+        Ok(overview.first_lacking.is_none_or(|offset| offset > *hole.offsets.start())
+            && overview
                 .last_offset
                 .is_none_or(|last| last <= (own.end() - 1).max(*hole.offsets.end())))
     }
@@ -360,7 +361,7 @@ impl Donor {
         let last = own.next_offset() - 1;
         let after = taken[0].first..=last.max(taken[taken.len() - 1].last);
         self.read(&(read_from..=*after.end()), true)?;
-        let unseen = self.sight().outside(&after);
+        let unseen = self.covered_offsets().outside(&after);
         if !unseen.is_empty() {
             let kept = Occupied::by(follow)?;
             if !unseen.iter().all(|offsets| kept.has_all(offsets)) {
@@ -375,7 +376,7 @@ impl Donor {
     }
 
     /// The offsets, of those read so far, that it either holds or has cleaned away.
-    fn sight(&self) -> OffsetSet {
+    fn covered_offsets(&self) -> OffsetSet {
         self.spans().chain(self.reaches.iter().map(|(_, reach)| reach.clone())).collect()
     }
 

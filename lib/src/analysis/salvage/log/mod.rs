@@ -90,8 +90,8 @@ impl LogPlan {
     /// Ends the log with an empty segment, so that a start after a crash has nothing to recover.
     pub(super) fn roll(&mut self) {
         if let Some(last) = self.segments.last().filter(|last| last.base < self.end) {
-            let model = last.model.clone();
-            self.segments.push(SegmentPlan { base: self.end, pieces: Vec::new(), model });
+            let template = last.template.clone();
+            self.segments.push(SegmentPlan { base: self.end, pieces: Vec::new(), template });
         }
     }
 
@@ -119,7 +119,7 @@ impl LogPlan {
     pub(super) fn borrow_whole(&mut self) {
         self.first_borrowed = Some(self.first_base());
         for segment in &mut self.segments {
-            segment.model = None;
+            segment.template = None;
             segment.pieces.iter_mut().for_each(Piece::borrow);
         }
     }

@@ -13,7 +13,7 @@ pub(crate) struct SegmentPlan {
     pub(crate) base: Offset,
     pub(crate) pieces: Vec<Piece>,
     /// The old segment whose mode, owner and time it takes, if there was any.
-    pub(crate) model: Option<PathBuf>,
+    pub(crate) template: Option<PathBuf>,
 }
 
 impl SegmentPlan {
@@ -53,8 +53,8 @@ pub(super) fn cut(
 
     // A borrowed segment gets the file time of a later one, so that retention does not find it older.
     let empty = |base| {
-        let model = own.bases.range(base..).next().or(own.bases.last_key_value());
-        SegmentPlan { base, pieces: Vec::new(), model: model.map(|(_, path)| path.clone()) }
+        let template = own.bases.range(base..).next().or(own.bases.last_key_value());
+        SegmentPlan { base, pieces: Vec::new(), template: template.map(|(_, path)| path.clone()) }
     };
     let (mut segments, mut current) = (Vec::new(), empty(first));
     let (mut next_free, mut size) = (first, 0);

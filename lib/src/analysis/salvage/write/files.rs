@@ -69,14 +69,15 @@ impl<'a> Files<'a> {
         Files { syncer, resources, store, directories: Vec::new(), unkept_owner: None }
     }
 
-    /// Creates a directory that gets the mode and owner of `model`. Without one, only its creator has access.
+    /// Creates a directory that gets the mode and owner of `template`. Without one, only its creator has access.
     pub(super) fn create_directory(
         &mut self,
         path: &Path,
-        model: Option<&Path>,
+        template: Option<&Path>,
     ) -> Result<(), Error> {
         writing::create_private_directory(path).map_err(|cause| Error::io(path, cause))?;
-        self.directories.push((path.to_owned(), model.map(|model| or_current(model).to_owned())));
+        self.directories
+            .push((path.to_owned(), template.map(|template| or_current(template).to_owned())));
         Ok(())
     }
 
@@ -95,9 +96,11 @@ impl<'a> Files<'a> {
         let NewFile { writer, path, queue, .. } = file;
         let failed = |cause| Error::io(&path, cause);
         let file = writer.into_inner().map_err(|error| failed(error.into_error()))?;
-        if let Some(model) = models.iter().find_map(|model| fs::metadata(or_current(model)).ok()) {
-            let unkept =
-                copy_metadata(&file, &model, writing::file_permissions(&model)).map_err(failed)?;
+        if let Some(template) =
+            models.iter().find_map(|template| fs::metadata(or_current(template)).ok())
+        {
+            let unkept = copy_metadata(&file, &template, writing::file_permissions(&template))
+                .map_err(failed)?;
             self.unkept_owner = self.unkept_owner.or(unkept);
         }
         // A syncer that has stopped tells why when it is joined.
@@ -194,19 +197,22 @@ impl<'a> Files<'a> {
         for thread in threads {
             thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         }
-        self.directories.iter().rev().try_fold(self.unkept_owner, |unkept, (path, model)| {
-            Ok(unkept.or(finish_directory(path, model.as_deref())?))
+        self.directories.iter().rev().try_fold(self.unkept_owner, |unkept, (path, template)| {
+            Ok(unkept.or(finish_directory(path, template.as_deref())?))
         })
     }
 }
 
-/// Makes a directory take after `model`, and syncs it. Returns an owner that could not be kept.
-pub(super) fn finish_directory(path: &Path, model: Option<&Path>) -> Result<Option<Owner>, Error> {
+/// Makes a directory take after `template`, and syncs it. Returns an owner that could not be kept.
+pub(super) fn finish_directory(
+    path: &Path,
+    template: Option<&Path>,
+) -> Result<Option<Owner>, Error> {
     let finish = || {
         let Some(directory) = writing::open_directory(path)? else { return Ok(None) };
-        let model = model.and_then(|model| fs::metadata(model).ok());
-        let unkept = model
-            .map(|model| copy_metadata(&directory, &model, model.permissions()))
+        let template = template.and_then(|template| fs::metadata(template).ok());
+        let unkept = template
+            .map(|template| copy_metadata(&directory, &template, template.permissions()))
             .transpose()?;
         directory.sync_all().map(|()| unkept.flatten())
     };
@@ -215,12 +221,12 @@ pub(super) fn finish_directory(path: &Path, model: Option<&Path>) -> Result<Opti
 
 fn copy_metadata(
     file: &File,
-    model: &Metadata,
+    template: &Metadata,
     permissions: fs::Permissions,
 ) -> io::Result<Option<Owner>> {
-    file.set_modified(model.modified()?)?;
+    file.set_modified(template.modified()?)?;
     // A change of owner clears the set-id bits, so it comes first.
-    let unkept = writing::keep_owner(file, model);
+    let unkept = writing::keep_owner(file, template);
     file.set_permissions(permissions)?;
     Ok(unkept)
 }

@@ -86,11 +86,11 @@ impl IndexWriter {
             .try_for_each(|field| file.put(&field.to_be_bytes()))
     }
 
-    /// Closes the indexes. Each gets the mode, owner and time of the old index beside `model`, or else of
-    /// `model` itself, or else of `directory`.
+    /// Closes the indexes. Each gets the mode, owner and time of the old index beside `template`, or else of
+    /// `template` itself, or else of `directory`.
     pub(super) fn close(
         mut self,
-        model: &Path,
+        template: &Path,
         directory: &Path,
         files: &mut Files<'_>,
     ) -> Result<(), Error> {
@@ -98,7 +98,7 @@ impl IndexWriter {
         let written = [Some(self.offsets), Some(self.times), self.aborts];
         for (file, extension) in written.into_iter().zip(EXTENSIONS) {
             if let Some(file) = file {
-                files.close(file, &[&model.with_extension(extension), model, directory])?;
+                files.close(file, &[&template.with_extension(extension), template, directory])?;
             }
         }
         Ok(())

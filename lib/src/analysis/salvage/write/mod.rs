@@ -42,7 +42,7 @@ pub(super) fn run(plan: &SalvagePlan) -> Result<Written, Error> {
     need.ensure(&plan.output, need.can_reflink_into(&staging.0))?;
 
     let (copy, quarantine) = (staging.0.join("copy"), staging.0.join("quarantine"));
-    let (top, top_model) = match (plan.shape, &plan.partitions[..]) {
+    let (top, top_template) = match (plan.shape, &plan.partitions[..]) {
         (SourceShape::Partition | SourceShape::Segment, [only]) => {
             (copy.join(&only.folder.name), &only.folder.source)
         }
@@ -54,8 +54,8 @@ pub(super) fn run(plan: &SalvagePlan) -> Result<Written, Error> {
         files.create_directory(&copy, None)?;
         for partition in &plan.partitions {
             let directory = copy.join(&partition.folder.name);
-            let model = (directory != top).then(|| partition.folder.model());
-            files.create_directory(&directory, model)?;
+            let template = (directory != top).then(|| partition.folder.template());
+            files.create_directory(&directory, template)?;
             partition::write(partition, &directory, &mut files)?;
         }
         let is_a_patch = plan.shape == SourceShape::Patch;
@@ -92,7 +92,7 @@ pub(super) fn run(plan: &SalvagePlan) -> Result<Written, Error> {
         }
         files::finish_directory(parent_of(&plan.output), None)?;
         // A directory that may not be written to cannot be moved, so its mode comes last.
-        files::finish_directory(&plan.output, Some(or_current(top_model)))
+        files::finish_directory(&plan.output, Some(or_current(top_template)))
     };
     match publish() {
         Ok(unkept_too) => Ok(Written { findings, unkept_owner: unkept_owner.or(unkept_too) }),
@@ -119,7 +119,7 @@ fn write_small_files(
         let (from, to) = (folder.source.join(name), directory.join(name));
         match content {
             PlannedContent::Unchanged => files.copy(&from, &to)?,
-            PlannedContent::Bytes(bytes) => files.write(&to, bytes, &[&from, folder.model()])?,
+            PlannedContent::Bytes(bytes) => files.write(&to, bytes, &[&from, folder.template()])?,
         }
     }
     Ok(())

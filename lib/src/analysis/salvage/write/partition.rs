@@ -25,7 +25,7 @@ pub(super) fn write(
     if plan.destination.is_some() {
         writer.write_segment(last, files)?;
         let path = directory.join(FileKind::ProducerSnapshot.name_at(plan.log.end));
-        return files.write(&path, &producer_snapshot::encode(&[]), &[plan.folder.model()]);
+        return files.write(&path, &producer_snapshot::encode(&[]), &[plan.folder.template()]);
     }
     // A start after a crash loads the snapshot at the last segment's base, and a clean one that at the end.
     if !earlier.is_empty() {
@@ -72,10 +72,10 @@ impl Writer<'_> {
                 Ok(ControlFlow::Continue(()))
             })?;
         }
-        let source = self.plan.folder.model();
-        let model = segment.model.as_deref().unwrap_or(source);
-        files.close(log, &[model, source])?;
-        indexes.close(model, source, files)
+        let source = self.plan.folder.template();
+        let template = segment.template.as_deref().unwrap_or(source);
+        files.close(log, &[template, source])?;
+        indexes.close(template, source, files)
     }
 
     /// Writes the producer snapshot at `offset`, unless a sound old one is there. The old one is copied
@@ -94,9 +94,9 @@ impl Writer<'_> {
         if producers.is_empty() && old.is_empty() {
             return Ok(());
         }
-        let source = self.plan.folder.model();
+        let source = self.plan.folder.template();
         let path = self.directory.join(FileKind::ProducerSnapshot.name_at(offset));
-        let models = [near.model.as_deref().unwrap_or(source), source];
+        let models = [near.template.as_deref().unwrap_or(source), source];
         files.write(&path, &producer_snapshot::encode(&producers), &models)
     }
 }

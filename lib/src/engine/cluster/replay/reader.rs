@@ -18,7 +18,7 @@ impl<F: FnMut(&Batch<'_>, &Record<'_>) -> Option<()>> Visit for F {}
 #[derive(Default)]
 pub(crate) struct ReplayReader {
     decompressor: Decompressor,
-    flaws: Vec<ReplayProblem>,
+    problems: Vec<ReplayProblem>,
 }
 
 impl ReplayReader {
@@ -45,18 +45,18 @@ impl ReplayReader {
 
     /// Notes a problem of no particular offsets, once for each file.
     pub(super) fn note(&mut self, kind: ProblemKind, path: &Path) {
-        let mut in_file = self.flaws.iter().rev().take_while(|flaw| flaw.path == path);
+        let mut in_file = self.problems.iter().rev().take_while(|flaw| flaw.path == path);
         if !in_file.any(|flaw| flaw.kind == kind) {
-            self.flaws.push(ReplayProblem { kind, path: path.to_owned(), loss: None });
+            self.problems.push(ReplayProblem { kind, path: path.to_owned(), loss: None });
         }
     }
 
-    pub(super) fn flaws(&self) -> &[ReplayProblem] {
-        &self.flaws
+    pub(super) fn problems(&self) -> &[ReplayProblem] {
+        &self.problems
     }
 
-    pub(crate) fn into_account(self, path: &Path) -> ReplayedCopy {
-        ReplayedCopy { path: path.to_owned(), flaws: self.flaws }
+    pub(crate) fn into_replayed_copy(self, path: &Path) -> ReplayedCopy {
+        ReplayedCopy { path: path.to_owned(), problems: self.problems }
     }
 
     fn read_from(&mut self, log: &Arc<LogFiles>, start: Offset, mut visit: impl Visit) {
@@ -78,7 +78,7 @@ impl ReplayReader {
             }
         }
         watch.see_the_end();
-        self.flaws.extend(watch.take().iter().filter_map(|read| ReplayProblem::of(&read.fault)));
+        self.problems.extend(watch.take().iter().filter_map(|read| ReplayProblem::of(&read.fault)));
     }
 
     /// Says whether `visit` made sense of all the records from `start` on.

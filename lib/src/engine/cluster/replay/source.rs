@@ -15,7 +15,7 @@ pub(crate) struct ReplayedCopy {
     /// The partition directory.
     pub(crate) path: PathBuf,
     /// What may have kept records from the replay.
-    pub(crate) flaws: Vec<ReplayProblem>,
+    pub(crate) problems: Vec<ReplayProblem>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,7 +55,7 @@ impl ReplayProblem {
 impl ReplayedCopy {
     /// Whether every record of the copy was replayed.
     pub(crate) fn is_complete(&self) -> bool {
-        self.flaws.is_empty()
+        self.problems.is_empty()
     }
 }
 
@@ -90,7 +90,7 @@ pub(super) fn replay_best<T>(
             reader.note(ProblemKind::Unreadable, log.path());
         }
         let state = replay(&log, &mut reader);
-        let source = reader.into_account(log.path());
+        let source = reader.into_replayed_copy(log.path());
         if source.is_complete() {
             return Some((state, source));
         }

@@ -30,7 +30,7 @@ pub(super) struct FlawLine {
     names: Names,
     file: String,
     first: Offset,
-    /// A flaw at the end of a log has none.
+    /// A fault at the end of a log has none.
     last: Option<Offset>,
 }
 

@@ -123,7 +123,7 @@ impl Manifest {
             ManifestLine::Flaw(line) => {
                 let path = self.path_of(self.log_dirs.last()?);
                 let partition = self.log_dirs.last_mut()?.partitions.last_mut()?;
-                partition.print.add_flaw(line.fault(&inside(&path, &partition.name))?);
+                partition.print.add_fault(line.fault(&inside(&path, &partition.name))?);
             }
             ManifestLine::Ranges { digests } => {
                 let print = &mut self.log_dirs.last_mut()?.partitions.last_mut()?.print;

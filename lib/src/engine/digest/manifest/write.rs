@@ -91,8 +91,8 @@ impl<W: Write> Lines<W> {
             unclean: partition.elects_uncleanly.then_some(true),
         })))?;
         self.files(&partition.files)?;
-        for flaw in &print.flaws {
-            self.put(ManifestLine::Flaw(FlawLine::of(flaw)))?;
+        for fault in &print.faults {
+            self.put(ManifestLine::Flaw(FlawLine::of(fault)))?;
         }
         let mut next = print.start;
         for spans in print.spans.chunks(SPANS_PER_LINE) {

@@ -79,7 +79,7 @@ impl<'a> PartitionFacts<'a> {
     }
 
     /// The offset after the last batch, or the base of an empty last segment.
-    pub(crate) fn written_end(&self) -> Option<Offset> {
+    pub(crate) fn stored_end(&self) -> Option<Offset> {
         let last = self.segments.last()?;
         Some(last.totals.last_batch.map_or(last.base(), |it| it.last_offset.saturating_add(1)))
     }
@@ -99,7 +99,7 @@ impl<'a> PartitionFacts<'a> {
         if !self.segments.iter().all(SegmentFacts::is_known) {
             return Vec::new();
         }
-        let Some(end) = self.written_end() else { return Vec::new() };
+        let Some(end) = self.stored_end() else { return Vec::new() };
         let mut snapshots = self.segments.iter().flat_map(|segment| &segment.snapshots);
         match snapshots.rfind(|facts| facts.is_usable(end)) {
             Some(newest) => {
@@ -151,7 +151,7 @@ pub(crate) fn parse_quorum_state(bytes: &[u8]) -> Result<Vec<i32>, DecodeError> 
 }
 
 /// Whether `quorum-state` is empty, is no JSON or has no `data_version`, so that no field of it is read.
-pub(crate) fn is_no_quorum_state(error: &DecodeError) -> bool {
+pub(crate) fn fails_before_fields(error: &DecodeError) -> bool {
     error.kind() != DecodeErrorKind::Unsupported
         && ["file", "JSON", "data_version"].contains(&error.field())
 }

@@ -108,7 +108,7 @@ impl History {
             }
             Some(())
         });
-        let source = reader.into_account(log.path());
+        let source = reader.into_replayed_copy(log.path());
         let metadata = Metadata { replayed, source };
         History { metadata, begins_at: (start, first_time), controller }
     }

@@ -46,7 +46,7 @@ impl Image {
             "UnregisterBrokerRecord" => self.unregister_broker(data),
             "BrokerRegistrationChangeRecord" => self.change_broker(data),
             "FenceBrokerRecord" | "UnfenceBrokerRecord" => {
-                self.cite(int(data, "id"), int(data, "epoch"))
+                self.check_broker_epoch(int(data, "id"), int(data, "epoch"))
             }
             "RegisterControllerRecord" => {
                 int(data, "controllerId").map(|id| self.note_level(id, data))
@@ -74,7 +74,7 @@ impl Image {
     }
 
     /// Notes a contradiction if a record about a broker names another epoch than its registration has.
-    fn cite(&mut self, broker: Option<i32>, epoch: Option<i64>) -> Option<()> {
+    fn check_broker_epoch(&mut self, broker: Option<i32>, epoch: Option<i64>) -> Option<()> {
         let (cited, registered) = (epoch?, self.brokers.get(&broker?)?.epoch);
         if cited != registered {
             let why = format!(
@@ -198,7 +198,7 @@ impl Image {
     fn change_broker(&mut self, data: &Struct<'_>) -> Option<()> {
         let broker = self.brokers.get_mut(&int(data, "brokerId")?)?;
         update(&mut broker.directories, uuids(data, "logDirs").filter(|ids| !ids.is_empty()));
-        self.cite(int(data, "brokerId"), int(data, "brokerEpoch"))
+        self.check_broker_epoch(int(data, "brokerId"), int(data, "brokerEpoch"))
     }
 }
 

@@ -35,7 +35,7 @@ type Watch<'w> = &'w mut dyn FnMut(&Image, &Message<'_>);
 pub(super) struct ReplayStart {
     pub(super) replayed: Replayed,
     offset: Offset,
-    flaws: Vec<ReplayProblem>,
+    problems: Vec<ReplayProblem>,
 }
 
 pub(super) fn replay(log: &Arc<LogFiles>, reader: &mut ReplayReader) -> Replayed {
@@ -58,7 +58,7 @@ pub(super) fn replay_around_damage(
         }
         let mut reader = ReplayReader::default();
         let replayed = replay_with_sequel(log, Some((furthest, end_offset)), &mut reader);
-        let source = reader.into_account(furthest.path());
+        let source = reader.into_replayed_copy(furthest.path());
         source.is_complete().then_some((replayed, source))
     })
 }
@@ -69,11 +69,11 @@ fn replay_with_sequel(
     sequel: Option<(&Arc<LogFiles>, Offset)>,
     reader: &mut ReplayReader,
 ) -> Replayed {
-    let ReplayStart { mut replayed, offset, flaws } = best_start(&log.listing, &log.segments);
-    for flaw in flaws {
-        reader.note(flaw.kind, &flaw.path);
+    let ReplayStart { mut replayed, offset, problems } = best_start(&log.listing, &log.segments);
+    for problem in problems {
+        reader.note(problem.kind, &problem.path);
     }
-    let flaws_before = reader.flaws().len();
+    let problems_before = reader.problems().len();
     for (log, offset) in [(log, offset)].into_iter().chain(sequel) {
         reader.read_gapless_log(log, offset, |batch, record| {
             replayed.last_time = record.timestamp().or(replayed.last_time);
@@ -89,7 +89,10 @@ fn replay_with_sequel(
         });
     }
     // A transaction without an end does not count, unless that end may be among the lost records.
-    if reader.flaws()[flaws_before..].iter().any(|flaw| flaw.kind != ProblemKind::Undecodable) {
+    if reader.problems()[problems_before..]
+        .iter()
+        .any(|problem| problem.kind != ProblemKind::Undecodable)
+    {
         replayed.end_transaction(&mut |_, _| {});
     }
     replayed.open_transaction = None;
@@ -109,7 +112,7 @@ fn best_start(listing: &Listing, segments: &[Segment]) -> ReplayStart {
         }
         let start = read_snapshot(file, offset);
         // An older snapshot would only lead to the same undecodable records in the log.
-        if start.flaws.iter().all(|flaw| flaw.kind == ProblemKind::Undecodable) {
+        if start.problems.iter().all(|problem| problem.kind == ProblemKind::Undecodable) {
             return start;
         }
         newest.get_or_insert(start);
@@ -124,7 +127,7 @@ pub(super) fn oldest_start(listing: &Listing, segments: &[Segment]) -> (Replayed
         .live(FileKind::KraftSnapshot)
         .filter(|file| file.offset().is_some_and(|end| end >= log_start));
     let mut starts = snapshots.filter_map(|file| Some(read_snapshot(file, file.offset()?)));
-    let start = (log_start > 0).then(|| starts.find(|start| start.flaws.is_empty())).flatten();
+    let start = (log_start > 0).then(|| starts.find(|start| start.problems.is_empty())).flatten();
     start.map_or_else(Default::default, |start| (start.replayed, start.offset))
 }
 
@@ -147,10 +150,12 @@ pub(super) fn read_snapshot(file: &KafkaFile, offset: Offset) -> ReplayStart {
         }
         Some(())
     });
-    if !has_footer && reader.flaws().iter().all(|flaw| flaw.kind == ProblemKind::Undecodable) {
+    if !has_footer
+        && reader.problems().iter().all(|problem| problem.kind == ProblemKind::Undecodable)
+    {
         reader.note(ProblemKind::Damaged, file.path());
     }
-    ReplayStart { replayed, offset, flaws: reader.into_account(file.path()).flaws }
+    ReplayStart { replayed, offset, problems: reader.into_replayed_copy(file.path()).problems }
 }
 
 fn decode(value: &[u8]) -> Option<Decoded<'_>> {

@@ -116,7 +116,7 @@ impl Metadata {
     ) -> Self {
         let mut reader = ReplayReader::default();
         let replayed = startup::replay(snapshot, logs, &mut reader);
-        let source = reader.into_account(copy.path());
+        let source = reader.into_replayed_copy(copy.path());
         Metadata { replayed, source }
     }
 

@@ -29,7 +29,7 @@ fn batch_start(bytes: &[u8], from_end: usize) -> usize {
 }
 
 fn kinds(source: &ReplayedCopy) -> Vec<ProblemKind> {
-    source.flaws.iter().map(|flaw| flaw.kind).collect()
+    source.problems.iter().map(|flaw| flaw.kind).collect()
 }
 
 fn offsets_source(path: &Path) -> ReplayedCopy {

@@ -12,7 +12,7 @@ fn topics_are_as_the_admin_client_described_them() {
     for name in KRAFT_FIXTURES {
         let metadata = load_fixture(name).metadata.unwrap();
         let expected = &fixtures::expected(name)["topics"];
-        assert_eq!(metadata.source().flaws, [], "{name}");
+        assert_eq!(metadata.source().problems, [], "{name}");
         assert_eq!(metadata.topics().count(), expected.as_object().unwrap().len(), "{name}");
         for topic in metadata.topics() {
             let expected = &expected[&topic.name];
@@ -65,7 +65,7 @@ fn committed_offsets_are_as_the_admin_client_listed_them() {
     for name in KRAFT_FIXTURES.into_iter().chain(["upgraded"]) {
         let groups = load_fixture(name).groups;
         let expected = &fixtures::expected(name)["groups"];
-        assert_eq!(groups.coordinators.present[&0].flaws, [], "{name}");
+        assert_eq!(groups.coordinators.present[&0].problems, [], "{name}");
         assert!(groups.by_id.keys().eq(expected.as_object().unwrap().keys()), "{name}");
         for (id, group) in &groups.by_id {
             let listed = expected[id].as_array().unwrap().iter();
