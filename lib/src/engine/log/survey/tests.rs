@@ -82,6 +82,8 @@ fn a_transaction_in_a_swap_file_is_followed_from_chunk_to_chunk() {
     let aborted =
         Log::default().push(Batch::sample(3).in_transaction(7)).push(Batch::marker(7, false));
     let dir = LogDir::stopped(&aborted);
+    // Only a survey that follows the transaction misses its entry.
+    dir.remove("t-0/0.txnindex");
     let inventory = Inventory::open([dir.path("t-0")]).unwrap();
     let segment = &inventory.partitions().next().unwrap().segments().unwrap()[0];
     let apart = Vec::from_iter(items(segment, false).into_iter().map(|item| vec![item]));
