@@ -178,12 +178,15 @@ fn a_segment_gets_its_name_back_and_one_that_overflows_is_split() {
 }
 
 #[test]
-fn a_sound_segment_with_gaps_is_one_range_beside_a_loss() {
-    let compacted = (0..5).fold(Log::default(), |log, _| log.fill(1).skip(5));
-    let dir = LogDir::stopped(&compacted.fill(1).roll().fill(3).roll().fill(1));
-    dir.checkpoint("cleaner", 85);
-    dir.edit("t-0/85.log", |bytes| bytes[200..210].fill(b'?'));
+fn a_kept_range_ends_at_a_loss_and_not_at_each_gap_of_compaction() {
+    let compacted = (0..8).fold(Log::default(), |log, _| log.fill(1).skip(5));
+    let dir = LogDir::stopped(&compacted.fill(1).roll().fill(1));
+    dir.checkpoint("cleaner", 130);
+    edit_batch(&dir, "t-0/0.log", 4, |batch| batch[200..210].fill(b'?'));
     let copy = salvaged(&dir, &[]);
-    let first = copy.plan.items().find(|item| item.kind() == SalvageKind::Kept).unwrap();
-    assert_eq!((first.offsets(), copy.news()), (Some(0..=84), vec!["lost 85-94".to_owned()]));
+    let kept = copy.plan.items().filter(|item| item.kind() == SalvageKind::Kept);
+    assert_eq!(
+        Vec::from_iter(kept.filter_map(|item| item.offsets())),
+        [0..=54, 75..=129, 130..=139]
+    );
 }

@@ -21,8 +21,11 @@ pub(super) fn describe_ranges(
     evidence: &PartitionEvidence<'_>,
     folder: &mut Folder,
 ) {
+    // A range goes on across a gap that compaction left, and ends at one that has a line of its own.
+    let lost = missing.iter().map(|it| it.offsets.clone());
+    let reported = OffsetSet::from_iter(lost.chain(unexplained.iter().map(|(it, _)| it.clone())));
     let is_one_range = |a: &Piece, b: &Piece| {
-        let is_unbroken = a.last + 1 == b.first || (missing.is_empty() && unexplained.is_empty());
+        let is_unbroken = a.last + 1 == b.first || !reported.overlaps(&(a.last + 1..=b.first - 1));
         a.touches(b) && is_unbroken && a.origin == b.origin && a.is_as_stored() && b.is_as_stored()
     };
     let mut ranges: Vec<_> = pieces.chunk_by(is_one_range).map(range).collect();
