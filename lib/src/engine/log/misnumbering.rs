@@ -39,16 +39,17 @@ impl LogModel<'_> {
 
 pub(super) fn find(model: &mut LogModel<'_>) {
     // How many gaps there are shows only once the batches that are out of order are set aside.
-    let mut sortings =
+    let mut all_verdicts =
         Vec::from_iter(model.segments.iter().map(|it| StretchVerdicts::of(model, it, true)));
-    for sorting in &sortings {
-        model.compaction.see(false, count_gaps(&sorting.trusted));
+    for verdicts in &all_verdicts {
+        model.compaction.see(false, count_gaps(&verdicts.trusted));
     }
     if !model.compaction.allows_gaps() {
-        sortings = model.segments.iter().map(|it| StretchVerdicts::of(model, it, false)).collect();
-        model.compaction.recount(sortings.iter().map(|it| count_gaps(&it.trusted)).sum());
+        all_verdicts =
+            model.segments.iter().map(|it| StretchVerdicts::of(model, it, false)).collect();
+        model.compaction.recount(all_verdicts.iter().map(|it| count_gaps(&it.trusted)).sum());
     }
-    for (index, StretchVerdicts { trusted, wrong }) in sortings.into_iter().enumerate() {
+    for (index, StretchVerdicts { trusted, wrong }) in all_verdicts.into_iter().enumerate() {
         model.segments[index].trusted = trusted;
         let of_the_file = [overlap(model, index), below_name(model, index)];
         model.faults.extend(of_the_file.into_iter().flatten());
@@ -76,13 +77,13 @@ struct WrongStretch {
 
 impl StretchVerdicts {
     fn of(model: &LogModel<'_>, segment: &SegmentModel<'_>, has_gaps: bool) -> Self {
-        let (facts, mut sorting) = (segment.facts, StretchVerdicts::default());
+        let (facts, mut verdicts) = (segment.facts, StretchVerdicts::default());
         if let [only] = &facts.stretches[..]
             && only.first == facts.base()
             && only.span() > 0
             && only.proven_shift.unwrap_or(0) == 0
         {
-            return StretchVerdicts { trusted: vec![only.clone()], ..sorting };
+            return StretchVerdicts { trusted: vec![only.clone()], ..verdicts };
         }
         let bounds = model.bounds_of(facts, segment.ceiling, has_gaps);
         let placed = place(&facts.stretches, &bounds);
@@ -106,7 +107,7 @@ impl StretchVerdicts {
             let first = placed[index].filter(is_proven).or(is_in_order.then_some(stretch.first));
             let end = first.map(|first| first.saturating_add(stretch.span()));
             if first != Some(stretch.first) {
-                sorting.wrong.push(WrongStretch {
+                verdicts.wrong.push(WrongStretch {
                     stretch: stretch.clone(),
                     first: first.unwrap_or(next_free),
                     end: end.or(after).or(bounds.end),
@@ -116,10 +117,10 @@ impl StretchVerdicts {
             if let Some(first) = first {
                 let moved = stretch.moved_to(first);
                 next_free = moved.last.saturating_add(1);
-                sorting.trusted.push(moved);
+                verdicts.trusted.push(moved);
             }
         }
-        sorting
+        verdicts
     }
 }
 

@@ -33,7 +33,14 @@ impl Stretch {
     /// Whether another file says that it begins at `first`.
     pub(super) fn is_indexed_at(&self, first: Offset, bounds: &FileBounds) -> bool {
         self.hints.contains(&first.wrapping_sub(self.first))
-            || bounds.landmarks.contains(&first.saturating_add(self.span()))
+            || self.ends_at_a_landmark(first.saturating_add(self.span()), bounds)
+    }
+
+    /// One flipped bit can make a batch end where its file does, although more batches follow.
+    fn ends_at_a_landmark(&self, end: Offset, bounds: &FileBounds) -> bool {
+        let is_by_chance =
+            self.batches == 1 && Some(end) == bounds.end && self.bytes.end < bounds.size;
+        bounds.landmarks.contains(&end) && !is_by_chance
     }
 }
 
@@ -68,6 +75,7 @@ pub(crate) fn place(stretches: &[Stretch], bounds: &FileBounds) -> Vec<Option<Of
         return claims.iter().map(|claim| Some(claim.first)).collect();
     }
     numbering.believe_the_heaviest_chain();
+    numbering.blame_flipped_neighbours();
     let doubted = numbering.doubt_jumps();
     numbering.place_the_rest();
     numbering.restore(&doubted);
@@ -97,7 +105,7 @@ impl Numbering<'_> {
         claim.hints.contains(&0)
             || (claim.bytes.start == 0 && Some(claim.first) == self.bounds.base)
             || (claim.bytes.end == self.bounds.size && Some(claim.end()) == self.bounds.end)
-            || self.bounds.landmarks.contains(&claim.end())
+            || claim.ends_at_a_landmark(claim.end(), self.bounds)
     }
 
     /// Whether the file could hold these offsets at all. An old cleaner overflowed closed segments.
@@ -141,6 +149,42 @@ impl Numbering<'_> {
         for index in std::iter::successors(last, |&index| before[index]) {
             self.placed[index] = Some(self.claims[index].first);
         }
+    }
+
+    /// Of two neighbours that overlap, unsettles the one that a flipped bit would explain, or both if it could
+    /// be either. Their weights alone do not tell.
+    fn blame_flipped_neighbours(&mut self) {
+        for first in 0..self.claims.len().saturating_sub(1) {
+            let (before, after) =
+                (first.checked_sub(1), Some(first + 2).filter(|&at| at < self.claims.len()));
+            let (left, right) = (self.left_of(first, before), self.right_of(first + 1, after));
+            let (a, b) = (&self.claims[first], &self.claims[first + 1]);
+            let Some((lowest, end)) = left.tight().zip(right.tight()) else { continue };
+            if a.bytes.end != b.bytes.start || a.first < lowest || b.end() > end {
+                continue;
+            }
+            let a_may_be_flipped = b.first >= lowest && self.is_one_bit_from(a, lowest..b.first);
+            let b_may_be_flipped = a.end() <= end && self.is_one_bit_from(b, a.end()..end);
+            match (&mut self.placed[first..=first + 1], a_may_be_flipped, b_may_be_flipped) {
+                (pair @ [None, Some(_)], false, true) => {
+                    pair.copy_from_slice(&[Some(a.first), None])
+                }
+                (pair @ [Some(_), None], true, false) => {
+                    pair.copy_from_slice(&[None, Some(b.first)])
+                }
+                (pair @ ([None, Some(_)] | [Some(_), None]), true, true) => pair.fill(None),
+                _ => {}
+            }
+        }
+    }
+
+    /// Whether `claim` is one unconfirmed batch, which would lie within `room` but for one bit.
+    fn is_one_bit_from(&self, claim: &Stretch, room: Range<Offset>) -> bool {
+        let fits =
+            |first: Offset| first >= room.start && first.saturating_add(claim.span()) <= room.end;
+        let can_move =
+            claim.batches == 1 && claim.proven_shift.is_none() && !self.is_borne_out(claim);
+        can_move && (0..64).any(|bit| fits(claim.first ^ (1 << bit)))
     }
 
     /// Unsettles the claims whose offsets rise but jump without an explanation. Returns their indexes.
@@ -327,6 +371,44 @@ mod tests {
         for wrong in [110 ^ 4096, 110 ^ 64, 12345] {
             assert_eq!(placed(&[100, wrong, 120], Some(130), true), [100, 110, 120].map(Some));
         }
+    }
+
+    #[test]
+    fn of_two_batches_that_overlap_between_gaps_the_one_that_a_bit_explains_is_moved() {
+        for wrong in [126 ^ 16, 126 ^ 8] {
+            assert_eq!(
+                placed(&[100, 116, wrong, 136], Some(146), true),
+                [100, 116, 126, 136].map(Some)
+            );
+        }
+    }
+
+    #[test]
+    fn two_batches_that_overlap_get_no_offsets_if_a_bit_explains_either() {
+        assert_eq!(
+            placed(&[100, 140, 145, 200], Some(210), true),
+            [Some(100), None, None, Some(200)]
+        );
+    }
+
+    #[test]
+    fn the_end_of_the_log_does_not_vouch_for_a_batch_that_another_follows() {
+        let batch = |at: u64, first, last| Stretch {
+            bytes: at..at + 100,
+            first,
+            last,
+            batches: 1,
+            ..Stretch::default()
+        };
+        let bounds = FileBounds {
+            size: 300,
+            base: Some(0),
+            end: Some(21),
+            landmarks: vec![21],
+            has_gaps: true,
+        };
+        let claims = [batch(0, 0, 9), batch(100, 10 ^ 1, 20), batch(200, 20, 20)];
+        assert_eq!(place(&claims, &bounds), [0, 10, 20].map(Some));
     }
 
     #[test]
