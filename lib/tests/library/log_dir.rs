@@ -180,3 +180,15 @@ fn files_of_another_user_are_one_warning() {
     assert_eq!(crate::support::alarms_in(&found), ["warning file-owner-differs"]);
     assert_eq!(found[0].related_paths().len(), 2);
 }
+
+#[test]
+fn many_strays_are_an_alarm_only_among_users_topics() {
+    for (topic, alarms) in [("__consumer_offsets", 0), ("orders", 1)] {
+        let dir = LogDir::stopped(&Log::default().fill(1));
+        for number in 0..2 {
+            let stray = format!("{topic}-{number}.{}-stray", "a".repeat(32));
+            dir.copy_in(&dir.path("t-0"), &stray);
+        }
+        assert_alarms(&dir, &["warning partition-stray"][..alarms]);
+    }
+}
