@@ -65,8 +65,8 @@ static SPARE_BUFFERS: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
 
 impl Drop for Page {
     fn drop(&mut self) {
-        if let Some(mut spare) = SPARE_BUFFERS.lock().ok()
-            && self.out.capacity() > 0
+        if self.out.capacity() > 0
+            && let Ok(mut spare) = SPARE_BUFFERS.lock()
         {
             self.out.clear();
             spare.push(std::mem::take(&mut self.out));

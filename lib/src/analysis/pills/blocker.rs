@@ -74,23 +74,23 @@ impl<'a> ServedPartition<'a> {
             let (covered, rest) = offsets.split_at(first.polls);
             let others = self.replicas[1..].iter();
             let others = others.map(|it| PollWindow::read(self.scan, it, covered, covered.len()));
-            let stretches = Vec::from_iter([first].into_iter().chain(others));
-            for stretch in &stretches {
-                read.files += stretch.files;
-                stretch.anomalies.count_in(read);
+            let windows = Vec::from_iter([first].into_iter().chain(others));
+            for window in &windows {
+                read.files += window.files;
+                window.anomalies.count_in(read);
             }
             for commit in polling.by_ref().take(covered.len()) {
-                let outlook = self.outlook(commit.offset, &stretches);
+                let outlook = self.outlook(commit.offset, &windows);
                 found(commit, outlook);
             }
             offsets = rest;
         }
     }
 
-    /// What lies ahead of a group at `committed`. `stretches` has one for each copy.
-    fn outlook(&self, committed: Offset, stretches: &[PollWindow]) -> Outlook {
-        let poll = &stretches[self.best].poll(committed);
-        let mut per_copy = Vec::from_iter(stretches.iter().map(|it| it.anomalies_near(committed)));
+    /// What lies ahead of a group at `committed`. `windows` has one for each copy.
+    fn outlook(&self, committed: Offset, windows: &[PollWindow]) -> Outlook {
+        let poll = &windows[self.best].poll(committed);
+        let mut per_copy = Vec::from_iter(windows.iter().map(|it| it.anomalies_near(committed)));
         // A departure that is common in the topic counts only if it is right at the committed offset.
         for (kind, runs) in per_copy.iter_mut().flat_map(|anomalies| &mut anomalies.runs) {
             if matches!(kind, AnomalyKind::Habit(_)) {
@@ -196,11 +196,11 @@ impl<'a> ServedPartition<'a> {
         let replica = &self.replicas[self.best];
         let (start, end) = (replica.first_served(), self.end.end_offset);
         let Some(epoch) = epoch.filter(|&epoch| epoch >= 0) else { return start..end };
-        let (merged, Some(next)) = replica.log.epoch_history().end_of(epoch) else {
+        let (shared, Some(next)) = replica.log.epoch_history().end_of(epoch) else {
             return start..end;
         };
         let latest = next.max(start).min(end);
-        if merged == Some(epoch) { latest..latest } else { start..latest }
+        if shared == Some(epoch) { latest..latest } else { start..latest }
     }
 
     fn may_hold_readable(&self, offsets: Range<Offset>) -> bool {

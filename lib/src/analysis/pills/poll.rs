@@ -13,13 +13,13 @@ use crate::io::{Entry, Segment};
 const POLL_RECORDS: usize = 500;
 /// How far back the examination starts, so that a change of format is seen against what was before.
 const LOOK_BACK_OFFSETS: i64 = 32;
-/// A stretch takes in no further polls once it has this many records, which bounds its memory.
-const STRETCH_RECORDS: usize = 100_000;
+/// A window takes in no further polls once it has this many records, which bounds its memory.
+const WINDOW_RECORDS: usize = 100_000;
 
 /// A part of a copy that is read once for all the polls that overlap in it.
 #[derive(Default)]
 pub(super) struct PollWindow {
-    /// How many of the committed offsets, from the first on, have their polls in this stretch.
+    /// How many of the committed offsets, from the first on, have their polls in this window.
     pub(super) polls: usize,
     pub(super) anomalies: Anomalies,
     pub(super) files: u64,
@@ -51,8 +51,8 @@ impl PollWindow {
         let resources = &scan.settings.resources;
         let floor = committed[0].saturating_sub(LOOK_BACK_OFFSETS).max(replica.log_start);
         let poll_records = scan.settings.poll_records.map_or(POLL_RECORDS, usize::from);
-        let mut stretch = PollWindow { polls: needed, poll_records, ..PollWindow::default() };
-        stretch.anomalies.is_divisible = true;
+        let mut window = PollWindow { polls: needed, poll_records, ..PollWindow::default() };
+        window.anomalies.is_divisible = true;
         let mut decompressor = Decompressor::new();
         let (log, mut cursor) =
             (&replica.log, LogCursor::at_index_entry(&replica.log.segments, floor));
@@ -65,35 +65,35 @@ impl PollWindow {
         let mut current = None;
         loop {
             let Some((segment, entry)) = cursor.next_entry() else {
-                stretch.polls = committed.len();
+                window.polls = committed.len();
                 break watch.see_the_end();
             };
             let file = &log.segments[segment].log;
-            stretch.files += u64::from(current.replace(segment) != Some(segment));
+            window.files += u64::from(current.replace(segment) != Some(segment));
             watch.see(segment, &entry);
             if !matches!(entry, Entry::Padding(_)) {
-                stretch.anomalies.bytes += entry.range().end - entry.range().start;
+                window.anomalies.bytes += entry.range().end - entry.range().start;
             }
             if let Some(batch) = entry.intact_batch() {
                 decompressor.set_limits(file.limits());
-                stretch.add(&batch, floor, &mut decompressor);
+                window.add(&batch, floor, &mut decompressor);
                 let examiner = scan.examiner(file, floor);
-                if examiner.batch(&mut stretch.anomalies, &batch, &mut decompressor).is_err() {
+                if examiner.batch(&mut window.anomalies, &batch, &mut decompressor).is_err() {
                     watch.see_flaw(batch.position());
                 }
-                if stretch.data.len() < STRETCH_RECORDS {
+                if window.data.len() < WINDOW_RECORDS {
                     let reach = batch.last_offset().saturating_add(LOOK_BACK_OFFSETS);
-                    stretch.polls = stretch.polls.max(committed.partition_point(|&it| it <= reach));
+                    window.polls = window.polls.max(committed.partition_point(|&it| it <= reach));
                 }
             }
-            let is_full = stretch.poll(committed[stretch.polls - 1]).is_full;
-            if is_full && !stretch.anomalies.ends_undecided() || resources.progress.is_cancelled() {
+            let is_full = window.poll(committed[window.polls - 1]).is_full;
+            if is_full && !window.anomalies.ends_undecided() || resources.progress.is_cancelled() {
                 break watch.leave(false);
             }
         }
         let log_faults = watch.take().into_iter().filter_map(|it| BadBytes::of(log, it, floor));
-        stretch.anomalies.log_faults.extend(log_faults);
-        stretch
+        window.anomalies.log_faults.extend(log_faults);
+        window
     }
 
     fn add(&mut self, batch: &Batch<'_>, floor: Offset, decompressor: &mut Decompressor) {

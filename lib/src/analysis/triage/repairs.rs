@@ -116,8 +116,8 @@ impl Repair<'_, '_> {
             || rehearsed.iter().any(|it| !it.uncured.is_empty())
         {
             let advisor = Advisor::new(self.scene.contexts, self.disk.root.dir);
-            if let Some(Step::RefetchMetadata(aside)) = advisor.fetch_metadata()
-                && name.is_metadata_log()
+            if name.is_metadata_log()
+                && let Some(Step::RefetchMetadata(aside)) = advisor.fetch_metadata()
             {
                 self.needs.refetch(aside);
             }

@@ -155,6 +155,9 @@ impl Numbering<'_> {
     /// be either. Their weights alone do not tell.
     fn blame_flipped_neighbours(&mut self) {
         for first in 0..self.claims.len().saturating_sub(1) {
+            if self.placed[first].is_some() == self.placed[first + 1].is_some() {
+                continue;
+            }
             let (before, after) =
                 (first.checked_sub(1), Some(first + 2).filter(|&at| at < self.claims.len()));
             let (left, right) = (self.left_of(first, before), self.right_of(first + 1, after));
@@ -165,15 +168,9 @@ impl Numbering<'_> {
             }
             let a_may_be_flipped = b.first >= lowest && self.is_one_bit_from(a, lowest..b.first);
             let b_may_be_flipped = a.end() <= end && self.is_one_bit_from(b, a.end()..end);
-            match (&mut self.placed[first..=first + 1], a_may_be_flipped, b_may_be_flipped) {
-                (pair @ [None, Some(_)], false, true) => {
-                    pair.copy_from_slice(&[Some(a.first), None])
-                }
-                (pair @ [Some(_), None], true, false) => {
-                    pair.copy_from_slice(&[None, Some(b.first)])
-                }
-                (pair @ ([None, Some(_)] | [Some(_), None]), true, true) => pair.fill(None),
-                _ => {}
+            if a_may_be_flipped || b_may_be_flipped {
+                self.placed[first] = (!a_may_be_flipped).then_some(a.first);
+                self.placed[first + 1] = (!b_may_be_flipped).then_some(b.first);
             }
         }
     }

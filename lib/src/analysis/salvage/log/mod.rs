@@ -143,11 +143,8 @@ pub(super) fn plan(
     let mut own = LocalLog::read(evidence, folder)?;
     misdirected::leave_out(&mut own, &recorded, evidence, folder)?;
     own.pieces = epochs::mend(own.pieces, &recorded, &evidence.model.faults)?;
-    let reached = evidence.checkpointed.written_end().max(Some(own.end()));
-    let start = evidence
-        .checkpointed
-        .log_start
-        .filter(|&start| reached.is_some_and(|reached| start <= reached));
+    let reached = evidence.checkpointed.written_end().map_or(own.end(), |end| end.max(own.end()));
+    let start = evidence.checkpointed.log_start.filter(|&start| start <= reached);
     let first_served = start.unwrap_or(0).max(recorded.start().unwrap_or(0));
     let trusted = Some(&recorded).filter(|rows| epochs::describes(rows, &own.pieces, first_served));
 

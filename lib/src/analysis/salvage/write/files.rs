@@ -91,13 +91,13 @@ impl<'a> Files<'a> {
         })
     }
 
-    /// Gives `file` the mode, owner and time of the first of `models` that exists.
-    pub(super) fn close(&mut self, file: NewFile, models: &[&Path]) -> Result<(), Error> {
+    /// Gives `file` the mode, owner and time of the first of `templates` that exists.
+    pub(super) fn close(&mut self, file: NewFile, templates: &[&Path]) -> Result<(), Error> {
         let NewFile { writer, path, queue, .. } = file;
         let failed = |cause| Error::io(&path, cause);
         let file = writer.into_inner().map_err(|error| failed(error.into_error()))?;
         if let Some(template) =
-            models.iter().find_map(|template| fs::metadata(or_current(template)).ok())
+            templates.iter().find_map(|template| fs::metadata(or_current(template)).ok())
         {
             let unkept = copy_metadata(&file, &template, writing::file_permissions(&template))
                 .map_err(failed)?;
@@ -112,11 +112,11 @@ impl<'a> Files<'a> {
         &mut self,
         path: &Path,
         bytes: &[u8],
-        models: &[&Path],
+        templates: &[&Path],
     ) -> Result<(), Error> {
         let mut file = self.create(path)?;
         file.put(bytes)?;
-        self.close(file, models)
+        self.close(file, templates)
     }
 
     /// Copies a file, or a directory with all in it. A link to a file is followed, as a broker would.

@@ -96,7 +96,7 @@ impl Writer<'_> {
         }
         let source = self.plan.folder.template();
         let path = self.directory.join(FileKind::ProducerSnapshot.name_at(offset));
-        let models = [near.template.as_deref().unwrap_or(source), source];
-        files.write(&path, &producer_snapshot::encode(&producers), &models)
+        let templates = [near.template.as_deref().unwrap_or(source), source];
+        files.write(&path, &producer_snapshot::encode(&producers), &templates)
     }
 }

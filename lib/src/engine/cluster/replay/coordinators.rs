@@ -159,9 +159,10 @@ pub(super) fn current_copies<'c, 'a>(
     let is_current = |(_, copy): &CopyInDir<'_, '_>| {
         !current.disowns(copy.list().ok().as_ref().and_then(topic_id))
     };
-    for copies in partitions.values_mut() {
-        if copies.len() > 1 && copies.iter().any(is_current) {
-            copies.retain(is_current);
+    for copies in partitions.values_mut().filter(|copies| copies.len() > 1) {
+        let of_this_topic = Vec::from_iter(copies.iter().copied().filter(is_current));
+        if !of_this_topic.is_empty() {
+            *copies = of_this_topic;
         }
     }
     partitions
@@ -178,7 +179,7 @@ fn known_count(
         Some(topic) => topic.partitions.len().try_into().ok()?,
         None => metadata.source().is_complete().then_some(0)?,
     };
-    (highest.is_none_or(|highest| highest < count)).then_some(PartitionCount::Known(count))
+    highest.is_none_or(|highest| highest < count).then_some(PartitionCount::Known(count))
 }
 
 fn inferred_count<'a>(

@@ -45,8 +45,8 @@ impl ReplayReader {
 
     /// Notes a problem of no particular offsets, once for each file.
     pub(super) fn note(&mut self, kind: ProblemKind, path: &Path) {
-        let mut in_file = self.problems.iter().rev().take_while(|flaw| flaw.path == path);
-        if !in_file.any(|flaw| flaw.kind == kind) {
+        let mut in_file = self.problems.iter().rev().take_while(|it| it.path == path);
+        if !in_file.any(|it| it.kind == kind) {
             self.problems.push(ReplayProblem { kind, path: path.to_owned(), loss: None });
         }
     }
