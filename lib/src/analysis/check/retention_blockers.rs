@@ -13,14 +13,14 @@ pub(super) fn check(check: &mut PartitionCheck<'_>, now: Timestamp) {
     }
     check.report(pinned_retention(check, now));
     let facts = check.facts;
-    let mut faults =
-        closed(check).iter().flat_map(|log| log.flaws.iter().map(move |fault| (log, fault)));
-    let Some((log, fault)) = faults.find(|(_, fault)| stops_the_cleaner(fault)) else { return };
+    let mut flaws =
+        closed(check).iter().flat_map(|log| log.flaws.iter().map(move |flaw| (log, flaw)));
+    let Some((log, flaw)) = flaws.find(|(_, flaw)| stops_the_cleaner(flaw)) else { return };
     // A round of cleaning fails as a whole, so all that is dirty stays so.
     let dirty_from =
         check.model.durability.checkpointed.first_dirty.unwrap_or(facts.segments[0].base());
     if let Some(bytes) = uncleaned_from(check, dirty_from)
-        && let Some(finding) = check.alarm_at(log.log().path(), Some(fault.flaw.bytes.start))
+        && let Some(finding) = check.alarm_at(log.log().path(), Some(flaw.bytes.start))
     {
         let size = words::size(bytes);
         finding.hold_back(bytes, format!("the cleaner fails on it, and leaves {size} uncompacted"));
@@ -40,8 +40,8 @@ fn closed<'a>(check: &PartitionCheck<'a>) -> &'a [SegmentFacts] {
 }
 
 /// Whether the log cleaner fails at this flaw. It verifies no checksum, so it can pass a changed payload.
-fn stops_the_cleaner(fault: &SegmentFlaw) -> bool {
-    match &fault.flaw.kind {
+fn stops_the_cleaner(flaw: &SegmentFlaw) -> bool {
+    match &flaw.kind {
         FlawKind::Damage(damage) => !damage.cause.keeps_the_framing(),
         FlawKind::Undecodable(error) => !error.is_unchecked(),
         FlawKind::Padding => true,

@@ -175,8 +175,7 @@ impl DumpLogFile {
             mismatches.chain(index.first_disorder.map(|_| 0..index.entries)).collect()
         };
         let (time_index, offset_index) = (facts.time_index.as_ref(), facts.offset_index.as_ref());
-        let flaws = facts.flaws.iter().map(|fault| &fault.flaw);
-        let damage = flaws.filter(|flaw| !matches!(flaw.kind, FlawKind::Padding));
+        let damage = facts.flaws.iter().filter(|flaw| !matches!(flaw.kind, FlawKind::Padding));
         Doubts {
             wrong: wrong_entries(time_index.or(offset_index)),
             is_misled: time_index.is_some() && !wrong_entries(offset_index).is_empty(),

@@ -5,6 +5,7 @@ use crate::engine::cluster::coordinator_faults::stops_the_load;
 use crate::engine::cluster::replay::transactions::Transactions;
 use crate::engine::cluster::{Groups, Node};
 use crate::engine::finding::{Code, Finding, words};
+use crate::engine::log::SegmentFlaw;
 use crate::format::{InternalTopic, PartitionName};
 
 pub(super) fn load_failure(
@@ -18,12 +19,9 @@ pub(super) fn load_failure(
     })?;
     let (log, flaw) = load.segments.iter().find_map(|part| {
         let (file, is_last) = (part.facts.log(), part.ceiling.is_none());
-        let flaws = part.facts.flaws.iter().map(|it| &it.flaw);
-        let mut left = flaws.filter(|it| part.bytes.contains(&it.bytes.start));
-        Some((
-            file,
-            left.find(|it| stops_the_load(topic, &it.kind, (file, it.bytes.clone()), is_last))?,
-        ))
+        let stops_it =
+            |it: &&SegmentFlaw| stops_the_load(topic, &it.kind, (file, it.bytes.clone()), is_last);
+        Some((file, part.flaws().find(stops_it)?))
     })?;
     let context = node.context;
     let (coordinators, mut ids, noun, loss) = if topic == InternalTopic::ConsumerOffsets {

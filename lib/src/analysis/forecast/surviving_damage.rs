@@ -2,7 +2,7 @@
 
 use crate::engine::broker::{IndexState, Load, LoadedSegment};
 use crate::engine::finding::{Code, Finding, faults, words};
-use crate::engine::log::{FlawKind, IndexFacts, LogFault, LogModel, SegmentFlaw, SegmentRole};
+use crate::engine::log::{FlawKind, IndexFacts, LogFault, LogModel, SegmentRole};
 
 /// One finding for each file. A segment's own damage stands for what follows from it in its indexes.
 pub(super) fn findings(model: &LogModel<'_>, load: &Load<'_>) -> Vec<Finding> {
@@ -23,14 +23,10 @@ pub(super) fn findings(model: &LogModel<'_>, load: &Load<'_>) -> Vec<Finding> {
 
 fn in_log(model: &LogModel<'_>, part: &LoadedSegment<'_>) -> Option<Finding> {
     let log = part.facts.log().path();
-    let is_damage = |fault: &&SegmentFlaw| {
-        part.bytes.contains(&fault.flaw.bytes.start)
-            && !matches!(fault.flaw.kind, FlawKind::Unreadable(_))
-    };
-    let mut faults = part.facts.flaws.iter().filter(is_damage);
-    if let Some(first) = faults.next() {
+    let mut damaged = part.flaws().filter(|flaw| !matches!(flaw.kind, FlawKind::Unreadable(_)));
+    if let Some(first) = damaged.next() {
         let is_that =
-            |fault: &&LogFault| fault.path == log && fault.bytes == Some(first.flaw.bytes.clone());
+            |fault: &&LogFault| fault.path == log && fault.bytes == Some(first.bytes.clone());
         let loss = model.faults.iter().find(is_that).and_then(|fault| fault.loss.clone());
         let what = match &loss {
             Some(loss) => words::offsets(&loss.offsets),
@@ -38,9 +34,9 @@ fn in_log(model: &LogModel<'_>, part: &LoadedSegment<'_>) -> Option<Finding> {
         };
         let message = format!("consumers would still fail at {what}");
         let finding =
-            Finding::new(Code::DAMAGE_REMAINS, log, message).with_bytes(first.flaw.bytes.clone());
+            Finding::new(Code::DAMAGE_REMAINS, log, message).with_bytes(first.bytes.clone());
         let finding = faults::with_loss(finding, loss.as_ref());
-        return Some(match faults.count() + 1 {
+        return Some(match damaged.count() + 1 {
             1 => finding,
             all => finding.with_detail(format!("{all} damaged places in this segment")),
         });

@@ -70,7 +70,7 @@ fn read_snapshot(loader: &mut Loader<'_, '_>, file: &KafkaFile) {
     let Some(snapshot) = loader.facts.others.iter().find(is_it) else { return };
     let (flaw, bad) =
         (snapshot.flaws.first(), Obstacle::abort(ObstacleCause::BadSnapshot, file.path()));
-    let is_unreadable = flaw.is_some_and(|it| matches!(it.flaw.kind, FlawKind::Unreadable(_)));
+    let is_unreadable = flaw.is_some_and(|it| matches!(it.kind, FlawKind::Unreadable(_)));
     let is_cut_short =
         flaw.and_then(SegmentFlaw::damage).is_some_and(|it| it.cause == DamageCause::Truncated);
     let is_empty = file.size() == 0
@@ -81,7 +81,7 @@ fn read_snapshot(loader: &mut Loader<'_, '_>, file: &KafkaFile) {
         }
         // The reader stops quietly at a batch that is cut short, and the node goes on without it.
         Some(flaw) if is_cut_short && flaw.records_before > 0 => {}
-        Some(flaw) => loader.add_obstacle(bad.at(flaw.flaw.bytes.start)),
+        Some(flaw) => loader.add_obstacle(bad.at(flaw.bytes.start)),
         None if is_empty => loader.add_obstacle(bad),
         None => {}
     }
@@ -92,16 +92,15 @@ fn read_log(loader: &mut Loader<'_, '_>, from: Offset) {
     let mut obstacles = Vec::new();
     for part in &loader.out.segments {
         let path = part.facts.log().path();
-        for fault in part.facts.flaws.iter().filter(|fault| fault.flaw.bytes.start < part.bytes.end)
-        {
-            let is_refused = match &fault.flaw.kind {
+        for flaw in part.flaws() {
+            let is_refused = match &flaw.kind {
                 FlawKind::Damage(damage) => matches!(damage.cause, DamageCause::WrongMagic { .. }),
                 FlawKind::Undecodable(_) | FlawKind::BadHeader { .. } => true,
                 _ => false,
             };
-            if is_refused && fault.after.is_none_or(|batch| batch.last_offset >= from) {
+            if is_refused && flaw.after.is_none_or(|batch| batch.last_offset >= from) {
                 let obstacle = Obstacle::abort(ObstacleCause::BadMetadataBatch, path);
-                obstacles.push(obstacle.at(fault.flaw.bytes.start));
+                obstacles.push(obstacle.at(flaw.bytes.start));
             }
         }
     }

@@ -40,6 +40,11 @@ impl<'f> LoadedSegment<'f> {
         self.bytes.end - self.bytes.start
     }
 
+    /// The flaws that begin in these bytes.
+    pub(crate) fn flaws(&self) -> impl Iterator<Item = &'f SegmentFlaw> {
+        self.facts.flaws.iter().filter(|flaw| self.bytes.contains(&flaw.bytes.start))
+    }
+
     /// The file's stretches, with a base offset that cannot be right replaced by the next free one.
     pub(crate) fn true_stretches(&self) -> &[Stretch] {
         self.true_stretches.get_or_init(|| self.place_stretches())
@@ -97,9 +102,8 @@ impl<'f> LoadedSegment<'f> {
 
     /// The offset after the damaged batches that it ends in. A write that a crash tore has none.
     fn damaged_end(&self, intact_end: Offset) -> Option<Offset> {
-        let is_tail =
-            |fault: &&SegmentFlaw| fault.after.is_none() && fault.flaw.bytes.start < self.bytes.end;
-        let damage = self.facts.flaws.iter().filter(is_tail).find_map(SegmentFlaw::damage)?;
+        let mut tail = self.flaws().filter(|flaw| flaw.after.is_none());
+        let damage = tail.find_map(SegmentFlaw::damage)?;
         let known_end = self.ceiling.or(self.written_end).filter(|&end| end > intact_end);
         let claimed_end = damage.claim.as_ref().filter(|claim| claim.is_whole_damage);
         let claimed_end = claimed_end.map(|claim| claim.last_offset.saturating_add(1));
@@ -112,6 +116,6 @@ impl<'f> LoadedSegment<'f> {
     }
 
     fn flaw_at(&self, position: Position) -> Option<&'f SegmentFlaw> {
-        self.facts.flaws.iter().find(|fault| fault.flaw.bytes.start == position)
+        self.facts.flaws.iter().find(|flaw| flaw.bytes.start == position)
     }
 }

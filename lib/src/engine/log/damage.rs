@@ -30,7 +30,7 @@ pub(super) fn locate(model: &mut LogModel<'_>) {
         for (number, flaw) in facts.flaws.iter().enumerate() {
             // Zeros after a torn write are the rest of a preallocated file.
             let follows_a_flaw = number > 0 && facts.flaws[number - 1].after.is_none();
-            if follows_a_flaw && matches!(flaw.flaw.kind, FlawKind::Padding) {
+            if follows_a_flaw && matches!(flaw.kind, FlawKind::Padding) {
                 continue;
             }
             let mut bounds = Bounds::of(model, &model.segments[index], number);
@@ -40,7 +40,7 @@ pub(super) fn locate(model: &mut LogModel<'_>) {
             let may_shift = fault.damage().is_some_and(|damage| !is_one_batch(damage));
             let id = model.add(fault);
             if may_shift {
-                model.segments[index].shifted_from.get_or_insert((flaw.flaw.bytes.start, id));
+                model.segments[index].shifted_from.get_or_insert((flaw.bytes.start, id));
             }
         }
     }
@@ -54,8 +54,8 @@ fn fault_of(model: &LogModel<'_>, index: usize, number: usize, bounds: Bounds) -
     let segment = &model.segments[index];
     let (role, flaw) = (segment.facts.role, &segment.facts.flaws[number]);
     let loss = if role.has_log_offsets() { loss_of(segment, flaw, bounds) } else { None };
-    let mut kind = LogFaultKind::Flaw(number, flaw.flaw.kind.clone());
-    let impact = match &flaw.flaw.kind {
+    let mut kind = LogFaultKind::Flaw(number, flaw.kind.clone());
+    let impact = match &flaw.kind {
         FlawKind::Damage(damage) => {
             residue(model, segment, flaw, damage, bounds).map_or(Impact::Proven, Impact::Residue)
         }
@@ -77,7 +77,7 @@ fn fault_of(model: &LogModel<'_>, index: usize, number: usize, bounds: Bounds) -
     let hole = bounds.lowest.unwrap_or(0)..=highest.unwrap_or(Offset::MAX);
     LogFault {
         segment: Some(index),
-        bytes: Some(flaw.flaw.bytes.clone()),
+        bytes: Some(flaw.bytes.clone()),
         loss,
         hole: (segment.is_live() && flaw.own_batch().is_none()).then_some(hole),
         ..LogFault::new(kind, impact, segment.facts.log().path())
@@ -90,7 +90,7 @@ fn loss_of(segment: &SegmentModel<'_>, flaw: &SegmentFlaw, bounds: Bounds) -> Op
         let last = segment.true_offset(batch.position, batch.last_offset)?;
         return Some(Loss { offsets: first..=last, is_exact: true });
     }
-    match flaw.flaw.kind {
+    match flaw.kind {
         FlawKind::Damage(ref damage) => bounds.narrowed_by(damage),
         FlawKind::BadHeader { first_offset, count, .. } => {
             let counted = first_offset.saturating_add(i64::from(count.max(1)) - 1);
@@ -146,13 +146,12 @@ fn written_end(model: &LogModel<'_>, segment: &SegmentModel<'_>) -> Option<Offse
 impl Bounds {
     fn of(model: &LogModel<'_>, segment: &SegmentModel<'_>, number: usize) -> Self {
         let flaws = &segment.facts.flaws;
-        let (bytes, trusted) = (&flaws[number].flaw.bytes, &segment.trusted);
+        let (bytes, trusted) = (&flaws[number].bytes, &segment.trusted);
         let split = trusted.partition_point(|stretch| stretch.bytes.end <= bytes.start);
         let before = trusted[..split].last().map(|stretch| stretch.last.saturating_add(1));
         let lowest = before.or(segment.facts.log().offset());
 
-        let touches_the_next =
-            flaws.get(number + 1).is_some_and(|it| it.flaw.bytes.start == bytes.end);
+        let touches_the_next = flaws.get(number + 1).is_some_and(|it| it.bytes.start == bytes.end);
         let next_damaged = match flaws[number].damage() {
             Some(damage) if touches_the_next => damage.offset_after,
             _ => None,

@@ -194,8 +194,8 @@ fn in_segment(finding: Finding, fault: &LogFault, segment: &SegmentModel<'_>) ->
 
 fn flaw(fault: &LogFault, facts: &SegmentFacts, number: usize) -> Finding {
     let (file, loss, flaw) = (facts.log(), fault.loss.as_ref(), &facts.flaws[number]);
-    let bytes = flaw.flaw.bytes.clone();
-    let finding = match &flaw.flaw.kind {
+    let bytes = flaw.bytes.clone();
+    let finding = match &flaw.kind {
         FlawKind::Damage(damage) => faults::damage(file, damage, loss),
         FlawKind::Padding => {
             let cause = DamageCause::Zeroed { zeros: bytes.clone() };

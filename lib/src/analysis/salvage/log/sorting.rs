@@ -67,7 +67,7 @@ pub(super) fn sort(
 
 /// Each stretch, cut where its leader epoch changes, and without its flawed batches.
 fn sound_pieces(segment: &SegmentFacts, progress: &Progress) -> Vec<Piece> {
-    let flawed = HashSet::<_>::from_iter(segment.flaws.iter().map(|it| it.flaw.bytes.start));
+    let flawed = HashSet::<_>::from_iter(segment.flaws.iter().map(|it| it.bytes.start));
     let mut pieces = Vec::new();
     for Stretch { bytes, first, last, .. } in &segment.stretches {
         let passed = segment.runs.partition_point(|run| run.last.bytes.end <= bytes.start);
@@ -96,8 +96,8 @@ fn epoch(stored: i32) -> Option<i32> {
 
 impl Sorter<'_> {
     fn add_flaw(&mut self, flaw: &SegmentFlaw) -> Result<(), Error> {
-        let bytes = flaw.flaw.bytes.clone();
-        let (kind, why) = match &flaw.flaw.kind {
+        let bytes = flaw.bytes.clone();
+        let (kind, why) = match &flaw.kind {
             FlawKind::Damage(damage) => return self.add_damage(damage, flaw.own_batch()),
             FlawKind::Undecodable(error) | FlawKind::BadHeader { error, .. } => {
                 return self.add_undecodable(bytes, error, flaw.own_batch());

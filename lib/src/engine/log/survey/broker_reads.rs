@@ -124,10 +124,10 @@ impl BrokerReader<'_> {
     fn intact_run(&self, position: Position, is_boundary: bool) -> Option<(Position, Offset)> {
         let flaws = &self.facts.flaws;
         let (passed, ahead) =
-            flaws.split_at(flaws.partition_point(|fault| fault.flaw.bytes.end <= position));
-        let follows_flaw = passed.last().map_or(0, |fault| fault.flaw.bytes.end) == position;
+            flaws.split_at(flaws.partition_point(|flaw| flaw.bytes.end <= position));
+        let follows_flaw = passed.last().map_or(0, |flaw| flaw.bytes.end) == position;
         let (end, last) = match ahead.first() {
-            Some(fault) => (fault.flaw.bytes.start, fault.before?),
+            Some(flaw) => (flaw.bytes.start, flaw.before?),
             None => (self.facts.log().size(), self.facts.totals.last_batch?),
         };
         ((is_boundary || follows_flaw) && end > position).then_some((end, last.last_offset))
@@ -135,8 +135,8 @@ impl BrokerReader<'_> {
 
     fn is_in_flaw(&self, position: Position) -> bool {
         let flaws = &self.facts.flaws;
-        let next = flaws.get(flaws.partition_point(|fault| fault.flaw.bytes.end <= position));
-        next.is_some_and(|it| it.flaw.bytes.start <= position && it.damage().is_some())
+        let next = flaws.get(flaws.partition_point(|flaw| flaw.bytes.end <= position));
+        next.is_some_and(|it| it.bytes.start <= position && it.damage().is_some())
     }
 
     fn is_bad_marker(&self, head: &Head<'_>, position: Position, len: u64) -> bool {

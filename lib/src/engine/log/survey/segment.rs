@@ -86,7 +86,8 @@ pub(crate) struct SegmentFacts {
 /// A flaw, with the intact batches around it in its segment.
 #[derive(Debug)]
 pub(crate) struct SegmentFlaw {
-    pub(crate) flaw: Flaw,
+    pub(crate) bytes: Range<Position>,
+    pub(crate) kind: FlawKind,
     pub(crate) before: Option<BatchFacts>,
     /// The next batch, or the flawed batch itself if its header is sound.
     pub(crate) after: Option<BatchFacts>,
@@ -140,7 +141,7 @@ pub(crate) struct Newest {
 
 impl SegmentFlaw {
     pub(crate) fn damage(&self) -> Option<&DamageFacts> {
-        match &self.flaw.kind {
+        match &self.kind {
             FlawKind::Damage(damage) => Some(damage),
             _ => None,
         }
@@ -148,7 +149,7 @@ impl SegmentFlaw {
 
     /// The flawed batch, when it still counts as one because its header is sound.
     pub(crate) fn own_batch(&self) -> Option<BatchFacts> {
-        self.after.filter(|batch| batch.position == self.flaw.bytes.start)
+        self.after.filter(|batch| batch.position == self.bytes.start)
     }
 }
 
@@ -163,8 +164,8 @@ impl SegmentFacts {
 
     /// How many bytes at the end are preallocated zeros.
     pub(crate) fn padding(&self) -> u64 {
-        let padding = self.flaws.last().filter(|it| matches!(it.flaw.kind, FlawKind::Padding));
-        padding.map_or(0, |it| it.flaw.bytes.end - it.flaw.bytes.start)
+        let padding = self.flaws.last().filter(|it| matches!(it.kind, FlawKind::Padding));
+        padding.map_or(0, |it| it.bytes.end - it.bytes.start)
     }
 
     /// Whether some batch bears a mark that only the cleaner leaves.
@@ -347,8 +348,9 @@ impl SegmentSurvey {
         }
         let totals = &self.facts.totals;
         self.recovery.add_flaw(&flaw, totals);
-        let (before, records_before) = (totals.last_batch, totals.records);
-        self.facts.flaws.push(SegmentFlaw { flaw, before, after: None, records_before });
+        let (Flaw { bytes, kind }, before, records_before) =
+            (flaw, totals.last_batch, totals.records);
+        self.facts.flaws.push(SegmentFlaw { bytes, kind, before, after: None, records_before });
         self.open_flaws += 1;
     }
 
