@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use crate::base::Uuid;
 use crate::engine::cluster::Context;
 use crate::engine::log::{LogEnd, LogFiles, RootFacts};
-use crate::format::{PartitionName, PartitionState};
+use crate::format::PartitionName;
 use crate::io::{Inventory, LogDir, Partition};
 
 /// The live partition directories that were named whole, or lie in a log dir that was.
@@ -38,9 +38,7 @@ impl<'a> Copies<'a> {
                 continue;
             };
             for partition in dir.partitions().filter(|partition| partition.scope.is_everything()) {
-                if let Some(name) =
-                    partition.name.as_ref().filter(|it| it.state == PartitionState::Live)
-                {
+                if let Some(name) = partition.live_name() {
                     by_name.entry((&*name.topic, name.number)).or_default().push((root, partition));
                 }
             }

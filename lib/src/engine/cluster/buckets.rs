@@ -8,7 +8,7 @@ use super::Context;
 use crate::base::{Error, Offset, Offsets, Uuid};
 use crate::engine::finding::{Code, Finding, quoted_path};
 use crate::engine::log::{LogFiles, RemoteLog, RootFacts, Tier};
-use crate::format::{InternalTopic, PartitionState};
+use crate::format::InternalTopic;
 use crate::io::tier::RemotePartition;
 use crate::io::{LogDir, Partition, or_current};
 
@@ -47,7 +47,7 @@ impl<'a> Buckets<'a> {
         partition: &Partition,
         topic_id: Option<Uuid>,
     ) -> Option<&'a Partition> {
-        let name = partition.name.as_ref().filter(|name| name.state == PartitionState::Live)?;
+        let name = partition.live_name()?;
         self.by_id.get(&(topic_id?, name.number)).copied()
     }
 

@@ -27,7 +27,7 @@ pub(crate) use self::replay::source::{ReplayProblem, ReplayedCopy};
 pub(crate) use self::replicas::Replicas;
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -40,11 +40,8 @@ use self::replay::remote::RemoteLogs;
 use self::replay::transactions::Transactions;
 use crate::base::Timestamp;
 use crate::engine::log::{LogFiles, RootFacts, TopicConfig, parse_quorum_state};
-use crate::format::{FileKind, InternalTopic, PartitionState};
+use crate::format::{FileKind, InternalTopic};
 use crate::io::{Inventory, LogDir, Partition, ServerConfig};
-
-/// The live directories of each partition, with the number of their log dir in the cluster.
-type Directories<'a> = BTreeMap<(String, i32), Vec<(usize, &'a Partition)>>;
 
 #[derive(Default)]
 pub(crate) struct Context<'a> {
@@ -57,7 +54,6 @@ pub(crate) struct Context<'a> {
     decisions: RefCell<HashMap<i64, Option<Rc<Decisions>>>>,
     groups: OnceCell<Groups>,
     remote_logs: OnceCell<RemoteLogs>,
-    directories: OnceCell<Directories<'a>>,
 }
 
 impl<'a> Context<'a> {
@@ -211,34 +207,18 @@ impl<'a> Context<'a> {
         self.roots().iter().find(|root| std::ptr::eq(root.dir, dir))
     }
 
-    fn directories(&self) -> &Directories<'a> {
-        self.directories.get_or_init(|| {
-            let mut directories = Directories::new();
-            for (number, dir) in self.cluster.log_dirs().iter().enumerate() {
-                for partition in &dir.all_partitions {
-                    if let Some(name) =
-                        partition.name.as_ref().filter(|name| name.state == PartitionState::Live)
-                    {
-                        let key = (name.topic.clone(), name.number);
-                        directories.entry(key).or_default().push((number, partition));
-                    }
-                }
-            }
-            directories
-        })
-    }
-
     /// The partitions of which a live directory was asked for, by topic and number.
     pub(crate) fn selected(&self) -> impl Iterator<Item = (&str, i32)> {
         let is_selected = |(_, partition): &(usize, &Partition)| !partition.scope.is_nothing();
-        self.directories()
+        self.cluster
+            .directories()
             .iter()
             .filter(move |(_, copies)| copies.iter().any(is_selected))
             .map(|((topic, number), _)| (topic.as_str(), *number))
     }
 
     pub(crate) fn has_copy(&self, topic: &str, number: i32) -> bool {
-        self.directories().contains_key(&(topic.to_owned(), number))
+        self.cluster.directories().contains_key(&(topic.to_owned(), number))
     }
 
     /// The live directories of a partition, each with the root of its log dir.
@@ -247,7 +227,8 @@ impl<'a> Context<'a> {
         topic: &str,
         number: i32,
     ) -> impl Iterator<Item = (&RootFacts<'a>, &'a Partition)> + use<'_, 'a> {
-        let copies = self.directories().get(&(topic.to_owned(), number)).into_iter().flatten();
+        let copies =
+            self.cluster.directories().get(&(topic.to_owned(), number)).into_iter().flatten();
         copies.map(|&(root, partition)| (&self.roots()[root], partition))
     }
 

@@ -7,7 +7,7 @@ use super::Context;
 use super::replay::metadata::Metadata;
 use crate::base::{Timestamp, Uuid};
 use crate::engine::log::{RootFacts, TopicConfig, topic_id};
-use crate::format::{FileKind, MetaProperties, PartitionName, PartitionState};
+use crate::format::{FileKind, MetaProperties, PartitionName};
 use crate::io::{LogDir, NodeConfig, Partition};
 
 /// A broker or a controller. A copy of one of its log dirs makes another node.
@@ -176,9 +176,7 @@ impl<'a> Disk<'a> {
     pub(crate) fn live(
         &self,
     ) -> impl Iterator<Item = (&'a PartitionName, &'a Partition)> + use<'a> {
-        let partitions = self.dir.all_partitions.iter();
-        let named = partitions.filter_map(|partition| Some((partition.name.as_ref()?, partition)));
-        named.filter(|(name, _)| name.state == PartitionState::Live)
+        self.dir.all_partitions.iter().filter_map(|it| Some((it.live_name()?, it)))
     }
 
     /// How many partitions both hold.

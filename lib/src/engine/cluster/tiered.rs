@@ -7,7 +7,7 @@ use super::replay::remote::{self, RemoteLogs};
 use crate::base::{Offset, Offsets, Uuid};
 use crate::engine::finding::{Code, Finding, Impact, words};
 use crate::engine::log::{LogStart, PartitionFacts, RemoteLog, RootFacts, Shutdown};
-use crate::format::{EPOCH_CHECKPOINT, PartitionState};
+use crate::format::EPOCH_CHECKPOINT;
 use crate::io::Partition;
 
 impl Context<'_> {
@@ -18,7 +18,7 @@ impl Context<'_> {
         row: Option<Offset>,
         first_base: Offset,
     ) -> Option<Offsets> {
-        let name = partition.name.as_ref().filter(|name| name.state == PartitionState::Live)?;
+        let name = partition.live_name()?;
         // Most logs would have no remote offsets even if tiered, and then the metadata need not be loaded.
         LogStart::of(row, first_base, Some(true)).remote()?;
         LogStart::of(row, first_base, self.is_tiered(&name.topic)).remote()

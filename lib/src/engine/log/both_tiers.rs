@@ -22,7 +22,7 @@ use crate::format::{
     TransactionIndex,
 };
 use crate::io::tier::Unopened;
-use crate::io::{Absence, KafkaFile, Listing, Partition, Segment};
+use crate::io::{Absence, KafkaFile, Partition, Segment};
 
 /// How many uploads on either side of the wanted offsets are opened too, since they may overlap them.
 const MARGIN: usize = 3;
@@ -81,16 +81,8 @@ impl LogFiles {
     }
 
     fn uploaded(partition: &Partition, files: Vec<KafkaFile>, next: Option<Offset>) -> Self {
-        let mut log = LogFiles {
-            partition: partition.clone(),
-            listing: Listing::default(),
-            segments: Arc::new([]),
-            durability: Durability::uploaded(next),
-            node_id: None,
-            is_lone: false,
-            has_a_bucket: true,
-            served_from: None,
-        };
+        let mut log = LogFiles::empty(partition.clone());
+        (log.durability, log.has_a_bucket) = (Durability::uploaded(next), true);
         log.assemble(files);
         log
     }

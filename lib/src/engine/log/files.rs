@@ -44,14 +44,11 @@ impl LogFiles {
             false => Segment::live_in(&listing),
         };
         LogFiles {
-            partition: partition.clone(),
             segments: segments.into(),
             durability: Durability::of(root, partition, &listing),
             node_id: root.node_id(),
             listing,
-            is_lone: false,
-            has_a_bucket: false,
-            served_from: None,
+            ..LogFiles::empty(partition.clone())
         }
     }
 
@@ -59,12 +56,22 @@ impl LogFiles {
     pub(crate) fn lone(file: &KafkaFile, partition: Option<&Partition>) -> Self {
         let scope = Scope::Files(vec![file.file_name().to_owned()]);
         LogFiles {
-            partition: partition.unwrap_or(&Partition::around(file)).with_scope(scope),
             listing: Listing { files: vec![file.clone()], ..Listing::default() },
             segments: Arc::new([Segment::alone(file)]),
+            is_lone: true,
+            ..LogFiles::empty(partition.unwrap_or(&Partition::around(file)).with_scope(scope))
+        }
+    }
+
+    /// It has no files, and nothing is known of how it was left.
+    pub(super) fn empty(partition: Partition) -> Self {
+        LogFiles {
+            partition,
+            listing: Listing::default(),
+            segments: Arc::new([]),
             durability: Durability::default(),
             node_id: None,
-            is_lone: true,
+            is_lone: false,
             has_a_bucket: false,
             served_from: None,
         }

@@ -17,7 +17,7 @@ use super::survey::producers::SnapshotFacts;
 use super::survey::transactions::{OpenTransaction, TransactionSpan, TransactionTracker};
 use crate::base::{Offset, Offsets, Position};
 use crate::engine::run::Progress;
-use crate::format::{AbortedTransaction, Batch, Decompressor, FileKind, ProducerState};
+use crate::format::{AbortedTransaction, Batch, Decompressor, FileKind};
 use crate::io::{Place, Segment};
 
 /// How the transactions in some part of a log end.
@@ -218,8 +218,7 @@ impl Isolation {
     /// The first offset and the producer of the oldest transaction that is open in `log`, which was
     /// followed whole. Only a producer snapshot knows one whose data has expired.
     pub(crate) fn first_open(&self, log: &LogFiles) -> Option<(Offset, i64)> {
-        let (from, in_snapshot) = newest_snapshot(log, LogEnd::of(log));
-        let to_a_broker = self.tracker.open(from, &in_snapshot);
+        let to_a_broker = self.tracker.open(newest_snapshot(log, LogEnd::of(log)).as_ref());
         let to_a_broker = to_a_broker.iter().map(|open| (open.first_offset, open.producer_id));
         self.open().map(|(producer_id, span)| (span.first, producer_id)).chain(to_a_broker).min()
     }
@@ -227,17 +226,15 @@ impl Isolation {
 
 /// The oldest transaction that a broker would find open. It reads from the newest snapshot on.
 pub(crate) fn oldest_open_transaction(log: &LogFiles, end: LogEnd) -> Option<OpenTransaction> {
-    let (from, in_snapshot) = newest_snapshot(log, end);
-    let cursor = LogCursor::at_offset(&log.segments, from);
+    let snapshot = newest_snapshot(log, end);
+    let cursor =
+        LogCursor::at_offset(&log.segments, snapshot.as_ref().map_or(0, SnapshotFacts::offset));
     let followed = Isolation::follow(&log.segments, cursor, |_, _| false);
-    followed.tracker.open(from, &in_snapshot).first().copied()
+    followed.tracker.open(snapshot.as_ref()).first().copied()
 }
 
-/// The offset of the snapshot that a broker would load, and its producers that are in a transaction.
-fn newest_snapshot(log: &LogFiles, end: LogEnd) -> (Offset, Vec<ProducerState>) {
+/// The producer snapshot that a broker would load.
+fn newest_snapshot(log: &LogFiles, end: LogEnd) -> Option<SnapshotFacts> {
     let mut snapshots = log.listing.live(FileKind::ProducerSnapshot).map(SnapshotFacts::load_alone);
-    match snapshots.rfind(|facts| facts.is_usable(end.end_offset)) {
-        Some(newest) => (newest.file().offset().unwrap_or(0), newest.in_transaction),
-        None => (0, Vec::new()),
-    }
+    snapshots.rfind(|facts| facts.is_usable(end.end_offset))
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::parsed::Parsed;
 use crate::base::Offset;
-use crate::format::{FileKind, MetaProperties, OffsetCheckpoint, PartitionState, file_name};
+use crate::format::{FileKind, MetaProperties, OffsetCheckpoint, file_name};
 use crate::io::{KafkaFile, LogDir, Partition};
 
 /// An offset by topic and partition number.
@@ -86,7 +86,7 @@ impl<'a> RootFacts<'a> {
 
     pub(crate) fn checkpointed(&self, partition: &Partition) -> Checkpointed {
         // A directory that was set aside shares its name with the one that took its place.
-        let name = partition.name.as_ref().filter(|name| name.state == PartitionState::Live);
+        let name = partition.live_name();
         name.map_or_else(Checkpointed::default, |name| self.rows_of(&name.topic, name.number))
     }
 
@@ -104,8 +104,7 @@ impl<'a> RootFacts<'a> {
 
     /// Whether a checkpoint has a row for a partition that has no directory here.
     pub(crate) fn lists_an_absent_partition(&self) -> bool {
-        let names = self.dir.all_partitions.iter().filter_map(|it| it.name.as_ref());
-        let live = names.filter(|name| name.state == PartitionState::Live);
+        let live = self.dir.all_partitions.iter().filter_map(Partition::live_name);
         let present = HashSet::<_>::from_iter(live.map(|name| (name.topic.as_str(), name.number)));
         let mut listed = self.checkpoints.iter().filter_map(Parsed::get).flat_map(Rows::keys);
         listed.any(|(topic, number)| !present.contains(&(topic.as_str(), *number)))

@@ -174,9 +174,7 @@ impl Inventory {
     /// Whether more than one log dir holds a live copy of some partition that was asked for.
     pub fn holds_replicas(&self) -> bool {
         let mut seen = std::collections::HashSet::new();
-        let names = self.partitions().filter_map(|partition| partition.name.as_ref());
-        let mut live =
-            names.filter(|name| name.state == crate::format::file_name::PartitionState::Live);
+        let mut live = self.partitions().filter_map(Partition::live_name);
         live.any(|name| !seen.insert((&name.topic, name.number)))
     }
 

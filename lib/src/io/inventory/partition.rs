@@ -46,6 +46,11 @@ impl Partition {
         self.name.as_ref().map(|name| name.number)
     }
 
+    /// Its name, unless it has none or a broker does not serve it.
+    pub(crate) fn live_name(&self) -> Option<&PartitionName> {
+        self.name.as_ref().filter(|name| name.state == PartitionState::Live)
+    }
+
     pub(crate) fn is_metadata_log(&self) -> bool {
         self.name.as_ref().is_some_and(PartitionName::is_metadata_log)
     }

@@ -6,8 +6,11 @@ use std::path::Path;
 
 use super::source::CopyInDir;
 use crate::engine::log::RootFacts;
-use crate::format::{InternalTopic, MetaProperties, PartitionState};
-use crate::io::LogDir;
+use crate::format::{InternalTopic, MetaProperties};
+use crate::io::{LogDir, Partition};
+
+/// The live directories of each partition, with the number of their log dir in the cluster.
+type Directories<'a> = BTreeMap<(String, i32), Vec<(usize, &'a Partition)>>;
 
 /// The log dirs of one cluster, as far as an inventory holds them.
 #[derive(Debug, Default)]
@@ -16,6 +19,7 @@ pub(crate) struct Cluster<'a> {
     log_dirs: Vec<&'a LogDir>,
     uses_zookeeper: bool,
     roots: OnceCell<Vec<RootFacts<'a>>>,
+    directories: OnceCell<Directories<'a>>,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -74,17 +78,27 @@ impl<'a> Cluster<'a> {
         self.roots.get_or_init(|| self.log_dirs.iter().map(|dir| RootFacts::load(dir)).collect())
     }
 
+    pub(crate) fn directories(&self) -> &Directories<'a> {
+        self.directories.get_or_init(|| {
+            let mut directories = Directories::new();
+            for (number, dir) in self.log_dirs.iter().enumerate() {
+                for partition in &dir.all_partitions {
+                    let Some(name) = partition.live_name() else { continue };
+                    let key = (name.topic.clone(), name.number);
+                    directories.entry(key).or_default().push((number, partition));
+                }
+            }
+            directories
+        })
+    }
+
     /// The live copies of each partition of `topic`, whether or not they were selected.
     pub(super) fn copies(&self, topic: InternalTopic) -> BTreeMap<i32, Vec<CopyInDir<'_, 'a>>> {
         let mut copies = BTreeMap::<_, Vec<_>>::new();
-        for (index, dir) in self.log_dirs.iter().enumerate() {
-            for partition in &dir.all_partitions {
-                if let Some(name) = &partition.name
-                    && name.state == PartitionState::Live
-                    && InternalTopic::from_name(&name.topic) == Some(topic)
-                {
-                    copies.entry(name.number).or_default().push((&self.roots()[index], partition));
-                }
+        for ((name, number), directories) in self.directories() {
+            if InternalTopic::from_name(name) == Some(topic) {
+                let in_dirs = directories.iter().map(|&(root, it)| (&self.roots()[root], it));
+                copies.entry(*number).or_default().extend(in_dirs);
             }
         }
         copies

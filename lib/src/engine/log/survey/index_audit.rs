@@ -158,9 +158,12 @@ impl Audit {
         }
     }
 
-    /// The facts with no mismatches, for an index whose `.log` is missing or was not read in full.
-    fn without_log(mut self) -> IndexFacts {
-        self.facts.mismatches.clear();
+    /// Without the whole `.log`, no entry is known to contradict it.
+    fn finish(mut self, log_is_known: bool) -> IndexFacts {
+        if !log_is_known {
+            self.facts.mismatches.clear();
+            self.facts.stale_maximum = None;
+        }
         self.facts
     }
 
@@ -314,12 +317,8 @@ impl OffsetIndexAudit {
         (self.audit.entry)(&self.audit.bytes, base, number).unwrap_or((base, 0))
     }
 
-    pub(super) fn finish(self) -> IndexFacts {
-        self.audit.facts
-    }
-
-    pub(super) fn without_log(self) -> IndexFacts {
-        self.audit.without_log()
+    pub(super) fn finish(self, log_is_known: bool) -> IndexFacts {
+        self.audit.finish(log_is_known)
     }
 }
 
@@ -368,7 +367,7 @@ impl TimeIndexAudit {
         }
     }
 
-    pub(super) fn finish(mut self, totals: &Totals, log_size: u64) -> IndexFacts {
+    pub(super) fn pass_end(&mut self, totals: &Totals, log_size: u64) {
         let audit = &mut self.0;
         audit.note_rest(totals.last_batch.map(|batch| batch.last_offset), log_size, |_| true);
         let is_ordered = audit.facts.first_disorder.is_none();
@@ -376,10 +375,9 @@ impl TimeIndexAudit {
         let last = last.and_then(|index| (audit.entry)(&audit.bytes, 0, index as usize));
         audit.facts.stale_maximum =
             last.map(|(_, timestamp)| timestamp).filter(|&last| last < totals.max_timestamp);
-        self.0.facts
     }
 
-    pub(super) fn without_log(self) -> IndexFacts {
-        self.0.without_log()
+    pub(super) fn finish(self, log_is_known: bool) -> IndexFacts {
+        self.0.finish(log_is_known)
     }
 }

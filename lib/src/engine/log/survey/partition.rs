@@ -54,9 +54,9 @@ impl<'a> PartitionFacts<'a> {
             })
         };
         let offset_indexes =
-            lone(FileKind::OffsetIndex).map(|file| OffsetIndexAudit::load(file).without_log());
+            lone(FileKind::OffsetIndex).map(|file| OffsetIndexAudit::load(file).finish(false));
         let time_indexes =
-            lone(FileKind::TimeIndex).map(|file| TimeIndexAudit::load(file).without_log());
+            lone(FileKind::TimeIndex).map(|file| TimeIndexAudit::load(file).finish(false));
         PartitionFacts {
             partition,
             segments: Vec::new(),
@@ -101,12 +101,7 @@ impl<'a> PartitionFacts<'a> {
         }
         let Some(end) = self.stored_end() else { return Vec::new() };
         let mut snapshots = self.segments.iter().flat_map(|segment| &segment.snapshots);
-        match snapshots.rfind(|facts| facts.is_usable(end)) {
-            Some(newest) => {
-                self.transactions.open(newest.file().offset().unwrap_or(0), &newest.in_transaction)
-            }
-            None => self.transactions.open(0, &[]),
-        }
+        self.transactions.open(snapshots.rfind(|facts| facts.is_usable(end)))
     }
 
     /// The files that the broker's user does not own. That user is the usual owner of the root's files, or

@@ -73,6 +73,11 @@ impl SnapshotFacts {
         }
     }
 
+    /// The offset in its name, from which a broker replays the log.
+    pub(crate) fn offset(&self) -> Offset {
+        self.file().offset().unwrap_or(0)
+    }
+
     pub(crate) fn file(&self) -> &KafkaFile {
         &self.snapshot.file
     }

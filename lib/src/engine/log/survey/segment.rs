@@ -364,15 +364,12 @@ impl SegmentSurvey {
         if let Some(audit) = &mut self.offset_index {
             audit.pass_end(&facts.totals, size);
         }
+        if let Some(audit) = &mut self.time_index {
+            audit.pass_end(&facts.totals, size);
+        }
         facts.reads = BrokerReads::of(&facts, self.offset_index.as_ref());
-        facts.offset_index = self.offset_index.map(|audit| match is_known {
-            true => audit.finish(),
-            false => audit.without_log(),
-        });
-        facts.time_index = self.time_index.map(|audit| match is_known {
-            true => audit.finish(&facts.totals, size),
-            false => audit.without_log(),
-        });
+        facts.offset_index = self.offset_index.map(|audit| audit.finish(is_known));
+        facts.time_index = self.time_index.map(|audit| audit.finish(is_known));
         facts
     }
 }

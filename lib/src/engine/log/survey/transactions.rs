@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::batch::{BatchFacts, BatchRole};
+use super::producers::SnapshotFacts;
 use super::row::Row;
 use crate::base::{NO_TIMESTAMP, Offset, Timestamp};
 use crate::format::ProducerState;
@@ -261,17 +262,14 @@ impl TransactionTracker {
         OpenTransaction { previous, is_before_a_gap, ..running.open }
     }
 
-    /// The open transactions by first offset, as a broker rebuilds them from a snapshot taken at
-    /// `snapshot_offset` and the log after it. Only the snapshot knows one whose data has expired.
-    pub(crate) fn open(
-        &self,
-        snapshot_offset: Offset,
-        in_snapshot: &[ProducerState],
-    ) -> Vec<OpenTransaction> {
+    /// The open transactions by first offset, as a broker rebuilds them from `snapshot` and the log after it.
+    /// Only the snapshot knows one whose data has expired.
+    pub(crate) fn open(&self, snapshot: Option<&SnapshotFacts>) -> Vec<OpenTransaction> {
+        let snapshot_offset = snapshot.map_or(0, SnapshotFacts::offset);
         let begun_since = self.with_records().filter(|(_, it)| it.last_data >= snapshot_offset);
         let mut open: HashMap<_, _> =
             begun_since.map(|(&id, it)| (id, self.at_the_end(it))).collect();
-        for state in in_snapshot {
+        for state in snapshot.iter().flat_map(|it| &it.in_transaction) {
             if self.markers.get(&state.producer_id).is_none_or(|last| last.any < snapshot_offset) {
                 let in_log = self.running.get(&state.producer_id).filter(|it| it.has_records);
                 let known =
