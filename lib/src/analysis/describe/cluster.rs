@@ -1,6 +1,6 @@
 //! A cluster's nodes and settings, at the end of its metadata log or at some time in it.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use super::Description;
 use crate::base::Timestamp;
@@ -127,16 +127,15 @@ fn configs(metadata: &Metadata) -> Vec<ConfigEntry> {
         metadata.topics().map(|it| ("topic", it.name.clone(), metadata.topic_configs(&it.name)));
     let defaults = [("broker", String::new(), metadata.default_broker_configs())];
     let mut entries = Vec::new();
-    for (resource_type, resource, configs) in defaults.into_iter().chain(brokers).chain(topics) {
+    for (resource_type, resource, configs) in
+        chain!(defaults, brokers, topics, metadata.other_configs())
+    {
         entries.extend(configs.iter().map(|(name, config)| ConfigEntry {
             resource_type,
             resource: resource.clone(),
             name: name.clone(),
-            value: (!config.is_secret).then(|| config.value.clone()),
+            value: config.shown().map(str::to_owned),
         }));
-    }
-    for ((resource_type, resource, name), value) in metadata.registry().configs.clone() {
-        entries.push(ConfigEntry { resource_type, resource, name, value });
     }
     entries
 }

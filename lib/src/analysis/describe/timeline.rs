@@ -225,9 +225,9 @@ fn draft(time: Timestamp, offset: Offset, change: Change) -> Draft {
             of_partition(EventKind::Reassignment, name, replicas, phrase)
         }
         Change::Config(it) => {
-            let verb = match &it.value {
-                Some(value) => {
-                    format!("set {}={} on", it.name, value.as_deref().unwrap_or("[hidden]"))
+            let verb = match &it.config {
+                Some(config) => {
+                    format!("set {}={} on", it.name, config.shown().unwrap_or("[hidden]"))
                 }
                 None => format!("removed {} from", it.name),
             };

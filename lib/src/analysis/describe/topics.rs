@@ -181,7 +181,7 @@ fn from_metadata(
             last_known_elr: assignment.last_known_elr.clone(),
         }),
         configs: configs
-            .map(|(name, config)| (name.clone(), (!config.is_secret).then(|| config.value.clone())))
+            .map(|(name, config)| (name.clone(), config.shown().map(str::to_owned)))
             .collect(),
     }
 }

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::configs::{ConfigChange, Configs};
 use super::image::{Image, NO_LEADER_CHANGE};
 use super::load::{Replayed, oldest_start};
-use super::registry::{Acl, ConfigChange, quota};
-use super::{Configs, Metadata, Topic};
+use super::registry::{Acl, BrokerChange, quota};
+use super::{Metadata, Topic};
 use crate::base::{Offset, Timestamp};
 use crate::engine::cluster::replay::fields::{int, ints, optional_int, text, uuid};
 use crate::engine::cluster::replay::reader::ReplayReader;
@@ -139,21 +140,19 @@ fn changes(image: &Image, record: &Message<'_>) -> Option<Vec<Change>> {
             Change::Registered { node, is_controller: true, is_again }
         }
         "UnregisterBrokerRecord" => Change::Unregistered(int(data, "brokerId")?),
-        "FenceBrokerRecord" => Change::Fenced(int(data, "id")?),
-        "UnfenceBrokerRecord" => Change::Unfenced(int(data, "id")?),
-        "BrokerRegistrationChangeRecord" => {
-            match (int(data, "fenced"), int(data, "inControlledShutdown")) {
-                (Some(1), _) => Change::Fenced(int(data, "brokerId")?),
-                (Some(-1), _) => Change::Unfenced(int(data, "brokerId")?),
-                (_, Some(1)) => Change::ShuttingDown(int(data, "brokerId")?),
-                _ => return None,
+        name @ ("BrokerRegistrationChangeRecord" | "FenceBrokerRecord" | "UnfenceBrokerRecord") => {
+            let change = BrokerChange::of(name, data)?;
+            match change.is_fenced {
+                Some(true) => Change::Fenced(change.id),
+                Some(false) => Change::Unfenced(change.id),
+                None if change.begins_to_stop => Change::ShuttingDown(change.id),
+                None => return None,
             }
         }
         "TopicRecord" => Change::TopicCreated(text(data, "name")?),
         "RemoveTopicRecord" => {
             let topic = image.topics.get(&uuid(data, "topicId")?)?;
-            let configs = image.topic_configs.get(&topic.name).cloned();
-            Change::TopicDeleted(topic.clone(), configs.unwrap_or_default())
+            Change::TopicDeleted(topic.clone(), image.configs_of("topic", &topic.name).clone())
         }
         "PartitionRecord" => {
             Change::PartitionCreated(PartitionName::live(&topic()?, int(data, "partitionId")?))

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::registry::{Registry, resource_type};
-use super::{Assignment, Broker, Config, Configs, METADATA_VERSION, Topic};
+use super::configs::{ConfigChange, Configs};
+use super::registry::{BrokerChange, Registry};
+use super::{Assignment, Topic};
 use crate::base::Uuid;
-use crate::engine::cluster::replay::fields::{int, ints, optional_int, structs, text, uuid, uuids};
-use crate::format::{Message, Struct, Value};
+use crate::engine::cluster::replay::fields::{int, ints, optional_int, text, uuid, uuids};
+use crate::format::{Message, Struct};
 
 pub(super) const NO_LEADER_CHANGE: i32 = -2;
 
@@ -15,15 +16,11 @@ pub(super) struct Image {
     pub(super) topics: HashMap<Uuid, Topic>,
     pub(super) topic_ids: BTreeMap<String, Uuid>,
     pub(super) removed_topics: BTreeMap<Uuid, Option<String>>,
-    pub(super) topic_configs: HashMap<String, Configs>,
-    /// By the broker's id as text, which is empty for the cluster's defaults.
-    pub(super) broker_configs: HashMap<String, Configs>,
-    pub(super) brokers: BTreeMap<i32, Broker>,
+    /// By the type of the resource, and its name.
+    pub(super) configs: BTreeMap<&'static str, BTreeMap<String, Configs>>,
     next_producer_id: i64,
     pub(super) registry: Registry,
     pub(super) features: HashMap<String, i16>,
-    /// The highest `metadata.version` that each broker or controller supports, by node id.
-    pub(super) highest_levels: HashMap<i32, i16>,
     /// The first record that changed something unknown, or repeated one that must not come twice.
     pub(super) contradiction: Option<String>,
 }
@@ -33,7 +30,6 @@ impl Image {
     /// record that created that thing was lost to a flaw.
     pub(super) fn apply(&mut self, record: &Message<'_>) {
         let Some((name, data)) = record.type_name().zip(record.data()) else { return };
-        self.registry.apply(name, data);
         let fits = match name {
             "TopicRecord" => self.add_topic(data),
             "RemoveTopicRecord" => self.remove_topic(data),
@@ -42,17 +38,14 @@ impl Image {
             "ClearElrRecord" => self.clear_elr(data),
             "ConfigRecord" => self.set_config(data).or(Some(())),
             "ProducerIdsRecord" => self.allot_producer_ids(data),
-            "RegisterBrokerRecord" => self.register_broker(data),
+            "RegisterBrokerRecord" => self.registry.register_broker(data),
             "UnregisterBrokerRecord" => self.unregister_broker(data),
-            "BrokerRegistrationChangeRecord" => self.change_broker(data),
-            "FenceBrokerRecord" | "UnfenceBrokerRecord" => {
-                self.check_broker_epoch(int(data, "id"), int(data, "epoch"))
+            "BrokerRegistrationChangeRecord" | "FenceBrokerRecord" | "UnfenceBrokerRecord" => {
+                self.change_broker(name, data)
             }
-            "RegisterControllerRecord" => {
-                int(data, "controllerId").map(|id| self.note_level(id, data))
-            }
+            "RegisterControllerRecord" => self.registry.register_controller(data),
             "FeatureLevelRecord" => self.set_feature(data),
-            _ => Some(()),
+            _ => self.registry.apply(name, data).or(Some(())),
         };
         if fits.is_none() {
             self.contradiction
@@ -65,25 +58,9 @@ impl Image {
         Some(())
     }
 
-    fn note_level(&mut self, node: i32, data: &Struct<'_>) {
-        let is_it =
-            |feature: &&Struct<'_>| text(feature, "name").as_deref() == Some(METADATA_VERSION);
-        let feature = structs(data, "features").find(is_it);
-        self.highest_levels
-            .extend(feature.and_then(|it| Some((node, int(it, "maxSupportedVersion")?))));
-    }
-
-    /// Notes a contradiction if a record about a broker names another epoch than its registration has.
-    fn check_broker_epoch(&mut self, broker: Option<i32>, epoch: Option<i64>) -> Option<()> {
-        let (cited, registered) = (epoch?, self.brokers.get(&broker?)?.epoch);
-        if cited != registered {
-            let why = format!(
-                "a record cites epoch {cited} of broker {}, and its registration has {registered}",
-                broker?
-            );
-            self.contradiction.get_or_insert(why);
-        }
-        Some(())
+    pub(super) fn configs_of(&self, resource_type: &str, resource: &str) -> &Configs {
+        static NONE: Configs = Configs::new();
+        self.configs.get(resource_type).and_then(|of_type| of_type.get(resource)).unwrap_or(&NONE)
     }
 
     fn allot_producer_ids(&mut self, data: &Struct<'_>) -> Option<()> {
@@ -107,7 +84,7 @@ impl Image {
         let name = self.topics.remove(&id).map(|topic| topic.name);
         if let Some(name) = &name {
             self.topic_ids.remove(name);
-            self.topic_configs.remove(name);
+            self.configs.entry("topic").or_default().remove(name);
         }
         let was_known = name.is_some();
         self.removed_topics.insert(id, name);
@@ -161,44 +138,32 @@ impl Image {
     }
 
     fn set_config(&mut self, data: &Struct<'_>) -> Option<()> {
-        let by_resource = match resource_type(data)? {
-            "topic" => &mut self.topic_configs,
-            "broker" => &mut self.broker_configs,
-            _ => return None,
-        };
-        let configs = by_resource.entry(text(data, "resourceName")?).or_default();
-        let (name, is_secret) = (text(data, "name")?, data.field("value")?.is_secret());
-        match text(data, "value") {
-            Some(value) => configs.insert(name, Config { value, is_secret }),
+        let ConfigChange { resource_type, resource, name, config } = ConfigChange::of(data)?;
+        let configs = self.configs.entry(resource_type).or_default().entry(resource).or_default();
+        match config {
+            Some(config) => configs.insert(name, config),
             None => configs.remove(&name),
         };
         Some(())
     }
 
-    fn register_broker(&mut self, data: &Struct<'_>) -> Option<()> {
-        let broker = Broker {
-            epoch: int(data, "brokerEpoch")?,
-            directories: uuids(data, "logDirs").unwrap_or_default(),
-            is_migrating: matches!(data.get("isMigratingZkBroker"), Some(Value::Bool(true))),
-        };
-        let id = int(data, "brokerId")?;
-        // For `metadata.version`, a ZooKeeper broker registers its inter-broker protocol version.
-        if !broker.is_migrating {
-            self.note_level(id, data);
-        }
-        self.brokers.insert(id, broker);
-        Some(())
-    }
-
     fn unregister_broker(&mut self, data: &Struct<'_>) -> Option<()> {
-        self.brokers.remove(&int(data, "brokerId")?).map(drop)
+        self.registry.brokers.remove(&int(data, "brokerId")?).map(drop)
     }
 
-    /// In this record an empty list stands for no change.
-    fn change_broker(&mut self, data: &Struct<'_>) -> Option<()> {
-        let broker = self.brokers.get_mut(&int(data, "brokerId")?)?;
-        update(&mut broker.directories, uuids(data, "logDirs").filter(|ids| !ids.is_empty()));
-        self.check_broker_epoch(int(data, "brokerId"), int(data, "brokerEpoch"))
+    /// Notes a contradiction if the record names another epoch than the broker's registration has.
+    fn change_broker(&mut self, name: &str, data: &Struct<'_>) -> Option<()> {
+        let change = BrokerChange::of(name, data)?;
+        let broker = self.registry.brokers.get_mut(&change.id)?;
+        let (id, cited, registered) = (change.id, change.epoch, broker.epoch?);
+        change.apply(broker);
+        if cited != registered {
+            let why = format!(
+                "a record cites epoch {cited} of broker {id}, and its registration has {registered}"
+            );
+            self.contradiction.get_or_insert(why);
+        }
+        Some(())
     }
 }
 

@@ -1,5 +1,6 @@
 //! Topics, configs and brokers, from the KRaft log and its snapshots.
 
+pub(crate) mod configs;
 pub(crate) mod history;
 mod image;
 mod load;
@@ -8,8 +9,9 @@ mod startup;
 
 use std::collections::BTreeMap;
 
+use self::configs::Configs;
 use self::load::Replayed;
-use self::registry::Registry;
+use self::registry::{Registration, Registry};
 use super::cluster::Cluster;
 use super::reader::ReplayReader;
 use super::source::{CopyInDir, ReplayedCopy, replay_best};
@@ -73,23 +75,6 @@ impl Assignment {
     }
 }
 
-/// Configs that were set through the cluster, by name. Those in a properties file are not known.
-pub(crate) type Configs = BTreeMap<String, Config>;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Config {
-    pub(crate) value: String,
-    pub(crate) is_secret: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Broker {
-    epoch: i64,
-    pub(crate) directories: Vec<Uuid>,
-    /// Whether it still ran under ZooKeeper when it last registered.
-    pub(crate) is_migrating: bool,
-}
-
 impl Metadata {
     /// `None` if the cluster's dirs hold no metadata log: it uses ZooKeeper, or keeps it elsewhere.
     pub(crate) fn load(cluster: &Cluster<'_>) -> Option<Self> {
@@ -140,7 +125,7 @@ impl Metadata {
 
     /// The highest `metadata.version` that a node's software knew when it last registered.
     pub(crate) fn highest_level_of(&self, node: i32) -> Option<i16> {
-        self.replayed.image.highest_levels.get(&node).copied()
+        self.registry().highest_levels.get(&node).copied()
     }
 
     /// The quorum's voters. A snapshot of a static quorum does not list them.
@@ -178,22 +163,29 @@ impl Metadata {
     }
 
     /// The registered brokers, by id.
-    pub(crate) fn brokers(&self) -> &BTreeMap<i32, Broker> {
-        &self.replayed.image.brokers
+    pub(crate) fn brokers(&self) -> &BTreeMap<i32, Registration> {
+        &self.registry().brokers
     }
 
     pub(crate) fn topic_configs(&self, name: &str) -> &Configs {
-        or_empty(self.replayed.image.topic_configs.get(name))
+        self.replayed.image.configs_of("topic", name)
     }
 
     /// The dynamic configs of one broker, without the cluster's defaults.
     pub(crate) fn broker_configs(&self, id: i32) -> &Configs {
-        or_empty(self.replayed.image.broker_configs.get(&id.to_string()))
+        self.replayed.image.configs_of("broker", &id.to_string())
     }
 
     /// The dynamic configs of all brokers.
     pub(crate) fn default_broker_configs(&self) -> &Configs {
-        or_empty(self.replayed.image.broker_configs.get(""))
+        self.replayed.image.configs_of("broker", "")
+    }
+
+    /// The configs of neither topics nor brokers, each with the type and the name of its resource.
+    pub(crate) fn other_configs(&self) -> impl Iterator<Item = (&'static str, String, &Configs)> {
+        let types =
+            self.replayed.image.configs.iter().filter(|(it, _)| !["topic", "broker"].contains(it));
+        types.flat_map(|(&kind, all)| all.iter().map(move |(name, it)| (kind, name.clone(), it)))
     }
 
     /// The time of the last record. An idle controller writes twice a second, so this is about
@@ -205,9 +197,4 @@ impl Metadata {
     pub(crate) fn source(&self) -> &ReplayedCopy {
         &self.source
     }
-}
-
-fn or_empty(configs: Option<&Configs>) -> &Configs {
-    static EMPTY: Configs = Configs::new();
-    configs.unwrap_or(&EMPTY)
 }

@@ -1,12 +1,13 @@
-//! What the metadata says of nodes and clients: registrations, ACLs, quotas and their configs.
+//! What the metadata says of nodes and clients: registrations, ACLs and quotas.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
 use itertools::Itertools;
 
+use super::METADATA_VERSION;
 use crate::base::Uuid;
-use crate::engine::cluster::replay::fields::{int, structs, text, uuid};
+use crate::engine::cluster::replay::fields::{int, structs, text, uuid, uuids};
 use crate::format::{Struct, Value};
 
 #[derive(Debug, Default)]
@@ -16,12 +17,17 @@ pub(crate) struct Registry {
     pub(crate) acls: BTreeMap<Uuid, Acl>,
     /// By entity and key.
     pub(crate) quotas: BTreeMap<(String, String), f64>,
-    /// The configs of neither topics nor brokers, by type, resource and name. A secret has no value.
-    pub(crate) configs: BTreeMap<(&'static str, String, String), Option<String>>,
+    /// The highest `metadata.version` that each broker or controller supports, by node id.
+    pub(super) highest_levels: HashMap<i32, i16>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Registration {
+    /// A controller has none.
+    pub(super) epoch: Option<i64>,
+    pub(crate) directories: Vec<Uuid>,
+    /// Whether it still ran under ZooKeeper when it last registered.
+    pub(crate) is_migrating: bool,
     pub(crate) endpoints: Vec<String>,
     pub(crate) rack: Option<String>,
     pub(crate) is_fenced: bool,
@@ -100,36 +106,40 @@ impl fmt::Display for Acl {
     }
 }
 
-/// A change of a config. `value` is `None` if it is removed, and holds `None` if it is a secret.
-pub(crate) struct ConfigChange {
-    pub(crate) resource_type: &'static str,
-    pub(crate) resource: String,
-    pub(crate) name: String,
-    pub(crate) value: Option<Option<String>>,
+/// What a record changes in a broker's registration.
+pub(super) struct BrokerChange {
+    pub(super) id: i32,
+    /// The epoch of the registration that it is meant for.
+    pub(super) epoch: i64,
+    pub(super) is_fenced: Option<bool>,
+    pub(super) begins_to_stop: bool,
+    directories: Option<Vec<Uuid>>,
 }
 
-impl ConfigChange {
-    pub(super) fn of(data: &Struct<'_>) -> Option<Self> {
-        let is_secret = data.field("value")?.is_secret();
-        Some(ConfigChange {
-            resource_type: resource_type(data)?,
-            resource: text(data, "resourceName")?,
-            name: text(data, "name")?,
-            value: text(data, "value").map(|value| (!is_secret).then_some(value)),
+impl BrokerChange {
+    pub(super) fn of(name: &str, data: &Struct<'_>) -> Option<Self> {
+        let (id, epoch, fenced) = match name {
+            "FenceBrokerRecord" => ("id", "epoch", 1),
+            "UnfenceBrokerRecord" => ("id", "epoch", -1),
+            _ => ("brokerId", "brokerEpoch", int::<i8>(data, "fenced").unwrap_or(0)),
+        };
+        // A zero and an empty list stand for no change.
+        Some(BrokerChange {
+            id: int(data, id)?,
+            epoch: int(data, epoch)?,
+            is_fenced: (fenced != 0).then_some(fenced > 0),
+            begins_to_stop: int(data, "inControlledShutdown") == Some(1),
+            directories: uuids(data, "logDirs").filter(|ids| !ids.is_empty()),
         })
     }
-}
 
-/// What a config belongs to.
-pub(super) fn resource_type(data: &Struct<'_>) -> Option<&'static str> {
-    Some(match int(data, "resourceType")? {
-        2i8 => "topic",
-        4 => "broker",
-        8 => "broker-logger",
-        16 => "client-metrics",
-        32 => "group",
-        _ => "unknown",
-    })
+    pub(super) fn apply(self, broker: &mut Registration) {
+        broker.is_fenced = self.is_fenced.unwrap_or(broker.is_fenced);
+        broker.is_shutting_down |= self.begins_to_stop;
+        if let Some(directories) = self.directories {
+            broker.directories = directories;
+        }
+    }
 }
 
 /// The entity and the key, and the value unless it is removed.
@@ -151,28 +161,36 @@ fn is_set(data: &Struct<'_>, name: &str) -> bool {
 }
 
 impl Registry {
+    pub(super) fn register_broker(&mut self, data: &Struct<'_>) -> Option<()> {
+        let (id, broker) = (int(data, "brokerId")?, registration(data));
+        // For `metadata.version`, a ZooKeeper broker registers its inter-broker protocol version.
+        if !broker.is_migrating {
+            self.note_level(id, data);
+        }
+        self.brokers.insert(id, broker);
+        Some(())
+    }
+
+    pub(super) fn register_controller(&mut self, data: &Struct<'_>) -> Option<()> {
+        let id = int(data, "controllerId")?;
+        self.note_level(id, data);
+        self.controllers.insert(id, registration(data));
+        Some(())
+    }
+
+    fn note_level(&mut self, node: i32, data: &Struct<'_>) {
+        let is_it =
+            |feature: &&Struct<'_>| text(feature, "name").as_deref() == Some(METADATA_VERSION);
+        let feature = structs(data, "features").find(is_it);
+        self.highest_levels
+            .extend(feature.and_then(|it| Some((node, int(it, "maxSupportedVersion")?))));
+    }
+
+    /// Applies a record that no earlier one can contradict, and passes over any other.
     pub(super) fn apply(&mut self, name: &str, data: &Struct<'_>) -> Option<()> {
         match name {
-            "RegisterBrokerRecord" => {
-                _ = self.brokers.insert(int(data, "brokerId")?, registration(data))
-            }
-            "UnregisterBrokerRecord" => _ = self.brokers.remove(&int(data, "brokerId")?),
-            "RegisterControllerRecord" => {
-                _ = self.controllers.insert(int(data, "controllerId")?, registration(data))
-            }
             "UnregisterControllerRecord" => {
                 _ = self.controllers.remove(&int(data, "controllerId")?)
-            }
-            "FenceBrokerRecord" | "UnfenceBrokerRecord" => {
-                self.brokers.get_mut(&int(data, "id")?)?.is_fenced = name == "FenceBrokerRecord"
-            }
-            // In these two fields, 0 stands for no change.
-            "BrokerRegistrationChangeRecord" => {
-                let broker = self.brokers.get_mut(&int(data, "brokerId")?)?;
-                broker.is_fenced = int::<i8>(data, "fenced")
-                    .filter(|&it| it != 0)
-                    .map_or(broker.is_fenced, |it| it > 0);
-                broker.is_shutting_down |= int(data, "inControlledShutdown") == Some(1);
             }
             "AccessControlEntryRecord" => _ = self.acls.insert(uuid(data, "id")?, Acl::of(data)?),
             "RemoveAccessControlEntryRecord" => _ = self.acls.remove(&uuid(data, "id")?),
@@ -180,15 +198,6 @@ impl Registry {
                 (key, Some(value)) => _ = self.quotas.insert(key, value),
                 (key, None) => _ = self.quotas.remove(&key),
             },
-            "ConfigRecord" => {
-                let it = ConfigChange::of(data)
-                    .filter(|it| !["topic", "broker"].contains(&it.resource_type))?;
-                let key = (it.resource_type, it.resource, it.name);
-                match it.value {
-                    Some(value) => self.configs.insert(key, value),
-                    None => self.configs.remove(&key),
-                };
-            }
             _ => {}
         }
         Some(())
@@ -200,6 +209,9 @@ fn registration(data: &Struct<'_>) -> Registration {
         Some(format!("{}://{}:{}", text(it, "name")?, text(it, "host")?, int::<u16>(it, "port")?))
     };
     Registration {
+        epoch: int(data, "brokerEpoch"),
+        directories: uuids(data, "logDirs").unwrap_or_default(),
+        is_migrating: is_set(data, "isMigratingZkBroker"),
         endpoints: structs(data, "endPoints").filter_map(endpoint).collect(),
         rack: text(data, "rack"),
         is_fenced: is_set(data, "fenced"),
