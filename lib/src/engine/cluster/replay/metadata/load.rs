@@ -252,9 +252,9 @@ mod tests {
 
     #[test]
     fn a_removed_topic_takes_its_configs_along() {
-        assert_eq!(image(&[TOPIC, CONFIG]).topic_configs["t"]["n"].value, "v");
+        assert_eq!(image(&[TOPIC, CONFIG]).configs_of("topic", "t")["n"].value, "v");
         let removed = image(&[TOPIC, CONFIG, REMOVE]);
-        assert!(removed.topic_configs.is_empty() && removed.topic_ids.is_empty());
+        assert!(removed.configs_of("topic", "t").is_empty() && removed.topic_ids.is_empty());
         assert_eq!(Vec::from_iter(removed.removed_topics.into_values()), [Some("t".to_owned())]);
     }
 }
