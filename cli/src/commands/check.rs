@@ -4,8 +4,6 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use kfsck::{Check, Code, Depth, Finding, Inventory};
-use serde::Serialize;
-use serde_with::skip_serializing_none;
 
 use crate::exit::{Failure, Status, Totals};
 use crate::options::flags::{ConfigFiles, Input, Output};
@@ -48,17 +46,6 @@ pub enum DepthArg {
     Records,
 }
 
-#[skip_serializing_none]
-#[derive(Serialize)]
-struct Settings {
-    depth: String,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    strict: bool,
-    manifest: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    config: Vec<String>,
-}
-
 pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
     let (inventory, input) = settings::configured(&args.input, &args.config)?;
     let manifest =
@@ -77,13 +64,12 @@ pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
             Code::REMOTE_ORPHANS,
         ]);
     }
-    let settings = Settings {
-        depth: depth.to_string(),
-        strict: args.strict,
-        manifest: args.manifest.as_ref().map(json::path),
-        config: args.config.files.iter().map(json::path).collect(),
-    };
-    reporter.line(&RunLine::new("check", &input, settings));
+    let run = RunLine::new("check", &input)
+        .setting("depth", depth.to_string())
+        .setting("strict", args.strict)
+        .setting("manifest", args.manifest.as_ref().map(json::path))
+        .paths("config", &args.config.files);
+    reporter.line(&run);
 
     let (mut totals, mut section, mut with_deleted_data) = (Totals::default(), None, 0);
     reporter.with_progress(1, &inventory, &progress, |reporter| {

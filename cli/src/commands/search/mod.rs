@@ -7,7 +7,6 @@ use std::io::IsTerminal;
 use std::ops::ControlFlow;
 
 use kfsck::{Decoder, Pattern, QueryOutput, RecordPart, Search};
-use serde::Serialize;
 
 use self::args::{Part, SearchArgs};
 use self::counts::{Count, Counter};
@@ -19,11 +18,6 @@ use crate::options::{settings, values};
 use crate::output::lines::RunLine;
 use crate::output::progress;
 
-#[derive(Serialize)]
-struct Settings<'a> {
-    pattern: &'a str,
-}
-
 pub fn run(args: &SearchArgs) -> Result<Status, Failure> {
     let form = Form::new(args.hex, args.batches, args.template.as_ref(), args.output.format);
     let pattern = pattern(args)?;
@@ -34,8 +28,9 @@ pub fn run(args: &SearchArgs) -> Result<Status, Failure> {
     let query = filters::query(&args.filters, form)?.search(search).resources(resources);
 
     let mut printer = Printer::new(form, &args.output, args.filters.limit);
-    let settings = Settings { pattern: &args.pattern.to_string_lossy() };
-    printer.line(&RunLine::new("search", &args.input, settings));
+    printer.line(
+        &RunLine::new("search", &args.input).setting("pattern", args.pattern.to_string_lossy()),
+    );
     let mut counter = (args.count || args.files_with_matches).then(|| Counter::new(args));
     let is_counting = counter.is_some();
     let mut has_blind_spot = false;

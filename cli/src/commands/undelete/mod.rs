@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use clap::Args;
 use kfsck::{DiskImage, FileKind, FileState, Inventory, PartitionState, Undelete, UndeletePlan};
 
-use self::lines::{PartitionLine, Settings, SummaryLine};
+use self::lines::{PartitionLine, SummaryLine};
 use super::salvage::lines::ItemLine;
 use crate::exit::{Failure, Status, refuse};
 use crate::options::flags::{Input, Output};
@@ -94,9 +94,10 @@ pub fn run(args: &UndeleteArgs) -> Result<Status, Failure> {
     };
 
     let mut reporter = Reporter::new(&args.output);
-    let settings =
-        Settings { output: args.directory.as_ref().map(json::path), dry_run: args.dry_run };
-    reporter.line(&RunLine::new("undelete", &args.input, settings));
+    let run = RunLine::new("undelete", &args.input)
+        .setting("output", args.directory.as_ref().map(json::path))
+        .setting("dry_run", args.dry_run);
+    reporter.line(&run);
     plan.partitions.iter().for_each(|it| reporter.line(&PartitionLine::of(it)));
     doubts.iter().flatten().for_each(|it| reporter.line(&ItemLine::of(it)));
     let unsure = maybe_partial(&plan);
