@@ -4,7 +4,7 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::{Args, ColorChoice, ValueEnum};
 use kfsck::{Forecast, KafkaRelease, Manifest, Shard};
 use regex::Regex;
 
@@ -150,7 +150,7 @@ pub struct Output {
     pub format: Format,
     /// When to use colour
     #[arg(long, value_enum, value_name = "WHEN", default_value_t, hide_short_help = true)]
-    pub color: Color,
+    pub color: ColorChoice,
     /// No progress bar, headings or closing lines: only results, errors and warnings
     #[arg(short, long)]
     pub quiet: bool,
@@ -163,12 +163,4 @@ pub enum Format {
     Text,
     /// One JSON object on each line
     Json,
-}
-
-#[derive(Clone, Copy, Debug, Default, ValueEnum)]
-pub enum Color {
-    #[default]
-    Auto,
-    Always,
-    Never,
 }

@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use kfsck::Severity;
-
 use super::style::{self, Painter};
 use super::units;
 use crate::exit::{StartTotals, Totals};
@@ -28,25 +26,18 @@ pub const NO_DAMAGE: &str = "no damage found";
 /// `clean` is said of a run that found nothing. `hidden_notes` were counted and not listed.
 pub fn verdict(clean: &str, totals: &Totals, hidden_notes: u64, painter: Painter) -> String {
     let mut parts = Vec::new();
-    for (number, severity) in
-        [(totals.errors, Severity::Error), (totals.warnings, Severity::Warning)]
-    {
-        if number > 0 {
-            parts.push(
-                painter.paint(style::of(severity), units::count(number, &severity.to_string())),
-            );
-        }
+    if totals.errors > 0 {
+        parts.push(painter.paint(style::ERROR, units::count(totals.errors, "error")));
     }
-    if parts.is_empty() && totals.is_complete() {
+    if totals.warnings > 0 {
+        parts.push(painter.paint(style::WARNING, units::count(totals.warnings, "warning")));
+    }
+    if totals.was_stopped {
+        parts.push(painter.paint(style::WARNING, "incomplete: the run was interrupted"));
+    } else if !totals.is_complete() {
+        parts.push(painter.paint(style::WARNING, "incomplete: not everything could be checked"));
+    } else if parts.is_empty() {
         parts.push(painter.paint(style::GOOD, clean));
-    }
-    if !totals.is_complete() {
-        let why = if totals.was_stopped {
-            "the run was interrupted"
-        } else {
-            "not everything could be checked"
-        };
-        parts.push(painter.paint(style::of(Severity::Warning), format!("incomplete: {why}")));
     }
     if hidden_notes > 0 {
         parts.push(format!("{} (see --verbose)", units::count(hidden_notes, "note")));
@@ -76,7 +67,6 @@ pub fn start_warning(start: Option<StartTotals>, paths: &[PathBuf], painter: Pai
         (_, 0) => "fail".into(),
         _ => format!("fail, and can {loss}"),
     };
-    let effect =
-        painter.paint(style::of(Severity::Error), format!("starting the broker would {effect}"));
+    let effect = painter.paint(style::ERROR, format!("starting the broker would {effect}"));
     format!("{effect}: run {}\n", command_on("forecast", paths))
 }

@@ -2,12 +2,12 @@
 
 use std::fmt::Display;
 
-use anstream::{AutoStream, ColorChoice};
+use anstream::AutoStream;
 use anstyle::{AnsiColor, Style};
+use clap::ColorChoice;
 use kfsck::Severity;
 
 use super::escape;
-use crate::options::flags::Color;
 
 /// Fixed, so that a report is the same on every terminal and in every ticket.
 const WIDTH: usize = 100;
@@ -16,14 +16,15 @@ pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const GUTTER: Style = AnsiColor::Blue.on_default().bold();
+pub const ERROR: Style = AnsiColor::Red.on_default().bold();
+pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 
 pub fn of(severity: Severity) -> Style {
-    let color = match severity {
-        Severity::Error => AnsiColor::Red,
-        Severity::Warning => AnsiColor::Yellow,
-        Severity::Note => AnsiColor::Cyan,
-    };
-    color.on_default().bold()
+    match severity {
+        Severity::Error => ERROR,
+        Severity::Warning => WARNING,
+        Severity::Note => AnsiColor::Cyan.on_default().bold(),
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -32,19 +33,19 @@ pub struct Painter {
 }
 
 impl Painter {
-    pub fn for_stdout(color: Color) -> Self {
+    pub fn for_stdout(color: ColorChoice) -> Self {
         Painter::new(color, AutoStream::choice(&std::io::stdout()))
     }
 
-    pub fn for_stderr(color: Color) -> Self {
+    pub fn for_stderr(color: ColorChoice) -> Self {
         Painter::new(color, AutoStream::choice(&std::io::stderr()))
     }
 
-    fn new(color: Color, detected: ColorChoice) -> Self {
+    fn new(color: ColorChoice, detected: anstream::ColorChoice) -> Self {
         let has_color = match color {
-            Color::Always => true,
-            Color::Never => false,
-            Color::Auto => detected != ColorChoice::Never,
+            ColorChoice::Always => true,
+            ColorChoice::Never => false,
+            ColorChoice::Auto => detected != anstream::ColorChoice::Never,
         };
         Painter { has_color }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 
 use itertools::Itertools;
-use kfsck::{Comparison, Replica, Sample, SampleRecord, Severity, Verdict};
+use kfsck::{Comparison, Replica, Sample, SampleRecord, Verdict};
 
 use crate::exit::Totals;
 use crate::output::reporter::Reporter;
@@ -27,8 +27,8 @@ pub fn partition(comparison: &Comparison, painter: Painter) -> String {
     let (verdict, replicas) = (comparison.verdict(), comparison.replicas());
     let color = match verdict {
         Verdict::Identical | Verdict::Equivalent | Verdict::Single => style::GOOD,
-        Verdict::Lagging | Verdict::Undecided => style::of(Severity::Warning),
-        _ => style::of(Severity::Error),
+        Verdict::Lagging | Verdict::Undecided => style::WARNING,
+        _ => style::ERROR,
     };
     let mut lines = vec![format!(
         "{}: {}",
@@ -97,9 +97,9 @@ fn strip(replica: &Replica, all: &Range<i64>, painter: Painter) -> String {
             ranges.iter().any(|range| *range.start() <= last && first <= *range.end())
         };
         if touches(replica.damaged()) {
-            painter.paint(style::of(Severity::Error), '░')
+            painter.paint(style::ERROR, '░')
         } else if touches(replica.differing()) {
-            painter.paint(style::of(Severity::Warning), '▒')
+            painter.paint(style::WARNING, '▒')
         } else if replica.offsets().contains(&first) && replica.offsets().contains(&last) {
             "█".into()
         } else {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use kfsck::{FileChange, LogDirForecast, ReleaseSource, Severity, Start, Unexamined};
+use kfsck::{FileChange, LogDirForecast, ReleaseSource, Start, Unexamined};
 
 use super::lines::size_after;
 use crate::output::style::{self, Painter};
@@ -19,9 +19,9 @@ pub fn log_dir(dir: &LogDirForecast, painter: Painter) -> String {
     let (style, outcome) = match dir.start() {
         Start::Ok if dir.partitions().is_empty() => (style::GOOD, "the broker would start"),
         Start::Ok => (style::BOLD, "the broker would start"),
-        Start::Abort => (style::of(Severity::Error), "the start would abort"),
-        Start::Offline => (style::of(Severity::Error), "the log dir would go offline"),
-        _ => (style::of(Severity::Warning), "whether the broker would start is not known"),
+        Start::Abort => (style::ERROR, "the start would abort"),
+        Start::Offline => (style::ERROR, "the log dir would go offline"),
+        _ => (style::WARNING, "whether the broker would start is not known"),
     };
     let partitions = dir.partitions();
     let losing =

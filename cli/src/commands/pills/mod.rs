@@ -6,7 +6,7 @@ mod text;
 
 use std::path::PathBuf;
 
-use kfsck::{Expected, GroupPosition, Pills, PillsOutput, Schema, SchemaRegistry, Severity};
+use kfsck::{Expected, GroupPosition, Pills, PillsOutput, Schema, SchemaRegistry};
 
 use self::args::{Expect, PillsArgs};
 use self::lines::{PillLine, PositionLine, ShapeLine};
@@ -167,7 +167,7 @@ fn verdict(
     let mut parts = Vec::from_iter((!is_clean).then(|| report::verdict("", totals, 0, painter)));
     if stuck > 0 {
         let text = format!("{} at or near a blocker", units::count(stuck, "committed offset"));
-        parts.push(painter.paint(style::of(Severity::Warning), text));
+        parts.push(painter.paint(style::WARNING, text));
     } else if is_clean {
         let is_done =
             |it: &GroupPosition| it.leftover().is_some() || it.end_offset() == Some(it.offset());

@@ -1,7 +1,7 @@
 //! Pills, the shapes that were assumed, and where groups stand, as text.
 
 use itertools::Itertools;
-use kfsck::{Blocker, GroupPosition, Leftover, Pill, Severity, TopicShape};
+use kfsck::{Blocker, GroupPosition, Leftover, Pill, TopicShape};
 
 use crate::output::finding::TextFindings;
 use crate::output::style::{self, Painter};
@@ -63,7 +63,7 @@ pub fn group(position: &GroupPosition, painter: Painter) -> String {
     let lag = if lag > 0 { format!(", lag {lag}") } else { String::new() };
     let mut text = format!(
         "{}: {}\n",
-        painter.paint(style::of(Severity::Warning), label),
+        painter.paint(style::WARNING, label),
         painter.paint(style::BOLD, place + &lag)
     );
     text.extend(remarks(position, blocker).iter().map(|remark| painter.remark(remark)));

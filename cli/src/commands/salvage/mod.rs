@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use itertools::Itertools;
-use kfsck::{Finding, Salvage, SalvageItem, SalvageKind, SalvagePlan, Salvaged, Severity};
+use kfsck::{Finding, Salvage, SalvageItem, SalvageKind, SalvagePlan, Salvaged};
 
 use self::lines::{ItemLine, SalvageSummaryLine};
 use crate::exit::{Failure, Status, refuse};
@@ -212,7 +212,7 @@ fn closing_text(
 }
 
 fn verdict(plan: &SalvagePlan, is_safe_to_start: bool, painter: Painter) -> String {
-    let bad = |text: String| painter.paint(style::of(Severity::Error), text);
+    let bad = |text: String| painter.paint(style::ERROR, text);
     let is_exact = of_kind(plan, SalvageKind::Lost).all(SalvageItem::offsets_are_exact);
     let has_doubts = of_kind(plan, SalvageKind::Caution).any(|item| item.offsets().is_some());
     let mut verdict = match lost_offsets(plan) {

@@ -1,6 +1,6 @@
 //! A salvage's report, as text.
 
-use kfsck::{SalvageItem, SalvageKind, Severity};
+use kfsck::{SalvageItem, SalvageKind};
 
 use crate::output::style::{self, Painter};
 use crate::output::{escape, flag_names, units};
@@ -52,10 +52,8 @@ fn sentence(run: &[&SalvageItem]) -> String {
 
 fn style_of(kind: SalvageKind) -> anstyle::Style {
     match kind {
-        SalvageKind::Lost | SalvageKind::Refused => style::of(Severity::Error),
-        SalvageKind::InDoubt | SalvageKind::Caution | SalvageKind::BitFixed => {
-            style::of(Severity::Warning)
-        }
+        SalvageKind::Lost | SalvageKind::Refused => style::ERROR,
+        SalvageKind::InDoubt | SalvageKind::Caution | SalvageKind::BitFixed => style::WARNING,
         SalvageKind::Kept | SalvageKind::LeftOut => style::DIM,
         _ => style::GOOD,
     }

@@ -34,8 +34,8 @@ pub fn render(
     let verdict = Verdict::of(report, totals);
     let look = match &*report.verdict.safety {
         "safe" => style::GOOD,
-        "unknown" => style::of(Severity::Warning),
-        _ => style::of(Severity::Error),
+        "unknown" => style::WARNING,
+        _ => style::ERROR,
     };
     let mut text = painter.paint(look, &verdict.headline) + "\n";
     let mut rows = verdict.impact;

@@ -1,7 +1,7 @@
 //! An undelete's report, as text.
 
 use kfsck::__private::quoted_path;
-use kfsck::{RecoveredPartition, SalvageItem, Severity, UndeletePlan};
+use kfsck::{RecoveredPartition, SalvageItem, UndeletePlan};
 
 use super::UndeleteArgs;
 use crate::output::style::{self, Painter};
@@ -73,7 +73,7 @@ impl Report<'_> {
 
     fn closing(&self, painter: Painter) -> Vec<String> {
         let plan = self.plan;
-        let warn = |text: String| painter.paint(style::of(Severity::Warning), text);
+        let warn = |text: String| painter.paint(style::WARNING, text);
         let mut lines = vec![format!("searched {}", units::size(plan.scanned_bytes))];
         if plan.left_out_batches > 0 {
             let batches = units::count(plan.left_out_batches, "batch");
