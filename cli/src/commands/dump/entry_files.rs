@@ -82,7 +82,7 @@ pub fn print(
         Some(count) => entries.tail(count.try_into().unwrap_or(usize::MAX)).for_each(add),
         None => entries.for_each(&mut add),
     }
-    printer.page(&page)?;
+    printer.page(page)?;
     printer.stdout.flush()?;
     if let Some(error) = failure {
         complain(

@@ -4,9 +4,7 @@ pub mod args;
 pub mod entries;
 pub mod entry_files;
 
-use std::io::IsTerminal;
-
-use kfsck::QueryOutput;
+use kfsck::Selected;
 
 use self::args::DumpArgs;
 use super::records::filters;
@@ -14,7 +12,6 @@ use super::records::printer::{Form, Page, Printer};
 use crate::exit::{Failure, Status, Totals};
 use crate::options::settings;
 use crate::output::lines::RunLine;
-use crate::output::progress;
 
 pub fn run(args: &DumpArgs) -> Result<Status, Failure> {
     let form = Form::new(args.hex, args.batches, args.template.as_ref(), args.output.format);
@@ -32,21 +29,8 @@ pub fn run(args: &DumpArgs) -> Result<Status, Failure> {
     });
     let entries = printer.items;
     if flow.is_continue() {
-        // On a terminal the records themselves show the progress.
-        let shows_progress = !args.output.quiet && !std::io::stdout().is_terminal();
-        totals.add(&progress::showing(shows_progress.into(), &inventory, &progress, |bar| {
-            query.run(
-                &inventory,
-                |page: &mut Page, selected| page.add(selected, form, decoder.as_ref()),
-                |output| match output {
-                    QueryOutput::Gathered(page) => printer.page(&page),
-                    QueryOutput::Finding { finding, file, .. } => {
-                        bar.suspend(|| printer.finding(&finding, file.as_ref()))
-                    }
-                    _ => std::ops::ControlFlow::Continue(()),
-                },
-            )
-        }));
+        let render = |page: &mut Page, it: &Selected<'_>| page.add(it, form, decoder.as_ref());
+        totals.add(&printer.run(&query, &inventory, &progress, render, Printer::page));
     }
 
     totals.was_stopped &= !printer.is_satisfied();

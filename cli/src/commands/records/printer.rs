@@ -5,7 +5,10 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use kfsck::{Decoder, Finding, KafkaFile, Partition, Readable, Selected};
+use kfsck::{
+    Decoder, Finding, Inventory, KafkaFile, Partition, Progress, Query, QueryOutput, Readable,
+    Selected, Summary,
+};
 use serde::Serialize;
 
 use super::record::Shown;
@@ -13,12 +16,12 @@ use super::template::Template;
 use super::{batch, hex};
 use crate::exit::{Failure, Totals};
 use crate::options::flags::{Format, Output};
-use crate::output::escape;
 use crate::output::finding::TextFindings;
 use crate::output::json::{self, Origin};
 use crate::output::lines::{FindingLine, SummaryLine};
 use crate::output::stdout::{self, Stdout};
 use crate::output::style::{self, Painter};
+use crate::output::{escape, progress};
 
 /// What is printed for each batch.
 #[derive(Clone, Copy)]
@@ -131,8 +134,11 @@ pub struct Printer<'a> {
     headings: Option<Painter>,
     current_path: PathBuf,
     findings: TextFindings,
+    shows_progress: bool,
     limit: u64,
     pub items: u64,
+    /// Whether a finding says that records may have gone unseen.
+    pub has_blind_spot: bool,
 }
 
 impl<'a> Printer<'a> {
@@ -145,9 +151,32 @@ impl<'a> Printer<'a> {
             headings: has_headings.then(|| Painter::for_stdout(output.color)),
             current_path: PathBuf::new(),
             findings: TextFindings::new(Painter::for_stderr(output.color)),
+            // On a terminal the bar would be drawn between the records, which show the progress anyway.
+            shows_progress: !output.quiet && !std::io::stdout().is_terminal(),
             limit: limit.unwrap_or(u64::MAX),
             items: 0,
+            has_blind_spot: false,
         }
+    }
+
+    /// Runs `query`, prints its findings, and passes what was gathered to `print`.
+    pub fn run<T: Default + Send>(
+        &mut self,
+        query: &Query,
+        inventory: &Inventory,
+        progress: &Progress,
+        gather: impl Fn(&mut T, &Selected<'_>) + Sync,
+        mut print: impl FnMut(&mut Self, T) -> ControlFlow<()>,
+    ) -> Summary {
+        progress::showing(self.shows_progress.into(), inventory, progress, |bar| {
+            query.run(inventory, gather, |output| match output {
+                QueryOutput::Gathered(gathered) => print(self, gathered),
+                QueryOutput::Finding { finding, file, .. } => {
+                    bar.suspend(|| self.finding(&finding, file.as_ref()))
+                }
+                _ => ControlFlow::Continue(()),
+            })
+        })
     }
 
     /// A line for a JSON report. A failed write shows when the output is finished.
@@ -173,7 +202,7 @@ impl<'a> Printer<'a> {
         self.items == self.limit || self.stdout.is_closed()
     }
 
-    pub fn page(&mut self, page: &Page) -> ControlFlow<()> {
+    pub fn page(&mut self, page: Page) -> ControlFlow<()> {
         let room = usize::try_from(self.limit - self.items).unwrap_or(usize::MAX);
         let Some(last) = room.checked_sub(1) else { return ControlFlow::Break(()) };
         self.heading(&page.path)?;
@@ -196,7 +225,8 @@ impl<'a> Printer<'a> {
     }
 
     /// In JSON the finding is a line of the output too, so that a program sees the hole.
-    pub fn finding(&mut self, finding: &Finding, file: Option<&KafkaFile>) -> ControlFlow<()> {
+    fn finding(&mut self, finding: &Finding, file: Option<&KafkaFile>) -> ControlFlow<()> {
+        self.has_blind_spot |= finding.may_hide_records();
         self.stdout.flush()?;
         if !self.findings.is_a_repeat(finding) {
             stdout::complain(&self.findings.brief(finding));

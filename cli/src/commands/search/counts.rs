@@ -40,15 +40,11 @@ struct MatchesLine<'a> {
 
 /// Adds counts up, and prints a line when a file ends.
 pub struct Counter<'a> {
-    args: &'a SearchArgs,
-    current: Count,
+    pub args: &'a SearchArgs,
+    pub current: Count,
 }
 
-impl<'a> Counter<'a> {
-    pub fn new(args: &'a SearchArgs) -> Self {
-        Counter { args, current: Count::default() }
-    }
-
+impl Counter<'_> {
     pub fn add(&mut self, count: Count, printer: &mut Printer<'_>) -> ControlFlow<()> {
         let room = self.args.filters.limit.unwrap_or(u64::MAX) - printer.items;
         let records = count.records.min(room);

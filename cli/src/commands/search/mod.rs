@@ -3,10 +3,7 @@
 pub mod args;
 pub mod counts;
 
-use std::io::IsTerminal;
-use std::ops::ControlFlow;
-
-use kfsck::{Decoder, Pattern, QueryOutput, RecordPart, Search};
+use kfsck::{Decoder, Pattern, RecordPart, Search, Selected};
 
 use self::args::{Part, SearchArgs};
 use self::counts::{Count, Counter};
@@ -16,7 +13,6 @@ use crate::exit::{Failure, Status, Totals};
 use crate::options::with::With;
 use crate::options::{settings, values};
 use crate::output::lines::RunLine;
-use crate::output::progress;
 
 pub fn run(args: &SearchArgs) -> Result<Status, Failure> {
     let form = Form::new(args.hex, args.batches, args.template.as_ref(), args.output.format);
@@ -31,37 +27,19 @@ pub fn run(args: &SearchArgs) -> Result<Status, Failure> {
     printer.line(
         &RunLine::new("search", &args.input).setting("pattern", args.pattern.to_string_lossy()),
     );
-    let mut counter = (args.count || args.files_with_matches).then(|| Counter::new(args));
-    let is_counting = counter.is_some();
-    let mut has_blind_spot = false;
-    // On a terminal the bar would be drawn between the matches.
-    let shows_progress = !args.output.quiet && !std::io::stdout().is_terminal();
-    let summary = progress::showing(shows_progress.into(), &inventory, &progress, |bar| {
-        query.run(
-            &inventory,
-            |(page, count): &mut (Page, Count), selected| match is_counting {
-                true => count.add(selected),
-                false => page.add(selected, form, decoder.as_ref()),
-            },
-            |output| match output {
-                QueryOutput::Gathered((page, count)) => match &mut counter {
-                    Some(counter) => counter.add(count, &mut printer),
-                    None => printer.page(&page),
-                },
-                QueryOutput::Finding { finding, file, .. } => {
-                    has_blind_spot |= finding.may_hide_records();
-                    bar.suspend(|| printer.finding(&finding, file.as_ref()))
-                }
-                _ => ControlFlow::Continue(()),
-            },
-        )
-    });
-    if let Some(counter) = &mut counter {
+    let summary = if args.count || args.files_with_matches {
+        let mut counter = Counter { args, current: Count::default() };
+        let print = |printer: &mut Printer<'_>, count| counter.add(count, printer);
+        let summary = printer.run(&query, &inventory, &progress, Count::add, print);
         counter.finish(&mut printer);
-    }
+        summary
+    } else {
+        let render = |page: &mut Page, it: &Selected<'_>| page.add(it, form, decoder.as_ref());
+        printer.run(&query, &inventory, &progress, render, Printer::page)
+    };
 
     let mut totals = Totals::of(&summary);
-    totals.was_stopped = has_blind_spot || totals.was_stopped && !printer.is_satisfied();
+    totals.was_stopped = printer.has_blind_spot || totals.was_stopped && !printer.is_satisfied();
     printer.finish(&mut totals, 0)?;
     Ok(match summary.batches() {
         _ if !totals.is_complete() => Status::Incomplete,
