@@ -102,10 +102,6 @@ impl DumpLogArgs {
         Some(Self::try_parse_from(std::iter::once(name.into()).chain(respelled(words))))
     }
 
-    pub fn help() -> String {
-        Self::command().render_help().to_string()
-    }
-
     /// The paths as Java's `File` spells them, unless `--files` is missing.
     pub fn files(&self) -> Option<Vec<PathBuf>> {
         let list = self.files.as_ref()?.as_encoded_bytes();

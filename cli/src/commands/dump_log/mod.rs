@@ -6,6 +6,7 @@ pub mod text;
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use clap::CommandFactory;
 use kfsck::__private::{DumpLogFile, DumpLogFinding};
 use kfsck::FileKind;
 
@@ -14,19 +15,16 @@ use self::text::batch::{self, RecordLines};
 use self::text::entries;
 use self::text::findings::Closing;
 use crate::exit::{Failure, Status};
+use crate::output::escape;
 use crate::output::stdout::{self, Stdout};
-use crate::output::{escape, flag_names};
 
 pub fn run(args: Result<DumpLogArgs, clap::Error>) -> Status {
-    let complaint = match args.map(|args| dump_all(&args)) {
+    match args.map(|args| dump_all(&args)) {
         Ok(Ok(status)) => return status,
-        Ok(Err(failure)) => {
-            format!("kfsck: {}\n", escape::text(&flag_names::of(&failure.to_string())))
-        }
+        Ok(Err(failure)) => stdout::say(failure),
         // Even `--help` goes to standard error.
-        Err(usage) => usage.to_string(),
-    };
-    stdout::complain(&complaint);
+        Err(usage) => stdout::complain(&usage.to_string()),
+    }
     Status::ErrorsFound
 }
 
@@ -35,10 +33,8 @@ fn dump_all(args: &DumpLogArgs) -> Result<Status, Failure> {
         return Stdout::new().finish(format!("{KAFKA_VERSION}\n")).map(|()| Status::Clean);
     }
     let Some(paths) = args.files() else {
-        stdout::complain(&format!(
-            "Missing required argument \"[files]\"\n{}",
-            DumpLogArgs::help()
-        ));
+        let help = DumpLogArgs::command().render_help();
+        stdout::complain(&format!("Missing required argument \"[files]\"\n{help}"));
         return Ok(Status::ErrorsFound);
     };
     let contents = args.contents().map_err(Failure::Refused)?;
@@ -79,7 +75,7 @@ impl Dump<'_> {
             FileKind::Log | FileKind::KraftSnapshot => self.log(&mut file)?,
             _ => self.stdout.write(listing(&mut file, path, self.args))?,
         }
-        if file.findings().iter().any(|finding| matches!(finding, DumpLogFinding::Failure { .. })) {
+        if file.findings().iter().any(|finding| matches!(finding, DumpLogFinding::Failure(_))) {
             self.status = Status::ErrorsFound;
         }
         let now = self.closing.add(path, file.findings());

@@ -73,7 +73,7 @@ impl DumpLogFile {
         }
         let skipped = walk.look_past_halt().map_err(|error| self.fail(error.reason())).ok()?;
         if matches!(halt, Halt::Short) && (tool_ends_here || skipped.next_batch.is_none()) {
-            self.findings.push(DumpLogFinding::InvalidTail { bytes: walk.left() });
+            self.findings.push(DumpLogFinding::InvalidTail(walk.left()));
             if let Some(position) = skipped.next_batch {
                 self.remark(format!(
                     "intact batches follow from byte {position}, and `kfsck dump` prints them"

@@ -12,7 +12,6 @@ mod sanity;
 mod small_files;
 mod walk;
 
-use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -94,11 +93,11 @@ impl DumpLogFile {
     }
 
     fn fail(&mut self, message: impl ToString) {
-        self.findings.push(DumpLogFinding::Failure { message: message.to_string() });
+        self.findings.push(DumpLogFinding::Failure(message.to_string()));
     }
 
     fn remark(&mut self, message: impl ToString) {
-        self.findings.push(DumpLogFinding::Remark { message: message.to_string() });
+        self.findings.push(DumpLogFinding::Remark(message.to_string()));
     }
 
     fn load(&mut self) -> Option<Vec<u8>> {
@@ -139,8 +138,5 @@ fn on_disk(path: PathBuf, kind: FileKind, offset: Option<Offset>) -> KafkaFile {
 }
 
 fn resources_for(log: &KafkaFile) -> Resources {
-    match log.size() {
-        ..=SMALL_LOG_BYTES => Resources::default().threads(NonZeroUsize::MIN),
-        _ => Resources::default(),
-    }
+    if log.size() <= SMALL_LOG_BYTES { Resources::serial() } else { Resources::default() }
 }

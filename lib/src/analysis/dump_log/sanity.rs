@@ -3,7 +3,9 @@
 use super::{DumpLogFile, checked};
 use crate::base::Offset;
 use crate::engine::finding::Impact;
-use crate::format::{FileKind, OFFSET_ENTRY_BYTES, OffsetIndex, TIME_ENTRY_BYTES, TimeIndex};
+use crate::format::{
+    FileKind, OFFSET_ENTRY_BYTES, OffsetIndex, TIME_ENTRY_BYTES, TimeIndex, TimeIndexEntry,
+};
 
 impl DumpLogFile {
     /// Whether this is an `.index` without room for one entry, which the tool does not look into.
@@ -18,40 +20,39 @@ impl DumpLogFile {
         let Some(bytes) = self.load() else { return false };
         let base = self.offset().unwrap_or(0);
         let fault = match self.kind() {
-            FileKind::TimeIndex => self.time_index_fault(&bytes, base),
+            FileKind::TimeIndex => {
+                self.time_index_fault(&bytes, base).or(self.partial_entry(TIME_ENTRY_BYTES))
+            }
             _ if self.is_empty_index() => None,
-            _ => self.offset_index_fault(&bytes, base),
+            _ => self.offset_index_fault(&bytes, base).or(self.partial_entry(OFFSET_ENTRY_BYTES)),
         };
         self.open_log();
         fault.map(|fault| self.fail(fault)).is_none()
     }
 
     fn offset_index_fault(&self, bytes: &[u8], base: Offset) -> Option<String> {
-        let last_slot = self.slots(OFFSET_ENTRY_BYTES).checked_sub(1);
-        let last = last_slot.and_then(|slot| OffsetIndex::entry_at(bytes, base, slot));
-        last.and_then(|last| below_base(last.offset, base))
-            .or_else(|| self.partial_entry(OFFSET_ENTRY_BYTES))
+        let last_slot = self.slots(OFFSET_ENTRY_BYTES).checked_sub(1)?;
+        below_base(OffsetIndex::entry_at(bytes, base, last_slot)?.offset, base)
     }
 
     fn time_index_fault(&self, bytes: &[u8], base: Offset) -> Option<String> {
         let entries = TimeIndex::new(bytes, base).entries();
         let is_padded = entries.len() < self.slots(TIME_ENTRY_BYTES);
-        let ends = TimeIndex::entry_at(bytes, base, 0).zip(entries.last());
+        let first = TimeIndex::entry_at(bytes, base, 0)?.timestamp;
+        let TimeIndexEntry { timestamp: last, offset } = entries.last()?;
         // The tool takes the padding for an entry of time 0, and so fails every active segment.
-        let fault = ends.filter(|(first, _)| !is_padded || first.timestamp > 0).and_then(|ends| {
-            let (first, last) = (ends.0.timestamp, ends.1.timestamp);
-            if last < first {
-                return Some(format!(
-                    "the last entry's time {last} is before the first's, {first}"
-                ));
+        if is_padded && first <= 0 {
+            return None;
+        }
+        if last < first {
+            return Some(format!("the last entry's time {last} is before the first's, {first}"));
+        }
+        match below_base(offset, base) {
+            None if is_padded => {
+                Some(checked(&self.file, Impact::Proven).first()?.message().into())
             }
-            below_base(ends.1.offset, base).or_else(|| {
-                let faults =
-                    if is_padded { checked(&self.file, Impact::Proven) } else { Vec::new() };
-                Some(faults.first()?.message().to_owned())
-            })
-        });
-        fault.or_else(|| self.partial_entry(TIME_ENTRY_BYTES))
+            fault => fault,
+        }
     }
 
     /// How many entries the file has room for. The tool takes all of them for entries.

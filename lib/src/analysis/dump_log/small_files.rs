@@ -54,5 +54,5 @@ fn snapshot_fault(bytes: &[u8], error: &DecodeError) -> DumpLogFinding {
         }
         _ => error.to_string(),
     };
-    DumpLogFinding::SnapshotLayout { reason }
+    DumpLogFinding::SnapshotLayout(reason)
 }

@@ -110,10 +110,9 @@ impl<'a> Walk<'a> {
     /// Reads the next batches, and says why there are no more after them.
     fn fill<Page>(&mut self, block: &mut Block<Page>) -> io::Result<Option<Halt>> {
         (block.position, block.filled, block.framed, block.rendered) = (self.position, 0, 0, 0);
-        let left = self.end.saturating_sub(self.position);
-        self.read(block, left.min(BLOCK_BYTES as u64) as usize)?;
+        self.read(block, self.left().min(BLOCK_BYTES as u64) as usize)?;
         loop {
-            let left = self.end.saturating_sub(self.position);
+            let left = self.left();
             let rest = &block.buffer[block.framed..block.filled];
             let frame = match Framing::of(rest, left) {
                 _ if left == 0 => return Ok(Some(Halt::End)),

@@ -33,33 +33,16 @@ impl Closing {
         let mut sections: [String; HEADINGS.len()] = Default::default();
         let [offsets, times, disorder, not_found, jumps] = &mut sections;
         for finding in findings {
-            let (place, line) = match finding {
-                DumpLogFinding::OffsetMismatch { indexed, found, .. } => {
-                    (&mut *offsets, format!("  Index offset: {indexed}, log offset: {found}"))
-                }
-                DumpLogFinding::TimeMismatch { indexed, found, .. } => {
-                    (&mut *times, format!("  Index timestamp: {indexed}, log timestamp: {found}"))
-                }
-                DumpLogFinding::TimeOutOfOrder { indexed, previous, .. } => (
-                    &mut *disorder,
-                    format!(
-                        "  Index timestamp: {indexed}, Previously indexed timestamp: {previous}"
-                    ),
-                ),
-                DumpLogFinding::OffsetNotFound { indexed, found, .. } => (
-                    &mut *not_found,
-                    format!("Indexed offset: {indexed}, found log offset: {}", found.unwrap_or(-1)),
-                ),
-                DumpLogFinding::NonConsecutive { before, after, .. } => {
-                    (&mut *jumps, format!("  {before} is followed by {after}"))
-                }
-                DumpLogFinding::InvalidTail { bytes, .. } => {
-                    let name = path.file_name().unwrap_or_default().display();
-                    (&mut now.stdout, format!("Found {bytes} invalid bytes at the end of {name}"))
-                }
-                other => (&mut now.stderr, complaint(path, other)),
+            let place = match finding {
+                DumpLogFinding::OffsetMismatch { .. } => &mut *offsets,
+                DumpLogFinding::TimeMismatch { .. } => &mut *times,
+                DumpLogFinding::TimeOutOfOrder { .. } => &mut *disorder,
+                DumpLogFinding::OffsetNotFound { .. } => &mut *not_found,
+                DumpLogFinding::NonConsecutive { .. } => &mut *jumps,
+                DumpLogFinding::InvalidTail(_) => &mut now.stdout,
+                _ => &mut now.stderr,
             };
-            place.push_str(&line);
+            place.push_str(&line(path, finding));
             place.push('\n');
         }
         for ((all, heading), lines) in self.0.iter_mut().zip(HEADINGS).zip(sections) {
@@ -76,18 +59,35 @@ impl Closing {
     }
 }
 
-fn complaint(path: &Path, finding: &DumpLogFinding) -> String {
-    let own = |message: &str| format!("kfsck: {}: {}", escape::path(path), escape::text(message));
+fn line(path: &Path, finding: &DumpLogFinding) -> String {
     match finding {
-        DumpLogFinding::SnapshotChecksum { stored, computed, .. } => format!(
+        DumpLogFinding::OffsetMismatch { indexed, found } => {
+            format!("  Index offset: {indexed}, log offset: {found}")
+        }
+        DumpLogFinding::TimeMismatch { indexed, found } => {
+            format!("  Index timestamp: {indexed}, log timestamp: {found}")
+        }
+        DumpLogFinding::TimeOutOfOrder { indexed, previous } => {
+            format!("  Index timestamp: {indexed}, Previously indexed timestamp: {previous}")
+        }
+        DumpLogFinding::OffsetNotFound { indexed, found } => {
+            format!("Indexed offset: {indexed}, found log offset: {}", found.unwrap_or(-1))
+        }
+        DumpLogFinding::NonConsecutive { before, after } => {
+            format!("  {before} is followed by {after}")
+        }
+        DumpLogFinding::InvalidTail(bytes) => {
+            let name = path.file_name().unwrap_or_default().display();
+            format!("Found {bytes} invalid bytes at the end of {name}")
+        }
+        DumpLogFinding::SnapshotChecksum { stored, computed } => format!(
             "Snapshot is corrupt (CRC is no longer valid). Stored crc: {stored}. Computed crc: {computed}"
         ),
-        DumpLogFinding::SnapshotLayout { reason, .. } => {
+        DumpLogFinding::SnapshotLayout(reason) => {
             format!("Snapshot failed schema validation: {reason}")
         }
-        DumpLogFinding::Remark { message, .. } | DumpLogFinding::Failure { message, .. } => {
-            own(message)
+        DumpLogFinding::Remark(message) | DumpLogFinding::Failure(message) => {
+            format!("kfsck: {}: {}", escape::path(path), escape::text(message))
         }
-        other => own(&format!("{other:?}")),
     }
 }
