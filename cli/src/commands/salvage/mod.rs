@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use itertools::Itertools;
-use kfsck::{Finding, Salvage, SalvageItem, SalvageKind, SalvagePlan, Salvaged};
+use kfsck::{Progress, Salvage, SalvageItem, SalvageKind, SalvagePlan, Salvaged};
 
 use self::lines::{ItemLine, SalvageSummaryLine};
 use crate::exit::{Failure, Status, refuse};
@@ -118,25 +118,28 @@ pub fn run(args: &SalvageArgs) -> Result<Status, Failure> {
         };
         Ok::<_, kfsck::Error>((plan, written))
     });
-    let failure = match outcome {
-        Ok((plan, written)) => {
-            report_outcome(&plan, &written, args, &mut reporter);
-            reporter.finish()?;
-            match written {
-                Ok(_) if plan.loses_data() || !is_safe_to_start(&plan, &written) => {
-                    return Ok(Status::ErrorsFound);
-                }
-                Ok(_) => return Ok(Status::Clean),
-                Err(error) => error,
-            }
-        }
-        Err(error) => error,
+    let (plan, outcome) = match outcome {
+        Ok(planned) => planned,
+        Err(error) => return not_written(error, &progress),
     };
+    report_outcome(&plan, &outcome, args, &mut reporter);
+    reporter.finish()?;
+    match outcome {
+        Ok(written) if !plan.loses_data() && is_safe_to_start(&plan, written.as_ref()) => {
+            Ok(Status::Clean)
+        }
+        Ok(_) => Ok(Status::ErrorsFound),
+        Err(error) => not_written(error, &progress),
+    }
+}
+
+/// Ends a run that failed to plan or to write, which an interrupt makes it do.
+pub fn not_written(error: kfsck::Error, progress: &Progress) -> Result<Status, Failure> {
     if progress.is_cancelled() {
         stdout::say("interrupted, and nothing is written");
         return Ok(Status::Incomplete);
     }
-    Err(failure.into())
+    Err(error.into())
 }
 
 fn report_plan(plan: &SalvagePlan, args: &SalvageArgs, input: &Input, reporter: &mut Reporter) {
@@ -156,16 +159,17 @@ fn report_plan(plan: &SalvagePlan, args: &SalvageArgs, input: &Input, reporter: 
     plan.items().for_each(|item| reporter.line(&ItemLine::of(item)));
 }
 
-type Outcome = Result<Option<Salvaged>, kfsck::Error>;
-
 fn report_outcome(
     plan: &SalvagePlan,
-    outcome: &Outcome,
+    outcome: &Result<Option<Salvaged>, kfsck::Error>,
     args: &SalvageArgs,
     reporter: &mut Reporter,
 ) {
     let written = outcome.as_ref().ok().and_then(Option::as_ref);
-    findings(plan, outcome).iter().for_each(|finding| _ = reporter.finding(finding));
+    if outcome.is_ok() {
+        let findings = written.map_or(plan.findings(), Salvaged::findings);
+        findings.iter().for_each(|finding| _ = reporter.finding(finding));
+    }
     for step in written.map_or(&[][..], Salvaged::steps) {
         reporter.line(&ItemLine::of(step));
     }
@@ -175,22 +179,21 @@ fn report_outcome(
         bytes: plan.bytes(),
         lost_offsets: lost_offsets(plan),
         in_doubt: of_kind(plan, SalvageKind::InDoubt).count(),
-        safe_to_start: outcome.is_ok() && plan.has_forecast() && is_safe_to_start(plan, outcome),
+        safe_to_start: outcome.is_ok() && plan.has_forecast() && is_safe_to_start(plan, written),
         quarantine: written.and(quarantine(plan)).map(json::path),
         failure: outcome.as_ref().err().map(|error| flag_names::of(&error.to_string()).into()),
     });
-    if !args.output.quiet {
-        reporter.text(closing_text(plan, outcome, args, reporter.painter));
+    if outcome.is_ok() && !args.output.quiet {
+        reporter.text(closing_text(plan, written, args, reporter.painter));
     }
 }
 
 fn closing_text(
     plan: &SalvagePlan,
-    outcome: &Outcome,
+    written: Option<&Salvaged>,
     args: &SalvageArgs,
     painter: Painter,
 ) -> String {
-    let Ok(written) = outcome else { return String::new() };
     let size = units::size(plan.bytes());
     let mut text = match (written, args.directory.as_deref().map(escape::path)) {
         (Some(_), Some(output)) => format!("wrote and checked {output}"),
@@ -202,12 +205,12 @@ fn closing_text(
     {
         text += &format!(", with a quarantine in {}", escape::path(path));
     }
-    text += &format!("\n{}", verdict(plan, is_safe_to_start(plan, outcome), painter));
+    text += &format!("\n{}", verdict(plan, is_safe_to_start(plan, written), painter));
     if plan.loses_data() && !args.accept_loss {
         text += ": writing the copy takes --accept-loss";
     }
     text.push('\n');
-    text.extend(written.as_ref().map(|written| text::steps(written.steps(), painter)));
+    text.extend(written.map(|written| text::steps(written.steps(), painter)));
     text
 }
 
@@ -235,19 +238,8 @@ fn verdict(plan: &SalvagePlan, is_safe_to_start: bool, painter: Painter) -> Stri
     verdict
 }
 
-fn findings<'a>(plan: &'a SalvagePlan, outcome: &'a Outcome) -> &'a [Finding] {
-    match outcome {
-        Ok(Some(written)) => written.findings(),
-        Ok(None) => plan.findings(),
-        Err(_) => &[],
-    }
-}
-
-fn is_safe_to_start(plan: &SalvagePlan, outcome: &Outcome) -> bool {
-    match outcome {
-        Ok(Some(written)) => written.is_safe_to_start(),
-        _ => plan.is_safe_to_start(),
-    }
+fn is_safe_to_start(plan: &SalvagePlan, written: Option<&Salvaged>) -> bool {
+    written.map_or_else(|| plan.is_safe_to_start(), Salvaged::is_safe_to_start)
 }
 
 fn of_kind(plan: &SalvagePlan, kind: SalvageKind) -> impl Iterator<Item = &SalvageItem> {

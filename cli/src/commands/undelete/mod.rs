@@ -11,6 +11,7 @@ use kfsck::{DiskImage, FileKind, FileState, Inventory, PartitionState, Undelete,
 
 use self::lines::{PartitionLine, SummaryLine};
 use super::salvage::lines::ItemLine;
+use super::salvage::not_written;
 use crate::exit::{Failure, Status, refuse};
 use crate::options::flags::{Input, Output};
 use crate::options::settings;
@@ -86,11 +87,8 @@ pub fn run(args: &UndeleteArgs) -> Result<Status, Failure> {
         Ok((plan, unselected, doubts.transpose()?))
     });
     let (plan, unselected, doubts) = match outcome {
-        Err(_) if progress.is_cancelled() => {
-            stdout::say("interrupted, and nothing is written");
-            return Ok(Status::Incomplete);
-        }
-        outcome => outcome?,
+        Ok(outcome) => outcome,
+        Err(error) => return not_written(error, &progress),
     };
 
     let mut reporter = Reporter::new(&args.output);

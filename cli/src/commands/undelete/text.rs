@@ -26,11 +26,7 @@ pub struct Report<'a> {
 impl Report<'_> {
     pub fn render(&self, painter: Painter) -> String {
         let partitions = &self.plan.partitions;
-        let shown = if self.args.verbose {
-            partitions.len()
-        } else {
-            partitions.len().min(SHOWN_PARTITIONS)
-        };
+        let shown = self.shown(partitions.len(), SHOWN_PARTITIONS);
         let mut text =
             String::from_iter(partitions[..shown].iter().map(|it| self.partition(it, painter)));
         if shown < partitions.len() {
@@ -43,6 +39,10 @@ impl Report<'_> {
         text
     }
 
+    fn shown(&self, all: usize, at_most: usize) -> usize {
+        if self.args.verbose { all } else { all.min(at_most) }
+    }
+
     fn partition(&self, it: &RecoveredPartition, painter: Painter) -> String {
         let mut text = format!(
             "{}: offsets {}, {}, {}, {}\n",
@@ -53,7 +53,7 @@ impl Report<'_> {
             units::time_span(&it.times)
         );
         let mut say = |label: &str, items: Vec<String>, separator| {
-            let shown = if self.args.verbose { items.len() } else { items.len().min(SHOWN_ITEMS) };
+            let shown = self.shown(items.len(), SHOWN_ITEMS);
             let more = (shown < items.len()).then(|| format!(" and {} more", items.len() - shown));
             let message =
                 style::prose(&(items[..shown].join(separator) + &more.unwrap_or_default()), INDENT);
