@@ -47,18 +47,12 @@ pub fn merge(reports: Vec<Report>) -> Result<Merged, String> {
 fn check_commands(reports: &[Report]) -> Result<(), String> {
     let command = |report: &Report| report.run.text("command").unwrap_or_default();
     let first = reports.first().ok_or("there is no report")?;
+    let fact = format!("{} is a report of {}", first.origin, command(first));
     if let Some(other) = reports.iter().find(|other| command(other) != command(first)) {
-        return Err(format!(
-            "{} is a report of {}, but {} of {}",
-            first.origin,
-            command(first),
-            other.origin,
-            command(other)
-        ));
+        return Err(format!("{fact}, but {} of {}", other.origin, command(other)));
     }
     if !COMMANDS.contains(&command(first).as_str()) {
-        let (origin, command, known) = (&first.origin, command(first), COMMANDS.join(", "));
-        return Err(format!("{origin} is a report of {command}; only these merge: {known}"));
+        return Err(format!("{fact}; only these merge: {}", COMMANDS.join(", ")));
     }
     Ok(())
 }

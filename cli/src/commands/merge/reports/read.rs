@@ -35,38 +35,28 @@ pub fn read(name: &str, input: impl Read) -> Result<Vec<Report>, String> {
         if text.is_empty() {
             continue;
         }
-        let here = || format!("{name}, line {number}");
+        let at = |reason: &str| format!("{name}, line {number}: {reason}");
         let line = Line::parse(text).filter(|line| line.text("type").is_some());
-        open = match (open, line) {
-            (None, Some(run)) if run.is("run") => {
-                check_run(&run).map_err(|why| format!("{}: {why}", here()))?;
-                let origin = if number == 1 { name.to_owned() } else { here() };
-                Some(Report { origin, run, body: Vec::new(), summary: Line::default() })
-            }
-            (None, _) => {
-                return Err(format!(
-                    "{}: not the start of a report; write reports with --format json",
-                    here()
-                ));
-            }
-            (Some(_), None) => {
-                return Err(format!("{}: the report is cut or garbled here", here()));
-            }
-            (Some(report), Some(line)) if line.is("run") => return Err(cut(&report)),
-            (Some(report), Some(summary)) if summary.is("summary") => {
-                if summary.get::<bool>("complete").is_none()
-                    || summary.get::<u64>("errors").is_none()
-                {
-                    return Err(format!("{}: the summary does not say how the run ended", here()));
-                }
-                reports.push(Report { summary, ..report });
-                None
-            }
-            (Some(mut report), Some(line)) => {
-                report.body.push(line);
-                Some(report)
-            }
+        let Some(report) = &mut open else {
+            let Some(run) = line.filter(|line| line.is("run")) else {
+                return Err(at("not the start of a report; write reports with --format json"));
+            };
+            check_run(&run).map_err(|why| at(&why))?;
+            let origin = if number == 1 { name.into() } else { format!("{name}, line {number}") };
+            open = Some(Report { origin, run, body: Vec::new(), summary: Line::default() });
+            continue;
         };
+        let line = line.ok_or_else(|| at("the report is cut or garbled here"))?;
+        if line.is("run") {
+            return Err(cut(report));
+        } else if !line.is("summary") {
+            report.body.push(line);
+        } else if line.get::<bool>("complete").is_none() || line.get::<u64>("errors").is_none() {
+            return Err(at("the summary does not say how the run ended"));
+        } else {
+            report.summary = line;
+            reports.extend(open.take());
+        }
     }
     match open {
         Some(report) => Err(cut(&report)),
