@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use kfsck::{ErrorKind, Inventory, Manifest};
 
 use super::flags::{ConfigFiles, Input};
@@ -10,19 +11,11 @@ use crate::exit::{Failure, refuse};
 
 /// Reads a manifest, narrowed as the inventory is.
 pub fn open(path: &Path, input: &Input) -> Result<Manifest, Failure> {
-    let mut manifest = read(path)?;
-    narrow(&mut manifest, input);
-    Ok(manifest)
-}
-
-fn read(path: &Path) -> Result<Manifest, Failure> {
-    Manifest::open(path).map_err(|error| Failure::Refused(error.to_string()))
-}
-
-fn narrow(manifest: &mut Manifest, input: &Input) {
+    let mut manifest = Manifest::open(path).map_err(|error| Failure::Refused(error.to_string()))?;
     if input.is_narrowed() {
         manifest.select(|topic, number| input.selects(topic, number));
     }
+    Ok(manifest)
 }
 
 /// The same as [`settings::configured`], where some paths may be manifests.
@@ -50,9 +43,9 @@ pub fn with_inventory(input: &Input) -> Result<(Inventory, Vec<Manifest>), Failu
     // The same manifest twice would be two votes.
     let mut seen = std::collections::HashSet::new();
     named.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
-    let mut manifests = named.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
+    let mut manifests: Vec<_> = named.iter().map(|path| open(path, input)).try_collect()?;
 
-    // A topic may be in the manifests alone, so the filters are applied to both afterwards.
+    // A topic may be in the manifests alone, so the inventory is narrowed afterwards.
     let unfiltered =
         Input { paths, topic: None, partition: Vec::new(), shard: None, ..input.clone() };
     let mut inventory = match settings::inventory(&unfiltered) {
@@ -63,15 +56,10 @@ pub fn with_inventory(input: &Input) -> Result<(Inventory, Vec<Manifest>), Failu
         }
         inventory => inventory?,
     };
-    let mut matches = 0;
     if input.is_narrowed() {
         inventory
             .select(|it| it.topic().zip(it.number()).is_some_and(|(t, n)| input.selects(t, n)));
-        for manifest in &mut manifests {
-            narrow(manifest, input);
-            matches += manifest.partitions();
-        }
-        if matches == 0 && settings::is_empty(&inventory) {
+        if manifests.iter().all(|it| it.partitions() == 0) && settings::is_empty(&inventory) {
             return refuse("no partition in these copies matches --topic and --partition");
         }
     }
