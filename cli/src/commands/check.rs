@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use kfsck::{Check, Code, Depth, Finding, Inventory};
+use kfsck::{Check, Code, Depth, Finding};
 
 use crate::exit::{Failure, Status, Totals};
 use crate::options::flags::{ConfigFiles, Input, Output};
@@ -20,7 +20,7 @@ pub struct CheckArgs {
     pub depth: DepthArg,
     /// First hold the files against this manifest, made by `kfsck manifest`
     #[arg(long, value_name = "FILE", conflicts_with = "shard")]
-    pub manifest: Option<std::path::PathBuf>,
+    pub manifest: Option<PathBuf>,
     /// Exit with 1 on a warning too
     #[arg(long)]
     pub strict: bool,
@@ -93,28 +93,20 @@ pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
     let against = args.manifest.as_ref().map_or("", |_| ", also against the manifest");
     let (coverage, verdict) =
         (report::coverage(&totals), reporter.verdict(report::NO_DAMAGE, &totals));
-    let hint =
-        replicas_hint(&inventory, &input.paths) + &deleted_hint(with_deleted_data, &input.paths);
-    let start = report::start_warning(totals.start, &input.paths, reporter.painter);
-    reporter
-        .summary(&totals, &format!("{shard}{coverage}{against}{caveat}\n{verdict}\n{hint}{start}"));
+    let mut text = format!("{shard}{coverage}{against}{caveat}\n{verdict}\n");
+    // Silence about replicas must not pass for agreement.
+    if inventory.holds_replicas() {
+        let command = report::command_on("compare", &input.paths);
+        text += &format!("replicas were not compared: run {command}\n");
+    }
+    if with_deleted_data > 0 {
+        let partitions = units::count(with_deleted_data, "partition");
+        let command = report::command_on("undelete --dry-run", &input.paths);
+        text +=
+            &format!("deleted or stray records of {partitions} are still on disk: run {command}\n");
+    }
+    text += &report::start_warning(totals.start, &input.paths, reporter.painter);
+    reporter.summary(&totals, &text);
     reporter.finish()?;
     Ok(totals.status(args.strict))
-}
-
-/// The last line of a check that met replicas, whose silence about them must not pass for agreement.
-fn replicas_hint(inventory: &Inventory, paths: &[PathBuf]) -> String {
-    if !inventory.holds_replicas() {
-        return String::new();
-    }
-    format!("replicas were not compared: run {}\n", report::command_on("compare", paths))
-}
-
-fn deleted_hint(partitions: u64, paths: &[PathBuf]) -> String {
-    if partitions == 0 {
-        return String::new();
-    }
-    let (partitions, command) =
-        (units::count(partitions, "partition"), report::command_on("undelete --dry-run", paths));
-    format!("deleted or stray records of {partitions} are still on disk: run {command}\n")
 }

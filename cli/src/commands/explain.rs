@@ -40,12 +40,11 @@ pub fn run(args: &ExplainArgs) -> Result<Status, Failure> {
 fn unknown(name: &str) -> Failure {
     let similar: Vec<_> =
         Code::all().map(Code::name).filter(|known| known.contains(&name.to_lowercase())).collect();
-    Failure::Refused(match similar.is_empty() {
-        true => format!("there is no finding called '{name}'; `kfsck explain` lists them all"),
-        false => {
-            format!("there is no finding called '{name}'; did you mean {}?", similar.join(", "))
-        }
-    })
+    let hint = match similar.is_empty() {
+        true => "`kfsck explain` lists them all".into(),
+        false => format!("did you mean {}?", similar.join(", ")),
+    };
+    Failure::Refused(format!("there is no finding called '{name}'; {hint}"))
 }
 
 fn explanation(code: Code) -> String {

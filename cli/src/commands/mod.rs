@@ -26,21 +26,6 @@ mod promises;
 
 use clap::{Parser, Subcommand};
 
-use self::check::CheckArgs;
-use self::compare::CompareArgs;
-use self::describe::Subject;
-use self::dump::args::DumpArgs;
-use self::dump_log::args::DumpLogArgs;
-use self::explain::ExplainArgs;
-use self::forecast::ForecastArgs;
-use self::manifest::ManifestArgs;
-use self::manuals::{CompletionsArgs, ManArgs};
-use self::merge::MergeArgs;
-use self::pills::args::PillsArgs;
-use self::salvage::SalvageArgs;
-use self::search::args::SearchArgs;
-use self::triage::TriageArgs;
-use self::undelete::UndeleteArgs;
 use crate::exit::{Failure, Status};
 
 const EXIT_STATUSES: &str = "\
@@ -73,47 +58,47 @@ pub struct Arguments {
 pub enum Command {
     /// Start here: one verdict on a cluster, and one plan that brings it back
     #[command(after_help = EXIT_STATUSES)]
-    Triage(TriageArgs),
+    Triage(triage::TriageArgs),
     /// Verify every file, and say what is damaged and what is lost
     #[command(after_help = EXIT_STATUSES)]
-    Check(CheckArgs),
+    Check(check::CheckArgs),
     /// Say what a broker would delete or refuse if it were started here, or rejoined its peers
     #[command(after_help = EXIT_STATUSES)]
-    Forecast(ForecastArgs),
+    Forecast(forecast::ForecastArgs),
     /// Compare replicas, backups or manifests by offset, and say which copy to trust
     #[command(after_help = EXIT_STATUSES)]
-    Compare(CompareArgs),
+    Compare(compare::CompareArgs),
     /// Write a fingerprint with no payloads, for `check --manifest` and `compare`
     #[command(after_help = EXIT_STATUSES)]
-    Manifest(ManifestArgs),
+    Manifest(manifest::ManifestArgs),
     /// Print records, batches, or the entries of any other Kafka file
     #[command(after_help = EXIT_STATUSES)]
-    Dump(DumpArgs),
-    DumpLog(DumpLogArgs),
+    Dump(dump::args::DumpArgs),
+    DumpLog(dump_log::args::DumpLogArgs),
     /// Say what the cluster's own tools would, from its disks
     #[command(subcommand, after_help = EXIT_STATUSES)]
-    Describe(Subject),
+    Describe(describe::Subject),
     /// Join the JSON reports of several shards or hosts into one
     #[command(after_help = EXIT_STATUSES)]
-    Merge(MergeArgs),
+    Merge(merge::MergeArgs),
     /// Find the records whose key, value or headers match a pattern
     #[command(after_help = search::args::EXIT_STATUSES)]
-    Search(SearchArgs),
+    Search(search::args::SearchArgs),
     /// Find the records that break consumers, and the groups that are stuck at them
     #[command(after_help = EXIT_STATUSES)]
-    Pills(PillsArgs),
+    Pills(pills::args::PillsArgs),
     /// Write a repaired copy that a broker starts on
     #[command(after_help = salvage::EXIT_STATUSES)]
-    Salvage(SalvageArgs),
+    Salvage(salvage::SalvageArgs),
     /// Bring back deleted records, from leftover files and from a disk or its image
     #[command(after_help = undelete::EXIT_STATUSES)]
-    Undelete(UndeleteArgs),
+    Undelete(undelete::UndeleteArgs),
     /// Explain a finding's code, or list them all
-    Explain(ExplainArgs),
+    Explain(explain::ExplainArgs),
     /// Print the script that makes a shell complete kfsck's commands and flags
-    Completions(CompletionsArgs),
+    Completions(manuals::CompletionsArgs),
     /// Print the man page, or write those of all commands
-    Man(ManArgs),
+    Man(manuals::ManArgs),
 }
 
 impl Command {
