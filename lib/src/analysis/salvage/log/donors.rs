@@ -5,7 +5,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::PartitionEvidence;
 use super::fringes::Fringe;
 use super::holes::{Hole, HolePlace};
 use super::islands::{self, Island};
@@ -18,13 +17,13 @@ use crate::analysis::salvage::item::SalvageKind;
 use crate::base::{Error, Offset, OffsetSet, Offsets, overlap};
 use crate::engine::finding::words;
 use crate::engine::log::{Depth, FileBounds, LogFiles, survey_alone, topic_id};
-use crate::engine::run::Resources;
-use crate::format::{EpochHistory, FileKind, FileState};
+use crate::format::{FileKind, FileState};
 use crate::io::{KafkaFile, Partition, Segment};
 
 /// Another copy of a partition, or one file of it. It is read forwards, so ask about holes in offset order.
-#[derive(Default)]
-pub(super) struct Donor {
+pub(super) struct Donor<'a> {
+    /// The damaged log.
+    own: &'a LocalLog<'a>,
     pub(super) path: PathBuf,
     /// Whether its compaction has kept it from filling a hole.
     pub(super) is_compacted_otherwise: bool,
@@ -40,14 +39,12 @@ pub(super) struct Donor {
     pieces: Vec<Piece>,
     /// The offset range of each undamaged file. An offset in it that has no batch was cleaned away.
     reaches: Vec<(PathBuf, Offsets)>,
-    resources: Resources,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum TopicMatch {
     SameTopic,
     OtherTopic,
-    #[default]
     Unknown,
 }
 
@@ -70,9 +67,10 @@ struct Agreement {
     epochs: (Option<i32>, Option<i32>),
 }
 
-impl Donor {
+impl<'a> Donor<'a> {
     /// The copies that were named, in their order, then the leftovers in the directory itself.
-    pub(super) fn all_for(own: &LocalLog, evidence: &PartitionEvidence<'_>) -> Vec<Donor> {
+    pub(super) fn all_for(own: &'a LocalLog<'a>) -> Vec<Self> {
+        let evidence = own.evidence;
         let name = evidence.facts.partition.name.as_ref();
         let mut donors = Vec::new();
         let dirs = evidence.copies.iter().flat_map(|copies| copies.log_dirs());
@@ -88,7 +86,7 @@ impl Donor {
                 };
                 let ids_tell = is_named_alike.is_some()
                     && (!evidence.model.is_metadata_log() || is_of_the_cluster());
-                let mut found = Donor::all_in(copy, evidence, ids_tell);
+                let mut found = Donor::all_in(own, copy, ids_tell);
                 if dir.is_held_by_a_broker() {
                     // Its active segment grows, and its leftovers are about to go.
                     found.truncate(1);
@@ -98,21 +96,21 @@ impl Donor {
             }
         }
         for file in &own.spares {
-            let spare = Donor::of_file(file, TopicMatch::SameTopic, evidence.resources);
+            let spare = Donor::of_file(own, file, TopicMatch::SameTopic);
             donors.push(Donor { is_spare: true, ..spare });
         }
         donors
     }
 
-    pub(super) fn of_uploads(log: &LogFiles, resources: &Resources) -> Donor {
+    pub(super) fn of_uploads(own: &'a LocalLog<'a>, log: &LogFiles) -> Self {
         let segments = log.wanted().map(|(index, segment)| (segment.clone(), log.ceiling(index)));
-        Donor::new(log.path(), TopicMatch::SameTopic, segments.collect(), resources)
+        Donor::new(own, log.path(), TopicMatch::SameTopic, segments.collect())
     }
 
-    fn all_in(copy: &Partition, evidence: &PartitionEvidence<'_>, ids_tell: bool) -> Vec<Donor> {
+    fn all_in(own: &'a LocalLog<'a>, copy: &Partition, ids_tell: bool) -> Vec<Self> {
         let listing = copy.list().unwrap_or_default();
-        let topic_match = match evidence.topic_id.zip(topic_id(&listing)) {
-            Some((own, other)) if own != other => TopicMatch::OtherTopic,
+        let topic_match = match own.evidence.topic_id.zip(topic_id(&listing)) {
+            Some((ours, theirs)) if ours != theirs => TopicMatch::OtherTopic,
             Some(_) if ids_tell => TopicMatch::SameTopic,
             _ => TopicMatch::Unknown,
         };
@@ -126,44 +124,49 @@ impl Donor {
             (segment, bases.get(later).copied())
         });
         let live = live.filter(|(segment, _)| copy.scope.includes(segment.log.path()));
-        let mut donors =
-            vec![Donor::new(copy.path(), topic_match, live.collect(), evidence.resources)];
+        let mut donors = vec![Donor::new(own, copy.path(), topic_match, live.collect())];
         let spares =
             listing.files.iter().filter(|it| is_spare(it) && copy.scope.includes(it.path()));
-        donors.extend(spares.map(|file| Donor::of_file(file, topic_match, evidence.resources)));
+        donors.extend(spares.map(|file| Donor::of_file(own, file, topic_match)));
         donors
     }
 
-    fn of_file(file: &KafkaFile, topic_match: TopicMatch, resources: &Resources) -> Donor {
+    fn of_file(own: &'a LocalLog<'a>, file: &KafkaFile, topic_match: TopicMatch) -> Self {
         // A file under a name of its own can have come from anywhere.
         let topic_match =
             if file.state() == FileState::Copy { TopicMatch::Unknown } else { topic_match };
-        Donor::new(file.path(), topic_match, vec![(Segment::alone(file), None)], resources)
+        Donor::new(own, file.path(), topic_match, vec![(Segment::alone(file), None)])
     }
 
     fn new(
+        own: &'a LocalLog<'a>,
         path: &Path,
         topic_match: TopicMatch,
         segments: Vec<(Segment, Option<Offset>)>,
-        resources: &Resources,
-    ) -> Donor {
-        let (path, resources) = (path.to_owned(), resources.clone());
-        Donor { path, topic_match, segments, resources, ..Donor::default() }
+    ) -> Self {
+        Donor {
+            own,
+            path: path.to_owned(),
+            is_compacted_otherwise: false,
+            topic_match,
+            is_spare: false,
+            segments,
+            passed: 0,
+            overview: None,
+            pieces: Vec::new(),
+            reaches: Vec::new(),
+        }
     }
 
     /// `Some(true)` if the donor has the batches of `island`, `Some(false)` if it has others at their
     /// offsets, and `None` if it cannot tell.
-    pub(super) fn confirms(
-        &mut self,
-        island: &Island,
-        own: &LocalLog,
-        history: &EpochHistory,
-    ) -> Result<Option<bool>, Error> {
+    pub(super) fn confirms(&mut self, island: &Island) -> Result<Option<bool>, Error> {
+        let own = self.own;
         let first = &own.pieces[island.pieces.start];
         let before = own.pieces[..island.pieces.start].last().map(|piece| piece.last);
         let after = own.pieces.get(island.pieces.end).map(|piece| piece.first);
         let window = before.unwrap_or(first.first)..=after.unwrap_or(first.first);
-        if self.topic_match == TopicMatch::OtherTopic || self.read(&window, own.has_gaps).is_err() {
+        if self.topic_match == TopicMatch::OtherTopic || self.read(&window).is_err() {
             return Ok(None);
         }
         let both_at = |offset: Option<Offset>| {
@@ -189,35 +192,24 @@ impl Donor {
         // The donor's batches refute the island only if the donor has the same history up to there.
         let agrees_at = |offset| Ok::<_, Error>(both_at(offset)?.is_some_and(|(a, b)| a == b));
         let is_same_leader = theirs.epoch.is_some()
-            && history.epoch_at(theirs.last).or(ours.epoch) == theirs.epoch
+            && own.history.epoch_at(theirs.last).or(ours.epoch) == theirs.epoch
             && (self.topic_match == TopicMatch::SameTopic || agrees_at(before)?);
         Ok((is_same_leader || agrees_at(after)?).then_some(false))
     }
 
     /// The range of last offsets of the batches in `fringe` for which the donor has different batches.
-    pub(super) fn contradicts(
-        &mut self,
-        fringe: &Fringe,
-        own: &LocalLog,
-        history: &EpochHistory,
-    ) -> Result<Option<Offsets>, Error> {
+    pub(super) fn contradicts(&mut self, fringe: &Fringe) -> Result<Option<Offsets>, Error> {
         if self.topic_match != TopicMatch::SameTopic {
             return Ok(None);
         }
-        match fringe.offsets().map(|window| self.read(&window, own.has_gaps)) {
-            Some(Ok(())) => fringe.contradicted_by(&self.pieces, history),
+        match fringe.offsets().map(|window| self.read(&window)) {
+            Some(Ok(())) => fringe.contradicted_by(&self.pieces, &self.own.history),
             _ => Ok(None),
         }
     }
 
     /// Fills as much of `hole` as the donor can, or adds a caution that says why it must not.
-    pub(super) fn fill(
-        &mut self,
-        hole: &mut Hole,
-        own: &LocalLog,
-        history: Option<&EpochHistory>,
-        folder: &mut Folder,
-    ) -> Result<(), Error> {
+    pub(super) fn fill(&mut self, hole: &mut Hole, folder: &mut Folder) -> Result<(), Error> {
         // Segments that retention has just deleted must not be put back before the log.
         let is_unwanted = hole.place == HolePlace::Head
             && (self.is_spare || self.path.extension().is_some_and(|ending| ending == "deleted"));
@@ -225,9 +217,9 @@ impl Donor {
             return Ok(());
         }
         let was_wanting = hole.is_wanting();
-        let caution = match self.try_to_fill(hole, own, history) {
+        let caution = match self.try_to_fill(hole) {
             Ok(caution) => caution,
-            Err(error) if self.resources.progress.is_cancelled() => return Err(error),
+            Err(error) if self.own.evidence.resources.progress.is_cancelled() => return Err(error),
             Err(error) => Some(format!("could not be used: {error}")),
         };
         if let Some(caution) = caution
@@ -240,23 +232,19 @@ impl Donor {
         Ok(())
     }
 
-    fn try_to_fill(
-        &mut self,
-        hole: &mut Hole,
-        own: &LocalLog,
-        history: Option<&EpochHistory>,
-    ) -> Result<Option<String>, Error> {
+    fn try_to_fill(&mut self, hole: &mut Hole) -> Result<Option<String>, Error> {
+        let own = self.own;
         let split = own.pieces.partition_point(|piece| piece.last < *hole.offsets.start());
         let before = split.checked_sub(1).map(|before| own.pieces[before].last);
         let after = own.pieces.get(split).map(|piece| piece.first);
         let window = before.unwrap_or(*hole.offsets.start())..=after.unwrap_or(*hole.offsets.end());
-        self.read(&window, own.has_gaps)?;
+        self.read(&window)?;
 
         let mut offered = Vec::new();
-        for (open, piece) in
-            hole.open.iter().flat_map(|open| self.pieces.iter().map(move |p| (open, p)))
-        {
-            offered.extend(piece.within(open)?);
+        for open in &hole.open {
+            for piece in &self.pieces {
+                offered.extend(piece.within(open)?);
+            }
         }
         let holds_the_hole = self.covered_offsets().overlaps(&hole.offsets);
         if offered.is_empty() && !holds_the_hole {
@@ -266,13 +254,13 @@ impl Donor {
         if self.topic_match == TopicMatch::OtherTopic {
             return not_used("it has another topic id");
         }
-        let agreement = match self.agreement(hole, own, [before, after])? {
+        let agreement = match self.agreement(hole, [before, after])? {
             Ok(agreement) => agreement,
             Err(offset) => return not_used(&format!("its history differs at offset {offset}")),
         };
         let mut taken = Vec::new();
         for piece in &offered {
-            taken.extend(self.proven_part(piece, hole, &agreement, history)?);
+            taken.extend(self.proven_part(piece, hole, &agreement)?);
         }
         let size = |pieces: &[Piece]| pieces.iter().map(Piece::size).sum::<u64>();
         let is_all_proven = size(&taken) == size(&offered);
@@ -280,14 +268,14 @@ impl Donor {
         let answers_for_gaps = own.has_gaps
             && is_all_proven
             && (agreement.is_anchored || !taken.is_empty())
-            && (is_exact || self.is_no_further_compacted(own, hole)?);
+            && (is_exact || self.is_no_further_compacted(hole)?);
         if !is_exact && !answers_for_gaps {
             let parts = taken.iter().map(|piece| piece.uncleaned_parts());
             taken = parts.collect::<Result<Vec<_>, _>>()?.concat();
         }
         let may_be_less_compacted = own.has_gaps && !is_exact && !taken.is_empty();
         if may_be_less_compacted
-            && let Some(why) = self.may_revive(&taken, own, split, *window.start())?
+            && let Some(why) = self.may_revive(&taken, split, *window.start())?
         {
             self.is_compacted_otherwise = true;
             return not_used(why);
@@ -325,17 +313,14 @@ impl Donor {
 
     /// Whether the log can do without the records that the donor has cleaned out of `hole`. It can if the
     /// donor has every record of the log before the hole, and none past the log's end that may supersede one.
-    fn is_no_further_compacted(&mut self, own: &LocalLog, hole: &Hole) -> Result<bool, Error> {
+    fn is_no_further_compacted(&mut self, hole: &Hole) -> Result<bool, Error> {
+        let own = self.own;
         let overview = match self.overview {
             Some(overview) => overview,
             None => {
-                let mut whole = Donor::new(
-                    &self.path,
-                    self.topic_match,
-                    self.segments.clone(),
-                    &self.resources,
-                );
-                whole.read(&(0..=Offset::MAX), true)?;
+                let segments = self.segments.clone();
+                let mut whole = Donor::new(own, &self.path, self.topic_match, segments);
+                whole.read(&(0..=Offset::MAX))?;
                 let theirs = Occupied::by(&whole.pieces)?;
                 *self.overview.insert(DonorOverview {
                     first_lacking: theirs.first_beyond(&Occupied::by(&own.pieces)?),
@@ -353,14 +338,13 @@ impl Donor {
     fn may_revive(
         &mut self,
         taken: &[Piece],
-        own: &LocalLog,
         split: usize,
         read_from: Offset,
     ) -> Result<Option<&'static str>, Error> {
-        let follow = &own.pieces[split..];
-        let last = own.next_offset() - 1;
+        let follow = &self.own.pieces[split..];
+        let last = self.own.next_offset() - 1;
         let after = taken[0].first..=last.max(taken[taken.len() - 1].last);
-        self.read(&(read_from..=*after.end()), true)?;
+        self.read(&(read_from..=*after.end()))?;
         let unseen = self.covered_offsets().outside(&after);
         if !unseen.is_empty() {
             let kept = Occupied::by(follow)?;
@@ -381,7 +365,8 @@ impl Donor {
     }
 
     /// Reads the segments that reach into `window`, and forgets what lies before it.
-    fn read(&mut self, window: &Offsets, has_gaps: bool) -> Result<(), Error> {
+    fn read(&mut self, window: &Offsets) -> Result<(), Error> {
+        let (resources, has_gaps) = (self.own.evidence.resources, self.own.has_gaps);
         while let Some((segment, end)) = self.segments.get(self.passed).cloned()
             && segment.base_offset() <= *window.end()
         {
@@ -391,17 +376,15 @@ impl Donor {
             }
             let (size, base) = (segment.log.size(), segment.log.offset());
             let bounds = FileBounds { size, base, end, landmarks: Vec::new(), has_gaps };
-            let facts = survey_alone(segment, Depth::Records, &self.resources);
-            let Sorted { file, mut pieces, discards } =
-                sort(&facts, &bounds, &self.resources.progress)?;
+            let facts = survey_alone(segment, Depth::Records, resources);
+            let Sorted { file, mut pieces, discards } = sort(&facts, &bounds, &resources.progress)?;
             for island in islands::all_in(&pieces, &discards).into_iter().rev() {
                 if island.is_doubtful(&pieces) {
                     pieces.drain(island.pieces);
                 }
             }
-            let is_whole = discards.is_empty();
             if let Some(last) = pieces.last()
-                && is_whole
+                && discards.is_empty()
             {
                 let first = bounds.base.unwrap_or(pieces[0].first);
                 let reach = first..=end.map_or(last.last, |end| end - 1);
@@ -435,13 +418,12 @@ impl Donor {
     fn agreement(
         &self,
         hole: &Hole,
-        own: &LocalLog,
         [before, after]: [Option<Offset>; 2],
     ) -> Result<Result<Agreement, Offset>, Error> {
         let is_identified = self.topic_match == TopicMatch::SameTopic;
         let mut agreement = Agreement { is_identified, ..Agreement::default() };
         let neighbours =
-            [before, after].into_iter().flatten().map(|offset| (&own.pieces[..], offset));
+            [before, after].into_iter().flatten().map(|offset| (&self.own.pieces[..], offset));
         let fixable = hole.fixable.iter().map(|fixed| (std::slice::from_ref(fixed), fixed.first));
         for (pieces, offset) in neighbours.chain(fixable) {
             let Some(ours) = identity_at(pieces, offset)? else { continue };
@@ -466,7 +448,6 @@ impl Donor {
         piece: &Piece,
         hole: &Hole,
         agreement: &Agreement,
-        history: Option<&EpochHistory>,
     ) -> Result<Option<Piece>, Error> {
         let (lowest, highest) = agreement.epochs;
         let fits = |epoch| {
@@ -480,7 +461,7 @@ impl Donor {
         if agreement.is_anchored || is_one_epoch {
             return Ok(Some(piece.clone()));
         }
-        let recorded = piece.epoch.and_then(|epoch| history?.offsets_of(epoch));
+        let recorded = piece.epoch.and_then(|epoch| self.own.history.offsets_of(epoch));
         let recorded = recorded.and_then(|offsets| overlap(&offsets, &hole.offsets));
         recorded.map_or(Ok(None), |offsets| piece.within(&offsets))
     }

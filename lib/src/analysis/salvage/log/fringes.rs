@@ -23,7 +23,7 @@ pub(super) struct Fringe {
 }
 
 /// The fringes of all damage that a misdirected write may have left, in the order of their offsets.
-pub(super) fn all_in(own: &LocalLog) -> Result<Vec<Fringe>, Error> {
+pub(super) fn all_in(own: &LocalLog<'_>) -> Result<Vec<Fringe>, Error> {
     let seams = || own.discards.iter().filter(|discard| discard.may_be_a_seam());
     let starts: HashSet<_> = seams().map(|it| (it.file.path(), it.bytes.start)).collect();
     let ends: HashSet<_> = seams().map(|it| (it.file.path(), it.bytes.end)).collect();

@@ -72,12 +72,8 @@ struct KnownGaps {
 
 impl Hole {
     /// In the order of their offsets. `known_start` is where other files say that the log begins.
-    pub(super) fn all_in(
-        own: &LocalLog,
-        evidence: &PartitionEvidence<'_>,
-        known_start: Option<Offset>,
-    ) -> Vec<Hole> {
-        let is_whole = evidence.facts.partition.scope.is_everything();
+    pub(super) fn all_in(own: &LocalLog<'_>, known_start: Option<Offset>) -> Vec<Hole> {
+        let is_whole = own.evidence.facts.partition.scope.is_everything();
         let mut holes = Vec::new();
         if let Some(start) = known_start
             && is_whole
@@ -94,7 +90,7 @@ impl Hole {
             let from = &discards[discards.partition_point(|discard| discard.after < offset)..];
             &from[..from.partition_point(|discard| discard.after == offset)]
         };
-        let known_gaps = KnownGaps::of(&evidence.model.faults);
+        let known_gaps = KnownGaps::of(&own.evidence.model.faults);
         let mut next = own.start;
         for piece in &own.pieces {
             if next < piece.first {
@@ -103,7 +99,7 @@ impl Hole {
             }
             next = piece.last + 1;
         }
-        holes.push(Hole::tail(discards_after(next), own, &known_gaps, evidence));
+        holes.push(Hole::tail(discards_after(next), own, &known_gaps));
         holes.retain(|hole| !hole.offsets.is_empty());
         holes
     }
@@ -134,7 +130,7 @@ impl Hole {
     fn inside(
         gap: Offsets,
         discards: &[&DiscardedBytes],
-        own: &LocalLog,
+        own: &LocalLog<'_>,
         known_gaps: &KnownGaps,
     ) -> Option<Hole> {
         let witnessed = known_gaps.witnessed(&gap);
@@ -157,19 +153,15 @@ impl Hole {
         Some(Hole { is_exact: claim.is_some(), ..hole })
     }
 
-    fn tail(
-        discards: &[&DiscardedBytes],
-        own: &LocalLog,
-        known_gaps: &KnownGaps,
-        evidence: &PartitionEvidence<'_>,
-    ) -> Hole {
-        let next = own.next_offset();
+    fn tail(discards: &[&DiscardedBytes], own: &LocalLog<'_>, known_gaps: &KnownGaps) -> Hole {
+        let (evidence, next) = (own.evidence, own.next_offset());
+        let is_clean = evidence.model.durability.is_clean();
         let after = |offsets: &Offsets| offsets.end().saturating_add(1);
         let Checkpointed { recovery_point, high_watermark, .. } = evidence.checkpointed;
         let (flushed, committed) =
             if own.ends_the_log { (recovery_point, high_watermark) } else { (None, None) };
         let closed_at = own.ceiling.or(Some(own.end()).filter(|&end| end > next));
-        let clean_end = flushed.filter(|&end| evidence.model.durability.is_clean() && end >= next);
+        let clean_end = flushed.filter(|&end| is_clean && end >= next);
         let certain_end = closed_at.max(clean_end);
         let claimed = discards.iter().filter_map(|discard| discard.claim.as_ref());
         let claimed = claimed.fold(next, |end, claim| match *claim.start() == end {
@@ -178,8 +170,7 @@ impl Hole {
         });
 
         let witnessed_end = known_gaps.witnessed(&(next..=Offset::MAX)).as_ref().map(after);
-        let written =
-            if evidence.model.durability.is_clean() { flushed.max(committed) } else { flushed };
+        let written = if is_clean { flushed.max(committed) } else { flushed };
         let mut required_end = witnessed_end.max(written.filter(|&end| end > own.end()));
         if discards.iter().any(|it| closed_at.is_some() || is_more_than_residue(it, evidence)) {
             let at_least = Some(claimed.max(next + 1)).max(flushed).max(committed);
@@ -238,13 +229,12 @@ impl Hole {
         outcome.pieces.append(&mut self.fills);
         let Hole { is_exact, may_hide_a_marker, marker_of, place, .. } = self;
         let known = Offset::MIN..=self.known_end - 1;
-        for open in &Vec::from_iter(self.open.iter().filter_map(|open| overlap(open, &known))) {
-            let Some(offsets) = self.required.as_ref().and_then(|required| overlap(open, required))
-            else {
-                outcome.unexplained.push((open.clone(), place));
+        for open in self.open.iter().filter_map(|open| overlap(open, &known)) {
+            let Some(offsets) = self.required.as_ref().and_then(|it| overlap(&open, it)) else {
+                outcome.unexplained.push((open, place));
                 continue;
             };
-            outcome.unexplained.extend(subtract(open, &offsets).map(|rest| (rest, place)));
+            outcome.unexplained.extend(subtract(&open, &offsets).map(|rest| (rest, place)));
             let is_marker_sized =
                 offsets.start() == offsets.end() && self.damaged_bytes == MARKER_BYTES;
             let lost = Missing { offsets, is_exact, may_hide_a_marker, is_marker_sized, marker_of };

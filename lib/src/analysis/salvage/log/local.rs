@@ -12,10 +12,13 @@ use crate::analysis::salvage::item::SalvageKind;
 use crate::base::{Error, Offset, OffsetSet};
 use crate::engine::finding::words;
 use crate::engine::log::{SegmentFacts, SegmentRole, served_segments};
-use crate::format::{Batch, FileKind, FileState};
+use crate::format::{Batch, EpochHistory, FileKind, FileState};
 use crate::io::KafkaFile;
 
-pub(super) struct LocalLog {
+pub(super) struct LocalLog<'a> {
+    pub(super) evidence: &'a PartitionEvidence<'a>,
+    /// The rows of its `leader-epoch-checkpoint`. They are dropped if its batches prove them wrong.
+    pub(super) history: EpochHistory,
     pub(super) pieces: Vec<Piece>,
     pub(super) discards: Vec<DiscardedBytes>,
     /// The segments, by the offset that each should be named after.
@@ -32,11 +35,11 @@ pub(super) struct LocalLog {
     pub(super) spares: Vec<KafkaFile>,
 }
 
-impl LocalLog {
+impl<'a> LocalLog<'a> {
     pub(super) fn read(
-        evidence: &PartitionEvidence<'_>,
+        evidence: &'a PartitionEvidence<'a>,
         folder: &mut Folder,
-    ) -> Result<LocalLog, Error> {
+    ) -> Result<Self, Error> {
         let facts = evidence.facts;
         let chosen = choose(evidence);
         let has_gaps = evidence.model.compaction.allows_gaps();
@@ -76,6 +79,8 @@ impl LocalLog {
         let mut gaps = evidence.model.faults.iter().filter(|fault| fault.is_gap());
         let lowest_missing = gaps.find_map(|gap| Some(*gap.offsets()?.start()));
         let mut own = LocalLog {
+            evidence,
+            history: facts.epoch_history(),
             pieces: Vec::new(),
             discards: Vec::new(),
             bases: files.iter().map(|one| (base_of(one), one.file.path().to_owned())).collect(),
@@ -159,11 +164,8 @@ impl LocalLog {
             {
                 self.discards.push(DiscardedBytes { after: self.next_offset(), ..discard });
             }
-            let (repeated, new) = piece.split_at(self.next_offset())?;
-            let (straddling, new) = match new {
-                Some(new) if new.first < self.next_offset() => (Some(new), None),
-                new => (None, new),
-            };
+            let (repeated, mut new) = piece.split_at(self.next_offset())?;
+            let straddling = new.take_if(|new| new.first < self.next_offset());
             for repeated in repeated.iter().chain(&straddling) {
                 self.set_aside(repeated, folder)?;
             }

@@ -6,8 +6,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::PartitionEvidence;
 use super::holes::{self, HolePlace, Missing};
+use super::local::LocalLog;
 use super::piece::{Piece, PieceOrigin};
 use super::producers::{OldProducerState, Producers};
 use crate::analysis::salvage::item::{SalvageItem, SalvageKind};
@@ -15,7 +15,7 @@ use crate::base::{Error, NO_TIMESTAMP, Offset, Timestamp};
 use crate::engine::cluster::{Outcome, Unended};
 use crate::engine::finding::words;
 use crate::engine::log::Unfinished;
-use crate::format::{Batch, Decompressor, EpochHistory, Marker, ProducerState};
+use crate::format::{Decompressor, Marker, ProducerState};
 use crate::io::KafkaFile;
 
 #[derive(Default)]
@@ -46,15 +46,14 @@ struct MarkerSite<'a> {
     hole: &'a Missing,
     previous: &'a Piece,
     next: Option<&'a Piece>,
-    /// The time of the last batch before it.
-    time: Timestamp,
 }
 
 struct Restorer<'a> {
-    evidence: &'a PartitionEvidence<'a>,
-    history: Option<&'a EpochHistory>,
+    own: &'a LocalLog<'a>,
     pieces: &'a [Piece],
     producers: Producers<'a>,
+    /// The time of the last batch so far.
+    time: Timestamp,
     /// Whether each marker of the log commits, by producer and offset. It is read when first needed.
     log_markers: Option<BTreeMap<(i64, Offset), bool>>,
     doubted: HashSet<(i64, Offset)>,
@@ -66,20 +65,19 @@ pub(super) fn restore(
     pieces: &[Piece],
     outcome: &holes::FilledHoles,
     memory: &OldProducerState,
-    history: Option<&EpochHistory>,
-    evidence: &PartitionEvidence<'_>,
+    own: &LocalLog<'_>,
 ) -> Result<Ends, Error> {
-    let mut restorer = Restorer::new(pieces, memory, history, evidence);
+    let (mut restorer, evidence) = (Restorer::new(pieces, memory, own), own.evidence);
     // Every gap counts as a loss if the log leaves its cluster, or was assembled from uploads or a disk.
     let are_losses = evidence.leaves_its_cluster || evidence.facts.partition.assembled.is_some();
-    let (mut rest, mut time) = (pieces, NO_TIMESTAMP);
+    let mut rest = pieces;
     for (hole, is_loss) in &possible_places(outcome) {
         let before = rest.partition_point(|piece| piece.last < *hole.offsets.start());
         for piece in rest.split_off(..before).unwrap_or_default() {
-            time = restorer.follow(piece)?.unwrap_or(time);
+            restorer.follow(piece)?;
         }
         if let Some(previous) = pieces[..pieces.len() - rest.len()].last() {
-            let site = MarkerSite { hole, previous, next: rest.first(), time };
+            let site = MarkerSite { hole, previous, next: rest.first() };
             restorer.visit(&site, *is_loss || are_losses)?;
         }
     }
@@ -92,11 +90,11 @@ pub(super) fn close(
     pieces: &[Piece],
     end: Offset,
     memory: &OldProducerState,
-    evidence: &PartitionEvidence<'_>,
+    own: &LocalLog<'_>,
 ) -> Result<Ends, Error> {
-    let (mut restorer, mut time) = (Restorer::new(pieces, memory, None, evidence), NO_TIMESTAMP);
+    let mut restorer = Restorer::new(pieces, memory, own);
     for piece in pieces {
-        time = restorer.follow(piece)?.unwrap_or(time);
+        restorer.follow(piece)?;
     }
     let mut ends = Ends::default();
     let Some(previous) = pieces.last() else { return Ok(ends) };
@@ -117,8 +115,8 @@ pub(super) fn close(
             SalvageItem::new(kind, previous.file.path(), message).with_offsets(offsets, true);
         item.producer_id = Some(id);
         ends.doubts.extend(open.has_records.then_some(item));
-        let bytes = marker_of(&state, is_commit).encode(offset, previous.epoch.unwrap_or(-1), time);
-        ends.markers.push(made(bytes, offset, previous));
+        let marker = marker_of(&state, is_commit);
+        ends.markers.push(restorer.piece(marker, offset, previous.epoch, &previous.file));
     }
     Ok(ends)
 }
@@ -143,19 +141,14 @@ fn possible_places(outcome: &holes::FilledHoles) -> Vec<(Missing, bool)> {
 }
 
 impl<'a> Restorer<'a> {
-    fn new(
-        pieces: &'a [Piece],
-        memory: &'a OldProducerState,
-        history: Option<&'a EpochHistory>,
-        evidence: &'a PartitionEvidence<'a>,
-    ) -> Self {
+    fn new(pieces: &'a [Piece], memory: &'a OldProducerState, own: &'a LocalLog<'a>) -> Self {
         let (producers, doubted, ends) = (Producers::new(memory), HashSet::new(), Ends::default());
-        Restorer { evidence, history, pieces, producers, log_markers: None, doubted, ends }
+        Restorer { own, pieces, producers, time: NO_TIMESTAMP, log_markers: None, doubted, ends }
     }
 
     /// What the coordinator says of an open transaction.
     fn outcome(&self, state: &ProducerState, open: &Unfinished) -> Outcome {
-        let Some(name) = &self.evidence.facts.partition.name else { return Outcome::Unknown };
+        let Some(name) = &self.own.evidence.facts.partition.name else { return Outcome::Unknown };
         let unended = Unended {
             topic: &name.topic,
             partition: name.number,
@@ -163,17 +156,15 @@ impl<'a> Restorer<'a> {
             first_timestamp: open.first_timestamp,
             previous: self.producers.marker_before(state.producer_id, open),
         };
-        (self.evidence.outcome_of)(state.producer_id, &unended)
+        (self.own.evidence.outcome_of)(state.producer_id, &unended)
     }
 
-    /// Takes in the batches of `piece`, and returns the time of the last.
-    fn follow(&mut self, piece: &Piece) -> Result<Option<Timestamp>, Error> {
-        let mut time = None;
+    /// Takes in the batches of `piece`.
+    fn follow(&mut self, piece: &Piece) -> Result<(), Error> {
         piece.for_each(|batch| {
             self.producers.add(batch);
-            time = batch.max_timestamp().or(time);
-        })?;
-        Ok(time)
+            self.time = batch.max_timestamp().unwrap_or(self.time);
+        })
     }
 
     fn visit(&mut self, site: &MarkerSite<'_>, is_loss: bool) -> Result<(), Error> {
@@ -210,7 +201,7 @@ impl<'a> Restorer<'a> {
                 }
             };
             self.ends.at_their_offsets.extend(is_placed.then_some(offset));
-            markers.insert(offset, self.piece_of(&marker, offset, site, proof));
+            markers.insert(offset, self.piece(marker, offset, self.epoch_at(offset, site), proof));
         }
         for marker in markers.into_values() {
             self.follow(&marker)?;
@@ -277,26 +268,19 @@ impl<'a> Restorer<'a> {
         Ok(later.next().map(|(_, &is_commit)| is_commit))
     }
 
-    fn piece_of(
-        &self,
-        marker: &Marker,
-        offset: Offset,
-        site: &MarkerSite<'_>,
-        proof: &KafkaFile,
-    ) -> Piece {
+    /// The leader epoch for a marker: the checkpoint's if that fits between the neighbours.
+    fn epoch_at(&self, offset: Offset, site: &MarkerSite<'_>) -> Option<i32> {
         let possible = site.previous.epoch..=site.next.map_or(Some(i32::MAX), |next| next.epoch);
-        let recorded = self.history.and_then(|history| history.epoch_at(offset));
-        let epoch = Some(recorded).filter(|epoch| possible.contains(epoch)).flatten();
-        let epoch = epoch.or(site.previous.epoch);
-        let bytes = marker.encode(offset, epoch.unwrap_or(-1), site.time);
-        Piece { file: proof.clone(), epoch, ..made(bytes, offset, site.previous) }
+        let recorded = self.own.history.epoch_at(offset);
+        recorded.filter(|&epoch| possible.contains(&Some(epoch))).or(site.previous.epoch)
     }
-}
 
-fn made(marker: Vec<u8>, offset: Offset, previous: &Piece) -> Piece {
-    let Piece { file, epoch, progress, .. } = previous;
-    let piece = Piece::own(file, 0..marker.len() as u64, offset..=offset, *epoch, progress);
-    Piece { origin: PieceOrigin::Made(marker), ..piece }
+    fn piece(&self, marker: Marker, offset: Offset, epoch: Option<i32>, file: &KafkaFile) -> Piece {
+        let bytes = marker.encode(offset, epoch.unwrap_or(-1), self.time);
+        let progress = &self.own.evidence.resources.progress;
+        let piece = Piece::own(file, 0..bytes.len() as u64, offset..=offset, epoch, progress);
+        Piece { origin: PieceOrigin::Made(marker, bytes), ..piece }
+    }
 }
 
 fn marker_of(state: &ProducerState, is_commit: bool) -> Marker {
@@ -322,10 +306,4 @@ fn doubt(state: &ProducerState, open: &Unfinished, site: &MarkerSite<'_>) -> Sal
     let mut item = SalvageItem::new(SalvageKind::InDoubt, site.previous.file.path(), message);
     item.producer_id = Some(state.producer_id);
     item.with_offsets(offsets, true)
-}
-
-/// Whose marker `bytes` are, and the word for its kind.
-pub(super) fn read(bytes: &[u8]) -> Option<(i64, &'static str)> {
-    let marker = Marker::of(&Batch::parse(bytes, 0).ok()?, &mut Decompressor::new())?;
-    Some((marker.producer_id, if marker.is_commit { "commit" } else { "abort" }))
 }

@@ -141,14 +141,16 @@ pub(super) fn plan(
     let recorded = evidence.facts.epoch_history();
 
     let mut own = LocalLog::read(evidence, folder)?;
-    misdirected::leave_out(&mut own, &recorded, evidence, folder)?;
+    misdirected::leave_out(&mut own, folder)?;
     own.pieces = epochs::mend(own.pieces, &recorded, &evidence.model.faults)?;
     let reached = evidence.checkpointed.written_end().map_or(own.end(), |end| end.max(own.end()));
     let start = evidence.checkpointed.log_start.filter(|&start| start <= reached);
     let first_served = start.unwrap_or(0).max(recorded.start().unwrap_or(0));
-    let trusted = Some(&recorded).filter(|rows| epochs::describes(rows, &own.pieces, first_served));
+    if !epochs::describes(&recorded, &own.pieces, first_served) {
+        own.history = EpochHistory::default();
+    }
 
-    let mut outcome = fill_holes(&own, trusted, start, evidence, folder)?;
+    let mut outcome = fill_holes(&own, start, folder)?;
     let borrowed = outcome.pieces.iter().filter(|piece| piece.origin == PieceOrigin::Borrowed);
     let first_borrowed = borrowed.map(|piece| piece.first).min();
     let may_have_transactions =
@@ -160,9 +162,9 @@ pub(super) fn plan(
     let mut pieces = epochs::mend(pieces, &recorded, &[])?;
 
     let first = pieces.first().map_or(own.start, |piece| piece.first.min(own.start));
-    let mut memory = OldProducerState::gather(evidence, first, &outcome.missing, own.has_gaps);
+    let mut memory = OldProducerState::gather(&own, first, &outcome.missing);
     if may_have_transactions {
-        let ends = markers::restore(&pieces, &outcome, &memory, trusted, evidence)?;
+        let ends = markers::restore(&pieces, &outcome, &memory, &own)?;
         outcome.add_markers(&ends.at_their_offsets);
         pieces.extend(ends.markers);
         pieces.sort_by_key(|piece| piece.first);
@@ -179,12 +181,12 @@ pub(super) fn plan(
         if evidence.model.is_metadata_log() { first_served } else { start.unwrap_or(0) };
     let history = epochs::for_log(&recorded, &pieces, log_start.max(first), end);
     memory.forget_beyond(end);
-    report::describe_ranges(&pieces, &own, &outcome, start.unwrap_or(0), evidence, folder);
+    report::describe_ranges(&pieces, &own, &outcome, start.unwrap_or(0), folder);
 
     let gaps = outcome.gaps(&pieces);
     let (mut written_end, mut end) = (written_end, end);
     if may_have_transactions && evidence.leaves_its_cluster {
-        let ends = markers::close(&pieces, end, &memory, evidence)?;
+        let ends = markers::close(&pieces, end, &memory, &own)?;
         end += ends.markers.len() as Offset;
         written_end = end;
         pieces.extend(ends.markers);
@@ -209,22 +211,20 @@ pub(super) fn plan(
 }
 
 fn fill_holes(
-    own: &LocalLog,
-    history: Option<&EpochHistory>,
+    own: &LocalLog<'_>,
     start: Option<Offset>,
-    evidence: &PartitionEvidence<'_>,
     folder: &mut Folder,
 ) -> Result<FilledHoles, Error> {
-    let known_start = history.and_then(EpochHistory::start).max(start).max(evidence.remote_end);
-    let holes = Hole::all_in(own, evidence, known_start);
-    let mut donors = if holes.is_empty() { Vec::new() } else { Donor::all_for(own, evidence) };
+    let evidence = own.evidence;
+    let holes = Hole::all_in(own, own.history.start().max(start).max(evidence.remote_end));
+    let mut donors = if holes.is_empty() { Vec::new() } else { Donor::all_for(own) };
     let uploads =
         holes.first().and_then(|first| (evidence.uploads_from)(first.offsets.start() - 1));
-    donors.extend(uploads.as_ref().map(|log| Donor::of_uploads(log, evidence.resources)));
+    donors.extend(uploads.as_ref().map(|log| Donor::of_uploads(own, log)));
     let mut outcome = FilledHoles::default();
     for mut hole in holes {
         for donor in &mut donors {
-            donor.fill(&mut hole, own, history, folder)?;
+            donor.fill(&mut hole, folder)?;
         }
         if evidence.fixes_bits {
             hole.fix_bits();

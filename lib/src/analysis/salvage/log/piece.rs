@@ -5,7 +5,7 @@ use std::ops::{ControlFlow, Range};
 
 use crate::base::{Error, Offset, Offsets, Position, array_at};
 use crate::engine::run::Progress;
-use crate::format::{Batch, Decompressor, Version, frame};
+use crate::format::{Batch, Decompressor, Marker, Version, frame};
 use crate::io::{Buffer, Entry, KafkaFile, Place, Scanner, Window};
 
 /// Batches of one leader epoch. Offsets and epoch are those that the copy will have.
@@ -28,7 +28,7 @@ pub(crate) enum PieceOrigin {
     Borrowed,
     /// A marker that is written anew. The piece's file is the index that proves it, or else the
     /// segment before it.
-    Made(Vec<u8>),
+    Made(Marker, Vec<u8>),
 }
 
 /// The corrections to a piece's batches. None changes a stored checksum, unless the flipped bit is in it.
@@ -98,7 +98,7 @@ impl Piece {
     }
 
     pub(crate) fn is_as_stored(&self) -> bool {
-        self.mends == Mends::default() && !matches!(self.origin, PieceOrigin::Made(_))
+        self.mends == Mends::default() && !matches!(self.origin, PieceOrigin::Made(..))
     }
 
     /// Whether `next` follows in the same file, with no byte between them.
@@ -186,7 +186,7 @@ impl Piece {
 
     /// The bytes of a new marker, or of a batch with wrong framing or a flipped bit. A scan finds neither.
     fn single_batch(&self) -> Result<Option<Vec<u8>>, Error> {
-        if let PieceOrigin::Made(bytes) = &self.origin {
+        if let PieceOrigin::Made(_, bytes) = &self.origin {
             return Ok(Some(bytes.clone()));
         }
         if self.mends.framing.is_none() && self.mends.bit.is_none() {

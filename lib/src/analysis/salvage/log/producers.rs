@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use itertools::Itertools;
 
-use super::PartitionEvidence;
 use super::holes::Missing;
+use super::local::LocalLog;
 use crate::base::{Offset, Offsets};
 use crate::engine::log::{
     BatchFacts, BatchRole, Previous, SnapshotFault, TransactionTracker, Unfinished,
@@ -30,15 +30,10 @@ pub(crate) struct OldProducerState {
 }
 
 impl OldProducerState {
-    pub(super) fn gather(
-        evidence: &PartitionEvidence<'_>,
-        start: Offset,
-        missing: &[Missing],
-        is_compacted: bool,
-    ) -> Self {
-        let listing = &evidence.facts.listing;
+    pub(super) fn gather(own: &LocalLog<'_>, start: Offset, missing: &[Missing]) -> Self {
+        let listing = &own.evidence.facts.listing;
         let mut unsound = HashSet::new();
-        for (file, fault) in evidence.model.snapshots() {
+        for (file, fault) in own.evidence.model.snapshots() {
             // One that lies beyond the log may be reached again once the holes are filled.
             if !matches!(fault, None | Some(SnapshotFault::Ahead(_))) {
                 unsound.insert(file.path());
@@ -58,7 +53,7 @@ impl OldProducerState {
             indexes: indexes.cloned().collect(),
             start,
             holes: missing.iter().map(|missing| missing.offsets.clone()).collect(),
-            is_compacted,
+            is_compacted: own.has_gaps,
         }
     }
 

@@ -6,7 +6,6 @@ use super::discard::{DiscardReason, DiscardedBytes};
 use super::holes::{FilledHoles, HolePlace};
 use super::local::LocalLog;
 use super::piece::{Mends, Piece, PieceOrigin};
-use super::{PartitionEvidence, markers};
 use crate::analysis::salvage::folder::Folder;
 use crate::analysis::salvage::item::{SalvageItem, SalvageKind};
 use crate::base::{Offset, OffsetSet, overlap};
@@ -15,10 +14,9 @@ use crate::format::{FileKind, frame};
 
 pub(super) fn describe_ranges(
     pieces: &[Piece],
-    LocalLog { discards, has_gaps, .. }: &LocalLog,
+    LocalLog { evidence, discards, has_gaps, .. }: &LocalLog<'_>,
     FilledHoles { missing, unexplained, .. }: &FilledHoles,
     log_start: Offset,
-    evidence: &PartitionEvidence<'_>,
     folder: &mut Folder,
 ) {
     // A range goes on across a gap that compaction left, and ends at one that has a line of its own.
@@ -103,18 +101,18 @@ fn range(group: &[Piece]) -> SalvageItem {
     };
     let these = words::offsets_are(&offsets);
     let item = match (&piece.origin, piece.mends.bit) {
-        (PieceOrigin::Made(bytes), _) => {
-            let (producer_id, kind) = markers::read(bytes).unzip();
-            let whose = producer_id.map(|id| format!(" of producer {id}")).unwrap_or_default();
+        (PieceOrigin::Made(marker, _), _) => {
+            let (id, kind) =
+                (marker.producer_id, if marker.is_commit { "commit" } else { "abort" });
             let proof = match piece.file.kind() {
                 FileKind::TransactionIndex => words::file_name(piece.file.path()),
                 _ => "the coordinator's log".into(),
             };
-            let kind = kind.unwrap_or_default();
-            let message =
-                format!("{these} the {kind} marker{whose}, written anew ({proof} proves it)");
+            let message = format!(
+                "{these} the {kind} marker of producer {id}, written anew ({proof} proves it)"
+            );
             let mut item = item(SalvageKind::MarkerWritten, message);
-            item.producer_id = producer_id;
+            item.producer_id = Some(id);
             return item;
         }
         (_, Some((byte, bit))) => {

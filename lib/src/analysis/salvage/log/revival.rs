@@ -46,7 +46,7 @@ impl Occupied {
 }
 
 /// Whether `donor` has a tombstone or a marker for something in `taken`, and the batches that
-/// `follow` the hole have nothing in its place.
+/// `follow` the hole have nothing in its place. `taken` must not be empty.
 pub(super) fn would_revive(
     taken: &[Piece],
     donor: &[Piece],
@@ -65,19 +65,16 @@ pub(super) fn would_revive(
     let (kept, borrowed) = (Occupied::by(follow)?, Occupied::by(taken)?);
     let is_gone =
         |offset| !kept.has_all(&(offset..=offset)) && !borrowed.has_all(&(offset..=offset));
-    let (first, end) = (taken.first().map(|it| it.first), follow.last().map(|it| it.last));
-    let last_taken = taken.last().map(|piece| piece.last);
+    let (first, last_taken) = (taken[0].first, taken[taken.len() - 1].last);
+    let last = follow.last().map_or(last_taken, |piece| piece.last.max(last_taken));
     let (mut deleted, mut has_lost_a_marker) = (HashMap::new(), false);
     each_record(donor, |batch, record| {
         let offset = record.offset();
-        if first.is_some_and(|first| offset < first)
-            || end.max(last_taken).is_none_or(|last| offset > last)
-        {
+        if offset < first || offset > last {
             return;
         }
         if batch.is_control() {
-            let ends_one = last_taken.is_none_or(|last| offset > last)
-                && in_transaction.remove(&batch.producer_id());
+            let ends_one = offset > last_taken && in_transaction.remove(&batch.producer_id());
             has_lost_a_marker |= ends_one && is_gone(offset);
         } else if let Some(key) = key_of(batch, record).filter(|key| keys.contains(key))
             && record.value().is_none()

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::local::LocalLog;
-use super::piece::{Piece, PieceOrigin};
+use super::piece::{Halves, Piece, PieceOrigin};
 use crate::base::{Error, Offset};
 use crate::format::{MAX_RELATIVE_OFFSET, MAX_SEGMENT_BYTES};
 use crate::io::KafkaFile;
@@ -38,7 +38,7 @@ impl SegmentPlan {
 /// The segments of a log that ends before `end`.
 pub(super) fn cut(
     pieces: Vec<Piece>,
-    own: &LocalLog,
+    own: &LocalLog<'_>,
     end: Offset,
 ) -> Result<Vec<SegmentPlan>, Error> {
     let first = pieces.first().map_or(own.start, |piece| piece.first.min(own.start));
@@ -96,7 +96,7 @@ fn split(
     base: Offset,
     next_base: Option<Offset>,
     size: u64,
-) -> Result<(Option<Piece>, Option<Piece>), Error> {
+) -> Result<Halves, Error> {
     let room = MAX_SEGMENT_BYTES.saturating_sub(size);
     let highest = base.saturating_add(MAX_RELATIVE_OFFSET);
     if piece.size() <= room
@@ -108,8 +108,7 @@ fn split(
     let (start, starts_the_segment) = (piece.bytes.start, size == 0 && piece.first == base);
     piece.split_before(|batch| {
         let is_first = batch.position() == start;
-        let end = batch.position() + batch.as_bytes().len() as u64;
-        let overflows = end - start > room || batch.last_offset() > highest;
+        let overflows = batch.range().end - start > room || batch.last_offset() > highest;
         let is_due = next_base.is_some_and(|next| batch.last_offset() >= next);
         if is_first { overflows && !starts_the_segment } else { overflows || is_due }
     })
