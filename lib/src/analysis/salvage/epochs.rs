@@ -5,29 +5,21 @@
 
 use std::ops::RangeInclusive;
 
-use super::folder::{Folder, PlannedContent};
+use super::folder::Folder;
 use super::item::SalvageKind;
 use super::log::LogPlan;
 use super::topic::TopicIdentity;
-use crate::base::{Offset, Uuid};
-use crate::engine::cluster::Context;
+use crate::base::Offset;
 use crate::engine::finding::words;
 use crate::engine::log::Shutdown;
 use crate::format::{EPOCH_CHECKPOINT, EpochHistory};
 
-pub(super) fn plan(
-    topic: &TopicIdentity<'_>,
-    context: &Context<'_>,
-    topic_id: Option<Uuid>,
-    log: &mut LogPlan,
-    folder: &mut Folder,
-) {
+pub(super) fn plan(topic: &TopicIdentity<'_, '_>, log: &mut LogPlan, folder: &mut Folder) {
     let (facts, first_base) = (topic.facts, log.first_base());
     let path = facts.partition.path().join(EPOCH_CHECKPOINT);
     let mut origin = None;
-    if let Some(remote) = context.remote_offsets(facts.partition, log.start, first_base) {
-        let Some(found) = with_remote_epochs(topic, context, topic_id, &log.history, &remote)
-        else {
+    if let Some(remote) = topic.context.remote_offsets(facts.partition, log.start, first_base) {
+        let Some(found) = with_remote_epochs(topic, &log.history, &remote) else {
             let message = format!(
                 "{} in remote storage, and nothing at hand has their leader epochs. Without those, \
                  a leader deletes them. Add another replica, or a log dir with \
@@ -50,10 +42,10 @@ pub(super) fn plan(
     if let Some(origin) = origin {
         why += &format!(". The epochs of the remote offsets are from {origin}");
     }
-    folder.put(&path, PlannedContent::text(log.history.text()));
+    folder.put(&path, log.history.text());
     folder.rebuilt(&path, why);
     let knows_the_start = topic.root.knows_the_log_starts() || topic.config().is_tiered.is_some();
-    if first_base > 0 && !knows_the_start && !topic.is_metadata_log() {
+    if first_base > 0 && !knows_the_start && !facts.partition.is_metadata_log() {
         let message = "nothing at hand says whether the topic is tiered. If it is, do not use this \
             copy, whose leader would delete the remote segments: salvage the partition inside its log dir";
         folder.say(SalvageKind::Caution, &path, message);
@@ -63,14 +55,12 @@ pub(super) fn plan(
 /// Puts the epochs of the `remote` offsets before `local`. Also names their source, unless that is the
 /// partition's own checkpoint. `None` if nothing at hand has those epochs.
 fn with_remote_epochs(
-    topic: &TopicIdentity<'_>,
-    context: &Context<'_>,
-    topic_id: Option<Uuid>,
+    topic: &TopicIdentity<'_, '_>,
     local: &EpochHistory,
     remote: &RangeInclusive<Offset>,
 ) -> Option<(EpochHistory, Option<String>)> {
     let (name, local_start) = (topic.name()?, remote.end() + 1);
-    let remote_log = context.remote_log(topic_id, name.number);
+    let remote_log = topic.context.remote_log(topic.id, name.number);
     let leads_to_all = |history: &EpochHistory| match remote_log {
         Some(log) => history.start().is_some() && log.out_of_reach(history, remote).is_none(),
         None => history.start().is_some_and(|start| start <= *remote.start()),
@@ -88,7 +78,7 @@ fn with_remote_epochs(
     if let Some(history) = remote_log.and_then(|log| join(&log.epochs(remote)?)) {
         return Some((history, Some("__remote_log_metadata".into())));
     }
-    for copy in topic.copies.of_topic(name, topic_id) {
+    for copy in topic.copies.of_topic(name, topic.id) {
         // A copy that is behind, or of another history, does not know who led up to here.
         let theirs = copy.log.epoch_history();
         let epochs = theirs.epoch_at(local_start).zip(local.epoch_at(local_start));

@@ -24,12 +24,6 @@ pub(super) enum PlannedContent {
     Bytes(Vec<u8>),
 }
 
-impl PlannedContent {
-    pub(super) fn text(text: String) -> Self {
-        PlannedContent::Bytes(text.into_bytes())
-    }
-}
-
 impl Folder {
     pub(super) fn new(source: &Path, name: PathBuf) -> Self {
         Folder { source: source.to_owned(), name, files: Vec::new(), items: Vec::new() }
@@ -53,11 +47,11 @@ impl Folder {
     }
 
     pub(super) fn keep(&mut self, path: &Path) {
-        self.put(path, PlannedContent::Unchanged);
+        self.files.push((file_name(path), PlannedContent::Unchanged));
     }
 
-    pub(super) fn put(&mut self, path: &Path, content: PlannedContent) {
-        self.files.push((file_name(path), content));
+    pub(super) fn put(&mut self, path: &Path, content: impl Into<Vec<u8>>) {
+        self.files.push((file_name(path), PlannedContent::Bytes(content.into())));
     }
 
     /// Reports that the file at `path` is made anew, and quarantines the old one if there is one.
@@ -82,9 +76,8 @@ impl Folder {
     }
 
     /// Sets the directory and the partition on every item. Call it after the last item is added.
-    pub(super) fn finish(mut self, name: Option<&PartitionName>) -> Self {
+    pub(super) fn finish(&mut self, name: Option<&PartitionName>) {
         self.items.iter_mut().for_each(|item| item.place(&self.source, name));
-        self
     }
 
     pub(super) fn has(&self, kind: SalvageKind) -> bool {

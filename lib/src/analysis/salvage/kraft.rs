@@ -43,20 +43,16 @@ pub(super) fn plan(
     });
     for snapshot in snapshots() {
         let offset = snapshot.offset();
-        match is_sound(snapshot) {
-            true => folder.keep(snapshot.path()),
-            // The first snapshot holds what formatting wrote, which may be in no log.
-            false
-                if offset < newest_sound
-                    || offset.is_some_and(|end| (1..=log.end).contains(&end)) =>
-            {
-                let why = "damaged, and the log and the other snapshots hold all of it";
-                folder.leave_out(snapshot.path(), why);
-            }
-            false => {
-                let name = words::file_name(snapshot.path());
-                gap = Some(format!("only the damaged {name} has the metadata"))
-            }
+        // The first snapshot holds what formatting wrote, which may be in no log.
+        let is_in_the_log = offset.is_some_and(|end| (1..=log.end).contains(&end));
+        if is_sound(snapshot) {
+            folder.keep(snapshot.path());
+        } else if offset < newest_sound || is_in_the_log {
+            let why = "damaged, and the log and the other snapshots hold all of it";
+            folder.leave_out(snapshot.path(), why);
+        } else {
+            let name = words::file_name(snapshot.path());
+            gap = Some(format!("only the damaged {name} has the metadata"));
         }
     }
     if !model.is_metadata_log() {

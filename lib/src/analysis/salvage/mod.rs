@@ -189,14 +189,7 @@ impl Salvage {
         copies: Option<&Inventory>,
         output: impl AsRef<Path>,
     ) -> Result<SalvagePlan, Error> {
-        let folder = from_bucket::as_folder(source, copies)?;
-        let plain = folder.as_ref().unwrap_or(source);
-        let subject = SalvageSource::of(plain, self)?;
-        subject.ensure_stopped()?;
-        let cluster = self.cluster.as_ref().map(|it| &it.0);
-        let inputs = Vec::from_iter([Some(source), copies, cluster].into_iter().flatten());
-        let (output, quarantine) = ensure_free(output.as_ref(), &inputs)?;
-        Ok(SalvagePlan { output, quarantine, ..self.plan_for(&subject, plain, copies)? })
+        self.plan_for(source, copies, Some(output.as_ref()))
     }
 
     /// The same plan with no place for the copy. It can be read, and not written.
@@ -205,24 +198,34 @@ impl Salvage {
         source: &Inventory,
         copies: Option<&Inventory>,
     ) -> Result<SalvagePlan, Error> {
-        let folder = from_bucket::as_folder(source, copies)?;
-        let source = folder.as_ref().unwrap_or(source);
-        let subject = SalvageSource::of(source, self)?;
-        subject.ensure_stopped()?;
-        self.plan_for(&subject, source, copies)
+        self.plan_for(source, copies, None)
     }
 
     fn plan_for(
         &self,
-        subject: &SalvageSource<'_>,
-        source: &Inventory,
+        given: &Inventory,
         copies: Option<&Inventory>,
+        output: Option<&Path>,
     ) -> Result<SalvagePlan, Error> {
+        let folder = from_bucket::as_folder(given, copies)?;
+        let source = folder.as_ref().unwrap_or(given);
+        let subject = SalvageSource::of(source, self)?;
+        // Its files could change during the salvage.
+        if subject.dir.is_held_by_a_broker() {
+            let reason =
+                "a running broker holds this log dir. Stop it, or use a snapshot of its disk";
+            return Err(Error::refused(subject.dir.path(), reason));
+        }
+        let cluster = self.cluster.as_ref().map(|it| &it.0);
+        let inputs = Vec::from_iter([Some(given), copies, cluster].into_iter().flatten());
+        let places = output.map(|output| ensure_free(output, &inputs)).transpose()?;
+        let (output, quarantine) = places.unwrap_or_default();
+
         // The copies also bring what the source lacks: a metadata log, coordinators and checkpoints.
         let other_dirs = copies.iter().flat_map(|copies| copies.log_dirs());
         let buckets = copies.iter().flat_map(|copies| &copies.buckets);
         let contexts = Context::with_buckets(source.log_dirs().iter().chain(other_dirs), buckets);
-        self.plan_in(&contexts, subject, source, copies)
+        Ok(SalvagePlan { output, quarantine, ..self.plan_in(&contexts, &subject, source, copies)? })
     }
 
     fn plan_in(
@@ -236,13 +239,12 @@ impl Salvage {
         let target =
             self.cluster.as_deref().map(|it| Target::of(it, self.topic.as_deref())).transpose()?;
         let planner =
-            Planner { settings: self, contexts, copies: &copies, target: target.as_ref() };
+            Planner { settings: self, subject, contexts, copies: &copies, target: target.as_ref() };
 
         let mut root = Root::read(subject);
         let is_wanted =
             |it: &_| subject.includes(it) && planner.target.is_none_or(|to| to.wants(it));
-        let mut partitions =
-            planner.plan_all(source, &is_wanted, Some((subject.dir, &mut root)))?;
+        let mut partitions = planner.plan_all(source, &is_wanted, Some(&mut root))?;
         let (root, outlook) = if let Some(target) = &target {
             let mut root = Folder::new(subject.dir.path(), PathBuf::new());
             root.items = target_topics::settle(&planner, target, &mut partitions);
@@ -250,11 +252,12 @@ impl Salvage {
                 let reason = "it has no records that the cluster could take";
                 return Err(Error::refused(subject.dir.path(), reason));
             }
-            (root.finish(None), Outlook::of_empty_replicas())
+            root.finish(None);
+            (root, Outlook::of_empty_replicas())
         } else {
-            whole_copies::take(&planner, subject, &mut root, &mut partitions)?;
-            let root = root.finish(&partitions);
-            let outlook = Outlook::of(&planner, subject, source, &root, &partitions)?;
+            whole_copies::take(&planner, &mut root, &mut partitions)?;
+            root.finish(&partitions);
+            let outlook = Outlook::of(&planner, source, &root, &partitions)?;
             (root.folder, outlook)
         };
         Ok(SalvagePlan {

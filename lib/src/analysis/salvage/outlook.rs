@@ -11,8 +11,8 @@ use itertools::Itertools;
 use super::copies::Copy;
 use super::item::SalvageKind;
 use super::partition::{PartitionPlan, Planner};
-use super::root::RootPlan;
-use super::subject::{SalvageSource, SourceShape};
+use super::root::Root;
+use super::subject::SourceShape;
 use crate::analysis::forecast::rejoin::{self, LoadedReplica};
 use crate::analysis::forecast::{Forecast, ForecastOutput};
 use crate::base::Error;
@@ -35,16 +35,16 @@ pub(super) struct Outlook {
 impl Outlook {
     pub(super) fn of(
         planner: &Planner<'_, '_>,
-        subject: &SalvageSource<'_>,
         source: &Inventory,
-        root: &RootPlan,
+        root: &Root<'_>,
         partitions: &[PartitionPlan],
     ) -> Result<Self, Error> {
+        let subject = planner.subject;
         let context = planner.context_of(subject.dir);
         let facts = context.root_of(subject.dir).expect("the context has every root");
         let is_known = subject.dir.listing.has_root_files()
             && !matches!(subject.shape, SourceShape::Segment | SourceShape::Patch);
-        let mut findings = root.missing_partitions.clone();
+        let mut findings = Vec::from_iter(root.missing_partitions.iter().map(|(_, it)| it.clone()));
         for partition in partitions {
             findings.extend(partition.uncured.iter().cloned());
             if subject.shape != SourceShape::Patch {
@@ -91,7 +91,7 @@ fn blocks_a_start(problem: &Problem) -> bool {
 fn untouched(
     planner: &Planner<'_, '_>,
     source: &Inventory,
-    root: &RootPlan,
+    root: &Root<'_>,
     partitions: &[PartitionPlan],
 ) -> Result<Vec<Finding>, Error> {
     let replaced: HashSet<&Path> = partitions.iter().map(|plan| &*plan.folder.source).collect();

@@ -9,6 +9,7 @@ use super::folder::Folder;
 use super::item::SalvageKind;
 use super::log::{self, LogPlan, PartitionEvidence};
 use super::root::Root;
+use super::subject::SalvageSource;
 use super::target::{Destination, Target};
 use super::topic::TopicIdentity;
 use super::{Salvage, epochs, from_bucket, kraft};
@@ -17,8 +18,7 @@ use crate::base::{Error, Offset, Uuid};
 use crate::engine::cluster::{Advisor, Context, Outcome, Unended};
 use crate::engine::finding::{Finding, Summary, words};
 use crate::engine::log::{
-    Checkpointed, Depth, LogModel, Modelled, PartitionFacts, RootFacts, Shutdown, model_log_dirs,
-    topic_id,
+    Checkpointed, Depth, LogModel, Modelled, PartitionFacts, RootFacts, model_log_dirs,
 };
 use crate::format::{
     FileKind, FileName, FileState, LOCK, PartitionName, PartitionState, TIME_ENTRY_BYTES,
@@ -44,6 +44,7 @@ pub(super) struct PartitionPlan {
 /// What is known beyond a partition's own directory.
 pub(super) struct Planner<'p, 'a> {
     pub(super) settings: &'p Salvage,
+    pub(super) subject: &'p SalvageSource<'p>,
     pub(super) contexts: &'p [Context<'a>],
     pub(super) copies: &'p Copies<'p>,
     pub(super) target: Option<&'p Target<'p>>,
@@ -54,13 +55,13 @@ impl<'p, 'a> Planner<'p, 'a> {
         Context::of(self.contexts, dir).expect("every log dir is in a cluster")
     }
 
-    /// Checks the partitions of `inventory` that are wanted, and plans each. The root of the
-    /// `subject`'s log dir is planned on the way.
+    /// Checks the partitions of `inventory` that are wanted, and plans each. The `root`, which
+    /// is the subject's, is planned on the way.
     pub(super) fn plan_all(
         &self,
         inventory: &Inventory,
         is_wanted: &dyn Fn(&Partition) -> bool,
-        mut subject: Option<(&LogDir, &mut Root<'_>)>,
+        mut root: Option<&mut Root<'_>>,
     ) -> Result<Vec<PartitionPlan>, Error> {
         let check = CheckRun::new(inventory, self.contexts);
         let choose =
@@ -69,15 +70,15 @@ impl<'p, 'a> Planner<'p, 'a> {
         let (dirs, resources) = (inventory.log_dirs().iter(), &self.settings.resources);
         let flow = model_log_dirs(dirs, &choose, Depth::Records, resources, |modelled| {
             let findings = check.findings(modelled, &mut Summary::default());
-            let planned = match (modelled, &mut subject) {
-                (Modelled::LogDir(facts), Some((dir, root))) if facts.dir.path() == dir.path() => {
+            let planned = match (modelled, &mut root) {
+                (Modelled::LogDir(facts), Some(root)) if facts.dir.path() == root.dir.path() => {
                     let missing = check.missing_partitions(facts);
                     root.take_in(&check.obstacles(facts), missing, &findings)
                 }
                 (Modelled::LogDir(_), _) => Ok(()),
-                (Modelled::Partition(of, model), subject) => {
-                    let log_start = match subject {
-                        Some((_, root)) => root.log_start(model.facts.partition),
+                (Modelled::Partition(of, model), root) => {
+                    let log_start = match root {
+                        Some(root) => root.log_start(model.facts.partition),
                         None => model.durability.checkpointed.log_start,
                     };
                     self.plan(of, model, &findings, log_start).map(|plan| partitions.push(plan))
@@ -112,19 +113,15 @@ impl<'p, 'a> Planner<'p, 'a> {
             (None, _) => "segments".into(),
         };
         let mut folder = Folder::new(partition.path(), own_name);
-        let topic = TopicIdentity {
-            is_kraft: context.is_kraft(root) == Some(true),
-            facts,
-            root,
-            metadata: context.metadata(),
-            copies: self.copies,
-        };
-        let config = topic.config();
+        let mut topic =
+            TopicIdentity { id: facts.topic_id(), facts, root, context, copies: self.copies };
         let keeps_its_place = is_whole && self.target.is_none();
-        let topic_id =
-            if keeps_its_place { topic.plan_id(&mut folder) } else { topic_id(&facts.listing) };
+        if keeps_its_place {
+            topic.id = topic.plan_id(&mut folder);
+        }
+        let (topic_id, config) = (topic.id, topic.config());
         let checkpointed = Checkpointed { log_start, ..root.checkpointed(partition) };
-        let log_start = topic.log_start(checkpointed, topic_id);
+        let log_start = topic.log_start(checkpointed);
         let outcome_of = |producer_id, unended: &Unended<'_>| {
             let of_the_target = || self.target?.witness_of(topic_id)?.decisions(producer_id);
             let decisions = context.decisions(producer_id).or_else(of_the_target);
@@ -144,8 +141,8 @@ impl<'p, 'a> Planner<'p, 'a> {
             checkpointed: Checkpointed { log_start, ..checkpointed },
             topic_id,
             cluster_id: root.cluster_id(),
-            remote_end: remote_end(context, facts, log_start, topic_id),
-            peers_end: self.peers_end(root, partition, topic_id),
+            remote_end: topic.remote_end(log_start),
+            peers_end: topic.peers_end(self.settings.patch.is_some()),
             outcome_of: &outcome_of,
             copies: self.copies.inventory,
             fixes_bits: self.settings.fixes_bits,
@@ -154,7 +151,7 @@ impl<'p, 'a> Planner<'p, 'a> {
         };
         let mut log = log::plan(&evidence, &mut folder)?;
 
-        let is_metadata_log = evidence.model.is_metadata_log();
+        let is_metadata_log = model.is_metadata_log();
         let index_interval = match self.settings.index_interval {
             Some(chosen) if !is_metadata_log => chosen.into(),
             _ => config.indexes.interval_bytes,
@@ -167,7 +164,7 @@ impl<'p, 'a> Planner<'p, 'a> {
         }
 
         if keeps_its_place {
-            epochs::plan(&topic, context, topic_id, &mut log, &mut folder);
+            epochs::plan(&topic, &mut log, &mut folder);
             plan_other_files(facts, findings, &log, &mut folder);
         }
         report_rebuilt(model, findings, &log, &mut folder);
@@ -198,10 +195,10 @@ impl<'p, 'a> Planner<'p, 'a> {
                 && finding.problem.is_alarm()
                 && topic_id == facts.topic_id()
         };
-        let name = partition.name.clone();
+        folder.finish(partition.name.as_ref());
         Ok(PartitionPlan {
-            folder: folder.finish(name.as_ref()),
-            name,
+            name: partition.name.clone(),
+            folder,
             topic_id,
             log,
             index_interval,
@@ -212,41 +209,6 @@ impl<'p, 'a> Planner<'p, 'a> {
             uncured: findings.iter().filter(is_uncured).cloned().collect(),
         })
     }
-
-    /// The highest log end among the other copies. `None` unless a crash may have cost this replica the
-    /// end of its log, or it could become leader without that end.
-    fn peers_end(
-        &self,
-        root: &RootFacts<'_>,
-        partition: &Partition,
-        topic_id: Option<Uuid>,
-    ) -> Option<Offset> {
-        let name = partition.name.as_ref()?;
-        // The metadata log is flushed before anything is committed.
-        let is_served = name.state == PartitionState::Live && !name.is_metadata_log();
-        // An unclean election can choose a replica that merely lags.
-        let can_lead_lagging = self.settings.patch.is_some()
-            && self.context_of(root.dir).config(&name.topic, root.node_id()).elects_uncleanly;
-        let is_at_risk = root.shutdown == Shutdown::Unclean || can_lead_lagging;
-        if !is_served || !is_at_risk || !partition.scope.is_everything() {
-            return None;
-        }
-        self.copies.of_topic(name, topic_id).iter().map(|copy| copy.end.end_offset).max()
-    }
-}
-
-/// The offset below which remote storage holds a tiered log, so that no segment is missed there.
-fn remote_end(
-    context: &Context<'_>,
-    facts: &PartitionFacts<'_>,
-    log_start: Option<Offset>,
-    topic_id: Option<Uuid>,
-) -> Option<Offset> {
-    let remote =
-        context.remote_offsets(facts.partition, log_start, facts.segments.first()?.base())?;
-    let gaps = context.remote_log(topic_id, facts.partition.number()?).map(|log| log.gaps(&remote));
-    let not_uploaded = gaps.and_then(|mut gaps| gaps.pop()).filter(|gap| gap.end() == remote.end());
-    Some(not_uploaded.map_or(remote.end() + 1, |gap| *gap.start()))
 }
 
 fn plan_other_files(

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::item::{SalvageItem, SalvageKind};
+use super::item::SalvageItem;
 use super::subject::SalvageSource;
 use super::{Salvage, outlook};
 use crate::analysis::forecast::rejoin::LoadedReplica;
@@ -25,7 +25,7 @@ pub(crate) struct Rehearsal {
 
 pub(crate) struct RehearsedPartition {
     pub(crate) name: PartitionName,
-    /// The lines of its report that tell of a fill, a loss or a refusal.
+    /// The lines of its report.
     pub(crate) items: Vec<SalvageItem>,
     /// What is wrong with it, and would be with the copy too.
     pub(crate) uncured: Vec<Finding>,
@@ -46,18 +46,14 @@ pub(crate) fn rehearse(
     let subject = SalvageSource::patch_of(root.dir, named);
     let settings = settings.resources(resources.clone());
     let plan = settings.plan_in(contexts, &subject, inventory, Some(inventory))?;
-    let is_news = |item: &&SalvageItem| {
-        use SalvageKind::{BitFixed, Filled, Lost, Mended, Refused};
-        matches!(item.kind(), Filled | Mended | BitFixed | Lost | Refused)
-    };
     let has_stale_marker = plan.partitions.iter().any(|it| it.was_written_after_the_stop);
-    let partitions = plan.partitions.iter().filter_map(|partition| {
+    let partitions = plan.partitions.into_iter().filter_map(|partition| {
         let name = partition.name.clone()?;
         Some(RehearsedPartition {
-            items: partition.folder.items.iter().filter(is_news).cloned().collect(),
-            uncured: partition.uncured.clone(),
-            repaired: outlook::as_repaired(root, &name, partition),
+            repaired: outlook::as_repaired(root, &name, &partition),
             bytes: partition.log.segments.iter().map(|segment| segment.size()).sum(),
+            items: partition.folder.items,
+            uncured: partition.uncured,
             name,
         })
     });

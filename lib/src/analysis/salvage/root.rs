@@ -1,10 +1,9 @@
 //! The plan for the root of a log dir: its checkpoints, its identity and the clean marker.
 
-use crate::io::FileNode;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::folder::{Folder, PlannedContent};
+use super::folder::Folder;
 use super::item::SalvageKind;
 use super::partition::PartitionPlan;
 use super::subject::{SalvageSource, SourceShape};
@@ -16,34 +15,25 @@ use crate::format::{
     LOG_START_OFFSETS, OffsetCheckpoint, PartitionName, PartitionState, RECOVERY_POINTS,
     REMOTE_INDEX_CACHE, checkpoint_text,
 };
-use crate::io::{LogDir, Partition};
+use crate::io::{FileNode, LogDir, Partition};
 
 const CHECKPOINTS: [&str; 4] =
     [RECOVERY_POINTS, HIGH_WATERMARKS, LOG_START_OFFSETS, CLEANER_OFFSETS];
 
-type PlannedRows = BTreeMap<(String, i32), Offset>;
-
 #[derive(Default)]
 struct Checkpoint {
-    rows: PlannedRows,
+    rows: BTreeMap<(String, i32), Offset>,
     exists: bool,
     is_malformed: bool,
 }
 
 pub(super) struct Root<'a> {
-    dir: &'a LogDir,
+    pub(super) dir: &'a LogDir,
     shape: SourceShape,
-    folder: Folder,
+    pub(super) folder: Folder,
     checkpoints: BTreeMap<&'static str, Checkpoint>,
     /// The partitions that are assigned or asked for, and have no directory. Each has its finding.
     pub(super) missing_partitions: Vec<(PartitionName, Finding)>,
-    to_move_aside: Vec<(PathBuf, &'static str)>,
-}
-
-pub(super) struct RootPlan {
-    pub(super) folder: Folder,
-    /// The missing partitions that no copy has restored.
-    pub(super) missing_partitions: Vec<Finding>,
     /// The files that must not stay beside a copy that has no root of its own, each with the reason.
     pub(super) to_move_aside: Vec<(PathBuf, &'static str)>,
 }
@@ -104,24 +94,21 @@ impl<'a> Root<'a> {
         for (name, node) in entries {
             let path = self.dir.path().join(&name);
             let name = name.to_string_lossy();
-            match FileName::parse(&name) {
-                _ if [LOCK, CLEAN_MARKER].contains(&&*name) || CHECKPOINTS.contains(&&*name) => {}
-                Some(FileName { state: FileState::Staging, .. }) => {
-                    self.folder.leave_out(&path, "it was never finished");
-                }
-                _ if node.ok() != Some(FileNode::Directory) || name == REMOTE_INDEX_CACHE => {
-                    self.folder.keep(&path)
-                }
-                _ if PartitionName::parse(&name).is_some() => {}
-                _ => self
-                    .folder
-                    .leave_out(&path, "a broker would not start with this directory here"),
+            if [LOCK, CLEAN_MARKER].contains(&&*name) || CHECKPOINTS.contains(&&*name) {
+                continue;
+            }
+            if FileName::parse(&name).is_some_and(|it| it.state == FileState::Staging) {
+                self.folder.leave_out(&path, "it was never finished");
+            } else if node.ok() != Some(FileNode::Directory) || name == REMOTE_INDEX_CACHE {
+                self.folder.keep(&path);
+            } else if PartitionName::parse(&name).is_none() {
+                self.folder.leave_out(&path, "a broker would not start with this directory here");
             }
         }
         Ok(())
     }
 
-    pub(super) fn finish(mut self, partitions: &[PartitionPlan]) -> RootPlan {
+    pub(super) fn finish(&mut self, partitions: &[PartitionPlan]) {
         for name in CHECKPOINTS {
             self.plan_checkpoint(name, partitions);
         }
@@ -134,11 +121,7 @@ impl<'a> Root<'a> {
                 (None, false) => {}
             }
         }
-        RootPlan {
-            folder: self.folder.finish(None),
-            missing_partitions: self.missing_partitions.into_iter().map(|(_, it)| it).collect(),
-            to_move_aside: self.to_move_aside,
-        }
+        self.folder.finish(None);
     }
 
     /// Why the clean shutdown marker must go, if it must. The marker tells the controller that the broker
@@ -185,7 +168,9 @@ impl<'a> Root<'a> {
                 self.folder.say(SalvageKind::Caution, &path, message);
             }
         } else if stored.is_malformed || rows != stored.rows {
-            self.folder.put(&path, PlannedContent::text(text(&rows)));
+            let lines =
+                rows.iter().map(|((topic, number), offset)| format!("{topic} {number} {offset}"));
+            self.folder.put(&path, checkpoint_text(lines));
             if !reasons.is_empty() {
                 self.folder.rebuilt(&path, reasons.join(". Also, "));
             }
@@ -260,10 +245,4 @@ impl Checkpoint {
 fn key(name: Option<&PartitionName>) -> Option<(String, i32)> {
     let name = name.filter(|name| name.state == PartitionState::Live && !name.is_metadata_log())?;
     Some((name.topic.clone(), name.number))
-}
-
-fn text(rows: &PlannedRows) -> String {
-    checkpoint_text(
-        rows.iter().map(|((topic, number), offset)| format!("{topic} {number} {offset}")),
-    )
 }

@@ -114,15 +114,6 @@ impl<'a> SalvageSource<'a> {
         partition.name.as_ref().is_some_and(is_wanted)
             && own.contains(&std::ptr::from_ref(partition))
     }
-
-    /// Refuses a log dir that a running broker holds, since its files may change during the salvage.
-    pub(super) fn ensure_stopped(&self) -> Result<(), Error> {
-        let reason = "a running broker holds this log dir. Stop it, or use a snapshot of its disk";
-        match self.dir.is_held_by_a_broker() {
-            true => Err(Error::refused(self.dir.path(), reason)),
-            false => Ok(()),
-        }
-    }
 }
 
 /// Returns the paths of the copy and its quarantine. Fails if one exists, or lies in an input or a log dir.

@@ -5,7 +5,7 @@
 
 use std::path::PathBuf;
 
-use super::folder::{Folder, PlannedContent};
+use super::folder::Folder;
 use super::item::SalvageKind;
 use super::log::LogPlan;
 use crate::base::{Crc, Error, Uuid};
@@ -134,9 +134,8 @@ impl<'a> Target<'a> {
 
         log.roll();
         log.history = EpochHistory::new(&[EpochEntry { epoch: 0, start_offset: log.first_base() }]);
-        folder.put(&path.join(EPOCH_CHECKPOINT), PlannedContent::text(log.history.text()));
-        let metadata = PlannedContent::text(PartitionMetadata::text(topic.id));
-        folder.put(&path.join(PARTITION_METADATA), metadata);
+        folder.put(&path.join(EPOCH_CHECKPOINT), log.history.text());
+        folder.put(&path.join(PARTITION_METADATA), PartitionMetadata::text(topic.id));
         let message = format!("it becomes {}, with the topic id {}", name.plain(), topic.id);
         folder.say(SalvageKind::Fitted, path, message);
         destination.would_expire = self.add_cautions(facts, log, &destination, folder);

@@ -1,39 +1,41 @@
 //! What the metadata log and other copies say of a partition: its topic id, settings and log start.
 
-use crate::engine::log::{CLOCK_SLACK_MS, LogCursor};
 use std::sync::Arc;
 
 use super::copies::{Copies, Copy};
-use super::folder::{Folder, PlannedContent};
+use super::folder::Folder;
 use super::item::SalvageKind;
 use crate::base::{Offset, Uuid};
-use crate::engine::cluster::{Assignment, Metadata};
+use crate::engine::cluster::{Assignment, Context};
 use crate::engine::finding::words;
 use crate::engine::log::{
-    Checkpointed, PartitionFacts, RootFacts, Shutdown, TopicConfig, topic_id,
+    CLOCK_SLACK_MS, Checkpointed, LogCursor, PartitionFacts, RootFacts, Shutdown, TopicConfig,
+    topic_id,
 };
 use crate::format::{PARTITION_METADATA, PartitionMetadata, PartitionName, PartitionState};
 use crate::io::{Inventory, Partition, Segment};
 
-pub(super) struct TopicIdentity<'a> {
-    pub(super) is_kraft: bool,
-    pub(super) facts: &'a PartitionFacts<'a>,
-    pub(super) root: &'a RootFacts<'a>,
-    pub(super) metadata: Option<&'a Metadata>,
-    pub(super) copies: &'a Copies<'a>,
+pub(super) struct TopicIdentity<'t, 'a> {
+    /// The topic id that the copy will have.
+    pub(super) id: Option<Uuid>,
+    pub(super) facts: &'t PartitionFacts<'t>,
+    pub(super) root: &'t RootFacts<'t>,
+    pub(super) context: &'t Context<'a>,
+    pub(super) copies: &'t Copies<'t>,
 }
 
-impl TopicIdentity<'_> {
+impl TopicIdentity<'_, '_> {
     pub(super) fn name(&self) -> Option<&PartitionName> {
         self.facts.partition.name.as_ref()
     }
 
-    pub(super) fn is_metadata_log(&self) -> bool {
-        self.name().is_some_and(PartitionName::is_metadata_log)
+    /// The partition's name, unless its directory is set aside or still to take its place.
+    fn live_name(&self) -> Option<&PartitionName> {
+        self.name().filter(|name| name.state == PartitionState::Live)
     }
 
     /// The log start offset: the partition's own row, or another copy's if that row is lost or impossible.
-    pub(super) fn log_start(&self, rows: Checkpointed, id: Option<Uuid>) -> Option<Offset> {
+    pub(super) fn log_start(&self, rows: Checkpointed) -> Option<Offset> {
         let is_doubtful = match rows.log_start {
             // Records can be deleted only once they are committed.
             Some(start) if self.root.shutdown == Shutdown::Clean => {
@@ -42,12 +44,37 @@ impl TopicIdentity<'_> {
             Some(start) => Some(start) > self.facts.stored_end().max(rows.high_watermark),
             None => !self.root.knows_the_log_starts(),
         };
-        let name = self.name().filter(|name| is_doubtful && name.state == PartitionState::Live);
-        let copies = name.map(|name| self.copies.of_topic(name, id)).unwrap_or_default();
+        let name = if is_doubtful { self.live_name() } else { None };
+        let copies = name.map(|name| self.copies.of_topic(name, self.id)).unwrap_or_default();
         match copies.iter().find(|copy| copy.root.knows_the_log_starts()) {
             Some(copy) => copy.root.checkpointed(copy.partition).log_start,
             None => rows.log_start,
         }
+    }
+
+    /// The offset below which remote storage holds a tiered log, so that no segment is missed there.
+    pub(super) fn remote_end(&self, log_start: Option<Offset>) -> Option<Offset> {
+        let (partition, first_base) = (self.facts.partition, self.facts.segments.first()?.base());
+        let remote = self.context.remote_offsets(partition, log_start, first_base)?;
+        let log = self.context.remote_log(self.id, partition.number()?);
+        let last_gap = log.and_then(|log| log.gaps(&remote).pop());
+        let not_uploaded = last_gap.filter(|gap| gap.end() == remote.end());
+        Some(not_uploaded.map_or(remote.end() + 1, |gap| *gap.start()))
+    }
+
+    /// The highest log end among the other copies. `None` unless a crash may have cost this replica the
+    /// end of its log, or it could become leader without that end.
+    pub(super) fn peers_end(&self, is_a_patch: bool) -> Option<Offset> {
+        // The metadata log is flushed before anything is committed.
+        let name = self.live_name().filter(|name| !name.is_metadata_log())?;
+        // An unclean election can choose a replica that merely lags.
+        let can_lead_lagging =
+            is_a_patch && self.context.config(&name.topic, self.root.node_id()).elects_uncleanly;
+        let is_at_risk = self.root.shutdown == Shutdown::Unclean || can_lead_lagging;
+        if !is_at_risk || !self.facts.partition.scope.is_everything() {
+            return None;
+        }
+        self.copies.of_topic(name, self.id).iter().map(|copy| copy.end.end_offset).max()
     }
 
     /// Advice on where else the lost offsets may be. A follower fetches only the end of a log again, so a
@@ -79,15 +106,16 @@ impl TopicIdentity<'_> {
 
     pub(super) fn config(&self) -> TopicConfig {
         let file = self.root.dir.config.as_ref().map(|config| &config.file);
+        let metadata = self.context.metadata();
         match self.name().filter(|name| !name.is_metadata_log()) {
-            Some(name) => TopicConfig::of(self.metadata, file, &name.topic, self.root.node_id()),
+            Some(name) => TopicConfig::of(metadata, file, &name.topic, self.root.node_id()),
             None => TopicConfig::default(),
         }
     }
 
-    pub(super) fn assignment(&self) -> Option<&Assignment> {
+    fn assignment(&self) -> Option<&Assignment> {
         let name = self.name()?;
-        self.metadata?.topic(&name.topic)?.partitions.get(&name.number)
+        self.context.assignment(&name.topic, name.number)
     }
 
     /// Plans `partition.metadata`, and returns the id that the copy will have.
@@ -95,8 +123,8 @@ impl TopicIdentity<'_> {
         let path = self.facts.partition.path().join(PARTITION_METADATA);
         let stored = self.facts.topic_id();
         let has_data = self.facts.segments.iter().any(|segment| segment.log().size() > 0);
-        let is_live = self.name().is_some_and(|name| name.state == PartitionState::Live);
-        let is_needed = has_data && is_live && self.is_kraft;
+        let is_kraft = self.context.is_kraft(self.root) == Some(true);
+        let is_needed = has_data && self.live_name().is_some() && is_kraft;
 
         let ((id, origin), why) = match (stored, &self.facts.metadata) {
             (Some(stored), _) => match self.other_id(stored) {
@@ -127,14 +155,14 @@ impl TopicIdentity<'_> {
                 }
             },
         };
-        folder.put(&path, PlannedContent::text(PartitionMetadata::text(id)));
+        folder.put(&path, PartitionMetadata::text(id));
         folder.rebuilt(&path, format!("it {why}. {origin}"));
         Some(id)
     }
 
     /// The true topic id and a sentence on its source, if the `stored` id is corrupt.
     fn other_id(&self, stored: Uuid) -> Option<(Uuid, String)> {
-        if self.metadata.is_some_and(|metadata| metadata.topic_by_id(stored).is_some()) {
+        if self.context.metadata().is_some_and(|metadata| metadata.topic_by_id(stored).is_some()) {
             return None;
         }
         // Of two copies that differ, either may be the wrong one. Only the metadata tells.
@@ -187,7 +215,7 @@ impl TopicIdentity<'_> {
         if name.is_metadata_log() {
             return Ok(Uuid::METADATA_TOPIC);
         }
-        let metadata = self.metadata.ok_or("no metadata log is at hand")?;
+        let metadata = self.context.metadata().ok_or("no metadata log is at hand")?;
         let topic =
             metadata.topic(&name.topic).ok_or("the metadata log does not know the topic")?;
         let assignment = self.assignment().ok_or("the metadata log does not know the partition")?;
@@ -224,6 +252,6 @@ impl TopicIdentity<'_> {
                 && other.path() != own.path()
                 && other.list().is_ok_and(|listing| topic_id(&listing) == Some(id))
         };
-        !self.metadata.is_some_and(|it| it.has_or_had(id)) && !others.any(has_it)
+        !self.context.metadata().is_some_and(|it| it.has_or_had(id)) && !others.any(has_it)
     }
 }

@@ -12,7 +12,6 @@ use super::folder::{Folder, PlannedContent};
 use super::item::{SalvageItem, SalvageKind};
 use super::partition::{PartitionPlan, Planner};
 use super::root::Root;
-use super::subject::SalvageSource;
 use crate::base::{Error, Offset};
 use crate::engine::finding::words;
 use crate::format::{PartitionName, PartitionState};
@@ -32,14 +31,13 @@ struct Vacancy<'a> {
 
 pub(super) fn take(
     planner: &Planner<'_, '_>,
-    subject: &SalvageSource<'_>,
     root: &mut Root<'_>,
     plans: &mut Vec<PartitionPlan>,
 ) -> Result<(), Error> {
     let Some(inventory) = planner.copies.inventory else { return Ok(()) };
     let names = root.missing_partitions.iter().map(|(name, _)| name.clone());
-    let gone = names.filter_map(|name| Vacancy::gone(planner, subject, name));
-    let holed = (0..plans.len()).filter_map(|at| Vacancy::holed(planner, subject, plans, at));
+    let gone = names.filter_map(|name| Vacancy::gone(planner, name));
+    let holed = (0..plans.len()).filter_map(|at| Vacancy::holed(planner, plans, at));
     let mut vacancies = Vec::from_iter(gone.chain(holed));
 
     // Each round checks one candidate for every partition, in one pass.
@@ -68,18 +66,15 @@ pub(super) fn take(
     }
     let planned: HashSet<_> = plans.iter().map(|plan| &*plan.folder.source).collect();
     root.missing_partitions
-        .retain(|(name, _)| !planned.contains(&*subject.dir.path().join(name.plain())));
+        .retain(|(name, _)| !planned.contains(&*root.dir.path().join(name.plain())));
     Ok(())
 }
 
 impl<'a> Vacancy<'a> {
-    fn gone(
-        planner: &Planner<'a, '_>,
-        subject: &SalvageSource<'_>,
-        name: PartitionName,
-    ) -> Option<Self> {
-        let context = planner.context_of(subject.dir);
-        let rows = context.root_of(subject.dir)?.rows_of(&name.topic, name.number);
+    fn gone(planner: &Planner<'a, '_>, name: PartitionName) -> Option<Self> {
+        let dir = planner.subject.dir;
+        let context = planner.context_of(dir);
+        let rows = context.root_of(dir)?.rows_of(&name.topic, name.number);
         let end = rows.written_end().unwrap_or(0);
         let mut candidates = planner.copies.of(&name);
         let known = context.metadata().and_then(|metadata| metadata.topic(&name.topic));
@@ -90,16 +85,11 @@ impl<'a> Vacancy<'a> {
             None => return None,
         }
         candidates.reverse();
-        let place = subject.dir.path().join(name.plain());
+        let place = dir.path().join(name.plain());
         Some(Vacancy { name, place, plan: None, end, candidates })
     }
 
-    fn holed(
-        planner: &Planner<'a, '_>,
-        subject: &SalvageSource<'_>,
-        plans: &[PartitionPlan],
-        at: usize,
-    ) -> Option<Self> {
+    fn holed(planner: &Planner<'a, '_>, plans: &[PartitionPlan], at: usize) -> Option<Self> {
         let plan = &plans[at];
         let name = plan.name.clone().filter(|name| name.state == PartitionState::Live)?;
         let lost = plan.folder.items.iter().filter(|item| item.kind() == SalvageKind::Lost);
@@ -107,7 +97,7 @@ impl<'a> Vacancy<'a> {
         if !plan.is_whole || name.is_metadata_log() {
             return None;
         }
-        let metadata = planner.context_of(subject.dir).metadata();
+        let metadata = planner.context_of(planner.subject.dir).metadata();
         let id = plan.topic_id.or_else(|| Some(metadata?.topic(&name.topic)?.id));
         let mut candidates = planner.copies.of(&name);
         candidates.retain(|copy| match plan.log.is_empty() {
@@ -146,9 +136,7 @@ impl<'a> Vacancy<'a> {
         for (name, content) in offer.folder.files {
             let file = copy.log.listing.files.iter().find(|file| file.file_name() == name);
             match (content, file) {
-                (PlannedContent::Unchanged, Some(file)) => {
-                    folder.put(file.path(), PlannedContent::Bytes(file.read()?))
-                }
+                (PlannedContent::Unchanged, Some(file)) => folder.put(file.path(), file.read()?),
                 (PlannedContent::Unchanged, None) => {}
                 (content, _) => folder.files.push((name, content)),
             }
@@ -180,8 +168,9 @@ impl<'a> Vacancy<'a> {
         folder.items.extend(own_items.filter(|item| item.kind() == SalvageKind::LeftOut).cloned());
 
         offer.log.borrow_whole();
+        folder.finish(Some(&self.name));
         Ok(PartitionPlan {
-            folder: folder.finish(Some(&self.name)),
+            folder,
             was_written_after_the_stop: own.is_some_and(|own| own.was_written_after_the_stop),
             uncured: own.map(|own| own.uncured.clone()).unwrap_or_default(),
             ..offer

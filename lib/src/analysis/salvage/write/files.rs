@@ -25,29 +25,10 @@ const PAGE: u64 = 4096;
 type Unsynced = (Arc<File>, PathBuf);
 type Owner = (u32, u32);
 
-/// Threads that sync files. Each stops at its first failure.
-pub(super) struct Syncer<'scope> {
-    queue: SyncSender<Unsynced>,
-    threads: Vec<ScopedJoinHandle<'scope, Result<(), Error>>>,
-}
-
-impl<'scope> Syncer<'scope> {
-    pub(super) fn start(scope: &'scope Scope<'scope, '_>) -> Self {
-        let (queue, files) = mpsc::sync_channel::<Unsynced>(MAX_UNSYNCED_FILES);
-        let files = Arc::new(Mutex::new(files));
-        let start = |_| {
-            let files = Arc::clone(&files);
-            let next = move || files.lock().ok()?.recv().ok();
-            let sync =
-                |(file, path): Unsynced| file.sync_all().map_err(|cause| Error::io(&path, cause));
-            scope.spawn(move || std::iter::from_fn(next).try_for_each(sync))
-        };
-        Syncer { queue, threads: (0..SYNC_THREADS).map(start).collect() }
-    }
-}
-
 pub(super) struct Files<'a> {
-    syncer: Syncer<'a>,
+    /// The threads that sync the files in `queue`. Each stops at its first failure.
+    syncers: Vec<ScopedJoinHandle<'a, Result<(), Error>>>,
+    queue: SyncSender<Unsynced>,
     pub(super) resources: &'a Resources,
     /// The store through which the source is read.
     store: &'a dyn Store,
@@ -65,8 +46,22 @@ pub(super) struct NewFile {
 }
 
 impl<'a> Files<'a> {
-    pub(super) fn new(syncer: Syncer<'a>, resources: &'a Resources, store: &'a dyn Store) -> Self {
-        Files { syncer, resources, store, directories: Vec::new(), unkept_owner: None }
+    pub(super) fn new(
+        scope: &'a Scope<'a, '_>,
+        resources: &'a Resources,
+        store: &'a dyn Store,
+    ) -> Self {
+        let (queue, files) = mpsc::sync_channel::<Unsynced>(MAX_UNSYNCED_FILES);
+        let files = Arc::new(Mutex::new(files));
+        let start = |_| {
+            let files = Arc::clone(&files);
+            let next = move || files.lock().ok()?.recv().ok();
+            let sync =
+                |(file, path): Unsynced| file.sync_all().map_err(|cause| Error::io(&path, cause));
+            scope.spawn(move || std::iter::from_fn(next).try_for_each(sync))
+        };
+        let syncers = (0..SYNC_THREADS).map(start).collect();
+        Files { syncers, queue, resources, store, directories: Vec::new(), unkept_owner: None }
     }
 
     /// Creates a directory that gets the mode and owner of `template`. Without one, only its creator has access.
@@ -87,7 +82,7 @@ impl<'a> Files<'a> {
             writer: BufWriter::with_capacity(BUFFER_BYTES, Arc::new(file)),
             path: path.to_owned(),
             unsynced_bytes: 0,
-            queue: self.syncer.queue.clone(),
+            queue: self.queue.clone(),
         })
     }
 
@@ -96,11 +91,10 @@ impl<'a> Files<'a> {
         let NewFile { writer, path, queue, .. } = file;
         let failed = |cause| Error::io(&path, cause);
         let file = writer.into_inner().map_err(|error| failed(error.into_error()))?;
-        if let Some(template) =
-            templates.iter().find_map(|template| fs::metadata(or_current(template)).ok())
-        {
-            let unkept = copy_metadata(&file, &template, writing::file_permissions(&template))
-                .map_err(failed)?;
+        let template = templates.iter().find_map(|path| fs::metadata(or_current(path)).ok());
+        if let Some(template) = template {
+            let permissions = writing::file_permissions(&template);
+            let unkept = copy_metadata(&file, &template, permissions).map_err(failed)?;
             self.unkept_owner = self.unkept_owner.or(unkept);
         }
         // A syncer that has stopped tells why when it is joined.
@@ -192,9 +186,8 @@ impl<'a> Files<'a> {
 
     /// Waits until all is on the disk. Returns an owner that could not be kept.
     pub(super) fn finish(self) -> Result<Option<Owner>, Error> {
-        let Syncer { queue, threads } = self.syncer;
-        drop(queue);
-        for thread in threads {
+        drop(self.queue);
+        for thread in self.syncers {
             thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         }
         self.directories.iter().rev().try_fold(self.unkept_owner, |unkept, (path, template)| {
@@ -210,11 +203,11 @@ pub(super) fn finish_directory(
 ) -> Result<Option<Owner>, Error> {
     let finish = || {
         let Some(directory) = writing::open_directory(path)? else { return Ok(None) };
-        let template = template.and_then(|template| fs::metadata(template).ok());
-        let unkept = template
-            .map(|template| copy_metadata(&directory, &template, template.permissions()))
-            .transpose()?;
-        directory.sync_all().map(|()| unkept.flatten())
+        let unkept = match template.map(fs::metadata) {
+            Some(Ok(template)) => copy_metadata(&directory, &template, template.permissions())?,
+            _ => None,
+        };
+        directory.sync_all().map(|()| unkept)
     };
     finish().map_err(|cause| Error::io(path, cause))
 }

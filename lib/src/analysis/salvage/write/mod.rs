@@ -9,7 +9,7 @@ mod verify;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use self::files::{Files, Syncer};
+use self::files::Files;
 use super::SalvagePlan;
 use super::folder::{Folder, PlannedContent};
 use super::item::SalvageItem;
@@ -49,8 +49,7 @@ pub(super) fn run(plan: &SalvagePlan) -> Result<Written, Error> {
         _ => (copy.clone(), &plan.root.source),
     };
     let (findings, unkept_owner) = std::thread::scope(|scope| {
-        let mut files =
-            Files::new(Syncer::start(scope), &plan.settings.resources, plan.store.as_ref());
+        let mut files = Files::new(scope, &plan.settings.resources, plan.store.as_ref());
         files.create_directory(&copy, None)?;
         for partition in &plan.partitions {
             let directory = copy.join(&partition.folder.name);
@@ -87,7 +86,7 @@ pub(super) fn run(plan: &SalvagePlan) -> Result<Written, Error> {
     let mut done = 0;
     let mut publish = || {
         for (from, to) in &moves {
-            rename(from, to)?;
+            writing::rename_without_replacing(from, to).map_err(|cause| Error::io(to, cause))?;
             done += 1;
         }
         files::finish_directory(parent_of(&plan.output), None)?;
@@ -104,10 +103,6 @@ pub(super) fn run(plan: &SalvagePlan) -> Result<Written, Error> {
             Err(error)
         }
     }
-}
-
-fn rename(from: &Path, to: &Path) -> Result<(), Error> {
-    writing::rename_without_replacing(from, to).map_err(|cause| Error::io(to, cause))
 }
 
 fn write_small_files(
