@@ -98,6 +98,10 @@ impl<'d> Blocks<'d> {
         bytes
     }
 
+    pub(super) fn read(&mut self, extent: Range<Position>) -> Vec<u8> {
+        self.gather(&[extent])
+    }
+
     pub(super) fn get(&mut self, position: Position) -> Rc<Block> {
         self.spend(16);
         if let Some(block) = self.cache.get(&position) {
@@ -106,7 +110,7 @@ impl<'d> Blocks<'d> {
         if self.cache.len() == MAX_CACHED {
             self.cache.clear();
         }
-        let bytes = self.gather(std::slice::from_ref(&(position..position + self.grid.size)));
+        let bytes = self.read(position..position + self.grid.size);
         let block = Rc::new(Block { checksum: Crc::Castagnoli.of(&bytes), bytes });
         self.cache.insert(position, Rc::clone(&block));
         block

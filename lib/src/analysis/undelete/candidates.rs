@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 
 use super::carve::Rows;
-use super::chain::Owner;
 use super::sample::{Hashed, Look, Sample};
 use crate::base::{Offset, Timestamp, Uuid};
 use crate::engine::cluster::Context;
@@ -109,8 +108,8 @@ impl Candidates {
     }
 
     fn is_told_of(&self, name: &PartitionName) -> bool {
-        let topics = self.by_name.get(&name.topic).into_iter().flatten();
-        topics.into_iter().any(|&topic| self.by_topic.contains_key(&(topic, name.number)))
+        let mut topics = self.by_name.get(&name.topic).into_iter().flatten();
+        topics.any(|&topic| self.by_topic.contains_key(&(topic, name.number)))
     }
 
     fn add_incarnation(&mut self, it: &Incarnation, context: &Context<'_>, rows: &Rows) {
@@ -151,17 +150,13 @@ impl Candidates {
         })
     }
 
-    fn find_or_add(&mut self, name: &PartitionName, id: Option<Uuid>) -> Option<usize> {
+    pub(super) fn find_or_add(&mut self, name: &PartitionName, id: Option<Uuid>) -> Option<usize> {
         let mut namesakes = self.by_name.get(&name.topic).into_iter().flatten().copied();
         let topic = namesakes.find(|&at| self.topics[at].id == id);
         // A broker shortens a long name when it renames the directory.
         let topic = topic.or_else(|| self.topics.iter().position(|it| id.is_some() && it.id == id));
         let topic = topic.or_else(|| self.add_topic(&name.topic, id))?;
         (name.number >= 0).then(|| self.add_partition(topic, name.number))
-    }
-
-    pub(super) fn of_owner(&mut self, owner: &Owner) -> Option<usize> {
-        self.find_or_add(&owner.name, owner.topic_id)
     }
 
     pub(super) fn has_a_namesake(&self, topic: usize) -> bool {

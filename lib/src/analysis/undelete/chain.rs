@@ -1,11 +1,9 @@
 //! Runs that are known to be of one log, and that have no gap between them but the cleaner's.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
-use super::run::{Outline, Run};
-use crate::base::{Offsets, Uuid};
-use crate::format::PartitionName;
+use super::run::{Outline, Owner, Run};
+use crate::base::Offsets;
 
 #[derive(Debug)]
 pub(super) struct Chain {
@@ -13,14 +11,6 @@ pub(super) struct Chain {
     pub(super) runs: Vec<Run>,
     pub(super) outline: Outline,
     pub(super) owner: Option<Owner>,
-}
-
-/// A partition that has, or had, some of a chain's batches in its directory.
-#[derive(Clone, Debug)]
-pub(super) struct Owner {
-    pub(super) name: PartitionName,
-    pub(super) topic_id: Option<Uuid>,
-    pub(super) directory: PathBuf,
 }
 
 impl Chain {
@@ -41,10 +31,8 @@ impl Chain {
             }
         }
         let of_a_file = |runs: Vec<Run>| {
-            let first = &runs[0];
-            let directory = first.source.file.path().parent().map(Into::into).unwrap_or_default();
-            let owner = first.source.owner.clone();
-            Chain::of(runs, owner.map(|(name, topic_id)| Owner { name, topic_id, directory }))
+            let owner = runs[0].source.owner.clone();
+            Chain::of(runs, owner)
         };
         into_lists(runs, &next_of).into_iter().filter_map(of_a_file).collect()
     }

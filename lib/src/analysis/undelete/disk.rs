@@ -59,6 +59,10 @@ impl Disk {
         unreadable
     }
 
+    pub(super) fn bytes(&self, extent: Range<Position>) -> Vec<u8> {
+        self.gather(&[extent])
+    }
+
     /// The bytes of these ranges, one after another.
     pub(super) fn gather(&self, extents: &[Range<Position>]) -> Vec<u8> {
         let mut bytes = Vec::new();

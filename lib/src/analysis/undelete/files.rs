@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::chain::Chain;
-use super::run::{Run, Source};
+use super::run::{Owner, Run, Source};
 use crate::base::Error;
 use crate::engine::log::{deleted_segments, topic_id};
 use crate::engine::run::Resources;
@@ -22,10 +22,10 @@ pub(super) fn sources(inventory: &Inventory) -> Result<Vec<Arc<Source>>, Error> 
     for partition in inventory.partitions() {
         let listing = partition.list()?;
         let segments = deleted_segments(partition, &listing);
-        if segments.is_empty() {
-            continue;
-        }
-        let owner = partition.name.clone().map(|name| (name, topic_id(&listing)));
+        let Some(directory) = segments.first().and_then(|it| it.path().parent()) else { continue };
+        let owner =
+            |name| Owner { name, topic_id: topic_id(&listing), directory: directory.into() };
+        let owner = partition.name.clone().map(owner);
         let asked_for = segments.into_iter().filter(|file| partition.scope.includes(file.path()));
         sources.extend(asked_for.map(|file| Source::new(file, owner.clone())));
     }

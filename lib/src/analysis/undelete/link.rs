@@ -61,15 +61,12 @@ fn can_follow(one: &Sampled, next: &Sampled) -> bool {
         return (&own.name, own.topic_id) == (&other.name, other.topic_id)
             && earlier.precedes(later);
     }
-    let look_alike = !one.sample.looks.is_disjoint(&next.sample.looks)
-        || one.sample.looks.is_empty()
-        || next.sample.looks.is_empty();
     let keys_fit =
         |own: &Sample, other: &Sample| own.hashed().is_none_or(|hashed| other.fits(hashed));
     earlier.precedes(later)
         && earlier.anchors[1].time <= later.anchors[0].time.saturating_add(CLOCK_SLACK_MS)
         && sequence_goes_on(one, next) != Some(false)
-        && look_alike
+        && !one.sample.looks_unlike(&next.sample.looks)
         && keys_fit(&one.sample, &next.sample)
         && keys_fit(&next.sample, &one.sample)
 }

@@ -1,9 +1,12 @@
 //! Gives chains to partitions. A chain is named only if one partition is left that it can belong to,
 //! and something speaks for that one.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::candidates::{Candidates, EndSign, KnownTopic};
+use itertools::Itertools;
+
+use super::candidates::{Candidates, EndSign};
 use super::link::Sampled;
 use super::run::Outline;
 use super::sample::Hashed;
@@ -50,8 +53,10 @@ pub(super) fn name(
     snapshots: &Snapshots,
     candidates: &mut Candidates,
 ) -> Names {
-    let owners =
-        Vec::from_iter(chains.iter().map(|it| candidates.of_owner(it.chain.owner.as_ref()?)));
+    let owners = Vec::from_iter(chains.iter().map(|it| {
+        let owner = it.chain.owner.as_ref()?;
+        candidates.find_or_add(&owner.name, owner.topic_id)
+    }));
     let mut namer = Namer {
         chains,
         partitions: vec![Default::default(); candidates.partitions.len()],
@@ -61,21 +66,18 @@ pub(super) fn name(
         is_named: vec![false; chains.len()],
     };
     let mut order = Vec::from_iter(0..chains.len());
-    order.sort_by_key(|&at| {
-        std::cmp::Reverse((chains[at].chain.outline.epochs.1, chains[at].chain.outline.bytes))
-    });
+    order.sort_by_key(|&at| Reverse((namer.outline(at).epochs.1, namer.outline(at).bytes)));
     for &at in &order {
         let chain = &chains[at].chain;
         namer.by_end.entry(chain.outline.end()).or_default().push(at);
-        if let Some((candidate, owner)) = owners[at]
-            .zip(chain.owner.as_ref())
-            .filter(|&(it, _)| namer.has_room(it, &chain.outline))
+        if let Some((candidate, owner)) = owners[at].zip(chain.owner.as_ref())
+            && namer.has_room(candidate, &chain.outline)
         {
             namer.give(at, candidate, vec![Sign::Directory(owner.directory.clone())]);
         }
     }
     order.retain(|&at| owners[at].is_none());
-    order.sort_by_key(|&at| std::cmp::Reverse(chains[at].chain.outline.bytes));
+    order.sort_by_key(|&at| Reverse(namer.outline(at).bytes));
     order.truncate(MAX_PAIRS / (MAX_ROUNDS + 3) / namer.partitions.len().max(1));
     // The first round does not name by exclusion, which depends on the chains that are named already.
     for round in 0..=MAX_ROUNDS {
@@ -110,10 +112,20 @@ pub(super) fn name(
     Names { partitions: namer.partitions, unnamed }
 }
 
-impl Namer<'_> {
+impl<'n> Namer<'n> {
+    fn outline(&self, at: usize) -> &'n Outline {
+        &self.chains[at].chain.outline
+    }
+
+    /// Whether the chain at `at` was given to the candidate.
+    fn holds(&self, candidate: usize, at: usize) -> bool {
+        self.partitions[candidate].0.get(&self.outline(at).first) == Some(&at)
+    }
+
     fn give(&mut self, at: usize, candidate: usize, signs: Vec<Sign>) {
+        let first = self.outline(at).first;
         let (chains, known) = &mut self.partitions[candidate];
-        chains.insert(self.chains[at].chain.outline.first, at);
+        chains.insert(first, at);
         for sign in signs {
             if !known.contains(&sign) {
                 known.push(sign);
@@ -127,11 +139,10 @@ impl Namer<'_> {
     /// Whether `outline` fits between the chains that the candidate has.
     fn has_room(&self, candidate: usize, outline: &Outline) -> bool {
         let chains = &self.partitions[candidate].0;
-        let outline_of = |(_, &at): (&Offset, &usize)| &self.chains[at].chain.outline;
-        let (before, after) =
-            (chains.range(..outline.first).next_back(), chains.range(outline.first..).next());
-        before.map(outline_of).is_none_or(|it| it.precedes(outline))
-            && after.map(outline_of).is_none_or(|it| outline.precedes(it))
+        let (mut before, mut after) =
+            (chains.range(..outline.first), chains.range(outline.first..));
+        before.next_back().is_none_or(|(_, &at)| self.outline(at).precedes(outline))
+            && after.next().is_none_or(|(_, &at)| outline.precedes(self.outline(at)))
     }
 
     /// The candidates that nothing rules out. Of the incarnations of one topic, time picks one.
@@ -150,21 +161,17 @@ impl Namer<'_> {
     }
 
     fn can_be_of(&self, at: usize, candidate: usize) -> bool {
-        let (partition, topic) =
-            (&self.candidates.partitions[candidate], self.candidates.topic_of(candidate));
-        let outline = &self.chains[at].chain.outline;
+        let partition = &self.candidates.partitions[candidate];
+        let (topic, outline) = (self.candidates.topic_of(candidate), self.outline(at));
         let keys_fit = |it: Hashed| {
             it.number == partition.name.number
                 && topic.counts.as_ref().is_none_or(|counts| counts.contains(&it.count))
         };
         // A producer chooses the times, which can be much older than their topic, but hardly newer.
-        let was_gone = topic
-            .lifetime
-            .as_ref()
-            .is_some_and(|it| it.end().saturating_add(CLOCK_SLACK_MS) < *outline.times.start());
+        let latest = topic.lifetime.as_ref().map(|it| it.end().saturating_add(CLOCK_SLACK_MS));
         partition.ceiling.is_none_or(|ceiling| outline.end() <= ceiling)
             && self.hashed[at].is_none_or(keys_fit)
-            && !was_gone
+            && latest.is_none_or(|latest| *outline.times.start() <= latest)
             && self
                 .coordinators_producer(at)
                 .is_none_or(|id| self.candidates.written[&id].partitions.contains(&partition.name))
@@ -173,18 +180,13 @@ impl Namer<'_> {
 
     /// A transactional producer of the chain whose coordinator knows every partition it has written to since.
     fn coordinators_producer(&self, at: usize) -> Option<i64> {
-        let Sampled { chain, sample } = &self.chains[at];
-        let is_known = |id: &i64| {
-            self.candidates
-                .written
-                .get(id)
-                .is_some_and(|it| it.since <= *chain.outline.times.start())
-        };
-        sample.transactional_producers.iter().copied().find(is_known)
+        let (written, start) = (&self.candidates.written, *self.outline(at).times.start());
+        let is_known = |id: &i64| written.get(id).is_some_and(|it| it.since <= start);
+        self.chains[at].sample.transactional_producers.iter().copied().find(is_known)
     }
 
     fn lived_then(&self, at: usize, candidate: usize, slack: Timestamp) -> bool {
-        let times = &self.chains[at].chain.outline.times;
+        let times = &self.outline(at).times;
         self.candidates.topic_of(candidate).lifetime.as_ref().is_some_and(|life| {
             life.start().saturating_sub(slack) <= *times.start()
                 && *times.end() <= life.end().saturating_add(slack)
@@ -193,7 +195,7 @@ impl Namer<'_> {
 
     /// Names a chain that ends just where one candidate's lost batches are known to have ended.
     fn by_its_end(&self, at: usize, possible: &[usize]) -> Option<(usize, Vec<Sign>)> {
-        let end = self.chains[at].chain.outline.end();
+        let end = self.outline(at).end();
         let sign_of =
             |it: usize| self.candidates.partitions[it].end.filter(|&(offset, _)| offset == end);
         let marked = Vec::from_iter(possible.iter().copied().filter(|&it| sign_of(it).is_some()));
@@ -210,10 +212,8 @@ impl Namer<'_> {
         if self.by_end[&end].iter().any(|other| is_a_rival(other) && !is_of_another_time(other)) {
             return None;
         }
-        Some((
-            candidate,
-            [Sign::End(end, sign_of(candidate)?.1)].into_iter().chain(self.signs(at)).collect(),
-        ))
+        let its_end = Sign::End(end, sign_of(candidate)?.1);
+        Some((candidate, [vec![its_end], self.signs(at)].concat()))
     }
 
     /// Names a chain for which only one candidate is left, if other evidence supports that candidate.
@@ -229,8 +229,8 @@ impl Namer<'_> {
             // Without a known lifetime, only a shared producer tells a topic from an earlier one of its name.
             None => {
                 is_alike
-                    && shares_a_producer(topic, &self.chains[at])
-                    && self.keeps_time(candidate, &self.chains[at].chain.outline)
+                    && sample.first_sequences.keys().any(|(id, _)| topic.producers.contains(id))
+                    && self.keeps_time(candidate, self.outline(at))
             }
         };
         signs.extend(is_alike.then_some(Sign::Likeness));
@@ -239,15 +239,14 @@ impl Namer<'_> {
 
     /// Names a chain that fills a partition's gap exactly. Both ends fit, so its records may look different.
     fn by_the_gap_it_fills(&self, at: usize, possible: &[usize]) -> Option<(usize, Vec<Sign>)> {
-        let outline = &self.chains[at].chain.outline;
+        let outline = self.outline(at);
         let (first, end) = (outline.first, outline.end());
         // If other chains end at these offsets too, partitions grew in step, and the gap proves nothing.
         let (&[before], &[_]) = (&self.by_end.get(&first)?[..], &self.by_end[&end][..]) else {
             return None;
         };
-        let earlier = &self.chains[before].chain.outline;
-        let has_it = |&&it: &&usize| self.partitions[it].0.get(&earlier.first) == Some(&before);
-        let candidate = *possible.iter().find(has_it)?;
+        let earlier = self.outline(before);
+        let candidate = *possible.iter().find(|&&it| self.holds(it, before))?;
         let ends_there = self.partitions[candidate].0.contains_key(&end)
             || self.candidates.partitions[candidate].end.is_some_and(|(known, _)| known == end);
         let is_timely =
@@ -257,31 +256,22 @@ impl Namer<'_> {
 
     /// The one partition that has chains among `tied`, unless something rules it out.
     fn by_snapshot(&self, at: usize, tied: &BTreeSet<usize>) -> Option<usize> {
-        let holds = |candidate: usize, chain: usize| {
-            self.partitions[candidate].0.get(&self.chains[chain].chain.outline.first)
-                == Some(&chain)
-        };
-        let mut holders =
-            (0..self.partitions.len()).filter(|&it| tied.iter().any(|&chain| holds(it, chain)));
-        let (Some(candidate), None) = (holders.next(), holders.next()) else { return None };
+        let has_one = |&it: &usize| tied.iter().any(|&chain| self.holds(it, chain));
+        let candidate = (0..self.partitions.len()).filter(has_one).exactly_one().ok()?;
         (self.can_be_of(at, candidate) && !self.differs(at, candidate)).then_some(candidate)
     }
 
     /// Whether `outline` and the candidate's chains are in the same order by time as by offset.
     fn keeps_time(&self, candidate: usize, outline: &Outline) -> bool {
-        let mut others =
-            self.partitions[candidate].0.values().map(|&at| &self.chains[at].chain.outline);
+        let mut others = self.partitions[candidate].0.values().map(|&at| self.outline(at));
         others.all(|other| {
             (other.first < outline.first) == (other.anchors[0].time < outline.anchors[0].time)
         })
     }
 
     fn signs(&self, at: usize) -> Vec<Sign> {
-        self.hashed[at]
-            .map(Sign::Keys)
-            .into_iter()
-            .chain(self.coordinators_producer(at).map(Sign::Coordinator))
-            .collect()
+        let coordinator = self.coordinators_producer(at).map(Sign::Coordinator);
+        self.hashed[at].map(Sign::Keys).into_iter().chain(coordinator).collect()
     }
 
     fn alike(&self, at: usize, candidates: &[usize]) -> Vec<usize> {
@@ -293,15 +283,7 @@ impl Namer<'_> {
         let (topic, sample) = (self.candidates.topic_of(candidate), &self.chains[at].sample);
         let number = self.candidates.partitions[candidate].name.number;
         let is_fixed = topic.counts.as_ref().is_none_or(|counts| counts.start() == counts.end());
-        (!topic.looks.is_empty()
-            && !sample.looks.is_empty()
-            && topic.looks.is_disjoint(&sample.looks))
-            || topic
-                .hashed
-                .is_some_and(|hashed| is_fixed && !sample.fits(Hashed { number, ..hashed }))
+        let keys_differ = |hashed| is_fixed && !sample.fits(Hashed { number, ..hashed });
+        sample.looks_unlike(&topic.looks) || topic.hashed.is_some_and(keys_differ)
     }
-}
-
-fn shares_a_producer(topic: &KnownTopic, it: &Sampled) -> bool {
-    it.sample.first_sequences.keys().any(|(id, _)| topic.producers.contains(id))
 }

@@ -2,7 +2,6 @@
 
 use super::chain::Chain;
 use super::disk::Disk;
-use super::run::one_extent;
 use crate::base::Offset;
 use crate::format::frame;
 use crate::io::SECTOR;
@@ -14,8 +13,8 @@ pub(super) fn is_a_payload(chain: &Chain, disk: &Disk) -> bool {
     if start.is_multiple_of(SECTOR) {
         return false;
     }
-    let before = disk.gather(&one_extent(start.saturating_sub(5)..start));
-    let after = disk.gather(&one_extent(end..end.next_multiple_of(SECTOR)));
+    let before = disk.bytes(start.saturating_sub(5)..start);
+    let after = disk.bytes(end..end.next_multiple_of(SECTOR));
     let next_offset = after.first_chunk().map(|&bytes| Offset::from_be_bytes(bytes));
     let is_the_next =
         |offset: Offset| (1..1 << 32).contains(&offset.saturating_sub(chain.outline.last));
@@ -23,13 +22,10 @@ pub(super) fn is_a_payload(chain: &Chain, disk: &Disk) -> bool {
         && after.iter().any(|&byte| byte != 0)
         && next_offset.is_some_and(|it| !is_the_next(it));
     // The value can go on with a batch that is broken.
-    let broken_bytes =
-        frame::claimed_size(&disk.gather(&one_extent(end..end + frame::PREFIX_BYTES as u64)))
-            .unwrap_or(0);
-    ends_like_a_value
-        || [0, broken_bytes as u64]
-            .iter()
-            .any(|more| before.ends_with(&varint(chain.outline.bytes + more)))
+    let broken = frame::claimed_size(&disk.bytes(end..end + frame::PREFIX_BYTES as u64));
+    let follows_its_length =
+        |more: usize| before.ends_with(&varint(chain.outline.bytes + more as u64));
+    ends_like_a_value || follows_its_length(0) || broken.is_some_and(follows_its_length)
 }
 
 fn varint(number: u64) -> Vec<u8> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use itertools::{Itertools, iproduct};
 
-use super::blocks::{Blocks, Grid};
+use super::blocks::Blocks;
 use super::run::one_extent;
 use crate::base::{Crc, CrcShift, Position};
 use crate::format::{HEADER_BYTES, Head, Version};
@@ -40,12 +40,8 @@ pub(super) struct Tail {
 
 impl BrokenBatch {
     /// `unbroken` must begin with a plausible header, and be as long as that claims.
-    pub(super) fn read(
-        unbroken: BatchExtents,
-        grid: Grid,
-        blocks: &mut Blocks<'_>,
-    ) -> Option<Self> {
-        let bytes = blocks.gather(&unbroken);
+    pub(super) fn read(unbroken: BatchExtents, blocks: &mut Blocks<'_>) -> Option<Self> {
+        let (bytes, grid) = (blocks.gather(&unbroken), blocks.grid);
         let (size, last) = (bytes.len() as u64, unbroken.last()?);
         let origin = last.end.checked_sub(size)?;
         let first_cut = grid.after(origin + HEADER_BYTES as u64 - 1) - origin;
@@ -84,9 +80,7 @@ impl BrokenBatch {
             return None;
         }
         let mut bytes = vec![0; self.size.saturating_sub(end) as usize];
-        bytes.append(
-            &mut blocks.gather(std::slice::from_ref(&(end.saturating_sub(self.size)..end))),
-        );
+        bytes.append(&mut blocks.read(end.saturating_sub(self.size)..end));
         let mut sums = vec![0; self.cuts.len()];
         for part in (1..self.shifts.len()).rev() {
             sums[part] = sums[part + 1] ^ self.share(part, &bytes);

@@ -77,28 +77,21 @@ pub(super) fn all(
         let earlier =
             if newer.len() > 1 { format!(".earlier-{}", newer.len() - 1) } else { String::new() };
         let directory = format!("{}{earlier}-{}", topic.name, candidate.name.number);
-        let Some(mut it) =
-            RecoveredPartition::of(directory, own.into_values().filter_map(|at| chains[at].take()))
-        else {
-            continue;
-        };
+        let own = own.into_values().filter_map(|at| chains[at].take());
+        let Some(mut it) = RecoveredPartition::of(directory, own) else { continue };
         (it.name, it.topic_id) = (Some((topic.name.clone(), candidate.name.number)), topic.id);
         it.evidence = signs.iter().map(|sign| evidence(sign, &candidate.name)).collect();
         // If topics shared this name, the highest checkpoint row or commit may be that of another of them.
         let end = candidate.end.filter(|&(_, sign)| {
             sign == EndSign::LiveLog || !candidates.has_a_namesake(candidate.topic)
         });
-        it.gaps.extend(
-            end.map(|(end, _)| it.offsets.end() + 1..=end - 1).filter(|gap| !gap.is_empty()),
-        );
+        let tail = end.map(|(end, _)| it.offsets.end() + 1..=end - 1);
+        it.gaps.extend(tail.filter(|gap| !gap.is_empty()));
         all.push(it);
     }
     for ((at, possible), number) in names.unnamed.into_iter().zip(1..) {
-        let Some(mut it) =
-            RecoveredPartition::of(format!("unnamed-{number}-0"), chains[at].take().into_iter())
-        else {
-            continue;
-        };
+        let (directory, own) = (format!("unnamed-{number}-0"), chains[at].take().into_iter());
+        let Some(mut it) = RecoveredPartition::of(directory, own) else { continue };
         let possible = possible.into_iter().map(|at| candidates.partitions[at].name.plain());
         it.candidates = possible.sorted().dedup().collect();
         all.push(it);
@@ -139,9 +132,9 @@ impl RecoveredPartition {
             gaps.extend((!gap.is_empty()).then_some(gap));
             chain.append(next.chain);
         }
-        let source = |run: &Run| match run.source.owner {
-            Some(_) => run.source.file.path().parent().map(Path::to_owned),
-            None => Some(run.source.file.path().to_owned()),
+        let source = |run: &Run| match &run.source.owner {
+            Some(owner) => owner.directory.clone(),
+            None => run.source.file.path().to_owned(),
         };
         Some(RecoveredPartition {
             directory,
@@ -154,7 +147,7 @@ impl RecoveredPartition {
             rejoined_batches: chain.runs.iter().filter(|run| run.extents.len() > 1).count() as u64,
             records: chain.outline.records,
             bytes: chain.outline.bytes,
-            sources: chain.runs.iter().filter_map(source).sorted().dedup().collect(),
+            sources: chain.runs.iter().map(source).sorted().dedup().collect(),
             evidence: Vec::new(),
             description: sample.description(),
             candidates: Vec::new(),
@@ -178,10 +171,10 @@ impl RecoveredPartition {
         }
         let name =
             FileName { kind: FileKind::PartitionMetadata, state: FileState::Live, offset: None };
-        let id = self.topic_id.map(|id| PartitionMetadata::text(id).into_bytes());
-        files.extend(
-            id.map(|text| KafkaFile::made_up(directory.join(PARTITION_METADATA), name, Ok(text))),
-        );
+        if let Some(id) = self.topic_id {
+            let text = PartitionMetadata::text(id).into_bytes();
+            files.push(KafkaFile::made_up(directory.join(PARTITION_METADATA), name, Ok(text)));
+        }
         files
     }
 }

@@ -18,6 +18,7 @@ use crate::base::{Offset, Position};
 use crate::engine::run::Progress;
 use crate::format::{Batch, Decompressor, HEADER_BYTES, Head, Version};
 use crate::io::SECTOR;
+use crate::io::store::all_zero;
 
 const SECTORS: Grid = Grid { size: SECTOR, phase: 0 };
 /// How many batches with the next offsets, and how many ends, are tried for one batch.
@@ -59,6 +60,7 @@ type Stub = (Position, Offset);
 
 struct Rejoiner<'r> {
     source: &'r Arc<Source>,
+    progress: &'r Progress,
     blocks: Blocks<'r>,
     /// Where each run and each broken batch begins.
     starts: BTreeSet<(Offset, Position)>,
@@ -81,6 +83,7 @@ pub(super) fn rejoin(
     let starts = carved.runs.iter().map(|run| (run.outline.first, run.start()));
     let mut rejoiner = Rejoiner {
         source,
+        progress,
         blocks: Blocks::new(disk, SECTORS),
         starts: starts.chain(heads.iter().map(|&(position, offset)| (offset, position))).collect(),
         file_ends: BTreeSet::new(),
@@ -93,8 +96,8 @@ pub(super) fn rejoin(
 
     // Easy joins come first. They show the block size, and leave fewer blocks for the later searches.
     rejoiner.blocks.effort = LEAST_EFFORT + 2 * disk.size;
-    let costly = rejoiner.try_each(heads.clone(), Search::BeforeTheNext, FIRST_EFFORT, progress);
-    let mut untried = rejoiner.try_each(costly, Search::BeforeTheNext, u64::MAX, progress);
+    let costly = rejoiner.try_each(heads.clone(), Search::BeforeTheNext, FIRST_EFFORT);
+    let mut untried = rejoiner.try_each(costly, Search::BeforeTheNext, u64::MAX);
     let grid = grid_of(&rejoiner.joined);
     rejoiner.blocks.grid = grid;
     rejoiner.file_ends = carved.file_ends.iter().map(|&end| (grid.within(end), end)).collect();
@@ -106,12 +109,12 @@ pub(super) fn rejoin(
             let runs = carved.runs.iter().chain(&rejoiner.joined);
             let ends = runs.map(|run| (run.end(), run.outline.end()));
             let stubs = BTreeSet::from_iter(ends.chain(heads.iter().copied()));
-            untried = rejoiner.try_each(Vec::from_iter(stubs), search, FIRST_EFFORT, progress);
+            untried = rejoiner.try_each(Vec::from_iter(stubs), search, FIRST_EFFORT);
             if rejoiner.joined.len() == joined_before {
                 break;
             }
         }
-        untried = rejoiner.try_each(untried, search, u64::MAX, progress);
+        untried = rejoiner.try_each(untried, search, u64::MAX);
     }
     untried.into_iter().for_each(|stub| rejoiner.leave_untried(stub));
 
@@ -138,19 +141,18 @@ fn grid_of(joined: &[Run]) -> Grid {
     Grid { size, phase: commonest.map_or(0, |(phase, _)| phase) }
 }
 
+/// Whether `bytes` begin like the batch at `offset`, as far as they go.
+fn begins_like(bytes: &[u8], offset: Offset) -> bool {
+    bytes.iter().zip(offset.to_be_bytes()).all(|(&found, expected)| found == expected)
+}
+
 impl Rejoiner<'_> {
     /// Tries to rejoin each stub. Returns those that need more effort than `allowance`, or than is left.
-    fn try_each(
-        &mut self,
-        mut stubs: Vec<Stub>,
-        search: Search,
-        allowance: u64,
-        progress: &Progress,
-    ) -> Vec<Stub> {
+    fn try_each(&mut self, mut stubs: Vec<Stub>, search: Search, allowance: u64) -> Vec<Stub> {
         let (searches, mut unfinished) = (search > Search::BeforeTheNext, Vec::new());
         stubs.reverse();
         while let Some(stub) = stubs.pop()
-            && !progress.is_cancelled()
+            && !self.progress.is_cancelled()
         {
             if self.blocks.claimed.around(stub.0).is_some() {
                 continue;
@@ -185,7 +187,7 @@ impl Rejoiner<'_> {
     }
 
     fn header_at(&mut self, position: Position) -> Vec<u8> {
-        self.blocks.gather(std::slice::from_ref(&(position..position + HEADER_BYTES as u64)))
+        self.blocks.read(position..position + HEADER_BYTES as u64)
     }
 
     fn with_whole_header(&mut self, (position, offset): Stub, search: Search) -> Option<Run> {
@@ -200,8 +202,8 @@ impl Rejoiner<'_> {
         let lead = position..self.blocks.grid.after(position);
         let lead_bytes = lead.end - lead.start;
         let rest_bytes = (HEADER_BYTES as u64).checked_sub(lead_bytes).filter(|&it| it > 0)?;
-        let begun = self.blocks.gather(std::slice::from_ref(&lead));
-        if !begun.iter().zip(offset.to_be_bytes()).all(|(&found, expected)| found == expected) {
+        let begun = self.blocks.read(lead.clone());
+        if !begins_like(&begun, offset) {
             return None;
         }
         let later = self.starts.range((offset + 1, 0)..).take(2).map(|&(_, position)| position);
@@ -212,11 +214,8 @@ impl Rejoiner<'_> {
         for start in self.blocks.near(&places) {
             let header = [&begun, &self.blocks.get(start).bytes[..rest_bytes as usize]].concat();
             let Some((size, next)) = self.claims(&header, offset) else { continue };
-            let Some(run) =
-                self.join(vec![lead.clone(), start..start + size - lead_bytes], next, search)
-            else {
-                continue;
-            };
+            let unbroken = vec![lead.clone(), start..start + size - lead_bytes];
+            let Some(run) = self.join(unbroken, next, search) else { continue };
             match &found {
                 _ if !is_anonymous => return Some(run),
                 _ if !self.can_end_at(run.end(), next) => {}
@@ -240,8 +239,7 @@ impl Rejoiner<'_> {
         let boundary = self.blocks.grid.after(end - 1);
         let Some(start) = boundary.checked_sub(self.blocks.grid.size) else { return false };
         let rest = &self.blocks.get(start).bytes[(end - start) as usize..];
-        rest.iter().zip(next.to_be_bytes()).all(|(&found, expected)| found == expected)
-            || rest.iter().all(|&byte| byte == 0)
+        begins_like(rest, next) || all_zero(rest)
     }
 
     /// How many bytes of its block just before `end` are zero.
@@ -267,7 +265,7 @@ impl Rejoiner<'_> {
         );
         self.blocks.spend(MAX_SUCCESSORS as u64);
 
-        let mut batch = BrokenBatch::read(unbroken, grid, &mut self.blocks)?;
+        let mut batch = BrokenBatch::read(unbroken, &mut self.blocks)?;
         let mut pieces = batch.in_one_piece().or_else(|| self.in_two_pieces(&mut batch, &ends));
         let last_bytes =
             if search > Search::BeforeTheNext { batch.bytes_in_last_block() } else { None };

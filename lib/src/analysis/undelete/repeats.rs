@@ -3,12 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::ControlFlow;
 
-use crate::engine::log::LogCursor;
-
-use super::chain::{Chain, Owner};
-use super::run::{Anchor, Run};
+use super::chain::Chain;
+use super::run::{Anchor, Owner, Run};
 use crate::base::{Offset, Uuid};
-use crate::engine::log::LogFiles;
+use crate::engine::log::{LogCursor, LogFiles};
 use crate::engine::run::Resources;
 use crate::io::Segment;
 
@@ -185,14 +183,11 @@ impl Groups {
 
     /// Merges two groups, unless their owners differ: a producer can send the same batches to two topics.
     fn unite(&mut self, one: usize, other: usize) {
-        match (self.of(one), self.of(other)) {
-            (one, other) if self.owners[one].is_none() => self.parents[one] = other,
-            (one, other)
-                if self.owners[other].is_none() || self.owners[one] == self.owners[other] =>
-            {
-                self.parents[other] = one
-            }
-            _ => {}
+        let (one, other) = (self.of(one), self.of(other));
+        if self.owners[one].is_none() {
+            self.parents[one] = other;
+        } else if self.owners[other].is_none() || self.owners[one] == self.owners[other] {
+            self.parents[other] = one;
         }
     }
 }

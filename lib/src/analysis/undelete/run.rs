@@ -12,17 +12,25 @@ use crate::io::{Buffer, KafkaFile, SECTOR};
 /// The size limit of a run. Runs are kept short, since finding a batch again means reading its run.
 const MAX_RUN_BYTES: u64 = 8 << 20;
 
+/// A partition that has, or had, some batches in its directory.
+#[derive(Clone, Debug)]
+pub(super) struct Owner {
+    pub(super) name: PartitionName,
+    pub(super) topic_id: Option<Uuid>,
+    pub(super) directory: PathBuf,
+}
+
 /// A disk, or a deleted file.
 #[derive(Debug)]
 pub(super) struct Source {
     pub(super) file: KafkaFile,
     origin: Origin,
-    /// The partition and topic id of a deleted file's directory. `None` for a disk.
-    pub(super) owner: Option<(PartitionName, Option<Uuid>)>,
+    /// The partition of a deleted file. `None` for a disk.
+    pub(super) owner: Option<Owner>,
 }
 
 impl Source {
-    pub(super) fn new(file: &KafkaFile, owner: Option<(PartitionName, Option<Uuid>)>) -> Arc<Self> {
+    pub(super) fn new(file: &KafkaFile, owner: Option<Owner>) -> Arc<Self> {
         Arc::new(Source { file: file.clone(), origin: file.origin(), owner })
     }
 }

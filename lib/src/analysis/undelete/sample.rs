@@ -142,15 +142,16 @@ impl Sample {
         })
     }
 
+    /// Whether it shares none of `looks`, and both have some.
+    pub(super) fn looks_unlike(&self, looks: &BTreeSet<Look>) -> bool {
+        !self.looks.is_empty() && !looks.is_empty() && self.looks.is_disjoint(looks)
+    }
+
     /// Whether the keys agree with `hashed`. One in eight may differ, since a producer can also name
     /// the partition itself.
     pub(super) fn fits(&self, Hashed { partitioner, count, number }: Hashed) -> bool {
         let differs = |key: &&[u32; 2]| key[partitioner as usize] % count as u32 != number as u32;
         self.keys.iter().filter(differs).count() <= self.keys.len() / 8
-    }
-
-    pub(super) fn has_keys(&self) -> bool {
-        !self.keys.is_empty()
     }
 
     /// Describes the records to a person who has to name their topic. It quotes no byte of a record.
@@ -164,7 +165,7 @@ impl Sample {
         }];
         parts.push(match self.hashed() {
             Some(it) => format!("keys that hash to partition {} of {}", it.number, it.count),
-            None => if self.has_keys() { "keys" } else { "no keys" }.to_owned(),
+            None => if self.keys.is_empty() { "no keys" } else { "keys" }.to_owned(),
         });
         parts.extend((look.codec != 0).then(|| crate::format::Compression(look.codec).to_string()));
         let producers = BTreeSet::from_iter(self.first_sequences.keys().map(|(id, _)| id));
@@ -186,7 +187,7 @@ impl Shape {
                 let first_name = value.split(|&byte| byte == b'"').nth(1).unwrap_or_default();
                 Shape::Json(Partitioner::Crc32.hash(first_name))
             }
-            &[0, a, b, c, d, ..] if a == 0 => Shape::Framed([a, b, c, d]),
+            &[0, 0, b, c, d, ..] => Shape::Framed([0, b, c, d]),
             _ if std::str::from_utf8(value).is_ok() => Shape::Text,
             _ => Shape::Binary,
         }
