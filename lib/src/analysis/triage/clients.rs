@@ -1,6 +1,6 @@
 //! The steps on the running cluster: groups to move, and transactions to end.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::evidence::Evidence;
 use super::plan::Plan;
@@ -33,7 +33,7 @@ fn reset(group: &str, name: &PartitionName, offset: Offset) -> String {
 }
 
 fn end_transactions(evidence: &Evidence<'_>, plan: &mut Plan) {
-    let mut ended = Vec::new();
+    let mut ended = HashSet::new();
     for problem in evidence.about(Concern::Transaction) {
         let Some(step @ Step::AbortTransaction { name, first_offset }) = problem.step.as_deref()
         else {
@@ -43,8 +43,7 @@ fn end_transactions(evidence: &Evidence<'_>, plan: &mut Plan) {
         if plan.step_by_partition.contains_key(name) {
             continue;
         }
-        if !ended.contains(&(name, first_offset)) {
-            ended.push((name, first_offset));
+        if ended.insert((name, first_offset)) {
             let place = format!("offset {first_offset} of {}", name.plain());
             let reason = format!("Abort the transaction that hangs at {place}");
             plan.run(Stage::Clients, &[], reason, &step.commands());
@@ -55,26 +54,20 @@ fn end_transactions(evidence: &Evidence<'_>, plan: &mut Plan) {
 
 /// Moves the groups that have read past a fork back to it. That skips nothing.
 fn move_back<'e>(evidence: &'e Evidence<'_>, plan: &mut Plan) -> HashSet<(&'e str, PartitionName)> {
-    let (mut moved, mut commands, mut groups) = (HashSet::new(), Vec::new(), Vec::new());
+    let (mut moved, mut commands) = (HashSet::new(), Vec::new());
     for comparison in &evidence.comparisons {
         let Some(name) = &comparison.name else { continue };
         for group in comparison.hurt_groups() {
             let read = if group.is_certain() { "has read" } else { "may have read" };
-            let message = format!("{read} records of the older history");
-            plan.add_consequence(
-                ConsequenceKind::GroupHurt,
-                name,
-                Some(group.read_lost()),
-                message,
-            )
-            .group = Some(group.id().to_owned());
+            let (message, lost) =
+                (format!("{read} records of the older history"), group.read_lost());
+            plan.add_consequence(ConsequenceKind::GroupHurt, name, Some(lost), message).group =
+                Some(group.id().to_owned());
             commands.push(reset(group.id(), name, group.reset_to()));
-            groups.push(group.id());
             moved.insert((group.id(), PartitionName::live(&name.topic, name.number)));
         }
     }
-    groups.sort_unstable();
-    groups.dedup();
+    let groups = Vec::from_iter(BTreeSet::from_iter(moved.iter().map(|&(group, _)| group)));
     if !groups.is_empty() {
         let reason = format!(
             "With its consumers stopped, move {} back to where the histories part",

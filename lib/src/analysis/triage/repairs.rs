@@ -14,7 +14,7 @@ use crate::analysis::salvage::item::{SalvageKind, StepAction};
 use crate::analysis::salvage::rehearsal::{RehearsedPartition, rehearse};
 use crate::analysis::salvage::steps::apply_patch;
 use crate::base::{Error, Offsets};
-use crate::engine::cluster::{Advisor, Assignment};
+use crate::engine::cluster::Advisor;
 use crate::engine::finding::{Move, Step, quoted, quoted_path, words};
 use crate::format::PartitionName;
 use crate::io::or_current;
@@ -171,18 +171,16 @@ impl Repair<'_, '_> {
     fn fate_of_a_loss(&mut self, name: &PartitionName) -> (ConsequenceKind, String) {
         let (ids, path) = (self.scene.members.ids(), self.path_of(name));
         let assignment = self.replicas.holding(name, &path).and_then(|it| it.assignment.as_ref());
-        let Some(Assignment { replicas, .. }) = assignment else {
-            return (
-                ConsequenceKind::NotAtHand,
-                "a replica that was not given may have them".into(),
-            );
+        let Some(assignment) = assignment else {
+            let message = "a replica that was not given may have them";
+            return (ConsequenceKind::NotAtHand, message.into());
         };
-        match &Vec::from_iter(replicas.iter().copied().filter(|id| !ids.contains(id)))[..] {
-            [] => (ConsequenceKind::Lost, "no replica has them intact".into()),
-            absent => {
-                (ConsequenceKind::NotAtHand, format!("{} may have them", words::nodes(absent)))
-            }
+        let absent =
+            Vec::from_iter(assignment.replicas.iter().copied().filter(|id| !ids.contains(id)));
+        if absent.is_empty() {
+            return (ConsequenceKind::Lost, "no replica has them intact".into());
         }
+        (ConsequenceKind::NotAtHand, format!("{} may have them", words::nodes(&absent)))
     }
 
     fn path_of(&self, name: &PartitionName) -> PathBuf {
