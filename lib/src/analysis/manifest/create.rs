@@ -47,10 +47,11 @@ impl Manifest {
                 true => Outlook::of(inventory, &contexts, &mut rider, resources),
                 false => Outlook::default(),
             };
-            let mut lister = Lister { contexts: &contexts, outlook, taken: rider.taken, resources };
+            let mut taken = rider.taken;
             let names = listing::names_of_log_dirs(inventory);
             for (dir, name) in inventory.log_dirs().iter().zip(names) {
-                let listed = list_dir(dir, &mut lister, &mut reporter)?;
+                let listed =
+                    list_dir(dir, &contexts, &outlook, &mut taken, resources, &mut reporter)?;
                 manifest.log_dirs.push(ListedDir { name, ..listed });
             }
             ControlFlow::Continue(())
@@ -73,17 +74,12 @@ fn prepared(files: LogFiles, contexts: &[Context<'_>]) -> DigestedLog {
     log
 }
 
-/// What is known before the log dirs are listed.
-struct Lister<'l, 'a> {
-    contexts: &'l [Context<'a>],
-    outlook: Outlook,
-    taken: Taken,
-    resources: &'l Resources,
-}
-
 fn list_dir(
     dir: &LogDir,
-    Lister { contexts, outlook, taken, resources }: &mut Lister<'_, '_>,
+    contexts: &[Context<'_>],
+    outlook: &Outlook,
+    taken: &mut Taken,
+    resources: &Resources,
     reporter: &mut Reporter<impl FnMut(Finding) -> ControlFlow<()>>,
 ) -> ControlFlow<(), ListedDir> {
     let root = RootFacts::load(dir);

@@ -3,7 +3,6 @@
 use std::ops::ControlFlow;
 use std::path::{Component, Path, PathBuf};
 
-use crate::base::Error;
 use crate::engine::digest::{FileContent, ListedFile};
 use crate::engine::finding::{Finding, Summary, faults, words};
 use crate::engine::run::{Progress, Resources};
@@ -63,29 +62,23 @@ pub(super) fn hash<Label: Send>(
     mut deliver: impl FnMut(Label, Vec<ListedFile>, Vec<Finding>) -> ControlFlow<()>,
 ) -> ControlFlow<()> {
     let jobs = folders.flat_map(|(label, folder)| {
-        let files = folder.files.into_iter().map(|file| (file.size(), HashJob::File(file)));
-        files.chain([(0, HashJob::End(label, folder.foreign))]).map(|(bytes, job)| (job, bytes))
+        let files = folder.files.into_iter().map(|file| (file.size(), Job::File(file)));
+        files.chain([(0, Job::End(label, folder.foreign))]).map(|(bytes, job)| (job, bytes))
     });
     let hash = |job| match job {
-        HashJob::File(file) => Hashed::File(hash_file(&file, &resources.progress), file),
-        HashJob::End(label, foreign) => Hashed::End(label, foreign),
+        Job::File(file) => Job::File(hash_file(&file, &resources.progress)),
+        Job::End(label, foreign) => Job::End(label, foreign),
     };
     let (mut files, mut failures) = (Vec::new(), Vec::new());
     resources.for_each(4 << 20, jobs, hash, |hashed| match hashed {
         // A hash that was cut short must not be delivered.
         _ if resources.progress.is_cancelled() => ControlFlow::Break(()),
-        Hashed::File(hash, file) => {
-            let content = match hash {
-                Ok(blake3) => FileContent::Hashed { size: file.size(), blake3 },
-                Err(error) => {
-                    failures.push(faults::unreadable(&error));
-                    FileContent::Unreadable { size: file.size() }
-                }
-            };
-            files.push(ListedFile { name: words::file_name(file.path()), content });
+        Job::File((file, failure)) => {
+            files.push(file);
+            failures.extend(failure);
             ControlFlow::Continue(())
         }
-        Hashed::End(label, foreign) => {
+        Job::End(label, foreign) => {
             let names = foreign.iter().map(|path| words::file_name(path));
             files.extend(names.map(|name| ListedFile { name, content: FileContent::Foreign }));
             deliver(label, std::mem::take(&mut files), std::mem::take(&mut failures))
@@ -93,21 +86,22 @@ pub(super) fn hash<Label: Send>(
     })
 }
 
-enum HashJob<Label> {
-    File(KafkaFile),
+/// A file before or after it is hashed, or the end of a folder with its foreign files.
+enum Job<File, Label> {
+    File(File),
     End(Label, Vec<PathBuf>),
 }
 
-enum Hashed<Label> {
-    File(Result<[u8; 32], Error>, KafkaFile),
-    End(Label, Vec<PathBuf>),
-}
-
-fn hash_file(file: &KafkaFile, progress: &Progress) -> Result<[u8; 32], Error> {
+fn hash_file(file: &KafkaFile, progress: &Progress) -> (ListedFile, Option<Finding>) {
     let mut hasher = blake3::Hasher::new();
-    file.read_blocks(|block| {
+    let read = file.read_blocks(|block| {
         hasher.update(block);
         if progress.is_cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    })?;
-    Ok(hasher.finalize().into())
+    });
+    let content = match read {
+        Ok(_) => FileContent::Hashed { size: file.size(), blake3: hasher.finalize().into() },
+        Err(_) => FileContent::Unreadable { size: file.size() },
+    };
+    let listed = ListedFile { name: words::file_name(file.path()), content };
+    (listed, read.err().as_ref().map(faults::unreadable))
 }
