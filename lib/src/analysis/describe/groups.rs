@@ -89,16 +89,13 @@ pub(super) fn describe(
         [] => Groups::load(&context.cluster, context.metadata()),
         _ => Groups::load_only(&context.cluster, context.metadata(), ids),
     };
-    description.note(ids.iter().flat_map(|id| context.faults_of_group(&groups, id)));
     if ids.is_empty() {
         description.note(context.stranded_groups(&groups));
+        description.note(context.unknown_coordinators(&groups.coordinators, "groups"));
     }
+    description.note(ids.iter().flat_map(|id| context.faults_of_group(&groups, id)));
     let Groups { by_id, coordinators } = groups;
-    if ids.is_empty() {
-        description.note(context.unknown_coordinators(&coordinators, "groups"));
-    } else {
-        description.note(ids.iter().flat_map(|id| context.unknown_id(&coordinators, "group", id)));
-    }
+    description.note(ids.iter().flat_map(|id| context.unknown_id(&coordinators, "group", id)));
     if context.cluster.uses_zookeeper() && context.metadata().is_none() {
         description
             .note(context.unknown_metadata("the offsets of consumers that do not commit to Kafka"));
@@ -129,10 +126,9 @@ pub(super) fn describe(
     }
     bounds.retain(|_, bounds| bounds.is_none());
     if let Some((topic, number)) = bounds.keys().min() {
-        let more = if bounds.len() > 1 {
-            format!(" and {} more", bounds.len() - 1)
-        } else {
-            String::new()
+        let more = match bounds.len() - 1 {
+            0 => String::new(),
+            more => format!(" and {more} more"),
         };
         let message = format!(
             "the lag cannot be known in {topic}-{number}{more}: no copy is among the paths"

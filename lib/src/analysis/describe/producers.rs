@@ -4,16 +4,13 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use super::{Describe, Description, unseen_batches};
-use crate::base::Error;
-use crate::base::{Offset, Timestamp};
+use crate::base::{Error, Offset, Timestamp};
 use crate::engine::cluster::Context;
 use crate::engine::cluster::buckets::ALL_OFFSETS;
 use crate::engine::finding::faults;
-use crate::engine::log::{Depth, LogFiles, model_logs};
-use crate::engine::log::{PartitionFacts, Rider, SegmentRole};
+use crate::engine::log::{Depth, LogFiles, PartitionFacts, Rider, SegmentRole, model_logs};
 use crate::format::PartitionName;
-use crate::io::Entry;
-use crate::io::{Partition, Scope};
+use crate::io::{Entry, Partition, Scope};
 
 const MAX_LISTED_REPEATS: usize = 20;
 

@@ -13,7 +13,7 @@ use crate::format::PartitionName;
 
 /// Changes with the same kind and phrase make one event while they are at most this far apart, and no
 /// other change of that kind happens to their partitions in between.
-const AT_ONCE_MS: i64 = 2000;
+const AT_ONCE_MS: u64 = 2000;
 
 /// One thing that happened, to one partition or to many.
 #[derive(Clone, Debug)]
@@ -135,22 +135,19 @@ struct Drafts {
 
 impl Drafts {
     fn add(&mut self, mut new: Draft) {
-        let creation = new.partitions.first().and_then(|name| self.creations.get(&name.topic));
-        if let Some(&at) = creation
+        let is_near = |at: usize| self.list[at].last_time.abs_diff(new.time) <= AT_ONCE_MS;
+        let first = new.partitions.first();
+        if let Some(&at) = first.and_then(|name| self.creations.get(&name.topic))
             && new.kind == EventKind::Created
-            && self.list[at].last_time.abs_diff(new.time) <= AT_ONCE_MS as u64
+            && is_near(at)
         {
             return self.list[at].partitions.append(&mut new.partitions);
         }
         let key = (new.kind, new.phrase.clone());
-        let own_last =
-            new.partitions.first().and_then(|name| self.last_of.get(&(new.kind, name.clone())));
-        let can_grow = |&at: &usize| {
-            let is_near = self.list[at].last_time.abs_diff(new.time) <= AT_ONCE_MS as u64;
-            is_near
-                && own_last.is_none_or(|&last| last < at)
-                && (!new.topics.is_empty() || !new.partitions.is_empty())
-        };
+        let own_last = first.and_then(|name| self.last_of.get(&(new.kind, name.clone())));
+        let has_places = !new.topics.is_empty() || first.is_some();
+        let can_grow =
+            |&at: &usize| has_places && is_near(at) && own_last.is_none_or(|&last| last < at);
         let at = self.open.get(&key).copied().filter(can_grow).unwrap_or(self.list.len());
         self.open.insert(key, at);
         self.last_of.extend(new.partitions.iter().map(|name| ((new.kind, name.clone()), at)));
@@ -211,14 +208,9 @@ fn draft(time: Timestamp, offset: Offset, change: Change) -> Draft {
             let part = |nodes: &[i32], verb| {
                 (!nodes.is_empty()).then(|| format!("{} {verb}", words::brokers(nodes)))
             };
-            let parts =
-                part(&left, "left").into_iter().chain(part(&joined, "joined")).join(" and ");
-            of_partition(
-                EventKind::Isr,
-                name,
-                [left, joined].concat(),
-                format!("{parts} the ISR of"),
-            )
+            let mut parts = part(&left, "left").into_iter().chain(part(&joined, "joined"));
+            let phrase = format!("{} the ISR of", parts.join(" and "));
+            of_partition(EventKind::Isr, name, [left, joined].concat(), phrase)
         }
         Change::Reassigned { name, replicas } => {
             let phrase = format!("{} became the replicas of", words::brokers(&replicas));
