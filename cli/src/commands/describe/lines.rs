@@ -8,7 +8,7 @@ use kfsck::{
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use crate::output::json::{self, Location, TimeRange};
+use crate::output::json::{self, Location, Offsets, TimeRange};
 
 /// Stands for a config whose value is a secret.
 pub const HIDDEN: &str = "[hidden]";
@@ -46,12 +46,11 @@ struct LogFields<'a> {
     magics: &'a [i8],
 }
 
-#[skip_serializing_none]
 #[derive(Serialize)]
 struct UploadsFields {
     path: String,
-    first_offset: Option<i64>,
-    last_offset: Option<i64>,
+    #[serde(flatten)]
+    offsets: Option<Offsets>,
     segments: usize,
     bytes: u64,
 }
@@ -93,8 +92,7 @@ impl<'a> PartitionLine<'a> {
             }),
             uploads: partition.uploads.as_ref().map(|it| UploadsFields {
                 path: json::path(&it.path),
-                first_offset: it.offsets.as_ref().map(|offsets| *offsets.start()),
-                last_offset: it.offsets.as_ref().map(|offsets| *offsets.end()),
+                offsets: it.offsets.as_ref().map(Offsets::from),
                 segments: it.segments,
                 bytes: it.bytes,
             }),

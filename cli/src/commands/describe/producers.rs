@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use super::text::Described;
-use crate::output::json::{self, TimeRange};
+use crate::output::json::{self, Offsets, TimeRange};
 use crate::output::reporter::Reporter;
 use crate::output::style::Painter;
 use crate::output::table::{Table, cells, joined, or_dash};
@@ -24,8 +24,8 @@ struct ProducerLine<'a> {
     batches: u64,
     records: u64,
     bytes: u64,
-    first_offset: i64,
-    last_offset: i64,
+    #[serde(flatten)]
+    offsets: Offsets,
     #[serde(flatten)]
     times: Option<TimeRange>,
     repeats: u64,
@@ -47,8 +47,7 @@ impl Described for ProducerDescription {
             batches: self.batches,
             records: self.records,
             bytes: self.bytes,
-            first_offset: *self.offsets.start(),
-            last_offset: *self.offsets.end(),
+            offsets: Offsets::from(&self.offsets),
             times: self.time_span.clone().map(TimeRange::from),
             repeats: self.repeats,
             repeated_offsets: self.repeated_offsets.iter().map(json::pair).collect(),

@@ -67,39 +67,24 @@ impl Described for PartitionDescription {
             let configs = configs.iter().map(|(name, value)| setting(name, value)).join(" ");
             topics.add(cells![topic, or_dash(*topic_id), configs]);
         }
-        let remark = match partitions
-            .iter()
-            .flat_map(|it| &it.placement)
-            .any(|it| it.leader.is_none())
-        {
-            true => {
-                "LEADER and ISR are the last that the metadata log recorded. A broker that stops gives them up.\n\n"
-            }
-            false => "",
-        };
         let mut tiered = Table::new("TOPIC PARTITION REMOTE-OFFSETS");
-        for Self { topic, partition, log, .. } in partitions {
-            if let Some(log) = log.as_ref().filter(|log| log.start_offset < log.local_start_offset)
-            {
-                let remote = format!("{}-{}", log.start_offset, log.local_start_offset - 1);
+        let mut buckets = Table::new("TOPIC PARTITION UPLOADED-OFFSETS UPLOADS STORED-SIZE");
+        for Self { topic, partition, log, uploads, .. } in partitions {
+            if let Some(it) = log.as_ref().filter(|it| it.start_offset < it.local_start_offset) {
+                let remote = format!("{}-{}", it.start_offset, it.local_start_offset - 1);
                 tiered.add(cells![topic, partition, remote]);
             }
-        }
-        let mut buckets = Table::new("TOPIC PARTITION UPLOADED-OFFSETS UPLOADS STORED-SIZE");
-        for Self { topic, partition, uploads, .. } in partitions {
             if let Some(it) = uploads {
                 let offsets = or_dash(it.offsets.as_ref().map(units::range));
-                buckets.add(cells![
-                    topic,
-                    partition,
-                    offsets,
-                    it.segments,
-                    units::size_cell(it.bytes)
-                ]);
+                let size = units::size_cell(it.bytes);
+                buckets.add(cells![topic, partition, offsets, it.segments, size]);
             }
         }
-        let tiers = tiered.render(painter) + &buckets.render(painter);
-        table.render(painter) + &tiers + &topics.render(painter) + remark
+        let mut text = [table, tiered, buckets, topics].map(|it| it.render(painter)).concat();
+        if partitions.iter().flat_map(|it| &it.placement).any(|it| it.leader.is_none()) {
+            text += "LEADER and ISR are the last that the metadata log recorded. A broker that stops gives them up.\n\n";
+        }
+        text
     }
 }
 
