@@ -62,16 +62,30 @@ use crate::io::{Inventory, Store};
 /// }
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Fieldwork)]
+#[fieldwork(opt_in, with(template = "{}", doc_template = "{}"))]
 pub struct Salvage {
+    /// Sets whether the copy is written even if it lacks offsets.
+    #[field(with = accept_loss)]
     accepts_loss: bool,
+    /// Sets whether a bit that a checksum locates is flipped back, where no other copy helps.
+    #[field(with = fix_bits)]
     fixes_bits: bool,
+    /// Sets whether the copy of a log dir holds only partition directories, and no files of the root.
+    /// That is always so when only some partitions are [selected](Inventory::select).
+    #[field(with = partitions_only)]
     is_for_partitions_only: bool,
     patch: Option<Vec<PartitionName>>,
+    /// Sets `index.interval.bytes` for all topics. By default the metadata log tells, or it is 4096.
+    #[field(with = index_interval_bytes, option_set_some)]
     index_interval: Option<u32>,
     /// The log dirs of the target cluster. They are only read, so a panic cannot leave them inconsistent.
     cluster: Option<Arc<AssertUnwindSafe<Inventory>>>,
+    /// Sets the topic that a copy [for a cluster](Self::for_cluster) goes into, in place of its own.
+    #[field(with = as_topic, option_set_some, into)]
     topic: Option<String>,
+    /// Sets the threads and the progress handle, which counts each segment about three times.
+    #[field(with)]
     resources: Resources,
 }
 
@@ -111,28 +125,6 @@ impl Salvage {
         Self::default()
     }
 
-    /// Sets whether the copy is written even if it lacks offsets.
-    #[must_use]
-    pub fn accept_loss(mut self, accepts: bool) -> Self {
-        self.accepts_loss = accepts;
-        self
-    }
-
-    /// Sets whether a bit that a checksum locates is flipped back, where no other copy helps.
-    #[must_use]
-    pub fn fix_bits(mut self, fixes: bool) -> Self {
-        self.fixes_bits = fixes;
-        self
-    }
-
-    /// Sets whether the copy of a log dir holds only partition directories, and no files of the root.
-    /// That is always so when only some partitions are [selected](Inventory::select).
-    #[must_use]
-    pub fn partitions_only(mut self, is_only: bool) -> Self {
-        self.is_for_partitions_only = is_only;
-        self
-    }
-
     /// Makes the copy a patch for a log dir: these partitions, by topic and number, and the
     /// checkpoints that have to change. A partition whose directory is gone is taken from a copy.
     ///
@@ -155,27 +147,6 @@ impl Salvage {
     #[must_use]
     pub fn for_cluster(mut self, log_dirs: Inventory) -> Self {
         self.cluster = Some(Arc::new(AssertUnwindSafe(log_dirs)));
-        self
-    }
-
-    /// Sets the topic that a copy [for a cluster](Self::for_cluster) goes into, in place of its own.
-    #[must_use]
-    pub fn as_topic(mut self, topic: impl Into<String>) -> Self {
-        self.topic = Some(topic.into());
-        self
-    }
-
-    /// Sets `index.interval.bytes` for all topics. By default the metadata log tells, or it is 4096.
-    #[must_use]
-    pub fn index_interval_bytes(mut self, bytes: u32) -> Self {
-        self.index_interval = Some(bytes);
-        self
-    }
-
-    /// Sets the threads and the progress handle, which counts each segment about three times.
-    #[must_use]
-    pub fn resources(mut self, resources: Resources) -> Self {
-        self.resources = resources;
         self
     }
 

@@ -21,6 +21,8 @@ mod causes;
 mod starts;
 mod verdict;
 
+use fieldwork::Fieldwork;
+
 use self::evidence::{Evidence, Scene};
 use self::members::Members;
 use self::needs::Needs;
@@ -48,10 +50,16 @@ use crate::io::{Inventory, Shard};
 /// }
 /// # Ok::<(), kfsck::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Fieldwork)]
+#[fieldwork(with(template = "{}", doc_template = "{}"))]
 pub struct Triage {
+    /// Sets the release and the moment of the start, and the manifests of absent nodes.
     forecast: Forecast,
+    /// Says that the inventory and the manifests are [narrowed](Inventory::select_shard) to `shard`.
+    /// The verdict is then about its partitions alone.
+    #[field(option_set_some)]
     shard: Option<Shard>,
+    /// Sets the threads and the progress handle.
     resources: Resources,
 }
 
@@ -59,28 +67,6 @@ impl Triage {
     /// A triage for a start now, of the release that last ran, on all cores.
     pub fn new() -> Self {
         Self::default()
-    }
-
-    /// Sets the release and the moment of the start, and the manifests of absent nodes.
-    #[must_use]
-    pub fn forecast(mut self, forecast: Forecast) -> Self {
-        self.forecast = forecast;
-        self
-    }
-
-    /// Says that the inventory and the manifests are [narrowed](Inventory::select_shard) to `shard`.
-    /// The verdict is then about its partitions alone.
-    #[must_use]
-    pub fn shard(mut self, shard: Shard) -> Self {
-        self.shard = Some(shard);
-        self
-    }
-
-    /// Sets the threads and the progress handle.
-    #[must_use]
-    pub fn resources(mut self, resources: Resources) -> Self {
-        self.resources = resources;
-        self
     }
 
     /// Runs the triage. Sound logs are read once, and results are the same at any number of threads.

@@ -24,6 +24,8 @@ pub(crate) mod recovered;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use fieldwork::Fieldwork;
+
 use self::candidates::Candidates;
 use self::carve::Rows;
 use self::chain::Chain;
@@ -57,10 +59,15 @@ use crate::io::{DiskImage, Inventory, parent_of};
 /// plan.write()?;
 /// # Ok::<(), kfsck::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Fieldwork)]
+#[fieldwork(opt_in, with(template = "{}", doc_template = "{}"))]
 pub struct Undelete {
     images: Vec<DiskImage>,
+    /// Sets the directory to write, which must not exist. Without one, a plan can only be read.
+    #[field(with, option_set_some, into)]
     output: Option<PathBuf>,
+    /// Sets the threads and the progress handle.
+    #[field(with)]
     resources: Resources,
 }
 
@@ -97,20 +104,6 @@ impl Undelete {
     #[must_use]
     pub fn image(mut self, image: DiskImage) -> Self {
         self.images.push(image);
-        self
-    }
-
-    /// Sets the directory to write, which must not exist. Without one, a plan can only be read.
-    #[must_use]
-    pub fn output(mut self, directory: impl Into<PathBuf>) -> Self {
-        self.output = Some(directory.into());
-        self
-    }
-
-    /// Sets the threads and the progress handle.
-    #[must_use]
-    pub fn resources(mut self, resources: Resources) -> Self {
-        self.resources = resources;
         self
     }
 
