@@ -78,16 +78,13 @@ pub(super) fn describe_ranges(
     let fixed = pieces.iter().filter(|piece| piece.mends.bit.is_some());
     let fixed: HashSet<_> = fixed.map(|piece| (piece.file.path(), &piece.bytes)).collect();
     for DiscardedBytes { file, bytes, kind, why, .. } in discards {
-        match kind {
-            DiscardReason::Zeros => {
-                let item = SalvageItem::new(SalvageKind::LeftOut, file.path(), why);
-                folder.items.push(item.with_bytes(bytes.clone()));
-            }
-            _ if fixed.contains(&(file.path(), bytes)) => {
-                let why = "the batch before its bit was fixed";
-                folder.leave_out_bytes(file.path(), bytes.clone(), why);
-            }
-            _ => folder.leave_out_bytes(file.path(), bytes.clone(), why),
+        if *kind == DiscardReason::Zeros {
+            let item = SalvageItem::new(SalvageKind::LeftOut, file.path(), why);
+            folder.items.push(item.with_bytes(bytes.clone()));
+        } else {
+            let is_fixed = fixed.contains(&(file.path(), bytes));
+            let why = if is_fixed { "the batch before its bit was fixed" } else { why };
+            folder.leave_out_bytes(file.path(), bytes.clone(), why);
         }
     }
     folder.items.extend(others);

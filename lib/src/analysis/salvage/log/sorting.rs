@@ -77,13 +77,8 @@ fn sound_pieces(segment: &SegmentFacts, progress: &Progress) -> Vec<Piece> {
                 (bytes.start, *first).max((run.first.bytes.start, *run.first.offsets.start()));
             let (end, last) = (bytes.end, *last).min((run.last.bytes.end, *run.last.offsets.end()));
             if !flawed.contains(&start) {
-                pieces.push(Piece::own(
-                    segment.log(),
-                    start..end,
-                    first..=last,
-                    epoch(run.epoch),
-                    progress,
-                ));
+                let epoch = epoch(run.epoch);
+                pieces.push(Piece::own(segment.log(), start..end, first..=last, epoch, progress));
             }
         }
     }
@@ -143,10 +138,8 @@ impl Sorter<'_> {
         let range = damage.range.clone();
         let is_loaded =
             damage.cause.is_only_framing() || range.end - range.start <= MAX_LOADED_BYTES;
-        let mut bytes = is_loaded
-            .then(|| self.file.read_range(range.clone()).ok())
-            .flatten()
-            .unwrap_or_default();
+        let loaded = if is_loaded { self.file.read_range(range.clone()).ok() } else { None };
+        let mut bytes = loaded.unwrap_or_default();
         let version = intact.and_then(|it| Version::from_magic(it.magic)).unwrap_or(Version::V2);
         let framed = Batch::framed(&bytes, version, range.start);
         if let Some(batch) = framed.filter(Batch::passes_checksum) {

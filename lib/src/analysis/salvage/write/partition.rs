@@ -17,35 +17,37 @@ pub(super) fn write(
     directory: &Path,
     files: &mut Files<'_>,
 ) -> Result<(), Error> {
-    let mut writer = Writer { plan, directory, producers: Producers::new(&plan.log.memory) };
+    let mut writer = Writer { plan, directory, files, producers: Producers::new(&plan.log.memory) };
     let Some((last, earlier)) = plan.log.segments.split_last() else { return Ok(()) };
     for segment in earlier {
-        writer.write_segment(segment, files)?;
+        writer.write_segment(segment)?;
     }
     if plan.destination.is_some() {
-        writer.write_segment(last, files)?;
+        writer.write_segment(last)?;
         let path = directory.join(FileKind::ProducerSnapshot.name_at(plan.log.end));
         return files.write(&path, &producer_snapshot::encode(&[]), &[plan.folder.template()]);
     }
     // A start after a crash loads the snapshot at the last segment's base, and a clean one that at the end.
     if !earlier.is_empty() {
-        writer.write_snapshot(last.base, last, files)?;
+        writer.write_snapshot(last.base, last)?;
     }
-    writer.write_segment(last, files)?;
+    writer.write_segment(last)?;
     if plan.log.end > last.base {
-        writer.write_snapshot(plan.log.end, last, files)?;
+        writer.write_snapshot(plan.log.end, last)?;
     }
     Ok(())
 }
 
-struct Writer<'a> {
+struct Writer<'a, 'f> {
     plan: &'a PartitionPlan,
     directory: &'a Path,
+    files: &'a mut Files<'f>,
     producers: Producers<'a>,
 }
 
-impl Writer<'_> {
-    fn write_segment(&mut self, segment: &SegmentPlan, files: &mut Files<'_>) -> Result<(), Error> {
+impl Writer<'_, '_> {
+    fn write_segment(&mut self, segment: &SegmentPlan) -> Result<(), Error> {
+        let files = &mut *self.files;
         let path = self.directory.join(FileKind::Log.name_at(segment.base));
         let mut log = files.create(&path)?;
         let mut indexes =
@@ -80,12 +82,7 @@ impl Writer<'_> {
 
     /// Writes the producer snapshot at `offset`, unless a sound old one is there. The old one is copied
     /// instead, since it knows more than a replay.
-    fn write_snapshot(
-        &mut self,
-        offset: Offset,
-        near: &SegmentPlan,
-        files: &mut Files<'_>,
-    ) -> Result<(), Error> {
+    fn write_snapshot(&mut self, offset: Offset, near: &SegmentPlan) -> Result<(), Error> {
         let old = &self.plan.log.memory.snapshots;
         if !self.plan.is_whole || old.iter().any(|file| file.offset() == Some(offset)) {
             return Ok(());
@@ -97,6 +94,6 @@ impl Writer<'_> {
         let source = self.plan.folder.template();
         let path = self.directory.join(FileKind::ProducerSnapshot.name_at(offset));
         let templates = [near.template.as_deref().unwrap_or(source), source];
-        files.write(&path, &producer_snapshot::encode(&producers), &templates)
+        self.files.write(&path, &producer_snapshot::encode(&producers), &templates)
     }
 }
