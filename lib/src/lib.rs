@@ -187,7 +187,7 @@ pub use crate::{
     engine::cluster::replay::metadata::registry::Acl,
     engine::finding::step::{NextStep, StepKind},
     engine::finding::{Certainty, Finding, Severity, code::Code, summary::Summary},
-    engine::log::survey::Depth,
+    engine::log::survey::batch::Depth,
     engine::run::{Resources, progress::Progress},
     io::inventory::server_config::ServerConfig,
 };

@@ -1,19 +1,12 @@
-//! The workers' part of the survey: a few words about each entry of a scan.
+//! What the survey keeps of one batch, or of bytes that are none.
 
 use std::ops::Range;
 
-use super::Depth;
-use super::row::{self, Row};
+use strum::Display;
+
 use crate::base::{DecodeError, NO_TIMESTAMP, Offset, Position, Timestamp};
 use crate::format::{Batch, Compression, ControlRecord, ControlType, Decompressor, frame};
-use crate::io::{DamageFacts, Entry, SoundBatches, Unreadable};
-
-pub(crate) enum ScanItem {
-    Batch(BatchFacts),
-    /// A row always comes right after the item for the batch that it continues.
-    Row(Box<Row>),
-    Flaw(Box<Flaw>),
-}
+use crate::io::{DamageFacts, Unreadable};
 
 /// Bytes of a segment that a consumer cannot read, or that were not judged.
 #[derive(Debug)]
@@ -27,7 +20,7 @@ pub(crate) enum FlawKind {
     Damage(Box<DamageFacts>),
     Padding,
     Unreadable(Unreadable),
-    /// The batch also follows as a [`ScanItem::Batch`], since its header is sound.
+    /// The batch also follows as an item of its own, since its header is sound.
     Undecodable(DecodeError),
     /// The header's count and offset range contradict each other, so its offsets mean nothing.
     BadHeader {
@@ -155,94 +148,6 @@ impl BatchFacts {
     }
 }
 
-pub(super) fn summarise_sound(
-    batches: &mut SoundBatches<'_>,
-    depth: Depth,
-    decompressor: &mut Decompressor,
-    items: &mut Vec<ScanItem>,
-) {
-    loop {
-        if let Some(ScanItem::Row(row)) = items.last_mut() {
-            match depth {
-                Depth::Records => row.extend(batches, |batch| {
-                    open_data(batch, decompressor, &from_header(batch)).ok()
-                }),
-                _ => row.extend(batches, |_| Some(BatchFlags::default())),
-            }
-        }
-        let Some(batch) = batches.next() else { return };
-        summarise_batch(&batch, depth, decompressor, items);
-    }
-}
-
-pub(super) fn summarise(
-    entry: Entry<'_>,
-    depth: Depth,
-    decompressor: &mut Decompressor,
-    items: &mut Vec<ScanItem>,
-) {
-    let bytes = entry.range();
-    let (kind, intact) = match entry {
-        Entry::Batch(batch) => return summarise_batch(&batch, depth, decompressor, items),
-        Entry::Padding(_) => (FlawKind::Padding, None),
-        Entry::Unreadable(unreadable) => (FlawKind::Unreadable(unreadable), None),
-        Entry::Damage(damage) => {
-            let intact = damage.intact_batch();
-            (FlawKind::Damage(damage.facts), intact)
-        }
-    };
-    items.push(ScanItem::Flaw(Box::new(Flaw { bytes, kind })));
-    if let Some(batch) = intact {
-        // These bytes already have a flaw, so records that do not decode get no second one.
-        let is_opened =
-            depth == Depth::Records && BatchFacts::decoded(&batch, decompressor).is_ok();
-        summarise_batch(
-            &batch,
-            if is_opened { depth } else { Depth::Checksums },
-            decompressor,
-            items,
-        );
-    }
-}
-
-fn summarise_batch(
-    batch: &Batch<'_>,
-    depth: Depth,
-    decompressor: &mut Decompressor,
-    items: &mut Vec<ScanItem>,
-) {
-    let mut facts = from_header(batch);
-    let flaw =
-        |facts: &BatchFacts, kind| ScanItem::Flaw(Box::new(Flaw { bytes: facts.bytes(), kind }));
-    if let Some(error) = batch.contradiction() {
-        let count = batch.record_count().unwrap_or(0);
-        let kind = FlawKind::BadHeader { error, first_offset: facts.first_offset, count };
-        return items.push(flaw(&facts, kind));
-    }
-    if let Err(error) = open(batch, depth, decompressor, &mut facts) {
-        facts.flags.add_if(true, BatchFlags::UNDECODABLE);
-        items.push(flaw(&facts, FlawKind::Undecodable(error)));
-    }
-    push_batch(items, facts);
-}
-
-fn push_batch(items: &mut Vec<ScanItem>, batch: BatchFacts) {
-    match &mut items[..] {
-        [.., ScanItem::Row(row)] if row.can_take(&batch) => row.push(&batch),
-        // A row begins only after a few plain batches, since a short one costs more than it saves.
-        [.., ScanItem::Batch(first), ScanItem::Batch(second), ScanItem::Batch(last)]
-            if row::follows(first, second)
-                && row::follows(second, last)
-                && row::follows(last, &batch) =>
-        {
-            let mut row = Box::new(Row::after(*last));
-            row.push(&batch);
-            items.push(ScanItem::Row(row));
-        }
-        _ => items.push(ScanItem::Batch(batch)),
-    }
-}
-
 #[inline(always)]
 pub(super) fn from_header(batch: &Batch<'_>) -> BatchFacts {
     let first_offset = batch.head().known_first_offset();
@@ -284,7 +189,7 @@ pub(super) fn from_header(batch: &Batch<'_>) -> BatchFacts {
 }
 
 #[inline]
-fn open(
+pub(super) fn open(
     batch: &Batch<'_>,
     depth: Depth,
     decompressor: &mut Decompressor,
@@ -302,7 +207,7 @@ fn open(
 
 /// The flags that the records call for.
 #[inline(always)]
-fn open_data(
+pub(super) fn open_data(
     batch: &Batch<'_>,
     decompressor: &mut Decompressor,
     facts: &BatchFacts,
@@ -367,4 +272,18 @@ fn open_control(
         };
     }
     Ok(())
+}
+
+/// How far into a batch a check looks. Each depth includes those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Display)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Depth {
+    /// Batch headers, indexes and the small files. A changed payload goes unnoticed.
+    Structure,
+    /// Every checksum.
+    Checksums,
+    /// Every compressed stream and every record.
+    #[default]
+    Records,
 }

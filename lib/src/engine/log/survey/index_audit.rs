@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use super::batch::BatchFacts;
 use super::row::Row;
-use super::segment::Totals;
 use super::stretches::Stretches;
+use super::totals::Totals;
 use crate::base::{Error, Offset, Position, Timestamp};
 use crate::format::{OFFSET_ENTRY_BYTES, OffsetIndex, TIME_ENTRY_BYTES, TimeIndex};
 use crate::io::KafkaFile;

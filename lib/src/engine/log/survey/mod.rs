@@ -3,59 +3,44 @@
 //! Worker threads verify and decode. They hand over a few words for each batch, or for each row of
 //! plain ones. Everything that depends on order runs on the calling thread as sequential code.
 
-pub(crate) mod single_segment;
-pub(crate) mod aborts;
+// Lowest first.
 pub(crate) mod batch;
-pub(crate) mod index_audit;
-pub(crate) mod partition;
-mod plan;
-pub(crate) mod producers;
-pub(crate) mod recovery;
-pub(crate) mod rider;
 mod row;
-pub(crate) mod segment;
+mod items;
+mod totals;
 pub(crate) mod stretches;
-pub(crate) mod tally;
+pub(crate) mod producers;
 pub(crate) mod transactions;
+pub(crate) mod aborts;
+pub(crate) mod index_audit;
+pub(crate) mod recovery;
 pub(crate) mod broker_reads;
+pub(crate) mod segment;
+mod gather;
+pub(crate) mod partition;
+pub(crate) mod rider;
+mod surveyor;
+pub(super) mod plan;
+pub(crate) mod single_segment;
+pub(crate) mod tally;
 #[cfg(test)]
 mod tests;
 
-use std::marker::PhantomData;
 use std::ops::{ControlFlow, Range};
 
-use strum::Display;
-
-use self::batch::ScanItem;
+use self::batch::Depth;
+use self::gather::SegmentSurvey;
 use self::partition::PartitionFacts;
-use self::plan::{Loaded, Request};
+use self::plan::Choose;
 use self::rider::Rider;
-use self::segment::SegmentSurvey;
+use self::surveyor::{Loaded, Surveyor};
 use super::config::TopicConfig;
 use super::files::LogFiles;
 use super::root::RootFacts;
-use crate::base::{Error, Offset};
+use crate::base::Error;
 use crate::engine::run::sweep::sweep;
-use crate::engine::run::{Event, Resources, SweepStep, Sweeper};
-use crate::format::Decompressor;
-use crate::io::{Entry, LogDir, Partition, SoundBatches};
-
-/// How far into a batch a check looks. Each depth includes those before it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Display)]
-#[strum(serialize_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Depth {
-    /// Batch headers, indexes and the small files. A changed payload goes unnoticed.
-    Structure,
-    /// Every checksum.
-    Checksums,
-    /// Every compressed stream and every record.
-    #[default]
-    Records,
-}
-
-/// Gives the settings of a partition that is to be surveyed, or `None` to pass it over.
-pub(crate) type Choose<'c> = &'c dyn Fn(&LogDir, &Partition) -> Option<TopicConfig>;
+use crate::engine::run::{Event, Resources, SweepStep};
+use crate::io::{LogDir, Partition};
 
 pub(super) fn survey_log_dirs<'a, R: Rider>(
     log_dirs: impl Iterator<Item = &'a LogDir>,
@@ -115,8 +100,7 @@ fn run<'a, R: Rider>(
 ) -> ControlFlow<()> {
     let mut partition: Option<Box<PartitionFacts<'a>>> = None;
     let mut segment: Option<SegmentSurvey> = None;
-    let surveyor = Surveyor::<R> { depth, types: PhantomData };
-    sweep(&surveyor, resources, steps, |event| {
+    sweep(&Surveyor::new(depth), resources, steps, |event| {
         let loaded = match (event, &mut segment, &mut partition) {
             (Event::Outcome(loaded), ..) => loaded,
             (Event::Chunk((items, gathered)), Some(segment), Some(partition)) => {
@@ -148,66 +132,4 @@ fn run<'a, R: Rider>(
         }
         ControlFlow::Continue(())
     })
-}
-
-struct Surveyor<'a, R> {
-    depth: Depth,
-    types: PhantomData<fn(&'a LogDir) -> R>,
-}
-
-impl<'a, R: Rider> Sweeper for Surveyor<'a, R> {
-    type Task = Request<'a>;
-    type Outcome = Loaded<'a>;
-    type Context = ();
-    type Chunk = (Vec<ScanItem>, R::Gathered);
-
-    const CHUNK_BYTES: u64 = 4 << 20;
-
-    fn verifies_checksums(&self) -> bool {
-        self.depth >= Depth::Checksums
-    }
-
-    fn perform(&self, request: Request<'a>) -> Loaded<'a> {
-        request.load()
-    }
-
-    /// The flaws, and the batches whose last offset or leader epoch steps back.
-    fn faults_kept((items, _): &Self::Chunk) -> usize {
-        let mut before = (Offset::MIN, i32::MIN);
-        let is_fault = |item: &&ScanItem| {
-            let batch = match item {
-                ScanItem::Batch(batch) => batch,
-                ScanItem::Row(row) => &row.last,
-                ScanItem::Flaw(_) => return true,
-            };
-            let (offset, epoch) =
-                std::mem::replace(&mut before, (batch.last_offset, batch.leader_epoch));
-            batch.last_offset <= offset || batch.leader_epoch < epoch
-        };
-        items.iter().filter(is_fault).count()
-    }
-
-    fn visit(
-        &self,
-        (): &(),
-        (items, gathered): &mut Self::Chunk,
-        entry: Entry<'_>,
-        decompressor: &mut Decompressor,
-    ) -> ControlFlow<()> {
-        R::gather(gathered, &entry);
-        batch::summarise(entry, self.depth, decompressor, items);
-        ControlFlow::Continue(())
-    }
-
-    fn visit_sound(
-        &self,
-        (): &(),
-        (items, gathered): &mut Self::Chunk,
-        batches: &mut SoundBatches<'_>,
-        decompressor: &mut Decompressor,
-    ) -> ControlFlow<()> {
-        R::gather_sound(gathered, *batches);
-        batch::summarise_sound(batches, self.depth, decompressor, items);
-        ControlFlow::Continue(())
-    }
 }

@@ -2,50 +2,16 @@
 
 use std::ops::Range;
 
-use super::partition::PartitionFacts;
+use super::gather::SegmentFiles;
 use super::rider::Rider;
-use super::segment::{SegmentFiles, SegmentRole, SegmentSurvey};
-use super::{Choose, Surveyor};
-use crate::base::Error;
-use crate::engine::log::config::{IndexSettings, TopicConfig};
+use super::segment::SegmentRole;
+use super::surveyor::{Loaded, Request, Surveyor};
+use crate::engine::log::config::TopicConfig;
 use crate::engine::log::files::LogFiles;
 use crate::engine::log::root::RootFacts;
 use crate::engine::run::{FileScan, SweepStep};
 use crate::format::{FileKind, FileState};
 use crate::io::{KafkaFile, Listing, LogDir, Partition, Scope, Segment};
-
-/// Small files to be loaded on a worker, or a mark that must keep its place among them.
-pub(super) enum Request<'a> {
-    Partition(&'a Partition, Listing, TopicConfig),
-    Segment(Box<SegmentFiles>, IndexSettings),
-    Ready(Loaded<'a>),
-}
-
-pub(super) enum Loaded<'a> {
-    Root(Box<RootFacts<'a>>),
-    Partition(Box<PartitionFacts<'a>>),
-    Unlisted(&'a Partition, Error),
-    Segment(Box<SegmentSurvey>),
-    PartitionEnd,
-}
-
-impl<'a> Request<'a> {
-    pub(super) fn load(self) -> Loaded<'a> {
-        match self {
-            Request::Partition(partition, listing, config) => {
-                Loaded::Partition(Box::new(PartitionFacts::load(partition, listing, config)))
-            }
-            Request::Segment(subject, settings) => {
-                Loaded::Segment(Box::new(SegmentSurvey::load(*subject, settings)))
-            }
-            Request::Ready(loaded) => loaded,
-        }
-    }
-
-    fn step<R: Rider>(self, bytes: u64) -> SweepStep<Surveyor<'a, R>> {
-        SweepStep::Task { task: self, bytes }
-    }
-}
 
 /// The steps that survey one log dir. The root is read before any partition is listed, so that its
 /// checkpoints are never ahead of the segments of a running broker.
@@ -148,3 +114,6 @@ fn other_subjects<'a>(
     };
     listing.files.iter().filter(is_read).map(SegmentFiles::alone)
 }
+
+/// Gives the settings of a partition that is to be surveyed, or `None` to pass it over.
+pub(crate) type Choose<'c> = &'c dyn Fn(&LogDir, &Partition) -> Option<TopicConfig>;

@@ -5,7 +5,7 @@
 
 use super::batch::{BatchFacts, BatchFlags, BatchRole, Flaw, FlawKind};
 use super::row::Row;
-use super::segment::Totals;
+use super::totals::Totals;
 use crate::base::{NO_TIMESTAMP, Offset, Position, Timestamp};
 use crate::engine::log::config::IndexSettings;
 use crate::format::{IndexSpacing, OFFSET_ENTRY_BYTES, TIME_ENTRY_BYTES, is_indexable};

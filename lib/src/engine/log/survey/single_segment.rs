@@ -2,9 +2,11 @@
 
 use std::ops::ControlFlow;
 
-use super::segment::{SegmentFacts, SegmentFiles, SegmentRole, SegmentSurvey};
+use super::batch::Depth;
+use super::gather::{SegmentFiles, SegmentSurvey};
+use super::segment::{SegmentFacts, SegmentRole};
+use super::surveyor::Surveyor;
 use super::transactions::TransactionTracker;
-use super::{Depth, Surveyor};
 use crate::engine::run::sweep::sweep;
 use crate::engine::run::{Event, FileScan, Resources, SweepStep};
 use crate::io::Segment;
@@ -15,8 +17,7 @@ pub(crate) fn survey_alone(segment: Segment, depth: Depth, resources: &Resources
     let subject =
         SegmentFiles { segment, role: SegmentRole::Alone, snapshots: Vec::new(), is_scanned: true };
     let mut survey = SegmentSurvey::load(subject, Default::default());
-    let surveyor = Surveyor::<()> { depth, types: std::marker::PhantomData };
-    let flow = sweep(&surveyor, resources, std::iter::once(scan), |event| {
+    let flow = sweep(&Surveyor::<()>::new(depth), resources, std::iter::once(scan), |event| {
         match event {
             Event::Chunk((items, ())) => survey.take_in(items, &mut TransactionTracker::default()),
             Event::Failed(error) => survey.fail(error),

@@ -2,10 +2,12 @@
 
 use kfsck_testdata::{Batch, Codec, Log, LogDir, Rng};
 
-use super::batch::{ScanItem, summarise, summarise_sound};
-use super::segment::{SegmentFiles, SegmentRole, SegmentSurvey};
+use super::TopicConfig;
+use super::batch::Depth;
+use super::gather::{SegmentFiles, SegmentSurvey};
+use super::items::{ScanItem, summarise, summarise_sound};
+use super::segment::SegmentRole;
 use super::transactions::TransactionTracker;
-use super::{Depth, TopicConfig};
 use crate::format::Decompressor;
 use crate::io::{Inventory, Segment};
 
