@@ -12,7 +12,7 @@ use crate::io::scan::scanner::Scanner;
 use crate::io::scan::window::Window;
 #[cfg(feature = "analysis")]
 use crate::io::store::spliced::{Origin, Spliced};
-use crate::io::store::{FileNode, ReadAt, Store, all_zero};
+use crate::io::store::{FileNode, ReadAt, Store, all_zero, repeated, shrank};
 
 const BLOCK_BYTES: u64 = 48 << 10;
 
@@ -152,25 +152,19 @@ impl KafkaFile {
     ///
     /// A file above the [limit](Limits::max_file_bytes) is refused: read segments with a [`SegmentReader`](crate::SegmentReader).
     pub fn read(&self) -> Result<Vec<u8>, Error> {
-        use FileKind::{EpochCheckpoint, OffsetCheckpoint, QuorumState};
-        if matches!(self.kind(), OffsetCheckpoint | EpochCheckpoint | QuorumState) {
-            return load_to_end(self.open()?.as_ref(), self.size(), self.limits())
-                .map_err(|cause| Error::io(&self.path, cause));
-        }
-        let is_padded = matches!(self.kind(), FileKind::OffsetIndex | FileKind::TimeIndex);
-        if !is_padded || self.size() <= BLOCK_BYTES {
-            let bytes = self.read_range(0..self.size())?;
-            return if bytes.len() as u64 == self.size() { Ok(bytes) } else { Err(self.shrank()) };
-        }
-        load_unpadded(self.open()?.as_ref(), self.size(), self.limits())
-            .map_err(|cause| Error::io(&self.path, cause))
+        use FileKind::{EpochCheckpoint, OffsetCheckpoint, OffsetIndex, QuorumState, TimeIndex};
+        let load = match self.kind() {
+            OffsetCheckpoint | EpochCheckpoint | QuorumState => load_to_end,
+            OffsetIndex | TimeIndex if self.size() > BLOCK_BYTES => load_unpadded,
+            _ => load_whole,
+        };
+        load(self.open()?.as_ref(), self.size(), self.limits()).map_err(|cause| self.error(cause))
     }
 
     /// Loads the bytes in `range`, or fewer where the file ends. The same limit holds.
     pub fn read_range(&self, range: Range<Position>) -> Result<Vec<u8>, Error> {
         let range = range.start..range.end.min(self.size());
-        load(self.open()?.as_ref(), range, self.limits())
-            .map_err(|cause| Error::io(&self.path, cause))
+        load(self.open()?.as_ref(), range, self.limits()).map_err(|cause| self.error(cause))
     }
 
     /// Passes the whole file to `take`, front to back.
@@ -184,9 +178,9 @@ impl KafkaFile {
         let mut position = 0;
         while position < self.size() {
             let wanted = (self.size() - position).min(block.len() as u64) as usize;
-            let failed = |cause| Error::io(&self.path, cause);
-            if source.read_fully(&mut block[..wanted], position).map_err(failed)? < wanted {
-                return Err(self.shrank());
+            let read = source.read_fully(&mut block[..wanted], position);
+            if read.map_err(|cause| self.error(cause))? < wanted {
+                return Err(self.error(shrank("file")));
             }
             if take(&block[..wanted]).is_break() {
                 break;
@@ -196,11 +190,8 @@ impl KafkaFile {
         Ok(())
     }
 
-    fn shrank(&self) -> Error {
-        Error::io(
-            &self.path,
-            io::Error::new(io::ErrorKind::UnexpectedEof, "the file shrank while it was read"),
-        )
+    fn error(&self, cause: io::Error) -> Error {
+        Error::io(&self.path, cause)
     }
 
     pub(crate) fn limits(&self) -> &Limits {
@@ -219,25 +210,26 @@ impl KafkaFile {
     pub(crate) fn open(&self) -> Result<Box<dyn ReadAt>, Error> {
         match &self.size {
             Ok(_) => self.store.open(&self.path),
-            Err(cause) => Err(io::Error::new(cause.kind(), Arc::clone(cause))),
+            Err(cause) => Err(repeated(cause)),
         }
-        .map_err(|cause| Error::io(&self.path, cause))
+        .map_err(|cause| self.error(cause))
     }
 }
 
-fn load(
-    source: &(dyn ReadAt + 'static),
-    range: Range<Position>,
-    limits: &Limits,
-) -> io::Result<Vec<u8>> {
+fn load(source: &dyn ReadAt, range: Range<Position>, limits: &Limits) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; within_limit(range.end.saturating_sub(range.start), limits)?];
     let read = source.read_fully(&mut bytes, range.start)?;
     bytes.truncate(read);
     Ok(bytes)
 }
 
+fn load_whole(source: &dyn ReadAt, len: u64, limits: &Limits) -> io::Result<Vec<u8>> {
+    let bytes = load(source, 0..len, limits)?;
+    if bytes.len() as u64 == len { Ok(bytes) } else { Err(shrank("file")) }
+}
+
 /// Loads a file that a running broker may have replaced by a longer one since it was listed.
-fn load_to_end(source: &(dyn ReadAt + 'static), len: u64, limits: &Limits) -> io::Result<Vec<u8>> {
+fn load_to_end(source: &dyn ReadAt, len: u64, limits: &Limits) -> io::Result<Vec<u8>> {
     let mut wanted = len;
     loop {
         let bytes = load(source, 0..wanted, limits)?;
@@ -249,11 +241,7 @@ fn load_to_end(source: &(dyn ReadAt + 'static), len: u64, limits: &Limits) -> io
 }
 
 /// Loads up to the last block that is not all zeros. A block holds whole entries of either index.
-fn load_unpadded(
-    source: &(dyn ReadAt + 'static),
-    len: u64,
-    limits: &Limits,
-) -> io::Result<Vec<u8>> {
+fn load_unpadded(source: &dyn ReadAt, len: u64, limits: &Limits) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let mut block = vec![0; BLOCK_BYTES as usize];
     let mut position = 0;
@@ -274,11 +262,9 @@ fn load_unpadded(
 }
 
 fn within_limit(len: u64, limits: &Limits) -> io::Result<usize> {
-    let too_large = || {
-        io::Error::new(
-            io::ErrorKind::FileTooLarge,
-            "it is larger than `Limits::max_file_bytes` allows",
-        )
-    };
-    usize::try_from(len).ok().filter(|&len| len <= limits.file_bytes).ok_or_else(too_large)
+    if len > limits.file_bytes as u64 {
+        let reason = "it is larger than `Limits::max_file_bytes` allows";
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, reason));
+    }
+    Ok(len as usize)
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::MAX_LOOKAHEAD_BYTES;
 use super::buffer::{Buffer, PAGE, READ_BYTES};
 use crate::base::Position;
-use crate::io::store::ReadAt;
+use crate::io::store::{ReadAt, shrank};
 
 /// The type of a window that has no stream.
 pub(crate) type NoStream = io::Empty;
@@ -216,7 +216,7 @@ fn tail(bytes: &[u8], position: Position, end: Option<Position>) -> &[u8] {
 
 /// Reads into `room`. After an error it tries page by page, so that only the bad pages are lost.
 fn read_file(
-    source: &(dyn ReadAt + 'static),
+    source: &dyn ReadAt,
     room: &mut [u8],
     at: Position,
     bad_blocks: &mut Vec<ReadFailure>,
@@ -237,13 +237,7 @@ fn read_file(
         }
         read
     });
-    if read == 0 {
-        return Err(io::Error::new(
-            io::ErrorKind::UnexpectedEof,
-            "the file shrank while it was read",
-        ));
-    }
-    Ok(read)
+    if read == 0 { Err(shrank("file")) } else { Ok(read) }
 }
 
 /// Keeps the list sorted and disjoint. A block met again after a rewind is already in it.

@@ -21,6 +21,7 @@ use std::fmt::Debug;
 use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::base::{Limits, Position};
 
@@ -116,11 +117,9 @@ pub(crate) trait ReadAt: Send + Sync {
     fn in_memory(&self) -> Option<&[u8]> {
         None
     }
-}
 
-impl dyn ReadAt {
     /// Fills `buffer` unless the file ends first, and says how much was read.
-    pub(crate) fn read_fully(&self, buffer: &mut [u8], position: Position) -> io::Result<usize> {
+    fn read_fully(&self, buffer: &mut [u8], position: Position) -> io::Result<usize> {
         let mut filled = 0;
         while filled < buffer.len() {
             match self.read_at(&mut buffer[filled..], position + filled as u64) {
@@ -132,6 +131,21 @@ impl dyn ReadAt {
         }
         Ok(filled)
     }
+}
+
+/// The error for a file or an object that ends before the size with which it was listed.
+pub(super) fn shrank(what: &str) -> io::Error {
+    io::Error::new(io::ErrorKind::UnexpectedEof, format!("the {what} shrank while it was read"))
+}
+
+/// Repeats an error that was kept.
+pub(super) fn repeated(error: &Arc<io::Error>) -> io::Error {
+    io::Error::new(error.kind(), Arc::clone(error))
+}
+
+/// Locks `mutex`, even if a thread has panicked with it.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Whether all bytes are zero. Written without an early exit inside a block, so that it vectorises.

@@ -3,9 +3,9 @@
 use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use super::{ReadAt, Store};
+use super::{ReadAt, Store, lock};
 use crate::base::{Limits, Position};
 
 /// A file, and the store that has it.
@@ -64,7 +64,7 @@ impl ReadAt for Reader {
     fn read_at(&self, buffer: &mut [u8], position: Position) -> io::Result<usize> {
         let at = self.parts.partition_point(|part| part.end <= position);
         let Some(part) = self.parts.get(at) else { return Ok(0) };
-        let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = lock(&self.open);
         let file = match open.take().filter(|(origin, _)| Arc::ptr_eq(origin, &part.origin)) {
             Some((_, file)) => file,
             None => part.origin.0.open(&part.origin.1)?,

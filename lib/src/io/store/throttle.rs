@@ -2,10 +2,10 @@
 
 use std::io;
 use std::num::NonZeroU64;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::ReadAt;
+use super::{ReadAt, lock};
 use crate::base::Position;
 
 /// How far the reads may catch up after a pause. It also absorbs sleeps that run long.
@@ -26,7 +26,7 @@ impl Throttle {
     /// Books `bytes` that were read at `now`, and says how long to wait for them.
     fn book(&self, bytes: usize, now: Instant) -> Duration {
         let cost = Duration::from_secs_f64(bytes as f64 / self.bytes_per_second.get() as f64);
-        let mut paid_until = self.paid_until.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut paid_until = lock(&self.paid_until);
         *paid_until = (*paid_until).max(now.checked_sub(BURST).unwrap_or(now)) + cost;
         paid_until.saturating_duration_since(now)
     }

@@ -8,21 +8,20 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 use std::{fmt, io};
 
 use super::keys::Cipher;
 use crate::base::{Limits, Position};
 use crate::format::tier::{ChunkIndex, chunks};
-use crate::io::store::{ReadAt, Store};
+use crate::io::store::{ReadAt, Store, lock, repeated, shrank};
 
 /// Two threads meet in the chunk where the work of one ends. This keeps the second from fetching it again.
 const CACHE_BYTES: usize = 24 << 20;
 const CACHE_CHUNKS: usize = 64;
 
 /// A store of this one file, whatever path it is asked for.
-#[derive(Clone)]
-pub(super) struct Chunked(Arc<ChunkedFile>);
+pub(super) struct Chunked(pub(super) Arc<ChunkedFile>);
 
 pub(super) struct ChunkedFile {
     pub(super) store: Arc<dyn Store>,
@@ -100,14 +99,8 @@ impl ChunkCache {
     }
 }
 
-impl Chunked {
-    pub(super) fn new(file: ChunkedFile) -> Self {
-        Chunked(Arc::new(file))
-    }
-}
-
 impl ChunkedFile {
-    fn load(&self, source: &(dyn ReadAt + 'static), number: u64) -> io::Result<Vec<u8>> {
+    fn load(&self, source: &dyn ReadAt, number: u64) -> io::Result<Vec<u8>> {
         let (stored, original) = (self.index.stored(number), self.index.original(number));
         let (stored_len, len) = (stored.end - stored.start, original.end - original.start);
         if stored_len.max(len) > self.store.limits().expanded_bytes as u64 {
@@ -118,10 +111,7 @@ impl ChunkedFile {
             if self.is_compressed { Vec::new() } else { self.cache.make_room(len as usize) };
         bytes.resize(stored_len as usize, 0);
         if source.read_fully(&mut bytes, self.start + stored.start)? < bytes.len() {
-            return Err(io::Error::new(
-                io::ErrorKind::UnexpectedEof,
-                "the object shrank while it was read",
-            ));
+            return Err(shrank("object"));
         }
         Ok(self.decode(bytes, number, len as usize).unwrap_or_else(|failed_step| {
             lock(&self.undecodable).insert(number, failed_step);
@@ -166,8 +156,7 @@ impl ReadAt for ChunkReader {
             }
             file.load(self.source.as_ref(), number).map_err(Arc::new)
         });
-        let content =
-            content.as_ref().map_err(|cause| io::Error::new(cause.kind(), Arc::clone(cause)))?;
+        let content = content.as_ref().map_err(repeated)?;
         let original = index.original(number);
         let len = buffer.len().min((original.end - position) as usize);
         let from = (position - original.start) as usize;
@@ -211,8 +200,4 @@ impl fmt::Debug for Chunked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Chunked").field(&self.0.object).finish()
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -148,7 +148,7 @@ impl RemotePartition {
         let unwrap = |encryption| self.reader.keys.unwrap(encryption).ok_or(Unopened::Locked);
         let cipher = manifest.encryption.as_ref().map(unwrap).transpose()?.map(Arc::new);
         let chunked = |object: &Path, start, index, is_compressed| -> Arc<dyn Store> {
-            Arc::new(Chunked::new(ChunkedFile {
+            Arc::new(Chunked(Arc::new(ChunkedFile {
                 store: Arc::clone(&self.store),
                 object: object.to_owned(),
                 start,
@@ -157,7 +157,7 @@ impl RemotePartition {
                 cipher: cipher.clone(),
                 cache: Arc::clone(&self.reader.cache),
                 undecodable: Default::default(),
-            }))
+            })))
         };
         let mut parts = vec![log];
         if !manifest.is_plain() {

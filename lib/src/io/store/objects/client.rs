@@ -2,7 +2,7 @@
 
 use std::io;
 use std::ops::Range;
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -21,6 +21,7 @@ use tokio::runtime::Runtime;
 use super::failure::Failure;
 use super::url::Url;
 use crate::base::Position;
+use crate::io::store::lock;
 
 /// After this many requests in a row have used up their retries, the rest fail at once.
 const MAX_OUTAGES: usize = 16;
@@ -36,31 +37,41 @@ pub(super) struct Client {
     outages: Mutex<Vec<Failure>>,
 }
 
+/// What a listing finds under a name.
+#[derive(Clone)]
+pub(super) enum Node {
+    /// A prefix that some keys share.
+    Directory,
+    Object(Arc<Object>),
+}
+
 /// An object as it was listed.
-pub(super) struct Version {
+pub(super) struct Object {
     pub(super) size: u64,
     e_tag: Option<String>,
+    /// A request has been retried before it fails, so nobody tries again.
+    pub(super) failure: OnceLock<Failure>,
 }
 
 /// The body of a reply. The crate resumes one that breaks off.
 pub(super) type Body = BoxStream<'static, object_store::Result<Bytes>>;
 
 impl Client {
-    pub(super) fn connect(bucket: &Url) -> io::Result<Self> {
+    pub(super) fn connect(bucket: &str) -> io::Result<Self> {
         let runtime = RUNTIME.as_ref().map_err(|cause| io::Error::from(cause.kind()))?;
         // A program that has chosen its own provider keeps it.
         #[allow(deprecated, reason = "the other provider takes minutes to build")]
         rustls::crypto::ring::default_provider().install_default().ok();
-        let store = build(&bucket.to_string()).map_err(Failure::from)?;
+        let store = build(bucket).map_err(Failure::from)?;
         Ok(Client { runtime, store, outages: Mutex::default() })
     }
 
     /// Passes on every object under `prefix`, page by page.
-    pub(super) fn list_all<T: From<Version>>(
+    pub(super) fn list_all(
         &self,
         prefix: &Url,
         limit: usize,
-        mut take: impl FnMut(Url, T),
+        mut take: impl FnMut(Url, Node),
     ) -> io::Result<()> {
         let mut objects = self.store.list(Some(&key(prefix)?)).enumerate();
         self.runtime.block_on(async {
@@ -76,33 +87,28 @@ impl Client {
         })
     }
 
-    /// Passes on the objects directly under `prefix`, and gives the longer prefixes.
-    pub(super) fn list_one_level<T: From<Version>>(
-        &self,
-        prefix: &Url,
-        mut take: impl FnMut(Url, T),
-    ) -> Result<Vec<Url>, Failure> {
+    /// The objects directly under `prefix`, and then the longer prefixes.
+    pub(super) fn list_one_level(&self, prefix: &Url) -> Result<Vec<(Url, Node)>, Failure> {
         let found = self.request(self.store.list_with_delimiter(Some(&key(prefix)?)))?;
-        for (url, object) in found.objects.into_iter().map(|object| listed(prefix, object)) {
-            take(url, object);
-        }
-        Ok(found.common_prefixes.iter().map(|it| prefix.with_key(it.as_ref())).collect())
+        let objects = found.objects.into_iter().map(|object| listed(prefix, object));
+        let prefixes = found.common_prefixes.iter().map(|it| prefix.with_key(it.as_ref()));
+        Ok(objects.chain(prefixes.map(|url| (url, Node::Directory))).collect())
     }
 
-    pub(super) fn head<T: From<Version>>(&self, url: &Url) -> Result<T, Failure> {
+    pub(super) fn head(&self, url: &Url) -> Result<Node, Failure> {
         Ok(listed(url, self.request(self.store.head(&key(url)?))?).1)
     }
 
     pub(super) fn get(
         &self,
         url: &Url,
-        version: &Version,
+        object: &Object,
         bytes: Range<Position>,
     ) -> Result<Body, Failure> {
-        let (range, if_match) = (Some(bytes.into()), version.e_tag.clone());
+        let (range, if_match) = (Some(bytes.into()), object.e_tag.clone());
         let options = GetOptions { range, if_match, ..GetOptions::default() };
         let reply = self.request(self.store.get_opts(&key(url)?, options))?;
-        if reply.meta.size != version.size {
+        if reply.meta.size != object.size {
             return Err(Failure::changed());
         }
         Ok(reply.into_stream())
@@ -122,19 +128,15 @@ impl Client {
         &self,
         request: impl Future<Output = object_store::Result<T>>,
     ) -> Result<T, Failure> {
-        if let Some(outage) = self.outages().get(MAX_OUTAGES - 1) {
+        if let Some(outage) = lock(&self.outages).get(MAX_OUTAGES - 1) {
             return Err(outage.clone());
         }
         let outcome = self.runtime.block_on(request).map_err(Failure::from);
         match &outcome {
-            Err(failure) if failure.is_an_outage() => self.outages().push(failure.clone()),
-            _ => self.outages().clear(),
+            Err(failure) if failure.is_an_outage() => lock(&self.outages).push(failure.clone()),
+            _ => lock(&self.outages).clear(),
         }
         outcome
-    }
-
-    fn outages(&self) -> MutexGuard<'_, Vec<Failure>> {
-        self.outages.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -156,10 +158,10 @@ fn build(url: &str) -> object_store::Result<Box<dyn ObjectStore>> {
 }
 
 fn key(url: &Url) -> Result<Key, Failure> {
-    Key::parse(url.key()).map_err(|cause| object_store::Error::from(cause).into())
+    Key::parse(&url.key).map_err(|cause| object_store::Error::from(cause).into())
 }
 
-fn listed<T: From<Version>>(near: &Url, object: ObjectMeta) -> (Url, T) {
-    let version = Version { size: object.size, e_tag: object.e_tag };
-    (near.with_key(object.location.as_ref()), version.into())
+fn listed(near: &Url, meta: ObjectMeta) -> (Url, Node) {
+    let object = Object { size: meta.size, e_tag: meta.e_tag, failure: OnceLock::new() };
+    (near.with_key(meta.location.as_ref()), Node::Object(Arc::new(object)))
 }

@@ -8,13 +8,13 @@ mod reader;
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::{fmt, io};
 
-use self::client::Client;
-use self::reader::{Object, ObjectReader};
+use self::client::{Client, Node};
+use self::reader::ObjectReader;
 use self::url::Url;
-use super::{DiskStore, FileNode, ReadAt, Store};
+use super::{DiskStore, FileNode, ReadAt, Store, lock};
 use crate::base::Limits;
 
 /// Each object is listed once, and then read as it was at that moment or not at all.
@@ -26,20 +26,13 @@ pub(crate) struct ObjectStores {
 #[derive(Default)]
 struct Known {
     /// By the URL of the bucket.
-    clients: HashMap<Url, Arc<Client>>,
+    clients: HashMap<String, Arc<Client>>,
     directories: HashMap<Url, Directory>,
     /// Those that were asked for by name, and lie in no listed directory.
     lone_objects: HashMap<Url, Node>,
 }
 
 type Directory = BTreeMap<String, Node>;
-
-#[derive(Clone)]
-enum Node {
-    /// A prefix that some keys share.
-    Directory,
-    Object(Arc<Object>),
-}
 
 impl ObjectStores {
     pub(crate) fn new(disk: Arc<DiskStore>) -> Self {
@@ -49,7 +42,7 @@ impl ObjectStores {
     /// Lists all under `path` at once, which takes far fewer requests than a walk would.
     pub(crate) fn list_all_under(&self, path: &Path) -> io::Result<()> {
         let Some(top) = Url::of(path) else { return Ok(()) };
-        let mut known = self.known();
+        let mut known = lock(&self.known);
         if known.directories.contains_key(&top) {
             return Ok(());
         }
@@ -61,21 +54,17 @@ impl ObjectStores {
             // A reader of one object need not be allowed to list.
             Err(error) => known.head(&top).map(drop).map_err(|_| error),
             Ok(()) => {
-                tree.into_iter()
-                    .for_each(|(url, new)| _ = known.directories.entry(url).or_insert(new));
+                for (url, directory) in tree {
+                    known.directories.entry(url).or_insert(directory);
+                }
                 Ok(())
             }
         }
     }
-
-    fn known(&self) -> MutexGuard<'_, Known> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 /// Adds an object, and the directories between it and `top`.
-fn insert(tree: &mut HashMap<Url, Directory>, top: &Url, mut url: Url, object: Object) {
-    let mut node = Node::Object(Arc::new(object));
+fn insert(tree: &mut HashMap<Url, Directory>, top: &Url, mut url: Url, mut node: Node) {
     while url != *top
         && let Some((parent, name)) = url.split()
     {
@@ -94,22 +83,16 @@ fn insert(tree: &mut HashMap<Url, Directory>, top: &Url, mut url: Url, object: O
 
 impl Known {
     fn client(&mut self, url: &Url) -> io::Result<Arc<Client>> {
-        let bucket = url.bucket();
-        if !self.clients.contains_key(&bucket) {
-            self.clients.insert(bucket.clone(), Arc::new(Client::connect(&bucket)?));
+        if !self.clients.contains_key(&url.bucket) {
+            self.clients.insert(url.bucket.clone(), Arc::new(Client::connect(&url.bucket)?));
         }
-        Ok(Arc::clone(&self.clients[&bucket]))
+        Ok(Arc::clone(&self.clients[&url.bucket]))
     }
 
     fn directory(&mut self, url: &Url) -> io::Result<&Directory> {
         if !self.directories.contains_key(url) {
-            let mut objects = Vec::new();
-            let prefixes = self.client(url)?.list_one_level(url, |url, object| {
-                objects.push((url, Node::Object(Arc::new(object))))
-            })?;
-            let entries =
-                objects.into_iter().chain(prefixes.into_iter().map(|url| (url, Node::Directory)));
-            let named = entries.filter(|(own, _)| own != url);
+            let entries = self.client(url)?.list_one_level(url)?;
+            let named = entries.into_iter().filter(|(own, _)| own != url);
             let named = named.filter_map(|(own, node)| Some((own.split()?.1.to_owned(), node)));
             self.directories.insert(url.clone(), named.collect());
         }
@@ -119,7 +102,7 @@ impl Known {
     fn head(&mut self, url: &Url) -> io::Result<Node> {
         if !self.lone_objects.contains_key(url) {
             let object = self.client(url)?.head(url)?;
-            self.lone_objects.insert(url.clone(), Node::Object(Arc::new(object)));
+            self.lone_objects.insert(url.clone(), object);
         }
         Ok(self.lone_objects[url].clone())
     }
@@ -149,7 +132,7 @@ impl Node {
     fn as_file_node(&self) -> FileNode {
         match self {
             Node::Directory => FileNode::Directory,
-            Node::Object(object) => FileNode::File { len: object.version.size, owner: None },
+            Node::Object(object) => FileNode::File { len: object.size, owner: None },
         }
     }
 }
@@ -157,14 +140,14 @@ impl Node {
 impl Store for ObjectStores {
     fn list(&self, directory: &Path) -> io::Result<Vec<(OsString, io::Result<FileNode>)>> {
         let Some(url) = Url::of(directory) else { return self.disk.list(directory) };
-        let mut known = self.known();
+        let mut known = lock(&self.known);
         let entries = known.directory(&url)?.iter();
         Ok(entries.map(|(name, node)| (name.into(), Ok(node.as_file_node()))).collect())
     }
 
     fn stat(&self, path: &Path) -> io::Result<FileNode> {
         let Some(url) = Url::of(path) else { return self.disk.stat(path) };
-        Ok(self.known().node(&url)?.as_file_node())
+        Ok(lock(&self.known).node(&url)?.as_file_node())
     }
 
     fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
@@ -173,7 +156,7 @@ impl Store for ObjectStores {
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn ReadAt>> {
         let Some(url) = Url::of(path) else { return self.disk.open(path) };
-        let mut known = self.known();
+        let mut known = lock(&self.known);
         let Node::Object(object) = known.node(&url)? else {
             return Err(io::ErrorKind::IsADirectory.into());
         };

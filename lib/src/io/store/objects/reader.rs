@@ -4,33 +4,21 @@ use std::io;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use bytes::{Buf, Bytes};
 
-use super::client::{Body, Client, Version};
+use super::client::{Body, Client, Object};
 use super::failure::Failure;
 use super::url::Url;
 use crate::base::Position;
-use crate::io::store::ReadAt;
+use crate::io::store::{ReadAt, lock};
 
 /// What a request asks for beyond what is expected, since a batch runs on past any boundary.
 const SLACK_BYTES: u64 = 64 << 10;
 const LONGEST_REQUEST: u64 = 16 << 20;
 /// One file can have a reader on each thread, as an archive does.
 const MAX_OPEN_REPLIES: usize = 16;
-
-pub(super) struct Object {
-    pub(super) version: Version,
-    /// A request has been retried before it fails, so nobody tries again.
-    failure: OnceLock<Failure>,
-}
-
-impl From<Version> for Object {
-    fn from(version: Version) -> Self {
-        Object { version, failure: OnceLock::new() }
-    }
-}
 
 pub(super) struct ObjectReader {
     client: Arc<Client>,
@@ -88,13 +76,13 @@ impl ObjectReader {
             end => end.saturating_sub(position).max(wanted) + SLACK_BYTES,
         };
         let requested = len.min(self.longest_request);
-        let rest = position..(position + requested).min(self.object.version.size);
-        let body = self.client.get(&self.url, &self.object.version, rest.clone())?;
+        let rest = position..(position + requested).min(self.object.size);
+        let body = self.client.get(&self.url, &self.object, rest.clone())?;
         Ok(Reply { body, rest, piece: Bytes::new(), requested })
     }
 
     fn take_reply_near(&self, position: Position) -> Option<Reply> {
-        let mut replies = self.replies();
+        let mut replies = lock(&self.replies);
         let is_near = |it: &Reply| {
             (it.rest.start..=it.rest.end.min(it.rest.start + 4 * SLACK_BYTES)).contains(&position)
         };
@@ -103,15 +91,11 @@ impl ObjectReader {
     }
 
     fn keep(&self, reply: Reply) {
-        let mut replies = self.replies();
+        let mut replies = lock(&self.replies);
         replies.push(reply);
         if replies.len() > MAX_OPEN_REPLIES {
             replies.remove(0).close(&self.client);
         }
-    }
-
-    fn replies(&self) -> MutexGuard<'_, Vec<Reply>> {
-        self.replies.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -146,7 +130,7 @@ impl ReadAt for ObjectReader {
         if let Some(failure) = self.object.failure.get() {
             return Err(failure.clone().into());
         }
-        if position >= self.object.version.size || buffer.is_empty() {
+        if position >= self.object.size || buffer.is_empty() {
             return Ok(0);
         }
         self.read(buffer, position)
@@ -160,6 +144,6 @@ impl ReadAt for ObjectReader {
 
 impl Drop for ObjectReader {
     fn drop(&mut self) {
-        self.replies().drain(..).for_each(|reply| reply.close(&self.client));
+        lock(&self.replies).drain(..).for_each(|reply| reply.close(&self.client));
     }
 }
