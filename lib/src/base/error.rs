@@ -50,6 +50,10 @@ impl Error {
         let is_over_a_limit =
             cause.kind() == io::ErrorKind::FileTooLarge && cause.raw_os_error().is_none();
         let kind = if is_over_a_limit { ErrorKind::TooLarge } else { ErrorKind::Io };
+        Error::caused_by(kind, path, cause)
+    }
+
+    pub(crate) fn caused_by(kind: ErrorKind, path: &Path, cause: io::Error) -> Self {
         Error { kind, path: path.to_owned(), cause: Cause::Io(cause.into()) }
     }
 
@@ -75,11 +79,6 @@ impl Error {
 
     pub(crate) fn interrupted(path: &Path) -> Self {
         Error::io(path, io::ErrorKind::Interrupted.into())
-    }
-
-    #[cfg(feature = "archive")]
-    pub(crate) fn archive(path: &Path, kind: ErrorKind, cause: io::Error) -> Self {
-        Error { kind, path: path.to_owned(), cause: Cause::Io(cause.into()) }
     }
 
     /// The broad reason.

@@ -137,11 +137,8 @@ impl Preamble<'_> {
         }
         let stored_len = data_end.checked_sub(self.stream.position());
         let shape = match (extensions.sparse_len, stored_len.unwrap_or(0)) {
-            (None, len) => MemberShape::new(len, &[(0, len)])?,
-            (Some(len), _) => {
-                let runs = extensions.sparse_map.chunks_exact(2).map(|run| (run[0], run[1]));
-                MemberShape::new(len, &runs.collect::<Vec<_>>())?
-            }
+            (None, len) => MemberShape::new(len, &[[0, len]])?,
+            (Some(len), _) => MemberShape::new(len, extensions.sparse_map.as_chunks().0)?,
         };
         if Some(shape.stored_len) != stored_len {
             return Err(corrupt("the map of a sparse member does not match its size"));

@@ -5,14 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::headers::{self, BLOCK, TarBlock, TarKind};
-use super::member::MemberShape;
+use super::member::{File, MemberPlace, MemberShape};
 use super::spool::Spool;
 use super::stream::{Stored, Stream};
 use super::tree::{Tree, TreeContent};
-use crate::base::Position;
 use crate::io::platform::reading::path_of;
-use crate::io::store::all_zero;
-use crate::io::store::temp::TempSpace;
+use crate::io::store::{TempSpace, all_zero};
 
 /// Checkpoints, snapshots and the like, which are read out of turn.
 const SMALL_FILE_BYTES: u64 = 64 << 10;
@@ -22,23 +20,8 @@ const HEAD_BYTES: u64 = 64;
 /// members, names and holes, so the limit on members is held as one on these bytes too.
 const BYTES_PER_MEMBER: usize = 1024;
 
-#[derive(Debug)]
-pub(super) struct File {
-    pub(super) shape: Arc<MemberShape>,
-    pub(super) place: MemberPlace,
-}
-
-#[derive(Debug)]
-pub(super) enum MemberPlace {
-    /// In the plain archive, or in the first pass's spool.
-    AtHand(Position),
-    /// Only in the decompressed archive.
-    LeftOut { start: Position, head: Arc<[u8]> },
-}
-
 pub(super) struct Index {
     pub(super) tree: Tree,
-    pub(super) files: Vec<File>,
     /// What was kept of a compressed archive.
     pub(super) spool: Option<Spool>,
     /// The first thing that was wrong. Its kind is as for a [`Stream`].
@@ -55,7 +38,6 @@ impl Index {
     pub(super) fn read(stored: &Stored, space: &TempSpace) -> io::Result<Index> {
         let mut index = Index {
             tree: Tree::new(),
-            files: Vec::new(),
             spool: stored.codec.map(|_| Spool::new(space)).transpose()?,
             fault: None,
             stream: Stream::new(stored),
@@ -73,11 +55,10 @@ impl Index {
                 index.note(&io::Error::new(ErrorKind::OutOfMemory, reason));
                 break;
             }
-            let outcome = match headers::read(block, &mut index.stream) {
+            match headers::read(block, &mut index.stream) {
                 Ok(entry) => index.add(entry)?,
-                Err(error) => Err(error),
-            };
-            outcome.unwrap_or_else(|error| index.note(&error));
+                Err(error) => index.note(&error),
+            }
         }
         // Half a listing would show files as missing that are only further on.
         if index.fault.as_ref().is_some_and(|fault| fault.kind() == ErrorKind::OutOfMemory) {
@@ -120,16 +101,12 @@ impl Index {
         }
     }
 
-    /// The outer error is the spool's, and the inner one the archive's.
-    fn add(&mut self, entry: headers::TarEntry) -> io::Result<io::Result<()>> {
+    /// Only the spool makes it fail. What is wrong with the archive is noted.
+    fn add(&mut self, entry: headers::TarEntry) -> io::Result<()> {
         let name = path_of(&entry.name);
-        let mut outcome = Ok(());
         let content = match entry.kind {
             TarKind::File(_) | TarKind::HardLink(_) if is_apple_double(&name) => None,
-            TarKind::File(shape) => {
-                outcome = self.add_file(shape)?;
-                Some(TreeContent::File(self.files.len() - 1))
-            }
+            TarKind::File(shape) => Some(TreeContent::File(Arc::new(self.read_file(shape)?))),
             TarKind::Directory => Some(TreeContent::directory()),
             TarKind::HardLink(target) => Some(self.hard_link(path_of(&target))),
             TarKind::SymbolicLink(target) => Some(TreeContent::SymbolicLink(path_of(&target))),
@@ -139,36 +116,41 @@ impl Index {
         if let Some(content) = content {
             self.tree.insert(&name, content);
         }
-        let outcome = outcome.and_then(|()| self.stream.skip_to(entry.end));
+        let outcome = self.stream.skip_to(entry.end);
         self.last = Some((name, outcome.is_err()));
-        Ok(outcome)
+        if let Err(error) = outcome {
+            self.note(&error);
+        }
+        Ok(())
     }
 
-    fn add_file(&mut self, mut shape: MemberShape) -> io::Result<io::Result<()>> {
+    /// It ignores the stream's errors. They come again when the caller moves on to the next header.
+    fn read_file(&mut self, mut shape: MemberShape) -> io::Result<File> {
         let (start, len) = (self.stream.position(), shape.stored_len);
         let room = if len <= SMALL_FILE_BYTES { 2 * self.share } else { self.share };
-        let (place, outcome) = match &mut self.spool {
-            None => (MemberPlace::AtHand(start), Ok(())),
+        let place = match &mut self.spool {
+            None => MemberPlace::AtHand(start),
             Some(spool) if len == 0 || spool.occupied() + len <= room => {
-                (MemberPlace::AtHand(spool.len()), spool.append(&mut self.stream, len)?)
+                let place = MemberPlace::AtHand(spool.len());
+                let _ = spool.append(&mut self.stream, len)?;
+                place
             }
             Some(_) => {
                 let mut head = Vec::new();
-                let outcome = self.stream.by_ref().take(len.min(HEAD_BYTES)).read_to_end(&mut head);
-                (MemberPlace::LeftOut { start, head: head.into() }, outcome.map(drop))
+                let _ = self.stream.by_ref().take(len.min(HEAD_BYTES)).read_to_end(&mut head);
+                MemberPlace::LeftOut { start, head: head.into() }
             }
         };
-        let outcome = outcome.and_then(|()| self.stream.skip_to(start + len));
+        let _ = self.stream.skip_to(start + len);
         shape.cut(self.stream.position() - start);
         self.file_bytes += 256 + 24 * shape.extent_count();
-        self.files.push(File { shape: Arc::new(shape), place });
-        Ok(outcome)
+        Ok(File { shape, place })
     }
 
     /// A link keeps the bytes that its target has now, even if a later member takes that name.
     fn hard_link(&self, target: PathBuf) -> TreeContent {
         match self.tree.find(&target).map(|node| self.tree.content(node)) {
-            Ok(&TreeContent::File(file)) => TreeContent::File(file),
+            Ok(TreeContent::File(file)) => TreeContent::File(Arc::clone(file)),
             _ => TreeContent::EarlyLink(target),
         }
     }

@@ -10,8 +10,22 @@ use crate::io::store::ReadAt;
 /// Above any real file, and low enough that sums of sizes do not overflow.
 const MAX_FILE_BYTES: u64 = 1 << 42;
 
+#[derive(Debug)]
+pub(super) struct File {
+    pub(super) shape: MemberShape,
+    pub(super) place: MemberPlace,
+}
+
+#[derive(Debug)]
+pub(super) enum MemberPlace {
+    /// In the plain archive, or in the first pass's spool.
+    AtHand(Position),
+    /// Only in the decompressed archive.
+    LeftOut { start: Position, head: Arc<[u8]> },
+}
+
 /// How a file maps to the bytes that the archive stores for it, and whose it is.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default)]
 pub(super) struct MemberShape {
     pub(super) len: u64,
     pub(super) stored_len: u64,
@@ -20,7 +34,7 @@ pub(super) struct MemberShape {
     extents: Vec<MemberExtent>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Debug)]
 struct MemberExtent {
     start: Position,
     end: Position,
@@ -28,13 +42,13 @@ struct MemberExtent {
 }
 
 impl MemberShape {
-    /// A file of `len` bytes, of which the `(position, length)` runs are stored one after another.
-    pub(super) fn new(len: u64, runs: &[(Position, u64)]) -> io::Result<Self> {
+    /// A file of `len` bytes, of which the `[position, length]` runs are stored one after another.
+    pub(super) fn new(len: u64, runs: &[[u64; 2]]) -> io::Result<Self> {
         if len > MAX_FILE_BYTES {
             return Err(corrupt("a member has an impossible size"));
         }
         let mut shape = MemberShape { len, ..MemberShape::default() };
-        for &(start, run) in runs.iter().filter(|&&(_, run)| run > 0) {
+        for &[start, run] in runs.iter().filter(|&&[_, run]| run > 0) {
             let end = start.saturating_add(run);
             if end > len || shape.extents.last().is_some_and(|last| last.end > start) {
                 return Err(corrupt("the map of a sparse member is out of order"));
@@ -71,20 +85,20 @@ impl MemberShape {
 pub(super) struct Member {
     pub(super) holder: Arc<dyn ReadAt>,
     pub(super) start: Position,
-    pub(super) shape: Arc<MemberShape>,
+    pub(super) file: Arc<File>,
 }
 
 impl ReadAt for Member {
     fn read_at(&self, buffer: &mut [u8], position: Position) -> io::Result<usize> {
         let room = buffer.len() as u64;
         let until = |end: Position| end.saturating_sub(position).min(room) as usize;
-        match self.shape.extent_from(position) {
+        match self.file.shape.extent_from(position) {
             Some(extent) if extent.start <= position => {
                 let at = self.start + extent.stored_at + (position - extent.start);
                 self.holder.read_at(&mut buffer[..until(extent.end)], at)
             }
             next => {
-                let zeros = until(next.map_or(self.shape.len, |extent| extent.start));
+                let zeros = until(next.map_or(self.file.shape.len, |extent| extent.start));
                 buffer[..zeros].fill(0);
                 Ok(zeros)
             }
@@ -92,13 +106,13 @@ impl ReadAt for Member {
     }
 
     fn skip_hole(&self, position: Position) -> Position {
-        match self.shape.extent_from(position) {
+        match self.file.shape.extent_from(position) {
             Some(extent) if extent.start <= position => {
                 let at = self.start + extent.stored_at + (position - extent.start);
                 (position + self.holder.skip_hole(at).saturating_sub(at)).min(extent.end)
             }
             Some(next) => next.start,
-            None => self.shape.len.max(position),
+            None => self.file.shape.len.max(position),
         }
     }
 }

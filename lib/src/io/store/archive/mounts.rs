@@ -12,8 +12,7 @@ use super::spool::Spool;
 use super::stream::{Codec, Stored, Stream};
 use crate::base::{Error, ErrorKind, Limits};
 use crate::format::FileName;
-use crate::io::store::temp::TempSpace;
-use crate::io::store::{FileNode, ReadAt, Store};
+use crate::io::store::{FileNode, ReadAt, Store, TempSpace};
 
 const SUFFIXES: [&str; 7] = [".tar", ".tar.gz", ".tgz", ".tar.zst", ".tzst", ".tar.xz", ".txz"];
 
@@ -85,14 +84,14 @@ impl Mounts {
         let (archive, fault) =
             Archive::read(stored, &self.space).map_err(|cause| Error::io(path, cause))?;
         self.mounts.push(Mount { path: path.to_owned(), resolved, archive: Arc::new(archive) });
-        Ok(fault.map(|fault| match fault.kind() {
-            io::ErrorKind::UnexpectedEof => {
-                Error::archive(path, ErrorKind::ArchiveTruncated, fault)
-            }
-            io::ErrorKind::InvalidData => Error::archive(path, ErrorKind::ArchiveCorrupt, fault),
-            io::ErrorKind::OutOfMemory => Error::archive(path, ErrorKind::TooLarge, fault),
-            _ => Error::io(path, fault),
-        }))
+        let Some(fault) = fault else { return Ok(None) };
+        let kind = match fault.kind() {
+            io::ErrorKind::UnexpectedEof => ErrorKind::ArchiveTruncated,
+            io::ErrorKind::InvalidData => ErrorKind::ArchiveCorrupt,
+            io::ErrorKind::OutOfMemory => ErrorKind::TooLarge,
+            _ => return Ok(Some(Error::io(path, fault))),
+        };
+        Ok(Some(Error::caused_by(kind, path, fault)))
     }
 
     fn stored(&self, source: Arc<dyn ReadAt>, len: u64) -> io::Result<Stored> {

@@ -6,20 +6,18 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::index::{File, Index, MemberPlace};
-use super::member::Member;
+use super::index::Index;
+use super::member::{Member, MemberPlace};
 use super::refetch::{Deferred, LeftOut, Refetcher};
 use super::spool::Spool;
 use super::stream::Stored;
 use super::tree::{NodeId, Tree, TreeContent};
 use crate::base::Position;
-use crate::io::store::temp::TempSpace;
-use crate::io::store::{FileNode, ReadAt};
+use crate::io::store::{FileNode, ReadAt, TempSpace};
 
 pub(super) struct Archive {
     pub(super) is_compressed: bool,
     tree: Tree,
-    files: Vec<File>,
     /// The plain archive, or what the first pass kept of a compressed one.
     at_hand: Arc<dyn ReadAt>,
     pub(super) refetcher: Arc<Refetcher>,
@@ -33,9 +31,9 @@ impl Archive {
         stored: &Stored,
         space: &TempSpace,
     ) -> io::Result<(Archive, Option<io::Error>)> {
-        let Index { tree, files, spool, fault, .. } = Index::read(stored, space)?;
+        let Index { tree, spool, fault, .. } = Index::read(stored, space)?;
         let mut left_out: Vec<_> =
-            tree.nodes().filter_map(|directory| left_out_of(directory, &tree, &files)).collect();
+            tree.nodes().filter_map(|directory| left_out_of(directory, &tree)).collect();
         let turn = |left: &LeftOut| left.members.iter().map(|at| at.start).max().unwrap_or(0);
         // The inventory finishes one log dir before it starts the next.
         left_out.sort_by_cached_key(|left| (tree.path(tree.parent(left.directory)), turn(left)));
@@ -45,7 +43,6 @@ impl Archive {
             turns: left_out.iter().map(|left| (left.directory, turn(left))).collect(),
             refetcher: Arc::new(Refetcher::new(stored, space, left_out)),
             tree,
-            files,
         };
         Ok((archive, fault))
     }
@@ -68,9 +65,8 @@ impl Archive {
     fn node(&self, node: NodeId) -> FileNode {
         match self.tree.content(node) {
             TreeContent::Directory(_) => FileNode::Directory,
-            &TreeContent::File(file) => {
-                let shape = &self.files[file].shape;
-                FileNode::File { len: shape.len, owner: shape.owner }
+            TreeContent::File(file) => {
+                FileNode::File { len: file.shape.len, owner: file.shape.owner }
             }
             _ => FileNode::Special,
         }
@@ -81,11 +77,10 @@ impl Archive {
     }
 
     pub(super) fn open(&self, member: &Path) -> io::Result<Box<dyn ReadAt>> {
-        let &TreeContent::File(file) = self.tree.content(self.tree.find(member)?) else {
+        let TreeContent::File(file) = self.tree.content(self.tree.find(member)?) else {
             return Err(io::Error::other("not a regular file"));
         };
-        let File { shape, place } = &self.files[file];
-        let (holder, start): (Arc<dyn ReadAt>, _) = match place {
+        let (holder, start): (Arc<dyn ReadAt>, _) = match &file.place {
             &MemberPlace::AtHand(start) => (Arc::clone(&self.at_hand), start),
             MemberPlace::LeftOut { start, head } => {
                 let deferred = Deferred {
@@ -98,7 +93,7 @@ impl Archive {
                 (Arc::new(deferred), 0)
             }
         };
-        Ok(Box::new(Member { holder, start, shape: Arc::clone(shape) }))
+        Ok(Box::new(Member { holder, start, file: Arc::clone(file) }))
     }
 
     pub(super) fn turn_of(&self, directory: &Path) -> Option<Position> {
@@ -113,12 +108,12 @@ impl Archive {
     }
 }
 
-fn left_out_of(directory: NodeId, tree: &Tree, files: &[File]) -> Option<LeftOut> {
+fn left_out_of(directory: NodeId, tree: &Tree) -> Option<LeftOut> {
     let TreeContent::Directory(children) = tree.content(directory) else { return None };
     let members = children.values().filter_map(|&child| {
-        let &TreeContent::File(file) = tree.content(tree.follow(child).ok()?) else { return None };
-        let MemberPlace::LeftOut { start, .. } = files[file].place else { return None };
-        Some(start..start + files[file].shape.stored_len)
+        let TreeContent::File(file) = tree.content(tree.follow(child).ok()?) else { return None };
+        let MemberPlace::LeftOut { start, .. } = file.place else { return None };
+        Some(start..start + file.shape.stored_len)
     });
     Some(LeftOut { directory, members: members.collect() }).filter(|left| !left.members.is_empty())
 }

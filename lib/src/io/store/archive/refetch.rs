@@ -8,14 +8,13 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::io;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::spool::Spool;
 use super::stream::{Stored, Stream};
 use super::tree::NodeId;
 use crate::base::Position;
-use crate::io::store::ReadAt;
-use crate::io::store::temp::TempSpace;
+use crate::io::store::{ReadAt, TempSpace, lock, repeated};
 
 /// Workers are still on one load when others start on the next.
 const LOADS_KEPT: usize = 2;
@@ -63,7 +62,7 @@ impl Refetcher {
 
     /// Divides the directories into loads, keeping those that are `wanted` apart from the others.
     pub(super) fn plan(&self, wanted: &HashSet<NodeId>) {
-        let mut state = self.state();
+        let mut state = lock(&self.state);
         *state = RefetchState::default();
         for is_wanted in [true, false] {
             let mut room = 0;
@@ -89,17 +88,13 @@ impl Refetcher {
     /// How often decompression has started over since the last plan.
     #[cfg(test)]
     pub(super) fn passes(&self) -> u32 {
-        self.state().passes
-    }
-
-    fn state(&self) -> MutexGuard<'_, RefetchState> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state).passes
     }
 
     /// The spool that holds the member at `start` of `directory`, and its place there.
     fn fetch(&self, directory: NodeId, start: Position) -> Result<Fetched, Arc<io::Error>> {
         let unplanned = || Arc::new(io::Error::other("the member is in no load"));
-        let mut state = self.state();
+        let mut state = lock(&self.state);
         let number = *state.load_of.get(&directory).ok_or_else(unplanned)?;
         let kept = state.loads.iter().position(|&(kept, _)| kept == number);
         let load = match kept.and_then(|at| state.loads.remove(at)) {
@@ -156,7 +151,7 @@ pub(super) struct Deferred {
 impl Deferred {
     fn fetched(&self) -> io::Result<&Fetched> {
         let fetched = self.fetched.get_or_init(|| self.refetcher.fetch(self.directory, self.start));
-        fetched.as_ref().map_err(|error| io::Error::new(error.kind(), Arc::clone(error)))
+        fetched.as_ref().map_err(repeated)
     }
 }
 

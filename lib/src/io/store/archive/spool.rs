@@ -5,8 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::Arc;
 
 use crate::base::Position;
-use crate::io::store::temp::TempSpace;
-use crate::io::store::{ReadAt, all_zero};
+use crate::io::store::{ReadAt, TempSpace, all_zero};
 
 const BLOCK_BYTES: usize = 128 << 10;
 

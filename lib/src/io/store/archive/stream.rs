@@ -8,7 +8,7 @@ use liblzma::bufread::XzDecoder;
 
 use super::corrupt;
 use crate::base::{Limits, Position};
-use crate::io::store::ReadAt;
+use crate::io::store::{ReadAt, repeated};
 
 /// The powers of two that the zstd library takes.
 const ZSTD_WINDOW_LOGS: (u32, u32) = (10, if usize::BITS < 64 { 30 } else { 31 });
@@ -52,7 +52,7 @@ pub(super) struct Stream {
 
 enum StreamInput {
     Plain(StreamCursor),
-    Compressed(Box<Frames>),
+    Compressed(Box<Frame>),
 }
 
 impl Stream {
@@ -62,10 +62,7 @@ impl Stream {
             None => StreamInput::Plain(cursor),
             Some(codec) => {
                 let input = BufReader::with_capacity(BUFFER_BYTES, cursor);
-                StreamInput::Compressed(Box::new(Frames {
-                    codec,
-                    frame: StreamFrame::Between(input),
-                }))
+                StreamInput::Compressed(Box::new(Frame::Between(codec, input)))
             }
         };
         Stream { input, position: 0, failure: None }
@@ -110,7 +107,7 @@ impl Read for Stream {
                 }
             }
         };
-        Err(io::Error::new(failure.kind(), Arc::clone(failure)))
+        Err(repeated(failure))
     }
 }
 
@@ -152,49 +149,44 @@ impl Read for StreamCursor {
     }
 }
 
-/// Any number of compressed frames, as parallel compressors write them.
-struct Frames {
-    codec: Codec,
-    frame: StreamFrame,
-}
-
-enum StreamFrame {
-    Between(BufReader<StreamCursor>),
+/// The place among any number of compressed frames, as parallel compressors write them.
+enum Frame {
+    Between(Codec, BufReader<StreamCursor>),
     Gzip(GzDecoder<BufReader<StreamCursor>>),
     Zstd(zstd::Decoder<'static, BufReader<StreamCursor>>),
     Xz(XzDecoder<BufReader<StreamCursor>>),
     Ended,
 }
 
-impl Read for Frames {
+impl Read for Frame {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
-            let read = match &mut self.frame {
-                StreamFrame::Gzip(decoder) => decoder.read(buffer)?,
-                StreamFrame::Zstd(decoder) => decoder.read(buffer)?,
-                StreamFrame::Xz(decoder) => decoder.read(buffer)?,
-                StreamFrame::Between(_) => 0,
-                StreamFrame::Ended => return Ok(0),
+            let read = match self {
+                Frame::Gzip(decoder) => decoder.read(buffer)?,
+                Frame::Zstd(decoder) => decoder.read(buffer)?,
+                Frame::Xz(decoder) => decoder.read(buffer)?,
+                Frame::Between(..) => 0,
+                Frame::Ended => return Ok(0),
             };
             if read > 0 || buffer.is_empty() {
                 return Ok(read);
             }
-            self.frame = match std::mem::replace(&mut self.frame, StreamFrame::Ended) {
-                StreamFrame::Gzip(decoder) => StreamFrame::Between(decoder.into_inner()),
-                StreamFrame::Zstd(decoder) => StreamFrame::Between(decoder.finish()),
-                StreamFrame::Between(input) => next_frame(self.codec, input)?,
-                StreamFrame::Xz(_) | StreamFrame::Ended => StreamFrame::Ended,
+            *self = match std::mem::replace(self, Frame::Ended) {
+                Frame::Gzip(decoder) => Frame::Between(Codec::Gzip, decoder.into_inner()),
+                Frame::Zstd(decoder) => Frame::Between(Codec::Zstd, decoder.finish()),
+                Frame::Between(codec, input) => next_frame(codec, input)?,
+                Frame::Xz(_) | Frame::Ended => Frame::Ended,
             };
         }
     }
 }
 
-fn next_frame(codec: Codec, mut input: BufReader<StreamCursor>) -> io::Result<StreamFrame> {
+fn next_frame(codec: Codec, mut input: BufReader<StreamCursor>) -> io::Result<Frame> {
     // bsdtar pads what it writes to a pipe with zeros, after the compression.
     loop {
         let bytes = input.fill_buf()?;
         if bytes.is_empty() {
-            return Ok(StreamFrame::Ended);
+            return Ok(Frame::Ended);
         }
         match bytes.iter().take_while(|&&byte| byte == 0).count() {
             0 => break,
@@ -203,19 +195,19 @@ fn next_frame(codec: Codec, mut input: BufReader<StreamCursor>) -> io::Result<St
     }
     let window_bytes = input.get_ref().stored.limits.window_bytes;
     Ok(match codec {
-        Codec::Gzip => StreamFrame::Gzip(GzDecoder::new(input)),
+        Codec::Gzip => Frame::Gzip(GzDecoder::new(input)),
         Codec::Zstd => {
             let mut decoder = zstd::Decoder::with_buffer(input)?.single_frame();
             decoder.window_log_max(
                 window_bytes.max(1).ilog2().clamp(ZSTD_WINDOW_LOGS.0, ZSTD_WINDOW_LOGS.1),
             )?;
-            StreamFrame::Zstd(decoder)
+            Frame::Zstd(decoder)
         }
         Codec::Xz => {
             let memory = (window_bytes as u64).saturating_add(1 << 20);
             let flags = liblzma::stream::CONCATENATED;
             let decoder = liblzma::stream::Stream::new_stream_decoder(memory, flags)?;
-            StreamFrame::Xz(XzDecoder::new_stream(input, decoder))
+            Frame::Xz(XzDecoder::new_stream(input, decoder))
         }
     })
 }

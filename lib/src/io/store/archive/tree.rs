@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use super::member::File;
 
 /// As many as Linux follows in one path.
 const MAX_LINKS: u32 = 40;
@@ -27,8 +30,8 @@ struct TreeNode {
 #[derive(Debug)]
 pub(super) enum TreeContent {
     Directory(BTreeMap<OsString, NodeId>),
-    /// By its place among the archive's files.
-    File(usize),
+    /// Hard links share it.
+    File(Arc<File>),
     SymbolicLink(PathBuf),
     /// A hard link that came before the member it names.
     EarlyLink(PathBuf),
