@@ -123,7 +123,7 @@ impl Sampler {
                 if is_last {
                     self.read_tail(&mut scanner, reached, file.size());
                 }
-                self.buffer = scanner.into_window().into_buffer();
+                self.buffer = scanner.into_buffer();
             }
         }
         std::mem::take(&mut self.records)

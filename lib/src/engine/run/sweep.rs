@@ -267,7 +267,7 @@ impl<S: Sweeper> Worker<'_, S> {
             let end = if is_exhausted { Place::at(Position::MAX) } else { scanner.place() };
             Scanned { start, end, faults: S::faults_kept(&chunk), chunk }
         });
-        scratch.buffer = scanner.into_window().into_buffer();
+        scratch.buffer = scanner.into_buffer();
         let was_held_back = limit > self.share && scratch.decompressor.has_met_its_limit();
         Ok(if was_held_back { None } else { scanned })
     }

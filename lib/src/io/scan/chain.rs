@@ -30,6 +30,8 @@ pub(super) struct Chain {
     pub(super) end: Position,
     ending: ChainEnd,
     is_length_prefixed: bool,
+    /// The last offset before the damage.
+    floor: Option<Offset>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,7 +71,8 @@ impl Chain {
         };
         let is_length_prefixed = ending != ChainEnd::OutOfReach
             && (Some(last.end) == legacy_value_end || value_ends.contains(&Some(last.end)));
-        Chain { first, last_offset: last.last_offset, end: last.end, ending, is_length_prefixed }
+        let BatchFrame { last_offset, end, .. } = last;
+        Chain { first, last_offset, end, ending, is_length_prefixed, floor }
     }
 
     /// The chain from the `first` batch of a file, if damage soon ends it and the other files contradict it.
@@ -97,7 +100,6 @@ impl Chain {
         &self,
         probe: &mut Probe<'_, R>,
         suspect: &DamagedHeader,
-        floor: Option<Offset>,
     ) -> bool {
         let follows_suspect = suspect.next_offset() == Some(self.first.first_offset);
         if self.is_length_prefixed || self.ends_inside(suspect, probe) {
@@ -109,17 +111,12 @@ impl Chain {
             ChainEnd::Broken if suspect.record_reaches(self.end) || self.ends_a_value(probe) => {
                 false
             }
-            ChainEnd::Broken => self.belongs_here(probe, suspect, floor),
+            ChainEnd::Broken => self.belongs_here(probe, suspect),
         }
     }
 
     /// Whether a chain that breaks off again is part of the log, and not of a misdirected page.
-    fn belongs_here<R: Read>(
-        &self,
-        probe: &mut Probe<'_, R>,
-        suspect: &DamagedHeader,
-        floor: Option<Offset>,
-    ) -> bool {
+    fn belongs_here<R: Read>(&self, probe: &mut Probe<'_, R>, suspect: &DamagedHeader) -> bool {
         let ends_in_damage = self.ends_in_damage(probe);
         let balance = match ends_in_damage.then(|| self.evidence(probe)) {
             Some(RunEvidence::InPlace) => return true,
@@ -137,8 +134,8 @@ impl Chain {
                 .claimed_end()
                 .is_some_and(|end| (self.first.start + 1..self.end).contains(&end));
         balance - i32::from(is_overlaid) >= 0
-            && floor.is_none_or(|floor| self.first.first_offset > floor)
-            && !self.is_outweighed(probe, floor, ends_in_damage)
+            && self.is_above_floor()
+            && !self.is_outweighed(probe, ends_in_damage)
     }
 
     /// Whether what breaks it off is no batch at all, rather than one whose offsets go back.
@@ -158,18 +155,20 @@ impl Chain {
         witness.weigh(&batches_in(bytes, self.first.start))
     }
 
+    fn is_above_floor(&self) -> bool {
+        self.floor.is_none_or(|floor| self.first.first_offset > floor)
+    }
+
     fn size(&self) -> u64 {
         self.end - self.first.start
     }
 
     /// Whether the suspect's length leads past this chain, to where a batch could start.
     fn ends_inside<R: Read>(&self, suspect: &DamagedHeader, probe: &mut Probe<'_, R>) -> bool {
-        suspect.claimed_end().is_some_and(|claimed| {
-            self.ending == ChainEnd::Broken
-                && self.end < claimed
-                && claimed - suspect.start <= probe.max_batch_bytes as u64
-                && probe.is_far_boundary(claimed, ..)
-        })
+        let Some(claimed) = suspect.claimed_end_within(probe.max_batch_bytes as u64) else {
+            return false;
+        };
+        self.ending == ChainEnd::Broken && self.end < claimed && probe.is_far_boundary(claimed, ..)
     }
 
     /// Whether the chain is followed by what follows a value: headers, then a record or a batch.
@@ -188,12 +187,7 @@ impl Chain {
 
     /// Whether later chains, at offsets that this one claims or that belong before it, have more bytes than
     /// this one. The log cannot hold both in order, so the larger is believed.
-    fn is_outweighed<R: Read>(
-        &self,
-        probe: &mut Probe<'_, R>,
-        floor: Option<Offset>,
-        ends_in_damage: bool,
-    ) -> bool {
+    fn is_outweighed<R: Read>(&self, probe: &mut Probe<'_, R>, ends_in_damage: bool) -> bool {
         // Where offsets merely step back, a single batch near the end may be the one at fault.
         let claimed = if ends_in_damage { self.last_offset } else { self.first.first_offset };
         let (mut at, mut rivals, mut weight) = (self.end, 0, 0);
@@ -201,8 +195,8 @@ impl Chain {
             at = match probe.search(at) {
                 SearchStep::Found(next) if next.first_offset > claimed => break,
                 SearchStep::Found(next) => {
-                    let rival = Chain::follow(probe, next, floor, self.end);
-                    if rival.can_be_the_log(probe, floor) {
+                    let rival = Chain::follow(probe, next, self.floor, self.end);
+                    if rival.can_be_the_log(probe) {
                         weight += rival.size();
                         if weight >= self.size() || rival.ending != ChainEnd::Broken {
                             return true;
@@ -218,8 +212,8 @@ impl Chain {
         false
     }
 
-    fn can_be_the_log<R: Read>(&self, probe: &mut Probe<'_, R>, floor: Option<Offset>) -> bool {
-        floor.is_none_or(|floor| self.first.first_offset > floor)
+    fn can_be_the_log<R: Read>(&self, probe: &mut Probe<'_, R>) -> bool {
+        self.is_above_floor()
             && !self.is_length_prefixed
             && !self.ends_a_value(probe)
             && !self.is_disowned(probe)

@@ -64,6 +64,11 @@ impl DamagedHeader {
         frame::claimed_size(self.bytes()).map(|size| self.start + size as u64)
     }
 
+    /// The claimed end, if the batch would have no more than `max_bytes`.
+    pub(super) fn claimed_end_within(&self, max_bytes: u64) -> Option<Position> {
+        self.claimed_end().filter(|end| end - self.start <= max_bytes)
+    }
+
     /// The offset that a batch right after this one would start at.
     pub(super) fn next_offset(&self) -> Option<Offset> {
         self.plausible_head()?.last_offset().checked_add(1)

@@ -99,10 +99,7 @@ impl<R: Read> Resync<'_, '_, R> {
 
     fn newer_format(&mut self) -> Option<EntrySpan> {
         let magic = self.suspect.magic().filter(|magic| NEWER_MAGICS.contains(magic))?;
-        let end = self
-            .suspect
-            .claimed_end()
-            .filter(|&end| end - self.suspect.start <= MAX_LOOKAHEAD_BYTES)?;
+        let end = self.suspect.claimed_end_within(MAX_LOOKAHEAD_BYTES)?;
         let next = self.probe.window.peek(end, frame::MAGIC_AT + 1);
         let is_framed = next.get(frame::MAGIC_AT) == Some(&magic) || self.probe.is_boundary(end);
         // A legacy checksum covers the magic, so it tells when that byte was the one that changed.
@@ -124,13 +121,8 @@ impl<R: Read> Resync<'_, '_, R> {
     /// The next batch, if the suspect's own fields lead to it.
     fn next_by_length(&mut self) -> Option<BatchFrame> {
         let next_offset = self.suspect.next_offset()?;
-        let within_limit =
-            |end: &Position| end - self.suspect.start <= self.probe.max_batch_bytes as u64;
-        let by_length = self
-            .suspect
-            .claimed_end()
-            .filter(within_limit)
-            .and_then(|end| self.probe.plausible_at(end));
+        let claimed_end = self.suspect.claimed_end_within(self.probe.max_batch_bytes as u64);
+        let by_length = claimed_end.and_then(|end| self.probe.plausible_at(end));
         let next = by_length.filter(|next| next.first_offset == next_offset).or_else(|| {
             // A legacy message's length and its key and value sizes each give an end. If both lead to a
             // batch, the nearer is taken, since the farther would skip batches.
@@ -184,7 +176,7 @@ impl<R: Read> Resync<'_, '_, R> {
                         continue;
                     }
                     let chain = Chain::follow(self.probe, next, self.floor, self.suspect.start);
-                    if chain.is_true(self.probe, &self.suspect, self.floor) {
+                    if chain.is_true(self.probe, &self.suspect) {
                         return Some(next);
                     }
                     chain.end
@@ -309,13 +301,9 @@ impl<R: Read> Resync<'_, '_, R> {
         version: Version,
         next: Option<BatchFrame>,
     ) -> EntrySpan {
-        let mut facts = self.facts(cause, end, next);
-        facts.claim =
-            Head::as_version(self.suspect.bytes(), version).map(|head| claim(&head, true));
-        EntrySpan::Damage {
-            facts,
-            intact_as: (end - self.suspect.start <= MAX_LOOKAHEAD_BYTES).then_some(version),
-        }
+        let claim = Head::as_version(self.suspect.bytes(), version).map(|head| claim(&head, true));
+        let intact_as = (end - self.suspect.start <= MAX_LOOKAHEAD_BYTES).then_some(version);
+        EntrySpan::Damage { facts: self.facts(cause, end, next, claim), intact_as }
     }
 
     fn damage(&self, cause: DamageCause, end: Position, next: Option<BatchFrame>) -> EntrySpan {
@@ -326,10 +314,8 @@ impl<R: Read> Resync<'_, '_, R> {
             *byte ^= 1 << bit;
         }
         let is_whole = self.suspect.claimed_end() == Some(end) || cause == DamageCause::Truncated;
-        let mut facts = self.facts(cause, end, next);
-        facts.claim =
-            Head::new(&header).filter(Head::is_plausible).map(|head| claim(&head, is_whole));
-        EntrySpan::Damage { facts, intact_as: None }
+        let claim = Head::new(&header).filter(Head::is_plausible).map(|it| claim(&it, is_whole));
+        EntrySpan::Damage { facts: self.facts(cause, end, next, claim), intact_as: None }
     }
 
     fn facts(
@@ -337,13 +323,14 @@ impl<R: Read> Resync<'_, '_, R> {
         cause: DamageCause,
         end: Position,
         next: Option<BatchFrame>,
+        claim: Option<Claim>,
     ) -> Box<DamageFacts> {
         Box::new(DamageFacts {
             range: self.suspect.start..end,
             cause,
             offset_before: self.floor,
             offset_after: next.map(|next| next.first_offset),
-            claim: None,
+            claim,
         })
     }
 }

@@ -7,7 +7,9 @@ use super::buffer::READ_BYTES;
 use super::evidence::RunJudge;
 use super::window::Window;
 use crate::base::{Limits, Offset, Position};
-use crate::format::{CANDIDATES, HEADER_BYTES, Head, PREFIX_BYTES, Version, header_candidates};
+use crate::format::{
+    Batch, CANDIDATES, HEADER_BYTES, Head, PREFIX_BYTES, Version, header_candidates,
+};
 use crate::io::store::all_zero;
 
 /// How many positions one step of a search tries.
@@ -220,17 +222,13 @@ impl<'a, R: Read> Probe<'a, R> {
         if !self.fits(frame) {
             return false;
         }
-        let covered = frame.version.crc_field().end;
         let is_worth_loading = !self.window.is_far(frame.end)
             || frame.size() <= TRUSTED_BYTES && self.is_well_framed(frame)
             || self.holds_from_afar(frame);
         let holds = is_worth_loading && {
             let bytes = self.window.peek(frame.start, frame.size());
-            let head = Head::as_version(bytes, frame.version);
-            bytes.len() == frame.size()
-                && head.is_some_and(|head| {
-                    head.stored_crc() == frame.version.crc().of(&bytes[covered..])
-                })
+            let batch = Batch::framed(bytes, frame.version, frame.start);
+            bytes.len() == frame.size() && batch.is_some_and(|batch| batch.passes_checksum())
         };
         if !holds {
             self.credit = self.credit.saturating_sub(frame.size() as u64);

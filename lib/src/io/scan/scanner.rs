@@ -3,10 +3,11 @@
 use std::io::Read;
 use std::ops::Range;
 
+use super::buffer::Buffer;
 use super::diagnose::{diagnose, misdirected_start};
 use super::entry::{Entry, EntrySpan, Unreadable, UnreadableCause};
 use super::evidence::RunJudge;
-use super::probe::{BatchFrame, Probe};
+use super::probe::{BatchFrame, Probe, SearchStep};
 use super::sound::{SoundBatches, verified_bytes};
 use super::window::{NoStream, ReadFailure, Window};
 use crate::base::{Limits, Offset, Position};
@@ -188,11 +189,8 @@ impl<'a, R: Read> Scanner<'a, R> {
         }
         if self.probe.window.peek(start, 1).is_empty() {
             self.finished = true;
-            return self
-                .probe
-                .window
-                .take_lost_tail(Position::MAX)
-                .map(|lost| unreadable(start, lost));
+            let lost = self.probe.window.take_lost_tail(Position::MAX)?;
+            return Some(unreadable(start, lost));
         }
         let diagnosis = diagnose(&mut self.probe, self.place);
         let read = start..diagnosis.padding_end.unwrap_or(diagnosis.span.range().end);
@@ -216,8 +214,7 @@ impl<'a, R: Read> Scanner<'a, R> {
 }
 
 /// What the parallel sweep needs to scan one chunk of a file.
-#[cfg(feature = "analysis")]
-impl<'a> Scanner<'a> {
+impl Scanner<'_> {
     /// Trusts a batch that is well framed. Checksums are still used to find the end of damage.
     pub(crate) fn skip_checksums(&mut self) {
         self.verifies_checksums = false;
@@ -232,7 +229,6 @@ impl<'a> Scanner<'a> {
     ///
     /// This is a guess: only a scan from the start knows that the batch is a true one.
     pub(crate) fn guess_start(&mut self, range: Range<Position>) -> bool {
-        use super::probe::SearchStep;
         let mut at = range.start;
         while at < range.end {
             self.probe.window.release(at);
@@ -255,8 +251,9 @@ impl<'a> Scanner<'a> {
         self.known_padding_end.is_some()
     }
 
-    pub(crate) fn into_window(self) -> Window<'a> {
-        self.probe.window
+    /// Gives the buffer back for the next scanner.
+    pub(crate) fn into_buffer(self) -> Buffer {
+        self.probe.window.buffer
     }
 }
 

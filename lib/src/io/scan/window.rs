@@ -14,7 +14,7 @@ pub(crate) type NoStream = io::Empty;
 
 pub(crate) struct Window<'a, R = NoStream> {
     input: Input<'a, R>,
-    buffer: Buffer,
+    pub(super) buffer: Buffer,
     /// Nothing before this will be asked for again.
     keep: Position,
     /// Where the input ends, once that is known.
@@ -53,18 +53,11 @@ impl<'a> Window<'a> {
         Window::new(input, Some(len), buffer)
     }
 
-    #[cfg(feature = "analysis")]
     pub(super) fn read_ahead_until(&mut self, position: Position) {
         self.read_ahead_end = position;
         if let Input::File(source) = &self.input {
             source.expect_reads_until(position);
         }
-    }
-
-    /// Gives the buffer back for the next window.
-    #[cfg(feature = "analysis")]
-    pub(crate) fn into_buffer(self) -> Buffer {
-        self.buffer
     }
 }
 
