@@ -4,26 +4,22 @@ pub(crate) mod checksum;
 #[cfg(target_arch = "x86_64")]
 mod crc32c_x86;
 pub(crate) mod decode_error;
-#[cfg(feature = "analysis")]
 mod crc_shift;
 pub(crate) mod error;
 pub(crate) mod java_text;
 pub(crate) mod limits;
-#[cfg(feature = "analysis")]
 pub(crate) mod offset_set;
 pub(crate) mod uuid;
 pub(crate) mod wire;
 
 pub(crate) use self::checksum::{Crc, Flip};
-#[cfg(feature = "analysis")]
 pub(crate) use self::crc_shift::CrcShift;
 pub(crate) use self::decode_error::{DecodeError, DecodeErrorKind};
 pub(crate) use self::error::{Error, ErrorKind};
 pub(crate) use self::limits::Limits;
-#[cfg(feature = "analysis")]
 pub(crate) use self::offset_set::{OffsetSet, hull, merged, overlap};
 pub(crate) use self::uuid::Uuid;
-pub(crate) use self::wire::{WireCursor, WireLayout, array_at, read_entry};
+pub(crate) use self::wire::{WireCursor, array_at, read_entry};
 
 /// A record's place in a partition's log. Never a byte count: see [`Position`].
 pub type Offset = i64;

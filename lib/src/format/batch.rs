@@ -121,7 +121,6 @@ impl<'a> Batch<'a> {
     }
 
     /// How many records it has for consumers. A compressed legacy wrapper counts as one.
-    #[cfg(feature = "analysis")]
     #[inline]
     pub(crate) fn data_records(&self) -> u64 {
         if self.is_control() { 0 } else { self.record_count().unwrap_or(1).max(0) as u64 }

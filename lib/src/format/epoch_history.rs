@@ -1,10 +1,8 @@
 //! Which leader wrote which offsets (Kafka's `LeaderEpochFileCache`).
 
-use std::ops::RangeInclusive;
-
 use super::checkpoint_text;
 use super::text::checkpoint::{EpochCheckpoint, EpochEntry};
-use crate::base::Offset;
+use crate::base::{Offset, Offsets, overlap};
 
 /// The rows of a `leader-epoch-checkpoint` that is in order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -59,29 +57,24 @@ impl EpochHistory {
         (own.last().map(|row| row.epoch), later.first().map(|row| row.start_offset))
     }
 
-    pub(crate) fn offsets_of(&self, epoch: i32) -> Option<RangeInclusive<Offset>> {
+    pub(crate) fn offsets_of(&self, epoch: i32) -> Option<Offsets> {
         let at = self.0.binary_search_by_key(&epoch, |row| row.epoch).ok()?;
         let last = self.0.get(at + 1).map_or(Offset::MAX, |next| next.start_offset - 1);
         Some(self.0[at].start_offset..=last)
     }
 
     /// Each of its epochs, with the part of `offsets` that lies in it.
-    #[cfg(feature = "analysis")]
-    pub(crate) fn parts(
-        &self,
-        offsets: RangeInclusive<Offset>,
-    ) -> impl Iterator<Item = (i32, RangeInclusive<Offset>)> {
+    pub(crate) fn parts(&self, offsets: Offsets) -> impl Iterator<Item = (i32, Offsets)> {
         self.rows().iter().filter_map(move |row| {
-            Some((row.epoch, crate::base::overlap(&offsets, &self.offsets_of(row.epoch)?)?))
+            Some((row.epoch, overlap(&offsets, &self.offsets_of(row.epoch)?)?))
         })
     }
 
     /// The first of `offsets` that `other` gives another epoch, or none.
-    #[cfg(feature = "analysis")]
     pub(crate) fn first_difference(
         &self,
         other: &EpochHistory,
-        offsets: RangeInclusive<Offset>,
+        offsets: Offsets,
     ) -> Option<Offset> {
         self.parts(offsets).find_map(|(epoch, own)| match other.offsets_of(epoch) {
             Some(theirs) if theirs.contains(own.start()) => {

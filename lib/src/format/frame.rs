@@ -170,7 +170,6 @@ impl<'a> Head<'a> {
 
     /// Whether it counts no records in a batch of `size` bytes that has more than a header. No broker
     /// writes that: a batch that the cleaner has emptied is a bare header.
-    #[cfg(feature = "analysis")]
     #[inline]
     pub(crate) fn is_falsely_empty(&self, size: usize) -> bool {
         self.version == Version::V2 && self.i32_at(RECORD_COUNT_AT) == 0 && size > HEADER_BYTES

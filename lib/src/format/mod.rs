@@ -37,18 +37,14 @@ pub(crate) use self::index::{
     OffsetIndex, OffsetIndexEntry, TIME_ENTRY_BYTES, TXN_ENTRY_BYTES, TimeIndex, TimeIndexEntry,
     TransactionIndex, is_indexable,
 };
-#[cfg(feature = "schemas")]
 pub(crate) use self::internal::json::Secrets;
 pub(crate) use self::internal::message::{Decoded, Message};
-#[cfg(feature = "analysis")]
 pub(crate) use self::internal::tool::SkippedRecord;
 pub(crate) use self::internal::topic::InternalTopic;
 pub(crate) use self::internal::value::{Struct, Value};
 pub(crate) use self::marker::Marker;
 pub(crate) use self::producer_snapshot::{ProducerSnapshot, ProducerState, has_whole_entries};
-#[cfg(any(feature = "schemas", feature = "search"))]
-pub(crate) use self::record::RecordPart;
-pub(crate) use self::record::{Headers, Record};
+pub(crate) use self::record::{Headers, Record, RecordPart};
 pub(crate) use self::records::Records;
 pub(crate) use self::text::checkpoint::{
     EpochCheckpoint, EpochEntry, OffsetCheckpoint, checkpoint_text,

@@ -6,13 +6,10 @@
 //! i32 coordinator epoch, i64 first offset of the open transaction
 //! ```
 
-use nom::Parser;
 use nom::combinator::{peek, rest};
 use nom::number::complete::{be_i16, be_i32, be_i64, be_u32};
 
-use crate::base::{
-    Crc, DecodeError, DecodeErrorKind, Offset, Timestamp, WireCursor, WireLayout, read_entry,
-};
+use crate::base::{Crc, DecodeError, DecodeErrorKind, Offset, Timestamp, WireCursor};
 
 pub(crate) const VERSION: i16 = 1;
 const HEADER_BYTES: u64 = 10;
@@ -81,12 +78,13 @@ impl<'a> ProducerSnapshot<'a> {
 
     /// The producers, in no particular order.
     pub fn producers(&self) -> impl ExactSizeIterator<Item = ProducerState> + use<'a> {
-        self.entries.iter().map(|entry| read_entry(entry, producer_state()))
+        self.entries
+            .iter()
+            .map(|entry| read_producer(entry).expect("an entry holds all its fields"))
     }
 }
 
 /// The file that holds `producers`.
-#[cfg(feature = "analysis")]
 pub(crate) fn encode(producers: &[ProducerState]) -> Vec<u8> {
     let mut sealed = (producers.len() as i32).to_be_bytes().to_vec();
     for state in producers {
@@ -108,7 +106,6 @@ pub(crate) fn has_whole_entries(size: u64) -> bool {
 }
 
 /// The snapshot that `bytes` begin with, whatever follows it.
-#[cfg(feature = "analysis")]
 pub(crate) fn at_start_of(bytes: &[u8]) -> Option<ProducerSnapshot<'_>> {
     let header = WireCursor::new(bytes, 0).parse("snapshot header", (be_i16, be_u32, be_u32));
     let (VERSION, _, count) = header.ok()? else { return None };
@@ -116,25 +113,17 @@ pub(crate) fn at_start_of(bytes: &[u8]) -> Option<ProducerSnapshot<'_>> {
     ProducerSnapshot::parse(bytes.get(..size)?).ok()
 }
 
-fn producer_state<'a>() -> impl WireLayout<'a, ProducerState> {
-    let (producer, last_batch) = ((be_i64, be_i16), (be_i32, be_i64, be_i32));
-    (producer, last_batch, be_i64, be_i32, be_i64).map(|fields| {
-        let (
-            (producer_id, producer_epoch),
-            (last_sequence, last_offset, offset_delta),
-            timestamp,
-            coordinator_epoch,
-            transaction_first_offset,
-        ) = fields;
-        ProducerState {
-            producer_id,
-            producer_epoch,
-            last_sequence,
-            last_offset,
-            offset_delta,
-            timestamp,
-            coordinator_epoch,
-            transaction_first_offset,
-        }
+#[inline]
+fn read_producer(entry: &[u8; ENTRY_BYTES]) -> Result<ProducerState, DecodeError> {
+    let mut entry = WireCursor::new(entry, 0);
+    Ok(ProducerState {
+        producer_id: entry.parse("producer id", be_i64)?,
+        producer_epoch: entry.parse("producer epoch", be_i16)?,
+        last_sequence: entry.parse("last sequence", be_i32)?,
+        last_offset: entry.parse("last offset", be_i64)?,
+        offset_delta: entry.parse("offset delta", be_i32)?,
+        timestamp: entry.parse("timestamp", be_i64)?,
+        coordinator_epoch: entry.parse("coordinator epoch", be_i32)?,
+        transaction_first_offset: entry.parse("transaction's first offset", be_i64)?,
     })
 }

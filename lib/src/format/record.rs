@@ -66,7 +66,6 @@ impl<'a> Record<'a> {
     }
 
     /// The size of the key, the value and the headers together.
-    #[cfg(feature = "schemas")]
     #[inline]
     pub(crate) fn payload_bytes(&self) -> usize {
         let len = |bytes: Option<&[u8]>| bytes.map_or(0, <[u8]>::len);

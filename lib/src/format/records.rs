@@ -101,7 +101,6 @@ impl<'a> Records<'a> {
     }
 
     /// The records not yet read, after decompression.
-    #[cfg(feature = "analysis")]
     #[inline]
     pub(crate) fn unread(&self) -> &'a [u8] {
         match self.shape {
@@ -111,7 +110,6 @@ impl<'a> Records<'a> {
     }
 
     /// The next record of a legacy batch with the message that holds it, whatever its checksum.
-    #[cfg(feature = "analysis")]
     pub(crate) fn next_message(&mut self) -> Option<Result<(Record<'a>, Batch<'a>), DecodeError>> {
         let message = match std::mem::replace(&mut self.shape, RecordLayout::Done) {
             RecordLayout::LegacySingle(message) => Ok(message),
@@ -122,11 +120,9 @@ impl<'a> Records<'a> {
             _ => return None,
         };
         Some(match message.and_then(|message| Ok((legacy::fields(&message)?, message))) {
-            Ok((mut record, message)) => {
+            Ok((record, message)) => {
                 self.index += 1;
-                record.offset = record.offset.wrapping_add(self.base_offset);
-                record.timestamp = self.append_time.unwrap_or(record.timestamp);
-                Ok((record, message))
+                Ok((self.placed(record), message))
             }
             Err(error) => Err(self.fail(error)),
         })
@@ -134,7 +130,6 @@ impl<'a> Records<'a> {
 
     /// Shows `visit` the records that are left, up to the first error. It is quicker than iterating,
     /// since the place in the batch can stay in registers.
-    #[cfg(feature = "analysis")]
     #[inline(always)]
     pub(crate) fn visit_all(
         mut self,

@@ -36,10 +36,6 @@ pub(crate) use self::scan::entry::{
 pub(crate) use self::scan::evidence::{RunEvidence, RunJudge, batches_in};
 pub(crate) use self::scan::reader::Scan;
 pub(crate) use self::scan::scanner::{Place, Scanner};
-#[cfg(feature = "analysis")]
 pub(crate) use self::scan::sound::SoundBatches;
 pub(crate) use self::scan::window::Window;
-pub(crate) use self::store::SECTOR;
-#[cfg(any(feature = "analysis", feature = "archive"))]
-pub(crate) use self::store::TempSpace;
-pub(crate) use self::store::{DiskStore, FileNode, ReadAt, Store, is_url};
+pub(crate) use self::store::{DiskStore, FileNode, ReadAt, SECTOR, Store, TempSpace, is_url};

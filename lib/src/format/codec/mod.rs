@@ -41,15 +41,11 @@ impl Compression {
     pub fn id(self) -> u8 {
         self.0
     }
-
-    fn name(self) -> Option<&'static str> {
-        ["none", "gzip", "snappy", "lz4", "zstd"].get(usize::from(self.0)).copied()
-    }
 }
 
 impl fmt::Display for Compression {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.name() {
+        match ["none", "gzip", "snappy", "lz4", "zstd"].get(usize::from(self.0)) {
             Some(name) => f.pad(name),
             None => f.pad(&format!("codec-{}", self.0)),
         }

@@ -78,7 +78,7 @@ impl Json<'_> {
 
     fn object(&mut self, object: &Struct<'_>) -> fmt::Result {
         self.out.push('{');
-        let fields = object.fields().iter().filter(|field| !field.is_default_tag());
+        let fields = object.fields().iter().filter(|field| !field.is_default_tag);
         self.join(fields, Self::field)?;
         if self.has_unknown_tags && !object.unknown_tags().is_empty() {
             let comma = if self.out.ends_with('{') { "" } else { "," };

@@ -9,7 +9,6 @@ mod layouts;
 pub(crate) mod message;
 mod read;
 mod secret;
-#[cfg(feature = "analysis")]
 pub(crate) mod tool;
 pub(crate) mod topic;
 pub(crate) mod value;

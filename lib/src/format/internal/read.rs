@@ -229,7 +229,7 @@ fn in_version(layouts: Fields, version: i16) -> impl Iterator<Item = &'static Fi
     layouts.iter().filter(move |layout| layout.is_in(version))
 }
 
-fn named<'a>(layout: &FieldLayout, value: Value<'a>) -> Field<'a> {
+pub(super) fn named<'a>(layout: &FieldLayout, value: Value<'a>) -> Field<'a> {
     let labels = if let Role::Named(labels) = layout.role { labels } else { &[] };
     let is_default_tag = layout.tag.is_some();
     Field { name: layout.name, value, labels, is_secret: false, is_default_tag }

@@ -141,7 +141,7 @@ fn a_commit_gives_named_values_and_json() {
     let commit = decoded.value().unwrap();
     assert_eq!(commit.get("offset").and_then(Value::as_i64), Some(256));
     assert_eq!(commit.get("expireTimestamp"), None);
-    assert!(commit.data().unwrap().field("topicId").unwrap().is_default_tag());
+    assert!(commit.data().unwrap().field("topicId").unwrap().is_default_tag);
     assert_eq!(
         json(decoded.key(), Secrets::Masked),
         r#"{"type":"OffsetCommit","type_id":1,"data":{"group":"g","topic":"t","partition":7}}"#

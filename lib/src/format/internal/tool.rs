@@ -2,12 +2,12 @@
 //!
 //! The reasons are part of that tool's standard output, so they have its wording.
 
-use super::layout::{FieldLayout, Fields, Kind, RecordLayout};
+use super::layout::{FieldLayout, Fields, Kind, RecordLayout, uuid};
 use super::layouts;
 use super::message::{Decoded, Message};
-use super::read::read_value;
-use super::topic::{FRAME_VERSION, InternalTopic, find, short_varint};
-use super::value::{Field, Struct, Value};
+use super::read::{named, read_value};
+use super::topic::{FRAME_VERSION, InternalTopic, find};
+use super::value::{Struct, Value};
 use crate::base::{DecodeError, DecodeErrorKind, Uuid, WireCursor};
 use crate::format::control::ControlType;
 
@@ -84,13 +84,13 @@ fn coordinator<'a>(
 fn metadata<'a>(layouts: &'static [RecordLayout], value: &'a [u8]) -> Result<Message<'a>, String> {
     let mut body = WireCursor::new(value, 0);
     let mut number = |name| {
+        let number =
+            body.unsigned_varint(name).map_err(|_| format!("Error while reading {name}"))?;
         // Kafka reads a signed number, and cuts a negative one to 16 bits.
-        match body.clone().unsigned_varint(name).map(|number| number as i32) {
-            Ok(..0) => Ok(body.unsigned_varint(name).unwrap_or(0) as i16),
-            Ok(_) => short_varint(&mut body, name)
-                .map_err(|_| format!("Value for {name} was too large.")),
-            Err(_) => Err(format!("Error while reading {name}")),
+        if number as i32 > i16::MAX.into() {
+            return Err(format!("Value for {name} was too large."));
         }
+        Ok(number as i16)
     };
     match number("frame version")? {
         FRAME_VERSION => {}
@@ -216,13 +216,7 @@ fn add_unread_directory_ids(leader_change: &mut Struct<'_>) {
         let Value::Array(voters) = &mut field.value else { continue };
         for voter in voters {
             let Value::Struct(voter) = voter else { continue };
-            voter.fields.push(Field {
-                name: "voterDirectoryId",
-                value: Value::Uuid(Uuid::ZERO),
-                labels: &[],
-                is_secret: false,
-                is_default_tag: false,
-            });
+            voter.fields.push(named(&uuid("voterDirectoryId"), Value::Uuid(Uuid::ZERO)));
         }
     }
 }

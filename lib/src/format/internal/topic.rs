@@ -130,11 +130,8 @@ impl<'a> Decoded<'a> {
                 let mut after_version = whole.clone();
                 let version = version(&mut after_version)?;
                 let has_version_field = layout.value[0].name == layouts::control::VERSION.name;
-                Message::value(
-                    layout,
-                    version,
-                    if has_version_field { whole } else { after_version },
-                )?
+                let body = if has_version_field { whole } else { after_version };
+                Message::value(layout, version, body)?
             }
             None => Message::unknown(type_id, None, whole),
         };
@@ -188,10 +185,7 @@ fn version(value: &mut WireCursor<'_>) -> Result<i16, DecodeError> {
     }
 }
 
-pub(super) fn short_varint(
-    value: &mut WireCursor<'_>,
-    field: &'static str,
-) -> Result<i16, DecodeError> {
+fn short_varint(value: &mut WireCursor<'_>, field: &'static str) -> Result<i16, DecodeError> {
     let start = value.position();
     i16::try_from(value.unsigned_varint(field)?)
         .map_err(|_| DecodeError::new(DecodeErrorKind::Invalid, field, start))

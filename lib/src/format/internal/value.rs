@@ -121,6 +121,7 @@ pub struct Field<'a> {
     /// For a number that Kafka prints by name.
     pub(super) labels: &'static [&'static str],
     pub(super) is_secret: bool,
+    /// Whether this is a tagged field at its default, which Kafka neither stores nor prints.
     pub(super) is_default_tag: bool,
 }
 
@@ -143,11 +144,6 @@ impl<'a> Field<'a> {
     /// Whether the value is a password, a key or a token. Configs are judged by their names.
     pub fn is_secret(&self) -> bool {
         self.is_secret
-    }
-
-    /// Whether this is a tagged field at its default, which Kafka neither stores nor prints.
-    pub(super) fn is_default_tag(&self) -> bool {
-        self.is_default_tag
     }
 }
 

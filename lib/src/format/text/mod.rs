@@ -17,12 +17,8 @@ struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
-    fn error(&self, kind: DecodeErrorKind, field: &'static str) -> DecodeError {
-        DecodeError::new(kind, field, self.position).on_line(self.number)
-    }
-
     fn invalid(&self, field: &'static str) -> DecodeError {
-        self.error(DecodeErrorKind::Invalid, field)
+        DecodeError::new(DecodeErrorKind::Invalid, field, self.position).on_line(self.number)
     }
 
     /// The line as text. It names the causes that an editor would not show.

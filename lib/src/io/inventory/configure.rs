@@ -6,7 +6,6 @@ use std::sync::Arc;
 use super::opened::Inventory;
 use super::server_config::ServerConfig;
 use crate::base::Error;
-use crate::io::platform::or_current;
 use crate::io::store::{DiskStore, Store};
 
 /// A node's `server.properties`, and how the log dirs that it names match those at hand.
@@ -76,5 +75,5 @@ impl Inventory {
 }
 
 fn resolved(path: &Path) -> PathBuf {
-    DiskStore::default().resolve(or_current(path)).unwrap_or_else(|_| path.to_owned())
+    DiskStore::default().resolve(path).unwrap_or_else(|_| path.to_owned())
 }

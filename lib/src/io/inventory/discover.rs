@@ -151,12 +151,8 @@ impl Walk {
             &mut self.inventory.log_dirs[dir];
         let key = (dir, path.file_name().unwrap_or_default().into());
         let index = *self.partitions.entry(key).or_insert_with(|| {
-            partitions.push(Partition::new(
-                &self.store,
-                path,
-                log_dir,
-                PartitionName::of_directory(path),
-            ));
+            let name = PartitionName::of_directory(path);
+            partitions.push(Partition::new(&self.store, path, log_dir, name));
             partitions.len() - 1
         });
         &mut partitions[index]

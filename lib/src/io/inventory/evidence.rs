@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::listing::Listing;
 use super::opened::Inventory;
 use crate::io::platform::or_current;
 use crate::io::platform::reading::identity;
@@ -56,16 +55,11 @@ impl Inventory {
     }
 
     fn file_paths(&self) -> impl Iterator<Item = PathBuf> {
-        let paths_in = |listing: &Listing| -> Vec<_> {
-            listing.files.iter().map(|file| file.path().to_owned()).collect()
-        };
-        let in_roots = self.log_dirs.iter().flat_map(move |dir| paths_in(&dir.listing));
+        let in_roots = self.log_dirs.iter().flat_map(|dir| dir.files().to_vec());
         let partitions = self.log_dirs.iter().flat_map(|dir| &dir.all_partitions);
-        let listings = partitions.filter_map(|partition| partition.list().ok());
-        let files = in_roots.chain(listings.flat_map(move |listing| paths_in(&listing)));
-        #[cfg(feature = "archive")]
-        let files = files.chain(self.archives.iter().cloned());
-        files
+        let in_partitions = partitions.flat_map(|partition| partition.files().unwrap_or_default());
+        let files = in_roots.chain(in_partitions).map(|file| file.path().to_owned());
+        files.chain(self.archives.iter().cloned())
     }
 }
 

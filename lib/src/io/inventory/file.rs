@@ -1,6 +1,6 @@
 use std::ffi::OsStr;
 use std::io;
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use crate::format::{FileKind, FileName, FileState};
 use crate::io::scan::buffer::Buffer;
 use crate::io::scan::scanner::Scanner;
 use crate::io::scan::window::Window;
-#[cfg(feature = "analysis")]
+use crate::io::store::memory::InMemory;
 use crate::io::store::spliced::{Origin, Spliced};
 use crate::io::store::{FileNode, ReadAt, Store, all_zero, repeated, shrank};
 
@@ -62,16 +62,14 @@ impl KafkaFile {
     }
 
     /// A file that no directory holds, and that reports will call `path`.
-    #[cfg(feature = "analysis")]
     pub(crate) fn made_up(path: PathBuf, name: FileName, content: io::Result<Vec<u8>>) -> Self {
         let len = content.as_ref().map_or(0, Vec::len) as u64;
         let bytes = content.as_deref().unwrap_or_default().into();
-        let store: Arc<dyn Store> = Arc::new(crate::io::store::memory::InMemory(bytes));
+        let store: Arc<dyn Store> = Arc::new(InMemory(bytes));
         KafkaFile::new(&store, path, name, content.map(|_| FileNode::File { len, owner: None }))
     }
 
     /// A file that is made of `parts` of others.
-    #[cfg(feature = "analysis")]
     pub(crate) fn spliced(
         path: PathBuf,
         name: FileName,
@@ -83,7 +81,6 @@ impl KafkaFile {
         KafkaFile::new(&(Arc::new(spliced) as _), path, name, node)
     }
 
-    #[cfg(feature = "analysis")]
     pub(crate) fn origin(&self) -> Origin {
         Arc::new((Arc::clone(&self.store), self.path.clone()))
     }
@@ -168,10 +165,9 @@ impl KafkaFile {
     }
 
     /// Passes the whole file to `take`, front to back.
-    #[cfg(feature = "analysis")]
     pub(crate) fn read_blocks(
         &self,
-        mut take: impl FnMut(&[u8]) -> std::ops::ControlFlow<()>,
+        mut take: impl FnMut(&[u8]) -> ControlFlow<()>,
     ) -> Result<(), Error> {
         let source = self.open()?;
         let mut block = vec![0; self.size().min(256 << 10) as usize];

@@ -1,7 +1,6 @@
 //! One directory's entries, sorted into Kafka's files, other files and directories.
 
 use std::ffi::OsString;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -39,7 +38,7 @@ impl Listing {
                 (Some(name), node) => listing.files.push(KafkaFile::new(store, path, name, node)),
                 (None, Ok(FileNode::Directory)) => listing.directories.push(path),
                 // A link that leads nowhere may stand for a partition on a disk that is gone.
-                (None, Err(_)) if is_named_like_a_partition(&path) => {
+                (None, Err(_)) if PartitionName::of_directory(&path).is_some() => {
                     listing.directories.push(path)
                 }
                 (None, _) => listing.foreign.push(path),
@@ -51,7 +50,6 @@ impl Listing {
     }
 
     /// A listing of files that lie in different places.
-    #[cfg(feature = "analysis")]
     pub(crate) fn of(mut files: Vec<KafkaFile>) -> Self {
         // Copies come last, as in a directory.
         files.sort_by_key(|file| (file.state() == FileState::Copy, file.offset()));
@@ -65,7 +63,7 @@ impl Listing {
             let copy = match scope {
                 Scope::Files(_) if scope.includes(path) => named_copy(store, path).ok(),
                 Scope::Files(_) => None,
-                Scope::Everything => Some(copy_of(FileKind::Log, store, path, store.stat(path)))
+                Scope::Everything => Some(copy_of(FileKind::Log, store, path))
                     .filter(|copy| sniff::starts_like_a_segment(copy).unwrap_or(false)),
             };
             copy.map(|copy| self.files.push(copy)).is_none()
@@ -105,7 +103,7 @@ impl Listing {
 /// Recognises a file that the user named, and whose name is none of Kafka's, by its suffix or content.
 pub(super) fn named_copy(store: &Arc<dyn Store>, path: &Path) -> Result<KafkaFile, Error> {
     let by_suffix = FileName::kind_by_suffix(&path.to_string_lossy());
-    let copy = copy_of(by_suffix.unwrap_or(FileKind::Log), store, path, store.stat(path));
+    let copy = copy_of(by_suffix.unwrap_or(FileKind::Log), store, path);
     // Indexes and snapshots have no mark to recognise them by, and `.log` is a common ending.
     if copy.kind() != FileKind::Log || sniff::starts_like_a_segment(&copy)? {
         Ok(copy)
@@ -118,18 +116,9 @@ pub(super) fn named_copy(store: &Arc<dyn Store>, path: &Path) -> Result<KafkaFil
     }
 }
 
-fn copy_of(
-    kind: FileKind,
-    store: &Arc<dyn Store>,
-    path: &Path,
-    node: io::Result<FileNode>,
-) -> KafkaFile {
+fn copy_of(kind: FileKind, store: &Arc<dyn Store>, path: &Path) -> KafkaFile {
     let name = FileName { kind, state: FileState::Copy, offset: None };
-    KafkaFile::new(store, path.to_owned(), name, node)
-}
-
-fn is_named_like_a_partition(path: &Path) -> bool {
-    PartitionName::of_directory(path).is_some()
+    KafkaFile::new(store, path.to_owned(), name, store.stat(path))
 }
 
 impl Scope {
@@ -150,12 +139,8 @@ impl Scope {
 
     /// Whether the file at `path` was asked for by itself.
     pub(crate) fn names(&self, path: &Path) -> bool {
-        match self {
-            Scope::Everything => false,
-            Scope::Files(names) => {
-                names.iter().any(|name| Some(name.as_os_str()) == path.file_name())
-            }
-        }
+        let Scope::Files(names) = self else { return false };
+        names.iter().any(|name| Some(name.as_os_str()) == path.file_name())
     }
 
     pub(super) fn widen(&mut self, more: Scope) {

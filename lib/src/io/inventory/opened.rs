@@ -1,12 +1,17 @@
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::file::KafkaFile;
-use super::listing::Scope;
+use super::listing::{Listing, Scope};
 use super::log_dir::LogDir;
 use super::options::InventoryOptions;
 use super::partition::Partition;
 use super::shard::Shard;
 use crate::base::{Error, Limits};
+use crate::format::PartitionName;
+use crate::io::store::TempSpace;
+use crate::io::store::spliced::Spliced;
 
 /// Everything of Kafka's under some paths.
 ///
@@ -30,14 +35,11 @@ pub struct Inventory {
     pub(crate) limits: Limits,
     /// What [`select_by_name`](Self::select_by_name) was given.
     pub(super) name_filters: Vec<NameFilter>,
-    #[cfg(feature = "analysis")]
-    pub(crate) temp_space: crate::io::store::TempSpace,
-    #[cfg(feature = "archive")]
+    pub(crate) temp_space: TempSpace,
     pub(super) archives: Vec<PathBuf>,
 }
 
 /// Tells by its topic and number whether a partition was asked for.
-#[cfg_attr(not(feature = "analysis"), allow(dead_code))]
 pub(super) struct NameFilter(Box<Keeps>);
 
 type Keeps = dyn Fn(&str, i32) -> bool + Send + Sync;
@@ -92,31 +94,23 @@ impl Inventory {
     }
 
     /// An inventory of `dir` alone, which is read like this one.
-    #[cfg(feature = "analysis")]
     pub(crate) fn only(&self, dir: LogDir) -> Self {
         let (limits, temp_space) = (self.limits.clone(), self.temp_space.clone());
         Inventory { log_dirs: vec![dir], limits, temp_space, ..Inventory::default() }
     }
 
     /// An inventory of a made-up folder at `path`, whose partition directories hold the given files.
-    #[cfg(feature = "analysis")]
     pub(crate) fn assembled(
         path: &Path,
-        partitions: impl Iterator<Item = (crate::format::PartitionName, Vec<KafkaFile>)>,
+        partitions: impl Iterator<Item = (PartitionName, Vec<KafkaFile>)>,
         limits: &Limits,
     ) -> Self {
-        use std::sync::Arc;
-        let store =
-            Arc::new(crate::io::store::spliced::Spliced::new(std::iter::empty(), limits)) as _;
+        let store = Arc::new(Spliced::new(std::iter::empty(), limits)) as _;
         let mut dir = LogDir::new(&store, path);
         for (name, files) in partitions {
-            let (assembled, scope) =
-                (Some(Arc::new(super::listing::Listing::of(files))), Scope::Everything);
-            dir.all_partitions.push(Partition {
-                assembled,
-                scope,
-                ..Partition::new(&store, &path.join(name.plain()), path, Some(name))
-            });
+            let empty = Partition::new(&store, &path.join(name.plain()), path, Some(name));
+            let assembled = Some(Arc::new(Listing::of(files)));
+            dir.all_partitions.push(Partition { assembled, scope: Scope::Everything, ..empty });
         }
         Inventory { log_dirs: vec![dir], limits: limits.clone(), ..Inventory::default() }
     }
@@ -140,7 +134,6 @@ impl Inventory {
     }
 
     /// Whether this partition would be among those asked for, if it had a directory.
-    #[cfg(feature = "analysis")]
     pub(crate) fn selects(&self, topic: &str, number: i32) -> bool {
         self.name_filters.iter().all(|keep| keep.0(topic, number))
     }
@@ -173,7 +166,7 @@ impl Inventory {
 
     /// Whether more than one log dir holds a live copy of some partition that was asked for.
     pub fn holds_replicas(&self) -> bool {
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         let mut live = self.partitions().filter_map(Partition::live_name);
         live.any(|name| !seen.insert((&name.topic, name.number)))
     }

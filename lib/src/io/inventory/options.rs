@@ -1,7 +1,5 @@
 use std::num::NonZeroU64;
-use std::path::Path;
-#[cfg(any(feature = "analysis", feature = "archive"))]
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::buckets::Buckets;
@@ -9,11 +7,9 @@ use super::discover::discover;
 use super::log_dir::LogDir;
 use super::opened::Inventory;
 use crate::base::{Error, Limits};
-use crate::io::store::DiskStore;
-#[cfg(any(feature = "analysis", feature = "archive"))]
-use crate::io::store::TempSpace;
 #[cfg(feature = "archive")]
 use crate::io::store::archive::{Mounts, Spool};
+use crate::io::store::{DiskStore, TempSpace};
 
 /// Opens an [`Inventory`] with a say in how its files are read, by whatever reads them later.
 ///
@@ -31,7 +27,6 @@ pub struct InventoryOptions {
     disk: DiskStore,
     buckets: Buckets,
     spares_page_cache: Option<bool>,
-    #[cfg(any(feature = "analysis", feature = "archive"))]
     space: TempSpace,
     #[cfg(feature = "archive")]
     streams: Vec<(PathBuf, Spool)>,
@@ -94,37 +89,31 @@ impl InventoryOptions {
         mut self,
         paths: impl IntoIterator<Item = P>,
     ) -> Result<Inventory, Error> {
-        let disk = Arc::new(std::mem::take(&mut self.disk));
-        let choice = self.spares_page_cache;
-        if choice.unwrap_or(disk.is_rate_limited()) {
-            disk.spare_page_cache();
-        }
-        #[cfg(feature = "analysis")]
-        let temp_space = self.space.clone();
-        let inventory = self.discover(Arc::clone(&disk), paths.into_iter().collect())?;
-        #[cfg(feature = "analysis")]
-        let inventory = Inventory { temp_space, ..inventory };
+        let disk = self.take_disk();
+        let (choice, temp_space) = (self.spares_page_cache, self.space.clone());
+        let paths = Vec::from_iter(paths.into_iter().map(|path| path.as_ref().to_owned()));
+        let inventory = self.discover(Arc::clone(&disk), &paths)?;
         if choice.is_none() && inventory.log_dirs().iter().any(LogDir::is_held_by_a_broker) {
             disk.spare_page_cache();
         }
-        Ok(inventory)
+        Ok(Inventory { temp_space, ..inventory })
     }
 
     /// Like [`DiskImage::open`](crate::DiskImage::open), with these options.
     #[cfg(feature = "analysis")]
-    pub fn open_image(self, path: impl AsRef<Path>) -> Result<super::image::DiskImage, Error> {
+    pub fn open_image(mut self, path: impl AsRef<Path>) -> Result<super::image::DiskImage, Error> {
+        super::image::DiskImage::in_store(self.take_disk(), path.as_ref())
+    }
+
+    fn take_disk(&mut self) -> Arc<DiskStore> {
         if self.spares_page_cache.unwrap_or(self.disk.is_rate_limited()) {
             self.disk.spare_page_cache();
         }
-        super::image::DiskImage::in_store(Arc::new(self.disk), path.as_ref())
+        Arc::new(std::mem::take(&mut self.disk))
     }
 
     #[cfg(not(feature = "archive"))]
-    fn discover(
-        self,
-        disk: Arc<DiskStore>,
-        paths: Vec<impl AsRef<Path>>,
-    ) -> Result<Inventory, Error> {
+    fn discover(self, disk: Arc<DiskStore>, paths: &[PathBuf]) -> Result<Inventory, Error> {
         discover(disk, paths, Vec::new(), self.buckets)
     }
 }
@@ -166,15 +155,11 @@ impl InventoryOptions {
         Ok(self)
     }
 
-    fn discover(
-        self,
-        disk: Arc<DiskStore>,
-        paths: Vec<impl AsRef<Path>>,
-    ) -> Result<Inventory, Error> {
+    fn discover(self, disk: Arc<DiskStore>, paths: &[PathBuf]) -> Result<Inventory, Error> {
         #[cfg(feature = "object-store")]
         let disk = Arc::new(crate::io::store::ObjectStores::new(disk));
         #[cfg(feature = "object-store")]
-        for path in paths.iter().map(AsRef::as_ref) {
+        for path in paths {
             disk.list_all_under(path).map_err(|cause| Error::io(path, cause))?;
         }
         let mut mounts = Mounts::new(disk, self.space);
@@ -182,8 +167,8 @@ impl InventoryOptions {
         for (name, spool) in self.streams {
             damage.extend(mounts.mount_stream(&name, spool)?);
         }
-        for path in &paths {
-            damage.extend(mounts.mount_along(path.as_ref())?);
+        for path in paths {
+            damage.extend(mounts.mount_along(path)?);
         }
         let archives = mounts.paths().map(Path::to_owned).collect();
         Ok(Inventory { archives, ..discover(Arc::new(mounts), paths, damage, self.buckets)? })

@@ -5,9 +5,7 @@ use std::collections::HashMap;
 use super::file::KafkaFile;
 use super::listing::Listing;
 use super::side_files::points_at_its_batch;
-#[cfg(feature = "analysis")]
-use crate::base::Position;
-use crate::base::{Error, NO_TIMESTAMP, Offset, Timestamp};
+use crate::base::{Error, NO_TIMESTAMP, Offset, Position, Timestamp};
 use crate::format::{Batch, FileKind, OffsetIndex, OffsetIndexEntry, TimeIndex};
 use crate::io::scan::buffer::Buffer;
 use crate::io::scan::entry::Entry;
@@ -41,7 +39,6 @@ impl Segment {
     }
 
     /// A file of batches that has no indexes: a copy, a leftover or a KRaft snapshot.
-    #[cfg(feature = "analysis")]
     pub(crate) fn alone(log: &KafkaFile) -> Segment {
         Segment { log: log.clone(), offset_index: None, time_index: None, transaction_index: None }
     }
@@ -100,11 +97,10 @@ impl Segment {
     }
 
     /// The first offset whose lookup in the index lands on a batch at or after `position`.
-    #[cfg(feature = "schemas")]
     pub(crate) fn first_indexed_from(&self, position: Position) -> Option<Offset> {
         /// How many entries are tried. After inserted or removed bytes, every later entry misses its batch.
         const MAX_TRIES: usize = 8;
-        let mut scanner = self.log.scanner(Buffer::default()).ok()?;
+        let mut scanner = self.scanner().ok()?;
         let index = load(&self.offset_index);
         let index = OffsetIndex::new(&index, self.base_offset());
         let mut entries =
@@ -128,7 +124,6 @@ impl Segment {
     }
 
     /// A position from which on every offset is above `offset`, if the index proves one.
-    #[cfg(feature = "analysis")]
     pub(crate) fn position_after(
         &self,
         scanner: &mut Scanner<'_>,
@@ -145,7 +140,6 @@ impl Segment {
 
     /// Whether the last entries of both indexes describe this file, whose batches end before `end`.
     /// Batches that were cut out of it, or off it, upset at least one of them.
-    #[cfg(feature = "analysis")]
     pub(crate) fn fits_its_indexes(&self, end: Offset) -> bool {
         let (offsets, times) = (load(&self.offset_index), load(&self.time_index));
         let last_time = TimeIndex::new(&times, self.base_offset()).entries().last();

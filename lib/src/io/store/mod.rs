@@ -3,15 +3,12 @@
 #[cfg(feature = "archive")]
 pub(crate) mod archive;
 mod disk;
-#[cfg(feature = "analysis")]
 pub(crate) mod memory;
 #[cfg(feature = "mmap")]
 mod mmap;
-#[cfg(any(feature = "analysis", feature = "archive"))]
 mod temp;
 #[cfg(feature = "object-store")]
 mod objects;
-#[cfg(feature = "analysis")]
 pub(crate) mod spliced;
 mod throttle;
 mod uncached;
@@ -28,7 +25,6 @@ use crate::base::{Limits, Position};
 pub(crate) use self::disk::DiskStore;
 #[cfg(feature = "object-store")]
 pub(crate) use self::objects::ObjectStores;
-#[cfg(any(feature = "analysis", feature = "archive"))]
 pub(crate) use self::temp::TempSpace;
 
 /// The smallest block that a disk has. A write is lost or misplaced in whole ones.

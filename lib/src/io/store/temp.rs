@@ -18,6 +18,7 @@ impl Default for TempSpace {
 }
 
 impl TempSpace {
+    #[cfg(any(feature = "analysis", feature = "archive"))]
     pub(crate) fn new_file(&self) -> io::Result<File> {
         tempfile::tempfile_in(&self.directory)
     }
