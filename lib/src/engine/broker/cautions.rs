@@ -1,6 +1,6 @@
 //! What is wrong with a partition that loads, and shows only once its broker is up.
 
-use super::Conditions;
+use super::conditions::Conditions;
 use crate::engine::finding::{Code, Finding, Impact, words};
 use crate::engine::log::{LogCursor, LogModel, newest_kraft_snapshot, served_segments};
 use crate::format::PartitionState;

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 
-use super::Start;
 use super::loader::Loader;
-use super::obstacle::{Obstacle, ObstacleCause};
+use super::obstacle::{Obstacle, ObstacleCause, Start};
 use super::release::Rules;
 use super::software::Software;
 use crate::base::Uuid;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::placement::Knowledge;
+use super::conditions::Knowledge;
 use crate::base::Uuid;
 use crate::engine::cluster::{Assignment, Context, Disk, Metadata, Node, Topic};
 use crate::engine::finding::{Code, Finding, Impact, Loss, faults};

@@ -4,132 +4,43 @@
 //! It follows the broker's steps in their order. Where the broker would give up, it takes note and
 //! goes on, so that one run shows every obstacle.
 
+// Lowest first.
 pub(crate) mod release;
 pub(crate) mod software;
-pub(crate) mod cautions;
-mod epochs;
-pub(crate) mod log_dir;
-mod loader;
+mod conditions;
 pub(crate) mod obstacle;
-pub(crate) mod segment;
-pub(crate) mod placement;
-mod missing;
-mod producer_state;
-mod raft;
 pub(crate) mod removal;
-pub(crate) mod retention;
+pub(crate) mod stray;
+pub(crate) mod segment;
+pub(crate) mod outcome;
+mod loader;
+mod producer_state;
+mod recovery;
 mod temporary_files;
+mod epochs;
+mod raft;
+pub(crate) mod placement;
+pub(crate) mod retention;
+pub(crate) mod log_dir;
+pub(crate) mod cautions;
+mod missing;
 
+pub(crate) use self::conditions::{Conditions, Knowledge};
 pub(crate) use self::missing::{
     MissingPartition, absent_partitions, belongs_on, known_to_be_missing,
     missing_among_the_selected, missing_in, missing_partitions,
 };
-pub(crate) use self::obstacle::{Obstacle, ObstacleCause};
-pub(crate) use self::placement::{Knowledge, StrayReason};
+pub(crate) use self::obstacle::{Obstacle, ObstacleCause, Start};
+pub(crate) use self::outcome::{FileAction, FileChange, Load};
 pub(crate) use self::release::{KafkaRelease, Rules, StrayFate};
-pub(crate) use self::removal::Reason;
-pub(crate) use self::retention::Expiry;
+pub(crate) use self::removal::{Expiry, Reason};
 pub(crate) use self::segment::{IndexState, LoadedSegment};
 pub(crate) use self::software::{ReleaseSource, Software};
-
-use std::path::{Path, PathBuf};
-
-use fieldwork::Fieldwork;
-use strum::Display;
+pub(crate) use self::stray::StrayReason;
 
 use self::loader::Loader;
-use self::placement::Stray;
-use self::removal::Removal;
-use crate::base::{Offset, Timestamp};
-use crate::engine::finding::{Code, Finding, Impact};
-use crate::engine::log::{LogModel, RootFacts};
-use crate::format::{EpochEntry, PartitionName, PartitionState};
-
-/// What a start comes to, for one log dir. A worse outcome compares greater.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display)]
-#[strum(serialize_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Start {
-    /// The broker comes up with this log dir. It may delete data on the way.
-    Ok,
-    /// Nothing is known to stop it, but not everything that it depends on was seen.
-    Unknown,
-    /// The log dir is taken out of service. A broker with no other halts.
-    Offline,
-    /// The process exits.
-    Abort,
-}
-
-/// Something that a start would do to a file or a directory.
-#[derive(Clone, Debug, Fieldwork)]
-#[fieldwork(get(doc_template = "{}"))]
-pub struct FileChange {
-    /// The file or directory, under the name that it has now.
-    path: PathBuf,
-    /// What would happen to it.
-    #[field(copy)]
-    action: FileAction,
-}
-
-/// What is done in a [`FileChange`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
-#[strum(serialize_all = "kebab-case")]
-#[non_exhaustive]
-pub enum FileAction {
-    /// It is deleted. A `.log` takes its indexes along.
-    Delete,
-    /// It is shortened.
-    #[non_exhaustive]
-    Cut {
-        /// The bytes that are left.
-        size: u64,
-    },
-    /// This `.index` is written anew, and with it the segment's other indexes.
-    Rebuild,
-    /// A `.swap` file loses its suffix, or a partition directory becomes `-stray`.
-    Rename,
-    /// A segment is replaced by several, because its offsets do not fit one index.
-    Split,
-    /// A partition directory is created, empty.
-    Create,
-}
-
-impl FileChange {
-    pub(crate) fn new(path: &Path, action: FileAction) -> Self {
-        FileChange { path: path.to_owned(), action }
-    }
-}
-
-/// All that a partition's fate depends on, other than its own files.
-#[derive(Clone, Copy)]
-pub(crate) struct Conditions<'a> {
-    pub(crate) root: &'a RootFacts<'a>,
-    pub(crate) has_clean_marker: bool,
-    pub(crate) has_indexes: bool,
-    pub(crate) knowledge: Knowledge<'a>,
-    pub(crate) software: Software,
-    pub(crate) now: Timestamp,
-}
-
-/// What a start would make of one partition directory.
-#[derive(Default)]
-pub(crate) struct Load<'f> {
-    /// In the order in which the broker would meet them.
-    pub(crate) obstacles: Vec<Obstacle>,
-    pub(crate) removals: Vec<Removal>,
-    /// What retention takes moments later. Those segments are still among `segments`.
-    pub(crate) expiries: Vec<Expiry>,
-    pub(crate) changes: Vec<FileChange>,
-    /// The segments that are left, by base offset.
-    pub(crate) segments: Vec<LoadedSegment<'f>>,
-    pub(crate) start_offset: Offset,
-    pub(crate) end_offset: Offset,
-    /// Where the log really ends, if the broker would misread that.
-    pub(crate) true_end: Option<Offset>,
-    pub(crate) epochs: Vec<EpochEntry>,
-    pub(crate) scanned_bytes: u64,
-    pub(crate) stray: Option<Stray>,
-}
+use crate::engine::log::LogModel;
+use crate::format::{PartitionName, PartitionState};
 
 impl<'f> Load<'f> {
     pub(crate) fn of(
@@ -142,7 +53,7 @@ impl<'f> Load<'f> {
             return Load::default();
         }
         let mut loader = Loader::new(name, model, conditions);
-        loader.load();
+        load(&mut loader);
         if name.is_metadata_log() {
             raft::open(&mut loader);
         } else if name.state == PartitionState::Delete {
@@ -153,37 +64,24 @@ impl<'f> Load<'f> {
         log_dir::after_failure(&mut loader);
         loader.out
     }
+}
 
-    /// The outcome for this partition. The first failure ends the loading, so that failure alone decides.
-    pub(crate) fn start(&self) -> Start {
-        let mut outcomes = self.obstacles.iter().map(|obstacle| obstacle.start);
-        let failure = outcomes.clone().find(|&start| start >= Start::Offline);
-        failure.or_else(|| outcomes.find(|&start| start == Start::Unknown)).unwrap_or(Start::Ok)
+/// The steps that every directory goes through (Kafka's `UnifiedLog.create`).
+fn load(loader: &mut Loader<'_, '_>) {
+    loader.read_epoch_checkpoint();
+    loader.look_at_owners();
+    loader.out.segments =
+        loader.facts.segments.iter().map(|segment| loader.part(segment)).collect();
+    temporary_files::resolve(loader);
+    while !loader.open_segments() {}
+    temporary_files::recover_swaps(loader);
+    if loader.name.state != PartitionState::Delete {
+        while !loader.is_clean() && !loader.recover_unflushed() {}
+        loader.find_the_end();
     }
-
-    pub(crate) fn blockers(&self) -> u64 {
-        self.obstacles.iter().filter(|obstacle| obstacle.start >= Start::Offline).count() as u64
-    }
-
-    /// The intact records that would be deleted or set aside, though nobody asked for that.
-    pub(crate) fn lost_records(&self) -> u64 {
-        let harmful = self.removals.iter().filter(|removal| removal.impact == Impact::Proven);
-        let stray = self.stray.iter().filter(|stray| stray.impact == Impact::Proven);
-        harmful.map(|removal| removal.intact_records).chain(stray.map(|stray| stray.records)).sum()
-    }
-
-    pub(crate) fn misread_end(&self) -> Option<Finding> {
-        let (true_end, log) = (self.true_end?, self.segments.last()?.facts.log());
-        let message = format!(
-            "the broker would take {} for the end of the log, which is {true_end}",
-            self.end_offset
-        );
-        let remark = match self.end_offset < true_end {
-            true => {
-                "the records from there on would be hidden, and their offsets given to new ones"
-            }
-            false => "new records would follow after a jump, and replicas would disagree",
-        };
-        Some(Finding::new(Code::START_MISREADS_END, log.path(), message).with_remark(remark))
-    }
+    let first_base = loader.out.segments.first().map_or(0, |part| part.base);
+    loader.out.start_offset = first_base.max(loader.checkpointed_start());
+    loader.out.epochs = epochs::after_loading(loader);
+    producer_state::finish(loader);
+    loader.read_topic_id();
 }

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Start;
+use strum::Display;
+
 use crate::base::{Offset, Position};
 use crate::engine::finding::{Code, Finding, words};
 use crate::engine::log::IndexSettings;
@@ -257,4 +258,19 @@ impl Obstacle {
         };
         finding.with_remedy_of(like)
     }
+}
+
+/// What a start comes to, for one log dir. A worse outcome compares greater.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Start {
+    /// The broker comes up with this log dir. It may delete data on the way.
+    Ok,
+    /// Nothing is known to stop it, but not everything that it depends on was seen.
+    Unknown,
+    /// The log dir is taken out of service. A broker with no other halts.
+    Offline,
+    /// The process exits.
+    Abort,
 }

@@ -1,53 +1,15 @@
 //! Whether the cluster's metadata has a partition where it lies (Kafka's `BrokerMetadataPublisher`).
 
-use std::path::PathBuf;
-
 use super::loader::Loader;
-use super::obstacle::{Obstacle, ObstacleCause};
+use super::obstacle::{Obstacle, ObstacleCause, Start};
+use super::outcome::FileAction;
 use super::release::{StrayFate, WithoutTopicId};
-use super::{FileAction, Start};
+use super::stray::{Stray, StrayReason};
 use crate::base::Uuid;
-use crate::engine::cluster::{Metadata, Node};
-use crate::engine::finding::{Code, Finding, Impact, words};
+use crate::engine::cluster::Metadata;
+use crate::engine::finding::Impact;
 use crate::engine::log::Shutdown;
 use crate::format::PartitionState;
-
-/// The metadata to judge by. A replay that missed records proves nothing, and is left out.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Knowledge<'a> {
-    pub(crate) broker: Option<i32>,
-    /// What the broker itself had learnt.
-    pub(crate) own: Option<&'a Metadata>,
-    /// The newest metadata at hand, which the broker catches up with before it loads a log.
-    pub(crate) newest: Option<&'a Metadata>,
-}
-
-impl<'a> Knowledge<'a> {
-    pub(crate) fn of(node: &'a Node<'_, '_>) -> Self {
-        let complete = |metadata: Option<&'a Metadata>| {
-            metadata.filter(|metadata| metadata.source().is_complete())
-        };
-        let own = complete(node.own_metadata());
-        Knowledge { broker: node.id, own, newest: complete(node.context.metadata()).or(own) }
-    }
-}
-
-/// A partition that would be renamed to `-stray`, or deleted.
-pub(crate) struct Stray {
-    pub(crate) fate: StrayFate,
-    pub(crate) reason: StrayReason,
-    pub(crate) impact: Impact,
-    pub(crate) records: u64,
-    path: PathBuf,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum StrayReason {
-    NoTopicId,
-    UnknownTopic(Uuid),
-    DeletedTopic,
-    NotAssigned,
-}
 
 /// Says whether the broker goes on to serve the partition.
 pub(super) fn keeps(loader: &mut Loader<'_, '_>) -> bool {
@@ -128,28 +90,4 @@ fn objection(
         broker.is_none_or(|broker| assignment.replicas.contains(&broker))
     });
     (!is_assigned).then_some(StrayReason::NotAssigned)
-}
-
-impl Stray {
-    pub(crate) fn finding(&self) -> Finding {
-        let fate = match self.fate {
-            StrayFate::SetAside => "set the partition aside as stray",
-            StrayFate::Deleted => "delete the partition as stray",
-        };
-        let message =
-            format!("a start would {fate}, with {}", words::count(self.records, "intact record"));
-        let finding = Finding::new(Code::PARTITION_STRAY, &self.path, message).at_most(self.impact);
-        match self.reason {
-            StrayReason::NoTopicId => finding
-                .with_detail("it has no partition.metadata")
-                .with_remedy_of(Code::PARTITION_METADATA_MISSING),
-            StrayReason::UnknownTopic(id) => {
-                finding.with_detail(format!("the metadata knows no topic with the id {id}"))
-            }
-            StrayReason::DeletedTopic => finding.with_detail("its topic was deleted"),
-            StrayReason::NotAssigned => {
-                finding.with_detail("this broker is not among its replicas")
-            }
-        }
-    }
 }

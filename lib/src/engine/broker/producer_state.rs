@@ -3,25 +3,12 @@
 //! Without a snapshot at the right offset the broker replays the log, recovered or not. So a
 //! missing snapshot can turn damage that a start never looks at into an abort.
 
-use std::collections::BTreeMap;
-
-use super::FileAction;
 use super::loader::Loader;
 use super::obstacle::{Obstacle, ObstacleCause};
+use super::outcome::FileAction;
 use super::segment::IndexState;
 use crate::base::Offset;
-use crate::engine::log::{PartitionFacts, Unusable};
 use crate::format::FileKind;
-
-pub(super) fn on_disk(facts: &PartitionFacts<'_>) -> BTreeMap<Offset, bool> {
-    let all =
-        facts.segments.iter().flat_map(|segment| &segment.snapshots).chain(&facts.lone_snapshots);
-    let verdicts = all.filter_map(|facts| {
-        let is_corrupt = matches!(facts.snapshot.content, Err(Unusable::Malformed(_)));
-        Some((facts.file().offset()?, !is_corrupt))
-    });
-    verdicts.collect()
-}
 
 /// Brings the state up to `end`, from the newest snapshot that loads.
 pub(super) fn rebuild(loader: &mut Loader<'_, '_>, log_start: Offset, end: Offset) {

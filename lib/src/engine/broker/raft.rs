@@ -2,8 +2,9 @@
 
 use super::loader::Loader;
 use super::obstacle::{Obstacle, ObstacleCause};
+use super::outcome::FileAction;
+use super::producer_state;
 use super::removal::{Reason, Removal};
-use super::{FileAction, producer_state};
 use crate::base::{Offset, Uuid};
 use crate::engine::log::{
     FlawKind, SegmentFacts, SegmentFlaw, SegmentRole, Unusable, fails_before_fields,

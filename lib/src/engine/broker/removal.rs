@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::base::{Offset, Offsets, Position, hull, merged};
 use crate::engine::finding::{Code, Finding, Impact, words};
+use crate::engine::log::Limit;
 
 /// What one step of a start takes from a log. It can be nothing, as when a torn write is cut off.
 pub(crate) struct Removal {
@@ -125,4 +126,12 @@ impl Removal {
             _ => finding,
         }
     }
+}
+
+/// The oldest segments of a log, as one of its limits takes them.
+pub(crate) struct Expiry {
+    pub(crate) is_by_size: bool,
+    pub(crate) limit: Limit,
+    pub(crate) offsets: Option<Offsets>,
+    pub(crate) records: u64,
 }

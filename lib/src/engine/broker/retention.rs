@@ -1,20 +1,12 @@
 //! The first pass of retention, moments after the start (Kafka's `UnifiedLog.deleteOldSegments`).
 
-use super::FileAction;
 use super::loader::{Loader, live_path};
-use super::removal::{Reason, Removal};
+use super::outcome::FileAction;
+use super::removal::{Expiry, Reason, Removal};
 use super::segment::{IndexState, LoadedSegment};
-use crate::base::{NO_TIMESTAMP, Offsets, Timestamp};
+use crate::base::{NO_TIMESTAMP, Timestamp};
 use crate::engine::finding::Impact;
 use crate::engine::log::{Limit, Retention, SettingOrigin};
-
-/// The oldest segments of a log, as one of its limits takes them.
-pub(crate) struct Expiry {
-    pub(crate) is_by_size: bool,
-    pub(crate) limit: Limit,
-    pub(crate) offsets: Option<Offsets>,
-    pub(crate) records: u64,
-}
 
 pub(super) fn first_pass(loader: &mut Loader<'_, '_>) {
     let config = &loader.facts.config;

@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::FileAction;
-use super::loader::Loader;
+use super::loader::{Loader, finished_swaps};
 use super::obstacle::{Obstacle, ObstacleCause};
+use super::outcome::FileAction;
 use super::removal::{Reason, Removal};
 use super::segment::{IndexState, LoadedSegment};
 use crate::base::{Offset, OffsetSet};
 use crate::engine::finding::{Impact, words};
-use crate::engine::log::{PartitionFacts, SegmentFacts, SegmentRole, is_finished_swap};
+use crate::engine::log::{SegmentFacts, is_finished_swap};
 use crate::format::{FileKind, FileName, FileState};
 use crate::io::KafkaFile;
 
@@ -51,17 +51,6 @@ pub(super) fn resolve(loader: &mut Loader<'_, '_>) {
         }
         delete_orphans(loader);
     }
-}
-
-fn finished_swaps<'f>(facts: &'f PartitionFacts<'_>) -> Vec<&'f SegmentFacts> {
-    let swaps = facts.others.iter().filter(|other| other.role == SegmentRole::Swap);
-    swaps.filter(|swap| is_finished_swap(swap.log(), &facts.listing)).collect()
-}
-
-/// Whether a `.swap` file is yet to replace `segment`, so that a cut of it does not count.
-pub(super) fn awaits_a_swap(loader: &Loader<'_, '_>, segment: &SegmentFacts) -> bool {
-    segment.role != SegmentRole::Swap
-        && finished_swaps(loader.facts).iter().any(|swap| swap.base() == segment.base())
 }
 
 /// Before Kafka 3.0, each `.swap` file is recovered and put in place after the segments are open.
