@@ -7,7 +7,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Context;
-use super::replay::metadata::Assignment;
+use super::replay::metadata::topic::Assignment;
 use crate::engine::finding::{Finding, Move, Problem, Remedy, Step, Wanted, words};
 use crate::engine::log::{LogEnd, LogFiles, RootFacts};
 use crate::format::{InternalTopic, PartitionName};

@@ -4,7 +4,7 @@
 
 use std::cmp::Reverse;
 
-use super::replay::metadata::{Assignment, Topic};
+use super::replay::metadata::topic::{Assignment, Topic};
 use crate::base::{Offset, Uuid};
 use crate::engine::log::{Checkpointed, LogEnd, LogFiles, LogStart, RootFacts, Shutdown};
 use crate::io::{LogDir, Partition};

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use super::cluster::Cluster;
 use super::fields::{int, text};
+use super::metadata::Metadata;
 use super::metadata::configs::Configs;
 use super::metadata::history::{Change, History};
-use super::metadata::{Metadata, Topic};
+use super::metadata::topic::Topic;
 use super::reader::Visit;
 use super::source::replay_best;
 use super::transactions::read_record;

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::Metadata;
 use super::configs::{ConfigChange, Configs};
 use super::image::{Image, NO_LEADER_CHANGE};
 use super::load::{Replayed, oldest_start};
 use super::registry::{Acl, BrokerChange, quota};
-use super::{Metadata, Topic};
+use super::topic::Topic;
 use crate::base::{Offset, Timestamp};
 use crate::engine::cluster::replay::fields::{int, ints, optional_int, text, uuid};
 use crate::engine::cluster::replay::reader::ReplayReader;

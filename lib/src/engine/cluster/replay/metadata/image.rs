@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::configs::{ConfigChange, Configs};
 use super::registry::{BrokerChange, Registry};
-use super::{Assignment, Topic};
+use super::topic::{Assignment, Topic};
 use crate::base::Uuid;
 use crate::engine::cluster::replay::fields::{int, ints, optional_int, text, uuid, uuids};
 use crate::format::{Message, Struct};

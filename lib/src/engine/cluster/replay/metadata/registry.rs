@@ -5,10 +5,11 @@ use std::fmt;
 
 use itertools::Itertools;
 
-use super::METADATA_VERSION;
 use crate::base::Uuid;
 use crate::engine::cluster::replay::fields::{int, structs, text, uuid, uuids};
 use crate::format::{Struct, Value};
+
+pub(crate) const METADATA_VERSION: &str = "metadata.version";
 
 #[derive(Debug, Default)]
 pub(crate) struct Registry {
