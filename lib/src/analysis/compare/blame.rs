@@ -45,11 +45,11 @@ fn join(known: &mut Difference, more: Difference) {
 
 /// Whether a third copy shows that a still later leader continued the history that `fork` takes as older.
 fn is_overtaken(set: &ReplicaSet<'_>, pairwise: &[Difference], fork: &Difference) -> bool {
-    let epoch = |member: usize| history::latest_epoch(&set.members[member].print);
+    let epoch = |member: usize| history::latest_epoch(set.print(member));
     let carries_on = |third: usize| {
         fork.sides().all(|side| epoch(third) > epoch(side))
             && set.are_one_topic(third, fork.odd)
-            && set.members[third].print.end > fork.first()
+            && set.print(third).end > fork.first()
             && !pairwise.iter().any(|other| {
                 other.cause.is_fork()
                     && other.is_between(third, fork.odd)
@@ -70,7 +70,7 @@ fn weigh(set: &ReplicaSet<'_>, pairwise: &[Difference], mut difference: Differen
         [difference.odd, other].map(|side| support(set, pairwise, &difference, side));
     // Once a copy's numbering has gone wrong, what follows may be shifted, so it loses a tie.
     let keeps_count = |side: usize| {
-        let mut faults = set.members[side].print.faults.iter();
+        let mut faults = set.print(side).faults.iter();
         !faults.any(|fault| fault.is_misnumbering && *fault.hidden.start() <= difference.first())
     };
     let balance =
@@ -98,7 +98,7 @@ fn support(
 ) -> usize {
     let at = difference.first()..=difference.first();
     let agrees = |member: usize| {
-        let print = &set.members[member].print;
+        let print = set.print(member);
         let objects = |other: &Difference| {
             let is_relevant = other.cause == difference.cause
                 || !matches!(other.cause, DifferenceKind::Rewritten | DifferenceKind::Compacted);

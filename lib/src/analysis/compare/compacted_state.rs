@@ -36,15 +36,14 @@ pub(super) fn differences(pair: &Pair<'_>, shared: &Offsets) -> Vec<Difference> 
     let mut transactions = [0, 1].map(|_| Isolation::default());
     let mut decompressor = pair.set.decompressor();
     for side in 0..2 {
-        let (Some(mut cursor), Some(log)) = (pair.cursor(side, &readable), &pair.member(side).log)
-        else {
+        let (Some(mut cursor), Some(log)) = (pair.cursor(side, &readable), pair.log(side)) else {
             continue;
         };
         while let Some((batch, span)) = cursor.next_batch() {
             gaps[side].add(&batch, span, log);
             transactions[side].add(&batch, &mut decompressor);
         }
-        gaps[side].end_at(pair.member(side).print.end);
+        gaps[side].end_at(pair.print(side).end);
     }
     let states = States { pair, shared, readable, transactions, gaps };
     let mut found = Found::default();
@@ -57,13 +56,9 @@ pub(super) fn differences(pair: &Pair<'_>, shared: &Offsets) -> Vec<Difference> 
         |last| states.judge(last, &mut found),
     );
 
-    let found = found.0.into_iter().filter_map(|((cause, odd, is_ambiguous), scattered)| {
-        let blame = match cause {
-            DifferenceKind::Missing => Blame::Certain,
-            _ if is_ambiguous => Blame::Possible,
-            _ => Blame::Likely,
-        };
-        scattered.into_difference(cause, pair.from(odd), blame)
+    let found = found.0.into_iter().map(|((cause, odd, is_ambiguous), scattered)| {
+        let difference = scattered.into_difference(cause, pair.from(odd));
+        if is_ambiguous { Difference { blame: Blame::Possible, ..difference } } else { difference }
     });
     found.collect()
 }
@@ -77,7 +72,13 @@ impl Found {
 impl States<'_> {
     /// Whether damage in `side` may hide anything from `offset` on.
     fn is_damaged_from(&self, side: usize, offset: Offset) -> bool {
-        self.pair.member(side).print.hides(&(offset..=Offset::MAX))
+        self.pair.print(side).hides(&(offset..=Offset::MAX))
+    }
+
+    /// Whether `side` has `offset` in a transaction of `producer` that is aborted or open.
+    fn withholds(&self, side: usize, producer: i64, offset: Offset) -> bool {
+        let transaction = self.transactions[side].at(producer, offset);
+        transaction.is_some_and(|it| it.is_aborted || it.marker.is_none())
     }
 
     /// Finds the transactions of `side` that go on where the other copy shows that they ended.
@@ -96,8 +97,7 @@ impl States<'_> {
         }
 
         // The cleaner stops at an open transaction, so a transaction below its checkpoint has ended.
-        let cleaned =
-            self.pair.member(other).print.first_dirty.filter(|&at| at - 1 <= *self.shared.end());
+        let cleaned = self.pair.print(other).first_dirty.filter(|&at| at - 1 <= *self.shared.end());
         for (producer, open) in self.transactions[side].open() {
             let there = self.transactions[other].at(producer, open.first);
             let is_open_there = there.is_some_and(|it| it.marker.is_none());
@@ -119,14 +119,12 @@ impl States<'_> {
         let Some(mut cursor) = self.pair.cursor(side, &self.readable) else { return Ok(()) };
         let mut decompressor = self.pair.set.decompressor();
         let one_sided = self.pair.one_sided_keys.borrow();
-        let transactions = &self.transactions[side];
         while let Some((batch, _)) = cursor.next_batch()
             && !self.pair.set.is_cancelled()
         {
             let producer = batch.transaction_owner();
-            let transaction = producer.and_then(|id| transactions.at(id, batch.last_offset()));
             if batch.is_control()
-                || transaction.is_some_and(|it| it.is_aborted || it.marker.is_none())
+                || producer.is_some_and(|id| self.withholds(side, id, batch.last_offset()))
             {
                 continue;
             }
@@ -161,9 +159,7 @@ impl States<'_> {
         let offset = record.offset;
         let earlier_value = last[other].filter(|last| !last.is_tombstone);
         // The other copy may hold the record in a transaction that it has yet to see end.
-        let is_undecided_there = self.transactions[other].at(record.producer, offset);
-        let is_undecided_there =
-            is_undecided_there.is_some_and(|t| t.is_aborted || t.marker.is_none());
+        let is_undecided_there = self.withholds(other, record.producer, offset);
         if offset > *self.shared.end()
             || is_undecided_there
             || (0..2).any(|side| self.is_damaged_from(side, offset))

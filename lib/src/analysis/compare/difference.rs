@@ -69,13 +69,8 @@ pub(super) struct Scattered {
 }
 
 impl Difference {
-    pub(super) fn new(
-        cause: DifferenceKind,
-        offsets: Offsets,
-        [odd, other]: [usize; 2],
-        blame: Blame,
-    ) -> Self {
-        let scattered = Scattered::default();
+    pub(super) fn new(cause: DifferenceKind, offsets: Offsets, [odd, other]: [usize; 2]) -> Self {
+        let (blame, scattered) = (cause.blame(), Scattered::default());
         Difference { cause, offsets, is_exact: true, odd, others: vec![other], blame, scattered }
     }
 
@@ -98,6 +93,17 @@ impl Difference {
 }
 
 impl DifferenceKind {
+    /// What two copies alone can tell of the blame, as a rule.
+    fn blame(self) -> Blame {
+        use DifferenceKind::*;
+        match self {
+            Undecodable | Missing | PerhapsMissing | Fork(_) => Blame::Certain,
+            TombstoneLost | TombstoneAhead | MarkerLost => Blame::Likely,
+            Content | Epoch | NotDecoded { .. } | Rewritten => Blame::Minority,
+            Changed | Compacted | FilesNeeded | Edge => Blame::Nobody,
+        }
+    }
+
     /// Whether the copies are proven to serve different committed data.
     pub(super) fn is_divergence(self) -> bool {
         use DifferenceKind::*;
@@ -134,15 +140,10 @@ impl Scattered {
         self.listed.truncate(MAX_LISTED);
     }
 
-    pub(super) fn into_difference(
-        self,
-        cause: DifferenceKind,
-        sides: [usize; 2],
-        blame: Blame,
-    ) -> Option<Difference> {
-        let offsets = *self.listed.first()?..=self.highest;
+    /// It must have an offset.
+    pub(super) fn into_difference(self, cause: DifferenceKind, sides: [usize; 2]) -> Difference {
+        let offsets = self.listed[0]..=self.highest;
         let is_exact = offsets.end().abs_diff(*offsets.start()) + 1 == self.count;
-        let difference = Difference::new(cause, offsets, sides, blame);
-        Some(Difference { is_exact, scattered: self, ..difference })
+        Difference { is_exact, scattered: self, ..Difference::new(cause, offsets, sides) }
     }
 }

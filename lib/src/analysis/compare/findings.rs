@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::difference::{Blame, Difference, DifferenceKind};
 use super::outcome::HurtGroup;
 use super::replica_set::{ReplicaSet, Shortfall};
-use super::trust;
+use super::{lag, trust};
 use crate::base::{Offset, Offsets};
 use crate::engine::digest::DigestFault;
 use crate::engine::finding::{
@@ -18,7 +20,8 @@ pub(super) fn findings(set: &ReplicaSet<'_>, hurt: &[HurtGroup]) -> Vec<Finding>
         findings.extend(member.print.faults.iter().map(|own| fault(set, at, own)));
     }
     findings.extend(set.differences.iter().filter_map(|found| difference(set, found, hurt)));
-    findings.extend(set.late_starts.iter().map(|s| shortfall(set, Code::REPLICA_STARTS_LATER, s)));
+    let late_starts = (0..set.members.len()).filter_map(|member| lag::late_start(set, member));
+    findings.extend(late_starts.map(|late| shortfall(set, Code::REPLICA_STARTS_LATER, &late)));
     findings.extend(set.lags.iter().map(|lag| shortfall(set, Code::REPLICA_LAGS, lag)));
     findings
 }
@@ -29,19 +32,14 @@ pub(super) fn missing_replica(dir: &Path, copy: &Path) -> Finding {
     finding.with_remark(format!("there is one in {}", copy.display())).with_related([copy])
 }
 
-fn path<'a>(set: &'a ReplicaSet<'_>, member: usize) -> &'a Path {
-    &set.members[member].origin.path
-}
-
-fn list(set: &ReplicaSet<'_>, members: &[usize]) -> String {
-    let names: Vec<_> = members.iter().map(|&member| path(set, member).to_string_lossy()).collect();
-    names.join(" and ")
+fn list(set: &ReplicaSet<'_>, members: impl Iterator<Item = usize>) -> String {
+    members.map(|member| set.path(member).display()).join(" and ")
 }
 
 fn sides(set: &ReplicaSet<'_>, members: impl Iterator<Item = usize>, offset: Offset) -> Vec<Side> {
     let side = |member: usize| Side {
-        path: path(set, member).to_owned(),
-        leader_epoch: set.members[member].print.epoch_at(offset),
+        path: set.path(member).to_owned(),
+        leader_epoch: set.print(member).epoch_at(offset),
     };
     members.map(side).collect()
 }
@@ -50,9 +48,6 @@ fn sides(set: &ReplicaSet<'_>, members: impl Iterator<Item = usize>, offset: Off
 fn other_topics(set: &ReplicaSet<'_>) -> Vec<Finding> {
     let current = set.current_incarnation();
     let main = current.unwrap_or(0);
-    let of = |incarnation| -> Vec<_> {
-        (0..set.members.len()).filter(|&at| set.members[at].incarnation == incarnation).collect()
-    };
     let identity = |member: usize| {
         let member = &set.members[member];
         match (member.print.topic_id, &member.origin.cluster_id) {
@@ -63,18 +58,15 @@ fn other_topics(set: &ReplicaSet<'_>) -> Vec<Finding> {
     };
     let others =
         (0..set.members.len()).filter(|&at| set.members[at].incarnation == at && at != main);
+    let message = "the copies belong to different topics of this name";
+    let which = if current.is_some() { "the current one" } else { "another" };
     let findings = others.map(|other| {
-        let message = "the copies belong to different topics of this name";
-        let which = if current.is_some() { "the current one" } else { "another" };
-        let all = of(other).into_iter().chain(of(main));
-        Finding::new(Code::OTHER_TOPIC, path(set, other), message)
+        let holders = list(set, set.peers(main));
+        let all = set.peers(other).chain(set.peers(main));
+        Finding::new(Code::OTHER_TOPIC, set.path(other), message)
             .with_detail(identity(other))
-            .with_remark(format!(
-                "{which}, with {}, is in {}",
-                identity(main),
-                list(set, &of(main))
-            ))
-            .with_related(all.map(|member| path(set, member)))
+            .with_remark(format!("{which}, with {}, is in {holders}", identity(main)))
+            .with_related(all.map(|member| set.path(member)))
     });
     findings.collect()
 }
@@ -86,40 +78,38 @@ fn fault(set: &ReplicaSet<'_>, member: usize, fault: &DigestFault) -> Finding {
     }
     let first = finding.offsets().map_or(*fault.hidden.start(), |offsets| *offsets.start());
     let lost = finding.offsets().unwrap_or(first..=first);
-    let peers = (0..set.members.len()).filter(|&peer| set.are_one_topic(member, peer));
     let holds = |&peer: &usize| {
-        let print = &set.members[peer].print;
+        let print = set.print(peer);
         print.start <= first && *lost.end() < print.end && !print.hides(&lost)
     };
-    let holders: Vec<_> = peers.clone().filter(holds).collect();
+    let holders: Vec<_> = set.peers(member).filter(holds).collect();
     let remark = match holders.is_empty() {
         true => "no other copy holds all of these offsets intact".into(),
-        false => format!("these offsets are intact in {}", list(set, &holders)),
+        false => format!("these offsets are intact in {}", list(set, holders.iter().copied())),
     };
     let sides = sides(set, [member].into_iter().chain(holders), first);
-    finding.with_remark(remark).between(sides, set.committed(first, peers, member))
+    finding.with_remark(remark).between(sides, set.committed(first, set.peers(member), member))
 }
 
 fn shortfall(set: &ReplicaSet<'_>, code: Code, shortfall: &Shortfall) -> Finding {
     let Shortfall { member, holder, offsets, committed } = shortfall;
     let place = if code == Code::REPLICA_LAGS { "at its end" } else { "at its start" };
     let message = format!("a copy lacks {} {place}", words::offsets(offsets));
-    let is_fault = set.setting.options.is_strict && *committed != Committed::No;
-    Finding::new(code, path(set, *member), message)
+    let is_fault = set.setting.is_strict && *committed != Committed::No;
+    Finding::new(code, set.path(*member), message)
         .at_most(if is_fault { Impact::Proven } else { Impact::Harmless })
         .with_offsets(offsets.clone(), true)
-        .with_remark(format!("they are in {}", list(set, &[*holder])))
+        .with_remark(format!("they are in {}", set.path(*holder).display()))
         .between(sides(set, [*member, *holder].into_iter(), *offsets.start()), *committed)
 }
 
 fn difference(set: &ReplicaSet<'_>, found: &Difference, hurt: &[HurtGroup]) -> Option<Finding> {
     let (code, message) = headline(set, found)?;
-    let peers = (0..set.members.len()).filter(|&peer| set.are_one_topic(found.odd, peer));
     let committed = match found.cause {
         DifferenceKind::Fork(committed) => committed,
-        _ => set.committed(found.first(), peers, found.odd),
+        _ => set.committed(found.first(), set.peers(found.odd), found.odd),
     };
-    let mut finding = Finding::new(code, path(set, found.odd), message)
+    let mut finding = Finding::new(code, set.path(found.odd), message)
         .with_offsets(found.offsets.clone(), found.is_exact)
         .between(sides(set, found.sides(), found.first()), committed);
     if matches!(found.cause, DifferenceKind::PerhapsMissing | DifferenceKind::TombstoneAhead) {
@@ -217,22 +207,18 @@ fn fork(
     hurt: &[HurtGroup],
     mut finding: Finding,
 ) -> Finding {
-    let (first, older) = (found.first(), &set.members[found.odd].print);
+    let (first, older) = (found.first(), set.print(found.odd));
     if let Some(mark) = older.high_watermark.filter(|&mark| first < mark && mark < older.end) {
         finding = finding.with_remark(format!("those from offset {mark} on were never committed"));
     }
     if committed == Committed::Yes {
-        let newer = found.others.iter().copied().max_by_key(|&at| set.members[at].print.end);
-        let newer = newer.unwrap_or(found.odd);
-        let own = first..=set.members[newer].print.end - 1;
+        let newer = set.newest(found);
+        let own = words::offsets(&(first..=set.print(newer).end - 1));
         let is_committed =
             set.committed(first, found.others.iter().copied(), newer) == Committed::Yes;
         finding = finding.with_remark(match (trust::has_two_histories(set, found), is_committed) {
-            (true, true) => format!(
-                "both histories hold committed records: the newer has {}",
-                words::offsets(&own)
-            ),
-            (true, false) => format!("the newer history has its own {}", words::offsets(&own)),
+            (true, true) => format!("both histories hold committed records: the newer has {own}"),
+            (true, false) => format!("the newer history has its own {own}"),
             (false, _) => "the new leader has written nothing, so this only looks like lag".into(),
         });
     }
@@ -248,7 +234,7 @@ fn fork(
     }
     let finding = finding.with_remark("that copy deletes these records when its broker rejoins");
     if set.members[found.odd].log.is_some() {
-        return finding.with_step(Step::save_records(path(set, found.odd), found.offsets.clone()));
+        return finding.with_step(Step::save_records(set.path(found.odd), found.offsets.clone()));
     }
     finding.with_advice(format!(
         "Before that broker starts, save them on its host, in its log dir: `{} --isolation \
@@ -273,7 +259,7 @@ fn harm(set: &ReplicaSet<'_>, group: &HurtGroup) -> String {
 }
 
 fn dump(set: &ReplicaSet<'_>, member: usize, offsets: &Offsets) -> String {
-    let whole = path(set, member);
+    let whole = set.path(member);
     // A manifest's path means nothing where the files are.
     let dir = match set.members[member].log {
         Some(_) => quoted_path(whole),

@@ -25,9 +25,9 @@ pub(super) fn hurt(set: &ReplicaSet<'_>) -> Vec<HurtGroup> {
 }
 
 fn harm(set: &ReplicaSet<'_>, fork: &Difference, id: &str, commit: &Commit) -> Option<HurtGroup> {
-    let older = &set.members[fork.odd].print;
-    let newest = fork.others.iter().copied().max_by_key(|&at| set.members[at].print.end)?;
-    let newer = &set.members[newest].print;
+    let older = set.print(fork.odd);
+    let newest = set.newest(fork);
+    let newer = set.print(newest);
     let (first, read_through) = (fork.first(), commit.offset.checked_sub(1)?);
     let ids = commit.topic_id.zip(older.topic_id);
     let is_other_topic = ids.is_some_and(|(read, own)| read != own);

@@ -1,17 +1,16 @@
 //! From the fingerprints of one partition's copies to the findings and the verdict.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use std::path::Path;
+use itertools::Itertools;
 
 use super::difference::Blame;
 use super::matching::{CopyOrigin, MatchedCopies};
 use super::outcome::{Comparison, HurtGroup, Replica, Verdict};
 use super::pair::Pair;
 use super::replica_set::{ClusterFacts, ReplicaSet, RunContext};
-use super::trust::{self, TrustDecision};
-use super::{blame, findings, groups, history, lag, samples};
+use super::{blame, findings, groups, history, lag, samples, trust};
 use crate::base::Offsets;
 use crate::engine::broker::MissingPartition;
 use crate::engine::cluster::{Advisor, Context};
@@ -30,7 +29,7 @@ pub(super) fn judge<'a>(
     let MatchedCopies { name, origins, lacking } = copies;
     let mut found = Vec::new();
     for dir in &lacking {
-        if setting.options.is_strict {
+        if setting.is_strict {
             found.push(findings::missing_replica(dir, &origins[0].path).in_named(name.as_ref()));
         } else if let Some(name) = &name {
             found.extend(missing.get(&dir.join(name.plain())).map(MissingPartition::finding));
@@ -42,37 +41,28 @@ pub(super) fn judge<'a>(
     let context = cluster_of(&origins, contexts).map(|context| context as &dyn ClusterFacts);
     let mut set = ReplicaSet::new(name, origins, prints, setting, context);
     find_differences(&mut set);
-    let decision = trust::decide(&set);
+    let trusted = trust::choose(&set);
     let hurt = groups::hurt(&set);
-    let sound = trust::sound_copies(&set, &decision);
+    let sound = trusted.map(|trusted| trust::sound_copies(&set, trusted)).unwrap_or_default();
     for finding in findings::findings(&set, &hurt) {
         found.push(advise(&set, finding.in_named(set.name.as_ref()), &sound, contexts));
     }
-    (found, comparison(&set, decision, hurt))
+    (found, comparison(&set, trusted, hurt))
 }
 
 fn find_differences(set: &mut ReplicaSet<'_>) {
     let count = set.members.len();
-    let kinds = first_twins(set);
-    let pairs = (0..count).flat_map(|one| (one + 1..count).map(move |other| [one, other]));
-    let pairs =
-        pairs.filter(|&[one, other]| kinds[one] != kinds[other] && set.are_one_topic(one, other));
-    let pairwise: Vec<_> = pairs.flat_map(|at| Pair::new(set, at).differences()).collect();
+    // Copies that are identical to the same first one need no comparing.
+    let first_twin = |at| (0..at).find(|&it| set.print(it).is_twin_of(set.print(at))).unwrap_or(at);
+    let kinds = Vec::from_iter((0..count).map(first_twin));
+    let mut pairwise = Vec::new();
+    for [one, other] in (0..count).array_combinations() {
+        if kinds[one] != kinds[other] && set.are_one_topic(one, other) {
+            pairwise.extend(Pair::new(set, [one, other]).differences());
+        }
+    }
     set.differences = blame::settle(set, &pairwise);
     set.lags = (0..count).filter_map(|member| lag::lag(set, member)).collect();
-    set.late_starts = (0..count).filter_map(|member| lag::late_start(set, member)).collect();
-}
-
-/// For each copy, the index of the first copy that is identical to it. Such copies need no comparing.
-fn first_twins(set: &ReplicaSet<'_>) -> Vec<usize> {
-    let (mut kinds, mut firsts) = (Vec::new(), Vec::<usize>::new());
-    for (at, member) in set.members.iter().enumerate() {
-        let twin =
-            firsts.iter().copied().find(|&it| set.members[it].print.is_twin_of(&member.print));
-        firsts.extend(twin.is_none().then_some(at));
-        kinds.push(twin.unwrap_or(at));
-    }
-    kinds
 }
 
 /// The cluster of the copies, if they have only one. A copy outside a log dir names none, and fits any.
@@ -117,15 +107,15 @@ fn single(name: Option<&PartitionName>, path: &Path) -> Comparison {
 
 fn comparison(
     set: &ReplicaSet<'_>,
-    decision: TrustDecision,
+    trusted: Result<usize, &str>,
     hurt_groups: Vec<HurtGroup>,
 ) -> Comparison {
     let furthest_behind = set.lags.iter().min_by_key(|lag| lag.offsets.start() - lag.offsets.end());
     Comparison {
         name: set.name.clone(),
         verdict: set.verdict(),
-        trust: decision.trusted.map(|member| set.members[member].origin.path.clone()),
-        reason: decision.reason.to_owned(),
+        trust: trusted.ok().map(|member| set.path(member).to_owned()),
+        reason: trusted.map_or_else(|why_none| why_none, |it| trust::reason(set, it)).to_owned(),
         replicas: (0..set.members.len()).map(|member| replica(set, member)).collect(),
         lag: if set.is_raft_log() { None } else { furthest_behind.map(|lag| lag.offsets.clone()) },
         hurt_groups,
@@ -134,7 +124,7 @@ fn comparison(
 }
 
 fn replica(set: &ReplicaSet<'_>, member: usize) -> Replica {
-    let print = &set.members[member].print;
+    let print = set.print(member);
     let differing = set.differences.iter().filter(|difference| {
         let is_party =
             difference.blame == Blame::Nobody && difference.sides().any(|side| side == member);
@@ -145,7 +135,7 @@ fn replica(set: &ReplicaSet<'_>, member: usize) -> Replica {
     let first = |offsets: &Offsets| *offsets.start()..=*offsets.start();
     let costs = trust::costs(set, member);
     Replica {
-        path: set.members[member].origin.path.clone(),
+        path: set.path(member).to_owned(),
         offsets: print.start..print.end,
         high_watermark: print.high_watermark,
         leader_epoch: Some(history::latest_epoch(print)).filter(|&epoch| epoch != NO_EPOCH),

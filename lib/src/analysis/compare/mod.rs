@@ -33,7 +33,7 @@ use std::path::Path;
 
 use self::matching::Matching;
 use self::outcome::Comparison;
-use self::replica_set::{CompareOptions, RunContext};
+use self::replica_set::RunContext;
 use crate::base::Error;
 use crate::engine::broker::missing_in;
 use crate::engine::cluster::Context;
@@ -62,7 +62,8 @@ use crate::io::Inventory;
 #[derive(Clone, Debug, Default)]
 pub struct Compare {
     manifests: Vec<Manifest>,
-    options: CompareOptions,
+    is_strict: bool,
+    keeps_samples: bool,
     resources: Resources,
 }
 
@@ -93,14 +94,14 @@ impl Compare {
     /// Makes it an error when any copy lacks committed offsets or a partition, as a backup must not.
     #[must_use]
     pub fn strict(mut self) -> Self {
-        self.options.is_strict = true;
+        self.is_strict = true;
         self
     }
 
     /// Keeps the first records that differ, [with their payloads](Comparison::samples).
     #[must_use]
     pub fn keep_samples(mut self) -> Self {
-        self.options.keeps_samples = true;
+        self.keeps_samples = true;
         self
     }
 
@@ -154,7 +155,8 @@ impl Compare {
             let missing = missing_in(whole, inventory, contexts).into_iter();
             let missing = missing.map(|it| (it.path.clone(), it)).collect();
             let (progress, temp_space) = (&self.resources.progress, &inventory.temp_space);
-            let setting = RunContext { options: self.options, progress, temp_space };
+            let Compare { is_strict, keeps_samples, .. } = *self;
+            let setting = RunContext { is_strict, keeps_samples, progress, temp_space };
             let config_of = |log: &_| Context::config_in(contexts, log);
             let sets = matching.sets().map(|(set, mut logs)| {
                 logs.iter_mut().for_each(|log| taken.give_to(log));

@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 
 use super::key_filter::KeyFilter;
-use super::replica_set::{ComparedCopy, ReplicaSet};
+use super::replica_set::ReplicaSet;
 use crate::base::Offsets;
-use crate::engine::digest::SpanCursor;
+use crate::engine::digest::{DigestedLog, Fingerprint, SpanCursor};
 
 pub(super) struct Pair<'a> {
     pub(super) set: &'a ReplicaSet<'a>,
@@ -20,8 +20,12 @@ impl<'a> Pair<'a> {
         Pair { set, at, one_sided_keys: RefCell::default() }
     }
 
-    pub(super) fn member(&self, side: usize) -> &'a ComparedCopy<'a> {
-        &self.set.members[self.at[side]]
+    pub(super) fn print(&self, side: usize) -> &'a Fingerprint {
+        self.set.print(self.at[side])
+    }
+
+    pub(super) fn log(&self, side: usize) -> Option<&'a DigestedLog> {
+        self.set.members[self.at[side]].log.as_ref()
     }
 
     /// The two copies, `side` first.

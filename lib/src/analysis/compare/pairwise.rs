@@ -15,7 +15,7 @@ const MAX_RANGES: usize = 1000;
 
 impl<'a> Pair<'a> {
     pub(super) fn differences(&self) -> Vec<Difference> {
-        let prints = [0, 1].map(|side| &*self.member(side).print);
+        let prints = [0, 1].map(|side| self.print(side));
         let start = prints[0].start.max(prints[1].start);
         let mut found: Vec<Difference> = Vec::new();
         let mut fork = None;
@@ -32,12 +32,15 @@ impl<'a> Pair<'a> {
                 fork = Some(*disagreement.offsets.start());
                 break;
             }
-            let blame = if odd.is_some() { Blame::Likely } else { Blame::Minority };
-            let offsets = disagreement.offsets;
-            let new =
-                Difference::new(DifferenceKind::Epoch, offsets, self.from(odd.unwrap_or(0)), blame);
+            let (offsets, sides) = (disagreement.offsets, self.from(odd.unwrap_or(0)));
+            let mut new = Difference::new(DifferenceKind::Epoch, offsets, sides);
+            if odd.is_some() {
+                new.blame = Blame::Likely;
+            }
             let is_full = found.len() >= MAX_RANGES;
-            match found.iter_mut().rfind(|old| is_full && (old.odd, old.blame) == (new.odd, blame))
+            match found
+                .iter_mut()
+                .rfind(|old| is_full && (old.odd, old.blame) == (new.odd, new.blame))
             {
                 Some(old) => {
                     (old.offsets, old.is_exact) = (old.first()..=*new.offsets.end(), false)
@@ -53,7 +56,7 @@ impl<'a> Pair<'a> {
 
         let shared = start..=fork.unwrap_or(common_end) - 1;
         found.extend(self.content(&shared));
-        let has_files = (0..2).all(|side| self.member(side).log.is_some());
+        let has_files = (0..2).all(|side| self.log(side).is_some());
         if has_files && found.iter().any(|difference| difference.cause == DifferenceKind::Compacted)
         {
             let unexplained = compacted_state::differences(self, &shared);
@@ -66,40 +69,30 @@ impl<'a> Pair<'a> {
                 missing.for_each(|difference| difference.cause = DifferenceKind::Missing);
             }
         }
-        let has_changed =
-            |&side: &usize| self.member(side).log.as_ref().is_some_and(|log| log.has_changed.get());
+        let has_changed = |&side: &usize| self.log(side).is_some_and(|log| log.has_changed.get());
         if let Some(side) = (0..2).find(has_changed) {
-            let sides = self.from(side);
-            return vec![Difference::new(DifferenceKind::Changed, shared, sides, Blame::Nobody)];
+            return vec![Difference::new(DifferenceKind::Changed, shared, self.from(side))];
         }
-        found.extend(fork.map(|fork| self.fork_at(fork)));
-        self.recognise_legacy_fork(found, common_end)
-    }
-
-    fn fork_at(&self, fork: Offset) -> Difference {
-        let epochs = [0, 1].map(|side| {
-            let print = &self.member(side).print;
-            (history::latest_epoch(print), print.epoch_at(fork))
-        });
-        self.fork_of(usize::from(epochs[1] < epochs[0]), fork)
+        if let Some(fork) = fork {
+            let epochs = prints.map(|print| (history::latest_epoch(print), print.epoch_at(fork)));
+            found.push(self.fork_of(usize::from(epochs[1] < epochs[0]), fork));
+        }
+        self.recognise_legacy_fork(&mut found, common_end);
+        found
     }
 
     fn fork_of(&self, older: usize, fork: Offset) -> Difference {
-        let print = &self.member(older).print;
+        let print = self.print(older);
         let cause = DifferenceKind::Fork(history::committed(print, fork, self.set.is_raft_log()));
-        Difference::new(cause, fork..=(print.end - 1).max(fork), self.from(older), Blame::Certain)
+        Difference::new(cause, fork..=(print.end - 1).max(fork), self.from(older))
     }
 
     /// Before Kafka 0.11 there are no epochs, so a fork shows only as tails that differ.
-    fn recognise_legacy_fork(
-        &self,
-        mut found: Vec<Difference>,
-        common_end: Offset,
-    ) -> Vec<Difference> {
+    fn recognise_legacy_fork(&self, found: &mut [Difference], common_end: Offset) {
         let is_legacy_tail = |difference: &&mut Difference| {
             difference.cause == DifferenceKind::Content
                 && *difference.offsets.end() == common_end - 1
-                && (0..2).all(|side| self.member(side).print.epoch_at(difference.first()).is_none())
+                && (0..2).all(|side| self.print(side).epoch_at(difference.first()).is_none())
         };
         if let Some(tail) = found.iter_mut().find(is_legacy_tail) {
             let forks = [0, 1].map(|side| self.fork_of(side, tail.first()));
@@ -111,15 +104,14 @@ impl<'a> Pair<'a> {
                 _ => {}
             }
         }
-        found
     }
 
     /// The differences in `window` that digests, and then records, show.
     fn content(&self, window: &Offsets) -> Vec<Difference> {
         let mut found = FoundDifferences::default();
-        let spans = [0, 1].map(|side| self.member(side).print.spans.iter().copied());
+        let spans = [0, 1].map(|side| self.print(side).spans.iter().copied());
         let regions = mismatches(spans, window);
-        if (0..2).all(|side| self.member(side).log.is_some()) {
+        if (0..2).all(|side| self.log(side).is_some()) {
             for region in merged(regions.into_iter().map(|region| region.offsets).collect()) {
                 records::compare(self, &region, |unequal, offsets, continues| {
                     self.add_unequal(&mut found, unequal, offsets, continues);
@@ -136,7 +128,7 @@ impl<'a> Pair<'a> {
     /// Cuts the side that has files into single batches, to meet the manifest's ranges.
     fn narrow(&self, region: &Mismatch) -> Vec<Mismatch> {
         let sides = [0, 1].map(|side| -> Box<dyn Iterator<Item = Span> + 'a> {
-            let spans = &self.member(side).print.spans;
+            let spans = &self.print(side).spans;
             let from = spans.partition_point(|span| span.last < *region.offsets.start());
             match self.cursor(side, &region.offsets) {
                 Some(mut cursor) => Box::new(std::iter::from_fn(move || cursor.next_span())),
@@ -149,49 +141,36 @@ impl<'a> Pair<'a> {
     fn add_unequal(
         &self,
         found: &mut FoundDifferences,
-        unequal: Unequal,
+        (cause, odd): Unequal,
         offsets: Offsets,
         continues: bool,
     ) {
-        let mut add = |cause, side, blame| {
+        let mut add = |cause, side| {
             for offsets in self.visible(offsets.clone()) {
-                found.add(Difference::new(cause, offsets, self.from(side), blame), continues);
+                found.add(Difference::new(cause, offsets, self.from(side)), continues);
             }
         };
-        match unequal {
-            Unequal::Content => add(DifferenceKind::Content, 0, Blame::Minority),
-            Unequal::Undecodable(side) => add(DifferenceKind::Undecodable, side, Blame::Certain),
-            Unequal::NotDecoded { is_too_large } => {
-                add(DifferenceKind::NotDecoded { is_too_large }, 0, Blame::Minority)
-            }
-            Unequal::Bytes => add(DifferenceKind::Rewritten, 0, Blame::Minority),
-            Unequal::OnlyIn(side) => match self.set.is_compacted() {
-                Some(true) => add(DifferenceKind::Compacted, 0, Blame::Nobody),
-                Some(false) => add(DifferenceKind::Missing, 1 - side, Blame::Certain),
-                None => {
-                    add(DifferenceKind::Compacted, 0, Blame::Nobody);
-                    add(DifferenceKind::PerhapsMissing, 1 - side, Blame::Certain);
-                }
-            },
+        if cause != DifferenceKind::Missing || self.set.is_compacted() == Some(false) {
+            return add(cause, odd);
+        }
+        add(DifferenceKind::Compacted, 0);
+        if self.set.is_compacted().is_none() {
+            add(DifferenceKind::PerhapsMissing, odd);
         }
     }
 
     fn add_mismatch(&self, found: &mut FoundDifferences, region: &Mismatch) {
         let offsets = region.offsets.clone();
-        let is_damaged = (0..2).any(|side| self.member(side).print.hides(&offsets));
-        let (cause, side, blame) = match (region.kind, self.set.is_compacted()) {
-            (MismatchKind::Edge, _) => (DifferenceKind::Edge, 0, Blame::Nobody),
+        let is_damaged = (0..2).any(|side| self.print(side).hides(&offsets));
+        let (cause, side) = match (region.kind, self.set.is_compacted()) {
+            (MismatchKind::Edge, _) => (DifferenceKind::Edge, 0),
             (MismatchKind::Different, _) if is_damaged => return,
-            (MismatchKind::OnlyIn(side), Some(false)) => {
-                (DifferenceKind::Missing, 1 - side, Blame::Certain)
-            }
-            (MismatchKind::Different, Some(false) | None) => {
-                (DifferenceKind::Content, 0, Blame::Minority)
-            }
-            _ => (DifferenceKind::FilesNeeded, 0, Blame::Nobody),
+            (MismatchKind::OnlyIn(side), Some(false)) => (DifferenceKind::Missing, 1 - side),
+            (MismatchKind::Different, Some(false) | None) => (DifferenceKind::Content, 0),
+            _ => (DifferenceKind::FilesNeeded, 0),
         };
         for offsets in self.visible(offsets) {
-            let difference = Difference::new(cause, offsets, self.from(side), blame);
+            let difference = Difference::new(cause, offsets, self.from(side));
             // A digest tells that a batch differs, and not which of its records.
             let is_exact = cause == DifferenceKind::Missing;
             found.add(Difference { is_exact, ..difference }, false);
@@ -200,7 +179,7 @@ impl<'a> Pair<'a> {
 
     /// The parts of `offsets` that no fault of either copy hides.
     fn visible(&self, offsets: Offsets) -> Vec<Offsets> {
-        let [one, other] = [0, 1].map(|side| &self.member(side).print.hidden);
+        let [one, other] = [0, 1].map(|side| &self.print(side).hidden);
         one.outside(&offsets).iter().flat_map(|part| other.outside(part)).collect()
     }
 }

@@ -4,23 +4,16 @@ use std::collections::VecDeque;
 
 use twox_hash::XxHash3_64;
 
+use super::difference::DifferenceKind;
 use super::key_filter::KeyFilter;
 use super::pair::Pair;
 use crate::base::{DecodeErrorKind, Offset, Offsets, overlap};
 use crate::engine::digest::{Span, SpanCursor};
 use crate::format::{Batch, Compression, Decompressor, Record, frame};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Unequal {
-    Content,
-    OnlyIn(usize),
-    Undecodable(usize),
-    NotDecoded {
-        is_too_large: bool,
-    },
-    /// The records agree, and the batches that hold them do not.
-    Bytes,
-}
+/// How two records differ, and the odd side, which is 0 if either may be. A record that only the other side
+/// has is `Missing`, whether or not compaction explains that.
+pub(super) type Unequal = (DifferenceKind, usize);
 
 /// A batch reduced to what is compared.
 struct Digested {
@@ -90,9 +83,11 @@ pub(super) fn compare(
         });
         if let Some((side, span, kind)) = failure {
             let unequal = match kind {
-                DecodeErrorKind::TooLarge => Unequal::NotDecoded { is_too_large: true },
-                DecodeErrorKind::Unsupported => Unequal::NotDecoded { is_too_large: false },
-                _ => Unequal::Undecodable(side),
+                DecodeErrorKind::TooLarge => (DifferenceKind::NotDecoded { is_too_large: true }, 0),
+                DecodeErrorKind::Unsupported => {
+                    (DifferenceKind::NotDecoded { is_too_large: false }, 0)
+                }
+                _ => (DifferenceKind::Undecodable, side),
             };
             tell(Some(unequal), span.first..=span.last);
             readers[side].batch = None;
@@ -101,14 +96,16 @@ pub(super) fn compare(
         }
         let [a, b] = &mut readers;
         let unequal = match (next[0] == Some(offset), next[1] == Some(offset)) {
-            (true, true) if a.pop() != b.pop() || is_reframed(a, b, pair) => Unequal::Content,
-            (true, true) => Unequal::Bytes,
+            (true, true) if a.pop() != b.pop() || is_reframed(a, b, pair) => {
+                (DifferenceKind::Content, 0)
+            }
+            (true, true) => (DifferenceKind::Rewritten, 0),
             (is_first, _) => {
                 let item = if is_first { a.pop() } else { b.pop() };
                 if let Some(key) = item.and_then(|item| item.key) {
                     pair.one_sided_keys.borrow_mut().insert(key);
                 }
-                Unequal::OnlyIn(usize::from(!is_first))
+                (DifferenceKind::Missing, usize::from(is_first))
             }
         };
         tell(Some(unequal), offset..=offset);

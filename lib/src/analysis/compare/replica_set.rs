@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::path::Path;
 
 use super::difference::{Difference, DifferenceKind};
 use super::matching::CopyOrigin;
@@ -15,16 +16,11 @@ use crate::engine::run::Progress;
 use crate::format::{Decompressor, PartitionName};
 use crate::io::TempSpace;
 
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct CompareOptions {
-    pub(super) is_strict: bool,
-    pub(super) keeps_samples: bool,
-}
-
 /// What is the same for every partition of a run.
 #[derive(Clone, Copy)]
 pub(super) struct RunContext<'a> {
-    pub(super) options: CompareOptions,
+    pub(super) is_strict: bool,
+    pub(super) keeps_samples: bool,
     pub(super) progress: &'a Progress,
     pub(super) temp_space: &'a TempSpace,
 }
@@ -53,7 +49,6 @@ pub(super) struct ReplicaSet<'a> {
     pub(super) members: Vec<ComparedCopy<'a>>,
     pub(super) differences: Vec<Difference>,
     pub(super) lags: Vec<Shortfall>,
-    pub(super) late_starts: Vec<Shortfall>,
     pub(super) setting: RunContext<'a>,
     /// The cluster that the copies lie in, if that is one.
     pub(super) context: Option<&'a dyn ClusterFacts>,
@@ -90,17 +85,9 @@ impl<'a> ReplicaSet<'a> {
         setting: RunContext<'a>,
         context: Option<&'a dyn ClusterFacts>,
     ) -> Self {
-        let (members, differences, lags, late_starts, is_compacted) = Default::default();
-        let mut set = ReplicaSet {
-            name,
-            members,
-            differences,
-            lags,
-            late_starts,
-            setting,
-            context,
-            is_compacted,
-        };
+        let (members, differences, lags, is_compacted) = Default::default();
+        let mut set =
+            ReplicaSet { name, members, differences, lags, setting, context, is_compacted };
         let mut prints = prints.into_iter();
         for origin in origins {
             let (log, print) = match origin.listed {
@@ -138,7 +125,29 @@ impl<'a> ReplicaSet<'a> {
         self.members[one].incarnation == self.members[other].incarnation
     }
 
-    pub(super) fn has_incarnations(&self) -> bool {
+    /// The copies of `member`'s topic, itself included.
+    pub(super) fn peers(&self, member: usize) -> impl Iterator<Item = usize> + Clone {
+        (0..self.members.len()).filter(move |&peer| self.are_one_topic(member, peer))
+    }
+
+    pub(super) fn print(&self, member: usize) -> &Fingerprint {
+        &self.members[member].print
+    }
+
+    pub(super) fn path(&self, member: usize) -> &Path {
+        &self.members[member].origin.path
+    }
+
+    pub(super) fn is_remote(&self, member: usize) -> bool {
+        self.members[member].origin.is_remote
+    }
+
+    /// The copy that reaches furthest in the newer history of a fork.
+    pub(super) fn newest(&self, fork: &Difference) -> usize {
+        fork.others.iter().copied().max_by_key(|&at| self.print(at).end).unwrap_or(fork.odd)
+    }
+
+    fn has_incarnations(&self) -> bool {
         self.members.iter().any(|member| member.incarnation != 0)
     }
 
@@ -192,10 +201,8 @@ impl<'a> ReplicaSet<'a> {
         mut witnesses: impl Iterator<Item = usize>,
         holder: usize,
     ) -> Committed {
-        let high_watermark = |member: usize| self.members[member].print.high_watermark;
-        match witnesses
-            .any(|witness| Committed::at(offset, high_watermark(witness)) == Committed::Yes)
-        {
+        let high_watermark = |member: usize| self.print(member).high_watermark;
+        match witnesses.any(|it| Committed::at(offset, high_watermark(it)) == Committed::Yes) {
             true => Committed::Yes,
             false if high_watermark(holder).is_some() => Committed::No,
             false => Committed::Unknown,
@@ -204,7 +211,7 @@ impl<'a> ReplicaSet<'a> {
 
     /// Where the copy ends. One whose last batches are at fault may claim offsets that never were.
     pub(super) fn credible_end(&self, member: usize) -> Offset {
-        let print = &self.members[member].print;
+        let print = self.print(member);
         let ends = self.members.iter().enumerate().filter(|&(at, _)| at != member);
         let end_of_others = ends.map(|(_, other)| other.print.end).max().unwrap_or(0);
         // The batches after one that claims too much look misnumbered, and are not compared.
@@ -224,12 +231,12 @@ impl<'a> ReplicaSet<'a> {
 
     pub(super) fn is_damaged(&self, member: usize) -> bool {
         let mut own = self.differences.iter().filter(|difference| difference.odd == member);
-        self.members[member].print.faults.iter().any(|fault| fault.impact == Impact::Proven)
+        self.print(member).faults.iter().any(|fault| fault.impact == Impact::Proven)
             || own.any(|difference| difference.cause == DifferenceKind::Undecodable)
     }
 
     pub(super) fn is_unread(&self, member: usize) -> bool {
-        self.members[member].print.faults.iter().any(|fault| fault.impact == Impact::Unchecked)
+        self.print(member).faults.iter().any(|fault| fault.impact == Impact::Unchecked)
     }
 
     pub(super) fn verdict(&self) -> Verdict {

@@ -12,7 +12,7 @@ const OFFSETS_PER_DIFFERENCE: usize = 3;
 
 /// The metadata log gives none, since its records can hold passwords.
 pub(super) fn take(set: &ReplicaSet<'_>) -> Vec<Sample> {
-    if !set.setting.options.keeps_samples || set.is_raft_log() {
+    if !set.setting.keeps_samples || set.is_raft_log() {
         return Vec::new();
     }
     let is_shown = |d: &&Difference| d.cause.is_harmful() || d.cause.is_fork();
@@ -33,7 +33,7 @@ fn samples(set: &ReplicaSet<'_>, difference: &Difference) -> Option<Vec<Sample>>
         offset,
         sides: [0, 1].map(|side| {
             let record = records[side].iter().find(|record| record.offset == offset);
-            (set.members[sides[side]].origin.path.clone(), record.cloned())
+            (set.path(sides[side]).to_owned(), record.cloned())
         }),
     };
     Some(offsets.take(OFFSETS_PER_DIFFERENCE).map(sample).collect())

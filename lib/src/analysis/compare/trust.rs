@@ -11,25 +11,10 @@ use super::replica_set::ReplicaSet;
 use crate::base::{Offset, overlap};
 use crate::engine::finding::{Committed, Impact};
 
-pub(super) struct TrustDecision {
-    pub(super) trusted: Option<usize>,
-    /// Why that one, or why none.
-    pub(super) reason: &'static str,
-}
-
-pub(super) fn decide(set: &ReplicaSet<'_>) -> TrustDecision {
-    match choose(set) {
-        Ok(trusted) => TrustDecision { trusted: Some(trusted), reason: trust_reason(set, trusted) },
-        Err(reason) => TrustDecision { trusted: None, reason },
-    }
-}
-
-/// The copies that another may be fetched from. There are none unless one is trusted.
-pub(super) fn sound_copies<'c>(set: &'c ReplicaSet<'_>, decision: &TrustDecision) -> Vec<&'c Path> {
-    let Some(trusted) = decision.trusted else { return Vec::new() };
-    let sound = (0..set.members.len())
-        .filter(|&member| set.are_one_topic(member, trusted) && !is_faulty(set, member));
-    sound.map(|member| set.members[member].origin.path.as_path()).collect()
+/// The copies that another may be fetched from, once one is `trusted`.
+pub(super) fn sound_copies<'c>(set: &'c ReplicaSet<'_>, trusted: usize) -> Vec<&'c Path> {
+    let sound = set.peers(trusted).filter(|&member| !is_faulty(set, member));
+    sound.map(|member| set.path(member)).collect()
 }
 
 fn is_faulty(set: &ReplicaSet<'_>, member: usize) -> bool {
@@ -41,16 +26,14 @@ fn is_faulty(set: &ReplicaSet<'_>, member: usize) -> bool {
 
 /// Whether the newer history has records of its own after the fork.
 pub(super) fn has_two_histories(set: &ReplicaSet<'_>, fork: &Difference) -> bool {
-    fork.others.iter().any(|&newer| set.members[newer].print.end > fork.first())
+    set.print(set.newest(fork)).end > fork.first()
 }
 
-fn choose(set: &ReplicaSet<'_>) -> Result<usize, &'static str> {
+/// The copy to trust, or why there is none.
+pub(super) fn choose(set: &ReplicaSet<'_>) -> Result<usize, &'static str> {
     let current =
         set.current_incarnation().ok_or("nothing at hand says which topic is the current one")?;
-    let members =
-        || (0..set.members.len()).filter(|&member| set.members[member].incarnation == current);
-    let differences =
-        || set.differences.iter().filter(|d| set.members[d.odd].incarnation == current);
+    let differences = || set.differences.iter().filter(|d| set.are_one_topic(d.odd, current));
     for fork in differences() {
         match fork.cause {
             DifferenceKind::Fork(Committed::Yes) if has_two_histories(set, fork) => {
@@ -65,16 +48,16 @@ fn choose(set: &ReplicaSet<'_>) -> Result<usize, &'static str> {
         }
     }
     let is_faulty = |member: usize| is_faulty(set, member);
-    let sound: Vec<_> = members().filter(|&member| !is_faulty(member)).collect();
+    let sound: Vec<_> = set.peers(current).filter(|&member| !is_faulty(member)).collect();
     let rank = |&member: &usize| {
-        let (origin, print) = (&set.members[member].origin, &set.members[member].print);
+        let (origin, print) = (&set.members[member].origin, set.print(member));
         let is_odd =
             !print.faults.is_empty() || differences().any(|difference| difference.blames(member));
         let epoch = history::latest_epoch(print);
         (Reverse(print.end), origin.is_set_aside, print.start, is_odd, Reverse(epoch))
     };
-    let is_remote = |member: usize| set.members[member].origin.is_remote;
-    let can_be_chosen = |&member: &usize| !is_remote(member) || members().all(is_remote);
+    let are_all_remote = set.peers(current).all(|member| set.is_remote(member));
+    let can_be_chosen = |&member: &usize| are_all_remote || !set.is_remote(member);
     let best = sound.iter().copied().filter(can_be_chosen).min_by_key(rank);
     let best = best.ok_or("every copy has a fault of its own")?;
 
@@ -115,7 +98,7 @@ fn disqualifies(difference: &Difference, member: usize) -> bool {
     }
 }
 
-fn trust_reason(set: &ReplicaSet<'_>, trusted: usize) -> &'static str {
+pub(super) fn reason(set: &ReplicaSet<'_>, trusted: usize) -> &'static str {
     let has = |is: fn(DifferenceKind) -> bool| {
         set.differences.iter().any(|d| is(d.cause) && d.sides().any(|side| side == trusted))
     };
@@ -146,7 +129,7 @@ fn trust_reason(set: &ReplicaSet<'_>, trusted: usize) -> &'static str {
 /// What electing a copy would do.
 pub(super) fn costs(set: &ReplicaSet<'_>, member: usize) -> Vec<ElectionCost> {
     let end = set.members.iter().map(|member| member.print.end).max().unwrap_or(0);
-    let faults = set.members[member].print.faults.iter().filter(|f| f.impact != Impact::Unchecked);
+    let faults = set.print(member).faults.iter().filter(|f| f.impact != Impact::Unchecked);
     let hidden = faults.filter_map(|fault| {
         let is_bounded = *fault.hidden.end() < Offset::MAX;
         let lost = if is_bounded { fault.finding.offsets() } else { None };
@@ -173,8 +156,7 @@ fn cost_of(set: &ReplicaSet<'_>, difference: &Difference, member: usize) -> Opti
         }
         _ if !difference.blames(member) => return None,
         DifferenceKind::Fork(_) => {
-            let ends = difference.others.iter().map(|&newer| set.members[newer].print.end);
-            let offsets = difference.first()..=ends.max().unwrap_or(0) - 1;
+            let offsets = difference.first()..=set.print(set.newest(difference)).end - 1;
             return (!offsets.is_empty())
                 .then_some(ElectionCost { kind: CostKind::NewerHistoryLost, offsets });
         }

@@ -183,7 +183,7 @@ impl FingerprintBuilder {
         again.print.misplaced = self.misnumbered;
         for segment in Arc::clone(&again.log.segments).iter() {
             again.enter_next_segment();
-            let mut cursor = LogCursor::at_start(&Arc::from([segment.clone()]));
+            let mut cursor = LogCursor::in_segment(segment);
             while let Some((_, entry)) = cursor.next_entry() {
                 let at = Location { segment: again.segments - 1, position: entry.range().start };
                 match entry.intact_batch() {
