@@ -1,21 +1,17 @@
 //! What a fault of the log means to a consumer: where it can go on.
 
+use super::output::{Effect, Pill};
 use crate::base::Offset;
-use crate::engine::finding::{Finding, Impact};
+use crate::engine::finding::Impact;
 use crate::engine::log::{FlawKind, LogCursor, LogFaultKind, LogFiles, ReadFault};
 use crate::io::{DamageCause, DamageFacts, Place, Segment};
 
 /// Bytes that no client gets past, offsets that are gone, or bytes that were not checked.
 #[derive(Clone, Debug)]
 pub(super) struct BadBytes {
-    pub(super) finding: Finding,
-    pub(super) next_good_offset: Option<Offset>,
+    pub(super) pill: Pill,
     /// The last offset from which a fetch meets it.
     pub(super) last_in_the_way: Offset,
-    pub(super) producer_id: Option<i64>,
-    /// False for a gap, which a consumer steps over, and for a wrong offset, which it reads all the same.
-    pub(super) stops_consumers: bool,
-    pub(super) impact: Impact,
 }
 
 impl BadBytes {
@@ -45,6 +41,7 @@ impl BadBytes {
             }
             _ => {}
         }
+        // A consumer steps over a gap, and reads a batch with a wrong offset all the same.
         let stops_consumers = matches!(
             read.fault.kind,
             LogFaultKind::Unread | LogFaultKind::Flaw(..) | LogFaultKind::ZeroTail
@@ -54,15 +51,15 @@ impl BadBytes {
             None if stops_consumers => Offset::MAX,
             None => read.fault.offsets().map_or(Offset::MAX, |offsets| *offsets.end()),
         };
-        let bad = BadBytes {
-            finding: read.finding,
-            next_good_offset,
-            last_in_the_way,
-            producer_id,
-            stops_consumers,
-            impact: read.fault.impact,
+        let effect = match read.fault.impact {
+            _ if !stops_consumers => Effect::Harmless,
+            Impact::Proven => Effect::Stops,
+            Impact::Unchecked => Effect::Unchecked,
+            _ => Effect::MayStop,
         };
-        (last_in_the_way >= floor).then_some(bad)
+        let finding = read.finding.in_partition(&log.partition);
+        let pill = Pill { next_good_offset, producer_id, effect, ..Pill::bare(finding) };
+        (last_in_the_way >= floor).then_some(BadBytes { pill, last_in_the_way })
     }
 }
 

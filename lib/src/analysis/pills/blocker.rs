@@ -4,6 +4,8 @@ use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::ops::{Range, RangeInclusive};
 
+use itertools::chain;
+
 use super::anomalies::AnomalyKind;
 use super::commits::GroupCommit;
 use super::leftovers::IdleEnd;
@@ -74,7 +76,7 @@ impl<'a> ServedPartition<'a> {
             let (covered, rest) = offsets.split_at(first.polls);
             let others = self.replicas[1..].iter();
             let others = others.map(|it| PollWindow::read(self.scan, it, covered, covered.len()));
-            let windows = Vec::from_iter([first].into_iter().chain(others));
+            let windows = Vec::from_iter(chain([first], others));
             for window in &windows {
                 read.files += window.files;
                 window.anomalies.count_in(read);
@@ -113,13 +115,10 @@ impl<'a> ServedPartition<'a> {
                 && pill.finding.offsets().is_some_and(|offsets| *offsets.start() >= committed)
         };
         let is_a_gap = |pill: &Pill| pill.effect == Effect::Harmless && pill.records.is_none();
-        let certain = [first_pill(&stops_consumers), self.open_transaction(committed, poll)];
-        let blocker = (certain
-            .into_iter()
-            .flatten()
-            .min_by_key(|blocker| *blocker.offsets.start()))
-        .or_else(|| first_pill(&may_stop_this_one))
-        .or_else(|| if pills.iter().all(is_a_gap) { self.gap(committed, poll) } else { None });
+        let certain = chain(first_pill(&stops_consumers), self.open_transaction(committed, poll));
+        let blocker = (certain.min_by_key(|blocker| *blocker.offsets.start()))
+            .or_else(|| first_pill(&may_stop_this_one))
+            .or_else(|| if pills.iter().all(is_a_gap) { self.gap(committed, poll) } else { None });
         let lag = self.end.end_offset - committed;
         let may_be_idle = poll.has_transactions && (1..=MAX_ABORTED_LAG).contains(&lag);
         // The groups come in the order of their offsets, so the first reads enough for all.
@@ -137,7 +136,7 @@ impl<'a> ServedPartition<'a> {
             return Outlook { blocker: Some(blocker), ..Outlook::default() };
         }
         let at_the_end = PollWindow::read(self.scan, best, &[end], 1).anomalies;
-        let mut pills = wording::log_faults(std::slice::from_ref(best), vec![at_the_end]);
+        let mut pills = wording::log_faults(vec![at_the_end]);
         pills.retain(|pill| {
             pill.finding.may_hide_records()
                 && pill.finding.offsets().is_some_and(|it| *it.end() >= end)
@@ -178,15 +177,9 @@ impl<'a> ServedPartition<'a> {
         // Each replica applies retention by itself, so another can start earlier.
         let may_be_elsewhere = committed < start && self.lacks_a_replica();
         Some(Blocker {
-            kind: BlockerKind::OutOfRange,
-            code: None,
-            is_certain: true,
-            offsets: committed..=committed,
-            records_before: 0,
             resume_offset: Some(unread.end),
             may_skip_readable: may_be_elsewhere || self.may_hold_readable(unread),
-            message,
-            advice: advice.to_owned(),
+            ..Blocker::new(BlockerKind::OutOfRange, committed..=committed, message, advice)
         })
     }
 
@@ -295,23 +288,15 @@ impl<'a> ServedPartition<'a> {
         if first < committed || !poll.reaches(first) {
             return None;
         }
-        Some(Blocker {
-            kind: BlockerKind::OpenTransaction,
-            code: None,
-            is_certain: true,
-            offsets: first..=self.end.end_offset.saturating_sub(1).max(first),
-            records_before: poll.records_before(first),
-            resume_offset: None,
-            may_skip_readable: false,
-            message: format!(
-                "producer {producer} has a transaction open since offset {first}, and read_committed \
-                 consumers get nothing from there on"
-            ),
-            advice:
-                "Moving the group does not help. The coordinator aborts the transaction when it \
-                     times out. If it does not, `kfsck describe transactions` says whether an abort is safe."
-                    .to_owned(),
-        })
+        let offsets = first..=self.end.end_offset.saturating_sub(1).max(first);
+        let message = format!(
+            "producer {producer} has a transaction open since offset {first}, and read_committed \
+             consumers get nothing from there on"
+        );
+        let advice = "Moving the group does not help. The coordinator aborts the transaction when it \
+             times out. If it does not, `kfsck describe transactions` says whether an abort is safe.";
+        let blocker = Blocker::new(BlockerKind::OpenTransaction, offsets, message, advice);
+        Some(Blocker { records_before: poll.records_before(first), ..blocker })
     }
 
     /// The gap at the start or the end of the poll. A gap between two of its records stops no client.
@@ -337,18 +322,16 @@ impl<'a> ServedPartition<'a> {
         let records_before = poll.records_before(*offsets.start());
         let resume_offset = if records_before == 0 { offsets.end().checked_add(1) } else { None };
         let may_be_elsewhere = !self.scan.topic.is_compacted && self.lacks_a_replica();
+        let may_skip_readable = resume_offset
+            .is_some_and(|resume| may_be_elsewhere || self.may_hold_readable(committed..resume));
+        let message = format!("{} {cause}", words::offsets_are(&offsets));
+        let blocker = Blocker::new(BlockerKind::CompactionGap, offsets, message, advice);
         Some(Blocker {
-            kind: BlockerKind::CompactionGap,
-            code: None,
             is_certain: false,
             records_before,
             resume_offset,
-            may_skip_readable: resume_offset.is_some_and(|resume| {
-                may_be_elsewhere || self.may_hold_readable(committed..resume)
-            }),
-            message: format!("{} {cause}", words::offsets_are(&offsets)),
-            advice: advice.to_owned(),
-            offsets,
+            may_skip_readable,
+            ..blocker
         })
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use crate::base::{Error, ErrorKind, Offset};
 use crate::engine::cluster::{Context, Groups, Metadata};
 
@@ -16,44 +18,52 @@ pub(super) struct GroupCommit {
     pub(super) is_stranded: bool,
 }
 
-/// The commits for each of `clusters`, of all groups or of `only` one, which must have some.
-pub(super) fn load(clusters: &[Context<'_>], only: Option<&str>) -> Result<Vec<Commits>, Error> {
+/// Says whether a commit is wanted, given its group, topic, partition and offset.
+type Filter<'a> = &'a dyn Fn(&str, &str, i32, Offset) -> bool;
+
+/// The wanted commits for each of `clusters`.
+pub(super) fn load(clusters: &[Context<'_>], is_wanted: Filter<'_>) -> Vec<Commits> {
     let groups = Vec::from_iter(clusters.iter().map(Context::groups));
     let has_coordinators = |&index: &usize| !groups[index].coordinators.present.is_empty();
-    let commits: Vec<_> = (0..clusters.len())
-        .map(|own| {
-            // Directories that were copied out one by one name no cluster, and still belong together.
-            let may_lend = |&other: &usize| {
-                clusters[own].cluster.id().is_none() || clusters[other].cluster.id().is_none()
-            };
-            let lenders: Vec<_> =
-                (0..clusters.len()).filter(has_coordinators).filter(may_lend).collect();
-            let source = match lenders[..] {
-                [lender] if !has_coordinators(&own) => lender,
-                _ => own,
-            };
-            commits_of(groups[source], clusters[source].metadata(), only)
-        })
-        .collect();
+    let commits = (0..clusters.len()).map(|own| {
+        // Directories that were copied out one by one name no cluster, and still belong together.
+        let may_lend = |&other: &usize| {
+            clusters[own].cluster.id().is_none() || clusters[other].cluster.id().is_none()
+        };
+        let lenders = (0..clusters.len()).filter(has_coordinators).filter(may_lend);
+        let source = match lenders.exactly_one() {
+            Ok(lender) if !has_coordinators(&own) => lender,
+            _ => own,
+        };
+        commits_of(groups[source], clusters[source].metadata(), is_wanted)
+    });
+    commits.collect()
+}
+
+/// The commits of the group `id` for each of `clusters`. It must have some.
+pub(super) fn of_group(clusters: &[Context<'_>], id: &str) -> Result<Vec<Commits>, Error> {
+    clusters.iter().for_each(|context| context.keep_to_group(id));
+    let commits = load(clusters, &|group, _, _, _| group == id);
+    let groups = Vec::from_iter(clusters.iter().map(Context::groups));
     // Damage may have taken all of a group's commits.
-    let is_sound = |id| {
-        groups.iter().filter_map(|it| it.coordinators.source_of(id)).all(|it| it.is_complete())
-    };
-    match (only, clusters.first()) {
-        (Some(id), Some(context)) if commits.iter().all(Commits::is_empty) && is_sound(id) => {
+    let mut sources = groups.iter().filter_map(|it| it.coordinators.source_of(id));
+    match clusters.first() {
+        Some(context)
+            if commits.iter().all(Commits::is_empty) && sources.all(|it| it.is_complete()) =>
+        {
             Err(Error::new(ErrorKind::NoSuchGroup, context.path(), why_missing(id, &groups)))
         }
         _ => Ok(commits),
     }
 }
 
-fn commits_of(groups: &Groups, metadata: Option<&Metadata>, only: Option<&str>) -> Commits {
+fn commits_of(groups: &Groups, metadata: Option<&Metadata>, is_wanted: Filter<'_>) -> Commits {
     let mut commits = Commits::new();
-    for (id, group) in groups.by_id.iter().filter(|(id, _)| only.is_none_or(|only| only == *id)) {
+    for (id, group) in &groups.by_id {
         for ((topic, partition), commit) in &group.offsets {
             let current = metadata.and_then(|metadata| metadata.topic(topic));
             let is_stale = current.is_some_and(|it| it.disowns(commit.topic_id));
-            if commit.offset >= 0 && !is_stale {
+            if commit.offset >= 0 && !is_stale && is_wanted(id, topic, *partition, commit.offset) {
                 let partitions = commits.entry(topic.clone()).or_default();
                 partitions.entry(*partition).or_default().push(GroupCommit {
                     group: id.clone(),

@@ -6,7 +6,7 @@ use crate::base::{Crc, DecodeError, Offset};
 use crate::engine::finding::Code;
 use crate::format::{Batch, Decompressor, Record, RecordPart};
 use crate::io::KafkaFile;
-use crate::payload::{Fault, FaultKind, Payload, SchemaRegistry};
+use crate::payload::{Fault, FaultKind, Payload};
 
 const EXCERPT_BYTES: usize = 64;
 
@@ -14,7 +14,6 @@ const EXCERPT_BYTES: usize = 64;
 #[derive(Clone, Copy)]
 pub(super) struct Examiner<'a> {
     pub(super) profile: &'a Profile,
-    pub(super) registry: &'a SchemaRegistry,
     pub(super) topic: Option<&'a str>,
     pub(super) file: &'a KafkaFile,
     /// Records below it are passed over.
@@ -23,6 +22,7 @@ pub(super) struct Examiner<'a> {
 
 /// A record under examination.
 struct RecordInBatch<'a> {
+    examiner: &'a Examiner<'a>,
     batch: &'a Batch<'a>,
     record: &'a Record<'a>,
 }
@@ -56,7 +56,8 @@ impl Examiner<'_> {
             }
             next_offset = record.offset().wrapping_add(1);
             if record.offset() >= self.floor {
-                large_records += self.record(anomalies, &RecordInBatch { batch, record: &record });
+                let subject = RecordInBatch { examiner: self, batch, record: &record };
+                large_records += subject.examine(anomalies);
                 anomalies.records += 1;
             }
         }
@@ -83,91 +84,6 @@ impl Examiner<'_> {
         Ok(())
     }
 
-    /// Returns the record's size if that is too large, and 0 otherwise.
-    #[inline(always)]
-    fn record(&self, anomalies: &mut Anomalies, subject: &RecordInBatch<'_>) -> usize {
-        let (record, profile) = (subject.record, self.profile);
-        match Payload::key_of(record) {
-            Some(key) => self.payload(anomalies, subject, RecordPart::Key, key),
-            None if profile.needs_keys => subject.note(anomalies, AnomalyKind::NullKey, || {
-                self.of_null(subject, Code::PILL_NULL_KEY, RecordPart::Key)
-            }),
-            None => {}
-        }
-        match Payload::value_of(record) {
-            Some(value) => self.payload(anomalies, subject, RecordPart::Value, value),
-            None if !profile.expects_tombstones => {
-                subject.note(anomalies, AnomalyKind::Tombstone, || {
-                    self.of_null(subject, Code::PILL_TOMBSTONE, RecordPart::Value)
-                })
-            }
-            None => {}
-        }
-        if let Some(time) = record.timestamp()
-            && let Some(fault) = profile.time_fault(time)
-        {
-            subject.note(anomalies, AnomalyKind::Timestamp, || {
-                self.of_record(subject, Code::PILL_TIMESTAMP, format!("{time} {fault}"))
-            });
-        }
-        let size = record.payload_bytes();
-        if size <= profile.large_record {
-            return 0;
-        }
-        subject.note(anomalies, AnomalyKind::LargeRecord, || {
-            let reason =
-                format!("{size} bytes, where more than {} is unusual", profile.large_record);
-            self.of_record(subject, Code::PILL_LARGE_RECORD, reason)
-        });
-        size
-    }
-
-    #[inline(always)]
-    fn payload(
-        &self,
-        anomalies: &mut Anomalies,
-        subject: &RecordInBatch<'_>,
-        part: RecordPart,
-        payload: Payload<'_>,
-    ) {
-        let (rule, payload) = (self.profile.rule(part), &payload.in_topic(self.topic));
-        if rule.successor.is_some() || rule.judge(payload, self.registry).is_err() {
-            self.suspect(anomalies, subject, part, payload);
-        }
-    }
-
-    /// Notes what is wrong with a payload that may not have the topic's first shape.
-    #[inline(never)]
-    fn suspect(
-        &self,
-        anomalies: &mut Anomalies,
-        subject: &RecordInBatch<'_>,
-        part: RecordPart,
-        payload: &Payload<'_>,
-    ) {
-        let (rule, payload) = (self.profile.rule(part), *payload);
-        let later = rule.successor_of(&payload, self.registry);
-        if later.is_some() {
-            // Before the change, it is a pill if the earlier format's consumers choke on it.
-            subject.note(anomalies, AnomalyKind::Successor(part), || {
-                let fault = rule.judge(&payload, self.registry).err();
-                let evidence = self.of_payload(subject, part, payload, fault.as_ref());
-                RecordEvidence { is_proof: rule.is_proof(None), ..evidence }
-            });
-        }
-        if let Some(fault) = rule.fault_as(later, &payload, self.registry) {
-            let kind = match fault.kind() {
-                _ if fault.is_soft_deleted() => AnomalyKind::SoftDeletedSchema(part),
-                FaultKind::DeletedSchema => AnomalyKind::DeletedSchema(part),
-                FaultKind::NotChecked => AnomalyKind::NotChecked(part),
-                _ if rule.is_habit(payload, &fault, self.registry) => AnomalyKind::Habit(part),
-                _ if rule.is_proof(later) => AnomalyKind::Unreadable(part),
-                _ => AnomalyKind::Unusual(part),
-            };
-            subject.note(anomalies, kind, || self.of_payload(subject, part, payload, Some(&fault)));
-        }
-    }
-
     fn evidence(&self, batch: &Batch<'_>, code: Code, reason: String) -> RecordEvidence {
         RecordEvidence {
             code,
@@ -185,30 +101,94 @@ impl Examiner<'_> {
             fingerprint: 0,
         }
     }
+}
 
-    fn of_record(&self, subject: &RecordInBatch<'_>, code: Code, reason: String) -> RecordEvidence {
-        let record = subject.record;
-        let fields = [record.key(), record.value()].into_iter().flatten();
-        RecordEvidence {
-            size: record.payload_bytes(),
-            fingerprint: fields.fold(0, |crc, bytes| Crc::Castagnoli.append(crc, bytes)),
-            ..self.evidence(subject.batch, code, reason)
+impl RecordInBatch<'_> {
+    /// Returns the record's size if that is too large, and 0 otherwise.
+    #[inline(always)]
+    fn examine(&self, anomalies: &mut Anomalies) -> usize {
+        let (record, profile) = (self.record, self.examiner.profile);
+        match Payload::key_of(record) {
+            Some(key) => self.payload(anomalies, RecordPart::Key, key),
+            None if profile.needs_keys => self.note(anomalies, AnomalyKind::NullKey, || {
+                self.of_null(Code::PILL_NULL_KEY, RecordPart::Key)
+            }),
+            None => {}
+        }
+        match Payload::value_of(record) {
+            Some(value) => self.payload(anomalies, RecordPart::Value, value),
+            None if profile.expects_tombstones => {}
+            None => self.note(anomalies, AnomalyKind::Tombstone, || {
+                self.of_null(Code::PILL_TOMBSTONE, RecordPart::Value)
+            }),
+        }
+        if let Some(time) = record.timestamp()
+            && let Some(fault) = profile.time_fault(time)
+        {
+            self.note(anomalies, AnomalyKind::Timestamp, || {
+                self.evidence(Code::PILL_TIMESTAMP, format!("{time} {fault}"))
+            });
+        }
+        let (size, limit) = (record.payload_bytes(), profile.large_record);
+        if size <= limit {
+            return 0;
+        }
+        self.note(anomalies, AnomalyKind::LargeRecord, || {
+            let reason = format!("{size} bytes, where more than {limit} is unusual");
+            self.evidence(Code::PILL_LARGE_RECORD, reason)
+        });
+        size
+    }
+
+    #[inline(always)]
+    fn payload(&self, anomalies: &mut Anomalies, part: RecordPart, payload: Payload<'_>) {
+        let rule = self.examiner.profile.rule(part);
+        let payload = &payload.in_topic(self.examiner.topic);
+        if rule.successor.is_some() || rule.judge(payload).is_err() {
+            self.suspect(anomalies, part, payload);
         }
     }
 
-    fn of_null(&self, subject: &RecordInBatch<'_>, code: Code, part: RecordPart) -> RecordEvidence {
-        let reason = format!("the {part} is null");
-        RecordEvidence { part: Some(part), ..self.of_record(subject, code, reason) }
+    /// Notes what is wrong with a payload that may not have the topic's first shape.
+    #[inline(never)]
+    fn suspect(&self, anomalies: &mut Anomalies, part: RecordPart, payload: &Payload<'_>) {
+        let rule = self.examiner.profile.rule(part);
+        let later = rule.successor_of(payload);
+        if later.is_some() {
+            // Before the change, it is a pill if the earlier format's consumers choke on it.
+            self.note(anomalies, AnomalyKind::Successor(part), || {
+                let fault = rule.judge(payload).err();
+                let evidence = self.of_payload(part, payload.bytes(), fault.as_ref());
+                RecordEvidence { is_proof: rule.is_proof(None), ..evidence }
+            });
+        }
+        if let Some(fault) = rule.fault_as(later, payload) {
+            let kind = match fault.kind() {
+                _ if fault.is_soft_deleted() => AnomalyKind::SoftDeletedSchema(part),
+                FaultKind::DeletedSchema => AnomalyKind::DeletedSchema(part),
+                FaultKind::NotChecked => AnomalyKind::NotChecked(part),
+                _ if rule.is_habit(*payload, &fault) => AnomalyKind::Habit(part),
+                _ if rule.is_proof(later) => AnomalyKind::Unreadable(part),
+                _ => AnomalyKind::Unusual(part),
+            };
+            self.note(anomalies, kind, || self.of_payload(part, payload.bytes(), Some(&fault)));
+        }
     }
 
-    fn of_payload(
-        &self,
-        subject: &RecordInBatch<'_>,
-        part: RecordPart,
-        payload: Payload<'_>,
-        fault: Option<&Fault>,
-    ) -> RecordEvidence {
-        let bytes = payload.bytes();
+    fn evidence(&self, code: Code, reason: String) -> RecordEvidence {
+        let fields = [self.record.key(), self.record.value()].into_iter().flatten();
+        RecordEvidence {
+            size: self.record.payload_bytes(),
+            fingerprint: fields.fold(0, |crc, bytes| Crc::Castagnoli.append(crc, bytes)),
+            ..self.examiner.evidence(self.batch, code, reason)
+        }
+    }
+
+    fn of_null(&self, code: Code, part: RecordPart) -> RecordEvidence {
+        RecordEvidence { part: Some(part), ..self.evidence(code, format!("the {part} is null")) }
+    }
+
+    fn of_payload(&self, part: RecordPart, bytes: &[u8], fault: Option<&Fault>) -> RecordEvidence {
         let focus = fault.and_then(Fault::position).unwrap_or(0);
         let end = bytes.len().min((focus + EXCERPT_BYTES / 2).max(EXCERPT_BYTES));
         let start = end.saturating_sub(EXCERPT_BYTES);
@@ -222,12 +202,10 @@ impl Examiner<'_> {
             field: fault.and_then(Fault::field).map(str::to_owned),
             excerpt: Some((start, bytes[start..end].to_vec())),
             size: bytes.len(),
-            ..self.of_record(subject, code, fault.map(Fault::to_string).unwrap_or_default())
+            ..self.evidence(code, fault.map(Fault::to_string).unwrap_or_default())
         }
     }
-}
 
-impl RecordInBatch<'_> {
     fn note(
         &self,
         anomalies: &mut Anomalies,

@@ -59,7 +59,7 @@ pub(super) fn is_lasting(offsets: i64, total: i64) -> bool {
 
 pub(super) fn learn(sample: &TopicSample, part: RecordPart, registry: &SchemaRegistry) -> Eras {
     let label = |payload| Label::of(payload, registry);
-    let payloads = || sample.records().filter_map(|record| record.payload(part));
+    let payloads = || sample.payloads(part);
     let learn_from = |is_wanted: &dyn Fn(Label) -> bool| {
         let wanted: Vec<_> = payloads().filter(|&payload| is_wanted(label(payload))).collect();
         Shape::learn(&wanted, registry)

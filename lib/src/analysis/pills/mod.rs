@@ -27,6 +27,8 @@ use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use fieldwork::Fieldwork;
+
 use self::output::{GroupPosition, Pill, PillsOutput};
 use self::run::PillsRun;
 use crate::base::{Error, Offset};
@@ -55,18 +57,34 @@ use crate::payload::{Schema, SchemaRegistry};
 /// assert!(summary.errors() > 0);
 /// # Ok::<(), kfsck::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Fieldwork)]
+#[fieldwork(with(template = "{}", doc_template = "{}"), option_set_some)]
 pub struct Pills {
+    /// Overrules what would be learned of the keys.
+    #[field(with = expect_keys)]
     key: Option<Expected>,
+    /// Overrules what would be learned of the values.
+    #[field(with = expect_values)]
     value: Option<Expected>,
+    /// Takes the schemas from `registry`, and not from the inventory's `_schemas` topic.
+    #[field(into)]
     registry: Option<Arc<SchemaRegistry>>,
-    large_record: Option<usize>,
-    large_batch: Option<usize>,
-    large_expanded: Option<usize>,
+    /// Warns of records whose key, value and headers are larger than this together. The default is
+    /// 128 KiB, or 16 times what 95% of the topic's records stay within if that is more.
+    large_record_bytes: Option<usize>,
+    /// Warns of batches that are larger than this as stored. The default is 1 MiB, or the topic's
+    /// `max.message.bytes` if that is more.
+    large_batch_bytes: Option<usize>,
+    /// Warns of batches that decompress to more than this. The default is 16 MiB.
+    large_expanded_bytes: Option<usize>,
+    #[field(skip)]
     group: Option<String>,
     /// Whether only the polls of groups are read, and a sample of their topics.
+    #[field(skip)]
     is_near_groups: bool,
+    /// Sets how many records a poll has. The default is 500, as for Java's consumer.
     poll_records: Option<NonZeroUsize>,
+    /// Sets the threads and the progress handle.
     resources: Resources,
 }
 
@@ -92,68 +110,10 @@ impl Pills {
         Self::default()
     }
 
-    /// Overrules what would be learned of the keys.
-    #[must_use]
-    pub fn expect_keys(mut self, expected: Expected) -> Self {
-        self.key = Some(expected);
-        self
-    }
-
-    /// Overrules what would be learned of the values.
-    #[must_use]
-    pub fn expect_values(mut self, expected: Expected) -> Self {
-        self.value = Some(expected);
-        self
-    }
-
-    /// Takes the schemas from `registry`, and not from the inventory's `_schemas` topic.
-    #[must_use]
-    pub fn registry(mut self, registry: impl Into<Arc<SchemaRegistry>>) -> Self {
-        self.registry = Some(registry.into());
-        self
-    }
-
-    /// Warns of records whose key, value and headers are larger than this together. The default is
-    /// 128 KiB, or 16 times what 95% of the topic's records stay within if that is more.
-    #[must_use]
-    pub fn large_record_bytes(mut self, bytes: usize) -> Self {
-        self.large_record = Some(bytes);
-        self
-    }
-
-    /// Warns of batches that are larger than this as stored. The default is 1 MiB, or the topic's
-    /// `max.message.bytes` if that is more.
-    #[must_use]
-    pub fn large_batch_bytes(mut self, bytes: usize) -> Self {
-        self.large_batch = Some(bytes);
-        self
-    }
-
-    /// Warns of batches that decompress to more than this. The default is 16 MiB.
-    #[must_use]
-    pub fn large_expanded_bytes(mut self, bytes: usize) -> Self {
-        self.large_expanded = Some(bytes);
-        self
-    }
-
     /// Reads only a sample of this group's topics, and one poll from each of its committed offsets.
     #[must_use]
     pub fn group(mut self, id: impl Into<String>) -> Self {
         (self.group, self.is_near_groups) = (Some(id.into()), true);
-        self
-    }
-
-    /// Sets how many records a poll has. The default is 500, as for Java's consumer.
-    #[must_use]
-    pub fn poll_records(mut self, records: NonZeroUsize) -> Self {
-        self.poll_records = Some(records);
-        self
-    }
-
-    /// Sets the threads and the progress handle.
-    #[must_use]
-    pub fn resources(mut self, resources: Resources) -> Self {
-        self.resources = resources;
         self
     }
 
@@ -166,10 +126,10 @@ impl Pills {
         deliver: impl FnMut(PillsOutput) -> ControlFlow<()>,
     ) -> Result<Summary, Error> {
         let contexts = Context::all_in(inventory);
-        if let Some(id) = &self.group {
-            contexts.iter().for_each(|context| context.keep_to_group(id));
-        }
-        let commits = commits::load(&contexts, self.group.as_deref())?;
+        let commits = match &self.group {
+            Some(id) => commits::of_group(&contexts, id)?,
+            None => commits::load(&contexts, &|_, _, _, _| true),
+        };
         Ok(self.run_on(inventory, &contexts, commits, deliver))
     }
 
@@ -181,16 +141,8 @@ impl Pills {
         is_behind: &dyn Fn(&str, i32, Offset) -> bool,
         resources: &Resources,
     ) -> Vec<GroupPosition> {
-        let mut all = commits::load(contexts, None).unwrap_or_default();
-        for commits in &mut all {
-            commits.retain(|topic, partitions| {
-                partitions.retain(|&number, groups| {
-                    groups.retain(|commit| is_behind(topic, number, commit.offset));
-                    !groups.is_empty()
-                });
-                !partitions.is_empty()
-            });
-        }
+        let all =
+            commits::load(contexts, &|_, topic, number, offset| is_behind(topic, number, offset));
         let mut positions = Vec::new();
         if all.iter().any(|commits| !commits.is_empty()) {
             let pills = Pills { is_near_groups: true, ..Pills::new() }.resources(resources.clone());
@@ -214,7 +166,7 @@ impl Pills {
         let registry =
             self.registry.clone().unwrap_or_else(|| SchemaRegistry::find(inventory).into());
         let (summary, positions, schema_ids) = Default::default();
-        let (settings, registry) = (self, &*registry);
+        let settings = self;
         let mut search = PillsRun { settings, registry, deliver, summary, positions, schema_ids };
         let run = || {
             search.report(inventory.unreadable().iter().map(faults::unreadable).map(Pill::bare))?;

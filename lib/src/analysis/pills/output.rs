@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use fieldwork::Fieldwork;
 
-use crate::base::Offset;
+use crate::base::{Offset, Offsets};
 use crate::engine::finding::{Code, Finding};
 use crate::format::RecordPart;
 use crate::payload::SchemaKind;
@@ -233,6 +233,21 @@ impl BlockerKind {
 }
 
 impl Blocker {
+    /// One that is certain, lies right ahead, and that no move gets past.
+    pub(super) fn new(kind: BlockerKind, offsets: Offsets, message: String, advice: &str) -> Self {
+        Blocker {
+            kind,
+            code: None,
+            is_certain: true,
+            offsets,
+            records_before: 0,
+            resume_offset: None,
+            may_skip_readable: false,
+            message,
+            advice: advice.to_owned(),
+        }
+    }
+
     /// The offsets concerned.
     pub fn offsets(&self) -> RangeInclusive<Offset> {
         self.offsets.clone()

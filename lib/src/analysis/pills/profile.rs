@@ -2,6 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use itertools::Itertools;
 
 use super::output::PayloadFormat;
 use super::rule::Rule;
@@ -46,7 +49,11 @@ pub(super) struct Profile {
 }
 
 impl Profile {
-    pub(super) fn of(topic: &ListedTopic<'_>, settings: &Pills, registry: &SchemaRegistry) -> Self {
+    pub(super) fn of(
+        topic: &ListedTopic<'_>,
+        settings: &Pills,
+        registry: &Arc<SchemaRegistry>,
+    ) -> Self {
         if topic.is_internal() {
             return Profile::lenient();
         }
@@ -60,8 +67,7 @@ impl Profile {
         let large_batch = LARGE_BATCH_BYTES.max(topic.config.max_message_bytes.unwrap_or(0));
         let large_expanded = LARGE_EXPANDED_BYTES.max(large_batch);
         let is_tombstone = sample.records().map(|it| it.payload(RecordPart::Value).is_none());
-        let tombstone_runs =
-            (is_tombstone.collect::<Vec<_>>().chunk_by(|a, b| a == b)).filter(|run| run[0]).count();
+        let tombstone_runs = is_tombstone.dedup().filter(|&is_tombstone| is_tombstone).count();
         let (key, value) =
             (rule(&settings.key, RecordPart::Key), rule(&settings.value, RecordPart::Value));
         // Consumers that take any value do not stop at a null, or at a key in another encoding.
@@ -71,11 +77,11 @@ impl Profile {
             key: if takes_anything && key.is_learned_text() { Rule::default() } else { key },
             value,
             sampled: sample.records().count(),
-            has_keys: sample.records().any(|record| record.payload(RecordPart::Key).is_some()),
-            large_record: (settings.large_record)
+            has_keys: sample.payloads(RecordPart::Key).next().is_some(),
+            large_record: (settings.large_record_bytes)
                 .unwrap_or(LARGE_RECORD_BYTES.max(usual_size.saturating_mul(LARGE_RECORD_FACTOR))),
-            large_batch: settings.large_batch.unwrap_or(large_batch),
-            large_expanded: settings.large_expanded.unwrap_or(large_expanded),
+            large_batch: settings.large_batch_bytes.unwrap_or(large_batch),
+            large_expanded: settings.large_expanded_bytes.unwrap_or(large_expanded),
             expects_tombstones: topic.is_compacted
                 || takes_anything
                 || writer.is_some()
@@ -127,13 +133,11 @@ fn schema_ids(sample: &TopicSample, key: &Rule, value: &Rule) -> BTreeSet<i32> {
     let parts = [(RecordPart::Key, key), (RecordPart::Value, value)];
     let framed =
         parts.into_iter().filter(|(_, rule)| matches!(rule.format(), PayloadFormat::Schema(_)));
-    let payloads =
-        framed.flat_map(|(part, _)| sample.records().filter_map(move |it| it.payload(part)));
     let id_of = |payload| match Class::of(payload) {
         Class::Framed(SchemaId::Number(id)) => Some(id),
         _ => None,
     };
-    payloads.filter_map(id_of).collect()
+    framed.flat_map(|(part, _)| sample.payloads(part)).filter_map(id_of).collect()
 }
 
 /// The time above which a timestamp is too far ahead. It ignores this machine's clock, so that the same

@@ -21,6 +21,7 @@ const RECURRING_RUNS: usize = 3;
 
 pub(super) struct Rule {
     test: Test,
+    registry: Arc<SchemaRegistry>,
     pub(super) is_given: bool,
     /// Whether the program that reads the topic is known to pass over a record that it cannot read.
     is_forgiving: bool,
@@ -46,16 +47,17 @@ enum Departure {
 /// The default rule accepts anything.
 impl Default for Rule {
     fn default() -> Self {
-        Rule::of(Test::Shape(Shape::new(Format::Opaque)), false)
+        Rule::of(Test::Shape(Shape::new(Format::Opaque)), &Arc::default())
     }
 }
 
 impl Rule {
-    fn of(test: Test, is_given: bool) -> Self {
-        Rule { test, is_given, is_forgiving: false, successor: None, habits: Vec::new() }
+    fn of(test: Test, registry: &Arc<SchemaRegistry>) -> Self {
+        let (registry, habits) = (Arc::clone(registry), Vec::new());
+        Rule { test, registry, is_given: false, is_forgiving: false, successor: None, habits }
     }
 
-    pub(super) fn given(expected: &Expected, registry: &SchemaRegistry) -> Self {
+    pub(super) fn given(expected: &Expected, registry: &Arc<SchemaRegistry>) -> Self {
         let test = match expected {
             Expected::Json => Test::Shape(Shape::new(Format::Json)),
             Expected::Utf8 => Test::Shape(Shape::new(Format::Text)),
@@ -63,77 +65,57 @@ impl Rule {
             Expected::Protobuf => Test::Shape(Shape::framed(SchemaKind::Protobuf, registry)),
             Expected::Schema(schema) => Test::Schema(Arc::clone(schema)),
         };
-        Rule::of(test, true)
+        Rule { is_given: true, ..Rule::of(test, registry) }
     }
 
     pub(super) fn learn(
         sample: &TopicSample,
         part: RecordPart,
         writer: Option<Writer>,
-        registry: &SchemaRegistry,
+        registry: &Arc<SchemaRegistry>,
     ) -> Self {
         let eras = format_changes::learn(sample, part, registry);
         if let Some(writer) = writer
             && !eras.first.is_provable()
         {
-            return Rule::of(Test::Shape(Shape::new(Format::OwnedBy(writer))), false);
+            return Rule::of(Test::Shape(Shape::new(Format::OwnedBy(writer))), registry);
         }
         let mut rule = Rule {
             successor: eras.successor,
             is_forgiving: writer == Some(Writer::Connect),
-            ..Rule::of(Test::Shape(eras.first), false)
+            ..Rule::of(Test::Shape(eras.first), registry)
         };
-        let departures: Vec<_> = (sample.records().filter_map(|record| record.payload(part)))
-            .map(|payload| {
-                let later = rule.successor_of(&payload, registry);
-                Departure::of(payload, &rule.fault_as(later, &payload, registry)?, registry)
-            })
-            .collect();
-        rule.habits = habits(&departures);
+        let departures = sample.payloads(part).map(|payload| {
+            let fault = rule.fault_as(rule.successor_of(&payload), &payload)?;
+            Departure::of(payload, &fault, registry)
+        });
+        rule.habits = habits(&Vec::from_iter(departures));
         rule
     }
 
     #[inline(always)]
-    pub(super) fn judge(
-        &self,
-        payload: &Payload<'_>,
-        registry: &SchemaRegistry,
-    ) -> Result<(), Fault> {
+    pub(super) fn judge(&self, payload: &Payload<'_>) -> Result<(), Fault> {
         match &self.test {
-            Test::Shape(shape) => shape.judge(payload, registry),
-            Test::Schema(schema) => registry.check_for(schema, *payload),
+            Test::Shape(shape) => shape.judge(payload, &self.registry),
+            Test::Schema(schema) => self.registry.check_for(schema, *payload),
         }
     }
 
     /// What is wrong with `payload` in the `later` shape, if it is meant to have one, or else in the first.
-    pub(super) fn fault_as(
-        &self,
-        later: Option<Shape>,
-        payload: &Payload<'_>,
-        registry: &SchemaRegistry,
-    ) -> Option<Fault> {
-        later.map_or_else(|| self.judge(payload, registry), |it| it.judge(payload, registry)).err()
+    pub(super) fn fault_as(&self, later: Option<Shape>, payload: &Payload<'_>) -> Option<Fault> {
+        later.map_or_else(|| self.judge(payload), |it| it.judge(payload, &self.registry)).err()
     }
 
     /// The later shape, if `payload` is meant to have it.
     #[inline]
-    pub(super) fn successor_of(
-        &self,
-        payload: &Payload<'_>,
-        registry: &SchemaRegistry,
-    ) -> Option<Shape> {
+    pub(super) fn successor_of(&self, payload: &Payload<'_>) -> Option<Shape> {
         let (label, shape) = self.successor?;
-        (Label::of(*payload, registry) == label).then_some(shape)
+        (Label::of(*payload, &self.registry) == label).then_some(shape)
     }
 
-    pub(super) fn is_habit(
-        &self,
-        payload: Payload<'_>,
-        fault: &Fault,
-        registry: &SchemaRegistry,
-    ) -> bool {
-        !self.habits.is_empty()
-            && Departure::of(payload, fault, registry).is_some_and(|it| self.habits.contains(&it))
+    pub(super) fn is_habit(&self, payload: Payload<'_>, fault: &Fault) -> bool {
+        let departure = || Departure::of(payload, fault, &self.registry);
+        !self.habits.is_empty() && departure().is_some_and(|it| self.habits.contains(&it))
     }
 
     /// Whether a departure from it proves a record bad. `later` is the shape that took over, for a
@@ -148,11 +130,11 @@ impl Rule {
     }
 
     /// Whether the topic's consumers are sure to fail on `payload`.
-    pub(super) fn stops_consumers(&self, payload: Payload<'_>, registry: &SchemaRegistry) -> bool {
-        let later = self.successor_of(&payload, registry);
-        let Some(fault) = self.fault_as(later, &payload, registry) else { return false };
+    pub(super) fn stops_consumers(&self, payload: Payload<'_>) -> bool {
+        let later = self.successor_of(&payload);
+        let Some(fault) = self.fault_as(later, &payload) else { return false };
         match fault.kind() {
-            _ if !self.is_proof(later) || self.is_habit(payload, &fault, registry) => false,
+            _ if !self.is_proof(later) || self.is_habit(payload, &fault) => false,
             // The consumer's registry, or its cache, may have a schema that the files lack.
             FaultKind::UnknownSchemaId | FaultKind::DeletedSchema | FaultKind::NotChecked => false,
             // Only the user can say that this consumer is stricter than Java's.

@@ -2,10 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use itertools::Itertools;
 
 use super::blocker::ServedPartition;
 use super::commits::{Commits, GroupCommit};
 use super::output::{Blocker, BlockerKind, Effect, GroupPosition, Pill, PillsOutput};
+use super::profile::Profile;
 use super::registry_faults::{self, SchemaUsers};
 use super::topic_scan::TopicScan;
 use super::topics::{self, TopicCopy};
@@ -21,7 +25,7 @@ type TopicCommits = BTreeMap<i32, Vec<GroupCommit>>;
 
 pub(super) struct PillsRun<'a, Deliver> {
     pub(super) settings: &'a Pills,
-    pub(super) registry: &'a SchemaRegistry,
+    pub(super) registry: Arc<SchemaRegistry>,
     pub(super) deliver: Deliver,
     pub(super) summary: Summary,
     pub(super) positions: Vec<GroupPosition>,
@@ -48,7 +52,8 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
             }
             let mut topic = unlisted.list(context);
             self.report(topic.unreadable.drain(..).map(Pill::bare))?;
-            let study = TopicScan::new(topic, self.settings, self.registry);
+            let profile = Profile::of(&topic, self.settings, &self.registry);
+            let study = TopicScan { topic, profile, settings: self.settings };
             for &id in &study.profile.schema_ids {
                 self.schema_ids.entry(id).or_default().extend(study.topic.name.map(str::to_owned));
             }
@@ -84,7 +89,7 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
             per_copy.iter().for_each(|anomalies| anomalies.count_in(&mut self.summary));
             let pills = verdict.add(study, replicas, per_copy);
             let known = self.positions.len();
-            self.place_groups(study, replicas, commits, &mut Summary::default());
+            self.place_groups(study, replicas, commits);
             for position in &mut self.positions[known..] {
                 position.pills_ahead = Some(errors_ahead(position, &pills));
             }
@@ -104,13 +109,10 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
         commits: &mut TopicCommits,
     ) -> ControlFlow<()> {
         for replicas in &study.topic.partitions {
-            let mut read = std::mem::take(&mut self.summary);
-            let pills = self.place_groups(study, replicas, commits, &mut read);
-            self.summary = read;
+            let pills = self.place_groups(study, replicas, commits);
             self.report(pills)?;
         }
-        let first = study.topic.partitions.iter().flatten().next();
-        self.report(first.and_then(|replica| wording::mixed(&study.profile, replica, None, 0)))
+        self.report(wording::no_usual_format(study))
     }
 
     /// Takes the partition's groups out of `commits`, and gives the pills within their polls.
@@ -119,7 +121,6 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
         study: &TopicScan<'_>,
         replicas: &[TopicCopy],
         commits: &mut TopicCommits,
-        read: &mut Summary,
     ) -> Vec<Pill> {
         let mut pills = Vec::new();
         if let Some((topic, number)) =
@@ -127,6 +128,12 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
             && let Some(groups) = commits.remove(&number)
             && let Some(served) = ServedPartition::new(study, replicas)
         {
+            // A scan of the whole partition has counted it already.
+            let read = if self.settings.is_near_groups {
+                &mut self.summary
+            } else {
+                &mut Summary::default()
+            };
             served.look(groups, read, |commit, outlook| {
                 let mut position = position(topic, number, commit);
                 position.end_offset = Some(served.end.end_offset);
@@ -158,8 +165,8 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
         if self.settings.is_near_groups && self.schema_ids.is_empty() {
             return ControlFlow::Continue(());
         }
-        let mut faults = registry_faults::reused_ids(self.registry, &self.schema_ids);
-        faults.extend(registry_faults::expired_schemas(self.registry, &self.schema_ids, contexts));
+        let mut faults = registry_faults::reused_ids(&self.registry, &self.schema_ids);
+        faults.extend(registry_faults::expired_schemas(&self.registry, &self.schema_ids, contexts));
         self.report(faults.into_iter().map(Pill::bare))
     }
 
@@ -177,26 +184,17 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
     }
 }
 
-fn position(
-    topic: &str,
-    partition: i32,
-    GroupCommit { group, offset, is_stranded, .. }: GroupCommit,
-) -> GroupPosition {
-    let topic = topic.to_owned();
-    let blocker = is_stranded.then(|| Blocker {
-        kind: BlockerKind::LostCommit,
-        code: Some(Code::COMMITS_STRANDED),
-        is_certain: true,
-        offsets: offset..=offset,
-        records_before: 0,
-        resume_offset: Some(offset),
-        may_skip_readable: false,
-        message: "its coordinator does not have this commit".to_owned(),
-        advice: "Before its consumers start, move the group to this offset.".to_owned(),
+fn position(topic: &str, partition: i32, commit: GroupCommit) -> GroupPosition {
+    let GroupCommit { group, offset, is_stranded, .. } = commit;
+    let blocker = is_stranded.then(|| {
+        let message = "its coordinator does not have this commit".to_owned();
+        let advice = "Before its consumers start, move the group to this offset.";
+        let blocker = Blocker::new(BlockerKind::LostCommit, offset..=offset, message, advice);
+        Blocker { code: Some(Code::COMMITS_STRANDED), resume_offset: Some(offset), ..blocker }
     });
     GroupPosition {
         group,
-        topic,
+        topic: topic.to_owned(),
         partition,
         offset,
         end_offset: None,
@@ -211,9 +209,6 @@ fn errors_ahead(position: &GroupPosition, pills: &[Pill]) -> Vec<Offset> {
     let blocker = position.blocker.as_ref();
     let from = blocker.and_then(|blocker| blocker.resume_offset).unwrap_or(position.offset);
     let errors = pills.iter().filter(|pill| pill.effect == Effect::Stops);
-    let mut offsets: Vec<_> = (errors.filter_map(|pill| Some(*pill.finding.offsets()?.start())))
-        .filter(|&first| first >= from)
-        .collect();
-    offsets.dedup();
-    offsets
+    let firsts = errors.filter_map(|pill| Some(*pill.finding.offsets()?.start()));
+    firsts.filter(|&first| first >= from).dedup().collect()
 }

@@ -78,8 +78,13 @@ impl TopicSample {
         TopicSample(replicas.into_iter().step_by(stride).map(read).collect())
     }
 
-    pub(super) fn records(&self) -> impl Iterator<Item = &Sampled> + Clone {
+    pub(super) fn records(&self) -> impl Iterator<Item = &Sampled> {
         self.0.iter().flatten()
+    }
+
+    /// The keys or the values that are not null.
+    pub(super) fn payloads(&self, part: RecordPart) -> impl Iterator<Item = Payload<'_>> {
+        self.records().filter_map(move |record| record.payload(part))
     }
 }
 

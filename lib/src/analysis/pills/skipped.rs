@@ -67,9 +67,8 @@ fn holds_readable(
 }
 
 fn is_readable(scan: &TopicScan<'_>, record: &Record<'_>) -> bool {
-    let TopicScan { profile, registry, .. } = scan;
     let key = Payload::key_of(record).map(|key| key.in_topic(scan.topic.name));
     let value = Payload::value_of(record).map(|value| value.in_topic(scan.topic.name));
-    !key.is_some_and(|key| profile.key.stops_consumers(key, registry))
-        && !value.is_some_and(|value| profile.value.stops_consumers(value, registry))
+    !key.is_some_and(|key| scan.profile.key.stops_consumers(key))
+        && !value.is_some_and(|value| scan.profile.value.stops_consumers(value))
 }

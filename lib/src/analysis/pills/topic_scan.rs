@@ -8,27 +8,16 @@ use super::rule::Rule;
 use super::topics::ListedTopic;
 use crate::base::Offset;
 use crate::io::KafkaFile;
-use crate::payload::SchemaRegistry;
 
 pub(super) struct TopicScan<'a> {
     pub(super) topic: ListedTopic<'a>,
     pub(super) profile: Profile,
     pub(super) settings: &'a Pills,
-    pub(super) registry: &'a SchemaRegistry,
 }
 
-impl<'a> TopicScan<'a> {
-    pub(super) fn new(
-        topic: ListedTopic<'a>,
-        settings: &'a Pills,
-        registry: &'a SchemaRegistry,
-    ) -> Self {
-        TopicScan { profile: Profile::of(&topic, settings, registry), topic, settings, registry }
-    }
-
+impl TopicScan<'_> {
     pub(super) fn examiner<'s>(&'s self, file: &'s KafkaFile, floor: Offset) -> Examiner<'s> {
-        let TopicScan { profile, registry, topic, .. } = self;
-        Examiner { profile, registry, topic: topic.name, file, floor }
+        Examiner { profile: &self.profile, topic: self.topic.name, file, floor }
     }
 
     /// What was assumed, unless there are no records to assume anything of.
@@ -39,10 +28,10 @@ impl<'a> TopicScan<'a> {
             Some((_, later)) => format!("{}, then {later}", rule.name()),
             None => rule.name(),
         };
-        let replica = self.topic.partitions.iter().flatten().next()?;
+        let replica = self.topic.first_copy()?;
         (profile.sampled > 0).then(|| TopicShape {
             topic: self.topic.name.map(str::to_owned),
-            path: replica.path().to_owned(),
+            path: replica.path.clone(),
             key: if profile.has_keys { describe(&profile.key) } else { "null".to_owned() },
             value: describe(&profile.value),
             key_format: profile.key.format(),

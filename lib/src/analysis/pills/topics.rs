@@ -44,7 +44,7 @@ pub(super) struct ListedTopic<'a> {
 pub(super) struct TopicCopy {
     pub(super) log: Arc<LogFiles>,
     /// Its directory, or its one file if that lies in the root of a log dir.
-    path: PathBuf,
+    pub(super) path: PathBuf,
     /// The first offset that a consumer can read from this disk.
     pub(super) log_start: Offset,
     /// The offsets below `log_start` that a consumer reads from remote storage.
@@ -89,11 +89,11 @@ impl<'a> Unlisted<'a> {
     }
 
     pub(super) fn list(&self, context: &Context<'_>) -> ListedTopic<'a> {
-        let (name, metadata) = (self.name(), context.metadata());
+        let name = self.name();
         let mut topic = ListedTopic {
             name,
             config: name.map(|name| context.config(name, None)).unwrap_or_default(),
-            cluster_time: metadata.and_then(Metadata::last_time),
+            cluster_time: context.metadata().and_then(Metadata::last_time),
             ..ListedTopic::default()
         };
         match self {
@@ -105,9 +105,6 @@ impl<'a> Unlisted<'a> {
                     topic.add_partition(context, copies);
                 }
             }
-        }
-        if let (Some(name), Some(metadata)) = (name, metadata) {
-            topic.count_replicas(name, metadata);
         }
         topic
     }
@@ -141,20 +138,17 @@ impl ListedTopic<'_> {
             }
             replicas.extend(lone);
         }
-        if !replicas.is_empty() {
-            self.partitions.push(replicas);
+        let Some(first) = replicas.first() else { return };
+        if let Some((name, number)) = self.name.zip(first.number())
+            && context.assignment(name, number).is_some_and(|it| replicas.len() < it.replicas.len())
+        {
+            self.lack_a_replica.insert(number);
         }
+        self.partitions.push(replicas);
     }
 
-    fn count_replicas(&mut self, name: &str, metadata: &Metadata) {
-        let Some(topic) = metadata.topic(name) else { return };
-        for replicas in &self.partitions {
-            let Some(number) = replicas[0].number() else { continue };
-            let assigned = topic.partitions.get(&number).map_or(0, |it| it.replicas.len());
-            if replicas.len() < assigned {
-                self.lack_a_replica.insert(number);
-            }
-        }
+    pub(super) fn first_copy(&self) -> Option<&TopicCopy> {
+        self.partitions.first()?.first()
     }
 
     /// Whether Kafka or a schema registry writes it, so that only damage can be wrong with it.
@@ -171,10 +165,6 @@ impl TopicCopy {
         TopicCopy { log, path, log_start: Offset::MIN, remote: None }
     }
 
-    pub(super) fn path(&self) -> &Path {
-        &self.path
-    }
-
     /// The first offset that a consumer can be given, from either tier.
     pub(super) fn first_served(&self) -> Offset {
         self.remote.as_ref().map_or(self.log_start, |remote| *remote.start())
@@ -188,9 +178,5 @@ impl TopicCopy {
 
     pub(super) fn number(&self) -> Option<i32> {
         self.log.partition.number()
-    }
-
-    pub(super) fn name(&self, finding: Finding) -> Finding {
-        finding.in_partition(&self.log.partition)
     }
 }

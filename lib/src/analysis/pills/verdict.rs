@@ -15,9 +15,8 @@ pub(super) struct TopicVerdict {
     /// The number of records, counted in the longest copy of each partition.
     records: u64,
     tombstones: Vec<Pill>,
-    /// The first departure of a habit, how many there are like it, and the place of its partition.
-    habit: Option<(Pill, u64, usize)>,
-    partitions: usize,
+    /// The first departure of a habit. It counts the records of all that are like it.
+    habit: Option<Pill>,
 }
 
 impl TopicVerdict {
@@ -38,12 +37,13 @@ impl TopicVerdict {
             let pill = wording::of_run(&scan.profile, &replicas[merged.replica], merged);
             match &mut self.habit {
                 _ if kind == AnomalyKind::Tombstone => self.tombstones.push(pill),
-                Some((first, count, _)) if first.part == pill.part => *count += records,
+                Some(first) if first.part == pill.part => {
+                    *first.records.get_or_insert(0) += records
+                }
                 Some(_) => {}
-                None => self.habit = Some((pill, records, self.partitions)),
+                None => self.habit = Some(pill),
             }
         }
-        self.partitions += 1;
         wording::pills(&scan.profile, replicas, runs, per_copy)
     }
 
@@ -55,10 +55,10 @@ impl TopicVerdict {
         if !are_strays {
             self.tombstones.clear();
         }
-        let partition = self.habit.as_ref().map_or(0, |&(.., partition)| partition);
-        let replica = scan.topic.partitions.get(partition).and_then(|replicas| replicas.first());
-        let example = self.habit.map(|(pill, count, _)| (pill, count));
-        let mixed = replica.and_then(|it| wording::mixed(&scan.profile, it, example, self.records));
+        let mixed = match self.habit {
+            Some(example) => wording::habit(&scan.profile, example, self.records),
+            None => wording::no_usual_format(scan),
+        };
         self.tombstones.into_iter().chain(mixed).collect()
     }
 }

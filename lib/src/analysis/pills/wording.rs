@@ -3,9 +3,11 @@
 use std::ops::RangeInclusive;
 
 use super::anomalies::{Anomalies, AnomalyKind};
+use super::bad_bytes::BadBytes;
 use super::output::{Effect, Pill};
 use super::profile::Profile;
 use super::runs::MergedRun;
+use super::topic_scan::TopicScan;
 use super::topics::TopicCopy;
 use crate::base::Offset;
 use crate::engine::finding::{Code, Finding, Impact, words};
@@ -19,7 +21,7 @@ pub(super) fn pills(
     runs: Vec<MergedRun>,
     per_copy: Vec<Anomalies>,
 ) -> Vec<Pill> {
-    let mut pills = log_faults(replicas, per_copy);
+    let mut pills = log_faults(per_copy);
     pills.extend(runs.into_iter().map(|it| of_run(profile, &replicas[it.replica], it)));
     pills.sort_by_key(|pill| pill.finding.offsets().map_or(Offset::MAX, |it| *it.start()));
     skip_adjoining_errors(&mut pills);
@@ -28,29 +30,19 @@ pub(super) fn pills(
 
 /// A pill for each fault of the logs. Damage is one copy's own, but a batch that was written malformed is
 /// in every copy, and gets one pill.
-pub(super) fn log_faults(replicas: &[TopicCopy], per_copy: Vec<Anomalies>) -> Vec<Pill> {
+pub(super) fn log_faults(per_copy: Vec<Anomalies>) -> Vec<Pill> {
     let mut pills: Vec<Pill> = Vec::new();
-    for (replica, anomalies) in replicas.iter().zip(per_copy) {
+    for anomalies in per_copy {
         let earlier = pills.len();
-        for obstacle in anomalies.log_faults {
-            let finding = replica.name(obstacle.finding);
-            let is_twin = |pill: &&mut Pill| {
-                pill.finding.is_like(&finding) && pill.finding.offsets() == finding.offsets()
+        for BadBytes { pill, .. } in anomalies.log_faults {
+            let finding = &pill.finding;
+            let is_twin = |other: &&mut Pill| {
+                other.finding.is_like(finding) && other.finding.offsets() == finding.offsets()
             };
             let may_have_twin = finding.offsets().is_some() && finding.cause().is_none();
             match pills[..if may_have_twin { earlier } else { 0 }].iter_mut().find(is_twin) {
                 Some(twin) => twin.finding.relate(finding.path()),
-                None => pills.push(Pill {
-                    next_good_offset: obstacle.next_good_offset,
-                    producer_id: obstacle.producer_id,
-                    effect: match obstacle.impact {
-                        _ if !obstacle.stops_consumers => Effect::Harmless,
-                        Impact::Proven => Effect::Stops,
-                        Impact::Unchecked => Effect::Unchecked,
-                        _ => Effect::MayStop,
-                    },
-                    ..Pill::bare(finding)
-                }),
+                None => pills.push(pill),
             }
         }
     }
@@ -124,7 +116,7 @@ pub(super) fn of_run(profile: &Profile, replica: &TopicCopy, merged: MergedRun) 
         finding = finding.with_detail(which + &evidence.reason);
     }
     Pill {
-        finding: replica.name(finding),
+        finding: finding.in_partition(&replica.log.partition),
         records: Some(run.records),
         part: evidence.part,
         field: evidence.field,
@@ -168,29 +160,26 @@ fn complaint(kind: AnomalyKind, code: Code, profile: &Profile, records: u64) -> 
     }
 }
 
-/// The one warning of a topic that mixes formats. `example` is the first departure that was a habit.
-pub(super) fn mixed(
-    profile: &Profile,
-    replica: &TopicCopy,
-    example: Option<(Pill, u64)>,
-    records: u64,
-) -> Option<Pill> {
-    let code = Code::PILL_MIXED_FORMATS;
-    let Some((example, departures)) = example else {
-        let parts = [RecordPart::Value, RecordPart::Key];
-        let part = parts.into_iter().find(|&part| profile.rule(part).has_no_usual_format())?;
-        let message = format!("the topic's {part}s come in several formats, and are not checked");
-        let finding = replica.name(Finding::new(code, replica.path(), message));
-        return Some(Pill { part: Some(part), ..Pill::bare(finding) });
-    };
-    let part = example.part?;
+/// The one warning of a topic whose keys or values have no usual format.
+pub(super) fn no_usual_format(scan: &TopicScan<'_>) -> Option<Pill> {
+    let parts = [RecordPart::Value, RecordPart::Key];
+    let part = parts.into_iter().find(|&part| scan.profile.rule(part).has_no_usual_format())?;
+    let replica = scan.topic.first_copy()?;
+    let message = format!("the topic's {part}s come in several formats, and are not checked");
+    let finding = Finding::new(Code::PILL_MIXED_FORMATS, &replica.path, message);
+    Some(Pill { part: Some(part), ..Pill::bare(finding.in_partition(&replica.log.partition)) })
+}
+
+/// The one warning of a topic with a habit. `example` is its first departure, and counts all of them.
+pub(super) fn habit(profile: &Profile, example: Pill, records: u64) -> Option<Pill> {
+    let (part, departures) = (example.part?, example.records?);
     let message = format!(
         "{departures} of the topic's {records} {part}s are not {}, all through it",
         profile.rule(part).name()
     );
     let first = *example.finding.offsets()?.start();
-    let finding = Finding::new(code, example.finding.path(), message)
-        .with_detail(format!("the first is at offset {first}"));
-    let finding = replica.name(finding);
-    Some(Pill { finding, records: Some(departures), next_good_offset: None, ..example })
+    let finding = Finding::new(Code::PILL_MIXED_FORMATS, example.finding.path(), message)
+        .with_detail(format!("the first is at offset {first}"))
+        .in_named(example.finding.problem.partition.as_ref());
+    Some(Pill { finding, next_good_offset: None, ..example })
 }
