@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use fieldwork::Fieldwork;
+
 use super::class::is_plausible;
 use super::frame::Payload;
 use super::registry::SchemaRegistry;
@@ -10,19 +12,30 @@ use crate::format::{Decoded, InternalTopic, Message, Record, Secrets};
 
 /// Turns keys and values into JSON: those of Kafka's internal topics, of control records, and of
 /// the schemas in a registry. [`Selected::decode`](crate::Selected::decode) applies it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Fieldwork)]
+#[fieldwork(with(template = "{}", doc_template = "{}"), option_set_some)]
 pub struct Decoder {
+    #[field(skip)]
     registry: Arc<SchemaRegistry>,
+    /// Takes every data record for one of `topic`, as for files out of their directory.
+    #[field(with = assume_topic)]
     topic: Option<InternalTopic>,
+    /// Sets whether passwords, SCRAM keys and tokens are shown.
     secrets: Secrets,
 }
 
 /// A key or a value, with its decoded form if it has one.
-#[derive(Debug)]
+#[derive(Debug, Fieldwork)]
+#[fieldwork(get(doc_template = "{}"))]
 pub struct Readable<'a> {
+    /// The bytes as stored, unless they are null. They may [hold a secret](Self::is_withheld).
+    #[field(copy)]
     bytes: Option<&'a [u8]>,
+    /// The decoded form.
     json: Option<String>,
+    /// Why bytes that should decode do not.
     error: Option<String>,
+    /// Whether the stored bytes hold a secret, and so must not be shown.
     is_withheld: bool,
 }
 
@@ -30,20 +43,6 @@ impl Decoder {
     /// A decoder with the schemas of `registry`, which may be empty. It masks secrets.
     pub fn new(registry: impl Into<Arc<SchemaRegistry>>) -> Self {
         Decoder { registry: registry.into(), topic: None, secrets: Secrets::Masked }
-    }
-
-    /// Takes every data record for one of `topic`, as for files out of their directory.
-    #[must_use]
-    pub fn assume_topic(mut self, topic: InternalTopic) -> Self {
-        self.topic = Some(topic);
-        self
-    }
-
-    /// Sets whether passwords, SCRAM keys and tokens are shown.
-    #[must_use]
-    pub fn secrets(mut self, secrets: Secrets) -> Self {
-        self.secrets = secrets;
-        self
     }
 
     pub(crate) fn control<'a>(&self, record: &Record<'a>) -> (Readable<'a>, Readable<'a>) {
@@ -120,30 +119,6 @@ impl<'a> Readable<'a> {
     #[inline]
     pub fn raw(bytes: Option<&'a [u8]>) -> Self {
         Readable { bytes, json: None, error: None, is_withheld: false }
-    }
-
-    /// The bytes as stored, unless they are null. They may [hold a secret](Self::is_withheld).
-    #[inline]
-    pub fn bytes(&self) -> Option<&'a [u8]> {
-        self.bytes
-    }
-
-    /// The decoded form.
-    #[inline]
-    pub fn json(&self) -> Option<&str> {
-        self.json.as_deref()
-    }
-
-    /// Why bytes that should decode do not.
-    #[inline]
-    pub fn error(&self) -> Option<&str> {
-        self.error.as_deref()
-    }
-
-    /// Whether the stored bytes hold a secret, and so must not be shown.
-    #[inline]
-    pub fn is_withheld(&self) -> bool {
-        self.is_withheld
     }
 
     /// What stands for it where only one form is shown: the JSON, else the bytes, unless those

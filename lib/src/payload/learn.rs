@@ -3,8 +3,9 @@
 //! Whatever departs from a shape is reported, so one is adopted only when nearly all of the sample
 //! fits it, and fits in a way that other data does not by chance.
 
-use std::collections::HashSet;
 use std::hash::Hash;
+
+use itertools::Itertools;
 
 use super::class::{Class, is_plausible};
 use super::fault::FaultKind;
@@ -101,13 +102,8 @@ impl<'a> PayloadCounts<'a> {
         });
         // Protobuf often survives losing its last bytes, so among equals the shortest suffix wins.
         let (_, shape) = shapes.into_iter().flatten().rev().max_by_key(|&(sound, _)| sound)?;
-        let kind = [SchemaKind::Avro, SchemaKind::Protobuf, SchemaKind::JsonSchema]
-            .into_iter()
-            .find(|&kind| {
-                let kind_of = |payload: Payload<'_>| registry.kind_of(payload.frame()?.id);
-                let known = self.count(|payload| kind_of(payload).is_some());
-                known > 0 && self.count(|payload| kind_of(payload) == Some(kind)) == known
-            });
+        let mut kinds = self.0.iter().filter_map(|payload| registry.kind_of(payload.frame()?.id));
+        let kind = kinds.all_equal_value().ok();
         Some(Shape { format: Format::Registered(kind), ..shape })
     }
 
@@ -158,10 +154,9 @@ impl<'a> PayloadCounts<'a> {
 
     /// Without schemas, the sign of framing is that a few plausible ids keep coming back.
     fn are_schema_ids<Id: Eq + Hash>(&self, ids: Vec<Id>) -> bool {
-        let distinct = ids.iter().collect::<HashSet<_>>().len();
         self.len() >= MIN_SAMPLE
             && self.is_nearly_all(ids.len())
-            && distinct <= 1 + self.len() / MIN_SAMPLE
+            && ids.iter().unique().count() <= 1 + self.len() / MIN_SAMPLE
             && !self.may_be_longs()
     }
 

@@ -1,14 +1,16 @@
 //! Programs that are known by their topics' names, and registries that are known by their framing.
 
-use std::fmt;
+use strum::Display;
 
 /// A program that keeps its own state in topics, in encodings of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 pub(crate) enum Writer {
     /// Around the application's keys and values it puts windows, sequence numbers, and flags for
     /// old and new values.
+    #[strum(to_string = "Kafka Streams")]
     Streams,
     /// A worker logs a record of these topics that it cannot read, and goes on.
+    #[strum(to_string = "Kafka Connect")]
     Connect,
     MirrorMaker,
 }
@@ -42,22 +44,13 @@ impl Writer {
     }
 }
 
-impl fmt::Display for Writer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Writer::Streams => "Kafka Streams",
-            Writer::Connect => "Kafka Connect",
-            Writer::MirrorMaker => "MirrorMaker",
-        })
-    }
-}
-
 /// The framing of a registry that keeps its schemas outside Kafka's files.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 pub(crate) enum OtherFraming {
     /// A zero and an id of eight bytes. With its id of four bytes, it looks like Confluent's.
     Apicurio,
     /// A 3, then a 0 or for a compressed body a 5, and a UUID.
+    #[strum(to_string = "AWS Glue")]
     Glue,
 }
 
@@ -73,14 +66,5 @@ impl OtherFraming {
             (OtherFraming::Glue, [3, 0 | 5, rest @ ..]) => rest.get(..16),
             _ => None,
         }
-    }
-}
-
-impl fmt::Display for OtherFraming {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            OtherFraming::Apicurio => "Apicurio",
-            OtherFraming::Glue => "AWS Glue",
-        })
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
-use itertools::chain;
+use itertools::{Itertools, chain};
 
 use super::replica::{Definitions, SchemasCopy};
 use super::{Registered, SchemaRegistry};
@@ -15,10 +15,8 @@ use crate::io::{Inventory, LogDir, Partition};
 use crate::payload::frame::SchemaId;
 use crate::payload::schema::Levels;
 
-const TOPIC: &str = "_schemas";
-
 impl SchemaRegistry {
-    pub(crate) const TOPIC: &str = TOPIC;
+    pub(crate) const TOPIC: &str = "_schemas";
 
     /// Reads the `_schemas` topic, whether or not it was selected. Without one, it is empty.
     pub fn find(inventory: &Inventory) -> Self {
@@ -30,7 +28,7 @@ impl SchemaRegistry {
     /// It fails when no record there is a registry's.
     pub fn from_inventory(inventory: &Inventory) -> Result<Self, Error> {
         let has_usual_name =
-            inventory.partitions().any(|partition| partition.topic() == Some(TOPIC));
+            inventory.partitions().any(|partition| partition.topic() == Some(Self::TOPIC));
         let registry = if has_usual_name {
             Self::find(inventory)
         } else {
@@ -50,36 +48,26 @@ impl SchemaRegistry {
     fn from_partitions<'a>(inventory: &'a Inventory, is_wanted: fn(&Partition) -> bool) -> Self {
         let wanted = |dir: &'a LogDir| dir.all_partitions.iter().filter(|it| is_wanted(it));
         let dirs = inventory.log_dirs().iter().filter(|dir| wanted(dir).next().is_some());
-        let roots = Vec::from_iter(dirs.map(RootFacts::load));
-        let partitions = roots.iter().flat_map(|root| wanted(root.dir).map(move |it| (root, it)));
-        let mut definitions = Definitions::new();
-        let mut copies = HashMap::<_, Vec<_>>::new();
-        for (order, (root, partition)) in partitions.enumerate() {
-            let replica = SchemasCopy::read((root, partition), &mut definitions);
-            // A partition of the usual name counts even when damage left nothing of it.
-            if replica.is_registry || replica.has_gaps && partition.topic() == Some(TOPIC) {
-                let name = (partition.topic(), partition.number());
-                copies.entry(name).or_default().push((order, replica));
+        let (mut definitions, mut copies) = (Definitions::new(), Vec::new());
+        for root in dirs.map(RootFacts::load) {
+            for partition in wanted(root.dir) {
+                let replica = SchemasCopy::read((&root, partition), &mut definitions);
+                // A partition of the usual name counts even when damage left nothing of it.
+                if replica.is_registry || replica.has_gaps && partition.topic() == Some(Self::TOPIC)
+                {
+                    copies.push(((partition.topic(), partition.number()), replica));
+                }
             }
         }
-        let rank = |(order, replica): &(usize, SchemasCopy)| {
-            (Reverse(replica.end), replica.has_gaps, *order)
-        };
+        copies.sort_by_key(|(_, replica)| (Reverse(replica.end), replica.has_gaps));
         // Damage does no harm where a sound copy reaches as far.
-        let has_gaps = copies.values().any(|copies| {
-            copies.iter().min_by_key(|copy| rank(copy)).is_some_and(|(_, best)| best.has_gaps)
-        });
-        let mut replicas: Vec<_> = copies.into_values().flatten().collect();
-        replicas.sort_by_key(rank);
-        let replicas = replicas.into_iter().map(|(_, replica)| replica).collect();
-        SchemaRegistry {
-            levels: Levels(inventory.limits.nesting),
-            ..Self::merge(replicas, has_gaps)
-        }
+        let has_gaps = copies.iter().unique_by(|(name, _)| name).any(|(_, best)| best.has_gaps);
+        let replicas = copies.into_iter().map(|(_, replica)| replica).collect();
+        Self::merge(replicas, has_gaps, Levels(inventory.limits.nesting))
     }
 
     /// Every schema of any replica is known. The first replica that has it says if it is deleted.
-    fn merge(replicas: Vec<SchemasCopy>, has_gaps: bool) -> Self {
+    fn merge(replicas: Vec<SchemasCopy>, has_gaps: bool, levels: Levels) -> Self {
         let mut schemas: Vec<Registered> = Vec::new();
         let mut places = HashMap::new();
         for (index, replica) in replicas.iter().enumerate() {
@@ -112,14 +100,7 @@ impl SchemaRegistry {
             }
         }
         let lacks_guids = schemas.iter().any(|schema| schema.definition.guid.is_none());
-        SchemaRegistry {
-            schemas,
-            by_id,
-            replicas,
-            has_gaps,
-            lacks_guids,
-            levels: Levels::default(),
-        }
+        SchemaRegistry { schemas, by_id, replicas, has_gaps, lacks_guids, levels }
     }
 
     /// A registry of one sound replica with these keys and values.
@@ -127,19 +108,17 @@ impl SchemaRegistry {
     pub(in crate::payload) fn from_records(records: &[(String, Option<String>)]) -> Self {
         let (mut replica, mut definitions) = (SchemasCopy::default(), Definitions::new());
         for (key, value) in records {
-            replica.apply(
-                Some(key.as_bytes()),
-                value.as_deref().map(str::as_bytes),
-                &mut definitions,
-            );
+            let value = value.as_deref().map(str::as_bytes);
+            replica.apply(Some(key.as_bytes()), value, &mut definitions);
         }
         let has_gaps = replica.has_gaps;
-        Self::merge(vec![replica], has_gaps)
+        Self::merge(vec![replica], has_gaps, Levels::default())
     }
 }
 
 /// A directory that is queued for removal belongs to a topic that no longer exists.
 fn holds_schemas(partition: &Partition) -> bool {
     let was_named = !partition.was_found && !partition.scope.is_nothing();
-    partition.topic() == Some(TOPIC) && (partition.state() != PartitionState::Delete || was_named)
+    partition.topic() == Some(SchemaRegistry::TOPIC)
+        && (partition.state() != PartitionState::Delete || was_named)
 }

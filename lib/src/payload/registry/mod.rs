@@ -9,6 +9,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use itertools::Itertools;
+
 use self::definition::{Definition, Reference};
 use self::replica::{RegistryState, SchemasCopy};
 use super::fault::{Fault, FaultKind};
@@ -101,7 +103,7 @@ impl SchemaRegistry {
         {
             return Err(kind.instead_of(expected, frame));
         }
-        self.compiled(schema)?.check(frame, self.levels)?;
+        self.compiled(schema)?.check(frame, None, self.levels)?;
         if schema.state == RegistryState::SoftDeleted {
             return Err(Fault::soft_deleted(frame.id));
         }
@@ -110,18 +112,18 @@ impl SchemaRegistry {
 
     /// Tests a payload, framed or not, against a consumer's own schema.
     pub(crate) fn check_for(&self, consumer: &Schema, payload: Payload<'_>) -> Result<(), Fault> {
-        match payload.frame() {
-            Some(frame) if self.knows(frame.id) => {
-                let writer = self.named_by(&frame).and_then(|writer| self.compiled(writer));
-                consumer.check_written_by(payload, writer.map(Some), self.levels)
-            }
-            // Without its writer, an Avro body that does not fit may only be of another version.
-            Some(Frame { id, .. }) if consumer.kind() == SchemaKind::Avro && !self.is_empty() => {
-                consumer
-                    .check_written_by(payload, Ok(None), self.levels)
-                    .map_err(|_| self.unknown(id))
-            }
-            _ => consumer.check_written_by(payload, Ok(None), self.levels),
+        let check_bare = || consumer.0.check_bare(payload.bytes(), self.levels);
+        let Some(frame) = payload.frame() else { return check_bare() };
+        // If its writer is unknown, Avro is read as if the consumer's schema had written it.
+        let is_known = self.knows(frame.id);
+        let writer = is_known.then(|| self.compiled(self.named_by(&frame)?)).transpose();
+        match writer.and_then(|writer| consumer.0.check(&frame, writer, self.levels)) {
+            verdict if consumer.kind() != SchemaKind::Avro => verdict,
+            // Bare Avro can start like a frame. The other two formats cannot.
+            Err(_) if !frame.is_in_header() && check_bare().is_ok() => Ok(()),
+            // Without its writer, a body that does not fit may only be of another version.
+            Err(_) if !is_known && !self.is_empty() => Err(self.unknown(frame.id)),
+            verdict => verdict,
         }
     }
 
@@ -131,9 +133,8 @@ impl SchemaRegistry {
 
     /// The kind of the schemas of this id, if they are known and of one kind.
     pub(crate) fn kind_of(&self, id: SchemaId) -> Option<SchemaKind> {
-        let mut kinds =
-            self.by_id.get(&id)?.iter().map(|&place| self.schemas[place].definition.kind);
-        kinds.next()?.filter(|&first| kinds.all(|kind| kind == Some(first)))
+        let places = self.by_id.get(&id)?.iter();
+        places.map(|&place| self.schemas[place].definition.kind).all_equal_value().ok()?
     }
 
     #[cold]

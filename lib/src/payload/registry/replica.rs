@@ -36,6 +36,14 @@ pub(super) struct SubjectVersion {
     pub(super) state: RegistryState,
 }
 
+impl SubjectVersion {
+    fn purge_if_deleted(&mut self) {
+        if self.state == RegistryState::SoftDeleted {
+            self.state = RegistryState::Purged;
+        }
+    }
+}
+
 /// Replicas hold the same schemas, which are kept once.
 pub(super) type Definitions = HashSet<Arc<Definition>>;
 
@@ -140,16 +148,13 @@ impl SchemasCopy {
         definitions.insert(Arc::clone(&definition));
         let state =
             if value["deleted"] == true { RegistryState::SoftDeleted } else { RegistryState::Live };
-        let old = versions.insert(number, SubjectVersion { definition, state });
-        self.replaced.extend(old.filter(|old| old.definition != new).map(|old| {
+        if let Some(mut old) = versions.insert(number, SubjectVersion { definition, state })
+            && old.definition != new
+        {
             // Two registries that both took themselves for the leader leave live ids behind.
-            let state = if old.state == RegistryState::Live {
-                RegistryState::Live
-            } else {
-                RegistryState::Purged
-            };
-            (subject.to_owned(), SubjectVersion { state, ..old })
-        }));
+            old.purge_if_deleted();
+            self.replaced.push((subject.to_owned(), old));
+        }
         Some(())
     }
 
@@ -168,11 +173,7 @@ impl SchemasCopy {
         let wanted = value["subject"].as_str();
         let subjects = self.subjects.iter_mut();
         let subjects = subjects.filter(|(subject, _)| wanted.is_none_or(|name| name == *subject));
-        for version in subjects.flat_map(|(_, versions)| versions.values_mut()) {
-            if version.state == RegistryState::SoftDeleted {
-                version.state = RegistryState::Purged;
-            }
-        }
+        subjects.flat_map(|(_, all)| all.values_mut()).for_each(SubjectVersion::purge_if_deleted);
         Some(())
     }
 

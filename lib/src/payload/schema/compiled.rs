@@ -17,9 +17,8 @@ pub(in crate::payload) struct SchemaText<'a> {
 }
 
 /// The fields that a registry's rules replace by ciphertext of the same type.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq, Hash)]
 pub(in crate::payload) enum Encrypted {
-    #[default]
     Nothing,
     /// Those that have one of these among their `confluent:tags`.
     Tagged(Vec<String>),
@@ -27,12 +26,10 @@ pub(in crate::payload) enum Encrypted {
     Any,
 }
 
-pub(in crate::payload) struct Compiled(Language);
-
-enum Language {
+pub(in crate::payload) enum Compiled {
     Avro(AvroSchema),
     Protobuf(ProtobufSchema),
-    Json(Box<JsonSchema>),
+    Json(JsonSchema),
 }
 
 impl Compiled {
@@ -43,60 +40,48 @@ impl Compiled {
         references: &[SchemaText<'_>],
         encrypted: &Encrypted,
     ) -> Result<Self, String> {
+        let import = |name: &str| {
+            let source = references.iter().find(|source| source.name == name);
+            Ok(source.map(|source| source.text.to_owned()))
+        };
         match kind {
-            SchemaKind::Avro => {
-                Ok(Compiled(Language::Avro(AvroSchema::compile(text, references)?)))
+            SchemaKind::Avro => AvroSchema::compile(text, references).map(Compiled::Avro),
+            SchemaKind::Protobuf => {
+                ProtobufSchema::compile("<schema>", text, &import).map(Compiled::Protobuf)
             }
-            SchemaKind::Protobuf => Compiled::protobuf("<schema>", text, &|name| {
-                let source = references.iter().find(|source| source.name == name);
-                Ok(source.map(|source| source.text.to_owned()))
-            }),
-            SchemaKind::JsonSchema => Ok(Compiled(Language::Json(Box::new(JsonSchema::compile(
-                text, references, encrypted,
-            )?)))),
+            SchemaKind::JsonSchema => {
+                JsonSchema::compile(text, references, encrypted).map(Compiled::Json)
+            }
         }
-    }
-
-    pub(super) fn protobuf(
-        name: &str,
-        text: &str,
-        import: super::protobuf::Import<'_>,
-    ) -> Result<Self, String> {
-        Ok(Compiled(Language::Protobuf(ProtobufSchema::compile(name, text, import)?)))
     }
 
     pub(in crate::payload) fn kind(&self) -> SchemaKind {
-        match self.0 {
-            Language::Avro(_) => SchemaKind::Avro,
-            Language::Protobuf(_) => SchemaKind::Protobuf,
-            Language::Json(_) => SchemaKind::JsonSchema,
+        match self {
+            Compiled::Avro(_) => SchemaKind::Avro,
+            Compiled::Protobuf(_) => SchemaKind::Protobuf,
+            Compiled::Json(_) => SchemaKind::JsonSchema,
         }
     }
 
-    /// Checks a payload that names this schema.
-    pub(in crate::payload) fn check(&self, frame: &Frame<'_>, levels: Levels) -> Result<(), Fault> {
-        self.read(frame, None, levels)
-    }
-
     /// Checks that a consumer with this schema can read what `writer`, or else itself, wrote.
-    pub(super) fn read(
+    pub(in crate::payload) fn check(
         &self,
         frame: &Frame<'_>,
         writer: Option<&Compiled>,
         levels: Levels,
     ) -> Result<(), Fault> {
-        match (&self.0, writer) {
-            (Language::Avro(schema), None) => {
+        match (self, writer) {
+            (Compiled::Avro(schema), None) => {
                 schema.read(frame.body(), None, levels, JsonOut::nowhere())
             }
-            (Language::Avro(reader), Some(Compiled(Language::Avro(writer)))) => {
+            (Compiled::Avro(reader), Some(Compiled::Avro(writer))) => {
                 writer.read(frame.body(), Some(reader), levels, JsonOut::nowhere())
             }
-            (Language::Protobuf(schema), None) => schema.check(frame, None, levels),
-            (Language::Protobuf(reader), Some(Compiled(Language::Protobuf(writer)))) => {
+            (Compiled::Protobuf(schema), None) => schema.check(frame, None, levels),
+            (Compiled::Protobuf(reader), Some(Compiled::Protobuf(writer))) => {
                 reader.check(frame, Some(writer), levels)
             }
-            (Language::Json(schema), None | Some(Compiled(Language::Json(_)))) => {
+            (Compiled::Json(schema), None | Some(Compiled::Json(_))) => {
                 schema.check(frame.body(), frame.body_start())
             }
             (_, Some(writer)) => Err(writer.kind().instead_of(self.kind(), frame)),
@@ -104,11 +89,11 @@ impl Compiled {
     }
 
     /// Checks a payload that has no framing.
-    pub(super) fn check_bare(&self, body: &[u8], levels: Levels) -> Result<(), Fault> {
-        let verdict = match &self.0 {
-            Language::Avro(schema) => schema.read(body, None, levels, JsonOut::nowhere()),
-            Language::Protobuf(schema) => schema.check_bare(body, levels),
-            Language::Json(schema) => schema.check(body, 0),
+    pub(in crate::payload) fn check_bare(&self, body: &[u8], levels: Levels) -> Result<(), Fault> {
+        let verdict = match self {
+            Compiled::Avro(schema) => schema.read(body, None, levels, JsonOut::nowhere()),
+            Compiled::Protobuf(schema) => schema.check_bare(body, levels),
+            Compiled::Json(schema) => schema.check(body, 0),
         };
         verdict.map_err(|fault| if body.is_empty() { Fault::empty() } else { fault })
     }
@@ -121,12 +106,12 @@ impl Compiled {
         out: &mut Vec<u8>,
     ) -> Result<(), Fault> {
         let body = frame.body();
-        match &self.0 {
-            Language::Avro(schema) => schema.read(body, None, levels, JsonOut::for_body(body, out)),
-            Language::Protobuf(schema) => {
+        match self {
+            Compiled::Avro(schema) => schema.read(body, None, levels, JsonOut::for_body(body, out)),
+            Compiled::Protobuf(schema) => {
                 schema.decode(frame, levels, JsonOut::for_body(body, out))
             }
-            Language::Json(_) => {
+            Compiled::Json(_) => {
                 check_json(body, frame.body_start())?;
                 json::compact(body, out);
                 Ok(())

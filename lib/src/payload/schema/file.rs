@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::SchemaKind;
 use super::compiled::{Compiled, Encrypted};
+use super::protobuf::ProtobufSchema;
 use crate::base::Error;
 use crate::io::{DiskStore, FileNode, Store};
 
@@ -20,7 +21,8 @@ pub(super) fn compile(path: &Path) -> Result<Compiled, Error> {
     let compiled = if kind == SchemaKind::Protobuf {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let directory = path.parent().unwrap_or(Path::new(""));
-        Compiled::protobuf(&name, &text, &|name| import(directory, Path::new(name)))
+        let import = |name: &str| import(directory, Path::new(name));
+        ProtobufSchema::compile(&name, &text, &import).map(Compiled::Protobuf)
     } else {
         Compiled::new(kind, &text, &[], &Encrypted::Nothing)
     };

@@ -12,8 +12,6 @@ use std::path::Path;
 
 use strum::Display;
 
-use super::fault::Fault;
-use super::frame::Payload;
 use crate::base::Error;
 
 pub(super) use self::body::Levels;
@@ -36,7 +34,7 @@ pub enum SchemaKind {
 }
 
 /// The schema that a consumer reads with.
-pub struct Schema(Compiled);
+pub struct Schema(pub(super) Compiled);
 
 impl Schema {
     /// Compiles an `.avsc` file, a `.proto` file or a JSON Schema.
@@ -50,31 +48,6 @@ impl Schema {
     /// The schema's language.
     pub fn kind(&self) -> SchemaKind {
         self.0.kind()
-    }
-
-    /// Tests a payload that may or may not be framed.
-    ///
-    /// `writer` is the schema that the frame names, or nothing if that is unknown. Avro is then
-    /// read as if this schema had written it.
-    pub(super) fn check_written_by(
-        &self,
-        payload: Payload<'_>,
-        writer: Result<Option<&Compiled>, Fault>,
-        levels: Levels,
-    ) -> Result<(), Fault> {
-        let Some(frame) = payload.frame() else {
-            return self.0.check_bare(payload.bytes(), levels);
-        };
-        let framed = writer.and_then(|writer| self.0.read(&frame, writer, levels));
-        // Bare Avro can start like a frame. The other two formats cannot.
-        let may_be_bare = self.kind() == SchemaKind::Avro && !frame.is_in_header();
-        framed.or_else(|fault| {
-            if may_be_bare && self.0.check_bare(payload.bytes(), levels).is_ok() {
-                Ok(())
-            } else {
-                Err(fault)
-            }
-        })
     }
 }
 

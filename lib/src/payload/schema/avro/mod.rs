@@ -11,7 +11,7 @@ use std::collections::HashMap;
 
 use strum::IntoStaticStr;
 
-pub(super) struct AvroSchema {
+pub(in crate::payload) struct AvroSchema {
     types: Vec<Type>,
     root: TypeId,
 }

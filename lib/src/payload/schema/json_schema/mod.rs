@@ -25,7 +25,7 @@ const MAX_EXPLAINED_BYTES: usize = 256 << 10;
 const FREE_STEPS: usize = 1 << 16;
 const STEPS_PER_BYTE: usize = 16;
 
-pub(super) struct JsonSchema(Validator);
+pub(in crate::payload) struct JsonSchema(Box<Validator>);
 
 impl JsonSchema {
     pub(super) fn compile(
@@ -50,7 +50,8 @@ impl JsonSchema {
             .without_content_media_type_support("application/json")
             .without_content_encoding_support("base64")
             .with_keyword(meter::KEYWORD, |_, _, _| Ok(Box::new(meter::LimitReached)));
-        options.build(&schema).map(JsonSchema).map_err(|error| error.to_string())
+        let validator = options.build(&schema).map_err(|error| error.to_string())?;
+        Ok(JsonSchema(Box::new(validator)))
     }
 
     /// `start` is where the body begins in the payload.

@@ -14,15 +14,16 @@ use std::collections::HashMap;
 
 use prost_reflect::prost_types::field_descriptor_proto::Type;
 
+use self::link::Import;
+use self::wire::Value;
 use super::body::Levels;
 use crate::payload::fault::{Fault, FaultKind};
 use crate::payload::frame::{Frame, MessageIndexes};
 use crate::payload::json_out::JsonOut;
 
 pub(in crate::payload) use self::check::check_wire_format;
-pub(super) use self::link::Import;
 
-pub(super) struct ProtobufSchema {
+pub(in crate::payload) struct ProtobufSchema {
     messages: Vec<Message>,
     /// The messages of the schema's own file that are not nested, in order.
     top_level: Vec<MessageId>,
@@ -36,7 +37,6 @@ pub(super) struct ProtobufSchema {
 /// A place in [`ProtobufSchema::messages`].
 type MessageId = usize;
 
-#[derive(Default)]
 struct Message {
     full_name: String,
     /// By number.
@@ -110,7 +110,7 @@ impl ProtobufSchema {
         let (indexes, body) = frame.protobuf()?;
         let message = self.message_at(&indexes)?;
         self.check_message(message, body, levels)?;
-        self.render(message, body, &mut out)
+        self.render(message, &[Value::Bytes(body)], &mut out)
     }
 
     /// Java's serializer counts the messages in the text. Others count implied ones too.

@@ -13,17 +13,8 @@ use crate::payload::schema::body::{Body, Levels};
 const MAX_VALUES: usize = 1 << 20;
 
 impl ProtobufSchema {
-    pub(super) fn render(
-        &self,
-        message: &Message,
-        bytes: &[u8],
-        out: &mut JsonOut<'_>,
-    ) -> Result<(), Fault> {
-        self.render_merged(message, &[Value::Bytes(bytes)], out)
-    }
-
     /// A message that is written several times counts as one with the fields of all.
-    fn render_merged(
+    pub(super) fn render(
         &self,
         message: &Message,
         parts: &[Value<'_>],
@@ -113,7 +104,7 @@ impl ProtobufSchema {
         let number = last.number();
         match field.kind {
             Type::Message | Type::Group => {
-                self.render_merged(&self.messages[field.target], values, out)?;
+                self.render(&self.messages[field.target], values, out)?
             }
             Type::String => out.string(&String::from_utf8_lossy(last.bytes())),
             Type::Bytes => out.base64(last.bytes()),
