@@ -1,4 +1,4 @@
-use super::Random;
+use super::{Rng, mutate};
 use crate::payload::json::{JsonProblem, MAX_DEPTH, compact, validate};
 
 fn problem(bytes: &[u8]) -> Option<(JsonProblem, usize)> {
@@ -72,9 +72,9 @@ fn mutations_agree_with_serde() {
         "-0.10",
         r#""\ud800\\""#,
     ];
-    let (mut random, mut accepted) = (Random(1), 0);
+    let (mut random, mut accepted) = (Rng::new(1), 0);
     for original in originals.iter().cycle().take(200_000) {
-        let bytes = random.mutate(original.as_bytes(), b"{}[]\",:\\ \n-+.0123eEu");
+        let bytes = mutate(&mut random, original.as_bytes(), b"{}[]\",:\\ \n-+.0123eEu");
         assert_eq!(validate(&bytes).is_ok(), serde_accepts(&bytes), "{}", bytes.escape_ascii());
         accepted += usize::from(serde_accepts(&bytes));
     }

@@ -8,6 +8,7 @@ mod registry;
 mod files;
 mod shapes;
 
+use kfsck_testdata::Rng;
 use serde_json::{Value, json};
 
 use super::fault::{Fault, FaultKind};
@@ -81,48 +82,28 @@ fn schema_file(files: &[(&str, &str)]) -> Result<Schema, crate::Error> {
     Schema::from_file(directory.path().join(files[0].0))
 }
 
-/// A seeded xorshift generator.
-struct Random(u64);
-
-impl Random {
-    fn next(&mut self) -> u64 {
-        self.0 ^= self.0 << 13;
-        self.0 ^= self.0 >> 7;
-        self.0 ^= self.0 << 17;
-        self.0
-    }
-
-    fn below(&mut self, limit: usize) -> usize {
-        (self.next() >> 16) as usize % limit
-    }
-
-    fn bytes(&mut self, len: usize) -> Vec<u8> {
-        (0..len).map(|_| self.below(256) as u8).collect()
-    }
-
-    /// Replaces, inserts or removes a few bytes, or cuts the end off.
-    fn mutate(&mut self, original: &[u8], alphabet: &[u8]) -> Vec<u8> {
-        let mut bytes = original.to_vec();
-        for _ in 0..=self.below(3) {
-            let at = self.below(bytes.len() + 1);
-            let byte =
-                *alphabet.get(self.below(alphabet.len() * 2 + 1)).unwrap_or(&self.bytes(1)[0]);
-            match self.below(8) {
-                0 => bytes.truncate(at),
-                1..=3 if at < bytes.len() => bytes[at] = byte,
-                4 | 5 if at < bytes.len() => drop(bytes.remove(at)),
-                _ => bytes.insert(at, byte),
-            }
+/// Replaces, inserts or removes a few bytes, or cuts the end off.
+fn mutate(random: &mut Rng, original: &[u8], alphabet: &[u8]) -> Vec<u8> {
+    let mut bytes = original.to_vec();
+    for _ in 0..=random.below(3) {
+        let at = random.below(bytes.len() + 1);
+        let byte =
+            *alphabet.get(random.below(alphabet.len() * 2 + 1)).unwrap_or(&random.bytes(1)[0]);
+        match random.below(8) {
+            0 => bytes.truncate(at),
+            1..=3 if at < bytes.len() => bytes[at] = byte,
+            4 | 5 if at < bytes.len() => drop(bytes.remove(at)),
+            _ => bytes.insert(at, byte),
         }
-        bytes
     }
+    bytes
 }
 
 /// Whatever is done to `body`, it decodes to valid JSON just when it is judged sound.
 fn assert_mutations_decode_as_judged(registry: &SchemaRegistry, id: i32, body: &[u8]) {
-    let mut random = Random(7);
+    let mut random = Rng::new(7);
     for _ in 0..20_000 {
-        let payload = framed(id, &random.mutate(body, &[0, 1, 2, 0x7f, 0x80, 0xff]));
+        let payload = framed(id, &mutate(&mut random, body, &[0, 1, 2, 0x7f, 0x80, 0xff]));
         let mut out = Vec::new();
         let decoded = registry.decode(Payload::new(&payload), &mut out);
         assert_eq!(decoded, judge(registry, &payload), "{payload:02x?}");

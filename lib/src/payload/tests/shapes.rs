@@ -108,7 +108,7 @@ fn framing_is_checked_as_far_as_the_registry_allows() {
 
 #[test]
 fn random_bytes_are_opaque() {
-    let mut random = Random(3);
+    let mut random = Rng::new(3);
     for (least, spread) in [(1, 1), (1, 4), (0, 100), (4, 1), (8, 1), (16, 1), (32, 1)] {
         assert_no_pills(Format::Opaque, |_| {
             let len = least + random.below(spread);
@@ -126,7 +126,7 @@ fn numbers_are_neither_framed_nor_text() {
     assert_no_pills(Format::FixedWidth(8), |n| (n as f64 / 7.0).to_be_bytes().into());
     assert_no_pills(Format::FixedWidth(4), |n| (n as f32 / 7.0).to_be_bytes().into());
     assert_no_pills(Format::Opaque, |n| (NOW + 256 * n as u64).to_be_bytes().into());
-    let mut random = Random(5);
+    let mut random = Rng::new(5);
     assert_no_pills(Format::FixedWidth(16), |_| {
         [random.bytes(6), vec![0x4a, 0, 0x91], random.bytes(7)].concat()
     });
