@@ -32,11 +32,8 @@ impl<'a> Payload<'a> {
     /// The record's key, unless it is null.
     #[inline]
     pub fn key_of(record: &Record<'a>) -> Option<Self> {
-        Some(
-            Payload::new(record.key()?)
-                .into_key()
-                .with_header(last_header(record, b"__key_schema_id")),
-        )
+        let key = Payload::new(record.key()?).into_key();
+        Some(key.with_header(last_header(record, b"__key_schema_id")))
     }
 
     /// The record's value, unless it is null.

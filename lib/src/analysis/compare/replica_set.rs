@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::difference::{Difference, DifferenceKind};
 use super::matching::CopyOrigin;
 use super::outcome::Verdict;
@@ -244,12 +246,10 @@ impl<'a> ReplicaSet<'a> {
             |is: fn(DifferenceKind) -> bool| self.differences.iter().any(|d| is(d.cause));
         let mut all = 0..self.members.len();
         // The sum covers every batch, however the spans were cut.
-        let shape = |member: &ComparedCopy<'_>| {
-            let print = &member.print;
-            let digest = print.spans.iter().fold(0, |sum: u64, span| sum.wrapping_add(span.digest));
-            (digest, print.faults.is_empty())
+        let sum = |member: &ComparedCopy<'_>| {
+            member.print.spans.iter().fold(0, |sum: u64, span| sum.wrapping_add(span.digest))
         };
-        let is_identical = |member| shape(member) == (shape(&self.members[0]).0, true);
+        let are_sound = self.members.iter().all(|member| member.print.faults.is_empty());
         if self.has_incarnations() {
             Verdict::OtherTopic
         } else if any_cause(DifferenceKind::is_divergence) {
@@ -260,7 +260,7 @@ impl<'a> ReplicaSet<'a> {
             Verdict::Undecided
         } else if !self.lags.is_empty() || any_cause(DifferenceKind::is_fork) {
             Verdict::Lagging
-        } else if self.members.iter().all(is_identical) {
+        } else if are_sound && self.members.iter().map(sum).all_equal() {
             Verdict::Identical
         } else {
             Verdict::Equivalent

@@ -129,11 +129,8 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
             && let Some(served) = ServedPartition::new(study, replicas)
         {
             // A scan of the whole partition has counted it already.
-            let read = if self.settings.is_near_groups {
-                &mut self.summary
-            } else {
-                &mut Summary::default()
-            };
+            let uncounted = &mut Summary::default();
+            let read = if self.settings.is_near_groups { &mut self.summary } else { uncounted };
             served.look(groups, read, |commit, outlook| {
                 let mut position = position(topic, number, commit);
                 position.end_offset = Some(served.end.end_offset);

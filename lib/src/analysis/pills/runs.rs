@@ -3,6 +3,7 @@
 use super::anomalies::{Anomalies, AnomalyKind, AnomalyRun, MAX_WARNING_RUNS};
 use super::format_changes::is_lasting;
 use crate::engine::finding::Code;
+use crate::format::RecordPart;
 use crate::io::KafkaFile;
 
 /// Going back from the end of a log, one record of the new format outweighs so many of the old.
@@ -22,26 +23,13 @@ pub(super) struct MergedRun {
 pub(super) fn merge(per_copy: &mut [Anomalies]) -> Vec<MergedRun> {
     let mut all = Vec::new();
     for (replica, anomalies) in per_copy.iter_mut().enumerate() {
-        let mut add = |kind, run| all.push(MergedRun { kind, run, replica, copies: Vec::new() });
-        for (kind, mut runs) in std::mem::take(&mut anomalies.runs) {
-            // A warning that keeps coming back is told once, like a habit.
-            let is_common = !kind.is_listed_in_full() && runs.len() > MAX_WARNING_RUNS;
-            if let AnomalyKind::Successor(part) = kind {
-                if let Some(change) = take_change(&mut runs, anomalies.records) {
-                    add(kind, change);
-                }
-                // The runs before the change are pills if they break the old format.
-                for run in runs.into_iter().filter(|run| run.evidence.is_malformed) {
-                    match run.evidence.is_proof {
-                        true => add(AnomalyKind::Unreadable(part), run),
-                        false => add(AnomalyKind::Unusual(part), run),
-                    }
-                }
-            } else if is_common || matches!(kind, AnomalyKind::Habit(_)) {
-                joined(runs).into_iter().for_each(|run| add(kind, run));
-            } else {
-                runs.into_iter().for_each(|run| add(kind, run));
-            }
+        for (kind, runs) in std::mem::take(&mut anomalies.runs) {
+            let runs = match kind {
+                AnomalyKind::Successor(part) => split_at_change(part, runs, anomalies.records),
+                _ => fold(kind, runs),
+            };
+            let merged = |(kind, run)| MergedRun { kind, run, replica, copies: Vec::new() };
+            all.extend(runs.into_iter().map(merged));
         }
     }
     all.sort_by_key(|it| (it.kind, it.run.first, it.run.evidence.fingerprint));
@@ -64,15 +52,25 @@ pub(super) fn merge(per_copy: &mut [Anomalies]) -> Vec<MergedRun> {
     all
 }
 
-fn joined(runs: Vec<AnomalyRun>) -> Option<AnomalyRun> {
-    runs.into_iter().reduce(|mut first, later| {
-        first.absorb(&later);
-        first
-    })
+/// Joins all runs of `kind` into one, if it is a habit or a warning that keeps coming back.
+fn fold(kind: AnomalyKind, mut runs: Vec<AnomalyRun>) -> Vec<(AnomalyKind, AnomalyRun)> {
+    let is_common = !kind.is_listed_in_full() && runs.len() > MAX_WARNING_RUNS;
+    if is_common || matches!(kind, AnomalyKind::Habit(_)) {
+        runs.dedup_by(|later, first| {
+            first.absorb(later);
+            true
+        });
+    }
+    runs.into_iter().map(|run| (kind, run)).collect()
 }
 
-/// Takes out the runs in the new format from where that format prevails, and joins them into one change.
-fn take_change(runs: &mut Vec<AnomalyRun>, records: u64) -> Option<AnomalyRun> {
+/// Joins the runs in the new format into one change, from where that format prevails. Earlier runs are
+/// pills if they break the old format.
+fn split_at_change(
+    part: RecordPart,
+    mut runs: Vec<AnomalyRun>,
+    records: u64,
+) -> Vec<(AnomalyKind, AnomalyRun)> {
     let (mut new, mut best, mut start) = (0, 0, runs.len());
     for (index, run) in runs.iter().enumerate().rev() {
         new += run.records as i64;
@@ -82,8 +80,19 @@ fn take_change(runs: &mut Vec<AnomalyRun>, records: u64) -> Option<AnomalyRun> {
             (best, start) = (score, index);
         }
     }
-    let mut change = joined(runs.split_off(start))?;
-    change.evidence.code = Code::PILL_FORMAT_CHANGE;
+    let change = runs.drain(start..).reduce(|mut first, later| {
+        first.absorb(&later);
+        first
+    });
     // A log that begins in the new format has no change in it.
-    (change.places.start > 0).then_some(change)
+    let change = change.filter(|run| run.places.start > 0).map(|mut run| {
+        run.evidence.code = Code::PILL_FORMAT_CHANGE;
+        (AnomalyKind::Successor(part), run)
+    });
+    runs.retain(|run| run.evidence.is_malformed);
+    let stray = |run: AnomalyRun| match run.evidence.is_proof {
+        true => (AnomalyKind::Unreadable(part), run),
+        false => (AnomalyKind::Unusual(part), run),
+    };
+    runs.into_iter().map(stray).chain(change).collect()
 }

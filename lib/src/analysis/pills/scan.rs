@@ -12,11 +12,6 @@ use crate::base::DecodeError;
 use crate::engine::log::{BatchReader, LogFiles, LogRead, PassEvent, PassStep, read_logs};
 use crate::format::{Batch, Decompressor};
 
-enum End {
-    OfCopy,
-    OfPartition,
-}
-
 struct RecordScan<'a>(PhantomData<Examiner<'a>>);
 
 impl<'a> BatchReader for RecordScan<'a> {
@@ -42,13 +37,10 @@ pub(super) fn partitions(
     scan: &TopicScan<'_>,
     mut deliver: impl FnMut(&[TopicCopy], Vec<Anomalies>) -> ControlFlow<()>,
 ) -> ControlFlow<()> {
-    let steps = scan.topic.partitions.iter().flat_map(|copies| {
-        let steps = copies.iter().flat_map(|copy| {
-            let examiner =
-                |index: usize| scan.examiner(&copy.log.segments[index].log, copy.log_start);
-            [PassStep::Log(LogRead::whole(&copy.log, examiner)), PassStep::Mark(End::OfCopy)]
-        });
-        steps.chain([PassStep::Mark(End::OfPartition)])
+    // A mark follows each copy.
+    let steps = scan.topic.partitions.iter().flatten().flat_map(|copy| {
+        let examiner = |index: usize| scan.examiner(&copy.log.segments[index].log, copy.log_start);
+        [PassStep::Log(LogRead::whole(&copy.log, examiner)), PassStep::Mark(())]
     });
 
     let mut partitions = &scan.topic.partitions[..];
@@ -62,10 +54,12 @@ pub(super) fn partitions(
                 let log_start = partitions[0][per_copy.len()].log_start;
                 anomalies.log_faults.extend(BadBytes::of(log, *fault, log_start));
             }
-            PassEvent::Mark(End::OfCopy) => per_copy.push(std::mem::take(&mut anomalies)),
-            PassEvent::Mark(End::OfPartition) => {
-                deliver(&partitions[0], std::mem::take(&mut per_copy))?;
-                partitions = &partitions[1..];
+            PassEvent::Mark(()) => {
+                per_copy.push(std::mem::take(&mut anomalies));
+                if per_copy.len() == partitions[0].len() {
+                    deliver(&partitions[0], std::mem::take(&mut per_copy))?;
+                    partitions = &partitions[1..];
+                }
             }
         }
         ControlFlow::Continue(())
