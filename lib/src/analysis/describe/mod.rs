@@ -158,7 +158,7 @@ impl Describe {
         description.note(gone.iter().map(|it| {
             let message = "the partition's directory is gone, and no other copy is at hand";
             let finding = Finding::new(Code::CONTEXT_INCOMPLETE, &it.path, message);
-            faults::with_loss(finding.in_named(Some(&it.name)), it.loss().as_ref())
+            finding.in_named(Some(&it.name)).with_loss(it.loss().as_ref())
         }));
         description
     }

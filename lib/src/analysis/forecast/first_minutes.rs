@@ -104,7 +104,7 @@ pub(super) fn deleted_records(
     }
     let count = words::count(records, "deleted record");
     let message = format!("a start would remove {count} that can still be saved");
-    let topic = context.metadata().zip(facts.topic_id()).and_then(|(it, id)| it.topic_by_id(id));
+    let topic = context.topic_by_id(facts.topic_id());
     let is_routine = if is_gone { topic.is_some() } else { records <= live };
     let mut finding = Finding::new(Code::START_REMOVES_DELETED, facts.partition.path(), message)
         .at_most(if is_routine { Impact::Harmless } else { Impact::Tolerable });

@@ -102,7 +102,7 @@ impl<'a> LoadedReplicas<'a> {
         root: &RootFacts<'_>,
     ) -> &mut PartitionReplicas<'a> {
         let replicas = self.0.entry((topic.to_owned(), number, id)).or_default();
-        let known = node.context.metadata().zip(id).and_then(|(it, id)| it.topic_by_id(id));
+        let known = node.context.topic_by_id(id);
         replicas.learn(known.and_then(|topic| topic.partitions.get(&number)));
         replicas.elects_uncleanly |= node.context.config(topic, node.id).elects_uncleanly;
         if root.shutdown == Shutdown::Clean {

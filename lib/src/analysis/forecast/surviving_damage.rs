@@ -1,7 +1,7 @@
 //! The damage that a start would leave for consumers to meet.
 
 use crate::engine::broker::{IndexState, Load, LoadedSegment};
-use crate::engine::finding::{Code, Finding, faults, words};
+use crate::engine::finding::{Code, Finding, words};
 use crate::engine::log::{FlawKind, IndexFacts, LogFault, LogModel, SegmentRole};
 
 /// One finding for each file. A segment's own damage stands for what follows from it in its indexes.
@@ -33,9 +33,9 @@ fn in_log(model: &LogModel<'_>, part: &LoadedSegment<'_>) -> Option<Finding> {
             None => "bytes that are no batch".into(),
         };
         let message = format!("consumers would still fail at {what}");
-        let finding =
-            Finding::new(Code::DAMAGE_REMAINS, log, message).with_bytes(first.bytes.clone());
-        let finding = faults::with_loss(finding, loss.as_ref());
+        let finding = Finding::new(Code::DAMAGE_REMAINS, log, message)
+            .with_bytes(first.bytes.clone())
+            .with_loss(loss.as_ref());
         return Some(match damaged.count() + 1 {
             1 => finding,
             all => finding.with_detail(format!("{all} damaged places in this segment")),

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::conditions::Knowledge;
 use crate::base::Uuid;
 use crate::engine::cluster::{Assignment, Context, Disk, Metadata, Node, Topic};
-use crate::engine::finding::{Code, Finding, Impact, Loss, faults};
+use crate::engine::finding::{Code, Finding, Impact, Loss};
 use crate::engine::log::{Checkpointed, RootFacts, Shutdown};
 use crate::format::{PartitionName, PartitionState};
 use crate::io::{Inventory, LogDir};
@@ -35,7 +35,8 @@ impl MissingPartition {
             .at_most(self.impact);
         finding.problem.hides_records = self.loss().is_some();
         match self.rows.written_end() {
-            Some(end) => faults::with_loss(finding, self.loss().as_ref())
+            Some(end) => finding
+                .with_loss(self.loss().as_ref())
                 .with_detail(format!("the checkpoints have it up to offset {end}")),
             None if self.impact == Impact::Proven => finding,
             None => finding.with_detail("no checkpoint lists it"),

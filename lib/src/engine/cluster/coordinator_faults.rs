@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Context;
 use super::replay::groups::Groups;
 use crate::base::Position;
-use crate::engine::finding::{Code, Finding, Impact, faults, words};
+use crate::engine::finding::{Code, Finding, Impact, words};
 use crate::engine::log::{
     Coverage, FaultWatch, FlawKind, LogCursor, LogFault, LogFaultKind, LogFiles, TopicConfig,
 };
@@ -82,11 +82,11 @@ impl Context<'_> {
             let message =
                 format!("the coordinator cannot load group {id}, since its partition is damaged");
             let mut finding = Finding::new(Code::COORDINATOR_LOAD_FAILS, &fault.path, message)
-                .in_named(Some(&name));
+                .in_named(Some(&name))
+                .with_loss(fault.loss.as_ref());
             if let Some(bytes) = fault.bytes {
                 finding = finding.with_bytes(bytes);
             }
-            let finding = faults::with_loss(finding, fault.loss.as_ref());
             findings.push(self.load_failure(finding, &name, root.node_id()));
         }
         findings.extend(self.unknown_id(coordinators, "group", id));

@@ -7,7 +7,7 @@ use super::replay::coordinators::{
     Coordinators, DEFAULT_PARTITIONS, PartitionCount, coordinator_partition,
 };
 use super::replay::source::{ProblemKind, ReplayProblem, ReplayedCopy};
-use crate::engine::finding::{Code, Finding, faults, words};
+use crate::engine::finding::{Code, Finding, words};
 
 impl Context<'_> {
     /// The path that stands for the cluster in a finding.
@@ -110,8 +110,7 @@ pub(crate) fn incomplete(problem: &ReplayProblem) -> Finding {
     if let Some(loss) = &problem.loss {
         message += &format!(" at {}", words::offsets(&loss.offsets));
     }
-    let finding = Finding::new(Code::CONTEXT_INCOMPLETE, &problem.path, message);
-    faults::with_loss(finding, problem.loss.as_ref())
+    Finding::new(Code::CONTEXT_INCOMPLETE, &problem.path, message).with_loss(problem.loss.as_ref())
 }
 
 /// "3", or "{0..2,7}" as a shell would expand it.

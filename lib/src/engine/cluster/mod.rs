@@ -39,7 +39,7 @@ use self::replay::decisions::Decisions;
 use self::replay::past::Incarnation;
 use self::replay::remote::RemoteLogs;
 use self::replay::transactions::Transactions;
-use crate::base::Timestamp;
+use crate::base::{Timestamp, Uuid};
 use crate::engine::log::{LogFiles, RootFacts, TopicConfig, parse_quorum_state};
 use crate::format::{FileKind, InternalTopic};
 use crate::io::{Inventory, LogDir, Partition, ServerConfig};
@@ -142,6 +142,10 @@ impl<'a> Context<'a> {
                 .map(Rc::new)
         };
         self.decisions.borrow_mut().entry(producer_id).or_insert_with(load).clone()
+    }
+
+    pub(crate) fn topic_by_id(&self, id: Option<Uuid>) -> Option<&Topic> {
+        self.metadata()?.topic_by_id(id?)
     }
 
     pub(crate) fn assignment(&self, topic: &str, number: i32) -> Option<&Assignment> {

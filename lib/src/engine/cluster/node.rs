@@ -133,7 +133,7 @@ fn adopt_nameless(nodes: &mut Vec<Node<'_, '_>>) {
         };
         let id = first.list().ok().and_then(|listing| topic_id(&listing));
         let is_owner = |node: &Node<'_, '_>| {
-            let topic = node.context.metadata().zip(id).and_then(|(it, id)| it.topic_by_id(id));
+            let topic = node.context.topic_by_id(id);
             let assignment = topic.and_then(|topic| topic.partitions.get(&name.number));
             assignment.zip(node.id).is_some_and(|(it, broker)| it.replicas.contains(&broker))
                 && node.disks.iter().all(|other| other.shared_with(disk) == 0)
@@ -159,8 +159,7 @@ impl<'a> Disk<'a> {
         let metadata_log = disk.live().find(|(name, _)| name.is_metadata_log()).map(|(_, log)| log);
         let has_a_known_topic = || {
             let id = disk.live().next().and_then(|(_, first)| topic_id(&first.list().ok()?));
-            let mut all = contexts.iter().filter_map(Context::metadata);
-            id.is_some_and(|id| all.any(|metadata| metadata.topic_by_id(id).is_some()))
+            id.is_some() && contexts.iter().any(|context| context.topic_by_id(id).is_some())
         };
         let looks_like_kraft = metadata_log.is_some()
             || dir.listing.live(FileKind::KraftSnapshot).next().is_some()

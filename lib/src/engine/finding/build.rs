@@ -4,6 +4,7 @@ use std::hash::Hash;
 use std::ops::Range;
 use std::path::Path;
 
+use super::faults::Loss;
 use super::problem::leaves_unchecked;
 use super::{Code, Committed, Finding, Impact, NextStep, Problem, Remedy, Side, Step};
 use crate::base::{Offsets, Position, Timestamp};
@@ -128,6 +129,13 @@ impl Finding {
     pub(crate) fn with_offsets(mut self, offsets: Offsets, are_exact: bool) -> Self {
         (self.problem.offsets, self.problem.offsets_are_exact) = (Some(offsets), are_exact);
         self
+    }
+
+    pub(crate) fn with_loss(self, loss: Option<&Loss>) -> Self {
+        match loss {
+            Some(loss) => self.with_offsets(loss.offsets.clone(), loss.is_exact),
+            None => self,
+        }
     }
 
     /// Timestamps need not rise along a log, so either may be the earlier.

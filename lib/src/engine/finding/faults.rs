@@ -59,7 +59,8 @@ pub(crate) fn damage(file: &KafkaFile, damage: &DamageFacts, loss: Option<&Loss>
     };
     let mut finding = Finding::new(code, file.path(), message);
     finding.problem.cause = Some(damage.cause.clone());
-    with_loss(finding, loss)
+    finding
+        .with_loss(loss)
         .with_detail(detail)
         .with_segment_bytes(damage.range.clone(), file.size())
 }
@@ -87,7 +88,8 @@ pub(crate) fn undecodable(
     let state =
         if error.is_unchecked() { "not checked" } else { "malformed under a valid checksum" };
     let message = loss.map_or_else(|| format!("a batch is {state}"), |loss| loss.sentence(state));
-    with_loss(Finding::new(code, file.path(), message), loss)
+    Finding::new(code, file.path(), message)
+        .with_loss(loss)
         .with_detail(error.to_string())
         .with_segment_bytes(bytes, file.size())
 }
@@ -114,7 +116,8 @@ pub(crate) fn unreadable_bytes(
         || "part of the file is not checked".into(),
         |loss| loss.sentence("not checked"),
     );
-    let finding = with_loss(Finding::new(code, file.path(), message), loss)
+    let finding = Finding::new(code, file.path(), message)
+        .with_loss(loss)
         .with_detail(unreadable.cause().to_string())
         .with_segment_bytes(unreadable.range(), file.size());
     once_for_a_store(finding, unreadable.cause().to_string())
@@ -157,11 +160,4 @@ pub(crate) fn malformed(code: Code, path: &Path, error: &DecodeError) -> Finding
         _ => Finding::new(code, path, format!("{name} is malformed")),
     };
     finding.with_detail(error.to_string())
-}
-
-pub(crate) fn with_loss(finding: Finding, loss: Option<&Loss>) -> Finding {
-    match loss {
-        Some(loss) => finding.with_offsets(loss.offsets.clone(), loss.is_exact),
-        None => finding,
-    }
 }

@@ -41,8 +41,7 @@ impl LogModel<'_> {
             (LogFaultKind::CommittedBeyondEnd, _) => self.committed_beyond_end(fault),
             _ => unreachable!("a fault in a file names its segment"),
         };
-        let mut finding =
-            faults::with_loss(finding, fault.loss.as_ref()).in_partition(self.facts.partition);
+        let mut finding = finding.with_loss(fault.loss.as_ref()).in_partition(self.facts.partition);
         finding.certainty = match fault.impact {
             Impact::Residue(_) => Some(Certainty::CrashResidue),
             Impact::Likely => Some(Certainty::Likely),
