@@ -45,12 +45,10 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
             None => Vec::from_iter(context.stranded_groups(context.groups())),
         };
         self.report(faults.into_iter().map(Pill::bare))?;
-        for unlisted in topics::all_in(context) {
-            let mut own = unlisted.name().and_then(|name| commits.remove(name)).unwrap_or_default();
-            if self.settings.is_near_groups && own.is_empty() {
-                continue;
-            }
-            let mut topic = unlisted.list(context);
+        let has_commits = |name: Option<&str>| name.is_some_and(|name| commits.contains_key(name));
+        let is_wanted = |name: Option<&str>| !self.settings.is_near_groups || has_commits(name);
+        for mut topic in topics::all_in(context, &is_wanted) {
+            let mut own = topic.name.and_then(|name| commits.remove(name)).unwrap_or_default();
             self.report(topic.unreadable.drain(..).map(Pill::bare))?;
             let profile = Profile::of(&topic, self.settings, &self.registry);
             let study = TopicScan { topic, profile, settings: self.settings };

@@ -17,14 +17,6 @@ use crate::payload::SchemaRegistry;
 /// A partition directory, with the root of its log dir. A partition in a bucket has no root.
 type Directory<'a> = (&'a Partition, Option<&'a RootFacts<'a>>);
 
-/// A topic whose directories have not been listed yet.
-pub(super) enum Unlisted<'a> {
-    /// The copies of each partition, by number.
-    Directories(BTreeMap<Option<i32>, Vec<Directory<'a>>>),
-    /// A segment in the root of a log dir.
-    File(&'a KafkaFile),
-}
-
 /// A topic, or a directory or file that is not named after one.
 #[derive(Default)]
 pub(super) struct ListedTopic<'a> {
@@ -51,13 +43,17 @@ pub(super) struct TopicCopy {
     pub(super) remote: Option<RangeInclusive<Offset>>,
 }
 
-/// The topics in the log dirs of one cluster, by name.
-pub(super) fn all_in<'a>(context: &'a Context<'_>) -> Vec<Unlisted<'a>> {
+/// The topics in the log dirs of one cluster, by name, and then the segments in their roots. Each is listed
+/// when its turn comes, and only if `is_wanted` accepts its name.
+pub(super) fn all_in<'a, 'i>(
+    context: &'a Context<'i>,
+    is_wanted: &dyn Fn(Option<&str>) -> bool,
+) -> impl Iterator<Item = ListedTopic<'a>> + use<'a, 'i> {
     let mut files = Vec::new();
     let mut topics = BTreeMap::<Result<&str, &Path>, BTreeMap<_, Vec<_>>>::new();
     for root in context.roots() {
         let is_named = |file: &&KafkaFile| is_log(file) && root.dir.scope.names(file.path());
-        files.extend(root.dir.files().iter().filter(is_named).map(Unlisted::File));
+        files.extend(root.dir.files().iter().filter(is_named));
         for partition in root.dir.partitions() {
             // No consumer reads the metadata log, or a directory that was set aside.
             let is_served = partition.state() == PartitionState::Live
@@ -73,44 +69,31 @@ pub(super) fn all_in<'a>(context: &'a Context<'_>) -> Vec<Unlisted<'a>> {
         // Uploads of an earlier topic of this name are no replica of the one on the disks.
         copies.entry(partition.number()).or_insert_with(|| vec![(partition, None)]);
     }
-    topics.into_values().map(Unlisted::Directories).chain(files).collect()
+    topics.retain(|name, _| is_wanted(name.ok()));
+    files.retain(|_| is_wanted(None));
+
+    let topics = topics.into_iter().map(|(name, partitions)| {
+        let mut topic = ListedTopic::new(context, name.ok());
+        partitions.values().for_each(|copies| topic.add_partition(context, copies));
+        topic
+    });
+    topics.chain(files.into_iter().map(|file| {
+        let copy = TopicCopy::lone(LogFiles::lone(file, None), file.path());
+        ListedTopic { partitions: vec![vec![copy]], ..ListedTopic::new(context, None) }
+    }))
 }
 
 fn is_log(file: &KafkaFile) -> bool {
     file.kind() == FileKind::Log
 }
 
-impl<'a> Unlisted<'a> {
-    pub(super) fn name(&self) -> Option<&'a str> {
-        match self {
-            Unlisted::Directories(partitions) => partitions.values().flatten().next()?.0.topic(),
-            Unlisted::File(_) => None,
-        }
+impl<'a> ListedTopic<'a> {
+    fn new(context: &Context<'_>, name: Option<&'a str>) -> Self {
+        let config = name.map(|name| context.config(name, None)).unwrap_or_default();
+        let cluster_time = context.metadata().and_then(Metadata::last_time);
+        ListedTopic { name, config, cluster_time, ..ListedTopic::default() }
     }
 
-    pub(super) fn list(&self, context: &Context<'_>) -> ListedTopic<'a> {
-        let name = self.name();
-        let mut topic = ListedTopic {
-            name,
-            config: name.map(|name| context.config(name, None)).unwrap_or_default(),
-            cluster_time: context.metadata().and_then(Metadata::last_time),
-            ..ListedTopic::default()
-        };
-        match self {
-            Unlisted::File(file) => topic
-                .partitions
-                .push(vec![TopicCopy::lone(LogFiles::lone(file, None), file.path())]),
-            Unlisted::Directories(partitions) => {
-                for copies in partitions.values() {
-                    topic.add_partition(context, copies);
-                }
-            }
-        }
-        topic
-    }
-}
-
-impl ListedTopic<'_> {
     fn add_partition(&mut self, context: &Context<'_>, copies: &[Directory<'_>]) {
         let mut replicas = Vec::new();
         for &(partition, root) in copies {
