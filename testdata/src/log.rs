@@ -110,7 +110,15 @@ impl Log {
     /// Writes a partition directory as a clean stop leaves it.
     pub fn write(&self, directory: &Path) {
         fs::create_dir_all(directory).unwrap();
-        let write = |name: String, bytes: Vec<u8>| fs::write(directory.join(name), bytes).unwrap();
+        for (name, bytes) in self.files() {
+            fs::write(directory.join(name), bytes).unwrap();
+        }
+    }
+
+    /// The files of that directory, by name.
+    pub fn files(&self) -> BTreeMap<String, Vec<u8>> {
+        let mut files = BTreeMap::new();
+        let mut write = |name: String, bytes: Vec<u8>| _ = files.insert(name, bytes);
         let mut producers = BTreeMap::new();
         let mut epochs: Vec<(i32, i64)> = Vec::new();
         for (number, (base, batches)) in self.segments.iter().enumerate() {
@@ -144,6 +152,7 @@ impl Log {
             "partition.metadata".into(),
             b"version: 0\ntopic_id: kfsckTestTopicIdAAAAAA".to_vec(),
         );
+        files
     }
 }
 

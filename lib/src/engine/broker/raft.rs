@@ -7,8 +7,8 @@ use super::producer_state;
 use super::removal::{Reason, Removal};
 use crate::base::{Offset, Uuid};
 use crate::engine::log::{
-    FlawKind, SegmentFacts, SegmentFlaw, SegmentRole, Unusable, fails_before_fields,
-    newest_kraft_snapshot, snapshot_epoch,
+    FlawKind, SegmentFacts, SegmentFlaw, SegmentRole, fails_before_fields, newest_kraft_snapshot,
+    snapshot_epoch,
 };
 use crate::format::{FileKind, FileState};
 use crate::io::{DamageCause, KafkaFile};
@@ -25,9 +25,9 @@ pub(super) fn open(loader: &mut Loader<'_, '_>) {
         read_snapshot(loader, snapshot);
     }
     read_log(loader, snapshot.and_then(KafkaFile::offset).unwrap_or(0));
-    let state = facts.quorum_state.as_ref().and_then(|file| file.content.as_ref().err());
-    let is_no_json =
-        matches!(state, Some(Unusable::Malformed(error)) if fails_before_fields(error));
+    let unusable = facts.quorum_state.as_ref().filter(|state| state.get().is_none());
+    let bytes = unusable.and_then(|state| state.file.read().ok());
+    let is_no_json = bytes.is_some_and(|bytes| fails_before_fields(&bytes));
     if !(is_no_json && loader.rules().clears_bad_quorum_state) {
         loader.read(&facts.quorum_state, ObstacleCause::QuorumState, |_| true);
     }

@@ -22,6 +22,7 @@ pub(crate) use self::model::{LogModel, SegmentModel};
 pub(crate) use self::parsed::{Parsed, Unusable};
 pub(crate) use self::pass::{BatchReader, LogRead, PassEvent, PassStep, read_logs};
 pub(crate) use self::placement::{FileBounds, place};
+pub(crate) use self::quorum_state::{fails_before_fields, parse_quorum_state};
 pub(crate) use self::remote::RemoteLog;
 pub(crate) use self::root::{Checkpointed, RootFacts, Shutdown};
 pub(crate) use self::snapshots::SnapshotFault;
@@ -29,7 +30,7 @@ pub(crate) use self::start::LogStart;
 pub(crate) use self::survey::aborts::Objection;
 pub(crate) use self::survey::batch::{BatchFacts, BatchRole, Depth, FlawKind};
 pub(crate) use self::survey::index_audit::{IndexFacts, IndexMismatch, IndexMismatchKind};
-pub(crate) use self::survey::partition::{PartitionFacts, fails_before_fields, parse_quorum_state};
+pub(crate) use self::survey::partition::PartitionFacts;
 pub(crate) use self::survey::producers::LastBatch;
 pub(crate) use self::survey::recovery::Stop;
 pub(crate) use self::survey::rider::Rider;
@@ -45,6 +46,7 @@ pub(crate) use self::watch::{ConfigOf, Coverage, FaultWatch, ReadFault};
 // Lowest first. A module imports only from those before it.
 // Values, and which files make a log.
 mod parsed;
+mod quorum_state;
 mod root;
 mod config;
 mod start;
@@ -74,3 +76,6 @@ mod log_dirs;
 mod watch;
 mod pass;
 mod isolation;
+
+#[cfg(test)]
+mod tests;

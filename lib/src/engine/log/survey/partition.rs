@@ -7,9 +7,10 @@ use super::index_audit::{IndexFacts, OffsetIndexAudit, TimeIndexAudit};
 use super::producers::SnapshotFacts;
 use super::segment::{SegmentFacts, SegmentRole};
 use super::transactions::{OpenTransaction, TransactionTracker};
-use crate::base::{DecodeError, DecodeErrorKind, Offset, Uuid};
+use crate::base::{Offset, Uuid};
 use crate::engine::log::config::TopicConfig;
 use crate::engine::log::parsed::Parsed;
+use crate::engine::log::quorum_state::parse_quorum_state;
 use crate::engine::log::root::{RootFacts, usual_owner};
 use crate::format::{
     AbortedTransaction, EpochCheckpoint, EpochHistory, FileKind, FileState, PartitionMetadata,
@@ -117,36 +118,4 @@ impl<'a> PartitionFacts<'a> {
             _ => self.others.push(segment),
         }
     }
-}
-
-/// The voters that `quorum-state` lists. A dynamic quorum's file lists none.
-pub(crate) fn parse_quorum_state(bytes: &[u8]) -> Result<Vec<i32>, DecodeError> {
-    let error = |kind, field, position| DecodeError::new(kind, field, position);
-    let invalid = |field| error(DecodeErrorKind::Invalid, field, 0);
-    // A broker reads the first line and the first value on it.
-    let line = bytes.split(|&byte| byte == b'\n').next().unwrap_or_default();
-    let state = serde_json::Deserializer::from_slice(line)
-        .into_iter::<serde_json::Value>()
-        .next()
-        .ok_or_else(|| error(DecodeErrorKind::Truncated, "file", 0))?
-        .map_err(|cause| error(DecodeErrorKind::Invalid, "JSON", cause.column() as u64))?;
-    let own_fields: &[_] = match state["data_version"].as_u64() {
-        Some(0) => &["clusterId", "appliedOffset", "currentVoters"],
-        Some(1) => &["votedDirectoryId"],
-        Some(_) => return Err(error(DecodeErrorKind::Unsupported, "data_version", 0)),
-        None => return Err(invalid("data_version")),
-    };
-    let mut fields = ["leaderId", "leaderEpoch", "votedId"].iter().chain(own_fields);
-    if let Some(missing) = fields.find(|field| state.get(field).is_none()) {
-        return Err(invalid(missing));
-    }
-    let voters = state["currentVoters"].as_array().into_iter().flatten();
-    let ids = voters.map(|voter| voter["voterId"].as_i64()?.try_into().ok());
-    ids.collect::<Option<_>>().ok_or_else(|| invalid("voterId"))
-}
-
-/// Whether `quorum-state` is empty, is no JSON or has no `data_version`, so that no field of it is read.
-pub(crate) fn fails_before_fields(error: &DecodeError) -> bool {
-    error.kind() != DecodeErrorKind::Unsupported
-        && ["file", "JSON", "data_version"].contains(&error.field())
 }
