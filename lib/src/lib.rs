@@ -104,10 +104,10 @@ mod subjects;
 
 #[cfg(feature = "schemas")]
 pub use crate::analysis::pills::{
-    Expected, Pills,
     output::{
         Blocker, BlockerKind, GroupPosition, Leftover, PayloadFormat, Pill, PillsOutput, TopicShape,
     },
+    settings::{Expected, Pills},
 };
 #[cfg(feature = "search")]
 pub use crate::analysis::query::{

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::Expected;
 use super::format_changes::{self, Label};
 use super::output::PayloadFormat;
 use super::sample::TopicSample;
+use super::settings::Expected;
 use crate::format::RecordPart;
 use crate::payload::{
     Fault, FaultKind, Format, Payload, Schema, SchemaKind, SchemaRegistry, Shape, Writer,

@@ -1,10 +1,10 @@
 //! One topic, with all that is needed to judge its records.
 
-use super::Pills;
 use super::examine::Examiner;
 use super::output::TopicShape;
 use super::profile::Profile;
 use super::rule::Rule;
+use super::settings::Pills;
 use super::topics::ListedTopic;
 use crate::base::Offset;
 use crate::io::KafkaFile;
