@@ -200,7 +200,7 @@ pub use crate::{
     analysis::forecast::outcome::{LogDirForecast, PartitionForecast, Unexamined},
     analysis::forecast::{Forecast, ForecastOutput},
     analysis::salvage::item::{SalvageItem, SalvageKind, StepAction},
-    analysis::salvage::{Salvage, SalvagePlan, Salvaged},
+    analysis::salvage::{SalvagePlan, Salvaged, settings::Salvage},
     analysis::undelete::{Undelete, UndeletePlan, recovered::RecoveredPartition},
     engine::broker::obstacle::Start,
     engine::broker::outcome::{FileAction, FileChange},

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::item::SalvageItem;
+use super::outlook;
+use super::settings::Salvage;
 use super::subject::SalvageSource;
-use super::{Salvage, outlook};
 use crate::analysis::forecast::rejoin::LoadedReplica;
 use crate::base::Error;
 use crate::engine::cluster::Context;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::Salvage;
+use super::settings::Salvage;
 use crate::base::Error;
 use crate::format::{FileKind, PartitionName};
 use crate::io::platform::places;

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::PartitionEvidence;
 use super::discard::{DiscardReason, DiscardedBytes};
+use super::evidence::PartitionEvidence;
 use super::local::LocalLog;
 use super::piece::Piece;
 use crate::base::{Offset, OffsetSet, Offsets, hull, overlap};

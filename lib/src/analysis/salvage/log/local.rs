@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
-use super::PartitionEvidence;
 use super::discard::{DiscardReason, DiscardedBytes};
+use super::evidence::PartitionEvidence;
 use super::piece::{Piece, identity_at};
 use super::sorting::{Sorted, as_stored, sort};
 use crate::analysis::salvage::folder::Folder;

@@ -3,6 +3,8 @@
 //! The partition's own batches come first, then what other copies add to its holes, then the
 //! markers that its indexes prove. The result is a list of [`Piece`]s, cut into segments.
 
+// Lowest first.
+mod evidence;
 mod piece;
 mod discard;
 mod sorting;
@@ -28,45 +30,12 @@ use self::local::LocalLog;
 use self::piece::{Piece, PieceOrigin};
 use super::folder::Folder;
 use super::item::SalvageKind;
-use crate::base::{Error, Offset, OffsetSet, Uuid};
-use crate::engine::cluster::Unended;
-use crate::engine::cluster::replay::decisions;
-use crate::engine::log::{Checkpointed, LogFiles, LogModel, PartitionFacts};
-use crate::engine::run::Resources;
+use crate::base::{Error, Offset, OffsetSet};
 use crate::format::EpochHistory;
-use crate::io::Inventory;
 
+pub(super) use self::evidence::PartitionEvidence;
 pub(super) use self::producers::{OldProducerState, Producers};
 pub(super) use self::segments::SegmentPlan;
-
-/// All that is known of a partition before its repair.
-pub(super) struct PartitionEvidence<'a> {
-    pub(super) facts: &'a PartitionFacts<'a>,
-    pub(super) model: &'a LogModel<'a>,
-    pub(super) checkpointed: Checkpointed,
-    pub(super) topic_id: Option<Uuid>,
-    pub(super) cluster_id: Option<&'a str>,
-    /// The offset below which a tiered log is in remote storage.
-    pub(super) remote_end: Option<Offset>,
-    /// How far other copies reach, if a crash may have cost this one its end.
-    pub(super) peers_end: Option<Offset>,
-    /// Asks the coordinator how it ended a transaction of the producer with this id.
-    pub(super) outcome_of: &'a dyn Fn(i64, &Unended<'_>) -> decisions::Outcome,
-    pub(super) copies: Option<&'a Inventory>,
-    /// Gives the partition's uploads from some offset on, if a bucket among the copies has any.
-    pub(super) uploads_from: &'a dyn Fn(Offset) -> Option<LogFiles>,
-    pub(super) fixes_bits: bool,
-    /// Whether the copy is fitted to a cluster, where no coordinator will end its open transactions.
-    pub(super) leaves_its_cluster: bool,
-    pub(super) resources: &'a Resources,
-}
-
-impl PartitionEvidence<'_> {
-    /// Whether its files were put together from batches that were found on a disk.
-    fn is_recovered(&self) -> bool {
-        self.facts.partition.assembled.is_some() && self.facts.partition.remote.is_none()
-    }
-}
 
 pub(super) struct LogPlan {
     pub(super) segments: Vec<SegmentPlan>,
