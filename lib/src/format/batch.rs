@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::codec::{Compression, Decompressor};
 use super::frame::{self, Head, Version};
+use super::record::Record;
 use super::records::Records;
 use crate::base::{
     DecodeError, DecodeErrorKind, NO_TIMESTAMP, Offset, Position, Timestamp, array_at,
@@ -284,6 +285,18 @@ impl<'a> Batch<'a> {
         'a: 'r,
     {
         Records::new(self, decompressor)
+    }
+
+    /// The records before the first that does not decode.
+    #[inline]
+    pub(crate) fn decodable_records<'r>(
+        &self,
+        decompressor: &'r mut Decompressor,
+    ) -> impl Iterator<Item = Record<'r>> + use<'r>
+    where
+        'a: 'r,
+    {
+        Records::new(self, decompressor).into_iter().flatten().map_while(Result::ok)
     }
 }
 

@@ -19,6 +19,8 @@ mod bucket;
 use std::cell::OnceCell;
 use std::ops::ControlFlow;
 
+use fieldwork::Fieldwork;
+
 use self::bucket::BucketCheck;
 use self::partition::PartitionCheck;
 use crate::engine::broker::{
@@ -35,9 +37,14 @@ use crate::engine::run::Resources;
 use crate::io::{Inventory, LogDir, Partition};
 
 /// Verifies every file of an [`Inventory`], reading each byte once.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Fieldwork)]
+#[fieldwork(opt_in, with(template = "{}", doc_template = "{}"))]
 pub struct Check {
+    /// Sets how far into each batch to look.
+    #[field(with)]
     pub(crate) depth: Depth,
+    /// Sets the threads and the progress handle.
+    #[field(with)]
     resources: Resources,
 }
 
@@ -45,20 +52,6 @@ impl Check {
     /// A check at the full depth, on all cores.
     pub fn new() -> Self {
         Self::default()
-    }
-
-    /// Sets how far into each batch to look.
-    #[must_use]
-    pub fn depth(mut self, depth: Depth) -> Self {
-        self.depth = depth;
-        self
-    }
-
-    /// Sets the threads and the progress handle.
-    #[must_use]
-    pub fn resources(mut self, resources: Resources) -> Self {
-        self.resources = resources;
-        self
     }
 
     /// Runs the check, and passes each finding to `report`, which may stop it.

@@ -83,6 +83,6 @@ fn record_with_the_largest_time(log: &SegmentFacts) -> Option<Offset> {
     scanner.seek(Place::at(position));
     let batch = scanner.next_entry()?.intact_batch()?;
     let mut decompressor = Decompressor::with_limits(log.log().limits());
-    let mut records = batch.records(&mut decompressor).ok()?.map_while(Result::ok);
+    let mut records = batch.decodable_records(&mut decompressor);
     Some(records.find(|record| record.timestamp() == Some(log.totals.max_timestamp))?.offset())
 }

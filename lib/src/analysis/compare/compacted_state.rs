@@ -128,9 +128,7 @@ impl States<'_> {
             {
                 continue;
             }
-            for record in
-                batch.records(&mut decompressor).into_iter().flatten().map_while(Result::ok)
-            {
+            for record in batch.decodable_records(&mut decompressor) {
                 // The cleaner drops records without a key. If the topic may be uncompacted, the offset
                 // is the key.
                 let hash = match record.key() {

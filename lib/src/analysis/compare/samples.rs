@@ -51,7 +51,7 @@ fn first_records(
     while found.len() < OFFSETS_PER_DIFFERENCE
         && let Some((batch, _)) = cursor.next_batch()
     {
-        let records = batch.records(&mut decompressor).into_iter().flatten().map_while(Result::ok);
+        let records = batch.decodable_records(&mut decompressor);
         let wanted = records
             .filter(|record| offsets.contains(&record.offset()) && is_wanted(record.offset()));
         found.extend(wanted.take(OFFSETS_PER_DIFFERENCE).map(|record| SampleRecord {

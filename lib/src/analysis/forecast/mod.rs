@@ -16,6 +16,8 @@ pub(crate) mod run;
 
 use std::ops::ControlFlow;
 
+use fieldwork::Fieldwork;
+
 use self::outcome::LogDirForecast;
 use self::run::{ClusterAtStart, ForecastRun, Replaced};
 use crate::base::Timestamp;
@@ -46,15 +48,22 @@ use crate::io::Inventory;
 /// assert!(summary.records_lost_at_start() > 0);
 /// # Ok::<(), kfsck::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Fieldwork)]
+#[fieldwork(opt_in, with(template = "{}", doc_template = "{}"))]
 pub struct Forecast {
     without_indexes: bool,
     after_crash: bool,
+    /// Names the release that will start. The default is the one that last ran.
+    #[field(with, option_set_some)]
     release: Option<KafkaRelease>,
+    /// Sets the moment of the start, which decides what retention deletes. The default is now.
+    #[field(with = at, option_set_some)]
     time: Option<Timestamp>,
     pub(crate) manifests: Vec<Manifest>,
     /// Whether other runs cover the partitions that are not selected.
     pub(crate) is_one_shard: bool,
+    /// Sets the threads and the progress handle.
+    #[field(with)]
     resources: Resources,
 }
 
@@ -91,31 +100,10 @@ impl Forecast {
         self
     }
 
-    /// Names the release that will start. The default is the one that last ran.
-    #[must_use]
-    pub fn release(mut self, release: KafkaRelease) -> Self {
-        self.release = Some(release);
-        self
-    }
-
-    /// Sets the moment of the start, which decides what retention deletes. The default is now.
-    #[must_use]
-    pub fn at(mut self, time: Timestamp) -> Self {
-        self.time = Some(time);
-        self
-    }
-
     /// Lets `manifest` stand in for the nodes that it lists, as peers of those in the inventory.
     #[must_use]
     pub fn manifest(mut self, manifest: Manifest) -> Self {
         self.manifests.push(manifest);
-        self
-    }
-
-    /// Sets the threads and the progress handle.
-    #[must_use]
-    pub fn resources(mut self, resources: Resources) -> Self {
-        self.resources = resources;
         self
     }
 

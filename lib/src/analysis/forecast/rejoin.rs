@@ -87,7 +87,7 @@ impl LoadedReplica {
     }
 
     /// Whether `other` has all that this one has, and goes on in a history that this one shares.
-    pub(crate) fn lags_behind(&self, other: &LoadedReplica) -> bool {
+    pub(super) fn lags_behind(&self, other: &LoadedReplica) -> bool {
         self.end < other.end
             && self.truncation_under(other) == self.end
             && self.last_epoch <= other.epoch_at(self.end.max(other.start))

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::election::{Election, ElectionRisk};
 use super::listed::StandIn;
 use super::rejoin::{self, LoadedReplica, Truncation};
-use crate::base::{Offset, Uuid};
+use crate::base::{Offset, Offsets, Uuid};
 use crate::engine::broker::{Knowledge, Load, absent_partitions, belongs_on};
 use crate::engine::cluster::{Advisor, Assignment, Context, Node};
 use crate::engine::digest::AfterStart;
@@ -207,11 +207,22 @@ impl<'a> PartitionReplicas<'a> {
     }
 
     /// Whether `broker` may lead. With no election to play, any broker that did not stop cleanly may.
-    pub(crate) fn can_lead(&self, broker: i32) -> bool {
+    fn can_lead(&self, broker: i32) -> bool {
         match self.election() {
             Some(election) => election.can_lead(broker),
             None => !self.stopped_cleanly.contains(&broker),
         }
+    }
+
+    /// The offsets that `replica` lacks of its peers' logs, if it could lead without them.
+    pub(crate) fn lacking_as_leader(
+        &self,
+        replica: &LoadedReplica,
+        broker: i32,
+    ) -> Option<Offsets> {
+        let peers = self.loaded.iter().filter(|it| it.path != replica.path);
+        let end = peers.filter(|it| replica.lags_behind(it)).map(|it| it.end).max()?;
+        self.can_lead(broker).then_some(replica.end..=end - 1)
     }
 
     /// What the followers would truncate under the last leader.

@@ -101,7 +101,7 @@ impl PollWindow {
             return;
         }
         self.transactional.extend(batch.is_transactional().then(|| batch.last_offset()));
-        let records = batch.records(decompressor).into_iter().flatten().map_while(Result::ok);
+        let records = batch.decodable_records(decompressor);
         let offsets = records.map(|record| record.offset()).filter(|&offset| offset >= floor);
         if batch.is_control() { &mut self.markers } else { &mut self.data }.extend(offsets);
     }

@@ -18,8 +18,7 @@ pub(super) fn add_steps(members: &Members<'_, '_>, evidence: &Evidence<'_>, plan
         let mut names = Vec::from_iter(own.iter().filter_map(|it| it.partition.clone()));
         for ((topic, number, _), replicas) in &evidence.replicas.0 {
             let mut its = replicas.loaded.iter().filter(|it| is_here(&it.path));
-            let is_short = its.any(|it| replicas.loaded.iter().any(|other| it.lags_behind(other)));
-            if is_short && replicas.can_lead(stand_in.node) {
+            if its.any(|it| replicas.lacking_as_leader(it, stand_in.node).is_some()) {
                 names.push(PartitionName::live(topic, *number));
             }
         }

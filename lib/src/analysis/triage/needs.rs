@@ -34,9 +34,9 @@ impl Needs {
         // A replica that can lead must have all that its peers have of its history.
         for ((topic, number, _), replicas) in &evidence.replicas.0 {
             for own in replicas.loaded.iter().chain(&replicas.empty) {
-                let is_short = replicas.loaded.iter().any(|other| own.lags_behind(other));
-                if is_short
-                    && own.broker.is_some_and(|broker| replicas.can_lead(broker))
+                if own
+                    .broker
+                    .is_some_and(|broker| replicas.lacking_as_leader(own, broker).is_some())
                     && let Some(at) = members.disk_of(&own.path)
                     && !members.disks[at].root.is_running
                 {

@@ -194,12 +194,7 @@ impl Repair<'_, '_> {
         repaired: LoadedReplica,
     ) -> Option<Offsets> {
         let replicas = self.replicas.holding(name, &repaired.path)?;
-        let others = replicas.loaded.iter().filter(|it| it.path != repaired.path);
-        let longer = others.filter(|it| repaired.lags_behind(it));
-        let lacking = match longer.map(|it| it.end).max() {
-            Some(end) if replicas.can_lead(self.disk.node) => Some(repaired.end..=end - 1),
-            _ => None,
-        };
+        let lacking = replicas.lacking_as_leader(&repaired, self.disk.node);
         replicas.put(repaired);
         lacking
     }

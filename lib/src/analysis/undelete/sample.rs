@@ -86,7 +86,7 @@ impl Sample {
         {
             self.first_sequences.entry(producer).or_insert(sequence);
         }
-        for record in batch.records(decompressor).into_iter().flatten().flatten() {
+        for record in batch.decodable_records(decompressor) {
             self.records += 1;
             self.others += usize::from(self.others > 0 || !is_kafkas_own(&record));
             self.keys.extend(record.key().map(|key| Partitioner::ALL.map(|it| it.hash(key))));

@@ -76,7 +76,7 @@ fn is_of_another_program(log: &LogFiles) -> bool {
     let mut foreign = 0;
     while foreign < MAX_FOREIGN_RECORDS {
         let Some(batch) = cursor.next_batch() else { return false };
-        for record in batch.records(&mut decompressor).into_iter().flatten().flatten() {
+        for record in batch.decodable_records(&mut decompressor) {
             if record.key().is_some_and(|key| parse(key)["keytype"].is_string()) {
                 return false;
             }

@@ -163,8 +163,7 @@ fn each_record(
         let mut decompressor = Decompressor::with_limits(piece.file.limits());
         piece.for_each(|batch| {
             // Only batches that decode have become pieces.
-            let records = batch.records(&mut decompressor).into_iter().flatten().flatten();
-            records.for_each(|record| visit(batch, &record));
+            batch.decodable_records(&mut decompressor).for_each(|record| visit(batch, &record));
         })
     })
 }

@@ -21,7 +21,6 @@ pub(super) fn replay(
     let mut replayed = snapshot.map(|file| read_snapshot(file, from).replayed).unwrap_or_default();
     let first =
         logs.partition_point(|log| log.offset().is_none_or(|base| base <= from)).saturating_sub(1);
-    let mut decompressor = Decompressor::new();
     let (mut highest, mut last) = (0, 0);
     for (number, log) in logs.iter().enumerate().skip(first) {
         let segment = Segment::alone(log);
@@ -32,13 +31,16 @@ pub(super) fn replay(
             reader.note(ProblemKind::Unreadable, log.path());
             continue;
         };
+        let mut decompressor = Decompressor::with_limits(log.limits());
         while let Some(entry) = entries.next_entry() {
-            let batch = entry.intact_batch().filter(|batch| batch.position() >= start);
-            last = batch.map_or(last, |batch| batch.last_offset());
-            highest = highest.max(last);
-            let batch = batch.filter(|batch| !batch.is_control());
-            let records = batch.as_ref().and_then(|batch| batch.records(&mut decompressor).ok());
-            for record in records.into_iter().flatten().map_while(Result::ok) {
+            let Some(batch) = entry.intact_batch().filter(|it| it.position() >= start) else {
+                continue;
+            };
+            (last, highest) = (batch.last_offset(), highest.max(batch.last_offset()));
+            if batch.is_control() {
+                continue;
+            }
+            for record in batch.decodable_records(&mut decompressor) {
                 if record.value().and_then(|value| replayed.apply(value)).is_none() {
                     reader.note(ProblemKind::Undecodable, log.path());
                 }
