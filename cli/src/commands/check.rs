@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use kfsck::{Check, Code, Depth, Finding};
+use serde::Serialize;
+use serde_with::skip_serializing_none;
 
 use crate::exit::{Failure, Status, Totals};
 use crate::options::flags::{ConfigFiles, Input, Output};
@@ -46,6 +48,17 @@ pub enum DepthArg {
     Records,
 }
 
+#[skip_serializing_none]
+#[derive(Serialize)]
+struct Settings {
+    depth: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    strict: bool,
+    manifest: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    config: Vec<String>,
+}
+
 pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
     let (inventory, input) = settings::configured(&args.input, &args.config)?;
     let manifest =
@@ -64,12 +77,13 @@ pub fn run(args: &CheckArgs) -> Result<Status, Failure> {
             Code::REMOTE_ORPHANS,
         ]);
     }
-    let run = RunLine::new("check", &input)
-        .setting("depth", depth.to_string())
-        .setting("strict", args.strict)
-        .setting("manifest", args.manifest.as_ref().map(json::path))
-        .paths("config", &args.config.files);
-    reporter.line(&run);
+    let settings = Settings {
+        depth: depth.to_string(),
+        strict: args.strict,
+        manifest: args.manifest.as_ref().map(json::path),
+        config: args.config.files.iter().map(json::path).collect(),
+    };
+    reporter.line(&RunLine::new("check", &input, settings));
 
     let (mut totals, mut section, mut with_deleted_data) = (Totals::default(), None, 0);
     reporter.with_progress(1, &inventory, &progress, |reporter| {

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use kfsck::{Inventory, Manifest};
+use serde::Serialize;
+use serde_with::skip_serializing_none;
 
 use crate::exit::{Failure, Status, Totals, refuse};
 use crate::options::flags::{Input, Output};
@@ -27,6 +29,12 @@ pub struct ManifestArgs {
     pub output: Output,
 }
 
+#[skip_serializing_none]
+#[derive(Serialize)]
+struct Settings {
+    output: Option<String>,
+}
+
 pub fn run(args: &ManifestArgs) -> Result<Status, Failure> {
     let inventory = settings::inventory(&args.input)?;
     if inventory.log_dirs().is_empty() && inventory.remote_partitions().next().is_some() {
@@ -43,7 +51,8 @@ pub fn run(args: &ManifestArgs) -> Result<Status, Failure> {
 
     // The report waits, since it says that the manifest was written.
     let mut reporter = Reporter::painted(&args.output, painter);
-    reporter.line(&RunLine::new("manifest", &args.input).setting("output", file.map(json::path)));
+    let settings = Settings { output: file.map(json::path) };
+    reporter.line(&RunLine::new("manifest", &args.input, settings));
     let (manifest, summary) = reporter.with_progress(1, &inventory, &progress, |reporter| {
         Manifest::create(&inventory, &resources, |finding| {
             reporter.finding(&finding);

@@ -7,6 +7,8 @@ use std::path::PathBuf;
 use clap::{Args, ColorChoice, ValueEnum};
 use kfsck::{Forecast, KafkaRelease, Manifest, Shard};
 use regex::Regex;
+use serde::Serialize;
+use serde_with::{As, DisplayFromStr, skip_serializing_none};
 
 use super::with::With;
 use super::{times, values};
@@ -116,10 +118,12 @@ impl Input {
 }
 
 /// What is known of the next start. A report's first line repeats it.
-#[derive(Debug, Args)]
+#[skip_serializing_none]
+#[derive(Debug, Args, Serialize)]
 pub struct StartFlags {
     /// The release that will start, such as 3.9 [default: the one that last ran]
     #[arg(long, value_name = "RELEASE")]
+    #[serde(with = "As::<Option<DisplayFromStr>>")]
     pub kafka: Option<KafkaRelease>,
     /// The moment of the start, which decides what retention deletes [default: now]
     #[arg(long, value_name = "TIME", value_parser = times::moment)]

@@ -5,8 +5,7 @@ use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use serde::{Serialize, Serializer};
-use serde_json::Value;
+use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use crate::options::member;
@@ -43,16 +42,6 @@ pub fn path(path: impl AsRef<Path>) -> String {
 
 pub fn pair(range: &RangeInclusive<i64>) -> [i64; 2] {
     [*range.start(), *range.end()]
-}
-
-/// Keys with their values, in order, for the part of a line that differs by command or by kind of file.
-#[derive(Default)]
-pub struct Fields(pub Vec<(&'static str, Value)>);
-
-impl Serialize for Fields {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|(key, value)| (key, value)))
-    }
 }
 
 /// A file, and its member if it is an archive. A name that is not UTF-8 comes as base64 too.

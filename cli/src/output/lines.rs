@@ -1,17 +1,15 @@
 //! The JSON lines that every report has. Keys are a promise: add to them, and never rename one.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
 
 use kfsck::{DamageCause, Finding, NextStep};
 use serde::Serialize;
-use serde_json::Value;
 use serde_with::skip_serializing_none;
 
 use super::flag_names;
-use super::json::{self, ByteRange, Fields, Location, Offsets, Origin, TimeRange};
+use super::json::{self, ByteRange, Location, Offsets, Origin, TimeRange};
 use crate::exit::Totals;
-use crate::options::flags::{ConfigFiles, Input, StartFlags};
+use crate::options::flags::Input;
 
 /// The version of the JSON lines. Adding types, fields or values does not raise it.
 const FORMAT: u32 = 1;
@@ -20,7 +18,7 @@ const FORMAT: u32 = 1;
 #[skip_serializing_none]
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "run")]
-pub struct RunLine<'a> {
+pub struct RunLine<'a, Settings> {
     format: u32,
     command: &'a str,
     paths: Vec<String>,
@@ -30,11 +28,11 @@ pub struct RunLine<'a> {
     label: Option<&'a str>,
     shard: Option<String>,
     #[serde(flatten)]
-    settings: Fields,
+    settings: Settings,
 }
 
-impl<'a> RunLine<'a> {
-    pub fn new(command: &'a str, input: &'a Input) -> Self {
+impl<'a, Settings> RunLine<'a, Settings> {
+    pub fn new(command: &'a str, input: &'a Input, settings: Settings) -> Self {
         RunLine {
             format: FORMAT,
             command,
@@ -43,28 +41,8 @@ impl<'a> RunLine<'a> {
             partitions: input.partition.iter().cloned().flatten().collect(),
             label: input.label.as_deref(),
             shard: input.shard.map(|shard| shard.to_string()),
-            settings: Fields::default(),
+            settings,
         }
-    }
-
-    /// Adds a setting, unless its flag was left out.
-    pub fn setting(mut self, key: &'static str, value: impl Into<Value>) -> Self {
-        match value.into() {
-            Value::Null | Value::Bool(false) => {}
-            Value::Array(items) if items.is_empty() => {}
-            value => self.settings.0.push((key, value)),
-        }
-        self
-    }
-
-    pub fn paths(self, key: &'static str, paths: &[PathBuf]) -> Self {
-        self.setting(key, Value::from_iter(paths.iter().map(json::path)))
-    }
-
-    pub fn start(self, start: &StartFlags, config: &ConfigFiles) -> Self {
-        self.setting("kafka", start.kafka.map(|release| release.to_string()))
-            .setting("at", start.at)
-            .paths("config", &config.files)
     }
 }
 

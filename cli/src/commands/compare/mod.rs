@@ -5,6 +5,7 @@ mod text;
 
 use clap::Args;
 use kfsck::{Code, Compare, CompareOutput};
+use serde::Serialize;
 
 use self::lines::ComparisonLine;
 use self::text::Tally;
@@ -35,6 +36,12 @@ pub struct CompareArgs {
     pub output: Output,
 }
 
+#[derive(Serialize)]
+struct Settings {
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    strict: bool,
+}
+
 pub fn run(args: &CompareArgs) -> Result<Status, Failure> {
     let (inventory, manifests) = manifests::with_inventory(&args.input)?;
     let (resources, progress) = settings::resources(&args.input);
@@ -49,7 +56,7 @@ pub fn run(args: &CompareArgs) -> Result<Status, Failure> {
     if !args.verbose {
         reporter.hide_notes_but(&[Code::EDGE_NOT_COMPARED]);
     }
-    reporter.line(&RunLine::new("compare", &args.input).setting("strict", args.strict));
+    reporter.line(&RunLine::new("compare", &args.input, Settings { strict: args.strict }));
 
     let (mut tally, mut has_findings) = (Tally::default(), false);
     let summary = reporter.with_progress(1, &inventory, &progress, |reporter| {

@@ -16,6 +16,7 @@ use kfsck::{
     Describe, Description, EventKind, GroupDescription, GroupOffset, GroupProtocol, Inventory,
     OutOfRange,
 };
+use serde::Serialize;
 
 use self::text::Described;
 use super::export::offsets_csv::Row;
@@ -240,7 +241,7 @@ fn print<T: Described>(
     cluster_of: fn(&T) -> &Option<String>,
 ) -> Result<Status, Failure> {
     let mut reporter = Reporter::new(&args.output);
-    reporter.line(&RunLine::new("describe", &args.input).setting("subject", T::SUBJECT));
+    reporter.line(&RunLine::new("describe", &args.input, Settings { subject: T::SUBJECT }));
     let totals = Totals::of(description.summary());
     if reporter.is_json() {
         let _ = items.chunks(100).try_for_each(|items| {
@@ -269,4 +270,9 @@ fn print<T: Described>(
     reporter.summary(&totals, "");
     reporter.finish()?;
     Ok(totals.status(false))
+}
+
+#[derive(Serialize)]
+struct Settings<'a> {
+    subject: &'a str,
 }

@@ -67,7 +67,7 @@ pub fn print(
     };
     let mut failure = None;
     let wanted = args.filters.offsets.clone().unwrap_or(i64::MIN..=i64::MAX);
-    let is_wanted = |entry: &Entry| entry.offset.is_none_or(|offset| wanted.contains(&offset));
+    let is_wanted = |entry: &Entry| entry.offset().is_none_or(|offset| wanted.contains(&offset));
     let entries = entries::of(file, &bytes)
         .map_while(|entry| entry.map_err(|error| failure = Some(error)).ok())
         .filter(is_wanted);

@@ -23,7 +23,7 @@ pub fn run(args: &DumpArgs) -> Result<Status, Failure> {
 
     let mut printer = Printer::new(form, &args.output, args.filters.limit);
     let mut totals = Totals::default();
-    printer.line(&RunLine::new("dump", &args.input));
+    printer.line(&RunLine::new("dump", &args.input, ()));
     let flow = entry_files.iter().try_for_each(|(file, partition)| {
         entry_files::print(file, *partition, args, &mut printer, &mut totals)
     });

@@ -7,12 +7,14 @@ use std::collections::BTreeSet;
 
 use clap::Args;
 use kfsck::{Code, ForecastOutput};
+use serde::Serialize;
 
 use self::lines::{ChangeLine, ForecastLine};
 use self::text::Changes;
 use crate::exit::{Failure, Status, Totals, refuse};
 use crate::options::flags::{ConfigFiles, Input, Output, StartFlags};
 use crate::options::{manifests, settings};
+use crate::output::json;
 use crate::output::lines::RunLine;
 use crate::output::reporter::Reporter;
 
@@ -46,6 +48,20 @@ pub struct ForecastArgs {
     pub output: Output,
 }
 
+#[derive(Serialize)]
+struct Settings<'a> {
+    #[serde(flatten)]
+    start: &'a StartFlags,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    config: Vec<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    without_indexes: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    after_crash: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    strict: bool,
+}
+
 /// A loss is listed even if it is meant, and so is whatever limits the forecast.
 const LISTED_NOTES: &[Code] = &[
     Code::START_REMOVES_OFFSETS,
@@ -76,12 +92,10 @@ pub fn run(args: &ForecastArgs) -> Result<Status, Failure> {
     if !args.verbose {
         reporter.hide_notes_but(LISTED_NOTES);
     }
-    let run = RunLine::new("forecast", &input)
-        .start(&args.start, &args.config)
-        .setting("without_indexes", args.without_indexes)
-        .setting("after_crash", args.after_crash)
-        .setting("strict", args.strict);
-    reporter.line(&run);
+    let ForecastArgs { ref start, without_indexes, after_crash, strict, .. } = *args;
+    let config = args.config.files.iter().map(json::path).collect();
+    let settings = Settings { start, config, without_indexes, after_crash, strict };
+    reporter.line(&RunLine::new("forecast", &input, settings));
 
     let (mut hidden_changes, mut unexamined) = (Changes::default(), BTreeSet::new());
     let summary = reporter.with_progress(1, &inventory, &progress, |reporter| {

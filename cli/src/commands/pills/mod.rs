@@ -7,6 +7,8 @@ mod text;
 use std::path::PathBuf;
 
 use kfsck::{Expected, GroupPosition, Pills, PillsOutput, Schema, SchemaRegistry};
+use serde::Serialize;
+use serde_with::skip_serializing_none;
 
 use self::args::{Expect, PillsArgs};
 use self::lines::{PillLine, PositionLine, ShapeLine};
@@ -20,6 +22,14 @@ use crate::output::lines::RunLine;
 use crate::output::reporter::Reporter;
 use crate::output::style::{self, Painter};
 use crate::output::{report, stdout, units};
+
+#[skip_serializing_none]
+#[derive(Serialize)]
+struct Settings<'a> {
+    group: Option<&'a str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    strict: bool,
+}
 
 pub fn run(args: &PillsArgs) -> Result<Status, Failure> {
     let pills = configure(args)?;
@@ -35,10 +45,8 @@ pub fn run(args: &PillsArgs) -> Result<Status, Failure> {
     }
     let (resources, progress) = settings::resources(&args.input);
     let mut reporter = Reporter::new(&args.output);
-    let run = RunLine::new("pills", &args.input)
-        .setting("group", args.group.as_deref())
-        .setting("strict", args.strict);
-    reporter.line(&run);
+    let settings = Settings { group: args.group.as_deref(), strict: args.strict };
+    reporter.line(&RunLine::new("pills", &args.input, settings));
 
     let (mut shapes, mut positions) = (Vec::new(), Vec::new());
     // For one group only a few batches are read.

@@ -12,6 +12,23 @@ use crate::output::lines::StepFields;
 
 #[skip_serializing_none]
 #[derive(Serialize)]
+pub struct SalvageSettings {
+    pub output: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub from: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub for_cluster: Vec<String>,
+    pub as_topic: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub dry_run: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub accept_loss: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub fix_bits: bool,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize)]
 #[serde(tag = "type", rename = "salvage")]
 pub struct ItemLine<'a> {
     kind: String,

@@ -9,7 +9,7 @@ use clap::Args;
 use itertools::Itertools;
 use kfsck::{Progress, Salvage, SalvageItem, SalvageKind, SalvagePlan, Salvaged};
 
-use self::lines::{ItemLine, SalvageSummaryLine};
+use self::lines::{ItemLine, SalvageSettings, SalvageSummaryLine};
 use crate::exit::{Failure, Status, refuse};
 use crate::options::flags::{ConfigFiles, Input, Output};
 use crate::options::with::With;
@@ -147,15 +147,16 @@ fn report_plan(plan: &SalvagePlan, args: &SalvageArgs, input: &Input, reporter: 
         let items = plan.items().collect_vec();
         return reporter.text(text::plan(&items, args.verbose, reporter.painter));
     }
-    let run = RunLine::new("salvage", input)
-        .setting("output", args.directory.as_ref().map(json::path))
-        .paths("from", &args.from)
-        .paths("for_cluster", &args.for_cluster)
-        .setting("as_topic", args.as_topic.as_deref())
-        .setting("dry_run", args.dry_run)
-        .setting("accept_loss", args.accept_loss)
-        .setting("fix_bits", args.fix_bits);
-    reporter.line(&run);
+    let settings = SalvageSettings {
+        output: args.directory.as_ref().map(json::path),
+        from: args.from.iter().map(json::path).collect(),
+        for_cluster: args.for_cluster.iter().map(json::path).collect(),
+        as_topic: args.as_topic.clone(),
+        dry_run: args.dry_run,
+        accept_loss: args.accept_loss,
+        fix_bits: args.fix_bits,
+    };
+    reporter.line(&RunLine::new("salvage", input, settings));
     plan.items().for_each(|item| reporter.line(&ItemLine::of(item)));
 }
 

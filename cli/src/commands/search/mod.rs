@@ -4,6 +4,7 @@ pub mod args;
 pub mod counts;
 
 use kfsck::{Decoder, Pattern, RecordPart, Search, Selected};
+use serde::Serialize;
 
 use self::args::{Part, SearchArgs};
 use self::counts::{Count, Counter};
@@ -13,6 +14,11 @@ use crate::exit::{Failure, Status, Totals};
 use crate::options::with::With;
 use crate::options::{settings, values};
 use crate::output::lines::RunLine;
+
+#[derive(Serialize)]
+struct Settings<'a> {
+    pattern: &'a str,
+}
 
 pub fn run(args: &SearchArgs) -> Result<Status, Failure> {
     let form = Form::new(args.hex, args.batches, args.template.as_ref(), args.output.format);
@@ -24,9 +30,8 @@ pub fn run(args: &SearchArgs) -> Result<Status, Failure> {
     let query = filters::query(&args.filters, form)?.search(search).resources(resources);
 
     let mut printer = Printer::new(form, &args.output, args.filters.limit);
-    printer.line(
-        &RunLine::new("search", &args.input).setting("pattern", args.pattern.to_string_lossy()),
-    );
+    let settings = Settings { pattern: &args.pattern.to_string_lossy() };
+    printer.line(&RunLine::new("search", &args.input, settings));
     let summary = if args.count || args.files_with_matches {
         let mut counter = Counter { args, current: Count::default() };
         let print = |printer: &mut Printer<'_>, count| counter.add(count, printer);

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use kfsck::{Describe, Finding, Triage};
+use serde::Serialize;
 
 use self::report::Report;
 use self::text::Entry;
@@ -18,6 +19,7 @@ use crate::options::flags::{ConfigFiles, Input, Output, StartFlags};
 use crate::options::with::With;
 use crate::options::{manifests, settings};
 use crate::output::file::{Existing, OutputFile};
+use crate::output::json;
 use crate::output::lines::RunLine;
 use crate::output::reporter::Reporter;
 
@@ -45,6 +47,16 @@ pub struct TriageArgs {
     pub output: Output,
 }
 
+#[derive(Serialize)]
+struct Settings<'a> {
+    #[serde(flatten)]
+    start: &'a StartFlags,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    config: Vec<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    strict: bool,
+}
+
 pub fn run(args: &TriageArgs) -> Result<Status, Failure> {
     let (inventory, manifests, input) = manifests::with_configured(&args.input, &args.config)?;
     let page =
@@ -60,8 +72,9 @@ pub fn run(args: &TriageArgs) -> Result<Status, Failure> {
     let (report, mut totals) = (Report::of(&outcome), Totals::default());
     totals.add_with_start(&outcome.summary);
 
-    let run = RunLine::new("triage", &input).start(&args.start, &args.config);
-    reporter.line(&run.setting("strict", args.strict));
+    let config = args.config.files.iter().map(json::path).collect();
+    let settings = Settings { start: &args.start, config, strict: args.strict };
+    reporter.line(&RunLine::new("triage", &input, settings));
     if reporter.is_json() {
         reporter.line(&report.verdict);
         report.consequences.iter().for_each(|line| reporter.line(line));

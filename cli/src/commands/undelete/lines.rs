@@ -8,6 +8,14 @@ use crate::output::json::{self, Offsets, TimeRange};
 
 #[skip_serializing_none]
 #[derive(Serialize)]
+pub struct Settings {
+    pub output: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub dry_run: bool,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize)]
 #[serde(tag = "type", rename = "recovered")]
 pub struct PartitionLine<'a> {
     directory: &'a str,

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use clap::Args;
 use kfsck::{DiskImage, FileKind, FileState, Inventory, PartitionState, Undelete, UndeletePlan};
 
-use self::lines::{PartitionLine, SummaryLine};
+use self::lines::{PartitionLine, Settings, SummaryLine};
 use super::salvage::lines::ItemLine;
 use super::salvage::not_written;
 use crate::exit::{Failure, Status, refuse};
@@ -92,10 +92,9 @@ pub fn run(args: &UndeleteArgs) -> Result<Status, Failure> {
     };
 
     let mut reporter = Reporter::new(&args.output);
-    let run = RunLine::new("undelete", &args.input)
-        .setting("output", args.directory.as_ref().map(json::path))
-        .setting("dry_run", args.dry_run);
-    reporter.line(&run);
+    let settings =
+        Settings { output: args.directory.as_ref().map(json::path), dry_run: args.dry_run };
+    reporter.line(&RunLine::new("undelete", &args.input, settings));
     plan.partitions.iter().for_each(|it| reporter.line(&PartitionLine::of(it)));
     doubts.iter().flatten().for_each(|it| reporter.line(&ItemLine::of(it)));
     let unsure = maybe_partial(&plan);
