@@ -5,7 +5,7 @@ use std::io::Write;
 use itertools::Itertools;
 use kfsck::{Batch, TimestampType};
 
-use super::writer::Object;
+use super::writer::{Object, Text};
 use crate::output::units;
 
 /// `origin` is the fragment that names the file and the partition.
@@ -22,7 +22,7 @@ pub fn json(out: &mut Vec<u8>, origin: &[u8], batch: &Batch<'_>) {
         .field("last_offset", batch.last_offset())
         .optional("records", batch.record_count())
         .field("magic", batch.magic())
-        .field("codec", batch.compression().to_string().as_str())
+        .field("codec", Text(batch.compression()))
         .field("crc", batch.stored_checksum())
         .field("attributes", batch.attributes())
         .optional("leader_epoch", batch.leader_epoch())

@@ -5,8 +5,8 @@ use std::io::Write;
 use kfsck::{Batch, ControlRecord, Partition, Readable, Record, Selected};
 
 use super::template::{Field, Template};
-use super::writer::{Bytes, Object, Value};
-use crate::output::{escape, flag_names, json, units};
+use super::writer::{self, Bytes, Object, Raw, Text, Value};
+use crate::output::{escape, flag_names, units};
 
 /// A record, ready to be shown.
 pub struct Shown<'a> {
@@ -25,10 +25,9 @@ impl Value for Readable<'_> {
             true => object.field("masked", true),
             false => object.bytes(bytes),
         };
-        if let Some(decoded) = self.json() {
-            json::push_inert(object.key("decoded"), decoded);
-        }
-        object.optional("decode_error", self.error().map(flag_names::of).as_deref());
+        object
+            .optional("decoded", self.json().map(Raw))
+            .optional("decode_error", self.error().map(flag_names::of).as_deref());
     }
 }
 
@@ -45,7 +44,7 @@ impl Shown<'_> {
             .field("offset", self.record.offset())
             .field("timestamp", self.record.timestamp().unwrap_or(-1));
         if let Some(control) = self.control() {
-            line.field("control", control.control_type().to_string().as_str())
+            line.field("control", Text(control.control_type()))
                 .optional("producer_id", self.batch.producer_id())
                 .optional("producer_epoch", self.batch.producer_epoch())
                 .optional("coordinator_epoch", control.coordinator_epoch());
@@ -56,17 +55,11 @@ impl Shown<'_> {
             line.field("open_transaction", true);
         }
         line.field("key", &self.key).field("value", &self.value);
-        let out = line.key("headers");
-        out.push(b'[');
-        for (index, header) in self.record.headers().enumerate() {
-            if index > 0 {
-                out.push(b',');
-            }
+        writer::array(line.key("headers"), self.record.headers(), |out, header| {
             Object::nested(out)
                 .field("key", Bytes(Some(header.key())))
                 .field("value", Bytes(header.value()));
-        }
-        out.push(b']');
+        });
     }
 
     pub fn text(&self, out: &mut Vec<u8>) {

@@ -1,10 +1,13 @@
 //! Writes the JSON lines of records and batches straight into a buffer, since a dump has millions.
 
+use std::fmt::Display;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::json_string::{push_printable, push_text};
 use crate::output::escape::is_printable;
+use crate::output::json;
 
 /// An object under construction. It is closed when dropped.
 pub struct Object<'a> {
@@ -20,6 +23,12 @@ pub trait Value {
 
 /// Bytes as `null`, `{"text":...}` or `{"base64":...}`.
 pub struct Bytes<'a>(pub Option<&'a [u8]>);
+
+/// JSON that is already rendered.
+pub struct Raw<'a>(pub &'a str);
+
+/// Anything, as the string that it displays as.
+pub struct Text<T>(pub T);
 
 impl<'a> Object<'a> {
     /// A line of output, which starts with its type.
@@ -96,6 +105,22 @@ impl Drop for Object<'_> {
     }
 }
 
+/// Writes an array, with one call of `write` for each item.
+pub fn array<T>(
+    out: &mut Vec<u8>,
+    items: impl IntoIterator<Item = T>,
+    mut write: impl FnMut(&mut Vec<u8>, T),
+) {
+    out.push(b'[');
+    for (index, item) in items.into_iter().enumerate() {
+        if index > 0 {
+            out.push(b',');
+        }
+        write(out, item);
+    }
+    out.push(b']');
+}
+
 macro_rules! integers {
     ($($type:ty)*) => {$(
         impl Value for $type {
@@ -136,6 +161,18 @@ impl Value for Bytes<'_> {
             }
             None => out.extend_from_slice(b"null"),
         }
+    }
+}
+
+impl Value for Raw<'_> {
+    fn write(&self, out: &mut Vec<u8>) {
+        json::push_inert(out, self.0);
+    }
+}
+
+impl<T: Display> Value for Text<T> {
+    fn write(&self, out: &mut Vec<u8>) {
+        self.0.to_string().as_str().write(out);
     }
 }
 

@@ -8,7 +8,8 @@ use std::path::PathBuf;
 use kfsck::{ReplicaState, TimelineEvent, TriageReport};
 use minijinja::Environment;
 use minijinja::value::Serde;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
 use super::report::Report;
 use super::verdict::Verdict;
@@ -19,6 +20,34 @@ use crate::output::{escape, units};
 /// Beyond these, the page says how many more there are.
 const MAX_ROWS: usize = 300;
 const MAX_STRIPS: usize = 60;
+
+#[derive(Serialize)]
+struct TopicRow<'a> {
+    name: &'a str,
+    /// For each node, each of its partitions with whether it is at fault.
+    cells: Vec<Vec<(i32, bool)>>,
+}
+
+#[derive(Serialize)]
+struct Strips {
+    name: String,
+    replicas: Vec<Strip>,
+}
+
+#[derive(Serialize)]
+struct Strip {
+    node: i32,
+    whole: Bar,
+    faults: Vec<Bar>,
+}
+
+/// In percent of the partition's offsets.
+#[derive(Serialize)]
+struct Bar {
+    left: String,
+    width: String,
+    title: String,
+}
 
 pub fn write(
     out: &mut dyn Write,
@@ -54,23 +83,22 @@ pub fn write(
     out.write_all(page.map_err(io::Error::other)?.as_bytes())
 }
 
-/// A row for each topic, those at fault first. Each node's cell has its partitions, with whether they are at fault.
-fn map(outcome: &TriageReport) -> Vec<Value> {
+fn map(outcome: &TriageReport) -> Vec<TopicRow<'_>> {
     let columns = BTreeMap::from_iter(outcome.nodes.iter().zip(0..));
-    let mut topics = Vec::from_iter(outcome.replicas.chunk_by(|a, b| a.topic == b.topic));
-    topics.sort_by_cached_key(|replicas| !replicas.iter().any(|it| it.is_at_fault));
-    let row = |replicas: &[ReplicaState]| {
+    let topics = outcome.replicas.chunk_by(|a, b| a.topic == b.topic);
+    let rows = topics.map(|replicas| {
         let mut cells = vec![Vec::new(); outcome.nodes.len()];
         for it in replicas {
             cells[columns[&it.node]].push((it.partition, it.is_at_fault));
         }
-        json!({ "name": replicas[0].topic, "cells": cells })
-    };
-    topics.into_iter().map(row).collect()
+        TopicRow { name: &replicas[0].topic, cells }
+    });
+    let mut rows = Vec::from_iter(rows);
+    rows.sort_by_key(|row| !row.cells.iter().flatten().any(|&(_, is_at_fault)| is_at_fault));
+    rows
 }
 
-/// The bars of one partition's replicas, in percent of its offsets.
-fn strips(replicas: &[ReplicaState]) -> Value {
+fn strips(replicas: &[ReplicaState]) -> Strips {
     let held =
         replicas.iter().map(|it| (it.offsets.start, it.offsets.end)).filter(|it| it.0 < it.1);
     let ends = |it: &RangeInclusive<i64>| (*it.start(), it.end().saturating_add(1));
@@ -80,15 +108,18 @@ fn strips(replicas: &[ReplicaState]) -> Value {
     let share = |from: i64, to: i64| {
         format!("{:.2}", (100.0 * (to as f64 - from as f64) / (end as f64 - start as f64)).max(0.0))
     };
-    let bar = |(first, end): (i64, i64)| {
-        let title = if first < end { format!("{first}-{}", end - 1) } else { "empty".into() };
-        json!({ "left": share(start, first), "width": share(first, end), "title": title })
+    let bar = |(first, end): (i64, i64)| Bar {
+        left: share(start, first),
+        width: share(first, end),
+        title: if first < end { format!("{first}-{}", end - 1) } else { "empty".into() },
     };
-    let strip = |it: &ReplicaState| {
-        let whole = bar((it.offsets.start, it.offsets.end));
-        let faults = Vec::from_iter(it.faulty_offsets.iter().take(MAX_STRIPS).map(ends).map(bar));
-        json!({ "node": it.node, "whole": whole, "faults": faults })
+    let strip = |it: &ReplicaState| Strip {
+        node: it.node,
+        whole: bar((it.offsets.start, it.offsets.end)),
+        faults: it.faulty_offsets.iter().take(MAX_STRIPS).map(ends).map(bar).collect(),
     };
-    let name = format!("{}-{}", replicas[0].topic, replicas[0].partition);
-    json!({ "name": name, "replicas": Vec::from_iter(replicas.iter().map(strip)) })
+    Strips {
+        name: format!("{}-{}", replicas[0].topic, replicas[0].partition),
+        replicas: replicas.iter().map(strip).collect(),
+    }
 }
