@@ -177,7 +177,7 @@ pub use crate::{
         LogDescription, PartitionDescription, Placement, UploadsDescription,
     },
     analysis::describe::transactions::TransactionDescription,
-    analysis::describe::{Describe, Description},
+    analysis::describe::{Describe, description::Description},
     analysis::query::cursor::{CursorOptions, PartitionCursor},
     analysis::query::{Query, QueryOutput, selected::Selected},
     engine::broker::release::{KafkaRelease, UnknownRelease},

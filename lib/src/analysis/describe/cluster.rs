@@ -2,7 +2,7 @@
 
 use itertools::{Itertools, chain};
 
-use super::Description;
+use super::description::Description;
 use crate::base::Timestamp;
 use crate::engine::broker::KafkaRelease;
 use crate::engine::cluster::{Acl, Context, History, Metadata};

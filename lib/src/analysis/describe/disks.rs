@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use super::{Describe, Description};
+use super::description::Description;
 use crate::analysis::check::CheckRun;
 use crate::engine::cluster::Context;
 use crate::engine::finding::{Concern, Finding, Summary, faults};
 use crate::engine::log::{Depth, LogModel, Modelled, Standing, model_log_dirs};
+use crate::engine::run::Resources;
 use crate::format::{FileKind, FileState, PartitionState};
 use crate::io::{Inventory, LogDir};
 
@@ -39,7 +40,7 @@ pub struct DiskUsage {
 }
 
 pub(super) fn describe(
-    options: &Describe,
+    resources: &Resources,
     inventory: &Inventory,
     description: &mut Description<DiskUsage>,
 ) {
@@ -47,35 +48,34 @@ pub(super) fn describe(
     let check = CheckRun::new(inventory, &contexts);
     let (mut rows, mut dirs) = (BTreeMap::<(usize, String), DiskUsage>::new(), 0);
     let (log_dirs, choose) = (inventory.log_dirs().iter(), |dir: &_, it: &_| check.choose(dir, it));
-    let flow =
-        model_log_dirs(log_dirs, &choose, Depth::Structure, &options.resources, |modelled| {
-            match modelled {
-                Modelled::LogDir(_) => dirs += 1,
-                Modelled::Unlisted(partition, error) => {
-                    description.note([faults::unreadable(error).in_partition(partition)])
-                }
-                Modelled::Partition(root, model) => {
-                    let topic = model.facts.partition.topic().unwrap_or("-");
-                    let row = rows.entry((dirs, topic.to_owned())).or_insert_with(|| DiskUsage {
-                        cluster_id: root.cluster_id().map(str::to_owned),
-                        node: root.node_id(),
-                        log_dir: root.dir.path().to_owned(),
-                        topic: topic.to_owned(),
-                        ..DiskUsage::default()
-                    });
-                    add_sizes(row, model);
-                    description.summary.partitions += 1;
-                    for finding in check.findings(modelled, &mut Summary::default()) {
-                        if finding.problem.held_bytes.is_some() {
-                            row.held.push(finding);
-                        } else if finding.problem.concern == Concern::Disk {
-                            description.note([finding]);
-                        }
+    let flow = model_log_dirs(log_dirs, &choose, Depth::Structure, resources, |modelled| {
+        match modelled {
+            Modelled::LogDir(_) => dirs += 1,
+            Modelled::Unlisted(partition, error) => {
+                description.note([faults::unreadable(error).in_partition(partition)])
+            }
+            Modelled::Partition(root, model) => {
+                let topic = model.facts.partition.topic().unwrap_or("-");
+                let row = rows.entry((dirs, topic.to_owned())).or_insert_with(|| DiskUsage {
+                    cluster_id: root.cluster_id().map(str::to_owned),
+                    node: root.node_id(),
+                    log_dir: root.dir.path().to_owned(),
+                    topic: topic.to_owned(),
+                    ..DiskUsage::default()
+                });
+                add_sizes(row, model);
+                description.summary.partitions += 1;
+                for finding in check.findings(modelled, &mut Summary::default()) {
+                    if finding.problem.held_bytes.is_some() {
+                        row.held.push(finding);
+                    } else if finding.problem.concern == Concern::Disk {
+                        description.note([finding]);
                     }
                 }
             }
-            ControlFlow::Continue(())
-        });
+        }
+        ControlFlow::Continue(())
+    });
     description.summary.was_stopped |= flow.is_break();
     description.items.extend(rows.into_values());
     description.items.sort_by(|a, b| (&a.cluster_id, a.node).cmp(&(&b.cluster_id, b.node)));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use strum::Display;
 
-use super::Description;
+use super::description::Description;
 use crate::base::{Offset, Timestamp, Uuid};
 use crate::engine::cluster::{Commit, Context, Group, GroupProtocol, Groups, Shares};
 use crate::engine::finding::{Code, Finding};

@@ -1,5 +1,6 @@
 //! What a cluster's own tools would say, from its disks.
 
+pub(crate) mod description;
 pub(crate) mod cluster;
 pub(crate) mod disks;
 pub(crate) mod groups;
@@ -8,12 +9,8 @@ pub(crate) mod timeline;
 pub(crate) mod topics;
 pub(crate) mod transactions;
 
-use std::collections::{HashMap, HashSet};
-use std::ops::ControlFlow;
-
-use fieldwork::Fieldwork;
-
 use self::cluster::ClusterDescription;
+use self::description::Description;
 use self::disks::DiskUsage;
 use self::groups::GroupDescription;
 use self::producers::ProducerDescription;
@@ -22,13 +19,10 @@ use self::topics::PartitionDescription;
 use self::transactions::TransactionDescription;
 use crate::base::Timestamp;
 use crate::engine::broker::{MissingPartition, missing_among_the_selected};
-use crate::engine::cluster::{Context, ReplayProblem, ReplayedCopy, Replicas, incomplete};
-use crate::engine::finding::{Code, Finding, Summary, faults};
-use crate::engine::log::{
-    Depth, LogFault, LogFaultKind, LogModel, Modelled, PartitionFacts, model_log_dirs,
-};
+use crate::engine::cluster::Context;
+use crate::engine::finding::{Code, Finding};
 use crate::engine::run::Resources;
-use crate::io::{Inventory, LogDir, Partition};
+use crate::io::Inventory;
 
 /// Describes the topics, groups, transactions, nodes and past of the clusters in an [`Inventory`].
 ///
@@ -45,20 +39,6 @@ use crate::io::{Inventory, LogDir, Partition};
 #[derive(Clone, Debug, Default)]
 pub struct Describe {
     resources: Resources,
-}
-
-/// An answer, with what it could not take into account.
-#[derive(Clone, Debug, Fieldwork)]
-#[fieldwork(get(doc_template = "{}"))]
-pub struct Description<T> {
-    /// What was asked for, cluster by cluster and sorted by name.
-    items: Vec<T>,
-    /// What cannot be known from these files and what to bring, and any hanging transaction.
-    findings: Vec<Finding>,
-    /// The counts of the findings, and whether the answer is complete.
-    summary: Summary,
-    #[field(skip)]
-    told: HashSet<String>,
 }
 
 impl Describe {
@@ -125,7 +105,7 @@ impl Describe {
     /// The bytes of each topic in each log dir. It reads the headers of all batches.
     pub fn disks(&self, inventory: &Inventory) -> Description<DiskUsage> {
         let mut description = Description::of(inventory);
-        disks::describe(self, inventory, &mut description);
+        disks::describe(&self.resources, inventory, &mut description);
         description
     }
 
@@ -147,10 +127,11 @@ impl Describe {
     fn each_cluster_of_logs<T>(
         &self,
         inventory: &Inventory,
-        describe: fn(&Self, &Context<'_>, &mut Description<T>),
+        describe: fn(&Resources, &Context<'_>, &mut Description<T>),
     ) -> Description<T> {
         let contexts = Context::all_in(inventory);
-        let mut description = self.each_of(inventory, &contexts, |it, to| describe(self, it, to));
+        let mut description =
+            self.each_of(inventory, &contexts, |it, to| describe(&self.resources, it, to));
         let mut gone = missing_among_the_selected(inventory, &contexts);
         gone.retain(|MissingPartition { name, .. }| {
             contexts.iter().all(|context| context.replicas(&name.topic, name.number).is_none())
@@ -176,82 +157,4 @@ impl Describe {
         description.summary.was_stopped |= self.resources.progress.is_cancelled();
         description
     }
-
-    /// Surveys the best copy of each selected partition.
-    fn each_partition<T>(
-        &self,
-        context: &Context<'_>,
-        description: &mut Description<T>,
-        mut describe: impl FnMut(&Replicas<'_>, &PartitionFacts<'_>, &mut Description<T>),
-    ) {
-        let all = context.selected().filter_map(|(topic, number)| context.replicas(topic, number));
-        let best: HashMap<_, _> = all.map(|it| (it.best().partition.path(), it)).collect();
-        let choose = |_: &LogDir, partition: &Partition| {
-            let replica = best.get(partition.path())?.best();
-            Some(context.config(partition.topic()?, replica.node_id))
-        };
-        let log_dirs = context.cluster.log_dirs().iter().copied();
-        let flow =
-            model_log_dirs(log_dirs, &choose, Depth::Checksums, &self.resources, |modelled| {
-                match modelled {
-                    Modelled::Partition(_, model) => {
-                        description.summary.partitions += 1;
-                        description.note(unseen_batches(model));
-                        describe(&best[model.facts.partition.path()], model.facts, description);
-                    }
-                    Modelled::Unlisted(partition, error) => {
-                        description.note([faults::unreadable(error).in_partition(partition)])
-                    }
-                    Modelled::LogDir(_) => {}
-                }
-                ControlFlow::Continue(())
-            });
-        description.summary.was_stopped |= flow.is_break();
-    }
-}
-
-impl<T> Description<T> {
-    fn of(inventory: &Inventory) -> Self {
-        let (items, findings, summary, told) = Default::default();
-        let mut description = Description { items, findings, summary, told };
-        description.note(inventory.unreadable().iter().map(faults::unreadable));
-        description
-    }
-
-    /// Notes that `what` cannot be known without the metadata log, which leaves the answer incomplete.
-    fn note_unanswerable(&mut self, context: &Context<'_>, what: &str) {
-        for why in context.unknown_metadata(what) {
-            self.note([Finding::new(Code::CONTEXT_INCOMPLETE, why.path(), why.message())
-                .with_advice(why.advice())]);
-        }
-    }
-
-    fn note_problems(&mut self, source: &ReplayedCopy) {
-        self.note(source.problems.iter().map(incomplete));
-    }
-
-    fn note(&mut self, findings: impl IntoIterator<Item = Finding>) {
-        for finding in findings {
-            if self.told.insert(finding.to_string()) {
-                self.summary.count(&finding);
-                self.findings.push(finding);
-            }
-        }
-    }
-}
-
-/// A finding for each fault that may keep batches of the live log from the answer.
-fn unseen_batches(model: &LogModel<'_>) -> Vec<Finding> {
-    let is_served = |fault: &&LogFault| {
-        fault.segment.is_none_or(|index| model.segments[index].facts.role.has_log_offsets())
-    };
-    let mut findings = Vec::new();
-    for fault in model.faults.iter().filter(is_served) {
-        if matches!(fault.kind, LogFaultKind::Unread) {
-            findings.push(model.finding(fault));
-        } else if let Some(problem) = ReplayProblem::of(fault) {
-            findings.push(incomplete(&problem).in_partition(model.facts.partition));
-        }
-    }
-    findings
 }

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use super::{Describe, Description, unseen_batches};
+use super::description::{Description, unseen_batches};
 use crate::base::{Error, Offset, Timestamp};
 use crate::engine::cluster::Context;
 use crate::engine::cluster::buckets::ALL_OFFSETS;
 use crate::engine::finding::faults;
 use crate::engine::log::{Depth, LogFiles, PartitionFacts, Rider, SegmentRole, model_logs};
+use crate::engine::run::Resources;
 use crate::format::PartitionName;
 use crate::io::{Entry, Partition, Scope};
 
@@ -47,7 +48,7 @@ pub struct ProducerDescription {
 }
 
 pub(super) fn describe(
-    options: &Describe,
+    resources: &Resources,
     context: &Context<'_>,
     description: &mut Description<ProducerDescription>,
 ) {
@@ -56,7 +57,7 @@ pub(super) fn describe(
         let log = log.map_err(|error| {
             description.note([faults::unreadable(&error).in_partition(partition)])
         });
-        let (Ok(log), resources) = (log, &options.resources) else { continue };
+        let Ok(log) = log else { continue };
         let config = context.config(partition.topic().unwrap_or_default(), log.node_id);
         let flow =
             model_logs(&[log], config, Depth::Checksums, resources, &mut tally, |_, model, _| {

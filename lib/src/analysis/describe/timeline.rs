@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use strum::Display;
 
-use super::Description;
+use super::description::Description;
 use crate::base::{Offset, Timestamp};
 use crate::engine::cluster::{Change, Context, History};
 use crate::engine::finding::words;

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use super::{Describe, Description};
+use super::description::Description;
 use crate::base::{NO_TIMESTAMP, Offset, Timestamp, Uuid};
 use crate::engine::cluster::{Assignment, Context, Replicas};
 use crate::engine::log::PartitionFacts;
+use crate::engine::run::Resources;
 use crate::format::Compression;
 
 /// One partition of a topic.
@@ -95,13 +96,13 @@ pub struct Placement {
 }
 
 pub(super) fn describe(
-    options: &Describe,
+    resources: &Resources,
     context: &Context<'_>,
     description: &mut Description<PartitionDescription>,
 ) {
     description.note(context.unknown_metadata("leaders, replicas and configs"));
     let first = description.items.len();
-    options.each_partition(context, description, |replicas, facts, description| {
+    description.each_partition(context, resources, |replicas, facts, description| {
         let name = facts.partition.name.as_ref();
         let name = name.filter(|name| !name.is_metadata_log() || !facts.partition.was_found);
         description.items.extend(name.map(|name| {

@@ -1,8 +1,9 @@
 //! The transactions that are open in each partition, with the coordinator's word on them.
 
-use super::{Describe, Description};
+use super::description::Description;
 use crate::base::{Offset, Timestamp};
 use crate::engine::cluster::{Advisor, Context, TransactionStatus};
+use crate::engine::run::Resources;
 
 /// A transaction that has records and no marker in one partition.
 #[derive(Clone, Debug)]
@@ -33,12 +34,12 @@ pub struct TransactionDescription {
 }
 
 pub(super) fn describe(
-    options: &Describe,
+    resources: &Resources,
     context: &Context<'_>,
     description: &mut Description<TransactionDescription>,
 ) {
     let first = description.items.len();
-    options.each_partition(context, description, |replicas, facts, description| {
+    description.each_partition(context, resources, |replicas, facts, description| {
         let Some(name) = &facts.partition.name else { return };
         for open in facts.open_transactions() {
             let verdict = context.judge(facts, &open);
