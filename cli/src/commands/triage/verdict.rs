@@ -94,7 +94,8 @@ fn offsets(consequences: &[&ConsequenceLine]) -> String {
             kept.1 = if touches { kept.1.max(next.1) } else { kept.1 };
             touches
         });
-        total = ranges.iter().map(|it| it.1.abs_diff(it.0) + 1).fold(total, u64::saturating_add);
+        let counts = ranges.iter().map(|(first, last)| last.abs_diff(*first).saturating_add(1));
+        total = counts.fold(total, u64::saturating_add);
         names.push(match ranges[..] {
             [] => format!("{topic}-{number}"),
             [(first, last)] => format!("{topic}-{number} ({first}-{last})"),

@@ -65,6 +65,18 @@ fn the_hosts_reports_merge_into_one_plan() {
 }
 
 #[test]
+fn a_merged_loss_of_every_possible_offset_is_counted() {
+    let dir = cluster();
+    let lost = json!({
+        "type": "consequence", "kind": "lost", "topic": "t", "partition": 0,
+        "first_offset": i64::MIN, "last_offset": i64::MAX, "message": "all is gone",
+    });
+    dir.write("report", triage(&dir, ALL).stdout.replacen('\n', &format!("\n{lost}\n"), 1));
+    let merged = kfsck_in(&dir, "merge report").stdout.replace(',', "");
+    assert!(merged.contains(&format!("{} offsets in t-0", u64::MAX)), "{merged}");
+}
+
+#[test]
 fn shards_merge_into_a_plan_that_does_what_one_runs_does() {
     let dir = cluster();
     wipe_a_page(&dir, "b1/t-0/0.log");
