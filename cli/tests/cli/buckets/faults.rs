@@ -54,7 +54,7 @@ fn every_command_sees_the_offsets_that_a_removed_upload_alone_held() {
     for plugin in PLUGINS {
         let tiered = tiered(plugin);
         tiered.remove(1);
-        assert_eq!(alarms(&kfsck_in(&tiered.dir, CHECK)), ["error remote-object-missing 200-399"]);
+        assert_eq!(alarms(&kfsck_in(&tiered.dir, CHECK)), ["error remote-object-missing 200-349"]);
         assert_eq!(
             alarms(&kfsck_in(&tiered.dir, "check bucket --format json")),
             ["error remote-offsets-missing 200-349"]
@@ -74,7 +74,20 @@ fn every_command_sees_the_offsets_that_a_removed_upload_alone_held() {
             &tiered.dir,
             &format!("triage b1 b2 bucket --format json --at {}", Log::time_at(0)),
         );
-        assert_eq!(triage.of_type("consequence")[0]["kind"], "lost");
+        let lost = &triage.of_type("consequence")[0];
+        assert_eq!((&lost["kind"], &lost["last_offset"]), (&json!("lost"), &json!(349)));
+    }
+}
+
+#[test]
+fn a_damaged_upload_still_holds_its_other_offsets() {
+    let tiered = tiered(Plugin::Kafka);
+    tiered.remove(1);
+    edit(&tiered.uploads[2].object("log"), |log| *log.last_mut().unwrap() ^= 1);
+    let lost = ["error remote-object-missing 200-349", "error batch-crc-mismatch 490-499"];
+    for command in ["check", "pills"] {
+        let run = kfsck_in(&tiered.dir, &format!("{command} b1 b2 bucket --format json"));
+        assert_eq!(alarms(&run), lost, "{command}");
     }
 }
 

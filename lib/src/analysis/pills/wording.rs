@@ -1,5 +1,6 @@
 //! Words the runs and the obstacles of a partition as pills.
 
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use super::anomalies::{Anomalies, AnomalyKind};
@@ -28,23 +29,27 @@ pub(super) fn pills(
     pills
 }
 
-/// A pill for each fault of the logs. Damage is one copy's own, but a batch that was written malformed is
-/// in every copy, and gets one pill.
+/// A pill for each fault of the logs. Damage is one copy's own. A batch that was written malformed, and an
+/// upload, are in every copy and get one pill.
 pub(super) fn log_faults(per_copy: Vec<Anomalies>) -> Vec<Pill> {
     let mut pills: Vec<Pill> = Vec::new();
+    let mut of_earlier_copies = HashMap::<_, usize>::new();
+    let key = |finding: &Finding| {
+        let damaged_file = finding.cause().map(|_| finding.path().to_owned());
+        finding.offsets().map(|_| (finding.statement(), damaged_file))
+    };
     for anomalies in per_copy {
-        let earlier = pills.len();
+        let mut of_this_copy = Vec::new();
         for BadBytes { pill, .. } in anomalies.log_faults {
-            let finding = &pill.finding;
-            let is_twin = |other: &&mut Pill| {
-                other.finding.is_like(finding) && other.finding.offsets() == finding.offsets()
-            };
-            let may_have_twin = finding.offsets().is_some() && finding.cause().is_none();
-            match pills[..if may_have_twin { earlier } else { 0 }].iter_mut().find(is_twin) {
-                Some(twin) => twin.finding.relate(finding.path()),
-                None => pills.push(pill),
+            let key = key(&pill.finding);
+            if let Some(&twin) = key.as_ref().and_then(|key| of_earlier_copies.get(key)) {
+                pills[twin].finding.relate(pill.finding.path());
+                continue;
             }
+            of_this_copy.extend(key.map(|key| (key, pills.len())));
+            pills.push(pill);
         }
+        of_earlier_copies.extend(of_this_copy);
     }
     pills
 }

@@ -3,9 +3,11 @@
 mod objects;
 mod content;
 mod overlaps;
+mod held;
 
 use std::ops::ControlFlow;
 
+use self::held::Held;
 use self::objects::{Audited, Unread};
 use self::overlaps::{Digests, Overlaps};
 use crate::base::{Offset, OffsetSet, Offsets, hull};
@@ -50,25 +52,22 @@ impl BucketCheck<'_, '_> {
         findings.extend(joined(uploads.iter().filter_map(|it| it.unread.as_ref())));
         let gaps = gaps(&tier, &uploads, &lineage, &replicas);
         let is_faulty = !gaps.is_empty() || uploads.iter().any(|it| !it.faults.is_empty());
-        let mut held = sound_offsets(&uploads, &lineage);
+        let mut held = Held::by(&uploads, &lineage);
         if is_faulty || self.depth > Depth::Structure {
-            overlaps.read_replicas(&replicas, &mut held, &self.resources.progress);
+            held.add_sound(overlaps.read_replicas(&replicas, &self.resources.progress));
         }
         for it in uploads {
-            // No consumer is served an upload whose history an unclean election has discarded.
-            let is_served =
-                it.upload.end_within(&lineage).is_none_or(|last| last >= it.upload.upload.start);
-            let cap = if is_served { Impact::Proven } else { Impact::Tolerable };
-            let is_harmless = it.may_be_unfinished
-                && held.overlaps(&(it.upload.upload.start..=it.upload.upload.start));
-            if !is_harmless {
-                findings.extend(
-                    it.faults.into_iter().map(|fault| unless_held(fault, &held).at_most(cap)),
-                );
+            let start = it.upload.upload.start;
+            if it.may_be_unfinished && held.has_a_sound_copy_of(start) {
+                continue;
             }
+            // No consumer is served an upload whose history an unclean election has discarded.
+            let is_served = it.upload.end_within(&lineage).is_none_or(|last| last >= start);
+            let cap = if is_served { Impact::Proven } else { Impact::Tolerable };
+            findings.extend(it.faults.into_iter().flat_map(|fault| held.weigh(fault.at_most(cap))));
         }
         findings.extend(
-            gaps.into_iter().map(|gap| unless_held(tiered::missing(partition.path(), gap), &held)),
+            gaps.into_iter().flat_map(|gap| held.weigh(tiered::missing(partition.path(), gap))),
         );
         findings.extend(overlaps.differences());
         let findings = findings.into_iter().map(|finding| finding.in_partition(partition));
@@ -95,22 +94,6 @@ impl BucketCheck<'_, '_> {
             overlaps.add(&logs[place], digests.finish());
         })
     }
-}
-
-fn sound_offsets(uploads: &[Audited<'_>], lineage: &EpochHistory) -> OffsetSet {
-    let sound = uploads.iter().filter(|it| it.faults.is_empty());
-    sound.filter_map(|it| Some(it.upload.upload.start..=it.upload.end_within(lineage)?)).collect()
-}
-
-/// Lowers `finding` to a warning if other copies hold all its offsets, as `held` says.
-fn unless_held(mut finding: Finding, held: &OffsetSet) -> Finding {
-    if finding.offsets().is_some_and(|offsets| held.outside(&offsets).is_empty()) {
-        finding.problem.hides_records = false;
-        return finding
-            .at_most(Impact::Tolerable)
-            .with_remark("another copy among the paths holds these offsets");
-    }
-    finding
 }
 
 /// The offsets from the log start to the local logs that no upload even claims.

@@ -118,13 +118,13 @@ impl Overlaps {
         }
     }
 
-    /// Reads the local logs as far as the uploads reach, and notes what they hold.
+    /// Reads the local logs as far as the uploads reach, and returns the offsets that they hold.
     pub(super) fn read_replicas(
         &mut self,
         replicas: &[LogFiles],
-        held: &mut OffsetSet,
         progress: &Progress,
-    ) {
+    ) -> Vec<Offsets> {
+        let mut held = Vec::new();
         for log in replicas {
             let (mut cursor, mut digests) =
                 (LogCursor::at_start(&log.segments), Digests::at(&self.boundaries));
@@ -135,9 +135,10 @@ impl Overlaps {
                 digests.add(batch);
             }
             let runs = digests.finish();
-            runs.iter().for_each(|run| held.insert(run.first..=run.last));
+            held.extend(runs.iter().map(|run| run.first..=run.last));
             self.add(log, runs);
         }
+        held
     }
 
     pub(super) fn differences(&self) -> Vec<Finding> {
