@@ -61,6 +61,27 @@ fn a_page_of_another_partition_is_damage_although_its_offsets_fit() {
 }
 
 #[test]
+fn a_copy_that_is_cut_short_gives_the_batches_before_the_cut() {
+    let (dir, cut) = (LogDir::stopped(&Log::sample()), LogDir::stopped(&Log::sample()));
+    dir.edit(SEGMENT, Vec::clear);
+    cut.edit(SEGMENT, |bytes| bytes.truncate(damage::frames(bytes)[1].end - 1));
+    assert!(!salvaged(&cut, &[]).says(SalvageKind::Caution, "nothing confirms"));
+    let kept = offsets_in(&batches(&salvaged(&dir, &[cut.root()]).output()));
+    assert_eq!((kept[0] < 10, kept.iter().any(|it| (10..200).contains(it))), (true, false));
+}
+
+#[test]
+fn batches_of_a_copy_that_may_be_from_elsewhere_are_named_and_not_taken() {
+    let (dir, other) = (LogDir::stopped(&log_of("a")), LogDir::stopped(&log_of("a")));
+    dir.edit(SEGMENT, |bytes| bytes[page(5)].fill(0));
+    other.edit(SEGMENT, |bytes| bytes[page(5)].copy_from_slice(&log_of("b").bytes()[page(5)]));
+    ["t-0/0.index", "t-0/0.timeindex"].iter().for_each(|index| other.remove(index));
+    let copy = salvaged(&dir, &[other.root()]);
+    assert_eq!(offsets_in(&batches(&copy.output())), untouched(&[5]));
+    assert!(copy.says(SalvageKind::Caution, "not used, since nothing confirms"));
+}
+
+#[test]
 fn swapped_pages_cost_only_the_batches_that_they_touch() {
     for (low, high) in [(0, 6), (2, 9), (4, 5)] {
         let dir = LogDir::stopped(&log_of("a"));

@@ -23,6 +23,8 @@ pub(crate) struct DiscardedBytes {
     pub(super) is_zeroed: bool,
     /// Whether it is one batch, whose length leads to the next.
     pub(super) is_one_frame: bool,
+    /// Whether the file ends inside its first batch.
+    pub(super) is_cut_short: bool,
     /// The producer whose marker it would be, if it is one batch and its header can be believed.
     pub(super) marker_of: Option<i64>,
     /// The offset after the last batch that is kept before it.
@@ -56,6 +58,7 @@ impl DiscardedBytes {
             is_only_data: false,
             is_zeroed: false,
             is_one_frame: false,
+            is_cut_short: false,
             marker_of: None,
             after: 0,
         }

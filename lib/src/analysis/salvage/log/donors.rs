@@ -39,6 +39,8 @@ pub(super) struct Donor<'a> {
     pieces: Vec<Piece>,
     /// The offset range of each undamaged file. An offset in it that has no batch was cleaned away.
     reaches: Vec<(PathBuf, Offsets)>,
+    /// The offsets of its islands that may be from elsewhere, and so are no pieces.
+    doubtful: OffsetSet,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -155,6 +157,7 @@ impl<'a> Donor<'a> {
             overview: None,
             pieces: Vec::new(),
             reaches: Vec::new(),
+            doubtful: OffsetSet::default(),
         }
     }
 
@@ -222,7 +225,10 @@ impl<'a> Donor<'a> {
             Err(error) if self.own.evidence.resources.progress.is_cancelled() => return Err(error),
             Err(error) => Some(format!("could not be used: {error}")),
         };
-        if let Some(caution) = caution
+        let has_doubtful = self.topic_match != TopicMatch::OtherTopic
+            && hole.open.iter().any(|open| self.doubtful.overlaps(open));
+        let doubt = "has batches beside damage that are not used, since nothing confirms that they are this log's";
+        if let Some(caution) = caution.or(has_doubtful.then(|| doubt.into()))
             && was_wanting
         {
             let (copy, offsets) = (self.path.display(), words::offsets(&hole.offsets));
@@ -380,6 +386,7 @@ impl<'a> Donor<'a> {
             let Sorted { file, mut pieces, discards } = sort(&facts, &bounds, &resources.progress)?;
             for island in islands::all_in(&pieces, &discards).into_iter().rev() {
                 if island.is_doubtful(&pieces) {
+                    self.doubtful.insert(island.offsets(&pieces));
                     pieces.drain(island.pieces);
                 }
             }

@@ -36,8 +36,9 @@ pub(super) fn all_in(pieces: &[Piece], discards: &[DiscardedBytes]) -> Vec<Islan
         {
             continue;
         }
-        // At the start of a file, only damage that breaks the framing is ground for doubt.
-        let breaks_framing = !after.is_one_frame;
+        // At the start of a file, only damage that breaks the framing is ground for doubt. A cut is none,
+        // since a misdirected write does not shorten a file.
+        let breaks_framing = !after.is_one_frame && !after.is_cut_short;
         let looks_misdirected =
             after.may_be_a_seam() && before.map_or(breaks_framing, |it| it.may_be_a_seam());
         islands.push(Island { pieces: end - run.len()..end, looks_misdirected });

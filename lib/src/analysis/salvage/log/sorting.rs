@@ -158,6 +158,7 @@ impl Sorter<'_> {
         let mut discard = DiscardedBytes {
             claim: damage.claimed_offsets(),
             is_one_frame: damage.cause.keeps_the_framing(),
+            is_cut_short: damage.cause == DamageCause::Truncated,
             is_zeroed: matches!(damage.cause, DamageCause::Zeroed { .. }),
             marker_of: framed.filter(Batch::is_control).and_then(|marker| marker.producer_id()),
             ..DiscardedBytes::new(self.file, range.clone(), DiscardReason::Damaged, why)
