@@ -21,6 +21,16 @@ fn a_code_is_explained_in_four_parts() {
 }
 
 #[test]
+fn a_flag_is_named_only_as_part_of_a_command() {
+    for code in Code::all() {
+        let texts =
+            [code.meaning(), code.broker_behaviour(), code.harmless_causes(), code.next_step()];
+        let mut prose = texts.iter().flat_map(|text| text.split('`').step_by(2));
+        assert_eq!(prose.find(|part| part.contains(" --")), None, "{code}");
+    }
+}
+
+#[test]
 fn the_list_has_every_code_once() {
     let listed = run(command().arg("explain")).stdout;
     let names: HashSet<_> = listed.lines().map(|line| line.split(' ').next().unwrap()).collect();

@@ -229,7 +229,7 @@ impl Step {
             ),
             Step::SaveRecords { .. } => format!(
                 "Before this broker starts, save the committed ones: `{command}`. If the file tells \
-                 of an open transaction, save the rest too, without --isolation."
+                 of an open transaction, save the rest too, with a plain `kfsck dump` of those offsets."
             ),
         }
     }
@@ -242,14 +242,14 @@ impl Wanted {
         let place = match self {
             Wanted::Brokers(brokers) => words::any_broker(brokers),
             Wanted::Backup => {
-                return "This is the only replica: if there is a backup, add it with --from."
+                return "This is the only replica: if there is a backup, add it with `kfsck salvage --from`."
                     .into();
             }
             Wanted::Anywhere => "another replica or a backup".into(),
         };
         format!(
             "No other copy can be read among the paths: first copy the partition's directory from \
-             {place} to this host, and add it with --from."
+             {place} to this host, and add it with `kfsck salvage --from`."
         )
     }
 }

@@ -72,9 +72,8 @@ catalog! {
             that the broker had created it yet.",
         broker: "It creates the partition empty. If it leads, it serves it from offset 0.",
         harmless: "The broker stopped just as the partition was assigned.",
-        next: "Before any start, let `kfsck salvage` restore the directory from another replica, \
-            named with --from. A broker that leads without it makes the other replicas delete \
-            the partition too.",
+        next: "Before any start, let `kfsck salvage --from` restore the directory from another \
+            replica. A broker that leads without it makes the other replicas delete the partition too.",
         remedy: Fill,
     }
     FILE_OWNER_DIFFERS = "file-owner-differs", Likely, Files, "files belong to another user than the rest" {

@@ -82,8 +82,8 @@ const UNFLUSHED: &str = "A crash can leave this at the very end of a log, above 
     It is then a warning.";
 const REBUILT: &str = "After a crash, the indexes from the recovery point on are rebuilt. It is then \
     a warning.";
-const FILL: &str = "Before any start, write a repaired copy with `kfsck salvage`, and name the other \
-    replicas with --from. Leave the directory in place: a broker that leads without it makes the \
+const FILL: &str = "Before any start, write a repaired copy with `kfsck salvage --from`, which takes \
+    the other replicas. Leave the directory in place: a broker that leads without it makes the \
     other replicas delete the partition too. `kfsck check` on all log dirs prints the command.";
 const MEND: &str = "Before any start, write a repaired copy with `kfsck salvage`, which mends the \
     field. `kfsck check` on all log dirs prints the command.";

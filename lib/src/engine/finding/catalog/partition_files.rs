@@ -62,8 +62,8 @@ catalog! {
         broker: "As the leader it cannot serve these offsets, and it deletes their segments from \
             remote storage.",
         harmless: "A crash within a minute of remote retention, which leaves an older log start behind.",
-        next: "Before any start, let `kfsck salvage` restore the file. It needs another replica or \
-            __remote_log_metadata, named with --from.",
+        next: "Before any start, let `kfsck salvage --from` restore the file from another replica or \
+            __remote_log_metadata.",
         remedy: Fill,
     }
     PARTITION_METADATA_MALFORMED = "partition-metadata-malformed", Proven, Loading, "partition.metadata is malformed" {
