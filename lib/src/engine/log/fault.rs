@@ -46,7 +46,7 @@ pub(crate) enum LogFaultKind {
     Overlap,
     /// The segment begins below the offset in its name.
     BelowName,
-    /// Offsets that no batch holds, and that other files speak of.
+    /// Offsets that no batch holds, with the evidence that one did.
     Gap(GapShape, Vec<GapEvidence>),
     /// The directory has no `.log` at all.
     NoSegment {
@@ -114,7 +114,7 @@ impl LogFault {
         Some(self.loss.as_ref()?.offsets.clone())
     }
 
-    /// Whether other files speak of offsets that no batch holds.
+    /// Whether it is about offsets that no batch holds.
     pub(crate) fn is_gap(&self) -> bool {
         matches!(self.kind, LogFaultKind::Gap(..) | LogFaultKind::NoSegment { .. })
     }

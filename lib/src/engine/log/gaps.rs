@@ -1,4 +1,4 @@
-//! Offsets that no batch holds. Compaction leaves gaps too, so a loss needs evidence from another file.
+//! Offsets that no batch holds. Compaction leaves gaps too, so a loss needs evidence.
 
 use super::fault::{GapEvidence, GapShape, GapSign, LogFault, LogFaultKind};
 use super::files::is_orphan_index;
@@ -95,7 +95,7 @@ fn being_replaced(model: &LogModel<'_>) -> Vec<Offsets> {
     by_name.chain(scanned.map(|swap| swap.facts.base()..=swap.next_offset())).collect()
 }
 
-/// The fault that `gap` is, if some file speaks of it.
+/// The fault that `gap` is, if there is evidence of a loss.
 fn examine(model: &LogModel<'_>, gap: &Gap) -> Option<LogFault> {
     let mut evidence = own_indexes(model, gap);
     evidence.extend(other_files(model, gap));

@@ -53,6 +53,7 @@ struct Neighbour {
 }
 
 impl Neighbour {
+    /// The offset, if nothing can lie between it and the claim.
     fn tight(self) -> Option<Offset> {
         if self.touches { self.offset } else { None }
     }
@@ -66,6 +67,9 @@ struct Numbering<'a> {
 }
 
 /// The true first offset of each stretch, or `None` where it is not proven. The offsets returned rise.
+///
+/// Take the stretches 0-9, 1034-1043 and 20-29. The first and the last make the heaviest chain that rises, and are
+/// believed. The second fills the bytes and the ten offsets between them, so it is placed at 10.
 pub(crate) fn place(stretches: &[Stretch], bounds: &FileBounds) -> Vec<Option<Offset>> {
     let pinned =
         stretches.iter().map(|it| it.moved_to(it.first.wrapping_add(it.proven_shift.unwrap_or(0))));
@@ -74,6 +78,7 @@ pub(crate) fn place(stretches: &[Stretch], bounds: &FileBounds) -> Vec<Option<Of
     if numbering.is_misnamed() {
         return claims.iter().map(|claim| Some(claim.first)).collect();
     }
+    // The first step settles claims, the next two unsettle some, and the last two settle what they can.
     numbering.believe_the_heaviest_chain();
     numbering.blame_flipped_neighbours();
     let doubted = numbering.doubt_jumps();

@@ -5,6 +5,7 @@
 //! thing it has the log surveyed, and hands out the model's faults from then on. A sound log is read
 //! once, and one with a fault twice.
 
+use std::cmp::Ordering;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
@@ -234,7 +235,8 @@ impl<'a> FaultWatch<'a> {
         }
     }
 
-    /// Whether the model can have no fault in what was read of the segment in hand.
+    /// Whether the model can have no fault in what was read of the segment in hand. In doubt it says no, which
+    /// costs only a survey. A fault that it passes is never told to the reader.
     fn looks_plain(&self, is_at_its_end: bool) -> bool {
         if self.log.is_lone {
             return true;
@@ -299,20 +301,18 @@ impl<'a> FaultWatch<'a> {
         self.ahead = ahead.into();
     }
 
-    /// Passes the faults up to `position`, and says whether one begins there.
+    /// Passes the faults up to `position`, and says whether one of them is the flaw that the reader has met there.
     #[inline]
     fn pass_to(&mut self, position: Position, is_a_flaw_there: bool) -> bool {
         let mut was_met = false;
         while let Some(next) = self.ahead.front() {
-            let is_there = next.place() == (self.segment, position);
-            if next.place() > (self.segment, position) {
-                break;
-            }
-            // The reader finds out that a batch does not decode only after it has seen the batch.
-            if is_there && !is_a_flaw_there && next.needs_decoding() {
-                break;
-            }
-            let is_met = is_there && is_a_flaw_there;
+            let is_met = match next.place().cmp(&(self.segment, position)) {
+                Ordering::Less => false,
+                Ordering::Equal if is_a_flaw_there => true,
+                // The reader finds out that a batch does not decode only after it has seen the batch.
+                Ordering::Equal if !next.needs_decoding() => false,
+                _ => break,
+            };
             was_met |= is_met;
             let is_covered = self.covers(next, is_met);
             let next = self.ahead.pop_front();

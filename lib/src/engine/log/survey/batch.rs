@@ -65,7 +65,8 @@ pub(crate) enum BatchRole {
     OtherControl,
 }
 
-/// A set of things worth knowing about a batch, or about any batch of a segment.
+/// What is unusual about a batch, or about any batch of a segment. Each flag but `KEYLESS` keeps a batch out of
+/// rows, and opening a legacy wrapper sets them all anew.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct BatchFlags(u8);
 

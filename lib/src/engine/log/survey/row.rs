@@ -37,7 +37,8 @@ struct Columns {
     producers: Vec<(i64, i32)>,
 }
 
-/// Whether `next` is plain data that goes on from `last`, in the same epoch and format.
+/// Whether `next` is plain data that goes on from `last`, in the same epoch and format. [`Row::extend`] asks this
+/// of one batch, and takes the rest if they have that one's attributes and epoch. It must not take more than this would.
 pub(super) fn follows(last: &BatchFacts, next: &BatchFacts) -> bool {
     next.role == BatchRole::Data
         && next.flags.is_plain()
