@@ -1,9 +1,9 @@
 //! What other copies may add, and what they may not.
 
 use kfsck::SalvageKind;
-use kfsck_testdata::{Batch, Log, LogDir, Record};
+use kfsck_testdata::{Batch, Log, LogDir, Record, damage};
 
-use super::{batches, salvaged};
+use super::{batches, lossy, plan, salvaged};
 use crate::support::edit_batch;
 
 fn with_a_hole(log: &Log) -> LogDir {
@@ -30,6 +30,46 @@ fn holes_are_filled_by_offset_from_copies_that_are_cut_otherwise_and_damaged_too
     let filled = copy.plan.items().filter(|item| item.kind() == SalvageKind::Filled);
     let from_other: Vec<_> = filled.filter(|item| item.path().starts_with(other.root())).collect();
     assert_eq!(from_other.iter().map(|item| item.offsets()).collect::<Vec<_>>(), [Some(270..=279)]);
+}
+
+#[test]
+fn a_copy_lends_what_its_own_salvage_would_mend_unless_a_sound_copy_has_it() {
+    let sound = LogDir::stopped(&Log::sample());
+    // A bit of the base offset, and two of the leader epoch.
+    for (byte, bit) in [(6, 0x10), (14, 0x01), (12, 0x80)] {
+        for batch in [0, 7, 19] {
+            let [dir, faulty] = [(); 2].map(|()| LogDir::stopped(&Log::sample()));
+            dir.remove_segment("t-0/200");
+            edit_batch(&faulty, "t-0/200.log", batch, |bytes| bytes[byte] ^= bit);
+            let copy = salvaged(&dir, &[faulty.root()]);
+            assert!(batches(&copy.output()) == Log::sample().bytes(), "{:?}", copy.news());
+            assert!(copy.says(SalvageKind::Filled, "which had"));
+            let copy = salvaged(&dir, &[faulty.root(), sound.root()]);
+            assert!(!copy.plan.loses_data() && !copy.says(SalvageKind::Filled, "which had"));
+        }
+    }
+}
+
+#[test]
+fn a_bit_of_a_copy_is_flipped_back_only_on_request() {
+    let (dir, faulty) = (with_a_hole(&Log::sample()), LogDir::stopped(&Log::sample()));
+    edit_batch(&faulty, "t-0/0.log", 5, |bytes| bytes[99] ^= 1);
+    assert_eq!(salvaged(&dir, &[faulty.root()]).news(), ["lost 50-59"]);
+    let copy = plan(lossy().fix_bits(true), dir.root(), &[faulty.root()]).written();
+    assert_eq!(copy.news(), ["bit-fixed 50-59"]);
+    assert!(batches(&copy.output()) == Log::sample().bytes());
+}
+
+#[test]
+fn a_copy_lends_no_batch_that_was_written_to_the_wrong_place() {
+    let log = Log::default().fill(5).push(Batch::of_values(["right"; 10])).push(other_records());
+    let log = log.fill(1).push(other_records());
+    let (dir, faulty) = (with_a_hole(&log), LogDir::stopped(&log));
+    faulty.edit("t-0/0.log", |bytes| {
+        let frames = damage::frames(bytes);
+        bytes.copy_within(frames[8].clone(), frames[5].start);
+    });
+    assert_eq!(salvaged(&dir, &[faulty.root()]).news(), ["lost 50-59"]);
 }
 
 #[test]

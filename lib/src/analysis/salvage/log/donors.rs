@@ -5,18 +5,18 @@
 
 use std::path::{Path, PathBuf};
 
+use super::donor_log::DonorLog;
 use super::fringes::Fringe;
 use super::holes::{Hole, HolePlace};
-use super::islands::{self, Island};
+use super::islands::Island;
 use super::local::{LocalLog, is_spare};
 use super::piece::{Piece, identity_at};
 use super::revival::{self, Occupied};
-use super::sorting::{Sorted, sort};
 use crate::analysis::salvage::folder::Folder;
 use crate::analysis::salvage::item::SalvageKind;
-use crate::base::{Error, Offset, OffsetSet, Offsets, overlap};
+use crate::base::{Error, Offset, Offsets, overlap};
 use crate::engine::finding::words;
-use crate::engine::log::{Depth, FileBounds, LogFiles, survey_alone, topic_id};
+use crate::engine::log::{LogFiles, topic_id};
 use crate::format::{FileKind, FileState};
 use crate::io::{KafkaFile, Partition, Segment};
 
@@ -30,17 +30,9 @@ pub(super) struct Donor<'a> {
     topic_match: TopicMatch,
     /// Whether it lies in the partition's own directory.
     is_spare: bool,
-    /// Its segments, each with the base offset of the next.
-    segments: Vec<(Segment, Option<Offset>)>,
-    /// How many of them were read or passed over.
-    passed: usize,
+    log: DonorLog,
     /// How the whole donor compares with the damaged log. It is computed when first needed.
     overview: Option<DonorOverview>,
-    pieces: Vec<Piece>,
-    /// The offset range of each undamaged file. An offset in it that has no batch was cleaned away.
-    reaches: Vec<(PathBuf, Offsets)>,
-    /// The offsets of its islands that may be from elsewhere, and so are no pieces.
-    doubtful: OffsetSet,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -92,7 +84,7 @@ impl<'a> Donor<'a> {
                 if dir.is_held_by_a_broker() {
                     // Its active segment grows, and its leftovers are about to go.
                     found.truncate(1);
-                    found[0].segments.pop();
+                    found[0].log.leave_out_the_active_segment();
                 }
                 donors.extend(found);
             }
@@ -152,13 +144,20 @@ impl<'a> Donor<'a> {
             is_compacted_otherwise: false,
             topic_match,
             is_spare: false,
-            segments,
-            passed: 0,
+            log: DonorLog::of(segments),
             overview: None,
-            pieces: Vec::new(),
-            reaches: Vec::new(),
-            doubtful: OffsetSet::default(),
         }
+    }
+
+    /// This copy as its own salvage would leave it. Ask it only for what no sound copy has.
+    pub(super) fn mended(&self) -> Self {
+        let mut log = self.log.rewound();
+        log.mends = true;
+        Donor { path: self.path.clone(), log, overview: None, ..*self }
+    }
+
+    pub(super) fn has_faults(&self) -> bool {
+        self.log.has_faults
     }
 
     /// `Some(true)` if the donor has the batches of `island`, `Some(false)` if it has others at their
@@ -169,18 +168,19 @@ impl<'a> Donor<'a> {
         let before = own.pieces[..island.pieces.start].last().map(|piece| piece.last);
         let after = own.pieces.get(island.pieces.end).map(|piece| piece.first);
         let window = before.unwrap_or(first.first)..=after.unwrap_or(first.first);
-        if self.topic_match == TopicMatch::OtherTopic || self.read(&window).is_err() {
+        if self.topic_match == TopicMatch::OtherTopic || self.log.read(&window, own).is_err() {
             return Ok(None);
         }
         let both_at = |offset: Option<Offset>| {
             let Some(offset) = offset else { return Ok(None) };
             Ok::<_, Error>(
-                identity_at(&own.pieces, offset)?.zip(identity_at(&self.pieces, offset)?),
+                identity_at(&own.pieces, offset)?.zip(identity_at(&self.log.pieces, offset)?),
             )
         };
         // Either log may have cleaned some of the offsets away.
         let offsets = island.offsets(&own.pieces);
-        let its_first = self.pieces.iter().map(|piece| piece.first).find(|it| offsets.contains(it));
+        let its_first =
+            self.log.pieces.iter().map(|piece| piece.first).find(|it| offsets.contains(it));
         let shared = [Some(*offsets.start()), Some(*offsets.end()), its_first].map(both_at);
         let shared =
             shared.into_iter().filter_map(Result::transpose).collect::<Result<Vec<_>, _>>()?;
@@ -205,8 +205,8 @@ impl<'a> Donor<'a> {
         if self.topic_match != TopicMatch::SameTopic {
             return Ok(None);
         }
-        match fringe.offsets().map(|window| self.read(&window)) {
-            Some(Ok(())) => fringe.contradicted_by(&self.pieces, &self.own.history),
+        match fringe.offsets().map(|window| self.log.read(&window, self.own)) {
+            Some(Ok(())) => fringe.contradicted_by(&self.log.pieces, &self.own.history),
             _ => Ok(None),
         }
     }
@@ -219,14 +219,18 @@ impl<'a> Donor<'a> {
         if hole.open.is_empty() || is_unwanted {
             return Ok(());
         }
-        let was_wanting = hole.is_wanting();
+        let (was_wanting, was_open) = (hole.is_wanting(), hole.open.clone());
         let caution = match self.try_to_fill(hole) {
             Ok(caution) => caution,
             Err(error) if self.own.evidence.resources.progress.is_cancelled() => return Err(error),
             Err(error) => Some(format!("could not be used: {error}")),
         };
+        if self.log.mends && hole.open == was_open {
+            // The reason was given when it was asked as it is stored.
+            return Ok(());
+        }
         let has_doubtful = self.topic_match != TopicMatch::OtherTopic
-            && hole.open.iter().any(|open| self.doubtful.overlaps(open));
+            && hole.open.iter().any(|open| self.log.doubtful.overlaps(open));
         let doubt = "has batches beside damage that are not used, since nothing confirms that they are this log's";
         if let Some(caution) = caution.or(has_doubtful.then(|| doubt.into()))
             && was_wanting
@@ -244,15 +248,15 @@ impl<'a> Donor<'a> {
         let before = split.checked_sub(1).map(|before| own.pieces[before].last);
         let after = own.pieces.get(split).map(|piece| piece.first);
         let window = before.unwrap_or(*hole.offsets.start())..=after.unwrap_or(*hole.offsets.end());
-        self.read(&window)?;
+        self.log.read(&window, own)?;
 
         let mut offered = Vec::new();
         for open in &hole.open {
-            for piece in &self.pieces {
+            for piece in &self.log.pieces {
                 offered.extend(piece.within(open)?);
             }
         }
-        let holds_the_hole = self.covered_offsets().overlaps(&hole.offsets);
+        let holds_the_hole = self.log.covered_offsets().overlaps(&hole.offsets);
         if offered.is_empty() && !holds_the_hole {
             return Ok(None);
         }
@@ -289,13 +293,14 @@ impl<'a> Donor<'a> {
 
         if answers_for_gaps {
             let gave = |path: &PathBuf| taken.iter().any(|piece| piece.file.path() == path);
-            let reaches = self.reaches.iter().filter(|(path, _)| gave(path));
-            self.spans()
+            let reaches = self.log.reaches.iter().filter(|(path, _)| gave(path));
+            self.log
+                .spans()
                 .chain(reaches.map(|(_, reach)| reach.clone()))
                 .for_each(|span| hole.cover(&span));
         }
         taken.into_iter().for_each(|piece| hole.add(piece));
-        let covered_offsets = self.covered_offsets();
+        let covered_offsets = self.log.covered_offsets();
         let has_cleaned_the_rest = is_all_proven
             && own.has_gaps
             && hole.open.iter().any(|open| covered_offsets.overlaps(open));
@@ -324,9 +329,8 @@ impl<'a> Donor<'a> {
         let overview = match self.overview {
             Some(overview) => overview,
             None => {
-                let segments = self.segments.clone();
-                let mut whole = Donor::new(own, &self.path, self.topic_match, segments);
-                whole.read(&(0..=Offset::MAX))?;
+                let mut whole = self.log.rewound();
+                whole.read(&(0..=Offset::MAX), own)?;
                 let theirs = Occupied::by(&whole.pieces)?;
                 *self.overview.insert(DonorOverview {
                     first_lacking: theirs.first_beyond(&Occupied::by(&own.pieces)?),
@@ -350,8 +354,8 @@ impl<'a> Donor<'a> {
         let follow = &self.own.pieces[split..];
         let last = self.own.next_offset() - 1;
         let after = taken[0].first..=last.max(taken[taken.len() - 1].last);
-        self.read(&(read_from..=*after.end()))?;
-        let unseen = self.covered_offsets().outside(&after);
+        self.log.read(&(read_from..=*after.end()), self.own)?;
+        let unseen = self.log.covered_offsets().outside(&after);
         if !unseen.is_empty() {
             let kept = Occupied::by(follow)?;
             if !unseen.iter().all(|offsets| kept.has_all(offsets)) {
@@ -361,64 +365,8 @@ impl<'a> Donor<'a> {
                 ));
             }
         }
-        let would_revive = revival::would_revive(taken, &self.pieces, follow)?;
+        let would_revive = revival::would_revive(taken, &self.log.pieces, follow)?;
         Ok(would_revive.then_some("it would bring back records that were deleted or aborted since"))
-    }
-
-    /// The offsets, of those read so far, that it either holds or has cleaned away.
-    fn covered_offsets(&self) -> OffsetSet {
-        self.spans().chain(self.reaches.iter().map(|(_, reach)| reach.clone())).collect()
-    }
-
-    /// Reads the segments that reach into `window`, and forgets what lies before it.
-    fn read(&mut self, window: &Offsets) -> Result<(), Error> {
-        let (resources, has_gaps) = (self.own.evidence.resources, self.own.has_gaps);
-        while let Some((segment, end)) = self.segments.get(self.passed).cloned()
-            && segment.base_offset() <= *window.end()
-        {
-            self.passed += 1;
-            if end.is_some_and(|end| end <= *window.start()) {
-                continue;
-            }
-            let (size, base) = (segment.log.size(), segment.log.offset());
-            let bounds = FileBounds { size, base, end, landmarks: Vec::new(), has_gaps };
-            let facts = survey_alone(segment, Depth::Records, resources);
-            let Sorted { file, mut pieces, discards } = sort(&facts, &bounds, &resources.progress)?;
-            for island in islands::all_in(&pieces, &discards).into_iter().rev() {
-                if island.is_doubtful(&pieces) {
-                    self.doubtful.insert(island.offsets(&pieces));
-                    pieces.drain(island.pieces);
-                }
-            }
-            if let Some(last) = pieces.last()
-                && discards.is_empty()
-            {
-                let first = bounds.base.unwrap_or(pieces[0].first);
-                let reach = first..=end.map_or(last.last, |end| end - 1);
-                self.reaches.push((file.path().to_owned(), reach));
-            }
-            let highest = self.pieces.last().map(|piece| piece.last);
-            // A copy that needs mending itself is not trusted for its offsets.
-            pieces.retain(|piece| {
-                highest.is_none_or(|highest| piece.first > highest) && piece.mends.shift == 0
-            });
-            pieces.iter_mut().for_each(Piece::borrow);
-            self.pieces.append(&mut pieces);
-        }
-        self.pieces.retain(|piece| piece.last >= *window.start());
-        self.reaches.retain(|(_, reach)| reach.end() >= window.start());
-        if let Some(first) = self.pieces.first_mut()
-            && let (_, Some(rest)) = first.clone().split_at(*window.start())?
-        {
-            *first = rest;
-        }
-        Ok(())
-    }
-
-    /// The offsets that it holds without a damaged byte between them.
-    fn spans(&self) -> impl Iterator<Item = Offsets> {
-        let groups = self.pieces.chunk_by(Piece::touches);
-        groups.map(|group| group[0].first..=group[group.len() - 1].last)
     }
 
     /// Compares the donor with the batches around the hole. The inner error is an offset where they differ.
@@ -439,7 +387,7 @@ impl<'a> Donor<'a> {
                 _ if Some(offset) == after => agreement.epochs.1 = ours.epoch,
                 _ => {}
             }
-            let Some(theirs) = identity_at(&self.pieces, offset)? else { continue };
+            let Some(theirs) = identity_at(&self.log.pieces, offset)? else { continue };
             if !ours.may_be(theirs) {
                 return Ok(Err(offset));
             }

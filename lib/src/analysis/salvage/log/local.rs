@@ -217,8 +217,7 @@ fn choose<'a>(evidence: &PartitionEvidence<'a>) -> Vec<&'a SegmentFacts> {
     chosen
 }
 
-/// Discards each renumbered piece that the log also has at its stored offsets. Such batches were written
-/// to the wrong place, and fit there only by chance.
+/// Discards each renumbered piece that the log also has at its stored offsets.
 fn drop_strays(files: &mut [Sorted]) -> Result<(), Error> {
     for number in 0..files.len() {
         for index in (0..files[number].pieces.len()).rev() {
@@ -226,14 +225,9 @@ fn drop_strays(files: &mut [Sorted]) -> Result<(), Error> {
             if piece.mends.shift == 0 {
                 continue;
             }
-            let claimed = piece.last.wrapping_sub(piece.mends.shift);
-            let own = identity_at(std::slice::from_ref(piece), piece.last)?;
             let mut is_stray = false;
             for other in files.iter() {
-                let there = identity_at(&other.pieces, claimed)?;
-                is_stray |= own.zip(there).is_some_and(|(own, there)| {
-                    there.last == claimed && there.checksum == own.checksum
-                });
+                is_stray |= piece.is_stray_of(&other.pieces)?;
             }
             if is_stray {
                 let Sorted { pieces, discards, .. } = &mut files[number];

@@ -14,6 +14,7 @@ mod holes;
 mod revival;
 mod islands;
 mod fringes;
+mod donor_log;
 mod donors;
 mod misdirected;
 mod producers;
@@ -190,6 +191,7 @@ fn fill_holes(
     let uploads =
         holes.first().and_then(|first| (evidence.uploads_from)(first.offsets.start() - 1));
     donors.extend(uploads.as_ref().map(|log| Donor::of_uploads(own, log)));
+    let mut mended = Vec::from_iter(donors.iter().map(Donor::mended));
     let mut outcome = FilledHoles::default();
     for mut hole in holes {
         for donor in &mut donors {
@@ -197,6 +199,11 @@ fn fill_holes(
         }
         if evidence.fixes_bits {
             hole.fix_bits();
+        }
+        for (donor, mended) in donors.iter().zip(&mut mended) {
+            if donor.has_faults() {
+                mended.fill(&mut hole, folder)?;
+            }
         }
         hole.close(&mut outcome);
     }

@@ -112,6 +112,18 @@ impl Piece {
         }
     }
 
+    /// Whether it was renumbered, and `log` has its last batch at the stored offsets. It was then written
+    /// to the wrong place, and fits there only by chance.
+    pub(super) fn is_stray_of(&self, log: &[Piece]) -> Result<bool, Error> {
+        if self.mends.shift == 0 {
+            return Ok(false);
+        }
+        let claimed = self.last.wrapping_sub(self.mends.shift);
+        let own = identity_at(std::slice::from_ref(self), self.last)?;
+        let both = own.zip(identity_at(log, claimed)?);
+        Ok(both.is_some_and(|(own, there)| there.last == claimed && there.checksum == own.checksum))
+    }
+
     /// The parts of it that have a record at every offset, so that the cleaner has taken nothing.
     pub(super) fn uncleaned_parts(&self) -> Result<Vec<Piece>, Error> {
         let mut parts: Vec<Piece> = Vec::new();

@@ -123,8 +123,12 @@ fn range(group: &[Piece]) -> SalvageItem {
             item.odds = Some(odds);
             item
         }
-        (PieceOrigin::Borrowed, _) => {
+        (PieceOrigin::Borrowed, _) if piece.is_as_stored() => {
             item(SalvageKind::Filled, format!("{these} taken from another copy"))
+        }
+        (PieceOrigin::Borrowed, _) => {
+            let wrong = wrong_fields(piece);
+            item(SalvageKind::Filled, format!("{these} taken from another copy, which had {wrong}"))
         }
         _ if piece.is_as_stored() => item(SalvageKind::Kept, format!("{these} intact")),
         _ => item(SalvageKind::Mended, format!("{these} intact, and had {}", wrong_fields(piece))),
