@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use kfsck_testdata::{Batch, Codec, Log, LogDir, Record, Rng, damage, fixtures};
 
+use crate::harm::{harm, random_log, seeds};
 use crate::support::{Run, kfsck, kfsck_in};
 
 /// The codes of faults in a log's batches and offsets.
@@ -46,79 +47,10 @@ fn caveats_for(checked: &Run) -> BTreeSet<Offsets> {
     checked.alarms().iter().filter(hides_records).map(offsets_of).collect()
 }
 
-fn random_log(rng: &mut Rng) -> (Log, Vec<i64>) {
-    let (mut log, mut bases) = (Log::default(), vec![0]);
-    for segment in 0..3 {
-        if segment > 0 {
-            log = log.roll();
-            bases.push(log.last_base());
-        }
-        for _ in 0..2 + rng.below(12) {
-            let batch = Batch::sample(1 + rng.below(12));
-            log = match rng.below(6) {
-                0 => log.push(batch.stored_as(2, Codec::Gzip)),
-                1 => log.push(batch.in_transaction(7)).push(Batch::marker(7, rng.below(2) == 0)),
-                _ => log.push(batch),
-            };
-        }
-    }
-    (log, bases)
-}
-
-/// Does one kind of harm to the segment at `base`, and names it.
-fn harm(dir: &LogDir, base: i64, rng: &mut Rng) -> &'static str {
-    let file = format!("t-0/{base}.log");
-    let mut bytes = dir.read(&file);
-    let (frames, at) = (damage::frames(&bytes), rng.below(bytes.len()));
-    let frame = frames[rng.below(frames.len())].clone();
-    let kind = rng.pick(&[
-        "flipped bit",
-        "base offset",
-        "length",
-        "zeros",
-        "garbage",
-        "cut",
-        "cut between batches",
-        "lost batch",
-        "emptied",
-        "zeroed",
-        "zero tail",
-        "removed",
-        "removed with its indexes",
-        "only a swap",
-    ]);
-    let end = bytes.len().min(at + 1 + rng.below(3000));
-    match kind {
-        "flipped bit" => bytes[at] ^= 1 << rng.below(8),
-        "base offset" => bytes[frame.start + rng.below(8)] ^= 1 << rng.below(8),
-        "length" => bytes[frame.start + 8 + rng.below(4)] ^= 1 << rng.below(8),
-        "zeros" => bytes[at..end].fill(0),
-        "garbage" => bytes[at..end].copy_from_slice(&rng.bytes(end - at)),
-        "cut" => bytes.truncate(at),
-        "cut between batches" => bytes.truncate(frame.start),
-        "lost batch" => drop(bytes.drain(frame)),
-        "emptied" => bytes.clear(),
-        "zeroed" => bytes.fill(0),
-        "zero tail" => bytes.resize(bytes.len() + 4096, 0),
-        _ => {}
-    }
-    dir.write(&file, bytes);
-    match kind {
-        "removed" => dir.remove(&file),
-        "removed with its indexes" => dir.remove_segment(&format!("t-0/{base}")),
-        "only a swap" => dir.rename(&file, &format!("{file}.swap")),
-        _ => {}
-    }
-    kind
-}
-
 #[test]
 fn every_command_gives_a_fault_the_same_severity_and_offsets() {
-    // KFSCK_SEEDS=FIRST-LAST runs more of them.
-    let seeds = std::env::var("KFSCK_SEEDS").unwrap_or("0-99".into());
-    let (first, last) = seeds.split_once('-').unwrap();
     let (mut disagreements, mut damaged, mut runs) = (Vec::new(), 0, 0);
-    for seed in first.parse().unwrap()..=last.parse().unwrap() {
+    for seed in seeds(100) {
         let mut rng = Rng::new(seed);
         let (log, mut bases) = random_log(&mut rng);
         let is_killed = rng.below(2) == 0;
@@ -127,7 +59,7 @@ fn every_command_gives_a_fault_the_same_severity_and_offsets() {
         let mut kinds = Vec::new();
         for _ in 0..1 + rng.below(2) {
             let base = bases.remove(rng.below(bases.len()));
-            kinds.push((base, harm(&dir, base, &mut rng)));
+            kinds.push((base, harm(&dir, &format!("t-0/{base}"), &mut rng)));
         }
 
         let checked = kfsck("check --format json", dir.root());
@@ -232,6 +164,21 @@ fn a_swap_that_is_the_only_copy_is_searched() {
     let dir = LogDir::killed(&Log::default().push(Batch::of_values(["needle"])).roll().fill(1));
     dir.rename("t-0/0.log", "t-0/0.log.swap");
     assert_eq!(kfsck("search -F needle", dir.root()).status, 0);
+}
+
+#[test]
+fn damage_before_a_wrong_offset_is_a_pill_that_ends_at_the_true_offset() {
+    // The first batch cannot be placed, and the second can.
+    for (wrong, next_good) in [(0i64, 70), (60 + (1 << 20), 60)] {
+        let dir = LogDir::stopped(&Log::sample());
+        dir.edit("t-0/0.log", |bytes| {
+            let next = damage::frames(bytes)[6].start;
+            damage::overwrite(bytes, next - 8, &[[0xee; 8], wrong.to_be_bytes()].concat());
+        });
+        let pills = kfsck("pills --format json", dir.root());
+        assert_eq!(faults(&pills), faults(&kfsck("check --format json", dir.root())));
+        assert_eq!(pills.alarms()[0]["next_good_offset"], next_good, "{}", pills.stdout);
+    }
 }
 
 #[test]

@@ -21,7 +21,15 @@ impl BadBytes {
         let ceiling = log.ceiling(read.segment);
         match &read.fault.kind {
             LogFaultKind::Flaw(_, FlawKind::Damage(damage)) => {
-                next_good_offset = offset_past(damage, &log.segments[read.segment], ceiling);
+                // The model knows where the hole ends, even if the next batch has a wrong offset.
+                let after_hole =
+                    read.fault.hole.as_ref().and_then(|hole| hole.end().checked_add(1));
+                next_good_offset = offset_past(
+                    damage,
+                    after_hole.or(ceiling),
+                    &log.segments[read.segment],
+                    ceiling,
+                );
             }
             LogFaultKind::Flaw(_, FlawKind::Padding) | LogFaultKind::ZeroTail => {
                 next_good_offset = ceiling
@@ -64,11 +72,16 @@ impl BadBytes {
 }
 
 /// The first offset that a fetch can ask for without meeting `damage`.
-fn offset_past(damage: &DamageFacts, segment: &Segment, ceiling: Option<Offset>) -> Option<Offset> {
+fn offset_past(
+    damage: &DamageFacts,
+    after_hole: Option<Offset>,
+    segment: &Segment,
+    ceiling: Option<Offset>,
+) -> Option<Offset> {
     let is_walkable = !matches!(damage.cause, DamageCause::WrongLength | DamageCause::Truncated);
     match &damage.claim {
         Some(claim) if claim.is_whole_damage && is_walkable => {
-            damage.offset_after.or(ceiling).or(claim.last_offset.checked_add(1))
+            after_hole.or(claim.last_offset.checked_add(1))
         }
         // A broker finds an offset by walking the batch headers from an index entry.
         _ => segment.first_indexed_from(damage.range.end).or(ceiling),

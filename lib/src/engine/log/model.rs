@@ -95,10 +95,11 @@ impl<'f> LogModel<'f> {
         last.facts.is_known().then(|| last.next_offset())
     }
 
-    /// The end offset, if it can be compared with the checkpoints. A running broker can truncate or replace a
-    /// log after it wrote them, and a fault at the end explains any difference.
+    /// The end offset, with any `.swap` in place, if it can be compared with the checkpoints. A running broker
+    /// can truncate or replace a log after it wrote them, and a fault at the end explains any difference.
     pub(crate) fn settled_end(&self) -> Option<Offset> {
-        let end = self.end_offset()?;
+        let swaps = self.segments.iter().filter(|it| it.facts.role == SegmentRole::Swap);
+        let end = swaps.map(SegmentModel::next_offset).fold(self.end_offset()?, Offset::max);
         let is_settled = self.facts.partition.scope.is_everything()
             && !self.durability.is_running
             && !self.has_hole_from(end)

@@ -75,6 +75,16 @@ fn batch_bytes() -> usize {
 }
 
 #[test]
+fn a_swap_that_ends_the_log_holds_its_committed_offsets() {
+    let mut case = Case::stopped().without("400.index").without("400.timeindex");
+    let name = format!("{:020}.log", 400);
+    let last = case.files.remove(&name).unwrap();
+    case.files.insert(name + ".swap", last);
+    case.durability.checkpointed.recovery_point = None;
+    assert!(case.faults().is_empty());
+}
+
+#[test]
 fn a_missing_segment_is_as_certain_as_the_files_that_speak_of_it() {
     let with_indexes = Case::stopped().without("200.log").only_fault(Impact::Proven, 200..=399);
     assert!(matches!(with_indexes, LogFaultKind::Gap(WholeSegments, _)));
