@@ -18,6 +18,7 @@ NEIGHBOUR = "neighbour"
 Fault = Callable[[Path], None]
 """Takes the directory of a partition, or a log dir for the faults of a root."""
 
+_EPOCH_AT = 12
 _ATTRIBUTES_AT = 22
 _CONTROL_BIT = 0x20
 _COMMIT_KEY = b"\x08\0\0\0\x01"
@@ -40,6 +41,13 @@ def missing_segment(partition: Path) -> None:
         file.unlink()
 
 
+def missing_first_segment(partition: Path) -> None:
+    logs = logs_in(partition)
+    require(len(logs) >= 2, f"{partition} has only one segment")
+    for file in partition.glob(f"{logs[0].stem}.*"):
+        file.unlink()
+
+
 def cut_end(partition: Path) -> None:
     """Cuts the log inside a batch, so that the later half of a segment is gone."""
     log = [log for log in logs_in(partition) if log.stat().st_size > 0][-1]
@@ -50,6 +58,11 @@ def wrong_base_offset(partition: Path) -> None:
     log = _full_segments(partition)[1]
     batch = _middle_batch(log)
     _overwrite(log, batch.position, struct.pack(">q", batch.offsets.start + 4096))
+
+
+def wrong_epoch(partition: Path) -> None:
+    log = _full_segments(partition)[1]
+    _overwrite(log, _middle_batch(log).position + _EPOCH_AT, struct.pack(">i", 4096))
 
 
 def foreign_page(partition: Path) -> None:

@@ -28,6 +28,10 @@ REPAIRABLE = targets(
     ],
 )
 ALTERED = targets("", [(faults.altered_batch, Content.PLAIN)])
+LATE_STARTS = [
+    *targets("", [(faults.missing_first_segment, Content.PLAIN)]),
+    *targets("compacted-", [(faults.missing_first_segment, Content.COMPACTED)]),
+]
 ALL_DAMAGED = Topic("all-replicas-damaged")
 UNREPLICATED = Topic("unreplicated", replicas=[1])
 LED_BY_EACH = [
@@ -35,7 +39,7 @@ LED_BY_EACH = [
 ]
 
 _TOPICS = [
-    *(target.topic for target in REPAIRABLE + ALTERED),
+    *(target.topic for target in REPAIRABLE + ALTERED + LATE_STARTS),
     *LED_BY_EACH,
     ALL_DAMAGED,
     UNREPLICATED,

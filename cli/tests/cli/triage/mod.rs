@@ -4,6 +4,9 @@ mod scene;
 
 mod fleet;
 mod page;
+mod random;
+
+use std::ops::Range;
 
 use kfsck_testdata::{Assignment, Batch, Log, LogDir, Record, damage, fixtures, shared::Shared};
 use serde_json::json;
@@ -125,6 +128,97 @@ fn a_loss_is_a_decision_and_depends_on_who_is_at_hand() {
     follow(&dir, &run, 1);
     let left = kfsck_in(&dir, "dump b2/t-0 --format json").of_type("record").len();
     assert_eq!((left, dir.path("b2/.kafka_cleanshutdown").exists()), (550, false));
+}
+
+#[test]
+fn what_one_node_can_mend_is_not_lost_on_another() {
+    // A bit of the base offset, of the leader epoch and of a record.
+    for (byte, needs) in [(6, "after-repair"), (14, "after-repair"), (99, "after-decision")] {
+        let dir = cluster();
+        ["b1", "b3"].iter().for_each(|node| dir.remove_segment(&format!("{node}/t-0/200")));
+        dir.edit("b2/t-0/200.log", |log| {
+            let start = damage::frames(log)[7].start;
+            log[start + byte] ^= 0x10;
+        });
+        let run = triage(&dir, ALL);
+        assert!(consequences(&run).iter().all(|it| it.starts_with("recoverable")), "byte {byte}");
+        assert_eq!(safety(&run), needs, "byte {byte}");
+        follow(&dir, &run, 1);
+        assert_cured(&dir);
+    }
+}
+
+#[test]
+fn first_segments_that_no_broker_deleted_are_brought_back() {
+    let keyed =
+        |key: i32| Batch::new([Record { key: Some(format!("{key}").into()), ..Record::default() }]);
+    let put = |log: Log, keys: Range<i32>| keys.fold(log, |log, key| log.push(keyed(key)));
+    let end = |log: Log| put(put(log.roll(), 0..5).roll(), 10..12);
+    let (whole, cleaned) =
+        (end(put(Log::default(), 0..10)), end(put(Log::default().skip(5), 5..10)));
+    let compact = [Record::config("t", "cleanup.policy", "compact")];
+    for (own, peer, config) in
+        [(&whole, &whole, &[][..]), (&whole, &cleaned, &compact), (&cleaned, &cleaned, &compact)]
+    {
+        let logs = [own, peer, peer].map(Log::clone);
+        let dir = cluster_of(logs, &Assignment::in_sync(3), config);
+        dir.remove_segment("b1/t-0/0");
+        dir.write("b1/t-0/leader-epoch-checkpoint", "0\n1\n0 0\n");
+        let run = triage(&dir, ALL);
+        assert_eq!(
+            (safety(&run), codes(&run)),
+            (json!("after-repair"), vec![json!("replica-starts-later")]),
+            "{}",
+            run.stdout
+        );
+        follow(&dir, &run, 0);
+        assert_eq!(dir.read("b1/t-0/0.log"), dir.read("b2/t-0/0.log"));
+        assert_cured(&dir);
+    }
+}
+
+#[test]
+fn a_lost_first_segment_comes_back_from_the_batch_that_holds_the_log_start() {
+    let dir = cluster();
+    for node in ALL.split(' ') {
+        dir.write(&format!("{node}/log-start-offset-checkpoint"), "0\n1\nt 0 125\n");
+    }
+    dir.remove_segment("b1/t-0/0");
+    let run = triage(&dir, ALL);
+    assert_eq!(consequences(&run), ["recoverable 120-199"]);
+    follow(&dir, &run, 0);
+    assert_cured(&dir);
+    assert_eq!(dir.read("b1/log-start-offset-checkpoint"), b"0\n1\nt 0 125\n");
+}
+
+#[test]
+fn a_start_that_retention_or_tiering_moved_is_no_fault() {
+    let dir = cluster();
+    dir.remove_segment("b1/t-0/0");
+    assert_eq!(
+        kfsck_in(&dir, "compare b1 b2 --topic t --format json").of_type("partition")[0]["verdict"],
+        "damaged"
+    );
+    dir.write("b1/t-0/leader-epoch-checkpoint", "0\n1\n0 200\n");
+    assert_eq!(codes(&triage(&dir, ALL)), [""; 0]);
+
+    let tiered = [Record::config("t", "remote.storage.enable", "true")];
+    let dir = cluster_of([(); 3].map(|()| Log::sample()), &Assignment::in_sync(3), &tiered);
+    dir.remove_segment("b1/t-0/0");
+    assert!(kfsck_in(&dir, "compare b1 b2 b3 --format json").alarms().is_empty());
+}
+
+#[test]
+fn a_replica_is_not_replaced_by_one_that_may_have_a_hole() {
+    let dir = cluster();
+    dir.write("b1/t-0/200.log", "");
+    dir.remove_segment("b2/t-0/200");
+    let with_a_gap = Log::default().fill(20).roll().fill(5).skip(10).fill(14).roll().fill(20);
+    with_a_gap.write(&dir.path("b3/t-0"));
+    let run = triage(&dir, ALL);
+    assert_eq!(outline(&run), ["decide [1]", "decide [2]", "decide [3]", "start [1,2,3]"]);
+    follow(&dir, &run, 1);
+    assert_eq!(kfsck_in(&dir, "dump b2/t-0 --format json").of_type("record").len(), 590);
 }
 
 fn forked() -> LogDir {

@@ -53,13 +53,21 @@ pub fn codes(run: &Run) -> Vec<Value> {
 /// Runs the commands up to the first start, and that of `option` at a decision.
 #[track_caller]
 pub fn follow(dir: &LogDir, run: &Run, option: usize) {
+    try_to_follow(dir, run, option).unwrap();
+}
+
+/// The error tells of the first command that fails.
+pub fn try_to_follow(dir: &LogDir, run: &Run, option: usize) -> Result<(), String> {
     for step in run.of_type("step").iter().take_while(|step| step["action"] != "start") {
         let commands = [&step["command"], &step["options"][option]["command"]];
         for command in commands.into_iter().filter(|command| command.is_string()) {
             let done = shell(dir, command);
-            assert_eq!(done.status, 0, "{command}: {}{}", done.stdout, done.stderr);
+            if done.status != 0 {
+                return Err(format!("{command}: {}{}", done.stdout, done.stderr));
+            }
         }
     }
+    Ok(())
 }
 
 #[track_caller]

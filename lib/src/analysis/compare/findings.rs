@@ -14,15 +14,39 @@ use crate::engine::finding::{
     Code, Committed, Finding, Impact, Side, Step, quoted, quoted_path, reset_command, words,
 };
 
-pub(super) fn findings(set: &ReplicaSet<'_>, hurt: &[HurtGroup]) -> Vec<Finding> {
+/// `can_refetch` says that some copy is sound enough for another to be fetched from it.
+pub(super) fn findings(
+    set: &ReplicaSet<'_>,
+    hurt: &[HurtGroup],
+    can_refetch: bool,
+) -> Vec<Finding> {
     let mut findings = other_topics(set);
     for (at, member) in set.members.iter().enumerate() {
         findings.extend(member.print.faults.iter().map(|own| fault(set, at, own)));
     }
-    findings.extend(set.differences.iter().filter_map(|found| difference(set, found, hurt)));
-    let late_starts = (0..set.members.len()).filter_map(|member| lag::late_start(set, member));
-    findings.extend(late_starts.map(|late| shortfall(set, Code::REPLICA_STARTS_LATER, &late)));
-    findings.extend(set.lags.iter().map(|lag| shortfall(set, Code::REPLICA_LAGS, lag)));
+    for found in &set.differences {
+        let Some(finding) = difference(set, found, hurt) else { continue };
+        // A salvage needs no sound copy: it takes each offset from whichever copy has it.
+        let needs_a_salvage = !can_refetch
+            && found.cause == DifferenceKind::Missing
+            && found.blame != Blame::Nobody
+            && set.is_compacted() != Some(true);
+        findings.push(if needs_a_salvage {
+            finding.with_remedy_of(Code::SEGMENT_MISSING)
+        } else {
+            finding
+        });
+    }
+    for member in 0..set.members.len() {
+        findings.extend(match set.lost_start(member) {
+            Some(lost) => Some(lost_start(set, lost)),
+            None => lag::late_start(set, member)
+                .map(|late| shortfall(set, Code::REPLICA_STARTS_LATER, &late, Impact::Harmless)),
+        });
+    }
+    findings.extend(
+        set.lags.iter().map(|lag| shortfall(set, Code::REPLICA_LAGS, lag, Impact::Harmless)),
+    );
     findings
 }
 
@@ -80,7 +104,10 @@ fn fault(set: &ReplicaSet<'_>, member: usize, fault: &DigestFault) -> Finding {
     let lost = finding.offsets().unwrap_or(first..=first);
     let holds = |&peer: &usize| {
         let print = set.print(peer);
-        print.start <= first && *lost.end() < print.end && !print.hides(&lost)
+        print.start <= first
+            && *lost.end() < print.end
+            && !print.hides(&lost)
+            && !print.may_lack(&lost)
     };
     let holders: Vec<_> = set.peers(member).filter(holds).collect();
     let remark = match holders.is_empty() {
@@ -91,13 +118,21 @@ fn fault(set: &ReplicaSet<'_>, member: usize, fault: &DigestFault) -> Finding {
     finding.with_remark(remark).between(sides, set.committed(first, set.peers(member), member))
 }
 
-fn shortfall(set: &ReplicaSet<'_>, code: Code, shortfall: &Shortfall) -> Finding {
+fn lost_start(set: &ReplicaSet<'_>, lost: &Shortfall) -> Finding {
+    shortfall(set, Code::REPLICA_STARTS_LATER, lost, Impact::Costly)
+        .with_detail("its leader-epoch-checkpoint still lists them, so no broker deleted them")
+        .with_remark("once this replica leads, the others delete them too")
+        .with_remedy_of(Code::SEGMENT_MISSING)
+}
+
+/// `impact` is that of a run which is not strict.
+fn shortfall(set: &ReplicaSet<'_>, code: Code, shortfall: &Shortfall, impact: Impact) -> Finding {
     let Shortfall { member, holder, offsets, committed } = shortfall;
     let place = if code == Code::REPLICA_LAGS { "at its end" } else { "at its start" };
     let message = format!("a copy lacks {} {place}", words::offsets(offsets));
     let is_fault = set.setting.is_strict && *committed != Committed::No;
     Finding::new(code, set.path(*member), message)
-        .at_most(if is_fault { Impact::Proven } else { Impact::Harmless })
+        .at_most(if is_fault { Impact::Proven } else { impact })
         .with_offsets(offsets.clone(), true)
         .with_remark(format!("they are in {}", set.path(*holder).display()))
         .between(sides(set, [*member, *holder].into_iter(), *offsets.start()), *committed)

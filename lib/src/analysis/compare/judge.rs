@@ -44,7 +44,7 @@ pub(super) fn judge<'a>(
     let trusted = trust::choose(&set);
     let hurt = groups::hurt(&set);
     let sound = trusted.map(|trusted| trust::sound_copies(&set, trusted)).unwrap_or_default();
-    for finding in findings::findings(&set, &hurt) {
+    for finding in findings::findings(&set, &hurt, !sound.is_empty()) {
         found.push(advise(&set, finding.in_named(set.name.as_ref()), &sound, contexts));
     }
     (found, comparison(&set, trusted, hurt))
@@ -63,6 +63,7 @@ fn find_differences(set: &mut ReplicaSet<'_>) {
     }
     set.differences = blame::settle(set, &pairwise);
     set.lags = (0..count).filter_map(|member| lag::lag(set, member)).collect();
+    set.lost_starts = (0..count).filter_map(|member| lag::lost_start(set, member)).collect();
 }
 
 /// The cluster of the copies, if they have only one. A copy outside a log dir names none, and fits any.

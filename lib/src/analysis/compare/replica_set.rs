@@ -51,6 +51,7 @@ pub(super) struct ReplicaSet<'a> {
     pub(super) members: Vec<ComparedCopy<'a>>,
     pub(super) differences: Vec<Difference>,
     pub(super) lags: Vec<Shortfall>,
+    pub(super) lost_starts: Vec<Shortfall>,
     pub(super) setting: RunContext<'a>,
     /// The cluster that the copies lie in, if that is one.
     pub(super) context: Option<&'a dyn ClusterFacts>,
@@ -87,9 +88,17 @@ impl<'a> ReplicaSet<'a> {
         setting: RunContext<'a>,
         context: Option<&'a dyn ClusterFacts>,
     ) -> Self {
-        let (members, differences, lags, is_compacted) = Default::default();
-        let mut set =
-            ReplicaSet { name, members, differences, lags, setting, context, is_compacted };
+        let (members, differences, lags, lost_starts, is_compacted) = Default::default();
+        let mut set = ReplicaSet {
+            name,
+            members,
+            differences,
+            lags,
+            lost_starts,
+            setting,
+            context,
+            is_compacted,
+        };
         let mut prints = prints.into_iter();
         for origin in origins {
             let (log, print) = match origin.listed {
@@ -231,10 +240,15 @@ impl<'a> ReplicaSet<'a> {
         }
     }
 
+    pub(super) fn lost_start(&self, member: usize) -> Option<&Shortfall> {
+        self.lost_starts.iter().find(|lost| lost.member == member)
+    }
+
     pub(super) fn is_damaged(&self, member: usize) -> bool {
         let mut own = self.differences.iter().filter(|difference| difference.odd == member);
         self.print(member).faults.iter().any(|fault| fault.impact == Impact::Proven)
             || own.any(|difference| difference.cause == DifferenceKind::Undecodable)
+            || self.lost_start(member).is_some()
     }
 
     pub(super) fn is_unread(&self, member: usize) -> bool {

@@ -13,8 +13,12 @@ use crate::engine::finding::{Committed, Impact};
 
 /// The copies that another may be fetched from, once one is `trusted`.
 pub(super) fn sound_copies<'c>(set: &'c ReplicaSet<'_>, trusted: usize) -> Vec<&'c Path> {
-    let sound = set.peers(trusted).filter(|&member| !is_faulty(set, member));
+    let sound = set.peers(trusted).filter(|&it| !is_faulty(set, it) && !may_have_a_hole(set, it));
     sound.map(|member| set.path(member)).collect()
+}
+
+fn may_have_a_hole(set: &ReplicaSet<'_>, member: usize) -> bool {
+    set.print(member).may_lack(&(0..=Offset::MAX))
 }
 
 fn is_faulty(set: &ReplicaSet<'_>, member: usize) -> bool {
@@ -122,6 +126,9 @@ pub(super) fn reason(set: &ReplicaSet<'_>, trusted: usize) -> &'static str {
             "it follows the latest leader, and holds every committed record"
         }
         Verdict::Lagging => "it reaches furthest, and the others agree with it as far as they go",
+        _ if may_have_a_hole(set, trusted) => {
+            "its checksums hold, and no other copy fills its gaps"
+        }
         _ => "its checksums hold, and it lacks no committed record",
     }
 }
@@ -138,11 +145,13 @@ pub(super) fn costs(set: &ReplicaSet<'_>, member: usize) -> Vec<ElectionCost> {
     let mut costs =
         Vec::from_iter(hidden.map(|offsets| ElectionCost { kind: CostKind::Lost, offsets }));
     costs.extend(set.differences.iter().filter_map(|difference| cost_of(set, difference, member)));
-    for lag in set.lags.iter().filter(|lag| lag.member == member) {
+    for lag in set.lags.iter().filter(|lag| lag.member == member).chain(set.lost_start(member)) {
         let kind =
             if lag.committed == Committed::No { CostKind::UncommittedLost } else { CostKind::Lost };
         costs.push(ElectionCost { kind, offsets: lag.offsets.clone() });
     }
+    // A gap that the copy's own files suggest is a difference too.
+    costs.dedup();
     costs
 }
 

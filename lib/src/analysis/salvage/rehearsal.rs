@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::item::SalvageItem;
+use super::item::{SalvageItem, SalvageKind};
 use super::outlook;
+use super::partition::PartitionPlan;
 use super::settings::Salvage;
 use super::subject::SalvageSource;
 use crate::analysis::forecast::rejoin::LoadedReplica;
-use crate::base::Error;
+use crate::base::{Error, OffsetSet};
 use crate::engine::cluster::Context;
 use crate::engine::finding::Finding;
 use crate::engine::log::RootFacts;
@@ -28,6 +29,8 @@ pub(crate) struct RehearsedPartition {
     pub(crate) name: PartitionName,
     /// The lines of its report.
     pub(crate) items: Vec<SalvageItem>,
+    /// The offsets that the patch mends, fills or gives up.
+    pub(crate) dealt_with: OffsetSet,
     /// What is wrong with it, and would be with the copy too.
     pub(crate) uncured: Vec<Finding>,
     pub(crate) repaired: LoadedReplica,
@@ -53,6 +56,7 @@ pub(crate) fn rehearse(
         Some(RehearsedPartition {
             repaired: outlook::as_repaired(root, &name, &partition),
             bytes: partition.log.segments.iter().map(|segment| segment.size()).sum(),
+            dealt_with: dealt_with(&partition),
             items: partition.folder.items,
             uncured: partition.uncured,
             name,
@@ -60,4 +64,12 @@ pub(crate) fn rehearse(
     });
     let to_move_aside = plan.outlook.to_move_aside.iter().map(|(path, _)| path.clone()).collect();
     Ok(Rehearsal { partitions: partitions.collect(), to_move_aside, has_stale_marker })
+}
+
+fn dealt_with(plan: &PartitionPlan) -> OffsetSet {
+    use SalvageKind::{BitFixed, Filled, Lost, MarkerWritten, Mended};
+    let changes =
+        |it: &&SalvageItem| matches!(it.kind(), Filled | Mended | BitFixed | MarkerWritten | Lost);
+    let changed = plan.folder.items.iter().filter(changes).filter_map(SalvageItem::offsets);
+    changed.chain(plan.log.restored_start.clone()).collect()
 }

@@ -93,8 +93,9 @@ impl<'a> Vacancy<'a> {
         let plan = &plans[at];
         let name = plan.name.clone().filter(|name| name.state == PartitionState::Live)?;
         let lost = plan.folder.items.iter().filter(|item| item.kind() == SalvageKind::Lost);
-        let last_lost = lost.filter_map(|item| Some(*item.offsets()?.end())).max()?;
-        if !plan.is_whole || name.is_metadata_log() {
+        let last_lost = lost.filter_map(|item| Some(*item.offsets()?.end())).max();
+        let has_a_hole = last_lost.is_some() || plan.log.lacks_its_start;
+        if !has_a_hole || !plan.is_whole || name.is_metadata_log() {
             return None;
         }
         let metadata = planner.context_of(planner.subject.dir).metadata();
@@ -105,7 +106,8 @@ impl<'a> Vacancy<'a> {
             false => plan.log.compacted_otherwise.contains(copy.partition.path()),
         });
         candidates.reverse();
-        let (place, end) = (plan.folder.source.clone(), plan.log.end.max(last_lost + 1));
+        let place = plan.folder.source.clone();
+        let end = plan.log.end.max(last_lost.map_or(0, |last| last + 1));
         Some(Vacancy { name, place, plan: Some(at), end, candidates })
     }
 

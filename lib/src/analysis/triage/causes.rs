@@ -36,7 +36,8 @@ pub(super) fn all(
         );
         // The comparison repeats the faults that the check has found in each copy.
         if !causes.at(problem).any(|at| causes.list[at].finding.is_like(&finding)) {
-            let can_be_repaired = is_replaced || members.listed_at(&problem.path).is_some();
+            let can_be_repaired =
+                is_replaced || plan.patches(problem) || members.listed_at(&problem.path).is_some();
             causes.add(finding, can_be_repaired);
         }
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::report::{Consequence, ConsequenceKind, PlanOption, PlanStep, Stage};
 use crate::analysis::salvage::item::StepAction;
-use crate::base::Offsets;
+use crate::base::{OffsetSet, Offsets};
 use crate::engine::finding::{Concern, Move, Problem};
 use crate::format::PartitionName;
 use crate::io::{Shard, unused_beside};
@@ -21,6 +21,8 @@ pub(super) struct Plan {
     pub(super) step_by_partition: HashMap<PartitionName, usize>,
     /// The step that deals with one kind of problem at a path, and no other.
     step_by_concern: HashMap<(Concern, PathBuf), usize>,
+    /// The offsets that a patch mends, fills or gives up, in each partition directory.
+    pub(super) patched: HashMap<PathBuf, OffsetSet>,
     /// The nodes that start once the others run.
     pub(super) late: Vec<LateNode>,
     pub(super) shard: Option<Shard>,
@@ -77,6 +79,12 @@ impl Plan {
 
     pub(super) fn own_step(&self, problem: &Problem) -> Option<usize> {
         self.step_by_concern.get(&(problem.concern, problem.path.clone())).copied()
+    }
+
+    /// Whether a patch deals with all the offsets of `problem`.
+    pub(super) fn patches(&self, problem: &Problem) -> bool {
+        let both = self.patched.get(&problem.path).zip(problem.offsets.as_ref());
+        both.is_some_and(|(patched, offsets)| patched.outside(offsets).is_empty())
     }
 
     pub(super) fn last(&self) -> usize {

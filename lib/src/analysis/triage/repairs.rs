@@ -135,6 +135,7 @@ impl Repair<'_, '_> {
         let mut wanted = [&lost[..], &guessed].concat();
         if let Some(rehearsed) = &rehearsed {
             sorted.bytes += rehearsed.bytes;
+            self.plan.patched.insert(self.path_of(&name), rehearsed.dealt_with.clone());
             wanted.extend(self.replace_replica(&name, rehearsed.repaired.clone()));
         }
         let lack = match (&rehearsed, wanted.is_empty()) {

@@ -26,7 +26,7 @@ use std::path::PathBuf;
 
 use twox_hash::XxHash3_64;
 
-use crate::base::{Offset, OffsetSet, Offsets, Position, Uuid};
+use crate::base::{Offset, OffsetSet, Offsets, Position, Uuid, overlap};
 use crate::engine::finding::{Finding, Impact};
 use crate::format::{Batch, Version, frame};
 
@@ -120,6 +120,12 @@ impl Fingerprint {
     /// Whether a fault hides any of `offsets`.
     pub(crate) fn hides(&self, offsets: &Offsets) -> bool {
         self.hidden.overlaps(offsets)
+    }
+
+    /// Whether the copy's own files suggest that some of `offsets` are lost, and do not prove it.
+    pub(crate) fn may_lack(&self, offsets: &Offsets) -> bool {
+        let likely = self.faults.iter().filter(|fault| fault.impact == Impact::Likely);
+        likely.filter_map(|it| it.finding.offsets()).any(|it| overlap(&it, offsets).is_some())
     }
 
     fn is_misplaced(&self, at: Location) -> bool {

@@ -10,6 +10,17 @@ use crate::base::{Error, Offset, OffsetSet, Offsets};
 use crate::engine::log::{Depth, FileBounds, survey_alone};
 use crate::io::Segment;
 
+/// Which faulty batches of a copy are mended, rather than left out. Each level is less sure than the last.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Mending {
+    #[default]
+    Nothing,
+    /// Those with a wrong base offset or leader epoch.
+    Fields,
+    /// Those, and the ones with a flipped bit.
+    Bits,
+}
+
 /// It is read forwards, so ask for windows in offset order.
 #[derive(Default)]
 pub(super) struct DonorLog {
@@ -17,8 +28,7 @@ pub(super) struct DonorLog {
     segments: Vec<(Segment, Option<Offset>)>,
     /// How many of them were read or passed over.
     passed: usize,
-    /// Whether a batch with a wrong offset, a wrong epoch or a flipped bit is mended, rather than left out.
-    pub(super) mends: bool,
+    pub(super) mending: Mending,
     /// Whether what was read so far has damage, a wrong offset or a wrong epoch.
     pub(super) has_faults: bool,
     pub(super) pieces: Vec<Piece>,
@@ -34,8 +44,8 @@ impl DonorLog {
     }
 
     /// The same log, with nothing read yet.
-    pub(super) fn rewound(&self) -> Self {
-        DonorLog { mends: self.mends, ..DonorLog::of(self.segments.clone()) }
+    pub(super) fn rewound(&self, mending: Mending) -> Self {
+        DonorLog { mending, ..DonorLog::of(self.segments.clone()) }
     }
 
     pub(super) fn leave_out_the_active_segment(&mut self) {
@@ -53,7 +63,7 @@ impl DonorLog {
             }
         }
         self.has_faults |= !self.pieces.is_sorted_by_key(|piece| piece.epoch);
-        if self.mends {
+        if self.mending != Mending::Nothing {
             self.pieces = epochs::mend(std::mem::take(&mut self.pieces), &own.history, &[])?;
             self.drop_strays(*window.end(), own)?;
         }
@@ -90,11 +100,13 @@ impl DonorLog {
             let reach = base.unwrap_or(pieces[0].first)..=end.map_or(last.last, |end| end - 1);
             self.reaches.push((file.path().to_owned(), reach));
         }
-        if !self.mends {
-            pieces.retain(|piece| piece.mends.shift == 0);
-        } else if own.evidence.fixes_bits {
-            pieces.extend(discards.into_iter().filter_map(|discard| discard.fixed));
-            pieces.sort_by_key(|piece| piece.bytes.start);
+        match self.mending {
+            Mending::Nothing => pieces.retain(|piece| piece.mends.shift == 0),
+            Mending::Fields => {}
+            Mending::Bits => {
+                pieces.extend(discards.into_iter().filter_map(|discard| discard.fixed));
+                pieces.sort_by_key(|piece| piece.bytes.start);
+            }
         }
         for mut piece in pieces {
             if self.pieces.last().is_none_or(|before| piece.first > before.last) {

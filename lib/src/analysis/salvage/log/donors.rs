@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::donor_log::DonorLog;
+use super::donor_log::{DonorLog, Mending};
 use super::fringes::Fringe;
 use super::holes::{Hole, HolePlace};
 use super::islands::Island;
@@ -149,11 +149,9 @@ impl<'a> Donor<'a> {
         }
     }
 
-    /// This copy as its own salvage would leave it. Ask it only for what no sound copy has.
-    pub(super) fn mended(&self) -> Self {
-        let mut log = self.log.rewound();
-        log.mends = true;
-        Donor { path: self.path.clone(), log, overview: None, ..*self }
+    /// This copy with some of its faults mended. Ask it only for what no sound copy has.
+    pub(super) fn mended(&self, mending: Mending) -> Self {
+        Donor { path: self.path.clone(), log: self.log.rewound(mending), overview: None, ..*self }
     }
 
     pub(super) fn has_faults(&self) -> bool {
@@ -225,7 +223,7 @@ impl<'a> Donor<'a> {
             Err(error) if self.own.evidence.resources.progress.is_cancelled() => return Err(error),
             Err(error) => Some(format!("could not be used: {error}")),
         };
-        if self.log.mends && hole.open == was_open {
+        if self.log.mending != Mending::Nothing && hole.open == was_open {
             // The reason was given when it was asked as it is stored.
             return Ok(());
         }
@@ -252,8 +250,12 @@ impl<'a> Donor<'a> {
 
         let mut offered = Vec::new();
         for open in &hole.open {
+            // DeleteRecords can put the log start inside a batch.
+            let is_at_the_start = hole.place == HolePlace::Head
+                && own.evidence.checkpointed.log_start == Some(*open.start());
+            let wanted = if is_at_the_start { 0..=*open.end() } else { open.clone() };
             for piece in &self.log.pieces {
-                offered.extend(piece.within(open)?);
+                offered.extend(piece.within(&wanted)?);
             }
         }
         let holds_the_hole = self.log.covered_offsets().overlaps(&hole.offsets);
@@ -329,7 +331,7 @@ impl<'a> Donor<'a> {
         let overview = match self.overview {
             Some(overview) => overview,
             None => {
-                let mut whole = self.log.rewound();
+                let mut whole = self.log.rewound(self.log.mending);
                 whole.read(&(0..=Offset::MAX), own)?;
                 let theirs = Occupied::by(&whole.pieces)?;
                 *self.overview.insert(DonorOverview {

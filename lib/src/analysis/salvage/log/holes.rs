@@ -30,6 +30,8 @@ pub(super) struct Hole {
     /// The part that is known to have held batches.
     required: Option<Offsets>,
     is_exact: bool,
+    /// Whether it lies before the first segment, and is known not to be in remote storage.
+    is_lost_start: bool,
     /// From this offset on, only other copies show that there were batches.
     known_end: Offset,
     may_hide_a_marker: bool,
@@ -61,6 +63,8 @@ pub(super) struct FilledHoles {
     /// Offsets that stay empty, and that may never have held a batch of this copy.
     pub(super) unexplained: Vec<(Offsets, HolePlace)>,
     pub(super) compacted_otherwise: HashSet<PathBuf>,
+    /// The offsets before the first segment, if a checkpoint has the log start there.
+    pub(super) head: Option<Offsets>,
 }
 
 /// What the model's faults say about offsets.
@@ -77,10 +81,13 @@ impl Hole {
         let mut holes = Vec::new();
         if let Some(start) = known_start
             && is_whole
-            && !own.has_gaps
             && !own.pieces.is_empty()
         {
-            holes.push(Hole::new(start..=own.start - 1, HolePlace::Head, None, &[]));
+            let head = Hole::new(start..=own.start - 1, HolePlace::Head, None, &[]);
+            holes.push(Hole {
+                is_lost_start: own.evidence.facts.config.is_tiered == Some(false),
+                ..head
+            });
         }
 
         let mut discards: Vec<_> =
@@ -119,6 +126,7 @@ impl Hole {
             place,
             required,
             is_exact: true,
+            is_lost_start: false,
             may_hide_a_marker: !is_one_data_batch,
             marker_of: discards.first().and_then(|discard| discard.marker_of),
             damaged_bytes: discards.iter().map(|it| it.bytes.end - it.bytes.start).sum(),
@@ -216,6 +224,11 @@ impl Hole {
         let required_end = self.required.as_ref().map(|required| *required.end());
         let mut open = self.open.iter();
         match self.place {
+            // If this replica led without them, the copies that still have them would delete them.
+            HolePlace::Head if self.is_lost_start => {
+                let first = self.fills.iter().map(|fill| fill.first).min();
+                self.required = first.map(|first| first..=*self.offsets.end());
+            }
             HolePlace::Head => {
                 let highest_open = open.next_back().map(|open| *open.end());
                 self.fills.retain(|fill| highest_open.is_none_or(|highest| fill.first > highest));
@@ -225,6 +238,9 @@ impl Hole {
                 self.fills.retain(|fill| beyond.is_none_or(|open| fill.last < *open.start()));
             }
             HolePlace::Inside => {}
+        }
+        if self.place == HolePlace::Head {
+            outcome.head = Some(self.offsets.clone());
         }
         outcome.pieces.append(&mut self.fills);
         let Hole { is_exact, may_hide_a_marker, marker_of, place, .. } = self;
@@ -244,6 +260,11 @@ impl Hole {
 }
 
 impl FilledHoles {
+    /// Whether the log still begins later than a checkpoint says.
+    pub(super) fn lacks_its_start(&self) -> bool {
+        self.unexplained.iter().any(|(_, place)| *place == HolePlace::Head)
+    }
+
     /// Takes the offsets of `markers`, which are written anew where they were, out of what is missing.
     pub(super) fn add_markers(&mut self, markers: &[Offset]) {
         for &marker in markers {

@@ -25,13 +25,16 @@ mod report;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use itertools::Itertools;
+
+use self::donor_log::Mending;
 use self::donors::Donor;
 use self::holes::{FilledHoles, Hole};
 use self::local::LocalLog;
 use self::piece::{Piece, PieceOrigin};
 use super::folder::Folder;
 use super::item::SalvageKind;
-use crate::base::{Error, Offset, OffsetSet};
+use crate::base::{Error, Offset, OffsetSet, Offsets};
 use crate::format::EpochHistory;
 
 pub(super) use self::evidence::PartitionEvidence;
@@ -50,6 +53,10 @@ pub(super) struct LogPlan {
     pub(super) gaps: OffsetSet,
     /// The copies that could not fill a hole, because they are compacted otherwise.
     pub(super) compacted_otherwise: HashSet<PathBuf>,
+    /// Whether a checkpoint has the log start before its first segment.
+    pub(super) lacks_its_start: bool,
+    /// The offsets before its own first segment, if other copies have made up for them.
+    pub(super) restored_start: Option<Offsets>,
     /// The lowest offset that came from another copy.
     pub(super) first_borrowed: Option<Offset>,
     /// The files that made up the log.
@@ -121,6 +128,9 @@ pub(super) fn plan(
     }
 
     let mut outcome = fill_holes(&own, start, folder)?;
+    let restored_start = outcome.head.clone().filter(|_| !outcome.lacks_its_start());
+    // The first segment is named after the log start, even if the cleaner has left no batch there.
+    own.start = restored_start.as_ref().map_or(own.start, |offsets| *offsets.start());
     let borrowed = outcome.pieces.iter().filter(|piece| piece.origin == PieceOrigin::Borrowed);
     let first_borrowed = borrowed.map(|piece| piece.first).min();
     let may_have_transactions =
@@ -169,6 +179,8 @@ pub(super) fn plan(
         history,
         memory,
         gaps,
+        lacks_its_start: outcome.lacks_its_start(),
+        restored_start,
         compacted_otherwise: outcome.compacted_otherwise,
         first_borrowed,
         own_files: own.files,
@@ -191,18 +203,21 @@ fn fill_holes(
     let uploads =
         holes.first().and_then(|first| (evidence.uploads_from)(first.offsets.start() - 1));
     donors.extend(uploads.as_ref().map(|log| Donor::of_uploads(own, log)));
-    let mut mended = Vec::from_iter(donors.iter().map(Donor::mended));
+    let mended = |mending| Vec::from_iter(donors.iter().map(|donor| donor.mended(mending)));
+    let (mut with_fields, mut with_bits) = (mended(Mending::Fields), mended(Mending::Bits));
     let mut outcome = FilledHoles::default();
     for mut hole in holes {
         for donor in &mut donors {
             donor.fill(&mut hole, folder)?;
         }
+        let faulty = Vec::from_iter(donors.iter().positions(Donor::has_faults));
+        for &at in &faulty {
+            with_fields[at].fill(&mut hole, folder)?;
+        }
         if evidence.fixes_bits {
             hole.fix_bits();
-        }
-        for (donor, mended) in donors.iter().zip(&mut mended) {
-            if donor.has_faults() {
-                mended.fill(&mut hole, folder)?;
+            for &at in &faulty {
+                with_bits[at].fill(&mut hole, folder)?;
             }
         }
         hole.close(&mut outcome);
