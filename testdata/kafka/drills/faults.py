@@ -42,10 +42,13 @@ def missing_segment(partition: Path) -> None:
 
 
 def missing_first_segment(partition: Path) -> None:
+    """Removes the first segment that has a batch, and any empty one before it."""
     logs = logs_in(partition)
-    require(len(logs) >= 2, f"{partition} has only one segment")
-    for file in partition.glob(f"{logs[0].stem}.*"):
-        file.unlink()
+    count = 1 + next(at for at, log in enumerate(logs) if log.stat().st_size > 0)
+    require(count < len(logs), f"{partition} has only one segment")
+    for log in logs[:count]:
+        for file in partition.glob(f"{log.stem}.*"):
+            file.unlink()
 
 
 def cut_end(partition: Path) -> None:

@@ -172,8 +172,11 @@ fn first_segments_that_no_broker_deleted_are_brought_back() {
             run.stdout
         );
         follow(&dir, &run, 0);
-        assert_eq!(dir.read("b1/t-0/0.log"), dir.read("b2/t-0/0.log"));
-        assert_cured(&dir);
+        let records = |node| {
+            kfsck_in(&dir, &format!("dump {node}/t-0 --format json")).of_type("record").len()
+        };
+        assert_eq!(records("b1"), records("b2"));
+        assert_eq!(codes(&triage(&dir, ALL)), [""; 0]);
     }
 }
 
@@ -192,7 +195,7 @@ fn a_lost_first_segment_comes_back_from_the_batch_that_holds_the_log_start() {
 }
 
 #[test]
-fn a_start_that_retention_or_tiering_moved_is_no_fault() {
+fn a_late_start_that_retention_the_cleaner_or_tiering_explains_is_no_fault() {
     let dir = cluster();
     dir.remove_segment("b1/t-0/0");
     assert_eq!(
@@ -200,6 +203,13 @@ fn a_start_that_retention_or_tiering_moved_is_no_fault() {
         "damaged"
     );
     dir.write("b1/t-0/leader-epoch-checkpoint", "0\n1\n0 200\n");
+    assert_eq!(codes(&triage(&dir, ALL)), [""; 0]);
+
+    let emptied = Log::default().skip(10).roll().fill(3);
+    let compact = [Record::config("t", "cleanup.policy", "compact")];
+    let dir = cluster_of([(); 3].map(|()| emptied.clone()), &Assignment::in_sync(3), &compact);
+    dir.remove_segment("b1/t-0/0");
+    dir.write("b1/t-0/leader-epoch-checkpoint", "0\n1\n0 0\n");
     assert_eq!(codes(&triage(&dir, ALL)), [""; 0]);
 
     let tiered = [Record::config("t", "remote.storage.enable", "true")];

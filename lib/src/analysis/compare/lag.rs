@@ -47,8 +47,10 @@ pub(super) fn late_start(set: &ReplicaSet<'_>, member: usize) -> Option<Shortfal
 pub(super) fn lost_start(set: &ReplicaSet<'_>, member: usize) -> Option<Shortfall> {
     let (own, late) = (set.print(member), late_start(set, member)?);
     let &(_, first_row) = own.checkpoint.first()?;
-    let offsets =
-        overlap(&late.offsets, &(first_row.max(own.log_start.unwrap_or(0))..=Offset::MAX))?;
+    // The cleaner can leave a first segment empty, and then nothing is at stake.
+    let first_batch = set.print(late.holder).spans.first()?.first;
+    let first = first_row.max(own.log_start.unwrap_or(0)).max(first_batch);
+    let offsets = overlap(&late.offsets, &(first..=Offset::MAX))?;
     if own.is_partial || set.is_raft_log() {
         return None;
     }

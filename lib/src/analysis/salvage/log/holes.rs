@@ -63,8 +63,8 @@ pub(super) struct FilledHoles {
     /// Offsets that stay empty, and that may never have held a batch of this copy.
     pub(super) unexplained: Vec<(Offsets, HolePlace)>,
     pub(super) compacted_otherwise: HashSet<PathBuf>,
-    /// The offsets before the first segment, if a checkpoint has the log start there.
-    pub(super) head: Option<Offsets>,
+    /// The offsets before the first segment, from the first batch that a copy gave.
+    pub(super) restored_start: Option<Offsets>,
 }
 
 /// What the model's faults say about offsets.
@@ -228,6 +228,7 @@ impl Hole {
             HolePlace::Head if self.is_lost_start => {
                 let first = self.fills.iter().map(|fill| fill.first).min();
                 self.required = first.map(|first| first..=*self.offsets.end());
+                outcome.restored_start.clone_from(&self.required);
             }
             HolePlace::Head => {
                 let highest_open = open.next_back().map(|open| *open.end());
@@ -239,9 +240,7 @@ impl Hole {
             }
             HolePlace::Inside => {}
         }
-        if self.place == HolePlace::Head {
-            outcome.head = Some(self.offsets.clone());
-        }
+
         outcome.pieces.append(&mut self.fills);
         let Hole { is_exact, may_hide_a_marker, marker_of, place, .. } = self;
         let known = Offset::MIN..=self.known_end - 1;
@@ -260,11 +259,6 @@ impl Hole {
 }
 
 impl FilledHoles {
-    /// Whether the log still begins later than a checkpoint says.
-    pub(super) fn lacks_its_start(&self) -> bool {
-        self.unexplained.iter().any(|(_, place)| *place == HolePlace::Head)
-    }
-
     /// Takes the offsets of `markers`, which are written anew where they were, out of what is missing.
     pub(super) fn add_markers(&mut self, markers: &[Offset]) {
         for &marker in markers {

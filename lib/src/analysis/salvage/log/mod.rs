@@ -29,7 +29,7 @@ use itertools::Itertools;
 
 use self::donor_log::Mending;
 use self::donors::Donor;
-use self::holes::{FilledHoles, Hole};
+use self::holes::{FilledHoles, Hole, HolePlace};
 use self::local::LocalLog;
 use self::piece::{Piece, PieceOrigin};
 use super::folder::Folder;
@@ -55,7 +55,7 @@ pub(super) struct LogPlan {
     pub(super) compacted_otherwise: HashSet<PathBuf>,
     /// Whether a checkpoint has the log start before its first segment.
     pub(super) lacks_its_start: bool,
-    /// The offsets before its own first segment, if other copies have made up for them.
+    /// The offsets before its own first segment, from the first batch that a copy gave.
     pub(super) restored_start: Option<Offsets>,
     /// The lowest offset that came from another copy.
     pub(super) first_borrowed: Option<Offset>,
@@ -128,9 +128,6 @@ pub(super) fn plan(
     }
 
     let mut outcome = fill_holes(&own, start, folder)?;
-    let restored_start = outcome.head.clone().filter(|_| !outcome.lacks_its_start());
-    // The first segment is named after the log start, even if the cleaner has left no batch there.
-    own.start = restored_start.as_ref().map_or(own.start, |offsets| *offsets.start());
     let borrowed = outcome.pieces.iter().filter(|piece| piece.origin == PieceOrigin::Borrowed);
     let first_borrowed = borrowed.map(|piece| piece.first).min();
     let may_have_transactions =
@@ -179,8 +176,8 @@ pub(super) fn plan(
         history,
         memory,
         gaps,
-        lacks_its_start: outcome.lacks_its_start(),
-        restored_start,
+        lacks_its_start: outcome.unexplained.iter().any(|(_, place)| *place == HolePlace::Head),
+        restored_start: outcome.restored_start,
         compacted_otherwise: outcome.compacted_otherwise,
         first_borrowed,
         own_files: own.files,
