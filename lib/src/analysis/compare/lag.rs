@@ -48,12 +48,14 @@ pub(super) fn lost_start(set: &ReplicaSet<'_>, member: usize) -> Option<Shortfal
     let (own, late) = (set.print(member), late_start(set, member)?);
     let &(_, first_row) = own.checkpoint.first()?;
     // The cleaner can leave a first segment empty, and then nothing is at stake.
-    let first_batch = set.print(late.holder).spans.first()?.first;
+    let first_batches =
+        set.peers(member).filter_map(|it| Some((set.print(it).spans.first()?.first, it)));
+    let (first_batch, holder) = first_batches.min()?;
     let first = first_row.max(own.log_start.unwrap_or(0)).max(first_batch);
     let offsets = overlap(&late.offsets, &(first..=Offset::MAX))?;
     if own.is_partial || set.is_raft_log() {
         return None;
     }
     let config = set.context?.config(&set.name.as_ref()?.topic);
-    (config.is_tiered == Some(false)).then_some(Shortfall { offsets, ..late })
+    (config.is_tiered == Some(false)).then_some(Shortfall { holder, offsets, ..late })
 }
