@@ -254,6 +254,17 @@ fn a_lost_segment_of_a_compacted_topic_never_makes_its_copy_the_trusted_one() {
 }
 
 #[test]
+fn a_damaged_copy_sides_with_the_one_that_has_the_same_record() {
+    let batches = ["a", "b", "a", "c", "a", "d"].map(|key| put(key, Some("1")));
+    let (holed, whole) = (compacted(&batches, &[0, 1, 2]), compacted(&batches, &[0, 2]));
+    for (cleaned, trusted) in [(&[0, 2][..], None), (&[0, 1, 2], Some(&holed))] {
+        let damaged = compacted(&batches, cleaned);
+        damaged.edit("t-0/0.log", |bytes| *bytes.last_mut().unwrap() ^= 1);
+        compare(&[&holed, &whole, &damaged]).trusts(trusted);
+    }
+}
+
+#[test]
 fn a_lost_marker_is_told_from_a_lost_tombstone() {
     let within = |key| put(key, Some("1")).in_transaction(7);
     let marker = |is_commit| Batch::marker(7, is_commit).timed(1_790_000_000_000);

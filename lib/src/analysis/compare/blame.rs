@@ -3,7 +3,7 @@
 use super::difference::{Blame, Difference, DifferenceKind};
 use super::history;
 use super::replica_set::ReplicaSet;
-use crate::base::overlap;
+use crate::base::{Offset, overlap};
 
 /// Decides the blame for each of the `pairwise` differences, and merges those that several pairs show.
 pub(super) fn settle(set: &ReplicaSet<'_>, pairwise: &[Difference]) -> Vec<Difference> {
@@ -104,10 +104,23 @@ fn support(
                 || !matches!(other.cause, DifferenceKind::Rewritten | DifferenceKind::Compacted);
             is_relevant && other.is_between(member, side) && overlap(&other.offsets, &at).is_some()
         };
+        // A key is not judged in a copy whose damage may hide a later record of it.
+        let was_judged = difference.cause != DifferenceKind::TombstoneLost
+            || !print.hides(&(difference.first()..=Offset::MAX));
         set.are_one_topic(member, side)
             && (print.start..print.end).contains(&difference.first())
             && !print.hides(&at)
             && !pairwise.iter().any(objects)
+            && (was_judged
+                || has_record(set, member, difference.first())
+                    == has_record(set, side, difference.first()))
     };
     (0..set.members.len()).filter(|&member| member == side || agrees(member)).count()
+}
+
+/// `None` if only a manifest is at hand.
+fn has_record(set: &ReplicaSet<'_>, member: usize, offset: Offset) -> Option<bool> {
+    let mut cursor = set.cursor(member, &(offset..=offset))?;
+    let Some((batch, _)) = cursor.next_batch() else { return Some(false) };
+    Some(batch.decodable_records(&mut set.decompressor()).any(|record| record.offset() == offset))
 }
