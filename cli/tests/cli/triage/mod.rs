@@ -157,11 +157,12 @@ fn first_segments_that_no_broker_deleted_are_brought_back() {
     let (whole, cleaned) =
         (end(put(Log::default(), 0..10)), end(put(Log::default().skip(5), 5..10)));
     let compact = [Record::config("t", "cleanup.policy", "compact")];
-    for (own, peer, config) in
-        [(&whole, &whole, &[][..]), (&whole, &cleaned, &compact), (&cleaned, &cleaned, &compact)]
-    {
-        let logs = [own, peer, peer].map(Log::clone);
-        let dir = cluster_of(logs, &Assignment::in_sync(3), config);
+    for (logs, config) in [
+        ([&whole; 3], &[][..]),
+        ([&whole, &cleaned, &cleaned], &compact),
+        ([&cleaned, &cleaned, &whole], &compact),
+    ] {
+        let dir = cluster_of(logs.map(Log::clone), &Assignment::in_sync(3), config);
         dir.remove_segment("b1/t-0/0");
         dir.write("b1/t-0/leader-epoch-checkpoint", "0\n1\n0 0\n");
         let run = triage(&dir, ALL);

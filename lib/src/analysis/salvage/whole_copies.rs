@@ -92,7 +92,10 @@ impl<'a> Vacancy<'a> {
     fn holed(planner: &Planner<'a, '_>, plans: &[PartitionPlan], at: usize) -> Option<Self> {
         let plan = &plans[at];
         let name = plan.name.clone().filter(|name| name.state == PartitionState::Live)?;
-        let lost = plan.folder.items.iter().filter(|item| item.kind() == SalvageKind::Lost);
+        // A sound copy is better than a bit that is flipped back.
+        let is_unsound =
+            |it: &&SalvageItem| matches!(it.kind(), SalvageKind::Lost | SalvageKind::BitFixed);
+        let lost = plan.folder.items.iter().filter(is_unsound);
         let last_lost = lost.filter_map(|item| Some(*item.offsets()?.end())).max();
         let has_a_hole = last_lost.is_some() || plan.log.lacks_its_start;
         if !has_a_hole || !plan.is_whole || name.is_metadata_log() {

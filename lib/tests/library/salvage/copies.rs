@@ -156,6 +156,12 @@ fn a_copy_that_is_less_compacted_must_not_undo_a_deletion() {
     assert!(copy.news() == ["lost 50-51"] && copy.says(SalvageKind::Caution, "bring back"));
     // The record is safe only together with its tombstone, so the whole copy is taken.
     assert!(batches(&salvaged(&dir, &[uncleaned.root()]).output()) == batches(uncleaned.root()));
+
+    let dir = LogDir::stopped(&start(both().compacted_to(&[0])).skip(1).fill(1));
+    dir.checkpoint("cleaner", 63);
+    edit_batch(&dir, "t-0/0.log", 5, |bytes| bytes[70] ^= 1);
+    let copy = plan(lossy().fix_bits(true), dir.root(), &[uncleaned.root()]).written();
+    assert!(batches(&copy.output()) == batches(uncleaned.root()), "{:?}", copy.news());
 }
 
 #[test]

@@ -63,7 +63,7 @@ pub(super) struct FilledHoles {
     /// Offsets that stay empty, and that may never have held a batch of this copy.
     pub(super) unexplained: Vec<(Offsets, HolePlace)>,
     pub(super) compacted_otherwise: HashSet<PathBuf>,
-    /// The offsets before the first segment, from the first batch that a copy gave.
+    /// The offsets before the first segment, as far back as copies have answered for them.
     pub(super) restored_start: Option<Offsets>,
 }
 
@@ -226,8 +226,12 @@ impl Hole {
         match self.place {
             // If this replica led without them, the copies that still have them would delete them.
             HolePlace::Head if self.is_lost_start => {
-                let first = self.fills.iter().map(|fill| fill.first).min();
-                self.required = first.map(|first| first..=*self.offsets.end());
+                self.required = self.fills.iter().map(|fill| fill.first).min().map(|first| {
+                    // A copy can answer for offsets before its first batch, which the cleaner took.
+                    let unanswered = open.rfind(|open| *open.end() < first);
+                    unanswered.map_or(*self.offsets.start(), |it| it.end() + 1)
+                        ..=*self.offsets.end()
+                });
                 outcome.restored_start.clone_from(&self.required);
             }
             HolePlace::Head => {

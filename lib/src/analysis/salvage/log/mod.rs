@@ -55,7 +55,7 @@ pub(super) struct LogPlan {
     pub(super) compacted_otherwise: HashSet<PathBuf>,
     /// Whether a checkpoint has the log start before its first segment.
     pub(super) lacks_its_start: bool,
-    /// The offsets before its own first segment, from the first batch that a copy gave.
+    /// The offsets before its own first segment, as far back as copies have answered for them.
     pub(super) restored_start: Option<Offsets>,
     /// The lowest offset that came from another copy.
     pub(super) first_borrowed: Option<Offset>,
@@ -128,6 +128,8 @@ pub(super) fn plan(
     }
 
     let mut outcome = fill_holes(&own, start, folder)?;
+    // The first segment is named after that offset, even if the cleaner has left no batch there.
+    own.start = outcome.restored_start.as_ref().map_or(own.start, |offsets| *offsets.start());
     let borrowed = outcome.pieces.iter().filter(|piece| piece.origin == PieceOrigin::Borrowed);
     let first_borrowed = borrowed.map(|piece| piece.first).min();
     let may_have_transactions =
