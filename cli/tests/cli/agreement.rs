@@ -182,6 +182,16 @@ fn damage_before_a_wrong_offset_is_a_pill_that_ends_at_the_true_offset() {
 }
 
 #[test]
+fn a_consumer_can_go_on_right_after_a_batch_with_a_wrong_format_byte() {
+    let dir = LogDir::stopped(&Log::sample());
+    dir.edit("t-0/0.log", |bytes| {
+        let start = damage::frames(bytes)[5].start;
+        bytes[start + 16] = 3;
+    });
+    assert_eq!(kfsck("pills --format json", dir.root()).alarms()[0]["next_good_offset"], 60);
+}
+
+#[test]
 fn damage_in_a_kraft_snapshot_is_an_error_only_in_the_newest() {
     let dir = fixtures::copy("healthy");
     let name = |offset: i64| format!("__cluster_metadata-0/{offset:020}-0000000001.checkpoint");

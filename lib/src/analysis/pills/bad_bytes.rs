@@ -3,7 +3,7 @@
 use super::output::{Effect, Pill};
 use crate::base::Offset;
 use crate::engine::finding::Impact;
-use crate::engine::log::{FlawKind, LogCursor, LogFaultKind, LogFiles, ReadFault};
+use crate::engine::log::{FlawKind, LogCursor, LogFault, LogFaultKind, LogFiles, ReadFault};
 use crate::io::{DamageCause, DamageFacts, Place, Segment};
 
 /// Bytes that no client gets past, offsets that are gone, or bytes that were not checked.
@@ -21,15 +21,8 @@ impl BadBytes {
         let ceiling = log.ceiling(read.segment);
         match &read.fault.kind {
             LogFaultKind::Flaw(_, FlawKind::Damage(damage)) => {
-                // The model knows where the hole ends, even if the next batch has a wrong offset.
-                let after_hole =
-                    read.fault.hole.as_ref().and_then(|hole| hole.end().checked_add(1));
-                next_good_offset = offset_past(
-                    damage,
-                    after_hole.or(ceiling),
-                    &log.segments[read.segment],
-                    ceiling,
-                );
+                next_good_offset =
+                    offset_past(damage, &read.fault, &log.segments[read.segment], ceiling);
             }
             LogFaultKind::Flaw(_, FlawKind::Padding) | LogFaultKind::ZeroTail => {
                 next_good_offset = ceiling
@@ -74,14 +67,18 @@ impl BadBytes {
 /// The first offset that a fetch can ask for without meeting `damage`.
 fn offset_past(
     damage: &DamageFacts,
-    after_hole: Option<Offset>,
+    fault: &LogFault,
     segment: &Segment,
     ceiling: Option<Offset>,
 ) -> Option<Offset> {
     let is_walkable = !matches!(damage.cause, DamageCause::WrongLength | DamageCause::Truncated);
     match &damage.claim {
         Some(claim) if claim.is_whole_damage && is_walkable => {
-            after_hole.or(claim.last_offset.checked_add(1))
+            // The model knows where the hole ends, even if the next batch has a wrong offset.
+            let hole = fault.hole.clone().or_else(|| fault.offsets());
+            hole.and_then(|hole| hole.end().checked_add(1))
+                .or(ceiling)
+                .or(claim.last_offset.checked_add(1))
         }
         // A broker finds an offset by walking the batch headers from an index entry.
         _ => segment.first_indexed_from(damage.range.end).or(ceiling),
