@@ -107,7 +107,7 @@ fn fault(set: &ReplicaSet<'_>, member: usize, fault: &DigestFault) -> Finding {
         print.start <= first
             && *lost.end() < print.end
             && !print.hides(&lost)
-            && !print.may_lack(&lost)
+            && !print.likely_lost.overlaps(&lost)
     };
     let holders: Vec<_> = set.peers(member).filter(holds).collect();
     let remark = match holders.is_empty() {

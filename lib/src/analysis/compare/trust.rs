@@ -18,7 +18,7 @@ pub(super) fn sound_copies<'c>(set: &'c ReplicaSet<'_>, trusted: usize) -> Vec<&
 }
 
 fn may_have_a_hole(set: &ReplicaSet<'_>, member: usize) -> bool {
-    set.print(member).may_lack(&(0..=Offset::MAX))
+    set.print(member).likely_lost.overlaps(&(0..=Offset::MAX))
 }
 
 fn is_faulty(set: &ReplicaSet<'_>, member: usize) -> bool {

@@ -179,6 +179,7 @@ impl FingerprintBuilder {
     fn again_without_misnumbered(self) -> Self {
         let mut again = FingerprintBuilder::new(self.log);
         (again.print.faults, again.print.hidden) = (self.print.faults, self.print.hidden);
+        again.print.likely_lost = self.print.likely_lost;
         again.print.faulty_files = self.print.faulty_files;
         again.print.misplaced = self.misnumbered;
         for segment in Arc::clone(&again.log.segments).iter() {

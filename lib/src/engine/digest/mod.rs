@@ -26,7 +26,7 @@ use std::path::PathBuf;
 
 use twox_hash::XxHash3_64;
 
-use crate::base::{Offset, OffsetSet, Offsets, Position, Uuid, overlap};
+use crate::base::{Offset, OffsetSet, Offsets, Position, Uuid};
 use crate::engine::finding::{Finding, Impact};
 use crate::format::{Batch, Version, frame};
 
@@ -59,6 +59,8 @@ pub(crate) struct Fingerprint {
     pub(crate) faulty_files: HashSet<PathBuf>,
     /// All offsets that `faults` hide.
     pub(crate) hidden: OffsetSet,
+    /// The offsets that `faults` suggest are lost, and do not prove to be.
+    pub(crate) likely_lost: OffsetSet,
     /// The bytes whose batches the spans leave out, because their offsets cannot be right: the
     /// position at which each range ends, by where it begins.
     pub(crate) misplaced: BTreeMap<Location, Position>,
@@ -122,12 +124,6 @@ impl Fingerprint {
         self.hidden.overlaps(offsets)
     }
 
-    /// Whether the copy's own files suggest that some of `offsets` are lost, and do not prove it.
-    pub(crate) fn may_lack(&self, offsets: &Offsets) -> bool {
-        let likely = self.faults.iter().filter(|fault| fault.impact == Impact::Likely);
-        likely.filter_map(|it| it.finding.offsets()).any(|it| overlap(&it, offsets).is_some())
-    }
-
     fn is_misplaced(&self, at: Location) -> bool {
         let before = self.misplaced.range(..=at).next_back();
         before.is_some_and(|(start, &end)| start.segment == at.segment && at.position < end)
@@ -135,6 +131,9 @@ impl Fingerprint {
 
     fn add_fault(&mut self, fault: DigestFault) {
         self.hidden.insert(fault.hidden.clone());
+        if let (Impact::Likely, Some(offsets)) = (fault.impact, fault.finding.offsets()) {
+            self.likely_lost.insert(offsets);
+        }
         self.faulty_files.insert(fault.finding.path().to_owned());
         self.faults.push(fault);
     }

@@ -128,7 +128,7 @@ pub(super) fn plan(
     }
 
     let mut outcome = fill_holes(&own, start, folder)?;
-    // The first segment is named after that offset, even if the cleaner has left no batch there.
+    // A restored first segment is named after its first offset, even if the cleaner has left no batch there.
     own.start = outcome.restored_start.as_ref().map_or(own.start, |offsets| *offsets.start());
     let borrowed = outcome.pieces.iter().filter(|piece| piece.origin == PieceOrigin::Borrowed);
     let first_borrowed = borrowed.map(|piece| piece.first).min();
