@@ -26,7 +26,6 @@ from drills.seed import STOPS, Seed, seed_in
 from drills.settings import NODES
 from drills.shell import Line, Shell
 from kafka_release import KafkaError, Release
-from trials.segments import Batch, batches, logs_in
 
 RELEASES = ("4.4.0", "3.9.2")
 
@@ -75,23 +74,12 @@ def drill(kfsck: Path, client: Client, number: int, seeds: Path, folder: Path) -
     return f"{len(steps)} steps: {'; '.join(story)}"
 
 
-def first_difference(cluster: Path, partition: str) -> int:
-    """Where the logs of the first two nodes part. A consumer may get no record there."""
-
-    def stored(node: str) -> list[Batch]:
-        logs = logs_in(cluster / node / partition)
-        return [batch for log in logs for batch in batches(log.read_bytes())]
-
-    pairs = zip(stored("n1"), stored("n2"))
-    return next(old.offsets.start for old, new in pairs if old.data != new.data)
-
-
 def fork(kfsck: Path, client: Client, number: int, seeds: Path, folder: Path) -> str:
     stop, option = STOPS[number % 2], number // 2 % 2
     name = f"{client.release.version}-{stop}-{save.UNCLEAN.name}"
     seed = seed_in(seeds / name, client, save.UNCLEAN, stop)
     newer, older = seed.records[save.TOPIC], seed.records[save.DOOMED]
-    parting = first_difference(seed.folder, f"{save.TOPIC}-0")
+    parting = save.first_difference(seed.folder)
     common = [record for record in newer if record.offset < parting]
     kept, dropped = (common + older, newer[len(common) :]) if option else (newer, older)
     with seed.copy(client, folder) as cluster:

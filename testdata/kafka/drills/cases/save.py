@@ -6,6 +6,9 @@ A group has read what is lost, and is reset as `compare` says.
 import json
 import re
 import shlex
+from pathlib import Path
+
+from trials.segments import Batch, batches, logs_in
 
 from drills import reading, workload
 from drills.case import Case, Result, Scene
@@ -43,6 +46,17 @@ def _play(cluster: Cluster) -> Records:
     return {TOPIC: after, DOOMED: doomed}
 
 
+def first_difference(cluster: Path) -> int:
+    """Where the logs of the first two nodes part. A consumer may get no record there."""
+
+    def stored(node: str) -> list[Batch]:
+        logs = logs_in(cluster / node / f"{TOPIC}-0")
+        return [batch for log in logs for batch in batches(log.read_bytes())]
+
+    pairs = zip(stored("n1"), stored("n2"))
+    return next(old.offsets.start for old, new in pairs if old.data != new.data)
+
+
 def _save(scene: Scene) -> list[Result]:
     comparison = scene.operator.shell.attempt("kfsck compare n1 n2 n3").stdout
     scene.operator.follow("forecast")
@@ -63,7 +77,7 @@ def _reset_group(scene: Scene, comparison: str) -> None:
     scene.cluster.wait_for_full_isr()
     scene.operator.shell.run(commands[0])
     position = int(scene.cluster.ask("position", group=GROUP, topic=TOPIC))
-    fork = min(record.offset for record in scene.seed.records[DOOMED])
+    fork = first_difference(scene.seed.folder)
     require(position == fork, f"the group is reset to {position}, not {fork}")
 
 
