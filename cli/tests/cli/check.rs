@@ -22,7 +22,7 @@ fn a_clean_run_is_two_lines() {
 
 #[test]
 fn the_readme_shows_what_the_damaged_fixture_gives() {
-    let run = kfsck("triage", "testdata/damaged");
+    let run = kfsck("triage --at 2026-12-26", "testdata/damaged");
     assert_eq!(run.status, 1);
     let readme = std::fs::read_to_string(fixtures::path("../README.md")).unwrap();
     let example = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
