@@ -23,7 +23,8 @@ fn contains(log: &[u8], bytes: &[u8]) -> bool {
 #[test]
 fn a_plan_gives_every_node_each_batch_that_any_node_has() {
     let mut failures = Vec::new();
-    for seed in seeds(60) {
+    // These have a wrong leader epoch at the edge of a hole, on the only node that can fill it.
+    for seed in seeds(60).chain([2491, 2698, 4186, 4193, 4525]) {
         let mut rng = Rng::new(seed);
         let (log, bases) = random_log(&mut rng);
         let dir = cluster_of([(); 3].map(|()| log.clone()), &Assignment::in_sync(3), &[]);

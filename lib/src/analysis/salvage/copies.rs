@@ -12,6 +12,8 @@ use crate::io::{Inventory, LogDir, Partition};
 /// The live partition directories that were named whole, or lie in a log dir that was.
 pub(super) struct Copies<'a> {
     pub(super) inventory: Option<&'a Inventory>,
+    /// The roots of all its log dirs.
+    pub(super) roots: Vec<&'a RootFacts<'a>>,
     by_name: HashMap<(&'a str, i32), Vec<(&'a RootFacts<'a>, &'a Partition)>>,
 }
 
@@ -31,19 +33,19 @@ impl<'a> Copies<'a> {
         contexts: &'a [Context<'_>],
         own: &LogDir,
     ) -> Self {
+        let dirs = inventory.iter().flat_map(|inventory| inventory.log_dirs());
+        let roots = Vec::from_iter(dirs.filter_map(|dir| Context::of(contexts, dir)?.root_of(dir)));
         let mut by_name = HashMap::<_, Vec<_>>::new();
-        for dir in inventory.iter().flat_map(|inventory| inventory.log_dirs()) {
-            let root = Context::of(contexts, dir).and_then(|context| context.root_of(dir));
-            let Some(root) = root.filter(|it| !it.is_running && !std::ptr::eq(dir, own)) else {
-                continue;
-            };
-            for partition in dir.partitions().filter(|partition| partition.scope.is_everything()) {
+        for &root in roots.iter().filter(|it| !it.is_running && !std::ptr::eq(it.dir, own)) {
+            for partition in
+                root.dir.partitions().filter(|partition| partition.scope.is_everything())
+            {
                 if let Some(name) = partition.live_name() {
                     by_name.entry((&*name.topic, name.number)).or_default().push((root, partition));
                 }
             }
         }
-        Copies { inventory, by_name }
+        Copies { inventory, roots, by_name }
     }
 
     /// The copies of a partition, the one that reaches furthest first. It reads the end of each.

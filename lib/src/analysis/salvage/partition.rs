@@ -145,7 +145,7 @@ impl<'p, 'a> Planner<'p, 'a> {
             remote_end: topic.remote_end(log_start),
             peers_end: topic.peers_end(self.settings.patch.is_some()),
             outcome_of: &outcome_of,
-            copies: self.copies.inventory,
+            copies: &self.copies.roots,
             fixes_bits: self.settings.fixes_bits,
             leaves_its_cluster: self.target.is_some(),
             resources: &self.settings.resources,

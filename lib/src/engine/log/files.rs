@@ -84,6 +84,26 @@ impl LogFiles {
         self.partition.assembled = Some(Arc::new(self.listing.clone()));
     }
 
+    /// The segment at `index`, with only the files that speak of its batches and the name of the next segment.
+    /// Its model costs the same in a log of any length.
+    pub(crate) fn narrowed_to(&self, index: usize) -> Self {
+        if self.is_lone {
+            return self.clone();
+        }
+        let segment = &self.segments[index];
+        let offsets = segment.base_offset()..=self.ceiling(index).unwrap_or(Offset::MAX);
+        let is_of_a_segment =
+            |file: &&KafkaFile| file.kind() == FileKind::Log || file.kind().is_index();
+        let epochs = self.listing.live(FileKind::EpochCheckpoint).next();
+        let files = epochs.into_iter().chain(self.listing.within(&offsets).filter(is_of_a_segment));
+        LogFiles {
+            listing: Listing { files: files.cloned().collect(), ..Listing::default() },
+            segments: Arc::new([segment.clone()]),
+            durability: self.durability,
+            ..LogFiles::empty(self.partition.clone())
+        }
+    }
+
     /// The other files of batches in the directory that are to be read, each as a log of its own.
     pub(crate) fn lone_logs(&self) -> impl Iterator<Item = LogFiles> {
         let is_asked_for = |file: &&KafkaFile| {
@@ -125,7 +145,7 @@ impl LogFiles {
     }
 
     /// The place among the segments of the one whose `.log` is `file`.
-    pub(super) fn index_of(&self, file: &KafkaFile) -> Option<usize> {
+    pub(crate) fn index_of(&self, file: &KafkaFile) -> Option<usize> {
         let index = segment_at(&self.segments, file.offset().unwrap_or(0));
         (self.segments.get(index)?.log.path() == file.path()).then_some(index)
     }

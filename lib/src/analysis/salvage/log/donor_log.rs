@@ -1,19 +1,19 @@
 //! Reads the batches of another copy, a window of offsets at a time.
 
+use std::cell::OnceCell;
 use std::path::PathBuf;
+use std::rc::Rc;
 
+use super::donor_segment::DonorSegment;
+use super::epochs;
 use super::local::LocalLog;
 use super::piece::Piece;
-use super::sorting::{Sorted, sort};
-use super::{epochs, islands};
 use crate::base::{Error, Offset, OffsetSet, Offsets};
-use crate::engine::log::{Depth, FileBounds, survey_alone};
-use crate::io::Segment;
+use crate::engine::log::LogFiles;
 
 /// Which faulty batches of a copy are mended, rather than left out. Each level is less sure than the last.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Mending {
-    #[default]
     Nothing,
     /// Those with a wrong base offset or leader epoch.
     Fields,
@@ -21,47 +21,71 @@ pub(super) enum Mending {
     Bits,
 }
 
+impl Mending {
+    fn of(piece: &Piece) -> Self {
+        match piece.mends.bit {
+            Some(_) => Mending::Bits,
+            None if piece.has_a_mended_field() => Mending::Fields,
+            None => Mending::Nothing,
+        }
+    }
+}
+
+/// The files of a copy. Each segment is read at most once, however often the copy is rewound.
+struct DonorFiles {
+    log: LogFiles,
+    /// The segments that may be used, each with its place in the log.
+    segments: Vec<(usize, OnceCell<Result<DonorSegment, Error>>)>,
+}
+
 /// It is read forwards, so ask for windows in offset order.
-#[derive(Default)]
 pub(super) struct DonorLog {
-    /// Its segments, each with the base offset of the next.
-    segments: Vec<(Segment, Option<Offset>)>,
-    /// How many of them were read or passed over.
+    files: Rc<DonorFiles>,
+    /// How many segments were read or passed over.
     passed: usize,
     pub(super) mending: Mending,
     /// Whether what was read so far has damage, a wrong offset or a wrong epoch.
     pub(super) has_faults: bool,
     pub(super) pieces: Vec<Piece>,
-    /// The offset range of each undamaged file. An offset in it that has no batch was cleaned away.
+    /// The [`DonorSegment::reach`] of each file.
     pub(super) reaches: Vec<(PathBuf, Offsets)>,
-    /// The offsets of its islands that may be from elsewhere, and so are no pieces.
     pub(super) doubtful: OffsetSet,
+    lost: OffsetSet,
 }
 
 impl DonorLog {
-    pub(super) fn of(segments: Vec<(Segment, Option<Offset>)>) -> Self {
-        DonorLog { segments, ..DonorLog::default() }
+    /// The active segment of a running broker is left out, since it grows.
+    pub(super) fn of(log: LogFiles) -> Self {
+        let mut segments = Vec::from_iter(log.wanted().map(|(index, _)| (index, OnceCell::new())));
+        if log.durability.is_running {
+            segments.pop();
+        }
+        DonorLog::unread(Rc::new(DonorFiles { log, segments }), Mending::Nothing)
     }
 
-    /// The same log, with nothing read yet.
+    /// The same log, from its start again.
     pub(super) fn rewound(&self, mending: Mending) -> Self {
-        DonorLog { mending, ..DonorLog::of(self.segments.clone()) }
+        DonorLog::unread(Rc::clone(&self.files), mending)
     }
 
-    pub(super) fn leave_out_the_active_segment(&mut self) {
-        self.segments.pop();
+    fn unread(files: Rc<DonorFiles>, mending: Mending) -> Self {
+        let (passed, has_faults, pieces, reaches, doubtful, lost) = Default::default();
+        DonorLog { files, passed, mending, has_faults, pieces, reaches, doubtful, lost }
     }
 
     /// Reads the segments that reach into `window`, and forgets what lies before it.
     pub(super) fn read(&mut self, window: &Offsets, own: &LocalLog<'_>) -> Result<(), Error> {
-        while let Some((segment, end)) = self.segments.get(self.passed).cloned()
-            && segment.base_offset() <= *window.end()
+        let DonorFiles { log, segments } = &*Rc::clone(&self.files);
+        while let Some((index, segment)) = segments.get(self.passed)
+            && log.segments[*index].base_offset() <= *window.end()
         {
             self.passed += 1;
-            if end.is_none_or(|end| end > *window.start()) {
-                self.read_segment(segment, end, own)?;
+            if log.ceiling(*index).is_none_or(|ceiling| ceiling > *window.start()) {
+                let segment = segment.get_or_init(|| DonorSegment::read(log, *index, own));
+                self.add(segment.as_ref().map_err(Error::clone)?);
             }
         }
+        // After a crash, a wrong epoch at the end of a segment shows only against the next segment.
         self.has_faults |= !self.pieces.is_sorted_by_key(|piece| piece.epoch);
         if self.mending != Mending::Nothing {
             self.pieces = epochs::mend(std::mem::take(&mut self.pieces), &own.history, &[])?;
@@ -77,44 +101,18 @@ impl DonorLog {
         Ok(())
     }
 
-    fn read_segment(
-        &mut self,
-        segment: Segment,
-        end: Option<Offset>,
-        own: &LocalLog<'_>,
-    ) -> Result<(), Error> {
-        let (resources, has_gaps) = (own.evidence.resources, own.has_gaps);
-        let (size, base) = (segment.log.size(), segment.log.offset());
-        let bounds = FileBounds { size, base, end, landmarks: Vec::new(), has_gaps };
-        let facts = survey_alone(segment, Depth::Records, resources);
-        let Sorted { file, mut pieces, discards } = sort(&facts, &bounds, &resources.progress)?;
-        for island in islands::all_in(&pieces, &discards).into_iter().rev() {
-            if island.is_doubtful(&pieces) {
-                self.doubtful.insert(island.offsets(&pieces));
-                pieces.drain(island.pieces);
-            }
+    fn add(&mut self, segment: &DonorSegment) {
+        self.has_faults |= segment.has_faults;
+        segment.doubtful.iter().for_each(|offsets| self.doubtful.insert(offsets.clone()));
+        segment.lost.iter().for_each(|offsets| self.lost.insert(offsets.clone()));
+        for reach in &segment.reach {
+            self.reaches.push((segment.pieces[0].file.path().to_owned(), reach.clone()));
         }
-        if !discards.is_empty() || pieces.iter().any(|piece| piece.mends.shift != 0) {
-            self.has_faults = true;
-        } else if let Some(last) = pieces.last() {
-            let reach = base.unwrap_or(pieces[0].first)..=end.map_or(last.last, |end| end - 1);
-            self.reaches.push((file.path().to_owned(), reach));
-        }
-        match self.mending {
-            Mending::Nothing => pieces.retain(|piece| piece.mends.shift == 0),
-            Mending::Fields => {}
-            Mending::Bits => {
-                pieces.extend(discards.into_iter().filter_map(|discard| discard.fixed));
-                pieces.sort_by_key(|piece| piece.bytes.start);
-            }
-        }
-        for mut piece in pieces {
+        for piece in segment.pieces.iter().filter(|piece| Mending::of(piece) <= self.mending) {
             if self.pieces.last().is_none_or(|before| piece.first > before.last) {
-                piece.borrow();
-                self.pieces.push(piece);
+                self.pieces.push(piece.clone());
             }
         }
-        Ok(())
     }
 
     /// Drops each piece whose wrong offset or epoch may mean that it was written to the wrong place: it
@@ -123,7 +121,7 @@ impl DonorLog {
         for at in (0..self.pieces.partition_point(|piece| piece.first <= up_to)).rev() {
             let (before, piece, after) =
                 (self.pieces[..at].last(), &self.pieces[at], self.pieces.get(at + 1));
-            if piece.mends.shift == 0 && piece.mends.wrong_epoch.is_none() {
+            if !piece.has_a_mended_field() {
                 continue;
             }
             let is_enclosed = (piece.bytes.start == 0
@@ -138,10 +136,10 @@ impl DonorLog {
         Ok(())
     }
 
-    /// The offsets that it holds without a damaged byte between them.
+    /// The offsets that it holds without a damaged byte or a known loss between them.
     pub(super) fn spans(&self) -> impl Iterator<Item = Offsets> {
         let groups = self.pieces.chunk_by(Piece::touches);
-        groups.map(|group| group[0].first..=group[group.len() - 1].last)
+        groups.flat_map(|group| self.lost.outside(&(group[0].first..=group[group.len() - 1].last)))
     }
 
     /// The offsets, of those read so far, that it either holds or has cleaned away.

@@ -3,7 +3,7 @@
 //! One leader writes each epoch, so two copies of a partition that have the same offset in the same
 //! epoch agree up to it. That is the rule by which Kafka's own followers truncate.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::donor_log::{DonorLog, Mending};
 use super::fringes::Fringe;
@@ -16,9 +16,9 @@ use crate::analysis::salvage::folder::Folder;
 use crate::analysis::salvage::item::SalvageKind;
 use crate::base::{Error, Offset, Offsets, overlap};
 use crate::engine::finding::words;
-use crate::engine::log::{LogFiles, topic_id};
-use crate::format::{FileKind, FileState};
-use crate::io::{KafkaFile, Partition, Segment};
+use crate::engine::log::LogFiles;
+use crate::format::FileState;
+use crate::io::KafkaFile;
 
 /// Another copy of a partition, or one file of it. It is read forwards, so ask about holes in offset order.
 pub(super) struct Donor<'a> {
@@ -36,7 +36,7 @@ pub(super) struct Donor<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum TopicMatch {
+pub(super) enum TopicMatch {
     SameTopic,
     OtherTopic,
     Unknown,
@@ -67,26 +67,21 @@ impl<'a> Donor<'a> {
         let evidence = own.evidence;
         let name = evidence.facts.partition.name.as_ref();
         let mut donors = Vec::new();
-        let dirs = evidence.copies.iter().flat_map(|copies| copies.log_dirs());
-        for (dir, copy) in dirs.flat_map(|dir| dir.partitions().map(move |copy| (dir, copy))) {
-            let names = name.zip(copy.name.as_ref());
-            let is_named_alike = names.map(|(a, b)| (&a.topic, a.number) == (&b.topic, b.number));
-            if is_named_alike != Some(false) && !std::ptr::eq(copy, evidence.facts.partition) {
-                // The metadata logs of all clusters have one id.
-                let is_of_the_cluster = || {
-                    let properties = dir.meta_properties();
-                    let id = properties.as_ref().and_then(|it| it.cluster_id());
-                    id.is_some() && id == evidence.cluster_id
-                };
-                let ids_tell = is_named_alike.is_some()
-                    && (!evidence.model.is_metadata_log() || is_of_the_cluster());
-                let mut found = Donor::all_in(own, copy, ids_tell);
-                if dir.is_held_by_a_broker() {
-                    // Its active segment grows, and its leftovers are about to go.
-                    found.truncate(1);
-                    found[0].log.leave_out_the_active_segment();
+        for &root in evidence.copies {
+            for copy in root.dir.partitions() {
+                let names = name.zip(copy.name.as_ref());
+                let is_named_alike =
+                    names.map(|(a, b)| (&a.topic, a.number) == (&b.topic, b.number));
+                if is_named_alike == Some(false) || std::ptr::eq(copy, evidence.facts.partition) {
+                    continue;
                 }
-                donors.extend(found);
+                // The metadata logs of all clusters have one id.
+                let is_of_the_cluster =
+                    root.cluster_id().is_some() && root.cluster_id() == evidence.cluster_id;
+                let ids_tell = is_named_alike.is_some()
+                    && (!evidence.model.is_metadata_log() || is_of_the_cluster);
+                let log = LogFiles::of(root, copy, copy.list().unwrap_or_default());
+                donors.extend(Donor::all_in(own, log, ids_tell));
             }
         }
         for file in &own.spares {
@@ -96,32 +91,23 @@ impl<'a> Donor<'a> {
         donors
     }
 
-    pub(super) fn of_uploads(own: &'a LocalLog<'a>, log: &LogFiles) -> Self {
-        let segments = log.wanted().map(|(index, segment)| (segment.clone(), log.ceiling(index)));
-        Donor::new(own, log.path(), TopicMatch::SameTopic, segments.collect())
-    }
-
-    fn all_in(own: &'a LocalLog<'a>, copy: &Partition, ids_tell: bool) -> Vec<Self> {
-        let listing = copy.list().unwrap_or_default();
-        let topic_match = match own.evidence.topic_id.zip(topic_id(&listing)) {
+    /// The copy's log, and then each of its leftovers.
+    fn all_in(own: &'a LocalLog<'a>, log: LogFiles, ids_tell: bool) -> Vec<Self> {
+        let topic_match = match own.evidence.topic_id.zip(log.topic_id()) {
             Some((ours, theirs)) if ours != theirs => TopicMatch::OtherTopic,
             Some(_) if ids_tell => TopicMatch::SameTopic,
             _ => TopicMatch::Unknown,
         };
-        // An index tells where a segment began, even if that is gone.
-        let kinds = [FileKind::Log, FileKind::OffsetIndex];
-        let bases =
-            listing.files.iter().filter(|file| kinds.iter().any(|&kind| file.is_live(kind)));
-        let bases = Vec::from_iter(bases.filter_map(KafkaFile::offset));
-        let live = Segment::live_in(&listing).into_iter().map(|segment| {
-            let later = bases.partition_point(|&base| base <= segment.base_offset());
-            (segment, bases.get(later).copied())
-        });
-        let live = live.filter(|(segment, _)| copy.scope.includes(segment.log.path()));
-        let mut donors = vec![Donor::new(own, copy.path(), topic_match, live.collect())];
-        let spares =
-            listing.files.iter().filter(|it| is_spare(it) && copy.scope.includes(it.path()));
-        donors.extend(spares.map(|file| Donor::of_file(own, file, topic_match)));
+        // The leftovers of a running broker are about to go.
+        let is_usable = |file: &&KafkaFile| {
+            !log.durability.is_running
+                && is_spare(file)
+                && log.partition.scope.includes(file.path())
+                && log.index_of(file).is_none()
+        };
+        let spares = log.listing.files.iter().filter(is_usable);
+        let mut donors = Vec::from_iter(spares.map(|file| Donor::of_file(own, file, topic_match)));
+        donors.insert(0, Donor::new(own, log, topic_match));
         donors
     }
 
@@ -129,22 +115,17 @@ impl<'a> Donor<'a> {
         // A file under a name of its own can have come from anywhere.
         let topic_match =
             if file.state() == FileState::Copy { TopicMatch::Unknown } else { topic_match };
-        Donor::new(own, file.path(), topic_match, vec![(Segment::alone(file), None)])
+        Donor::new(own, LogFiles::lone(file, None), topic_match)
     }
 
-    fn new(
-        own: &'a LocalLog<'a>,
-        path: &Path,
-        topic_match: TopicMatch,
-        segments: Vec<(Segment, Option<Offset>)>,
-    ) -> Self {
+    pub(super) fn new(own: &'a LocalLog<'a>, log: LogFiles, topic_match: TopicMatch) -> Self {
         Donor {
             own,
-            path: path.to_owned(),
+            path: log.path().to_owned(),
             is_compacted_otherwise: false,
             topic_match,
             is_spare: false,
-            log: DonorLog::of(segments),
+            log: DonorLog::of(log),
             overview: None,
         }
     }

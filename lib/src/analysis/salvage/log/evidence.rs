@@ -3,9 +3,8 @@
 use crate::base::{Offset, Uuid};
 use crate::engine::cluster::Unended;
 use crate::engine::cluster::replay::decisions;
-use crate::engine::log::{Checkpointed, LogFiles, LogModel, PartitionFacts};
+use crate::engine::log::{Checkpointed, LogFiles, LogModel, PartitionFacts, RootFacts};
 use crate::engine::run::Resources;
-use crate::io::Inventory;
 
 /// All that is known of a partition before its repair.
 pub(crate) struct PartitionEvidence<'a> {
@@ -20,7 +19,8 @@ pub(crate) struct PartitionEvidence<'a> {
     pub(crate) peers_end: Option<Offset>,
     /// Asks the coordinator how it ended a transaction of the producer with this id.
     pub(crate) outcome_of: &'a dyn Fn(i64, &Unended<'_>) -> decisions::Outcome,
-    pub(crate) copies: Option<&'a Inventory>,
+    /// The log dirs in which other copies may lie.
+    pub(crate) copies: &'a [&'a RootFacts<'a>],
     /// Gives the partition's uploads from some offset on, if a bucket among the copies has any.
     pub(crate) uploads_from: &'a dyn Fn(Offset) -> Option<LogFiles>,
     pub(crate) fixes_bits: bool,

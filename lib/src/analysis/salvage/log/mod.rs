@@ -14,6 +14,7 @@ mod holes;
 mod revival;
 mod islands;
 mod fringes;
+mod donor_segment;
 mod donor_log;
 mod donors;
 mod misdirected;
@@ -28,7 +29,7 @@ use std::path::PathBuf;
 use itertools::Itertools;
 
 use self::donor_log::Mending;
-use self::donors::Donor;
+use self::donors::{Donor, TopicMatch};
 use self::holes::{FilledHoles, Hole, HolePlace};
 use self::local::LocalLog;
 use self::piece::{Piece, PieceOrigin};
@@ -201,7 +202,7 @@ fn fill_holes(
     let mut donors = if holes.is_empty() { Vec::new() } else { Donor::all_for(own) };
     let uploads =
         holes.first().and_then(|first| (evidence.uploads_from)(first.offsets.start() - 1));
-    donors.extend(uploads.as_ref().map(|log| Donor::of_uploads(own, log)));
+    donors.extend(uploads.map(|log| Donor::new(own, log, TopicMatch::SameTopic)));
     let mended = |mending| Vec::from_iter(donors.iter().map(|donor| donor.mended(mending)));
     let (mut with_fields, mut with_bits) = (mended(Mending::Fields), mended(Mending::Bits));
     let mut outcome = FilledHoles::default();

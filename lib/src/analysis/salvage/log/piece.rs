@@ -101,6 +101,11 @@ impl Piece {
         self.mends == Mends::default() && !matches!(self.origin, PieceOrigin::Made(..))
     }
 
+    /// Whether it is stored with a wrong base offset or leader epoch.
+    pub(super) fn has_a_mended_field(&self) -> bool {
+        self.mends.shift != 0 || self.mends.wrong_epoch.is_some()
+    }
+
     /// Whether `next` follows in the same file, with no byte between them.
     pub(crate) fn touches(&self, next: &Piece) -> bool {
         self.bytes.end == next.bytes.start && self.file.path() == next.file.path()
