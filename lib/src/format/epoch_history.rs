@@ -32,6 +32,13 @@ impl EpochHistory {
         EpochHistory(self.0[..self.0.partition_point(|row| row.start_offset < end)].to_vec())
     }
 
+    /// The rows as a broker leaves them when it moves the log start to `start`.
+    pub(crate) fn since(&self, start: Offset) -> Self {
+        let at_start = self.epoch_at(start).map(|epoch| EpochEntry { epoch, start_offset: start });
+        let later = self.0.iter().copied().filter(|row| row.start_offset > start);
+        EpochHistory(at_start.into_iter().chain(later).collect())
+    }
+
     pub(crate) fn rows(&self) -> &[EpochEntry] {
         &self.0
     }
@@ -87,10 +94,7 @@ impl EpochHistory {
     /// Its own rows below `offset`, and those of `later` from there on. `None` if epochs would fall.
     pub(crate) fn followed_by(&self, later: &EpochHistory, offset: Offset) -> Option<Self> {
         let mut rows = Vec::from_iter(self.0.iter().copied().filter(|r| r.start_offset < offset));
-        let at_offset =
-            later.epoch_at(offset).map(|epoch| EpochEntry { epoch, start_offset: offset });
-        let beyond = later.0.iter().copied().filter(|row| row.start_offset > offset);
-        for row in at_offset.into_iter().chain(beyond) {
+        for row in later.since(offset).0 {
             match rows.last() {
                 Some(last) if last.epoch > row.epoch => return None,
                 Some(last) if last.epoch == row.epoch => {}

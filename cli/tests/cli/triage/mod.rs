@@ -156,11 +156,13 @@ fn first_segments_that_no_broker_deleted_are_brought_back() {
     let end = |log: Log| put(put(log.roll(), 0..5).roll(), 10..12);
     let (whole, cleaned) =
         (end(put(Log::default(), 0..10)), end(put(Log::default().skip(5), 5..10)));
+    let emptied = end(Log::default().skip(10));
     let compact = [Record::config("t", "cleanup.policy", "compact")];
     for (logs, config) in [
         ([&whole; 3], &[][..]),
         ([&whole, &cleaned, &cleaned], &compact),
         ([&cleaned, &cleaned, &whole], &compact),
+        ([&emptied; 3], &compact),
     ] {
         let dir = cluster_of(logs.map(Log::clone), &Assignment::in_sync(3), config);
         dir.remove_segment("b1/t-0/0");
@@ -168,7 +170,7 @@ fn first_segments_that_no_broker_deleted_are_brought_back() {
         let run = triage(&dir, ALL);
         assert_eq!(
             (safety(&run), codes(&run)),
-            (json!("after-repair"), vec![json!("replica-starts-later")]),
+            (json!("after-repair"), vec![json!("segment-missing")]),
             "{}",
             run.stdout
         );
@@ -179,6 +181,19 @@ fn first_segments_that_no_broker_deleted_are_brought_back() {
         assert_eq!(records("b1"), records("b2"));
         assert_eq!(codes(&triage(&dir, ALL)), [""; 0]);
     }
+}
+
+#[test]
+fn a_node_that_has_lost_its_first_segment_is_not_started_without_a_decision() {
+    let dir = cluster();
+    dir.remove_segment("b1/t-0/0");
+    let run = triage(&dir, "b1");
+    assert_eq!(
+        (safety(&run), consequences(&run)),
+        (json!("after-decision"), vec!["not-at-hand 0-199".into()])
+    );
+    follow(&dir, &run, 1);
+    assert_eq!(codes(&triage(&dir, "b1")), [""; 0]);
 }
 
 #[test]
@@ -196,7 +211,7 @@ fn a_lost_first_segment_comes_back_from_the_batch_that_holds_the_log_start() {
 }
 
 #[test]
-fn a_late_start_that_retention_the_cleaner_or_tiering_explains_is_no_fault() {
+fn a_late_start_that_retention_or_tiering_explains_is_no_fault() {
     let dir = cluster();
     dir.remove_segment("b1/t-0/0");
     assert_eq!(
@@ -204,13 +219,6 @@ fn a_late_start_that_retention_the_cleaner_or_tiering_explains_is_no_fault() {
         "damaged"
     );
     dir.write("b1/t-0/leader-epoch-checkpoint", "0\n1\n0 200\n");
-    assert_eq!(codes(&triage(&dir, ALL)), [""; 0]);
-
-    let emptied = Log::default().skip(10).roll().fill(3);
-    let compact = [Record::config("t", "cleanup.policy", "compact")];
-    let dir = cluster_of([(); 3].map(|()| emptied.clone()), &Assignment::in_sync(3), &compact);
-    dir.remove_segment("b1/t-0/0");
-    dir.write("b1/t-0/leader-epoch-checkpoint", "0\n1\n0 0\n");
     assert_eq!(codes(&triage(&dir, ALL)), [""; 0]);
 
     let tiered = [Record::config("t", "remote.storage.enable", "true")];

@@ -37,16 +37,9 @@ pub(super) fn findings(
             finding
         });
     }
-    for member in 0..set.members.len() {
-        findings.extend(match set.lost_start(member) {
-            Some(lost) => Some(lost_start(set, lost)),
-            None => lag::late_start(set, member)
-                .map(|late| shortfall(set, Code::REPLICA_STARTS_LATER, &late, Impact::Harmless)),
-        });
-    }
-    findings.extend(
-        set.lags.iter().map(|lag| shortfall(set, Code::REPLICA_LAGS, lag, Impact::Harmless)),
-    );
+    let late_starts = (0..set.members.len()).filter_map(|member| lag::late_start(set, member));
+    findings.extend(late_starts.map(|late| shortfall(set, Code::REPLICA_STARTS_LATER, &late)));
+    findings.extend(set.lags.iter().map(|lag| shortfall(set, Code::REPLICA_LAGS, lag)));
     findings
 }
 
@@ -118,21 +111,13 @@ fn fault(set: &ReplicaSet<'_>, member: usize, fault: &DigestFault) -> Finding {
     finding.with_remark(remark).between(sides, set.committed(first, set.peers(member), member))
 }
 
-fn lost_start(set: &ReplicaSet<'_>, lost: &Shortfall) -> Finding {
-    shortfall(set, Code::REPLICA_STARTS_LATER, lost, Impact::Costly)
-        .with_detail("its leader-epoch-checkpoint still lists them, so no broker deleted them")
-        .with_remark("once this replica leads, the others delete them too")
-        .with_remedy_of(Code::SEGMENT_MISSING)
-}
-
-/// `impact` is that of a run which is not strict.
-fn shortfall(set: &ReplicaSet<'_>, code: Code, shortfall: &Shortfall, impact: Impact) -> Finding {
+fn shortfall(set: &ReplicaSet<'_>, code: Code, shortfall: &Shortfall) -> Finding {
     let Shortfall { member, holder, offsets, committed } = shortfall;
     let place = if code == Code::REPLICA_LAGS { "at its end" } else { "at its start" };
     let message = format!("a copy lacks {} {place}", words::offsets(offsets));
     let is_fault = set.setting.is_strict && *committed != Committed::No;
     Finding::new(code, set.path(*member), message)
-        .at_most(if is_fault { Impact::Proven } else { impact })
+        .at_most(if is_fault { Impact::Proven } else { Impact::Harmless })
         .with_offsets(offsets.clone(), true)
         .with_remark(format!("they are in {}", set.path(*holder).display()))
         .between(sides(set, [*member, *holder].into_iter(), *offsets.start()), *committed)

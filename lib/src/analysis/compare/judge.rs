@@ -63,7 +63,6 @@ fn find_differences(set: &mut ReplicaSet<'_>) {
     }
     set.differences = blame::settle(set, &pairwise);
     set.lags = (0..count).filter_map(|member| lag::lag(set, member)).collect();
-    set.lost_starts = (0..count).filter_map(|member| lag::lost_start(set, member)).collect();
 }
 
 /// The cluster of the copies, if they have only one. A copy outside a log dir names none, and fits any.

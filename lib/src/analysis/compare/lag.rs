@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::replica_set::{ReplicaSet, Shortfall};
-use crate::base::{Offset, overlap};
+use crate::base::Offset;
 
 /// The other copies of `member`'s topic, leaving out any pair in which one holds a fork's older history.
 fn peers<'a>(set: &'a ReplicaSet<'_>, member: usize) -> impl Iterator<Item = usize> + Clone + 'a {
@@ -40,22 +40,4 @@ pub(super) fn late_start(set: &ReplicaSet<'_>, member: usize) -> Option<Shortfal
     let offsets = serves_from(holder)..=set.print(member).start.min(set.print(holder).end) - 1;
     let committed = set.committed(*offsets.start(), set.peers(member), holder);
     (!offsets.is_empty()).then_some(Shortfall { member, holder, offsets, committed })
-}
-
-/// The part of a late start that no broker has deleted. Whenever a broker moves a log's start, it moves the first
-/// row of `leader-epoch-checkpoint` too. Only tiering leaves that row behind.
-pub(super) fn lost_start(set: &ReplicaSet<'_>, member: usize) -> Option<Shortfall> {
-    let (own, late) = (set.print(member), late_start(set, member)?);
-    let &(_, first_row) = own.checkpoint.first()?;
-    // The cleaner can leave a first segment empty, and then nothing is at stake.
-    let first_batches =
-        set.peers(member).filter_map(|it| Some((set.print(it).spans.first()?.first, it)));
-    let (first_batch, holder) = first_batches.min()?;
-    let first = first_row.max(own.log_start.unwrap_or(0)).max(first_batch);
-    let offsets = overlap(&late.offsets, &(first..=Offset::MAX))?;
-    if own.is_partial || set.is_raft_log() {
-        return None;
-    }
-    let config = set.context?.config(&set.name.as_ref()?.topic);
-    (config.is_tiered == Some(false)).then_some(Shortfall { holder, offsets, ..late })
 }

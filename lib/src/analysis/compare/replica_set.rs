@@ -51,7 +51,7 @@ pub(super) struct ReplicaSet<'a> {
     pub(super) members: Vec<ComparedCopy<'a>>,
     pub(super) differences: Vec<Difference>,
     pub(super) lags: Vec<Shortfall>,
-    pub(super) lost_starts: Vec<Shortfall>,
+
     pub(super) setting: RunContext<'a>,
     /// The cluster that the copies lie in, if that is one.
     pub(super) context: Option<&'a dyn ClusterFacts>,
@@ -88,17 +88,9 @@ impl<'a> ReplicaSet<'a> {
         setting: RunContext<'a>,
         context: Option<&'a dyn ClusterFacts>,
     ) -> Self {
-        let (members, differences, lags, lost_starts, is_compacted) = Default::default();
-        let mut set = ReplicaSet {
-            name,
-            members,
-            differences,
-            lags,
-            lost_starts,
-            setting,
-            context,
-            is_compacted,
-        };
+        let (members, differences, lags, is_compacted) = Default::default();
+        let mut set =
+            ReplicaSet { name, members, differences, lags, setting, context, is_compacted };
         let mut prints = prints.into_iter();
         for origin in origins {
             let (log, print) = match origin.listed {
@@ -240,15 +232,19 @@ impl<'a> ReplicaSet<'a> {
         }
     }
 
-    pub(super) fn lost_start(&self, member: usize) -> Option<&Shortfall> {
-        self.lost_starts.iter().find(|lost| lost.member == member)
+    /// Whether another copy has batches in the first segments that this one has lost.
+    fn has_lost_its_start(&self, member: usize) -> bool {
+        let own = self.print(member);
+        let first_batch =
+            self.peers(member).filter_map(|it| Some(self.print(it).spans.first()?.first));
+        first_batch.min().is_some_and(|first| own.hides(&(first..=own.start - 1)))
     }
 
     pub(super) fn is_damaged(&self, member: usize) -> bool {
         let mut own = self.differences.iter().filter(|difference| difference.odd == member);
         self.print(member).faults.iter().any(|fault| fault.impact == Impact::Proven)
             || own.any(|difference| difference.cause == DifferenceKind::Undecodable)
-            || self.lost_start(member).is_some()
+            || self.has_lost_its_start(member)
     }
 
     pub(super) fn is_unread(&self, member: usize) -> bool {

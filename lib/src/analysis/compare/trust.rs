@@ -145,7 +145,7 @@ pub(super) fn costs(set: &ReplicaSet<'_>, member: usize) -> Vec<ElectionCost> {
     let mut costs =
         Vec::from_iter(hidden.map(|offsets| ElectionCost { kind: CostKind::Lost, offsets }));
     costs.extend(set.differences.iter().filter_map(|difference| cost_of(set, difference, member)));
-    for lag in set.lags.iter().filter(|lag| lag.member == member).chain(set.lost_start(member)) {
+    for lag in set.lags.iter().filter(|lag| lag.member == member) {
         let kind =
             if lag.committed == Committed::No { CostKind::UncommittedLost } else { CostKind::Lost };
         costs.push(ElectionCost { kind, offsets: lag.offsets.clone() });

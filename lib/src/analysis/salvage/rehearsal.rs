@@ -70,6 +70,5 @@ fn dealt_with(plan: &PartitionPlan) -> OffsetSet {
     use SalvageKind::{BitFixed, Filled, Lost, MarkerWritten, Mended};
     let changes =
         |it: &&SalvageItem| matches!(it.kind(), Filled | Mended | BitFixed | MarkerWritten | Lost);
-    let changed = plan.folder.items.iter().filter(changes).filter_map(SalvageItem::offsets);
-    changed.chain(plan.log.restored_start.clone()).collect()
+    plan.folder.items.iter().filter(changes).filter_map(SalvageItem::offsets).collect()
 }

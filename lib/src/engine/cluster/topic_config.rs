@@ -36,7 +36,7 @@ impl TopicConfig {
         let defaults = IndexSettings::default();
         TopicConfig {
             is_known,
-            is_tiered: (is_tiered || is_complete).then_some(is_tiered),
+            is_tiered: (is_tiered || is_complete).then_some(is_tiered).or(by_name.is_tiered),
             compacts: match policy {
                 // A topic's own policy may be kept in ZooKeeper.
                 Some((policy, _)) if is_known || policy.contains("compact") => {

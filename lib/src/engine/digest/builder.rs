@@ -144,12 +144,14 @@ impl FingerprintBuilder {
             (Impact::Proven | Impact::Unchecked, Some(offsets)) => {
                 (*offsets.start()).max(0)..=*offsets.end()
             }
+            // No comparison reaches below a copy's start.
+            (_, Some(offsets)) if fault.is_lost_start() => offsets,
             (Impact::Unchecked, None) => {
                 next..=self.log.base_of(segment + 1).map_or(Offset::MAX, |it| it - 1)
             }
             _ => next..=next - 1,
         };
-        self.is_after_a_fault |= !fault.is_only_misframed();
+        self.is_after_a_fault |= !fault.is_only_misframed() && !fault.is_lost_start();
         self.print.add_fault(DigestFault {
             hidden,
             impact: fault.impact,

@@ -68,7 +68,9 @@ impl TopicConfig {
             _ => None,
         };
         let retention = if compacts.is_some() { Retention::NEVER } else { Retention::default() };
-        TopicConfig { compacts, retention, ..TopicConfig::default() }
+        // A compacted topic cannot be tiered.
+        let is_tiered = (compacts == Some(true)).then_some(false);
+        TopicConfig { compacts, is_tiered, retention, ..TopicConfig::default() }
     }
 }
 

@@ -48,6 +48,8 @@ pub(crate) enum LogFaultKind {
     BelowName,
     /// Offsets that no batch holds, with the evidence that one did.
     Gap(GapShape, Vec<GapEvidence>),
+    /// The first segments are gone, and no broker deleted them.
+    LostStart,
     /// The directory has no `.log` at all.
     NoSegment {
         was_flushed: bool,
@@ -116,7 +118,14 @@ impl LogFault {
 
     /// Whether it is about offsets that no batch holds.
     pub(crate) fn is_gap(&self) -> bool {
-        matches!(self.kind, LogFaultKind::Gap(..) | LogFaultKind::NoSegment { .. })
+        matches!(
+            self.kind,
+            LogFaultKind::Gap(..) | LogFaultKind::LostStart | LogFaultKind::NoSegment { .. }
+        )
+    }
+
+    pub(crate) fn is_lost_start(&self) -> bool {
+        matches!(self.kind, LogFaultKind::LostStart)
     }
 
     /// Whether its records can all be read, though not at their true offsets.

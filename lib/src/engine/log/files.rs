@@ -94,13 +94,14 @@ impl LogFiles {
         let offsets = segment.base_offset()..=self.ceiling(index).unwrap_or(Offset::MAX);
         let is_of_a_segment =
             |file: &&KafkaFile| file.kind() == FileKind::Log || file.kind().is_index();
+        let scope = Scope::Files(vec![segment.log.file_name().to_owned()]);
         let epochs = self.listing.live(FileKind::EpochCheckpoint).next();
         let files = epochs.into_iter().chain(self.listing.within(&offsets).filter(is_of_a_segment));
         LogFiles {
             listing: Listing { files: files.cloned().collect(), ..Listing::default() },
             segments: Arc::new([segment.clone()]),
             durability: self.durability,
-            ..LogFiles::empty(self.partition.clone())
+            ..LogFiles::empty(self.partition.with_scope(scope))
         }
     }
 

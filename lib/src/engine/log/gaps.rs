@@ -3,6 +3,7 @@
 use super::fault::{GapEvidence, GapShape, GapSign, LogFault, LogFaultKind};
 use super::files::is_orphan_index;
 use super::model::{LogModel, SegmentModel};
+use super::start;
 use super::survey::batch::BatchFlags;
 use super::survey::index_audit::{IndexMismatch, IndexMismatchKind};
 use super::survey::segment::{SegmentFacts, SegmentRole};
@@ -20,6 +21,7 @@ struct Gap {
 }
 
 pub(super) fn find(model: &mut LogModel<'_>) {
+    model.faults.extend(lost_start(model));
     let holes = model.holes().map(|(hole, _)| hole.clone());
     let mut accounted_for: OffsetSet = holes.chain(being_replaced(model)).collect();
     for index in 0..model.live().len() {
@@ -244,6 +246,18 @@ fn signs_without_compaction(model: &LogModel<'_>, gap: &Gap) -> Vec<GapEvidence>
         evidence.push(GapEvidence::of(log, GapSign::NotSetToCompact, false));
     }
     evidence
+}
+
+/// The fault of a log whose first segments are gone. The cleaner may have emptied them, so it is no proof.
+fn lost_start(model: &LogModel<'_>) -> Option<LogFault> {
+    let (facts, row) = (model.facts, model.durability.checkpointed.log_start);
+    let files = (facts.partition, &facts.listing);
+    let lost = start::lost_start(files, row, || facts.epoch_history(), || facts.config)?;
+    Some(LogFault {
+        loss: Loss::new(lost.clone(), !model.compaction.allows_gaps()),
+        hole: Some(lost),
+        ..LogFault::new(LogFaultKind::LostStart, Impact::Likely, facts.partition.path())
+    })
 }
 
 /// The fault of a directory with no `.log`. A broker keeps at least an empty segment in a loaded partition.

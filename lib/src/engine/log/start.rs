@@ -1,6 +1,9 @@
 //! Where a log begins (Kafka's `LogLoader`).
 
+use super::config::TopicConfig;
 use crate::base::{Offset, Offsets};
+use crate::format::{EpochHistory, FileKind, FileState};
+use crate::io::{KafkaFile, Listing, Partition};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct LogStart {
@@ -25,6 +28,32 @@ impl LogStart {
     pub(crate) fn remote(self) -> Option<Offsets> {
         (self.offset < self.local).then(|| self.offset..=self.local - 1)
     }
+}
+
+/// The offsets before a log's first segment that no broker has deleted. Whenever a broker moves a log's start,
+/// it moves the first row of `leader-epoch-checkpoint` too. Only tiering leaves that row behind.
+///
+/// `row` is the checkpointed log start. The epochs and the settings are asked for only if they matter.
+pub(super) fn lost_start(
+    (partition, listing): (&Partition, &Listing),
+    row: Option<Offset>,
+    epochs: impl FnOnce() -> EpochHistory,
+    config: impl FnOnce() -> TopicConfig,
+) -> Option<Offsets> {
+    if partition.live_name().is_none()
+        || !partition.scope.is_everything()
+        || partition.assembled.is_some()
+    {
+        return None;
+    }
+    // A broker renames a segment to `.deleted` before it has written the new row.
+    let is_accounted_for = |file: &&KafkaFile| {
+        file.kind() == FileKind::Log
+            && matches!(file.state(), FileState::Live | FileState::Swap | FileState::Deleted)
+    };
+    let first_base = listing.files.iter().find(is_accounted_for)?.offset().filter(|&it| it > 0)?;
+    let lost = epochs().start()?.max(row.unwrap_or(0))..=first_base - 1;
+    (!lost.is_empty() && config().is_tiered == Some(false)).then_some(lost)
 }
 
 #[cfg(test)]

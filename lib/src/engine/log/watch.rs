@@ -16,6 +16,7 @@ use super::cursor::segment_at;
 use super::fault::{LogFault, LogFaultKind};
 use super::files::{LogFiles, is_orphan_index};
 use super::model::LogModel;
+use super::start::lost_start;
 use super::survey::batch::FlawKind;
 use super::survey::survey_log;
 use crate::base::{Error, Offset, Offsets, Position, overlap};
@@ -109,7 +110,7 @@ impl<'a> FaultWatch<'a> {
         resources: &Resources,
     ) -> Self {
         let listing = &log.listing;
-        FaultWatch {
+        let mut watch = FaultWatch {
             log: Arc::clone(log),
             coverage,
             config_of: Box::new(config_of),
@@ -122,6 +123,23 @@ impl<'a> FaultWatch<'a> {
             surveyed: 0..0,
             ahead: VecDeque::new(),
             passed: Vec::new(),
+        };
+        watch.look_before_the_first_segment();
+        watch
+    }
+
+    /// No reader comes to a place where the first segments were, so their loss is passed at once.
+    fn look_before_the_first_segment(&mut self) {
+        let (log, Some(covered)) = (&*self.log, &self.coverage.offsets) else { return };
+        if log.first_base().is_none_or(|base| *covered.start() >= base) {
+            return;
+        }
+        let (files, row) = ((&log.partition, &log.listing), log.durability.checkpointed.log_start);
+        let lost = lost_start(files, row, || log.epoch_history(), || (self.config_of)(log));
+        if lost.is_some_and(|lost| overlap(&lost, covered).is_some()) {
+            self.survey();
+            let at = self.ahead.iter().position(|it| it.fault.is_lost_start());
+            self.passed.extend(at.and_then(|at| self.ahead.remove(at)));
         }
     }
 

@@ -37,6 +37,7 @@ impl LogModel<'_> {
                 "below the offset in the segment's name",
             ),
             (LogFaultKind::Gap(shape, evidence), _) => self.gap(fault, *shape, evidence),
+            (LogFaultKind::LostStart, _) => lost_start(fault),
             (LogFaultKind::NoSegment { was_flushed }, _) => self.no_segment(fault, *was_flushed),
             (LogFaultKind::CommittedBeyondEnd, _) => self.committed_beyond_end(fault),
             _ => unreachable!("a fault in a file names its segment"),
@@ -185,6 +186,12 @@ fn stating(code: Code, fault: &LogFault, state: &str) -> Finding {
 fn hedging(code: Code, fault: &LogFault, state: &str) -> Finding {
     let loss = fault.loss.as_ref().expect("this kind of fault has offsets");
     Finding::new(code, &fault.path, loss.sentence(state))
+}
+
+fn lost_start(fault: &LogFault) -> Finding {
+    hedging(Code::SEGMENT_MISSING, fault, "probably missing")
+        .with_detail("leader-epoch-checkpoint still lists them, so no broker deleted them")
+        .with_remark("once this replica leads, its followers delete them too")
 }
 
 fn in_segment(finding: Finding, fault: &LogFault, segment: &SegmentModel<'_>) -> Finding {

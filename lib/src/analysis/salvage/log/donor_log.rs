@@ -1,7 +1,7 @@
 //! Reads the batches of another copy, a window of offsets at a time.
 
 use std::cell::OnceCell;
-use std::path::PathBuf;
+
 use std::rc::Rc;
 
 use super::donor_segment::DonorSegment;
@@ -10,6 +10,7 @@ use super::local::LocalLog;
 use super::piece::Piece;
 use crate::base::{Error, Offset, OffsetSet, Offsets};
 use crate::engine::log::LogFiles;
+use crate::io::KafkaFile;
 
 /// Which faulty batches of a copy are mended, rather than left out. Each level is less sure than the last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,7 +49,7 @@ pub(super) struct DonorLog {
     pub(super) has_faults: bool,
     pub(super) pieces: Vec<Piece>,
     /// The [`DonorSegment::reach`] of each file.
-    pub(super) reaches: Vec<(PathBuf, Offsets)>,
+    pub(super) reaches: Vec<(KafkaFile, Offsets)>,
     pub(super) doubtful: OffsetSet,
     lost: OffsetSet,
 }
@@ -82,7 +83,7 @@ impl DonorLog {
             self.passed += 1;
             if log.ceiling(*index).is_none_or(|ceiling| ceiling > *window.start()) {
                 let segment = segment.get_or_init(|| DonorSegment::read(log, *index, own));
-                self.add(segment.as_ref().map_err(Error::clone)?);
+                self.add(&log.segments[*index].log, segment.as_ref().map_err(Error::clone)?);
             }
         }
         // After a crash, a wrong epoch at the end of a segment shows only against the next segment.
@@ -101,13 +102,11 @@ impl DonorLog {
         Ok(())
     }
 
-    fn add(&mut self, segment: &DonorSegment) {
+    fn add(&mut self, file: &KafkaFile, segment: &DonorSegment) {
         self.has_faults |= segment.has_faults;
         segment.doubtful.iter().for_each(|offsets| self.doubtful.insert(offsets.clone()));
         segment.lost.iter().for_each(|offsets| self.lost.insert(offsets.clone()));
-        for reach in &segment.reach {
-            self.reaches.push((segment.pieces[0].file.path().to_owned(), reach.clone()));
-        }
+        self.reaches.extend(segment.reach.iter().map(|reach| (file.clone(), reach.clone())));
         for piece in segment.pieces.iter().filter(|piece| Mending::of(piece) <= self.mending) {
             if self.pieces.last().is_none_or(|before| piece.first > before.last) {
                 self.pieces.push(piece.clone());
@@ -130,7 +129,7 @@ impl DonorLog {
                     || after.is_some_and(|it| piece.touches(it)));
             if !is_enclosed || piece.is_stray_of(&own.pieces)? || piece.is_stray_of(&self.pieces)? {
                 let stray = self.pieces.remove(at);
-                self.reaches.retain(|(path, _)| path != stray.file.path());
+                self.reaches.retain(|(file, _)| file.path() != stray.file.path());
             }
         }
         Ok(())

@@ -56,12 +56,19 @@ impl DonorSegment {
 
         let gaps = model.faults.iter().filter(|fault| fault.is_gap());
         let lost = Vec::from_iter(gaps.filter_map(LogFault::doubtful_offsets));
-        let mut reach = Vec::new();
-        if !has_faults && let Some(last) = pieces.last() {
-            let first = file.offset().unwrap_or(pieces[0].first);
-            let whole = first..=ceiling.map_or(last.last, |ceiling| ceiling - 1);
-            reach = OffsetSet::from_iter(lost.clone()).outside(&whole);
-        }
+        let (first, last) = match (pieces.first(), pieces.last()) {
+            (Some(first), Some(last)) => (Some(first.first), Some(last.last)),
+            // The cleaner keeps a log's first segment, even if it leaves it empty.
+            _ if index == 0 => (file.offset(), None),
+            _ => (None, None),
+        };
+        let whole = first.zip(ceiling.map(|ceiling| ceiling - 1).or(last));
+        let reach = match whole {
+            Some((first, last)) if !has_faults => {
+                OffsetSet::from_iter(lost.clone()).outside(&(file.offset().unwrap_or(first)..=last))
+            }
+            _ => Vec::new(),
+        };
 
         pieces.extend(discards.into_iter().filter_map(|discard| discard.fixed));
         pieces.sort_by_key(|piece| piece.bytes.start);

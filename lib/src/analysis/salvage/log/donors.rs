@@ -275,8 +275,10 @@ impl<'a> Donor<'a> {
         }
 
         if answers_for_gaps {
-            let gave = |path: &PathBuf| taken.iter().any(|piece| piece.file.path() == path);
-            let reaches = self.log.reaches.iter().filter(|(path, _)| gave(path));
+            let gave =
+                |file: &KafkaFile| taken.iter().any(|piece| piece.file.path() == file.path());
+            let reaches =
+                self.log.reaches.iter().filter(|(file, _)| gave(file) || file.size() == 0);
             self.log
                 .spans()
                 .chain(reaches.map(|(_, reach)| reach.clone()))

@@ -30,7 +30,7 @@ pub(super) struct Hole {
     /// The part that is known to have held batches.
     required: Option<Offsets>,
     is_exact: bool,
-    /// Whether it lies before the first segment, and is known not to be in remote storage.
+    /// Whether the model says that it held the first segments.
     is_lost_start: bool,
     /// From this offset on, only other copies show that there were batches.
     known_end: Offset,
@@ -63,8 +63,8 @@ pub(super) struct FilledHoles {
     /// Offsets that stay empty, and that may never have held a batch of this copy.
     pub(super) unexplained: Vec<(Offsets, HolePlace)>,
     pub(super) compacted_otherwise: HashSet<PathBuf>,
-    /// The offsets before the first segment, as far back as copies have answered for them.
-    pub(super) restored_start: Option<Offsets>,
+    /// How far back copies have answered for the offsets before the first segment.
+    pub(super) restored_start: Option<Offset>,
 }
 
 /// What the model's faults say about offsets.
@@ -85,7 +85,8 @@ impl Hole {
         {
             let head = Hole::new(start..=own.start - 1, HolePlace::Head, None, &[]);
             holes.push(Hole {
-                is_lost_start: own.evidence.facts.config.is_tiered == Some(false),
+                is_lost_start: own.lost_start().is_some(),
+                is_exact: !own.has_gaps,
                 ..head
             });
         }
@@ -226,13 +227,13 @@ impl Hole {
         match self.place {
             // If this replica led without them, the copies that still have them would delete them.
             HolePlace::Head if self.is_lost_start => {
-                self.required = self.fills.iter().map(|fill| fill.first).min().map(|first| {
-                    // A copy can answer for offsets before its first batch, which the cleaner took.
-                    let unanswered = open.rfind(|open| *open.end() < first);
-                    unanswered.map_or(*self.offsets.start(), |it| it.end() + 1)
-                        ..=*self.offsets.end()
-                });
-                outcome.restored_start.clone_from(&self.required);
+                // What lies before the first fill has expired on the other copies.
+                let first_fill = self.fills.iter().map(|fill| fill.first).min();
+                // A copy can answer for offsets before its first batch, which the cleaner took.
+                let unanswered = first_fill.and_then(|first| open.rfind(|it| *it.end() < first));
+                let start = unanswered.map_or(*self.offsets.start(), |it| it.end() + 1);
+                self.required = Some(start..=*self.offsets.end());
+                outcome.restored_start = first_fill.map(|_| start);
             }
             HolePlace::Head => {
                 let highest_open = open.next_back().map(|open| *open.end());

@@ -108,6 +108,12 @@ impl<'a> LocalLog<'a> {
         Ok(own)
     }
 
+    /// The first offset of the segments that it has lost at its start.
+    pub(super) fn lost_start(&self) -> Option<Offset> {
+        let fault = self.evidence.model.faults.iter().find(|fault| fault.is_lost_start())?;
+        Some(*fault.offsets()?.start())
+    }
+
     pub(super) fn next_offset(&self) -> Offset {
         self.pieces.last().map_or(self.start, |piece| piece.last + 1)
     }

@@ -35,7 +35,7 @@ use self::local::LocalLog;
 use self::piece::{Piece, PieceOrigin};
 use super::folder::Folder;
 use super::item::SalvageKind;
-use crate::base::{Error, Offset, OffsetSet, Offsets};
+use crate::base::{Error, Offset, OffsetSet};
 use crate::format::EpochHistory;
 
 pub(super) use self::evidence::PartitionEvidence;
@@ -54,10 +54,9 @@ pub(super) struct LogPlan {
     pub(super) gaps: OffsetSet,
     /// The copies that could not fill a hole, because they are compacted otherwise.
     pub(super) compacted_otherwise: HashSet<PathBuf>,
-    /// Whether a checkpoint has the log start before its first segment.
+    /// Whether a checkpoint tells of offsets before its first segment, which may have expired.
     pub(super) lacks_its_start: bool,
-    /// The offsets before its own first segment, as far back as copies have answered for them.
-    pub(super) restored_start: Option<Offsets>,
+
     /// The lowest offset that came from another copy.
     pub(super) first_borrowed: Option<Offset>,
     /// The files that made up the log.
@@ -130,7 +129,7 @@ pub(super) fn plan(
 
     let mut outcome = fill_holes(&own, start, folder)?;
     // A restored first segment is named after its first offset, even if the cleaner has left no batch there.
-    own.start = outcome.restored_start.as_ref().map_or(own.start, |offsets| *offsets.start());
+    own.start = outcome.restored_start.unwrap_or(own.start);
     let borrowed = outcome.pieces.iter().filter(|piece| piece.origin == PieceOrigin::Borrowed);
     let first_borrowed = borrowed.map(|piece| piece.first).min();
     let may_have_transactions =
@@ -159,7 +158,10 @@ pub(super) fn plan(
     // The metadata log starts at a snapshot, which can lie inside its first segment.
     let log_start =
         if evidence.model.is_metadata_log() { first_served } else { start.unwrap_or(0) };
-    let history = epochs::for_log(&recorded, &pieces, log_start.max(first), end);
+    let mut history = epochs::for_log(&recorded, &pieces, log_start.max(first), end);
+    if own.lost_start().is_some() {
+        history = history.since(first);
+    }
     memory.forget_beyond(end);
     report::describe_ranges(&pieces, &own, &outcome, start.unwrap_or(0), folder);
 
@@ -180,7 +182,7 @@ pub(super) fn plan(
         memory,
         gaps,
         lacks_its_start: outcome.unexplained.iter().any(|(_, place)| *place == HolePlace::Head),
-        restored_start: outcome.restored_start,
+
         compacted_otherwise: outcome.compacted_otherwise,
         first_borrowed,
         own_files: own.files,
@@ -198,7 +200,8 @@ fn fill_holes(
     folder: &mut Folder,
 ) -> Result<FilledHoles, Error> {
     let evidence = own.evidence;
-    let holes = Hole::all_in(own, own.history.start().max(start).max(evidence.remote_end));
+    let first_row = own.history.start().or(own.lost_start());
+    let holes = Hole::all_in(own, first_row.max(start).max(evidence.remote_end));
     let mut donors = if holes.is_empty() { Vec::new() } else { Donor::all_for(own) };
     let uploads =
         holes.first().and_then(|first| (evidence.uploads_from)(first.offsets.start() - 1));

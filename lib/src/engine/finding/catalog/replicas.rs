@@ -90,9 +90,8 @@ catalog! {
         next: "Let the replica catch up, or take the backup again.",
     }
     REPLICA_STARTS_LATER = "replica-starts-later", Proven, Files, "a copy starts later than another" {
-        meaning: "It is a warning if the copy's own leader-epoch-checkpoint still lists the offsets, and \
-            the metadata shows that the topic is not tiered: no broker deleted those segments. Otherwise \
-            it is a note. `Compare::strict` makes it an error.",
+        meaning: "It is a note, and `Compare::strict` makes it an error. First segments that no broker \
+            deleted are `segment-missing` too.",
         broker: "Followers take over their leader's log start, and delete the segments below it.",
         harmless: "Each replica applies retention and tiering by itself.",
         next: "If this copy is a backup, copy the first segments again.",

@@ -12,9 +12,10 @@ catalog! {
         remedy: Fill,
     }
     SEGMENT_MISSING = "segment-missing", Proven, Gap, "a segment is gone" {
-        meaning: "Indexes, producer snapshots or the recovery point tell of offsets that no .log holds. \
+        meaning: "Indexes, producer snapshots or checkpoints tell of offsets that no .log holds. \
             It is a warning when they only suggest so.",
-        broker: "It notices nothing, and consumers silently skip the offsets.",
+        broker: "It notices nothing, and consumers silently skip the offsets. If it leads without its \
+            first segments, its followers delete theirs.",
         harmless: "Compaction, on a follower whose own cleaner has not run yet.",
         next: FILL,
         remedy: Fill,
