@@ -31,7 +31,7 @@ pub use crate::log::{
 };
 pub use crate::log_dir::LogDir;
 pub use crate::records::{Assignment, TransactionStatus};
-pub use crate::rng::Rng;
+pub use crate::rng::{Rng, seeds};
 
 /// Writes past the test harness, which hides what a passing test prints.
 pub fn say_skipped(test: &str, reason: &str) {

@@ -31,3 +31,10 @@ impl Rng {
         (0..len).map(|_| self.bits() as u8).collect()
     }
 }
+
+/// The first `count` seeds, or those of `KFSCK_SEEDS=FIRST-LAST`.
+pub fn seeds(count: u64) -> std::ops::RangeInclusive<u64> {
+    let Ok(seeds) = std::env::var("KFSCK_SEEDS") else { return 0..=count - 1 };
+    let (first, last) = seeds.split_once('-').unwrap();
+    first.parse().unwrap()..=last.parse().unwrap()
+}

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
+use kfsck::__private::topics_with_missing_partitions;
 use kfsck::{ErrorKind, Inventory, Manifest};
 
 use super::flags::{ConfigFiles, Input};
@@ -57,9 +58,12 @@ pub fn with_inventory(input: &Input) -> Result<(Inventory, Vec<Manifest>), Failu
         inventory => inventory?,
     };
     if input.is_narrowed() {
-        inventory
-            .select(|it| it.topic().zip(it.number()).is_some_and(|(t, n)| input.selects(t, n)));
-        if manifests.iter().all(|it| it.partitions() == 0) && settings::is_empty(&inventory) {
+        let flags = input.clone();
+        inventory.select_by_name(move |topic, number| flags.selects(topic, number));
+        if manifests.iter().all(|it| it.partitions() == 0)
+            && settings::is_empty(&inventory)
+            && topics_with_missing_partitions(&inventory).is_empty()
+        {
             return refuse("no partition in these copies matches --topic and --partition");
         }
     }

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 
 use itertools::Itertools;
-use kfsck::__private::is_url;
+use kfsck::__private::{is_url, topics_with_missing_partitions};
 use kfsck::{ErrorKind, Inventory, InventoryOptions, Limits, Progress, Resources, ServerConfig};
 
 use super::flags::{ConfigFiles, Input, LimitArgs, PageCache};
@@ -111,14 +111,15 @@ pub fn piped_stdin() -> Result<StdinLock<'static>, Failure> {
 
 fn select_by_name(inventory: &mut Inventory, input: &Input) -> Result<(), Failure> {
     let all = inventory.partitions().chain(inventory.remote_partitions());
-    let topics = BTreeSet::from_iter(all.filter_map(|it| it.topic().map(str::to_owned)));
+    let mut topics = BTreeSet::from_iter(all.filter_map(|it| it.topic().map(str::to_owned)));
     let flags = input.clone();
     inventory.select_by_name(move |topic, number| flags.selects(topic, number));
+    let lost = topics_with_missing_partitions(inventory);
     // A mistyped topic must not pass for a clean one. A damaged archive may have lost the right one.
     let has_lost_members = inventory.unreadable().iter().any(|error| {
         matches!(error.kind(), ErrorKind::ArchiveTruncated | ErrorKind::ArchiveCorrupt)
     });
-    if is_empty(inventory) && !has_lost_members {
+    if is_empty(inventory) && lost.is_empty() && !has_lost_members {
         let flags = match (&input.topic, input.partition.is_empty()) {
             (Some(_), true) => "--topic, which must match a topic's whole name",
             (Some(_), false) => "--topic and --partition",
@@ -130,6 +131,7 @@ fn select_by_name(inventory: &mut Inventory, input: &Input) -> Result<(), Failur
         }
         return refuse(message);
     }
+    topics.extend(lost);
     // One list can serve all brokers, and not every broker has every topic. So this is no refusal.
     let listed = Vec::from_iter(input.topic_pattern().into_iter().flat_map(|it| it.split('|')));
     if listed.len() > 1 && listed.iter().all(|name| values::topic(name).is_ok()) {

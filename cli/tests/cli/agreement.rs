@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use kfsck_testdata::{Batch, Codec, Log, LogDir, Record, Rng, damage, fixtures};
+use kfsck_testdata::{Assignment, Batch, Codec, Log, LogDir, Record, Rng, damage, fixtures, seeds};
 
-use crate::harm::{harm, random_log, seeds};
+use crate::harm::{harm, random_log};
 use crate::support::{Run, kfsck, kfsck_in};
 
 /// The codes of faults in a log's batches and offsets.
@@ -56,6 +56,23 @@ fn every_command_gives_a_fault_the_same_severity_and_offsets() {
         let is_killed = rng.below(2) == 0;
         let leave = if is_killed { LogDir::killed } else { LogDir::stopped };
         let (dir, intact) = (leave(&log), leave(&log));
+        let has_metadata = seed % 2 == 1;
+        if has_metadata {
+            // The metadata lets more gaps be told from compaction and retention.
+            dir.write_metadata(".", &Record::topic(&Assignment::in_sync(1)), &[1]);
+        }
+        let committed = |dir: &LogDir, flags: &str| {
+            kfsck(
+                &format!("dump --isolation read-committed --format json --topic t {flags}"),
+                dir.root(),
+            )
+        };
+        let values =
+            |run: &Run| Vec::from_iter(run.of_type("record").iter().map(|it| it["offset"].clone()));
+        // A crash can cut the last segment and leave no trace.
+        let flushed = if is_killed { log.last_base() } else { log.end_offset() };
+        let range = format!("--offsets {}", rng.below(flushed as usize));
+
         let mut kinds = Vec::new();
         for _ in 0..1 + rng.below(2) {
             let base = bases.remove(rng.below(bases.len()));
@@ -72,6 +89,10 @@ fn every_command_gives_a_fault_the_same_severity_and_offsets() {
         if caveats_in(&described) != needed {
             disagreements
                 .push(format!("{case}\n  check: {needed:?}\n  describe: {}", described.stdout));
+        }
+        let (read, right) = (committed(&dir, &range), committed(&intact, &range));
+        if has_metadata && values(&read) != values(&right) && faults(&read).is_empty() {
+            disagreements.push(format!("{case}\n  {range} changes in silence: {}", read.stdout));
         }
         let compare = format!("compare {}", intact.root().display());
         let manifest = format!("manifest -o {}", intact.root().with_file_name("m").display());
@@ -130,6 +151,8 @@ fn a_missing_segment_is_named_to_whoever_asks_for_its_offsets() {
 fn a_partition_with_no_segment_left_is_a_finding() {
     let dir = LogDir::stopped(&Log::default().fill(4)).with_commits(&[("billing", 20)]);
     ["t-0/0", "t-0/40"].iter().for_each(|stem| dir.remove_segment(stem));
+    // What retention has left is no segment of the log.
+    dir.write("t-0/0.log.deleted", "");
     for command in ["check", "dump", "pills --group billing"] {
         let found = faults(&kfsck(&format!("{command} --format json"), dir.root()));
         assert_eq!(Vec::from_iter(found), ["error segment-missing 0 39 false"], "{command}");
@@ -164,6 +187,31 @@ fn a_swap_that_is_the_only_copy_is_searched() {
     let dir = LogDir::killed(&Log::default().push(Batch::of_values(["needle"])).roll().fill(1));
     dir.rename("t-0/0.log", "t-0/0.log.swap");
     assert_eq!(kfsck("search -F needle", dir.root()).status, 0);
+}
+
+#[test]
+fn a_swap_that_is_the_only_copy_is_described() {
+    let data = || Batch::sample(3).in_transaction(7);
+    let log = Log::default().push(data()).roll().push(data()).push(Batch::marker(7, true));
+    let dir = LogDir::stopped(&log);
+    let described = || {
+        ["topics", "producers"]
+            .map(|it| kfsck(&format!("describe {it} --quiet"), dir.root()).stdout)
+    };
+    let before = described();
+    dir.rename("t-0/0.log", "t-0/0.log.swap");
+    assert_eq!(described(), before);
+}
+
+#[test]
+fn a_manifest_of_one_partition_does_not_make_a_deleted_directory_a_replica() {
+    let dir = LogDir::cluster(&[Log::sample(), Log::sample()]);
+    dir.rename("b1/t-0", &format!("b1/t-0.{}-delete", "a".repeat(32)));
+    Log::sample().write(&dir.path("b1/u-0"));
+    dir.edit("b2/t-0/0.log", |bytes| bytes[99] ^= 1);
+    kfsck_in(&dir, "manifest b1 --topic t --output m1");
+    let compared = kfsck_in(&dir, "compare m1 b2 --topic t --format json");
+    assert_eq!(compared.of_type("partition")[0]["verdict"], "single");
 }
 
 #[test]

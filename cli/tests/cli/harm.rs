@@ -1,15 +1,6 @@
 //! Seeded logs, and seeded harm to them.
 
-use std::ops::RangeInclusive;
-
 use kfsck_testdata::{Batch, Codec, Log, LogDir, Rng, damage};
-
-/// The first `count` seeds, or those of `KFSCK_SEEDS=FIRST-LAST`.
-pub fn seeds(count: u64) -> RangeInclusive<u64> {
-    let Ok(seeds) = std::env::var("KFSCK_SEEDS") else { return 0..=count - 1 };
-    let (first, last) = seeds.split_once('-').unwrap();
-    first.parse().unwrap()..=last.parse().unwrap()
-}
 
 /// A log of three segments, and their base offsets.
 pub fn random_log(rng: &mut Rng) -> (Log, Vec<i64>) {

@@ -14,6 +14,7 @@ mod dump;
 mod dump_log;
 mod explain;
 mod forecast;
+mod indirect_losses;
 mod layers;
 mod manuals;
 #[cfg(unix)]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use fieldwork::Fieldwork;
 
 use super::class::is_plausible;
+use super::fault::FaultKind;
 use super::frame::Payload;
 use super::registry::SchemaRegistry;
 use crate::base::DecodeError;
@@ -37,6 +38,9 @@ pub struct Readable<'a> {
     error: Option<String>,
     /// Whether the stored bytes hold a secret, and so must not be shown.
     is_withheld: bool,
+    /// Whether the error is the registry's, and not the record's.
+    #[field(skip)]
+    pub(crate) is_unchecked: bool,
 }
 
 impl Decoder {
@@ -107,6 +111,7 @@ impl Decoder {
                 if !may_be_number && (is_plausible(&frame) || self.registry.knows(frame.id)) =>
             {
                 readable.error = Some(fault.to_string());
+                readable.is_unchecked = fault.kind() == FaultKind::NotChecked;
             }
             Err(_) => {}
         }
@@ -118,7 +123,7 @@ impl<'a> Readable<'a> {
     /// Bytes that are not decoded, or a null.
     #[inline]
     pub fn raw(bytes: Option<&'a [u8]>) -> Self {
-        Readable { bytes, json: None, error: None, is_withheld: false }
+        Readable { bytes, json: None, error: None, is_withheld: false, is_unchecked: false }
     }
 
     /// What stands for it where only one form is shown: the JSON, else the bytes, unless those

@@ -53,6 +53,15 @@ fn a_committed_read_skips_what_was_aborted_and_ends_before_what_is_open() {
 }
 
 #[test]
+fn a_committed_cursor_names_the_loss_that_leaves_a_transaction_open() {
+    let log = Log::default().fill(1).push(Batch::sample(1).in_transaction(1)).roll();
+    let dir = LogDir::stopped(&log.push(Batch::marker(1, true)));
+    dir.write("t-0/11.log", "");
+    let (_, findings) = read(&dir, CursorOptions::new().read_committed());
+    assert!(findings.iter().any(|finding| finding.may_hide_records()), "{findings:?}");
+}
+
+#[test]
 fn a_torn_tail_is_typed_as_residue() {
     let dir = LogDir::killed(&Log::sample());
     dir.edit("t-0/400.log", |bytes| bytes.truncate(bytes.len() - 9));

@@ -202,3 +202,40 @@ fn without_the_metadata_a_copy_that_never_finished_is_no_alarm() {
     std::fs::remove_file(tiered.uploads[1].object("rsm-manifest")).unwrap();
     assert_eq!(kfsck_in(dir, "check bucket").status, 1);
 }
+
+#[test]
+fn a_last_upload_that_is_cut_between_batches_is_known_by_its_indexes() {
+    let tiered = tiered(Plugin::Kafka);
+    edit(&tiered.uploads[3].object("log"), |log| log.truncate(damage::frames(log)[4].start));
+    for command in ["check", "dump", "pills"] {
+        let run = kfsck_in(&tiered.dir, &format!("{command} bucket --format json"));
+        assert_eq!(alarms(&run), ["error segment-truncated 540-599"], "{command}");
+    }
+}
+
+#[test]
+fn describe_names_the_remote_offsets_that_its_answer_lacks() {
+    let tiered = tiered(Plugin::Kafka);
+    let described =
+        |line| alarms(&kfsck_in(&tiered.dir, &format!("describe {line} --format json")));
+    assert_eq!(described("producers b1"), ["warning remote-not-checked 0-499"]);
+    tiered.remove(1);
+    assert_eq!(described("topics b1 bucket"), ["warning context-incomplete 200-349"]);
+}
+
+#[test]
+fn every_command_sees_that_a_partition_is_gone_from_its_bucket() {
+    let tiered = tiered(Plugin::Kafka);
+    // Another partition shows that the bucket is this cluster's.
+    let folder = tiered.uploads[0].stem.parent().unwrap();
+    std::fs::rename(folder, folder.to_str().unwrap().replace("/t-0-", "/t-1-")).unwrap();
+    let told = |line| {
+        alarms(&kfsck_in(&tiered.dir, &format!("{line} bucket --partition 0 --format json")))
+    };
+    for line in ["check b1", "dump b1", "pills b1", "compare b1 b2"] {
+        assert_eq!(told(line)[0], "error remote-offsets-missing 0-499", "{line}");
+    }
+    for line in ["describe topics b1", "describe producers b1"] {
+        assert_eq!(told(line), ["warning context-incomplete 0-499"], "{line}");
+    }
+}

@@ -1,9 +1,9 @@
 //! Plans for clusters that are damaged at random.
 
-use kfsck_testdata::{Assignment, LogDir, Rng, damage};
+use kfsck_testdata::{Assignment, LogDir, Rng, damage, seeds};
 
 use super::scene::*;
-use crate::harm::{harm, random_log, seeds};
+use crate::harm::{harm, random_log};
 
 /// The segments of a node's `t-0`, end to end, but for the one at `except`.
 fn log_of(dir: &LogDir, node: &str, except: Option<i64>) -> Vec<u8> {

@@ -72,14 +72,13 @@ fn check_remote(check: &mut PartitionCheck<'_>, context: &Context<'_>) -> bool {
     true
 }
 
-/// The finding for remote offsets of a partition that has no uploads among the paths. They are missing if
-/// the cluster's bucket is at hand, and otherwise not checked.
+/// The finding for remote offsets of a partition that has no uploads among the paths. Unless they are
+/// missing, it is only a note, since nobody has asked for their records.
 fn without_uploads(facts: &PartitionFacts<'_>, context: &Context<'_>, remote: Offsets) -> Finding {
-    let (path, are) = (facts.partition.path(), words::offsets_are(&remote));
-    let (Some(bucket), Some(_)) = (context.own_bucket(), facts.topic_id()) else {
-        let message = format!("{are} in remote storage, and not checked");
-        return Finding::new(Code::OFFSETS_REMOTE, path, message).with_offsets(remote, true);
-    };
-    let detail = format!("{} has no object of this partition", bucket.display());
-    tiered::missing(path, remote).with_detail(detail)
+    let path = facts.partition.path();
+    if let bucket @ Some(_) = context.bucket_that_lacks(facts.partition, facts.topic_id()) {
+        return tiered::without_uploads(facts.partition, remote, bucket);
+    }
+    let message = format!("{} in remote storage, and not checked", words::offsets_are(&remote));
+    Finding::new(Code::OFFSETS_REMOTE, path, message).with_offsets(remote, true)
 }

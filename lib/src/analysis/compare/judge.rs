@@ -13,6 +13,7 @@ use super::replica_set::{ClusterFacts, ReplicaSet, RunContext};
 use super::{blame, findings, groups, history, lag, samples, trust};
 use crate::base::Offsets;
 use crate::engine::broker::MissingPartition;
+use crate::engine::cluster::buckets::ALL_OFFSETS;
 use crate::engine::cluster::{Advisor, Context};
 use crate::engine::digest::{DigestedLog, Fingerprint, NO_EPOCH};
 use crate::engine::finding::Finding;
@@ -35,6 +36,7 @@ pub(super) fn judge<'a>(
             found.extend(missing.get(&dir.join(name.plain())).map(MissingPartition::finding));
         }
     }
+    found.extend(lost_uploads(&origins, &prints, contexts));
     if let [only] = &origins[..] {
         return (found, single(name.as_ref(), &only.path));
     }
@@ -48,6 +50,20 @@ pub(super) fn judge<'a>(
         found.push(advise(&set, finding.in_named(set.name.as_ref()), &sound, contexts));
     }
     (found, comparison(&set, trusted, hurt))
+}
+
+/// The remote offsets of the copies, if the cluster's bucket is at hand and has nothing of the partition.
+fn lost_uploads(
+    origins: &[CopyOrigin<'_>],
+    prints: &[(DigestedLog, Fingerprint)],
+    contexts: &[Context<'_>],
+) -> Vec<Finding> {
+    let Some(context) = cluster_of(origins, contexts).filter(|it| !it.buckets.dirs.is_empty())
+    else {
+        return Vec::new();
+    };
+    let remote = prints.iter().filter_map(|(log, _)| context.remote_part(&log.files, &ALL_OFFSETS));
+    remote.filter(|it| it.problem.is_proven()).collect()
 }
 
 fn find_differences(set: &mut ReplicaSet<'_>) {

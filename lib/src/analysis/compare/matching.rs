@@ -6,9 +6,17 @@ use std::path::{Path, PathBuf};
 use crate::engine::cluster::Context;
 use crate::engine::cluster::buckets::ALL_OFFSETS;
 use crate::engine::digest::{DigestedLog, DirIdentity, Fingerprint, ListedDir, inside, log};
+use crate::engine::finding::{Concern, Finding};
 use crate::engine::log::{LogFiles, RootFacts};
 use crate::format::{PartitionName, PartitionState};
 use crate::io::{LogDir, Partition};
+
+/// A topic and a partition number, by which results are ordered. `None` is for a directory of another name.
+pub(super) type PartitionKey = Option<(String, i32)>;
+
+pub(super) fn key_of(name: Option<&PartitionName>) -> PartitionKey {
+    name.map(|name| (name.topic.clone(), name.number))
+}
 
 /// A log dir, on disk or in a manifest.
 struct Holder<'a> {
@@ -53,7 +61,9 @@ pub(super) struct CopyOrigin<'a> {
 
 pub(crate) struct Matching<'a> {
     holders: Vec<Holder<'a>>,
-    by_name: BTreeMap<Option<(String, i32)>, Vec<FoundCopy<'a>>>,
+    by_name: BTreeMap<PartitionKey, Vec<FoundCopy<'a>>>,
+    /// The partition directories that were gone when a manifest was made.
+    pub(super) gone: BTreeMap<PartitionKey, Vec<Finding>>,
 }
 
 impl<'a> Matching<'a> {
@@ -62,7 +72,8 @@ impl<'a> Matching<'a> {
         log_dirs: impl Iterator<Item = &'a LogDir>,
         listed: impl Iterator<Item = (PathBuf, &'a ListedDir)>,
     ) -> Self {
-        let mut matching = Matching { holders: Vec::new(), by_name: BTreeMap::new() };
+        let mut matching =
+            Matching { holders: Vec::new(), by_name: BTreeMap::new(), gone: BTreeMap::new() };
         for dir in log_dirs {
             for partition in dir.partitions() {
                 let source = CopySource::Files(partition);
@@ -79,8 +90,21 @@ impl<'a> Matching<'a> {
                 dir.partitions.iter().map(|partition| PartitionName::parse(&partition.name));
             for (partition, name) in dir.partitions.iter().zip(names.clone()) {
                 let source = CopySource::Listed(inside(&path, &partition.name), &partition.print);
-                matching.add(name, !dir.is_whole && dir.partitions.len() == 1, source);
+                // A partition that was named by itself comes without the files of its root.
+                let was_named = !dir.is_whole && dir.partitions.len() == 1 && dir.files.is_empty();
+                matching.add(name, was_named, source);
             }
+            for alarm in &dir.alarms {
+                let finding = alarm.finding(&path);
+                if finding.problem.concern == Concern::Directory {
+                    matching
+                        .gone
+                        .entry(key_of(alarm.partition().as_ref()))
+                        .or_default()
+                        .push(finding);
+                }
+            }
+
             let is_whole = dir.is_whole && !is_a_controller(names);
             let identity = dir.identity.clone();
             matching.holders.push(Holder { path, identity, root: None, is_whole });
@@ -118,10 +142,14 @@ impl<'a> Matching<'a> {
     fn add(&mut self, name: Option<PartitionName>, was_named: bool, source: CopySource<'a>) {
         let state = name.as_ref().map(|name| name.state);
         if was_named || !matches!(state, Some(PartitionState::Delete | PartitionState::Stray)) {
-            let key = name.as_ref().map(|name| (name.topic.clone(), name.number));
+            let key = key_of(name.as_ref());
             let holder = self.holders.len();
             self.by_name.entry(key).or_default().push(FoundCopy { holder, name, source });
         }
+    }
+
+    pub(super) fn has_a_copy_of(&self, name: &PartitionName) -> bool {
+        self.by_name.contains_key(&key_of(Some(name)))
     }
 
     /// Whether there is anything to compare. Two log dirs suffice, even with no partition in common.

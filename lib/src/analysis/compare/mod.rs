@@ -31,11 +31,13 @@ mod judge;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use self::matching::Matching;
+use itertools::{Itertools, chain};
+
+use self::matching::{Matching, key_of};
 use self::outcome::Comparison;
 use self::replica_set::RunContext;
 use crate::base::Error;
-use crate::engine::broker::missing_in;
+use crate::engine::broker::{MissingPartition, missing_in};
 use crate::engine::cluster::Context;
 use crate::engine::digest::{Manifest, Taken, take_fingerprints};
 use crate::engine::finding::{Finding, Summary, faults};
@@ -147,13 +149,25 @@ impl Compare {
             }
             report(output)
         };
+        let dirs = inventory.log_dirs().iter();
+        let whole = dirs.filter(|dir| dir.scope.is_everything() || dir.is_whole_in_first_shard);
+        let missing = missing_in(whole, inventory, contexts);
+        let mut gone = matching.gone.clone();
+        // A partition that still has a copy is told of with that copy.
+        for partition @ MissingPartition { name, .. } in &missing {
+            if inventory.selects(&name.topic, name.number)
+                && inventory.is_in_shard(&name.topic, name.number)
+                && !matching.has_a_copy_of(name)
+                && !contexts.iter().any(|it| it.has_copy(&name.topic, name.number))
+            {
+                gone.entry(key_of(Some(name))).or_default().push(partition.finding());
+            }
+        }
+        let mut gone = gone.into_iter().peekable();
         let mut unlisted = inventory.unreadable().iter().map(faults::unreadable);
-        let mut flow = unlisted.try_for_each(|f| emit(&mut summary, CompareOutput::Finding(f)));
+        let mut flow = unlisted.try_for_each(|it| emit(&mut summary, CompareOutput::Finding(it)));
         if flow.is_continue() {
-            let dirs = inventory.log_dirs().iter();
-            let whole = dirs.filter(|dir| dir.scope.is_everything() || dir.is_whole_in_first_shard);
-            let missing = missing_in(whole, inventory, contexts).into_iter();
-            let missing = missing.map(|it| (it.path.clone(), it)).collect();
+            let missing = missing.into_iter().map(|it| (it.path.clone(), it)).collect();
             let (progress, temp_space) = (&self.resources.progress, &inventory.temp_space);
             let Compare { is_strict, keeps_samples, .. } = *self;
             let setting = RunContext { is_strict, keeps_samples, progress, temp_space };
@@ -170,15 +184,22 @@ impl Compare {
                     summary.batches += print.batches;
                     summary.records += print.records;
                 }
+                let key = key_of(set.name.as_ref());
+                let earlier = gone.peeking_take_while(|(other, _)| *other <= key);
+                let earlier = Vec::from_iter(earlier.flat_map(|(_, findings)| findings));
                 let (findings, comparison) = judge::judge(set, prints, setting, contexts, &missing);
                 // A second reading that was cut short would pass for missing records.
                 if self.resources.progress.is_cancelled() {
                     return ControlFlow::Break(());
                 }
-                let findings = findings.into_iter().map(CompareOutput::Finding);
+                let findings = chain(earlier, findings).map(CompareOutput::Finding);
                 let mut outputs = findings.chain([CompareOutput::Partition(comparison)]);
                 outputs.try_for_each(|output| emit(&mut summary, output))
             });
+        }
+        if flow.is_continue() {
+            let mut rest = gone.flat_map(|(_, findings)| findings);
+            flow = rest.try_for_each(|it| emit(&mut summary, CompareOutput::Finding(it)));
         }
         summary.was_stopped = flow.is_break();
         summary

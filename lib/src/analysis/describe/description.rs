@@ -5,8 +5,9 @@ use std::ops::ControlFlow;
 
 use fieldwork::Fieldwork;
 
+use crate::engine::broker::MissingPartition;
 use crate::engine::cluster::{Context, ReplayProblem, ReplayedCopy, Replicas, incomplete};
-use crate::engine::finding::{Code, Finding, Summary, faults};
+use crate::engine::finding::{Code, Finding, Loss, Summary, faults};
 use crate::engine::log::{
     Depth, LogFault, LogFaultKind, LogModel, Modelled, PartitionFacts, model_log_dirs,
 };
@@ -43,6 +44,27 @@ impl<T> Description<T> {
         }
     }
 
+    /// Notes the partitions whose directory is gone, unless another copy reaches as far as they did.
+    pub(super) fn note_gone<'m>(
+        &mut self,
+        context: &Context<'_>,
+        gone: impl Iterator<Item = &'m MissingPartition>,
+    ) {
+        for missing in gone {
+            let (name, loss) = (&missing.name, missing.loss());
+            let end = context.replicas(&name.topic, name.number).map(|it| it.best().end.end_offset);
+            let message = match end {
+                None => "the partition's directory is gone, and no other copy is at hand",
+                Some(end) if loss.as_ref().is_some_and(|it| *it.offsets.end() >= end) => {
+                    "the partition's directory is gone, and the other copies end earlier"
+                }
+                Some(_) => continue,
+            };
+            let finding = Finding::new(Code::CONTEXT_INCOMPLETE, &missing.path, message);
+            self.note([finding.in_named(Some(name)).with_loss(loss.as_ref())]);
+        }
+    }
+
     pub(super) fn note_problems(&mut self, source: &ReplayedCopy) {
         self.note(source.problems.iter().map(incomplete));
     }
@@ -74,8 +96,12 @@ impl<T> Description<T> {
             match modelled {
                 Modelled::Partition(_, model) => {
                     self.summary.partitions += 1;
+                    let replicas = &best[model.facts.partition.path()];
                     self.note(unseen_batches(model));
-                    describe(&best[model.facts.partition.path()], model.facts, self);
+                    let name = model.facts.partition.name.as_ref();
+                    let lost_ends = replicas.lost_ends(model.facts.config).into_iter();
+                    self.note(lost_ends.map(|problem| incomplete(&problem).in_named(name)));
+                    describe(replicas, model.facts, self);
                 }
                 Modelled::Unlisted(partition, error) => {
                     self.note([faults::unreadable(error).in_partition(partition)])
@@ -102,4 +128,16 @@ pub(super) fn unseen_batches(model: &LogModel<'_>) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// `describe` judges no file. A loss only makes its answer incomplete.
+pub(super) fn caveat(finding: Finding) -> Finding {
+    if finding.problem.is_unchecked() {
+        return finding;
+    }
+    let message = format!("the answer may be out of date or partial: {}", finding.message());
+    let caveat = Finding::new(Code::CONTEXT_INCOMPLETE, finding.path(), message);
+    let loss =
+        finding.offsets().and_then(|offsets| Loss::new(offsets, finding.offsets_are_exact()));
+    caveat.in_named(finding.problem.partition.as_ref()).with_loss(loss.as_ref())
 }

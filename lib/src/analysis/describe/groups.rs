@@ -6,8 +6,10 @@ use strum::Display;
 
 use super::description::Description;
 use crate::base::{Offset, Timestamp, Uuid};
-use crate::engine::cluster::{Commit, Context, Group, GroupProtocol, Groups, Shares};
+use crate::engine::broker::MissingPartition;
+use crate::engine::cluster::{Commit, Context, Group, GroupProtocol, Groups, Shares, incomplete};
 use crate::engine::finding::{Code, Finding};
+use crate::format::PartitionName;
 
 /// A group, with its progress in each partition.
 #[derive(Clone, Debug)]
@@ -83,6 +85,7 @@ struct LogBounds {
 pub(super) fn describe(
     context: &Context<'_>,
     ids: &[&str],
+    gone: &[MissingPartition],
     description: &mut Description<GroupDescription>,
 ) {
     let groups = match ids {
@@ -108,11 +111,11 @@ pub(super) fn describe(
         );
     }
 
-    let mut bounds = HashMap::new();
+    let (mut bounds, mut lost_ends) = (HashMap::new(), Vec::new());
     for (id, group) in by_id {
         let positions = positions(context, &id, &group, shares.as_ref());
         let offsets = positions.into_iter().map(|(name, position)| {
-            let read = || read_bounds(context, &name.0, name.1);
+            let read = || read_bounds(context, &name.0, name.1, &mut lost_ends);
             let bounds = *bounds.entry(name.clone()).or_insert_with(read);
             against_log(name, &position, bounds)
         });
@@ -124,6 +127,10 @@ pub(super) fn describe(
             members: group.members.len(),
         });
     }
+    description.note(lost_ends);
+    let is_read =
+        |it: &&MissingPartition| bounds.contains_key(&(it.name.topic.clone(), it.name.number));
+    description.note_gone(context, gone.iter().filter(is_read));
     bounds.retain(|_, bounds| bounds.is_none());
     if let Some((topic, number)) = bounds.keys().min() {
         let more = match bounds.len() - 1 {
@@ -157,8 +164,17 @@ fn positions(
     positions
 }
 
-fn read_bounds(context: &Context<'_>, topic: &str, number: i32) -> Option<LogBounds> {
+/// It adds a finding to `lost_ends` if the log is known to have gone further.
+fn read_bounds(
+    context: &Context<'_>,
+    topic: &str,
+    number: i32,
+    lost_ends: &mut Vec<Finding>,
+) -> Option<LogBounds> {
     let replicas = context.replicas(topic, number)?;
+    let name = PartitionName::live(topic, number);
+    let problems = replicas.lost_ends(context.config(topic, None)).into_iter();
+    lost_ends.extend(problems.map(|problem| incomplete(&problem).in_named(Some(&name))));
     let end = replicas.best().end.end_offset;
     Some(LogBounds {
         start: replicas.log_start().offset,

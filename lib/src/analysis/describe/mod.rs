@@ -20,7 +20,7 @@ use self::transactions::TransactionDescription;
 use crate::base::Timestamp;
 use crate::engine::broker::{MissingPartition, missing_among_the_selected};
 use crate::engine::cluster::Context;
-use crate::engine::finding::{Code, Finding};
+
 use crate::engine::run::Resources;
 use crate::io::Inventory;
 
@@ -67,7 +67,7 @@ impl Describe {
     /// It reads the internal topics, and only the ends of other partitions.
     pub fn groups(&self, inventory: &Inventory, ids: &[&str]) -> Description<GroupDescription> {
         self.each_cluster(inventory, |context, description| {
-            groups::describe(context, ids, description)
+            groups::describe(context, ids, &gone(inventory, context), description)
         })
     }
 
@@ -114,47 +114,33 @@ impl Describe {
         self.each_cluster_of_logs(inventory, producers::describe)
     }
 
-    fn each_cluster<T>(
-        &self,
-        inventory: &Inventory,
-        describe: impl Fn(&Context<'_>, &mut Description<T>),
-    ) -> Description<T> {
-        self.each_of(inventory, &Context::all_in(inventory), describe)
-    }
-
     /// Like `each_cluster`, for an answer that reads each partition's log. It also notes the partitions
-    /// whose directory is gone and that have no other copy.
+    /// whose directory is gone.
     fn each_cluster_of_logs<T>(
         &self,
         inventory: &Inventory,
         describe: fn(&Resources, &Context<'_>, &mut Description<T>),
     ) -> Description<T> {
-        let contexts = Context::all_in(inventory);
-        let mut description =
-            self.each_of(inventory, &contexts, |it, to| describe(&self.resources, it, to));
-        let mut gone = missing_among_the_selected(inventory, &contexts);
-        gone.retain(|MissingPartition { name, .. }| {
-            contexts.iter().all(|context| context.replicas(&name.topic, name.number).is_none())
-        });
-        description.note(gone.iter().map(|it| {
-            let message = "the partition's directory is gone, and no other copy is at hand";
-            let finding = Finding::new(Code::CONTEXT_INCOMPLETE, &it.path, message);
-            finding.in_named(Some(&it.name)).with_loss(it.loss().as_ref())
-        }));
-        description
+        self.each_cluster(inventory, |context, description| {
+            describe(&self.resources, context, description);
+            description.note_gone(context, gone(inventory, context).iter());
+        })
     }
 
-    fn each_of<T>(
+    fn each_cluster<T>(
         &self,
         inventory: &Inventory,
-        contexts: &[Context<'_>],
         describe: impl Fn(&Context<'_>, &mut Description<T>),
     ) -> Description<T> {
         let mut description = Description::of(inventory);
-        for context in contexts {
+        for context in &Context::all_in(inventory) {
             describe(context, &mut description);
         }
         description.summary.was_stopped |= self.resources.progress.is_cancelled();
         description
     }
+}
+
+fn gone(inventory: &Inventory, context: &Context<'_>) -> Vec<MissingPartition> {
+    missing_among_the_selected(inventory, std::slice::from_ref(context))
 }

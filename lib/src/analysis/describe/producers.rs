@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use super::description::{Description, unseen_batches};
+use super::description::{Description, caveat, unseen_batches};
 use crate::base::{Error, Offset, Timestamp};
 use crate::engine::cluster::Context;
 use crate::engine::cluster::buckets::ALL_OFFSETS;
@@ -58,6 +58,7 @@ pub(super) fn describe(
             description.note([faults::unreadable(&error).in_partition(partition)])
         });
         let Ok(log) = log else { continue };
+        description.note(context.remote_part(&log, &ALL_OFFSETS).map(caveat));
         let config = context.config(partition.topic().unwrap_or_default(), log.node_id);
         let flow =
             model_logs(&[log], config, Depth::Checksums, resources, &mut tally, |_, model, _| {
@@ -111,7 +112,7 @@ struct Write {
 struct Tally {
     all: Vec<ProducerDescription>,
     name: Option<PartitionName>,
-    is_live: bool,
+    is_served: bool,
     /// The producers of the current partition by id, each with the highest sequence of its current epoch.
     own: BTreeMap<Option<i64>, (ProducerDescription, Option<i32>)>,
 }
@@ -137,11 +138,11 @@ impl Rider for Tally {
     }
 
     fn begin_segment(&mut self, role: SegmentRole) {
-        self.is_live = role == SegmentRole::Live;
+        self.is_served = matches!(role, SegmentRole::Live | SegmentRole::Swap);
     }
 
     fn take(&mut self, writes: Vec<Write>) {
-        if !self.is_live {
+        if !self.is_served {
             return;
         }
         let Some(name) = &self.name else { return };

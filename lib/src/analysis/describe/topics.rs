@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use super::description::Description;
+use super::description::{Description, caveat};
 use crate::base::{NO_TIMESTAMP, Offset, Timestamp, Uuid};
-use crate::engine::cluster::{Assignment, Context, Replicas};
+use crate::engine::cluster::{Assignment, Context, Replicas, tiered};
 use crate::engine::log::PartitionFacts;
 use crate::engine::run::Resources;
 use crate::format::Compression;
@@ -103,6 +103,12 @@ pub(super) fn describe(
     description.note(context.unknown_metadata("leaders, replicas and configs"));
     let first = description.items.len();
     description.each_partition(context, resources, |replicas, facts, description| {
+        let (partition, remote) = (facts.partition, replicas.log_start().remote());
+        if let Some(remote) = remote
+            && let bucket @ Some(_) = context.bucket_that_lacks(partition, facts.topic_id())
+        {
+            description.note([caveat(tiered::without_uploads(partition, remote, bucket))]);
+        }
         let name = facts.partition.name.as_ref();
         let name = name.filter(|name| !name.is_metadata_log() || !facts.partition.was_found);
         description.items.extend(name.map(|name| {
@@ -147,6 +153,10 @@ fn add_uploads(
             bytes: served.iter().map(|(upload, _)| upload.stored_bytes()).sum(),
         });
         description.note(context.unknown_liveness(partition));
+        for offsets in tier.known_to_be_missing() {
+            description
+                .note([caveat(tiered::missing(partition.path(), offsets).in_partition(partition))]);
+        }
         match places.get(&(Some(key.topic_id), key.name.number)) {
             Some(&at) => description.items[at].uploads = uploads,
             None => {
@@ -188,7 +198,8 @@ fn from_metadata(
 }
 
 fn log(replicas: &Replicas<'_>, facts: &PartitionFacts<'_>) -> LogDescription {
-    let totals = || facts.segments.iter().map(|segment| &segment.totals);
+    let segments = facts.served();
+    let totals = || segments.iter().map(|segment| &segment.totals);
     let ids_in = |bits: u8| (0..8).filter(move |id| bits >> id & 1 != 0);
     let latest =
         totals().map(|totals| totals.max_timestamp).max().filter(|&latest| latest != NO_TIMESTAMP);
@@ -200,8 +211,8 @@ fn log(replicas: &Replicas<'_>, facts: &PartitionFacts<'_>) -> LogDescription {
         local_start_offset: replicas.log_start().local,
         end_offset: replicas.best().end.end_offset,
         high_watermark: replicas.high_watermark(),
-        bytes: facts.segments.iter().map(|segment| segment.log().size() - segment.padding()).sum(),
-        segments: facts.segments.len(),
+        bytes: segments.iter().map(|segment| segment.log().size() - segment.padding()).sum(),
+        segments: segments.len(),
         time_span: earliest.zip(latest).map(|(earliest, latest)| earliest.min(latest)..=latest),
         codecs: ids_in(totals().fold(0, |all, it| all | it.codecs)).map(Compression).collect(),
         magics: ids_in(totals().fold(0, |all, it| all | it.magics)).map(|it| it as i8).collect(),

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use super::listing::{self, FolderFiles, Reporter};
 use super::outlook::Outlook;
+use crate::engine::broker::missing_among_the_selected;
 use crate::engine::cluster::Context;
 use crate::engine::digest::{
     DigestRider, DigestedLog, FileContent, ListedDir, ListedFile, ListedPartition, Manifest, Taken,
@@ -39,6 +40,9 @@ impl Manifest {
                 reporter.emit(Finding::new(Code::OFFSETS_REMOTE, bucket.path(), message))?;
             }
             let contexts = Context::all_in(inventory);
+            for missing in missing_among_the_selected(inventory, &contexts) {
+                reporter.emit(missing.finding())?;
+            }
             let prepare = |files| prepared(files, &contexts);
             let roots = || contexts.iter().flat_map(Context::roots);
             let mut rider = DigestRider::new(roots(), &prepare);

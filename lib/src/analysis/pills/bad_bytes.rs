@@ -58,9 +58,11 @@ impl BadBytes {
             Impact::Unchecked => Effect::Unchecked,
             _ => Effect::MayStop,
         };
+        // The loss of the first segments is what has raised the floor.
+        let is_met = last_in_the_way >= floor || matches!(read.fault.kind, LogFaultKind::LostStart);
         let finding = read.finding.in_partition(&log.partition);
         let pill = Pill { next_good_offset, producer_id, effect, ..Pill::bare(finding) };
-        (last_in_the_way >= floor).then_some(BadBytes { pill, last_in_the_way })
+        is_met.then_some(BadBytes { pill, last_in_the_way })
     }
 }
 

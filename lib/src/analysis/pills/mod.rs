@@ -26,6 +26,7 @@ mod run;
 
 use std::ops::ControlFlow;
 
+use self::commits::Commits;
 use self::output::{GroupPosition, Pill, PillsOutput};
 use self::run::PillsRun;
 use self::settings::Pills;
@@ -34,6 +35,7 @@ use crate::engine::broker::missing_among_the_selected;
 use crate::engine::cluster::Context;
 use crate::engine::finding::{Summary, faults};
 use crate::engine::run::Resources;
+use crate::format::PartitionName;
 use crate::io::Inventory;
 use crate::payload::SchemaRegistry;
 
@@ -81,7 +83,7 @@ impl Pills {
         &self,
         inventory: &Inventory,
         contexts: &[Context<'_>],
-        commits: Vec<commits::Commits>,
+        commits: Vec<Commits>,
         deliver: impl FnMut(PillsOutput) -> ControlFlow<()>,
     ) -> Summary {
         let registry =
@@ -91,11 +93,15 @@ impl Pills {
         let mut search = PillsRun { settings, registry, deliver, summary, positions, schema_ids };
         let run = || {
             search.report(inventory.unreadable().iter().map(faults::unreadable).map(Pill::bare))?;
-            // A run for some groups skips this: their positions already say that a partition is not at hand.
-            if !self.is_near_groups {
-                let missing = missing_among_the_selected(inventory, contexts);
-                search.report(missing.iter().map(|it| Pill::bare(it.finding())))?;
-            }
+            let is_wanted = |name: &PartitionName| {
+                let has_a_commit = |it: &Commits| {
+                    it.get(&name.topic).is_some_and(|it| it.contains_key(&name.number))
+                };
+                !self.is_near_groups || commits.iter().any(has_a_commit)
+            };
+            let mut missing = missing_among_the_selected(inventory, contexts);
+            missing.retain(|it| is_wanted(&it.name));
+            search.report(missing.iter().map(|it| Pill::bare(it.finding())))?;
             for (context, commits) in contexts.iter().zip(commits) {
                 search.cluster(context, commits)?;
             }

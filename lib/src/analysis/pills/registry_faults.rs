@@ -56,3 +56,16 @@ pub(super) fn expired_schemas(
         false => finding.at_most(Impact::Likely),
     })
 }
+
+/// With no schema left, framed records are checked as if the cluster had never had a registry.
+pub(super) fn lost_schemas(registry: &SchemaRegistry, users: &SchemaUsers) -> Option<Finding> {
+    let topics = Vec::from_iter(BTreeSet::from_iter(users.values().flatten()));
+    if !registry.is_empty() || registry.is_complete() || topics.is_empty() {
+        return None;
+    }
+    let message = format!(
+        "the registry's topic has lost its schemas, so the records of {} were not checked against them",
+        words::named(&topics, "topic")
+    );
+    Some(Finding::new(Code::PILL_NOT_CHECKED, registry.path()?, message))
+}

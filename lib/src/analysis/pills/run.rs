@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use super::blocker::ServedPartition;
 use super::commits::{Commits, GroupCommit};
@@ -43,7 +43,10 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
         self.report(notes.map(Pill::bare))?;
         let faults = match &self.settings.group {
             Some(id) => context.faults_of_group(context.groups(), id),
-            None => Vec::from_iter(context.stranded_groups(context.groups())),
+            None => {
+                let stranded = context.stranded_groups(context.groups());
+                chain(stranded, Context::replay_problems(&context.groups().coordinators)).collect()
+            }
         };
         self.report(faults.into_iter().map(Pill::bare))?;
         let has_commits = |name: Option<&str>| name.is_some_and(|name| commits.contains_key(name));
@@ -163,6 +166,7 @@ impl<Deliver: FnMut(PillsOutput) -> ControlFlow<()>> PillsRun<'_, Deliver> {
         }
         let mut faults = registry_faults::reused_ids(&self.registry, &self.schema_ids);
         faults.extend(registry_faults::expired_schemas(&self.registry, &self.schema_ids, contexts));
+        faults.extend(registry_faults::lost_schemas(&self.registry, &self.schema_ids));
         self.report(faults.into_iter().map(Pill::bare))
     }
 

@@ -41,6 +41,8 @@ pub(super) struct TopicCopy {
     pub(super) log_start: Offset,
     /// The offsets below `log_start` that a consumer reads from remote storage.
     pub(super) remote: Option<RangeInclusive<Offset>>,
+    /// The bucket that should have those offsets, and has not.
+    bucket: Option<PathBuf>,
 }
 
 /// The topics in the log dirs of one cluster, by name, and then the segments in their roots. Each is listed
@@ -117,7 +119,11 @@ impl<'a> ListedTopic<'a> {
                 let start = LogStart::of(row, log.first_base().unwrap_or(0), self.config.is_tiered);
                 let path = partition.path().to_owned();
                 let remote = if log.has_a_bucket { None } else { start.remote() };
-                replicas.push(TopicCopy { log, path, log_start: start.local, remote });
+                let bucket = remote
+                    .as_ref()
+                    .and_then(|_| context.bucket_that_lacks(partition, log.topic_id()));
+                let bucket = bucket.map(Path::to_owned);
+                replicas.push(TopicCopy { log, path, log_start: start.local, remote, bucket });
             }
             replicas.extend(lone);
         }
@@ -145,7 +151,7 @@ impl<'a> ListedTopic<'a> {
 impl TopicCopy {
     fn lone(log: LogFiles, path: &Path) -> Self {
         let (log, path) = (Arc::new(log), path.to_owned());
-        TopicCopy { log, path, log_start: Offset::MIN, remote: None }
+        TopicCopy { log, path, log_start: Offset::MIN, remote: None, bucket: None }
     }
 
     /// The first offset that a consumer can be given, from either tier.
@@ -156,7 +162,7 @@ impl TopicCopy {
     /// The finding for its remote offsets from `first` on, if it has any.
     pub(super) fn remote_from(&self, first: Offset) -> Option<Finding> {
         let offsets = overlap(self.remote.as_ref()?, &(first..=Offset::MAX))?;
-        Some(tiered::not_checked(&self.log.partition, offsets))
+        Some(tiered::without_uploads(&self.log.partition, offsets, self.bucket.as_deref()))
     }
 
     pub(super) fn number(&self) -> Option<i32> {

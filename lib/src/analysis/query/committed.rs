@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::filter::Filter;
 use super::{Query, tail};
-use crate::base::Offset;
+use crate::base::{Offset, Offsets};
 use crate::engine::log::{Isolation, LogEnd, LogFiles, oldest_open_transaction};
 
 /// The first offset and the producer of an open transaction.
@@ -13,7 +13,7 @@ type Open = (Offset, i64);
 /// Narrows `filter`, and returns the open transaction that holds back some of the wanted records, if any.
 pub(super) fn narrow(filter: &mut Filter, query: &Query, log: &LogFiles) -> Option<Open> {
     if filter.offsets.is_none() && query.tail.is_none() {
-        let isolation = Isolation::of(&log.segments, &query.resources.progress);
+        let isolation = Isolation::of(log, &query.resources.progress);
         let open = isolation.first_open(log);
         return apply(filter, isolation, open);
     }
@@ -26,7 +26,7 @@ pub(super) fn narrow(filter: &mut Filter, query: &Query, log: &LogFiles) -> Opti
     let mut reach = query.tail.map_or(Offset::MAX, |count| count.clamp(1, i64::MAX as u64) as i64);
     loop {
         let from = top.saturating_sub(reach).max(first);
-        let isolation = Isolation::of_offsets(&log.segments, &(from..=last));
+        let isolation = Isolation::of_offsets(log, &(from..=last));
         let in_sight = isolation.open().map(|(producer, span)| (span.first, producer));
         let open = in_sight.chain(to_a_broker).min();
         let mut narrowed = filter.clone();
@@ -43,6 +43,16 @@ pub(super) fn narrow(filter: &mut Filter, query: &Query, log: &LogFiles) -> Opti
         }
         reach = reach.saturating_mul(tail::GROWTH);
     }
+}
+
+/// The offsets after those of a narrowed `filter` in which a lost marker would change what it keeps.
+pub(super) fn deciding_offsets(filter: &Filter, open: Option<Open>) -> Option<Offsets> {
+    let first = filter.offsets.as_ref()?.end().checked_add(1)?;
+    let last = match open {
+        Some(_) => Offset::MAX,
+        None => filter.committed_only.as_ref()?.next_offset()? - 1,
+    };
+    (first <= last).then_some(first..=last)
 }
 
 fn apply(filter: &mut Filter, isolation: Isolation, open: Option<Open>) -> Option<Open> {

@@ -48,6 +48,7 @@ pub struct PartitionCursor<'a> {
     /// For a `read_committed` cursor, with the oldest open transaction and its producer.
     isolation: Option<(Isolation, Option<(Offset, i64)>)>,
     held_back: Option<Finding>,
+    is_held_back: bool,
     is_finished: bool,
 }
 
@@ -114,11 +115,18 @@ impl CursorOptions {
             FaultWatch::new(&log, Coverage::from_offset(&log, first), config_of, &resources);
         watch.enter(cursor.start());
         let isolation = self.is_read_committed.then(|| {
-            let isolation = Isolation::of(&log.segments, &resources.progress);
+            let isolation = Isolation::of(&log, &resources.progress);
             let first_open = isolation.first_open(&log);
             (isolation, first_open)
         });
-        Ok(PartitionCursor { cursor, watch, isolation, held_back: None, is_finished: false })
+        Ok(PartitionCursor {
+            cursor,
+            watch,
+            isolation,
+            held_back: None,
+            is_held_back: false,
+            is_finished: false,
+        })
     }
 }
 
@@ -152,12 +160,13 @@ impl PartitionCursor<'_> {
         let Some(batch) = entry.intact_batch() else { return false };
         match &self.isolation {
             Some((_, Some((first, producer)))) if batch.last_offset() >= *first => {
-                self.watch.leave(false);
-                self.held_back = Some(held_back(self.watch.log(), *first, *producer));
-                self.is_finished = true;
+                // The walk goes on, since the transaction may look open only because its marker is lost.
+                if !std::mem::replace(&mut self.is_held_back, true) {
+                    self.held_back = Some(held_back(self.watch.log(), *first, *producer));
+                }
                 false
             }
-            Some((isolation, _)) => !isolation.is_aborted(segment, &batch),
+            Some((isolation, _)) => !self.is_held_back && !isolation.is_aborted(segment, &batch),
             None => true,
         }
     }

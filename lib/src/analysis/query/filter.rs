@@ -86,21 +86,23 @@ impl Filter {
     }
 
     #[inline]
-    fn keeps(&self, record: &Record<'_>) -> bool {
+    fn keeps(&self, record: &Record<'_>, doubt: &mut Option<String>) -> bool {
         let is_in =
             |times: &RangeInclusive<_>| record.timestamp().is_some_and(|it| times.contains(&it));
         self.offsets.as_ref().is_none_or(|offsets| offsets.contains(&record.offset()))
             && self.times.as_ref().is_none_or(is_in)
             && self.key.as_ref().is_none_or(|key| record.key() == Some(key))
-            && self.predicates.iter().all(|predicate| predicate.keeps(record, &self.topic))
+            && self.predicates.iter().all(|predicate| predicate.keeps(record, &self.topic, doubt))
     }
 
-    /// Decides on a batch. One that does not decode to its end gives no record at all.
+    /// Decides on a batch. One that does not decode to its end gives no record at all. `doubt` is set
+    /// if a record could not be looked into.
     #[inline]
     pub(super) fn apply<'a>(
         &self,
         batch: &Batch<'a>,
         decompressor: &'a mut Decompressor,
+        doubt: &mut Option<String>,
     ) -> Result<Option<Kept<'a>>, DecodeError> {
         if !self.may_keep(batch) {
             return Ok(None);
@@ -125,7 +127,7 @@ impl Filter {
         }
         let (mut kept_records, mut omitted) = (0, Omitted::default());
         for (place, record) in records.clone().enumerate() {
-            if self.keeps(&record?) { kept_records += 1 } else { omitted.insert(place) }
+            if self.keeps(&record?, doubt) { kept_records += 1 } else { omitted.insert(place) }
         }
         Ok((kept_records > 0).then_some(Kept { records: Some(records), kept_records, omitted }))
     }

@@ -186,6 +186,7 @@ impl Query {
         let contexts = Context::all_in(inventory);
         let config_of = |log: &_| Context::config_in(&contexts, log);
         let steps = plan::steps(self, inventory, &contexts);
+        let mut last_doubted = None;
         let flow = read_logs(&Visitor::new(gather), steps, &config_of, &self.resources, |event| {
             let (finding, file) = match event {
                 PassEvent::Mark(Mark::Partition) => {
@@ -196,13 +197,21 @@ impl Query {
                     summary.files += 1;
                     return ControlFlow::Continue(());
                 }
-                PassEvent::Gathered(Gathered { value, batches, records, .. }, bytes) => {
+                PassEvent::Gathered(Gathered { value, batches, records, doubt, .. }, bytes) => {
                     summary.bytes += bytes;
                     summary.batches += batches;
                     summary.records += records;
-                    return value.map_or(ControlFlow::Continue(()), |it| {
-                        deliver(QueryOutput::Gathered(it))
-                    });
+                    if let Some(value) = value {
+                        deliver(QueryOutput::Gathered(value))?;
+                    }
+                    // A log has one such finding, however it was cut into chunks.
+                    match doubt.filter(|it| last_doubted.as_deref() != Some(it.path())) {
+                        Some(doubt) => {
+                            last_doubted = Some(doubt.path().to_owned());
+                            (doubt, None)
+                        }
+                        None => return ControlFlow::Continue(()),
+                    }
                 }
                 PassEvent::Mark(Mark::Finding(finding)) => (finding, None),
                 PassEvent::Fault(log, read) => {

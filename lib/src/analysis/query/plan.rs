@@ -5,12 +5,14 @@ use std::sync::{Arc, OnceLock};
 use super::filter::Filter;
 use super::visit::QueriedPart;
 use super::{Query, committed, tail};
-use crate::base::{Error, Offset, Offsets, Position, overlap};
+use crate::base::{Error, Offset, Offsets, Position};
 use crate::engine::broker::missing_among_the_selected;
+use crate::engine::cluster::Context;
 use crate::engine::cluster::buckets::ALL_OFFSETS;
-use crate::engine::cluster::{Context, tiered};
 use crate::engine::finding::{Code, Finding, faults};
-use crate::engine::log::{LogCursor, LogFiles, LogRead, PassStep, RootFacts, deleted_data};
+use crate::engine::log::{
+    LogCursor, LogFiles, LogRead, PassStep, RootFacts, deleted_data, faults_among,
+};
 use crate::engine::run::FileScan;
 use crate::format::{FileKind, InternalTopic, PartitionState};
 use crate::io::{Inventory, KafkaFile, Partition, Place, Segment};
@@ -99,8 +101,9 @@ fn log_steps<'a>(
     partition: Option<&'a Partition>,
     context: Option<&Context<'_>>,
 ) -> Vec<QueryStep<'a>> {
-    let (filter, held_back) = resolve(query, &log);
-    let (log, filter) = (Arc::new(log), Arc::new(filter));
+    let log = Arc::new(log);
+    let (filter, after) = resolve(query, &log, context);
+    let filter = Arc::new(filter);
     let mut covered = filter.offsets.clone().unwrap_or(Offset::MIN..=Offset::MAX);
     let (mut scans, mut has_records) = (Vec::new(), false);
     for (index, segment) in log.wanted() {
@@ -121,34 +124,32 @@ fn log_steps<'a>(
     let covered = filter.position.is_none().then_some(covered);
     let remote = context.and_then(|context| remote(context, &log, &filter));
     let read = PassStep::Log(LogRead::of(&log, covered, scans));
-    remote.map(finding).into_iter().chain([read]).chain(held_back.map(finding)).collect()
+    remote.map(finding).into_iter().chain([read]).chain(after.into_iter().map(finding)).collect()
 }
 
 /// The finding for the offsets that `filter` asks for, and only remote storage holds.
 fn remote(context: &Context<'_>, log: &LogFiles, filter: &Filter) -> Option<Finding> {
     // A query for a byte position is about local files only.
-    if !log.is_whole() || filter.position.is_some() || log.has_a_bucket {
+    if filter.position.is_some() {
         return None;
     }
-    let first_base = log.first_base()?;
-    let before = Offset::MIN..=first_base.saturating_sub(1);
-    let wanted = overlap(filter.offsets.as_ref().unwrap_or(&before), &before)?;
-    let remote = context.remote_offsets(
-        &log.partition,
-        log.durability.checkpointed.log_start,
-        first_base,
-    )?;
+    let remote = context.remote_part(log, filter.offsets.as_ref().unwrap_or(&ALL_OFFSETS))?;
     // A time after the first local batch is taken to be local too.
     let first_time = || LogCursor::at_start(&log.segments).next_batch()?.max_timestamp();
     if filter.times.as_ref().is_some_and(|times| first_time().is_some_and(|it| it < *times.start()))
     {
         return None;
     }
-    Some(tiered::not_checked(&log.partition, overlap(&wanted, &remote)?))
+    Some(remote)
 }
 
-/// Turns isolation and tail into a filter for one log. The finding says what is held back.
-fn resolve(query: &Query, log: &LogFiles) -> (Filter, Option<Finding>) {
+/// Turns isolation and tail into a filter for one log. The findings say what is held back, and which later
+/// losses may have taken a marker.
+fn resolve(
+    query: &Query,
+    log: &Arc<LogFiles>,
+    context: Option<&Context<'_>>,
+) -> (Filter, Vec<Finding>) {
     let mut filter = query.filter.clone();
     filter.topic.name = log.partition.topic().map(str::to_owned);
     filter.topic.internal = match log.segments.first().map(|first| first.log.kind()) {
@@ -158,12 +159,26 @@ fn resolve(query: &Query, log: &LogFiles) -> (Filter, Option<Finding>) {
     if let Some(start) = log.served_from {
         filter.narrow_offsets(start..=Offset::MAX);
     }
-    let open = query.is_read_committed.then(|| committed::narrow(&mut filter, query, log));
-    let finding = open.flatten().map(|(first, producer)| held_back(log, first, producer));
+    let open =
+        query.is_read_committed.then(|| committed::narrow(&mut filter, query, log)).flatten();
+    let mut findings =
+        Vec::from_iter(open.map(|(first, producer)| held_back(log, first, producer)));
+    if let Some(deciding) = committed::deciding_offsets(&filter, open) {
+        let config_of =
+            |log: &_| Context::config_in(context.map_or(&[], std::slice::from_ref), log);
+        for read in faults_among(log, deciding, &config_of, &query.resources) {
+            let is_read = read.fault.doubtful_offsets().is_some_and(|it| filter.overlaps(&it));
+            if read.fault.may_hide_records() && !is_read {
+                findings.push(
+                    read.finding.with_remark("the marker of an earlier transaction may lie there"),
+                );
+            }
+        }
+    }
     if let Some(first) = query.tail.and_then(|count| tail::first_offset(log, &filter, count)) {
         filter.narrow_offsets(first..=Offset::MAX);
     }
-    (filter, finding)
+    (filter, findings)
 }
 
 pub(super) fn held_back(log: &LogFiles, first: Offset, producer: i64) -> Finding {

@@ -17,14 +17,15 @@ pub(super) trait Predicate: Send + Sync {
         true
     }
 
-    fn keeps(&self, record: &Record<'_>, topic: &LogTopic) -> bool;
+    /// If it cannot look into the record, it says why in `doubt`.
+    fn keeps(&self, record: &Record<'_>, topic: &LogTopic, doubt: &mut Option<String>) -> bool;
 }
 
 /// An embedder's own test.
 pub(super) struct Custom<F>(pub(super) F);
 
 impl<F: Fn(&Record<'_>) -> bool + Send + Sync> Predicate for Custom<F> {
-    fn keeps(&self, record: &Record<'_>, _: &LogTopic) -> bool {
+    fn keeps(&self, record: &Record<'_>, _: &LogTopic, _: &mut Option<String>) -> bool {
         self.0(record)
     }
 }

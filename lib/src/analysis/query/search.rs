@@ -89,10 +89,15 @@ impl Predicate for Search {
     }
 
     #[cfg_attr(not(feature = "schemas"), allow(unused_variables))]
-    fn keeps(&self, record: &Record<'_>, topic: &LogTopic) -> bool {
+    fn keeps(&self, record: &Record<'_>, topic: &LogTopic, doubt: &mut Option<String>) -> bool {
         #[cfg(feature = "schemas")]
         if let Some(decoder) = &self.decoder {
             let (key, value) = decoder.data(record, topic.internal, topic.name.as_deref());
+            for (part, field) in [(RecordPart::Key, &key), (RecordPart::Value, &value)] {
+                if field.is_unchecked && doubt.is_none() && self.parts.contains(&part) {
+                    *doubt = field.error().map(str::to_owned);
+                }
+            }
             return self.finds(key.best(), value.best(), record) != self.is_inverted;
         }
         self.finds(record.key(), record.value(), record) != self.is_inverted

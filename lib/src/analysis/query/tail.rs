@@ -63,7 +63,7 @@ fn last_matches(
         if filter.drops_as_aborted(segment, &batch) {
             continue;
         }
-        let Ok(Some(kept)) = filter.apply(&batch, decompressor) else { continue };
+        let Ok(Some(kept)) = filter.apply(&batch, decompressor, &mut None) else { continue };
         if filter.is_for_batches {
             add(batch.last_offset());
         } else if !batch.is_control() {

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use super::filter::Filter;
 use super::selected::Selected;
 use crate::base::{DecodeError, Position};
+use crate::engine::finding::{Code, Finding};
 use crate::engine::log::{BatchReader, Isolation, LogFiles};
 use crate::format::{Batch, Decompressor};
 use crate::io::{Partition, Place};
@@ -29,9 +30,19 @@ pub(super) struct QueriedPart<'a> {
 }
 
 impl QueriedPart<'_> {
+    #[cold]
+    fn not_decoded(&self, why: String) -> Finding {
+        let message = "some records could not be decoded, and were searched as they are stored";
+        let finding = Finding::new(Code::CONTEXT_INCOMPLETE, self.log.path(), message);
+        let advice = "Add a log dir with a sound copy of the registry's topic to the paths.";
+        let mut finding = finding.with_shared_cause(&why).with_detail(why).with_advice(advice);
+        finding.problem.hides_records = true;
+        finding.in_partition(&self.log.partition)
+    }
+
     /// How the transactions end that have records in the part.
     pub(super) fn isolation(&self) -> &Isolation {
-        let follow = || Isolation::of_part(&self.log.segments, self.segment, self.start, self.end);
+        let follow = || Isolation::of_part(&self.log, self.segment, self.start, self.end);
         self.filter.committed_only.as_deref().unwrap_or_else(|| self.isolation.get_or_init(follow))
     }
 }
@@ -42,6 +53,8 @@ pub(super) struct Gathered<T> {
     pub(super) value: Option<T>,
     pub(super) batches: u64,
     pub(super) records: u64,
+    /// Set if a search could not look into some record.
+    pub(super) doubt: Option<Box<Finding>>,
     /// About how many bytes the records take, decompressed and rendered.
     weight: usize,
 }
@@ -87,7 +100,12 @@ impl<'a, T: Default + Send, Gather: Fn(&mut T, &Selected<'_>) + Sync> BatchReade
         if part.filter.drops_as_aborted(part.segment, batch) {
             return Ok(());
         }
-        let Some(kept) = part.filter.apply(batch, decompressor)? else { return Ok(()) };
+        let mut doubt = None;
+        let kept = part.filter.apply(batch, decompressor, &mut doubt)?;
+        if let Some(why) = doubt {
+            gathered.doubt.get_or_insert_with(|| Box::new(part.not_decoded(why)));
+        }
+        let Some(kept) = kept else { return Ok(()) };
         gathered.batches += 1;
         gathered.records += if batch.is_control() { 0 } else { kept.kept_records };
         let expanded = kept.records.as_ref().map_or(0, |records| records.unread().len());

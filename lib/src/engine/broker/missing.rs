@@ -132,6 +132,12 @@ pub(crate) fn missing_among_the_selected(
     missing
 }
 
+/// The topics of those partitions, so that a filter which matches only them is not taken for a typo.
+pub fn topics_with_missing_partitions(inventory: &Inventory) -> Vec<String> {
+    let missing = missing_among_the_selected(inventory, &Context::all_in(inventory));
+    missing.into_iter().map(|it| it.name.topic).collect()
+}
+
 /// The missing partitions of `dirs`. A log dir whose checkpoints list no absent partition is skipped, which
 /// spares most runs a replay of the metadata log.
 pub(crate) fn missing_in<'d>(

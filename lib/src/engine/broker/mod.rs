@@ -23,7 +23,7 @@ pub(crate) mod placement;
 pub(crate) mod retention;
 pub(crate) mod log_dir;
 pub(crate) mod cautions;
-mod missing;
+pub(crate) mod missing;
 
 pub(crate) use self::conditions::{Conditions, Knowledge};
 pub(crate) use self::missing::{

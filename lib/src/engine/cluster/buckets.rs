@@ -86,8 +86,15 @@ impl<'a> Context<'a> {
             || self.metadata().is_some_and(|it| it.has_or_had(id))
     }
 
-    /// A bucket that was named whole, and holds uploads of this cluster.
-    pub(crate) fn own_bucket(&self) -> Option<&'a Path> {
+    /// A bucket that was named whole and holds uploads of this cluster, if it has none of `partition`.
+    pub(crate) fn bucket_that_lacks(
+        &self,
+        partition: &Partition,
+        topic_id: Option<Uuid>,
+    ) -> Option<&'a Path> {
+        if topic_id.is_none() || self.buckets.of(partition, topic_id).is_some() {
+            return None;
+        }
         let is_own = |dir: &&&LogDir| {
             dir.scope.is_everything() && dir.all_partitions.iter().any(|it| self.knows(it))
         };

@@ -5,11 +5,9 @@ use std::sync::Arc;
 
 use super::Context;
 use super::replay::groups::Groups;
-use crate::base::Position;
+use crate::base::{Offset, Position};
 use crate::engine::finding::{Code, Finding, Impact, words};
-use crate::engine::log::{
-    Coverage, FaultWatch, FlawKind, LogCursor, LogFault, LogFaultKind, LogFiles, TopicConfig,
-};
+use crate::engine::log::{FlawKind, LogFault, LogFaultKind, LogFiles, TopicConfig, faults_among};
 use crate::engine::run::Resources;
 use crate::format::{Batch, Decompressor, InternalTopic, PartitionName};
 use crate::io::KafkaFile;
@@ -118,15 +116,9 @@ impl Context<'_> {
 
 /// The first damage that a load stops at. What a crash explains is gone after recovery.
 fn first_obstacle(log: &Arc<LogFiles>) -> Option<LogFault> {
-    let (coverage, config) = (Coverage::from_offset(log, 0), TopicConfig::by_name(TOPIC.name()));
-    let mut watch = FaultWatch::new(log, coverage, |_| config, &Resources::serial());
-    let mut cursor = LogCursor::at_start(&log.segments);
-    watch.enter(cursor.start());
-    while let Some((segment, entry)) = cursor.next_entry() {
-        watch.see(segment, &entry);
-    }
-    watch.see_the_end();
-    let obstacle = watch.take().into_iter().find(|read| {
+    let config_of = |_: &LogFiles| TopicConfig::by_name(TOPIC.name());
+    let faults = faults_among(log, 0..=Offset::MAX, &config_of, &Resources::serial());
+    let obstacle = faults.into_iter().find(|read| {
         let (LogFaultKind::Flaw(_, flaw), Some(bytes)) = (&read.fault.kind, &read.fault.bytes)
         else {
             return false;

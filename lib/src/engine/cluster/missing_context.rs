@@ -17,8 +17,12 @@ impl Context<'_> {
 
     /// What keeps the metadata from being known. `unknown` names what depends on it.
     pub(crate) fn unknown_metadata(&self, unknown: &str) -> Vec<Finding> {
-        let Some(metadata) = self.metadata() else {
+        let Some(metadata) = self.metadata().filter(|it| !it.is_blank()) else {
             let (why, advice) = match self.cluster.uses_zookeeper() {
+                _ if self.metadata().is_some() => (
+                    "the metadata log among the paths holds no records",
+                    "Add the log dir of another node.",
+                ),
                 true => (
                     "this cluster keeps them in ZooKeeper",
                     "Ask ZooKeeper: none of that is on a broker's disk.",
@@ -60,7 +64,12 @@ impl Context<'_> {
             let message = format!("{unknown} may be left out: {absent} among the paths");
             Finding::new(Code::COORDINATOR_MISSING, self.path(), message)
         });
-        absent.into_iter().chain(coordinators.present.values().flat_map(problems)).collect()
+        absent.into_iter().chain(Context::replay_problems(coordinators)).collect()
+    }
+
+    /// What kept records of the partitions at hand from the replay.
+    pub(crate) fn replay_problems(coordinators: &Coordinators) -> impl Iterator<Item = Finding> {
+        coordinators.present.values().flat_map(problems)
     }
 
     /// The findings that keep `id` from being known, with the partition to add to the paths. `noun` is the
@@ -104,7 +113,7 @@ pub(crate) fn incomplete(problem: &ReplayProblem) -> Finding {
         ProblemKind::Damaged => "is damaged",
         ProblemKind::Unreadable => "cannot be read in full",
         ProblemKind::Undecodable => "holds records that are malformed or newer than this tool",
-        ProblemKind::Gap => "skips or repeats offsets",
+        ProblemKind::Gap => "has a gap or an overlap",
     };
     let mut message = format!("the answer may be out of date or partial: this log {fault}");
     if let Some(loss) = &problem.loss {

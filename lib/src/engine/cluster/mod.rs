@@ -95,7 +95,7 @@ impl<'a> Context<'a> {
 
     /// The copy of the metadata log that [`metadata`](Self::metadata) comes from.
     pub(crate) fn metadata_log(&self) -> Option<Arc<LogFiles>> {
-        let source = &self.metadata()?.source().path;
+        let source = &self.metadata().filter(|it| !it.is_blank())?.source().path;
         let mut copies = self.copies(InternalTopic::ClusterMetadata.name(), 0);
         let (root, log) = copies.find(|(_, log)| log.path() == source)?;
         Some(Arc::new(LogFiles::as_context(root, log)))

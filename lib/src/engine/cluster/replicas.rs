@@ -3,10 +3,15 @@
 //! Only the end of each copy is read, so this is quick on a log of any size.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use super::replay::metadata::topic::{Assignment, Topic};
+use super::replay::source::ReplayProblem;
 use crate::base::{Offset, Uuid};
-use crate::engine::log::{Checkpointed, LogEnd, LogFiles, LogStart, RootFacts, Shutdown};
+use crate::engine::log::{
+    Checkpointed, LogEnd, LogFiles, LogStart, RootFacts, Shutdown, TopicConfig, faults_among,
+};
+use crate::engine::run::Resources;
 use crate::io::{LogDir, Partition};
 
 pub(crate) struct Replicas<'a> {
@@ -26,21 +31,26 @@ pub(crate) struct ReplicaEnd<'a> {
     pub(crate) node_id: Option<i32>,
     first_base: Offset,
     checkpointed: Checkpointed,
+    /// Its files, if a checkpoint or a snapshot says that it went further.
+    short_log: Option<Arc<LogFiles>>,
 }
 
 impl<'a> ReplicaEnd<'a> {
     fn read(root: &RootFacts<'a>, partition: &'a Partition) -> Self {
         // A directory that cannot be listed counts as an empty log here. The survey reports the error.
         let log = LogFiles::as_context(root, partition);
+        let end = LogEnd::of(&log);
+        let is_short = log.durability.known_end() > Some(end.end_offset);
         ReplicaEnd {
             dir: root.dir,
             partition,
             topic_id: log.topic_id(),
-            end: LogEnd::of(&log),
+            end,
             shutdown: log.durability.shutdown,
             node_id: log.node_id,
             first_base: log.first_base().unwrap_or(0),
             checkpointed: log.durability.checkpointed,
+            short_log: is_short.then(|| Arc::new(log)),
         }
     }
 }
@@ -76,6 +86,18 @@ impl<'a> Replicas<'a> {
 
     pub(crate) fn count(&self) -> usize {
         self.copies.len()
+    }
+
+    /// The losses by which any copy would reach further than the best one does.
+    pub(crate) fn lost_ends(&self, config: TopicConfig) -> Vec<ReplayProblem> {
+        let beyond = self.best().end.end_offset..=Offset::MAX;
+        let logs = self.copies.iter().filter_map(|copy| copy.short_log.as_ref());
+        let faults = logs
+            .flat_map(|log| faults_among(log, beyond.clone(), &|_| config, &Resources::serial()));
+        let problems = faults.filter_map(|read| ReplayProblem::of(&read.fault));
+        problems
+            .filter(|it| it.loss.as_ref().is_some_and(|loss| beyond.contains(loss.offsets.end())))
+            .collect()
     }
 
     pub(crate) fn log_start(&self) -> LogStart {

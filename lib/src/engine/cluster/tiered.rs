@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::Context;
 use super::replay::remote::{self, RemoteLogs};
-use crate::base::{Offset, Offsets, Uuid};
+use crate::base::{Offset, Offsets, Uuid, overlap};
 use crate::engine::finding::{Code, Finding, Impact, words};
-use crate::engine::log::{LogStart, PartitionFacts, RemoteLog, RootFacts, Shutdown};
+use crate::engine::log::{LogFiles, LogStart, PartitionFacts, RemoteLog, RootFacts, Shutdown};
 use crate::format::EPOCH_CHECKPOINT;
 use crate::io::Partition;
 
@@ -22,6 +22,18 @@ impl Context<'_> {
         // Most logs would have no remote offsets even if tiered, and then the metadata need not be loaded.
         LogStart::of(row, first_base, Some(true)).remote()?;
         LogStart::of(row, first_base, self.is_tiered(&name.topic)).remote()
+    }
+
+    /// The finding for those of the `wanted` offsets that only remote storage holds, if `log` lacks its uploads.
+    pub(crate) fn remote_part(&self, log: &LogFiles, wanted: &Offsets) -> Option<Finding> {
+        if !log.is_whole() || log.has_a_bucket {
+            return None;
+        }
+        let first_base = log.first_base().filter(|base| wanted.start() < base)?;
+        let remote =
+            self.remote_offsets(&log.partition, log.durability.checkpointed.log_start, first_base)?;
+        let bucket = self.bucket_that_lacks(&log.partition, log.topic_id());
+        Some(without_uploads(&log.partition, overlap(wanted, &remote)?, bucket))
     }
 
     /// The partition's remote segments, if `__remote_log_metadata` is at hand and knows of any.
@@ -79,8 +91,17 @@ impl Context<'_> {
     }
 }
 
-/// The finding for remote offsets that a command was asked about.
-pub(crate) fn not_checked(partition: &Partition, offsets: Offsets) -> Finding {
+/// The finding for remote offsets that a command was asked about, and has no uploads for. They are missing if
+/// they should be in `bucket`, and otherwise not checked.
+pub(crate) fn without_uploads(
+    partition: &Partition,
+    offsets: Offsets,
+    bucket: Option<&Path>,
+) -> Finding {
+    if let Some(bucket) = bucket {
+        let detail = format!("{} has no object of this partition", bucket.display());
+        return missing(partition.path(), offsets).with_detail(detail).in_partition(partition);
+    }
     let message = format!("{} in remote storage, and not checked", words::offsets_are(&offsets));
     Finding::new(Code::REMOTE_NOT_CHECKED, partition.path(), message)
         .with_offsets(offsets, true)

@@ -69,10 +69,7 @@ fn gaps_in(model: &LogModel<'_>, index: usize) -> Vec<Gap> {
 fn former_end(model: &LogModel<'_>, last: &SegmentModel<'_>) -> Option<Offset> {
     let mut indexed = Vec::new();
     if !model.durability.has_crashed() {
-        let closed = last.facts.indexes().filter(|index| !index.is_padded());
-        let mismatches = closed.flat_map(|index| &index.mismatches);
-        let beyond = mismatches.filter(|mismatch| mismatch.kind == IndexMismatchKind::BeyondLog);
-        indexed.extend(beyond.map(|mismatch| mismatch.last_offset));
+        indexed.extend(last.facts.indexed_beyond());
     }
     let lone = model.facts.lone_indexes.iter();
     let orphans = lone.filter(|index| is_orphan_index(&index.file, &model.facts.listing));
@@ -263,7 +260,12 @@ fn lost_start(model: &LogModel<'_>) -> Option<LogFault> {
 /// The fault of a directory with no `.log`. A broker keeps at least an empty segment in a loaded partition.
 fn no_segment(model: &LogModel<'_>) -> Option<LogFault> {
     let (listing, durability) = (&model.facts.listing, &model.durability);
-    let is_log = |file: &KafkaFile| file.kind() == FileKind::Log && file.state() != FileState::Copy;
+    let is_log = |file: &KafkaFile| match file.state() {
+        FileState::Copy => false,
+        // A broker rolls a new segment before it deletes the last one, unless the directory goes too.
+        FileState::Deleted if model.facts.partition.live_name().is_some() => false,
+        _ => file.kind() == FileKind::Log,
+    };
     if listing.files.iter().any(is_log) {
         return None;
     }

@@ -2,11 +2,10 @@
 //! and everything from the first open transaction on.
 //!
 //! The markers in the log decide, so a missing `.txnindex` does not matter. Its entries are taken
-//! as well, since they still know an abort whose marker was lost to damage.
+//! as well, since they still know an abort whose marker was lost.
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
-use std::sync::Arc;
 
 use super::cursor::LogCursor;
 use super::end::LogEnd;
@@ -18,7 +17,7 @@ use super::survey::transactions::{OpenTransaction, TransactionSpan, TransactionT
 use crate::base::{Offset, Offsets, Position};
 use crate::engine::run::Progress;
 use crate::format::{AbortedTransaction, Batch, Decompressor, FileKind};
-use crate::io::{Place, Segment};
+use crate::io::Place;
 
 /// How the transactions in some part of a log end.
 #[derive(Debug, Default)]
@@ -44,37 +43,32 @@ struct AbortedPlaces {
 
 impl Isolation {
     /// Follows all of a log. What cannot be read is for the reader of its records to report.
-    pub(crate) fn of(segments: &Arc<[Segment]>, progress: &Progress) -> Self {
-        Isolation::follow(segments, LogCursor::at_start(segments), |_, _| progress.is_cancelled())
+    pub(crate) fn of(log: &LogFiles, progress: &Progress) -> Self {
+        Isolation::follow(log, LogCursor::at_start(&log.segments), |_, _| progress.is_cancelled())
     }
 
     /// Follows the segment at `index` from `start` to `end`, and then the log until the transactions
     /// that are open there have ended.
-    pub(crate) fn of_part(
-        segments: &Arc<[Segment]>,
-        index: usize,
-        start: Place,
-        end: Position,
-    ) -> Self {
-        let cursor = LogCursor::at(segments, index, start);
-        Isolation::follow_past(segments, cursor, |_, place| place < (index, end))
+    pub(crate) fn of_part(log: &LogFiles, index: usize, start: Place, end: Position) -> Self {
+        let cursor = LogCursor::at(&log.segments, index, start);
+        Isolation::follow_past(log, cursor, |_, place| place < (index, end))
     }
 
     /// The same for some offsets of a log.
-    pub(crate) fn of_offsets(segments: &Arc<[Segment]>, offsets: &Offsets) -> Self {
-        let cursor = LogCursor::at_index_entry(segments, *offsets.start());
-        Isolation::follow_past(segments, cursor, |tracker, _| {
+    pub(crate) fn of_offsets(log: &LogFiles, offsets: &Offsets) -> Self {
+        let cursor = LogCursor::at_index_entry(&log.segments, *offsets.start());
+        Isolation::follow_past(log, cursor, |tracker, _| {
             tracker.next_offset().is_none_or(|next| next <= *offsets.end())
         })
     }
 
     fn follow_past(
-        segments: &[Segment],
+        log: &LogFiles,
         cursor: LogCursor,
         is_inside: impl Fn(&TransactionTracker, BatchPlace) -> bool,
     ) -> Self {
         let mut awaited: Option<Vec<(i64, TransactionSpan)>> = None;
-        Isolation::follow(segments, cursor, |tracker, place| {
+        Isolation::follow(log, cursor, |tracker, place| {
             if awaited.is_none() && is_inside(tracker, place) {
                 return false;
             }
@@ -89,43 +83,52 @@ impl Isolation {
 
     /// `is_done` is asked before each batch, with its segment and its position.
     fn follow(
-        segments: &[Segment],
+        log: &LogFiles,
         mut cursor: LogCursor,
-        mut is_done: impl FnMut(&TransactionTracker, (usize, Position)) -> bool,
+        mut is_done: impl FnMut(&TransactionTracker, BatchPlace) -> bool,
     ) -> Self {
         let (mut isolation, mut decompressor) = (Isolation::default(), Decompressor::new());
-        let (mut current, mut indexed) = (None, VecDeque::new());
+        let (mut unentered, mut indexed) = (cursor.start().0, VecDeque::new());
         let mut is_after_damage = false;
-        while let Some((segment, entry)) = cursor.next_entry() {
-            if current.replace(segment) != Some(segment) {
-                let lost_before = is_after_damage.then_some((segment, 0));
-                isolation.pass_entries(&mut indexed, Offset::MAX, lost_before);
-                let index = segments[segment].transaction_index.as_ref();
-                indexed =
-                    index.and_then(|file| read_index(file).content.ok()).unwrap_or_default().into();
-                decompressor.set_limits(segments[segment].log.limits());
-                is_after_damage = false;
+        loop {
+            let next = cursor.next_entry();
+            // An empty segment has no entry, and can still have an index.
+            while unentered < next.as_ref().map_or(log.segments.len(), |(segment, _)| segment + 1) {
+                isolation.pass_entries(&mut indexed, Offset::MAX, Some((unentered, 0)));
+                indexed = indexed_aborts(log, unentered);
+                decompressor.set_limits(log.segments[unentered].log.limits());
+                unentered += 1;
             }
+            let Some((segment, entry)) = next else { break };
             let Some(batch) = entry.intact_batch() else {
                 is_after_damage = true;
                 continue;
             };
-            let place = (segment, batch.position());
-            let lost_before = std::mem::take(&mut is_after_damage).then_some(place);
-            isolation.pass_entries(&mut indexed, batch.head().known_first_offset(), lost_before);
+            let (place, first) = ((segment, batch.position()), batch.head().known_first_offset());
+            let is_after_a_gap = isolation.next_offset().is_some_and(|next| next < first);
+            let lost_before =
+                (std::mem::take(&mut is_after_damage) || is_after_a_gap).then_some(place);
+            isolation.pass_entries(&mut indexed, first, lost_before);
             if is_done(&isolation.tracker, place) {
                 return isolation;
             }
-            let entry = indexed.front().filter(|entry| entry.last_offset == batch.last_offset());
-            isolation.add_at(place, &batch, entry, &mut decompressor);
+            let entry = indexed.front().copied().filter(|it| it.last_offset == batch.last_offset());
+            if entry.is_some() {
+                indexed.pop_front();
+            }
+            isolation.add_at(place, &batch, entry.as_ref(), &mut decompressor);
         }
-        let lost_before = is_after_damage.then_some((segments.len(), 0));
-        isolation.pass_entries(&mut indexed, Offset::MAX, lost_before);
+        isolation.pass_entries(&mut indexed, Offset::MAX, Some((log.segments.len(), 0)));
         isolation
     }
 
-    /// Drops the `.txnindex` entries whose markers lie below `offset`. If `lost_before` is set, damage that
-    /// ends there has destroyed those markers, so their transactions are aborted there.
+    /// The offset after the last batch that was followed.
+    pub(crate) fn next_offset(&self) -> Option<Offset> {
+        self.tracker.next_offset()
+    }
+
+    /// Drops the `.txnindex` entries whose markers lie below `offset`. If `lost_before` is set, damage or a gap
+    /// that ends there has taken those markers, so their transactions are aborted there.
     fn pass_entries(
         &mut self,
         indexed: &mut VecDeque<AbortedTransaction>,
@@ -224,12 +227,20 @@ impl Isolation {
     }
 }
 
+/// The entries in the `.txnindex` of the segment at `index`, and of any segments that are gone after it.
+fn indexed_aborts(log: &LogFiles, index: usize) -> VecDeque<AbortedTransaction> {
+    let last = log.ceiling(index).map_or(Offset::MAX, |ceiling| ceiling - 1);
+    let files = log.listing.within(&(log.segments[index].base_offset()..=last));
+    let indexes = files.filter(|file| file.is_live(FileKind::TransactionIndex));
+    indexes.flat_map(|file| read_index(file).content.unwrap_or_default()).collect()
+}
+
 /// The oldest transaction that a broker would find open. It reads from the newest snapshot on.
 pub(crate) fn oldest_open_transaction(log: &LogFiles, end: LogEnd) -> Option<OpenTransaction> {
     let snapshot = newest_snapshot(log, end);
     let cursor =
         LogCursor::at_offset(&log.segments, snapshot.as_ref().map_or(0, SnapshotFacts::offset));
-    let followed = Isolation::follow(&log.segments, cursor, |_, _| false);
+    let followed = Isolation::follow(log, cursor, |_, _| false);
     followed.tracker.open(snapshot.as_ref()).first().copied()
 }
 

@@ -41,7 +41,7 @@ pub(crate) use self::survey::transactions::{
     OpenTransaction, Previous, TransactionTracker, Unfinished,
 };
 pub(crate) use self::uploads::{OpenUpload, Standing, Tier};
-pub(crate) use self::watch::{ConfigOf, Coverage, FaultWatch, ReadFault};
+pub(crate) use self::watch::{ConfigOf, Coverage, FaultWatch, ReadFault, faults_among};
 
 // Lowest first. A module imports only from those before it.
 // Values, and which files make a log.
@@ -57,9 +57,12 @@ mod cursor;
 mod files;
 mod deleted;
 mod end;
+
+pub(crate) mod survey;
+
+// Which uploads make a log.
 mod uploads;
 mod both_tiers;
-pub(crate) mod survey;
 // The model, and its steps in their order.
 mod placement;
 mod fault;

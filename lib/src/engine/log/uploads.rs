@@ -7,7 +7,10 @@ use std::sync::Arc;
 
 use super::cursor::LogCursor;
 use super::remote::RemoteLog;
-use crate::base::{Offset, Offsets};
+use super::survey::batch::Depth;
+use super::survey::single_segment::survey_alone;
+use crate::base::{Offset, OffsetSet, Offsets, merged};
+use crate::engine::run::Resources;
 use crate::format::tier::{Layout, ObjectKind, RemoteSegment, UploadManifest};
 use crate::format::{EpochHistory, FileKind, FileName, FileState};
 use crate::io::tier::{Opened, Part, RemotePartition, Unopened, Upload, concurrently};
@@ -47,6 +50,8 @@ pub(crate) struct OpenUpload<'a> {
     /// The last offset that it should hold, if anything tells.
     pub(crate) end: Option<Offset>,
     pub(crate) epochs: EpochHistory,
+    /// Whether its indexes go on after its last batch.
+    is_cut: bool,
 }
 
 impl<'a> Tier<'a> {
@@ -82,6 +87,19 @@ impl<'a> Tier<'a> {
             Standing::Unfinished | Standing::Orphan => None,
         });
         served.collect()
+    }
+
+    /// The offsets of live uploads whose `.log` is gone, and that no other upload holds. It opens none.
+    pub(crate) fn known_to_be_missing(&self) -> Vec<Offsets> {
+        let (mut held, mut gone) = (OffsetSet::default(), Vec::new());
+        for (upload, recorded) in self.served() {
+            match (recorded, upload.size_of(ObjectKind::Log)) {
+                (Some(segment), Some(_)) => held.insert(segment.offsets.clone()),
+                (Some(segment), None) => gone.push(segment.offsets.clone()),
+                (None, _) => {}
+            }
+        }
+        merged(gone).iter().flat_map(|offsets| held.outside(offsets)).collect()
     }
 
     pub(crate) fn open(
@@ -141,16 +159,18 @@ impl<'a> OpenUpload<'a> {
             Vec::from_iter(files)
         };
         let stated = recorded.or(manifest.as_ref().and_then(|it| Some(&it.segment.as_ref()?.1)));
-        let end = match stated.filter(|it| *it.offsets.start() == upload.start) {
-            Some(segment) => Some(*segment.offsets.end()),
-            None => {
-                segment_of(&files_with(None)).and_then(|segment| last_offset(&segment, next_start))
-            }
-        };
+        let (mut end, mut indexed) = (None, None);
+        if let Some(segment) = stated.filter(|it| *it.offsets.start() == upload.start) {
+            end = Some(*segment.offsets.end());
+        } else if let Some(segment) = segment_of(&files_with(None)) {
+            end = last_offset(&segment, next_start);
+            indexed = indexed_beyond(segment, end, next_start);
+        }
+        let (end, is_cut) = (indexed.or(end), indexed.is_some());
         let (files, epochs) = (files_with(end), stated.map(|it| it.epochs.clone()));
         let (files, is_stated) = (parts.map(|_| files), epochs.is_some());
         let epochs = epochs.unwrap_or_default();
-        let mut opened = OpenUpload { upload, recorded, manifest, files, end, epochs };
+        let mut opened = OpenUpload { upload, recorded, manifest, files, end, epochs, is_cut };
         if !is_stated {
             opened.epochs = opened.checkpoint();
         }
@@ -226,10 +246,9 @@ impl<'a> OpenUpload<'a> {
     pub(crate) fn stored_end(&self) -> Option<Offset> {
         let segment = self.segment()?;
         let by_manifest = self.manifest.as_ref().map(|it| it.chunks.original_bytes);
-        match self.recorded.map(|it| it.bytes).or(by_manifest) {
-            Some(bytes) if segment.log.size() < bytes => last_offset(&segment, None),
-            _ => self.end,
-        }
+        let bytes = self.recorded.map(|it| it.bytes).or(by_manifest);
+        let is_cut = self.is_cut || bytes.is_some_and(|bytes| segment.log.size() < bytes);
+        if is_cut { last_offset(&segment, None) } else { self.end }
     }
 }
 
@@ -251,6 +270,20 @@ fn as_file(part: &Part, start: Offset, end: Option<Offset>) -> Option<KafkaFile>
 
 fn segment_of(files: &[KafkaFile]) -> Option<Segment> {
     Segment::live_in(&Listing::of(files.to_vec())).pop()
+}
+
+/// The last offset by the indexes of an upload whose batches end at `last`, if it was cut between two batches.
+fn indexed_beyond(
+    segment: Segment,
+    last: Option<Offset>,
+    next_start: Option<Offset>,
+) -> Option<Offset> {
+    let end = last.map_or(segment.base_offset(), |last| last + 1);
+    if Some(end) == next_start || segment.fits_its_indexes(end) {
+        return None;
+    }
+    let facts = survey_alone(segment, Depth::Checksums, &Resources::serial());
+    facts.indexed_beyond().filter(|&indexed| indexed >= end)
 }
 
 /// The last offset of an upload, read from its tail. A tiered log has no gaps, so a batch that jumps has a

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use super::compaction::Compaction;
 use super::config::TopicConfig;
-use super::cursor::segment_at;
+use super::cursor::{LogCursor, segment_at};
 use super::fault::{LogFault, LogFaultKind};
 use super::files::{LogFiles, is_orphan_index};
 use super::model::LogModel;
@@ -240,7 +240,9 @@ impl<'a> FaultWatch<'a> {
         if !self.surveyed.contains(&self.segment) && !self.looks_plain(is_at_its_end) {
             self.survey();
         }
-        if is_at_its_end {
+        // A gap shows only now, even in the part that was read.
+        if is_at_its_end || self.coverage.offsets.as_ref().is_some_and(|it| *it.end() < Offset::MAX)
+        {
             self.pass_to(Position::MAX, false);
         }
     }
@@ -361,6 +363,31 @@ impl<'a> FaultWatch<'a> {
         };
         is_stored_there || overlap(covered, &doubtful).is_some()
     }
+}
+
+/// The faults that touch `offsets`, for an answer that rests on them without reading their records.
+pub(crate) fn faults_among(
+    log: &Arc<LogFiles>,
+    offsets: Offsets,
+    config_of: ConfigOf<'_>,
+    resources: &Resources,
+) -> Vec<ReadFault> {
+    let (mut cursor, last) =
+        (LogCursor::at_offset(&log.segments, *offsets.start()), *offsets.end());
+    let segments = cursor.start().0..segment_at(&log.segments, last) + 1;
+    let mut watch =
+        FaultWatch::new(log, Coverage { offsets: Some(offsets), segments }, config_of, resources);
+    watch.enter(cursor.start());
+    while let Some((segment, entry)) = cursor.next_entry() {
+        watch.see(segment, &entry);
+        let is_past = entry.intact_batch().is_some_and(|batch| batch.last_offset() > last);
+        if is_past || resources.progress.is_cancelled() {
+            watch.leave(false);
+            return watch.take();
+        }
+    }
+    watch.see_the_end();
+    watch.take()
 }
 
 impl ReadFault {

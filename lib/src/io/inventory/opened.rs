@@ -35,6 +35,9 @@ pub struct Inventory {
     pub(crate) limits: Limits,
     /// What [`select_by_name`](Self::select_by_name) was given.
     pub(super) name_filters: Vec<NameFilter>,
+    /// What [`select_shard`](Self::select_shard) was given.
+    pub(super) shards: Vec<Shard>,
+
     pub(crate) temp_space: TempSpace,
     pub(super) archives: Vec<PathBuf>,
 }
@@ -138,6 +141,11 @@ impl Inventory {
         self.name_filters.iter().all(|keep| keep.0(topic, number))
     }
 
+    /// Whether this partition would be in the selected shard, if it had a directory.
+    pub(crate) fn is_in_shard(&self, topic: &str, number: i32) -> bool {
+        self.shards.iter().all(|shard| shard.holds(topic, number))
+    }
+
     /// Narrows the analyses to one shard of the partitions, which may be empty.
     ///
     /// Whatever belongs to no named partition is left to the first shard, so that all shards
@@ -147,6 +155,7 @@ impl Inventory {
             Some(name) => shard.holds(&name.topic, name.number),
             None => shard.is_first(),
         });
+        self.shards.push(shard);
         if !shard.is_first() {
             for dir in &mut self.log_dirs {
                 dir.is_whole_in_first_shard |= dir.scope.is_everything();

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use itertools::{Itertools, chain};
@@ -10,7 +11,7 @@ use super::replica::{Definitions, SchemasCopy};
 use super::{Registered, SchemaRegistry};
 use crate::base::Error;
 use crate::engine::log::RootFacts;
-use crate::format::PartitionState;
+use crate::format::{PartitionName, PartitionState};
 use crate::io::{Inventory, LogDir, Partition};
 use crate::payload::frame::SchemaId;
 use crate::payload::schema::Levels;
@@ -20,7 +21,12 @@ impl SchemaRegistry {
 
     /// Reads the `_schemas` topic, whether or not it was selected. Without one, it is empty.
     pub fn find(inventory: &Inventory) -> Self {
-        Self::from_partitions(inventory, holds_schemas)
+        let registry = Self::from_partitions(inventory, holds_schemas);
+        let is_absent = registry.replicas.is_empty();
+        match is_absent.then(|| lost_directory(inventory)).flatten() {
+            Some(path) => Self::merge(vec![SchemasCopy::lost(path)], true, registry.levels),
+            None => registry,
+        }
     }
 
     /// Reads an inventory that was opened for its schemas, whatever the topic is called.
@@ -121,4 +127,15 @@ fn holds_schemas(partition: &Partition) -> bool {
     let was_named = !partition.was_found && !partition.scope.is_nothing();
     partition.topic() == Some(SchemaRegistry::TOPIC)
         && (partition.state() != PartitionState::Delete || was_named)
+}
+
+/// Where the topic's directory was, if a log dir's checkpoints list it and it is gone.
+fn lost_directory(inventory: &Inventory) -> Option<PathBuf> {
+    let name = PartitionName::live(SchemaRegistry::TOPIC, 0);
+    let has_lost_it = |dir: &&LogDir| {
+        (dir.scope.is_everything() || dir.is_whole_in_first_shard)
+            && dir.all_partitions.iter().all(|it| it.topic() != Some(&name.topic))
+            && RootFacts::load(dir).rows_of(&name.topic, name.number).written_end() > Some(0)
+    };
+    Some(inventory.log_dirs().iter().find(has_lost_it)?.path().join(name.plain()))
 }

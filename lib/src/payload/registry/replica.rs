@@ -87,6 +87,11 @@ fn is_of_another_program(log: &LogFiles) -> bool {
 }
 
 impl SchemasCopy {
+    /// A copy of which nothing is left.
+    pub(super) fn lost(path: PathBuf) -> Self {
+        SchemasCopy { path, has_gaps: true, ..SchemasCopy::default() }
+    }
+
     pub(super) fn read(copy: CopyInDir<'_, '_>, definitions: &mut Definitions) -> Self {
         let log = Arc::new(LogFiles::as_context(copy.0, copy.1));
         let (path, start) = (log.path().to_owned(), log.first_base().unwrap_or(0));

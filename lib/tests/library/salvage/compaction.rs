@@ -1,7 +1,7 @@
 //! A damaged tombstone or abort marker, and copies that no longer have it.
 
 use kfsck::{Salvage, SalvageKind};
-use kfsck_testdata::{Batch, Log, LogDir, Record};
+use kfsck_testdata::{Batch, Log, LogDir, Record, damage};
 
 use super::harness::consume;
 use super::{files, plan, salvaged};
@@ -63,4 +63,16 @@ fn a_copy_that_is_cleaned_and_damaged_elsewhere_is_not_used() {
     assert!(
         refused.plan.loses_data() && refused.says(SalvageKind::Caution, "has cleaned records away")
     );
+}
+
+#[test]
+fn batches_that_a_copy_has_lost_do_not_pass_for_cleaned_ones() {
+    let put =
+        |key: i32| Batch::new([Record { key: Some(format!("{key}").into()), ..Record::default() }]);
+    let log = (0..6).fold(Log::default(), |log, key| log.push(put(key))).roll().push(put(6));
+    let [own, other] = [(); 2].map(|()| LogDir::stopped(&log));
+    [&own, &other].iter().for_each(|dir| dir.checkpoint("cleaner", 6));
+    own.write("t-0/0.log", "");
+    other.edit("t-0/0.log", |bytes| bytes.truncate(damage::frames(bytes)[3].start));
+    assert_eq!(plan(Salvage::new(), own.root(), &[other.root()]).news(), ["lost 0-5"]);
 }

@@ -1,16 +1,13 @@
 //! The fuzz targets' bodies, on seeded random inputs.
 
-use kfsck_testdata::Rng;
+use kfsck_testdata::{Rng, seeds};
 
 use super::harness;
 
 fn assert_holds(property: fn(&[u8])) {
-    // KFSCK_SEEDS=FIRST-LAST runs more of them.
-    let seeds = std::env::var("KFSCK_SEEDS").unwrap_or("0-119".into());
-    let (first, last) = seeds.split_once('-').unwrap();
     let fails =
         |&seed: &u64| std::panic::catch_unwind(|| property(&Rng::new(seed).bytes(80))).is_err();
-    let failed: Vec<_> = (first.parse().unwrap()..=last.parse().unwrap()).filter(fails).collect();
+    let failed: Vec<_> = seeds(120).filter(fails).collect();
     assert_eq!(failed, [0u64; 0]);
 }
 

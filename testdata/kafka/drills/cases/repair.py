@@ -24,9 +24,9 @@ def _roots(scene: Scene) -> list[Result]:
 
 
 def _first_segments(scene: Scene) -> list[Result]:
-    """Only a comparison shows that they are gone."""
+        """Only the epoch checkpoint remembers them."""
     damaged = scene.damage(LATE_STARTS)
-    scene.operator.follow("compare")
+    scene.operator.follow("check")
     scene.require_steps("salvage")
     return scene.results(scene.examine(), damaged)
 

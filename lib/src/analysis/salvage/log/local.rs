@@ -11,7 +11,7 @@ use crate::analysis::salvage::folder::Folder;
 use crate::analysis::salvage::item::SalvageKind;
 use crate::base::{Error, Offset, OffsetSet};
 use crate::engine::finding::words;
-use crate::engine::log::{SegmentFacts, SegmentRole, served_segments};
+use crate::engine::log::{SegmentFacts, SegmentRole};
 use crate::format::{Batch, EpochHistory, FileKind, FileState};
 use crate::io::KafkaFile;
 
@@ -212,15 +212,11 @@ pub(super) fn is_spare(file: &KafkaFile) -> bool {
 /// The files that make up the log, or those that were named.
 fn choose<'a>(evidence: &PartitionEvidence<'a>) -> Vec<&'a SegmentFacts> {
     let facts = evidence.facts;
-    let all = facts.segments.iter().chain(&facts.others);
-    if !facts.partition.scope.is_everything() {
-        return all.filter(|segment| facts.partition.scope.names(segment.log().path())).collect();
+    if facts.partition.scope.is_everything() {
+        return facts.served();
     }
-    let served = served_segments(&facts.listing);
-    let served: HashSet<_> = served.iter().map(|segment| segment.log.path()).collect();
-    let mut chosen = Vec::from_iter(all.filter(|segment| served.contains(segment.log().path())));
-    chosen.sort_by_key(|segment| segment.base());
-    chosen
+    let all = facts.segments.iter().chain(&facts.others);
+    all.filter(|segment| facts.partition.scope.names(segment.log().path())).collect()
 }
 
 /// Discards each renumbered piece that the log also has at its stored offsets.

@@ -9,6 +9,7 @@ use super::segment::{SegmentFacts, SegmentRole};
 use super::transactions::{OpenTransaction, TransactionTracker};
 use crate::base::{Offset, Uuid};
 use crate::engine::log::config::TopicConfig;
+use crate::engine::log::files::served_segments;
 use crate::engine::log::parsed::Parsed;
 use crate::engine::log::quorum_state::parse_quorum_state;
 use crate::engine::log::root::{RootFacts, usual_owner};
@@ -77,6 +78,16 @@ impl<'a> PartitionFacts<'a> {
             listing,
             config,
         }
+    }
+
+    /// The segments that consumers are served from, by base offset. A `.swap` can be among them.
+    pub(crate) fn served(&self) -> Vec<&SegmentFacts> {
+        let served = served_segments(&self.listing);
+        let paths = HashSet::<_>::from_iter(served.iter().map(|segment| segment.log.path()));
+        let all = self.segments.iter().chain(&self.others);
+        let mut served = Vec::from_iter(all.filter(|segment| paths.contains(segment.log().path())));
+        served.sort_by_key(|segment| segment.base());
+        served
     }
 
     /// The offset after the last batch, or the base of an empty last segment.

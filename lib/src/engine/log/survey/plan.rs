@@ -57,6 +57,7 @@ pub(super) fn log_steps<R: Rider>(
     }
     let others = log.segments.iter().filter(|segment| !segment.log.is_live(FileKind::Log));
     subjects.extend(others.map(|segment| SegmentFiles::alone(&segment.log)));
+    subjects.sort_by_key(|subject| subject.segment.base_offset());
     steps_for(&log.partition, log.listing.clone(), subjects, config)
 }
 

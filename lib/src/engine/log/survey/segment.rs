@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::aborts::AbortFacts;
 use super::batch::{BatchFacts, BatchFlags, BatchRole, FlawKind};
 use super::broker_reads::BrokerReads;
-use super::index_audit::IndexFacts;
+use super::index_audit::{IndexFacts, IndexMismatchKind};
 use super::producers::SnapshotFacts;
 use super::recovery::Recovery;
 use super::stretches::Stretch;
@@ -129,6 +129,14 @@ impl SegmentFacts {
     /// The offset index and the time index, where they exist.
     pub(crate) fn indexes(&self) -> impl Iterator<Item = &IndexFacts> {
         [&self.offset_index, &self.time_index].into_iter().flatten()
+    }
+
+    /// The last offset that its finished indexes name beyond its last batch, in entries that fit otherwise.
+    pub(crate) fn indexed_beyond(&self) -> Option<Offset> {
+        let closed = self.indexes().filter(|index| !index.is_padded());
+        let mismatches = closed.flat_map(|index| &index.mismatches);
+        let beyond = mismatches.filter(|mismatch| mismatch.kind == IndexMismatchKind::BeyondLog);
+        beyond.map(|mismatch| mismatch.last_offset).max()
     }
 
     /// Whether it is a KRaft snapshot that ends before its footer.

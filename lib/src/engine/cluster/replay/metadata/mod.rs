@@ -142,6 +142,13 @@ impl Metadata {
         types.flat_map(|(&kind, all)| all.iter().map(move |(name, it)| (kind, name.clone(), it)))
     }
 
+    /// Whether the copy is sound, and has no record at all.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.source().is_complete()
+            && self.last_time().is_none()
+            && self.features().into_iter().next().is_none()
+    }
+
     /// The time of the last record. An idle controller writes twice a second, so this is about
     /// when the copy stopped following the cluster.
     pub(crate) fn last_time(&self) -> Option<Timestamp> {
