@@ -190,6 +190,22 @@ fn a_swap_that_is_the_only_copy_is_searched() {
 }
 
 #[test]
+fn a_swap_hides_no_loss_beside_it() {
+    let log = Log::default().fill(2).roll().fill(2).roll().fill(2).roll().fill(2);
+    for (swap, gone, lost) in [(40, 20, "20 39"), (20, 40, "40 59")] {
+        let dir = LogDir::stopped(&log);
+        dir.rename(&format!("t-0/{swap}.log"), &format!("t-0/{swap}.log.swap"));
+        dir.remove(&format!("t-0/{gone}.log"));
+        for command in ["check", "dump", "pills", &format!("dump --offsets {gone}")] {
+            let found =
+                Vec::from_iter(faults(&kfsck(&format!("{command} --format json"), dir.root())));
+            let is_named = |it: &String| it.starts_with(&format!("error segment-missing {lost}"));
+            assert!(matches!(&found[..], [it] if is_named(it)), "{command}: {found:?}");
+        }
+    }
+}
+
+#[test]
 fn a_swap_that_is_the_only_copy_is_described() {
     let data = || Batch::sample(3).in_transaction(7);
     let log = Log::default().push(data()).roll().push(data()).push(Batch::marker(7, true));

@@ -54,7 +54,8 @@ pub(super) fn all_in<'a, 'i>(
     let mut files = Vec::new();
     let mut topics = BTreeMap::<Result<&str, &Path>, BTreeMap<_, Vec<_>>>::new();
     for root in context.roots() {
-        let is_named = |file: &&KafkaFile| is_log(file) && root.dir.scope.names(file.path());
+        let is_named =
+            |file: &&KafkaFile| file.kind() == FileKind::Log && root.dir.scope.names(file.path());
         files.extend(root.dir.files().iter().filter(is_named));
         for partition in root.dir.partitions() {
             // No consumer reads the metadata log, or a directory that was set aside.
@@ -85,10 +86,6 @@ pub(super) fn all_in<'a, 'i>(
     }))
 }
 
-fn is_log(file: &KafkaFile) -> bool {
-    file.kind() == FileKind::Log
-}
-
 impl<'a> ListedTopic<'a> {
     fn new(context: &Context<'_>, name: Option<&'a str>) -> Self {
         let config = name.map(|name| context.config(name, None)).unwrap_or_default();
@@ -112,9 +109,9 @@ impl<'a> ListedTopic<'a> {
                 }
             };
             self.is_compacted |= Compaction::of(&log.durability, self.config.compacts).goes_on();
-            let lone = log.lone_logs().filter(|lone| is_log(&lone.segments[0].log));
-            let lone = Vec::from_iter(lone.map(|lone| TopicCopy::lone(lone, partition.path())));
-            if !log.segments.is_empty() || (lone.is_empty() && log.is_whole()) {
+            let lone =
+                Vec::from_iter(log.lone_segments().map(|it| TopicCopy::lone(it, partition.path())));
+            if log.counts_as_a_copy() {
                 let row = log.served_from.or(log.durability.checkpointed.log_start);
                 let start = LogStart::of(row, log.first_base().unwrap_or(0), self.config.is_tiered);
                 let path = partition.path().to_owned();

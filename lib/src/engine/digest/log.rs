@@ -36,13 +36,13 @@ impl DigestedLog {
             Ok(files) => DigestedLog::of(files),
             Err(error) => return vec![DigestedLog::unlisted(root, partition, &error)],
         };
-        let lone =
-            live.files.lone_logs().filter(|lone| lone.segments[0].log.kind() == FileKind::Log);
+        let lone = live.files.lone_segments();
+
         let known = Fingerprint { is_partial: true, ..live.known.clone() };
         let mut logs = Vec::from_iter(
             lone.map(|lone| DigestedLog { known: known.clone(), ..DigestedLog::of(lone) }),
         );
-        if !live.segments.is_empty() || (logs.is_empty() && live.files.is_whole()) {
+        if live.files.counts_as_a_copy() {
             logs.insert(0, live);
         }
         logs

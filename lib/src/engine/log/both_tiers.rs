@@ -101,8 +101,8 @@ impl RemotePart {
 
         // Where nothing records it, an upload may be half copied, and the first one half deleted.
         let may_be_deleted = |it: &OpenUpload<'_>| {
-            let is_first = it.upload.start == served[0].0.start;
-            is_first && it.recorded.is_none() && matches!(it.files, Err(Unopened::Incomplete))
+            it.may_be_half_deleted(it.upload.start == served[0].0.start)
+                && matches!(it.files, Err(Unopened::Incomplete))
         };
         let may_be_copied =
             |it: &OpenUpload<'_>| it.files.is_err() && it.may_be_unfinished(tier.bucket.key.layout);

@@ -125,7 +125,18 @@ impl LogFiles {
         })
     }
 
+    /// Those of [`Self::lone_logs`] that are segments, and not KRaft snapshots.
+    pub(crate) fn lone_segments(&self) -> impl Iterator<Item = LogFiles> {
+        self.lone_logs().filter(|lone| lone.segments[0].log.kind() == FileKind::Log)
+    }
+
+    /// Whether this is a copy of the partition. Even an empty log is one, unless lone segments stand for it.
+    pub(crate) fn counts_as_a_copy(&self) -> bool {
+        !self.segments.is_empty() || (self.is_whole() && self.lone_segments().next().is_none())
+    }
+
     /// The directory, or the one file.
+
     pub(crate) fn path(&self) -> &Path {
         if self.is_lone { self.segments[0].log.path() } else { self.partition.path() }
     }

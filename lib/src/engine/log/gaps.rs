@@ -23,11 +23,12 @@ struct Gap {
 pub(super) fn find(model: &mut LogModel<'_>) {
     model.faults.extend(lost_start(model));
     let holes = model.holes().map(|(hole, _)| hole.clone());
-    let mut accounted_for: OffsetSet = holes.chain(being_replaced(model)).collect();
+    let (mut accounted_for, replaced) = (OffsetSet::from_iter(holes), being_replaced(model));
+
     for index in 0..model.live().len() {
         let trusted = &model.segments[index].trusted;
         model.harmless_gaps += trusted.iter().map(|stretch| stretch.inner_gaps).sum::<u64>();
-        for gap in gaps_in(model, index) {
+        for gap in beside_swaps(model, gaps_in(model, index), &replaced) {
             if accounted_for.overlaps(&gap.offsets) {
                 continue;
             }
@@ -85,13 +86,30 @@ fn former_end(model: &LogModel<'_>, last: &SegmentModel<'_>) -> Option<Offset> {
 }
 
 /// The offsets that `.swap` files hold. The cleaner has renamed the old files, and not yet these.
-fn being_replaced(model: &LogModel<'_>) -> Vec<Offsets> {
+fn being_replaced(model: &LogModel<'_>) -> OffsetSet {
     let files = model.facts.listing.files.iter();
     let swaps =
         files.filter(|file| file.kind() == FileKind::Log && file.state() == FileState::Swap);
     let scanned = model.segments.iter().filter(|it| it.facts.role == SegmentRole::Swap);
     let by_name = swaps.filter_map(KafkaFile::offset).map(|base| base..=base);
-    by_name.chain(scanned.map(|swap| swap.facts.base()..=swap.next_offset())).collect()
+    let held = scanned.map(|swap| swap.facts.base()..=swap.next_offset().saturating_sub(1));
+    by_name.chain(held).collect()
+}
+
+/// The parts of `gaps` that no `.swap` accounts for. The cleaner may have dropped the offsets right after one,
+/// but then it leaves no index of them.
+fn beside_swaps(model: &LogModel<'_>, gaps: Vec<Gap>, replaced: &OffsetSet) -> Vec<Gap> {
+    let listing = &model.facts.listing;
+    let is_unexplained = |part: &Offsets| {
+        let before = part.start().saturating_sub(1);
+        !replaced.overlaps(&(before..=before))
+            || listing.within(part).any(|file| is_orphan_index(file, listing))
+    };
+    let parts = gaps.into_iter().flat_map(|gap| {
+        let parts = replaced.outside(&gap.offsets).into_iter().filter(is_unexplained);
+        parts.map(move |offsets| Gap { offsets, ..gap })
+    });
+    parts.collect()
 }
 
 /// The fault that `gap` is, if there is evidence of a loss.

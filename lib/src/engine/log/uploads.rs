@@ -216,6 +216,11 @@ impl<'a> OpenUpload<'a> {
         is_begun && self.recorded.is_none() && self.manifest.is_none()
     }
 
+    /// Whether a deletion may have taken the objects that it lacks. Retention begins with the first upload.
+    pub(crate) fn may_be_half_deleted(&self, is_first: bool) -> bool {
+        is_first && self.recorded.is_none()
+    }
+
     /// Why it could not be opened, if it may well be sound.
     pub(crate) fn why_unread(&self) -> Option<io::Error> {
         match &self.files {

@@ -22,7 +22,7 @@ use super::survey::survey_log;
 use crate::base::{Error, Offset, Offsets, Position, overlap};
 use crate::engine::finding::{Finding, Impact, faults};
 use crate::engine::run::Resources;
-use crate::format::Batch;
+use crate::format::{Batch, FileState};
 use crate::io::{Entry, Place};
 
 /// A summary of neighbouring batches whose offsets rise.
@@ -297,10 +297,13 @@ impl<'a> FaultWatch<'a> {
             true => self.coverage.segments.clone(),
             false => self.segment..self.segment + 1,
         };
-        // The snapshots of the next segment speak of this one's offsets.
-        let with_the_next = self.surveyed.start..self.surveyed.end + 1;
+        // The model sees a gap from the live segment before it, and the next one's snapshots speak of it.
+        let mut earlier = self.log.segments.iter().take(self.surveyed.start + 1);
+        let live = earlier.rposition(|segment| segment.log.state() != FileState::Swap);
+        let with_neighbours = live.unwrap_or(self.surveyed.start)..self.surveyed.end + 1;
+
         let config = (self.config_of)(&self.log);
-        let Some(facts) = survey_log(&self.log, config, with_the_next, &self.resources) else {
+        let Some(facts) = survey_log(&self.log, config, with_neighbours, &self.resources) else {
             return;
         };
         let model = LogModel::of(&facts, self.log.durability);
@@ -310,6 +313,14 @@ impl<'a> FaultWatch<'a> {
                 Some(index) => self.log.index_of(model.segments[index].facts.log()),
                 None => Some(0),
             };
+            // To a reader, a `.swap` can be a segment between that one and the missing offsets.
+            let segment = match (&fault.kind, fault.offsets()) {
+                (LogFaultKind::Gap(..) | LogFaultKind::CommittedBeyondEnd, Some(lost)) => {
+                    segment.map(|at| at.max(segment_at(&self.log.segments, *lost.start())))
+                }
+                _ => segment,
+            };
+
             if let Some(segment) =
                 segment.filter(|at| (self.segment..self.surveyed.end).contains(at))
             {

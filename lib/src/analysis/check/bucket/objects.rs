@@ -86,14 +86,10 @@ impl Audited<'_> {
             self.finding(Code::REMOTE_OBJECT_MISSING, first, "lacks an object", detail);
         finding.problem.hides_records = self.upload.files.is_err();
         finding = finding.with_related(paths.iter().map(PathBuf::as_path));
-        if self.upload.recorded.is_none() {
-            if is_last && self.may_be_unfinished {
-                finding =
-                    finding.at_most(Impact::Harmless).with_remark("its copy may be under way");
-            } else if is_first {
-                finding =
-                    finding.at_most(Impact::Likely).with_remark("its deletion may be under way");
-            }
+        if is_last && self.may_be_unfinished {
+            finding = finding.at_most(Impact::Harmless).with_remark("its copy may be under way");
+        } else if self.upload.may_be_half_deleted(is_first) {
+            finding = finding.at_most(Impact::Likely).with_remark("its deletion may be under way");
         }
         self.faults.push(finding);
     }
