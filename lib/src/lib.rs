@@ -217,6 +217,7 @@ pub mod __private {
     pub use crate::analysis::dump_log::{DumpLogFile, frame::DumpLogBatch, record::DumpLogRecord};
     pub use crate::base::java_text::java_text;
     pub use crate::engine::broker::missing::topics_with_missing_partitions;
+    pub use crate::engine::digest::tells_of_a_partition;
     pub use crate::engine::finding::shared_cause;
     pub use crate::engine::finding::words::{count, quoted, quoted_path, size};
     pub use crate::format::file_name::is_legal_topic;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use kfsck::__private::topics_with_missing_partitions;
+use kfsck::__private::{tells_of_a_partition, topics_with_missing_partitions};
 use kfsck::{ErrorKind, Inventory, Manifest};
 
 use super::flags::{ConfigFiles, Input};
@@ -60,7 +60,7 @@ pub fn with_inventory(input: &Input) -> Result<(Inventory, Vec<Manifest>), Failu
     if input.is_narrowed() {
         let flags = input.clone();
         inventory.select_by_name(move |topic, number| flags.selects(topic, number));
-        if manifests.iter().all(|it| it.partitions() == 0)
+        if !manifests.iter().any(tells_of_a_partition)
             && settings::is_empty(&inventory)
             && topics_with_missing_partitions(&inventory).is_empty()
         {

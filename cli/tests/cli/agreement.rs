@@ -92,7 +92,7 @@ fn every_command_gives_a_fault_the_same_severity_and_offsets() {
         }
         let (read, right) = (committed(&dir, &range), committed(&intact, &range));
         if has_metadata && values(&read) != values(&right) && faults(&read).is_empty() {
-            disagreements.push(format!("{case}\n  {range} changes in silence: {}", read.stdout));
+            disagreements.push(format!("{case}\n  {range} changes in silence: {expected:?}"));
         }
         let compare = format!("compare {}", intact.root().display());
         let manifest = format!("manifest -o {}", intact.root().with_file_name("m").display());

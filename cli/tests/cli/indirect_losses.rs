@@ -124,6 +124,7 @@ fn a_partition_that_is_gone_from_every_node_is_named_by_every_command() {
         ("manifest b1 --output m1", 1),
         ("manifest b2 --output m2", 1),
         ("compare m1 m2", 1),
+        ("compare m1 m2 --topic t", 1),
         ("pills b1 b2 --group billing", 1),
         ("describe groups b1 b2 --group billing", 3),
     ] {

@@ -4,9 +4,8 @@ mod scene;
 
 mod fleet;
 mod page;
+mod first_segments;
 mod random;
-
-use std::ops::Range;
 
 use kfsck_testdata::{Assignment, Batch, Log, LogDir, Record, damage, fixtures, shared::Shared};
 use serde_json::json;
@@ -145,41 +144,6 @@ fn what_one_node_can_mend_is_not_lost_on_another() {
         assert_eq!(safety(&run), needs, "byte {byte}");
         follow(&dir, &run, 1);
         assert_cured(&dir);
-    }
-}
-
-#[test]
-fn first_segments_that_no_broker_deleted_are_brought_back() {
-    let keyed =
-        |key: i32| Batch::new([Record { key: Some(format!("{key}").into()), ..Record::default() }]);
-    let put = |log: Log, keys: Range<i32>| keys.fold(log, |log, key| log.push(keyed(key)));
-    let end = |log: Log| put(put(log.roll(), 0..5).roll(), 10..12);
-    let (whole, cleaned) =
-        (end(put(Log::default(), 0..10)), end(put(Log::default().skip(5), 5..10)));
-    let emptied = end(Log::default().skip(10));
-    let compact = [Record::config("t", "cleanup.policy", "compact")];
-    for (logs, config) in [
-        ([&whole; 3], &[][..]),
-        ([&whole, &cleaned, &cleaned], &compact),
-        ([&cleaned, &cleaned, &whole], &compact),
-        ([&emptied; 3], &compact),
-    ] {
-        let dir = cluster_of(logs.map(Log::clone), &Assignment::in_sync(3), config);
-        dir.remove_segment("b1/t-0/0");
-        dir.write("b1/t-0/leader-epoch-checkpoint", "0\n1\n0 0\n");
-        let run = triage(&dir, ALL);
-        assert_eq!(
-            (safety(&run), codes(&run)),
-            (json!("after-repair"), vec![json!("segment-missing")]),
-            "{}",
-            run.stdout
-        );
-        follow(&dir, &run, 0);
-        let records = |node| {
-            kfsck_in(&dir, &format!("dump {node}/t-0 --format json")).of_type("record").len()
-        };
-        assert_eq!(records("b1"), records("b2"));
-        assert_eq!(codes(&triage(&dir, ALL)), [""; 0]);
     }
 }
 

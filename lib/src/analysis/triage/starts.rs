@@ -52,9 +52,9 @@ pub(super) fn decide_the_rest(members: &Members<'_, '_>, causes: &mut [Cause], p
     for cause in causes.iter_mut().filter(|cause| cause.step.is_none()) {
         let problem = &cause.finding.problem;
         cause.step = plan.own_step(problem);
-        if cause.step.is_none()
-            && (problem.is_unchecked() || matches!(problem.impact, Impact::Proven | Impact::Costly))
-        {
+        let is_grave = matches!(problem.impact, Impact::Proven | Impact::Costly)
+            || (problem.impact, problem.concern) == (Impact::Likely, Concern::Gap);
+        if cause.step.is_none() && (is_grave || problem.is_unchecked()) {
             by_code.entry(cause.finding.code().name()).or_default().push(cause);
         }
     }

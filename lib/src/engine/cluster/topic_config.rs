@@ -37,6 +37,7 @@ impl TopicConfig {
         TopicConfig {
             is_known,
             is_tiered: (is_tiered || is_complete).then_some(is_tiered).or(by_name.is_tiered),
+            may_have_been_tiered: is_on("remote.log.delete.on.disable"),
             compacts: match policy {
                 // A topic's own policy may be kept in ZooKeeper.
                 Some((policy, _)) if is_known || policy.contains("compact") => {

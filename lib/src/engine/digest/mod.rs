@@ -14,6 +14,7 @@ mod take;
 pub(crate) use self::align::{Mismatch, MismatchKind, mismatches};
 pub(crate) use self::cursor::SpanCursor;
 pub(crate) use self::log::DigestedLog;
+pub use self::manifest::tells_of_a_partition;
 pub(crate) use self::manifest::{
     AfterStart, DirIdentity, FileContent, ListedAlarm, ListedDir, ListedFile, ListedPartition,
     Manifest, inside,

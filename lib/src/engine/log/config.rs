@@ -9,6 +9,9 @@ pub(crate) struct TopicConfig {
     /// Whether `cleanup.policy` has `compact`. `None` leaves it to a file that is not at hand.
     pub(crate) compacts: Option<bool>,
     pub(crate) is_tiered: Option<bool>,
+    /// Whether `remote.log.delete.on.disable` is set, without which tiering cannot be turned off.
+    pub(crate) may_have_been_tiered: bool,
+
     pub(crate) retention: Retention,
     pub(crate) elects_uncleanly: bool,
     pub(crate) max_message_bytes: Option<usize>,
@@ -71,6 +74,10 @@ impl TopicConfig {
         // A compacted topic cannot be tiered.
         let is_tiered = (compacts == Some(true)).then_some(false);
         TopicConfig { compacts, is_tiered, retention, ..TopicConfig::default() }
+    }
+
+    pub(crate) fn was_never_tiered(&self) -> bool {
+        self.is_tiered == Some(false) && !self.may_have_been_tiered
     }
 }
 

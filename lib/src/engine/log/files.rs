@@ -225,7 +225,7 @@ pub(crate) fn served_segments(listing: &Listing) -> Vec<Segment> {
 
 /// The offset after a file's last batch.
 /// `None` on damage or disorder, which must not decide which segments a `.swap` replaces.
-fn sound_end(segment: &Segment) -> Option<Offset> {
+pub(super) fn sound_end(segment: &Segment) -> Option<Offset> {
     let (mut cursor, mut next) = (LogCursor::in_segment(segment), segment.base_offset());
     while let Some((_, entry)) = cursor.next_entry() {
         match entry {

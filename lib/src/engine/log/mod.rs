@@ -26,7 +26,7 @@ pub(crate) use self::quorum_state::{fails_before_fields, parse_quorum_state};
 pub(crate) use self::remote::RemoteLog;
 pub(crate) use self::root::{Checkpointed, RootFacts, Shutdown};
 pub(crate) use self::snapshots::SnapshotFault;
-pub(crate) use self::start::LogStart;
+pub(crate) use self::start::{LogStart, deleted_below};
 pub(crate) use self::survey::aborts::Objection;
 pub(crate) use self::survey::batch::{BatchFacts, BatchRole, Depth, FlawKind};
 pub(crate) use self::survey::index_audit::{IndexFacts, IndexMismatch, IndexMismatchKind};
@@ -49,13 +49,15 @@ mod parsed;
 mod quorum_state;
 mod root;
 mod config;
-mod start;
+
 mod remote;
 mod durability;
 mod compaction;
 mod cursor;
 mod files;
 mod deleted;
+mod start;
+
 mod end;
 
 pub(crate) mod survey;

@@ -1,9 +1,11 @@
 //! Where a log begins (Kafka's `LogLoader`).
 
 use super::config::TopicConfig;
+use super::deleted::expired_segments;
+use super::files::{LogFiles, sound_end};
 use crate::base::{Offset, Offsets};
 use crate::format::{EpochHistory, FileKind, FileState};
-use crate::io::{KafkaFile, Listing, Partition};
+use crate::io::{KafkaFile, Listing, Partition, Segment};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct LogStart {
@@ -46,14 +48,25 @@ pub(super) fn lost_start(
     {
         return None;
     }
-    // A broker renames a segment to `.deleted` before it has written the new row.
-    let is_accounted_for = |file: &&KafkaFile| {
-        file.kind() == FileKind::Log
-            && matches!(file.state(), FileState::Live | FileState::Swap | FileState::Deleted)
+    let is_served = |file: &&KafkaFile| {
+        file.kind() == FileKind::Log && matches!(file.state(), FileState::Live | FileState::Swap)
     };
-    let first_base = listing.files.iter().find(is_accounted_for)?.offset().filter(|&it| it > 0)?;
-    let lost = epochs().start()?.max(row.unwrap_or(0))..=first_base - 1;
-    (!lost.is_empty() && config().is_tiered == Some(false)).then_some(lost)
+    let first_base = listing.files.iter().find(is_served)?.offset().filter(|&it| it > 0)?;
+    let first = epochs().start()?.max(row.unwrap_or(0));
+    if first >= first_base || !config().was_never_tiered() {
+        return None;
+    }
+    // A broker can rename a segment to `.deleted` before it has written the new row.
+    let is_being_deleted = expired_segments(partition, listing)
+        .last()
+        .is_some_and(|file| sound_end(&Segment::alone(file)).is_none_or(|end| end > first));
+    (!is_being_deleted).then(|| first..=first_base - 1)
+}
+
+/// The offset below which a broker has deleted the records of `log`, as its checkpoints show.
+pub(crate) fn deleted_below(log: &LogFiles) -> Offset {
+    let by_epochs = log.epoch_history().start().min(log.first_base());
+    by_epochs.max(log.durability.checkpointed.log_start).unwrap_or(0)
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use super::epochs;
 use super::local::LocalLog;
 use super::piece::Piece;
 use crate::base::{Error, Offset, OffsetSet, Offsets};
-use crate::engine::log::LogFiles;
+use crate::engine::log::{LogFiles, deleted_below};
 use crate::io::KafkaFile;
 
 /// Which faulty batches of a copy are mended, rather than left out. Each level is less sure than the last.
@@ -72,6 +72,10 @@ impl DonorLog {
     fn unread(files: Rc<DonorFiles>, mending: Mending) -> Self {
         let (passed, has_faults, pieces, reaches, doubtful, lost) = Default::default();
         DonorLog { files, passed, mending, has_faults, pieces, reaches, doubtful, lost }
+    }
+
+    pub(super) fn deleted_below(&self) -> Offset {
+        deleted_below(&self.files.log)
     }
 
     /// Reads the segments that reach into `window`, and forgets what lies before it.

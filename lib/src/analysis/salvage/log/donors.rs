@@ -198,6 +198,9 @@ impl<'a> Donor<'a> {
         if hole.open.is_empty() || is_unwanted {
             return Ok(());
         }
+        if hole.place == HolePlace::Head && self.topic_match == TopicMatch::SameTopic {
+            hole.expired_below = hole.expired_below.max(self.log.deleted_below());
+        }
         let (was_wanting, was_open) = (hole.is_wanting(), hole.open.clone());
         let caution = match self.try_to_fill(hole) {
             Ok(caution) => caution,

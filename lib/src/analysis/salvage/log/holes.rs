@@ -32,6 +32,9 @@ pub(super) struct Hole {
     is_exact: bool,
     /// Whether the model says that it held the first segments.
     is_lost_start: bool,
+    /// How far a broker has deleted another copy. First segments below that are no loss.
+    pub(super) expired_below: Offset,
+
     /// From this offset on, only other copies show that there were batches.
     known_end: Offset,
     may_hide_a_marker: bool,
@@ -81,7 +84,7 @@ impl Hole {
         let mut holes = Vec::new();
         if let Some(start) = known_start
             && is_whole
-            && !own.pieces.is_empty()
+            && (!own.pieces.is_empty() || own.lost_start().is_some())
         {
             let head = Hole::new(start..=own.start - 1, HolePlace::Head, None, &[]);
             holes.push(Hole {
@@ -128,6 +131,8 @@ impl Hole {
             required,
             is_exact: true,
             is_lost_start: false,
+            expired_below: 0,
+
             may_hide_a_marker: !is_one_data_batch,
             marker_of: discards.first().and_then(|discard| discard.marker_of),
             damaged_bytes: discards.iter().map(|it| it.bytes.end - it.bytes.start).sum(),
@@ -227,13 +232,15 @@ impl Hole {
         match self.place {
             // If this replica led without them, the copies that still have them would delete them.
             HolePlace::Head if self.is_lost_start => {
-                // What lies before the first fill has expired on the other copies.
-                let first_fill = self.fills.iter().map(|fill| fill.first).min();
+                let first = *self.offsets.start();
+                self.required = Some(first.max(self.expired_below)..=*self.offsets.end());
+                let expired = open.clone().rfind(|it| *it.end() < self.expired_below);
+                self.fills.retain(|fill| expired.is_none_or(|it| fill.first > *it.end()));
                 // A copy can answer for offsets before its first batch, which the cleaner took.
-                let unanswered = first_fill.and_then(|first| open.rfind(|it| *it.end() < first));
-                let start = unanswered.map_or(*self.offsets.start(), |it| it.end() + 1);
-                self.required = Some(start..=*self.offsets.end());
-                outcome.restored_start = first_fill.map(|_| start);
+                outcome.restored_start =
+                    self.fills.iter().map(|fill| fill.first).min().map(|fill| {
+                        open.rfind(|it| *it.end() < fill).map_or(first, |it| it.end() + 1)
+                    });
             }
             HolePlace::Head => {
                 let highest_open = open.next_back().map(|open| *open.end());

@@ -36,6 +36,7 @@ use self::piece::{Piece, PieceOrigin};
 use super::folder::Folder;
 use super::item::SalvageKind;
 use crate::base::{Error, Offset, OffsetSet};
+use crate::engine::log::expired_segments;
 use crate::format::EpochHistory;
 
 pub(super) use self::evidence::PartitionEvidence;
@@ -159,7 +160,11 @@ pub(super) fn plan(
     let log_start =
         if evidence.model.is_metadata_log() { first_served } else { start.unwrap_or(0) };
     let mut history = epochs::for_log(&recorded, &pieces, log_start.max(first), end);
-    if own.lost_start().is_some() {
+    // Once the `.deleted` files are left out, a row before the first segment would tell of a loss.
+    let facts = evidence.facts;
+    let was_being_deleted = facts.config.was_never_tiered()
+        && !expired_segments(facts.partition, &facts.listing).is_empty();
+    if own.lost_start().is_some() || (is_whole && was_being_deleted) {
         history = history.since(first);
     }
     memory.forget_beyond(end);

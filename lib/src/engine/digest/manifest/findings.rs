@@ -97,7 +97,10 @@ impl FlawLine {
         let is_bounded = last.is_some() && !hidden.is_empty();
         let place = words::offsets(&if is_bounded { hidden.clone() } else { first..=first });
         let preamble = format!("when the manifest was made, at {place}:");
-        let mut finding = self.names.finding(&inside(partition, &self.file), &preamble);
+        // A fault of whole segments names the directory.
+        let is_a_file = words::file_name(partition) != self.file;
+        let path = if is_a_file { inside(partition, &self.file) } else { partition.to_owned() };
+        let mut finding = self.names.finding(&path, &preamble);
         if is_bounded {
             finding = finding.with_offsets(hidden.clone(), false);
         }

@@ -153,6 +153,12 @@ impl Manifest {
     }
 }
 
+/// Whether the manifest says anything of a partition, if only that its directory was gone.
+pub fn tells_of_a_partition(manifest: &Manifest) -> bool {
+    let mut alarms = manifest.log_dirs.iter().flat_map(|dir| &dir.alarms);
+    manifest.partitions() > 0 || alarms.any(|alarm| alarm.partition().is_some())
+}
+
 /// `folder` with a name from a manifest added, which can never lead out of it.
 pub(crate) fn inside(folder: &Path, name: &str) -> PathBuf {
     let parts = name.split(['/', '\\']).filter(|part| !matches!(*part, "" | "." | ".."));

@@ -22,7 +22,7 @@ catalog! {
             They are neither deleted nor out of range. The run is incomplete.",
         broker: "It serves them from remote storage.",
         harmless: "Any tiered topic.",
-        next: "Add the bucket to the paths, or ask only for later offsets.",
+        next: "Add the bucket to the paths. A dump or a search can ask for later offsets instead.",
     }
     UNSUPPORTED_FORMAT = "unsupported-format", Unchecked, Files, "a format is newer than this tool" {
         meaning: "A version or codec is unknown to this build. The run is incomplete.",
