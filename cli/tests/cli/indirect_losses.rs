@@ -44,6 +44,15 @@ fn a_committed_read_names_a_later_loss_that_may_hold_its_marker() {
 }
 
 #[test]
+fn a_wrong_offset_before_an_aborted_transaction_does_not_let_it_pass() {
+    let log = Log::default().fill(1).push(Batch::sample(2).in_transaction(7));
+    let dir = LogDir::stopped(&log.push(Batch::marker(7, false)).fill(1));
+    dir.edit("t-0/0.log", |bytes| bytes[6] ^= 1);
+    let run = kfsck("dump --isolation read-committed --offsets 10-13 --format json", dir.root());
+    assert_eq!(offsets(&run), [13]);
+}
+
+#[test]
 fn a_lost_end_is_not_hidden_behind_the_transaction_that_it_leaves_open() {
     let log = Log::default().push(Batch::sample(2).in_transaction(7)).roll();
     let dir = LogDir::stopped(&log.push(Batch::marker(7, true)).fill(1));

@@ -44,32 +44,35 @@ struct AbortedPlaces {
 impl Isolation {
     /// Follows all of a log. What cannot be read is for the reader of its records to report.
     pub(crate) fn of(log: &LogFiles, progress: &Progress) -> Self {
-        Isolation::follow(log, LogCursor::at_start(&log.segments), |_, _| progress.is_cancelled())
+        Isolation::follow(log, LogCursor::at_start(&log.segments), |_, _, _| {
+            progress.is_cancelled()
+        })
     }
 
     /// Follows the segment at `index` from `start` to `end`, and then the log until the transactions
     /// that are open there have ended.
     pub(crate) fn of_part(log: &LogFiles, index: usize, start: Place, end: Position) -> Self {
         let cursor = LogCursor::at(&log.segments, index, start);
-        Isolation::follow_past(log, cursor, |_, place| place < (index, end))
+        Isolation::follow_past(log, cursor, |_, place, _| place < (index, end))
     }
 
     /// The same for some offsets of a log.
     pub(crate) fn of_offsets(log: &LogFiles, offsets: &Offsets) -> Self {
         let cursor = LogCursor::at_index_entry(&log.segments, *offsets.start());
-        Isolation::follow_past(log, cursor, |tracker, _| {
-            tracker.next_offset().is_none_or(|next| next <= *offsets.end())
+        // One batch may have a wrong offset, so it takes two to show that the end is passed.
+        Isolation::follow_past(log, cursor, |tracker, _, first| {
+            tracker.next_offset().is_none_or(|next| next.min(first) <= *offsets.end())
         })
     }
 
     fn follow_past(
         log: &LogFiles,
         cursor: LogCursor,
-        is_inside: impl Fn(&TransactionTracker, BatchPlace) -> bool,
+        is_inside: impl Fn(&TransactionTracker, BatchPlace, Offset) -> bool,
     ) -> Self {
         let mut awaited: Option<Vec<(i64, TransactionSpan)>> = None;
-        Isolation::follow(log, cursor, |tracker, place| {
-            if awaited.is_none() && is_inside(tracker, place) {
+        Isolation::follow(log, cursor, |tracker, place, first| {
+            if awaited.is_none() && is_inside(tracker, place, first) {
                 return false;
             }
             let awaited = awaited.get_or_insert_with(|| tracker.all_running().collect());
@@ -81,11 +84,11 @@ impl Isolation {
         })
     }
 
-    /// `is_done` is asked before each batch, with its segment and its position.
+    /// `is_done` is asked before each batch, with its place and its first offset.
     fn follow(
         log: &LogFiles,
         mut cursor: LogCursor,
-        mut is_done: impl FnMut(&TransactionTracker, BatchPlace) -> bool,
+        mut is_done: impl FnMut(&TransactionTracker, BatchPlace, Offset) -> bool,
     ) -> Self {
         let (mut isolation, mut decompressor) = (Isolation::default(), Decompressor::new());
         let (mut unentered, mut indexed) = (cursor.start().0, VecDeque::new());
@@ -109,7 +112,7 @@ impl Isolation {
             let lost_before =
                 (std::mem::take(&mut is_after_damage) || is_after_a_gap).then_some(place);
             isolation.pass_entries(&mut indexed, first, lost_before);
-            if is_done(&isolation.tracker, place) {
+            if is_done(&isolation.tracker, place, first) {
                 return isolation;
             }
             let entry = indexed.front().copied().filter(|it| it.last_offset == batch.last_offset());
@@ -240,7 +243,7 @@ pub(crate) fn oldest_open_transaction(log: &LogFiles, end: LogEnd) -> Option<Ope
     let snapshot = newest_snapshot(log, end);
     let cursor =
         LogCursor::at_offset(&log.segments, snapshot.as_ref().map_or(0, SnapshotFacts::offset));
-    let followed = Isolation::follow(log, cursor, |_, _| false);
+    let followed = Isolation::follow(log, cursor, |_, _, _| false);
     followed.tracker.open(snapshot.as_ref()).first().copied()
 }
 
