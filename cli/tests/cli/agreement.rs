@@ -192,7 +192,7 @@ fn a_swap_that_is_the_only_copy_is_searched() {
 #[test]
 fn a_swap_hides_no_loss_beside_it() {
     let log = Log::default().fill(2).roll().fill(2).roll().fill(2).roll().fill(2);
-    for (swap, gone, lost) in [(40, 20, "20 39"), (20, 40, "40 59")] {
+    for (swap, gone, lost) in [(40, 20, "20 39"), (20, 40, "40 59"), (0, 20, "20 39")] {
         let dir = LogDir::stopped(&log);
         dir.rename(&format!("t-0/{swap}.log"), &format!("t-0/{swap}.log.swap"));
         dir.remove(&format!("t-0/{gone}.log"));

@@ -20,7 +20,6 @@ use self::transactions::TransactionDescription;
 use crate::base::Timestamp;
 use crate::engine::broker::{MissingPartition, missing_among_the_selected};
 use crate::engine::cluster::Context;
-
 use crate::engine::run::Resources;
 use crate::io::Inventory;
 

@@ -13,7 +13,7 @@ use crate::format::{FileKind, FileState};
 use crate::io::KafkaFile;
 
 struct Gap {
-    /// The live segment that it lies in or after.
+    /// The live segment that it lies in or after. A gap before all live segments goes with the first.
     segment: usize,
     /// Where in that segment. `None` is after its last batch.
     position: Option<Position>,
@@ -54,6 +54,11 @@ fn gaps_in(model: &LogModel<'_>, index: usize) -> Vec<Gap> {
     }
     let mut gaps = Vec::new();
     let mut next = segment.facts.base();
+    if index == 0
+        && let Some(swap) = model.segments.iter().find(|it| it.facts.role == SegmentRole::Swap)
+    {
+        gaps.push(Gap { segment: 0, position: None, offsets: swap.facts.base()..=next - 1 });
+    }
     for stretch in &segment.trusted {
         let offsets = next..=stretch.first.saturating_sub(1);
         gaps.push(Gap { segment: index, position: Some(stretch.bytes.start), offsets });
@@ -100,14 +105,15 @@ fn being_replaced(model: &LogModel<'_>) -> OffsetSet {
 /// but then it leaves no index of them.
 fn beside_swaps(model: &LogModel<'_>, gaps: Vec<Gap>, replaced: &OffsetSet) -> Vec<Gap> {
     let listing = &model.facts.listing;
-    let is_unexplained = |part: &Offsets| {
+    let is_unexplained = |part: &Offsets, base: Offset| {
         let before = part.start().saturating_sub(1);
-        !replaced.overlaps(&(before..=before))
-            || listing.within(part).any(|file| is_orphan_index(file, listing))
+        let follows_a_swap = *part.start() != base && replaced.overlaps(&(before..=before));
+        !follows_a_swap || listing.within(part).any(|file| is_orphan_index(file, listing))
     };
     let parts = gaps.into_iter().flat_map(|gap| {
-        let parts = replaced.outside(&gap.offsets).into_iter().filter(is_unexplained);
-        parts.map(move |offsets| Gap { offsets, ..gap })
+        let mut parts = replaced.outside(&gap.offsets);
+        parts.retain(|part| is_unexplained(part, model.segments[gap.segment].facts.base()));
+        parts.into_iter().map(move |offsets| Gap { offsets, ..gap })
     });
     parts.collect()
 }

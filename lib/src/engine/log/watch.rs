@@ -309,18 +309,14 @@ impl<'a> FaultWatch<'a> {
         let model = LogModel::of(&facts, self.log.durability);
         let mut ahead = Vec::new();
         for fault in &model.faults {
-            let segment = match fault.segment {
-                Some(index) => self.log.index_of(model.segments[index].facts.log()),
-                None => Some(0),
-            };
-            // To a reader, a `.swap` can be a segment between that one and the missing offsets.
-            let segment = match (&fault.kind, fault.offsets()) {
-                (LogFaultKind::Gap(..) | LogFaultKind::CommittedBeyondEnd, Some(lost)) => {
-                    segment.map(|at| at.max(segment_at(&self.log.segments, *lost.start())))
+            let segment = match (&fault.kind, fault.offsets(), fault.segment) {
+                // The model goes by live segments. To a reader, a `.swap` can be a segment too.
+                (LogFaultKind::Gap(..) | LogFaultKind::CommittedBeyondEnd, Some(lost), _) => {
+                    Some(segment_at(&self.log.segments, *lost.start()))
                 }
-                _ => segment,
+                (.., Some(index)) => self.log.index_of(model.segments[index].facts.log()),
+                (.., None) => Some(0),
             };
-
             if let Some(segment) =
                 segment.filter(|at| (self.segment..self.surveyed.end).contains(at))
             {

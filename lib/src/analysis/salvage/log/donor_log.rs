@@ -1,7 +1,6 @@
 //! Reads the batches of another copy, a window of offsets at a time.
 
 use std::cell::OnceCell;
-
 use std::rc::Rc;
 
 use super::donor_segment::DonorSegment;
