@@ -24,7 +24,7 @@ def _roots(scene: Scene) -> list[Result]:
 
 
 def _first_segments(scene: Scene) -> list[Result]:
-        """Only the epoch checkpoint remembers them."""
+    """Only the epoch checkpoint remembers them."""
     damaged = scene.damage(LATE_STARTS)
     scene.operator.follow("check")
     scene.require_steps("salvage")
