@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use crate::engine::broker::MissingPartition;
 use crate::engine::cluster::Context;
 use crate::engine::cluster::buckets::ALL_OFFSETS;
 use crate::engine::digest::{DigestedLog, DirIdentity, Fingerprint, ListedDir, inside, log};
 use crate::engine::finding::{Concern, Finding};
 use crate::engine::log::{LogFiles, RootFacts};
 use crate::format::{PartitionName, PartitionState};
-use crate::io::{LogDir, Partition};
+use crate::io::{Inventory, LogDir, Partition};
 
 /// A topic and a partition number, by which results are ordered. `None` is for a directory of another name.
 pub(super) type PartitionKey = Option<(String, i32)>;
@@ -63,7 +64,7 @@ pub(crate) struct Matching<'a> {
     holders: Vec<Holder<'a>>,
     by_name: BTreeMap<PartitionKey, Vec<FoundCopy<'a>>>,
     /// The partition directories that were gone when a manifest was made.
-    pub(super) gone: BTreeMap<PartitionKey, Vec<Finding>>,
+    listed_as_gone: BTreeMap<PartitionKey, Vec<Finding>>,
 }
 
 impl<'a> Matching<'a> {
@@ -72,8 +73,11 @@ impl<'a> Matching<'a> {
         log_dirs: impl Iterator<Item = &'a LogDir>,
         listed: impl Iterator<Item = (PathBuf, &'a ListedDir)>,
     ) -> Self {
-        let mut matching =
-            Matching { holders: Vec::new(), by_name: BTreeMap::new(), gone: BTreeMap::new() };
+        let mut matching = Matching {
+            holders: Vec::new(),
+            by_name: BTreeMap::new(),
+            listed_as_gone: BTreeMap::new(),
+        };
         for dir in log_dirs {
             for partition in dir.partitions() {
                 let source = CopySource::Files(partition);
@@ -97,11 +101,8 @@ impl<'a> Matching<'a> {
             for alarm in &dir.alarms {
                 let finding = alarm.finding(&path);
                 if finding.problem.concern == Concern::Directory {
-                    matching
-                        .gone
-                        .entry(key_of(alarm.partition().as_ref()))
-                        .or_default()
-                        .push(finding);
+                    let key = key_of(alarm.partition().as_ref());
+                    matching.listed_as_gone.entry(key).or_default().push(finding);
                 }
             }
 
@@ -148,8 +149,26 @@ impl<'a> Matching<'a> {
         }
     }
 
-    pub(super) fn has_a_copy_of(&self, name: &PartitionName) -> bool {
-        self.by_name.contains_key(&key_of(Some(name)))
+    /// The findings for directories that are gone, and that no comparison of copies would tell of: those in
+    /// manifests, and those of the `missing` partitions that have no copy at all.
+    pub(super) fn gone(
+        &self,
+        missing: &[MissingPartition],
+        inventory: &Inventory,
+        contexts: &[Context<'_>],
+    ) -> BTreeMap<PartitionKey, Vec<Finding>> {
+        let mut gone = self.listed_as_gone.clone();
+        for partition @ MissingPartition { name, .. } in missing {
+            let key = key_of(Some(name));
+            if inventory.selects(&name.topic, name.number)
+                && inventory.is_in_shard(&name.topic, name.number)
+                && !self.by_name.contains_key(&key)
+                && !contexts.iter().any(|it| it.has_copy(&name.topic, name.number))
+            {
+                gone.entry(key).or_default().push(partition.finding());
+            }
+        }
+        gone
     }
 
     /// Whether there is anything to compare. Two log dirs suffice, even with no partition in common.

@@ -37,7 +37,7 @@ use self::matching::{Matching, key_of};
 use self::outcome::Comparison;
 use self::replica_set::RunContext;
 use crate::base::Error;
-use crate::engine::broker::{MissingPartition, missing_in};
+use crate::engine::broker::missing_in;
 use crate::engine::cluster::Context;
 use crate::engine::digest::{Manifest, Taken, take_fingerprints};
 use crate::engine::finding::{Finding, Summary, faults};
@@ -152,18 +152,7 @@ impl Compare {
         let dirs = inventory.log_dirs().iter();
         let whole = dirs.filter(|dir| dir.scope.is_everything() || dir.is_whole_in_first_shard);
         let missing = missing_in(whole, inventory, contexts);
-        let mut gone = matching.gone.clone();
-        // A partition that still has a copy is told of with that copy.
-        for partition @ MissingPartition { name, .. } in &missing {
-            if inventory.selects(&name.topic, name.number)
-                && inventory.is_in_shard(&name.topic, name.number)
-                && !matching.has_a_copy_of(name)
-                && !contexts.iter().any(|it| it.has_copy(&name.topic, name.number))
-            {
-                gone.entry(key_of(Some(name))).or_default().push(partition.finding());
-            }
-        }
-        let mut gone = gone.into_iter().peekable();
+        let mut gone = matching.gone(&missing, inventory, contexts).into_iter().peekable();
         let mut unlisted = inventory.unreadable().iter().map(faults::unreadable);
         let mut flow = unlisted.try_for_each(|it| emit(&mut summary, CompareOutput::Finding(it)));
         if flow.is_continue() {
