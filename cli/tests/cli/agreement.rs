@@ -72,7 +72,6 @@ fn every_command_gives_a_fault_the_same_severity_and_offsets() {
         // A crash can cut the last segment and leave no trace.
         let flushed = if is_killed { log.last_base() } else { log.end_offset() };
         let range = format!("--offsets {}", rng.below(flushed as usize));
-
         let mut kinds = Vec::new();
         for _ in 0..1 + rng.below(2) {
             let base = bases.remove(rng.below(bases.len()));

@@ -2,9 +2,9 @@
 
 mod scene;
 
+mod first_segments;
 mod fleet;
 mod page;
-mod first_segments;
 mod random;
 
 use kfsck_testdata::{Assignment, Batch, Log, LogDir, Record, damage, fixtures, shared::Shared};

@@ -105,7 +105,6 @@ impl<'a> Matching<'a> {
                     matching.listed_as_gone.entry(key).or_default().push(finding);
                 }
             }
-
             let is_whole = dir.is_whole && !is_a_controller(names);
             let identity = dir.identity.clone();
             matching.holders.push(Holder { path, identity, root: None, is_whole });

@@ -51,7 +51,6 @@ pub(super) struct ReplicaSet<'a> {
     pub(super) members: Vec<ComparedCopy<'a>>,
     pub(super) differences: Vec<Difference>,
     pub(super) lags: Vec<Shortfall>,
-
     pub(super) setting: RunContext<'a>,
     /// The cluster that the copies lie in, if that is one.
     pub(super) context: Option<&'a dyn ClusterFacts>,

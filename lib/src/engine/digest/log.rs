@@ -37,7 +37,6 @@ impl DigestedLog {
             Err(error) => return vec![DigestedLog::unlisted(root, partition, &error)],
         };
         let lone = live.files.lone_segments();
-
         let known = Fingerprint { is_partial: true, ..live.known.clone() };
         let mut logs = Vec::from_iter(
             lone.map(|lone| DigestedLog { known: known.clone(), ..DigestedLog::of(lone) }),

@@ -11,7 +11,6 @@ pub(crate) struct TopicConfig {
     pub(crate) is_tiered: Option<bool>,
     /// Whether `remote.log.delete.on.disable` is set, without which tiering cannot be turned off.
     pub(crate) may_have_been_tiered: bool,
-
     pub(crate) retention: Retention,
     pub(crate) elects_uncleanly: bool,
     pub(crate) max_message_bytes: Option<usize>,

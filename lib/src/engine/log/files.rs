@@ -136,7 +136,6 @@ impl LogFiles {
     }
 
     /// The directory, or the one file.
-
     pub(crate) fn path(&self) -> &Path {
         if self.is_lone { self.segments[0].log.path() } else { self.partition.path() }
     }

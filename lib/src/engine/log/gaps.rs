@@ -24,7 +24,6 @@ pub(super) fn find(model: &mut LogModel<'_>) {
     model.faults.extend(lost_start(model));
     let holes = model.holes().map(|(hole, _)| hole.clone());
     let (mut accounted_for, replaced) = (OffsetSet::from_iter(holes), being_replaced(model));
-
     for index in 0..model.live().len() {
         let trusted = &model.segments[index].trusted;
         model.harmless_gaps += trusted.iter().map(|stretch| stretch.inner_gaps).sum::<u64>();

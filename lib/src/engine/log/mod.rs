@@ -49,7 +49,6 @@ mod parsed;
 mod quorum_state;
 mod root;
 mod config;
-
 mod remote;
 mod durability;
 mod compaction;
@@ -57,11 +56,8 @@ mod cursor;
 mod files;
 mod deleted;
 mod start;
-
 mod end;
-
 pub(crate) mod survey;
-
 // Which uploads make a log.
 mod uploads;
 mod both_tiers;

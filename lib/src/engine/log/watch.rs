@@ -301,7 +301,6 @@ impl<'a> FaultWatch<'a> {
         let mut earlier = self.log.segments.iter().take(self.surveyed.start + 1);
         let live = earlier.rposition(|segment| segment.log.state() != FileState::Swap);
         let with_neighbours = live.unwrap_or(self.surveyed.start)..self.surveyed.end + 1;
-
         let config = (self.config_of)(&self.log);
         let Some(facts) = survey_log(&self.log, config, with_neighbours, &self.resources) else {
             return;

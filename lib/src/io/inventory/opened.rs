@@ -37,7 +37,6 @@ pub struct Inventory {
     pub(super) name_filters: Vec<NameFilter>,
     /// What [`select_shard`](Self::select_shard) was given.
     pub(super) shards: Vec<Shard>,
-
     pub(crate) temp_space: TempSpace,
     pub(super) archives: Vec<PathBuf>,
 }

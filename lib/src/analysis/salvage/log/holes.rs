@@ -34,7 +34,6 @@ pub(super) struct Hole {
     is_lost_start: bool,
     /// How far a broker has deleted another copy. First segments below that are no loss.
     pub(super) expired_below: Offset,
-
     /// From this offset on, only other copies show that there were batches.
     known_end: Offset,
     may_hide_a_marker: bool,
@@ -132,7 +131,6 @@ impl Hole {
             is_exact: true,
             is_lost_start: false,
             expired_below: 0,
-
             may_hide_a_marker: !is_one_data_batch,
             marker_of: discards.first().and_then(|discard| discard.marker_of),
             damaged_bytes: discards.iter().map(|it| it.bytes.end - it.bytes.start).sum(),

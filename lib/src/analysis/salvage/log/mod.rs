@@ -57,7 +57,6 @@ pub(super) struct LogPlan {
     pub(super) compacted_otherwise: HashSet<PathBuf>,
     /// Whether a checkpoint tells of offsets before its first segment, which may have expired.
     pub(super) lacks_its_start: bool,
-
     /// The lowest offset that came from another copy.
     pub(super) first_borrowed: Option<Offset>,
     /// The files that made up the log.
@@ -187,7 +186,6 @@ pub(super) fn plan(
         memory,
         gaps,
         lacks_its_start: outcome.unexplained.iter().any(|(_, place)| *place == HolePlace::Head),
-
         compacted_otherwise: outcome.compacted_otherwise,
         first_borrowed,
         own_files: own.files,

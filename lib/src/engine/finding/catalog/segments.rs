@@ -16,7 +16,8 @@ catalog! {
             It is a warning when they only suggest so.",
         broker: "It notices nothing, and consumers silently skip the offsets. If it leads without its \
             first segments, its followers delete theirs.",
-        harmless: "Compaction, on a follower whose own cleaner has not run yet.",
+        harmless: "Compaction, on a follower whose own cleaner has not run yet. For the first segments, \
+            a crash while retention deleted them.",
         next: FILL,
         remedy: Fill,
     }
