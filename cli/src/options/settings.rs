@@ -1,5 +1,6 @@
 //! From arguments to the library's options.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::io::{IsTerminal, StdinLock, Write};
 use std::num::NonZeroUsize;
@@ -114,7 +115,8 @@ fn select_by_name(inventory: &mut Inventory, input: &Input) -> Result<(), Failur
     let mut topics = BTreeSet::from_iter(all.filter_map(|it| it.topic().map(str::to_owned)));
     let flags = input.clone();
     inventory.select_by_name(move |topic, number| flags.selects(topic, number));
-    let lost = topics_with_missing_partitions(inventory);
+    // This can take a replay of the metadata log, which most runs do not need.
+    let lost = LazyCell::new(|| topics_with_missing_partitions(inventory));
     // A mistyped topic must not pass for a clean one. A damaged archive may have lost the right one.
     let has_lost_members = inventory.unreadable().iter().any(|error| {
         matches!(error.kind(), ErrorKind::ArchiveTruncated | ErrorKind::ArchiveCorrupt)
@@ -131,10 +133,10 @@ fn select_by_name(inventory: &mut Inventory, input: &Input) -> Result<(), Failur
         }
         return refuse(message);
     }
-    topics.extend(lost);
     // One list can serve all brokers, and not every broker has every topic. So this is no refusal.
     let listed = Vec::from_iter(input.topic_pattern().into_iter().flat_map(|it| it.split('|')));
     if listed.len() > 1 && listed.iter().all(|name| values::topic(name).is_ok()) {
+        topics.extend(lost.iter().cloned());
         for name in listed {
             if values::whole_name(name).is_ok_and(|it| !topics.iter().any(|own| it.is_match(own))) {
                 let message = format!("no topic under these paths is named {name}");

@@ -76,8 +76,8 @@ fn check_remote(check: &mut PartitionCheck<'_>, context: &Context<'_>) -> bool {
 /// missing, it is only a note, since nobody has asked for their records.
 fn without_uploads(facts: &PartitionFacts<'_>, context: &Context<'_>, remote: Offsets) -> Finding {
     let path = facts.partition.path();
-    if let bucket @ Some(_) = context.bucket_that_lacks(facts.partition, facts.topic_id()) {
-        return tiered::without_uploads(facts.partition, remote, bucket);
+    if let Some(bucket) = context.bucket_that_lacks(facts.partition, facts.topic_id()) {
+        return tiered::not_in_bucket(facts.partition, remote, bucket);
     }
     let message = format!("{} in remote storage, and not checked", words::offsets_are(&remote));
     Finding::new(Code::OFFSETS_REMOTE, path, message).with_offsets(remote, true)

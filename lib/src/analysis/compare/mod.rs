@@ -150,7 +150,7 @@ impl Compare {
             report(output)
         };
         let dirs = inventory.log_dirs().iter();
-        let whole = dirs.filter(|dir| dir.scope.is_everything() || dir.is_whole_in_first_shard);
+        let whole = dirs.filter(|dir| dir.is_whole_in_some_shard());
         let missing = missing_in(whole, inventory, contexts);
         let mut gone = matching.gone(&missing, inventory, contexts).into_iter().peekable();
         let mut unlisted = inventory.unreadable().iter().map(faults::unreadable);

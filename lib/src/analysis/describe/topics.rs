@@ -105,9 +105,9 @@ pub(super) fn describe(
     description.each_partition(context, resources, |replicas, facts, description| {
         let (partition, remote) = (facts.partition, replicas.log_start().remote());
         if let Some(remote) = remote
-            && let bucket @ Some(_) = context.bucket_that_lacks(partition, facts.topic_id())
+            && let Some(bucket) = context.bucket_that_lacks(partition, facts.topic_id())
         {
-            description.note([caveat(tiered::without_uploads(partition, remote, bucket))]);
+            description.note([caveat(tiered::not_in_bucket(partition, remote, bucket))]);
         }
         let name = facts.partition.name.as_ref();
         let name = name.filter(|name| !name.is_metadata_log() || !facts.partition.was_found);

@@ -99,13 +99,18 @@ pub(crate) fn without_uploads(
     bucket: Option<&Path>,
 ) -> Finding {
     if let Some(bucket) = bucket {
-        let detail = format!("{} has no object of this partition", bucket.display());
-        return missing(partition.path(), offsets).with_detail(detail).in_partition(partition);
+        return not_in_bucket(partition, offsets, bucket);
     }
     let message = format!("{} in remote storage, and not checked", words::offsets_are(&offsets));
     Finding::new(Code::REMOTE_NOT_CHECKED, partition.path(), message)
         .with_offsets(offsets, true)
         .in_partition(partition)
+}
+
+/// The finding for the remote offsets of a partition of which the cluster's `bucket` has nothing.
+pub(crate) fn not_in_bucket(partition: &Partition, offsets: Offsets, bucket: &Path) -> Finding {
+    let detail = format!("{} has no object of this partition", bucket.display());
+    missing(partition.path(), offsets).with_detail(detail).in_partition(partition)
 }
 
 /// The finding for offsets that should be in a bucket, and are not.

@@ -30,6 +30,11 @@ pub struct LogDir {
 }
 
 impl LogDir {
+    /// Whether all of it was asked for, if only by all shards together.
+    pub(crate) fn is_whole_in_some_shard(&self) -> bool {
+        self.scope.is_everything() || self.is_whole_in_first_shard
+    }
+
     /// It has no files and no partitions yet.
     pub(crate) fn new(store: &Arc<dyn Store>, path: &Path) -> Self {
         LogDir {

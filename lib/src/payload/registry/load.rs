@@ -133,7 +133,7 @@ fn holds_schemas(partition: &Partition) -> bool {
 fn lost_directory(inventory: &Inventory) -> Option<PathBuf> {
     let name = PartitionName::live(SchemaRegistry::TOPIC, 0);
     let has_lost_it = |dir: &&LogDir| {
-        (dir.scope.is_everything() || dir.is_whole_in_first_shard)
+        dir.is_whole_in_some_shard()
             && dir.all_partitions.iter().all(|it| it.topic() != Some(&name.topic))
             && RootFacts::load(dir).rows_of(&name.topic, name.number).written_end() > Some(0)
     };
